@@ -1,0 +1,95 @@
+"""Reading arguments. Each helper returns a plain form, or raises and names the argument."""
+
+from collections.abc import Collection, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+Ints = int | Sequence[Any] | Array
+
+CHANNELS_FIRST = {1: "NCW", 2: "NCHW", 3: "NCDHW"}
+CHANNELS_LAST = {1: "NWC", 2: "NHWC", 3: "NDHWC"}
+
+
+def is_floating(array: Array) -> bool:
+    """Whether the elements are floating. NumPy does not count bfloat16 as such."""
+    return array.dtype.kind == "f" or array.dtype.name == "bfloat16"
+
+
+def data(name: str, value: ArrayLike) -> Array:
+    """A tensor that is only moved or combined: floats widen to float64, other types stay."""
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a rectangular array: {error}") from None
+    if is_floating(array):
+        return array.astype(np.float64, copy=False)
+    if array.dtype.kind not in "biu":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    return array
+
+
+def real(name: str, value: ArrayLike, *ranks: int) -> Array:
+    """A tensor of real numbers, as float64, with one of the given ranks."""
+    return with_rank(name, data(name, value).astype(np.float64, copy=False), *ranks)
+
+
+def with_rank(name: str, array: Array, *ranks: int) -> Array:
+    if array.ndim not in ranks:
+        wanted = " or ".join(f"{rank}-D" for rank in ranks)
+        raise ValueError(f"{name} must be {wanted}, but has shape {array.shape}")
+    return array
+
+
+def indices(name: str, value: ArrayLike) -> Array:
+    array = np.asarray(value)
+    if array.dtype.kind not in "iu" and array.size:
+        raise TypeError(f"{name} must hold integers, not {array.dtype}")
+    return array.astype(np.int64, copy=False)
+
+
+def integer(name: str, value: Any, least: int | None = None) -> int:
+    """An integer, or a tensor that holds just one."""
+    if isinstance(value, np.ndarray) and value.size == 1:
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if least is not None and int(value) < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}")
+    return int(value)
+
+
+def listed(name: str, value: Any, count: int) -> list[Any]:
+    """One value for each of `count` axes, given as such or as a scalar for all."""
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if not isinstance(value, list | tuple):
+        return [value] * count
+    if len(value) != count:
+        raise ValueError(f"{name} must have {count} values, but has {len(value)}")
+    return list(value)
+
+
+def integers(name: str, value: Any, count: int, least: int) -> tuple[int, ...]:
+    return tuple(integer(name, item, least) for item in listed(name, value, count))
+
+
+def flag(name: str, value: Any) -> bool:
+    """A switch. None is off, as in torch."""
+    if value is not None and not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def one_of(name: str, value: Any, allowed: Collection[Any]) -> None:
+    if not isinstance(value, str | Integral) or value not in allowed:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}")
+
+
+def is_channels_last(data_format: str | None, spatial: int) -> bool:
+    if data_format is not None:
+        one_of("data_format", data_format, (CHANNELS_FIRST[spatial], CHANNELS_LAST[spatial]))
+    return data_format == CHANNELS_LAST[spatial]

@@ -1,0 +1,187 @@
+"""Sampling an image at given points: grid_sample, and affine_grid, which makes such points."""
+
+from dataclasses import dataclass
+from functools import reduce
+from math import prod
+from operator import mul
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arguments import Array, Ints, flag, integers, one_of, real
+from .taps import CUBIC, LINEAR, Taps, window
+
+FILTERS = {"bilinear": LINEAR, "bicubic": CUBIC}
+
+
+def grid_sample(
+    input: ArrayLike,
+    grid: ArrayLike,
+    mode: str = "bilinear",
+    padding_mode: str = "zeros",
+    align_corners: bool | None = False,
+) -> Array:
+    """Sample `input` (N, C, [D,] H, W) at the points of `grid` (N, [D',] H', W', 2 or 3).
+
+    A point is (x, y[, z]): the width comes first. Each coordinate runs from -1 to 1 across the
+    image. A point that names no place gives NaN: a NaN, or an infinity under reflection.
+    """
+    call = read_grid_sample(input, grid, mode, padding_mode, align_corners)
+    taps = reduce(mul, (axis.taps() for axis in call.axes), call.batch_taps())
+    out = taps.apply(call.pixels, 0)
+    out[reduce(np.logical_or, (axis.lost() for axis in call.axes))] = np.nan
+    return call.as_output(out)
+
+
+def affine_grid(theta: ArrayLike, size: Ints, align_corners: bool | None = False) -> Array:
+    """Map each pixel centre of an image of shape `size` through `theta` (N, 2, 3) or (N, 3, 4)."""
+    matrices, sides = read_affine_grid(theta, size)
+    points = homogeneous_points(sides, flag("align_corners", align_corners))
+    return as_grid(points.apply(matrices, 2), sides)
+
+
+def pixel_coordinate(g: Array, size: int, align_corners: bool) -> Array:
+    """Map [-1, 1] to pixels: to the outer centres if aligned, else to the outer edges."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        if align_corners:
+            return np.asarray((g + 1) / 2 * (size - 1))
+        return np.asarray(((g + 1) * size - 1) / 2)
+
+
+def reflect(c: Array, size: int, align_corners: bool) -> Array:
+    """Mirror a pixel coordinate into the image, about the places that -1 and 1 map to."""
+    low, span = (0, size - 1) if align_corners else (-0.5, size)
+    if span == 0:
+        return np.zeros_like(c)
+    phase = np.fmod(abs(c - low), 2 * span)
+    return np.asarray(low + np.minimum(phase, 2 * span - phase))
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One coordinate of every point, and the side of the image that it runs along."""
+
+    g: Array
+    size: int
+    mode: str
+    padding_mode: str
+    align_corners: bool
+
+    def lost(self) -> Array:
+        c = pixel_coordinate(self.g, self.size, self.align_corners)
+        return np.asarray(~np.isfinite(c) if self.padding_mode == "reflection" else np.isnan(c))
+
+    def coordinate(self) -> Array:
+        """The pixel coordinate before padding; zero for a point that is lost."""
+        return np.where(self.lost(), 0, pixel_coordinate(self.g, self.size, self.align_corners))
+
+    def padded(self, c: Array) -> Array:
+        """Where the taps are centred. Bicubic pads each of its taps; the others pad the point."""
+        if self.padding_mode == "reflection":
+            c = reflect(c, self.size, self.align_corners)
+        if self.padding_mode == "zeros" or self.mode == "bicubic":
+            # From here outwards every tap is padding, so nothing changes any more.
+            return np.asarray(np.clip(c, -4, self.size + 3))
+        return np.asarray(np.clip(c, 0, self.size - 1))
+
+    def place(self, index: Array, weight: Array, slack: Array | None = None) -> Taps:
+        """Taps at pixels that may lie outside the image, each sent where the padding says."""
+        if self.mode == "bicubic" and self.padding_mode == "reflection":
+            index = reflect(index, self.size, self.align_corners).astype(np.int64)
+        elif self.mode != "bicubic" or self.padding_mode == "zeros":
+            inside = (index >= 0) & (index < self.size)
+            weight, slack = weight * inside, None if slack is None else slack * inside
+        return Taps(np.clip(index, 0, self.size - 1), weight, self.size, slack)
+
+    def taps(self) -> Taps:
+        c = self.padded(self.coordinate())
+        if self.mode == "nearest":
+            # rint rounds a half to the even pixel.
+            return self.place(np.rint(c).astype(np.int64)[:, None], np.ones((len(c), 1)))
+        index, offset = window(c, FILTERS[self.mode].support)
+        return self.place(index, FILTERS[self.mode].weight(offset))
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """A valid call of grid_sample, seen as one row of channels for each pixel and each point."""
+
+    image: Array
+    grid: Array
+    axes: tuple[Axis, ...]
+
+    @property
+    def pixels(self) -> Array:
+        return as_rows(self.image)
+
+    def batch_taps(self) -> Taps:
+        """Sends each point to its own image of the batch."""
+        batch = len(self.image)
+        index = np.repeat(np.arange(batch), prod(self.grid.shape[1:-1]))[:, None]
+        return Taps(index, np.ones(index.shape), batch, np.zeros(index.shape))
+
+    def as_output(self, rows: Array) -> Array:
+        return np.moveaxis(rows.reshape(*self.grid.shape[:-1], self.image.shape[1]), -1, 1)
+
+    def as_image(self, rows: Array) -> Array:
+        batch, channels, *sides = self.image.shape
+        return np.moveaxis(rows.reshape(batch, *sides, channels), -1, 1)
+
+
+def as_rows(x: Array) -> Array:
+    return np.moveaxis(x, 1, -1).reshape(len(x) * prod(x.shape[2:]), x.shape[1])
+
+
+def read_grid_sample(
+    input: ArrayLike, grid: ArrayLike, mode: str, padding_mode: str, align_corners: bool | None
+) -> Sampling:
+    image = real("input", input, 4, 5)
+    points = real("grid", grid, image.ndim)
+    sides = image.shape[2:]
+    one_of("mode", mode, ("bilinear", "nearest", "bicubic"))
+    one_of("padding_mode", padding_mode, ("zeros", "border", "reflection"))
+    aligned = flag("align_corners", align_corners)
+    if mode == "bicubic" and image.ndim == 5:
+        raise ValueError("mode 'bicubic' needs a 4-D input")
+    if 0 in sides:
+        raise ValueError(f"input must have no empty side, but has shape {image.shape}")
+    if len(points) != len(image):
+        raise ValueError(f"grid has a batch of {len(points)}, but input has {len(image)}")
+    if points.shape[-1] != len(sides):
+        raise ValueError(f"grid must end in {len(sides)} coordinates, not {points.shape[-1]}")
+    # The grid lists x first, and the image has x last.
+    coordinates = points.reshape(-1, len(sides)).T[::-1]
+    axes = (
+        Axis(g, side, mode, padding_mode, aligned)
+        for g, side in zip(coordinates, sides, strict=True)
+    )
+    return Sampling(image, points, tuple(axes))
+
+
+def pixel_centres(size: int, align_corners: bool) -> Array:
+    """The inverse of `pixel_coordinate` at each pixel. A lone pixel is at 0, aligned or not."""
+    span = max(size - 1, 1) if align_corners else size
+    return (2 * np.arange(size) + 1 - size) / span
+
+
+def homogeneous_points(sides: tuple[int, ...], align_corners: bool) -> Taps:
+    """(x, y[, z], 1) of each pixel, as weights on a row of theta."""
+    centres = np.meshgrid(*(pixel_centres(side, align_corners) for side in sides), indexing="ij")
+    weight = np.stack([*centres[::-1], np.ones(sides)], axis=-1).reshape(-1, len(sides) + 1)
+    return Taps(np.broadcast_to(np.arange(len(sides) + 1), weight.shape), weight, len(sides) + 1)
+
+
+def as_grid(coordinates: Array, sides: tuple[int, ...]) -> Array:
+    return coordinates.swapaxes(1, 2).reshape(len(coordinates), *sides, len(sides))
+
+
+def read_affine_grid(theta: ArrayLike, size: Ints) -> tuple[Array, tuple[int, ...]]:
+    matrices = real("theta", theta, 3)
+    if matrices.shape[1:] not in ((2, 3), (3, 4)):
+        raise ValueError(f"theta must have shape (N, 2, 3) or (N, 3, 4), not {matrices.shape}")
+    if not isinstance(size, list | tuple | np.ndarray):
+        raise TypeError(f"size must be a whole shape such as (N, C, H, W), not {size!r}")
+    batch, _, *sides = integers("size", size, matrices.shape[1] + 2, least=1)
+    if batch != len(matrices):
+        raise ValueError(f"size has a batch of {batch}, but theta has {len(matrices)}")
+    return matrices, tuple(sides)

@@ -1,0 +1,106 @@
+"""Weighted taps: the one idea behind sampling, resizing, folding and scattered sums.
+
+Each output is a weighted sum of a few input positions. That is a sparse matrix, so the gradient
+is the same taps transposed, and the size of what was summed is the same taps on absolute values.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import ceil
+
+import numpy as np
+from scipy import sparse
+
+from .arguments import Array
+
+
+@dataclass(frozen=True)
+class Taps:
+    """`out[i] = sum(weight[i, t] * x[index[i, t]] for t)`, along one axis of length `size`."""
+
+    index: Array
+    weight: Array
+    size: int
+    slack: Array | None = None
+    """How far a correct kernel's weight may be from `weight`. None where weights are exact."""
+    transposed: bool = False
+
+    @property
+    def T(self) -> "Taps":
+        return replace(self, transposed=not self.transposed)
+
+    def apply(self, x: Array, axis: int, weight: Array | None = None) -> Array:
+        """The weighted sums along `axis`. A tap of zero weight reads nothing, not even a NaN."""
+        weight = self.weight if weight is None else weight
+        used = weight != 0
+        starts = np.zeros(len(used) + 1, np.int64)
+        np.cumsum(np.count_nonzero(used, axis=1), out=starts[1:])
+        entries = (weight[used].astype(np.float64, copy=False), self.index[used], starts)
+        if self.transposed:
+            matrix = sparse.csc_array(entries, shape=(self.size, len(used)))
+        else:
+            matrix = sparse.csr_array(entries, shape=(len(used), self.size))
+        front = x.swapaxes(0, axis)
+        rest = front.shape[1:]
+        out: Array = matrix @ front.reshape(len(front), int(np.prod(rest)))
+        return out.reshape(len(out), *rest).swapaxes(0, axis)
+
+    def __mul__(self, inner: "Taps") -> "Taps":
+        """Taps over two axes flattened into one: every pair, with the product of its weights."""
+
+        def pairs(a: Array, b: Array, combine: np.ufunc = np.multiply) -> Array:
+            both: Array = combine(a[:, :, None], b[:, None, :])
+            return both.reshape(len(a), a.shape[1] * b.shape[1])
+
+        slack = None
+        if self.slack is not None and inner.slack is not None:
+            slack = pairs(self.slack, abs(inner.weight) + inner.slack)
+            slack += pairs(abs(self.weight), inner.slack)
+        index = pairs(self.index * inner.size, inner.index, np.add)
+        return Taps(index, pairs(self.weight, inner.weight), self.size * inner.size, slack)
+
+
+def picks(index: Array, size: int) -> Taps:
+    """Taps that copy one position each. A negative index gives zero."""
+    column = index.reshape(-1, 1)
+    return Taps(np.maximum(column, 0), (column >= 0).astype(np.float64), size)
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A pixel's weight as a function of its distance from the sampled point."""
+
+    weight: Callable[[Array], Array]
+    support: int
+    """The distance from which the weight is zero."""
+
+
+def window(coordinate: Array, radius: float) -> tuple[Array, Array]:
+    """The pixels within `radius` of each coordinate, and the coordinate's offset from each."""
+    first = np.floor(coordinate - radius).astype(np.int64) + 1
+    index = first[:, None] + np.arange(ceil(2 * radius))
+    return index, coordinate[:, None] - index
+
+
+def tent(offset: Array) -> Array:
+    return np.asarray(np.maximum(1 - abs(offset), 0))
+
+
+def keys(offset: Array, a: float) -> Array:
+    """Keys' cubic convolution kernel, factored so that its zeros at 1 and 2 are exact."""
+    d = abs(offset)
+    inner = (d - 1) * ((a + 2) * d * d - d - 1)
+    outer = a * (d - 1) * (d - 2) ** 2
+    return np.where(d <= 1, inner, np.where(d < 2, outer, 0))
+
+
+def lanczos3(offset: Array) -> Array:
+    at_zero_crossing = (offset == np.rint(offset)) & (offset != 0)
+    outside = (abs(offset) >= 3) | at_zero_crossing
+    return np.where(outside, 0, np.sinc(offset) * np.sinc(offset / 3))
+
+
+LINEAR = Filter(tent, 1)
+CUBIC = Filter(lambda offset: keys(offset, -0.75), 2)
+PILLOW_CUBIC = Filter(lambda offset: keys(offset, -0.5), 2)
+LANCZOS = Filter(lanczos3, 3)
