@@ -127,6 +127,16 @@ class Scattering:
     def values(self) -> Array:
         return np.asarray(self.src.ravel()[self.origin])
 
+    def repeats(self) -> Array:
+        """Which values share their target with another."""
+        return np.asarray(np.bincount(self.target, minlength=1)[self.target] > 1)
+
+    def as_src(self, per_value: Array) -> Array:
+        """One entry for each value, laid out like `src`, with zeros where `src` is not used."""
+        out = np.zeros(self.src.size, per_value.dtype)
+        out[self.origin] = per_value
+        return out.reshape(self.src.shape)
+
     def kept(self, include_self: bool) -> Array:
         """The flat positions of `input` whose own value takes part in the result."""
         hit = np.bincount(self.target, minlength=self.input.size) > 0

@@ -84,8 +84,7 @@ def upsampling_nearest2d(
     data_format: str = "NCHW",
 ) -> Array:
     """The UpsamplingNearest2D layer: `out[i] = input[floor(i * step)]` along height and width."""
-    image = with_rank("input", data("input", input), 4)
-    return interpolate(image, size, scale_factor, data_format=data_format)
+    return interpolate(read_image(input), size, scale_factor, data_format=data_format)
 
 
 @dataclass(frozen=True)
@@ -199,6 +198,10 @@ def read_interpolate(
         for d in range(spatial)
     )
     return (x if mode in NEAREST else x.astype(np.float64, copy=False)), axes
+
+
+def read_image(input: ArrayLike) -> Array:
+    return with_rank("input", data("input", input), 4)
 
 
 def read_scales(scale_factor: Scales | None, count: int) -> list[float]:

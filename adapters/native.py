@@ -1,0 +1,109 @@
+"""A native call as data, and the tables that produce one."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+Args = Mapping[str, Any]
+
+WIDE_FLOATS = ("float64", "float32")
+HALF_FLOATS = ("float16", "bfloat16")
+FLOATS = WIDE_FLOATS + HALF_FLOATS
+INTEGERS = ("int64", "int32", "int16", "int8", "uint8")
+
+
+class Unsupported(Exception):
+    """The backend declares that it cannot make this call. The message says what it lacks."""
+
+
+@dataclass(frozen=True)
+class NativeCall:
+    """`path(*args, **kwargs)`, or for a layer class `path(**kwargs)(*args)`."""
+
+    path: str
+    args: tuple[Any, ...]
+    kwargs: Args
+    layer: bool = False
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """The formats that a kernel is declared to compute in. None is the data's own."""
+
+    accumulate: str | None = None
+    coordinate: str | None = None
+
+
+@dataclass(frozen=True)
+class Binding:
+    """One operator's counterpart in one framework."""
+
+    path: str
+    dtypes: tuple[str, ...]
+    """The types that have a CPU kernel. On other devices the framework says what it lacks."""
+    rename: Mapping[str, str] = field(default_factory=dict)
+    """From the common name of a parameter to the native one."""
+    defaults: Args = field(default_factory=dict)
+    """Native arguments to pass unless the call has them, where the native default differs."""
+    lacks: Mapping[str, Callable[[Args], bool]] = field(default_factory=dict)
+    """What the framework does not offer, and how to tell that a call needs it."""
+    cpu_lacks: Mapping[str, Callable[[Args], bool]] = field(default_factory=dict)
+    respell: Callable[[dict[str, Any]], None] | None = None
+    """Rewrites arguments that the framework spells in another way."""
+    positional: int = 1
+    """How many leading arguments go by position."""
+    layer: bool = False
+    half: Arithmetic = Arithmetic()
+    """How the CPU kernel computes float16 and bfloat16."""
+
+    def translate(self, args: Args, dtype: str, cpu: bool) -> NativeCall:
+        if cpu and dtype not in self.dtypes:
+            raise Unsupported(f"no {dtype} kernel")
+        for what, needed in {**self.lacks, **(self.cpu_lacks if cpu else {})}.items():
+            if needed(args):
+                raise Unsupported(f"no {what}")
+        given = dict(args)
+        if self.respell is not None:
+            self.respell(given)
+        named = [(self.rename.get(name, name), value) for name, value in given.items()]
+        kwargs = dict(named[self.positional :])
+        kwargs |= {name: value for name, value in self.defaults.items() if name not in kwargs}
+        leading = tuple(value for _, value in named[: self.positional])
+        return NativeCall(self.path, leading, kwargs, self.layer)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a script makes, differentiates and reads one framework's tensors: format strings."""
+
+    imports: tuple[str, ...]
+    tensor: str
+    to_bfloat16: str
+    view: str
+    track: str
+    gradients: str
+    to_numpy: str
+    threads: str = ""
+    device: str = ""
+
+
+@dataclass(frozen=True)
+class Adapter:
+    name: str
+    """The backend's name, which is also the module to import."""
+    requirement: str
+    """What to give `pip install`."""
+    bindings: Mapping[str, Binding]
+    dialect: Dialect
+
+
+def is_tensor(value: Any) -> bool:
+    return hasattr(value, "shape")
+
+
+def holds_tensor(value: Any) -> bool:
+    return is_tensor(value) or (isinstance(value, list | tuple) and any(map(is_tensor, value)))
+
+
+def has_four_values(value: Any) -> bool:
+    return isinstance(value, list | tuple) and len(value) == 4

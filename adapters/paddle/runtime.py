@@ -1,0 +1,58 @@
+"""Paddle's tensors. Only a worker imports this."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ..native import Unsupported
+from ..wire import Tensor
+
+# Most of Paddle's tensor methods are attached at run time, where a type checker cannot see them.
+paddle: Any = import_module("paddle")
+
+
+class PaddleRuntime:
+    def describe(self) -> dict[str, Any]:
+        others = [device for device in paddle.device.get_available_device() if device != "cpu"]
+        devices = ["cpu", *(device if ":" in device else f"{device}:0" for device in others)]
+        return {"version": paddle.__version__, "devices": devices, "switches": {}}
+
+    def select(self, device: str) -> None:
+        # Paddle's own handler spends a long time on a native stack trace for every crash.
+        paddle.disable_signal_handler()
+        paddle.set_device(device)
+
+    def set_threads(self, count: int) -> None:
+        paddle.base.core.set_num_threads(count)
+
+    def load(self, data: NDArray[Any], dtype: str) -> Any:
+        # Paddle reads uint16 as the bits of bfloat16.
+        return paddle.to_tensor(data)
+
+    def view(self, storage: Any, layout: Tensor) -> Any:
+        shape, strides = list(layout.shape), list(layout.strides or ())
+        view = storage.as_strided(shape, strides, layout.offset * storage.element_size())
+        if list(view.strides) != strides:
+            raise Unsupported("no such view")
+        return view
+
+    def read(self, value: Any) -> Tensor | None:
+        if not isinstance(value, paddle.Tensor):
+            return None
+        return Tensor.of(value.numpy(), "bfloat16" if value.dtype == paddle.bfloat16 else None)
+
+    def track(self, tensor: Any) -> None:
+        tensor.stop_gradient = False
+
+    def gradients(self, out: Any, inputs: Sequence[Any], upstream: Any) -> Sequence[Any] | None:
+        if out.stop_gradient:
+            return None
+        return list(paddle.grad([out], list(inputs), [upstream], allow_unused=True))
+
+    def lacks_kernel(self, error: Exception) -> bool:
+        return "is not registered" in str(error)
+
+
+RUNTIME = PaddleRuntime()

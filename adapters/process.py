@@ -1,0 +1,173 @@
+"""The judge's end of a worker: starting it, calling it, and surviving its death."""
+
+import atexit
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from typing import Any
+
+from . import wire
+from .execute import Message
+
+START_SECONDS = 300
+"""A first import of a framework on a cold, busy machine can take minutes."""
+
+
+class WorkerError(Exception):
+    """A worker could not be started."""
+
+
+class ForkServer:
+    """A process that has imported some modules, and forks one child at a time."""
+
+    def __init__(self, preload: tuple[str, ...]) -> None:
+        if not hasattr(os, "fork"):
+            raise WorkerError("workers need a POSIX system; on Windows, use WSL")
+        self.control, theirs = socket.socketpair()
+        self.control.settimeout(START_SECONDS)
+        # Native libraries print at will, so both streams go to a file of the last call's output.
+        self.log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        # Idle threads that spin would take the cores from the other workers.
+        environment = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1", **os.environ}
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
+        with theirs:
+            command = ["-P", "-m", f"{__package__}.worker", str(theirs.fileno()), *preload]
+            self.process = subprocess.Popen(
+                [sys.executable, *command],
+                stdin=subprocess.DEVNULL,
+                stdout=self.log,
+                stderr=self.log,
+                pass_fds=[theirs.fileno()],
+                env=environment,
+                start_new_session=True,
+            )
+
+    def fork(self) -> socket.socket:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            socket.send_fds(self.control, [b"f"], [theirs.fileno()])
+        return ours
+
+    def reap(self) -> int:
+        """End the child if it is still there, and return its exit status."""
+        self.control.sendall(b"k")
+        return int.from_bytes(wire.read_exactly(self.control, 4), "little", signed=True)
+
+    def last_words(self) -> str:
+        self.log.seek(max(self.log.seek(0, os.SEEK_END) - 2000, 0))
+        lines = self.log.read().decode(errors="replace").strip().splitlines()
+        return lines[-1].strip()[:200] if lines else ""
+
+    def close(self) -> None:
+        self.control.close()
+        self.log.close()
+        try:
+            self.process.wait(1)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+
+
+_idle: defaultdict[tuple[str, ...], list[ForkServer]] = defaultdict(list)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
+
+
+@atexit.register
+def close_idle_servers() -> None:
+    for servers in _idle.values():
+        while servers:
+            servers.pop().close()
+
+
+class Worker:
+    """Runs requests in a child process, and starts another when that one is lost."""
+
+    def __init__(self, setup: Message, preload: tuple[str, ...]) -> None:
+        self.setup, self.preload = setup, preload
+        self.channel: socket.socket | None = None
+        self.server: ForkServer | None = None
+
+    def warm_up(self) -> ForkServer:
+        """Begin the slow imports, without waiting for them."""
+        if self.server is not None and self.server.process.poll() is not None:
+            self.drop_server()
+        while self.server is None:
+            idle = _idle[self.preload]
+            self.server = idle.pop() if idle else ForkServer(self.preload)
+            if self.server.process.poll() is not None:
+                self.drop_server()
+        return self.server
+
+    def drop_server(self) -> None:
+        if self.server is not None:
+            self.server.close()
+        self.server = None
+
+    def start(self) -> dict[str, Any]:
+        """Begin with a fresh child, and return what its runtime says of itself."""
+        self.stop()
+        server = self.warm_up()
+        try:
+            self.channel = server.fork()
+            self.channel.settimeout(START_SECONDS)
+            wire.send(self.channel, self.setup)
+            answer: dict[str, Any] = wire.receive(self.channel)
+        except (EOFError, OSError):
+            raise WorkerError(f"the worker died as it started: {self.died()}") from None
+        if "error" in answer:
+            self.stop()
+            raise WorkerError(answer["error"])
+        return answer
+
+    def call(self, request: Message, seconds: float) -> list[Message]:
+        """The replies to `request`. If the child is lost, the last is a `crash` or a `hang`."""
+        if self.channel is None:
+            self.start()
+        assert self.channel is not None and self.server is not None
+        self.server.log.truncate(0)
+        self.channel.settimeout(seconds)
+        replies: list[Message] = []
+        try:
+            wire.send(self.channel, request)
+            while not replies or replies[-1].get("more"):
+                replies.append(wire.receive(self.channel))
+        except TimeoutError:
+            self.stop()
+            replies.append({"hang": seconds})
+        except (EOFError, ConnectionError):
+            replies.append({"crash": self.died()})
+        return replies
+
+    def died(self) -> str:
+        words = self.server.last_words() if self.server else ""
+        status = self.stop()
+        cause = f"exit status {status}"
+        with contextlib.suppress(ValueError):
+            cause = signal.Signals(-status).name
+        return f"{cause} ({words})" if words else cause
+
+    def stop(self) -> int:
+        """End the child. The next call starts a fresh one."""
+        channel, self.channel = self.channel, None
+        if channel is None or self.server is None:
+            return 0
+        with channel:
+            try:
+                return self.server.reap()
+            except (EOFError, OSError):
+                process = self.server.process
+                self.drop_server()
+                return process.returncode
+
+    def close(self) -> None:
+        """End the child, and keep the server for the next worker that wants the same imports."""
+        self.stop()
+        if self.server is not None:
+            _idle[self.preload].append(self.server)
+        self.server = None

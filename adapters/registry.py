@@ -1,0 +1,18 @@
+"""The frameworks that have an adapter."""
+
+from . import paddle, torch
+from .native import Dialect
+
+ADAPTERS = {adapter.name: adapter for adapter in (torch.ADAPTER, paddle.ADAPTER)}
+
+DIALECTS = {name: adapter.dialect for name, adapter in ADAPTERS.items()} | {
+    "numpy": Dialect(
+        imports=(),
+        tensor="{array}",
+        to_bfloat16="{tensor}.astype(ml_dtypes.bfloat16)",
+        view="np.lib.stride_tricks.as_strided({tensor}[{offset}:], {shape}, {strides_bytes})",
+        track="",
+        gradients="",
+        to_numpy="np.asarray({tensor})",
+    )
+}

@@ -1,0 +1,81 @@
+"""What the worker needs from a tensor library, and the plain NumPy form of it."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .wire import Tensor
+
+
+class Runtime(Protocol):
+    """Arrays cross this interface as `Tensor`s, with bfloat16 as its uint16 bits."""
+
+    def describe(self) -> dict[str, Any]:
+        """The `version`, the `devices` that are present, and the `switches` that were set."""
+
+    def select(self, device: str) -> None: ...
+
+    def set_threads(self, count: int) -> None: ...
+
+    def load(self, data: NDArray[Any], dtype: str) -> Any:
+        """A tensor with its own copy of `data`."""
+
+    def view(self, storage: Any, layout: Tensor) -> Any:
+        """A strided view of `storage`. Raises `Unsupported` rather than make a copy."""
+
+    def read(self, value: Any) -> Tensor | None:
+        """None if `value` is no tensor of this library."""
+
+    def track(self, tensor: Any) -> None:
+        """Ask for a gradient."""
+
+    def gradients(self, out: Any, inputs: Sequence[Any], upstream: Any) -> Sequence[Any] | None:
+        """One gradient or None for each input. None if `out` is not attached to any."""
+
+    def lacks_kernel(self, error: Exception) -> bool:
+        """Whether `error` says that the device has no kernel for this type."""
+
+
+class NumpyRuntime:
+    def describe(self) -> dict[str, Any]:
+        return {"version": np.__version__, "devices": ["cpu"], "switches": {}}
+
+    def select(self, device: str) -> None:
+        """NumPy has one device."""
+
+    def set_threads(self, count: int) -> None:
+        """A NumPy kernel's threads are its own business."""
+
+    def load(self, data: NDArray[Any], dtype: str) -> Any:
+        if dtype == "bfloat16":
+            return data.copy().view(import_module("ml_dtypes").bfloat16)
+        return data.copy()
+
+    def view(self, storage: Any, layout: Tensor) -> Any:
+        strides = [stride * storage.itemsize for stride in layout.strides or ()]
+        return np.lib.stride_tricks.as_strided(storage[layout.offset :], layout.shape, strides)
+
+    def read(self, value: Any) -> Tensor | None:
+        if not isinstance(value, np.ndarray | np.generic) or value.dtype.hasobject:
+            return None
+        return Tensor.of(np.asarray(value))
+
+    def track(self, tensor: Any) -> None:
+        """NumPy has no autograd."""
+
+    def gradients(self, out: Any, inputs: Sequence[Any], upstream: Any) -> None:
+        return None
+
+    def lacks_kernel(self, error: Exception) -> bool:
+        return False
+
+
+def load_runtime(name: str) -> Runtime:
+    """Imports the framework."""
+    if name == "numpy":
+        return NumpyRuntime()
+    runtime: Runtime = import_module(f".{name}.runtime", __package__).RUNTIME
+    return runtime

@@ -1,0 +1,67 @@
+"""torch's tensors. Only a worker imports this."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ..wire import Tensor
+
+
+class TorchRuntime:
+    def __init__(self) -> None:
+        self.device = "cpu"
+
+    def describe(self) -> dict[str, Any]:
+        devices = ["cpu", *(f"cuda:{i}" for i in range(torch.cuda.device_count()))]
+        if torch.backends.mps.is_available():
+            devices.append("mps:0")
+        switches = {"allow_tf32": "False"} if self.device.startswith("cuda") else {}
+        return {"version": str(torch.__version__), "devices": devices, "switches": switches}
+
+    def select(self, device: str) -> None:
+        self.device = device
+        if device.startswith("cuda"):
+            # Left alone, float32 convolutions run in TF32 on recent cards.
+            torch.backends.cudnn.allow_tf32 = False
+            torch.backends.cuda.matmul.allow_tf32 = False
+
+    def set_threads(self, count: int) -> None:
+        torch.set_num_threads(count)
+
+    def load(self, data: NDArray[Any], dtype: str) -> Any:
+        if dtype == "bfloat16":
+            return torch.from_numpy(data.view(np.int16).copy()).view(torch.bfloat16).to(self.device)
+        return torch.from_numpy(data.copy()).to(self.device)
+
+    def view(self, storage: Any, layout: Tensor) -> Any:
+        return storage.as_strided(layout.shape, layout.strides, layout.offset)
+
+    def read(self, value: Any) -> Tensor | None:
+        if not isinstance(value, torch.Tensor):
+            return None
+        host = value.detach().cpu()
+        if host.dtype == torch.bfloat16:
+            return Tensor.of(host.view(torch.int16).numpy().view(np.uint16), "bfloat16")
+        return Tensor.of(host.resolve_neg().numpy())
+
+    def track(self, tensor: Any) -> None:
+        tensor.requires_grad_()
+
+    def gradients(self, out: Any, inputs: Sequence[Any], upstream: Any) -> Sequence[Any] | None:
+        if not out.requires_grad:
+            return None
+        return torch.autograd.grad(out, inputs, upstream, allow_unused=True)
+
+    def lacks_kernel(self, error: Exception) -> bool:
+        phrases = (
+            "not implemented for",
+            "not currently implemented for",
+            "doesn't support float64",
+        )
+        return isinstance(error, NotImplementedError) or any(p in str(error) for p in phrases)
+
+
+RUNTIME = TorchRuntime()

@@ -1,0 +1,106 @@
+"""Messages between the judge and a worker: a JSON header, then raw bytes.
+
+Pickle would tie both ends to one version of NumPy.
+"""
+
+import json
+import socket
+import struct
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+LENGTHS = struct.Struct("<QQ")
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """A dense array or, with `strides`, a view into flat `data`. bfloat16 is held as its bits."""
+
+    dtype: str
+    data: NDArray[Any]
+    shape: tuple[int, ...]
+    strides: tuple[int, ...] | None = None
+    """In elements, as is `offset`."""
+    offset: int = 0
+
+    @staticmethod
+    def of(array: NDArray[Any], dtype: str | None = None) -> "Tensor":
+        dtype = dtype or array.dtype.name
+        return Tensor(dtype, array.view(np.uint16) if dtype == "bfloat16" else array, array.shape)
+
+
+@dataclass(frozen=True)
+class Ref:
+    """Stands for one of a request's tensors among the arguments of its call."""
+
+    name: str
+
+
+def send(channel: socket.socket, message: Any) -> None:
+    chunks: list[bytes] = []
+
+    def encode(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {"dict": {key: encode(item) for key, item in value.items()}}
+        if isinstance(value, list):
+            return [encode(item) for item in value]
+        if isinstance(value, tuple):
+            return {"tuple": [encode(item) for item in value]}
+        if isinstance(value, Ref):
+            return {"ref": value.name}
+        if isinstance(value, bytes):
+            chunks.append(value)
+            return {"bytes": len(value)}
+        if isinstance(value, Tensor):
+            data = value.data
+            chunks.append(data.tobytes())
+            view = (value.shape, value.strides, value.offset)
+            return {"tensor": (value.dtype, data.nbytes, data.dtype.str, data.shape, *view)}
+        return value
+
+    header, body = json.dumps(encode(message)).encode(), b"".join(chunks)
+    channel.sendall(LENGTHS.pack(len(header), len(body)) + header + body)
+
+
+def receive(channel: socket.socket) -> Any:
+    """Raises `EOFError` if the other end is gone."""
+    header_size, body_size = LENGTHS.unpack(read_exactly(channel, LENGTHS.size))
+    content = read_exactly(channel, header_size + body_size)
+    position = header_size
+
+    def chunk(size: int) -> bytearray:
+        nonlocal position
+        position += size
+        return content[position - size : position]
+
+    def decode(value: Any) -> Any:
+        if isinstance(value, list):
+            return [decode(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        ((tag, item),) = value.items()
+        if tag == "dict":
+            return {key: decode(entry) for key, entry in item.items()}
+        if tag == "tensor":
+            dtype, size, carrier, data_shape, shape, strides, offset = item
+            data = np.frombuffer(chunk(size), carrier).reshape(data_shape)
+            return Tensor(dtype, data, tuple(shape), strides and tuple(strides), offset)
+        if tag == "bytes":
+            return bytes(chunk(item))
+        return Ref(item) if tag == "ref" else tuple(decode(item))
+
+    return decode(json.loads(content[:header_size]))
+
+
+def read_exactly(channel: socket.socket, size: int) -> bytearray:
+    content = bytearray(size)
+    rest = memoryview(content)
+    while rest:
+        count = channel.recv_into(rest)
+        if count == 0:
+            raise EOFError
+        rest = rest[count:]
+    return content

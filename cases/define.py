@@ -1,0 +1,143 @@
+"""Turning a family's few functions into an operator, with every check for free.
+
+A family says how to draw valid arguments, how to describe them, and how to break them. Gradients,
+layouts, special values and threads are added here, in the same way for every operator.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from hypothesis.strategies import DrawFn
+
+from .. import reference
+from ..engine.case import UPSTREAM, Case
+from ..engine.layouts import LAYOUTS
+from ..engine.operator import Operator
+from ..engine.options import Options, Row
+from ..engine.vocabulary import Check
+from . import values
+from .draws import SIZE_ROUND, Draw
+
+Args = dict[str, Any]
+Break = Callable[[Args], Args | None]
+"""From a valid call's complete arguments, the changes that make it invalid; None if it cannot."""
+
+EXTENSIONS = ("align_mode", "data_format")
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    bounds: ModuleType
+    dtypes: tuple[str, ...]
+    data: tuple[str, ...]
+    """The arguments that have the dtype under test. For a floating type, all are differentiable."""
+    options: Options
+    arguments: Callable[[Draw], Args]
+    describe: Callable[[Mapping[str, Any]], Mapping[str, Any]]
+    breaks: Mapping[str, Break]
+    result_dtype: str | None = None
+
+
+def operators(*definitions: Definition) -> dict[str, Operator]:
+    return {definition.name: Builder(definition).op for definition in definitions}
+
+
+class Builder:
+    def __init__(self, definition: Definition) -> None:
+        self.definition = d = definition
+        function = getattr(reference, d.name)
+        self.op = Operator(
+            name=d.name,
+            dtypes=d.dtypes,
+            reference=function,
+            expect=getattr(d.bounds, d.name),
+            expect_gradient=getattr(d.bounds, f"{d.name}_gradient") if d.data else None,
+            differentiable=d.data,
+            extensions=tuple(n for n in EXTENSIONS if n in inspect.signature(function).parameters),
+            options=d.options,
+            variations=self.variations,
+            draw=self.draw,
+            describe=d.describe,
+            result_dtype=d.result_dtype,
+        )
+
+    def variations(self, check: Check, dtype: str) -> Mapping[str, Sequence[Any]]:
+        if check == "invalid":
+            kind = values.kinds(dtype)[:1]
+            return {"sizes": ["small"], "values": kind, "broken": list(self.definition.breaks)}
+        varied: dict[str, Sequence[Any]] = {"sizes": SIZE_ROUND, "values": values.kinds(dtype)}
+        if check in ("layout", "special"):
+            varied["backward"] = [False, True] if "gradient" in self.op.checks(dtype) else [False]
+        if check == "layout":
+            varied["layout"] = list(LAYOUTS)
+        if check == "special":
+            varied["special"] = values.special_kinds(dtype) if self.definition.data else ["empty"]
+        return varied
+
+    def draw(self, draw: DrawFn, check: Check, dtype: str, row: Row) -> Case | None:
+        d, op = Draw(draw, dtype, row), self.op
+        args = op.trimmed(self.definition.arguments(d))
+        if check == "invalid":
+            changes = self.definition.breaks[row["broken"]](op.complete(args))
+            if changes is None:
+                return None
+            return Case(op.name, dtype, check, op.trimmed(args | changes), broken=row["broken"])
+        threads = 1 if row["sizes"] == "small" else d.choice([1, 2, 3, 4])
+        case = Case(
+            op.name, dtype, check, args, threads=max(threads, 2 * (row["sizes"] == "large"))
+        )
+        if check == "gradient" or row.get("backward"):
+            inputs = [name for name in op.differentiable if name in case.tensors]
+            wrt = inputs if d.integer(0, 2) < 2 else d.some(inputs)
+            case = replace(case, upstream=d.data(*op.reference(**args).shape), wrt=tuple(wrt))
+        if check == "layout":
+            return with_layouts(d, case, self.strided(case))
+        if check == "special" and row["special"] != "empty":
+            return with_specials(
+                d,
+                case,
+                [n for n in (*op.differentiable, UPSTREAM) if n in case.args or n in case.tensors],
+            )
+        return case
+
+    def strided(self, case: Case) -> list[str]:
+        """Every tensor but those that only spell a shape."""
+        return [name for name in case.tensors if name not in ("size", "scale_factor")]
+
+
+def with_layouts(d: Draw, case: Case, names: list[str]) -> Case:
+    chosen = names if d.one_in(3) else d.some(names)
+    # Usually all in the same way, as when a whole model is channels-last.
+    layouts = {name: d.choice(list(LAYOUTS)) if d.one_in(4) else d["layout"] for name in chosen}
+    repeated = {}
+    for name in (name for name, layout in layouts.items() if layout == "expanded"):
+        x = case.tensors[name]
+        axes = [axis for axis, n in enumerate(x.shape) if n > 1]
+        flat = (axes if d.one_in(4) else d.some(axes)) if axes else []
+        first = x[tuple(slice(1 if axis in flat else None) for axis in range(x.ndim))]
+        repeated[name] = np.broadcast_to(first, x.shape).copy()
+    return replace(case.with_tensors(repeated), layouts=layouts)
+
+
+def with_specials(d: Draw, case: Case, names: list[str]) -> Case:
+    kind, args, tensors = d["special"], dict(case.args), {}
+    for name in names if kind == "subnormal" and d.one_in(2) else d.some(names):
+        if name in case.tensors:
+            tensors[name] = values.sprinkled(d.rng, case.tensors[name], kind)
+        else:
+            args[name] = d.choice(list(values.special_values(case.dtype, kind).tolist()))
+    return replace(case, args=args).with_tensors(tensors)
+
+
+def resized(x: Any, axis: int, change: int) -> Any:
+    """For breaking a call: `x` with one axis longer or shorter."""
+    return x.take(np.arange(x.shape[axis] + change) % x.shape[axis], axis)
+
+
+def emptied(x: Any, axis: int) -> Any:
+    return resized(x, axis, -x.shape[axis])

@@ -1,0 +1,140 @@
+"""A thing under test, and the requests that it is sent."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..adapters.execute import Message
+from ..adapters.native import Arithmetic, NativeCall
+from ..adapters.wire import Ref, Tensor
+from ..reference.arguments import Array
+from .case import Case, numpy_dtype
+from .layouts import as_tensor
+from .operator import Operator
+from .results import BackendInfo, Call
+
+PATIENCE = 10.0
+"""Seconds that a small call may take."""
+SECONDS_PER_ELEMENT = 1e-3
+"""More for a large call: enough for a kernel that loops in Python."""
+SECOND_CHANCE = 4
+"""A call that runs out of time is tried once more with this many times as long."""
+
+
+class Runner(Protocol):
+    """Where requests are executed: a worker, or this process."""
+
+    def start(self) -> dict[str, Any]: ...
+
+    def call(self, request: Message, seconds: float) -> list[Message]: ...
+
+    def stop(self) -> int: ...
+
+    def close(self) -> None: ...
+
+
+class Target(Protocol):
+    """What requests are for: a framework, or a user's function."""
+
+    @property
+    def framework(self) -> str: ...
+
+    def native(self, op: Operator, case: Case) -> NativeCall:
+        """Raises `Unsupported` for a call that is declared so."""
+
+    def arithmetic(self, op: Operator, dtype: str) -> Arithmetic: ...
+
+    def printed(self, call: NativeCall) -> Call:
+        """The call as source text. Its tensors have been replaced by `Ref`s."""
+
+
+@dataclass
+class Backend:
+    info: BackendInfo
+    target: Target
+    runner: Runner
+    has_gradients: bool = True
+    patience: float = PATIENCE
+    hangs: bool = False
+    """Whether a hang has been confirmed, after which it is not worth waiting long for another."""
+
+    @property
+    def name(self) -> str:
+        return self.info.name
+
+    def run(self, op: Operator, case: Case) -> list[Message]:
+        """The worker's replies. Raises `Unsupported`."""
+        call, arrays = with_refs(self.target.native(op, case), case)
+        request = {
+            "path": call.path,
+            "layer": call.layer,
+            "args": call.args,
+            "kwargs": dict(call.kwargs),
+            "tensors": {name: as_tensor(x, case.layouts.get(name)) for name, x in arrays.items()},
+            "wrt": list(case.wrt),
+            "differentiable": list(op.differentiable),
+            "threads": case.threads,
+        }
+        seconds = self.patience + SECONDS_PER_ELEMENT * case.elements
+        replies = self.runner.call(request, seconds / 10 if self.hangs else seconds)
+        if "hang" in replies[-1] and not self.hangs:
+            # It may only be slow, or be compiling itself on its first call.
+            replies = self.runner.call(request, SECOND_CHANCE * seconds)
+            self.hangs = "hang" in replies[-1]
+            self.patience *= 1 if self.hangs else SECOND_CHANCE
+        if "error" in replies[-1] and self.info.device != "cpu":
+            # A failed assertion on a device spoils its context for every later call.
+            self.runner.stop()
+        return replies
+
+    def refresh(self) -> None:
+        """Make the next call in a fresh worker."""
+        self.runner.stop()
+
+
+def with_refs(call: NativeCall, case: Case) -> tuple[NativeCall, dict[str, Array]]:
+    """The call with a `Ref` in place of each array, and the arrays by name."""
+    arrays = named_arrays(case)
+    names = {id(x): name for name, x in arrays.items()}
+
+    def swap(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return type(value)(map(swap, value))
+        return Ref(names[id(value)]) if isinstance(value, np.ndarray) else value
+
+    kwargs = {name: swap(value) for name, value in call.kwargs.items()}
+    return NativeCall(call.path, swap(call.args), kwargs, call.layer), arrays
+
+
+def named_arrays(case: Case) -> dict[str, Array]:
+    """Every array of a case. Those in a list are named `size_0`, `size_1` and so on."""
+    listed = {
+        f"{name}_{i}": item
+        for name, value in case.args.items()
+        if isinstance(value, list | tuple)
+        for i, item in enumerate(value)
+        if isinstance(item, np.ndarray)
+    }
+    return case.tensors | listed
+
+
+def source(value: Any) -> str:
+    """An argument as Python source."""
+    if isinstance(value, Ref):
+        return value.name
+    if isinstance(value, list | tuple):
+        items = ", ".join(map(source, value))
+        return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+    if isinstance(value, float) and not np.isfinite(value):
+        return f'float("{value}")'
+    return f'"{value}"' if isinstance(value, str) and value.isidentifier() else repr(value)
+
+
+def arguments_source(args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> str:
+    return ", ".join([*map(source, args), *(f"{k}={source(v)}" for k, v in kwargs.items())])
+
+
+def as_array(tensor: Tensor) -> Array:
+    return tensor.data.view(numpy_dtype("bfloat16")) if tensor.dtype == "bfloat16" else tensor.data

@@ -1,0 +1,94 @@
+"""One call to judge, as plain data."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from ..reference.arguments import Array, is_floating
+from .vocabulary import Check
+
+UPSTREAM = "upstream"
+
+
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    return np.dtype(ml_dtypes.bfloat16 if name == "bfloat16" else name)
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    op: str
+    dtype: str
+    check: Check
+    args: Mapping[str, Any]
+    """In the order of the signature. An optional parameter at its default is left out."""
+    upstream: Array | None = None
+    """The gradient of the output, if the backward pass is to be judged too."""
+    wrt: tuple[str, ...] = ()
+    """The arguments that need a gradient."""
+    layouts: Mapping[str, str] = field(default_factory=dict)
+    """How each tensor that is not dense lies in memory."""
+    threads: int = 1
+    broken: str | None = None
+    """For an invalid call, the name of what is wrong with it."""
+
+    @property
+    def tensors(self) -> dict[str, Array]:
+        """The tensor arguments, and the upstream gradient."""
+        found = {name: x for name, x in self.args.items() if isinstance(x, np.ndarray)}
+        return found if self.upstream is None else found | {UPSTREAM: self.upstream}
+
+    @property
+    def elements(self) -> int:
+        return sum(x.size for x in self.tensors.values())
+
+    def with_tensors(self, tensors: Mapping[str, Array]) -> "Case":
+        args = {name: tensors.get(name, value) for name, value in self.args.items()}
+        return replace(self, args=args, upstream=tensors.get(UPSTREAM, self.upstream))
+
+    def forward_only(self) -> "Case":
+        layouts = {name: kind for name, kind in self.layouts.items() if name != UPSTREAM}
+        return replace(self, upstream=None, wrt=(), layouts=layouts)
+
+    def specials(self) -> Iterator[tuple[str, str]]:
+        """Each kind of special value that the call holds, with the argument that holds it."""
+        scalars = {
+            name: np.array(value)
+            for name, value in self.args.items()
+            if isinstance(value, int | float) and not isinstance(value, bool)
+        }
+        for name, x in (self.tensors | scalars).items():
+            yield from ((kind, name) for kind in special_kinds(x))
+
+    def reclassified(self) -> "Case":
+        """Under the first check that can hold it, once shrinking has taken things away."""
+        if self.broken is not None or (self.check == "special" and any(self.specials())):
+            return self
+        plain: Check = "forward" if self.upstream is None else "gradient"
+        return replace(self, check="layout" if self.layouts else plain)
+
+
+def special_kinds(x: Array) -> Iterator[str]:
+    if x.size == 0:
+        yield "empty"
+    elif is_floating(x):
+        limits, wide = ml_dtypes.finfo(x.dtype), x.astype(np.float64)
+        magnitude = abs(wide)
+        if not (most := magnitude.max()) <= float(limits.max) / 16:
+            if np.isnan(most):
+                yield "nan"
+            if np.isinf(magnitude).any():
+                yield "infinity"
+            if ((magnitude > float(limits.max) / 16) & (magnitude < np.inf)).any():
+                yield "extreme"
+        if (small := magnitude < float(limits.smallest_normal)).any():
+            if wide[small].any():
+                yield "subnormal"
+            if np.signbit(wide[magnitude == 0]).any():
+                yield "negative_zero"
+    elif x.dtype.kind in "iu":
+        # Past 2**53 an integer does not survive float64.
+        if max(int(x.max()), -int(x.min())) > min(np.iinfo(x.dtype).max - 2, 2**53):
+            yield "extreme"

@@ -1,0 +1,16 @@
+"""The error for whatever a user must put right, and the wording that helps them do it."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+
+
+class UsageError(ValueError):
+    """Wrong usage, or something that keeps opdiff from running. The message is one line."""
+
+
+def unknown(what: str, word: object, known: Collection[str]) -> UsageError:
+    close = get_close_matches(str(word).lower(), known, n=1)
+    if close:
+        return UsageError(f"unknown {what} {word!r}; did you mean {close[0]!r}?")
+    choices = ", ".join(known) if len(known) <= 16 else "see `opdiff list`"
+    return UsageError(f"unknown {what} {word!r}; choose from: {choices}")

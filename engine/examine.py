@@ -1,0 +1,145 @@
+"""One operator on some backends, from the first case to the findings."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from .backend import Backend
+from .domain import Domain
+from .findings import write_up
+from .ledger import Entry, strictest_first
+from .operator import Operator
+from .results import Defect, Finding, Outcome, Problem
+from .tally import Tally
+from .triage import Triage
+from .trial import Oracle, Verdict, trial
+from .vocabulary import CHECKS, DTYPES, Check
+
+AVOIDED = "like earlier cases that crashed or hung"
+OUT_OF_DOMAIN = "no case was found in the domain"
+
+
+@dataclass(frozen=True)
+class Selection:
+    dtypes: tuple[str, ...] = DTYPES
+    checks: tuple[Check, ...] = CHECKS
+    examples: int = 200
+    """Cases for each operator, dtype and check."""
+    seed: int = 0
+
+    def cells(self, op: Operator) -> list[tuple[Check, str]]:
+        dtypes = [dtype for dtype in op.dtypes if dtype in self.dtypes]
+        return [(c, dtype) for c in self.checks for dtype in dtypes if c in op.checks(dtype)]
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A ledger entry's stored case, run again."""
+
+    entry: Entry
+    state: Literal["present", "fixed", "not run"]
+    problem: Problem | None
+
+
+class Examination:
+    """One backend's part."""
+
+    def __init__(
+        self,
+        domain: Domain,
+        backend: Backend,
+        entries: Sequence[Entry],
+        load: Callable[[str], Operator],
+    ) -> None:
+        self.domain, self.op, self.backend = domain, domain.op, backend
+        self.tally = Tally(self.op, backend.name)
+        mine = [entry for entry in entries if entry.concerns(self.op.name, backend.info)]
+        self.replays = [self.replay(entry, load(entry.case.op)) for entry in strictest_first(mine)]
+        # An entry whose own case passes explains nothing, so it cannot hide a relapse.
+        self.ledger = [replay.entry for replay in self.replays if replay.state == "present"]
+
+    def replay(self, entry: Entry, op: Operator) -> Replay:
+        self.backend.refresh()
+        verdict = trial(Oracle(op, entry.case), self.backend, [entry])
+        if verdict.known:
+            return Replay(entry, "present", verdict.known[0][0])
+        still_there = any(problem.kind in entry.kinds for problem in verdict.problems)
+        return Replay(entry, "fixed" if verdict.judged and not still_there else "not run", None)
+
+    def verdict(self, oracle: Oracle) -> Verdict:
+        if self.tally.losses and self.tally.avoids(oracle.features):
+            return Verdict(skipped=AVOIDED)
+        return trial(oracle, self.backend, self.ledger)
+
+    def findings(self, dtypes: tuple[str, ...], others: Sequence[Backend]) -> Iterator[Finding]:
+        for cause in Triage(self.domain, self.backend, self.ledger, dtypes).causes(
+            self.tally.samples
+        ):
+            yield write_up(
+                *(self.op, self.backend, others, cause.case, cause.problem),
+                dtypes=(sample.features["dtype"] for sample in cause.samples),
+                failures=len(cause.samples),
+                trigger=cause.trigger,
+                kind="unstable" if cause.unstable else None,
+            )
+        for replay in self.replays:
+            if (hits := self.tally.hits.get(replay.entry)) is None:
+                continue
+            # A known defect is never shrunk: the ledger has its smallest case already.
+            entry, (case, problem) = replay.entry, hits.smallest
+            stored = entry.case
+            if (
+                replay.problem
+                and stored.op == case.op
+                and (stored.dtype, stored.check) in hits.cells
+            ):
+                case, problem = stored, replay.problem
+            yield write_up(
+                *(self.op, self.backend, others, case.reclassified(), problem),
+                dtypes=(dtype for dtype, _ in hits.cells),
+                failures=hits.cells.total(),
+                trigger=dict(entry.when[0]) if len(entry.when) == 1 else {},
+                entry=entry,
+            )
+
+    def defects(self) -> Iterator[Defect]:
+        for replay in self.replays:
+            e = replay.entry
+            about = e.category, e.reason, e.right, replay.state, e.report
+            yield Defect(e.id, self.op.name, self.backend.name, *about)
+
+
+def examine(
+    domain: Domain,
+    backends: Sequence[Backend],
+    selection: Selection,
+    ledger: Sequence[Entry],
+    load: Callable[[str], Operator],
+    tick: Callable[[], object] = lambda: None,
+) -> Outcome:
+    """`load` finds an operator by name. `tick` is called as each dtype and check is finished."""
+    op, cells = domain.op, selection.cells(domain.op)
+    parts = [Examination(domain, backend, ledger, load) for backend in backends if cells]
+    outcome = Outcome()
+    for number, (check, dtype) in enumerate(cells):
+        if number == 0 or check != cells[number - 1][0]:
+            for backend in backends:
+                backend.refresh()
+        for recipe, case in domain.cases(check, dtype, selection.seed, selection.examples):
+            oracle = Oracle(op, case)
+            for part in parts:
+                part.tally.add(recipe, oracle, part.verdict(oracle))
+        for part in parts:
+            if (dtype, check) not in part.tally.counts:
+                part.tally.counts[dtype, check].skipped[OUT_OF_DOMAIN] = selection.examples
+            declared = part.backend.target.arithmetic(op, dtype).accumulate or dtype
+            outcome.cells.append(
+                part.tally.cell(dtype, check, declared if "float" in dtype else None)
+            )
+        tick()
+    for part in parts:
+        others = [backend for backend in backends if backend is not part.backend]
+        outcome.findings += part.findings(selection.dtypes, others)
+        outcome.defects += part.defects()
+        outcome.coverage.append(part.tally.coverage())
+    return outcome

@@ -1,0 +1,36 @@
+"""A case in words. A feature that is absent reads "false"."""
+
+from collections.abc import Collection, Mapping
+
+from .case import Case
+from .operator import Features, Operator
+
+ABSENT = "false"
+RUNGS = (8, 16, 32, 64, 128, 256, 1024, 2048, 32768)
+
+
+def word(value: object) -> str:
+    return str(value).lower()
+
+
+def features(op: Operator, case: Case) -> Features:
+    found: dict[str, object] = {"dtype": case.dtype, "backward": case.upstream is not None}
+    if case.broken is not None:
+        # The family cannot describe a call that makes no sense; its plain switches must do.
+        switches = op.complete(case.args).items()
+        found |= {name: value for name, value in switches if isinstance(value, str | bool)}
+        return {name: word(value) for name, value in (found | {"broken": case.broken}).items()}
+    found |= op.describe(op.complete(case.args))
+    found |= {f"gradient_of_{name}": True for name in case.wrt}
+    found |= {f"layout_of_{name}": layout for name, layout in case.layouts.items()}
+    for kind, name in case.specials():
+        found |= {"special": True, kind: True, f"{kind}_in_{name}": True}
+    found |= {"strided": bool(case.layouts), "threads": case.threads > 1}
+    longest = max((n for x in case.tensors.values() for n in x.shape), default=0)
+    found |= {f"side_over_{rung}": True for rung in RUNGS if longest > rung}
+    found |= {f"elements_over_{n}": True for n in (1024, 32768) if case.elements > n}
+    return {name: word(value) for name, value in found.items()}
+
+
+def satisfies(case: Features, conditions: Mapping[str, Collection[str]]) -> bool:
+    return all(case.get(name, ABSENT) in values for name, values in conditions.items())

@@ -1,0 +1,79 @@
+"""Backends that are named on the command line: `torch`, `paddle:gpu:1`."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ..adapters.native import HALF_FLOATS, Adapter, Arithmetic, NativeCall, Unsupported
+from ..adapters.process import Worker, WorkerError
+from ..adapters.registry import ADAPTERS
+from .backend import Backend, arguments_source
+from .case import Case
+from .errors import UsageError
+from .operator import Operator
+from .results import BackendInfo, Call
+from .specs import Spec
+
+
+@dataclass(frozen=True)
+class Framework:
+    adapter: Adapter
+    device: str
+
+    @property
+    def framework(self) -> str:
+        return self.adapter.name
+
+    def native(self, op: Operator, case: Case) -> NativeCall:
+        if op.name not in self.adapter.bindings:
+            raise Unsupported("no such operator")
+        return self.adapter.bindings[op.name].translate(case.args, case.dtype, self.device == "cpu")
+
+    def arithmetic(self, op: Operator, dtype: str) -> Arithmetic:
+        binding = self.adapter.bindings.get(op.name)
+        declared = binding is not None and dtype in HALF_FLOATS and self.device == "cpu"
+        return binding.half if binding and declared else Arithmetic()
+
+    def printed(self, call: NativeCall) -> Call:
+        if call.layer:
+            text = f"{arguments_source((), call.kwargs)})({arguments_source(call.args, {})}"
+        else:
+            text = arguments_source(call.args, call.kwargs)
+        return Call(self.framework, self.device, f"{call.path}({text})")
+
+
+def worker_for(spec: Spec) -> Worker:
+    # A GPU context does not survive a fork, and on macOS little else does.
+    forks_safely = spec.device == "cpu" and sys.platform == "linux"
+    preload = (f"opdiff.adapters.{spec.framework}.runtime",) if forks_safely else ()
+    return Worker({"runtime": spec.framework, "device": spec.device}, preload)
+
+
+def open_backends(specs: Iterable[Spec]) -> list[Backend]:
+    """Start a worker for each. Raises `UsageError` if a framework or device is not usable."""
+    workers = {spec: worker_for(spec) for spec in specs}
+    for worker in workers.values():
+        worker.warm_up()
+    backends = []
+    for spec, worker in workers.items():
+        try:
+            about = worker.start()
+        except WorkerError as error:
+            for started in workers.values():
+                started.close()
+            raise UsageError(f"backend {spec.name} cannot run: {first_line(error)}") from None
+        info = BackendInfo(spec.name, about["version"], spec.device, about["switches"])
+        backends.append(Backend(info, Framework(ADAPTERS[spec.framework], spec.device), worker))
+    return backends
+
+
+def on_every_device(specs: Sequence[Spec]) -> list[Spec]:
+    found = []
+    for spec, backend in zip(specs, open_backends(specs), strict=True):
+        found += [Spec(spec.framework, device) for device in backend.runner.start()["devices"]]
+        backend.runner.close()
+    return found
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]

@@ -1,0 +1,184 @@
+"""Drawing cases from an operator's strategy with Hypothesis, and shrinking their parameters.
+
+Hypothesis's own provider favours tiny values, and mixes in constants from whatever source files
+happen to be loaded. Ours draws uniformly from a seed, so that a seed always names the same cases.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from itertools import count
+from random import Random
+from typing import Any, NoReturn
+
+import numpy as np
+from hypothesis import HealthCheck, Phase, Verbosity, given, reject, seed, settings
+from hypothesis import strategies as st
+from hypothesis.errors import Flaky
+from hypothesis.internal.conjecture.providers import AVAILABLE_PROVIDERS, PrimitiveProvider
+
+from .case import Case
+from .operator import Operator
+from .options import Row, Scope, cycled
+from .vocabulary import Check
+
+BATCH = 32
+"""Cases for each start of Hypothesis. They are all in memory at once."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that is needed to draw one case again."""
+
+    check: Check
+    dtype: str
+    row: Row
+    seed: str
+
+
+def recipes(
+    op: Operator, check: Check, dtype: str, run_seed: int, scope: Scope
+) -> Iterator[Recipe]:
+    """Endless, unless `scope` leaves no valid call."""
+    name = f"{run_seed}/{op.name}/{check}/{dtype}"
+    rng = Random(name)
+    rows = op.options.cover(dtype, scope, op.portable).schedule(rng)
+    cycles = {key: cycled(values, rng) for key, values in op.variations(check, dtype).items()}
+    for number, row in zip(count(), rows):
+        varied = {key: next(cycle) for key, cycle in cycles.items()}
+        yield Recipe(check, dtype, {**row, **varied}, f"{name}/{number}")
+
+
+def cases(op: Operator, batch: Sequence[Recipe], scope: Scope) -> list[tuple[Recipe, Case]]:
+    """The case of each recipe that has one. The recipes share a check and a dtype."""
+    found: list[tuple[Recipe, Case]] = []
+    explore(op, batch, scope, found.append)
+    return found
+
+
+def shrink_parameters(
+    op: Operator, recipe: Recipe, scope: Scope, fails: Callable[[Case], bool], budget: int
+) -> None:
+    """Offer `fails` ever simpler cases, starting from the recipe's, `budget` times at most."""
+    calls = count()
+
+    def test(drawn: tuple[Recipe, Case]) -> None:
+        if next(calls) >= budget:
+            raise _Stop
+        if fails(drawn[1]):
+            raise _Failed
+
+    # A kernel that is not deterministic makes Hypothesis give up, which leaves the best so far.
+    with contextlib.suppress(_Failed, Flaky):
+        explore(op, [recipe], scope, test, shrink=True)
+
+
+class _Failed(Exception):
+    pass
+
+
+class _Stop(BaseException):
+    """Hypothesis lets this through at once, where it would replay an `Exception`."""
+
+
+class _Script:
+    """Feeds the provider one recipe after another: first its row, then seeded random numbers."""
+
+    def __init__(self, batch: Sequence[Recipe], table: Mapping[str, Sequence[Any]]) -> None:
+        self.remaining, self.table = iter(batch), table
+        self.recipe: Recipe | None = None
+        self.forced: list[int] = []
+        self.rng = Random(0)
+
+    def advance(self) -> None:
+        self.recipe = next(self.remaining, None)
+        if self.recipe is None:
+            raise _Stop
+        row, options = self.recipe.row, self.table.items()
+        self.forced = [values.index(row[name]) for name, values in options if len(values) > 1]
+        self.rng.seed(self.recipe.seed)
+
+
+_script: ContextVar[_Script] = ContextVar("script")
+
+
+class SeededProvider(PrimitiveProvider):
+    lifetime = "test_case"
+
+    def __init__(self, conjecturedata: Any, /) -> None:
+        super().__init__(conjecturedata)
+        self.script = _script.get()
+        self.started = False
+
+    def draw_integer(
+        self, min_value: int | None = None, max_value: int | None = None, **_: Any
+    ) -> int:
+        if not self.started:
+            self.started = True
+            self.script.advance()
+        if self.script.forced:
+            return self.script.forced.pop(0)
+        assert min_value is not None and max_value is not None
+        return self.script.rng.randint(min_value, max_value)
+
+    def refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("opdiff's strategies draw bounded integers only")
+
+    draw_boolean = draw_float = draw_string = draw_bytes = refuse
+
+
+AVAILABLE_PROVIDERS["opdiff"] = SeededProvider
+
+
+def explore(
+    op: Operator,
+    batch: Sequence[Recipe],
+    scope: Scope,
+    visit: Callable[[tuple[Recipe, Case]], None],
+    shrink: bool = False,
+) -> None:
+    check, dtype = batch[0].check, batch[0].dtype
+    varied = {name: list(dict.fromkeys(v)) for name, v in op.variations(check, dtype).items()}
+    table = {**op.options.values, **varied}
+    script = _Script(batch, table)
+    indices = {name: st.integers(0, len(values) - 1) for name, values in table.items()}
+
+    @st.composite
+    def strategy(draw: st.DrawFn) -> Case | None:
+        row = {
+            name: values[draw(indices[name]) if len(values) > 1 else 0]
+            for name, values in table.items()
+        }
+        # Hypothesis opens with an example of its own, which belongs to no recipe.
+        if script.recipe is None:
+            return None
+        if not op.options.allows(row, dtype, scope):
+            reject()
+        with np.errstate(all="ignore"):
+            return op.draw(draw, check, dtype, row)
+
+    @seed(0)
+    @settings(
+        settings.get_profile("default"),
+        backend="opdiff",
+        max_examples=len(batch) + 2,
+        phases=[Phase.generate, Phase.shrink] if shrink else [Phase.generate],
+        database=None,
+        deadline=None,
+        print_blob=False,
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
+    @given(strategy())
+    def each(case: Case | None) -> None:
+        if case is not None and script.recipe is not None:
+            visit((script.recipe, case))
+
+    token = _script.set(script)
+    try:
+        with contextlib.suppress(_Stop):
+            each()
+    finally:
+        _script.reset(token)

@@ -1,0 +1,159 @@
+"""Comparing one output with the answers that are allowed: its shape, its type, its values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..reference.arguments import Array, is_floating
+from ..reference.bounds.expected import MINUS_INFINITY, NAN, PLUS_INFINITY, Expected, Total
+from .results import Answer, Element, Problem, Worst
+
+TOO_WIDE = 0.25
+"""A bound above this share of the data's size tells nothing, so its element is not judged."""
+LISTED_ANSWERS = 64
+
+
+@dataclass
+class Accuracy:
+    """What was seen of the errors, over any number of outputs."""
+
+    judged: int = 0
+    not_judged: int = 0
+    worst: Worst | None = None
+
+    def add(self, other: "Accuracy") -> None:
+        self.judged += other.judged
+        self.not_judged += other.not_judged
+        if other.worst is not None and (self.worst is None or self.worst.rank < other.worst.rank):
+            self.worst = other.worst
+
+
+def label(output: str) -> str:
+    return output if output == "out" else f"grad_{output}"
+
+
+def judge_output(
+    output: str, got: Array, dtype: str, expected: Expected
+) -> tuple[list[Problem], Accuracy]:
+    """`output` is "out", or the name of the argument whose gradient `got` is."""
+    problems, name = [], label(output)
+    if got.dtype.name != dtype:
+        message = f"{name} is {got.dtype.name}, expected {dtype}"
+        problems.append(Problem("dtype", output, message, dtype=dtype))
+    if got.shape != expected.value.shape:
+        other = expected.reshaped(got.shape) if expected.reshaped else None
+        if other is None or other.value.shape != got.shape:
+            message = f"{name} has shape {got.shape}, expected {expected.value.shape}"
+            return [Problem("shape", output, message, shape=expected.value.shape)], Accuracy()
+        expected = other
+    if not (is_floating(got) or got.dtype.kind in "biu"):
+        return problems, Accuracy()
+    problem, accuracy = judge_values(output, got, expected)
+    return problems + ([problem] if problem else []), accuracy
+
+
+def judge_values(output: str, got: Array, expected: Expected) -> tuple[Problem | None, Accuracy]:
+    value, bound = expected.value.ravel(), expected.error.ravel()
+    exact = not is_floating(value)
+    seen = got.ravel() if exact and not is_floating(got) else got.astype(np.float64).ravel()
+    near, error = matches(seen, value, bound, expected.keeps_sign)
+    right = near if near.all() else near | otherwise_right(seen, expected)
+
+    limit = max(TOO_WIDE * expected.scale, 0 if expected.scale else np.finfo(float).max)
+    judged = bound <= limit
+    accuracy = Accuracy(int(judged.sum()), int((~judged).sum()))
+    # An element that took another allowed answer has no error to speak of.
+    counted = ~right | (near & judged)
+    if not counted.any():
+        return None, accuracy
+    share = np.where(right & ~(error > 0), 0, error / bound)
+    share = np.where(
+        counted, np.where(np.isnan(share) | (~right & (share <= 1)), np.inf, share), -1
+    )
+    at = int(share.argmax())
+    accuracy.worst = Worst.of(error[at] if share[at] else 0, bound[at], share[at])
+    if right[at]:
+        return None, accuracy
+
+    answers = allowed_answers(expected, at)
+    element = Element(output, tuple(map(int, np.unravel_index(at, got.shape))))
+    message = (
+        f"{element_name(element)} = {shown(seen[at], got.dtype.name)}, expected {listed(answers)}"
+    )
+    if (wrong := int((~right).sum())) > 1:
+        message += f" ({wrong} of {right.size} elements are wrong)"
+    return Problem("value", output, message, (element,), answers), accuracy
+
+
+def matches(seen: Array, value: Array, bound: Array, keeps_sign: bool) -> tuple[Array, Array]:
+    """Which elements are `value ± bound`, and how far off each is."""
+    error = abs(seen.astype(np.float64, copy=False) - value)
+    if not is_floating(value):
+        return (seen == value) | np.isinf(bound), error
+    near = error <= bound
+    if not near.all():
+        near |= (seen == value) | (np.isnan(seen) & np.isnan(value)) | np.isinf(bound)
+    if keeps_sign:
+        near &= ~((value == 0) & np.signbit(value) & ~np.signbit(seen) & (bound == 0))
+    return near, error
+
+
+def otherwise_right(seen: Array, expected: Expected) -> Array:
+    right = np.zeros(seen.shape, bool)
+    if is_floating(seen):
+        kind = NAN * np.isnan(seen) | PLUS_INFINITY * (seen == np.inf)
+        right = (kind | MINUS_INFINITY * (seen == -np.inf)) & expected.special.ravel() > 0
+    for other in expected.others:
+        near, _ = matches(seen[other.position], other.value, other.error, expected.keeps_sign)
+        right[other.position[near]] = True
+    return right
+
+
+def allowed_answers(expected: Expected, at: int) -> tuple[Answer, ...]:
+    answers = [Answer.of(expected.value.ravel()[at], expected.error.ravel()[at])]
+    for other in expected.others:
+        here = other.position == at
+        answers += map(Answer.of, other.value[here], other.error[here])
+    bits = {NAN: np.nan, PLUS_INFINITY: np.inf, MINUS_INFINITY: -np.inf}
+    answers += [Answer.of(x, 0) for bit, x in bits.items() if expected.special.ravel()[at] & bit]
+    return tuple(dict.fromkeys(answers))[:LISTED_ANSWERS]
+
+
+def judge_total(outputs: Mapping[str, Array], total: Total) -> Problem | None:
+    """Elements that are each allowed may still not belong to one and the same choice."""
+    if not all(n in outputs and outputs[n].shape == g.shape for n, g in total.groups.items()):
+        return None
+    group = np.concatenate([ids.ravel() for ids in total.groups.values()])
+    seen = np.concatenate([outputs[name].astype(np.float64).ravel() for name in total.groups])
+    member = group >= 0
+    sums = np.bincount(group[member], seen[member], total.value.size)
+    present = np.bincount(group[member], minlength=total.value.size) > 0
+    wrong = np.flatnonzero(present & (abs(sums - total.value) > total.error))
+    if wrong.size == 0:
+        return None
+    at = wrong[0]
+    elements = tuple(
+        Element(name, tuple(map(int, index)))
+        for name, ids in total.groups.items()
+        for index in np.argwhere(ids == at)
+    )
+    answers = (Answer.of(total.value[at], total.error[at]),)
+    terms = " + ".join([*map(element_name, elements[:4]), *["…"] * (len(elements) > 4)])
+    message = f"{terms} = {shown(sums[at], 'float64')}, expected {listed(answers)}"
+    return Problem("value", elements[-1].output, message, elements, answers)
+
+
+def element_name(element: Element) -> str:
+    index = f"[{','.join(map(str, element.index))}]" if element.index else ""
+    return label(element.output) + index
+
+
+def shown(number: np.generic, dtype: str) -> str:
+    """With the digits that `dtype` holds, and no more."""
+    return str(np.dtype(dtype).type(number) if dtype in ("float32", "float16") else number)
+
+
+def listed(answers: tuple[Answer, ...]) -> str:
+    texts = [answer.in_words() for answer in answers]
+    return " or ".join(texts[:4] + ["…"] * (len(texts) > 4))

@@ -1,0 +1,85 @@
+"""Strided views of an array, with poison all around, so that a read outside the view shows."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..adapters.wire import Tensor
+from ..reference.arguments import Array, is_floating
+
+MARGIN = 3
+"""Elements of poison at each end of the storage. An odd number also breaks its alignment."""
+
+Cut = Callable[[Array], Array]
+
+
+def transposed(x: Array) -> tuple[tuple[int, ...], Cut]:
+    """The last two axes change places in memory."""
+    if x.ndim < 2:
+        return offset(x)
+    return x.swapaxes(-1, -2).shape, lambda room: room.swapaxes(-1, -2)
+
+
+def column_major(x: Array) -> tuple[tuple[int, ...], Cut]:
+    return x.shape[::-1], lambda room: room.T
+
+
+def channels_last(x: Array) -> tuple[tuple[int, ...], Cut]:
+    if x.ndim < 3:
+        return transposed(x)
+    return np.moveaxis(x, 1, -1).shape, lambda room: np.moveaxis(room, -1, 1)
+
+
+def stepped(x: Array) -> tuple[tuple[int, ...], Cut]:
+    """Every second element of the last axis."""
+    if x.ndim == 0:
+        return offset(x)
+    return (*x.shape[:-1], 2 * x.shape[-1]), lambda room: room[..., ::2]
+
+
+def cropped(x: Array) -> tuple[tuple[int, ...], Cut]:
+    """A block out of a larger tensor: each row is dense, but no axis follows on from the next."""
+    return tuple(n + 1 for n in x.shape), lambda room: room[(*(np.s_[1:],) * x.ndim, ...)]
+
+
+def offset(x: Array) -> tuple[tuple[int, ...], Cut]:
+    """Dense, but not at the start of its storage."""
+    return x.shape, lambda room: room
+
+
+def expanded(x: Array) -> tuple[tuple[int, ...], Cut]:
+    """A stride of zero along each axis where nothing changes."""
+    bits = x.view(f"u{x.itemsize}")
+    constant = [n > 1 and (bits == bits.take([0], axis)).all() for axis, n in enumerate(x.shape)]
+    return tuple(1 if same else n for same, n in zip(constant, x.shape, strict=True)), lambda r: r
+
+
+LAYOUTS = {
+    layout.__name__: layout
+    for layout in (offset, transposed, stepped, cropped, expanded, channels_last, column_major)
+}
+
+
+def poison(dtype: np.dtype[Any]) -> Any:
+    if is_floating(np.empty(0, dtype)):
+        return np.nan
+    return True if dtype.kind == "b" else np.iinfo(dtype).max // 3 * 2
+
+
+def laid_out(x: Array, layout: str) -> tuple[Array, Array]:
+    """Flat storage, and a view of it that equals `x`."""
+    shape, cut = LAYOUTS[layout](x)
+    storage = np.full(int(np.prod(shape)) + 2 * MARGIN, poison(x.dtype), x.dtype)
+    view = cut(storage[MARGIN:-MARGIN].reshape(shape))
+    view[...] = x[tuple(map(slice, view.shape))]
+    return storage, view if view.shape == x.shape else np.broadcast_to(view, x.shape)
+
+
+def as_tensor(x: Array, layout: str | None) -> Tensor:
+    if layout is None or x.size == 0:
+        return Tensor.of(x)
+    storage, view = laid_out(x, layout)
+    strides = tuple(stride // x.itemsize for stride in view.strides)
+    start = (view.ctypes.data - storage.ctypes.data) // x.itemsize
+    return Tensor(x.dtype.name, Tensor.of(storage).data, x.shape, strides, start)

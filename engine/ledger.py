@@ -1,0 +1,189 @@
+"""The ledger of known defects: reading it, and matching its entries to problems."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from ..reference.bounds.precision import FORMATS
+from .case import Case
+from .errors import UsageError, unknown
+from .features import satisfies, word
+from .operator import Features
+from .results import BackendInfo, Problem
+from .stored import load_case
+from .vocabulary import Check, Kind
+
+SCHEMA = 1
+LARGEST_FILE = 8 * 2**20
+Value = str | bool | int
+Conditions = dict[str, Value | list[Value]]
+
+
+class Written(msgspec.Struct, forbid_unknown_fields=True):
+    """An entry as the file has it."""
+
+    id: str
+    op: str | list[str]
+    backend: str
+    check: Check
+    kind: Kind | list[Kind]
+    category: Literal["bug", "precision", "convention"] = msgspec.field(name="class")
+    when: Conditions | list[Conditions]
+    reason: str
+    right: str
+    case: dict[str, Any]
+    versions: str = ""
+    devices: str | list[str] = "cpu"
+    precision: str | None = None
+    report: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    id: str
+    ops: tuple[str, ...]
+    backend: str
+    versions: SpecifierSet
+    devices: tuple[str, ...]
+    check: Check
+    kinds: tuple[Kind, ...]
+    category: Literal["bug", "precision", "convention"]
+    when: tuple[Mapping[str, tuple[str, ...]], ...]
+    """The entry matches a case that meets all the conditions of any one of these."""
+    precision: str | None
+    """The format in which a `precision` defect is still judged."""
+    reason: str
+    right: str
+    report: str | None
+    case: Case
+
+    def concerns(self, op: str, backend: BackendInfo) -> bool:
+        return (
+            op in self.ops
+            and backend.name.partition(":")[0] == self.backend
+            and backend.device.partition(":")[0] in self.devices
+            and self.versions.contains(backend.version.partition("+")[0], prereleases=True)
+        )
+
+    def matches(self, problem: Problem, case: Features) -> bool:
+        """A forward defect spoils the later checks too, but not the other way round."""
+        in_reach = {
+            "forward": "broken" not in case,
+            "gradient": problem.output != "out",
+            "layout": case.get("strided") == "true",
+            "special": "special" in case,
+            "invalid": "broken" in case,
+        }
+        fits = in_reach[self.check] and problem.kind in self.kinds
+        return fits and any(satisfies(case, conditions) for conditions in self.when)
+
+
+def read_ledger(path: Path) -> list[Entry]:
+    """Raises `UsageError` with the file, the entry and the cause."""
+    try:
+        return entries_of(read_toml(path))
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(LARGEST_FILE + 1)
+        if len(raw) > LARGEST_FILE:
+            raise UsageError(f"a ledger may be {LARGEST_FILE // 2**20} MiB at most")
+        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        return tomllib.loads(re.sub(r"\r\n?", "\n", text))
+    except OSError as error:
+        raise UsageError(error.strerror or str(error)) from None
+    except UnicodeDecodeError as error:
+        raise UsageError(f"not UTF-8 text, at byte {error.start}") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"not valid TOML: {error}") from None
+    except RecursionError:
+        raise UsageError("nested too deeply") from None
+
+
+def entries_of(document: dict[str, Any]) -> list[Entry]:
+    document = lower_keys(document)
+    for key in document.keys() - {"schema", "defect"}:
+        raise unknown("key", key, ["schema", "defect"])
+    if "schema" not in document:
+        raise UsageError(f"a ledger starts with the line `schema = {SCHEMA}`")
+    if document["schema"] != SCHEMA:
+        raise UsageError(f"format version {document['schema']!r}, but this opdiff reads {SCHEMA}")
+    tables = document.get("defect", [])
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise UsageError("each entry starts with the line `[[defect]]`")
+    entries: dict[str, Entry] = {}
+    for number, table in enumerate(map(lower_keys, tables), 1):
+        try:
+            entry = entry_of(table)
+            if entries.setdefault(entry.id, entry) is not entry:
+                raise UsageError("an earlier entry has the same id")
+        except (UsageError, msgspec.ValidationError, InvalidSpecifier) as error:
+            raise UsageError(f"entry {number} ({table.get('id', 'no id')}): {error}") from None
+    return list(entries.values())
+
+
+def lower_keys(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {key.strip().lower(): value for key, value in table.items()}
+
+
+def lowered(value: Any) -> Any:
+    if isinstance(value, list):
+        return [item.strip().lower() if isinstance(item, str) else item for item in value]
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def entry_of(table: dict[str, Any]) -> Entry:
+    keys = [field.encode_name for field in msgspec.structs.fields(Written)]
+    for key in table.keys() - set(keys):
+        raise unknown("key", key, keys)
+    words = ("op", "backend", "check", "kind", "class", "devices", "precision")
+    written = msgspec.convert(table | {k: lowered(table[k]) for k in words if k in table}, Written)
+    if (written.category == "precision") != (written.precision is not None):
+        raise UsageError('`precision` goes with class = "precision", and only with it')
+    if written.precision is not None and written.precision not in FORMATS:
+        raise unknown("precision", written.precision, FORMATS)
+    when = tuple(
+        {name: tuple(word(lowered(v)) for v in each(values)) for name, values in conditions.items()}
+        for conditions in map(lower_keys, each(written.when))
+    )
+    if not when or not all(when):
+        raise UsageError("`when` needs a condition: an entry must not cover a whole operator")
+    ops = each(written.op)
+    case = load_case({"op": next(iter(ops), ""), "check": written.check, **written.case})
+    if case.op not in ops:
+        raise UsageError(f"its case is for {case.op!r}, which `op` does not name")
+    return Entry(
+        id=written.id,
+        ops=ops,
+        backend=written.backend,
+        versions=SpecifierSet(written.versions),
+        devices=each(written.devices),
+        check=written.check,
+        kinds=each(written.kind),
+        category=written.category,
+        when=when,
+        precision=written.precision,
+        reason=" ".join(written.reason.split()),
+        right=" ".join(written.right.split()),
+        report=written.report,
+        case=case,
+    )
+
+
+def each(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, list) else (value,)
+
+
+def strictest_first(entries: Iterable[Entry]) -> list[Entry]:
+    """A `precision` entry still judges the case, so it is the better explanation if it fits."""
+    return sorted(entries, key=lambda entry: entry.precision is None)

@@ -1,0 +1,83 @@
+"""All that the engine knows of an operator."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from hypothesis.strategies import DrawFn
+
+from ..reference.arguments import Array
+from ..reference.bounds.expected import Expected
+from .case import Case
+from .options import Options, Row, Scope
+from .vocabulary import CHECKS, Check
+
+Features = dict[str, str]
+"""A case in words: its options, and facts about it. Coverage, triggers and the ledger use them."""
+
+REFUSALS = (ValueError, TypeError, IndexError)
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    name: str
+    dtypes: tuple[str, ...]
+    reference: Callable[..., Array]
+    expect: Callable[..., Expected]
+    expect_gradient: Callable[..., dict[str, Expected]] | None
+    differentiable: tuple[str, ...]
+    extensions: tuple[str, ...]
+    """The parameters that torch does not have."""
+    options: Options
+    variations: Callable[[Check, str], Mapping[str, Sequence[Any]]]
+    """For a check and dtype, what else to vary. A value that is listed twice comes twice as often."""
+    draw: Callable[[DrawFn, Check, str, Row], Case | None]
+    """The Hypothesis strategy for a check, a dtype, and a row of options and variations."""
+    describe: Callable[[Mapping[str, Any]], Mapping[str, Any]]
+    """A valid call's options and facts, from its complete arguments."""
+    result_dtype: str | None = None
+    """The type of the result, where it is not the data's."""
+
+    @cached_property
+    def parameters(self) -> Mapping[str, inspect.Parameter]:
+        return inspect.signature(self.reference).parameters
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        return {n: p.default for n, p in self.parameters.items() if p.default is not p.empty}
+
+    @property
+    def portable(self) -> Scope:
+        """The calls that torch's signature can express."""
+        return Scope(frozenset(self.extensions), extensions=False)
+
+    def checks(self, dtype: str) -> tuple[Check, ...]:
+        has_gradient = bool(self.differentiable) and "float" in dtype
+        return tuple(check for check in CHECKS if check != "gradient" or has_gradient)
+
+    def complete(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """Every parameter, with the defaults filled in."""
+        return {name: args.get(name, self.defaults.get(name)) for name in self.parameters}
+
+    def trimmed(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """In the signature's order, without what is at its default."""
+
+        def at_default(name: str) -> bool:
+            value, default = args[name], self.defaults.get(name, inspect.Parameter.empty)
+            return type(value) is type(default) and value == default
+
+        return {
+            name: args[name] for name in self.parameters if name in args and not at_default(name)
+        }
+
+    def refusal(self, args: Mapping[str, Any]) -> str | None:
+        """Why the reference refuses these arguments, if it does."""
+        try:
+            with np.errstate(all="ignore"):
+                self.reference(**args)
+        except REFUSALS as error:
+            return str(error)
+        return None

@@ -1,0 +1,108 @@
+"""An operator's options: their values, which combinations are valid, and an order to try them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations, product
+from random import Random
+from typing import Any
+
+Row = Mapping[str, Any]
+"""One value for each option."""
+Pair = tuple[tuple[str, Any], tuple[str, Any]]
+
+CANDIDATES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    values: Mapping[str, Sequence[Any]]
+    """Simplest first. An option that is named after a parameter starts with its default."""
+    valid: Callable[[Row], bool] = lambda row: True
+    extension: Callable[[Row], bool] = lambda row: False
+    """Whether a row gives one of torch's parameters a value that only Paddle takes."""
+    floating: Callable[[Row], bool] = lambda row: False
+    """Whether a row is defined for floating types only."""
+    no_bool: Callable[[Row], bool] = lambda row: False
+    _covers: dict[Any, "Cover"] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        every = (dict(zip(self.values, row, strict=True)) for row in product(*self.values.values()))
+        return [row for row in every if self.valid(row)]
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        return list(dict.fromkeys(pair for row in self.rows for pair in pairs_of(row)))
+
+    def allows(self, row: Row, dtype: str, scope: "Scope") -> bool:
+        return (
+            self.valid(row)
+            and ("float" in dtype or not self.floating(row))
+            and not (dtype == "bool" and self.no_bool(row))
+            and (scope.extensions or not self.extension(row))
+            and scope.banned.isdisjoint(row.items())
+            and all(row[name] == self.values[name][0] for name in scope.pinned if name in row)
+        )
+
+    def cover(self, dtype: str, scope: "Scope", portable: "Scope") -> "Cover":
+        """The rows within `scope`. Those within `portable` are preferred, as more can run them."""
+        key = ("float" in dtype, dtype == "bool", scope, portable)
+        if key not in self._covers:
+            rows = [row for row in self.rows if self.allows(row, dtype, scope)]
+            self._covers[key] = Cover(rows, [r for r in rows if self.allows(r, dtype, portable)])
+        return self._covers[key]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The part of an operator's domain to draw from."""
+
+    pinned: frozenset[str] = frozenset()
+    """Parameters that keep their defaults."""
+    extensions: bool = True
+    banned: frozenset[tuple[str, Any]] = frozenset()
+    """Values of options that are left out."""
+
+
+def pairs_of(row: Row) -> list[Pair]:
+    items = list(row.items())
+    return list(combinations(items, 2)) or [(item, item) for item in items]
+
+
+class Cover:
+    """Orders rows so that every valid pair of values comes early, and keeps coming."""
+
+    def __init__(self, rows: Sequence[Row], preferred: Collection[Row]) -> None:
+        self.rows = rows
+        self.holders: dict[Pair, list[tuple[Row, list[Pair]]]] = {}
+        for tier in (preferred, rows):
+            found = defaultdict(list)
+            for row in tier:
+                pairs = pairs_of(row)
+                for pair in pairs:
+                    found[pair].append((row, pairs))
+            self.holders = found | self.holders
+
+    def schedule(self, rng: Random) -> Iterator[Row]:
+        """Endless. Each row has the pair seen least so far, and as many rare ones as it can."""
+        seen: Counter[Pair] = Counter()
+        order = list(self.holders)
+        while order:
+            rng.shuffle(order)
+            least = min(seen[pair] for pair in order)
+            for rare in order:
+                if seen[rare] == least:
+                    candidates = rng.choices(self.holders[rare], k=CANDIDATES)
+                    row, pairs = max(
+                        candidates, key=lambda c: sum(2.0 ** (least - seen[p]) for p in c[1])
+                    )
+                    seen.update(pairs)
+                    yield row
+
+
+def cycled(values: Sequence[Any], rng: Random) -> Iterator[Any]:
+    """Endless. Each value as often as it is listed, in every round."""
+    while True:
+        yield from rng.sample(values, len(values))

@@ -1,0 +1,193 @@
+"""What a run found, as plain data. `results.json` is exactly this; docs/formats.md describes it."""
+
+import math
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from .vocabulary import Check, Kind, Status
+
+SCHEMA = 1
+
+
+class Record(Struct, frozen=True):
+    pass
+
+
+class Element(Record, frozen=True):
+    output: str
+    index: tuple[int, ...]
+
+
+class Answer(Record, frozen=True):
+    """One right answer. The value is text, since JSON has no NaN and its integers are not safe."""
+
+    value: str
+    bound: float
+
+    @staticmethod
+    def of(value: Any, bound: Any) -> "Answer":
+        number = value.item() if hasattr(value, "item") else value
+        return Answer(repr(number), min(float(bound), 1e308) if math.isfinite(number) else 0.0)
+
+    def in_words(self) -> str:
+        if not self.bound:
+            return self.value
+        number = float(self.value)
+        digits = math.ceil(math.log10(abs(number) / self.bound + 1)) + 2
+        return f"{number:.{min(digits, 17)}g} ± {self.bound:.1g}"
+
+
+class Problem(Record, frozen=True):
+    """One way in which a call went wrong."""
+
+    kind: Kind
+    output: str
+    """"out", the argument whose gradient is wrong or that was changed, or "backward"."""
+    message: str
+    elements: tuple[Element, ...] = ()
+    """For a wrong value: the element, or the elements whose sum is wrong."""
+    answers: tuple[Answer, ...] = ()
+    shape: tuple[int, ...] | None = None
+    dtype: str | None = None
+
+
+class Worst(Record, frozen=True):
+    """The element whose error took the largest share of its bound. None stands for infinite."""
+
+    error: float | None
+    bound: float | None
+    share: float | None
+
+    @staticmethod
+    def of(*numbers: Any) -> "Worst":
+        return Worst(*(float(x) if math.isfinite(x) else None for x in numbers))
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        return (math.inf if self.share is None else self.share, self.bound or 0)
+
+
+class Cell(Record, frozen=True):
+    op: str
+    backend: str
+    dtype: str
+    check: Check
+    cases: int
+    """The calls that were judged."""
+    status: Status
+    failed: int = 0
+    known: int = 0
+    unsupported: dict[str, int] = field(default_factory=dict)
+    """The calls that the backend declined, by reason."""
+    skipped: dict[str, int] = field(default_factory=dict)
+    elements: int = 0
+    not_judged: int = 0
+    """Elements whose bound was too wide to tell anything."""
+    worst: Worst | None = None
+    worst_passing: Worst | None = None
+    accumulate: str | None = None
+
+
+class Call(Record, frozen=True):
+    """A native call, with its arguments as source text that names the case's tensors."""
+
+    framework: str
+    device: str
+    source: str
+    preamble: str = ""
+    """Source that defines a user's `kernel`, and its `vjp` if it has one."""
+    vjp_source: str = ""
+
+
+class Finding(Record, frozen=True):
+    id: str
+    op: str
+    backend: str
+    dtype: str
+    dtypes: tuple[str, ...]
+    check: Check
+    kind: Kind
+    known: bool
+    message: str
+    repro: str
+    case: str
+    problem: Problem
+    call: Call
+    stored: dict[str, Any]
+    """The case, as the file at `case` holds it."""
+    failures: int = 1
+    trigger: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    others: dict[str, str] = field(default_factory=dict)
+    """What each other backend makes of the same case."""
+    defect: str | None = None
+    """The id of the ledger entry that explains it."""
+
+
+class Defect(Record, frozen=True):
+    """A ledger entry that applied to the run, and how its stored case fared."""
+
+    id: str
+    op: str
+    backend: str
+    category: Literal["bug", "precision", "convention"] = field(name="class")
+    reason: str
+    right: str
+    state: Literal["present", "fixed", "not run"]
+    report: str | None = None
+
+
+class Coverage(Record, frozen=True):
+    """Which of an operator's options were really judged on one backend."""
+
+    op: str
+    backend: str
+    values: dict[str, dict[str, int]]
+    """The judged calls for each value of each option."""
+    pairs: dict[str, int]
+    """The same for each valid pair of values."""
+    unsupported: tuple[str, ...]
+    """The pairs without a judged call that came up only in calls which the backend declined."""
+
+
+class BackendInfo(Record, frozen=True):
+    name: str
+    version: str
+    device: str
+    switches: dict[str, str] = field(default_factory=dict)
+
+
+class Outcome(Struct):
+    """What some part of a run adds to the results."""
+
+    cells: list[Cell] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    defects: list[Defect] = field(default_factory=list)
+    coverage: list[Coverage] = field(default_factory=list)
+
+
+class Results(Record, frozen=True):
+    schema: int
+    created: str
+    seed: int
+    examples: int
+    seconds: float
+    complete: bool
+    versions: dict[str, str]
+    backends: list[BackendInfo]
+    cells: list[Cell]
+    findings: list[Finding]
+    defects: list[Defect]
+    coverage: list[Coverage]
+
+    @property
+    def cases(self) -> int:
+        return sum(cell.cases for cell in self.cells)
+
+    @property
+    def new_findings(self) -> list[Finding]:
+        return [finding for finding in self.findings if not finding.known]
+
+    @property
+    def fixed(self) -> list[Defect]:
+        return [defect for defect in self.defects if defect.state == "fixed"]

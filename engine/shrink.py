@@ -1,0 +1,179 @@
+"""Making a failing case small and plain: fewer options, fewer elements, simpler values."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from ..reference.arguments import Array, is_floating
+from . import generate
+from .case import UPSTREAM, Case, numpy_dtype
+from .domain import Domain
+from .generate import Recipe
+from .operator import REFUSALS
+
+PLAIN_DTYPE = "float32"
+SINGLY = 16
+"""A tensor with no more elements than this is simplified one element at a time."""
+
+
+@dataclass
+class Shrinker:
+    domain: Domain
+    case: Case
+    fails: Callable[[Case], bool]
+    budget: int
+    """How many more calls may be made. A count, not a time, so that the result is repeatable."""
+    dtypes: tuple[str, ...]
+
+    def run(self, recipe: Recipe | None) -> Case:
+        if recipe is not None:
+            op, scope = self.domain.op, self.domain.scope
+            generate.shrink_parameters(op, recipe, scope, self.offered, self.budget // 3)
+        # Cropping an invalid call could make it invalid in another way.
+        steps = [] if self.case.broken else [self.fewer_options, self.smaller_numbers, self.crops]
+        while self.budget > 0:
+            before = self.case
+            for step in steps:
+                while any(map(self.attempt, step())):
+                    pass
+            for name in self.case.tensors:
+                self.simplify(name)
+            if self.case is before or self.case.elements == before.elements == 0:
+                break
+        return self.case.reclassified()
+
+    def offered(self, case: Case) -> bool:
+        """Hypothesis's candidates. It tries larger ones too, so the smallest is kept here."""
+        self.budget -= 1
+        if case.broken != self.case.broken or not (self.domain.holds(case) and self.fails(case)):
+            return False
+        if (case.elements, len(case.args)) <= (self.case.elements, len(self.case.args)):
+            self.case = case
+        return True
+
+    def attempt(self, candidate: Case) -> bool:
+        case = self.fitted(candidate) if self.budget > 0 else None
+        if case is None or not self.domain.holds(case):
+            return False
+        self.budget -= 1
+        if not self.fails(case):
+            return False
+        self.case = case
+        return True
+
+    def fitted(self, case: Case) -> Case | None:
+        """With an upstream gradient of the output's shape. None if it is no longer the same sort."""
+        op = self.domain.op
+        if case.broken:
+            return case if op.refusal(case.args) == op.refusal(self.case.args) else None
+        try:
+            with np.errstate(all="ignore"):
+                shape = op.reference(**case.args).shape
+        except REFUSALS:
+            return None
+        up = case.upstream
+        if up is not None and up.shape != shape:
+            up = np.resize(up[tuple(map(slice, shape))] if up.ndim == len(shape) else up, shape)
+        wrt = tuple(name for name in case.wrt if name in case.args)
+        layouts = {name: kind for name, kind in case.layouts.items() if name in case.tensors}
+        case = replace(case, args=op.trimmed(case.args), upstream=up, wrt=wrt, layouts=layouts)
+        return case if wrt else case.forward_only()
+
+    def fewer_options(self) -> Iterator[Case]:
+        case = self.case
+        if case.upstream is not None:
+            yield case.forward_only()
+        if len(case.wrt) > 1:
+            yield from (replace(case, wrt=(name,)) for name in case.wrt)
+        for name in case.layouts:
+            yield replace(case, layouts={k: v for k, v in case.layouts.items() if k != name})
+        if case.threads > 1:
+            yield replace(case, threads=1)
+        for name in case.args:
+            if name in self.domain.op.defaults:
+                yield replace(case, args={k: v for k, v in case.args.items() if k != name})
+        if case.dtype != PLAIN_DTYPE and PLAIN_DTYPE in self.dtypes and "float" in case.dtype:
+            with np.errstate(all="ignore"):
+                floats = {n: x for n, x in case.tensors.items() if x.dtype.name == case.dtype}
+                plain = {n: x.astype(numpy_dtype(PLAIN_DTYPE)) for n, x in floats.items()}
+            yield replace(case.with_tensors(plain), dtype=PLAIN_DTYPE)
+
+    def smaller_numbers(self) -> Iterator[Case]:
+        for name, value in self.case.args.items():
+            for smaller in smaller_values(value):
+                yield replace(self.case, args={**self.case.args, name: smaller})
+
+    def crops(self) -> Iterator[Case]:
+        """Axes of one length may be tied to each other, so they are also cut together."""
+        case, by_length = self.case, defaultdict(list)
+        for name, x in case.tensors.items():
+            for axis, length in enumerate(x.shape if name != UPSTREAM else ()):
+                by_length[length].append((name, axis))
+        for length in sorted((n for n in by_length if n > 1), reverse=True):
+            half, axes = length // 2, by_length[length]
+            parts = dict.fromkeys([(0, 1), (0, half), (half, length), (0, length - 1), (1, length)])
+            groups = [g for size in (1, 2, 3) for g in combinations(axes, size)]
+            for start, stop in parts:
+                for group in (g for g in groups if len({name for name, _ in g}) == len(g)):
+                    cut = {n: case.tensors[n].take(range(start, stop), axis) for n, axis in group}
+                    yield case.with_tensors(cut)
+                    if start and case.upstream is not None and length in case.upstream.shape:
+                        axis = case.upstream.shape.index(length)
+                        cut[UPSTREAM] = case.upstream.take(range(start, stop), axis)
+                        yield case.with_tensors(cut)
+
+    def simplify(self, name: str) -> None:
+        def attempt(values: Array) -> bool:
+            x = self.case.tensors[name]
+            with np.errstate(all="ignore"):
+                new = np.asarray(values).astype(x.dtype).reshape(x.shape)
+            return new.tobytes() == x.tobytes() or self.attempt(self.case.with_tensors({name: new}))
+
+        x = self.case.tensors[name]
+        if x.dtype.name != self.case.dtype and name in self.domain.op.defaults:
+            return
+        counting = np.arange(1, x.size + 1) % 128
+        if any(map(attempt, (np.zeros(x.size), np.ones(x.size), counting))):
+            return
+        self.zero_out(name, attempt)
+        if is_floating(x):
+            wide = self.case.tensors[name].astype(np.float64)
+            with np.errstate(all="ignore"):
+                roundings = [np.where(abs(wide) < 1e15, wide.round(n) + 0, wide) for n in range(3)]
+            any(map(attempt, roundings))
+        for at in np.flatnonzero(self.case.tensors[name])[:SINGLY] if x.size <= 4096 else ():
+            flat = self.case.tensors[name].flatten()
+            for plain in plainer(flat[at]):
+                flat[at] = plain
+                if attempt(flat):
+                    break
+
+    def zero_out(self, name: str, attempt: Callable[[Array], bool]) -> None:
+        """Clear as much as possible, by halves and then by smaller pieces."""
+        for pieces in (2, 2, 4, 2, 4, 2, 4, 8):
+            used = np.flatnonzero(self.case.tensors[name])
+            for piece in np.array_split(used, pieces) if used.size > 1 else ():
+                flat = self.case.tensors[name].flatten()
+                flat[piece] = 0
+                attempt(flat)
+
+
+def plainer(number: Any) -> list[float]:
+    value = float(number)
+    if not np.isfinite(value) or not is_floating(np.asarray(number)):
+        return [0, 1]
+    short = [float(f"{value:.{digits}g}") for digits in (1, 2, 3)]
+    return list(dict.fromkeys([0, 1, *short]))[: 2 if value == 1 else None]
+
+
+def smaller_values(value: Any) -> Iterator[Any]:
+    if type(value) is int and value > 0:
+        yield from (n for n in dict.fromkeys((0, 1, value // 2, value - 1)) if n < value)
+    elif isinstance(value, list | tuple):
+        for at, item in enumerate(value):
+            for smaller in smaller_values(item):
+                yield type(value)([*value[:at], smaller, *value[at + 1 :]])

@@ -1,0 +1,48 @@
+"""The fixed words of the public contract, and how users may spell them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, get_args
+
+from ..adapters.native import FLOATS, INTEGERS
+from .errors import UsageError, unknown
+
+Check = Literal["forward", "gradient", "layout", "special", "invalid"]
+Kind = Literal[
+    "value", "shape", "dtype", "error", "accepted", "mutated", "unstable", "crash", "hang"
+]
+Status = Literal["pass", "fail", "known", "unsupported", "skipped"]
+
+CHECKS: tuple[Check, ...] = get_args(Check)
+DTYPES = (*FLOATS, *INTEGERS, "bool")
+SHORT_NAMES = {
+    "double": "float64",
+    "fp64": "float64",
+    "fp32": "float32",
+    "half": "float16",
+    "fp16": "float16",
+    "bf16": "bfloat16",
+}
+
+
+def chosen(what: str, words: Iterable[object], known: Sequence[str]) -> tuple[str, ...]:
+    """The known words that `words` name, in their usual order, whatever their letter case."""
+    picked = set()
+    for given in [words] if isinstance(words, str) else words:
+        for word in spelt(given).split(","):
+            word = word.strip().lower()
+            word = SHORT_NAMES.get(word, word)
+            if word not in known:
+                raise unknown(what, word, known)
+            picked.add(word)
+    if not picked:
+        raise UsageError(f"no {what} was chosen")
+    return tuple(word for word in known if word in picked)
+
+
+def spelt(word: object) -> str:
+    """A type may come as `np.float32`, `torch.float32` or `paddle.float32`."""
+    return str(getattr(word, "__name__", word)).rpartition(".")[2]
+
+
+def in_words(conditions: Mapping[str, Sequence[str]]) -> str:
+    return ", ".join(f"{name} = {' or '.join(values)}" for name, values in conditions.items())

@@ -1,0 +1,95 @@
+"""The set of answers that are allowed for one output."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arguments import Array
+
+# Bits of `Expected.special`.
+NAN, PLUS_INFINITY, MINUS_INFINITY = np.uint8(1), np.uint8(2), np.uint8(4)
+ANY_SPECIAL = NAN | PLUS_INFINITY | MINUS_INFINITY
+
+
+@dataclass(frozen=True)
+class Others:
+    """Further right answers: the element at flat `position[k]` may be `value[k] ± error[k]`."""
+
+    position: Array
+    value: Array
+    error: Array
+
+
+@dataclass(frozen=True)
+class Total:
+    """Choices that hang together: each group of elements must add up to `value ± error`.
+
+    `groups` gives, for each named output, every element's group, or -1 for none.
+    """
+
+    groups: Mapping[str, Array]
+    value: Array
+    error: Array
+
+
+@dataclass(frozen=True)
+class Expected:
+    """Each element must be `value ± error`, a `special` value allowed there, or one of `others`.
+
+    A `value` that is not finite must be met exactly. An infinite `error` allows anything.
+    """
+
+    value: Array
+    error: Array
+    special: Array
+    scale: float
+    """The size of the data behind the output. A bound that comes near it judges nothing."""
+    others: tuple[Others, ...] = ()
+    keeps_sign: bool = False
+    """Whether a negative zero must stay negative."""
+    total: Total | None = None
+    reshaped: "Callable[[tuple[int, ...]], Expected | None] | None" = None
+    """The expectation for another output shape, if the definition allows that shape."""
+
+    def take(self, source: Array) -> "Expected":
+        """The elements at the flat positions `source`, none twice. -1 gives an exact zero."""
+
+        def pick(part: Array) -> Array:
+            return np.asarray(np.append(part, np.zeros(1, part.dtype))[source])
+
+        landing = np.full(self.value.size + 1, -1)
+        landing[source.ravel()] = np.arange(source.size)
+        others = []
+        for other in self.others:
+            at = landing[other.position]
+            others.append(Others(at[at >= 0], other.value[at >= 0], other.error[at >= 0]))
+        parts = pick(self.value), pick(self.error), pick(self.special)
+        return Expected(*parts, self.scale, tuple(others), self.keeps_sign)
+
+    def map(self, move: Callable[[Array], Array]) -> "Expected":
+        """The same with its elements rearranged by `move`."""
+        if self.others:
+            return self.take(move(np.arange(self.value.size).reshape(self.value.shape)))
+        value, error, special = move(self.value), move(self.error), move(self.special)
+        return replace(self, value=value, error=error, special=special)
+
+    def allowing(self, special: Array) -> "Expected":
+        return replace(self, special=self.special | special)
+
+    def or_else(self, other: "Expected", where: Array) -> "Expected":
+        """Also allow the answers of `other`, for the elements in the mask `where`."""
+        position = np.flatnonzero(where)
+        if position.size == 0:
+            return self
+        more = Others(position, other.value.ravel()[position], other.error.ravel()[position])
+        special = self.special | other.special * where
+        return replace(self, special=special, others=(*self.others, more))
+
+    def or_between(self, other: "Expected", where: Array) -> "Expected":
+        """Also allow `other` and all that lies between the two, as at a kink."""
+        finite = np.isfinite(self.value) & np.isfinite(other.value)
+        middle = self.value / 2 + other.value / 2
+        radius = abs(self.value / 2 - other.value / 2) + np.maximum(self.error, other.error)
+        between = replace(other, value=middle, error=np.where(finite, radius, np.inf))
+        return self.or_else(between, where)

@@ -1,0 +1,114 @@
+"""Bounds and gradients of the indexing operators."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import indexing
+from ..arguments import Array, data, is_floating
+from ..indexing import Scattering, positions, read_scatter
+from ..taps import picks
+from .expected import NAN, Expected, Others, Total
+from .precision import Precision
+from .reductions import GRADIENTS, REDUCTIONS, Groups
+from .rules import finite_part, moved, weighted_sum
+
+
+def gather(p: Precision, **args: Any) -> Expected:
+    return moved(indexing.gather(**args), p, keeps_sign=True)
+
+
+def gather_gradient(
+    p: Precision, upstream: Array, input: Array, dim: int, index: Array
+) -> dict[str, Expected]:
+    x = data("input", input)
+    total = weighted_sum(upstream.ravel(), [(picks(positions(x, dim, index), x.size).T, 0)], p)
+    return {"input": total.rounded(p).map(lambda flat: flat.reshape(x.shape))}
+
+
+def scatter(p: Precision, **args: Any) -> Expected:
+    call = read_scatter(**args, scalar=True)
+    expected = moved(indexing.scatter(**args), p, keeps_sign=True)
+    if not isinstance(args["src"], np.ndarray) and is_floating(call.input):
+        return stored_scalar(expected, call, np.asarray(args["input"]).dtype)
+    repeats = call.repeats()
+    rivals = moved(call.values[repeats], p)
+    np.bitwise_or.at(expected.special.reshape(-1), call.target[repeats], rivals.special)
+    return replace(expected, others=(Others(call.target[repeats], rivals.value, rivals.error),))
+
+
+def stored_scalar(expected: Expected, call: Scattering, dtype: np.dtype[Any]) -> Expected:
+    """A scalar is rounded into the input's type, directly or, for half types, by way of float32."""
+    route = call.src.astype(np.float32) if dtype.itemsize < 4 else call.src
+    value = expected.value.copy()
+    value.reshape(-1)[call.target] = call.src.astype(dtype).astype(np.float64)
+    twice = np.full(call.target.shape, route.astype(dtype).astype(np.float64))
+    others = Others(call.target, twice, np.zeros(twice.shape))
+    return replace(expected, value=value, others=(others,))
+
+
+def scatter_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    call = read_scatter(**args, scalar=True)
+    up = upstream.ravel()
+    hit = np.bincount(call.target, minlength=up.size) > 0
+    image = moved(np.where(hit, 0, up), p).allowing(NAN * (hit & ~np.isfinite(up)))
+    gradients = {"input": image.map(lambda flat: flat.reshape(upstream.shape))}
+    if not isinstance(args["src"], np.ndarray):
+        return gradients
+
+    # One of the values that met at a position was stored, and it alone gets the gradient.
+    winner = np.zeros(up.size, np.int64)
+    winner[call.target] = np.arange(call.target.size)
+    wins, sent = winner[call.target] == np.arange(call.target.size), up[call.target]
+    expected = moved(call.as_src(np.where(wins, sent, 0)), p)
+    other = moved(call.as_src(np.where(wins, 0, sent)), p)
+    repeats = call.repeats()
+    expected = expected.or_else(other, call.as_src(repeats))
+    groups = call.as_src(np.where(repeats & np.isfinite(sent), call.target + 1, 0)) - 1
+    total = Total({"src": groups}, finite_part(up), moved(up, p).error)
+    expected = expected.allowing(NAN * call.as_src(repeats & ~np.isfinite(sent)))
+    return gradients | {"src": replace(expected, total=total)}
+
+
+def scatter_add(p: Precision, **args: Any) -> Expected:
+    return scatter_reduce(p, **args, reduce="sum")
+
+
+def scatter_add_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    return scatter_reduce_gradient(p, upstream, **args, reduce="sum")
+
+
+def scatter_reduce(p: Precision, reduce: str, include_self: bool = True, **args: Any) -> Expected:
+    value = indexing.scatter_reduce(**args, reduce=reduce, include_self=include_self)
+    groups = Groups(*read_scatter(**args).members(include_self), value.size)
+    expected = REDUCTIONS[reduce](groups, value.ravel(), p)
+    return expected.map(lambda flat: flat.reshape(value.shape))
+
+
+def scatter_reduce_gradient(
+    p: Precision, upstream: Array, reduce: str, include_self: bool = True, **args: Any
+) -> dict[str, Expected]:
+    call = read_scatter(**args)
+    value = indexing.scatter_reduce(**args, reduce=reduce, include_self=include_self).ravel()
+    groups = Groups(*call.members(include_self), value.size)
+    members = GRADIENTS[reduce](groups, value, upstream.ravel(), p)
+
+    kept = call.kept(include_self)
+    sources = {"input": np.full(call.input.shape, -1), "src": np.full(call.src.shape, -1)}
+    sources["input"].reshape(-1)[kept] = np.arange(kept.size)
+    sources["src"].reshape(-1)[call.origin] = kept.size + np.arange(call.origin.size)
+    gradients = {name: members.take(source) for name, source in sources.items()}
+    # A value that was left out has no gradient, but a kernel may get its zero by multiplying.
+    spoilt = groups.total(~np.isfinite(members.value) | (members.special > 0)) > 0
+    dropped = (sources["input"] < 0) & spoilt.reshape(call.input.shape)
+    gradients["input"] = gradients["input"].allowing(NAN * dropped)
+    if members.total is not None:
+        shared = np.append(members.total.groups[""], -1)
+        total = replace(members.total, groups={name: shared[at] for name, at in sources.items()})
+        gradients["src"] = replace(gradients["src"], total=total)
+    return gradients
+
+
+def one_hot(p: Precision, **args: Any) -> Expected:
+    return moved(indexing.one_hot(**args), p)

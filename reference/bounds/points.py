@@ -1,0 +1,108 @@
+"""Where a kernel may put the points of a grid, given that it rounds their coordinates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arguments import Array
+from ..sampling import FILTERS, Axis
+from ..taps import Taps, window
+from .precision import Precision
+from .weights import cubic_slope, radius, weight_slack
+
+FARTHEST = 4
+"""A point that rounding can move by more pixels than this could be anywhere in its image."""
+
+
+@dataclass(frozen=True)
+class Points:
+    """The points along one axis, with what rounding can do to them."""
+
+    axis: Axis
+    p: Precision
+    centre: Array
+    """The coordinate after padding."""
+    error: Array
+    """How far the coordinate may be off before padding."""
+    shift: Array
+    """How far `centre` may be off: nothing, for a point that is surely clamped."""
+    anywhere: Array
+    overflows: Array
+
+    @staticmethod
+    def along(axis: Axis, p: Precision) -> "Points":
+        c = axis.coordinate()
+        centre = axis.padded(c)
+        error, largest = coordinate_error(axis, p)
+        shift = error
+        if axis.padding_mode != "reflection":
+            shift = np.where(np.isinf(c), 0, np.maximum(error - abs(c - centre), 0))
+        if axis.size > 2**p.coordinate.digits:
+            # The format cannot hold the last pixel's index, which is where a clamp ends up.
+            shift = np.maximum(shift, p.coordinate_unit * centre)
+        anywhere = axis.lost() | ~(shift <= FARTHEST)
+        overflows = ~(largest <= p.coordinate.largest)
+        return Points(axis, p, centre, error, np.where(anywhere, 0, shift), anywhere, overflows)
+
+    def taps(self) -> Taps:
+        filter, shift = FILTERS[self.axis.mode], self.shift[:, None]
+        index, offset = window(self.centre, radius(filter, shift))
+        return self.axis.place(
+            index, filter.weight(offset), weight_slack(filter, offset, shift, self.p)
+        )
+
+    def candidates(self) -> tuple[Array, Array]:
+        """The first and last pixel that nearest sampling may take."""
+        ends = np.rint([self.centre - self.shift, self.centre + self.shift]).astype(np.int64)
+        if self.axis.padding_mode != "zeros":
+            ends = np.clip(ends, 0, self.axis.size - 1)
+        return ends[0], ends[1]
+
+    def nearest_taps(self, shared: bool) -> Taps:
+        """A tap on every candidate, of weight one or, if `shared`, of any weight up to one."""
+        first, last = (end[:, None] for end in self.candidates())
+        index = first + np.arange((last - first).max(initial=0) + 1)
+        if not shared:
+            return self.axis.place(np.minimum(index, last), np.ones(index.shape))
+        half = 0.5 * (index <= last)
+        return self.axis.place(index, np.where(last > first, half, 2 * half), half * (last > first))
+
+    def derivative(self, side: int) -> tuple[Taps, Array]:
+        """The taps' derivative just to one `side` of the point, and the chain rule's factor."""
+        axis, c = self.axis, self.axis.coordinate()
+        # The nudge must survive the rounding of the reflection that follows.
+        c = c + side * np.maximum(self.error, 2.0**-49 * (abs(c) + axis.size))
+        c = np.where(np.isfinite(c) & ~self.anywhere, c, self.centre - 2 * axis.size - 8)
+        span = axis.size - 1 if axis.align_corners else axis.size
+        factor = np.full(len(c), span / 2)
+        if axis.padding_mode == "reflection" and span:
+            low = 0 if axis.align_corners else -0.5
+            factor *= np.where((c - low) % (2 * span) < span, 1, -1)
+        if axis.mode == "bicubic":
+            index, offset = window(self.centre, radius(FILTERS["bicubic"], self.shift))
+            return axis.place(index, *cubic_slope(offset, self.shift[:, None], self.p)), factor
+        centre = axis.padded(c)
+        if axis.padding_mode != "zeros":
+            factor *= (centre > 0) & (centre < axis.size - 1)
+            centre = np.minimum(centre, max(axis.size - 2, 0))
+        index = np.floor(centre).astype(np.int64)[:, None] + np.arange(2)
+        weight = np.broadcast_to([-1.0, 1.0], index.shape)
+        return axis.place(index, weight, np.full(index.shape, 2 * self.p.unit)), factor
+
+
+def coordinate_error(axis: Axis, p: Precision) -> tuple[Array, Array]:
+    """How far rounding can move each pixel coordinate, and its largest intermediate.
+
+    Every usual form of the mapping rounds three numbers no larger than `(|g| + 1) * size / 2`,
+    and a fourth if the size does not fit the format. A coordinate with few digits is exact.
+    """
+    digits = p.coordinate.digits
+    extent = (abs(axis.g) + 1) * (axis.size - axis.align_corners) / 2
+    error = (3 if 2 * axis.size <= 2**digits else 4) * extent
+    largest = np.maximum(2 * extent, abs(axis.g) + 1)
+    if axis.padding_mode == "reflection":
+        error = error + 2 * extent + 4 * axis.size
+        largest = largest + 2 * axis.size
+    grain = np.ldexp(1.0, np.frexp(largest)[1] - digits + 1)
+    exact = (grain <= 1) & (axis.g % grain == 0)
+    return np.where(exact, 0, error * p.coordinate_unit), largest

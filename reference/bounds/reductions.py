@@ -1,0 +1,161 @@
+"""Bounds and gradients of reducing groups of values, in any order: sum, mean, prod, extremes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arguments import Array, is_floating
+from ..taps import picks
+from .expected import ANY_SPECIAL, NAN, Expected, Total
+from .precision import FLOAT64, Precision
+from .rules import Estimate, finite_part, moved, weighted_sum
+
+
+@dataclass(frozen=True)
+class Groups:
+    """`values[k]` is a member of group `group[k]`, one of `size`."""
+
+    group: Array
+    values: Array
+    size: int
+
+    def total(self, per_member: Array) -> Array:
+        return np.bincount(self.group, per_member, self.size).astype(np.float64, copy=False)
+
+    @property
+    def count(self) -> Array:
+        return np.bincount(self.group, minlength=self.size)
+
+    def summed(self, p: Precision) -> Estimate:
+        return weighted_sum(self.values, [(picks(self.group, self.size).T, 0)], p)
+
+    def extremes(self) -> tuple[Array, Array]:
+        """log2 of the smallest and largest product that some of a group's members can form."""
+        magnitude = abs(finite_part(self.values))
+        logs = np.log2(np.where(magnitude == 0, 1, magnitude))
+        return self.total(np.minimum(logs, 0)), self.total(np.maximum(logs, 0))
+
+
+def scaled(value: Array, roundings: Array, p: Precision) -> Expected:
+    """A value that took only products and quotients, so that its error is relative."""
+    size = abs(finite_part(value))
+    growth = np.expm1(roundings * p.unit) - roundings * p.unit
+    lost = p.lost(size)
+    drift = growth * size + (0 if lost is None else lost)
+    special = np.zeros(value.shape, np.uint8)
+    return Estimate(value, size, drift, roundings, size / 2 + 1, special).rounded(p)
+
+
+def sums(groups: Groups, value: Array, p: Precision) -> Expected:
+    return groups.summed(p).rounded(p) if is_floating(value) else moved(value, p)
+
+
+def means(groups: Groups, value: Array, p: Precision) -> Expected:
+    count = groups.count
+    if not is_floating(value):
+        return integer_means(groups, value, p)
+    total = groups.summed(p)
+    # A kernel may count in its own format, and may divide each term before adding it.
+    roundings = total.roundings + (count > 1) * (count + 1)
+    size, drift = total.size / count, total.drift / count + (count > 1) * p.output.subnormal
+    return Estimate(value, size, drift, roundings, total.peak, total.special).rounded(p)
+
+
+def integer_means(groups: Groups, value: Array, p: Precision) -> Expected:
+    """The definition says neither which way to round, nor what a sum that overflows gives."""
+    total = np.zeros(groups.size, value.dtype)
+    np.add.at(total, groups.group, groups.values)
+    truncated = (value < 0) & (total % groups.count != 0)
+    expected = moved(value, p).or_else(moved(value + truncated, p), truncated)
+    limit = np.iinfo(value.dtype).max
+    unknown = (groups.total(abs(groups.values.astype(np.float64))) > limit) | (groups.count > limit)
+    return replace(expected, error=np.where(unknown & (groups.count > 1), np.inf, 0))
+
+
+def products(groups: Groups, value: Array, p: Precision) -> Expected:
+    if not is_floating(value):
+        return moved(value, p)
+    count, (low, high) = groups.count, groups.extremes()
+    expected = scaled(value, (count - 1) * (2 if p.narrows else 1), p)
+    # What a partial product loses to underflow, the remaining factors magnify.
+    underflows = (count > 1) & (low < np.log2(p.accumulate.normal) + 1)
+    overflows = (count > 1) & (high > np.log2(p.accumulate.largest) - 1)
+    error = expected.error + np.where(underflows, count * p.floor * np.exp2(high), 0)
+    unknown = (count > 1) & (high > np.log2(FLOAT64.largest) - 1)
+    special = ANY_SPECIAL * overflows | NAN * (underflows & ~np.isfinite(value))
+    return replace(expected, error=np.where(unknown, np.inf, error)).allowing(special)
+
+
+def extremes(groups: Groups, value: Array, p: Precision) -> Expected:
+    return moved(value, p)
+
+
+def sums_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> Expected:
+    return moved(up[groups.group], p)
+
+
+def means_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> Expected:
+    count = groups.count[groups.group]
+    counting = np.where(count > 2**p.accumulate.digits, count, 0)
+    return scaled(up[groups.group] / count, (count > 1) * (2 + counting), p)
+
+
+def products_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> Expected:
+    """Each member gets the product of the others, which a zero of its own does not spoil."""
+    group, x = groups.group, groups.values
+    plain = np.where(np.isfinite(x) & (x != 0), x, np.copysign(1, x))
+    whole = np.ones(groups.size)
+    np.multiply.at(whole, group, plain)
+    others = whole[group] / plain * up[group]
+    for kind, factor in ((x == 0, 0), (np.isinf(x), np.inf), (np.isnan(x), np.nan)):
+        others = np.where(groups.total(kind)[group] > kind, others * factor, others)
+    expected = scaled(others, 2 * groups.count[group] + 2, p)
+
+    # A kernel may divide the whole product by each member, so every partial product counts.
+    low, high = replace(groups, group=np.arange(groups.size), values=up).extremes()
+    own_low, own_high = groups.extremes()
+    in_range = (low + own_low > np.log2(p.accumulate.normal) + 1) & (
+        high + own_high < np.log2(min(p.accumulate.largest, p.output.largest)) - 1
+    )
+    spoilt = (groups.total(~np.isfinite(x)) > 0) | ~np.isfinite(up)
+    error = np.where((in_range & ~spoilt)[group], expected.error, np.inf)
+    return replace(expected, error=error).allowing(ANY_SPECIAL * (spoilt | ~in_range)[group])
+
+
+def extremes_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> Expected:
+    """Members that tie for the extreme share its gradient, in any way that adds up to it."""
+    group, sent = groups.group, up[groups.group]
+    undefined = np.isnan(value)
+    wins = (groups.values == value[group]) | undefined[group]
+    if p.narrows:
+        wins |= np.isclose(groups.values, value[group], rtol=2 * p.unit, atol=p.floor)
+    ties = groups.total(wins)
+    shared = (ties > 1) | undefined
+    roundings = shared * (ties + 2)
+    expected = scaled(np.where(wins, sent / ties[group], 0), roundings[group] * wins, p)
+    everything = scaled(sent, roundings[group], p)
+    any_share = moved(np.zeros(sent.shape), p).or_between(everything, wins & shared[group])
+    expected = replace(expected, others=any_share.others)
+
+    whole = scaled(up, roundings, p)
+    adds_up = wins & (shared & ~undefined & np.isfinite(up))[group]
+    error = whole.error + ties * (p.output.subnormal + p.floor)
+    total = Total({"": np.where(adds_up, group, -1)}, finite_part(up), error)
+    return replace(expected, total=total).allowing(NAN * (undefined | ~np.isfinite(up))[group])
+
+
+REDUCTIONS: dict[str, Callable[[Groups, Array, Precision], Expected]] = {
+    "sum": sums,
+    "mean": means,
+    "prod": products,
+    "amax": extremes,
+    "amin": extremes,
+}
+GRADIENTS: dict[str, Callable[[Groups, Array, Array, Precision], Expected]] = {
+    "sum": sums_gradient,
+    "mean": means_gradient,
+    "prod": products_gradient,
+    "amax": extremes_gradient,
+    "amin": extremes_gradient,
+}

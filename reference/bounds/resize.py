@@ -1,0 +1,138 @@
+"""Bounds and gradients of resizing."""
+
+from dataclasses import replace
+from itertools import product
+from math import floor, frexp
+from typing import Any
+
+import numpy as np
+
+from ..arguments import Array
+from ..resize import NEAREST, Axis, read_image, read_interpolate, read_scales
+from ..taps import Taps, picks, window
+from .expected import Expected
+from .precision import FLOAT32, Format, Precision
+from .rules import moved, weighted_sum
+from .weights import radius, weight_slack
+
+
+def interpolate(p: Precision, **args: Any) -> Expected:
+    x, axes = read_interpolate(**args)
+
+    def reshaped(shape: tuple[int, ...]) -> Expected | None:
+        """A scale may be rounded before `floor(size * scale)`, which can tip that by one."""
+        if args.get("scale_factor") is None or len(shape) != x.ndim:
+            return None
+        scales = read_scales(args["scale_factor"], len(axes))
+        for axis, scale in zip(axes, scales, strict=True):
+            wobble = 0 if float(np.float32(scale)) == scale else 2 * FLOAT32.unit
+            low, high = (floor(axis.size * scale * (1 + side * wobble)) for side in (-1, 1))
+            if not max(low, 1) <= shape[axis.position] <= high:
+                return None
+        return resized(x, tuple(replace(axis, out=shape[axis.position]) for axis in axes), p)
+
+    return replace(resized(x, axes, p), reshaped=reshaped)
+
+
+def interpolate_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    _, axes = read_interpolate(**args)
+
+    def transposed(steps: list[Taps]) -> Expected:
+        pairs = [(taps.T, axis.position) for taps, axis in zip(steps, axes, strict=True)]
+        return weighted_sum(upstream, pairs, p).rounded(p)
+
+    if axes[0].mode not in NEAREST:
+        return {"input": transposed([taps_with_slack(axis, p) for axis in axes])}
+    expected = transposed([picks(axis.nearest(axis.coordinate()), axis.size) for axis in axes])
+    sides = [np.stack(either_side(axis), axis=1) for axis in axes]
+    if any((pair[:, 0] != pair[:, 1]).any() for pair in sides):
+        either = transposed([all_or_nothing(*pair) for pair in zip(sides, axes, strict=True)])
+        expected = expected.or_else(either, np.ones(expected.value.shape, bool))
+    return {"input": expected}
+
+
+def upsampling_nearest2d(p: Precision, **args: Any) -> Expected:
+    read_image(args["input"])
+    return interpolate(p, **args)
+
+
+upsampling_nearest2d_gradient = interpolate_gradient
+
+
+def resized(x: Array, axes: tuple[Axis, ...], p: Precision) -> Expected:
+    if axes[0].mode not in NEAREST:
+        steps = [(taps_with_slack(axis, p), axis.position) for axis in axes]
+        return weighted_sum(x, steps, p).rounded(p)
+
+    def take(sources: tuple[Array, ...]) -> Expected:
+        out = x
+        for axis, source in zip(axes, sources, strict=True):
+            out = out.take(source, axis.position)
+        return moved(out, p, keeps_sign=True)
+
+    expected = take(tuple(axis.nearest(axis.coordinate()) for axis in axes))
+    sides = [either_side(axis) for axis in axes]
+    choices = [pair if (pair[0] != pair[1]).any() else pair[:1] for pair in sides]
+    if any(len(choice) > 1 for choice in choices):
+        first = expected.value
+        for other in map(take, product(*choices)):
+            differs = (other.value != first) | (np.signbit(other.value) != np.signbit(first))
+            expected = expected.or_else(other, differs)
+    return expected
+
+
+def coordinate_error(axis: Axis, format: Format) -> Array:
+    """How far rounding can move each output's coordinate.
+
+    The step is rounded, perhaps from a scale that was rounded before; then come a product and a
+    sum. A step that is a power of two is exact whichever way round it is used.
+    """
+    sizes_fit = 4 * max(axis.size, axis.out) <= 2**format.digits
+    if sizes_fit and frexp(axis.step)[0] in (0, 0.5):
+        return np.zeros(axis.out)
+    roundings = 4 if sizes_fit else 7
+    return np.asarray(roundings * (format.unit + 2.0**-53) * (abs(axis.coordinate()) + 0.5))
+
+
+def either_side(axis: Axis) -> tuple[Array, Array]:
+    """The first and last pixel that each output may copy.
+
+    The data take no part in finding a pixel, so float32 is a sound format for any of them.
+    """
+    c, shift = axis.coordinate(), coordinate_error(axis, FLOAT32)
+    return axis.nearest(c - shift), axis.nearest(c + shift)
+
+
+def all_or_nothing(sides: Array, axis: Axis) -> Taps:
+    """Taps that give each of two candidate pixels any weight from zero to one."""
+    tied = sides[:, :1] != sides[:, 1:]
+    return Taps(sides, np.full(sides.shape, 0.5), axis.size, np.full(sides.shape, 0.5) * tied)
+
+
+def taps_with_slack(axis: Axis, p: Precision) -> Taps:
+    if axis.mode == "area":
+        taps = axis.area_taps()
+        return replace(taps, slack=2 * p.unit * taps.weight)
+    c, stretch = axis.coordinate(), axis.stretch
+    shift = coordinate_error(axis, p.coordinate)[:, None]
+    if axis.filter.support == 1 and not axis.antialias:
+        # Kernels clamp a linear coordinate first, and may then read the pixel further in.
+        c = np.clip(c, 0, axis.size - 1)
+    index, offset = window(c, radius(axis.filter, shift, stretch))
+    offset, shift = offset / stretch, shift / stretch
+    if axis.antialias:
+        shift = shift + 5 * p.unit * abs(offset) * (shift > 0)
+    weight, slack = axis.filter.weight(offset), weight_slack(axis.filter, offset, shift, p)
+    if axis.antialias:
+        inside = (index >= 0) & (index < axis.size)
+        weight, slack = normalised(weight * inside, slack * inside, p)
+    return Taps(np.clip(index, 0, axis.size - 1), weight, axis.size, slack)
+
+
+def normalised(weight: Array, slack: Array, p: Precision) -> tuple[Array, Array]:
+    """Weights divided by their sum, whose own error spreads to each of them."""
+    total = weight.sum(axis=1, keepdims=True)
+    terms = np.count_nonzero(slack, axis=1, keepdims=True)
+    total_error = (slack + (terms + 1) * p.unit * abs(weight)).sum(axis=1, keepdims=True)
+    weight = weight / total
+    return weight, (slack + abs(weight) * total_error) / np.maximum(total - total_error, total / 64)

@@ -1,0 +1,192 @@
+"""The shared rules of rounding error. docs/bounds.md derives them.
+
+    |got - ref|  <=  2 u_out |ref|  +  c u_acc B  +  S  +  floor
+
+B is the size of what was summed, c counts the roundings on the way, and S is what a kernel's
+weights may add by being slightly off.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arguments import Array, is_floating
+from ..taps import Taps
+from .expected import ANY_SPECIAL, MINUS_INFINITY, NAN, PLUS_INFINITY, Expected
+from .precision import Precision
+
+Steps = Sequence[tuple[Taps, int]]
+
+
+def moved(value: Array, p: Precision, keeps_sign: bool = False) -> Expected:
+    """Data that were only moved are exact, and so are integers."""
+    error, special = np.zeros(value.shape), np.zeros(value.shape, np.uint8)
+    if not is_floating(value):
+        return Expected(value, error, special, 0.0)
+    magnitude = abs(finite_part(value))
+    if p.narrows:
+        error = np.asarray(p.lost(magnitude))
+        special = ANY_SPECIAL * (magnitude > p.accumulate.largest)
+    return Expected(value, error, special, float(magnitude.max(initial=0)), keeps_sign=keeps_sign)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A result on its way, with all that is needed to bound its error."""
+
+    value: Array
+    size: Array
+    """B."""
+    drift: Array
+    """S."""
+    roundings: Array
+    """c. Adding a zero is exact, so only the terms that are not zero count."""
+    peak: Array
+    """How large an intermediate can be. It decides overflow, and what magnifies an underflow."""
+    special: Array
+
+    def map(self, move: Callable[[Array], Array]) -> "Estimate":
+        return Estimate(*map(move, vars(self).values()))
+
+    def times(self, factor: Array, p: Precision) -> "Estimate":
+        """Multiplied by exact data. Where 0 meets NaN or infinity, either may win."""
+        magnitude = abs(finite_part(factor))
+        lost = p.lost(magnitude)
+        drift = self.drift * magnitude + (0 if lost is None else (self.size + self.drift) * lost)
+        value, special = self.value * factor, self.special
+        if not np.isfinite(value).all():
+            doubt = self.drift + self.roundings * p.unit * self.size
+            vanishes = (factor == 0) | (abs(self.value) <= doubt)
+            special = special | ANY_SPECIAL * ~np.isfinite(value)
+            value = np.where(vanishes & ~np.isfinite(value), 0, value)
+        peak = np.maximum(self.peak, 1) * np.maximum(magnitude, 1)
+        roundings = self.roundings + 2 * (self.roundings > 0)
+        return Estimate(value, self.size * magnitude, drift, roundings, peak, special)
+
+    def sum(self, axis: int) -> "Estimate":
+        special = np.bitwise_or.reduce(self.special, axis)
+        return replace(self.map(lambda part: part.sum(axis)), special=special)
+
+    def plus(self, term: Array) -> "Estimate":
+        magnitude = abs(finite_part(term))
+        return replace(
+            self,
+            value=self.value + term,
+            size=self.size + magnitude,
+            roundings=self.roundings + (magnitude > 0),
+            peak=self.peak + magnitude + 1,
+        )
+
+    def rounded(self, p: Precision) -> Expected:
+        """The finished output: rounded along the way, and once more into its own type."""
+        value = self.value
+        finite = finite_part(value)
+        error = self.drift + self.roundings * p.unit * (self.size + self.drift)
+        inexact = (self.roundings > 0) | (error > 0)
+        final = 2 * p.output.unit * (abs(finite) + error) + p.output.subnormal
+        error = error + inexact * (final + 2 * p.floor * self.peak)
+        overflows = inexact & ~(2 * self.peak <= p.accumulate.largest)
+        special = self.special | ANY_SPECIAL * overflows
+        special |= PLUS_INFINITY * (finite + error > p.output.largest)
+        special |= MINUS_INFINITY * (finite - error < -p.output.largest)
+        # Where float64 itself overflowed, the reference knows nothing.
+        error = np.where(np.isfinite(error), error, np.inf)
+        scale = float(finite_part(self.size).max(initial=0))
+        return Expected(np.asarray(value), error, np.asarray(special), scale)
+
+
+def finite_part(x: Array) -> Array:
+    finite = np.isfinite(x)
+    return x if finite.all() else np.where(finite, x, 0)
+
+
+def weighted_sum(x: Array, steps: Steps, p: Precision) -> Estimate:
+    """`x` through taps, along one axis after another.
+
+    Taps without slack are plain sums. Taps with slack are weights that a kernel computes, and
+    may apply in any form: as products, or as nested `a + t * (b - a)`.
+    """
+    weighted = any(taps.slack is not None for taps, _ in steps)
+    value = finite_part(x)
+    size = abs(value)
+    drift = p.lost(size)
+    nearby = np.stack([size, size > 0])
+    for taps, axis in steps:
+        magnitude = abs(taps.weight)
+        if drift is not None:
+            most = magnitude if taps.slack is None else magnitude + taps.slack
+            drift = taps.apply(drift, axis, most)
+        if taps.slack is not None:
+            drift = taps.apply(size, axis, taps.slack) + (0 if drift is None else drift)
+        nearby = taps.apply(nearby, axis % x.ndim + 1, reach(taps))
+        value = taps.apply(value, axis)
+        size = taps.apply(size, axis, magnitude) if weighted else nearby[0]
+    total, terms = nearby
+    roundings = terms + 2 * (terms > 0) if weighted else np.maximum(terms - 1, 0)
+    drift = np.zeros(value.shape) if drift is None else drift
+    special = np.zeros(value.shape, np.uint8)
+    if not np.isfinite(x).all():
+        value, special = _through_taps(x, value, steps, weighted)
+    return Estimate(value, size, drift, roundings, total + terms, special)
+
+
+def reach(taps: Taps) -> Array:
+    """The taps that a kernel may read, even if it then gives them no weight."""
+    return np.asarray(taps.weight != 0 if taps.slack is None else abs(taps.weight) + taps.slack > 0)
+
+
+def _through_taps(x: Array, value: Array, steps: Steps, weighted: bool) -> tuple[Array, Array]:
+    """Carry NaN and infinities through the taps that surely have weight, and note the rest."""
+    signs = np.where(np.isinf(x), np.sign(x), 0)
+    sure = near = np.stack([np.isnan(x), np.isinf(x)]).astype(np.float64)
+    for taps, axis in steps:
+        certain = abs(taps.weight) > (0 if taps.slack is None else taps.slack)
+        signs = taps.apply(signs, axis, np.sign(taps.weight) * certain)
+        sure = taps.apply(sure, axis % x.ndim + 1, certain)
+        near = taps.apply(near, axis % x.ndim + 1, reach(taps))
+    special = np.zeros(value.shape, np.uint8)
+    if weighted:
+        unsettled = (near[1] > sure[1]) | (abs(signs) < sure[1])
+        special = NAN * (near.sum(0) > 0) | ANY_SPECIAL * (unsettled & (sure[0] == 0))
+    return _with_specials(value, sure[0], sure[1], signs), special
+
+
+def _with_specials(value: Array, nans: Array, infinities: Array, signs: Array) -> Array:
+    """Each sum, given how many of its terms are NaN or infinite, and their signs' total."""
+    value = np.where(infinities > 0, np.copysign(np.inf, signs), value)
+    return np.where((nans > 0) | (abs(signs) < infinities), np.nan, value)
+
+
+def sum_of_products(
+    product: Callable[[Array, Array], Array], a: Array, b: Array, p: Precision
+) -> Estimate:
+    """Any function whose outputs are each a sum of terms `a[i] * b[j]`, added in any order."""
+    finite_a, finite_b = finite_part(a), finite_part(b)
+    size_a, size_b = abs(finite_a), abs(finite_b)
+    value, size = product(finite_a, finite_b), product(size_a, size_b)
+
+    def count(in_a: Array, in_b: Array) -> Array:
+        return product(in_a.astype(np.float32), in_b.astype(np.float32))
+
+    terms = count(size_a > 0, size_b > 0)
+    drift, special = np.zeros(value.shape), np.zeros(value.shape, np.uint8)
+    if (lost := p.lost(size_a)) is not None:
+        drift += product(lost, size_b)
+    if (lost := p.lost(size_b)) is not None:
+        drift += product(size_a, lost)
+    if finite_a is not a or finite_b is not b or p.narrows:
+        all_a, all_b = np.ones(a.shape), np.ones(b.shape)
+        wide_a, wide_b = size_a > p.accumulate.largest, size_b > p.accumulate.largest
+        special |= ANY_SPECIAL * (count(wide_a, all_b) + count(all_a, wide_b) > 0)
+        special |= NAN * (count(~np.isfinite(a), all_b) + count(all_a, ~np.isfinite(b)) > 0)
+        sign_a, sign_b = np.sign(np.nan_to_num(a)), np.sign(np.nan_to_num(b))
+        inf_a, inf_b = sign_a * np.isinf(a), sign_b * np.isinf(b)
+        value = _with_specials(
+            value,
+            count(np.isnan(a), b != 0) + count(a != 0, np.isnan(b)),
+            count(abs(inf_a), abs(sign_b)) + count(abs(sign_a), abs(inf_b)),
+            count(inf_a, sign_b) + count(sign_a, inf_b),
+        )
+    roundings = terms.astype(np.float64) + 2 * (terms > 0)
+    return Estimate(value, size, drift, roundings, size + terms, special)
