@@ -46,7 +46,8 @@ class Executor:
 
     def passes(self, request: Message) -> Iterator[Message]:
         runtime, sent, wrt = self.runtime, request["tensors"], request["wrt"]
-        runtime.set_threads(request["threads"])
+        if request["threads"]:
+            runtime.set_threads(request["threads"])
         storage = {name: runtime.load(tensor.data, tensor.dtype) for name, tensor in sent.items()}
         tensors = {
             name: storage[name] if tensor.strides is None else runtime.view(storage[name], tensor)

@@ -32,6 +32,8 @@ class Arithmetic:
 
     accumulate: str | None = None
     coordinate: str | None = None
+    backward: str | None = None
+    """What the backward pass accumulates in, if not the same. "own" is the data's format."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,7 @@ class Dialect:
     imports: tuple[str, ...]
     tensor: str
     to_bfloat16: str
+    from_bfloat16: str
     view: str
     track: str
     gradients: str

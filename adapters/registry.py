@@ -10,6 +10,7 @@ DIALECTS = {name: adapter.dialect for name, adapter in ADAPTERS.items()} | {
         imports=(),
         tensor="{array}",
         to_bfloat16="{tensor}.astype(ml_dtypes.bfloat16)",
+        from_bfloat16='{tensor}.astype("float32")',
         view="np.lib.stride_tricks.as_strided({tensor}[{offset}:], {shape}, {strides_bytes})",
         track="",
         gradients="",

@@ -15,6 +15,7 @@ import sys
 import traceback
 import warnings
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from . import wire
@@ -22,6 +23,7 @@ from .execute import Executor
 from .runtime import load_runtime
 
 STATUS = struct.Struct("<i")
+SPARE_MEMORY, THREAD_MEMORY = 3 * 2**30, 2**26
 
 
 def serve_forks(control: socket.socket, preload: list[str]) -> None:
@@ -74,12 +76,26 @@ def prepare(setup: dict[str, Any]) -> Executor:
         raise LookupError(f"there is no device {device!r} here, only {', '.join(present)}")
     runtime.select(device)
     if "functions" not in setup:
+        if device == "cpu":
+            limit_memory()
         return Executor(runtime, device)
     # The caller's own functions, which must find what the caller can find.
     os.chdir(setup["directory"])
     os.environ.update(setup["environment"])
     sys.path[:] = setup["path"]
-    return Executor(runtime, device, *pickle.loads(setup["functions"]))
+    executor = Executor(runtime, device, *pickle.loads(setup["functions"]))
+    limit_memory()
+    return executor
+
+
+def limit_memory() -> None:
+    """A kernel that misreads a size must fail on its own, and not take the machine with it."""
+    with contextlib.suppress(OSError, ValueError):
+        used = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+        limit = used + SPARE_MEMORY + THREAD_MEMORY * (os.cpu_count() or 1)
+        resource.setrlimit(
+            resource.RLIMIT_DATA, (limit, resource.getrlimit(resource.RLIMIT_DATA)[1])
+        )
 
 
 if __name__ == "__main__":

@@ -1,1 +1,29 @@
-"""opdiff."""
+"""Conformance and differential tests for tensor operators, against a NumPy reference."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._check import CheckResult, Finding, assert_conforms, check
+
+__all__ = ["CheckResult", "Finding", "assert_conforms", "check", "operators"]
+
+
+def operators() -> list[str]:
+    """The names of the operators in the catalogue."""
+    from .cases.catalogue import FAMILY_OF
+
+    return list(FAMILY_OF)
+
+
+def __getattr__(name: str) -> Any:
+    """Hypothesis and SciPy are slow to import, so they wait until they are needed."""
+    if name == "reference":
+        return import_module(".reference", __name__)
+    if name in __all__:
+        return getattr(import_module("._check", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "reference"]

@@ -171,7 +171,7 @@ def describe_conv2d(args: Mapping[str, Any]) -> Mapping[str, Any]:
         "bias": args["bias"] is not None,
         "groups": grouped if call.groups > 1 else "one",
         "data_format": args["data_format"],
-        "one_output_channel": len(call.kernel) == call.groups,
+        "several_filters": len(call.kernel) > call.groups,
     }
 
 
@@ -245,6 +245,7 @@ OPERATORS = operators(
         ),
         arguments=conv2d_arguments,
         describe=describe_conv2d,
+        examples=48,
         breaks=WINDOW_BREAKS
         | {
             "kernel taller than the input": kernel_too_tall,

@@ -40,6 +40,7 @@ class Definition:
     arguments: Callable[[Draw], Args]
     describe: Callable[[Mapping[str, Any]], Mapping[str, Any]]
     breaks: Mapping[str, Break]
+    examples: int = 24
     result_dtype: str | None = None
 
 
@@ -63,6 +64,7 @@ class Builder:
             variations=self.variations,
             draw=self.draw,
             describe=d.describe,
+            examples=d.examples,
             result_dtype=d.result_dtype,
         )
 
@@ -72,7 +74,9 @@ class Builder:
             return {"sizes": ["small"], "values": kind, "broken": list(self.definition.breaks)}
         varied: dict[str, Sequence[Any]] = {"sizes": SIZE_ROUND, "values": values.kinds(dtype)}
         if check in ("layout", "special"):
-            varied["backward"] = [False, True] if "gradient" in self.op.checks(dtype) else [False]
+            varied["backward"] = (
+                [False, True, True] if "gradient" in self.op.checks(dtype) else [False]
+            )
         if check == "layout":
             varied["layout"] = list(LAYOUTS)
         if check == "special":
@@ -126,7 +130,7 @@ def with_layouts(d: Draw, case: Case, names: list[str]) -> Case:
 
 def with_specials(d: Draw, case: Case, names: list[str]) -> Case:
     kind, args, tensors = d["special"], dict(case.args), {}
-    for name in names if kind == "subnormal" and d.one_in(2) else d.some(names):
+    for name in names if d.one_in(2 if kind == "subnormal" else 5) else d.some(names):
         if name in case.tensors:
             tensors[name] = values.sprinkled(d.rng, case.tensors[name], kind)
         else:

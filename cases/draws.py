@@ -97,8 +97,8 @@ class Draw:
         ):
             name = max(rest, key=sizes.__getitem__)
             sizes[name] = (sizes[name] + 1) // 2
-        while cost(sizes) > TOTALS["large"][0] and sizes[long[-1]] > 8:
-            sizes[long[-1]] //= 2
+        while cost(sizes) > TOTALS["large"][0] and max(sizes.values()) > 8:
+            sizes[max(sizes, key=sizes.__getitem__)] //= 2
 
     def enlarge(
         self, sizes: Sizes, growing: list[str], most: Sizes, cost: Callable[[Sizes], float]

@@ -231,6 +231,7 @@ OPERATORS = operators(
         options=options(src=TENSOR_SOURCES, reduce=tuple(COMBINE), include_self=(True, False)),
         arguments=scatter_reduce_arguments,
         describe=describe_scatter_reduce,
+        examples=72,
         breaks=SCATTER_BREAKS | {"unknown reduce": lambda a: {"reduce": "median"}},
     ),
     Definition(

@@ -75,6 +75,10 @@ def resize_arguments(d: Draw, spatial: int, last: bool) -> Args:
             size[axis] = (
                 max(int(given[axis] * factor), 1) if size[axis] * 40 > given[axis] else size[axis]
             )
+    if scales and d["sizes"] != "large" and d.one_in(4):
+        # Just enough to move the taps, and too little to add a pixel to once or twice the size.
+        whole = d.choice([1, 1, 2])
+        scales = [whole + floor(d.choice([500, 750, 900]) / max(given)) / 1000] * spatial
     shape = (*given, n["channels"]) if last else (n["channels"], *given)
     return {
         "input": d.data(n["batch"], *shape),
@@ -130,6 +134,7 @@ def describe(args: Mapping[str, Any]) -> Mapping[str, Any]:
         "data_format": "channels last" if axes[0].position == 1 else "channels first",
         "input_side_1": any(axis.size == 1 for axis in axes),
         "reduced_to_1": any(axis.out == 1 < axis.size for axis in axes),
+        "output_width_1": axes[-1].out == 1,
         "shrinks": any(axis.out < axis.size for axis in axes),
         "fractional_scale": any(map(fractional, axes)),
         "scale_keeps_size": any(fractional(a) and a.out == a.size > 1 for a in axes),
@@ -221,6 +226,7 @@ OPERATORS = operators(
             floating=lambda row: row["mode"] not in NEAREST,
         ),
         arguments=interpolate_arguments,
+        examples=100,
         describe=describe,
         breaks=BREAKS
         | {

@@ -131,6 +131,7 @@ OPERATORS = operators(
         ),
         arguments=grid_sample_arguments,
         describe=describe_grid_sample,
+        examples=100,
         breaks={
             "unknown mode": lambda a: {"mode": "linear"},
             "unknown padding_mode": lambda a: {"padding_mode": "reflect"},

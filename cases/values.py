@@ -41,7 +41,16 @@ FLOAT_KINDS: dict[str, Filler] = {
 FLOAT_ROUND = (*FLOAT_KINDS, "normal", "normal", "sparse", "sparse")
 INTEGER_ROUND = ("small", "small", "large")
 
-FLOAT_SPECIALS = ("nan", "infinity", "negative_zero", "subnormal", "extreme", "mixed", "empty")
+FLOAT_SPECIALS = (
+    "nan",
+    "infinity",
+    "negative_zero",
+    "subnormal",
+    "extreme",
+    "mixed",
+    "mixed",
+    "empty",
+)
 INTEGER_SPECIALS = ("extreme", "extreme", "extreme", "empty")
 
 

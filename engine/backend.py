@@ -46,7 +46,7 @@ class Target(Protocol):
 
     def arithmetic(self, op: Operator, dtype: str) -> Arithmetic: ...
 
-    def printed(self, call: NativeCall) -> Call:
+    def printed(self, op: Operator, call: NativeCall) -> Call:
         """The call as source text. Its tensors have been replaced by `Ref`s."""
 
 

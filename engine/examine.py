@@ -11,10 +11,11 @@ from .ledger import Entry, strictest_first
 from .operator import Operator
 from .results import Defect, Finding, Outcome, Problem
 from .tally import Tally
-from .triage import Triage
+from .triage import find_causes
 from .trial import Oracle, Verdict, trial
 from .vocabulary import CHECKS, DTYPES, Check
 
+FEWER_EXAMPLES = 24
 AVOIDED = "like earlier cases that crashed or hung"
 OUT_OF_DOMAIN = "no case was found in the domain"
 
@@ -23,9 +24,15 @@ OUT_OF_DOMAIN = "no case was found in the domain"
 class Selection:
     dtypes: tuple[str, ...] = DTYPES
     checks: tuple[Check, ...] = CHECKS
-    examples: int = 200
-    """Cases for each operator, dtype and check."""
+    examples: int | None = None
+    """Cases for each operator, dtype and check. By default, what the operator asks for."""
     seed: int = 0
+
+    def count(self, op: Operator, check: Check, dtype: str) -> int:
+        if self.examples is not None:
+            return self.examples
+        # Integers and refusals have few ways to go wrong, and those hardly depend on the type.
+        return op.examples if "float" in dtype and check != "invalid" else FEWER_EXAMPLES
 
     def cells(self, op: Operator) -> list[tuple[Check, str]]:
         dtypes = [dtype for dtype in op.dtypes if dtype in self.dtypes]
@@ -72,9 +79,8 @@ class Examination:
         return trial(oracle, self.backend, self.ledger)
 
     def findings(self, dtypes: tuple[str, ...], others: Sequence[Backend]) -> Iterator[Finding]:
-        for cause in Triage(self.domain, self.backend, self.ledger, dtypes).causes(
-            self.tally.samples
-        ):
+        samples, dtypes = self.tally.samples, tuple(d for d in self.op.dtypes if d in dtypes)
+        for cause in find_causes(self.domain, self.backend, self.ledger, dtypes, samples):
             yield write_up(
                 *(self.op, self.backend, others, cause.case, cause.problem),
                 dtypes=(sample.features["dtype"] for sample in cause.samples),
@@ -115,9 +121,9 @@ def examine(
     selection: Selection,
     ledger: Sequence[Entry],
     load: Callable[[str], Operator],
-    tick: Callable[[], object] = lambda: None,
+    tick: Callable[[int], object] = lambda cases: None,
 ) -> Outcome:
-    """`load` finds an operator by name. `tick` is called as each dtype and check is finished."""
+    """`load` finds an operator by name. `tick` hears of the cases that are done."""
     op, cells = domain.op, selection.cells(domain.op)
     parts = [Examination(domain, backend, ledger, load) for backend in backends if cells]
     outcome = Outcome()
@@ -125,18 +131,19 @@ def examine(
         if number == 0 or check != cells[number - 1][0]:
             for backend in backends:
                 backend.refresh()
-        for recipe, case in domain.cases(check, dtype, selection.seed, selection.examples):
+        count = selection.count(op, check, dtype)
+        for recipe, case in domain.cases(check, dtype, selection.seed, count):
             oracle = Oracle(op, case)
             for part in parts:
                 part.tally.add(recipe, oracle, part.verdict(oracle))
         for part in parts:
             if (dtype, check) not in part.tally.counts:
-                part.tally.counts[dtype, check].skipped[OUT_OF_DOMAIN] = selection.examples
+                part.tally.counts[dtype, check].skipped[OUT_OF_DOMAIN] = count
             declared = part.backend.target.arithmetic(op, dtype).accumulate or dtype
             outcome.cells.append(
                 part.tally.cell(dtype, check, declared if "float" in dtype else None)
             )
-        tick()
+        tick(count)
     for part in parts:
         others = [backend for backend in backends if backend is not part.backend]
         outcome.findings += part.findings(selection.dtypes, others)

@@ -12,9 +12,9 @@ from .case import Case
 from .ledger import Entry
 from .operator import Operator
 from .results import Finding, Problem
+from .separate import Conditions
 from .stored import dump_case
 from .trial import Oracle, Verdict, trial
-from .triggers import Trigger
 from .vocabulary import DTYPES, Kind
 
 AGREES = "agrees with the reference"
@@ -30,7 +30,7 @@ def write_up(
     *,
     dtypes: Iterable[str],
     failures: int,
-    trigger: Trigger,
+    trigger: Conditions,
     kind: Kind | None = None,
     entry: Entry | None = None,
 ) -> Finding:
@@ -54,7 +54,7 @@ def write_up(
         repro=f"repro/{name}.py",
         case=f"repro/{name}.json",
         problem=problem,
-        call=backend.target.printed(with_refs(backend.target.native(op, case), case)[0]),
+        call=backend.target.printed(op, with_refs(backend.target.native(op, case), case)[0]),
         stored=stored,
         failures=failures,
         trigger=trigger,

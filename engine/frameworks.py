@@ -27,14 +27,15 @@ class Framework:
     def native(self, op: Operator, case: Case) -> NativeCall:
         if op.name not in self.adapter.bindings:
             raise Unsupported("no such operator")
-        return self.adapter.bindings[op.name].translate(case.args, case.dtype, self.device == "cpu")
+        binding = self.adapter.bindings[op.name]
+        return binding.translate(op.trimmed(case.args), case.dtype, self.device == "cpu")
 
     def arithmetic(self, op: Operator, dtype: str) -> Arithmetic:
         binding = self.adapter.bindings.get(op.name)
         declared = binding is not None and dtype in HALF_FLOATS and self.device == "cpu"
         return binding.half if binding and declared else Arithmetic()
 
-    def printed(self, call: NativeCall) -> Call:
+    def printed(self, op: Operator, call: NativeCall) -> Call:
         if call.layer:
             text = f"{arguments_source((), call.kwargs)})({arguments_source(call.args, {})}"
         else:

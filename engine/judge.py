@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -111,10 +112,11 @@ def otherwise_right(seen: Array, expected: Expected) -> Array:
 
 
 def allowed_answers(expected: Expected, at: int) -> tuple[Answer, ...]:
-    answers = [Answer.of(expected.value.ravel()[at], expected.error.ravel()[at])]
+    answer = partial(Answer.of, keeps_sign=expected.keeps_sign)
+    answers = [answer(expected.value.ravel()[at], expected.error.ravel()[at])]
     for other in expected.others:
         here = other.position == at
-        answers += map(Answer.of, other.value[here], other.error[here])
+        answers += map(answer, other.value[here], other.error[here])
     bits = {NAN: np.nan, PLUS_INFINITY: np.inf, MINUS_INFINITY: -np.inf}
     answers += [Answer.of(x, 0) for bit, x in bits.items() if expected.special.ravel()[at] & bit]
     return tuple(dict.fromkeys(answers))[:LISTED_ANSWERS]

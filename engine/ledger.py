@@ -10,6 +10,7 @@ from typing import Any, Literal
 import msgspec
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from ..adapters.registry import ADAPTERS
 from ..reference.bounds.precision import FORMATS
 from .case import Case
 from .errors import UsageError, unknown
@@ -80,8 +81,10 @@ class Entry:
             "special": "special" in case,
             "invalid": "broken" in case,
         }
-        fits = in_reach[self.check] and problem.kind in self.kinds
-        return fits and any(satisfies(case, conditions) for conditions in self.when)
+        return in_reach[self.check] and problem.kind in self.kinds and self.covers(case)
+
+    def covers(self, case: Features) -> bool:
+        return any(satisfies(case, conditions) for conditions in self.when)
 
 
 def read_ledger(path: Path) -> list[Entry]:
@@ -158,6 +161,8 @@ def entry_of(table: dict[str, Any]) -> Entry:
     )
     if not when or not all(when):
         raise UsageError("`when` needs a condition: an entry must not cover a whole operator")
+    if written.backend not in ADAPTERS:
+        raise unknown("backend", written.backend, ADAPTERS)
     ops = each(written.op)
     case = load_case({"op": next(iter(ops), ""), "check": written.check, **written.case})
     if case.op not in ops:

@@ -12,6 +12,7 @@ from hypothesis.strategies import DrawFn
 from ..reference.arguments import Array
 from ..reference.bounds.expected import Expected
 from .case import Case
+from .errors import UsageError, unknown
 from .options import Options, Row, Scope
 from .vocabulary import CHECKS, Check
 
@@ -38,6 +39,8 @@ class Operator:
     """The Hypothesis strategy for a check, a dtype, and a row of options and variations."""
     describe: Callable[[Mapping[str, Any]], Mapping[str, Any]]
     """A valid call's options and facts, from its complete arguments."""
+    examples: int
+    """The cases for each floating dtype and check in a default run."""
     result_dtype: str | None = None
     """The type of the result, where it is not the data's."""
 
@@ -72,6 +75,34 @@ class Operator:
         return {
             name: args[name] for name in self.parameters if name in args and not at_default(name)
         }
+
+    def validate(self, case: Case) -> None:
+        """Raises `UsageError` unless a case from a file is one that this operator could have drawn."""
+        for name in case.args.keys() - self.parameters.keys():
+            raise unknown(f"parameter of {self.name}", name, self.parameters)
+        if missing := [n for n in self.parameters if n not in case.args and n not in self.defaults]:
+            raise UsageError(f"the case lacks the argument {missing[0]}")
+        if case.dtype not in self.dtypes:
+            raise UsageError(f"{self.name} is not defined for {case.dtype}")
+        if (case.check == "invalid") != (case.broken is not None):
+            raise UsageError('`broken` goes with check = "invalid", and only with it')
+        tensors = [name for name in self.differentiable if name in case.tensors]
+        first = next(iter(self.parameters))
+        if first not in case.tensors or any(case.args[n].dtype.name != case.dtype for n in tensors):
+            raise UsageError(f"the case's data must be arrays of {case.dtype}")
+        if set(case.wrt) - set(tensors) or case.layouts.keys() - case.tensors.keys():
+            raise UsageError("`wrt` or `layouts` names what is no tensor of the case")
+        refusal = self.refusal(case.args)
+        if (refusal is None) != (case.broken is None):
+            raise UsageError(
+                f"the case is invalid: {refusal}" if refusal else "the case is not invalid"
+            )
+        if (case.upstream is None) == bool(case.wrt) or (case.check == "gradient" and not case.wrt):
+            raise UsageError("a gradient needs both `upstream` and `wrt`")
+        if case.upstream is not None and refusal is None:
+            shape = self.reference(**case.args).shape
+            if (case.upstream.shape, case.upstream.dtype.name) != (shape, case.dtype):
+                raise UsageError(f"upstream must be {case.dtype} of the output's shape, {shape}")
 
     def refusal(self, args: Mapping[str, Any]) -> str | None:
         """Why the reference refuses these arguments, if it does."""

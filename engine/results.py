@@ -24,11 +24,17 @@ class Answer(Record, frozen=True):
 
     value: str
     bound: float
+    signed: bool = False
+    """Whether it is a negative zero that must keep its sign."""
 
     @staticmethod
-    def of(value: Any, bound: Any) -> "Answer":
+    def of(value: Any, bound: Any, keeps_sign: bool = False) -> "Answer":
         number = value.item() if hasattr(value, "item") else value
-        return Answer(repr(number), min(float(bound), 1e308) if math.isfinite(number) else 0.0)
+        signed = keeps_sign and not bound and repr(number) == "-0.0"
+        width = min(float(bound), 1e308) if math.isfinite(number) else 0.0
+        return Answer(
+            "0.0" if repr(number) == "-0.0" and not signed else repr(number), width, signed
+        )
 
     def in_words(self) -> str:
         if not self.bound:
@@ -50,6 +56,8 @@ class Problem(Record, frozen=True):
     answers: tuple[Answer, ...] = ()
     shape: tuple[int, ...] | None = None
     dtype: str | None = None
+    right_in: str | None = None
+    """For a wrong value: a narrower arithmetic in which it would be right, if there is one."""
 
 
 class Worst(Record, frozen=True):
@@ -98,6 +106,8 @@ class Call(Record, frozen=True):
     preamble: str = ""
     """Source that defines a user's `kernel`, and its `vjp` if it has one."""
     vjp_source: str = ""
+    differentiable: tuple[str, ...] = ()
+    """The order in which a `vjp` may list its gradients."""
 
 
 class Finding(Record, frozen=True):
@@ -149,6 +159,12 @@ class Coverage(Record, frozen=True):
     unsupported: tuple[str, ...]
     """The pairs without a judged call that came up only in calls which the backend declined."""
 
+    @property
+    def missed(self) -> list[str]:
+        return [
+            pair for pair, count in self.pairs.items() if not count and pair not in self.unsupported
+        ]
+
 
 class BackendInfo(Record, frozen=True):
     name: str
@@ -170,7 +186,7 @@ class Results(Record, frozen=True):
     schema: int
     created: str
     seed: int
-    examples: int
+    examples: int | None
     seconds: float
     complete: bool
     versions: dict[str, str]

@@ -29,10 +29,9 @@ class Shrinker:
     """How many more calls may be made. A count, not a time, so that the result is repeatable."""
     dtypes: tuple[str, ...]
 
-    def run(self, recipe: Recipe | None) -> Case:
-        if recipe is not None:
-            op, scope = self.domain.op, self.domain.scope
-            generate.shrink_parameters(op, recipe, scope, self.offered, self.budget // 3)
+    def run(self, recipe: Recipe) -> Case:
+        op, scope = self.domain.op, self.domain.scope
+        generate.shrink_parameters(op, recipe, scope, self.offered, self.budget // 3)
         # Cropping an invalid call could make it invalid in another way.
         steps = [] if self.case.broken else [self.fewer_options, self.smaller_numbers, self.crops]
         while self.budget > 0:

@@ -1,34 +1,41 @@
 """Keeping count of one operator's verdicts on one backend."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .case import Case
-from .features import ABSENT, word
+from .coverage import coverage, pairs_in
 from .generate import Recipe
 from .judge import Accuracy
 from .ledger import Entry
 from .operator import Features, Operator
-from .options import Pair, pairs_of
+from .options import Pair
 from .results import Cell, Coverage, Problem
 from .trial import Oracle, Verdict
-from .vocabulary import Check, Status
+from .vocabulary import CHECKS, Check, Kind, Status
 
 CRASHES = 40
 """After this many new crashes, cases like them are no longer run. One hang is enough."""
 
-Symptom = tuple[str, ...]
+
+class Symptom(NamedTuple):
+    """What failures must have in common before they can have one cause. The gravest sort first."""
+
+    slight: bool
+    backward: bool
+    kind: Kind
+    stage: str
+    invalid: bool
 
 
 def symptom(problem: Problem, case: Features) -> Symptom:
-    """What failures must have in common before they can have one cause."""
     stage = "forward" if problem.output == "out" else "backward"
     if problem.kind == "mutated":
         stage = problem.output
-    wording = re.sub(r"[^a-zA-Z]+", " ", problem.message)[:60] if problem.kind == "error" else ""
-    return (problem.kind, stage, wording, "invalid" if "broken" in case else "valid")
+    return Symptom(
+        problem.right_in is not None, stage != "forward", problem.kind, stage, "broken" in case
+    )
 
 
 def telling(problems: list[Problem]) -> list[Problem]:
@@ -41,12 +48,16 @@ def telling(problems: list[Problem]) -> list[Problem]:
 class Sample:
     """A case that was judged. It can be drawn again, so only its description is kept."""
 
-    origin: Recipe | Case
+    origin: Recipe
     features: Features
     elements: int
     problems: dict[Symptom, Problem]
-    """The new problems that no finding accounts for yet."""
-    clean: bool
+    """Those that the ledger does not explain."""
+
+    @property
+    def order(self) -> tuple[bool, int, int]:
+        """The plainest first: ordinary values, the earliest check, few elements."""
+        return "special" in self.features, CHECKS.index(self.origin.check), self.elements
 
 
 @dataclass
@@ -91,7 +102,7 @@ class Tally:
     def avoids(self, case: Features) -> bool:
         return self.losses >= CRASHES and (self.deadly or {}).items() <= case.items()
 
-    def add(self, origin: Recipe | Case, oracle: Oracle, verdict: Verdict) -> None:
+    def add(self, origin: Recipe, oracle: Oracle, verdict: Verdict) -> None:
         case = oracle.case
         count = self.counts[case.dtype, case.check]
         if verdict.skipped is not None:
@@ -103,7 +114,7 @@ class Tally:
                 count.unsupported[verdict.unsupported] += 1
             else:
                 count.unsupported["other reasons"] += 1
-            self.declined.update(self.pairs(oracle.features))
+            self.declined.update(pairs_in(self.op, oracle.features))
             return
         count.cases += 1
         count.failed += bool(verdict.problems)
@@ -118,7 +129,7 @@ class Tally:
                 hits.smallest = case, problem
         features = oracle.features
         problems = {symptom(p, features): p for p in telling(verdict.problems)[::-1]}
-        self.samples.append(Sample(origin, features, case.elements, problems, verdict.clean))
+        self.samples.append(Sample(origin, features, case.elements, problems))
         for problem in verdict.problems:
             if problem.kind in ("crash", "hang"):
                 self.losses += CRASHES if problem.kind == "hang" else 1
@@ -126,11 +137,6 @@ class Tally:
                     features.items() & (features if self.deadly is None else self.deadly).items()
                 )
                 self.deadly = dict(shared)
-
-    def pairs(self, case: Features) -> list[Pair]:
-        if "broken" in case:
-            return []
-        return pairs_of({name: case.get(name, ABSENT) for name in self.op.options.values})
 
     def cell(self, dtype: str, check: Check, accumulate: str | None) -> Cell:
         count = self.counts[dtype, check]
@@ -153,20 +159,4 @@ class Tally:
         )
 
     def coverage(self) -> Coverage:
-        options = self.op.options
-        valid = [s.features for s in self.samples if "broken" not in s.features]
-        seen = Counter(pair for features in valid for pair in self.pairs(features))
-        pairs = [((a, word(x)), (b, word(y))) for (a, x), (b, y) in options.pairs]
-        values = {}
-        for name, choices in options.values.items():
-            counts = Counter(features.get(name, ABSENT) for features in valid)
-            values[name] = {word(choice): counts[word(choice)] for choice in choices}
-        unsupported = (pair for pair in pairs if not seen[pair] and pair in self.declined)
-        judged = {pair_name(pair): seen[pair] for pair in pairs}
-        return Coverage(
-            self.op.name, self.backend, values, judged, tuple(map(pair_name, unsupported))
-        )
-
-
-def pair_name(pair: Iterable[tuple[str, str]]) -> str:
-    return ", ".join(f"{name}={value}" for name, value in dict(pair).items())
+        return coverage(self.op, self.backend, (s.features for s in self.samples), self.declined)

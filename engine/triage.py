@@ -2,26 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
 import msgspec
 
 from .backend import Backend
 from .case import Case
 from .domain import Domain
-from .features import satisfies
-from .generate import Recipe
+from .features import features, satisfies
 from .ledger import Entry
-from .operator import Features
 from .results import Problem
+from .separate import Conditions
 from .shrink import Shrinker
 from .tally import Sample, Symptom, symptom, telling
-from .trial import Oracle, trial
-from .triggers import Trigger, learn_trigger
+from .trial import Oracle, Verdict, trial
+from .triggers import Experiment
 
-MOST_CAUSES = 12
+MOST_CAUSES = 16
 """For each symptom. Whatever is left after that goes to the last of them."""
-BUDGETS = {"hang": 6, "crash": 180}
-BUDGET = 450
+BUDGETS = {"hang": 6, "crash": 150}
+BUDGET = 400
 UNSTABLE = "failed in a worker that had made other calls, and passed in a fresh one"
 
 
@@ -31,85 +31,118 @@ class Cause:
 
     case: Case
     problem: Problem
-    trigger: Trigger
+    trigger: Conditions = field(default_factory=dict)
     samples: list[Sample] = field(default_factory=list)
     unstable: bool = False
+
+    def take(self, samples: Sequence[Sample]) -> list[Sample]:
+        """Keep the samples that fit the trigger, and return the others."""
+        fits = [satisfies(sample.features, self.trigger) for sample in samples]
+        self.samples += compress(samples, fits)
+        return [sample for sample, fit in zip(samples, fits, strict=True) if not fit]
+
+
+def find_causes(
+    domain: Domain,
+    backend: Backend,
+    ledger: Sequence[Entry],
+    dtypes: tuple[str, ...],
+    samples: Sequence[Sample],
+) -> list[Cause]:
+    causes: dict[Symptom, list[Cause]] = {}
+    for wanted in sorted({found for sample in samples for found in sample.problems}):
+        pending = [sample for sample in samples if wanted in sample.problems]
+        # On some data a wrong formula is only slightly off.
+        for cause in causes.get(wanted._replace(slight=False), []):
+            pending = pending if cause.unstable else cause.take(pending)
+        causes[wanted] = (
+            Triage(domain, backend, ledger, dtypes, wanted).sort(pending) if pending else []
+        )
+    return [cause for found in causes.values() for cause in found]
 
 
 @dataclass
 class Triage:
+    """Sorts the failures that have one symptom."""
+
     domain: Domain
     backend: Backend
     ledger: Sequence[Entry]
     dtypes: tuple[str, ...]
+    wanted: Symptom
+    causes: list[Cause] = field(default_factory=list)
 
-    def causes(self, samples: Sequence[Sample]) -> list[Cause]:
-        symptoms = dict.fromkeys(found for sample in samples for found in sample.problems)
-        return [cause for found in symptoms for cause in self.causes_of(found, samples)]
-
-    def causes_of(self, wanted: Symptom, samples: Sequence[Sample]) -> list[Cause]:
-        invalid = wanted[-1] == "invalid"
-        passed = [s.features for s in samples if s.clean and ("broken" in s.features) == invalid]
-        pending = sorted((s for s in samples if wanted in s.problems), key=lambda s: s.elements)
-        causes: list[Cause] = []
+    def sort(self, samples: Sequence[Sample]) -> list[Cause]:
+        pending = sorted(samples, key=lambda sample: sample.order)
         doubtful: list[Sample] = []
-        while pending and len(causes) < MOST_CAUSES and len(doubtful) < MOST_CAUSES:
+        while pending and max(len(self.causes), len(doubtful)) < MOST_CAUSES:
             first = pending[0]
-            case = self.case_of(first)
-            if self.afresh(case, wanted) is None:
+            case = self.domain.redraw(first.origin)
+            if self.afresh(case) is None:
                 doubtful.append(pending.pop(0))
                 continue
-            cause = self.shrunk(first, case, wanted, [known.trigger for known in causes])
-            seed = Oracle(self.domain.op, cause.case).features
-            if invalid:
-                cause.trigger = {"broken": (seed["broken"],)}
-            else:
-                cause.trigger = learn_trigger(seed, [s.features for s in pending], passed)
-            cause.samples = [s for s in pending if satisfies(s.features, cause.trigger)]
-            # The shrinker may have moved on to another fault, and then this case comes up again.
-            cause.samples = cause.samples or [first]
-            pending = [s for s in pending if s not in cause.samples]
-            causes.append(cause)
-            if wanted[0] == "hang":
-                break
-        if doubtful:
-            problem = doubtful[0].problems[wanted]
+            cause = self.shrunk(first, case)
+            if case.broken is not None:
+                cause.trigger = {"broken": (case.broken.lower(),)}
+            elif self.wanted.kind != "hang":
+                experiment = Experiment(self.domain, self.dtypes, self.fails)
+                cause.trigger = experiment.trigger(
+                    cause.case, first.origin, [s.features for s in pending]
+                )
+            # If the shrinker moved on to another fault, the first case comes up again.
+            pending = cause.take(pending)
+            cause.samples = cause.samples or [pending.pop(0)]
+            self.causes.append(cause)
+        self.add_unstable(doubtful)
+        self.causes[-1].samples += pending
+        return self.causes
+
+    def add_unstable(self, samples: list[Sample]) -> None:
+        """A fault that reads stray memory comes and goes, so a cause that fits takes these too."""
+        for cause in self.causes:
+            samples = cause.take(samples)
+        if samples:
+            problem = samples[0].problems[self.wanted]
             problem = msgspec.structs.replace(problem, message=f"{problem.message}; it {UNSTABLE}")
-            causes.append(Cause(self.case_of(doubtful[0]), problem, {}, doubtful, unstable=True))
-        causes[-1].samples += pending
-        return causes
+            case = self.domain.redraw(samples[0].origin)
+            self.causes.append(Cause(case, problem, {}, samples, unstable=True))
 
-    def case_of(self, sample: Sample) -> Case:
-        origin = sample.origin
-        return self.domain.redraw(origin) if isinstance(origin, Recipe) else origin
+    def problem_in(self, verdict: Verdict, oracle: Oracle) -> Problem | None:
+        found = telling(verdict.problems)
+        return next((p for p in found if symptom(p, oracle.features) == self.wanted), None)
 
-    def shows(self, case: Case, wanted: Symptom, aside: Sequence[Trigger] = ()) -> Problem | None:
+    def fails(self, case: Case) -> bool | None:
+        """None if the case tells nothing: it cannot be judged, or another cause is at work."""
         oracle = Oracle(self.domain.op, case)
-        features: Features = oracle.features
-        if any(satisfies(features, trigger) for trigger in aside):
+        if any(satisfies(oracle.features, cause.trigger) for cause in self.causes):
             return None
-        problems = telling(trial(oracle, self.backend, self.ledger).problems)
-        return next((p for p in problems if symptom(p, features) == wanted), None)
+        verdict = trial(oracle, self.backend, self.ledger)
+        if self.problem_in(verdict, oracle) is not None:
+            return True
+        return False if verdict.judged and verdict.clean else None
 
-    def afresh(self, case: Case, wanted: Symptom) -> Problem | None:
+    def afresh(self, case: Case) -> Problem | None:
         """An earlier call's stray write can surface later, so only a fresh worker is proof."""
         self.backend.refresh()
-        return self.shows(case, wanted)
+        oracle = Oracle(self.domain.op, case)
+        return self.problem_in(trial(oracle, self.backend, self.ledger), oracle)
 
-    def shrunk(
-        self, sample: Sample, case: Case, wanted: Symptom, aside: Sequence[Trigger]
-    ) -> Cause:
+    def shrunk(self, sample: Sample, case: Case) -> Cause:
+        op = self.domain.op
+
         def fails(candidate: Case) -> bool:
-            return self.shows(candidate, wanted, aside) is not None
+            # A new fact, such as a side of 1 or a zero operand, may well set off another fault.
+            facts = {n for n, value in features(op, candidate).items() if value == "true"}
+            new = {n for n in facts - op.options.values.keys() if sample.features.get(n) != "true"}
+            return (not new or case.broken is not None) and bool(self.fails(candidate))
 
         def fails_afresh(candidate: Case) -> bool:
             self.backend.refresh()
             return fails(candidate)
 
-        recipe = sample.origin if isinstance(sample.origin, Recipe) else None
-        budget = BUDGETS.get(wanted[0], BUDGET)
+        budget = BUDGETS.get(self.wanted.kind, BUDGET)
         for test, calls in ((fails, budget), (fails_afresh, budget // 4)):
-            small = Shrinker(self.domain, case, test, calls, self.dtypes).run(recipe)
-            if problem := self.afresh(small, wanted):
-                return Cause(small, problem, {})
-        return Cause(case.reclassified(), sample.problems[wanted], {})
+            small = Shrinker(self.domain, case, test, calls, self.dtypes).run(sample.origin)
+            if problem := self.afresh(small):
+                return Cause(small, problem)
+        return Cause(case.reclassified(), sample.problems[self.wanted])

@@ -1,17 +1,18 @@
 """One case on one backend: run it, judge it, and see what the ledger explains."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 
+import msgspec
 import numpy as np
 
 from ..adapters.execute import Message
-from ..adapters.native import Unsupported
+from ..adapters.native import Arithmetic, Unsupported
 from ..adapters.wire import Tensor
 from ..reference.arguments import Array
 from ..reference.bounds.expected import Expected
-from ..reference.bounds.precision import Precision
+from ..reference.bounds.precision import FORMATS, Precision
 from .backend import Backend, as_array
 from .case import Case
 from .features import features
@@ -21,6 +22,8 @@ from .operator import Features, Operator
 from .results import Problem
 
 NO_GRADIENT = "no gradient"
+NARROWER = {"float64": "float32", "float32": "tf32"}
+"""The format to try, to tell lost precision from a wrong formula. For a half type, its own."""
 
 
 @dataclass
@@ -80,32 +83,48 @@ def trial(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Ver
         return Verdict(unsupported=str(reason))
     declared = backend.target.arithmetic(op, case.dtype)
 
-    def judged_in(accumulate: str | None, coordinate: str | None) -> Verdict:
+    @cache
+    def judged_in(arithmetic: Arithmetic) -> Verdict:
+        backward = {None: arithmetic.accumulate, "own": None}.get(
+            arithmetic.backward, arithmetic.backward
+        )
+        forward = Precision.of(case.dtype, arithmetic.accumulate, arithmetic.coordinate)
         with np.errstate(all="ignore"):
-            return judge(oracle, replies, Precision.of(case.dtype, accumulate, coordinate))
+            return judge(
+                oracle, replies, forward, Precision.of(case.dtype, backward, arithmetic.coordinate)
+            )
 
-    verdict = judged_in(declared.accumulate, declared.coordinate)
-    found, verdict.problems = verdict.problems, []
+    found = judged_in(declared).problems
+    verdict = replace(judged_in(declared), problems=[], known=[])
+
+    def right_in(format: str, problem: Problem) -> bool:
+        narrow = judged_in(Arithmetic(format))
+        return narrow.judged and all(other.output != problem.output for other in narrow.problems)
+
     for problem in found:
-        for entry in ledger:
-            if entry.matches(problem, oracle.features) and not (
-                entry.precision and fails_too(judged_in(entry.precision, None), problem)
-            ):
-                verdict.known.append((problem, entry))
-                break
+        entries = (entry for entry in ledger if entry.matches(problem, oracle.features))
+        entry = next(
+            (e for e in entries if not e.precision or right_in(e.precision, problem)), None
+        )
+        narrower = (
+            NARROWER.get(declared.accumulate or case.dtype)
+            if case.dtype in NARROWER
+            else case.dtype
+        )
+        if entry is not None:
+            verdict.known.append((problem, entry))
+        elif problem.kind == "value" and narrower in FORMATS and right_in(narrower, problem):
+            verdict.problems.append(msgspec.structs.replace(problem, right_in=narrower))
         else:
             verdict.problems.append(problem)
-    if any(problem.kind in ("accepted", "mutated") for problem in found):
+    risky = any("crash" in entry.kinds and entry.covers(oracle.features) for entry in ledger)
+    if risky or any(problem.kind in ("accepted", "mutated") for problem in found):
         # It may have written out of bounds, which must not be blamed on a later case.
         backend.refresh()
     return verdict
 
 
-def fails_too(verdict: Verdict, problem: Problem) -> bool:
-    return any(other.output == problem.output for other in verdict.problems)
-
-
-def judge(oracle: Oracle, replies: list[Message], p: Precision) -> Verdict:
+def judge(oracle: Oracle, replies: list[Message], p: Precision, backward: Precision) -> Verdict:
     case, first = oracle.case, replies[0]
     if "unsupported" in first:
         return Verdict(unsupported=first["unsupported"])
@@ -123,7 +142,7 @@ def judge(oracle: Oracle, replies: list[Message], p: Precision) -> Verdict:
         if case.check == "gradient" and not verdict.problems:
             verdict.accuracy = Accuracy()
         if "outputs" in second:
-            judge_outputs(verdict, second["outputs"], oracle.backward(p), case.dtype)
+            judge_outputs(verdict, second["outputs"], oracle.backward(backward), case.dtype)
     elif case.check == "gradient" and not verdict.problems:
         if len(replies) > 1:
             verdict.unsupported = replies[1]["unsupported"]

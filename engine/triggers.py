@@ -1,82 +1,158 @@
-"""Learning what sets a failure off, from the cases that failed and those that passed.
+"""Learning what sets a failure off, by experiment.
 
-A trigger is a few conditions on features, all true of one failing case. Each is added because it
-splits failures from passes far better than chance would.
+First the options of a small failing case are held, and all else is drawn anew: that shows which
+facts matter. Then one option at a time is changed, in cases that have those facts.
 """
 
-from collections.abc import Sequence
-from math import log
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
+from random import Random
+from typing import Any
 
-import numpy as np
-
-from ..reference.arguments import Array
-from .features import ABSENT
+from . import generate
+from .case import Case
+from .domain import Domain
+from .features import features, satisfies, word
+from .generate import Recipe
 from .operator import Features
+from .options import Row, cycled
+from .separate import Conditions, separating
 
-Trigger = dict[str, tuple[str, ...]]
-
-SIGNIFICANT = 5.0
-"""The least log-likelihood ratio for a condition: odds of about 150 to 1."""
-MATTERS = 0.35
-"""Outside a condition, cases must fail at less than this share of the rate inside."""
-
-
-def learn_trigger(
-    seed: Features, failed: Sequence[Features], passed: Sequence[Features]
-) -> Trigger:
-    cases = [seed, *failed, *passed]
-    fails = np.arange(len(cases)) <= len(failed)
-    names = list(dict.fromkeys(name for case in cases for name in case))
-    columns = {name: Column([case.get(name, ABSENT) for case in cases]) for name in names}
-    masks: dict[str, Array] = {}
-
-    def within(*, without: str | None = None) -> Array:
-        others = [mask for name, mask in masks.items() if name != without]
-        return np.asarray(np.logical_and.reduce([np.ones(len(cases), bool), *others]))
-
-    while True:
-        inside = within()
-        splits = {n: columns[n].best_split(fails, inside) for n in names if n not in masks}
-        name = max(splits, key=lambda n: splits[n][0], default=None)
-        if name is None or splits[name][0] < SIGNIFICANT:
-            break
-        masks[name] = splits[name][1]
-    # A condition that came early may have stood in for later ones, or been drawn too tight.
-    for name in list(masks):
-        rest = within(without=name)
-        gain, masks[name] = columns[name].best_split(fails, rest)
-        outside, inside = fails[rest & ~masks[name]], fails[rest & masks[name]]
-        if gain < SIGNIFICANT / 2 or outside.mean() > MATTERS * inside.mean():
-            del masks[name]
-    return {name: columns[name].values_in(masks[name]) for name in names if name in masks}
+ENOUGH = 12
+"""Failures, and passes, from which to tell which facts matter."""
+ROUNDS, BATCH = 8, 24
+MOST_TRIES = 24
+SMALL = 400
 
 
-class Column:
-    """One feature's value in every case. The first case is the seed."""
+@dataclass
+class Experiment:
+    domain: Domain
+    dtypes: Sequence[str]
+    fails: Callable[[Case], bool | None]
+    """None if the case tells nothing: it is unsupported, or fails for some other reason."""
 
-    def __init__(self, values: Sequence[str]) -> None:
-        self.values, self.codes = np.unique(values, return_inverse=True)
+    def trigger(self, case: Case, origin: Recipe, failures: Sequence[Features]) -> Conditions:
+        """`case` is `origin`'s, shrunk. `failures` are all the cases with the same symptom."""
+        op = self.domain.op
+        seed = features(op, case)
+        row = {
+            name: next((value for value in values if word(value) == seed.get(name)), values[0])
+            for name, values in op.options.values.items()
+        }
+        if not op.options.allows(row, case.dtype, self.domain.scope):
+            row = {name: origin.row[name] for name in row}
+        failed, passed = self.explore(case, row, origin)
+        held = {*row, "dtype"}
+        facts = separating(
+            *(
+                without(seed, held),
+                [without(f, held) for _, f in failed],
+                [without(f, held) for f in passed],
+            )
+        )
+        # The shrinker has tried to do without these.
+        facts = {n: ("true",) for n in ("special", "strided") if seed.get(n) == "true"} | facts
+        models = [recipe for recipe, found in failed if satisfies(found, facts)] or [origin]
+        rate = len(models) / (len(models) + sum(satisfies(found, facts) for found in passed))
 
-    def values_in(self, mask: Array) -> tuple[str, ...]:
-        return tuple(map(str, self.values[np.unique(self.codes[mask])]))
+        choices = {**op.options.values, "dtype": self.dtypes}
+        verdicts: dict[str, dict[str, bool | None]] = {n: {seed[n]: True} for n in held}
+        for name, value, dtype, other in self.neighbours(row, case.dtype):
+            verdicts[name][word(value)] = self.fails_too(models, other, dtype, facts, rate)
+        options = {
+            name: tuple(v for v in map(word, values) if verdicts[name].get(v))
+            for name, values in choices.items()
+            if False in verdicts[name].values()
+        }
+        # A value that could not be tried belongs to the trigger if it was seen to fail.
+        for name in options:
+            rest = facts | {n: values for n, values in options.items() if n != name}
+            seen = {failure[name] for failure in failures if satisfies(failure, rest)}
+            options[name] += tuple(sorted(v for v in seen if verdicts[name].get(v) is None))
+        return self.essential(options) | facts
 
-    def best_split(self, fails: Array, among: Array) -> tuple[float, Array]:
-        """The set of values, the seed's among them, that best sets failures apart; and how well."""
-        total = np.bincount(self.codes[among], minlength=len(self.values))
-        failing = np.bincount(self.codes[among & fails], minlength=len(self.values))
-        rate = failing / np.maximum(total, 1)
-        rate[self.codes[0]] = 2
-        order = [code for code in np.argsort(-rate, kind="stable") if total[code]]
-        n, k = int(total.sum()), int(failing.sum())
-        best, chosen = 0.0, order
-        for count in range(1, len(order)):
-            n_in, k_in = int(total[order[:count]].sum()), int(failing[order[:count]].sum())
-            gain = likelihood(k_in, n_in) + likelihood(k - k_in, n - n_in) - likelihood(k, n)
-            if gain > best and k_in * n > k * n_in:
-                best, chosen = gain, order[:count]
-        return best, np.isin(self.codes, chosen)
+    def essential(self, conditions: Conditions) -> Conditions:
+        """Without the conditions that follow from the others."""
+        rows = [{n: word(value) for n, value in row.items()} for row in self.domain.op.options.rows]
+        kept = dict(conditions)
+        for name in [name for name in conditions if name != "dtype"]:
+            rest = {n: values for n, values in kept.items() if n not in (name, "dtype")}
+            if all(row[name] in kept[name] for row in rows if satisfies(row, rest)):
+                del kept[name]
+        return kept
+
+    def explore(
+        self, case: Case, row: Row, origin: Recipe
+    ) -> tuple[list[tuple[Recipe, Features]], list[Features]]:
+        """The failures and the passes among new cases with the same options."""
+        op, rng = self.domain.op, Random(origin.seed)
+        varied = dict(op.variations(case.check, case.dtype))
+        # The first of each is the plainest.
+        varied["values"] = [varied["values"][0], origin.row["values"]]
+        long = max((n for x in case.tensors.values() for n in x.shape), default=0) > 8
+        small = case.elements < SMALL and not long
+        varied["sizes"] = ["small"] if small else ["small", "long", origin.row["sizes"]]
+        if "backward" in varied:
+            varied["backward"] = [case.upstream is not None]
+        cycles = {name: cycled(values, rng) for name, values in varied.items()}
+        failed, passed = [], []
+        for _ in range(ROUNDS):
+            rows = [{**row, **{n: next(c) for n, c in cycles.items()}} for _ in range(BATCH)]
+            batch = [Recipe(case.check, case.dtype, each, str(rng.random())) for each in rows]
+            for recipe, drawn in generate.cases(op, batch, self.domain.scope):
+                verdict = self.fails(drawn) if self.domain.holds(drawn) else None
+                if verdict:
+                    failed.append((recipe, features(op, drawn)))
+                elif verdict is not None:
+                    passed.append(features(op, drawn))
+            if len(failed) >= ENOUGH and (len(passed) >= ENOUGH or len(failed) >= 3 * ENOUGH):
+                break
+        return failed, passed
+
+    def neighbours(self, row: Row, dtype: str) -> Iterator[tuple[str, Any, str, Row]]:
+        """For each other value of each option: the dtype, and the nearest valid row that has it."""
+        options, scope = self.domain.op.options, self.domain.scope
+        rows = options.cover(dtype, scope, self.domain.op.portable).rows
+        for name, values in options.values.items():
+            for value in (value for value in values if value != row[name]):
+                holders = [other for other in rows if other[name] == value]
+                if holders:
+                    other = min(holders, key=lambda r: sum(r[n] != row[n] for n in row))
+                    yield name, value, dtype, other
+        for other_dtype in self.dtypes:
+            if other_dtype != dtype and options.allows(row, other_dtype, scope):
+                yield "dtype", other_dtype, other_dtype, row
+
+    def fails_too(
+        self, models: Sequence[Recipe], row: Row, dtype: str, facts: Conditions, rate: float
+    ) -> bool | None:
+        """Whether cases like the models fail at a like `rate` with these options. None if unknown."""
+        op, check = self.domain.op, models[0].check
+        if check not in op.checks(dtype):
+            return None
+        varied, batch = op.variations(check, dtype), []
+        for number in range(BATCH * 3):
+            model = models[number % len(models)]
+            kept = {n: model.row[n] if model.row[n] in v else v[0] for n, v in varied.items()}
+            # A model's own seed tends to give its facts again.
+            seed = model.seed if number < len(models) else f"{model.seed}/{number}"
+            batch.append(replace(model, dtype=dtype, row={**row, **kept}, seed=seed))
+        # Two failures, since a single one may have another cause.
+        verdicts: Counter[bool | None] = Counter()
+        tries = min(ceil(5 / rate), MOST_TRIES)
+        for start in range(0, len(batch), 4):
+            for _, case in generate.cases(op, batch[start : start + 4], self.domain.scope):
+                if self.domain.holds(case) and satisfies(features(op, case), facts):
+                    verdicts[self.fails(case)] += 1
+            if verdicts[True] >= 2 or verdicts[False] >= tries or verdicts[None] >= MOST_TRIES // 2:
+                break
+        if verdicts[True] >= 2 or (verdicts[True] and verdicts[False] * rate < 3):
+            return True
+        return False if verdicts[False] * rate >= 3 else None
 
 
-def likelihood(k: int, n: int) -> float:
-    """The log-likelihood of `k` failures in `n` cases, at their own rate."""
-    return sum(part * log(part / n) for part in (k, n - k) if part)
+def without(case: Features, names: set[str]) -> Features:
+    return {name: value for name, value in case.items() if name not in names}

@@ -46,3 +46,8 @@ def spelt(word: object) -> str:
 
 def in_words(conditions: Mapping[str, Sequence[str]]) -> str:
     return ", ".join(f"{name} = {' or '.join(values)}" for name, values in conditions.items())
+
+
+def checks_named(words: Iterable[object]) -> tuple[Check, ...]:
+    names = chosen("check", words, CHECKS)
+    return tuple(check for check in CHECKS if check in names)

@@ -19,12 +19,16 @@ def is_floating(array: Array) -> bool:
     return array.dtype.kind == "f" or array.dtype.name == "bfloat16"
 
 
-def data(name: str, value: ArrayLike) -> Array:
-    """A tensor that is only moved or combined: floats widen to float64, other types stay."""
+def as_array(name: str, value: ArrayLike) -> Array:
     try:
-        array = np.asarray(value)
+        return np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array: {error}") from None
+
+
+def data(name: str, value: ArrayLike) -> Array:
+    """A tensor that is only moved or combined: floats widen to float64, other types stay."""
+    array = as_array(name, value)
     if is_floating(array):
         return array.astype(np.float64, copy=False)
     if array.dtype.kind not in "biu":
@@ -45,7 +49,7 @@ def with_rank(name: str, array: Array, *ranks: int) -> Array:
 
 
 def indices(name: str, value: ArrayLike) -> Array:
-    array = np.asarray(value)
+    array = as_array(name, value)
     if array.dtype.kind not in "iu" and array.size:
         raise TypeError(f"{name} must hold integers, not {array.dtype}")
     return array.astype(np.int64, copy=False)

@@ -213,6 +213,7 @@ def same_padding(side: int, taps: int, stride: int, dilation: int) -> tuple[int,
 
 
 def conv_padding(padding: Any, channels_last: bool) -> Padding:
+    padding = padding.tolist() if isinstance(padding, np.ndarray) else padding
     if not isinstance(padding, list | tuple) or len(padding) != 4:
         return tuple((pad, pad) for pad in pair("padding", padding, 0))
     if isinstance(padding[0], list | tuple):
@@ -243,7 +244,7 @@ def read_windows(
     padding: Any,
     stride: Ints,
 ) -> Windows:
-    four_sided = isinstance(padding, list | tuple) and len(padding) == 4
+    four_sided = np.shape(padding) == (4,)
     pads = integers("padding", padding, 4 if four_sided else 2, least=0)
     top, left, bottom, right = pads if four_sided else pads * 2
     windows = Windows(

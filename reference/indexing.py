@@ -61,7 +61,9 @@ def scatter_reduce(
     out = combined(COMBINE[reduce], group, values, call.input.size)
     if reduce == "mean":
         count = np.bincount(group, minlength=out.size)
-        out = out / count if is_floating(out) else (out // count).astype(out.dtype)
+        out = (
+            out / count if is_floating(out) else (out // count.astype(wide(out))).astype(out.dtype)
+        )
     return out.reshape(call.input.shape)
 
 
@@ -101,6 +103,11 @@ def positions(x: Array, dim: int, index: ArrayLike) -> Array:
     place = list(np.indices(picked.shape, sparse=True))
     place[axis] = picked
     return np.asarray(np.ravel_multi_index(place, shape)).reshape(given.shape)
+
+
+def wide(x: Array) -> type:
+    """NumPy would divide uint64 by int64 in floating point."""
+    return np.uint64 if x.dtype.kind == "u" else np.int64
 
 
 def combined(combine: np.ufunc, group: Array, values: Array, groups: int) -> Array:
@@ -176,6 +183,6 @@ def read_scatter(
 
 def as_element(src: Any, x: Array) -> Array:
     try:
-        return np.array(src, x.dtype)
+        return np.array(src.item() if isinstance(src, np.generic) else src, x.dtype)
     except (OverflowError, ValueError):
         raise ValueError(f"src {src!r} does not fit an input of {x.dtype}") from None

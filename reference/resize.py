@@ -187,6 +187,8 @@ def read_interpolate(
         outs = integers("size", size, spatial, least=1)
     else:
         scales = read_scales(scale_factor, spatial)
+        if max(sides) * max(scales) > 2**62:
+            raise ValueError(f"scale_factor {scale_factor} is too large for sides {sides}")
         outs = tuple(floor(side * scale) for side, scale in zip(sides, scales, strict=True))
         if 0 in outs:
             raise ValueError(f"scale_factor {scale_factor} leaves nothing of sides {sides}")
@@ -210,7 +212,7 @@ def read_scales(scale_factor: Scales | None, count: int) -> list[float]:
         for item in listed("scale_factor", scale_factor, count)
     ]
     for scale in scales:
-        if not isinstance(scale, Real):
+        if isinstance(scale, bool) or not isinstance(scale, Real):
             raise TypeError(f"scale_factor must be a number, not {scale!r}")
         if not (isfinite(scale) and float(scale) > 0):
             raise ValueError(f"scale_factor must be positive and finite, not {scale}")

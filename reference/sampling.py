@@ -24,11 +24,12 @@ def grid_sample(
     """Sample `input` (N, C, [D,] H, W) at the points of `grid` (N, [D',] H', W', 2 or 3).
 
     A point is (x, y[, z]): the width comes first. Each coordinate runs from -1 to 1 across the
-    image. A point that names no place gives NaN: a NaN, or an infinity under reflection.
+    image. A point that names no place gives NaN: one whose pixel coordinate is NaN or, under
+    reflection, infinite.
     """
     call = read_grid_sample(input, grid, mode, padding_mode, align_corners)
     taps = reduce(mul, (axis.taps() for axis in call.axes), call.batch_taps())
-    out = taps.apply(call.pixels, 0)
+    out = taps.copy(call.pixels) if mode == "nearest" else taps.apply(call.pixels, 0)
     out[reduce(np.logical_or, (axis.lost() for axis in call.axes))] = np.nan
     return call.as_output(out)
 
@@ -179,7 +180,7 @@ def read_affine_grid(theta: ArrayLike, size: Ints) -> tuple[Array, tuple[int, ..
     matrices = real("theta", theta, 3)
     if matrices.shape[1:] not in ((2, 3), (3, 4)):
         raise ValueError(f"theta must have shape (N, 2, 3) or (N, 3, 4), not {matrices.shape}")
-    if not isinstance(size, list | tuple | np.ndarray):
+    if not isinstance(size, list | tuple) and np.ndim(size) == 0:
         raise TypeError(f"size must be a whole shape such as (N, C, H, W), not {size!r}")
     batch, _, *sides = integers("size", size, matrices.shape[1] + 2, least=1)
     if batch != len(matrices):

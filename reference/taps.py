@@ -6,12 +6,15 @@ is the same taps transposed, and the size of what was summed is the same taps on
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from math import ceil
+from math import ceil, prod
+from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy.sparse import csr_array
 
 from .arguments import Array
+
+DENSE = 16_000
 
 
 @dataclass(frozen=True)
@@ -32,18 +35,30 @@ class Taps:
     def apply(self, x: Array, axis: int, weight: Array | None = None) -> Array:
         """The weighted sums along `axis`. A tap of zero weight reads nothing, not even a NaN."""
         weight = self.weight if weight is None else weight
-        used = weight != 0
-        starts = np.zeros(len(used) + 1, np.int64)
-        np.cumsum(np.count_nonzero(used, axis=1), out=starts[1:])
-        entries = (weight[used].astype(np.float64, copy=False), self.index[used], starts)
-        if self.transposed:
-            matrix = sparse.csc_array(entries, shape=(self.size, len(used)))
-        else:
-            matrix = sparse.csr_array(entries, shape=(len(used), self.size))
         front = x.swapaxes(0, axis)
         rest = front.shape[1:]
-        out: Array = matrix @ front.reshape(len(front), int(np.prod(rest)))
+        flat = front.reshape(len(front), prod(rest))
+        # A small dense matrix is much quicker to build, but its zeros would spread a NaN.
+        dense = len(weight) * self.size <= DENSE and np.isfinite(flat).all()
+        matrix = self.dense(weight) if dense else self.sparse(weight)
+        out: Array = (matrix.T if self.transposed else matrix) @ flat
         return out.reshape(len(out), *rest).swapaxes(0, axis)
+
+    def copy(self, x: Array) -> Array:
+        """For a single tap of weight one or zero: the rows of `x` to the last bit, or zero."""
+        return np.where(self.weight > 0, x[self.index[:, 0]], 0)
+
+    def dense(self, weight: Array) -> Array:
+        rows = len(weight)
+        cells = self.index + self.size * np.arange(rows)[:, None]
+        sums = np.bincount(cells.ravel(), weight.ravel(), rows * self.size)
+        return sums.astype(np.float64, copy=False).reshape(rows, self.size)
+
+    def sparse(self, weight: Array) -> Any:
+        used = np.flatnonzero(weight != 0)
+        starts = np.searchsorted(used, np.arange(len(weight) + 1) * weight.shape[1])
+        entries = weight.take(used).astype(np.float64, copy=False), self.index.take(used), starts
+        return csr_array(entries, shape=(len(weight), self.size))
 
     def __mul__(self, inner: "Taps") -> "Taps":
         """Taps over two axes flattened into one: every pair, with the product of its weights."""

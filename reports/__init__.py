@@ -1,0 +1,1 @@
+"""How results are shown. Reporters read results, and nothing else."""

@@ -11,6 +11,7 @@ ADAPTER = Adapter(
         imports=("import paddle",),
         tensor="paddle.to_tensor({array})",
         to_bfloat16='{tensor}.astype("bfloat16")',
+        from_bfloat16='{tensor}.astype("float32")',
         view="{tensor}.as_strided({shape}, {strides}, {offset_bytes})",
         track="{name}.stop_gradient = False",
         gradients="paddle.grad([out], [{inputs}], [upstream])",

@@ -11,6 +11,7 @@ ADAPTER = Adapter(
         imports=("import torch",),
         tensor="torch.tensor({array})",
         to_bfloat16="{tensor}.bfloat16()",
+        from_bfloat16="{tensor}.float()",
         view="{tensor}.as_strided({shape}, {strides}, {offset})",
         track="{name}.requires_grad_()",
         gradients="torch.autograd.grad(out, [{inputs}], upstream, materialize_grads=True)",

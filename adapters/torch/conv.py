@@ -17,7 +17,8 @@ BINDINGS = {
             **FOUR_SIDED,
         },
         positional=2,
-        half=Arithmetic("float32"),
+        # The backward pass adds windows, and the batch, into tensors of the half type.
+        half=Arithmetic("float32", backward="own"),
     ),
     "unfold": Binding("torch.nn.functional.unfold", FLOATS, lacks=FOUR_SIDED),
     "fold": Binding("torch.nn.functional.fold", FLOATS, lacks=FOUR_SIDED),

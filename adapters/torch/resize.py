@@ -1,4 +1,4 @@
-from ..native import FLOATS, Arithmetic, Binding, holds_tensor
+from ..native import FLOATS, HALF_FLOATS, Args, Arithmetic, Binding, holds_tensor
 
 PADDLE_ONLY = {
     "data_format": lambda args: "data_format" in args,
@@ -8,11 +8,18 @@ PADDLE_ONLY = {
 }
 DTYPES = (*FLOATS, "uint8")
 
+
+def half_antialias(args: Args) -> bool:
+    return bool(args.get("antialias")) and args["input"].dtype.name in HALF_FLOATS
+
+
 BINDINGS = {
     "interpolate": Binding(
         "torch.nn.functional.interpolate",
         DTYPES,
         lacks=PADDLE_ONLY,
+        cpu_lacks={"half-precision kernel for antialias": half_antialias},
+        # The weights are kept in the half type, and the coordinates are not.
         half=Arithmetic(coordinate="float32"),
     ),
     "upsampling_nearest2d": Binding(

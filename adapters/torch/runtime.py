@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 import torch
+
+# Autograd imports this on first use, which would cost every fresh worker half a second.
+import torch.fx.experimental.symbolic_shapes
 from numpy.typing import NDArray
 
 from ..wire import Tensor

@@ -74,7 +74,7 @@ def joined(call: Sampling, taps: Iterable[Taps]) -> Taps:
 def nearest(call: Sampling, points: list[Points], p: Precision) -> Expected:
     pixels = call.pixels
     taps = joined(call, (axis.taps() for axis in call.axes))
-    expected = moved(np.where(taps.weight > 0, pixels[taps.index[:, 0]], 0), p)
+    expected = moved(taps.copy(pixels), p)
     tied = np.flatnonzero(any_of(np.not_equal(*along.candidates()) for along in points))
     if tied.size == 0:
         return expected

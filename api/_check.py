@@ -1,0 +1,170 @@
+"""`opdiff.check`: judging a function of your own."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from .adapters.registry import DIALECTS
+from .cases import catalogue
+from .engine import results
+from .engine.domain import Domain
+from .engine.errors import UsageError
+from .engine.examine import Selection, examine
+from .engine.kernels import Kernel, has_gradients, open_kernel, optional_parameters
+from .engine.layouts import laid_out
+from .engine.options import Scope
+from .engine.specs import require
+from .engine.stored import load_case
+from .engine.vocabulary import CHECKS, DTYPES, checks_named, chosen
+from .reference.bounds.precision import FORMATS
+from .reports.script import script
+from .reports.text import described
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """One fault, shown by the smallest case that was found for it."""
+
+    op: str
+    dtype: str
+    dtypes: tuple[str, ...]
+    """All in which it was seen."""
+    check: str
+    kind: str
+    message: str
+    args: dict[str, Any] = field(repr=False)
+    """The call: NumPy arrays and plain values. An optional parameter at its default is left out."""
+    upstream: Any = field(repr=False)
+    """The gradient of the output, if the backward pass is at fault; otherwise None."""
+    repro: str = field(repr=False)
+    """The text of a script that exits 1 while the fault is there."""
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True, eq=False)
+class CheckResult:
+    op: str
+    cases: int
+    """The calls that were judged."""
+    findings: list[Finding]
+    not_run: dict[str, int]
+    """The calls that were unsupported or skipped, by reason."""
+
+    @property
+    def ok(self) -> bool:
+        return self.cases > 0 and not self.findings
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        count = len(self.findings)
+        head = f"{self.op}: {count or 'no'} finding{'s' * (count != 1)} in {self.cases:,} cases"
+        lines = [head if self.cases else f"{self.op}: no case was judged"]
+        lines += [f"  not run ({n:,}): {reason}" for reason, n in self.not_run.items()]
+        return "\n\n".join(["\n".join(lines), *map(str, self.findings)])
+
+
+def check(
+    op: str,
+    fn: Callable[..., Any],
+    *,
+    tensors: str = "numpy",
+    dtypes: Iterable[Any] | None = None,
+    checks: Iterable[str] | None = None,
+    examples: int = 200,
+    seed: int = 0,
+    where: Callable[[dict[str, Any]], object] | None = None,
+    vjp: Callable[..., Any] | None = None,
+    accumulate: str | None = None,
+    isolate: bool = True,
+) -> CheckResult:
+    """Judge `fn` as an implementation of the operator `op`.
+
+    `fn` is called as torch would be: required parameters by position, and by keyword the optional
+    ones that it declares. It raises `NotImplementedError` for a call that it does not support.
+
+    Args:
+        tensors: What `fn` takes and returns: "numpy", "torch" or "paddle".
+        dtypes: By default, all that the operator defines.
+        checks: Of "forward", "gradient", "layout", "special" and "invalid". By default, all.
+        examples: The cases for each dtype and check.
+        seed: The same seed gives the same cases.
+        where: Gets every parameter by name, and says whether `fn` supports the call.
+        vjp: `vjp(upstream, *args, **kwargs)`, with the arguments of `fn`. Returns a dict of
+            gradients by parameter name, or a tuple in the order of the parameters.
+        accumulate: The format that `fn` computes in, if not its input's: "float32", "tf32", ….
+        isolate: Run `fn` in a worker, which survives a crash. False keeps it here, for a debugger.
+    """
+    operator = catalogue.load(op)
+    for name, function in {"fn": fn, "where": where, "vjp": vjp}.items():
+        if not callable(function) and (name == "fn" or function is not None):
+            raise TypeError(f"{name} must be callable, not {type(function).__name__}")
+    if examples < 1:
+        raise UsageError(f"examples must be at least 1, not {examples}")
+    (framework,) = chosen("kind of tensors", [tensors], list(DIALECTS))
+    if framework != "numpy":
+        require(framework)
+    types = operator.dtypes if dtypes is None else chosen("dtype", dtypes, DTYPES)
+    if undefined := [dtype for dtype in types if dtype not in operator.dtypes]:
+        if len(undefined) == len(types):
+            raise UsageError(
+                f"{op} is defined for {', '.join(operator.dtypes)}, not {undefined[0]}"
+            )
+        types = tuple(dtype for dtype in types if dtype not in undefined)
+    selection = Selection(types, CHECKS if checks is None else checks_named(checks), examples, seed)
+    arithmetic = None if accumulate is None else chosen("format", [accumulate], list(FORMATS))[0]
+
+    kernel = Kernel(fn, vjp, framework, optional_parameters(operator, fn), arithmetic)
+    scope = Scope(frozenset(operator.defaults.keys() - kernel.optional), extensions=False)
+    if not any(operator.options.allows(row, types[0], scope) for row in operator.options.rows):
+        raise UsageError(f"fn declares too few of {op}'s parameters for any call to be valid")
+    domain = Domain(operator, scope, where).screened(types)
+    backend = open_kernel(kernel, isolate)
+    try:
+        with threadpool_limits(1 if isolate else None):
+            wanted = "gradient" in selection.checks
+            if {"gradient", "layout", "special"} & set(selection.checks):
+                backend.has_gradients = has_gradients(domain, backend, types, wanted)
+            outcome = examine(domain, [backend], selection, [], catalogue.load)
+    finally:
+        backend.runner.close()
+
+    not_run = Counter({f"{op} is not defined for {dtype}": examples for dtype in undefined})
+    for cell in outcome.cells:
+        not_run.update(cell.unsupported)
+        not_run.update(cell.skipped)
+    findings = sorted(outcome.findings, key=lambda finding: CHECKS.index(finding.check))
+    cases = sum(cell.cases for cell in outcome.cells)
+    return CheckResult(op, cases, list(map(public, findings)), dict(not_run))
+
+
+def assert_conforms(op: str, fn: Callable[..., Any], **options: Any) -> CheckResult:
+    """`check`, raising `AssertionError` if there is a finding or if nothing was judged."""
+    __tracebackhide__ = True
+    result = check(op, fn, **options)
+    if not result.ok:
+        raise AssertionError(str(result))
+    return result
+
+
+def public(finding: results.Finding) -> Finding:
+    case = load_case(finding.stored)
+    views = {name: laid_out(case.tensors[name], kind)[1] for name, kind in case.layouts.items()}
+    case = case.with_tensors(views)
+    return Finding(
+        op=finding.op,
+        dtype=finding.dtype,
+        dtypes=finding.dtypes,
+        check=finding.check,
+        kind=finding.kind,
+        message=described(finding),
+        args=dict(case.args),
+        upstream=case.upstream,
+        repro=script(finding),
+    )

@@ -1,0 +1,48 @@
+"""From a user's options to a job for the engine. The command and the pytest plugin share this."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from .cases import catalogue
+from .engine.errors import UsageError
+from .engine.examine import Selection
+from .engine.ledger import Entry, read_ledger
+from .engine.run import Job
+from .engine.specs import installed, parse_specs
+from .engine.vocabulary import CHECKS, DTYPES, checks_named, chosen
+
+
+def make_job(
+    ops: Sequence[str] = (),
+    backends: Sequence[str] = (),
+    dtypes: Sequence[str] = (),
+    checks: Sequence[str] = (),
+    examples: int | None = None,
+    seed: int = 0,
+    known: Path | None = None,
+    no_known: bool = False,
+) -> Job:
+    names = catalogue.select(ops)
+    if examples is not None and examples < 1:
+        raise UsageError(f"--examples must be at least 1, not {examples}")
+    selection = Selection(
+        chosen("dtype", dtypes or DTYPES, DTYPES), checks_named(checks or CHECKS), examples, seed
+    )
+    if known is not None and no_known:
+        raise UsageError("--known and --no-known contradict each other")
+    ledger = [] if no_known else checked_ledger(known or catalogue.LEDGER)
+    specs = parse_specs(backends) if backends else installed()
+    return Job(names, catalogue.load, specs, not backends, selection, ledger)
+
+
+def checked_ledger(path: Path) -> list[Entry]:
+    """The entries, once the catalogue has confirmed that each names what exists."""
+    entries = read_ledger(path)
+    for entry in entries:
+        try:
+            for name in entry.ops:
+                catalogue.load(name)
+            catalogue.load(entry.case.op).validate(entry.case)
+        except UsageError as error:
+            raise UsageError(f"{path}: entry {entry.id}: {error}") from None
+    return entries

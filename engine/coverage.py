@@ -1,0 +1,55 @@
+"""Which values of an operator's options, and which pairs of them, were really judged."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from .features import ABSENT, word
+from .operator import Features, Operator
+from .options import Pair, pairs_of
+from .results import Coverage
+
+
+def pairs_in(op: Operator, case: Features) -> list[Pair]:
+    if "broken" in case:
+        return []
+    return pairs_of({name: case.get(name, ABSENT) for name in op.options.values})
+
+
+def coverage(
+    op: Operator, backend: str, judged: Iterable[Features], declined: Collection[Pair]
+) -> Coverage:
+    valid = [case for case in judged if "broken" not in case]
+    seen = Counter(pair for case in valid for pair in pairs_in(op, case))
+    pairs = [((a, word(x)), (b, word(y))) for (a, x), (b, y) in op.options.pairs]
+    values = {}
+    for name, choices in op.options.values.items():
+        counts = Counter(case.get(name, ABSENT) for case in valid)
+        values[name] = {word(choice): counts[word(choice)] for choice in choices}
+    unsupported = tuple(pair_name(pair) for pair in pairs if not seen[pair] and pair in declined)
+    return Coverage(op.name, backend, values, {pair_name(p): seen[p] for p in pairs}, unsupported)
+
+
+def pair_name(pair: Pair) -> str:
+    return ", ".join(f"{name}={value}" for name, value in dict(pair).items())
+
+
+def merged(parts: Iterable[Coverage]) -> list[Coverage]:
+    """One record for each operator and backend."""
+    whole: dict[tuple[str, str], Coverage] = {}
+    for part in parts:
+        if (other := whole.get((part.op, part.backend))) is not None:
+            values = {
+                name: added(counts, other.values[name]) for name, counts in part.values.items()
+            }
+            pairs, declined = (
+                added(part.pairs, other.pairs),
+                {*part.unsupported, *other.unsupported},
+            )
+            unsupported = tuple(pair for pair in pairs if pair in declined and not pairs[pair])
+            part = Coverage(part.op, part.backend, values, pairs, unsupported)
+        whole[part.op, part.backend] = part
+    return list(whole.values())
+
+
+def added(a: dict[str, int], b: dict[str, int]) -> dict[str, int]:
+    return {key: count + b.get(key, 0) for key, count in a.items()}

@@ -1,0 +1,191 @@
+"""A user's own function as the thing under test."""
+
+import base64
+import inspect
+import os
+import sys
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from ..adapters.execute import Executor, Message
+from ..adapters.native import Arithmetic, NativeCall, Unsupported
+from ..adapters.process import Worker, WorkerError
+from ..adapters.registry import ADAPTERS
+from ..adapters.runtime import load_runtime
+from .backend import Backend, Runner, arguments_source
+from .case import Case
+from .domain import Domain
+from .errors import UsageError
+from .operator import Operator
+from .results import BackendInfo, Call
+
+Function = Callable[..., Any]
+LONGEST_EMBEDDED = 200_000
+PROBES = 12
+
+
+@dataclass(frozen=True)
+class Kernel:
+    fn: Function
+    vjp: Function | None
+    framework: str
+    optional: tuple[str, ...]
+    """The optional parameters that `fn` is given."""
+    accumulate: str | None
+
+    @property
+    def name(self) -> str:
+        return str(getattr(self.fn, "__name__", type(self.fn).__name__)).strip("<>")
+
+    def native(self, op: Operator, case: Case) -> NativeCall:
+        for name in case.args:
+            if name in op.defaults and name not in self.optional:
+                raise Unsupported(f"no parameter {name}")
+        args = op.complete(case.args)
+        required = tuple(value for name, value in args.items() if name not in op.defaults)
+        return NativeCall("kernel", required, {name: args[name] for name in self.optional})
+
+    def arithmetic(self, op: Operator, dtype: str) -> Arithmetic:
+        return Arithmetic(self.accumulate)
+
+    def printed(self, op: Operator, call: NativeCall) -> Call:
+        arguments = arguments_source(call.args, call.kwargs)
+        backward = f"vjp(upstream, {arguments})" if self.vjp else ""
+        return Call(
+            self.framework,
+            "cpu",
+            f"kernel({arguments})",
+            self.preamble,
+            backward,
+            op.differentiable,
+        )
+
+    @cached_property
+    def preamble(self) -> str:
+        functions = {"kernel": self.fn} | ({"vjp": self.vjp} if self.vjp else {})
+        lines = [
+            line for name, function in functions.items() for line in definition(name, function)
+        ]
+        return "\n".join(dict.fromkeys(lines))
+
+
+def definition(name: str, function: Function) -> list[str]:
+    """Lines of source that bind `name` to `function`: an import if there is one, or else a copy."""
+    module, attribute = getattr(function, "__module__", None), getattr(function, "__name__", "")
+    if module != "__main__" and getattr(sys.modules.get(module or ""), attribute, None) is function:
+        return [*search_path(module or ""), f"from {module} import {attribute} as {name}"]
+    try:
+        copy = base64.b64encode(zlib.compress(cloudpickle.dumps(function))).decode()
+    except Exception:
+        copy = ""
+    if not 0 < len(copy) <= LONGEST_EMBEDDED:
+        return [f'{name} = sys.exit("define `{name}` here: it could not be imported or copied")']
+    return [
+        *search_path(module or ""),
+        "import base64, pickle, zlib",
+        "# A copy, as the function cannot be imported. Put the real one here to test a fix.",
+        f'{name} = pickle.loads(zlib.decompress(base64.b64decode("{copy}")))',
+    ]
+
+
+def search_path(module: str) -> list[str]:
+    """A module of the user's own project is not installed, so a script must be told where it is."""
+    top = sys.modules.get(module.partition(".")[0])
+    if not (file := getattr(top, "__file__", None)) or "-packages" in file:
+        return []
+    return [f"sys.path.append({str(Path(file).parents[hasattr(top, '__path__')])!r})"]
+
+
+def optional_parameters(op: Operator, fn: Function) -> tuple[str, ...]:
+    """Those that `fn` declares. With `**kwargs`, or no signature, it gets all of torch's."""
+    standard = [name for name in op.defaults if name not in op.extensions]
+    try:
+        signature = inspect.signature(fn)
+    except (TypeError, ValueError):
+        return tuple(standard)
+    parameters = signature.parameters.values()
+    named = [p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+    takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters)
+    optional = tuple(n for n in op.defaults if n in named or (takes_all and n in standard))
+    required = [name for name in op.parameters if name not in op.defaults]
+    try:
+        signature.bind(*required, **dict.fromkeys(optional))
+    except TypeError as error:
+        call = ", ".join([*required, *(f"{name}=…" for name in optional)])
+        raise UsageError(f"fn cannot be called as {op.name}({call}): {error}") from None
+    return optional
+
+
+class InProcess:
+    """Runs requests right here, where a debugger can see them and a crash is fatal."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.executor = Executor(load_runtime(kernel.framework), "cpu", kernel.fn, kernel.vjp)
+
+    def start(self) -> dict[str, Any]:
+        return self.executor.runtime.describe()
+
+    def call(self, request: Message, seconds: float) -> list[Message]:
+        # The thread count is the caller's own setting.
+        return list(self.executor.run(request | {"threads": None}))
+
+    def stop(self) -> int:
+        return 0
+
+    def close(self) -> None:
+        """Nothing was started."""
+
+
+def isolated(kernel: Kernel) -> Worker:
+    try:
+        functions = cloudpickle.dumps((kernel.fn, kernel.vjp))
+    except Exception as error:
+        raise cannot_send(error) from error
+    setup = {
+        "runtime": kernel.framework,
+        "device": "cpu",
+        "functions": functions,
+        "path": [str(folder) for folder in sys.path],
+        "directory": str(Path.cwd()),
+        "environment": dict(os.environ),
+    }
+    # A framework that the caller has imported is likely to be imported by `fn` too, in every child.
+    used = [name for name in ADAPTERS if name == kernel.framework or name in sys.modules]
+    preload = [f"opdiff.adapters.{name}.runtime" for name in used if sys.platform == "linux"]
+    return Worker(setup, ("ml_dtypes", "opdiff.reference", *preload))
+
+
+def cannot_send(error: Exception) -> UsageError:
+    return UsageError(f"fn cannot be sent to a worker ({error}); pass isolate=False to run it here")
+
+
+def open_kernel(kernel: Kernel, isolate: bool) -> Backend:
+    runner: Runner = isolated(kernel) if isolate else InProcess(kernel)
+    try:
+        about = runner.start()
+    except WorkerError as error:
+        runner.close()
+        raise cannot_send(error) from None
+    return Backend(BackendInfo(kernel.name, about["version"], "cpu"), kernel, runner)
+
+
+def has_gradients(domain: Domain, backend: Backend, dtypes: Sequence[str], wanted: bool) -> bool:
+    """Whether there is a backward pass to judge. A failing one counts only if it was asked for."""
+    kernel, op = backend.target, domain.op
+    assert isinstance(kernel, Kernel)
+    if kernel.vjp is not None or kernel.framework == "numpy":
+        return kernel.vjp is not None
+    detached = False
+    for dtype in (dtype for dtype in dtypes if "gradient" in op.checks(dtype)):
+        for _, case in domain.cases("gradient", dtype, 0, PROBES):
+            last = backend.run(op, case)[-1]
+            if last.get("detached") is False:
+                return True
+            detached |= last.get("detached", False)
+    return wanted and not detached

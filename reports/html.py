@@ -1,0 +1,83 @@
+"""The report: one page that needs nothing else."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ..engine.results import Cell, Results, Worst
+from ..engine.stored import load_case
+from ..engine.vocabulary import CHECKS, DTYPES, Status
+from .script import script
+from .terminal import counted, verdict
+from .text import KINDS, call_lines, remarks
+
+GRAVEST_FIRST: tuple[Status, ...] = ("fail", "known", "pass", "skipped", "unsupported")
+MARKS = {"fail": "✗", "known": "!", "pass": "✓", "skipped": "…", "unsupported": "–"}
+
+
+@dataclass(frozen=True)
+class Square:
+    """One operator, backend and dtype, over all checks."""
+
+    cells: Sequence[Cell]
+
+    @property
+    def status(self) -> Status:
+        return min((cell.status for cell in self.cells), key=GRAVEST_FIRST.index)
+
+    @property
+    def cases(self) -> int:
+        return sum(cell.cases for cell in self.cells)
+
+    def worst(self, passing: bool) -> Worst | None:
+        found = (cell.worst_passing if passing else cell.worst for cell in self.cells)
+        return max(filter(None, found), key=lambda worst: worst.rank, default=None)
+
+
+def share(worst: Worst | None) -> str:
+    """The worst error as a multiple of its bound."""
+    if worst is None:
+        return ""
+    if worst.share is None:
+        return "∞"
+    if worst.share == 0:
+        return "exact"
+    return (
+        f"{worst.share:.2f}"
+        if 0.01 <= worst.share < 100
+        else f"{worst.share:.0e}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+    )
+
+
+def figure(number: float | None) -> str:
+    return "∞" if number is None else f"{number:.2g}"
+
+
+def html(results: Results) -> str:
+    environment = Environment(
+        loader=PackageLoader(f"{__package__}.templates", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"share": share, "figure": figure, "counted": counted}
+    cells = defaultdict(list)
+    for cell in sorted(results.cells, key=lambda c: (DTYPES.index(c.dtype), CHECKS.index(c.check))):
+        cells[cell.op, cell.backend, cell.dtype].append(cell)
+    return environment.get_template("report.html.jinja").render(
+        results=results,
+        verdict=verdict(results),
+        ops=list(dict.fromkeys(cell.op for cell in results.cells)),
+        dtypes=[dtype for dtype in DTYPES if any(cell.dtype == dtype for cell in results.cells)],
+        squares={key: Square(found) for key, found in cells.items()},
+        versions={backend.name: backend.version for backend in results.backends},
+        defects={defect.id: defect for defect in results.defects},
+        marks=MARKS,
+        kinds=KINDS,
+        call_lines=lambda finding: call_lines(load_case(finding.stored)),
+        remarks=remarks,
+        script=script,
+    )

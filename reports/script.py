@@ -1,0 +1,173 @@
+"""A script that shows one finding with nothing but NumPy and the framework.
+
+It exits 1 while the fault is there, and 0 once it is fixed.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from textwrap import indent, wrap
+
+import numpy as np
+
+from ..adapters.native import Dialect
+from ..adapters.registry import DIALECTS
+from ..engine.backend import named_arrays
+from ..engine.case import Case
+from ..engine.judge import element_name, label
+from ..engine.layouts import as_tensor, laid_out
+from ..engine.results import Answer, Finding, Problem
+from ..engine.stored import LISTED, load_case, packed
+from ..reference.arguments import Array
+from .text import headline, nested
+
+HANG_SECONDS = 30
+
+SUPERVISOR = """\
+if "--child" not in sys.argv:  # The call is made in a child, as it does not come back.
+    try:
+        child = [sys.executable, __file__, "--child"]
+        status = subprocess.run(child, timeout={timeout}).returncode
+    except subprocess.TimeoutExpired:
+        status = "a timeout"
+    print("the call ended with", status)
+    sys.exit(0 if status == 0 else 1)
+"""
+
+
+def script(finding: Finding, version: str = "") -> str:
+    case, call = load_case(finding.stored), finding.call
+    dialect = DIALECTS[call.framework]
+    setup = [call.preamble]
+    if call.device != "cpu":
+        setup.append(dialect.device.format(device=call.device))
+    if case.threads > 1:
+        setup.append(dialect.threads.format(threads=case.threads))
+    for name, x in named_arrays(case).items():
+        setup.append(f"{name} = {tensor_source(x, case.layouts.get(name), dialect)}")
+    if not call.vjp_source:
+        setup += [dialect.track.format(name=name) for name in case.wrt]
+    body = "\n".join(filter(None, setup)) + "\n\n" + "\n".join(test_lines(finding, case, dialect))
+
+    supervised = finding.problem.kind in ("crash", "hang")
+    timeout = HANG_SECONDS if finding.problem.kind == "hang" else None
+    standard = ["base64"] * ("base64." in body) + ["subprocess"] * supervised + ["sys"]
+    standard += ["zlib"] * ("zlib." in body)
+    libraries = ["import ml_dtypes"] * ("ml_dtypes." in body) + ["import numpy as np"]
+    parts = [
+        comment(headline(finding, version), finding.message, "Exits 1 while the fault is there."),
+        "\n".join(f"import {module}" for module in standard),
+        "\n".join([*libraries, *dialect.imports]),
+        SUPERVISOR.format(timeout=timeout).rstrip() if supervised else "",
+        body,
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def comment(*texts: str) -> str:
+    """Wrapping leaves no line break in a text, so none of it can become code."""
+    printable = ("".join(c if c.isprintable() else " " for c in text) for text in texts)
+    # Python would read "coding:" in a leading comment as the file's encoding.
+    safe = (re.sub(r"coding([:=])", r"coding \1", text) for text in printable)
+    return "\n".join(f"# {line}" for text in safe for line in wrap(text, 98))
+
+
+def array_source(x: Array) -> str:
+    """bfloat16 is written as float32, which holds it exactly."""
+    x = x.astype(np.float32) if x.dtype.name == "bfloat16" else x
+    if x.size == 0 or (x.size > 4 and not any(x.tobytes())):
+        return f'np.zeros({x.shape}, "{x.dtype}")'
+    if x.size > LISTED:
+        raw = f'zlib.decompress(base64.b64decode("{packed(x)}"))'
+        return f'np.frombuffer({raw}, "{x.dtype}").reshape{x.shape}.copy()'
+    elements = re.sub(r"\b(nan|inf)\b", r"np.\1", nested(x))
+    return f'np.array({elements}, "{x.dtype}")'
+
+
+def tensor_source(x: Array, layout: str | None, dialect: Dialect) -> str:
+    view = as_tensor(x, layout)
+    text = dialect.tensor.format(
+        array=array_source(x if view.strides is None else laid_out(x, layout or "")[0])
+    )
+    if x.dtype.name == "bfloat16":
+        text = dialect.to_bfloat16.format(tensor=text)
+    if view.strides is None:
+        return text
+    return dialect.view.format(
+        tensor=text,
+        shape=list(view.shape),
+        strides=list(view.strides),
+        offset=view.offset,
+        strides_bytes=[stride * x.itemsize for stride in view.strides],
+        offset_bytes=view.offset * x.itemsize,
+    )
+
+
+def test_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[str]:
+    problem = finding.problem
+
+    def read(name: str) -> str:
+        widened = dialect.from_bfloat16.format(tensor=name) if case.dtype == "bfloat16" else name
+        return dialect.to_numpy.format(tensor=widened)
+
+    calls = "\n".join(call_lines(finding, case, dialect))
+    if case.broken is not None:
+        yield f"try:\n{indent(calls, '    ')}\nexcept Exception as error:"
+        yield '    print("refused, as it should be:", error)\nelse:'
+        yield '    sys.exit("the invalid call was accepted")'
+    elif problem.kind == "mutated":
+        yield f"before = {read(problem.output)}.copy()\n{calls}\nafter = {read(problem.output)}"
+        yield 'print("before", before, "after", after)'
+        yield "sys.exit(0 if before.tobytes() == after.tobytes() else 1)"
+    elif problem.kind == "shape":
+        yield f"{calls}\ngot = tuple({label(problem.output)}.shape)"
+        yield f'print("got shape", got, "expected {problem.shape}")'
+        yield f"sys.exit(0 if got == {problem.shape} else 1)"
+    elif problem.kind == "dtype":
+        yield f'{calls}\ngot = str(getattr({label(problem.output)}, "dtype", None))'
+        yield f'print("got", got, "expected {problem.dtype}")'
+        yield f'sys.exit(0 if got.rpartition(".")[2] == "{problem.dtype}" else 1)'
+    elif problem.kind == "value":
+        terms = (
+            f"{read(label(e.output))}[{str(e.index)[1:-1].rstrip(',') or '()'}].item()"
+            for e in problem.elements
+        )
+        yield f"{calls}\ngot = {' + '.join(terms)}"
+        yield from value_test(problem)
+    else:
+        yield calls
+        yield 'print("the call went through")'
+
+
+def call_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[str]:
+    call = finding.call
+    yield f"out = {call.source}"
+    if case.upstream is None:
+        return
+    if not call.vjp_source:
+        gradients = dialect.gradients.format(inputs=", ".join(case.wrt))
+        yield f"[{', '.join(map(label, case.wrt))}] = {gradients}"
+        return
+    yield f"grads = {call.vjp_source}"
+    yield "if not isinstance(grads, dict):"
+    listed = "grads if isinstance(grads, (tuple, list)) else [grads]"
+    yield f"    grads = dict(zip({list(call.differentiable)}, {listed}))"
+    yield from (f'{label(name)} = grads.get("{name}")' for name in case.wrt)
+
+
+def value_test(problem: Problem) -> Iterator[str]:
+    where = " + ".join(map(element_name, problem.elements))
+    expected = " or ".join(answer.in_words() for answer in problem.answers)
+    yield f'print("{where} =", got, {f"expected {expected}".replace("±", "+-")!r})'
+    yield f"sys.exit(0 if {' or '.join(map(condition, problem.answers))} else 1)"
+
+
+def condition(answer: Answer) -> str:
+    number = float(answer.value)
+    if math.isnan(number):
+        return "np.isnan(got)"
+    if answer.bound:
+        return f"abs(got - {answer.value}) <= {answer.bound * 1.01:.3g}".replace("- -", "+ ")
+    if answer.signed:
+        return "(got == 0 and np.signbit(got))"
+    return f"got == {answer.value.replace('inf', 'np.inf')}"

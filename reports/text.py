@@ -1,0 +1,73 @@
+"""A finding in a few lines: which call, which element, how far off, and how to run it again."""
+
+from typing import Any
+
+import numpy as np
+
+from ..engine.backend import source
+from ..engine.case import UPSTREAM, Case
+from ..engine.results import Finding
+from ..engine.stored import load_case, plain_numbers
+from ..engine.vocabulary import in_words
+
+SHOWN = 24
+"""A tensor with more elements than this is shown by its shape."""
+
+KINDS = {
+    "value": "wrong value",
+    "shape": "wrong shape",
+    "dtype": "wrong type",
+    "error": "valid input refused",
+    "accepted": "invalid input accepted",
+    "mutated": "input changed",
+    "unstable": "same call, different verdict",
+    "crash": "crash",
+    "hang": "hang",
+}
+
+
+def headline(finding: Finding, version: str = "") -> str:
+    backend = f"{finding.backend} {version}".strip()
+    return f"{finding.op} · {backend} · {finding.dtype} · {finding.check}: {KINDS[finding.kind]}"
+
+
+def nested(x: Any) -> str:
+    """An array's elements as nested lists."""
+    return str(np.array(plain_numbers(x), object).reshape(x.shape).tolist())
+
+
+def brief(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return nested(value) if 0 < value.size <= SHOWN else f"<{value.dtype} {list(value.shape)}>"
+    if isinstance(value, list) and any(isinstance(item, np.ndarray) for item in value):
+        return f"[{', '.join(map(brief, value))}]"
+    return source(value)
+
+
+def call_lines(case: Case) -> list[str]:
+    """The call in the common signature, with small tensors written out."""
+    arguments = ", ".join(f"{name}={brief(value)}" for name, value in case.args.items())
+    lines = [f"{case.op}({arguments})"]
+    if case.upstream is not None:
+        lines.append(f"gradient of {', '.join(case.wrt)}, with {UPSTREAM}={brief(case.upstream)}")
+    if case.layouts:
+        lines.append(
+            ", ".join(f"{n} is {kind.replace('_', '-')}" for n, kind in case.layouts.items())
+        )
+    return lines + [f"with {case.threads} threads"] * (case.threads > 1)
+
+
+def remarks(finding: Finding) -> list[str]:
+    lines = [f"{name} {opinion}." for name, opinion in finding.others.items()]
+    if finding.problem.right_in:
+        lines.append(
+            f"This is lost precision: the value would be right for {finding.problem.right_in}."
+        )
+    if finding.trigger:
+        lines.append(f"Only with {in_words(finding.trigger)}.")
+    return lines
+
+
+def described(finding: Finding, version: str = "") -> str:
+    lines = [*call_lines(load_case(finding.stored)), finding.message, *remarks(finding)]
+    return "\n  ".join([headline(finding, version), *lines])
