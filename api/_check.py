@@ -5,21 +5,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
-from .adapters.registry import DIALECTS
+from ._kernel import prepared
 from .cases import catalogue
 from .engine import results
-from .engine.domain import Domain
-from .engine.errors import UsageError
-from .engine.examine import Selection, examine
-from .engine.kernels import Kernel, has_gradients, open_kernel, optional_parameters
+from .engine.examine import examine
 from .engine.layouts import laid_out
-from .engine.options import Scope
-from .engine.specs import require
 from .engine.stored import load_case
-from .engine.vocabulary import CHECKS, DTYPES, checks_named, chosen
-from .reference.bounds.precision import FORMATS
+from .engine.vocabulary import CHECKS
 from .reports.script import script
 from .reports.text import described
 
@@ -77,7 +69,7 @@ def check(
     tensors: str = "numpy",
     dtypes: Iterable[Any] | None = None,
     checks: Iterable[str] | None = None,
-    examples: int = 200,
+    examples: int | None = None,
     seed: int = 0,
     where: Callable[[dict[str, Any]], object] | None = None,
     vjp: Callable[..., Any] | None = None,
@@ -93,7 +85,8 @@ def check(
         tensors: What `fn` takes and returns: "numpy", "torch" or "paddle".
         dtypes: By default, all that the operator defines.
         checks: Of "forward", "gradient", "layout", "special" and "invalid". By default, all.
-        examples: The cases for each dtype and check.
+        examples: The cases for each dtype and check. By default 200, or 50 for an integer type
+            and for invalid calls.
         seed: The same seed gives the same cases.
         where: Gets every parameter by name, and says whether `fn` supports the call.
         vjp: `vjp(upstream, *args, **kwargs)`, with the arguments of `fn`. Returns a dict of
@@ -101,41 +94,10 @@ def check(
         accumulate: The format that `fn` computes in, if not its input's: "float32", "tf32", ….
         isolate: Run `fn` in a worker, which survives a crash. False keeps it here, for a debugger.
     """
-    operator = catalogue.load(op)
-    for name, function in {"fn": fn, "where": where, "vjp": vjp}.items():
-        if not callable(function) and (name == "fn" or function is not None):
-            raise TypeError(f"{name} must be callable, not {type(function).__name__}")
-    if examples < 1:
-        raise UsageError(f"examples must be at least 1, not {examples}")
-    (framework,) = chosen("kind of tensors", [tensors], list(DIALECTS))
-    if framework != "numpy":
-        require(framework)
-    types = operator.dtypes if dtypes is None else chosen("dtype", dtypes, DTYPES)
-    if undefined := [dtype for dtype in types if dtype not in operator.dtypes]:
-        if len(undefined) == len(types):
-            raise UsageError(
-                f"{op} is defined for {', '.join(operator.dtypes)}, not {undefined[0]}"
-            )
-        types = tuple(dtype for dtype in types if dtype not in undefined)
-    selection = Selection(types, CHECKS if checks is None else checks_named(checks), examples, seed)
-    arithmetic = None if accumulate is None else chosen("format", [accumulate], list(FORMATS))[0]
-
-    kernel = Kernel(fn, vjp, framework, optional_parameters(operator, fn), arithmetic)
-    scope = Scope(frozenset(operator.defaults.keys() - kernel.optional), extensions=False)
-    if not any(operator.options.allows(row, types[0], scope) for row in operator.options.rows):
-        raise UsageError(f"fn declares too few of {op}'s parameters for any call to be valid")
-    domain = Domain(operator, scope, where).screened(types)
-    backend = open_kernel(kernel, isolate)
-    try:
-        with threadpool_limits(1 if isolate else None):
-            wanted = "gradient" in selection.checks
-            if {"gradient", "layout", "special"} & set(selection.checks):
-                backend.has_gradients = has_gradients(domain, backend, types, wanted)
-            outcome = examine(domain, [backend], selection, [], catalogue.load)
-    finally:
-        backend.runner.close()
-
-    not_run = Counter({f"{op} is not defined for {dtype}": examples for dtype in undefined})
+    options = tensors, dtypes, checks, examples, seed, where, vjp, accumulate, isolate
+    with prepared(op, fn, *options) as (domain, backend, selection):
+        outcome = examine(domain, [backend], selection, [], catalogue.load)
+    not_run: Counter[str] = Counter()
     for cell in outcome.cells:
         not_run.update(cell.unsupported)
         not_run.update(cell.skipped)

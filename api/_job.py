@@ -6,6 +6,7 @@ from pathlib import Path
 from .cases import catalogue
 from .engine.errors import UsageError
 from .engine.examine import Selection
+from .engine.features import features
 from .engine.ledger import Entry, read_ledger
 from .engine.run import Job
 from .engine.specs import installed, parse_specs
@@ -42,7 +43,9 @@ def checked_ledger(path: Path) -> list[Entry]:
         try:
             for name in entry.ops:
                 catalogue.load(name)
-            catalogue.load(entry.case.op).validate(entry.case)
+            op = catalogue.load(entry.case.op)
+            op.validate(entry.case)
+            entry.check_covers(features(op, entry.case))
         except UsageError as error:
             raise UsageError(f"{path}: entry {entry.id}: {error}") from None
     return entries

@@ -159,6 +159,7 @@ def describe_windows(windows: Windows, padding: Any, batched: bool) -> dict[str,
         "padding": padded,
         "dilated_kernel": any(k > 1 and step > 1 for k, step, _, _ in axes),
         "window_all_padding": any(max(pad) >= span for _, _, span, pad in axes),
+        "uneven_padding": any(before != after for before, after in windows.padding),
         "input_side_1": 1 in windows.sides,
         "output_side_1": 1 in windows.counts,
     }

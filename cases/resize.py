@@ -37,6 +37,7 @@ SCALES = (
     4,
     0.125,
 )
+LAYER = {"mode": "nearest", "antialias": False, "align_mode": 0}
 TARGETS = {
     "size": ("none", "int", "tuple", "list", "tensor", "tensors"),
     "scale_factor": ("none", "number", "tuple", "list", "tensor"),
@@ -127,7 +128,7 @@ def describe(args: Mapping[str, Any]) -> Mapping[str, Any]:
         return axis.scale is not None and abs(axis.size * axis.scale - axis.out) > 1e-5
 
     switches = ("mode", "align_corners", "recompute_scale_factor", "antialias", "align_mode")
-    return {name: args[name] for name in switches if name in args} | {
+    return {name: args.get(name, LAYER.get(name)) for name in switches} | {
         "spatial": len(axes),
         "size": spelling(args["size"], "int"),
         "scale_factor": spelling(args["scale_factor"], "number"),
@@ -248,7 +249,11 @@ OPERATORS = operators(
         bounds,
         DTYPES,
         data=("input",),
-        options=Options({**TARGETS, **FORMATS}, valid=one_target, extension=as_tensor),
+        options=Options(
+            {**TARGETS, **FORMATS},
+            valid=one_target,
+            extension=lambda row: as_tensor(row) or row["scale_factor"] == "list",
+        ),
         arguments=layer_arguments,
         describe=describe,
         breaks=BREAKS,

@@ -81,6 +81,10 @@ def describe_grid_sample(args: Mapping[str, Any]) -> Mapping[str, Any]:
         "input_side_1": 1 in sides,
         "side_past_exact_integers": max(sides) > 2**format.digits,
         "point_outside": (abs(grid) > 1).any(),
+        "point_at_border": any(
+            ((c <= 1e-4) | (c >= n - 1 - 1e-4 * n)).any()
+            for c, n in zip(pixels, sides, strict=True)
+        ),
         "point_far_outside": (abs(grid) > 2**20).any(),
         "point_on_tie": (finite % 1 == 0.5).any(),
     }

@@ -100,13 +100,17 @@ def special_values(dtype: str, kind: str) -> Array:
     return np.array(values).astype(numpy_dtype(dtype))
 
 
-def sprinkled(rng: Generator, x: Array, kind: str) -> Array:
+def sprinkled(rng: Generator, x: Array, kind: str, lone: bool = False) -> Array:
     """`x` with special values in one place, a few, or nearly all."""
+    if kind == "mixed":
+        for each in rng.permutation(["nan", "infinity", "negative_zero", "subnormal", "extreme"]):
+            x = sprinkled(rng, x, each, lone=True)
+        return x
     out, pool = x.flatten(), special_values(x.dtype.name, kind)
     # Lone subnormals vanish next to ordinary data, and lone zeros say little.
     shares = [0.3, 1, 4] if kind in ("subnormal", "negative_zero") else [0, 0, 0.05, 0.3, 2]
     if out.size:
-        at = rng.integers(0, out.size, 1 + int(rng.choice(shares) * out.size))
+        at = rng.integers(0, out.size, 1 + int((0.02 if lone else rng.choice(shares)) * out.size))
         # Sometimes one value throughout, such as a tensor of nothing but minus infinity.
         out[at] = pool[rng.integers(0, len(pool), len(at) if rng.random() < 0.7 else 1)]
     return out.reshape(x.shape)

@@ -16,6 +16,7 @@ from .trial import Oracle, Verdict, trial
 from .vocabulary import CHECKS, DTYPES, Check
 
 FEWER_EXAMPLES = 24
+THOROUGH = 200, 50
 AVOIDED = "like earlier cases that crashed or hung"
 OUT_OF_DOMAIN = "no case was found in the domain"
 
@@ -27,12 +28,15 @@ class Selection:
     examples: int | None = None
     """Cases for each operator, dtype and check. By default, what the operator asks for."""
     seed: int = 0
+    thorough: bool = False
+    """Whether the default is that for one kernel, and not that for a whole catalogue."""
 
     def count(self, op: Operator, check: Check, dtype: str) -> int:
         if self.examples is not None:
             return self.examples
         # Integers and refusals have few ways to go wrong, and those hardly depend on the type.
-        return op.examples if "float" in dtype and check != "invalid" else FEWER_EXAMPLES
+        many, few = THOROUGH if self.thorough else (op.examples, FEWER_EXAMPLES)
+        return many if "float" in dtype and check != "invalid" else few
 
     def cells(self, op: Operator) -> list[tuple[Check, str]]:
         dtypes = [dtype for dtype in op.dtypes if dtype in self.dtypes]

@@ -19,6 +19,11 @@ def features(op: Operator, case: Case) -> Features:
         # The family cannot describe a call that makes no sense; its plain switches must do.
         switches = op.complete(case.args).items()
         found |= {name: value for name, value in switches if isinstance(value, str | bool)}
+        found |= {
+            f"scalar_{n}": True
+            for n in op.differentiable
+            if n in case.args.keys() - case.tensors.keys()
+        }
         return {name: word(value) for name, value in (found | {"broken": case.broken}).items()}
     found |= op.describe(op.complete(case.args))
     found |= {f"gradient_of_{name}": True for name in case.wrt}

@@ -25,6 +25,8 @@ from .vocabulary import Check
 
 BATCH = 32
 """Cases for each start of Hypothesis. They are all in memory at once."""
+OPENING = st.integers(0, 1)
+"""The first draw of every case, at which the provider turns to the next recipe."""
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,7 @@ class _Script:
         self.recipe = next(self.remaining, None)
         if self.recipe is None:
             raise _Stop
-        row, options = self.recipe.row, self.table.items()
-        self.forced = [values.index(row[name]) for name, values in options if len(values) > 1]
+        self.forced = [0, *(values.index(self.recipe.row[n]) for n, values in self.table.items())]
         self.rng.seed(self.recipe.seed)
 
 
@@ -141,18 +142,18 @@ def explore(
     check, dtype = batch[0].check, batch[0].dtype
     varied = {name: list(dict.fromkeys(v)) for name, v in op.variations(check, dtype).items()}
     table = {**op.options.values, **varied}
+    table = {name: values for name, values in table.items() if shrink and len(values) > 1}
     script = _Script(batch, table)
     indices = {name: st.integers(0, len(values) - 1) for name, values in table.items()}
 
     @st.composite
     def strategy(draw: st.DrawFn) -> Case | None:
-        row = {
-            name: values[draw(indices[name]) if len(values) > 1 else 0]
-            for name, values in table.items()
-        }
-        # Hypothesis opens with an example of its own, which belongs to no recipe.
+        draw(OPENING)
+        # Hypothesis starts with an example of its own, which belongs to no recipe.
         if script.recipe is None:
             return None
+        # The row is drawn, rather than just taken, only where Hypothesis is to shrink it.
+        row = {**script.recipe.row, **{name: table[name][draw(i)] for name, i in indices.items()}}
         if not op.options.allows(row, dtype, scope):
             reject()
         with np.errstate(all="ignore"):

@@ -83,6 +83,13 @@ class Entry:
         }
         return in_reach[self.check] and problem.kind in self.kinds and self.covers(case)
 
+    def check_covers(self, own: Features) -> None:
+        """A misspelt condition would never match, so an entry must cover its own case."""
+        if not self.covers(own):
+            name = next(n for n, values in self.when[0].items() if not satisfies(own, {n: values}))
+            hint = f"it has {name} = {own[name]}" if name in own else unknown("feature", name, own)
+            raise UsageError(f"`when` does not cover the entry's own case: {hint}")
+
     def covers(self, case: Features) -> bool:
         return any(satisfies(case, conditions) for conditions in self.when)
 

@@ -99,7 +99,7 @@ def trial(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Ver
 
     def right_in(format: str, problem: Problem) -> bool:
         narrow = judged_in(Arithmetic(format))
-        return narrow.judged and all(other.output != problem.output for other in narrow.problems)
+        return all(other.output != problem.output for other in narrow.problems)
 
     for problem in found:
         entries = (entry for entry in ledger if entry.matches(problem, oracle.features))
@@ -113,7 +113,12 @@ def trial(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Ver
         )
         if entry is not None:
             verdict.known.append((problem, entry))
-        elif problem.kind == "value" and narrower in FORMATS and right_in(narrower, problem):
+        elif (
+            problem.kind == "value"
+            and narrower in FORMATS
+            and right_in(narrower, problem)
+            and judged_in(Arithmetic(narrower)).judged
+        ):
             verdict.problems.append(msgspec.structs.replace(problem, right_in=narrower))
         else:
             verdict.problems.append(problem)

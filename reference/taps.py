@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 from .arguments import Array
 
 DENSE = 16_000
+"""Up to this many entries, a dense matrix is the quicker one to build."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,12 @@ class Taps:
         front = x.swapaxes(0, axis)
         rest = front.shape[1:]
         flat = front.reshape(len(front), prod(rest))
-        # A small dense matrix is much quicker to build, but its zeros would spread a NaN.
-        dense = len(weight) * self.size <= DENSE and np.isfinite(flat).all()
-        matrix = self.dense(weight) if dense else self.sparse(weight)
+        if not np.isfinite(flat).all():
+            matrix = self.sparse(weight, np.flatnonzero(weight))
+        elif len(weight) * self.size > DENSE:
+            matrix = self.sparse(weight)
+        else:
+            matrix = self.dense(weight)
         out: Array = (matrix.T if self.transposed else matrix) @ flat
         return out.reshape(len(out), *rest).swapaxes(0, axis)
 
@@ -54,11 +58,13 @@ class Taps:
         sums = np.bincount(cells.ravel(), weight.ravel(), rows * self.size)
         return sums.astype(np.float64, copy=False).reshape(rows, self.size)
 
-    def sparse(self, weight: Array) -> Any:
-        used = np.flatnonzero(weight != 0)
-        starts = np.searchsorted(used, np.arange(len(weight) + 1) * weight.shape[1])
-        entries = weight.take(used).astype(np.float64, copy=False), self.index.take(used), starts
-        return csr_array(entries, shape=(len(weight), self.size))
+    def sparse(self, weight: Array, used: Array | None = None) -> Any:
+        """With every tap, or with those at the flat positions `used`."""
+        weights, index = weight.astype(np.float64, copy=False).ravel(), self.index.ravel()
+        starts = np.arange(len(weight) + 1) * weight.shape[1]
+        if used is not None:
+            weights, index, starts = weights[used], index[used], np.searchsorted(used, starts)
+        return csr_array((weights, index, starts), shape=(len(weight), self.size))
 
     def __mul__(self, inner: "Taps") -> "Taps":
         """Taps over two axes flattened into one: every pair, with the product of its weights."""

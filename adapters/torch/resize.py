@@ -1,3 +1,5 @@
+from typing import Any
+
 from ..native import FLOATS, HALF_FLOATS, Args, Arithmetic, Binding, holds_tensor
 
 PADDLE_ONLY = {
@@ -13,6 +15,11 @@ def half_antialias(args: Args) -> bool:
     return bool(args.get("antialias")) and args["input"].dtype.name in HALF_FLOATS
 
 
+def scales_as_tuple(args: dict[str, Any]) -> None:
+    if isinstance(args.get("scale_factor"), list):
+        args["scale_factor"] = tuple(args["scale_factor"])
+
+
 BINDINGS = {
     "interpolate": Binding(
         "torch.nn.functional.interpolate",
@@ -23,6 +30,10 @@ BINDINGS = {
         half=Arithmetic(coordinate="float32"),
     ),
     "upsampling_nearest2d": Binding(
-        "torch.nn.UpsamplingNearest2d", DTYPES, lacks=PADDLE_ONLY, layer=True
+        "torch.nn.UpsamplingNearest2d",
+        DTYPES,
+        lacks=PADDLE_ONLY,
+        respell=scales_as_tuple,
+        layer=True,
     ),
 }

@@ -10,9 +10,6 @@ from ..taps import Taps, window
 from .precision import Precision
 from .weights import cubic_slope, radius, weight_slack
 
-FARTHEST = 4
-"""A point that rounding can move by more pixels than this could be anywhere in its image."""
-
 
 @dataclass(frozen=True)
 class Points:
@@ -26,7 +23,8 @@ class Points:
     """How far the coordinate may be off before padding."""
     shift: Array
     """How far `centre` may be off: nothing, for a point that is surely clamped."""
-    anywhere: Array
+    blur: Array
+    """The same for a point that may be off by half a pixel or more. `shift` is then zero."""
     overflows: Array
 
     @staticmethod
@@ -40,9 +38,20 @@ class Points:
         if axis.size > 2**p.coordinate.digits:
             # The format cannot hold the last pixel's index, which is where a clamp ends up.
             shift = np.maximum(shift, p.coordinate_unit * centre)
-        anywhere = axis.lost() | ~(shift <= FARTHEST)
+        blur = np.where(axis.lost() | np.isnan(shift), np.inf, np.where(shift < 0.5, 0, shift))
         overflows = ~(largest <= p.coordinate.largest)
-        return Points(axis, p, centre, error, np.where(anywhere, 0, shift), anywhere, overflows)
+        return Points(axis, p, centre, error, np.where(blur > 0, 0, shift), blur, overflows)
+
+    @property
+    def vague(self) -> Array:
+        return self.blur > 0
+
+    def span(self) -> tuple[Array, Array]:
+        """The first and last pixel that can get any weight. They may lie outside the image."""
+        support = 2 if self.axis.mode == "bicubic" else 1
+        distance = np.minimum(self.shift + self.blur, self.axis.size + 8) + support
+        first, last = np.floor(self.centre - distance) + 1, np.ceil(self.centre + distance) - 1
+        return first.astype(np.int64), last.astype(np.int64)
 
     def taps(self) -> Taps:
         filter, shift = FILTERS[self.axis.mode], self.shift[:, None]
@@ -72,7 +81,7 @@ class Points:
         axis, c = self.axis, self.axis.coordinate()
         # The nudge must survive the rounding of the reflection that follows.
         c = c + side * np.maximum(self.error, 2.0**-49 * (abs(c) + axis.size))
-        c = np.where(np.isfinite(c) & ~self.anywhere, c, self.centre - 2 * axis.size - 8)
+        c = np.where(np.isfinite(c) & ~self.vague, c, self.centre - 2 * axis.size - 8)
         span = axis.size - 1 if axis.align_corners else axis.size
         factor = np.full(len(c), span / 2)
         if axis.padding_mode == "reflection" and span:

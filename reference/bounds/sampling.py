@@ -22,7 +22,9 @@ from ..taps import Taps
 from .expected import ANY_SPECIAL, NAN, Expected, Others
 from .points import Points
 from .precision import Precision
-from .rules import finite_part, moved, reach, weighted_sum
+from .rules import moved, weighted_sum
+
+LOOKED_UP = 24
 
 
 def grid_sample(p: Precision, **args: Any) -> Expected:
@@ -33,11 +35,9 @@ def grid_sample(p: Precision, **args: Any) -> Expected:
     else:
         taps = joined(call, (along.taps() for along in points))
         expected = weighted_sum(call.pixels, [(taps, 0)], p).rounded(p)
-        if call.axes[0].mode == "bilinear":
-            expected = within_neighbours(expected, call, taps, points, p)
     overflows = any_of(along.overflows & np.isfinite(along.axis.g) for along in points)
     expected = expected.allowing(NAN * overflows[:, None])
-    return anywhere_in_image(expected, call, points).map(call.as_output)
+    return among_neighbours(expected, call, points, p).map(call.as_output)
 
 
 def grid_sample_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
@@ -87,53 +87,67 @@ def nearest(call: Sampling, points: list[Points], p: Precision) -> Expected:
     return replace(expected, others=(others,))
 
 
-def within_neighbours(
-    expected: Expected, call: Sampling, taps: Taps, points: list[Points], p: Precision
+def among_neighbours(
+    expected: Expected, call: Sampling, points: list[Points], p: Precision
 ) -> Expected:
-    """However coarse a coordinate is, a linear blend stays among the pixels within its reach."""
-    coarse = np.flatnonzero(any_of(along.shift > 1 / 8 for along in points))
-    if coarse.size == 0:
-        return expected
-    value = finite_part(expected.value[coarse])
-    near = finite_part(call.pixels)[taps.index[coarse]]
-    near = np.where(reach(taps)[coarse, :, None], near, value[:, None])
-    distance = abs(near - value[:, None]).max(axis=1)
-    if call.axes[0].padding_mode == "zeros":
-        at_edge = any_of(
-            (along.centre < along.shift) | (along.centre + along.shift > along.axis.size - 1)
-            for along in points
-        )
-        distance = np.maximum(distance, abs(value) * at_edge[coarse, None])
-    roundings = 4 * len(points) + 2 ** len(points) + 2
-    rounding = (roundings * p.unit + 2 * p.output.unit) * (abs(value) + distance)
-    limit = distance + rounding + roundings * p.floor + p.output.subnormal
-    error = expected.error.copy()
-    error[coarse] = np.fmin(error[coarse], limit)
-    return replace(expected, error=np.where(expected.special > 0, expected.error, error))
-
-
-def anywhere_in_image(expected: Expected, call: Sampling, points: list[Points]) -> Expected:
-    """A point that names no definite place gives NaN, or any blend of its own image."""
-    vague = any_of(along.anywhere for along in points)[:, None]
-    if not vague.any():
+    """However vague a point is, its value stays among those of the pixels that it can reach."""
+    vague = np.flatnonzero(any_of(along.vague for along in points))
+    if vague.size == 0:
         return expected
     images = call.image.reshape(*call.image.shape[:2], prod(call.image.shape[2:]))
-    # Cubic weights overshoot, but their magnitudes add up to less than two.
-    most = np.repeat(2 * abs(images).max(axis=2), len(vague) // len(images), axis=0)
-    lost = any_of(along.axis.lost() for along in points)[:, None]
-    limit = np.where(np.isfinite(most), most + abs(finite_part(expected.value)), np.inf)
-    blend = replace(expected, value=np.zeros(most.shape), error=limit)
-    value = np.where(lost, np.nan, expected.value)
-    expected = replace(expected, value=value, error=np.where(vague, limit, expected.error))
-    special = (ANY_SPECIAL * (most > 2.0**14) | NAN) * vague
-    return expected.or_else(blend, np.broadcast_to(vague, most.shape)).allowing(special)
+    owner = vague // prod(call.grid.shape[1:-1])
+    low, high = np.minimum(images.min(2), 0)[owner], np.maximum(images.max(2), 0)[owner]
+    size = np.maximum(-low, high)
+    # The sharpest of them get the range of their own neighbourhood, the rest that of the image.
+    spans = np.array([along.span() for along in points])[:, :, vague]
+    for at in np.argsort((spans[:, 1] - spans[:, 0]).sum(0), kind="stable")[:LOOKED_UP]:
+        low[at], high[at], size[at] = neighbourhood(call, owner[at], spans[:, :, at])
+    middle, half = low / 2 + high / 2, high / 2 - low / 2
+    roundings = 4 * len(points) + 2 ** len(points) + 2
+    if call.axes[0].mode == "bicubic":
+        # Its weights overshoot, though by less than twice, and are far less accurate.
+        half, roundings = 2 * half, 300
+    half = (
+        half
+        + (roundings * p.unit + 2 * p.output.unit) * size
+        + roundings * p.floor
+        + p.output.subnormal
+    )
+    known = np.isfinite(half)
+
+    value, error, special = expected.value.copy(), expected.error.copy(), expected.special.copy()
+    nowhere = any_of(np.isinf(along.blur) for along in points)[vague, None]
+    value[vague], error[vague] = np.where(known, middle, 0), np.where(known, half, np.inf)
+    special[vague] |= NAN * nowhere | ANY_SPECIAL * ~(
+        4 * size < min(p.accumulate.largest, p.output.largest)
+    )
+    return replace(expected, value=value, error=error, special=special)
+
+
+def neighbourhood(call: Sampling, image: int, span: Array) -> tuple[Array, Array, Array]:
+    """For each channel: the least and greatest pixel in a box, and the largest in or next to it."""
+
+    def pixels(margin: int) -> Array:
+        ends = np.clip(
+            span + np.array([-margin, margin]), 0, np.array(call.image.shape[2:])[:, None] - 1
+        )
+        box = call.image[(image, slice(None), *(slice(a, b + 1) for a, b in ends))]
+        return box.reshape(len(box), prod(box.shape[1:]))
+
+    outside = (span[:, 0] < 0).any() or (span[:, 1] >= call.image.shape[2:]).any()
+    # A tap that is reflected comes back in, next to the box.
+    box = pixels(2 if outside and call.axes[0].mode == "bicubic" else 0)
+    low, high = box.min(1), box.max(1)
+    if outside and call.axes[0].padding_mode == "zeros":
+        low, high = np.minimum(low, 0), np.maximum(high, 0)
+    return low, high, abs(pixels(3)).max(1)
 
 
 def to_image(
     call: Sampling, points: list[Points], taps: list[Taps], up: Array, p: Precision
 ) -> Expected:
     """The gradient of the image: the same taps, transposed."""
-    vague = any_of(along.anywhere for along in points)[:, None]
+    vague = any_of(along.vague for along in points)[:, None]
     total = weighted_sum(np.where(vague, 0, up), [(joined(call, taps).T, 0)], p)
     shaky = vague | any_of(along.overflows for along in points)[:, None]
     if shaky.any():
@@ -181,7 +195,7 @@ def to_grid(
     # A coordinate that is off by half a pixel may have crossed more than one kink.
     linear = call.axes[0].mode == "bilinear"
     coarse = np.stack([linear & (along.shift > 0) & (along.error >= 0.5) for along in points], 1)
-    unknown = coarse[:, ::-1] | any_of(along.anywhere for along in points)[:, None]
+    unknown = coarse[:, ::-1] | any_of(along.vague for along in points)[:, None]
     return replace(expected, error=np.where(unknown, np.inf, expected.error))
 
 

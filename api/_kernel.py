@@ -1,0 +1,65 @@
+"""From the options of `opdiff.check` to what the engine needs."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from .adapters.registry import DIALECTS
+from .cases import catalogue
+from .engine.backend import Backend
+from .engine.domain import Domain
+from .engine.errors import UsageError
+from .engine.examine import Selection
+from .engine.kernels import Kernel, has_gradients, open_kernel, optional_parameters
+from .engine.options import Scope
+from .engine.specs import require
+from .engine.vocabulary import CHECKS, DTYPES, checks_named, chosen
+from .reference.bounds.precision import FORMATS
+
+
+@contextmanager
+def prepared(
+    op: str,
+    fn: Callable[..., Any],
+    tensors: str = "numpy",
+    dtypes: Iterable[Any] | None = None,
+    checks: Iterable[str] | None = None,
+    examples: int | None = None,
+    seed: int = 0,
+    where: Callable[[dict[str, Any]], object] | None = None,
+    vjp: Callable[..., Any] | None = None,
+    accumulate: str | None = None,
+    isolate: bool = True,
+) -> Iterator[tuple[Domain, Backend, Selection]]:
+    operator = catalogue.load(op)
+    for name, function in {"fn": fn, "where": where, "vjp": vjp}.items():
+        if not callable(function) and (name == "fn" or function is not None):
+            raise TypeError(f"{name} must be callable, not {type(function).__name__}")
+    if examples is not None and examples < 1:
+        raise UsageError(f"examples must be at least 1, not {examples}")
+    (framework,) = chosen("kind of tensors", [tensors], list(DIALECTS))
+    if framework != "numpy":
+        require(framework)
+    asked = DTYPES if dtypes is None else chosen("dtype", dtypes, DTYPES)
+    types = tuple(dtype for dtype in operator.dtypes if dtype in asked)
+    if not types:
+        raise UsageError(f"{op} is defined for {', '.join(operator.dtypes)}, not {asked[0]}")
+    named = CHECKS if checks is None else checks_named(checks)
+    arithmetic = None if accumulate is None else chosen("format", [accumulate], list(FORMATS))[0]
+
+    kernel = Kernel(fn, vjp, framework, optional_parameters(operator, fn), arithmetic)
+    scope = Scope(frozenset(operator.defaults.keys() - kernel.optional), extensions=False)
+    if not any(operator.options.allows(row, types[0], scope) for row in operator.options.rows):
+        raise UsageError(f"fn declares too few of {op}'s parameters for any call to be valid")
+    domain = Domain(operator, scope, where).screened(types)
+    backend = open_kernel(kernel, isolate)
+    try:
+        # The reference's small products gain nothing from threads. A kernel in here keeps its own.
+        with threadpool_limits(1 if isolate else None):
+            if {"gradient", "layout", "special"} & set(named):
+                backend.has_gradients = has_gradients(domain, backend, types, "gradient" in named)
+            yield domain, backend, Selection(types, named, examples, seed, thorough=True)
+    finally:
+        backend.runner.close()

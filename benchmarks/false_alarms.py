@@ -1,0 +1,105 @@
+"""Do correct kernels, and the frameworks outside the ledger, raise an alarm?
+
+    python benchmarks/false_alarms.py [--cases N] [--seed S] [--only kernels|frameworks] [OP…]
+
+Each round takes a new seed, and judges every operator in every dtype and check: once on all its
+correct kernels, and once on every installed framework. Rounds go on until N calls are judged.
+"""
+
+import argparse
+import multiprocessing
+import os
+import secrets
+import time
+from collections import Counter
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import count
+
+import msgspec
+from kernels import CORRECT
+from subjects import options
+from threadpoolctl import threadpool_limits
+
+from opdiff._job import make_job
+from opdiff._kernel import prepared
+from opdiff.cases import catalogue
+from opdiff.engine.domain import Domain
+from opdiff.engine.examine import Selection, examine
+from opdiff.engine.results import Outcome
+from opdiff.engine.run import examine_operator
+from opdiff.reports.text import described
+
+EXAMPLES = 60
+
+
+def on_kernels(name: str, seed: int, examples: int = EXAMPLES) -> Outcome:
+    """The kernels of one operator share each case, and its reference."""
+    op, whole = catalogue.load(name), Outcome()
+    with ExitStack() as stack, threadpool_limits(1):
+        backends = []
+        for kernel in (kernel for kernel in CORRECT if kernel.op == name):
+            setup = prepared(name, kernel.fn, isolate=False, **options(kernel))
+            _, backend, selection = stack.enter_context(setup)
+            info = msgspec.structs.replace(backend.info, name=kernel.name)
+            backends.append((replace(backend, info=info), selection.dtypes))
+        for dtype in op.dtypes:
+            able = [backend for backend, dtypes in backends if dtype in dtypes]
+            selection = Selection((dtype,), examples=examples, seed=seed)
+            part = examine(Domain(op, op.portable), able, selection, [], catalogue.load)
+            whole.cells += part.cells
+            whole.findings += part.findings
+    return whole
+
+
+def on_frameworks(name: str, seed: int, examples: int = EXAMPLES) -> Outcome:
+    return examine_operator(make_job([name], examples=examples, seed=seed), name)[1]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("ops", nargs="*", metavar="OP")
+    parser.add_argument("--cases", type=int, default=1_000_000)
+    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**9), help="the first")
+    parser.add_argument("--only", choices=["kernels", "frameworks"])
+    args = parser.parse_args()
+    sides = {"kernels": on_kernels, "frameworks": on_frameworks}
+    tasks = (
+        (side, name, seed)
+        for seed in count(args.seed)
+        for name in catalogue.select(args.ops)
+        for side in ([args.only] if args.only else sides)
+    )
+    cases, known, elements, unjudged, alarms = (Counter[str]() for _ in range(5))
+    started, workers, seed = time.monotonic(), os.cpu_count() or 1, args.seed
+    print(f"first seed {seed}", flush=True)
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        running: dict[Future[Outcome], tuple[str, int]] = {}
+        while running or cases.total() < args.cases:
+            while len(running) < workers and cases.total() < args.cases:
+                side, name, seed = next(tasks)
+                running[pool.submit(sides[side], name, seed)] = side, seed
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                (side, its_seed), outcome = running.pop(future), future.result()
+                for cell in outcome.cells:
+                    cases[side] += cell.cases
+                    known[side] += cell.known
+                    elements[side] += cell.elements
+                    unjudged[side] += cell.not_judged
+                for finding in (finding for finding in outcome.findings if not finding.known):
+                    alarms[side] += 1
+                    print(f"seed {its_seed}, {finding.failures}×: {described(finding)}", flush=True)
+    print(f"seeds {args.seed} to {seed}, {time.monotonic() - started:.0f} s")
+    for side in cases:
+        print(
+            f"{side}: {cases[side]:,} cases, {alarms[side]} alarms, {known[side]:,} known; "
+            f"{unjudged[side] / elements[side]:.1%} of {elements[side]:,} elements not judged"
+        )
+    raise SystemExit(1 if alarms else 0)
+
+
+if __name__ == "__main__":
+    main()
