@@ -1,0 +1,96 @@
+"""The pytest plugin: options and fixtures for the conformance tests, and their report.
+
+pytest loads this in every project where opdiff is installed, so it imports the engine only once a
+conformance test has been collected.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Generator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from ._conformance import Conformance
+
+CONFORMANCE: pytest.StashKey[Conformance] = pytest.StashKey()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("opdiff", "opdiff's conformance tests").addoption
+    add("--opdiff-backend", action="append", default=[], metavar="B", help="as in `opdiff run`")
+    add("--opdiff-examples", type=int, metavar="N", help="cases for each dtype and check")
+    add(
+        "--opdiff-seed", type=int, default=0, metavar="S", help="the same seed gives the same cases"
+    )
+    add("--opdiff-known", metavar="FILE", help="a ledger to use in place of the built-in one")
+    add("--opdiff-no-known", action="store_true", help="report known defects as new")
+    add("--opdiff-out", default="opdiff-report", metavar="DIR", help="where to write the report")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    # Under xdist, the controller hears every worker's reports, and it alone writes.
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(Reporter(config), "opdiff-reporter")
+
+
+def conformance_of(config: pytest.Config) -> Conformance:
+    from ._conformance import Conformance
+
+    if CONFORMANCE not in config.stash:
+        config.stash[CONFORMANCE] = Conformance.configured(config)
+    return config.stash[CONFORMANCE]
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "opdiff_backend" in metafunc.fixturenames:
+        specs = conformance_of(metafunc.config).specs()
+        metafunc.parametrize("opdiff_backend", specs, ids=[spec.name for spec in specs])
+
+
+@pytest.fixture
+def conformance(request: pytest.FixtureRequest, opdiff_backend: object) -> Conformance:
+    """Judges operators on one backend. A test that uses it runs once for each backend."""
+    return conformance_of(request.config).on(opdiff_backend)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if (conformance := item.config.stash.get(CONFORMANCE, None)) and conformance.outbox:
+        # An attribute of a report travels with it from an xdist worker to the controller.
+        vars(report)["opdiff"] = conformance.outbox.copy()
+        conformance.outbox.clear()
+    return report
+
+
+class Reporter:
+    def __init__(self, config: pytest.Config) -> None:
+        self.config, self.started = config, time.monotonic()
+        self.parts: list[str] = []
+        self.lines: list[str] = []
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.parts += getattr(report, "opdiff", [])
+
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        if not self.parts:
+            return
+        from ._conformance import write_report
+
+        stopped = exitstatus == pytest.ExitCode.INTERRUPTED or session.shouldfail
+        out = self.config.invocation_params.dir / Path(self.config.option.opdiff_out)
+        self.lines = write_report(
+            self.parts, self.config, time.monotonic() - self.started, not stopped, out
+        )
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self.lines:
+            terminalreporter.section("opdiff")
+            for line in self.lines:
+                terminalreporter.write_line(line)

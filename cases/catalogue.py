@@ -33,7 +33,7 @@ def load(name: str) -> Operator:
 
 def select(patterns: Iterable[str]) -> list[str]:
     """The operators that the names, families and globs stand for; all of them for none."""
-    chosen = set()
+    chosen: set[str] = set()
     for given in patterns:
         pattern = given.strip().lower()
         found = FAMILIES.get(pattern) or [name for name in FAMILY_OF if fnmatchcase(name, pattern)]

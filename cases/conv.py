@@ -14,9 +14,10 @@ from .define import Args, Break, Definition, emptied, operators, resized
 from .draws import Draw, Sizes
 
 STEPS = ("one", "equal", "unequal")
-WINDOW_OPTIONS = {
+KERNELS = ("1x1", "square", "oblong")
+WINDOW_OPTIONS: dict[str, tuple[Any, ...]] = {
     "batched": (True, False),
-    "kernel": ("1x1", "square", "oblong"),
+    "kernel": KERNELS,
     "stride": STEPS,
     "dilation": STEPS,
 }
@@ -120,7 +121,7 @@ def conv2d_arguments(d: Draw) -> Args:
 
 def columns_arguments(d: Draw) -> tuple[Args, Windows, tuple[int, ...]]:
     windows, n = draw_windows(
-        d, {"channels": 3}, lambda n, overlap: n["channels"] * max(overlap, 1)
+        d, {"channels": 3}, lambda n, overlap: n["channels"] * max(overlap / 3, 1)
     )
     args = window_arguments(d, windows)
     args["kernel_size"] = spelt(d, (windows.kernel[0], windows.kernel[1]))
@@ -153,7 +154,7 @@ def describe_windows(windows: Windows, padding: Any, batched: bool) -> dict[str,
     axes = list(zip(windows.kernel, windows.dilation, windows.spans, windows.padding, strict=True))
     return {
         "batched": batched,
-        "kernel": form(windows.kernel, 1, WINDOW_OPTIONS["kernel"]),
+        "kernel": form(windows.kernel, 1, KERNELS),
         "stride": form(windows.stride, 1, STEPS),
         "dilation": form(windows.dilation, 1, STEPS),
         "padding": padded,

@@ -1,4 +1,4 @@
-"""What a family's strategy draws with. Hypothesis picks parameters and a seed; NumPy fills arrays."""
+"""What a strategy draws with. Hypothesis picks parameters and a seed; NumPy fills the arrays."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
@@ -17,7 +17,7 @@ Sizes = dict[str, int]
 # Kernels change their path with size: at the vector width, a tile, a narrow index, a second thread.
 SIZE_ROUND = ("small",) * 12 + ("long",) * 8 + ("medium",) * 3 + ("large",)
 RUNGS = (8, 16, 32, 64, 128, 256, 256, 512, 1024, 2048, 4096)
-TOTALS = {"medium": (1_000, 8_000), "large": (34_000, 100_000)}
+TOTALS = {"medium": (1_000, 8_000), "large": (40_000, 160_000)}
 LONG_TOTAL = 6_000
 UNLIMITED = 2**17
 
@@ -97,7 +97,7 @@ class Draw:
         ):
             name = max(rest, key=sizes.__getitem__)
             sizes[name] = (sizes[name] + 1) // 2
-        while cost(sizes) > TOTALS["large"][0] and max(sizes.values()) > 8:
+        while cost(sizes) > 6 * LONG_TOTAL and max(sizes.values()) > 8:
             sizes[max(sizes, key=sizes.__getitem__)] //= 2
 
     def enlarge(

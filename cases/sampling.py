@@ -27,7 +27,7 @@ def coordinates(rng: Generator, kind: str, count: int, size: int, aligned: bool)
         return rng.uniform(-1, 1, count) * {"inside": 1, "around": 1.5, "far": 7}[kind]
     if kind == "few digits":
         # Exact in any arithmetic, so that a tie has one right answer.
-        return rng.integers(-24, 25, count) / rng.choice([8, 16, 16])
+        return rng.integers(-24, 25, count) / int(rng.choice([8, 16, 16]))
     if kind == "corners":
         return rng.choice([-1.0, 1.0, 1.0, 0.0, -3.0, 3.0, 2.0], count)
     # Pixel centres and the boundaries between pixels, a little past the image as well.

@@ -88,7 +88,8 @@ def special_kinds(x: Array) -> Iterator[str]:
                 yield "subnormal"
             if np.signbit(wide[magnitude == 0]).any():
                 yield "negative_zero"
-    elif x.dtype.kind in "iu":
-        # Past 2**53 an integer does not survive float64.
-        if max(int(x.max()), -int(x.min())) > min(np.iinfo(x.dtype).max - 2, 2**53):
-            yield "extreme"
+    # Past 2**53 an integer does not survive float64.
+    elif x.dtype.kind in "iu" and max(int(x.max()), -int(x.min())) > min(
+        np.iinfo(x.dtype).max - 2, 2**53
+    ):
+        yield "extreme"

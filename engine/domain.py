@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -23,7 +23,7 @@ CONVINCING = 10
 @dataclass(frozen=True)
 class Domain:
     op: Operator
-    scope: Scope = Scope()
+    scope: Scope = field(default_factory=Scope)
     where: Callable[[dict[str, Any]], object] | None = None
 
     def holds(self, case: Case) -> bool:

@@ -34,7 +34,7 @@ class Operator:
     """The parameters that torch does not have."""
     options: Options
     variations: Callable[[Check, str], Mapping[str, Sequence[Any]]]
-    """For a check and dtype, what else to vary. A value that is listed twice comes twice as often."""
+    """For a check and dtype, what else to vary. A value listed twice comes twice as often."""
     draw: Callable[[DrawFn, Check, str, Row], Case | None]
     """The Hypothesis strategy for a check, a dtype, and a row of options and variations."""
     describe: Callable[[Mapping[str, Any]], Mapping[str, Any]]
@@ -77,7 +77,7 @@ class Operator:
         }
 
     def validate(self, case: Case) -> None:
-        """Raises `UsageError` unless a case from a file is one that this operator could have drawn."""
+        """Raises `UsageError` unless a case from a file is a proper case of this operator."""
         for name in case.args.keys() - self.parameters.keys():
             raise unknown(f"parameter of {self.name}", name, self.parameters)
         if missing := [n for n in self.parameters if n not in case.args and n not in self.defaults]:

@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
+import msgspec
 from threadpoolctl import threadpool_limits
 
 from .coverage import merged
@@ -23,8 +24,9 @@ from .examine import Selection, examine
 from .frameworks import on_every_device, open_backends
 from .ledger import Entry
 from .operator import Operator
-from .results import SCHEMA, BackendInfo, Outcome, Results
+from .results import SCHEMA, BackendInfo, Finding, Outcome, Results
 from .specs import Spec
+from .vocabulary import CHECKS, DTYPES
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,8 @@ def assemble(
     seconds: float,
     complete: bool,
 ) -> Results:
-    whole, backends = Outcome(), {}
+    whole = Outcome()
+    backends: dict[str, BackendInfo] = {}
     for infos, outcome in parts:
         backends |= {info.name: info for info in infos}
         whole.cells += outcome.cells
@@ -110,10 +113,23 @@ def assemble(
         versions=versions(),
         backends=list(backends.values()),
         cells=whole.cells,
-        findings=sorted({f.id: f for f in whole.findings}.values(), key=lambda f: f.known),
+        findings=sorted(distinct(whole.findings), key=lambda finding: finding.known),
         defects=list({(d.id, d.op, d.backend): d for d in whole.defects}.values()),
         coverage=merged(whole.coverage),
     )
+
+
+def distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """Under pytest each check is a test of its own, so one defect can come from several."""
+    kept: dict[tuple[str, ...], Finding] = {}
+    for finding in sorted(findings, key=lambda f: CHECKS.index(f.check)):
+        key = (finding.op, finding.backend, finding.defect or finding.id)
+        if (other := kept.get(key)) is not None:
+            dtypes = tuple(dtype for dtype in DTYPES if dtype in other.dtypes + finding.dtypes)
+            failures = other.failures + finding.failures
+            finding = msgspec.structs.replace(other, dtypes=dtypes, failures=failures)
+        kept[key] = finding
+    return [kept[key] for key in sorted(kept, key=lambda key: key[:2])]
 
 
 def versions() -> dict[str, str]:

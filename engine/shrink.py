@@ -65,7 +65,7 @@ class Shrinker:
         return True
 
     def fitted(self, case: Case) -> Case | None:
-        """With an upstream gradient of the output's shape. None if it is no longer the same sort."""
+        """With an upstream gradient of the output's shape. None if its validity has changed."""
         op = self.domain.op
         if case.broken:
             return case if op.refusal(case.args) == op.refusal(self.case.args) else None

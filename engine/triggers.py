@@ -129,7 +129,7 @@ class Experiment:
     def fails_too(
         self, models: Sequence[Recipe], row: Row, dtype: str, facts: Conditions, rate: float
     ) -> bool | None:
-        """Whether cases like the models fail at a like `rate` with these options. None if unknown."""
+        """Whether cases like the models fail about as often with `row`. None if unknown."""
         op, check = self.domain.op, models[0].check
         if check not in op.checks(dtype):
             return None

@@ -1,6 +1,6 @@
 """Reading arguments. Each helper returns a plain form, or raises and names the argument."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -97,3 +97,8 @@ def is_channels_last(data_format: str | None, spatial: int) -> bool:
     if data_format is not None:
         one_of("data_format", data_format, (CHANNELS_FIRST[spatial], CHANNELS_LAST[spatial]))
     return data_format == CHANNELS_LAST[spatial]
+
+
+def last_axes(slices: Iterable[slice]) -> Any:
+    """An index that applies `slices` to an array's last axes."""
+    return (..., *slices)

@@ -15,6 +15,7 @@ from .arguments import (
     integer,
     integers,
     is_channels_last,
+    last_axes,
     one_of,
     real,
     with_rank,
@@ -102,9 +103,9 @@ class Windows:
         *batch, channels = x.shape[:-rank]
         padded = np.full((*batch, channels, *self.padded), fill, x.dtype)
         inner = (slice(p[0], p[0] + n) for p, n in zip(self.padding, self.sides, strict=True))
-        padded[(..., *inner)] = x
+        padded[last_axes(inner)] = x
         view = sliding_window_view(padded, self.spans, axis=tuple(range(-rank, 0)))
-        view = view[(..., *(slice(None, None, step) for step in self.stride + self.dilation))]
+        view = view[last_axes(slice(None, None, step) for step in self.stride + self.dilation)]
         view = np.moveaxis(view, range(-rank, 0), range(-2 * rank, -rank))
         return view.copy().reshape(*batch, channels * prod(self.kernel), prod(self.counts))
 

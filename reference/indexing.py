@@ -100,7 +100,7 @@ def positions(x: Array, dim: int, index: ArrayLike) -> Array:
     outside = picked[(picked < 0) | (picked >= shape[axis])]
     if outside.size:
         raise IndexError(f"index holds {outside[0]}, but dim {dim} has size {shape[axis]}")
-    place = list(np.indices(picked.shape, sparse=True))
+    place: list[Array] = list(np.indices(picked.shape, sparse=True))
     place[axis] = picked
     return np.asarray(np.ravel_multi_index(place, shape)).reshape(given.shape)
 

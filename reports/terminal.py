@@ -46,11 +46,16 @@ def summary(results: Results, out: Path) -> Iterator[str]:
         yield f"  python {shlex.quote(str(out / finding.repro))}\n"
     if len(new) > MOST_SHOWN:
         yield f"… and {len(new) - MOST_SHOWN} more in the report.\n"
+    yield from totals(results, out)
+
+
+def totals(results: Results, out: Path) -> Iterator[str]:
+    versions = {backend.name: backend.version for backend in results.backends}
     for name, backend in dict.fromkeys((defect.id, defect.backend) for defect in results.fixed):
         yield f"fixed: {name} no longer shows on {backend} {versions[backend]}; update the ledger"
     for name, version in versions.items():
         cells = [cell for cell in results.cells if cell.backend == name]
-        statuses = Counter(cell.status for cell in cells)
+        statuses = Counter[str](cell.status for cell in cells)
         order = ("pass", "fail", "known", "unsupported", "skipped")
         tally = ", ".join(f"{statuses[status]} {status}" for status in order if statuses[status])
         yield f"{name} {version}: {counted(sum(c.cases for c in cells), 'case')}; cells: {tally}"

@@ -63,14 +63,10 @@ def means(groups: Groups, value: Array, p: Precision) -> Expected:
 
 
 def integer_means(groups: Groups, value: Array, p: Precision) -> Expected:
-    """The definition says neither which way to round, nor what a sum that overflows gives."""
-    total = np.zeros(groups.size, value.dtype)
-    np.add.at(total, groups.group, groups.values)
-    truncated = (value < 0) & (total % groups.count != 0)
-    expected = moved(value, p).or_else(moved(value + truncated, p), truncated)
+    """Exact, unless the sum overflows: a kernel may then wrap it, or may hold it in more bits."""
     limit = np.iinfo(value.dtype).max
     unknown = (groups.total(abs(groups.values.astype(np.float64))) > limit) | (groups.count > limit)
-    return replace(expected, error=np.where(unknown & (groups.count > 1), np.inf, 0))
+    return replace(moved(value, p), error=np.where(unknown & (groups.count > 1), np.inf, 0))
 
 
 def products(groups: Groups, value: Array, p: Precision) -> Expected:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import Array, Ints
+from ..arguments import Array, Ints, last_axes
 from ..sampling import (
     Sampling,
     as_grid,
@@ -131,7 +131,7 @@ def neighbourhood(call: Sampling, image: int, span: Array) -> tuple[Array, Array
         ends = np.clip(
             span + np.array([-margin, margin]), 0, np.array(call.image.shape[2:])[:, None] - 1
         )
-        box = call.image[(image, slice(None), *(slice(a, b + 1) for a, b in ends))]
+        box: Array = call.image[image][last_axes(slice(a, b + 1) for a, b in ends)]
         return box.reshape(len(box), prod(box.shape[1:]))
 
     outside = (span[:, 0] < 0).any() or (span[:, 1] >= call.image.shape[2:]).any()

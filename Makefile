@@ -1,0 +1,19 @@
+# Each target sets itself up: this file only fetches tox, and tox owns the environments.
+PYTHON ?= python3
+TOX := .bootstrap/bin/tox
+
+.PHONY: report test clean
+
+report: $(TOX)
+	$(TOX) run -e report -- $(ARGS)
+
+test: $(TOX)
+	$(TOX) run
+
+clean:
+	rm -rf .bootstrap .tox build dist *.egg-info
+
+$(TOX):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "opdiff needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .bootstrap
+	.bootstrap/bin/python -m pip install --quiet 'tox>=4.21'

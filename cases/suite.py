@@ -1,0 +1,53 @@
+"""The conformance tests that every family has. A family's test file takes them by inheritance."""
+
+from typing import Any, ClassVar
+
+import pytest
+
+from .catalogue import FAMILIES, load
+from .examples import EXAMPLES, Example, assert_right
+
+USUAL_DTYPE = "float32"
+
+
+def usual_dtype(op: str) -> str:
+    dtypes = load(op).dtypes
+    return USUAL_DTYPE if USUAL_DTYPE in dtypes else dtypes[0]
+
+
+class FamilySuite:
+    family: ClassVar[str]
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        """A test is made only where it applies, so that a skip always means "unsupported"."""
+        ops = FAMILIES[self.family]
+        applicable = {
+            "example": EXAMPLES[self.family],
+            "op": ops,
+            "typed_op": [op for op in ops if len(load(op).dtypes) > 1],
+            "differentiable_op": [op for op in ops if load(op).differentiable],
+        }
+        for name in applicable.keys() & set(metafunc.fixturenames):
+            metafunc.parametrize(name, applicable[name], ids=str)
+
+    def test_known_values(self, conformance: Any, example: Example) -> None:
+        assert_right(example, conformance.result(example.case))
+
+    def test_parameters(self, conformance: Any, op: str) -> None:
+        conformance.verify(op, "forward", [usual_dtype(op)])
+
+    def test_dtypes(self, conformance: Any, typed_op: str) -> None:
+        others = [dtype for dtype in load(typed_op).dtypes if dtype != usual_dtype(typed_op)]
+        conformance.verify(typed_op, "forward", others)
+
+    def test_gradient(self, conformance: Any, differentiable_op: str) -> None:
+        conformance.verify(differentiable_op, "gradient")
+
+    def test_layout(self, conformance: Any, op: str) -> None:
+        conformance.verify(op, "layout")
+
+    def test_special_values(self, conformance: Any, op: str) -> None:
+        conformance.verify(op, "special")
+
+    def test_invalid_input(self, conformance: Any, op: str) -> None:
+        conformance.verify(op, "invalid")

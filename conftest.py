@@ -1,0 +1,3 @@
+"""Loads opdiff's pytest plugin, which an installed opdiff also registers by itself."""
+
+pytest_plugins = ["opdiff._plugin"]
