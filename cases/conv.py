@@ -35,8 +35,10 @@ def two(d: Draw, form: str, least: int, most: int) -> tuple[int, int]:
     return (larger, smaller) if d.one_in(2) else (smaller, larger)
 
 
-def spelt(d: Draw, pair: tuple[int, int]) -> Any:
-    return pair[0] if pair[0] == pair[1] and not d.one_in(4) else d.sequence(pair)
+def spelt(d: Draw, pair: tuple[int, ...], default: int | None = None) -> Any:
+    """A default stays a scalar, so that the call suits a kernel without the parameter."""
+    alone = pair[0] == pair[1] and (pair[0] == default or not d.one_in(4))
+    return pair[0] if alone else d.sequence(pair)
 
 
 def draw_windows(d: Draw, channels: Mapping[str, int], cost: Any) -> tuple[Windows, Sizes]:
@@ -74,9 +76,9 @@ def draw_windows(d: Draw, channels: Mapping[str, int], cost: Any) -> tuple[Windo
 def window_arguments(d: Draw, windows: Windows) -> Args:
     (top, bottom), (left, right) = windows.padding
     return {
-        "stride": spelt(d, (windows.stride[0], windows.stride[1])),
-        "dilation": spelt(d, (windows.dilation[0], windows.dilation[1])),
-        "padding": spelt(d, (top, left)),
+        "stride": spelt(d, windows.stride, 1),
+        "dilation": spelt(d, windows.dilation, 1),
+        "padding": spelt(d, (top, left), 0),
     } | ({"padding": [top, left, bottom, right]} if d["padding"] == "four-sided" else {})
 
 
@@ -124,7 +126,7 @@ def columns_arguments(d: Draw) -> tuple[Args, Windows, tuple[int, ...]]:
         d, {"channels": 3}, lambda n, overlap: n["channels"] * max(overlap / 3, 1)
     )
     args = window_arguments(d, windows)
-    args["kernel_size"] = spelt(d, (windows.kernel[0], windows.kernel[1]))
+    args["kernel_size"] = spelt(d, windows.kernel)
     return args, windows, (*[n["batch"]] * d["batched"], n["channels"])
 
 
@@ -137,8 +139,14 @@ def fold_arguments(d: Draw) -> Args:
     args, windows, (*batch, channels) = columns_arguments(d)
     return args | {
         "input": d.data(*batch, channels * prod(windows.kernel), prod(windows.counts)),
-        "output_size": spelt(d, (windows.sides[0], windows.sides[1])),
+        "output_size": spelt(d, windows.sides),
     }
+
+
+def reads_image(windows: Windows, axis: int) -> bool:
+    starts = np.arange(windows.counts[axis]) * windows.stride[axis] - windows.padding[axis][0]
+    taps = starts[:, None] + np.arange(windows.kernel[axis]) * windows.dilation[axis]
+    return bool(((taps >= 0) & (taps < windows.sides[axis])).any())
 
 
 def describe_windows(windows: Windows, padding: Any, batched: bool) -> dict[str, Any]:
@@ -160,6 +168,7 @@ def describe_windows(windows: Windows, padding: Any, batched: bool) -> dict[str,
         "padding": padded,
         "dilated_kernel": any(k > 1 and step > 1 for k, step, _, _ in axes),
         "window_all_padding": any(max(pad) >= span for _, _, span, pad in axes),
+        "image_never_read": not (reads_image(windows, 0) and reads_image(windows, 1)),
         "uneven_padding": any(before != after for before, after in windows.padding),
         "input_side_1": 1 in windows.sides,
         "output_side_1": 1 in windows.counts,

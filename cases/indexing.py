@@ -106,7 +106,7 @@ def describe_gather(args: Mapping[str, Any]) -> dict[str, Any]:
         "negative_dim": dim < 0,
         "index_smaller": any(a != axis and used < size for a, (used, size) in sides),
         "repeats": most > 1,
-        "repeats_over_64": most > 64,
+        "repeats_over_126": most > 126,
         "index_dtype": index.dtype.name,
     }
 

@@ -141,6 +141,8 @@ def describe(args: Mapping[str, Any]) -> Mapping[str, Any]:
         "scale_keeps_size": any(fractional(a) and a.out == a.size > 1 for a in axes),
         "scale_doubles_size": any(fractional(a) and a.out == 2 * a.size > 2 for a in axes),
         "output_side_over_64": any(axis.out > 64 for axis in axes),
+        # Then a coordinate can lie nearer to a pixel than float32 can tell.
+        "long_axis": any(axis.size * axis.out > 2**20 for axis in axes),
     }
 
 

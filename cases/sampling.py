@@ -85,7 +85,7 @@ def describe_grid_sample(args: Mapping[str, Any]) -> Mapping[str, Any]:
             ((c <= 1e-4) | (c >= n - 1 - 1e-4 * n)).any()
             for c, n in zip(pixels, sides, strict=True)
         ),
-        "point_far_outside": (abs(grid) > 2**20).any(),
+        "point_far_outside": (abs(pixels) > 2**14).any() or (abs(grid) > 2**14).any(),
         "point_on_tie": (finite % 1 == 0.5).any(),
     }
 

@@ -1,9 +1,8 @@
 """The part of an operator's domain that is to be tested, and drawing cases from it."""
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from . import generate
@@ -14,10 +13,8 @@ from .options import Scope
 from .vocabulary import Check
 
 DRAWS_PER_CASE = 12
-"""How many cases `where` may turn down for each that is wanted."""
-SCREENING_ROUNDS, SCREENING_BATCH = 12, 256
-CONVINCING = 10
-"""A value is ruled out when it would have been accepted this often, had it made no difference."""
+"""How many cases may be turned down for each that is wanted."""
+SCREENING_ROUNDS, SCREENING_BATCH, ENOUGH = 16, 128, 8
 
 
 @dataclass(frozen=True)
@@ -25,12 +22,14 @@ class Domain:
     op: Operator
     scope: Scope = field(default_factory=Scope)
     where: Callable[[dict[str, Any]], object] | None = None
+    favoured: Scope | None = None
+    """Where `where` was seen to hold. Half of the draws come from here, and half from anywhere."""
 
     def holds(self, case: Case) -> bool:
-        if self.where is None:
-            return True
+        if not self.scope.pinned.isdisjoint(case.args):
+            return False
         try:
-            return bool(self.where(self.op.complete(case.args)))
+            return self.where is None or bool(self.where(self.op.complete(case.args)))
         except Exception:
             # Nobody writes a predicate with invalid calls in mind.
             if case.broken is None:
@@ -41,9 +40,14 @@ class Domain:
         self, check: Check, dtype: str, seed: int, count: int
     ) -> Iterator[tuple[Recipe, Case]]:
         """`count` cases, or fewer if the domain is hard to hit."""
-        recipes = islice(
-            generate.recipes(self.op, check, dtype, seed, self.scope), DRAWS_PER_CASE * count
-        )
+        recipes = generate.recipes(self.op, check, dtype, str(seed), self.scope)
+        if (
+            self.favoured is not None
+            and self.op.options.cover(dtype, self.favoured, self.op.portable).rows
+        ):
+            likely = generate.recipes(self.op, check, dtype, f"{seed}+", self.favoured)
+            recipes = chain.from_iterable(zip(likely, recipes, strict=False))
+        recipes = islice(recipes, max(DRAWS_PER_CASE * count, SCREENING_BATCH))
         while count and (batch := list(islice(recipes, min(count, generate.BATCH)))):
             for recipe, case in generate.cases(self.op, batch, self.scope):
                 if self.holds(case):
@@ -53,25 +57,33 @@ class Domain:
     def redraw(self, recipe: Recipe) -> Case:
         return generate.cases(self.op, [recipe], self.scope)[0][1]
 
+    def accepted(self, dtypes: Sequence[str], scope: Scope, seed: str, draws: int) -> list[Recipe]:
+        held = []
+        for dtype in dtypes:
+            recipes = generate.recipes(self.op, "forward", dtype, seed, scope)
+            small = [
+                replace(r, row={**r.row, "sizes": "small"})
+                for r in islice(recipes, draws // len(dtypes) + 1)
+            ]
+            drawn = generate.cases(self.op, small, self.scope) if small else []
+            held += [recipe for recipe, case in drawn if self.holds(case)]
+        return held
+
     def screened(self, dtypes: Sequence[str]) -> "Domain":
-        """Without the option values that `where` never accepts, so that no draws go to them."""
-        domain = self
-        expected: defaultdict[tuple[str, Any], float] = defaultdict(float)
-        accepted = set()
+        """If `where` rarely holds, find the values of the options with which it does."""
+        held: list[Recipe] = []
         for number in range(SCREENING_ROUNDS if self.where else 0):
-            drawn = []
-            for dtype in dtypes:
-                recipes = generate.recipes(self.op, "forward", dtype, -1 - number, domain.scope)
-                batch = list(islice(recipes, SCREENING_BATCH // len(dtypes)))
-                drawn += generate.cases(self.op, batch, domain.scope) if batch else []
-            held = [recipe for recipe, case in drawn if self.holds(case)]
-            accepted |= {item for recipe in held for item in recipe.row.items()}
-            tried = Counter(item for recipe, _ in drawn for item in recipe.row.items())
-            doubtful = [v for v in tried if v not in accepted and v[0] in self.op.options.values]
-            if not doubtful:
+            held += self.accepted(dtypes, self.scope, f"screening {number}", SCREENING_BATCH)
+            if len(held) >= ENOUGH:
                 break
-            for value in doubtful:
-                expected[value] += tried[value] * len(held) / len(drawn)
-            banned = domain.scope.banned | {v for v in doubtful if expected[v] >= CONVINCING}
-            domain = replace(domain, scope=replace(domain.scope, banned=banned))
-        return domain
+        if not held or len(held) > SCREENING_BATCH // 3:
+            return self
+        values = [(name, v) for name, choices in self.op.options.values.items() for v in choices]
+        banned = set(values) - {item for recipe in held for item in recipe.row.items()}
+        # A value may be missing by chance, so each gets a few draws of its own.
+        for name, value in (item for item in values if item in banned):
+            others = {item for item in values if item[0] == name} | banned
+            only = replace(self.scope, banned=frozenset(others - {(name, value)}))
+            if self.accepted(dtypes, only, f"screening {name}", 2 * ENOUGH):
+                banned.discard((name, value))
+        return replace(self, favoured=replace(self.scope, banned=frozenset(banned)))

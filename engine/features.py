@@ -3,10 +3,12 @@
 from collections.abc import Collection, Mapping
 
 from .case import Case
+from .layouts import span
 from .operator import Features, Operator
 
 ABSENT = "false"
 RUNGS = (8, 16, 32, 64, 128, 256, 1024, 2048, 32768)
+TOTALS = (1024, 32768, 65536)
 
 
 def word(value: object) -> str:
@@ -33,7 +35,10 @@ def features(op: Operator, case: Case) -> Features:
     found |= {"strided": bool(case.layouts), "threads": case.threads > 1}
     longest = max((n for x in case.tensors.values() for n in x.shape), default=0)
     found |= {f"side_over_{rung}": True for rung in RUNGS if longest > rung}
-    found |= {f"elements_over_{n}": True for n in (1024, 32768) if case.elements > n}
+    # In memory, where a strided view takes up more than its elements.
+    spans = (span(x, case.layouts.get(name)) for name, x in case.tensors.items())
+    largest = max(spans, default=0)
+    found |= {f"tensor_over_{n}": True for n in TOTALS if largest > n}
     return {name: word(value) for name, value in found.items()}
 
 

@@ -40,7 +40,7 @@ class Recipe:
 
 
 def recipes(
-    op: Operator, check: Check, dtype: str, run_seed: int, scope: Scope
+    op: Operator, check: Check, dtype: str, run_seed: int | str, scope: Scope
 ) -> Iterator[Recipe]:
     """Endless, unless `scope` leaves no valid call."""
     name = f"{run_seed}/{op.name}/{check}/{dtype}"

@@ -1,20 +1,16 @@
 """A user's own function as the thing under test."""
 
-import base64
 import inspect
 import os
 import sys
-import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from ..adapters.execute import Executor, Message
-from ..adapters.native import Arithmetic, NativeCall, Unsupported
+from ..adapters.native import Arithmetic, NativeCall
 from ..adapters.process import Worker, WorkerError
 from ..adapters.registry import ADAPTERS
 from ..adapters.runtime import load_runtime
@@ -22,11 +18,10 @@ from .backend import Backend, Runner, arguments_source
 from .case import Case
 from .domain import Domain
 from .errors import UsageError
+from .functions import Function, definition, packed_function
 from .operator import Operator
 from .results import BackendInfo, Call
 
-Function = Callable[..., Any]
-LONGEST_EMBEDDED = 200_000
 PROBES = 12
 
 
@@ -44,9 +39,6 @@ class Kernel:
         return str(getattr(self.fn, "__name__", type(self.fn).__name__)).strip("<>")
 
     def native(self, op: Operator, case: Case) -> NativeCall:
-        for name in case.args:
-            if name in op.defaults and name not in self.optional:
-                raise Unsupported(f"no parameter {name}")
         args = op.complete(case.args)
         required = tuple(value for name, value in args.items() if name not in op.defaults)
         return NativeCall("kernel", required, {name: args[name] for name in self.optional})
@@ -73,33 +65,6 @@ class Kernel:
             line for name, function in functions.items() for line in definition(name, function)
         ]
         return "\n".join(dict.fromkeys(lines))
-
-
-def definition(name: str, function: Function) -> list[str]:
-    """Lines of source that bind `name` to `function`: an import if there is one, or else a copy."""
-    module, attribute = getattr(function, "__module__", None), getattr(function, "__name__", "")
-    if module != "__main__" and getattr(sys.modules.get(module or ""), attribute, None) is function:
-        return [*search_path(module or ""), f"from {module} import {attribute} as {name}"]
-    try:
-        copy = base64.b64encode(zlib.compress(cloudpickle.dumps(function))).decode()
-    except Exception:
-        copy = ""
-    if not 0 < len(copy) <= LONGEST_EMBEDDED:
-        return [f'{name} = sys.exit("define `{name}` here: it could not be imported or copied")']
-    return [
-        *search_path(module or ""),
-        "import base64, pickle, zlib",
-        "# A copy, as the function cannot be imported. Put the real one here to test a fix.",
-        f'{name} = pickle.loads(zlib.decompress(base64.b64decode("{copy}")))',
-    ]
-
-
-def search_path(module: str) -> list[str]:
-    """A module of the user's own project is not installed, so a script must be told where it is."""
-    top = sys.modules.get(module.partition(".")[0])
-    if not (file := getattr(top, "__file__", None)) or "-packages" in file:
-        return []
-    return [f"sys.path.append({str(Path(file).parents[hasattr(top, '__path__')])!r})"]
 
 
 def optional_parameters(op: Operator, fn: Function) -> tuple[str, ...]:
@@ -144,7 +109,7 @@ class InProcess:
 
 def isolated(kernel: Kernel) -> Worker:
     try:
-        functions = cloudpickle.dumps((kernel.fn, kernel.vjp))
+        functions = packed_function((kernel.fn, kernel.vjp))
     except Exception as error:
         raise cannot_send(error) from error
     setup = {

@@ -61,6 +61,11 @@ LAYOUTS = {
 }
 
 
+def span(x: Array, layout: str | None) -> int:
+    """How many elements of memory the tensor stretches over."""
+    return x.size if layout is None else int(np.prod(LAYOUTS[layout](x)[0]))
+
+
 def poison(dtype: np.dtype[Any]) -> Any:
     if is_floating(np.empty(0, dtype)):
         return np.nan

@@ -100,7 +100,8 @@ class Operator:
         if (case.upstream is None) == bool(case.wrt) or (case.check == "gradient" and not case.wrt):
             raise UsageError("a gradient needs both `upstream` and `wrt`")
         if case.upstream is not None and refusal is None:
-            shape = self.reference(**case.args).shape
+            with np.errstate(all="ignore"):
+                shape = self.reference(**case.args).shape
             if (case.upstream.shape, case.upstream.dtype.name) != (shape, case.dtype):
                 raise UsageError(f"upstream must be {case.dtype} of the output's shape, {shape}")
 

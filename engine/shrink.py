@@ -147,7 +147,8 @@ class Shrinker:
         for at in np.flatnonzero(self.case.tensors[name])[:SINGLY] if x.size <= 4096 else ():
             flat = self.case.tensors[name].flatten()
             for plain in plainer(flat[at]):
-                flat[at] = plain
+                with np.errstate(over="ignore"):
+                    flat[at] = plain
                 if attempt(flat):
                     break
 

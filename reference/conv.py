@@ -104,7 +104,7 @@ class Windows:
         padded = np.full((*batch, channels, *self.padded), fill, x.dtype)
         inner = (slice(p[0], p[0] + n) for p, n in zip(self.padding, self.sides, strict=True))
         padded[last_axes(inner)] = x
-        view = sliding_window_view(padded, self.spans, axis=tuple(range(-rank, 0)))
+        view: Array = sliding_window_view(padded, self.spans, axis=tuple(range(-rank, 0)))
         view = view[last_axes(slice(None, None, step) for step in self.stride + self.dilation)]
         view = np.moveaxis(view, range(-rank, 0), range(-2 * rank, -rank))
         return view.copy().reshape(*batch, channels * prod(self.kernel), prod(self.counts))

@@ -163,7 +163,7 @@ def read_scatter(
     target = positions(x, dim, index)
     if scalar and isinstance(src, Real | np.generic):
         return Scattering(x, as_element(src, x), target.ravel(), np.zeros(target.size, np.int64))
-    if isinstance(src, Real):
+    if isinstance(src, Real) and not isinstance(src, np.generic):
         raise TypeError("src must be a tensor, not a scalar")
     source = data("src", src)
     if source.dtype != x.dtype:

@@ -56,7 +56,7 @@ class TorchRuntime:
     def gradients(self, out: Any, inputs: Sequence[Any], upstream: Any) -> Sequence[Any] | None:
         if not out.requires_grad:
             return None
-        return torch.autograd.grad(out, inputs, upstream, allow_unused=True)
+        return list(torch.autograd.grad(out, inputs, upstream, allow_unused=True))
 
     def lacks_kernel(self, error: Exception) -> bool:
         phrases = (

@@ -64,8 +64,7 @@ def means(groups: Groups, value: Array, p: Precision) -> Expected:
 
 def integer_means(groups: Groups, value: Array, p: Precision) -> Expected:
     """Exact, unless the sum overflows: a kernel may then wrap it, or may hold it in more bits."""
-    limit = np.iinfo(value.dtype).max
-    unknown = (groups.total(abs(groups.values.astype(np.float64))) > limit) | (groups.count > limit)
+    unknown = groups.total(abs(groups.values.astype(np.float64))) > np.iinfo(value.dtype).max
     return replace(moved(value, p), error=np.where(unknown & (groups.count > 1), np.inf, 0))
 
 

@@ -102,6 +102,12 @@ def among_neighbours(
     spans = np.array([along.span() for along in points])[:, :, vague]
     for at in np.argsort((spans[:, 1] - spans[:, 0]).sum(0), kind="stable")[:LOOKED_UP]:
         low[at], high[at], size[at] = neighbourhood(call, owner[at], spans[:, :, at])
+    # A point that names no place at all may also count as outside the image, whatever the padding.
+    nowhere = any_of(np.isinf(along.blur) for along in points)[vague, None]
+    low, high = (
+        np.where(nowhere, np.minimum(low, 0), low),
+        np.where(nowhere, np.maximum(high, 0), high),
+    )
     middle, half = low / 2 + high / 2, high / 2 - low / 2
     roundings = 4 * len(points) + 2 ** len(points) + 2
     if call.axes[0].mode == "bicubic":
@@ -116,7 +122,6 @@ def among_neighbours(
     known = np.isfinite(half)
 
     value, error, special = expected.value.copy(), expected.error.copy(), expected.special.copy()
-    nowhere = any_of(np.isinf(along.blur) for along in points)[vague, None]
     value[vague], error[vague] = np.where(known, middle, 0), np.where(known, half, np.inf)
     special[vague] |= NAN * nowhere | ANY_SPECIAL * ~(
         4 * size < min(p.accumulate.largest, p.output.largest)

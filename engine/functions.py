@@ -1,0 +1,76 @@
+"""Getting a user's function into another process: a worker, or a script that is run later."""
+
+import base64
+import sys
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+Function = Callable[..., Any]
+LONGEST_EMBEDDED = 200_000
+
+
+def is_importable(module: str) -> bool:
+    """Whether another process would find it by name. pytest, for one, can load a file directly."""
+    top = module.partition(".")[0]
+    if top == "__main__" or module not in sys.modules:
+        return False
+    for finder in sys.meta_path:
+        if hasattr(finder, "find_spec") and (spec := finder.find_spec(top, None)) is not None:
+            file = getattr(sys.modules.get(top), "__file__", None)
+            return not spec.has_location or spec.origin == file
+    return False
+
+
+def packed_function(function: object) -> bytes:
+    """What comes from a module that cannot be imported goes along as a copy."""
+    own = [
+        module
+        for name, module in list(sys.modules.items())
+        if name.partition(".")[0] not in (*sys.stdlib_module_names, "__main__", "opdiff")
+        and type(module) is type(sys)
+        and "-packages" not in str(vars(module).get("__file__") or "-packages")
+        and module.__name__ == name
+    ]
+    registered = cloudpickle.list_registry_pickle_by_value()
+    copied = [m for m in own if m.__name__ not in registered and not is_importable(m.__name__)]
+    for module in copied:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return bytes(cloudpickle.dumps(function))
+    finally:
+        for module in copied:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def definition(name: str, function: Function) -> list[str]:
+    """Lines of source that bind `name` to `function`: an import if there is one, or else a copy."""
+    module, attribute = (
+        getattr(function, "__module__", None) or "",
+        getattr(function, "__name__", ""),
+    )
+    if is_importable(module) and getattr(sys.modules[module], attribute, None) is function:
+        return [*search_path(module), f"from {module} import {attribute} as {name}"]
+    try:
+        copy = base64.b64encode(zlib.compress(packed_function(function))).decode()
+    except Exception:
+        copy = ""
+    if not 0 < len(copy) <= LONGEST_EMBEDDED:
+        return [f'{name} = sys.exit("define `{name}` here: it could not be imported or copied")']
+    return [
+        *search_path(module),
+        "import base64, pickle, zlib",
+        "# A copy, as the function cannot be imported. Put the real one here to test a fix.",
+        f'{name} = pickle.loads(zlib.decompress(base64.b64decode("{copy}")))',
+    ]
+
+
+def search_path(module: str) -> list[str]:
+    """A module of the user's own project is not installed, so a script must be told where it is."""
+    top = sys.modules.get(module.partition(".")[0])
+    if not (file := getattr(top, "__file__", None)) or "-packages" in file:
+        return []
+    return [f"sys.path.append({str(Path(file).parents[hasattr(top, '__path__')])!r})"]

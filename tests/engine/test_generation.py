@@ -1,0 +1,132 @@
+from itertools import islice
+
+import numpy as np
+import pytest
+from drawing import OPS, drawn
+
+from opdiff import reference
+from opdiff.adapters.native import Unsupported
+from opdiff.adapters.registry import ADAPTERS
+from opdiff.cases import catalogue
+from opdiff.engine import generate
+from opdiff.engine.coverage import pairs_in
+from opdiff.engine.domain import Domain
+from opdiff.engine.examine import Selection
+from opdiff.engine.features import features, word
+from opdiff.engine.frameworks import Framework
+from opdiff.engine.generate import Recipe
+from opdiff.engine.layouts import LAYOUTS, as_tensor, laid_out
+from opdiff.engine.options import Scope
+from opdiff.engine.stored import dump_case
+
+
+def test_the_catalogue_lists_what_the_reference_and_the_adapters_have():
+    assert sorted(OPS) == reference.__all__
+    assert all(set(adapter.bindings) == set(OPS) for adapter in ADAPTERS.values())
+
+
+def test_a_seed_names_the_same_cases_however_many_are_drawn():
+    few, many, other = (
+        [dump_case(case) for case in drawn("conv2d", "gradient", "float32", count, seed)]
+        for count, seed in ((10, 5), (50, 5), (10, 6))
+    )
+    assert few == many[:10]
+    assert not any(case in few for case in other)
+
+
+def test_a_recipe_draws_its_own_case_again():
+    domain = Domain(catalogue.load("interpolate"))
+    for recipe, case in domain.cases("special", "float16", 0, 20):
+        assert dump_case(domain.redraw(recipe)) == dump_case(case)
+
+
+@pytest.mark.parametrize("name", OPS)
+def test_valid_cases_are_valid_and_broken_ones_are_refused(name):
+    op = catalogue.load(name)
+    for dtype in (op.dtypes[0], op.dtypes[-1]):
+        for check in op.checks(dtype):
+            cases = drawn(name, check, dtype, 60 if check == "invalid" else 12)
+            assert len(cases) >= 12
+            for case in cases:
+                op.validate(case)
+    broken = {case.broken for case in drawn(name, "invalid", op.dtypes[0], 200)}
+    assert broken == set(op.variations("invalid", op.dtypes[0])["broken"])
+
+
+def default_cases(op, seed):
+    selection = Selection(seed=seed)
+    for check, dtype in selection.cells(op):
+        if check != "invalid":
+            yield from drawn(op.name, check, dtype, selection.count(op, check, dtype), seed)
+
+
+def supported(target, op, case):
+    try:
+        target.native(op, case)
+    except Unsupported:
+        return False
+    return True
+
+
+@pytest.mark.parametrize("name", OPS)
+def test_a_default_run_reaches_every_pair_that_a_backend_supports_and_every_size(name):
+    op = catalogue.load(name)
+    dtype = "float32" if "float32" in op.dtypes else op.dtypes[0]
+    plain = {key: values[0] for key, values in op.variations("forward", dtype).items()}
+    batch = [Recipe("forward", dtype, {**row, **plain}, "0") for row in op.options.rows]
+    one_for_each_row = [case for _, case in generate.cases(op, batch, Scope())]
+    for row, case in zip(op.options.rows, one_for_each_row, strict=True):
+        assert {key: word(value) for key, value in row.items()}.items() <= features(
+            op, case
+        ).items()
+
+    default = [(case, features(op, case)) for case in default_cases(op, seed=0)]
+    for adapter in ADAPTERS.values():
+        target = Framework(adapter, "cpu")
+        possible = (features(op, case) for case in one_for_each_row if supported(target, op, case))
+        reached = (found for case, found in default if supported(target, op, case))
+        pairs = [
+            {pair for found in each for pair in pairs_in(op, found)} for each in (possible, reached)
+        ]
+        assert pairs[0] - pairs[1] == set()
+    seen = {feature for _, found in default for feature, value in found.items() if value == "true"}
+    assert {"side_over_8", "side_over_256", "threads", "strided"} <= seen
+
+
+def test_a_default_run_has_every_kind_of_data_layout_and_special_value():
+    op = catalogue.load("grid_sample")
+    for check, key in (("forward", "values"), ("forward", "sizes"), ("layout", "layout")):
+        recipes = islice(generate.recipes(op, check, "float32", 0, Scope()), 24)
+        assert {r.row[key] for r in recipes} == set(op.variations(check, "float32")[key])
+    specials = {
+        pair for case in drawn(op.name, "special", "float32", 100) for pair in case.specials()
+    }
+    kinds = ("nan", "infinity", "negative_zero", "subnormal", "extreme", "empty")
+    assert specials >= {(kind, name) for kind in kinds for name in ("input", "grid", "upstream")}
+
+
+def test_scalars_and_integers_get_special_values_too():
+    def scalars(dtype):
+        cases = drawn("scatter", "special", dtype, 200)
+        return [case.args["src"] for case in cases if "src" not in case.tensors]
+
+    assert np.isnan(scalars("float32")).any()
+    assert max(scalars("int64")) > 2**53
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("shape", [(), (3,), (2, 3), (2, 3, 4, 5)])
+def test_a_view_holds_the_array_and_all_around_it_is_poison(layout, shape):
+    x = np.arange(np.prod(shape), dtype="float32").reshape(shape)
+    if layout == "expanded" and shape:
+        x = np.broadcast_to(x[:1], shape).copy()
+    storage, view = laid_out(x, layout)
+    np.testing.assert_array_equal(view, x, strict=True)
+    assert np.isnan(storage[[0, -1]]).all()
+    assert np.isfinite(storage).sum() == np.unique(x).size
+
+    sent = as_tensor(x, layout)
+    places = sent.offset + sum(i * s for i, s in zip(np.indices(shape), sent.strides, strict=True))
+    np.testing.assert_array_equal(sent.data[places], x)
+    if len(shape) == 4 and layout != "offset":
+        assert not view.flags.c_contiguous

@@ -1,0 +1,76 @@
+"""The analytic vector-Jacobian products, against finite differences of the reference."""
+
+import numpy as np
+import pytest
+from drawing import OPS, allows, drawn, expect, image
+
+from opdiff.cases import catalogue
+from opdiff.engine.judge import judge_total
+
+STEP = 1e-6
+
+
+@pytest.mark.parametrize("name", [name for name in OPS if catalogue.load(name).differentiable])
+def test_each_gradient_is_the_derivative_of_the_reference(name):
+    op, rng = catalogue.load(name), np.random.default_rng(0)
+    cases = [case for case in drawn(name, "gradient", "float64", 90) if case.elements < 1500]
+    assert len(cases) > 30
+    for case in cases:
+        # Fresh random values, which lie on no kink and no tie.
+        inputs = [n for n in op.differentiable if n in case.tensors]
+        args = dict(case.args) | {n: rng.uniform(-1.4, 1.4, case.args[n].shape) for n in inputs}
+        upstream = rng.standard_normal(case.upstream.shape)
+        gradients = expect(name, "float64", upstream=upstream, **args)
+        assert list(gradients) == inputs
+        for wrt in inputs:
+            direction = rng.standard_normal(args[wrt].shape)
+            step = STEP / max(case.args[inputs[0]].shape, default=1)
+            ahead, behind = (
+                op.reference(**args | {wrt: args[wrt] + side * step * direction})
+                for side in (1, -1)
+            )
+            slope = ((ahead - behind) * upstream).sum() / (2 * step)
+            assert gradients[wrt].value.shape == args[wrt].shape
+            assert (gradients[wrt].value * direction).sum() == pytest.approx(slope, 1e-4, 1e-4)
+
+
+def grid_gradient(x, **options):
+    grid = image([[x, 0]]).reshape(1, 1, 1, 2)
+    args = {"input": image([[0, 1, 5]]), "grid": grid, "align_corners": True}
+    return expect("grid_sample", upstream=[[[[1]]]], **args, **options)["grid"]
+
+
+def test_at_a_kink_the_range_between_the_one_sided_slopes_is_allowed():
+    at_centre = grid_gradient(0)
+    assert [allows(at_centre, [g, 0]) for g in (0.9, 1, 2.5, 4, 4.1)] == [0, 1, 1, 1, 0]
+    at_clamp = grid_gradient(1, padding_mode="border")
+    assert [allows(at_clamp, [g, 0]) for g in (-0.1, 0, 4, 4.1)] == [0, 1, 1, 0]
+    at_mirror = grid_gradient(1, padding_mode="reflection")
+    assert [allows(at_mirror, [g, 0]) for g in (-4.1, -4, 0, 4)] == [0, 1, 1, 1]
+
+
+def test_off_a_kink_there_is_one_slope():
+    assert [allows(grid_gradient(2**-10), [g, 0]) for g in (1, 3.99, 4)] == [0, 0, 1]
+
+
+def passes(gradients, **answers):
+    arrays = {name: np.array(answer, np.float64) for name, answer in answers.items()}
+    each = all(allows(gradients[name], array) for name, array in arrays.items())
+    return each and judge_total(arrays, gradients["src"].total) is None
+
+
+def test_one_duplicate_of_a_scatter_gets_the_gradient():
+    args = {"input": np.zeros(1), "dim": 0, "index": np.array([0, 0]), "src": np.array([1.0, 2])}
+    gradients = expect("scatter", upstream=[5], **args)
+    verdicts = [passes(gradients, src=src) for src in ([0, 5], [5, 0], [5, 5], [0, 0], [2.5, 2.5])]
+    assert verdicts == [True, True, False, False, False]
+
+
+def test_ties_for_an_extreme_share_exactly_one_gradient():
+    args = {"input": np.ones(1), "dim": 0, "index": np.zeros(3, int), "src": np.array([1.0, 1, 0])}
+    gradients = expect("scatter_reduce", upstream=[6], **args, reduce="amax")
+    assert passes(gradients, input=[2], src=[2, 2, 0])
+    assert passes(gradients, input=[0], src=[6, 0, 0])
+    assert not passes(gradients, input=[6], src=[6, 6, 0])
+    assert not passes(gradients, input=[2], src=[2, 0, 2])
+    assert not passes(gradients, input=[-1], src=[7, 0, 0])

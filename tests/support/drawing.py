@@ -1,0 +1,33 @@
+"""Generated cases, and the judge's verdict on a given output."""
+
+import numpy as np
+
+from opdiff.cases import catalogue
+from opdiff.engine.domain import Domain
+from opdiff.engine.judge import judge_output
+from opdiff.reference.bounds.precision import Precision
+
+OPS = list(catalogue.FAMILY_OF)
+
+
+def drawn(name, check, dtype, count, seed=0):
+    return [case for _, case in Domain(catalogue.load(name)).cases(check, dtype, seed, count)]
+
+
+def expect(name, dtype="float32", accumulate=None, upstream=None, **args):
+    """What is allowed for the output or, given an upstream gradient, for each gradient."""
+    op, p = catalogue.load(name), Precision.of(dtype, accumulate)
+    with np.errstate(all="ignore"):
+        if upstream is None:
+            return op.expect(p, **op.complete(args))
+        return op.expect_gradient(p, np.asarray(upstream, np.float64), **op.complete(args))
+
+
+def allows(expected, answer):
+    got = np.asarray(answer, expected.value.dtype).reshape(expected.value.shape)
+    with np.errstate(all="ignore"):
+        return not judge_output("out", got, got.dtype.name, expected)[0]
+
+
+def image(rows, dtype="float32"):
+    return np.array(rows, dtype)[None, None]

@@ -1,0 +1,198 @@
+"""The command, run as a user runs it: in another process, from another folder."""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from command import COMMAND, opdiff, results_in
+
+import opdiff as package
+
+LEDGER = Path(__file__).parent / "data/ledger-1.toml"
+FEW = ("--dtype", "float32", "--check", "forward", "--examples", "12")
+
+
+def test_list_names_every_operator_without_heavy_imports(tmp_path):
+    listed = json.loads(opdiff("list", "--json", cwd=tmp_path).stdout)
+    assert [entry["name"] for entry in listed] == package.operators()
+    trace = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "opdiff", "list"],
+        capture_output=True,
+        text=True,
+        cwd=tmp_path,
+    )
+    assert "paddle.take_along_axis" in trace.stdout
+    imported = {line.rpartition("|")[2].strip() for line in trace.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"torch", "paddle", "hypothesis", "scipy", "ml_dtypes"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["conv2"], "unknown operator 'conv2'; did you mean 'conv2d'?"),
+        (["pool*"], "no operator matches"),
+        (["--dtype", "flaot16"], "did you mean 'float16'?"),
+        (["--check", "gradients"], "did you mean 'gradient'?"),
+        (["--backend", "padle"], "did you mean 'paddle'?"),
+        (["--backend", "torch+compile"], "cannot run graph modes"),
+        (["--backend", "torch:cuda:99", "one_hot"], "there is no device 'cuda:99'"),
+        (["--examples", "0"], "at least 1"),
+        (["-n", "0"], "-n takes a number"),
+        (["--known", "missing.toml"], "missing.toml: No such file"),
+        (["--known", "x.toml", "--no-known"], "contradict"),
+        (["--out", f"{os.devnull}/report"], "cannot write"),
+        (["conv2d", "--dtype", "int8"], "nothing to test"),
+        (
+            ["conv2d", "--backend", "paddle", "--dtype", "bf16", "--examples", "1"],
+            "nothing was tested",
+        ),
+    ],
+)
+def test_wrong_usage_is_one_line_and_status_2(arguments, message, tmp_path):
+    done = opdiff("run", *arguments, cwd=tmp_path)
+    assert done.returncode == 2
+    (line,) = done.stderr.splitlines()
+    assert message in line
+
+
+def without(frameworks, *arguments, cwd):
+    hide = f"import sys; sys.modules.update(dict.fromkeys({frameworks}))"
+    command = [sys.executable, "-c", f"{hide}; from opdiff._cli import main; main()"]
+    return subprocess.run([*command, *arguments], cwd=cwd, capture_output=True, text=True)
+
+
+def test_a_missing_framework_gets_its_install_command(tmp_path):
+    asked = without(["paddle"], "run", "--backend", "paddle", cwd=tmp_path)
+    assert (asked.returncode, asked.stderr.count("pip install paddlepaddle")) == (2, 1)
+    neither = without(["paddle", "torch"], "run", cwd=tmp_path)
+    assert (neither.returncode, neither.stderr.count("pip install")) == (2, 2)
+    assert without(["paddle"], "run", "gather", *FEW, cwd=tmp_path).returncode == 0
+    assert [backend["name"] for backend in results_in(tmp_path)["backends"]] == ["torch"]
+
+
+def test_the_ledger_decides_the_status_and_the_report_shows_the_defect_either_way(tmp_path):
+    arguments = ("run", "one_hot", "conv2d", "--check", "forward", "--backend", "paddle")
+    new = opdiff(*arguments, "--no-known", cwd=tmp_path)
+    assert new.returncode == 1
+    assert "out is float32, expected int64" in new.stdout
+    out, results = tmp_path / "opdiff-report", results_in(tmp_path)
+    assert [(f["op"], f["kind"], f["known"]) for f in results["findings"]] == [
+        ("conv2d", "value", False),
+        ("one_hot", "dtype", False),
+    ]
+    assert [cell["status"] for cell in results["cells"]] == ["fail"] * 2 + ["unsupported"] * 2 + [
+        "fail"
+    ]
+    suites = ElementTree.parse(out / "junit.xml").getroot()
+    assert [suites.get(key) for key in ("tests", "failures", "skipped")] == ["5", "3", "2"]
+    (out / "repro/notes.txt").write_text("mine")
+
+    assert opdiff(*arguments, cwd=tmp_path).returncode == 0
+    results = results_in(tmp_path)
+    assert [finding["known"] for finding in results["findings"]] == [True, True]
+    assert "paddle-one-hot-float32" in (out / "report.html").read_text()
+    files = {
+        path for finding in results["findings"] for path in (finding["repro"], finding["case"])
+    }
+    assert {f"repro/{path.name}" for path in (out / "repro").iterdir()} == files | {
+        "repro/notes.txt"
+    }
+
+
+def test_a_fixed_defect_fails_only_a_strict_run(tmp_path):
+    (tmp_path / "old.toml").write_text(
+        LEDGER.read_text().replace('"paddle"', '"torch"').replace("3.3", "2")
+    )
+    arguments = ("run", "interpolate", "--backend", "torch", "--known", "old.toml")
+    arguments += ("--dtype", "uint8", "--check", "invalid", "--examples", "3")
+    relaxed, strict = opdiff(*arguments, cwd=tmp_path), opdiff(*arguments, "--strict", cwd=tmp_path)
+    assert (relaxed.returncode, strict.returncode) == (0, 1)
+    assert "fixed: one-pixel" in relaxed.stdout
+
+
+def test_a_seed_gives_the_same_cells_whatever_the_workers_and_the_selection(tmp_path):
+    def cells(*arguments):
+        assert opdiff("run", *FEW, *arguments, cwd=tmp_path).returncode == 0
+        wanted = ("fold", "torch", "float32")
+        return [
+            c
+            for c in results_in(tmp_path)["cells"]
+            if (c["op"], c["backend"], c["dtype"]) == wanted
+        ]
+
+    alone = cells("FOLD", "--backend", "torch", "-n", "1", "--seed", "7")
+    assert alone[0]["worst"]["share"] > 0
+    assert cells("*fold", "--dtype", "float64", "-n", "2", "--seed", "7") == alone
+    assert cells("fold", "--backend", "torch", "--seed", "8") != alone
+
+
+def test_a_terminal_gets_a_progress_bar(tmp_path):
+    ours, theirs = pty.openpty()
+    command = [*COMMAND, "run", "gather", "--backend", "torch", *FEW]
+    environment = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(
+        command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=theirs, env=environment
+    ):
+        os.close(theirs)
+        shown = b""
+        with open(ours, "rb", buffering=0) as terminal:
+            try:
+                while chunk := terminal.read(4096):
+                    shown += chunk
+            except OSError:
+                pass
+    assert b"judging" in shown
+
+
+def descendants(pid):
+    tasks = Path(f"/proc/{pid}/task")
+    try:
+        children = [int(c) for file in tasks.glob("*/children") for c in file.read_text().split()]
+    except OSError:
+        return []
+    return children + [grandchild for child in children for grandchild in descendants(child)]
+
+
+def alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+def eventually(condition):
+    for _ in range(1200):
+        if condition():
+            return True
+        time.sleep(0.1)
+    return False
+
+
+@pytest.mark.skipif(not Path("/proc/thread-self/children").exists(), reason="needs Linux's /proc")
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_leaves_no_process_and_never_exits_0(how, tmp_path):
+    command = [*COMMAND, "run", "fold", "--backend", "torch", "--examples", "100000"]
+    with subprocess.Popen(
+        command,
+        cwd=tmp_path,
+        stdout=subprocess.DEVNULL,
+        # A shell may have told background jobs, and so these tests, to ignore the signal.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
+        # The pool's tracker, a judging process, a fork server and its child.
+        assert eventually(lambda: len(descendants(run.pid)) >= 4)
+        family = descendants(run.pid)
+        run.send_signal(how)
+    assert eventually(lambda: not any(map(alive, family)))
+    if how == signal.SIGINT:
+        assert run.returncode == 2
+        assert results_in(tmp_path)["complete"] is False
+        assert "interrupted" in (tmp_path / "opdiff-report/report.html").read_text()

@@ -1,0 +1,79 @@
+import ast
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import msgspec
+import pytest
+from msgspec.structs import replace
+
+from opdiff.engine.results import Results
+from opdiff.reports.html import html
+from opdiff.reports.junit import junit
+from opdiff.reports.script import script
+from opdiff.reports.terminal import summary
+
+MARKUP = "</pre><script>alert(1)</script>]]>&\"'\x1b\ncoding: x\nraise SystemExit(7) #"
+
+
+@pytest.fixture
+def results():
+    text = (Path(__file__).parent / "data/results-1.json").read_bytes()
+    return msgspec.json.decode(text, type=Results)
+
+
+class Page(HTMLParser):
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(source)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_results_of_format_1_open_and_the_page_shows_them(results):
+    page = Page(html(results))
+    for wanted in (
+        "1 new finding",
+        "paddle 3.3.1",
+        "Seed 0",
+        'padding="same"',
+        "no float16 kernel",
+    ):
+        assert wanted in " ".join(page.text.split())
+    squares = [attrs["class"] for tag, attrs in page.tags if tag == "td" and "title" in attrs]
+    assert squares == ["pass", "pass", "fail", "unsupported"]
+
+
+def test_the_page_needs_no_other_file_and_its_links_lead_somewhere(results):
+    tags = [attrs for _, attrs in Page(html(results)).tags]
+    links = {attrs.get("href") or attrs.get("src") for attrs in tags} - {None, "data:,"}
+    assert links
+    assert links <= {f"#{attrs['id']}" for attrs in tags if "id" in attrs}
+
+
+def test_a_backends_words_stay_text_everywhere(results):
+    finding = replace(results.findings[0], message=MARKUP, others={MARKUP: MARKUP})
+    cells = [replace(cell, unsupported={MARKUP: 1}) for cell in results.cells]
+    backends = [replace(backend, version=MARKUP) for backend in results.backends]
+    results = replace(results, findings=[finding], cells=cells, backends=backends)
+
+    page = Page(html(results))
+    assert "script" not in {tag for tag, _ in page.tags}
+    assert MARKUP in page.text
+    failure = ElementTree.fromstring(junit(results).encode()).find(".//failure")
+    assert "<script>alert(1)</script>]]>&" in failure.text
+    tree = ast.parse(script(finding, MARKUP).encode())
+    assert not any(isinstance(node, ast.Raise) for node in ast.walk(tree))
+
+
+def test_a_run_that_tested_nothing_does_not_look_like_a_pass(results):
+    cells = [cell for cell in results.cells if cell.status == "unsupported"]
+    results = replace(results, cells=cells, findings=[])
+    assert "Nothing was tested" in html(results)
+    assert "Nothing was tested" in "".join(summary(results, Path()))
+    assert ElementTree.fromstring(junit(results)).get("skipped") == "1"
