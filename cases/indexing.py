@@ -125,7 +125,6 @@ def describe_scatter_reduce(args: Mapping[str, Any]) -> dict[str, Any]:
         "reduce": args["reduce"],
         "include_self": args["include_self"],
         "zero_operand": (old == 0).any() or (new == 0).any(),
-        "negative_operand": (old < 0).any() or (new < 0).any(),
         "src_equals_input": (old == new).any(),
     }
 

@@ -1,6 +1,6 @@
 """From many failing cases to a few findings: confirm one, shrink it, set aside all like it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 
@@ -9,8 +9,9 @@ import msgspec
 from .backend import Backend
 from .case import Case
 from .domain import Domain
-from .features import features, satisfies
+from .features import features, satisfies, word
 from .ledger import Entry
+from .operator import Features
 from .results import Problem
 from .separate import Conditions
 from .shrink import Shrinker
@@ -22,6 +23,7 @@ MOST_CAUSES = 16
 """For each symptom. Whatever is left after that goes to the last of them."""
 BUDGETS = {"hang": 6, "crash": 150}
 BUDGET = 400
+SMALL_ENOUGH = 16
 UNSTABLE = "failed in a worker that had made other calls, and passed in a fresh one"
 
 
@@ -81,14 +83,7 @@ class Triage:
             if self.afresh(case) is None:
                 doubtful.append(pending.pop(0))
                 continue
-            cause = self.shrunk(first, case)
-            if case.broken is not None:
-                cause.trigger = {"broken": (case.broken.lower(),)}
-            elif self.wanted.kind != "hang":
-                experiment = Experiment(self.domain, self.dtypes, self.fails)
-                cause.trigger = experiment.trigger(
-                    cause.case, first.origin, [s.features for s in pending]
-                )
+            cause = self.cause_of(first, case, [sample.features for sample in pending])
             # If the shrinker moved on to another fault, the first case comes up again.
             pending = cause.take(pending)
             cause.samples = cause.samples or [pending.pop(0)]
@@ -127,14 +122,33 @@ class Triage:
         oracle = Oracle(self.domain.op, case)
         return self.problem_in(trial(oracle, self.backend, self.ledger), oracle)
 
-    def shrunk(self, sample: Sample, case: Case) -> Cause:
+    def cause_of(self, sample: Sample, case: Case, failures: Sequence[Features]) -> Cause:
         op = self.domain.op
 
+        def no_new_fact(candidate: Features) -> bool:
+            """A new fact, such as a side of 1 or a zero operand, may well set off another fault."""
+            facts = {name for name, value in candidate.items() if value == "true"}
+            return all(
+                name in op.options.values or sample.features.get(name) == "true" for name in facts
+            )
+
+        cause = Cause(case.reclassified(), sample.problems[self.wanted])
+        if case.broken is not None:
+            cause.trigger = {"broken": (word(case.broken),)}
+            self.shrink(cause, sample, lambda candidate: True)
+        elif self.wanted.kind == "hang":
+            self.shrink(cause, sample, lambda candidate: True)
+        else:
+            self.shrink(cause, sample, no_new_fact)
+            experiment = Experiment(self.domain, self.dtypes, self.fails)
+            cause.trigger = experiment.trigger(cause.case, sample.origin, failures)
+            if cause.case.elements > SMALL_ENOUGH:
+                self.shrink(cause, sample, lambda candidate: satisfies(candidate, cause.trigger))
+        return cause
+
+    def shrink(self, cause: Cause, sample: Sample, allowed: Callable[[Features], bool]) -> None:
         def fails(candidate: Case) -> bool:
-            # A new fact, such as a side of 1 or a zero operand, may well set off another fault.
-            facts = {n for n, value in features(op, candidate).items() if value == "true"}
-            new = {n for n in facts - op.options.values.keys() if sample.features.get(n) != "true"}
-            return (not new or case.broken is not None) and bool(self.fails(candidate))
+            return allowed(features(self.domain.op, candidate)) and bool(self.fails(candidate))
 
         def fails_afresh(candidate: Case) -> bool:
             self.backend.refresh()
@@ -142,7 +156,7 @@ class Triage:
 
         budget = BUDGETS.get(self.wanted.kind, BUDGET)
         for test, calls in ((fails, budget), (fails_afresh, budget // 4)):
-            small = Shrinker(self.domain, case, test, calls, self.dtypes).run(sample.origin)
+            small = Shrinker(self.domain, cause.case, test, calls, self.dtypes).run(sample.origin)
             if problem := self.afresh(small):
-                return Cause(small, problem)
-        return Cause(case.reclassified(), sample.problems[self.wanted])
+                cause.case, cause.problem = small, problem
+                return

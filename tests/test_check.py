@@ -74,7 +74,7 @@ def test_a_right_kernel_passes_every_check_but_the_gradient_it_lacks():
 
 
 def test_assert_conforms_raises_with_the_finding():
-    with pytest.raises(AssertionError, match=r"wrong value(.|\n)*out\[0\] = .*, expected"):
+    with pytest.raises(AssertionError, match=r"wrong value(.|\n)*out = 1.0, expected 0.0"):
         opdiff.assert_conforms("gather", lambda *args: gather(*args) + 1, **QUICK)
 
 

@@ -113,5 +113,5 @@ def coordinate_error(axis: Axis, p: Precision) -> tuple[Array, Array]:
         error = error + 2 * extent + 4 * axis.size
         largest = largest + 2 * axis.size
     grain = np.ldexp(1.0, np.frexp(largest)[1] - digits + 1)
-    exact = (grain <= 1) & (axis.g % grain == 0)
+    exact = np.isfinite(largest) & (grain <= 1) & (axis.g % grain == 0)
     return np.where(exact, 0, error * p.coordinate_unit), largest

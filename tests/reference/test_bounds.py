@@ -160,3 +160,9 @@ def test_an_element_with_too_wide_a_bound_is_not_judged():
     expected = expect("conv2d", "bfloat16", input=x, weight=x)
     _, accuracy = judge_output("out", expected.value.astype(x.dtype), "bfloat16", expected)
     assert (accuracy.judged, accuracy.not_judged) == (0, 1)
+
+
+def test_a_coordinate_that_overflows_float64_is_not_taken_for_exact():
+    x = image([[1], [3], [5], [7]], "float64")
+    args = {"input": x, "padding_mode": "reflection", "align_corners": True}
+    assert allows(expect("grid_sample", "float64", grid=point(0, -6e307, "float64"), **args), 1)
