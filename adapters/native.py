@@ -35,6 +35,11 @@ class Arithmetic:
     backward: str | None = None
     """What the backward pass accumulates in, if not the same. "own" is the data's format."""
 
+    @property
+    def sums(self) -> tuple[str | None, str | None]:
+        """Forward and backward."""
+        return self.accumulate, None if self.backward == "own" else self.backward or self.accumulate
+
 
 @dataclass(frozen=True)
 class Binding:

@@ -92,7 +92,8 @@ def limit_memory() -> None:
     """A kernel that misreads a size must fail on its own, and not take the machine with it."""
     with contextlib.suppress(OSError, ValueError):
         used = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
-        limit = used + SPARE_MEMORY + THREAD_MEMORY * (os.cpu_count() or 1)
+        spare = max(SPARE_MEMORY, os.sysconf("SC_PHYS_PAGES") * resource.getpagesize() // 4)
+        limit = used + spare + THREAD_MEMORY * (os.cpu_count() or 1)
         resource.setrlimit(
             resource.RLIMIT_DATA, (limit, resource.getrlimit(resource.RLIMIT_DATA)[1])
         )

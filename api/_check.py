@@ -8,6 +8,7 @@ from typing import Any
 from ._kernel import prepared
 from .cases import catalogue
 from .engine import results
+from .engine.domain import Domain
 from .engine.examine import examine
 from .engine.layouts import laid_out
 from .engine.stored import load_case
@@ -28,7 +29,7 @@ class Finding:
     kind: str
     message: str
     args: dict[str, Any] = field(repr=False)
-    """The call: NumPy arrays and plain values. An optional parameter at its default is left out."""
+    """The call that `fn` got, by parameter name: NumPy arrays and plain values."""
     upstream: Any = field(repr=False)
     """The gradient of the output, if the backward pass is at fault; otherwise None."""
     repro: str = field(repr=False)
@@ -103,7 +104,7 @@ def check(
         not_run.update(cell.skipped)
     findings = sorted(outcome.findings, key=lambda finding: CHECKS.index(finding.check))
     cases = sum(cell.cases for cell in outcome.cells)
-    return CheckResult(op, cases, list(map(public, findings)), dict(not_run))
+    return CheckResult(op, cases, [public(finding, domain) for finding in findings], dict(not_run))
 
 
 def assert_conforms(op: str, fn: Callable[..., Any], **options: Any) -> CheckResult:
@@ -115,7 +116,7 @@ def assert_conforms(op: str, fn: Callable[..., Any], **options: Any) -> CheckRes
     return result
 
 
-def public(finding: results.Finding) -> Finding:
+def public(finding: results.Finding, domain: Domain) -> Finding:
     case = load_case(finding.stored)
     views = {name: laid_out(case.tensors[name], kind)[1] for name, kind in case.layouts.items()}
     case = case.with_tensors(views)
@@ -126,7 +127,9 @@ def public(finding: results.Finding) -> Finding:
         check=finding.check,
         kind=finding.kind,
         message=described(finding),
-        args=dict(case.args),
+        args={
+            n: v for n, v in domain.op.complete(case.args).items() if n not in domain.scope.pinned
+        },
         upstream=case.upstream,
         repro=script(finding),
     )

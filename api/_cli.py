@@ -77,7 +77,7 @@ def run(
     ] = "auto",
     known: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A ledger to use in place of the built-in one."),
+        typer.Option(metavar="FILE", help="A ledger of your own, beside the built-in one."),
     ] = None,
     no_known: Annotated[
         bool, typer.Option("--no-known", help="Report known defects as new.")

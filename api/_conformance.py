@@ -16,7 +16,8 @@ from .engine.frameworks import on_every_device, open_backends
 from .engine.results import BackendInfo, Outcome
 from .engine.run import Job, assemble, examine_operator
 from .engine.specs import Spec
-from .engine.trial import Oracle, trial
+from .engine.trial import trial
+from .engine.verdict import Oracle
 from .engine.vocabulary import DTYPES, Check
 from .reference.arguments import Array
 from .reports import files, terminal

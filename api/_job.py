@@ -31,7 +31,9 @@ def make_job(
     )
     if known is not None and no_known:
         raise UsageError("--known and --no-known contradict each other")
-    ledger = [] if no_known else checked_ledger(known or catalogue.LEDGER)
+    paths = [] if no_known else [catalogue.LEDGER, *([known] if known else [])]
+    # A user's entry takes the place of a built-in one with the same id.
+    ledger = list({entry.id: entry for path in paths for entry in checked_ledger(path)}.values())
     specs = parse_specs(backends) if backends else installed()
     return Job(names, catalogue.load, specs, not backends, selection, ledger)
 

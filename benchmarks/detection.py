@@ -25,7 +25,8 @@ from opdiff.engine.backend import Backend
 from opdiff.engine.case import Case, numpy_dtype
 from opdiff.engine.domain import Domain
 from opdiff.engine.generate import Recipe
-from opdiff.engine.trial import Oracle, trial
+from opdiff.engine.trial import trial
+from opdiff.engine.verdict import Oracle
 from opdiff.reference.bounds.precision import Precision
 
 FIXED_SAMPLES = 20

@@ -17,7 +17,7 @@ STEPS = ("one", "equal", "unequal")
 KERNELS = ("1x1", "square", "oblong")
 WINDOW_OPTIONS: dict[str, tuple[Any, ...]] = {
     "batched": (True, False),
-    "kernel": KERNELS,
+    "kernel": (*KERNELS, "3x3"),
     "stride": STEPS,
     "dilation": STEPS,
 }
@@ -43,14 +43,16 @@ def spelt(d: Draw, pair: tuple[int, ...], default: int | None = None) -> Any:
 
 def draw_windows(d: Draw, channels: Mapping[str, int], cost: Any) -> tuple[Windows, Sizes]:
     """Windows that fit their image, if only just. `cost` weighs one window."""
-    most = d.choice([3, 3, 4, 5, 7, 11]) if d["sizes"] != "small" else d.choice([3, 3, 5])
-    kernel = two(d, d["kernel"], 1, most)
-    stride, dilation = two(d, d["stride"], 1, d.choice([2, 3, 5])), two(d, d["dilation"], 1, 3)
+    most = d.choice([3, 3, 4, 5, 7] if d["sizes"] == "small" else [3, 3, 5, 7, 11, 18])
+    kernel = (3, 3) if d["kernel"] == "3x3" else two(d, d["kernel"], 1, most)
+    kernel = (2, 2) if kernel == (3, 3) and d["kernel"] == "square" else kernel
+    stride = two(d, d["stride"], 1, d.choice([2, 3, 3, 5, 9]))
+    dilation = two(d, d["dilation"], 1, d.choice([2, 3, 3, 8]) if max(kernel) < 6 else 2)
     if d["padding"] in ("four-sided", "pairs"):
         top, bottom = two(d, "unequal", 0, 3)
         padding = ((top, bottom), (d.integer(0, 3), d.integer(0, 3)))[:: d.choice([1, -1])]
     else:
-        padding = tuple((pad, pad) for pad in two(d, d["padding"], 0, 3))
+        padding = tuple((pad, pad) for pad in two(d, d["padding"], 0, d.choice([2, 3, 3, 9])))
 
     def windows(n: Sizes) -> Windows:
         free = Windows((n["height"], n["width"]), kernel, stride, padding, dilation)
@@ -69,7 +71,13 @@ def draw_windows(d: Draw, channels: Mapping[str, int], cost: Any) -> tuple[Windo
 
     small = {"batch": 3 if d["batched"] else 1, "height": 7, "width": 7, **channels}
     limits = {name: 1 for name, high in small.items() if high == 1}
-    n = d.sizes(small, total, limits, emptiable=["batch"] if d["batched"] else [])
+    n = d.sizes(
+        small,
+        total,
+        limits,
+        emptiable=["batch"] if d["batched"] else [],
+        blocks=[("height", "width"), list(channels)[-2:]],
+    )
     return windows(n), n
 
 
@@ -162,7 +170,7 @@ def describe_windows(windows: Windows, padding: Any, batched: bool) -> dict[str,
     axes = list(zip(windows.kernel, windows.dilation, windows.spans, windows.padding, strict=True))
     return {
         "batched": batched,
-        "kernel": form(windows.kernel, 1, KERNELS),
+        "kernel": "3x3" if windows.kernel == (3, 3) else form(windows.kernel, 1, KERNELS),
         "stride": form(windows.stride, 1, STEPS),
         "dilation": form(windows.dilation, 1, STEPS),
         "padding": padded,

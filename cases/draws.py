@@ -15,10 +15,10 @@ T = TypeVar("T")
 Sizes = dict[str, int]
 
 # Kernels change their path with size: at the vector width, a tile, a narrow index, a second thread.
-SIZE_ROUND = ("small",) * 12 + ("long",) * 8 + ("medium",) * 3 + ("large",)
+SIZE_ROUND = ("small",) * 12 + ("long",) * 7 + ("block",) * 2 + ("medium",) * 2 + ("large",)
 RUNGS = (8, 16, 32, 64, 128, 256, 256, 512, 1024, 2048, 4096)
 TOTALS = {"medium": (1_000, 8_000), "large": (40_000, 160_000)}
-LONG_TOTAL = 6_000
+LONG_TOTAL, BLOCK_TOTAL = 6_000, 100_000
 UNLIMITED = 2**17
 
 integers = cache(st.integers)
@@ -63,15 +63,20 @@ class Draw:
         cost: Callable[[Sizes], float],
         limits: Mapping[str, int] | None = None,
         emptiable: Collection[str] = (),
+        blocks: Sequence[Sequence[str]] = (),
     ) -> Sizes:
         """A length for each named dimension: from 1 to `small`, unless it climbs the size ladder.
 
-        `cost` estimates a call's elements. No length passes its entry in `limits`.
+        `cost` estimates a call's elements. No length passes its entry in `limits`. Each of `blocks`
+        names dimensions that real calls have long together, such as height and width.
         """
         most = {name: (limits or {}).get(name, UNLIMITED) for name in small}
         sizes = {name: self.integer(1, high) for name, high in small.items()}
         growing = [name for name in small if most[name] > small[name]]
-        if growing and self.row["sizes"] == "long":
+        blocks = [kept for block in blocks if (kept := [name for name in block if name in growing])]
+        if blocks and self.row["sizes"] == "block":
+            self.widen(sizes, self.choice(blocks), cost)
+        elif growing and self.row["sizes"] in ("long", "block"):
             self.lengthen(sizes, growing, most, cost)
         elif growing and self.row["sizes"] != "small":
             self.enlarge(sizes, growing, most, cost)
@@ -99,6 +104,19 @@ class Draw:
             sizes[name] = (sizes[name] + 1) // 2
         while cost(sizes) > 6 * LONG_TOTAL and max(sizes.values()) > 8:
             sizes[max(sizes, key=sizes.__getitem__)] //= 2
+
+    def widen(self, sizes: Sizes, block: list[str], cost: Callable[[Sizes], float]) -> None:
+        """A block of dimensions near one rung, as high as fits when all the others are short."""
+        sizes |= {name: min(length, 2) for name, length in sizes.items()}
+        rung, alike = self.choice(RUNGS[1:7]), self.one_in(2)
+        extra = {name: 0 if alike else self.integer(0, 16) for name in block}
+        while True:
+            sizes |= {name: rung + rung * extra[name] // 32 for name in block}
+            if cost(sizes) > BLOCK_TOTAL:
+                sizes |= {name: 1 for name in sizes if name not in block}
+            if cost(sizes) <= BLOCK_TOTAL or rung <= 4:
+                return
+            rung //= 2
 
     def enlarge(
         self, sizes: Sizes, growing: list[str], most: Sizes, cost: Callable[[Sizes], float]

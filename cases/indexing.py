@@ -16,7 +16,7 @@ from .draws import Draw, Sizes
 
 DTYPES = (*FLOATS, *INTEGERS, "bool")
 INDEX_OPTIONS = {
-    "rank": (1, 2, 3, 4, 0),
+    "rank": (1, 2, 3, 4, 5, 0),
     "axis": ("first", "last", "middle"),
     "negative_dim": (False, True),
     "index_smaller": (False, True),
@@ -52,10 +52,13 @@ def gather_arguments(d: Draw) -> Args:
     def cost(n: Sizes) -> int:
         return prod(max(n[name], n["picks"] * (a == axis)) for a, name in enumerate(names))
 
-    most = 6 if rank < 3 else 4
+    most = max(8 - rank, 3)
     others = [name for a, name in enumerate(names) if a != axis]
     n = d.sizes(
-        dict.fromkeys(names, most) | {"picks": most + 2}, cost, emptiable=["picks", *others]
+        dict.fromkeys(names, most) | {"picks": most + 2},
+        cost,
+        emptiable=["picks", *others],
+        blocks=[[names[axis], "picks"], [*names, "picks"]],
     )
     shape = [n[name] for name in names]
     picks = n["picks"] and (max(n["picks"], 2) if d["repeats"] else min(n["picks"], shape[axis]))

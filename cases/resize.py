@@ -16,27 +16,8 @@ from .draws import Draw, Sizes
 
 DTYPES = (*FLOATS, "int64", "int32", "uint8")
 # Fractions matter most where the output happens to be as long as the input, or twice as long.
-SCALES = (
-    2,
-    0.5,
-    3,
-    1,
-    1.5,
-    0.75,
-    1.2,
-    1.25,
-    1.1,
-    1.7,
-    2.25,
-    2.1,
-    2.4,
-    0.3,
-    0.6,
-    0.9,
-    1 / 3,
-    4,
-    0.125,
-)
+SCALES: tuple[float, ...] = (2, 0.5, 3, 1, 1.5, 0.75, 4, 0.125, 1 / 3)
+SCALES += (1.2, 1.25, 1.1, 1.7, 2.25, 2.1, 2.4, 0.3, 0.6, 0.9)
 LAYER = {"mode": "nearest", "antialias": False, "align_mode": 0}
 TARGETS = {
     "size": ("none", "int", "tuple", "list", "tensor", "tensors"),
@@ -49,7 +30,8 @@ def resize_arguments(d: Draw, spatial: int, last: bool) -> Args:
     outs = [f"out_{axis}" for axis in range(1 if d["size"] == "int" else spatial)]
     scales: list[float] = []
     if d["size"] == "none":
-        scales = [d.choice(SCALES) for _ in (sides[:1] if d["scale_factor"] == "number" else sides)]
+        usable = SCALES if spatial == 3 else (*SCALES, 5, 8.5)
+        scales = [d.choice(usable) for _ in (sides[:1] if d["scale_factor"] == "number" else sides)]
         outs, scales = [], scales * (spatial // len(scales))
 
     def lengths(n: Sizes) -> tuple[list[int], list[int]]:
@@ -67,7 +49,7 @@ def resize_arguments(d: Draw, spatial: int, last: bool) -> Args:
 
     most = 9 if spatial < 3 else 5
     small = {"batch": 2, "channels": 4} | dict.fromkeys(sides, most) | dict.fromkeys(outs, most + 3)
-    n = d.sizes(small, cost, emptiable=["batch"])
+    n = d.sizes(small, cost, emptiable=["batch"], blocks=[sides, outs, sides + outs])
     given, size = lengths(n)
     if not scales and d["size"] != "int" and d["sizes"] != "large" and d.one_in(4):
         # Kernels have shortcuts for an axis that is kept, doubled or halved.

@@ -51,6 +51,7 @@ def grid_sample_arguments(d: Draw) -> Args:
         small | dict.fromkeys(outs, 5 if len(sides) == 2 else 3),
         cost,
         emptiable=("batch", "channels", *outs),
+        blocks=[sides, sides, outs, [*sides, *outs]],
     )
     shape = (n["batch"], *(n[out] for out in outs))
     kinds, count = d.choice([POINTS, *((kind,) for kind in POINTS), POINTS]), prod(shape)
@@ -92,7 +93,11 @@ def describe_grid_sample(args: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def affine_grid_arguments(d: Draw) -> Args:
     sides = SIDES[-d["spatial"] :]
-    n = d.sizes({"batch": 3} | dict.fromkeys(sides, 7), lambda n: prod(n.values()) * len(sides))
+    n = d.sizes(
+        {"batch": 3} | dict.fromkeys(sides, 7),
+        lambda n: prod(n.values()) * len(sides),
+        blocks=[sides],
+    )
     size = [n["batch"], d.integer(1, 3), *(n[side] for side in sides)]
     return {
         "theta": d.data(n["batch"], len(sides), len(sides) + 1),

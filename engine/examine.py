@@ -12,7 +12,8 @@ from .operator import Operator
 from .results import Defect, Finding, Outcome, Problem
 from .tally import Tally
 from .triage import find_causes
-from .trial import Oracle, Verdict, trial
+from .trial import trial
+from .verdict import Oracle, Verdict
 from .vocabulary import CHECKS, DTYPES, Check
 
 FEWER_EXAMPLES = 24

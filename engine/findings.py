@@ -14,7 +14,8 @@ from .operator import Operator
 from .results import Finding, Problem
 from .separate import Conditions
 from .stored import dump_case
-from .trial import Oracle, Verdict, trial
+from .trial import trial
+from .verdict import Oracle, Verdict
 from .vocabulary import DTYPES, Kind
 
 AGREES = "agrees with the reference"

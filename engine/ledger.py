@@ -109,7 +109,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         if len(raw) > LARGEST_FILE:
             raise UsageError(f"a ledger may be {LARGEST_FILE // 2**20} MiB at most")
         text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        return tomllib.loads(re.sub(r"\r\n?", "\n", text))
+        return tomllib.loads(re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " "))
     except OSError as error:
         raise UsageError(error.strerror or str(error)) from None
     except UnicodeDecodeError as error:
@@ -126,7 +126,7 @@ def entries_of(document: dict[str, Any]) -> list[Entry]:
         raise unknown("key", key, ["schema", "defect"])
     if "schema" not in document:
         raise UsageError(f"a ledger starts with the line `schema = {SCHEMA}`")
-    if document["schema"] != SCHEMA:
+    if str(document["schema"]).strip() != str(SCHEMA):
         raise UsageError(f"format version {document['schema']!r}, but this opdiff reads {SCHEMA}")
     tables = document.get("defect", [])
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):

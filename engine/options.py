@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations, product
+from itertools import accumulate, combinations, product
 from random import Random
 from typing import Any
 
@@ -13,6 +13,8 @@ Row = Mapping[str, Any]
 Pair = tuple[tuple[str, Any], tuple[str, Any]]
 
 CANDIDATES = 6
+USUAL = 4
+"""How many times likelier a default is than each other value, in a row that is close to them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,8 @@ class Options:
         key = ("float" in dtype, dtype == "bool", scope, portable)
         if key not in self._covers:
             rows = [row for row in self.rows if self.allows(row, dtype, scope)]
-            self._covers[key] = Cover(rows, [r for r in rows if self.allows(r, dtype, portable)])
+            preferred = [row for row in rows if self.allows(row, dtype, portable)]
+            self._covers[key] = Cover(rows, preferred, {n: v[0] for n, v in self.values.items()})
         return self._covers[key]
 
 
@@ -74,8 +77,9 @@ def pairs_of(row: Row) -> list[Pair]:
 class Cover:
     """Orders rows so that every valid pair of values comes early, and keeps coming."""
 
-    def __init__(self, rows: Sequence[Row], preferred: Collection[Row]) -> None:
+    def __init__(self, rows: Sequence[Row], preferred: Collection[Row], plainest: Row) -> None:
         self.rows = rows
+        self.usual = list(accumulate(USUAL ** len(row.items() & plainest.items()) for row in rows))
         self.holders: dict[Pair, list[tuple[Row, list[Pair]]]] = {}
         for tier in (preferred, rows):
             found = defaultdict(list)
@@ -86,6 +90,13 @@ class Cover:
             self.holders = found | self.holders
 
     def schedule(self, rng: Random) -> Iterator[Row]:
+        """Endless. Every fourth row is near the defaults, where kernels have their fast paths."""
+        for number, row in enumerate(self.covering(rng), 1):
+            yield row
+            if number % 3 == 0:
+                yield from rng.choices(self.rows, cum_weights=self.usual)
+
+    def covering(self, rng: Random) -> Iterator[Row]:
         """Endless. Each row has the pair seen least so far, and as many rare ones as it can."""
         seen: Counter[Pair] = Counter()
         order = list(self.holders)

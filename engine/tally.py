@@ -12,7 +12,7 @@ from .ledger import Entry
 from .operator import Features, Operator
 from .options import Pair
 from .results import Cell, Coverage, Problem
-from .trial import Oracle, Verdict
+from .verdict import Oracle, Verdict
 from .vocabulary import CHECKS, Check, Kind, Status
 
 CRASHES = 40

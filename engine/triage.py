@@ -16,8 +16,9 @@ from .results import Problem
 from .separate import Conditions
 from .shrink import Shrinker
 from .tally import Sample, Symptom, symptom, telling
-from .trial import Oracle, Verdict, trial
+from .trial import trial
 from .triggers import Experiment
+from .verdict import Oracle, Verdict
 
 MOST_CAUSES = 16
 """For each symptom. Whatever is left after that goes to the last of them."""

@@ -1,76 +1,21 @@
 """One case on one backend: run it, judge it, and see what the ledger explains."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 
 import msgspec
 import numpy as np
 
-from ..adapters.execute import Message
 from ..adapters.native import Arithmetic, Unsupported
-from ..adapters.wire import Tensor
-from ..reference.arguments import Array
-from ..reference.bounds.expected import Expected
 from ..reference.bounds.precision import FORMATS, Precision
-from .backend import Backend, as_array
-from .case import Case
-from .features import features
-from .judge import Accuracy, judge_output, judge_total, label
+from .backend import Backend
 from .ledger import Entry
-from .operator import Features, Operator
 from .results import Problem
+from .verdict import Oracle, Verdict, judge
 
 NO_GRADIENT = "no gradient"
 NARROWER = {"float64": "float32", "float32": "tf32"}
-"""The format to try, to tell lost precision from a wrong formula. For a half type, its own."""
-
-
-@dataclass
-class Oracle:
-    """The reference's side of one case, worked out once for every backend that needs it."""
-
-    op: Operator
-    case: Case
-    _forward: dict[Precision, Expected] = field(default_factory=dict)
-    _backward: dict[Precision, dict[str, Expected]] = field(default_factory=dict)
-
-    @cached_property
-    def features(self) -> Features:
-        return features(self.op, self.case)
-
-    def forward(self, p: Precision) -> Expected:
-        if p not in self._forward:
-            self._forward[p] = self.op.expect(p, **self.op.complete(self.case.args))
-        return self._forward[p]
-
-    def backward(self, p: Precision) -> dict[str, Expected]:
-        if p not in self._backward:
-            assert self.op.expect_gradient is not None and self.case.upstream is not None
-            upstream = self.case.upstream.astype(np.float64)
-            args = self.op.complete(self.case.args)
-            self._backward[p] = self.op.expect_gradient(p, upstream, **args)
-        return self._backward[p]
-
-
-@dataclass
-class Verdict:
-    problems: list[Problem] = field(default_factory=list)
-    """Those that no ledger entry explains."""
-    known: list[tuple[Problem, Entry]] = field(default_factory=list)
-    accuracy: Accuracy = field(default_factory=Accuracy)
-    unsupported: str | None = None
-    skipped: str | None = None
-    arrays: dict[str, Array] = field(default_factory=dict)
-    """What the backend returned."""
-
-    @property
-    def judged(self) -> bool:
-        return self.unsupported is None and self.skipped is None
-
-    @property
-    def clean(self) -> bool:
-        return not self.problems and not self.known
 
 
 def trial(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Verdict:
@@ -81,132 +26,49 @@ def trial(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Ver
         replies = backend.run(op, case if backend.has_gradients else case.forward_only())
     except Unsupported as reason:
         return Verdict(unsupported=str(reason))
-    declared = backend.target.arithmetic(op, case.dtype)
 
     @cache
     def judged_in(arithmetic: Arithmetic) -> Verdict:
-        backward = {None: arithmetic.accumulate, "own": None}.get(
-            arithmetic.backward, arithmetic.backward
-        )
-        forward = Precision.of(case.dtype, arithmetic.accumulate, arithmetic.coordinate)
+        passes = (Precision.of(case.dtype, sums, arithmetic.coordinate) for sums in arithmetic.sums)
         with np.errstate(all="ignore"):
-            return judge(
-                oracle, replies, forward, Precision.of(case.dtype, backward, arithmetic.coordinate)
-            )
-
-    found = judged_in(declared).problems
-    verdict = replace(judged_in(declared), problems=[], known=[])
+            return judge(oracle, replies, *passes)
 
     def right_in(format: str, problem: Problem) -> bool:
-        narrow = judged_in(Arithmetic(format))
-        return all(other.output != problem.output for other in narrow.problems)
+        return all(p.output != problem.output for p in judged_in(Arithmetic(format)).problems)
 
-    for problem in found:
-        entries = (entry for entry in ledger if entry.matches(problem, oracle.features))
-        entry = next(
-            (e for e in entries if not e.precision or right_in(e.precision, problem)), None
-        )
-        narrower = (
-            NARROWER.get(declared.accumulate or case.dtype)
-            if case.dtype in NARROWER
-            else case.dtype
-        )
-        if entry is not None:
-            verdict.known.append((problem, entry))
-        elif (
+    def explanation(problem: Problem) -> Entry | None:
+        fitting = (entry for entry in ledger if entry.matches(problem, oracle.features))
+        return next((e for e in fitting if not e.precision or right_in(e.precision, problem)), None)
+
+    def diagnosed(problem: Problem) -> Problem:
+        """Tell lost precision from a wrong formula."""
+        format = narrower(case.dtype, declared)
+        if (
             problem.kind == "value"
-            and narrower in FORMATS
-            and right_in(narrower, problem)
-            and judged_in(Arithmetic(narrower)).judged
+            and format
+            and right_in(format, problem)
+            and judged_in(Arithmetic(format)).judged
         ):
-            verdict.problems.append(msgspec.structs.replace(problem, right_in=narrower))
+            return msgspec.structs.replace(problem, right_in=format)
+        return problem
+
+    declared = backend.target.arithmetic(op, case.dtype)
+    found = judged_in(declared)
+    verdict = replace(found, problems=[], known=[])
+    for problem in found.problems:
+        if (entry := explanation(problem)) is not None:
+            verdict.known.append((problem, entry))
         else:
-            verdict.problems.append(problem)
+            verdict.problems.append(diagnosed(problem))
     risky = any("crash" in entry.kinds and entry.covers(oracle.features) for entry in ledger)
-    if risky or any(problem.kind in ("accepted", "mutated") for problem in found):
+    if risky or any(problem.kind in ("accepted", "mutated") for problem in found.problems):
         # It may have written out of bounds, which must not be blamed on a later case.
         backend.refresh()
     return verdict
 
 
-def judge(oracle: Oracle, replies: list[Message], p: Precision, backward: Precision) -> Verdict:
-    case, first = oracle.case, replies[0]
-    if "unsupported" in first:
-        return Verdict(unsupported=first["unsupported"])
-    if case.broken is not None:
-        return judge_refusal(oracle, first)
-    verdict = Verdict(mishaps(first, "out"))
-    if "outputs" not in first:
-        return verdict
-    dtype = oracle.op.result_dtype or case.dtype
-    judge_outputs(verdict, first["outputs"], {"out": oracle.forward(p)}, dtype)
-
-    if len(replies) > 1 and "unsupported" not in replies[1]:
-        second = replies[1]
-        verdict.problems += [m for m in mishaps(second, "backward") if m not in verdict.problems]
-        if case.check == "gradient" and not verdict.problems:
-            verdict.accuracy = Accuracy()
-        if "outputs" in second:
-            judge_outputs(verdict, second["outputs"], oracle.backward(backward), case.dtype)
-    elif case.check == "gradient" and not verdict.problems:
-        if len(replies) > 1:
-            verdict.unsupported = replies[1]["unsupported"]
-        else:
-            verdict.skipped = "the output has another allowed shape than the upstream gradient"
-    if verdict.accuracy.not_judged and not verdict.accuracy.judged and not verdict.problems:
-        verdict.skipped = "every bound is too wide"
-    return verdict
-
-
-def judge_refusal(oracle: Oracle, reply: Message) -> Verdict:
-    if "outputs" not in reply:
-        return Verdict([] if "error" in reply else mishaps(reply, "out"))
-    message = f"accepted an invalid call: {oracle.op.refusal(oracle.case.args)}"
-    return Verdict([Problem("accepted", "out", message)])
-
-
-def mishaps(reply: Message, stage: str) -> list[Problem]:
-    """What went wrong in a pass, apart from its outputs."""
-    subject = "the call" if stage == "out" else "the backward pass"
-    if "crash" in reply:
-        return [Problem("crash", stage, f"{subject} killed its process: {reply['crash']}")]
-    if "hang" in reply:
-        return [Problem("hang", stage, f"{subject} did not return in time")]
-    if "error" in reply:
-        return [Problem("error", stage, f"{subject} raised {gist(reply['error'])}")]
-    return [Problem("mutated", name, f"`{name}` was changed") for name in reply["mutated"]]
-
-
-def gist(error: str) -> str:
-    """An error on one line. Paddle puts a native stack trace before its summary."""
-    name, _, text = error.partition(": ")
-    text = " ".join(text.rpartition("Error Message Summary:")[2].strip("-\n ").split())
-    return f"{name}: {text[:400]}{'…' * (len(text) > 400)}" if text else name.rstrip(":")
-
-
-def judge_outputs(
-    verdict: Verdict,
-    outputs: Mapping[str, Tensor | str | None],
-    expected: Mapping[str, Expected],
-    dtype: str,
-) -> None:
-    arrays: dict[str, Array] = {}
-    for name, got in outputs.items():
-        if got is None and name != "out":
-            # Autograd gives no gradient for an input that the output does not depend on.
-            arrays[name], given = np.zeros(expected[name].value.shape), "float64"
-        elif isinstance(got, Tensor):
-            arrays[name], given = as_array(got), dtype
-        else:
-            message = f"{label(name)} is {got or None}, expected a {dtype} tensor"
-            verdict.problems.append(Problem("dtype", name, message, dtype=dtype))
-            continue
-        problems, accuracy = judge_output(name, arrays[name], given, expected[name])
-        verdict.problems += problems
-        verdict.accuracy.add(accuracy)
-    verdict.arrays |= arrays
-    for name in arrays:
-        total = expected[name].total
-        clean = not any(problem.output in arrays for problem in verdict.problems)
-        if total is not None and clean and (problem := judge_total(arrays, total)):
-            verdict.problems.append(problem)
+def narrower(dtype: str, declared: Arithmetic) -> str | None:
+    """The next format down from the declared one. For a half type, that is the type itself."""
+    if dtype in NARROWER:
+        return NARROWER.get(declared.accumulate or dtype)
+    return dtype if dtype in FORMATS else None

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..engine.results import Cell, Results, Worst
@@ -44,11 +45,9 @@ def share(worst: Worst | None) -> str:
         return "∞"
     if worst.share == 0:
         return "exact"
-    return (
-        f"{worst.share:.2f}"
-        if 0.01 <= worst.share < 100
-        else f"{worst.share:.0e}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
-    )
+    if 0.01 <= worst.share < 100:
+        return f"{worst.share:.2f}"
+    return np.format_float_scientific(worst.share, 0, trim="-", exp_digits=1).replace("+", "")
 
 
 def figure(number: float | None) -> str:

@@ -20,7 +20,7 @@ def junit(results: Results) -> str:
             ElementTree.SubElement(properties, "property", name=name, value=value)
         for cell in results.cells:
             if cell.backend == backend.name:
-                suite.append(test_case(cell, results))
+                suite.append(case_element(cell, results))
     if not results.complete:
         suite = ElementTree.SubElement(root, "testsuite", name="opdiff")
         case = ElementTree.SubElement(suite, "testcase", classname="opdiff", name="complete")
@@ -40,7 +40,7 @@ def junit(results: Results) -> str:
     return '<?xml version="1.0" encoding="utf-8"?>\n' + NOT_XML.sub("\ufffd", text) + "\n"
 
 
-def test_case(cell: Cell, results: Results) -> ElementTree.Element:
+def case_element(cell: Cell, results: Results) -> ElementTree.Element:
     name = f"{cell.check}[{cell.dtype}]"
     case = ElementTree.Element("testcase", classname=f"{cell.backend}.{cell.op}", name=name)
     if cell.status == "fail":

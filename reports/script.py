@@ -44,10 +44,12 @@ def script(finding: Finding, version: str = "") -> str:
     if case.threads > 1:
         setup.append(dialect.threads.format(threads=case.threads))
     for name, x in named_arrays(case).items():
-        setup.append(f"{name} = {tensor_source(x, case.layouts.get(name), dialect)}")
+        setup += tensor_lines(name, x, case.layouts.get(name), dialect)
     if not call.vjp_source:
         setup += [dialect.track.format(name=name) for name in case.wrt]
-    body = "\n".join(filter(None, setup)) + "\n\n" + "\n".join(test_lines(finding, case, dialect))
+    body = (
+        "\n".join(filter(None, setup)) + "\n\n" + "\n".join(verdict_lines(finding, case, dialect))
+    )
 
     supervised = finding.problem.kind in ("crash", "hang")
     timeout = HANG_SECONDS if finding.problem.kind == "hang" else None
@@ -84,26 +86,26 @@ def array_source(x: Array) -> str:
     return f'np.array({elements}, "{x.dtype}")'
 
 
-def tensor_source(x: Array, layout: str | None, dialect: Dialect) -> str:
-    view = as_tensor(x, layout)
-    text = dialect.tensor.format(
-        array=array_source(x if view.strides is None else laid_out(x, layout or "")[0])
+def tensor_lines(name: str, x: Array, layout: str | None, dialect: Dialect) -> list[str]:
+    def made(array: Array) -> str:
+        text = dialect.tensor.format(array=array_source(array))
+        return dialect.to_bfloat16.format(tensor=text) if x.dtype.name == "bfloat16" else text
+
+    sent = as_tensor(x, layout)
+    if layout is None or sent.strides is None:
+        return [f"{name} = {made(x)}"]
+    view = dialect.view.format(
+        tensor=f"{name}_storage",
+        shape=list(sent.shape),
+        strides=list(sent.strides),
+        offset=sent.offset,
+        strides_bytes=[stride * x.itemsize for stride in sent.strides],
+        offset_bytes=sent.offset * x.itemsize,
     )
-    if x.dtype.name == "bfloat16":
-        text = dialect.to_bfloat16.format(tensor=text)
-    if view.strides is None:
-        return text
-    return dialect.view.format(
-        tensor=text,
-        shape=list(view.shape),
-        strides=list(view.strides),
-        offset=view.offset,
-        strides_bytes=[stride * x.itemsize for stride in view.strides],
-        offset_bytes=view.offset * x.itemsize,
-    )
+    return [f"{name}_storage = {made(laid_out(x, layout)[0])}", f"{name} = {view}  # {layout}"]
 
 
-def test_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[str]:
+def verdict_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[str]:
     problem = finding.problem
 
     def read(name: str) -> str:
@@ -116,7 +118,9 @@ def test_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[str]:
         yield '    print("refused, as it should be:", error)\nelse:'
         yield '    sys.exit("the invalid call was accepted")'
     elif problem.kind == "mutated":
-        yield f"before = {read(problem.output)}.copy()\n{calls}\nafter = {read(problem.output)}"
+        strided = problem.output in case.layouts and case.tensors[problem.output].size
+        memory = read(f"{problem.output}_storage" if strided else problem.output)
+        yield f"before = {memory}.copy()\n{calls}\nafter = {memory}"
         yield 'print("before", before, "after", after)'
         yield "sys.exit(0 if before.tobytes() == after.tobytes() else 1)"
     elif problem.kind == "shape":
@@ -133,7 +137,7 @@ def test_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[str]:
             for e in problem.elements
         )
         yield f"{calls}\ngot = {' + '.join(terms)}"
-        yield from value_test(problem)
+        yield from value_lines(problem)
     else:
         yield calls
         yield 'print("the call went through")'
@@ -155,7 +159,7 @@ def call_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[str]:
     yield from (f'{label(name)} = grads.get("{name}")' for name in case.wrt)
 
 
-def value_test(problem: Problem) -> Iterator[str]:
+def value_lines(problem: Problem) -> Iterator[str]:
     where = " + ".join(map(element_name, problem.elements))
     expected = " or ".join(answer.in_words() for answer in problem.answers)
     yield f'print("{where} =", got, {f"expected {expected}".replace("±", "+-")!r})'

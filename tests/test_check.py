@@ -195,6 +195,7 @@ def faulty(fault):
     return kernel
 
 
+MENDED = "import opdiff\nkernel = lambda *args: opdiff.reference.gather(*args).astype('float32')"
 FAULTS = {
     "value": lambda out, x: -out,
     "shape": lambda out, x: out[None],
@@ -215,7 +216,7 @@ def test_each_kind_of_fault_is_one_small_finding_and_the_run_goes_on(kind, tmp_p
     assert run_script(finding.repro, tmp_path).returncode == 1
     fixed = finding.repro.replace(
         "\ninput = ",
-        "\nfrom opdiff.reference import gather\nkernel = lambda *a: gather(*a).astype('float32')\ninput = ",
+        f"\n{MENDED}\ninput = ",
     )
     assert run_script(fixed, tmp_path).returncode == 0
 

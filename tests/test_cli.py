@@ -143,7 +143,7 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     ):
         os.close(theirs)
         shown = b""
-        with open(ours, "rb", buffering=0) as terminal:
+        with os.fdopen(ours, "rb", buffering=0) as terminal:
             try:
                 while chunk := terminal.read(4096):
                     shown += chunk

@@ -15,7 +15,8 @@ from opdiff.engine.frameworks import open_backends
 from opdiff.engine.ledger import read_ledger
 from opdiff.engine.specs import Spec
 from opdiff.engine.stored import load_case
-from opdiff.engine.trial import Oracle, trial
+from opdiff.engine.trial import trial
+from opdiff.engine.verdict import Oracle
 from opdiff.reports.script import script
 
 LEDGER = {entry.id: entry for entry in read_ledger(catalogue.LEDGER)}

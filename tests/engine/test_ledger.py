@@ -34,6 +34,7 @@ def read(tmp_path):
         TEXT.replace("\n", "\r"),
         TEXT.encode("utf-8-sig"),
         TEXT.encode("utf-16"),
+        TEXT.replace(" = ", " =\N{NO-BREAK SPACE}").replace("1\n", '"1"\n', 1),
         TEXT.replace("\n", "  \n\n"),
         TEXT.replace('backend = "paddle"', 'Backend="Paddle "').replace('"bug"', '"BUG"'),
         TEXT.replace("{ mode = [", '{ MODE = ["Bilinear", ').replace('"bilinear", "b', '"b'),

@@ -1,0 +1,150 @@
+"""From a worker's replies to a verdict on the case."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..adapters.execute import Message
+from ..adapters.wire import Tensor
+from ..reference.arguments import Array
+from ..reference.bounds.expected import Expected
+from ..reference.bounds.precision import Precision
+from .backend import as_array
+from .case import Case
+from .features import features
+from .judge import Accuracy, judge_output, judge_total, label
+from .ledger import Entry
+from .operator import Features, Operator
+from .results import Problem
+
+
+@dataclass
+class Oracle:
+    """The reference's side of one case, worked out once for every backend that needs it."""
+
+    op: Operator
+    case: Case
+    _forward: dict[Precision, Expected] = field(default_factory=dict)
+    _backward: dict[Precision, dict[str, Expected]] = field(default_factory=dict)
+
+    @cached_property
+    def features(self) -> Features:
+        return features(self.op, self.case)
+
+    def forward(self, p: Precision) -> Expected:
+        if p not in self._forward:
+            self._forward[p] = self.op.expect(p, **self.op.complete(self.case.args))
+        return self._forward[p]
+
+    def backward(self, p: Precision) -> dict[str, Expected]:
+        if p not in self._backward:
+            assert self.op.expect_gradient is not None and self.case.upstream is not None
+            upstream = self.case.upstream.astype(np.float64)
+            args = self.op.complete(self.case.args)
+            self._backward[p] = self.op.expect_gradient(p, upstream, **args)
+        return self._backward[p]
+
+
+@dataclass
+class Verdict:
+    problems: list[Problem] = field(default_factory=list)
+    """Those that no ledger entry explains."""
+    known: list[tuple[Problem, Entry]] = field(default_factory=list)
+    accuracy: Accuracy = field(default_factory=Accuracy)
+    unsupported: str | None = None
+    skipped: str | None = None
+    arrays: dict[str, Array] = field(default_factory=dict)
+    """What the backend returned."""
+
+    @property
+    def judged(self) -> bool:
+        return self.unsupported is None and self.skipped is None
+
+    @property
+    def clean(self) -> bool:
+        return not self.problems and not self.known
+
+
+def judge(oracle: Oracle, replies: list[Message], p: Precision, backward: Precision) -> Verdict:
+    case, first = oracle.case, replies[0]
+    if "unsupported" in first:
+        return Verdict(unsupported=first["unsupported"])
+    if case.broken is not None:
+        return judge_refusal(oracle, first)
+    verdict = Verdict(mishaps(first, "out"))
+    if "outputs" not in first:
+        return verdict
+    dtype = oracle.op.result_dtype or case.dtype
+    judge_outputs(verdict, first["outputs"], {"out": oracle.forward(p)}, dtype)
+
+    if len(replies) > 1 and "unsupported" not in replies[1]:
+        second = replies[1]
+        verdict.problems += [m for m in mishaps(second, "backward") if m not in verdict.problems]
+        if case.check == "gradient" and not verdict.problems:
+            verdict.accuracy = Accuracy()
+        if "outputs" in second:
+            judge_outputs(verdict, second["outputs"], oracle.backward(backward), case.dtype)
+    elif case.check == "gradient" and not verdict.problems:
+        if len(replies) > 1:
+            verdict.unsupported = replies[1]["unsupported"]
+        else:
+            verdict.skipped = "the output has another allowed shape than the upstream gradient"
+    if verdict.accuracy.not_judged and not verdict.accuracy.judged and not verdict.problems:
+        verdict.skipped = "every bound is too wide"
+    return verdict
+
+
+def judge_refusal(oracle: Oracle, reply: Message) -> Verdict:
+    if "outputs" not in reply:
+        return Verdict([] if "error" in reply else mishaps(reply, "out"))
+    message = f"accepted an invalid call: {oracle.op.refusal(oracle.case.args)}"
+    return Verdict([Problem("accepted", "out", message)])
+
+
+def mishaps(reply: Message, stage: str) -> list[Problem]:
+    """What went wrong in a pass, apart from its outputs."""
+    subject = "the call" if stage == "out" else "the backward pass"
+    if "crash" in reply:
+        return [Problem("crash", stage, f"{subject} killed its process: {reply['crash']}")]
+    if "hang" in reply:
+        return [Problem("hang", stage, f"{subject} did not return in time")]
+    if "error" in reply:
+        return [Problem("error", stage, f"{subject} raised {gist(reply['error'])}")]
+    return [Problem("mutated", name, f"`{name}` was changed") for name in reply["mutated"]]
+
+
+def gist(error: str) -> str:
+    """An error on one line. Paddle puts a native stack trace before its summary."""
+    name, _, text = error.partition(": ")
+    text = " ".join(text.rpartition("Error Message Summary:")[2].strip("-\n ").split())
+    return f"{name}: {text[:400]}{'…' * (len(text) > 400)}" if text else name.rstrip(":")
+
+
+def judge_outputs(
+    verdict: Verdict,
+    outputs: Mapping[str, Tensor | str | None],
+    expected: Mapping[str, Expected],
+    dtype: str,
+) -> None:
+    arrays: dict[str, Array] = {}
+    for name, got in outputs.items():
+        if got is None and name != "out":
+            # Autograd gives no gradient for an input that the output does not depend on.
+            arrays[name], given = np.zeros(expected[name].value.shape), "float64"
+        elif isinstance(got, Tensor):
+            arrays[name], given = as_array(got), dtype
+        else:
+            message = f"{label(name)} is {got or None}, expected a {dtype} tensor"
+            verdict.problems.append(Problem("dtype", name, message, dtype=dtype))
+            continue
+        problems, accuracy = judge_output(name, arrays[name], given, expected[name])
+        verdict.problems += problems
+        verdict.accuracy.add(accuracy)
+    verdict.arrays |= arrays
+    for name in arrays:
+        total = expected[name].total
+        clean = not any(problem.output in arrays for problem in verdict.problems)
+        if total is not None and clean and (problem := judge_total(arrays, total)):
+            verdict.problems.append(problem)
