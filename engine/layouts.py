@@ -62,8 +62,8 @@ LAYOUTS = {
 
 
 def span(x: Array, layout: str | None) -> int:
-    """How many elements of memory the tensor stretches over."""
-    return x.size if layout is None else int(np.prod(LAYOUTS[layout](x)[0]))
+    """How many elements of memory the tensor, or its gradient, stretches over."""
+    return x.size if layout is None else max(x.size, int(np.prod(LAYOUTS[layout](x)[0])))
 
 
 def poison(dtype: np.dtype[Any]) -> Any:
