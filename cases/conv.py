@@ -261,6 +261,7 @@ OPERATORS = operators(
                 row["batched"] or not (paddle_padding(row) or row["data_format"] == "NHWC")
             ),
             extension=paddle_padding,
+            usual={"kernel": "3x3", "padding": "equal"},
         ),
         arguments=conv2d_arguments,
         describe=describe_conv2d,

@@ -206,6 +206,7 @@ OPERATORS = operators(
                 **FORMATS,
             },
             valid=is_valid,
+            usual={"mode": "bilinear"},
             extension=as_tensor,
             # No definition says how a blend of integers is rounded.
             floating=lambda row: row["mode"] not in NEAREST,

@@ -14,7 +14,7 @@ Pair = tuple[tuple[str, Any], tuple[str, Any]]
 
 CANDIDATES = 6
 USUAL = 4
-"""How many times likelier a default is than each other value, in a row that is close to them."""
+"""In a row near the usual one, how many times likelier the usual value is than each other."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,8 @@ class Options:
     floating: Callable[[Row], bool] = lambda row: False
     """Whether a row is defined for floating types only."""
     no_bool: Callable[[Row], bool] = lambda row: False
+    usual: Row = field(default_factory=dict)
+    """The value that real calls have most often, where that is not the first."""
     _covers: dict[Any, "Cover"] = field(default_factory=dict, repr=False)
 
     @cached_property
@@ -54,7 +56,9 @@ class Options:
         if key not in self._covers:
             rows = [row for row in self.rows if self.allows(row, dtype, scope)]
             preferred = [row for row in rows if self.allows(row, dtype, portable)]
-            self._covers[key] = Cover(rows, preferred, {n: v[0] for n, v in self.values.items()})
+            self._covers[key] = Cover(
+                rows, preferred, {**{n: v[0] for n, v in self.values.items()}, **self.usual}
+            )
         return self._covers[key]
 
 
@@ -77,9 +81,9 @@ def pairs_of(row: Row) -> list[Pair]:
 class Cover:
     """Orders rows so that every valid pair of values comes early, and keeps coming."""
 
-    def __init__(self, rows: Sequence[Row], preferred: Collection[Row], plainest: Row) -> None:
+    def __init__(self, rows: Sequence[Row], preferred: Collection[Row], usual: Row) -> None:
         self.rows = rows
-        self.usual = list(accumulate(USUAL ** len(row.items() & plainest.items()) for row in rows))
+        self.usual = list(accumulate(USUAL ** len(row.items() & usual.items()) for row in rows))
         self.holders: dict[Pair, list[tuple[Row, list[Pair]]]] = {}
         for tier in (preferred, rows):
             found = defaultdict(list)
@@ -90,7 +94,7 @@ class Cover:
             self.holders = found | self.holders
 
     def schedule(self, rng: Random) -> Iterator[Row]:
-        """Endless. Every fourth row is near the defaults, where kernels have their fast paths."""
+        """Endless. Every fourth row is near the usual one, for which kernels have fast paths."""
         for number, row in enumerate(self.covering(rng), 1):
             yield row
             if number % 3 == 0:
