@@ -23,7 +23,7 @@ from .execute import Executor
 from .runtime import load_runtime
 
 STATUS = struct.Struct("<i")
-SPARE_MEMORY, THREAD_MEMORY = 3 * 2**30, 2**26
+FRAMEWORK_MEMORY, THREAD_MEMORY = 2**29, 2**24
 
 
 def serve_forks(control: socket.socket, preload: list[str]) -> None:
@@ -77,22 +77,22 @@ def prepare(setup: dict[str, Any]) -> Executor:
     runtime.select(device)
     if "functions" not in setup:
         if device == "cpu":
-            limit_memory()
+            limit_memory(FRAMEWORK_MEMORY)
         return Executor(runtime, device)
     # The caller's own functions, which must find what the caller can find.
     os.chdir(setup["directory"])
     os.environ.update(setup["environment"])
     sys.path[:] = setup["path"]
     executor = Executor(runtime, device, *pickle.loads(setup["functions"]))
-    limit_memory()
+    # Nothing is known of what such a function needs.
+    limit_memory(max(3 * 2**30, os.sysconf("SC_PHYS_PAGES") * resource.getpagesize() // 4))
     return executor
 
 
-def limit_memory() -> None:
+def limit_memory(spare: int) -> None:
     """A kernel that misreads a size must fail on its own, and not take the machine with it."""
     with contextlib.suppress(OSError, ValueError):
         used = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
-        spare = max(SPARE_MEMORY, os.sysconf("SC_PHYS_PAGES") * resource.getpagesize() // 4)
         limit = used + spare + THREAD_MEMORY * (os.cpu_count() or 1)
         resource.setrlimit(
             resource.RLIMIT_DATA, (limit, resource.getrlimit(resource.RLIMIT_DATA)[1])

@@ -75,7 +75,7 @@ class Builder:
         varied: dict[str, Sequence[Any]] = {"sizes": SIZE_ROUND, "values": values.kinds(dtype)}
         if check in ("layout", "special"):
             varied["backward"] = (
-                [False, True, True] if "gradient" in self.op.checks(dtype) else [False]
+                [False, True, True, True] if "gradient" in self.op.checks(dtype) else [False]
             )
         if check == "layout":
             varied["layout"] = list(LAYOUTS)
@@ -130,7 +130,7 @@ def with_layouts(d: Draw, case: Case, names: list[str]) -> Case:
 
 def with_specials(d: Draw, case: Case, names: list[str]) -> Case:
     kind, args, tensors = d["special"], dict(case.args), {}
-    for name in names if d.one_in(2 if kind == "subnormal" else 5) else d.some(names):
+    for name in names if d.one_in(2 if kind == "subnormal" else 3) else d.some(names):
         if name in case.tensors:
             tensors[name] = values.sprinkled(d.rng, case.tensors[name], kind)
         else:

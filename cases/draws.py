@@ -68,7 +68,8 @@ class Draw:
         """A length for each named dimension: from 1 to `small`, unless it climbs the size ladder.
 
         `cost` estimates a call's elements. No length passes its entry in `limits`. Each of `blocks`
-        names dimensions that real calls have long together, such as height and width.
+        names dimensions that real calls have long together, such as height and width. Those
+        of the first are also long on their own twice as often as the rest.
         """
         most = {name: (limits or {}).get(name, UNLIMITED) for name in small}
         sizes = {name: self.integer(1, high) for name, high in small.items()}
@@ -77,7 +78,7 @@ class Draw:
         if blocks and self.row["sizes"] == "block":
             self.widen(sizes, self.choice(blocks), cost)
         elif growing and self.row["sizes"] in ("long", "block"):
-            self.lengthen(sizes, growing, most, cost)
+            self.lengthen(sizes, growing + (blocks[0] if blocks else []), most, cost)
         elif growing and self.row["sizes"] != "small":
             self.enlarge(sizes, growing, most, cost)
         if emptiable and self.row.get("special") == "empty":

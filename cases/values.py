@@ -41,16 +41,8 @@ FLOAT_KINDS: dict[str, Filler] = {
 FLOAT_ROUND = (*FLOAT_KINDS, "normal", "normal", "sparse", "sparse")
 INTEGER_ROUND = ("small", "small", "large")
 
-FLOAT_SPECIALS = (
-    "nan",
-    "infinity",
-    "negative_zero",
-    "subnormal",
-    "extreme",
-    "mixed",
-    "mixed",
-    "empty",
-)
+LONE_SPECIALS = ("nan", "infinity", "negative_zero", "subnormal", "extreme")
+FLOAT_SPECIALS = (*LONE_SPECIALS, "empty", "nan", "mixed", "mixed")
 INTEGER_SPECIALS = ("extreme", "extreme", "extreme", "empty")
 
 
@@ -103,7 +95,7 @@ def special_values(dtype: str, kind: str) -> Array:
 def sprinkled(rng: Generator, x: Array, kind: str, lone: bool = False) -> Array:
     """`x` with special values in one place, a few, or nearly all."""
     if kind == "mixed":
-        for each in rng.permutation(["nan", "infinity", "negative_zero", "subnormal", "extreme"]):
+        for each in rng.permutation(LONE_SPECIALS):
             x = sprinkled(rng, x, each, lone=True)
         return x
     out, pool = x.flatten(), special_values(x.dtype.name, kind)
