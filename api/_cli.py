@@ -68,7 +68,7 @@ def run(
         int | None,
         typer.Option(
             metavar="N",
-            help="Cases for each operator, dtype and check. Default: 24 to 100, by operator.",
+            help="Cases for each operator, dtype and check. Default: 20 to 100, by operator.",
         ),
     ] = None,
     seed: Annotated[int, typer.Option(metavar="S", help="The same seed gives the same cases.")] = 0,

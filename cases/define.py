@@ -101,13 +101,13 @@ class Builder:
             case = replace(case, upstream=d.data(*op.reference(**args).shape), wrt=tuple(wrt))
         if check == "layout":
             return with_layouts(d, case, self.strided(case))
-        if check == "special" and row["special"] != "empty":
-            return with_specials(
-                d,
-                case,
-                [n for n in (*op.differentiable, UPSTREAM) if n in case.args or n in case.tensors],
-            )
-        return case
+        if check != "special":
+            return case
+        if row["special"] != "empty":
+            names = [n for n in (*op.differentiable, UPSTREAM) if n in args or n in case.tensors]
+            case = with_specials(d, case, names)
+        # Not every call can be empty, and a case without a special value must not count as one.
+        return case if any(case.specials()) else None
 
     def strided(self, case: Case) -> list[str]:
         """Every tensor but those that only spell a shape."""

@@ -16,8 +16,7 @@ from .trial import trial
 from .verdict import Oracle, Verdict
 from .vocabulary import CHECKS, DTYPES, Check
 
-FEWER_EXAMPLES = 24
-THOROUGH = 200, 50
+THOROUGH, FEWER, FEWEST = 200, 50, 20
 AVOIDED = "like earlier cases that crashed or hung"
 OUT_OF_DOMAIN = "no case was found in the domain"
 
@@ -35,9 +34,11 @@ class Selection:
     def count(self, op: Operator, check: Check, dtype: str) -> int:
         if self.examples is not None:
             return self.examples
-        # Integers and refusals have few ways to go wrong, and those hardly depend on the type.
-        many, few = THOROUGH if self.thorough else (op.examples, FEWER_EXAMPLES)
-        return many if "float" in dtype and check != "invalid" else few
+        # Integers and refusals have fewer ways to go wrong.
+        many = THOROUGH if self.thorough else op.examples
+        if "float" not in dtype:
+            return FEWER if self.thorough else FEWEST
+        return min(many, FEWER) if check == "invalid" else many
 
     def cells(self, op: Operator) -> list[tuple[Check, str]]:
         dtypes = [dtype for dtype in op.dtypes if dtype in self.dtypes]
@@ -99,11 +100,7 @@ class Examination:
             # A known defect is never shrunk: the ledger has its smallest case already.
             entry, (case, problem) = replay.entry, hits.smallest
             stored = entry.case
-            if (
-                replay.problem
-                and stored.op == case.op
-                and (stored.dtype, stored.check) in hits.cells
-            ):
+            if replay.problem and stored.op == case.op and stored.dtype in dtypes:
                 case, problem = stored, replay.problem
             yield write_up(
                 *(self.op, self.backend, others, case.reclassified(), problem),

@@ -20,10 +20,16 @@ NARROWER = {"float64": "float32", "float32": "tf32"}
 
 def trial(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Verdict:
     op, case = oracle.op, oracle.case
-    if case.check == "gradient" and not backend.has_gradients:
+    sent = (
+        case
+        if backend.has_gradients or case.upstream is None
+        else case.forward_only().reclassified()
+    )
+    if sent.check != case.check:
+        # All that the check is about lay in the backward pass.
         return Verdict(unsupported=NO_GRADIENT)
     try:
-        replies = backend.run(op, case if backend.has_gradients else case.forward_only())
+        replies = backend.run(op, sent)
     except Unsupported as reason:
         return Verdict(unsupported=str(reason))
 
