@@ -129,7 +129,7 @@ class SeededProvider(PrimitiveProvider):
     draw_boolean = draw_float = draw_string = draw_bytes = refuse
 
 
-AVAILABLE_PROVIDERS["opdiff"] = SeededProvider
+AVAILABLE_PROVIDERS["opdiff"] = f"{__name__}.SeededProvider"
 
 
 def explore(
