@@ -64,8 +64,11 @@ def serve_calls(channel: socket.socket) -> None:
         return
     with contextlib.suppress(EOFError):
         while True:
-            for reply in executor.run(wire.receive(channel)):
-                wire.send(channel, reply)
+            try:
+                for reply in executor.run(wire.receive(channel)):
+                    wire.send(channel, reply)
+            except MemoryError:
+                wire.send(channel, {"error": "MemoryError: the result is too large to send back"})
 
 
 def prepare(setup: dict[str, Any]) -> Executor:

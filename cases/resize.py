@@ -164,6 +164,11 @@ def if_scaled(args: Args, changes: Args) -> Args | None:
     return None if args["scale_factor"] is None else changes
 
 
+def leaving_nothing(args: Args, changes: Args | None) -> Args | None:
+    """Area mode is adaptive pooling, for which an empty output is as sensible as an error."""
+    return None if args.get("mode") == "area" else changes
+
+
 def in_mode(args: Args, modes: tuple[str, ...], changes: Args) -> Args | None:
     return changes if args["mode"] in modes else None
 
@@ -171,13 +176,17 @@ def in_mode(args: Args, modes: tuple[str, ...], changes: Args) -> Args | None:
 BREAKS: dict[str, Break] = {
     "neither size nor scale_factor": lambda a: {"size": None, "scale_factor": None},
     "both size and scale_factor": lambda a: {"size": (2,) * spatial(a), "scale_factor": 2.0},
-    "size of 0": lambda a: if_sized(a, {"size": (2,) * (spatial(a) - 1) + (0,)}),
+    "size of 0": lambda a: leaving_nothing(
+        a, if_sized(a, {"size": (2,) * (spatial(a) - 1) + (0,)})
+    ),
     "size of -1": lambda a: if_sized(a, {"size": (-1,) + (2,) * (spatial(a) - 1)}),
     "size one value more": lambda a: if_sized(a, {"size": (2,) * (spatial(a) + 1)}),
-    "scale_factor of 0": lambda a: if_scaled(a, {"scale_factor": 0.0}),
+    "scale_factor of 0": lambda a: leaving_nothing(a, if_scaled(a, {"scale_factor": 0.0})),
     "scale_factor of -1": lambda a: if_scaled(a, {"scale_factor": -1.0}),
     "scale_factor of NaN": lambda a: if_scaled(a, {"scale_factor": float("nan")}),
-    "scale_factor that leaves nothing": lambda a: if_scaled(a, {"scale_factor": 2.0**-10}),
+    "scale_factor that leaves nothing": lambda a: leaving_nothing(
+        a, if_scaled(a, {"scale_factor": 2.0**-10})
+    ),
     "scale_factor one value more": lambda a: if_scaled(
         a, {"scale_factor": (2.0,) * (spatial(a) + 1)}
     ),

@@ -62,7 +62,6 @@ def definition(name: str, function: Function) -> list[str]:
         return [f'{name} = sys.exit("define `{name}` here: it could not be imported or copied")']
     return [
         *search_path(module),
-        "import base64, pickle, zlib",
         "# A copy, as the function cannot be imported. Put the real one here to test a fix.",
         f'{name} = pickle.loads(zlib.decompress(base64.b64decode("{copy}")))',
     ]

@@ -32,8 +32,7 @@ class Shrinker:
     def run(self, recipe: Recipe) -> Case:
         op, scope = self.domain.op, self.domain.scope
         generate.shrink_parameters(op, recipe, scope, self.offered, self.budget // 3)
-        # Cropping an invalid call could make it invalid in another way.
-        steps = [] if self.case.broken else [self.fewer_options, self.smaller_numbers, self.crops]
+        steps = self.fewer_options, self.smaller_numbers, self.crops
         while self.budget > 0:
             before = self.case
             for step in steps:
@@ -68,6 +67,7 @@ class Shrinker:
         """With an upstream gradient of the output's shape. None if its validity has changed."""
         op = self.domain.op
         if case.broken:
+            # It must stay invalid in the very same way.
             return case if op.refusal(case.args) == op.refusal(self.case.args) else None
         try:
             with np.errstate(all="ignore"):

@@ -53,8 +53,8 @@ def script(finding: Finding, version: str = "") -> str:
 
     supervised = finding.problem.kind in ("crash", "hang")
     timeout = HANG_SECONDS if finding.problem.kind == "hang" else None
-    standard = ["base64"] * ("base64." in body) + ["subprocess"] * supervised + ["sys"]
-    standard += ["zlib"] * ("zlib." in body)
+    used = {name for name in ("base64", "pickle", "zlib") if f"{name}." in body}
+    standard = sorted({"sys", *used, *["subprocess"] * supervised})
     libraries = ["import ml_dtypes"] * ("ml_dtypes." in body) + ["import numpy as np"]
     parts = [
         comment(headline(finding, version), finding.message, "Exits 1 while the fault is there."),

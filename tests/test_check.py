@@ -233,6 +233,14 @@ def test_a_hang_is_a_finding_and_cases_unlike_it_still_run():
     assert outcome.cells[0].cases > 20
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="the limit is Linux's")
+def test_a_kernel_cannot_take_all_the_memory():
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    greedy = faulty(lambda out, x: (np.empty(memory // 2 + 2**32, np.uint8), out)[1])
+    (finding,) = opdiff.check("gather", greedy, **QUICK).findings
+    assert "MemoryError" in finding.message
+
+
 def test_a_fault_that_needs_earlier_calls_is_unstable():
     calls = []
 

@@ -56,6 +56,7 @@ RIGHT = {
     "paddle-unchanged-size-copies": UNCHANGED_SIZE,
     "paddle-antialias-aligned-origin": {"out": [1, 1.5, 2]},
     "paddle-recompute-channels-last": {"out": [0] * 24},
+    "paddle-empty-batch-scale": {"out": []},
     "paddle-area-channels-last": {"out": [2.5]},
     "paddle-area-tensor-size": {"out": [1.5]},
     "paddle-scatter-scalar-float32": {"out": [0.1]},
@@ -81,7 +82,12 @@ def test_the_right_value(name):
         expected |= expect(case.op, case.dtype, upstream=case.upstream, **case.args)
     for output, right in RIGHT[name].items():
         assert allows(expected[output], right)
-        assert expected[output].error.max() < 0.5
+        assert expected[output].error.max(initial=0) < 0.5
+
+
+def test_an_empty_batch_is_resized_like_any_other():
+    case = LEDGER["paddle-empty-batch-scale"].case
+    assert expect(case.op, **case.args).value.shape == (0, 1, 3, 3)
 
 
 def script_for(entry):

@@ -15,6 +15,9 @@ from .precision import FLOAT32, Format, Precision
 from .rules import moved, weighted_sum
 from .weights import radius, weight_slack
 
+FARTHEST = 2
+"""In pixels, or for antialiasing in outputs."""
+
 
 def interpolate(p: Precision, **args: Any) -> Expected:
     x, axes = read_interpolate(**args)
@@ -42,7 +45,15 @@ def interpolate_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str
         return weighted_sum(upstream, pairs, p).rounded(p)
 
     if axes[0].mode not in NEAREST:
-        return {"input": transposed([taps_with_slack(axis, p) for axis in axes])}
+        expected = transposed([taps_with_slack(axis, p) for axis in axes])
+        for axis in axes:
+            # Any pixel from the first that a vague output can reach may get a part of it.
+            lowest = axis.coordinate() - coordinate_error(axis, p.coordinate)
+            first = (
+                lowest[is_vague(axis, p)].min(initial=np.inf) - axis.filter.support * axis.stretch
+            )
+            expected = unknown_along(expected, axis, np.arange(axis.size) >= first - 1)
+        return {"input": expected}
     expected = transposed([picks(axis.nearest(axis.coordinate()), axis.size) for axis in axes])
     sides = [np.stack(either_side(axis), axis=1) for axis in axes]
     if any((pair[:, 0] != pair[:, 1]).any() for pair in sides):
@@ -62,7 +73,10 @@ upsampling_nearest2d_gradient = interpolate_gradient
 def resized(x: Array, axes: tuple[Axis, ...], p: Precision) -> Expected:
     if axes[0].mode not in NEAREST:
         steps = [(taps_with_slack(axis, p), axis.position) for axis in axes]
-        return weighted_sum(x, steps, p).rounded(p)
+        expected = weighted_sum(x, steps, p).rounded(p)
+        for axis in axes:
+            expected = unknown_along(expected, axis, is_vague(axis, p))
+        return expected
 
     def take(sources: tuple[Array, ...]) -> Expected:
         out = x
@@ -94,6 +108,23 @@ def coordinate_error(axis: Axis, format: Format) -> Array:
     return np.asarray(roundings * (format.unit + 2.0**-53) * (abs(axis.coordinate()) + 0.5))
 
 
+def is_vague(axis: Axis, p: Precision) -> Array:
+    """The outputs that rounding can move so far that their bound would tell nothing."""
+    far = coordinate_error(axis, p.coordinate) > FARTHEST * axis.stretch
+    # Past the format's largest number, an output cannot even be counted.
+    uncountable = np.arange(axis.out) + 1 > p.coordinate.largest
+    return np.asarray(
+        (far | uncountable | (axis.size > p.coordinate.largest)) & (axis.mode != "area")
+    )
+
+
+def unknown_along(expected: Expected, axis: Axis, where: Array) -> Expected:
+    if not where.any():
+        return expected
+    trailing = (1,) * (expected.value.ndim - axis.position - 1)
+    return replace(expected, error=np.where(where.reshape(-1, *trailing), np.inf, expected.error))
+
+
 def either_side(axis: Axis) -> tuple[Array, Array]:
     """The first and last pixel that each output may copy.
 
@@ -114,7 +145,7 @@ def taps_with_slack(axis: Axis, p: Precision) -> Taps:
         taps = axis.area_taps()
         return replace(taps, slack=2 * p.unit * taps.weight)
     c, stretch = axis.coordinate(), axis.stretch
-    shift = coordinate_error(axis, p.coordinate)[:, None]
+    shift = np.minimum(coordinate_error(axis, p.coordinate), FARTHEST * stretch)[:, None]
     if axis.filter.support == 1 and not axis.antialias:
         # Kernels clamp a linear coordinate first, and may then read the pixel further in.
         c = np.clip(c, 0, axis.size - 1)

@@ -166,3 +166,13 @@ def test_a_coordinate_that_overflows_float64_is_not_taken_for_exact():
     x = image([[1], [3], [5], [7]], "float64")
     args = {"input": x, "padding_mode": "reflection", "align_corners": True}
     assert allows(expect("grid_sample", "float64", grid=point(0, -6e307, "float64"), **args), 1)
+
+
+def test_resizing_a_long_side_in_bfloat16_is_judged_only_where_coordinates_are_sharp():
+    x = np.ones((1, 1, 60_000), ml_dtypes.bfloat16)
+    args = {"input": x, "scale_factor": 1.5, "mode": "linear"}
+    gradient = expect("interpolate", "bfloat16", upstream=np.ones((1, 1, 90_000)), **args)["input"]
+    for expected in (expect("interpolate", "bfloat16", **args), gradient):
+        assert np.isfinite(expected.error[..., :60]).all()
+        assert np.isinf(expected.error[..., 200:]).all()
+    assert np.isfinite(expect("interpolate", "bfloat16", "float32", **args).error).all()
