@@ -32,15 +32,15 @@ from opdiff.reference.bounds.precision import Precision
 FIXED_SAMPLES = 20
 
 
-def cases_until_caught(name: str, seed: int) -> int | None:
-    kernel, count = BY_NAME[name], 0
+def caught_by_opdiff(name: str, seed: int) -> bool:
+    kernel = BY_NAME[name]
     with prepared(kernel.op, kernel.fn, seed=seed, **options(kernel)) as (domain, backend, chosen):
-        for check, dtype in chosen.cells(domain.op):
+        # A seed names the cases of each cell, so the order of the cells only saves time.
+        for check, dtype in sorted(chosen.cells(domain.op), key=lambda c: c[0] != kernel.kind):
             for _, case in domain.cases(check, dtype, seed, chosen.count(domain.op, check, dtype)):
-                count += 1
                 if trial(Oracle(domain.op, case), backend).problems:
-                    return count
-    return None
+                    return True
+    return False
 
 
 def fixed_samples(domain: Domain, dtype: str) -> list[Case]:
@@ -86,8 +86,8 @@ def caught_by_fixed_samples(name: str) -> bool:
         return any(not is_close(each, faulty) and is_close(each, correct) for each in oracles)
 
 
-def measure(name: str, seed: int) -> tuple[int | None, bool]:
-    return cases_until_caught(name, seed), caught_by_fixed_samples(name)
+def measure(name: str, seed: int) -> tuple[bool, bool]:
+    return caught_by_opdiff(name, seed), caught_by_fixed_samples(name)
 
 
 def main() -> None:
@@ -101,12 +101,12 @@ def main() -> None:
     total, ours, theirs = Counter[str](), Counter[str](), Counter[str]()
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         results = pool.map(measure, [kernel.name for kernel in kernels], repeat(args.seed))
-        for kernel, (cases, fixed) in zip(kernels, results, strict=True):
-            verdict = f"case {cases}" if cases else "MISSED"
+        for kernel, (caught, fixed) in zip(kernels, results, strict=True):
+            verdict = "caught" if caught else "MISSED"
             print(f"{kernel.name:60} {verdict:10} {'caught' if fixed else '-'}", flush=True)
             for kind in (kernel.kind, "all"):
                 total[kind] += 1
-                ours[kind] += cases is not None
+                ours[kind] += caught
                 theirs[kind] += fixed
     print(f"\n{'fault':10} {'kernels':>8} {'opdiff':>8} {'fixed samples':>14}")
     for kind in sorted(total, key=lambda kind: (kind == "all", kind)):

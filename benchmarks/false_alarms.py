@@ -10,6 +10,7 @@ import argparse
 import multiprocessing
 import os
 import secrets
+import sys
 import time
 from collections import Counter
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
@@ -89,6 +90,7 @@ def main() -> None:
                     known[side] += cell.known
                     elements[side] += cell.elements
                     unjudged[side] += cell.not_judged
+                print(f"{cases.total():,} cases", end="\r", file=sys.stderr)
                 for finding in (finding for finding in outcome.findings if not finding.known):
                     alarms[side] += 1
                     print(f"seed {its_seed}, {finding.failures}×: {described(finding)}", flush=True)

@@ -78,7 +78,8 @@ def products(groups: Groups, value: Array, p: Precision) -> Expected:
     overflows = (count > 1) & (high > np.log2(p.accumulate.largest) - 1)
     error = expected.error + np.where(underflows, count * p.floor * np.exp2(high), 0)
     unknown = (count > 1) & (high > np.log2(FLOAT64.largest) - 1)
-    special = ANY_SPECIAL * overflows | NAN * (underflows & ~np.isfinite(value))
+    # An infinite factor may meet a partial product that has vanished, in the reference too.
+    special = ANY_SPECIAL * (overflows | (underflows & ~np.isfinite(value)))
     return replace(expected, error=np.where(unknown, np.inf, error)).allowing(special)
 
 

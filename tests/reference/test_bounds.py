@@ -176,3 +176,9 @@ def test_resizing_a_long_side_in_bfloat16_is_judged_only_where_coordinates_are_s
         assert np.isfinite(expected.error[..., :60]).all()
         assert np.isinf(expected.error[..., 200:]).all()
     assert np.isfinite(expect("interpolate", "bfloat16", "float32", **args).error).all()
+
+
+def test_a_product_that_underflows_on_its_way_to_infinity_may_be_infinite():
+    args = {"input": np.array([5e-324]), "dim": 0, "index": np.array([0, 0]), "reduce": "prod"}
+    expected = expect("scatter_reduce", "float64", src=np.array([-2e-308, -INF]), **args)
+    assert [allows(expected, x) for x in (INF, NAN, 0)] == [1, 1, 0]
