@@ -1,4 +1,4 @@
-"""Calls whose right value is known without the reference: worked out by hand, or published."""
+"""Calls whose right value is known without the reference: published, or from the definition."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -103,7 +103,7 @@ def among_neighbours(
     for at in np.argsort((spans[:, 1] - spans[:, 0]).sum(0), kind="stable")[:LOOKED_UP]:
         low[at], high[at], size[at] = neighbourhood(call, owner[at], spans[:, :, at])
     # A point that names no place at all may also count as outside the image, whatever the padding.
-    nowhere = any_of(np.isinf(along.blur) for along in points)[vague, None]
+    nowhere = any_of(np.isinf(along.blur) | along.overflows for along in points)[vague, None]
     low, high = (
         np.where(nowhere, np.minimum(low, 0), low),
         np.where(nowhere, np.maximum(high, 0), high),

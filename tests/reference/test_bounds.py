@@ -182,3 +182,9 @@ def test_a_product_that_underflows_on_its_way_to_infinity_may_be_infinite():
     args = {"input": np.array([5e-324]), "dim": 0, "index": np.array([0, 0]), "reduce": "prod"}
     expected = expect("scatter_reduce", "float64", src=np.array([-2e-308, -INF]), **args)
     assert [allows(expected, x) for x in (INF, NAN, 0)] == [1, 1, 0]
+
+
+def test_a_reflected_coordinate_that_overflows_names_no_place():
+    args = {"input": image([[5, 6, 7]]), "mode": "nearest", "padding_mode": "reflection"}
+    expected = expect("grid_sample", grid=point(3e38), **args)
+    assert [allows(expected, x) for x in (NAN, 0, 7, 8)] == [1, 1, 1, 0]
