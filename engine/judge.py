@@ -84,7 +84,8 @@ def judge_values(output: str, got: Array, expected: Expected) -> tuple[Problem |
     )
     if (wrong := int((~right).sum())) > 1:
         message += f" ({wrong} of {right.size} elements are wrong)"
-    return Problem("value", output, message, (element,), answers), accuracy
+    finite = bool(np.isfinite(seen[at]))
+    return Problem("value", output, message, (element,), answers, finite=finite), accuracy
 
 
 def matches(seen: Array, value: Array, bound: Array, keeps_sign: bool) -> tuple[Array, Array]:

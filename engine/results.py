@@ -56,6 +56,8 @@ class Problem(Record, frozen=True):
     answers: tuple[Answer, ...] = ()
     shape: tuple[int, ...] | None = None
     dtype: str | None = None
+    finite: bool = True
+    """For a wrong value: whether it is a number at all."""
     right_in: str | None = None
     """For a wrong value: a narrower arithmetic in which it would be right, if there is one."""
 

@@ -23,6 +23,7 @@ class Symptom(NamedTuple):
     """What failures must have in common before they can have one cause. The gravest sort first."""
 
     slight: bool
+    not_finite: bool
     backward: bool
     kind: Kind
     stage: str
@@ -34,7 +35,12 @@ def symptom(problem: Problem, case: Features) -> Symptom:
     if problem.kind == "mutated":
         stage = problem.output
     return Symptom(
-        problem.right_in is not None, stage != "forward", problem.kind, stage, "broken" in case
+        problem.right_in is not None,
+        not problem.finite,
+        stage != "forward",
+        problem.kind,
+        stage,
+        "broken" in case,
     )
 
 

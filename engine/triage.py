@@ -55,9 +55,13 @@ def find_causes(
     causes: dict[Symptom, list[Cause]] = {}
     for wanted in sorted({found for sample in samples for found in sample.problems}):
         pending = [sample for sample in samples if wanted in sample.problems]
-        # On some data a wrong formula is only slightly off.
-        for cause in causes.get(wanted._replace(slight=False), []):
-            pending = pending if cause.unstable else cause.take(pending)
+        # On some data a fault is only slightly off, and on some it gives NaN. But two faults that
+        # both need special values are best told apart by what they give.
+        plain = wanted._replace(slight=False, not_finite=False)
+        for other in dict.fromkeys([plain, wanted._replace(slight=False)]):
+            for cause in causes.get(other, []):
+                alike = other.not_finite == wanted.not_finite or cause.case.check != "special"
+                pending = cause.take(pending) if alike and not cause.unstable else pending
         causes[wanted] = (
             Triage(domain, backend, ledger, dtypes, wanted).sort(pending) if pending else []
         )

@@ -22,6 +22,7 @@ from .separate import Conditions, separating
 
 ENOUGH = 12
 """Failures, and passes, from which to tell which facts matter."""
+FEW = 2
 ROUNDS, BATCH = 8, 24
 MOST_TRIES = 24
 SMALL = 400
@@ -46,6 +47,11 @@ class Experiment:
             row = {name: origin.row[name] for name in row}
         failed, passed = self.explore(case, row, origin)
         held = {*row, "dtype"}
+        if len(failed) < FEW:
+            # Too rare to learn from. No condition at all would take in every other fault.
+            return {
+                name: ("true",) for name, value in without(seed, held).items() if value == "true"
+            }
         facts = separating(
             *(
                 without(seed, held),

@@ -107,7 +107,9 @@ class Windows:
         view: Array = sliding_window_view(padded, self.spans, axis=tuple(range(-rank, 0)))
         view = view[last_axes(slice(None, None, step) for step in self.stride + self.dilation)]
         view = np.moveaxis(view, range(-rank, 0), range(-2 * rank, -rank))
-        return view.copy().reshape(*batch, channels * prod(self.kernel), prod(self.counts))
+        return np.array(view, order="C").reshape(
+            *batch, channels * prod(self.kernel), prod(self.counts)
+        )
 
     def taps(self) -> Taps:
         """The pixel that each entry of one channel's columns copies."""
