@@ -91,7 +91,7 @@ class Examination:
                 *(self.op, self.backend, others, cause.case, cause.problem),
                 dtypes=(sample.features["dtype"] for sample in cause.samples),
                 failures=len(cause.samples),
-                trigger=cause.trigger,
+                trigger={} if cause.guessed else cause.trigger,
                 kind="unstable" if cause.unstable else None,
             )
         for replay in self.replays:

@@ -26,12 +26,12 @@ class Shrinker:
     case: Case
     fails: Callable[[Case], bool]
     budget: int
-    """How many more calls may be made. A count, not a time, so that the result is repeatable."""
+    """The calls that each of the two stages may make. A count, so that the result is repeatable."""
     dtypes: tuple[str, ...]
 
     def run(self, recipe: Recipe) -> Case:
         op, scope = self.domain.op, self.domain.scope
-        generate.shrink_parameters(op, recipe, scope, self.offered, self.budget // 3)
+        generate.shrink_parameters(op, recipe, scope, self.offered, self.budget)
         steps = self.fewer_options, self.smaller_numbers, self.crops
         while self.budget > 0:
             before = self.case
@@ -46,7 +46,6 @@ class Shrinker:
 
     def offered(self, case: Case) -> bool:
         """Hypothesis's candidates. It tries larger ones too, so the smallest is kept here."""
-        self.budget -= 1
         if case.broken != self.case.broken or not (self.domain.holds(case) and self.fails(case)):
             return False
         if (case.elements, len(case.args)) <= (self.case.elements, len(self.case.args)):

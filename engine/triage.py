@@ -17,13 +17,13 @@ from .separate import Conditions
 from .shrink import Shrinker
 from .tally import Sample, Symptom, symptom, telling
 from .trial import trial
-from .triggers import Experiment
+from .triggers import Experiment, likeness
 from .verdict import Oracle, Verdict
 
 MOST_CAUSES = 16
 """For each symptom. Whatever is left after that goes to the last of them."""
-BUDGETS = {"hang": 6, "crash": 150}
-BUDGET = 400
+BUDGETS = {"hang": 4, "crash": 100}
+BUDGET = 300
 SMALL_ENOUGH = 16
 UNSTABLE = "failed in a worker that had made other calls, and passed in a fresh one"
 
@@ -37,6 +37,8 @@ class Cause:
     trigger: Conditions = field(default_factory=dict)
     samples: list[Sample] = field(default_factory=list)
     unstable: bool = False
+    guessed: bool = False
+    """Whether the trigger is good enough for grouping only, and not for showing."""
 
     def take(self, samples: Sequence[Sample]) -> list[Sample]:
         """Keep the samples that fit the trigger, and return the others."""
@@ -146,7 +148,9 @@ class Triage:
         else:
             self.shrink(cause, sample, no_new_fact)
             experiment = Experiment(self.domain, self.dtypes, self.fails)
-            cause.trigger = experiment.trigger(cause.case, sample.origin, failures)
+            trigger = experiment.trigger(cause.case, sample.origin, failures)
+            cause.guessed = trigger is None
+            cause.trigger = likeness(op, cause.case) if trigger is None else trigger
             if cause.case.elements > SMALL_ENOUGH:
                 self.shrink(cause, sample, lambda candidate: satisfies(candidate, cause.trigger))
         return cause

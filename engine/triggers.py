@@ -16,7 +16,7 @@ from .case import Case
 from .domain import Domain
 from .features import features, satisfies, word
 from .generate import Recipe
-from .operator import Features
+from .operator import Features, Operator
 from .options import Row, cycled
 from .separate import Conditions, separating
 
@@ -35,8 +35,13 @@ class Experiment:
     fails: Callable[[Case], bool | None]
     """None if the case tells nothing: it is unsupported, or fails for some other reason."""
 
-    def trigger(self, case: Case, origin: Recipe, failures: Sequence[Features]) -> Conditions:
-        """`case` is `origin`'s, shrunk. `failures` are all the cases with the same symptom."""
+    def trigger(
+        self, case: Case, origin: Recipe, failures: Sequence[Features]
+    ) -> Conditions | None:
+        """`case` is `origin`'s, shrunk. `failures` are all the cases with the same symptom.
+
+        None if the failure is too rare to learn from.
+        """
         op = self.domain.op
         seed = features(op, case)
         row = {
@@ -48,10 +53,7 @@ class Experiment:
         failed, passed = self.explore(case, row, origin)
         held = {*row, "dtype"}
         if len(failed) < FEW:
-            # Too rare to learn from. No condition at all would take in every other fault.
-            return {
-                name: ("true",) for name, value in without(seed, held).items() if value == "true"
-            }
+            return None
         facts = separating(
             *(
                 without(seed, held),
@@ -162,3 +164,13 @@ class Experiment:
 
 def without(case: Features, names: set[str]) -> Features:
     return {name: value for name, value in case.items() if name not in names}
+
+
+def likeness(op: Operator, case: Case) -> Conditions:
+    """All that is not plain about a case. It stands in for a trigger that could not be learnt."""
+    plain = {name: word(values[0]) for name, values in op.options.values.items()}
+    return {
+        name: (value,)
+        for name, value in features(op, case).items()
+        if (value != plain[name] if name in plain else value == "true")
+    }
