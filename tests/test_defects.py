@@ -41,6 +41,7 @@ RIGHT = {
     "torch-scatter-larger-src": {"src": [1, 1, 0]},
     "torch-scatter-reduce-larger-src": {"src": [1, 0]},
     "torch-expanded-narrow-index": {"out": ([1] * 16 + [0]) * 2},
+    "torch-expanded-int32-index": {"out": [1, 2, 5, 6]},
     "torch-scatter-repeats-gradient": {"src": [0, 5]},
     "torch-extreme-ties-with-excluded-input": {"src": [1]},
     "torch-byte-mean-count-wraps": {"out": [0]},
