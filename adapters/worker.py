@@ -15,11 +15,11 @@ import sys
 import traceback
 import warnings
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from . import wire
 from .execute import Executor
+from .memory import limit_memory
 from .runtime import load_runtime
 
 STATUS = struct.Struct("<i")
@@ -78,9 +78,11 @@ def prepare(setup: dict[str, Any]) -> Executor:
     if device not in present and f"{device}:0" not in present:
         raise LookupError(f"there is no device {device!r} here, only {', '.join(present)}")
     runtime.select(device)
+    # A kernel that misreads a size must fail on its own, and not take the machine with it.
+    for_threads = THREAD_MEMORY * (os.cpu_count() or 1)
     if "functions" not in setup:
         if device == "cpu":
-            limit_memory(FRAMEWORK_MEMORY)
+            limit_memory(FRAMEWORK_MEMORY + for_threads)
         return Executor(runtime, device)
     # The caller's own functions, which must find what the caller can find.
     os.chdir(setup["directory"])
@@ -88,18 +90,9 @@ def prepare(setup: dict[str, Any]) -> Executor:
     sys.path[:] = setup["path"]
     executor = Executor(runtime, device, *pickle.loads(setup["functions"]))
     # Nothing is known of what such a function needs.
-    limit_memory(max(3 * 2**30, os.sysconf("SC_PHYS_PAGES") * resource.getpagesize() // 4))
+    quarter = os.sysconf("SC_PHYS_PAGES") * resource.getpagesize() // 4
+    limit_memory(max(3 * 2**30, quarter) + for_threads)
     return executor
-
-
-def limit_memory(spare: int) -> None:
-    """A kernel that misreads a size must fail on its own, and not take the machine with it."""
-    with contextlib.suppress(OSError, ValueError):
-        used = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
-        limit = used + spare + THREAD_MEMORY * (os.cpu_count() or 1)
-        resource.setrlimit(
-            resource.RLIMIT_DATA, (limit, resource.getrlimit(resource.RLIMIT_DATA)[1])
-        )
 
 
 if __name__ == "__main__":

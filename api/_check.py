@@ -126,7 +126,7 @@ def public(finding: results.Finding, domain: Domain) -> Finding:
         dtypes=finding.dtypes,
         check=finding.check,
         kind=finding.kind,
-        message=described(finding),
+        message=described(finding, traced=True),
         args={
             n: v for n, v in domain.op.complete(case.args).items() if n not in domain.scope.pinned
         },

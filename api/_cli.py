@@ -1,19 +1,33 @@
 """The `opdiff` command. Whatever is slow to import is imported by the subcommand that needs it."""
 
 import json
-import os
+import secrets
 import sys
+import time
 import traceback
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Argument, Option
 
+from ._options import (
+    OUT,
+    Backends,
+    Checks,
+    Dtypes,
+    Known,
+    NoKnown,
+    Ops,
+    Out,
+    Strict,
+    Workers,
+    worker_count,
+)
+from ._status import COULD_NOT_RUN
 from .adapters.registry import ADAPTERS
 from .cases import catalogue
 from .engine.errors import UsageError
-
-NOTHING_NEW, SOMETHING_NEW, COULD_NOT_RUN = 0, 1, 2
 
 app = typer.Typer(
     help="Conformance and differential tests for tensor operators, against a NumPy reference.",
@@ -37,7 +51,7 @@ def show_version(asked: bool) -> None:
 @app.callback()
 def common(
     version: Annotated[
-        bool, typer.Option("--version", callback=show_version, help="Show the version and exit.")
+        bool, Option("--version", callback=show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
     pass
@@ -45,88 +59,99 @@ def common(
 
 @app.command()
 def run(
-    ops: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[OP]...", help="Names, families or globs. Default: all."),
-    ] = None,
-    backend: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="B",
-            help="torch, paddle, torch:cuda, paddle:gpu:1. Default: every installed framework, "
-            "on every device.",
-        ),
-    ] = None,
-    dtype: Annotated[list[str] | None, typer.Option(metavar="D", help="Default: all.")] = None,
-    check: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="C", help="forward, gradient, layout, special, invalid. Default: all."
-        ),
-    ] = None,
+    ops: Ops = None,
+    backends: Backends = None,
+    dtypes: Dtypes = None,
+    checks: Checks = None,
     examples: Annotated[
         int | None,
-        typer.Option(
-            metavar="N",
-            help="Cases for each operator, dtype and check. Default: 20 to 100, by operator.",
-        ),
+        Option(metavar="N", help="Cases for each operator, dtype and check. Default: 20 to 100."),
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="S", help="The same seed gives the same cases.")] = 0,
-    workers: Annotated[
-        str, typer.Option("-n", "--workers", metavar="WORKERS", help="Operators to judge at once.")
-    ] = "auto",
-    known: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A ledger of your own, beside the built-in one."),
-    ] = None,
-    no_known: Annotated[
-        bool, typer.Option("--no-known", help="Report known defects as new.")
-    ] = False,
-    strict: Annotated[
-        bool, typer.Option("--strict", help="Fail if a known defect is fixed.")
-    ] = False,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path(
-        "opdiff-report"
-    ),
+    seed: Annotated[int, Option(metavar="S", help="The same seed gives the same cases.")] = 0,
+    workers: Workers = "auto",
+    known: Known = None,
+    no_known: NoKnown = False,
+    strict: Strict = False,
+    out: Out = OUT,
 ) -> None:
-    """Judge operators on backends, and write report.html, results.json and junit.xml."""
+    """Judge operators on backends, and write a report."""
+    from . import _commands
     from ._job import make_job
-    from .engine import run as engine
-    from .reports import files, terminal
 
-    job = make_job(
-        ops or (), backend or (), dtype or (), check or (), examples, seed, known, no_known
-    )
-    count = worker_count(workers)
-    files.prepare(out)
-    with terminal.progress_bar() as progress:
-        results = engine.run(job, count, progress)
-    files.write(results, out)
-    terminal.print_summary(results, out)
-    if not results.complete:
-        raise UsageError("interrupted: the report holds only the operators that were finished")
-    if not results.cases:
-        raise UsageError("nothing was tested: the backends support none of the chosen cases")
-    raise typer.Exit(
-        SOMETHING_NEW if results.new_findings or (strict and results.fixed) else NOTHING_NEW
-    )
+    job = make_job(ops, backends, dtypes, checks, examples, seed, known, no_known)
+    raise typer.Exit(_commands.run(job, worker_count(workers), strict, out))
 
 
-def worker_count(text: str) -> int:
-    if text.strip().lower() == "auto":
-        return (
-            len(os.sched_getaffinity(0))
-            if hasattr(os, "sched_getaffinity")
-            else os.cpu_count() or 1
-        )
-    if not text.strip().isdecimal() or int(text) < 1:
-        raise UsageError(f"-n takes a number from 1 up, or auto, not {text!r}")
-    return int(text)
+@app.command()
+def hunt(
+    ops: Ops = None,
+    seconds: Annotated[float, Option(metavar="N", help="How long to hunt.")] = 60,
+    backends: Backends = None,
+    dtypes: Dtypes = None,
+    checks: Checks = None,
+    examples: Annotated[
+        int | None, Option(metavar="N", help="The most cases for each operator, dtype and check.")
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="S", help="Default: a fresh one.")] = None,
+    workers: Workers = "auto",
+    known: Known = None,
+    no_known: NoKnown = False,
+    strict: Strict = False,
+    out: Out = OUT,
+) -> None:
+    """Look for new faults until the time is up, and write a bug report for each."""
+    started = time.monotonic()
+    from . import _commands
+    from ._job import make_job
+
+    seed = secrets.randbelow(10**9) if seed is None else seed
+    job = make_job(ops, backends, dtypes, checks, examples, seed, known, no_known)
+    raise typer.Exit(_commands.hunt(job, worker_count(workers), strict, out, seconds, started))
+
+
+@app.command()
+def replay(
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="Stored cases, or their folder.")
+    ],
+    backends: Backends = None,
+    dtypes: Dtypes = None,
+    checks: Checks = None,
+    examples: Annotated[int | None, Option(metavar="N", help="No effect on stored cases.")] = None,
+    seed: Annotated[int, Option(metavar="S", help="No effect on stored cases.")] = 0,
+    workers: Workers = "auto",
+    known: Known = None,
+    no_known: NoKnown = False,
+    strict: Strict = False,
+    out: Out = OUT,
+) -> None:
+    """Judge stored cases on any backend, and write a report."""
+    from . import _commands
+    from ._job import make_job
+
+    job = make_job(None, backends, dtypes, checks, examples, seed, known, no_known)
+    raise typer.Exit(_commands.replay(job, worker_count(workers), strict, out, files))
+
+
+@app.command()
+def explain(
+    file: Annotated[Path, Argument(metavar="FILE", help="A stored case.")],
+    backends: Backends = None,
+    known: Known = None,
+    no_known: NoKnown = False,
+    out: Out = OUT,
+) -> None:
+    """Trace a stored case through the reference, and name the mistake."""
+    from . import _commands
+    from ._job import make_job
+
+    job = make_job(backends=backends, known=known, no_known=no_known)
+    raise typer.Exit(_commands.explain(job, out, file))
 
 
 @app.command("list")
 def list_operators(
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """List the operators, with their families and each framework's counterpart."""
     paths = {

@@ -9,21 +9,21 @@ import msgspec
 import pytest
 
 from ._job import make_job
+from .engine.assemble import Part, assemble
 from .engine.case import Case
 from .engine.errors import UsageError
 from .engine.examine import Selection
 from .engine.frameworks import on_every_device, open_backends
-from .engine.results import BackendInfo, Outcome
-from .engine.run import Job, assemble, examine_operator
+from .engine.job import Job
+from .engine.run import examine_operator
 from .engine.specs import Spec
 from .engine.trial import trial
 from .engine.verdict import Oracle
 from .engine.vocabulary import DTYPES, Check
 from .reference.arguments import Array
-from .reports import files, terminal
+from .reports import terminal
+from .reports.files import Folder
 from .reports.text import described
-
-Part = tuple[list[BackendInfo], Outcome]
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Conformance:
                 backends=option.opdiff_backend,
                 examples=option.opdiff_examples,
                 seed=option.opdiff_seed,
-                known=option.opdiff_known and Path(option.opdiff_known),
+                known=list(map(Path, option.opdiff_known)),
                 no_known=option.opdiff_no_known,
             )
             specs = on_every_device(job.specs) if job.every_device else job.specs
@@ -111,7 +111,7 @@ def write_report(
     decoded: list[Part] = [msgspec.json.decode(part, type=Part) for part in parts]
     results = assemble(decoded, selection, seconds, complete)
     try:
-        files.write(results, out)
+        Folder(out).write(results)
     except UsageError as error:
         return [f"opdiff: {error}"]
     return list(terminal.totals(results, out))

@@ -7,31 +7,31 @@ from .cases import catalogue
 from .engine.errors import UsageError
 from .engine.examine import Selection
 from .engine.features import features
+from .engine.job import Job
 from .engine.ledger import Entry, read_ledger
-from .engine.run import Job
 from .engine.specs import installed, parse_specs
 from .engine.vocabulary import CHECKS, DTYPES, checks_named, chosen
 
 
 def make_job(
-    ops: Sequence[str] = (),
-    backends: Sequence[str] = (),
-    dtypes: Sequence[str] = (),
-    checks: Sequence[str] = (),
+    ops: Sequence[str] | None = None,
+    backends: Sequence[str] | None = None,
+    dtypes: Sequence[str] | None = None,
+    checks: Sequence[str] | None = None,
     examples: int | None = None,
     seed: int = 0,
-    known: Path | None = None,
+    known: Sequence[Path] | None = None,
     no_known: bool = False,
 ) -> Job:
-    names = catalogue.select(ops)
+    names = catalogue.select(ops or ())
     if examples is not None and examples < 1:
         raise UsageError(f"--examples must be at least 1, not {examples}")
     selection = Selection(
         chosen("dtype", dtypes or DTYPES, DTYPES), checks_named(checks or CHECKS), examples, seed
     )
-    if known is not None and no_known:
+    if known and no_known:
         raise UsageError("--known and --no-known contradict each other")
-    paths = [] if no_known else [catalogue.LEDGER, *([known] if known else [])]
+    paths = [] if no_known else [catalogue.LEDGER, *(known or ())]
     # A user's entry takes the place of a built-in one with the same id.
     ledger = list({entry.id: entry for path in paths for entry in checked_ledger(path)}.values())
     specs = parse_specs(backends) if backends else installed()

@@ -26,7 +26,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add(
         "--opdiff-seed", type=int, default=0, metavar="S", help="the same seed gives the same cases"
     )
-    add("--opdiff-known", metavar="FILE", help="a ledger of your own")
+    add("--opdiff-known", action="append", default=[], metavar="FILE", help="a ledger of your own")
     add("--opdiff-no-known", action="store_true", help="report known defects as new")
     add("--opdiff-out", default="opdiff-report", metavar="DIR", help="where to write the report")
 

@@ -12,6 +12,7 @@ from ..reference.bounds import conv as bounds
 from ..reference.conv import Windows, read_conv2d, read_fold, read_unfold
 from .define import Args, Break, Definition, emptied, operators, resized
 from .draws import Draw, Sizes
+from .explainers import conv as explainers
 
 STEPS = ("one", "equal", "unequal")
 KERNELS = ("1x1", "square", "oblong")
@@ -265,6 +266,7 @@ OPERATORS = operators(
         ),
         arguments=conv2d_arguments,
         describe=describe_conv2d,
+        explainer=explainers.CONV2D,
         examples=48,
         breaks=WINDOW_BREAKS
         | {
@@ -292,6 +294,7 @@ OPERATORS = operators(
         options=COLUMN_OPTIONS,
         arguments=unfold_arguments,
         describe=describe_unfold,
+        explainer=explainers.UNFOLD,
         breaks=WINDOW_BREAKS
         | {
             "kernel side of 0": lambda a: {"kernel_size": (1, 0)},
@@ -308,6 +311,7 @@ OPERATORS = operators(
         options=COLUMN_OPTIONS,
         arguments=fold_arguments,
         describe=describe_fold,
+        explainer=explainers.FOLD,
         breaks=WINDOW_BREAKS
         | {
             "kernel side of 0": lambda a: {"kernel_size": (1, 0)},

@@ -15,6 +15,7 @@ from hypothesis.strategies import DrawFn
 
 from .. import reference
 from ..engine.case import UPSTREAM, Case
+from ..engine.explainer import Explainer
 from ..engine.layouts import LAYOUTS
 from ..engine.operator import Operator
 from ..engine.options import Options, Row
@@ -40,6 +41,7 @@ class Definition:
     arguments: Callable[[Draw], Args]
     describe: Callable[[Mapping[str, Any]], Mapping[str, Any]]
     breaks: Mapping[str, Break]
+    explainer: Explainer
     examples: int = 24
     result_dtype: str | None = None
 
@@ -65,6 +67,7 @@ class Builder:
             draw=self.draw,
             describe=d.describe,
             examples=d.examples,
+            explainer=d.explainer,
             result_dtype=d.result_dtype,
         )
 

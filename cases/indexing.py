@@ -13,6 +13,7 @@ from ..reference.bounds import indexing as bounds
 from ..reference.indexing import COMBINE, positions, read_scatter
 from .define import Args, Break, Definition, operators, resized
 from .draws import Draw, Sizes
+from .explainers import indexing as explainers
 
 DTYPES = (*FLOATS, *INTEGERS, "bool")
 INDEX_OPTIONS = {
@@ -204,6 +205,7 @@ OPERATORS = operators(
         options=options(),
         arguments=gather_arguments,
         describe=describe_gather,
+        explainer=explainers.GATHER,
         breaks=INDEX_BREAKS,
     ),
     Definition(
@@ -214,6 +216,7 @@ OPERATORS = operators(
         options=options(src=(*TENSOR_SOURCES, "scalar")),
         arguments=scatter_arguments,
         describe=describe_scatter,
+        explainer=explainers.SCATTER,
         breaks=SCATTER_BREAKS,
     ),
     Definition(
@@ -224,6 +227,7 @@ OPERATORS = operators(
         options=options(src=TENSOR_SOURCES),
         arguments=scatter_arguments,
         describe=describe_scatter,
+        explainer=explainers.SCATTER_ADD,
         breaks=SCATTER_BREAKS,
     ),
     Definition(
@@ -234,6 +238,7 @@ OPERATORS = operators(
         options=options(src=TENSOR_SOURCES, reduce=tuple(COMBINE), include_self=(True, False)),
         arguments=scatter_reduce_arguments,
         describe=describe_scatter_reduce,
+        explainer=explainers.SCATTER_REDUCE,
         examples=72,
         breaks=SCATTER_BREAKS | {"unknown reduce": lambda a: {"reduce": "median"}},
     ),
@@ -245,6 +250,7 @@ OPERATORS = operators(
         options=Options({"rank": (1, 2, 3, 0), "num_classes": ("inferred", "exact", "spare")}),
         arguments=one_hot_arguments,
         describe=describe_one_hot,
+        explainer=explainers.ONE_HOT,
         breaks={
             "label of -1": lambda a: {"tensor": with_last(a["tensor"], -1)},
             "label one past the end": lambda a: (

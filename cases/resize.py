@@ -13,6 +13,7 @@ from ..reference.bounds import resize as bounds
 from ..reference.resize import ANTIALIASING, NEAREST, SPATIAL_AXES, Axis, read_interpolate
 from .define import Args, Break, Definition, emptied, operators
 from .draws import Draw, Sizes
+from .explainers import resize as explainers
 
 DTYPES = (*FLOATS, "int64", "int32", "uint8")
 # Fractions matter most where the output happens to be as long as the input, or twice as long.
@@ -223,6 +224,7 @@ OPERATORS = operators(
         arguments=interpolate_arguments,
         examples=100,
         describe=describe,
+        explainer=explainers.INTERPOLATE,
         breaks=BREAKS
         | {
             "unknown mode": lambda a: {"mode": "cubic"},
@@ -250,6 +252,7 @@ OPERATORS = operators(
         ),
         arguments=layer_arguments,
         describe=describe,
+        explainer=explainers.UPSAMPLING_NEAREST2D,
         breaks=BREAKS,
     ),
 )

@@ -15,6 +15,7 @@ from ..reference.bounds.precision import FORMATS
 from ..reference.sampling import pixel_coordinate
 from .define import Args, Definition, emptied, operators, resized
 from .draws import Draw
+from .explainers import sampling as explainers
 from .values import rounded, signs
 
 SIDES = ("depth", "height", "width")
@@ -140,6 +141,7 @@ OPERATORS = operators(
         ),
         arguments=grid_sample_arguments,
         describe=describe_grid_sample,
+        explainer=explainers.GRID_SAMPLE,
         examples=100,
         breaks={
             "unknown mode": lambda a: {"mode": "linear"},
@@ -169,6 +171,7 @@ OPERATORS = operators(
         ),
         arguments=affine_grid_arguments,
         describe=describe_affine_grid,
+        explainer=explainers.AFFINE_GRID,
         breaks={
             "theta one column more": lambda a: {"theta": resized(a["theta"], 2, 1)},
             "theta one column less": lambda a: {"theta": resized(a["theta"], 2, -1)},

@@ -5,18 +5,20 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .backend import Backend
+from .casebook import Cause
 from .domain import Domain
-from .findings import write_up
+from .findings import investigated, noted, of_cause
 from .ledger import Entry, strictest_first
 from .operator import Operator
-from .results import Defect, Finding, Outcome, Problem
-from .tally import Tally
-from .triage import find_causes
+from .results import Cell, Defect, Finding, Outcome, Problem
+from .tally import Sample, Tally
+from .triage import Triage
 from .trial import trial
 from .verdict import Oracle, Verdict
 from .vocabulary import CHECKS, DTYPES, Check
 
 THOROUGH, FEWER, FEWEST = 200, 50, 20
+SMALL = 5000
 AVOIDED = "like earlier cases that crashed or hung"
 OUT_OF_DOMAIN = "no case was found in the domain"
 
@@ -84,31 +86,45 @@ class Examination:
             return Verdict(skipped=AVOIDED)
         return trial(oracle, self.backend, self.ledger)
 
+    def cell(self, dtype: str, check: Check) -> Cell:
+        declared = self.backend.target.arithmetic(self.op, dtype).accumulate or dtype
+        return self.tally.cell(dtype, check, declared if "float" in dtype else None)
+
+    def triage(self, dtypes: tuple[str, ...]) -> Triage:
+        own = tuple(dtype for dtype in self.op.dtypes if dtype in dtypes)
+        return Triage(self.domain, self.backend, self.ledger, own)
+
+    def written_up(
+        self, cause: Cause, others: Sequence[Backend], samples: Sequence[Sample]
+    ) -> Finding:
+        """`samples` are failures with this cause, on which a diagnosis is put to the test."""
+        finding = of_cause(self.op, self.backend.name, self.backend.target, cause)
+        if cause.unstable:
+            return finding
+        small = (sample for sample in samples if sample.elements < SMALL)
+        related = (self.domain.redraw(sample.origin) for sample in small)
+        return investigated(finding, self.op, self.backend, others, related)
+
+    def known(self, entry: Entry, dtypes: tuple[str, ...], others: Sequence[Backend]) -> Finding:
+        """A known defect is never shrunk: the ledger has its smallest case already."""
+        hits, replay = self.tally.hits[entry], next(r for r in self.replays if r.entry is entry)
+        case, problem = hits.smallest
+        if replay.problem and entry.case.op == case.op and entry.case.dtype in dtypes:
+            case, problem = entry.case, replay.problem
+        finding = noted(
+            *(self.op, self.backend.name, self.backend.target, case.reclassified(), problem),
+            dtypes=(dtype for dtype, _ in hits.cells),
+            failures=hits.cells.total(),
+            trigger=dict(entry.when[0]) if len(entry.when) == 1 else None,
+            entry=entry,
+        )
+        return investigated(finding, self.op, self.backend, others)
+
     def findings(self, dtypes: tuple[str, ...], others: Sequence[Backend]) -> Iterator[Finding]:
-        samples, dtypes = self.tally.samples, tuple(d for d in self.op.dtypes if d in dtypes)
-        for cause in find_causes(self.domain, self.backend, self.ledger, dtypes, samples):
-            yield write_up(
-                *(self.op, self.backend, others, cause.case, cause.problem),
-                dtypes=(sample.features["dtype"] for sample in cause.samples),
-                failures=len(cause.samples),
-                trigger={} if cause.guessed else cause.trigger,
-                kind="unstable" if cause.unstable else None,
-            )
-        for replay in self.replays:
-            if (hits := self.tally.hits.get(replay.entry)) is None:
-                continue
-            # A known defect is never shrunk: the ledger has its smallest case already.
-            entry, (case, problem) = replay.entry, hits.smallest
-            stored = entry.case
-            if replay.problem and stored.op == case.op and stored.dtype in dtypes:
-                case, problem = stored, replay.problem
-            yield write_up(
-                *(self.op, self.backend, others, case.reclassified(), problem),
-                dtypes=(dtype for dtype, _ in hits.cells),
-                failures=hits.cells.total(),
-                trigger=dict(entry.when[0]) if len(entry.when) == 1 else {},
-                entry=entry,
-            )
+        for cause in self.triage(dtypes).causes(self.tally.samples):
+            yield self.written_up(cause, others, cause.samples)
+        for entry in (entry for entry in self.ledger if entry in self.tally.hits):
+            yield self.known(entry, dtypes, others)
 
     def defects(self) -> Iterator[Defect]:
         for replay in self.replays:
@@ -141,10 +157,7 @@ def examine(
         for part in parts:
             if (dtype, check) not in part.tally.counts:
                 part.tally.counts[dtype, check].skipped[OUT_OF_DOMAIN] = count
-            declared = part.backend.target.arithmetic(op, dtype).accumulate or dtype
-            outcome.cells.append(
-                part.tally.cell(dtype, check, declared if "float" in dtype else None)
-            )
+            outcome.cells.append(part.cell(dtype, check))
         tick(count)
     for part in parts:
         others = [backend for backend in backends if backend is not part.backend]

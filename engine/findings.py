@@ -7,60 +7,99 @@ from collections.abc import Iterable, Sequence
 import msgspec
 import numpy as np
 
-from .backend import Backend, with_refs
+from .backend import Backend, Target, with_refs
 from .case import Case
+from .casebook import Cause
+from .explain.diagnosis import explain
+from .judge import shown
 from .ledger import Entry
 from .operator import Operator
+from .prose import in_prose
 from .results import Finding, Problem
 from .separate import Conditions
-from .stored import dump_case
+from .stored import dump_case, load_case
 from .trial import trial
+from .triggers import likeness
 from .verdict import Oracle, Verdict
-from .vocabulary import DTYPES, Kind
+from .vocabulary import DTYPES
 
 AGREES = "agrees with the reference"
-SAME_ANSWER = "gives the same answer, so the reference is a suspect too"
 
 
-def write_up(
+def noted(
     op: Operator,
-    backend: Backend,
-    others: Sequence[Backend],
+    backend: str,
+    target: Target,
     case: Case,
     problem: Problem,
     *,
-    dtypes: Iterable[str],
-    failures: int,
-    trigger: Conditions,
-    kind: Kind | None = None,
+    dtypes: Iterable[str] = (),
+    failures: int = 1,
+    trigger: Conditions | None = None,
     entry: Entry | None = None,
+    suffix: str = "",
 ) -> Finding:
+    """All that can be said without making another call."""
     stored, seen = dump_case(case), {case.dtype, *dtypes}
     digest = hashlib.sha256(
         msgspec.json.encode([stored, problem.kind, problem.output, entry and entry.id])
     )
     name = re.sub(
-        r"[^\w.]+", "-", f"{op.name}-{backend.name[:40]}-{digest.hexdigest()[:6]}", flags=re.ASCII
+        r"[^\w.]+",
+        "-",
+        f"{op.name}-{backend[:40]}-{digest.hexdigest()[:6]}{suffix}",
+        flags=re.ASCII,
     )
     return Finding(
         id=name,
         op=op.name,
-        backend=backend.name,
+        backend=backend,
         dtype=case.dtype,
         dtypes=tuple(dtype for dtype in DTYPES if dtype in seen),
         check=case.check,
-        kind=kind or problem.kind,
+        kind=problem.kind,
         known=entry is not None,
         message=problem.message,
         repro=f"repro/{name}.py",
         case=f"repro/{name}.json",
         problem=problem,
-        call=backend.target.printed(op, with_refs(backend.target.native(op, case), case)[0]),
+        call=target.printed(op, with_refs(target.native(op, case), case)[0]),
         stored=stored,
         failures=failures,
-        trigger=trigger,
-        others=second_opinions(Oracle(op, case), problem, backend, others),
+        trigger=trigger or {},
         defect=entry.id if entry else None,
+        conditions=likeness(op, case) if trigger is None else trigger,
+        only=None if trigger is None else in_prose(op, trigger),
+    )
+
+
+def of_cause(op: Operator, backend: str, target: Target, cause: Cause) -> Finding:
+    finding = noted(
+        *(op, backend, target, cause.case, cause.problem),
+        dtypes=cause.dtypes,
+        failures=cause.dtypes.total(),
+        trigger=None if cause.guessed else cause.claim.conditions,
+    )
+    if cause.unstable:
+        return msgspec.structs.replace(finding, kind="unstable", confirmed=False)
+    return finding
+
+
+def investigated(
+    finding: Finding,
+    op: Operator,
+    backend: Backend,
+    others: Sequence[Backend],
+    related: Iterable[Case] = (),
+) -> Finding:
+    """With what the other backends answer, and with an explanation."""
+    case, problem = load_case(finding.stored), finding.problem
+    return msgspec.structs.replace(
+        finding,
+        others=second_opinions(Oracle(op, case), problem, backend, others),
+        explanation=explain(op, backend, case, problem, related),
+        bug_report=f"repro/{finding.id}.md",
+        ledger_entry=None if finding.known else f"repro/{finding.id}.toml",
     )
 
 
@@ -74,13 +113,16 @@ def second_opinions(
 def opinion(theirs: Verdict, ours: Verdict, problem: Problem) -> str:
     if not theirs.judged:
         return f"cannot tell ({theirs.unsupported or theirs.skipped})"
-    if theirs.clean:
-        return "refuses it" if problem.kind == "accepted" else AGREES
     a, b = ours.arrays.get(problem.output), theirs.arrays.get(problem.output)
     if problem.kind == "value" and a is not None and b is not None and a.shape == b.shape:
         at, bound = problem.elements[-1].index, problem.answers[0].bound
+        gives = f"gives {shown(b[at], b.dtype.name)}"
+        if all(p.output != problem.output or p.kind == "dtype" for p in theirs.problems):
+            return f"{gives}, and {AGREES}" if len(problem.elements) == 1 else AGREES
         if np.isclose(float(a[at]), float(b[at]), rtol=0, atol=2 * bound, equal_nan=True):
-            return SAME_ANSWER
+            return f"{gives} as well, so the reference is a suspect too"
+    if theirs.clean:
+        return "refuses it" if theirs.refused else AGREES
     if any(other.kind == problem.kind == "accepted" for other in theirs.problems):
         return "accepts it too, so the reference is a suspect too"
     return f"fails as well: {theirs.problems[0].message}"

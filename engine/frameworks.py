@@ -43,6 +43,10 @@ class Framework:
         return Call(self.framework, self.device, f"{call.path}({text})")
 
 
+def target_of(spec: Spec) -> Framework:
+    return Framework(ADAPTERS[spec.framework], spec.device)
+
+
 def worker_for(spec: Spec) -> Worker:
     # A GPU context does not survive a fork, and on macOS little else does.
     forks_safely = spec.device == "cpu" and sys.platform == "linux"
@@ -64,7 +68,7 @@ def open_backends(specs: Iterable[Spec]) -> list[Backend]:
                 started.close()
             raise UsageError(f"backend {spec.name} cannot run: {first_line(error)}") from None
         info = BackendInfo(spec.name, about["version"], spec.device, about["switches"])
-        backends.append(Backend(info, Framework(ADAPTERS[spec.framework], spec.device), worker))
+        backends.append(Backend(info, target_of(spec), worker))
     return backends
 
 

@@ -56,8 +56,7 @@ def judge_output(
 
 def judge_values(output: str, got: Array, expected: Expected) -> tuple[Problem | None, Accuracy]:
     value, bound = expected.value.ravel(), expected.error.ravel()
-    exact = not is_floating(value)
-    seen = got.ravel() if exact and not is_floating(got) else got.astype(np.float64).ravel()
+    seen = comparable(got, expected)
     near, error = matches(seen, value, bound, expected.keeps_sign)
     right = near if near.all() else near | otherwise_right(seen, expected)
 
@@ -86,6 +85,18 @@ def judge_values(output: str, got: Array, expected: Expected) -> tuple[Problem |
         message += f" ({wrong} of {right.size} elements are wrong)"
     finite = bool(np.isfinite(seen[at]))
     return Problem("value", output, message, (element,), answers, finite=finite), accuracy
+
+
+def comparable(got: Array, expected: Expected) -> Array:
+    """Flat, and in float64 unless both sides are integers, which may not fit it."""
+    exact = not (is_floating(expected.value) or is_floating(got))
+    return got.ravel() if exact else got.astype(np.float64).ravel()
+
+
+def right_elements(got: Array, expected: Expected) -> Array:
+    seen = comparable(got, expected)
+    near, _ = matches(seen, expected.value.ravel(), expected.error.ravel(), expected.keeps_sign)
+    return np.asarray(near | otherwise_right(seen, expected)).reshape(got.shape)
 
 
 def matches(seen: Array, value: Array, bound: Array, keeps_sign: bool) -> tuple[Array, Array]:

@@ -1,6 +1,5 @@
 """The ledger of known defects: reading it, and matching its entries to problems."""
 
-import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from .case import Case
 from .errors import UsageError, unknown
 from .features import satisfies, word
 from .operator import Features
+from .reading import lower_keys, lowered, read_text
 from .results import BackendInfo, Problem
 from .stored import load_case
 from .vocabulary import Check, Kind
@@ -104,16 +104,7 @@ def read_ledger(path: Path) -> list[Entry]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
-            raw = file.read(LARGEST_FILE + 1)
-        if len(raw) > LARGEST_FILE:
-            raise UsageError(f"a ledger may be {LARGEST_FILE // 2**20} MiB at most")
-        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        return tomllib.loads(re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " "))
-    except OSError as error:
-        raise UsageError(error.strerror or str(error)) from None
-    except UnicodeDecodeError as error:
-        raise UsageError(f"not UTF-8 text, at byte {error.start}") from None
+        return tomllib.loads(read_text(path, LARGEST_FILE, "a ledger"))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"not valid TOML: {error}") from None
     except RecursionError:
@@ -142,16 +133,6 @@ def entries_of(document: dict[str, Any]) -> list[Entry]:
     return list(entries.values())
 
 
-def lower_keys(table: Mapping[str, Any]) -> dict[str, Any]:
-    return {key.strip().lower(): value for key, value in table.items()}
-
-
-def lowered(value: Any) -> Any:
-    if isinstance(value, list):
-        return [item.strip().lower() if isinstance(item, str) else item for item in value]
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 def entry_of(table: dict[str, Any]) -> Entry:
     keys = [field.encode_name for field in msgspec.structs.fields(Written)]
     for key in table.keys() - set(keys):
@@ -171,7 +152,9 @@ def entry_of(table: dict[str, Any]) -> Entry:
     if written.backend not in ADAPTERS:
         raise unknown("backend", written.backend, ADAPTERS)
     ops = each(written.op)
-    case = load_case({"op": next(iter(ops), ""), "check": written.check, **written.case})
+    case = load_case(
+        {"op": next(iter(ops), ""), "check": written.check, **lower_keys(written.case)}
+    )
     if case.op not in ops:
         raise UsageError(f"its case is for {case.op!r}, which `op` does not name")
     return Entry(

@@ -13,6 +13,7 @@ from ..reference.arguments import Array
 from ..reference.bounds.expected import Expected
 from .case import Case
 from .errors import UsageError, unknown
+from .explainer import Explainer
 from .options import Options, Row, Scope
 from .vocabulary import CHECKS, Check
 
@@ -41,6 +42,7 @@ class Operator:
     """A valid call's options and facts, from its complete arguments."""
     examples: int
     """The cases for each floating dtype and check in a default run."""
+    explainer: Explainer
     result_dtype: str | None = None
     """The type of the result, where it is not the data's."""
 
@@ -90,6 +92,8 @@ class Operator:
         first = next(iter(self.parameters))
         if first not in case.tensors or any(case.args[n].dtype.name != case.dtype for n in tensors):
             raise UsageError(f"the case's data must be arrays of {case.dtype}")
+        if odd := [n for n, v in case.args.items() if overflows(v)]:
+            raise UsageError(f"{odd[0]} holds an integer past 64 bits")
         if set(case.wrt) - set(tensors) or case.layouts.keys() - case.tensors.keys():
             raise UsageError("`wrt` or `layouts` names what is no tensor of the case")
         refusal = self.refusal(case.args)
@@ -113,3 +117,9 @@ class Operator:
         except REFUSALS as error:
             return str(error)
         return None
+
+
+def overflows(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(overflows, value))
+    return isinstance(value, int) and not -(2**63) <= value < 2**63

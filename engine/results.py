@@ -1,6 +1,7 @@
 """What a run found, as plain data. `results.json` is exactly this; docs/formats.md describes it."""
 
 import math
+from collections.abc import Sized
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -78,6 +79,12 @@ class Worst(Record, frozen=True):
         return (math.inf if self.share is None else self.share, self.bound or 0)
 
 
+def status_of(cases: int, failed: int, known: int, unsupported: Sized, skipped: Sized) -> Status:
+    if cases:
+        return "fail" if failed else "known" if known else "pass"
+    return "unsupported" if len(unsupported) and not len(skipped) else "skipped"
+
+
 class Cell(Record, frozen=True):
     op: str
     backend: str
@@ -112,6 +119,60 @@ class Call(Record, frozen=True):
     """The order in which a `vjp` may list its gradients."""
 
 
+Rows = tuple[tuple[str, ...], ...]
+"""Numbers are text here too."""
+
+
+class Trace(Record, frozen=True):
+    """One element's way through the reference."""
+
+    steps: tuple[str, ...]
+    table: Rows = ()
+    """The terms that make up the element, under a row of headings."""
+
+
+class Maps(Record, frozen=True):
+    """A plane of an output, around one element."""
+
+    caption: str
+    corner: tuple[int, int]
+    """The row and column at which the maps begin."""
+    focus: tuple[int, int]
+    expected: Rows
+    observed: Rows
+    error: Rows
+    wrong: tuple[tuple[bool, ...], ...]
+
+
+class Arrows(Record, frozen=True):
+    """Where outputs sample an image, in its pixels."""
+
+    caption: str
+    corner: tuple[int, int]
+    pixels: Rows
+    arrows: tuple[tuple[float, float, float, float], ...]
+    """From x, y of each output's own place to x, y of its point. The traced one comes last."""
+
+
+class Slope(Record, frozen=True):
+    """What differences of a backend's own forward pass say about one of its gradients."""
+
+    value: str
+    contradicts: bool
+
+
+class Explanation(Record, frozen=True):
+    trace: Trace | None = None
+    mixups: tuple[str, ...] = ()
+    """The usual mistakes that give the very result that was observed."""
+    nature: Literal["precision", "formula"] | None = None
+    right_in: str | None = None
+    """For lost precision: the widest arithmetic in which the result would be right."""
+    slope: Slope | None = None
+    maps: Maps | None = None
+    arrows: Arrows | None = None
+
+
 class Finding(Record, frozen=True):
     id: str
     op: str
@@ -134,6 +195,21 @@ class Finding(Record, frozen=True):
     """What each other backend makes of the same case."""
     defect: str | None = None
     """The id of the ledger entry that explains it."""
+    explanation: Explanation = field(default_factory=Explanation)
+    conditions: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The cases that it stands for: the trigger, or all that is not plain if none was learnt."""
+    confirmed: bool = True
+    """False if it passed in a fresh worker, or if a hunt ended before it could be tried there."""
+    only: str | None = None
+    """The trigger in words. Empty if nothing that was varied matters; None if none was learnt."""
+    bug_report: str | None = None
+    ledger_entry: str | None = None
+
+    @property
+    def files(self) -> list[str]:
+        return [
+            name for name in (self.repro, self.case, self.bug_report, self.ledger_entry) if name
+        ]
 
 
 class Defect(Record, frozen=True):
@@ -197,10 +273,17 @@ class Results(Record, frozen=True):
     findings: list[Finding]
     defects: list[Defect]
     coverage: list[Coverage]
+    command: Literal["run", "hunt", "replay"] = "run"
 
     @property
     def cases(self) -> int:
         return sum(cell.cases for cell in self.cells)
+
+    def backend(self, name: str) -> BackendInfo:
+        return next(backend for backend in self.backends if backend.name == name)
+
+    def defect_of(self, finding: Finding) -> Defect | None:
+        return next((defect for defect in self.defects if defect.id == finding.defect), None)
 
     @property
     def new_findings(self) -> list[Finding]:

@@ -4,7 +4,7 @@ import base64
 import binascii
 import math
 import zlib
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -13,6 +13,7 @@ from ..reference.arguments import Array, is_floating
 from .case import Case, numpy_dtype
 from .errors import UsageError, unknown
 from .layouts import LAYOUTS
+from .reading import lower_keys, lowered
 from .vocabulary import DTYPES, Check
 
 SCHEMA = 1
@@ -20,6 +21,7 @@ LISTED = 128
 """An array with more elements than this is stored compressed."""
 MOST_ELEMENTS = 2**26
 DEEPEST = 4
+MOST_THREADS = 256
 
 
 class StoredCase(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -30,7 +32,7 @@ class StoredCase(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True)
     upstream: Any = None
     wrt: tuple[str, ...] = ()
     layouts: dict[str, str] = msgspec.field(default_factory=dict)
-    threads: int = 1
+    threads: Annotated[int, msgspec.Meta(ge=1, le=MOST_THREADS)] = 1
     broken: str | None = None
 
 
@@ -52,23 +54,29 @@ def load_case(document: Any) -> Case:
     """Raises `UsageError` with the cause."""
     if not isinstance(document, dict):
         raise UsageError("a stored case must be an object")
-    fields = dict(document)
-    if (schema := fields.pop("schema", SCHEMA)) != SCHEMA:
+    fields = lower_keys(document)
+    if str(schema := fields.pop("schema", SCHEMA)).strip() != str(SCHEMA):
         raise UsageError(f"the case has format version {schema!r}, but this opdiff reads {SCHEMA}")
+    for key in fields.keys() - set(StoredCase.__struct_fields__):
+        raise unknown("key", key, StoredCase.__struct_fields__)
+    fields |= {
+        key: lowered(fields[key]) for key in ("op", "dtype", "check", "wrt") if key in fields
+    }
     try:
         stored = msgspec.convert(fields, StoredCase)
-        args = {name: load_value(value) for name, value in stored.args.items()}
-        upstream = load_value(stored.upstream)
+        layouts = {name: lowered(layout) for name, layout in lower_keys(stored.layouts).items()}
+        args = {name: load_argument(name, value) for name, value in lower_keys(stored.args).items()}
+        upstream = load_argument("upstream", stored.upstream)
     except msgspec.ValidationError as error:
         raise UsageError(str(error)) from None
     if stored.dtype not in DTYPES:
         raise unknown("dtype", stored.dtype, DTYPES)
-    for layout in stored.layouts.values():
+    for layout in layouts.values():
         if layout not in LAYOUTS:
             raise unknown("layout", layout, LAYOUTS)
     if upstream is not None and not isinstance(upstream, np.ndarray):
         raise UsageError("upstream must be an array")
-    extras = upstream, stored.wrt, stored.layouts, stored.threads, stored.broken
+    extras = upstream, stored.wrt, layouts, stored.threads, stored.broken
     return Case(stored.op, stored.dtype, stored.check, args, *extras)
 
 
@@ -83,6 +91,13 @@ def dump_value(value: Any) -> Any:
     )
 
 
+def load_argument(name: str, value: Any) -> Any:
+    try:
+        return load_value(value)
+    except (UsageError, msgspec.ValidationError) as error:
+        raise UsageError(f"{name}: {error}") from None
+
+
 def load_value(value: Any, depth: int = 0) -> Any:
     if depth > DEEPEST:
         raise UsageError(f"an argument is nested more than {DEEPEST} deep")
@@ -90,6 +105,9 @@ def load_value(value: Any, depth: int = 0) -> Any:
         return [load_value(item, depth + 1) for item in value]
     if not isinstance(value, dict):
         return value
+    value = {
+        key: lowered(v) if key in ("dtype", "float") else v for key, v in lower_keys(value).items()
+    }
     if value.keys() == {"tuple"} and isinstance(value["tuple"], list):
         return tuple(load_value(value["tuple"], depth))
     if value.keys() == {"float"} and value["float"] in ("nan", "inf", "-inf"):
@@ -131,6 +149,8 @@ def load_array(stored: StoredArray) -> Array:
         if stored.zlib is None:
             numbers = [float(n) if isinstance(n, str) else n for n in stored.values or []]
             flat = np.array(numbers, np.float64 if "float" in stored.dtype else dtype).astype(dtype)
+            if "float" not in stored.dtype and flat.tolist() != numbers:
+                raise ValueError("it has a value that the type cannot hold")
         else:
             stream = zlib.decompressobj()
             raw = stream.decompress(base64.b64decode(stored.zlib), (size + 1) * dtype.itemsize)

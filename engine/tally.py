@@ -11,7 +11,7 @@ from .judge import Accuracy
 from .ledger import Entry
 from .operator import Features, Operator
 from .options import Pair
-from .results import Cell, Coverage, Problem
+from .results import Cell, Coverage, Problem, status_of
 from .verdict import Oracle, Verdict
 from .vocabulary import CHECKS, Check, Kind, Status
 
@@ -52,7 +52,7 @@ def telling(problems: list[Problem]) -> list[Problem]:
 
 @dataclass(eq=False)
 class Sample:
-    """A case that was judged. It can be drawn again, so only its description is kept."""
+    """A case that failed. It can be drawn again, so only its description is kept."""
 
     origin: Recipe
     features: Features
@@ -86,9 +86,7 @@ class Count:
 
     @property
     def status(self) -> Status:
-        if self.cases:
-            return "fail" if self.failed else "known" if self.known else "pass"
-        return "unsupported" if self.unsupported and not self.skipped else "skipped"
+        return status_of(self.cases, self.failed, self.known, self.unsupported, self.skipped)
 
 
 @dataclass
@@ -98,6 +96,7 @@ class Tally:
     counts: defaultdict[tuple[str, Check], Count] = field(
         default_factory=lambda: defaultdict(Count)
     )
+    judged: list[Features] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
     hits: dict[Entry, Hits] = field(default_factory=dict)
     declined: set[Pair] = field(default_factory=set)
@@ -108,7 +107,8 @@ class Tally:
     def avoids(self, case: Features) -> bool:
         return self.losses >= CRASHES and (self.deadly or {}).items() <= case.items()
 
-    def add(self, origin: Recipe, oracle: Oracle, verdict: Verdict) -> None:
+    def add(self, origin: Recipe | None, oracle: Oracle, verdict: Verdict) -> None:
+        """`origin` is None for a stored case."""
         case = oracle.case
         count = self.counts[case.dtype, case.check]
         if verdict.skipped is not None:
@@ -135,7 +135,9 @@ class Tally:
                 hits.smallest = case, problem
         features = oracle.features
         problems = {symptom(p, features): p for p in telling(verdict.problems)[::-1]}
-        self.samples.append(Sample(origin, features, case.elements, problems))
+        self.judged.append(features)
+        if problems and origin is not None:
+            self.samples.append(Sample(origin, features, case.elements, problems))
         for problem in verdict.problems:
             if problem.kind in ("crash", "hang"):
                 self.losses += CRASHES if problem.kind == "hang" else 1
@@ -165,4 +167,4 @@ class Tally:
         )
 
     def coverage(self) -> Coverage:
-        return coverage(self.op, self.backend, (s.features for s in self.samples), self.declined)
+        return coverage(self.op, self.backend, self.judged, self.declined)

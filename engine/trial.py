@@ -35,9 +35,8 @@ def trial(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Ver
 
     @cache
     def judged_in(arithmetic: Arithmetic) -> Verdict:
-        passes = (Precision.of(case.dtype, sums, arithmetic.coordinate) for sums in arithmetic.sums)
         with np.errstate(all="ignore"):
-            return judge(oracle, replies, *passes)
+            return judge(oracle, replies, *precisions(case.dtype, arithmetic))
 
     def right_in(format: str, problem: Problem) -> bool:
         return all(p.output != problem.output for p in judged_in(Arithmetic(format)).problems)
@@ -71,6 +70,11 @@ def trial(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Ver
         # It may have written out of bounds, which must not be blamed on a later case.
         backend.refresh()
     return verdict
+
+
+def precisions(dtype: str, arithmetic: Arithmetic) -> list[Precision]:
+    """Of the forward pass, and of the backward."""
+    return [Precision.of(dtype, sums, arithmetic.coordinate) for sums in arithmetic.sums]
 
 
 def narrower(dtype: str, declared: Arithmetic) -> str | None:

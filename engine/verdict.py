@@ -57,6 +57,8 @@ class Verdict:
     skipped: str | None = None
     arrays: dict[str, Array] = field(default_factory=dict)
     """What the backend returned."""
+    refused: bool = False
+    """Whether it raised on an invalid call, as it should."""
 
     @property
     def judged(self) -> bool:
@@ -98,9 +100,11 @@ def judge(oracle: Oracle, replies: list[Message], p: Precision, backward: Precis
 
 def judge_refusal(oracle: Oracle, reply: Message) -> Verdict:
     if "outputs" not in reply:
-        return Verdict([] if "error" in reply else mishaps(reply, "out"))
+        return Verdict(refused=True) if "error" in reply else Verdict(mishaps(reply, "out"))
     message = f"accepted an invalid call: {oracle.op.refusal(oracle.case.args)}"
-    return Verdict([Problem("accepted", "out", message)])
+    out = reply["outputs"]["out"]
+    arrays = {"out": as_array(out)} if isinstance(out, Tensor) else {}
+    return Verdict([Problem("accepted", "out", message)], arrays=arrays)
 
 
 def mishaps(reply: Message, stage: str) -> list[Problem]:

@@ -1,6 +1,6 @@
 """The fixed words of the public contract, and how users may spell them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
 from ..adapters.native import FLOATS, INTEGERS
@@ -42,10 +42,6 @@ def chosen(what: str, words: Iterable[object], known: Sequence[str]) -> tuple[st
 def spelt(word: object) -> str:
     """A type may come as `np.float32`, `torch.float32` or `paddle.float32`."""
     return str(getattr(word, "__name__", word)).rpartition(".")[2]
-
-
-def in_words(conditions: Mapping[str, Sequence[str]]) -> str:
-    return ", ".join(f"{name} = {' or '.join(values)}" for name, values in conditions.items())
 
 
 def checks_named(words: Iterable[object]) -> tuple[Check, ...]:

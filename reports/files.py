@@ -2,43 +2,103 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 import msgspec
 
 from ..engine.errors import UsageError
-from ..engine.results import Results
+from ..engine.results import Finding, Results
+from .bug import bug_report
+from .entry import ledger_entry
 from .html import html
 from .junit import junit
 from .script import script
 
 
-def prepare(out: Path) -> None:
-    """Find out before a run, and not after it, that its results cannot be written."""
-    try:
-        (out / "repro").mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out).close()
-    except OSError as error:
-        raise UsageError(f"cannot write to {out}: {error.strerror}") from None
+class Folder:
+    """A hunt writes to it again and again."""
+
+    def __init__(self, out: Path) -> None:
+        """Finds out before a run, and not after it, that its results cannot be written."""
+        self.out = out
+        self.own: dict[str, Finding] | None = None
+        """The files under `repro/` that this has written, with the finding as it then was."""
+        with self.writing():
+            (out / "repro").mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=out).close()
+            self.found = {f"repro/{path.name}" for path in (out / "repro").iterdir()}
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise UsageError(f"cannot write to {self.out}: {error.strerror}") from None
+
+    def write(self, results: Results) -> None:
+        out, before = self.out, self.own or {}
+        with self.writing():
+            stale = self.cleared(results) if self.own is None else before.keys() - self.found
+            self.own = {name: finding for finding in results.findings for name in finding.files}
+            for finding in results.findings:
+                if not is_same(finding, before.get(finding.repro)):
+                    for name, text in files_of(finding, results):
+                        write_whole(out / name, text)
+            write_whole(out / "results.json", as_json(results))
+            write_whole(out / "junit.xml", junit(results))
+            write_whole(out / "report.html", html(results))
+            for name in stale - self.own.keys():
+                (out / name).unlink(missing_ok=True)
+
+    def cleared(self, results: Results) -> set[str]:
+        """The files that a run takes the place of. A hunt cannot be repeated, so it is kept."""
+        try:
+            earlier = msgspec.json.decode((self.out / "results.json").read_bytes(), type=Listing)
+        except (OSError, msgspec.DecodeError, RecursionError):
+            return set()
+        if earlier.command == "hunt":
+            stems = (f"hunt-{earlier.seed}{f'-{n}' * (n > 1)}" for n in count(1))
+            stem = next(stem for stem in stems if not (self.out / f"{stem}.json").exists())
+            for name in ("report.html", "results.json"):
+                if (path := self.out / name).exists():
+                    path.rename(path.with_stem(stem))
+        if not earlier.command == results.command == "run":
+            return set()
+        # Any other file there is the user's, or a hunt's.
+        return self.found & {name for f in earlier.findings for name in msgspec.structs.astuple(f)}
 
 
-def write(results: Results, out: Path) -> None:
-    prepare(out)
-    stale = earlier_files(out)
-    versions = {backend.name: backend.version for backend in results.backends}
-    contents = {}
-    for finding in results.findings:
-        contents[finding.repro] = script(finding, versions[finding.backend])
-        contents[finding.case] = as_json(finding.stored)
-    contents |= {"junit.xml": junit(results), "report.html": html(results)}
-    contents["results.json"] = as_json(results)
-    try:
-        for name, text in contents.items():
-            write_whole(out / name, text)
-        for name in stale - contents.keys():
-            (out / name).unlink(missing_ok=True)
-    except OSError as error:
-        raise UsageError(f"cannot write to {out}: {error.strerror}") from None
+class Listed(msgspec.Struct):
+    repro: str
+    case: str
+    bug_report: str | None = None
+    ledger_entry: str | None = None
+
+
+class Listing(msgspec.Struct):
+    findings: list[Listed]
+    seed: int = 0
+    command: str = "run"
+
+
+def is_same(finding: Finding, earlier: Finding | None) -> bool:
+    """Its count of failures is in none of its own files."""
+    return earlier is not None and finding == msgspec.structs.replace(
+        earlier, failures=finding.failures
+    )
+
+
+def files_of(finding: Finding, results: Results) -> Iterator[tuple[str, str]]:
+    backend = results.backend(finding.backend)
+    yield finding.case, as_json(finding.stored)
+    yield finding.repro, script(finding, backend.version)
+    if finding.bug_report:
+        yield finding.bug_report, bug_report(finding, results)
+    if finding.ledger_entry:
+        yield finding.ledger_entry, ledger_entry(finding, backend)
 
 
 def as_json(value: object) -> str:
@@ -53,22 +113,3 @@ def write_whole(path: Path, text: str) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-class Listed(msgspec.Struct):
-    repro: str
-    case: str
-
-
-class Listing(msgspec.Struct):
-    findings: list[Listed]
-
-
-def earlier_files(out: Path) -> set[str]:
-    """What the last run put under `repro/`. Any other file there is the user's, and stays."""
-    try:
-        listing = msgspec.json.decode((out / "results.json").read_bytes(), type=Listing)
-    except (OSError, msgspec.DecodeError, RecursionError):
-        return set()
-    names = {name for finding in listing.findings for name in (finding.repro, finding.case)}
-    return {name for name in names if Path(name).parent == Path("repro") and (out / name).is_file()}

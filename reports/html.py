@@ -5,14 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..engine.results import Cell, Results, Worst
-from ..engine.stored import load_case
 from ..engine.vocabulary import CHECKS, DTYPES, Status
-from .script import script
-from .terminal import counted, verdict
-from .text import KINDS, call_lines, remarks
+from .pages import template
+from .terminal import verdict
 
 GRAVEST_FIRST: tuple[Status, ...] = ("fail", "known", "pass", "skipped", "unsupported")
 MARKS = {"fail": "✗", "known": "!", "pass": "✓", "skipped": "…", "unsupported": "–"}
@@ -55,28 +52,17 @@ def figure(number: float | None) -> str:
 
 
 def html(results: Results) -> str:
-    environment = Environment(
-        loader=PackageLoader(f"{__package__}.templates", ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"share": share, "figure": figure, "counted": counted}
     cells = defaultdict(list)
     for cell in sorted(results.cells, key=lambda c: (DTYPES.index(c.dtype), CHECKS.index(c.check))):
         cells[cell.op, cell.backend, cell.dtype].append(cell)
-    return environment.get_template("report.html.jinja").render(
+    return template("report").render(
         results=results,
         verdict=verdict(results),
         ops=list(dict.fromkeys(cell.op for cell in results.cells)),
         dtypes=[dtype for dtype in DTYPES if any(cell.dtype == dtype for cell in results.cells)],
         squares={key: Square(found) for key, found in cells.items()},
         versions={backend.name: backend.version for backend in results.backends},
-        defects={defect.id: defect for defect in results.defects},
         marks=MARKS,
-        kinds=KINDS,
-        call_lines=lambda finding: call_lines(load_case(finding.stored)),
-        remarks=remarks,
-        script=script,
+        share=share,
+        figure=figure,
     )

@@ -22,6 +22,8 @@ from ..reference.arguments import Array
 from .text import headline, nested
 
 HANG_SECONDS = 30
+FEW = 12
+"""More elements than this are written as a formula, if there is one."""
 
 SUPERVISOR = """\
 if "--child" not in sys.argv:  # The call is made in a child, as it does not come back.
@@ -79,11 +81,33 @@ def array_source(x: Array) -> str:
     x = x.astype(np.float32) if x.dtype.name == "bfloat16" else x
     if x.size == 0 or (x.size > 4 and not any(x.tobytes())):
         return f'np.zeros({x.shape}, "{x.dtype}")'
+    if x.size > FEW and (formula := as_formula(x)):
+        return formula
     if x.size > LISTED:
         raw = f'zlib.decompress(base64.b64decode("{packed(x)}"))'
         return f'np.frombuffer({raw}, "{x.dtype}").reshape{x.shape}.copy()'
-    elements = re.sub(r"\b(nan|inf)\b", r"np.\1", nested(x))
-    return f'np.array({elements}, "{x.dtype}")'
+    return f'np.array({literal(x)}, "{x.dtype}")'
+
+
+def literal(x: Array) -> str:
+    return re.sub(r"\b(nan|inf)\b", r"np.\1", nested(x))
+
+
+def as_formula(x: Array) -> str | None:
+    """For the arrays that shrinking leaves: constant, counting, or zero but for a few elements."""
+    flat, dtype = x.ravel(), f'"{x.dtype}"'
+    bits = flat.view(f"u{x.itemsize}")
+    if (bits == bits[0]).all():
+        return f"np.full({x.shape}, {literal(flat[0, ...])}, {dtype})"
+    if (np.arange(1, x.size + 1) % 128).astype(x.dtype).tobytes() == flat.tobytes():
+        counting = f"np.arange(1, {x.size + 1})"
+        counting = f"({counting} % 128)" if x.size > 127 else counting
+        return f"{counting}.astype({dtype}).reshape{x.shape}"
+    if len(used := np.flatnonzero(bits)) <= min(FEW, x.size // 4):
+        zeros = f"np.zeros({x.size - len(used)}, {dtype})"
+        places = (used - np.arange(len(used))).tolist()
+        return f"np.insert({zeros}, {places}, {literal(flat[used])}).reshape{x.shape}"
+    return None
 
 
 def tensor_lines(name: str, x: Array, layout: str | None, dialect: Dialect) -> list[str]:

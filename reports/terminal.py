@@ -1,33 +1,16 @@
-"""The progress bar, and the summary that ends a run."""
+"""The summary that ends a run."""
 
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from ..engine.results import Results
-from .text import described
+from .text import counted, described, headline
 
 MOST_SHOWN = 10
-
-
-@contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None]]:
-    console = Console(stderr=True)
-    columns = "judging", BarColumn(), MofNCompleteColumn(), "cases", TimeElapsedColumn()
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def verdict(results: Results) -> str:
@@ -39,14 +22,19 @@ def verdict(results: Results) -> str:
 
 
 def summary(results: Results, out: Path) -> Iterator[str]:
-    versions = {backend.name: backend.version for backend in results.backends}
-    new = results.new_findings
-    for finding in new[:MOST_SHOWN]:
-        yield described(finding, versions[finding.backend])
+    # Whoever replays a case wants to see how it fails, known or not.
+    listed = results.findings if results.command == "replay" else results.new_findings
+    for finding in listed[:MOST_SHOWN]:
+        yield described(finding, results.backend(finding.backend).version)
+        if finding.defect:
+            yield f"  Known as {finding.defect}."
         yield f"  python {shlex.quote(str(out / finding.repro))}\n"
-    if len(new) > MOST_SHOWN:
-        yield f"… and {len(new) - MOST_SHOWN} more in the report.\n"
+    if rest := listed[MOST_SHOWN:]:
+        yield f"… and {len(rest)} more in the report:"
+        yield "".join(f"  {headline(finding)}\n" for finding in rest)
     yield from totals(results, out)
+    if any(finding.bug_report for finding in results.new_findings):
+        yield f"Bug reports, stored cases and ledger entries: {out / 'repro'}"
 
 
 def totals(results: Results, out: Path) -> Iterator[str]:
@@ -68,8 +56,12 @@ def totals(results: Results, out: Path) -> Iterator[str]:
     yield f"Report: {out / 'report.html'}"
 
 
-def print_summary(results: Results, out: Path) -> None:
+def print_lines(lines: Iterable[str]) -> None:
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    for line in summary(results, out):
-        # A terminal that is not UTF-8 gets a question mark, and not an exception.
-        console.print(line.encode(console.encoding, "replace").decode(console.encoding))
+    for line in lines:
+        console.print(encodable(line, console))
+
+
+def encodable(line: str, console: Console) -> str:
+    """A terminal that is not UTF-8 gets a question mark, and not an exception."""
+    return line.encode(console.encoding, "replace").decode(console.encoding)

@@ -8,7 +8,7 @@ from ..engine.backend import source
 from ..engine.case import UPSTREAM, Case
 from ..engine.results import Finding
 from ..engine.stored import load_case, plain_numbers
-from ..engine.vocabulary import in_words
+from .diagnosis import remarks, trace_lines
 
 SHOWN = 24
 """A tensor with more elements than this is shown by its shape."""
@@ -57,17 +57,12 @@ def call_lines(case: Case) -> list[str]:
     return lines + [f"with {case.threads} threads"] * (case.threads > 1)
 
 
-def remarks(finding: Finding) -> list[str]:
-    lines = [f"{name} {opinion}." for name, opinion in finding.others.items()]
-    if finding.problem.right_in:
-        lines.append(
-            f"This is lost precision: the value would be right for {finding.problem.right_in}."
-        )
-    if finding.trigger:
-        lines.append(f"Only with {in_words(finding.trigger)}.")
-    return lines
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def described(finding: Finding, version: str = "") -> str:
+def described(finding: Finding, version: str = "", traced: bool = False) -> str:
     lines = [*call_lines(load_case(finding.stored)), finding.message, *remarks(finding)]
+    if traced and (steps := trace_lines(finding.explanation.trace)):
+        lines += ["In the reference:", *(f"  {step}" for step in steps)]
     return "\n  ".join([headline(finding, version), *lines])

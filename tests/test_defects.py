@@ -10,7 +10,7 @@ from drawing import allows, expect
 
 from opdiff.cases import catalogue
 from opdiff.engine.features import features, satisfies
-from opdiff.engine.findings import write_up
+from opdiff.engine.findings import noted
 from opdiff.engine.frameworks import open_backends
 from opdiff.engine.ledger import read_ledger
 from opdiff.engine.specs import Spec
@@ -99,10 +99,7 @@ def script_for(entry):
     finally:
         backend.runner.close()
     assert verdict.known, "the stored case no longer shows the defect"
-    found = write_up(
-        op, backend, [], entry.case, verdict.known[0][0], dtypes=[], failures=1, trigger={}
-    )
-    return script(found)
+    return script(noted(op, backend.name, backend.target, entry.case, verdict.known[0][0]))
 
 
 # These depend on the processor's vector instructions, or on what lies around in memory.

@@ -1,0 +1,1 @@
+"""For each family: how to trace an element, and the mistakes that its kernels usually make."""

@@ -1,0 +1,109 @@
+"""Putting the outcomes of a run's parts together."""
+
+import platform
+from collections import Counter
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+
+from .coverage import merged
+from .examine import Selection
+from .results import SCHEMA, BackendInfo, Cell, Finding, Outcome, Results, Worst, status_of
+from .vocabulary import CHECKS, DTYPES
+
+Part = tuple[list[BackendInfo], Outcome]
+
+
+def assemble(
+    parts: Iterable[Part],
+    selection: Selection,
+    seconds: float,
+    complete: bool,
+) -> Results:
+    whole = Outcome()
+    backends: dict[str, BackendInfo] = {}
+    for infos, outcome in parts:
+        backends |= {info.name: info for info in infos}
+        whole.cells += outcome.cells
+        whole.findings += outcome.findings
+        whole.defects += outcome.defects
+        whole.coverage += outcome.coverage
+    return Results(
+        schema=SCHEMA,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        seed=selection.seed,
+        examples=selection.examples,
+        seconds=round(seconds, 1),
+        complete=complete,
+        versions=versions(),
+        backends=list(backends.values()),
+        cells=merged_cells(whole.cells),
+        findings=sorted(distinct(whole.findings), key=lambda finding: finding.known),
+        defects=list({(d.id, d.op, d.backend): d for d in whole.defects}.values()),
+        coverage=merged(whole.coverage),
+    )
+
+
+def distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """Under pytest each check is a test of its own, so one defect can come from several."""
+    kept: dict[tuple[str, ...], Finding] = {}
+    for finding in sorted(findings, key=lambda f: CHECKS.index(f.check)):
+        key = (finding.op, finding.backend, finding.defect or finding.id)
+        if (other := kept.get(key)) is not None:
+            finding = seen_in(other, finding.dtypes, other.failures + finding.failures)
+        kept[key] = finding
+    return [kept[key] for key in sorted(kept, key=lambda key: key[:2])]
+
+
+def seen_in(finding: Finding, more: Collection[str], failures: int) -> Finding:
+    dtypes = tuple(dtype for dtype in DTYPES if dtype in finding.dtypes or dtype in more)
+    return msgspec.structs.replace(finding, dtypes=dtypes, failures=failures)
+
+
+def versions() -> dict[str, str]:
+    packages = {name: version(name) for name in ("opdiff", "numpy", "hypothesis")}
+    system = f"{platform.system()} {platform.machine()}"
+    machine = {"python": platform.python_version(), "platform": system}
+    return packages | machine | {"processor": processor()}
+
+
+def processor() -> str:
+    """Kernels choose their code by the vector instructions that it has."""
+    with suppress(OSError, KeyError):
+        lines = Path("/proc/cpuinfo").read_text().partition("\n\n")[0].splitlines()
+        about = {key.strip(): value for key, _, value in (line.partition(":") for line in lines)}
+        widest = [name.upper() for name in ("avx512f", "avx2") if name in about["flags"].split()]
+        return ", ".join([about["model name"].strip(), *widest[:1]])
+    return platform.processor() or platform.machine()
+
+
+def merged_cells(cells: Iterable[Cell]) -> list[Cell]:
+    whole: dict[tuple[str, ...], Cell] = {}
+    for cell in cells:
+        key = (cell.op, cell.backend, cell.dtype, cell.check)
+        whole[key] = both(whole[key], cell) if key in whole else cell
+    return list(whole.values())
+
+
+def both(a: Cell, b: Cell) -> Cell:
+    def worse(*found: Worst | None) -> Worst | None:
+        return max(filter(None, found), key=lambda worst: worst.rank, default=None)
+
+    cell = msgspec.structs.replace(
+        a,
+        cases=a.cases + b.cases,
+        failed=a.failed + b.failed,
+        known=a.known + b.known,
+        unsupported=dict(Counter(a.unsupported) + Counter(b.unsupported)),
+        skipped=dict(Counter(a.skipped) + Counter(b.skipped)),
+        elements=a.elements + b.elements,
+        not_judged=a.not_judged + b.not_judged,
+        worst=worse(a.worst, b.worst),
+        worst_passing=worse(a.worst_passing, b.worst_passing),
+    )
+    counts = cell.cases, cell.failed, cell.known, cell.unsupported, cell.skipped
+    return msgspec.structs.replace(cell, status=status_of(*counts))

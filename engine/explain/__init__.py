@@ -1,0 +1,1 @@
+"""Why a result is wrong: a trace, a diagnosis and pictures."""

@@ -1,0 +1,82 @@
+"""One stored case in full: what each backend makes of it, and the reference's way to the answer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..assemble import assemble
+from ..backend import Backend
+from ..case import Case
+from ..job import Job
+from ..judge import allowed_answers, element_name, listed, shown
+from ..operator import Operator
+from ..replay import replay
+from ..results import Element, Explanation, Results
+from ..trial import precisions, trial
+from ..verdict import Oracle
+from .diagnosis import traced
+
+
+@dataclass(frozen=True)
+class Account:
+    case: Case
+    results: Results
+    passes: dict[str, str]
+    """What each backend without a finding did."""
+    reference: Explanation
+    """The trace of the worst element, if no finding has one."""
+    refusal: str | None
+    """Why the call is invalid, if it is."""
+
+
+def account(job: Job, case: Case) -> Account:
+    op, backends = job.load(case.op), list(job.open().values())
+    try:
+        outcome = replay([case], backends, job.ledger, job.load)
+        failing = {finding.backend for finding in outcome.findings}
+        passed = {b.name: passing(op, case, b) for b in backends if b.name not in failing}
+    finally:
+        for backend in backends:
+            backend.runner.close()
+    reference = Explanation()
+    if case.broken is None and not any(f.explanation.trace for f in outcome.findings):
+        with np.errstate(all="ignore"):
+            out = op.reference(**case.args)
+        first = Element("out", (0,) * out.ndim) if out.size else None
+        if element := next((element for _, element in passed.values() if element), first):
+            reference = traced(op, case, element)
+    results = assemble([([b.info for b in backends], outcome)], job.selection, 0, complete=True)
+    passes = {name: words for name, (words, _) in passed.items()}
+    return Account(case, results, passes, reference, op.refusal(case.args))
+
+
+def passing(op: Operator, case: Case, backend: Backend) -> tuple[str, Element | None]:
+    """In words; and the element whose error takes the largest share of its bound."""
+    oracle = Oracle(op, case)
+    verdict = trial(oracle, backend)
+    if not verdict.judged:
+        return f"was not judged ({verdict.unsupported or verdict.skipped})", None
+    if not verdict.clean:
+        return "passed once, and failed the second time", None
+    if verdict.refused:
+        return "refuses the call, as it should", None
+    forward, backward = precisions(case.dtype, backend.target.arithmetic(op, case.dtype))
+    candidates = []
+    with np.errstate(all="ignore"):
+        for name, got in verdict.arrays.items():
+            expected = oracle.forward(forward) if name == "out" else oracle.backward(backward)[name]
+            if got.size and got.shape == expected.value.shape:
+                share = abs(got.astype(np.float64) - expected.value) / expected.error
+                # Beyond its bound, an element that passed took another allowed answer.
+                share = np.where(share <= 1, share, 0)
+                at = int(share.argmax())
+                element = Element(name, tuple(map(int, np.unravel_index(at, got.shape))))
+                words = (
+                    f"{element_name(element)} = {shown(got.flat[at], got.dtype.name)}, "
+                    f"expected {listed(allowed_answers(expected, at))}"
+                )
+                candidates.append((float(share.flat[at]), words, element))
+    if not candidates:
+        return "agrees with the reference", None
+    _, words, element = max(candidates, key=lambda candidate: candidate[0])
+    return f"agrees with the reference; its worst element is {words}", element

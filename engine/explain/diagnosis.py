@@ -1,0 +1,146 @@
+"""From one result of a backend to its explanation."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from msgspec.structs import replace
+
+from ...adapters.native import Arithmetic
+from ...reference.arguments import Array, is_floating
+from ...reference.bounds.expected import Expected
+from ...reference.bounds.precision import FORMATS, Precision
+from ..backend import Backend
+from ..case import UPSTREAM, Case
+from ..judge import TOO_WIDE
+from ..operator import Operator
+from ..results import Element, Explanation, Problem, Trace
+from ..trial import precisions, trial
+from ..verdict import Oracle
+from .maps import maps
+from .mixups import Observation, fitting
+from .slope import own_slope
+from .terms import trace_gradient
+
+LOWER = ("float32", "tf32", "bfloat16")
+GROSS = 16
+"""Where there is no lower format, an error of this many bounds is more than sloppy rounding."""
+MOST_RELATED = 6
+LARGE = 20_000
+"""A case with more elements than this is refilled only once."""
+
+
+def explain(
+    op: Operator, backend: Backend, case: Case, problem: Problem, related: Iterable[Case] = ()
+) -> Explanation:
+    """`related` are other failing cases that seem to have the same cause."""
+    if problem.kind not in ("value", "shape", "accepted"):
+        return Explanation()
+    with np.errstate(all="ignore"):
+        return Diagnosis(op, backend, case, problem.output).of(problem, related)
+
+
+def traced(op: Operator, case: Case, element: Element) -> Explanation:
+    """The reference's side alone."""
+    args, steps = op.complete(case.args), None
+    with np.errstate(all="ignore"):
+        if element.output != "out":
+            steps, index = trace_gradient(op, case, element)
+            if index is None:
+                return Explanation(steps)
+        else:
+            index = element.index
+        trace = op.explainer.trace(args, index)
+        if steps is not None:
+            trace = Trace(steps.steps + trace.steps, steps.table)
+        return Explanation(trace, arrows=op.explainer.arrows(args, index))
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    op: Operator
+    backend: Backend
+    case: Case
+    output: str
+
+    def of(self, problem: Problem, related: Iterable[Case]) -> Explanation:
+        seen = next(self.observed([self.case]), None)
+        if seen is None:
+            return Explanation()
+        refills = list(self.observed(self.refilled()))
+        others = list(islice(self.observed(related), MOST_RELATED))
+        mixups = fitting(seen, refills, others)
+        found = self.pictured(problem.elements[-1], seen) if problem.elements else Explanation()
+        if problem.kind != "value":
+            return replace(found, mixups=mixups)
+        if self.output != "out":
+            arrays = trial(Oracle(self.op, self.case), self.backend).arrays
+            got = sum(float(arrays[e.output][e.index]) for e in problem.elements)
+            right = float(problem.answers[0].value)
+            slope = own_slope(self.op, self.backend, self.case, problem.elements, got, right)
+            found = replace(found, slope=slope)
+        if mixups or len(problem.elements) > 1:
+            return replace(found, mixups=mixups, nature="formula")
+        return self.with_nature(found, problem, seen, refills)
+
+    def precision(self, case: Case, arithmetic: Arithmetic | None = None) -> Precision:
+        declared = arithmetic or self.backend.target.arithmetic(self.op, case.dtype)
+        return precisions(case.dtype, declared)[self.output != "out"]
+
+    def expected(self, p: Precision) -> Expected:
+        oracle = Oracle(self.op, self.case)
+        return oracle.forward(p) if self.output == "out" else oracle.backward(p)[self.output]
+
+    def observed(self, cases: Iterable[Case]) -> Iterator[Observation]:
+        for case in cases:
+            sent = case.forward_only().reclassified() if self.output == "out" else case
+            got = trial(Oracle(self.op, sent), self.backend).arrays.get(self.output)
+            if got is not None and (is_floating(got) or got.dtype.kind in "biu"):
+                yield Observation(self.op, case, self.output, got, self.precision(case))
+
+    def refilled(self) -> Iterator[Case]:
+        """The same call with random data in one argument, and in all."""
+        case, rng = self.case, np.random.default_rng(0)
+        names = [
+            name
+            for name in (*self.op.differentiable, UPSTREAM)
+            if name in case.tensors and case.layouts.get(name) != "expanded"
+        ]
+
+        def random(x: Array) -> Array:
+            values = rng.uniform(-1, 1, x.shape) if is_floating(x) else rng.integers(0, 6, x.shape)
+            return np.asarray(values).astype(x.dtype)
+
+        few = [] if case.elements > LARGE else [*([name] for name in names), names, names, names]
+        for chosen in [names, *few] if names else []:
+            yield case.with_tensors({name: random(case.tensors[name]) for name in chosen})
+
+    def pictured(self, element: Element, seen: Observation) -> Explanation:
+        expected = self.expected(seen.precision)
+        if expected.value.shape != seen.got.shape:
+            return Explanation()
+        return replace(traced(self.op, self.case, element), maps=maps(element, seen.got, expected))
+
+    def with_nature(
+        self, found: Explanation, problem: Problem, seen: Observation, refills: list[Observation]
+    ) -> Explanation:
+        """Lost precision fits a lower format on any data, and a wrong formula fits none."""
+        finite = problem.finite and np.isfinite(float(problem.answers[0].value))
+        if self.case.dtype not in FORMATS or not finite:
+            return found
+        digits = seen.precision.accumulate.digits
+        own = [self.case.dtype] if self.case.dtype in ("float16", "bfloat16") else LOWER
+        lower = [format for format in own if FORMATS[format].digits < digits]
+        for format in lower:
+            p = self.precision(self.case, Arithmetic(format))
+            expected = self.expected(p)
+            if expected.value.shape != seen.got.shape:
+                return found
+            if expected.error[problem.elements[0].index] > TOO_WIDE * expected.scale:
+                return found
+            if all(each.fits(each.right, p) for each in (seen, *refills)):
+                return replace(found, nature="precision", right_in=format)
+        got, answer = float(seen.got[problem.elements[0].index]), problem.answers[0]
+        gross = abs(got - float(answer.value)) > GROSS * answer.bound
+        return replace(found, nature="formula") if lower or gross else found

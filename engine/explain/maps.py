@@ -1,0 +1,39 @@
+"""The plane of an output that a picture shows."""
+
+import numpy as np
+
+from ...reference.arguments import Array
+from ...reference.bounds.expected import Expected
+from ..explainer import around, as_rows, place
+from ..judge import label, right_elements
+from ..results import Element, Maps
+
+FEWEST = 3
+"""Fewer elements than this are quicker to read as numbers."""
+
+
+def maps(element: Element, got: Array, expected: Expected) -> Maps | None:
+    """Through the element, along the last two axes that are longer than 1."""
+    long = [axis for axis, length in enumerate(got.shape) if length > 1][-2:]
+    window = {axis: around(element.index[axis], got.shape[axis]) for axis in long}
+    at = tuple(window.get(axis, i) for axis, i in enumerate(element.index))
+    if got[at].size < FEWEST:
+        return None
+
+    def plane(x: Array) -> Array:
+        return np.atleast_2d(x[at])
+
+    seen, wrong = plane(got), ~plane(right_elements(got, expected))
+    error = abs(seen.astype(np.float64) - plane(expected.value))
+    rows, columns = ([slice(0, 1)] + [window[axis] for axis in long])[-2:]
+    row, column = ([0] + [element.index[axis] for axis in long])[-2:]
+    parts = (f"{i.start}:{i.stop}" if isinstance(i, slice) else i for i in at)
+    return Maps(
+        place(label(element.output), parts),
+        (rows.start, columns.start),
+        (row, column),
+        as_rows(plane(expected.value)),
+        as_rows(seen),
+        as_rows(np.where(np.isfinite(error) | wrong, error, 0)),
+        tuple(map(tuple, wrong.tolist())),
+    )

@@ -1,0 +1,174 @@
+"""Which of the usual mistakes gives the very result that a backend returned."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ...reference.arguments import Array
+from ...reference.bounds.expected import Expected
+from ...reference.bounds.precision import Precision
+from ..case import UPSTREAM, Case
+from ..explainer import Args, Mixup, Move
+from ..judge import judge_output
+from ..layouts import as_tensor, laid_out
+from ..operator import REFUSALS, Operator
+
+PAIRED_UP_TO = 500
+"""Two mistakes at once are tried only on a case with no more elements than this."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A call as a kernel with some mistakes understands it."""
+
+    args: Args
+    upstream: Array | None
+    says: tuple[str, ...] = ()
+    sources: Mapping[str, Array | None] = field(default_factory=dict)
+    """For an argument that was moved, the flat position of each element. None if replaced."""
+    out: tuple[Move, ...] = ()
+
+    def after(self, mixup: Mixup) -> "Reading":
+        args, sources = {**self.args, **mixup.changes}, dict(self.sources)
+        upstream = args.pop(UPSTREAM, self.upstream)
+        sources |= dict.fromkeys(mixup.changes)
+        for name in mixup.moves.keys() - {"out"}:
+            x, move = args[name], mixup.moves[name]
+            source = sources.get(name, np.arange(x.size).reshape(x.shape))
+            args[name], sources[name] = move(x), None if source is None else move(source)
+        out = (*self.out, mixup.moves["out"]) if "out" in mixup.moves else self.out
+        return Reading(args, upstream, (*self.says, mixup.says), sources, out)
+
+    def written(self, x: Array) -> Array:
+        for move in self.out:
+            x = move(x)
+        return x
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One output of a backend, for one case."""
+
+    op: Operator
+    case: Case
+    output: str
+    got: Array
+    precision: Precision
+
+    @cached_property
+    def right(self) -> Reading:
+        return Reading(self.op.complete(self.case.args), self.case.upstream)
+
+    def mixups(self, reading: Reading) -> Iterator[Mixup]:
+        explainer, case = self.op.explainer, self.case
+        # An invalid call, or one with a mistake in it, may be beyond a family's own functions.
+        with contextlib.suppress(*REFUSALS):
+            if case.broken is not None:
+                yield from () if reading.says else explainer.leniencies(reading.args)
+                return
+            if not reading.says:
+                yield from general_mixups(case, self.output)
+            yield from explainer.mixups(reading.args)
+
+    def readings(self, mistakes: int) -> Iterator[Reading]:
+        if mistakes == 0:
+            yield self.right
+            return
+        for reading in self.readings(mistakes - 1):
+            for mixup in self.mixups(reading):
+                with contextlib.suppress(*REFUSALS):
+                    yield reading.after(mixup)
+
+    def reading(self, says: Sequence[str]) -> Reading | None:
+        """None if these mistakes cannot be made in this call."""
+        reading = self.right
+        for words in says:
+            mixup = next((m for m in self.mixups(reading) if m.says == words), None)
+            if mixup is None:
+                return None
+            reading = reading.after(mixup)
+        return reading
+
+    def expected(self, reading: Reading, p: Precision) -> Expected:
+        shape = self.op.reference(**reading.args).shape
+        if self.output == "out":
+            if np.prod(shape) != self.got.size:
+                raise ValueError("another size")
+            return self.op.expect(p, **reading.args).map(reading.written)
+        assert reading.upstream is not None and self.op.expect_gradient is not None
+        source = reading.written(np.arange(np.prod(shape, dtype=int)).reshape(shape))
+        if source.shape != reading.upstream.shape:
+            raise ValueError("another shape")
+        upstream = sent_back(reading.upstream, source, shape)
+        gradients = self.op.expect_gradient(p, upstream, **reading.args)
+        if self.output not in reading.sources:
+            return gradients[self.output]
+        if (moved := reading.sources[self.output]) is None:
+            raise ValueError("the argument was replaced")
+        found, shape = gradients[self.output], self.right.args[self.output].shape
+        value, size, error, count = (
+            sent_back(x, moved, shape)
+            for x in (found.value, abs(found.value), found.error, np.ones(moved.shape))
+        )
+        return Expected(
+            value, error + count * p.unit * size, np.zeros(shape, np.uint8), found.scale
+        )
+
+    def fits(self, reading: Reading, p: Precision | None = None) -> bool:
+        try:
+            expected = self.expected(reading, p or self.precision)
+        except REFUSALS:
+            return False
+        problems, accuracy = judge_output(self.output, self.got, self.got.dtype.name, expected)
+        return not problems and accuracy.judged > accuracy.not_judged
+
+
+def sent_back(values: Array, source: Array, shape: tuple[int, ...]) -> Array:
+    """The gradient of a move: each value is added at the position that it came from."""
+    size = int(np.prod(shape))
+    return np.bincount(source.ravel(), values.astype(np.float64).ravel(), size).reshape(shape)
+
+
+def general_mixups(case: Case, output: str) -> Iterator[Mixup]:
+    """Those that a kernel of any operator can make."""
+    for name, layout in case.layouts.items():
+        x = case.tensors[name]
+        dense = laid_out(x, layout)[0][as_tensor(x, layout).offset :][: x.size]
+        if dense.size == x.size:
+            says = f"the strides of {name} are ignored, and its memory is read in order"
+            yield Mixup(says, {name: dense.reshape(x.shape)})
+    if output != "out" and case.upstream is not None:
+        yield Mixup(
+            "the upstream gradient is taken to be all ones", {UPSTREAM: np.ones_like(case.upstream)}
+        )
+        yield Mixup("the gradient has the wrong sign", {UPSTREAM: -case.upstream})
+
+
+def fitting(
+    seen: Observation, refills: Sequence[Observation], related: Sequence[Observation]
+) -> tuple[str, ...]:
+    """The mistakes that fit best.
+
+    Many a mistake fits a small case by chance. So it must also fit `refills`, which are the same
+    call on other data, and most of the `related` failures in which it can be made.
+    """
+
+    def verdicts(says: Sequence[str], others: Sequence[Observation]) -> Iterator[bool]:
+        for other in others:
+            if (reading := other.reading(says)) is not None:
+                yield other.fits(reading)
+
+    for mistakes in (1, 2) if seen.case.elements <= PAIRED_UP_TO else (1,):
+        scores: dict[frozenset[str], tuple[int, str]] = {}
+        for reading in filter(seen.fits, seen.readings(mistakes)):
+            if frozenset(reading.says) not in scores and all(verdicts(reading.says, refills)):
+                found = list(verdicts(reading.says, related))
+                if 2 * sum(found) >= len(found):
+                    scores[frozenset(reading.says)] = sum(found), "; and ".join(reading.says)
+        if scores:
+            best = max(score for score, _ in scores.values())
+            return tuple(says for score, says in scores.values() if score == best)
+    return ()

@@ -1,0 +1,87 @@
+"""What a family supplies so that its failures can be explained, and the words to do it in."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ..reference.arguments import Array
+from .results import Arrows, Rows, Trace
+
+Args = Mapping[str, Any]
+"""A call's complete arguments."""
+Index = tuple[int, ...]
+Move = Callable[[Array], Array]
+"""Rearranges or repeats the elements of an array, whatever they hold."""
+
+MOST_TERMS, MOST_LISTED = 16, 27
+PICTURED = 12
+"""The longest side of a picture, in elements."""
+
+
+@dataclass(frozen=True)
+class Mixup:
+    """A usual mistake, as the other call that a kernel with that mistake really computes."""
+
+    says: str
+    changes: Args = field(default_factory=dict)
+    moves: Mapping[str, Move] = field(default_factory=dict)
+    """For arguments that are read in the wrong order, and for "out" if it is written so."""
+
+
+@dataclass(frozen=True)
+class Explainer:
+    trace: Callable[[Args, Index], Trace]
+    """How the reference arrives at one element of the output."""
+    mixups: Callable[[Args], Iterable[Mixup]] = lambda args: ()
+    """The likeliest first."""
+    leniencies: Callable[[Args], Iterable[Mixup]] = lambda args: ()
+    """The valid calls that an invalid one may have been taken for."""
+    arrows: Callable[[Args, Index], Arrows | None] = lambda args, index: None
+    phrases: Mapping[str, str] = field(default_factory=dict)
+    """Features in words that can follow "with". `{}` stands for the values of an option."""
+
+
+def other_values(args: Args, name: str, values: Iterable[Any]) -> Iterable[Mixup]:
+    given = args[name]
+    for value in values:
+        if value != given and (value or given):
+            yield Mixup(f"{name}={value!r} in place of {given!r}", {name: value})
+
+
+def number(value: Any, digits: int = 7) -> str:
+    item = np.asarray(value).item()
+    return f"{item:.{digits}g}" if isinstance(item, float) else str(item)
+
+
+def numbers(values: Iterable[Any]) -> str:
+    texts = [number(value) for value in islice(values, MOST_LISTED + 1)]
+    return f"[{', '.join(texts[:MOST_LISTED] + ['…'] * (len(texts) > MOST_LISTED))}]"
+
+
+def place(name: str, index: Iterable[Any]) -> str:
+    inside = ",".join(map(str, index))
+    return f"{name}[{inside}]" if inside else name
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> Rows:
+    """The first few rows, with numbers as text."""
+    kept = [
+        tuple(cell if isinstance(cell, str) else number(cell) for cell in row)
+        for row in islice(rows, MOST_TERMS + 1)
+    ]
+    if len(kept) > MOST_TERMS:
+        kept[-1] = ("…",) * len(headings)
+    return (tuple(headings), *kept) if kept else ()
+
+
+def around(centre: int, length: int) -> slice:
+    """The part of an axis that a picture shows."""
+    start = max(min(centre - PICTURED // 2, length - PICTURED), 0)
+    return slice(start, min(start + PICTURED, length))
+
+
+def as_rows(plane: Array) -> Rows:
+    return tuple(tuple(number(value, 3) for value in row) for row in plane)

@@ -1,0 +1,1 @@
+"""Looking for faults until the time is up."""

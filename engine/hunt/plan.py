@@ -1,0 +1,119 @@
+"""Where a hunt looks next: at what it has explored least."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from random import Random
+from typing import Any
+
+from .. import generate
+from ..generate import Recipe
+from ..job import Job
+from ..operator import Operator
+from ..options import Scope
+from ..vocabulary import Check
+
+FIRST_BATCH, BATCH = 16, 96
+"""A short first visit gives even a brief hunt a look at everything."""
+CANDIDATES = 2
+BARREN = 0.05
+"""The share of its cases that a ground still gets where the backends decline all of them."""
+EARLY = {"forward": 0, "gradient": 1, "invalid": 2, "layout": 3, "special": 3}
+
+Spot = tuple[str, Any, str, Any]
+"""A kind of size, layout or special value, together with the value of one option."""
+
+
+@dataclass(eq=False)
+class Ground:
+    """One operator, check and dtype."""
+
+    op: str
+    check: Check
+    dtype: str
+    share: int
+    """Its cases in a default run, which follow from how much there is to explore."""
+    visits: int = 0
+    tried: int = 0
+    judged: int = 0
+    spots: Counter[Spot] = field(default_factory=Counter)
+    busy: int = 0
+
+    @property
+    def explored(self) -> float:
+        usable = max(self.judged / self.tried, BARREN) if self.tried else 1
+        return (self.tried + self.busy) / (self.share * usable)
+
+
+@dataclass(frozen=True)
+class Visit:
+    op: str
+    check: Check
+    dtype: str
+    seed: str
+    count: int
+    spots: Counter[Spot]
+
+    def recipes(self, op: Operator) -> Iterator[Recipe]:
+        """Of each few that the operator's schedule offers, the one on the least trodden spots."""
+        varied = op.variations(self.check, self.dtype)
+        shares = {
+            (name, value): count / len(values)
+            for name, values in varied.items()
+            for value, count in Counter(values).items()
+        }
+        seen = self.spots.copy()
+
+        def trodden(recipe: Recipe) -> float:
+            spots = spots_of(op, recipe)
+            # A value of an option with many comes up less, and so is not to be favoured for it.
+            weights = (len(op.options.values[spot[2]]) / shares[spot[:2]] for spot in spots)
+            return sum(seen[spot] * weight for spot, weight in zip(spots, weights, strict=True))
+
+        offered = generate.recipes(op, self.check, self.dtype, self.seed, Scope())
+        for _ in range(self.count):
+            recipe = min(islice(offered, CANDIDATES), key=trodden)
+            seen.update(spots_of(op, recipe))
+            yield recipe
+
+
+def spots_of(op: Operator, recipe: Recipe) -> list[Spot]:
+    row, options = recipe.row, op.options.values
+    kinds = (name for name in row if name not in options and name != "values")
+    return [(kind, row[kind], option, row[option]) for kind in kinds for option in options]
+
+
+class Plan:
+    def __init__(self, job: Job) -> None:
+        self.seed, self.limit = job.selection.seed, job.selection.examples
+        self.grounds = [
+            Ground(op.name, check, dtype, job.selection.count(op, check, dtype))
+            for op in map(job.load, job.sizes())
+            for check, dtype in job.selection.cells(op)
+        ]
+        # A fault that shows in a plain case is best met there first.
+        Random(self.seed).shuffle(self.grounds)
+        self.grounds.sort(key=lambda g: (g.dtype != "float32", EARLY[g.check]))
+
+    def left(self, ground: Ground) -> int:
+        batch = BATCH if ground.visits else FIRST_BATCH
+        return batch if self.limit is None else min(batch, self.limit - ground.tried - ground.busy)
+
+    def next(self) -> tuple[Ground, Visit] | None:
+        """None once every ground has had the cases that were asked for."""
+        ground = min(filter(self.left, self.grounds), key=lambda g: g.explored, default=None)
+        if ground is None:
+            return None
+        count, seed = self.left(ground), f"{self.seed}/{ground.visits}"
+        ground.visits += 1
+        ground.busy += count
+        return ground, Visit(
+            ground.op, ground.check, ground.dtype, seed, count, ground.spots.copy()
+        )
+
+    def note(self, ground: Ground, visit: Visit, judged: int, spots: Counter[Spot]) -> None:
+        ground.busy -= visit.count
+        ground.tried += visit.count
+        ground.judged += judged
+        ground.spots += spots

@@ -1,0 +1,125 @@
+"""What a judging process does for a hunt: try a batch of cases, or look into one failure."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from msgspec.structs import replace
+
+from .. import generate
+from ..backend import Backend
+from ..casebook import Cause, Claim
+from ..domain import Domain
+from ..examine import Examination
+from ..features import satisfies
+from ..findings import noted
+from ..job import Job
+from ..results import BackendInfo, Finding, Outcome
+from ..separate import Conditions
+from ..specs import Spec
+from ..tally import Sample, Symptom, Tally
+from ..verdict import Oracle, Verdict
+from .plan import Spot, Visit, spots_of
+
+SET_ASIDE = "set aside, like a case that crashed or hung"
+CALLS_PER_WORKER = 500
+"""Frameworks keep something for each shape that they have seen, so a worker is not kept long."""
+
+
+@dataclass(frozen=True)
+class Report:
+    backends: dict[Spec, BackendInfo]
+    outcome: Outcome
+    """Its findings are the known defects that showed."""
+    failures: dict[str, list[Sample]]
+    judged: int
+    spots: Counter[Spot]
+
+
+class Scout:
+    def __init__(self, job: Job) -> None:
+        self.job, self.backends, self.calls = job, job.open(), 0
+        self.examinations: dict[str, dict[str, Examination]] = {}
+
+    def parts(self, name: str) -> dict[str, Examination]:
+        if name not in self.examinations:
+            job, domain = self.job, Domain(self.job.load(name))
+            self.examinations[name] = {
+                backend.name: Examination(domain, backend, job.ledger, job.load)
+                for backend in self.backends.values()
+            }
+        return self.examinations[name]
+
+    def others(self, backend: Backend) -> list[Backend]:
+        return [other for other in self.backends.values() if other is not backend]
+
+    def known(self, part: Examination, written: Collection[tuple[str, str]]) -> list[Finding]:
+        """A defect that is written up already is only counted."""
+        op, backend, findings = part.op, part.backend, []
+        for entry, hits in part.tally.hits.items():
+            if (backend.name, entry.id) in written:
+                finding = noted(op, backend.name, backend.target, *hits.smallest, entry=entry)
+                findings.append(replace(finding, failures=hits.cells.total()))
+            else:
+                findings.append(part.known(entry, self.job.selection.dtypes, self.others(backend)))
+        return findings
+
+
+scout_for = cache(Scout)
+
+
+def probe(
+    job: Job,
+    visit: Visit,
+    deadly: Mapping[str, Sequence[Conditions]],
+    written: Collection[tuple[str, str]],
+) -> Report:
+    """`deadly` has the classes of case that each backend is spared."""
+    scout, op = scout_for(job), job.load(visit.op)
+    parts, recipes, judged = scout.parts(op.name), list(visit.recipes(op)), 0
+    for name, part in parts.items():
+        part.tally = Tally(op, name)
+    for start in range(0, len(recipes), generate.BATCH):
+        batch = recipes[start : start + generate.BATCH]
+        for recipe, case in generate.cases(op, batch, Domain(op).scope):
+            oracle, verdicts = Oracle(op, case), []
+            for name, part in parts.items():
+                spared = any(satisfies(oracle.features, each) for each in deadly.get(name, ()))
+                verdicts.append(Verdict(skipped=SET_ASIDE) if spared else part.verdict(oracle))
+                part.tally.add(recipe, oracle, verdicts[-1])
+            judged += any(verdict.judged for verdict in verdicts)
+    outcome = Outcome()
+    for part in parts.values():
+        outcome.cells.append(part.cell(visit.dtype, visit.check))
+        outcome.findings += scout.known(part, written)
+        outcome.defects += part.defects()
+        outcome.coverage.append(part.tally.coverage())
+    scout.calls += visit.count
+    if scout.calls > CALLS_PER_WORKER or visit.check == "invalid":
+        scout.calls = 0
+        for backend in scout.backends.values():
+            backend.refresh()
+    return Report(
+        {spec: backend.info for spec, backend in scout.backends.items()},
+        outcome,
+        {name: part.tally.samples for name, part in parts.items()},
+        judged,
+        Counter(spot for recipe in recipes for spot in spots_of(op, recipe)),
+    )
+
+
+def investigate(
+    job: Job, op: str, backend: str, found: Symptom, samples: list[Sample], claims: list[Claim]
+) -> tuple[Cause, Finding] | None:
+    """The cause of the first sample. None if that passes in a fresh worker."""
+    scout = scout_for(job)
+    part = scout.parts(op)[backend]
+    cause = part.triage(job.selection.dtypes).cause(found, samples, claims)
+    if cause is None:
+        return None
+    related = [sample for sample in samples if cause.claim.covers(found, sample.features)]
+    finding = part.written_up(cause, scout.others(part.backend), related)
+    # A fault that writes out of bounds must not be blamed on the next batch.
+    part.backend.refresh()
+    return cause, finding

@@ -1,0 +1,86 @@
+"""The judging processes. They end with their parent, however it ends, and their workers too."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from .errors import UsageError
+from .job import Job
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Pool:
+    executor: ProcessPoolExecutor
+    counter: Any
+
+    def submit(self, task: Callable[..., T], *args: Any) -> Future[T]:
+        """Calls `task(job, *args)` in a judging process."""
+        return self.executor.submit(_perform, task, *args)
+
+    @property
+    def ticks(self) -> int:
+        return int(self.counter.value)
+
+
+@contextmanager
+def judges(job: Job, workers: int) -> Iterator[Pool]:
+    """Whatever is still running at the end is cut off."""
+    context = multiprocessing.get_context("spawn")
+    counter = context.Value("q", 0)
+    others = multiprocessing.active_children()
+    executor = ProcessPoolExecutor(workers, context, _join, (job, counter))
+    try:
+        yield Pool(executor, counter)
+    except BrokenProcessPool:
+        raise UsageError(
+            "a judging process was killed; if memory ran out, try a lower -n"
+        ) from None
+    finally:
+        # Each takes its workers with it: they end as soon as their socket closes.
+        for process in multiprocessing.active_children():
+            if process not in others:
+                process.kill()
+        # A process that was killed as it answered would keep a waiting shutdown for ever.
+        executor.shutdown(wait=False, cancel_futures=True)
+
+
+_job: Job
+_counter: Any = None
+
+
+def tick(cases: int) -> None:
+    """Tell the parent, if there is one, that some cases are done."""
+    if _counter is not None:
+        with _counter.get_lock():
+            _counter.value += cases
+
+
+def _join(job: Job, counter: Any) -> None:
+    global _job, _counter
+    _job, _counter = job, counter
+    for interruption in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(interruption, signal.SIG_IGN)
+    # The reference's small products gain nothing from threads, and the workers need the cores.
+    threadpool_limits(1)
+
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=follow_parent, daemon=True).start()
+
+
+def _perform(task: Callable[..., T], *args: Any) -> T:
+    return task(_job, *args)

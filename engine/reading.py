@@ -1,0 +1,40 @@
+"""Reading a file as people really save it."""
+
+import codecs
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from .errors import UsageError
+
+
+def read_text(path: Path, most_bytes: int, what: str) -> str:
+    """Raises `UsageError` with the cause, and without the file's name."""
+    try:
+        with path.open("rb") as file:
+            raw = file.read(most_bytes + 1)
+        if len(raw) > most_bytes:
+            raise UsageError(f"{what} may be {most_bytes // 2**20} MiB at most")
+        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = raw.decode("utf-16" if wide else "utf-8-sig")
+    except OSError as error:
+        raise UsageError(error.strerror or str(error)) from None
+    except UnicodeDecodeError as error:
+        raise UsageError(f"not UTF-8 text, at byte {error.start}") from None
+    return re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def lower_keys(table: Mapping[str, Any]) -> dict[str, Any]:
+    lower = {key.strip().lower(): value for key, value in table.items()}
+    if len(lower) < len(table):
+        keys = [key.strip().lower() for key in table]
+        raise UsageError(f"the key {max(keys, key=keys.count)!r} is there twice")
+    return lower
+
+
+def lowered(value: Any) -> Any:
+    """A word, or each word of a list."""
+    if isinstance(value, list):
+        return [item.strip().lower() if isinstance(item, str) else item for item in value]
+    return value.strip().lower() if isinstance(value, str) else value

@@ -1,0 +1,64 @@
+"""Stored cases of one operator, judged as they are."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import msgspec
+
+from .backend import Backend
+from .case import Case
+from .domain import Domain
+from .examine import Examination
+from .findings import investigated, noted
+from .ledger import Entry
+from .operator import Operator
+from .results import Finding, Outcome, Problem
+from .stored import dump_case
+from .tally import symptom, telling
+from .trial import trial
+from .verdict import Oracle, Verdict
+
+
+def distinct_cases(cases: Sequence[Case]) -> list[Case]:
+    return list({msgspec.json.encode(dump_case(case)): case for case in cases}.values())
+
+
+def replay(
+    cases: Sequence[Case],
+    backends: Sequence[Backend],
+    ledger: Sequence[Entry],
+    load: Callable[[str], Operator],
+    tick: Callable[[int], object] = lambda cases: None,
+) -> Outcome:
+    op, outcome = load(cases[0].op), Outcome()
+    parts = [Examination(Domain(op), backend, ledger, load) for backend in backends]
+    for case in cases:
+        oracle = Oracle(op, case)
+        for part in parts:
+            part.backend.refresh()
+            verdict = trial(oracle, part.backend, part.ledger)
+            part.tally.add(None, oracle, verdict)
+            others = [backend for backend in backends if backend is not part.backend]
+            outcome.findings += findings(oracle, verdict, part.backend, others)
+        tick(1)
+    for part in parts:
+        outcome.cells += [part.cell(*key) for key in list(part.tally.counts)]
+        outcome.defects += part.defects()
+        outcome.coverage.append(part.tally.coverage())
+    return outcome
+
+
+def findings(
+    oracle: Oracle, verdict: Verdict, backend: Backend, others: Sequence[Backend]
+) -> Iterator[Finding]:
+    """One for each new symptom, and one for each ledger entry."""
+    new = {symptom(p, oracle.features): p for p in telling(verdict.problems)[::-1]}
+    known = {entry: problem for problem, entry in verdict.known[::-1]}
+    problems: list[tuple[Entry | None, Problem]] = [(None, new[found]) for found in sorted(new)]
+    for entry, problem in [*problems, *known.items()]:
+        # With a name of its own, it cannot overwrite the fuller files of the first finding.
+        finding = noted(
+            *(oracle.op, backend.name, backend.target, oracle.case, problem),
+            entry=entry,
+            suffix="-replay",
+        )
+        yield investigated(finding, oracle.op, backend, others)

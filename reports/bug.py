@@ -1,0 +1,81 @@
+"""A bug report in Markdown, to file with the framework as it stands."""
+
+import re
+from collections.abc import Iterator
+
+from ..engine.results import BackendInfo, Finding, Results
+from ..engine.stored import load_case
+from .diagnosis import remarks, trace_lines
+from .script import script
+from .text import KINDS
+
+EXPECTED = {
+    "error": "The call is valid, and should not raise.",
+    "accepted": "The call is invalid, and should raise an error.",
+    "mutated": "The call should leave its inputs as they were.",
+}
+LONGEST_TITLE = 140
+
+
+def bug_report(finding: Finding, results: Results) -> str:
+    return "\n\n".join(filter(None, sections(finding, results))) + "\n"
+
+
+def sections(finding: Finding, results: Results) -> Iterator[str]:
+    backend = results.backend(finding.backend)
+    yield f"# {text(title(finding))}"
+    yield "## What happens"
+    yield fenced(finding.message, "text")
+    yield expectation(finding)
+    yield "\n".join(f"- {text(line)}" for line in remarks(finding))
+    if defect := results.defect_of(finding):
+        yield text(defect.reason + (f" Reported as {defect.report}." if defect.report else ""))
+    yield "## To reproduce"
+    yield fenced(script(finding, backend.version), "python")
+    if lines := trace_lines(finding.explanation.trace):
+        yield "## Where the expected value comes from"
+        yield fenced("\n".join(lines), "text")
+    yield "## Environment"
+    yield "\n".join(f"- {text(line)}" for line in environment(finding, backend, results))
+
+
+def title(finding: Finding) -> str:
+    function = re.match(r"[\w.]*", finding.call.source)
+    what = KINDS[finding.kind]
+    if finding.problem.output != "out" and finding.kind != "mutated":
+        what = "wrong gradient" if finding.kind == "value" else f"{what} in the backward pass"
+    head = f"{function[0] if function else finding.op}: {what}"
+    whole = f"{head} {finding.only or f'in {finding.dtype}'}"
+    if (broken := load_case(finding.stored).broken) is not None:
+        whole = f"{head} ({broken})"
+    return whole if len(whole) <= LONGEST_TITLE else head
+
+
+def expectation(finding: Finding) -> str:
+    if finding.kind in ("crash", "hang"):
+        return EXPECTED["accepted"] if finding.check == "invalid" else "The call should return."
+    if any(answer.bound for answer in finding.problem.answers):
+        return "The ± is the most that rounding can explain."
+    return EXPECTED.get(finding.kind, "")
+
+
+def environment(finding: Finding, backend: BackendInfo, results: Results) -> Iterator[str]:
+    switches = "".join(f", {name}={value}" for name, value in backend.switches.items())
+    yield f"{finding.call.framework} {backend.version} on {backend.device}{switches}"
+    yield from (
+        f"{name} {value}" for name, value in results.versions.items() if name != "hypothesis"
+    )
+    yield f"seen in {', '.join(finding.dtypes)}"
+
+
+def text(words: str) -> str:
+    """On one line, with nothing that Markdown or a tracker would act on."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in words).split())
+    return re.sub(r"[\\`*<>\[\]&~$!|]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]", r"\\\g<0>", line).replace(
+        "@", "@\N{ZERO WIDTH SPACE}"
+    )
+
+
+def fenced(code: str, language: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return f"{fence}{language}\n{code.rstrip()}\n{fence}"

@@ -1,0 +1,59 @@
+"""What is known of a finding's cause, in sentences."""
+
+from ..engine.results import Finding, Rows, Trace
+
+MOST_MIXUPS = 3
+UNTRIED = "Not confirmed: the hunt ended before this was tried in a fresh worker, or shrunk."
+
+
+def remarks(finding: Finding) -> list[str]:
+    opinions = [f"{name} {opinion}." for name, opinion in finding.others.items()]
+    untried = [UNTRIED] * (not finding.confirmed and finding.kind != "unstable")
+    return [*filter(None, [trigger(finding), cause(finding), slope(finding)]), *opinions, *untried]
+
+
+def trigger(finding: Finding) -> str | None:
+    if finding.only is None or finding.kind == "hang":
+        return None
+    if finding.check == "invalid":
+        return None
+    if not finding.only:
+        return "It shows with any options and any dtype that were tried."
+    any_dtype = "dtype" not in finding.trigger and not finding.known
+    return f"Only {finding.only}{'; any dtype that was tried' * any_dtype}."
+
+
+def cause(finding: Finding) -> str | None:
+    found = finding.explanation
+    if found.mixups:
+        first, *others = found.mixups[:MOST_MIXUPS]
+        also = f" It also fits: {'; or '.join(others)}." if others else ""
+        return f"The result fits this mix-up: {first}.{also}"
+    if found.nature == "precision":
+        return (
+            f"This is lost precision: the result would be right for arithmetic in {found.right_in}."
+        )
+    if found.nature == "formula":
+        return "This is a wrong formula: no lower precision explains it."
+    return None
+
+
+def slope(finding: Finding) -> str | None:
+    if (found := finding.explanation.slope) is None:
+        return None
+    relation = "contradicts" if found.contradicts else "is consistent with"
+    return (
+        f"The gradient {relation} {finding.backend}'s own forward pass, "
+        f"whose finite differences give {found.value}."
+    )
+
+
+def trace_lines(trace: Trace | None) -> list[str]:
+    if trace is None:
+        return []
+    return [*trace.steps, *(f"  {line}" for line in aligned(trace.table))]
+
+
+def aligned(rows: Rows) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

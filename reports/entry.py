@@ -1,0 +1,89 @@
+"""A finding as a ledger with one entry."""
+
+from typing import Any
+
+import tomlkit
+from packaging.version import InvalidVersion, Version
+
+from ..engine import ledger
+from ..engine.results import BackendInfo, Finding
+from .diagnosis import cause
+from .text import KINDS
+
+ADVICE = """\
+# Pass this file to --known, or paste the entry into your ledger. First work out the right value
+# yourself, and check that `class` is true and that `when` is no wider than the cause.
+"""
+
+
+def ledger_entry(finding: Finding, backend: BackendInfo) -> str:
+    precision = finding.explanation.right_in
+    conditions = finding.conditions or {"dtype": finding.dtypes}
+    if precision:
+        # Otherwise a narrower type would be judged in that format too.
+        conditions = {**conditions, "dtype": (finding.dtype,)}
+    forward_fault = finding.check == "gradient" and finding.problem.output == "out"
+    entry = {
+        "id": finding.id,
+        "op": finding.op,
+        "backend": finding.call.framework,
+        "versions": from_version(backend.version),
+        "devices": None if backend.device == "cpu" else backend.device.partition(":")[0],
+        "check": "forward" if forward_fault else finding.check,
+        "kind": finding.kind,
+        "class": "precision" if precision else "bug",
+        "precision": precision,
+        "when": inline({name: typed(values) for name, values in conditions.items()}),
+        "reason": " ".join(
+            filter(
+                None, [f"{KINDS[finding.kind].capitalize()}: {finding.message}.", cause(finding)]
+            )
+        ),
+        "right": right(finding),
+        "case": case_table(finding.stored),
+    }
+    entry = {key: value for key, value in entry.items() if value is not None}
+    return ADVICE + tomlkit.dumps({"schema": ledger.SCHEMA, "defect": [entry]})
+
+
+def from_version(version: str) -> str | None:
+    try:
+        return f">={Version(version).public}"
+    except InvalidVersion:
+        return None
+
+
+def typed(values: tuple[str, ...]) -> Any:
+    known: dict[str, Any] = {"true": True, "false": False}
+    plain = [known.get(value, int(value) if value.isdecimal() else value) for value in values]
+    return plain[0] if len(plain) == 1 else plain
+
+
+def right(finding: Finding) -> str:
+    problem = finding.problem
+    if finding.check == "invalid":
+        return "An error."
+    if problem.answers:
+        return " or ".join(answer.in_words() for answer in problem.answers[:4]) + "."
+    if problem.kind in ("shape", "dtype"):
+        return f"{problem.dtype or problem.shape}."
+    return "Unchanged inputs." if problem.kind == "mutated" else "A result."
+
+
+def case_table(stored: dict[str, Any]) -> dict[str, Any]:
+    table = {
+        key: inline(value) for key, value in stored.items() if key not in ("schema", "op", "args")
+    }
+    return table | {"args": {name: inline(value) for name, value in stored["args"].items()}}
+
+
+def inline(value: Any) -> Any:
+    if isinstance(value, dict):
+        table = tomlkit.inline_table()
+        table.update({key: inline(item) for key, item in value.items()})
+        return table
+    if isinstance(value, list):
+        items = tomlkit.array()
+        items.extend(map(inline, value))
+        return items
+    return value

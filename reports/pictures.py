@@ -1,0 +1,86 @@
+"""The colours and the geometry of a finding's pictures. `pictures.html.jinja` draws them."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..engine.results import Arrows, Maps, Rows
+
+MARGIN = 1.5
+"""Pixels of room around the image, for points outside it."""
+PIXEL = 44
+"""A pixel's side on the page."""
+
+
+def value_of(text: str) -> float:
+    return float(text == "True") if text in ("True", "False") else float(text)
+
+
+def shades(*planes: Rows, from_zero: bool = False) -> list[list[list[int]]]:
+    """From 0 to 100, on one scale for all the planes. What is not finite gets the darkest."""
+    values = [value_of(text) / 2 for plane in planes for row in plane for text in row]
+    finite = [value for value in values if math.isfinite(value)]
+    low, high = 0 if from_zero else min(finite, default=0), max(finite, default=0)
+
+    def shade(text: str) -> int:
+        value = value_of(text) / 2
+        return round(100 * ((value - low) / (high - low or 1))) if math.isfinite(value) else 100
+
+    return [[list(map(shade, row)) for row in plane] for plane in planes]
+
+
+def planes(maps: Maps) -> Iterator[tuple[str, Rows, list[list[int]]]]:
+    values = maps.expected, maps.observed
+    yield from zip(("expected", "observed"), values, shades(*values), strict=True)
+    yield "error", maps.error, shades(maps.error, from_zero=True)[0]
+
+
+@dataclass(frozen=True)
+class Arrow:
+    """In the units of the page."""
+
+    start: tuple[float, float]
+    end: tuple[float, float]
+    cut: bool
+    """Whether its point lies beyond the picture."""
+
+    @property
+    def head(self) -> str:
+        (x0, y0), (x, y) = self.start, self.end
+        if math.dist(self.start, self.end) < 4:
+            return ""
+        angle = math.atan2(y - y0, x - x0)
+        barbs = [(x - 9 * math.cos(angle + a), y - 9 * math.sin(angle + a)) for a in (-0.4, 0.4)]
+        return " ".join(f"{a:.1f},{b:.1f}" for a, b in (barbs[0], self.end, barbs[1]))
+
+
+@dataclass(frozen=True)
+class Canvas:
+    picture: Arrows
+
+    @property
+    def size(self) -> tuple[float, float]:
+        rows = self.picture.pixels
+        return (len(rows[0]) + 2 * MARGIN) * PIXEL, (len(rows) + 2 * MARGIN) * PIXEL
+
+    def at(self, x: float, y: float) -> tuple[float, float]:
+        """A pixel's centre has whole coordinates."""
+        row, column = self.picture.corner
+        return (x - column + MARGIN + 0.5) * PIXEL, (y - row + MARGIN + 0.5) * PIXEL
+
+    def pixels(self) -> Iterator[tuple[float, float, str, int]]:
+        (row, column), rows = self.picture.corner, self.picture.pixels
+        for i, (texts, tones) in enumerate(zip(rows, shades(rows)[0], strict=True)):
+            for j, (text, tone) in enumerate(zip(texts, tones, strict=True)):
+                yield *self.at(column + j - 0.5, row + i - 0.5), text, tone
+
+    def kept_inside(self, point: tuple[float, float]) -> tuple[float, float]:
+        x, y = (
+            round(min(max(c, 6), most - 6), 1) for c, most in zip(point, self.size, strict=True)
+        )
+        return x, y
+
+    def arrows(self) -> Iterator[Arrow]:
+        for x0, y0, x, y in self.picture.arrows:
+            end = self.kept_inside(self.at(x, y))
+            yield Arrow(self.kept_inside(self.at(x0, y0)), end, math.dist(end, self.at(x, y)) > 1)
