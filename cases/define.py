@@ -11,16 +11,16 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from hypothesis.strategies import DrawFn
 
 from .. import reference
 from ..engine.case import UPSTREAM, Case
 from ..engine.explainer import Explainer
 from ..engine.layouts import LAYOUTS
-from ..engine.operator import Operator
+from ..engine.operator import Operator, Pick
 from ..engine.options import Options, Row
 from ..engine.vocabulary import Check
 from . import values
+from .catalogue import FAMILY_OF
 from .draws import SIZE_ROUND, Draw
 
 Args = dict[str, Any]
@@ -56,6 +56,7 @@ class Builder:
         function = getattr(reference, d.name)
         self.op = Operator(
             name=d.name,
+            family=FAMILY_OF[d.name],
             dtypes=d.dtypes,
             reference=function,
             expect=getattr(d.bounds, d.name),
@@ -86,8 +87,8 @@ class Builder:
             varied["special"] = values.special_kinds(dtype) if self.definition.data else ["empty"]
         return varied
 
-    def draw(self, draw: DrawFn, check: Check, dtype: str, row: Row) -> Case | None:
-        d, op = Draw(draw, dtype, row), self.op
+    def draw(self, pick: Pick, check: Check, dtype: str, row: Row) -> Case | None:
+        d, op = Draw(pick, dtype, row), self.op
         args = op.trimmed(self.definition.arguments(d))
         if check == "invalid":
             changes = self.definition.breaks[row["broken"]](op.complete(args))

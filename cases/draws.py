@@ -1,12 +1,11 @@
 """What a strategy draws with. Hypothesis picks parameters and a seed; NumPy fills the arrays."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
-from hypothesis import strategies as st
 
+from ..engine.operator import Pick
 from ..engine.options import Row
 from ..reference.arguments import Array
 from . import values
@@ -21,12 +20,10 @@ TOTALS = {"medium": (1_000, 8_000), "large": (40_000, 160_000)}
 LONG_TOTAL, BLOCK_TOTAL = 6_000, 100_000
 UNLIMITED = 2**17
 
-integers = cache(st.integers)
-
 
 class Draw:
-    def __init__(self, draw: st.DrawFn, dtype: str, row: Row) -> None:
-        self.draw, self.dtype, self.row = draw, dtype, row
+    def __init__(self, pick: Pick, dtype: str, row: Row) -> None:
+        self.pick, self.dtype, self.row = pick, dtype, row
         self.rng = np.random.default_rng(self.integer(0, 2**32 - 1))
 
     def __getitem__(self, option: str) -> Any:
@@ -34,7 +31,7 @@ class Draw:
 
     def integer(self, low: int, high: int) -> int:
         """Shrinks towards `low`."""
-        return low + self.draw(integers(0, high - low)) if high > low else low
+        return low + self.pick(high - low) if high > low else low
 
     def choice(self, choices: Sequence[T]) -> T:
         """Shrinks towards the first."""

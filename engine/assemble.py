@@ -2,7 +2,7 @@
 
 import platform
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -12,8 +12,9 @@ import msgspec
 
 from .coverage import merged
 from .examine import Selection
+from .findings import seen_in
 from .results import SCHEMA, BackendInfo, Cell, Finding, Outcome, Results, Worst, status_of
-from .vocabulary import CHECKS, DTYPES
+from .vocabulary import CHECKS
 
 Part = tuple[list[BackendInfo], Outcome]
 
@@ -42,7 +43,7 @@ def assemble(
         versions=versions(),
         backends=list(backends.values()),
         cells=merged_cells(whole.cells),
-        findings=sorted(distinct(whole.findings), key=lambda finding: finding.known),
+        findings=sorted(distinct(whole.findings), key=lambda f: (f.known, not f.confirmed)),
         defects=list({(d.id, d.op, d.backend): d for d in whole.defects}.values()),
         coverage=merged(whole.coverage),
     )
@@ -57,11 +58,6 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
             finding = seen_in(other, finding.dtypes, other.failures + finding.failures)
         kept[key] = finding
     return [kept[key] for key in sorted(kept, key=lambda key: key[:2])]
-
-
-def seen_in(finding: Finding, more: Collection[str], failures: int) -> Finding:
-    dtypes = tuple(dtype for dtype in DTYPES if dtype in finding.dtypes or dtype in more)
-    return msgspec.structs.replace(finding, dtypes=dtypes, failures=failures)
 
 
 def versions() -> dict[str, str]:

@@ -1,13 +1,14 @@
 """The failures of one operator on one backend, each filed under its cause or waiting for one."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
 
 from .case import Case
 from .features import satisfies
+from .generate import Recipe
 from .operator import Features
 from .results import Problem
 from .separate import Conditions
@@ -15,7 +16,7 @@ from .tally import Sample, Symptom
 
 MOST_CAUSES = 16
 """For each symptom. Whatever fails after that goes to the last of them."""
-MOST_WAITING, MOST_KEPT = 400, 12
+MOST_WAITING = 400
 UNSTABLE = "failed in a worker that had made other calls, and passed in a fresh one"
 
 
@@ -53,15 +54,13 @@ class Cause:
     guessed: bool = False
     """Whether the claim is good enough for grouping only, and not for showing as a trigger."""
     unstable: bool = False
-    samples: list[Sample] = field(default_factory=list)
-    """The first few of its failures."""
+    witnesses: Sequence[Recipe] = ()
+    """Other failures with this cause, on which a diagnosis is put to the test."""
     dtypes: Counter[str] = field(default_factory=Counter)
     """All of its failures."""
 
     def add(self, sample: Sample) -> None:
         self.dtypes[sample.features["dtype"]] += 1
-        if len(self.samples) < MOST_KEPT:
-            self.samples.append(sample)
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """The part of an operator's domain that is to be tested, and drawing cases from it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any
@@ -55,7 +55,18 @@ class Domain:
                     yield recipe, case
 
     def redraw(self, recipe: Recipe) -> Case:
-        return generate.cases(self.op, [recipe], self.scope)[0][1]
+        """Of a recipe that had a case before."""
+        case = generate.redraw(self.op, recipe)
+        assert case is not None
+        return case
+
+    def drawn(self, recipes: Iterable[Recipe]) -> Iterator[tuple[Recipe, Case]]:
+        """One at a time, and only those in the domain."""
+        for recipe in recipes:
+            if self.op.options.allows(recipe.row, recipe.dtype, self.scope):
+                case = generate.redraw(self.op, recipe)
+                if case is not None and self.holds(case):
+                    yield recipe, case
 
     def accepted(self, dtypes: Sequence[str], scope: Scope, seed: str, draws: int) -> list[Recipe]:
         held = []
@@ -65,8 +76,7 @@ class Domain:
                 replace(r, row={**r.row, "sizes": "small"})
                 for r in islice(recipes, draws // len(dtypes) + 1)
             ]
-            drawn = generate.cases(self.op, small, self.scope) if small else []
-            held += [recipe for recipe, case in drawn if self.holds(case)]
+            held += [recipe for recipe, _ in self.drawn(small)]
         return held
 
     def screened(self, dtypes: Sequence[str]) -> "Domain":

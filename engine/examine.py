@@ -7,11 +7,12 @@ from typing import Literal
 from .backend import Backend
 from .casebook import Cause
 from .domain import Domain
+from .duplicates import one_for_each_cause
 from .findings import investigated, noted, of_cause
 from .ledger import Entry, strictest_first
 from .operator import Operator
 from .results import Cell, Defect, Finding, Outcome, Problem
-from .tally import Sample, Tally
+from .tally import Tally
 from .triage import Triage
 from .trial import trial
 from .verdict import Oracle, Verdict
@@ -94,15 +95,11 @@ class Examination:
         own = tuple(dtype for dtype in self.op.dtypes if dtype in dtypes)
         return Triage(self.domain, self.backend, self.ledger, own)
 
-    def written_up(
-        self, cause: Cause, others: Sequence[Backend], samples: Sequence[Sample]
-    ) -> Finding:
-        """`samples` are failures with this cause, on which a diagnosis is put to the test."""
+    def written_up(self, cause: Cause, others: Sequence[Backend]) -> Finding:
         finding = of_cause(self.op, self.backend.name, self.backend.target, cause)
         if cause.unstable:
             return finding
-        small = (sample for sample in samples if sample.elements < SMALL)
-        related = (self.domain.redraw(sample.origin) for sample in small)
+        related = (case for _, case in self.domain.drawn(cause.witnesses) if case.elements < SMALL)
         return investigated(finding, self.op, self.backend, others, related)
 
     def known(self, entry: Entry, dtypes: tuple[str, ...], others: Sequence[Backend]) -> Finding:
@@ -121,8 +118,9 @@ class Examination:
         return investigated(finding, self.op, self.backend, others)
 
     def findings(self, dtypes: tuple[str, ...], others: Sequence[Backend]) -> Iterator[Finding]:
-        for cause in self.triage(dtypes).causes(self.tally.samples):
-            yield self.written_up(cause, others, cause.samples)
+        causes = self.triage(dtypes).causes(self.tally.samples)
+        new = (self.written_up(cause, others) for cause in causes)
+        yield from one_for_each_cause(new, lambda name: self.op)
         for entry in (entry for entry in self.ledger if entry in self.tally.hits):
             yield self.known(entry, dtypes, others)
 

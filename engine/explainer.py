@@ -41,7 +41,10 @@ class Explainer:
     """The valid calls that an invalid one may have been taken for."""
     arrows: Callable[[Args, Index], Arrows | None] = lambda args, index: None
     phrases: Mapping[str, str] = field(default_factory=dict)
-    """Features in words that can follow "with". `{}` stands for the values of an option."""
+    """Features in words that can follow "with". `{}` stands for the values of an option.
+
+    A key such as "stride=equal|unequal", with its values sorted, is for just those values.
+    """
 
 
 def other_values(args: Args, name: str, values: Iterable[Any]) -> Iterable[Mixup]:

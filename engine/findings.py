@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import msgspec
 import numpy as np
@@ -68,7 +68,7 @@ def noted(
         failures=failures,
         trigger=trigger or {},
         defect=entry.id if entry else None,
-        conditions=likeness(op, case) if trigger is None else trigger,
+        conditions=(likeness(op, case) if trigger is None else trigger,),
         only=None if trigger is None else in_prose(op, trigger),
     )
 
@@ -83,6 +83,11 @@ def of_cause(op: Operator, backend: str, target: Target, cause: Cause) -> Findin
     if cause.unstable:
         return msgspec.structs.replace(finding, kind="unstable", confirmed=False)
     return finding
+
+
+def seen_in(finding: Finding, more: Collection[str], failures: int) -> Finding:
+    dtypes = tuple(dtype for dtype in DTYPES if dtype in finding.dtypes or dtype in more)
+    return msgspec.structs.replace(finding, dtypes=dtypes, failures=failures)
 
 
 def investigated(

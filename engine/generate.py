@@ -8,6 +8,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import count
 from random import Random
 from typing import Any, NoReturn
@@ -27,6 +28,7 @@ BATCH = 32
 """Cases for each start of Hypothesis. They are all in memory at once."""
 OPENING = st.integers(0, 1)
 """The first draw of every case, at which the provider turns to the next recipe."""
+integers = cache(st.integers)
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,31 @@ def cases(op: Operator, batch: Sequence[Recipe], scope: Scope) -> list[tuple[Rec
     found: list[tuple[Recipe, Case]] = []
     explore(op, batch, scope, found.append)
     return found
+
+
+def redraw(op: Operator, recipe: Recipe) -> Case | None:
+    """The same case as `cases` gives, without the cost of starting Hypothesis for it."""
+    with np.errstate(all="ignore"):
+        return op.draw(
+            partial(Random(recipe.seed).randint, 0), recipe.check, recipe.dtype, recipe.row
+        )
+
+
+def tiny_cases(op: Operator, recipe: Recipe, scope: Scope) -> Iterator[Case | None]:
+    """Endless. Each has some of the recipe's options, and every other choice leans to the least."""
+    rng = Random(recipe.seed)
+    while True:
+        row = {**recipe.row, "sizes": "small"}
+        for name, values in op.options.values.items():
+            if rng.random() < 0.5 and op.options.allows(
+                row | {name: values[0]}, recipe.dtype, scope
+            ):
+                row[name] = values[0]
+        with np.errstate(all="ignore"):
+            case = op.draw(
+                lambda most: int((most + 1) * rng.random() ** 4), recipe.check, recipe.dtype, row
+            )
+        yield case
 
 
 def shrink_parameters(
@@ -157,7 +184,7 @@ def explore(
         if not op.options.allows(row, dtype, scope):
             reject()
         with np.errstate(all="ignore"):
-            return op.draw(draw, check, dtype, row)
+            return op.draw(lambda most: draw(integers(0, most)), check, dtype, row)
 
     @seed(0)
     @settings(

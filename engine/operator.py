@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from hypothesis.strategies import DrawFn
 
 from ..reference.arguments import Array
 from ..reference.bounds.expected import Expected
@@ -20,12 +19,16 @@ from .vocabulary import CHECKS, Check
 Features = dict[str, str]
 """A case in words: its options, and facts about it. Coverage, triggers and the ledger use them."""
 
+Pick = Callable[[int], int]
+"""Draws an integer from 0 up to its argument. Every choice of a strategy is one of these."""
+
 REFUSALS = (ValueError, TypeError, IndexError)
 
 
 @dataclass(frozen=True, eq=False)
 class Operator:
     name: str
+    family: str
     dtypes: tuple[str, ...]
     reference: Callable[..., Array]
     expect: Callable[..., Expected]
@@ -36,8 +39,8 @@ class Operator:
     options: Options
     variations: Callable[[Check, str], Mapping[str, Sequence[Any]]]
     """For a check and dtype, what else to vary. A value listed twice comes twice as often."""
-    draw: Callable[[DrawFn, Check, str, Row], Case | None]
-    """The Hypothesis strategy for a check, a dtype, and a row of options and variations."""
+    draw: Callable[[Pick, Check, str, Row], Case | None]
+    """The body of the strategy for a check, a dtype, and a row of options and variations."""
     describe: Callable[[Mapping[str, Any]], Mapping[str, Any]]
     """A valid call's options and facts, from its complete arguments."""
     examples: int

@@ -84,13 +84,12 @@ class Cover:
     def __init__(self, rows: Sequence[Row], preferred: Collection[Row], usual: Row) -> None:
         self.rows = rows
         self.usual = list(accumulate(USUAL ** len(row.items() & usual.items()) for row in rows))
-        self.holders: dict[Pair, list[tuple[Row, list[Pair]]]] = {}
+        self.holders: dict[Pair, list[Row]] = {}
         for tier in (preferred, rows):
             found = defaultdict(list)
             for row in tier:
-                pairs = pairs_of(row)
-                for pair in pairs:
-                    found[pair].append((row, pairs))
+                for pair in pairs_of(row):
+                    found[pair].append(row)
             self.holders = found | self.holders
 
     def schedule(self, rng: Random) -> Iterator[Row]:
@@ -110,10 +109,10 @@ class Cover:
             for rare in order:
                 if seen[rare] == least:
                     candidates = rng.choices(self.holders[rare], k=CANDIDATES)
-                    row, pairs = max(
-                        candidates, key=lambda c: sum(2.0 ** (least - seen[p]) for p in c[1])
+                    row = max(
+                        candidates, key=lambda c: sum(2.0 ** (least - seen[p]) for p in pairs_of(c))
                     )
-                    seen.update(pairs)
+                    seen.update(pairs_of(row))
                     yield row
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from .features import ABSENT
+from .features import ABSENT, word
 from .operator import Operator
 
 SPECIALS = {
@@ -30,6 +30,7 @@ GENERAL = {
     **SPECIALS,
     **{rf"{kind}_in_(\w+)": rf"{words} in \1" for kind, words in SPECIALS.items()},
 }
+LAYOUTS = {ABSENT: "contiguous", "channels_last": "channels-last", "column_major": "column-major"}
 SPELLING = {"true": "True", "false": "False", "none": "None"}
 
 
@@ -40,16 +41,21 @@ def in_prose(op: Operator, conditions: Mapping[str, Sequence[str]]) -> str:
     for name, values in conditions.items():
         if name not in op.options.values and follows(name, conditions):
             continue
-        phrase = phrase_for(op, name)
-        if phrase is None:
-            present.append(f"{name}={' or '.join(SPELLING.get(v, v) for v in values)}")
+        phrase = op.explainer.phrases.get(f"{name}={'|'.join(sorted(values))}")
+        if phrase is not None:
+            present.append(phrase)
+        elif (phrase := phrase_for(op, name)) is None:
+            spelling = SPELLING | {word(v): str(v) for v in op.options.values.get(name, ())}
+            present.append(f"{name}={either([spelling.get(v, v) for v in values])}")
         elif "{}" in phrase:
-            words = ("contiguous" if v == ABSENT else v.replace("_", "-") for v in values)
-            present.append(phrase.format(" or ".join(words)))
+            layout = name.startswith("layout_of_")
+            present.append(
+                phrase.format(either([LAYOUTS.get(v, v) if layout else v for v in values]))
+            )
         elif len(values) == 1:
             (absent if ABSENT in values else present).append(phrase)
     parts = {"with": joined(present, "and"), "without": joined(absent, "or")}
-    return ", and ".join(f"{word} {text}" for word, text in parts.items() if text)
+    return ", and ".join(f"{lead} {text}" for lead, text in parts.items() if text)
 
 
 def follows(name: str, conditions: Mapping[str, Sequence[str]]) -> bool:
@@ -69,5 +75,11 @@ def phrase_for(op: Operator, name: str) -> str | None:
     return next((match.expand(phrase) for match, phrase in matches if match), None)
 
 
-def joined(items: Sequence[str], word: str) -> str:
-    return f" {word} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+def joined(items: Sequence[str], conjunction: str) -> str:
+    return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def either(values: list[str]) -> str:
+    """Commas are for the list of conditions."""
+    ordered = sorted(values) if all(map(str.isdecimal, values)) else values
+    return (" or " if len(values) < 3 else " / ").join(ordered)

@@ -196,8 +196,10 @@ class Finding(Record, frozen=True):
     defect: str | None = None
     """The id of the ledger entry that explains it."""
     explanation: Explanation = field(default_factory=Explanation)
-    conditions: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """The cases that it stands for: the trigger, or all that is not plain if none was learnt."""
+    conditions: tuple[dict[str, tuple[str, ...]], ...] = ()
+    """The classes of case that it stands for: triggers, or else all that is not plain in a case."""
+    also: tuple[str, ...] = ()
+    """Other operators that seem to have the same fault."""
     confirmed: bool = True
     """False if it passed in a fresh worker, or if a hunt ended before it could be tried there."""
     only: str | None = None

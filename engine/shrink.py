@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from ..reference.arguments import Array, is_floating
@@ -13,9 +14,11 @@ from . import generate
 from .case import UPSTREAM, Case, numpy_dtype
 from .domain import Domain
 from .generate import Recipe
-from .operator import REFUSALS
+from .operator import REFUSALS, Operator
 
 PLAIN_DTYPE = "float32"
+TINY_DRAWS = 100
+"""Where sizes are tied to each other, no small step may lead down, but a jump does."""
 SINGLY = 16
 """A tensor with no more elements than this is simplified one element at a time."""
 
@@ -32,6 +35,12 @@ class Shrinker:
     def run(self, recipe: Recipe) -> Case:
         op, scope = self.domain.op, self.domain.scope
         generate.shrink_parameters(op, recipe, scope, self.offered, self.budget)
+        for case in islice(generate.tiny_cases(op, recipe, scope), TINY_DRAWS):
+            if self.case.elements <= SINGLY:
+                break
+            if case is not None and case.elements < self.case.elements and self.budget > 0:
+                self.budget -= 1
+                self.offered(case)
         steps = self.fewer_options, self.smaller_numbers, self.crops
         while self.budget > 0:
             before = self.case
@@ -63,23 +72,11 @@ class Shrinker:
         return True
 
     def fitted(self, case: Case) -> Case | None:
-        """With an upstream gradient of the output's shape. None if its validity has changed."""
+        """An invalid call must stay invalid in the very same way."""
         op = self.domain.op
-        if case.broken:
-            # It must stay invalid in the very same way.
-            return case if op.refusal(case.args) == op.refusal(self.case.args) else None
-        try:
-            with np.errstate(all="ignore"):
-                shape = op.reference(**case.args).shape
-        except REFUSALS:
-            return None
-        up = case.upstream
-        if up is not None and up.shape != shape:
-            up = np.resize(up[tuple(map(slice, shape))] if up.ndim == len(shape) else up, shape)
-        wrt = tuple(name for name in case.wrt if name in case.args)
-        layouts = {name: kind for name, kind in case.layouts.items() if name in case.tensors}
-        case = replace(case, args=op.trimmed(case.args), upstream=up, wrt=wrt, layouts=layouts)
-        return case if wrt else case.forward_only()
+        if not case.broken:
+            return fitted(op, case)
+        return case if op.refusal(case.args) == op.refusal(self.case.args) else None
 
     def fewer_options(self) -> Iterator[Case]:
         case = self.case
@@ -89,6 +86,11 @@ class Shrinker:
             yield from (replace(case, wrt=(name,)) for name in case.wrt)
         for name in case.layouts:
             yield replace(case, layouts={k: v for k, v in case.layouts.items() if k != name})
+        odd = {name for kind, name in case.specials() if kind != "empty"}
+        if floats := {
+            n: ordinary(x) for n, x in case.tensors.items() if n in odd and is_floating(x)
+        }:
+            yield case.with_tensors(floats)
         if case.threads > 1:
             yield replace(case, threads=1)
         for name in case.args:
@@ -101,8 +103,11 @@ class Shrinker:
             yield replace(case.with_tensors(plain), dtype=PLAIN_DTYPE)
 
     def smaller_numbers(self) -> Iterator[Case]:
+        op = self.domain.op
         for name, value in self.case.args.items():
-            for smaller in smaller_values(value):
+            # A tensor that is optional, and no data, only spells a shape.
+            spelt = name in op.defaults and name not in op.differentiable
+            for smaller in smaller_values(value) if spelt or name not in self.case.tensors else ():
                 yield replace(self.case, args={**self.case.args, name: smaller})
 
     def crops(self) -> Iterator[Case]:
@@ -161,6 +166,30 @@ class Shrinker:
                 attempt(flat)
 
 
+def fitted(op: Operator, case: Case) -> Case | None:
+    """With an upstream gradient of the output's shape. None if the call is invalid."""
+    try:
+        with np.errstate(all="ignore"):
+            shape = op.reference(**case.args).shape
+    except REFUSALS:
+        return None
+    up = case.upstream
+    if up is not None and up.shape != shape:
+        up = np.resize(up[tuple(map(slice, shape))] if up.ndim == len(shape) else up, shape)
+    wrt = tuple(name for name in case.wrt if name in case.args)
+    layouts = {name: kind for name, kind in case.layouts.items() if name in case.tensors}
+    case = replace(case, args=op.trimmed(case.args), upstream=up, wrt=wrt, layouts=layouts)
+    return case if wrt else case.forward_only()
+
+
+def ordinary(x: Array) -> Array:
+    """Without special values. Those that were equal stay so, in this tensor and in others."""
+    wide, limits = x.astype(np.float64), ml_dtypes.finfo(x.dtype)
+    wide = np.where(abs(wide) < float(limits.smallest_normal), 0, wide)
+    large = ~(abs(wide) <= float(limits.max) / 16)
+    return np.asarray(np.where(large, np.where(wide < 0, -8, 8), wide)).astype(x.dtype)
+
+
 def plainer(number: Any) -> list[float]:
     value = float(number)
     if not np.isfinite(value) or not is_floating(np.asarray(number)):
@@ -172,6 +201,8 @@ def plainer(number: Any) -> list[float]:
 def smaller_values(value: Any) -> Iterator[Any]:
     if type(value) is int and value > 0:
         yield from (n for n in dict.fromkeys((0, 1, value // 2, value - 1)) if n < value)
+    elif isinstance(value, np.ndarray):
+        yield from (np.array(smaller, value.dtype) for smaller in smaller_values(value.tolist()))
     elif isinstance(value, list | tuple):
         for at, item in enumerate(value):
             for smaller in smaller_values(item):

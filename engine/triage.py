@@ -7,7 +7,8 @@ from .backend import Backend
 from .case import Case
 from .casebook import Casebook, Cause, Claim, loose_end
 from .domain import Domain
-from .features import features, satisfies, word
+from .features import features, satisfies
+from .generate import Recipe
 from .ledger import Entry
 from .operator import Features
 from .results import Problem
@@ -21,6 +22,7 @@ from .verdict import Oracle, Verdict
 BUDGETS = {"hang": 4, "crash": 100}
 BUDGET = 300
 SMALL_ENOUGH = 16
+WITNESSES = 12
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Triage:
         """That of the first sample. None if it passes in a fresh worker."""
         case = self.domain.redraw(samples[0].origin)
         inquiry = Inquiry(self, found, claims, samples[0], case.reclassified())
-        return inquiry.cause([sample.features for sample in samples])
+        return inquiry.cause(samples)
 
 
 @dataclass
@@ -63,6 +65,7 @@ class Inquiry:
     case: Case
     """The smallest so far."""
     problem: Problem | None = None
+    witnesses: Sequence[Recipe] = ()
 
     def problem_in(self, verdict: Verdict, oracle: Oracle) -> Problem | None:
         found = telling(verdict.problems)
@@ -87,14 +90,18 @@ class Inquiry:
             self.case, self.problem = case, problem
         return problem is not None
 
-    def cause(self, failures: Sequence[Features]) -> Cause | None:
+    def cause(self, failures: Sequence[Sample]) -> Cause | None:
         if not self.confirms(self.case):
             return None
-        op, trigger = self.triage.domain.op, self.trigger(failures)
+        op, trigger = self.triage.domain.op, self.trigger([sample.features for sample in failures])
         conditions = likeness(op, self.case) if trigger is None else trigger
         claim = Claim(self.wanted, conditions, self.case.check == "special")
         assert self.problem is not None
-        return Cause(self.case, self.problem, features(op, self.case), claim, trigger is None)
+        alike = [sample.origin for sample in failures if satisfies(sample.features, conditions)]
+        # Those of the experiment all have the same options, so the others come first.
+        witnesses = [*alike[: WITNESSES // 2], *self.witnesses][:WITNESSES]
+        found = self.case, self.problem, features(op, self.case), claim
+        return Cause(*found, guessed=trigger is None, witnesses=witnesses)
 
     def trigger(self, failures: Sequence[Features]) -> Conditions | None:
         """Shrinks the case on the way."""
@@ -109,14 +116,23 @@ class Inquiry:
 
         if self.case.broken is not None or self.wanted.kind == "hang":
             self.shrink(lambda candidate: True)
-            return {"broken": (word(self.case.broken),)} if self.case.broken else {}
+            return self.left_of_invalid_call() if self.case.broken else {}
         self.shrink(no_new_fact)
         experiment = Experiment(domain, self.triage.dtypes, self.fails)
         trigger = experiment.trigger(self.case, self.sample.origin, failures)
+        self.witnesses = experiment.witnesses
         if self.case.elements > SMALL_ENOUGH:
             conditions = likeness(domain.op, self.case) if trigger is None else trigger
             self.shrink(lambda candidate: satisfies(candidate, conditions))
         return trigger
+
+    def left_of_invalid_call(self) -> Conditions:
+        """What is wrong with it, and the switches that the shrinker could not do without."""
+        op = self.triage.domain.op
+        kept = {"broken", *(name for name in self.case.args if name in op.defaults)}
+        found = features(op, self.case)
+        needed = [name for name in found if name in kept or name.startswith("scalar_")]
+        return {name: (found[name],) for name in sorted(needed, key=lambda n: n != "broken")}
 
     def shrink(self, allowed: Callable[[Features], bool]) -> None:
         domain = self.triage.domain

@@ -5,13 +5,12 @@ facts matter. Then one option at a time is changed, in cases that have those fac
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from math import ceil
 from random import Random
 from typing import Any
 
-from . import generate
 from .case import Case
 from .domain import Domain
 from .features import features, satisfies, word
@@ -19,12 +18,14 @@ from .generate import Recipe
 from .operator import Features, Operator
 from .options import Row, cycled
 from .separate import Conditions, separating
+from .shrink import fitted
 
 ENOUGH = 12
 """Failures, and passes, from which to tell which facts matter."""
 FEW = 2
 ROUNDS, BATCH = 8, 24
-MOST_TRIES = 24
+FEWEST_TRIES, MOST_TRIES = 12, 24
+"""Passes before a value is cleared. A fault may be much rarer with it than in the models."""
 SMALL = 400
 
 
@@ -34,6 +35,8 @@ class Experiment:
     dtypes: Sequence[str]
     fails: Callable[[Case], bool | None]
     """None if the case tells nothing: it is unsupported, or fails for some other reason."""
+    witnesses: list[Recipe] = field(default_factory=list)
+    """The other failures that the trigger was learnt from."""
 
     def trigger(
         self, case: Case, origin: Recipe, failures: Sequence[Features]
@@ -63,12 +66,13 @@ class Experiment:
         )
         # The shrinker has tried to do without these.
         facts = {n: ("true",) for n in ("special", "strided") if seed.get(n) == "true"} | facts
-        models = [recipe for recipe, found in failed if satisfies(found, facts)] or [origin]
+        self.witnesses = [recipe for recipe, found in failed if satisfies(found, facts)]
+        models = self.witnesses or [origin]
         rate = len(models) / (len(models) + sum(satisfies(found, facts) for found in passed))
 
         choices = {**op.options.values, "dtype": self.dtypes}
         verdicts: dict[str, dict[str, bool | None]] = {n: {seed[n]: True} for n in held}
-        for name, value, dtype, other in self.neighbours(row, case.dtype):
+        for name, value, dtype, other in self.neighbours(row, case.dtype, verdicts):
             verdicts[name][word(value)] = self.fails_too(models, other, dtype, facts, rate)
         options = {
             name: tuple(v for v in map(word, values) if verdicts[name].get(v))
@@ -106,12 +110,14 @@ class Experiment:
         if "backward" in varied:
             varied["backward"] = [case.upstream is not None]
         cycles = {name: cycled(values, rng) for name, values in varied.items()}
-        failed, passed = [], []
+        failed, passed, cures = [], [], self.cures(case, self.domain.redraw(origin))
         for _ in range(ROUNDS):
             rows = [{**row, **{n: next(c) for n, c in cycles.items()}} for _ in range(BATCH)]
             batch = [Recipe(case.check, case.dtype, each, str(rng.random())) for each in rows]
-            for recipe, drawn in generate.cases(op, batch, self.domain.scope):
-                verdict = self.fails(drawn) if self.domain.holds(drawn) else None
+            for recipe, drawn in self.domain.drawn(batch):
+                verdict = self.fails(drawn)
+                if verdict and any(self.fails_without(drawn, name) for name in cures):
+                    continue
                 if verdict:
                     failed.append((recipe, features(op, drawn)))
                 elif verdict is not None:
@@ -120,16 +126,37 @@ class Experiment:
                 break
         return failed, passed
 
-    def neighbours(self, row: Row, dtype: str) -> Iterator[tuple[str, Any, str, Row]]:
-        """For each other value of each option: the dtype, and the nearest valid row that has it."""
+    def cures(self, small: Case, first: Case) -> list[str]:
+        """The optional arguments that the failure needs. One that does not has another cause."""
+        optional = (name for name in small.args if name in self.domain.op.defaults)
+        return [
+            n for n in optional if all(self.fails_without(c, n) is False for c in (small, first))
+        ]
+
+    def fails_without(self, case: Case, name: str) -> bool | None:
+        """None unless the argument is a switch, which leaves all else as it is."""
+        if not isinstance(case.args.get(name), bool | str):
+            return None
+        plainer = fitted(self.domain.op, replace(case, args=without(case.args, {name})))
+        return self.fails(plainer) if plainer and self.domain.holds(plainer) else None
+
+    def neighbours(
+        self, row: Row, dtype: str, verdicts: Mapping[str, Mapping[str, bool | None]]
+    ) -> Iterator[tuple[str, Any, str, Row]]:
+        """For each other value of each option: the dtype, and the nearest valid row that has it.
+
+        Some values need others to change with them. Those come last, so that a value which has
+        cured the failure on its own is not among the changes.
+        """
         options, scope = self.domain.op.options, self.domain.scope
         rows = options.cover(dtype, scope, self.domain.op.portable).rows
-        for name, values in options.values.items():
-            for value in (value for value in values if value != row[name]):
-                holders = [other for other in rows if other[name] == value]
-                if holders:
-                    other = min(holders, key=lambda r: sum(r[n] != row[n] for n in row))
-                    yield name, value, dtype, other
+        changes = [[(n, value) for n, value in other.items() if value != row[n]] for other in rows]
+        done = set()
+        for change in sorted(changes, key=len):
+            for name, value in (item for item in change if item not in done):
+                if all(verdicts[n].get(word(v)) is not False for n, v in change):
+                    done.add((name, value))
+                    yield name, value, dtype, {**row, **dict(change)}
         for other_dtype in self.dtypes:
             if other_dtype != dtype and options.allows(row, other_dtype, scope):
                 yield "dtype", other_dtype, other_dtype, row
@@ -148,21 +175,27 @@ class Experiment:
             # A model's own seed tends to give its facts again.
             seed = model.seed if number < len(models) else f"{model.seed}/{number}"
             batch.append(replace(model, dtype=dtype, row={**row, **kept}, seed=seed))
-        # Two failures, since a single one may have another cause.
         verdicts: Counter[bool | None] = Counter()
-        tries = min(ceil(5 / rate), MOST_TRIES)
-        for start in range(0, len(batch), 4):
-            for _, case in generate.cases(op, batch[start : start + 4], self.domain.scope):
-                if self.domain.holds(case) and satisfies(features(op, case), facts):
-                    verdicts[self.fails(case)] += 1
-            if verdicts[True] >= 2 or verdicts[False] >= tries or verdicts[None] >= MOST_TRIES // 2:
+        tries = min(max(ceil(5 / rate), FEWEST_TRIES), MOST_TRIES)
+        for _, case in self.domain.drawn(batch):
+            if satisfies(features(op, case), facts):
+                verdicts[self.fails(case)] += 1
+            failed, judged = verdicts[True], verdicts[True] + verdicts[False]
+            # A stray failure may have another cause.
+            if failed >= 3 and failed >= judged * rate / 2:
+                return True
+            if (
+                judged >= (MOST_TRIES if failed else tries)
+                or verdicts[None] >= FEWEST_TRIES + judged
+            ):
                 break
-        if verdicts[True] >= 2 or (verdicts[True] and verdicts[False] * rate < 3):
+        expected = (verdicts[True] + verdicts[False]) * rate
+        if verdicts[True] > expected / 4:
             return True
-        return False if verdicts[False] * rate >= 3 else None
+        return False if expected >= 3 else None
 
 
-def without(case: Features, names: set[str]) -> Features:
+def without(case: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
     return {name: value for name, value in case.items() if name not in names}
 
 

@@ -1,5 +1,6 @@
 """What is known of a finding's cause, in sentences."""
 
+from ..engine.prose import joined
 from ..engine.results import Finding, Rows, Trace
 
 MOST_MIXUPS = 3
@@ -9,18 +10,23 @@ UNTRIED = "Not confirmed: the hunt ended before this was tried in a fresh worker
 def remarks(finding: Finding) -> list[str]:
     opinions = [f"{name} {opinion}." for name, opinion in finding.others.items()]
     untried = [UNTRIED] * (not finding.confirmed and finding.kind != "unstable")
-    return [*filter(None, [trigger(finding), cause(finding), slope(finding)]), *opinions, *untried]
+    own = [trigger(finding), siblings(finding), cause(finding), slope(finding)]
+    return [*filter(None, own), *opinions, *untried]
 
 
 def trigger(finding: Finding) -> str | None:
     if finding.only is None or finding.kind == "hang":
         return None
     if finding.check == "invalid":
-        return None
+        return f"Seen {finding.only}."
     if not finding.only:
         return "It shows with any options and any dtype that were tried."
-    any_dtype = "dtype" not in finding.trigger and not finding.known
+    any_dtype = not finding.known and all("dtype" not in each for each in finding.conditions)
     return f"Only {finding.only}{'; any dtype that was tried' * any_dtype}."
+
+
+def siblings(finding: Finding) -> str | None:
+    return f"The same shows in {joined(finding.also, 'and')}." if finding.also else None
 
 
 def cause(finding: Finding) -> str | None:

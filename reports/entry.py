@@ -18,14 +18,19 @@ ADVICE = """\
 
 def ledger_entry(finding: Finding, backend: BackendInfo) -> str:
     precision = finding.explanation.right_in
-    conditions = finding.conditions or {"dtype": finding.dtypes}
-    if precision:
-        # Otherwise a narrower type would be judged in that format too.
-        conditions = {**conditions, "dtype": (finding.dtype,)}
+    # That format says nothing of any other type.
+    own_type = {"dtype": (finding.dtype,)} if precision else {}
+    when = [
+        {
+            name: typed(values)
+            for name, values in (each | own_type or {"dtype": finding.dtypes}).items()
+        }
+        for each in finding.conditions
+    ]
     forward_fault = finding.check == "gradient" and finding.problem.output == "out"
     entry = {
         "id": finding.id,
-        "op": finding.op,
+        "op": [finding.op, *finding.also] if finding.also else finding.op,
         "backend": finding.call.framework,
         "versions": from_version(backend.version),
         "devices": None if backend.device == "cpu" else backend.device.partition(":")[0],
@@ -33,7 +38,7 @@ def ledger_entry(finding: Finding, backend: BackendInfo) -> str:
         "kind": finding.kind,
         "class": "precision" if precision else "bug",
         "precision": precision,
-        "when": inline({name: typed(values) for name, values in conditions.items()}),
+        "when": inline(when[0]) if len(when) == 1 else inline(when).multiline(True),
         "reason": " ".join(
             filter(
                 None, [f"{KINDS[finding.kind].capitalize()}: {finding.message}.", cause(finding)]

@@ -47,7 +47,7 @@ def case_element(cell: Cell, results: Results) -> ElementTree.Element:
         findings = [
             f
             for f in results.new_findings
-            if (f.op, f.backend) == (cell.op, cell.backend) and cell.dtype in f.dtypes
+            if cell.op in (f.op, *f.also) and f.backend == cell.backend and cell.dtype in f.dtypes
         ]
         message = f"{cell.failed} of {cell.cases} cases failed"
         failure = ElementTree.SubElement(case, "failure", message=message)

@@ -109,7 +109,10 @@ def one_hot_leniencies(args: Args) -> Iterator[Mixup]:
 PHRASES = {
     "rank": "rank {}",
     "axis": "dim as the {} axis",
-    "src": "a src that is {}",
+    "src": "a {} src",
+    "src=larger": "a src larger than index",
+    "src=same": "a src in the shape of index",
+    "src=larger|same": "a tensor as src",
     "index_dtype": "an {} index",
     "num_classes": "num_classes {}",
     "negative_dim": "a negative dim",

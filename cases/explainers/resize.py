@@ -121,7 +121,10 @@ def leniencies(args: Args) -> Iterator[Mixup]:
 
 PHRASES = {
     "spatial": "{} spatial axes",
+    "spatial=1": "one spatial axis",
     "size": "size given as {}",
+    "size=none": "a scale_factor",
+    "scale_factor=none": "a size",
     "scale_factor": "scale_factor given as {}",
     "data_format": "{}",
     "input_side_1": "an input side of 1",

@@ -161,6 +161,9 @@ def fitting(
             if (reading := other.reading(says)) is not None:
                 yield other.fits(reading)
 
+    if seen.case.broken is None and seen.fits(seen.right):
+        # Each element is allowed on its own, so a mistake that changes nothing would fit.
+        return ()
     for mistakes in (1, 2) if seen.case.elements <= PAIRED_UP_TO else (1,):
         scores: dict[frozenset[str], tuple[int, str]] = {}
         for reading in filter(seen.fits, seen.readings(mistakes)):

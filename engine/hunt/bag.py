@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from ..assemble import merged_cells, seen_in
+from ..assemble import merged_cells
 from ..casebook import Casebook, Cause, loose_end
 from ..coverage import merged
 from ..domain import Domain
-from ..findings import of_cause
+from ..duplicates import one_for_each_cause
+from ..findings import of_cause, seen_in
 from ..frameworks import target_of
 from ..job import Job
 from ..results import BackendInfo, Finding, Outcome
@@ -96,7 +97,10 @@ class Bag:
                     yield replace(finding, confirmed=False)
 
     def outcome(self) -> Outcome:
-        whole = Outcome(findings=[*self.confirmed(), *self.loose_ends()])
+        confirmed = sorted(self.confirmed(), key=lambda finding: self.job.ops.index(finding.op))
+        whole = Outcome(
+            findings=[*one_for_each_cause(confirmed, self.job.load), *self.loose_ends()]
+        )
         for part in (self.outcomes[name] for name in self.job.ops):
             whole.cells += part.cells
             whole.findings += part.findings

@@ -20,8 +20,8 @@ from .plan import Ground, Plan, Visit
 from .scout import Report, investigate, probe
 
 SAVE_EVERY = 30
-INQUIRY_SECONDS = 1.5
-"""What looking into a failure is taken to cost, so that time is left for the last ones."""
+INQUIRY_SECONDS = 2.0
+"""What looking into a failure is taken to cost until it is known, to leave time for the last."""
 
 
 class Watcher(Protocol):
@@ -40,6 +40,7 @@ class Chase:
     bag: Bag
     pending: dict[Future[Any], Callable[[Any], None]] = field(default_factory=dict)
     followed: set[Lead] = field(default_factory=set)
+    inquiry_seconds: float = INQUIRY_SECONDS
 
     @property
     def elapsed(self) -> float:
@@ -58,10 +59,10 @@ class Chase:
             book = bag.books[lead[:2]]
             samples, claims = list(book.waiting[lead[2]]), [claim for claim, _ in book.claims]
             future: Future[Any] = pool.submit(investigate, *lead, samples, claims)
-            self.pending[future] = partial(self.solved, lead, samples[0])
+            self.pending[future] = partial(self.solved, lead, samples[0], self.elapsed)
             self.followed.add(lead)
             return True
-        reserve = min(INQUIRY_SECONDS * (1 + len(leads)), self.seconds / 3)
+        reserve = min(self.inquiry_seconds * (2 + len(leads)), self.seconds / 3)
         if bag.cases and self.elapsed + reserve > self.seconds:
             return False
         if (planned := self.plan.next()) is None:
@@ -75,7 +76,8 @@ class Chase:
         self.plan.note(ground, visit, report.judged, report.spots)
         self.bag.add(visit.op, report)
 
-    def solved(self, lead: Lead, sample: Sample, solution: Any) -> None:
+    def solved(self, lead: Lead, sample: Sample, since: float, solution: Any) -> None:
+        self.inquiry_seconds += (self.elapsed - since - self.inquiry_seconds) / 4
         self.followed.remove(lead)
         self.bag.settle(lead, sample, solution)
 

@@ -118,8 +118,7 @@ def investigate(
     cause = part.triage(job.selection.dtypes).cause(found, samples, claims)
     if cause is None:
         return None
-    related = [sample for sample in samples if cause.claim.covers(found, sample.features)]
-    finding = part.written_up(cause, scout.others(part.backend), related)
+    finding = part.written_up(cause, scout.others(part.backend))
     # A fault that writes out of bounds must not be blamed on the next batch.
     part.backend.refresh()
     return cause, finding
