@@ -9,6 +9,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
+from ..adapters.native import holds_tensor
 from ..reference.arguments import Array, is_floating
 from . import generate
 from .case import UPSTREAM, Case, numpy_dtype
@@ -86,6 +87,9 @@ class Shrinker:
             yield from (replace(case, wrt=(name,)) for name in case.wrt)
         for name in case.layouts:
             yield replace(case, layouts={k: v for k, v in case.layouts.items() if k != name})
+        for name, value in case.args.items():
+            if self.spells_shape(name) and holds_tensor(value):
+                yield replace(case, args={**case.args, name: tuple(np.ravel(value).tolist())})
         odd = {name for kind, name in case.specials() if kind != "empty"}
         if floats := {
             n: ordinary(x) for n, x in case.tensors.items() if n in odd and is_floating(x)
@@ -102,12 +106,14 @@ class Shrinker:
                 plain = {n: x.astype(numpy_dtype(PLAIN_DTYPE)) for n, x in floats.items()}
             yield replace(case.with_tensors(plain), dtype=PLAIN_DTYPE)
 
+    def spells_shape(self, name: str) -> bool:
+        """As any tensor does that is optional, and no data."""
+        return name in self.domain.op.defaults and name not in self.domain.op.differentiable
+
     def smaller_numbers(self) -> Iterator[Case]:
-        op = self.domain.op
         for name, value in self.case.args.items():
-            # A tensor that is optional, and no data, only spells a shape.
-            spelt = name in op.defaults and name not in op.differentiable
-            for smaller in smaller_values(value) if spelt or name not in self.case.tensors else ():
+            is_data = name in self.case.tensors and not self.spells_shape(name)
+            for smaller in () if is_data else smaller_values(value):
                 yield replace(self.case, args={**self.case.args, name: smaller})
 
     def crops(self) -> Iterator[Case]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from textwrap import shorten
 
 from ..engine.results import BackendInfo, Finding, Results
 from ..engine.stored import load_case
@@ -48,7 +49,7 @@ def title(finding: Finding) -> str:
     whole = f"{head} {finding.only or f'in {finding.dtype}'}"
     if (broken := load_case(finding.stored).broken) is not None:
         whole = f"{head} ({broken})"
-    return whole if len(whole) <= LONGEST_TITLE else head
+    return shorten(whole, LONGEST_TITLE, placeholder=" …")
 
 
 def expectation(finding: Finding) -> str:

@@ -32,7 +32,12 @@ def shades(*planes: Rows, from_zero: bool = False) -> list[list[list[int]]]:
 def planes(maps: Maps) -> Iterator[tuple[str, Rows, list[list[int]]]]:
     values = maps.expected, maps.observed
     yield from zip(("expected", "observed"), values, shades(*values), strict=True)
-    yield "error", maps.error, shades(maps.error, from_zero=True)[0]
+    # An error within its bound is no error to draw the eye to.
+    wrong = tuple(
+        tuple(text if is_wrong else "0" for text, is_wrong in zip(*row, strict=True))
+        for row in zip(maps.error, maps.wrong, strict=True)
+    )
+    yield "error", maps.error, shades(wrong, from_zero=True)[0]
 
 
 @dataclass(frozen=True)

@@ -80,9 +80,13 @@ class Diagnosis:
             right = float(problem.answers[0].value)
             slope = own_slope(self.op, self.backend, self.case, problem.elements, got, right)
             found = replace(found, slope=slope)
-        if mixups or len(problem.elements) > 1:
+        if len(problem.elements) > 1:
             return replace(found, mixups=mixups, nature="formula")
-        return self.with_nature(found, problem, seen, refills)
+        found = self.with_nature(found, problem, seen, refills)
+        # In one call alone, a weight that is rounded to nothing looks like another mode.
+        if mixups and (others or found.nature != "precision"):
+            return replace(found, mixups=mixups, nature="formula", right_in=None)
+        return found
 
     def precision(self, case: Case, arithmetic: Arithmetic | None = None) -> Precision:
         declared = arithmetic or self.backend.target.arithmetic(self.op, case.dtype)

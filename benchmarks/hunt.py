@@ -1,0 +1,79 @@
+"""Does a hunt's memory stay flat, and how many of its findings have a cause in common?
+
+    python benchmarks/hunt.py --seconds N [--no-known] [--out DIR]
+
+Memory is the proportional set size of all the hunt's processes, so this needs Linux. A finding's
+cause is the first ledger entry that matches its case.
+"""
+
+import argparse
+import subprocess
+import sys
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+
+import msgspec
+import numpy as np
+
+from opdiff.cases import catalogue
+from opdiff.engine.features import features
+from opdiff.engine.ledger import read_ledger
+from opdiff.engine.results import Finding, Results
+from opdiff.engine.stored import load_case
+
+PERIODS = 10
+
+
+def kibibytes(pid: int) -> int:
+    """Of a process and all its descendants."""
+    with suppress(OSError, StopIteration):
+        lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+        own = next(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
+        files = Path(f"/proc/{pid}/task").glob("*/children")
+        return own + sum(kibibytes(int(c)) for file in files for c in file.read_text().split())
+    return 0
+
+
+def causes(results: Results) -> Counter[str | None]:
+    ledger = read_ledger(catalogue.LEDGER)
+
+    def cause(finding: Finding) -> str | None:
+        with np.errstate(all="ignore"):
+            case = features(catalogue.load(finding.op), load_case(finding.stored))
+        own = (e for e in ledger if e.concerns(finding.op, results.backend(finding.backend)))
+        return next((entry.id for entry in own if entry.matches(finding.problem, case)), None)
+
+    return Counter(map(cause, results.new_findings))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--out", type=Path, default=Path("opdiff-report"))
+    args, rest = parser.parse_known_args()
+    command, samples = [sys.executable, "-m", "opdiff", "hunt", "--out", args.out, *rest], []
+    with subprocess.Popen(command) as hunt:
+        while hunt.poll() is None:
+            samples.append(kibibytes(hunt.pid) // 1024)
+            time.sleep(2)
+    if hunt.returncode not in (0, 1):
+        raise SystemExit(hunt.returncode)
+    tenths = [part.tolist() for part in np.array_split(samples, PERIODS) if part.size]
+    print("MiB, median of each tenth:", *(round(median(part)) for part in tenths))
+    print("MiB, peak:", max(samples))
+    results = msgspec.json.decode((args.out / "results.json").read_bytes(), type=Results)
+    found, new = causes(results), results.new_findings
+    unexplained = found.pop(None, 0)
+    print(
+        f"{results.cases:,} cases, {len(new)} new findings: {len(found)} causes in the ledger, "
+        f"{found.total() - len(found)} duplicates, {unexplained} that the ledger lacks; "
+        f"{sum(not finding.confirmed for finding in new)} not confirmed"
+    )
+
+
+if __name__ == "__main__":
+    main()
