@@ -65,7 +65,7 @@ def test_the_reshaped_kernel_is_caught():
     wrong = opdiff.check("conv2d", im2col_conv(lambda w: w.reshape(-1, len(w))), **QUICK)
     (finding,) = wrong.findings
     assert len(finding.args["weight"]) == 2
-    assert "several_filters = true" in finding.message
+    assert "with several output channels" in finding.message
 
 
 def test_a_right_kernel_passes_every_check_but_the_gradient_it_lacks():
@@ -173,7 +173,7 @@ def test_a_vjp_is_judged_in_each_of_its_forms(wrap, tmp_path):
         vjp=vjp(reference.scatter),
         **options,
     ).findings
-    assert "repeats = true" in finding.message
+    assert "with repeated indices" in finding.message
     assert finding.upstream.shape == finding.args["index"].shape
     script = run_script(finding.repro, tmp_path)
     assert (script.returncode, script.stderr) == (1, "")
@@ -214,7 +214,7 @@ def test_each_kind_of_fault_is_one_small_finding_and_the_run_goes_on(kind, tmp_p
     assert result.cases == 40
     (finding,) = result.findings
     assert (finding.kind, finding.args["input"].shape) == (kind, (1, 1))
-    assert "rank = 2" in finding.message
+    assert "Only with rank 2" in finding.message
     assert run_script(finding.repro, tmp_path).returncode == 1
     fixed = finding.repro.replace(
         "\ninput = ",

@@ -6,12 +6,12 @@ import pty
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from command import COMMAND, opdiff, results_in
+from processes import alive, descendants, eventually, needs_proc, started
 
 import opdiff as package
 
@@ -99,9 +99,7 @@ def test_the_ledger_decides_the_status_and_the_report_shows_the_defect_either_wa
     results = results_in(tmp_path)
     assert [finding["known"] for finding in results["findings"]] == [True, True]
     assert "paddle-one-hot-float32" in (out / "report.html").read_text()
-    files = {
-        path for finding in results["findings"] for path in (finding["repro"], finding["case"])
-    }
+    files = {f[key] for f in results["findings"] for key in ("repro", "case", "bug_report")}
     assert {f"repro/{path.name}" for path in (out / "repro").iterdir()} == files | {
         "repro/notes.txt"
     }
@@ -152,41 +150,10 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     assert b"judging" in shown
 
 
-def descendants(pid):
-    tasks = Path(f"/proc/{pid}/task")
-    try:
-        children = [int(c) for file in tasks.glob("*/children") for c in file.read_text().split()]
-    except OSError:
-        return []
-    return children + [grandchild for child in children for grandchild in descendants(child)]
-
-
-def alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
-
-
-def eventually(condition):
-    for _ in range(1200):
-        if condition():
-            return True
-        time.sleep(0.1)
-    return False
-
-
-@pytest.mark.skipif(not Path("/proc/thread-self/children").exists(), reason="needs Linux's /proc")
+@needs_proc
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_process_and_never_exits_0(how, tmp_path):
-    command = [*COMMAND, "run", "fold", "--backend", "torch", "--examples", "100000"]
-    with subprocess.Popen(
-        command,
-        cwd=tmp_path,
-        stdout=subprocess.DEVNULL,
-        # A shell may have told background jobs, and so these tests, to ignore the signal.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as run:
+    with started("run", "fold", "--backend", "torch", "--examples", "100000", cwd=tmp_path) as run:
         # The pool's tracker, a judging process, a fork server and its child.
         assert eventually(lambda: len(descendants(run.pid)) >= 4)
         family = descendants(run.pid)

@@ -4,13 +4,18 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import msgspec
+import numpy as np
 import pytest
+from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
+from opdiff._job import checked_ledger
 from opdiff.engine.results import Results
+from opdiff.reports.bug import bug_report
+from opdiff.reports.entry import ledger_entry
 from opdiff.reports.html import html
 from opdiff.reports.junit import junit
-from opdiff.reports.script import script
+from opdiff.reports.script import array_source, script
 from opdiff.reports.terminal import summary
 
 MARKUP = "</pre><script>alert(1)</script>]]>&\"'\x1b\ncoding: x\nraise SystemExit(7) #"
@@ -77,3 +82,29 @@ def test_a_run_that_tested_nothing_does_not_look_like_a_pass(results):
     assert "Nothing was tested" in html(results)
     assert "Nothing was tested" in "".join(summary(results, Path()))
     assert ElementTree.fromstring(junit(results)).get("skipped") == "1"
+
+
+def test_a_backends_words_stay_text_in_a_bug_report_and_a_ledger_entry(results, tmp_path):
+    words = f"{MARKUP}\n```\n# [link](x) ![](y) *a* _b_ '''\"\"\""
+    finding = replace(results.findings[0], message=words, others={words: words}, only=words)
+    finding = replace(finding, conditions=({"padding": ("same",)},))
+    rendered = Page(MarkdownIt().render(bug_report(finding, results)))
+    assert {tag for tag, _ in rendered.tags} == {"h1", "h2", "p", "pre", "code", "ul", "li"}
+    assert [tag for tag, _ in rendered.tags].count("h1") == 1
+    assert "![](y) *a* _b_" in rendered.text
+
+    (tmp_path / "entry.toml").write_text(ledger_entry(finding, results.backend(finding.backend)))
+    (entry,) = checked_ledger(tmp_path / "entry.toml")
+    assert "![](y) *a* _b_" in entry.reason
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float64", "int8", "bool"])
+def test_a_script_writes_a_large_plain_array_briefly_and_exactly(dtype):
+    sparse = np.zeros(600)
+    sparse[[0, 1, 77, 599]] = [3, -0.0, np.inf if "float" in dtype else 1, -2]
+    for values in (np.full(600, 7), np.arange(1, 601) % 128, sparse):
+        x = values.astype(dtype).reshape(2, 300)
+        source = array_source(x)
+        again = eval(source, {"np": np})
+        assert (again.dtype, again.shape, again.tobytes()) == (x.dtype, x.shape, x.tobytes())
+        assert len(source) < 120

@@ -1,0 +1,95 @@
+"""Traces, and the words for features."""
+
+import re
+
+import numpy as np
+import pytest
+from drawing import OPS, drawn
+
+from opdiff.cases import catalogue
+from opdiff.engine.case import Case
+from opdiff.engine.explain.diagnosis import traced
+from opdiff.engine.features import features
+from opdiff.engine.prose import in_prose
+from opdiff.engine.results import Element
+
+
+def trace_of(op, index, /, **args):
+    return traced(catalogue.load(op), Case(op, "float64", "forward", args), Element("out", index))
+
+
+def test_grid_sample_shows_the_coordinate_the_neighbours_and_their_weights():
+    image, grid = np.array([[[[1.0, 2], [3, 4]]]]), np.array([[[[0.3, 0.7]]]])
+    found = trace_of("grid_sample", (0, 0, 0, 0), input=image, grid=grid, align_corners=True)
+    assert "x = 0.3 maps to (0.3 + 1)/2 · 1 = 0.65" in found.trace.steps[1]
+    assert found.trace.table[1:] == (
+        ("input[0,0,0,0]", "0.0525", "1"),
+        ("input[0,0,0,1]", "0.0975", "2"),
+        ("input[0,0,1,0]", "0.2975", "3"),
+        ("input[0,0,1,1]", "0.5525", "4"),
+    )
+    assert found.arrows.arrows == ((0.5, 0.5, 0.65, 0.85),)
+
+
+def test_a_convolution_shows_its_window_and_im2col_row():
+    image, weight = np.arange(1.0, 10).reshape(1, 1, 3, 3), np.ones((1, 1, 2, 2))
+    steps = trace_of("conv2d", (0, 0, 0, 1), input=image, weight=weight, padding=1).trace.steps
+    assert "rows [-1, 0] and columns [0, 1]" in steps[0]
+    assert steps[1] == "its im2col row is [0, 0, 1, 2]"
+
+
+def test_gather_and_scatter_show_the_source():
+    src, index = np.array([[0.0, 2, 4, 6], [1, 3, 5, 7]]), np.array([[0, 1, 4, 3], [2, 3, 0, 1]])
+    args = {"input": np.arange(20.0).reshape(5, 4), "dim": 0, "index": index}
+    assert "copies input[4,2] = 18" in trace_of("gather", (0, 2), **args).trace.steps[0]
+    table = trace_of("scatter", (0, 2), src=src, **args).trace.table
+    assert table[1:] == (("src[1,2]", "index[1,2] = 0", "5"),)
+
+
+@pytest.mark.parametrize("name", OPS)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_any_element_can_be_traced_and_its_terms_add_up(name):
+    op, rng = catalogue.load(name), np.random.default_rng(0)
+    for check in ("layout", "special"):
+        for case in (case for case in drawn(name, check, op.dtypes[0], 24) if case.elements < 2000):
+            out = op.reference(**case.args)
+            for output, x in {"out": out, **{n: case.args[n] for n in case.wrt}}.items():
+                if not x.size:
+                    continue
+                index = tuple(map(int, rng.integers(0, x.shape))) if x.ndim else ()
+                trace = traced(op, case, Element(output, index)).trace
+                assert trace.steps
+                weighted = (
+                    trace.table and trace.table[0][1] == "weight" and trace.table[-1][0] != "…"
+                )
+                if weighted and output == "out" and check == "layout" and "bias" not in case.args:
+                    terms = np.array([row[1:] for row in trace.table[1:]], float).prod(1)
+                    assert abs(terms.sum() - out[index]) <= 1e-5 * abs(terms).sum()
+
+
+@pytest.mark.parametrize("name", OPS)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_feature_is_put_in_words_unless_it_is_a_parameter(name):
+    op = catalogue.load(name)
+    for check in op.checks(op.dtypes[0]):
+        for case in drawn(name, check, op.dtypes[0], 12):
+            for feature, value in features(op, case).items():
+                words = in_prose(op, {feature: (value,)})
+                assert re.fullmatch(r"with(out)? [^{}]+", words)
+                # The layer has the features of the function behind it.
+                parameters = catalogue.load(
+                    name.replace("upsampling_nearest2d", "interpolate")
+                ).parameters
+                assert feature in parameters or f"{feature}=" not in words
+
+
+def test_conditions_read_as_one_phrase():
+    conditions = {
+        "mode": ("bilinear", "bicubic"),
+        "special": ("true",),
+        "nan_in_grid": ("true",),
+        "gradient_of_input": ("false",),
+    }
+    assert in_prose(catalogue.load("grid_sample"), conditions) == (
+        "with mode=bilinear or bicubic and a NaN in grid, and without a gradient for input"
+    )
