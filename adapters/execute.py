@@ -31,18 +31,20 @@ class Executor:
         try:
             yield from self.passes(request)
         except (Exception, SystemExit) as error:
-            if self.declines(error):
-                yield {"unsupported": str(error).strip() or type(error).__name__}
+            if self.declines(error, request["older"]):
+                yield {"unsupported": " ".join(str(error).split())[:160] or type(error).__name__}
             else:
                 yield {"error": f"{type(error).__name__}: {error}".strip()}
 
-    def declines(self, error: BaseException) -> bool:
+    def declines(self, error: BaseException, older: bool) -> bool:
         if isinstance(error, Unsupported):
             return True
         if self.kernel is not None:
             return isinstance(error, NotImplementedError)
-        off_cpu = self.device != "cpu"
-        return off_cpu and isinstance(error, Exception) and self.runtime.lacks_kernel(error)
+        undeclared = older or self.device != "cpu"
+        if older and isinstance(error, TypeError) and "unexpected keyword argument" in str(error):
+            return True
+        return undeclared and isinstance(error, Exception) and self.runtime.lacks_kernel(error)
 
     def passes(self, request: Message) -> Iterator[Message]:
         runtime, sent, wrt = self.runtime, request["tensors"], request["wrt"]

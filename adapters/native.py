@@ -101,6 +101,8 @@ class Adapter:
     """The backend's name, which is also the module to import."""
     requirement: str
     """What to give `pip install`."""
+    described: str
+    """The version that the bindings describe. An older one says for itself what it lacks."""
     bindings: Mapping[str, Binding]
     dialect: Dialect
 

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
 from . import wire
@@ -16,6 +17,17 @@ from .execute import Message
 
 START_SECONDS = 300
 """A first import of a framework on a cold, busy machine can take minutes."""
+
+ELSEWHERE = """\
+import importlib.util, runpy, sys
+if sys.version_info < (3, 10):
+    sys.exit("opdiff's worker needs Python 3.10 or later")
+sys.path[:] = filter(None, sys.path)
+spec = importlib.util.spec_from_file_location("opdiff_adapters", sys.argv.pop(1))
+sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+runpy.run_module(spec.name + ".worker", run_name="__main__")
+"""
+"""Starts a worker in an environment without opdiff, and shows it this folder alone."""
 
 
 class WorkerError(Exception):
@@ -25,7 +37,7 @@ class WorkerError(Exception):
 class ForkServer:
     """A process that has imported some modules, and forks one child at a time."""
 
-    def __init__(self, preload: tuple[str, ...]) -> None:
+    def __init__(self, preload: tuple[str, ...], python: str | None) -> None:
         if not hasattr(os, "fork"):
             raise WorkerError("workers need a POSIX system; on Windows, use WSL")
         self.control, theirs = socket.socketpair()
@@ -34,11 +46,14 @@ class ForkServer:
         self.log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         # Idle threads that spin would take the cores from the other workers.
         environment = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1", **os.environ}
-        environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
+        if python is None:
+            environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
+            command = [sys.executable, "-P", "-m", f"{__package__}.worker"]
+        else:
+            command = [python, "-c", ELSEWHERE, str(Path(__file__).with_name("__init__.py"))]
         with theirs:
-            command = ["-P", "-m", f"{__package__}.worker", str(theirs.fileno()), *preload]
             self.process = subprocess.Popen(
-                [sys.executable, *command],
+                [*command, str(theirs.fileno()), *preload],
                 stdin=subprocess.DEVNULL,
                 stdout=self.log,
                 stderr=self.log,
@@ -73,7 +88,7 @@ class ForkServer:
             self.process.wait()
 
 
-_idle: defaultdict[tuple[str, ...], list[ForkServer]] = defaultdict(list)
+_idle: defaultdict[tuple[tuple[str, ...], str | None], list[ForkServer]] = defaultdict(list)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
@@ -88,8 +103,8 @@ def close_idle_servers() -> None:
 class Worker:
     """Runs requests in a child process, and starts another when that one is lost."""
 
-    def __init__(self, setup: Message, preload: tuple[str, ...]) -> None:
-        self.setup, self.preload = setup, preload
+    def __init__(self, setup: Message, preload: tuple[str, ...], python: str | None = None) -> None:
+        self.setup, self.kind = setup, (preload, python)
         self.channel: socket.socket | None = None
         self.server: ForkServer | None = None
 
@@ -97,11 +112,15 @@ class Worker:
         """Begin the slow imports, without waiting for them."""
         if self.server is not None and self.server.process.poll() is not None:
             self.drop_server()
-        while self.server is None:
-            idle = _idle[self.preload]
-            self.server = idle.pop() if idle else ForkServer(self.preload)
+        idle = _idle[self.kind]
+        while self.server is None and idle:
+            self.server = idle.pop()
             if self.server.process.poll() is not None:
                 self.drop_server()
+        try:
+            self.server = self.server or ForkServer(*self.kind)
+        except OSError as error:
+            raise WorkerError(f"cannot start {error.filename}: {error.strerror}") from None
         return self.server
 
     def drop_server(self) -> None:
@@ -169,5 +188,5 @@ class Worker:
         """End the child, and keep the server for the next worker that wants the same imports."""
         self.stop()
         if self.server is not None:
-            _idle[self.preload].append(self.server)
+            _idle[self.kind].append(self.server)
         self.server = None

@@ -7,6 +7,7 @@ parent has used a thread pool. So a fresh worker costs a fork, and not an import
 import contextlib
 import os
 import pickle
+import platform
 import resource
 import signal
 import socket
@@ -16,6 +17,8 @@ import traceback
 import warnings
 from importlib import import_module
 from typing import Any
+
+import numpy as np
 
 from . import wire
 from .execute import Executor
@@ -32,7 +35,7 @@ def serve_forks(control: socket.socket, preload: list[str]) -> None:
     for module in preload:
         # The child will import it again, and can then report what went wrong.
         with contextlib.suppress(Exception):
-            import_module(module)
+            import_module(module, __package__)
     while descriptors := socket.recv_fds(control, 1, 1)[1]:
         child = os.fork()
         if child == 0:
@@ -58,7 +61,8 @@ def serve_forks(control: socket.socket, preload: list[str]) -> None:
 def serve_calls(channel: socket.socket) -> None:
     try:
         executor = prepare(wire.receive(channel))
-        wire.send(channel, executor.runtime.describe())
+        versions = {"python": platform.python_version(), "numpy": np.__version__}
+        wire.send(channel, executor.runtime.describe() | {"versions": versions})
     except Exception as error:
         wire.send(channel, {"error": f"{type(error).__name__}: {error}"})
         return

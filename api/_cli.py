@@ -6,13 +6,13 @@ import sys
 import time
 import traceback
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from msgspec.structs import replace
 from typer import Argument, Option
 
 from ._options import (
-    OUT,
     Backends,
     Checks,
     Dtypes,
@@ -20,10 +20,11 @@ from ._options import (
     NoKnown,
     Ops,
     Out,
+    Shard,
     Strict,
     Workers,
-    worker_count,
 )
+from ._settings import Settings, project_settings
 from ._status import COULD_NOT_RUN
 from .adapters.registry import ADAPTERS
 from .cases import catalogue
@@ -31,7 +32,8 @@ from .engine.errors import UsageError
 
 app = typer.Typer(
     help="Conformance and differential tests for tensor operators, against a NumPy reference.",
-    epilog="Exit status: 0 nothing new; 1 a new finding; 2 wrong usage, or it could not run.",
+    epilog="Exit status: 0 nothing new; 1 a new finding or a regression; "
+    "2 wrong usage, or it could not run.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -57,96 +59,129 @@ def common(
     pass
 
 
+def settings(context: typer.Context, **instead: Any) -> Settings:
+    """The command's options, over the project's settings. `instead` replaces some of those."""
+    options = {k: v for k, v in context.params.items() if k in Settings.__struct_fields__}
+    return replace(project_settings(Path.cwd()), **instead).overridden(**options)
+
+
 @app.command()
 def run(
+    context: typer.Context,
     ops: Ops = None,
-    backends: Backends = None,
-    dtypes: Dtypes = None,
-    checks: Checks = None,
+    backend: Backends = None,
+    dtype: Dtypes = None,
+    check: Checks = None,
     examples: Annotated[
         int | None,
         Option(metavar="N", help="Cases for each operator, dtype and check. Default: 20 to 100."),
     ] = None,
-    seed: Annotated[int, Option(metavar="S", help="The same seed gives the same cases.")] = 0,
-    workers: Workers = "auto",
+    seed: Annotated[int | None, Option(metavar="S", help="Names the cases. Default: 0.")] = None,
+    workers: Workers = None,
+    shard: Shard = None,
     known: Known = None,
     no_known: NoKnown = False,
-    strict: Strict = False,
-    out: Out = OUT,
+    strict: Strict = None,
+    out: Out = None,
 ) -> None:
     """Judge operators on backends, and write a report."""
     from . import _commands
-    from ._job import make_job
 
-    job = make_job(ops, backends, dtypes, checks, examples, seed, known, no_known)
-    raise typer.Exit(_commands.run(job, worker_count(workers), strict, out))
+    raise typer.Exit(_commands.run(settings(context), shard))
 
 
 @app.command()
 def hunt(
+    context: typer.Context,
     ops: Ops = None,
-    seconds: Annotated[float, Option(metavar="N", help="How long to hunt.")] = 60,
-    backends: Backends = None,
-    dtypes: Dtypes = None,
-    checks: Checks = None,
+    seconds: Annotated[float | None, Option(metavar="N", help="How long. Default: 60.")] = None,
+    backend: Backends = None,
+    dtype: Dtypes = None,
+    check: Checks = None,
     examples: Annotated[
         int | None, Option(metavar="N", help="The most cases for each operator, dtype and check.")
     ] = None,
     seed: Annotated[int | None, Option(metavar="S", help="Default: a fresh one.")] = None,
-    workers: Workers = "auto",
+    workers: Workers = None,
+    shard: Shard = None,
     known: Known = None,
     no_known: NoKnown = False,
-    strict: Strict = False,
-    out: Out = OUT,
+    strict: Strict = None,
+    out: Out = None,
 ) -> None:
     """Look for new faults until the time is up, and write a bug report for each."""
     started = time.monotonic()
     from . import _commands
-    from ._job import make_job
 
-    seed = secrets.randbelow(10**9) if seed is None else seed
-    job = make_job(ops, backends, dtypes, checks, examples, seed, known, no_known)
-    raise typer.Exit(_commands.hunt(job, worker_count(workers), strict, out, seconds, started))
+    chosen = settings(context, examples=None, seed=secrets.randbelow(10**9))
+    raise typer.Exit(_commands.hunt(chosen, shard, started))
 
 
 @app.command()
 def replay(
+    context: typer.Context,
     files: Annotated[
         list[Path], Argument(metavar="FILE...", help="Stored cases, or their folder.")
     ],
-    backends: Backends = None,
-    dtypes: Dtypes = None,
-    checks: Checks = None,
+    backend: Backends = None,
+    dtype: Dtypes = None,
+    check: Checks = None,
     examples: Annotated[int | None, Option(metavar="N", help="No effect on stored cases.")] = None,
-    seed: Annotated[int, Option(metavar="S", help="No effect on stored cases.")] = 0,
-    workers: Workers = "auto",
+    seed: Annotated[int | None, Option(metavar="S", help="No effect on stored cases.")] = None,
+    workers: Workers = None,
+    shard: Shard = None,
     known: Known = None,
     no_known: NoKnown = False,
-    strict: Strict = False,
-    out: Out = OUT,
+    strict: Strict = None,
+    out: Out = None,
 ) -> None:
     """Judge stored cases on any backend, and write a report."""
     from . import _commands
-    from ._job import make_job
 
-    job = make_job(None, backends, dtypes, checks, examples, seed, known, no_known)
-    raise typer.Exit(_commands.replay(job, worker_count(workers), strict, out, files))
+    raise typer.Exit(_commands.replay(settings(context, ops=(), dtype=(), check=()), shard, files))
 
 
 @app.command()
 def explain(
+    context: typer.Context,
     file: Annotated[Path, Argument(metavar="FILE", help="A stored case.")],
-    backends: Backends = None,
+    backend: Backends = None,
     known: Known = None,
     no_known: NoKnown = False,
-    out: Out = OUT,
+    out: Out = None,
 ) -> None:
     """Trace a stored case through the reference, and name the mistake."""
     from . import _commands
-    from ._job import make_job
 
-    job = make_job(backends=backends, known=known, no_known=no_known)
-    raise typer.Exit(_commands.explain(job, out, file))
+    raise typer.Exit(_commands.explain(settings(context, ops=(), dtype=(), check=()), file))
+
+
+@app.command()
+def compare(
+    context: typer.Context,
+    old: Annotated[Path, Argument(metavar="OLD", help="A results.json, or its folder.")],
+    new: Annotated[Path, Argument(metavar="NEW", help="The same, of the later run.")],
+    out: Out = None,
+) -> None:
+    """List what broke, what was fixed and what got less accurate between two runs."""
+    from . import _review
+
+    raise typer.Exit(_review.compare(settings(context), old, new))
+
+
+@app.command()
+def report(
+    context: typer.Context,
+    results: Annotated[
+        list[Path], Argument(metavar="RESULTS...", help="Each a results.json, or a folder.")
+    ],
+    strict: Strict = None,
+    out: Out = None,
+) -> None:
+    """Merge shards, or draw a report again."""
+    from . import _review
+
+    raise typer.Exit(_review.report(settings(context), results))
 
 
 @app.command("list")

@@ -1,13 +1,16 @@
 """What the judging commands do, once their options are read. Each returns its exit status."""
 
 import math
+import os
 import signal
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ._status import COULD_NOT_RUN, NOTHING_NEW, SOMETHING_NEW
+from ._job import job_for
+from ._settings import Settings
+from ._status import COULD_NOT_RUN, status
 from .engine import run as engine
 from .engine.casefiles import read_case, read_cases
 from .engine.errors import UsageError
@@ -18,39 +21,45 @@ from .engine.replay import distinct_cases
 from .engine.results import Results
 from .reports import terminal
 from .reports.account import account_lines, account_page
-from .reports.files import Folder, write_whole
+from .reports.files import Folder, write_whole, writing
 from .reports.progress import hunt_watcher, run_progress
 from .reports.text import counted
 
 
-def run(job: Job, workers: int, strict: bool, out: Path) -> int:
-    folder = Folder(out)
+def run(settings: Settings, shard: str | None) -> int:
+    return judge(job_for(settings, shard), settings)
+
+
+def judge(job: Job, settings: Settings) -> int:
+    workers, folder = worker_count(settings.workers), Folder(Path(settings.out))
     stop_gently()
     with run_progress() as progress:
-        results = engine.run(job, workers, progress)
+        results = engine.run(job, workers, progress, folder.write)
     conclude(results, folder)
     if not results.complete:
         raise UsageError("interrupted: the report holds only the operators that were finished")
-    return status(results, strict)
+    return status(results, settings.strict)
 
 
-def hunt(job: Job, workers: int, strict: bool, out: Path, seconds: float, started: float) -> int:
-    if not 0 < seconds < math.inf:
+def hunt(settings: Settings, shard: str | None, started: float) -> int:
+    if not 0 < (seconds := settings.seconds) < math.inf:
         raise UsageError(f"--seconds takes a number above 0, not {seconds:g}")
-    folder, operators = Folder(out), counted(len(job.sizes()), "operator")
+    job, workers = job_for(settings, shard), worker_count(settings.workers)
+    folder, operators = Folder(Path(settings.out)), counted(len(job.sizes()), "operator")
     stop_gently()
-    print(f"Hunting in {operators} for {seconds:g} s, with seed {job.selection.seed}.", flush=True)
+    print(f"Hunting in {operators} for {seconds:g} s, with seed {settings.seed}.", flush=True)
     with hunt_watcher(folder, seconds) as watcher:
         results = chase.hunt(job, workers, seconds, started, watcher)
     conclude(results, folder)
     if not results.complete and not results.new_findings:
         raise UsageError("interrupted: the report holds what was judged until then")
-    if not results.cells:
+    if job.sizes() and not results.cells:
         raise UsageError("the time was up before the first case was judged")
-    return status(results, strict)
+    return status(results, settings.strict)
 
 
-def replay(job: Job, workers: int, strict: bool, out: Path, files: Sequence[Path]) -> int:
+def replay(settings: Settings, shard: str | None, files: Sequence[Path]) -> int:
+    job = job_for(settings, shard)
     cases, errors = read_cases(files, job.load)
     for error in errors:
         print(f"opdiff: {error}", file=sys.stderr)
@@ -61,7 +70,7 @@ def replay(job: Job, workers: int, strict: bool, out: Path, files: Sequence[Path
     ]
     if not chosen:
         raise UsageError("nothing to test: no stored case has a chosen dtype and check")
-    outcome = run(replace(job, stored=distinct_cases(chosen)), workers, strict, out)
+    outcome = judge(replace(job, stored=distinct_cases(chosen)), settings)
     if errors:
         raise UsageError(
             f"{counted(len(errors), 'file')} could not be read; the others were judged"
@@ -69,13 +78,26 @@ def replay(job: Job, workers: int, strict: bool, out: Path, files: Sequence[Path
     return outcome
 
 
-def explain(job: Job, out: Path, file: Path) -> int:
-    case, folder = read_case(file, job.load), Folder(out)
-    told, page = account(job, case), out / f"explain-{file.stem[:200]}.html"
-    with folder.writing():
+def explain(settings: Settings, file: Path) -> int:
+    job, out = job_for(settings), Path(settings.out)
+    told, page = account(job, read_case(file, job.load)), out / f"explain-{file.stem[:200]}.html"
+    terminal.print_lines(account_lines(told))
+    with writing(out):
+        out.mkdir(parents=True, exist_ok=True)
         write_whole(page, account_page(told, file.name))
-    terminal.print_lines([*account_lines(told), f"Pictures: {page}"])
+    terminal.print_lines([f"Pictures: {page}"])
     return status(told.results, strict=False)
+
+
+def worker_count(given: int | str) -> int:
+    text = str(given).strip().lower()
+    if text == "auto":
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+    if not text.isdecimal() or int(text) < 1:
+        raise UsageError(f"-n takes a number from 1 up, or auto, not {given!r}")
+    return int(text)
 
 
 def stop_gently() -> None:
@@ -88,9 +110,3 @@ def stop_gently() -> None:
 def conclude(results: Results, folder: Folder) -> None:
     folder.write(results)
     terminal.print_lines(terminal.summary(results, folder.out))
-
-
-def status(results: Results, strict: bool) -> int:
-    if not results.cases:
-        raise UsageError("nothing was tested: the backends support none of the chosen cases")
-    return SOMETHING_NEW if results.new_findings or (strict and results.fixed) else NOTHING_NEW

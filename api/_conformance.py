@@ -8,18 +8,21 @@ from typing import Any
 import msgspec
 import pytest
 
-from ._job import make_job
+from ._job import job_for
+from ._parcel import settings_for, unpacked
+from .cases import catalogue
 from .engine.assemble import Part, assemble
 from .engine.case import Case
 from .engine.errors import UsageError
 from .engine.examine import Selection
 from .engine.frameworks import on_every_device, open_backends
 from .engine.job import Job
+from .engine.results import Asked
 from .engine.run import examine_operator
 from .engine.specs import Spec
 from .engine.trial import trial
 from .engine.verdict import Oracle
-from .engine.vocabulary import DTYPES, Check
+from .engine.vocabulary import CHECKS, DTYPES, Check
 from .reference.arguments import Array
 from .reports import terminal
 from .reports.files import Folder
@@ -35,22 +38,14 @@ class Conformance:
 
     @staticmethod
     def configured(config: pytest.Config) -> "Conformance":
-        option = config.option
         try:
-            job = make_job(
-                backends=option.opdiff_backend,
-                examples=option.opdiff_examples,
-                seed=option.opdiff_seed,
-                known=list(map(Path, option.opdiff_known)),
-                no_known=option.opdiff_no_known,
-            )
+            with unpacked(config) as settings:
+                job = job_for(settings)
             specs = on_every_device(job.specs) if job.every_device else job.specs
         except UsageError as error:
             message = f"opdiff: {error}"
         else:
-            return Conformance(
-                replace(job, specs=specs, every_device=False), Path(option.opdiff_out)
-            )
+            return Conformance(replace(job, specs=specs, every_device=False), Path(settings.out))
         pytest.fail(message, pytrace=False)
 
     def specs(self) -> Sequence[Spec]:
@@ -104,14 +99,26 @@ class Conformance:
 
 
 def write_report(
-    parts: Sequence[str], config: pytest.Config, seconds: float, complete: bool, out: Path
-) -> list[str]:
-    """Returns the lines of the summary."""
-    selection = Selection(examples=config.option.opdiff_examples, seed=config.option.opdiff_seed)
+    parts: Sequence[str], config: pytest.Config, seconds: float, complete: bool
+) -> tuple[list[str], bool]:
+    """Returns the lines of the summary, and whether pytest must fail though its tests passed."""
+    settings = settings_for(config)
     decoded: list[Part] = [msgspec.json.decode(part, type=Part) for part in parts]
-    results = assemble(decoded, selection, seconds, complete)
+    # Whichever worker finished first, the report has one order.
+    names = list(catalogue.FAMILY_OF)
+    decoded.sort(
+        key=lambda part: [
+            (names.index(c.op), CHECKS.index(c.check), DTYPES.index(c.dtype))
+            for c in part[1].cells[:1]
+        ]
+    )
+    ops = dict.fromkeys(cell.op for _, outcome in decoded for cell in outcome.cells)
+    asked = Asked(tuple(catalogue.load(name).info for name in ops))
+    selection = Selection(examples=settings.examples, seed=settings.seed)
+    results = assemble(decoded, selection, asked, seconds, complete)
+    out = config.invocation_params.dir / settings.out
     try:
         Folder(out).write(results)
     except UsageError as error:
-        return [f"opdiff: {error}"]
-    return list(terminal.totals(results, out))
+        return [f"opdiff: {error}"], True
+    return list(terminal.totals(results, out)), settings.strict and bool(results.fixed)

@@ -1,14 +1,17 @@
 """From a user's options to a job for the engine. The command and the pytest plugin share this."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from ._settings import Settings
 from .cases import catalogue
 from .engine.errors import UsageError
 from .engine.examine import Selection
 from .engine.features import features
 from .engine.job import Job
 from .engine.ledger import Entry, read_ledger
+from .engine.shards import parse_shard
 from .engine.specs import installed, parse_specs
 from .engine.vocabulary import CHECKS, DTYPES, checks_named, chosen
 
@@ -36,6 +39,12 @@ def make_job(
     ledger = list({entry.id: entry for path in paths for entry in checked_ledger(path)}.values())
     specs = parse_specs(backends) if backends else installed()
     return Job(names, catalogue.load, specs, not backends, selection, ledger)
+
+
+def job_for(settings: Settings, shard: str | None = None) -> Job:
+    s, known = settings, list(map(Path, settings.known))
+    job = make_job(s.ops, s.backend, s.dtype, s.check, s.examples, s.seed, known, s.no_known)
+    return job if shard is None else replace(job, shard=parse_shard(shard))
 
 
 def checked_ledger(path: Path) -> list[Entry]:

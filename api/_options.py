@@ -1,14 +1,9 @@
-"""The options that several commands share."""
+"""The options that several commands share. One that is not given comes from the settings."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
-
-from .engine.errors import UsageError
-
-OUT = Path("opdiff-report")
 
 Ops = Annotated[
     list[str] | None, Argument(metavar="[OP]...", help="Names, families or globs. Default: all.")
@@ -18,8 +13,8 @@ Backends = Annotated[
     Option(
         "--backend",
         metavar="B",
-        help="torch, paddle, torch:cuda, paddle:gpu:1. Default: every installed framework, "
-        "on every device.",
+        help="torch, paddle, torch:cuda, paddle:gpu:1, paddle@old-venv/bin/python. Default: every "
+        "installed framework, on every device.",
     ),
 ]
 Dtypes = Annotated[list[str] | None, Option("--dtype", metavar="D", help="Default: all.")]
@@ -30,22 +25,21 @@ Checks = Annotated[
     ),
 ]
 Workers = Annotated[
-    str, Option("-n", "--workers", metavar="WORKERS", help="Processes that judge at once.")
+    str | None,
+    Option("-n", "--workers", metavar="WORKERS", help="Judging processes. Default: one a core."),
+]
+Shard = Annotated[
+    str | None,
+    Option("--shard", metavar="I/N", help="Only part I of N, from 1. `report` merges the parts."),
 ]
 Known = Annotated[
     list[Path] | None,
     Option("--known", metavar="FILE", help="A ledger of your own, beside the built-in one."),
 ]
 NoKnown = Annotated[bool, Option("--no-known", help="Report known defects as new.")]
-Strict = Annotated[bool, Option("--strict", help="Fail if a known defect is fixed.")]
-Out = Annotated[Path, Option("--out", metavar="DIR", help="Where to write.")]
-
-
-def worker_count(text: str) -> int:
-    if text.strip().lower() == "auto":
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
-    if not text.strip().isdecimal() or int(text) < 1:
-        raise UsageError(f"-n takes a number from 1 up, or auto, not {text!r}")
-    return int(text)
+Strict = Annotated[
+    bool | None, Option("--strict/--no-strict", help="Fail if a known defect is fixed.")
+]
+Out = Annotated[
+    str | None, Option("--out", metavar="DIR", help="Where to write. Default: opdiff-report.")
+]

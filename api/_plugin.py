@@ -8,8 +8,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Generator
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -23,18 +22,27 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("opdiff", "opdiff's conformance tests").addoption
     add("--opdiff-backend", action="append", default=[], metavar="B", help="as in `opdiff run`")
     add("--opdiff-examples", type=int, metavar="N", help="cases for each dtype and check")
-    add(
-        "--opdiff-seed", type=int, default=0, metavar="S", help="the same seed gives the same cases"
-    )
+    add("--opdiff-seed", type=int, metavar="S", help="the same seed gives the same cases")
     add("--opdiff-known", action="append", default=[], metavar="FILE", help="a ledger of your own")
     add("--opdiff-no-known", action="store_true", help="report known defects as new")
-    add("--opdiff-out", default="opdiff-report", metavar="DIR", help="where to write the report")
+    add(
+        "--opdiff-strict", action="store_true", default=None, help="fail if a known defect is fixed"
+    )
+    add("--opdiff-out", metavar="DIR", help="where to write the report")
 
 
 def pytest_configure(config: pytest.Config) -> None:
     # Under xdist, the controller hears every worker's reports, and it alone writes.
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Reporter(config), "opdiff-reporter")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    """An xdist worker may be on a machine that has none of the project's files."""
+    from ._parcel import packed
+
+    node.workerinput["opdiff"] = packed(node.config)
 
 
 def conformance_of(config: pytest.Config) -> Conformance:
@@ -74,20 +82,27 @@ class Reporter:
         self.config, self.started = config, time.monotonic()
         self.parts: list[str] = []
         self.lines: list[str] = []
+        self.lost_worker = False
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.parts += getattr(report, "opdiff", [])
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, error: object) -> None:
+        self.lost_worker |= error is not None
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         if not self.parts:
             return
         from ._conformance import write_report
 
-        stopped = exitstatus == pytest.ExitCode.INTERRUPTED or session.shouldfail
-        out = self.config.invocation_params.dir / Path(self.config.option.opdiff_out)
-        self.lines = write_report(
-            self.parts, self.config, time.monotonic() - self.started, not stopped, out
+        stopped = (
+            exitstatus == pytest.ExitCode.INTERRUPTED or session.shouldfail or self.lost_worker
         )
+        seconds = time.monotonic() - self.started
+        self.lines, fails = write_report(self.parts, self.config, seconds, not stopped)
+        if fails and exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self.lines:

@@ -15,14 +15,12 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
-import msgspec
 import numpy as np
 
 from opdiff.cases import catalogue
-from opdiff.engine.features import features
 from opdiff.engine.ledger import read_ledger
+from opdiff.engine.resultfiles import read_results
 from opdiff.engine.results import Finding, Results
-from opdiff.engine.stored import load_case
 
 PERIODS = 10
 
@@ -41,10 +39,10 @@ def causes(results: Results) -> Counter[str | None]:
     ledger = read_ledger(catalogue.LEDGER)
 
     def cause(finding: Finding) -> str | None:
-        with np.errstate(all="ignore"):
-            case = features(catalogue.load(finding.op), load_case(finding.stored))
         own = (e for e in ledger if e.concerns(finding.op, results.backend(finding.backend)))
-        return next((entry.id for entry in own if entry.matches(finding.problem, case)), None)
+        return next(
+            (entry.id for entry in own if entry.matches(finding.problem, finding.features)), None
+        )
 
     return Counter(map(cause, results.new_findings))
 
@@ -65,7 +63,7 @@ def main() -> None:
     tenths = [part.tolist() for part in np.array_split(samples, PERIODS) if part.size]
     print("MiB, median of each tenth:", *(round(median(part)) for part in tenths))
     print("MiB, peak:", max(samples))
-    results = msgspec.json.decode((args.out / "results.json").read_bytes(), type=Results)
+    results = read_results(args.out)
     found, new = causes(results), results.new_findings
     unexplained = found.pop(None, 0)
     print(

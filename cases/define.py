@@ -69,6 +69,7 @@ class Builder:
             describe=d.describe,
             examples=d.examples,
             explainer=d.explainer,
+            formula=d.bounds.FORMULAS[d.name],
             result_dtype=d.result_dtype,
         )
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from opdiff.cases import catalogue
 from opdiff.engine.ledger import Entry, read_ledger
 from opdiff.engine.prose import in_prose
-from opdiff.reports.bug import fenced, text
+from opdiff.reports.markdown import fenced, text
 from opdiff.reports.text import KINDS, call_lines
 
 TRACKERS = {"pytorch": "pytorch/pytorch", "Paddle": "PaddlePaddle/Paddle"}

@@ -13,7 +13,8 @@ import msgspec
 from .coverage import merged
 from .examine import Selection
 from .findings import seen_in
-from .results import SCHEMA, BackendInfo, Cell, Finding, Outcome, Results, Worst, status_of
+from .profile import merged_profile
+from .results import SCHEMA, Asked, BackendInfo, Cell, Finding, Outcome, Results, Worst, status_of
 from .vocabulary import CHECKS
 
 Part = tuple[list[BackendInfo], Outcome]
@@ -22,13 +23,18 @@ Part = tuple[list[BackendInfo], Outcome]
 def assemble(
     parts: Iterable[Part],
     selection: Selection,
+    asked: Asked,
     seconds: float,
     complete: bool,
 ) -> Results:
     whole = Outcome()
     backends: dict[str, BackendInfo] = {}
     for infos, outcome in parts:
-        backends |= {info.name: info for info in infos}
+        for info in infos:
+            # Under pytest the parts may come from machines that are not alike.
+            seen = backends.get(info.name, info).version.split(" and ")
+            every = " and ".join(sorted({*seen, info.version}))
+            backends[info.name] = msgspec.structs.replace(info, version=every)
         whole.cells += outcome.cells
         whole.findings += outcome.findings
         whole.defects += outcome.defects
@@ -46,6 +52,7 @@ def assemble(
         findings=sorted(distinct(whole.findings), key=lambda f: (f.known, not f.confirmed)),
         defects=list({(d.id, d.op, d.backend): d for d in whole.defects}.values()),
         coverage=merged(whole.coverage),
+        asked=asked,
     )
 
 
@@ -100,6 +107,7 @@ def both(a: Cell, b: Cell) -> Cell:
         not_judged=a.not_judged + b.not_judged,
         worst=worse(a.worst, b.worst),
         worst_passing=worse(a.worst_passing, b.worst_passing),
+        profile=merged_profile([a.profile, b.profile]),
     )
     counts = cell.cases, cell.failed, cell.known, cell.unsupported, cell.skipped
     return msgspec.structs.replace(cell, status=status_of(*counts))

@@ -56,6 +56,8 @@ class Backend:
     target: Target
     runner: Runner
     has_gradients: bool = True
+    older: bool = False
+    """Whether it is older than its adapter's tables, and so may lack what they offer."""
     patience: float = PATIENCE
     hangs: bool = False
     """Whether a hang has been confirmed, after which it is not worth waiting long for another."""
@@ -76,6 +78,7 @@ class Backend:
             "wrt": list(case.wrt),
             "differentiable": list(op.differentiable),
             "threads": case.threads,
+            "older": self.older,
         }
         seconds = self.patience + SECONDS_PER_ELEMENT * case.elements
         replies = self.runner.call(request, seconds / 10 if self.hangs else seconds)

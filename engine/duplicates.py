@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from .features import ABSENT, features, satisfies
+from .features import ABSENT, satisfies
 from .findings import seen_in
-from .operator import Features, Operator
+from .operator import Operator
 from .prose import in_prose
 from .results import Finding
-from .stored import load_case
 
 NUMBERS = re.compile(r"[(\[][-\d, ]*[)\]]|-?\d+")
 
@@ -20,18 +19,13 @@ NUMBERS = re.compile(r"[(\[][-\d, ]*[)\]]|-?\d+")
 class Suspect:
     finding: Finding
     op: Operator
-    features: Features
-
-    @property
-    def forward(self) -> bool:
-        return self.finding.problem.output == "out"
 
     def is_like(self, other: "Suspect") -> bool:
         a, b = self.finding, other.finding
         same = (a.backend, a.kind, self.op.family) == (b.backend, b.kind, other.op.family)
         if not (same and a.confirmed and b.confirmed):
             return False
-        if self.forward != other.forward:
+        if a.backward != b.backward:
             # A gradient that is true to a wrong forward pass has no fault of its own.
             slope = a.explanation.slope
             return a.op == b.op and bool(slope and not slope.contradicts) and other.covers(self)
@@ -69,10 +63,10 @@ class Suspect:
 
     def covers(self, other: "Suspect") -> bool:
         """An option that the other operator lacks cannot be held against it."""
-        lacking = self.op.options.values.keys() - other.features.keys()
+        lacking = self.op.options.values.keys() - other.finding.features.keys()
         trigger = {n: values for n, values in self.finding.trigger.items() if n not in lacking}
         telling = (ABSENT not in trigger[name] for name in trigger.keys() - {"dtype", "backward"})
-        return any(telling) and satisfies(other.features, trigger)
+        return any(telling) and satisfies(other.finding.features, trigger)
 
 
 def one_for_each_cause(
@@ -81,8 +75,7 @@ def one_for_each_cause(
     """Of each group the first stays, and takes in the operators and conditions of the rest."""
     groups: list[list[Suspect]] = []
     for finding in findings:
-        op = load(finding.op)
-        suspect = Suspect(finding, op, features(op, load_case(finding.stored)))
+        suspect = Suspect(finding, load(finding.op))
         if group := next((group for group in groups if any(map(suspect.is_like, group))), None):
             group.append(suspect)
         else:
@@ -99,7 +92,7 @@ def joined(group: list[Suspect]) -> Finding:
             whole = replace(whole, also=(*whole.also, other.op))
         more = [each for each in other.conditions if each not in whole.conditions]
         whole = replace(whole, conditions=(*whole.conditions, *more))
-    peers = [s.finding for s in group if s.op is first.op and s.forward == first.forward]
+    peers = [s.finding for s in group if s.op is first.op and s.finding.backward == whole.backward]
     triggers = [finding.trigger for finding in peers if finding.only is not None]
     if len(triggers) < 2:
         return whole

@@ -127,7 +127,7 @@ class Examination:
     def defects(self) -> Iterator[Defect]:
         for replay in self.replays:
             e = replay.entry
-            about = e.category, e.reason, e.right, replay.state, e.report
+            about = e.category, e.reason, e.right, replay.state, e.report, e.kinds
             yield Defect(e.id, self.op.name, self.backend.name, *about)
 
 
@@ -152,11 +152,11 @@ def examine(
             oracle = Oracle(op, case)
             for part in parts:
                 part.tally.add(recipe, oracle, part.verdict(oracle))
+            tick(1)
         for part in parts:
             if (dtype, check) not in part.tally.counts:
                 part.tally.counts[dtype, check].skipped[OUT_OF_DOMAIN] = count
             outcome.cells.append(part.cell(dtype, check))
-        tick(count)
     for part in parts:
         others = [backend for backend in backends if backend is not part.backend]
         outcome.findings += part.findings(selection.dtypes, others)

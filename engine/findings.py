@@ -11,6 +11,7 @@ from .backend import Backend, Target, with_refs
 from .case import Case
 from .casebook import Cause
 from .explain.diagnosis import explain
+from .features import features
 from .judge import shown
 from .ledger import Entry
 from .operator import Operator
@@ -68,7 +69,10 @@ def noted(
         failures=failures,
         trigger=trigger or {},
         defect=entry.id if entry else None,
-        conditions=(likeness(op, case) if trigger is None else trigger,),
+        conditions=tuple(map(dict, entry.when))
+        if entry
+        else (likeness(op, case) if trigger is None else trigger,),
+        features=features(op, case),
         only=None if trigger is None else in_prose(op, trigger),
     )
 

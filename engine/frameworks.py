@@ -2,7 +2,10 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+
+from packaging.version import InvalidVersion, Version
 
 from ..adapters.native import HALF_FLOATS, Adapter, Arithmetic, NativeCall, Unsupported
 from ..adapters.process import Worker, WorkerError
@@ -12,7 +15,7 @@ from .case import Case
 from .errors import UsageError
 from .operator import Operator
 from .results import BackendInfo, Call
-from .specs import Spec
+from .specs import Spec, install_command
 
 
 @dataclass(frozen=True)
@@ -50,15 +53,17 @@ def target_of(spec: Spec) -> Framework:
 def worker_for(spec: Spec) -> Worker:
     # A GPU context does not survive a fork, and on macOS little else does.
     forks_safely = spec.device == "cpu" and sys.platform == "linux"
-    preload = (f"opdiff.adapters.{spec.framework}.runtime",) if forks_safely else ()
-    return Worker({"runtime": spec.framework, "device": spec.device}, preload)
+    preload = (f".{spec.framework}.runtime",) if forks_safely else ()
+    return Worker({"runtime": spec.framework, "device": spec.device}, preload, spec.python)
 
 
 def open_backends(specs: Iterable[Spec]) -> list[Backend]:
     """Start a worker for each. Raises `UsageError` if a framework or device is not usable."""
     workers = {spec: worker_for(spec) for spec in specs}
     for worker in workers.values():
-        worker.warm_up()
+        # Its start will say what is wrong.
+        with suppress(WorkerError):
+            worker.warm_up()
     backends = []
     for spec, worker in workers.items():
         try:
@@ -66,9 +71,12 @@ def open_backends(specs: Iterable[Spec]) -> list[Backend]:
         except WorkerError as error:
             for started in workers.values():
                 started.close()
-            raise UsageError(f"backend {spec.name} cannot run: {first_line(error)}") from None
-        info = BackendInfo(spec.name, about["version"], spec.device, about["switches"])
-        backends.append(Backend(info, target_of(spec), worker))
+            raise UsageError(cannot_run(spec, error)) from None
+        info = BackendInfo(
+            spec.name, about["version"], spec.device, about["switches"], about["versions"]
+        )
+        older = is_older(info.version, ADAPTERS[spec.framework].described)
+        backends.append(Backend(info, target_of(spec), worker, older=older))
     return backends
 
 
@@ -80,5 +88,18 @@ def on_every_device(specs: Sequence[Spec]) -> list[Spec]:
     return found
 
 
-def first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0]
+def cannot_run(spec: Spec, error: WorkerError) -> str:
+    cause = str(error).strip().partition("\n")[0]
+    if spec.python is None:
+        return f"backend {spec.name} cannot run: {cause}"
+    missing = any(f"No module named '{name}'" in cause for name in (spec.framework, "numpy"))
+    advice = f"; run: {spec.python} -m {install_command(spec.framework)} numpy" * missing
+    return f"backend {spec.name}@{spec.python} cannot run: {cause}{advice}"
+
+
+def is_older(version: str, than: str) -> bool:
+    """A build from source may call itself 0.0.0."""
+    try:
+        return Version("0.1") < Version(version) < Version(than)
+    except InvalidVersion:
+        return False

@@ -122,7 +122,7 @@ def isolated(kernel: Kernel) -> Worker:
     }
     # A framework that the caller has imported is likely to be imported by `fn` too, in every child.
     used = [name for name in ADAPTERS if name == kernel.framework or name in sys.modules]
-    preload = [f"opdiff.adapters.{name}.runtime" for name in used if sys.platform == "linux"]
+    preload = [f".{name}.runtime" for name in used if sys.platform == "linux"]
     return Worker(setup, ("ml_dtypes", "opdiff.reference", *preload))
 
 

@@ -1,6 +1,5 @@
 """The ledger of known defects: reading it, and matching its entries to problems."""
 
-import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,13 +14,12 @@ from .case import Case
 from .errors import UsageError, unknown
 from .features import satisfies, word
 from .operator import Features
-from .reading import lower_keys, lowered, read_text
+from .reading import LARGEST_TOML, lower_keys, lowered, parse_toml, read_text
 from .results import BackendInfo, Problem
 from .stored import load_case
 from .vocabulary import Check, Kind
 
 SCHEMA = 1
-LARGEST_FILE = 8 * 2**20
 Value = str | bool | int
 Conditions = dict[str, Value | list[Value]]
 
@@ -97,18 +95,9 @@ class Entry:
 def read_ledger(path: Path) -> list[Entry]:
     """Raises `UsageError` with the file, the entry and the cause."""
     try:
-        return entries_of(read_toml(path))
+        return entries_of(parse_toml(read_text(path, LARGEST_TOML, "a ledger")))
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path, LARGEST_FILE, "a ledger"))
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"not valid TOML: {error}") from None
-    except RecursionError:
-        raise UsageError("nested too deeply") from None
 
 
 def entries_of(document: dict[str, Any]) -> list[Entry]:

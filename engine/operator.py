@@ -14,6 +14,7 @@ from .case import Case
 from .errors import UsageError, unknown
 from .explainer import Explainer
 from .options import Options, Row, Scope
+from .results import OperatorInfo
 from .vocabulary import CHECKS, Check
 
 Features = dict[str, str]
@@ -46,8 +47,14 @@ class Operator:
     examples: int
     """The cases for each floating dtype and check in a default run."""
     explainer: Explainer
+    formula: tuple[str, ...]
+    """The bound, in a few lines."""
     result_dtype: str | None = None
     """The type of the result, where it is not the data's."""
+
+    @property
+    def info(self) -> OperatorInfo:
+        return OperatorInfo(self.name, self.family, self.formula)
 
     @cached_property
     def parameters(self) -> Mapping[str, inspect.Parameter]:

@@ -2,11 +2,14 @@
 
 import codecs
 import re
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from .errors import UsageError
+
+LARGEST_TOML = 8 * 2**20
 
 
 def read_text(path: Path, most_bytes: int, what: str) -> str:
@@ -23,6 +26,15 @@ def read_text(path: Path, most_bytes: int, what: str) -> str:
     except UnicodeDecodeError as error:
         raise UsageError(f"not UTF-8 text, at byte {error.start}") from None
     return re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise UsageError(f"not valid TOML: {error}") from None
+    except RecursionError:
+        raise UsageError("nested too deeply") from None
 
 
 def lower_keys(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sized
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from .vocabulary import Check, Kind, Status
 
 SCHEMA = 1
+MOST_SHARDS = 1000
 
 
 class Record(Struct, frozen=True):
@@ -79,6 +80,45 @@ class Worst(Record, frozen=True):
         return (math.inf if self.share is None else self.share, self.bound or 0)
 
 
+class Tolerance(Record, frozen=True):
+    """What the cases with data of order 1 need, beside a relative tolerance of 2 roundoffs."""
+
+    side: int
+    elements: int
+    magnitude: float
+    """The longest axis, the most input elements and the largest input among those cases."""
+    atol: float
+    """By their bounds."""
+    seen: float
+    """By the errors that they really had."""
+    exact: bool
+
+
+class Step(Record, frozen=True):
+    """The cases whose longest axis is up to `side`, and over a quarter of that."""
+
+    side: int
+    cases: Annotated[int, Meta(ge=1)]
+    bits: Annotated[float, Meta(ge=0)]
+    """The sum of log2(1 + e), where e is a case's worst error in ULP of its largest output."""
+    squares: float
+    tolerance: Tolerance | None = None
+
+    @property
+    def typical(self) -> float:
+        """The worst error of a typical case, in ULP."""
+        return float(2 ** min(self.bits / self.cases, 64) - 1)
+
+
+class Profile(Record, frozen=True):
+    """The errors of the cases that passed."""
+
+    ulp: tuple[int, ...]
+    share: tuple[int, ...]
+    """Histograms of the elements, with the bins of `profile.py`."""
+    steps: tuple[Step, ...]
+
+
 def status_of(cases: int, failed: int, known: int, unsupported: Sized, skipped: Sized) -> Status:
     if cases:
         return "fail" if failed else "known" if known else "pass"
@@ -104,6 +144,7 @@ class Cell(Record, frozen=True):
     worst: Worst | None = None
     worst_passing: Worst | None = None
     accumulate: str | None = None
+    profile: Profile | None = None
 
 
 class Call(Record, frozen=True):
@@ -206,6 +247,12 @@ class Finding(Record, frozen=True):
     """The trigger in words. Empty if nothing that was varied matters; None if none was learnt."""
     bug_report: str | None = None
     ledger_entry: str | None = None
+    features: dict[str, str] = field(default_factory=dict)
+    """Of its case."""
+
+    @property
+    def backward(self) -> bool:
+        return self.problem.output != "out" and self.kind != "mutated"
 
     @property
     def files(self) -> list[str]:
@@ -225,6 +272,7 @@ class Defect(Record, frozen=True):
     right: str
     state: Literal["present", "fixed", "not run"]
     report: str | None = None
+    kinds: tuple[Kind, ...] = ()
 
 
 class Coverage(Record, frozen=True):
@@ -251,6 +299,31 @@ class BackendInfo(Record, frozen=True):
     version: str
     device: str
     switches: dict[str, str] = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=dict)
+    """Of Python and NumPy, where it ran."""
+
+
+class OperatorInfo(Record, frozen=True):
+    name: str
+    family: str
+    formula: tuple[str, ...]
+    """Its bound, in a few lines."""
+
+
+class Asked(Record, frozen=True):
+    """What the whole run was to judge, be this only a part of it."""
+
+    operators: tuple[OperatorInfo, ...] = ()
+    dtypes: tuple[str, ...] = ()
+    checks: tuple[Check, ...] = ()
+    ledger: str = ""
+    """A digest."""
+
+
+class Shard(Record, frozen=True):
+    indices: tuple[int, ...]
+    """From 1. There are several if some shards were merged, but not all."""
+    count: Annotated[int, Meta(ge=1, le=MOST_SHARDS)]
 
 
 class Outcome(Struct):
@@ -276,6 +349,8 @@ class Results(Record, frozen=True):
     defects: list[Defect]
     coverage: list[Coverage]
     command: Literal["run", "hunt", "replay"] = "run"
+    asked: Asked = field(default_factory=Asked)
+    shard: Shard | None = None
 
     @property
     def cases(self) -> int:

@@ -5,16 +5,18 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import suppress
 
-from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
-from .assemble import Part, assemble
+from .assemble import Part
 from .domain import Domain
 from .examine import examine
 from .job import Job
 from .pool import judges, tick
 from .replay import replay
 from .results import Results
+
+SAVING_SHARE = 0.03
+"""The most of its time that a run spends on writing what it has so far."""
 
 
 def examine_operator(job: Job, name: str) -> Part:
@@ -33,17 +35,30 @@ def examine_operator(job: Job, name: str) -> Part:
     return [backend.info for backend in backends], outcome
 
 
-def run(job: Job, workers: int, progress: Callable[[int, int], None]) -> Results:
-    """`progress` gets the cases done and the cases in all. Ctrl-C gives incomplete results."""
+def run(
+    job: Job, workers: int, progress: Callable[[int, int], None], save: Callable[[Results], None]
+) -> Results:
+    """Ctrl-C gives incomplete results.
+
+    `progress` gets the cases done and the cases in all. `save` gets the results so far, from the
+    first case on, so that a kill cannot leave an earlier run's in their place.
+    """
     started, sizes = time.monotonic(), job.sizes()
     parts: dict[str, Part] = {}
-    with suppress(KeyboardInterrupt), judges(job, min(workers, len(sizes))) as pool:
+    saved, not_before = -1, started
+
+    def results() -> Results:
+        done = [parts[name] for name in job.ops if name in parts]
+        return job.results(done, time.monotonic() - started, len(parts) == len(sizes))
+
+    with suppress(KeyboardInterrupt), judges(job, min(workers, len(sizes)) or 1) as pool:
         largest_first = sorted(sizes, key=lambda name: -sizes[name])
         pending = {pool.submit(examine_operator, name): name for name in largest_first}
         while pending:
             progress(pool.ticks, sum(sizes.values()))
+            if pool.ticks and saved < len(parts) and (now := time.monotonic()) > not_before:
+                save(results())
+                saved, not_before = len(parts), now + (time.monotonic() - now) / SAVING_SHARE
             for future in wait(pending, 0.1, FIRST_COMPLETED).done:
                 parts[pending.pop(future)] = future.result()
-    done = [parts[name] for name in job.ops if name in parts]
-    results = assemble(done, job.selection, time.monotonic() - started, len(parts) == len(sizes))
-    return replace(results, command="run" if job.stored is None else "replay")
+    return results()

@@ -1,16 +1,17 @@
-"""Reading a backend's name: `NAME[:DEVICE]`."""
+"""Reading a backend's name: `NAME[:DEVICE][@PYTHON]`."""
 
+import os
 import re
+import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
+from pathlib import Path
 
 from ..adapters.registry import ADAPTERS
 from .errors import UsageError, unknown
 
-SPELLING = re.compile(
-    r"(?P<name>[^+:@]*)(?P<mode>\+[^:@]*)?(?::(?P<device>[^@]*))?(?P<python>@.*)?"
-)
+SPELLING = re.compile(r"(?P<name>[^+:]*)(?P<mode>\+[^:]*)?(?::(?P<device>.*))?")
 OTHER_NAMES = {"pytorch": "torch", "paddlepaddle": "paddle"}
 
 
@@ -18,6 +19,8 @@ OTHER_NAMES = {"pytorch": "torch", "paddlepaddle": "paddle"}
 class Spec:
     framework: str
     device: str = "cpu"
+    python: str | None = None
+    """The interpreter of another environment."""
 
     @property
     def name(self) -> str:
@@ -25,23 +28,48 @@ class Spec:
 
 
 def parse_spec(text: str) -> Spec:
-    parts = SPELLING.fullmatch(text.strip().lower())
+    head, at, python = text.partition("@")
+    parts = SPELLING.fullmatch(head.strip().lower())
     if parts is None:
         raise unknown("backend", text, ADAPTERS)
     name = OTHER_NAMES.get(parts["name"], parts["name"])
     if name not in ADAPTERS:
         raise unknown("backend", parts["name"], ADAPTERS)
-    if parts["mode"] or parts["python"]:
-        what = "graph modes" if parts["mode"] else "other Python environments"
-        raise UsageError(f"backend {text!r}: this version of opdiff cannot run {what}")
+    if parts["mode"]:
+        raise UsageError(f"backend {text!r}: this version of opdiff cannot run graph modes")
     if parts["device"] == "":
         raise UsageError(f"backend {text!r} names no device after its colon")
+    if at:
+        return Spec(name, parts["device"] or "cpu", interpreter(python.strip(), text))
     require(name)
     return Spec(name, parts["device"] or "cpu")
 
 
+def interpreter(given: str, backend: str) -> str:
+    """A program, a name on PATH, or an environment's folder."""
+    path = Path(os.path.expanduser(given))  # noqa: PTH111 - Path's own raises for an unknown user.
+    found = given and (
+        shutil.which(path / "bin/python") or shutil.which(given) or shutil.which(path)
+    )
+    if not found:
+        raise UsageError(f"backend {backend!r}: there is no Python at {given!r}")
+    # A virtual environment's Python is a link, and following it would leave the environment.
+    return str(Path(found).absolute())
+
+
 def parse_specs(texts: Iterable[str]) -> list[Spec]:
-    return list(dict.fromkeys(parse_spec(part) for text in texts for part in text.split(",")))
+    names = "|".join([*ADAPTERS, *OTHER_NAMES])
+    specs: dict[str, Spec] = {}
+    for text in texts:
+        # A path may have a comma of its own.
+        comma = rf"(?i),(?=\s*(?:{names})\s*(?:[+:@,]|$))" if "@" in text else ","
+        for spec in map(parse_spec, re.split(comma, text)):
+            if specs.setdefault(spec.name, spec) != spec:
+                raise UsageError(
+                    f"{spec.name} is named in two environments; run each with an --out of its own, "
+                    "and then `opdiff compare`"
+                )
+    return list(specs.values())
 
 
 def is_installed(framework: str) -> bool:

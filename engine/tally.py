@@ -11,10 +11,12 @@ from .judge import Accuracy
 from .ledger import Entry
 from .operator import Features, Operator
 from .options import Pair
-from .results import Cell, Coverage, Problem, status_of
+from .profile import merged_profile, profile
+from .results import Cell, Coverage, Problem, Profile, status_of
 from .verdict import Oracle, Verdict
 from .vocabulary import CHECKS, Check, Kind, Status
 
+PROFILED = ("forward", "gradient")
 CRASHES = 40
 """After this many new crashes, cases like them are no longer run. One hang is enough."""
 
@@ -83,6 +85,7 @@ class Count:
     skipped: Counter[str] = field(default_factory=Counter)
     accuracy: Accuracy = field(default_factory=Accuracy)
     passing: Accuracy = field(default_factory=Accuracy)
+    profiles: list[Profile | None] = field(default_factory=list)
 
     @property
     def status(self) -> Status:
@@ -128,6 +131,10 @@ class Tally:
         count.accuracy.add(verdict.accuracy)
         if verdict.clean:
             count.passing.add(verdict.accuracy)
+            if "float" in case.dtype and case.check in PROFILED:
+                forward = case.check == "forward"
+                got = {name: x for name, x in verdict.arrays.items() if (name == "out") == forward}
+                count.profiles.append(profile(case, got, verdict.expected))
         for entry, problem in {entry: problem for problem, entry in verdict.known[::-1]}.items():
             hits = self.hits.setdefault(entry, Hits((case, problem)))
             hits.cells[case.dtype, case.check] += 1
@@ -164,6 +171,7 @@ class Tally:
             count.accuracy.worst,
             count.passing.worst,
             accumulate,
+            merged_profile(count.profiles),
         )
 
     def coverage(self) -> Coverage:

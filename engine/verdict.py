@@ -57,6 +57,7 @@ class Verdict:
     skipped: str | None = None
     arrays: dict[str, Array] = field(default_factory=dict)
     """What the backend returned."""
+    expected: dict[str, Expected] = field(default_factory=dict)
     refused: bool = False
     """Whether it raised on an invalid call, as it should."""
 
@@ -147,6 +148,7 @@ def judge_outputs(
         verdict.problems += problems
         verdict.accuracy.add(accuracy)
     verdict.arrays |= arrays
+    verdict.expected |= expected
     for name in arrays:
         total = expected[name].total
         clean = not any(problem.output in arrays for problem in verdict.problems)

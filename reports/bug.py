@@ -7,6 +7,7 @@ from textwrap import shorten
 from ..engine.results import BackendInfo, Finding, Results
 from ..engine.stored import load_case
 from .diagnosis import remarks, trace_lines
+from .markdown import bullets, fenced, text
 from .script import script
 from .text import KINDS
 
@@ -28,7 +29,7 @@ def sections(finding: Finding, results: Results) -> Iterator[str]:
     yield "## What happens"
     yield fenced(finding.message, "text")
     yield expectation(finding)
-    yield "\n".join(f"- {text(line)}" for line in remarks(finding))
+    yield bullets(remarks(finding))
     if defect := results.defect_of(finding):
         yield text(defect.reason + (f" Reported as {defect.report}." if defect.report else ""))
     yield "## To reproduce"
@@ -37,13 +38,13 @@ def sections(finding: Finding, results: Results) -> Iterator[str]:
         yield "## Where the expected value comes from"
         yield fenced("\n".join(lines), "text")
     yield "## Environment"
-    yield "\n".join(f"- {text(line)}" for line in environment(finding, backend, results))
+    yield bullets(environment(finding, backend, results))
 
 
 def title(finding: Finding) -> str:
     function = re.match(r"[\w.]*", finding.call.source)
     what = KINDS[finding.kind]
-    if finding.problem.output != "out" and finding.kind != "mutated":
+    if finding.backward:
         what = "wrong gradient" if finding.kind == "value" else f"{what} in the backward pass"
     head = f"{function[0] if function else finding.op}: {what}"
     whole = f"{head} {finding.only or f'in {finding.dtype}'}"
@@ -63,20 +64,6 @@ def expectation(finding: Finding) -> str:
 def environment(finding: Finding, backend: BackendInfo, results: Results) -> Iterator[str]:
     switches = "".join(f", {name}={value}" for name, value in backend.switches.items())
     yield f"{finding.call.framework} {backend.version} on {backend.device}{switches}"
-    yield from (
-        f"{name} {value}" for name, value in results.versions.items() if name != "hypothesis"
-    )
+    versions = results.versions | backend.versions
+    yield from (f"{name} {value}" for name, value in versions.items() if name != "hypothesis")
     yield f"seen in {', '.join(finding.dtypes)}"
-
-
-def text(words: str) -> str:
-    """On one line, with nothing that Markdown or a tracker would act on."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in words).split())
-    return re.sub(r"[\\`*<>\[\]&~$!|]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]", r"\\\g<0>", line).replace(
-        "@", "@\N{ZERO WIDTH SPACE}"
-    )
-
-
-def fenced(code: str, language: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-    return f"{fence}{language}\n{code.rstrip()}\n{fence}"

@@ -18,29 +18,30 @@ from .junit import junit
 from .script import script
 
 
+@contextmanager
+def writing(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"cannot write to {out}: {error.strerror}") from None
+
+
 class Folder:
-    """A hunt writes to it again and again."""
+    """A run or a hunt writes to it again and again."""
 
     def __init__(self, out: Path) -> None:
         """Finds out before a run, and not after it, that its results cannot be written."""
         self.out = out
         self.own: dict[str, Finding] | None = None
         """The files under `repro/` that this has written, with the finding as it then was."""
-        with self.writing():
+        with writing(out):
             (out / "repro").mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=out).close()
             self.found = {f"repro/{path.name}" for path in (out / "repro").iterdir()}
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise UsageError(f"cannot write to {self.out}: {error.strerror}") from None
-
     def write(self, results: Results) -> None:
         out, before = self.out, self.own or {}
-        with self.writing():
+        with writing(out):
             stale = self.cleared(results) if self.own is None else before.keys() - self.found
             self.own = {name: finding for finding in results.findings for name in finding.files}
             for finding in results.findings:
@@ -59,7 +60,10 @@ class Folder:
             earlier = msgspec.json.decode((self.out / "results.json").read_bytes(), type=Listing)
         except (OSError, msgspec.DecodeError, RecursionError):
             return set()
-        if earlier.command == "hunt":
+        if earlier.command == "hunt" and (earlier.created, earlier.seed) != (
+            results.created,
+            results.seed,
+        ):
             stems = (f"hunt-{earlier.seed}{f'-{n}' * (n > 1)}" for n in count(1))
             stem = next(stem for stem in stems if not (self.out / f"{stem}.json").exists())
             for name in ("report.html", "results.json"):
@@ -81,6 +85,7 @@ class Listed(msgspec.Struct):
 class Listing(msgspec.Struct):
     findings: list[Listed]
     seed: int = 0
+    created: str = ""
     command: str = "run"
 
 

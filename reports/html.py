@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..engine.results import Cell, Results, Worst
+from ..engine.results import Cell, Coverage, OperatorInfo, Results, Worst
 from ..engine.vocabulary import CHECKS, DTYPES, Status
+from .accuracy import figure, summary
 from .pages import template
-from .terminal import verdict
+from .terminal import caveat, verdict
 
 GRAVEST_FIRST: tuple[Status, ...] = ("fail", "known", "pass", "skipped", "unsupported")
 MARKS = {"fail": "✗", "known": "!", "pass": "✓", "skipped": "…", "unsupported": "–"}
@@ -26,12 +27,41 @@ class Square:
         return min((cell.status for cell in self.cells), key=GRAVEST_FIRST.index)
 
     @property
-    def cases(self) -> int:
-        return sum(cell.cases for cell in self.cells)
+    def shares(self) -> tuple[str, str]:
+        """The worst of all cases; and of those that pass, if that is another."""
+        worst, passing = (
+            max(filter(None, found), key=lambda worst: worst.rank, default=None)
+            for found in zip(
+                *((cell.worst, cell.worst_passing) for cell in self.cells), strict=True
+            )
+        )
+        return share(worst), share(passing) if passing != worst else ""
 
-    def worst(self, passing: bool) -> Worst | None:
-        found = (cell.worst_passing if passing else cell.worst for cell in self.cells)
-        return max(filter(None, found), key=lambda worst: worst.rank, default=None)
+    @property
+    def by_check(self) -> str:
+        """What the page's script shows when one check is chosen."""
+        parts = ((c.check, c.status, *Square([c]).shares, str(c.cases)) for c in self.cells)
+        return " ".join(map(",".join, parts))
+
+
+@dataclass
+class Chapter:
+    """All about one operator."""
+
+    info: OperatorInfo
+    cells: dict[tuple[str, str, str], Cell]
+    """By backend, dtype and check."""
+    coverage: dict[str, Coverage]
+
+    @property
+    def places(self) -> list[tuple[str, str]]:
+        """Each dtype and check."""
+        found = {key[1:] for key in self.cells}
+        return [(d, check) for d in DTYPES for check in CHECKS if (d, check) in found]
+
+    def square(self, backend: str, dtype: str) -> Square | None:
+        cells = [cell for check in CHECKS if (cell := self.cells.get((backend, dtype, check)))]
+        return Square(cells) if cells else None
 
 
 def share(worst: Worst | None) -> str:
@@ -47,22 +77,40 @@ def share(worst: Worst | None) -> str:
     return np.format_float_scientific(worst.share, 0, trim="-", exp_digits=1).replace("+", "")
 
 
-def figure(number: float | None) -> str:
-    return "∞" if number is None else f"{number:.2g}"
+def chapters(results: Results) -> list[Chapter]:
+    infos = {info.name: info for info in results.asked.operators}
+    cells: dict[str, dict[tuple[str, str, str], Cell]] = defaultdict(dict)
+    coverage: dict[str, dict[str, Coverage]] = defaultdict(dict)
+    for cell in results.cells:
+        cells[cell.op][cell.backend, cell.dtype, cell.check] = cell
+    for each in results.coverage:
+        coverage[each.op][each.backend] = each
+    return [
+        Chapter(infos.get(op, OperatorInfo(op, "", ())), cells[op], coverage[op]) for op in cells
+    ]
 
 
 def html(results: Results) -> str:
-    cells = defaultdict(list)
-    for cell in sorted(results.cells, key=lambda c: (DTYPES.index(c.dtype), CHECKS.index(c.check))):
-        cells[cell.op, cell.backend, cell.dtype].append(cell)
+    every = chapters(results)
+    run = {chapter.info.name for chapter in every}
+    dtypes, checks = ({getattr(cell, key) for cell in results.cells} for key in ("dtype", "check"))
+    filters = {
+        "op": [chapter.info.name for chapter in every],
+        "family": list(dict.fromkeys(filter(None, (chapter.info.family for chapter in every)))),
+        "backend": [backend.name for backend in results.backends],
+        "dtype": [dtype for dtype in DTYPES if dtype in dtypes],
+        "check": [check for check in CHECKS if check in checks],
+        "status": list(MARKS),
+    }
     return template("report").render(
         results=results,
         verdict=verdict(results),
-        ops=list(dict.fromkeys(cell.op for cell in results.cells)),
-        dtypes=[dtype for dtype in DTYPES if any(cell.dtype == dtype for cell in results.cells)],
-        squares={key: Square(found) for key, found in cells.items()},
-        versions={backend.name: backend.version for backend in results.backends},
+        caveat=caveat(results),
+        chapters=every,
+        not_run=[info.name for info in results.asked.operators if info.name not in run],
+        filters=filters,
         marks=MARKS,
         share=share,
         figure=figure,
+        summary=summary,
     )

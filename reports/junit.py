@@ -4,6 +4,7 @@ import re
 from xml.etree import ElementTree
 
 from ..engine.results import Cell, Results
+from .terminal import caveat
 from .text import described
 
 NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -21,10 +22,10 @@ def junit(results: Results) -> str:
         for cell in results.cells:
             if cell.backend == backend.name:
                 suite.append(case_element(cell, results))
-    if not results.complete:
+    if not results.complete or (results.shard and len(results.shard.indices) > 1):
         suite = ElementTree.SubElement(root, "testsuite", name="opdiff")
         case = ElementTree.SubElement(suite, "testcase", classname="opdiff", name="complete")
-        ElementTree.SubElement(case, "error", message="the run was interrupted")
+        ElementTree.SubElement(case, "error", message=caveat(results) or "")
     for element in (root, *root):
         totals = {
             "tests": "testcase",

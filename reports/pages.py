@@ -16,6 +16,7 @@ def environment() -> Environment:
     pages = Environment(
         loader=PackageLoader(f"{__package__}.templates", ""),
         autoescape=True,
+        extensions=["jinja2.ext.do"],
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -23,6 +24,7 @@ def environment() -> Environment:
     helpers = call_lines, load_case, remarks, script, planes, Canvas
     pages.globals |= {each.__name__: each for each in helpers} | {"kinds": KINDS, "PIXEL": PIXEL}
     pages.filters["counted"] = counted
+    pages.filters["when"] = lambda stamp: stamp.replace("T", " ").replace("+00:00", " UTC")
     return pages
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from rich.console import Console
 
 from ..engine.results import Results
+from ..engine.shards import missing
 from .text import counted, described, headline
 
 MOST_SHOWN = 10
@@ -18,7 +19,22 @@ def verdict(results: Results) -> str:
         return counted(len(results.new_findings), "new finding")
     if not results.complete:
         return "Incomplete run"
+    if results.shard:
+        return "Nothing new in this part"
     return "Nothing new" if results.cases else "Nothing was tested"
+
+
+def caveat(results: Results) -> str | None:
+    """Why these are not the results of a whole run."""
+    if not results.complete:
+        return f"This {results.command} is incomplete: it was interrupted, or is still going."
+    if (shard := results.shard) is None:
+        return None
+    if len(shard.indices) > 1:
+        return f"This report is incomplete: {missing(shard)}."
+    return (
+        f"This is only shard {shard.indices[0]}/{shard.count}; `opdiff report` merges the shards."
+    )
 
 
 def summary(results: Results, out: Path) -> Iterator[str]:
@@ -53,6 +69,7 @@ def totals(results: Results, out: Path) -> Iterator[str]:
         f"{verdict(results)}; {counted(len(known), 'known defect')}. "
         f"{operators}, seed {results.seed}, {results.seconds:.0f} s."
     )
+    yield from filter(None, [caveat(results)])
     yield f"Report: {out / 'report.html'}"
 
 

@@ -6,6 +6,7 @@ from . import conv, indexing, resize, sampling
 ADAPTER = Adapter(
     name="paddle",
     requirement="paddlepaddle",
+    described="3.3",
     bindings=sampling.BINDINGS | conv.BINDINGS | resize.BINDINGS | indexing.BINDINGS,
     dialect=Dialect(
         imports=("import paddle",),

@@ -6,6 +6,7 @@ from . import conv, indexing, resize, sampling
 ADAPTER = Adapter(
     name="torch",
     requirement="torch",
+    described="2.13",
     bindings=sampling.BINDINGS | conv.BINDINGS | resize.BINDINGS | indexing.BINDINGS,
     dialect=Dialect(
         imports=("import torch",),

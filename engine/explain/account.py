@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..assemble import assemble
 from ..backend import Backend
 from ..case import Case
 from ..job import Job
@@ -12,7 +11,7 @@ from ..judge import allowed_answers, element_name, listed, shown
 from ..operator import Operator
 from ..replay import replay
 from ..results import Element, Explanation, Results
-from ..trial import precisions, trial
+from ..trial import trial
 from ..verdict import Oracle
 from .diagnosis import traced
 
@@ -45,26 +44,24 @@ def account(job: Job, case: Case) -> Account:
         first = Element("out", (0,) * out.ndim) if out.size else None
         if element := next((element for _, element in passed.values() if element), first):
             reference = traced(op, case, element)
-    results = assemble([([b.info for b in backends], outcome)], job.selection, 0, complete=True)
+    results = job.results([([b.info for b in backends], outcome)], 0, complete=True)
     passes = {name: words for name, (words, _) in passed.items()}
     return Account(case, results, passes, reference, op.refusal(case.args))
 
 
 def passing(op: Operator, case: Case, backend: Backend) -> tuple[str, Element | None]:
     """In words; and the element whose error takes the largest share of its bound."""
-    oracle = Oracle(op, case)
-    verdict = trial(oracle, backend)
+    verdict = trial(Oracle(op, case), backend)
     if not verdict.judged:
         return f"was not judged ({verdict.unsupported or verdict.skipped})", None
     if not verdict.clean:
         return "passed once, and failed the second time", None
     if verdict.refused:
         return "refuses the call, as it should", None
-    forward, backward = precisions(case.dtype, backend.target.arithmetic(op, case.dtype))
     candidates = []
     with np.errstate(all="ignore"):
         for name, got in verdict.arrays.items():
-            expected = oracle.forward(forward) if name == "out" else oracle.backward(backward)[name]
+            expected = verdict.expected[name]
             if got.size and got.shape == expected.value.shape:
                 share = abs(got.astype(np.float64) - expected.value) / expected.error
                 # Beyond its bound, an element that passed took another allowed answer.

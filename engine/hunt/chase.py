@@ -10,7 +10,6 @@ from typing import Any, Protocol
 
 from msgspec.structs import replace
 
-from ..assemble import assemble
 from ..job import Job
 from ..pool import Pool, judges
 from ..results import Results
@@ -20,8 +19,8 @@ from .plan import Ground, Plan, Visit
 from .scout import Report, investigate, probe
 
 SAVE_EVERY = 30
-INQUIRY_SECONDS = 2.0
-"""What looking into a failure is taken to cost until it is known, to leave time for the last."""
+INQUIRY_SECONDS, LONG_INQUIRY = 2.0, 8.0
+"""What looking into a failure is taken to cost, at first and at most. The last ones need time."""
 
 
 class Watcher(Protocol):
@@ -48,7 +47,7 @@ class Chase:
 
     def results(self, complete: bool) -> Results:
         part = list(self.bag.backends.values()), self.bag.outcome()
-        return replace(assemble([part], self.job.selection, self.elapsed, complete), command="hunt")
+        return replace(self.job.results([part], self.elapsed, complete), command="hunt")
 
     def assign(self, pool: Pool) -> bool:
         """Give the pool one more task. Finding the cause of a failure comes before finding more."""
@@ -77,7 +76,7 @@ class Chase:
         self.bag.add(visit.op, report)
 
     def solved(self, lead: Lead, sample: Sample, since: float, solution: Any) -> None:
-        self.inquiry_seconds += (self.elapsed - since - self.inquiry_seconds) / 4
+        self.inquiry_seconds += (min(self.elapsed - since, LONG_INQUIRY) - self.inquiry_seconds) / 4
         self.followed.remove(lead)
         self.bag.settle(lead, sample, solution)
 

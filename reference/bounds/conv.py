@@ -9,7 +9,16 @@ from ..arguments import Array
 from ..conv import Convolution, Windows, as_nchw, read_conv2d, read_fold, read_unfold
 from .expected import ANY_SPECIAL, NAN, Expected
 from .precision import Precision
-from .rules import finite_part, moved, sum_of_products, weighted_sum
+from .rules import EXACT, PRODUCTS, SUM, finite_part, moved, sum_of_products, weighted_sum
+
+FORMULAS = {
+    "conv2d": (
+        f"forward and gradients: {PRODUCTS}",
+        "with a bias: one more term, and u·|ref − bias|",
+    ),
+    "unfold": (f"forward: {EXACT}", f"gradient: {SUM}"),
+    "fold": (f"forward: {SUM}", f"gradient: {EXACT}"),
+}
 
 
 def conv2d(p: Precision, **args: Any) -> Expected:

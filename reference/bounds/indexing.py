@@ -12,7 +12,19 @@ from ..taps import picks
 from .expected import NAN, Expected, Others, Total
 from .precision import Precision
 from .reductions import GRADIENTS, REDUCTIONS, Groups
-from .rules import finite_part, moved, weighted_sum
+from .rules import EXACT, SUM, finite_part, moved, weighted_sum
+
+FORMULAS = {
+    "gather": (f"forward: {EXACT}", f"gradient: {SUM}"),
+    "scatter": (f"forward and gradients: {EXACT}; a repeated index may keep any of its values",),
+    "scatter_add": (f"forward: {SUM}", f"gradients: {EXACT}"),
+    "scatter_reduce": (
+        f"sum: {SUM}",
+        "mean: 2u·|ref| + 2K·v·Σ|x|/K; prod: (2u + (K − 1)·v)·|ref|",
+        f"amax and amin: {EXACT}; the gradient may be shared among ties in any way",
+    ),
+    "one_hot": (EXACT,),
+}
 
 
 def gather(p: Precision, **args: Any) -> Expected:

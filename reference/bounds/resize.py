@@ -12,11 +12,20 @@ from ..resize import NEAREST, Axis, read_image, read_interpolate, read_scales
 from ..taps import Taps, picks, window
 from .expected import Expected
 from .precision import FLOAT32, Format, Precision
-from .rules import moved, weighted_sum
+from .rules import EXACT, SUM, TAPS, moved, weighted_sum
 from .weights import radius, weight_slack
 
 FARTHEST = 2
 """In pixels, or for antialiasing in outputs."""
+
+FORMULAS = {
+    "interpolate": (
+        f"forward and gradient: {TAPS}",
+        "S = Σ|x|·(slope·δ + the filter's own error), with δ = 4v·(|c| + ½) at a coordinate c",
+        f"nearest modes: {EXACT} forward; the gradient {SUM}",
+    ),
+    "upsampling_nearest2d": (f"forward: {EXACT}", f"gradient: {SUM}"),
+}
 
 
 def interpolate(p: Precision, **args: Any) -> Expected:

@@ -18,6 +18,12 @@ from .precision import Precision
 
 Steps = Sequence[tuple[Taps, int]]
 
+# The rules in words, for the report.
+EXACT = "exact"
+SUM = "2u·|ref| + (K − 1)·v·Σ|x|, for a sum of K terms x"
+PRODUCTS = "2u·|ref| + (K + 2)·v·Σ|a·b|, for a sum of K products a·b"
+TAPS = "2u·|ref| + (K + 2)·v·(Σ|w·x| + S) + S, for K values x with computed weights w"
+
 
 def moved(value: Array, p: Precision, keeps_sign: bool = False) -> Expected:
     """Data that were only moved are exact, and so are integers."""

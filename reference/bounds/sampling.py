@@ -22,9 +22,21 @@ from ..taps import Taps
 from .expected import ANY_SPECIAL, NAN, Expected, Others
 from .points import Points
 from .precision import Precision
-from .rules import moved, weighted_sum
+from .rules import TAPS, moved, weighted_sum
 
 LOOKED_UP = 24
+
+FORMULAS = {
+    "grid_sample": (
+        f"forward and gradients: {TAPS}",
+        "S = Σ|x|·(slope·δ + the filter's own error), with δ = 3v·(|g| + 1)·size/2 at a point g",
+        "nearest mode, forward: exact, and either pixel within δ of a tie",
+    ),
+    "affine_grid": (
+        f"forward and gradient: {TAPS}",
+        "S = Σ|x|·7v, for the error of a pixel's centre",
+    ),
+}
 
 
 def grid_sample(p: Precision, **args: Any) -> Expected:

@@ -1,0 +1,60 @@
+"""The settings of a pytest run, and sending them to xdist's workers with the user's ledgers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+import pytest
+
+from ._settings import Settings, project_settings
+from .engine.errors import UsageError
+from .engine.reading import LARGEST_TOML, read_text
+
+
+class Parcel(msgspec.Struct):
+    settings: Settings
+    ledgers: list[str]
+    error: str | None = None
+    """It is only raised if a conformance test is collected."""
+
+
+def settings_for(config: pytest.Config) -> Settings:
+    """pytest itself selects what to test."""
+    names = ("backend", "examples", "seed", "known", "no_known", "strict", "out")
+    own = project_settings(config.invocation_params.dir)
+    own = msgspec.structs.replace(own, ops=(), dtype=(), check=())
+    return own.overridden(**{name: getattr(config.option, f"opdiff_{name}") for name in names})
+
+
+def packed(config: pytest.Config) -> str:
+    try:
+        settings = settings_for(config)
+        parcel = Parcel(settings, list(map(ledger_text, settings.known)))
+    except UsageError as error:
+        parcel = Parcel(Settings(), [], str(error))
+    return msgspec.json.encode(parcel).decode()
+
+
+def ledger_text(path: str) -> str:
+    try:
+        return read_text(Path(path), LARGEST_TOML, "a ledger")
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+@contextmanager
+def unpacked(config: pytest.Config) -> Iterator[Settings]:
+    """In a worker, the ledgers are copies that last as long as the context."""
+    if not hasattr(config, "workerinput"):
+        yield settings_for(config)
+        return
+    parcel = msgspec.json.decode(config.workerinput["opdiff"], type=Parcel)
+    if parcel.error:
+        raise UsageError(parcel.error)
+    with TemporaryDirectory() as folder:
+        copies = [Path(folder, f"{n}-{Path(p).name}") for n, p in enumerate(parcel.settings.known)]
+        for copy, text in zip(copies, parcel.ledgers, strict=True):
+            copy.write_text(text, encoding="utf-8")
+        yield msgspec.structs.replace(parcel.settings, known=tuple(map(str, copies)))

@@ -1,0 +1,44 @@
+"""The commands that read results: `report` and `compare`. Each returns its exit status."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ._settings import Settings
+from ._status import NOTHING_NEW, SOMETHING_NEW, status
+from .engine import comparison
+from .engine.errors import UsageError
+from .engine.resultfiles import read_results, results_files
+from .engine.shards import merge, missing
+from .reports import terminal
+from .reports.comparison import comparison_lines, comparison_markdown, comparison_page
+from .reports.files import Folder, write_whole, writing
+
+
+def report(settings: Settings, paths: Sequence[Path]) -> int:
+    results = merge([(path, read_results(path)) for path in results_files(paths)])
+    folder = Folder(Path(settings.out))
+    folder.write(results)
+    terminal.print_lines(terminal.summary(results, folder.out))
+    if results.shard:
+        raise UsageError(f"{missing(results.shard)}, so the report is incomplete")
+    if not results.complete:
+        raise UsageError(
+            "the results are of a run that was interrupted, so the report is incomplete"
+        )
+    return status(results, settings.strict)
+
+
+def compare(settings: Settings, old: Path, new: Path) -> int:
+    found, out = comparison.compare(read_results(old), read_results(new)), Path(settings.out)
+    with writing(out):
+        out.mkdir(parents=True, exist_ok=True)
+        write_whole(out / "compare.md", comparison_markdown(found))
+        write_whole(out / "compare.html", comparison_page(found))
+    terminal.print_lines([*comparison_lines(found), f"Report: {out / 'compare.html'}"])
+    if not found.shared:
+        raise UsageError("the runs are not comparable: there is no cell that both judged")
+    if found.regressed:
+        return SOMETHING_NEW
+    if not (found.old.complete and found.new.complete):
+        raise UsageError("the runs are not comparable: one was interrupted")
+    return NOTHING_NEW

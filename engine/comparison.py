@@ -1,0 +1,218 @@
+"""What changed from one run to another."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import sqrt
+
+from .features import satisfies
+from .profile import merged_step
+from .results import Cell, Finding, Results, Step
+
+FEWEST_CASES = 5
+TYPICAL_FACTOR, TYPICAL_ULP = 2, 0.25
+WORST_FACTOR, WORST_SHARE = 3, 0.1
+"""An error is clearly worse if it grew by both the factor and the amount."""
+SIGMAS = 5
+"""How far apart two typical errors must lie, where they come from different cases."""
+KEPT_CASES = 0.9
+"""A cell that judges less than this share of the same cases has lost coverage."""
+
+Key = tuple[str, str, str, str]
+
+
+@dataclass(frozen=True)
+class Change:
+    op: str
+    backend: str
+    where: str
+    """The dtype and check, or an option."""
+    what: str
+    dtype: str | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    old: Results
+    new: Results
+    caveats: list[str]
+    """Why the two cannot be compared case by case."""
+    shared: int
+    """The cells that both judged."""
+    appeared: list[Finding]
+    spread: list[Change]
+    """Cells that fail now, although no finding is new."""
+    lost: list[Change]
+    worse: list[Change]
+    fixed: list[Finding]
+    unseen: list[Finding]
+    """Old findings that are gone, but that the new run may not have reached."""
+    remaining: list[Finding]
+
+    @property
+    def regressed(self) -> bool:
+        return bool(self.appeared or self.spread or self.lost or self.worse)
+
+
+def compare(old: Results, new: Results) -> Comparison:
+    before, after = cells_of(old), cells_of(new)
+    caveats = list(differences(old, new))
+    same_cases = not caveats
+    caveats += [
+        f"the {which} run {'is only some shards' if run.complete else 'was interrupted'}"
+        for which, run in (("old", old), ("new", new))
+        if not run.complete or (run.shard and old.shard != new.shard)
+    ]
+    appeared = [f for f in new.findings if is_new(f, old, new)]
+    gone = [f for f in old.findings if is_gone(f, old, new)]
+    lost = [*lost_cells(before, after, same_cases), *lost_options(old, new)]
+    fixed = [f for f in gone if is_fixed(f, new, lost, same_cases)]
+    pairs = [(a, b) for key, a in before.items() if a.cases and (b := after.get(key)) and b.cases]
+
+    def touched(cell: Cell, findings: list[Finding]) -> bool:
+        return any(cell.op in (f.op, *f.also) and f.backend == cell.backend for f in findings)
+
+    spread = [
+        change(b, f"{b.failed} of {b.cases} cases fail, where none did")
+        for a, b in pairs
+        if (a.status, b.status) == ("pass", "fail")
+        and not touched(b, appeared)
+        and (same_cases or not touched(b, old.findings))
+    ]
+    worse = [
+        change(b, words)
+        for a, b in pairs
+        if (words := decline(a, b, same_cases, touched(b, appeared + gone)))
+    ]
+    unseen = [finding for finding in gone if finding not in fixed]
+    remaining = [finding for finding in new.findings if finding not in appeared]
+    return Comparison(
+        old, new, caveats, len(pairs), appeared, spread, lost, worse, fixed, unseen, remaining
+    )
+
+
+def cells_of(run: Results) -> dict[Key, Cell]:
+    return {(cell.op, cell.backend, cell.dtype, cell.check): cell for cell in run.cells}
+
+
+def change(cell: Cell, what: str) -> Change:
+    return Change(cell.op, cell.backend, f"{cell.dtype} {cell.check}", what, cell.dtype)
+
+
+def differences(old: Results, new: Results) -> Iterator[str]:
+    """Those that change which cases are drawn."""
+    if "hunt" in (old.command, new.command) or old.command != new.command:
+        yield f"one is a {old.command} and the other a {new.command}, which judge different cases"
+        return
+    facts = {
+        "seeds": (old.seed, new.seed),
+        "numbers of examples": (old.examples or "the default", new.examples or "the default"),
+        "versions of opdiff": (old.versions.get("opdiff"), new.versions.get("opdiff")),
+    }
+    yield from (f"the {what} differ ({a} and {b})" for what, (a, b) in facts.items() if a != b)
+
+
+def takes_in(wide: Finding, run: Results, other: Finding) -> bool:
+    """Whether the case of `other` lies in the class that `wide`, of `run`, stands for."""
+    if wide.backend != other.backend or other.op not in (wide.op, *wide.also):
+        return False
+    if wide.defect and other.defect:
+        return wide.defect == other.defect
+    if (wide.check == "invalid") != (other.check == "invalid"):
+        return False
+    if defect := run.defect_of(wide):
+        alike = other.kind in defect.kinds and (wide.check != "gradient" or other.backward)
+    else:
+        alike = (wide.kind, wide.backward) == (other.kind, other.backward)
+    inside = any(satisfies(other.features, conditions) for conditions in wide.conditions)
+    return alike and (inside or wide.stored == other.stored)
+
+
+def is_present(finding: Finding, run: Results) -> bool:
+    """A known defect's stored case is replayed even if no generated case meets it."""
+    key = finding.defect, finding.op, finding.backend, "present"
+    return any((d.id, d.op, d.backend, d.state) == key for d in run.defects)
+
+
+def is_new(finding: Finding, old: Results, new: Results) -> bool:
+    # A fault that takes in an old one may be much wider. Only the ledger's classes are vouched for.
+    if is_present(finding, old) or any(
+        takes_in(each, old, finding) or (finding.known and takes_in(finding, new, each))
+        for each in old.findings
+    ):
+        return False
+    own = (c for c in old.cells if (c.op, c.backend) == (finding.op, finding.backend))
+    tested = any(c.cases and c.check == finding.check and c.dtype in finding.dtypes for c in own)
+    return tested or not finding.known
+
+
+def is_gone(finding: Finding, old: Results, new: Results) -> bool:
+    return not is_present(finding, new) and not any(
+        takes_in(each, new, finding) or takes_in(finding, old, each) for each in new.findings
+    )
+
+
+def is_fixed(finding: Finding, new: Results, lost: list[Change], same_cases: bool) -> bool:
+    if any((d.id, d.backend) == (finding.defect, finding.backend) for d in new.fixed):
+        return True
+    own = (each for each in lost if (each.op, each.backend) == (finding.op, finding.backend))
+    missed = any(each.dtype in (None, *finding.dtypes) for each in own)
+    return same_cases and finding.confirmed and not missed
+
+
+def lost_cells(
+    before: dict[Key, Cell], after: dict[Key, Cell], same_cases: bool
+) -> Iterator[Change]:
+    for key, a in before.items():
+        b = after.get(key)
+        if not a.cases or (b and b.cases >= (KEPT_CASES * a.cases if same_cases else 1)):
+            continue
+        if b is None:
+            yield change(a, "not run")
+        else:
+            grown = (
+                r
+                for r, n in (b.unsupported | b.skipped).items()
+                if n > (a.unsupported | a.skipped).get(r, 0)
+            )
+            reasons = "; ".join(grown)
+            count = f"{b.cases} cases judged, down from {a.cases}" if b.cases else b.status
+            yield change(a, f"{count} ({reasons})" if reasons else count)
+
+
+def lost_options(old: Results, new: Results) -> Iterator[Change]:
+    """Values that the backend now declines. One that merely did not come up is no loss."""
+    judged = {(each.op, each.backend): each.values for each in old.coverage}
+    for now in new.coverage:
+        declined = {item for pair in now.unsupported for item in pair.split(", ")}
+        values = defaultdict(list)
+        for name, counts in judged.get((now.op, now.backend), {}).items():
+            for value in (value for value, count in counts.items() if count):
+                if not now.values.get(name, {}).get(value) and f"{name}={value}" in declined:
+                    values[name].append(value)
+        for name, gone in values.items():
+            yield Change(now.op, now.backend, f"{name}={' or '.join(gone)}", "now unsupported")
+
+
+def decline(a: Cell, b: Cell, same_cases: bool, findings_changed: bool) -> str | None:
+    """How accuracy got clearly worse among the cases that pass, if it did."""
+    if a.profile is None or b.profile is None:
+        return None
+    old, new = merged_step(a.profile.steps), merged_step(b.profile.steps)
+    paired = same_cases and (a.cases, a.failed + a.known) == (b.cases, b.failed + b.known)
+    # Then other kinds of case pass than before, with errors of their own.
+    if not paired and (findings_changed or same_cases):
+        return None
+    grew = new.typical >= max(TYPICAL_FACTOR * old.typical, old.typical + TYPICAL_ULP)
+    if grew and min(old.cases, new.cases) >= FEWEST_CASES and (paired or are_apart(old, new)):
+        return f"the typical error grew from {old.typical:.2g} to {new.typical:.2g} ULP"
+    x, y = ((cell.worst_passing and cell.worst_passing.share) or 0 for cell in (a, b))
+    if paired and y >= max(WORST_FACTOR * x, x + WORST_SHARE):
+        return f"the worst error grew from {x:.2g} to {y:.2g} of its bound"
+    return None
+
+
+def are_apart(old: Step, new: Step) -> bool:
+    variance = max(step.squares / step.cases - (step.bits / step.cases) ** 2 for step in (old, new))
+    spread = sqrt(max(variance, 0) * (1 / (old.cases - 1) + 1 / (new.cases - 1)))
+    return new.bits / new.cases - old.bits / old.cases > SIGMAS * spread

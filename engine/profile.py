@@ -1,0 +1,113 @@
+"""How the errors of passing cases are distributed, and which tolerance their bounds justify."""
+
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from math import ceil, log, log2
+
+import numpy as np
+
+from ..reference.arguments import Array
+from ..reference.bounds.expected import Expected
+from ..reference.bounds.precision import FORMATS, Format
+from .case import Case
+from .judge import TOO_WIDE
+from .results import Profile, Step, Tolerance
+
+ULP_EDGES = (0, 0.5, 1, 2, 4, 8, 16, 32, 64, 256, 1024)
+SHARE_EDGES = (0, *(2.0**-n for n in range(9, 0, -1)))
+"""A bin holds what is above the edge before it, and up to its own. One more holds the rest."""
+MOST_COUNTED = 2048
+"""Of a larger output only so many elements are counted, or it would drown all the others."""
+LEAST_RMS, MOST_MAGNITUDE = 0.5, 8
+"""Data of order 1, for which an absolute tolerance means something."""
+
+
+def profile(
+    case: Case, got: Mapping[str, Array], expected: Mapping[str, Expected]
+) -> Profile | None:
+    """Of one case that passed. An element that took another allowed answer is left out."""
+    format, parts = FORMATS[case.dtype], []
+    side = max(n for x in (*case.tensors.values(), *got.values()) for n in (*x.shape, 1))
+    with np.errstate(all="ignore"):
+        for name, x in got.items():
+            if (right := expected[name]).value.shape == x.shape:
+                error = abs(x.astype(np.float64) - right.value)
+                near = error <= right.error
+                judged = right.error[near] <= TOO_WIDE * right.scale
+                parts.append((error[near], abs(right.value[near]), right.error[near], judged))
+        if not (usable := [part for part in parts if part[3].any()]):
+            return None
+        worst = max(e[judged].max() / ulp(size.max(), format) for e, size, _, judged in usable)
+        error, size, bound, judged = map(np.concatenate, zip(*parts, strict=True))
+        counted = np.flatnonzero(judged)
+        counted = counted[
+            np.linspace(0, len(counted) - 1, min(len(counted), MOST_COUNTED), dtype=int)
+        ]
+        # Where the right value is zero, an ulp is tiny.
+        bits = log2(1 + min(float(worst), 2.0**format.digits))
+        return Profile(
+            histogram(error[counted] / ulp(size[counted], format), ULP_EDGES),
+            histogram(np.where(error > 0, error / bound, 0)[counted], SHARE_EDGES),
+            (
+                Step(
+                    4 ** max(ceil(log(side, 4) - 1e-9), 1),
+                    1,
+                    bits,
+                    bits**2,
+                    tolerance(case, side, error, size, bound),
+                ),
+            ),
+        )
+
+
+def ulp(magnitude: Array, format: Format) -> Array:
+    _, exponent = np.frexp(np.maximum(magnitude, format.normal))
+    return np.asarray(np.ldexp(format.unit, exponent))
+
+
+def histogram(values: Array, edges: tuple[float, ...]) -> tuple[int, ...]:
+    return tuple(np.bincount(np.searchsorted(edges, values), minlength=len(edges) + 1).tolist())
+
+
+def tolerance(case: Case, side: int, error: Array, size: Array, bound: Array) -> Tolerance | None:
+    """None unless the data are of order 1."""
+    data = [x.astype(np.float64) for x in case.tensors.values() if x.dtype.name == case.dtype]
+    magnitude = float(max(abs(x).max(initial=0) for x in data))
+    if not (magnitude <= MOST_MAGNITUDE and np.mean(data[0] ** 2) >= LEAST_RMS**2):
+        return None
+    relative = 2 * FORMATS[case.dtype].unit * size
+    atol, seen = (float(min((x - relative).max(initial=0), 1e308)) for x in (bound, error))
+    return Tolerance(side, case.elements, magnitude, atol, seen, exact=not bound.any())
+
+
+def merged_profile(profiles: Iterable[Profile | None]) -> Profile | None:
+    found = [each for each in profiles if each is not None]
+    if not found:
+        return None
+    steps = [step for each in found for step in each.steps]
+    sides = sorted({step.side for step in steps})
+    return Profile(
+        tuple(map(sum, zip(*(each.ulp for each in found), strict=True))),
+        tuple(map(sum, zip(*(each.share for each in found), strict=True))),
+        tuple(merged_step([step for step in steps if step.side == side]) for side in sides),
+    )
+
+
+def merged_step(steps: Iterable[Step]) -> Step:
+    def both(a: Step, b: Step) -> Step:
+        sums = a.cases + b.cases, a.bits + b.bits, a.squares + b.squares
+        x, y = a.tolerance, b.tolerance
+        return Step(max(a.side, b.side), *sums, wider(x, y) if x and y else x or y)
+
+    return reduce(both, steps)
+
+
+def wider(a: Tolerance, b: Tolerance) -> Tolerance:
+    return Tolerance(
+        max(a.side, b.side),
+        max(a.elements, b.elements),
+        max(a.magnitude, b.magnitude),
+        max(a.atol, b.atol),
+        max(a.seen, b.seen),
+        a.exact and b.exact,
+    )

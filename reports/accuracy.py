@@ -1,0 +1,125 @@
+"""An operator's errors as small charts, and the tolerances that its bounds justify."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
+from functools import reduce
+from math import log2
+
+from ..engine.profile import SHARE_EDGES, ULP_EDGES, merged_step, wider
+from ..engine.results import Cell, Profile, Tolerance
+from ..reference.bounds.precision import FORMATS
+
+BAR, HEIGHT = 10, 30
+SHORT = 16
+"""A second tolerance is given for axes up to this long."""
+USELESS = 1
+"""An absolute tolerance of this much passes anything of order 1."""
+MOST_BITS, MOST_STEPS = 14, 9
+
+
+@dataclass(frozen=True)
+class Chart:
+    path: str
+    caption: str
+    """The gist, shown beside it."""
+    label: str
+    """All its numbers."""
+
+
+def bars(counts: Sequence[int], edges: Sequence[float]) -> Chart:
+    total, top = sum(counts) or 1, max(counts) or 1
+    names = ["0", *(f"≤ {fraction(edge)}" for edge in edges[1:])]
+    names.append("≤ 1" if edges is SHARE_EDGES else f"> {edges[-1]:g}")
+    path = "".join(
+        f"M{BAR * at + BAR // 2} {HEIGHT}v-{max(round(HEIGHT * count / top), 1)}"
+        for at, count in enumerate(counts)
+        if count
+    )
+    most = next((at for at in range(len(counts)) if sum(counts[: at + 1]) >= 0.99 * total), 0)
+    shares = (f"{name}: {100 * n / total:.3g}%" for name, n in zip(names, counts, strict=True) if n)
+    return Chart(
+        path,
+        "exact" if counts[0] == total else f"99% {names[most]}".replace("% 0", "% exact"),
+        ", ".join(shares),
+    )
+
+
+def fraction(edge: float) -> str:
+    return f"1/{1 / edge:g}" if edge < 1 else f"{edge:g}"
+
+
+def growth(profile: Profile) -> Chart:
+    """Both axes are logarithmic, and the same in every such chart."""
+    steps = profile.steps
+    points = [
+        (
+            round(
+                BAR
+                * len(ULP_EDGES)
+                * (min(log2(max(step.side, 4)) / 2, MOST_STEPS) - 1)
+                / (MOST_STEPS - 1)
+            )
+            + 5,
+            HEIGHT - 2 - round((HEIGHT - 4) * min(step.bits / step.cases / MOST_BITS, 1) ** 0.5),
+        )
+        for step in steps
+    ]
+    path = "M" + "L".join(f"{x} {y}" for x, y in (points[0], *points))
+    ends = dict.fromkeys(
+        f"{figure(step.typical)} at {step.side:,}" for step in (steps[0], steps[-1])
+    )
+    label = ", ".join(
+        f"up to {s.side:,}: {figure(s.typical)} ULP in {s.cases} cases" for s in steps
+    )
+    return Chart(path, " → ".join(ends), label)
+
+
+def figure(number: float | None) -> str:
+    if number is None:
+        return "∞"
+    return f"{number:,.0f}" if 10 <= number < 1e5 else f"{number:.2g}"
+
+
+@dataclass(frozen=True)
+class Advice:
+    rtol: str
+    atol: str | None
+    """None if the bounds are too wide for a tolerance to be of use."""
+    seen: str
+    range: str
+
+
+def rounded_up(number: float) -> str:
+    return f"{float(Context(1, ROUND_CEILING).create_decimal(repr(number))):g}"
+
+
+def advice(dtype: str, profile: Profile) -> Iterator[Advice]:
+    """For short axes, and for all that were tried if those need more."""
+    short = [step for step in profile.steps if step.side <= SHORT]
+    found: dict[str, Tolerance] = {}
+    for steps in (short, profile.steps):
+        if tolerances := [step.tolerance for step in steps if step.tolerance]:
+            whole = reduce(wider, tolerances)
+            found[rounded_up(whole.atol)] = whole
+    for atol, t in found.items():
+        # A third roundoff is for the expected value, which a test holds in the same type.
+        rtol = "0" if t.exact else rounded_up(3 * FORMATS[dtype].unit)
+        limits = f"|x| ≤ {t.magnitude:.2g}, axes ≤ {t.side:,}, {t.elements:,} elements"
+        yield Advice(rtol, atol if t.atol < USELESS else None, f"{t.seen:.1g}", limits)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Of one cell."""
+
+    charts: tuple[Chart, Chart, Chart]
+    advice: list[Advice]
+    cases: int
+
+
+def summary(cell: Cell | None) -> Summary | None:
+    if cell is None or (profile := cell.profile) is None:
+        return None
+    charts = bars(profile.ulp, ULP_EDGES), bars(profile.share, SHARE_EDGES), growth(profile)
+    return Summary(charts, list(advice(cell.dtype, profile)), merged_step(profile.steps).cases)

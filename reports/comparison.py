@@ -1,0 +1,131 @@
+"""A comparison of two runs: for the terminal, for a CI job's summary, and as a page."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from textwrap import shorten
+
+from ..engine.comparison import Change, Comparison
+from ..engine.results import Finding, Results
+from . import markdown
+from .pages import template
+from .text import KINDS, counted
+
+MOST_PRINTED, MOST_LISTED = 15, 200
+"""Rows of a section. GitHub refuses a job summary of over 1 MiB."""
+HEADINGS = ("operator", "backend", "where", "what")
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    tone: str
+    """The status whose colours it takes."""
+    rows: list[tuple[str, str, str, str]]
+    findings: Sequence[Finding] = ()
+    run: Results | None = None
+    """The one that the findings are from."""
+
+
+def sections(found: Comparison) -> list[Section]:
+    def of(title: str, tone: str, findings: list[Finding], run: Results) -> Section:
+        return Section(title, tone, list(map(row, findings)), findings, run)
+
+    every = [
+        of("New findings", "fail", found.appeared, found.new),
+        Section("Newly failing cells", "fail", rows(found.spread)),
+        Section("Less accurate, inside the bound", "fail", rows(found.worse)),
+        Section("Lost coverage", "fail", rows(found.lost)),
+        of("Fixed", "pass", found.fixed, found.old),
+        of("Not seen again, but perhaps not reached", "skipped", found.unseen, found.old),
+    ]
+    return [section for section in every if section.rows]
+
+
+def row(finding: Finding) -> tuple[str, str, str, str]:
+    what = f"{KINDS[finding.kind]} {finding.only or ''}".strip()
+    known = f" (known as {finding.defect})" if finding.defect else ""
+    ops, where = ", ".join([finding.op, *finding.also]), f"{finding.dtype} {finding.check}"
+    return ops, finding.backend, where, f"{what}: {finding.message}{known}"
+
+
+def rows(changes: list[Change]) -> list[tuple[str, str, str, str]]:
+    """The cells of an operator that changed alike share a row."""
+    places = defaultdict(list)
+    for change in changes:
+        places[change.op, change.backend, change.what].append(change.where)
+    return [
+        (op, backend, ", ".join(where) if len(where) <= 5 else counted(len(where), "cell"), what)
+        for (op, backend, what), where in places.items()
+    ]
+
+
+def verdict(found: Comparison) -> str:
+    if not found.shared:
+        return "Not comparable"
+    counts = {
+        "new finding": len(found.appeared),
+        "newly failing cell": len(found.spread),
+        "less accurate cell": len(found.worse),
+    }
+    parts = [counted(count, noun) for noun, count in counts.items() if count]
+    if parts := parts + ["lost coverage"] * bool(found.lost):
+        return f"Regression: {', '.join(parts)}"
+    return "No regression" if found.old.complete and found.new.complete else "Not comparable"
+
+
+def notes(found: Comparison) -> Iterator[str]:
+    old, new = ({b.name: b.version for b in run.backends} for run in (found.old, found.new))
+    for name in old | new:
+        before, after = old.get(name, "not run"), new.get(name, "not run")
+        yield f"{name}: {before} in both" if before == after else f"{name}: {before} → {after}"
+    yield (
+        f"{counted(found.shared, 'cell')} judged in both; {len(found.fixed)} fixed; "
+        f"{counted(len(found.remaining), 'finding')} as before"
+    )
+
+
+def warning(found: Comparison) -> str:
+    if not found.shared:
+        return "These runs are not comparable: there is no cell that both judged."
+    if not found.caveats:
+        return ""
+    return (
+        f"These runs are not comparable case by case: {'; '.join(found.caveats)}. "
+        "A finding may have come or gone for that reason alone."
+    )
+
+
+def comparison_lines(found: Comparison) -> Iterator[str]:
+    for section in sections(found):
+        yield f"{section.title} ({len(section.rows)}):"
+        for *head, what in section.rows[:MOST_PRINTED]:
+            yield f"  {' · '.join(head)}: {shorten(what, 300, placeholder=' …')}"
+        yield rest(section, MOST_PRINTED) + "\n" if len(section.rows) > MOST_PRINTED else ""
+    yield from notes(found)
+    yield from filter(None, [warning(found), f"{verdict(found)}."])
+
+
+def rest(section: Section, shown: int) -> str:
+    return f"… and {len(section.rows) - shown} more in compare.html."
+
+
+def comparison_markdown(found: Comparison) -> str:
+    parts = [f"## opdiff: {verdict(found)}", markdown.bullets(notes(found))]
+    parts += [f"> {markdown.text(words)}" for words in [warning(found)] if words]
+    for section in sections(found):
+        listed = [[text[:500] for text in row] for row in section.rows[:MOST_LISTED]]
+        parts += [f"### {section.title} ({len(section.rows)})", markdown.table(HEADINGS, listed)]
+        parts += [rest(section, MOST_LISTED)] * (len(section.rows) > MOST_LISTED)
+    return "\n\n".join(parts) + "\n"
+
+
+def comparison_page(found: Comparison) -> str:
+    return template("comparison").render(
+        found=found,
+        verdict=verdict(found),
+        notes=list(notes(found)),
+        warning=warning(found),
+        sections=sections(found),
+        headings=HEADINGS,
+    )
