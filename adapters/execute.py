@@ -1,5 +1,6 @@
 """Making one native call, and its backward pass, with a runtime."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, reduce
@@ -11,6 +12,7 @@ from .runtime import Runtime
 from .wire import Ref, Tensor
 
 Message = dict[str, Any]
+OTHER_SIGNATURE = re.compile(r"\(\) (got an unexpected keyword|missing \d+ required)")
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Executor:
         if self.kernel is not None:
             return isinstance(error, NotImplementedError)
         undeclared = older or self.device != "cpu"
-        if older and isinstance(error, TypeError) and "unexpected keyword argument" in str(error):
+        if older and isinstance(error, TypeError) and OTHER_SIGNATURE.search(str(error)):
             return True
         return undeclared and isinstance(error, Exception) and self.runtime.lacks_kernel(error)
 

@@ -75,7 +75,7 @@ class ForkServer:
 
     def last_words(self) -> str:
         self.log.seek(max(self.log.seek(0, os.SEEK_END) - 2000, 0))
-        lines = self.log.read().decode(errors="replace").strip().splitlines()
+        lines = self.log.read().replace(b"\0", b"").decode(errors="replace").strip().splitlines()
         return lines[-1].strip()[:200] if lines else ""
 
     def close(self) -> None:

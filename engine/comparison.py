@@ -66,7 +66,7 @@ def compare(old: Results, new: Results) -> Comparison:
     appeared = [f for f in new.findings if is_new(f, old, new)]
     gone = [f for f in old.findings if is_gone(f, old, new)]
     lost = [*lost_cells(before, after, same_cases), *lost_options(old, new)]
-    fixed = [f for f in gone if is_fixed(f, new, lost, same_cases)]
+    fixed = [f for f in gone if is_fixed(f, old, new, lost, same_cases)]
     pairs = [(a, b) for key, a in before.items() if a.cases and (b := after.get(key)) and b.cases]
 
     def touched(cell: Cell, findings: list[Finding]) -> bool:
@@ -141,9 +141,25 @@ def is_new(finding: Finding, old: Results, new: Results) -> bool:
         for each in old.findings
     ):
         return False
-    own = (c for c in old.cells if (c.op, c.backend) == (finding.op, finding.backend))
-    tested = any(c.cases and c.check == finding.check and c.dtype in finding.dtypes for c in own)
-    return tested or not finding.known
+    if not finding.known:
+        return True
+    # A known defect is a regression only if it came with this version, where the old one was right.
+    relapsed = any((d.id, d.backend) == (finding.defect, finding.backend) for d in old.fixed)
+    return relapsed or (is_upgrade(finding, old, new) and was_tested(finding, old))
+
+
+def is_upgrade(finding: Finding, old: Results, new: Results) -> bool:
+    return len({b.version for b in old.backends + new.backends if b.name == finding.backend}) > 1
+
+
+def was_tested(finding: Finding, run: Results) -> bool:
+    key = finding.op, finding.backend
+    cells = (c for c in run.cells if (c.op, c.backend) == key and c.check == finding.check)
+    options = next((c.values for c in run.coverage if (c.op, c.backend) == key), {})
+    judged = (counts.get(finding.features.get(name, ""), 1) for name, counts in options.items())
+    return any(c.cases and c.dtype in finding.dtypes for c in cells) and (
+        finding.check == "invalid" or all(judged)
+    )
 
 
 def is_gone(finding: Finding, old: Results, new: Results) -> bool:
@@ -152,12 +168,19 @@ def is_gone(finding: Finding, old: Results, new: Results) -> bool:
     )
 
 
-def is_fixed(finding: Finding, new: Results, lost: list[Change], same_cases: bool) -> bool:
+def is_fixed(
+    finding: Finding, old: Results, new: Results, lost: list[Change], same_cases: bool
+) -> bool:
     if any((d.id, d.backend) == (finding.defect, finding.backend) for d in new.fixed):
         return True
     own = (each for each in lost if (each.op, each.backend) == (finding.op, finding.backend))
     missed = any(each.dtype in (None, *finding.dtypes) for each in own)
-    return same_cases and finding.confirmed and not missed
+    # Another ledger groups the same failures in another way.
+    regrouped = old.asked.ledger != new.asked.ledger and not is_upgrade(finding, old, new)
+    passes = not any(
+        c.failed + c.known for c in new.cells if (c.op, c.backend) == (finding.op, finding.backend)
+    )
+    return same_cases and finding.confirmed and not missed and (passes or not regrouped)
 
 
 def lost_cells(

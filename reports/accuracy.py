@@ -50,7 +50,7 @@ def fraction(edge: float) -> str:
 
 
 def growth(profile: Profile) -> Chart:
-    """Both axes are logarithmic, and the same in every such chart."""
+    """The scales are the same in every such chart."""
     steps = profile.steps
     points = [
         (
@@ -66,13 +66,19 @@ def growth(profile: Profile) -> Chart:
         for step in steps
     ]
     path = "M" + "L".join(f"{x} {y}" for x, y in (points[0], *points))
-    ends = dict.fromkeys(
-        f"{figure(step.typical)} at {step.side:,}" for step in (steps[0], steps[-1])
-    )
+    classes = {
+        "short": [s for s in steps if s.side <= SHORT],
+        "long": [s for s in steps if s.side > SHORT],
+    }
+    ends = [
+        f"{name} {figure(round(merged_step(own).typical, 2))}"
+        for name, own in classes.items()
+        if own
+    ]
     label = ", ".join(
         f"up to {s.side:,}: {figure(s.typical)} ULP in {s.cases} cases" for s in steps
     )
-    return Chart(path, " → ".join(ends), label)
+    return Chart(path, ", ".join(ends), label)
 
 
 def figure(number: float | None) -> str:
@@ -94,19 +100,23 @@ def rounded_up(number: float) -> str:
     return f"{float(Context(1, ROUND_CEILING).create_decimal(repr(number))):g}"
 
 
-def advice(dtype: str, profile: Profile) -> Iterator[Advice]:
-    """For short axes, and for all that were tried if those need more."""
+def suggestions(profile: Profile) -> dict[str, Tolerance]:
+    """By atol: one for short axes, and one for all that were tried if those need more."""
     short = [step for step in profile.steps if step.side <= SHORT]
     found: dict[str, Tolerance] = {}
     for steps in (short, profile.steps):
         if tolerances := [step.tolerance for step in steps if step.tolerance]:
             whole = reduce(wider, tolerances)
             found[rounded_up(whole.atol)] = whole
-    for atol, t in found.items():
+    return found
+
+
+def advice(dtype: str, profile: Profile) -> Iterator[Advice]:
+    for atol, t in suggestions(profile).items():
         # A third roundoff is for the expected value, which a test holds in the same type.
         rtol = "0" if t.exact else rounded_up(3 * FORMATS[dtype].unit)
         limits = f"|x| ≤ {t.magnitude:.2g}, axes ≤ {t.side:,}, {t.elements:,} elements"
-        yield Advice(rtol, atol if t.atol < USELESS else None, f"{t.seen:.1g}", limits)
+        yield Advice(rtol, atol if t.atol < USELESS else None, rounded_up(t.seen), limits)
 
 
 @dataclass(frozen=True)
@@ -115,11 +125,10 @@ class Summary:
 
     charts: tuple[Chart, Chart, Chart]
     advice: list[Advice]
-    cases: int
 
 
 def summary(cell: Cell | None) -> Summary | None:
     if cell is None or (profile := cell.profile) is None:
         return None
     charts = bars(profile.ulp, ULP_EDGES), bars(profile.share, SHARE_EDGES), growth(profile)
-    return Summary(charts, list(advice(cell.dtype, profile)), merged_step(profile.steps).cases)
+    return Summary(charts, list(advice(cell.dtype, profile)))

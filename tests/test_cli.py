@@ -154,12 +154,13 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_process_and_never_exits_0(how, tmp_path):
     with started("run", "fold", "--backend", "torch", "--examples", "100000", cwd=tmp_path) as run:
-        # The pool's tracker, a judging process, a fork server and its child.
-        assert eventually(lambda: len(descendants(run.pid)) >= 4)
+        began = eventually((tmp_path / "opdiff-report/results.json").exists)
         family = descendants(run.pid)
         run.send_signal(how)
+    # The pool's tracker, a judging process, a fork server and perhaps its child.
+    assert began and len(family) >= 3
     assert eventually(lambda: not any(map(alive, family)))
-    if how == signal.SIGINT:
-        assert run.returncode == 2
-        assert results_in(tmp_path)["complete"] is False
-        assert "interrupted" in (tmp_path / "opdiff-report/report.html").read_text()
+    assert run.returncode == (2 if how == signal.SIGINT else -9)
+    assert results_in(tmp_path)["complete"] is False
+    assert "Not run: fold" in (tmp_path / "opdiff-report/report.html").read_text()
+    assert opdiff("report", "opdiff-report", cwd=tmp_path).returncode == 2

@@ -47,6 +47,7 @@ RIGHT = {
     "torch-byte-mean-count-wraps": {"out": [0]},
     "paddle-grid-sample-grid-gradient-alone": {"grid": [1, 2]},
     "paddle-grid-sample-border-gradient": {"grid": [0, 0]},
+    "paddle-grid-sample-nearest-tie": {"out": [0, 2, 2, 4]},
     "paddle-grid-sample-infinite-point": {"out": [0]},
     "paddle-affine-grid-lone-pixel": {"out": [0, 0]},
     "paddle-same-padding-drops-dilation": {"out": [4, 6, 9, 6, 8]},
@@ -104,9 +105,10 @@ def script_for(entry):
 
 # These depend on the processor's vector instructions, or on what lies around in memory.
 CAPRICIOUS = ("torch-conv-only-padding", "torch-grid-sample-half-16-bit-offsets")
+FIXED = ("paddle-grid-sample-nearest-tie",)
 
 
-@pytest.mark.parametrize("name", [name for name in LEDGER if name not in CAPRICIOUS])
+@pytest.mark.parametrize("name", [name for name in LEDGER if name not in CAPRICIOUS + FIXED])
 def test_the_stored_case_shows_the_defect_and_its_script_needs_no_opdiff(name):
     assert "opdiff" not in script_for(LEDGER[name])
 

@@ -3,14 +3,14 @@ from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
-import msgspec
 import numpy as np
 import pytest
+import sample
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
+from report import enlarged
 
 from opdiff._job import checked_ledger
-from opdiff.engine.results import Results
 from opdiff.reports.bug import bug_report
 from opdiff.reports.entry import ledger_entry
 from opdiff.reports.html import html
@@ -18,13 +18,12 @@ from opdiff.reports.junit import junit
 from opdiff.reports.script import array_source, script
 from opdiff.reports.terminal import summary
 
-MARKUP = "</pre><script>alert(1)</script>]]>&\"'\x1b\ncoding: x\nraise SystemExit(7) #"
+MARKUP = f"{sample.MARKUP}\x1b\ncoding: x\nraise SystemExit(7) #"
 
 
 @pytest.fixture
 def results():
-    text = (Path(__file__).parent / "data/results-1.json").read_bytes()
-    return msgspec.json.decode(text, type=Results)
+    return sample.RESULTS
 
 
 class Page(HTMLParser):
@@ -50,8 +49,17 @@ def test_results_of_format_1_open_and_the_page_shows_them(results):
         "no float16 kernel",
     ):
         assert wanted in " ".join(page.text.split())
-    squares = [attrs["class"] for tag, attrs in page.tags if tag == "td" and "title" in attrs]
-    assert squares == ["pass", "pass", "fail", "unsupported"]
+    squares = [attrs["class"] for tag, attrs in page.tags if "data-checks" in attrs]
+    assert squares == [
+        "pass",
+        "pass",
+        "known",
+        "unsupported",
+        "pass",
+        "pass",
+        "fail",
+        "unsupported",
+    ]
 
 
 def test_the_page_needs_no_other_file_and_its_links_lead_somewhere(results):
@@ -68,7 +76,7 @@ def test_a_backends_words_stay_text_everywhere(results):
     results = replace(results, findings=[finding], cells=cells, backends=backends)
 
     page = Page(html(results))
-    assert "script" not in {tag for tag, _ in page.tags}
+    assert [tag for tag, _ in page.tags if tag in ("script", "img")] == ["script"]
     assert MARKUP in page.text
     failure = ElementTree.fromstring(junit(results).encode()).find(".//failure")
     assert "<script>alert(1)</script>]]>&" in failure.text
@@ -81,7 +89,7 @@ def test_a_run_that_tested_nothing_does_not_look_like_a_pass(results):
     results = replace(results, cells=cells, findings=[])
     assert "Nothing was tested" in html(results)
     assert "Nothing was tested" in "".join(summary(results, Path()))
-    assert ElementTree.fromstring(junit(results)).get("skipped") == "1"
+    assert ElementTree.fromstring(junit(results)).get("skipped") == "4"
 
 
 def test_a_backends_words_stay_text_in_a_bug_report_and_a_ledger_entry(results, tmp_path):
@@ -108,3 +116,8 @@ def test_a_script_writes_a_large_plain_array_briefly_and_exactly(dtype):
         again = eval(source, {"np": np})
         assert (again.dtype, again.shape, again.tobytes()) == (x.dtype, x.shape, x.tobytes())
         assert len(source) < 120
+
+
+def test_the_report_of_200_operators_stays_small(results):
+    """A whole run has about twice as much for each operator as the sample."""
+    assert len(html(enlarged(results)).encode()) < 5e6

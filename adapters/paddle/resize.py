@@ -3,11 +3,16 @@ from typing import Any
 from ..native import FLOATS, Args, Binding
 
 DTYPES = (*FLOATS, "int64", "int32", "uint8")
+CHANNELS_FIRST = {3: "NCW", 5: "NCDHW"}
 
 
-def size_for_each_axis(args: dict[str, Any]) -> None:
+def spell_out(args: dict[str, Any]) -> None:
+    """Paddle takes no single size, and before 3.0 its default format was NCHW for every rank."""
+    rank = args["input"].ndim
     if isinstance(args.get("size"), int):
-        args["size"] = [args["size"]] * (args["input"].ndim - 2)
+        args["size"] = [args["size"]] * (rank - 2)
+    if rank in CHANNELS_FIRST:
+        args.setdefault("data_format", CHANNELS_FIRST[rank])
 
 
 def mode(args: Args) -> str:
@@ -32,7 +37,7 @@ BINDINGS = {
             ),
         },
         cpu_lacks={"bfloat16 kernel for area mode": half_area},
-        respell=size_for_each_axis,
+        respell=spell_out,
     ),
     "upsampling_nearest2d": Binding("paddle.nn.UpsamplingNearest2D", DTYPES, layer=True),
 }

@@ -55,10 +55,9 @@ function filterRow(row, { op, family }, view) {
 }
 
 function findingFits(card, view) {
-  const { backend, check, status } = card.dataset;
+  const { backend, check, status, words } = card.dataset;
   const [ops, types] = [card.dataset.ops.split(" "), card.dataset.dtypes.split(" ")];
   const own = ops.map((op) => families.get(op));
-  const words = [...card.querySelectorAll(":scope > summary, .message, .remarks, .about")];
   return (
     allows(view.op, ...ops) &&
     allows(view.family, ...own) &&
@@ -66,7 +65,7 @@ function findingFits(card, view) {
     allows(view.dtype, ...types) &&
     allows(view.check, check) &&
     allows(view.status, status) &&
-    found(view, ...own, status, ...words.map((part) => part.textContent))
+    found(view, ...ops, ...own, ...types, status, words, card.firstElementChild.textContent)
   );
 }
 

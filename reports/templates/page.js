@@ -1,4 +1,6 @@
 // Cards that fill when opened, buttons that copy, and links to whatever is folded away.
+
+// A closed card's body is in <noscript>. That makes it mere text, so a long page opens quickly.
 function fill(card) {
   const waiting = card.querySelector(":scope > noscript");
   if (!waiting) return;
@@ -37,10 +39,7 @@ async function copy(button) {
 }
 
 document.addEventListener("toggle", (event) => event.target.open && fill(event.target), true);
-for (const button of document.querySelectorAll("button.copy")) {
-  button.hidden = false;
-  button.addEventListener("click", () => copy(button));
-}
+document.addEventListener("click", (event) => event.target.matches(".copy") && copy(event.target));
 for (const name of ["hashchange", "DOMContentLoaded"]) {
   addEventListener(name, () => reveal(addressed().get("at")));
 }

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from opdiff.engine.case import Case
+from opdiff.engine.profile import merged_profile, profile, ulp
+from opdiff.reference.bounds.expected import Expected
+from opdiff.reference.bounds.precision import FORMATS
+from opdiff.reports.accuracy import advice
+
+EPS = 2.0**-23
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_an_ulp_is_the_spacing_of_the_type(dtype):
+    x = np.array([0, 1e-7, 0.75, 1, 1.5, 2, 1000], dtype)
+    assert ulp(x.astype(float), FORMATS[dtype]).tolist() == np.spacing(x).tolist()
+
+
+def profiled(errors, bound=16 * EPS, data=1.0):
+    got = (1 + EPS * np.array(errors)).astype(np.float32)
+    case = Case("op", "float32", "forward", {"input": np.full(got.shape, data, np.float32)})
+    right = Expected(np.ones(got.shape), np.full(got.shape, bound), np.zeros(got.shape, "u1"), 1)
+    return profile(case, {"out": got}, {"out": right})
+
+
+def test_errors_fall_into_their_bins_and_another_allowed_answer_into_none():
+    found = profiled([0, 0, 1, 3, 16, 2**23])
+    assert found.ulp == (2, 0, 1, 0, 1, 0, 1, 0, 0, 0, 0, 0)
+    assert found.share == (2, 0, 0, 0, 0, 0, 1, 0, 1, 0, 1)
+    (step,) = found.steps
+    assert (step.side, step.typical) == (16, pytest.approx(16))
+
+
+def test_a_tolerance_comes_from_the_bounds_and_only_from_data_of_order_1():
+    cases = profiled([1], 100 * EPS), profiled([2] * 70, 1000 * EPS), profiled([0], 0.1, data=1e6)
+    short, long = advice("float32", merged_profile(cases))
+    assert (short.rtol, short.atol, long.atol) == ("2e-07", "2e-05", "0.0002")
+    assert long.range == "|x| ≤ 1, axes ≤ 70, 70 elements"
+    (exact,) = advice("float32", profiled([0], 0))
+    assert (exact.rtol, exact.atol) == ("0", "0")
