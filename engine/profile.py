@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from functools import reduce
-from math import ceil, log, log2
+from itertools import count
+from math import ceil, log2
 
 import numpy as np
 
@@ -39,25 +40,15 @@ def profile(
             return None
         worst = max(e[judged].max() / ulp(size.max(), format) for e, size, _, judged in usable)
         error, size, bound, judged = map(np.concatenate, zip(*parts, strict=True))
-        counted = np.flatnonzero(judged)
-        counted = counted[
-            np.linspace(0, len(counted) - 1, min(len(counted), MOST_COUNTED), dtype=int)
-        ]
-        # Where the right value is zero, an ulp is tiny.
-        bits = log2(1 + min(float(worst), 2.0**format.digits))
-        return Profile(
-            histogram(error[counted] / ulp(size[counted], format), ULP_EDGES),
-            histogram(np.where(error > 0, error / bound, 0)[counted], SHARE_EDGES),
-            (
-                Step(
-                    4 ** max(ceil(log(side, 4) - 1e-9), 1),
-                    1,
-                    bits,
-                    bits**2,
-                    tolerance(case, side, error, size, bound),
-                ),
-            ),
-        )
+        share = np.where(error > 0, error / bound, 0)
+        # An odd step does not keep to one lane of a vector.
+        some = np.flatnonzero(judged)[:: ceil(judged.sum() / MOST_COUNTED) | 1]
+        ulps = error[some] / ulp(size[some], format)
+    # Where the right value is zero, an ulp is tiny.
+    bits = log2(1 + min(float(worst), 2.0**format.digits))
+    rung = next(4**power for power in count(1) if side <= 4**power)
+    step = Step(rung, 1, bits, bits**2, tolerance(case, side, error, size, bound))
+    return Profile(histogram(ulps, ULP_EDGES), histogram(share[some], SHARE_EDGES), (step,))
 
 
 def ulp(magnitude: Array, format: Format) -> Array:

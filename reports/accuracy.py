@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
 from functools import reduce
+from itertools import groupby
 from math import log2
 
 from ..engine.profile import SHARE_EDGES, ULP_EDGES, merged_step, wider
-from ..engine.results import Cell, Profile, Tolerance
+from ..engine.results import Cell, Profile, Step, Tolerance
 from ..reference.bounds.precision import FORMATS
 
 BAR, HEIGHT = 10, 30
@@ -15,7 +16,7 @@ SHORT = 16
 """A second tolerance is given for axes up to this long."""
 USELESS = 1
 """An absolute tolerance of this much passes anything of order 1."""
-MOST_BITS, MOST_STEPS = 14, 9
+MOST_BITS, LONGEST = 14, 4**9
 
 
 @dataclass(frozen=True)
@@ -38,43 +39,27 @@ def bars(counts: Sequence[int], edges: Sequence[float]) -> Chart:
     )
     most = next((at for at in range(len(counts)) if sum(counts[: at + 1]) >= 0.99 * total), 0)
     shares = (f"{name}: {100 * n / total:.3g}%" for name, n in zip(names, counts, strict=True) if n)
-    return Chart(
-        path,
-        "exact" if counts[0] == total else f"99% {names[most]}".replace("% 0", "% exact"),
-        ", ".join(shares),
-    )
+    gist = f"99% {names[most]}" if most else "exact" if counts[0] == total else "99% exact"
+    return Chart(path, gist, ", ".join(shares))
 
 
 def fraction(edge: float) -> str:
     return f"1/{1 / edge:g}" if edge < 1 else f"{edge:g}"
 
 
+def point(step: Step) -> str:
+    """The scales are the same in every chart of growth. The root gives small errors more room."""
+    across = min(log2(max(step.side, 4) / 4) / log2(LONGEST / 4), 1)
+    up = min(step.bits / step.cases / MOST_BITS, 1) ** 0.5
+    return f"{5 + 110 * across:.0f} {HEIGHT - 2 - (HEIGHT - 4) * up:.0f}"
+
+
 def growth(profile: Profile) -> Chart:
-    """The scales are the same in every such chart."""
     steps = profile.steps
-    points = [
-        (
-            round(
-                BAR
-                * len(ULP_EDGES)
-                * (min(log2(max(step.side, 4)) / 2, MOST_STEPS) - 1)
-                / (MOST_STEPS - 1)
-            )
-            + 5,
-            HEIGHT - 2 - round((HEIGHT - 4) * min(step.bits / step.cases / MOST_BITS, 1) ** 0.5),
-        )
-        for step in steps
-    ]
-    path = "M" + "L".join(f"{x} {y}" for x, y in (points[0], *points))
-    classes = {
-        "short": [s for s in steps if s.side <= SHORT],
-        "long": [s for s in steps if s.side > SHORT],
-    }
-    ends = [
-        f"{name} {figure(round(merged_step(own).typical, 2))}"
-        for name, own in classes.items()
-        if own
-    ]
+    # With its first point twice, a line of one point is a dot.
+    path = "M" + "L".join(map(point, (steps[0], *steps)))
+    classes = groupby(steps, lambda step: "short" if step.side <= SHORT else "long")
+    ends = [f"{name} {figure(round(merged_step(own).typical, 2))}" for name, own in classes]
     label = ", ".join(
         f"up to {s.side:,}: {figure(s.typical)} ULP in {s.cases} cases" for s in steps
     )

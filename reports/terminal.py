@@ -80,5 +80,6 @@ def print_lines(lines: Iterable[str]) -> None:
 
 
 def encodable(line: str, console: Console) -> str:
-    """A terminal that is not UTF-8 gets a question mark, and not an exception."""
-    return line.encode(console.encoding, "replace").decode(console.encoding)
+    """A backend's words cannot steer the terminal, and one that is not UTF-8 gets a "?"."""
+    plain = "".join(c if c.isprintable() or c == "\n" else " " for c in line)
+    return plain.encode(console.encoding, "replace").decode(console.encoding)

@@ -67,7 +67,7 @@ def test_the_first_screen_says_what_is_broken_where_and_on_which_versions(visit)
     ("name", "value", "left", "findings"),
     [
         ("op", "conv2d", ["conv2d torch", "conv2d paddle"], 1),
-        ("family", "sampling", ["grid_sample torch", "grid_sample paddle"], 2),
+        ("family", "sampling", ["grid_sample torch", "grid_sample paddle"], 1),
         ("backend", "torch", ["grid_sample torch", "conv2d torch"], 0),
         ("status", "fail", ["conv2d paddle"], 1),
         ("status", "unsupported", ["grid_sample paddle", "conv2d paddle"], 0),

@@ -154,7 +154,7 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_process_and_never_exits_0(how, tmp_path):
     with started("run", "fold", "--backend", "torch", "--examples", "100000", cwd=tmp_path) as run:
-        began = eventually((tmp_path / "opdiff-report/results.json").exists)
+        began = eventually((tmp_path / "opdiff-report/report.html").exists)
         family = descendants(run.pid)
         run.send_signal(how)
     # The pool's tracker, a judging process, a fork server and perhaps its child.

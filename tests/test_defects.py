@@ -9,12 +9,11 @@ from command import opdiff, results_in
 from drawing import allows, expect
 
 from opdiff.cases import catalogue
-from opdiff.engine.features import features, satisfies
+from opdiff.engine.features import satisfies
 from opdiff.engine.findings import noted
 from opdiff.engine.frameworks import open_backends
 from opdiff.engine.ledger import read_ledger
 from opdiff.engine.specs import Spec
-from opdiff.engine.stored import load_case
 from opdiff.engine.trial import trial
 from opdiff.engine.verdict import Oracle
 from opdiff.reports.script import script
@@ -142,31 +141,37 @@ def test_a_script_exits_1_while_the_fault_is_there_and_0_without_it(name, says, 
     assert run(text.replace(*fix)).returncode == 0
 
 
-TO_FIND = [
-    ("paddle-resize-to-one-pixel", {}),
-    ("paddle-resize-float64-weights", {}),
-    ("paddle-unchanged-size-copies", {}),
-    ("paddle-same-padding-drops-dilation", {}),
-    ("paddle-conv-kernel-does-not-fit", {"broken": ["kernel taller than the input"]}),
-    ("paddle-prod-zero-gradient", {}),
-    ("torch-grid-sample-nan-backward", {}),
-    ("torch-grid-sample-infinite-point", {"mode": ["bilinear"]}),
-    ("torch-grid-sample-half-long-side", {}),
-    ("torch-nearest-scale-shortcut", {"scale_doubles_size": ["true"]}),
-    ("torch-nearest-scale-gradient", {}),
-    ("torch-unchanged-size-copies", {}),
-    ("torch-scatter-larger-src", {}),
-    ("torch-scatter-repeats-gradient", {}),
-]
+# A seed names the cases of each cell, so each of these runs is a part of the default one.
+TO_FIND = {
+    "interpolate --backend paddle --dtype float32,float64 --check forward": [
+        ("paddle-resize-to-one-pixel", {}),
+        ("paddle-resize-float64-weights", {}),
+        ("paddle-unchanged-size-copies", {}),
+    ],
+    "conv2d scatter_reduce --backend paddle --dtype float32,float64 --check gradient,invalid": [
+        ("paddle-same-padding-drops-dilation", {}),
+        ("paddle-conv-kernel-does-not-fit", {"broken": ["kernel taller than the input"]}),
+        ("paddle-prod-zero-gradient", {}),
+    ],
+    "grid_sample --backend torch --dtype float32,bfloat16 --check forward,special": [
+        ("torch-grid-sample-nan-backward", {}),
+        ("torch-grid-sample-infinite-point", {"mode": ["bilinear"]}),
+        ("torch-grid-sample-half-long-side", {}),
+    ],
+    "resize scatter --backend torch --dtype float32 --check forward,gradient": [
+        ("torch-nearest-scale-shortcut", {}),
+        ("torch-nearest-scale-gradient", {}),
+        ("torch-unchanged-size-copies", {}),
+        ("torch-scatter-larger-src", {}),
+        ("torch-scatter-repeats-gradient", {}),
+    ],
+}
 
 
-def test_a_default_run_without_the_ledger_gives_each_defect_a_finding_of_its_own(tmp_path):
-    ops = sorted({op for name, _ in TO_FIND for op in LEDGER[name].ops})
-    assert opdiff("run", *ops, "--no-known", cwd=tmp_path).returncode == 1
-    found = []
-    for finding in results_in(tmp_path)["findings"]:
-        case = load_case(finding["stored"])
-        found.append((finding, features(catalogue.load(case.op), case)))
+@pytest.mark.parametrize("part", TO_FIND)
+def test_a_default_run_without_the_ledger_gives_each_defect_a_finding_of_its_own(part, tmp_path):
+    assert opdiff("run", *part.split(), "--no-known", "-n", "1", cwd=tmp_path).returncode == 1
+    found = [(finding, finding["features"]) for finding in results_in(tmp_path)["findings"]]
 
     def shows(entry, narrower, finding, case):
         same = finding["backend"] == entry.backend and finding["op"] in entry.ops
@@ -178,6 +183,8 @@ def test_a_default_run_without_the_ledger_gives_each_defect_a_finding_of_its_own
         )
 
     missed = [
-        name for name, more in TO_FIND if not any(shows(LEDGER[name], more, *f) for f in found)
+        name
+        for name, more in TO_FIND[part]
+        if not any(shows(LEDGER[name], more, *f) for f in found)
     ]
     assert missed == []

@@ -24,9 +24,7 @@ jobs:
         with:
           python-version: "3.11"
       - name: Install
-        run: |
-          pip install -c constraints.txt torch --index-url https://download.pytorch.org/whl/cpu
-          pip install -c constraints.txt ".[paddle]"
+        run: pip install -c constraints.txt ".[torch,paddle]"
       - name: Judge
         env:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
