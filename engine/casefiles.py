@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -80,8 +81,9 @@ def checked(document: Any, load: Callable[[str], Operator]) -> Case:
         try:
             with memory_limited(MOST_MEMORY):
                 case = load_case(document)
-                load(case.op).validate(case)
+                op = load(case.op)
+                op.validate(case)
         except MemoryError:
             limit = f"{MOST_MEMORY // 2**20} MiB"
             raise UsageError(f"the case is too large: it needs more than {limit}") from None
-    return case
+    return replace(case, args=op.trimmed(case.args))

@@ -45,6 +45,7 @@ def read(tmp_path):
         TEXT.replace("\n", "\r\n"),
         TEXT.encode("utf-8-sig"),
         TEXT.encode("utf-16"),
+        json.dumps(CASE, sort_keys=True),
         "\n\n" + TEXT.replace(": ", ":\N{NO-BREAK SPACE}") + "\n\n",
         TEXT.replace('"op"', '"OP "').replace('"shape"', '"Shape"').replace('"input"', '"Input"'),
         TEXT.replace("float32", "Float32 ").replace("conv2d", "Conv2D").replace("forw", "Forw"),
@@ -52,6 +53,7 @@ def read(tmp_path):
 )
 def test_a_case_as_people_save_it_reads_like_a_clean_one(read, content):
     assert dump_case(read(content)) == dump_case(read(TEXT)) == CASE
+    assert list(read(content).args) == list(ARGS)
 
 
 @pytest.mark.parametrize(
