@@ -364,7 +364,9 @@ class Results(Record, frozen=True):
 
     @property
     def new_findings(self) -> list[Finding]:
-        return [finding for finding in self.findings if not finding.known]
+        """What goes wrong with a valid call comes first, and what is not confirmed last."""
+        new = (finding for finding in self.findings if not finding.known)
+        return sorted(new, key=lambda finding: (not finding.confirmed, finding.check == "invalid"))
 
     @property
     def fixed(self) -> list[Defect]:

@@ -12,17 +12,7 @@ from processes import alive, descendants, eventually, needs_proc, started
 
 PADDLE = ("--backend", "paddle", "--dtype", "float32", "-n", "1", "--seed", "1")
 # `--examples` ends it, so that time plays no part.
-HUNT = (
-    "hunt",
-    "grid_sample",
-    "--check",
-    "gradient",
-    *PADDLE,
-    "--examples",
-    "60",
-    "--seconds",
-    "600",
-)
+HUNT = ("hunt", "grid_sample", "--check=gradient", *PADDLE, "--examples=60", "--seconds=600")
 
 
 def test_a_crash_hides_no_second_fault_and_each_comes_with_all_that_is_needed(tmp_path):

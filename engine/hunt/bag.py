@@ -74,7 +74,8 @@ class Bag:
             for claim, cause in self.books[op, backend.name].claims:
                 if claim.symptom.kind in ("crash", "hang") and not claim.symptom.invalid:
                     plain = likeness(self.job.load(op), cause.case)
-                    classes[backend.name].append(claim.conditions or plain)
+                    stage = {"backward": ("true",)} if claim.symptom.backward else {}
+                    classes[backend.name].append((claim.conditions or plain) | stage)
         return dict(classes)
 
     def reported(self, op: str) -> set[tuple[str, str]]:

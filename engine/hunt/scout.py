@@ -7,6 +7,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from ...adapters.native import Unsupported
 from .. import generate
 from ..backend import Backend
 from ..casebook import Cause, Claim
@@ -86,7 +87,7 @@ def probe(
             oracle, verdicts = Oracle(op, case), []
             for name, part in parts.items():
                 spared = any(satisfies(oracle.features, each) for each in deadly.get(name, ()))
-                verdicts.append(Verdict(skipped=SET_ASIDE) if spared else part.verdict(oracle))
+                verdicts.append(set_aside(part.backend, oracle) if spared else part.verdict(oracle))
                 part.tally.add(recipe, oracle, verdicts[-1])
             judged += any(verdict.judged for verdict in verdicts)
     outcome = Outcome()
@@ -107,6 +108,14 @@ def probe(
         judged,
         Counter(spot for recipe in recipes for spot in spots_of(op, recipe)),
     )
+
+
+def set_aside(backend: Backend, oracle: Oracle) -> Verdict:
+    try:
+        backend.target.native(oracle.op, oracle.case)
+    except Unsupported as reason:
+        return Verdict(unsupported=str(reason))
+    return Verdict(skipped=SET_ASIDE)
 
 
 def investigate(

@@ -2,8 +2,15 @@
 
 from collections import Counter
 
+from drawing import drawn
+
 from opdiff._job import make_job
+from opdiff.engine.casebook import Cause, Claim
+from opdiff.engine.features import features, satisfies
+from opdiff.engine.hunt.bag import Bag
 from opdiff.engine.hunt.plan import Plan, spots_of
+from opdiff.engine.results import BackendInfo, Problem
+from opdiff.engine.tally import symptom
 
 
 def visits(plan, count, judged=lambda visit: visit.count):
@@ -38,3 +45,15 @@ def test_no_two_visits_have_the_same_cases_and_the_least_trodden_come_first():
     for recipe in before:
         second.spots.update({spot: 100 for spot in spots_of(op, recipe) if spot[3] == "nearest"})
     assert len(nearest(second)) < 0.7 * len(before)
+
+
+def test_a_crash_in_the_backward_pass_sets_no_forward_case_aside():
+    job = make_job(["grid_sample"], ["torch"], no_known=True)
+    op, bag = job.load("grid_sample"), Bag(job, {job.specs[0]: BackendInfo("torch", "2", "cpu")})
+    case = next(c for c in drawn(op.name, "gradient", "float32", 30) if c.wrt == ("grid",))
+    problem, own = Problem("crash", "backward", ""), features(op, case)
+    claim = Claim(symptom(problem, own), {"gradient_of_input": ("false",)})
+    bag.books[op.name, "torch"].enter(Cause(case, problem, own, claim))
+    (spared,) = bag.deadly(op.name)["torch"]
+    assert satisfies(own, spared)
+    assert not satisfies(features(op, case.forward_only()), spared)
