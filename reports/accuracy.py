@@ -40,6 +40,8 @@ def bars(counts: Sequence[int], edges: Sequence[float]) -> Chart:
     most = next((at for at in range(len(counts)) if sum(counts[: at + 1]) >= 0.99 * total), 0)
     shares = (f"{name}: {100 * n / total:.3g}%" for name, n in zip(names, counts, strict=True) if n)
     gist = f"99% {names[most]}" if most else "exact" if counts[0] == total else "99% exact"
+    if names[most].startswith(">"):
+        gist = f"{counts[most] / total:.0%} {names[most]}"
     return Chart(path, gist, ", ".join(shares))
 
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from opdiff.engine.case import Case
-from opdiff.engine.profile import merged_profile, profile, ulp
+from opdiff.engine.profile import ULP_EDGES, merged_profile, profile, ulp
 from opdiff.reference.bounds.expected import Expected
 from opdiff.reference.bounds.precision import FORMATS
-from opdiff.reports.accuracy import advice
+from opdiff.reports.accuracy import advice, bars
 
 EPS = 2.0**-23
 
@@ -38,3 +38,16 @@ def test_a_tolerance_comes_from_the_bounds_and_only_from_data_of_order_1():
     assert long.range == "|x| ≤ 1, axes ≤ 70, 70 elements"
     (exact,) = advice("float32", profiled([0], 0))
     assert (exact.rtol, exact.atol) == ("0", "0")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "last", "gist"),
+    [
+        (9, 0, 0, "exact"),
+        (999, 0, 1, "99% exact"),
+        (50, 50, 1, "99% ≤ 1/2"),
+        (97, 0, 3, "3% > 1024"),
+    ],
+)
+def test_a_histograms_gist_is_true(first, second, last, gist):
+    assert bars([first, second, *[0] * 9, last], ULP_EDGES).caption == gist
