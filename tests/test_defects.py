@@ -158,8 +158,8 @@ TO_FIND = {
         ("torch-grid-sample-infinite-point", {"mode": ["bilinear"]}),
         ("torch-grid-sample-half-long-side", {}),
     ],
-    "resize scatter --backend torch --dtype float32 --check forward,gradient": [
-        ("torch-nearest-scale-shortcut", {}),
+    "resize scatter --backend torch --dtype float32,float16 --check forward,gradient": [
+        ("torch-nearest-scale-shortcut", {"scale_doubles_size": ["true"]}),
         ("torch-nearest-scale-gradient", {}),
         ("torch-unchanged-size-copies", {}),
         ("torch-scatter-larger-src", {}),
