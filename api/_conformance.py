@@ -15,7 +15,7 @@ from .engine.assemble import Part, assemble
 from .engine.case import Case
 from .engine.errors import UsageError
 from .engine.examine import Selection
-from .engine.frameworks import on_every_device, open_backends
+from .engine.frameworks import on_every_device
 from .engine.job import Job
 from .engine.results import Asked
 from .engine.run import examine_operator
@@ -71,12 +71,9 @@ class Conformance:
     def result(self, case: Case) -> Array:
         """What the backend returns for one call, once the judge has passed it."""
         op = self.job.load(case.op)
-        (backend,) = open_backends(self.job.specs)
-        try:
+        with self.job.opened() as (backend,):
             ledger = [entry for entry in self.job.ledger if entry.concerns(op.name, backend.info)]
             verdict = trial(Oracle(op, replace(case, args=op.trimmed(case.args))), backend, ledger)
-        finally:
-            backend.runner.close()
         if verdict.problems:
             pytest.fail(verdict.problems[0].message, pytrace=False)
         if not verdict.judged:
@@ -88,11 +85,8 @@ class Conformance:
     def refuses(self, case: Case) -> bool:
         """Whether the backend raises on an invalid call."""
         op = self.job.load(case.op)
-        (backend,) = open_backends(self.job.specs)
-        try:
+        with self.job.opened() as (backend,):
             verdict = trial(Oracle(op, case), backend)
-        finally:
-            backend.runner.close()
         if not verdict.judged:
             pytest.skip(f"{backend.name}: {verdict.unsupported}")
         return verdict.clean

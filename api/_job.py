@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ._settings import Settings
 from .cases import catalogue
-from .engine.errors import UsageError
+from .engine.errors import UsageError, naming
 from .engine.examine import Selection
 from .engine.features import features
 from .engine.job import Job
@@ -17,16 +17,16 @@ from .engine.vocabulary import CHECKS, DTYPES, checks_named, chosen
 
 
 def make_job(
-    ops: Sequence[str] | None = None,
-    backends: Sequence[str] | None = None,
-    dtypes: Sequence[str] | None = None,
-    checks: Sequence[str] | None = None,
+    ops: Sequence[str] = (),
+    backends: Sequence[str] = (),
+    dtypes: Sequence[str] = (),
+    checks: Sequence[str] = (),
     examples: int | None = None,
     seed: int = 0,
-    known: Sequence[Path] | None = None,
+    known: Sequence[Path] = (),
     no_known: bool = False,
 ) -> Job:
-    names = catalogue.select(ops or ())
+    names = catalogue.select(ops)
     if examples is not None and examples < 1:
         raise UsageError(f"--examples must be at least 1, not {examples}")
     selection = Selection(
@@ -34,7 +34,7 @@ def make_job(
     )
     if known and no_known:
         raise UsageError("--known and --no-known contradict each other")
-    paths = [] if no_known else [catalogue.LEDGER, *(known or ())]
+    paths = [] if no_known else [catalogue.LEDGER, *known]
     # A user's entry takes the place of a built-in one with the same id.
     ledger = list({entry.id: entry for path in paths for entry in checked_ledger(path)}.values())
     specs = parse_specs(backends) if backends else installed()
@@ -51,12 +51,10 @@ def checked_ledger(path: Path) -> list[Entry]:
     """The entries, once the catalogue has confirmed that each names what exists."""
     entries = read_ledger(path)
     for entry in entries:
-        try:
+        with naming(f"{path}: entry {entry.id}"):
             for name in entry.ops:
                 catalogue.load(name)
             op = catalogue.load(entry.case.op)
             op.validate(entry.case)
             entry.check_covers(features(op, entry.case))
-        except UsageError as error:
-            raise UsageError(f"{path}: entry {entry.id}: {error}") from None
     return entries

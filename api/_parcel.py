@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from ._settings import Settings, project_settings
-from .engine.errors import UsageError
+from .engine.errors import UsageError, naming
 from .engine.reading import LARGEST_TOML, read_text
 
 
@@ -38,10 +38,8 @@ def packed(config: pytest.Config) -> str:
 
 
 def ledger_text(path: str) -> str:
-    try:
+    with naming(path):
         return read_text(Path(path), LARGEST_TOML, "a ledger")
-    except UsageError as error:
-        raise UsageError(f"{path}: {error}") from None
 
 
 @contextmanager

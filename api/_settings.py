@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from .engine.errors import UsageError, unknown
+from .engine.errors import UsageError, naming, unknown
 from .engine.reading import LARGEST_TOML, lower_keys, parse_toml, read_text
 
 LISTS = ("ops", "backend", "dtype", "check", "known")
@@ -49,15 +49,13 @@ def project_settings(folder: Path) -> Settings:
     files = (each / "pyproject.toml" for each in (folder, *folder.parents))
     if (path := next(filter(Path.is_file, files), None)) is None:
         return Settings()
-    try:
+    with naming(path):
         text = read_text(path, LARGEST_TOML, "pyproject.toml")
         # Whatever else is wrong with the file is no business of ours.
         table = (
             section(section(parse_toml(text), "tool"), "opdiff") if "opdiff" in text.lower() else {}
         )
         return anchored(settings_of(table), path.parent)
-    except UsageError as error:
-        raise UsageError(f"{path}: {error}") from None
 
 
 def section(table: Mapping[str, Any], name: str) -> dict[str, Any]:

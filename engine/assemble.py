@@ -14,7 +14,17 @@ from .coverage import merged
 from .examine import Selection
 from .findings import seen_in
 from .profile import merged_profile
-from .results import SCHEMA, Asked, BackendInfo, Cell, Finding, Outcome, Results, Worst, status_of
+from .results import (
+    SCHEMA,
+    Asked,
+    BackendInfo,
+    Cell,
+    Finding,
+    Outcome,
+    Results,
+    status_of,
+    worst_of,
+)
 from .vocabulary import CHECKS
 
 Part = tuple[list[BackendInfo], Outcome]
@@ -35,10 +45,7 @@ def assemble(
             seen = backends.get(info.name, info).version.split(" and ")
             every = " and ".join(sorted({*seen, info.version}))
             backends[info.name] = msgspec.structs.replace(info, version=every)
-        whole.cells += outcome.cells
-        whole.findings += outcome.findings
-        whole.defects += outcome.defects
-        whole.coverage += outcome.coverage
+        whole.extend(outcome)
     return Results(
         schema=SCHEMA,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -87,15 +94,11 @@ def processor() -> str:
 def merged_cells(cells: Iterable[Cell]) -> list[Cell]:
     whole: dict[tuple[str, ...], Cell] = {}
     for cell in cells:
-        key = (cell.op, cell.backend, cell.dtype, cell.check)
-        whole[key] = both(whole[key], cell) if key in whole else cell
+        whole[cell.key] = both(whole[cell.key], cell) if cell.key in whole else cell
     return list(whole.values())
 
 
 def both(a: Cell, b: Cell) -> Cell:
-    def worse(*found: Worst | None) -> Worst | None:
-        return max(filter(None, found), key=lambda worst: worst.rank, default=None)
-
     cell = msgspec.structs.replace(
         a,
         cases=a.cases + b.cases,
@@ -105,8 +108,8 @@ def both(a: Cell, b: Cell) -> Cell:
         skipped=dict(Counter(a.skipped) + Counter(b.skipped)),
         elements=a.elements + b.elements,
         not_judged=a.not_judged + b.not_judged,
-        worst=worse(a.worst, b.worst),
-        worst_passing=worse(a.worst_passing, b.worst_passing),
+        worst=worst_of((a.worst, b.worst)),
+        worst_passing=worst_of((a.worst_passing, b.worst_passing)),
         profile=merged_profile([a.profile, b.profile]),
     )
     counts = cell.cases, cell.failed, cell.known, cell.unsupported, cell.skipped

@@ -48,6 +48,13 @@ class Case:
         args = {name: tensors.get(name, value) for name, value in self.args.items()}
         return replace(self, args=args, upstream=tensors.get(UPSTREAM, self.upstream))
 
+    def in_dtype(self, dtype: str) -> "Case":
+        """With its data converted."""
+        data = {name: x for name, x in self.tensors.items() if x.dtype.name == self.dtype}
+        with np.errstate(all="ignore"):
+            converted = {name: x.astype(numpy_dtype(dtype)) for name, x in data.items()}
+        return replace(self.with_tensors(converted), dtype=dtype)
+
     def forward_only(self) -> "Case":
         layouts = {name: kind for name, kind in self.layouts.items() if name != UPSTREAM}
         return replace(self, upstream=None, wrt=(), layouts=layouts)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,9 @@ from threadpoolctl import threadpool_limits
 
 from ..adapters.memory import memory_limited
 from .case import Case
-from .errors import UsageError
+from .errors import UsageError, naming
 from .operator import Operator
-from .reading import lower_keys, read_text
+from .reading import read_text, table_of
 from .stored import load_case
 
 LARGEST_FILE = 64 * 2**20
@@ -42,26 +41,17 @@ def read_cases(
 
 def read_case(path: Path, load: Callable[[str], Operator]) -> Case:
     """Raises `UsageError` with the file and the cause."""
-    try:
+    with naming(path):
         if path.suffix in (".py", ".md", ".toml") and path.with_suffix(".json").is_file():
             raise UsageError(f"this is no stored case; did you mean {path.with_suffix('.json')}?")
         return checked(parsed(read_text(path, LARGEST_FILE, "a stored case")), load)
-    except UsageError as error:
-        raise UsageError(f"{path}: {error}") from None
 
 
 def parsed(text: str) -> Any:
-    def table(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(dict(pairs)) < len(pairs):
-            keys = sorted(key for key, _ in pairs)
-            twice = next(a for a, b in pairwise(keys) if a == b)
-            raise UsageError(f"the key {twice!r} is there twice")
-        return lower_keys(dict(pairs))
-
     if not text.strip():
         raise UsageError("the file is empty")
     try:
-        document = json.loads(text, object_pairs_hook=table)
+        document = json.loads(text, object_pairs_hook=table_of)
     except RecursionError:
         raise UsageError("nested too deeply") from None
     except UsageError:

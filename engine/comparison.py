@@ -92,7 +92,7 @@ def compare(old: Results, new: Results) -> Comparison:
 
 
 def cells_of(run: Results) -> dict[Key, Cell]:
-    return {(cell.op, cell.backend, cell.dtype, cell.check): cell for cell in run.cells}
+    return {cell.key: cell for cell in run.cells}
 
 
 def change(cell: Cell, what: str) -> Change:

@@ -1,11 +1,21 @@
 """The error for whatever a user must put right, and the wording that helps them do it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class UsageError(ValueError):
     """Wrong usage, or something that keeps opdiff from running. The message is one line."""
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Puts the file, or the part of it, before the cause of a `UsageError`."""
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{source}: {error}") from None
 
 
 def unknown(what: str, word: object, known: Collection[str]) -> UsageError:

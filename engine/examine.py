@@ -95,14 +95,14 @@ class Examination:
         own = tuple(dtype for dtype in self.op.dtypes if dtype in dtypes)
         return Triage(self.domain, self.backend, self.ledger, own)
 
-    def written_up(self, cause: Cause, others: Sequence[Backend]) -> Finding:
+    def written_up(self, cause: Cause, backends: Sequence[Backend]) -> Finding:
         finding = of_cause(self.op, self.backend.name, self.backend.target, cause)
         if cause.unstable:
             return finding
         related = (case for _, case in self.domain.drawn(cause.witnesses) if case.elements < SMALL)
-        return investigated(finding, self.op, self.backend, others, related)
+        return investigated(finding, self.op, self.backend, backends, related)
 
-    def known(self, entry: Entry, dtypes: tuple[str, ...], others: Sequence[Backend]) -> Finding:
+    def known(self, entry: Entry, dtypes: tuple[str, ...], backends: Sequence[Backend]) -> Finding:
         """A known defect is never shrunk: the ledger has its smallest case already."""
         hits, replay = self.tally.hits[entry], next(r for r in self.replays if r.entry is entry)
         case, problem = hits.smallest
@@ -115,14 +115,14 @@ class Examination:
             trigger=dict(entry.when[0]) if len(entry.when) == 1 else None,
             entry=entry,
         )
-        return investigated(finding, self.op, self.backend, others)
+        return investigated(finding, self.op, self.backend, backends)
 
-    def findings(self, dtypes: tuple[str, ...], others: Sequence[Backend]) -> Iterator[Finding]:
+    def findings(self, dtypes: tuple[str, ...], backends: Sequence[Backend]) -> Iterator[Finding]:
         causes = self.triage(dtypes).causes(self.tally.samples)
-        new = (self.written_up(cause, others) for cause in causes)
+        new = (self.written_up(cause, backends) for cause in causes)
         yield from one_for_each_cause(new, lambda name: self.op)
         for entry in (entry for entry in self.ledger if entry in self.tally.hits):
-            yield self.known(entry, dtypes, others)
+            yield self.known(entry, dtypes, backends)
 
     def defects(self) -> Iterator[Defect]:
         for replay in self.replays:
@@ -158,8 +158,7 @@ def examine(
                 part.tally.counts[dtype, check].skipped[OUT_OF_DOMAIN] = count
             outcome.cells.append(part.cell(dtype, check))
     for part in parts:
-        others = [backend for backend in backends if backend is not part.backend]
-        outcome.findings += part.findings(selection.dtypes, others)
+        outcome.findings += part.findings(selection.dtypes, backends)
         outcome.defects += part.defects()
         outcome.coverage.append(part.tally.coverage())
     return outcome

@@ -98,11 +98,12 @@ def investigated(
     finding: Finding,
     op: Operator,
     backend: Backend,
-    others: Sequence[Backend],
+    backends: Sequence[Backend],
     related: Iterable[Case] = (),
 ) -> Finding:
     """With what the other backends answer, and with an explanation."""
     case, problem = load_case(finding.stored), finding.problem
+    others = [other for other in backends if other is not backend]
     return msgspec.structs.replace(
         finding,
         others=second_opinions(Oracle(op, case), problem, backend, others),

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -63,3 +64,12 @@ class Job:
     def open(self) -> dict[Spec, Backend]:
         specs = on_every_device(self.specs) if self.every_device else self.specs
         return dict(zip(specs, open_backends(specs), strict=True))
+
+    @contextmanager
+    def opened(self) -> Iterator[list[Backend]]:
+        backends = list(self.open().values())
+        try:
+            yield backends
+        finally:
+            for backend in backends:
+                backend.runner.close()

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..reference.arguments import Array, is_floating
 from ..reference.bounds.expected import MINUS_INFINITY, NAN, PLUS_INFINITY, Expected, Total
-from .results import Answer, Element, Problem, Worst
+from .explainer import place
+from .results import Answer, Element, Problem, Worst, worst_of
 
 TOO_WIDE = 0.25
 """A bound above this share of the data's size tells nothing, so its element is not judged."""
@@ -26,8 +27,7 @@ class Accuracy:
     def add(self, other: "Accuracy") -> None:
         self.judged += other.judged
         self.not_judged += other.not_judged
-        if other.worst is not None and (self.worst is None or self.worst.rank < other.worst.rank):
-            self.worst = other.worst
+        self.worst = worst_of((self.worst, other.worst))
 
 
 def label(output: str) -> str:
@@ -159,8 +159,7 @@ def judge_total(outputs: Mapping[str, Array], total: Total) -> Problem | None:
 
 
 def element_name(element: Element) -> str:
-    index = f"[{','.join(map(str, element.index))}]" if element.index else ""
-    return label(element.output) + index
+    return place(label(element.output), element.index)
 
 
 def shown(number: np.generic, dtype: str) -> str:

@@ -11,7 +11,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from ..adapters.registry import ADAPTERS
 from ..reference.bounds.precision import FORMATS
 from .case import Case
-from .errors import UsageError, unknown
+from .errors import UsageError, naming, unknown
 from .features import satisfies, word
 from .operator import Features
 from .reading import LARGEST_TOML, lower_keys, lowered, parse_toml, read_text
@@ -94,10 +94,8 @@ class Entry:
 
 def read_ledger(path: Path) -> list[Entry]:
     """Raises `UsageError` with the file, the entry and the cause."""
-    try:
+    with naming(path):
         return entries_of(parse_toml(read_text(path, LARGEST_TOML, "a ledger")))
-    except UsageError as error:
-        raise UsageError(f"{path}: {error}") from None
 
 
 def entries_of(document: dict[str, Any]) -> list[Entry]:

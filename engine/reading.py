@@ -3,7 +3,8 @@
 import codecs
 import re
 import tomllib
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -38,10 +39,15 @@ def parse_toml(text: str) -> dict[str, Any]:
 
 
 def lower_keys(table: Mapping[str, Any]) -> dict[str, Any]:
-    lower = {key.strip().lower(): value for key, value in table.items()}
-    if len(lower) < len(table):
-        keys = [key.strip().lower() for key in table]
-        raise UsageError(f"the key {max(keys, key=keys.count)!r} is there twice")
+    return table_of(table.items())
+
+
+def table_of(pairs: Collection[tuple[str, Any]]) -> dict[str, Any]:
+    """With its keys in lower case. Raises `UsageError` if one is repeated."""
+    lower = {key.strip().lower(): value for key, value in pairs}
+    if len(lower) < len(pairs):
+        ((twice, _),) = Counter(key.strip().lower() for key, _ in pairs).most_common(1)
+        raise UsageError(f"the key {twice!r} is there twice")
     return lower
 
 

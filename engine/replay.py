@@ -13,7 +13,7 @@ from .ledger import Entry
 from .operator import Operator
 from .results import Finding, Outcome, Problem
 from .stored import dump_case
-from .tally import symptom, telling
+from .tally import by_entry, by_symptom
 from .trial import trial
 from .verdict import Oracle, Verdict
 
@@ -37,8 +37,7 @@ def replay(
             part.backend.refresh()
             verdict = trial(oracle, part.backend, part.ledger)
             part.tally.add(None, oracle, verdict)
-            others = [backend for backend in backends if backend is not part.backend]
-            outcome.findings += findings(oracle, verdict, part.backend, others)
+            outcome.findings += findings(oracle, verdict, part.backend, backends)
         tick(1)
     for part in parts:
         outcome.cells += [part.cell(*key) for key in list(part.tally.counts)]
@@ -48,17 +47,16 @@ def replay(
 
 
 def findings(
-    oracle: Oracle, verdict: Verdict, backend: Backend, others: Sequence[Backend]
+    oracle: Oracle, verdict: Verdict, backend: Backend, backends: Sequence[Backend]
 ) -> Iterator[Finding]:
     """One for each new symptom, and one for each ledger entry."""
-    new = {symptom(p, oracle.features): p for p in telling(verdict.problems)[::-1]}
-    known = {entry: problem for problem, entry in verdict.known[::-1]}
+    new = by_symptom(verdict, oracle.features)
     problems: list[tuple[Entry | None, Problem]] = [(None, new[found]) for found in sorted(new)]
-    for entry, problem in [*problems, *known.items()]:
+    for entry, problem in [*problems, *by_entry(verdict).items()]:
         # With a name of its own, it cannot overwrite the fuller files of the first finding.
         finding = noted(
             *(oracle.op, backend.name, backend.target, oracle.case, problem),
             entry=entry,
             suffix="-replay",
         )
-        yield investigated(finding, oracle.op, backend, others)
+        yield investigated(finding, oracle.op, backend, backends)

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from ..adapters.registry import DIALECTS
-from .errors import UsageError
+from .errors import UsageError, naming
 from .profile import SHARE_EDGES, ULP_EDGES
 from .reading import read_text
 from .results import SCHEMA, Results
@@ -36,10 +36,8 @@ def results_files(paths: Iterable[Path]) -> list[Path]:
 def read_results(path: Path) -> Results:
     """Raises `UsageError` with the file and the cause."""
     path = path / NAME if path.is_dir() else path
-    try:
+    with naming(path):
         return consistent(decoded(read_text(path, LARGEST_FILE, "a results file")))
-    except UsageError as error:
-        raise UsageError(f"{path}: {error}") from None
 
 
 def decoded(text: str) -> Results:

@@ -1,7 +1,7 @@
 """What a run found, as plain data. `results.json` is exactly this; docs/formats.md describes it."""
 
 import math
-from collections.abc import Sized
+from collections.abc import Iterable, Sized
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
@@ -80,6 +80,10 @@ class Worst(Record, frozen=True):
         return (math.inf if self.share is None else self.share, self.bound or 0)
 
 
+def worst_of(found: Iterable[Worst | None]) -> Worst | None:
+    return max(filter(None, found), key=lambda worst: worst.rank, default=None)
+
+
 class Tolerance(Record, frozen=True):
     """What the cases with data of order 1 need, beside a relative tolerance of 2 roundoffs."""
 
@@ -145,6 +149,10 @@ class Cell(Record, frozen=True):
     worst_passing: Worst | None = None
     accumulate: str | None = None
     profile: Profile | None = None
+
+    @property
+    def key(self) -> tuple[str, str, str, str]:
+        return self.op, self.backend, self.dtype, self.check
 
 
 class Call(Record, frozen=True):
@@ -333,6 +341,12 @@ class Outcome(Struct):
     findings: list[Finding] = field(default_factory=list)
     defects: list[Defect] = field(default_factory=list)
     coverage: list[Coverage] = field(default_factory=list)
+
+    def extend(self, other: "Outcome") -> None:
+        self.cells += other.cells
+        self.findings += other.findings
+        self.defects += other.defects
+        self.coverage += other.coverage
 
 
 class Results(Record, frozen=True):

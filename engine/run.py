@@ -20,18 +20,13 @@ SAVING_SHARE = 0.03
 
 
 def examine_operator(job: Job, name: str) -> Part:
-    backends = list(job.open().values())
-    try:
-        with threadpool_limits(1):
-            if job.stored is None:
-                domain = Domain(job.load(name))
-                outcome = examine(domain, backends, job.selection, job.ledger, job.load, tick)
-            else:
-                cases = [case for case in job.stored if case.op == name]
-                outcome = replay(cases, backends, job.ledger, job.load, tick)
-    finally:
-        for backend in backends:
-            backend.runner.close()
+    with job.opened() as backends, threadpool_limits(1):
+        if job.stored is None:
+            domain = Domain(job.load(name))
+            outcome = examine(domain, backends, job.selection, job.ledger, job.load, tick)
+        else:
+            cases = [case for case in job.stored if case.op == name]
+            outcome = replay(cases, backends, job.ledger, job.load, tick)
     return [backend.info for backend in backends], outcome
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from ..adapters.native import holds_tensor
 from ..reference.arguments import Array, is_floating
 from . import generate
-from .case import UPSTREAM, Case, numpy_dtype
+from .case import UPSTREAM, Case
 from .domain import Domain
 from .generate import Recipe
 from .operator import REFUSALS, Operator
@@ -101,10 +101,7 @@ class Shrinker:
             if name in self.domain.op.defaults:
                 yield replace(case, args={k: v for k, v in case.args.items() if k != name})
         if case.dtype != PLAIN_DTYPE and PLAIN_DTYPE in self.dtypes and "float" in case.dtype:
-            with np.errstate(all="ignore"):
-                floats = {n: x for n, x in case.tensors.items() if x.dtype.name == case.dtype}
-                plain = {n: x.astype(numpy_dtype(PLAIN_DTYPE)) for n, x in floats.items()}
-            yield replace(case.with_tensors(plain), dtype=PLAIN_DTYPE)
+            yield case.in_dtype(PLAIN_DTYPE)
 
     def spells_shape(self, name: str) -> bool:
         """As any tensor does that is optional, and no data."""

@@ -52,6 +52,16 @@ def telling(problems: list[Problem]) -> list[Problem]:
     return [p for p in problems if not (spoilt and p.output != "out" and p.kind == "value")]
 
 
+def by_symptom(verdict: Verdict, case: Features) -> dict[Symptom, Problem]:
+    """The first new problem of each."""
+    return {symptom(problem, case): problem for problem in telling(verdict.problems)[::-1]}
+
+
+def by_entry(verdict: Verdict) -> dict[Entry, Problem]:
+    """The first known problem of each."""
+    return {entry: problem for problem, entry in verdict.known[::-1]}
+
+
 @dataclass(eq=False)
 class Sample:
     """A case that failed. It can be drawn again, so only its description is kept."""
@@ -135,13 +145,13 @@ class Tally:
                 forward = case.check == "forward"
                 got = {name: x for name, x in verdict.arrays.items() if (name == "out") == forward}
                 count.profiles.append(profile(case, got, verdict.expected))
-        for entry, problem in {entry: problem for problem, entry in verdict.known[::-1]}.items():
+        for entry, problem in by_entry(verdict).items():
             hits = self.hits.setdefault(entry, Hits((case, problem)))
             hits.cells[case.dtype, case.check] += 1
             if case.elements < hits.smallest[0].elements:
                 hits.smallest = case, problem
         features = oracle.features
-        problems = {symptom(p, features): p for p in telling(verdict.problems)[::-1]}
+        problems = by_symptom(verdict, features)
         self.judged.append(features)
         if problems and origin is not None:
             self.samples.append(Sample(origin, features, case.elements, problems))

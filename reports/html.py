@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..engine.results import Cell, Coverage, OperatorInfo, Results, Worst
+from ..engine.results import Cell, Coverage, OperatorInfo, Results, Worst, worst_of
 from ..engine.vocabulary import CHECKS, DTYPES, Status
 from .accuracy import figure, summary
 from .pages import template
@@ -29,12 +29,8 @@ class Square:
     @property
     def shares(self) -> tuple[str, str]:
         """The worst of all cases; and of those that pass, if that is another."""
-        worst, passing = (
-            max(filter(None, found), key=lambda worst: worst.rank, default=None)
-            for found in zip(
-                *((cell.worst, cell.worst_passing) for cell in self.cells), strict=True
-            )
-        )
+        worst = worst_of(cell.worst for cell in self.cells)
+        passing = worst_of(cell.worst_passing for cell in self.cells)
         return share(worst), share(passing) if passing != worst else ""
 
     @property

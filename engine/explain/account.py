@@ -29,14 +29,11 @@ class Account:
 
 
 def account(job: Job, case: Case) -> Account:
-    op, backends = job.load(case.op), list(job.open().values())
-    try:
+    op = job.load(case.op)
+    with job.opened() as backends:
         outcome = replay([case], backends, job.ledger, job.load)
         failing = {finding.backend for finding in outcome.findings}
         passed = {b.name: passing(op, case, b) for b in backends if b.name not in failing}
-    finally:
-        for backend in backends:
-            backend.runner.close()
     reference = Explanation()
     if case.broken is None and not any(f.explanation.trace for f in outcome.findings):
         with np.errstate(all="ignore"):

@@ -31,7 +31,7 @@ def own_slope(
     if not finite or not np.isfinite(right):
         return None
     slack = (abs(got - right) if np.isfinite(got) else max(abs(right), 1)) / 8
-    for version in (case, *[widened(case)] * (case.dtype != "float64")):
+    for version in (case, *[case.in_dtype("float64")] * (case.dtype != "float64")):
         size = max(abs(float(version.args[e.output][e.index])) for e in elements) or 1
         for step in STEPS:
             differences = Differences(op, backend, version, elements, step * size)
@@ -51,12 +51,6 @@ def own_slope(
 
 def within(value: float, slopes: Sequence[float], slack: float) -> bool:
     return min(slopes) - slack <= value <= max(slopes) + slack
-
-
-def widened(case: Case) -> Case:
-    floats = {name: x for name, x in case.tensors.items() if x.dtype.name == case.dtype}
-    wide = {name: x.astype(np.float64) for name, x in floats.items()}
-    return replace(case.with_tensors(wide), dtype="float64")
 
 
 class Differences:

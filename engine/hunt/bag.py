@@ -102,9 +102,6 @@ class Bag:
         whole = Outcome(
             findings=[*one_for_each_cause(confirmed, self.job.load), *self.loose_ends()]
         )
-        for part in (self.outcomes[name] for name in self.job.ops):
-            whole.cells += part.cells
-            whole.findings += part.findings
-            whole.defects += part.defects
-            whole.coverage += part.coverage
+        for name in self.job.ops:
+            whole.extend(self.outcomes[name])
         return whole

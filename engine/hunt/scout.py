@@ -52,18 +52,16 @@ class Scout:
             }
         return self.examinations[name]
 
-    def others(self, backend: Backend) -> list[Backend]:
-        return [other for other in self.backends.values() if other is not backend]
-
     def known(self, part: Examination, written: Collection[tuple[str, str]]) -> list[Finding]:
         """A defect that is written up already is only counted."""
         op, backend, findings = part.op, part.backend, []
+        backends = list(self.backends.values())
         for entry, hits in part.tally.hits.items():
             if (backend.name, entry.id) in written:
                 finding = noted(op, backend.name, backend.target, *hits.smallest, entry=entry)
                 findings.append(replace(finding, failures=hits.cells.total()))
             else:
-                findings.append(part.known(entry, self.job.selection.dtypes, self.others(backend)))
+                findings.append(part.known(entry, self.job.selection.dtypes, backends))
         return findings
 
 
@@ -127,7 +125,7 @@ def investigate(
     cause = part.triage(job.selection.dtypes).cause(found, samples, claims)
     if cause is None:
         return None
-    finding = part.written_up(cause, scout.others(part.backend))
+    finding = part.written_up(cause, list(scout.backends.values()))
     # A fault that writes out of bounds must not be blamed on the next batch.
     part.backend.refresh()
     return cause, finding
