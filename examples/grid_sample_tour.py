@@ -125,7 +125,7 @@ def draw_grid(ax: Axes, scene: Scene) -> None:
         for curve in (*points[::20], *points.swapaxes(0, 1)[::20]):
             ax.plot(*curve.T, color=INK, linewidth=0.7)
     else:
-        centres = scene.in_pixels(identity(*points.shape[:2], scene.align_corners))
+        centres = scene.in_pixels(identity(len(points), points.shape[1], scene.align_corners))
         start, end = centres.reshape(-1, 2).T, points.reshape(-1, 2).T
         ax.plot(*start, "o", color="black", markerfacecolor="none", markersize=7)
         ax.plot(*end, ".", color=INK)

@@ -11,7 +11,9 @@ from custom_gather import Gather, gather  # noqa: E402
 
 
 def test_gather_conforms():
-    opdiff.assert_conforms("gather", gather, tensors="torch", examples=25)
+    result = opdiff.assert_conforms("gather", gather, tensors="torch", examples=25)
+    # A result that is detached from autograd is no finding: its gradient is just not judged.
+    assert "no gradient" not in result.not_run
 
 
 class Overwriting(Gather):

@@ -134,7 +134,7 @@ def columns(s: Shape, dtype: np.dtype[Any]) -> Array:
 
 def call(name: str, shape: Shape, first: Array, *rest: Array | None) -> None:
     # Strided inputs are copied. Outputs are contiguous already, so they are written in place.
-    arrays = [None if x is None else np.require(x, requirements="CA") for x in (first, *rest)]
+    arrays = [None if x is None else np.require(x, None, ["C", "A"]) for x in (first, *rest)]
     function = getattr(library(), f"{name}_{first.dtype}")
     function.restype = None
     function(ctypes.byref(shape), *(None if x is None else x.ctypes for x in arrays))
