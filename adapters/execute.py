@@ -1,14 +1,15 @@
 """Making one native call, and its backward pass, with a runtime."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from importlib import import_module
 from typing import Any
 
-from .native import Unsupported
-from .runtime import Runtime
+from . import devices
+from .native import NotRun, Unsupported
+from .runtime import Backward, Graph, Runtime
 from .wire import Ref, Tensor
 
 Message = dict[str, Any]
@@ -19,8 +20,8 @@ OTHER_SIGNATURE = re.compile(r"\(\) (got an unexpected keyword|missing \d+ requi
 class Executor:
     """Answers each request with one reply for the forward pass, and then one for the backward.
 
-    A reply holds `outputs` and `mutated`, or `error`, or `unsupported`, or `detached`. The second
-    comes only if the request has an `upstream` tensor that fits the forward pass's result.
+    A reply holds `outputs` and `mutated`, or `error`, `unsupported`, `skipped` or `crash`. The
+    second comes only if the request has an `upstream` tensor that fits the forward pass's result.
     """
 
     runtime: Runtime
@@ -28,21 +29,31 @@ class Executor:
     kernel: Callable[..., Any] | None = None
     """A user's function, which takes the place of every call's path."""
     vjp: Callable[..., Any] | None = None
+    graph: Graph | None = None
 
     def run(self, request: Message) -> Iterator[Message]:
         try:
             yield from self.passes(request)
+        except NotRun as reason:
+            yield {"skipped": str(reason)}
         except (Exception, SystemExit) as error:
-            if self.declines(error, request["older"]):
+            text = f"{type(error).__name__}: {error}".strip()
+            if self.declines(error, request):
                 yield {"unsupported": " ".join(str(error).split())[:160] or type(error).__name__}
             else:
-                yield {"error": f"{type(error).__name__}: {error}".strip()}
+                yield (
+                    {"error": text} if self.device == "cpu" else devices.failure(self.runtime, text)
+                )
 
-    def declines(self, error: BaseException, older: bool) -> bool:
+    def declines(self, error: BaseException, request: Message) -> bool:
         if isinstance(error, Unsupported):
             return True
-        if self.kernel is not None:
-            return isinstance(error, NotImplementedError)
+        if self.kernel is not None or ":" in request["path"]:
+            if isinstance(error, NotImplementedError):
+                return True
+            older = False
+        else:
+            older = request["older"]
         undeclared = older or self.device != "cpu"
         if older and isinstance(error, TypeError) and OTHER_SIGNATURE.search(str(error)):
             return True
@@ -57,19 +68,19 @@ class Executor:
             name: storage[name] if tensor.strides is None else runtime.view(storage[name], tensor)
             for name, tensor in sent.items()
         }
-        for name in wrt if self.vjp is None else ():
+        vjp = resolve(request["vjp"]) if request["vjp"] else self.vjp
+        for name in wrt if vjp is None else ():
             runtime.track(tensors[name])
-        args, kwargs = filled(request["args"], tensors), filled(request["kwargs"], tensors)
 
         def reply(outputs: Mapping[str, Any]) -> Message:
+            runtime.synchronize()
             after = {name: runtime.read(storage[name]) for name in sent}
             return {
                 "outputs": {name: self.described(value) for name, value in outputs.items()},
                 "mutated": [name for name in sent if differs(after[name], sent[name])],
             }
 
-        function = self.kernel or resolve(request["path"])
-        out = function(**kwargs)(*args) if request["layer"] else function(*args, **kwargs)
+        out, backward = self.forward(request, tensors)
         forward = reply({"out": out})
         result, upstream = forward["outputs"]["out"], sent.get("upstream")
         forward["more"] = (
@@ -80,8 +91,9 @@ class Executor:
         yield forward
         if not forward["more"]:
             return
-        if self.vjp is not None:
-            returned = self.vjp(tensors["upstream"], *args, **kwargs)
+        if vjp is not None:
+            args, kwargs = filled(request["args"], tensors), filled(request["kwargs"], tensors)
+            returned = vjp(tensors["upstream"], *args, **kwargs)
             gradients = by_name(returned, request["differentiable"])
             if missing := [name for name in wrt if gradients.get(name) is None]:
                 if len(missing) == len(wrt):
@@ -89,10 +101,29 @@ class Executor:
                 wrt = [name for name in wrt if name not in missing]
             yield reply({name: gradients[name] for name in wrt})
             return
-        found = runtime.gradients(out, [tensors[name] for name in wrt], tensors["upstream"])
+        found = backward([tensors[name] for name in wrt], tensors["upstream"])
+        if found is None and ":" in request["path"]:
+            raise Unsupported("no gradient")
         yield reply(dict(zip(wrt, found or [None] * len(wrt), strict=True))) | {
             "detached": found is None
         }
+
+    def forward(self, request: Message, tensors: Mapping[str, Any]) -> tuple[Any, Backward]:
+        function = self.kernel or resolve(request["path"])
+        names = [name for name in tensors if name != "upstream"]
+        template, layer = (request["args"], request["kwargs"]), request["layer"]
+
+        def call(*inputs: Any) -> Any:
+            args, kwargs = filled(template, {name: inputs[i] for i, name in enumerate(names)})
+            return function(**kwargs)(*args) if layer else function(*args, **kwargs)
+
+        inputs: Sequence[Any] = [tensors[name] for name in names]
+        if self.graph is None:
+            out = call(*inputs)
+            return out, partial(self.runtime.gradients, out)
+        forms = [(n, x.dtype, x.shape, x.strides, x.offset) for n, x in request["tensors"].items()]
+        rest = [request[key] for key in ("path", "wrt", "threads")]
+        return self.graph(call, inputs, repr([template, forms, rest]))
 
     def described(self, value: Any) -> Tensor | str | None:
         """A tensor, or the name of the type that came in its place."""
@@ -129,6 +160,6 @@ def filled(value: Any, tensors: Mapping[str, Any]) -> Any:
 
 @cache
 def resolve(path: str) -> Callable[..., Any]:
-    module, *attributes = path.split(".")
-    function: Any = reduce(getattr, attributes, import_module(module))
+    module, _, attributes = path.partition(":" if ":" in path else ".")
+    function: Any = reduce(getattr, attributes.split("."), import_module(module))
     return function  # type: ignore[no-any-return]

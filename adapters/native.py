@@ -16,14 +16,23 @@ class Unsupported(Exception):
     """The backend declares that it cannot make this call. The message says what it lacks."""
 
 
+class NotRun(Exception):
+    """The call could be made, but not in the way that was asked for. The message says why."""
+
+
 @dataclass(frozen=True)
 class NativeCall:
-    """`path(*args, **kwargs)`, or for a layer class `path(**kwargs)(*args)`."""
+    """`path(*args, **kwargs)`, or for a layer class `path(**kwargs)(*args)`.
+
+    A framework's own path has dots alone. That of another package is `module:function`.
+    """
 
     path: str
     args: tuple[Any, ...]
     kwargs: Args
     layer: bool = False
+    vjp: str | None = None
+    """The path of a backward pass that takes the place of autograd."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +105,30 @@ class Dialect:
 
 
 @dataclass(frozen=True)
+class Mode:
+    """A way to run a call as a graph. The framework's `graphs` module has it by the same name."""
+
+    script: str
+    """Source that sets `out`, from the `source` of a call and the names of its `inputs`."""
+    gradients: str = ""
+    """In place of the dialect's."""
+    strided: bool = True
+    """Whether a view reaches the graph as a view."""
+    slow: bool = False
+    """Whether each new shape costs seconds."""
+
+
+@dataclass(frozen=True)
+class Switches:
+    """What is set on purpose for one kind of device, in a worker and in a script alike."""
+
+    environment: Mapping[str, str] = field(default_factory=dict)
+    """Before the framework is imported."""
+    attributes: Mapping[str, bool] = field(default_factory=dict)
+    """By their paths."""
+
+
+@dataclass(frozen=True)
 class Adapter:
     name: str
     """The backend's name, which is also the module to import."""
@@ -105,6 +138,13 @@ class Adapter:
     """The version that the bindings describe. An older one says for itself what it lacks."""
     bindings: Mapping[str, Binding]
     dialect: Dialect
+    modes: Mapping[str, Mode]
+    devices: Mapping[str, Switches]
+    """By kind of device. "*" is any other but the CPU."""
+
+    def switches(self, device: str) -> Switches:
+        kind = device.partition(":")[0].lower()
+        return self.devices.get(kind, Switches() if kind == "cpu" else self.devices["*"])
 
 
 def is_tensor(value: Any) -> bool:

@@ -34,6 +34,11 @@ class WorkerError(Exception):
     """A worker could not be started."""
 
 
+def forks_safely(device: str) -> bool:
+    """Whether a framework may be imported before the fork. A GPU's context does not survive one."""
+    return device == "cpu" and sys.platform == "linux"
+
+
 class ForkServer:
     """A process that has imported some modules, and forks one child at a time."""
 

@@ -1,6 +1,6 @@
 """What the worker needs from a tensor library, and the plain NumPy form of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any, Protocol
 
@@ -9,14 +9,25 @@ from numpy.typing import NDArray
 
 from .wire import Tensor
 
+Backward = Callable[[Sequence[Any], Any], Sequence[Any] | None]
+"""Takes some of a call's tensors and an upstream gradient, and answers as `Runtime.gradients`."""
+Graph = Callable[[Callable[..., Any], Sequence[Any], str], tuple[Any, Backward]]
+"""Runs a function of some tensors as a graph, or raises `NotRun`. It never falls back to eager.
+
+The text is the same for two calls that differ only in the values of their tensors.
+"""
+
 
 class Runtime(Protocol):
     """Arrays cross this interface as `Tensor`s, with bfloat16 as its uint16 bits."""
 
     def describe(self) -> dict[str, Any]:
-        """The `version`, the `devices` that are present, and the `switches` that were set."""
+        """The `version`, and the `devices` that are present."""
 
     def select(self, device: str) -> None: ...
+
+    def synchronize(self) -> None:
+        """Wait for the device, so that a kernel's error is raised in its own pass."""
 
     def set_threads(self, count: int) -> None: ...
 
@@ -41,10 +52,13 @@ class Runtime(Protocol):
 
 class NumpyRuntime:
     def describe(self) -> dict[str, Any]:
-        return {"version": np.__version__, "devices": ["cpu"], "switches": {}}
+        return {"version": np.__version__, "devices": ["cpu"]}
 
     def select(self, device: str) -> None:
         """NumPy has one device."""
+
+    def synchronize(self) -> None:
+        """Its calls are done when they return."""
 
     def set_threads(self, count: int) -> None:
         """A NumPy kernel's threads are its own business."""

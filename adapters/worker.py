@@ -16,13 +16,15 @@ import sys
 import traceback
 import warnings
 from importlib import import_module
-from typing import Any
 
 import numpy as np
 
-from . import wire
-from .execute import Executor
+from . import devices, wire
+from .execute import Executor, Message
+from .hosted import survey
 from .memory import limit_memory
+from .native import Switches
+from .registry import ADAPTERS, DIALECTS
 from .runtime import load_runtime
 
 STATUS = struct.Struct("<i")
@@ -60,9 +62,8 @@ def serve_forks(control: socket.socket, preload: list[str]) -> None:
 
 def serve_calls(channel: socket.socket) -> None:
     try:
-        executor = prepare(wire.receive(channel))
-        versions = {"python": platform.python_version(), "numpy": np.__version__}
-        wire.send(channel, executor.runtime.describe() | {"versions": versions})
+        executor, about = prepare(wire.receive(channel))
+        wire.send(channel, about)
     except Exception as error:
         wire.send(channel, {"error": f"{type(error).__name__}: {error}"})
         return
@@ -75,28 +76,43 @@ def serve_calls(channel: socket.socket) -> None:
                 wire.send(channel, {"error": "MemoryError: the result is too large to send back"})
 
 
-def prepare(setup: dict[str, Any]) -> Executor:
+def prepare(setup: Message) -> tuple[Executor, Message]:
+    """Also gives what the judge needs to know of this worker."""
     warnings.simplefilter("ignore")
-    runtime, device = load_runtime(setup["runtime"]), setup["device"]
-    present = runtime.describe()["devices"]
-    if device not in present and f"{device}:0" not in present:
-        raise LookupError(f"there is no device {device!r} here, only {', '.join(present)}")
-    runtime.select(device)
-    # A kernel that misreads a size must fail on its own, and not take the machine with it.
-    for_threads = THREAD_MEMORY * (os.cpu_count() or 1)
-    if "functions" not in setup:
-        if device == "cpu":
-            limit_memory(FRAMEWORK_MEMORY + for_threads)
-        return Executor(runtime, device)
-    # The caller's own functions, which must find what the caller can find.
-    os.chdir(setup["directory"])
-    os.environ.update(setup["environment"])
-    sys.path[:] = setup["path"]
-    executor = Executor(runtime, device, *pickle.loads(setup["functions"]))
-    # Nothing is known of what such a function needs.
-    quarter = os.sysconf("SC_PHYS_PAGES") * resource.getpagesize() // 4
-    limit_memory(max(3 * 2**30, quarter) + for_threads)
-    return executor
+    if "functions" in setup:
+        # The caller's own functions must find what the caller can find.
+        os.chdir(setup["directory"])
+        os.environ.update(setup["environment"])
+        sys.path[:] = setup["path"]
+    hosted = survey(setup["module"]) if "module" in setup else None
+    name = hosted["tensors"] if hosted else setup["runtime"]
+    if name not in DIALECTS:
+        raise ValueError(f"TENSORS is {name!r}, and must be one of {', '.join(DIALECTS)}")
+    switches = ADAPTERS[name].switches(setup["device"]) if name in ADAPTERS else Switches()
+    os.environ.update(switches.environment)
+    runtime = load_runtime(name)
+    device = devices.select(runtime, setup["device"])
+    state, graph = devices.set_attributes(switches), None
+    if mode := setup.get("mode"):
+        graph, more = getattr(import_module(f".{name}.graphs", __package__), mode)(device)
+        state |= more
+    kernel, vjp = pickle.loads(setup["functions"]) if "functions" in setup else (None, None)
+    # A device's driver maps far more than it uses.
+    if device == "cpu":
+        limit_memory(allowance(setup))
+    versions = {"python": platform.python_version(), "numpy": np.__version__}
+    about = {"device": device, "switches": state, "versions": versions, "hosted": hosted}
+    return Executor(runtime, device, kernel, vjp, graph), runtime.describe() | about
+
+
+def allowance(setup: Message) -> int:
+    """A kernel that misreads a size must fail on its own, and not take the machine with it."""
+    needed = FRAMEWORK_MEMORY
+    if setup.get("mode") or "functions" in setup or "module" in setup:
+        # Nothing is known of what a compiler, or someone's own function, needs.
+        quarter = os.sysconf("SC_PHYS_PAGES") * resource.getpagesize() // 4
+        needed = max(3 * 2**30, quarter)
+    return int(needed + setup.get("memory", 0) + THREAD_MEMORY * (os.cpu_count() or 1))
 
 
 if __name__ == "__main__":

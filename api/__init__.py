@@ -5,15 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ._check import CheckResult, Finding, assert_conforms, check
+    from .cases.interface import Draw, Operator
 
-__all__ = ["CheckResult", "Finding", "assert_conforms", "check", "operators"]
+__all__ = ["CheckResult", "Draw", "Finding", "Operator", "assert_conforms", "check", "operators"]
+_HOMES = {"Draw": ".cases.interface", "Operator": ".cases.interface"}
 
 
 def operators() -> list[str]:
-    """The names of the operators in the catalogue."""
-    from .cases.catalogue import FAMILY_OF
+    """The names of the operators in the catalogue, and of those that other packages add."""
+    from .cases.catalogue import families
 
-    return list(FAMILY_OF)
+    return list(families())
 
 
 def __getattr__(name: str) -> Any:
@@ -21,7 +23,7 @@ def __getattr__(name: str) -> Any:
     if name == "reference":
         return import_module(".reference", __name__)
     if name in __all__:
-        return getattr(import_module("._check", __name__), name)
+        return getattr(import_module(_HOMES.get(name, "._check"), __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -76,6 +76,7 @@ def check(
     vjp: Callable[..., Any] | None = None,
     accumulate: str | None = None,
     isolate: bool = True,
+    device: str = "cpu",
 ) -> CheckResult:
     """Judge `fn` as an implementation of the operator `op`.
 
@@ -94,8 +95,9 @@ def check(
             gradients by parameter name, or a tuple in the order of the parameters.
         accumulate: The format that `fn` computes in, if not its input's: "float32", "tf32", ….
         isolate: Run `fn` in a worker, which survives a crash. False keeps it here, for a debugger.
+        device: Where torch's or Paddle's tensors are put: "cuda", "gpu:1", ….
     """
-    options = tensors, dtypes, checks, examples, seed, where, vjp, accumulate, isolate
+    options = tensors, dtypes, checks, examples, seed, where, vjp, accumulate, isolate, device
     with prepared(op, fn, *options) as (domain, backend, selection):
         outcome = examine(domain, [backend], selection, [], catalogue.load)
     not_run: Counter[str] = Counter()

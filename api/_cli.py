@@ -193,16 +193,14 @@ def list_operators(
         name: {a.name: a.bindings[name].path for a in ADAPTERS.values() if name in a.bindings}
         for name in catalogue.FAMILY_OF
     }
+    paths |= {name: dict(catalogue.load(name).calls) for name in catalogue.added()}
+    families = catalogue.families()
     if as_json:
-        listed = [
-            {"name": n, "family": f, "backends": paths[n]} for n, f in catalogue.FAMILY_OF.items()
-        ]
+        listed = [{"name": n, "family": f, "backends": paths[n]} for n, f in families.items()]
         print(json.dumps(listed, indent=2))
         return
     rows = [["operator", "family", *ADAPTERS]]
-    rows += [
-        [n, f, *(paths[n].get(a, "-") for a in ADAPTERS)] for n, f in catalogue.FAMILY_OF.items()
-    ]
+    rows += [[n, f, *(paths[n].get(a, "-") for a in ADAPTERS)] for n, f in families.items()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -25,13 +25,16 @@ from .reports.files import Folder, write_whole, writing
 from .reports.progress import hunt_watcher, run_progress
 from .reports.text import counted
 
+ON_ONE_CARD = 4
+"""Each worker keeps a context of its own on a device, of some hundred MiB."""
+
 
 def run(settings: Settings, shard: str | None) -> int:
     return judge(job_for(settings, shard), settings)
 
 
 def judge(job: Job, settings: Settings) -> int:
-    workers, folder = worker_count(settings.workers), Folder(Path(settings.out))
+    workers, folder = worker_count(settings.workers, job), Folder(Path(settings.out))
     stop_gently()
     with run_progress() as progress:
         results = engine.run(job, workers, progress, folder.write)
@@ -44,7 +47,8 @@ def judge(job: Job, settings: Settings) -> int:
 def hunt(settings: Settings, shard: str | None, started: float) -> int:
     if not 0 < (seconds := settings.seconds) < math.inf:
         raise UsageError(f"--seconds takes a number above 0, not {seconds:g}")
-    job, workers = job_for(settings, shard), worker_count(settings.workers)
+    job = job_for(settings, shard)
+    workers = worker_count(settings.workers, job)
     folder, operators = Folder(Path(settings.out)), counted(len(job.sizes()), "operator")
     stop_gently()
     print(f"Hunting in {operators} for {seconds:g} s, with seed {settings.seed}.", flush=True)
@@ -89,12 +93,13 @@ def explain(settings: Settings, file: Path) -> int:
     return status(told.results, strict=False)
 
 
-def worker_count(given: int | str) -> int:
+def worker_count(given: int | str, job: Job) -> int:
     text = str(given).strip().lower()
     if text == "auto":
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
+        limited = hasattr(os, "sched_getaffinity")
+        cores = len(os.sched_getaffinity(0)) if limited else os.cpu_count() or 1
+        crowded = cores > ON_ONE_CARD and any(spec.device != "cpu" for spec in job.placed())
+        return ON_ONE_CARD if crowded else cores
     if not text.isdecimal() or int(text) < 1:
         raise UsageError(f"-n takes a number from 1 up, or auto, not {given!r}")
     return int(text)

@@ -15,7 +15,6 @@ from .engine.assemble import Part, assemble
 from .engine.case import Case
 from .engine.errors import UsageError
 from .engine.examine import Selection
-from .engine.frameworks import on_every_device
 from .engine.job import Job
 from .engine.results import Asked
 from .engine.run import examine_operator
@@ -41,7 +40,7 @@ class Conformance:
         try:
             with unpacked(config) as settings:
                 job = job_for(settings)
-            specs = on_every_device(job.specs) if job.every_device else job.specs
+            specs = job.placed()
         except UsageError as error:
             message = f"opdiff: {error}"
         else:
@@ -72,7 +71,8 @@ class Conformance:
         """What the backend returns for one call, once the judge has passed it."""
         op = self.job.load(case.op)
         with self.job.opened() as (backend,):
-            ledger = [entry for entry in self.job.ledger if entry.concerns(op.name, backend.info)]
+            about = op.name, backend.info
+            ledger = [e for e in self.job.ledger if e.concerns(*about) or e.lends_to(*about)]
             verdict = trial(Oracle(op, replace(case, args=op.trimmed(case.args))), backend, ledger)
         if verdict.problems:
             pytest.fail(verdict.problems[0].message, pytrace=False)
@@ -99,7 +99,7 @@ def write_report(
     settings = settings_for(config)
     decoded: list[Part] = [msgspec.json.decode(part, type=Part) for part in parts]
     # Whichever worker finished first, the report has one order.
-    names = list(catalogue.FAMILY_OF)
+    names = list(catalogue.families())
     decoded.sort(
         key=lambda part: [
             (names.index(c.op), CHECKS.index(c.check), DTYPES.index(c.dtype))

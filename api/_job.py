@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ._settings import Settings
 from .cases import catalogue
+from .engine import plugins
 from .engine.errors import UsageError, naming
 from .engine.examine import Selection
 from .engine.features import features
@@ -34,10 +35,12 @@ def make_job(
     )
     if known and no_known:
         raise UsageError("--known and --no-known contradict each other")
-    paths = [] if no_known else [catalogue.LEDGER, *known]
+    specs = parse_specs(backends) if backends else installed()
+    added = [plugins.backends().get(spec.framework) for spec in specs]
+    added += map(catalogue.added().get, names)
+    paths = [] if no_known else [catalogue.LEDGER, *plugins.ledgers(added), *known]
     # A user's entry takes the place of a built-in one with the same id.
     ledger = list({entry.id: entry for path in paths for entry in checked_ledger(path)}.values())
-    specs = parse_specs(backends) if backends else installed()
     return Job(names, catalogue.load, specs, not backends, selection, ledger)
 
 

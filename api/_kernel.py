@@ -6,14 +6,16 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from .adapters.hosted import parameters_of
 from .adapters.registry import DIALECTS
 from .cases import catalogue
 from .engine.backend import Backend
 from .engine.domain import Domain
 from .engine.errors import UsageError
 from .engine.examine import Selection
-from .engine.kernels import Kernel, has_gradients, open_kernel, optional_parameters
+from .engine.kernels import Kernel, has_gradients, open_kernel
 from .engine.options import Scope
+from .engine.signatures import optional_parameters
 from .engine.specs import require
 from .engine.vocabulary import CHECKS, DTYPES, checks_named, chosen
 from .reference.bounds.precision import FORMATS
@@ -32,6 +34,7 @@ def prepared(
     vjp: Callable[..., Any] | None = None,
     accumulate: str | None = None,
     isolate: bool = True,
+    device: str = "cpu",
 ) -> Iterator[tuple[Domain, Backend, Selection]]:
     operator = catalogue.load(op)
     for name, function in {"fn": fn, "where": where, "vjp": vjp}.items():
@@ -49,7 +52,12 @@ def prepared(
     named = CHECKS if checks is None else checks_named(checks)
     arithmetic = None if accumulate is None else chosen("format", [accumulate], list(FORMATS))[0]
 
-    kernel = Kernel(fn, vjp, framework, optional_parameters(operator, fn), arithmetic)
+    device = str(device).strip()
+    if device != "cpu" and not isolate:
+        raise UsageError("a device needs isolate=True: one failed assertion would spoil it here")
+
+    optional = optional_parameters(operator, parameters_of(fn), "fn")
+    kernel = Kernel(fn, vjp, framework, optional, arithmetic, device)
     scope = Scope(frozenset(operator.defaults.keys() - kernel.optional), extensions=False)
     if not any(operator.options.allows(row, types[0], scope) for row in operator.options.rows):
         raise UsageError(f"fn declares too few of {op}'s parameters for any call to be valid")

@@ -13,8 +13,8 @@ Backends = Annotated[
     Option(
         "--backend",
         metavar="B",
-        help="torch, paddle, torch:cuda, paddle:gpu:1, paddle@old-venv/bin/python. Default: every "
-        "installed framework, on every device.",
+        help="NAME[+MODE][:DEVICE][@PYTHON]: torch, paddle+jit, torch+compile:cuda, paddle:gpu:1, "
+        "paddle@old-venv/bin/python. Default: every installed one, eager, on every device.",
     ),
 ]
 Dtypes = Annotated[list[str] | None, Option("--dtype", metavar="D", help="Default: all.")]

@@ -19,6 +19,8 @@ from ..engine.layouts import LAYOUTS
 from ..engine.operator import Operator, Pick
 from ..engine.options import Options, Row
 from ..engine.vocabulary import Check
+from ..reference.arguments import Array
+from ..reference.bounds.expected import Expected
 from . import values
 from .catalogue import FAMILY_OF
 from .draws import SIZE_ROUND, Draw
@@ -31,9 +33,27 @@ EXTENSIONS = ("align_mode", "data_format")
 
 
 @dataclass(frozen=True)
+class Meaning:
+    """The reference's side of an operator."""
+
+    family: str
+    reference: Callable[..., Array]
+    expect: Callable[..., Expected]
+    expect_gradient: Callable[..., dict[str, Expected]] | None
+    formula: tuple[str, ...]
+
+    @staticmethod
+    def of(name: str, bounds: ModuleType) -> "Meaning":
+        expectations = getattr(bounds, name), getattr(bounds, f"{name}_gradient", None)
+        function = getattr(reference, name)
+        return Meaning(FAMILY_OF[name], function, *expectations, bounds.FORMULAS[name])
+
+
+@dataclass(frozen=True)
 class Definition:
     name: str
-    bounds: ModuleType
+    bounds: ModuleType | Meaning
+    """The family's module of bounds, which has the operator by its name."""
     dtypes: tuple[str, ...]
     data: tuple[str, ...]
     """The arguments that have the dtype under test. For a floating type, all are differentiable."""
@@ -53,24 +73,26 @@ def operators(*definitions: Definition) -> dict[str, Operator]:
 class Builder:
     def __init__(self, definition: Definition) -> None:
         self.definition = d = definition
-        function = getattr(reference, d.name)
+        meaning = d.bounds if isinstance(d.bounds, Meaning) else Meaning.of(d.name, d.bounds)
+        parameters = inspect.signature(meaning.reference).parameters
         self.op = Operator(
             name=d.name,
-            family=FAMILY_OF[d.name],
+            family=meaning.family,
             dtypes=d.dtypes,
-            reference=function,
-            expect=getattr(d.bounds, d.name),
-            expect_gradient=getattr(d.bounds, f"{d.name}_gradient") if d.data else None,
+            reference=meaning.reference,
+            expect=meaning.expect,
+            expect_gradient=meaning.expect_gradient,
             differentiable=d.data,
-            extensions=tuple(n for n in EXTENSIONS if n in inspect.signature(function).parameters),
+            extensions=tuple(n for n in EXTENSIONS if n in parameters),
             options=d.options,
             variations=self.variations,
             draw=self.draw,
             describe=d.describe,
             examples=d.examples,
             explainer=d.explainer,
-            formula=d.bounds.FORMULAS[d.name],
+            formula=meaning.formula,
             result_dtype=d.result_dtype,
+            breakable=bool(d.breaks),
         )
 
     def variations(self, check: Check, dtype: str) -> Mapping[str, Sequence[Any]]:

@@ -7,13 +7,6 @@ import pytest
 from .catalogue import FAMILIES, load
 from .examples import EXAMPLES, Example, assert_right
 
-USUAL_DTYPE = "float32"
-
-
-def usual_dtype(op: str) -> str:
-    dtypes = load(op).dtypes
-    return USUAL_DTYPE if USUAL_DTYPE in dtypes else dtypes[0]
-
 
 class FamilySuite:
     family: ClassVar[str]
@@ -34,10 +27,11 @@ class FamilySuite:
         assert_right(example, conformance.result(example.case))
 
     def test_parameters(self, conformance: Any, op: str) -> None:
-        conformance.verify(op, "forward", [usual_dtype(op)])
+        conformance.verify(op, "forward", [load(op).usual_dtype])
 
     def test_dtypes(self, conformance: Any, typed_op: str) -> None:
-        others = [dtype for dtype in load(typed_op).dtypes if dtype != usual_dtype(typed_op)]
+        op = load(typed_op)
+        others = [dtype for dtype in op.dtypes if dtype != op.usual_dtype]
         conformance.verify(typed_op, "forward", others)
 
     def test_gradient(self, conformance: Any, differentiable_op: str) -> None:

@@ -1,22 +1,25 @@
 """A thing under test, and the requests that it is sent."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from ..adapters.execute import Message
 from ..adapters.native import Arithmetic, NativeCall
+from ..adapters.process import WorkerError
 from ..adapters.wire import Ref, Tensor
 from ..reference.arguments import Array
 from .case import Case, numpy_dtype
+from .errors import UsageError
 from .layouts import as_tensor
 from .operator import Operator
 from .results import BackendInfo, Call
 
 PATIENCE = 10.0
 """Seconds that a small call may take."""
+COMPILING_PATIENCE = 120.0
 SECONDS_PER_ELEMENT = 1e-3
 """More for a large call: enough for a kernel that loops in Python."""
 SECOND_CHANCE = 4
@@ -43,6 +46,8 @@ class Target(Protocol):
 
     def native(self, op: Operator, case: Case) -> NativeCall:
         """Raises `Unsupported` for a call that is declared so."""
+
+    def differentiates(self, op: Operator) -> bool: ...
 
     def arithmetic(self, op: Operator, dtype: str) -> Arithmetic: ...
 
@@ -72,6 +77,7 @@ class Backend:
         request = {
             "path": call.path,
             "layer": call.layer,
+            "vjp": call.vjp,
             "args": call.args,
             "kwargs": dict(call.kwargs),
             "tensors": {name: as_tensor(x, case.layouts.get(name)) for name, x in arrays.items()},
@@ -81,14 +87,24 @@ class Backend:
             "older": self.older,
         }
         seconds = self.patience + SECONDS_PER_ELEMENT * case.elements
-        replies = self.runner.call(request, seconds / 10 if self.hangs else seconds)
+        replies = self.call(request, seconds / 10 if self.hangs else seconds)
         if "hang" in replies[-1] and not self.hangs:
             # It may only be slow, or be compiling itself on its first call.
-            replies = self.runner.call(request, SECOND_CHANCE * seconds)
+            replies = self.call(request, SECOND_CHANCE * seconds)
             self.hangs = "hang" in replies[-1]
             self.patience *= 1 if self.hangs else SECOND_CHANCE
-        if "error" in replies[-1] and self.info.device != "cpu":
-            # A failed assertion on a device spoils its context for every later call.
+        if "skipped" in replies[-1] and replies[-1].get("spoilt"):
+            # A fresh worker has given back the memory that the last one kept for later.
+            replies = self.call(request, seconds)
+        return replies
+
+    def call(self, request: Message, seconds: float) -> list[Message]:
+        try:
+            replies = self.runner.call(request, seconds)
+        except WorkerError as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise UsageError(f"backend {self.name} cannot start another worker: {cause}") from None
+        if replies[-1].get("spoilt"):
             self.runner.stop()
         return replies
 
@@ -108,7 +124,7 @@ def with_refs(call: NativeCall, case: Case) -> tuple[NativeCall, dict[str, Array
         return Ref(names[id(value)]) if isinstance(value, np.ndarray) else value
 
     kwargs = {name: swap(value) for name, value in call.kwargs.items()}
-    return NativeCall(call.path, swap(call.args), kwargs, call.layer), arrays
+    return replace(call, args=swap(call.args), kwargs=kwargs), arrays
 
 
 def named_arrays(case: Case) -> dict[str, Array]:
@@ -137,6 +153,12 @@ def source(value: Any) -> str:
 
 def arguments_source(args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> str:
     return ", ".join([*map(source, args), *(f"{k}={source(v)}" for k, v in kwargs.items())])
+
+
+def imported(path: str) -> tuple[str, str]:
+    """The import that a path needs beside its framework's, and the path as source."""
+    module, colon, _ = path.partition(":")
+    return f"import {module}" if colon else "", path.replace(":", ".")
 
 
 def as_array(tensor: Tensor) -> Array:

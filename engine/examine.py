@@ -19,6 +19,8 @@ from .verdict import Oracle, Verdict
 from .vocabulary import CHECKS, DTYPES, Check
 
 THOROUGH, FEWER, FEWEST = 200, 50, 20
+SLOW_USUAL, SLOW_OTHER = 4, 1
+"""In a slow mode: the cases for each check in the operator's usual dtype, and in each other."""
 SMALL = 5000
 AVOIDED = "like earlier cases that crashed or hung"
 OUT_OF_DOMAIN = "no case was found in the domain"
@@ -42,6 +44,12 @@ class Selection:
         if "float" not in dtype:
             return FEWER if self.thorough else FEWEST
         return min(many, FEWER) if check == "invalid" else many
+
+    def count_on(self, slow: bool, op: Operator, check: Check, dtype: str) -> int:
+        """A slow backend gets the first few of the cases that the others get."""
+        if slow and self.examples is None:
+            return SLOW_USUAL if dtype == op.usual_dtype else SLOW_OTHER
+        return self.count(op, check, dtype)
 
     def cells(self, op: Operator) -> list[tuple[Check, str]]:
         dtypes = [dtype for dtype in op.dtypes if dtype in self.dtypes]
@@ -68,15 +76,24 @@ class Examination:
         load: Callable[[str], Operator],
     ) -> None:
         self.domain, self.op, self.backend = domain, domain.op, backend
-        self.tally = Tally(self.op, backend.name)
+        self.tally, self.load = Tally(self.op, backend.name), load
         mine = [entry for entry in entries if entry.concerns(self.op.name, backend.info)]
-        self.replays = [self.replay(entry, load(entry.case.op)) for entry in strictest_first(mine)]
+        self.replays = [self.replay(entry) for entry in strictest_first(mine)]
         # An entry whose own case passes explains nothing, so it cannot hide a relapse.
         self.ledger = [replay.entry for replay in self.replays if replay.state == "present"]
+        self.on_offer = [entry for entry in entries if entry.lends_to(self.op.name, backend.info)]
 
-    def replay(self, entry: Entry, op: Operator) -> Replay:
+    def borrow(self, entries: Sequence[Entry]) -> bool:
+        """Take those entries of another mode or device whose own cases show the defect here."""
+        self.on_offer = [entry for entry in self.on_offer if entry not in entries]
+        taken = [replay for replay in map(self.replay, entries) if replay.state == "present"]
+        self.replays += taken
+        self.ledger = strictest_first([*self.ledger, *(replay.entry for replay in taken)])
+        return bool(taken)
+
+    def replay(self, entry: Entry) -> Replay:
         self.backend.refresh()
-        verdict = trial(Oracle(op, entry.case), self.backend, [entry])
+        verdict = trial(Oracle(self.load(entry.case.op), entry.case), self.backend, [entry])
         if verdict.known:
             return Replay(entry, "present", verdict.known[0][0])
         still_there = any(problem.kind in entry.kinds for problem in verdict.problems)
@@ -85,13 +102,27 @@ class Examination:
     def verdict(self, oracle: Oracle) -> Verdict:
         if self.tally.losses and self.tally.avoids(oracle.features):
             return Verdict(skipped=AVOIDED)
-        return trial(oracle, self.backend, self.ledger)
+        return self.trial(oracle)
+
+    def trial(self, oracle: Oracle) -> Verdict:
+        verdict = trial(oracle, self.backend, self.ledger)
+        # Each costs a fresh worker, so only those are tried that could matter to this case.
+        fitting = [
+            entry
+            for entry in (self.on_offer if verdict.judged else ())
+            if (verdict.problems or "crash" in entry.kinds) and entry.covers(oracle.features)
+        ]
+        if fitting and self.borrow(fitting):
+            return trial(oracle, self.backend, self.ledger)
+        return verdict
 
     def cell(self, dtype: str, check: Check) -> Cell:
         declared = self.backend.target.arithmetic(self.op, dtype).accumulate or dtype
         return self.tally.cell(dtype, check, declared if "float" in dtype else None)
 
     def triage(self, dtypes: tuple[str, ...]) -> Triage:
+        """For new failures, which shrinking may take into the class of any entry."""
+        self.borrow(self.on_offer)
         own = tuple(dtype for dtype in self.op.dtypes if dtype in dtypes)
         return Triage(self.domain, self.backend, self.ledger, own)
 
@@ -118,7 +149,7 @@ class Examination:
         return investigated(finding, self.op, self.backend, backends)
 
     def findings(self, dtypes: tuple[str, ...], backends: Sequence[Backend]) -> Iterator[Finding]:
-        causes = self.triage(dtypes).causes(self.tally.samples)
+        causes = self.triage(dtypes).causes(self.tally.samples) if self.tally.samples else []
         new = (self.written_up(cause, backends) for cause in causes)
         yield from one_for_each_cause(new, lambda name: self.op)
         for entry in (entry for entry in self.ledger if entry in self.tally.hits):
@@ -147,15 +178,16 @@ def examine(
         if number == 0 or check != cells[number - 1][0]:
             for backend in backends:
                 backend.refresh()
-        count = selection.count(op, check, dtype)
-        for recipe, case in domain.cases(check, dtype, selection.seed, count):
+        counts = {p: selection.count_on(p.backend.info.slow, op, check, dtype) for p in parts}
+        drawn = domain.cases(check, dtype, selection.seed, max(counts.values()))
+        for done, (recipe, case) in enumerate(drawn):
             oracle = Oracle(op, case)
-            for part in parts:
+            for part in (part for part in parts if done < counts[part]):
                 part.tally.add(recipe, oracle, part.verdict(oracle))
             tick(1)
         for part in parts:
             if (dtype, check) not in part.tally.counts:
-                part.tally.counts[dtype, check].skipped[OUT_OF_DOMAIN] = count
+                part.tally.counts[dtype, check].skipped[OUT_OF_DOMAIN] = counts[part]
             outcome.cells.append(part.cell(dtype, check))
     for part in parts:
         outcome.findings += part.findings(selection.dtypes, backends)

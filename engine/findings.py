@@ -103,7 +103,7 @@ def investigated(
 ) -> Finding:
     """With what the other backends answer, and with an explanation."""
     case, problem = load_case(finding.stored), finding.problem
-    others = [other for other in backends if other is not backend]
+    others = [other for other in backends if other is not backend and not other.info.slow]
     return msgspec.structs.replace(
         finding,
         others=second_opinions(Oracle(op, case), problem, backend, others),

@@ -1,18 +1,20 @@
 """Backends that are named on the command line: `torch`, `paddle:gpu:1`."""
 
-import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from packaging.version import InvalidVersion, Version
 
-from ..adapters.native import HALF_FLOATS, Adapter, Arithmetic, NativeCall, Unsupported
-from ..adapters.process import Worker, WorkerError
+from ..adapters.native import HALF_FLOATS, Adapter, Arithmetic, Binding, NativeCall, Unsupported
+from ..adapters.process import Worker, WorkerError, forks_safely
 from ..adapters.registry import ADAPTERS
-from .backend import Backend, arguments_source
+from . import plugins
+from .backend import COMPILING_PATIENCE, PATIENCE, Backend, Target, arguments_source, imported
 from .case import Case
 from .errors import UsageError
+from .hosted import Hosted
 from .operator import Operator
 from .results import BackendInfo, Call
 from .specs import Spec, install_command
@@ -20,18 +22,26 @@ from .specs import Spec, install_command
 
 @dataclass(frozen=True)
 class Framework:
-    adapter: Adapter
+    framework: str
     device: str
+    mode: str = ""
 
     @property
-    def framework(self) -> str:
-        return self.adapter.name
+    def adapter(self) -> Adapter:
+        return ADAPTERS[self.framework]
 
     def native(self, op: Operator, case: Case) -> NativeCall:
-        if op.name not in self.adapter.bindings:
+        binding = self.adapter.bindings.get(op.name)
+        if self.framework in op.calls:
+            binding = Binding(op.calls[self.framework], op.dtypes, positional=len(op.required))
+        if binding is None:
             raise Unsupported("no such operator")
-        binding = self.adapter.bindings[op.name]
+        if case.layouts and self.mode and not self.adapter.modes[self.mode].strided:
+            raise Unsupported(f"no strided views in {self.mode} mode")
         return binding.translate(op.trimmed(case.args), case.dtype, self.device == "cpu")
+
+    def differentiates(self, op: Operator) -> bool:
+        return True
 
     def arithmetic(self, op: Operator, dtype: str) -> Arithmetic:
         binding = self.adapter.bindings.get(op.name)
@@ -43,23 +53,52 @@ class Framework:
             text = f"{arguments_source((), call.kwargs)})({arguments_source(call.args, {})}"
         else:
             text = arguments_source(call.args, call.kwargs)
-        return Call(self.framework, self.device, f"{call.path}({text})")
+        preamble, path = imported(call.path)
+        return Call(self.framework, self.device, f"{path}({text})", preamble, mode=self.mode)
 
 
-def target_of(spec: Spec) -> Framework:
-    return Framework(ADAPTERS[spec.framework], spec.device)
+def worker_for(spec: Spec, memory: int, tensors: str = "numpy") -> Worker:
+    """`tensors` is what another package's backend is known to take."""
+    setup: dict[str, Any] = {"device": spec.device, "mode": spec.mode, "memory": memory}
+    if spec.framework in ADAPTERS:
+        setup["runtime"] = tensors = spec.framework
+    else:
+        # Each child imports it anew, since nothing says that it survives a fork.
+        setup["module"] = plugins.backends()[spec.framework].target
+    module = f".{tensors}.{'graphs' if spec.mode else 'runtime'}"
+    early = tensors in ADAPTERS and forks_safely(spec.device)
+    return Worker(setup, (module,) if early else (), spec.python)
 
 
-def worker_for(spec: Spec) -> Worker:
-    # A GPU context does not survive a fork, and on macOS little else does.
-    forks_safely = spec.device == "cpu" and sys.platform == "linux"
-    preload = (f".{spec.framework}.runtime",) if forks_safely else ()
-    return Worker({"runtime": spec.framework, "device": spec.device}, preload, spec.python)
+def backend_of(spec: Spec, worker: Worker) -> Backend:
+    about = worker.start()
+    target: Target
+    version, hosted = about["version"], about["hosted"]
+    if hosted is None:
+        target = Framework(spec.framework, about["device"], spec.mode)
+    else:
+        plugin, tensors = plugins.backends()[spec.framework], hosted["tensors"]
+        version = hosted["version"] or plugin.version
+        target = Hosted(
+            plugin.target, tensors, about["device"], hosted["functions"], hosted["accumulate"]
+        )
+        if tensors in ADAPTERS:
+            worker.close()
+            worker = worker_for(spec, worker.setup["memory"], tensors)
+    info = BackendInfo(
+        spec.name, version, spec.device, about["switches"], about["versions"], spec.slow
+    )
+    older = hosted is None and is_older(version, ADAPTERS[spec.framework].described)
+    patience = COMPILING_PATIENCE if spec.slow else PATIENCE
+    return Backend(info, target, worker, older=older, patience=patience)
 
 
-def open_backends(specs: Iterable[Spec]) -> list[Backend]:
-    """Start a worker for each. Raises `UsageError` if a framework or device is not usable."""
-    workers = {spec: worker_for(spec) for spec in specs}
+def open_backends(specs: Iterable[Spec], memory: int = 0) -> list[Backend]:
+    """Start a worker for each, with `memory` bytes more than a generated case needs.
+
+    Raises `UsageError` if a framework, mode or device is not usable.
+    """
+    workers = {spec: worker_for(spec, memory) for spec in specs}
     for worker in workers.values():
         # Its start will say what is wrong.
         with suppress(WorkerError):
@@ -67,33 +106,32 @@ def open_backends(specs: Iterable[Spec]) -> list[Backend]:
     backends = []
     for spec, worker in workers.items():
         try:
-            about = worker.start()
-        except WorkerError as error:
+            backends.append(backend_of(spec, worker))
+        except (WorkerError, UsageError) as error:
             for started in workers.values():
                 started.close()
             raise UsageError(cannot_run(spec, error)) from None
-        info = BackendInfo(
-            spec.name, about["version"], spec.device, about["switches"], about["versions"]
-        )
-        older = is_older(info.version, ADAPTERS[spec.framework].described)
-        backends.append(Backend(info, target_of(spec), worker, older=older))
     return backends
 
 
 def on_every_device(specs: Sequence[Spec]) -> list[Spec]:
-    found = []
-    for spec, backend in zip(specs, open_backends(specs), strict=True):
-        found += [Spec(spec.framework, device) for device in backend.runner.start()["devices"]]
+    """Another package's backend stays on the CPU, since its devices are not known."""
+    found, frameworks = [], [spec for spec in specs if spec.framework in ADAPTERS]
+    for spec, backend in zip(frameworks, open_backends(frameworks), strict=True):
+        devices = backend.runner.start()["devices"]
+        found += [Spec(spec.framework, device.lower()) for device in devices]
         backend.runner.close()
-    return found
+    return found + [spec for spec in specs if spec not in frameworks]
 
 
-def cannot_run(spec: Spec, error: WorkerError) -> str:
+def cannot_run(spec: Spec, error: Exception) -> str:
     cause = str(error).strip().partition("\n")[0]
     if spec.python is None:
         return f"backend {spec.name} cannot run: {cause}"
     missing = any(f"No module named '{name}'" in cause for name in (spec.framework, "numpy"))
-    advice = f"; run: {spec.python} -m {install_command(spec.framework)} numpy" * missing
+    advice = ""
+    if missing and spec.framework in ADAPTERS:
+        advice = f"; run: {spec.python} -m {install_command(spec.framework)} numpy"
     return f"backend {spec.name}@{spec.python} cannot run: {cause}{advice}"
 
 

@@ -41,8 +41,9 @@ class Job:
         """The same for all shards together. Raises `UsageError` if there are none."""
         if self.stored is not None:
             return dict(Counter(case.op for case in self.stored))
+        chosen, slow = self.selection, all(spec.slow for spec in self.specs)
         counts = {
-            op.name: sum(self.selection.count(op, *cell) for cell in self.selection.cells(op))
+            op.name: sum(chosen.count_on(slow, op, *cell) for cell in chosen.cells(op))
             for op in map(self.load, self.ops)
         }
         if not any(counts.values()):
@@ -61,13 +62,15 @@ class Job:
         results = assemble(parts, chosen, asked, seconds, complete)
         return replace(results, command="run" if self.stored is None else "replay", shard=shard)
 
-    def open(self) -> dict[Spec, Backend]:
-        specs = on_every_device(self.specs) if self.every_device else self.specs
-        return dict(zip(specs, open_backends(specs), strict=True))
+    def placed(self) -> Sequence[Spec]:
+        return on_every_device(self.specs) if self.every_device else self.specs
+
+    def open(self) -> list[Backend]:
+        return open_backends(self.placed())
 
     @contextmanager
     def opened(self) -> Iterator[list[Backend]]:
-        backends = list(self.open().values())
+        backends = self.open()
         try:
             yield backends
         finally:

@@ -1,6 +1,5 @@
 """A user's own function as the thing under test."""
 
-import inspect
 import os
 import sys
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from typing import Any
 
 from ..adapters.execute import Executor, Message
 from ..adapters.native import Arithmetic, NativeCall
-from ..adapters.process import Worker, WorkerError
+from ..adapters.process import Worker, WorkerError, forks_safely
 from ..adapters.registry import ADAPTERS
 from ..adapters.runtime import load_runtime
 from .backend import Backend, Runner, arguments_source
@@ -21,6 +20,7 @@ from .errors import UsageError
 from .functions import Function, definition, packed_function
 from .operator import Operator
 from .results import BackendInfo, Call
+from .signatures import called_with
 
 PROBES = 12
 
@@ -33,15 +33,17 @@ class Kernel:
     optional: tuple[str, ...]
     """The optional parameters that `fn` is given."""
     accumulate: str | None
+    device: str = "cpu"
 
     @property
     def name(self) -> str:
         return str(getattr(self.fn, "__name__", type(self.fn).__name__)).strip("<>")
 
     def native(self, op: Operator, case: Case) -> NativeCall:
-        args = op.complete(case.args)
-        required = tuple(value for name, value in args.items() if name not in op.defaults)
-        return NativeCall("kernel", required, {name: args[name] for name in self.optional})
+        return called_with("kernel", op, case, self.optional)
+
+    def differentiates(self, op: Operator) -> bool:
+        return self.vjp is not None or self.framework != "numpy"
 
     def arithmetic(self, op: Operator, dtype: str) -> Arithmetic:
         return Arithmetic(self.accumulate)
@@ -51,7 +53,7 @@ class Kernel:
         backward = f"vjp(upstream, {arguments})" if self.vjp else ""
         return Call(
             self.framework,
-            "cpu",
+            self.device,
             f"kernel({arguments})",
             self.preamble,
             backward,
@@ -65,26 +67,6 @@ class Kernel:
             line for name, function in functions.items() for line in definition(name, function)
         ]
         return "\n".join(dict.fromkeys(lines))
-
-
-def optional_parameters(op: Operator, fn: Function) -> tuple[str, ...]:
-    """Those that `fn` declares. With `**kwargs`, or no signature, it gets all of torch's."""
-    standard = [name for name in op.defaults if name not in op.extensions]
-    try:
-        signature = inspect.signature(fn)
-    except (TypeError, ValueError):
-        return tuple(standard)
-    parameters = signature.parameters.values()
-    named = [p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
-    takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters)
-    optional = tuple(n for n in op.defaults if n in named or (takes_all and n in standard))
-    required = [name for name in op.parameters if name not in op.defaults]
-    try:
-        signature.bind(*required, **dict.fromkeys(optional))
-    except TypeError as error:
-        call = ", ".join([*required, *(f"{name}=…" for name in optional)])
-        raise UsageError(f"fn cannot be called as {op.name}({call}): {error}") from None
-    return optional
 
 
 class InProcess:
@@ -114,7 +96,7 @@ def isolated(kernel: Kernel) -> Worker:
         raise cannot_send(error) from error
     setup = {
         "runtime": kernel.framework,
-        "device": "cpu",
+        "device": kernel.device,
         "functions": functions,
         "path": [str(folder) for folder in sys.path],
         "directory": str(Path.cwd()),
@@ -122,7 +104,7 @@ def isolated(kernel: Kernel) -> Worker:
     }
     # A framework that the caller has imported is likely to be imported by `fn` too, in every child.
     used = [name for name in ADAPTERS if name == kernel.framework or name in sys.modules]
-    preload = [f".{name}.runtime" for name in used if sys.platform == "linux"]
+    preload = [f".{name}.runtime" for name in used if forks_safely(kernel.device)]
     return Worker(setup, ("ml_dtypes", "opdiff.reference", *preload))
 
 
@@ -136,8 +118,10 @@ def open_kernel(kernel: Kernel, isolate: bool) -> Backend:
         about = runner.start()
     except WorkerError as error:
         runner.close()
+        if "there is no device" in str(error):
+            raise UsageError(str(error).partition(": ")[2]) from None
         raise cannot_send(error) from None
-    return Backend(BackendInfo(kernel.name, about["version"], "cpu"), kernel, runner)
+    return Backend(BackendInfo(kernel.name, about["version"], kernel.device), kernel, runner)
 
 
 def has_gradients(domain: Domain, backend: Backend, dtypes: Sequence[str], wanted: bool) -> bool:

@@ -8,7 +8,6 @@ from typing import Any, Literal
 import msgspec
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from ..adapters.registry import ADAPTERS
 from ..reference.bounds.precision import FORMATS
 from .case import Case
 from .errors import UsageError, naming, unknown
@@ -16,6 +15,7 @@ from .features import satisfies, word
 from .operator import Features
 from .reading import LARGEST_TOML, lower_keys, lowered, parse_toml, read_text
 from .results import BackendInfo, Problem
+from .specs import backend_names
 from .stored import load_case
 from .vocabulary import Check, Kind
 
@@ -64,9 +64,20 @@ class Entry:
 
     def concerns(self, op: str, backend: BackendInfo) -> bool:
         return (
-            op in self.ops
+            self.is_about(op, backend)
             and backend.name.partition(":")[0] == self.backend
             and backend.device.partition(":")[0] in self.devices
+        )
+
+    def lends_to(self, op: str, backend: BackendInfo) -> bool:
+        """A graph mode or a device may share the faulty code. The entry's own case can tell."""
+        plain = backend.name == framework_of(backend.name)
+        return self.is_about(op, backend) and not plain and not self.concerns(op, backend)
+
+    def is_about(self, op: str, backend: BackendInfo) -> bool:
+        return (
+            op in self.ops
+            and framework_of(backend.name) == framework_of(self.backend)
             and self.versions.contains(backend.version.partition("+")[0], prereleases=True)
         )
 
@@ -90,6 +101,10 @@ class Entry:
 
     def covers(self, case: Features) -> bool:
         return any(satisfies(case, conditions) for conditions in self.when)
+
+
+def framework_of(backend: str) -> str:
+    return backend.partition(":")[0].partition("+")[0]
 
 
 def read_ledger(path: Path) -> list[Entry]:
@@ -136,8 +151,8 @@ def entry_of(table: dict[str, Any]) -> Entry:
     )
     if not when or not all(when):
         raise UsageError("`when` needs a condition: an entry must not cover a whole operator")
-    if written.backend not in ADAPTERS:
-        raise unknown("backend", written.backend, ADAPTERS)
+    if written.backend not in backend_names():
+        raise unknown("backend", written.backend, backend_names())
     ops = each(written.op)
     case = load_case(
         {"op": next(iter(ops), ""), "check": written.check, **lower_keys(written.case)}

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -51,6 +51,10 @@ class Operator:
     """The bound, in a few lines."""
     result_dtype: str | None = None
     """The type of the result, where it is not the data's."""
+    breakable: bool = True
+    """Whether it knows of invalid calls."""
+    calls: Mapping[str, str] = field(default_factory=dict)
+    """For another package's operator, its function in each framework: `module:function`."""
 
     @property
     def info(self) -> OperatorInfo:
@@ -64,14 +68,23 @@ class Operator:
     def defaults(self) -> dict[str, Any]:
         return {n: p.default for n, p in self.parameters.items() if p.default is not p.empty}
 
+    @cached_property
+    def required(self) -> tuple[str, ...]:
+        return tuple(name for name in self.parameters if name not in self.defaults)
+
+    @property
+    def usual_dtype(self) -> str:
+        return "float32" if "float32" in self.dtypes else self.dtypes[0]
+
     @property
     def portable(self) -> Scope:
         """The calls that torch's signature can express."""
         return Scope(frozenset(self.extensions), extensions=False)
 
     def checks(self, dtype: str) -> tuple[Check, ...]:
-        has_gradient = bool(self.differentiable) and "float" in dtype
-        return tuple(check for check in CHECKS if check != "gradient" or has_gradient)
+        has_gradient = self.expect_gradient is not None and "float" in dtype
+        applies = {"gradient": has_gradient, "invalid": self.breakable}
+        return tuple(check for check in CHECKS if applies.get(check, True))
 
     def complete(self, args: Mapping[str, Any]) -> dict[str, Any]:
         """Every parameter, with the defaults filled in."""
@@ -92,7 +105,7 @@ class Operator:
         """Raises `UsageError` unless a case from a file is a proper case of this operator."""
         for name in case.args.keys() - self.parameters.keys():
             raise unknown(f"parameter of {self.name}", name, self.parameters)
-        if missing := [n for n in self.parameters if n not in case.args and n not in self.defaults]:
+        if missing := [name for name in self.required if name not in case.args]:
             raise UsageError(f"the case lacks the argument {missing[0]}")
         if case.dtype not in self.dtypes:
             raise UsageError(f"{self.name} is not defined for {case.dtype}")

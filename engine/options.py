@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate, combinations, product
+from itertools import accumulate, combinations, cycle, product
 from random import Random
 from typing import Any
 
@@ -103,6 +103,8 @@ class Cover:
         """Endless. Each row has the pair seen least so far, and as many rare ones as it can."""
         seen: Counter[Pair] = Counter()
         order = list(self.holders)
+        if not order:
+            yield from cycle(self.rows)
         while order:
             rng.shuffle(order)
             least = min(seen[pair] for pair in order)

@@ -14,7 +14,6 @@ from .operator import Operator
 from .results import Finding, Outcome, Problem
 from .stored import dump_case
 from .tally import by_entry, by_symptom
-from .trial import trial
 from .verdict import Oracle, Verdict
 
 
@@ -35,7 +34,7 @@ def replay(
         oracle = Oracle(op, case)
         for part in parts:
             part.backend.refresh()
-            verdict = trial(oracle, part.backend, part.ledger)
+            verdict = part.trial(oracle)
             part.tally.add(None, oracle, verdict)
             outcome.findings += findings(oracle, verdict, part.backend, backends)
         tick(1)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..adapters.registry import DIALECTS
+from ..adapters.registry import ADAPTERS, DIALECTS
 from .errors import UsageError, naming
 from .profile import SHARE_EDGES, ULP_EDGES
 from .reading import read_text
@@ -85,6 +85,8 @@ def consistent(results: Results) -> Results:
             finding.backend in backends, f"the backend {finding.backend!r} is not among `backends`"
         )
         require(finding.call.framework in DIALECTS, f"{finding.call.framework!r} is no framework")
+        adapter, mode = ADAPTERS.get(finding.call.framework), finding.call.mode
+        require(not mode or (adapter and mode in adapter.modes), f"{mode!r} is no mode")
         for name in finding.files:
             require(OWN_FILE.fullmatch(name), f"{name!r} is no name of a file in repro/")
         try:

@@ -166,6 +166,7 @@ class Call(Record, frozen=True):
     vjp_source: str = ""
     differentiable: tuple[str, ...] = ()
     """The order in which a `vjp` may list its gradients."""
+    mode: str = ""
 
 
 Rows = tuple[tuple[str, ...], ...]
@@ -309,6 +310,8 @@ class BackendInfo(Record, frozen=True):
     switches: dict[str, str] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
     """Of Python and NumPy, where it ran."""
+    slow: bool = False
+    """Whether it has the smaller default budget of a mode that compiles each call."""
 
 
 class OperatorInfo(Record, frozen=True):

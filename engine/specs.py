@@ -1,4 +1,4 @@
-"""Reading a backend's name: `NAME[:DEVICE][@PYTHON]`."""
+"""Reading a backend's name: `NAME[+MODE][:DEVICE][@PYTHON]`."""
 
 import os
 import re
@@ -9,40 +9,56 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..adapters.registry import ADAPTERS
+from . import plugins
 from .errors import UsageError, unknown
+from .plugins import OTHER_NAMES
 
-SPELLING = re.compile(r"(?P<name>[^+:]*)(?P<mode>\+[^:]*)?(?::(?P<device>.*))?")
-OTHER_NAMES = {"pytorch": "torch", "paddlepaddle": "paddle"}
+SPELLING = re.compile(r"(?P<name>[^+:]*)(?:\+(?P<mode>[^:]*))?(?::(?P<device>.*))?", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Spec:
     framework: str
+    """Or the name of another package's backend."""
     device: str = "cpu"
     python: str | None = None
     """The interpreter of another environment."""
+    mode: str = ""
 
     @property
     def name(self) -> str:
-        return self.framework if self.device == "cpu" else f"{self.framework}:{self.device}"
+        head = f"{self.framework}+{self.mode}" if self.mode else self.framework
+        return head if self.device == "cpu" else f"{head}:{self.device}"
+
+    @property
+    def slow(self) -> bool:
+        return bool(self.mode) and ADAPTERS[self.framework].modes[self.mode].slow
+
+
+def backend_names() -> list[str]:
+    """With each mode, and without devices."""
+    modes = (f"{name}+{mode}" for name, adapter in ADAPTERS.items() for mode in adapter.modes)
+    return [*ADAPTERS, *modes, *plugins.backends()]
 
 
 def parse_spec(text: str) -> Spec:
     head, at, python = text.partition("@")
     parts = SPELLING.fullmatch(head.strip().lower())
-    if parts is None:
-        raise unknown("backend", text, ADAPTERS)
-    name = OTHER_NAMES.get(parts["name"], parts["name"])
-    if name not in ADAPTERS:
-        raise unknown("backend", parts["name"], ADAPTERS)
-    if parts["mode"]:
-        raise UsageError(f"backend {text!r}: this version of opdiff cannot run graph modes")
+    assert parts is not None
+    name, mode = OTHER_NAMES.get(parts["name"], parts["name"]), parts["mode"]
+    if name not in ADAPTERS and name not in plugins.backends():
+        raise unknown("backend", parts["name"], backend_names())
+    modes = ADAPTERS[name].modes if name in ADAPTERS else {}
+    if mode is not None and mode not in modes:
+        if not modes:
+            raise UsageError(f"backend {name} has no modes")
+        raise unknown(f"mode of {name}", mode, modes)
     if parts["device"] == "":
         raise UsageError(f"backend {text!r} names no device after its colon")
-    if at:
-        return Spec(name, parts["device"] or "cpu", interpreter(python.strip(), text))
-    require(name)
-    return Spec(name, parts["device"] or "cpu")
+    if not at and name in ADAPTERS:
+        require(name)
+    found = interpreter(python.strip(), text) if at else None
+    return Spec(name, parts["device"] or "cpu", found, mode or "")
 
 
 def interpreter(given: str, backend: str) -> str:
@@ -58,7 +74,7 @@ def interpreter(given: str, backend: str) -> str:
 
 
 def parse_specs(texts: Iterable[str]) -> list[Spec]:
-    names = "|".join([*ADAPTERS, *OTHER_NAMES])
+    names = "|".join(map(re.escape, [*ADAPTERS, *OTHER_NAMES, *plugins.backends()]))
     specs: dict[str, Spec] = {}
     for text in texts:
         # A path may have a comma of its own.
@@ -89,6 +105,7 @@ def install_command(framework: str) -> str:
 
 def installed() -> list[Spec]:
     found = [Spec(name) for name in ADAPTERS if is_installed(name)]
+    found += map(Spec, plugins.backends())
     if not found:
         commands = " or ".join(f"`{install_command(name)}`" for name in ADAPTERS)
         raise UsageError(f"no framework is installed; run {commands}")

@@ -21,6 +21,8 @@ from .verdict import Oracle, Verdict
 
 BUDGETS = {"hang": 4, "crash": 100}
 BUDGET = 300
+SLOW_BUDGET = 8
+"""Where each call is compiled. No experiment is made there either."""
 SMALL_ENOUGH = 16
 WITNESSES = 12
 
@@ -118,6 +120,8 @@ class Inquiry:
             self.shrink(lambda candidate: True)
             return self.left_of_invalid_call() if self.case.broken else {}
         self.shrink(no_new_fact)
+        if self.triage.backend.info.slow:
+            return None
         experiment = Experiment(domain, self.triage.dtypes, self.fails)
         trigger = experiment.trigger(self.case, self.sample.origin, failures)
         self.witnesses = experiment.witnesses
@@ -145,6 +149,7 @@ class Inquiry:
             return fails(candidate)
 
         budget = BUDGETS.get(self.wanted.kind, BUDGET)
+        budget = min(budget, SLOW_BUDGET) if self.triage.backend.info.slow else budget
         for test, calls in ((fails, budget), (fails_afresh, budget // 4)):
             shrinker = Shrinker(domain, self.case, test, calls, self.triage.dtypes)
             if self.confirms(shrinker.run(self.sample.origin)):

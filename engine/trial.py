@@ -20,11 +20,8 @@ NARROWER = {"float64": "float32", "float32": "tf32"}
 
 def trial(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Verdict:
     op, case = oracle.op, oracle.case
-    sent = (
-        case
-        if backend.has_gradients or case.upstream is None
-        else case.forward_only().reclassified()
-    )
+    whole = case.upstream is None or (backend.has_gradients and backend.target.differentiates(op))
+    sent = case if whole else case.forward_only().reclassified()
     if sent.check != case.check:
         # All that the check is about lay in the backward pass.
         return Verdict(unsupported=NO_GRADIENT)

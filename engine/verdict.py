@@ -74,6 +74,8 @@ def judge(oracle: Oracle, replies: list[Message], p: Precision, backward: Precis
     case, first = oracle.case, replies[0]
     if "unsupported" in first:
         return Verdict(unsupported=first["unsupported"])
+    if "skipped" in first:
+        return Verdict(skipped=first["skipped"])
     if case.broken is not None:
         return judge_refusal(oracle, first)
     verdict = Verdict(mishaps(first, "out"))
@@ -82,7 +84,7 @@ def judge(oracle: Oracle, replies: list[Message], p: Precision, backward: Precis
     dtype = oracle.op.result_dtype or case.dtype
     judge_outputs(verdict, first["outputs"], {"out": oracle.forward(p)}, dtype)
 
-    if len(replies) > 1 and "unsupported" not in replies[1]:
+    if len(replies) > 1 and replies[1].keys().isdisjoint(("unsupported", "skipped")):
         second = replies[1]
         verdict.problems += [m for m in mishaps(second, "backward") if m not in verdict.problems]
         if case.check == "gradient" and not verdict.problems:
@@ -91,7 +93,8 @@ def judge(oracle: Oracle, replies: list[Message], p: Precision, backward: Precis
             judge_outputs(verdict, second["outputs"], oracle.backward(backward), case.dtype)
     elif case.check == "gradient" and not verdict.problems:
         if len(replies) > 1:
-            verdict.unsupported = replies[1]["unsupported"]
+            verdict.unsupported = replies[1].get("unsupported")
+            verdict.skipped = replies[1].get("skipped")
         else:
             verdict.skipped = "the output has another allowed shape than the upstream gradient"
     if verdict.accuracy.not_judged and not verdict.accuracy.judged and not verdict.problems:

@@ -63,7 +63,7 @@ def expectation(finding: Finding) -> str:
 
 def environment(finding: Finding, backend: BackendInfo, results: Results) -> Iterator[str]:
     switches = "".join(f", {name}={value}" for name, value in backend.switches.items())
-    yield f"{finding.call.framework} {backend.version} on {backend.device}{switches}"
+    yield f"{backend.name.partition(':')[0]} {backend.version} on {backend.device}{switches}"
     versions = results.versions | backend.versions
     yield from (f"{name} {value}" for name, value in versions.items() if name != "hypothesis")
     yield f"seen in {', '.join(finding.dtypes)}"

@@ -31,7 +31,7 @@ def ledger_entry(finding: Finding, backend: BackendInfo) -> str:
     entry = {
         "id": finding.id,
         "op": [finding.op, *finding.also] if finding.also else finding.op,
-        "backend": finding.call.framework,
+        "backend": backend.name.partition(":")[0],
         "versions": from_version(backend.version),
         "devices": None if backend.device == "cpu" else backend.device.partition(":")[0],
         "check": "forward" if forward_fault else finding.check,

@@ -10,7 +10,7 @@ from ..engine.results import Cell, Coverage, OperatorInfo, Results, Worst, worst
 from ..engine.vocabulary import CHECKS, DTYPES, Status
 from .accuracy import figure, summary
 from .pages import template
-from .terminal import caveat, verdict
+from .terminal import budget_notes, caveat, verdict
 
 GRAVEST_FIRST: tuple[Status, ...] = ("fail", "known", "pass", "skipped", "unsupported")
 MARKS = {"fail": "✗", "known": "!", "pass": "✓", "skipped": "…", "unsupported": "–"}
@@ -102,6 +102,7 @@ def html(results: Results) -> str:
         results=results,
         verdict=verdict(results),
         caveat=caveat(results),
+        notes=budget_notes(results),
         chapters=every,
         not_run=[info.name for info in results.asked.operators if info.name not in run],
         filters=filters,

@@ -10,10 +10,10 @@ from textwrap import indent, wrap
 
 import numpy as np
 
-from ..adapters.native import Dialect
-from ..adapters.registry import DIALECTS
+from ..adapters.native import Dialect, Switches
+from ..adapters.registry import ADAPTERS, DIALECTS
 from ..engine.backend import named_arrays
-from ..engine.case import Case
+from ..engine.case import UPSTREAM, Case
 from ..engine.judge import element_name, label
 from ..engine.layouts import as_tensor, laid_out
 from ..engine.results import Answer, Finding, Problem
@@ -40,7 +40,9 @@ if "--child" not in sys.argv:  # The call is made in a child, as it does not com
 def script(finding: Finding, version: str = "") -> str:
     case, call = load_case(finding.stored), finding.call
     dialect = DIALECTS[call.framework]
-    setup = [call.preamble]
+    adapter = ADAPTERS.get(call.framework)
+    switches = adapter.switches(call.device) if adapter else Switches()
+    setup = [call.preamble, *(f"{path} = {value}" for path, value in switches.attributes.items())]
     if call.device != "cpu":
         setup.append(dialect.device.format(device=call.device))
     if case.threads > 1:
@@ -57,10 +59,12 @@ def script(finding: Finding, version: str = "") -> str:
     timeout = HANG_SECONDS if finding.problem.kind == "hang" else None
     used = {name for name in ("base64", "pickle", "zlib") if f"{name}." in body}
     standard = sorted({"sys", *used, *["subprocess"] * supervised})
+    standard = ["os"] * bool(switches.environment) + standard
     libraries = ["import ml_dtypes"] * ("ml_dtypes." in body) + ["import numpy as np"]
     parts = [
         comment(headline(finding, version), finding.message, "Exits 1 while the fault is there."),
         "\n".join(f"import {module}" for module in standard),
+        "\n".join(f'os.environ["{k}"] = "{v}"' for k, v in switches.environment.items()),
         "\n".join([*libraries, *dialect.imports]),
         SUPERVISOR.format(timeout=timeout).rstrip() if supervised else "",
         body,
@@ -169,11 +173,14 @@ def verdict_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[st
 
 def call_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[str]:
     call = finding.call
-    yield f"out = {call.source}"
+    mode = ADAPTERS[call.framework].modes[call.mode] if call.mode else None
+    every = ", ".join(name for name in named_arrays(case) if name != UPSTREAM)
+    yield mode.script.format(inputs=every, source=call.source) if mode else f"out = {call.source}"
     if case.upstream is None:
         return
     if not call.vjp_source:
-        gradients = dialect.gradients.format(inputs=", ".join(case.wrt))
+        template = (mode and mode.gradients) or dialect.gradients
+        gradients = template.format(inputs=", ".join(case.wrt), every=every)
         yield f"[{', '.join(map(label, case.wrt))}] = {gradients}"
         return
     yield f"grads = {call.vjp_source}"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rich.console import Console
 
+from ..engine.examine import SLOW_OTHER, SLOW_USUAL
 from ..engine.results import Results
 from ..engine.shards import missing
 from .text import counted, described, headline
@@ -37,6 +38,17 @@ def caveat(results: Results) -> str | None:
     )
 
 
+def budget_notes(results: Results) -> list[str]:
+    if results.examples is not None or results.command != "run":
+        return []
+    return [
+        f"{backend.name} compiles each call, so it had a smaller budget: for each check, "
+        f"{SLOW_USUAL} cases in float32 and {SLOW_OTHER} in each other type. --examples sets more."
+        for backend in results.backends
+        if backend.slow
+    ]
+
+
 def summary(results: Results, out: Path) -> Iterator[str]:
     # Whoever replays a case wants to see how it fails, known or not.
     listed = results.findings if results.command == "replay" else results.new_findings
@@ -63,6 +75,7 @@ def totals(results: Results, out: Path) -> Iterator[str]:
         order = ("pass", "fail", "known", "unsupported", "skipped")
         tally = ", ".join(f"{statuses[status]} {status}" for status in order if statuses[status])
         yield f"{name} {version}: {counted(sum(c.cases for c in cells), 'case')}; cells: {tally}"
+    yield from budget_notes(results)
     known = {finding.defect for finding in results.findings if finding.known}
     operators = counted(len({cell.op for cell in results.cells}), "operator")
     yield (

@@ -1,7 +1,47 @@
 """PaddlePaddle."""
 
-from ..native import Adapter, Dialect
+from ..native import Adapter, Dialect, Mode, Switches
 from . import conv, indexing, resize, sampling
+
+JIT = """\
+@paddle.jit.to_static(full_graph=True)
+def call({inputs}):
+    return {source}
+out = call({inputs})"""
+
+STATIC = """\
+def call({inputs}):
+    return {source}
+def static(function, *tensors):
+    feed = {{f"x{{i}}": x.value().get_tensor() for i, x in enumerate(tensors)}}
+    paddle.enable_static()
+    with paddle.static.program_guard(program := paddle.static.Program()):
+        data = [paddle.static.data(name, x.shape, x.dtype) for name, x in zip(feed, tensors)]
+        for each, x in zip(data, tensors):
+            each.stop_gradient = x.stop_gradient
+        fetch = function(*data)
+    results = paddle.static.Executor().run(program, feed, fetch)
+    paddle.disable_static()
+    return [paddle.to_tensor(result) for result in results]
+[out] = static(lambda *data: [call(*data)], {inputs})"""
+
+STATIC_GRADIENTS = (
+    "static(lambda upstream, {every}: "
+    "paddle.static.gradients([call({every})], [{inputs}], [upstream]), upstream, {every})"
+)
+
+# With the fallback, the CPU's result would pass for the device's.
+OWN_KERNELS = {"FLAGS_enable_api_kernel_fallback": "0"}
+GPU = Switches(
+    OWN_KERNELS
+    | {
+        # Paddle lets cuDNN and cuBLAS use TF32, and this overrides it in both passes.
+        "NVIDIA_TF32_OVERRIDE": "0",
+        # The other strategy takes most of a card at once, and leaves none for a second worker.
+        "FLAGS_allocator_strategy": "auto_growth",
+        "FLAGS_cudnn_exhaustive_search": "0",
+    }
+)
 
 ADAPTER = Adapter(
     name="paddle",
@@ -19,4 +59,6 @@ ADAPTER = Adapter(
         to_numpy="{tensor}.numpy()",
         device="paddle.set_device({device!r})",
     ),
+    modes={"static": Mode(STATIC, STATIC_GRADIENTS, strided=False), "jit": Mode(JIT)},
+    devices={"gpu": GPU, "*": Switches(OWN_KERNELS)},
 )

@@ -14,15 +14,25 @@ paddle: Any = import_module("paddle")
 
 
 class PaddleRuntime:
+    def __init__(self) -> None:
+        self.device = "cpu"
+
     def describe(self) -> dict[str, Any]:
-        others = [device for device in paddle.device.get_available_device() if device != "cpu"]
+        found = paddle.device.get_available_device() + paddle.device.get_available_custom_device()
+        others = [device for device in dict.fromkeys(found) if device != "cpu"]
         devices = ["cpu", *(device if ":" in device else f"{device}:0" for device in others)]
-        return {"version": paddle.__version__, "devices": devices, "switches": {}}
+        return {"version": paddle.__version__, "devices": devices}
 
     def select(self, device: str) -> None:
         # Paddle's own handler spends a long time on a native stack trace for every crash.
         paddle.disable_signal_handler()
         paddle.set_device(device)
+        self.device = device
+
+    def synchronize(self) -> None:
+        # On the CPU it raises.
+        if self.device != "cpu":
+            paddle.device.synchronize()
 
     def set_threads(self, count: int) -> None:
         paddle.base.core.set_num_threads(count)

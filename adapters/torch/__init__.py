@@ -1,7 +1,28 @@
 """PyTorch. The common signature is torch's, so these tables mostly say what it lacks."""
 
-from ..native import Adapter, Dialect
+from ..native import Adapter, Dialect, Mode, Switches
 from . import conv, indexing, resize, sampling
+
+COMPILE = """\
+@torch.compile(fullgraph=True, dynamic=False)
+def call({inputs}):
+    return {source}
+out = call({inputs})"""
+
+CUDA = Switches(
+    {"NVIDIA_TF32_OVERRIDE": "0"},
+    {
+        # Left alone, float32 convolutions run in TF32 on recent cards.
+        "torch.backends.cudnn.allow_tf32": False,
+        "torch.backends.cuda.matmul.allow_tf32": False,
+        "torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction": False,
+        "torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction": False,
+        # A kernel that is chosen by timing would not be the same in a script.
+        "torch.backends.cudnn.benchmark": False,
+    },
+)
+# With the fallback, the CPU's result would pass for the device's.
+MPS = Switches({"PYTORCH_ENABLE_MPS_FALLBACK": "0", "PYTORCH_MPS_FAST_MATH": "0"})
 
 ADAPTER = Adapter(
     name="torch",
@@ -20,4 +41,6 @@ ADAPTER = Adapter(
         threads="torch.set_num_threads({threads})",
         device="torch.set_default_device({device!r})",
     ),
+    modes={"compile": Mode(COMPILE, slow=True)},
+    devices={"cuda": CUDA, "mps": MPS, "*": Switches()},
 )

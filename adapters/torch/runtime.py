@@ -21,15 +21,16 @@ class TorchRuntime:
         devices = ["cpu", *(f"cuda:{i}" for i in range(torch.cuda.device_count()))]
         if torch.backends.mps.is_available():
             devices.append("mps:0")
-        switches = {"allow_tf32": "False"} if self.device.startswith("cuda") else {}
-        return {"version": str(torch.__version__), "devices": devices, "switches": switches}
+        return {"version": str(torch.__version__), "devices": devices}
 
     def select(self, device: str) -> None:
         self.device = device
         if device.startswith("cuda"):
-            # Left alone, float32 convolutions run in TF32 on recent cards.
-            torch.backends.cudnn.allow_tf32 = False
-            torch.backends.cuda.matmul.allow_tf32 = False
+            torch.cuda.set_device(torch.device(device).index or 0)
+
+    def synchronize(self) -> None:
+        if self.device != "cpu":
+            getattr(torch, torch.device(self.device).type).synchronize()
 
     def set_threads(self, count: int) -> None:
         torch.set_num_threads(count)

@@ -7,16 +7,15 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from ..assemble import merged_cells
+from ..backend import Target
 from ..casebook import Casebook, Cause, loose_end
 from ..coverage import merged
 from ..domain import Domain
 from ..duplicates import one_for_each_cause
 from ..findings import of_cause, seen_in
-from ..frameworks import target_of
 from ..job import Job
 from ..results import BackendInfo, Finding, Outcome
 from ..separate import Conditions
-from ..specs import Spec
 from ..tally import Sample, Symptom
 from ..triggers import likeness
 from .scout import Report
@@ -28,7 +27,8 @@ Lead = tuple[str, str, Symptom]
 @dataclass
 class Bag:
     job: Job
-    backends: dict[Spec, BackendInfo] = field(default_factory=dict)
+    backends: dict[str, BackendInfo] = field(default_factory=dict)
+    targets: dict[str, Target] = field(default_factory=dict)
     outcomes: defaultdict[str, Outcome] = field(default_factory=lambda: defaultdict(Outcome))
     """By operator. Their findings are the known ones."""
     books: defaultdict[tuple[str, str], Casebook] = field(
@@ -39,6 +39,7 @@ class Bag:
 
     def add(self, op: str, report: Report) -> None:
         self.backends |= report.backends
+        self.targets |= report.targets
         old, new = self.outcomes[op], report.outcome
         self.cases += sum(cell.cases for cell in new.cells)
         known: dict[tuple[str, str | None], Finding] = {}
@@ -87,14 +88,13 @@ class Bag:
                 yield seen_in(self.written[cause], cause.dtypes, max(cause.dtypes.total(), 1))
 
     def loose_ends(self) -> Iterator[Finding]:
-        specs = {info.name: spec for spec, info in self.backends.items()}
         for (name, backend), book in self.books.items():
             domain = Domain(self.job.load(name))
             for pile, unstable in ((book.waiting, False), (book.doubtful, True)):
                 for found, samples in pile.items():
                     case = domain.redraw(samples[0].origin).reclassified()
                     cause = loose_end(found, samples, case, unstable)
-                    finding = of_cause(domain.op, backend, target_of(specs[backend]), cause)
+                    finding = of_cause(domain.op, backend, self.targets[backend], cause)
                     yield replace(finding, confirmed=False)
 
     def outcome(self) -> Outcome:

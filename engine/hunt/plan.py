@@ -16,6 +16,7 @@ from ..vocabulary import Check
 
 FIRST_BATCH, BATCH = 16, 96
 """A short first visit gives even a brief hunt a look at everything."""
+SLOW_BATCH = 2
 CANDIDATES = 2
 BARREN = 0.05
 """The share of its cases that a ground still gets where the backends decline all of them."""
@@ -87,6 +88,7 @@ def spots_of(op: Operator, recipe: Recipe) -> list[Spot]:
 class Plan:
     def __init__(self, job: Job) -> None:
         self.seed, self.limit = job.selection.seed, job.selection.examples
+        self.slow = any(spec.slow for spec in job.specs)
         self.grounds = [
             Ground(op.name, check, dtype, job.selection.count(op, check, dtype))
             for op in map(job.load, job.sizes())
@@ -97,7 +99,7 @@ class Plan:
         self.grounds.sort(key=lambda g: (g.dtype != "float32", EARLY[g.check]))
 
     def left(self, ground: Ground) -> int:
-        batch = BATCH if ground.visits else FIRST_BATCH
+        batch = SLOW_BATCH if self.slow else BATCH if ground.visits else FIRST_BATCH
         return batch if self.limit is None else min(batch, self.limit - ground.tried - ground.busy)
 
     def next(self) -> tuple[Ground, Visit] | None:

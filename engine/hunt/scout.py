@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ...adapters.native import Unsupported
 from .. import generate
-from ..backend import Backend
+from ..backend import Backend, Target
 from ..casebook import Cause, Claim
 from ..domain import Domain
 from ..examine import Examination
@@ -18,7 +18,6 @@ from ..findings import noted
 from ..job import Job
 from ..results import BackendInfo, Finding, Outcome
 from ..separate import Conditions
-from ..specs import Spec
 from ..tally import Sample, Symptom, Tally
 from ..verdict import Oracle, Verdict
 from .plan import Spot, Visit, spots_of
@@ -30,7 +29,8 @@ CALLS_PER_WORKER = 500
 
 @dataclass(frozen=True)
 class Report:
-    backends: dict[Spec, BackendInfo]
+    backends: dict[str, BackendInfo]
+    targets: dict[str, Target]
     outcome: Outcome
     """Its findings are the known defects that showed."""
     failures: dict[str, list[Sample]]
@@ -48,20 +48,19 @@ class Scout:
             job, domain = self.job, Domain(self.job.load(name))
             self.examinations[name] = {
                 backend.name: Examination(domain, backend, job.ledger, job.load)
-                for backend in self.backends.values()
+                for backend in self.backends
             }
         return self.examinations[name]
 
     def known(self, part: Examination, written: Collection[tuple[str, str]]) -> list[Finding]:
         """A defect that is written up already is only counted."""
         op, backend, findings = part.op, part.backend, []
-        backends = list(self.backends.values())
         for entry, hits in part.tally.hits.items():
             if (backend.name, entry.id) in written:
                 finding = noted(op, backend.name, backend.target, *hits.smallest, entry=entry)
                 findings.append(replace(finding, failures=hits.cells.total()))
             else:
-                findings.append(part.known(entry, self.job.selection.dtypes, backends))
+                findings.append(part.known(entry, self.job.selection.dtypes, self.backends))
         return findings
 
 
@@ -97,10 +96,11 @@ def probe(
     scout.calls += visit.count
     if scout.calls > CALLS_PER_WORKER or visit.check == "invalid":
         scout.calls = 0
-        for backend in scout.backends.values():
+        for backend in scout.backends:
             backend.refresh()
     return Report(
-        {spec: backend.info for spec, backend in scout.backends.items()},
+        {backend.name: backend.info for backend in scout.backends},
+        {backend.name: backend.target for backend in scout.backends},
         outcome,
         {name: part.tally.samples for name, part in parts.items()},
         judged,
@@ -125,7 +125,7 @@ def investigate(
     cause = part.triage(job.selection.dtypes).cause(found, samples, claims)
     if cause is None:
         return None
-    finding = part.written_up(cause, list(scout.backends.values()))
+    finding = part.written_up(cause, scout.backends)
     # A fault that writes out of bounds must not be blamed on the next batch.
     part.backend.refresh()
     return cause, finding

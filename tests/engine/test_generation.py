@@ -82,7 +82,7 @@ def test_a_default_run_reaches_every_pair_that_a_backend_supports_and_every_size
 
     default = [(case, features(op, case)) for case in default_cases(op, seed=0)]
     for adapter in ADAPTERS.values():
-        target = Framework(adapter, "cpu")
+        target = Framework(adapter.name, "cpu")
         possible = (features(op, case) for case in one_for_each_row if supported(target, op, case))
         reached = (found for case, found in default if supported(target, op, case))
         pairs = [

@@ -1,0 +1,62 @@
+"""What a device needs beyond the CPU: its switches, and reading its errors."""
+
+import os
+import re
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from .native import Switches
+from .runtime import Runtime
+
+OUT_OF_MEMORY = re.compile(r"out of memory|OutOfMemory|STATUS_ALLOC_FAILED", re.IGNORECASE)
+STRAY_ACCESS = re.compile(r"illegal memory access|misaligned address|illegal instruction")
+"""What a segmentation fault is on the CPU."""
+NO_ROOM = "the device ran out of memory"
+
+
+def select(runtime: Runtime, wanted: str) -> str:
+    """Returns the device as its framework spells it."""
+    present = runtime.describe()["devices"]
+    found = [name for name in present if name.lower() in (wanted.lower(), f"{wanted.lower()}:0")]
+    if not found:
+        raise LookupError(f"there is no device {wanted!r} here, only {', '.join(present)}")
+    device = str(found[0][: len(wanted)])
+    runtime.select(device)
+    if device != "cpu":
+        probe(runtime)
+    return device
+
+
+def set_attributes(switches: Switches) -> dict[str, str]:
+    """Returns every switch as it then reads."""
+    state = {name: os.environ[name] for name in switches.environment}
+    for path, value in switches.attributes.items():
+        owner, _, name = path.rpartition(".")
+        setattr(resolve_name(owner), name, value)
+        state[".".join(path.split(".")[-2:])] = str(getattr(resolve_name(owner), name))
+    return state
+
+
+def probe(runtime: Runtime) -> None:
+    """Raises if the device takes no more work."""
+    tensor = runtime.load(np.ones(1, np.float32), "float32")
+    runtime.synchronize()
+    runtime.read(tensor)
+
+
+def failure(runtime: Runtime, error: str) -> dict[str, Any]:
+    """The reply for a call that raised on a device. `spoilt` asks for a fresh worker."""
+    if STRAY_ACCESS.search(error):
+        line = next(line for line in error.splitlines() if STRAY_ACCESS.search(line))
+        return {"crash": line.strip()[:200], "spoilt": True}
+    if OUT_OF_MEMORY.search(error):
+        # The card is shared, so this says nothing of the call.
+        return {"skipped": NO_ROOM, "spoilt": True}
+    try:
+        probe(runtime)
+    except Exception:
+        # After a device-side assertion, every call in the process fails.
+        return {"error": error, "spoilt": True}
+    return {"error": error}

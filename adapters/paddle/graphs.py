@@ -1,0 +1,75 @@
+"""Paddle's two graph modes, with proof that a graph ran. Only a worker imports this."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ..native import NotRun
+from ..runtime import Backward, Graph
+from .runtime import RUNTIME, paddle
+
+FELL_BACK = "to_static ran the call eagerly"
+
+
+def run_jit(
+    function: Callable[..., Any], tensors: Sequence[Any], signature: str
+) -> tuple[Any, Backward]:
+    eager: list[bool] = []
+
+    def watched(*data: Any) -> Any:
+        eager.append(paddle.in_dynamic_mode())
+        return function(*data)
+
+    # There is no control flow to convert in it, only the way to the call.
+    paddle.jit.not_to_static(watched)
+
+    def call(data: Sequence[Any]) -> Any:
+        return watched(*data)
+
+    out = paddle.jit.to_static(call, full_graph=True)(list(tensors))
+    if any(eager) or not eager:
+        raise NotRun(FELL_BACK)
+    return out, lambda inputs, upstream: RUNTIME.gradients(out, inputs, upstream)
+
+
+def executed(build: Callable[..., Sequence[Any]], tensors: Sequence[Any]) -> list[Any]:
+    """Builds a program from placeholders, so its results can only come from the executor."""
+    feed = {f"x{i}": x.value().get_tensor() for i, x in enumerate(tensors)}
+    paddle.enable_static()
+    try:
+        program = paddle.static.Program()
+        with paddle.static.program_guard(program, paddle.static.Program()):
+            data = []
+            for name, x in zip(feed, tensors, strict=True):
+                data.append(paddle.static.data(name, x.shape, x.dtype))
+                data[-1].stop_gradient = x.stop_gradient
+            wanted = build(*data)
+        fetch = [value for value in wanted if value is not None]
+        executor, scope = paddle.static.Executor(), paddle.static.Scope()
+        results = iter(executor.run(program, feed, fetch, scope=scope) if fetch else ())
+    finally:
+        paddle.disable_static()
+    return [None if value is None else paddle.to_tensor(next(results)) for value in wanted]
+
+
+def run_static(
+    function: Callable[..., Any], tensors: Sequence[Any], signature: str
+) -> tuple[Any, Backward]:
+    def backward(inputs: Sequence[Any], upstream: Any) -> Sequence[Any]:
+        places = [list(map(id, tensors)).index(id(x)) for x in inputs]
+
+        def gradients(upstream: Any, *data: Any) -> Any:
+            wrt = [data[place] for place in places]
+            return paddle.static.gradients([function(*data)], wrt, [upstream])
+
+        return executed(gradients, [upstream, *tensors])
+
+    (out,) = executed(lambda *data: [function(*data)], tensors)
+    return out, backward
+
+
+def jit(device: str) -> tuple[Graph, dict[str, str]]:
+    return run_jit, {"full_graph": "True"}
+
+
+def static(device: str) -> tuple[Graph, dict[str, str]]:
+    return run_static, {}

@@ -1,0 +1,175 @@
+"""Turning another package's `opdiff.Operator` into an operator with every check."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial, wraps
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from ..adapters.registry import ADAPTERS
+from ..engine.errors import UsageError, naming, unknown
+from ..engine.explainer import Explainer, Index, number, place
+from ..engine.operator import REFUSALS, Operator
+from ..engine.options import Options
+from ..engine.plugins import Plugin
+from ..engine.results import Trace
+from ..engine.vocabulary import DTYPES, chosen
+from ..reference.arguments import Array, is_floating
+from ..reference.bounds.expected import Expected
+from ..reference.bounds.precision import Precision
+from ..reference.bounds.rules import EXACT, Estimate, finite_part, moved
+from . import interface
+from .define import Args, Builder, Definition, Meaning
+from .draws import Draw
+
+DECLARED = "2u·|ref| + v·E, where E is the error that the operator's package declares"
+
+
+@cache
+def load_added(name: str, plugin: Plugin) -> Operator:
+    with naming(f"operator {name} of {plugin.package}"):
+        try:
+            given = resolve_name(plugin.target)
+        except Exception as error:
+            raise UsageError(f"cannot load {plugin.target}: {error!r}") from None
+        if not isinstance(given, interface.Operator):
+            raise UsageError(f"{plugin.target} is no opdiff.Operator")
+        return Added(name, plugin.package, given).operator()
+
+
+def widened(args: Mapping[str, Any]) -> Args:
+    """Copies, since the same arrays go to every backend."""
+    return {
+        name: x.astype(np.float64 if is_floating(x) else x.dtype) if hasattr(x, "astype") else x
+        for name, x in args.items()
+    }
+
+
+def expected(value: Any, error: Any, p: Precision) -> Expected:
+    value = np.asarray(value)
+    if error is None or not is_floating(value):
+        return moved(value, p)
+    size, nothing = np.broadcast_to(abs(np.asarray(error)), value.shape), np.zeros(value.shape)
+    magnitude = abs(finite_part(value))
+    peak, special = size + magnitude + 1, nothing.astype(np.uint8)
+    found = Estimate(value, size, nothing, nothing + 1, peak, special).rounded(p)
+    return replace(found, scale=float(magnitude.max(initial=0)))
+
+
+@dataclass(frozen=True)
+class Added:
+    name: str
+    package: str
+    given: interface.Operator
+
+    @cached_property
+    def parameters(self) -> Mapping[str, inspect.Parameter]:
+        return inspect.signature(self.given.reference).parameters
+
+    @cached_property
+    def data(self) -> tuple[str, ...]:
+        return tuple(self.given.data or list(self.parameters)[:1])
+
+    def operator(self) -> Operator:
+        given = self.given
+        self.check_names()
+
+        @wraps(given.reference)
+        def reference(**args: Any) -> Array:
+            return np.asarray(given.reference(**widened(args)))
+
+        def trace(args: Mapping[str, Any], index: Index) -> Trace:
+            gives = number(reference(**args)[index])
+            return Trace(
+                (f"the reference of {self.package} gives {place('out', index)} = {gives}",)
+            )
+
+        gradient = self.expect_gradient if given.vjp else None
+        formula = (DECLARED if given.error else EXACT,)
+        definition = Definition(
+            self.name,
+            Meaning(self.package, reference, self.expect, gradient, formula),
+            chosen("dtype", given.dtypes, DTYPES),
+            data=self.data,
+            options=Options({name: self.values(name) for name in given.options}),
+            arguments=self.arguments,
+            describe=lambda args: {name: args[name] for name in given.options},
+            breaks={name: partial(self.broken, name) for name in given.invalid},
+            explainer=Explainer(trace),
+            examples=48,
+        )
+        return replace(Builder(definition).op, calls=given.calls, extensions=())
+
+    def check_names(self) -> None:
+        for name in (*self.data, *self.given.options):
+            if name not in self.parameters:
+                raise unknown("parameter", name, self.parameters)
+        for name in self.given.options:
+            if self.parameters[name].default is inspect.Parameter.empty:
+                raise UsageError(f"the option {name} needs a default in the reference")
+        for framework, path in self.given.calls.items():
+            if framework not in ADAPTERS:
+                raise unknown("framework in `calls`", framework, ADAPTERS)
+            if ":" not in path:
+                raise UsageError(f'`calls` takes "module:function", not {path!r}')
+        if self.given.vjp and self.given.error and not self.given.vjp_error:
+            raise UsageError("an operator with `error` and `vjp` needs `vjp_error` too")
+
+    def values(self, option: str) -> tuple[Any, ...]:
+        return tuple(dict.fromkeys([self.parameters[option].default, *self.given.options[option]]))
+
+    @contextmanager
+    def blaming(self, part: str) -> Iterator[None]:
+        """A fault in the package is no verdict on a backend, and no fault of opdiff's."""
+        try:
+            yield
+        except Exception as error:
+            cause = error if isinstance(error, UsageError) else f"failed with {error!r}"
+            raise UsageError(f"operator {self.name} of {self.package}: `{part}` {cause}") from None
+
+    def refusal(self, args: Args) -> Exception | None:
+        with self.blaming("reference"):
+            try:
+                self.given.reference(**widened(args))
+            except REFUSALS as error:
+                return error
+        return None
+
+    def arguments(self, d: Draw) -> Args:
+        with self.blaming("arguments"):
+            args = {name: d[name] for name in self.given.options}
+            args |= self.given.arguments(interface.Draw(d))
+        if (error := self.refusal(args)) is None:
+            return args
+        if d.row.get("special") == "empty":
+            # Not every operator is defined on nothing.
+            return self.arguments(Draw(d.pick, d.dtype, {**d.row, "special": None}))
+        with self.blaming("arguments"):
+            raise UsageError(f"drew a call that the reference refuses: {error}")
+
+    def broken(self, name: str, args: Args) -> Args | None:
+        with self.blaming("invalid"):
+            changes = self.given.invalid[name](dict(args))
+            if changes is not None and self.refusal(args | dict(changes)) is None:
+                raise UsageError(f"has {name!r}, which the reference accepts")
+        return None if changes is None else dict(changes)
+
+    def called(self, part: str, /, *leading: Any, **args: Any) -> Any:
+        function: Callable[..., Any] | None = getattr(self.given, part)
+        with self.blaming(part):
+            return function(*leading, **widened(args)) if function else None
+
+    def expect(self, p: Precision, /, **args: Any) -> Expected:
+        value, error = self.called("reference", **args), self.called("error", **args)
+        with self.blaming("error"):
+            return expected(value, error, p)
+
+    def expect_gradient(self, p: Precision, upstream: Array, /, **args: Any) -> dict[str, Expected]:
+        values, errors = (self.called(part, upstream, **args) for part in ("vjp", "vjp_error"))
+        names = [name for name in self.data if isinstance(args[name], np.ndarray)]
+        with self.blaming("vjp"):
+            return {n: expected(values[n], errors[n] if errors else None, p) for n in names}

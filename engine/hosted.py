@@ -1,0 +1,58 @@
+"""Another package's backend as the thing under test. docs/plugins.md has the interface."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from ..adapters.hosted import Parameters
+from ..adapters.native import Arithmetic, NativeCall, Unsupported
+from ..adapters.registry import ADAPTERS
+from ..reference.bounds.precision import FORMATS
+from .backend import arguments_source, imported
+from .case import Case
+from .errors import unknown
+from .operator import Operator
+from .results import Call
+from .signatures import called_with, optional_parameters
+
+
+@dataclass(frozen=True)
+class Hosted:
+    module: str
+    framework: str
+    """Whose tensors its functions take."""
+    device: str
+    functions: Mapping[str, Parameters | None]
+    accumulate: Mapping[str, str]
+
+    def __post_init__(self) -> None:
+        for word in (*self.accumulate, *self.accumulate.values()):
+            if word not in FORMATS:
+                raise unknown("format in ACCUMULATE", word, FORMATS)
+
+    def native(self, op: Operator, case: Case) -> NativeCall:
+        if op.name not in self.functions:
+            raise Unsupported("no such operator")
+        path, given = f"{self.module}:{op.name}", op.trimmed(case.args)
+        optional = optional_parameters(op, self.functions[op.name], path)
+        for name in given:
+            if name in op.defaults and name not in optional:
+                raise Unsupported(f"no {name}")
+        # It is written to torch's signature, so it gets no value that torch lacks.
+        torch = ADAPTERS["torch"].bindings.get(op.name)
+        for what, needed in torch.lacks.items() if torch else ():
+            if what not in optional and needed(given):
+                raise Unsupported(f"no {what}")
+        vjp = f"{path}_vjp" if f"{op.name}_vjp" in self.functions else None
+        return replace(called_with(path, op, case, optional), vjp=vjp)
+
+    def differentiates(self, op: Operator) -> bool:
+        return self.framework != "numpy" or f"{op.name}_vjp" in self.functions
+
+    def arithmetic(self, op: Operator, dtype: str) -> Arithmetic:
+        return Arithmetic(self.accumulate.get(dtype))
+
+    def printed(self, op: Operator, call: NativeCall) -> Call:
+        (preamble, path), text = imported(call.path), arguments_source(call.args, call.kwargs)
+        backward = f"{path}_vjp(upstream, {text})" if call.vjp else ""
+        about = preamble, backward, op.differentiable
+        return Call(self.framework, self.device, f"{path}({text})", *about)

@@ -1,0 +1,38 @@
+"""How a function that is written to the common signature is called."""
+
+from collections.abc import Sequence
+from inspect import Parameter, Signature
+
+from ..adapters.hosted import Parameters
+from ..adapters.native import NativeCall
+from .case import Case
+from .errors import UsageError
+from .operator import Operator
+
+
+def optional_parameters(op: Operator, declared: Parameters | None, who: str) -> tuple[str, ...]:
+    """Those that a function declares. With `**kwargs`, or no signature, it gets all of torch's."""
+    standard = [name for name in op.defaults if name not in op.extensions]
+    if declared is None:
+        return tuple(standard)
+    named = [n for n, kind, _ in declared if kind in ("POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY")]
+    takes_all = any(kind == "VAR_KEYWORD" for _, kind, _ in declared)
+    optional = tuple(n for n in op.defaults if n in named or (takes_all and n in standard))
+    signature = Signature(
+        [
+            Parameter(name, getattr(Parameter, kind), default=None if has else Parameter.empty)
+            for name, kind, has in declared
+        ]
+    )
+    try:
+        signature.bind(*op.required, **dict.fromkeys(optional))
+    except TypeError as error:
+        call = ", ".join([*op.required, *(f"{name}=…" for name in optional)])
+        raise UsageError(f"{who} cannot be called as {op.name}({call}): {error}") from None
+    return optional
+
+
+def called_with(path: str, op: Operator, case: Case, optional: Sequence[str]) -> NativeCall:
+    args = op.complete(case.args)
+    required = tuple(args[name] for name in op.required)
+    return NativeCall(path, required, {name: args[name] for name in optional})
