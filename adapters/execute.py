@@ -1,10 +1,12 @@
 """Making one native call, and its backward pass, with a runtime."""
 
 import re
+import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial, reduce
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from . import devices
@@ -38,6 +40,8 @@ class Executor:
             yield {"skipped": str(reason)}
         except (Exception, SystemExit) as error:
             text = f"{type(error).__name__}: {error}".strip()
+            if self.kernel is not None or ":" in request["path"]:
+                text = located(text, error)
             if self.declines(error, request):
                 yield {"unsupported": " ".join(str(error).split())[:160] or type(error).__name__}
             else:
@@ -130,6 +134,16 @@ class Executor:
         if value is None:
             return None
         return self.runtime.read(value) or f"{type(value).__module__}.{type(value).__name__}"
+
+
+def located(text: str, error: BaseException) -> str:
+    """With the innermost line of the user's own code that it passed through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [f for f in frames if "-packages" not in f.filename and f.filename != __file__]
+    if not own:
+        return text
+    name, _, rest = text.partition(":")
+    return f"{name} in {Path(own[-1].filename).name}, line {own[-1].lineno}:{rest}"
 
 
 def differs(after: Tensor | None, before: Tensor) -> bool:

@@ -5,10 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ._check import CheckResult, Finding, assert_conforms, check
+    from ._record import record
     from .cases.interface import Draw, Operator
 
-__all__ = ["CheckResult", "Draw", "Finding", "Operator", "assert_conforms", "check", "operators"]
-_HOMES = {"Draw": ".cases.interface", "Operator": ".cases.interface"}
+__all__ = [
+    "CheckResult",
+    "Draw",
+    "Finding",
+    "Operator",
+    "assert_conforms",
+    "check",
+    "operators",
+    "record",
+]
+_HOMES = {"Draw": ".cases.interface", "Operator": ".cases.interface", "record": "._record"}
 
 
 def operators() -> list[str]:

@@ -1,5 +1,6 @@
 """`opdiff.check`: judging a function of your own."""
 
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from ._kernel import prepared
 from .cases import catalogue
 from .engine import results
 from .engine.domain import Domain
+from .engine.errors import UsageError
 from .engine.examine import examine
 from .engine.layouts import laid_out
 from .engine.stored import load_case
@@ -39,7 +41,7 @@ class Finding:
         return self.message
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class CheckResult:
     op: str
     cases: int
@@ -54,6 +56,10 @@ class CheckResult:
 
     def __bool__(self) -> bool:
         return self.ok
+
+    def __repr__(self) -> str:
+        kinds = "".join(f"; {f.check}: {f.kind}" for f in self.findings)
+        return f"<{str(self).splitlines()[0]}{kinds}>"
 
     def __str__(self) -> str:
         count = len(self.findings)
@@ -97,15 +103,28 @@ def check(
         isolate: Run `fn` in a worker, which survives a crash. False keeps it here, for a debugger.
         device: Where torch's or Paddle's tensors are put: "cuda", "gpu:1", ….
     """
+    __tracebackhide__ = True
     options = tensors, dtypes, checks, examples, seed, where, vjp, accumulate, isolate, device
-    with prepared(op, fn, *options) as (domain, backend, selection):
-        outcome = examine(domain, [backend], selection, [], catalogue.load)
+    try:
+        with prepared(op, fn, *options) as (domain, backend, selection):
+            outcome = examine(domain, [backend], selection, [], catalogue.load)
+    except UsageError as error:
+        # The message says it all, and the engine's frames would bury it.
+        raise error.with_traceback(None) from None
     not_run: Counter[str] = Counter()
     for cell in outcome.cells:
         not_run.update(cell.unsupported)
         not_run.update(cell.skipped)
     findings = sorted(outcome.findings, key=lambda finding: CHECKS.index(finding.check))
     cases = sum(cell.cases for cell in outcome.cells)
+    judged = {cell.check for cell in outcome.cells if cell.cases}
+    for name in selection.checks if checks is not None and cases else ():
+        if name not in judged and any(cell.check == name for cell in outcome.cells):
+            reasons = {
+                r for c in outcome.cells if c.check == name for r in c.unsupported | c.skipped
+            }
+            message = f"{op}: no {name} case was judged ({'; '.join(sorted(reasons))})"
+            warnings.warn(message, stacklevel=2)
     return CheckResult(op, cases, [public(finding, domain) for finding in findings], dict(not_run))
 
 

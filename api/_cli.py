@@ -121,13 +121,21 @@ def hunt(
 def replay(
     context: typer.Context,
     files: Annotated[
-        list[Path], Argument(metavar="FILE...", help="Stored cases, or their folder.")
+        list[Path],
+        Argument(
+            metavar="FILE...", help="Stored cases or their folder, recordings, Paddle call lines."
+        ),
     ],
     backend: Backends = None,
     dtype: Dtypes = None,
     check: Checks = None,
-    examples: Annotated[int | None, Option(metavar="N", help="No effect on stored cases.")] = None,
-    seed: Annotated[int | None, Option(metavar="S", help="No effect on stored cases.")] = None,
+    examples: Annotated[
+        int | None, Option(metavar="N", help="Cases for each call without data. Default: 2.")
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="S", help="Names their data. Default: 0.")] = None,
+    memory: Annotated[
+        int | None, Option(metavar="MIB", help="Skip a call that may need more. Default: 2048.")
+    ] = None,
     workers: Workers = None,
     shard: Shard = None,
     known: Known = None,
@@ -135,10 +143,11 @@ def replay(
     strict: Strict = None,
     out: Out = None,
 ) -> None:
-    """Judge stored cases on any backend, and write a report."""
+    """Judge stored cases, or a model's calls, on any backend, and write a report."""
     from . import _commands
 
-    raise typer.Exit(_commands.replay(settings(context, ops=(), dtype=(), check=()), shard, files))
+    chosen = settings(context, ops=(), dtype=(), check=(), examples=None)
+    raise typer.Exit(_commands.replay(chosen, shard, files))
 
 
 @app.command()

@@ -12,19 +12,22 @@ from ._job import job_for
 from ._settings import Settings
 from ._status import COULD_NOT_RUN, status
 from .engine import run as engine
-from .engine.casefiles import read_case, read_cases
+from .engine.calls.order import MEMORY, orders_of
+from .engine.casefiles import read_case, read_files
 from .engine.errors import UsageError
 from .engine.explain.account import account
 from .engine.hunt import chase
-from .engine.job import Job
+from .engine.job import Given, Job
 from .engine.replay import distinct_cases
-from .engine.results import Results
+from .engine.results import Results, by_reason
 from .reports import terminal
 from .reports.account import account_lines, account_page
+from .reports.calls import not_run_lines
 from .reports.files import Folder, write_whole, writing
 from .reports.progress import hunt_watcher, run_progress
 from .reports.text import counted
 
+MOST_ERRORS = 50
 ON_ONE_CARD = 4
 """Each worker keeps a context of its own on a device, of some hundred MiB."""
 
@@ -64,21 +67,27 @@ def hunt(settings: Settings, shard: str | None, started: float) -> int:
 
 def replay(settings: Settings, shard: str | None, files: Sequence[Path]) -> int:
     job = job_for(settings, shard)
-    cases, errors = read_cases(files, job.load)
-    for error in errors:
+    chosen, memory = job.selection, MEMORY if settings.memory is None else settings.memory
+    if memory < 1:
+        raise UsageError(f"--memory takes a number of MiB from 1 up, not {memory}")
+    cases, sheet = read_files(files, job.load)
+    orders = orders_of(sheet, job.load, chosen, bool(settings.check), memory * 2**20)
+    for error in sheet.errors[:MOST_ERRORS]:
         print(f"opdiff: {error}", file=sys.stderr)
-    if not cases:
-        return COULD_NOT_RUN
-    chosen = [
-        c for c in cases if c.dtype in job.selection.dtypes and c.check in job.selection.checks
-    ]
-    if not chosen:
-        raise UsageError("nothing to test: no stored case has a chosen dtype and check")
-    outcome = judge(replace(job, stored=distinct_cases(chosen)), settings)
-    if errors:
-        raise UsageError(
-            f"{counted(len(errors), 'file')} could not be read; the others were judged"
+    kept = [case for case in cases if case.dtype in chosen.dtypes and case.check in chosen.checks]
+    given = Given(distinct_cases(kept), orders, sheet.left_out, sheet.missing)
+    if not kept and not orders:
+        terminal.print_lines(not_run_lines(by_reason(given.left_out), given.missing, most=None))
+        if sheet.errors and not cases:
+            return COULD_NOT_RUN
+        what = "stored case has a chosen dtype and check" if cases else "call can be run"
+        raise UsageError(f"nothing to test: no {what}")
+    outcome = judge(replace(job, given=given), settings)
+    if sheet.errors:
+        parts = (
+            "1 file or line" if len(sheet.errors) == 1 else f"{len(sheet.errors):,} files or lines"
         )
+        raise UsageError(f"{parts} could not be read; the others were judged")
     return outcome
 
 

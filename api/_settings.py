@@ -27,6 +27,7 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
     examples: Annotated[int, msgspec.Meta(ge=1)] | None = None
     seed: int = 0
     seconds: float = 60
+    memory: int | None = None
     workers: int | str = "auto"
     known: tuple[str, ...] = ()
     no_known: bool = False

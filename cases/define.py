@@ -24,6 +24,7 @@ from ..reference.bounds.expected import Expected
 from . import values
 from .catalogue import FAMILY_OF
 from .draws import SIZE_ROUND, Draw
+from .sketches import FILLINGS
 
 Args = dict[str, Any]
 Break = Callable[[Args], Args | None]
@@ -64,6 +65,7 @@ class Definition:
     explainer: Explainer
     examples: int = 24
     result_dtype: str | None = None
+    other_dtypes: tuple[str, ...] = ()
 
 
 def operators(*definitions: Definition) -> dict[str, Operator]:
@@ -92,6 +94,8 @@ class Builder:
             explainer=d.explainer,
             formula=meaning.formula,
             result_dtype=d.result_dtype,
+            other_dtypes=d.other_dtypes,
+            sketching=FILLINGS.get(d.name),
             breakable=bool(d.breaks),
         )
 

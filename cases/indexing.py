@@ -264,5 +264,6 @@ OPERATORS = operators(
             "nothing to infer from": lambda a: {"tensor": np.zeros(0, np.int64), "num_classes": -1},
         },
         result_dtype="int64",
+        other_dtypes=("int32",),
     ),
 )

@@ -22,6 +22,8 @@ from .results import (
     Finding,
     Outcome,
     Results,
+    by_line,
+    by_reason,
     status_of,
     worst_of,
 )
@@ -60,6 +62,8 @@ def assemble(
         defects=list({(d.id, d.op, d.backend): d for d in whole.defects}.values()),
         coverage=merged(whole.coverage),
         asked=asked,
+        calls=by_line(whole.calls),
+        left_out=by_reason(whole.left_out),
     )
 
 

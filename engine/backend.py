@@ -20,6 +20,8 @@ from .results import BackendInfo, Call
 PATIENCE = 10.0
 """Seconds that a small call may take."""
 COMPILING_PATIENCE = 120.0
+GRAPHS_PER_WORKER = 32
+"""A framework keeps each graph that it has run, and Paddle keeps threads for each as well."""
 SECONDS_PER_ELEMENT = 1e-3
 """More for a large call: enough for a kernel that loops in Python."""
 SECOND_CHANCE = 4
@@ -66,6 +68,9 @@ class Backend:
     patience: float = PATIENCE
     hangs: bool = False
     """Whether a hang has been confirmed, after which it is not worth waiting long for another."""
+    lifetime: int | None = None
+    """The calls after which a worker is replaced."""
+    age: int = 0
 
     @property
     def name(self) -> str:
@@ -99,17 +104,21 @@ class Backend:
         return replies
 
     def call(self, request: Message, seconds: float) -> list[Message]:
+        if self.age == self.lifetime:
+            self.refresh()
+        self.age += 1
         try:
             replies = self.runner.call(request, seconds)
         except WorkerError as error:
             cause = str(error).strip().partition("\n")[0]
             raise UsageError(f"backend {self.name} cannot start another worker: {cause}") from None
         if replies[-1].get("spoilt"):
-            self.runner.stop()
+            self.refresh()
         return replies
 
     def refresh(self) -> None:
         """Make the next call in a fresh worker."""
+        self.age = 0
         self.runner.stop()
 
 

@@ -1,6 +1,5 @@
-"""Reading stored cases from a user's files."""
+"""Reading a user's files: stored cases, recordings and Paddle call lines."""
 
-import json
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -10,10 +9,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..adapters.memory import memory_limited
+from .calls.lines import has_call_lines, read_call_lines
+from .calls.recordings import is_recording, read_recording
+from .calls.sheet import Sheet
 from .case import Case
 from .errors import UsageError, naming
 from .operator import Operator
-from .reading import read_text, table_of
+from .reading import parse_json, read_text
 from .stored import load_case
 
 LARGEST_FILE = 64 * 2**20
@@ -21,43 +23,53 @@ MOST_MEMORY = 256 * 2**20
 """For the reference. A framework's worker has twice as much, so it is not blamed for lacking it."""
 
 
-def read_cases(
-    paths: Iterable[Path], load: Callable[[str], Operator]
-) -> tuple[list[Case], list[UsageError]]:
+def read_files(paths: Iterable[Path], load: Callable[[str], Operator]) -> tuple[list[Case], Sheet]:
     """A folder stands for the cases in it. After a damaged file the rest are still read."""
-    cases, errors = [], []
+    cases, sheet = [], Sheet()
     for path in dict.fromkeys(paths):
         folder = path / "repro" if (path / "repro").is_dir() else path
         files = sorted(folder.glob("*.json")) if path.is_dir() else [path]
         if not files:
-            errors.append(UsageError(f"{path}: the folder holds no stored case"))
+            sheet.errors.append(UsageError(f"{path}: the folder holds no stored case"))
         for file in files:
             try:
-                cases.append(read_case(file, load))
+                with naming(file):
+                    text = text_of(file)
+                    if reader := calls_reader(file, text):
+                        reader(str(file), text, sheet)
+                    else:
+                        cases.append(checked(parsed(text), load))
             except UsageError as error:
-                errors.append(error)
-    return cases, errors
+                sheet.errors.append(error)
+    return cases, sheet
+
+
+def calls_reader(path: Path, text: str) -> Callable[[str, str, Sheet], None] | None:
+    if is_recording(text) or (path.suffix.lower() == ".jsonl" and text.strip()):
+        return read_recording
+    return read_call_lines if not text.lstrip().startswith("{") and has_call_lines(text) else None
+
+
+def text_of(path: Path) -> str:
+    if path.suffix in (".py", ".md", ".toml") and path.with_suffix(".json").is_file():
+        raise UsageError(f"this is no stored case; did you mean {path.with_suffix('.json')}?")
+    return read_text(path, LARGEST_FILE, "a file to replay")
 
 
 def read_case(path: Path, load: Callable[[str], Operator]) -> Case:
     """Raises `UsageError` with the file and the cause."""
     with naming(path):
-        if path.suffix in (".py", ".md", ".toml") and path.with_suffix(".json").is_file():
-            raise UsageError(f"this is no stored case; did you mean {path.with_suffix('.json')}?")
-        return checked(parsed(read_text(path, LARGEST_FILE, "a stored case")), load)
+        if calls_reader(path, text := text_of(path)):
+            raise UsageError("these are calls without data; `opdiff replay` makes cases of them")
+        return checked(parsed(text), load)
 
 
 def parsed(text: str) -> Any:
     if not text.strip():
         raise UsageError("the file is empty")
-    try:
-        document = json.loads(text, object_pairs_hook=table_of)
-    except RecursionError:
-        raise UsageError("nested too deeply") from None
-    except UsageError:
-        raise
-    except ValueError as error:
-        raise UsageError(f"not valid JSON: {error}") from None
+    if not text.lstrip().startswith(("{", "[")):
+        raise UsageError("this is no stored case, no recording, and no list of Paddle calls")
+    document = parse_json(text)
     if isinstance(document, dict) and {"cells", "findings"} <= document.keys():
         raise UsageError("these are a run's results; its stored cases are in the folder repro")
     return document

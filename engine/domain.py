@@ -1,6 +1,6 @@
 """The part of an operator's domain that is to be tested, and drawing cases from it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any
@@ -24,6 +24,8 @@ class Domain:
     where: Callable[[dict[str, Any]], object] | None = None
     favoured: Scope | None = None
     """Where `where` was seen to hold. Half of the draws come from here, and half from anywhere."""
+    given: Mapping[str, Callable[[], Case]] = field(default_factory=dict)
+    """By the seed of its recipe, each case that comes from a user's call, and not from a draw."""
 
     def holds(self, case: Case) -> bool:
         if not self.scope.pinned.isdisjoint(case.args):
@@ -56,6 +58,8 @@ class Domain:
 
     def redraw(self, recipe: Recipe) -> Case:
         """Of a recipe that had a case before."""
+        if recipe.seed in self.given:
+            return self.given[recipe.seed]()
         case = generate.redraw(self.op, recipe)
         assert case is not None
         return case
@@ -63,7 +67,8 @@ class Domain:
     def drawn(self, recipes: Iterable[Recipe]) -> Iterator[tuple[Recipe, Case]]:
         """One at a time, and only those in the domain."""
         for recipe in recipes:
-            if self.op.options.allows(recipe.row, recipe.dtype, self.scope):
+            allowed = self.op.options.allows(recipe.row, recipe.dtype, self.scope)
+            if allowed and recipe.seed not in self.given:
                 case = generate.redraw(self.op, recipe)
                 if case is not None and self.holds(case):
                     yield recipe, case

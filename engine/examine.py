@@ -189,8 +189,12 @@ def examine(
             if (dtype, check) not in part.tally.counts:
                 part.tally.counts[dtype, check].skipped[OUT_OF_DOMAIN] = counts[part]
             outcome.cells.append(part.cell(dtype, check))
+    return conclude(outcome, parts, selection.dtypes)
+
+
+def conclude(outcome: Outcome, parts: Sequence[Examination], dtypes: tuple[str, ...]) -> Outcome:
     for part in parts:
-        outcome.findings += part.findings(selection.dtypes, backends)
+        outcome.findings += part.findings(dtypes, [each.backend for each in parts])
         outcome.defects += part.defects()
         outcome.coverage.append(part.tally.coverage())
     return outcome

@@ -11,7 +11,15 @@ from ..adapters.native import HALF_FLOATS, Adapter, Arithmetic, Binding, NativeC
 from ..adapters.process import Worker, WorkerError, forks_safely
 from ..adapters.registry import ADAPTERS
 from . import plugins
-from .backend import COMPILING_PATIENCE, PATIENCE, Backend, Target, arguments_source, imported
+from .backend import (
+    COMPILING_PATIENCE,
+    GRAPHS_PER_WORKER,
+    PATIENCE,
+    Backend,
+    Target,
+    arguments_source,
+    imported,
+)
 from .case import Case
 from .errors import UsageError
 from .hosted import Hosted
@@ -90,7 +98,8 @@ def backend_of(spec: Spec, worker: Worker) -> Backend:
     )
     older = hosted is None and is_older(version, ADAPTERS[spec.framework].described)
     patience = COMPILING_PATIENCE if spec.slow else PATIENCE
-    return Backend(info, target, worker, older=older, patience=patience)
+    lifetime = GRAPHS_PER_WORKER if spec.mode else None
+    return Backend(info, target, worker, older=older, patience=patience, lifetime=lifetime)
 
 
 def open_backends(specs: Iterable[Spec], memory: int = 0) -> list[Backend]:

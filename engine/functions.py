@@ -1,6 +1,7 @@
 """Getting a user's function into another process: a worker, or a script that is run later."""
 
 import base64
+import pickletools
 import sys
 import zlib
 from collections.abc import Callable
@@ -55,21 +56,30 @@ def definition(name: str, function: Function) -> list[str]:
     if is_importable(module) and getattr(sys.modules[module], attribute, None) is function:
         return [*search_path(module), f"from {module} import {attribute} as {name}"]
     try:
-        copy = base64.b64encode(zlib.compress(packed_function(function))).decode()
+        packed = packed_function(function)
     except Exception:
-        copy = ""
+        packed = b""
+    copy = base64.b64encode(zlib.compress(packed)).decode() if packed else ""
     if not 0 < len(copy) <= LONGEST_EMBEDDED:
         return [f'{name} = sys.exit("define `{name}` here: it could not be imported or copied")']
     return [
-        *search_path(module),
+        *dict.fromkeys(line for each in modules_in(packed) for line in search_path(each)),
         "# A copy, as the function cannot be imported. Put the real one here to test a fix.",
         f'{name} = pickle.loads(zlib.decompress(base64.b64decode("{copy}")))',
     ]
+
+
+def modules_in(packed: bytes) -> list[str]:
+    """Those that a pickle may import as it loads."""
+    texts = (text for _, text, _ in pickletools.genops(packed) if isinstance(text, str))
+    return [text for text in texts if is_importable(text)]
 
 
 def search_path(module: str) -> list[str]:
     """A module of the user's own project is not installed, so a script must be told where it is."""
     top = sys.modules.get(module.partition(".")[0])
     if not (file := getattr(top, "__file__", None)) or "-packages" in file:
+        return []
+    if module.partition(".")[0] in sys.stdlib_module_names:
         return []
     return [f"sys.path.append({str(Path(file).parents[hasattr(top, '__path__')])!r})"]

@@ -2,23 +2,34 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from .assemble import Part, assemble
 from .backend import Backend
+from .calls.order import Order
 from .case import Case
 from .errors import UsageError
 from .examine import Selection
 from .frameworks import on_every_device, open_backends
 from .ledger import Entry
 from .operator import Operator
-from .results import Asked, Results, Shard
+from .results import Asked, LeftOut, Outcome, Results, Shard
 from .shards import share_of
 from .specs import Spec
+
+
+@dataclass(frozen=True)
+class Given:
+    """What a user's files hold."""
+
+    cases: Sequence[Case] = ()
+    orders: Sequence[Order] = ()
+    left_out: Sequence[LeftOut] = ()
+    missing: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +40,8 @@ class Job:
     every_device: bool
     selection: Selection
     ledger: Sequence[Entry]
-    stored: Sequence[Case] | None = None
-    """The cases to judge, if they are not to be generated."""
+    given: Given | None = None
+    """What to judge, if it is not to be generated."""
     shard: Shard | None = None
 
     def sizes(self) -> dict[str, int]:
@@ -39,8 +50,9 @@ class Job:
 
     def planned(self) -> dict[str, int]:
         """The same for all shards together. Raises `UsageError` if there are none."""
-        if self.stored is not None:
-            return dict(Counter(case.op for case in self.stored))
+        if (given := self.given) is not None:
+            calls = (order.op for order in given.orders for _ in order.cases(self.selection))
+            return dict(Counter(case.op for case in given.cases) + Counter(calls))
         chosen, slow = self.selection, all(spec.slow for spec in self.specs)
         counts = {
             op.name: sum(chosen.count_on(slow, op, *cell) for cell in chosen.cells(op))
@@ -59,14 +71,18 @@ class Job:
         digest = hashlib.sha256(repr(entries).encode()).hexdigest()[:12]
         asked = Asked(operators, chosen.dtypes, chosen.checks, digest)
         shard = self.shard if self.shard and self.shard.count > 1 else None
-        results = assemble(parts, chosen, asked, seconds, complete)
-        return replace(results, command="run" if self.stored is None else "replay", shard=shard)
+        if self.given is None:
+            return replace(assemble(parts, chosen, asked, seconds, complete), shard=shard)
+        unread: Part = [], Outcome(left_out=list(self.given.left_out))
+        results = assemble([*parts, unread], chosen, asked, seconds, complete)
+        return replace(results, command="replay", shard=shard, missing=dict(self.given.missing))
 
     def placed(self) -> Sequence[Spec]:
         return on_every_device(self.specs) if self.every_device else self.specs
 
     def open(self) -> list[Backend]:
-        return open_backends(self.placed())
+        orders = self.given.orders if self.given else ()
+        return open_backends(self.placed(), max((order.memory for order in orders), default=0))
 
     @contextmanager
     def opened(self) -> Iterator[list[Backend]]:

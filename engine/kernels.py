@@ -37,7 +37,9 @@ class Kernel:
 
     @property
     def name(self) -> str:
-        return str(getattr(self.fn, "__name__", type(self.fn).__name__)).strip("<>")
+        name = str(getattr(self.fn, "__name__", type(self.fn).__name__)).strip("<>")
+        owner = getattr(self.fn, "__self__", None)
+        return f"{owner.__name__}.{name}" if isinstance(owner, type) else name
 
     def native(self, op: Operator, case: Case) -> NativeCall:
         return called_with("kernel", op, case, self.optional)
@@ -109,7 +111,10 @@ def isolated(kernel: Kernel) -> Worker:
 
 
 def cannot_send(error: Exception) -> UsageError:
-    return UsageError(f"fn cannot be sent to a worker ({error}); pass isolate=False to run it here")
+    return UsageError(
+        f"fn cannot be sent to a worker ({error}); let it open its libraries and files when it is "
+        "called, or pass isolate=False to run it here"
+    )
 
 
 def open_kernel(kernel: Kernel, isolate: bool) -> Backend:

@@ -1,9 +1,12 @@
 """Strided views of an array, with poison all around, so that a read outside the view shows."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from ..adapters.wire import Tensor
 from ..reference.arguments import Array, is_floating
@@ -61,9 +64,56 @@ LAYOUTS = {
 }
 
 
+EXACT = re.compile(r"strides((?: \d{1,18}){1,8})")
+"""A layout that has no name, such as "strides 40 1 8"."""
+
+
+def exact_strides(layout: str) -> tuple[int, ...] | None:
+    found = EXACT.fullmatch(layout)
+    return tuple(map(int, found[1].split())) if found else None
+
+
+def extent(shape: Sequence[int], strides: Sequence[int] | None) -> int:
+    """As `span`, from a tensor's description. An empty side counts as one."""
+    reach = 1 + sum((n - 1) * abs(s) for n, s in zip(shape, strides or (), strict=False))
+    return max(prod(max(n, 1) for n in shape), reach)
+
+
+def apart(shape: Sequence[int], strides: Sequence[int]) -> bool:
+    """Whether each element surely has a place of its own."""
+    reach = 0
+    for stride, length in sorted(zip(strides, shape, strict=False)):
+        if length > 1 and stride <= reach:
+            return False
+        reach += max(length - 1, 0) * stride
+    return len(shape) == len(strides)
+
+
+def plan(x: Array, layout: str) -> tuple[tuple[int, ...], Cut]:
+    if (strides := exact_strides(layout)) is None:
+        return LAYOUTS[layout](x)
+    steps = [stride * x.itemsize for stride in strides]
+    return (extent(x.shape, strides),), lambda room: as_strided(room, x.shape, steps)
+
+
+def layout_like(x: Array, strides: Sequence[int]) -> str:
+    """The layout with these strides. A view that overlaps itself, or runs backward, is stepped."""
+    long = [axis for axis, n in enumerate(x.shape) if n > 1]
+    if any(strides[axis] == 0 for axis in long):
+        return "expanded"
+    if not apart(x.shape, strides):
+        return "stepped"
+    for name in ("channels_last", "transposed", "column_major", "stepped"):
+        shape, cut = LAYOUTS[name](x)
+        own = cut(np.empty(shape, np.uint8)).strides
+        if all(own[axis] == strides[axis] for axis in long):
+            return name
+    return "strides " + " ".join(str(s if a in long else 1) for a, s in enumerate(strides))
+
+
 def span(x: Array, layout: str | None) -> int:
     """How many elements of memory the tensor, or its gradient, stretches over."""
-    return x.size if layout is None else max(x.size, int(np.prod(LAYOUTS[layout](x)[0])))
+    return x.size if layout is None else max(x.size, prod(plan(x, layout)[0]))
 
 
 def poison(dtype: np.dtype[Any]) -> Any:
@@ -74,7 +124,7 @@ def poison(dtype: np.dtype[Any]) -> Any:
 
 def laid_out(x: Array, layout: str) -> tuple[Array, Array]:
     """Flat storage, and a view of it that equals `x`."""
-    shape, cut = LAYOUTS[layout](x)
+    shape, cut = plan(x, layout)
     storage = np.full(int(np.prod(shape)) + 2 * MARGIN, poison(x.dtype), x.dtype)
     view = cut(storage[MARGIN:-MARGIN].reshape(shape))
     view[...] = x[tuple(map(slice, view.shape))]

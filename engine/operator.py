@@ -4,9 +4,10 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.random import Generator
 
 from ..reference.arguments import Array
 from ..reference.bounds.expected import Expected
@@ -24,6 +25,25 @@ Pick = Callable[[int], int]
 """Draws an integer from 0 up to its argument. Every choice of a strategy is one of these."""
 
 REFUSALS = (ValueError, TypeError, IndexError)
+
+
+Data = Callable[[tuple[int, ...], str], Array]
+"""Draws ordinary data of a shape and a dtype."""
+
+
+class Sketching(Protocol):
+    """How a call that has blanks for its tensors becomes a case."""
+
+    def settle(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """With values for the tensors that spell a shape. Raises as the reference would."""
+
+    def footprint(self, op: "Operator", args: Mapping[str, Any]) -> int:
+        """The most bytes that judging it can take. This allocates nothing, and raises likewise."""
+
+    def fill(
+        self, op: "Operator", args: Mapping[str, Any], rng: Generator, number: int
+    ) -> tuple[dict[str, Any], Data]:
+        """With valid values, of a kind that `number` chooses; and a source of more such data."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +71,9 @@ class Operator:
     """The bound, in a few lines."""
     result_dtype: str | None = None
     """The type of the result, where it is not the data's."""
+    other_dtypes: tuple[str, ...] = ()
+    """Those that only Paddle takes. They are judged when a file has them, and never generated."""
+    sketching: Sketching | None = None
     breakable: bool = True
     """Whether it knows of invalid calls."""
     calls: Mapping[str, str] = field(default_factory=dict)
@@ -107,7 +130,7 @@ class Operator:
             raise unknown(f"parameter of {self.name}", name, self.parameters)
         if missing := [name for name in self.required if name not in case.args]:
             raise UsageError(f"the case lacks the argument {missing[0]}")
-        if case.dtype not in self.dtypes:
+        if case.dtype not in (*self.dtypes, *self.other_dtypes):
             raise UsageError(f"{self.name} is not defined for {case.dtype}")
         if (case.check == "invalid") != (case.broken is not None):
             raise UsageError('`broken` goes with check = "invalid", and only with it')

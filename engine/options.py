@@ -40,11 +40,15 @@ class Options:
     def pairs(self) -> list[Pair]:
         return list(dict.fromkeys(pair for row in self.rows for pair in pairs_of(row)))
 
+    def defined(self, row: Row, dtype: str) -> bool:
+        if "float" in dtype:
+            return True
+        return not self.floating(row) and not (dtype == "bool" and self.no_bool(row))
+
     def allows(self, row: Row, dtype: str, scope: "Scope") -> bool:
         return (
             self.valid(row)
-            and ("float" in dtype or not self.floating(row))
-            and not (dtype == "bool" and self.no_bool(row))
+            and self.defined(row, dtype)
             and (scope.extensions or not self.extension(row))
             and scope.banned.isdisjoint(row.items())
             and all(row[name] == self.values[name][0] for name in scope.pinned if name in row)

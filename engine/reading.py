@@ -1,6 +1,7 @@
 """Reading a file as people really save it."""
 
 import codecs
+import json
 import re
 import tomllib
 from collections import Counter
@@ -36,6 +37,18 @@ def parse_toml(text: str) -> dict[str, Any]:
         raise UsageError(f"not valid TOML: {error}") from None
     except RecursionError:
         raise UsageError("nested too deeply") from None
+
+
+def parse_json(text: str) -> Any:
+    """With every key in lower case."""
+    try:
+        return json.loads(text, object_pairs_hook=table_of)
+    except RecursionError:
+        raise UsageError("nested too deeply") from None
+    except UsageError:
+        raise
+    except ValueError as error:
+        raise UsageError(f"not valid JSON: {error}") from None
 
 
 def lower_keys(table: Mapping[str, Any]) -> dict[str, Any]:

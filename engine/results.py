@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sized
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from .vocabulary import Check, Kind, Status
 
@@ -337,6 +338,50 @@ class Shard(Record, frozen=True):
     count: Annotated[int, Meta(ge=1, le=MOST_SHARDS)]
 
 
+class Said(Record, frozen=True):
+    status: Status
+    note: str = ""
+    """The first problem, the ledger's entries, or what was not run and why."""
+
+
+class Replayed(Record, frozen=True):
+    """One distinct call of a recording, or of Paddle call lines."""
+
+    file: str
+    lines: Annotated[tuple[int, ...], Meta(min_length=1)]
+    op: str
+    call: str
+    count: int
+    """How often it was made."""
+    backends: dict[str, Said]
+
+
+class LeftOut(Record, frozen=True):
+    """Lines of such a file that were not run."""
+
+    file: str
+    reason: str
+    lines: Annotated[tuple[int, ...], Meta(min_length=1)]
+
+
+def by_reason(parts: Iterable[LeftOut]) -> list[LeftOut]:
+    """One for each file and reason, the most lines first."""
+    lines: dict[tuple[str, str], set[int]] = {}
+    for part in parts:
+        lines.setdefault((part.file, part.reason), set()).update(part.lines)
+    joined = (LeftOut(*key, tuple(sorted(numbers))) for key, numbers in lines.items())
+    return sorted(joined, key=lambda part: (part.file, -len(part.lines), part.lines))
+
+
+def by_line(calls: Iterable[Replayed]) -> list[Replayed]:
+    """One for each call, with what every backend said."""
+    whole: dict[tuple[str, tuple[int, ...]], Replayed] = {}
+    for call in calls:
+        said = whole.get((call.file, call.lines), call).backends | call.backends
+        whole[call.file, call.lines] = replace(call, backends=said)
+    return [whole[key] for key in sorted(whole)]
+
+
 class Outcome(Struct):
     """What some part of a run adds to the results."""
 
@@ -344,12 +389,16 @@ class Outcome(Struct):
     findings: list[Finding] = field(default_factory=list)
     defects: list[Defect] = field(default_factory=list)
     coverage: list[Coverage] = field(default_factory=list)
+    calls: list[Replayed] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
 
     def extend(self, other: "Outcome") -> None:
         self.cells += other.cells
         self.findings += other.findings
         self.defects += other.defects
         self.coverage += other.coverage
+        self.calls += other.calls
+        self.left_out += other.left_out
 
 
 class Results(Record, frozen=True):
@@ -368,6 +417,10 @@ class Results(Record, frozen=True):
     command: Literal["run", "hunt", "replay"] = "run"
     asked: Asked = field(default_factory=Asked)
     shard: Shard | None = None
+    calls: list[Replayed] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+    missing: dict[str, int] = field(default_factory=dict)
+    """How often a recorded model made each call that the catalogue lacked."""
 
     @property
     def cases(self) -> int:

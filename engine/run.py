@@ -8,12 +8,13 @@ from contextlib import suppress
 from threadpoolctl import threadpool_limits
 
 from .assemble import Part
+from .calls.run import run_calls
 from .domain import Domain
 from .examine import examine
 from .job import Job
 from .pool import judges, tick
 from .replay import replay
-from .results import Results
+from .results import Outcome, Results
 
 SAVING_SHARE = 0.03
 """The most of its time that a run spends on writing what it has so far."""
@@ -21,12 +22,16 @@ SAVING_SHARE = 0.03
 
 def examine_operator(job: Job, name: str) -> Part:
     with job.opened() as backends, threadpool_limits(1):
-        if job.stored is None:
+        if job.given is None:
             domain = Domain(job.load(name))
             outcome = examine(domain, backends, job.selection, job.ledger, job.load, tick)
         else:
-            cases = [case for case in job.stored if case.op == name]
-            outcome = replay(cases, backends, job.ledger, job.load, tick)
+            outcome = Outcome()
+            if cases := [case for case in job.given.cases if case.op == name]:
+                outcome.extend(replay(cases, backends, job.ledger, job.load, tick))
+            if orders := [order for order in job.given.orders if order.op == name]:
+                chosen = job.selection
+                outcome.extend(run_calls(orders, backends, chosen, job.ledger, job.load, tick))
     return [backend.info for backend in backends], outcome
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from .errors import UsageError
 from .prose import joined
-from .results import MOST_SHARDS, Asked, Results, Shard
+from .results import MOST_SHARDS, Asked, Results, Shard, by_line, by_reason
 
 Named = tuple[Path, Results]
 
@@ -65,6 +65,9 @@ def merge(parts: Sequence[Named]) -> Results:
         ),
         asked=asked,
         shard=shard,
+        calls=by_line(call for run in runs for call in run.calls),
+        left_out=by_reason(part for run in runs for part in run.left_out),
+        missing={name: count for run in runs for name, count in run.missing.items()},
     )
 
 

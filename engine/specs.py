@@ -104,9 +104,13 @@ def install_command(framework: str) -> str:
 
 
 def installed() -> list[Spec]:
-    found = [Spec(name) for name in ADAPTERS if is_installed(name)]
-    found += map(Spec, plugins.backends())
-    if not found:
+    added = plugins.backends()
+    frameworks = filter(is_installed, ADAPTERS) if added else installed_frameworks()
+    return [*map(Spec, frameworks), *map(Spec, added)]
+
+
+def installed_frameworks() -> list[str]:
+    if not (found := list(filter(is_installed, ADAPTERS))):
         commands = " or ".join(f"`{install_command(name)}`" for name in ADAPTERS)
         raise UsageError(f"no framework is installed; run {commands}")
     return found

@@ -12,7 +12,7 @@ import numpy as np
 from ..reference.arguments import Array, is_floating
 from .case import Case, numpy_dtype
 from .errors import UsageError, unknown
-from .layouts import LAYOUTS
+from .layouts import LAYOUTS, apart, exact_strides, extent
 from .reading import lower_keys, lowered
 from .vocabulary import DTYPES, Check
 
@@ -64,20 +64,30 @@ def load_case(document: Any) -> Case:
     }
     try:
         stored = msgspec.convert(fields, StoredCase)
-        layouts = {name: lowered(layout) for name, layout in lower_keys(stored.layouts).items()}
+        layouts = {
+            name: " ".join(layout.lower().split())
+            for name, layout in lower_keys(stored.layouts).items()
+        }
         args = {name: load_argument(name, value) for name, value in lower_keys(stored.args).items()}
         upstream = load_argument("upstream", stored.upstream)
     except msgspec.ValidationError as error:
         raise UsageError(str(error)) from None
     if stored.dtype not in DTYPES:
         raise unknown("dtype", stored.dtype, DTYPES)
-    for layout in layouts.values():
-        if layout not in LAYOUTS:
-            raise unknown("layout", layout, LAYOUTS)
+    for name, layout in layouts.items():
+        check_layout(layout, getattr((args | {"upstream": upstream}).get(name), "shape", ()))
     if upstream is not None and not isinstance(upstream, np.ndarray):
         raise UsageError("upstream must be an array")
     extras = upstream, stored.wrt, layouts, stored.threads, stored.broken
     return Case(stored.op, stored.dtype, stored.check, args, *extras)
+
+
+def check_layout(layout: str, shape: tuple[int, ...]) -> None:
+    if (strides := exact_strides(layout)) is None:
+        if layout not in LAYOUTS:
+            raise unknown("layout", layout, LAYOUTS)
+    elif not apart(shape, strides) or extent(shape, strides) > MOST_ELEMENTS:
+        raise UsageError(f"the layout {layout!r} does not suit the shape {shape}")
 
 
 def dump_value(value: Any) -> Any:
@@ -140,8 +150,8 @@ def load_array(stored: StoredArray) -> Array:
     if stored.dtype not in DTYPES:
         raise unknown("dtype", stored.dtype, DTYPES)
     dtype, size = numpy_dtype(stored.dtype), math.prod(stored.shape)
-    extent = math.prod(max(n, 1) for n in stored.shape[:9])
-    if min(stored.shape, default=0) < 0 or len(stored.shape) > 8 or extent > MOST_ELEMENTS:
+    elements = math.prod(max(n, 1) for n in stored.shape[:9])
+    if min(stored.shape, default=0) < 0 or len(stored.shape) > 8 or elements > MOST_ELEMENTS:
         raise UsageError(
             f"shape {stored.shape} is past the limit of 8 axes, {MOST_ELEMENTS} elements"
         )

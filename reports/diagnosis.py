@@ -20,7 +20,7 @@ def trigger(finding: Finding) -> str | None:
     if finding.check == "invalid":
         return f"Seen {finding.only}."
     if not finding.only:
-        return "It shows with any options and any dtype that were tried."
+        return "It shows with all the options and dtypes that were tried."
     any_dtype = not finding.known and all("dtype" not in each for each in finding.conditions)
     return f"Only {finding.only}{'; any dtype that was tried' * any_dtype}."
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..engine.results import Cell, Coverage, OperatorInfo, Results, Worst, worst_of
 from ..engine.vocabulary import CHECKS, DTYPES, Status
+from . import calls
 from .accuracy import figure, summary
 from .pages import template
 from .terminal import budget_notes, caveat, verdict
@@ -107,6 +108,7 @@ def html(results: Results) -> str:
         not_run=[info.name for info in results.asked.operators if info.name not in run],
         filters=filters,
         marks=MARKS,
+        calls=calls,
         share=share,
         figure=figure,
         summary=summary,

@@ -10,6 +10,7 @@ from rich.console import Console
 from ..engine.examine import SLOW_OTHER, SLOW_USUAL
 from ..engine.results import Results
 from ..engine.shards import missing
+from .calls import call_lines
 from .text import counted, described, headline
 
 MOST_SHOWN = 10
@@ -51,7 +52,8 @@ def budget_notes(results: Results) -> list[str]:
 
 def summary(results: Results, out: Path) -> Iterator[str]:
     # Whoever replays a case wants to see how it fails, known or not.
-    listed = results.findings if results.command == "replay" else results.new_findings
+    stored = results.command == "replay" and not results.calls
+    listed = results.findings if stored else results.new_findings
     for finding in listed[:MOST_SHOWN]:
         yield described(finding, results.backend(finding.backend).version)
         if finding.defect:
@@ -60,6 +62,7 @@ def summary(results: Results, out: Path) -> Iterator[str]:
     if rest := listed[MOST_SHOWN:]:
         yield f"… and {len(rest)} more in the report:"
         yield "".join(f"  {headline(finding)}\n" for finding in rest)
+    yield from call_lines(results)
     yield from totals(results, out)
     if any(finding.bug_report for finding in results.new_findings):
         yield f"Bug reports, stored cases and ledger entries: {out / 'repro'}"

@@ -52,7 +52,10 @@ def call_lines(case: Case) -> list[str]:
         lines.append(f"gradient of {', '.join(case.wrt)}, with {UPSTREAM}={brief(case.upstream)}")
     if case.layouts:
         lines.append(
-            ", ".join(f"{n} is {kind.replace('_', '-')}" for n, kind in case.layouts.items())
+            ", ".join(
+                f"{name} {'has' if ' ' in kind else 'is'} {kind.replace('_', '-')}"
+                for name, kind in case.layouts.items()
+            )
         )
     return lines + [f"with {case.threads} threads"] * (case.threads > 1)
 

@@ -42,7 +42,7 @@ def test_list_names_every_operator_without_heavy_imports(tmp_path):
         (["--dtype", "flaot16"], "did you mean 'float16'?"),
         (["--check", "gradients"], "did you mean 'gradient'?"),
         (["--backend", "padle"], "did you mean 'paddle'?"),
-        (["--backend", "torch+compile"], "cannot run graph modes"),
+        (["--backend", "torch+compiled"], "did you mean 'compile'"),
         (["--backend", "torch:cuda:99", "one_hot"], "there is no device 'cuda:99'"),
         (["--examples", "0"], "at least 1"),
         (["-n", "0"], "-n takes a number"),

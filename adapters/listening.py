@@ -1,0 +1,98 @@
+"""What a framework's hook does with each call that it sees."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Integral, Real
+from typing import Any
+
+from .native import FLOATS
+from .sketch import Blank, Reader, Sketch, Unusable
+
+TENSORS = ("input", "weight", "bias", "grid", "theta", "index", "src", "tensor")
+"""Any other argument that is a tensor only spells a number or a shape."""
+BOOKKEEPING = frozenset(
+    ["__get__", "clone", "contiguous", "cpu", "cuda", "detach", "requires_grad_", "to"]
+)
+
+
+@dataclass
+class Notes:
+    calls: dict[str, Sketch] = field(default_factory=dict)
+    counts: Counter[str] = field(default_factory=Counter)
+    missing: Counter[str] = field(default_factory=Counter)
+
+    def add(self, sketch: Sketch) -> None:
+        key = repr((sketch.op, sorted(sketch.args.items())))
+        self.calls.setdefault(key, sketch)
+        self.counts[key] += 1
+
+
+@dataclass(frozen=True)
+class Listener:
+    notes: Notes
+    readers: Mapping[str, Reader]
+    blank: Callable[[Any], Blank | None]
+    """Of one of the framework's tensors."""
+    is_tensor: Callable[[Any], bool]
+
+    def holds_tensor(self, values: Sequence[Any]) -> bool:
+        return any(
+            self.is_tensor(v) or (isinstance(v, list | tuple) and any(map(self.is_tensor, v)))
+            for v in values
+        )
+
+    def heard(self, path: str, args: Sequence[Any], kwargs: Mapping[str, Any], run: Any) -> Any:
+        """Makes the call with `run`. One that raises is not noted."""
+        sketch, name = None, path
+        if path in self.readers:
+            # Before the call, which may be in place.
+            try:
+                sketch = self.sketch(self.readers[path], args, kwargs)
+            except Unusable as reason:
+                name = str(reason) if " " not in str(reason) else f"{path} ({reason})"
+        out = run()
+        if sketch is not None:
+            self.notes.add(as_computed(sketch, self.blank(out)))
+        elif path.rpartition(".")[2] not in BOOKKEEPING and self.holds_tensor([out]):
+            self.notes.missing[name] += 1
+        return out
+
+    def sketch(self, reader: Reader, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Sketch:
+        tensors = {reader.rename.get(name, name) for name in TENSORS}
+
+        def plain(name: str, value: Any) -> Any:
+            if self.is_tensor(value) and reader.aliases.get(name, name) in (*tensors, "out"):
+                if (blank := self.blank(value)) is None:
+                    raise Unusable("with a tensor that is not dense")
+                return blank
+            return numbers(value)
+
+        leading = [plain(name, value) for name, value in zip(reader.parameters, args, strict=False)]
+        return reader.read(leading, {name: plain(name, value) for name, value in kwargs.items()})
+
+
+def numbers(value: Any) -> Any:
+    if value is None or isinstance(value, bool | str):
+        return value
+    if hasattr(value, "tolist"):
+        return numbers(value.tolist())
+    if isinstance(value, Real):
+        return int(value) if isinstance(value, Integral) else float(value)
+    if not hasattr(value, "__iter__"):
+        raise Unusable(f"with an argument of type {type(value).__name__}")
+    items = [numbers(item) for item in value]
+    # Paddle takes a list of tensors with one element each.
+    return [item[0] if isinstance(item, list) and len(item) == 1 else item for item in items]
+
+
+def as_computed(sketch: Sketch, out: Blank | None) -> Sketch:
+    """Under mixed precision, the kernel gets other types than the caller gave."""
+    if out is None or out.dtype not in FLOATS:
+        return sketch
+    cast = {
+        name: replace(x, dtype=out.dtype)
+        for name, x in sketch.args.items()
+        if isinstance(x, Blank) and x.dtype in FLOATS
+    }
+    return Sketch(sketch.op, sketch.args | cast)

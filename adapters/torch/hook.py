@@ -1,0 +1,42 @@
+"""Hearing the calls that a torch model makes. Only `opdiff.record` imports this."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode, resolve_name
+
+from ..execute import resolve
+from ..listening import Listener, Notes
+from ..sketch import Blank
+from .readers import READERS
+
+PATHS = {resolve(path): path for path in READERS}
+
+
+def blank(x: Any) -> Blank | None:
+    if not isinstance(x, torch.Tensor) or x.layout != torch.strided or x.is_nested:
+        return None
+    return Blank.of(x.dtype, x.shape, x.stride(), x.requires_grad and torch.is_grad_enabled())
+
+
+class Hook(TorchFunctionMode):  # type: ignore[misc]
+    """torch switches a mode off inside its handler, so this hears the outermost call alone."""
+
+    def __init__(self, notes: Notes) -> None:
+        super().__init__()
+        self.listener = Listener(notes, READERS, blank, torch.is_tensor)
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if not self.listener.holds_tensor([*args, *kwargs.values()]):
+            return func(*args, **kwargs)
+        path = PATHS.get(func) or resolve_name(func) or getattr(func, "__name__", str(func))
+        return self.listener.heard(path, args, kwargs, lambda: func(*args, **kwargs))
+
+
+@contextmanager
+def listening(notes: Notes) -> Iterator[None]:
+    with Hook(notes):
+        yield

@@ -1,0 +1,57 @@
+"""`opdiff.record`: noting the calls that a model makes."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from pathlib import Path
+
+from .adapters.listening import Notes
+from .adapters.registry import ADAPTERS
+from .engine.calls.recordings import recording_text
+from .engine.errors import UsageError
+from .engine.specs import installed_frameworks
+from .reports.files import write_whole, writing
+from .reports.text import counted
+
+MOST_NAMED = 12
+
+
+@contextmanager
+def record(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Note each distinct catalogue call that torch or Paddle makes in the block, in this thread.
+
+    The file gets shapes, dtypes, layouts and options, and no tensor's values. It also names the
+    calls that the catalogue lacks. It is written even if the block raises. `opdiff replay` judges
+    it on any backend.
+    """
+    file, notes = Path(path).absolute(), Notes()
+    with writing(file):
+        file.parent.mkdir(parents=True, exist_ok=True)
+    if file.is_dir() or not os.access(file.parent, os.W_OK):
+        raise UsageError(f"cannot write {path}: it is a folder, or its folder is read-only")
+    names = [name for name in ADAPTERS if name in sys.modules] or installed_frameworks()
+    hooks = [import_module(f".adapters.{name}.hook", __package__) for name in names]
+    try:
+        with ExitStack() as stack:
+            for hook in hooks:
+                stack.enter_context(hook.listening(notes))
+            yield
+    finally:
+        versions = {name: str(sys.modules[name].__version__) for name in names}
+        with writing(file):
+            write_whole(file, recording_text(notes, versions))
+        unheard = [name for name in ADAPTERS if name in sys.modules and name not in names]
+        print(*summary(notes, os.fspath(path), unheard), sep="\n", file=sys.stderr)
+
+
+def summary(notes: Notes, path: str, unheard: list[str]) -> Iterator[str]:
+    made = counted(notes.counts.total(), "catalogue call")
+    yield f"opdiff: {made}, {len(notes.calls):,} of them distinct, are noted in {path}"
+    if notes.missing:
+        names = [f"{name} ({n:,})" for name, n in notes.missing.most_common(MOST_NAMED)]
+        rest = len(notes.missing) - len(names)
+        yield f"opdiff: not in the catalogue: {', '.join(names)}{f' and {rest} more' * bool(rest)}"
+    for name in unheard:
+        yield f"opdiff: {name} was not recorded; import it before the block"

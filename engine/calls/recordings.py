@@ -1,0 +1,112 @@
+"""A recording as JSON Lines. docs/formats.md describes the format."""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import msgspec
+
+from ...adapters.listening import Notes
+from ...adapters.sketch import Blank, Sketch
+from ..errors import UsageError, unknown
+from ..reading import lowered, parse_json
+from ..stored import DEEPEST, dump_value, load_value
+from .sheet import LONGEST_LINE, Line, Sheet
+
+SCHEMA = 1
+FORMAT = "opdiff recording"
+Count = Annotated[int, msgspec.Meta(ge=1)]
+
+
+class StoredBlank(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    dtype: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...] | None = None
+    repeats: tuple[int, ...] = ()
+    gradient: bool = False
+
+
+class StoredCall(msgspec.Struct, forbid_unknown_fields=True):
+    op: str
+    args: dict[str, Any]
+    count: Count = 1
+
+
+class StoredMissing(msgspec.Struct, forbid_unknown_fields=True):
+    missing: str
+    count: Count = 1
+
+
+def recording_text(notes: Notes, versions: Mapping[str, str]) -> str:
+    def dumped(value: Any) -> Any:
+        return StoredBlank(**vars(value)) if isinstance(value, Blank) else dump_value(value)
+
+    rows: list[Any] = [{"schema": SCHEMA, "format": FORMAT, "frameworks": dict(versions)}]
+    for key, sketch in notes.calls.items():
+        args = {name: dumped(value) for name, value in sketch.args.items() if value is not None}
+        rows.append(StoredCall(sketch.op, args, notes.counts[key]))
+    rows += (StoredMissing(*item) for item in notes.missing.most_common())
+    return "".join(json.dumps(msgspec.to_builtins(row)) + "\n" for row in rows)
+
+
+def is_recording(text: str) -> bool:
+    first = text.lstrip()[:LONGEST_LINE].partition("\n")[0]
+    return first.startswith("{") and FORMAT in " ".join(first.lower().split())
+
+
+def read_recording(file: str, text: str, sheet: Sheet) -> None:
+    """Raises `UsageError` if none of it can be read. After a damaged line the rest still are."""
+    if not is_recording(text):
+        heading = json.dumps({"schema": SCHEMA, "format": FORMAT})
+        raise UsageError(f"a recording starts with the line {heading}")
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            row = parsed(line)
+            if "format" not in row:
+                read_row(row, file, number, sheet)
+        except (UsageError, msgspec.ValidationError) as error:
+            sheet.errors.append(UsageError(f"{file}: line {number}: {error}"))
+            sheet.unusable[file, f"damaged: {error}"].append(number)
+            continue
+        # Recordings that were joined have a heading each.
+        if "format" in row and str(schema := row.get("schema")).strip() != str(SCHEMA):
+            raise UsageError(f"format version {schema!r}, but this opdiff reads {SCHEMA}")
+
+
+def parsed(line: str) -> dict[str, Any]:
+    if len(line) > LONGEST_LINE:
+        raise UsageError(f"a line may have {LONGEST_LINE:,} characters at most")
+    if not isinstance(row := parse_json(line), dict):
+        raise UsageError("a line must be an object")
+    return row
+
+
+def read_row(row: dict[str, Any], file: str, number: int, sheet: Sheet) -> None:
+    if "missing" in row:
+        lacking = converted(row, StoredMissing)
+        sheet.missing[lacking.missing.strip()] += lacking.count
+        return
+    call = converted(row, StoredCall)
+    args = {name: loaded(name, value) for name, value in call.args.items()}
+    sheet.lines.append(Line(file, [number], Sketch(lowered(call.op), args), call.count))
+
+
+def converted(row: dict[str, Any], kind: type[Any]) -> Any:
+    for key in row.keys() - set(kind.__struct_fields__):
+        raise unknown("key", key, kind.__struct_fields__)
+    return msgspec.convert(row, kind, strict=False)
+
+
+def loaded(name: str, value: Any, depth: int = 0) -> Any:
+    if depth > DEEPEST:
+        raise UsageError(f"{name} is nested more than {DEEPEST} deep")
+    if isinstance(value, list):
+        return tuple(loaded(name, item, depth + 1) for item in value)
+    if isinstance(value, str):
+        return value.strip().upper() if name == "data_format" else lowered(value)
+    if not isinstance(value, dict) or value.keys() == {"float"}:
+        return load_value(value)
+    stored = converted(value, StoredBlank)
+    return Blank(**msgspec.structs.asdict(stored) | {"dtype": lowered(stored.dtype)})

@@ -1,0 +1,39 @@
+"""What was read from files of calls."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from ...adapters.sketch import Sketch
+from ..errors import UsageError
+from ..results import LeftOut
+
+LONGEST_LINE = 10_000
+
+
+@dataclass(eq=False)
+class Line:
+    """One distinct call."""
+
+    file: str
+    numbers: list[int]
+    """Each line that holds it."""
+    sketch: Sketch
+    count: int = 1
+    """How often it was made."""
+
+
+@dataclass
+class Sheet:
+    lines: list[Line] = field(default_factory=list)
+    unusable: defaultdict[tuple[str, str], list[int]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    """Line numbers, by file and reason."""
+    missing: Counter[str] = field(default_factory=Counter)
+    """The calls of a recorded model that the catalogue lacked."""
+    errors: list[UsageError] = field(default_factory=list)
+    """Damage, as against a sound line that is of no use."""
+
+    @property
+    def left_out(self) -> list[LeftOut]:
+        return [LeftOut(*key, tuple(sorted(numbers))) for key, numbers in self.unusable.items()]

@@ -1,0 +1,79 @@
+"""How the calls of a recording, or Paddle call lines, fared; and which were not run."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+
+from ..engine.results import LeftOut, Replayed, Results
+from ..engine.vocabulary import Status
+from .text import counted
+
+GRAVEST_FIRST: tuple[Status, ...] = ("fail", "known", "skipped", "unsupported", "pass")
+MOST_LISTED = 12
+MOST_ROWS = 2000
+"""In the page. The results have them all."""
+
+
+def ranges(numbers: Sequence[int], most: int | None = None) -> str:
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0])]
+    texts = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    return ", ".join(texts[:most] + ["…"] * (len(texts[:most]) < len(texts)))
+
+
+def place(part: LeftOut | Replayed, most: int | None) -> str:
+    return f"{part.file}, line{'s' * (len(part.lines) > 1)} {ranges(part.lines, most)}"
+
+
+def gravest_first(calls: Sequence[Replayed]) -> list[Replayed]:
+    return sorted(
+        calls, key=lambda c: sorted(GRAVEST_FIRST.index(s.status) for s in c.backends.values())
+    )
+
+
+def tally(results: Results) -> Iterator[str]:
+    """A line for the files, and one for each backend."""
+    ran, left = (sum(len(p.lines) for p in parts) for parts in (results.calls, results.left_out))
+    yield (
+        f"{ran:,} of {counted(ran + left, 'line')} replayed, "
+        f"as {counted(len(results.calls), 'distinct call')}."
+    )
+    for name in (backend.name for backend in results.backends):
+        found = Counter(c.backends[name].status for c in results.calls if name in c.backends)
+        counts = [f"{found[status]:,} {status}" for status in GRAVEST_FIRST[::-1] if found[status]]
+        if counts:
+            yield f"Calls on {name}: {', '.join(counts)}."
+
+
+def call_lines(results: Results) -> Iterator[str]:
+    if not results.calls and not results.left_out:
+        return
+    odd = [
+        c
+        for c in gravest_first(results.calls)
+        if {s.status for s in c.backends.values()} != {"pass"}
+    ]
+    if odd:
+        yield "Calls that did not pass:"
+    for call in odd[:MOST_LISTED]:
+        yield f"  {place(call, 3)}: {call.call}"
+        for name, said in call.backends.items():
+            if said.status != "pass":
+                yield f"    {name}: {said.status}: {said.note}"
+    if rest := odd[MOST_LISTED:]:
+        yield f"  … and {len(rest):,} more in the report"
+    yield from not_run_lines(results.left_out, results.missing, MOST_LISTED)
+    yield from tally(results)
+
+
+def not_run_lines(
+    left_out: Sequence[LeftOut], missing: Mapping[str, int], most: int | None
+) -> Iterator[str]:
+    if left_out:
+        yield f"{counted(sum(len(part.lines) for part in left_out), 'line')} not run:"
+        yield from (f"  {place(part, most)}: {part.reason}" for part in left_out[:most])
+    if rest := len(left_out) - len(left_out[:most]):
+        yield f"  … and {counted(rest, 'more reason')} in the report"
+    if missing:
+        names = [f"{name} ({n:,})" for name, n in Counter(missing).most_common(most)]
+        more = ["and more in the report"] * (len(names) < len(missing))
+        yield f"Not in the catalogue, so not run: {', '.join(names + more)}"
