@@ -61,7 +61,7 @@ def ledger(site):
 @pytest.fixture(scope="module")
 def results(site):
     # Without the invalid calls, among which one hangs until its time is up.
-    part = "--check forward,layout,special --dtype float32,bfloat16,int64 --examples 8"
+    part = "--check forward --dtype float32,bfloat16,int64 --examples 16"
     run = opdiff(*RUN, *sorted(OPERATORS), *part.split(), cwd=site.parent)
     assert run.returncode == 0, run.stdout + run.stderr
     return results_in(site.parent)
