@@ -1,7 +1,7 @@
 """Turning another package's `opdiff.Operator` into an operator with every check."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial, wraps
@@ -19,7 +19,7 @@ from ..engine.plugins import Plugin
 from ..engine.results import Trace
 from ..engine.vocabulary import DTYPES, chosen
 from ..reference.arguments import Array, is_floating
-from ..reference.bounds.expected import Expected
+from ..reference.bounds.expected import ANY_SPECIAL, Expected
 from ..reference.bounds.precision import Precision
 from ..reference.bounds.rules import EXACT, Estimate, finite_part, moved
 from . import interface
@@ -49,13 +49,18 @@ def widened(args: Mapping[str, Any]) -> Args:
     }
 
 
-def expected(value: Any, error: Any, p: Precision) -> Expected:
+def expected(value: Any, error: Any, p: Precision, operands: Iterable[Any]) -> Expected:
     value = np.asarray(value)
     if error is None or not is_floating(value):
         return moved(value, p)
-    size, nothing = np.broadcast_to(abs(np.asarray(error)), value.shape), np.zeros(value.shape)
-    magnitude = abs(finite_part(value))
-    peak, special = size + magnitude + 1, nothing.astype(np.uint8)
+    finite, magnitude, nothing = np.isfinite(value), abs(finite_part(value)), np.zeros(value.shape)
+    size = np.where(finite, np.broadcast_to(abs(np.asarray(error)), value.shape), 0)
+    # What underflows on the way may be multiplied by any operand afterwards.
+    floats = (x for x in operands if isinstance(x, np.ndarray) and is_floating(x))
+    largest = max(
+        (abs(finite_part(x.astype(np.float64))).max(initial=0) for x in floats), default=0
+    )
+    peak, special = size + magnitude + largest + 1, ANY_SPECIAL * ~finite
     found = Estimate(value, size, nothing, nothing + 1, peak, special).rounded(p)
     return replace(found, scale=float(magnitude.max(initial=0)))
 
@@ -166,10 +171,11 @@ class Added:
     def expect(self, p: Precision, /, **args: Any) -> Expected:
         value, error = self.called("reference", **args), self.called("error", **args)
         with self.blaming("error"):
-            return expected(value, error, p)
+            return expected(value, error, p, args.values())
 
     def expect_gradient(self, p: Precision, upstream: Array, /, **args: Any) -> dict[str, Expected]:
         values, errors = (self.called(part, upstream, **args) for part in ("vjp", "vjp_error"))
         names = [name for name in self.data if isinstance(args[name], np.ndarray)]
         with self.blaming("vjp"):
-            return {n: expected(values[n], errors[n] if errors else None, p) for n in names}
+            operands = upstream, *args.values()
+            return {n: expected(values[n], errors and errors[n], p, operands) for n in names}

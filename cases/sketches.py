@@ -162,7 +162,8 @@ def resize_work(args: Args) -> int:
     x, axes = read_interpolate(**args)
     planes = x.size // prod(axis.size for axis in axes)
     widest = prod(max(axis.size, axis.out) for axis in axes)
-    return int(PER_ELEMENT * (planes * widest + 32 * sum(axis.size + axis.out for axis in axes)))
+    taps = sum(axis.size + axis.out for axis in axes) * (8 if args.get("antialias") else 4)
+    return int(PER_ELEMENT * (planes * widest + taps))
 
 
 def indexing_work(args: Args) -> int:

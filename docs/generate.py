@@ -15,14 +15,18 @@ CLASSES = ("bug", "precision", "convention")
 
 def defects() -> str:
     ledger = read_ledger(catalogue.LEDGER)
-    backends = dict.fromkeys(entry.backend for entry in ledger)
+    backends = sorted({entry.backend for entry in ledger}, key=lambda name: ("+" in name, name))
     counts = Counter((entry.backend, entry.category) for entry in ledger)
     rows = [("Backend", *CLASSES), ("---",) * 4]
-    rows += [(f"[{b}](#{b})", *(str(counts[b, each]) for each in CLASSES)) for b in backends]
+    rows += [
+        (f"[{b}](#{b.replace('+', '')})", *(str(counts[b, each]) for each in CLASSES))
+        for b in backends
+    ]
     parts = [
         "# Known defects",
         "`python docs/generate.py` makes this page from [the ledger](ledger.md). Calls are in the\n"
-        "common signature, which is torch's.",
+        "common signature, which is torch's. An entry of one mode\n"
+        "[may show in others too](backends.md#the-ledger).",
         "\n".join(f"| {' | '.join(row)} |" for row in rows),
     ]
     for backend in backends:

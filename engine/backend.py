@@ -65,6 +65,8 @@ class Backend:
     has_gradients: bool = True
     older: bool = False
     """Whether it is older than its adapter's tables, and so may lack what they offer."""
+    declared: bool = True
+    """False if only a valid call can tell that it has no kernel for a dtype."""
     patience: float = PATIENCE
     hangs: bool = False
     """Whether a hang has been confirmed, after which it is not worth waiting long for another."""

@@ -98,4 +98,4 @@ def joined(group: list[Suspect]) -> Finding:
         return whole
     if all(trigger.keys() == {"broken"} for trigger in triggers):
         triggers = [{"broken": tuple(name for each in triggers for name in each["broken"])}]
-    return replace(whole, only="; or ".join(in_prose(first.op, each) for each in triggers))
+    return replace(whole, only="; or ".join(dict.fromkeys(in_prose(first.op, t) for t in triggers)))

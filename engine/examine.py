@@ -21,8 +21,10 @@ from .vocabulary import CHECKS, DTYPES, Check
 THOROUGH, FEWER, FEWEST = 200, 50, 20
 SLOW_USUAL, SLOW_OTHER = 4, 1
 """In a slow mode: the cases for each check in the operator's usual dtype, and in each other."""
+PROBES = 48
 SMALL = 5000
 AVOIDED = "like earlier cases that crashed or hung"
+NO_VALID_CALL = "no valid call of this dtype is supported"
 OUT_OF_DOMAIN = "no case was found in the domain"
 
 
@@ -116,6 +118,13 @@ class Examination:
             return trial(oracle, self.backend, self.ledger)
         return verdict
 
+    def lacks(self, dtype: str) -> bool:
+        """Whether it runs no valid call of the type, so that a refusal would prove nothing."""
+        if self.backend.declared:
+            return False
+        probes = self.domain.cases("forward", dtype, 0, PROBES)
+        return all(trial(Oracle(self.op, case), self.backend).unsupported for _, case in probes)
+
     def cell(self, dtype: str, check: Check) -> Cell:
         declared = self.backend.target.arithmetic(self.op, dtype).accumulate or dtype
         return self.tally.cell(dtype, check, declared if "float" in dtype else None)
@@ -180,10 +189,14 @@ def examine(
                 backend.refresh()
         counts = {p: selection.count_on(p.backend.info.slow, op, check, dtype) for p in parts}
         drawn = domain.cases(check, dtype, selection.seed, max(counts.values()))
+        idle = [part for part in parts if check == "invalid" and part.lacks(dtype)]
         for done, (recipe, case) in enumerate(drawn):
             oracle = Oracle(op, case)
             for part in (part for part in parts if done < counts[part]):
-                part.tally.add(recipe, oracle, part.verdict(oracle))
+                verdict = (
+                    Verdict(unsupported=NO_VALID_CALL) if part in idle else part.verdict(oracle)
+                )
+                part.tally.add(recipe, oracle, verdict)
             tick(1)
         for part in parts:
             if (dtype, check) not in part.tally.counts:

@@ -75,7 +75,7 @@ def worker_for(spec: Spec, memory: int, tensors: str = "numpy") -> Worker:
         setup["module"] = plugins.backends()[spec.framework].target
     module = f".{tensors}.{'graphs' if spec.mode else 'runtime'}"
     early = tensors in ADAPTERS and forks_safely(spec.device)
-    return Worker(setup, (module,) if early else (), spec.python)
+    return Worker(setup, (module,) if early else ("ml_dtypes",), spec.python)
 
 
 def backend_of(spec: Spec, worker: Worker) -> Backend:
@@ -99,7 +99,9 @@ def backend_of(spec: Spec, worker: Worker) -> Backend:
     older = hosted is None and is_older(version, ADAPTERS[spec.framework].described)
     patience = COMPILING_PATIENCE if spec.slow else PATIENCE
     lifetime = GRAPHS_PER_WORKER if spec.mode else None
-    return Backend(info, target, worker, older=older, patience=patience, lifetime=lifetime)
+    backend = Backend(info, target, worker, older=older, patience=patience, lifetime=lifetime)
+    backend.declared = hosted is None and spec.device == "cpu"
+    return backend
 
 
 def open_backends(specs: Iterable[Spec], memory: int = 0) -> list[Backend]:

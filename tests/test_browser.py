@@ -10,7 +10,7 @@ from report import browser_path
 from sample import MARKUP, RESULTS
 
 from opdiff.engine.comparison import compare
-from opdiff.engine.results import Results
+from opdiff.engine.results import LeftOut, Replayed, Results, Said
 from opdiff.reports.comparison import comparison_page
 from opdiff.reports.html import html
 from opdiff.reports.script import script
@@ -170,3 +170,18 @@ def test_a_backend_name_and_an_error_full_of_markup_stay_text(visit):
     for each in (page, compared):
         expect(each.locator(".message").first).to_have_text(f"raised {MARKUP}")
         assert (each.locator("img").count(), each.locator("script").count()) == (0, 1)
+
+
+def test_replayed_calls_come_gravest_first_and_their_text_stays_text(visit):
+    name = RESULTS.backends[0].name
+    calls = [
+        Replayed(MARKUP, (line,), "conv2d", MARKUP, 1, {name: Said(status, MARKUP)})
+        for line, status in ((1, "pass"), (2, "fail"))
+    ]
+    left_out = [LeftOut(MARKUP, MARKUP, (3, 4, 5, 9))]
+    page = visit(html(replace(RESULTS, calls=calls, left_out=left_out, missing={MARKUP: 7})))
+    expect(page.locator("header")).to_contain_text("2 of 6 lines replayed")
+    expect(page.locator("#calls .badge")).to_contain_text(["fail", "pass"])
+    expect(page.locator("#calls code").first).to_have_text(MARKUP)
+    expect(page.locator("#not-run")).to_contain_text("lines 3-5, 9")
+    expect(page.locator("#not-run code")).to_have_text(MARKUP)

@@ -318,3 +318,28 @@ def test_it_works_from_python_c_and_leaves_no_file_behind(tmp_path):
 def test_wrong_usage_is_explained(op, fn, options, message):
     with pytest.raises(ValueError, match=message):
         opdiff.check(op, fn, **options)
+
+
+def test_a_named_check_that_judged_nothing_is_a_warning():
+    def kernel(input, kernel_size):
+        return reference.unfold(input, kernel_size).astype(input.dtype)
+
+    with pytest.warns(UserWarning, match=r"no gradient case was judged \(no gradient\)"):
+        result = opdiff.check("unfold", kernel, checks=["forward", "gradient"], examples=2)
+    assert repr(result) == "<unfold: no findings in 8 cases>"
+
+
+def test_a_script_finds_the_module_of_a_bound_method_and_an_error_has_its_line(
+    tmp_path, monkeypatch
+):
+    source = "import torch\nclass Broken(torch.autograd.Function):\n"
+    source += "    forward = staticmethod(lambda ctx, *args: 1 / 0)\n"
+    (tmp_path / "broken_function.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    fn = __import__("broken_function").Broken.apply
+    options = {"tensors": "torch", "checks": ["forward"], "examples": 2}
+    (finding,) = opdiff.check("one_hot", fn, **options).findings
+    assert "Broken.apply" in finding.message
+    assert "ZeroDivisionError in broken_function.py, line 3" in finding.message
+    ran = subprocess.run([sys.executable, "-c", finding.repro], capture_output=True, text=True)
+    assert "ZeroDivisionError" in ran.stderr

@@ -13,7 +13,7 @@ from opdiff.engine.features import satisfies
 from opdiff.engine.findings import noted
 from opdiff.engine.frameworks import open_backends
 from opdiff.engine.ledger import read_ledger
-from opdiff.engine.specs import Spec
+from opdiff.engine.specs import parse_spec
 from opdiff.engine.trial import trial
 from opdiff.engine.verdict import Oracle
 from opdiff.reports.script import script
@@ -23,6 +23,13 @@ UNCHANGED_SIZE = {"out": [1, 1.75, 31 / 12]}
 
 # Worked out from the definitions, without the reference and without a framework.
 RIGHT = {
+    "torch-compile-scatter-larger-src": {"src": [1, 1, 0]},
+    "paddle-graph-affine-grid-rank": {"theta": [0, 0, 1, 0, 0, 2]},
+    "paddle-graph-area-float16": {"out": [2]},
+    "paddle-graph-area-tensor-size": {"out": [2]},
+    "paddle-graph-recompute-tensor-scale": {"out": [5, 5]},
+    "paddle-graph-scalar-through-double": {"out": [2**53 + 1]},
+    "paddle-graph-scalar-negative-zero": {"out": [-0.0]},
     "torch-grid-sample-infinite-point": {"out": [0]},
     "torch-grid-sample-half-far-point": {"out": [0]},
     "torch-grid-sample-half-long-side": {"out": [1]},
@@ -89,11 +96,13 @@ def test_the_right_value(name):
 def test_an_empty_batch_is_resized_like_any_other():
     case = LEDGER["paddle-empty-batch-scale"].case
     assert expect(case.op, **case.args).value.shape == (0, 1, 3, 3)
+    case = LEDGER["paddle-graph-empty-batch-tensor-size"].case
+    assert expect(case.op, **case.args).value.shape == (0, 1, 2, 2)
 
 
 def script_for(entry):
     op = catalogue.load(entry.case.op)
-    (backend,) = open_backends([Spec(entry.backend)])
+    (backend,) = open_backends([parse_spec(entry.backend)])
     try:
         verdict = trial(Oracle(op, entry.case), backend, [entry])
     finally:

@@ -6,7 +6,7 @@ import pytest
 from command import opdiff, results_in
 
 from opdiff.cases import catalogue
-from opdiff.engine.casefiles import read_case, read_cases
+from opdiff.engine.casefiles import read_case, read_files
 from opdiff.engine.errors import UsageError
 from opdiff.engine.stored import dump_case
 
@@ -88,7 +88,8 @@ def test_a_damaged_file_is_named_with_the_cause(read, content, cause):
 def test_a_script_or_an_empty_folder_in_place_of_a_case_is_explained(tmp_path):
     (tmp_path / "empty").mkdir()
     (tmp_path / "a.json").write_text(TEXT)
-    cases, errors = read_cases([tmp_path / "a.py", tmp_path / "empty", tmp_path], catalogue.load)
+    cases, sheet = read_files([tmp_path / "a.py", tmp_path / "empty", tmp_path], catalogue.load)
+    errors = sheet.errors
     assert len(cases) == 1
     assert "did you mean" in str(errors[0])
     assert "holds no stored case" in str(errors[1])

@@ -1,5 +1,6 @@
 """Paddle's two graph modes, with proof that a graph ran. Only a worker imports this."""
 
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -68,6 +69,8 @@ def run_static(
 
 
 def jit(device: str) -> tuple[Graph, dict[str, str]]:
+    # Otherwise a listing of the worker's source comes before every error's own message.
+    os.environ["TRANSLATOR_DISABLE_NEW_ERROR"] = "1"
     return run_jit, {"full_graph": "True"}
 
 

@@ -1,0 +1,1 @@
+"""A gated linear unit: `leaky_relu(gate, slope) · value`."""

@@ -1,0 +1,153 @@
+"""The GPU path, on a simulated device. No test here needs a real one, and none has used one."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from command import opdiff as command
+
+import opdiff
+from opdiff.adapters import devices
+from opdiff.adapters.execute import Executor
+from opdiff.adapters.registry import ADAPTERS
+from opdiff.adapters.runtime import NumpyRuntime
+from opdiff.cases import catalogue
+from opdiff.engine.backend import Backend
+from opdiff.engine.case import Case
+from opdiff.engine.errors import UsageError
+from opdiff.engine.findings import noted
+from opdiff.engine.frameworks import Framework
+from opdiff.engine.kernels import Kernel
+from opdiff.engine.results import BackendInfo, Problem
+from opdiff.engine.trial import trial
+from opdiff.engine.verdict import Oracle
+from opdiff.reports.script import script
+
+ONE_HOT = catalogue.load("one_hot")
+VALID = Case("one_hot", "int64", "forward", {"tensor": np.array([1]), "num_classes": 2})
+INVALID = Case("one_hot", "int64", "invalid", VALID.args | {"num_classes": 1}, broken="label")
+ASSERTION = "CUDA error: device-side assert triggered"
+
+
+class Card(NumpyRuntime):
+    """A kernel's error surfaces only when the device is waited for, and may stay for ever."""
+
+    def __init__(self):
+        self.pending, self.sticks = None, True
+
+    def describe(self):
+        return {"version": "1", "devices": ["cpu", "CustomCard:0", "CustomCard:1"]}
+
+    def synchronize(self):
+        error, self.pending = self.pending, self.pending if self.sticks else None
+        if error:
+            raise RuntimeError(error)
+
+
+class Simulated:
+    """Each call takes the next of `errors`."""
+
+    def __init__(self, errors, sticks=True):
+        self.errors, self.sticks, self.card, self.starts = iter(errors), sticks, None, 0
+        info, kernel = BackendInfo("k", "1", "gpu"), Kernel(print, None, "numpy", (), None)
+        self.backend = Backend(info, kernel, self)
+
+    def kernel(self, tensor):
+        self.card.pending = self.card.pending or next(self.errors, None)
+        return np.array([[0, 1]])
+
+    def call(self, request, seconds):
+        if self.card is None:
+            self.card, self.starts = Card(), self.starts + 1
+            self.card.sticks = self.sticks
+        return list(Executor(self.card, "gpu", self.kernel).run(request))
+
+    def stop(self):
+        self.card = None
+
+    def verdict(self, case):
+        return trial(Oracle(ONE_HOT, case), self.backend)
+
+
+def test_a_device_side_assertion_is_a_refusal_and_is_not_blamed_on_the_next_call():
+    device = Simulated([ASSERTION])
+    assert device.verdict(INVALID).refused
+    assert device.verdict(VALID).clean
+    assert device.starts == 2
+
+
+def test_an_ordinary_error_costs_no_restart():
+    device = Simulated(["bad shape"], sticks=False)
+    assert [problem.kind for problem in device.verdict(VALID).problems] == ["error"]
+    assert device.verdict(VALID).clean
+    assert device.starts == 1
+
+
+@pytest.mark.parametrize("case", [VALID, INVALID])
+def test_a_stray_access_is_a_crash_even_on_invalid_input(case):
+    verdict = Simulated(["CUDA error: an illegal memory access was encountered"]).verdict(case)
+    assert [problem.kind for problem in verdict.problems] == ["crash"]
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "CUDA out of memory. Tried to allocate 2.00 MiB",
+        "ResourceExhaustedError: Out of memory error on GPU 0.",
+        "MPS backend out of memory",
+        "CUBLAS_STATUS_ALLOC_FAILED",
+    ],
+)
+def test_running_out_of_memory_is_tried_again_and_is_then_neither_pass_nor_finding(error):
+    once = Simulated([error]).verdict(VALID)
+    assert once.judged and once.clean
+    for case in (VALID, INVALID):
+        twice = Simulated([error, error]).verdict(case)
+        assert twice.skipped == devices.NO_ROOM and not twice.problems and not twice.refused
+
+
+def test_a_custom_device_is_found_in_any_letter_case():
+    assert devices.select(Card(), "customcard") == "CustomCard"
+    assert devices.select(Card(), "customcard:1") == "CustomCard:1"
+    with pytest.raises(LookupError, match="only cpu, CustomCard:0"):
+        devices.select(Card(), "customcard:2")
+
+
+@pytest.mark.parametrize("backend", ["torch:cuda:99", "paddle:gpu:99", "paddle+jit:nothing"])
+def test_an_absent_device_exits_2(backend, tmp_path):
+    done = command("run", "one_hot", "--backend", backend, cwd=tmp_path)
+    assert done.returncode == 2
+    assert f"there is no device '{backend.partition(':')[2]}' here" in done.stderr
+
+
+def test_check_names_an_absent_device():
+    with pytest.raises(UsageError, match=r"^there is no device 'cuda' here"):
+        opdiff.check("one_hot", lambda tensor: tensor, device="cuda")
+
+
+def printed_by(source, switches):
+    environment = os.environ | switches.environment
+    done = subprocess.run([sys.executable, "-c", source], env=environment, capture_output=True)
+    return done.stdout.decode()
+
+
+def test_the_installed_frameworks_know_the_switches():
+    """A misspelt one would be ignored without a word."""
+    cuda = ADAPTERS["torch"].switches("cuda:1")
+    source = f"import torch; print({', '.join(f'type({path})' for path in cuda.attributes)})"
+    assert printed_by(source, cuda).count("bool") == len(cuda.attributes) == 5
+    gpu, flag = ADAPTERS["paddle"].switches("gpu"), "FLAGS_enable_api_kernel_fallback"
+    assert "False" in printed_by(f"import paddle; print(paddle.get_flags('{flag}'))", gpu)
+    assert flag in ADAPTERS["paddle"].switches("npu:0").environment
+    assert not ADAPTERS["paddle"].switches("cpu").environment
+
+
+def test_a_script_sets_what_its_worker_set():
+    target, problem = Framework("torch", "cuda:1"), Problem("error", "out", "raised")
+    text = script(noted(ONE_HOT, "torch:cuda:1", target, VALID, problem))
+    assert text.index('os.environ["NVIDIA_TF32_OVERRIDE"] = "0"') < text.index("import torch")
+    assert "torch.backends.cudnn.allow_tf32 = False" in text
+    assert "torch.set_default_device('cuda:1')" in text
+    compile(text, "script", "exec")

@@ -1,0 +1,132 @@
+"""Graph modes: that a graph really runs, and what follows when it is slow."""
+
+import dataclasses
+import json
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from command import opdiff, results_in
+from msgspec.structs import replace
+
+from opdiff._job import make_job
+from opdiff.cases import catalogue
+from opdiff.engine.backend import GRAPHS_PER_WORKER
+from opdiff.engine.domain import Domain
+from opdiff.engine.examine import Examination, Selection, examine
+from opdiff.engine.stored import dump_case
+from opdiff.engine.verdict import Oracle
+from opdiff.reports.html import html
+from opdiff.reports.terminal import totals
+
+
+def printed_by(source):
+    command = [sys.executable, "-c", textwrap.dedent(source)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+def test_paddles_modes_trace_the_call_and_a_fallback_is_not_run():
+    source = """
+        import paddle
+        from opdiff.adapters.native import NotRun
+        from opdiff.adapters.paddle.graphs import run_jit, run_static
+
+        def square(x):
+            return x * x * (-1 if isinstance(x, paddle.Tensor) else 1)
+
+        x = paddle.to_tensor([3.0], stop_gradient=False)
+        for run in (run_jit, run_static):
+            out, backward = run(square, [x], "")
+            print(out.item(), backward([x], paddle.to_tensor([10.0]))[0].item())
+        paddle.jit.enable_to_static(False)
+        try:
+            run_jit(square, [x], "")
+        except NotRun:
+            print("not-run")
+    """
+    assert printed_by(source) == ["9.0", "60.0", "9.0", "60.0", "not-run"]
+
+
+def test_torch_compiles_both_passes_and_a_fallback_is_not_run():
+    source = """
+        import torch
+        from opdiff.adapters.native import NotRun, Unsupported
+        from opdiff.adapters.torch import graphs
+
+        def square(x):
+            return x * x * (1 if torch.compiler.is_compiling() else -1)
+
+        run, _ = graphs.compile("cpu")
+        x = torch.tensor([3.0], requires_grad=True)
+        out, backward = run(square, [x], "a")
+        print(out.item(), out.grad_fn.name(), backward([x], torch.tensor([10.0]))[0].item())
+        try:
+            run(lambda x: torch._dynamo.graph_break(), [x], "b")
+        except Unsupported:
+            print("unsupported")
+        torch.compiler.set_stance("force_eager")
+        try:
+            run(square, [x], "c")
+        except NotRun:
+            print("not-run")
+    """
+    expected = ["9.0", "CompiledFunctionBackward", "60.0", "unsupported", "not-run"]
+    assert printed_by(source) == expected
+
+
+def test_the_command_runs_each_mode_forward_and_backward(tmp_path):
+    backends = "paddle+static,paddle+jit,torch+compile"
+    arguments = "--dtype", "float32", "--check", "forward,gradient", "--examples", "1"
+    done = opdiff("run", "affine_grid", "--backend", backends, *arguments, cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    results = results_in(tmp_path)
+    assert [backend["name"] for backend in results["backends"]] == backends.split(",")
+    assert [cell["cases"] for cell in results["cells"]] == [1] * 6
+    assert results["backends"][2]["switches"]["compiler"] == "inductor"
+
+
+@pytest.mark.parametrize("mode", ["static", "jit"])
+def test_a_script_runs_in_its_mode(mode, tmp_path):
+    case = tmp_path / "case.json"
+    entry = next(e for e in make_job().ledger if e.id == "paddle-prod-zero-gradient")
+    case.write_text(json.dumps(dump_case(entry.case)))
+    done = opdiff("replay", case.name, "--backend", f"paddle+{mode}", "--no-known", cwd=tmp_path)
+    (finding,) = results_in(tmp_path)["findings"]
+    script = tmp_path / "opdiff-report" / finding["repro"]
+    assert done.returncode == 1
+    assert {"static": "paddle.static.gradients", "jit": "to_static"}[mode] in script.read_text()
+    assert f'backend = "paddle+{mode}"' in script.with_suffix(".toml").read_text()
+    ran = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert ran.returncode == 1 and "= nan expected" in ran.stdout
+
+
+def test_a_slow_backend_gets_the_first_few_cases_and_the_report_says_so(tmp_path):
+    job = make_job(["unfold"], ["torch", "paddle"], ["float32", "float64"], ["forward"])
+    with job.opened() as backends:
+        backends[0].info = replace(backends[0].info, slow=True)
+        outcome = examine(Domain(job.load("unfold")), backends, job.selection, job.ledger, job.load)
+    tried = {(c.backend, c.dtype): c.cases + sum(c.unsupported.values()) for c in outcome.cells}
+    assert list(tried.values()) == [1, 24, 4, 24]
+    results = job.results([([backend.info for backend in backends], outcome)], 0, True)
+    note = "torch compiles each call, so it had a smaller budget"
+    assert note in html(results) and note in "".join(totals(results, tmp_path))
+    assert note not in html(replace(results, examples=5))
+    assert Selection(examples=5).count_on(True, job.load("unfold"), "forward", "float32") == 5
+
+
+def test_an_eager_entry_is_borrowed_only_if_its_case_shows_the_defect_in_the_mode():
+    job, op = make_job(["one_hot"], ["paddle+jit"]), catalogue.load("one_hot")
+    (entry,) = (entry for entry in job.ledger if entry.id == "paddle-one-hot-float32")
+    other_fault = dataclasses.replace(entry, id="other", kinds=("shape",))
+    with job.opened() as (backend,):
+        part = Examination(Domain(op), backend, [entry, other_fault], job.load)
+        assert not part.ledger
+        assert [known.id for _, known in part.verdict(Oracle(op, entry.case)).known] == [entry.id]
+        assert [(d.id, d.state) for d in part.defects()] == [(entry.id, "present")]
+        assert backend.lifetime == GRAPHS_PER_WORKER
+    eager = replace(backend.info, name="paddle")
+    in_a_mode = dataclasses.replace(entry, backend="paddle+jit")
+    assert not in_a_mode.concerns("one_hot", eager) and not in_a_mode.lends_to("one_hot", eager)

@@ -1,0 +1,229 @@
+"""`opdiff.record`, and replaying what it wrote."""
+
+import json
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import paddle
+import pytest
+import torch
+from command import opdiff as command
+from command import results_in
+from paddle.nn.functional import grid_sample as imported_by_name
+from sheets import read, reasons
+from torch.nn import functional
+
+import opdiff
+from opdiff.cases import catalogue
+from opdiff.engine.errors import UsageError
+from opdiff.engine.layouts import as_tensor, laid_out
+from opdiff.engine.stored import dump_case, load_case
+
+ROOT = Path(__file__).parents[1]
+MODELS = runpy.run_path(str(ROOT / "examples/record_models.py"))
+SAMPLE = (ROOT / "tests/data/recording-1.jsonl").read_text()
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "calls.jsonl"
+
+
+def texts(file):
+    orders, sheet = read(file)
+    assert not sheet.left_out and not sheet.errors
+    return [order.text for order in orders]
+
+
+def test_both_resnets_make_the_same_calls(tmp_path, capsys):
+    ours, theirs = MODELS["resnet50"]().eval(), paddle.vision.models.resnet50()
+    theirs.eval()
+    with opdiff.record(tmp_path / "a.jsonl"), torch.no_grad():
+        ours(torch.zeros(1, 3, 64, 64))
+    with opdiff.record(tmp_path / "b.jsonl"), paddle.no_grad():
+        theirs(paddle.zeros([1, 3, 64, 64]))
+    (a, lacks), (b, lacks_too) = read(tmp_path / "a.jsonl"), read(tmp_path / "b.jsonl")
+    assert sum(order.line.count for order in a) == 53
+    assert {(o.text, o.line.count, o.checks) for o in a} == {
+        (o.text, o.line.count, ("forward",)) for o in b
+    }
+    assert lacks.missing["torch.nn.functional.batch_norm"] == 53
+    assert lacks_too.missing["paddle.nn.functional.batch_norm"] == 53
+    assert lacks_too.missing["paddle.Tensor.__add__"] == 16
+    assert "23 of them distinct" in capsys.readouterr().err
+
+
+def test_a_spatial_transformer_meets_a_crash_when_it_is_ported(file, tmp_path):
+    model = MODELS["SpatialTransformer"]()
+    with opdiff.record(file):
+        model(torch.randn(2, 1, 28, 28)).sum().backward()
+    done = command("replay", file.name, "--backend", "paddle", "--no-known", cwd=tmp_path)
+    assert done.returncode == 1
+    results = results_in(tmp_path)
+    statuses = [(call["op"], call["backends"]["paddle"]["status"]) for call in results["calls"]]
+    assert statuses == [*[("conv2d", "pass")] * 2, ("affine_grid", "pass"), ("grid_sample", "fail")]
+    assert results["missing"]["torch.nn.functional.linear"] == 1
+    (finding,) = results["findings"]
+    assert finding["kind"] == "crash"
+    assert load_case(finding["stored"]).elements < 16
+    script = tmp_path / "opdiff-report" / finding["repro"]
+    assert subprocess.run([sys.executable, script], capture_output=True).returncode == 1
+
+
+def test_torchs_ways_to_write_a_call(file):
+    x, at = torch.randn(2, 3), torch.zeros(2, 1, dtype=torch.int64)
+    image = torch.randn(1, 2, 4, 4)
+    with opdiff.record(file):
+        x.gather(1, at)
+        torch.gather(x, dim=1, index=at, sparse_grad=False)
+        x.clone().scatter_(1, at, value=2.5)
+        x.scatter(1, at, 2.0, reduce="multiply")
+        x.scatter_reduce(1, at, x, "amax", include_self=False)
+        torch.conv2d(image, image, stride=(2,))
+        torch.nn.Upsample(size=(torch.tensor(3), np.int64(5)))(image)
+        image.unfold(2, 2, 1)
+        with torch.autocast("cpu", torch.bfloat16):
+            functional.conv2d(image, image)
+    assert texts(file) == [
+        "gather(input=float32[2, 3], dim=1, index=int64[2, 1])",
+        "scatter(input=float32[2, 3], dim=1, index=int64[2, 1], src=2.5)",
+        "scatter_reduce(input=float32[2, 3], dim=1, index=int64[2, 1], "
+        'src=float32[2, 1] repeated along [0], reduce="prod")',
+        "scatter_reduce(input=float32[2, 3], dim=1, index=int64[2, 1], "
+        'src=float32[2, 3], reduce="amax", include_self=False)',
+        "conv2d(input=float32[1, 2, 4, 4], weight=float32[1, 2, 4, 4], stride=2)",
+        "interpolate(input=float32[1, 2, 4, 4], size=(3, 5))",
+        "conv2d(input=bfloat16[1, 2, 4, 4], weight=bfloat16[1, 2, 4, 4])",
+    ]
+    assert read(file)[1].missing == {"torch.Tensor.unfold": 1}
+
+
+def test_paddles_defaults_are_kept_and_its_functions_are_put_back(file):
+    x, before = paddle.ones([1, 1, 2, 2]), (imported_by_name, vars(paddle.Tensor)["__add__"])
+    with opdiff.record(file):
+        imported_by_name(x, x)
+        x.take_along_axis(paddle.zeros([1, 1, 1, 1], "int64"), -1)
+        paddle.nn.Conv3D(1, 1, 1)(x[None])
+    assert texts(file) == [
+        "grid_sample(input=float32[1, 1, 2, 2], grid=float32[1, 1, 2, 2], align_corners=True)",
+        "gather(input=float32[1, 1, 2, 2], dim=-1, index=int64[1, 1, 2, 1] repeated along [2])",
+    ]
+    assert read(file)[1].missing["paddle.nn.functional.conv3d"] == 1
+    assert (imported_by_name, vars(paddle.Tensor)["__add__"]) == before
+
+
+def test_no_value_is_recorded_and_no_result_is_changed(file):
+    written = []
+    for seed in (0, 1):
+        torch.manual_seed(seed)
+        model, x = MODELS["SpatialTransformer"](), torch.randn(1, 1, 28, 28)
+        with opdiff.record(file):
+            out = model(x)
+        assert torch.equal(out, model(x))
+        written.append(file.read_text())
+    assert written[0] == written[1]
+
+
+def test_what_was_heard_before_an_error_is_kept(file):
+    labels = torch.arange(2)
+    with pytest.raises(RuntimeError), opdiff.record(file):  # noqa: PT012
+        functional.one_hot(labels, 3)
+        functional.one_hot(labels, 1)
+    assert texts(file) == ["one_hot(tensor=int64[2], num_classes=3)"]
+
+
+def test_a_file_that_cannot_be_written_is_refused_before_the_model_runs(tmp_path):
+    with pytest.raises(UsageError, match="cannot write"), opdiff.record(tmp_path):
+        pytest.fail("the block ran")
+
+
+@pytest.mark.parametrize(
+    ("view", "layout"),
+    [
+        (lambda x: x.contiguous(memory_format=torch.channels_last), "channels_last"),
+        (lambda x: x.mT, "transposed"),
+        (lambda x: x[..., ::2], "stepped"),
+        (lambda x: x[:1].expand(2, -1, -1, -1), "expanded"),
+        (lambda x: x.permute(2, 0, 1, 3)[..., 1:4], "strides 6 72 24 1"),
+    ],
+)
+def test_a_view_is_replayed_with_its_strides(file, view, layout):
+    x = view(torch.randn(2, 3, 4, 6))
+    with opdiff.record(file):
+        functional.unfold(x, 2)
+    (order,), _ = read(file)
+    assert order.checks == ("forward", "layout")
+    case = load_case(dump_case(order.case(catalogue.load("unfold"), "layout", 0, 0)))
+    assert case.layouts == {"input": layout}
+    assert as_tensor(case.args["input"], layout).strides == x.stride()
+    assert (laid_out(case.args["input"], layout)[1] == case.args["input"]).all()
+
+
+@pytest.mark.parametrize("layout", ["strides 1 1", "strides 1", f"strides {2**40} 1"])
+def test_strides_that_overlap_or_reach_too_far_are_refused(layout):
+    x = {"dtype": "int64", "shape": [2, 2], "values": [0] * 4}
+    case = {"op": "one_hot", "dtype": "int64", "check": "layout", "args": {"tensor": x}}
+    with pytest.raises(UsageError, match="does not suit"):
+        load_case(case | {"layouts": {"tensor": layout}})
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        SAMPLE,
+        SAMPLE.replace("\n", "\r\n"),
+        SAMPLE.encode("utf-8-sig"),
+        SAMPLE.encode("utf-16"),
+        "\n \n" + SAMPLE.replace("\n", "  \n\n").replace(": ", " :  ").rstrip(),
+        SAMPLE.upper().replace("TRUE", "true"),
+        SAMPLE + SAMPLE,
+    ],
+)
+def test_a_recording_of_version_1_opens_however_it_was_saved(file, content):
+    _, sheet = read(file, content)
+    assert [name.lower() for name in sheet.missing] == ["torch.nn.functional.relu"]
+    assert texts(file) == [
+        "conv2d(input=float32[1, 3, 8, 8] strides [192, 1, 24, 3], weight=float32[4, 3, 3, 3], "
+        'stride=(2, 1), padding="valid")',
+        "scatter(input=float32[2, 5], dim=1, index=int64[2, 1] repeated along [0], "
+        'src=float("-inf"))',
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "kept"),
+    [
+        (SAMPLE[:-20], "line 4: not valid JSON", 2),
+        (SAMPLE.replace('"strides"', '"stride_s"'), "line 2: .* did you mean 'strides'", 1),
+        (SAMPLE.replace("[2, 1]", "[" * 9 + "]" * 9, 1), "line 2: stride is nested", 1),
+        (SAMPLE + "[1]", "line 5: a line must be an object", 2),
+        (SAMPLE.replace('"schema": 1', '"schema": 2'), "format version 2", 0),
+        (SAMPLE.partition("\n")[2], "a recording starts with the line", 0),
+    ],
+)
+def test_damage_is_named_and_the_other_lines_are_kept(file, content, cause, kept):
+    orders, sheet = read(file, content)
+    with pytest.raises(UsageError, match=f"calls.jsonl: .*{cause}"):
+        raise sheet.errors[0]
+    assert len(orders) == kept
+
+
+def test_an_operator_that_this_version_lacks_is_left_out(file):
+    orders, sheet = read(file, SAMPLE + json.dumps({"op": "warp9", "args": {}}))
+    assert len(orders) == 2 and not sheet.errors
+    assert "unknown operator 'warp9'" in reasons(sheet)[5]
+
+
+def test_shards_of_a_replay_merge_into_the_whole_and_damage_exits_2(file, tmp_path):
+    file.write_text(SAMPLE + "{")
+    for part in "12":
+        arguments = "--backend", "torch", "--shard", f"{part}/2", "--out", part
+        assert command("replay", file.name, *arguments, cwd=tmp_path).returncode == 2
+    assert command("report", "1", "2", cwd=tmp_path).returncode == 0
+    results = results_in(tmp_path)
+    assert [(call["lines"], call["count"]) for call in results["calls"]] == [([2], 2), ([3], 1)]
+    assert [part["lines"] for part in results["left_out"]] == [[5]]
+    assert results["missing"] == {"torch.nn.functional.relu": 3}
