@@ -23,6 +23,8 @@ UNCHANGED_SIZE = {"out": [1, 1.75, 31 / 12]}
 
 # Worked out from the definitions, without the reference and without a framework.
 RIGHT = {
+    "torch-compile-affine-grid-lone-pixel": {"theta": [0, 0, 1, 0, 0, 2]},
+    "torch-compile-fold-threads": {"out": np.ones(7 * 16 * 8 * 8)},
     "torch-compile-scatter-larger-src": {"src": [1, 1, 0]},
     "paddle-graph-affine-grid-rank": {"theta": [0, 0, 1, 0, 0, 2]},
     "paddle-graph-area-float16": {"out": [2]},
@@ -112,7 +114,11 @@ def script_for(entry):
 
 
 # These depend on the processor's vector instructions, or on what lies around in memory.
-CAPRICIOUS = ("torch-conv-only-padding", "torch-grid-sample-half-16-bit-offsets")
+CAPRICIOUS = (
+    "torch-conv-only-padding",
+    "torch-grid-sample-half-16-bit-offsets",
+    "torch-compile-fold-threads",
+)
 FIXED = ("paddle-grid-sample-nearest-tie",)
 
 
