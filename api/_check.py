@@ -110,7 +110,7 @@ def check(
             outcome = examine(domain, [backend], selection, [], catalogue.load)
     except UsageError as error:
         # The message says it all, and the engine's frames would bury it.
-        raise error.with_traceback(None) from None
+        raise UsageError(str(error)) from None
     not_run: Counter[str] = Counter()
     for cell in outcome.cells:
         not_run.update(cell.unsupported)

@@ -76,6 +76,7 @@ RIGHT = {
     "paddle-extreme-ties-with-excluded-input": {"src": [1]},
     "paddle-one-hot-float32": {"out": [0, 1]},
     "paddle-byte-mean-count-wraps": {"out": [0]},
+    "paddle-graph-empty-batch-tensor-size": {"out": []},
 }
 
 
