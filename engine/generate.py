@@ -20,6 +20,7 @@ from hypothesis.errors import Flaky
 from hypothesis.internal.conjecture.providers import AVAILABLE_PROVIDERS, PrimitiveProvider
 
 from .case import Case
+from .errors import UsageError
 from .operator import Operator
 from .options import Row, Scope, cycled
 from .vocabulary import Check
@@ -111,6 +112,15 @@ class _Stop(BaseException):
     """Hypothesis lets this through at once, where it would replay an `Exception`."""
 
 
+@contextlib.contextmanager
+def passing_through() -> Iterator[None]:
+    """Hypothesis would take a `UsageError` for a failure, and replay it with the next recipe."""
+    try:
+        yield
+    except UsageError as error:
+        raise _Stop from error
+
+
 class _Script:
     """Feeds the provider one recipe after another: first its row, then seeded random numbers."""
 
@@ -183,7 +193,7 @@ def explore(
         row = {**script.recipe.row, **{name: table[name][draw(i)] for name, i in indices.items()}}
         if not op.options.allows(row, dtype, scope):
             reject()
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), passing_through():
             return op.draw(lambda most: draw(integers(0, most)), check, dtype, row)
 
     @seed(0)
@@ -202,11 +212,14 @@ def explore(
     @given(strategy())
     def each(case: Case | None) -> None:
         if case is not None and script.recipe is not None:
-            visit((script.recipe, case))
+            with passing_through():
+                visit((script.recipe, case))
 
     token = _script.set(script)
     try:
-        with contextlib.suppress(_Stop):
-            each()
+        each()
+    except _Stop as stop:
+        if isinstance(stop.__cause__, UsageError):
+            raise stop.__cause__ from None
     finally:
         _script.reset(token)

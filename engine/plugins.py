@@ -1,6 +1,7 @@
 """What other packages add through entry points. Looking them up imports none of them."""
 
 import re
+import sys
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -34,7 +35,8 @@ def plain(name: str) -> str:
 
 
 @cache
-def offered(group: str) -> list[tuple[str, Plugin]]:
+def offered(group: str, search_path: tuple[str, ...]) -> list[tuple[str, Plugin]]:
+    """It is looked up again whenever the path has changed."""
     found = [
         (plain(point.name), Plugin(point.value, plain(point.dist.name), point.dist.version))
         for point in entry_points(group=group)
@@ -45,10 +47,11 @@ def offered(group: str) -> list[tuple[str, Plugin]]:
 
 def plugins(group: str, taken: Collection[str]) -> dict[str, Plugin]:
     """One whose name is taken, or is claimed twice, is called `package.name`."""
-    names = [name for name, _ in offered(group)]
+    found = offered(group, tuple(sys.path))
+    names = [name for name, _ in found]
     return {
         f"{plugin.package}.{name}" if name in taken or names.count(name) > 1 else name: plugin
-        for name, plugin in offered(group)
+        for name, plugin in found
     }
 
 

@@ -333,7 +333,7 @@ def test_a_script_finds_the_module_of_a_bound_method_and_an_error_has_its_line(
     tmp_path, monkeypatch
 ):
     source = "import torch\nclass Broken(torch.autograd.Function):\n"
-    source += "    forward = staticmethod(lambda ctx, *args: 1 / 0)\n"
+    source += "    forward = staticmethod(lambda ctx, tensor, num_classes: 1 / 0)\n"
     (tmp_path / "broken_function.py").write_text(source)
     monkeypatch.syspath_prepend(tmp_path)
     fn = __import__("broken_function").Broken.apply
