@@ -50,6 +50,29 @@ def test_paddles_modes_trace_the_call_and_a_fallback_is_not_run():
     assert printed_by(source) == ["9.0", "60.0", "9.0", "60.0", "not-run"]
 
 
+def test_the_garbage_of_earlier_graphs_crashes_no_later_one():
+    """If traced functions are let go, about one such worker in three segfaults."""
+    source = """
+        import gc, os, random
+        import paddle
+        from opdiff.adapters.paddle.graphs import run_jit
+
+        for seed in range(10):
+            if (child := os.fork()) == 0:
+                rng = random.Random(seed)
+                gc.set_threshold(rng.randrange(50, 700), rng.randrange(2, 10), rng.randrange(2, 10))
+                for _ in range(32):
+                    x = paddle.ones([2, 4, 6, rng.randrange(1, 9)])
+                    x.stop_gradient = False
+                    layer = paddle.nn.UpsamplingNearest2D
+                    out, back = run_jit(lambda x: layer([8, 12])(x), [x], "")
+                    back([x], paddle.ones(out.shape))
+                os._exit(0)
+            print(os.waitpid(child, 0)[1], flush=True)
+    """
+    assert printed_by(source) == ["0"] * 10
+
+
 def test_torch_compiles_both_passes_and_a_fallback_is_not_run():
     source = """
         import torch

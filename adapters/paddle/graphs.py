@@ -10,6 +10,9 @@ from .runtime import RUNTIME, paddle
 
 FELL_BACK = "to_static ran the call eagerly"
 
+traced: list[Any] = []
+"""Once such a function has been collected, Paddle can crash as it traces a later one."""
+
 
 def run_jit(
     function: Callable[..., Any], tensors: Sequence[Any], signature: str
@@ -26,7 +29,8 @@ def run_jit(
     def call(data: Sequence[Any]) -> Any:
         return watched(*data)
 
-    out = paddle.jit.to_static(call, full_graph=True)(list(tensors))
+    traced.append(paddle.jit.to_static(call, full_graph=True))
+    out = traced[-1](list(tensors))
     if any(eager) or not eager:
         raise NotRun(FELL_BACK)
     return out, lambda inputs, upstream: RUNTIME.gradients(out, inputs, upstream)
