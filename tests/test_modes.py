@@ -53,10 +53,11 @@ def test_paddles_modes_trace_the_call_and_a_fallback_is_not_run():
 def test_the_garbage_of_earlier_graphs_crashes_no_later_one():
     """If traced functions are let go, about one such worker in three segfaults."""
     source = """
-        import gc, os, random
+        import gc, os, random, warnings
         import paddle
         from opdiff.adapters.paddle.graphs import run_jit
 
+        warnings.simplefilter("ignore")
         for seed in range(10):
             if (child := os.fork()) == 0:
                 rng = random.Random(seed)
@@ -67,6 +68,7 @@ def test_the_garbage_of_earlier_graphs_crashes_no_later_one():
                     layer = paddle.nn.UpsamplingNearest2D
                     out, back = run_jit(lambda x: layer([8, 12])(x), [x], "")
                     back([x], paddle.ones(out.shape))
+                    del out, back
                 os._exit(0)
             print(os.waitpid(child, 0)[1], flush=True)
     """
