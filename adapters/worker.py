@@ -83,7 +83,8 @@ def prepare(setup: Message) -> tuple[Executor, Message]:
         # The caller's own functions must find what the caller can find.
         os.chdir(setup["directory"])
         os.environ.update(setup["environment"])
-        sys.path[:] = setup["path"]
+    # The server may be older than an entry of the caller's path.
+    sys.path[:] = setup.get("path", sys.path)
     hosted = survey(setup["module"]) if "module" in setup else None
     name = hosted["tensors"] if hosted else setup["runtime"]
     if name not in DIALECTS:

@@ -115,7 +115,9 @@ class Examination:
             if (verdict.problems or "crash" in entry.kinds) and entry.covers(oracle.features)
         ]
         if fitting and self.borrow(fitting):
-            return trial(oracle, self.backend, self.ledger)
+            again = trial(oracle, self.backend, self.ledger)
+            # A failure that does not come back is still a failure.
+            return verdict if again.clean else again
         return verdict
 
     def lacks(self, dtype: str) -> bool:

@@ -1,5 +1,6 @@
 """Backends that are named on the command line: `torch`, `paddle:gpu:1`."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -68,6 +69,8 @@ class Framework:
 def worker_for(spec: Spec, memory: int, tensors: str = "numpy") -> Worker:
     """`tensors` is what another package's backend is known to take."""
     setup: dict[str, Any] = {"device": spec.device, "mode": spec.mode, "memory": memory}
+    if spec.python is None:
+        setup["path"] = [str(folder) for folder in sys.path if folder]
     if spec.framework in ADAPTERS:
         setup["runtime"] = tensors = spec.framework
     else:

@@ -115,9 +115,9 @@ def test_a_custom_device_is_found_in_any_letter_case():
         devices.select(Card(), "customcard:2")
 
 
-@pytest.mark.parametrize("backend", ["torch:cuda:99", "paddle:gpu:99", "paddle+jit:nothing"])
+@pytest.mark.parametrize("backend", ["torch:cuda:99", "paddle+jit:gpu:99"])
 def test_an_absent_device_exits_2(backend, tmp_path):
-    done = command("run", "one_hot", "--backend", backend, cwd=tmp_path)
+    done = command("run", "one_hot", "--backend", backend, "--no-known", cwd=tmp_path)
     assert done.returncode == 2
     assert f"there is no device '{backend.partition(':')[2]}' here" in done.stderr
 

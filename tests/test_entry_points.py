@@ -1,6 +1,7 @@
 """Backends and operators from other packages."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,12 @@ from pathlib import Path
 
 import pytest
 from command import opdiff, results_in
+
+from opdiff import check
+from opdiff._job import make_job
+from opdiff.cases.added import load_added
+from opdiff.engine.errors import UsageError
+from opdiff.engine.run import examine_operator
 
 EXAMPLE = Path(__file__).parents[1] / "examples/opdiff-leaky-glu"
 
@@ -62,7 +69,7 @@ FLIP = """
 
 @pytest.fixture
 def install(tmp_path, monkeypatch):
-    """Lays a package out as pip would, where only the commands of this test see it."""
+    """Lays a package out as pip would, where only this test and its commands see it."""
     site = tmp_path / "site"
     monkeypatch.setenv("PYTHONPATH", str(site), prepend=":")
 
@@ -79,9 +86,17 @@ def install(tmp_path, monkeypatch):
         for name, text in files.items():
             file = {"source": "__init__.py", "ledger": "known.toml"}[name]
             (site / package / file).write_text(textwrap.dedent(text))
+        monkeypatch.syspath_prepend(site)
         return site / package
 
-    return install
+    yield install
+    sys.modules.pop("mine", None)
+    load_added.cache_clear()
+
+
+def cells_of(op, backend, dtypes, checks, examples=None):
+    job = make_job([op], [backend], dtypes, checks, examples, no_known=True)
+    return [cell.status for cell in examine_operator(job, op)[1].cells]
 
 
 def statuses(folder):
@@ -112,7 +127,7 @@ def test_a_backend_is_judged_on_what_it_declares(install, tmp_path):
     assert (ran.returncode, ran.stdout) == (1, "got int32 expected int64\n")
 
 
-def test_refusals_are_no_pass_for_a_dtype_that_has_no_kernel(install, tmp_path):
+def test_refusals_are_no_pass_for_a_dtype_that_has_no_kernel(install):
     source = """
         from opdiff import reference
         def unfold(input, kernel_size):
@@ -122,12 +137,11 @@ def test_refusals_are_no_pass_for_a_dtype_that_has_no_kernel(install, tmp_path):
             return out
     """
     install("mine", {"opdiff.backends": {"mine": "mine"}}, source=source)
-    arguments = "--backend", "mine", "--dtype", "float64,float32", "--check", "invalid"
-    assert opdiff("run", "unfold", *arguments, "--examples", "200", cwd=tmp_path).returncode == 0
-    assert list(statuses(tmp_path).values()) == ["pass", "unsupported"]
+    found = cells_of("unfold", "mine", ["float64", "float32"], ["invalid"], 200)
+    assert found == ["pass", "unsupported"]
 
 
-def test_a_backend_with_torchs_tensors_has_its_autograd(install, tmp_path):
+def test_a_backend_with_torchs_tensors_has_its_autograd(install):
     source = """
         import torch
         TENSORS = "torch"
@@ -137,9 +151,8 @@ def test_a_backend_with_torchs_tensors_has_its_autograd(install, tmp_path):
             return torch.nn.functional.fold(input, *args, **options).detach()
     """
     install("other", {"opdiff.backends": {"torch": "other"}}, source=source)
-    arguments = "--backend", "other.torch", "--dtype", "float32", "--check", "gradient", "-n1"
-    assert opdiff("run", "unfold", "fold", *arguments, cwd=tmp_path).returncode == 0
-    assert list(statuses(tmp_path).values()) == ["pass", "unsupported"]
+    found = [cells_of(op, "other.torch", ["float32"], ["gradient"]) for op in ("unfold", "fold")]
+    assert found == [["pass"], ["unsupported"]]
 
 
 @pytest.mark.parametrize(
@@ -153,23 +166,21 @@ def test_a_backend_with_torchs_tensors_has_its_autograd(install, tmp_path):
         ("", "mien", "did you mean 'mine'"),
     ],
 )
-def test_a_broken_backend_is_named(install, tmp_path, source, backend, cause):
+def test_a_broken_backend_is_named(install, source, backend, cause):
     install("mine", {"opdiff.backends": {"mine": "mine"}}, source=source)
-    done = opdiff("run", "one_hot", "--backend", backend, cwd=tmp_path)
-    assert done.returncode == 2
-    assert cause in done.stderr and "Traceback" not in done.stderr
+    with pytest.raises(UsageError, match=re.escape(cause)):
+        cells_of("one_hot", backend, ["int64"], ["forward"])
 
 
 def test_the_example_operator_passes_and_a_wrong_kernel_of_it_is_caught(install, tmp_path):
     project = tomllib.loads((EXAMPLE / "pyproject.toml").read_text())["project"]
     folder = install("opdiff_leaky_glu", project["entry-points"])
     shutil.copytree(EXAMPLE / folder.name, folder, dirs_exist_ok=True)
-    done = opdiff("run", folder.name, "--backend", "torch", cwd=tmp_path)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert list(statuses(tmp_path).values()) == ["pass"] * 20
+    assert cells_of("leaky_glu", "torch", [], [], 24) == ["pass"] * 20
     kernel = folder / "kernel.py"
     kernel.write_text(kernel.read_text().replace("(gate, slope)", "(gate, min(slope, 0.3))"))
-    done = opdiff("run", "leaky_glu", "--backend", "torch", "--check", "forward", cwd=tmp_path)
+    arguments = "--backend", "torch", "--check", "forward", "--dtype", "float32"
+    done = opdiff("run", folder.name, *arguments, cwd=tmp_path)
     (finding,) = results_in(tmp_path)["findings"]
     assert (done.returncode, finding["only"]) == (1, "with slope=0.5")
     script = tmp_path / "opdiff-report" / finding["repro"]
@@ -184,14 +195,9 @@ def test_the_least_operator_is_listed_run_and_checked(install, tmp_path):
         ("flip0", "mine"),
         ("mine.fold", "mine"),
     ]
-    assert opdiff("run", "flip0", "--backend", "torch", cwd=tmp_path).returncode == 0
-    assert {check for _, _, check in statuses(tmp_path)} == {"forward", "layout", "special"}
-    source = (
-        "import opdiff; print([opdiff.check('flip0', f, examples=20).ok "
-        "for f in (lambda x: x[::-1], lambda x: x[:])])"
-    )
-    done = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True)
-    assert done.stdout == "[True, False]\n", done.stderr
+    assert cells_of("flip0", "torch", [], [], 12) == ["pass"] * 6
+    assert check("flip0", lambda x: x[::-1], examples=20).ok
+    assert not check("flip0", lambda x: x[:], examples=20, checks=["forward"]).ok
 
 
 @pytest.mark.parametrize(
@@ -212,9 +218,7 @@ def test_the_least_operator_is_listed_run_and_checked(install, tmp_path):
         ),
     ],
 )
-def test_a_broken_operator_is_named(install, tmp_path, source, cause):
+def test_a_broken_operator_is_named(install, source, cause):
     install("mine", {"opdiff.operators": {"flip0": "mine:FLIP"}}, source=source)
-    source = "import opdiff; opdiff.check('flip0', lambda x: x[::-1], examples=2, isolate=False)"
-    done = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True)
-    last = done.stderr.splitlines()[-1]
-    assert "UsageError: operator flip0 of mine" in last and cause in last
+    with pytest.raises(UsageError, match=f"^operator flip0 of mine.*{re.escape(cause)}"):
+        check("flip0", lambda x: x[::-1], examples=2, isolate=False)

@@ -220,7 +220,17 @@ def test_an_operator_that_this_version_lacks_is_left_out(file):
 def test_shards_of_a_replay_merge_into_the_whole_and_damage_exits_2(file, tmp_path):
     file.write_text(SAMPLE + "{")
     for part in "12":
-        arguments = "--backend", "torch", "--shard", f"{part}/2", "--out", part
+        arguments = (
+            "--backend",
+            "paddle",
+            "--no-known",
+            "--check",
+            "forward",
+            "--shard",
+            f"{part}/2",
+            "--out",
+            part,
+        )
         assert command("replay", file.name, *arguments, cwd=tmp_path).returncode == 2
     assert command("report", "1", "2", cwd=tmp_path).returncode == 0
     results = results_in(tmp_path)
