@@ -39,25 +39,19 @@ class Executor:
         except NotRun as reason:
             yield {"skipped": str(reason)}
         except (Exception, SystemExit) as error:
-            text = f"{type(error).__name__}: {error}".strip()
-            if self.kernel is not None or ":" in request["path"]:
-                text = located(text, error)
-            if self.declines(error, request):
-                yield {"unsupported": " ".join(str(error).split())[:160] or type(error).__name__}
-            else:
-                yield (
-                    {"error": text} if self.device == "cpu" else devices.failure(self.runtime, text)
-                )
+            yield self.failure(error, request)
 
-    def declines(self, error: BaseException, request: Message) -> bool:
-        if isinstance(error, Unsupported):
+    def failure(self, error: BaseException, request: Message) -> Message:
+        users_own = self.kernel is not None or ":" in request["path"]
+        if self.declines(error, users_own, request["older"] and not users_own):
+            return {"unsupported": " ".join(str(error).split())[:160] or type(error).__name__}
+        text = f"{type(error).__name__}: {error}".strip()
+        text = located(text, error) if users_own else text
+        return {"error": text} if self.device == "cpu" else devices.failure(self.runtime, text)
+
+    def declines(self, error: BaseException, users_own: bool, older: bool) -> bool:
+        if isinstance(error, Unsupported) or (users_own and isinstance(error, NotImplementedError)):
             return True
-        if self.kernel is not None or ":" in request["path"]:
-            if isinstance(error, NotImplementedError):
-                return True
-            older = False
-        else:
-            older = request["older"]
         undeclared = older or self.device != "cpu"
         if older and isinstance(error, TypeError) and OTHER_SIGNATURE.search(str(error)):
             return True

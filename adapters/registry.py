@@ -1,7 +1,7 @@
 """The frameworks that have an adapter."""
 
 from . import paddle, torch
-from .native import Dialect
+from .native import Dialect, Switches
 
 ADAPTERS = {adapter.name: adapter for adapter in (torch.ADAPTER, paddle.ADAPTER)}
 
@@ -17,3 +17,8 @@ DIALECTS = {name: adapter.dialect for name, adapter in ADAPTERS.items()} | {
         to_numpy="np.asarray({tensor})",
     )
 }
+
+
+def switches_for(tensors: str, device: str) -> Switches:
+    """NumPy has none."""
+    return ADAPTERS[tensors].switches(device) if tensors in ADAPTERS else Switches()

@@ -23,8 +23,7 @@ from . import devices, wire
 from .execute import Executor, Message
 from .hosted import survey
 from .memory import limit_memory
-from .native import Switches
-from .registry import ADAPTERS, DIALECTS
+from .registry import DIALECTS, switches_for
 from .runtime import load_runtime
 
 STATUS = struct.Struct("<i")
@@ -89,7 +88,7 @@ def prepare(setup: Message) -> tuple[Executor, Message]:
     name = hosted["tensors"] if hosted else setup["runtime"]
     if name not in DIALECTS:
         raise ValueError(f"TENSORS is {name!r}, and must be one of {', '.join(DIALECTS)}")
-    switches = ADAPTERS[name].switches(setup["device"]) if name in ADAPTERS else Switches()
+    switches = switches_for(name, setup["device"])
     os.environ.update(switches.environment)
     runtime = load_runtime(name)
     device = devices.select(runtime, setup["device"])

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from .case import Case
 from .layouts import span
 from .operator import Features, Operator
+from .options import Row
 
 ABSENT = "false"
 RUNGS = (8, 16, 32, 64, 128, 256, 1024, 2048, 32768)
@@ -40,6 +41,14 @@ def features(op: Operator, case: Case) -> Features:
     largest = max(spans, default=0)
     found |= {f"tensor_over_{n}": True for n in TOTALS if largest > n}
     return {name: word(value) for name, value in found.items()}
+
+
+def row_of(op: Operator, case: Features) -> Row:
+    """The value of each option that the features name, or else its first."""
+    return {
+        name: next((value for value in values if word(value) == case.get(name)), values[0])
+        for name, values in op.options.values.items()
+    }
 
 
 def satisfies(case: Features, conditions: Mapping[str, Collection[str]]) -> bool:

@@ -134,7 +134,7 @@ def has_gradients(domain: Domain, backend: Backend, dtypes: Sequence[str], wante
     kernel, op = backend.target, domain.op
     assert isinstance(kernel, Kernel)
     if kernel.vjp is not None or kernel.framework == "numpy":
-        return kernel.vjp is not None
+        return kernel.differentiates(op)
     detached = False
     for dtype in (dtype for dtype in dtypes if "gradient" in op.checks(dtype)):
         for _, case in domain.cases("gradient", dtype, 0, PROBES):

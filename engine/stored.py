@@ -150,7 +150,7 @@ def load_array(stored: StoredArray) -> Array:
     if stored.dtype not in DTYPES:
         raise unknown("dtype", stored.dtype, DTYPES)
     dtype, size = numpy_dtype(stored.dtype), math.prod(stored.shape)
-    elements = math.prod(max(n, 1) for n in stored.shape[:9])
+    elements = extent(stored.shape[:9], None)
     if min(stored.shape, default=0) < 0 or len(stored.shape) > 8 or elements > MOST_ELEMENTS:
         raise UsageError(
             f"shape {stored.shape} is past the limit of 8 axes, {MOST_ELEMENTS} elements"

@@ -13,7 +13,7 @@ from typing import Any
 
 from .case import Case
 from .domain import Domain
-from .features import features, satisfies, word
+from .features import features, row_of, satisfies, word
 from .generate import Recipe
 from .operator import Features, Operator
 from .options import Row, cycled
@@ -47,10 +47,7 @@ class Experiment:
         """
         op = self.domain.op
         seed = features(op, case)
-        row = {
-            name: next((value for value in values if word(value) == seed.get(name)), values[0])
-            for name, values in op.options.values.items()
-        }
+        row = row_of(op, seed)
         if not op.options.allows(row, case.dtype, self.domain.scope):
             row = {name: origin.row[name] for name in row}
         failed, passed = self.explore(case, row, origin)

@@ -10,8 +10,8 @@ from textwrap import indent, wrap
 
 import numpy as np
 
-from ..adapters.native import Dialect, Switches
-from ..adapters.registry import ADAPTERS, DIALECTS
+from ..adapters.native import Dialect
+from ..adapters.registry import ADAPTERS, DIALECTS, switches_for
 from ..engine.backend import named_arrays
 from ..engine.case import UPSTREAM, Case
 from ..engine.judge import element_name, label
@@ -40,8 +40,7 @@ if "--child" not in sys.argv:  # The call is made in a child, as it does not com
 def script(finding: Finding, version: str = "") -> str:
     case, call = load_case(finding.stored), finding.call
     dialect = DIALECTS[call.framework]
-    adapter = ADAPTERS.get(call.framework)
-    switches = adapter.switches(call.device) if adapter else Switches()
+    switches = switches_for(call.framework, call.device)
     setup = [call.preamble, *(f"{path} = {value}" for path, value in switches.attributes.items())]
     if call.device != "cpu":
         setup.append(dialect.device.format(device=call.device))

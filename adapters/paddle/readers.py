@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from ..native import has_four_values
 from ..sketch import Args, Reader, Unusable, as_tensor_source, tensor
 from .conv import WINDOW_NAMES
 from .indexing import NAMES
@@ -27,8 +28,7 @@ def plain_words(args: Args) -> None:
 
 
 def sides(args: Args) -> list[Any]:
-    padding = args.get("padding")
-    return list(padding) if isinstance(padding, list | tuple) and len(padding) == 4 else []
+    return list(args["padding"]) if has_four_values(args.get("padding")) else []
 
 
 def convolution(args: Args) -> None:

@@ -1,7 +1,6 @@
 """torch.compile, with proof that the compiled code ran. Only a worker imports this."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -24,13 +23,13 @@ class Compiled:
     def __init__(self) -> None:
         self.signature: str | None = None
         self.function: Callable[..., Any]
-        self.runs: Counter[str] = Counter()
+        self.ran = False
 
     def inductor(self, graph: Any, example_inputs: Any) -> Callable[..., Any]:
         compiled = compile_fx(graph, example_inputs)
 
         def counted(*args: Any) -> Any:
-            self.runs["graph"] += 1
+            self.ran = True
             return compiled(*args)
 
         return counted
@@ -45,12 +44,12 @@ class Compiled:
                 function, backend=self.inductor, fullgraph=True, dynamic=False
             )
             self.signature = signature
-        self.runs.clear()
+        self.ran = False
         try:
             out = self.function(*tensors)
         except torch._dynamo.exc.Unsupported as error:
             raise untraceable(error) from None
-        if not self.runs:
+        if not self.ran:
             raise NotRun(FELL_BACK)
         return out, lambda inputs, upstream: RUNTIME.gradients(out, inputs, upstream)
 

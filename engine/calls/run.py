@@ -10,7 +10,7 @@ from ..backend import Backend
 from ..case import Case
 from ..domain import Domain
 from ..examine import Examination, Selection, conclude
-from ..features import word
+from ..features import row_of
 from ..generate import Recipe
 from ..ledger import Entry
 from ..operator import Features, Operator
@@ -53,10 +53,7 @@ class Score:
 
 def nearest_row(op: Operator, case: Features) -> Row:
     """Raises `Unusable` if the definition leaves the call's result open."""
-    row = {
-        name: next((value for value in values if word(value) == case.get(name)), values[0])
-        for name, values in op.options.values.items()
-    }
+    row = row_of(op, case)
     if not op.options.defined(row, case["dtype"]):
         raise Unusable(f"{op.name} is not defined for {case['dtype']} with these options")
     if op.options.valid(row):
