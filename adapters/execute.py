@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from . import devices
-from .native import NotRun, Unsupported
+from .native import UPDATED, NotRun, Unsupported, named_results
 from .runtime import Backward, Graph, Runtime
-from .wire import Ref, Tensor
+from .wire import Named, Ref, Tensor
 
 Message = dict[str, Any]
 OTHER_SIGNATURE = re.compile(r"\(\) (got an unexpected keyword|missing \d+ required)")
@@ -79,8 +79,10 @@ class Executor:
             }
 
         out, backward = self.forward(request, tensors)
-        forward = reply({"out": out})
-        result, upstream = forward["outputs"]["out"], sent.get("upstream")
+        updated = {UPDATED + name: tensors[name] for name in request["updates"]}
+        forward = reply(named_results(out) | updated)
+        forward["length"] = len(out) if isinstance(out, tuple | list) else None
+        result, upstream = forward["outputs"].get("out"), sent.get("upstream")
         forward["more"] = (
             upstream is not None
             and isinstance(result, Tensor)
@@ -148,9 +150,12 @@ def differs(after: Tensor | None, before: Tensor) -> bool:
 def by_name(returned: Any, names: list[str]) -> Mapping[str, Any]:
     """A vjp returns a dict, a tuple in the order of the differentiable arguments, or just one."""
     if isinstance(returned, Mapping):
+        lists = {n: each for n, each in returned.items() if isinstance(each, tuple | list)}
+        returned = {name: each for name, each in returned.items() if name not in lists}
+        returned |= {f"{n}_{i}": item for n in lists for i, item in enumerate(lists[n])}
         if unknown := set(returned) - set(names):
             raise TypeError(f"vjp returned {sorted(unknown)}, but the gradients are {names}")
-        return returned
+        return dict(returned)
     return dict(
         zip(names, returned if isinstance(returned, tuple | list) else [returned], strict=False)
     )
@@ -159,6 +164,8 @@ def by_name(returned: Any, names: list[str]) -> Mapping[str, Any]:
 def filled(value: Any, tensors: Mapping[str, Any]) -> Any:
     if isinstance(value, Ref):
         return tensors[value.name]
+    if isinstance(value, Named):
+        return resolve(value.path)
     if isinstance(value, list | tuple):
         return type(value)(filled(item, tensors) for item in value)
     if isinstance(value, dict):

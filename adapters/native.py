@@ -2,9 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any, TypeVar
 
 Args = Mapping[str, Any]
+T = TypeVar("T")
+
+UPDATED = "after_"
 
 WIDE_FLOATS = ("float64", "float32")
 HALF_FLOATS = ("float16", "bfloat16")
@@ -33,6 +38,7 @@ class NativeCall:
     layer: bool = False
     vjp: str | None = None
     """The path of a backward pass that takes the place of autograd."""
+    first_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,8 +77,17 @@ class Binding:
     layer: bool = False
     half: Arithmetic = Arithmetic()
     """How the CPU kernel computes float16 and bfloat16."""
+    first_only: bool = False
+    """Whether it returns just the first element where the common signature has a tuple."""
+    variants: Mapping[str, tuple[Callable[[Args], bool], "Binding"]] = field(default_factory=dict)
+    """Calls that go to another function: in words, how to tell them, and its binding."""
+    note: str = ""
+    """For the porting guide: what `respell` does, and whatever else a porter must know."""
 
     def translate(self, args: Args, dtype: str, cpu: bool) -> NativeCall:
+        for applies, other in self.variants.values():
+            if applies(args):
+                return other.translate(args, dtype, cpu)
         if cpu and dtype not in self.dtypes:
             raise Unsupported(f"no {dtype} kernel")
         for what, needed in {**self.lacks, **(self.cpu_lacks if cpu else {})}.items():
@@ -85,7 +100,7 @@ class Binding:
         kwargs = dict(named[self.positional :])
         kwargs |= {name: value for name, value in self.defaults.items() if name not in kwargs}
         leading = tuple(value for _, value in named[: self.positional])
-        return NativeCall(self.path, leading, kwargs, self.layer)
+        return NativeCall(self.path, leading, kwargs, self.layer, first_only=self.first_only)
 
 
 @dataclass(frozen=True)
@@ -145,6 +160,23 @@ class Adapter:
     def switches(self, device: str) -> Switches:
         kind = device.partition(":")[0].lower()
         return self.devices.get(kind, Switches() if kind == "cpu" else self.devices["*"])
+
+
+def bindings_in(package: str) -> dict[str, Binding]:
+    modules = iter_modules(import_module(package).__path__)
+    tables = (import_module(f"{package}.{module.name}").BINDINGS for module in modules)
+    return {name: binding for table in tables for name, binding in table.items()}
+
+
+def named_results(result: T | tuple[T, ...] | list[T]) -> dict[str, T]:
+    if not isinstance(result, tuple | list):
+        return {"out": result}
+    return {f"out_{i}" if i else "out": each for i, each in enumerate(result)}
+
+
+def first_result(result: T | tuple[T, ...] | list[T]) -> T:
+    """The one that has a gradient."""
+    return result[0] if isinstance(result, tuple | list) else result
 
 
 def is_tensor(value: Any) -> bool:

@@ -39,6 +39,13 @@ class Ref:
     name: str
 
 
+@dataclass(frozen=True)
+class Named:
+    """Stands for an object of the framework, such as `torch.float32`."""
+
+    path: str
+
+
 def send(channel: socket.socket, message: Any) -> None:
     chunks: list[bytes] = []
 
@@ -51,6 +58,8 @@ def send(channel: socket.socket, message: Any) -> None:
             return {"tuple": [encode(item) for item in value]}
         if isinstance(value, Ref):
             return {"ref": value.name}
+        if isinstance(value, Named):
+            return {"named": value.path}
         if isinstance(value, bytes):
             chunks.append(value)
             return {"bytes": len(value)}
@@ -90,6 +99,8 @@ def receive(channel: socket.socket) -> Any:
             return Tensor(dtype, data, tuple(shape), strides and tuple(strides), offset)
         if tag == "bytes":
             return bytes(chunk(item))
+        if tag == "named":
+            return Named(item)
         return Ref(item) if tag == "ref" else tuple(decode(item))
 
     return decode(json.loads(content[:header_size]))

@@ -16,13 +16,13 @@ from .engine.case import Case
 from .engine.errors import UsageError
 from .engine.examine import Selection
 from .engine.job import Job
+from .engine.operator import Result
 from .engine.results import Asked
 from .engine.run import examine_operator
 from .engine.specs import Spec
 from .engine.trial import trial
 from .engine.verdict import Oracle
 from .engine.vocabulary import CHECKS, DTYPES, Check
-from .reference.arguments import Array
 from .reports import terminal
 from .reports.files import Folder
 from .reports.text import described
@@ -67,7 +67,7 @@ class Conformance:
             }
             pytest.skip(f"{backend.name}: {'; '.join(sorted(reasons))}")
 
-    def result(self, case: Case) -> Array:
+    def result(self, case: Case) -> Result:
         """What the backend returns for one call, once the judge has passed it."""
         op = self.job.load(case.op)
         with self.job.opened() as (backend,):
@@ -80,7 +80,8 @@ class Conformance:
             pytest.skip(f"{backend.name}: {verdict.unsupported or verdict.skipped}")
         if defects := [entry.id for problem, entry in verdict.known if problem.kind != "dtype"]:
             pytest.xfail(f"known defect: {defects[0]}")
-        return verdict.arrays["out"]
+        results = tuple(x for name, x in verdict.arrays.items() if name.startswith("out"))
+        return results if len(results) > 1 else results[0]
 
     def refuses(self, case: Case) -> bool:
         """Whether the backend raises on an invalid call."""

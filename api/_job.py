@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from ._settings import Settings
@@ -38,9 +39,10 @@ def make_job(
     specs = parse_specs(backends) if backends else installed()
     added = [plugins.backends().get(spec.framework) for spec in specs]
     added += map(catalogue.added().get, names)
-    paths = [] if no_known else [catalogue.LEDGER, *plugins.ledgers(added), *known]
+    paths = [*plugins.ledgers(added), *known]
+    entries = [] if no_known else [*built_in_ledger(), *chain(*map(checked_ledger, paths))]
     # A user's entry takes the place of a built-in one with the same id.
-    ledger = list({entry.id: entry for path in paths for entry in checked_ledger(path)}.values())
+    ledger = list({entry.id: entry for entry in entries}.values())
     return Job(names, catalogue.load, specs, not backends, selection, ledger)
 
 
@@ -48,6 +50,11 @@ def job_for(settings: Settings, shard: str | None = None) -> Job:
     s, known = settings, list(map(Path, settings.known))
     job = make_job(s.ops, s.backend, s.dtype, s.check, s.examples, s.seed, known, s.no_known)
     return job if shard is None else replace(job, shard=parse_shard(shard))
+
+
+def built_in_ledger() -> list[Entry]:
+    """Tests check these entries, so that a run need not load every family."""
+    return [entry for path in catalogue.LEDGERS for entry in read_ledger(path)]
 
 
 def checked_ledger(path: Path) -> list[Entry]:

@@ -17,7 +17,7 @@ from itertools import islice, repeat
 
 import numpy as np
 from kernels import FAULTY
-from subjects import BY_NAME, options
+from subjects import BY_NAME, first_failure, options
 
 from opdiff._kernel import prepared
 from opdiff.engine import generate
@@ -25,22 +25,11 @@ from opdiff.engine.backend import Backend
 from opdiff.engine.case import Case, numpy_dtype
 from opdiff.engine.domain import Domain
 from opdiff.engine.generate import Recipe
+from opdiff.engine.outputs import is_forward
 from opdiff.engine.trial import trial
 from opdiff.engine.verdict import Oracle
-from opdiff.reference.bounds.precision import Precision
 
 FIXED_SAMPLES = 20
-
-
-def caught_by_opdiff(name: str, seed: int) -> bool:
-    kernel = BY_NAME[name]
-    with prepared(kernel.op, kernel.fn, seed=seed, **options(kernel)) as (domain, backend, chosen):
-        # A seed names the cases of each cell, so the order of the cells only saves time.
-        for check, dtype in sorted(chosen.cells(domain.op), key=lambda c: c[0] != kernel.kind):
-            for _, case in domain.cases(check, dtype, seed, chosen.count(domain.op, check, dtype)):
-                if trial(Oracle(domain.op, case), backend).problems:
-                    return True
-    return False
 
 
 def fixed_samples(domain: Domain, dtype: str) -> list[Case]:
@@ -63,10 +52,10 @@ def is_close(oracle: Oracle, backend: Backend) -> bool:
     case, verdict = oracle.case, trial(oracle, backend)
     if any(problem.kind in ("error", "crash", "hang") for problem in verdict.problems):
         return False
-    p = Precision.of(case.dtype)
-    expected = {"out": oracle.forward(p), **(oracle.backward(p) if case.wrt else {})}
     for name, got in verdict.arrays.items():
-        right = expected[name].value.astype(numpy_dtype(oracle.op.result_dtype or case.dtype))
+        right = verdict.expected[name].value
+        dtype = oracle.op.dtype_for(case, name, right) if is_forward(name) else case.dtype
+        right = right.astype(numpy_dtype(dtype))
         try:
             torch.testing.assert_close(as_torch(got), as_torch(np.asarray(right)))
         except AssertionError:
@@ -87,7 +76,7 @@ def caught_by_fixed_samples(name: str) -> bool:
 
 
 def measure(name: str, seed: int) -> tuple[bool, bool]:
-    return caught_by_opdiff(name, seed), caught_by_fixed_samples(name)
+    return first_failure(BY_NAME[name], seed) is not None, caught_by_fixed_samples(name)
 
 
 def main() -> None:

@@ -17,8 +17,7 @@ from statistics import median
 
 import numpy as np
 
-from opdiff.cases import catalogue
-from opdiff.engine.ledger import read_ledger
+from opdiff._job import built_in_ledger
 from opdiff.engine.resultfiles import read_results
 from opdiff.engine.results import Finding, Results
 
@@ -36,7 +35,7 @@ def kibibytes(pid: int) -> int:
 
 
 def causes(results: Results) -> Counter[str | None]:
-    ledger = read_ledger(catalogue.LEDGER)
+    ledger = built_in_ledger()
 
     def cause(finding: Finding) -> str | None:
         own = (e for e in ledger if e.concerns(finding.op, results.backend(finding.backend)))

@@ -4,6 +4,11 @@ from typing import Any
 
 from kernels import CORRECT, FAULTY, Kernel
 
+from opdiff._kernel import prepared
+from opdiff.engine.case import Case
+from opdiff.engine.trial import trial
+from opdiff.engine.verdict import Oracle
+
 BY_NAME = {kernel.name: kernel for kernel in CORRECT + FAULTY}
 
 
@@ -11,3 +16,21 @@ def options(kernel: Kernel) -> dict[str, Any]:
     """Only what describes the kernel. Every setting of the check itself keeps its default."""
     names = ("tensors", "vjp", "accumulate", "dtypes", "where")
     return {name: getattr(kernel, name) for name in names}
+
+
+def first_failure(kernel: Kernel, seed: int = 0, **settings: Any) -> Case | None:
+    """Among the cases of `opdiff.check`."""
+    setup = prepared(kernel.op, kernel.fn, seed=seed, **options(kernel), **settings)
+    with setup as (domain, backend, chosen):
+        # A seed names the cases of each cell, so the order of the cells only saves time.
+        for check, dtype in sorted(chosen.cells(domain.op), key=lambda c: c[0] != kernel.kind):
+            for _, case in domain.cases(check, dtype, seed, chosen.count(domain.op, check, dtype)):
+                if trial(Oracle(domain.op, case), backend).problems:
+                    return case
+    return None
+
+
+def passes(kernel: Kernel, case: Case) -> bool:
+    with prepared(kernel.op, kernel.fn, isolate=False, **options(kernel)) as (domain, backend, _):
+        verdict = trial(Oracle(domain.op, case), backend)
+    return verdict.judged and verdict.clean

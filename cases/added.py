@@ -106,6 +106,7 @@ class Added:
             breaks={name: partial(self.broken, name) for name in given.invalid},
             explainer=Explainer(trace),
             examples=48,
+            result_dtype=lambda args, dtype: dtype,
         )
         return replace(Builder(definition).op, calls=given.calls, extensions=())
 

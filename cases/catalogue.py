@@ -14,14 +14,58 @@ from ..engine.errors import UsageError, unknown
 if TYPE_CHECKING:
     from ..engine.operator import Operator
 
-FAMILIES = {
-    "sampling": ("grid_sample", "affine_grid"),
-    "conv": ("conv2d", "unfold", "fold"),
-    "resize": ("interpolate", "upsampling_nearest2d"),
-    "indexing": ("gather", "scatter", "scatter_add", "scatter_reduce", "one_hot"),
+NAMES = {
+    "sampling": "grid_sample affine_grid",
+    "conv": "conv2d unfold fold conv1d conv3d conv_transpose1d conv_transpose2d conv_transpose3d",
+    "resize": "interpolate upsampling_nearest2d upsampling_bilinear2d",
+    "indexing": "gather scatter scatter_add scatter_reduce one_hot",
+    "pooling": """
+        max_pool1d max_pool2d max_pool3d avg_pool1d avg_pool2d avg_pool3d adaptive_avg_pool1d
+        adaptive_avg_pool2d adaptive_avg_pool3d adaptive_max_pool1d adaptive_max_pool2d
+        adaptive_max_pool3d lp_pool1d lp_pool2d max_unpool1d max_unpool2d max_unpool3d
+    """,
+    "image": "pad pixel_shuffle pixel_unshuffle channel_shuffle",
+    "normalization": """
+        softmax log_softmax layer_norm group_norm instance_norm batch_norm rms_norm
+        local_response_norm normalize
+    """,
+    "activation": """
+        relu relu6 leaky_relu prelu elu selu celu gelu silu mish softplus softsign sigmoid
+        logsigmoid hardsigmoid hardswish hardtanh hardshrink softshrink tanhshrink glu
+    """,
+    "loss": """
+        mse_loss l1_loss smooth_l1_loss cross_entropy nll_loss binary_cross_entropy
+        binary_cross_entropy_with_logits kl_div margin_ranking_loss soft_margin_loss
+        cosine_embedding_loss triplet_margin_loss ctc_loss
+    """,
+    "products": """
+        matmul bmm addmm linear bilinear outer kron cross cdist cosine_similarity
+        scaled_dot_product_attention
+    """,
+    "selection": """
+        index_select index_add index_fill take take_along_dim masked_fill masked_select
+        masked_scatter where embedding searchsorted bucketize nonzero bincount
+    """,
+    "shape": "cat stack flip roll tile repeat_interleave tril triu diagonal diag_embed rot90",
+    "reduction": """
+        sum mean prod amax amin argmax argmin var std logsumexp median quantile nansum nanmean all
+        any count_nonzero
+    """,
+    "scan": "cumsum cumprod cummax cummin logcumsumexp diff",
+    "order": "sort argsort topk kthvalue",
+    "unary": """
+        abs neg sign floor ceil round trunc frac reciprocal sqrt rsqrt exp expm1 log log2 log10
+        log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfinv lgamma
+        digamma logit sinc i0 nan_to_num
+    """,
+    "binary": """
+        add sub mul div pow remainder floor_divide maximum minimum fmax fmin atan2 hypot logaddexp
+        copysign heaviside lerp clamp
+    """,
 }
+FAMILIES = {family: tuple(names.split()) for family, names in NAMES.items()}
 FAMILY_OF = {name: family for family, names in FAMILIES.items() for name in names}
-LEDGER = Path(__file__).with_name("known.toml")
+LEDGERS = [Path(__file__).with_name("known") / f"{family}.toml" for family in FAMILIES]
 
 
 def added() -> dict[str, plugins.Plugin]:
@@ -41,7 +85,7 @@ def load(name: str) -> Operator:
         from .added import load_added
 
         return load_added(name, added()[name])
-    family = import_module(f".{FAMILY_OF[name]}", __package__)
+    family = import_module(f".families.{FAMILY_OF[name]}", __package__)
     operator: Operator = family.OPERATORS[name]
     return operator
 

@@ -16,10 +16,10 @@ from .. import reference
 from ..engine.case import UPSTREAM, Case
 from ..engine.explainer import Explainer
 from ..engine.layouts import LAYOUTS
-from ..engine.operator import Operator, Pick
+from ..engine.operator import REFUSALS, Expectation, Operator, Pick, Result
 from ..engine.options import Options, Row
 from ..engine.vocabulary import Check
-from ..reference.arguments import Array
+from ..reference.arguments import is_floating
 from ..reference.bounds.expected import Expected
 from . import values
 from .catalogue import FAMILY_OF
@@ -38,8 +38,8 @@ class Meaning:
     """The reference's side of an operator."""
 
     family: str
-    reference: Callable[..., Array]
-    expect: Callable[..., Expected]
+    reference: Callable[..., Result]
+    expect: Callable[..., Expectation]
     expect_gradient: Callable[..., dict[str, Expected]] | None
     formula: tuple[str, ...]
 
@@ -57,15 +57,19 @@ class Definition:
     """The family's module of bounds, which has the operator by its name."""
     dtypes: tuple[str, ...]
     data: tuple[str, ...]
-    """The arguments that have the dtype under test. For a floating type, all are differentiable."""
+    """The arguments that have the dtype under test: tensors, lists of them, or scalars."""
     options: Options
     arguments: Callable[[Draw], Args]
     describe: Callable[[Mapping[str, Any]], Mapping[str, Any]]
     breaks: Mapping[str, Break]
     explainer: Explainer
     examples: int = 24
-    result_dtype: str | None = None
+    constant: tuple[str, ...] = ()
+    """Those of `data` that have no gradient."""
+    result_dtype: Callable[[Mapping[str, Any], str], str] | None = None
     other_dtypes: tuple[str, ...] = ()
+    updates: tuple[str, ...] = ()
+    shapes: tuple[str, ...] = ()
 
 
 def operators(*definitions: Definition) -> dict[str, Operator]:
@@ -84,7 +88,10 @@ class Builder:
             reference=meaning.reference,
             expect=meaning.expect,
             expect_gradient=meaning.expect_gradient,
-            differentiable=d.data,
+            data=d.data,
+            differentiable=tuple(
+                name for name in d.data if meaning.expect_gradient and name not in d.constant
+            ),
             extensions=tuple(n for n in EXTENSIONS if n in parameters),
             options=d.options,
             variations=self.variations,
@@ -95,6 +102,8 @@ class Builder:
             formula=meaning.formula,
             result_dtype=d.result_dtype,
             other_dtypes=d.other_dtypes,
+            updates=d.updates,
+            shapes=d.shapes,
             sketching=FILLINGS.get(d.name),
             breakable=bool(d.breaks),
         )
@@ -127,28 +136,50 @@ class Builder:
             op.name, dtype, check, args, threads=max(threads, 2 * (row["sizes"] == "large"))
         )
         if check == "gradient" or row.get("backward"):
-            inputs = [name for name in op.differentiable if name in case.tensors]
-            wrt = inputs if d.integer(0, 2) < 2 else d.some(inputs)
-            case = replace(case, upstream=d.data(*op.reference(**args).shape), wrt=tuple(wrt))
+            case = self.with_upstream(d, case)
+            if check == "gradient" and case.upstream is None:
+                return None
         if check == "layout":
-            return with_layouts(d, case, self.strided(case))
+            names = [name for name in case.tensors if case.argument_of(name) not in op.shapes]
+            case = with_layouts(d, case, names, op.updates)
+            return self.if_valid(case) if "expanded" in case.layouts.values() else case
         if check != "special":
             return case
         if row["special"] != "empty":
-            names = [n for n in (*op.differentiable, UPSTREAM) if n in args or n in case.tensors]
+            scalars = [name for name in op.data if isinstance(args.get(name), int | float)]
+            names = [
+                each
+                for name in (*op.data, UPSTREAM)
+                for each in ([name] if name in scalars else case.tensors_of([name]))
+            ]
             case = with_specials(d, case, names)
         # Not every call can be empty, and a case without a special value must not count as one.
-        return case if any(case.specials()) else None
+        return self.if_valid(case) if any(case.specials()) else None
 
-    def strided(self, case: Case) -> list[str]:
-        """Every tensor but those that only spell a shape."""
-        return [name for name in case.tensors if name not in ("size", "scale_factor")]
+    def with_upstream(self, d: Draw, case: Case) -> Case:
+        inputs, out = case.tensors_of(self.op.differentiable), self.op.out(case.args)
+        if not inputs or not is_floating(out):
+            return case
+        wrt = inputs if d.integer(0, 2) < 2 else d.some(inputs)
+        dtype = self.op.dtype_for(case, "out", out)
+        upstream = values.ordinary(d.rng, out.shape, dtype, d["values"])
+        return replace(case, upstream=upstream, wrt=tuple(wrt))
+
+    def if_valid(self, case: Case) -> Case | None:
+        """Other values may lie outside the operator's domain, or give another shape."""
+        try:
+            shape = self.op.out(case.args).shape
+        except REFUSALS:
+            return None
+        return case if case.upstream is None or case.upstream.shape == shape else None
 
 
-def with_layouts(d: Draw, case: Case, names: list[str]) -> Case:
+def with_layouts(d: Draw, case: Case, names: list[str], updated: Sequence[str]) -> Case:
     chosen = names if d.one_in(3) else d.some(names)
     # Usually all in the same way, as when a whole model is channels-last.
     layouts = {name: d.choice(list(LAYOUTS)) if d.one_in(4) else d["layout"] for name in chosen}
+    # Nothing can be written to a view whose elements share their places.
+    layouts |= {name: "stepped" for name in updated if layouts.get(name) == "expanded"}
     repeated = {}
     for name in (name for name, layout in layouts.items() if layout == "expanded"):
         x = case.tensors[name]

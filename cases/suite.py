@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import pytest
 
 from .catalogue import FAMILIES, load
-from .examples import EXAMPLES, Example, assert_right
+from .examples import Example, assert_right, examples_of
 
 
 class FamilySuite:
@@ -15,7 +15,7 @@ class FamilySuite:
         """A test is made only where it applies, so that a skip always means "unsupported"."""
         ops = FAMILIES[self.family]
         applicable = {
-            "example": EXAMPLES[self.family],
+            "example": examples_of(self.family),
             "op": ops,
             "typed_op": [op for op in ops if len(load(op).dtypes) > 1],
             "differentiable_op": [op for op in ops if load(op).differentiable],

@@ -3,8 +3,9 @@
 from collections import Counter
 from pathlib import Path
 
+from opdiff._job import built_in_ledger
 from opdiff.cases import catalogue
-from opdiff.engine.ledger import Entry, read_ledger
+from opdiff.engine.ledger import Entry
 from opdiff.engine.prose import in_prose
 from opdiff.reports.markdown import fenced, text
 from opdiff.reports.text import KINDS, call_lines
@@ -14,7 +15,7 @@ CLASSES = ("bug", "precision", "convention")
 
 
 def defects() -> str:
-    ledger = read_ledger(catalogue.LEDGER)
+    ledger = built_in_ledger()
     backends = sorted({entry.backend for entry in ledger}, key=lambda name: ("+" in name, name))
     counts = Counter((entry.backend, entry.category) for entry in ledger)
     rows = [("Backend", *CLASSES), ("---",) * 4]

@@ -9,13 +9,14 @@ import numpy as np
 from ..adapters.execute import Message
 from ..adapters.native import Arithmetic, NativeCall
 from ..adapters.process import WorkerError
-from ..adapters.wire import Ref, Tensor
+from ..adapters.wire import Named, Ref, Tensor
 from ..reference.arguments import Array
 from .case import Case, numpy_dtype
 from .errors import UsageError
 from .layouts import as_tensor
 from .operator import Operator
 from .results import BackendInfo, Call
+from .vocabulary import DTYPES
 
 PATIENCE = 10.0
 """Seconds that a small call may take."""
@@ -80,7 +81,7 @@ class Backend:
 
     def run(self, op: Operator, case: Case) -> list[Message]:
         """The worker's replies. Raises `Unsupported`."""
-        call, arrays = with_refs(self.target.native(op, case), case)
+        call, arrays = with_refs(self.target, op, case), case.tensors
         request = {
             "path": call.path,
             "layer": call.layer,
@@ -89,7 +90,8 @@ class Backend:
             "kwargs": dict(call.kwargs),
             "tensors": {name: as_tensor(x, case.layouts.get(name)) for name, x in arrays.items()},
             "wrt": list(case.wrt),
-            "differentiable": list(op.differentiable),
+            "differentiable": gradient_order(op, case),
+            "updates": case.tensors_of(op.updates),
             "threads": case.threads,
             "older": self.older,
         }
@@ -103,6 +105,7 @@ class Backend:
         if "skipped" in replies[-1] and replies[-1].get("spoilt"):
             # A fresh worker has given back the memory that the last one kept for later.
             replies = self.call(request, seconds)
+        replies[0]["first_only"] = call.first_only
         return replies
 
     def call(self, request: Message, seconds: float) -> list[Message]:
@@ -124,10 +127,9 @@ class Backend:
         self.runner.stop()
 
 
-def with_refs(call: NativeCall, case: Case) -> tuple[NativeCall, dict[str, Array]]:
-    """The call with a `Ref` in place of each array, and the arrays by name."""
-    arrays = named_arrays(case)
-    names = {id(x): name for name, x in arrays.items()}
+def with_refs(target: Target, op: Operator, case: Case) -> NativeCall:
+    """The native call, with a `Ref` in place of each array, and a type in place of its name."""
+    call, names = target.native(op, case), {id(x): name for name, x in case.tensors.items()}
 
     def swap(value: Any) -> Any:
         if isinstance(value, list | tuple):
@@ -135,25 +137,23 @@ def with_refs(call: NativeCall, case: Case) -> tuple[NativeCall, dict[str, Array
         return Ref(names[id(value)]) if isinstance(value, np.ndarray) else value
 
     kwargs = {name: swap(value) for name, value in call.kwargs.items()}
-    return replace(call, args=swap(call.args), kwargs=kwargs), arrays
+    if isinstance(dtype := kwargs.get("dtype"), str) and dtype in DTYPES:
+        numpy_lacks = (target.framework, dtype) == ("numpy", "bfloat16")
+        kwargs["dtype"] = Named(f"{'ml_dtypes' if numpy_lacks else target.framework}.{dtype}")
+    return replace(call, args=swap(call.args), kwargs=kwargs)
 
 
-def named_arrays(case: Case) -> dict[str, Array]:
-    """Every array of a case. Those in a list are named `size_0`, `size_1` and so on."""
-    listed = {
-        f"{name}_{i}": item
-        for name, value in case.args.items()
-        if isinstance(value, list | tuple)
-        for i, item in enumerate(value)
-        if isinstance(item, np.ndarray)
-    }
-    return case.tensors | listed
+def gradient_order(op: Operator, case: Case) -> list[str]:
+    """That in which a `vjp` may list its gradients."""
+    return [n for name in op.differentiable for n in case.tensors_of([name]) or [name]]
 
 
 def source(value: Any) -> str:
     """An argument as Python source."""
     if isinstance(value, Ref):
         return value.name
+    if isinstance(value, Named):
+        return value.path.replace("numpy.", "np.")
     if isinstance(value, list | tuple):
         items = ", ".join(map(source, value))
         return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"

@@ -1,12 +1,14 @@
 """One call to judge, as plain data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 
+from ..adapters.native import FLOATS
 from ..reference.arguments import Array, is_floating
 from .vocabulary import Check
 
@@ -34,18 +36,37 @@ class Case:
     broken: str | None = None
     """For an invalid call, the name of what is wrong with it."""
 
-    @property
-    def tensors(self) -> dict[str, Array]:
-        """The tensor arguments, and the upstream gradient."""
-        found = {name: x for name, x in self.args.items() if isinstance(x, np.ndarray)}
+    @cached_property
+    def tensors(self) -> Mapping[str, Array]:
+        """The tensor arguments, and the upstream gradient. A list has `name_0`, `name_1`, …"""
+        found = {name: x for name, x in items_of(self.args) if isinstance(x, np.ndarray)}
         return found if self.upstream is None else found | {UPSTREAM: self.upstream}
 
     @property
     def elements(self) -> int:
         return sum(x.size for x in self.tensors.values())
 
+    @property
+    def working_dtype(self) -> str:
+        """A `dtype` argument converts the data first."""
+        asked = self.args.get("dtype")
+        return asked if isinstance(asked, str) and asked in FLOATS else self.dtype
+
+    def argument_of(self, tensor: str) -> str:
+        return tensor if tensor in self.args or tensor == UPSTREAM else tensor.rpartition("_")[0]
+
+    def tensors_of(self, arguments: Iterable[str]) -> list[str]:
+        return [
+            n for argument in arguments for n in self.tensors if self.argument_of(n) == argument
+        ]
+
     def with_tensors(self, tensors: Mapping[str, Array]) -> "Case":
-        args = {name: tensors.get(name, value) for name, value in self.args.items()}
+        args = {
+            name: type(value)(tensors.get(f"{name}_{i}", item) for i, item in enumerate(value))
+            if isinstance(value, list | tuple) and name not in tensors
+            else tensors.get(name, value)
+            for name, value in self.args.items()
+        }
         return replace(self, args=args, upstream=tensors.get(UPSTREAM, self.upstream))
 
     def in_dtype(self, dtype: str) -> "Case":
@@ -66,8 +87,8 @@ class Case:
             for name, value in self.args.items()
             if isinstance(value, int | float) and not isinstance(value, bool)
         }
-        for name, x in (self.tensors | scalars).items():
-            yield from ((kind, name) for kind in special_kinds(x))
+        for name, x in {**self.tensors, **scalars}.items():
+            yield from ((kind, self.argument_of(name)) for kind in special_kinds(x))
 
     def reclassified(self) -> "Case":
         """Under the first check that can hold it, once shrinking has taken things away."""
@@ -75,6 +96,14 @@ class Case:
             return self
         plain: Check = "forward" if self.upstream is None else "gradient"
         return replace(self, check="layout" if self.layouts else plain)
+
+
+def items_of(args: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in args.items():
+        if isinstance(value, list | tuple):
+            yield from ((f"{name}_{i}", item) for i, item in enumerate(value))
+        else:
+            yield name, value
 
 
 def special_kinds(x: Array) -> Iterator[str]:

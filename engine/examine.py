@@ -44,7 +44,7 @@ class Selection:
         # Integers and refusals have fewer ways to go wrong.
         many = THOROUGH if self.thorough else op.examples
         if "float" not in dtype:
-            return FEWER if self.thorough else FEWEST
+            return FEWER if self.thorough else min(many, FEWEST)
         return min(many, FEWER) if check == "invalid" else many
 
     def count_on(self, slow: bool, op: Operator, check: Check, dtype: str) -> int:

@@ -21,16 +21,18 @@ def features(op: Operator, case: Case) -> Features:
     if case.broken is not None:
         # The family cannot describe a call that makes no sense; its plain switches must do.
         switches = op.complete(case.args).items()
-        found |= {name: value for name, value in switches if isinstance(value, str | bool)}
         found |= {
-            f"scalar_{n}": True
-            for n in op.differentiable
-            if n in case.args.keys() - case.tensors.keys()
+            name: value
+            for name, value in switches
+            if isinstance(value, str | bool) and name != "dtype"
         }
+        found |= {f"scalar_{n}": True for n in op.data if isinstance(case.args.get(n), int | float)}
         return {name: word(value) for name, value in (found | {"broken": case.broken}).items()}
     found |= op.describe(op.complete(case.args))
-    found |= {f"gradient_of_{name}": True for name in case.wrt}
-    found |= {f"layout_of_{name}": layout for name, layout in case.layouts.items()}
+    found |= {f"gradient_of_{case.argument_of(name)}": True for name in case.wrt}
+    found |= {
+        f"layout_of_{case.argument_of(name)}": layout for name, layout in case.layouts.items()
+    }
     for kind, name in case.specials():
         found |= {"special": True, kind: True, f"{kind}_in_{name}": True}
     found |= {"strided": bool(case.layouts), "threads": case.threads > 1}

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 import msgspec
 import numpy as np
 
-from .backend import Backend, Target, with_refs
+from .backend import Backend, Target, gradient_order, with_refs
 from .case import Case
 from .casebook import Cause
 from .explain.diagnosis import explain
@@ -16,7 +16,7 @@ from .judge import shown
 from .ledger import Entry
 from .operator import Operator
 from .prose import in_prose
-from .results import Finding, Problem
+from .results import Call, Finding, Problem
 from .separate import Conditions
 from .stored import dump_case, load_case
 from .trial import trial
@@ -64,7 +64,7 @@ def noted(
         repro=f"repro/{name}.py",
         case=f"repro/{name}.json",
         problem=problem,
-        call=target.printed(op, with_refs(target.native(op, case), case)[0]),
+        call=printed(op, target, case),
         stored=stored,
         failures=failures,
         trigger=trigger or {},
@@ -74,6 +74,18 @@ def noted(
         else (likeness(op, case) if trigger is None else trigger,),
         features=features(op, case),
         only=None if trigger is None else in_prose(op, trigger),
+    )
+
+
+def printed(op: Operator, target: Target, case: Case) -> Call:
+    native = with_refs(target, op, case)
+    with np.errstate(all="ignore"):
+        result = None if case.broken or native.first_only else op.reference(**case.args)
+    call = target.printed(op, native)
+    return msgspec.structs.replace(
+        call,
+        length=len(result) if isinstance(result, tuple) else 0,
+        differentiable=tuple(gradient_order(op, case)) if call.vjp_source else (),
     )
 
 

@@ -54,5 +54,4 @@ class Hosted:
     def printed(self, op: Operator, call: NativeCall) -> Call:
         (preamble, path), text = imported(call.path), arguments_source(call.args, call.kwargs)
         backward = f"{path}_vjp(upstream, {text})" if call.vjp else ""
-        about = preamble, backward, op.differentiable
-        return Call(self.framework, self.device, f"{path}({text})", *about)
+        return Call(self.framework, self.device, f"{path}({text})", preamble, backward)

@@ -9,6 +9,7 @@ import numpy as np
 from ..reference.arguments import Array, is_floating
 from ..reference.bounds.expected import MINUS_INFINITY, NAN, PLUS_INFINITY, Expected, Total
 from .explainer import place
+from .outputs import label
 from .results import Answer, Element, Problem, Worst, worst_of
 
 TOO_WIDE = 0.25
@@ -30,14 +31,9 @@ class Accuracy:
         self.worst = worst_of((self.worst, other.worst))
 
 
-def label(output: str) -> str:
-    return output if output == "out" else f"grad_{output}"
-
-
 def judge_output(
     output: str, got: Array, dtype: str, expected: Expected
 ) -> tuple[list[Problem], Accuracy]:
-    """`output` is "out", or the name of the argument whose gradient `got` is."""
     problems, name = [], label(output)
     if got.dtype.name != dtype:
         message = f"{name} is {got.dtype.name}, expected {dtype}"

@@ -59,7 +59,6 @@ class Kernel:
             f"kernel({arguments})",
             self.preamble,
             backward,
-            op.differentiable,
         )
 
     @cached_property

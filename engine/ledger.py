@@ -13,6 +13,7 @@ from .case import Case
 from .errors import UsageError, naming, unknown
 from .features import satisfies, word
 from .operator import Features
+from .outputs import is_forward
 from .reading import LARGEST_TOML, lower_keys, lowered, parse_toml, read_text
 from .results import BackendInfo, Problem
 from .specs import backend_names
@@ -85,7 +86,7 @@ class Entry:
         """A forward defect spoils the later checks too, but not the other way round."""
         in_reach = {
             "forward": "broken" not in case,
-            "gradient": problem.output != "out",
+            "gradient": not is_forward(problem.output),
             "layout": case.get("strided") == "true",
             "special": "special" in case,
             "invalid": "broken" in case,

@@ -9,9 +9,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.random import Generator
 
-from ..reference.arguments import Array
+from ..adapters.native import FLOATS, UPDATED, first_result, named_results
+from ..reference.arguments import Array, is_floating
 from ..reference.bounds.expected import Expected
-from .case import Case
+from ..reference.bounds.precision import Precision
+from .case import Case, items_of
 from .errors import UsageError, unknown
 from .explainer import Explainer
 from .options import Options, Row, Scope
@@ -23,6 +25,9 @@ Features = dict[str, str]
 
 Pick = Callable[[int], int]
 """Draws an integer from 0 up to its argument. Every choice of a strategy is one of these."""
+
+Result = Array | tuple[Array, ...]
+Expectation = Expected | tuple[Expected, ...]
 
 REFUSALS = (ValueError, TypeError, IndexError)
 
@@ -51,9 +56,11 @@ class Operator:
     name: str
     family: str
     dtypes: tuple[str, ...]
-    reference: Callable[..., Array]
-    expect: Callable[..., Expected]
+    reference: Callable[..., Result]
+    expect: Callable[..., Expectation]
     expect_gradient: Callable[..., dict[str, Expected]] | None
+    data: tuple[str, ...]
+    """The arguments that have the dtype under test."""
     differentiable: tuple[str, ...]
     extensions: tuple[str, ...]
     """The parameters that torch does not have."""
@@ -69,8 +76,12 @@ class Operator:
     explainer: Explainer
     formula: tuple[str, ...]
     """The bound, in a few lines."""
-    result_dtype: str | None = None
-    """The type of the result, where it is not the data's."""
+    result_dtype: Callable[[Mapping[str, Any], str], str] | None = None
+    """From a call and its dtype: the type of "out", where that is an exception to the rule."""
+    updates: tuple[str, ...] = ()
+    """The arguments that some calls update in place."""
+    shapes: tuple[str, ...] = ()
+    """The arguments that may be tensors, and yet only spell numbers or a shape."""
     other_dtypes: tuple[str, ...] = ()
     """Those that only Paddle takes. They are judged when a file has them, and never generated."""
     sketching: Sketching | None = None
@@ -124,6 +135,29 @@ class Operator:
             name: args[name] for name in self.parameters if name in args and not at_default(name)
         }
 
+    def out(self, args: Mapping[str, Any]) -> Array:
+        """The reference's result, or the first of its tuple."""
+        with np.errstate(all="ignore"):
+            return first_result(self.reference(**args))
+
+    def expected(self, p: Precision, args: Mapping[str, Any]) -> dict[str, Expected]:
+        """Of the forward pass, by output."""
+        return by_output(self.expect(p, **self.complete(args)))
+
+    def dtype_of(self, args: Mapping[str, Any]) -> str:
+        """That of a call's data."""
+        groups = {name: args.get(name) for name in self.data}, args
+        arrays = (x for group in groups for _, x in items_of(group) if isinstance(x, np.ndarray))
+        return next((x.dtype.name for x in arrays), "none")
+
+    def dtype_for(self, case: Case, output: str, value: Array) -> str:
+        """What type an output of the forward pass must have, if the reference gives `value`."""
+        if self.result_dtype is not None and output == "out":
+            return self.result_dtype(self.complete(case.args), case.dtype)
+        if not is_floating(value):
+            return value.dtype.name
+        return case.working_dtype if case.working_dtype in FLOATS else "float32"
+
     def validate(self, case: Case) -> None:
         """Raises `UsageError` unless a case from a file is a proper case of this operator."""
         for name in case.args.keys() - self.parameters.keys():
@@ -134,9 +168,10 @@ class Operator:
             raise UsageError(f"{self.name} is not defined for {case.dtype}")
         if (case.check == "invalid") != (case.broken is not None):
             raise UsageError('`broken` goes with check = "invalid", and only with it')
-        tensors = [name for name in self.differentiable if name in case.tensors]
-        first = next(iter(self.parameters))
-        if first not in case.tensors or any(case.args[n].dtype.name != case.dtype for n in tensors):
+        tensors, first = case.tensors_of(self.differentiable), next(iter(self.parameters))
+        leading = case.tensors_of([first]) or isinstance(case.args[first], int | float)
+        typed = all(case.tensors[n].dtype.name == case.dtype for n in tensors)
+        if not (typed and (case.broken or (leading and case.tensors))):
             raise UsageError(f"the case's data must be arrays of {case.dtype}")
         if odd := [n for n, v in case.args.items() if overflows(v)]:
             raise UsageError(f"{odd[0]} holds an integer past 64 bits")
@@ -150,10 +185,10 @@ class Operator:
         if (case.upstream is None) == bool(case.wrt) or (case.check == "gradient" and not case.wrt):
             raise UsageError("a gradient needs both `upstream` and `wrt`")
         if case.upstream is not None and refusal is None:
-            with np.errstate(all="ignore"):
-                shape = self.reference(**case.args).shape
-            if (case.upstream.shape, case.upstream.dtype.name) != (shape, case.dtype):
-                raise UsageError(f"upstream must be {case.dtype} of the output's shape, {shape}")
+            out = self.out(case.args)
+            dtype = self.dtype_for(case, "out", out)
+            if (case.upstream.shape, case.upstream.dtype.name) != (out.shape, dtype):
+                raise UsageError(f"upstream must be {dtype} of the output's shape, {out.shape}")
 
     def refusal(self, args: Mapping[str, Any]) -> str | None:
         """Why the reference refuses these arguments, if it does."""
@@ -163,6 +198,11 @@ class Operator:
         except REFUSALS as error:
             return str(error)
         return None
+
+
+def by_output(expectation: Expectation) -> dict[str, Expected]:
+    updates = first_result(expectation).updates
+    return named_results(expectation) | {UPDATED + name: updates[name] for name in updates}
 
 
 def overflows(value: Any) -> bool:

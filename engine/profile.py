@@ -27,11 +27,13 @@ def profile(
     case: Case, got: Mapping[str, Array], expected: Mapping[str, Expected]
 ) -> Profile | None:
     """Of one case that passed. An element that took another allowed answer is left out."""
+    if case.working_dtype != case.dtype:
+        return None
     format, parts = FORMATS[case.dtype], []
     side = max(n for x in (*case.tensors.values(), *got.values()) for n in (*x.shape, 1))
     with np.errstate(all="ignore"):
         for name, x in got.items():
-            if (right := expected[name]).value.shape == x.shape:
+            if (right := expected[name]).value.shape == x.shape and x.dtype.name == case.dtype:
                 error = abs(x.astype(np.float64) - right.value)
                 near = error <= right.error
                 judged = right.error[near] <= TOO_WIDE * right.scale
@@ -64,7 +66,9 @@ def tolerance(case: Case, side: int, error: Array, size: Array, bound: Array) ->
     """None unless the data are of order 1."""
     data = [x.astype(np.float64) for x in case.tensors.values() if x.dtype.name == case.dtype]
     magnitude = float(max(abs(x).max(initial=0) for x in data))
-    if not (magnitude <= MOST_MAGNITUDE and np.mean(data[0] ** 2) >= LEAST_RMS**2):
+    if not (
+        magnitude <= MOST_MAGNITUDE and np.mean(data[0] ** 2 if data[0].size else 0) >= LEAST_RMS**2
+    ):
         return None
     relative = 2 * FORMATS[case.dtype].unit * size
     atol, seen = (float(min((x - relative).max(initial=0), 1e308)) for x in (bound, error))

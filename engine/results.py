@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
+from .outputs import is_forward
 from .vocabulary import Check, Kind, Status
 
 SCHEMA = 1
@@ -52,7 +53,7 @@ class Problem(Record, frozen=True):
 
     kind: Kind
     output: str
-    """"out", the argument whose gradient is wrong or that was changed, or "backward"."""
+    """A name as in `outputs`, the argument that was changed, or "backward"."""
     message: str
     elements: tuple[Element, ...] = ()
     """For a wrong value: the element, or the elements whose sum is wrong."""
@@ -168,6 +169,8 @@ class Call(Record, frozen=True):
     differentiable: tuple[str, ...] = ()
     """The order in which a `vjp` may list its gradients."""
     mode: str = ""
+    length: int = 0
+    """Of the tuple that it returns. 0 for one tensor."""
 
 
 Rows = tuple[tuple[str, ...], ...]
@@ -262,7 +265,7 @@ class Finding(Record, frozen=True):
 
     @property
     def backward(self) -> bool:
-        return self.problem.output != "out" and self.kind != "mutated"
+        return not is_forward(self.problem.output) and self.kind != "mutated"
 
     @property
     def files(self) -> list[str]:

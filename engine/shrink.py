@@ -12,7 +12,7 @@ import numpy as np
 from ..adapters.native import holds_tensor
 from ..reference.arguments import Array, is_floating
 from . import generate
-from .case import UPSTREAM, Case
+from .case import UPSTREAM, Case, numpy_dtype
 from .domain import Domain
 from .generate import Recipe
 from .operator import REFUSALS, Operator
@@ -48,7 +48,7 @@ class Shrinker:
             for step in steps:
                 while any(map(self.attempt, step())):
                     pass
-            for name in self.case.tensors:
+            for name in list(self.case.tensors):
                 self.simplify(name)
             if self.case is before or self.case.elements == before.elements == 0:
                 break
@@ -88,28 +88,29 @@ class Shrinker:
         for name in case.layouts:
             yield replace(case, layouts={k: v for k, v in case.layouts.items() if k != name})
         for name, value in case.args.items():
-            if self.spells_shape(name) and holds_tensor(value):
+            if name in self.domain.op.shapes and holds_tensor(value):
                 yield replace(case, args={**case.args, name: tuple(np.ravel(value).tolist())})
         odd = {name for kind, name in case.specials() if kind != "empty"}
         if floats := {
-            n: ordinary(x) for n, x in case.tensors.items() if n in odd and is_floating(x)
+            n: ordinary(x)
+            for n, x in case.tensors.items()
+            if case.argument_of(n) in odd and is_floating(x)
         }:
             yield case.with_tensors(floats)
         if case.threads > 1:
             yield replace(case, threads=1)
+        for name, value in case.args.items():
+            if name in self.domain.op.data and isinstance(value, list | tuple) and len(value) > 1:
+                yield replace(case, args={**case.args, name: value[:-1]})
         for name in case.args:
             if name in self.domain.op.defaults:
                 yield replace(case, args={k: v for k, v in case.args.items() if k != name})
         if case.dtype != PLAIN_DTYPE and PLAIN_DTYPE in self.dtypes and "float" in case.dtype:
             yield case.in_dtype(PLAIN_DTYPE)
 
-    def spells_shape(self, name: str) -> bool:
-        """As any tensor does that is optional, and no data."""
-        return name in self.domain.op.defaults and name not in self.domain.op.differentiable
-
     def smaller_numbers(self) -> Iterator[Case]:
         for name, value in self.case.args.items():
-            is_data = name in self.case.tensors and not self.spells_shape(name)
+            is_data = holds_tensor(value) and name not in self.domain.op.shapes
             for smaller in () if is_data else smaller_values(value):
                 yield replace(self.case, args={**self.case.args, name: smaller})
 
@@ -140,7 +141,7 @@ class Shrinker:
             return new.tobytes() == x.tobytes() or self.attempt(self.case.with_tensors({name: new}))
 
         x = self.case.tensors[name]
-        if x.dtype.name != self.case.dtype and name in self.domain.op.defaults:
+        if self.case.argument_of(name) in self.domain.op.shapes:
             return
         counting = np.arange(1, x.size + 1) % 128
         if any(map(attempt, (np.zeros(x.size), np.ones(x.size), counting))):
@@ -172,14 +173,18 @@ class Shrinker:
 def fitted(op: Operator, case: Case) -> Case | None:
     """With an upstream gradient of the output's shape. None if the call is invalid."""
     try:
-        with np.errstate(all="ignore"):
-            shape = op.reference(**case.args).shape
+        out = op.out(case.args)
     except REFUSALS:
         return None
-    up = case.upstream
+    up, shape = case.upstream, out.shape
+    if up is not None and not is_floating(out):
+        return fitted(op, case.forward_only())
+    if up is not None:
+        with np.errstate(all="ignore"):
+            up = up.astype(numpy_dtype(op.dtype_for(case, "out", out)), copy=False)
     if up is not None and up.shape != shape:
         up = np.resize(up[tuple(map(slice, shape))] if up.ndim == len(shape) else up, shape)
-    wrt = tuple(name for name in case.wrt if name in case.args)
+    wrt = tuple(name for name in case.wrt if name in case.tensors)
     layouts = {name: kind for name, kind in case.layouts.items() if name in case.tensors}
     case = replace(case, args=op.trimmed(case.args), upstream=up, wrt=wrt, layouts=layouts)
     return case if wrt else case.forward_only()

@@ -11,6 +11,7 @@ from .judge import Accuracy
 from .ledger import Entry
 from .operator import Features, Operator
 from .options import Pair
+from .outputs import is_forward
 from .profile import merged_profile, profile
 from .results import Cell, Coverage, Problem, Profile, status_of
 from .verdict import Oracle, Verdict
@@ -33,7 +34,7 @@ class Symptom(NamedTuple):
 
 
 def symptom(problem: Problem, case: Features) -> Symptom:
-    stage = "forward" if problem.output == "out" else "backward"
+    stage = "forward" if is_forward(problem.output) else "backward"
     if problem.kind == "mutated":
         stage = problem.output
     return Symptom(
@@ -48,8 +49,8 @@ def symptom(problem: Problem, case: Features) -> Symptom:
 
 def telling(problems: list[Problem]) -> list[Problem]:
     """Without wrong gradients where the forward pass is wrong already."""
-    spoilt = any(p.output == "out" and p.kind in ("value", "shape") for p in problems)
-    return [p for p in problems if not (spoilt and p.output != "out" and p.kind == "value")]
+    spoilt = any(is_forward(p.output) and p.kind in ("value", "shape") for p in problems)
+    return [p for p in problems if not (spoilt and not is_forward(p.output) and p.kind == "value")]
 
 
 def by_symptom(verdict: Verdict, case: Features) -> dict[Symptom, Problem]:
@@ -143,7 +144,7 @@ class Tally:
             count.passing.add(verdict.accuracy)
             if "float" in case.dtype and case.check in PROFILED:
                 forward = case.check == "forward"
-                got = {name: x for name, x in verdict.arrays.items() if (name == "out") == forward}
+                got = {name: x for name, x in verdict.arrays.items() if is_forward(name) == forward}
                 count.profiles.append(profile(case, got, verdict.expected))
         for entry, problem in by_entry(verdict).items():
             hits = self.hits.setdefault(entry, Hits((case, problem)))

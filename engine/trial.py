@@ -10,6 +10,7 @@ import numpy as np
 from ..adapters.native import Arithmetic, Unsupported
 from ..reference.bounds.precision import FORMATS, Precision
 from .backend import Backend
+from .case import Case
 from .ledger import Entry
 from .results import Problem
 from .verdict import Oracle, Verdict, judge
@@ -33,7 +34,7 @@ def trial(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Ver
     @cache
     def judged_in(arithmetic: Arithmetic) -> Verdict:
         with np.errstate(all="ignore"):
-            return judge(oracle, replies, *precisions(case.dtype, arithmetic))
+            return judge(oracle, replies, *precisions(case, arithmetic))
 
     def right_in(format: str, problem: Problem) -> bool:
         return all(p.output != problem.output for p in judged_in(Arithmetic(format)).problems)
@@ -44,7 +45,7 @@ def trial(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Ver
 
     def diagnosed(problem: Problem) -> Problem:
         """Tell lost precision from a wrong formula."""
-        format = narrower(case.dtype, declared)
+        format = narrower(case.working_dtype, declared)
         if (
             problem.kind == "value"
             and format
@@ -54,7 +55,7 @@ def trial(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Ver
             return msgspec.structs.replace(problem, right_in=format)
         return problem
 
-    declared = backend.target.arithmetic(op, case.dtype)
+    declared = backend.target.arithmetic(op, case.working_dtype)
     found = judged_in(declared)
     verdict = replace(found, problems=[], known=[])
     for problem in found.problems:
@@ -69,9 +70,14 @@ def trial(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Ver
     return verdict
 
 
-def precisions(dtype: str, arithmetic: Arithmetic) -> list[Precision]:
+def precisions(case: Case, arithmetic: Arithmetic) -> list[Precision]:
     """Of the forward pass, and of the backward."""
-    return [Precision.of(dtype, sums, arithmetic.coordinate) for sums in arithmetic.sums]
+    forward, backward = (
+        Precision.of(case.working_dtype, sums, arithmetic.coordinate) for sums in arithmetic.sums
+    )
+    # With a `dtype` argument, a gradient passes through both types.
+    own = Precision.of(case.dtype)
+    return [forward, own if own.output.digits < backward.output.digits else backward]
 
 
 def narrower(dtype: str, declared: Arithmetic) -> str | None:

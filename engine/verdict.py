@@ -1,22 +1,24 @@
 """From a worker's replies to a verdict on the case."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from ..adapters.execute import Message
+from ..adapters.native import UPDATED
 from ..adapters.wire import Tensor
 from ..reference.arguments import Array
 from ..reference.bounds.expected import Expected
 from ..reference.bounds.precision import Precision
 from .backend import as_array
-from .case import Case
+from .case import Case, numpy_dtype
 from .features import features
-from .judge import Accuracy, judge_output, judge_total, label
+from .judge import Accuracy, judge_output, judge_total
 from .ledger import Entry
-from .operator import Features, Operator
+from .operator import Expectation, Features, Operator, by_output
+from .outputs import is_forward, label
 from .results import Problem
 
 
@@ -26,14 +28,17 @@ class Oracle:
 
     op: Operator
     case: Case
-    _forward: dict[Precision, Expected] = field(default_factory=dict)
+    _forward: dict[Precision, Expectation] = field(default_factory=dict)
     _backward: dict[Precision, dict[str, Expected]] = field(default_factory=dict)
 
     @cached_property
     def features(self) -> Features:
         return features(self.op, self.case)
 
-    def forward(self, p: Precision) -> Expected:
+    def forward(self, p: Precision) -> dict[str, Expected]:
+        return by_output(self.expectation(p))
+
+    def expectation(self, p: Precision) -> Expectation:
         if p not in self._forward:
             self._forward[p] = self.op.expect(p, **self.op.complete(self.case.args))
         return self._forward[p]
@@ -78,19 +83,30 @@ def judge(oracle: Oracle, replies: list[Message], p: Precision, backward: Precis
         return Verdict(skipped=first["skipped"])
     if case.broken is not None:
         return judge_refusal(oracle, first)
-    verdict = Verdict(mishaps(first, "out"))
     if "outputs" not in first:
+        return Verdict(mishaps(first, "out"))
+    expected = oracle.forward(p)
+    updated = [name.removeprefix(UPDATED) for name in expected if name.startswith(UPDATED)]
+    verdict = Verdict(mishaps(first, "out", updated))
+    dtypes = {name: oracle.op.dtype_for(case, name, each.value) for name, each in expected.items()}
+    whole = oracle.expectation(p)
+    length = len(whole) if isinstance(whole, tuple) and not first["first_only"] else None
+    if first["length"] != length:
+        message = f"the result is {form(first['length'])}, expected {form(length)}"
+        verdict.problems.append(Problem("dtype", "out", message, dtype=dtypes["out"]))
         return verdict
-    dtype = oracle.op.result_dtype or case.dtype
-    judge_outputs(verdict, first["outputs"], {"out": oracle.forward(p)}, dtype)
+    given = {name: got for name, got in first["outputs"].items() if name in expected}
+    judge_outputs(verdict, given, expected, dtypes)
 
     if len(replies) > 1 and replies[1].keys().isdisjoint(("unsupported", "skipped")):
         second = replies[1]
-        verdict.problems += [m for m in mishaps(second, "backward") if m not in verdict.problems]
+        found = mishaps(second, "backward", updated)
+        verdict.problems += [problem for problem in found if problem not in verdict.problems]
         if case.check == "gradient" and not verdict.problems:
             verdict.accuracy = Accuracy()
         if "outputs" in second:
-            judge_outputs(verdict, second["outputs"], oracle.backward(backward), case.dtype)
+            dtypes = dict.fromkeys(second["outputs"], case.dtype)
+            judge_outputs(verdict, second["outputs"], oracle.backward(backward), dtypes)
     elif case.check == "gradient" and not verdict.problems:
         if len(replies) > 1:
             verdict.unsupported = replies[1].get("unsupported")
@@ -102,16 +118,20 @@ def judge(oracle: Oracle, replies: list[Message], p: Precision, backward: Precis
     return verdict
 
 
+def form(length: int | None) -> str:
+    return "one tensor" if length is None else f"a tuple of {length}"
+
+
 def judge_refusal(oracle: Oracle, reply: Message) -> Verdict:
     if "outputs" not in reply:
         return Verdict(refused=True) if "error" in reply else Verdict(mishaps(reply, "out"))
     message = f"accepted an invalid call: {oracle.op.refusal(oracle.case.args)}"
-    out = reply["outputs"]["out"]
+    out = reply["outputs"].get("out")
     arrays = {"out": as_array(out)} if isinstance(out, Tensor) else {}
     return Verdict([Problem("accepted", "out", message)], arrays=arrays)
 
 
-def mishaps(reply: Message, stage: str) -> list[Problem]:
+def mishaps(reply: Message, stage: str, updated: Collection[str] = ()) -> list[Problem]:
     """What went wrong in a pass, apart from its outputs."""
     subject = "the call" if stage == "out" else "the backward pass"
     if "crash" in reply:
@@ -120,7 +140,8 @@ def mishaps(reply: Message, stage: str) -> list[Problem]:
         return [Problem("hang", stage, f"{subject} did not return in time")]
     if "error" in reply:
         return [Problem("error", stage, f"{subject} raised {gist(reply['error'])}")]
-    return [Problem("mutated", name, f"`{name}` was changed") for name in reply["mutated"]]
+    changed = (name for name in reply["mutated"] if name not in updated)
+    return [Problem("mutated", name, f"`{name}` was changed") for name in changed]
 
 
 def gist(error: str) -> str:
@@ -134,24 +155,27 @@ def judge_outputs(
     verdict: Verdict,
     outputs: Mapping[str, Tensor | str | None],
     expected: Mapping[str, Expected],
-    dtype: str,
+    dtypes: Mapping[str, str],
 ) -> None:
     arrays: dict[str, Array] = {}
     for name, got in outputs.items():
-        if got is None and name != "out":
+        if got is None and not is_forward(name):
             # Autograd gives no gradient for an input that the output does not depend on.
-            arrays[name], given = np.zeros(expected[name].value.shape), "float64"
+            arrays[name] = np.zeros(expected[name].value.shape, numpy_dtype(dtypes[name]))
         elif isinstance(got, Tensor):
-            arrays[name], given = as_array(got), dtype
+            arrays[name] = as_array(got)
         else:
-            message = f"{label(name)} is {got or None}, expected a {dtype} tensor"
-            verdict.problems.append(Problem("dtype", name, message, dtype=dtype))
-            continue
-        problems, accuracy = judge_output(name, arrays[name], given, expected[name])
-        verdict.problems += problems
-        verdict.accuracy.add(accuracy)
+            message = f"{label(name)} is {got or None}, expected a {dtypes[name]} tensor"
+            verdict.problems.append(Problem("dtype", name, message, dtype=dtypes[name]))
     verdict.arrays |= arrays
     verdict.expected |= expected
+    shaped = {n: x for n, x in verdict.arrays.items() if x.shape == verdict.expected[n].value.shape}
+    expected = {n: each.given(shaped) if n in shaped else each for n, each in expected.items()}
+    verdict.expected |= expected
+    for name, got_array in arrays.items():
+        problems, accuracy = judge_output(name, got_array, dtypes[name], expected[name])
+        verdict.problems += problems
+        verdict.accuracy.add(accuracy)
     for name in arrays:
         total = expected[name].total
         clean = not any(problem.output in arrays for problem in verdict.problems)

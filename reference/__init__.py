@@ -4,22 +4,24 @@ Every function has the name, parameters and defaults of its torch counterpart. A
 is float64. Invalid arguments raise `ValueError`, `TypeError` or `IndexError`.
 """
 
-from .conv import conv2d, fold, unfold
-from .indexing import gather, one_hot, scatter, scatter_add, scatter_reduce
-from .resize import interpolate, upsampling_nearest2d
-from .sampling import affine_grid, grid_sample
+from inspect import isfunction as _isfunction
 
-__all__ = [
-    "affine_grid",
-    "conv2d",
-    "fold",
-    "gather",
-    "grid_sample",
-    "interpolate",
-    "one_hot",
-    "scatter",
-    "scatter_add",
-    "scatter_reduce",
-    "unfold",
-    "upsampling_nearest2d",
-]
+from .activation import *
+from .binary import *
+from .conv import *
+from .image import *
+from .indexing import *
+from .loss import *
+from .normalization import *
+from .order import *
+from .pooling import *
+from .products import *
+from .reduction import *
+from .resize import *
+from .sampling import *
+from .scan import *
+from .selection import *
+from .shape import *
+from .unary import *
+
+__all__ = sorted(name for name, x in vars().items() if name[0] != "_" and _isfunction(x))

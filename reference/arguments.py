@@ -1,15 +1,28 @@
 """Reading arguments. Each helper returns a plain form, or raises and names the argument."""
 
 from collections.abc import Collection, Iterable, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
 Ints = int | Sequence[Any] | Array
 
+DTYPES = (
+    "float64",
+    "float32",
+    "float16",
+    "bfloat16",
+    "int64",
+    "int32",
+    "int16",
+    "int8",
+    "uint8",
+    "bool",
+)
 CHANNELS_FIRST = {1: "NCW", 2: "NCHW", 3: "NCDHW"}
 CHANNELS_LAST = {1: "NWC", 2: "NHWC", 3: "NDHWC"}
 
@@ -64,6 +77,57 @@ def integer(name: str, value: Any, least: int | None = None) -> int:
     if least is not None and int(value) < least:
         raise ValueError(f"{name} must be at least {least}, not {value}")
     return int(value)
+
+
+def number(name: str, value: Any) -> int | float:
+    """A real scalar. An integer stays one."""
+    if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
+        value = data(name, value).item()
+    if not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    return int(value) if isinstance(value, Integral) else float(value)
+
+
+def axis_of(name: str, value: Any, rank: int) -> int:
+    """A `dim`, counted from the start. A 0-d tensor has one axis for this purpose."""
+    dim, count = integer(name, value), max(rank, 1)
+    if not -count <= dim < count:
+        raise IndexError(f"{name} must be from {-count} to {count - 1}, not {dim}")
+    return dim % count
+
+
+def axes_of(name: str, value: Any, rank: int) -> tuple[int, ...]:
+    """One `dim` or several, none twice."""
+    given = value if isinstance(value, list | tuple) else [value]
+    axes = tuple(axis_of(name, dim, rank) for dim in given)
+    if len(set(axes)) < len(axes):
+        raise ValueError(f"{name} names an axis twice: {value!r}")
+    return axes
+
+
+def common_shape(**shapes: tuple[int, ...]) -> tuple[int, ...]:
+    """That to which the named arguments broadcast."""
+    try:
+        return np.broadcast_shapes(*shapes.values())
+    except ValueError:
+        listing = " and ".join(f"{name} of shape {shape}" for name, shape in shapes.items())
+        raise ValueError(f"{listing} do not broadcast together") from None
+
+
+def dtype_of(name: str, value: Any) -> np.dtype[Any]:
+    """A type, by its name or as NumPy's, torch's or Paddle's object."""
+    word = str(getattr(value, "__name__", value)).rpartition(".")[2]
+    one_of(name, word, DTYPES)
+    return np.dtype(ml_dtypes.bfloat16 if word == "bfloat16" else word)
+
+
+def converted(name: str, value: ArrayLike, dtype: Any) -> Array:
+    """As `data`, once a `dtype` argument has been applied. None leaves the type as it is."""
+    array = data(name, value)
+    if dtype is None:
+        return array
+    with np.errstate(all="ignore"):
+        return data(name, array.astype(dtype_of("dtype", dtype)))
 
 
 def listed(name: str, value: Any, count: int) -> list[Any]:

@@ -22,6 +22,8 @@ from .arguments import (
 )
 from .taps import Taps, picks
 
+__all__ = ["conv2d", "fold", "unfold"]
+
 Padding = tuple[tuple[int, int], ...]
 
 

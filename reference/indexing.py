@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from .arguments import Array, data, flag, indices, integer, is_floating, one_of
 
+__all__ = ["gather", "one_hot", "scatter", "scatter_add", "scatter_reduce"]
+
 COMBINE: dict[str, np.ufunc] = {
     "sum": np.add,
     "prod": np.multiply,

@@ -22,6 +22,8 @@ from .arguments import (
 )
 from .taps import CUBIC, LANCZOS, LINEAR, PILLOW_CUBIC, Filter, Taps, window
 
+__all__ = ["interpolate", "upsampling_nearest2d"]
+
 Scales = float | Sequence[Any] | Array
 
 NEAREST = ("nearest", "nearest-exact")

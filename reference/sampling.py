@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from .arguments import Array, Ints, flag, integers, one_of, real
 from .taps import CUBIC, LINEAR, Taps, window
 
+__all__ = ["affine_grid", "grid_sample"]
+
 FILTERS = {"bilinear": LINEAR, "bicubic": CUBIC}
 
 

@@ -6,6 +6,7 @@ import tomlkit
 from packaging.version import InvalidVersion, Version
 
 from ..engine import ledger
+from ..engine.outputs import is_forward
 from ..engine.results import BackendInfo, Finding
 from .diagnosis import cause
 from .text import KINDS
@@ -27,7 +28,7 @@ def ledger_entry(finding: Finding, backend: BackendInfo) -> str:
         }
         for each in finding.conditions
     ]
-    forward_fault = finding.check == "gradient" and finding.problem.output == "out"
+    forward_fault = finding.check == "gradient" and is_forward(finding.problem.output)
     entry = {
         "id": finding.id,
         "op": [finding.op, *finding.also] if finding.also else finding.op,

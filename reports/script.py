@@ -10,12 +10,12 @@ from textwrap import indent, wrap
 
 import numpy as np
 
-from ..adapters.native import Dialect
+from ..adapters.native import Dialect, named_results
 from ..adapters.registry import ADAPTERS, DIALECTS, switches_for
-from ..engine.backend import named_arrays
 from ..engine.case import UPSTREAM, Case
-from ..engine.judge import element_name, label
+from ..engine.judge import element_name
 from ..engine.layouts import as_tensor, laid_out
+from ..engine.outputs import label
 from ..engine.results import Answer, Finding, Problem
 from ..engine.stored import LISTED, load_case, packed
 from ..reference.arguments import Array
@@ -46,7 +46,7 @@ def script(finding: Finding, version: str = "") -> str:
         setup.append(dialect.device.format(device=call.device))
     if case.threads > 1:
         setup.append(dialect.threads.format(threads=case.threads))
-    for name, x in named_arrays(case).items():
+    for name, x in case.tensors.items():
         setup += tensor_lines(name, x, case.layouts.get(name), dialect)
     if not call.vjp_source:
         setup += [dialect.track.format(name=name) for name in case.wrt]
@@ -136,7 +136,8 @@ def verdict_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[st
     problem = finding.problem
 
     def read(name: str) -> str:
-        widened = dialect.from_bfloat16.format(tensor=name) if case.dtype == "bfloat16" else name
+        narrow = "bfloat16" in (case.dtype, case.working_dtype)
+        widened = dialect.from_bfloat16.format(tensor=name) if narrow else name
         return dialect.to_numpy.format(tensor=widened)
 
     calls = "\n".join(call_lines(finding, case, dialect))
@@ -173,13 +174,17 @@ def verdict_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[st
 def call_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[str]:
     call = finding.call
     mode = ADAPTERS[call.framework].modes[call.mode] if call.mode else None
-    every = ", ".join(name for name in named_arrays(case) if name != UPSTREAM)
+    every = ", ".join(name for name in case.tensors if name != UPSTREAM)
     yield mode.script.format(inputs=every, source=call.source) if mode else f"out = {call.source}"
+    if call.length:
+        yield 'assert isinstance(out, (tuple, list)), "expected a tuple"'
+        yield f"[{', '.join(named_results(list(range(call.length))))}] = out"
     if case.upstream is None:
         return
     if not call.vjp_source:
         template = (mode and mode.gradients) or dialect.gradients
-        gradients = template.format(inputs=", ".join(case.wrt), every=every)
+        first = "[0]" if call.length else ""
+        gradients = template.format(inputs=", ".join(case.wrt), every=every, first=first)
         yield f"[{', '.join(map(label, case.wrt))}] = {gradients}"
         return
     yield f"grads = {call.vjp_source}"

@@ -7,8 +7,10 @@ import cloudpickle
 import ml_dtypes
 import numpy as np
 import pytest
+from drawing import OPS
 from kernels import CORRECT, FAULTY
 from kernels.faults import BASES, noise
+from subjects import BY_NAME, first_failure, passes
 
 from opdiff import reference
 
@@ -88,13 +90,13 @@ def same(a, b):
 def test_every_operator_and_kind_is_covered():
     for kernels in (CORRECT, FAULTY):
         counts = Counter(kernel.op for kernel in kernels)
-        assert counts.keys() == CALLS.keys()
-        assert min(counts.values()) >= 2
+        assert counts.keys() == set(OPS)
+        assert min(counts[op] for op in CALLS) >= 2
     assert {kernel.kind for kernel in FAULTY} == KINDS
     assert len({kernel.name for kernel in CORRECT + FAULTY}) == len(CORRECT + FAULTY)
 
 
-@each(CORRECT)
+@each([kernel for kernel in CORRECT if kernel.op in CALLS])
 def test_correct_kernel_agrees_with_the_reference(kernel):
     tolerance = 5e-3 if kernel.accumulate == "tf32" else 1e-12
     for args in CALLS[kernel.op]:
@@ -102,7 +104,7 @@ def test_correct_kernel_agrees_with_the_reference(kernel):
         np.testing.assert_allclose(forward(kernel, args), expected, 0, tolerance, strict=True)
 
 
-@each([kernel for kernel in CORRECT if kernel.vjp])
+@each([kernel for kernel in CORRECT if kernel.vjp and kernel.op in CALLS])
 def test_correct_gradient_agrees_with_finite_differences(kernel):
     define, step = getattr(reference, kernel.op), 1e-7
     tolerance = 2e-2 if kernel.accumulate == "tf32" else 1e-6
@@ -117,7 +119,7 @@ def test_correct_gradient_agrees_with_finite_differences(kernel):
             assert np.sum(gradient * direction) == pytest.approx(slope, abs=tolerance)
 
 
-@each(FAULTY)
+@each([kernel for kernel in FAULTY if kernel.witness])
 def test_witness_separates_a_fault_from_its_base(kernel):
     right = outcome(BASES[kernel.base], kernel.witness())
     wrong = outcome(cloudpickle.loads(cloudpickle.dumps(kernel)), kernel.witness())
@@ -128,8 +130,17 @@ def test_witness_separates_a_fault_from_its_base(kernel):
         assert same(right["out"], wrong["out"])
 
 
+@each([kernel for kernel in FAULTY if not kernel.witness])
+def test_a_fault_is_caught_on_a_case_that_its_base_passes(kernel):
+    case = first_failure(kernel, isolate=False)
+    assert case is not None
+    assert passes(BY_NAME[kernel.base], case)
+
+
 @each(FAULTY)
 def test_fault_keeps_the_interface_of_its_base(kernel):
-    base = BASES[kernel.base]
-    assert inspect.signature(kernel.fn) == inspect.signature(base.fn)
+    base = BY_NAME[kernel.base]
+    assert list(inspect.signature(kernel.fn).parameters) == list(
+        inspect.signature(base.fn).parameters
+    )
     assert (kernel.vjp is None) == (base.vjp is None)

@@ -33,7 +33,7 @@ def test_a_crash_hides_no_second_fault_and_each_comes_with_all_that_is_needed(tm
 
     # With its own ledger entries, the same case is known.
     known = [word for f in (crash, wrong) for word in ("--known", out / f["ledger_entry"])]
-    hide = "import opdiff.cases.catalogue as c; c.LEDGER = c.Path('empty.toml')"
+    hide = "import opdiff.cases.catalogue as c; c.LEDGERS.clear()"
     (tmp_path / "empty.toml").write_text("schema = 1")
     command = [sys.executable, "-c", f"{hide}; from opdiff._cli import main; main()"]
     again = subprocess.run([*command, "replay", out, *PADDLE, *known], cwd=tmp_path)

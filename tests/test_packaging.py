@@ -22,5 +22,5 @@ def test_a_wheel_built_from_the_sdist_holds_every_file_under_one_name(tmp_path):
     subprocess.run([sys.executable, "-m", "build", "--no-isolation"], cwd=source, check=True)
     (wheel,) = (source / "dist").glob("*.whl")
     names = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
-    assert "opdiff/cases/known.toml" in names
+    assert "opdiff/cases/known/conv.toml" in names
     assert names == expected

@@ -1,7 +1,6 @@
 """PaddlePaddle."""
 
-from ..native import Adapter, Dialect, Mode, Switches
-from . import conv, indexing, resize, sampling
+from ..native import Adapter, Dialect, Mode, Switches, bindings_in
 
 JIT = """\
 @paddle.jit.to_static(full_graph=True)
@@ -20,14 +19,16 @@ def static(function, *tensors):
         for each, x in zip(data, tensors):
             each.stop_gradient = x.stop_gradient
         fetch = function(*data)
-    results = paddle.static.Executor().run(program, feed, fetch)
+    several = isinstance(fetch, (tuple, list))
+    arrays = paddle.static.Executor().run(program, feed, list(fetch) if several else [fetch])
     paddle.disable_static()
-    return [paddle.to_tensor(result) for result in results]
-[out] = static(lambda *data: [call(*data)], {inputs})"""
+    results = [paddle.to_tensor(array) for array in arrays]
+    return results if several else results[0]
+out = static(call, {inputs})"""
 
 STATIC_GRADIENTS = (
     "static(lambda upstream, {every}: "
-    "paddle.static.gradients([call({every})], [{inputs}], [upstream]), upstream, {every})"
+    "paddle.static.gradients([call({every}){first}], [{inputs}], [upstream]), upstream, {every})"
 )
 
 # With the fallback, the CPU's result would pass for the device's.
@@ -47,7 +48,7 @@ ADAPTER = Adapter(
     name="paddle",
     requirement="paddlepaddle",
     described="3.3",
-    bindings=sampling.BINDINGS | conv.BINDINGS | resize.BINDINGS | indexing.BINDINGS,
+    bindings=bindings_in(f"{__name__}.bindings"),
     dialect=Dialect(
         imports=("import paddle",),
         tensor="paddle.to_tensor({array})",

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..native import NotRun
+from ..native import NotRun, first_result, named_results
 from ..runtime import Backward, Graph
 from .runtime import RUNTIME, paddle
 
@@ -64,12 +64,18 @@ def run_static(
 
         def gradients(upstream: Any, *data: Any) -> Any:
             wrt = [data[place] for place in places]
-            return paddle.static.gradients([function(*data)], wrt, [upstream])
+            return paddle.static.gradients([first_result(function(*data))], wrt, [upstream])
 
         return executed(gradients, [upstream, *tensors])
 
-    (out,) = executed(lambda *data: [function(*data)], tensors)
-    return out, backward
+    built: list[Any] = []
+
+    def results(*data: Any) -> list[Any]:
+        built.append(function(*data))
+        return list(named_results(built[0]).values())
+
+    out = executed(results, tensors)
+    return (tuple(out) if isinstance(built[0], tuple | list) else out[0]), backward
 
 
 def jit(device: str) -> tuple[Graph, dict[str, str]]:

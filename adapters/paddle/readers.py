@@ -5,8 +5,8 @@ from typing import Any
 
 from ..native import has_four_values
 from ..sketch import Args, Reader, Unusable, as_tensor_source, tensor
-from .conv import WINDOW_NAMES
-from .indexing import NAMES
+from .bindings.conv import WINDOW_NAMES
+from .bindings.indexing import NAMES
 
 X = {"input": "x"}
 ALIGNED = {"align_corners": True}

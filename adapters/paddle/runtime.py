@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..native import Unsupported
+from ..native import Unsupported, first_result
 from ..wire import Tensor
 
 # Most of Paddle's tensor methods are attached at run time, where a type checker cannot see them.
@@ -57,6 +57,7 @@ class PaddleRuntime:
         tensor.stop_gradient = False
 
     def gradients(self, out: Any, inputs: Sequence[Any], upstream: Any) -> Sequence[Any] | None:
+        out = first_result(out)
         if out.stop_gradient:
             return None
         return list(paddle.grad([out], list(inputs), [upstream], allow_unused=True))

@@ -1,7 +1,6 @@
 """PyTorch. The common signature is torch's, so these tables mostly say what it lacks."""
 
-from ..native import Adapter, Dialect, Mode, Switches
-from . import conv, indexing, resize, sampling
+from ..native import Adapter, Dialect, Mode, Switches, bindings_in
 
 COMPILE = """\
 @torch.compile(fullgraph=True, dynamic=False)
@@ -28,7 +27,7 @@ ADAPTER = Adapter(
     name="torch",
     requirement="torch",
     described="2.13",
-    bindings=sampling.BINDINGS | conv.BINDINGS | resize.BINDINGS | indexing.BINDINGS,
+    bindings=bindings_in(f"{__name__}.bindings"),
     dialect=Dialect(
         imports=("import torch",),
         tensor="torch.tensor({array})",

@@ -10,6 +10,7 @@ import torch
 import torch.fx.experimental.symbolic_shapes
 from numpy.typing import NDArray
 
+from ..native import first_result
 from ..wire import Tensor
 
 
@@ -55,6 +56,7 @@ class TorchRuntime:
         tensor.requires_grad_()
 
     def gradients(self, out: Any, inputs: Sequence[Any], upstream: Any) -> Sequence[Any] | None:
+        out = first_result(out)
         if not out.requires_grad:
             return None
         return list(torch.autograd.grad(out, inputs, upstream, allow_unused=True))

@@ -1,7 +1,7 @@
 """The records that the benchmarks read."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -35,3 +35,7 @@ class Kernel:
     base: str = ""
     """The name of the correct kernel that it differs from."""
     witness: Callable[[], Witness] | None = None
+
+    def spoilt(self, fault: str, kind: str, **changes: Any) -> "Kernel":
+        """Its faulty twin, with another `fn` or `vjp`."""
+        return replace(self, name=f"{self.op}/{fault}", kind=kind, base=self.name, **changes)

@@ -60,7 +60,7 @@ class Order:
         case = Case(op.name, self.dtype, check, args)
         try:
             with np.errstate(all="ignore"):
-                shape = op.reference(**args).shape
+                shape = op.out(args).shape
         except REFUSALS as error:
             raise Unusable(f"invalid call: {error}") from None
         case = replace(case, threads=2 if fill % 2 and case.elements >= THREADED else 1)

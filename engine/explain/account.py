@@ -36,8 +36,7 @@ def account(job: Job, case: Case) -> Account:
         passed = {b.name: passing(op, case, b) for b in backends if b.name not in failing}
     reference = Explanation()
     if case.broken is None and not any(f.explanation.trace for f in outcome.findings):
-        with np.errstate(all="ignore"):
-            out = op.reference(**case.args)
+        out = op.out(case.args)
         first = Element("out", (0,) * out.ndim) if out.size else None
         if element := next((element for _, element in passed.values() if element), first):
             reference = traced(op, case, element)

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 from msgspec.structs import replace
 
-from ...adapters.native import Arithmetic
+from ...adapters.native import Arithmetic, named_results
 from ...reference.arguments import Array, is_floating
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.precision import FORMATS, Precision
@@ -15,6 +15,7 @@ from ..backend import Backend
 from ..case import UPSTREAM, Case
 from ..judge import TOO_WIDE
 from ..operator import Operator
+from ..outputs import is_forward
 from ..results import Element, Explanation, Problem, Trace
 from ..trial import precisions, trial
 from ..verdict import Oracle
@@ -45,7 +46,15 @@ def traced(op: Operator, case: Case, element: Element) -> Explanation:
     """The reference's side alone."""
     args, steps = op.complete(case.args), None
     with np.errstate(all="ignore"):
-        if element.output != "out":
+        if element.output != "out" and is_forward(element.output):
+            # Only the rest of a tuple that has the shape of its first has the same trace.
+            results = named_results(op.reference(**case.args))
+            if (
+                element.output not in results
+                or results[element.output].shape != results["out"].shape
+            ):
+                return Explanation()
+        if not is_forward(element.output):
             steps, index = trace_gradient(op, case, element)
             if index is None:
                 return Explanation(steps)
@@ -74,7 +83,7 @@ class Diagnosis:
         found = self.pictured(problem.elements[-1], seen) if problem.elements else Explanation()
         if problem.kind != "value":
             return replace(found, mixups=mixups)
-        if self.output != "out":
+        if not is_forward(self.output):
             arrays = trial(Oracle(self.op, self.case), self.backend).arrays
             got = sum(float(arrays[e.output][e.index]) for e in problem.elements)
             right = float(problem.answers[0].value)
@@ -89,16 +98,16 @@ class Diagnosis:
         return found
 
     def precision(self, case: Case, arithmetic: Arithmetic | None = None) -> Precision:
-        declared = arithmetic or self.backend.target.arithmetic(self.op, case.dtype)
-        return precisions(case.dtype, declared)[self.output != "out"]
+        declared = arithmetic or self.backend.target.arithmetic(self.op, case.working_dtype)
+        return precisions(case, declared)[not is_forward(self.output)]
 
     def expected(self, p: Precision) -> Expected:
         oracle = Oracle(self.op, self.case)
-        return oracle.forward(p) if self.output == "out" else oracle.backward(p)[self.output]
+        return (oracle.forward if is_forward(self.output) else oracle.backward)(p)[self.output]
 
     def observed(self, cases: Iterable[Case]) -> Iterator[Observation]:
         for case in cases:
-            sent = case.forward_only().reclassified() if self.output == "out" else case
+            sent = case.forward_only().reclassified() if is_forward(self.output) else case
             got = trial(Oracle(self.op, sent), self.backend).arrays.get(self.output)
             if got is not None and (is_floating(got) or got.dtype.kind in "biu"):
                 yield Observation(self.op, case, self.output, got, self.precision(case))
@@ -108,8 +117,8 @@ class Diagnosis:
         case, rng = self.case, np.random.default_rng(0)
         names = [
             name
-            for name in (*self.op.differentiable, UPSTREAM)
-            if name in case.tensors and case.layouts.get(name) != "expanded"
+            for name in case.tensors_of((*self.op.data, UPSTREAM))
+            if case.layouts.get(name) != "expanded"
         ]
 
         def random(x: Array) -> Array:
@@ -118,12 +127,16 @@ class Diagnosis:
 
         few = [] if case.elements > LARGE else [*([name] for name in names), names, names, names]
         for chosen in [names, *few] if names else []:
-            yield case.with_tensors({name: random(case.tensors[name]) for name in chosen})
+            other = case.with_tensors({name: random(case.tensors[name]) for name in chosen})
+            if case.broken or self.op.refusal(other.args) is None:
+                yield other
 
     def pictured(self, element: Element, seen: Observation) -> Explanation:
         expected = self.expected(seen.precision)
         if expected.value.shape != seen.got.shape:
             return Explanation()
+        if expected.chosen is not None:
+            expected = trial(Oracle(self.op, self.case), self.backend).expected[self.output]
         return replace(traced(self.op, self.case, element), maps=maps(element, seen.got, expected))
 
     def with_nature(

@@ -5,7 +5,8 @@ import numpy as np
 from ...reference.arguments import Array
 from ...reference.bounds.expected import Expected
 from ..explainer import around, as_rows, place
-from ..judge import label, right_elements
+from ..judge import right_elements
+from ..outputs import label
 from ..results import Element, Maps
 
 FEWEST = 3

@@ -15,6 +15,7 @@ from ..explainer import Args, Mixup, Move
 from ..judge import judge_output
 from ..layouts import as_tensor, laid_out
 from ..operator import REFUSALS, Operator
+from ..outputs import is_forward
 
 PAIRED_UP_TO = 500
 """Two mistakes at once are tried only on a case with no more elements than this."""
@@ -93,17 +94,21 @@ class Observation:
         return reading
 
     def expected(self, reading: Reading, p: Precision) -> Expected:
-        shape = self.op.reference(**reading.args).shape
-        if self.output == "out":
-            if np.prod(shape) != self.got.size:
+        shape = self.op.out(reading.args).shape
+        if is_forward(self.output):
+            if self.output == "out" and np.prod(shape) != self.got.size:
                 raise ValueError("another size")
-            return self.op.expect(p, **reading.args).map(reading.written)
+            if (output := self.op.expected(p, reading.args).get(self.output)) is None:
+                raise ValueError("no such output")
+            return output.map(reading.written)
         assert reading.upstream is not None and self.op.expect_gradient is not None
         source = reading.written(np.arange(np.prod(shape, dtype=int)).reshape(shape))
         if source.shape != reading.upstream.shape:
             raise ValueError("another shape")
         upstream = sent_back(reading.upstream, source, shape)
         gradients = self.op.expect_gradient(p, upstream, **reading.args)
+        if self.output not in gradients:
+            raise ValueError("the argument was dropped")
         if self.output not in reading.sources:
             return gradients[self.output]
         if (moved := reading.sources[self.output]) is None:
@@ -135,12 +140,14 @@ def sent_back(values: Array, source: Array, shape: tuple[int, ...]) -> Array:
 def general_mixups(case: Case, output: str) -> Iterator[Mixup]:
     """Those that a kernel of any operator can make."""
     for name, layout in case.layouts.items():
+        if name not in (*case.args, UPSTREAM):
+            continue
         x = case.tensors[name]
         dense = laid_out(x, layout)[0][as_tensor(x, layout).offset :][: x.size]
         if dense.size == x.size:
             says = f"the strides of {name} are ignored, and its memory is read in order"
             yield Mixup(says, {name: dense.reshape(x.shape)})
-    if output != "out" and case.upstream is not None:
+    if not is_forward(output) and case.upstream is not None:
         yield Mixup(
             "the upstream gradient is taken to be all ones", {UPSTREAM: np.ones_like(case.upstream)}
         )

@@ -32,11 +32,13 @@ def own_slope(
         return None
     slack = (abs(got - right) if np.isfinite(got) else max(abs(right), 1)) / 8
     for version in (case, *[case.in_dtype("float64")] * (case.dtype != "float64")):
-        size = max(abs(float(version.args[e.output][e.index])) for e in elements) or 1
+        size = max(abs(float(version.tensors[e.output][e.index])) for e in elements) or 1
         for step in STEPS:
             differences = Differences(op, backend, version, elements, step * size)
+            if any(op.refusal(oracle.case.args) for oracle in differences.oracles):
+                continue
             # The reference shows whether this step measures the gradient at all.
-            ours = differences.slopes(lambda oracle: op.reference(**oracle.case.args))
+            ours = differences.slopes(lambda oracle: op.out(oracle.case.args))
             if ours is None or not within(right, ours, slack) or within(got, ours, slack):
                 continue
             theirs = differences.slopes(lambda oracle: trial(oracle, backend).arrays.get("out"))
@@ -61,13 +63,13 @@ class Differences:
     ) -> None:
         assert case.upstream is not None
         self.upstream = case.upstream.astype(np.float64)
-        self.precision = precisions(case.dtype, backend.target.arithmetic(op, case.dtype))[0]
+        self.precision = precisions(case, backend.target.arithmetic(op, case.working_dtype))[0]
         # One element of an expanded view cannot move alone.
         layouts = {name: kind for name, kind in case.layouts.items() if kind != "expanded"}
         forward = replace(case, layouts=layouts).forward_only().reclassified()
         self.oracles, places = [], []
         for change in (-step, 0, step):
-            moved = {e.output: case.args[e.output].copy() for e in elements}
+            moved = {e.output: case.tensors[e.output].copy() for e in elements}
             for e in elements:
                 moved[e.output][e.index] += change
             self.oracles.append(Oracle(op, forward.with_tensors(moved)))
@@ -86,7 +88,7 @@ class Differences:
 
     def rounding(self) -> float:
         """How far the rounding of a right forward pass can move a slope."""
-        expected = [oracle.forward(self.precision) for oracle in self.oracles]
+        expected = [oracle.forward(self.precision)["out"] for oracle in self.oracles]
         values, errors = (
             np.array([e.value for e in expected]),
             np.array([e.error for e in expected]),

@@ -1,12 +1,14 @@
 """Tracing an element of a gradient: the outputs that depend on it. It suits any operator."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from ...reference.bounds.precision import Precision
 from ..case import UPSTREAM, Case
 from ..explainer import MOST_TERMS, Index, place, table
 from ..judge import element_name
-from ..operator import Operator
+from ..operator import REFUSALS, Operator
 from ..results import Element, Trace
 
 ALL_TRIED = 32
@@ -45,11 +47,14 @@ def trace_gradient(op: Operator, case: Case, element: Element) -> tuple[Trace, I
 
 def moved_by(op: Operator, case: Case, element: Element) -> np.ndarray:
     """The flat positions of the outputs that change when the element does."""
-    out, changed = op.reference(**case.args), []
-    x = case.args[element.output].astype(np.float64)
+    out = op.out(case.args)
+    changed = np.zeros(out.shape, bool)
+    x = case.tensors[element.output].astype(np.float64)
     value = float(np.nan_to_num(x[element.index], posinf=0, neginf=0))
     for other in (value + max(abs(value), 1), value - max(abs(value), 1)):
         x[element.index] = other
-        moved = op.reference(**{**case.args, element.output: x})
-        changed.append((moved != out) & ~(np.isnan(moved) & np.isnan(out)))
-    return np.flatnonzero(np.logical_or(*changed))
+        # The step may leave the operator's domain.
+        with suppress(*REFUSALS):
+            moved = op.out(case.with_tensors({element.output: x}).args)
+            changed = changed | ((moved != out) & ~(np.isnan(moved) & np.isnan(out)))
+    return np.flatnonzero(changed)

@@ -1,7 +1,7 @@
 """The set of answers that are allowed for one output."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -51,6 +51,16 @@ class Expected:
     total: Total | None = None
     reshaped: "Callable[[tuple[int, ...]], Expected | None] | None" = None
     """The expectation for another output shape, if the definition allows that shape."""
+    chosen: "Callable[[Mapping[str, Array]], Expected] | None" = None
+    """Where one choice binds several elements or outputs: what follows from the kernel's own.
+
+    It gets, by name, the outputs and gradients that came back with the right shape, this one too.
+    """
+    updates: Mapping[str, "Expected"] = field(default_factory=dict)
+    """Of a call's first result: what the arguments that it updates in place must hold."""
+
+    def given(self, seen: Mapping[str, Array]) -> "Expected":
+        return self if self.chosen is None else self.chosen(seen)
 
     def take(self, source: Array) -> "Expected":
         """The elements at the flat positions `source`, none twice. -1 gives an exact zero."""

@@ -51,8 +51,11 @@ class Precision:
 
     @staticmethod
     def of(dtype: str, accumulate: str | None = None, coordinate: str | None = None) -> "Precision":
-        """The arithmetic for data of `dtype`. By default it is the data's own throughout."""
-        output = FORMATS.get(dtype, FLOAT64)
+        """The arithmetic for data of `dtype`. By default it is the data's own throughout.
+
+        Where integers give a floating result, that is float32.
+        """
+        output = FORMATS.get(dtype, FLOAT32)
         if dtype not in FORMATS:
             return Precision(output, output, output)
         sums = FORMATS[accumulate or dtype]

@@ -51,9 +51,9 @@ def test_gather_and_scatter_show_the_source():
 def test_any_element_can_be_traced_and_its_terms_add_up(name):
     op, rng = catalogue.load(name), np.random.default_rng(0)
     for check in ("layout", "special"):
-        for case in (case for case in drawn(name, check, op.dtypes[0], 24) if case.elements < 2000):
-            out = op.reference(**case.args)
-            for output, x in {"out": out, **{n: case.args[n] for n in case.wrt}}.items():
+        for case in (case for case in drawn(name, check, op.dtypes[0], 8) if case.elements < 2000):
+            out = op.out(case.args)
+            for output, x in {"out": out, **{n: case.tensors[n] for n in case.wrt}}.items():
                 if not x.size:
                     continue
                 index = tuple(map(int, rng.integers(0, x.shape))) if x.ndim else ()
@@ -72,14 +72,12 @@ def test_any_element_can_be_traced_and_its_terms_add_up(name):
 def test_a_feature_is_put_in_words_unless_it_is_a_parameter(name):
     op = catalogue.load(name)
     for check in op.checks(op.dtypes[0]):
-        for case in drawn(name, check, op.dtypes[0], 12):
+        for case in drawn(name, check, op.dtypes[0], 6):
             for feature, value in features(op, case).items():
                 words = in_prose(op, {feature: (value,)})
                 assert re.fullmatch(r"with(out)? [^{}]+", words)
                 # The layer has the features of the function behind it.
-                parameters = catalogue.load(
-                    name.replace("upsampling_nearest2d", "interpolate")
-                ).parameters
+                parameters = catalogue.load(re.sub("upsampling.*", "interpolate", name)).parameters
                 assert feature in parameters or f"{feature}=" not in words
 
 

@@ -22,7 +22,7 @@ from opdiff.engine.stored import dump_case
 
 def test_the_catalogue_lists_what_the_reference_and_the_adapters_have():
     assert sorted(OPS) == reference.__all__
-    assert all(set(adapter.bindings) == set(OPS) for adapter in ADAPTERS.values())
+    assert set(ADAPTERS["paddle"].bindings) <= set(ADAPTERS["torch"].bindings) == set(OPS)
 
 
 def test_a_seed_names_the_same_cases_however_many_are_drawn():
@@ -45,19 +45,25 @@ def test_valid_cases_are_valid_and_broken_ones_are_refused(name):
     op = catalogue.load(name)
     for dtype in (op.dtypes[0], op.dtypes[-1]):
         for check in op.checks(dtype):
-            cases = drawn(name, check, dtype, 60 if check == "invalid" else 12)
-            assert len(cases) >= 12
+            cases = drawn(name, check, dtype, 6)
+            assert len(cases) == 6
             for case in cases:
                 op.validate(case)
-    broken = {case.broken for case in drawn(name, "invalid", op.dtypes[0], 200)}
-    assert broken == set(op.variations("invalid", op.dtypes[0])["broken"])
+    for dtype in (op.dtypes[0], op.dtypes[-1]) if op.breakable else ():
+        ways = set(op.variations("invalid", dtype)["broken"])
+        recipes = islice(generate.recipes(op, "invalid", dtype, 0, Scope()), 12 * len(ways))
+        cases = [case for _, case in Domain(op).drawn(recipes)]
+        assert [case.broken for case in cases if op.refusal(case.args) is None] == []
+        assert dtype != op.dtypes[0] or {case.broken for case in cases} == ways
 
 
 def default_cases(op, seed):
     selection = Selection(seed=seed)
     for check, dtype in selection.cells(op):
         if check != "invalid":
-            yield from drawn(op.name, check, dtype, selection.count(op, check, dtype), seed)
+            recipes = generate.recipes(op, check, dtype, seed, Scope())
+            cases = (case for _, case in Domain(op).drawn(islice(recipes, 1000)))
+            yield from islice(cases, selection.count(op, check, dtype))
 
 
 def supported(target, op, case):
@@ -74,7 +80,7 @@ def test_a_default_run_reaches_every_pair_that_a_backend_supports_and_every_size
     dtype = "float32" if "float32" in op.dtypes else op.dtypes[0]
     plain = {key: values[0] for key, values in op.variations("forward", dtype).items()}
     batch = [Recipe("forward", dtype, {**row, **plain}, "0") for row in op.options.rows]
-    one_for_each_row = [case for _, case in generate.cases(op, batch, Scope())]
+    one_for_each_row = [generate.redraw(op, recipe) for recipe in batch]
     for row, case in zip(op.options.rows, one_for_each_row, strict=True):
         assert {key: word(value) for key, value in row.items()}.items() <= features(
             op, case

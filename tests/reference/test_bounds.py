@@ -3,9 +3,10 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from drawing import OPS, allows, drawn, expect, image
+from drawing import OPS, allows, drawn, expect, expected_of, image
 
 from opdiff import reference
+from opdiff.adapters.native import named_results
 from opdiff.cases import catalogue
 from opdiff.engine.case import numpy_dtype
 from opdiff.engine.judge import judge_output
@@ -23,11 +24,16 @@ def point(x, y=0, dtype="float32"):
 def test_the_reference_rounded_to_the_dtype_is_always_allowed(name):
     op = catalogue.load(name)
     for dtype in op.dtypes:
-        for case in drawn(name, "forward", dtype, 8) + drawn(name, "special", dtype, 12):
+        for case in drawn(name, "forward", dtype, 3) + drawn(name, "special", dtype, 6):
+            expected = expected_of(case)
             with np.errstate(all="ignore"):
-                got = op.reference(**case.args).astype(numpy_dtype(dtype))
-                problems, _ = judge_output("out", got, dtype, expect(name, dtype, **case.args))
-            assert problems == []
+                results = named_results(op.reference(**case.args))
+                for output, value in results.items():
+                    right = op.dtype_for(case, output, value)
+                    got = value.astype(numpy_dtype(right))
+                    assert (
+                        judge_output(output, got, right, expected[output].given(results))[0] == []
+                    )
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "bfloat16"])

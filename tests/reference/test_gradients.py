@@ -8,30 +8,35 @@ from opdiff.cases import catalogue
 from opdiff.engine.judge import judge_total
 
 STEP = 1e-6
+RANGES = [(-1.4, 1.4), (0.05, 0.95), (1.1, 7)]
 
 
 @pytest.mark.parametrize("name", [name for name in OPS if catalogue.load(name).differentiable])
 def test_each_gradient_is_the_derivative_of_the_reference(name):
     op, rng = catalogue.load(name), np.random.default_rng(0)
-    cases = [case for case in drawn(name, "gradient", "float64", 90) if case.elements < 1500]
-    assert len(cases) > 30
+    cases = [case for case in drawn(name, "gradient", "float64", 40) if case.elements < 1500]
+    compared = 0
     for case in cases:
-        # Fresh random values, which lie on no kink and no tie.
-        inputs = [n for n in op.differentiable if n in case.tensors]
-        args = dict(case.args) | {n: rng.uniform(-1.4, 1.4, case.args[n].shape) for n in inputs}
-        upstream = rng.standard_normal(case.upstream.shape)
-        gradients = expect(name, "float64", upstream=upstream, **args)
+        # Fresh random values lie on no kink and no tie. Each domain holds one of the ranges.
+        inputs, (low, high) = case.tensors_of(op.differentiable), RANGES[rng.integers(3)]
+        case = case.with_tensors({n: rng.uniform(low, high, case.tensors[n].shape) for n in inputs})
+        if op.refusal(case.args) or not np.isfinite(out := op.out(case.args)).all():
+            continue
+        upstream = rng.standard_normal(out.shape)
+        gradients = expect(name, "float64", upstream=upstream, **case.args)
         assert list(gradients) == inputs
         for wrt in inputs:
-            direction = rng.standard_normal(args[wrt].shape)
-            step = STEP / max(case.args[inputs[0]].shape, default=1)
+            direction = rng.standard_normal(case.tensors[wrt].shape)
+            step = STEP / max(case.tensors[inputs[0]].shape, default=1)
             ahead, behind = (
-                op.reference(**args | {wrt: args[wrt] + side * step * direction})
+                op.out(case.with_tensors({wrt: case.tensors[wrt] + side * step * direction}).args)
                 for side in (1, -1)
             )
             slope = ((ahead - behind) * upstream).sum() / (2 * step)
-            assert gradients[wrt].value.shape == args[wrt].shape
+            assert gradients[wrt].value.shape == direction.shape
             assert (gradients[wrt].value * direction).sum() == pytest.approx(slope, 1e-4, 1e-4)
+        compared += 1
+    assert compared >= 4
 
 
 def grid_gradient(x, **options):

@@ -5,10 +5,13 @@ import numpy as np
 import pytest
 
 from opdiff import reference
-from opdiff.cases.examples import EXAMPLES, assert_right
+from opdiff.cases.catalogue import FAMILIES
+from opdiff.cases.examples import assert_right, examples_of
 
 
-@pytest.mark.parametrize("example", [e for family in EXAMPLES.values() for e in family], ids=str)
+@pytest.mark.parametrize(
+    "example", [e for family in FAMILIES for e in examples_of(family)], ids=str
+)
 def test_known_value(example):
     assert_right(example, getattr(reference, example.op)(**example.args))
 

@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from opdiff.adapters.native import Arithmetic
 from opdiff.cases import catalogue
 from opdiff.engine.domain import Domain
 from opdiff.engine.judge import judge_output
+from opdiff.engine.trial import precisions
+from opdiff.engine.verdict import Oracle
 from opdiff.reference.bounds.precision import Precision
 
 OPS = list(catalogue.FAMILY_OF)
@@ -21,6 +24,14 @@ def expect(name, dtype="float32", accumulate=None, upstream=None, **args):
         if upstream is None:
             return op.expect(p, **op.complete(args))
         return op.expect_gradient(p, np.asarray(upstream, np.float64), **op.complete(args))
+
+
+def expected_of(case):
+    """What is allowed for each output of a case, by name."""
+    oracle = Oracle(catalogue.load(case.op), case)
+    forward, backward = precisions(case, Arithmetic())
+    with np.errstate(all="ignore"):
+        return oracle.forward(forward) | (oracle.backward(backward) if case.wrt else {})
 
 
 def allows(expected, answer):

@@ -1,0 +1,1 @@
+"""One module for each family, whose `BINDINGS` name the counterparts."""

@@ -1,0 +1,3 @@
+from ...native import Binding
+
+BINDINGS: dict[str, Binding] = {}

@@ -1,0 +1,3 @@
+from . import Example
+
+EXAMPLES: list[Example] = []

@@ -1,0 +1,1 @@
+"""One module for each family, whose `OPERATORS` say what to try."""

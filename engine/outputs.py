@@ -1,0 +1,20 @@
+"""The names of what a call gives.
+
+The result is "out", and the rest of a tuple "out_1", "out_2". An argument that the call updates in
+place is "after_<argument>". A gradient has the name of its argument, and belongs to "out".
+"""
+
+import re
+
+from ..adapters.native import UPDATED
+
+FORWARD = re.compile(rf"out(_\d+)?|{UPDATED}\w+")
+
+
+def is_forward(output: str) -> bool:
+    return FORWARD.fullmatch(output) is not None
+
+
+def label(output: str) -> str:
+    """In a message, and as a script's variable."""
+    return output.removeprefix(UPDATED) if is_forward(output) else f"grad_{output}"

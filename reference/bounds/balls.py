@@ -1,0 +1,276 @@
+"""Running error analysis: a formula evaluated on balls carries its own bound along.
+
+A ball is the exact value of an intermediate, and the most that a kernel's can be off. Each step
+adds what its operands' errors can do to it, and one rounding of its own. So writing down a sound
+algorithm gives the bound, and an unsound one, such as E[x²] − E[x]², falls outside it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import frexp, isfinite
+from typing import Any
+
+import numpy as np
+
+from ..arguments import Array
+from .expected import ANY_SPECIAL, MINUS_INFINITY, PLUS_INFINITY, Expected
+from .precision import Precision
+from .rules import finite_part
+
+ULPS = 4
+"""What OpenCL allows exp, log and their like. The libraries of CUDA and of CPUs stay within it."""
+RUNNING = "2u·|ref| + the running error of"
+"""The start of a bound in words. The algorithm follows."""
+
+Function = Callable[[Array], Array]
+
+
+@dataclass(frozen=True)
+class Ball:
+    value: Array
+    radius: Array
+    """Infinite where nothing is known."""
+    wild: Array
+    """Where an earlier step may have overflowed, so that NaN and infinities are allowed too."""
+    over: Array
+    """Where this very step may have overflowed."""
+    p: Precision
+
+    # An array on the left of an operator must leave the work to the ball.
+    __array_ufunc__ = None
+
+    @staticmethod
+    def of(x: Any, p: Precision) -> "Ball":
+        """A tensor, which the kernel has exactly, or a number, which it has to round."""
+        if isinstance(x, Ball):
+            return x
+        value = np.asarray(x).astype(np.float64, copy=False)
+        size, no = abs(finite_part(value)), np.zeros(value.shape, bool)
+        if not isinstance(x, np.ndarray):
+            radius = np.asarray(0.0 if is_held(float(x), p) else p.unit * size + p.floor)
+        elif x.dtype.kind in "iu":
+            radius = p.unit * size * (size > 2.0**p.accumulate.digits)
+        elif (lost := p.lost(size)) is not None:
+            radius = lost
+        else:
+            return Ball(value, np.zeros(value.shape), no, no, p)
+        return Ball(value, radius, no, size > p.accumulate.largest, p)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.value.shape
+
+    @property
+    def size(self) -> Array:
+        return np.asarray(abs(finite_part(self.value)))
+
+    def operand(self) -> tuple[Array, Array]:
+        """The radius and `wild`, as the next step must take them."""
+        if not self.over.any():
+            return self.radius, self.wild
+        # Where float64 itself overflowed, the reference knows nothing from here on.
+        lost = self.over & ~np.isfinite(self.value)
+        return np.where(lost, np.inf, self.radius), self.wild | self.over
+
+    def map(self, move: Function) -> "Ball":
+        """Its elements rearranged, repeated, or padded with zeros."""
+        parts = (np.asarray(move(x)) for x in (self.value, self.radius, self.wild, self.over))
+        value, radius, wild, over = parts
+        return Ball(value, radius, wild, over, self.p)
+
+    def __getitem__(self, index: Any) -> "Ball":
+        return self.map(lambda part: part[index])
+
+    def step(
+        self, value: Array, radius: Array, wild: Array, units: Any, tiny: Any, finite: Any
+    ) -> "Ball":
+        """A step's result, off by `units` roundoffs more. `tiny` is where it can underflow, and
+        `finite` where its exact value is."""
+        value, p = np.asarray(value), self.p
+        size = abs(finite_part(value))
+        radius = radius + units * p.unit * (size + radius) + tiny * p.floor
+        over = size + radius > p.accumulate.largest
+        if not np.isfinite(radius).all():
+            radius = np.where(np.isnan(radius), np.inf, radius)
+        if not (number := np.isfinite(value)).all():
+            over = np.where(number, over, finite)
+            radius = np.where(number | np.isinf(radius), radius, 0)
+        return Ball(
+            value, np.asarray(radius), np.broadcast_to(wild, value.shape), np.asarray(over), p
+        )
+
+    def __neg__(self) -> "Ball":
+        return Ball(np.asarray(-self.value), self.radius, self.wild, self.over, self.p)
+
+    def __abs__(self) -> "Ball":
+        return Ball(np.asarray(abs(self.value)), self.radius, self.wild, self.over, self.p)
+
+    def __add__(self, other: Any) -> "Ball":
+        a, b = self, Ball.of(other, self.p)
+        (ra, wild_a), (rb, wild_b) = a.operand(), b.operand()
+        # Adding a zero is exact, and so is a sum below the smallest normal number.
+        rounds = ((a.value != 0) | (ra > 0)) & ((b.value != 0) | (rb > 0))
+        finite = np.isfinite(a.value) & np.isfinite(b.value)
+        tiny = rounds & self.p.flushes
+        return self.step(a.value + b.value, ra + rb, wild_a | wild_b, rounds, tiny, finite)
+
+    def __mul__(self, other: Any) -> "Ball":
+        a, b = self, Ball.of(other, self.p)
+        (ra, wild_a), (rb, wild_b) = a.operand(), b.operand()
+        size_a, size_b = a.size, b.size
+        finite, wild = np.isfinite(a.value) & np.isfinite(b.value), wild_a | wild_b
+        if not finite.all():
+            wild = wild | (~finite & (a.unsigned(ra) | b.unsigned(rb)))
+        radius = size_a * rb + size_b * ra + ra * rb
+        tiny = (size_a + ra > 0) & (size_b + rb > 0)
+        return self.step(a.value * b.value, radius, wild, 1, tiny, finite)
+
+    def __truediv__(self, other: Any) -> "Ball":
+        """Two roundings, since a kernel may multiply by the reciprocal."""
+        a, b = self, Ball.of(other, self.p)
+        (ra, wild_a), (rb, wild_b) = a.operand(), b.operand()
+        value = a.value / b.value
+        spread = (ra + abs(finite_part(value)) * rb) / (abs(b.value) - rb)
+        radius = np.where(
+            b.unsigned(rb) | np.isinf(ra + rb), np.inf, np.where(np.isfinite(value), spread, 0)
+        )
+        wild = wild_a | wild_b | ((b.value == 0) & a.unsigned(ra))
+        finite = np.isfinite(a.value) & np.isfinite(b.value) & (b.value != 0)
+        return self.step(value, radius, wild, 2, a.size + ra > 0, finite)
+
+    def __sub__(self, other: Any) -> "Ball":
+        return self + -Ball.of(other, self.p)
+
+    def __rsub__(self, other: Any) -> "Ball":
+        return Ball.of(other, self.p) - self
+
+    def __rtruediv__(self, other: Any) -> "Ball":
+        return Ball.of(other, self.p) / self
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def unsigned(self, radius: Array) -> Array:
+        """Where the kernel's value may be zero, or have the other sign."""
+        return np.asarray((radius > 0) & (abs(self.value) <= radius))
+
+    def apply(
+        self,
+        function: Function,
+        ulps: float = ULPS,
+        domain: tuple[float, float] = (-np.inf, np.inf),
+        grows: bool = False,
+    ) -> "Ball":
+        """Through a library's function, which must not turn twice within the ball.
+
+        `grows` says that an infinity for a finite argument is an overflow, and no pole.
+        """
+        x, (radius, wild) = self.value, self.operand()
+        value, spread = np.asarray(function(x)), np.zeros(self.shape)
+        if radius.any():
+            for side in (-1, 1):
+                end = np.nextafter(x + side * radius, side * np.inf)
+                wild = wild | ((radius > 0) & ((end < domain[0]) | (end > domain[1])))
+                there = function(np.clip(end, *domain))
+                same = (there == value) | np.isnan(x) | (radius == 0)
+                spread = np.maximum(spread, np.where(same, 0, abs(there - value)))
+            outside = (x + radius < domain[0]) | (x - radius > domain[1])
+            spread = np.where(np.isinf(radius), np.inf, np.where(outside, 0, spread))
+        # One ulp is at most two roundoffs. At an infinite argument a function has an exact limit.
+        tiny = np.isfinite(x) * max(ulps, 1)
+        return self.step(value, spread, wild, 2 * ulps, tiny, grows & np.isfinite(x))
+
+    def exp(self) -> "Ball":
+        return self.apply(np.exp, grows=True)
+
+    def log(self) -> "Ball":
+        return self.apply(np.log, domain=(0, np.inf))
+
+    def log1p(self) -> "Ball":
+        return self.apply(np.log1p, domain=(-1, np.inf))
+
+    def sqrt(self) -> "Ball":
+        """Of what cannot be negative in any arithmetic, such as a sum of squares."""
+        root = self.apply(lambda x: np.sqrt(np.maximum(x, 0)), ulps=1)
+        return self.where((self.value == 0) & (self.radius == 0), root)
+
+    def where(self, condition: Array, otherwise: Any) -> "Ball":
+        """This ball where the condition holds."""
+        a, b = self, Ball.of(otherwise, self.p)
+        pairs = (a.value, b.value), (a.radius, b.radius), (a.wild, b.wild), (a.over, b.over)
+        value, radius, wild, over = (np.where(condition, *pair) for pair in pairs)
+        return Ball(value, radius, wild, over, self.p)
+
+    def maximum(self, other: Any) -> "Ball":
+        """NaN wins."""
+        a, b = self, Ball.of(other, self.p)
+        (ra, wild_a), (rb, wild_b) = a.operand(), b.operand()
+        close = np.where(b.value - rb > a.value + ra, rb, np.maximum(ra, rb))
+        radius = np.where(a.value - ra > b.value + rb, ra, close)
+        return self.step(np.maximum(a.value, b.value), radius, wild_a | wild_b, 0, 0, False)
+
+    def minimum(self, other: Any) -> "Ball":
+        return -(-self).maximum(-Ball.of(other, self.p))
+
+    def spanning(self, other: Any, where: Array) -> "Ball":
+        """Wide enough to hold `other` too, as at a kink whose side is in doubt."""
+        b = Ball.of(other, self.p)
+        gap = np.where(self.value == b.value, 0, abs(self.value - b.value))
+        reach = np.where(np.isnan(gap), np.inf, gap) + b.radius
+        radius = np.where(where, np.maximum(self.radius, reach), self.radius)
+        value, wild, over = np.broadcast_arrays(self.value, self.wild, self.over, radius)[:3]
+        return Ball(value, radius, wild | (where & (b.wild | b.over)), over, self.p)
+
+    def summed(self, add: Function) -> "Ball":
+        """Through any function that only adds elements up, in any order."""
+        radius, wild = self.operand()
+        size = self.size + radius
+        terms, total = add((size > 0) * 1.0), add(size)
+        roundings = np.maximum(terms - 1, 0)
+        spread = add(radius) + roundings * (self.p.unit * total + self.p.flushes * self.p.floor)
+        wild = (add(wild * 1.0) > 0) | ((terms > 1) & ~(total <= self.p.accumulate.largest))
+        value = np.asarray(add(self.value))
+        return self.step(value, spread, wild, 0, 0, False)
+
+    def sum(self, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> "Ball":
+        return self.summed(lambda x: np.sum(x, axis, keepdims=keepdims))
+
+    def mean(self, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> "Ball":
+        """A kernel may also divide each term first, and each quotient may underflow."""
+        total = self.sum(axis, keepdims)
+        count = self.value.size // max(total.value.size, 1)
+        mean, some = total / count, total.size + total.radius > 0
+        return Ball(
+            mean.value, mean.radius + some * count * self.p.floor, mean.wild, mean.over, self.p
+        )
+
+    def summed_to(self, shape: tuple[int, ...]) -> "Ball":
+        """The gradient of a broadcast from `shape`."""
+        padded = (1,) * (self.value.ndim - len(shape)) + shape
+        axes = tuple(axis for axis, n in enumerate(padded) if n != self.shape[axis])
+        return (self.sum(axes) if axes else self).map(lambda part: part.reshape(shape))
+
+    def rounded(self, scale: float = 0) -> Expected:
+        """The finished output. `scale` is the size of what was summed, if that may cancel."""
+        out, value, size = self.p.output, self.value, self.size
+        inexact = (self.radius > 0) | (out != self.p.accumulate)
+        error = self.radius + (inexact & (size + self.radius > 0)) * (
+            2 * out.unit * (size + self.radius) + out.subnormal
+        )
+        error = np.where(np.isnan(error), np.inf, error)
+        finite = finite_part(value)
+        special = ANY_SPECIAL * self.wild
+        special = special | PLUS_INFINITY * (
+            (finite + error > out.largest) | (self.over & (value > 0))
+        )
+        special = special | MINUS_INFINITY * (
+            (finite - error < -out.largest) | (self.over & (value < 0))
+        )
+        return Expected(value, error, np.asarray(special), max(scale, float(size.max(initial=0))))
+
+
+def is_held(number: float, p: Precision) -> bool:
+    """Whether the arithmetic has the number exactly."""
+    if number == 0 or not isfinite(number):
+        return True
+    whole = (frexp(number)[0] * 2.0**p.accumulate.digits).is_integer()
+    return whole and abs(number) >= p.accumulate.normal

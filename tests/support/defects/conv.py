@@ -1,0 +1,17 @@
+import numpy as np
+
+RIGHT = {
+    "torch-compile-fold-threads": {"out": np.ones(7 * 16 * 8 * 8)},
+    "torch-conv-only-padding": {"out": [1, 1, 1, 1, 2, 2, 2, 2]},
+    "paddle-same-padding-drops-dilation": {"out": [4, 6, 9, 6, 8]},
+    "paddle-fold-uneven-padding": {"out": [1, 2]},
+}
+
+TO_FIND = {
+    "conv2d --backend paddle --dtype float32,float64 --check gradient,invalid": [
+        ("paddle-same-padding-drops-dilation", {}),
+        ("paddle-conv-kernel-does-not-fit", {"broken": ["kernel taller than the input"]}),
+    ]
+}
+
+CAPRICIOUS = ("torch-conv-only-padding", "torch-compile-fold-threads")
