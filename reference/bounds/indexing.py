@@ -10,8 +10,8 @@ from ..arguments import Array, data, is_floating
 from ..indexing import Scattering, positions, read_scatter
 from ..taps import picks
 from .expected import NAN, Expected, Others, Total
+from .groups import GRADIENTS, REDUCTIONS, Groups
 from .precision import Precision
-from .reductions import GRADIENTS, REDUCTIONS, Groups
 from .rules import EXACT, SUM, finite_part, moved, weighted_sum
 
 FORMULAS = {
