@@ -1,0 +1,110 @@
+"""The sound algorithms for sums of exponentials and for variances, on balls.
+
+They never meet the data's offset in a step that could cancel it, so their bounds refuse
+exp(x) / Σexp(x), x − logsumexp(x) and E[x²] − E[x]² where those go wrong.
+`axes` is an axis or a tuple of them, and () reduces nothing, as in NumPy.
+"""
+
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+
+from ..arguments import Array
+from .balls import Ball
+from .rules import finite_part
+
+Axes = int | tuple[int, ...]
+
+RESCALING = 3
+"""Roundoffs that a term loses whenever a running maximum grows: an exponential and a product."""
+
+
+def count(x: Ball, axes: Axes) -> int:
+    return prod(x.shape[axis] for axis in np.atleast_1d(axes).astype(int))
+
+
+def _exact(value: Array, like: Ball) -> Ball:
+    no = np.zeros(np.shape(value), bool)
+    return Ball(np.asarray(value), np.zeros(no.shape), no, no, like.p)
+
+
+def _squeezed(x: Ball, axes: Axes, keepdims: bool) -> Ball:
+    return x if keepdims else x.map(lambda part: np.squeeze(part, axes))
+
+
+def _top(x: Array, axes: Axes) -> Array:
+    return np.asarray(np.max(x, axes, keepdims=True, initial=-np.inf))
+
+
+def _shifted(x: Ball, top: Array, axes: Axes) -> tuple[Ball, Ball]:
+    """x − top, and its exponential. An error in `top` cancels, but for its share of rounding."""
+    doubt = finite_part(_top(x.value + x.radius, axes) - top)
+    shifted = x - _exact(top, x)
+    shifted = replace(shifted, radius=shifted.radius + x.p.unit * np.maximum(doubt, 0))
+    # A difference that overflows does no harm: its exponential is zero either way.
+    terms = replace(shifted, over=np.zeros(shifted.shape, bool)).exp()
+    # A kernel that makes one pass rescales what it has summed before it meets the maximum.
+    rescalings = (count(x, axes) - 1) * (x.value - x.radius < top)
+    return shifted, terms.step(terms.value, terms.radius, terms.wild, RESCALING * rescalings, 0, 0)
+
+
+def logsumexp(x: Ball, axes: Axes, keepdims: bool = False) -> Ball:
+    """−inf for no terms or only −inf, +inf if one is +inf, and NaN if one is NaN."""
+    top = _top(x.value, axes)
+    shift = finite_part(top)
+    _, terms = _shifted(x, shift, axes)
+    total = terms.sum(axes, keepdims=True).log() + _exact(shift, x)
+    wild = np.asarray(np.any(x.operand()[1], axes, keepdims=True))
+    limit = replace(_exact(top, x), wild=wild)
+    return _squeezed(total.where(np.isfinite(top), limit), axes, keepdims)
+
+
+def softmax(x: Ball, axes: Axes) -> Ball:
+    """NaN throughout a slice that holds NaN or +inf, or only −inf."""
+    _, terms = _shifted(x, _top(x.value, axes), axes)
+    return terms / terms.sum(axes, keepdims=True)
+
+
+def log_softmax(x: Ball, axes: Axes) -> Ball:
+    """NaN where `softmax` is."""
+    shifted, terms = _shifted(x, _top(x.value, axes), axes)
+    calm = replace(shifted, over=np.zeros(shifted.shape, bool))
+    result = calm - terms.sum(axes, keepdims=True).log()
+    # What overflowed to −inf stays so.
+    return replace(result, over=result.over | shifted.over)
+
+
+def centre(x: Ball, axes: Axes, keepdims: bool = False) -> Ball:
+    """The mean, as a sum divided or as Welford's m += (x − m) / k, in any order."""
+    mean = x.mean(axes, keepdims=True)
+    if count(x, axes) <= 1:
+        return _squeezed(x.sum(axes, keepdims=True) if count(x, axes) else mean, axes, keepdims)
+    # Each x − m is at most the range, and is rounded three times.
+    span = 2 * np.maximum(_top(abs(finite_part(x.value - mean.value)), axes), 0)
+    running = replace(mean, radius=mean.radius + 3 * x.p.unit * span)
+    return _squeezed(running, axes, keepdims)
+
+
+def variance(x: Ball, axes: Axes, correction: float = 0, keepdims: bool = False) -> Ball:
+    """Σ(x − mean)² / max(K − correction, 0), in two passes or by Welford's or Chan's updates.
+
+    The updates multiply deviations from running means, whose squares add up to at most twice the
+    result's sum Q. So means that are off by δ move Q by at most 2δ·√(2KQ) + Kδ². That is linear
+    in the data's offset, where E[x²] − E[x]² is quadratic. NaN if a term is not finite.
+    """
+    terms, p = count(x, axes), x.p
+    mean = centre(x, axes, keepdims=True)
+    (own, wild), (drift, lost) = x.operand(), mean.operand()
+    squares = np.asarray(np.sum((x.value - mean.value) ** 2, axes, keepdims=True))
+    size = finite_part(squares)
+    # The length of the vector of errors in the deviations. A lone term has none.
+    slip = np.sqrt(np.sum((own + drift) ** 2, axes, keepdims=True)) * (terms > 1)
+    radius = 2 * slip * np.sqrt(2) * np.sqrt(size) + slip**2
+    some = (terms > 1) & (np.sum(x.size + own, axes, keepdims=True) > 0)
+    # Chan's update multiplies a squared difference of means by two counts before it divides.
+    overflows = (terms > 1) & ~(max(terms, 4) * (size + radius) <= p.accumulate.largest)
+    finite = np.all(np.isfinite(x.value), axes, keepdims=True)
+    wild = np.any(wild, axes, keepdims=True) | lost | overflows
+    total = x.step(squares, radius, wild, terms + 5, 2 * terms * some, finite)
+    return _squeezed(total / max(terms - correction, 0), axes, keepdims)
