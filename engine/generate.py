@@ -42,6 +42,9 @@ class Recipe:
     seed: str
 
 
+Visit = Callable[[tuple[Recipe, Case]], None]
+
+
 def recipes(
     op: Operator, check: Check, dtype: str, run_seed: int | str, scope: Scope
 ) -> Iterator[Recipe]:
@@ -124,7 +127,15 @@ def passing_through() -> Iterator[None]:
 class _Script:
     """Feeds the provider one recipe after another: first its row, then seeded random numbers."""
 
-    def __init__(self, batch: Sequence[Recipe], table: Mapping[str, Sequence[Any]]) -> None:
+    def __init__(
+        self,
+        op: Operator,
+        scope: Scope,
+        batch: Sequence[Recipe],
+        table: Mapping[str, Sequence[Any]],
+        visit: Visit,
+    ) -> None:
+        self.op, self.scope, self.visit = op, scope, visit
         self.remaining, self.table = iter(batch), table
         self.recipe: Recipe | None = None
         self.forced: list[int] = []
@@ -136,6 +147,11 @@ class _Script:
             raise _Stop
         self.forced = [0, *(values.index(self.recipe.row[n]) for n, values in self.table.items())]
         self.rng.seed(self.recipe.seed)
+
+    def offer(self, case: Case | None) -> None:
+        if case is not None and self.recipe is not None:
+            with passing_through():
+                self.visit((self.recipe, case))
 
 
 _script: ContextVar[_Script] = ContextVar("script")
@@ -169,38 +185,33 @@ class SeededProvider(PrimitiveProvider):
 AVAILABLE_PROVIDERS["opdiff"] = f"{__name__}.SeededProvider"
 
 
-def explore(
-    op: Operator,
-    batch: Sequence[Recipe],
-    scope: Scope,
-    visit: Callable[[tuple[Recipe, Case]], None],
-    shrink: bool = False,
-) -> None:
-    check, dtype = batch[0].check, batch[0].dtype
-    varied = {name: list(dict.fromkeys(v)) for name, v in op.variations(check, dtype).items()}
-    table = {**op.options.values, **varied}
-    table = {name: values for name, values in table.items() if shrink and len(values) > 1}
-    script = _Script(batch, table)
-    indices = {name: st.integers(0, len(values) - 1) for name, values in table.items()}
+@st.composite
+def _strategy(draw: st.DrawFn) -> Case | None:
+    script = _script.get()
+    draw(OPENING)
+    # Hypothesis starts with an example of its own, which belongs to no recipe.
+    if (recipe := script.recipe) is None:
+        return None
+    # The row is drawn, rather than just taken, only where Hypothesis is to shrink it.
+    drawn = {n: values[draw(integers(0, len(values) - 1))] for n, values in script.table.items()}
+    row = {**recipe.row, **drawn}
+    if not script.op.options.allows(row, recipe.dtype, script.scope):
+        reject()
+    with np.errstate(all="ignore"), passing_through():
+        return script.op.draw(lambda most: draw(integers(0, most)), recipe.check, recipe.dtype, row)
 
-    @st.composite
-    def strategy(draw: st.DrawFn) -> Case | None:
-        draw(OPENING)
-        # Hypothesis starts with an example of its own, which belongs to no recipe.
-        if script.recipe is None:
-            return None
-        # The row is drawn, rather than just taken, only where Hypothesis is to shrink it.
-        row = {**script.recipe.row, **{name: table[name][draw(i)] for name, i in indices.items()}}
-        if not op.options.allows(row, dtype, scope):
-            reject()
-        with np.errstate(all="ignore"), passing_through():
-            return op.draw(lambda most: draw(integers(0, most)), check, dtype, row)
 
-    @seed(0)
-    @settings(
+@cache
+def _test(shrink: bool, recipes: int) -> Callable[[], None]:
+    """Made once, since making a test costs Hypothesis more than a few cases."""
+
+    def each(case: Case | None) -> None:
+        _script.get().offer(case)
+
+    chosen = settings(
         settings.get_profile("default"),
         backend="opdiff",
-        max_examples=len(batch) + 2,
+        max_examples=recipes + 2,
         phases=[Phase.generate, Phase.shrink] if shrink else [Phase.generate],
         database=None,
         deadline=None,
@@ -209,15 +220,18 @@ def explore(
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.quiet,
     )
-    @given(strategy())
-    def each(case: Case | None) -> None:
-        if case is not None and script.recipe is not None:
-            with passing_through():
-                visit((script.recipe, case))
+    return seed(0)(chosen(given(_strategy())(each)))
 
-    token = _script.set(script)
+
+def explore(
+    op: Operator, batch: Sequence[Recipe], scope: Scope, visit: Visit, shrink: bool = False
+) -> None:
+    varied = op.variations(batch[0].check, batch[0].dtype).items()
+    table = {**op.options.values, **{name: list(dict.fromkeys(v)) for name, v in varied}}
+    table = {name: values for name, values in table.items() if shrink and len(values) > 1}
+    token = _script.set(_Script(op, scope, batch, table, visit))
     try:
-        each()
+        _test(shrink, len(batch))()
     except _Stop as stop:
         if isinstance(stop.__cause__, UsageError):
             raise stop.__cause__ from None
