@@ -10,6 +10,7 @@ Args = Mapping[str, Any]
 T = TypeVar("T")
 
 UPDATED = "after_"
+NO_OPERATOR = "no such operator"
 
 WIDE_FLOATS = ("float64", "float32")
 HALF_FLOATS = ("float16", "bfloat16")
@@ -83,6 +84,9 @@ class Binding:
     """Calls that go to another function: in words, how to tell them, and its binding."""
     note: str = ""
     """For the porting guide: what `respell` does, and whatever else a porter must know."""
+
+    def has(self, dtype: str) -> bool:
+        return dtype in self.dtypes or any(other.has(dtype) for _, other in self.variants.values())
 
     def translate(self, args: Args, dtype: str, cpu: bool) -> NativeCall:
         for applies, other in self.variants.values():

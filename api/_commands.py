@@ -93,7 +93,8 @@ def replay(settings: Settings, shard: str | None, files: Sequence[Path]) -> int:
 
 def explain(settings: Settings, file: Path) -> int:
     job, out = job_for(settings), Path(settings.out)
-    told, page = account(job, read_case(file, job.load)), out / f"explain-{file.stem[:200]}.html"
+    case, page = read_case(file, job.load), out / f"explain-{file.stem[:200]}.html"
+    told = account(replace(job, ops=[case.op]), case)
     terminal.print_lines(account_lines(told))
     with writing(out):
         out.mkdir(parents=True, exist_ok=True)

@@ -1,38 +1,76 @@
 """Writes the pages that are made from the code: python docs/generate.py"""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from opdiff._job import built_in_ledger
+from opdiff.adapters.native import FLOATS, INTEGERS, Binding
+from opdiff.adapters.registry import ADAPTERS
 from opdiff.cases import catalogue
+from opdiff.engine.backend import source
 from opdiff.engine.ledger import Entry
-from opdiff.engine.prose import in_prose
+from opdiff.engine.operator import Operator
+from opdiff.engine.prose import in_prose, joined
 from opdiff.reports.markdown import fenced, text
 from opdiff.reports.text import KINDS, call_lines
 
 TRACKERS = {"pytorch": "pytorch/pytorch", "Paddle": "PaddlePaddle/Paddle"}
 CLASSES = ("bug", "precision", "convention")
+LEDGER = built_in_ledger()
+MADE = "`python docs/generate.py` makes this page from"
+
+
+def page(*parts: str) -> str:
+    return "\n\n".join(parts) + "\n"
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Its cells are Markdown already."""
+    return "\n".join(f"| {' | '.join(row)} |" for row in [headings, ["---"] * len(headings), *rows])
+
+
+def family_of(entry: Entry) -> str:
+    return catalogue.FAMILY_OF[entry.case.op]
+
+
+def link(entry: Entry) -> str:
+    return f"[{entry.id}](defects/{family_of(entry)}.md#{entry.id})"
 
 
 def defects() -> str:
-    ledger = built_in_ledger()
-    backends = sorted({entry.backend for entry in ledger}, key=lambda name: ("+" in name, name))
-    counts = Counter((entry.backend, entry.category) for entry in ledger)
-    rows = [("Backend", *CLASSES), ("---",) * 4]
-    rows += [
-        (f"[{b}](#{b.replace('+', '')})", *(str(counts[b, each]) for each in CLASSES))
-        for b in backends
-    ]
-    parts = [
+    backends = sorted({entry.backend for entry in LEDGER}, key=lambda name: ("+" in name, name))
+    classes = Counter((entry.backend, entry.category) for entry in LEDGER)
+    families = Counter((family_of(entry), entry.backend) for entry in LEDGER)
+    return page(
         "# Known defects",
-        "`python docs/generate.py` makes this page from [the ledger](ledger.md). Calls are in the\n"
-        "common signature, which is torch's. An entry of one mode\n"
-        "[may show in others too](backends.md#the-ledger).",
-        "\n".join(f"| {' | '.join(row)} |" for row in rows),
+        f"{MADE} [the ledger](ledger.md), which defines the classes.\n"
+        f"Each of the {len(LEDGER)} entries is one cause within one family, however many operators "
+        "it reaches.\nAn entry of one mode [may show in others too](backends.md#the-ledger).",
+        table(
+            ("Backend", *CLASSES), ((b, *(str(classes[b, c]) for c in CLASSES)) for b in backends)
+        ),
+        table(
+            ("Family", *backends),
+            (
+                (f"[{name}](defects/{name}.md)", *(str(families[name, b]) for b in backends))
+                for name in catalogue.FAMILIES
+            ),
+        ),
+    )
+
+
+def family_defects(family: str) -> str:
+    entries = [entry for entry in LEDGER if family_of(entry) == family]
+    parts = [
+        f"# Known defects: {family}",
+        f"{MADE} [the ledger](../ledger.md).\nCalls are in the common signature, which is torch's.",
     ]
-    for backend in backends:
-        parts += [f"## {backend}", *(section(e) for e in ledger if e.backend == backend)]
-    return "\n\n".join(parts) + "\n"
+    for backend in sorted({e.backend for e in entries}, key=lambda name: ("+" in name, name)):
+        parts += [f"## {backend}", *(section(e) for e in entries if e.backend == backend)]
+    return page(*parts)
 
 
 def section(entry: Entry) -> str:
@@ -52,8 +90,110 @@ def section(entry: Entry) -> str:
     return "\n\n".join(parts)
 
 
-PAGES = {"defects.md": defects}
+def types(dtypes: Iterable[str]) -> str:
+    left, words = list(dtypes), []
+    for group, word in ((FLOATS, "floats"), (INTEGERS, "integers")):
+        mine = [dtype for dtype in group if dtype in left]
+        words += [word] if len(mine) == len(group) else mine
+    return ", ".join([*words, *["bool"] * ("bool" in left)])
+
+
+def support(op: Operator, binding: Binding | None) -> str:
+    if binding is None:
+        return "no counterpart"
+    has = list(filter(binding.has, op.dtypes))
+    lacking = [text(what) for what in {**binding.lacks, **binding.cpu_lacks}]
+    typed = "all types" if len(has) == len(op.dtypes) else types(has)
+    return f"{typed}; no {joined(lacking, 'or')}" if lacking else typed
+
+
+def catalogue_page() -> str:
+    counts = [
+        f"{sum(name in adapter.bindings for name in catalogue.FAMILY_OF)} on {adapter.name}"
+        for adapter in ADAPTERS.values()
+    ]
+    parts = [
+        "# The catalogue",
+        f"{MADE} the code. It has {len(catalogue.FAMILY_OF)} operators: {joined(counts, 'and')}.\n"
+        "Each has the name, parameters and defaults of `torch.nn.functional.<op>`, or else of "
+        "`torch.<op>`.\nThe backends' columns are for the CPU; a call that a backend lacks is "
+        'reported as unsupported.\n"Floats" are float64, float32, float16 and bfloat16, and '
+        '"integers" are int64, int32, int16, int8 and uint8.',
+    ]
+    for family, names in catalogue.FAMILIES.items():
+        rows = [
+            (
+                op.name,
+                types(op.dtypes),
+                ", ".join(op.differentiable) or "none",
+                *(support(op, adapter.bindings.get(op.name)) for adapter in ADAPTERS.values()),
+            )
+            for op in map(catalogue.load, names)
+        ]
+        parts += [f"## {family}", table(("Operator", "Types", "Gradients", *ADAPTERS), rows)]
+        parts.append(f"[Known defects](defects/{family}.md)")
+    return page(*parts)
+
+
+def differences(op: Operator, binding: Binding) -> Iterator[str]:
+    renamed = [f"`{a}` → `{b}`" for a, b in binding.rename.items() if a in op.parameters and a != b]
+    if renamed:
+        yield f"Renamed: {', '.join(renamed)}."
+    if binding.defaults:
+        passed = [f"`{name}={source(value)}`" for name, value in binding.defaults.items()]
+        yield f"For torch's defaults, pass {joined(passed, 'and')}."
+    if binding.first_only:
+        yield "It returns only the first element of torch's tuple."
+    if binding.note:
+        yield " ".join(binding.note.split())
+    lacking = [text(what) for what in {**binding.lacks, **binding.cpu_lacks}]
+    if lacking:
+        yield f"It has no {joined(lacking, 'or')}."
+    for words, (_, other) in binding.variants.items():
+        mine = [line for line in differences(op, other) if line not in own_lines(op, binding)]
+        yield " ".join([f"For {text(words)}: `{other.path}`.", *mine])
+
+
+def own_lines(op: Operator, binding: Binding) -> list[str]:
+    return list(differences(op, replace(binding, variants={})))
+
+
+def porting() -> str:
+    torch, paddle = ADAPTERS["torch"], ADAPTERS["paddle"]
+    absent = [name for name in catalogue.FAMILY_OF if name not in paddle.bindings]
+    parts = [
+        "# Porting from torch to Paddle",
+        f"{MADE} the tables by which opdiff calls Paddle {paddle.described},\n"
+        f"so every run tests them. torch is {torch.described}. Pass arguments by keyword, since "
+        "their order often differs.\n[The catalogue](catalogue.md) has the types that each "
+        "framework takes, and [a recording](models.md) judges the\ncalls of your own model. Under "
+        '"Known differences", `paddle-…` is where Paddle departs from the\ndefinition, and '
+        "`torch-…` where torch does. Those that concern only invalid calls are left out.",
+        f"Paddle has no counterpart of {joined(absent, 'or')}.",
+    ]
+    for family, names in catalogue.FAMILIES.items():
+        rows = []
+        for op in (catalogue.load(name) for name in names if name in paddle.bindings):
+            known = [
+                link(entry)
+                for entry in LEDGER
+                if op.name in entry.ops and entry.backend in ADAPTERS and entry.check != "invalid"
+            ]
+            binding = paddle.bindings[op.name]
+            paths = f"`{torch.bindings[op.name].path}`<br>→ `{binding.path}`"
+            changes = " ".join(differences(op, binding)) or "None."
+            rows.append((paths, changes, "<br>".join(known) or "None."))
+        parts += [f"## {family}", table(("Counterpart", "Arguments", "Known differences"), rows)]
+    return page(*parts)
+
+
+PAGES = {
+    "catalogue.md": catalogue_page,
+    "porting.md": porting,
+    "defects.md": defects,
+    **{f"defects/{name}.md": partial(family_defects, name) for name in catalogue.FAMILIES},
+}
 
 if __name__ == "__main__":
-    for name, page in PAGES.items():
-        Path(__file__).with_name(name).write_text(page(), encoding="utf-8")
+    for name, make in PAGES.items():
+        (Path(__file__).parent / name).write_text(make(), encoding="utf-8")

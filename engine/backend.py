@@ -50,6 +50,9 @@ class Target(Protocol):
     def native(self, op: Operator, case: Case) -> NativeCall:
         """Raises `Unsupported` for a call that is declared so."""
 
+    def lacks(self, op: Operator, dtype: str) -> str | None:
+        """Why it takes no call of this type, if that is declared."""
+
     def differentiates(self, op: Operator) -> bool: ...
 
     def arithmetic(self, op: Operator, dtype: str) -> Arithmetic: ...

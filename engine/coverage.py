@@ -15,12 +15,16 @@ def pairs_in(op: Operator, case: Features) -> list[Pair]:
     return pairs_of({name: case.get(name, ABSENT) for name in op.options.values})
 
 
+def pairs_of_options(op: Operator) -> list[Pair]:
+    return [((a, word(x)), (b, word(y))) for (a, x), (b, y) in op.options.pairs]
+
+
 def coverage(
     op: Operator, backend: str, judged: Iterable[Features], declined: Collection[Pair]
 ) -> Coverage:
     valid = [case for case in judged if "broken" not in case]
     seen = Counter(pair for case in valid for pair in pairs_in(op, case))
-    pairs = [((a, word(x)), (b, word(y))) for (a, x), (b, y) in op.options.pairs]
+    pairs = pairs_of_options(op)
     values = {}
     for name, choices in op.options.values.items():
         counts = Counter(case.get(name, ABSENT) for case in valid)

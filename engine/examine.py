@@ -120,7 +120,7 @@ class Examination:
             return verdict if again.clean else again
         return verdict
 
-    def lacks(self, dtype: str) -> bool:
+    def refuses_all(self, dtype: str) -> bool:
         """Whether it runs no valid call of the type, so that a refusal would prove nothing."""
         if self.backend.declared:
             return False
@@ -190,8 +190,14 @@ def examine(
             for backend in backends:
                 backend.refresh()
         counts = {p: selection.count_on(p.backend.info.slow, op, check, dtype) for p in parts}
+        planned = max(counts.values())
+        for part in parts:
+            if reason := part.backend.target.lacks(op, dtype):
+                part.tally.decline(dtype, check, reason, counts[part])
+                counts[part] = 0
+        tick(planned - max(counts.values()))
         drawn = domain.cases(check, dtype, selection.seed, max(counts.values()))
-        idle = [part for part in parts if check == "invalid" and part.lacks(dtype)]
+        idle = [part for part in parts if check == "invalid" and part.refuses_all(dtype)]
         for done, (recipe, case) in enumerate(drawn):
             oracle = Oracle(op, case)
             for part in (part for part in parts if done < counts[part]):

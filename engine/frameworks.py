@@ -8,7 +8,15 @@ from typing import Any
 
 from packaging.version import InvalidVersion, Version
 
-from ..adapters.native import HALF_FLOATS, Adapter, Arithmetic, Binding, NativeCall, Unsupported
+from ..adapters.native import (
+    HALF_FLOATS,
+    NO_OPERATOR,
+    Adapter,
+    Arithmetic,
+    Binding,
+    NativeCall,
+    Unsupported,
+)
 from ..adapters.process import Worker, WorkerError, forks_safely
 from ..adapters.registry import ADAPTERS
 from . import plugins
@@ -39,12 +47,19 @@ class Framework:
     def adapter(self) -> Adapter:
         return ADAPTERS[self.framework]
 
-    def native(self, op: Operator, case: Case) -> NativeCall:
-        binding = self.adapter.bindings.get(op.name)
+    def binding(self, op: Operator) -> Binding | None:
         if self.framework in op.calls:
-            binding = Binding(op.calls[self.framework], op.dtypes, positional=len(op.required))
-        if binding is None:
-            raise Unsupported("no such operator")
+            return Binding(op.calls[self.framework], op.dtypes, positional=len(op.required))
+        return self.adapter.bindings.get(op.name)
+
+    def lacks(self, op: Operator, dtype: str) -> str | None:
+        if (binding := self.binding(op)) is None:
+            return NO_OPERATOR
+        return f"no {dtype} kernel" if self.device == "cpu" and not binding.has(dtype) else None
+
+    def native(self, op: Operator, case: Case) -> NativeCall:
+        if (binding := self.binding(op)) is None:
+            raise Unsupported(NO_OPERATOR)
         if case.layouts and self.mode and not self.adapter.modes[self.mode].strided:
             raise Unsupported(f"no strided views in {self.mode} mode")
         return binding.translate(op.trimmed(case.args), case.dtype, self.device == "cpu")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from ..adapters.hosted import Parameters
-from ..adapters.native import Arithmetic, NativeCall, Unsupported
+from ..adapters.native import NO_OPERATOR, Arithmetic, NativeCall, Unsupported
 from ..adapters.registry import ADAPTERS
 from ..reference.bounds.precision import FORMATS
 from .backend import arguments_source, imported
@@ -30,8 +30,8 @@ class Hosted:
                 raise unknown("format in ACCUMULATE", word, FORMATS)
 
     def native(self, op: Operator, case: Case) -> NativeCall:
-        if op.name not in self.functions:
-            raise Unsupported("no such operator")
+        if reason := self.lacks(op, case.dtype):
+            raise Unsupported(reason)
         path, given = f"{self.module}:{op.name}", op.trimmed(case.args)
         optional = optional_parameters(op, self.functions[op.name], path)
         for name in given:
@@ -44,6 +44,9 @@ class Hosted:
                 raise Unsupported(f"no {what}")
         vjp = f"{path}_vjp" if f"{op.name}_vjp" in self.functions else None
         return replace(called_with(path, op, case, optional), vjp=vjp)
+
+    def lacks(self, op: Operator, dtype: str) -> str | None:
+        return None if op.name in self.functions else NO_OPERATOR
 
     def differentiates(self, op: Operator) -> bool:
         return self.framework != "numpy" or f"{op.name}_vjp" in self.functions

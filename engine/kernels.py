@@ -44,6 +44,9 @@ class Kernel:
     def native(self, op: Operator, case: Case) -> NativeCall:
         return called_with("kernel", op, case, self.optional)
 
+    def lacks(self, op: Operator, dtype: str) -> str | None:
+        return None
+
     def differentiates(self, op: Operator) -> bool:
         return self.vjp is not None or self.framework != "numpy"
 

@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..adapters.native import NO_OPERATOR
 from .case import Case
-from .coverage import coverage, pairs_in
+from .coverage import coverage, pairs_in, pairs_of_options
 from .generate import Recipe
 from .judge import Accuracy
 from .ledger import Entry
@@ -120,6 +121,12 @@ class Tally:
 
     def avoids(self, case: Features) -> bool:
         return self.losses >= CRASHES and (self.deadly or {}).items() <= case.items()
+
+    def decline(self, dtype: str, check: Check, reason: str, cases: int) -> None:
+        """A whole cell, whose cases then need not be drawn."""
+        self.counts[dtype, check].unsupported[reason] += cases
+        if reason == NO_OPERATOR:
+            self.declined.update(pairs_of_options(self.op))
 
     def add(self, origin: Recipe | None, oracle: Oracle, verdict: Verdict) -> None:
         """`origin` is None for a stored case."""
