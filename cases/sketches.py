@@ -11,9 +11,10 @@ from numpy.random import Generator
 from ..adapters.sketch import Blank
 from ..engine.operator import Data, Operator
 from ..reference.arguments import Array, integer
-from ..reference.conv import Windows, read_conv2d, read_fold, read_unfold
+from ..reference.conv import read_conv2d
 from ..reference.resize import read_interpolate
 from ..reference.sampling import read_affine_grid
+from ..reference.windows import Windows, read_fold, read_unfold
 from . import values
 
 Args = Mapping[str, Any]

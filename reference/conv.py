@@ -1,30 +1,37 @@
-"""Sliding windows: conv2d, unfold and fold are one window view."""
+"""Convolution in one to three dimensions is a matrix product with the image's windows.
+
+A transposed convolution is its adjoint: the product comes first, and is added into the windows.
+"""
 
 from dataclasses import dataclass
+from functools import partial
 from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from .arguments import (
-    Array,
-    Ints,
-    data,
-    integer,
-    integers,
-    is_channels_last,
-    last_axes,
-    one_of,
-    real,
-    with_rank,
-)
-from .taps import Taps, picks
+from .arguments import Array, Ints, integer, integers, one_of, real
+from .windows import Padding, Windows, fitting
 
-__all__ = ["conv2d", "fold", "unfold"]
+__all__ = ["conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"]
 
-Padding = tuple[tuple[int, int], ...]
+DATA_FORMATS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
+
+
+def conv1d(
+    input: ArrayLike,
+    weight: ArrayLike,
+    bias: ArrayLike | None = None,
+    stride: Ints = 1,
+    padding: Ints | str = 0,
+    dilation: Ints = 1,
+    groups: int = 1,
+    *,
+    data_format: str = "NCL",
+) -> Array:
+    """As conv2d, for `input` ([N,] C, L) and `weight` (O, C / groups, kL)."""
+    return read_conv(1, input, weight, bias, stride, padding, dilation, groups, data_format).out()
 
 
 def conv2d(
@@ -43,130 +50,10 @@ def conv2d(
     `padding` is an integer, (height, width), "valid" or "same". Paddle adds "same" with a
     stride, (top, bottom, left, right), and a (before, after) pair for each axis of the input.
     """
-    call = read_conv2d(
-        input, weight, bias, stride, padding, dilation, groups, data_format=data_format
-    )
-    with np.errstate(invalid="ignore", over="ignore"):
-        out = call.correlate(call.image, call.kernel)
-        return call.as_given(out if call.bias is None else out + call.bias)
+    return read_conv(2, input, weight, bias, stride, padding, dilation, groups, data_format).out()
 
 
-def unfold(
-    input: ArrayLike, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1
-) -> Array:
-    """Copy each window of `input` ([N,] C, H, W) into a column: ([N,] C * kH * kW, windows).
-
-    Paddle adds a `padding` of (top, left, bottom, right). Note that conv2d's order differs.
-    """
-    x, windows = read_unfold(input, kernel_size, dilation, padding, stride)
-    return windows.columns(x)
-
-
-def fold(
-    input: ArrayLike,
-    output_size: Ints,
-    kernel_size: Ints,
-    dilation: Ints = 1,
-    padding: Ints = 0,
-    stride: Ints = 1,
-) -> Array:
-    """The adjoint of unfold: add each column of `input` into its window of the image."""
-    columns, windows = read_fold(input, output_size, kernel_size, dilation, padding, stride)
-    return windows.add_up(columns)
-
-
-@dataclass(frozen=True)
-class Windows:
-    """The places of a kernel as it slides over an image with the given sides."""
-
-    sides: tuple[int, ...]
-    kernel: tuple[int, ...]
-    stride: tuple[int, ...]
-    padding: Padding
-    dilation: tuple[int, ...]
-
-    @property
-    def spans(self) -> tuple[int, ...]:
-        return tuple(d * (k - 1) + 1 for k, d in zip(self.kernel, self.dilation, strict=True))
-
-    @property
-    def padded(self) -> tuple[int, ...]:
-        return tuple(side + sum(pad) for side, pad in zip(self.sides, self.padding, strict=True))
-
-    @property
-    def counts(self) -> tuple[int, ...]:
-        """How many windows there are along each axis."""
-        axes = zip(self.padded, self.spans, self.stride, strict=True)
-        return tuple((side - span) // stride + 1 for side, span, stride in axes)
-
-    def columns(self, x: Array, fill: int = 0) -> Array:
-        """im2col: (..., C, *sides) to (..., C * taps, windows)."""
-        rank = len(self.sides)
-        *batch, channels = x.shape[:-rank]
-        padded = np.full((*batch, channels, *self.padded), fill, x.dtype)
-        inner = (slice(p[0], p[0] + n) for p, n in zip(self.padding, self.sides, strict=True))
-        padded[last_axes(inner)] = x
-        view: Array = sliding_window_view(padded, self.spans, axis=tuple(range(-rank, 0)))
-        view = view[last_axes(slice(None, None, step) for step in self.stride + self.dilation)]
-        view = np.moveaxis(view, range(-rank, 0), range(-2 * rank, -rank))
-        return np.array(view, order="C").reshape(
-            *batch, channels * prod(self.kernel), prod(self.counts)
-        )
-
-    def taps(self) -> Taps:
-        """The pixel that each entry of one channel's columns copies."""
-        pixels = np.arange(prod(self.sides)).reshape(1, *self.sides)
-        return picks(self.columns(pixels, fill=-1), pixels.size)
-
-    def by_channel(self, columns: Array) -> Array:
-        """(..., C * taps, windows) to (..., C, taps * windows)."""
-        *batch, rows, count = columns.shape
-        return columns.reshape(*batch, rows // prod(self.kernel), prod(self.kernel) * count)
-
-    def as_image(self, flat: Array) -> Array:
-        return flat.reshape(*flat.shape[:-1], *self.sides)
-
-    def add_up(self, columns: Array) -> Array:
-        """col2im, the transpose of `columns`."""
-        return self.as_image(self.taps().T.apply(self.by_channel(columns), -1))
-
-
-@dataclass(frozen=True)
-class Convolution:
-    """A valid call of conv2d, batched and channels first."""
-
-    image: Array
-    kernel: Array
-    bias: Array | None
-    windows: Windows
-    groups: int
-    batched: bool
-    channels_last: bool
-
-    def by_group(self, x: Array) -> Array:
-        """(N, rows, *places) to (N, groups, rows / groups, places)."""
-        return x.reshape(len(x), self.groups, x.shape[1] // self.groups, prod(x.shape[2:]))
-
-    def filters(self, kernel: Array) -> Array:
-        """One matrix for each group, with one output channel's whole kernel in each row."""
-        return kernel.reshape(self.groups, len(kernel) // self.groups, -1)
-
-    def correlate(self, image: Array, kernel: Array) -> Array:
-        out: Array = self.filters(kernel) @ self.by_group(self.windows.columns(image))
-        return out.reshape(len(image), len(kernel), *self.windows.counts)
-
-    def as_given(self, x: Array) -> Array:
-        """Back to the caller's format."""
-        x = np.moveaxis(x, 1, -1) if self.channels_last else x
-        return x if self.batched else x[0]
-
-
-def as_nchw(x: Array, channels_last: bool) -> Array:
-    x = x if x.ndim == 4 else x[None]
-    return np.moveaxis(x, -1, 1) if channels_last else x
-
-
-def read_conv2d(
+def conv3d(
     input: ArrayLike,
     weight: ArrayLike,
     bias: ArrayLike | None = None,
@@ -175,40 +62,196 @@ def read_conv2d(
     dilation: Ints = 1,
     groups: int = 1,
     *,
+    data_format: str = "NCDHW",
+) -> Array:
+    """As conv2d, for `input` ([N,] C, D, H, W) and `weight` (O, C / groups, kD, kH, kW)."""
+    return read_conv(3, input, weight, bias, stride, padding, dilation, groups, data_format).out()
+
+
+def conv_transpose1d(
+    input: ArrayLike,
+    weight: ArrayLike,
+    bias: ArrayLike | None = None,
+    stride: Ints = 1,
+    padding: Ints | str = 0,
+    output_padding: Ints = 0,
+    groups: int = 1,
+    dilation: Ints = 1,
+    *,
+    data_format: str = "NCL",
+) -> Array:
+    """As conv_transpose2d, for `input` ([N,] C, L) and `weight` (C, O / groups, kL)."""
+    options = stride, padding, dilation, groups, data_format, output_padding
+    return read_conv(1, input, weight, bias, *options, transposed=True).out()
+
+
+def conv_transpose2d(
+    input: ArrayLike,
+    weight: ArrayLike,
+    bias: ArrayLike | None = None,
+    stride: Ints = 1,
+    padding: Ints | str = 0,
+    output_padding: Ints = 0,
+    groups: int = 1,
+    dilation: Ints = 1,
+    *,
     data_format: str = "NCHW",
+) -> Array:
+    """The adjoint of conv2d, for `input` ([N,] C, H, W) and `weight` (C, O / groups, kH, kW).
+
+    Each pixel adds its multiple of the kernel to one window of the output. `padding` is cut off
+    the result, whose far sides then grow by `output_padding`. Paddle adds the spellings of
+    `padding` that conv2d has, but gives "same" no meaning.
+    """
+    options = stride, padding, dilation, groups, data_format, output_padding
+    return read_conv(2, input, weight, bias, *options, transposed=True).out()
+
+
+def conv_transpose3d(
+    input: ArrayLike,
+    weight: ArrayLike,
+    bias: ArrayLike | None = None,
+    stride: Ints = 1,
+    padding: Ints | str = 0,
+    output_padding: Ints = 0,
+    groups: int = 1,
+    dilation: Ints = 1,
+    *,
+    data_format: str = "NCDHW",
+) -> Array:
+    """As conv_transpose2d, for `input` ([N,] C, D, H, W) and a `weight` of three sides."""
+    options = stride, padding, dilation, groups, data_format, output_padding
+    return read_conv(3, input, weight, bias, *options, transposed=True).out()
+
+
+@dataclass(frozen=True)
+class Convolution:
+    """A valid call, batched and channels first."""
+
+    image: Array
+    kernel: Array
+    bias: Array | None
+    windows: Windows
+    """They slide over the input or, if the call is transposed, over the output."""
+    groups: int
+    batched: bool
+    channels_last: bool
+    transposed: bool
+
+    def out(self) -> Array:
+        with np.errstate(invalid="ignore", over="ignore"):
+            out = (self.spread if self.transposed else self.correlate)(self.image, self.kernel)
+            return self.as_given(out if self.bias is None else out + self.bias)
+
+    def by_group(self, x: Array) -> Array:
+        """(N, rows, *places) to (N, groups, rows / groups, places)."""
+        return x.reshape(len(x), self.groups, x.shape[1] // self.groups, prod(x.shape[2:]))
+
+    def filters(self, kernel: Array) -> Array:
+        """One matrix for each group, with one filter in each row."""
+        return kernel.reshape(self.groups, len(kernel) // self.groups, -1)
+
+    def correlate(self, image: Array, kernel: Array) -> Array:
+        """One response for each filter and window."""
+        out: Array = self.filters(kernel) @ self.by_group(self.windows.columns(image))
+        return out.reshape(len(image), len(kernel), *self.windows.counts)
+
+    def spread(self, responses: Array, kernel: Array) -> Array:
+        """The adjoint of `correlate` in its image."""
+        columns = self.filters(kernel).swapaxes(1, 2) @ self.by_group(responses)
+        batch, groups, rows, windows = columns.shape
+        return self.windows.add_up(columns.reshape(batch, groups * rows, windows))
+
+    def to_kernel(self, responses: Array, image: Array) -> Array:
+        """The adjoint of `correlate` in its kernel."""
+        windows = self.by_group(self.windows.columns(image))
+        products: Array = self.by_group(responses) @ windows.swapaxes(2, 3)
+        return np.asarray(products.sum(0).reshape(self.kernel.shape))
+
+    def as_given(self, x: Array) -> Array:
+        """Back to the caller's format."""
+        x = np.moveaxis(x, 1, -1) if self.channels_last else x
+        return x if self.batched else x[0]
+
+
+def channels_first(x: Array, batched: bool, channels_last: bool) -> Array:
+    x = x if batched else x[None]
+    return np.moveaxis(x, -1, 1) if channels_last else x
+
+
+def read_conv(
+    rank: int,
+    input: ArrayLike,
+    weight: ArrayLike,
+    bias: ArrayLike | None = None,
+    stride: Ints = 1,
+    padding: Ints | str = 0,
+    dilation: Ints = 1,
+    groups: int = 1,
+    data_format: str | None = None,
+    output_padding: Ints = 0,
+    *,
+    transposed: bool = False,
 ) -> Convolution:
-    given, kernel = real("input", input, 3, 4), real("weight", weight, 4)
-    last = is_channels_last(data_format, 2)
-    image = as_nchw(given, last)
+    given, kernel = real("input", input, rank + 1, rank + 2), real("weight", weight, rank + 2)
+    if data_format is not None:
+        one_of("data_format", data_format, DATA_FORMATS[rank])
+    batched, last = given.ndim == rank + 2, data_format == DATA_FORMATS[rank][1]
+    image = channels_first(given, batched, last)
     groups = integer("groups", groups, least=1)
     if 0 in kernel.shape:
         raise ValueError(f"weight must not be empty, but has shape {kernel.shape}")
     if len(kernel) % groups:
         raise ValueError(f"groups={groups} must divide the {len(kernel)} filters of weight")
-    if image.shape[1] != kernel.shape[1] * groups:
-        raise ValueError(
-            f"input has {image.shape[1]} channels, but weight of shape {kernel.shape} "
-            f"with groups={groups} needs {kernel.shape[1] * groups}"
-        )
-    offsets = None if bias is None else real("bias", bias, 1)[:, None, None]
-    if offsets is not None and len(offsets) != len(kernel):
-        raise ValueError(f"bias has {len(offsets)} values, but weight has {len(kernel)} filters")
+    inputs, outputs = (kernel.shape[1] * groups, len(kernel))[:: -1 if transposed else 1]
+    shaped = f"weight of shape {kernel.shape} with groups={groups}"
+    if image.shape[1] != inputs:
+        raise ValueError(f"input has {image.shape[1]} channels, but {shaped} needs {inputs}")
+    offsets = None if bias is None else real("bias", bias, 1).reshape(-1, *[1] * rank)
+    if offsets is not None and len(offsets) != outputs:
+        raise ValueError(f"bias has {len(offsets)} values, but {shaped} needs {outputs}")
+
     sides, taps = image.shape[2:], kernel.shape[2:]
-    strides, dilations = pair("stride", stride, 1), pair("dilation", dilation, 1)
+    strides, dilations = per_axis("stride", stride, rank), per_axis("dilation", dilation, rank)
     if isinstance(padding, str):
-        one_of("padding", padding.lower(), ("valid", "same"))
-        same = padding.lower() == "same"
-        pads = tuple(map(same_padding, sides, taps, strides, dilations)) if same else ((0, 0),) * 2
+        one_of("padding", padding.lower(), ("valid",) if transposed else ("valid", "same"))
+        pads = tuple(map(same_padding, sides, taps, strides, dilations))
+        pads = pads if padding.lower() == "same" else ((0, 0),) * rank
     else:
-        pads = conv_padding(padding, last)
-    windows = fitting(Windows(sides, taps, strides, pads, dilations), "weight", "input")
-    return Convolution(image, kernel, offsets, windows, groups, given.ndim == 4, last)
+        pads = conv_padding(padding, rank, last)
+    windows = Windows(sides, taps, strides, pads, dilations)
+    if transposed:
+        windows = over_output(windows, per_axis("output_padding", output_padding, rank, least=0))
+    windows = fitting(windows, "weight", "input")
+    return Convolution(image, kernel, offsets, windows, groups, batched, last, transposed)
 
 
-def pair(name: str, value: Any, least: int) -> tuple[int, ...]:
-    """Height and width. torch's conv2d also takes a sequence of one for both."""
+def read_call(rank: int, **args: Any) -> Convolution:
+    """From the complete arguments of either form."""
+    return read_conv(rank, **args, transposed="output_padding" in args)
+
+
+read_conv2d = partial(read_conv, 2)
+
+
+def over_output(given: Windows, extra: tuple[int, ...]) -> Windows:
+    """One window for each pixel of the input, over an output that has `extra` pixels more."""
+    if 0 in given.sides:
+        raise ValueError(f"input must have no empty side, but has sides {given.sides}")
+    if any(e >= max(s, d) for e, s, d in zip(extra, given.stride, given.dilation, strict=True)):
+        raise ValueError(f"output_padding {extra} must be less than the stride or the dilation")
+    padding = tuple((pad[0], pad[1] - e) for pad, e in zip(given.padding, extra, strict=True))
+    axes = zip(given.sides, given.stride, given.spans, padding, strict=True)
+    sides = tuple((n - 1) * stride + span - sum(pad) for n, stride, span, pad in axes)
+    if min(sides) < 1:
+        raise ValueError(f"padding leaves nothing of the output, whose sides would be {sides}")
+    return Windows(sides, given.kernel, given.stride, padding, given.dilation)
+
+
+def per_axis(name: str, value: Any, rank: int, least: int = 1) -> tuple[int, ...]:
+    """torch's convolutions also take a sequence of one for all axes."""
     lone = isinstance(value, list | tuple) and len(value) == 1
-    return integers(name, value[0] if lone else value, 2, least)
+    return integers(name, value[0] if lone else value, rank, least)
 
 
 def same_padding(side: int, taps: int, stride: int, dilation: int) -> tuple[int, int]:
@@ -217,78 +260,15 @@ def same_padding(side: int, taps: int, stride: int, dilation: int) -> tuple[int,
     return total // 2, total - total // 2
 
 
-def conv_padding(padding: Any, channels_last: bool) -> Padding:
+def conv_padding(padding: Any, rank: int, channels_last: bool) -> Padding:
     padding = padding.tolist() if isinstance(padding, np.ndarray) else padding
-    if not isinstance(padding, list | tuple) or len(padding) != 4:
-        return tuple((pad, pad) for pad in pair("padding", padding, 0))
-    if isinstance(padding[0], list | tuple):
+    count = len(padding) if isinstance(padding, list | tuple) else None
+    if count == rank + 2 and isinstance(padding[0], list | tuple):
         pairs = [integers("padding", item, 2, least=0) for item in padding]
-        if any(pairs.pop(3 if channels_last else 1) + pairs.pop(0)):
+        if any(pairs.pop(-1 if channels_last else 1) + pairs.pop(0)):
             raise ValueError(f"padding must be zero for the batch and the channels: {padding}")
-        padding = pairs[0] + pairs[1]
-    top, bottom, left, right = integers("padding", padding, 4, least=0)
-    return (top, bottom), (left, right)
-
-
-def fitting(windows: Windows, kernel: str, image: str) -> Windows:
-    if 0 in windows.sides:
-        raise ValueError(f"{image} must have no empty side, but has sides {windows.sides}")
-    if min(windows.counts) < 1:
-        raise ValueError(
-            f"{kernel} spans {windows.spans} with its dilation, "
-            f"but {image} is only {windows.padded} with its padding"
-        )
-    return windows
-
-
-def read_windows(
-    image: str,
-    sides: tuple[int, ...],
-    kernel_size: Ints,
-    dilation: Ints,
-    padding: Any,
-    stride: Ints,
-) -> Windows:
-    four_sided = np.shape(padding) == (4,)
-    pads = integers("padding", padding, 4 if four_sided else 2, least=0)
-    top, left, bottom, right = pads if four_sided else pads * 2
-    windows = Windows(
-        sides,
-        integers("kernel_size", kernel_size, 2, least=1),
-        integers("stride", stride, 2, least=1),
-        ((top, bottom), (left, right)),
-        integers("dilation", dilation, 2, least=1),
-    )
-    return fitting(windows, "kernel_size", image)
-
-
-def read_unfold(
-    input: ArrayLike, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1
-) -> tuple[Array, Windows]:
-    x = with_rank("input", data("input", input), 3, 4)
-    if x.shape[-3] == 0:
-        raise ValueError(f"input must have channels, but has shape {x.shape}")
-    return x, read_windows("input", x.shape[-2:], kernel_size, dilation, padding, stride)
-
-
-def read_fold(
-    input: ArrayLike,
-    output_size: Ints,
-    kernel_size: Ints,
-    dilation: Ints = 1,
-    padding: Ints = 0,
-    stride: Ints = 1,
-) -> tuple[Array, Windows]:
-    columns = real("input", input, 2, 3)
-    sides = integers("output_size", output_size, 2, least=1)
-    windows = read_windows("output_size", sides, kernel_size, dilation, padding, stride)
-    rows, count = columns.shape[-2:]
-    if rows == 0 or rows % prod(windows.kernel):
-        raise ValueError(
-            f"input has {rows} rows, which is no multiple of kernel_size {windows.kernel}"
-        )
-    if count != prod(windows.counts):
-        raise ValueError(
-            f"input has {count} columns, but output_size {sides} has {windows.counts} windows"
-        )
-    return columns, windows
+        return tuple((before, after) for before, after in pairs)
+    if count == 2 * rank:
+        ends = integers("padding", padding, 2 * rank, least=0)
+        return tuple(zip(ends[::2], ends[1::2], strict=True))
+    return tuple((pad, pad) for pad in per_axis("padding", padding, rank, least=0))

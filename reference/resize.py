@@ -22,7 +22,7 @@ from .arguments import (
 )
 from .taps import CUBIC, LANCZOS, LINEAR, PILLOW_CUBIC, Filter, Taps, window
 
-__all__ = ["interpolate", "upsampling_nearest2d"]
+__all__ = ["interpolate", "upsampling_bilinear2d", "upsampling_nearest2d"]
 
 Scales = float | Sequence[Any] | Array
 
@@ -38,6 +38,7 @@ SPATIAL_AXES = {
     "bicubic": (2,),
     "lanczos": (2,),
 }
+BILINEAR_LAYER: dict[str, Any] = {"mode": "bilinear", "align_corners": True}
 ANTIALIASING = {"bilinear": LINEAR, "bicubic": PILLOW_CUBIC, "lanczos": LANCZOS}
 
 
@@ -87,6 +88,18 @@ def upsampling_nearest2d(
 ) -> Array:
     """The UpsamplingNearest2D layer: `out[i] = input[floor(i * step)]` along height and width."""
     return interpolate(read_image(input), size, scale_factor, data_format=data_format)
+
+
+def upsampling_bilinear2d(
+    input: ArrayLike,
+    size: Ints | None = None,
+    scale_factor: Scales | None = None,
+    *,
+    data_format: str = "NCHW",
+) -> Array:
+    """The UpsamplingBilinear2D layer: bilinear resizing with the corners aligned."""
+    image = read_image(input)
+    return interpolate(image, size, scale_factor, data_format=data_format, **BILINEAR_LAYER)
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from opdiff.reference.conv import Windows, read_conv2d, read_fold, read_unfold
+from opdiff.reference.conv import read_conv2d
 from opdiff.reference.indexing import read_scatter
 from opdiff.reference.resize import read_interpolate
 from opdiff.reference.sampling import read_affine_grid
+from opdiff.reference.windows import Windows, read_fold, read_unfold
 
 from .conv import canvas, counts, shifts
 from .indexing import check_gather, count_classes, flat_positions

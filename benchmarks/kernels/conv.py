@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from opdiff.reference.conv import Convolution, Windows, read_conv2d, read_fold, read_unfold
+from opdiff.reference.conv import Convolution, read_conv2d
+from opdiff.reference.windows import Windows, read_fold, read_unfold
 
 from .arithmetic import Arithmetic, masked, quiet
 from .kernel import Array, Gradients

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from opdiff.reference.conv import Convolution, Windows
+from opdiff.reference.conv import Convolution
+from opdiff.reference.windows import Windows
 
 from . import faults as f
 from . import slips

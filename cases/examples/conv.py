@@ -1,7 +1,7 @@
 import numpy as np
 
 from ...reference.arguments import Array
-from . import Example, image, ones
+from . import Example, floats, image, ones
 
 
 def overlaps(height: int, width: int) -> Array:
@@ -36,6 +36,48 @@ EXAMPLES = [
         "same_with_dilation",
         {"input": ROW, "weight": TAPS, "padding": "same", "dilation": 2},
         [4, 6, 9, 6, 8],
+    ),
+    Example(
+        "conv1d",
+        "stride_and_padding",
+        {"input": ROW[0], "weight": floats([[[1, 10]]]), "stride": 2, "padding": 1},
+        [[[10, 32, 54]]],
+    ),
+    Example(
+        "conv3d",
+        "kernel_runs_along_the_depth",
+        {"input": ROW.reshape(1, 1, 5, 1, 1), "weight": floats([1, 10]).reshape(1, 1, 2, 1, 1)},
+        [21, 32, 43, 54],
+    ),
+    Example(
+        "conv_transpose1d",
+        "is_a_product_of_polynomials",
+        {"input": floats([[[1, 2, 3]]]), "weight": floats([[[1, 10]]])},
+        [[[1, 12, 23, 30]]],
+    ),
+    Example(
+        "conv_transpose1d",
+        "output_padding_gives_back_what_padding_cut",
+        {
+            "input": floats([[[1, 2]]]),
+            "weight": floats([[[1, 10, 100]]]),
+            "stride": 2,
+            "padding": 1,
+            "output_padding": 1,
+        },
+        [[[10, 102, 20, 200]]],
+    ),
+    Example(
+        "conv_transpose2d",
+        "each_pixel_stamps_the_kernel",
+        {"input": image([[1, 10]]), "weight": image([[1, 2], [3, 4]]), "stride": 2},
+        [[[[1, 2, 10, 20], [3, 4, 30, 40]]]],
+    ),
+    Example(
+        "conv_transpose3d",
+        "overlaps_add_up",
+        {"input": ones(1, 1, 2, 1, 2), "weight": ones(1, 1, 2, 1, 2)},
+        [[[[[1, 2, 1]], [[2, 4, 2]], [[1, 2, 1]]]]],
     ),
     Example(
         "unfold",

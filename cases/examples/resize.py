@@ -43,6 +43,12 @@ EXAMPLES = [
         [0, 0, 1, 1, 2, 2, 3, 4],
     ),
     Example(
+        "upsampling_bilinear2d",
+        "corners_are_aligned",
+        {"input": image([[0, 3], [6, 9]]), "scale_factor": 2},
+        [[[[0, 1, 2, 3], [2, 3, 4, 5], [4, 5, 6, 7], [6, 7, 8, 9]]]],
+    ),
+    Example(
         "interpolate",
         "bilinear",
         {"input": image([[0, 1, 2, 3]]), "size": (1, 3), "mode": "bilinear"},

@@ -1,6 +1,7 @@
-"""Explaining conv2d, unfold and fold."""
+"""Explaining the convolutions, unfold and fold."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import product
 from math import prod
 
@@ -8,11 +9,15 @@ import numpy as np
 
 from ...engine.explainer import Args, Explainer, Index, Mixup, Move, number, numbers, place, table
 from ...engine.results import Trace
-from ...reference.conv import Windows, read_conv2d, read_fold, read_unfold
+from ...reference.conv import Convolution, read_call
+from ...reference.windows import Windows, read_fold, read_unfold
+
+LINES = {1: ("positions",), 2: ("rows", "columns"), 3: ("slices", "rows", "columns")}
+TAPS = {1: "kL", 2: "kH, kW", 3: "kD, kH, kW"}
 
 
 def covered(windows: Windows, at: Sequence[int]) -> list[range]:
-    """The rows and the columns of one window. Those outside the image are padding."""
+    """The pixels of one window along each axis. Those outside the image are padding."""
     axes = zip(at, windows.stride, windows.padding, windows.spans, windows.dilation, strict=True)
     return [
         range(i * stride - pad[0], i * stride - pad[0] + span, dilation)
@@ -24,29 +29,68 @@ def is_inside(windows: Windows, pixel: Sequence[int]) -> bool:
     return all(0 <= i < side for i, side in zip(pixel, windows.sides, strict=True))
 
 
-def trace_conv2d(args: Args, index: Index) -> Trace:
-    call = read_conv2d(**args)
+def located(call: Convolution, index: Index) -> tuple[int, int, list[int]]:
+    """The batch, the channel and the pixel of an output."""
     batch, *rest = index if call.batched else (0, *index)
-    filter, *at = [rest[2], *rest[:2]] if call.channels_last else rest
+    return batch, rest.pop(-1 if call.channels_last else 0), rest
+
+
+def source(call: Convolution, batch: int, channel: int, pixel: Sequence[int]) -> str:
+    given = (*pixel, channel) if call.channels_last else (channel, *pixel)
+    return place("input", (batch,) * call.batched + given)
+
+
+def plus_bias(call: Convolution, channel: int) -> str:
+    return "" if call.bias is None else f", plus bias[{channel}] = {number(call.bias[channel])}"
+
+
+def trace_conv(rank: int, args: Args, index: Index) -> Trace:
+    call = read_call(rank, **args)
+    batch, filter, at = located(call, index)
     depth = call.kernel.shape[1]
     first = filter // (len(call.kernel) // call.groups) * depth
-    channels, (rows, columns) = range(first, first + depth), covered(call.windows, at)
+    channels, lines = range(first, first + depth), covered(call.windows, at)
     weights, terms = call.kernel[filter].ravel(), []
-    for weight, (channel, *pixel) in zip(weights, product(channels, rows, columns), strict=True):
-        given = (*pixel, channel) if call.channels_last else (channel, *pixel)
+    for weight, (channel, *pixel) in zip(weights, product(channels, *lines), strict=True):
         if is_inside(call.windows, pixel):
-            name = place("input", (batch,) * call.batched + given)
+            name = source(call, batch, channel, pixel)
             terms.append((name, weight, call.image[batch, channel, *pixel]))
         else:
             terms.append(("padding", weight, 0.0))
-    bias = "" if call.bias is None else f", plus bias[{filter}] = {number(call.bias[filter])}"
+    window = " and ".join(f"{n} {numbers(x)}" for n, x in zip(LINES[rank], lines, strict=True))
     steps = (
-        f"{place('out', index)} has the window of rows {numbers(rows)} and columns "
-        f"{numbers(columns)}, in channels {numbers(channels)}",
+        f"{place('out', index)} has the window of {window}, in channels {numbers(channels)}",
         f"its im2col row is {numbers(value for _, _, value in terms)}",
-        f"times weight[{filter}] flattened, {numbers(weights)}{bias}",
+        f"times weight[{filter}] flattened, {numbers(weights)}{plus_bias(call, filter)}",
     )
     return Trace(steps, table(("tap", "weight", "value"), terms))
+
+
+def trace_transposed(rank: int, args: Args, index: Index) -> Trace:
+    call = read_call(rank, **args)
+    batch, output, at = located(call, index)
+    group, within = divmod(output, call.kernel.shape[1])
+    depth, windows = len(call.kernel) // call.groups, call.windows
+    channels, hits = range(group * depth, (group + 1) * depth), list(falling_on(windows, at))
+    terms = (
+        (source(call, batch, c, pixel), call.kernel[c, within, *tap], call.image[batch, c, *pixel])
+        for c, (tap, pixel) in product(channels, hits)
+    )
+    steps = (
+        "input pixel i reaches output i · stride + tap · dilation − padding",
+        f"{place('out', index)} adds up the taps that fall on it, {len(hits) or 'none'} in each "
+        f"of the channels {numbers(channels)}{plus_bias(call, output)}",
+    )
+    return Trace(steps, table(("source", "weight", "value"), terms))
+
+
+def falling_on(windows: Windows, pixel: Sequence[int]) -> Iterator[tuple[Index, Index]]:
+    """Each tap that reaches the pixel, with its window."""
+    taps = windows.taps()
+    hits = np.flatnonzero((taps.index == np.ravel_multi_index(pixel, windows.sides)) * taps.weight)
+    for hit in hits:
+        both = tuple(map(int, np.unravel_index(hit, windows.kernel + windows.counts)))
+        yield both[: len(pixel)], both[len(pixel) :]
 
 
 def window_mixups(args: Args, windows: Windows) -> Iterator[Mixup]:
@@ -54,10 +98,12 @@ def window_mixups(args: Args, windows: Windows) -> Iterator[Mixup]:
         yield Mixup("dilation is ignored", {"dilation": 1})
     if max(windows.stride) > 1:
         yield Mixup("stride is ignored", {"stride": 1})
-    for name in ("stride", "padding", "dilation", "kernel_size"):
-        if np.shape(pair := args.get(name, ())) == (2,) and pair[0] != pair[1]:
-            yield Mixup(f"height and width are swapped in {name}", {name: pair[::-1]})
-            yield Mixup(f"the height's {name} is used for the width too", {name: pair[0]})
+    rank = len(windows.sides)
+    first = "depth" if rank == 3 else "height"
+    for name in ("stride", "padding", "dilation", "kernel_size", "output_padding"):
+        if np.shape(given := args.get(name, ())) == (rank,) and given[0] != given[-1]:
+            yield Mixup(f"{first} and width are swapped in {name}", {name: given[::-1]})
+            yield Mixup(f"the {first}'s {name} is used for the width too", {name: given[0]})
 
 
 def stored_as(shape: Sequence[int], order: Sequence[int]) -> Move:
@@ -71,35 +117,45 @@ def written_as(shape: Sequence[int], order: Sequence[int]) -> Move:
     return lambda x: x.reshape(shape).transpose(order).reshape(x.shape)
 
 
-def conv2d_mixups(args: Args) -> Iterator[Mixup]:
-    call = read_conv2d(**args)
+def kernel_misreadings(call: Convolution) -> dict[str, Move]:
     shape, groups = call.kernel.shape, call.groups
-    matrices = (groups, shape[0] // groups, prod(shape[1:]))
-    misreadings: dict[str, Move] = {
+    matrices, sides = (groups, shape[0] // groups, prod(shape[1:])), tuple(range(2, len(shape)))
+    taps, planar = TAPS[len(sides)], len(sides) > 1
+    turned = (*range(len(shape) - 2), len(shape) - 1, len(shape) - 2)
+    misreadings: dict[str, Move | None] = {
         "the kernel is wrongly reshaped: weight.reshape(-1, out_channels) in place of "
         "weight.reshape(out_channels, -1).T": stored_as(matrices, (0, 2, 1)),
-        "the kernel is flipped, as in a true convolution": lambda w: w[..., ::-1, ::-1],
-        "the kernel's height and width are swapped": stored_as(shape, (0, 1, 3, 2)),
-        "the window is flattened as (kH, kW, C), and the kernel as (C, kH, kW)": stored_as(
-            shape, (0, 2, 3, 1)
+        "the kernel is flipped, as in a true convolution": partial(np.flip, axis=sides),
+        "the kernel's height and width are swapped": stored_as(shape, turned) if planar else None,
+        f"the window is flattened as ({taps}, C), and the kernel as (C, {taps})": stored_as(
+            shape, (0, *sides, 1)
         ),
-        "the kernel is flattened as (kH, kW, C), and the window as (C, kH, kW)": written_as(
-            shape, (0, 2, 3, 1)
+        f"the kernel is flattened as ({taps}, C), and the window as (C, {taps})": written_as(
+            shape, (0, *sides, 1)
         ),
-        "the kernel's input and output channels are swapped": stored_as(shape, (1, 0, 2, 3)),
-        "the kernel's rows are flipped": lambda w: w[..., ::-1, :],
-        "the kernel's columns are flipped": lambda w: w[..., ::-1],
+        "the kernel's input and output channels are swapped": stored_as(shape, (1, 0, *sides)),
+        "the kernel's rows are flipped": partial(np.flip, axis=-2) if planar else None,
+        "the kernel's columns are flipped": partial(np.flip, axis=-1) if planar else None,
     }
-    yield from (Mixup(says, moves={"weight": move}) for says, move in misreadings.items())
+    return {says: move for says, move in misreadings.items() if move is not None}
+
+
+def conv_mixups(rank: int, args: Args) -> Iterator[Mixup]:
+    call = read_call(rank, **args)
+    for says, move in kernel_misreadings(call).items():
+        yield Mixup(says, moves={"weight": move})
     if call.bias is not None:
         yield Mixup("the bias is left out", {"bias": None})
     yield from window_mixups(args, call.windows)
-    (top, bottom), (left, right) = call.windows.padding
-    if (top, left) != (bottom, right):
+    if call.transposed:
+        if np.any(args["output_padding"]):
+            yield Mixup("output_padding is ignored", {"output_padding": 0})
+        return
+    if any(before != after for before, after in call.windows.padding):
         says = "the padding before and after the image is swapped"
-        yield Mixup(says, {"padding": (bottom, top, right, left)})
+        yield Mixup(says, {"padding": tuple(n for pad in call.windows.padding for n in pad[::-1])})
     if not call.channels_last:
-        out = (len(call.image), shape[0], prod(call.windows.counts))
+        out = (len(call.image), len(call.kernel), prod(call.windows.counts))
         says = "the product's rows, one for each window, are reshaped without being transposed"
         yield Mixup(says, moves={"out": written_as(out, (0, 2, 1))})
 
@@ -110,11 +166,11 @@ def trace_unfold(args: Args, index: Index) -> Trace:
     channel, *tap = map(int, np.unravel_index(row, (x.shape[-3], *windows.kernel)))
     rows, columns = covered(windows, [int(i) for i in np.unravel_index(column, windows.counts)])
     pixel = rows[tap[0]], columns[tap[1]]
-    source = (*batch, channel, *pixel)
+    copied = (*batch, channel, *pixel)
     steps = (
         f"column {column} is the window of rows {numbers(rows)} and columns {numbers(columns)}",
         f"row {row} is its tap {numbers(tap)} in channel {channel}",
-        f"so {place('out', index)} copies {place('input', source)} = {number(x[source])}"
+        f"so {place('out', index)} copies {place('input', copied)} = {number(x[copied])}"
         if is_inside(windows, pixel)
         else f"that is padding, so {place('out', index)} is 0",
     )
@@ -124,14 +180,11 @@ def trace_unfold(args: Args, index: Index) -> Trace:
 def trace_fold(args: Args, index: Index) -> Trace:
     columns, windows = read_fold(**args)
     *batch, channel, y, x = index
-    taps = windows.taps()
-    hits = np.flatnonzero((taps.index == np.ravel_multi_index((y, x), windows.sides)) * taps.weight)
     rows = []
-    for tap, column in zip(*np.divmod(hits, prod(windows.counts)), strict=True):
-        source = (*batch, channel * prod(windows.kernel) + tap, column)
-        window = numbers(np.unravel_index(column, windows.counts))
-        in_kernel = numbers(np.unravel_index(tap, windows.kernel))
-        rows.append((place("input", source), window, in_kernel, columns[source]))
+    for tap, window in falling_on(windows, (y, x)):
+        row = channel * prod(windows.kernel) + int(np.ravel_multi_index(tap, windows.kernel))
+        added = (*batch, row, int(np.ravel_multi_index(window, windows.counts)))
+        rows.append((place("input", added), numbers(window), numbers(tap), columns[added]))
     step = f"{place('out', index)} adds up the taps that fall on it: {len(rows) or 'none'}"
     return Trace((step,), table(("source", "window", "tap", "value"), rows))
 
@@ -165,7 +218,13 @@ PHRASES = {
     "bias": "a bias",
     "kernel": "a {} kernel",
     "kernel=3x3|oblong|square": "a kernel larger than 1x1",
+    "kernel=other": "a kernel that is neither pointwise nor 3-wide",
+    "kernel=3-wide|other": "a kernel of several taps",
     "stride": "{} strides",
+    "stride=more": "a stride above 1",
+    "dilation=more": "a dilation above 1",
+    "output_padding": "output_padding {}",
+    "output_padding=none": "no output_padding",
     "stride=one": "stride=1",
     "stride=equal|unequal": "a stride above 1",
     "dilation": "{} dilations",
@@ -185,6 +244,13 @@ PHRASES = {
     "output_side_1": "a single window along an axis",
     "several_filters": "several output channels in a group",
 }
-CONV2D = Explainer(trace_conv2d, conv2d_mixups, phrases=PHRASES)
 UNFOLD = Explainer(trace_unfold, unfold_mixups, phrases=PHRASES)
 FOLD = Explainer(trace_fold, fold_mixups, phrases=PHRASES)
+
+
+def convolution(rank: int, transposed: bool) -> Explainer:
+    phrases = PHRASES
+    if transposed:
+        phrases = PHRASES | {"output_side_1": "an output side of 1"}
+    trace = trace_transposed if transposed else trace_conv
+    return Explainer(partial(trace, rank), partial(conv_mixups, rank), phrases=phrases)

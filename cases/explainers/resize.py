@@ -1,15 +1,17 @@
-"""Explaining interpolate and the UpsamplingNearest2D layer."""
+"""Explaining interpolate and the two upsampling layers."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import product
 from math import ceil, prod
+from typing import Any
 
 import numpy as np
 
 from ...engine.explainer import Args, Explainer, Index, Mixup, number, other_values, place, table
 from ...engine.results import Trace
 from ...reference.arguments import Array
-from ...reference.resize import NEAREST, SPATIAL_AXES, Axis, read_interpolate
+from ...reference.resize import BILINEAR_LAYER, NEAREST, SPATIAL_AXES, Axis, read_interpolate
 
 NAMES = ("slice", "row", "column")
 ROUNDINGS: dict[str, Callable[[Array, Axis], Array]] = {
@@ -75,8 +77,8 @@ def picking(
     return move
 
 
-def target_mixups(args: Args) -> Iterator[Mixup]:
-    _, axes = read_interpolate(**args)
+def target_mixups(args: Args, **fixed: Any) -> Iterator[Mixup]:
+    _, axes = read_interpolate(**args, **fixed)
 
     def sized(sizes: list[int]) -> Args:
         unused = {name: None for name in ("scale_factor", "recompute_scale_factor") if name in args}
@@ -139,3 +141,9 @@ PHRASES = {
 }
 INTERPOLATE = Explainer(trace, interpolate_mixups, leniencies, phrases=PHRASES)
 UPSAMPLING_NEAREST2D = Explainer(trace, target_mixups, leniencies, phrases=PHRASES)
+UPSAMPLING_BILINEAR2D = Explainer(
+    lambda args, index: trace({**args, **BILINEAR_LAYER}, index),
+    partial(target_mixups, **BILINEAR_LAYER),
+    leniencies,
+    phrases=PHRASES,
+)

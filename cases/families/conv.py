@@ -1,6 +1,8 @@
-"""Cases for conv2d, unfold and fold."""
+"""Cases for the convolutions, unfold and fold."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -9,90 +11,85 @@ import numpy as np
 from ...adapters.native import FLOATS
 from ...engine.options import Options, Row
 from ...reference.bounds import conv as bounds
-from ...reference.conv import Windows, read_conv2d, read_fold, read_unfold
+from ...reference.conv import DATA_FORMATS, per_axis, read_call
+from ...reference.windows import Windows, read_fold, read_unfold
 from ..define import Args, Break, Definition, emptied, operators, resized
 from ..draws import Draw, Sizes
 from ..explainers import conv as explainers
+from ..windows import (
+    KERNELS,
+    PADDINGS,
+    SIDED,
+    STEPS,
+    describe_windows,
+    draw_geometry,
+    draw_windows,
+    fitted,
+    one_too_tall,
+    spelt,
+    window_arguments,
+    window_breaks,
+)
 
-STEPS = ("one", "equal", "unequal")
-KERNELS = ("1x1", "square", "oblong")
 WINDOW_OPTIONS: dict[str, tuple[Any, ...]] = {
     "batched": (True, False),
     "kernel": (*KERNELS, "3x3"),
     "stride": STEPS,
     "dilation": STEPS,
 }
-PADDINGS = ("none", "equal", "unequal", "four-sided")
+# conv2d's options, at every rank and with output_padding, would make too many rows.
+COARSE_OPTIONS: dict[str, tuple[Any, ...]] = {
+    "batched": (True, False),
+    "kernel": ("pointwise", "other", "3-wide"),
+    "stride": ("one", "more"),
+    "dilation": ("one", "more"),
+}
+COARSER = {
+    "kernel": {"1x1": "pointwise", "square": "other", "oblong": "other", "3x3": "3-wide"},
+    "stride": {"equal": "more", "unequal": "more"},
+    "dilation": {"equal": "more", "unequal": "more"},
+    "padding": {"equal": "some", "unequal": "some", "four-sided": "per-side", "pairs": "per-side"},
+}
+OUTPUT_PADDINGS = ("none", "below the stride", "past the stride")
 
 
-def two(d: Draw, form: str, least: int, most: int) -> tuple[int, int]:
-    """Height and width: both `least`, equal and larger, or unequal."""
-    if form in ("one", "none", "1x1", "valid", "same"):
-        return least, least
-    larger = d.integer(least + 1, most)
-    if form in ("equal", "square"):
-        return larger, larger
-    smaller = d.integer(least, larger - 1)
-    return (larger, smaller) if d.one_in(2) else (smaller, larger)
-
-
-def spelt(d: Draw, pair: tuple[int, ...], default: int | None = None) -> Any:
-    """A default stays a scalar, so that the call suits a kernel without the parameter."""
-    alone = pair[0] == pair[1] and (pair[0] == default or not d.one_in(4))
-    return pair[0] if alone else d.sequence(pair)
-
-
-def draw_windows(d: Draw, channels: Mapping[str, int], cost: Any) -> tuple[Windows, Sizes]:
-    """Windows that fit their image, if only just. `cost` weighs one window."""
-    most = d.choice([3, 3, 4, 5, 7] if d["sizes"] == "small" else [3, 3, 5, 7, 11, 18])
-    kernel = (3, 3) if d["kernel"] == "3x3" else two(d, d["kernel"], 1, most)
-    kernel = (2, 2) if kernel == (3, 3) and d["kernel"] == "square" else kernel
-    stride = two(d, d["stride"], 1, d.choice([2, 3, 3, 5, 9]))
-    dilation = two(d, d["dilation"], 1, d.choice([2, 3, 3, 8]) if max(kernel) < 6 else 2)
-    if d["padding"] in ("four-sided", "pairs"):
-        top, bottom = two(d, "unequal", 0, 3)
-        padding = ((top, bottom), (d.integer(0, 3), d.integer(0, 3)))[:: d.choice([1, -1])]
+def draw_output_padding(d: Draw, geometry: Windows) -> tuple[Windows, tuple[int, ...]]:
+    """Only a dilation that is larger than the stride leaves room past it."""
+    stride, dilation = list(geometry.stride), list(geometry.dilation)
+    if d["output_padding"] == "none":
+        return geometry, (0,) * len(stride)
+    extra = [d.integer(0, step - 1) for step in stride]
+    if d["output_padding"] == "below the stride":
+        axis = d.choice([axis for axis, step in enumerate(stride) if step > 1])
+        extra[axis] = max(extra[axis], 1)
     else:
-        padding = tuple((pad, pad) for pad in two(d, d["padding"], 0, d.choice([2, 3, 3, 9])))
-
-    def windows(n: Sizes) -> Windows:
-        free = Windows((n["height"], n["width"]), kernel, stride, padding, dilation)
-        if d["padding"] == "same":
-            return free
-        # A side is drawn as the room that the kernel has to move in.
-        sides = (
-            max(span - sum(pad), 1) + side - 1
-            for side, span, pad in zip(free.sides, free.spans, padding, strict=True)
-        )
-        return Windows(tuple(sides), kernel, stride, padding, dilation)
-
-    def total(n: Sizes) -> float:
-        sides = windows(n).padded
-        return float(n["batch"] * prod(sides) * cost(n, prod(kernel) / prod(stride)))
-
-    small = {"batch": 3 if d["batched"] else 1, "height": 7, "width": 7, **channels}
-    limits = {name: 1 for name, high in small.items() if high == 1}
-    n = d.sizes(
-        small,
-        total,
-        limits,
-        emptiable=["batch"] if d["batched"] else [],
-        blocks=[("height", "width"), list(channels)[-2:]],
-    )
-    return windows(n), n
+        axis = d.integer(0, len(stride) - 1)
+        dilation[axis] = max(dilation[axis], stride[axis] + 1)
+        extra[axis] = d.integer(stride[axis], dilation[axis] - 1)
+    return replace(geometry, dilation=tuple(dilation)), tuple(extra)
 
 
-def window_arguments(d: Draw, windows: Windows) -> Args:
-    (top, bottom), (left, right) = windows.padding
-    return {
-        "stride": spelt(d, windows.stride, 1),
-        "dilation": spelt(d, windows.dilation, 1),
-        "padding": spelt(d, (top, left), 0),
-    } | ({"padding": [top, left, bottom, right]} if d["padding"] == "four-sided" else {})
+def spread_over(extra: tuple[int, ...], geometry: Windows, room: tuple[int, ...]) -> Windows:
+    """Over a transposed call's output, with the fewest windows that outlast the padding or more."""
+    padding = tuple((pad[0], pad[1] - e) for pad, e in zip(geometry.padding, extra, strict=True))
+    sides = []
+    for n, span, stride, pad in zip(room, geometry.spans, geometry.stride, padding, strict=True):
+        lone = span - sum(pad)
+        sides.append((lone if lone > 0 else (lone - 1) % stride + 1) + (n - 1) * stride)
+    return replace(geometry, sides=tuple(sides), padding=padding)
 
 
-def conv2d_arguments(d: Draw) -> Args:
-    form = d["groups"]
+def padding_argument(d: Draw, geometry: Windows, plain: Any, last: bool) -> Any:
+    form = d.choice(SIDED[:2]) if d["padding"] == "per-side" else d["padding"]
+    if form == "pairs":
+        pairs = [list(pair) for pair in geometry.padding]
+        return [[0, 0], *pairs, [0, 0]] if last else [[0, 0], [0, 0], *pairs]
+    ends = [end for pair in geometry.padding for end in pair]
+    return {"valid": "valid", "same": "same", "four-sided": ends}.get(form, plain)
+
+
+def conv_arguments(rank: int, d: Draw) -> Args:
+    form, transposed = d["groups"], "output_padding" in d.row
     channels = {
         "groups": 1 if form == "one" else 3,
         "inputs": 1 if form == "depthwise" else 3 if form == "several" else 4,
@@ -104,37 +101,40 @@ def conv2d_arguments(d: Draw) -> Args:
 
     def cost(n: Sizes, overlap: float) -> float:
         groups, inputs, outputs = counts(n)
+        inputs, outputs = (outputs, inputs) if transposed else (inputs, outputs)
         return groups * max(inputs * max(overlap / 3, 1), outputs, inputs * outputs * overlap / 48)
 
-    windows, n = draw_windows(d, channels, cost)
+    geometry, extra = draw_geometry(d, rank), None
+    if transposed:
+        geometry, extra = draw_output_padding(d, geometry)
+    fit = fitted if extra is None else partial(spread_over, extra)
+    windows, n = draw_windows(d, geometry, channels, cost, fit)
     groups, inputs, outputs = counts(n)
-    last = d["data_format"] == "NHWC"
-    image = (*windows.sides, groups * inputs) if last else (groups * inputs, *windows.sides)
-    (top, bottom), (left, right) = windows.padding
-    pairs = [[0, 0], [top, bottom], [left, right]]
-    pairs.insert(3 if last else 1, [0, 0])
-    paddings = {
-        "valid": "valid",
-        "same": "same",
-        "four-sided": [top, bottom, left, right],
-        "pairs": pairs,
-    }
-    args = window_arguments(d, windows)
+    sides, last = windows.counts if transposed else windows.sides, is_last(d.row)
+    image = (*sides, groups * inputs) if last else (groups * inputs, *sides)
+    filters = (groups * inputs, outputs) if transposed else (groups * outputs, inputs)
+    args = window_arguments(d, geometry)
+    if extra is not None:
+        args["output_padding"] = spelt(d, extra, 0)
     return args | {
         "input": d.data(*[n["batch"]] * d["batched"], *image),
-        "weight": d.data(groups * outputs, inputs, *windows.kernel),
+        "weight": d.data(*filters, *windows.kernel),
         "bias": d.data(groups * outputs) if d["bias"] else None,
-        "padding": paddings.get(d["padding"], args["padding"]),
+        "padding": padding_argument(d, geometry, args["padding"], last),
         "groups": groups,
         "data_format": d["data_format"],
     }
 
 
 def columns_arguments(d: Draw) -> tuple[Args, Windows, tuple[int, ...]]:
-    windows, n = draw_windows(
-        d, {"channels": 3}, lambda n, overlap: n["channels"] * max(overlap / 3, 1)
-    )
+    def cost(n: Sizes, overlap: float) -> float:
+        return n["channels"] * max(overlap / 3, 1)
+
+    windows, n = draw_windows(d, draw_geometry(d, 2), {"channels": 3}, cost)
     args = window_arguments(d, windows)
+    if d["padding"] == "four-sided":
+        (top, bottom), (left, right) = windows.padding
+        args["padding"] = [top, left, bottom, right]
     args["kernel_size"] = spelt(d, windows.kernel)
     return args, windows, (*[n["batch"]] * d["batched"], n["channels"])
 
@@ -152,47 +152,27 @@ def fold_arguments(d: Draw) -> Args:
     }
 
 
-def reads_image(windows: Windows, axis: int) -> bool:
-    starts = np.arange(windows.counts[axis]) * windows.stride[axis] - windows.padding[axis][0]
-    taps = starts[:, None] + np.arange(windows.kernel[axis]) * windows.dilation[axis]
-    return bool(((taps >= 0) & (taps < windows.sides[axis])).any())
-
-
-def describe_windows(windows: Windows, padding: Any, batched: bool) -> dict[str, Any]:
-    def form(pair: tuple[int, ...], least: int, words: tuple[str, ...]) -> str:
-        return words[2] if pair[0] != pair[1] else words[pair[0] > least]
-
-    if isinstance(padding, str):
-        padded = padding.lower()
-    elif np.size(padding) >= 4:
-        padded = "four-sided" if np.ndim(padding) == 1 else "pairs"
-    else:
-        padded = form(tuple(before for before, _ in windows.padding), 0, PADDINGS)
-    axes = list(zip(windows.kernel, windows.dilation, windows.spans, windows.padding, strict=True))
-    return {
-        "batched": batched,
-        "kernel": "3x3" if windows.kernel == (3, 3) else form(windows.kernel, 1, KERNELS),
-        "stride": form(windows.stride, 1, STEPS),
-        "dilation": form(windows.dilation, 1, STEPS),
-        "padding": padded,
-        "dilated_kernel": any(k > 1 and step > 1 for k, step, _, _ in axes),
-        "window_all_padding": any(max(pad) >= span for _, _, span, pad in axes),
-        "image_never_read": not (reads_image(windows, 0) and reads_image(windows, 1)),
-        "uneven_padding": any(before != after for before, after in windows.padding),
-        "input_side_1": 1 in windows.sides,
-        "output_side_1": 1 in windows.counts,
-    }
-
-
-def describe_conv2d(args: Mapping[str, Any]) -> Mapping[str, Any]:
-    call = read_conv2d(**args)
-    grouped = "several" if call.kernel.shape[1] > 1 else "depthwise"
-    return describe_windows(call.windows, args["padding"], call.batched) | {
+def describe_conv(rank: int, args: Mapping[str, Any]) -> Mapping[str, Any]:
+    call = read_call(rank, **args)
+    inputs, outputs = call.kernel.shape[1], len(call.kernel) // call.groups
+    inputs, outputs = (outputs, inputs) if call.transposed else (inputs, outputs)
+    found = describe_windows(call.windows, args["padding"], call.batched) | {
         "bias": args["bias"] is not None,
-        "groups": grouped if call.groups > 1 else "one",
+        "groups": "one" if call.groups == 1 else "several" if inputs > 1 else "depthwise",
         "data_format": args["data_format"],
-        "several_filters": len(call.kernel) > call.groups,
+        "several_filters": outputs > 1,
     }
+    if call.transposed:
+        extra = per_axis("output_padding", args["output_padding"], rank, least=0)
+        past = any(e >= step for e, step in zip(extra, call.windows.stride, strict=True))
+        found |= {
+            "output_padding": OUTPUT_PADDINGS[any(extra) + past],
+            "input_side_1": found["output_side_1"],
+            "output_side_1": found["input_side_1"],
+        }
+    if rank != 2 or call.transposed:
+        found |= {name: words.get(found[name], found[name]) for name, words in COARSER.items()}
+    return found
 
 
 def describe_unfold(args: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -203,38 +183,102 @@ def describe_fold(args: Mapping[str, Any]) -> Mapping[str, Any]:
     return describe_windows(read_fold(**args)[1], args["padding"], args["input"].ndim == 3)
 
 
-def one_too_tall(windows: Windows) -> tuple[int, int]:
-    return (windows.padded[0] - 1) // windows.dilation[0] + 2, windows.kernel[1]
+def conv_breaks(rank: int, transposed: bool) -> dict[str, Break]:
+    def kernel_too_tall(a: Args) -> Args | None:
+        if a["padding"] == "same":
+            return None
+        height = one_too_tall(read_call(rank, **a).windows)[0]
+        return {"weight": resized(a["weight"], 2, height - a["weight"].shape[2])}
+
+    def padding_too_wide(a: Args) -> Args:
+        """Less than nothing, since an output without pixels would be as sensible as an error."""
+        whole = read_call(rank, **a | {"padding": 0}).windows.sides[0]
+        return {"padding": (whole // 2 + 1,) + (0,) * (rank - 1)}
+
+    def output_padding_too_wide(a: Args) -> Args:
+        windows = read_call(rank, **a).windows
+        extra = max(windows.stride[-1], windows.dilation[-1])
+        return {"output_padding": (0,) * (rank - 1) + (extra,)}
+
+    def more_channels(a: Args) -> Args:
+        return {"input": resized(a["input"], -1 if is_last(a) else -rank - 1, 1)}
+
+    own: dict[str, Break] = {"kernel taller than the input": kernel_too_tall}
+    if transposed:
+        own = {
+            "padding wider than the output": padding_too_wide,
+            "output_padding one too wide": output_padding_too_wide,
+            "output_padding of -1": lambda a: {"output_padding": -1},
+        }
+    inputs = 0 if transposed else 1
+    return {
+        **window_breaks(rank, rank + 2),
+        **own,
+        "input one channel more": more_channels,
+        "weight one channel more": lambda a: {"weight": resized(a["weight"], inputs, 1)},
+        "weight rank one less": lambda a: {"weight": a["weight"][..., 0]},
+        "kernel side of 0": lambda a: {"weight": emptied(a["weight"], rank + 1)},
+        "bias one value more": lambda a: (
+            None if a["bias"] is None else {"bias": resized(a["bias"], 0, 1)}
+        ),
+        "groups of 0": lambda a: {"groups": 0},
+        "groups that do not divide the filters": lambda a: (
+            {"weight": resized(a["weight"], 0, 1), "bias": None}
+            | (more_channels(a) if transposed else {})
+            if a["groups"] > 1
+            else None
+        ),
+        "unknown padding": lambda a: {"padding": "full"},
+        "unknown data_format": lambda a: {"data_format": "NHCW"},
+    }
 
 
-def kernel_too_tall(args: Args) -> Args | None:
-    if args["padding"] == "same":
-        return None
-    height, _ = one_too_tall(read_conv2d(**args).windows)
-    return {"weight": resized(args["weight"], 2, height - args["weight"].shape[2])}
-
-
-def channel_axis(args: Args) -> int:
-    return -1 if args["data_format"] == "NHWC" else -3
-
-
-WINDOW_BREAKS: dict[str, Break] = {
-    "stride of 0": lambda a: {"stride": (1, 0)},
-    "stride of -1": lambda a: {"stride": -1},
-    "dilation of 0": lambda a: {"dilation": (0, 1)},
-    "padding of -1": lambda a: {"padding": (0, -1)},
-    "stride of three values": lambda a: {"stride": (1, 1, 1)},
-    "input rank one more": lambda a: {"input": a["input"][None]} if is_batched(a) else None,
-}
-
-
-def is_batched(args: Args) -> bool:
-    return bool(args["input"].ndim == (3 if "output_size" in args else 4))
+def is_last(row: Row) -> bool:
+    return bool(row["data_format"].endswith("C"))
 
 
 def paddle_padding(row: Row) -> bool:
     strided_same = row["padding"] == "same" and row["stride"] != "one"
-    return strided_same or row["padding"] in ("four-sided", "pairs")
+    transposed_valid = row["padding"] == "valid" and "output_padding" in row
+    return strided_same or transposed_valid or row["padding"] in SIDED
+
+
+def is_valid(row: Row) -> bool:
+    needs = {"below the stride": "stride", "past the stride": "dilation"}
+    if (step := needs.get(row.get("output_padding", "none"))) and row[step] == "one":
+        return False
+    # No framework takes an unbatched input together with Paddle's options.
+    return row["batched"] or not (paddle_padding(row) or is_last(row))
+
+
+def convolution(rank: int, transposed: bool = False) -> Definition:
+    paddings = ("none", "some", "valid", "per-side")
+    own = COARSE_OPTIONS | {"padding": (*paddings, "same")}
+    usual, examples = {"kernel": "3-wide", "padding": "some"}, 16
+    if transposed:
+        own |= {"padding": paddings, "output_padding": OUTPUT_PADDINGS}
+        usual |= {"stride": "more"}
+    elif rank == 2:
+        paddings_2d = ("none", "equal", "unequal", "valid", "same", "four-sided", "pairs")
+        own = WINDOW_OPTIONS | {"padding": paddings_2d}
+        usual, examples = {"kernel": "3x3", "padding": "equal"}, 48
+    shared: dict[str, tuple[Any, ...]] = {
+        "bias": (False, True),
+        "groups": ("one", "several", "depthwise"),
+        "data_format": DATA_FORMATS[rank],
+    }
+    return Definition(
+        f"conv{'_transpose' * transposed}{rank}d",
+        bounds,
+        FLOATS,
+        data=("input", "weight", "bias"),
+        options=Options(own | shared, valid=is_valid, extension=paddle_padding, usual=usual),
+        arguments=partial(conv_arguments, rank),
+        describe=partial(describe_conv, rank),
+        explainer=explainers.convolution(rank, transposed),
+        examples=examples,
+        breaks=conv_breaks(rank, transposed),
+    )
 
 
 COLUMN_OPTIONS = Options(
@@ -244,48 +288,7 @@ COLUMN_OPTIONS = Options(
 )
 
 OPERATORS = operators(
-    Definition(
-        "conv2d",
-        bounds,
-        FLOATS,
-        data=("input", "weight", "bias"),
-        options=Options(
-            {
-                **WINDOW_OPTIONS,
-                "padding": ("none", "equal", "unequal", "valid", "same", "four-sided", "pairs"),
-                "bias": (False, True),
-                "groups": ("one", "several", "depthwise"),
-                "data_format": ("NCHW", "NHWC"),
-            },
-            # No framework takes an unbatched input together with Paddle's options.
-            valid=lambda row: (
-                row["batched"] or not (paddle_padding(row) or row["data_format"] == "NHWC")
-            ),
-            extension=paddle_padding,
-            usual={"kernel": "3x3", "padding": "equal"},
-        ),
-        arguments=conv2d_arguments,
-        describe=describe_conv2d,
-        explainer=explainers.CONV2D,
-        examples=48,
-        breaks=WINDOW_BREAKS
-        | {
-            "kernel taller than the input": kernel_too_tall,
-            "input one channel more": lambda a: {"input": resized(a["input"], channel_axis(a), 1)},
-            "weight one channel more": lambda a: {"weight": resized(a["weight"], 1, 1)},
-            "weight rank one less": lambda a: {"weight": a["weight"][..., 0]},
-            "kernel side of 0": lambda a: {"weight": emptied(a["weight"], 3)},
-            "bias one value more": lambda a: (
-                None if a["bias"] is None else {"bias": resized(a["bias"], 0, 1)}
-            ),
-            "groups of 0": lambda a: {"groups": 0},
-            "groups that do not divide the filters": lambda a: (
-                {"weight": resized(a["weight"], 0, 1), "bias": None} if a["groups"] > 1 else None
-            ),
-            "unknown padding": lambda a: {"padding": "full"},
-            "unknown data_format": lambda a: {"data_format": "NHCW"},
-        },
-    ),
+    *(convolution(rank, transposed) for transposed in (False, True) for rank in (1, 2, 3)),
     Definition(
         "unfold",
         bounds,
@@ -295,7 +298,7 @@ OPERATORS = operators(
         arguments=unfold_arguments,
         describe=describe_unfold,
         explainer=explainers.UNFOLD,
-        breaks=WINDOW_BREAKS
+        breaks=window_breaks(2, 4)
         | {
             "kernel side of 0": lambda a: {"kernel_size": (1, 0)},
             "kernel taller than the input": lambda a: {
@@ -312,7 +315,7 @@ OPERATORS = operators(
         arguments=fold_arguments,
         describe=describe_fold,
         explainer=explainers.FOLD,
-        breaks=WINDOW_BREAKS
+        breaks=window_breaks(2, 3)
         | {
             "kernel side of 0": lambda a: {"kernel_size": (1, 0)},
             "input one column more": lambda a: {"input": resized(a["input"], -1, 1)},

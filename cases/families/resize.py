@@ -1,4 +1,4 @@
-"""Cases for interpolate and the UpsamplingNearest2D layer."""
+"""Cases for interpolate and the two upsampling layers."""
 
 from collections.abc import Mapping
 from math import ceil, floor, prod
@@ -10,7 +10,14 @@ from ...adapters.native import FLOATS
 from ...engine.options import Options, Row
 from ...reference.arguments import CHANNELS_LAST
 from ...reference.bounds import resize as bounds
-from ...reference.resize import ANTIALIASING, NEAREST, SPATIAL_AXES, Axis, read_interpolate
+from ...reference.resize import (
+    ANTIALIASING,
+    BILINEAR_LAYER,
+    NEAREST,
+    SPATIAL_AXES,
+    Axis,
+    read_interpolate,
+)
 from ..define import Args, Break, Definition, emptied, operators
 from ..draws import Draw, Sizes
 from ..explainers import resize as explainers
@@ -197,6 +204,11 @@ BREAKS: dict[str, Break] = {
     "unknown data_format": lambda a: {"data_format": "NHCW"},
 }
 FORMATS = {"data_format": ("channels first", "channels last")}
+LAYER_OPTIONS = Options(
+    {**TARGETS, **FORMATS},
+    valid=one_target,
+    extension=lambda row: as_tensor(row) or row["scale_factor"] == "list",
+)
 
 OPERATORS = operators(
     Definition(
@@ -247,14 +259,23 @@ OPERATORS = operators(
         DTYPES,
         data=("input",),
         shapes=("size", "scale_factor"),
-        options=Options(
-            {**TARGETS, **FORMATS},
-            valid=one_target,
-            extension=lambda row: as_tensor(row) or row["scale_factor"] == "list",
-        ),
+        options=LAYER_OPTIONS,
         arguments=layer_arguments,
         describe=describe,
         explainer=explainers.UPSAMPLING_NEAREST2D,
+        breaks=BREAKS,
+    ),
+    Definition(
+        "upsampling_bilinear2d",
+        bounds,
+        FLOATS,
+        data=("input",),
+        shapes=("size", "scale_factor"),
+        options=LAYER_OPTIONS,
+        arguments=layer_arguments,
+        describe=lambda args: describe({**args, **BILINEAR_LAYER}),
+        explainer=explainers.UPSAMPLING_BILINEAR2D,
+        examples=12,
         breaks=BREAKS,
     ),
 )

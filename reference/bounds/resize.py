@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array
-from ..resize import NEAREST, Axis, read_image, read_interpolate, read_scales
+from ..resize import BILINEAR_LAYER, NEAREST, Axis, read_image, read_interpolate, read_scales
 from ..taps import Taps, picks, window
 from .expected import Expected
 from .precision import FLOAT32, Format, Precision
@@ -18,12 +18,13 @@ from .weights import radius, weight_slack
 FARTHEST = 2
 """In pixels, or for antialiasing in outputs."""
 
+BLENDED = (
+    f"forward and gradient: {TAPS}",
+    "S = Σ|x|·(slope·δ + the filter's own error), with δ = 4v·(|c| + ½) at a coordinate c",
+)
 FORMULAS = {
-    "interpolate": (
-        f"forward and gradient: {TAPS}",
-        "S = Σ|x|·(slope·δ + the filter's own error), with δ = 4v·(|c| + ½) at a coordinate c",
-        f"nearest modes: {EXACT} forward; the gradient {SUM}",
-    ),
+    "interpolate": (*BLENDED, f"nearest modes: {EXACT} forward; the gradient {SUM}"),
+    "upsampling_bilinear2d": BLENDED,
     "upsampling_nearest2d": (f"forward: {EXACT}", f"gradient: {SUM}"),
 }
 
@@ -77,6 +78,16 @@ def upsampling_nearest2d(p: Precision, **args: Any) -> Expected:
 
 
 upsampling_nearest2d_gradient = interpolate_gradient
+
+
+def upsampling_bilinear2d(p: Precision, **args: Any) -> Expected:
+    return interpolate(p, **args, **BILINEAR_LAYER)
+
+
+def upsampling_bilinear2d_gradient(
+    p: Precision, upstream: Array, **args: Any
+) -> dict[str, Expected]:
+    return interpolate_gradient(p, upstream, **args, **BILINEAR_LAYER)
 
 
 def resized(x: Array, axes: tuple[Axis, ...], p: Precision) -> Expected:

@@ -17,15 +17,24 @@ def upper_case_padding(args: dict[str, Any]) -> None:
         args["padding"] = args["padding"].upper()
 
 
-BINDINGS = {
-    "conv2d": Binding(
-        "paddle.nn.functional.conv2d",
+def conv(rank: int, suffix: str = "") -> Binding:
+    note = "Write a padding mode in capitals."
+    if suffix and rank == 2:
+        note = "Write a padding mode in capitals, and pass `groups` and `dilation` by keyword."
+    return Binding(
+        f"paddle.nn.functional.conv{rank}d{suffix}",
         WIDE_FLOATS,
         rename={"input": "x"},
-        lacks={"unbatched input": lambda args: args["input"].ndim == 3},
+        lacks={"unbatched input": lambda args: args["input"].ndim == rank + 1},
         respell=upper_case_padding,
         positional=2,
-    ),
+        note=note,
+    )
+
+
+BINDINGS = {
+    **{f"conv{rank}d": conv(rank) for rank in (1, 2, 3)},
+    **{f"conv_transpose{rank}d": conv(rank, "_transpose") for rank in (1, 2, 3)},
     "unfold": Binding(
         "paddle.nn.functional.unfold",
         WIDE_FLOATS,

@@ -36,4 +36,12 @@ BINDINGS = {
         respell=scales_as_tuple,
         layer=True,
     ),
+    "upsampling_bilinear2d": Binding(
+        "torch.nn.UpsamplingBilinear2d",
+        FLOATS,
+        lacks=PADDLE_ONLY,
+        respell=scales_as_tuple,
+        layer=True,
+        half=Arithmetic(coordinate="float32"),
+    ),
 }

@@ -1,0 +1,163 @@
+"""Sliding windows: the one view behind unfold, fold and every convolution."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
+
+from .arguments import Array, Ints, data, integers, last_axes, real, with_rank
+from .taps import Taps, picks
+
+__all__ = ["fold", "unfold"]
+
+Padding = tuple[tuple[int, int], ...]
+
+
+def unfold(
+    input: ArrayLike, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1
+) -> Array:
+    """Copy each window of `input` ([N,] C, H, W) into a column: ([N,] C * kH * kW, windows).
+
+    Paddle adds a `padding` of (top, left, bottom, right). Note that conv2d's order differs.
+    """
+    x, windows = read_unfold(input, kernel_size, dilation, padding, stride)
+    return windows.columns(x)
+
+
+def fold(
+    input: ArrayLike,
+    output_size: Ints,
+    kernel_size: Ints,
+    dilation: Ints = 1,
+    padding: Ints = 0,
+    stride: Ints = 1,
+) -> Array:
+    """The adjoint of unfold: add each column of `input` into its window of the image."""
+    columns, windows = read_fold(input, output_size, kernel_size, dilation, padding, stride)
+    return windows.add_up(columns)
+
+
+@dataclass(frozen=True)
+class Windows:
+    """The places of a kernel as it slides over an image with the given sides."""
+
+    sides: tuple[int, ...]
+    kernel: tuple[int, ...]
+    stride: tuple[int, ...]
+    padding: Padding
+    """Before and after. A negative one after the image leaves pixels that no window reaches."""
+    dilation: tuple[int, ...]
+
+    @property
+    def spans(self) -> tuple[int, ...]:
+        return tuple(d * (k - 1) + 1 for k, d in zip(self.kernel, self.dilation, strict=True))
+
+    @property
+    def padded(self) -> tuple[int, ...]:
+        return tuple(side + sum(pad) for side, pad in zip(self.sides, self.padding, strict=True))
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        """How many windows there are along each axis."""
+        axes = zip(self.padded, self.spans, self.stride, strict=True)
+        return tuple((side - span) // stride + 1 for side, span, stride in axes)
+
+    def columns(self, x: Array, fill: int = 0) -> Array:
+        """im2col: (..., C, *sides) to (..., C * taps, windows)."""
+        rank = len(self.sides)
+        *batch, channels = x.shape[:-rank]
+        inner = [slice(p[0], p[0] + n) for p, n in zip(self.padding, self.sides, strict=True)]
+        room = (max(n, part.stop) for n, part in zip(self.padded, inner, strict=True))
+        padded = np.full((*batch, channels, *room), fill, x.dtype)
+        padded[last_axes(inner)] = x
+        padded = padded[last_axes(map(slice, self.padded))]
+        view: Array = sliding_window_view(padded, self.spans, axis=tuple(range(-rank, 0)))
+        view = view[last_axes(slice(None, None, step) for step in self.stride + self.dilation)]
+        view = np.moveaxis(view, range(-rank, 0), range(-2 * rank, -rank))
+        return np.array(view, order="C").reshape(
+            *batch, channels * prod(self.kernel), prod(self.counts)
+        )
+
+    def taps(self) -> Taps:
+        """The pixel that each entry of one channel's columns copies."""
+        pixels = np.arange(prod(self.sides)).reshape(1, *self.sides)
+        return picks(self.columns(pixels, fill=-1), pixels.size)
+
+    def by_channel(self, columns: Array) -> Array:
+        """(..., C * taps, windows) to (..., C, taps * windows)."""
+        *batch, rows, count = columns.shape
+        return columns.reshape(*batch, rows // prod(self.kernel), prod(self.kernel) * count)
+
+    def as_image(self, flat: Array) -> Array:
+        return flat.reshape(*flat.shape[:-1], *self.sides)
+
+    def add_up(self, columns: Array) -> Array:
+        """col2im, the transpose of `columns`."""
+        return self.as_image(self.taps().T.apply(self.by_channel(columns), -1))
+
+
+def fitting(windows: Windows, kernel: str, image: str) -> Windows:
+    if 0 in windows.sides:
+        raise ValueError(f"{image} must have no empty side, but has sides {windows.sides}")
+    if min(windows.counts) < 1:
+        raise ValueError(
+            f"{kernel} spans {windows.spans} with its dilation, "
+            f"but {image} is only {windows.padded} with its padding"
+        )
+    return windows
+
+
+def read_windows(
+    image: str,
+    sides: tuple[int, ...],
+    kernel_size: Ints,
+    dilation: Ints,
+    padding: Any,
+    stride: Ints,
+) -> Windows:
+    four_sided = np.shape(padding) == (4,)
+    pads = integers("padding", padding, 4 if four_sided else 2, least=0)
+    top, left, bottom, right = pads if four_sided else pads * 2
+    windows = Windows(
+        sides,
+        integers("kernel_size", kernel_size, 2, least=1),
+        integers("stride", stride, 2, least=1),
+        ((top, bottom), (left, right)),
+        integers("dilation", dilation, 2, least=1),
+    )
+    return fitting(windows, "kernel_size", image)
+
+
+def read_unfold(
+    input: ArrayLike, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1
+) -> tuple[Array, Windows]:
+    x = with_rank("input", data("input", input), 3, 4)
+    if x.shape[-3] == 0:
+        raise ValueError(f"input must have channels, but has shape {x.shape}")
+    return x, read_windows("input", x.shape[-2:], kernel_size, dilation, padding, stride)
+
+
+def read_fold(
+    input: ArrayLike,
+    output_size: Ints,
+    kernel_size: Ints,
+    dilation: Ints = 1,
+    padding: Ints = 0,
+    stride: Ints = 1,
+) -> tuple[Array, Windows]:
+    columns = real("input", input, 2, 3)
+    sides = integers("output_size", output_size, 2, least=1)
+    windows = read_windows("output_size", sides, kernel_size, dilation, padding, stride)
+    rows, count = columns.shape[-2:]
+    if rows == 0 or rows % prod(windows.kernel):
+        raise ValueError(
+            f"input has {rows} rows, which is no multiple of kernel_size {windows.kernel}"
+        )
+    if count != prod(windows.counts):
+        raise ValueError(
+            f"input has {count} columns, but output_size {sides} has {windows.counts} windows"
+        )
+    return columns, windows
