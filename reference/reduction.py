@@ -1,1 +1,255 @@
-__all__: list[str] = []
+"""Reductions. Each is a function of one row of terms, and `Reduction` finds the rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arguments import Array, Ints, converted, data, is_floating, number, one_of, with_rank
+from .reducing import Reduction
+
+__all__ = [
+    "all",
+    "amax",
+    "amin",
+    "any",
+    "argmax",
+    "argmin",
+    "count_nonzero",
+    "logsumexp",
+    "mean",
+    "median",
+    "nanmean",
+    "nansum",
+    "prod",
+    "quantile",
+    "std",
+    "sum",
+    "var",
+]
+
+INTERPOLATIONS = ("linear", "lower", "higher", "nearest", "midpoint")
+
+
+def _real(input: ArrayLike) -> Array:
+    return data("input", input).astype(np.float64, copy=False)
+
+
+def operands(input: ArrayLike, dtype: Any) -> Array:
+    """In the type of their sum or product: int64 for integers, unless `dtype` says otherwise."""
+    x = converted("input", input, dtype)
+    return x if is_floating(x) or dtype is not None else x.astype(np.int64)
+
+
+def without_nan(x: Array) -> Array:
+    return np.where(np.isnan(x), 0, x) if is_floating(x) else x
+
+
+def _averaged(input: ArrayLike, dtype: Any) -> Array:
+    x = converted("input", input, dtype)
+    if dtype is not None and not is_floating(x):
+        raise TypeError(f"dtype must be a floating type, not {x.dtype}")
+    return _real(x)
+
+
+@np.errstate(all="ignore")
+def sum(
+    input: ArrayLike, dim: Ints | None = None, keepdim: bool = False, *, dtype: Any = None
+) -> Array:
+    """Integers wrap."""
+    x = operands(input, dtype)
+    r = Reduction.over(x, dim, keepdim)
+    return r.as_output(r.rows(x).sum(1, x.dtype))
+
+
+def nansum(
+    input: ArrayLike, dim: Ints | None = None, keepdim: bool = False, *, dtype: Any = None
+) -> Array:
+    x = operands(input, dtype)
+    return sum(without_nan(x), dim, keepdim, dtype=x.dtype)
+
+
+@np.errstate(all="ignore")
+def prod(
+    input: ArrayLike, dim: int | None = None, keepdim: bool = False, *, dtype: Any = None
+) -> Array:
+    """Integers wrap."""
+    x = operands(input, dtype)
+    r = Reduction.along(x, dim, keepdim)
+    return r.as_output(r.rows(x).prod(1, x.dtype))
+
+
+@np.errstate(all="ignore")
+def mean(
+    input: ArrayLike, dim: Ints | None = None, keepdim: bool = False, *, dtype: Any = None
+) -> Array:
+    """NaN for no terms."""
+    x = _averaged(input, dtype)
+    r = Reduction.over(x, dim, keepdim)
+    return r.as_output(r.rows(x).sum(1) / r.terms)
+
+
+@np.errstate(all="ignore")
+def nanmean(
+    input: ArrayLike, dim: Ints | None = None, keepdim: bool = False, *, dtype: Any = None
+) -> Array:
+    """NaN where every term is."""
+    x = _averaged(input, dtype)
+    return np.asarray(nansum(x, dim, keepdim) / sum(~np.isnan(x), dim, keepdim))
+
+
+def amax(input: ArrayLike, dim: Ints | None = None, keepdim: bool = False) -> Array:
+    """NaN wins."""
+    x = data("input", input)
+    r = Reduction.over(x, dim, keepdim)
+    return r.as_output(r.filled_rows(x).max(1))
+
+
+def amin(input: ArrayLike, dim: Ints | None = None, keepdim: bool = False) -> Array:
+    """NaN wins."""
+    x = data("input", input)
+    r = Reduction.over(x, dim, keepdim)
+    return r.as_output(r.filled_rows(x).min(1))
+
+
+def argmax(input: ArrayLike, dim: int | None = None, keepdim: bool = False) -> Array:
+    """The first place of what `amax` gives."""
+    x = data("input", input)
+    r = Reduction.along(x, dim, keepdim)
+    return r.as_output(r.filled_rows(x).argmax(1).astype(np.int64))
+
+
+def argmin(input: ArrayLike, dim: int | None = None, keepdim: bool = False) -> Array:
+    """The first place of what `amin` gives."""
+    x = data("input", input)
+    r = Reduction.along(x, dim, keepdim)
+    return r.as_output(r.filled_rows(x).argmin(1).astype(np.int64))
+
+
+def degrees_of_freedom(terms: int, correction: Any) -> float:
+    return max(terms - (1 if correction is None else number("correction", correction)), 0)
+
+
+def _scaled_variance(rows: Array, correction: Any) -> tuple[Array, Array]:
+    """The variance of each row over 2**exponent, whose squares stay in range, and the exponent."""
+    exponent = np.frexp(abs(rows).max(1, initial=0))[1]
+    x = np.ldexp(rows, -exponent[:, None])
+    # Taking the first term off makes the variance of equal terms exactly zero.
+    x = x - x[:, :1]
+    deviations = x - x.sum(1, keepdims=True) / x.shape[1]
+    return (deviations**2).sum(1) / degrees_of_freedom(x.shape[1], correction), exponent
+
+
+@np.errstate(all="ignore")
+def var(
+    input: ArrayLike, dim: Ints | None = None, *, correction: float = 1, keepdim: bool = False
+) -> Array:
+    """Σ(x − mean)² / max(K − correction, 0), for K terms."""
+    x = _real(input)
+    r = Reduction.over(x, dim, keepdim)
+    variance, exponent = _scaled_variance(r.rows(x), correction)
+    return r.as_output(np.ldexp(variance, 2 * exponent))
+
+
+@np.errstate(all="ignore")
+def std(
+    input: ArrayLike, dim: Ints | None = None, *, correction: float = 1, keepdim: bool = False
+) -> Array:
+    """The root of `var`."""
+    x = _real(input)
+    r = Reduction.over(x, dim, keepdim)
+    variance, exponent = _scaled_variance(r.rows(x), correction)
+    return r.as_output(np.ldexp(np.sqrt(variance), exponent))
+
+
+@np.errstate(all="ignore")
+def logsumexp(input: ArrayLike, dim: Ints, keepdim: bool = False) -> Array:
+    """log Σexp(x), which is m + log Σexp(x − m) for any finite m."""
+    x = _real(input)
+    r = Reduction.over(x, dim, keepdim)
+    rows = r.rows(x)
+    top = np.nan_to_num(rows.max(1, initial=-np.inf), posinf=0, neginf=0)
+    return r.as_output(top + np.log(np.exp(rows - top[:, None]).sum(1)))
+
+
+def median(
+    input: ArrayLike, dim: int | None = None, keepdim: bool = False
+) -> Array | tuple[Array, Array]:
+    """The lower of two middle terms, or NaN if a term is. With a `dim`, also its place."""
+    x = data("input", input)
+    r = Reduction.along(x, dim, keepdim)
+    rows = r.filled_rows(x)
+    middle = rows.argsort(1, kind="stable")[:, (r.terms - 1) // 2]
+    place = np.where(np.isnan(rows).any(1), np.isnan(rows).argmax(1), middle).astype(np.int64)
+    values = r.as_output(rows[np.arange(len(rows)), place])
+    return values if dim is None else (values, r.as_output(place))
+
+
+def levels(q: ArrayLike) -> Array:
+    array = with_rank("q", data("q", q).astype(np.float64), 0, 1)
+    if not ((array >= 0) & (array <= 1)).all():
+        raise ValueError(f"q must be from 0 to 1, not {array}")
+    return array
+
+
+def neighbours(position: Array, interpolation: str) -> tuple[Array, Array, Array]:
+    """The two ranks that a position among the sorted terms blends, and the weight of the second."""
+    one_of("interpolation", interpolation, INTERPOLATIONS)
+    rounding = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}.get(interpolation)
+    at = position if rounding is None else rounding(position)
+    below, above = np.floor(at).astype(np.int64), np.ceil(at).astype(np.int64)
+    return below, above, (above - below) / 2 if interpolation == "midpoint" else at - below
+
+
+def ranked(rows: Array) -> Array:
+    """A NaN has no rank, and so spoils its whole row."""
+    return np.where(np.isnan(rows).any(1, keepdims=True), np.nan, np.sort(rows, 1))
+
+
+def blend(a: Array, b: Array, weight: Array) -> Array:
+    return np.where(a == b, a, (1 - weight) * a + weight * b)
+
+
+@np.errstate(all="ignore")
+def quantile(
+    input: ArrayLike,
+    q: ArrayLike,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    interpolation: str = "linear",
+) -> Array:
+    """What lies at q·(K − 1) among the K sorted terms. A 1-D `q` gives the first axis."""
+    x, level = _real(input), levels(q)
+    r = Reduction.along(x, dim, keepdim)
+    terms = ranked(r.filled_rows(x))
+    below, above, weight = neighbours(level.ravel() * (r.terms - 1), interpolation)
+    return blend(terms[:, below], terms[:, above], weight).T.reshape(level.shape + r.out_shape)
+
+
+def truth_reduction(x: Array, dim: Any, keepdim: Any) -> Reduction:
+    """In torch, `all` and `any` alone take an empty `dim` at its word."""
+    r = Reduction.over(x, dim, keepdim)
+    return replace(r, axes=()) if isinstance(dim, list | tuple) and not dim else r
+
+
+def _truth(test: Callable[[Array, int], Any], input: ArrayLike, dim: Any, keepdim: Any) -> Array:
+    x = data("input", input)
+    r = truth_reduction(x, dim, keepdim)
+    return r.as_output(test(r.rows(x != 0), 1)).astype(np.uint8 if x.dtype == np.uint8 else bool)
+
+
+def all(input: ArrayLike, dim: Ints | None = None, keepdim: bool = False) -> Array:
+    """Whether no term is zero: as bool, but as uint8 for uint8."""
+    return _truth(np.all, input, dim, keepdim)
+
+
+def any(input: ArrayLike, dim: Ints | None = None, keepdim: bool = False) -> Array:
+    """Whether some term is not zero: as bool, but as uint8 for uint8."""
+    return _truth(np.any, input, dim, keepdim)
+
+
+def count_nonzero(input: ArrayLike, dim: Ints | None = None) -> Array:
+    return sum(data("input", input) != 0, dim)

@@ -1,3 +1,43 @@
-from ...native import Binding
+from typing import Any
 
-BINDINGS: dict[str, Binding] = {}
+from ...native import FLOATS, HALF_FLOATS, INTEGERS, WIDE_FLOATS, Arithmetic, Binding
+
+NAMES = {"input": "x", "dim": "axis"}
+WIDE = (*WIDE_FLOATS, "int64", "int32")
+EVERY = (*FLOATS, *INTEGERS, "bool")
+HALF_RESULTS = {"half types as dtype": lambda args: args.get("dtype") in HALF_FLOATS}
+
+
+def as_unbiased(args: dict[str, Any]) -> None:
+    if "correction" in args:
+        args["unbiased"] = args.pop("correction") == 1
+
+
+BINDINGS = {
+    "sum": Binding("paddle.sum", EVERY, NAMES, half=Arithmetic("float32")),
+    "nansum": Binding("paddle.nansum", WIDE, NAMES, half=Arithmetic("float32")),
+    "mean": Binding("paddle.mean", WIDE_FLOATS, NAMES, cpu_lacks=HALF_RESULTS),
+    "nanmean": Binding(
+        "paddle.nanmean", WIDE_FLOATS, NAMES, lacks={"dtype": lambda args: "dtype" in args}
+    ),
+    "prod": Binding("paddle.prod", WIDE, NAMES, cpu_lacks=HALF_RESULTS),
+    "amax": Binding("paddle.amax", WIDE, NAMES),
+    "amin": Binding("paddle.amin", WIDE, NAMES),
+    "argmax": Binding("paddle.argmax", (*WIDE, "int16", "uint8"), NAMES),
+    "argmin": Binding("paddle.argmin", (*WIDE, "int16", "uint8"), NAMES),
+    "var": Binding("paddle.var", WIDE_FLOATS, NAMES),
+    "std": Binding(
+        "paddle.std",
+        WIDE_FLOATS,
+        NAMES,
+        lacks={"correction but 0 and 1": lambda args: args.get("correction", 1) not in (0, 1)},
+        respell=as_unbiased,
+        note="Write `unbiased=False` for `correction=0`.",
+    ),
+    "logsumexp": Binding("paddle.logsumexp", WIDE_FLOATS, NAMES),
+    "median": Binding("paddle.median", WIDE, NAMES, {"mode": "min"}),
+    "quantile": Binding("paddle.quantile", WIDE_FLOATS, NAMES, positional=2),
+    "all": Binding("paddle.all", (*WIDE, "bool"), NAMES),
+    "any": Binding("paddle.any", (*WIDE, "bool"), NAMES),
+    "count_nonzero": Binding("paddle.count_nonzero", EVERY, NAMES),
+}

@@ -1,3 +1,41 @@
-from ...native import Binding
+from typing import Any
 
-BINDINGS: dict[str, Binding] = {}
+from ...native import FLOATS, INTEGERS, WIDE_FLOATS, Arithmetic, Binding
+
+NUMBERS = (*FLOATS, *INTEGERS)
+EVERY = (*NUMBERS, "bool")
+# The forward kernels add in float32. The backward passes are composed of operators on half types.
+WIDENED = Arithmetic("float32", backward="own")
+LONE_KEEPDIM = {"keepdim without dim": lambda args: "keepdim" in args and "dim" not in args}
+
+
+def dim_before_keepdim(args: dict[str, Any]) -> None:
+    """Only the overload that has `dim` takes `keepdim`."""
+    if "keepdim" in args:
+        args.setdefault("dim", None)
+
+
+BINDINGS = {
+    "sum": Binding("torch.sum", EVERY, respell=dim_before_keepdim, half=WIDENED),
+    "nansum": Binding("torch.nansum", EVERY, half=WIDENED),
+    "mean": Binding("torch.mean", FLOATS, respell=dim_before_keepdim, half=WIDENED),
+    "nanmean": Binding("torch.nanmean", FLOATS, half=WIDENED),
+    "prod": Binding("torch.prod", EVERY, lacks=LONE_KEEPDIM),
+    "amax": Binding("torch.amax", EVERY),
+    "amin": Binding("torch.amin", EVERY),
+    "argmax": Binding("torch.argmax", NUMBERS),
+    "argmin": Binding("torch.argmin", NUMBERS),
+    "var": Binding("torch.var", FLOATS, half=WIDENED),
+    "std": Binding("torch.std", FLOATS, half=WIDENED),
+    "logsumexp": Binding("torch.logsumexp", EVERY),
+    "median": Binding("torch.median", NUMBERS, lacks=LONE_KEEPDIM),
+    "quantile": Binding(
+        "torch.quantile",
+        WIDE_FLOATS,
+        lacks={"empty tensors": lambda args: 0 in args["input"].shape},
+        positional=2,
+    ),
+    "all": Binding("torch.all", EVERY),
+    "any": Binding("torch.any", EVERY),
+    "count_nonzero": Binding("torch.count_nonzero", EVERY),
+}

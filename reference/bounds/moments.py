@@ -1,0 +1,103 @@
+"""Bounds and gradients of var and std."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..arguments import Array
+from ..reducing import Reduction
+from ..reduction import degrees_of_freedom
+from . import stable
+from .balls import RUNNING, Ball
+from .expected import NAN, Expected
+from .precision import Precision
+from .reduction import Gradients, as_gradient, unjudged
+from .rules import finite_part
+
+TWO_PASSES = "Σ(x − mean)² / (K − correction), in two passes or by Welford's updates"
+FORMULAS = {
+    "var": (
+        f"forward: {RUNNING} {TWO_PASSES}",
+        f"gradient: {RUNNING} 2·upstream·(x − mean) / (K − correction)",
+    ),
+    "std": (
+        f"forward: {RUNNING} the root of {TWO_PASSES}",
+        f"gradient: {RUNNING} upstream·(x − mean) / (out·(K − correction))",
+    ),
+}
+
+
+def _read(
+    p: Precision, input: Array, dim: Any, correction: Any, keepdim: bool
+) -> tuple[Reduction, Ball, float]:
+    r = Reduction.over(input, dim, keepdim)
+    return r, Ball.of(r.rows(input), p), degrees_of_freedom(r.terms, correction)
+
+
+def _variance(x: Ball, freedom: float) -> Ball:
+    return stable.variance(x, 1, x.shape[1] - freedom, keepdims=True)
+
+
+def var(p: Precision, **args: Any) -> Expected:
+    r, x, freedom = _read(p, **args)
+    return _variance(x, freedom).rounded().map(r.as_output)
+
+
+def std(p: Precision, **args: Any) -> Expected:
+    r, x, freedom = _read(p, **args)
+    return _variance(x, freedom).sqrt().rounded().map(r.as_output)
+
+
+def _deviations_times(x: Ball, up: Array, divisor: Ball) -> Expected:
+    """up·(x − mean) / divisor, with the factors taken in any order."""
+    p, deviations = x.p, x - stable.centre(x, 1, keepdims=True)
+    direct = deviations * (Ball.of(up, p) / divisor)
+    # A partial product is at most `peak`, and what it loses to underflow grows by at most that.
+    least = np.maximum(divisor.size - divisor.radius, 0)
+    factors = deviations.size + deviations.radius, abs(finite_part(up)), 1 / least, divisor.size
+    a, b, c, d = (np.maximum(factor, 1) for factor in factors)
+    count = max(x.shape[1], 1)
+    lost = 4 * p.floor * count * np.maximum(a * b, np.maximum(a, b) * c)
+    direct = replace(direct, radius=direct.radius + lost)
+    wild = direct.wild | ~(4 * np.maximum(a * b * c, d) <= p.accumulate.largest)
+    # The chain rule also goes through the mean, and so takes off an average that is ideally zero.
+    average = direct.mean(1, keepdims=True)
+    wild = wild | wild.any(1, keepdims=True) | average.wild
+    radius = direct.radius + average.radius
+    whole = direct.step(direct.value, radius, wild, 3, 0, direct.over)
+    spoilt = ~np.isfinite(direct.value).all(1, keepdims=True)
+    expected = whole.rounded().allowing(NAN * spoilt)
+    # With no degree of freedom left, the result is not finite anywhere near.
+    return unjudged(expected, divisor.value == 0)
+
+
+def var_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    r, x, freedom = _read(p, **args)
+    return as_gradient(_deviations_times(x, upstream.reshape(-1, 1), Ball.of(freedom / 2, p)), r)
+
+
+def std_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    r, x, freedom = _read(p, **args)
+    up, out = upstream.reshape(-1, 1), _variance(x, freedom).sqrt()
+    kept = replace(out, radius=out.radius + p.output.unit * out.size + p.output.subnormal)
+    expected = _deviations_times(x, up, kept * freedom)
+    # Dividing by a result that has overflowed gives zero.
+    overflows = out.operand()[1] | (2 * (out.size + out.radius) > p.output.largest)
+    expected = unjudged(expected, overflows | (freedom == 0))
+    if not freedom or not r.terms:
+        return as_gradient(expected, r)
+
+    # Equal terms are a kink, where the one-sided derivatives are ± this slope.
+    slope = np.sqrt((r.terms - 1) / (r.terms * freedom)) * (1 + (r.terms + 8) * p.unit)
+    equal = (x.value == x.value[:, :1]).all(1, keepdims=True)
+    kink = equal & np.isfinite(x.value) & ~overflows & (4 * abs(up) < p.accumulate.largest)
+    return as_gradient(
+        replace(
+            expected,
+            value=np.where(kink, 0, expected.value),
+            error=np.where(kink, slope * abs(up) + p.floor + p.output.subnormal, expected.error),
+            special=expected.special * ~kink,
+        ),
+        r,
+    )
