@@ -23,6 +23,7 @@ from .scan import *
 from .selection import *
 from .shape import *
 from .unary import *
+from .unpooling import *
 from .windows import *
 
 __all__ = sorted(name for name, x in vars().items() if name[0] != "_" and _isfunction(x))

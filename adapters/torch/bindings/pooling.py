@@ -1,3 +1,39 @@
-from ...native import Binding
+from ...native import FLOATS, INTEGERS, WIDE_FLOATS, Args, Arithmetic, Binding
 
-BINDINGS: dict[str, Binding] = {}
+PADDLE_ONLY = {"data_format": lambda args: "data_format" in args}
+# The backward pass adds each window's share into a tensor of the half type.
+AVERAGING = Arithmetic("float32", backward="own")
+
+
+def bare_integers(args: Args) -> bool:
+    return args["input"].dtype.name in INTEGERS and "return_indices" not in args
+
+
+def bindings(rank: int) -> dict[str, Binding]:
+    def path(kind: str) -> str:
+        return f"torch.nn.functional.{kind}{rank}d"
+
+    each = (
+        Binding(
+            path("max_pool"),
+            (*FLOATS, *INTEGERS),
+            lacks=PADDLE_ONLY,
+            cpu_lacks={"integer kernel without indices": bare_integers} if rank == 1 else {},
+        ),
+        Binding(
+            path("avg_pool"), FLOATS if rank < 3 else WIDE_FLOATS, lacks=PADDLE_ONLY, half=AVERAGING
+        ),
+        Binding(path("adaptive_avg_pool"), FLOATS, lacks=PADDLE_ONLY, half=AVERAGING),
+        Binding(path("adaptive_max_pool"), FLOATS),
+        Binding(
+            path("max_unpool"),
+            FLOATS,
+            lacks={"int32 indices": lambda args: args["indices"].dtype.name == "int32"},
+            positional=2,
+        ),
+        *[Binding(path("lp_pool"), FLOATS, lacks=PADDLE_ONLY)] * (rank < 3),
+    )
+    return {binding.path.rpartition(".")[2]: binding for binding in each}
+
+
+BINDINGS = bindings(1) | bindings(2) | bindings(3)

@@ -1,0 +1,45 @@
+"""Explaining pad and the shuffles."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from ...engine.explainer import Args, Explainer, Mixup, other_values
+from ...reference.bounds.moves import Movement
+from ...reference.image import PAD_MODES
+from .moves import trace_move
+
+PHRASES = {
+    "rank": "{} axes",
+    "padded_axes": "a pad for {} axes",
+    "spatial_pad": "a pad for just the spatial axes",
+    "cropping": "a negative pad",
+    "emptied": "a side that is cropped away",
+    "value": "a value",
+    "wide_value": "a value that float32 does not hold",
+    "factor": "a factor of {}",
+    "factor=larger": "a factor above 2",
+    "data_format=channels first": "channels first",
+    "data_format=channels last": "channels last",
+}
+
+
+def pad_mixups(args: Args) -> Iterator[Mixup]:
+    yield from other_values(args, "mode", PAD_MODES)
+    pairs = list(zip(args["pad"][::2], args["pad"][1::2], strict=True))
+    backwards = [amount for pair in reversed(pairs) for amount in pair]
+    yield Mixup("pad is read from the first of its axes", {"pad": backwards})
+    yield Mixup("before and after are swapped in pad", {"pad": backwards[::-1]})
+    if args["value"]:
+        yield Mixup("value is ignored", {"value": None})
+
+
+def channel_mixups(args: Args) -> Iterator[Mixup]:
+    channels = args["input"].shape[-1 if args["data_format"] == "NHWC" else 1]
+    says = "groups is taken for the size of a group"
+    yield Mixup(says, {"groups": channels // args["groups"]})
+
+
+def explainer(
+    movement: Movement, mixups: Callable[[Args], Iterable[Mixup]] = lambda args: ()
+) -> Explainer:
+    return Explainer(partial(trace_move, movement), mixups, phrases=PHRASES)

@@ -1,0 +1,194 @@
+"""Bounds and gradients of pooling and unpooling, for any number of spatial axes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..arguments import Array
+from ..cells import Pooling, read_pooling
+from ..taps import picks
+from ..unpooling import read_unpooling
+from . import indexing
+from .balls import RUNNING, Ball, is_held
+from .expected import NAN, Expected
+from .precision import Precision
+from .rules import EXACT, SUM
+from .winners import Contest
+
+MAXIMUM = (
+    f"forward: {EXACT}; the index of any of equal maxima",
+    f"gradient: {SUM}; it follows the returned index, or is shared among ties in any way",
+)
+AVERAGE = (f"forward and gradient: {RUNNING} a sum in any order, divided once for each axis",)
+NORM = (
+    f"forward: {RUNNING} (K·mean(x^p))^(1/p)",
+    f"gradient: {RUNNING} the chain rule, or of (x/out)^(p − 1)",
+    "p = ±inf: as a maximum",
+)
+UNPOOLING = (f"forward and gradient: {EXACT}; a repeated index may keep any of its values",)
+
+
+def maximum(rank: int, p: Precision, **args: Any) -> Expected | tuple[Expected, Expected]:
+    call = read_pooling(rank, **args)
+    contest = Contest(call, call.x, p)
+    return (contest.value(), contest.index()) if args["return_indices"] else contest.value()
+
+
+def maximum_gradient(rank: int, p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    call = read_pooling(rank, **args)
+    contest, up = Contest(call, call.x, p), call.planes(upstream)
+    gradient = contest.gradient(up)
+    return {"input": contest.following(gradient, up) if args["return_indices"] else gradient}
+
+
+def over_cells(call: Pooling) -> Callable[[Array], Array]:
+    return partial(call.taps.apply, axis=1)
+
+
+def to_pixels(call: Pooling) -> Callable[[Array], Array]:
+    return partial(call.taps.T.apply, axis=1)
+
+
+def widened(ball: Ball, more: Array) -> Ball:
+    return replace(ball, radius=ball.radius + more)
+
+
+def divided(total: Ball, divisors: Array, call: Pooling) -> Ball:
+    """A kernel may divide one axis at a time, or each term first, so that each may underflow."""
+    p, axes = total.p, len(call.tables)
+    divisor = widened(Ball.of(divisors, p), 2 * (axes - 1) * p.unit * abs(divisors))
+    return widened(
+        total / divisor, (total.size + total.radius > 0) * call.taps.weight.shape[1] * p.floor
+    )
+
+
+def divisors_of(call: Pooling, args: dict[str, Any]) -> Array:
+    return call.divisors(args.get("count_include_pad", False), args.get("divisor_override"))
+
+
+def average(rank: int, p: Precision, **args: Any) -> Expected:
+    call = read_pooling(rank, **args)
+    x, add, divisors = Ball.of(call.x * 1.0, p), over_cells(call), divisors_of(call, args)
+    size = add(x.size) / abs(divisors)
+    mean = divided(x.summed(add), divisors, call)
+    # Terms that are divided first round before they cancel.
+    mean = widened(mean, 2 * rank * p.unit * (size - mean.size).clip(0))
+    return mean.rounded(largest(size)).map(call.as_output)
+
+
+def average_gradient(rank: int, p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    call = read_pooling(rank, **args)
+    share = divided(Ball.of(call.planes(upstream), p), divisors_of(call, args), call)
+    add = to_pixels(call)
+    return {"input": share.summed(add).rounded(largest(add(share.size))).map(call.as_input)}
+
+
+def largest(size: Array) -> float:
+    return float(size[np.isfinite(size)].max(initial=0))
+
+
+def power(base: Ball, exponent: float) -> Ball:
+    """By a library's pow, to which the exponent is rounded."""
+    if exponent == 1:
+        return base
+    p, (radius, wild) = base.p, base.operand()
+    domain = (-np.inf if exponent.is_integer() else 0, np.inf)
+    out = base.apply(lambda x: x**exponent, domain=domain, grows=True)
+    if not is_held(exponent, p):
+        logarithm = np.log(np.where(base.size > 0, base.size, 1))
+        out = widened(out, out.size * np.expm1(2 * p.unit * abs(exponent * logarithm)))
+    if exponent < 0:
+        # The pole lies within the ball, or an overflow turns into a zero.
+        out = widened(out, np.where(base.unsigned(radius) | wild, np.inf, 0))
+    return out.where((base.value != 0) | (radius > 0), np.power(0.0 * base.value, exponent))
+
+
+def power_sum(call: Pooling, x: Ball, order: float) -> Ball:
+    """Σ x^p, which a kernel may get from an average."""
+    sizes = call.divisors()
+    return divided(power(x, order).summed(over_cells(call)), sizes, call) * sizes
+
+
+def norm(rank: int, p: Precision, norm_type: float, **args: Any) -> Expected:
+    call, order = read_pooling(rank, **args), float(norm_type)
+    if np.isinf(order):
+        top = Contest(call, np.sign(order) * abs(call.x), p).value()
+        return replace(top, value=abs(top.value))
+    out = power(power_sum(call, Ball.of(call.x * 1.0, p), order), 1 / order)
+    size = over_cells(call)(abs(call.x) ** order) ** (1 / order)
+    return out.rounded(largest(size)).map(call.as_output)
+
+
+def norm_gradient(
+    rank: int, p: Precision, upstream: Array, norm_type: float, **args: Any
+) -> dict[str, Expected]:
+    call, order = read_pooling(rank, **args), float(norm_type)
+    up = call.planes(upstream)
+    if np.isinf(order):
+        signs = np.sign(np.nan_to_num(call.x))
+        gradient = Contest(call, np.sign(order) * abs(call.x), p).gradient(up, signs)
+        return {"input": gradient.allowing(NAN * np.isnan(call.as_input(call.x)))}
+    x, add = Ball.of(call.x * 1.0, p), to_pixels(call)
+    total = power_sum(call, x, order)
+    vanishes = abs(total.value) <= total.radius
+    if order == 1:
+        # torch documents a gradient of zero where the sum is zero.
+        kink, vague = vanishes, total.wild | total.over | ~np.isfinite(total.value)
+        slope = divided(Ball.of(up, p) * call.divisors(), call.divisors(), call).summed(add)
+    else:
+        # A norm has a kink at the origin. At any other zero of the sum its slope is infinite.
+        kink = (over_cells(call)(abs(call.x) * 1.0) == 0) & (order > 1)
+        vague = ~kink & (
+            vanishes
+            | total.wild
+            | total.over
+            | ~np.isfinite(total.value ** (1 / order) + total.value)
+        )
+        slope = slopes(call, x, total.where(~kink, 1), Ball.of(np.where(kink, 0, up), p), order)
+    unknown = add((vague | (kink & ~np.isfinite(up))) * 1.0) > 0
+    slack = np.where(unknown, np.inf, add(np.where(kink, abs(up), 0)) * (1 + 4 * p.unit))
+    # A pixel that no window reads has no gradient, but a kernel may get its zero by multiplying.
+    unread = add(np.ones(up.shape)) == 0
+    spoilt = unread & (slope.wild | ~np.isfinite(slope.value + slope.radius))
+    gradient = widened(slope, slack).where(~unread, 0).rounded(largest(add(abs(up))) * (order == 1))
+    return {"input": gradient.allowing(NAN * spoilt).map(call.as_input)}
+
+
+def slopes(call: Pooling, x: Ball, total: Ball, up: Ball, order: float) -> Ball:
+    """Σ up·(x/out)^(p − 1) over a pixel's cells, with room for the range of either algorithm."""
+    sizes = call.divisors()
+    outer = divided(up * power(total, 1 / order - 1) / order * sizes, sizes, call)
+    chained = outer.summed(to_pixels(call)) * (power(x, order - 1) * order)
+
+    cell, tap = np.nonzero(call.members >= 0)
+    pixel = call.members[cell, tap]
+    terms = up[:, cell] * power(x[:, pixel] / power(total, 1 / order)[:, cell], order - 1)
+    direct = terms.summed(partial(picks(pixel, x.shape[1]).T.apply, axis=1))
+    return chained.spanning(direct, np.ones(x.shape, bool))
+
+
+def reshaped(expected: Expected, shape: tuple[int, ...]) -> Expected:
+    """Flat positions stay as they are, so `others` still holds."""
+    value, error, special = (
+        x.reshape(shape) for x in (expected.value, expected.error, expected.special)
+    )
+    return replace(expected, value=value, error=error, special=special)
+
+
+def unpooling(rank: int, p: Precision, **args: Any) -> Expected:
+    call = read_unpooling(rank, **args)
+    return reshaped(indexing.scatter(p, **call.as_scatter()), call.shape)
+
+
+def unpooling_gradient(
+    rank: int, p: Precision, upstream: Array, **args: Any
+) -> dict[str, Expected]:
+    call = read_unpooling(rank, **args)
+    gradient = indexing.scatter_gradient(p, call.planes(upstream), **call.as_scatter())["src"]
+    assert gradient.total is not None
+    groups = {"input": gradient.total.groups["src"].reshape(call.input.shape)}
+    total = replace(gradient.total, groups=groups)
+    return {"input": replace(reshaped(gradient, call.input.shape), total=total)}

@@ -1,0 +1,223 @@
+"""The cells that a pooling reduces: sliding windows, or the shares of an adaptive pooling.
+
+Along one axis either kind is a table of pixels, with one row for each output. A cell of the image
+is one row from each axis.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arguments import Array, data, flag, integer, integers, is_floating, listed, one_of, with_rank
+from .taps import Taps
+
+DATA_FORMATS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
+"""Channels first and channels last, by the number of spatial axes."""
+
+
+@dataclass(frozen=True)
+class Slide:
+    """A kernel's way along one axis."""
+
+    side: int
+    kernel: int
+    stride: int
+    padding: int
+    dilation: int
+    ceil_mode: bool
+
+    @property
+    def span(self) -> int:
+        return self.dilation * (self.kernel - 1) + 1
+
+    @property
+    def places(self) -> int:
+        """How many windows the padded side has room for. `ceil_mode` counts a partial one."""
+        room = self.side + 2 * self.padding - self.span
+        return (room + (self.stride - 1) * self.ceil_mode) // self.stride + 1
+
+    @property
+    def count(self) -> int:
+        """A window that would start past the image's end is left out."""
+        return min(self.places, (self.side + self.padding - 1) // self.stride + 1)
+
+    def pixels(self) -> Array:
+        starts = np.arange(self.count) * self.stride - self.padding
+        return starts[:, None] + np.arange(self.kernel) * self.dilation
+
+
+def shares(side: int, count: int) -> Array:
+    """Output i has the pixels from floor(i·side/count) up to ceil((i + 1)·side/count)."""
+    i = np.arange(count)[:, None]
+    start, stop = i * side // max(count, 1), -(-(i + 1) * side // max(count, 1))
+    pixels = start + np.arange((stop - start).max(initial=1))
+    return np.where(pixels < stop, pixels, -1)
+
+
+@dataclass(frozen=True)
+class Pooling:
+    """A valid call. Its work is done on planes: one flat row for each channel of each image."""
+
+    input: Array
+    channels_last: bool
+    tables: tuple[Array, ...]
+    slides: tuple[Slide, ...] = ()
+    """Empty for an adaptive pooling."""
+
+    @property
+    def sides(self) -> tuple[int, ...]:
+        return sides_of(self.input, len(self.tables), self.channels_last)
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        return tuple(map(len, self.tables))
+
+    @cached_property
+    def x(self) -> Array:
+        return self.planes(self.input)
+
+    @cached_property
+    def members(self) -> Array:
+        """(cells, taps): the flat pixels of each cell, in order. -1 is outside the image."""
+        flat = np.zeros((1, 1), np.int64)
+        for table, side in zip(self.tables, self.sides, strict=True):
+            outer, inner = flat[:, None, :, None], table[:, None, :]
+            both = np.where((outer >= 0) & (inner >= 0) & (inner < side), outer * side + inner, -1)
+            flat = both.reshape(len(flat) * len(table), flat.shape[1] * table.shape[1])
+        return flat
+
+    @cached_property
+    def taps(self) -> Taps:
+        """The sum over each cell."""
+        return Taps(np.maximum(self.members, 0), (self.members >= 0) * 1.0, prod(self.sides))
+
+    def gathered(self, x: Array, fill: Any) -> Array:
+        """Planes to (planes, cells, taps)."""
+        return np.concatenate([x, np.full((len(x), 1), fill, x.dtype)], 1)[:, self.members]
+
+    def divisors(self, count_include_pad: bool = False, divisor_override: Any = None) -> Array:
+        """Of each cell's average. What `ceil_mode` adds past the padding never counts."""
+        if divisor_override is not None:
+            if (divisor := integer("divisor_override", divisor_override)) == 0:
+                raise ValueError("divisor_override must not be 0")
+            return np.full(len(self.members), divisor)
+        if not flag("count_include_pad", count_include_pad):
+            return np.asarray((self.members >= 0).sum(1))
+        lengths = ((s.pixels() < s.side + s.padding).sum(1) for s in self.slides)
+        return np.ravel(reduce(np.multiply.outer, lengths))
+
+    def maxima(self, x: Array) -> tuple[Array, Array]:
+        """Each cell's maximum, and which of its taps hold it. NaN is above every number."""
+        values = self.gathered(x, -np.inf if is_floating(x) else np.iinfo(x.dtype).min)
+        top = values.max(-1)
+        return top, ((values == top[..., None]) | np.isnan(values)) & (self.members >= 0)
+
+    def first(self, wins: Array) -> Array:
+        """The pixel of each cell's first winning tap, or -1 if the cell is all padding."""
+        return np.asarray(self.members[np.arange(len(self.members)), wins.argmax(-1)])
+
+    def planes(self, x: Array) -> Array:
+        """From the caller's format."""
+        rank = len(self.tables)
+        x = np.moveaxis(x, -1, -rank - 1) if self.channels_last else x
+        return x.reshape(prod(x.shape[:-rank]), prod(x.shape[-rank:]))
+
+    def as_given(self, planes: Array, sides: Sequence[int]) -> Array:
+        rank, shape = len(sides), self.input.shape
+        if not self.channels_last:
+            return planes.reshape(*shape[:-rank], *sides)
+        return np.moveaxis(planes.reshape(*shape[: -rank - 1], shape[-1], *sides), -rank - 1, -1)
+
+    def as_output(self, planes: Array) -> Array:
+        return self.as_given(planes, self.counts)
+
+    def as_input(self, planes: Array) -> Array:
+        return self.as_given(planes, self.sides)
+
+
+def sides_of(x: Array, rank: int, channels_last: bool) -> tuple[int, ...]:
+    return x.shape[x.ndim - rank - channels_last :][:rank]
+
+
+def has_channels_last(data_format: str | None, rank: int) -> bool:
+    if data_format is not None:
+        one_of("data_format", data_format, DATA_FORMATS[rank])
+    return data_format == DATA_FORMATS[rank][1]
+
+
+def read_image(
+    rank: int, input: ArrayLike, data_format: str | None = None
+) -> tuple[Array, bool, tuple[int, ...]]:
+    """The tensor, whether its channels are last, and its sides."""
+    x = with_rank("input", data("input", input), rank + 1, rank + 2)
+    if x.dtype == bool:
+        raise TypeError("input must hold numbers, not bool")
+    last = has_channels_last(data_format, rank)
+    if 0 in (sides := sides_of(x, rank, last)):
+        raise ValueError(f"input must have no empty side, but has sides {sides}")
+    return x, last, sides
+
+
+def per_axis(name: str, value: Any, rank: int, least: int) -> tuple[int, ...]:
+    """torch takes a sequence of one for all axes."""
+    lone = isinstance(value, list | tuple) and len(value) == 1
+    return integers(name, value[0] if lone else value, rank, least)
+
+
+def read_steps(
+    rank: int, kernel_size: Any, stride: Any, padding: Any
+) -> tuple[tuple[int, ...], ...]:
+    kernel = per_axis("kernel_size", kernel_size, rank, 1)
+    strides = kernel if stride is None else per_axis("stride", stride, rank, 1)
+    return kernel, strides, per_axis("padding", padding, rank, 0)
+
+
+def read_sliding(
+    rank: int,
+    input: ArrayLike,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    dilation: Any = 1,
+    ceil_mode: bool = False,
+    data_format: str | None = None,
+) -> Pooling:
+    x, last, sides = read_image(rank, input, data_format)
+    steps = *read_steps(rank, kernel_size, stride, padding), per_axis("dilation", dilation, rank, 1)
+    ceil = flag("ceil_mode", ceil_mode)
+    slides = tuple(Slide(n, k, s, p, d, ceil) for n, k, s, p, d in zip(sides, *steps, strict=True))
+    for slide in slides:
+        if 2 * slide.padding > slide.kernel:
+            raise ValueError(f"padding {padding} must be at most half of the kernel, {kernel_size}")
+        if slide.count < 1:
+            raise ValueError(
+                f"kernel_size spans {slide.span} with its dilation, "
+                f"but input is only {slide.side + 2 * slide.padding} with its padding"
+            )
+    return Pooling(x, last, tuple(slide.pixels() for slide in slides), slides)
+
+
+def read_adaptive(
+    rank: int, input: ArrayLike, output_size: Any, data_format: str | None = None
+) -> Pooling:
+    x, last, sides = read_image(rank, input, data_format)
+    if output_size is None:
+        raise TypeError("output_size must be an integer or a sequence, not None")
+    tables = (
+        shares(side, side if count is None else integer("output_size", count, least=0))
+        for side, count in zip(sides, listed("output_size", output_size, rank), strict=True)
+    )
+    return Pooling(x, last, tuple(tables))
+
+
+def read_pooling(rank: int, **args: Any) -> Pooling:
+    """From all the arguments of any pooling."""
+    if "output_size" in args:
+        return read_adaptive(rank, args["input"], args["output_size"], args.get("data_format"))
+    names = ("input", "kernel_size", "stride", "padding", "dilation", "ceil_mode", "data_format")
+    return read_sliding(rank, **{name: args[name] for name in names if name in args})
