@@ -1,1 +1,243 @@
-__all__: list[str] = []
+"""Functions of one number, applied to each element.
+
+Outside its domain a function is NaN, and at an infinity it has its limit, if there is one. Those
+that take integers to integers keep an integer type. The others read integers as real numbers.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arguments import Array, as_array, data, integer, is_floating, number
+
+__all__ = [
+    "abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "ceil", "cos", "cosh", "digamma",
+    "erf", "erfinv", "exp", "expm1", "floor", "frac", "i0", "lgamma", "log", "log1p", "log2",
+    "log10", "logit", "nan_to_num", "neg", "reciprocal", "round", "rsqrt", "sign", "sin", "sinc",
+    "sinh", "sqrt", "tan", "tanh", "trunc",
+]  # fmt: skip
+
+Formula = Callable[[Array], Any]
+
+
+def each(input: ArrayLike, formula: Formula, integers: Formula | None = None) -> Array:
+    """`integers` is the formula for integer types, if the result keeps them."""
+    x = data("input", input)
+    with np.errstate(all="ignore"):
+        if integers is not None and not is_floating(x):
+            return np.asarray(integers(x))
+        return np.asarray(formula(x.astype(np.float64)))
+
+
+def special() -> Any:
+    """SciPy takes longer to import than all of the reference."""
+    import scipy.special
+
+    return scipy.special
+
+
+def abs(input: ArrayLike) -> Array:
+    """The least integer of a signed type wraps around to itself."""
+    return each(input, np.abs, np.abs)
+
+
+def neg(input: ArrayLike) -> Array:
+    """Integers wrap around."""
+    if as_array("input", input).dtype == bool:
+        raise TypeError("input must hold numbers, not bool")
+    return each(input, np.negative, np.negative)
+
+
+def sign(input: ArrayLike) -> Array:
+    return each(input, np.sign, lambda x: x.copy() if x.dtype == bool else np.sign(x))
+
+
+def floor(input: ArrayLike) -> Array:
+    return each(input, np.floor, np.copy)
+
+
+def ceil(input: ArrayLike) -> Array:
+    return each(input, np.ceil, np.copy)
+
+
+def trunc(input: ArrayLike) -> Array:
+    return each(input, np.trunc, np.copy)
+
+
+def round(input: ArrayLike, *, decimals: int = 0) -> Array:
+    """To the nearest multiple of 10^−decimals, and at a tie to the even one."""
+    places = integer("decimals", decimals)
+
+    def nearest(x: Array) -> Array:
+        # A number this large has no digits left to drop, and scaling it could overflow.
+        whole = np.abs(x) * np.float64(10) ** places >= 2**53
+        return np.where(whole, x, np.round(x, places))
+
+    return each(input, nearest, lambda x: np.round(x, places) if places < 0 else x.copy())
+
+
+def frac(input: ArrayLike) -> Array:
+    return each(input, lambda x: x - np.trunc(x))
+
+
+def reciprocal(input: ArrayLike) -> Array:
+    return each(input, np.reciprocal)
+
+
+def sqrt(input: ArrayLike) -> Array:
+    return each(input, np.sqrt)
+
+
+def rsqrt(input: ArrayLike) -> Array:
+    return each(input, lambda x: 1 / np.sqrt(x))
+
+
+def exp(input: ArrayLike) -> Array:
+    return each(input, np.exp)
+
+
+def expm1(input: ArrayLike) -> Array:
+    return each(input, np.expm1)
+
+
+def log(input: ArrayLike) -> Array:
+    return each(input, np.log)
+
+
+def log2(input: ArrayLike) -> Array:
+    return each(input, np.log2)
+
+
+def log10(input: ArrayLike) -> Array:
+    return each(input, np.log10)
+
+
+def log1p(input: ArrayLike) -> Array:
+    return each(input, np.log1p)
+
+
+def sin(input: ArrayLike) -> Array:
+    return each(input, np.sin)
+
+
+def cos(input: ArrayLike) -> Array:
+    return each(input, np.cos)
+
+
+def tan(input: ArrayLike) -> Array:
+    return each(input, np.tan)
+
+
+def asin(input: ArrayLike) -> Array:
+    return each(input, np.arcsin)
+
+
+def acos(input: ArrayLike) -> Array:
+    return each(input, np.arccos)
+
+
+def atan(input: ArrayLike) -> Array:
+    return each(input, np.arctan)
+
+
+def sinh(input: ArrayLike) -> Array:
+    return each(input, np.sinh)
+
+
+def cosh(input: ArrayLike) -> Array:
+    return each(input, np.cosh)
+
+
+def tanh(input: ArrayLike) -> Array:
+    return each(input, np.tanh)
+
+
+def asinh(input: ArrayLike) -> Array:
+    return each(input, np.arcsinh)
+
+
+def acosh(input: ArrayLike) -> Array:
+    return each(input, np.arccosh)
+
+
+def atanh(input: ArrayLike) -> Array:
+    return each(input, np.arctanh)
+
+
+def erf(input: ArrayLike) -> Array:
+    return each(input, special().erf)
+
+
+def erfinv(input: ArrayLike) -> Array:
+    return each(input, special().erfinv)
+
+
+def lgamma(input: ArrayLike) -> Array:
+    """log |Γ(x)|, which is +∞ at the poles and, as in C, at both infinities."""
+
+    def formula(x: Array) -> Array:
+        # Near zero Γ(x) is 1/x, which overflows long before its logarithm does.
+        ends = (np.abs(x) < 1e-20) | np.isinf(x)
+        return np.where(ends, np.abs(np.log(np.abs(x))), special().gammaln(x))
+
+    return each(input, formula)
+
+
+def digamma(input: ArrayLike) -> Array:
+    """Γ′(x)/Γ(x). It is ∓∞ at ±0, and NaN at the other poles."""
+
+    def formula(x: Array) -> Array:
+        # Taking off the nearest integer is exact, and keeps the distance to the pole.
+        rest = x - np.rint(x)
+        reflected = special().psi(1 - np.minimum(x, 0)) - np.pi / np.tan(np.pi * rest)
+        return np.where(x < 0, np.where(rest == 0, np.nan, reflected), special().psi(x))
+
+    return each(input, formula)
+
+
+def logit(input: ArrayLike, eps: float | None = None) -> Array:
+    """log(z/(1 − z)), where z is x, clamped to [eps, 1 − eps] if there is an `eps`."""
+    low = -np.inf if eps is None else number("eps", eps)
+    return each(input, lambda x: special().logit(np.where(x < low, low, np.minimum(x, 1 - low))))
+
+
+def sinc(input: ArrayLike) -> Array:
+    """sin(πx)/(πx)."""
+
+    def formula(x: Array) -> Array:
+        whole = np.rint(x)
+        sine = np.sin(np.pi * (x - whole)) * (1 - 2 * (whole % 2))
+        return np.select([np.abs(x) < 1e-9, np.isinf(x)], [1.0, 0.0], sine / np.pi / x)
+
+    return each(input, formula)
+
+
+def i0(input: ArrayLike) -> Array:
+    """The modified Bessel function Σ (x²/4)^k / k!²."""
+
+    def formula(x: Array) -> Array:
+        # In two halves, since exp(|x|) overflows a little sooner than the result.
+        half = np.exp(np.abs(x) / 2)
+        return np.where(np.isinf(x), np.inf, half * special().i0e(x) * half)
+
+    return each(input, formula)
+
+
+def nan_to_num(
+    input: ArrayLike,
+    nan: float | None = 0.0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+) -> Array:
+    """By default an infinity becomes the largest number of the input's own type."""
+    x = as_array("input", input)
+    largest = float(ml_dtypes.finfo(x.dtype).max) if is_floating(x) else 0
+    fills = [
+        0.0 if nan is None else number("nan", nan),
+        largest if posinf is None else number("posinf", posinf),
+        -largest if neginf is None else number("neginf", neginf),
+    ]
+    return each(x, lambda x: np.select([np.isnan(x), x == np.inf, x == -np.inf], fills, x), np.copy)

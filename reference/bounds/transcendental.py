@@ -1,0 +1,97 @@
+"""Sound algorithms, on balls, for the functions that turn often or have many poles."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .. import unary
+from ..arguments import Array
+from .balls import ULPS, Ball, Function
+from .curves import widened
+from .rules import finite_part
+
+SHIFT = 10
+"""From here on the asymptotic series of log Γ and its derivatives reach float64's precision."""
+SINC_SERIES = 0.25
+"""Below this, cos(πx) − sinc(x) loses more than two bits, and all of them as x nears 0."""
+
+
+def lipschitz(t: Ball, value: Array, steepest: Array | float, ulps: float = ULPS) -> Ball:
+    """Through a function that may turn any number of times within the ball."""
+    radius, wild = t.operand()
+    return t.step(value, radius * steepest, wild, 2 * ulps, np.isfinite(t.value) * ulps, False)
+
+
+def wave(t: Ball, function: Function) -> Ball:
+    return lipschitz(t, function(t.value), 1)
+
+
+def sinc(x: Ball) -> Ball:
+    """πx is rounded, as the definition has it."""
+    t = x * np.pi
+    value = np.where(np.isinf(x.value), np.nan, unary.sinc(x.value))
+    return lipschitz(t, value, 2 / np.maximum(t.size, 4), ULPS + 1)
+
+
+def sinc_slope(x: Ball, y: Ball) -> Ball:
+    def series(x: Array) -> Array:
+        # The derivative of Σ (−t²)ᵏ/(2k + 1)!, term by term.
+        t, k = np.pi * x, np.arange(9, 0, -1)
+        terms = (-1.0) ** k * 2 * k / unary.special().factorial(2 * k + 1)
+        return np.asarray(np.pi * t * np.polyval(terms, t * t))
+
+    return x.apply(series).where(x.size < SINC_SERIES, (wave(x * np.pi, np.cos) - y) / x)
+
+
+def bessel(order: int, x: Ball) -> Ball:
+    scaled = x.apply(unary.special().i1e if order else unary.special().i0e)
+    return (x if order else abs(x)).where(np.isinf(x.value), abs(x).exp() * scaled)
+
+
+def shifted(function: Function, z: Ball) -> Ball:
+    """For z ≥ 0: the series at z + 10, less the steps of the recurrence. The two may cancel."""
+    ball = z.apply(function, grows=True)
+    far = function(np.clip(z.value, 0, SHIFT) + SHIFT)
+    summed = abs(finite_part(far)) + abs(finite_part(far - ball.value))
+    return widened(ball, 2 * ULPS * z.p.unit * summed * (z.value < SHIFT))
+
+
+def angle(x: Ball) -> Ball:
+    """πx, less a multiple of π. Taking the nearest integer off x first is exact."""
+    return replace(x, value=np.asarray(x.value - np.rint(x.value))) * np.pi
+
+
+def with_poles(x: Ball, ball: Ball, function: Function) -> Ball:
+    """The poles, at 0, −1, −2, …, leave no room for error."""
+    pole = (x.value <= 0) & (x.value == np.rint(x.value)) & (x.radius == 0)
+    return Ball.of(np.asarray(function(x.value)), x.p).where(pole, ball) if pole.any() else ball
+
+
+def mirrored(x: Ball) -> Ball:
+    return (1 - x).where(x.value < 0, x)
+
+
+def lgamma(x: Ball) -> Ball:
+    ball = shifted(unary.lgamma, mirrored(x))
+    if (negative := x.value < 0).any():
+        ball = (float(np.log(np.pi)) - abs(wave(angle(x), np.sin)).log() - ball).where(
+            negative, ball
+        )
+    return with_poles(x, ball, unary.lgamma)
+
+
+def digamma(x: Ball) -> Ball:
+    ball = shifted(unary.digamma, mirrored(x))
+    if (negative := x.value < 0).any():
+        t = angle(x)
+        ball = (ball - np.pi * wave(t, np.cos) / wave(t, np.sin)).where(negative, ball)
+    return with_poles(x, ball, unary.digamma)
+
+
+def trigamma(x: Ball) -> Ball:
+    """Its terms are all positive, so each step of the recurrence adds one rounding."""
+    ball = mirrored(x).apply(lambda z: unary.special().zeta(2, z), ULPS + SHIFT / 2, grows=True)
+    if (negative := x.value < 0).any():
+        cosecant = np.pi / wave(angle(x), np.sin)
+        ball = (cosecant * cosecant - ball).where(negative, ball)
+    return with_poles(x, ball, lambda x: np.full(x.shape, np.inf))
