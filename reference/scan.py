@@ -1,1 +1,101 @@
-__all__: list[str] = []
+"""Running totals along one axis, and differences, which undo a running sum."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arguments import Array, axis_of, converted, data, integer, is_floating
+
+__all__ = ["cummax", "cummin", "cumprod", "cumsum", "diff", "logcumsumexp"]
+
+
+def lines_of(x: Array, dim: int) -> Array:
+    """With `dim` last. A 0-d tensor is a line of one element."""
+    return np.moveaxis(np.atleast_1d(x), axis_of("dim", dim, x.ndim), -1)
+
+
+def put_back(lines: Array, dim: int, shape: tuple[int, ...]) -> Array:
+    return np.moveaxis(lines, -1, dim).reshape(shape)
+
+
+@np.errstate(all="ignore")
+def scanned(combine: np.ufunc, x: Array, dim: int) -> Array:
+    return put_back(combine.accumulate(lines_of(x, dim), -1, x.dtype), dim, x.shape)
+
+
+def operand(input: ArrayLike, dtype: Any) -> Array:
+    """Unless `dtype` says otherwise, integers and booleans are totalled in int64, and wrap."""
+    x = converted("input", input, dtype)
+    return x if is_floating(x) or dtype is not None else x.astype(np.int64)
+
+
+def cumsum(input: ArrayLike, dim: int, *, dtype: Any = None) -> Array:
+    """out[k] = x[0] + … + x[k]."""
+    return scanned(np.add, operand(input, dtype), dim)
+
+
+def cumprod(input: ArrayLike, dim: int, *, dtype: Any = None) -> Array:
+    """out[k] = x[0] · … · x[k]."""
+    return scanned(np.multiply, operand(input, dtype), dim)
+
+
+def logcumsumexp(input: ArrayLike, dim: int) -> Array:
+    """out[k] = log(exp(x[0]) + … + exp(x[k]))."""
+    return scanned(np.logaddexp, data("input", input).astype(np.float64), dim)
+
+
+def same(a: Array, b: Array) -> Array:
+    """Equal, or both NaN."""
+    return np.asarray((a == b) | ((a != a) & (b != b)))
+
+
+def _records(extreme: np.ufunc, input: ArrayLike, dim: int) -> tuple[Array, Array]:
+    x = data("input", input)
+    values = scanned(extreme, x, dim)
+    holds = lines_of(same(x, values), dim)
+    places = np.where(holds, np.arange(holds.shape[-1], dtype=np.int64), 0)
+    return values, put_back(np.maximum.accumulate(places, -1), dim, x.shape)
+
+
+def cummax(input: ArrayLike, dim: int) -> tuple[Array, Array]:
+    """The largest so far, and where it last stood. NaN wins. A kernel may name any that ties."""
+    return _records(np.maximum, input, dim)
+
+
+def cummin(input: ArrayLike, dim: int) -> tuple[Array, Array]:
+    """As `cummax`, for the smallest."""
+    return _records(np.minimum, input, dim)
+
+
+def read_diff(
+    input: ArrayLike, n: int, dim: int, prepend: ArrayLike | None, append: ArrayLike | None
+) -> tuple[dict[str, Array], int]:
+    """The tensors that are given, in the order in which they are joined; and the axis."""
+    x = data("input", input)
+    if x.ndim == 0:
+        raise ValueError("input must have at least one axis")
+    integer("n", n, 0)
+    axis = axis_of("dim", dim, x.ndim)
+    given = {"prepend": prepend, "input": x, "append": append}
+    parts = {name: data(name, part) for name, part in given.items() if part is not None}
+    for name, part in parts.items():
+        if part.ndim != x.ndim or any(np.delete(part.shape, axis) != np.delete(x.shape, axis)):
+            raise ValueError(f"{name} of shape {part.shape} must be {x.shape} but along dim")
+    return parts, axis
+
+
+@np.errstate(all="ignore")
+def diff(
+    input: ArrayLike,
+    n: int = 1,
+    dim: int = -1,
+    prepend: ArrayLike | None = None,
+    append: ArrayLike | None = None,
+) -> Array:
+    """out[k] = x[k + 1] − x[k], `n` times over, once `prepend` and `append` are joined on.
+
+    Booleans differ or not. With n = 0 the result is the input, and nothing is joined on.
+    """
+    parts, axis = read_diff(input, n, dim, prepend, append)
+    return np.diff(np.concatenate(list(parts.values()) if n else [parts["input"]], axis), n, axis)

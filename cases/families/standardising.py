@@ -1,0 +1,266 @@
+"""Cases for the layer, RMS, group, instance and batch norms."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ... import reference
+from ...adapters.native import FLOATS
+from ...engine.options import Options, Row
+from ...reference import standardising
+from ...reference.bounds import standardising as bounds
+from ...reference.bounds.precision import FORMATS
+from ..axes import shape_of
+from ..define import Args, Break, Definition, Meaning, resized
+from ..draws import Draw
+from ..explainers import normalization as explainers
+
+READERS: dict[str, bounds.Reader] = {
+    "layer_norm": standardising.of_layers,
+    "rms_norm": standardising.of_rms,
+    "group_norm": standardising.of_groups,
+    "instance_norm": standardising.of_instances,
+    "batch_norm": standardising.of_batches,
+}
+RUNNING = ("running_mean", "running_var")
+SWITCH = (False, True)
+AFFINE = {"weight": SWITCH, "bias": SWITCH}
+# But for the default, every format holds these exactly.
+EPSILONS = (1e-5, 2.0**-10, 0.25, 0.0)
+MOMENTA = (0.1, 0.0, 0.75, 1.0)
+LAYOUT = {"data_format": ("channels_first", "channels_last")}
+COST = 4
+
+
+def affine(d: Draw, *shape: int) -> Args:
+    return {name: d.data(*shape) for name in AFFINE if d.row.get(name)} | {"eps": d["eps"]}
+
+
+def layer_arguments(d: Draw) -> Args:
+    shape = shape_of(d, d["leading_axes"] + d["normalized_axes"], cost=COST)
+    tail = shape[d["leading_axes"] :]
+    return {"input": d.data(*shape), "normalized_shape": d.sequence(tail)} | affine(d, *tail)
+
+
+def image(d: Draw, shape: list[int]) -> Args:
+    """From a shape with the channels first."""
+    if d.row.get("data_format") != "channels_last":
+        return {"input": d.data(*shape)}
+    name = standardising.FORMATS[len(shape)][1]
+    return {"input": d.data(shape[0], *shape[2:], shape[1]), "data_format": name}
+
+
+def describe_image(args: Mapping[str, Any]) -> dict[str, Any]:
+    rank = args["input"].ndim
+    last = standardising.channel_axis(args.get("data_format"), rank) == -1
+    return {"rank": rank} | (
+        {"data_format": LAYOUT["data_format"][last]} if "data_format" in args else {}
+    )
+
+
+def group_arguments(d: Draw) -> Args:
+    # Drawn with two axes for the channels: the groups, and those of one group.
+    batch, groups, members, *sides = shape_of(d, d["rank"] + 1, [0, *range(3, d["rank"] + 1)], COST)
+    groups, members = {
+        "one": (1, groups * members),
+        "some": (max(groups, 2), max(members, 2)),
+        "channels": (max(groups * members, 2), 1),
+    }[d["grouping"]]
+    args = image(d, [batch, groups * members, *sides]) | {"num_groups": groups}
+    return args | affine(d, groups * members)
+
+
+def channel_arguments(switch: str, d: Draw) -> Args:
+    shape = list(shape_of(d, d["rank"], [0, *range(2, d["rank"])], COST))
+    if d[switch] and prod(shape[2:]) * (shape[0] if switch == "training" else 1) == 1:
+        shape[-1 if len(shape) > 2 else 0] = 2
+    args = image(d, shape) | affine(d, shape[1]) | dict.fromkeys(RUNNING)
+    if d["running"]:
+        args |= {"running_mean": d.data(shape[1]), "running_var": abs(d.data(shape[1]))}
+    return args | {switch: d[switch], "momentum": d["momentum"]}
+
+
+def channel_options(switch: str, values: Mapping[str, Any], **usual: Any) -> Options:
+    def valid(row: Row) -> bool:
+        updates = row[switch] and row["running"]
+        return bool(
+            (row[switch] or row["running"])
+            and (updates or row["momentum"] == MOMENTA[0])
+            and has_sides(row)
+        )
+
+    common = {"running": SWITCH, "momentum": MOMENTA, "eps": (*EPSILONS[:3], 2.0**-40)}
+    return Options({**values, **common, **AFFINE}, valid, usual=dict.fromkeys(AFFINE, True) | usual)
+
+
+def has_sides(row: Row) -> bool:
+    return bool(row["rank"] > 2 or row.get("data_format") != "channels_last")
+
+
+def describe(read: bounds.Reader, args: Mapping[str, Any]) -> dict[str, Any]:
+    call, x = read(**args), args["input"]
+    found = {name: args[name] is not None for name in AFFINE if name in args}
+    found |= {n: args[n] for n in ("eps", "momentum", "training", "use_input_stats") if n in args}
+    if "normalized_shape" in args:
+        normalized = np.size(args["normalized_shape"])
+        found |= {"leading_axes": x.ndim - normalized, "normalized_axes": normalized}
+    else:
+        found |= describe_image(args)
+    if "num_groups" in args:
+        groups, members = call.shape[1:3]
+        found["grouping"] = "one" if groups == 1 else "channels" if members == 1 else "some"
+        found["lone_value"] = call.shape[0] * call.count == 1
+    if "momentum" in args:
+        found["running"] = call.running is not None
+    with np.errstate(all="ignore"):
+        mean, variance = call.statistics(call.x)
+        squares = np.sum(np.where(np.isfinite(call.x), call.x, 0) ** 2, call.axes)
+        largest = FORMATS["float64" if x.dtype == np.float64 else "float32"].largest
+        return found | {
+            "one_per_statistic": call.count == 1,
+            "squares_overflow": call.measures and (squares > largest).any(),
+            "large_mean": call.measures and (mean**2 > 16 * (variance + call.eps)).any(),
+        }
+
+
+def longer(name: str, like: Callable[[Args], Any], change: int = 1) -> Break:
+    """A vector that is off by one. `like` gives one of the right shape."""
+
+    def broken(args: Args) -> Args | None:
+        right = like(args)
+        return {name: resized(right, -1, change)} if right.shape[-1] + change else None
+
+    return broken
+
+
+def per_channel(args: Args) -> Any:
+    x = args["input"]
+    return np.ones(x.shape[standardising.channel_axis(args.get("data_format"), x.ndim)], x.dtype)
+
+
+def per_element(args: Args) -> Any:
+    return np.ones(args["normalized_shape"], args["input"].dtype)
+
+
+def lone_values(switch: str, args: Args) -> Args:
+    x = per_channel(args)
+    return {"input": x[None, :, None], switch: True} | (
+        {"data_format": None} if "data_format" in args else {}
+    )
+
+
+def without_channels(args: Args) -> Args:
+    return {"input": per_channel(args)} | ({"data_format": None} if "data_format" in args else {})
+
+
+def shape_break(change: Callable[[list[int], Args], list[int]]) -> Break:
+    return lambda a: {"normalized_shape": change(list(a["normalized_shape"]), a)}
+
+
+LAYER_BREAKS = {
+    "normalized_shape one longer": shape_break(lambda tail, a: [*tail[:-1], tail[-1] + 1]),
+    "normalized_shape with an axis too many": shape_break(lambda tail, a: [1, *a["input"].shape]),
+    "normalized_shape empty": shape_break(lambda tail, a: []),
+    "weight one longer": longer("weight", per_element),
+    "weight one shorter": longer("weight", per_element, -1),
+}
+CHANNEL_BREAKS = {
+    "weight one longer": longer("weight", per_channel),
+    "bias one longer": longer("bias", per_channel),
+    "input without channels": without_channels,
+}
+
+
+def running_breaks(switch: str) -> dict[str, Break]:
+    def running(mean: int, variance: int) -> Break:
+        return lambda a: {
+            "running_mean": resized(per_channel(a), 0, mean),
+            "running_var": resized(per_channel(a), 0, variance),
+        }
+
+    return CHANNEL_BREAKS | {
+        "running_mean one longer": running(1, 0),
+        "running_var one longer": running(0, 1),
+        "no statistics to use": lambda a: dict.fromkeys(RUNNING) | {switch: False},
+        "one value for each variance": partial(lone_values, switch),
+    }
+
+
+def definition(
+    name: str, options: Options, arguments: Callable[[Draw], Args], breaks: Mapping[str, Break]
+) -> Definition:
+    read, tracks = READERS[name], "running" in options.values
+    expect, gradient = partial(bounds.expect, read), partial(bounds.expect_gradient, read)
+    running = RUNNING if tracks else ()
+    return Definition(
+        name,
+        Meaning("normalization", getattr(reference, name), expect, gradient, bounds.FORMULA),
+        FLOATS,
+        data=("input", *running, *(each for each in AFFINE if each in options.values)),
+        options=options,
+        arguments=arguments,
+        describe=partial(describe, read),
+        breaks=breaks,
+        explainer=explainers.standardising(read),
+        examples=16 if tracks else 12,
+        constant=running,
+        updates=running,
+    )
+
+
+LAYERS = {"leading_axes": (1, 0, 2), "normalized_axes": (1, 2, 3)}
+USUAL = dict.fromkeys(AFFINE, True)
+DEFINITIONS = (
+    definition(
+        "layer_norm",
+        Options({**LAYERS, **AFFINE, "eps": EPSILONS}, usual=USUAL),
+        layer_arguments,
+        LAYER_BREAKS | {"bias one longer": longer("bias", per_element)},
+    ),
+    definition(
+        "group_norm",
+        Options(
+            {"rank": (3, 4, 2, 5), "grouping": ("one", "some", "channels"), "eps": EPSILONS}
+            | AFFINE
+            | LAYOUT,
+            has_sides,
+            usual=USUAL | {"rank": 4, "grouping": "some"},
+        ),
+        group_arguments,
+        CHANNEL_BREAKS
+        | {
+            "num_groups of 0": lambda a: {"num_groups": 0},
+            "num_groups one more than the channels": lambda a: {
+                "num_groups": len(per_channel(a)) + 1
+            },
+            "num_groups leaves a channel over": lambda a: (
+                {"num_groups": len(per_channel(a)) - 1} if len(per_channel(a)) > 2 else None
+            ),
+        },
+    ),
+    definition(
+        "instance_norm",
+        channel_options(
+            "use_input_stats", {"rank": (3, 4, 5), "use_input_stats": (True, False)}, rank=4
+        ),
+        partial(channel_arguments, "use_input_stats"),
+        running_breaks("use_input_stats"),
+    ),
+    definition(
+        "batch_norm",
+        channel_options(
+            "training", {"rank": (2, 3, 4, 5), "training": SWITCH, **LAYOUT}, rank=4, running=True
+        ),
+        partial(channel_arguments, "training"),
+        running_breaks("training"),
+    ),
+    definition(
+        "rms_norm",
+        Options({**LAYERS, "weight": SWITCH, "eps": (None, *EPSILONS[::2], 0.0)}, usual=USUAL),
+        layer_arguments,
+        LAYER_BREAKS,
+    ),
+)

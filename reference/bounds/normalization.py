@@ -1,0 +1,195 @@
+"""Bounds and gradients of the softmaxes, local_response_norm and normalize."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..arguments import Array
+from ..normalization import (
+    Axes,
+    p_norm,
+    read_neighbourhood,
+    read_softmax,
+    read_vectors,
+    window_sums,
+)
+from . import stable
+from .balls import RUNNING, Ball
+from .expected import Expected
+from .leeway import power, regrouped, stored, upstream_of, widened, widest
+from .precision import Precision
+from .rules import finite_part, moved
+
+Gradients = dict[str, Expected]
+
+FORMULAS = {
+    "softmax": (
+        f"forward: {RUNNING} exp(x − max) / Σexp(x − max)",
+        f"gradient: {RUNNING} y·(g − Σg·y), for the stored result y",
+    ),
+    "log_softmax": (
+        f"forward: {RUNNING} (x − max) − log Σexp(x − max)",
+        f"gradient: {RUNNING} g − exp(y)·Σg, for the stored result y",
+    ),
+    "local_response_norm": (
+        f"forward: {RUNNING} x / b^beta, b = k + alpha·mean(x²); or 0 if that overflows",
+        f"gradient: {RUNNING} g / b^beta − 2·alpha·beta·x·mean(g·x / b^(beta + 1))",
+    ),
+    "normalize": (
+        f"forward: {RUNNING} x / n, n = max(‖x‖, eps), with the norm stored in the data's type",
+        f"gradient: {RUNNING} (g − Σ(g·x / n)·∂n/∂x) / n, for any one-sided ∂n/∂x",
+    ),
+}
+
+
+def largest(x: Ball) -> float:
+    return float(x.size.max(initial=0))
+
+
+def softmax(p: Precision, **args: Any) -> Expected:
+    x, axes = read_softmax(**args)
+    return stable.softmax(Ball.of(x, p), axes).rounded()
+
+
+def log_softmax(p: Precision, **args: Any) -> Expected:
+    x, axes = read_softmax(**args)
+    return stable.log_softmax(Ball.of(x, p), axes).rounded(1)
+
+
+def softmax_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    x, axes = read_softmax(**args)
+    y, g = stored(stable.softmax(Ball.of(x, p), axes)), upstream_of(upstream, p, args["dtype"])
+    total = (g * y).sum(axes, keepdims=True)
+    return {"input": widest(y * (g - total), g * y - y * total).rounded(largest(g * y))}
+
+
+def log_softmax_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    x, axes = read_softmax(**args)
+    y, g = stable.log_softmax(Ball.of(x, p), axes), upstream_of(upstream, p, args["dtype"])
+    # A result that overflowed is −inf, whose exponential is as good as the right one.
+    y = replace(stored(y), wild=y.wild, over=np.zeros(y.shape, bool))
+    return {"input": (g - y.exp() * g.sum(axes, keepdims=True)).rounded(largest(g))}
+
+
+def window_mean(x: Ball, axis: int, size: int, factor: Any, mirrored: bool = False) -> Ball:
+    """Times a factor, which a kernel may divide by `size` in place of the sum."""
+    before, after = (size // 2, (size - 1) // 2)[:: -1 if mirrored else 1]
+    total = x.summed(partial(window_sums, axis=axis, before=before, after=after))
+    factor = Ball.of(factor, x.p)
+    return widest(total / size * factor, total * (factor / size))
+
+
+def local_response_norm(
+    p: Precision, input: Array, size: int, alpha: float, beta: float, k: float, data_format: Any
+) -> Expected:
+    array, axis = read_neighbourhood(input, size, data_format)
+    x = Ball.of(array, p)
+    divisor = power(window_mean(x * x, axis, size, alpha) + k, beta)
+    zero = moved(np.zeros(x.shape), p)
+    return (x / divisor).rounded().or_else(zero, divisor.operand()[1] & np.isfinite(array))
+
+
+def local_response_norm_gradient(
+    p: Precision,
+    upstream: Array,
+    input: Array,
+    size: int,
+    alpha: float,
+    beta: float,
+    k: float,
+    data_format: Any,
+) -> Gradients:
+    array, axis = read_neighbourhood(input, size, data_format)
+    x, g = Ball.of(array, p), Ball.of(upstream, p)
+    base = window_mean(x * x, axis, size, alpha) + k
+    divisor = power(base, beta)
+    # By the chain rule, the slope is beta·b^(beta − 1) / b^(2·beta): three powers are rounded.
+    slope = power(base, beta - 1) / divisor / divisor
+    sent = widest(g * x / divisor / base, g * x * slope)
+    sent = regrouped(sent, g.value, x.value, 1 / divisor.value**2, 1 / base.value)
+    # Where the divisor overflows, a kernel's terms vanish.
+    vanishes = divisor.operand()[1]
+    sent, direct = (widened(each, vanishes * each.size) for each in (sent, g / divisor))
+    back = regrouped(window_mean(sent, axis, size, Ball.of(alpha, p) * beta, True), size, alpha)
+    return {"input": (direct - 2 * back * x).rounded(largest(direct))}
+
+
+def norm_of(x: Ball, order: float, axes: Axes) -> Ball:
+    if order == 0 or np.isinf(order):
+        exact = Ball.of(p_norm(x.value, order, axes), x.p)
+        if order == 0:
+            # A subnormal number that is flushed does not count.
+            unsure = np.sum(x.unsigned(x.radius), axes, keepdims=True)
+            return widened(Ball.of(1.0 * (x.value != 0), x.p).sum(axes, keepdims=True), unsure)
+        return exact
+    if order == 2:
+        norm = (x * x).sum(axes, keepdims=True).sqrt()
+    else:
+        norm = power(power(abs(x), order).sum(axes, keepdims=True), 1 / order)
+    # A kernel may divide by the largest element first, and multiply by it afterwards.
+    return widened(norm, 3 * x.p.unit * norm.size)
+
+
+def normalize(precision: Precision, input: Array, p: float, dim: Any, eps: float) -> Expected:
+    array, axes = read_vectors(input, dim)
+    x = Ball.of(array, precision)
+    return (x / stored(norm_of(x, p, axes)).maximum(eps)).rounded()
+
+
+def normalize_gradient(
+    precision: Precision, upstream: Array, input: Array, p: float, dim: Any, eps: float
+) -> Gradients:
+    array, axes = read_vectors(input, dim)
+    x, g = Ball.of(array, precision), Ball.of(upstream, precision)
+    norm = stored(norm_of(x, p, axes))
+    n, sign = norm.maximum(eps), np.sign(array)
+    direct = g / n
+    if p == 0:
+        return {"input": direct.rounded()}
+    terms = regrouped(g * (x / n) / n, g.value, x.value, 1 / n.value, 1 / n.value)
+    pull = terms.sum(axes, keepdims=True)
+    at_eps = abs(norm.value - eps) <= norm.radius + Ball.of(eps, precision).radius
+    clamped = np.broadcast_to(norm.value < eps, x.shape)
+
+    def gradient(slope: Ball, *factors: Any) -> Ball:
+        free = direct - regrouped(pull * slope, pull.value, *factors)
+        chosen = direct.where(clamped, free)
+        either = chosen.spanning(free.where(clamped, direct), np.broadcast_to(at_eps, x.shape))
+        # A kernel that masks the norm's part by a product has 0·inf there.
+        return widened(either, wild=clamped & (pull.operand()[1] | ~np.isfinite(pull.value)))
+
+    if np.isinf(p):
+        tied = abs(array) == p_norm(array, p, axes)
+        ties = np.maximum(np.sum(tied, axes, keepdims=True), 1)
+        even = gradient(Ball.of(sign * tied, precision) / ties)
+        at_zero = tied & (array == 0) & ~clamped
+        expected = widened(even, np.where(at_zero, np.inf, 0)).rounded(largest(direct))
+        shared = tied & (ties > 1) & ~clamped
+        chosen = partial(shares, expected, direct.value, pull.value * sign, shared, axes)
+        return {"input": replace(expected, chosen=chosen if shared.any() else None)}
+    if p == 1:
+        slope = widened(Ball.of(sign, precision), (array == 0) | x.unsigned(x.radius))
+        return {"input": gradient(slope).rounded(largest(direct))}
+    # (|x| / n)^(p − 1), as one power or as a quotient of two.
+    top, bottom = power(abs(x), p - 1), power(norm, p - 1)
+    slope = widest(power(abs(x) / norm, p - 1), top / bottom) * sign
+    if p < 1:
+        # At zero the one-sided slopes are infinite.
+        slope = widened(Ball.of(sign, precision), np.inf).where(array == 0, slope)
+    return {"input": gradient(slope, top.value, 1 / bottom.value).rounded(largest(direct))}
+
+
+def shares(
+    even: Expected, direct: Array, pull: Array, tied: Array, axes: Axes, seen: Mapping[str, Array]
+) -> Expected:
+    """Elements that tie for an infinity norm may split its gradient in any way that adds up."""
+    taken = np.clip(finite_part((direct - seen["input"].astype(np.float64)) / pull), 0, 1) * tied
+    total = np.sum(taken, axes, keepdims=True)
+    # Each share is read off a rounded result, whose error was bounded for an even share.
+    ties = np.sum(tied, axes, keepdims=True)
+    error = 2 * ties * even.error + 2 * np.sum(np.where(tied, even.error, 0), axes, keepdims=True)
+    value = np.where(tied & (total > 0), direct - pull * taken / total, even.value)
+    return replace(even, value=value, error=np.where(tied, error, even.error))

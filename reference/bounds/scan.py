@@ -1,0 +1,247 @@
+"""Bounds and gradients of the scans.
+
+A kernel may combine neighbours in any grouping, as parallel scans do. All works on lines, with
+the scanned axis last.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .. import scan
+from ..arguments import Array, is_floating
+from ..scan import lines_of, operand, put_back, read_diff, same
+from .balls import RUNNING, ULPS, Ball
+from .expected import Expected
+from .leeway import upstream_of, widened
+from .precision import FLOAT64, Precision
+from .rules import EXACT, SUM, finite_part, moved
+
+Gradients = dict[str, Expected]
+Records = Callable[[Array, int], tuple[Array, Array]]
+
+LOG_ADD = 3 * ULPS
+"""Roundoffs in log1p(exp(b − a)): two library functions, whose results count for 1/2 and log 2."""
+
+RECORDS = (
+    f"values: {EXACT}; an index may name any element so far that has the value",
+    f"gradient: to the indices that were returned, {SUM}",
+)
+FORMULAS = {
+    "cumsum": (f"forward and gradient: {SUM}",),
+    "cumprod": (
+        "forward: 2u·|ref| + (K − 1)·v·|ref|, and what a run of factors loses to underflow",
+        "gradient: the same for each term of Σg·out / x, with the sum's own roundings",
+    ),
+    "cummax": RECORDS,
+    "cummin": RECORDS,
+    "logcumsumexp": (
+        f"forward: 2u·|ref| + K·v·(|ref| + {LOG_ADD}), for K terms",
+        "gradient: Σ|g|·exp(x − out)·(exp(e) − 1), for the error e of a term's logarithm",
+    ),
+    "diff": (f"forward and gradient: {RUNNING} n rounds of subtraction",),
+}
+
+
+def so_far(x: Array) -> Array:
+    return np.cumsum(x, -1)
+
+
+def from_here(x: Array) -> Array:
+    return np.cumsum(x[..., ::-1], -1)[..., ::-1]
+
+
+def exact(x: Array, p: Precision) -> Ball:
+    """A value whose errors are all added afterwards."""
+    return replace(Ball.of(x, p), radius=np.zeros(x.shape))
+
+
+def finished(lines: Ball, dim: int, like: Array, size: Array) -> Expected:
+    whole = lines.map(partial(put_back, dim=dim, shape=like.shape))
+    return whole.rounded(float(abs(finite_part(size)).max(initial=0)))
+
+
+def cumsum(p: Precision, input: Array, dim: int, dtype: Any) -> Expected:
+    x = operand(input, dtype)
+    if not is_floating(x):
+        return moved(scan.cumsum(input, dim, dtype=dtype), p)
+    lines = Ball.of(lines_of(x, dim), p)
+    return finished(lines.summed(so_far), dim, x, so_far(lines.size))
+
+
+def cumsum_gradient(p: Precision, upstream: Array, input: Array, dim: int, dtype: Any) -> Gradients:
+    g = upstream_of(lines_of(upstream, dim), p, dtype)
+    return {"input": finished(g.summed(from_here), dim, input, from_here(g.size))}
+
+
+def runs(x: Array) -> tuple[Array, Array, Array]:
+    """log2 of each prefix's product, and of the least and the greatest that a run within it has.
+
+    Zeros, infinities and NaN count as 1.
+    """
+    logs = so_far(np.log2(np.where(np.isfinite(x) & (x != 0), abs(x), 1)))
+    most, least = np.maximum.accumulate, np.minimum.accumulate
+    low = least(logs - np.maximum(most(logs, -1), 0), -1)
+    high = most(logs - np.minimum(least(logs, -1), 0), -1)
+    return logs, low, high
+
+
+def products(x: Array, p: Precision) -> Ball:
+    logs, low, high = runs(x)
+    before, value = np.arange(x.shape[-1]), np.cumprod(x, -1)
+    rounds = (before > 0) | p.narrows | p.flushes
+    underflows = rounds & (low < np.log2(p.accumulate.normal) + 1)
+    overflows = rounds & (high > np.log2(p.accumulate.largest) - 1)
+    error = np.expm1((before + p.narrows * (before + 1)) * p.unit) * abs(finite_part(value))
+    # What a run loses to underflow, the factors outside it magnify. A zero ends all doubt.
+    lost = (before + 1) * np.exp2(logs - low + np.log2(p.floor) + before * p.unit * 2)
+    error = error + np.where(underflows & (so_far(x == 0) == 0), lost, 0)
+    # An infinite factor may meet a run that has vanished.
+    result = widened(exact(value, p), error, overflows | (underflows & ~np.isfinite(value)))
+    unknown = rounds & (high > np.log2(FLOAT64.largest) - 1)
+    return replace(result, radius=np.where(unknown, np.inf, result.radius))
+
+
+def cumprod(p: Precision, input: Array, dim: int, dtype: Any) -> Expected:
+    x = operand(input, dtype)
+    if not is_floating(x):
+        return moved(scan.cumprod(input, dim, dtype=dtype), p)
+    return finished(products(lines_of(x, dim), p), dim, x, np.zeros(0))
+
+
+def cumprod_gradient(
+    p: Precision, upstream: Array, input: Array, dim: int, dtype: Any
+) -> Gradients:
+    """Σ g·out / x from each element on. The first zero gets the same with a 1 in its place."""
+    x, g = lines_of(operand(input, dtype), dim), upstream_of(lines_of(upstream, dim), p, dtype)
+    first_zero = (x == 0) & (so_far(x == 0) == 1)
+    plain, terms = g * products(x, p), g * products(np.where(first_zero, 1, x), p)
+    result = plain.summed(from_here) / np.where(x == 0, 1, x)
+    result = terms.summed(from_here).where(first_zero, result)
+    size = np.where(first_zero, from_here(terms.size), from_here(plain.size) / abs(x))
+
+    # Without dividing, a kernel multiplies the product before an element by a sum built up from
+    # the end, s = g + x·s. That rounds twice for each step, and its runs start anywhere.
+    length = x.shape[-1]
+    gain = np.exp2(runs(x)[2][..., -1:]) * np.maximum(g.size.sum(-1, keepdims=True), 1)
+    error = length * (p.unit * finite_part(size) + 2 * p.floor * gain)
+    result = widened(result, error, 2 * gain > p.accumulate.largest)
+    # Which products of 0 and infinity a kernel forms is its own affair.
+    spoilt = (~np.isfinite(x) | ~np.isfinite(g.value)).any(-1, keepdims=True)
+    result = replace(result, radius=np.where(spoilt | np.isinf(gain), np.inf, result.radius))
+    return {"input": finished(result, dim, input, size)}
+
+
+def chosen_indices(records: Records, input: Array, dim: int, seen: Mapping[str, Array]) -> Array:
+    """The kernel's own indices where they are right, and else the reference's."""
+    values, indices = records(input, dim)
+    if "out_1" not in seen:
+        return indices
+    x, own = lines_of(input.astype(values.dtype), dim), lines_of(seen["out_1"], dim)
+    reached = (own >= 0) & (own <= np.arange(x.shape[-1]))
+    own = np.where(reached, own, 0).astype(np.int64)
+    right = reached & same(np.take_along_axis(x, own, -1), lines_of(values, dim))
+    return put_back(np.where(right, own, lines_of(indices, dim)), dim, input.shape)
+
+
+def record_holders(
+    records: Records, p: Precision, input: Array, dim: int
+) -> tuple[Expected, Expected]:
+    def indices(seen: Mapping[str, Array]) -> Expected:
+        return moved(chosen_indices(records, input, dim, seen), p)
+
+    return moved(records(input, dim)[0], p), replace(indices({}), chosen=indices)
+
+
+def record_gradient(
+    records: Records, p: Precision, upstream: Array, input: Array, dim: int
+) -> Gradients:
+    g = Ball.of(lines_of(upstream, dim), p)
+
+    def gradient(seen: Mapping[str, Array]) -> Expected:
+        indices = lines_of(chosen_indices(records, input, dim, seen), dim)
+        target = np.take_along_axis(np.arange(indices.size).reshape(g.shape), indices, -1).ravel()
+
+        def send(x: Array) -> Array:
+            return np.bincount(target, x.ravel(), x.size).reshape(g.shape).astype(np.float64)
+
+        return finished(g.summed(send), dim, input, send(g.size))
+
+    return {"input": replace(gradient({}), chosen=gradient)}
+
+
+cummax, cummin = (partial(record_holders, each) for each in (scan.cummax, scan.cummin))
+cummax_gradient = partial(record_gradient, scan.cummax)
+cummin_gradient = partial(record_gradient, scan.cummin)
+
+
+def log_sums(x: Array, p: Precision) -> Ball:
+    """Each partial result is rounded, and counts by its share of the sum, which is at most 1."""
+    value = np.logaddexp.accumulate(x, -1)
+    return widened(exact(value, p), so_far(x > -np.inf) * p.unit * (abs(value) + LOG_ADD))
+
+
+def logcumsumexp(p: Precision, input: Array, dim: int) -> Expected:
+    x = lines_of(input.astype(np.float64), dim)
+    return finished(log_sums(x, p), dim, input, np.ones(1))
+
+
+def logcumsumexp_gradient(p: Precision, upstream: Array, input: Array, dim: int) -> Gradients:
+    """Σ g·exp(x − out) from each element on. Kernels sum it as logarithms, to stay in range."""
+    x, g = lines_of(input.astype(np.float64), dim), lines_of(upstream, dim)
+    y, length = log_sums(x, p), x.shape[-1]
+    # The outputs before the first finite element depend on nothing that has a slope.
+    live = y.value != -np.inf
+
+    def weighted(logs: Array) -> Array:
+        terms = np.where(live, logs - y.value, -np.inf)[..., ::-1]
+        return np.asarray(np.exp(x + np.logaddexp.accumulate(terms, -1)[..., ::-1]))
+
+    logs = np.log(abs(g))
+    gains, losses = (weighted(np.log(np.maximum(side * g, 0))) for side in (1, -1))
+    slip = y.radius + p.output.unit * y.size
+    slip = slip + (length + 2 * ULPS) * p.unit * (abs(finite_part(logs)) + y.size + LOG_ADD)
+    size = gains + losses
+    error = weighted(logs + slip + np.log(-np.expm1(-slip)))
+    # A weight that underflows is magnified by the upstream gradient.
+    error += 2 * p.unit * abs(finite_part(x)) * size + ULPS * p.floor * from_here(abs(g) + 1)
+    result = widened(exact(gains - losses, p), error, size + error > p.accumulate.largest)
+    undefined = ~live | (x == np.inf) | (from_here(np.isinf(g)) > 0) | np.isinf(size + error)
+    # On a line of one element it is the identity, whose slope is 1 even at NaN.
+    undefined |= np.isnan(x) & (length == 1)
+    result = replace(result, radius=np.where(undefined, np.inf, result.radius))
+    return {"input": finished(result, dim, input, size)}
+
+
+def differenced(lines: Ball, n: int) -> Ball:
+    for _ in range(min(n, lines.shape[-1])):
+        lines = lines[..., 1:] - lines[..., :-1]
+    return lines
+
+
+def diff(p: Precision, **args: Any) -> Expected:
+    parts, axis = read_diff(**args)
+    if not is_floating(parts["input"]) or args["n"] == 0:
+        return moved(scan.diff(**args), p)
+    lines = Ball.of(lines_of(np.concatenate(list(parts.values()), axis), axis), p)
+    result = differenced(lines, args["n"]).map(lambda part: np.moveaxis(part, -1, axis))
+    return result.rounded(float(lines.size.max(initial=0)))
+
+
+def diff_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    """Each round's transpose is the negated difference of the line with a zero at either end."""
+    (parts, axis), n = read_diff(**args), args["n"]
+    names = [name for name in ("input", "prepend", "append") if name in parts]
+    if n == 0:
+        unused = {name: moved(np.zeros(parts[name].shape), p) for name in names}
+        return unused | {"input": moved(upstream, p)}
+    g = Ball.of(lines_of(upstream, axis), p)
+    padded = g.map(lambda part: np.pad(part, [(0, 0)] * (part.ndim - 1) + [(n, n)]))
+    whole, found, start = -differenced(padded, n) if n % 2 else differenced(padded, n), {}, 0
+    for name, part in parts.items():
+        found[name] = finished(whole[..., start : start + part.shape[axis]], axis, part, g.size)
+        start += part.shape[axis]
+    return {name: found[name] for name in names}

@@ -1,0 +1,120 @@
+"""Bounds and gradients of the layer, RMS, group, instance and batch norms."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+
+from ..arguments import Array
+from ..standardising import Standardising
+from . import stable
+from .balls import RUNNING, Ball
+from .expected import NAN, Expected
+from .leeway import regrouped, stored, widened, widest
+from .precision import Precision
+from .rules import finite_part
+
+Reader = Callable[..., Standardising]
+
+FORMULA = (
+    f"forward: {RUNNING} (x − mean)·r·weight + bias, r = 1/√(variance + eps), where the variance"
+    " takes two passes or Welford's updates, and the mean may be folded into the bias",
+    f"gradient: {RUNNING} r·(g − mean(g) − y·mean(g·y)), for the standardised y and"
+    " g = upstream·weight",
+)
+
+
+def statistics(call: Standardising, x: Ball) -> tuple[Ball, Ball]:
+    """The mean, and the reciprocal of the spread."""
+    if call.running is not None and not call.measures:
+        mean, variance = (Ball.of(each, x.p) for each in call.running)
+    elif call.centred:
+        mean = stable.centre(x, call.axes, keepdims=True)
+        variance = stable.variance(x, call.axes, keepdims=True)
+    else:
+        mean, variance = Ball.of(0, x.p), (x * x).mean(call.axes, keepdims=True)
+    # Two ulps, as for a library's rsqrt.
+    return mean, 1 / (variance + call.eps).apply(np.sqrt, 2, (0, np.inf))
+
+
+def deviations(call: Standardising, x: Ball, mean: Ball) -> Ball:
+    """x·s + (bias − mean·s) rounds its terms before they cancel, as Σg·x − mean·Σg does."""
+    return widened(x - mean, 2 * x.p.unit * (x.size + mean.size)) if call.centred else x
+
+
+def expect(read: Reader, p: Precision, **args: Any) -> Expected:
+    call = read(**args)
+    x = Ball.of(call.x, p)
+    mean, r = statistics(call, x)
+    d = deviations(call, x, mean)
+    if call.weight is None:
+        y, scale = d * r, r
+    else:
+        scale = r * call.weight
+        y = widest(d * r * call.weight, d * scale)
+    folded = (abs(x.value) * np.isfinite(x.value) + abs(mean.value)) * abs(scale.value)
+    y = widened(y, wild=(2 * folded > p.accumulate.largest) | np.isinf(scale.value))
+    if call.bias is not None:
+        y = widened(y + call.bias, p.unit * (abs(finite_part(call.bias)) + y.size))
+    size = float(finite_part(abs(scale.value) / abs(r.value)).max(initial=0))
+    return replace(y.map(call.restored).rounded(size), updates=updates(call, x))
+
+
+def updates(call: Standardising, x: Ball) -> dict[str, Expected]:
+    if call.running is None or not call.measures:
+        return {}
+    measured = (
+        stable.centre(x, call.axes, keepdims=True),
+        stable.variance(x, call.axes, correction=1, keepdims=True),
+    )
+    found = {}
+    for name, old, new in zip(("running_mean", "running_var"), call.running, measured, strict=True):
+        before = Ball.of(old, x.p)
+        if not x.value.size:
+            # No data: a kernel may skip the update, or go through with a mean of nothing.
+            found[name] = before.map(np.ravel).rounded().allowing(np.asarray(NAN))
+            continue
+        # An instance norm averages what each sample would leave behind.
+        share = Ball.of(call.momentum, x.p)
+        blend = (1 - share) * before + share * new
+        doubt = np.isinf(before.value) | np.isinf(new.value)
+        blend = widened(blend, 2 * x.p.unit * call.momentum * before.size, doubt)
+        found[name] = (blend.mean(0) if 0 not in call.axes else blend).map(np.ravel).rounded()
+    return found
+
+
+def expect_gradient(
+    read: Reader, p: Precision, upstream: Array, **args: Any
+) -> dict[str, Expected]:
+    call = read(**args)
+    x, up = Ball.of(call.x, p), Ball.of(call.viewed(upstream), p)
+    mean, r = map(stored, statistics(call, x))
+    y = deviations(call, x, mean) * r
+    weight = np.ones(()) if call.weight is None else call.weight
+    g = up if call.weight is None else up * weight
+    reach = abs(x.value) + abs(mean.value)
+
+    def most(part: Array) -> Array:
+        return np.asarray(np.max(abs(part), call.axes, keepdims=True, initial=0))
+
+    if call.measures:
+        inner = g - y * (g * y).mean(call.axes, keepdims=True)
+        inner = inner - g.mean(call.axes, keepdims=True) if call.centred else inner
+        weights = most(np.broadcast_to(weight, x.shape))
+        factors = call.count, most(up.value), weights, most(reach), reach, *[r.value] * 3
+        dx = regrouped(inner * r, *factors)
+    else:
+        dx = regrouped(g * r, up.value, weight, r.value)
+    found = {"input": dx.map(call.restored).rounded(float((g * r).size.max(initial=0)))}
+    for name, terms in (("weight", regrouped(up * y, up.value, reach, r.value)), ("bias", up)):
+        if (parameter := getattr(call, name)) is not None:
+            total = terms.summed_to(parameter.shape)
+            if name == "weight":
+                # Σ upstream·x may be formed before the mean is taken off and r is applied.
+                raw = Ball.of(abs(up.value) * reach, p).summed_to(parameter.shape)
+                total = widened(total, wild=raw.wild | (raw.value > p.accumulate.largest))
+            total = total.map(methodcaller("reshape", np.shape(args[name])))
+            found[name] = total.rounded(float(terms.size.max(initial=0)))
+    return found
