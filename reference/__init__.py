@@ -8,7 +8,10 @@ from inspect import isfunction as _isfunction
 
 from .activation import *
 from .binary import *
+from .class_loss import *
 from .conv import *
+from .ctc import *
+from .embedding_loss import *
 from .image import *
 from .indexing import *
 from .loss import *

@@ -1,0 +1,175 @@
+"""Bounds and gradients of the losses on angles and distances."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..arguments import Array
+from .balls import RUNNING, Ball
+from .expected import Expected
+from .precision import Precision
+from .terms import REDUCED, Reduction, ball, either, product, slope, unknown, widened
+
+UNDEFINED = (
+    "gradient: between the one-sided derivatives at a kink, and free where no value is finite"
+)
+FORMULAS = {
+    "cosine_embedding_loss": (
+        f"{RUNNING} x·y/(‖x‖·‖y‖), divided before or after the sum, {REDUCED}",
+        "the cosine of a zero vector is 0 or NaN",
+        UNDEFINED,
+    ),
+    "triplet_margin_loss": (f"{RUNNING} (Σ|x − y + eps|^p)^(1/p), {REDUCED}", UNDEFINED),
+}
+
+
+def last(upstream: Array) -> Array:
+    return np.asarray(upstream[..., None])
+
+
+@dataclass(frozen=True)
+class Angle:
+    """The last axis of all but `vectors` has length 1."""
+
+    vectors: tuple[Ball, Ball]
+    squares: tuple[Ball, Ball]
+    lengths: Ball
+    """Their product."""
+    cos: Ball
+    defined: Array
+
+    @staticmethod
+    def of(p: Precision, input1: Array, input2: Array) -> "Angle":
+        a, b = Ball.of(input1, p), Ball.of(input2, p)
+        aa, bb, ab = ((x * y).sum(-1, keepdims=True) for x, y in ((a, a), (b, b), (a, b)))
+        one, other = aa.sqrt(), bb.sqrt()
+        lengths = one * other
+        cos = either(ab / lengths, ((a / one) * (b / other)).sum(-1, keepdims=True))
+        zero = ~(a.value.any(-1, keepdims=True) & b.value.any(-1, keepdims=True))
+        cos = ball(0, cos, wild=True).where(zero, cos)
+        return Angle((a, b), (aa, bb), lengths, cos, ~zero & np.isfinite(cos.value))
+
+
+def cosine_embedding_loss(
+    p: Precision, input1: Array, input2: Array, target: Array, margin: float, reduction: str
+) -> Expected:
+    cos = Angle.of(p, input1, input2).cos[..., 0]
+    losses = (1 - cos).where(target == 1, (cos - margin).maximum(0))
+    return Reduction(reduction, losses.value.size).of(losses).rounded(1)
+
+
+def cosine_embedding_loss_gradient(
+    p: Precision,
+    upstream: Array,
+    input1: Array,
+    input2: Array,
+    target: Array,
+    margin: float,
+    reduction: str,
+) -> dict[str, Expected]:
+    """By x, the cosine has the gradient y/(‖x‖·‖y‖) − cos·x/‖x‖²."""
+    angle = Angle.of(p, input1, input2)
+    pull = ball(-1, angle.cos).where(last(target) == 1, slope(angle.cos - margin, 0, 1))
+    pull = Reduction(reduction, pull.value.size).back(last(upstream), pull)
+    gradients = {}
+    for name, own, other in (("input1", 0, 1), ("input2", 1, 0)):
+        x, y, square = angle.vectors[own], angle.vectors[other], angle.squares[other]
+        along = product(pull, y, 1 / angle.lengths)
+        # The chain rule through ‖x‖²·‖y‖² divides by both squares, and multiplies by one again.
+        shrink = product(pull, angle.cos, square, 1 / angle.lengths, 1 / angle.lengths)
+        gradient = unknown(along - product(shrink, x), ~angle.defined)
+        gradients[name] = gradient.summed_to(x.shape).rounded(float(along.size.max(initial=0)))
+    return gradients
+
+
+def power(x: Ball, exponent: float) -> Ball:
+    """Of what is not negative. A rounded exponent costs |log| of the result in roundoffs."""
+    if exponent == 1:
+        return x
+    if exponent == 2:
+        return x * x
+    out = x.apply(lambda z: np.maximum(z, 0) ** exponent, grows=exponent > 0)
+    rounded = Ball.of(exponent, x.p).radius > 0 or exponent * 2**20 % 1 > 0
+    logs = abs(np.log(np.where(out.size > 0, out.size, 1)))
+    return widened(out, rounded * x.p.unit * logs * out.size)
+
+
+@dataclass(frozen=True)
+class Distance:
+    gap: Ball
+    length: Ball
+    """With a last axis of length 1."""
+    degree: float
+
+    @staticmethod
+    def of(gap: Ball, degree: float) -> "Distance":
+        if degree != np.inf:
+            total = power(abs(gap), degree).sum(-1, keepdims=True)
+            return Distance(gap, power(total, 1 / degree), degree)
+        parts = abs(gap.value), *gap.operand()
+        top, radius, wild = (x.max(-1, keepdims=True, initial=0) for x in parts)
+        return Distance(gap, ball(top, gap, radius, wild), degree)
+
+    def back(self, pull: Ball) -> Ball:
+        """sign(gap)·(|gap|/length)^(p − 1)·pull."""
+        gap, length, degree = self.gap, self.length, self.degree
+        sign = slope(gap, -1, 1)
+        if degree == 1:
+            return product(pull, sign)
+        if degree == np.inf:
+            rivals = abs(gap.value) + gap.radius >= length.value - length.radius
+            tied = rivals & (rivals.sum(-1, keepdims=True) > 1)
+            return product(pull, sign, ball(rivals - tied / 2, gap, tied / 2))
+        rise, whole = power(abs(gap), degree - 1), power(length, degree - 1)
+        out = product(pull, sign, rise, 1 / whole)
+        # A kernel may also raise the quotient to the power.
+        out = widened(out, 2 * abs(degree - 1) * gap.p.unit * out.size)
+        if degree < 1:
+            return unknown(out, abs(gap.value) <= gap.radius)
+        return product(pull, ball(0, gap, np.ones(gap.shape))).where(length.value == 0, out)
+
+
+def distances(p: Precision, args: dict[str, Any]) -> list[Distance]:
+    """From the anchor to the positive and to the negative, and with `swap` between those two."""
+    a, near, far = (args[name] for name in ("anchor", "positive", "negative"))
+    pairs = [(a, near), (a, far), (near, far)][: 2 + bool(args["swap"])]
+    return [Distance.of(Ball.of(x, p) - y + args["eps"], args["p"]) for x, y in pairs]
+
+
+def excess(found: list[Distance], margin: float) -> Ball:
+    near, far = found[0].length, found[1].length.minimum(found[-1].length)
+    return either(near - far + margin, margin + near - far)
+
+
+def triplet_margin_loss(precision: Precision, /, **args: Any) -> Expected:
+    z = excess(distances(precision, args), args["margin"])[..., 0]
+    return Reduction(args["reduction"], z.value.size).of(z.maximum(0)).rounded()
+
+
+def triplet_margin_loss_gradient(
+    precision: Precision, upstream: Array, /, **args: Any
+) -> dict[str, Expected]:
+    found = distances(precision, args)
+    z = excess(found, args["margin"])
+    pull = Reduction(args["reduction"], z.value.size).back(last(upstream), slope(z, 0, 1))
+    to_near = found[0].back(pull)
+    if args["swap"]:
+        lead = found[1].length - found[2].length
+        to_far = found[1].back(product(pull, slope(lead, 1, 0)))
+        across = found[2].back(product(pull, slope(lead, 0, 1)))
+    else:
+        to_far, across = found[1].back(pull), ball(0, pull)
+    spoilt = z.operand()[1]
+    for each in found:
+        spoilt = spoilt | ~np.isfinite(each.length.value)
+    gradients = {
+        "anchor": to_near - to_far,
+        "positive": -to_near - across,
+        "negative": to_far + across,
+    }
+    scale = float(pull.size.max(initial=0))
+    return {
+        name: unknown(gradient, spoilt).summed_to(args[name].shape).rounded(scale)
+        for name, gradient in gradients.items()
+    }

@@ -1,0 +1,99 @@
+"""What the losses' bounds share: weighted terms, kinks, and the reduction with its gradient.
+
+A kernel may apply weights, the upstream gradient and the divisor of a mean in any order. It may
+also leave out a term whose weight is zero, or multiply it by that zero.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..arguments import Array
+from .balls import Ball
+
+REDUCED = "then a sum in any order; 0·inf may be 0 or NaN"
+"""The end of a loss's bound in words."""
+
+
+def ball(value: Any, like: Ball, radius: Any = 0.0, wild: Any = False) -> Ball:
+    value, radius, wild = np.broadcast_arrays(np.asarray(value, np.float64), radius, wild)
+    return Ball(value, radius, wild, np.zeros(value.shape, bool), like.p)
+
+
+def widened(x: Ball, radius: Any = 0.0, wild: Any = False) -> Ball:
+    return replace(x, radius=np.asarray(x.radius + radius), wild=np.asarray(x.wild | wild))
+
+
+def unknown(x: Ball, where: Array) -> Ball:
+    """Anything is allowed where the definition says nothing."""
+    return ball(0, x, np.inf, True).where(where, x) if where.any() else x
+
+
+def product(first: Ball, *factors: Any, over: Any = None) -> Ball:
+    """Multiplied, and divided by `over`, in any order. A factor of None is left out."""
+    parts = [first, *(Ball.of(x, first.p) for x in factors if x is not None)]
+    if over is not None:
+        divisor = Ball.of(over, first.p)
+        inverse = 1 / divisor
+        # A divisor that overflows leaves nothing of the quotient.
+        parts.append(widened(inverse, inverse.size * divisor.operand()[1]))
+    if len(parts) == 1:
+        return first
+    out, p = first, first.p
+    for part in parts[1:]:
+        out = out * part
+    peak: Any = 1.0
+    zero: Any = False
+    for part in parts:
+        peak = peak * np.maximum(part.size + part.radius, 1)
+        zero = zero | ((part.value == 0) & (part.radius == 0))
+    if len(parts) > 2 or over is not None:
+        # What one partial product loses to underflow, the other factors magnify.
+        out = widened(out, len(parts) * p.floor * peak, peak > p.accumulate.largest)
+    if (spoilt := ~np.isfinite(out.value)).any():
+        for part in parts:
+            out = unknown(out, spoilt & part.unsigned(part.radius))
+    if not np.any(zero):
+        return out
+    return ball(0, out, wild=spoilt | out.wild).where(zero, out)
+
+
+def either(a: Ball, b: Ball) -> Ball:
+    """What one of two sound algorithms may give. Where only one meets inf − inf, it may."""
+    finite = np.isfinite(a.value) & np.isfinite(b.value)
+    radius = np.maximum(a.radius, b.radius + np.where(finite, abs(a.value - b.value), 0))
+    differ = ~finite & (a.value != b.value) & ~(np.isnan(a.value) & np.isnan(b.value))
+    return replace(a, radius=radius, wild=a.wild | b.wild | b.over | differ)
+
+
+def slope(x: Ball, below: float, above: float) -> Ball:
+    """Of a function with a kink at 0. Where the side is in doubt, all between the two."""
+    radius, wild = x.operand()
+    doubt = ~(abs(x.value) > radius) | wild
+    value = np.where(doubt, (below + above) / 2, np.where(x.value > 0, above, below))
+    return ball(value, x, doubt * abs(above - below) / 2, wild | np.isnan(x.value))
+
+
+@dataclass(frozen=True)
+class Reduction:
+    name: str
+    divisor: Ball | int
+    """That of the mean."""
+
+    def of(self, terms: Ball) -> Ball:
+        if self.name == "none":
+            return terms
+        total = terms.sum()
+        if self.name == "sum":
+            return total
+        mean = product(total, over=self.divisor)
+        if np.isnan(total.value / Ball.of(self.divisor, total.p).value):
+            # The mean of nothing is NaN, though its sum is 0.
+            mean = replace(mean, value=np.asarray(np.nan))
+        # Each term may be divided first, and may then underflow.
+        return widened(mean, np.count_nonzero(terms.value) * total.p.floor)
+
+    def back(self, upstream: Array, *factors: Any) -> Ball:
+        """The gradient of terms whose derivative is the product of `factors`, balls first."""
+        return product(*factors, upstream, over=self.divisor if self.name == "mean" else None)
