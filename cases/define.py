@@ -150,14 +150,14 @@ class Builder:
             names = [
                 each
                 for name in (*op.data, UPSTREAM)
-                for each in ([name] if name in scalars else case.tensors_of([name]))
+                for each in ([name] if name in scalars else case.data_of([name]))
             ]
             case = with_specials(d, case, names)
         # Not every call can be empty, and a case without a special value must not count as one.
         return self.if_valid(case) if any(case.specials()) else None
 
     def with_upstream(self, d: Draw, case: Case) -> Case:
-        inputs, out = case.tensors_of(self.op.differentiable), self.op.out(case.args)
+        inputs, out = case.data_of(self.op.differentiable), self.op.out(case.args)
         if not inputs or not is_floating(out):
             return case
         wrt = inputs if d.integer(0, 2) < 2 else d.some(inputs)

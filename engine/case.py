@@ -60,6 +60,11 @@ class Case:
             n for argument in arguments for n in self.tensors if self.argument_of(n) == argument
         ]
 
+    def data_of(self, arguments: Iterable[str]) -> list[str]:
+        """Their tensors, but for integers in a floating call: those stand for indices."""
+        names = self.tensors_of(arguments)
+        return [n for n in names if self.dtype not in FLOATS or is_floating(self.tensors[n])]
+
     def with_tensors(self, tensors: Mapping[str, Array]) -> "Case":
         args = {
             name: type(value)(tensors.get(f"{name}_{i}", item) for i, item in enumerate(value))

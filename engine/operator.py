@@ -168,7 +168,7 @@ class Operator:
             raise UsageError(f"{self.name} is not defined for {case.dtype}")
         if (case.check == "invalid") != (case.broken is not None):
             raise UsageError('`broken` goes with check = "invalid", and only with it')
-        tensors, first = case.tensors_of(self.differentiable), next(iter(self.parameters))
+        tensors, first = case.data_of(self.differentiable), next(iter(self.parameters))
         leading = case.tensors_of([first]) or isinstance(case.args[first], int | float)
         typed = all(case.tensors[n].dtype.name == case.dtype for n in tensors)
         if not (typed and (case.broken or (leading and case.tensors))):

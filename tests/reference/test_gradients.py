@@ -18,7 +18,7 @@ def test_each_gradient_is_the_derivative_of_the_reference(name):
     compared = 0
     for case in cases:
         # Fresh random values lie on no kink and no tie. Each domain holds one of the ranges.
-        inputs, (low, high) = case.tensors_of(op.differentiable), RANGES[rng.integers(3)]
+        inputs, (low, high) = case.data_of(op.differentiable), RANGES[rng.integers(3)]
         case = case.with_tensors({n: rng.uniform(low, high, case.tensors[n].shape) for n in inputs})
         if op.refusal(case.args) or not np.isfinite(out := op.out(case.args)).all():
             continue
