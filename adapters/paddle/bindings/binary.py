@@ -1,3 +1,85 @@
-from ...native import Binding
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
-BINDINGS: dict[str, Binding] = {}
+from ...native import FLOATS, INTEGERS, WIDE_FLOATS, Args, Binding, is_tensor
+
+USUAL = (*WIDE_FLOATS, "int64", "int32")
+BRAIN = (*USUAL, "bfloat16")
+NUMBERS = (*FLOATS, *INTEGERS)
+NO_HALF = (*WIDE_FLOATS, *INTEGERS, "bool")
+
+
+def is_scalar(name: str) -> Callable[[Args], bool]:
+    return lambda args: not is_tensor(args[name])
+
+
+def binary(name: str, dtypes: tuple[str, ...], *tensors: str, second: str = "other") -> Binding:
+    """`tensors` are the operands that torch takes as Python numbers too, and Paddle does not."""
+    lacks = {f"Python number as `{operand}`": is_scalar(operand) for operand in tensors}
+    return Binding(f"paddle.{name}", dtypes, {"input": "x", second: "y"}, lacks=lacks, positional=2)
+
+
+def float_weight(args: dict[str, Any]) -> None:
+    if isinstance(args["weight"], int):
+        args["weight"] = float(args["weight"])
+
+
+def limits(args: Args) -> list[Any]:
+    return [args[name] for name in ("min", "max") if name in args]
+
+
+def has_axes(args: Args) -> bool:
+    return any(is_tensor(limit) and limit.ndim for limit in limits(args))
+
+
+def crossed(args: Args) -> bool:
+    return len(limits(args)) == 2 and not has_axes(args) and bool(args["min"] > args["max"])
+
+
+DIVIDE = binary("divide", NO_HALF, "other")
+
+BINDINGS = {
+    "add": binary("add", NO_HALF, "other"),
+    "sub": binary("subtract", (*BRAIN, "int16"), "other"),
+    "mul": binary("multiply", (*BRAIN, "bool"), "other"),
+    "div": replace(
+        DIVIDE,
+        variants={
+            "with a rounding_mode, which has half kernels too": (
+                lambda args: "rounding_mode" in args,
+                replace(DIVIDE, dtypes=NUMBERS),
+            )
+        },
+    ),
+    "pow": replace(
+        binary("pow", BRAIN, "input", second="exponent"),
+        cpu_lacks={
+            "bfloat16 kernel for a scalar exponent": lambda args: (
+                is_scalar("exponent")(args) and args["input"].dtype.name == "bfloat16"
+            )
+        },
+    ),
+    "remainder": binary("remainder", USUAL, "input"),
+    "floor_divide": binary("floor_divide", NUMBERS, "input"),
+    "maximum": binary("maximum", BRAIN),
+    "minimum": binary("minimum", BRAIN),
+    "fmax": binary("fmax", USUAL),
+    "fmin": binary("fmin", USUAL),
+    "atan2": binary("atan2", (*USUAL, "float16")),
+    "hypot": binary("hypot", WIDE_FLOATS),
+    "logaddexp": binary("logaddexp", WIDE_FLOATS),
+    "copysign": binary("copysign", (*NUMBERS, "bool")),
+    "heaviside": binary("heaviside", USUAL, second="values"),
+    "lerp": replace(
+        binary("lerp", WIDE_FLOATS, second="end"),
+        respell=float_weight,
+        note="Write a whole `weight` as a float: 1.0, and not 1.",
+    ),
+    "clamp": Binding(
+        "paddle.clip",
+        USUAL,
+        {"input": "x"},
+        lacks={"limits that have axes": has_axes, "`min` above `max`": crossed},
+    ),
+}

@@ -1,3 +1,23 @@
-from ...native import Binding
+from ...native import FLOATS, INTEGERS, Arithmetic, Binding
 
-BINDINGS: dict[str, Binding] = {}
+NUMBERS = (*FLOATS, *INTEGERS)
+EVERY = (*NUMBERS, "bool")
+# These kernels widen a half type and round once. Autograd composes their gradients in the half type.
+WIDENED = Arithmetic("float32", backward="own")
+
+BINDINGS = {
+    **{
+        name: Binding(f"torch.{name}", dtypes, positional=2)
+        for dtypes, names in (
+            (EVERY, "add div maximum minimum fmax fmin copysign heaviside"),
+            (NUMBERS, "sub pow remainder floor_divide"),
+        )
+        for name in names.split()
+    },
+    "mul": Binding("torch.mul", EVERY, positional=2, half=WIDENED),
+    "atan2": Binding("torch.atan2", EVERY, positional=2, half=WIDENED),
+    "hypot": Binding("torch.hypot", FLOATS, positional=2, half=WIDENED),
+    "logaddexp": Binding("torch.logaddexp", FLOATS, positional=2, half=WIDENED),
+    "lerp": Binding("torch.lerp", FLOATS, positional=3, half=WIDENED),
+    "clamp": Binding("torch.clamp", NUMBERS),
+}

@@ -1,3 +1,10 @@
-from ...native import Binding
+from ...native import FLOATS, INTEGERS, Binding
 
-BINDINGS: dict[str, Binding] = {}
+NUMBERS = (*FLOATS, *INTEGERS)
+
+BINDINGS = {
+    "sort": Binding("torch.sort", (*NUMBERS, "bool")),
+    "argsort": Binding("torch.argsort", (*NUMBERS, "bool")),
+    "topk": Binding("torch.topk", NUMBERS, positional=2),
+    "kthvalue": Binding("torch.kthvalue", NUMBERS, positional=2),
+}

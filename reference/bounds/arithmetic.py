@@ -1,0 +1,195 @@
+"""Sound algorithms, on balls, for the elementwise operators that round, and for their gradients."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from .. import binary
+from ..arguments import Array
+from .balls import ULPS, Ball
+from .choosing import nothing, sloped
+from .expected import NAN, Expected
+from .operands import scalar, unknown
+from .rules import moved
+
+
+def signed(ball: Ball) -> Expected:
+    """IEEE 754 gives an exact zero its sign."""
+    return replace(ball.rounded(), keeps_sign=True)
+
+
+def through(function: Callable[[Array, Array], Array], a: Ball, b: Ball) -> Ball:
+    """A library's function, which must not turn within either ball, and is exact at a = 0."""
+
+    def ends(x: Ball) -> list[Array]:
+        sides = (-np.inf, np.inf) if x.radius.any() else ()
+        far = (np.nextafter(x.value + np.copysign(x.radius, side), side) for side in sides)
+        return [np.where(x.radius > 0, end, x.value) for end in far] or [x.value]
+
+    value, spread = function(a.value, b.value), np.zeros(a.shape)
+    if a.radius.any() or b.radius.any():
+        for there in (function(*corner) for corner in product(ends(a), ends(b))):
+            same = (there == value) | (np.isnan(there) & np.isnan(value))
+            spread = np.maximum(spread, np.where(same, 0, abs(there - value)))
+    ordinary = np.isfinite(a.value) & np.isfinite(b.value) & (a.value != 0)
+    wild = a.wild | a.over | b.wild | b.over
+    return a.step(value, spread, wild, 2 * ULPS, ULPS * ordinary, ordinary & np.isinf(value))
+
+
+def in_any_order(ball: Ball, above: Sequence[Ball], below: Sequence[Ball] = ()) -> Ball:
+    """`ball` is a quotient of products, of which any partial one may leave the format's range."""
+    p = ball.p
+    sizes = [np.where(x.size > 0, x.size, 1) for x in above]
+    sizes += [1 / np.where(x.size > 0, x.size, 1) for x in below]
+    least, most = np.minimum(sizes, 1).prod(0), np.maximum(sizes, 1).prod(0)
+    underflows = (least < p.accumulate.normal) & np.all([x.value != 0 for x in above], axis=0)
+    # What a partial product loses to underflow, the remaining factors magnify.
+    radius = ball.radius + np.where(underflows, len(sizes) * p.floor * most, 0)
+    wild = ball.wild | (2 * most > p.accumulate.largest) | (underflows & np.isinf(ball.value))
+    return replace(ball, radius=np.asarray(radius), wild=np.asarray(wild))
+
+
+def any_of(first: Ball, *others: Ball) -> Ball:
+    """Several algorithms for one value."""
+    radius, wild = first.radius, first.wild
+    for other in others:
+        radius = np.maximum(radius, other.radius)
+        differs = (other.value != first.value) & ~np.isfinite(other.value + first.value)
+        differs &= ~(np.isnan(other.value) & np.isnan(first.value))
+        wild = wild | other.wild | other.over | differs
+    return replace(first, radius=np.asarray(radius), wild=np.asarray(wild))
+
+
+def scaled(x: Ball, alpha: float) -> Ball:
+    if alpha in (1, -1):
+        return x if alpha == 1 else -x
+    return x * scalar(alpha, x.p) if alpha else nothing(x)
+
+
+def add(a: Ball, b: Ball, alpha: float) -> Expected:
+    term = scaled(b, alpha)
+    size = float(np.max(np.maximum(a.size, term.size), initial=0))
+    return replace((a + term).rounded(size), keeps_sign=abs(alpha) == 1)
+
+
+def whole_quotient(a: Ball, b: Ball, mode: str) -> tuple[Ball, Array, Array]:
+    """The quotient rounded by `mode`; the nearest integer; and where division may round to that.
+
+    An exact quotient has one answer. So 49 · (1/49), which falls short of 1, is not allowed.
+    """
+    q, p = a / b, a.p
+    # From here on, three roundings can pass the middle between two integers.
+    coarse = (6 * p.unit * q.size >= 1) | (a.radius + b.radius > 0)
+    value = binary.div(a.value, b.value, rounding_mode=mode)
+    whole = replace(q, value=value, radius=np.where(coarse, q.radius + 1, 0))
+    near = np.rint(q.value)
+    return whole, near, (near != value) & (abs(q.value - near) <= p.unit * q.size + p.floor)
+
+
+def div(a: Ball, b: Ball, rounding_mode: str | None) -> Expected:
+    if rounding_mode is None:
+        return signed(a / b)
+    whole, near, close = whole_quotient(a, b, rounding_mode)
+    expected = whole.rounded().or_else(replace(whole, value=np.asarray(near)).rounded(), close)
+    # Python's floor division starts from the remainder, which an infinity does not have.
+    return expected.allowing(NAN * (np.isinf(a.value) & (rounding_mode == "floor")))
+
+
+def div_backward(up: Ball, a: Ball, b: Ball, rounding_mode: str | None) -> tuple[Ball, Ball]:
+    if rounding_mode is not None:
+        return nothing(up), nothing(up)
+    return up / b, -in_any_order(up * (a / b / b), (up, a), (b, b))
+
+
+def remainder(a: Ball, b: Ball) -> Expected:
+    """fmod is exact, and one addition gives it the divisor's sign."""
+    value = binary.remainder(a.value, b.value)
+    ball = a.step(value, np.zeros(a.shape), a.wild, 1, a.p.flushes, False)
+    return unknown(ball, a.radius + b.radius > 0).rounded()
+
+
+def remainder_backward(up: Ball, a: Ball, b: Ball) -> tuple[Ball, Ball]:
+    whole, near, close = whole_quotient(a, b, "floor")
+    of_b = -(up * whole.spanning(np.asarray(near), close))
+    return up, unknown(of_b, np.isinf(a.value) | (b.value == 0))
+
+
+def power(base: Ball, exponent: Ball) -> Ball:
+    """A negative base has powers for whole exponents only, and their parity gives the sign."""
+    size, value = through(binary.pow, abs(base), exponent), binary.pow(base.value, exponent.value)
+    e, doubt = exponent.value, exponent.radius
+    unsure = (doubt >= 0.5) | (np.isnan(value) & (abs(e - np.rint(e)) <= doubt))
+    real = ~np.isnan(value)
+    ball = replace(size, value=value, radius=np.where(real, size.radius, 0), over=size.over & real)
+    return unknown(
+        ball, np.signbit(base.value) & (unsure | (base.radius >= base.size) & (base.size > 0))
+    )
+
+
+def pow_backward(up: Ball, base: Ball, exponent: Ball) -> tuple[Ball, Ball]:
+    x, e = base.value, exponent.value
+    out, lower, log = power(base, exponent), power(base, exponent - 1), base.log()
+    of_base = in_any_order(up * (exponent * lower), (up, exponent, lower))
+    of_exponent = in_any_order(up * (out * log), (up, out, log))
+    # x⁰ and 0ᵉ are constants, though their formulas multiply zero by infinity.
+    of_base = nothing(up).where(e == 0, of_base)
+    of_exponent = nothing(up).where((x == 0) & (e > 0), of_exponent)
+    outside = np.isinf(x) | np.isinf(e) | (np.isnan(out.value) & (x < 0))
+    return (
+        unknown(of_base, outside | ((x == 0) & (e < 1) & (e != 0))),
+        unknown(of_exponent, outside | (x < 0) | ((x == 0) & (e <= 0))),
+    )
+
+
+def atan2_backward(up: Ball, y: Ball, x: Ball) -> list[Ball]:
+    """(x, −y) / r², without forming r², which leaves the range long before the gradient does."""
+    r = through(binary.hypot, x, y)
+    return [unknown(in_any_order(up * (z / r / r), (up, z), (r, r)), r.over) for z in (x, -y)]
+
+
+def hypot_backward(up: Ball, a: Ball, b: Ball) -> list[Ball]:
+    """The origin is the tip of a cone, where any slope from −1 to 1 will do."""
+    r, one = through(binary.hypot, a, b), np.ones(up.shape)
+    slopes = (unknown(in_any_order(up * (z / r), (up, z), (r,)), r.over) for z in (a, b))
+    return [sloped(up, -one, one).where(r.value == 0, slope) for slope in slopes]
+
+
+def lesser_share(a: Ball, b: Ball) -> Ball:
+    """exp(−|a − b|). Equal infinities have no gap, and one that overflows gives 0 all the same."""
+    gap = abs(a - b)
+    gap = replace(gap, over=np.zeros(gap.shape, bool))
+    return (-Ball.of(0.0, a.p).where((a.value == b.value) & np.isinf(a.value), gap)).exp()
+
+
+def logaddexp(a: Ball, b: Ball) -> Expected:
+    larger, rest = a.maximum(b), lesser_share(a, b).log1p()
+    return (larger + rest).rounded(float(np.max(rest.size, initial=0)))
+
+
+def logaddexp_backward(up: Ball, a: Ball, b: Ball) -> list[Ball]:
+    lesser = lesser_share(a, b)
+    terms = []
+    for own, rival in ((a, b), (b, a)):
+        slope = lesser.where(own.value < rival.value, 1.0) / (1 + lesser)
+        # The usual sigmoid, 1 / (1 + exp(gap)), is 0 once its exponential overflows.
+        slope = slope.spanning(0.0, (slope.size - slope.radius) * a.p.accumulate.largest < 1)
+        terms.append(unknown(up * slope, (a.value == b.value) & np.isinf(a.value)))
+    return terms
+
+
+def lerp(a: Ball, b: Ball, w: Ball) -> Expected:
+    """From the start, from the nearer end, or as a weighted sum."""
+    gap, rest = b - a, 1 - w
+    plain = a + w * gap
+    ball = any_of(plain, plain.where(w.size + w.radius < 0.5, b - gap * rest), rest * a + w * b)
+    expected = ball.rounded(float(np.max(np.maximum(a.size, b.size), initial=0)))
+    # At either end, the other's NaN or infinity has no weight.
+    end = moved(np.where(w.value == 0, a.value, b.value), a.p)
+    return expected.or_else(end, ((w.value == 0) | (w.value == 1)) & ~np.isfinite(ball.value))
+
+
+def lerp_backward(up: Ball, a: Ball, b: Ball, w: Ball) -> tuple[Ball, Ball, Ball]:
+    of_end = up * w
+    return any_of(up * (1 - w), up - of_end), of_end, any_of(up * (b - a), up * b - up * a)

@@ -1,0 +1,88 @@
+"""Elementwise operators that choose among their operands: exact, but for ties and signed zeros."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from .. import binary
+from ..arguments import Array
+from .balls import Ball
+from .expected import Expected
+from .rules import moved
+
+Choose = Callable[..., Array]
+Range = tuple[Array, Array]
+"""The least and the greatest slope that is allowed."""
+
+
+def sloped(up: Ball, low: Array, high: Array) -> Ball:
+    """`up` times anything in a range. Where that has 0 and `up` is not finite, either may win."""
+    middle, width = (low + high) / 2, high - low
+    doubtful = ~np.isfinite(up.value) & (low * high <= 0)
+    radius = (up.size / 2 * width) + (width > 0) * up.p.floor + up.radius * (abs(middle) + width)
+    value = np.where(doubtful, 0, up.value * middle)
+    return Ball(value, np.asarray(radius), np.asarray(up.wild | doubtful), up.over, up.p)
+
+
+def chosen(choose: Choose, *operands: Ball | None) -> Expected:
+    """The two zeros are equal, so where both are on offer, either is right."""
+    given = [x for x in operands if x is not None]
+    value = choose(*(None if x is None else x.value for x in operands))
+    plus_zero = np.any([(x.value == 0) & ~np.signbit(x.value) for x in given], axis=0)
+    return moved(np.where(plus_zero & (value == 0), 0, value), given[0].p, keeps_sign=True)
+
+
+def contest(out: Array, a: Array, b: Array) -> tuple[Range, Range]:
+    """The slopes of `out`, which is one of `a` and `b`."""
+    first, second = (out == a) * 1.0, (out == b) * 1.0
+    return (first * (1 - second), first), (second * (1 - first), second)
+
+
+def share(up: Ball, out: Array, slopes: Range) -> Ball:
+    """A NaN has no slope: its gradient may be passed on, be dropped, or be NaN."""
+    undefined, (low, high) = np.isnan(out), slopes
+    ball = sloped(up, low * ~undefined, np.maximum(high, undefined))
+    return replace(ball, wild=ball.wild | undefined)
+
+
+def chosen_backward(choose: Choose, up: Ball, a: Ball, b: Ball) -> list[Ball]:
+    out = choose(a.value, b.value)
+    return [share(up, out, slopes) for slopes in contest(out, a.value, b.value)]
+
+
+def clamp_backward(up: Ball, x: Ball, low: Ball | None, high: Ball | None) -> list[Ball | None]:
+    if low is None:
+        assert high is not None
+        of_x, of_high = chosen_backward(binary.minimum, up, x, high)
+        return [of_x, None, of_high]
+    if high is None:
+        return [*chosen_backward(binary.maximum, up, x, low), None]
+    raised = np.maximum(x.value, low.value)
+    out = np.minimum(raised, high.value)
+    (least, most), outer = contest(out, raised, high.value)
+    inner = [(a * least, b * most) for a, b in contest(raised, x.value, low.value)]
+    return [share(up, out, slopes) for slopes in (*inner, outer)]
+
+
+def heaviside(x: Ball, at_zero: Ball) -> Expected:
+    """The definition is silent on NaN. It may be passed on, or be found not to lie above zero."""
+    expected = moved(binary.heaviside(x.value, at_zero.value), x.p, keeps_sign=True)
+    return expected.or_else(moved(np.zeros(x.shape), x.p), np.isnan(x.value))
+
+
+def copysign(a: Ball, b: Ball) -> Expected:
+    return replace(replace(a, value=binary.copysign(a.value, b.value)).rounded(), keeps_sign=True)
+
+
+def copysign_backward(up: Ball, a: Ball, b: Ball) -> tuple[Ball, Ball]:
+    """±|a| has a kink at zero, and no slope where a is not finite."""
+    slope = np.copysign(1, a.value) * np.copysign(1, b.value)
+    kink = (a.value == 0) | np.isnan(a.value)
+    of_a = sloped(up, np.where(kink, -1, slope), np.where(kink, 1, slope))
+    return replace(of_a, wild=of_a.wild | ~np.isfinite(a.value)), nothing(up)
+
+
+def nothing(up: Ball) -> Ball:
+    """The gradient of a function that is flat."""
+    return sloped(up, np.zeros(up.shape), np.zeros(up.shape))

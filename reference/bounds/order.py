@@ -1,0 +1,150 @@
+"""What sorting may return. Nothing is rounded, but equal keys leave choices.
+
+Each output is judged against the right answer that is nearest to the kernel's own, so that the
+values, the indices and the gradient must all belong to one choice.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..arguments import Array
+from ..order import Ordering, ranking, read_kthvalue, read_sort, read_topk
+from .expected import Expected
+from .precision import Precision
+from .rules import EXACT, moved
+
+Seen = Mapping[str, Array]
+
+TIES = "equal keys in any order, each index once"
+FOLLOWS = f"gradient: {EXACT}, to where the returned indices point"
+FORMULAS = {
+    "sort": (f"forward: {EXACT}; unless stable, {TIES}", FOLLOWS),
+    "argsort": (f"{EXACT}; unless stable, {TIES}",),
+    "topk": (f"forward: {EXACT}; {TIES}; unless sorted, the results in any order", FOLLOWS),
+    "kthvalue": (f"forward: {EXACT}; the index of any equal key", FOLLOWS),
+}
+
+
+def take(x: Array, at: Array) -> Array:
+    return np.take_along_axis(x, at, -1)
+
+
+def put(values: Array, at: Array, shape: tuple[int, ...]) -> Array:
+    out = np.zeros(shape, values.dtype)
+    np.put_along_axis(out, at, values, -1)
+    return out
+
+
+@dataclass(frozen=True)
+class Answers:
+    """All the right answers to one call. Its arrays are lanes: the sorted axis is last."""
+
+    call: Ordering
+    p: Precision
+    stable: bool = False
+    sorted: bool = True
+
+    @cached_property
+    def ties(self) -> Array:
+        """For each rank, the number of its group of equal keys. No two lanes share a number."""
+        keys = take(self.call.lanes, self.call.order)
+        opens = np.ones(keys.shape, bool)
+        if not self.stable:
+            left, right = keys[..., :-1], keys[..., 1:]
+            opens[..., 1:] = (left != right) & ~(np.isnan(left) & np.isnan(right))
+        return opens.cumsum().reshape(keys.shape)
+
+    def places(self, seen: Seen) -> Array:
+        """Where in the output each of the kept ranks stands."""
+        if not self.sorted and "out" in seen:
+            values = seen["out"].astype(self.call.input.dtype)
+            return ranking(self.call.as_lanes(values), self.call.descending)
+        shape = self.call.order[..., self.call.kept].shape
+        return np.broadcast_to(np.arange(shape[-1]), shape)
+
+    def repaired(self, claimed: Array) -> Array:
+        """Indices for the kept ranks: those claimed, with an unused right one for each wrong one."""
+        order, ties = self.call.order, self.ties
+        length, wanted = order.shape[-1], ties[..., self.call.kept]
+        if claimed.size == 0 or np.array_equal(claimed, order[..., self.call.kept]):
+            return claimed
+        # Each claimed element, by its flat position in sorted order.
+        ranks = put(np.arange(order.size).reshape(order.shape), order, order.shape)
+        at = take(ranks, claimed.clip(0, length - 1))
+        fits = np.flatnonzero((claimed >= 0) & (claimed < length) & (ties.ravel()[at] == wanted))
+        used, first = np.unique(at.ravel()[fits], return_index=True)
+        wrong = np.delete(np.arange(claimed.size), fits[first])
+        unused, groups = np.delete(np.arange(order.size), used), wanted.ravel()[wrong]
+        earlier = np.arange(wrong.size) - np.searchsorted(groups, groups)
+        spare = unused[np.searchsorted(ties.ravel()[unused], groups) + earlier]
+        indices = claimed.flatten()
+        indices[wrong] = order.ravel()[spare]
+        return indices.reshape(claimed.shape)
+
+    def nearest(self, seen: Seen, output: str = "out_1") -> Array:
+        """The right indices that agree best with `seen`, in the output's order."""
+        places, indices = self.places(seen), self.call.order[..., self.call.kept]
+        if output in seen:
+            indices = self.repaired(take(self.call.as_lanes(seen[output]).astype(np.int64), places))
+        return put(indices, places, places.shape)
+
+    def values(self, seen: Seen) -> Expected:
+        values = self.call.as_output(take(self.call.lanes, self.nearest(seen)))
+        # Without an index, nothing says which of two equal zeros is meant.
+        return moved(values, self.p, keeps_sign=self.stable or "out_1" in seen)
+
+    def indices(self, seen: Seen, output: str = "out_1") -> Expected:
+        return moved(self.call.as_output(self.nearest(seen, output)), self.p)
+
+    def gradient(self, upstream: Array, seen: Seen) -> Expected:
+        call = self.call
+        sent = put(call.as_lanes(upstream), self.nearest(seen), call.lanes.shape)
+        if "input" in seen and "out_1" not in seen:
+            # Equal keys may have exchanged their gradients, so match those up by size.
+            ties = put(self.ties, call.order, sent.shape)
+            got = call.as_lanes(seen["input"]).astype(np.float64)
+            sent = put(take(sent, np.lexsort((sent, ties))), np.lexsort((got, ties)), sent.shape)
+        return moved(call.as_input(sent), self.p)
+
+    def forward(self) -> tuple[Expected, Expected]:
+        return following(self.values), following(self.indices)
+
+    def backward(self, upstream: Array) -> dict[str, Expected]:
+        return {"input": following(lambda seen: self.gradient(upstream, seen))}
+
+
+def following(expect: Callable[[Seen], Expected]) -> Expected:
+    return replace(expect({}), chosen=expect)
+
+
+def sort(p: Precision, **args: Any) -> tuple[Expected, Expected]:
+    return Answers(read_sort(**args), p, args["stable"]).forward()
+
+
+def sort_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    return Answers(read_sort(**args), p, args["stable"]).backward(upstream)
+
+
+def argsort(p: Precision, **args: Any) -> Expected:
+    answers = Answers(read_sort(**args), p, args["stable"])
+    return following(lambda seen: answers.indices(seen, "out"))
+
+
+def topk(p: Precision, **args: Any) -> tuple[Expected, Expected]:
+    return Answers(read_topk(**args), p, sorted=args["sorted"]).forward()
+
+
+def topk_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    return Answers(read_topk(**args), p, sorted=args["sorted"]).backward(upstream)
+
+
+def kthvalue(p: Precision, **args: Any) -> tuple[Expected, Expected]:
+    return Answers(read_kthvalue(**args), p).forward()
+
+
+def kthvalue_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    return Answers(read_kthvalue(**args), p).backward(upstream)
