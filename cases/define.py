@@ -152,7 +152,7 @@ class Builder:
                 for name in (*op.data, UPSTREAM)
                 for each in ([name] if name in scalars else case.data_of([name]))
             ]
-            case = with_specials(d, case, names)
+            case = with_specials(d, case, names) if names else case
         # Not every call can be empty, and a case without a special value must not count as one.
         return self.if_valid(case) if any(case.specials()) else None
 

@@ -17,6 +17,9 @@ def test_each_gradient_is_the_derivative_of_the_reference(name):
     cases = [case for case in drawn(name, "gradient", "float64", 40) if case.elements < 1500]
     compared = 0
     for case in cases:
+        # Some options define the gradient to be something other than the derivative.
+        if op.describe(op.complete(case.args)).get("altered_gradient"):
+            continue
         # Fresh random values lie on no kink and no tie. Each domain holds one of the ranges.
         inputs, (low, high) = case.data_of(op.differentiable), RANGES[rng.integers(3)]
         case = case.with_tensors({n: rng.uniform(low, high, case.tensors[n].shape) for n in inputs})
