@@ -15,6 +15,7 @@ from .embedding_loss import *
 from .image import *
 from .indexing import *
 from .loss import *
+from .masking import *
 from .normalization import *
 from .order import *
 from .pooling import *
@@ -23,6 +24,7 @@ from .reduction import *
 from .resize import *
 from .sampling import *
 from .scan import *
+from .searching import *
 from .selection import *
 from .shape import *
 from .unary import *

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arguments import Array, dtype_of, is_floating
 from ..taps import picks
-from .expected import Expected, Others
+from .expected import NAN, Expected, Others
 from .precision import FORMATS, Precision
 from .rules import EXACT, SUM, moved, weighted_sum
 
@@ -34,11 +34,19 @@ class Operand:
         return isinstance(self.value, np.ndarray)
 
     @property
+    def stop(self) -> int:
+        return self.start + np.size(self.value)
+
+    @property
     def numbers(self) -> Array:
-        return self.start + np.arange(np.size(self.value)).reshape(np.shape(self.value))
+        return np.arange(self.start, self.stop).reshape(np.shape(self.value))
+
+    def part(self, numbered: Array) -> Array:
+        """Its own share of an array that has one entry for each number."""
+        return numbered[self.start : self.stop].reshape(np.shape(self.value))
 
     def holds(self, source: Array) -> Array:
-        return np.asarray((source >= self.start) & (source < self.start + np.size(self.value)))
+        return np.asarray((source >= self.start) & (source < self.stop))
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,8 @@ class Movement:
     reference: Callable[..., Array]
     data: tuple[str, ...] = ("input",)
     """Tensors, lists of them, or scalars. The reference must not look at their values."""
+    masked: tuple[str, ...] = ()
+    """Those that broadcast to the output, and of which a mask keeps some elements in place."""
 
     def sources(self, args: Mapping[str, Any]) -> tuple[Array, list[Operand]]:
         """The number of the element that each output copies, or -1; and whose numbers they are."""
@@ -59,7 +69,7 @@ class Movement:
             # A scalar zero may stand for "no value", which any other number would not.
             if not isinstance(value, np.ndarray) and not value:
                 return value
-            operand = Operand(name, value, sum(np.size(each.value) for each in operands))
+            operand = Operand(name, value, operands[-1].stop if operands else 0)
             operands.append(operand)
             return np.asarray(operand.numbers + 1.0) if operand.is_tensor else operand.start + 1.0
 
@@ -68,7 +78,8 @@ class Movement:
 
     def expect(self, p: Precision, **args: Any) -> Expected:
         expected = moved(self.reference(**args), p, keeps_sign=True)
-        if is_floating(expected.value) and any(isinstance(args.get(n), float) for n in self.data):
+        has_scalar = any(isinstance(args.get(name), int | float) for name in self.data)
+        if has_scalar and is_floating(expected.value):
             source, operands = self.sources(args)
             for scalar in (operand for operand in operands if not operand.is_tensor):
                 expected = stored(expected, scalar.value, np.flatnonzero(scalar.holds(source)), p)
@@ -76,16 +87,19 @@ class Movement:
 
     def expect_gradient(self, p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
         source, operands = self.sources(args)
-        return {
-            operand.name: sent_back(
-                upstream,
-                np.where(operand.holds(source), source - operand.start, -1),
-                operand.value.shape,
-                p,
-            )
-            for operand in operands
-            if operand.is_tensor
-        }
+        for scalar in (operand for operand in operands if not operand.is_tensor):
+            source = np.where(scalar.holds(source), -1, source)
+        every = sent_back(upstream, source, (operands[-1].stop,), p)
+        gradients = {}
+        for operand in (operand for operand in operands if operand.is_tensor):
+            gradient = every.map(operand.part)
+            if operand.name in self.masked:
+                # A kernel may get the zero of an element that was left out by multiplying.
+                own = np.broadcast_to(operand.numbers, source.shape)
+                spoilt = own[(own != source) & ~np.isfinite(upstream)]
+                gradient = gradient.allowing(NAN * np.isin(operand.numbers, spoilt))
+            gradients[operand.name] = gradient
+        return gradients
 
 
 def sent_back(upstream: Array, source: Array, shape: tuple[int, ...], p: Precision) -> Expected:

@@ -1,0 +1,6 @@
+RIGHT = {
+    "paddle-diag-embed-no-gradient": {"input": [5, 8]},
+    "paddle-concat-bfloat16-backward": {"tensors_0": [3], "tensors_1": [4]},
+    "paddle-tile-float16-backward": {"input": [7]},
+    "paddle-repeats-not-broadcast": {"out": [1, 1, 2, 2]},
+}
