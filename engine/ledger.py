@@ -42,6 +42,7 @@ class Written(msgspec.Struct, forbid_unknown_fields=True):
     devices: str | list[str] = "cpu"
     precision: str | None = None
     report: str | None = None
+    output: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,8 @@ class Entry:
     right: str
     report: str | None
     case: Case
+    output: str | None = None
+    """The one output or gradient that it spoils, if the others are still to be judged."""
 
     def concerns(self, op: str, backend: BackendInfo) -> bool:
         return (
@@ -91,6 +94,8 @@ class Entry:
             "special": "special" in case,
             "invalid": "broken" in case,
         }
+        if self.output not in (None, problem.output):
+            return False
         return in_reach[self.check] and problem.kind in self.kinds and self.covers(case)
 
     def check_covers(self, own: Features) -> None:
@@ -175,6 +180,7 @@ def entry_of(table: dict[str, Any]) -> Entry:
         right=" ".join(written.right.split()),
         report=written.report,
         case=case,
+        output=written.output,
     )
 
 
