@@ -107,6 +107,7 @@ def describe(args: Mapping[str, Any]) -> dict[str, Any]:
         if skipped < call.count
         else "beyond",
         "ignored": "none" if call.kept.all() else "some" if call.kept.any() else "all",
+        "ignored_after_first": not call.kept.ravel()[1:].all(),
         "nothing_counts": call.votes.sum() == 0,
     }
 

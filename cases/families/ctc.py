@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import WIDE_FLOATS
-from ...engine.options import Options, Row
+from ...engine.options import Options
 from ...reference.arguments import Array
 from ...reference.bounds import ctc as bounds
 from ...reference.bounds.precision import FORMATS
@@ -20,18 +20,12 @@ from .loss_draws import COST, SWITCH, UNKNOWN_REDUCTION, given, log_normalised, 
 
 OPTIONS = {
     "form": ("padded", "concatenated", "unbatched"),
-    "lengths": ("tensors", "tuples"),
-    "index_dtype": ("int32", "int64"),
     "blank": ("first", "last", "middle"),
     "reduction": REDUCTIONS,
     "zero_infinity": SWITCH,
     "too_few_frames": SWITCH,
     "normalised": (True, False),
 }
-
-
-def fits(row: Row) -> bool:
-    return bool(row["form"] != "unbatched" or row["lengths"] == "tensors")
 
 
 def needed(labels: Array) -> int:
@@ -81,14 +75,18 @@ def arguments(d: Draw) -> Args:
     if not d["normalised"]:
         x = x + d.choice([-1, 0.5])
 
+    # Every framework takes padded int32 targets with lengths as tensors, so those come most often.
+    other = d["form"] != "padded" or d.one_in(5)
+    tuples, wide = (other and d.one_in(2) for _ in range(2))
+
     def spelling(values: Array) -> Any:
-        if d["lengths"] == "tuples":
+        if tuples:
             return tuple(values.tolist())
         return values if batched else values.reshape(())
 
     return {
         "log_probs": rounded(x if batched else x[:, 0], d.dtype),
-        "targets": targets.astype(d["index_dtype"]),
+        "targets": targets.astype(np.int64 if wide else np.int32),
         "input_lengths": spelling(frames),
         "target_lengths": spelling(lengths),
         "blank": blank,
@@ -113,6 +111,7 @@ def describe(args: Mapping[str, Any]) -> dict[str, Any]:
         "too_few_frames": (fewest > lattice.frames).any(),
         "normalised": normalised,
         "empty_target": (lattice.lengths == 0).any(),
+        "only_empty_targets": not lattice.lengths.any(),
         "no_frames": (lattice.frames == 0).any(),
         "zero_probability": (heard == -np.inf).any(),
         "exp_underflows": (heard < np.log(form.normal)).any(),
@@ -135,7 +134,7 @@ DEFINITION = Definition(
     bounds,
     WIDE_FLOATS,
     data=("log_probs",),
-    options=Options(OPTIONS, valid=fits),
+    options=Options(OPTIONS),
     arguments=arguments,
     describe=describe,
     explainer=EXPLAINERS["ctc_loss"],

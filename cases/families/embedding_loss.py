@@ -46,7 +46,7 @@ def cosine_arguments(d: Draw) -> Args:
 
 def describe_cosine(args: Mapping[str, Any]) -> dict[str, Any]:
     a, b = ((args[name].astype(np.float64) ** 2).sum(-1) for name in ("input1", "input2"))
-    form = FORMATS.get(args["input1"].dtype.name, FORMATS["float64"])
+    form = FORMATS[args["input1"].dtype.name]
     sizes = np.array([a, b, a * b])
     return given(args, "margin", "reduction") | {
         "rank": args["input1"].ndim,
@@ -63,7 +63,14 @@ def triplet_arguments(d: Draw) -> Args:
 
 
 def describe_triplet(args: Mapping[str, Any]) -> dict[str, Any]:
-    return given(args, "margin", "p", "eps", "swap", "reduction") | {"rank": args["anchor"].ndim}
+    a, near, far = (args[name].astype(np.float64) for name in TRIPLET)
+    gaps = [x - y + args["eps"] for x, y in [(a, near), (a, far), (near, far)][: 2 + args["swap"]]]
+    return given(args, "margin", "p", "eps", "swap", "reduction") | {
+        "rank": a.ndim,
+        "zero_distance": any(not gap.any(-1).all() for gap in gaps),
+        "nan_difference": any(np.isnan(gap).any() for gap in gaps),
+        "infinite_loss": np.isinf(gaps[0]).any(),
+    }
 
 
 DEFINITIONS = (

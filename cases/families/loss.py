@@ -127,6 +127,10 @@ def describe_probabilities(args: Mapping[str, Any]) -> dict[str, Any]:
     return describe_binary(args) | {"saturated": (x * (1 - x) < SATURATED).any()}
 
 
+def describe_logits(args: Mapping[str, Any]) -> dict[str, Any]:
+    return describe_binary(args) | {"zero_logit": (args["input"] == 0).any()}
+
+
 def divergence_arguments(d: Draw) -> Args:
     shape = shape_for(d)
     x, y = logits(d, shape), d.rng.standard_normal(shape) * d.choice([1, 4])
@@ -175,8 +179,13 @@ def soft_margin_arguments(d: Draw) -> Args:
 def describe_soft_margin(args: Mapping[str, Any]) -> dict[str, Any]:
     x = args["input"]
     z = -x.astype(np.float64) * args["target"].astype(np.float64)
-    top = np.log(FORMATS.get(x.dtype.name, FORMATS["float64"]).largest)
-    return {"rank": x.ndim, "reduction": args["reduction"], "exp_overflows": (z > top).any()}
+    form = FORMATS[x.dtype.name]
+    return {
+        "rank": x.ndim,
+        "reduction": args["reduction"],
+        "exp_overflows": (z > np.log(form.largest)).any(),
+        "exp_underflows": (z < np.log(form.normal)).any(),
+    }
 
 
 BREAKS = UNKNOWN_REDUCTION | {"target one longer": one_longer("target", "input")}
@@ -227,7 +236,7 @@ OPERATORS = operators(
         {"labels": LABELS, "weight": FACTORS, "pos_weight": FACTORS},
         "input target weight pos_weight",
         arguments=lambda d: binary_arguments(d, logits(d, shape_for(d))),
-        describe=describe_binary,
+        describe=describe_logits,
         breaks=WEIGHT_BREAKS | {"pos_weight one longer": one_longer("pos_weight")},
         examples=10,
     ),
