@@ -7,10 +7,12 @@ is float64. Invalid arguments raise `ValueError`, `TypeError` or `IndexError`.
 from inspect import isfunction as _isfunction
 
 from .activation import *
+from .attention import *
 from .binary import *
 from .class_loss import *
 from .conv import *
 from .ctc import *
+from .distances import *
 from .embedding_loss import *
 from .image import *
 from .indexing import *

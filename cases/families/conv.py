@@ -165,8 +165,10 @@ def describe_conv(rank: int, args: Mapping[str, Any]) -> Mapping[str, Any]:
     if call.transposed:
         extra = per_axis("output_padding", args["output_padding"], rank, least=0)
         past = any(e >= step for e, step in zip(extra, call.windows.stride, strict=True))
+        pads = zip(call.windows.padding, extra, strict=True)
         found |= {
             "output_padding": OUTPUT_PADDINGS[any(extra) + past],
+            "uneven_padding": any(before != after + e for (before, after), e in pads),
             "input_side_1": found["output_side_1"],
             "output_side_1": found["input_side_1"],
         }

@@ -1,0 +1,149 @@
+"""Cases for scaled_dot_product_attention."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...adapters.native import FLOATS
+from ...engine.options import Options, Row
+from ...reference.arguments import Array
+from ...reference.attention import read_attention, weights_of
+from ...reference.bounds import attention as bounds
+from ...reference.bounds.precision import FORMATS
+from ...reference.products import quiet
+from .. import axes
+from ..batches import batched, longer
+from ..define import Args, Definition, resized
+from ..draws import Draw, Sizes
+from ..explainers import products as explainers
+
+FAINT = 64
+"""A key whose score is this far behind has a weight of 1.6e-28 at most."""
+
+
+def draw_mask(d: Draw, shape: axes.Shape) -> Array | None:
+    if d["mask"] in ("no", "causal"):
+        return None
+    shape = axes.stretched(d, shape) if d.one_in(2) else shape
+    # Sometimes so few keys that a query sees none.
+    seen = np.asarray(d.rng.random(shape) < d.choice([0.9, 0.7, 0.7, 0.3]))
+    if d["mask"] == "boolean":
+        return seen
+    mask = d.data(*shape)
+    # Models hide a key with −inf, a large number, or the type's lowest.
+    lowest = -FORMATS[d.dtype].largest
+    fill = d.choice([None, -np.inf, -np.inf, -1e4, lowest])
+    return mask if fill is None else np.where(seen, mask, np.asarray(fill).astype(mask.dtype))
+
+
+def arguments(d: Draw) -> Args:
+    def cost(n: Sizes) -> float:
+        rows = n["queries"] + n["keys"]
+        return (2 + 2 * d["enable_gqa"]) * (n["queries"] * n["keys"] + rows * n["width"])
+
+    batch, n = batched(d, d["rank"] - 2, {"queries": 5, "keys": 6, "width": 6}, cost)
+    keys, width = n["queries"] if d.one_in(4) else n["keys"], n["width"]
+    shared = batch
+    if d["enable_gqa"]:
+        shared = (*batch[:-1], max(batch[-1], 1))
+        batch = (*batch[:-1], shared[-1] * d.choice([2, 1, 3]))
+    elif d["shared_keys"]:
+        axis = d.integer(0, len(batch) - 1)
+        batch = tuple(2 if (i, length) == (axis, 1) else length for i, length in enumerate(batch))
+        shared = (*batch[:axis], 1, *batch[axis + 1 :])
+    other = d.choice([x for x in (1, 2, 3, 8, width + 1) if x != width])
+    return {
+        "query": d.data(*batch, n["queries"], width),
+        "key": d.data(*shared, keys, width),
+        "value": d.data(*shared, keys, other if d["other_width"] else width),
+        "attn_mask": draw_mask(d, (*batch, n["queries"], keys)),
+        "is_causal": d["mask"] == "causal",
+        "scale": {"none": None, "positive": d.choice([1.0, 0.125, 0.3, 4.0])}.get(
+            d["scale"], 0.0 if d["scale"] == "zero" else -0.5
+        ),
+        "enable_gqa": d["enable_gqa"],
+    }
+
+
+@quiet
+def describe(args: Mapping[str, Any]) -> Mapping[str, Any]:
+    call, mask, scale = read_attention(**args), args["attn_mask"], args["scale"]
+    query, scores, sizes = args["query"], call.scores(), abs(np.nan_to_num(call.value))
+    top = scores.max(-1, keepdims=True, initial=-np.inf)
+    faint = ~(scores >= top - FAINT)
+    unit = FORMATS.get(query.dtype.name, FORMATS["float64"]).unit
+    added = "no" if mask is None else "boolean" if mask.dtype == bool else "floating"
+    signs = {-1: "negative", 0: "zero", 1: "positive"}
+    return {
+        "rank": query.ndim,
+        "mask": "causal" if args["is_causal"] else added,
+        "scale": "none" if scale is None else signs.get(np.sign(scale), "positive"),
+        "enable_gqa": args["enable_gqa"],
+        "shared_keys": call.key.shape[:-2] != query.shape[:-2],
+        "other_width": call.value.shape[-1] != query.shape[-1],
+        "flat_mask": mask is not None and mask.ndim < 2,
+        "blind_query": bool(scores.size and (top == -np.inf).any()),
+        "faint_keys": bool(faint.any()),
+        "faint_keys_matter": bool(
+            (np.exp(-FAINT) * (faint @ sizes) > unit * (weights_of(scores) @ sizes)).any()
+        ),
+    }
+
+
+def is_valid(row: Row) -> bool:
+    """Both ways to share keys need an axis of heads, and they exclude each other."""
+    return bool(row["enable_gqa"] + row["shared_keys"] <= (row["rank"] > 2))
+
+
+def mask_too_wide(a: Args) -> Args | None:
+    mask = a["attn_mask"]
+    fits = mask is not None and mask.shape[-1:] == a["key"].shape[-2:-1]
+    return {"attn_mask": resized(mask, -1, 1)} if fits else None
+
+
+def clashing_heads(a: Args) -> Args | None:
+    if a["query"].ndim < 3:
+        return None
+    query, key, value = (
+        resized(a[name], -3, heads - a[name].shape[-3])
+        for name, heads in (("query", 3), ("key", 2), ("value", 2))
+    )
+    return {"query": query, "key": key, "value": value, "attn_mask": None}
+
+
+ATTENTION = Definition(
+    "scaled_dot_product_attention",
+    bounds,
+    FLOATS,
+    data=("query", "key", "value", "attn_mask"),
+    options=Options(
+        {
+            "rank": (4, 3, 2, 5),
+            "mask": ("no", "causal", "boolean", "floating"),
+            "scale": ("none", "positive", "negative", "zero"),
+            "enable_gqa": (False, True),
+            "shared_keys": (False, True),
+            "other_width": (False, True),
+        },
+        valid=is_valid,
+    ),
+    arguments=arguments,
+    describe=describe,
+    explainer=explainers.ATTENTION,
+    examples=16,
+    breaks={
+        "key one feature more": longer("key", -1),
+        "one value more than keys": longer("value", -2),
+        "heads that do not match": clashing_heads,
+        "attn_mask one key more": mask_too_wide,
+        "attn_mask with is_causal": lambda a: (
+            None if a["attn_mask"] is None else {"is_causal": True}
+        ),
+        "query of one axis": lambda a: (
+            {"query": a["query"].reshape(-1, a["query"].shape[-1])[0]}
+            if a["query"].ndim == 2
+            else None
+        ),
+    },
+)

@@ -1,0 +1,167 @@
+"""Cases for cdist and cosine_similarity."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...adapters.native import FLOATS
+from ...engine.options import Options
+from ...reference.arguments import Array
+from ...reference.bounds import distances as bounds
+from ...reference.bounds.precision import FORMATS
+from ...reference.distances import (
+    COMPUTE_MODES,
+    FEW_POINTS,
+    by_matmul,
+    length,
+    read_cdist,
+    read_cosine,
+)
+from ...reference.products import quiet
+from .. import axes, values
+from ..batches import batch_pair, batched, clashing, describe_batches, longer
+from ..define import Args, Definition
+from ..draws import Draw, Sizes
+from ..explainers import products as explainers
+
+ORDERS: dict[str, list[float]] = {
+    "2": [2.0, 2],
+    "1": [1.0, 1],
+    "0": [0.0],
+    "inf": [np.inf],
+    "below 1": [0.5, 0.75],
+    "between 1 and 2": [1.5, 1.7],
+    "above 2": [3.0, 2.5, 4, 7.0],
+}
+EPSILONS = {"default": 1e-8, "large": 0.5, "zero": 0.0}
+
+
+def cdist_arguments(d: Draw) -> Args:
+    def cost(n: Sizes) -> float:
+        return 2 * max(n["first"], d["many_points"] * FEW_POINTS) * n["second"] * n["width"]
+
+    rank = d.integer(1 + (d["broadcast"] == "both"), 2) if d["batched"] else 0
+    batch, n = batched(d, rank, {"first": 5, "second": 5, "width": 6}, cost)
+    counts = [n["first"], n["second"]]
+    if d["many_points"]:
+        counts[0] = max(counts[0], FEW_POINTS + 1) if counts[0] else 0
+        counts = counts[:: d.choice([1, -1])]
+    else:
+        counts = [min(count, FEW_POINTS) for count in counts]
+    x1, x2 = (
+        d.data(*lead, count, n["width"])
+        for lead, count in zip(batch_pair(d, batch), counts, strict=True)
+    )
+    if x1.size and x2.size and d.one_in(3):
+        # As when a set is compared with itself: a point in both, or nearly so.
+        moved = x1.reshape(-1, n["width"])[0].astype(np.float64) * d.choice([1, 1, 1 + 2**-7])
+        x2[..., d.integer(0, counts[1] - 1), :] = values.rounded(moved, d.dtype)
+    return {"x1": x1, "x2": x2, "p": d.choice(ORDERS[d["p"]]), "compute_mode": d["compute_mode"]}
+
+
+@quiet
+def describe_cdist(args: Mapping[str, Any]) -> Mapping[str, Any]:
+    a, b, order = read_cdist(**args)
+    x1, x2, same = args["x1"], args["x2"], a == b
+    between = "below 1" if order < 1 else "between 1 and 2" if order < 2 else "above 2"
+    return describe_batches(x1.shape[:-2], x2.shape[:-2]) | {
+        "p": f"{order:g}" if order in (0, 1, 2, np.inf) else between,
+        "compute_mode": args["compute_mode"],
+        "batched": max(x1.ndim, x2.ndim) > 2,
+        "many_points": max(x1.shape[-2], x2.shape[-2]) > FEW_POINTS,
+        "by_matmul": by_matmul(x1, x2, order, args["compute_mode"]),
+        "equal_points": bool(same.all(-1).any()),
+        "empty_points": 0 in same.shape[-3:],
+        "long_order": float(np.float32(order)) != order,
+    }
+
+
+def cosine_arguments(d: Draw) -> Args:
+    shapes = batch_pair(d, axes.shape_of(d, d["rank"], cost=2))
+    x1, x2 = (d.data(*shape) for shape in shapes)
+    if x1.shape == x2.shape and d.one_in(5):
+        # Parallel vectors: the gradient's two terms cancel.
+        x2 = values.rounded(x1.astype(np.float64) * d.choice([1, -2]), d.dtype)
+    return {
+        "x1": x1,
+        "x2": x2,
+        "dim": axes.axis_and_dim(d, d["rank"])[1],
+        "eps": EPSILONS[d["eps"]],
+    }
+
+
+@quiet
+def describe_cosine(args: Mapping[str, Any]) -> Mapping[str, Any]:
+    a, b, axis, eps = read_cosine(**args)
+    first, second = length(a, 2, axis), length(b, 2, axis)
+    found = axes.describe_broadcast(args["x1"].shape, args["x2"].shape)
+    format = FORMATS.get(args["x1"].dtype.name, FORMATS["float64"])
+
+    def overflows(norm: Array) -> bool:
+        return bool((norm > format.largest**0.5 / 2)[np.isfinite(a + b).all(axis)].any())
+
+    return (
+        found
+        | axes.describe_axis(found["rank"], args["dim"])
+        | {
+            "eps": "zero" if eps == 0 else "default" if eps <= EPSILONS["default"] else "large",
+            "ranks_differ": args["x1"].ndim != args["x2"].ndim,
+            "norm_below_eps": bool((np.minimum(first, second) < eps).any()),
+            "product_below_eps": bool((first * second < eps).any()),
+            "square_overflows": overflows(np.maximum(first, second)),
+            "product_overflows": overflows(first * second),
+            "product_underflows": bool((first * second < 2 * format.normal**0.5).any()),
+        }
+    )
+
+
+CDIST = Definition(
+    "cdist",
+    bounds,
+    FLOATS,
+    data=("x1", "x2"),
+    options=Options(
+        {
+            "p": tuple(ORDERS),
+            "compute_mode": COMPUTE_MODES,
+            "many_points": (False, True),
+            "batched": (False, True),
+            "broadcast": axes.BROADCASTS,
+        },
+        valid=lambda row: row["batched"] or row["broadcast"] == "none",
+    ),
+    arguments=cdist_arguments,
+    describe=describe_cdist,
+    explainer=explainers.CDIST,
+    examples=16,
+    breaks={
+        "x1 one feature more": longer("x1", -1),
+        "x2 of one axis": lambda a: {"x2": a["x2"].reshape(-1, a["x2"].shape[-1])[0]},
+        "batches that do not broadcast": clashing("x1", "x2"),
+        "p below 0": lambda a: {"p": -1.0},
+        "unknown compute_mode": lambda a: {"compute_mode": "use_mm"},
+    },
+)
+
+COSINE_SIMILARITY = Definition(
+    "cosine_similarity",
+    bounds,
+    FLOATS,
+    data=("x1", "x2"),
+    options=Options(
+        axes.AXIS_OPTIONS
+        | {"rank": (2, 1, 3, 4, 0), "eps": tuple(EPSILONS), "broadcast": axes.BROADCASTS},
+        valid=lambda row: axes.has_axis(row) and axes.can_broadcast(row),
+        usual={"axis": "last"},
+    ),
+    arguments=cosine_arguments,
+    describe=describe_cosine,
+    explainer=explainers.COSINE_SIMILARITY,
+    examples=14,
+    breaks={
+        **axes.dim_breaks(rank=lambda a: max(a["x1"].ndim, a["x2"].ndim)),
+        "shapes that do not broadcast": clashing("x1", "x2", -1),
+        "eps below 0": lambda a: {"eps": -1e-8},
+    },
+)

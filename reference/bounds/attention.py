@@ -1,0 +1,167 @@
+"""The bound and the gradients of attention: two matrix products with a softmax between them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from ..arguments import Array, is_floating
+from ..attention import Attention, read_attention, weights_of
+from .balls import RUNNING, ULPS, Ball
+from .distances import either, unknown
+from .expected import Expected
+from .precision import Precision
+from .rules import finite_part, sum_of_products
+from .stable import RESCALING
+
+FORMULAS = {
+    "scaled_dot_product_attention": (
+        f"{RUNNING} the scores, their softmax, and its product with the values",
+        "each weight may move as far as the scores' errors let it, and be rounded to the data's type",
+        "a query that sees no key: zeros or NaN",
+    )
+}
+
+
+def transposed(x: Ball) -> Ball:
+    return x.map(lambda part: part.swapaxes(-1, -2))
+
+
+def multiplied(a: Ball, b: Ball) -> Ball:
+    """The matrix product. A zero may or may not pass on a NaN that it multiplies."""
+    (ra, wild_a), (rb, wild_b), p = a.operand(), b.operand(), a.p
+
+    def touched(in_a: Array, in_b: Array) -> Array:
+        return np.asarray(in_a.any(-1, keepdims=True) | in_b.any(-2, keepdims=True))
+
+    lost = touched(np.isinf(ra), np.isinf(rb))
+    ra, rb = finite_part(ra), finite_part(rb)
+    most_a, most_b = a.size + ra, b.size + rb
+    total, terms = most_a @ most_b, np.sign(most_a) @ np.sign(most_b)
+    radius = ra @ most_b + a.size @ rb + (terms + 1) * p.unit * total + 2 * terms * p.floor
+    odd = touched(~np.isfinite(a.value), ~np.isfinite(b.value))
+    value = (
+        sum_of_products(np.matmul, a.value, b.value, p).value if odd.any() else a.value @ b.value
+    )
+    wild = odd | touched(wild_a, wild_b) | ~(total <= p.accumulate.largest)
+    return unknown(a.step(value, radius, wild, 0, 0, False), lost | ~np.isfinite(total))
+
+
+def left_out(x: Ball, where: Array) -> Ball:
+    """Zero, whether a kernel skips these elements or lets them spoil its result."""
+    wild = x.wild | (where & (x.over | ~np.isfinite(x.value) | np.isinf(x.radius)))
+    return replace(Ball.of(0, x.p).where(where, x), wild=wild)
+
+
+def scaled_product(a: Ball, b: Ball, scale: float) -> Ball:
+    """`a @ b * scale`. A kernel may scale either factor first, or both by the root."""
+
+    def prescaled(x: Ball) -> Ball:
+        radius, wild = x.operand()
+        loose = x.step(x.value, radius, wild, 3, (x.value != 0) / min(abs(scale) or 1, 1), False)
+        return unknown(loose, x.size * max(abs(scale), 1) > x.p.accumulate.largest)
+
+    out = multiplied(prescaled(a), prescaled(b)) * scale
+    return left_out(out, np.array(scale == 0))
+
+
+def stored(x: Ball) -> Ball:
+    """Rounded to the data's type, as an operand of a product on half-precision hardware."""
+    out = x.p.output
+    if out.digits >= x.p.accumulate.digits:
+        return x
+    most = x.size + x.radius
+    radius = x.radius + out.unit * most + (most > 0) * out.subnormal
+    return replace(x, radius=radius, wild=x.wild | (most > out.largest))
+
+
+def others(scores: Array) -> Array:
+    """For each score, the logsumexp of the rest of its row."""
+    padded = np.pad(scores, [(0, 0)] * (scores.ndim - 1) + [(1, 1)], constant_values=-np.inf)
+    before = np.logaddexp.accumulate(padded, -1)[..., :-2]
+    after = np.logaddexp.accumulate(padded[..., ::-1], -1)[..., ::-1][..., 2:]
+    return np.asarray(np.logaddexp(before, after))
+
+
+def weights(call: Attention, p: Precision, recomputed: bool = False) -> tuple[Ball, Array]:
+    """The softmax of the scores, and where a key takes no part.
+
+    A weight is largest when its own score errs upwards and all the others downwards. Unlike a
+    running error, that stays sharp where one huge score wins by more than the errors.
+    """
+    query, key = Ball.of(call.query, p), Ball.of(call.key, p)
+    hidden = call.mask == -np.inf
+    scores = scaled_product(query, transposed(key), call.scale) + np.where(hidden, 0, call.mask)
+    hidden = hidden | (scores.value == -np.inf) & ~scores.over
+    scores = left_out(scores, hidden)
+    radius, wild = scores.operand()
+    exact = np.where(hidden, -np.inf, scores.value)
+    value, count = weights_of(exact), exact.shape[-1]
+
+    def in_row(where: Array) -> Array:
+        return np.asarray(where.any(-1, keepdims=True))
+
+    top = exact.max(-1, keepdims=True, initial=-np.inf)
+    shifted = exact - finite_part(top)
+    doubt = finite_part(shifted + radius).max(-1, keepdims=True, initial=0)
+    # A kernel that makes one pass rescales what it has summed whenever its maximum grows.
+    slip = radius + p.unit * (abs(finite_part(shifted)) + doubt + 2 * ULPS + RESCALING * count)
+    if recomputed:
+        # exp(score − logsumexp) is not normalised again, so the errors of the two add up.
+        slip = slip + doubt + p.unit * (abs(finite_part(top)) + (2 * ULPS + 2) * np.log(count + 1))
+        most = np.exp(np.log(value) + slip + (count + 2) * p.unit + doubt)
+        spread = np.where(value > 0, most - value, np.exp(shifted + slip + doubt))
+    else:
+        most = expit(shifted + slip - others(shifted - slip))
+        least = expit(shifted - slip - others(shifted + slip))
+        spread = np.maximum(most - value, value - least) + (count + 2) * p.unit * most
+    spread = np.where(np.isnan(value), 0, spread) + 2 * ULPS * p.floor
+    # The documented formula gives NaN for a query that sees no key.
+    wild = in_row(wild) | (top == -np.inf) & (count > 0)
+    ball = scores.step(value, spread, wild, 0, 0, False)
+    # A score that overflows downwards hides its key, which matters if it has any weight.
+    lost = in_row(np.isinf(radius) | ((scores.wild | scores.over) & (value > 0) & (doubt > 1)))
+    return left_out(unknown(ball, lost), hidden), hidden
+
+
+def scaled_dot_product_attention(p: Precision, **args: Any) -> Expected:
+    call = read_attention(**args)
+    return attended(call, p).rounded(float(abs(finite_part(call.value)).max(initial=0)))
+
+
+def attended(call: Attention, p: Precision) -> Ball:
+    out = multiplied(stored(weights(call, p)[0]), Ball.of(call.value, p))
+    # A kernel may divide last, and until then each weight can be as large as 1.
+    undivided = abs(finite_part(call.value)).sum(-2, keepdims=True)
+    return replace(out, wild=out.wild | ~(undivided <= p.accumulate.largest))
+
+
+def scaled_dot_product_attention_gradient(
+    p: Precision, upstream: Array, **args: Any
+) -> dict[str, Expected]:
+    call = read_attention(**args)
+    up, query, key, value = (Ball.of(x, p) for x in (upstream, call.query, call.key, call.value))
+    weight, hidden = weights(call, p, recomputed=True)
+    to_weights = left_out(multiplied(up, transposed(value)), hidden)
+    # Σ weight·to_weights is also Σ up·out, which is what a kernel without the weights takes.
+    centre = (weight * to_weights).sum(-1, keepdims=True)
+    from_out = (up * stored(attended(call, p))).sum(-1, keepdims=True)
+    centre = either(centre, replace(from_out, wild=from_out.wild | ~np.isfinite(from_out.value)))
+    to_scores = left_out(weight * (to_weights - centre), hidden)
+    found = {
+        "query": scaled_product(stored(to_scores), key, call.scale),
+        "key": scaled_product(transposed(stored(to_scores)), query, call.scale),
+        "value": multiplied(transposed(stored(weight)), up),
+    }
+    if args["enable_gqa"]:
+        found |= {name: by_head(found[name], args[name].shape[-3]) for name in ("key", "value")}
+    if args["attn_mask"] is not None and is_floating(args["attn_mask"]):
+        found["attn_mask"] = to_scores
+    return {name: x.summed_to(args[name].shape).rounded() for name, x in found.items()}
+
+
+def by_head(x: Ball, heads: int) -> Ball:
+    """The sum over each run of the query's heads."""
+    *batch, every, length, width = x.shape
+    return x.map(lambda part: part.reshape(*batch, heads, every // heads, length, width)).sum(-3)

@@ -1,0 +1,178 @@
+"""Bounds and gradients of cdist and cosine_similarity."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..arguments import Array
+from ..distances import by_matmul, length, read_cdist, read_cosine
+from .balls import RUNNING, Ball, is_held
+from .expected import Expected
+from .precision import Precision
+from .rules import finite_part
+
+FORMULAS = {
+    "cdist": (
+        f"{RUNNING} (Σ|a − b|^p)^(1/p)",
+        "where compute_mode asks for a matrix product: of √(‖a‖² + ‖b‖² − 2a·b)",
+        "gradient at a kink: anything between the one-sided derivatives",
+    ),
+    "cosine_similarity": (f"{RUNNING} a·b / (‖a‖·‖b‖), divided before or after the sum",),
+}
+
+
+def either(first: Ball, second: Ball) -> Ball:
+    """Two algorithms for one value."""
+    wild = first.wild | second.wild | second.over
+    return replace(first, radius=np.maximum(first.radius, second.radius), wild=wild)
+
+
+def unknown(x: Ball, where: Array) -> Ball:
+    return replace(x, radius=np.where(where, np.inf, x.radius))
+
+
+def triple(a: Ball, b: Ball, c: Ball) -> Ball:
+    """a·b·c in any order: a partial product may overflow, or have its underflow magnified."""
+    out, p = a * b * c, a.p
+    lost = p.floor * (a.size + b.size) * (out.radius > 0)
+    overflows = np.maximum(a.size, b.size) * c.size > p.accumulate.largest
+    return replace(out, radius=out.radius + lost, wild=out.wild | overflows)
+
+
+def raised(x: Ball, exponent: float) -> Ball:
+    """Of what cannot be negative. An exponent that has to be rounded costs |log| roundings."""
+    if exponent == 1:
+        return x
+    out = x.apply(lambda t: np.maximum(t, 0) ** exponent, grows=True)
+    if not is_held(exponent, x.p):
+        out = out.step(
+            out.value, out.radius, out.wild, 2 * abs(finite_part(np.log(out.size))), 0, 0
+        )
+    return out if exponent < 0 else x.where((x.value == 0) & (x.radius == 0), out)
+
+
+def with_length(x: Ball, true: Array) -> Ball:
+    """Centred on the reference's value, which survives where float64's own powers do not."""
+    radius = x.radius + abs(finite_part(x.value - true))
+    return replace(
+        x, value=true, radius=radius, wild=x.wild | (np.isinf(x.value) & (true < np.inf))
+    )
+
+
+def distances(args: dict[str, Any], p: Precision) -> tuple[Ball, Ball, Ball, Ball]:
+    """The two sets of points, their differences, and the lengths of those."""
+    x1, x2, order = read_cdist(**args)
+    a, b = Ball.of(x1, p), Ball.of(x2, p)
+    gap = a - b
+    true = length(gap.value, order, -1)
+    if order == 0:
+        # A difference that is flushed to zero is not counted.
+        doubt = gap.unsigned(gap.radius) * 1.0
+        return a, b, gap, replace(Ball.of(np.sign(abs(gap.value)), p), radius=doubt).sum(-1)
+    if order == np.inf:
+        radius, wild = gap.operand()
+        top = replace(Ball.of(true, p), radius=radius.max(-1, initial=0), wild=wild.any(-1))
+        return a, b, gap, top
+    if order != 2:
+        return a, b, gap, with_length(raised(raised(abs(gap), order).sum(-1), 1 / order), true)
+    squares = (gap * gap).sum(-1)
+    if by_matmul(args["x1"], args["x2"], order, args["compute_mode"]):
+        # One sum of M + 2 terms, two of which are sums of M squares.
+        count, size = x1.shape[-1], ((a.size + b.size) ** 2).sum(-1)
+        radius = (2 * count + 4) * p.unit * size + 4 * count * p.floor
+        radius = radius + p.flushes * 4 * p.floor * (a.size + b.size).sum(-1)
+        wild = ~np.isfinite(true) | ~(2 * size <= p.accumulate.largest)
+        squares = either(squares, replace(squares, radius=radius, wild=wild))
+    return a, b, gap, with_length(squares.sqrt(), true)
+
+
+def cdist(precision: Precision, /, **args: Any) -> Expected:
+    return distances(args, precision)[3].rounded()
+
+
+def cdist_gradient(precision: Precision, upstream: Array, /, **args: Any) -> dict[str, Expected]:
+    a, b, gap, distance = distances(args, precision)
+    up, distance, order = Ball.of(upstream[..., None], precision), distance[..., None], args["p"]
+    terms = pulls(up, gap, distance, order)
+    # Where the distance is no number in the kernel's format, it has no slope either.
+    terms = unknown(terms, ~np.isfinite(distance.value) | distance.wild | distance.over)
+    apart = None
+    if by_matmul(args["x1"], args["x2"], order, args["compute_mode"]):
+        # Then Σ ratio·a and Σ ratio·b are formed apart, and may cancel.
+        ratio = abs(up / distance)
+        apart = unknown(ratio * (abs(a) + abs(b)), ~np.isfinite(ratio.value))
+        apart = replace(apart, radius=apart.radius + precision.floor * (a.size + b.size))
+
+    def gradient(name: str, side: Ball, shape: tuple[int, ...]) -> Expected:
+        total = side.summed_to(shape)
+        total = total if apart is None else either(total, apart.summed_to(shape))
+        scale = float(up.size.max(initial=0))
+        return total.map(lambda part: part.reshape(args[name].shape)).rounded(scale)
+
+    return {"x1": gradient("x1", terms, a.shape), "x2": gradient("x2", -terms, b.shape)}
+
+
+def pulls(up: Ball, gap: Ball, distance: Ball, order: float) -> Ball:
+    """up · sign(gap) · (|gap| / distance)^(order − 1), for each pair of points."""
+    p, size = up.p, abs(gap)
+    sign = np.sign(gap.value)
+    on_kink = size.value <= size.radius
+    if order == 0:
+        slope = Ball.of(np.zeros(gap.shape), p)
+    elif order in (1, np.inf):
+        counts = np.ones(gap.shape, bool)
+        if order == np.inf:
+            counts = size.value + size.radius >= distance.value - distance.radius
+        tied = counts & (order == np.inf) & (counts.sum(-1, keepdims=True) > 1)
+        # Between 0 and the sign for a tie, and between −1 and 1 at a difference of zero.
+        value = np.where(on_kink, 0, sign * counts * np.where(tied, 0.5, 1))
+        slope = replace(Ball.of(value, p), radius=counts * np.where(on_kink, 1, tied / 2))
+    else:
+        scaled = triple(up, raised(size, order - 1) * sign, 1 / raised(distance, order - 1))
+        if order < 1:
+            return unknown(scaled.where(~on_kink, 0), on_kink)
+        cone = up * replace(Ball.of(np.zeros(gap.shape), p), radius=np.ones(gap.shape))
+        return cone.where((distance.value == 0) & (distance.radius == 0), scaled)
+    out = up * slope
+    odd = ~np.isfinite(out.value)
+    return replace(out, value=np.where(slope.value == 0, 0, out.value), wild=out.wild | odd)
+
+
+def clamped_norm(x: Ball, axis: int, eps: float) -> tuple[Ball, Ball]:
+    """The norm, and the same if it is at least `eps`."""
+    true = np.expand_dims(length(x.value, 2, axis), axis)
+    norm = with_length((x * x).sum(axis, keepdims=True).sqrt(), true)
+    return norm, norm.maximum(eps)
+
+
+def cosine_similarity(p: Precision, **args: Any) -> Expected:
+    x1, x2, axis, eps = read_cosine(**args)
+    a, b = Ball.of(x1, p), Ball.of(x2, p)
+    first, second = (clamped_norm(x, axis, eps)[1] for x in (a, b))
+    terms = (a / first) * (b / second)
+    late = (a * b).sum(axis, keepdims=True) / (first * second)
+    out = either(terms.sum(axis, keepdims=True), late)
+    return out.map(lambda part: part.squeeze(axis)).rounded(terms.size.sum(axis).max(initial=0))
+
+
+def cosine_similarity_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    x1, x2, axis, eps = read_cosine(**args)
+    up, a, b = (Ball.of(x, p) for x in (np.expand_dims(upstream, axis), x1, x2))
+    norms = [clamped_norm(x, axis, eps) for x in (a, b)]
+    units = a / norms[0][1], b / norms[1][1]
+    undefined = ~np.isfinite(norms[0][0].value + norms[1][0].value)
+    found = {}
+    for side, (name, x) in enumerate((("x1", a), ("x2", b))):
+        # (up·other − x̂ Σ up·other·x̂) / ‖x‖. A norm that is clamped gives no second term.
+        (norm, clamped), own, other = norms[side], units[side], units[1 - side]
+        inverse = 1 / clamped
+        direct = triple(up, other, inverse)
+        along = triple(triple(up * other, own, inverse).sum(axis, keepdims=True), x, inverse)
+        free, held = direct - along, replace(direct, wild=direct.wild | along.wild)
+        held = replace(held, wild=held.wild | ~np.isfinite(along.value))
+        near = abs(norm.value - eps) <= norm.radius + Ball.of(eps, p).radius
+        slope = free.where(norm.value > eps, held).spanning(free, near).spanning(held, near)
+        total = unknown(slope, undefined).summed_to(args[name].shape)
+        found[name] = total.rounded(float(direct.size.max(initial=0)))
+    return found

@@ -1,0 +1,248 @@
+"""Bounds and gradients of products. Each output, and each gradient, is a sum of products."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from .. import products as reference
+from ..arguments import Array, data, is_floating
+from ..products import as_blocks, interleaved, on_pairs, read_cross
+from .conv import with_bias
+from .expected import ANY_SPECIAL, Expected
+from .precision import Precision
+from .rules import EXACT, PRODUCTS, Estimate, finite_part, moved, sum_of_products
+
+Product = Callable[[Array, Array], Array]
+Gradients = dict[str, Expected]
+
+PLAIN = (f"forward and gradients: {PRODUCTS}", f"integers: {EXACT}")
+ADDED = "with a term added: one more rounding, and u·|ref − term|"
+THIRD = "three more roundings for a third factor"
+FORMULAS = {
+    **dict.fromkeys(("matmul", "bmm", "outer", "kron", "cross"), PLAIN),
+    "linear": (*PLAIN, ADDED),
+    "addmm": (*PLAIN, ADDED, THIRD),
+    "bilinear": (*PLAIN, ADDED, THIRD),
+}
+
+
+def summed_to(x: Array, shape: tuple[int, ...]) -> Array:
+    """The adjoint of broadcasting from `shape`."""
+    padded = (1,) * (x.ndim - len(shape)) + shape
+    return np.asarray(x.sum(tuple(i for i, n in enumerate(padded) if n != x.shape[i]))).reshape(
+        shape
+    )
+
+
+def gathered(product: Product, shape: tuple[int, ...]) -> Product:
+    return lambda a, b: summed_to(product(a, b), shape)
+
+
+def sum_of_triples(product: Product, a: Array, b: Array, c: Array, p: Precision) -> Estimate:
+    """`product(a * b, c)`, where a kernel may start with any two of the three factors."""
+    pairs = np.where((a == 0) | (b == 0), 0, a * b)
+    out = sum_of_products(product, pairs, c, p)
+    # A partial product can be larger than the whole, and a later factor magnifies its underflow.
+    sizes = [np.maximum(abs(finite_part(x)), 1) for x in (a, b, c)]
+    peak = product(sizes[0] * sizes[1], sizes[2])
+    odd = product(~(np.isfinite(a) & np.isfinite(b)) * 1.0, np.ones(c.shape))
+    odd = odd + product(np.ones(pairs.shape), ~np.isfinite(c) * 1.0)
+    some = product(((a != 0) & (b != 0)) * 1.0, (c != 0) * 1.0) > 0
+    special = out.special | ANY_SPECIAL * ((odd > 0) | ~(2 * peak <= p.accumulate.largest))
+    drift = np.where(np.isfinite(peak), out.drift, np.inf)
+    return Estimate(out.value, out.size, drift, out.roundings + 3 * some, peak, special)
+
+
+def scaled_sum(product: Product, factor: float, a: Array, b: Array, p: Precision) -> Estimate:
+    if factor == 1:
+        return sum_of_products(product, a, b, p)
+    return sum_of_triples(product, a, np.asarray(float(factor)), b, p)
+
+
+def exact_for_integers(bound: Callable[..., Estimate]) -> Callable[..., Expected]:
+    """The operator's bound, from that of its floating form, which gets float64 tensors."""
+
+    def expect(p: Precision, **args: Any) -> Expected:
+        if not is_floating(next(iter(args.values()))):
+            return moved(getattr(reference, bound.__name__)(**args), p)
+        return bound(p, **widened(args)).rounded(p)
+
+    return expect
+
+
+def of_each_tensor(bounds: Callable[..., dict[str, Estimate]]) -> Callable[..., Gradients]:
+    def expect(p: Precision, upstream: Array, **args: Any) -> Gradients:
+        found = bounds(p, upstream, **widened(args))
+        return {n: x.rounded(p).map(reshaping(args[n].shape)) for n, x in found.items()}
+
+    return expect
+
+
+def widened(args: dict[str, Any]) -> dict[str, Any]:
+    return {n: data(n, x) if isinstance(x, np.ndarray) else x for n, x in args.items()}
+
+
+def reshaping(shape: tuple[int, ...]) -> Callable[[Array], Array]:
+    return lambda x: np.reshape(x, shape)
+
+
+def total(up: Array, shape: tuple[int, ...], p: Precision, factor: float = 1) -> Estimate:
+    """The gradient of a term that was broadcast and added."""
+    return scaled_sum(gathered(np.multiply, shape), factor, up, np.ones(()), p)
+
+
+def matmul_gradients(
+    up: Array, a: Array, b: Array, p: Precision, factor: float = 1
+) -> tuple[Estimate, Estimate]:
+    """With a vector as a matrix of one row or column."""
+    up, b = (up[..., None], b[:, None]) if b.ndim == 1 else (up, b)
+    up, a = (up[..., None, :], a[None]) if a.ndim == 1 else (up, a)
+    return (
+        scaled_sum(gathered(np.matmul, a.shape), factor, up, b.swapaxes(-1, -2), p),
+        scaled_sum(gathered(np.matmul, b.shape), factor, a.swapaxes(-1, -2), up, p),
+    )
+
+
+def multiply_gradients(up: Array, a: Array, b: Array, p: Precision) -> tuple[Estimate, Estimate]:
+    return (
+        sum_of_products(gathered(np.multiply, a.shape), up, b, p),
+        sum_of_products(gathered(np.multiply, b.shape), up, a, p),
+    )
+
+
+def matrix_product(a: Array, b: Array) -> Array:
+    """Two vectors give an array too."""
+    return np.asarray(a @ b)
+
+
+@exact_for_integers
+def matmul(p: Precision, input: Array, other: Array) -> Estimate:
+    return sum_of_products(matrix_product, input, other, p)
+
+
+@of_each_tensor
+def matmul_gradient(p: Precision, up: Array, input: Array, other: Array) -> dict[str, Estimate]:
+    return dict(zip(("input", "other"), matmul_gradients(up, input, other, p), strict=True))
+
+
+@exact_for_integers
+def bmm(p: Precision, input: Array, mat2: Array) -> Estimate:
+    return sum_of_products(np.matmul, input, mat2, p)
+
+
+@of_each_tensor
+def bmm_gradient(p: Precision, up: Array, input: Array, mat2: Array) -> dict[str, Estimate]:
+    return dict(zip(("input", "mat2"), matmul_gradients(up, input, mat2, p), strict=True))
+
+
+@exact_for_integers
+def addmm(
+    p: Precision, input: Array, mat1: Array, mat2: Array, beta: float, alpha: float
+) -> Estimate:
+    out = scaled_sum(np.matmul, alpha, mat1, mat2, p)
+    if beta == 0:
+        return out
+    term = beta * input
+    out = with_bias(out, term, p)
+    if beta == 1:
+        return out
+    # Where float64 itself overflowed, the reference knows nothing.
+    drift = np.where(np.isfinite(input) & np.isinf(term), np.inf, out.drift)
+    special = out.special | ANY_SPECIAL * (abs(finite_part(term)) > p.output.largest)
+    rounding = p.output.unit * abs(finite_part(term)) + abs(beta) * p.floor
+    return replace(out, drift=drift + rounding, roundings=out.roundings + 2, special=special)
+
+
+@of_each_tensor
+def addmm_gradient(
+    p: Precision, up: Array, input: Array, mat1: Array, mat2: Array, beta: float, alpha: float
+) -> dict[str, Estimate]:
+    first, second = matmul_gradients(up, mat1, mat2, p, alpha)
+    return {"input": total(up, input.shape, p, beta), "mat1": first, "mat2": second}
+
+
+@exact_for_integers
+def linear(p: Precision, input: Array, weight: Array, bias: Array | None) -> Estimate:
+    out = sum_of_products(matrix_product, input, weight.T, p)
+    return out if bias is None else with_bias(out, bias, p)
+
+
+@of_each_tensor
+def linear_gradient(
+    p: Precision, up: Array, input: Array, weight: Array, bias: Array | None
+) -> dict[str, Estimate]:
+    first, second = matmul_gradients(up, input, weight.T, p)
+    found = {"input": first, "weight": second.map(np.transpose)}
+    return found if bias is None else found | {"bias": total(up, bias.shape, p)}
+
+
+@exact_for_integers
+def bilinear(
+    p: Precision, input1: Array, input2: Array, weight: Array, bias: Array | None
+) -> Estimate:
+    out = sum_of_triples(on_pairs, input1[..., :, None], input2[..., None, :], weight, p)
+    return out if bias is None else with_bias(out, bias.ravel(), p)
+
+
+@of_each_tensor
+def bilinear_gradient(
+    p: Precision, up: Array, input1: Array, input2: Array, weight: Array, bias: Array | None
+) -> dict[str, Estimate]:
+    g, a, b = (x.reshape(prod(x.shape[:-1]), x.shape[-1]) for x in (up, input1, input2))
+
+    def over_batch(pairs: Array, x: Array) -> Array:
+        return np.tensordot(pairs, x, (0, 0))
+
+    found = {
+        "input1": sum_of_triples(on_pairs, g[..., None], b[:, None], weight.swapaxes(0, 1), p),
+        "input2": sum_of_triples(on_pairs, g[..., None], a[:, None], weight.transpose(2, 0, 1), p),
+        "weight": sum_of_triples(over_batch, g[..., None], a[:, None], b, p),
+    }
+    return found if bias is None else found | {"bias": total(g, (len(weight),), p)}
+
+
+@exact_for_integers
+def outer(p: Precision, input: Array, vec2: Array) -> Estimate:
+    return sum_of_products(np.multiply, input[:, None], vec2, p)
+
+
+@of_each_tensor
+def outer_gradient(p: Precision, up: Array, input: Array, vec2: Array) -> dict[str, Estimate]:
+    found = multiply_gradients(up, input[:, None], vec2, p)
+    return dict(zip(("input", "vec2"), found, strict=True))
+
+
+@exact_for_integers
+def kron(p: Precision, input: Array, other: Array) -> Estimate:
+    return sum_of_products(lambda a, b: as_blocks(np.asarray(a * b)), *interleaved(input, other), p)
+
+
+@of_each_tensor
+def kron_gradient(p: Precision, up: Array, input: Array, other: Array) -> dict[str, Estimate]:
+    a, b = interleaved(input, other)
+    found = multiply_gradients(up.reshape(np.broadcast_shapes(a.shape, b.shape)), a, b, p)
+    return dict(zip(("input", "other"), found, strict=True))
+
+
+def crossed(a: Array, b: Array, axis: int, shape: tuple[int, ...], p: Precision) -> Estimate:
+    """a × b as a sum of two products, and then summed to `shape`."""
+    left = np.stack([np.roll(a, -1, axis), -np.roll(a, 1, axis)])
+    right = np.stack([np.roll(b, 1, axis), np.roll(b, -1, axis)])
+    return sum_of_products(gathered(np.multiply, shape), left, right, p)
+
+
+@exact_for_integers
+def cross(p: Precision, input: Array, other: Array, dim: int | None) -> Estimate:
+    a, b, axis = read_cross(input, other, dim)
+    return crossed(a, b, axis, np.broadcast_shapes(a.shape, b.shape), p)
+
+
+@of_each_tensor
+def cross_gradient(
+    p: Precision, up: Array, input: Array, other: Array, dim: int | None
+) -> dict[str, Estimate]:
+    a, b, axis = read_cross(input, other, dim)
+    return {"input": crossed(b, up, axis, a.shape, p), "other": crossed(up, a, axis, b.shape, p)}

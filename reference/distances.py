@@ -1,0 +1,83 @@
+"""How far apart vectors are, and how alike."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arguments import Array, axis_of, common_shape, data, number, one_of
+from .products import agree, quiet, with_axes
+
+__all__ = ["cdist", "cosine_similarity"]
+
+IF_NECESSARY, ALWAYS, NEVER = COMPUTE_MODES = (
+    "use_mm_for_euclid_dist_if_necessary",
+    "use_mm_for_euclid_dist",
+    "donot_use_mm_for_euclid_dist",
+)
+FEW_POINTS = 25
+
+
+@quiet
+def cdist(x1: ArrayLike, x2: ArrayLike, p: float = 2.0, compute_mode: str = IF_NECESSARY) -> Array:
+    """The p-norm of the difference of each row of `x1` (..., P, M) and each of `x2` (..., R, M).
+
+    `compute_mode` changes only how much a kernel may lose to rounding.
+    """
+    a, b, order = read_cdist(x1, x2, p, compute_mode)
+    return length(a - b, order, -1)
+
+
+@quiet
+def cosine_similarity(x1: ArrayLike, x2: ArrayLike, dim: int = 1, eps: float = 1e-8) -> Array:
+    """`x1·x2 / (max(‖x1‖, eps) * max(‖x2‖, eps))` along `dim`, after broadcasting."""
+    a, b, axis, least = read_cosine(x1, x2, dim, eps)
+    first, second = (
+        x / np.expand_dims(np.maximum(length(x, 2, axis), least), axis) for x in (a, b)
+    )
+    return np.asarray((first * second).sum(axis))
+
+
+def length(x: Array, order: float, axis: int) -> Array:
+    """The norm. That of order 0 counts what is not zero, and NaN may or may not be."""
+    size = abs(x)
+    if order == 0:
+        return np.asarray(np.sign(size).sum(axis))
+    top = size.max(axis, initial=0, keepdims=True)
+    if order == np.inf:
+        return np.asarray(top.squeeze(axis))
+    # Scaling by a power of two is exact, and keeps the powers in range.
+    shift = np.frexp(top)[1]
+    total = (np.ldexp(size, -shift) ** order).sum(axis)
+    return np.asarray(np.ldexp(total ** (1 / order), shift.squeeze(axis)))
+
+
+def by_matmul(x1: Array, x2: Array, p: float, compute_mode: str) -> bool:
+    """Whether the call asks for ‖a‖² + ‖b‖² − 2a·b."""
+    many = max(x1.shape[-2], x2.shape[-2]) > FEW_POINTS
+    return p == 2 and (compute_mode == ALWAYS or (compute_mode == IF_NECESSARY and many))
+
+
+def read_cdist(
+    x1: ArrayLike, x2: ArrayLike, p: float, compute_mode: str
+) -> tuple[Array, Array, float]:
+    """The points as (..., P, 1, M) and (..., 1, R, M), and the order."""
+    a, b = (with_axes(name, x, 2).astype(np.float64) for name, x in (("x1", x1), ("x2", x2)))
+    agree("last", x1=a.shape[-1], x2=b.shape[-1])
+    common_shape(x1=a.shape[:-2], x2=b.shape[:-2])
+    one_of("compute_mode", compute_mode, COMPUTE_MODES)
+    return a[..., :, None, :], b[..., None, :, :], not_negative("p", p)
+
+
+def read_cosine(
+    x1: ArrayLike, x2: ArrayLike, dim: int, eps: float
+) -> tuple[Array, Array, int, float]:
+    """Both in their common shape, which has at least one axis."""
+    a, b = data("x1", x1).astype(np.float64), data("x2", x2).astype(np.float64)
+    shape = common_shape(x1=a.shape, x2=b.shape) or (1,)
+    axis = axis_of("dim", dim, len(shape))
+    return np.broadcast_to(a, shape), np.broadcast_to(b, shape), axis, not_negative("eps", eps)
+
+
+def not_negative(name: str, value: float) -> float:
+    if not (given := float(number(name, value))) >= 0:
+        raise ValueError(f"{name} must be at least 0, not {value}")
+    return given
