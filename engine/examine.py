@@ -24,6 +24,7 @@ SLOW_USUAL, SLOW_OTHER = 4, 1
 PROBES = 48
 SMALL = 5000
 AVOIDED = "like earlier cases that crashed or hung"
+KNOWN_HANG = "the ledger says that it hangs"
 NO_VALID_CALL = "no valid call of this dtype is supported"
 OUT_OF_DOMAIN = "no case was found in the domain"
 
@@ -104,6 +105,10 @@ class Examination:
     def verdict(self, oracle: Oracle) -> Verdict:
         if self.tally.losses and self.tally.avoids(oracle.features):
             return Verdict(skipped=AVOIDED)
+        # Seeing a known hang once more would take the whole time limit, twice over.
+        hangs = (e for e in self.ledger if "hang" in e.kinds and "crash" not in e.kinds)
+        if any(entry.covers(oracle.features) for entry in hangs):
+            return Verdict(skipped=KNOWN_HANG)
         return self.trial(oracle)
 
     def trial(self, oracle: Oracle) -> Verdict:
