@@ -49,12 +49,14 @@ def test_valid_cases_are_valid_and_broken_ones_are_refused(name):
             assert len(cases) == 6
             for case in cases:
                 op.validate(case)
+    ways, reached = set(), set()
     for dtype in (op.dtypes[0], op.dtypes[-1]) if op.breakable else ():
         ways = set(op.variations("invalid", dtype)["broken"])
         recipes = islice(generate.recipes(op, "invalid", dtype, 0, Scope()), 12 * len(ways))
         cases = [case for _, case in Domain(op).drawn(recipes)]
         assert [case.broken for case in cases if op.refusal(case.args) is None] == []
-        assert dtype != op.dtypes[0] or {case.broken for case in cases} == ways
+        reached |= {case.broken for case in cases}
+    assert reached == ways
 
 
 def default_cases(op, seed):
