@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import groupby
+from math import prod
 from types import ModuleType
 from typing import Any
 
@@ -12,10 +14,11 @@ from ...engine.options import Options, Row
 from ...reference.arguments import Array, data
 from ...reference.bounds import moments, quantiles
 from ...reference.bounds import reduction as bounds
+from ...reference.bounds.precision import FLOAT32, FORMATS
 from ...reference.reducing import Reduction
 from ...reference.reduction import INTERPOLATIONS
 from .. import terms
-from ..axes import describe_axis, dim_breaks, shape_of
+from ..axes import Shape, describe_axis, dim_breaks, shape_of
 from ..define import Args, Break, Definition, emptied, operators
 from ..draws import Draw
 from ..explainers.reduction import EXPLAINERS
@@ -31,6 +34,7 @@ LEAST_RANK = {"last": 2, "every": 2, "middle": 3, "several": 3}
 CAST = {"cast": ("none", "float64", "other")}
 CORRECTION = {"correction": (1, 0, 2, 0.5)}
 LEVELS = {"levels": ("number", "0-d tensor", "vector"), "interpolation": INTERPOLATIONS}
+MOST_PAIRS = 10**7
 
 
 def fits(row: Row) -> bool:
@@ -54,6 +58,17 @@ def drawn_dim(d: Draw, rank: int, lists: bool) -> Any:
         axes = axes[::-1] if d.one_in(2) else axes[1:] + axes[:1]
     negative = d.some(axes) if d["negative_dim"] else []
     return d.sequence([axis - rank * (axis in negative) for axis in axes])
+
+
+def affordable(d: Draw, shape: Shape, dim: Any) -> Shape:
+    """Paddle's gradient of an extreme counts a row's ties anew for each term, which takes minutes
+    on the longest rows. Those are left to the other types, and to calls with no backward pass."""
+    if d.dtype not in WIDE_FLOATS or d.row.get("backward") is False:
+        return shape
+    while prod(shape) * (r := Reduction.over(np.broadcast_to(0, shape), dim)).terms > MOST_PAIRS:
+        longest = max(r.axes, key=shape.__getitem__)
+        shape = (*shape[:longest], shape[longest] // 2, *shape[longest + 1 :])
+    return shape
 
 
 def drawn_type(d: Draw) -> str | None:
@@ -81,38 +96,56 @@ def named(dim: Any) -> list[int]:
     return [] if dim is None else list(dim) if isinstance(dim, list | tuple) else [dim]
 
 
-def describe(args: Mapping[str, Any]) -> dict[str, Any]:
-    x, dims = args["input"], named(args["dim"])
+def kind_of_dim(dim: Any, rank: int) -> str:
+    dims = named(dim)
     if len(dims) == 1:
-        kind = describe_axis(x.ndim, dims[0])["axis"]
-    elif dims:
-        kind = "every" if len(dims) == x.ndim else "several"
-    else:
-        kind = "none" if args["dim"] is None else "empty"
-    r = Reduction.over(x, args["dim"])
+        return str(describe_axis(rank, dims[0])["axis"])
+    if dims:
+        return "every" if len(dims) == rank else "several"
+    return "none" if dim is None else "empty"
+
+
+def describe(args: Mapping[str, Any]) -> dict[str, Any]:
+    x, r = args["input"], Reduction.over(args["input"], args["dim"])
     rows = r.rows(data("input", x))
-    found = {
-        name: args[name] for name in ("keepdim", "correction", "interpolation") if name in args
-    }
+    reduced = [axis in r.axes for axis, n in enumerate(x.shape) if n > 1]
+    found = {n: args[n] for n in ("keepdim", "correction", "interpolation") if n in args}
     found |= {
         "rank": x.ndim if x.ndim < 3 else "3 or more",
-        "dims": kind,
-        "negative_dim": min(dims, default=0) < 0,
+        "exact_rank": x.ndim,
+        "dims": kind_of_dim(args["dim"], x.ndim),
+        "negative_dim": min(named(args["dim"]), default=0) < 0,
+        "axes_apart": sum(is_reduced for is_reduced, _ in groupby(reduced)) > 1,
         "terms": r.terms if r.terms < 2 else "several",
         "zero_term": (rows == 0).any(),
+        "equal_terms": r.terms > 0 and (rows == rows[:, :1]).all(1).any(),
     }
     if "dtype" in args:
         dtype = args["dtype"] or "none"
-        found |= {"cast": dtype if dtype in CAST["cast"] else "other"}
-        found |= {"works_in": args["dtype"] or x.dtype.name}
-    if "correction" in args:
-        found["equal_terms"] = r.terms > 0 and (rows == rows[:, :1]).all(1).any()
-    if "q" in args:
-        q = args["q"]
-        at = np.asarray(q, x.dtype) * x.dtype.type(r.terms - 1)
-        found["levels"] = LEVELS["levels"][q.ndim + 1 if isinstance(q, np.ndarray) else 0]
-        found |= {"one_level": np.size(q) == 1, "on_a_term": (at == np.rint(at)).any()}
+        found["cast"] = dtype if dtype in CAST["cast"] else "other"
+        found["works_in"] = args["dtype"] or x.dtype.name
     return found
+
+
+def describe_logsumexp(args: Mapping[str, Any]) -> dict[str, Any]:
+    x = args["input"]
+    rows = Reduction.over(x, args["dim"]).rows(x.astype(np.float64))
+    top = rows.max(1, keepdims=True, initial=-np.inf)
+    least = np.log(FORMATS.get(x.dtype.name, FLOAT32).normal)
+    return describe(args) | {
+        "infinite_maximum": x.size > 0 and np.isinf(top).any(),
+        "vanishing_term": (rows < top + least).any() or (rows == -np.inf).any(),
+    }
+
+
+def describe_quantile(args: Mapping[str, Any]) -> dict[str, Any]:
+    x, q = args["input"], args["q"]
+    at = np.asarray(q, x.dtype) * x.dtype.type(Reduction.over(x, args["dim"]).terms - 1)
+    return describe(args) | {
+        "levels": LEVELS["levels"][q.ndim + 1 if isinstance(q, np.ndarray) else 0],
+        "one_level": np.size(q) == 1,
+        "on_a_term": (at == np.rint(at)).any(),
+    }
 
 
 def emptied_row(args: Args) -> Args | None:
@@ -157,6 +190,7 @@ class Reducer:
     """Whether it picks among its terms, so that a row cannot be empty."""
     breaks: Mapping[str, Break] = field(default_factory=dict)
     bounds: ModuleType = bounds
+    describe: Callable[[Mapping[str, Any]], dict[str, Any]] = describe
     cost: float = 1
     examples: int = 12
 
@@ -164,7 +198,8 @@ class Reducer:
         rank = d.choice(RANKS[d["rank"]])
         dim = drawn_dim(d, rank, "several" in self.dims)
         kept = Reduction.over(np.empty((1,) * rank), dim).kept
-        x = d.data(*shape_of(d, rank, kept if self.picks else None, self.cost))
+        shape = shape_of(d, rank, kept if self.picks else None, self.cost)
+        x = d.data(*(affordable(d, shape, dim) if self.name in ("amax", "amin") else shape))
         r = Reduction.over(x, dim)
         args = {"input": r.as_input(self.shaped(d, r.rows(x))) if x.size else x, "dim": dim}
         args |= {n: d[n] for n in ("keepdim", "correction", "interpolation") if n in d.row}
@@ -195,7 +230,7 @@ class Reducer:
                 usual={"rank": "3 or more", "dims": "last"},
             ),
             arguments=self.arguments,
-            describe=describe,
+            describe=self.describe,
             breaks=breaks | ({"an empty axis": emptied_row} if self.picks else {}),
             explainer=EXPLAINERS[self.name],
             examples=self.examples,
@@ -218,7 +253,14 @@ REDUCERS = (
     Reducer(
         "std", FLOATS, more=CORRECTION, shaped=terms.offset, bounds=moments, cost=2, examples=16
     ),
-    Reducer("logsumexp", EVERY, ANY_DIMS[1:], shaped=terms.exponents, cost=2),
+    Reducer(
+        "logsumexp",
+        EVERY,
+        ANY_DIMS[1:],
+        shaped=terms.exponents,
+        describe=describe_logsumexp,
+        cost=2,
+    ),
     Reducer("median", NUMBERS, ONE_DIM, picks=True, cost=2),
     Reducer(
         "quantile",
@@ -228,6 +270,7 @@ REDUCERS = (
         picks=True,
         breaks=QUANTILE_BREAKS,
         bounds=quantiles,
+        describe=describe_quantile,
         cost=3,
         examples=24,
     ),

@@ -1,11 +1,20 @@
+from collections.abc import Callable
 from typing import Any
 
-from ...native import FLOATS, HALF_FLOATS, INTEGERS, WIDE_FLOATS, Arithmetic, Binding
+from ...native import FLOATS, HALF_FLOATS, INTEGERS, WIDE_FLOATS, Args, Arithmetic, Binding
 
 NAMES = {"input": "x", "dim": "axis"}
 WIDE = (*WIDE_FLOATS, "int64", "int32")
 EVERY = (*FLOATS, *INTEGERS, "bool")
 HALF_RESULTS = {"half types as dtype": lambda args: args.get("dtype") in HALF_FLOATS}
+
+
+def up_to(rank: int) -> dict[str, Callable[[Args], bool]]:
+    return {f"more than {rank} axes": lambda args: args["input"].ndim > rank}
+
+
+def blends_deep_tensors(args: Args) -> bool:
+    return "interpolation" not in args and "dim" in args and args["input"].ndim > 6
 
 
 def as_unbiased(args: dict[str, Any]) -> None:
@@ -23,8 +32,8 @@ BINDINGS = {
     "prod": Binding("paddle.prod", WIDE, NAMES, cpu_lacks=HALF_RESULTS),
     "amax": Binding("paddle.amax", WIDE, NAMES),
     "amin": Binding("paddle.amin", WIDE, NAMES),
-    "argmax": Binding("paddle.argmax", (*WIDE, "int16", "uint8"), NAMES),
-    "argmin": Binding("paddle.argmin", (*WIDE, "int16", "uint8"), NAMES),
+    "argmax": Binding("paddle.argmax", (*WIDE, "int16", "uint8"), NAMES, cpu_lacks=up_to(6)),
+    "argmin": Binding("paddle.argmin", (*WIDE, "int16", "uint8"), NAMES, cpu_lacks=up_to(6)),
     "var": Binding("paddle.var", WIDE_FLOATS, NAMES),
     "std": Binding(
         "paddle.std",
@@ -34,9 +43,16 @@ BINDINGS = {
         respell=as_unbiased,
         note="Write `unbiased=False` for `correction=0`.",
     ),
-    "logsumexp": Binding("paddle.logsumexp", WIDE_FLOATS, NAMES),
+    "logsumexp": Binding("paddle.logsumexp", WIDE_FLOATS, NAMES, lacks=up_to(4)),
     "median": Binding("paddle.median", WIDE, NAMES, {"mode": "min"}),
-    "quantile": Binding("paddle.quantile", WIDE_FLOATS, NAMES, positional=2),
+    "quantile": Binding(
+        "paddle.quantile",
+        WIDE_FLOATS,
+        NAMES,
+        lacks={"dim for a 0-d tensor": lambda args: "dim" in args and not args["input"].ndim},
+        cpu_lacks={"linear interpolation into more than 6 axes": blends_deep_tensors},
+        positional=2,
+    ),
     "all": Binding("paddle.all", (*WIDE, "bool"), NAMES),
     "any": Binding("paddle.any", (*WIDE, "bool"), NAMES),
     "count_nonzero": Binding("paddle.count_nonzero", EVERY, NAMES),

@@ -19,7 +19,7 @@ BINDINGS = {
     "sum": Binding("torch.sum", EVERY, respell=dim_before_keepdim, half=WIDENED),
     "nansum": Binding("torch.nansum", EVERY, half=WIDENED),
     "mean": Binding("torch.mean", FLOATS, respell=dim_before_keepdim, half=WIDENED),
-    "nanmean": Binding("torch.nanmean", FLOATS, half=WIDENED),
+    "nanmean": Binding("torch.nanmean", FLOATS),
     "prod": Binding("torch.prod", EVERY, lacks=LONE_KEEPDIM),
     "amax": Binding("torch.amax", EVERY),
     "amin": Binding("torch.amin", EVERY),
