@@ -26,7 +26,6 @@ from .loss_draws import (
     logits,
     uniform,
     weights,
-    with_last,
     with_one,
 )
 
@@ -132,11 +131,16 @@ def classes(args: Args) -> int:
 
 
 def stray(label: Any) -> Break:
+    """In place of the first ignored target, as with a wrong ignore_index, or else of the last."""
+
     def broken(args: Args) -> Args | None:
         value = label(args)
         if is_floating(args["target"]) or value == args["ignore_index"]:
             return None
-        return with_last("target", value)(args)
+        target = args["target"].copy()
+        ignored = np.flatnonzero(target == args["ignore_index"])
+        target.reshape(-1)[ignored[0] if ignored.size else -1] = value
+        return {"target": target}
 
     return broken
 

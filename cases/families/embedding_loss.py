@@ -65,11 +65,14 @@ def triplet_arguments(d: Draw) -> Args:
 def describe_triplet(args: Mapping[str, Any]) -> dict[str, Any]:
     a, near, far = (args[name].astype(np.float64) for name in TRIPLET)
     gaps = [x - y + args["eps"] for x, y in [(a, near), (a, far), (near, far)][: 2 + args["swap"]]]
+    form, p = FORMATS[args["anchor"].dtype.name], args["p"]
+    with np.errstate(all="ignore"):
+        powers = abs(gaps[0]) if p == np.inf else (abs(gaps[0]) ** p).sum(-1) ** max(1 / p, 1)
     return given(args, "margin", "p", "eps", "swap", "reduction") | {
         "rank": a.ndim,
         "zero_distance": any(not gap.any(-1).all() for gap in gaps),
         "nan_difference": any(np.isnan(gap).any() for gap in gaps),
-        "infinite_loss": np.isinf(gaps[0]).any(),
+        "infinite_loss": (powers > form.largest / (1 + 8 * form.unit)).any(),
     }
 
 

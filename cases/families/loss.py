@@ -184,6 +184,7 @@ def describe_soft_margin(args: Mapping[str, Any]) -> dict[str, Any]:
         "rank": x.ndim,
         "reduction": args["reduction"],
         "exp_overflows": (z > np.log(form.largest)).any(),
+        "far_wrong": (z > 40).any(),
         "exp_underflows": (z < np.log(form.normal)).any(),
     }
 

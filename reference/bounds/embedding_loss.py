@@ -155,6 +155,8 @@ def triplet_margin_loss_gradient(
     pull = Reduction(args["reduction"], z.value.size).back(last(upstream), slope(z, 0, 1))
     to_near = found[0].back(pull)
     if args["swap"]:
+        # A minimum may add the share of a tie, which is 0 times the pull.
+        pull = widened(pull, wild=np.isinf(pull.value))
         lead = found[1].length - found[2].length
         to_far = found[1].back(product(pull, slope(lead, 1, 0)))
         across = found[2].back(product(pull, slope(lead, 0, 1)))

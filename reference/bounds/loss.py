@@ -194,8 +194,8 @@ def kl_div_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     back = reduction.back
     by_input = back(upstream, -y)
     if args["log_target"]:
-        by_target = back(upstream, y, log) + back(upstream, y, -x) + back(upstream, y)
-        by_target = either(back(upstream, y, log - x + 1), by_target)
+        apart = either(back(upstream, y, log - x), back(upstream, y, log) - back(upstream, y, x))
+        by_target = either(back(upstream, y, log - x + 1), apart + back(upstream, y))
     else:
         by_target = back(upstream, log) + back(upstream, -x) + back(upstream, y, 1 / y)
         # At 0 the derivative is infinite, and below it the loss is not defined.

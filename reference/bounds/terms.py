@@ -52,8 +52,12 @@ def product(first: Ball, *factors: Any, over: Any = None) -> Ball:
         # What one partial product loses to underflow, the other factors magnify.
         out = widened(out, len(parts) * p.floor * peak, peak > p.accumulate.largest)
     if (spoilt := ~np.isfinite(out.value)).any():
+        least: Any = 1.0
         for part in parts:
             out = unknown(out, spoilt & part.unsigned(part.radius))
+            least = least * np.fmin(abs(part.value), 1)
+        # An infinity may meet a partial product that has vanished.
+        out = widened(out, wild=spoilt & (least <= p.floor) & (len(parts) > 2))
     if not np.any(zero):
         return out
     return ball(0, out, wild=spoilt | out.wild).where(zero, out)
