@@ -95,6 +95,7 @@ def arguments(d: Draw) -> Args:
     return args | chosen | {"input": x}
 
 
+@np.errstate(all="ignore")
 def describe(args: Mapping[str, Any]) -> dict[str, Any]:
     skipped = args["ignore_index"]
     call = read_classes(args["input"], args["target"], args["weight"], skipped, soft=True)
@@ -111,6 +112,7 @@ def describe(args: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+@np.errstate(all="ignore")
 def describe_cross_entropy(args: Mapping[str, Any]) -> dict[str, Any]:
     x, y = args["input"].astype(np.float64), args["target"]
     axis, labels = min(x.ndim - 1, 1), "indices"

@@ -95,21 +95,20 @@ def arguments(d: Draw) -> Args:
     }
 
 
+@np.errstate(all="ignore")
 def describe(args: Mapping[str, Any]) -> dict[str, Any]:
     x, targets, blank = args["log_probs"], args["targets"], args["blank"]
     lattice = read_lattice(x, targets, args["input_lengths"], args["target_lengths"], blank)
     spelt = zip(lattice.states[:, 1::2], lattice.lengths, strict=True)
     fewest = np.array([needed(labels[:length]) for labels, length in spelt])
     form, heard = FORMATS[x.dtype.name], np.where(lattice.heard, lattice.log_probs, 0)
-    with np.errstate(all="ignore"):
-        normalised = bounds.is_normalised(lattice, form.unit)
     return given(args, "reduction", "zero_infinity") | {
         "form": "unbatched" if x.ndim == 2 else "padded" if targets.ndim == 2 else "concatenated",
         "lengths": "tensors" if isinstance(args["input_lengths"], np.ndarray) else "tuples",
         "index_dtype": targets.dtype.name,
         "blank": "first" if blank == 0 else "last" if blank == x.shape[-1] - 1 else "middle",
         "too_few_frames": (fewest > lattice.frames).any(),
-        "normalised": normalised,
+        "normalised": bounds.is_normalised(lattice, form.unit),
         "empty_target": (lattice.lengths == 0).any(),
         "only_empty_targets": not lattice.lengths.any(),
         "no_frames": (lattice.frames == 0).any(),

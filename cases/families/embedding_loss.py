@@ -44,6 +44,7 @@ def cosine_arguments(d: Draw) -> Args:
     return args | {"margin": d["margin"], "reduction": d["reduction"]}
 
 
+@np.errstate(all="ignore")
 def describe_cosine(args: Mapping[str, Any]) -> dict[str, Any]:
     a, b = ((args[name].astype(np.float64) ** 2).sum(-1) for name in ("input1", "input2"))
     form = FORMATS[args["input1"].dtype.name]
@@ -62,12 +63,12 @@ def triplet_arguments(d: Draw) -> Args:
     return dict(zip(TRIPLET, vectors(d, 3), strict=True)) | chosen
 
 
+@np.errstate(all="ignore")
 def describe_triplet(args: Mapping[str, Any]) -> dict[str, Any]:
     a, near, far = (args[name].astype(np.float64) for name in TRIPLET)
     gaps = [x - y + args["eps"] for x, y in [(a, near), (a, far), (near, far)][: 2 + args["swap"]]]
     form, p = FORMATS[args["anchor"].dtype.name], args["p"]
-    with np.errstate(all="ignore"):
-        powers = abs(gaps[0]) if p == np.inf else (abs(gaps[0]) ** p).sum(-1) ** max(1 / p, 1)
+    powers = abs(gaps[0]) if p == np.inf else (abs(gaps[0]) ** p).sum(-1) ** max(1 / p, 1)
     return given(args, "margin", "p", "eps", "swap", "reduction") | {
         "rank": a.ndim,
         "zero_distance": any(not gap.any(-1).all() for gap in gaps),

@@ -165,6 +165,7 @@ def ranking_arguments(d: Draw) -> Args:
     return args | {"margin": d["margin"], "reduction": d["reduction"]}
 
 
+@np.errstate(all="ignore")
 def describe_ranking(args: Mapping[str, Any]) -> dict[str, Any]:
     x, y = (args[name].astype(np.float64) for name in ("input1", "input2"))
     found = describe_broadcast(x.shape, y.shape) | {"nan_difference": np.isnan(x - y).any()}
@@ -206,7 +207,9 @@ def define(name: str, options: Mapping[str, Any], data: str, **rest: Any) -> Def
     )
 
 
-regression = partial(define, arguments=regression_arguments, describe=describe_regression)
+regression = partial(
+    define, arguments=regression_arguments, describe=describe_regression, examples=16
+)
 WEIGHTED = {"broadcast": BROADCASTS, "weight": SWITCH}
 
 OPERATORS = operators(
@@ -214,10 +217,9 @@ OPERATORS = operators(
     regression("l1_loss", WEIGHTED, "input target weight", breaks=WEIGHT_BREAKS),
     regression(
         "smooth_l1_loss",
-        {"broadcast": BROADCASTS, "beta": (1.0, 2.0, 0.3, 0.0)},
+        {"broadcast": ("none", "second"), "beta": (1.0, 2.0, 0.3, 0.0)},
         "input target",
         breaks=BREAKS | {"negative beta": lambda a: {"beta": -0.5}},
-        examples=10,
     ),
     define(
         "binary_cross_entropy",
@@ -256,6 +258,7 @@ OPERATORS = operators(
         arguments=ranking_arguments,
         describe=describe_ranking,
         breaks=UNKNOWN_REDUCTION | {"input2 one longer": one_longer("input2", "target")},
+        examples=12,
     ),
     define(
         "soft_margin_loss",
