@@ -103,6 +103,8 @@ PHRASES = {
     "kernel_over_side": "a kernel longer than the image's side",
     "window_all_padding": "a window that holds only padding",
     "maximum_below_float32": "a maximum at or below the lowest float32",
+    "plane_over_127": "over 127 pixels in a channel",
+    "plane_over_32767": "over 32767 pixels in a channel",
     "minimum": "a norm_type of minus infinity",
     "negative_input": "a negative number in input",
     "vanishing_window": "a window whose powers are all zero",

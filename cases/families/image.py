@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-
 from ...adapters.native import FLOATS, INTEGERS
 from ...engine.options import Options, Row
 from ...reference import image
@@ -66,8 +64,6 @@ def pad_arguments(d: Draw) -> Args:
 def describe_pad(args: Mapping[str, Any]) -> dict[str, Any]:
     x, value, format = args["input"], args["value"], args["data_format"] or ""
     pairs = read_amounts(x, args["pad"], args["mode"], args["data_format"])
-    with np.errstate(over="ignore"):
-        narrowed = float(np.float32(value or 0))
     return {
         "rank": x.ndim,
         "padded_axes": len(pairs),
@@ -77,7 +73,7 @@ def describe_pad(args: Mapping[str, Any]) -> dict[str, Any]:
         "data_format": "channels last" if format.endswith("C") else "channels first",
         "spatial_pad": len(pairs) == x.ndim - 2,
         "emptied": any(kept(x.shape[a], *pair) == 0 < x.shape[a] for a, pair in pairs.items()),
-        "wide_value": narrowed != (value or 0) and not np.isnan(narrowed),
+        "wide_value": isinstance(value, int) and float(value) != value,
     }
 
 
@@ -151,8 +147,13 @@ def shuffle(
     """`axes` has one that the factor must divide, with channels first and with channels last."""
 
     def describe(args: Mapping[str, Any]) -> dict[str, Any]:
-        form = {1: "one", 2: "two"}.get(args[parameter], "larger")
-        return {"rank": args["input"].ndim, "factor": form, "data_format": args["data_format"]}
+        x, last = args["input"], args["data_format"] == "NHWC"
+        return {
+            "rank": x.ndim,
+            "factor": {1: "one", 2: "two"}.get(args[parameter], "larger"),
+            "data_format": args["data_format"],
+            "no_channels": x.shape[-1 if last else 1 if parameter == "groups" else -3] == 0,
+        }
 
     def indivisible(args: Args) -> Args | None:
         longer = resized(args["input"], axes[args["data_format"] == "NHWC"], 1)
@@ -175,7 +176,8 @@ def shuffle(
         examples=8,
         breaks={
             "factor of 0": lambda a: {parameter: 0},
-            "factor of -1": lambda a: {parameter: -1},
+            # With no data, a missing check shows at once. With data, it can be an endless loop.
+            "factor of -1": lambda a: {parameter: -1, "input": emptied(a["input"], 0)},
             "length that the factor does not divide": indivisible,
             "input of two axes": lambda a: {"input": a["input"][(0,) * (a["input"].ndim - 2)]},
             "unknown data_format": lambda a: {"data_format": "NHCW"},

@@ -134,8 +134,9 @@ def describe_max(rank: int, args: Mapping[str, Any]) -> dict[str, Any]:
     call = read_pooling(rank, **args)
     dilated = any(s.dilation > 1 for s in call.slides)
     facts = {"dilation": "larger" if dilated else "one"} if call.slides else describe_shares(call)
+    long = {f"plane_over_{most}": prod(call.sides) > most for most in (127, 32767)}
     lowest = (call.maxima(call.x)[0] <= -FLOAT32.largest).any()
-    return pools.describe_cells(call, args) | facts | {"maximum_below_float32": lowest}
+    return pools.describe_cells(call, args) | facts | long | {"maximum_below_float32": lowest}
 
 
 def describe_avg(rank: int, args: Mapping[str, Any]) -> dict[str, Any]:

@@ -97,6 +97,10 @@ def power(base: Ball, exponent: float) -> Ball:
     p, (radius, wild) = base.p, base.operand()
     domain = (-np.inf if exponent.is_integer() else 0, np.inf)
     out = base.apply(lambda x: x**exponent, domain=domain, grows=True)
+    if not exponent.is_integer():
+        # pow takes minus infinity for plus infinity, where sqrt gives NaN.
+        wild = wild | np.isneginf(base.value)
+        out = replace(out, wild=out.wild | wild)
     if not is_held(exponent, p):
         logarithm = np.log(np.where(base.size > 0, base.size, 1))
         out = widened(out, out.size * np.expm1(2 * p.unit * abs(exponent * logarithm)))

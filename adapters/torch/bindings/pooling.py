@@ -9,10 +9,15 @@ def bare_integers(args: Args) -> bool:
     return args["input"].dtype.name in INTEGERS and "return_indices" not in args
 
 
+def listed_kernel(args: Args) -> bool:
+    return isinstance(args["kernel_size"], list | tuple)
+
+
 def bindings(rank: int) -> dict[str, Binding]:
     def path(kind: str) -> str:
         return f"torch.nn.functional.{kind}{rank}d"
 
+    norm_lacks = PADDLE_ONLY | ({"sequence as kernel_size": listed_kernel} if rank == 1 else {})
     each = (
         Binding(
             path("max_pool"),
@@ -23,7 +28,13 @@ def bindings(rank: int) -> dict[str, Binding]:
         Binding(
             path("avg_pool"), FLOATS if rank < 3 else WIDE_FLOATS, lacks=PADDLE_ONLY, half=AVERAGING
         ),
-        Binding(path("adaptive_avg_pool"), FLOATS, lacks=PADDLE_ONLY, half=AVERAGING),
+        Binding(
+            path("adaptive_avg_pool"),
+            FLOATS,
+            lacks=PADDLE_ONLY,
+            # The kernel for volumes keeps its sum in the data's own type.
+            half=AVERAGING if rank < 3 else Arithmetic(),
+        ),
         Binding(path("adaptive_max_pool"), FLOATS),
         Binding(
             path("max_unpool"),
@@ -31,7 +42,7 @@ def bindings(rank: int) -> dict[str, Binding]:
             lacks={"int32 indices": lambda args: args["indices"].dtype.name == "int32"},
             positional=2,
         ),
-        *[Binding(path("lp_pool"), FLOATS, lacks=PADDLE_ONLY)] * (rank < 3),
+        *[Binding(path("lp_pool"), FLOATS, lacks=norm_lacks)] * (rank < 3),
     )
     return {binding.path.rpartition(".")[2]: binding for binding in each}
 
