@@ -138,21 +138,19 @@ def norm_gradient(
     x, add = Ball.of(call.x * 1.0, p), to_pixels(call)
     total = power_sum(call, x, order)
     vanishes = abs(total.value) <= total.radius
+    vague = total.wild | total.over | ~np.isfinite(total.value)
     if order == 1:
         # torch documents a gradient of zero where the sum is zero.
-        kink, vague = vanishes, total.wild | total.over | ~np.isfinite(total.value)
-        slope = divided(Ball.of(up, p) * call.divisors(), call.divisors(), call).summed(add)
+        kink, sizes = vanishes, call.divisors()
+        slope = divided(Ball.of(up, p) * sizes, sizes, call).summed(add)
     else:
         # A norm has a kink at the origin. At any other zero of the sum its slope is infinite.
-        kink = (over_cells(call)(abs(call.x) * 1.0) == 0) & (order > 1)
-        vague = ~kink & (
-            vanishes
-            | total.wild
-            | total.over
-            | ~np.isfinite(total.value ** (1 / order) + total.value)
-        )
+        kink = (over_cells(call)(abs(x.value)) == 0) & (order > 1)
+        vague |= (vanishes & ~kink) | ~np.isfinite(total.value ** (1 / order))
         slope = slopes(call, x, total.where(~kink, 1), Ball.of(np.where(kink, 0, up), p), order)
     unknown = add((vague | (kink & ~np.isfinite(up))) * 1.0) > 0
+    # Below p = 1 the slope at a zero is infinite.
+    unknown |= (call.x == 0) & (order < 1)
     slack = np.where(unknown, np.inf, add(np.where(kink, abs(up), 0)) * (1 + 4 * p.unit))
     # A pixel that no window reads has no gradient, but a kernel may get its zero by multiplying.
     unread = add(np.ones(up.shape)) == 0

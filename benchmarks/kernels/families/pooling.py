@@ -64,13 +64,14 @@ class Pool:
         index = index.expand(x.shape)
         if self.fault == "nan_loses":
             x = x.masked_fill(x.isnan(), lowest)
+        # amax shares the gradient among ties, and spoils that of a whole row for one NaN.
+        shares = not (args.get("return_indices") or x.isnan().any())
         for dim, pixels, inside, _ in self.along(x, args):
-            # A tap in the padding repeats one that is inside, so that it cannot win a tie.
-            pixels = pixels.where(inside, pixels.gather(1, inside.int().argmax(1, keepdim=True)))
-            taps = x.movedim(dim, -1)[..., pixels].where(inside.any(1, keepdim=True), lowest)
-            if self.fault == "padding_is_zero":
-                taps = taps.where(inside, 0)
-            x, at = taps.max(-1) if args.get("return_indices") else (taps.amax(-1), taps.argmax(-1))
+            fill = 0 if self.fault == "padding_is_zero" else lowest
+            taps = x.movedim(dim, -1)[..., pixels].where(inside, fill)
+            x, at = (taps.amax(-1), taps.argmax(-1)) if shares else taps.max(-1)
+            # Where the padding wins, it ties with every pixel.
+            at = at.where(x != lowest, inside.int().argmax(1))
             if self.fault == "each_tie_gets_all":
                 ties = taps.where(taps == x[..., None], 0).sum(-1)
                 x = x.detach() + (ties - ties.detach()).nan_to_num()

@@ -16,6 +16,7 @@ RIGHT = {
     "paddle-max-pool-lowest-float32": {"out": [-np.inf]},
     "paddle-avg-pool-divisor-override": {"out": [3, 3]},
     "paddle-avg-pool-half-divisor-override": {"out": [30000]},
+    "paddle-avg-pool-gradient-overflows": {"input": [3e38, 3e38]},
     "paddle-avg-pool-float64-gradient": {"input": [1 / 3] * 3},
     "paddle-lp-pool-float64": {"out": [1.4142135623730951]},
     "paddle-lp-pool-zero-window": {"input": [0, 0]},
