@@ -82,7 +82,7 @@ class Backend:
     def name(self) -> str:
         return self.info.name
 
-    def run(self, op: Operator, case: Case) -> list[Message]:
+    def run(self, op: Operator, case: Case, known_to_hang: bool = False) -> list[Message]:
         """The worker's replies. Raises `Unsupported`."""
         call, arrays = with_refs(self.target, op, case), case.tensors
         request = {
@@ -99,8 +99,10 @@ class Backend:
             "older": self.older,
         }
         seconds = self.patience + SECONDS_PER_ELEMENT * case.elements
-        replies = self.call(request, seconds / 10 if self.hangs else seconds)
-        if "hang" in replies[-1] and not self.hangs:
+        if known_to_hang:
+            seconds = self.patience / 20
+        replies = self.call(request, seconds / 10 if self.hangs and not known_to_hang else seconds)
+        if "hang" in replies[-1] and not self.hangs and not known_to_hang:
             # It may only be slow, or be compiling itself on its first call.
             replies = self.call(request, SECOND_CHANCE * seconds)
             self.hangs = "hang" in replies[-1]
