@@ -11,19 +11,16 @@ from numpy.random import Generator
 
 from .. import reference
 from ..adapters.native import FLOATS
-from ..engine.explainer import Explainer
 from ..engine.options import Options, Row
 from ..reference.arguments import Array, is_floating
 from ..reference.bounds import curves
-from ..reference.bounds.precision import FORMATS, Format
+from ..reference.bounds.precision import FLOAT32, FORMATS, Format
 from . import values
 from .axes import Shape, shape_of
 from .catalogue import FAMILY_OF
 from .define import Args, Break, Definition, Meaning
 from .draws import Draw
-
-Fact = Callable[[Array, Mapping[str, Any]], Any]
-"""From the input in float64 and the call: whether it holds, for each element or for the call."""
+from .explainers.unary import explainer
 
 RANKS = (1, 2, 1, 3, 2, 4, 5, 0)
 SURVEYS = ("ordinary", "ordinary", "stretch", "mark", "everywhere", "everywhere")
@@ -33,6 +30,34 @@ SURVEYED = 192
 WHOLE_LINE = (-np.inf, np.inf)
 COST = 2
 """Judging an element takes a running error analysis, and so longer than moving it."""
+
+
+@dataclass(frozen=True)
+class Fact:
+    """Something that may be true of a call, for the ledger's conditions."""
+
+    name: str
+    phrase: str
+    holds: Callable[[Array, Mapping[str, Any]], Any]
+    """From the input in float64 and the call. It is true if it is so for any element."""
+
+
+def largest(args: Mapping[str, Any]) -> float:
+    """Of the result's type."""
+    return FORMATS.get(args["input"].dtype.name, FLOAT32).largest
+
+
+def exp_limit(args: Mapping[str, Any]) -> float:
+    """Where exp overflows. Kernels take it of float16 in float32."""
+    return float(np.log(max(largest(args), FLOAT32.largest)))
+
+
+ZERO = Fact("zero", "an input of zero", lambda x, a: x == 0)
+SQUARE_OVERFLOWS = Fact(
+    "square_overflows",
+    "an input whose square nearly overflows, or more",
+    lambda x, a: np.isfinite(x) & (abs(x) > np.sqrt(largest(a)) / 2),
+)
 
 
 @dataclass(frozen=True)
@@ -47,14 +72,15 @@ class Survey:
     valid: Callable[[Row], bool] = lambda row: True
     floating: Callable[[Row], bool] = lambda row: False
     breaks: Mapping[str, Break] = field(default_factory=dict)
-    facts: Mapping[str, Fact] = field(default_factory=dict)
+    facts: Sequence[Fact] = ()
     finish: Callable[[Draw, Array], Array] = lambda d, x: x
     """A last change to floating data."""
     examples: int = 6
 
 
-def definition(name: str, row: curves.Row, survey: Survey, explainer: Explainer) -> Definition:
+def definition(name: str, row: curves.Row, survey: Survey) -> Definition:
     function = getattr(reference, name)
+    facts = [ZERO, *survey.facts]
     bounds = partial(row.expect, function), partial(row.expect_gradient, function)
 
     def arguments(d: Draw) -> Args:
@@ -65,7 +91,7 @@ def definition(name: str, row: curves.Row, survey: Survey, explainer: Explainer)
 
     def describe(args: Mapping[str, Any]) -> dict[str, Any]:
         given = {key: args[key] for key in survey.parameters}
-        return given | {"rank": args["input"].ndim} | facts_of(survey.facts, args)
+        return given | {"rank": args["input"].ndim} | facts_of(facts, args)
 
     return Definition(
         name,
@@ -76,15 +102,15 @@ def definition(name: str, row: curves.Row, survey: Survey, explainer: Explainer)
         arguments=arguments,
         describe=describe,
         breaks=survey.breaks,
-        explainer=explainer,
+        explainer=explainer(name, {fact.name: fact.phrase for fact in facts}),
         examples=survey.examples,
     )
 
 
-def facts_of(facts: Mapping[str, Fact], args: Mapping[str, Any]) -> dict[str, bool]:
+def facts_of(facts: Sequence[Fact], args: Mapping[str, Any]) -> dict[str, bool]:
     with np.errstate(all="ignore"):
         x = args["input"].astype(np.float64)
-        return {name: bool(np.any(fact(x, args))) for name, fact in facts.items()}
+        return {fact.name: bool(np.any(fact.holds(x, args))) for fact in facts}
 
 
 def numbers(

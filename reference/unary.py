@@ -172,7 +172,8 @@ def erf(input: ArrayLike) -> Array:
 
 
 def erfinv(input: ArrayLike) -> Array:
-    return each(input, special().erfinv)
+    # SciPy is a thousand times slower outside the domain.
+    return each(input, lambda x: special().erfinv(np.where(np.abs(x) > 1, np.nan, x)))
 
 
 def lgamma(input: ArrayLike) -> Array:
@@ -187,7 +188,7 @@ def lgamma(input: ArrayLike) -> Array:
 
 
 def digamma(input: ArrayLike) -> Array:
-    """Γ′(x)/Γ(x). It is ∓∞ at ±0, and NaN at the other poles."""
+    """The slope of `lgamma`. It is ∓∞ at ±0, and NaN at the other poles."""
 
     def formula(x: Array) -> Array:
         # Taking off the nearest integer is exact, and keeps the distance to the pole.

@@ -8,11 +8,9 @@ from ...engine.explainer import Args, Explainer, Index, Mixup, number, place
 from ...engine.results import Trace
 from ...reference.activation import channel_slopes, sigmoid
 from .. import axes
-from . import unary
 
 PHRASES = {
     **axes.PHRASES,
-    **unary.PHRASES,
     "slopes": "a weight that is {}",
     "slopes=per_channel": "a weight for each channel",
 }

@@ -10,10 +10,6 @@ from ... import reference
 from ...engine.explainer import Args, Explainer, Index, Mixup, number, place
 from ...engine.results import Trace
 
-PHRASES = {
-    "rank": "rank {}",
-}
-
 
 def trace(name: str, args: Args, index: Index) -> Trace:
     x = np.asarray(args["input"][index])
@@ -32,5 +28,7 @@ def ignored(name: str, args: Args) -> Iterator[Mixup]:
             yield Mixup(f"{key}={args[key]!r} is ignored", {key: parameter.default})
 
 
-def explainer(name: str, phrases: Mapping[str, str] = PHRASES) -> Explainer:
-    return Explainer(partial(trace, name), partial(ignored, name), phrases=phrases)
+def explainer(name: str, phrases: Mapping[str, str]) -> Explainer:
+    return Explainer(
+        partial(trace, name), partial(ignored, name), phrases={"rank": "{} axes", **phrases}
+    )

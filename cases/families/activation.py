@@ -1,52 +1,94 @@
 """Cases for the activations."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...adapters.native import FLOATS, INTEGERS
 from ...engine.options import Options
+from ...reference.arguments import Array
 from ...reference.bounds import activation as bounds
-from ..axes import axis_and_dim, describe_axis, dim_breaks, has_axis, shape_of
-from ..curves import COST, Survey, definition, facts_of, numbers
+from ..axes import axis_and_dim, describe_axis, dim_breaks, shape_of
+from ..curves import COST, SQUARE_OVERFLOWS, Fact, Survey, definition, exp_limit, largest, numbers
 from ..define import Args, Definition, operators, resized
 from ..draws import Draw
 from ..explainers import activation as explainers
-from ..explainers.unary import explainer
 
 NUMBERS = (*FLOATS, *INTEGERS)
 GATES = (1, -1, 5, -5, 20, -20)
 """Around these, kernels switch to a limit or to another approximation."""
 LAMBDAS = {"lambd": (0.5, 0.3, 2.0, 0.0)}
 
+
+def far_tail(exponent: Callable[[Array, Mapping[str, Any]], Array]) -> Fact:
+    phrase = "an exponential below exp(−2), next to 1"
+    return Fact("far_tail", phrase, lambda x, a: np.isfinite(x) & (exponent(x, a) < -2))
+
+
+def exp_overflows(holds: Callable[[Array, Mapping[str, Any]], Array]) -> Fact:
+    return Fact("exp_overflows", "an exponential that nearly overflows, or more", holds)
+
+
+def softplus_overflows(x: Array, args: Mapping[str, Any]) -> Array:
+    """The backward pass may multiply the exponential by a large upstream gradient."""
+    t = x * args["beta"]
+    return np.asarray((t > exp_limit(args) - 24) & (t <= args["threshold"] * 1.01))
+
+
+BEYOND_FLOAT32 = Fact(
+    "beyond_float32",
+    "a parameter that float32 cannot hold",
+    lambda x, a: [float(np.float32(v)) != v for v in a.values() if isinstance(v, float)],
+)
+JUST_NEGATIVE = Fact(
+    "just_negative", "an input between −¼ and 0", lambda x, a: (x < 0) & (x > -0.25)
+)
+ON_EDGE = Fact("on_edge", "an input of exactly ±lambd", lambda x, a: abs(x) == a["lambd"])
+HUGE = Fact("huge", "an input within 2²⁰ of overflow", lambda x, a: x > largest(a) / 2**20)
+
 SURVEYS = {
     "relu": Survey(NUMBERS),
     "relu6": Survey(NUMBERS),
     "leaky_relu": Survey(parameters={"negative_slope": (0.01, 0.25, 0.0, -0.5, 3.0)}, examples=8),
-    "elu": Survey(parameters={"alpha": (1.0, 0.3, 2.0, 0.0, -1.5)}, examples=8),
-    "selu": Survey(),
+    "elu": Survey(
+        parameters={"alpha": (1.0, 0.3, 2.0, 0.0, -1.5)},
+        facts=[JUST_NEGATIVE, BEYOND_FLOAT32],
+        examples=8,
+    ),
+    "selu": Survey(facts=[JUST_NEGATIVE]),
     "celu": Survey(
         parameters={"alpha": (1.0, 0.3, 2.0, -1.5)},
         breaks={"alpha of 0": lambda a: {"alpha": 0.0}},
+        facts=[
+            replace(
+                JUST_NEGATIVE,
+                phrase="an input between −|alpha|/4 and 0",
+                holds=lambda x, a: JUST_NEGATIVE.holds(x / abs(a["alpha"]), a),
+            ),
+            BEYOND_FLOAT32,
+            exp_overflows(lambda x, a: x / a["alpha"] > exp_limit(a) - 1),
+        ],
         examples=8,
     ),
     "gelu": Survey(
         marks=GATES,
         parameters={"approximate": ("none", "tanh")},
         breaks={"unknown approximate": lambda a: {"approximate": "sigmoid"}},
+        facts=[SQUARE_OVERFLOWS],
         examples=8,
     ),
-    "silu": Survey(marks=GATES),
-    "mish": Survey(marks=GATES),
+    "silu": Survey(marks=GATES, facts=[HUGE, exp_overflows(lambda x, a: -x > exp_limit(a) - 7)]),
+    "mish": Survey(marks=GATES, facts=[far_tail(lambda x, a: x)]),
     "softplus": Survey(
         parameters={"beta": (1.0, 2.0, 0.3, -1.0), "threshold": (20.0, 1.0, 1000.0)},
-        breaks={},
+        facts=[far_tail(lambda x, a: x * a["beta"]), exp_overflows(softplus_overflows)],
         examples=12,
     ),
     "softsign": Survey(NUMBERS),
     "sigmoid": Survey((*NUMBERS, "bool"), GATES),
-    "logsigmoid": Survey(marks=GATES),
+    "logsigmoid": Survey(marks=GATES, facts=[far_tail(lambda x, a: -x)]),
     "hardsigmoid": Survey(),
     "hardswish": Survey(marks=[-1.5]),
     "hardtanh": Survey(
@@ -54,11 +96,15 @@ SURVEYS = {
         parameters={"min_val": (-1.0, 0.0, -0.3, 1.0), "max_val": (1.0, 5.0, np.inf)},
         floating=lambda row: row["min_val"] == -0.3 or row["max_val"] == np.inf,
         breaks={"min_val above max_val": lambda a: {"min_val": 2.0, "max_val": 1.0}},
+        facts=[BEYOND_FLOAT32],
         examples=10,
     ),
-    "hardshrink": Survey(parameters=LAMBDAS, examples=8),
+    "hardshrink": Survey(parameters=LAMBDAS, facts=[ON_EDGE, BEYOND_FLOAT32], examples=8),
     "softshrink": Survey(
-        parameters=LAMBDAS, breaks={"negative lambd": lambda a: {"lambd": -0.5}}, examples=8
+        parameters=LAMBDAS,
+        breaks={"negative lambd": lambda a: {"lambd": -0.5}},
+        facts=[BEYOND_FLOAT32],
+        examples=8,
     ),
     "tanhshrink": Survey(NUMBERS, GATES),
 }
@@ -100,10 +146,7 @@ def glu_arguments(d: Draw) -> Args:
 
 
 OPERATORS = operators(
-    *(
-        definition(name, bounds.ROWS[name], survey, explainer(name, explainers.PHRASES))
-        for name, survey in SURVEYS.items()
-    ),
+    *(definition(name, bounds.ROWS[name], survey) for name, survey in SURVEYS.items()),
     Definition(
         "prelu",
         bounds,

@@ -49,7 +49,7 @@ def leaky(negative_slope: float) -> Curve:
 
 
 def exponential(alpha: float, width: float = 1, scale: float = 1) -> Curve:
-    """scale·α·expm1(x/width) on the left, and scale·x on the right."""
+    """scale·alpha·expm1(x/width) on the left, and scale·x on the right."""
 
     def inner(x: Ball) -> Ball:
         return x if width == 1 else x / width
@@ -159,25 +159,25 @@ ROWS = {
     "hardshrink": Row(hardshrink, SELECTS),
     "softshrink": Row(softshrink, (words("x ∓ λ", "")[0], SELECTS[1])),
     "leaky_relu": Row(leaky, words("slope·x", "slope or 1" + KINKS)),
-    "elu": Row(exponential, words("α·expm1(x)", "α·eˣ or y + α" + KINKS)),
+    "elu": Row(exponential, words("a·expm1(x), a = alpha", "a·eˣ or y + a" + KINKS)),
     "selu": Row(
-        exponential(SELU_ALPHA, scale=SELU_SCALE), words("λα·expm1(x)", "λα·eˣ or y + λα" + KINKS)
+        exponential(SELU_ALPHA, scale=SELU_SCALE), words("a·expm1(x), a = scale·alpha", "a·eˣ or y + a" + KINKS)
     ),
     "celu": Row(
-        lambda alpha: exponential(alpha, alpha), words("α·expm1(x/α)", "exp(x/α) or (y + α)/α")
+        lambda alpha: exponential(alpha, alpha), words("a·expm1(x/a), a = alpha", "exp(x/a) or (y + a)/a")
     ),
-    "gelu": Row(gelu, words("x·(1 + erf(x/√2))/2, or its form with tanh", "Φ(x) + x·Φ′(x)")),
+    "gelu": Row(gelu, words("x·(1 + erf(x/√2))/2, or its form with tanh", "Φ(x) + x·φ(x)")),
     "sigmoid": Row(smooth(logistic, logistic_slope), words("1/(1 + e⁻ˣ)", "y·(1 − y)")),
     "logsigmoid": Row(
         smooth(lambda x: -log1p_exp(-x), lambda x, y: logistic(-x)),
-        words("min(x, 0) − log1p(exp(−|x|))", "σ(−x)"),
+        words("min(x, 0) − log1p(exp(−|x|))", "sigmoid(−x)"),
     ),
-    "silu": Row(smooth(lambda x: x * logistic(x), silu_slope), words("x·σ", "σ·(1 + x·(1 − σ))")),
+    "silu": Row(smooth(lambda x: x * logistic(x), silu_slope), words("x·s, s = sigmoid(x)", "s·(1 + x·(1 − s))")),
     "mish": Row(
         smooth(lambda x: x * mish_gate(x), mish_slope),
-        words("x·t, t = tanh(log1p(eˣ))", "t + x·σ·(1 − t²)"),
+        words("x·t, t = tanh(log1p(eˣ))", "t + x·sigmoid(x)·(1 − t²)"),
     ),
-    "softplus": Row(softplus, words("(max(t, 0) + log1p(exp(−|t|)))/β, t = βx", "σ(t)")),
+    "softplus": Row(softplus, words("(max(t, 0) + log1p(exp(−|t|)))/β, t = βx", "sigmoid(t)")),
     "softsign": Row(
         smooth(lambda x: x / (1 + abs(x)), softsign_slope),
         words("x/d, d = 1 + |x|", "1/d² or 1/d − |y|/d"),
@@ -198,7 +198,7 @@ FORMULAS = {
         *words("w·x", "w or 1" + KINKS),
         words("", "min(x, 0)")[1].replace("gradient", "gradient of weight") + ", summed",
     ),
-    "glu": words("a·σ, σ = sigmoid(b)", "σ for a, and a·σ·(1 − σ) for b"),
+    "glu": words("a·s, s = sigmoid(b)", "s for a, and a·s·(1 − s) for b"),
 }
 
 

@@ -14,7 +14,7 @@ from ..arguments import Array, is_floating
 from .balls import Ball, is_held
 from .expected import ANY_SPECIAL, NAN, Expected
 from .precision import Precision
-from .rules import finite_part, moved
+from .rules import moved
 
 HEADROOM = 16
 """The constants in a slope can take a partial product this far above the upstream gradient."""

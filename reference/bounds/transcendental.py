@@ -44,7 +44,10 @@ def sinc_slope(x: Ball, y: Ball) -> Ball:
 
 
 def bessel(order: int, x: Ball) -> Ball:
+    """Up to 8, the scaled function is a Chebyshev series, times x for I₁. Its terms cancel, and
+    their sizes add up to its value at 0, which is 1 or ½."""
     scaled = x.apply(unary.special().i1e if order else unary.special().i0e)
+    scaled = widened(scaled, 2 * x.p.unit * (x.size / 2) ** order * (x.size <= 8))
     return (x if order else abs(x)).where(np.isinf(x.value), abs(x).exp() * scaled)
 
 
@@ -73,6 +76,8 @@ def mirrored(x: Ball) -> Ball:
 
 def lgamma(x: Ball) -> Ball:
     ball = shifted(unary.lgamma, mirrored(x))
+    # Stirling's series forms x·log x before it takes x off.
+    ball = replace(ball, over=ball.over | (ball.size + x.size > x.p.accumulate.largest))
     if (negative := x.value < 0).any():
         ball = (float(np.log(np.pi)) - abs(wave(angle(x), np.sin)).log() - ball).where(
             negative, ball

@@ -185,9 +185,12 @@ ROWS = {
     "acosh": library(np.arccosh, acosh_slope, "1/√(x² − 1), without overflow"),
     "atanh": library(np.arctanh, lambda x, y: 1 / (1 - x * x), "1/(1 − x²)"),
     "erf": library(unary.erf, lambda x, y: (-x * x).exp() * ERF_SLOPE, "2/√π·exp(−x²)"),
-    "erfinv": library(unary.erfinv, lambda x, y: (y * y).exp() / ERF_SLOPE, "√π/2·exp(y²)"),
+    "erfinv": Row(
+        smooth(lambda x: x.apply(unary.erfinv, 2 * ULPS), lambda x, y: (y * y).exp() / ERF_SLOPE),
+        words(f"a logarithm and a rational function, of {ULPS} ulp each", "√π/2·exp(y²)"),
+    ),
     "lgamma": Row(smooth(lgamma, lambda x, y: digamma(x)), words(REFLECTED, "ψ(x), likewise")),
-    "digamma": Row(smooth(digamma, lambda x, y: trigamma(x)), words(REFLECTED, "ψ′(x), likewise")),
+    "digamma": Row(smooth(digamma, lambda x, y: trigamma(x)), words(REFLECTED, "trigamma(x), likewise")),
     "logit": Row(log_odds, words("log(z/(1 − z)) or log z − log1p(−z)", "1/(x·(1 − x))" + KINKS)),
     "sinc": Row(
         smooth(sinc, sinc_slope),
