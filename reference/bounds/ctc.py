@@ -81,7 +81,7 @@ class Enclosure:
     def enclosed(self, sides: Array) -> Ball:
         low, value, high = sides
         radius = np.where(np.isfinite(value), np.maximum(high - value, value - low), 0)
-        return widened(Ball.of(np.asarray(value), self.p), np.nan_to_num(radius, nan=np.inf))
+        return widened(Ball.of(np.asarray(value), self.p), np.where(radius >= 0, radius, np.inf))
 
 
 def ctc_loss(p: Precision, reduction: str, zero_infinity: bool, **args: Any) -> Expected:
@@ -146,6 +146,12 @@ def ctc_loss_gradient(
 
     def chosen(seen: Mapping[str, Array]) -> Expected:
         got = seen["log_probs"].astype(np.float64)
-        return min(plain, through_softmax, key=lambda e: (~(abs(got - e.value) <= e.error)).sum())
+
+        def misses(each: Expected) -> int:
+            near = (abs(got - each.value) <= each.error) | (got == each.value)
+            excused = np.isinf(each.error) | (~np.isfinite(got) & (each.special > 0))
+            return int((~(near | excused | (np.isnan(got) & np.isnan(each.value)))).sum())
+
+        return min(plain, through_softmax, key=misses)
 
     return {"log_probs": replace(plain, chosen=chosen)}

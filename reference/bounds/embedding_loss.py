@@ -127,7 +127,8 @@ class Distance:
         out = widened(out, 2 * abs(degree - 1) * gap.p.unit * out.size)
         if degree < 1:
             return unknown(out, abs(gap.value) <= gap.radius)
-        return product(pull, ball(0, gap, np.ones(gap.shape))).where(length.value == 0, out)
+        # At the origin a norm has a kink in every direction.
+        return out.where(gap.value.any(-1, keepdims=True), product(pull, sign))
 
 
 def distances(p: Precision, args: dict[str, Any]) -> list[Distance]:

@@ -14,6 +14,7 @@ BOTH = {
 
 RIGHT = {f"{b}-{name}": right for b in ("torch", "paddle") for name, right in BOTH.items()} | {
     "torch-nll-strided-backward": {"input": [-0.5, -0.5, 0, 0]},
+    "torch-ctc-strided-concatenated-targets": {"out": [1, 2]},
     "torch-ctc-gradient-of-logits": {"log_probs": [0, -1]},
     "torch-ctc-zero-probability-gradient": {"log_probs": [0, -1]},
     "paddle-loss-no-target-gradient": {"target": [log(3)]},
@@ -35,6 +36,7 @@ RIGHT = {f"{b}-{name}": right for b in ("torch", "paddle") for name, right in BO
     "paddle-soft-labels-keep-axis": {"out": [LOG_2]},
     "paddle-soft-labels-gradient": {"input": [0, 0]},
     "paddle-ignored-sample-reads-weight": {"out": [0]},
+    "paddle-tiny-total-weight": {"out": LOG_2},
     "paddle-smoothing-float32": {"out": log(3)},
     "paddle-nll-ignored-writes-past-result": {"out": 0},
     "paddle-triplet-root-float32": {"out": 1001},
