@@ -117,6 +117,7 @@ def describe(args: Mapping[str, Any]) -> dict[str, Any]:
         "negative_dim": min(named(args["dim"]), default=0) < 0,
         "axes_apart": sum(is_reduced for is_reduced, _ in groupby(reduced)) > 1,
         "terms": r.terms if r.terms < 2 else "several",
+        "one_output": len(rows) == 1,
         "zero_term": (rows == 0).any(),
         "equal_terms": r.terms > 0 and (rows == rows[:, :1]).all(1).any(),
     }
