@@ -1,7 +1,7 @@
 """Calls whose right value is known without the reference: published, or from the definition."""
 
 from dataclasses import dataclass
-from importlib import import_module
+from runpy import run_module
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,8 @@ class Example:
 
 
 def examples_of(family: str) -> list[Example]:
-    found: list[Example] = import_module(f".{family}", __package__).EXAMPLES
+    # An import would put the family's module in the place of a function here with the same name.
+    found: list[Example] = run_module(f"{__package__}.{family}")["EXAMPLES"]
     return found
 
 
