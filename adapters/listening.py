@@ -7,10 +7,14 @@ from numbers import Integral, Real
 from typing import Any
 
 from .native import FLOATS
-from .sketch import Blank, Reader, Sketch, Unusable
+from .sketch import Blank, Reader, Sketch, Unusable, with_blanks
 
-TENSORS = ("input", "weight", "bias", "grid", "theta", "index", "src", "tensor")
-"""Any other argument that is a tensor only spells a number or a shape."""
+SPELT = (
+    *("size", "out_shape", "scale_factor", "output_size", "output_sizes", "num_classes", "dim"),
+    *("axis", "kernel_size", "kernel_sizes", "stride", "strides", "padding", "paddings"),
+    *("dilation", "dilations", "groups", "pad", "k", "repeat_times", "shifts"),
+)
+"""Here a tensor only spells numbers. Of any other, a recording keeps no value."""
 BOOKKEEPING = frozenset(
     ["__get__", "clone", "contiguous", "cpu", "cuda", "detach", "requires_grad_", "to"]
 )
@@ -50,7 +54,7 @@ class Listener:
             try:
                 sketch = self.sketch(self.readers[path], args, kwargs)
             except Unusable as reason:
-                name = str(reason) if " " not in str(reason) else f"{path} ({reason})"
+                name = f"{path} ({reason})"
         out = run()
         if sketch is not None:
             self.notes.add(as_computed(sketch, self.blank(out)))
@@ -59,16 +63,17 @@ class Listener:
         return out
 
     def sketch(self, reader: Reader, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Sketch:
-        tensors = {reader.rename.get(name, name) for name in TENSORS}
-
         def plain(name: str, value: Any) -> Any:
-            if self.is_tensor(value) and reader.aliases.get(name, name) in (*tensors, "out"):
-                if (blank := self.blank(value)) is None:
-                    raise Unusable("with a tensor that is not dense")
-                return blank
-            return numbers(value)
+            if name in SPELT or not self.holds_tensor([value]):
+                return numbers(value)
+            if not self.is_tensor(value):
+                return [plain(name, item) for item in value]
+            if (blank := self.blank(value)) is None:
+                raise Unusable("with a tensor that is not dense")
+            return blank
 
-        leading = [plain(name, value) for name, value in zip(reader.parameters, args, strict=False)]
+        names = [*reader.parameters, *[""] * len(args)]
+        leading = [plain(name, value) for name, value in zip(names, args, strict=False)]
         return reader.read(leading, {name: plain(name, value) for name, value in kwargs.items()})
 
 
@@ -79,6 +84,8 @@ def numbers(value: Any) -> Any:
         return numbers(value.tolist())
     if isinstance(value, Real):
         return int(value) if isinstance(value, Integral) else float(value)
+    if type(value).__name__ in ("dtype", "DataType", "VarType"):
+        return str(value).rpartition(".")[2].lower()
     if not hasattr(value, "__iter__"):
         raise Unusable(f"with an argument of type {type(value).__name__}")
     items = [numbers(item) for item in value]
@@ -88,11 +95,10 @@ def numbers(value: Any) -> Any:
 
 def as_computed(sketch: Sketch, out: Blank | None) -> Sketch:
     """Under mixed precision, the kernel gets other types than the caller gave."""
-    if out is None or out.dtype not in FLOATS:
+    if out is None or out.dtype not in FLOATS or sketch.args.get("dtype"):
         return sketch
-    cast = {
-        name: replace(x, dtype=out.dtype)
-        for name, x in sketch.args.items()
-        if isinstance(x, Blank) and x.dtype in FLOATS
-    }
-    return Sketch(sketch.op, sketch.args | cast)
+
+    def cast(name: str, x: Blank) -> Blank:
+        return replace(x, dtype=out.dtype) if x.dtype in FLOATS else x
+
+    return Sketch(sketch.op, with_blanks(sketch.args, cast))

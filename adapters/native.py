@@ -1,6 +1,6 @@
 """A native call as data, and the tables that produce one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from pkgutil import iter_modules
@@ -97,6 +97,9 @@ class Binding:
         for what, needed in {**self.lacks, **(self.cpu_lacks if cpu else {})}.items():
             if needed(args):
                 raise Unsupported(f"no {what}")
+        return self.spelt(args)
+
+    def spelt(self, args: Args) -> NativeCall:
         given = dict(args)
         if self.respell is not None:
             self.respell(given)
@@ -181,6 +184,15 @@ def named_results(result: T | tuple[T, ...] | list[T]) -> dict[str, T]:
 def first_result(result: T | tuple[T, ...] | list[T]) -> T:
     """The one that has a gradient."""
     return result[0] if isinstance(result, tuple | list) else result
+
+
+def items_of(args: Args) -> Iterator[tuple[str, Any]]:
+    """With a list taken apart into `name_0`, `name_1`, …"""
+    for name, value in args.items():
+        if isinstance(value, list | tuple):
+            yield from ((f"{name}_{i}", item) for i, item in enumerate(value))
+        else:
+            yield name, value
 
 
 def is_tensor(value: Any) -> bool:

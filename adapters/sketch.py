@@ -2,10 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from inspect import Parameter
 from math import prod
 from typing import Any
 
+from .native import items_of
+
 Args = dict[str, Any]
+Signatures = Callable[[str], Mapping[str, Parameter]]
+"""Gives an operator's parameters in the common signature."""
 
 
 class Unusable(Exception):
@@ -68,11 +73,13 @@ class Reader:
     """Other keywords for native parameters."""
     reread: Callable[[Args], str | None] = lambda args: None
     """Rewrites what means something else natively. It may name another operator."""
+    positional: int | None = None
+    """How many can go by position, if not all."""
 
     def read(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Sketch:
         """Raises `Unusable`."""
-        if len(args) > len(self.parameters):
-            raise Unusable(f"invalid call: it takes {len(self.parameters)} arguments at most")
+        if len(args) > (most := self.positional or len(self.parameters)):
+            raise Unusable(f"invalid call: it takes {most} arguments at most")
         native = dict(zip(self.parameters, args, strict=False))
         for keyword, value in kwargs.items():
             name = self.aliases.get(keyword, keyword)
@@ -87,6 +94,26 @@ class Reader:
             if name not in ("name", "out", "sparse_grad")
         }
         return Sketch(self.reread(given) or self.op, given)
+
+
+def is_default(value: Any, parameter: Parameter) -> bool:
+    return type(value) is type(parameter.default) and bool(value == parameter.default)
+
+
+def blanks_in(args: Mapping[str, Any]) -> dict[str, Blank]:
+    """Those in a list are named as a case names them."""
+    return {name: x for name, x in items_of(args) if isinstance(x, Blank)}
+
+
+def with_blanks(args: Mapping[str, Any], change: Callable[[str, Blank], Any]) -> Args:
+    """`change` gets the argument's name, and each blank in it."""
+
+    def changed(name: str, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return type(value)(changed(name, item) for item in value)
+        return change(name, value) if isinstance(value, Blank) else value
+
+    return {name: changed(name, value) for name, value in args.items()}
 
 
 def tensor(args: Args, name: str) -> Blank:

@@ -1,12 +1,14 @@
 """`opdiff.record`: noting the calls that a model makes."""
 
+import inspect
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 
+from . import reference
 from .adapters.listening import Notes
 from .adapters.registry import ADAPTERS
 from .engine.calls.recordings import recording_text
@@ -36,7 +38,7 @@ def record(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
         with ExitStack() as stack:
             for hook in hooks:
-                stack.enter_context(hook.listening(notes))
+                stack.enter_context(hook.listening(notes, parameters_of))
             yield
     finally:
         versions = {name: str(sys.modules[name].__version__) for name in names}
@@ -44,6 +46,10 @@ def record(path: str | os.PathLike[str]) -> Iterator[None]:
             write_whole(file, recording_text(notes, versions))
         unheard = [name for name in ADAPTERS if name in sys.modules and name not in names]
         print(*summary(notes, os.fspath(path), unheard), sep="\n", file=sys.stderr)
+
+
+def parameters_of(op: str) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(getattr(reference, op)).parameters
 
 
 def summary(notes: Notes, path: str, unheard: list[str]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from ..adapters.native import FLOATS
+from ..adapters.native import FLOATS, items_of
 from ..reference.arguments import Array, is_floating
 from .vocabulary import Check
 
@@ -101,14 +101,6 @@ class Case:
             return self
         plain: Check = "forward" if self.upstream is None else "gradient"
         return replace(self, check="layout" if self.layouts else plain)
-
-
-def items_of(args: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    for name, value in args.items():
-        if isinstance(value, list | tuple):
-            yield from ((f"{name}_{i}", item) for i, item in enumerate(value))
-        else:
-            yield name, value
 
 
 def special_kinds(x: Array) -> Iterator[str]:

@@ -35,8 +35,10 @@ def read_files(paths: Iterable[Path], load: Callable[[str], Operator]) -> tuple[
             try:
                 with naming(file):
                     text = text_of(file)
-                    if reader := calls_reader(file, text):
-                        reader(str(file), text, sheet)
+                    if holds_recording(file, text):
+                        read_recording(str(file), text, sheet)
+                    elif holds_call_lines(text):
+                        read_call_lines(lambda op: load(op).parameters, str(file), text, sheet)
                     else:
                         cases.append(checked(parsed(text), load))
             except UsageError as error:
@@ -44,10 +46,12 @@ def read_files(paths: Iterable[Path], load: Callable[[str], Operator]) -> tuple[
     return cases, sheet
 
 
-def calls_reader(path: Path, text: str) -> Callable[[str, str, Sheet], None] | None:
-    if is_recording(text) or (path.suffix.lower() == ".jsonl" and text.strip()):
-        return read_recording
-    return read_call_lines if not text.lstrip().startswith("{") and has_call_lines(text) else None
+def holds_recording(path: Path, text: str) -> bool:
+    return is_recording(text) or (path.suffix.lower() == ".jsonl" and bool(text.strip()))
+
+
+def holds_call_lines(text: str) -> bool:
+    return not text.lstrip().startswith("{") and has_call_lines(text)
 
 
 def text_of(path: Path) -> str:
@@ -59,7 +63,7 @@ def text_of(path: Path) -> str:
 def read_case(path: Path, load: Callable[[str], Operator]) -> Case:
     """Raises `UsageError` with the file and the cause."""
     with naming(path):
-        if calls_reader(path, text := text_of(path)):
+        if holds_recording(path, text := text_of(path)) or holds_call_lines(text):
             raise UsageError("these are calls without data; `opdiff replay` makes cases of them")
         return checked(parsed(text), load)
 

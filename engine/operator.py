@@ -9,11 +9,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.random import Generator
 
-from ..adapters.native import FLOATS, UPDATED, first_result, named_results
+from ..adapters.native import FLOATS, UPDATED, first_result, items_of, named_results
 from ..reference.arguments import Array, is_floating
 from ..reference.bounds.expected import Expected
 from ..reference.bounds.precision import Precision
-from .case import Case, items_of
+from .case import Case
 from .errors import UsageError, unknown
 from .explainer import Explainer
 from .options import Options, Row, Scope
@@ -38,6 +38,9 @@ Data = Callable[[tuple[int, ...], str], Array]
 
 class Sketching(Protocol):
     """How a call that has blanks for its tensors becomes a case."""
+
+    def knows(self, name: str) -> bool:
+        """Whether it has values of a special kind for this argument."""
 
     def settle(self, args: Mapping[str, Any]) -> dict[str, Any]:
         """With values for the tensors that spell a shape. Raises as the reference would."""

@@ -58,14 +58,14 @@ def test_lines_as_people_save_them_read_like_clean_ones(file, content):
 @pytest.mark.parametrize(
     ("line", "reason"),
     [
-        (f"paddle.abs({IMAGE}, )", "paddle.abs is not in the catalogue"),
+        (f"paddle.angle({IMAGE}, )", "paddle.angle is not in the catalogue"),
         (f"paddle.Tensor.__getitem__({IMAGE}, slice(None,1,None), )", "not in the catalogue"),
         (f"paddle.sparse.nn.functional.conv2d({IMAGE}, )", "not in the catalogue"),
         (f"paddle.gather({IMAGE}, {index(2)}, 0, )", "not in the catalogue"),
         ("import os", "not a call of Paddle"),
         (SAMPLE[:-9], "cannot be parsed"),
         (SAMPLE + "(1)", "more than a single call"),
-        (f"{F}.one_hot({index(2)}, Dtype(float32), )", "takes no Dtype"),
+        (f"{F}.one_hot({index(2)}, slice(1), )", "takes no slice"),
         (f"{F}.one_hot({index(2)}, 1 + 1, )", "not a plain value"),
         (f"{F}.one_hot({index(2)}, {index(1)}, )", "its value is not known"),
         (f"{F}.one_hot({index(2)}, classes=3, )", "classes is no parameter"),
@@ -256,7 +256,7 @@ def test_the_command_runs_what_it_can_and_says_what_it_did_not(tmp_path):
         SAMPLE,
         f"{F}.interpolate({IMAGE}, size={tensor(2, dtype='int32')}, )",
         f"{F}.one_hot({tensor(3, dtype='int32')}, 4, )",
-        f"paddle.abs({IMAGE}, )",
+        f"paddle.angle({IMAGE}, )",
         f"paddle.take_along_axis({tensor(3)}, {tensor(2)}, 0, )",
         f'{F}.interpolate({tensor(1, 1, 4, 4, dtype="uint8")}, scale_factor=2, mode="bilinear", )',
         f"{F}.unfold({tensor(1, 8, 200, 200)}, 3, )",
@@ -272,7 +272,7 @@ def test_the_command_runs_what_it_can_and_says_what_it_did_not(tmp_path):
     ]
     assert [part["lines"] for part in results["left_out"]] == [[4], [5], [6], [7]]
     for words in (
-        "calls.txt, line 4: paddle.abs is not in the catalogue",
+        "calls.txt, line 4: paddle.angle is not in the catalogue",
         "line 5: invalid call: index must hold integers",
         "line 6: interpolate is not defined for uint8 with these options",
         "line 7: too large: it may need more than 64 MiB",
@@ -282,7 +282,7 @@ def test_the_command_runs_what_it_can_and_says_what_it_did_not(tmp_path):
 
 
 def test_a_file_without_a_line_to_run_is_no_pass(tmp_path):
-    (tmp_path / "calls.txt").write_text(f"paddle.abs({IMAGE}, )")
+    (tmp_path / "calls.txt").write_text(f"paddle.angle({IMAGE}, )")
     done = opdiff("replay", "calls.txt", cwd=tmp_path)
     assert done.returncode == 2
-    assert "line 1: paddle.abs" in done.stdout and "nothing to test" in done.stderr
+    assert "line 1: paddle.angle" in done.stdout and "nothing to test" in done.stderr

@@ -4,6 +4,7 @@ import json
 import runpy
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -46,14 +47,16 @@ def test_both_resnets_make_the_same_calls(tmp_path, capsys):
     with opdiff.record(tmp_path / "b.jsonl"), paddle.no_grad():
         theirs(paddle.zeros([1, 3, 64, 64]))
     (a, lacks), (b, lacks_too) = read(tmp_path / "a.jsonl"), read(tmp_path / "b.jsonl")
-    assert sum(order.line.count for order in a) == 53
-    assert {(o.text, o.line.count, o.checks) for o in a} == {
-        (o.text, o.line.count, ("forward",)) for o in b
+    counts = Counter(order.op for order in a for _ in range(order.line.count))
+    assert counts == {"conv2d": 53, "batch_norm": 53, "relu": 49, "add": 16} | dict.fromkeys(
+        ("max_pool2d", "adaptive_avg_pool2d", "linear"), 1
+    )
+    assert {(o.text, o.line.count, o.checks) for o in a if o.op != "adaptive_avg_pool2d"} == {
+        (o.text, o.line.count, ("forward",)) for o in b if o.op != "adaptive_avg_pool2d"
     }
-    assert lacks.missing["torch.nn.functional.batch_norm"] == 53
-    assert lacks_too.missing["paddle.nn.functional.batch_norm"] == 53
-    assert lacks_too.missing["paddle.Tensor.__add__"] == 16
-    assert "23 of them distinct" in capsys.readouterr().err
+    assert lacks.missing == {"torch.Tensor.flatten": 1}
+    assert lacks_too.missing == {"paddle.flatten": 1}
+    assert f"174 catalogue calls, {len(a)} of them distinct" in capsys.readouterr().err
 
 
 def test_a_spatial_transformer_meets_a_crash_when_it_is_ported(file, tmp_path):
@@ -64,8 +67,9 @@ def test_a_spatial_transformer_meets_a_crash_when_it_is_ported(file, tmp_path):
     assert done.returncode == 1
     results = results_in(tmp_path)
     statuses = [(call["op"], call["backends"]["paddle"]["status"]) for call in results["calls"]]
-    assert statuses == [*[("conv2d", "pass")] * 2, ("affine_grid", "pass"), ("grid_sample", "fail")]
-    assert results["missing"]["torch.nn.functional.linear"] == 1
+    assert [op for op, status in statuses if status != "pass"] == ["grid_sample"]
+    assert {op for op, _ in statuses} >= {"conv2d", "relu", "linear", "affine_grid", "sum"}
+    assert results["missing"]["torch.Tensor.flatten"] == 1
     (finding,) = results["findings"]
     assert finding["kind"] == "crash"
     assert load_case(finding["stored"]).elements < 16
@@ -85,6 +89,8 @@ def test_torchs_ways_to_write_a_call(file):
         torch.conv2d(image, image, stride=(2,))
         torch.nn.Upsample(size=(torch.tensor(3), np.int64(5)))(image)
         image.unfold(2, 2, 1)
+        x.var(1, unbiased=False) + torch.cat([x, x], axis=1).sum(dtype=torch.float32)
+        functional.relu(x.flip(0), inplace=True)
         with torch.autocast("cpu", torch.bfloat16):
             functional.conv2d(image, image)
     assert texts(file) == [
@@ -96,6 +102,12 @@ def test_torchs_ways_to_write_a_call(file):
         'src=float32[2, 3], reduce="amax", include_self=False)',
         "conv2d(input=float32[1, 2, 4, 4], weight=float32[1, 2, 4, 4], stride=2)",
         "interpolate(input=float32[1, 2, 4, 4], size=(3, 5))",
+        "var(input=float32[2, 3], dim=1, correction=0)",
+        "cat(tensors=[float32[2, 3], float32[2, 3]], dim=1)",
+        'sum(input=float32[2, 6], dtype="float32")',
+        "add(input=float32[2], other=float32[])",
+        "flip(input=float32[2, 3], dims=(0,))",
+        "relu(input=float32[2, 3])",
         "conv2d(input=bfloat16[1, 2, 4, 4], weight=bfloat16[1, 2, 4, 4])",
     ]
     assert read(file)[1].missing == {"torch.Tensor.unfold": 1}
@@ -110,8 +122,9 @@ def test_paddles_defaults_are_kept_and_its_functions_are_put_back(file):
     assert texts(file) == [
         "grid_sample(input=float32[1, 1, 2, 2], grid=float32[1, 1, 2, 2], align_corners=True)",
         "gather(input=float32[1, 1, 2, 2], dim=-1, index=int64[1, 1, 2, 1] repeated along [2])",
+        "conv3d(input=float32[1, 1, 1, 2, 2], weight=float32[1, 1, 1, 1, 1], bias=float32[1], "
+        "stride=(1, 1, 1), padding=(0, 0, 0), dilation=(1, 1, 1))",
     ]
-    assert read(file)[1].missing["paddle.nn.functional.conv3d"] == 1
     assert (imported_by_name, vars(paddle.Tensor)["__add__"]) == before
 
 

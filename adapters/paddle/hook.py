@@ -14,7 +14,8 @@ from typing import Any
 
 from ..execute import resolve
 from ..listening import Listener, Notes
-from ..sketch import Blank
+from ..sketch import Blank, Signatures
+from .inverse import FUNCTION_OF, inverse_reader
 from .readers import READERS
 
 paddle: Any = import_module("paddle")
@@ -41,6 +42,11 @@ def blank(x: Any) -> Blank | None:
     return Blank.of(x.dtype, x.shape, x.strides, not x.stop_gradient and paddle.is_grad_enabled())
 
 
+def listener(notes: Notes, signatures: Signatures) -> Listener:
+    readers = {path: inverse_reader(path, signatures) for path in FUNCTION_OF} | READERS
+    return Listener(notes, readers, blank, is_tensor)
+
+
 def wrapped(path: str, function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
@@ -64,15 +70,20 @@ def public(home: Any) -> Iterator[tuple[str, Any]]:
 
 
 @contextmanager
-def listening(notes: Notes) -> Iterator[None]:
+def listening(notes: Notes, signatures: Signatures) -> Iterator[None]:
+    hearing = listener(notes, signatures)
     homes = {
         "paddle._C_ops": paddle._C_ops,
         "paddle": paddle,
         "paddle.nn.functional": paddle.nn.functional,
     }
     found = {id(f): (f"{path}.{n}", f) for path, home in homes.items() for n, f in public(home)}
-    layers = "paddle.nn.functional.conv._conv_nd"
-    found[id(resolve(layers))] = layers, resolve(layers)
+    # A function with several names goes by the one that has a reader.
+    found |= {
+        id(resolve(p)): (p, resolve(p))
+        for p in hearing.readers
+        if not p.startswith("paddle.Tensor.")
+    }
     wrappers = {key: wrapped(*item) for key, item in found.items()}
     with ExitStack() as undo:
 
@@ -86,5 +97,5 @@ def listening(notes: Notes) -> Iterator[None]:
             for name, value in list(vars(module).items()):
                 if id(value) in wrappers:
                     swap(module, name, value, wrappers[id(value)])
-        undo.callback(current.reset, current.set(Listener(notes, READERS, blank, is_tensor)))
+        undo.callback(current.reset, current.set(hearing))
         yield

@@ -42,14 +42,18 @@ def convolution(args: Args) -> None:
         args["padding"] = four[::2]
 
 
-def layer_convolution(args: Args) -> None:
-    if tensor(args, "input").ndim != 4:
-        raise Unusable("paddle.nn.functional.conv3d")
+def layer_convolution(args: Args) -> str:
     if (algorithm := args.pop("padding_algorithm", None)) in ("SAME", "VALID"):
         args["padding"] = algorithm
     for name in ("channel_dim", "op_type", "use_cudnn"):
         args.pop(name, None)
     convolution(args)
+    return "conv3d" if tensor(args, "input").ndim == 5 else "conv2d"
+
+
+def transposed_weight(args: Args) -> None:
+    weight = tensor(args, "weight")
+    args["weight"] = replace(weight, shape=weight.shape[::-1], strides=None)
 
 
 def window(args: Args) -> None:
@@ -148,6 +152,7 @@ FUNCTIONAL = {
     "fold": Reader("fold", ("x", "output_sizes", *WINDOW), WINDOW_NAMES, {}, WINDOW_NAMES, window),
     "interpolate": INTERPOLATE,
     "upsample": replace(INTERPOLATE, parameters=(*RESIZE, "name")),
+    "linear": Reader("linear", ("x", "weight", "bias", "name"), X, reread=transposed_weight),
     "one_hot": Reader("one_hot", ("x", "num_classes", "name"), {"tensor": "x"}, aliases=X),
 }
 

@@ -9,10 +9,8 @@ from torch.overrides import TorchFunctionMode, resolve_name
 
 from ..execute import resolve
 from ..listening import Listener, Notes
-from ..sketch import Blank
-from .readers import READERS
-
-PATHS = {resolve(path): path for path in READERS}
+from ..sketch import Blank, Signatures
+from .readers import READERS, derived_readers
 
 
 def blank(x: Any) -> Blank | None:
@@ -21,22 +19,27 @@ def blank(x: Any) -> Blank | None:
     return Blank.of(x.dtype, x.shape, x.stride(), x.requires_grad and torch.is_grad_enabled())
 
 
+def listener(notes: Notes, signatures: Signatures) -> Listener:
+    return Listener(notes, READERS | dict(derived_readers(signatures)), blank, torch.is_tensor)
+
+
 class Hook(TorchFunctionMode):  # type: ignore[misc]
     """torch switches a mode off inside its handler, so this hears the outermost call alone."""
 
-    def __init__(self, notes: Notes) -> None:
+    def __init__(self, listener: Listener) -> None:
         super().__init__()
-        self.listener = Listener(notes, READERS, blank, torch.is_tensor)
+        self.listener = listener
+        self.paths = {resolve(path): path for path in listener.readers}
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if not self.listener.holds_tensor([*args, *kwargs.values()]):
             return func(*args, **kwargs)
-        path = PATHS.get(func) or resolve_name(func) or getattr(func, "__name__", str(func))
+        path = self.paths.get(func) or resolve_name(func) or getattr(func, "__name__", str(func))
         return self.listener.heard(path, args, kwargs, lambda: func(*args, **kwargs))
 
 
 @contextmanager
-def listening(notes: Notes) -> Iterator[None]:
-    with Hook(notes):
+def listening(notes: Notes, signatures: Signatures) -> Iterator[None]:
+    with Hook(listener(notes, signatures)):
         yield

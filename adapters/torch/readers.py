@@ -1,8 +1,13 @@
 """The torch calls that are catalogue calls."""
 
+import inspect
+from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
-from ..sketch import Args, Reader, as_tensor_source
+from ..execute import resolve
+from ..sketch import Args, Reader, Signatures, Unusable, as_tensor_source, is_default
+from . import ADAPTER
 
 INDEXING = ("input", "dim", "index")
 WINDOW = ("kernel_size", "dilation", "padding", "stride")
@@ -63,3 +68,49 @@ READERS = {
     **{f"{home}.{r.op}": r for home in ("torch", "torch.Tensor") for r in (GATHER, *SCATTERS)},
     **{f"torch.Tensor.{reader.op}_": reader for reader in SCATTERS},
 }
+
+NUMPY_WORDS = {"axis": "dim", "keepdims": "keepdim"}
+IGNORED = ("inplace", "_stacklevel", "size_average", "reduce", "unbiased", "out")
+ALSO_IN_TORCH = ("relu", "sigmoid", "softmax", "log_softmax")
+"""Of the rest of `torch.nn.functional`, a namesake in `torch` has another signature."""
+
+
+def as_common(common: Mapping[str, inspect.Parameter], args: Args) -> None:
+    if args.get("size_average") is not None or args.get("reduce") is not None:
+        raise Unusable("with size_average or reduce")
+    if "unbiased" in args:
+        args["correction"] = int(args["unbiased"])
+    if "shifts" not in args and isinstance(args.get("dims"), int):
+        args["dims"] = (args["dims"],)
+    if "groups" in common:
+        lone_values(args)
+    for name in [n for n in args if n not in common or is_default(args[n], common[n])]:
+        del args[name]
+
+
+def derived_readers(signatures: Signatures) -> Iterator[tuple[str, Reader]]:
+    """For the other operators, whose signature is the common one. This imports torch."""
+    described = {reader.op for reader in READERS.values()}
+    for op, binding in ADAPTER.bindings.items():
+        if op in described or binding.layer:
+            continue
+        common, paths = signatures(op), [binding.path]
+        if binding.path == f"torch.{op}" or op in ALSO_IN_TORCH:
+            # `x.where(condition, y)` has its tensors in another order.
+            methods = [] if op == "where" else [f"torch.Tensor.{op}", f"torch.Tensor.{op}_"]
+            paths += [f"torch.{op}", *methods]
+        for path in dict.fromkeys(paths):
+            try:
+                function = resolve(path)
+            except AttributeError:
+                continue
+            own = inspect.signature(function).parameters if is_plain(function) else common
+            leading = [name for name, p in own.items() if p.kind != p.KEYWORD_ONLY]
+            names = tuple(dict.fromkeys([*own, *common, *IGNORED]))
+            reread = partial(as_common, common)
+            yield path, Reader(op, names, {}, {}, NUMPY_WORDS, reread, len(leading))
+
+
+def is_plain(function: Any) -> bool:
+    """Whether it is written in Python, and names its parameters as a function does."""
+    return inspect.isfunction(function) and "input" in inspect.signature(function).parameters

@@ -7,17 +7,20 @@ import ast
 import math
 import re
 import warnings
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
+from ...adapters.paddle.inverse import FUNCTION_OF, inverse_reader
 from ...adapters.paddle.readers import READERS
-from ...adapters.sketch import Blank, Sketch, Unusable
+from ...adapters.sketch import Blank, Reader, Signatures, Sketch, Unusable
 from .sheet import LONGEST_LINE, Line, Sheet
 
 DEEPEST = 6
 HEAD = re.compile(r"\s*(paddle(?:\s*\.\s*\w+)+)\s*\(", re.IGNORECASE | re.ASCII)
 ANY_CALL = re.compile(r"^[ \t]*paddle ?\.", re.IGNORECASE | re.MULTILINE)
 EMPTY_LIST = re.compile(r"\blist\s*\[\s*\]", re.IGNORECASE)
-KNOWN = {path.lower(): reader for path, reader in READERS.items()}
+KNOWN = {path.lower(): path for path in (*FUNCTION_OF, *READERS)}
 WORDS = {"true": True, "false": False, "none": None, "inf": math.inf, "nan": math.nan}
 WORDS |= {"math.inf": math.inf, "math.nan": math.nan}
 
@@ -26,7 +29,11 @@ def has_call_lines(text: str) -> bool:
     return ANY_CALL.search(text) is not None
 
 
-def read_call_lines(file: str, text: str, sheet: Sheet) -> None:
+def read_call_lines(signatures: Signatures, file: str, text: str, sheet: Sheet) -> None:
+    @cache
+    def reader_of(path: str) -> Reader:
+        return READERS.get(path) or inverse_reader(path, signatures)
+
     distinct: dict[str, list[int]] = {}
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if line and not line.startswith("#"):
@@ -35,19 +42,19 @@ def read_call_lines(file: str, text: str, sheet: Sheet) -> None:
         warnings.simplefilter("ignore")
         for line, numbers in distinct.items():
             try:
-                sheet.lines.append(Line(file, numbers, sketch_of(line), len(numbers)))
+                sheet.lines.append(Line(file, numbers, sketch_of(line, reader_of), len(numbers)))
             except Unusable as reason:
                 sheet.unusable[file, str(reason)] += numbers
 
 
-def sketch_of(line: str) -> Sketch:
+def sketch_of(line: str, reader_of: Callable[[str], Reader]) -> Sketch:
     """Raises `Unusable`."""
     if len(line) > LONGEST_LINE:
         raise Unusable(f"longer than {LONGEST_LINE:,} characters")
     if (head := HEAD.match(line)) is None:
         raise Unusable("not a call of Paddle")
     path = "".join(head[1].split())
-    if (reader := KNOWN.get(path.lower())) is None:
+    if path.lower() not in KNOWN:
         raise Unusable(f"{path[:100]} is not in the catalogue")
     try:
         call = ast.parse("f(" + EMPTY_LIST.sub("[]", line[head.end() :]), mode="eval").body
@@ -60,7 +67,7 @@ def sketch_of(line: str) -> Sketch:
     keywords = {str(keyword.arg).lower(): value_of(keyword.value) for keyword in call.keywords}
     if len(keywords) < len(call.keywords):
         raise Unusable("invalid call: a keyword is given twice")
-    return reader.read([value_of(node) for node in call.args], keywords)
+    return reader_of(KNOWN[path.lower()]).read([value_of(node) for node in call.args], keywords)
 
 
 def name_of(node: ast.expr) -> str:
@@ -97,6 +104,8 @@ def value_of(node: ast.expr, depth: int = 0) -> Any:
 
 def made(name: str, given: list[ast.expr], depth: int) -> Any:
     kind = name.lower()
+    if kind == "dtype" and len(given) == 1 and name_of(given[0]):
+        return name_of(given[0]).rpartition(".")[2].lower()
     if kind not in ("tensor", "tuple", "paddle.size"):
         raise Unusable(f"its operator takes no {name[:40] or 'such call'}(…)")
     match kind, [value_of(item, depth) for item in given]:

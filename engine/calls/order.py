@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.sketch import Blank, Unusable
+from ...adapters.native import FLOATS, holds_tensor
+from ...adapters.sketch import Blank, Unusable, blanks_in
 from ..backend import source
 from ..case import Case
 from ..errors import UsageError
@@ -45,7 +46,7 @@ class Order:
 
     @property
     def blanks(self) -> dict[str, Blank]:
-        return {name: x for name, x in self.args.items() if isinstance(x, Blank)}
+        return blanks_in(self.args)
 
     def cases(self, selection: Selection) -> Iterator[tuple[Check, int]]:
         return (
@@ -59,26 +60,26 @@ class Order:
         args, data = op.sketching.fill(op, self.args, rng, fill)
         case = Case(op.name, self.dtype, check, args)
         try:
-            with np.errstate(all="ignore"):
-                shape = op.out(args).shape
+            out = op.out(args)
         except REFUSALS as error:
             raise Unusable(f"invalid call: {error}") from None
         case = replace(case, threads=2 if fill % 2 and case.elements >= THREADED else 1)
         if check == "layout":
             strided = {name: x for name, x in self.blanks.items() if x.strides}
-            layouts = {n: layout_like(args[n], x.strides or ()) for n, x in strided.items()}
+            layouts = {n: layout_like(case.tensors[n], x.strides or ()) for n, x in strided.items()}
             case = replace(case, layouts=layouts)
-        data_names = [name for name in op.differentiable if name in self.blanks]
+        data_names = case.data_of(op.differentiable)
         wrt = [name for name in data_names if self.blanks[name].gradient]
         if check == "gradient" or (check == "layout" and wrt):
-            case = replace(case, upstream=data(shape, self.dtype), wrt=tuple(wrt or data_names))
+            upstream = data(out.shape, op.dtype_for(case, "out", out))
+            case = replace(case, upstream=upstream, wrt=tuple(wrt or data_names))
         return case
 
 
 def shown(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return f"{value.dtype} tensor {value.tolist()}"
-    if isinstance(value, list) and any(isinstance(item, np.ndarray) for item in value):
+    if isinstance(value, list | tuple) and holds_tensor(value):
         return f"[{', '.join(map(shown, value))}]"
     if not isinstance(value, Blank):
         return source(value)
@@ -107,10 +108,10 @@ def orders_of(
 
 
 def checks_of(order: Order, op: Operator, selection: Selection, asked: bool) -> tuple[Check, ...]:
-    blanks = order.blanks.values()
+    blanks, floating = order.blanks.values(), order.args.get("dtype") in (None, *FLOATS)
     applies = {
         "forward": True,
-        "gradient": asked or any(x.gradient for x in blanks),
+        "gradient": (asked or any(x.gradient for x in blanks)) and floating,
         "layout": any(x.strides for x in blanks),
     }
     checks = tuple(c for c in op.checks(order.dtype) if applies.get(c) and c in selection.checks)
@@ -132,7 +133,7 @@ def ordered(line: Line, load: Callable[[str], Operator], limit: int) -> Order:
     for name in (name for name in op.required if name not in given):
         raise Unusable(f"invalid call: it lacks {name}")
     dtype = check_tensors(op, given)
-    needed = sum(8 * extent(x.shape, x.strides) for x in given.values() if isinstance(x, Blank))
+    needed = sum(8 * extent(x.shape, x.strides) for x in blanks_in(given).values())
     if needed <= limit:
         try:
             given = op.sketching.settle(given)
@@ -141,29 +142,35 @@ def ordered(line: Line, load: Callable[[str], Operator], limit: int) -> Order:
             raise Unusable(f"invalid call: {error}") from None
     if needed > limit:
         raise Unusable(f"too large: it may need more than {limit // 2**20:,} MiB; see --memory")
-    if any(prod(x.shape) > MOST_ELEMENTS for x in given.values() if isinstance(x, Blank)):
+    if any(prod(x.shape) > MOST_ELEMENTS for x in blanks_in(given).values()):
         raise Unusable(f"too large: a tensor may have {MOST_ELEMENTS:,} elements at most")
     return Order(line, op.name, dtype, op.trimmed(given), (), needed)
 
 
 def check_tensors(op: Operator, args: dict[str, Any]) -> str:
     """Returns the call's dtype."""
-    for name, x in args.items():
-        if overflows(x):
-            raise Unusable(f"invalid call: {name} holds an integer past 64 bits")
-        if not isinstance(x, Blank):
-            continue
+    assert op.sketching is not None
+    for name in (name for name, x in args.items() if overflows(x)):
+        raise Unusable(f"invalid call: {name} holds an integer past 64 bits")
+    for name, x in blanks_in(args).items():
         if x.dtype not in DTYPES:
             raise Unusable(f"opdiff has no dtype {x.dtype[:40]}")
         fits = len(x.strides or x.shape) == x.ndim and set(x.repeats) <= set(range(x.ndim))
         if not fits or x.ndim > MOST_AXES or min(x.shape, default=0) < 0:
             raise Unusable(f"invalid call: {name} has no proper shape of up to {MOST_AXES} axes")
     name = next(iter(op.parameters))
-    if not isinstance(first := args[name], Blank):
+    data = blanks_in({n: args[n] for n in op.data if n in args}) or blanks_in({name: args[name]})
+    scalar = name in op.data and isinstance(args[name], int | float)
+    if not data or not (scalar or blanks_in({name: args[name]})):
         raise Unusable(f"invalid call: {name} must be a tensor")
+    name, first = next(iter(data.items()))
     if first.dtype not in (*op.dtypes, *op.other_dtypes):
         raise Unusable(f"{op.name} is not defined for {first.dtype}")
-    for other in op.differentiable:
-        if isinstance(x := args.get(other), Blank) and x.dtype != first.dtype:
+    # Where data cannot be integers, a tensor of them holds classes or a mask.
+    only_floats = set(op.dtypes) <= set(FLOATS)
+    for other, x in data.items():
+        if x.dtype != first.dtype and (
+            x.dtype in FLOATS or not (only_floats and op.sketching.knows(other))
+        ):
             raise Unusable(f"{other} is {x.dtype}, and {name} is {first.dtype}")
     return first.dtype

@@ -39,11 +39,13 @@ class StoredMissing(msgspec.Struct, forbid_unknown_fields=True):
 
 def recording_text(notes: Notes, versions: Mapping[str, str]) -> str:
     def dumped(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [dumped(item) for item in value]
         return StoredBlank(**vars(value)) if isinstance(value, Blank) else dump_value(value)
 
     rows: list[Any] = [{"schema": SCHEMA, "format": FORMAT, "frameworks": dict(versions)}]
     for key, sketch in notes.calls.items():
-        args = {name: dumped(value) for name, value in sketch.args.items() if value is not None}
+        args = {name: dumped(value) for name, value in sketch.args.items()}
         rows.append(StoredCall(sketch.op, args, notes.counts[key]))
     rows += (StoredMissing(*item) for item in notes.missing.most_common())
     return "".join(json.dumps(msgspec.to_builtins(row)) + "\n" for row in rows)
