@@ -1,7 +1,7 @@
 """Calls whose right value is known without the reference: published, or from the definition."""
 
 from dataclasses import dataclass
-from runpy import run_module
+from importlib.util import find_spec, module_from_spec
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,11 @@ class Example:
 
 def examples_of(family: str) -> list[Example]:
     # An import would put the family's module in the place of a function here with the same name.
-    found: list[Example] = run_module(f"{__package__}.{family}")["EXAMPLES"]
+    spec = find_spec(f".{family}", __package__)
+    assert spec is not None and spec.loader is not None
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    found: list[Example] = module.EXAMPLES
     return found
 
 
