@@ -101,5 +101,8 @@ class Expected:
         finite = np.isfinite(self.value) & np.isfinite(other.value)
         middle = self.value / 2 + other.value / 2
         radius = abs(self.value / 2 - other.value / 2) + np.maximum(self.error, other.error)
+        # The middle and the radius round too, which must not cut off either end.
+        radius = radius + 4 * np.spacing(abs(middle) / 2 + radius / 2) * (radius > 0)
+        radius = radius + 2 * np.spacing(0.0) * (self.value != other.value)
         between = replace(other, value=middle, error=np.where(finite, radius, np.inf))
         return self.or_else(between, where)
