@@ -42,21 +42,21 @@ class Fact:
     """From the input in float64 and the call. It is true if it is so for any element."""
 
 
-def largest(args: Mapping[str, Any]) -> float:
-    """Of the result's type."""
-    return FORMATS.get(args["input"].dtype.name, FLOAT32).largest
+def format_of(args: Mapping[str, Any]) -> Format:
+    """The result's."""
+    return FORMATS.get(args["input"].dtype.name, FLOAT32)
 
 
 def exp_limit(args: Mapping[str, Any]) -> float:
     """Where exp overflows. Kernels take it of float16 in float32."""
-    return float(np.log(max(largest(args), FLOAT32.largest)))
+    return float(np.log(max(format_of(args).largest, FLOAT32.largest)))
 
 
 ZERO = Fact("zero", "an input of zero", lambda x, a: x == 0)
 SQUARE_OVERFLOWS = Fact(
     "square_overflows",
     "an input whose square nearly overflows, or more",
-    lambda x, a: np.isfinite(x) & (abs(x) > np.sqrt(largest(a)) / 2),
+    lambda x, a: np.isfinite(x) & (abs(x) > np.sqrt(format_of(a).largest) / 2),
 )
 
 

@@ -11,7 +11,7 @@ from ...engine.options import Options
 from ...reference.arguments import Array
 from ...reference.bounds import activation as bounds
 from ..axes import axis_and_dim, describe_axis, dim_breaks, shape_of
-from ..curves import COST, SQUARE_OVERFLOWS, Fact, Survey, definition, exp_limit, largest, numbers
+from ..curves import COST, SQUARE_OVERFLOWS, Fact, Survey, definition, exp_limit, format_of, numbers
 from ..define import Args, Definition, operators, resized
 from ..draws import Draw
 from ..explainers import activation as explainers
@@ -19,6 +19,8 @@ from ..explainers import activation as explainers
 NUMBERS = (*FLOATS, *INTEGERS)
 GATES = (1, -1, 5, -5, 20, -20)
 """Around these, kernels switch to a limit or to another approximation."""
+UPSTREAM = 24
+"""The logarithm of a large upstream gradient, by which a kernel may multiply an exponential."""
 LAMBDAS = {"lambd": (0.5, 0.3, 2.0, 0.0)}
 
 
@@ -32,9 +34,8 @@ def exp_overflows(holds: Callable[[Array, Mapping[str, Any]], Array]) -> Fact:
 
 
 def softplus_overflows(x: Array, args: Mapping[str, Any]) -> Array:
-    """The backward pass may multiply the exponential by a large upstream gradient."""
     t = x * args["beta"]
-    return np.asarray((t > exp_limit(args) - 24) & (t <= args["threshold"] * 1.01))
+    return np.asarray((t > exp_limit(args) - UPSTREAM) & (t <= args["threshold"] * 1.01))
 
 
 BEYOND_FLOAT32 = Fact(
@@ -46,7 +47,12 @@ JUST_NEGATIVE = Fact(
     "just_negative", "an input between −¼ and 0", lambda x, a: (x < 0) & (x > -0.25)
 )
 ON_EDGE = Fact("on_edge", "an input of exactly ±lambd", lambda x, a: abs(x) == a["lambd"])
-HUGE = Fact("huge", "an input within 2²⁰ of overflow", lambda x, a: x > largest(a) / 2**20)
+NEAR_MINUS_3 = Fact("near_minus_3", "an input between −4 and −2", lambda x, a: abs(x + 3) < 1)
+HUGE = Fact(
+    "huge",
+    "an input that lifts a subnormal factor above the roundoff",
+    lambda x, a: x * (format_of(a).normal / format_of(a).unit) > 64,
+)
 
 SURVEYS = {
     "relu": Survey(NUMBERS),
@@ -68,7 +74,7 @@ SURVEYS = {
                 holds=lambda x, a: JUST_NEGATIVE.holds(x / abs(a["alpha"]), a),
             ),
             BEYOND_FLOAT32,
-            exp_overflows(lambda x, a: x / a["alpha"] > exp_limit(a) - 1),
+            exp_overflows(lambda x, a: x / a["alpha"] > exp_limit(a) - UPSTREAM),
         ],
         examples=8,
     ),
@@ -76,7 +82,7 @@ SURVEYS = {
         marks=GATES,
         parameters={"approximate": ("none", "tanh")},
         breaks={"unknown approximate": lambda a: {"approximate": "sigmoid"}},
-        facts=[SQUARE_OVERFLOWS],
+        facts=[SQUARE_OVERFLOWS, NEAR_MINUS_3],
         examples=8,
     ),
     "silu": Survey(marks=GATES, facts=[HUGE, exp_overflows(lambda x, a: -x > exp_limit(a) - 7)]),

@@ -8,7 +8,7 @@ import numpy as np
 from .. import activation, unary
 from ..activation import GELU_CUBIC, SELU_ALPHA, SELU_SCALE, channel_slopes, halves
 from ..arguments import Array
-from .balls import ULPS, Ball
+from .balls import RUNNING, ULPS, Ball
 from .curves import Curve, Piece, Row, chained, either, flushed, like, saved, smooth, unjudged
 from .expected import ANY_SPECIAL, NAN, Expected
 from .precision import Precision
@@ -157,14 +157,16 @@ ROWS = {
     "relu6": Row(clamp(0, 6), SELECTS),
     "hardtanh": Row(clamp, SELECTS),
     "hardshrink": Row(hardshrink, SELECTS),
-    "softshrink": Row(softshrink, (words("x ∓ λ", "")[0], SELECTS[1])),
+    "softshrink": Row(softshrink, (f"{RUNNING} x ∓ lambd", SELECTS[1])),
     "leaky_relu": Row(leaky, words("slope·x", "slope or 1" + KINKS)),
     "elu": Row(exponential, words("a·expm1(x), a = alpha", "a·eˣ or y + a" + KINKS)),
     "selu": Row(
-        exponential(SELU_ALPHA, scale=SELU_SCALE), words("a·expm1(x), a = scale·alpha", "a·eˣ or y + a" + KINKS)
+        exponential(SELU_ALPHA, scale=SELU_SCALE),
+        words("a·expm1(x), a = scale·alpha", "a·eˣ or y + a" + KINKS),
     ),
     "celu": Row(
-        lambda alpha: exponential(alpha, alpha), words("a·expm1(x/a), a = alpha", "exp(x/a) or (y + a)/a")
+        lambda alpha: exponential(alpha, alpha),
+        words("a·expm1(x/a), a = alpha", "exp(x/a) or (y + a)/a"),
     ),
     "gelu": Row(gelu, words("x·(1 + erf(x/√2))/2, or its form with tanh", "Φ(x) + x·φ(x)")),
     "sigmoid": Row(smooth(logistic, logistic_slope), words("1/(1 + e⁻ˣ)", "y·(1 − y)")),
@@ -172,7 +174,10 @@ ROWS = {
         smooth(lambda x: -log1p_exp(-x), lambda x, y: logistic(-x)),
         words("min(x, 0) − log1p(exp(−|x|))", "sigmoid(−x)"),
     ),
-    "silu": Row(smooth(lambda x: x * logistic(x), silu_slope), words("x·s, s = sigmoid(x)", "s·(1 + x·(1 − s))")),
+    "silu": Row(
+        smooth(lambda x: x * logistic(x), silu_slope),
+        words("x·s, s = sigmoid(x)", "s·(1 + x·(1 − s))"),
+    ),
     "mish": Row(
         smooth(lambda x: x * mish_gate(x), mish_slope),
         words("x·t, t = tanh(log1p(eˣ))", "t + x·sigmoid(x)·(1 − t²)"),
@@ -196,7 +201,7 @@ ROWS = {
 FORMULAS = {
     "prelu": (
         *words("w·x", "w or 1" + KINKS),
-        words("", "min(x, 0)")[1].replace("gradient", "gradient of weight") + ", summed",
+        f"gradient of weight: {RUNNING} Σ upstream·min(x, 0)",
     ),
     "glu": words("a·s, s = sigmoid(b)", "s for a, and a·s·(1 − s) for b"),
 }

@@ -136,7 +136,9 @@ def chained(up: Ball, slope: Ball) -> Expected:
     selected = replace(up, value=up.value * slope.value, radius=up.radius * slope.size)
     expected = selected.where(selects, product).rounded()
     if (crowded := ~selects & (up.size > p.accumulate.largest / HEADROOM)).any():
-        expected = expected.allowing(ANY_SPECIAL * crowded)
+        # Where float64 itself overflowed, the reference cannot tell by how much.
+        lost = crowded & product.over & np.isinf(product.value)
+        expected = unjudged(expected, lost).allowing(ANY_SPECIAL * crowded)
     if np.isfinite(expected.value).all():
         return expected
     # A zero may shut out NaN and infinity, or be multiplied by them. A pole may have either sign.

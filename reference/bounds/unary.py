@@ -148,12 +148,12 @@ ROWS = {
     "nan_to_num": Row(replacing, exact("1 where x is finite, else 0"), keeps_sign=True),
     "reciprocal": Row(smooth(lambda x: 1 / x, lambda x, y: -y * y), words("1/x", "−y²")),
     "sqrt": Row(
-        smooth(lambda x: x.apply(np.sqrt, ulps=1), lambda x, y: 0.5 / y),
-        words("a library function of 1 ulp", "1/2y"),
+        smooth(lambda x: x.apply(np.sqrt, ulps=3), lambda x, y: 0.5 / y),
+        words("a library function of 3 ulp, as in OpenCL", "1/2y"),
     ),
     "rsqrt": Row(
         smooth(lambda x: x.apply(unary.rsqrt, ulps=2), lambda x, y: y * y * y * -0.5),
-        words("a library function of 2 ulp", "−y³/2"),
+        words("a library function of 2 ulp, as in OpenCL", "−y³/2"),
     ),
     "exp": library(np.exp, lambda x, y: y, "y", grows=True),
     "expm1": library(np.expm1, lambda x, y: either(x.exp(), y + 1), "eˣ or y + 1", grows=True),
@@ -190,7 +190,9 @@ ROWS = {
         words(f"a logarithm and a rational function, of {ULPS} ulp each", "√π/2·exp(y²)"),
     ),
     "lgamma": Row(smooth(lgamma, lambda x, y: digamma(x)), words(REFLECTED, "ψ(x), likewise")),
-    "digamma": Row(smooth(digamma, lambda x, y: trigamma(x)), words(REFLECTED, "trigamma(x), likewise")),
+    "digamma": Row(
+        smooth(digamma, lambda x, y: trigamma(x)), words(REFLECTED, "trigamma(x), likewise")
+    ),
     "logit": Row(log_odds, words("log(z/(1 − z)) or log z − log1p(−z)", "1/(x·(1 − x))" + KINKS)),
     "sinc": Row(
         smooth(sinc, sinc_slope),

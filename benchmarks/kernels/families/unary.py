@@ -18,6 +18,10 @@ def rounded(x: Array, decimals: int = 0) -> Array:
     return np.rint(x * power) / power if decimals >= 0 else np.rint(x / power) * power
 
 
+def cosine(sine: Array) -> Array:
+    return np.asarray(np.sqrt((1 - sine) * (1 + sine)))
+
+
 def logit(x: Array, eps: float | None = None) -> Array:
     z = x if eps is None else x.clip(eps, 1 - eps)
     return np.asarray(np.log(z) - np.log1p(-z))
@@ -79,8 +83,8 @@ BASES = correct({
     "sin": (lambda x: np.sin(x), np.cos),
     "cos": (lambda x: np.cos(x), lambda x: -np.sin(x)),
     "tan": (lambda x: np.sin(x) / np.cos(x), lambda x: 1 + np.tan(x) ** 2),
-    "asin": (lambda x: np.arctan2(x, np.sqrt((1 - x) * (1 + x))), lambda x: 1 / np.sqrt(1 - x * x)),
-    "acos": (lambda x: np.arctan2(np.sqrt((1 - x) * (1 + x)), x), lambda x: -1 / np.sqrt(1 - x * x)),
+    "asin": (lambda x: np.arctan2(x, cosine(x)), lambda x: 1 / np.sqrt(1 - x * x)),
+    "acos": (lambda x: np.arctan2(cosine(x), x), lambda x: -1 / np.sqrt(1 - x * x)),
     "atan": (lambda x: np.arctan2(x, 1), lambda x: 1 / (1 + x * x)),
     "sinh": (lambda x: np.sinh(x), np.cosh),
     "cosh": (lambda x: np.cosh(x), np.sinh),

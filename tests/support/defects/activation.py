@@ -4,6 +4,7 @@ import numpy as np
 
 RIGHT = {
     "torch-gelu-infinity": {"out": [np.inf] * 2},
+    "torch-gelu-coarse-erf": {"out": [-3.44146609 * math.erfc(3.44146609 / math.sqrt(2)) / 2] * 2},
     "torch-gelu-tanh-huge-gradient": {"input": [1]},
     "paddle-gelu-tanh-huge-gradient": {"input": [1]},
     "torch-softplus-overflow": {"out": [100]},
@@ -28,4 +29,4 @@ RIGHT = {
     "paddle-softshrink-infinity": {"out": [np.inf]},
 }
 
-CAPRICIOUS = ("torch-gelu-infinity",)
+CAPRICIOUS = ("torch-gelu-infinity", "torch-gelu-coarse-erf")
