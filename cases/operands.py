@@ -69,7 +69,8 @@ def dividing(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
     a, b = independent(d, first, second)
     if not is_real(d) and d.dtype != "bool" and d.one_in(2):
         b = np.asarray(d.rng.integers(0 if d.dtype == "uint8" else -4, 5, second), d.dtype)
-    if not (is_real(d) and d.one_in(4)):
+    has_infinity = is_real(d) or d.row.get("rounding_mode", "floor") is None
+    if not (has_infinity and d.one_in(4)):
         b = np.where(b == 0, np.asarray(3).astype(b.dtype), b)
     if is_real(d) and first == np.broadcast_shapes(first, second) and d.one_in(3):
         a = cast(d, d.rng.integers(-20, 21, first) * data("other", b))
@@ -126,9 +127,10 @@ def clamp_arguments(d: Draw) -> Args:
     low, high = limits
     if d["limits"] != "both":
         return {"input": x, d["limits"]: low}
-    if d.one_in(5):
+    if d.one_in(4):
         # They may cross, and need not have one shape.
-        high = high if d["scalar_limits"] else d.data(*stretched(d, limit.shape))
+        shape = d.choice([stretched(d, limit.shape), (2, *np.broadcast(x, limit).shape), x.shape])
+        high = high if d["scalar_limits"] else d.data(*shape)
     elif d["scalar_limits"]:
         low, high = (low, high) if low <= high else (high, low)
     else:

@@ -102,7 +102,7 @@ def argsort(
 def topk(
     input: ArrayLike, k: int, dim: int | None = -1, largest: bool = True, sorted: bool = True
 ) -> tuple[Array, Array]:
-    """The `k` largest or smallest values, and their indices. Unless `sorted`, any order is right."""
+    """The `k` largest or smallest values and their indices; unless `sorted`, in any order."""
     return read_topk(input, k, dim, largest, sorted).result()
 
 

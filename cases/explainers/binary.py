@@ -65,6 +65,14 @@ PHRASES = axes.PHRASES | {
     "origin": "two zeros as operands",
     "squares_out_of_range": "operands whose squares leave the type's range",
     "equal_infinities": "equal infinities as operands",
+    "infinite_gap": "operands whose difference is infinite",
+    "term_vanishes": "operands so far apart that an exponential underflows",
+    "sum_vanishes": "a result near zero and an exponential that underflows",
+    "huge_exponent": "an integer exponent above 2^24",
+    "limits_broadcast_apart": "limits that broadcast with input to different shapes",
+    "odd_exponent": "an odd exponent",
+    "least_exponent": "the type's least number as exponent",
+    "open_side_reached": "an operand at the end of the range that has no limit",
     "equal_limits": "min equal to max",
 }
 

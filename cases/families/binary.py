@@ -97,27 +97,33 @@ def power_facts(args: Call) -> dict[str, Any]:
     if not isinstance(args["exponent"], np.ndarray):
         # Kernels have paths of their own for these.
         found["exponent"] = f"{exponent:g}" if exponent in (0.5, -0.5, -1, -2, 2, 3) else "other"
+        found["odd_exponent"] = exponent % 2 == 1
+        found["least_exponent"] = dtype.name in FORMATS and exponent == -FORMATS[dtype.name].largest
     if dtype.kind in "iu":
         most = min(np.iinfo(dtype).max, 2**53 - 1)
+        found["huge_exponent"] = (exponent.astype(np.int64) > 2**24).any()
         found["large_power"] = (abs(np.float_power(base, exponent)) > most).any()
     return found
 
 
 def plane_facts(args: Call) -> dict[str, Any]:
-    radius, format = np.hypot(*first_two(args), dtype=float), FORMATS.get(dtype_of(args).name)
-    found = {"origin": (radius == 0).any()}
-    if format is not None:
-        low, high = np.sqrt(format.normal), np.sqrt(format.largest) * (1 - 4 * format.unit)
-        outside = ((radius > 0) & (radius < low)) | (
-            (radius > high) & np.isfinite(first_two(args)[0]) & np.isfinite(first_two(args)[1])
-        )
-        found["squares_out_of_range"] = outside.any()
-    return found
+    (a, b), format = first_two(args), FORMATS.get(dtype_of(args).name, FORMATS["float32"])
+    radius = np.hypot(a, b, dtype=float)
+    low, high = np.sqrt(format.normal), np.sqrt(format.largest) * (1 - 4 * format.unit)
+    outside = (radius > 0) & ((radius < low) | (radius > high)) & np.isfinite(a) & np.isfinite(b)
+    return {"origin": (radius == 0).any(), "squares_out_of_range": outside.any()}
 
 
 def logaddexp_facts(args: Call) -> dict[str, Any]:
-    a, b = first_two(args)
-    return {"equal_infinities": ((a == b) & np.isinf(a)).any()}
+    (a, b), format = first_two(args), FORMATS[dtype_of(args).name]
+    gap = abs(a - b)
+    vanishes = gap > -np.log(format.normal)
+    return {
+        "equal_infinities": ((a == b) & np.isinf(a)).any(),
+        "infinite_gap": (gap > format.largest).any(),
+        "term_vanishes": vanishes.any(),
+        "sum_vanishes": (vanishes & (abs(np.maximum(a, b)) < format.normal / format.unit)).any(),
+    }
 
 
 def lerp_facts(args: Call) -> dict[str, Any]:
@@ -128,12 +134,25 @@ def lerp_facts(args: Call) -> dict[str, Any]:
     return {"weights": {"none": "full", "second": "broadcast"}.get(stretched, "larger")}
 
 
+def reaches_open_side(args: Call) -> bool:
+    """Whether an operand is at the end that has no limit: infinite, or in float32 at the type's."""
+    dtype, upper = dtype_of(args), args["max"] is None
+    given = (data("operand", x) for x in args.values() if x is not None)
+    if dtype.name in FORMATS:
+        return any((x == (np.inf if upper else -np.inf)).any() for x in given)
+    most = np.iinfo(dtype).max
+    return upper and any((x >= most - (most >> 24) - 1).any() for x in given)
+
+
 def clamp_facts(args: Call) -> dict[str, Any]:
     limits = {name: args[name] for name in ("min", "max") if args[name] is not None}
     both = len(limits) == 2
+    shapes = {np.broadcast(args["input"], limit).shape for limit in limits.values()}
     return {
         "limits": "both" if both else next(iter(limits)),
         "scalar_limits": not any(isinstance(x, np.ndarray) for x in limits.values()),
+        "open_side_reached": not both and reaches_open_side(args),
+        "limits_broadcast_apart": len(shapes) > 1,
         "equal_limits": both and np.equal(*first_two(limits)).any(),
     }
 

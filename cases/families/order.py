@@ -80,7 +80,8 @@ def describe(args: Mapping[str, Any]) -> dict[str, Any]:
 SORTING = options(descending=(False, True), stable=(False, True))
 COUNT_BREAKS: dict[str, Break] = {
     **dim_breaks(),
-    "k one past the length": lambda a: {"k": length(a) + 1},
+    "k one past the length": lambda a: {"k": length(a) + 1} if a["input"].ndim else None,
+    "k of 2 for a 0-d tensor": lambda a: {"input": np.resize(a["input"], ()), "k": 2, "dim": -1},
     "k of -1": lambda a: {"k": -1},
     "k of 1 on an empty axis": lambda a: (
         {"input": emptied(a["input"], a["dim"]), "k": 1} if a["input"].ndim else None

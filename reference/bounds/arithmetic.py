@@ -62,6 +62,11 @@ def any_of(first: Ball, *others: Ball) -> Ball:
     return replace(first, radius=np.asarray(radius), wild=np.asarray(wild))
 
 
+def vanishes(x: Ball) -> Array:
+    """Where the reciprocal of x may overflow."""
+    return np.asarray((abs(x.value) - x.radius) * x.p.accumulate.largest < 1)
+
+
 def scaled(x: Ball, alpha: float) -> Ball:
     if alpha in (1, -1):
         return x if alpha == 1 else -x
@@ -71,7 +76,7 @@ def scaled(x: Ball, alpha: float) -> Ball:
 def add(a: Ball, b: Ball, alpha: float) -> Expected:
     term = scaled(b, alpha)
     size = float(np.max(np.maximum(a.size, term.size), initial=0))
-    return replace((a + term).rounded(size), keeps_sign=abs(alpha) == 1)
+    return replace((a + term).rounded(size), keeps_sign=alpha != 0)
 
 
 def whole_quotient(a: Ball, b: Ball, mode: str) -> tuple[Ball, Array, Array]:
@@ -117,15 +122,17 @@ def remainder_backward(up: Ball, a: Ball, b: Ball) -> tuple[Ball, Ball]:
 
 
 def power(base: Ball, exponent: Ball) -> Ball:
-    """A negative base has powers for whole exponents only, and their parity gives the sign."""
     size, value = through(binary.pow, abs(base), exponent), binary.pow(base.value, exponent.value)
-    e, doubt = exponent.value, exponent.radius
-    unsure = (doubt >= 0.5) | (np.isnan(value) & (abs(e - np.rint(e)) <= doubt))
-    real = ~np.isnan(value)
+    e, doubt, real = exponent.value, exponent.radius, ~np.isnan(value)
+    if (reciprocal := (e < -1) & (e == np.rint(e))).any():
+        # 1 / xⁿ is 0 once xⁿ overflows, a little before the power itself is.
+        size = size.spanning(0.0, reciprocal & vanishes(size))
     ball = replace(size, value=value, radius=np.where(real, size.radius, 0), over=size.over & real)
-    return unknown(
-        ball, np.signbit(base.value) & (unsure | (base.radius >= base.size) & (base.size > 0))
-    )
+    # A negative base has powers for whole exponents only, and their parity gives the sign.
+    parity = (doubt >= 0.5) | (~real & (abs(e - np.rint(e)) <= doubt))
+    unsure = np.signbit(base.value) & (parity | base.unsigned(base.radius))
+    # Even NaN has a zeroth power.
+    return unknown(ball, unsure | (~real & exponent.unsigned(doubt)))
 
 
 def pow_backward(up: Ball, base: Ball, exponent: Ball) -> tuple[Ball, Ball]:
@@ -136,7 +143,12 @@ def pow_backward(up: Ball, base: Ball, exponent: Ball) -> tuple[Ball, Ball]:
     # x⁰ and 0ᵉ are constants, though their formulas multiply zero by infinity.
     of_base = nothing(up).where(e == 0, of_base)
     of_exponent = nothing(up).where((x == 0) & (e > 0), of_exponent)
-    outside = np.isinf(x) | np.isinf(e) | (np.isnan(out.value) & (x < 0))
+    outside = (
+        exponent.unsigned(exponent.radius)
+        | np.isinf(x)
+        | np.isinf(e)
+        | (np.isnan(out.value) & (x < 0))
+    )
     return (
         unknown(of_base, outside | ((x == 0) & (e < 1) & (e != 0))),
         unknown(of_exponent, outside | (x < 0) | ((x == 0) & (e <= 0))),
@@ -147,6 +159,15 @@ def atan2_backward(up: Ball, y: Ball, x: Ball) -> list[Ball]:
     """(x, −y) / r², without forming r², which leaves the range long before the gradient does."""
     r = through(binary.hypot, x, y)
     return [unknown(in_any_order(up * (z / r / r), (up, z), (r, r)), r.over) for z in (x, -y)]
+
+
+def hypot(a: Ball, b: Ball) -> Expected:
+    """With an infinity and a NaN, IEEE 754 gives infinity, and the formula NaN."""
+    return (
+        through(binary.hypot, a, b)
+        .rounded()
+        .allowing(NAN * (np.isnan(a.value) | np.isnan(b.value)))
+    )
 
 
 def hypot_backward(up: Ball, a: Ball, b: Ball) -> list[Ball]:
@@ -174,8 +195,10 @@ def logaddexp_backward(up: Ball, a: Ball, b: Ball) -> list[Ball]:
     for own, rival in ((a, b), (b, a)):
         slope = lesser.where(own.value < rival.value, 1.0) / (1 + lesser)
         # The usual sigmoid, 1 / (1 + exp(gap)), is 0 once its exponential overflows.
-        slope = slope.spanning(0.0, (slope.size - slope.radius) * a.p.accumulate.largest < 1)
-        terms.append(unknown(up * slope, (a.value == b.value) & np.isinf(a.value)))
+        slope = slope.spanning(0.0, vanishes(slope))
+        term = unknown(up * slope, (a.value == b.value) & np.isinf(a.value))
+        # The chain rule through the forward formula has g − g·s, which an infinite g makes NaN.
+        terms.append(replace(term, wild=term.wild | np.isinf(up.value)))
     return terms
 
 
@@ -183,7 +206,9 @@ def lerp(a: Ball, b: Ball, w: Ball) -> Expected:
     """From the start, from the nearer end, or as a weighted sum."""
     gap, rest = b - a, 1 - w
     plain = a + w * gap
-    ball = any_of(plain, plain.where(w.size + w.radius < 0.5, b - gap * rest), rest * a + w * b)
+    ball = any_of(
+        plain, plain.where(abs(w.value) + w.radius < 0.5, b - gap * rest), rest * a + w * b
+    )
     expected = ball.rounded(float(np.max(np.maximum(a.size, b.size), initial=0)))
     # At either end, the other's NaN or infinity has no weight.
     end = moved(np.where(w.value == 0, a.value, b.value), a.p)

@@ -89,7 +89,7 @@ RULES = {
     "hypot": Rule(
         binary.hypot,
         (LIBRARY, gradients("g·a/out and g·b/out")),
-        lambda a, b: through(binary.hypot, a, b).rounded(),
+        arithmetic.hypot,
         arithmetic.hypot_backward,
     ),
     "logaddexp": Rule(

@@ -40,10 +40,13 @@ def contest(out: Array, a: Array, b: Array) -> tuple[Range, Range]:
 
 
 def share(up: Ball, out: Array, slopes: Range) -> Ball:
-    """A NaN has no slope: its gradient may be passed on, be dropped, or be NaN."""
+    """A NaN has no slope: its gradient may be passed on, be dropped, or be NaN.
+
+    A kernel may add up masked copies of `up`, which for an infinity is NaN too.
+    """
     undefined, (low, high) = np.isnan(out), slopes
     ball = sloped(up, low * ~undefined, np.maximum(high, undefined))
-    return replace(ball, wild=ball.wild | undefined)
+    return replace(ball, wild=ball.wild | undefined | np.isinf(up.value))
 
 
 def chosen_backward(choose: Choose, up: Ball, a: Ball, b: Ball) -> list[Ball]:

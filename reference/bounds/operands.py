@@ -14,7 +14,7 @@ import numpy as np
 
 from ..arguments import Array, is_floating
 from .balls import Ball
-from .expected import Expected, Others, Total
+from .expected import ANY_SPECIAL, Expected, Others, Total
 from .precision import FLOAT32, Format, Precision
 from .rules import finite_part, moved
 
@@ -110,18 +110,22 @@ class Rule:
         for name, term in zip(self.operands, terms, strict=True):
             if term is not None and isinstance(args[name], np.ndarray):
                 # A NaN that the formula made itself, as by 0/0, means that there is no derivative.
-                found[name] = summed(unknown(term, np.isnan(term.value) & ~has_nan), args[name])
+                undefined = np.isnan(term.value) & ~has_nan
+                found[name] = summed(unknown(term, undefined), up, args[name])
         given = [args[name] for name in self.operands if args[name] is not None]
         if self.shares and all(isinstance(x, np.ndarray) and x.shape == up.shape for x in given):
             found["input"] = replace(found["input"], total=adding_up(up, found))
         return found
 
 
-def summed(term: Ball, operand: Array) -> Expected:
+def summed(term: Ball, up: Ball, operand: Array) -> Expected:
     """Over the axes along which the operand was broadcast."""
     padded = (1,) * (term.value.ndim - operand.ndim) + operand.shape
-    axes = tuple(axis for axis, n in enumerate(padded) if n == 1)
-    return term.summed_to(operand.shape).rounded(float(np.max(term.size.sum(axes), initial=0)))
+    axes = tuple(axis for axis, n in enumerate(padded) if n != term.shape[axis])
+    expected = term.summed_to(operand.shape).rounded(float(np.max(term.size.sum(axes), initial=0)))
+    # A kernel may add up the upstream gradient first, and apply a common factor afterwards.
+    overflows = np.reshape(up.size.sum(axes) > up.p.accumulate.largest, operand.shape)
+    return expected.allowing(ANY_SPECIAL * overflows) if axes else expected
 
 
 def adding_up(up: Ball, gradients: Mapping[str, Expected]) -> Total:

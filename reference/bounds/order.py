@@ -67,7 +67,7 @@ class Answers:
         return np.broadcast_to(np.arange(shape[-1]), shape)
 
     def repaired(self, claimed: Array) -> Array:
-        """Indices for the kept ranks: those claimed, with an unused right one for each wrong one."""
+        """The indices claimed for the kept ranks, with an unused right one for each wrong one."""
         order, ties = self.call.order, self.ties
         length, wanted = order.shape[-1], ties[..., self.call.kept]
         if claimed.size == 0 or np.array_equal(claimed, order[..., self.call.kept]):

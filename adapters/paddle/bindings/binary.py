@@ -2,7 +2,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from ...native import FLOATS, INTEGERS, WIDE_FLOATS, Args, Binding, is_tensor
+from ...native import FLOATS, INTEGERS, WIDE_FLOATS, Args, Arithmetic, Binding, is_tensor
 
 USUAL = (*WIDE_FLOATS, "int64", "int32")
 BRAIN = (*USUAL, "bfloat16")
@@ -66,7 +66,9 @@ BINDINGS = {
     "minimum": binary("minimum", BRAIN),
     "fmax": binary("fmax", USUAL),
     "fmin": binary("fmin", USUAL),
-    "atan2": binary("atan2", (*USUAL, "float16")),
+    "atan2": replace(
+        binary("atan2", (*USUAL, "float16")), half=Arithmetic("float32", backward="own")
+    ),
     "hypot": binary("hypot", WIDE_FLOATS),
     "logaddexp": binary("logaddexp", WIDE_FLOATS),
     "copysign": binary("copysign", (*NUMBERS, "bool")),

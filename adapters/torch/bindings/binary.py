@@ -2,7 +2,7 @@ from ...native import FLOATS, INTEGERS, Arithmetic, Binding
 
 NUMBERS = (*FLOATS, *INTEGERS)
 EVERY = (*NUMBERS, "bool")
-# These kernels widen a half type and round once. Autograd composes their gradients in the half type.
+# These kernels widen a half type and round once. Their gradients are composed in the half type.
 WIDENED = Arithmetic("float32", backward="own")
 
 BINDINGS = {
