@@ -1,5 +1,7 @@
 """The analytic vector-Jacobian products, against finite differences of the reference."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from drawing import OPS, allows, drawn, expect, image
@@ -20,6 +22,8 @@ def test_each_gradient_is_the_derivative_of_the_reference(name):
         # Some options define the gradient to be something other than the derivative.
         if op.describe(op.complete(case.args)).get("altered_gradient"):
             continue
+        # Conversion to a narrower type would round a small step away.
+        case = replace(case, args={n: value for n, value in case.args.items() if n != "dtype"})
         # Fresh random values lie on no kink and no tie. Each domain holds one of the ranges.
         inputs, (low, high) = case.data_of(op.differentiable), RANGES[rng.integers(3)]
         case = case.with_tensors({n: rng.uniform(low, high, case.tensors[n].shape) for n in inputs})
