@@ -36,7 +36,7 @@ def trace(name: str, args: Args, index: Index) -> Trace:
     x, out = data("input", args["input"]), getattr(reduction, name)(**args)
     read = reduction.truth_reduction if name in ("all", "any") else Reduction.over
     r = read(x, args["dim"], args.get("keepdim"))
-    own = index[np.ndim(args.get("q")) :]
+    own = index[np.ndim(args.get("q", 0)) :]
     row = np.ravel_multi_index(own, r.out_shape) if own else 0
     sources = r.rows(np.arange(x.size).reshape(x.shape))[row]
     steps = [f"{place('out', index)} reduces {r.terms} of input's values, over axes {list(r.axes)}"]

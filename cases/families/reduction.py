@@ -213,7 +213,7 @@ class Reducer:
     def beyond_torch(self, row: Row) -> bool:
         """What torch does not have, or does not document."""
         lone_keepdim = self.name in ("prod", "median") and row["dims"] == "none" and row["keepdim"]
-        return bool(lone_keepdim or row["dims"] == "empty" or row.get("correction") == 0.5)
+        return bool(lone_keepdim or row["dims"] == "empty")
 
     def definition(self) -> Definition:
         values = {"rank": tuple(RANKS), "dims": self.dims, "negative_dim": (False, True)}
@@ -242,7 +242,7 @@ REDUCERS = (
     Reducer("sum", EVERY, more=CAST),
     Reducer("nansum", EVERY, more=CAST, shaped=terms.with_gaps),
     Reducer("mean", FLOATS, more=CAST, breaks=AVERAGES, examples=16),
-    Reducer("nanmean", FLOATS, more=CAST, shaped=terms.with_gaps, breaks=AVERAGES, examples=16),
+    Reducer("nanmean", FLOATS, more=CAST, shaped=terms.with_gaps, breaks=AVERAGES, examples=28),
     Reducer("prod", EVERY, ONE_DIM, CAST, terms.factors),
     Reducer("amax", EVERY, shaped=terms.rivals, picks=True),
     Reducer("amin", EVERY, shaped=terms.rivals, picks=True),

@@ -67,7 +67,7 @@ def _deviations_times(x: Ball, up: Array, divisor: Ball) -> Expected:
     radius = direct.radius + average.radius
     whole = direct.step(direct.value, radius, wild, 3, 0, direct.over)
     spoilt = ~np.isfinite(direct.value).all(1, keepdims=True)
-    expected = whole.rounded().allowing(NAN * spoilt)
+    expected = whole.rounded().allowing(np.asarray(NAN * spoilt))
     # With no degree of freedom left, the result is not finite anywhere near.
     return unjudged(expected, divisor.value == 0)
 

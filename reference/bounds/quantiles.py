@@ -124,7 +124,8 @@ def _level_gradient(terms: Array, upstream: Array, places: list[Array], p: Preci
 
     def slope(below: Array) -> Expected:
         a, b = (Ball.of(terms[:, (below + k).astype(int).clip(0, last)], p) for k in (0, 1))
-        rises = (b - a) * upstream
+        # From the nested form a + w·(b − a), or from (1 − w)·a + w·b.
+        rises = ((b - a) * upstream).spanning(b * upstream - a * upstream, np.isfinite(a.value))
         scale = last * finite_part(rises.size.sum(0)).max(initial=0)
         expected = (rises.sum(0) * last).rounded(float(scale))
         return unjudged(expected, ~np.isfinite(expected.value))
