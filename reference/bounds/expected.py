@@ -104,5 +104,6 @@ class Expected:
         # The middle and the radius round too, which must not cut off either end.
         radius = radius + 4 * np.spacing(abs(middle) / 2 + radius / 2) * (radius > 0)
         radius = radius + 2 * np.spacing(0.0) * (self.value != other.value)
+        finite = finite & np.isfinite(radius)
         between = replace(other, value=middle, error=np.where(finite, radius, np.inf))
         return self.or_else(between, where)
