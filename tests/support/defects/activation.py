@@ -9,7 +9,7 @@ RIGHT = {
     "paddle-gelu-tanh-huge-gradient": {"input": [1]},
     "torch-softplus-overflow": {"out": [100]},
     "torch-softsign-integer-wraps": {"out": [255 / 256]},
-    "torch-celu-gradient-float32": {"input": [math.exp(-1)]},
+    "torch-celu-gradient-float32": {"input": [math.exp(-1 / 0.3)]},
     "torch-hardsigmoid-gradient-float32": {"input": [1 / 6]},
     "torch-shrink-by-zero-gradient": {"input": [1]},
     "paddle-softshrink-by-zero-gradient": {"input": [1]},
