@@ -116,7 +116,7 @@ PHRASES = axes.PHRASES | {
     "ignore_index=class": "a class as ignore_index",
     "ignore_index=beyond": "an ignore_index past the classes",
     "nothing_counts": "targets whose total weight is 0",
-    "tiny_total_weight": "targets whose total weight is below 1e-8",
+    "tiny_total_weight": "targets whose total weight is below 1e-15",
     "logits_64_apart": "a logit more than 64 below the largest",
     "integer_labels": "integer labels",
     "short_vector": "a vector shorter than 0.01",

@@ -109,7 +109,7 @@ def describe(args: Mapping[str, Any]) -> dict[str, Any]:
         "ignored": "none" if call.kept.all() else "some" if call.kept.any() else "all",
         "ignored_after_first": not call.kept.ravel()[1:].all(),
         "nothing_counts": call.votes.sum() == 0,
-        "tiny_total_weight": 0 < abs(call.votes.sum()) < 1.001e-8,
+        "tiny_total_weight": 0 < abs(call.votes.sum()) < 1.001e-15,
     }
 
 

@@ -194,7 +194,9 @@ BREAKS = UNKNOWN_REDUCTION | {"target one longer": one_longer("target", "input")
 WEIGHT_BREAKS = BREAKS | {"weight one longer": one_longer("weight")}
 
 
-def define(name: str, options: Mapping[str, Any], data: str, **rest: Any) -> Definition:
+def define(
+    name: str, options: Mapping[str, Any], data: str, examples: int = 8, **rest: Any
+) -> Definition:
     return Definition(
         name,
         bounds,
@@ -203,7 +205,8 @@ def define(name: str, options: Mapping[str, Any], data: str, **rest: Any) -> Def
         constant=("weight", "pos_weight"),
         options=Options(COMMON | dict(options), valid=fits),
         explainer=EXPLAINERS[name],
-        **{"examples": 8} | rest,
+        examples=examples,
+        **rest,
     )
 
 

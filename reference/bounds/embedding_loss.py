@@ -28,6 +28,10 @@ def last(upstream: Array) -> Array:
     return np.asarray(upstream[..., None])
 
 
+def is_zero(vectors: Ball) -> Array:
+    return np.asarray(~vectors.value.any(-1, keepdims=True))
+
+
 @dataclass(frozen=True)
 class Angle:
     """The last axis of all but `vectors` has length 1."""
@@ -46,7 +50,7 @@ class Angle:
         one, other = aa.sqrt(), bb.sqrt()
         lengths = one * other
         cos = either(ab / lengths, ((a / one) * (b / other)).sum(-1, keepdims=True))
-        zero = ~(a.value.any(-1, keepdims=True) & b.value.any(-1, keepdims=True))
+        zero = is_zero(a) | is_zero(b)
         cos = ball(0, cos, wild=True).where(zero, cos)
         return Angle((a, b), (aa, bb), lengths, cos, ~zero & np.isfinite(cos.value))
 
@@ -128,7 +132,7 @@ class Distance:
         if degree < 1:
             return unknown(out, abs(gap.value) <= gap.radius)
         # At the origin a norm has a kink in every direction.
-        return out.where(gap.value.any(-1, keepdims=True), product(pull, sign))
+        return product(pull, sign).where(is_zero(gap), out)
 
 
 def distances(p: Precision, args: dict[str, Any]) -> list[Distance]:
