@@ -23,7 +23,10 @@ PHRASES = AXIS_PHRASES | {
     "conversion": "a dtype argument for the {} type",
     "conversion=none": "no dtype argument",
     "computed_in": "arithmetic in {}",
-    "zero_factor": "a zero among the factors",
+    "starts_at_minus_infinity": "a line that starts with −inf",
+    "converted_to_zero": "a factor that dtype rounds to zero",
+    "infinity_twice": "+inf twice in a line",
+    "faint_term": "a term whose share of its line is near underflow",
     "nothing_left": "as many rounds as elements, or more",
 }
 

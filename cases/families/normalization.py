@@ -1,6 +1,7 @@
 """Cases for the softmaxes, local_response_norm and normalize. The other norms have a module."""
 
 from collections.abc import Mapping
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from ..axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_breaks, has_ax
 from ..define import Args, Definition, operators
 from ..draws import Draw
 from ..explainers import normalization as explainers
-from .scan import CONVERSIONS, conversion, describe_conversion, logits
-from .standardising import COST, DEFINITIONS, LAYOUT, describe_image, image
+from .scan import CONVERSIONS, conversion, describe_conversion, dim_breaks_where, logits
+from .standardising import COST, DEFINITIONS, LAYOUT, describe_image, image, is_inexact
 
 ORDERS = (2.0, 1, 3, 0.5, np.inf, -np.inf, -1, 0)
 RESPONSE = {"alpha": (1e-4, 0.5), "beta": (0.75, 0.5, 1.1), "k": (1.0, 2.0, 2.0**-6)}
@@ -39,6 +40,8 @@ def describe_softmax(args: Mapping[str, Any]) -> dict[str, Any]:
         "axis": "implicit" if args["dim"] is None else found["axis"],
         "gap_over_64": (gaps > 64).any(),
         "undefined_slice": np.isnan(gaps).any(),
+        "slices_of_8": prod(x.shape[axis] for axis in axes) >= 8,
+        "along_last_axis": axes in ((), (x.ndim - 1,)),
     }
 
 
@@ -66,7 +69,10 @@ def response_arguments(d: Draw) -> Args:
 
 def describe_response(args: Mapping[str, Any]) -> dict[str, Any]:
     window = "one" if args["size"] == 1 else "odd" if args["size"] % 2 else "even"
-    return describe_image(args) | {"window": window} | {name: args[name] for name in RESPONSE}
+    scalars = {name: args[name] for name in RESPONSE}
+    inexact = is_inexact(*scalars.values())
+    facts = {"inexact_scalar": inexact, "size_power_of_2": not is_inexact(1 / args["size"])}
+    return describe_image(args) | scalars | {"window": window} | facts
 
 
 def normalize_fits(row: Row) -> bool:
@@ -89,16 +95,18 @@ def describe_normalize(args: Mapping[str, Any]) -> dict[str, Any]:
     own = FORMATS[args["input"].dtype.name]
     wide = FORMATS["float32"] if own.digits < 24 else own
     with np.errstate(all="ignore"):
-        norm, finite = p_norm(x, p, axes), np.where(np.isfinite(x) & (x != 0), abs(x), 1)
-        powers = np.sum(finite ** (p if np.isfinite(p) else 0), axes)
-        overflows = (powers > wide.largest).any() or (p_norm(finite, p, axes) > own.largest).any()
+        norm, tame = p_norm(x, p, axes), np.where(np.isfinite(x), abs(x), 0)
+        powers = np.sum(tame ** (p if np.isfinite(p) else 0), axes, where=tame > 0)
+        overflows = (powers > wide.largest).any() or (2 * p_norm(tame, p, axes) > own.largest).any()
+        counts = 0 < abs(p) < np.inf and (args["eps"] > own.unit * norm ** (p - 1)).any()
     return found | {
         "axis": "several" if several else found["axis"],
         "p": float(p) if p == 2 else p,
         "eps": args["eps"],
         "norm_overflows": overflows,
         "norm_below_eps": (norm < args["eps"]).any(),
-        "zero_element": (x == 0).any(),
+        "eps_counts": counts,
+        "inexact_scalar": is_inexact(p, 1 / (p or 1)),
         "empty_vectors": any(x.shape[axis] == 0 for axis in axes),
     }
 
@@ -143,7 +151,14 @@ OPERATORS = operators(
         ),
         arguments=normalize_arguments,
         describe=describe_normalize,
-        breaks={**dim_breaks(), "dim named twice": lambda a: {"dim": (0, 0)}},
+        breaks={
+            **dim_breaks_where(lambda a: a["input"].ndim > 0),
+            "dim that a 0-d tensor lacks": lambda a: {
+                "input": a["input"].ravel()[:1].reshape(()),
+                "dim": 1,
+            },
+            "dim named twice": lambda a: {"dim": (0, 0)},
+        },
         explainer=explainers.NORMALIZE,
         examples=16,
     ),

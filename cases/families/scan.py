@@ -1,15 +1,17 @@
 """Cases for the scans and diff."""
 
 from collections.abc import Callable, Mapping
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from ...adapters.native import FLOATS, INTEGERS, WIDE_FLOATS
 from ...engine.options import Options
-from ...reference.arguments import Array, is_floating
+from ...reference.arguments import Array
 from ...reference.bounds import scan as bounds
-from ...reference.scan import lines_of
+from ...reference.bounds.precision import FORMATS
+from ...reference.scan import lines_of, operand
 from .. import values
 from ..axes import AXIS_OPTIONS, RANKS, axis_and_dim, describe_axis, dim_breaks, has_axis, shape_of
 from ..define import Args, Break, Definition, operators, resized
@@ -67,10 +69,27 @@ def trending(d: Draw, shape: tuple[int, ...], axis: int) -> Array:
     return np.take_along_axis(x, np.flip(order, axis) if d.one_in(2) else order, axis)
 
 
+def cubic_shape(d: Draw, axis: int) -> tuple[int, ...]:
+    """A backward pass that never divides may multiply each run out anew, as Paddle's does.
+
+    That takes minutes on a line of thousands, so those are for calls that surely have none.
+    """
+    if "float" not in d.dtype or d.row.get("backward") is False or d["rank"] == 0:
+        return shape_of(d, d["rank"], cost=3)
+    names = [f"axis_{each}" for each in range(d["rank"])]
+    sizes = d.sizes(
+        dict.fromkeys(names, max(8 - d["rank"], 3)),
+        lambda n: prod(n.values()) * (3 + n[names[axis]] ** 2 / 2000),
+        emptiable=names,
+    )
+    return tuple(sizes.values())
+
+
 def scan_arguments(fill: Filler) -> Callable[[Draw], Args]:
     def arguments(d: Draw) -> Args:
         axis, dim = axis_and_dim(d, d["rank"])
-        args = {"input": fill(d, shape_of(d, d["rank"], cost=3), axis), "dim": dim}
+        shape = cubic_shape(d, axis) if fill is factors else shape_of(d, d["rank"], cost=3)
+        args = {"input": fill(d, shape, axis), "dim": dim}
         targets = WIDE_FLOATS if "float" in d.dtype else ("int64", "int32", *WIDE_FLOATS)
         return args | (conversion(d, targets) if "conversion" in d.row else {})
 
@@ -82,10 +101,24 @@ def describe_scan(args: Mapping[str, Any]) -> dict[str, Any]:
     return found | (describe_conversion(args) if "dtype" in args else {})
 
 
-def describe_cumprod(args: Mapping[str, Any]) -> dict[str, Any]:
-    x = lines_of(args["input"], args["dim"])
-    x = x.astype(args["dtype"]) if args["dtype"] == "float32" and is_floating(x) else x
-    return describe_scan(args) | {"zero_factor": (x == 0).any()}
+def describe_products(args: Mapping[str, Any]) -> dict[str, Any]:
+    with np.errstate(all="ignore"):
+        vanishes = (operand(args["input"], args["dtype"]) == 0) & (args["input"] != 0)
+    return describe_scan(args) | {"converted_to_zero": vanishes.any()}
+
+
+def describe_log_sums(args: Mapping[str, Any]) -> dict[str, Any]:
+    x = lines_of(args["input"], args["dim"]).astype(np.float64)
+    finite, own = np.isfinite(x), FORMATS[args["input"].dtype.name]
+    top = np.max(x, -1, keepdims=True, initial=-np.inf, where=finite)
+    with np.errstate(all="ignore"):
+        # Times a small upstream gradient, such a share is subnormal.
+        faint = finite & (x - top < np.log(own.normal) + 28)
+    return describe_scan(args) | {
+        "starts_at_minus_infinity": (x[..., :1] == -np.inf).any(),
+        "infinity_twice": (np.sum(x == np.inf, -1) > 1).any(),
+        "faint_term": faint.any(),
+    }
 
 
 def diff_arguments(d: Draw) -> Args:
@@ -106,6 +139,15 @@ def describe_diff(args: Mapping[str, Any]) -> dict[str, Any]:
     return describe_scan(args) | given | {"n": args["n"], "nothing_left": args["n"] >= length}
 
 
+def dim_breaks_where(holds: Callable[[Args], bool]) -> dict[str, Break]:
+    """For operators whose other calls take another path, and so get a break of their own."""
+
+    def limited(broken: Break) -> Break:
+        return lambda args: broken(args) if holds(args) else None
+
+    return {name: limited(broken) for name, broken in dim_breaks().items()}
+
+
 def misfit(name: str) -> Break:
     def wider(args: Args) -> Args | None:
         x = args["input"]
@@ -123,7 +165,9 @@ def scan(name: str, dtypes: tuple[str, ...], fill: Filler, converts: bool = Fals
         data=("input",),
         options=Options(options, has_axis, no_bool=lambda row: row.get("conversion") == "same"),
         arguments=scan_arguments(fill),
-        describe=describe_cumprod if name == "cumprod" else describe_scan,
+        describe={"cumprod": describe_products, "logcumsumexp": describe_log_sums}.get(
+            name, describe_scan
+        ),
         breaks=dim_breaks(),
         explainer=explainers.EXPLAINERS[name],
         examples=12 if converts else 10,
@@ -150,7 +194,8 @@ OPERATORS = operators(
         arguments=diff_arguments,
         describe=describe_diff,
         breaks={
-            **dim_breaks(),
+            **dim_breaks_where(lambda a: a["n"] > 0),
+            "dim past the end with n of 0": lambda a: {"dim": a["input"].ndim, "n": 0},
             "n of -1": lambda a: {"n": -1},
             "input without an axis": lambda a: {
                 "input": a["input"].ravel()[:1].reshape(()),

@@ -100,6 +100,22 @@ def has_sides(row: Row) -> bool:
     return bool(row["rank"] > 2 or row.get("data_format") != "channels_last")
 
 
+def is_inexact(*scalars: float) -> bool:
+    return any(float(np.float32(each)) != each for each in scalars)
+
+
+def hides_standardised(call: standardising.Standardising, dtype: str) -> bool:
+    """Whether (out − bias) / weight fails to give back the standardised input."""
+    if not call.input.size or (call.weight is None and call.bias is None):
+        return False
+    weight = 1 if call.weight is None else abs(call.weight)
+    bias = 0 if call.bias is None else abs(call.bias)
+    variance, own = call.statistics(call.x)[1], FORMATS[dtype]
+    typical = weight * np.sqrt(variance / (variance + call.eps))
+    fits = weight * call.count + bias < own.largest
+    return not np.all(fits & (4 * typical > bias + own.normal))
+
+
 def describe(read: bounds.Reader, args: Mapping[str, Any]) -> dict[str, Any]:
     call, x = read(**args), args["input"]
     found = {name: args[name] is not None for name in AFFINE if name in args}
@@ -115,12 +131,16 @@ def describe(read: bounds.Reader, args: Mapping[str, Any]) -> dict[str, Any]:
         found["lone_value"] = call.shape[0] * call.count == 1
     if "momentum" in args:
         found["running"] = call.running is not None
+        found["running_moves"] = found["running"] and call.measures and call.momentum != 0
+        found |= {"empty_batch": len(x) == 0, "batch_of_one": len(x) == 1}
     with np.errstate(all="ignore"):
+        if "num_groups" in args:
+            found["affine_hides_input"] = hides_standardised(call, x.dtype.name)
         mean, variance = call.statistics(call.x)
         squares = np.sum(np.where(np.isfinite(call.x), call.x, 0) ** 2, call.axes)
         largest = FORMATS["float64" if x.dtype == np.float64 else "float32"].largest
         return found | {
-            "one_per_statistic": call.count == 1,
+            "inexact_scalar": is_inexact(call.eps, 1 - call.momentum * call.measures),
             "squares_overflow": call.measures and (squares > largest).any(),
             "large_mean": call.measures and (mean**2 > 16 * (variance + call.eps)).any(),
         }

@@ -59,11 +59,19 @@ def log_softmax(p: Precision, **args: Any) -> Expected:
     return stable.log_softmax(Ball.of(x, p), axes).rounded(1)
 
 
+def or_constant(gradient: Expected, length: int) -> Expected:
+    """On slices of one element the result is constant, so even NaN upstream may give zero."""
+    nothing = np.zeros(gradient.value.shape)
+    zero = Expected(nothing, nothing, nothing.astype(np.uint8), 0.0)
+    return gradient.or_else(zero, np.isnan(gradient.value) & (length == 1))
+
+
 def softmax_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     x, axes = read_softmax(**args)
     y, g = stored(stable.softmax(Ball.of(x, p), axes)), upstream_of(upstream, p, args["dtype"])
     total = (g * y).sum(axes, keepdims=True)
-    return {"input": widest(y * (g - total), g * y - y * total).rounded(largest(g * y))}
+    expected = widest(y * (g - total), g * y - y * total).rounded(largest(g * y))
+    return {"input": or_constant(expected, stable.count(y, axes))}
 
 
 def log_softmax_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
@@ -71,7 +79,8 @@ def log_softmax_gradient(p: Precision, upstream: Array, **args: Any) -> Gradient
     y, g = stable.log_softmax(Ball.of(x, p), axes), upstream_of(upstream, p, args["dtype"])
     # A result that overflowed is −inf, whose exponential is as good as the right one.
     y = replace(stored(y), wild=y.wild, over=np.zeros(y.shape, bool))
-    return {"input": (g - y.exp() * g.sum(axes, keepdims=True)).rounded(largest(g))}
+    expected = (g - y.exp() * g.sum(axes, keepdims=True)).rounded(largest(g))
+    return {"input": or_constant(expected, stable.count(y, axes))}
 
 
 def window_mean(x: Ball, axis: int, size: int, factor: Any, mirrored: bool = False) -> Ball:
@@ -110,6 +119,7 @@ def local_response_norm_gradient(
     slope = power(base, beta - 1) / divisor / divisor
     sent = widest(g * x / divisor / base, g * x * slope)
     sent = regrouped(sent, g.value, x.value, 1 / divisor.value**2, 1 / base.value)
+    sent = widened(sent, wild=np.isinf(base.value))
     # Where the divisor overflows, a kernel's terms vanish.
     vanishes = divisor.operand()[1]
     sent, direct = (widened(each, vanishes * each.size) for each in (sent, g / divisor))
@@ -152,6 +162,7 @@ def normalize_gradient(
     terms = regrouped(g * (x / n) / n, g.value, x.value, 1 / n.value, 1 / n.value)
     pull = terms.sum(axes, keepdims=True)
     at_eps = abs(norm.value - eps) <= norm.radius + Ball.of(eps, precision).radius
+    has_zero = np.any(array == 0, axes, keepdims=True)
     clamped = np.broadcast_to(norm.value < eps, x.shape)
 
     def gradient(slope: Ball, *factors: Any) -> Ball:
@@ -159,7 +170,8 @@ def normalize_gradient(
         chosen = direct.where(clamped, free)
         either = chosen.spanning(free.where(clamped, direct), np.broadcast_to(at_eps, x.shape))
         # A kernel that masks the norm's part by a product has 0·inf there.
-        return widened(either, wild=clamped & (pull.operand()[1] | ~np.isfinite(pull.value)))
+        unbounded = free.operand()[1] & (norm.value > 0) | ~np.isfinite(pull.value)
+        return widened(either, wild=clamped & (unbounded | pull.operand()[1] | (p < 1) & has_zero))
 
     if np.isinf(p):
         tied = abs(array) == p_norm(array, p, axes)
@@ -191,5 +203,7 @@ def shares(
     # Each share is read off a rounded result, whose error was bounded for an even share.
     ties = np.sum(tied, axes, keepdims=True)
     error = 2 * ties * even.error + 2 * np.sum(np.where(tied, even.error, 0), axes, keepdims=True)
-    value = np.where(tied & (total > 0), direct - pull * taken / total, even.value)
+    value = np.where(
+        tied & (total > 0), direct - pull * taken / np.where(total > 0, total, 1), even.value
+    )
     return replace(even, value=value, error=np.where(tied, error, even.error))

@@ -54,7 +54,10 @@ def expect(read: Reader, p: Precision, **args: Any) -> Expected:
     else:
         scale = r * call.weight
         y = widest(d * r * call.weight, d * scale)
-    folded = (abs(x.value) * np.isfinite(x.value) + abs(mean.value)) * abs(scale.value)
+        # Whichever product with the weight underflows, the remaining factor magnifies the loss.
+        y = widened(y, p.floor * (x.size + mean.size + r.size))
+    folded = (x.size + abs(mean.value)) * np.maximum(abs(scale.value), r.value)
+    folded = folded if call.bias is None else folded + abs(finite_part(call.bias))
     y = widened(y, wild=(2 * folded > p.accumulate.largest) | np.isinf(scale.value))
     if call.bias is not None:
         y = widened(y + call.bias, p.unit * (abs(finite_part(call.bias)) + y.size))
@@ -74,7 +77,12 @@ def updates(call: Standardising, x: Ball) -> dict[str, Expected]:
         before = Ball.of(old, x.p)
         if not x.value.size:
             # No data: a kernel may skip the update, or go through with a mean of nothing.
-            found[name] = before.map(np.ravel).rounded().allowing(np.asarray(NAN))
+            kept = widened(
+                before,
+                call.shape[0] * x.p.unit * before.size,
+                before.size * call.shape[0] > x.p.accumulate.largest,
+            )
+            found[name] = kept.map(np.ravel).rounded().allowing(np.asarray(NAN))
             continue
         # An instance norm averages what each sample would leave behind.
         share = Ball.of(call.momentum, x.p)

@@ -5,8 +5,6 @@ NO_FORMAT = {"data_format": lambda args: "data_format" in args}
 IN_FLOAT = Arithmetic("float32")
 # The backward pass sums into half tensors, or is a chain of operators on them.
 FORWARD_IN_FLOAT = Arithmetic("float32", backward="own")
-# With half parameters, the mean and the spread are rounded to their type before they are used.
-HALF_STATISTICS = Arithmetic(backward="float32")
 
 BINDINGS = {
     "softmax": Binding(F + "softmax", FLOATS, half=IN_FLOAT),
@@ -14,10 +12,9 @@ BINDINGS = {
     "layer_norm": Binding(F + "layer_norm", FLOATS, positional=2, half=FORWARD_IN_FLOAT),
     "rms_norm": Binding(F + "rms_norm", FLOATS, positional=2, half=IN_FLOAT),
     "group_norm": Binding(F + "group_norm", FLOATS, lacks=NO_FORMAT, positional=2, half=IN_FLOAT),
-    "instance_norm": Binding(F + "instance_norm", FLOATS, half=HALF_STATISTICS),
-    "batch_norm": Binding(
-        F + "batch_norm", FLOATS, lacks=NO_FORMAT, positional=3, half=HALF_STATISTICS
-    ),
+    # These two keep the mean and the spread in the half type, and on views compute in it too.
+    "instance_norm": Binding(F + "instance_norm", FLOATS),
+    "batch_norm": Binding(F + "batch_norm", FLOATS, lacks=NO_FORMAT, positional=3),
     "local_response_norm": Binding(
         F + "local_response_norm",
         FLOATS,
