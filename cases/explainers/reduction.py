@@ -94,6 +94,7 @@ PHRASES = {
     "vanishing_term": "a term whose exponential underflows beside the largest",
     "terms": "{} terms to an output",
     "terms=1": "one term to an output",
+    "several_long_axes": "several reduced axes that are longer than 1",
     "one_output": "a single output",
     "zero_term": "a zero among the terms",
     "equal_terms": "an output whose terms are all equal",

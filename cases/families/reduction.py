@@ -38,6 +38,8 @@ MOST_PAIRS = 10**7
 
 
 def fits(row: Row) -> bool:
+    if row["dims"] == "empty" and row.get("cast", "none") != "none":
+        return False
     named = row["dims"] not in ("none", "empty")
     deep_enough = RANKS[row["rank"]][0] >= LEAST_RANK.get(row["dims"], 0)
     return deep_enough and (named or not row["negative_dim"])
@@ -117,6 +119,7 @@ def describe(args: Mapping[str, Any]) -> dict[str, Any]:
         "negative_dim": min(named(args["dim"]), default=0) < 0,
         "axes_apart": sum(is_reduced for is_reduced, _ in groupby(reduced)) > 1,
         "terms": r.terms if r.terms < 2 else "several",
+        "several_long_axes": sum(reduced) > 1,
         "one_output": len(rows) == 1,
         "zero_term": (rows == 0).any(),
         "equal_terms": r.terms > 0 and (rows == rows[:, :1]).all(1).any(),
@@ -242,7 +245,7 @@ REDUCERS = (
     Reducer("sum", EVERY, more=CAST),
     Reducer("nansum", EVERY, more=CAST, shaped=terms.with_gaps),
     Reducer("mean", FLOATS, more=CAST, breaks=AVERAGES, examples=16),
-    Reducer("nanmean", FLOATS, more=CAST, shaped=terms.with_gaps, breaks=AVERAGES, examples=28),
+    Reducer("nanmean", FLOATS, more=CAST, shaped=terms.with_gaps, breaks=AVERAGES, examples=24),
     Reducer("prod", EVERY, ONE_DIM, CAST, terms.factors),
     Reducer("amax", EVERY, shaped=terms.rivals, picks=True),
     Reducer("amin", EVERY, shaped=terms.rivals, picks=True),

@@ -13,7 +13,7 @@ RIGHT = {
     "torch-sum-threads-float16": {"out": [513]},
     "torch-nansum-drops-partial-nan": {"out": [np.nan]},
     "torch-quantile-level-gradient-on-a-term": {"q": [2]},
-    "paddle-extreme-gradient-high-rank": {"input": [0, 0, 7, 9]},
+    "paddle-extreme-gradient-high-rank": {"input": [0] * 6 + [7, 9]},
     "paddle-prod-reduction-zero-gradient": {"input": [6, 0, 0]},
     "paddle-prod-int32": {"out": [2**32]},
     "paddle-sum-narrow-integers": {"out": [200]},
