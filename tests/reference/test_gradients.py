@@ -34,7 +34,7 @@ def test_each_gradient_is_the_derivative_of_the_reference(name):
         assert list(gradients) == inputs
         for wrt in inputs:
             direction = rng.standard_normal(case.tensors[wrt].shape)
-            step = STEP / max(case.tensors[inputs[0]].shape, default=1)
+            step = STEP / max((1, *case.tensors[inputs[0]].shape))
             ahead, behind = (
                 op.out(case.with_tensors({wrt: case.tensors[wrt] + side * step * direction}).args)
                 for side in (1, -1)
