@@ -42,7 +42,7 @@ def searchsorted(
 def bucketize(
     input: ArrayLike, boundaries: ArrayLike, *, out_int32: bool = False, right: bool = False
 ) -> Array:
-    """The i with `boundaries[i - 1] < x <= boundaries[i]`. With `right`, the signs change places."""
+    """The i with `boundaries[i - 1] < x <= boundaries[i]`. `right` swaps the two signs."""
     edges = with_rank("boundaries", data("boundaries", boundaries), 1)
     if np.isnan(edges).any() or (edges[1:] <= edges[:-1]).any():
         raise ValueError("boundaries must be strictly increasing")
@@ -58,7 +58,7 @@ def nonzero(input: ArrayLike, *, as_tuple: bool = False) -> Array | tuple[Array,
 
 
 def bincount(input: ArrayLike, weights: ArrayLike | None = None, minlength: int = 0) -> Array:
-    """`out[input[i]] += weights[i]`, or 1, in as many bins as that takes but `minlength` at least."""
+    """`out[input[i]] += weights[i]`, or 1, in as many bins as that takes, or `minlength`."""
     bins = with_rank("input", indices("input", input), 1)
     if (bins < 0).any():
         raise ValueError(f"input must not be negative, but holds {bins.min()}")

@@ -1,4 +1,4 @@
-"""Cases for the operators that join, turn and repeat tensors, or cut out triangles and diagonals."""
+"""Cases for the operators that join, flip, roll and repeat tensors."""
 
 from collections.abc import Callable, Mapping, Sequence
 from math import prod
@@ -51,7 +51,8 @@ def cat_fits(row: Row) -> bool:
 
 
 def describe_count(tensors: Sequence[Any]) -> dict[str, Any]:
-    return {"count": next((k for k, (_, high) in COUNTS.items() if len(tensors) <= high), "many")}
+    fitting = (name for name, (low, high) in COUNTS.items() if low <= len(tensors) <= high)
+    return {"count": next(fitting, "many")}
 
 
 def describe_cat(args: Mapping[str, Any]) -> dict[str, Any]:

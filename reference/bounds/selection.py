@@ -112,9 +112,11 @@ def norm_range(rows: Array, norm: Array, order: float, p: Precision) -> tuple[Ar
     if order != np.inf:
         terms = np.count_nonzero(rows, axis=-1, keepdims=True)
         total, growth = norm**order, np.expm1((terms + 4) * p.unit)
-        lost = np.where(total > 0, terms * p.floor / total, 0)
+        # Each power may lose to underflow, and here too their sum may have vanished.
+        lost = np.where(total > 0, terms * p.floor / total, 1)
         low = norm * np.maximum(1 - growth - lost, 0) ** (1 / order)
         high = norm * (1 + growth + lost) ** (1 / order)
+        high = np.where(total > 0, high, np.maximum(high, (terms * p.floor) ** (1 / order)))
         total = total * (1 + growth)
         # The root's exponent is rounded too.
         slack += abs(np.log(np.where(norm > 0, norm, 1))) * p.unit

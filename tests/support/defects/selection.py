@@ -12,6 +12,8 @@ RIGHT = {
     "paddle-embedding-padding-zeros": {"out": [1, 2]},
     "paddle-embedding-max-norm-zero": {"out": [0, 0]},
     "paddle-embedding-renorm-empty": {"out": []},
+    "paddle-embedding-norm-exponent-float32": {"out": [1000 / 1000.0000001]},
+    "torch-embedding-empty-rows-max-norm": {"out": []},
     "paddle-search-infinity": {"out": [0]},
 }
 

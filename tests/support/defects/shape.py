@@ -3,4 +3,5 @@ RIGHT = {
     "paddle-concat-bfloat16-backward": {"tensors_0": [3], "tensors_1": [4]},
     "paddle-tile-float16-backward": {"input": [7]},
     "paddle-repeats-not-broadcast": {"out": [1, 1, 2, 2]},
+    "paddle-stack-empty-backward": {"tensors_0": []},
 }
