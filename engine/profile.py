@@ -65,6 +65,8 @@ def histogram(values: Array, edges: tuple[float, ...]) -> tuple[int, ...]:
 def tolerance(case: Case, side: int, error: Array, size: Array, bound: Array) -> Tolerance | None:
     """None unless the data are of order 1."""
     data = [x.astype(np.float64) for x in case.tensors.values() if x.dtype.name == case.dtype]
+    if not data:
+        return None
     magnitude = float(max(abs(x).max(initial=0) for x in data))
     if not (
         magnitude <= MOST_MAGNITUDE and np.mean(data[0] ** 2 if data[0].size else 0) >= LEAST_RMS**2
