@@ -89,6 +89,8 @@ def renormed(rows: Array, used: Array, max_norm: float, order: float, p: Precisi
     norm, size = row_norms(rows, order), abs(finite_part(rows))
     low, high, overflows = norm_range(rows, norm, order, p)
     touched = used & (high > max_norm)
+    # There is nothing to compare if the row has no norm, or if both it and the limit overflow.
+    unknown = used & (~np.isfinite(norm) | (overflows & (max_norm > p.accumulate.largest)))
 
     def with_eps(eps: float) -> Expected:
         factor, *ends = (shrinkage(n, max_norm, eps) for n in (norm, low, high))
@@ -96,8 +98,7 @@ def renormed(rows: Array, used: Array, max_norm: float, order: float, p: Precisi
         expected = moved(np.where(used, rows * factor, rows), p)
         error = size * (doubt + (4 * p.unit + 2 * p.output.unit) * factor + p.output.subnormal)
         error = np.where(touched, error + (size + 1) * p.floor, 0) + expected.error
-        # Such a row has no norm to be scaled to.
-        return replace(expected, error=np.where(used & ~np.isfinite(norm), np.inf, error))
+        return replace(expected, error=np.where(unknown, np.inf, error))
 
     expected = with_eps(RENORM_EPS).or_else(with_eps(0), np.broadcast_to(touched, rows.shape))
     vanished = moved(np.zeros(rows.shape), p)
