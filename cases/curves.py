@@ -12,7 +12,7 @@ from numpy.random import Generator
 from .. import reference
 from ..adapters.native import FLOATS
 from ..engine.options import Options, Row
-from ..reference.arguments import Array, is_floating
+from ..reference.arguments import Array
 from ..reference.bounds import curves
 from ..reference.bounds.precision import FLOAT32, FORMATS, Format
 from . import values
@@ -73,8 +73,8 @@ class Survey:
     floating: Callable[[Row], bool] = lambda row: False
     breaks: Mapping[str, Break] = field(default_factory=dict)
     facts: Sequence[Fact] = ()
-    finish: Callable[[Draw, Array], Array] = lambda d, x: x
-    """A last change to floating data."""
+    more: Callable[[Draw, Array], Args] = lambda d, x: {}
+    """Further or changed arguments, given the input."""
     examples: int = 6
 
 
@@ -87,7 +87,7 @@ def definition(name: str, row: curves.Row, survey: Survey) -> Definition:
         parameters = {key: d[key] for key in survey.parameters}
         marks = [*row.curve_for(parameters).edges, *survey.marks, *survey.domain]
         x = numbers(d, shape_of(d, d.choice(RANKS), cost=COST), marks, survey.domain)
-        return {"input": survey.finish(d, x) if is_floating(x) else x} | parameters
+        return {"input": x} | parameters | survey.more(d, x)
 
     def describe(args: Mapping[str, Any]) -> dict[str, Any]:
         given = {key: args[key] for key in survey.parameters}
@@ -127,7 +127,7 @@ def numbers(
         bounded = inside and d.dtype != "bool" and domain != WHOLE_LINE
         return np.asarray(x.clip(*domain)).astype(d.dtype) if bounded else x
     format, rng = FORMATS[d.dtype], d.rng
-    if may_grow and survey != "ordinary" and shape and prod(shape):
+    if may_grow and survey != "ordinary" and shape and 0 not in shape:
         least = SURVEYED if survey == "everywhere" else SURVEYED // 8
         shape = (*shape[:-1], shape[-1] * -(-least // prod(shape)))
     size, spots = prod(shape), [0, *(mark for mark in marks if np.isfinite(mark))]

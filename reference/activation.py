@@ -39,7 +39,8 @@ def hardtanh(input: ArrayLike, min_val: float = -1.0, max_val: float = 1.0) -> A
         if x.dtype == bool:
             raise TypeError("input must hold numbers, not bool")
         kind = np.iinfo(x.dtype)
-        return x.clip(*(int(min(max(limit, kind.min), kind.max)) for limit in (low, high)))
+        least, most = (int(min(max(limit, kind.min), kind.max)) for limit in (low, high))
+        return np.asarray(x.clip(least, most))
 
     return each(input, lambda x: x.clip(low, high), integers)
 

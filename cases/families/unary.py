@@ -11,7 +11,7 @@ from ...reference.bounds.precision import FLOAT32
 from ...reference.bounds.unary import ROWS
 from .. import values
 from ..curves import SQUARE_OVERFLOWS, Fact, Survey, definition, exp_limit
-from ..define import operators
+from ..define import Args, operators
 from ..draws import Draw
 
 NUMBERS = (*FLOATS, *INTEGERS)
@@ -60,11 +60,14 @@ ABOVE_POLE = Fact(
 )
 
 
-def with_gaps(d: Draw, x: Array) -> Array:
-    """Without NaN and infinities, `nan_to_num` has nothing to do."""
-    for kind in ("infinity", "nan"):
+def with_gaps(d: Draw, x: Array) -> Args:
+    """Without NaN and infinities, `nan_to_num` has nothing to do.
+
+    Its parameter `nan` cannot be an option, since that is the name of a feature of every case.
+    """
+    for kind in ("infinity", "nan") if "float" in d.dtype else ():
         x = x if d.one_in(4) else values.sprinkled(d.rng, x, kind, lone=x.size > 8)
-    return x
+    return {"input": x, "nan": d.choice([0.0, 0.1, -2.0])}
 
 
 SURVEYS = {
@@ -129,8 +132,9 @@ SURVEYS = {
     "sinc": real([0.25, 1, -1, 1.4302966531242027, 100], facts=[SMALL, SQUARE_OVERFLOWS]),
     "i0": real([8, -8]),
     "nan_to_num": real(
-        parameters={"nan": (0.0, 0.1), "posinf": (None, 7.0, 0.0), "neginf": (None, -0.3)},
-        finish=with_gaps,
+        parameters={"posinf": (None, 7.0, 0.0), "neginf": (None, -0.3)},
+        facts=[Fact("nan_given", "a replacement for NaN", lambda x, a: bool(a["nan"]))],
+        more=with_gaps,
         examples=8,
     ),
 }

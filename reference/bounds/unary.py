@@ -79,7 +79,7 @@ def rounding(decimals: int) -> Curve:
     return Curve([Piece(lambda x: result(shifted(x), 0), lambda x, y: 0)], others=others)
 
 
-def replacing(nan: float | None, posinf: float | None, neginf: float | None) -> Curve:
+def replacing(posinf: float | None, neginf: float | None, nan: float | None = 0.0) -> Curve:
     def value(x: Ball) -> Ball:
         # A replacement is rounded to the output's type, which may not even reach it.
         own, out = replace(x.p, accumulate=x.p.output), x
