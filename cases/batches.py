@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from .axes import Shape, describe_broadcast, operand_shapes
 from .define import Args, Break, resized
 from .draws import Draw, Sizes
@@ -34,7 +36,21 @@ def batch_pair(d: Draw, batch: Shape) -> tuple[Shape, Shape]:
 
 
 def describe_batches(first: Shape, second: Shape) -> dict[str, Any]:
-    return {"broadcast": describe_broadcast(first, second)["broadcast"]}
+    broadcast = describe_broadcast(first, second)["broadcast"]
+    deeper = max(first, second, key=len)
+    stretched = len(first) != len(second) and deeper != np.broadcast_shapes(first, second)
+    return {
+        "broadcast": broadcast,
+        "shallower": shallower_operand(first, second),
+        "deeper_is_stretched": stretched,
+    }
+
+
+def shallower_operand(first: Shape, second: Shape) -> str:
+    """Which of two batches has fewer axes, and fewer members than they broadcast to."""
+    which, fewer = ("first", first) if len(first) < len(second) else ("second", second)
+    summed = prod(fewer) != prod(np.broadcast_shapes(first, second))
+    return which if fewer and summed and len(first) != len(second) else "neither"
 
 
 def longer(name: str, axis: int) -> Break:

@@ -1,6 +1,8 @@
 """Cases for scaled_dot_product_attention."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from ...engine.options import Options, Row
 from ...reference.arguments import Array
 from ...reference.attention import read_attention, weights_of
 from ...reference.bounds import attention as bounds
-from ...reference.bounds.precision import FORMATS
+from ...reference.bounds.precision import FLOAT32, FLOAT64, FORMATS
 from ...reference.products import quiet
 from .. import axes
 from ..batches import batched, longer
@@ -43,7 +45,9 @@ def arguments(d: Draw) -> Args:
         return (2 + 2 * d["enable_gqa"]) * (n["queries"] * n["keys"] + rows * n["width"])
 
     batch, n = batched(d, d["rank"] - 2, {"queries": 5, "keys": 6, "width": 6}, cost)
-    keys, width = n["queries"] if d.one_in(4) else n["keys"], n["width"]
+    queries, keys, width = n["queries"], n["keys"], n["width"]
+    if d.one_in(4):
+        queries = keys = isqrt(queries * keys)
     shared = batch
     if d["enable_gqa"]:
         shared = (*batch[:-1], max(batch[-1], 1))
@@ -54,10 +58,10 @@ def arguments(d: Draw) -> Args:
         shared = (*batch[:axis], 1, *batch[axis + 1 :])
     other = d.choice([x for x in (1, 2, 3, 8, width + 1) if x != width])
     return {
-        "query": d.data(*batch, n["queries"], width),
+        "query": d.data(*batch, queries, width),
         "key": d.data(*shared, keys, width),
         "value": d.data(*shared, keys, other if d["other_width"] else width),
-        "attn_mask": draw_mask(d, (*batch, n["queries"], keys)),
+        "attn_mask": draw_mask(d, (*batch, queries, keys)),
         "is_causal": d["mask"] == "causal",
         "scale": {"none": None, "positive": d.choice([1.0, 0.125, 0.3, 4.0])}.get(
             d["scale"], 0.0 if d["scale"] == "zero" else -0.5
@@ -71,8 +75,9 @@ def describe(args: Mapping[str, Any]) -> Mapping[str, Any]:
     call, mask, scale = read_attention(**args), args["attn_mask"], args["scale"]
     query, scores, sizes = args["query"], call.scores(), abs(np.nan_to_num(call.value))
     top = scores.max(-1, keepdims=True, initial=-np.inf)
-    faint = ~(scores >= top - FAINT)
-    unit = FORMATS.get(query.dtype.name, FORMATS["float64"]).unit
+    faint = ~(scores > top - FAINT) & ~((scores == top) & np.isfinite(top))
+    format = FORMATS.get(query.dtype.name, FLOAT64)
+    products = abs(call.query) @ abs(call.key).swapaxes(-1, -2) * max(abs(call.scale), 1)
     added = "no" if mask is None else "boolean" if mask.dtype == bool else "floating"
     signs = {-1: "negative", 0: "zero", 1: "positive"}
     return {
@@ -84,9 +89,11 @@ def describe(args: Mapping[str, Any]) -> Mapping[str, Any]:
         "other_width": call.value.shape[-1] != query.shape[-1],
         "flat_mask": mask is not None and mask.ndim < 2,
         "blind_query": bool(scores.size and (top == -np.inf).any()),
+        "wild_score": not (products <= max(format.largest, FLOAT32.largest)).all(),
+        "hidden_key_leads": bool((replace(call, mask=np.zeros(())).scores() > top + 9000).any()),
         "faint_keys": bool(faint.any()),
         "faint_keys_matter": bool(
-            (np.exp(-FAINT) * (faint @ sizes) > unit * (weights_of(scores) @ sizes)).any()
+            (np.exp(-FAINT) * (faint @ sizes) > format.unit * (weights_of(scores) @ sizes)).any()
         ),
     }
 

@@ -9,7 +9,7 @@ from ...adapters.native import FLOATS
 from ...engine.options import Options
 from ...reference.arguments import Array
 from ...reference.bounds import distances as bounds
-from ...reference.bounds.precision import FORMATS
+from ...reference.bounds.precision import FLOAT32, FLOAT64, FORMATS, Format
 from ...reference.distances import (
     COMPUTE_MODES,
     FEW_POINTS,
@@ -60,10 +60,18 @@ def cdist_arguments(d: Draw) -> Args:
     return {"x1": x1, "x2": x2, "p": d.choice(ORDERS[d["p"]]), "compute_mode": d["compute_mode"]}
 
 
+def format_of(x: Array) -> Format:
+    return FORMATS.get(x.dtype.name, FLOAT64)
+
+
 @quiet
 def describe_cdist(args: Mapping[str, Any]) -> Mapping[str, Any]:
     a, b, order = read_cdist(**args)
-    x1, x2, same = args["x1"], args["x2"], a == b
+    x1, x2, gap = args["x1"], args["x2"], a - b
+    format, distance = format_of(x1), length(gap, order, -1)
+    # What ‖a‖² + ‖b‖² − 2a·b adds up, and the most that it can lose.
+    size = ((abs(a) + abs(b)) ** 2).sum(-1)
+    lost = (2 * a.shape[-1] + 4) * (format.unit * size + format.subnormal)
     between = "below 1" if order < 1 else "between 1 and 2" if order < 2 else "above 2"
     return describe_batches(x1.shape[:-2], x2.shape[:-2]) | {
         "p": f"{order:g}" if order in (0, 1, 2, np.inf) else between,
@@ -71,9 +79,11 @@ def describe_cdist(args: Mapping[str, Any]) -> Mapping[str, Any]:
         "batched": max(x1.ndim, x2.ndim) > 2,
         "many_points": max(x1.shape[-2], x2.shape[-2]) > FEW_POINTS,
         "by_matmul": by_matmul(x1, x2, order, args["compute_mode"]),
-        "equal_points": bool(same.all(-1).any()),
-        "empty_points": 0 in same.shape[-3:],
-        "long_order": float(np.float32(order)) != order,
+        "near_points": bool((distance**2 <= lost).any()),
+        "empty_points": 0 in gap.shape[-3:],
+        "nan_difference": bool(np.isnan(gap).any()),
+        "square_overflows": bool((size > format.largest).any()),
+        "small_power": bool(((distance > 0) & (distance ** (order - 1) < 1e-5)).any()),
     }
 
 
@@ -94,26 +104,24 @@ def cosine_arguments(d: Draw) -> Args:
 @quiet
 def describe_cosine(args: Mapping[str, Any]) -> Mapping[str, Any]:
     a, b, axis, eps = read_cosine(**args)
+    x1, x2, dim = args["x1"], args["x2"], args["dim"]
     first, second = length(a, 2, axis), length(b, 2, axis)
-    found = axes.describe_broadcast(args["x1"].shape, args["x2"].shape)
-    format = FORMATS.get(args["x1"].dtype.name, FORMATS["float64"])
-
-    def overflows(norm: Array) -> bool:
-        return bool((norm > format.largest**0.5 / 2)[np.isfinite(a + b).all(axis)].any())
-
-    return (
-        found
-        | axes.describe_axis(found["rank"], args["dim"])
-        | {
-            "eps": "zero" if eps == 0 else "default" if eps <= EPSILONS["default"] else "large",
-            "ranks_differ": args["x1"].ndim != args["x2"].ndim,
-            "norm_below_eps": bool((np.minimum(first, second) < eps).any()),
-            "product_below_eps": bool((first * second < eps).any()),
-            "square_overflows": overflows(np.maximum(first, second)),
-            "product_overflows": overflows(first * second),
-            "product_underflows": bool((first * second < 2 * format.normal**0.5).any()),
-        }
-    )
+    format, rank, lower = format_of(x1), max(x1.ndim, x2.ndim), min(x1.ndim, x2.ndim)
+    # Squares of a half type are summed in float32.
+    most = min(format.largest, max(format.largest, FLOAT32.largest) ** 0.5) / 2
+    larger = np.fmax(first, second)
+    found = axes.describe_broadcast(x1.shape, x2.shape) | axes.describe_axis(rank, dim)
+    return found | {
+        "eps": "zero" if eps == 0 else "default" if eps <= EPSILONS["default"] else "large",
+        "dim_shifts": -dim > lower if dim < 0 else lower < max(rank, 1),
+        "norm_below_eps": bool((np.fmin(first, second) < eps).any()),
+        "product_below_eps": bool((first * second < eps).any()),
+        "square_overflows": bool(((larger > most) & np.isfinite(a * 0 + b * 0).all(axis)).any()),
+        "product_overflows": bool((np.fmax(first * second, larger) > most).any()),
+        "product_underflows": bool(
+            ((first * second < 2 * format.normal**0.5) & (larger > 0)).any()
+        ),
+    }
 
 
 CDIST = Definition(

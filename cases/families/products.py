@@ -50,9 +50,16 @@ def operand(x: Any) -> str:
     return ("vector", "matrix", "batch")[min(x.ndim, 3) - 1]
 
 
+def long_integers(a: Any, b: Any) -> bool:
+    """Whether a sum of integer products can need more digits than float32 has."""
+    sizes = (abs(x.astype(np.float64)) for x in (a, b))
+    return a.dtype.kind in "iu" and bool((np.matmul(*sizes) > 2**24).any())
+
+
 def describe_matmul(args: Mapping[str, Any]) -> Mapping[str, Any]:
     a, b = args["input"], args["other"]
     found = {"first": operand(a), "second": operand(b), "no_terms": a.shape[-1] == 0}
+    found |= {"long_integers": long_integers(a, b)}
     both = min(a.ndim, b.ndim) > 2
     return found | (describe_batches(a.shape[:-2], b.shape[:-2]) if both else {"broadcast": "none"})
 
@@ -133,6 +140,7 @@ def describe_linear(args: Mapping[str, Any]) -> Mapping[str, Any]:
         "weights": operand(args["weight"]),
         "bias": bias_form(args["bias"]),
         "no_terms": args["input"].shape[-1] == 0,
+        "long_integers": long_integers(args["input"], args["weight"].T),
     }
 
 
@@ -188,7 +196,8 @@ def cross_arguments(d: Draw) -> Args:
 def describe_cross(args: Mapping[str, Any]) -> Mapping[str, Any]:
     a, b, axis = read_cross(**args)
     found = axes.describe_axis(a.ndim, axis if args["dim"] is None else args["dim"])
-    return found | describe_batches(a.shape, b.shape) | {"dim_given": args["dim"] is not None}
+    found |= axes.describe_broadcast(a.shape, b.shape)
+    return found | {"dim_given": args["dim"] is not None}
 
 
 def crossed_length(change: int) -> Break:
@@ -306,6 +315,7 @@ OPERATORS = operators(
             {"rank": (2, 1, 3), "bias": ("no", "1-d", "2-d")},
             valid=lambda row: row["bias"] != "2-d" or row["rank"] == 2,
             extension=lambda row: row["bias"] == "2-d",
+            usual={"bias": "1-d"},
         ),
         bilinear_arguments,
         describe_bilinear,

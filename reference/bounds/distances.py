@@ -24,7 +24,7 @@ FORMULAS = {
 
 def either(first: Ball, second: Ball) -> Ball:
     """Two algorithms for one value."""
-    wild = first.wild | second.wild | second.over
+    wild = first.wild | second.wild | second.over | ~np.isfinite(second.value)
     return replace(first, radius=np.maximum(first.radius, second.radius), wild=wild)
 
 
@@ -67,9 +67,11 @@ def distances(args: dict[str, Any], p: Precision) -> tuple[Ball, Ball, Ball, Bal
     gap = a - b
     true = length(gap.value, order, -1)
     if order == 0:
-        # A difference that is flushed to zero is not counted.
-        doubt = gap.unsigned(gap.radius) * 1.0
-        return a, b, gap, replace(Ball.of(np.sign(abs(gap.value)), p), radius=doubt).sum(-1)
+        # A difference that is flushed to zero is not counted. One that is NaN may be.
+        odd = np.isnan(gap.value)
+        counted = Ball.of(np.where(odd, 0.5, np.sign(abs(gap.value))), p)
+        doubt = np.where(odd, 0.5, gap.unsigned(gap.radius))
+        return a, b, gap, replace(counted, radius=doubt, wild=odd).sum(-1)
     if order == np.inf:
         radius, wild = gap.operand()
         top = replace(Ball.of(true, p), radius=radius.max(-1, initial=0), wild=wild.any(-1))
@@ -94,15 +96,18 @@ def cdist(precision: Precision, /, **args: Any) -> Expected:
 def cdist_gradient(precision: Precision, upstream: Array, /, **args: Any) -> dict[str, Expected]:
     a, b, gap, distance = distances(args, precision)
     up, distance, order = Ball.of(upstream[..., None], precision), distance[..., None], args["p"]
-    terms = pulls(up, gap, distance, order)
+    terms, apart = pulls(up, gap, distance, order), None
+    if by_matmul(args["x1"], args["x2"], order, args["compute_mode"]):
+        # Then Σ ratio·a and Σ ratio·b are formed apart, and may cancel. A distance that rounding
+        # can erase gives no gradient, or one that is large and yet a number.
+        erased = distance.value <= distance.radius
+        ratio = about_zero(up, 1 / precision.floor**0.5).where(erased, abs(up / distance))
+        apart = ratio * (abs(a) + abs(b))
+        apart = replace(apart, radius=apart.radius + precision.floor * (a.size + b.size))
+        true = np.where(distance.value > 0, up.value * (gap.value / distance.value), 0)
+        terms = Ball.of(true, precision).where(erased, terms)
     # Where the distance is no number in the kernel's format, it has no slope either.
     terms = unknown(terms, ~np.isfinite(distance.value) | distance.wild | distance.over)
-    apart = None
-    if by_matmul(args["x1"], args["x2"], order, args["compute_mode"]):
-        # Then Σ ratio·a and Σ ratio·b are formed apart, and may cancel.
-        ratio = abs(up / distance)
-        apart = unknown(ratio * (abs(a) + abs(b)), ~np.isfinite(ratio.value))
-        apart = replace(apart, radius=apart.radius + precision.floor * (a.size + b.size))
 
     def gradient(name: str, side: Ball, shape: tuple[int, ...]) -> Expected:
         total = side.summed_to(shape)
@@ -111,6 +116,12 @@ def cdist_gradient(precision: Precision, upstream: Array, /, **args: Any) -> dic
         return total.map(lambda part: part.reshape(args[name].shape)).rounded(scale)
 
     return {"x1": gradient("x1", terms, a.shape), "x2": gradient("x2", -terms, b.shape)}
+
+
+def about_zero(up: Ball, reach: float) -> Ball:
+    """`up` times anything from −reach to reach."""
+    out = up * replace(Ball.of(0, up.p), radius=np.asarray(reach))
+    return replace(out, value=np.zeros(up.shape))
 
 
 def pulls(up: Ball, gap: Ball, distance: Ball, order: float) -> Ball:
@@ -132,8 +143,7 @@ def pulls(up: Ball, gap: Ball, distance: Ball, order: float) -> Ball:
         scaled = triple(up, raised(size, order - 1) * sign, 1 / raised(distance, order - 1))
         if order < 1:
             return unknown(scaled.where(~on_kink, 0), on_kink)
-        cone = up * replace(Ball.of(np.zeros(gap.shape), p), radius=np.ones(gap.shape))
-        return cone.where((distance.value == 0) & (distance.radius == 0), scaled)
+        return about_zero(up, 1).where((distance.value == 0) & (distance.radius == 0), scaled)
     out = up * slope
     odd = ~np.isfinite(out.value)
     return replace(out, value=np.where(slope.value == 0, 0, out.value), wild=out.wild | odd)
@@ -173,6 +183,7 @@ def cosine_similarity_gradient(p: Precision, upstream: Array, **args: Any) -> di
         held = replace(held, wild=held.wild | ~np.isfinite(along.value))
         near = abs(norm.value - eps) <= norm.radius + Ball.of(eps, p).radius
         slope = free.where(norm.value > eps, held).spanning(free, near).spanning(held, near)
+        slope = replace(slope, wild=slope.wild | ~np.isfinite(up.value))
         total = unknown(slope, undefined).summed_to(args[name].shape)
         found[name] = total.rounded(float(direct.size.max(initial=0)))
     return found

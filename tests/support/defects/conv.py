@@ -4,7 +4,9 @@ RIGHT = {
     "torch-compile-fold-threads": {"out": np.ones(7 * 16 * 8 * 8)},
     "torch-conv-only-padding": {"out": [1, 1, 1, 1, 2, 2, 2, 2]},
     "paddle-same-padding-drops-dilation": {"out": [4, 6, 9, 6, 8]},
+    "paddle-transposed-output-padding": {"out": [1, 0, 10, 0]},
     "paddle-fold-uneven-padding": {"out": [1, 2]},
+    "torch-conv-bfloat16-nan-leak": {"out": [2, 2, 2, 2]},
 }
 
 TO_FIND = {
@@ -14,4 +16,9 @@ TO_FIND = {
     ]
 }
 
-CAPRICIOUS = ("torch-conv-only-padding", "torch-compile-fold-threads")
+CAPRICIOUS = (
+    "torch-conv-only-padding",
+    "torch-compile-fold-threads",
+    "torch-conv-bfloat16-nan-leak",
+    "torch-transposed-zero-dilation",
+)

@@ -1,0 +1,36 @@
+import numpy as np
+
+RIGHT = {
+    "torch-linear-vector-weight-bias": {"out": [13]},
+    "torch-bilinear-no-features": {"out": [5]},
+    "torch-kron-transposed": {"out": [1, 1, 2, 2] * 2 + [3, 3, 4, 4] * 2},
+    "torch-cdist-infinity-norm-nan": {"out": [np.nan]},
+    "paddle-cdist-infinity-norm-nan": {"out": [np.nan]},
+    "torch-cosine-overflow": {"out": [1]},
+    "torch-cosine-clamped-gradient": {"x1": [2]},
+    "torch-attention-nan-gives-zero": {"out": [np.nan]},
+    "torch-attention-causal-scale": {"out": [1, 2]},
+    "torch-attention-flat-mask": {"out": [1]},
+    "paddle-integer-matmul-in-float32": {"out": [2**24 + 1]},
+    "paddle-matmul-batch-ranks-gradient": {"input": [3]},
+    "paddle-bmm-empty": {"out": [0] * 64},
+    "paddle-addmm-float32-factors": {"out": [0.1]},
+    "paddle-cross-one-gradient": {"input": [1, 0, 0]},
+    "paddle-cdist-empty-drops-batch": {"out": [0, 0]},
+    "paddle-cdist-float32-exponent": {"out": [8]},
+    "paddle-cdist-float64-gradient": {"x1": [-1]},
+    "paddle-cdist-gradient-epsilon": {"x1": [-1]},
+    "paddle-cdist-equal-points-gradient": {"x1": [0]},
+    "paddle-clip-caps-overflow": {"out": [1]},
+    "paddle-cosine-eps-on-product": {"out": [1]},
+    "paddle-cosine-underflow": {"out": [1]},
+    "paddle-cosine-axis-before-broadcast": {"out": [1, 0]},
+    "paddle-attention-zero-scale": {"out": [2]},
+    "paddle-attention-causal-leak": {"out": [1, 3]},
+    "paddle-attention-least-weight": {"out": [0]},
+    "paddle-attention-least-weight-gradient": {"value": [1, 0]},
+    "paddle-matmul-inferred-batch": {"out": [0, 0]},
+    "paddle-addmm-vector-gradient": {"mat1": [3]},
+}
+
+CAPRICIOUS = ("paddle-bmm-empty",)
