@@ -41,15 +41,24 @@ def triple(a: Ball, b: Ball, c: Ball) -> Ball:
 
 
 def raised(x: Ball, exponent: float) -> Ball:
-    """Of what cannot be negative. An exponent that has to be rounded costs |log| roundings."""
+    """Of what cannot be negative."""
     if exponent == 1:
         return x
     out = x.apply(lambda t: np.maximum(t, 0) ** exponent, grows=True)
-    if not is_held(exponent, x.p):
-        out = out.step(
-            out.value, out.radius, out.wild, 2 * abs(finite_part(np.log(out.size))), 0, 0
-        )
+    out = out if is_short(exponent, x.p) else off_by_logarithm(out, out)
     return out if exponent < 0 else x.where((x.value == 0) & (x.radius == 0), out)
+
+
+def is_short(exponent: float, p: Precision) -> bool:
+    """Whether it is exact. float64 holds every number that it is given, but not 1/3."""
+    return is_held(exponent, p) and float(np.float32(exponent)) == exponent
+
+
+def off_by_logarithm(x: Ball, power: Ball) -> Ball:
+    """A rounded exponent costs its power |log| roundings, and so does what follows from it."""
+    return x.step(
+        x.value, x.radius, x.wild | x.over, 2 * abs(finite_part(np.log(power.size))), 0, 0
+    )
 
 
 def with_length(x: Ball, true: Array) -> Ball:
@@ -141,6 +150,9 @@ def pulls(up: Ball, gap: Ball, distance: Ball, order: float) -> Ball:
         slope = replace(Ball.of(value, p), radius=counts * np.where(on_kink, 1, tied / 2))
     else:
         scaled = triple(up, raised(size, order - 1) * sign, 1 / raised(distance, order - 1))
+        if not is_short(1 / order, p):
+            # The chain rule raises the sum to 1/p − 1.
+            scaled = off_by_logarithm(scaled, distance)
         if order < 1:
             return unknown(scaled.where(~on_kink, 0), on_kink)
         return about_zero(up, 1).where((distance.value == 0) & (distance.radius == 0), scaled)
