@@ -106,8 +106,7 @@ class Examination:
         if self.tally.losses and self.tally.avoids(oracle.features):
             return Verdict(skipped=AVOIDED)
         # Seeing a known hang once more would take the whole time limit, twice over.
-        hangs = (e for e in self.ledger if "hang" in e.kinds and "crash" not in e.kinds)
-        if any(entry.covers(oracle.features) for entry in hangs):
+        if any(entry.hangs_on(oracle.features) for entry in self.ledger):
             return Verdict(skipped=KNOWN_HANG)
         return self.trial(oracle)
 

@@ -66,7 +66,8 @@ class Job:
         planned, chosen = self.planned(), self.selection
         operators = tuple(self.load(name).info for name in self.ops if name in planned)
         entries = [
-            (e.id, e.ops, e.kinds, str(e.versions), e.when, e.precision) for e in self.ledger
+            (e.id, e.ops, e.kinds, str(e.versions), e.when, e.precision, e.output)
+            for e in self.ledger
         ]
         digest = hashlib.sha256(repr(entries).encode()).hexdigest()[:12]
         asked = Asked(operators, chosen.dtypes, chosen.checks, digest)

@@ -98,6 +98,9 @@ class Entry:
             return False
         return in_reach[self.check] and problem.kind in self.kinds and self.covers(case)
 
+    def hangs_on(self, case: Features) -> bool:
+        return "hang" in self.kinds and "crash" not in self.kinds and self.covers(case)
+
     def check_covers(self, own: Features) -> None:
         """A misspelt condition would never match, so an entry must cover its own case."""
         if not self.covers(own):

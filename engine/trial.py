@@ -26,8 +26,7 @@ def trial(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Ver
     if sent.check != case.check:
         # All that the check is about lay in the backward pass.
         return Verdict(unsupported=NO_GRADIENT)
-    hangs = (e for e in ledger if "hang" in e.kinds and "crash" not in e.kinds)
-    hanging = any(entry.covers(oracle.features) for entry in hangs)
+    hanging = any(entry.hangs_on(oracle.features) for entry in ledger)
     try:
         replies = backend.run(op, sent, hanging)
     except Unsupported as reason:
