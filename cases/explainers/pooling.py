@@ -107,7 +107,7 @@ PHRASES = {
     "plane_over_32767": "over 32767 pixels in a channel",
     "minimum": "a norm_type of minus infinity",
     "negative_input": "a negative number in input",
-    "vanishing_window": "a window whose powers are all zero",
+    "zero_window": "a window of zeros",
 }
 
 

@@ -11,7 +11,7 @@ from ... import reference
 from ...adapters.native import FLOATS, INTEGERS
 from ...engine.options import Options
 from ...reference.bounds import pooling as bounds
-from ...reference.bounds.precision import FLOAT32, FORMATS
+from ...reference.bounds.precision import FLOAT32
 from ...reference.cells import DATA_FORMATS, Pooling, read_pooling, read_steps
 from ...reference.unpooling import read_unpooling
 from .. import pools
@@ -161,12 +161,11 @@ def describe_shares(call: Pooling) -> dict[str, Any]:
 def describe_norm(rank: int, args: Mapping[str, Any]) -> dict[str, Any]:
     call, order = read_pooling(rank, **args), args["norm_type"]
     whole = {1: "one", 2: "two"}.get(order, "fraction" if order % 1 else "larger")
-    normal = FORMATS[args["input"].dtype.name].normal
     return pools.describe_cells(call, args) | {
         "norm_type": "infinite" if abs(order) == inf else "negative" if order < 0 else whole,
         "minimum": order == -inf,
         "negative_input": (call.x < 0).any(),
-        "vanishing_window": (call.maxima(abs(call.x))[0] < normal ** (1 / max(order, 1))).any(),
+        "zero_window": (call.maxima(abs(call.x))[0] == 0).any(),
     }
 
 

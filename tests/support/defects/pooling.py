@@ -16,7 +16,7 @@ RIGHT = {
     "paddle-max-pool-lowest-float32": {"out": [-np.inf]},
     "paddle-avg-pool-divisor-override": {"out": [3, 3]},
     "paddle-avg-pool-half-divisor-override": {"out": [30000]},
-    "paddle-avg-pool-gradient-overflows": {"input": [3e38, 3e38]},
+    "paddle-avg-pool-divisor-overflows": {"input": [3e38, 3e38]},
     "paddle-avg-pool-float64-gradient": {"input": [1 / 3] * 3},
     "paddle-lp-pool-float64": {"out": [1.4142135623730951]},
     "paddle-lp-pool-zero-window": {"input": [0, 0]},
@@ -26,8 +26,9 @@ RIGHT = {
 }
 
 TO_FIND = {
-    f"{op} --backend paddle --dtype float32 --check forward": [
-        ("paddle-ceil-mode-extra-window", {})
-    ]
-    for op in ("avg_pool1d", "max_pool2d")
+    f"{part} --backend paddle": [("paddle-ceil-mode-extra-window", {})]
+    for part in (
+        "avg_pool1d --dtype float32 --check forward",
+        "max_pool1d --dtype float32,float64 --check forward,gradient",
+    )
 }
