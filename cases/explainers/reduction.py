@@ -91,7 +91,7 @@ PHRASES = {
     "exact_rank": "{} axes",
     "axes_apart": "a kept axis between two that are reduced",
     "infinite_maximum": "an output whose largest term is infinite",
-    "vanishing_term": "a term whose exponential underflows beside the largest",
+    "vanishing_term": "a term whose exponential underflows beside the sum",
     "terms": "{} terms to an output",
     "terms=1": "one term to an output",
     "several_long_axes": "several reduced axes that are longer than 1",

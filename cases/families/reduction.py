@@ -11,12 +11,12 @@ import numpy as np
 
 from ...adapters.native import FLOATS, INTEGERS, WIDE_FLOATS
 from ...engine.options import Options, Row
-from ...reference.arguments import Array, data
+from ...reference.arguments import Array, converted
 from ...reference.bounds import moments, quantiles
 from ...reference.bounds import reduction as bounds
 from ...reference.bounds.precision import FLOAT32, FORMATS
 from ...reference.reducing import Reduction
-from ...reference.reduction import INTERPOLATIONS
+from ...reference.reduction import INTERPOLATIONS, logsumexp
 from .. import terms
 from ..axes import Shape, describe_axis, dim_breaks, shape_of
 from ..define import Args, Break, Definition, emptied, operators
@@ -109,7 +109,7 @@ def kind_of_dim(dim: Any, rank: int) -> str:
 
 def describe(args: Mapping[str, Any]) -> dict[str, Any]:
     x, r = args["input"], Reduction.over(args["input"], args["dim"])
-    rows = r.rows(data("input", x))
+    rows = r.rows(converted("input", x, args.get("dtype")))
     reduced = [axis in r.axes for axis, n in enumerate(x.shape) if n > 1]
     found = {n: args[n] for n in ("keepdim", "correction", "interpolation") if n in args}
     found |= {
@@ -134,11 +134,11 @@ def describe(args: Mapping[str, Any]) -> dict[str, Any]:
 def describe_logsumexp(args: Mapping[str, Any]) -> dict[str, Any]:
     x = args["input"]
     rows = Reduction.over(x, args["dim"]).rows(x.astype(np.float64))
-    top = rows.max(1, keepdims=True, initial=-np.inf)
+    out = logsumexp(rows, 1, keepdim=True)
     least = np.log(FORMATS.get(x.dtype.name, FLOAT32).normal)
     return describe(args) | {
-        "infinite_maximum": x.size > 0 and np.isinf(top).any(),
-        "vanishing_term": (rows < top + least).any() or (rows == -np.inf).any(),
+        "infinite_maximum": x.size > 0 and np.isinf(out).any(),
+        "vanishing_term": (rows < out + least).any() or (rows == -np.inf).any(),
     }
 
 
