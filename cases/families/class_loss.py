@@ -125,6 +125,8 @@ def describe_cross_entropy(args: Mapping[str, Any]) -> dict[str, Any]:
     return describe(args) | {
         "labels": labels,
         "label_smoothing": args["label_smoothing"],
+        "no_softmax": np.isnan(below_top).any(),
+        "rows_of_8": x.shape[axis] >= 8 and prod(x.shape[axis + 1 :]) == 1,
         "logits_64_apart": (below_top > 64).any(),
     }
 

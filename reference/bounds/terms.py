@@ -52,6 +52,8 @@ def product(first: Ball, *factors: Any, over: Any = None) -> Ball:
         # What one partial product loses to underflow, the other factors magnify.
         out = widened(out, len(parts) * p.floor * peak, peak > p.accumulate.largest)
     if (spoilt := ~np.isfinite(out.value)).any():
+        # Where float64 itself overflowed, a kernel's rounding may have kept it just in range.
+        out = unknown(out, spoilt & out.over)
         least: Any = 1.0
         for part in parts:
             out = unknown(out, spoilt & part.unsigned(part.radius))
@@ -91,12 +93,13 @@ class Reduction:
         total = terms.sum()
         if self.name == "sum":
             return total
-        mean = product(total, over=self.divisor)
-        if np.isnan(total.value / Ball.of(self.divisor, total.p).value):
+        divisor = Ball.of(self.divisor, total.p)
+        mean = product(total, over=divisor)
+        if np.isnan(total.value / divisor.value):
             # The mean of nothing is NaN, though its sum is 0.
             mean = replace(mean, value=np.asarray(np.nan))
-        # Each term may be divided first, and may then underflow.
-        return widened(mean, np.count_nonzero(terms.value) * total.p.floor)
+        # Each term may be divided first, and may then underflow, or be 0/0.
+        return widened(mean, np.count_nonzero(terms.value) * total.p.floor, divisor.value == 0)
 
     def back(self, upstream: Array, *factors: Any) -> Ball:
         """The gradient of terms whose derivative is the product of `factors`, balls first."""

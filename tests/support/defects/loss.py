@@ -28,6 +28,7 @@ RIGHT = {f"{b}-{name}": right for b in ("torch", "paddle") for name, right in BO
     "paddle-soft-margin-gradient-underflow": {"input": [-1e-12]},
     "paddle-soft-margin-exp-floor": {"input": [0] * 8},
     "paddle-cross-entropy-clips-logits": {"out": 100},
+    "paddle-cross-entropy-drops-nan": {"out": np.nan},
     "paddle-cross-entropy-mean-counts-ignored": {"out": LOG_2},
     "paddle-class-mean-of-nothing": {"out": np.nan},
     "paddle-smoothing-forgets-ignore-index": {"out": LOG_2},
@@ -58,6 +59,7 @@ TO_FIND = {
 }
 
 CAPRICIOUS = (
+    "paddle-cross-entropy-drops-nan",
     "paddle-nll-ignored-writes-past-result",
     "paddle-ctc-no-frames",
     "paddle-soft-margin-exp-floor",
