@@ -13,7 +13,7 @@ from .balls import RUNNING, Ball
 from .expected import NAN, Expected
 from .precision import Precision
 from .reduction import Gradients, as_gradient, unjudged
-from .rules import finite_part
+from .rules import finite_part, moved
 
 TWO_PASSES = "Σ(x − mean)² / (K − correction), in two passes or by Welford's updates"
 FORMULAS = {
@@ -68,6 +68,9 @@ def _deviations_times(x: Ball, up: Array, divisor: Ball) -> Expected:
     whole = direct.step(direct.value, radius, wild, 3, 0, direct.over)
     spoilt = ~np.isfinite(direct.value).all(1, keepdims=True)
     expected = whole.rounded().allowing(np.asarray(NAN * spoilt))
+    # Where a derivative of zero meets NaN or an infinity, either may win.
+    flat = (deviations.value == 0) & ~np.isfinite(up)
+    expected = expected.or_else(moved(np.zeros(x.shape), p), flat)
     # With no degree of freedom left, the result is not finite anywhere near.
     return unjudged(expected, divisor.value == 0)
 
