@@ -145,7 +145,7 @@ def trace_attention(args: Args, index: Index) -> Trace:
         f"query {row} times each key, times {number(call.scale)}, plus the mask: {numbers(scores)}",
         f"{place('out', index)} weights column {column} of the values with their softmax",
     )
-    rows = zip(range(len(scores)), weights_of(scores), values[*batch, :, column], strict=True)
+    rows = zip(range(len(scores)), weights_of(scores), values[tuple(batch)][:, column], strict=True)
     return Trace(steps, table(("key", "weight", "value"), rows))
 
 

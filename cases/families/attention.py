@@ -42,7 +42,7 @@ def draw_mask(d: Draw, shape: axes.Shape) -> Array | None:
 def arguments(d: Draw) -> Args:
     def cost(n: Sizes) -> float:
         rows = n["queries"] + n["keys"]
-        return (2 + 2 * d["enable_gqa"]) * (n["queries"] * n["keys"] + rows * n["width"])
+        return (4 if d["enable_gqa"] else 2) * (n["queries"] * n["keys"] + rows * n["width"])
 
     batch, n = batched(d, d["rank"] - 2, {"queries": 5, "keys": 6, "width": 6}, cost)
     queries, keys, width = n["queries"], n["keys"], n["width"]
@@ -78,6 +78,7 @@ def describe(args: Mapping[str, Any]) -> Mapping[str, Any]:
     faint = ~(scores > top - FAINT) & ~((scores == top) & np.isfinite(top))
     format = FORMATS.get(query.dtype.name, FLOAT64)
     products = abs(call.query) @ abs(call.key).swapaxes(-1, -2) * max(abs(call.scale), 1)
+    most = max(format.largest, FLOAT32.largest)
     added = "no" if mask is None else "boolean" if mask.dtype == bool else "floating"
     signs = {-1: "negative", 0: "zero", 1: "positive"}
     return {
@@ -89,7 +90,7 @@ def describe(args: Mapping[str, Any]) -> Mapping[str, Any]:
         "other_width": call.value.shape[-1] != query.shape[-1],
         "flat_mask": mask is not None and mask.ndim < 2,
         "blind_query": bool(scores.size and (top == -np.inf).any()),
-        "wild_score": not (products <= max(format.largest, FLOAT32.largest)).all(),
+        "wild_score": not (np.maximum(products, scores) <= most).all(),
         "hidden_key_leads": bool((replace(call, mask=np.zeros(())).scores() > top + 9000).any()),
         "faint_keys": bool(faint.any()),
         "faint_keys_matter": bool(
@@ -138,7 +139,7 @@ ATTENTION = Definition(
     arguments=arguments,
     describe=describe,
     explainer=explainers.ATTENTION,
-    examples=16,
+    examples=20,
     breaks={
         "key one feature more": longer("key", -1),
         "one value more than keys": longer("value", -2),

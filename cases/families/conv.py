@@ -156,7 +156,7 @@ def describe_conv(rank: int, args: Mapping[str, Any]) -> Mapping[str, Any]:
     call = read_call(rank, **args)
     inputs, outputs = call.kernel.shape[1], len(call.kernel) // call.groups
     inputs, outputs = (outputs, inputs) if call.transposed else (inputs, outputs)
-    found = describe_windows(call.windows, args["padding"], call.batched) | {
+    found: dict[str, Any] = describe_windows(call.windows, args["padding"], call.batched) | {
         "bias": args["bias"] is not None,
         "groups": "one" if call.groups == 1 else "several" if inputs > 1 else "depthwise",
         "data_format": args["data_format"],
@@ -260,7 +260,7 @@ def convolution(rank: int, transposed: bool = False) -> Definition:
     usual, examples = {"kernel": "3-wide", "padding": "some"}, 16
     if transposed:
         own |= {"padding": paddings, "output_padding": OUTPUT_PADDINGS}
-        usual |= {"stride": "more"}
+        usual, examples = usual | {"stride": "more"}, 20
     elif rank == 2:
         paddings_2d = ("none", "equal", "unequal", "valid", "same", "four-sided", "pairs")
         own = WINDOW_OPTIONS | {"padding": paddings_2d}

@@ -142,7 +142,7 @@ CDIST = Definition(
     arguments=cdist_arguments,
     describe=describe_cdist,
     explainer=explainers.CDIST,
-    examples=16,
+    examples=20,
     breaks={
         "x1 one feature more": longer("x1", -1),
         "x2 of one axis": lambda a: {"x2": a["x2"].reshape(-1, a["x2"].shape[-1])[0]},

@@ -288,6 +288,7 @@ OPERATORS = operators(
             "mat1 rank one less": lambda a: {"mat1": a["mat1"][0]},
             "mat2 rank one more": deeper("mat2"),
         },
+        examples=16,
     ),
     product(
         "linear",

@@ -18,7 +18,7 @@ from .stable import RESCALING
 FORMULAS = {
     "scaled_dot_product_attention": (
         f"{RUNNING} the scores, their softmax, and its product with the values",
-        "each weight may move as far as the scores' errors let it, and be rounded to the data's type",
+        "a weight may move as far as the scores' errors let it, and be rounded to the data's type",
         "a query that sees no key: zeros or NaN",
     )
 }

@@ -83,8 +83,8 @@ def distances(args: dict[str, Any], p: Precision) -> tuple[Ball, Ball, Ball, Bal
         return a, b, gap, replace(counted, radius=doubt, wild=odd).sum(-1)
     if order == np.inf:
         radius, wild = gap.operand()
-        top = replace(Ball.of(true, p), radius=radius.max(-1, initial=0), wild=wild.any(-1))
-        return a, b, gap, top
+        radius, wild = radius.max(-1, initial=0), np.asarray(wild.any(-1))
+        return a, b, gap, replace(Ball.of(true, p), radius=radius, wild=wild)
     if order != 2:
         return a, b, gap, with_length(raised(raised(abs(gap), order).sum(-1), 1 / order), true)
     squares = (gap * gap).sum(-1)

@@ -59,6 +59,6 @@ BINDINGS = {
             "broadcasting of heads": shares_heads,
         },
         positional=3,
-        note="`paddle.nn.functional.scaled_dot_product_attention` has the heads after the sequence.",
+        note="`paddle.nn.functional.scaled_dot_product_attention` has the heads after the length.",
     ),
 }

@@ -31,6 +31,11 @@ RIGHT = {
     "paddle-attention-least-weight-gradient": {"value": [1, 0]},
     "paddle-matmul-inferred-batch": {"out": [0, 0]},
     "paddle-addmm-vector-gradient": {"mat1": [3]},
+    "torch-attention-half-drops-nan": {"out": [np.nan]},
 }
 
-CAPRICIOUS = ("paddle-bmm-empty",)
+CAPRICIOUS = (
+    "paddle-bmm-empty",
+    "torch-attention-half-drops-nan",
+    "torch-attention-nan-gives-zero",
+)
