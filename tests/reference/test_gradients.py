@@ -40,9 +40,13 @@ def test_each_gradient_is_the_derivative_of_the_reference(name):
                 for side in (1, -1)
             )
             slope = ((ahead - behind) * upstream).sum() / (2 * step)
+            # Where the step crosses a jump, its two halves disagree, and it measures nothing.
+            if abs(((ahead - 2 * out + behind) * upstream).sum() / step) > 0.1 * max(abs(slope), 1):
+                break
             assert gradients[wrt].value.shape == direction.shape
             assert (gradients[wrt].value * direction).sum() == pytest.approx(slope, 1e-4, 1e-4)
-        compared += 1
+        else:
+            compared += 1
     assert compared >= 4
 
 
