@@ -34,9 +34,9 @@ def shapes(d: Draw) -> tuple[Shape, Shape]:
 
 def number(d: Draw, like: Array, usual: tuple[float, ...] = NUMBERS) -> int | float:
     """One of the data, or a number such as programs have, with digits that the type may lack."""
-    own = data("operand", like).ravel()[0].item() if like.size else d.data().item()
+    own: int | float = data("operand", like if like.size else d.data()).flat[0].item()
     if not is_real(d):
-        return own  # type: ignore[no-any-return]
+        return own
     return d.choice([d.choice(usual), d.choice(usual), own, own * d.rng.uniform(0.5, 1)])
 
 
@@ -96,7 +96,7 @@ def pair(fill: Filler, second: str, d: Draw) -> Args:
     a, b = fill(d, *shapes(d))
     args: Args = {"input": a, second: b}
     for name, usual in (("input", BASES), (second, EXPONENTS)):
-        if d.row.get(f"scalar_{name}"):
+        if d.row.get("scalar") == name:
             # An empty tensor gives no value that suits its place, so draw one.
             like = args[name] if args[name].size else fill(d, (), ())[name == second]
             args[name] = number(d, like, usual if second == "exponent" else NUMBERS)

@@ -20,7 +20,7 @@ def ranking(lanes: Array, descending: bool) -> Array:
     if not descending:
         return np.argsort(lanes, stable=True).astype(np.int64, copy=False)
     # Negating would misplace NaN and the least integer, so the lane is read backwards instead.
-    return lanes.shape[-1] - 1 - ranking(lanes[..., ::-1], False)[..., ::-1]
+    return np.asarray(lanes.shape[-1] - 1 - ranking(lanes[..., ::-1], False)[..., ::-1])
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,8 @@ PHRASES = axes.PHRASES | {
     "axes=one": "one axis",
     "axes=several": "several axes",
     "axes=none": "0-d tensors",
+    "scalar": "a scalar as {}",
+    "scalar=none": "tensors as operands",
     "alpha": "an alpha that is {}",
     "limits": "{} as limits",
     "limits=both": "both limits",

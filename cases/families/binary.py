@@ -12,31 +12,28 @@ from ...reference.arguments import Array, data
 from ...reference.bounds.binary import RULES
 from ...reference.bounds.precision import FORMATS
 from .. import operands as draw
-from ..axes import BROADCASTS, describe_broadcast
+from ..axes import BROADCASTS, Shape, describe_broadcast
 from ..define import Args, Break, Definition, Meaning, operators
 from ..draws import Draw
 from ..explainers.binary import explainer
 
 Call = Mapping[str, Any]
+Values = dict[str, Sequence[Any]]
 Facts = Callable[[Call], Mapping[str, Any]]
 
 NUMBERS = (*FLOATS, *INTEGERS)
 EVERY = (*FLOATS, "bool", *INTEGERS)
-SWITCH = (False, True)
-SCALAR = {"scalar_other": SWITCH}
-SCALARS = SCALAR | {"scalar_input": SWITCH}
+SCALAR: Values = {"scalar": ("none", "other")}
+SCALARS = {"scalar": ("none", "other", "input")}
 ALPHA = SCALAR | {"alpha": (1, "whole", "zero", "fractional")}
 
 
 def fits(row: Row) -> bool:
-    scalars = sum(value for name, value in row.items() if name.startswith("scalar_"))
-    if row["broadcast"] != "none":
-        return (
-            not scalars
-            and row["axes"] != "none"
-            and (row["broadcast"], row["axes"]) != ("both", "one")
-        )
-    return bool(scalars <= 1 and (row["axes"], row.get("weights")) != ("none", "broadcast"))
+    if row["broadcast"] == "none":
+        return (row["axes"], row.get("weights")) != ("none", "broadcast")
+    if row.get("scalar", "none") != "none" or row.get("scalar_limits"):
+        return False
+    return row["axes"] in (("several",) if row["broadcast"] == "both" else ("one", "several"))
 
 
 def options(more: Mapping[str, Sequence[Any]]) -> Options:
@@ -50,7 +47,8 @@ def options(more: Mapping[str, Sequence[Any]]) -> Options:
 
 
 def dtype_of(args: Call) -> np.dtype[Any]:
-    return next(x.dtype for x in args.values() if isinstance(x, np.ndarray))
+    tensor: Array = next(x for x in args.values() if isinstance(x, np.ndarray))
+    return tensor.dtype
 
 
 def first_two(args: Call) -> tuple[Array, Array]:
@@ -69,6 +67,7 @@ def describe(names: Sequence[str], facts: Facts, args: Call) -> dict[str, Any]:
     found = describe_broadcast(tensors[0], tensors[-1])
     found["axes"] = {0: "none", 1: "one"}.get(found["rank"], "several")
     found |= {f"scalar_{name}": not isinstance(x, np.ndarray) for name, x in given.items()}
+    found["scalar"] = next((name for name in given if found[f"scalar_{name}"]), "none")
     numbers = (x for x in args.values() if isinstance(x, float) and not np.isnan(x))
     with np.errstate(all="ignore"):
         found["inexact_scalar"] = any(float(np.float32(x)) != x for x in numbers)
@@ -157,7 +156,7 @@ def clamp_facts(args: Call) -> dict[str, Any]:
     }
 
 
-def reshaped(names: Sequence[str], first: draw.Shape, second: draw.Shape, args: Args) -> Args:
+def reshaped(names: Sequence[str], first: Shape, second: Shape, args: Args) -> Args:
     """`input` in one shape, and the other operands in another."""
     given = {
         name: np.asarray(args[name], dtype_of(args)) for name in names if args[name] is not None
@@ -213,7 +212,7 @@ def row(
 
 
 MODES = SCALAR | {"rounding_mode": (None, "trunc", "floor")}
-POWERS = {"scalar_exponent": SWITCH, "scalar_input": SWITCH}
+POWERS = {"scalar": ("none", "exponent", "input")}
 WEIGHTS = {"weights": ("scalar", "full", "broadcast", "larger")}
 LIMITS = {"limits": ("both", "min", "max"), "scalar_limits": (True, False)}
 
