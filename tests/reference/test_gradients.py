@@ -44,7 +44,9 @@ def test_each_gradient_is_the_derivative_of_the_reference(name):
             if abs(((ahead - 2 * out + behind) * upstream).sum() / step) > 0.1 * max(abs(slope), 1):
                 break
             assert gradients[wrt].value.shape == direction.shape
-            assert (gradients[wrt].value * direction).sum() == pytest.approx(slope, 1e-4, 1e-4)
+            # A large result, as from a large scalar argument, rounds part of the step away.
+            blur = 1e-4 + np.linalg.norm((np.spacing(out) * upstream).ravel()) / step
+            assert (gradients[wrt].value * direction).sum() == pytest.approx(slope, 1e-4, blur)
         else:
             compared += 1
     assert compared >= 4
