@@ -76,6 +76,9 @@ def describe_response(args: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def normalize_fits(row: Row) -> bool:
+    # Of a lone element, every norm but the 0-norm is the same.
+    if row["rank"] == 0 and row["p"] not in (2, np.inf, 0):
+        return False
     return row["rank"] > 1 if row["axis"] == "several" else has_axis(row)
 
 
@@ -106,6 +109,7 @@ def describe_normalize(args: Mapping[str, Any]) -> dict[str, Any]:
         "norm_overflows": overflows,
         "norm_below_eps": (norm < args["eps"]).any(),
         "eps_counts": counts,
+        "norm_tied": np.isinf(p) and (np.sum(abs(x) == norm, axes) > 1).any(),
         "inexact_scalar": is_inexact(p, 1 / (p or 1)),
         "empty_vectors": any(x.shape[axis] == 0 for axis in axes),
     }
@@ -160,6 +164,6 @@ OPERATORS = operators(
             "dim named twice": lambda a: {"dim": (0, 0)},
         },
         explainer=explainers.NORMALIZE,
-        examples=16,
+        examples=24,
     ),
 )

@@ -11,8 +11,10 @@ from ... import reference
 from ...adapters.native import FLOATS
 from ...engine.options import Options, Row
 from ...reference import standardising
+from ...reference.arguments import Array
 from ...reference.bounds import standardising as bounds
 from ...reference.bounds.precision import FORMATS
+from .. import values
 from ..axes import shape_of
 from ..define import Args, Break, Definition, Meaning, resized
 from ..draws import Draw
@@ -35,22 +37,31 @@ LAYOUT = {"data_format": ("channels_first", "channels_last")}
 COST = 4
 
 
+def samples(d: Draw, *shape: int) -> Array:
+    """Often with a large mean, and above all for views, which get a variance of their own."""
+    if not d.one_in(2 if "layout" in d.row else 4):
+        return d.data(*shape)
+    noise = d.rng.standard_normal(shape) * d.choice([1, 0.1])
+    return values.rounded(d.choice([1000, -30]) + noise, d.dtype)
+
+
 def affine(d: Draw, *shape: int) -> Args:
     return {name: d.data(*shape) for name in AFFINE if d.row.get(name)} | {"eps": d["eps"]}
 
 
 def layer_arguments(d: Draw) -> Args:
-    shape = shape_of(d, d["leading_axes"] + d["normalized_axes"], cost=COST)
+    normalized = d.integer(2, 3) if d["several_axes"] else 1
+    shape = shape_of(d, d["leading_axes"] + normalized, cost=COST)
     tail = shape[d["leading_axes"] :]
-    return {"input": d.data(*shape), "normalized_shape": d.sequence(tail)} | affine(d, *tail)
+    return {"input": samples(d, *shape), "normalized_shape": d.sequence(tail)} | affine(d, *tail)
 
 
 def image(d: Draw, shape: list[int]) -> Args:
     """From a shape with the channels first."""
     if d.row.get("data_format") != "channels_last":
-        return {"input": d.data(*shape)}
+        return {"input": samples(d, *shape)}
     name = standardising.FORMATS[len(shape)][1]
-    return {"input": d.data(shape[0], *shape[2:], shape[1]), "data_format": name}
+    return {"input": samples(d, shape[0], *shape[2:], shape[1]), "data_format": name}
 
 
 def describe_image(args: Mapping[str, Any]) -> dict[str, Any]:
@@ -83,7 +94,7 @@ def channel_arguments(switch: str, d: Draw) -> Args:
     return args | {switch: d[switch], "momentum": d["momentum"]}
 
 
-def channel_options(switch: str, values: Mapping[str, Any], **usual: Any) -> Options:
+def channel_options(switch: str, own: Mapping[str, Any], **usual: Any) -> Options:
     def valid(row: Row) -> bool:
         updates = row[switch] and row["running"]
         return bool(
@@ -93,7 +104,7 @@ def channel_options(switch: str, values: Mapping[str, Any], **usual: Any) -> Opt
         )
 
     common = {"running": SWITCH, "momentum": MOMENTA, "eps": (*EPSILONS[:3], 2.0**-40)}
-    return Options({**values, **common, **AFFINE}, valid, usual=dict.fromkeys(AFFINE, True) | usual)
+    return Options({**own, **common, **AFFINE}, valid, usual=dict.fromkeys(AFFINE, True) | usual)
 
 
 def has_sides(row: Row) -> bool:
@@ -118,11 +129,11 @@ def hides_standardised(call: standardising.Standardising, dtype: str) -> bool:
 
 def describe(read: bounds.Reader, args: Mapping[str, Any]) -> dict[str, Any]:
     call, x = read(**args), args["input"]
-    found = {name: args[name] is not None for name in AFFINE if name in args}
+    found: dict[str, Any] = {name: args[name] is not None for name in AFFINE if name in args}
     found |= {n: args[n] for n in ("eps", "momentum", "training", "use_input_stats") if n in args}
     if "normalized_shape" in args:
         normalized = np.size(args["normalized_shape"])
-        found |= {"leading_axes": x.ndim - normalized, "normalized_axes": normalized}
+        found |= {"leading_axes": x.ndim - normalized, "several_axes": normalized > 1}
     else:
         found |= describe_image(args)
     if "num_groups" in args:
@@ -225,13 +236,13 @@ def definition(
         describe=partial(describe, read),
         breaks=breaks,
         explainer=explainers.standardising(read),
-        examples=16 if tracks else 12,
+        examples=10 if name == "rms_norm" else 24,
         constant=running,
         updates=running,
     )
 
 
-LAYERS = {"leading_axes": (1, 0, 2), "normalized_axes": (1, 2, 3)}
+LAYERS = {"leading_axes": (1, 0, 2), "several_axes": SWITCH}
 USUAL = dict.fromkeys(AFFINE, True)
 DEFINITIONS = (
     definition(

@@ -146,7 +146,10 @@ def norm_of(x: Ball, order: float, axes: Axes) -> Ball:
 def normalize(precision: Precision, input: Array, p: float, dim: Any, eps: float) -> Expected:
     array, axes = read_vectors(input, dim)
     x = Ball.of(array, precision)
-    return (x / stored(norm_of(x, p, axes)).maximum(eps)).rounded()
+    y = x / stored(norm_of(x, p, axes)).maximum(eps)
+    # However vague the divisor, a zero stays zero, unless that is zero too.
+    zero = widened(x, wild=y.wild | np.isinf(y.radius))
+    return zero.where((array == 0) & (y.value == 0), y).rounded()
 
 
 def normalize_gradient(

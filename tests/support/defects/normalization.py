@@ -15,7 +15,7 @@ RIGHT = {
     "torch-group-norm-lone-value": {"out": [0, 0]},
     "torch-group-norm-empty-image": {"weight": [0]},
     "torch-instance-norm-empty-batch": {"out": []},
-    "torch-batch-norm-strided-weight": {"input": [1, 1]},
+    "torch-batch-norm-strided-vectors": {"input": [1, 1]},
     "torch-norm-batch-of-one-channels-last": {"input": [1, 2, 3, 4]},
     "torch-normalize-half-eps": {"out": [0, 0]},
     "torch-normalize-overflow": {"out": [0.6, 0.8]},
@@ -40,6 +40,7 @@ RIGHT = {
     "paddle-local-response-float32-share": {"input": [2**-1.5]},
     "paddle-normalize-overflow": {"out": [0.6, 0.8]},
     "paddle-normalize-gradient-adds-eps": {"input": [16 / 125, -12 / 125]},
+    "paddle-normalize-extreme-ties": {"input": [-0.5, -0.5, 2]},
     "paddle-normalize-scalar": {"out": 1},
     "paddle-normalize-extreme-drops-nan": {"out": [nan, nan]},
 }
@@ -54,7 +55,7 @@ TO_FIND = {
     "group_norm --backend paddle --dtype float32 --check forward": [
         ("paddle-group-norm-variance", {}),
     ],
-    "group_norm --backend torch --dtype float32,float64 --check layout": [
+    "group_norm --backend torch --check layout": [
         ("torch-group-norm-channels-last-variance", {}),
     ],
 }
