@@ -242,6 +242,7 @@ PHRASES = {
     "uneven_padding": "unequal padding on opposite sides",
     "input_side_1": "an image side of 1",
     "output_side_1": "a single window along an axis",
+    "odd_row": "an odd number of windows in a row",
     "odd_depth": "filters of an odd number of channels",
     "several_filters": "several output channels in a group",
 }

@@ -204,6 +204,7 @@ PHRASES = axes.PHRASES | {
     "product_below_eps": "norms whose product is below eps",
     "square_overflows": "a norm whose square overflows",
     "product_overflows": "squared norms whose product overflows",
+    "product_far_from_1": "norms whose product is very large or very small",
     "product_underflows": "squared norms whose product underflows",
     "mask": "a {} mask",
     "mask=no": "no mask",
@@ -215,6 +216,7 @@ PHRASES = axes.PHRASES | {
     "blind_query": "a query that sees no key",
     "wild_score": "a score that is NaN, or that overflows",
     "hidden_key_leads": "a hidden key whose score is over 9000 ahead",
+    "eight_keys": "eight keys or more",
     "faint_keys": "a key that is hidden, or whose score is over 64 behind",
     "faint_keys_matter": "a hidden or faint key whose value is far the largest",
 }

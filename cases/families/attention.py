@@ -79,6 +79,7 @@ def describe(args: Mapping[str, Any]) -> Mapping[str, Any]:
     format = FORMATS.get(query.dtype.name, FLOAT64)
     products = abs(call.query) @ abs(call.key).swapaxes(-1, -2) * max(abs(call.scale), 1)
     most = max(format.largest, FLOAT32.largest)
+    unmasked = replace(call, mask=np.zeros(())).scores() + 8 * format.unit * products
     added = "no" if mask is None else "boolean" if mask.dtype == bool else "floating"
     signs = {-1: "negative", 0: "zero", 1: "positive"}
     return {
@@ -91,7 +92,8 @@ def describe(args: Mapping[str, Any]) -> Mapping[str, Any]:
         "flat_mask": mask is not None and mask.ndim < 2,
         "blind_query": bool(scores.size and (top == -np.inf).any()),
         "wild_score": not (np.maximum(products, scores) <= most).all(),
-        "hidden_key_leads": bool((replace(call, mask=np.zeros(())).scores() > top + 9000).any()),
+        "hidden_key_leads": bool(((call.mask == -np.inf) & (unmasked > top + 9000)).any()),
+        "eight_keys": scores.shape[-1] >= 8,
         "faint_keys": bool(faint.any()),
         "faint_keys_matter": bool(
             (np.exp(-FAINT) * (faint @ sizes) > format.unit * (weights_of(scores) @ sizes)).any()

@@ -161,6 +161,7 @@ def describe_conv(rank: int, args: Mapping[str, Any]) -> Mapping[str, Any]:
         "groups": "one" if call.groups == 1 else "several" if inputs > 1 else "depthwise",
         "data_format": args["data_format"],
         "several_filters": outputs > 1,
+        "odd_row": call.windows.counts[-1] % 2 == 1,
         "odd_depth": call.kernel.shape[1] % 2 == 1,
     }
     if call.transposed:

@@ -109,7 +109,7 @@ def describe_cosine(args: Mapping[str, Any]) -> Mapping[str, Any]:
     format, rank, lower = format_of(x1), max(x1.ndim, x2.ndim), min(x1.ndim, x2.ndim)
     # Squares of a half type are summed in float32.
     most = min(format.largest, max(format.largest, FLOAT32.largest) ** 0.5) / 2
-    larger = np.fmax(first, second)
+    larger, exponent = np.fmax(first, second), abs(np.frexp(first * second)[1])
     found = axes.describe_broadcast(x1.shape, x2.shape) | axes.describe_axis(rank, dim)
     return found | {
         "eps": "zero" if eps == 0 else "default" if eps <= EPSILONS["default"] else "large",
@@ -118,6 +118,7 @@ def describe_cosine(args: Mapping[str, Any]) -> Mapping[str, Any]:
         "product_below_eps": bool((first * second < eps).any()),
         "square_overflows": bool(((larger > most) & np.isfinite(a * 0 + b * 0).all(axis)).any()),
         "product_overflows": bool((np.fmax(first * second, larger) > most).any()),
+        "product_far_from_1": bool((2 * exponent > np.log2(format.largest) - 40).any()),
         "product_underflows": bool(
             ((first * second < 2 * format.normal**0.5) & (larger > 0)).any()
         ),

@@ -114,7 +114,7 @@ def cdist_gradient(precision: Precision, upstream: Array, /, **args: Any) -> dic
         apart = ratio * (abs(a) + abs(b))
         apart = replace(apart, radius=apart.radius + precision.floor * (a.size + b.size))
         true = np.where(distance.value > 0, up.value * (gap.value / distance.value), 0)
-        terms = Ball.of(true, precision).where(erased, terms)
+        terms = (about_zero(up, 1) + true).where(erased, terms)
     # Where the distance is no number in the kernel's format, it has no slope either.
     terms = unknown(terms, ~np.isfinite(distance.value) | distance.wild | distance.over)
 

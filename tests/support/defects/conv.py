@@ -7,6 +7,7 @@ RIGHT = {
     "paddle-transposed-output-padding": {"out": [1, 0, 10, 0]},
     "paddle-fold-uneven-padding": {"out": [1, 2]},
     "torch-conv-bfloat16-nan-leak": {"out": [2, 2, 2, 2]},
+    "torch-conv-bfloat16-nan-leak-gradient": {"weight": [2] * 512},
 }
 
 TO_FIND = {
@@ -20,5 +21,6 @@ CAPRICIOUS = (
     "torch-conv-only-padding",
     "torch-compile-fold-threads",
     "torch-conv-bfloat16-nan-leak",
+    "torch-conv-bfloat16-nan-leak-gradient",
     "torch-transposed-zero-dilation",
 )

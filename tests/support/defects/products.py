@@ -32,6 +32,9 @@ RIGHT = {
     "paddle-matmul-inferred-batch": {"out": [0, 0]},
     "paddle-addmm-vector-gradient": {"mat1": [3]},
     "torch-attention-half-drops-nan": {"out": [np.nan]},
+    "paddle-cosine-gradient-range": {"x1": [0]},
+    "paddle-attention-clips-nan": {"out": [np.nan]},
+    "paddle-matmul-empty-gradient": {"other": [0]},
 }
 
 CAPRICIOUS = (
