@@ -129,7 +129,11 @@ class Executor:
         """A tensor, or the name of the type that came in its place."""
         if value is None:
             return None
-        return self.runtime.read(value) or f"{type(value).__module__}.{type(value).__name__}"
+        try:
+            return self.runtime.read(value) or f"{type(value).__module__}.{type(value).__name__}"
+        except Exception as error:
+            # The call itself went through, so this must not pass for a refusal.
+            return f"a tensor that cannot be read ({type(error).__name__})"
 
 
 def located(text: str, error: BaseException) -> str:

@@ -281,6 +281,16 @@ def test_accepting_an_invalid_call_is_a_finding():
     assert (finding.check, finding.kind, finding.args["index"].min()) == ("invalid", "accepted", -1)
 
 
+def test_a_result_that_cannot_be_read_is_no_refusal():
+    def hollow(input, dim, index):
+        import torch
+
+        return torch.empty(1, device="meta")
+
+    options = QUICK | {"checks": ["invalid"], "tensors": "torch", "examples": 1}
+    assert {f.kind for f in opdiff.check("gather", hollow, **options).findings} == {"accepted"}
+
+
 def test_a_function_that_cannot_be_sent_names_the_way_out():
     lock = threading.Lock()
 

@@ -160,7 +160,6 @@ def shuffle(
         return {"input": longer} if args[parameter] > 1 else None
 
     def negative(args: Args) -> Args:
-        """Without pixels a missing check shows at once. With them it can be an endless loop."""
         width = -2 if args["data_format"] == "NHWC" else -1
         return {parameter: -1, "input": emptied(emptied(args["input"], width), width - 1)}
 
@@ -181,7 +180,8 @@ def shuffle(
         examples=8,
         breaks={
             "factor of 0": lambda a: {parameter: 0},
-            "factor of -1": negative,
+            "factor of -1": lambda a: {parameter: -1},
+            "factor of -1 for no pixels": negative,
             "length that the factor does not divide": indivisible,
             "input of two axes": lambda a: {"input": a["input"][(0,) * (a["input"].ndim - 2)]},
             "unknown data_format": lambda a: {"data_format": "NHCW"},
