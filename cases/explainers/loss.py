@@ -117,6 +117,7 @@ PHRASES = axes.PHRASES | {
     "ignore_index=beyond": "an ignore_index past the classes",
     "nothing_counts": "targets whose total weight is 0",
     "tiny_total_weight": "targets whose total weight is below 1e-15",
+    "smoothed": "label smoothing",
     "no_softmax": "logits that have no softmax",
     "rows_of_8": "8 or more classes that lie next to each other",
     "logits_64_apart": "a logit more than 64 below the largest",

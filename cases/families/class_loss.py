@@ -91,8 +91,9 @@ def arguments(d: Draw) -> Args:
     if d.row.get("special") == "infinity" and n["classes"] > 1 and d.one_in(2):
         # A class that is masked out.
         x = with_one(d, x, -np.inf)
-    chosen = {name: d[name] for name in ("reduction", "label_smoothing") if name in d.row}
-    return args | chosen | {"input": x}
+    if d.row.get("smoothed"):
+        args["label_smoothing"] = d.choice([0.1, 0.1, 0.5, 1.0])
+    return args | {"input": x, "reduction": d["reduction"]}
 
 
 @np.errstate(all="ignore")
@@ -124,7 +125,7 @@ def describe_cross_entropy(args: Mapping[str, Any]) -> dict[str, Any]:
     below_top = x.max(axis, keepdims=True, initial=-np.inf) - x
     return describe(args) | {
         "labels": labels,
-        "label_smoothing": args["label_smoothing"],
+        "smoothed": args["label_smoothing"] > 0,
         "no_softmax": np.isnan(below_top).any(),
         "rows_of_8": x.shape[axis] >= 8 and prod(x.shape[axis + 1 :]) == 1,
         "logits_64_apart": (below_top > 64).any(),
@@ -179,11 +180,11 @@ DEFINITIONS = (
         FLOATS,
         data=("input", "target", "weight"),
         constant=("weight",),
-        options=Options(OPTIONS | {"labels": LABELS, "label_smoothing": (0.0, 0.1, 1.0)}, fits),
+        options=Options(OPTIONS | {"labels": LABELS, "smoothed": SWITCH}, fits),
         arguments=arguments,
         describe=describe_cross_entropy,
         explainer=EXPLAINERS["cross_entropy"],
         breaks=BREAKS | {"label_smoothing above 1": lambda a: {"label_smoothing": 1.25}},
-        examples=20,
+        examples=24,
     ),
 )

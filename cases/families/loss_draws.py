@@ -20,7 +20,7 @@ UNKNOWN_REDUCTION: dict[str, Break] = {"unknown reduction": lambda a: {"reductio
 def logits(d: Draw, shape: Shape) -> Array:
     """Ordinary data, or those of a confident model: up to where exp overflows in each type."""
     x = d.data(*shape)
-    if d["values"] not in ("normal", "whole") or not d.one_in(2):
+    if d["values"] not in ("normal", "whole", "sparse", "cancelling") or not d.one_in(2):
         return x
     return rounded(x.astype(np.float64) * d.choice([8, 40, 400]), d.dtype)
 

@@ -53,7 +53,7 @@ RIGHT = {f"{b}-{name}": right for b in ("torch", "paddle") for name, right in BO
 }
 
 TO_FIND = {
-    "cross_entropy --backend paddle --dtype float32 --check forward": [
+    "cross_entropy --backend paddle --dtype float32 --check layout": [
         ("paddle-cross-entropy-clips-logits", {}),
     ],
 }
