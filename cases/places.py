@@ -1,6 +1,6 @@
 """Index tensors that name places along one axis: drawing, describing and breaking them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -28,11 +28,11 @@ def describe_optional_axis(rank: int, dim: int | None) -> dict[str, Any]:
 def places(d: Draw, size: int, count: int, exactly: bool = False) -> Array:
     """About `count` of `size` places, as the row's `repeats` and `negative_index` ask."""
     repeats = d.row.get("repeats")
-    if repeats is False:
+    if repeats is False or count == 0:
         count = min(count, size) if exactly or count < 2 or d.one_in(2) else size
         index = d.rng.permutation(size)[:count]
     else:
-        count = count if exactly or not count else max(count, 2)
+        count = count if exactly else max(count, 2)
         # From everywhere, or from a few places, where many meet and threads collide.
         pool = d.rng.integers(0, size, d.choice([4 * count + 1, 3, 4 * count + 1, 1]))
         pool[:2] = (size - 1, 0)[: len(pool)]
@@ -45,6 +45,11 @@ def places(d: Draw, size: int, count: int, exactly: bool = False) -> Array:
     if d.row.get("negative_index"):
         index -= size * ((d.rng.random(count) < 0.5) | (np.arange(count) == 0))
     return index.astype(d.row.get("index_dtype", "int64"))
+
+
+def length_along(args: Mapping[str, Any]) -> int:
+    x, dim = args["input"], args.get("dim")
+    return int(x.size if dim is None or x.ndim == 0 else x.shape[dim])
 
 
 def describe_places(index: Array, size: int) -> dict[str, Any]:

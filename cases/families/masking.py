@@ -1,15 +1,12 @@
 """Cases for selecting by a mask."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from ...adapters.native import FLOATS, INTEGERS
 from ...engine.options import Options, Row
 from ...reference.arguments import Array
-from ...reference.bounds.moves import REPEATS
-from ...reference.bounds.selection import MOVEMENTS
 from ..axes import (
     BROADCASTS,
     RANKS,
@@ -20,27 +17,13 @@ from ..axes import (
     shape_of,
     stretched,
 )
-from ..define import Args, Break, Definition, Meaning, resized
+from ..define import Args, Break, resized
 from ..draws import Draw
-from ..explainers.selection import EXPLAINERS
+from ..moving import moving
 
 FILLS = ("scalar", "tensor")
 SHARES = ("some", "none", "all")
 MASK_OPTIONS = {"rank": RANKS, "broadcast": BROADCASTS, "chosen": SHARES}
-
-
-def selecting(
-    name: str,
-    options: Options,
-    arguments: Callable[[Draw], Args],
-    describe: Callable[[Mapping[str, Any]], Mapping[str, Any]],
-    breaks: Mapping[str, Break],
-) -> Definition:
-    """An operator of this family that only moves data."""
-    move, dtypes = MOVEMENTS[name], (*FLOATS, *INTEGERS, "bool")
-    meaning = Meaning("selection", move.reference, move.expect, move.expect_gradient, REPEATS)
-    strategy = options, arguments, describe, breaks
-    return Definition(name, meaning, dtypes, move.data, *strategy, EXPLAINERS[name], examples=12)
 
 
 def fill_value(d: Draw, kind: str) -> Any:
@@ -162,28 +145,28 @@ VALUE_BREAKS: dict[str, Break] = {
 }
 
 DEFINITIONS = (
-    selecting(
+    moving(
         "masked_fill",
         Options(MASK_OPTIONS | {"fill": FILLS}, mask_fits),
         lambda d: masked_arguments(d) | {"value": fill_value(d, d["fill"])},
         lambda args: describe_masked(args) | describe_fill(args),
         mask_breaks("mask", "input") | VALUE_BREAKS,
     ),
-    selecting(
+    moving(
         "masked_select",
         Options(MASK_OPTIONS, mask_fits),
         masked_arguments,
         describe_masked,
         mask_breaks("mask", "input"),
     ),
-    selecting(
+    moving(
         "masked_scatter",
         Options(MASK_OPTIONS | {"spare": (False, True)}, mask_fits),
         masked_scatter_arguments,
         describe_masked_scatter,
         mask_breaks("mask", "input") | {"source one shorter": source_too_short},
     ),
-    selecting(
+    moving(
         "where",
         Options(MASK_OPTIONS | {"scalars": ("neither", "other", "input", "both")}, where_fits),
         where_arguments,

@@ -1,4 +1,4 @@
-"""Strategies for the operators that treat two axes as a matrix: triangles, diagonals and turns."""
+"""Cases for the operators that treat two axes as a matrix: triangles, diagonals and turns."""
 
 from collections.abc import Mapping
 from math import prod
@@ -10,6 +10,7 @@ from ...engine.options import Options, Row
 from ..axes import dim_breaks, shape_of
 from ..define import Args, Break
 from ..draws import Draw
+from ..moving import moving
 
 RANKS = (2, 3, 4, 5)
 PLACES = ("main", "above", "below", "outside", "past_int32")
@@ -24,12 +25,12 @@ PLANE_OPTIONS = {
 
 def offset_in(d: Draw, rows: int, columns: int) -> int:
     """The corners of the matrix, and the first diagonals that miss it, come often."""
-    sign = {"above": 1, "below": -1}.get(d["place"]) or d.choice([1, -1])
+    sign: int = {"above": 1, "below": -1}.get(d["place"]) or d.choice([1, -1])
     side = columns if sign > 0 else rows
     if d["place"] in ("above", "below"):
-        return sign * max(d.choice([1, d.integer(1, side - 1), side - 1]), 1)
+        return sign * d.choice([1, d.integer(1, side - 1), max(side - 1, 1)])
     far = {"outside": max(side, 1) + d.integer(0, 2), "past_int32": 2 ** d.integer(31, 33) + 1}
-    return sign * far.get(d["place"], 0)
+    return sign * int(far.get(d["place"], 0))
 
 
 def describe_offset(offset: int, rows: float, columns: float) -> dict[str, Any]:
@@ -138,16 +139,19 @@ def plane_breaks(more: int) -> dict[str, Break]:
 VECTOR: dict[str, Break] = {"input of 1 axis": lambda a: {"input": a["input"].ravel()}}
 TRIANGLE = Options({"rank": RANKS, "place": PLACES}), triangle_arguments, describe_triangle, VECTOR
 
-STRATEGIES: dict[str, tuple[Any, ...]] = {
-    "tril": TRIANGLE,
-    "triu": TRIANGLE,
-    "diagonal": (
+DEFINITIONS = (
+    moving("tril", *TRIANGLE, examples=8),
+    moving("triu", *TRIANGLE, examples=8),
+    moving(
+        "diagonal",
         Options(PLANE_OPTIONS | {"place": PLACES}, plane_fits),
         diagonal_arguments,
         describe_diagonal,
         plane_breaks(0) | VECTOR,
+        examples=8,
     ),
-    "diag_embed": (
+    moving(
+        "diag_embed",
         Options(PLANE_OPTIONS | {"place": PLACES[:3]}, plane_fits),
         diag_embed_arguments,
         describe_diag_embed,
@@ -155,8 +159,10 @@ STRATEGIES: dict[str, tuple[Any, ...]] = {
         | {
             "0-d input": lambda a: {"input": np.ones((), a["input"].dtype), "dim1": -2, "dim2": -1},
         },
+        examples=8,
     ),
-    "rot90": (
+    moving(
+        "rot90",
         Options(PLANE_OPTIONS | {"turns": (1, 2, 3, 0)}, plane_fits),
         rot90_arguments,
         describe_rot90,
@@ -168,5 +174,6 @@ STRATEGIES: dict[str, tuple[Any, ...]] = {
             "one dim": lambda a: {"dims": (0,)},
             "three dims": lambda a: {"dims": (0, 1, 2)},
         },
+        examples=8,
     ),
-}
+)

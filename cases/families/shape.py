@@ -1,4 +1,4 @@
-"""Cases for the operators that join, flip, roll and repeat tensors."""
+"""Cases for flipping, rolling and repeating. The family's other operators are beside this file."""
 
 from collections.abc import Callable, Mapping, Sequence
 from math import prod
@@ -6,88 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.native import FLOATS, INTEGERS
 from ...engine.options import Options, Row
-from ...reference.bounds.moves import COPIES, REPEATS
-from ...reference.bounds.shape import MOVEMENTS
 from ...reference.shape import whole_numbers
-from ..axes import AXIS_OPTIONS, RANKS, axis_and_dim, describe_axis, dim_breaks, has_axis, shape_of
-from ..define import Args, Break, Definition, Meaning, operators, resized
+from ..axes import RANKS, axis_and_dim, dim_breaks, shape_of
+from ..define import Args, Break, operators, resized
 from ..draws import Draw
-from ..explainers.shape import EXPLAINERS
+from ..moving import moving
 from ..places import OPTIONAL_AXIS_OPTIONS, describe_optional_axis, has_optional_axis
-from . import matrices
+from . import joining, matrices
 from .indexing import with_last
 
-DTYPES = (*FLOATS, *INTEGERS, "bool")
-COUNTS = {"two": (2, 2), "one": (1, 1), "few": (3, 8), "many": (9, 135)}
-"""How many tensors are joined. Kernels take them in batches of up to 128."""
 SHIFTS = ("forward", "backward", "zero", "around", "past_int32")
-
-
-def count_of(d: Draw) -> int:
-    low, high = COUNTS[d["count"]]
-    return d.integer(low, high if d.one_in(4) else min(high, 20))
-
-
-def cat_arguments(d: Draw) -> Args:
-    count = count_of(d)
-    shape = shape_of(d, d["rank"], cost=count)
-    axis, dim = axis_and_dim(d, d["rank"])
-    lengths = [shape[axis]] * count
-    if d["parts"] == "unequal":
-        lengths[1:] = d.rng.integers(1, shape[axis] + 3, count - 1).tolist()
-        lengths[-1] += lengths[-1] == lengths[0]
-    tensors = [d.data(*shape[:axis], n, *shape[axis + 1 :]) for n in lengths]
-    if d["parts"] in ("empty", "skipped"):
-        hollow = (*shape[:axis], 0, *shape[axis + 1 :]) if d["parts"] == "empty" else (0,)
-        tensors[d.integer(0, count - 1)] = d.data(*hollow)
-    return {"tensors": d.sequence(tensors), "dim": dim}
-
-
-def cat_fits(row: Row) -> bool:
-    needs_two = row["parts"] != "equal" and row["count"] == "one"
-    return has_axis(row) and row["rank"] > (row["parts"] == "skipped") and not needs_two
-
-
-def describe_count(tensors: Sequence[Any]) -> dict[str, Any]:
-    fitting = (name for name, (low, high) in COUNTS.items() if low <= len(tensors) <= high)
-    return {"count": next(fitting, "many")}
-
-
-def describe_cat(args: Mapping[str, Any]) -> dict[str, Any]:
-    tensors, rank = args["tensors"], joined_rank(args)
-    lengths = {x.shape[args["dim"]] for x in tensors if x.ndim == rank}
-    parts = "empty" if 0 in lengths else "equal" if len(lengths) == 1 else "unequal"
-    if any(x.ndim < rank for x in tensors):
-        parts = "skipped"
-    return describe_axis(rank, args["dim"]) | describe_count(tensors) | {"parts": parts}
-
-
-def joined_rank(args: Mapping[str, Any]) -> int:
-    return int(max(x.ndim for x in args["tensors"]))
-
-
-def stack_arguments(d: Draw) -> Args:
-    count = count_of(d)
-    shape = shape_of(d, d["rank"], cost=count)
-    tensors = [d.data(*shape) for _ in range(count)]
-    return {"tensors": d.sequence(tensors), "dim": axis_and_dim(d, d["rank"] + 1)[1]}
-
-
-def describe_stack(args: Mapping[str, Any]) -> dict[str, Any]:
-    rank = joined_rank(args)
-    return describe_axis(rank + 1, args["dim"]) | describe_count(args["tensors"]) | {"rank": rank}
-
-
-def one_more(change: Callable[[Any, int], Any]) -> Break:
-    """With a further tensor: the largest one, changed."""
-
-    def broken(args: Args) -> Args | None:
-        extra = change(max(args["tensors"], key=np.size), args["dim"])
-        return None if extra is None else {"tensors": [*args["tensors"], extra]}
-
-    return broken
 
 
 def some_dims(d: Draw, count: int) -> list[int]:
@@ -234,60 +163,12 @@ def rank_of(args: Args) -> int:
     return int(max(args["input"].ndim, 1))
 
 
-def moving(name: str, formula: tuple[str, ...], *parts: Any, examples: int = 8) -> Definition:
-    """`parts` are the options, and how to draw, describe and break a call."""
-    move, (options, arguments, describe, breaks) = MOVEMENTS[name], parts
-    meaning = Meaning("shape", move.reference, move.expect, move.expect_gradient, formula)
-    strategy = options, arguments, describe, breaks
-    return Definition(name, meaning, DTYPES, move.data, *strategy, EXPLAINERS[name], examples)
-
-
-JOIN_BREAKS: dict[str, Break] = {
-    "no tensors": lambda a: {"tensors": []},
-    "a tensor of one more axis": one_more(lambda x, dim: x[..., None]),
-}
 DIMS_OPTIONS = {"rank": RANKS, "axes": ("one", "several", "none"), "negative_dim": (False, True)}
 
 OPERATORS = operators(
-    moving(
-        "cat",
-        COPIES,
-        Options(
-            AXIS_OPTIONS
-            | {"count": tuple(COUNTS), "parts": ("equal", "unequal", "empty", "skipped")},
-            cat_fits,
-        ),
-        cat_arguments,
-        describe_cat,
-        JOIN_BREAKS
-        | dict(dim_breaks(rank=joined_rank))
-        | {
-            "a tensor one wider": one_more(
-                lambda x, dim: resized(x, (dim + 1) % x.ndim, 1) if x.ndim > 1 else None
-            ),
-            "0-d tensors": lambda a: {
-                "tensors": [np.zeros((), a["tensors"][0].dtype)] * 2,
-                "dim": 0,
-            },
-        },
-        examples=12,
-    ),
-    moving(
-        "stack",
-        COPIES,
-        Options(
-            AXIS_OPTIONS | {"count": tuple(COUNTS)},
-            lambda row: has_axis({**row, "rank": row["rank"] + 1}),
-        ),
-        stack_arguments,
-        describe_stack,
-        JOIN_BREAKS
-        | dict(dim_breaks(rank=lambda a: joined_rank(a) + 1))
-        | {"a tensor one wider": one_more(lambda x, dim: resized(x, -1, 1) if x.ndim else None)},
-    ),
+    *joining.DEFINITIONS,
     moving(
         "flip",
-        COPIES,
         Options(DIMS_OPTIONS, dims_fit),
         flip_arguments,
         lambda a: describe_dims(a["input"].ndim, whole_numbers("dims", a["dims"])),
@@ -299,7 +180,6 @@ OPERATORS = operators(
     ),
     moving(
         "roll",
-        COPIES,
         Options(
             DIMS_OPTIONS | {"axes": ("none", "one", "several", "twice"), "shift": SHIFTS},
             lambda row: dims_fit(row) and (row["rank"] > 0 or row["axes"] == "none"),
@@ -315,7 +195,6 @@ OPERATORS = operators(
     ),
     moving(
         "tile",
-        REPEATS,
         Options(
             {"rank": (1, 2, 3, 4, 0), "counts": ("as_many", "fewer", "more")}
             | {"no_copies": (False, True)},
@@ -330,7 +209,6 @@ OPERATORS = operators(
     ),
     moving(
         "repeat_interleave",
-        REPEATS,
         Options(
             OPTIONAL_AXIS_OPTIONS
             | {
@@ -354,7 +232,6 @@ OPERATORS = operators(
             "output_size one more": output_size_off(1),
             "output_size one less": output_size_off(-1),
         },
-        examples=12,
     ),
-    *(moving(name, COPIES, *parts) for name, parts in matrices.STRATEGIES.items()),
+    *matrices.DEFINITIONS,
 )

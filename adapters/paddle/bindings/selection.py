@@ -5,6 +5,7 @@ WIDE = (*WIDE_FLOATS, "int64", "int32")
 NAMES = {"input": "x", "dim": "axis", "source": "value"}
 SCALAR_INPUT = {"0-d input": lambda args: not args["input"].shape}
 SCALARS = SCALAR_INPUT | {"0-d index": lambda args: not args["index"].shape}
+INDEX_FIRST = "By position, the index comes before the axis."
 
 
 def renorms_halves(args: Args) -> bool:
@@ -13,10 +14,12 @@ def renorms_halves(args: Args) -> bool:
 
 BINDINGS = {
     "index_select": Binding(
-        "paddle.index_select", (*WIDE, "bfloat16", "bool"), NAMES, lacks=SCALARS
+        "paddle.index_select", (*WIDE, "bfloat16", "bool"), NAMES, lacks=SCALARS, note=INDEX_FIRST
     ),
-    "index_add": Binding("paddle.index_add", (*WIDE, "float16"), NAMES, lacks=SCALARS),
-    "index_fill": Binding("paddle.index_fill", EVERY, NAMES, lacks=SCALARS),
+    "index_add": Binding(
+        "paddle.index_add", (*WIDE, "float16"), NAMES, lacks=SCALARS, note=INDEX_FIRST
+    ),
+    "index_fill": Binding("paddle.index_fill", EVERY, NAMES, lacks=SCALARS, note=INDEX_FIRST),
     "take": Binding("paddle.take", (*WIDE, "bfloat16", "bool"), NAMES),
     "take_along_dim": Binding(
         "paddle.take_along_axis",

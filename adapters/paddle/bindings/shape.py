@@ -41,9 +41,10 @@ BINDINGS = {
         (*WIDE, "bfloat16"),
         {"input": "x", "dim": "axis"},
         lacks={
+            "empty tensor of repeats": lambda args: 0 in getattr(args["repeats"], "shape", ()),
             "0 as a number of repeats": lambda args: (
                 not is_tensor(args["repeats"]) and args["repeats"] == 0
-            )
+            ),
         },
     ),
     "tril": Binding(

@@ -14,6 +14,7 @@ RIGHT = {
     "paddle-embedding-renorm-empty": {"out": []},
     "paddle-embedding-norm-exponent-float32": {"out": [1000 / 1000.0000001]},
     "torch-embedding-empty-rows-max-norm": {"out": []},
+    "paddle-index-add-empty-backward": {"source": []},
     "paddle-search-infinity": {"out": [0]},
 }
 
