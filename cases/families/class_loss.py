@@ -83,7 +83,7 @@ def arguments(d: Draw) -> Args:
         n["batch"] = 2
     shape, axis = tuple(n.values()), names.index("classes")
     x = logits(d, shape)
-    args = {"weight": weights(d, (n["classes"],)) if d["weight"] else None}
+    args: Args = {"weight": weights(d, (n["classes"],)) if d["weight"] else None}
     if d.row.get("labels", "indices") == "indices":
         args |= class_indices(d, shape[:axis] + shape[axis + 1 :], n["classes"])
     else:

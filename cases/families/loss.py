@@ -217,7 +217,7 @@ WEIGHTED = {"broadcast": BROADCASTS, "weight": SWITCH}
 
 OPERATORS = operators(
     regression("mse_loss", WEIGHTED, "input target weight", breaks=WEIGHT_BREAKS),
-    regression("l1_loss", WEIGHTED, "input target weight", breaks=WEIGHT_BREAKS, examples=20),
+    regression("l1_loss", WEIGHTED, "input target weight", breaks=WEIGHT_BREAKS, examples=24),
     regression(
         "smooth_l1_loss",
         {"broadcast": ("none", "second"), "beta": (1.0, 2.0, 0.3, 0.0)},
