@@ -19,6 +19,7 @@ class FamilySuite:
             "op": ops,
             "typed_op": [op for op in ops if len(load(op).dtypes) > 1],
             "differentiable_op": [op for op in ops if load(op).differentiable],
+            "breakable_op": [op for op in ops if load(op).breakable],
         }
         for name in applicable.keys() & set(metafunc.fixturenames):
             metafunc.parametrize(name, applicable[name], ids=str)
@@ -43,5 +44,5 @@ class FamilySuite:
     def test_special_values(self, conformance: Any, op: str) -> None:
         conformance.verify(op, "special")
 
-    def test_invalid_input(self, conformance: Any, op: str) -> None:
-        conformance.verify(op, "invalid")
+    def test_invalid_input(self, conformance: Any, breakable_op: str) -> None:
+        conformance.verify(breakable_op, "invalid")
