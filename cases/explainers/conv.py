@@ -242,8 +242,8 @@ PHRASES = {
     "uneven_padding": "unequal padding on opposite sides",
     "input_side_1": "an image side of 1",
     "output_side_1": "a single window along an axis",
-    "odd_row": "an odd number of windows in a row",
-    "odd_depth": "filters of an odd number of channels",
+    "even_row": "an even number of windows in a row",
+    "even_depth": "filters of an even number of channels",
     "several_filters": "several output channels in a group",
 }
 UNFOLD = Explainer(trace_unfold, unfold_mixups, phrases=PHRASES)

@@ -161,8 +161,8 @@ def describe_conv(rank: int, args: Mapping[str, Any]) -> Mapping[str, Any]:
         "groups": "one" if call.groups == 1 else "several" if inputs > 1 else "depthwise",
         "data_format": args["data_format"],
         "several_filters": outputs > 1,
-        "odd_row": call.windows.counts[-1] % 2 == 1,
-        "odd_depth": call.kernel.shape[1] % 2 == 1,
+        "even_row": call.windows.counts[-1] % 2 == 0,
+        "even_depth": call.kernel.shape[1] % 2 == 0,
     }
     if call.transposed:
         extra = per_axis("output_padding", args["output_padding"], rank, least=0)
@@ -261,7 +261,7 @@ def convolution(rank: int, transposed: bool = False) -> Definition:
     usual, examples = {"kernel": "3-wide", "padding": "some"}, 16
     if transposed:
         own |= {"padding": paddings, "output_padding": OUTPUT_PADDINGS}
-        usual, examples = usual | {"stride": "more"}, 20
+        usual, examples = usual | {"stride": "more"}, 24 if rank == 2 else 20
     elif rank == 2:
         paddings_2d = ("none", "equal", "unequal", "valid", "same", "four-sided", "pairs")
         own = WINDOW_OPTIONS | {"padding": paddings_2d}

@@ -93,7 +93,7 @@ def weights(call: Attention, p: Precision, recomputed: bool = False) -> tuple[Ba
     query, key = Ball.of(call.query, p), Ball.of(call.key, p)
     hidden = call.mask == -np.inf
     scores = scaled_product(query, transposed(key), call.scale) + np.where(hidden, 0, call.mask)
-    hidden = hidden | (scores.value == -np.inf) & ~scores.over
+    hidden = hidden | (scores.value == -np.inf) & np.isfinite(scores.operand()[0])
     scores = left_out(scores, hidden)
     radius, wild = scores.operand()
     exact = np.where(hidden, -np.inf, scores.value)
