@@ -28,7 +28,7 @@ PHRASES = scan.PHRASES | {
     "lone_value": "one sample with one value in each group",
     "running": "running statistics",
     "running_moves": "running statistics that are updated",
-    "batch_of_one": "a batch of one",
+    "batch_of_one": "a batch of one, or one that can be viewed so",
     "empty_batch": "an empty batch",
     "inexact_scalar": "a scalar that float32 does not hold",
     "affine_hides_input": "a weight or bias that cannot be undone accurately",

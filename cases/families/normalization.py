@@ -164,6 +164,6 @@ OPERATORS = operators(
             "dim named twice": lambda a: {"dim": (0, 0)},
         },
         explainer=explainers.NORMALIZE,
-        examples=24,
+        examples=28,
     ),
 )

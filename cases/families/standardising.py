@@ -143,7 +143,9 @@ def describe(read: bounds.Reader, args: Mapping[str, Any]) -> dict[str, Any]:
     if "momentum" in args:
         found["running"] = call.running is not None
         found["running_moves"] = found["running"] and call.measures and call.momentum != 0
-        found |= {"empty_batch": len(x) == 0, "batch_of_one": len(x) == 1}
+        # An instance norm is a batch norm of one sample, whose channels are all the samples'.
+        folds = "use_input_stats" in args and call.shape[1] == 1
+        found |= {"empty_batch": len(x) == 0, "batch_of_one": len(x) == 1 or folds}
     with np.errstate(all="ignore"):
         if "num_groups" in args:
             found["affine_hides_input"] = hides_standardised(call, x.dtype.name)
