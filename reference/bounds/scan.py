@@ -128,7 +128,7 @@ def cumprod_gradient(
     length = x.shape[-1]
     gain = np.exp2(runs(x)[2][..., -1:]) * np.maximum(g.size.sum(-1, keepdims=True), 1)
     error = length * (p.unit * finite_part(size) + 2 * p.floor * gain)
-    # A run without the element itself may overflow before a small upstream brings it back.
+    # The upstream times a run without the element may overflow, before later factors shrink it.
     peak = gain / np.where(x == 0, 1, np.minimum(abs(x), 1))
     result = widened(result, error, 2 * peak > p.accumulate.largest)
     # Which products of 0 and infinity a kernel forms is its own affair.
