@@ -229,11 +229,11 @@ def prelu_gradient(
 
     terms = (up * x).where(x.value < 0, 0).spanning(up * x, x.unsigned(x.radius))
     # Elements that add nothing may be skipped, or multiplied by zero.
-    skipped = (x.value >= 0) & ~np.isfinite(up.value)
+    skipped = (x.value >= 0) & (up.over | ~np.isfinite(up.value))
     terms = replace(terms, radius=np.where(np.isnan(x.value), np.inf, terms.radius))
     total = replace(terms, wild=terms.wild | skipped).summed_to(slopes.shape)
     return {
-        "input": unjudged(by_input, np.isnan(x.value)),
+        "input": unjudged(by_input, np.isnan(x.value) | up.over),
         "weight": total.map(lambda part: part.reshape(np.shape(weight))).rounded(),
     }
 

@@ -99,7 +99,7 @@ class Row:
         expected = chained(up, left)
         if kink.any():
             expected = expected.or_between(chained(up, right), kink)
-        undefined = np.isnan(function(input, **parameters))
+        undefined = np.isnan(function(input, **parameters)) | x.over | up.over
         return {"input": unjudged(expected, undefined).allowing(NAN * np.isinf(x.value))}
 
 
@@ -121,7 +121,8 @@ def allowed(curve: Curve, x: Ball, value: Array) -> Expected:
         left, right, near = curve.sides(parts, x.value, doubt)
         for side in (left, right) if near.any() else ():
             expected = expected.or_else(side.rounded(), near & (doubt > 0))
-    return curve.others(x, expected)
+    # A narrower arithmetic takes a number beyond its range for an infinity.
+    return unjudged(curve.others(x, expected), x.over)
 
 
 def chained(up: Ball, slope: Ball) -> Expected:

@@ -65,7 +65,8 @@ def angle(x: Ball) -> Ball:
 
 
 def with_poles(x: Ball, ball: Ball, function: Function) -> Ball:
-    """The poles, at 0, −1, −2, …, leave no room for error."""
+    """The poles, at 0, −1, −2, …, leave no room for error, unless x is in doubt itself."""
+    ball = widened(ball, np.where(x.unsigned(x.radius), np.inf, 0))
     pole = (x.value <= 0) & (x.value == np.rint(x.value)) & (x.radius == 0)
     return Ball.of(np.asarray(function(x.value)), x.p).where(pole, ball) if pole.any() else ball
 

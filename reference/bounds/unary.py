@@ -41,6 +41,12 @@ def exactly(function: Function, x: Ball) -> Ball:
     return sharp.where(x.radius == 0, x.apply(function, ulps=0)) if x.radius.any() else sharp
 
 
+def fraction(x: Ball) -> Ball:
+    """A ball with a width may hold a jump, whatever the values at its ends."""
+    jumps = (x.radius > 0) & (abs(x.value - np.rint(x.value)) <= x.radius) & (x.size > 0.5)
+    return widened(exactly(unary.frac, x), jumps)
+
+
 def stairs(function: Function, keeps_sign: bool = True) -> Row:
     return Row(smooth(partial(exactly, function), lambda x, y: 0), exact("0"), keeps_sign)
 
@@ -144,7 +150,7 @@ ROWS = {
         (f"{EXACT}; with decimals, {RUNNING} rint(x·10ᵈ)/10ᵈ", exact("0")[1]),
         keeps_sign=True,
     ),
-    "frac": Row(smooth(partial(exactly, unary.frac), lambda x, y: 1), exact("1")),
+    "frac": Row(smooth(fraction, lambda x, y: 1), exact("1")),
     "nan_to_num": Row(replacing, exact("1 where x is finite, else 0"), keeps_sign=True),
     "reciprocal": Row(smooth(lambda x: 1 / x, lambda x, y: -y * y), words("1/x", "−y²")),
     "sqrt": Row(
