@@ -78,6 +78,8 @@ class Binding:
     layer: bool = False
     half: Arithmetic = Arithmetic()
     """How the CPU kernel computes float16 and bfloat16."""
+    overload: tuple[str, ...] = ()
+    """Parameters that belong to another overload, and so cannot be passed at their defaults."""
     first_only: bool = False
     """Whether it returns just the first element where the common signature has a tuple."""
     variants: Mapping[str, tuple[Callable[[Args], bool], "Binding"]] = field(default_factory=dict)

@@ -56,9 +56,10 @@ def prepared(
     if device != "cpu" and not isolate:
         raise UsageError("a device needs isolate=True: one failed assertion would spoil it here")
 
-    optional = optional_parameters(operator, parameters_of(fn), "fn")
-    kernel = Kernel(fn, vjp, framework, optional, arithmetic, device)
-    scope = Scope(frozenset(operator.defaults.keys() - kernel.optional), extensions=False)
+    parameters = parameters_of(fn)
+    optional = optional_parameters(operator, parameters, "fn")
+    kernel = Kernel(fn, vjp, framework, parameters, arithmetic, device)
+    scope = Scope(frozenset(operator.defaults.keys() - optional), extensions=False)
     if not any(operator.options.allows(row, types[0], scope) for row in operator.options.rows):
         raise UsageError(f"fn declares too few of {op}'s parameters for any call to be valid")
     domain = Domain(operator, scope, where).screened(types)

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 
 from ..adapters.hosted import Parameters
 from ..adapters.native import NO_OPERATOR, Arithmetic, NativeCall, Unsupported
-from ..adapters.registry import ADAPTERS
 from ..reference.bounds.precision import FORMATS
 from .backend import arguments_source, imported
 from .case import Case
 from .errors import unknown
 from .operator import Operator
 from .results import Call
-from .signatures import called_with, optional_parameters
+from .signatures import called_with
 
 
 @dataclass(frozen=True)
@@ -32,18 +31,9 @@ class Hosted:
     def native(self, op: Operator, case: Case) -> NativeCall:
         if reason := self.lacks(op, case.dtype):
             raise Unsupported(reason)
-        path, given = f"{self.module}:{op.name}", op.trimmed(case.args)
-        optional = optional_parameters(op, self.functions[op.name], path)
-        for name in given:
-            if name in op.defaults and name not in optional:
-                raise Unsupported(f"no {name}")
-        # It is written to torch's signature, so it gets no value that torch lacks.
-        torch = ADAPTERS["torch"].bindings.get(op.name)
-        for what, needed in torch.lacks.items() if torch else ():
-            if what not in optional and needed(given):
-                raise Unsupported(f"no {what}")
+        path = f"{self.module}:{op.name}"
         vjp = f"{path}_vjp" if f"{op.name}_vjp" in self.functions else None
-        return replace(called_with(path, op, case, optional), vjp=vjp)
+        return replace(called_with(path, op, case, self.functions[op.name]), vjp=vjp)
 
     def lacks(self, op: Operator, dtype: str) -> str | None:
         return None if op.name in self.functions else NO_OPERATOR

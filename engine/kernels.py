@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..adapters.execute import Executor, Message
+from ..adapters.hosted import Parameters
 from ..adapters.native import Arithmetic, NativeCall
 from ..adapters.process import Worker, WorkerError, forks_safely
 from ..adapters.registry import ADAPTERS
@@ -30,8 +31,7 @@ class Kernel:
     fn: Function
     vjp: Function | None
     framework: str
-    optional: tuple[str, ...]
-    """The optional parameters that `fn` is given."""
+    parameters: Parameters | None
     accumulate: str | None
     device: str = "cpu"
 
@@ -42,7 +42,7 @@ class Kernel:
         return f"{owner.__name__}.{name}" if isinstance(owner, type) else name
 
     def native(self, op: Operator, case: Case) -> NativeCall:
-        return called_with("kernel", op, case, self.optional)
+        return called_with("kernel", op, case, self.parameters)
 
     def lacks(self, op: Operator, dtype: str) -> str | None:
         return None

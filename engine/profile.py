@@ -35,7 +35,7 @@ def profile(
         for name, x in got.items():
             if (right := expected[name]).value.shape == x.shape and x.dtype.name == case.dtype:
                 error = abs(x.astype(np.float64) - right.value)
-                near = error <= right.error
+                near = (error <= right.error) & np.isfinite(error) & np.isfinite(right.value)
                 judged = right.error[near] <= TOO_WIDE * right.scale
                 parts.append((error[near], abs(right.value[near]), right.error[near], judged))
         if not (usable := [part for part in parts if part[3].any()]):

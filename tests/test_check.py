@@ -281,6 +281,18 @@ def test_accepting_an_invalid_call_is_a_finding():
     assert (finding.check, finding.kind, finding.args["index"].min()) == ("invalid", "accepted", -1)
 
 
+@pytest.mark.parametrize("name", ["prod", "median", "lp_pool1d", "sort", "cat", "cumsum"])
+def test_a_plain_wrapper_of_torch_gets_only_calls_that_torch_takes(name):
+    def wrapper(*args, **kwargs):
+        import torch
+
+        return getattr(torch.nn.functional if "pool" in name else torch, name)(*args, **kwargs)
+
+    options = {"tensors": "torch", "dtypes": ["float32"], "checks": ["forward"], "examples": 30}
+    result = opdiff.check(name, wrapper, where=lambda a: not a.get("ceil_mode"), **options)
+    assert result.ok
+
+
 def test_a_result_that_cannot_be_read_is_no_refusal():
     def hollow(input, dim, index):
         import torch

@@ -9,11 +9,12 @@ from command import opdiff, results_in
 from defects import CAPRICIOUS, RIGHT, TO_FIND
 from drawing import allows, expect, expected_of
 
-from opdiff._job import built_in_ledger, checked_ledger
+from opdiff._job import built_in_ledger, checked_ledger, make_job
 from opdiff.cases import catalogue
 from opdiff.engine.features import satisfies
 from opdiff.engine.findings import noted
 from opdiff.engine.frameworks import open_backends
+from opdiff.engine.run import examine_operator
 from opdiff.engine.specs import parse_spec
 from opdiff.engine.trial import trial
 from opdiff.engine.verdict import Oracle
@@ -98,6 +99,15 @@ def test_a_script_exits_1_while_the_fault_is_there_and_0_without_it(name, says, 
     assert faulty.returncode == 1
     assert says in faulty.stdout + faulty.stderr
     assert run(text.replace(*fix)).returncode == 0
+
+
+def test_cases_that_are_known_to_hang_are_skipped_and_never_passed():
+    job = make_job(["pixel_shuffle"], ["paddle"], ["float32"], ["invalid"], examples=12)
+    _, outcome = examine_operator(job, "pixel_shuffle")
+    (cell,) = outcome.cells
+    assert (cell.cases, cell.skipped) == (10, {"the ledger says that it hangs": 2})
+    states = {defect.id: defect.state for defect in outcome.defects}
+    assert states["paddle-pixel-shuffle-negative-factor-hangs"] == "present"
 
 
 @pytest.mark.parametrize("part", TO_FIND)

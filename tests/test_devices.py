@@ -51,7 +51,7 @@ class Simulated:
 
     def __init__(self, errors, sticks=True):
         self.errors, self.sticks, self.card, self.starts = iter(errors), sticks, None, 0
-        info, kernel = BackendInfo("k", "1", "gpu"), Kernel(print, None, "numpy", (), None)
+        info, kernel = BackendInfo("k", "1", "gpu"), Kernel(print, None, "numpy", None, None)
         self.backend = Backend(info, kernel, self)
 
     def kernel(self, tensor):

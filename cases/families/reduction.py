@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
-from math import prod
 from types import ModuleType
 from typing import Any
 
@@ -18,7 +17,7 @@ from ...reference.bounds.precision import FLOAT32, FORMATS
 from ...reference.reducing import Reduction
 from ...reference.reduction import INTERPOLATIONS, logsumexp
 from .. import terms
-from ..axes import Shape, describe_axis, dim_breaks, shape_of
+from ..axes import describe_axis, dim_breaks, shape_of
 from ..define import Args, Break, Definition, emptied, operators
 from ..draws import Draw
 from ..explainers.reduction import EXPLAINERS
@@ -34,7 +33,7 @@ LEAST_RANK = {"last": 2, "every": 2, "middle": 3, "several": 3}
 CAST = {"cast": ("none", "float64", "other")}
 CORRECTION = {"correction": (1, 0, 2, 0.5)}
 LEVELS = {"levels": ("number", "0-d tensor", "vector"), "interpolation": INTERPOLATIONS}
-MOST_PAIRS = 10**7
+MANY_PAIRS = 10**8
 
 
 def fits(row: Row) -> bool:
@@ -60,17 +59,6 @@ def drawn_dim(d: Draw, rank: int, lists: bool) -> Any:
         axes = axes[::-1] if d.one_in(2) else axes[1:] + axes[:1]
     negative = d.some(axes) if d["negative_dim"] else []
     return d.sequence([axis - rank * (axis in negative) for axis in axes])
-
-
-def affordable(d: Draw, shape: Shape, dim: Any) -> Shape:
-    """Paddle's gradient of an extreme counts a row's ties anew for each term, which takes minutes
-    on the longest rows. Those are left to the other types, and to calls with no backward pass."""
-    if d.dtype not in WIDE_FLOATS or d.row.get("backward") is False:
-        return shape
-    while prod(shape) * (r := Reduction.over(np.broadcast_to(0, shape), dim)).terms > MOST_PAIRS:
-        longest = max(r.axes, key=shape.__getitem__)
-        shape = (*shape[:longest], shape[longest] // 2, *shape[longest + 1 :])
-    return shape
 
 
 def drawn_type(d: Draw) -> str | None:
@@ -120,6 +108,7 @@ def describe(args: Mapping[str, Any]) -> dict[str, Any]:
         "axes_apart": sum(is_reduced for is_reduced, _ in groupby(reduced)) > 1,
         "terms": r.terms if r.terms < 2 else "several",
         "several_long_axes": sum(reduced) > 1,
+        "many_pairs": x.size * r.terms > MANY_PAIRS,
         "one_output": len(rows) == 1,
         "zero_term": (rows == 0).any(),
         "equal_terms": r.terms > 0 and (rows == rows[:, :1]).all(1).any(),
@@ -203,7 +192,7 @@ class Reducer:
         dim = drawn_dim(d, rank, "several" in self.dims)
         kept = Reduction.over(np.empty((1,) * rank), dim).kept
         shape = shape_of(d, rank, kept if self.picks else None, self.cost)
-        x = d.data(*(affordable(d, shape, dim) if self.name in ("amax", "amin") else shape))
+        x = d.data(*shape)
         r = Reduction.over(x, dim)
         args = {"input": r.as_input(self.shaped(d, r.rows(x))) if x.size else x, "dim": dim}
         args |= {n: d[n] for n in ("keepdim", "correction", "interpolation") if n in d.row}

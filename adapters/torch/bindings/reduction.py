@@ -20,7 +20,7 @@ BINDINGS = {
     "nansum": Binding("torch.nansum", EVERY, half=WIDENED),
     "mean": Binding("torch.mean", FLOATS, respell=dim_before_keepdim, half=WIDENED),
     "nanmean": Binding("torch.nanmean", FLOATS),
-    "prod": Binding("torch.prod", EVERY, lacks=LONE_KEEPDIM),
+    "prod": Binding("torch.prod", EVERY, lacks=LONE_KEEPDIM, overload=("dim", "keepdim")),
     "amax": Binding("torch.amax", EVERY),
     "amin": Binding("torch.amin", EVERY),
     "argmax": Binding("torch.argmax", NUMBERS),
@@ -28,7 +28,7 @@ BINDINGS = {
     "var": Binding("torch.var", FLOATS, half=WIDENED),
     "std": Binding("torch.std", FLOATS, half=WIDENED),
     "logsumexp": Binding("torch.logsumexp", EVERY),
-    "median": Binding("torch.median", NUMBERS, lacks=LONE_KEEPDIM),
+    "median": Binding("torch.median", NUMBERS, lacks=LONE_KEEPDIM, overload=("dim", "keepdim")),
     "quantile": Binding(
         "torch.quantile",
         WIDE_FLOATS,
