@@ -203,8 +203,9 @@ OPERATORS = operators(
         tile_arguments,
         describe_tile,
         {
-            "a count of -1": lambda a: {"dims": [*a["dims"][:-1], -1]},
+            "a count of -1": lambda a: {"dims": [*(n or 1 for n in a["dims"][:-1]), -1]},
             "a count of -2": lambda a: {"dims": [*a["dims"][:-1], -2]},
+            "counts of 0 and -1": lambda a: {"dims": [0, *a["dims"][1:-1], -1]},
         },
     ),
     moving(
