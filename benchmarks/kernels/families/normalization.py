@@ -81,8 +81,11 @@ def standardised(x: Array, axes: Axes, eps: float, moments: Moments) -> tuple[Ar
     """And the reciprocal of the spread."""
     scale = scale_of(x, axes)
     centre, variance = moments(x / scale, axes)
+    deviations = x / scale - centre
+    # Scaled down, eps may vanish, and then equal values would give 0/0.
+    scale = np.where(variance == 0, 1, scale)
     r = 1 / np.sqrt(variance + eps / scale / scale)
-    return (x / scale - centre) * r, r / scale
+    return deviations * r, r / scale
 
 
 def affine(y: Array, weight: Any, bias: Any, shape: tuple[int, ...]) -> Array:
