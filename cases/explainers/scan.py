@@ -25,6 +25,7 @@ PHRASES = AXIS_PHRASES | {
     "computed_in": "arithmetic in {}",
     "starts_at_minus_infinity": "a line that starts with −inf",
     "converted_to_zero": "a factor that dtype rounds to zero",
+    "many_triples": "over 2·10^8 triples of factors that share a line",
     "infinity_twice": "+inf twice in a line",
     "faint_term": "a term whose share of its line is near underflow",
     "nothing_left": "as many rounds as elements, or more",

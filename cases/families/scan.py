@@ -1,7 +1,6 @@
 """Cases for the scans and diff."""
 
 from collections.abc import Callable, Mapping
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -69,26 +68,10 @@ def trending(d: Draw, shape: tuple[int, ...], axis: int) -> Array:
     return np.take_along_axis(x, np.flip(order, axis) if d.one_in(2) else order, axis)
 
 
-def cubic_shape(d: Draw, axis: int) -> tuple[int, ...]:
-    """A backward pass that never divides may multiply each run out anew, as Paddle's does.
-
-    That takes minutes on a line of thousands, so those are for calls that surely have none.
-    """
-    if "float" not in d.dtype or d.row.get("backward") is False or d["rank"] == 0:
-        return shape_of(d, d["rank"], cost=3)
-    names = [f"axis_{each}" for each in range(d["rank"])]
-    sizes = d.sizes(
-        dict.fromkeys(names, max(8 - d["rank"], 3)),
-        lambda n: prod(n.values()) * (3 + n[names[axis]] ** 2 / 2000),
-        emptiable=names,
-    )
-    return tuple(sizes.values())
-
-
 def scan_arguments(fill: Filler) -> Callable[[Draw], Args]:
     def arguments(d: Draw) -> Args:
         axis, dim = axis_and_dim(d, d["rank"])
-        shape = cubic_shape(d, axis) if fill is factors else shape_of(d, d["rank"], cost=3)
+        shape = shape_of(d, d["rank"], cost=3)
         args = {"input": fill(d, shape, axis), "dim": dim}
         targets = WIDE_FLOATS if "float" in d.dtype else ("int64", "int32", *WIDE_FLOATS)
         return args | (conversion(d, targets) if "conversion" in d.row else {})
@@ -104,7 +87,12 @@ def describe_scan(args: Mapping[str, Any]) -> dict[str, Any]:
 def describe_products(args: Mapping[str, Any]) -> dict[str, Any]:
     with np.errstate(all="ignore"):
         vanishes = (operand(args["input"], args["dtype"]) == 0) & (args["input"] != 0)
-    return describe_scan(args) | {"converted_to_zero": vanishes.any()}
+    x = np.atleast_1d(args["input"])
+    triples = x.size * x.shape[args["dim"]] ** 2
+    return describe_scan(args) | {
+        "converted_to_zero": vanishes.any(),
+        "many_triples": triples > 2e8,
+    }
 
 
 def describe_log_sums(args: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 from math import exp, inf, nan
 
 RIGHT = {
+    "paddle-cumprod-gradient-cubic": {"input": [1] * 4096},
     "torch-logcumsumexp-drops-nan-upstream": {"input": [nan, nan]},
     "torch-cumprod-converted-zero": {"input": [1, 2 + 2 * 3, 0]},
     "paddle-logcumsumexp-drops-nan-upstream": {"input": [nan, nan]},
