@@ -130,7 +130,7 @@ def cdist_gradient(precision: Precision, upstream: Array, /, **args: Any) -> dic
 def about_zero(up: Ball, reach: float) -> Ball:
     """`up` times anything from −reach to reach."""
     out = up * replace(Ball.of(0, up.p), radius=np.asarray(reach))
-    return replace(out, value=np.zeros(up.shape))
+    return replace(out, value=np.zeros(up.shape), wild=out.wild | ~np.isfinite(up.value))
 
 
 def pulls(up: Ball, gap: Ball, distance: Ball, order: float) -> Ball:
@@ -149,7 +149,16 @@ def pulls(up: Ball, gap: Ball, distance: Ball, order: float) -> Ball:
         value = np.where(on_kink, 0, sign * counts * np.where(tied, 0.5, 1))
         slope = replace(Ball.of(value, p), radius=counts * np.where(on_kink, 1, tied / 2))
     else:
-        scaled = triple(up, raised(size, order - 1) * sign, 1 / raised(distance, order - 1))
+        own, inverse = raised(size, order - 1) * sign, 1 / raised(distance, order - 1)
+        scaled = triple(up, own, inverse)
+        # The chain rule divides by p and multiplies by it again, so its range is that much less.
+        factor = max(order, 1 / order) * np.maximum(own.size, 1)
+        peak = factor * np.maximum(up.size, 1) * np.maximum(inverse.size + inverse.radius, 1)
+        radius = scaled.radius + factor * p.floor * (scaled.radius > 0)
+        wild = (peak > p.accumulate.largest) | scaled.wild | ~np.isfinite(up.value)
+        scaled = replace(
+            scaled, value=np.where(sign == 0, 0, scaled.value), radius=radius, wild=wild
+        )
         if not is_short(1 / order, p):
             # The chain rule raises the sum to 1/p − 1.
             scaled = off_by_logarithm(scaled, distance)

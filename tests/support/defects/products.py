@@ -13,7 +13,6 @@ RIGHT = {
     "torch-attention-flat-mask": {"out": [1]},
     "paddle-integer-matmul-in-float32": {"out": [2**24 + 1]},
     "paddle-matmul-batch-ranks-gradient": {"input": [3]},
-    "paddle-bmm-empty": {"out": [0] * 64},
     "paddle-addmm-float32-factors": {"out": [0.1]},
     "paddle-cross-one-gradient": {"input": [1, 0, 0]},
     "paddle-cdist-empty-drops-batch": {"out": [0, 0]},
@@ -35,10 +34,10 @@ RIGHT = {
     "paddle-cosine-gradient-range": {"x1": [0]},
     "paddle-attention-clips-nan": {"out": [np.nan]},
     "paddle-matmul-empty-gradient": {"other": [0]},
+    "paddle-bmm-empty": {"mat2": [0] * 8},
 }
 
 CAPRICIOUS = (
-    "paddle-bmm-empty",
     "torch-attention-half-drops-nan",
     "torch-attention-nan-gives-zero",
 )
