@@ -1,7 +1,7 @@
 """The worker: a fork server, and the children in which kernels really run.
 
-The server imports the framework once and never runs an operator, because a child hangs if its
-parent has used a thread pool. So a fresh worker costs a fork, and not an import.
+The server imports the framework once and never runs a case, because a child hangs if its parent
+has used a thread pool. So a fresh worker costs a fork, and not an import.
 """
 
 import contextlib

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from opdiff._job import built_in_ledger
-from opdiff.adapters.native import FLOATS, INTEGERS, Binding
+from opdiff.adapters.native import FLOATS, INTEGERS, Arithmetic, Binding
 from opdiff.adapters.registry import ADAPTERS
 from opdiff.cases import catalogue
 from opdiff.engine.backend import source
@@ -101,10 +101,23 @@ def types(dtypes: Iterable[str]) -> str:
 def support(op: Operator, binding: Binding | None) -> str:
     if binding is None:
         return "no counterpart"
-    has = list(filter(binding.has, op.dtypes))
-    lacking = [text(what) for what in {**binding.lacks, **binding.cpu_lacks}]
+    if not (has := list(filter(binding.has, op.dtypes))):
+        return "no CPU kernel"
     typed = "all types" if len(has) == len(op.dtypes) else types(has)
-    return f"{typed}; no {joined(lacking, 'or')}" if lacking else typed
+    return f"{typed}. Lacks: {lacking}" if (lacking := lacks(binding)) else typed
+
+
+def lacks(binding: Binding) -> str:
+    return "; ".join({**binding.lacks, **binding.cpu_lacks})
+
+
+def sums(binding: Binding | None) -> str:
+    """What a kernel is declared to compute the half types in, if not in themselves."""
+    if binding is None or binding.half == Arithmetic():
+        return ""
+    if binding.half.coordinate:
+        return " ‡"
+    return " †" if binding.half.sums[1] is None else " ††"
 
 
 def catalogue_page() -> str:
@@ -119,6 +132,9 @@ def catalogue_page() -> str:
         "`torch.<op>`.\nThe backends' columns are for the CPU; a call that a backend lacks is "
         'reported as unsupported.\n"Floats" are float64, float32, float16 and bfloat16, and '
         '"integers" are int64, int32, int16, int8 and uint8.',
+        "A mark shows what a kernel is [declared](bounds.md#declared-arithmetic) to compute in "
+        "float32 when its data\nhave a half type: † the forward pass, †† both passes, ‡ only "
+        "coordinates.",
     ]
     for family, names in catalogue.FAMILIES.items():
         rows = [
@@ -126,7 +142,10 @@ def catalogue_page() -> str:
                 op.name,
                 types(op.dtypes),
                 ", ".join(op.differentiable) or "none",
-                *(support(op, adapter.bindings.get(op.name)) for adapter in ADAPTERS.values()),
+                *(
+                    support(op, binding) + sums(binding)
+                    for binding in (each.bindings.get(op.name) for each in ADAPTERS.values())
+                ),
             )
             for op in map(catalogue.load, names)
         ]
@@ -146,12 +165,12 @@ def differences(op: Operator, binding: Binding) -> Iterator[str]:
         yield "It returns only the first element of torch's tuple."
     if binding.note:
         yield " ".join(binding.note.split())
-    lacking = [text(what) for what in {**binding.lacks, **binding.cpu_lacks}]
-    if lacking:
-        yield f"It has no {joined(lacking, 'or')}."
+    if lacking := lacks(binding):
+        yield f"Lacks: {lacking}."
     for words, (_, other) in binding.variants.items():
         mine = [line for line in differences(op, other) if line not in own_lines(op, binding)]
-        yield " ".join([f"For {text(words)}: `{other.path}`.", *mine])
+        if other.path != binding.path:
+            yield " ".join([f"For {words}, use `{other.path}`.", *mine])
 
 
 def own_lines(op: Operator, binding: Binding) -> list[str]:
@@ -169,16 +188,19 @@ def porting() -> str:
         "framework takes, and [a recording](models.md) judges the\ncalls of your own model. Under "
         '"Known differences", `paddle-…` is where Paddle departs from the\ndefinition, and '
         "`torch-…` where torch does. Those that concern only invalid calls are left out.",
-        f"Paddle has no counterpart of {joined(absent, 'or')}.",
+    ]
+    if absent:
+        parts.append(f"Paddle has no counterpart of {joined(absent, 'or')}.")
+    current = [
+        entry
+        for entry in LEDGER
+        if entry.backend in ADAPTERS and entry.check != "invalid"
+        if entry.versions.contains(ADAPTERS[entry.backend].described)
     ]
     for family, names in catalogue.FAMILIES.items():
         rows = []
         for op in (catalogue.load(name) for name in names if name in paddle.bindings):
-            known = [
-                link(entry)
-                for entry in LEDGER
-                if op.name in entry.ops and entry.backend in ADAPTERS and entry.check != "invalid"
-            ]
+            known = [link(entry) for entry in current if op.name in entry.ops]
             binding = paddle.bindings[op.name]
             paths = f"`{torch.bindings[op.name].path}`<br>→ `{binding.path}`"
             changes = " ".join(differences(op, binding)) or "None."

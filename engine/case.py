@@ -116,8 +116,10 @@ def special_kinds(x: Array) -> Iterator[str]:
                 yield "infinity"
             if ((magnitude > float(limits.max) / 16) & (magnitude < np.inf)).any():
                 yield "extreme"
-        if (small := magnitude < float(limits.smallest_normal)).any():
-            if wide[small].any():
+        if (small := magnitude <= (normal := float(limits.smallest_normal))).any():
+            if (magnitude[small] == normal).any():
+                yield "least_normal"
+            if wide[magnitude < normal].any():
                 yield "subnormal"
             if np.signbit(wide[magnitude == 0]).any():
                 yield "negative_zero"

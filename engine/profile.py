@@ -46,10 +46,11 @@ def profile(
         # An odd step does not keep to one lane of a vector.
         some = np.flatnonzero(judged)[:: ceil(judged.sum() / MOST_COUNTED) | 1]
         ulps = error[some] / ulp(size[some], format)
+        allowed = tolerance(case, side, error, size, bound)
     # Where the right value is zero, an ulp is tiny.
     bits = log2(1 + min(float(worst), 2.0**format.digits))
     rung = next(4**power for power in count(1) if side <= 4**power)
-    step = Step(rung, 1, bits, bits**2, tolerance(case, side, error, size, bound))
+    step = Step(rung, 1, bits, bits**2, allowed)
     return Profile(histogram(ulps, ULP_EDGES), histogram(share[some], SHARE_EDGES), (step,))
 
 

@@ -11,6 +11,7 @@ SPECIALS = {
     "infinity": "an infinity",
     "negative_zero": "a negative zero",
     "subnormal": "a subnormal number",
+    "least_normal": "the smallest normal number",
     "extreme": "a number near the type's limit",
 }
 GENERAL = {

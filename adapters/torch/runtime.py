@@ -14,6 +14,19 @@ from ..native import first_result
 from ..wire import Tensor
 
 
+def settle_vector_math() -> None:
+    """Use each of MKL's vector functions once, on one thread.
+
+    A function picks its code when it is first used, and a thread that arrives meanwhile may get a
+    less exact one (pytorch#188792). That would be blamed on whichever case a worker ran first.
+    One element starts no thread pool, so this is safe before a fork.
+    """
+    names = "acos asin atan cos erf erfc erfinv exp log log10 log2 sin sqrt tan tanh trunc"
+    for dtype in (torch.float32, torch.float64):
+        for name in names.split():
+            getattr(torch, name)(torch.full((1,), 0.5, dtype=dtype))
+
+
 class TorchRuntime:
     def __init__(self) -> None:
         self.device = "cpu"
@@ -70,4 +83,5 @@ class TorchRuntime:
         return isinstance(error, NotImplementedError) or any(p in str(error) for p in phrases)
 
 
+settle_vector_math()
 RUNTIME = TorchRuntime()

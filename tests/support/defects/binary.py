@@ -1,6 +1,7 @@
 from math import inf, nan
 
 RIGHT = {
+    "paddle-atan2-float16-tiny-gradient": {"input": [0]},
     "torch-least-integer-divided-by-minus-one": {"out": [-(2**31)]},
     "torch-remainder-huge-quotient": {"out": [0] * 32},
     "torch-remainder-scalar-dividend-gradient": {"other": [-3]},

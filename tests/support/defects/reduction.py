@@ -3,6 +3,7 @@ from math import log
 import numpy as np
 
 RIGHT = {
+    "torch-sum-converts-last": {"out": [64, 0]},
     "paddle-extreme-gradient-quadratic": {"input": np.arange(2**17) == 0},
     "torch-median-expanded": {"out": [1, 5]},
     "torch-variance-empty-dim-gradient": {"input": [-2, -1, 3]},

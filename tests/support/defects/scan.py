@@ -1,6 +1,7 @@
 from math import exp, inf, nan
 
 RIGHT = {
+    "paddle-logcumsumexp-gradient-floor": {"input": [2.0**-126] + [0] * 7},
     "paddle-cumprod-gradient-cubic": {"input": [1] * 4096},
     "torch-logcumsumexp-drops-nan-upstream": {"input": [nan, nan]},
     "torch-cumprod-converted-zero": {"input": [1, 2 + 2 * 3, 0]},
@@ -16,4 +17,4 @@ RIGHT = {
     "paddle-cummax-scalar-backward": {"input": 3},
 }
 
-CAPRICIOUS = ("paddle-logcumsumexp-gradient-flushes",)
+CAPRICIOUS = ("paddle-logcumsumexp-gradient-flushes", "paddle-logcumsumexp-gradient-floor")
