@@ -74,7 +74,7 @@ def run(
     check: Checks = None,
     examples: Annotated[
         int | None,
-        Option(metavar="N", help="Cases for each operator, dtype and check. Default: 20 to 100."),
+        Option(metavar="N", help="Cases for each operator, dtype and check. Default: 6 to 100."),
     ] = None,
     seed: Annotated[int | None, Option(metavar="S", help="Names the cases. Default: 0.")] = None,
     workers: Workers = None,

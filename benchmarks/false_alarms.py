@@ -46,7 +46,8 @@ def on_kernels(name: str, seed: int, examples: int = EXAMPLES) -> Outcome:
             info = msgspec.structs.replace(backend.info, name=kernel.name)
             backends.append((replace(backend, info=info), selection.dtypes))
         for dtype in op.dtypes:
-            able = [backend for backend, dtypes in backends if dtype in dtypes]
+            if not (able := [backend for backend, dtypes in backends if dtype in dtypes]):
+                continue
             selection = Selection((dtype,), examples=examples, seed=seed)
             part = examine(Domain(op, op.portable), able, selection, [], catalogue.load)
             whole.cells += part.cells

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..adapters.execute import Executor, Message
 from ..adapters.hosted import Parameters
-from ..adapters.native import Arithmetic, NativeCall
+from ..adapters.native import Arithmetic, NativeCall, Unsupported
 from ..adapters.process import Worker, WorkerError, forks_safely
 from ..adapters.registry import ADAPTERS
 from ..adapters.runtime import load_runtime
@@ -140,7 +140,10 @@ def has_gradients(domain: Domain, backend: Backend, dtypes: Sequence[str], wante
     detached = False
     for dtype in (dtype for dtype in dtypes if "gradient" in op.checks(dtype)):
         for _, case in domain.cases("gradient", dtype, 0, PROBES):
-            last = backend.run(op, case)[-1]
+            try:
+                last = backend.run(op, case)[-1]
+            except Unsupported:
+                continue
             if last.get("detached") is False:
                 return True
             detached |= last.get("detached", False)

@@ -124,5 +124,7 @@ class Cover:
 
 def cycled(values: Sequence[Any], rng: Random) -> Iterator[Any]:
     """Endless. Each value as often as it is listed, in every round."""
+    if not values:
+        raise ValueError("there is no value to choose from")
     while True:
         yield from rng.sample(values, len(values))

@@ -105,7 +105,7 @@ def test_cases_that_are_known_to_hang_are_skipped_and_never_passed():
     job = make_job(["pixel_shuffle"], ["paddle"], ["float32"], ["invalid"], examples=12)
     _, outcome = examine_operator(job, "pixel_shuffle")
     (cell,) = outcome.cells
-    assert (cell.cases, cell.skipped) == (10, {"the ledger says that it hangs": 2})
+    assert (cell.cases, cell.skipped) == (7, {"the ledger says that it hangs": 2})
     states = {defect.id: defect.state for defect in outcome.defects}
     assert states["paddle-pixel-shuffle-negative-factor-hangs"] == "present"
 

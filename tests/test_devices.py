@@ -54,7 +54,7 @@ class Simulated:
         info, kernel = BackendInfo("k", "1", "gpu"), Kernel(print, None, "numpy", None, None)
         self.backend = Backend(info, kernel, self)
 
-    def kernel(self, tensor):
+    def kernel(self, tensor, num_classes):
         self.card.pending = self.card.pending or next(self.errors, None)
         return np.array([[0, 1]])
 

@@ -12,7 +12,8 @@ from opdiff.engine.results import Problem
 def finding(name, kind="value", message="wrong", **trigger):
     op, trigger = catalogue.load(name), {n: tuple(v.split("|")) for n, v in trigger.items()}
     cases = drawn(name, "forward", "float32", 60)
-    case = next(c for c in cases if c.elements < 500 and satisfies(features(op, c), trigger))
+    small = (c for c in cases if c.elements < 500 and "size" not in c.tensors)
+    case = next(c for c in small if satisfies(features(op, c), trigger))
     target = Kernel(print, None, "torch", None, None)
     return noted(op, "torch", target, case, Problem(kind, "out", message), trigger=trigger)
 

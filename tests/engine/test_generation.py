@@ -34,10 +34,11 @@ def test_a_seed_names_the_same_cases_however_many_are_drawn():
     assert not any(case in few for case in other)
 
 
-def test_a_recipe_draws_its_own_case_again():
-    domain = Domain(catalogue.load("interpolate"))
-    for recipe, case in domain.cases("special", "float16", 0, 20):
-        assert dump_case(domain.redraw(recipe)) == dump_case(case)
+@pytest.mark.parametrize("name", [names[-1] for names in catalogue.FAMILIES.values()])
+def test_a_recipe_gives_the_same_case_with_hypothesis_and_without(name):
+    op = catalogue.load(name)
+    cases = [dump_case(case) for _, case in Domain(op).cases("special", op.dtypes[0], 0, 8)]
+    assert cases == [dump_case(case) for case in drawn(name, "special", op.dtypes[0], 8)]
 
 
 @pytest.mark.parametrize("name", OPS)

@@ -21,7 +21,7 @@ def visits(plan, count, judged=lambda visit: visit.count):
 
 
 def test_everything_is_visited_before_anything_is_visited_again():
-    plan = Plan(make_job(["conv"], ["torch"], no_known=True))
+    plan = Plan(make_job(["conv2d", "unfold", "fold"], ["torch"], no_known=True))
     seen = {(v.op, v.check, v.dtype) for v in visits(plan, len(plan.grounds))}
     assert len(seen) == 3 * 5 * 4
 

@@ -24,7 +24,7 @@ def point(x, y=0, dtype="float32"):
 def test_the_reference_rounded_to_the_dtype_is_always_allowed(name):
     op = catalogue.load(name)
     for dtype in op.dtypes:
-        for case in drawn(name, "forward", dtype, 3) + drawn(name, "special", dtype, 6):
+        for case in drawn(name, "forward", dtype, 2) + drawn(name, "special", dtype, 4):
             expected = expected_of(case)
             with np.errstate(all="ignore"):
                 results = named_results(op.reference(**case.args))

@@ -1,10 +1,13 @@
 """Generated cases, and the judge's verdict on a given output."""
 
+from itertools import islice
+
 import numpy as np
 
 from opdiff.adapters.native import Arithmetic
 from opdiff.cases import catalogue
 from opdiff.engine.domain import Domain
+from opdiff.engine.generate import recipes
 from opdiff.engine.judge import judge_output
 from opdiff.engine.trial import precisions
 from opdiff.engine.verdict import Oracle
@@ -14,7 +17,10 @@ OPS = list(catalogue.FAMILY_OF)
 
 
 def drawn(name, check, dtype, count, seed=0):
-    return [case for _, case in Domain(catalogue.load(name)).cases(check, dtype, seed, count)]
+    """The cases of a run, without the cost of starting Hypothesis."""
+    domain = Domain(catalogue.load(name))
+    offered = islice(recipes(domain.op, check, dtype, seed, domain.scope), max(12 * count, 128))
+    return [case for _, case in islice(domain.drawn(offered), count)]
 
 
 def expect(name, dtype="float32", accumulate=None, upstream=None, **args):
