@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from . import devices
+from .memory import dirty_memory
 from .native import UPDATED, NotRun, Unsupported, named_results
 from .runtime import Backward, Graph, Runtime
 from .wire import Named, Ref, Tensor
@@ -35,7 +36,8 @@ class Executor:
 
     def run(self, request: Message) -> Iterator[Message]:
         try:
-            yield from self.passes(request)
+            with dirty_memory(request["dirty"]):
+                yield from self.passes(request)
         except NotRun as reason:
             yield {"skipped": str(reason)}
         except (Exception, SystemExit) as error:

@@ -1,9 +1,15 @@
-"""A limit on what this process may allocate. It works on Linux, and is no limit elsewhere."""
+"""How much this process may allocate, and what is in it. Off Linux, these do nothing."""
 
+import ctypes
+import platform
 import resource
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
+
+M_PERTURB, JUNK = -6, 0x81
+"""glibc then fills new memory with 0x7E bytes: huge in every type, and NaN in float16."""
 
 
 def limit_memory(spare: int) -> None:
@@ -22,3 +28,21 @@ def memory_limited(spare: int) -> Iterator[None]:
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_DATA, before)
+
+
+@cache
+def glibc() -> ctypes.CDLL | None:
+    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+@contextmanager
+def dirty_memory(wanted: bool) -> Iterator[None]:
+    """A fresh process gets zeros from the system, which hide a read of what was never written."""
+    if not wanted or (library := glibc()) is None:
+        yield
+        return
+    library.mallopt(M_PERTURB, JUNK)
+    try:
+        yield
+    finally:
+        library.mallopt(M_PERTURB, 0)

@@ -12,7 +12,7 @@ import os
 import secrets
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import replace
@@ -36,20 +36,19 @@ EXAMPLES = 60
 
 
 def on_kernels(name: str, seed: int, examples: int = EXAMPLES) -> Outcome:
-    """The kernels of one operator share each case, and its reference."""
+    """The kernels of one operator and domain share each case, and its reference."""
     op, whole = catalogue.load(name), Outcome()
     with ExitStack() as stack, threadpool_limits(1):
-        backends = []
+        backends = defaultdict(list)
         for kernel in (kernel for kernel in CORRECT if kernel.op == name):
             setup = prepared(name, kernel.fn, isolate=False, **options(kernel))
             _, backend, selection = stack.enter_context(setup)
             info = msgspec.structs.replace(backend.info, name=kernel.name)
-            backends.append((replace(backend, info=info), selection.dtypes))
-        for dtype in op.dtypes:
-            if not (able := [backend for backend, dtypes in backends if dtype in dtypes]):
-                continue
+            for dtype in selection.dtypes:
+                backends[dtype, kernel.where].append(replace(backend, info=info))
+        for (dtype, where), able in backends.items():
             selection = Selection((dtype,), examples=examples, seed=seed)
-            part = examine(Domain(op, op.portable), able, selection, [], catalogue.load)
+            part = examine(Domain(op, op.portable, where), able, selection, [], catalogue.load)
             whole.cells += part.cells
             whole.findings += part.findings
     return whole

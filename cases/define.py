@@ -187,7 +187,7 @@ def with_layouts(d: Draw, case: Case, names: list[str], updated: Sequence[str]) 
         flat = (axes if d.one_in(4) else d.some(axes)) if axes else []
         first = x[tuple(slice(1 if axis in flat else None) for axis in range(x.ndim))]
         repeated[name] = np.broadcast_to(first, x.shape).copy()
-    return replace(case.with_tensors(repeated), layouts=layouts)
+    return replace(case.with_tensors(repeated), layouts=layouts, dirty=True)
 
 
 def with_specials(d: Draw, case: Case, names: list[str]) -> Case:

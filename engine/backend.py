@@ -96,6 +96,7 @@ class Backend:
             "differentiable": gradient_order(op, case),
             "updates": case.tensors_of(op.updates),
             "threads": case.threads,
+            "dirty": case.dirty,
             "older": self.older,
         }
         seconds = self.patience + SECONDS_PER_ELEMENT * case.elements

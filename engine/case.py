@@ -35,6 +35,8 @@ class Case:
     threads: int = 1
     broken: str | None = None
     """For an invalid call, the name of what is wrong with it."""
+    dirty: bool = False
+    """Whether new memory holds junk, as it may after other calls, and not zeros."""
 
     @cached_property
     def tensors(self) -> Mapping[str, Array]:

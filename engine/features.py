@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Mapping
 
+import numpy as np
+
 from .case import Case
 from .layouts import span
 from .operator import Features, Operator
@@ -28,7 +30,8 @@ def features(op: Operator, case: Case) -> Features:
         }
         found |= {f"scalar_{n}": True for n in op.data if isinstance(case.args.get(n), int | float)}
         return {name: word(value) for name, value in (found | {"broken": case.broken}).items()}
-    found |= op.describe(op.complete(case.args))
+    with np.errstate(all="ignore"):
+        found |= op.describe(op.complete(case.args))
     found |= {f"gradient_of_{case.argument_of(name)}": True for name in case.wrt}
     found |= {
         f"layout_of_{case.argument_of(name)}": layout for name, layout in case.layouts.items()

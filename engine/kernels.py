@@ -83,8 +83,8 @@ class InProcess:
         return self.executor.runtime.describe()
 
     def call(self, request: Message, seconds: float) -> list[Message]:
-        # The thread count is the caller's own setting.
-        return list(self.executor.run(request | {"threads": None}))
+        # The thread count and the allocator are the caller's own.
+        return list(self.executor.run(request | {"threads": None, "dirty": False}))
 
     def stop(self) -> int:
         return 0

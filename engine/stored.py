@@ -34,6 +34,7 @@ class StoredCase(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True)
     layouts: dict[str, str] = msgspec.field(default_factory=dict)
     threads: Annotated[int, msgspec.Meta(ge=1, le=MOST_THREADS)] = 1
     broken: str | None = None
+    dirty: bool = False
 
 
 class StoredArray(msgspec.Struct, forbid_unknown_fields=True):
@@ -46,7 +47,7 @@ class StoredArray(msgspec.Struct, forbid_unknown_fields=True):
 def dump_case(case: Case) -> dict[str, Any]:
     args = {name: dump_value(value) for name, value in case.args.items()}
     extras = dump_value(case.upstream), case.wrt, dict(case.layouts), case.threads, case.broken
-    stored = StoredCase(case.op, case.dtype, case.check, args, *extras)
+    stored = StoredCase(case.op, case.dtype, case.check, args, *extras, case.dirty)
     return {"schema": SCHEMA, **msgspec.json.decode(msgspec.json.encode(stored))}
 
 
@@ -79,7 +80,7 @@ def load_case(document: Any) -> Case:
     if upstream is not None and not isinstance(upstream, np.ndarray):
         raise UsageError("upstream must be an array")
     extras = upstream, stored.wrt, layouts, stored.threads, stored.broken
-    return Case(stored.op, stored.dtype, stored.check, args, *extras)
+    return Case(stored.op, stored.dtype, stored.check, args, *extras, stored.dirty)
 
 
 def check_layout(layout: str, shape: tuple[int, ...]) -> None:

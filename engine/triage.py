@@ -1,7 +1,7 @@
 """From a failing case to its cause: confirm it, shrink it, and learn what sets it off."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .backend import Backend
 from .case import Case
@@ -49,10 +49,13 @@ class Triage:
     def cause(
         self, found: Symptom, samples: Sequence[Sample], claims: Sequence[Claim]
     ) -> Cause | None:
-        """That of the first sample. None if it passes in a fresh worker."""
+        """That of the first sample. None if it passes in a fresh worker, even on dirty memory."""
         case = self.domain.redraw(samples[0].origin)
-        inquiry = Inquiry(self, found, claims, samples[0], case.reclassified())
-        return inquiry.cause(samples)
+        for dirty in (False, True):
+            inquiry = Inquiry(self, found, claims, samples[0], case.reclassified(), dirty)
+            if cause := inquiry.cause(samples):
+                return cause
+        return None
 
 
 @dataclass
@@ -66,8 +69,13 @@ class Inquiry:
     sample: Sample
     case: Case
     """The smallest so far."""
+    dirty: bool
+    """Whether every case is run on dirty memory."""
     problem: Problem | None = None
     witnesses: Sequence[Recipe] = ()
+
+    def oracle(self, case: Case) -> Oracle:
+        return Oracle(self.triage.domain.op, replace(case, dirty=self.dirty))
 
     def problem_in(self, verdict: Verdict, oracle: Oracle) -> Problem | None:
         found = telling(verdict.problems)
@@ -75,7 +83,7 @@ class Inquiry:
 
     def fails(self, case: Case) -> bool | None:
         """None if the case tells nothing: it cannot be judged, or another cause is at work."""
-        oracle = Oracle(self.triage.domain.op, case)
+        oracle = self.oracle(case)
         if any(claim.covers(self.wanted, oracle.features) for claim in self.claims):
             return None
         verdict = trial(oracle, self.triage.backend, self.triage.ledger)
@@ -86,10 +94,10 @@ class Inquiry:
     def confirms(self, case: Case) -> bool:
         """An earlier call's stray write can surface later, so only a fresh worker is proof."""
         self.triage.backend.refresh()
-        oracle = Oracle(self.triage.domain.op, case)
+        oracle = self.oracle(case)
         problem = self.problem_in(trial(oracle, self.triage.backend, self.triage.ledger), oracle)
         if problem is not None:
-            self.case, self.problem = case, problem
+            self.case, self.problem = oracle.case, problem
         return problem is not None
 
     def cause(self, failures: Sequence[Sample]) -> Cause | None:

@@ -10,6 +10,7 @@ from textwrap import indent, wrap
 
 import numpy as np
 
+from ..adapters.memory import JUNK, M_PERTURB
 from ..adapters.native import Dialect, named_results
 from ..adapters.registry import ADAPTERS, DIALECTS, switches_for
 from ..engine.case import UPSTREAM, Case
@@ -46,6 +47,9 @@ def script(finding: Finding, version: str = "") -> str:
         setup.append(dialect.device.format(device=call.device))
     if case.threads > 1:
         setup.append(dialect.threads.format(threads=case.threads))
+    if case.dirty:
+        call_it = f"ctypes.CDLL(None).mallopt({M_PERTURB}, {JUNK})"
+        setup.append(f"{call_it}  # glibc fills newly allocated memory with junk")
     for name, x in case.tensors.items():
         setup += tensor_lines(name, x, case.layouts.get(name), dialect)
     if not call.vjp_source:
@@ -56,7 +60,7 @@ def script(finding: Finding, version: str = "") -> str:
 
     supervised = finding.problem.kind in ("crash", "hang")
     timeout = HANG_SECONDS if finding.problem.kind == "hang" else None
-    used = {name for name in ("base64", "pickle", "zlib") if f"{name}." in body}
+    used = {name for name in ("base64", "ctypes", "pickle", "zlib") if f"{name}." in body}
     standard = sorted({"sys", *used, *["subprocess"] * supervised})
     standard = ["os"] * bool(switches.environment) + standard
     libraries = ["import ml_dtypes"] * ("ml_dtypes." in body) + ["import numpy as np"]

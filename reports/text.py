@@ -57,7 +57,8 @@ def call_lines(case: Case) -> list[str]:
                 for name, kind in case.layouts.items()
             )
         )
-    return lines + [f"with {case.threads} threads"] * (case.threads > 1)
+    lines += [f"with {case.threads} threads"] * (case.threads > 1)
+    return lines + ["with junk in newly allocated memory"] * case.dirty
 
 
 def counted(number: int, noun: str) -> str:

@@ -144,3 +144,4 @@ def test_fault_keeps_the_interface_of_its_base(kernel):
         inspect.signature(base.fn).parameters
     )
     assert (kernel.vjp is None) == (base.vjp is None)
+    assert callable(cloudpickle.loads(cloudpickle.dumps((kernel.fn, kernel.vjp)))[0])

@@ -1,6 +1,7 @@
 """`opdiff.check`, as the contract describes it."""
 
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -239,6 +240,19 @@ def test_a_kernel_cannot_take_all_the_memory():
     greedy = faulty(lambda out, x: (np.empty(memory // 2 + 2**32, np.uint8), out)[1])
     (finding,) = opdiff.check("gather", greedy, **QUICK).findings
     assert "MemoryError" in finding.message
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc can dirty new memory")
+def test_a_kernel_that_counts_on_zeros_in_new_memory_is_caught(tmp_path):
+    def hopeful(input):
+        # The system gives a block of this size as zeros.
+        return np.maximum(input, 0) + np.empty(2**23 + 2**16, input.dtype)[5]
+
+    (finding,) = opdiff.check("relu", hopeful, dtypes=["float32"], examples=3).findings
+    assert finding.kind == "value"
+    (tmp_path / "repro.py").write_text(finding.repro)
+    done = subprocess.run([sys.executable, "repro.py"], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stderr) == (1, b"")
 
 
 def test_a_fault_that_needs_earlier_calls_is_unstable():

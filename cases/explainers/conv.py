@@ -244,6 +244,8 @@ PHRASES = {
     "output_side_1": "a single window along an axis",
     "even_row": "an even number of windows in a row",
     "even_depth": "filters of an even number of channels",
+    "padded_depth": "padding along the depth",
+    "even_filters": "an even number of filters in a group",
     "several_filters": "several output channels in a group",
 }
 UNFOLD = Explainer(trace_unfold, unfold_mixups, phrases=PHRASES)

@@ -96,6 +96,7 @@ PHRASES = {
     "terms=1": "one term to an output",
     "several_long_axes": "several reduced axes that are longer than 1",
     "one_output": "a single output",
+    "threaded_size": "32768 elements or more",
     "many_pairs": "over 10^8 pairs of terms that share a row",
     "zero_term": "a zero among the terms",
     "equal_terms": "an output whose terms are all equal",

@@ -162,8 +162,11 @@ def describe_conv(rank: int, args: Mapping[str, Any]) -> Mapping[str, Any]:
         "data_format": args["data_format"],
         "several_filters": outputs > 1,
         "even_row": call.windows.counts[-1] % 2 == 0,
-        "even_depth": call.kernel.shape[1] % 2 == 0,
+        "even_depth": inputs % 2 == 0,
+        "even_filters": outputs % 2 == 0,
     }
+    if rank == 3:
+        found["padded_depth"] = any(call.windows.padding[0])
     if call.transposed:
         extra = per_axis("output_padding", args["output_padding"], rank, least=0)
         past = any(e >= step for e, step in zip(extra, call.windows.stride, strict=True))

@@ -108,6 +108,7 @@ def describe(args: Mapping[str, Any]) -> dict[str, Any]:
         "axes_apart": sum(is_reduced for is_reduced, _ in groupby(reduced)) > 1,
         "terms": r.terms if r.terms < 2 else "several",
         "several_long_axes": sum(reduced) > 1,
+        "threaded_size": x.size >= 2**15,
         "many_pairs": x.size * r.terms > MANY_PAIRS,
         "one_output": len(rows) == 1,
         "zero_term": (rows == 0).any(),

@@ -18,7 +18,7 @@ from ..operator import Operator
 from ..outputs import is_forward
 from ..results import Element, Explanation, Problem, Trace
 from ..trial import precisions, trial
-from ..verdict import Oracle
+from ..verdict import Oracle, Verdict
 from .maps import maps
 from .mixups import Observation, fitting
 from .slope import own_slope
@@ -74,18 +74,20 @@ class Diagnosis:
     output: str
 
     def of(self, problem: Problem, related: Iterable[Case]) -> Explanation:
-        seen = next(self.observed([self.case]), None)
-        if seen is None:
+        # A kernel that writes out of bounds may answer once, and crash the next time.
+        verdict = self.verdict(self.case)
+        if (seen := self.observation(self.case, verdict)) is None:
             return Explanation()
         refills = list(self.observed(self.refilled()))
         others = list(islice(self.observed(related), MOST_RELATED))
         mixups = fitting(seen, refills, others)
-        found = self.pictured(problem.elements[-1], seen) if problem.elements else Explanation()
+        found = Explanation()
+        if problem.elements:
+            found = self.pictured(problem.elements[-1], seen, verdict)
         if problem.kind != "value":
             return replace(found, mixups=mixups)
         if not is_forward(self.output):
-            arrays = trial(Oracle(self.op, self.case), self.backend).arrays
-            got = sum(float(arrays[e.output][e.index]) for e in problem.elements)
+            got = sum(float(verdict.arrays[e.output][e.index]) for e in problem.elements)
             right = float(problem.answers[0].value)
             slope = own_slope(self.op, self.backend, self.case, problem.elements, got, right)
             found = replace(found, slope=slope)
@@ -105,12 +107,18 @@ class Diagnosis:
         oracle = Oracle(self.op, self.case)
         return (oracle.forward if is_forward(self.output) else oracle.backward)(p)[self.output]
 
+    def verdict(self, case: Case) -> Verdict:
+        sent = case.forward_only().reclassified() if is_forward(self.output) else case
+        return trial(Oracle(self.op, sent), self.backend)
+
+    def observation(self, case: Case, verdict: Verdict) -> Observation | None:
+        got = verdict.arrays.get(self.output)
+        if got is None or not (is_floating(got) or got.dtype.kind in "biu"):
+            return None
+        return Observation(self.op, case, self.output, got, self.precision(case))
+
     def observed(self, cases: Iterable[Case]) -> Iterator[Observation]:
-        for case in cases:
-            sent = case.forward_only().reclassified() if is_forward(self.output) else case
-            got = trial(Oracle(self.op, sent), self.backend).arrays.get(self.output)
-            if got is not None and (is_floating(got) or got.dtype.kind in "biu"):
-                yield Observation(self.op, case, self.output, got, self.precision(case))
+        return filter(None, (self.observation(case, self.verdict(case)) for case in cases))
 
     def refilled(self) -> Iterator[Case]:
         """The same call with random data in one argument, and in all."""
@@ -131,12 +139,10 @@ class Diagnosis:
             if case.broken or self.op.refusal(other.args) is None:
                 yield other
 
-    def pictured(self, element: Element, seen: Observation) -> Explanation:
-        expected = self.expected(seen.precision)
+    def pictured(self, element: Element, seen: Observation, verdict: Verdict) -> Explanation:
+        expected = verdict.expected[self.output]
         if expected.value.shape != seen.got.shape:
             return Explanation()
-        if expected.chosen is not None:
-            expected = trial(Oracle(self.op, self.case), self.backend).expected[self.output]
         return replace(traced(self.op, self.case, element), maps=maps(element, seen.got, expected))
 
     def with_nature(

@@ -26,13 +26,13 @@ def as_rows(x: Array, dim: Any, keepdim: bool = False) -> tuple[Array, list[int]
 
 
 def forward(op: str, rowwise: Rowwise, checks: bool = True) -> Callable[..., Any]:
-    @np.errstate(all="ignore")
     def fn(input: Array, dim: Any = None, **options: Any) -> Any:
         if checks:
             getattr(reference, op)(input, dim, **options)
         dtype, keepdim = options.pop("dtype", None), options.pop("keepdim", False)
-        rows, shape = as_rows(input.astype(dtype or input.dtype), dim, keepdim)
-        out = rowwise(rows, **options)
+        with np.errstate(all="ignore"):
+            rows, shape = as_rows(input.astype(dtype or input.dtype), dim, keepdim)
+            out = rowwise(rows, **options)
         if not isinstance(out, tuple):
             return out.astype(dtype or out.dtype).reshape(shape)
         return out[0].reshape(shape) if dim is None else tuple(x.reshape(shape) for x in out)
@@ -41,13 +41,13 @@ def forward(op: str, rowwise: Rowwise, checks: bool = True) -> Callable[..., Any
 
 
 def backward(rowwise: Rowwise) -> Callable[..., Gradients]:
-    @np.errstate(all="ignore")
     def vjp(upstream: Array, input: Array, dim: Any = None, **options: Any) -> Gradients:
         dtype, _ = options.pop("dtype", None), options.pop("keepdim", False)
         rows, _ = as_rows(input.astype(dtype or input.dtype), dim)
         places, _ = as_rows(np.arange(input.size).reshape(input.shape), dim)
         gradient = np.zeros(input.size, input.dtype)
-        gradient[places] = rowwise(rows, upstream.reshape(-1, 1), **options)
+        with np.errstate(all="ignore"):
+            gradient[places] = rowwise(rows, upstream.reshape(-1, 1), **options)
         return {"input": gradient.reshape(input.shape)}
 
     return vjp

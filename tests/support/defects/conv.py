@@ -1,6 +1,7 @@
 import numpy as np
 
 RIGHT = {
+    "torch-conv3d-bfloat16-unwritten-gradient": {"weight": [1, 2, 1] * 16},
     "torch-compile-fold-threads": {"out": np.ones(7 * 16 * 8 * 8)},
     "torch-conv-only-padding": {"out": [1, 1, 1, 1, 2, 2, 2, 2]},
     "paddle-same-padding-drops-dilation": {"out": [4, 6, 9, 6, 8]},
@@ -18,6 +19,7 @@ TO_FIND = {
 }
 
 CAPRICIOUS = (
+    "torch-conv3d-bfloat16-unwritten-gradient",
     "torch-conv-only-padding",
     "torch-compile-fold-threads",
     "torch-conv-bfloat16-nan-leak",
