@@ -1,6 +1,7 @@
 import numpy as np
 
 RIGHT = {
+    "paddle-addmm-no-terms-gradient": {"input": [1], "mat1": []},
     "torch-linear-vector-weight-bias": {"out": [13]},
     "torch-bilinear-no-features": {"out": [5]},
     "torch-kron-transposed": {"out": [1, 1, 2, 2] * 2 + [3, 3, 4, 4] * 2},
