@@ -106,6 +106,7 @@ class Examination:
         if self.tally.losses and self.tally.avoids(oracle.features):
             return Verdict(skipped=AVOIDED)
         # Seeing a known hang once more would take the whole time limit, twice over.
+        self.borrow([entry for entry in self.on_offer if entry.hangs_on(oracle.features)])
         if any(entry.hangs_on(oracle.features) for entry in self.ledger):
             return Verdict(skipped=KNOWN_HANG)
         return self.trial(oracle)

@@ -155,3 +155,11 @@ def test_an_eager_entry_is_borrowed_only_if_its_case_shows_the_defect_in_the_mod
     eager = replace(backend.info, name="paddle")
     in_a_mode = dataclasses.replace(entry, backend="paddle+jit")
     assert not in_a_mode.concerns("one_hot", eager) and not in_a_mode.lends_to("one_hot", eager)
+
+
+def test_a_known_hang_is_borrowed_and_not_waited_out():
+    job = make_job(["pixel_shuffle"], ["paddle+static"], ["float32"], ["invalid"], examples=12)
+    with job.opened() as backends:
+        domain = Domain(job.load("pixel_shuffle"))
+        (cell,) = examine(domain, backends, job.selection, job.ledger, job.load).cells
+    assert (cell.failed, cell.skipped) == (0, {"the ledger says that it hangs": 2})

@@ -53,7 +53,9 @@ def executed(build: Callable[..., Sequence[Any]], tensors: Sequence[Any]) -> lis
         results = iter(executor.run(program, feed, fetch, scope=scope) if fetch else ())
     finally:
         paddle.disable_static()
-    return [None if value is None else paddle.to_tensor(next(results)) for value in wanted]
+    # A gradient that no kernel wrote is fetched as None.
+    arrays = [None if value is None else next(results) for value in wanted]
+    return [None if array is None else paddle.to_tensor(array) for array in arrays]
 
 
 def run_static(
