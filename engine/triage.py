@@ -78,8 +78,14 @@ class Inquiry:
         return Oracle(self.triage.domain.op, replace(case, dirty=self.dirty))
 
     def problem_in(self, verdict: Verdict, oracle: Oracle) -> Problem | None:
-        found = telling(verdict.problems)
-        return next((p for p in found if symptom(p, oracle.features) == self.wanted), None)
+        for problem in telling(verdict.problems):
+            found = symptom(problem, oracle.features)
+            if self.dirty:
+                # How wrong a result is then depends on the junk.
+                found = found._replace(slight=self.wanted.slight, not_finite=self.wanted.not_finite)
+            if found == self.wanted:
+                return problem
+        return None
 
     def fails(self, case: Case) -> bool | None:
         """None if the case tells nothing: it cannot be judged, or another cause is at work."""

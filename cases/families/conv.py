@@ -162,6 +162,8 @@ def describe_conv(rank: int, args: Mapping[str, Any]) -> Mapping[str, Any]:
         "data_format": args["data_format"],
         "several_filters": outputs > 1,
         "even_row": call.windows.counts[-1] % 2 == 0,
+        "stride_past_row": call.windows.stride[-1] > call.windows.sides[-1]
+        and call.windows.padding[-1][0] > 0,
         "even_depth": inputs % 2 == 0,
         "even_filters": outputs % 2 == 0,
     }

@@ -1,6 +1,8 @@
 import numpy as np
 
 RIGHT = {
+    "torch-conv-bfloat16-dilated-groups-gradient": {"weight": [58] * 6},
+    "torch-conv-bfloat16-short-row-gradient": {"weight": [0, 1, 0] * 16},
     "torch-conv3d-bfloat16-unwritten-gradient": {"weight": [1, 2, 1] * 16},
     "torch-compile-fold-threads": {"out": np.ones(7 * 16 * 8 * 8)},
     "torch-conv-only-padding": {"out": [1, 1, 1, 1, 2, 2, 2, 2]},
@@ -19,6 +21,8 @@ TO_FIND = {
 }
 
 CAPRICIOUS = (
+    "torch-conv-bfloat16-dilated-groups-gradient",
+    "torch-conv-bfloat16-short-row-gradient",
     "torch-conv3d-bfloat16-unwritten-gradient",
     "torch-conv-only-padding",
     "torch-compile-fold-threads",
