@@ -182,7 +182,8 @@ def call_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[str]:
     yield mode.script.format(inputs=every, source=call.source) if mode else f"out = {call.source}"
     if call.length:
         yield 'assert isinstance(out, (tuple, list)), "expected a tuple"'
-        yield f"[{', '.join(named_results(list(range(call.length))))}] = out"
+        names: dict[str, None] = named_results((None,) * call.length)
+        yield f"[{', '.join(names)}] = out"
     if case.upstream is None:
         return
     if not call.vjp_source:

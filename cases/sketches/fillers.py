@@ -85,7 +85,7 @@ def targets(args: Args, shape: Shape, rng: Generator, number: int) -> Array:
 
 def log_probabilities(args: Args, shape: Shape, rng: Generator, number: int) -> Array:
     shares = rng.uniform(0.1, 1, shape or 1)
-    return np.log(shares / shares.sum(-1, keepdims=True)).reshape(shape)
+    return np.asarray(np.log(shares / shares.sum(-1, keepdims=True))).reshape(shape)
 
 
 def symbols(args: Args, shape: Shape, rng: Generator, number: int) -> Array:

@@ -106,7 +106,7 @@ def matmul(args: Args) -> int:
 
 def attention(args: Args) -> int:
     query, key, value = (args[name].shape for name in ("query", "key", "value"))
-    return joint(query[:-2], key[:-2], value[:-2]) * query[-2] * (3 * key[-2] + value[-1])
+    return int(joint(query[:-2], key[:-2], value[:-2]) * query[-2] * (3 * key[-2] + value[-1]))
 
 
 def taps(rank: int, args: Args) -> int:
