@@ -246,7 +246,7 @@ PHRASES = {
     "even_depth": "filters of an even number of channels",
     "padded_depth": "padding along the depth",
     "stride_past_row": "a padded row that is shorter than the stride",
-    "even_filters": "an even number of filters in a group",
+    "filters": "an {} number of filters in a group",
     "several_filters": "several output channels in a group",
 }
 UNFOLD = Explainer(trace_unfold, unfold_mixups, phrases=PHRASES)

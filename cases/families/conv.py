@@ -165,7 +165,7 @@ def describe_conv(rank: int, args: Mapping[str, Any]) -> Mapping[str, Any]:
         "stride_past_row": call.windows.stride[-1] > call.windows.sides[-1]
         and call.windows.padding[-1][0] > 0,
         "even_depth": inputs % 2 == 0,
-        "even_filters": outputs % 2 == 0,
+        "filters": "odd" if outputs % 2 else "even",
     }
     if rank == 3:
         found["padded_depth"] = any(call.windows.padding[0])

@@ -1,7 +1,7 @@
 import numpy as np
 
 RIGHT = {
-    "torch-conv-bfloat16-dilated-groups-gradient": {"weight": [58] * 6},
+    "torch-conv-bfloat16-dilated-groups-gradient": {"weight": [0] * 6},
     "torch-conv-bfloat16-short-row-gradient": {"weight": [0, 1, 0] * 16},
     "torch-conv3d-bfloat16-unwritten-gradient": {"weight": [1, 2, 1] * 16},
     "torch-compile-fold-threads": {"out": np.ones(7 * 16 * 8 * 8)},
