@@ -110,6 +110,7 @@ PHRASES = axes.PHRASES | {
     "negative_target": "a negative target",
     "nan_difference": "a difference that is NaN",
     "exp_overflows": "an exponential that overflows",
+    "certain_target": "a sample whose loss is within rounding of 0",
     "exp_underflows": "an exponential that underflows",
     "ignored": "{} of the targets ignored",
     "ignore_index=negative": "a negative ignore_index",

@@ -10,7 +10,7 @@ from ...engine.options import Options
 from ...reference.arguments import Array
 from ...reference.bounds import ctc as bounds
 from ...reference.bounds.precision import FORMATS
-from ...reference.ctc import read_lattice
+from ...reference.ctc import ctc_loss, read_lattice
 from ...reference.loss import REDUCTIONS
 from ..define import Args, Break, Definition
 from ..draws import Draw
@@ -102,6 +102,7 @@ def describe(args: Mapping[str, Any]) -> dict[str, Any]:
     spelt = zip(lattice.states[:, 1::2], lattice.lengths, strict=True)
     fewest = np.array([needed(labels[:length]) for labels, length in spelt])
     form, heard = FORMATS[x.dtype.name], np.where(lattice.heard, lattice.log_probs, 0)
+    losses = ctc_loss(**{**args, "reduction": "none", "zero_infinity": False})
     return given(args, "reduction", "zero_infinity") | {
         "form": "unbatched" if x.ndim == 2 else "padded" if targets.ndim == 2 else "concatenated",
         "lengths": "tensors" if isinstance(args["input_lengths"], np.ndarray) else "tuples",
@@ -112,6 +113,7 @@ def describe(args: Mapping[str, Any]) -> dict[str, Any]:
         "empty_target": (lattice.lengths == 0).any(),
         "only_empty_targets": not lattice.lengths.any(),
         "no_frames": (lattice.frames == 0).any(),
+        "certain_target": (abs(losses) <= 4 * form.unit * lattice.frames).any(),
         "zero_probability": (heard == -np.inf).any(),
         "exp_underflows": (heard < np.log(form.normal)).any(),
     }

@@ -101,6 +101,8 @@ def describe_normalize(args: Mapping[str, Any]) -> dict[str, Any]:
         norm, tame = p_norm(x, p, axes), np.where(np.isfinite(x), abs(x), 0)
         powers = np.sum(tame ** (p if np.isfinite(p) else 0), axes, where=tame > 0)
         overflows = (powers > wide.largest).any() or (2 * p_norm(tame, p, axes) > own.largest).any()
+        # With a negative p, an infinite element leaves the norm finite.
+        overflows |= (np.isfinite(norm) & (2 * norm > own.largest)).any()
         counts = 0 < abs(p) < np.inf and (args["eps"] > own.unit * norm ** (p - 1)).any()
     return found | {
         "axis": "several" if several else found["axis"],
