@@ -1,6 +1,6 @@
 """Do correct kernels, and the frameworks outside the ledger, raise an alarm?
 
-    python benchmarks/false_alarms.py [--cases N] [--seed S] [--only kernels|frameworks] [OP…]
+    python benchmarks/false_alarms.py [--cases N] [--examples N] [--seed S] [--only SIDE] [OP…]
 
 Each round takes a new seed, and judges every operator in every dtype and check: once on all its
 correct kernels, and once on every installed framework. Rounds go on until N calls are judged.
@@ -64,6 +64,7 @@ def main() -> None:
     )
     parser.add_argument("ops", nargs="*", metavar="OP")
     parser.add_argument("--cases", type=int, default=1_000_000)
+    parser.add_argument("--examples", type=int, default=EXAMPLES, help="a cell, in each round")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**9), help="the first")
     parser.add_argument("--only", choices=["kernels", "frameworks"])
     args = parser.parse_args()
@@ -82,7 +83,7 @@ def main() -> None:
         while running or cases.total() < args.cases:
             while len(running) < workers and cases.total() < args.cases:
                 side, name, seed = next(tasks)
-                running[pool.submit(sides[side], name, seed)] = side, seed
+                running[pool.submit(sides[side], name, seed, args.examples)] = side, seed
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 (side, its_seed), outcome = running.pop(future), future.result()
                 for cell in outcome.cells:

@@ -46,7 +46,7 @@ RIGHT = {f"{b}-{name}": right for b in ("torch", "paddle") for name, right in BO
     "paddle-triplet-infinite-loss": {"out": np.inf},
     "paddle-ctc-takes-logits": {"out": 0},
     "paddle-ctc-impossible-is-free": {"out": np.inf},
-    "paddle-ctc-certain-target-gradient": {"log_probs": [np.exp(-20), 0]},
+    "paddle-ctc-certain-target-gradient": {"log_probs": [0, -1]},
     "paddle-ctc-probability-floor": {"out": 120},
     "paddle-ctc-mean-of-empty-target": {"out": LOG_2},
     "paddle-ctc-only-empty-targets": {"out": LOG_2},
