@@ -83,7 +83,11 @@ def average_gradient(rank: int, p: Precision, upstream: Array, **args: Any) -> d
     call = read_pooling(rank, **args)
     share = divided(Ball.of(call.planes(upstream), p), divisors_of(call, args), call)
     add = to_pixels(call)
-    return {"input": share.summed(add).rounded(largest(add(share.size))).map(call.as_input)}
+    # A kernel that pools one axis at a time adds some gradients up before it divides them.
+    undivided = add(abs(np.nan_to_num(call.planes(upstream), posinf=0, neginf=0)))
+    total = share.summed(add)
+    total = replace(total, wild=total.wild | (undivided > p.accumulate.largest))
+    return {"input": total.rounded(largest(add(share.size))).map(call.as_input)}
 
 
 def largest(size: Array) -> float:

@@ -199,3 +199,14 @@ def test_a_norm_is_tight_and_has_a_kink_at_zero():
     slope = expect("lp_pool1d", upstream=row(1, 1), input=row(3, 4, 0, 0), **args)["input"]
     assert [allows(slope, [0.6, 0.8, g, 0]) for g in (0, -1, 1.1, NAN)] == [1, 1, 0, 0]
     assert not allows(slope, [0.60001, 0.8, 0, 0])
+
+
+def test_an_average_may_add_its_gradients_up_before_it_divides_them():
+    def allowed(size):
+        args = {"input": np.zeros((1, 1, 2), "float32"), "output_size": (2, 1)}
+        return expect("adaptive_avg_pool2d", upstream=[[[size], [size]]], **args)["input"]
+
+    assert allows(allowed(2.0**127), [2.0**127] * 2)
+    assert allows(allowed(2.0**127), [np.inf] * 2)
+    assert not allows(allowed(2.0**127), [2.0**126] * 2)
+    assert not allows(allowed(2.0**126), [np.inf] * 2)

@@ -137,7 +137,9 @@ def nll(ignored_count: bool = False) -> Formula:
         picked = np.take_along_axis(input, np.expand_dims(labels, axis), axis).squeeze(axis)
         votes = np.ones_like(picked) if weight is None else weight[labels]
         zero = np.zeros_like(picked)
-        divisor = np.where(kept | ignored_count, votes, zero).sum()
+        counted = kept | ignored_count
+        # In bfloat16 a sum of ones would stop at 256.
+        divisor = int(counted.sum()) if weight is None else np.where(counted, votes, zero).sum()
         return finish(np.where(kept, -votes * picked, zero), reduction, divisor)
 
     return formula

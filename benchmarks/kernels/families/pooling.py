@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil, floor, inf, prod
 from typing import Any
 
@@ -70,6 +71,9 @@ class Pool:
             fill = 0 if self.fault == "padding_is_zero" else lowest
             taps = x.movedim(dim, -1)[..., pixels].where(inside, fill)
             x, at = (taps.amax(-1), taps.argmax(-1)) if shares else taps.max(-1)
+            if shares and taps.requires_grad and self.fault != "each_tie_gets_all":
+                # It also multiplies by its mask, so an infinite gradient would reach the losers.
+                taps.register_hook(partial(torch.where, taps == x[..., None], other=0))
             # Where the padding wins, it ties with every pixel.
             at = at.where(x != lowest, inside.int().argmax(1))
             if self.fault == "each_tie_gets_all":
