@@ -7,31 +7,18 @@ cause is the first ledger entry that matches its case.
 """
 
 import argparse
-import subprocess
-import sys
-import time
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
 import numpy as np
+from measures.command import watched
 
 from opdiff._job import built_in_ledger
 from opdiff.engine.resultfiles import read_results
 from opdiff.engine.results import Finding, Results
 
 PERIODS = 10
-
-
-def kibibytes(pid: int) -> int:
-    """Of a process and all its descendants."""
-    with suppress(OSError, StopIteration):
-        lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
-        own = next(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
-        files = Path(f"/proc/{pid}/task").glob("*/children")
-        return own + sum(kibibytes(int(c)) for file in files for c in file.read_text().split())
-    return 0
 
 
 def causes(results: Results) -> Counter[str | None]:
@@ -52,13 +39,7 @@ def main() -> None:
     )
     parser.add_argument("--out", type=Path, default=Path("opdiff-report"))
     args, rest = parser.parse_known_args()
-    command, samples = [sys.executable, "-m", "opdiff", "hunt", "--out", args.out, *rest], []
-    with subprocess.Popen(command) as hunt:
-        while hunt.poll() is None:
-            samples.append(kibibytes(hunt.pid) // 1024)
-            time.sleep(2)
-    if hunt.returncode not in (0, 1):
-        raise SystemExit(hunt.returncode)
+    samples = [each // 1024 for each in watched("hunt", "--out", str(args.out), *rest)]
     tenths = [part.tolist() for part in np.array_split(samples, PERIODS) if part.size]
     print("MiB, median of each tenth:", *(round(median(part)) for part in tenths))
     print("MiB, peak:", max(samples))
