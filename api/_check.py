@@ -107,7 +107,7 @@ def check(
     options = tensors, dtypes, checks, examples, seed, where, vjp, accumulate, isolate, device
     try:
         with prepared(op, fn, *options) as (domain, backend, selection):
-            outcome = examine(domain, [backend], selection, [], catalogue.load)
+            outcome = examine(domain, [backend], selection, [], catalogue.load, charted=False)
     except UsageError as error:
         # The message says it all, and the engine's frames would bury it.
         raise UsageError(str(error)) from None

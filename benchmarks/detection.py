@@ -38,7 +38,7 @@ def fixed_samples(domain: Domain, dtype: str) -> list[Case]:
     plain = {"sizes": "small", "values": op.variations(check, dtype)["values"][0]}
     recipes = islice(generate.recipes(op, check, dtype, 0, domain.scope), FIXED_SAMPLES)
     batch = [Recipe(check, dtype, {**recipe.row, **plain}, recipe.seed) for recipe in recipes]
-    return [case for _, case in generate.cases(op, batch, domain.scope) if domain.holds(case)]
+    return [case for _, case in generate.cases(op, batch) if domain.holds(case)]
 
 
 def is_close(oracle: Oracle, backend: Backend) -> bool:

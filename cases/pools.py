@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..engine.options import Options, Row
-from ..reference.arguments import Array
-from ..reference.cells import DATA_FORMATS, Pooling, Slide, read_pooling
+from ..reference.arguments import DATA_FORMATS, Array
+from ..reference.cells import Pooling, Slide, read_pooling
 from .define import Args, Break, emptied
 from .draws import Draw, Sizes
 

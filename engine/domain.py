@@ -51,7 +51,7 @@ class Domain:
             recipes = chain.from_iterable(zip(likely, recipes, strict=False))
         recipes = islice(recipes, max(DRAWS_PER_CASE * count, SCREENING_BATCH))
         while count and (batch := list(islice(recipes, min(count, generate.BATCH)))):
-            for recipe, case in generate.cases(self.op, batch, self.scope):
+            for recipe, case in generate.cases(self.op, batch):
                 if self.holds(case):
                     count -= 1
                     yield recipe, case

@@ -77,9 +77,10 @@ class Examination:
         backend: Backend,
         entries: Sequence[Entry],
         load: Callable[[str], Operator],
+        charted: bool = True,
     ) -> None:
         self.domain, self.op, self.backend = domain, domain.op, backend
-        self.tally, self.load = Tally(self.op, backend.name), load
+        self.tally, self.load = Tally(self.op, backend.name, charted), load
         mine = [entry for entry in entries if entry.concerns(self.op.name, backend.info)]
         self.replays = [self.replay(entry) for entry in strictest_first(mine)]
         # An entry whose own case passes explains nothing, so it cannot hide a relapse.
@@ -185,10 +186,11 @@ def examine(
     ledger: Sequence[Entry],
     load: Callable[[str], Operator],
     tick: Callable[[int], object] = lambda cases: None,
+    charted: bool = True,
 ) -> Outcome:
     """`load` finds an operator by name. `tick` hears of the cases that are done."""
     op, cells = domain.op, selection.cells(domain.op)
-    parts = [Examination(domain, backend, ledger, load) for backend in backends if cells]
+    parts = [Examination(domain, backend, ledger, load, charted) for backend in backends if cells]
     outcome = Outcome()
     for number, (check, dtype) in enumerate(cells):
         if number == 0 or check != cells[number - 1][0]:

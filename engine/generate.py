@@ -1,34 +1,29 @@
-"""Drawing cases from an operator's strategy with Hypothesis, and shrinking their parameters.
-
-Hypothesis's own provider favours tiny values, and mixes in constants from whatever source files
-happen to be loaded. Ours draws uniformly from a seed, so that a seed always names the same cases.
-"""
+"""Drawing cases from an operator's strategy with Hypothesis, and shrinking their parameters."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextvars import ContextVar
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import count
 from random import Random
-from typing import Any, NoReturn
 
 import numpy as np
-from hypothesis import HealthCheck, Phase, Verbosity, given, reject, seed, settings
+from hypothesis import reject
 from hypothesis import strategies as st
 from hypothesis.errors import Flaky
-from hypothesis.internal.conjecture.providers import AVAILABLE_PROVIDERS, PrimitiveProvider
+from hypothesis.internal.conjecture.data import ConjectureData
 
 from .case import Case
 from .errors import UsageError
-from .operator import Operator
+from .operator import Operator, Pick
 from .options import Row, Scope, cycled
+from .provider import Source, Stop, explore
 from .vocabulary import Check
 
 BATCH = 32
 """Cases for each start of Hypothesis. They are all in memory at once."""
-OPENING = st.integers(0, 1)
-"""The first draw of every case, at which the provider turns to the next recipe."""
+ROOM = 1024
+"""Bytes of choices after which an example takes no further case. Hypothesis allows it 8,192."""
 integers = cache(st.integers)
 
 
@@ -40,9 +35,6 @@ class Recipe:
     dtype: str
     row: Row
     seed: str
-
-
-Visit = Callable[[tuple[Recipe, Case]], None]
 
 
 def recipes(
@@ -58,19 +50,34 @@ def recipes(
         yield Recipe(check, dtype, {**row, **varied}, f"{name}/{number}")
 
 
-def cases(op: Operator, batch: Sequence[Recipe], scope: Scope) -> list[tuple[Recipe, Case]]:
-    """The case of each recipe that has one. The recipes share a check and a dtype."""
-    found: list[tuple[Recipe, Case]] = []
-    explore(op, batch, scope, found.append)
+def drawn(op: Operator, recipe: Recipe, pick: Pick, row: Row | None = None) -> Case | None:
+    with np.errstate(all="ignore"):
+        return op.draw(pick, recipe.check, recipe.dtype, recipe.row if row is None else row)
+
+
+def cases(op: Operator, batch: Sequence[Recipe]) -> list[tuple[Recipe, Case]]:
+    """The case of each recipe that has one."""
+    found, remaining, source = [], iter(batch), Source()
+
+    # An example costs Hypothesis more than a small case does, so each holds many.
+    def example(data: ConjectureData) -> None:
+        try:
+            while source.started and data.length < ROOM:
+                if (recipe := next(remaining, None)) is None:
+                    raise Stop
+                source.rng.seed(recipe.seed)
+                if (case := drawn(op, recipe, partial(data.draw_integer, 0))) is not None:
+                    found.append((recipe, case))
+        except Exception as error:
+            raise Stop from error
+
+    explore(example, source, len(batch) + 1)
     return found
 
 
 def redraw(op: Operator, recipe: Recipe) -> Case | None:
     """The same case as `cases` gives, without the cost of starting Hypothesis for it."""
-    with np.errstate(all="ignore"):
-        return op.draw(
-            partial(Random(recipe.seed).randint, 0), recipe.check, recipe.dtype, recipe.row
-        )
+    return drawn(op, recipe, partial(Random(recipe.seed).randint, 0))
 
 
 def tiny_cases(op: Operator, recipe: Recipe, scope: Scope) -> Iterator[Case | None]:
@@ -83,157 +90,46 @@ def tiny_cases(op: Operator, recipe: Recipe, scope: Scope) -> Iterator[Case | No
                 row | {name: values[0]}, recipe.dtype, scope
             ):
                 row[name] = values[0]
-        with np.errstate(all="ignore"):
-            case = op.draw(
-                lambda most: int((most + 1) * rng.random() ** 4), recipe.check, recipe.dtype, row
-            )
-        yield case
+        yield drawn(op, recipe, lambda most: int((most + 1) * rng.random() ** 4), row)
 
 
 def shrink_parameters(
     op: Operator, recipe: Recipe, scope: Scope, fails: Callable[[Case], bool], budget: int
 ) -> None:
     """Offer `fails` ever simpler cases, starting from the recipe's, `budget` times at most."""
-    calls = count()
+    varied = op.variations(recipe.check, recipe.dtype).items()
+    table = {**op.options.values, **{name: list(dict.fromkeys(v)) for name, v in varied}}
+    table = {name: values for name, values in table.items() if len(values) > 1}
+    # The row is drawn too, so that Hypothesis can shrink it.
+    forced = [values.index(recipe.row[name]) for name, values in table.items()]
+    source, calls = Source(Random(recipe.seed), forced, once=True), count()
 
-    def test(drawn: tuple[Recipe, Case]) -> None:
-        if next(calls) >= budget:
-            raise _Stop
-        if fails(drawn[1]):
-            raise _Failed
+    def example(data: ConjectureData) -> None:
+        def pick(most: int) -> int:
+            return data.draw(integers(0, most))
+
+        if not source.started:
+            return
+        row = {
+            **recipe.row,
+            **{name: values[pick(len(values) - 1)] for name, values in table.items()},
+        }
+        if not op.options.allows(row, recipe.dtype, scope):
+            reject()
+        try:
+            if (case := drawn(op, recipe, pick, row)) is None:
+                return
+            if next(calls) >= budget:
+                raise Stop
+            if fails(case):
+                raise _Failed
+        except UsageError as error:
+            raise Stop from error
 
     # A kernel that is not deterministic makes Hypothesis give up, which leaves the best so far.
     with contextlib.suppress(_Failed, Flaky):
-        explore(op, [recipe], scope, test, shrink=True)
+        explore(example, source, 1, shrink=True)
 
 
 class _Failed(Exception):
     pass
-
-
-class _Stop(BaseException):
-    """Hypothesis lets this through at once, where it would replay an `Exception`."""
-
-
-@contextlib.contextmanager
-def passing_through() -> Iterator[None]:
-    """Hypothesis would take a `UsageError` for a failure, and replay it with the next recipe."""
-    try:
-        yield
-    except UsageError as error:
-        raise _Stop from error
-
-
-class _Script:
-    """Feeds the provider one recipe after another: first its row, then seeded random numbers."""
-
-    def __init__(
-        self,
-        op: Operator,
-        scope: Scope,
-        batch: Sequence[Recipe],
-        table: Mapping[str, Sequence[Any]],
-        visit: Visit,
-    ) -> None:
-        self.op, self.scope, self.visit = op, scope, visit
-        self.remaining, self.table = iter(batch), table
-        self.recipe: Recipe | None = None
-        self.forced: list[int] = []
-        self.rng = Random(0)
-
-    def advance(self) -> None:
-        self.recipe = next(self.remaining, None)
-        if self.recipe is None:
-            raise _Stop
-        self.forced = [0, *(values.index(self.recipe.row[n]) for n, values in self.table.items())]
-        self.rng.seed(self.recipe.seed)
-
-    def offer(self, case: Case | None) -> None:
-        if case is not None and self.recipe is not None:
-            with passing_through():
-                self.visit((self.recipe, case))
-
-
-_script: ContextVar[_Script] = ContextVar("script")
-
-
-class SeededProvider(PrimitiveProvider):
-    lifetime = "test_case"
-
-    def __init__(self, conjecturedata: Any, /) -> None:
-        super().__init__(conjecturedata)
-        self.script = _script.get()
-        self.started = False
-
-    def draw_integer(
-        self, min_value: int | None = None, max_value: int | None = None, **_: Any
-    ) -> int:
-        if not self.started:
-            self.started = True
-            self.script.advance()
-        if self.script.forced:
-            return self.script.forced.pop(0)
-        assert min_value is not None and max_value is not None
-        return self.script.rng.randint(min_value, max_value)
-
-    def refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise TypeError("opdiff's strategies draw bounded integers only")
-
-    draw_boolean = draw_float = draw_string = draw_bytes = refuse
-
-
-AVAILABLE_PROVIDERS["opdiff"] = f"{__name__}.SeededProvider"
-
-
-@st.composite
-def _strategy(draw: st.DrawFn) -> Case | None:
-    script = _script.get()
-    draw(OPENING)
-    # Hypothesis starts with an example of its own, which belongs to no recipe.
-    if (recipe := script.recipe) is None:
-        return None
-    # The row is drawn, rather than just taken, only where Hypothesis is to shrink it.
-    drawn = {n: values[draw(integers(0, len(values) - 1))] for n, values in script.table.items()}
-    row = {**recipe.row, **drawn}
-    if not script.op.options.allows(row, recipe.dtype, script.scope):
-        reject()
-    with np.errstate(all="ignore"), passing_through():
-        return script.op.draw(lambda most: draw(integers(0, most)), recipe.check, recipe.dtype, row)
-
-
-@cache
-def _test(shrink: bool, recipes: int) -> Callable[[], None]:
-    """Made once, since making a test costs Hypothesis more than a few cases."""
-
-    def each(case: Case | None) -> None:
-        _script.get().offer(case)
-
-    chosen = settings(
-        settings.get_profile("default"),
-        backend="opdiff",
-        max_examples=recipes + 2,
-        phases=[Phase.generate, Phase.shrink] if shrink else [Phase.generate],
-        database=None,
-        deadline=None,
-        print_blob=False,
-        report_multiple_bugs=False,
-        suppress_health_check=list(HealthCheck),
-        verbosity=Verbosity.quiet,
-    )
-    return seed(0)(chosen(given(_strategy())(each)))
-
-
-def explore(
-    op: Operator, batch: Sequence[Recipe], scope: Scope, visit: Visit, shrink: bool = False
-) -> None:
-    varied = op.variations(batch[0].check, batch[0].dtype).items()
-    table = {**op.options.values, **{name: list(dict.fromkeys(v)) for name, v in varied}}
-    table = {name: values for name, values in table.items() if shrink and len(values) > 1}
-    token = _script.set(_Script(op, scope, batch, table, visit))
-    try:
-        _test(shrink, len(batch))()
-    except _Stop as stop:
-        if isinstance(stop.__cause__, UsageError):
-            raise stop.__cause__ from None
-    finally:
-        _script.reset(token)

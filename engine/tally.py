@@ -108,6 +108,8 @@ class Count:
 class Tally:
     op: Operator
     backend: str
+    charted: bool = True
+    """Whether to keep what only a report shows: the coverage, and the profile of the errors."""
     counts: defaultdict[tuple[str, Check], Count] = field(
         default_factory=lambda: defaultdict(Count)
     )
@@ -149,7 +151,7 @@ class Tally:
         count.accuracy.add(verdict.accuracy)
         if verdict.clean:
             count.passing.add(verdict.accuracy)
-            if "float" in case.dtype and case.check in PROFILED:
+            if self.charted and "float" in case.dtype and case.check in PROFILED:
                 forward = case.check == "forward"
                 got = {name: x for name, x in verdict.arrays.items() if is_forward(name) == forward}
                 count.profiles.append(profile(case, got, verdict.expected))
@@ -158,11 +160,16 @@ class Tally:
             hits.cells[case.dtype, case.check] += 1
             if case.elements < hits.smallest[0].elements:
                 hits.smallest = case, problem
+        if self.charted:
+            self.judged.append(oracle.features)
+        if verdict.problems:
+            self.add_failure(origin, oracle, verdict)
+
+    def add_failure(self, origin: Recipe | None, oracle: Oracle, verdict: Verdict) -> None:
         features = oracle.features
-        problems = by_symptom(verdict, features)
-        self.judged.append(features)
-        if problems and origin is not None:
-            self.samples.append(Sample(origin, features, case.elements, problems))
+        if origin is not None:
+            problems = by_symptom(verdict, features)
+            self.samples.append(Sample(origin, features, oracle.case.elements, problems))
         for problem in verdict.problems:
             if problem.kind in ("crash", "hang"):
                 self.losses += CRASHES if problem.kind == "hang" else 1

@@ -23,13 +23,15 @@ DTYPES = (
     "uint8",
     "bool",
 )
+DATA_FORMATS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
+"""Channels first and channels last, by the number of spatial axes."""
 CHANNELS_FIRST = {1: "NCW", 2: "NCHW", 3: "NCDHW"}
 CHANNELS_LAST = {1: "NWC", 2: "NHWC", 3: "NDHWC"}
 
 
 def is_floating(array: Array) -> bool:
     """Whether the elements are floating. NumPy does not count bfloat16 as such."""
-    return array.dtype.kind == "f" or array.dtype.name == "bfloat16"
+    return array.dtype.kind == "f" or array.dtype.type is ml_dtypes.bfloat16
 
 
 def as_array(name: str, value: ArrayLike) -> Array:
@@ -143,6 +145,12 @@ def listed(name: str, value: Any, count: int) -> list[Any]:
 
 def integers(name: str, value: Any, count: int, least: int) -> tuple[int, ...]:
     return tuple(integer(name, item, least) for item in listed(name, value, count))
+
+
+def per_axis(name: str, value: Any, rank: int, least: int = 1) -> tuple[int, ...]:
+    """As `integers`. torch's convolutions and poolings also take a sequence of one for all axes."""
+    lone = isinstance(value, list | tuple) and len(value) == 1
+    return integers(name, value[0] if lone else value, rank, least)
 
 
 def flag(name: str, value: Any) -> bool:

@@ -1,12 +1,14 @@
 """Attention: each query takes a mean of the values, weighted by its likeness to their keys."""
 
 from dataclasses import dataclass
-from math import sqrt
+from math import prod, sqrt
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from .arguments import Array, common_shape, data, flag, is_floating, number
+from .blocks import in_blocks
 from .products import agree, fits, quiet, with_axes
 
 __all__ = ["scaled_dot_product_attention"]
@@ -30,7 +32,10 @@ def scaled_dot_product_attention(
     `enable_gqa`, each head of `key` and `value` serves a run of the query's heads.
     """
     call = read_attention(query, key, value, attn_mask, dropout_p, is_causal, scale, enable_gqa)
-    return np.asarray(weights_of(call.scores()) @ call.value)
+    *batch, queries, keys = call.mask.shape
+    return in_blocks(
+        lambda rows: weights_of(call.scores(rows)) @ call.value, queries, prod(batch) * keys, -2
+    )
 
 
 @dataclass(frozen=True)
@@ -44,8 +49,9 @@ class Attention:
     """What is added to the scores, in their shape."""
     scale: float
 
-    def scores(self) -> Array:
-        return np.asarray(self.query @ self.key.swapaxes(-1, -2) * self.scale + self.mask)
+    def scores(self, rows: slice = slice(None)) -> Array:
+        products = self.query[..., rows, :] @ self.key.swapaxes(-1, -2)
+        return np.asarray(products * self.scale + self.mask[..., rows, :])
 
 
 def weights_of(scores: Array) -> Array:
@@ -85,9 +91,15 @@ def for_each_head(name: str, x: Array, heads: int) -> Array:
     return x.repeat(heads // own, -3)
 
 
+def causal_mask(queries: int, keys: int) -> Array:
+    """Minus infinity above the diagonal. Its rows are windows on one line, and take no memory."""
+    line = np.where(np.arange(queries + keys) < queries, 0, -np.inf)
+    return sliding_window_view(line, keys)[:queries][::-1]
+
+
 def read_mask(attn_mask: ArrayLike | None, causal: bool, shape: tuple[int, ...]) -> Array:
     if attn_mask is None:
-        mask = np.tri(shape[-2], shape[-1], dtype=bool) if causal else np.array(True)
+        mask = causal_mask(*shape[-2:]) if causal else np.array(True)
     elif causal:
         raise ValueError("attn_mask cannot be given together with is_causal")
     else:

@@ -4,8 +4,8 @@ Along one axis either kind is a table of pixels, with one row for each output. A
 is one row from each axis.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from math import prod
 from typing import Any
@@ -13,11 +13,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, data, flag, integer, integers, is_floating, listed, one_of, with_rank
+from .arguments import (
+    DATA_FORMATS,
+    Array,
+    data,
+    flag,
+    integer,
+    is_floating,
+    listed,
+    one_of,
+    per_axis,
+    with_rank,
+)
+from .blocks import in_blocks
 from .taps import Taps
-
-DATA_FORMATS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
-"""Channels first and channels last, by the number of spatial axes."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +68,10 @@ def shares(side: int, count: int) -> Array:
     return np.where(pixels < stop, pixels, -1)
 
 
+def inside(pixels: Array, side: int) -> Array:
+    return (pixels >= 0) & (pixels < side)
+
+
 @dataclass(frozen=True)
 class Pooling:
     """A valid call. Its work is done on planes: one flat row for each channel of each image."""
@@ -87,7 +100,7 @@ class Pooling:
         flat = np.zeros((1, 1), np.int64)
         for table, side in zip(self.tables, self.sides, strict=True):
             outer, inner = flat[:, None, :, None], table[:, None, :]
-            both = np.where((outer >= 0) & (inner >= 0) & (inner < side), outer * side + inner, -1)
+            both = np.where((outer >= 0) & inside(inner, side), outer * side + inner, -1)
             flat = both.reshape(len(flat) * len(table), flat.shape[1] * table.shape[1])
         return flat
 
@@ -98,18 +111,33 @@ class Pooling:
 
     def gathered(self, x: Array, fill: Any) -> Array:
         """Planes to (planes, cells, taps)."""
-        return np.concatenate([x, np.full((len(x), 1), fill, x.dtype)], 1)[:, self.members]
+        return np.where(self.members >= 0, x.take(self.members, 1), np.array(fill, x.dtype))
+
+    def in_bands(self, reduced: Callable[["Pooling"], Array]) -> Array:
+        """`reduced(self)`, which is (planes, cells), from a few rows of cells at a time."""
+        first, *rest = self.tables
+        row = len(self.x) * first.shape[1] * prod(table.size for table in rest)
+        return in_blocks(
+            lambda rows: reduced(replace(self, tables=(first[rows], *rest))), len(first), row, 1
+        )
+
+    def sums(self, x: Array) -> Array:
+        """Planes to (planes, cells), along one axis after another."""
+        x = x.reshape(len(x), *self.sides)
+        for axis, (table, side) in enumerate(zip(self.tables, self.sides, strict=True), 1):
+            x = Taps(table.clip(0, side - 1), inside(table, side), side).apply(x, axis)
+        return x.reshape(len(x), prod(self.counts))
 
     def divisors(self, count_include_pad: bool = False, divisor_override: Any = None) -> Array:
         """Of each cell's average. What `ceil_mode` adds past the padding never counts."""
         if divisor_override is not None:
             if (divisor := integer("divisor_override", divisor_override)) == 0:
                 raise ValueError("divisor_override must not be 0")
-            return np.full(len(self.members), divisor)
-        if not flag("count_include_pad", count_include_pad):
-            return np.asarray((self.members >= 0).sum(1))
-        lengths = ((s.pixels() < s.side + s.padding).sum(1) for s in self.slides)
-        return np.ravel(reduce(np.multiply.outer, lengths))
+            return np.full(prod(self.counts), divisor)
+        counted = list(map(inside, self.tables, self.sides))
+        if flag("count_include_pad", count_include_pad):
+            counted = [slide.pixels() < slide.side + slide.padding for slide in self.slides]
+        return np.ravel(reduce(np.multiply.outer, (taps.sum(1) for taps in counted)))
 
     def maxima(self, x: Array) -> tuple[Array, Array]:
         """Each cell's maximum, and which of its taps hold it. NaN is above every number."""
@@ -161,12 +189,6 @@ def read_image(
     if 0 in (sides := sides_of(x, rank, last)):
         raise ValueError(f"input must have no empty side, but has sides {sides}")
     return x, last, sides
-
-
-def per_axis(name: str, value: Any, rank: int, least: int) -> tuple[int, ...]:
-    """torch takes a sequence of one for all axes."""
-    lone = isinstance(value, list | tuple) and len(value) == 1
-    return integers(name, value[0] if lone else value, rank, least)
 
 
 def read_steps(

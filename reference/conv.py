@@ -3,6 +3,7 @@
 A transposed convolution is its adjoint: the product comes first, and is added into the windows.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from math import prod
@@ -11,12 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, Ints, integer, integers, one_of, real
+from .arguments import DATA_FORMATS, Array, Ints, integer, integers, one_of, per_axis, real
+from .blocks import blocks
 from .windows import Padding, Windows, fitting
 
 __all__ = ["conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"]
-
-DATA_FORMATS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
 
 
 def conv1d(
@@ -151,22 +151,41 @@ class Convolution:
         """One matrix for each group, with one filter in each row."""
         return kernel.reshape(self.groups, len(kernel) // self.groups, -1)
 
+    def parts(self, batch: int) -> Iterator[tuple[Any, Any, Windows]]:
+        """Blocks of the work: an index of responses, one of the image, and the windows between."""
+        rows, *others = self.windows.counts
+        row = self.groups * self.kernel[0].size * prod(others)
+        for images in blocks(batch, rows * row, self.kernel.size):
+            for band in blocks(rows, row, self.kernel.size):
+                whole = band == slice(0, rows)
+                pixels, windows = (slice(None), self.windows) if whole else self.windows.band(band)
+                yield np.s_[images, :, band], np.s_[images, :, pixels], windows
+
     def correlate(self, image: Array, kernel: Array) -> Array:
         """One response for each filter and window."""
-        out: Array = self.filters(kernel) @ self.by_group(self.windows.columns(image))
-        return out.reshape(len(image), len(kernel), *self.windows.counts)
+        out = np.empty((len(image), len(kernel), *self.windows.counts), image.dtype)
+        for at, pixels, windows in self.parts(len(image)):
+            responses = self.filters(kernel) @ self.by_group(windows.columns(image[pixels]))
+            out[at] = responses.reshape(out[at].shape)
+        return out
 
     def spread(self, responses: Array, kernel: Array) -> Array:
         """The adjoint of `correlate` in its image."""
-        columns = self.filters(kernel).swapaxes(1, 2) @ self.by_group(responses)
-        batch, groups, rows, windows = columns.shape
-        return self.windows.add_up(columns.reshape(batch, groups * rows, windows))
+        shape = len(responses), self.groups * kernel.shape[1], *self.windows.sides
+        out = np.zeros(shape, responses.dtype)
+        for at, pixels, windows in self.parts(len(responses)):
+            columns = self.filters(kernel).swapaxes(1, 2) @ self.by_group(responses[at])
+            batch, groups, rows, count = columns.shape
+            out[pixels] += windows.add_up(columns.reshape(batch, groups * rows, count))
+        return out
 
     def to_kernel(self, responses: Array, image: Array) -> Array:
         """The adjoint of `correlate` in its kernel."""
-        windows = self.by_group(self.windows.columns(image))
-        products: Array = self.by_group(responses) @ windows.swapaxes(2, 3)
-        return np.asarray(products.sum(0).reshape(self.kernel.shape))
+        out = np.zeros(self.kernel.shape, image.dtype)
+        for at, pixels, windows in self.parts(len(image)):
+            columns = self.by_group(windows.columns(image[pixels]))
+            out += (self.by_group(responses[at]) @ columns.swapaxes(2, 3)).sum(0).reshape(out.shape)
+        return out
 
     def as_given(self, x: Array) -> Array:
         """Back to the caller's format."""
@@ -246,12 +265,6 @@ def over_output(given: Windows, extra: tuple[int, ...]) -> Windows:
     if min(sides) < 1:
         raise ValueError(f"padding leaves nothing of the output, whose sides would be {sides}")
     return Windows(sides, given.kernel, given.stride, padding, given.dilation)
-
-
-def per_axis(name: str, value: Any, rank: int, least: int = 1) -> tuple[int, ...]:
-    """torch's convolutions also take a sequence of one for all axes."""
-    lone = isinstance(value, list | tuple) and len(value) == 1
-    return integers(name, value[0] if lone else value, rank, least)
 
 
 def same_padding(side: int, taps: int, stride: int, dilation: int) -> tuple[int, int]:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, data, integer, is_floating, number, one_of
-from .cells import DATA_FORMATS, has_channels_last
+from .arguments import DATA_FORMATS, Array, data, integer, is_floating, number, one_of
+from .cells import has_channels_last
 
 __all__ = ["channel_shuffle", "pad", "pixel_shuffle", "pixel_unshuffle"]
 

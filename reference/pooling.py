@@ -33,15 +33,15 @@ Maxima = Array | tuple[Array, Array]
 
 
 def maximum(call: Pooling, return_indices: bool) -> Maxima:
-    top, wins = call.maxima(call.x)
-    if flag("return_indices", return_indices):
-        return call.as_output(top), call.as_output(call.first(wins))
-    return call.as_output(top)
+    top = call.as_output(call.in_bands(lambda band: band.maxima(call.x)[0]))
+    if not flag("return_indices", return_indices):
+        return top
+    return top, call.as_output(call.in_bands(lambda band: band.first(band.maxima(call.x)[1])))
 
 
 def average(call: Pooling, divisors: Array) -> Array:
     with np.errstate(all="ignore"):
-        return call.as_output(call.taps.apply(call.x * 1.0, 1) / divisors)
+        return call.as_output(call.sums(call.x * 1.0) / divisors)
 
 
 def norm(call: Pooling, norm_type: Any) -> Array:
@@ -49,9 +49,10 @@ def norm(call: Pooling, norm_type: Any) -> Array:
     if not abs(p) > 0:
         raise ValueError(f"norm_type must be a number other than 0, not {norm_type}")
     if np.isinf(p):
-        return call.as_output(abs(call.maxima(np.sign(p) * abs(x))[0]))
+        signed = np.sign(p) * abs(x)
+        return call.as_output(abs(call.in_bands(lambda band: band.maxima(signed)[0])))
     with np.errstate(all="ignore"):
-        return call.as_output(call.taps.apply(x**p, 1) ** (1 / p))
+        return call.as_output(call.sums(x**p) ** (1 / p))
 
 
 def max_pool1d(

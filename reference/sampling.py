@@ -1,7 +1,7 @@
 """Sampling an image at given points: grid_sample, and affine_grid, which makes such points."""
 
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from math import prod
 from operator import mul
 
@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import Array, Ints, flag, integers, one_of, real
+from .blocks import in_blocks
 from .taps import CUBIC, LINEAR, Taps, window
 
 __all__ = ["affine_grid", "grid_sample"]
 
 FILTERS = {"bilinear": LINEAR, "bicubic": CUBIC}
+MOST_TAPS = 16
 
 
 def grid_sample(
@@ -30,10 +32,17 @@ def grid_sample(
     reflection, infinite.
     """
     call = read_grid_sample(input, grid, mode, padding_mode, align_corners)
-    taps = reduce(mul, (axis.taps() for axis in call.axes), call.batch_taps())
-    out = taps.copy(call.pixels) if mode == "nearest" else taps.apply(call.pixels, 0)
-    out[reduce(np.logical_or, (axis.lost() for axis in call.axes))] = np.nan
-    return call.as_output(out)
+    pixels, batch = np.ascontiguousarray(call.pixels), call.batch_taps()
+
+    def sampled(points: slice) -> Array:
+        axes = [replace(axis, g=axis.g[points]) for axis in call.axes]
+        owners = Taps(batch.index[points], batch.weight[points], batch.size)
+        taps = reduce(mul, (axis.taps() for axis in axes), owners)
+        out = taps.copy(pixels) if mode == "nearest" else taps.apply(pixels, 0)
+        out[reduce(np.logical_or, (axis.lost for axis in axes))] = np.nan
+        return out
+
+    return call.as_output(in_blocks(sampled, len(batch.index), pixels.shape[1] + MOST_TAPS))
 
 
 def affine_grid(theta: ArrayLike, size: Ints, align_corners: bool | None = False) -> Array:
@@ -70,13 +79,18 @@ class Axis:
     padding_mode: str
     align_corners: bool
 
+    @cached_property
+    def raw(self) -> Array:
+        return pixel_coordinate(self.g, self.size, self.align_corners)
+
+    @cached_property
     def lost(self) -> Array:
-        c = pixel_coordinate(self.g, self.size, self.align_corners)
-        return np.asarray(~np.isfinite(c) if self.padding_mode == "reflection" else np.isnan(c))
+        reflected = self.padding_mode == "reflection"
+        return np.asarray(~np.isfinite(self.raw) if reflected else np.isnan(self.raw))
 
     def coordinate(self) -> Array:
         """The pixel coordinate before padding; zero for a point that is lost."""
-        return np.where(self.lost(), 0, pixel_coordinate(self.g, self.size, self.align_corners))
+        return np.where(self.lost, 0, self.raw)
 
     def padded(self, c: Array) -> Array:
         """Where the taps are centred. Bicubic pads each of its taps; the others pad the point."""

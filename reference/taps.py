@@ -13,6 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .arguments import Array
+from .blocks import in_blocks
 
 DENSE = 16_000
 """Up to this many entries, a dense matrix is the quicker one to build."""
@@ -36,17 +37,19 @@ class Taps:
     def apply(self, x: Array, axis: int, weight: Array | None = None) -> Array:
         """The weighted sums along `axis`. A tap of zero weight reads nothing, not even a NaN."""
         weight = self.weight if weight is None else weight
-        front = x.swapaxes(0, axis)
-        rest = front.shape[1:]
-        flat = front.reshape(len(front), prod(rest))
-        if not np.isfinite(flat).all():
-            matrix = self.sparse(weight, np.flatnonzero(weight))
-        elif len(weight) * self.size > DENSE:
-            matrix = self.sparse(weight)
-        else:
-            matrix = self.dense(weight)
-        out: Array = (matrix.T if self.transposed else matrix) @ flat
-        return out.reshape(len(out), *rest).swapaxes(0, axis)
+        dense = len(weight) * self.size <= DENSE and np.isfinite(x).all()
+        matrix = self.dense(weight) if dense else self.sparse(weight)
+        matrix = matrix.T if self.transposed else matrix
+        before, (size, *after) = x.shape[:axis], x.shape[axis:]
+        stack, rows = x.reshape(prod(before), size, prod(after)), matrix.shape[0]
+
+        def product(part: slice) -> Array:
+            front = stack[part].swapaxes(0, 1)
+            out: Array = matrix @ front.reshape(size, prod(front.shape[1:]))
+            return out.reshape(rows, *front.shape[1:]).swapaxes(0, 1)
+
+        out = in_blocks(product, len(stack), max(size, rows) * prod(after))
+        return out.reshape(*before, rows, *after)
 
     def copy(self, x: Array) -> Array:
         """For a single tap of weight one or zero: the rows of `x` to the last bit, or zero."""
@@ -58,20 +61,20 @@ class Taps:
         sums = np.bincount(cells.ravel(), weight.ravel(), rows * self.size)
         return sums.astype(np.float64, copy=False).reshape(rows, self.size)
 
-    def sparse(self, weight: Array, used: Array | None = None) -> Any:
-        """With every tap, or with those at the flat positions `used`."""
-        weights, index = weight.astype(np.float64, copy=False).ravel(), self.index.ravel()
+    def sparse(self, weight: Array) -> Any:
         starts = np.arange(len(weight) + 1) * weight.shape[1]
-        if used is not None:
-            weights, index, starts = weights[used], index[used], np.searchsorted(used, starts)
-        return csr_array((weights, index, starts), shape=(len(weight), self.size))
+        parts = weight.astype(np.float64, order="C").ravel(), self.index.flatten(), starts
+        matrix = csr_array(parts, shape=(len(weight), self.size))
+        matrix.eliminate_zeros()
+        return matrix
 
     def __mul__(self, inner: "Taps") -> "Taps":
         """Taps over two axes flattened into one: every pair, with the product of its weights."""
 
         def pairs(a: Array, b: Array, combine: np.ufunc = np.multiply) -> Array:
-            both: Array = combine(a[:, :, None], b[:, None, :])
-            return both.reshape(len(a), a.shape[1] * b.shape[1])
+            # NumPy is quick along a long last axis, so the outputs go there.
+            both: Array = combine(a.T[:, None], b.T[None], order="C")
+            return both.reshape(a.shape[1] * b.shape[1], len(a)).T
 
         slack = None
         if self.slack is not None and inner.slack is not None:
@@ -99,7 +102,7 @@ class Filter:
 def window(coordinate: Array, radius: float) -> tuple[Array, Array]:
     """The pixels within `radius` of each coordinate, and the coordinate's offset from each."""
     first = np.floor(coordinate - radius).astype(np.int64) + 1
-    index = first[:, None] + np.arange(ceil(2 * radius))
+    index = (first + np.arange(ceil(2 * radius))[:, None]).T
     return index, coordinate[:, None] - index
 
 

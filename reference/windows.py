@@ -1,12 +1,15 @@
 """Sliding windows: the one view behind unfold, fold and every convolution."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
 from math import prod
+from operator import mul
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from .arguments import Array, Ints, data, integers, last_axes, real, with_rank
 from .taps import Taps, picks
@@ -51,33 +54,47 @@ class Windows:
     """Before and after. A negative one after the image leaves pixels that no window reaches."""
     dilation: tuple[int, ...]
 
-    @property
+    @cached_property
     def spans(self) -> tuple[int, ...]:
         return tuple(d * (k - 1) + 1 for k, d in zip(self.kernel, self.dilation, strict=True))
 
-    @property
+    @cached_property
     def padded(self) -> tuple[int, ...]:
         return tuple(side + sum(pad) for side, pad in zip(self.sides, self.padding, strict=True))
 
-    @property
+    @cached_property
     def counts(self) -> tuple[int, ...]:
         """How many windows there are along each axis."""
         axes = zip(self.padded, self.spans, self.stride, strict=True)
         return tuple((side - span) // stride + 1 for side, span, stride in axes)
 
-    def columns(self, x: Array, fill: int = 0) -> Array:
-        """im2col: (..., C, *sides) to (..., C * taps, windows)."""
-        rank = len(self.sides)
-        *batch, channels = x.shape[:-rank]
+    def band(self, rows: slice) -> tuple[slice, "Windows"]:
+        """Some rows of windows along the first axis, and the rows of the image under them."""
+        start = rows.start * self.stride[0] - self.padding[0][0]
+        stop = start + (rows.stop - rows.start - 1) * self.stride[0] + self.spans[0]
+        first, last = (min(max(end, 0), self.sides[0]) for end in (start, stop))
+        before = max(first - start, 0)
+        padding = (before, stop - start - before - (last - first)), *self.padding[1:]
+        return slice(first, last), replace(
+            self, sides=(last - first, *self.sides[1:]), padding=padding
+        )
+
+    def canvas(self, leading: Sequence[int], fill: int, dtype: DTypeLike) -> tuple[Array, Array]:
+        """A new padded image, seen as its inner part and as (..., *kernel, *counts)."""
         inner = [slice(p[0], p[0] + n) for p, n in zip(self.padding, self.sides, strict=True)]
         room = (max(n, part.stop) for n, part in zip(self.padded, inner, strict=True))
-        padded = np.full((*batch, channels, *room), fill, x.dtype)
-        padded[last_axes(inner)] = x
-        padded = padded[last_axes(map(slice, self.padded))]
-        view: Array = sliding_window_view(padded, self.spans, axis=tuple(range(-rank, 0)))
-        view = view[last_axes(slice(None, None, step) for step in self.stride + self.dilation)]
-        view = np.moveaxis(view, range(-rank, 0), range(-2 * rank, -rank))
-        return np.array(view, order="C").reshape(
+        padded = np.full((*leading, *room), fill, dtype)
+        outer, steps = padded.strides[: len(leading)], padded.strides[len(leading) :]
+        strides = (*outer, *map(mul, steps * 2, self.dilation + self.stride))
+        shape = (*leading, *self.kernel, *self.counts)
+        return padded[last_axes(inner)], np.ndarray(shape, dtype, padded, strides=strides)
+
+    def columns(self, x: Array, fill: int = 0) -> Array:
+        """im2col: (..., C, *sides) to (..., C * taps, windows)."""
+        *batch, channels = x.shape[: -len(self.sides)]
+        image, view = self.canvas((*batch, channels), fill, x.dtype)
+        image[...] = x
+        return np.ascontiguousarray(view).reshape(
             *batch, channels * prod(self.kernel), prod(self.counts)
         )
 
@@ -96,7 +113,13 @@ class Windows:
 
     def add_up(self, columns: Array) -> Array:
         """col2im, the transpose of `columns`."""
-        return self.as_image(self.taps().T.apply(self.by_channel(columns), -1))
+        *batch, rows, _ = columns.shape
+        image, view = self.canvas((*batch, rows // prod(self.kernel)), 0, columns.dtype)
+        terms, whole = columns.reshape(view.shape), (slice(None),) * len(self.sides)
+        with np.errstate(invalid="ignore", over="ignore"):
+            for tap in product(*map(range, self.kernel)):
+                view[..., *tap, *whole] += terms[..., *tap, *whole]
+        return image
 
 
 def fitting(windows: Windows, kernel: str, image: str) -> Windows:

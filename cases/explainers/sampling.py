@@ -52,7 +52,7 @@ def mapping(name: str, axis: Axis) -> str:
     formula = f"({g} + 1)/2 · {size - 1}" if axis.align_corners else f"(({g} + 1)·{size} − 1)/2"
     c = pixel_coordinate(axis.g, size, axis.align_corners)
     text = f"{name} = {g} maps to {formula} = {number(c[0])}, in a {SIDES[name]} of {size}"
-    if axis.lost()[0]:
+    if axis.lost[0]:
         return f"{text}: that is no place, so the result is NaN"
     padded = axis.padded(c)[0]
     moved = axis.padding_mode != "zeros" and not np.isclose(padded, c[0], 1e-12, 1e-12)
@@ -82,7 +82,7 @@ def trace_grid_sample(args: Args, index: Index) -> Trace:
     axes = [replace(axis, g=np.array([g])) for axis, g in zip(call.axes, point[::-1], strict=True)]
     steps = [f"{place('out', index)} samples at {place('grid', (batch, *at))} = {numbers(point)}"]
     steps += map(mapping, SIDES, axes[::-1])
-    if any(axis.lost()[0] for axis in axes):
+    if any(axis.lost[0] for axis in axes):
         return Trace(tuple(steps))
     rows: list[tuple[object, ...]] = []
     for taps in product(*map(neighbours, axes)):

@@ -79,7 +79,7 @@ def describe(args: Mapping[str, Any]) -> Mapping[str, Any]:
     format = FORMATS.get(query.dtype.name, FLOAT64)
     products = abs(call.query) @ abs(call.key).swapaxes(-1, -2) * max(abs(call.scale), 1)
     most = max(format.largest, FLOAT32.largest)
-    unmasked = replace(call, mask=np.zeros(())).scores() + 8 * format.unit * products
+    unmasked = replace(call, mask=np.zeros((1, 1))).scores() + 8 * format.unit * products
     added = "no" if mask is None else "boolean" if mask.dtype == bool else "floating"
     signs = {-1: "negative", 0: "zero", 1: "positive"}
     return {

@@ -10,8 +10,9 @@ import numpy as np
 
 from ...adapters.native import FLOATS
 from ...engine.options import Options, Row
+from ...reference.arguments import DATA_FORMATS, per_axis
 from ...reference.bounds import conv as bounds
-from ...reference.conv import DATA_FORMATS, per_axis, read_call
+from ...reference.conv import read_call
 from ...reference.windows import Windows, read_fold, read_unfold
 from ..define import Args, Break, Definition, emptied, operators, resized
 from ..draws import Draw, Sizes

@@ -6,8 +6,8 @@ from typing import Any
 from ...adapters.native import FLOATS, INTEGERS
 from ...engine.options import Options, Row
 from ...reference import image
+from ...reference.arguments import DATA_FORMATS
 from ...reference.bounds.moves import COPIES, REPEATS, Movement
-from ...reference.cells import DATA_FORMATS
 from ...reference.image import PAD_MODES, kept, read_amounts
 from ..axes import shape_of
 from ..define import Args, Break, Definition, Meaning, emptied, operators, resized

@@ -10,9 +10,10 @@ import numpy as np
 from ... import reference
 from ...adapters.native import FLOATS, INTEGERS
 from ...engine.options import Options
+from ...reference.arguments import DATA_FORMATS
 from ...reference.bounds import pooling as bounds
 from ...reference.bounds.precision import FLOAT32
-from ...reference.cells import DATA_FORMATS, Pooling, read_pooling, read_steps
+from ...reference.cells import Pooling, read_pooling, read_steps
 from ...reference.unpooling import read_unpooling
 from .. import pools
 from ..define import Args, Break, Definition, Meaning, operators, resized

@@ -80,7 +80,7 @@ def probe(
         part.tally = Tally(op, name)
     for start in range(0, len(recipes), generate.BATCH):
         batch = recipes[start : start + generate.BATCH]
-        for recipe, case in generate.cases(op, batch, Domain(op).scope):
+        for recipe, case in generate.cases(op, batch):
             oracle, verdicts = Oracle(op, case), []
             for name, part in parts.items():
                 spared = any(satisfies(oracle.features, each) for each in deadly.get(name, ()))

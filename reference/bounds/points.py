@@ -38,7 +38,7 @@ class Points:
         if axis.size > 2**p.coordinate.digits:
             # The format cannot hold the last pixel's index, which is where a clamp ends up.
             shift = np.maximum(shift, p.coordinate_unit * centre)
-        blur = np.where(axis.lost() | np.isnan(shift), np.inf, np.where(shift < 0.5, 0, shift))
+        blur = np.where(axis.lost | np.isnan(shift), np.inf, np.where(shift < 0.5, 0, shift))
         overflows = ~(largest <= p.coordinate.largest)
         return Points(axis, p, centre, error, np.where(blur > 0, 0, shift), blur, overflows)
 

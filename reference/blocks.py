@@ -1,0 +1,31 @@
+"""Working through a large call a block at a time, so that its scratch arrays stay in the cache."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .arguments import Array
+
+BLOCK = 2**17
+"""Elements of scratch for one block."""
+
+
+def blocks(length: int, each: int, room: int = 0) -> list[slice]:
+    """At least one slice of `length` items, that need `each` elements of scratch apiece."""
+    step = max(max(BLOCK, room) // max(each, 1), 1)
+    return [slice(start, min(start + step, length)) for start in range(0, max(length, 1), step)]
+
+
+def in_blocks(part: Callable[[slice], Array], length: int, each: int, axis: int = 0) -> Array:
+    """`part(slice(0, length))`, where `part` gives as much along `axis` for every item."""
+    first, *rest = blocks(length, each)
+    head = part(first)
+    if not rest:
+        return head
+    shape, width = list(head.shape), head.shape[axis] // first.stop
+    shape[axis] = length * width
+    out = np.empty(shape, head.dtype)
+    for items in (first, *rest):
+        values = head if items is first else part(items)
+        out.swapaxes(0, axis)[items.start * width : items.stop * width] = values.swapaxes(0, axis)
+    return out
