@@ -50,8 +50,8 @@ class Domain:
             likely = generate.recipes(self.op, check, dtype, f"{seed}+", self.favoured)
             recipes = chain.from_iterable(zip(likely, recipes, strict=False))
         recipes = islice(recipes, max(DRAWS_PER_CASE * count, SCREENING_BATCH))
-        while count and (batch := list(islice(recipes, min(count, generate.BATCH)))):
-            for recipe, case in generate.cases(self.op, batch):
+        while count and (batch := generate.cases(self.op, recipes, min(count, generate.BATCH))):
+            for recipe, case in batch:
                 if self.holds(case):
                     count -= 1
                     yield recipe, case

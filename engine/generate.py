@@ -1,7 +1,7 @@
 """Drawing cases from an operator's strategy with Hypothesis, and shrinking their parameters."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import count
@@ -55,15 +55,16 @@ def drawn(op: Operator, recipe: Recipe, pick: Pick, row: Row | None = None) -> C
         return op.draw(pick, recipe.check, recipe.dtype, recipe.row if row is None else row)
 
 
-def cases(op: Operator, batch: Sequence[Recipe]) -> list[tuple[Recipe, Case]]:
-    """The case of each recipe that has one."""
-    found, remaining, source = [], iter(batch), Source()
+def cases(op: Operator, recipes: Iterable[Recipe], most: int = BATCH) -> list[tuple[Recipe, Case]]:
+    """The case of each recipe that has one. No recipe is taken once there are `most` cases."""
+    found: list[tuple[Recipe, Case]] = []
+    remaining, source = iter(recipes), Source()
 
     # An example costs Hypothesis more than a small case does, so each holds many.
     def example(data: ConjectureData) -> None:
         try:
             while source.started and data.length < ROOM:
-                if (recipe := next(remaining, None)) is None:
+                if len(found) == most or (recipe := next(remaining, None)) is None:
                     raise Stop
                 source.rng.seed(recipe.seed)
                 if (case := drawn(op, recipe, partial(data.draw_integer, 0))) is not None:
@@ -71,7 +72,7 @@ def cases(op: Operator, batch: Sequence[Recipe]) -> list[tuple[Recipe, Case]]:
         except Exception as error:
             raise Stop from error
 
-    explore(example, source, len(batch) + 1)
+    explore(example, source)
     return found
 
 
@@ -128,7 +129,7 @@ def shrink_parameters(
 
     # A kernel that is not deterministic makes Hypothesis give up, which leaves the best so far.
     with contextlib.suppress(_Failed, Flaky):
-        explore(example, source, 1, shrink=True)
+        explore(example, source, shrink=True)
 
 
 class _Failed(Exception):

@@ -4,6 +4,7 @@ Its own provider favours tiny values, and mixes in constants from whatever sourc
 be loaded. Ours draws uniformly, so that a seed always names the same cases.
 """
 
+import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -67,7 +68,7 @@ AVAILABLE_PROVIDERS["opdiff"] = f"{__name__}.SeededProvider"
 
 
 @cache
-def _test(examples: int, shrink: bool) -> Callable[[], None]:
+def _test(shrink: bool) -> Callable[[], None]:
     """Made once, since making a test costs Hypothesis more than a few cases."""
 
     def each(data: st.DataObject) -> None:
@@ -78,7 +79,7 @@ def _test(examples: int, shrink: bool) -> Callable[[], None]:
     chosen = settings(
         settings.get_profile("default"),
         backend="opdiff",
-        max_examples=examples + 2,
+        max_examples=sys.maxsize,
         phases=[Phase.generate, Phase.shrink] if shrink else [Phase.generate],
         database=None,
         deadline=None,
@@ -90,10 +91,11 @@ def _test(examples: int, shrink: bool) -> Callable[[], None]:
     return seed(0)(chosen(given(st.data())(each)))
 
 
-def explore(example: Example, source: Source, examples: int, shrink: bool = False) -> None:
+def explore(example: Example, source: Source, shrink: bool = False) -> None:
+    """Run examples until one raises `Stop`, or fails."""
     token = _current.set((example, source))
     try:
-        _test(examples, shrink)()
+        _test(shrink)()
     except Stop as stop:
         if stop.__cause__ is not None:
             raise stop.__cause__ from None

@@ -18,6 +18,7 @@ PHRASES = scan.PHRASES | {
     "undefined_slice": "a slice that holds NaN or +inf, or only −inf",
     "slices_of_8": "slices of 8 elements or more",
     "size_power_of_2": "a size that is a power of two",
+    "adjacent_slices": "slices whose elements lie next to each other",
     "along_last_axis": "slices along the last axis",
     "leading_axes": "{} leading axes",
     "several_axes": "several normalised axes",

@@ -42,6 +42,7 @@ def describe_softmax(args: Mapping[str, Any]) -> dict[str, Any]:
         "undefined_slice": np.isnan(gaps).any(),
         "slices_of_8": prod(x.shape[axis] for axis in axes) >= 8,
         "along_last_axis": axes in ((), (x.ndim - 1,)),
+        "adjacent_slices": all(prod(x.shape[axis + 1 :]) == 1 for axis in axes),
     }
 
 
