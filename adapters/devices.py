@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .native import Switches
+from .adapter import Switches
 from .runtime import Runtime
 
 OUT_OF_MEMORY = re.compile(r"out of memory|OutOfMemory|STATUS_ALLOC_FAILED", re.IGNORECASE)

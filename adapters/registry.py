@@ -1,7 +1,7 @@
 """The frameworks that have an adapter."""
 
 from . import paddle, torch
-from .native import Dialect, Switches
+from .adapter import Dialect, Switches
 
 ADAPTERS = {adapter.name: adapter for adapter in (torch.ADAPTER, paddle.ADAPTER)}
 

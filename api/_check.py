@@ -12,8 +12,8 @@ from .engine import results
 from .engine.domain import Domain
 from .engine.errors import UsageError
 from .engine.examine import examine
+from .engine.files.stored import load_case
 from .engine.layouts import laid_out
-from .engine.stored import load_case
 from .engine.vocabulary import CHECKS
 from .reports.script import script
 from .reports.text import described

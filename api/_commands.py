@@ -13,9 +13,9 @@ from ._settings import Settings
 from ._status import COULD_NOT_RUN, status
 from .engine import run as engine
 from .engine.calls.order import MEMORY, orders_of
-from .engine.casefiles import read_case, read_files
 from .engine.errors import UsageError
 from .engine.explain.account import account
+from .engine.files.casefiles import read_case, read_files
 from .engine.hunt import chase
 from .engine.job import Given, Job
 from .engine.replay import distinct_cases

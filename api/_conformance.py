@@ -12,14 +12,14 @@ from ._job import job_for
 from ._parcel import settings_for, unpacked
 from .cases import catalogue
 from .engine.assemble import Part, assemble
+from .engine.backends.specs import Spec
 from .engine.case import Case
 from .engine.errors import UsageError
-from .engine.examine import Selection
 from .engine.job import Job
 from .engine.operator import Result
 from .engine.results import Asked
 from .engine.run import examine_operator
-from .engine.specs import Spec
+from .engine.selection import Selection
 from .engine.trial import trial
 from .engine.verdict import Oracle
 from .engine.vocabulary import CHECKS, DTYPES, Check

@@ -8,13 +8,14 @@ from pathlib import Path
 from ._settings import Settings
 from .cases import catalogue
 from .engine import plugins
+from .engine.backends.specs import installed, parse_specs
 from .engine.errors import UsageError, naming
-from .engine.examine import Selection
 from .engine.features import features
+from .engine.files.ledgers import read_ledger
 from .engine.job import Job
-from .engine.ledger import Entry, read_ledger
+from .engine.ledger import Entry
+from .engine.selection import Selection
 from .engine.shards import parse_shard
-from .engine.specs import installed, parse_specs
 from .engine.vocabulary import CHECKS, DTYPES, checks_named, chosen
 
 

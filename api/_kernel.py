@@ -9,14 +9,14 @@ from threadpoolctl import threadpool_limits
 from .adapters.hosted import parameters_of
 from .adapters.registry import DIALECTS
 from .cases import catalogue
-from .engine.backend import Backend
+from .engine.backends.backend import Backend
+from .engine.backends.kernels import Kernel, has_gradients, open_kernel
+from .engine.backends.signatures import optional_parameters
+from .engine.backends.specs import require
 from .engine.domain import Domain
 from .engine.errors import UsageError
-from .engine.examine import Selection
-from .engine.kernels import Kernel, has_gradients, open_kernel
 from .engine.options import Scope
-from .engine.signatures import optional_parameters
-from .engine.specs import require
+from .engine.selection import Selection
 from .engine.vocabulary import CHECKS, DTYPES, checks_named, chosen
 from .reference.bounds.precision import FORMATS
 

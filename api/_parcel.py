@@ -10,7 +10,7 @@ import pytest
 
 from ._settings import Settings, project_settings
 from .engine.errors import UsageError, naming
-from .engine.reading import LARGEST_TOML, read_text
+from .engine.files.reading import LARGEST_TOML, read_text
 
 
 class Parcel(msgspec.Struct):

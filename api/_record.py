@@ -11,9 +11,9 @@ from pathlib import Path
 from . import reference
 from .adapters.listening import Notes
 from .adapters.registry import ADAPTERS
+from .engine.backends.specs import installed_frameworks
 from .engine.calls.recordings import recording_text
 from .engine.errors import UsageError
-from .engine.specs import installed_frameworks
 from .reports.files import write_whole, writing
 from .reports.text import counted
 

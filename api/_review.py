@@ -7,7 +7,7 @@ from ._settings import Settings
 from ._status import NOTHING_NEW, SOMETHING_NEW, status
 from .engine import comparison
 from .engine.errors import UsageError
-from .engine.resultfiles import read_results, results_files
+from .engine.files.resultfiles import read_results, results_files
 from .engine.shards import merge, missing
 from .reports import terminal
 from .reports.comparison import comparison_lines, comparison_markdown, comparison_page

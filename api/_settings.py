@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 
 from .engine.errors import UsageError, naming, unknown
-from .engine.reading import LARGEST_TOML, lower_keys, parse_toml, read_text
+from .engine.files.reading import LARGEST_TOML, lower_keys, parse_toml, read_text
 
 LISTS = ("ops", "backend", "dtype", "check", "known")
 OTHER_NAMES = {

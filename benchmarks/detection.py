@@ -21,7 +21,7 @@ from subjects import BY_NAME, first_failure, options
 
 from opdiff._kernel import prepared
 from opdiff.engine import generate
-from opdiff.engine.backend import Backend
+from opdiff.engine.backends.backend import Backend
 from opdiff.engine.case import Case, numpy_dtype
 from opdiff.engine.domain import Domain
 from opdiff.engine.generate import Recipe

@@ -27,9 +27,10 @@ from opdiff._job import make_job
 from opdiff._kernel import prepared
 from opdiff.cases import catalogue
 from opdiff.engine.domain import Domain
-from opdiff.engine.examine import Selection, examine
+from opdiff.engine.examine import examine
 from opdiff.engine.results import Outcome
 from opdiff.engine.run import examine_operator
+from opdiff.engine.selection import Selection
 from opdiff.reports.text import described
 
 EXAMPLES = 60

@@ -15,7 +15,7 @@ import numpy as np
 from measures.command import watched
 
 from opdiff._job import built_in_ledger
-from opdiff.engine.resultfiles import read_results
+from opdiff.engine.files.resultfiles import read_results
 from opdiff.engine.results import Finding, Results
 
 PERIODS = 10

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from opdiff.engine.resultfiles import read_results
+from opdiff.engine.files.resultfiles import read_results
 from opdiff.engine.results import Results
 from opdiff.reports.html import html
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from opdiff.engine.comparison import cells_of
-from opdiff.engine.resultfiles import read_results
+from opdiff.engine.files.resultfiles import read_results
 from opdiff.engine.results import Results
 from opdiff.reports.accuracy import USELESS, suggestions
 

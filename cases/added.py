@@ -24,7 +24,7 @@ from ..reference.bounds.precision import Precision
 from ..reference.bounds.rules import EXACT, Estimate, finite_part, moved
 from . import interface
 from .define import Args, Builder, Definition, Meaning
-from .draws import Draw
+from .drawing.draws import Draw
 
 DECLARED = "2u·|ref| + v·E, where E is the error that the operator's package declares"
 

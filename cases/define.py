@@ -19,11 +19,11 @@ from ..engine.layouts import LAYOUTS
 from ..engine.operator import REFUSALS, Expectation, Operator, Pick, Result
 from ..engine.options import Options, Row
 from ..engine.vocabulary import Check
-from ..reference.arguments import is_floating
+from ..reference.arguments import Array, is_floating
 from ..reference.bounds.expected import Expected
-from . import values
 from .catalogue import FAMILY_OF
-from .draws import SIZE_ROUND, Draw
+from .drawing import values
+from .drawing.draws import SIZE_ROUND, Draw
 from .sketches import FILLINGS
 
 Args = dict[str, Any]
@@ -207,3 +207,9 @@ def resized(x: Any, axis: int, change: int) -> Any:
 
 def emptied(x: Any, axis: int) -> Any:
     return resized(x, axis, -x.shape[axis])
+
+
+def with_last(x: Array, value: int) -> Array:
+    changed = x.flatten()
+    changed[-1] = value
+    return changed.reshape(x.shape)

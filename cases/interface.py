@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ..adapters.native import FLOATS
 
 if TYPE_CHECKING:
-    from . import draws
+    from .drawing import draws
 
 T = TypeVar("T")
 

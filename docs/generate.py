@@ -7,13 +7,14 @@ from functools import partial
 from pathlib import Path
 
 from opdiff._job import built_in_ledger
-from opdiff.adapters.native import FLOATS, INTEGERS, Arithmetic, Binding
+from opdiff.adapters.binding import Binding
+from opdiff.adapters.native import FLOATS, INTEGERS, Arithmetic
 from opdiff.adapters.registry import ADAPTERS
 from opdiff.cases import catalogue
-from opdiff.engine.backend import source
+from opdiff.engine.backends.source import source
+from opdiff.engine.causes.prose import in_prose, joined
 from opdiff.engine.ledger import Entry
 from opdiff.engine.operator import Operator
-from opdiff.engine.prose import in_prose, joined
 from opdiff.reports.markdown import fenced, text
 from opdiff.reports.text import KINDS, call_lines
 

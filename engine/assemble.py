@@ -10,9 +10,8 @@ from pathlib import Path
 
 import msgspec
 
+from .causes.findings import seen_in
 from .coverage import merged
-from .examine import Selection
-from .findings import seen_in
 from .profile import merged_profile
 from .results import (
     SCHEMA,
@@ -27,6 +26,7 @@ from .results import (
     status_of,
     worst_of,
 )
+from .selection import Selection
 from .vocabulary import CHECKS
 
 Part = tuple[list[BackendInfo], Outcome]

@@ -4,59 +4,27 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from .backend import Backend
-from .casebook import Cause
+from .backends.backend import Backend
+from .causes.casebook import Cause
+from .causes.duplicates import one_for_each_cause
+from .causes.findings import investigated, noted, of_cause
+from .causes.triage import Triage
 from .domain import Domain
-from .duplicates import one_for_each_cause
-from .findings import investigated, noted, of_cause
 from .ledger import Entry, strictest_first
 from .operator import Operator
 from .results import Cell, Defect, Finding, Outcome, Problem
+from .selection import Selection
 from .tally import Tally
-from .triage import Triage
 from .trial import trial
 from .verdict import Oracle, Verdict
-from .vocabulary import CHECKS, DTYPES, Check
+from .vocabulary import Check
 
-THOROUGH, FEWER, FEWEST = 200, 50, 20
-SLOW_USUAL, SLOW_OTHER = 4, 1
-"""In a slow mode: the cases for each check in the operator's usual dtype, and in each other."""
 PROBES = 48
 SMALL = 5000
 AVOIDED = "like earlier cases that crashed or hung"
 KNOWN_HANG = "the ledger says that it hangs"
 NO_VALID_CALL = "no valid call of this dtype is supported"
 OUT_OF_DOMAIN = "no case was found in the domain"
-
-
-@dataclass(frozen=True)
-class Selection:
-    dtypes: tuple[str, ...] = DTYPES
-    checks: tuple[Check, ...] = CHECKS
-    examples: int | None = None
-    """Cases for each operator, dtype and check. By default, what the operator asks for."""
-    seed: int = 0
-    thorough: bool = False
-    """Whether the default is that for one kernel, and not that for a whole catalogue."""
-
-    def count(self, op: Operator, check: Check, dtype: str) -> int:
-        if self.examples is not None:
-            return self.examples
-        # Integers and refusals have fewer ways to go wrong.
-        many = THOROUGH if self.thorough else op.examples
-        if "float" not in dtype:
-            return FEWER if self.thorough else min(many, FEWEST)
-        return min(many, FEWER) if check == "invalid" else many
-
-    def count_on(self, slow: bool, op: Operator, check: Check, dtype: str) -> int:
-        """A slow backend gets the first few of the cases that the others get."""
-        if slow and self.examples is None:
-            return SLOW_USUAL if dtype == op.usual_dtype else SLOW_OTHER
-        return self.count(op, check, dtype)
-
-    def cells(self, op: Operator) -> list[tuple[Check, str]]:
-        dtypes = [dtype for dtype in op.dtypes if dtype in self.dtypes]
-        return [(c, dtype) for c in self.checks for dtype in dtypes if c in op.checks(dtype)]
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,17 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from .assemble import Part, assemble
-from .backend import Backend
+from .backends.backend import Backend
+from .backends.frameworks import on_every_device, open_backends
+from .backends.specs import Spec
 from .calls.order import Order
 from .case import Case
 from .errors import UsageError
-from .examine import Selection
-from .frameworks import on_every_device, open_backends
 from .ledger import Entry
 from .operator import Operator
 from .results import Asked, LeftOut, Outcome, Results, Shard
+from .selection import Selection
 from .shards import share_of
-from .specs import Spec
 
 
 @dataclass(frozen=True)

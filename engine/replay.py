@@ -4,16 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 
-from .backend import Backend
+from .backends.backend import Backend
 from .case import Case
+from .causes.findings import investigated, noted
+from .causes.symptoms import by_symptom
 from .domain import Domain
 from .examine import Examination
-from .findings import investigated, noted
+from .files.stored import dump_case
 from .ledger import Entry
 from .operator import Operator
 from .results import Finding, Outcome, Problem
-from .stored import dump_case
-from .tally import by_entry, by_symptom
+from .tally import by_entry
 from .verdict import Oracle, Verdict
 
 

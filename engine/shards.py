@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from .causes.prose import joined
 from .errors import UsageError
-from .prose import joined
 from .results import MOST_SHARDS, Asked, Results, Shard, by_line, by_reason
 
 Named = tuple[Path, Results]

@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from ..adapters.native import NO_OPERATOR
 from .case import Case
+from .causes.symptoms import Sample, by_symptom
 from .coverage import coverage, pairs_in, pairs_of_options
 from .generate import Recipe
 from .judge import Accuracy
@@ -16,68 +16,16 @@ from .outputs import is_forward
 from .profile import merged_profile, profile
 from .results import Cell, Coverage, Problem, Profile, status_of
 from .verdict import Oracle, Verdict
-from .vocabulary import CHECKS, Check, Kind, Status
+from .vocabulary import Check, Status
 
 PROFILED = ("forward", "gradient")
 CRASHES = 40
 """After this many new crashes, cases like them are no longer run. One hang is enough."""
 
 
-class Symptom(NamedTuple):
-    """What failures must have in common before they can have one cause. The gravest sort first."""
-
-    slight: bool
-    not_finite: bool
-    backward: bool
-    kind: Kind
-    stage: str
-    invalid: bool
-
-
-def symptom(problem: Problem, case: Features) -> Symptom:
-    stage = "forward" if is_forward(problem.output) else "backward"
-    if problem.kind == "mutated":
-        stage = problem.output
-    return Symptom(
-        problem.right_in is not None,
-        not problem.finite,
-        stage != "forward",
-        problem.kind,
-        stage,
-        "broken" in case,
-    )
-
-
-def telling(problems: list[Problem]) -> list[Problem]:
-    """Without wrong gradients where the forward pass is wrong already."""
-    spoilt = any(is_forward(p.output) and p.kind in ("value", "shape") for p in problems)
-    return [p for p in problems if not (spoilt and not is_forward(p.output) and p.kind == "value")]
-
-
-def by_symptom(verdict: Verdict, case: Features) -> dict[Symptom, Problem]:
-    """The first new problem of each."""
-    return {symptom(problem, case): problem for problem in telling(verdict.problems)[::-1]}
-
-
 def by_entry(verdict: Verdict) -> dict[Entry, Problem]:
     """The first known problem of each."""
     return {entry: problem for problem, entry in verdict.known[::-1]}
-
-
-@dataclass(eq=False)
-class Sample:
-    """A case that failed. It can be drawn again, so only its description is kept."""
-
-    origin: Recipe
-    features: Features
-    elements: int
-    problems: dict[Symptom, Problem]
-    """Those that the ledger does not explain."""
-
-    @property
-    def order(self) -> tuple[bool, int, int]:
-        """The plainest first: ordinary values, the earliest check, few elements."""
-        return "special" in self.features, CHECKS.index(self.origin.check), self.elements
 
 
 @dataclass

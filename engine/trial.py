@@ -9,7 +9,7 @@ import numpy as np
 
 from ..adapters.native import Arithmetic, Unsupported
 from ..reference.bounds.precision import FORMATS, Precision
-from .backend import Backend
+from .backends.backend import Backend
 from .case import Case
 from .ledger import Entry
 from .results import Problem

@@ -12,7 +12,7 @@ from ..adapters.wire import Tensor
 from ..reference.arguments import Array
 from ..reference.bounds.expected import Expected
 from ..reference.bounds.precision import Precision
-from .backend import as_array
+from .backends.backend import as_array
 from .case import Case, numpy_dtype
 from .features import features
 from .judge import Accuracy, judge_output, judge_total

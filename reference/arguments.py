@@ -1,6 +1,6 @@
 """Reading arguments. Each helper returns a plain form, or raises and names the argument."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -25,8 +25,6 @@ DTYPES = (
 )
 DATA_FORMATS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
 """Channels first and channels last, by the number of spatial axes."""
-CHANNELS_FIRST = {1: "NCW", 2: "NCHW", 3: "NCDHW"}
-CHANNELS_LAST = {1: "NWC", 2: "NHWC", 3: "NDHWC"}
 
 
 def is_floating(array: Array) -> bool:
@@ -165,12 +163,20 @@ def one_of(name: str, value: Any, allowed: Collection[Any]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}")
 
 
-def is_channels_last(data_format: str | None, spatial: int) -> bool:
+def is_channels_last(
+    data_format: str | None, spatial: int, formats: Mapping[int, tuple[str, str]] = DATA_FORMATS
+) -> bool:
     if data_format is not None:
-        one_of("data_format", data_format, (CHANNELS_FIRST[spatial], CHANNELS_LAST[spatial]))
-    return data_format == CHANNELS_LAST[spatial]
+        one_of("data_format", data_format, formats[spatial])
+    return data_format == formats[spatial][1]
 
 
 def last_axes(slices: Iterable[slice]) -> Any:
     """An index that applies `slices` to an array's last axes."""
     return (..., *slices)
+
+
+def not_negative(name: str, value: float) -> float:
+    if not (given := float(number(name, value))) >= 0:
+        raise ValueError(f"{name} must be at least 0, not {value}")
+    return given

@@ -14,14 +14,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import (
-    DATA_FORMATS,
     Array,
     data,
     flag,
     integer,
+    is_channels_last,
     is_floating,
     listed,
-    one_of,
     per_axis,
     with_rank,
 )
@@ -172,12 +171,6 @@ def sides_of(x: Array, rank: int, channels_last: bool) -> tuple[int, ...]:
     return x.shape[x.ndim - rank - channels_last :][:rank]
 
 
-def has_channels_last(data_format: str | None, rank: int) -> bool:
-    if data_format is not None:
-        one_of("data_format", data_format, DATA_FORMATS[rank])
-    return data_format == DATA_FORMATS[rank][1]
-
-
 def read_image(
     rank: int, input: ArrayLike, data_format: str | None = None
 ) -> tuple[Array, bool, tuple[int, ...]]:
@@ -185,7 +178,7 @@ def read_image(
     x = with_rank("input", data("input", input), rank + 1, rank + 2)
     if x.dtype == bool:
         raise TypeError("input must hold numbers, not bool")
-    last = has_channels_last(data_format, rank)
+    last = is_channels_last(data_format, rank)
     if 0 in (sides := sides_of(x, rank, last)):
         raise ValueError(f"input must have no empty side, but has sides {sides}")
     return x, last, sides

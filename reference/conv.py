@@ -5,7 +5,6 @@ A transposed convolution is its adjoint: the product comes first, and is added i
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from math import prod
 from typing import Any
 
@@ -248,9 +247,6 @@ def read_conv(
 def read_call(rank: int, **args: Any) -> Convolution:
     """From the complete arguments of either form."""
     return read_conv(rank, **args, transposed="output_padding" in args)
-
-
-read_conv2d = partial(read_conv, 2)
 
 
 def over_output(given: Windows, extra: tuple[int, ...]) -> Windows:

@@ -1,14 +1,17 @@
 """How far apart vectors are, and how alike."""
 
+from math import prod
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, axis_of, common_shape, data, number, one_of
+from .arguments import Array, axis_of, common_shape, data, not_negative, one_of
+from .blocks import in_blocks
 from .products import agree, quiet, with_axes
 
 __all__ = ["cdist", "cosine_similarity"]
 
-IF_NECESSARY, ALWAYS, NEVER = COMPUTE_MODES = (
+IF_NECESSARY, ALWAYS, _ = COMPUTE_MODES = (
     "use_mm_for_euclid_dist_if_necessary",
     "use_mm_for_euclid_dist",
     "donot_use_mm_for_euclid_dist",
@@ -23,7 +26,9 @@ def cdist(x1: ArrayLike, x2: ArrayLike, p: float = 2.0, compute_mode: str = IF_N
     `compute_mode` changes only how much a kernel may lose to rounding.
     """
     a, b, order = read_cdist(x1, x2, p, compute_mode)
-    return length(a - b, order, -1)
+    *batch, points, others, width = np.broadcast_shapes(a.shape, b.shape)
+    each = prod(batch) * others * width
+    return in_blocks(lambda rows: length(a[..., rows, :, :] - b, order), points, each, -2)
 
 
 @quiet
@@ -36,7 +41,7 @@ def cosine_similarity(x1: ArrayLike, x2: ArrayLike, dim: int = 1, eps: float = 1
     return np.asarray((first * second).sum(axis))
 
 
-def length(x: Array, order: float, axis: int) -> Array:
+def length(x: Array, order: float = 2, axis: int = -1) -> Array:
     """The norm. That of order 0 counts what is not zero, and NaN may or may not be."""
     size = abs(x)
     if order == 0:
@@ -75,9 +80,3 @@ def read_cosine(
     shape = common_shape(x1=a.shape, x2=b.shape) or (1,)
     axis = axis_of("dim", dim, len(shape))
     return np.broadcast_to(a, shape), np.broadcast_to(b, shape), axis, not_negative("eps", eps)
-
-
-def not_negative(name: str, value: float) -> float:
-    if not (given := float(number(name, value))) >= 0:
-        raise ValueError(f"{name} must be at least 0, not {value}")
-    return given

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import Array, flag, number, real
+from .distances import length
 from .loss import operands, reduced
 
 __all__ = ["cosine_embedding_loss", "triplet_margin_loss"]
@@ -13,13 +14,6 @@ def largest(x: Array) -> Array:
     """Of each vector, to scale it by so that no power overflows. 1 where that cannot help."""
     top = abs(x).max(-1, keepdims=True, initial=0)
     return np.where(np.isfinite(top) & (top > 0), top, 1)
-
-
-def length(x: Array, p: float = 2) -> Array:
-    if p == np.inf:
-        return np.asarray(abs(x).max(-1, initial=0))
-    top = largest(x)
-    return np.asarray(top[..., 0] * (abs(x / top) ** p).sum(-1) ** (1 / p))
 
 
 def cosine(a: Array, b: Array) -> Array:

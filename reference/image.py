@@ -6,8 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import DATA_FORMATS, Array, data, integer, is_floating, number, one_of
-from .cells import has_channels_last
+from .arguments import (
+    DATA_FORMATS,
+    Array,
+    data,
+    integer,
+    is_channels_last,
+    is_floating,
+    number,
+    one_of,
+)
 
 __all__ = ["channel_shuffle", "pad", "pixel_shuffle", "pixel_unshuffle"]
 
@@ -78,7 +86,7 @@ def read_amounts(
         raise ValueError(f"with mode {mode!r}, pad must cover the spatial axes of {x.shape}")
     if data_format is not None and not (count in DATA_FORMATS and x.ndim == count + 2):
         raise ValueError("data_format needs a batch of images, and a pad for each spatial axis")
-    last = x.ndim - 1 - (data_format is not None and has_channels_last(data_format, count))
+    last = x.ndim - 1 - (data_format is not None and is_channels_last(data_format, count))
     pairs = {last - i: (amounts[2 * i], amounts[2 * i + 1]) for i in range(count)}
     for axis, pair in pairs.items():
         side, left = x.shape[axis], kept(x.shape[axis], *pair)
@@ -117,7 +125,7 @@ def pixel_unshuffle(input: ArrayLike, downscale_factor: int, *, data_format: str
 def channel_shuffle(input: ArrayLike, groups: int, *, data_format: str = "NCHW") -> Array:
     """(N, C, *): the first channel of each group, then the second of each, and so on."""
     x, groups = read_images(input), integer("groups", groups, least=1)
-    axis = -1 if has_channels_last(data_format, 2) else 1
+    axis = -1 if is_channels_last(data_format, 2) else 1
     if x.shape[axis] % groups:
         raise ValueError(f"groups={groups} must divide the {x.shape[axis]} channels")
     return x.take(np.arange(x.shape[axis]).reshape(groups, -1).T.ravel(), axis)
@@ -132,8 +140,8 @@ def read_images(input: ArrayLike) -> Array:
 
 def channels_first(input: ArrayLike, data_format: str) -> Array:
     x = read_images(input)
-    return np.moveaxis(x, -1, -3) if has_channels_last(data_format, 2) else x
+    return np.moveaxis(x, -1, -3) if is_channels_last(data_format, 2) else x
 
 
 def as_given(x: Array, data_format: str) -> Array:
-    return (np.moveaxis(x, -3, -1) if has_channels_last(data_format, 2) else x).copy()
+    return (np.moveaxis(x, -3, -1) if is_channels_last(data_format, 2) else x).copy()

@@ -7,8 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import standardising
-from .arguments import Array, axes_of, axis_of, converted, integer, is_floating, number
-from .standardising import channel_axis, floating, not_negative, power_of_two
+from .arguments import (
+    Array,
+    axes_of,
+    axis_of,
+    converted,
+    integer,
+    is_floating,
+    not_negative,
+    number,
+)
+from .standardising import channel_axis, floating, power_of_two
 
 __all__ = [
     "batch_norm",

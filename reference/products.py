@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import Array, axis_of, common_shape, data, is_floating, number, with_rank
+from .blocks import in_blocks
 
 __all__ = ["addmm", "bilinear", "bmm", "cross", "kron", "linear", "matmul", "outer"]
 
@@ -67,7 +68,10 @@ def bilinear(
         raise ValueError(f"input1 {a.shape} and input2 {b.shape} may differ only in the last axis")
     agree("matching", input1=a.shape[-1], weight=w.shape[1])
     agree("matching", input2=b.shape[-1], weight=w.shape[2])
-    out = on_pairs(a[..., :, None] * b[..., None, :], w)
+    count = prod(a.shape[:-1])
+    left, right = a.reshape(count, w.shape[1], 1), b.reshape(count, 1, w.shape[2])
+    out = in_blocks(lambda rows: on_pairs(left[rows] * right[rows], w), count, prod(w.shape[1:]))
+    out = out.reshape(*a.shape[:-1], len(w))
     if bias is None:
         return out
     offsets = data("bias", bias)

@@ -5,8 +5,9 @@ from math import prod
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .arguments import Array, axes_of, axis_of, flag
+from .arguments import Array, axes_of, axis_of, converted, flag, is_floating
 
 
 @dataclass(frozen=True)
@@ -60,3 +61,9 @@ class Reduction:
         order = self.kept + self.axes
         moved = rows.reshape([self.shape[axis] for axis in order])
         return moved.transpose(np.argsort(order)).copy()
+
+
+def operands(input: ArrayLike, dtype: Any) -> Array:
+    """In the type of their sum or product: int64 for integers, unless `dtype` says otherwise."""
+    x = converted("input", input, dtype)
+    return x if is_floating(x) or dtype is not None else x.astype(np.int64)

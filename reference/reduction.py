@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import Array, Ints, converted, data, is_floating, number, one_of, with_rank
-from .reducing import Reduction
+from .reducing import Reduction, operands
 
 __all__ = [
     "all",
@@ -35,12 +35,6 @@ INTERPOLATIONS = ("linear", "lower", "higher", "nearest", "midpoint")
 
 def _real(input: ArrayLike) -> Array:
     return data("input", input).astype(np.float64, copy=False)
-
-
-def operands(input: ArrayLike, dtype: Any) -> Array:
-    """In the type of their sum or product: int64 for integers, unless `dtype` says otherwise."""
-    x = converted("input", input, dtype)
-    return x if is_floating(x) or dtype is not None else x.astype(np.int64)
 
 
 def without_nan(x: Array) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import (
+    DATA_FORMATS,
     Array,
     Ints,
     data,
@@ -26,6 +27,7 @@ __all__ = ["interpolate", "upsampling_bilinear2d", "upsampling_nearest2d"]
 
 Scales = float | Sequence[Any] | Array
 
+RESIZE_FORMATS = DATA_FORMATS | {1: ("NCW", "NWC")}
 NEAREST = ("nearest", "nearest-exact")
 LINEAR_MODES = ("linear", "bilinear", "trilinear")
 SPATIAL_AXES = {
@@ -189,7 +191,7 @@ def read_interpolate(
     one_of("align_mode", align_mode, (0, 1))
     if 0 in x.shape[1:]:
         raise ValueError(f"input may be empty only in its batch, but has shape {x.shape}")
-    first = 1 if is_channels_last(data_format, spatial) else 2
+    first = 1 if is_channels_last(data_format, spatial, RESIZE_FORMATS) else 2
     sides = x.shape[first : first + spatial]
     recompute = flag("recompute_scale_factor", recompute_scale_factor)
     if (size is None) == (scale_factor is None):

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, axis_of, converted, data, integer, is_floating
+from .arguments import Array, axis_of, data, integer
+from .reducing import operands
 
 __all__ = ["cummax", "cummin", "cumprod", "cumsum", "diff", "logcumsumexp"]
 
@@ -24,20 +25,14 @@ def scanned(combine: np.ufunc, x: Array, dim: int) -> Array:
     return put_back(combine.accumulate(lines_of(x, dim), -1, x.dtype), dim, x.shape)
 
 
-def operand(input: ArrayLike, dtype: Any) -> Array:
-    """Unless `dtype` says otherwise, integers and booleans are totalled in int64, and wrap."""
-    x = converted("input", input, dtype)
-    return x if is_floating(x) or dtype is not None else x.astype(np.int64)
-
-
 def cumsum(input: ArrayLike, dim: int, *, dtype: Any = None) -> Array:
     """out[k] = x[0] + … + x[k]."""
-    return scanned(np.add, operand(input, dtype), dim)
+    return scanned(np.add, operands(input, dtype), dim)
 
 
 def cumprod(input: ArrayLike, dim: int, *, dtype: Any = None) -> Array:
     """out[k] = x[0] · … · x[k]."""
-    return scanned(np.multiply, operand(input, dtype), dim)
+    return scanned(np.multiply, operands(input, dtype), dim)
 
 
 def logcumsumexp(input: ArrayLike, dim: int) -> Array:

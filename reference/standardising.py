@@ -10,7 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, as_array, data, flag, integer, is_floating, number, one_of
+from .arguments import (
+    Array,
+    as_array,
+    data,
+    flag,
+    integer,
+    is_floating,
+    not_negative,
+    number,
+    one_of,
+)
 
 FORMATS = {2: ("NC",), 3: ("NCL", "NLC"), 4: ("NCHW", "NHWC"), 5: ("NCDHW", "NDHWC")}
 """By rank: channels first, and channels last."""
@@ -97,12 +107,6 @@ def parameter(name: str, value: Any, shape: tuple[int, ...], view: tuple[int, ..
     if array.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
     return array.reshape(view)
-
-
-def not_negative(name: str, value: Any) -> float:
-    if not number(name, value) >= 0:
-        raise ValueError(f"{name} must not be negative, but is {value}")
-    return float(value)
 
 
 def of_layers(

@@ -118,7 +118,8 @@ class Windows:
         terms, whole = columns.reshape(view.shape), (slice(None),) * len(self.sides)
         with np.errstate(invalid="ignore", over="ignore"):
             for tap in product(*map(range, self.kernel)):
-                view[..., *tap, *whole] += terms[..., *tap, *whole]
+                at: Any = (..., *tap, *whole)
+                view[at] += terms[at]
         return image
 
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from textwrap import shorten
 
+from ..engine.files.stored import load_case
 from ..engine.results import BackendInfo, Finding, Results
-from ..engine.stored import load_case
 from .diagnosis import remarks, trace_lines
 from .markdown import bullets, fenced, text
 from .script import script

@@ -1,6 +1,6 @@
 """What is known of a finding's cause, in sentences."""
 
-from ..engine.prose import joined
+from ..engine.causes.prose import joined
 from ..engine.results import Finding, Rows, Trace
 
 MOST_MIXUPS = 3

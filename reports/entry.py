@@ -5,7 +5,7 @@ from typing import Any
 import tomlkit
 from packaging.version import InvalidVersion, Version
 
-from ..engine import ledger
+from ..engine.files import ledgers
 from ..engine.outputs import is_forward
 from ..engine.results import BackendInfo, Finding
 from .diagnosis import cause
@@ -49,7 +49,7 @@ def ledger_entry(finding: Finding, backend: BackendInfo) -> str:
         "case": case_table(finding.stored),
     }
     entry = {key: value for key, value in entry.items() if value is not None}
-    return ADVICE + tomlkit.dumps({"schema": ledger.SCHEMA, "defect": [entry]})
+    return ADVICE + tomlkit.dumps({"schema": ledgers.SCHEMA, "defect": [entry]})
 
 
 def from_version(version: str) -> str | None:

@@ -4,7 +4,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from ..engine.stored import load_case
+from ..engine.files.stored import load_case
 from .diagnosis import remarks
 from .pictures import PIXEL, Canvas, planes
 from .script import script

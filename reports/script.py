@@ -10,15 +10,16 @@ from textwrap import indent, wrap
 
 import numpy as np
 
+from ..adapters.adapter import Dialect
 from ..adapters.memory import JUNK, M_PERTURB
-from ..adapters.native import Dialect, named_results
+from ..adapters.native import named_results
 from ..adapters.registry import ADAPTERS, DIALECTS, switches_for
 from ..engine.case import UPSTREAM, Case
+from ..engine.files.stored import LISTED, load_case, packed
 from ..engine.judge import element_name
 from ..engine.layouts import as_tensor, laid_out
 from ..engine.outputs import label
 from ..engine.results import Answer, Finding, Problem
-from ..engine.stored import LISTED, load_case, packed
 from ..reference.arguments import Array
 from .text import headline, nested
 

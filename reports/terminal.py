@@ -7,8 +7,8 @@ from pathlib import Path
 
 from rich.console import Console
 
-from ..engine.examine import SLOW_OTHER, SLOW_USUAL
 from ..engine.results import Results
+from ..engine.selection import SLOW_OTHER, SLOW_USUAL
 from ..engine.shards import missing
 from .calls import call_lines
 from .text import counted, described, headline

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.backend import source
+from ..engine.backends.source import source
 from ..engine.case import UPSTREAM, Case
+from ..engine.files.stored import load_case, plain_numbers
 from ..engine.results import Finding
-from ..engine.stored import load_case, plain_numbers
 from .diagnosis import remarks, trace_lines
 
 SHOWN = 24

@@ -15,10 +15,10 @@ from opdiff.adapters.execute import resolve
 from opdiff.adapters.paddle.readers import READERS
 from opdiff.adapters.sketch import Blank
 from opdiff.cases import catalogue
+from opdiff.engine.backends.frameworks import open_backends
+from opdiff.engine.backends.specs import Spec
 from opdiff.engine.calls.run import run_calls
-from opdiff.engine.examine import Selection
-from opdiff.engine.frameworks import open_backends
-from opdiff.engine.specs import Spec
+from opdiff.engine.selection import Selection
 
 F = "paddle.nn.functional"
 IMAGE, GRID = tensor(1, 2, 5, 6), tensor(1, 3, 4, 2)

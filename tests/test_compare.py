@@ -11,10 +11,10 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 from sample import MARKUP, PATH, RESULTS
 
+from opdiff.engine.backends.specs import parse_specs
 from opdiff.engine.comparison import compare
 from opdiff.engine.errors import UsageError
-from opdiff.engine.resultfiles import read_results
-from opdiff.engine.specs import parse_specs
+from opdiff.engine.files.resultfiles import read_results
 from opdiff.reports.comparison import comparison_markdown, verdict, warning
 from opdiff.reports.files import as_json
 

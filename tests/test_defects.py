@@ -11,11 +11,11 @@ from drawing import allows, expect, expected_of
 
 from opdiff._job import built_in_ledger, checked_ledger, make_job
 from opdiff.cases import catalogue
+from opdiff.engine.backends.frameworks import open_backends
+from opdiff.engine.backends.specs import parse_spec
+from opdiff.engine.causes.findings import noted
 from opdiff.engine.features import satisfies
-from opdiff.engine.findings import noted
-from opdiff.engine.frameworks import open_backends
 from opdiff.engine.run import examine_operator
-from opdiff.engine.specs import parse_spec
 from opdiff.engine.trial import trial
 from opdiff.engine.verdict import Oracle
 from opdiff.reports.script import script

@@ -14,12 +14,12 @@ from opdiff.adapters.execute import Executor
 from opdiff.adapters.registry import ADAPTERS
 from opdiff.adapters.runtime import NumpyRuntime
 from opdiff.cases import catalogue
-from opdiff.engine.backend import Backend
+from opdiff.engine.backends.backend import Backend
+from opdiff.engine.backends.frameworks import Framework
+from opdiff.engine.backends.kernels import Kernel
 from opdiff.engine.case import Case
+from opdiff.engine.causes.findings import noted
 from opdiff.engine.errors import UsageError
-from opdiff.engine.findings import noted
-from opdiff.engine.frameworks import Framework
-from opdiff.engine.kernels import Kernel
 from opdiff.engine.results import BackendInfo, Problem
 from opdiff.engine.trial import trial
 from opdiff.engine.verdict import Oracle

@@ -12,10 +12,11 @@ from msgspec.structs import replace
 
 from opdiff._job import make_job
 from opdiff.cases import catalogue
-from opdiff.engine.backend import GRAPHS_PER_WORKER
+from opdiff.engine.backends.backend import GRAPHS_PER_WORKER
 from opdiff.engine.domain import Domain
-from opdiff.engine.examine import Examination, Selection, examine
-from opdiff.engine.stored import dump_case
+from opdiff.engine.examine import Examination, examine
+from opdiff.engine.files.stored import dump_case
+from opdiff.engine.selection import Selection
 from opdiff.engine.verdict import Oracle
 from opdiff.reports.html import html
 from opdiff.reports.terminal import totals

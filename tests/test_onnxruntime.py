@@ -11,7 +11,7 @@ import pytest
 from command import opdiff, results_in
 from drawing import allows, expect
 
-from opdiff.engine.ledger import read_ledger
+from opdiff.engine.files.ledgers import read_ledger
 
 PACKAGE = Path(__file__).parents[1] / "examples/opdiff-onnxruntime"
 RUN = ("run", "--backend", "onnxruntime", "-n", "1")

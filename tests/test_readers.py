@@ -20,11 +20,11 @@ from opdiff.adapters.runtime import load_runtime
 from opdiff.adapters.sketch import Blank, Sketch
 from opdiff.cases import catalogue
 from opdiff.engine import generate
-from opdiff.engine.backend import with_refs
+from opdiff.engine.backends.backend import with_refs
+from opdiff.engine.backends.frameworks import Framework
 from opdiff.engine.calls.order import ordered
 from opdiff.engine.calls.sheet import Line
 from opdiff.engine.domain import Domain
-from opdiff.engine.frameworks import Framework
 
 F = "paddle.nn.functional"
 IMAGE, ROWS, SIDE = tensor(1, 2, 5, 6), tensor(3, 4), tensor(2)

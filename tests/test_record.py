@@ -20,8 +20,8 @@ from torch.nn import functional
 import opdiff
 from opdiff.cases import catalogue
 from opdiff.engine.errors import UsageError
+from opdiff.engine.files.stored import dump_case, load_case
 from opdiff.engine.layouts import as_tensor, laid_out
-from opdiff.engine.stored import dump_case, load_case
 
 ROOT = Path(__file__).parents[1]
 MODELS = runpy.run_path(str(ROOT / "examples/record_models.py"))

@@ -6,9 +6,9 @@ import pytest
 from command import opdiff, results_in
 
 from opdiff.cases import catalogue
-from opdiff.engine.casefiles import read_case, read_files
 from opdiff.engine.errors import UsageError
-from opdiff.engine.stored import dump_case
+from opdiff.engine.files.casefiles import read_case, read_files
+from opdiff.engine.files.stored import dump_case
 
 
 def array(shape, values, dtype="float32"):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sample import PATH, RESULTS
 
 from opdiff.engine.errors import UsageError
-from opdiff.engine.resultfiles import read_results
+from opdiff.engine.files.resultfiles import read_results
 from opdiff.engine.results import Shard
 from opdiff.engine.shards import merge, parse_shard, share_of
 from opdiff.reports.files import as_json

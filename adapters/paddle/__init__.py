@@ -1,6 +1,7 @@
 """PaddlePaddle."""
 
-from ..native import Adapter, Dialect, Mode, Switches, bindings_in
+from ..adapter import Adapter, Dialect, Mode, Switches
+from ..binding import bindings_in
 
 JIT = """\
 @paddle.jit.to_static(full_graph=True)

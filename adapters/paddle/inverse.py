@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..native import Binding
+from ..binding import Binding
 from ..sketch import Args, Blank, Reader, Signatures, Unusable, is_default, tensor
 from . import ADAPTER
 from .signatures import SIGNATURES, parameters_in

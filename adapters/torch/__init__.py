@@ -1,6 +1,7 @@
 """PyTorch. The common signature is torch's, so these tables mostly say what it lacks."""
 
-from ..native import Adapter, Dialect, Mode, Switches, bindings_in
+from ..adapter import Adapter, Dialect, Mode, Switches
+from ..binding import bindings_in
 
 COMPILE = """\
 @torch.compile(fullgraph=True, dynamic=False)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from opdiff.reference.conv import read_conv2d
+from opdiff.reference.conv import read_conv
 from opdiff.reference.indexing import read_scatter
 from opdiff.reference.resize import read_interpolate
 from opdiff.reference.sampling import read_affine_grid
@@ -56,7 +56,7 @@ def conv2d(
     groups: int = 1,
 ) -> Tensor:
     offsets = None if bias is None else outline(bias)
-    call = read_conv2d(outline(input), outline(weight), offsets, stride, padding, dilation, groups)
+    call = read_conv(2, outline(input), outline(weight), offsets, stride, padding, dilation, groups)
     batch, depth, sides = input.shape[:-3], prod(weight.shape[1:]), counts(call.windows)
     matrix = columns(input, call.windows).reshape(*batch, groups, depth, prod(sides))
     out = (weight.reshape(groups, -1, depth) @ matrix).reshape(*batch, len(weight), *sides)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from opdiff.reference.conv import Convolution, read_conv2d
+from opdiff.reference.conv import Convolution, read_conv
 from opdiff.reference.windows import Windows, read_fold, read_unfold
 
 from .arithmetic import Arithmetic, masked, quiet
@@ -135,7 +135,7 @@ class Conv2d(Sliding):
     """Start from the bias and add one tap after another, in place of one matrix product."""
 
     def read(self, *args: Any, **options: Any) -> Convolution:
-        return read_conv2d(*args, **options)
+        return read_conv(2, *args, **options)
 
     def matmul(self, a: Array, b: Array) -> Array:
         return self.arithmetic.matmul(a, b)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from opdiff.engine.resultfiles import read_results
+from opdiff.engine.files.resultfiles import read_results
 
 from .figures import Figure, on_cores, quickest
 
@@ -39,11 +39,11 @@ def watched(*arguments: str, quiet: bool = False) -> list[int]:
     return samples
 
 
-def timed_run(cores: int, *arguments: str) -> tuple[float, float, int]:
+def timed_run(cores: int) -> tuple[float, float, int]:
     """Seconds, the peak in GB, and the cases."""
     with tempfile.TemporaryDirectory() as out, on_cores(cores):
         started = time.perf_counter()
-        samples = watched("run", "-n", str(cores), "--out", out, *arguments, quiet=True)
+        samples = watched("run", "-n", str(cores), "--out", out, quiet=True)
         seconds = time.perf_counter() - started
         return seconds, max(samples) * 1024 / 1e9, read_results(Path(out)).cases
 
@@ -63,14 +63,10 @@ def start_up() -> Iterator[Figure]:
         )
 
 
-def two_cores() -> Iterator[Figure]:
-    """A third of the catalogue on both frameworks"""
-    one, two = (timed_run(cores, "--shard", "1/3")[0] for cores in (1, 2))
-    yield Figure("two cores against one", one / two, "×", f"{two:.0f} s; {one:.0f}", least=1.7)
-
-
 def whole_run() -> Iterator[Figure]:
-    """`opdiff run`: the whole catalogue on both frameworks, on two cores"""
-    seconds, peak, cases = timed_run(2)
-    yield Figure("time", seconds, " s", f"{cases:,} cases", most=300)
+    """`opdiff run`: the whole catalogue on both frameworks"""
+    two, peak, cases = timed_run(2)
+    yield Figure("time on two cores", two, " s", f"{cases:,} cases", most=300)
     yield Figure("memory of all its processes", peak, " GB", most=2.5)
+    one, _, _ = timed_run(1)
+    yield Figure("two cores against one", one / two, "×", f"{two:.0f} s; {one:.0f}", least=1.7)

@@ -1,12 +1,22 @@
 """How time and memory grow with the work."""
 
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import islice
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
 from opdiff import reference
+from opdiff.adapters.native import named_results
+from opdiff.cases import catalogue
+from opdiff.cases.drawing import draws
+from opdiff.engine import generate
+from opdiff.engine.options import Scope
+from opdiff.reference.blocks import BLOCK
 
 from .figures import Figure, on_one_thread, quickest
 from .references import Call, convolution, normal, resizing, sampling
@@ -14,6 +24,8 @@ from .throughput import checked
 
 LINEAR = 12.5
 """Ten times, and a quarter more for the larger call's poorer use of the processor's caches."""
+SCRATCH = 8 * 8 * BLOCK
+"""Bytes for the arrays of one block, which a call may take however small it is."""
 SIDES = 200, 632
 """The second image has ten times the pixels."""
 
@@ -58,12 +70,34 @@ def reference_memory() -> Iterator[Figure]:
     """The most that the reference allocates, against its inputs and outputs"""
     for name, make in CALLS.items():
         call = make(SIDES[1])
-        tracemalloc.start()
-        out = bound(call)()
-        _, peak = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        data = sum(x.nbytes for x in (*call[1], out) if isinstance(x, np.ndarray))
+        peak, data = allocated(bound(call), call[1])
         yield Figure(name, peak / data, "×", f"{peak / 1e6:.0f} MB; {data / 1e6:.0f}", most=4)
+    over = [name for name in catalogue.FAMILY_OF if any(map(is_over, enlarged_calls(name)))]
+    yield Figure("operators over 4×, on enlarged cases", len(over), "", ", ".join(over), most=0)
+
+
+def allocated(function: Callable[[], Any], inputs: Iterable[Any]) -> tuple[int, int]:
+    """The peak in bytes, and the bytes of the inputs and outputs."""
+    tracemalloc.start()
+    with np.errstate(all="ignore"):
+        outputs = named_results(function()).values()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak, sum(x.nbytes for x in (*inputs, *outputs) if isinstance(x, np.ndarray))
+
+
+def enlarged_calls(name: str) -> Iterator[tuple[int, int]]:
+    """What three generated cases allocate, each with a dozen times the work of the largest."""
+    op = catalogue.load(name)
+    for recipe in islice(generate.recipes(op, "forward", op.dtypes[0], 0, Scope()), 3):
+        with patch.dict(draws.TOTALS, large=(2_000_000, 2_000_000)):
+            case = generate.redraw(op, replace(recipe, row={**recipe.row, "sizes": "large"}))
+        yield allocated(partial(op.reference, **case.args), case.tensors.values())
+
+
+def is_over(allocation: tuple[int, int]) -> bool:
+    peak, data = allocation
+    return peak > 4 * data + SCRATCH
 
 
 def more_cases() -> Iterator[Figure]:

@@ -1,12 +1,15 @@
 """Judged cases a second, beside the tests that one would write without opdiff."""
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from functools import partial
 from statistics import mean
 from typing import Any
+from unittest.mock import patch
 
 import opdiff
 from opdiff._kernel import prepared
+from opdiff.cases import define
 
 from .figures import Figure, on_one_thread, quickest
 
@@ -24,24 +27,38 @@ def elements(op: str, fn: Callable[..., Any]) -> float:
         return mean(case.elements for _, case in domain.cases("forward", "float32", 0, CASES))
 
 
+def small_only() -> AbstractContextManager[object]:
+    """No size ladder, which leaves opdiff's cases about as large as its peers'."""
+    return patch.object(define, "SIZE_ROUND", ("small",))
+
+
+def checked_small(op: str, fn: Callable[..., Any]) -> int:
+    with small_only():
+        return checked(op, fn, CASES, isolate=False)
+
+
 def rivalry(op: str, fn: Callable[..., Any]) -> Iterator[Figure]:
     from . import peers
 
     own = [partial(checked, op, fn, CASES, isolate) for isolate in (False, True)]
+    own.append(partial(checked_small, op, fn))
     others = [partial(peer, op, CASES) for peer in (peers.plain_hypothesis, peers.fixed_samples)]
     # This first round also pays for the imports.
     counts, (drawn, fixed) = [each() for each in own], [each() for each in others]
     seconds = quickest(*own, *others, rounds=3)
-    here, isolated, plain, looped = (
+    here, isolated, small, plain, looped = (
         count / time for count, time in zip([*counts, len(drawn), len(fixed)], seconds, strict=True)
     )
+    with small_only():
+        few = f"{small:,.0f}/s of {elements(op, fn):,.0f} elements"
     ours = f"{here:,.0f}/s of {elements(op, fn):,.0f} elements"
-    basis = f"{ours}; {plain:,.0f}/s of {mean(drawn):,.0f}"
-    yield Figure(f"{op} against plain Hypothesis", here / plain, "×", basis, least=3)
+    theirs = f"{plain:,.0f}/s of {mean(drawn):,.0f}"
+    yield Figure(f"{op} against plain Hypothesis", here / plain, "×", f"{ours}; {theirs}", least=3)
+    yield Figure("  with small cases only", small / plain, "×", f"{few}; {theirs}", least=3)
     basis = f"{ours}; {looped:,.0f}/s of {mean(fixed):,.0f}"
-    yield Figure(f"{op} against OpInfo samples", here / looped, "×", basis)
+    yield Figure("  against OpInfo samples", here / looped, "×", basis)
     basis = f"{isolated:,.0f}/s; {here:,.0f}/s"
-    yield Figure(f"{op} through a worker", 100 * isolated / here, "%", basis, least=70)
+    yield Figure("  through a worker", 100 * isolated / here, "%", basis, least=70)
 
 
 def cases_a_second() -> Iterator[Figure]:

@@ -7,7 +7,7 @@ import numpy as np
 from ...engine.explainer import Args, Explainer, Index, Mixup, number, place
 from ...engine.results import Trace
 from ...reference.activation import channel_slopes, sigmoid
-from .. import axes
+from ..drawing import axes
 
 PHRASES = {
     **axes.PHRASES,

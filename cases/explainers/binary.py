@@ -8,7 +8,7 @@ import numpy as np
 from ...engine.explainer import Args, Explainer, Index, Mixup, number, other_values, place
 from ...engine.results import Trace
 from ...reference.bounds.operands import Rule
-from .. import axes
+from ..drawing import axes
 
 
 def trace(rule: Rule, args: Args, index: Index) -> Trace:

@@ -20,7 +20,7 @@ from ...engine.explainer import (
 )
 from ...engine.results import Trace
 from ...reference.loss import REDUCTIONS
-from .. import axes
+from ..drawing import axes
 
 FORMULAS = {
     "mse_loss": "(input − target)²",

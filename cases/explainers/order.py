@@ -8,7 +8,7 @@ import numpy as np
 from ...engine.explainer import Args, Explainer, Index, Mixup, number, numbers, other_values, place
 from ...engine.results import Trace
 from ...reference.order import Ordering, read_kthvalue, read_sort, read_topk
-from .. import axes
+from ..drawing import axes
 
 
 def trace(read: Callable[..., Ordering], args: Args, index: Index) -> Trace:

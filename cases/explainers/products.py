@@ -22,7 +22,7 @@ from ...reference.arguments import Array
 from ...reference.attention import read_attention, weights_of
 from ...reference.distances import length, read_cdist, read_cosine
 from ...reference.products import quiet, read_cross
-from .. import axes
+from ..drawing import axes
 from .conv import stored_as
 
 Term = tuple[float, dict[str, Index]]

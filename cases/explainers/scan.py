@@ -10,7 +10,7 @@ from ...engine.explainer import Args, Explainer, Index, Mixup, number, numbers, 
 from ...engine.results import Trace
 from ...reference.arguments import Array
 from ...reference.scan import read_diff
-from ..axes import PHRASES as AXIS_PHRASES
+from ..drawing.axes import PHRASES as AXIS_PHRASES
 
 TOTALS = {
     "cumsum": "sum",

@@ -12,7 +12,7 @@ from ...reference.arguments import Array, data
 from ...reference.bounds.selection import MOVEMENTS, targets
 from ...reference.searching import in_order
 from ...reference.selection import row_norms
-from .. import axes
+from ..drawing import axes
 from .indexing import index_leniencies, index_mixups
 from .moves import trace_move
 

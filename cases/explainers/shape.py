@@ -7,7 +7,7 @@ import numpy as np
 
 from ...engine.explainer import Args, Explainer, Mixup, other_values
 from ...reference.bounds.shape import MOVEMENTS
-from .. import axes
+from ..drawing import axes
 from .moves import trace_move
 
 

@@ -6,17 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.native import FLOATS, INTEGERS
+from ...adapters.native import FLOATS, NUMBERS
 from ...engine.options import Options
 from ...reference.arguments import Array
 from ...reference.bounds import activation as bounds
-from ..axes import axis_and_dim, describe_axis, dim_breaks, shape_of
-from ..curves import COST, SQUARE_OVERFLOWS, Fact, Survey, definition, exp_limit, format_of, numbers
 from ..define import Args, Definition, operators, resized
-from ..draws import Draw
+from ..drawing.axes import axis_and_dim, describe_axis, dim_breaks, shape_of
+from ..drawing.curves import (
+    COST,
+    SQUARE_OVERFLOWS,
+    Fact,
+    Survey,
+    definition,
+    exp_limit,
+    format_of,
+    numbers,
+)
+from ..drawing.draws import Draw
 from ..explainers import activation as explainers
 
-NUMBERS = (*FLOATS, *INTEGERS)
 GATES = (1, -1, 5, -5, 20, -20)
 """Around these, kernels switch to a limit or to another approximation."""
 UPSTREAM = 24

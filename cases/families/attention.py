@@ -14,10 +14,10 @@ from ...reference.attention import read_attention, weights_of
 from ...reference.bounds import attention as bounds
 from ...reference.bounds.precision import FLOAT32, FLOAT64, FORMATS
 from ...reference.products import quiet
-from .. import axes
-from ..batches import batched, longer
 from ..define import Args, Definition, resized
-from ..draws import Draw, Sizes
+from ..drawing import axes
+from ..drawing.batches import batched, longer
+from ..drawing.draws import Draw, Sizes
 from ..explainers import products as explainers
 
 FAINT = 64

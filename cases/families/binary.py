@@ -6,22 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.native import FLOATS, INTEGERS
+from ...adapters.native import FLOATS, INTEGERS, NUMBERS
 from ...engine.options import Options, Row
 from ...reference.arguments import Array, data
 from ...reference.bounds.binary import RULES
 from ...reference.bounds.precision import FORMATS
-from .. import operands as draw
-from ..axes import BROADCASTS, Shape, describe_broadcast
 from ..define import Args, Break, Definition, Meaning, operators
-from ..draws import Draw
+from ..drawing import operands as draw
+from ..drawing.axes import BROADCASTS, Shape, describe_broadcast
+from ..drawing.draws import Draw
 from ..explainers.binary import explainer
 
 Call = Mapping[str, Any]
 Values = dict[str, Sequence[Any]]
 Facts = Callable[[Call], Mapping[str, Any]]
 
-NUMBERS = (*FLOATS, *INTEGERS)
 EVERY = (*FLOATS, "bool", *INTEGERS)
 SCALAR: Values = {"scalar": ("none", "other")}
 SCALARS = {"scalar": ("none", "other", "input")}

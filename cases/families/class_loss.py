@@ -14,9 +14,9 @@ from ...reference.bounds.precision import FORMATS
 from ...reference.class_loss import read_classes
 from ...reference.loss import REDUCTIONS
 from ..define import Args, Break, Definition, resized
-from ..draws import Draw
+from ..drawing.draws import Draw
+from ..drawing.values import rounded
 from ..explainers.loss import EXPLAINERS
-from ..values import rounded
 from .loss_draws import (
     COST,
     SWITCH,

@@ -1,43 +1,34 @@
-"""Cases for the convolutions, unfold and fold."""
+"""Cases for the convolutions. unfold and fold are in `columns`."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from math import prod
 from typing import Any
-
-import numpy as np
 
 from ...adapters.native import FLOATS
 from ...engine.options import Options, Row
 from ...reference.arguments import DATA_FORMATS, per_axis
 from ...reference.bounds import conv as bounds
 from ...reference.conv import read_call
-from ...reference.windows import Windows, read_fold, read_unfold
+from ...reference.windows import Windows
 from ..define import Args, Break, Definition, emptied, operators, resized
-from ..draws import Draw, Sizes
-from ..explainers import conv as explainers
-from ..windows import (
-    KERNELS,
-    PADDINGS,
+from ..drawing.draws import Draw, Sizes
+from ..drawing.windows import (
     SIDED,
-    STEPS,
+    WINDOW_OPTIONS,
     describe_windows,
     draw_geometry,
     draw_windows,
     fitted,
     one_too_tall,
+    paddle_padding,
     spelt,
     window_arguments,
     window_breaks,
 )
+from ..explainers import conv as explainers
+from .columns import DEFINITIONS
 
-WINDOW_OPTIONS: dict[str, tuple[Any, ...]] = {
-    "batched": (True, False),
-    "kernel": (*KERNELS, "3x3"),
-    "stride": STEPS,
-    "dilation": STEPS,
-}
 # conv2d's options, at every rank and with output_padding, would make too many rows.
 COARSE_OPTIONS: dict[str, tuple[Any, ...]] = {
     "batched": (True, False),
@@ -127,32 +118,6 @@ def conv_arguments(rank: int, d: Draw) -> Args:
     }
 
 
-def columns_arguments(d: Draw) -> tuple[Args, Windows, tuple[int, ...]]:
-    def cost(n: Sizes, overlap: float) -> float:
-        return n["channels"] * max(overlap / 3, 1)
-
-    windows, n = draw_windows(d, draw_geometry(d, 2), {"channels": 3}, cost)
-    args = window_arguments(d, windows)
-    if d["padding"] == "four-sided":
-        (top, bottom), (left, right) = windows.padding
-        args["padding"] = [top, left, bottom, right]
-    args["kernel_size"] = spelt(d, windows.kernel)
-    return args, windows, (*[n["batch"]] * d["batched"], n["channels"])
-
-
-def unfold_arguments(d: Draw) -> Args:
-    args, windows, leading = columns_arguments(d)
-    return args | {"input": d.data(*leading, *windows.sides)}
-
-
-def fold_arguments(d: Draw) -> Args:
-    args, windows, (*batch, channels) = columns_arguments(d)
-    return args | {
-        "input": d.data(*batch, channels * prod(windows.kernel), prod(windows.counts)),
-        "output_size": spelt(d, windows.sides),
-    }
-
-
 def describe_conv(rank: int, args: Mapping[str, Any]) -> Mapping[str, Any]:
     call = read_call(rank, **args)
     inputs, outputs = call.kernel.shape[1], len(call.kernel) // call.groups
@@ -183,14 +148,6 @@ def describe_conv(rank: int, args: Mapping[str, Any]) -> Mapping[str, Any]:
     if rank != 2 or call.transposed:
         found |= {name: words.get(found[name], found[name]) for name, words in COARSER.items()}
     return found
-
-
-def describe_unfold(args: Mapping[str, Any]) -> Mapping[str, Any]:
-    return describe_windows(read_unfold(**args)[1], args["padding"], args["input"].ndim == 4)
-
-
-def describe_fold(args: Mapping[str, Any]) -> Mapping[str, Any]:
-    return describe_windows(read_fold(**args)[1], args["padding"], args["input"].ndim == 3)
 
 
 def conv_breaks(rank: int, transposed: bool) -> dict[str, Break]:
@@ -247,12 +204,6 @@ def is_last(row: Row) -> bool:
     return bool(row["data_format"].endswith("C"))
 
 
-def paddle_padding(row: Row) -> bool:
-    strided_same = row["padding"] == "same" and row["stride"] != "one"
-    transposed_valid = row["padding"] == "valid" and "output_padding" in row
-    return strided_same or transposed_valid or row["padding"] in SIDED
-
-
 def is_valid(row: Row) -> bool:
     needs = {"below the stride": "stride", "past the stride": "dilation"}
     if (step := needs.get(row.get("output_padding", "none"))) and row[step] == "one":
@@ -291,49 +242,7 @@ def convolution(rank: int, transposed: bool = False) -> Definition:
     )
 
 
-COLUMN_OPTIONS = Options(
-    {**WINDOW_OPTIONS, "padding": PADDINGS},
-    valid=lambda row: row["batched"] or not paddle_padding(row),
-    extension=paddle_padding,
-)
-
 OPERATORS = operators(
     *(convolution(rank, transposed) for transposed in (False, True) for rank in (1, 2, 3)),
-    Definition(
-        "unfold",
-        bounds,
-        FLOATS,
-        data=("input",),
-        options=COLUMN_OPTIONS,
-        arguments=unfold_arguments,
-        describe=describe_unfold,
-        explainer=explainers.UNFOLD,
-        breaks=window_breaks(2, 4)
-        | {
-            "kernel side of 0": lambda a: {"kernel_size": (1, 0)},
-            "kernel taller than the input": lambda a: {
-                "kernel_size": one_too_tall(read_unfold(**a)[1])
-            },
-        },
-    ),
-    Definition(
-        "fold",
-        bounds,
-        FLOATS,
-        data=("input",),
-        options=COLUMN_OPTIONS,
-        arguments=fold_arguments,
-        describe=describe_fold,
-        explainer=explainers.FOLD,
-        breaks=window_breaks(2, 3)
-        | {
-            "kernel side of 0": lambda a: {"kernel_size": (1, 0)},
-            "input one column more": lambda a: {"input": resized(a["input"], -1, 1)},
-            "input one column less": lambda a: {"input": resized(a["input"], -1, -1)},
-            "input one row more": lambda a: (
-                {"input": resized(a["input"], -2, 1)} if np.prod(a["kernel_size"]) > 1 else None
-            ),
-            "output_size of -1": lambda a: {"output_size": (-1, 1)},
-        },
-    ),
+    *DEFINITIONS,
 )

@@ -13,9 +13,9 @@ from ...reference.bounds.precision import FORMATS
 from ...reference.ctc import ctc_loss, read_lattice
 from ...reference.loss import REDUCTIONS
 from ..define import Args, Break, Definition
-from ..draws import Draw
+from ..drawing.draws import Draw
+from ..drawing.values import rounded
 from ..explainers.loss import EXPLAINERS
-from ..values import rounded
 from .loss_draws import COST, SWITCH, UNKNOWN_REDUCTION, given, log_normalised, logits, with_last
 
 OPTIONS = {

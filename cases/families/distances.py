@@ -19,10 +19,10 @@ from ...reference.distances import (
     read_cosine,
 )
 from ...reference.products import quiet
-from .. import axes, values
-from ..batches import batch_pair, batched, clashing, describe_batches, longer
 from ..define import Args, Definition
-from ..draws import Draw, Sizes
+from ..drawing import axes, values
+from ..drawing.batches import batch_pair, batched, clashing, describe_batches, longer
+from ..drawing.draws import Draw, Sizes
 from ..explainers import products as explainers
 
 ORDERS: dict[str, list[float]] = {

@@ -11,11 +11,11 @@ from ...reference.arguments import Array
 from ...reference.bounds import embedding_loss as bounds
 from ...reference.bounds.precision import FORMATS
 from ...reference.loss import REDUCTIONS
-from ..axes import shape_of
 from ..define import Args, Definition
-from ..draws import Draw
+from ..drawing.axes import shape_of
+from ..drawing.draws import Draw
+from ..drawing.values import rounded
 from ..explainers.loss import EXPLAINERS
-from ..values import rounded
 from .loss_draws import COST, SWITCH, UNKNOWN_REDUCTION, given, one_longer, signs, with_last
 
 COMMON = {"rank": (2, 1), "reduction": REDUCTIONS}

@@ -3,18 +3,17 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ...adapters.native import FLOATS, INTEGERS
+from ...adapters.native import EVERY_TYPE
 from ...engine.options import Options, Row
 from ...reference import image
 from ...reference.arguments import DATA_FORMATS
 from ...reference.bounds.moves import COPIES, REPEATS, Movement
 from ...reference.image import PAD_MODES, kept, read_amounts
-from ..axes import shape_of
 from ..define import Args, Break, Definition, Meaning, emptied, operators, resized
-from ..draws import Draw
+from ..drawing.axes import shape_of
+from ..drawing.draws import Draw
 from ..explainers import image as explainers
 
-DTYPES = (*FLOATS, *INTEGERS, "bool")
 FACTORS = ("two", "one", "larger")
 
 
@@ -168,7 +167,7 @@ def shuffle(
     return Definition(
         name,
         Meaning("image", movement.reference, movement.expect, movement.expect_gradient, COPIES),
-        DTYPES,
+        EVERY_TYPE,
         data=("input",),
         options=Options(
             {"rank": (4, 3, 5), "factor": FACTORS, "data_format": DATA_FORMATS[2]},
@@ -195,7 +194,7 @@ OPERATORS = operators(
     Definition(
         "pad",
         Meaning("image", image.pad, PAD.expect, PAD.expect_gradient, REPEATS),
-        DTYPES,
+        EVERY_TYPE,
         data=PAD.data,
         constant=("value",),
         options=Options(

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.native import FLOATS, INTEGERS
+from ...adapters.native import EVERY_TYPE
 from ...engine.options import Options, Row
-from ...reference.arguments import Array
 from ...reference.bounds import indexing as bounds
 from ...reference.indexing import COMBINE, positions, read_scatter
-from ..define import Args, Break, Definition, operators, resized
-from ..draws import Draw, Sizes
+from ..define import Args, Break, Definition, operators, resized, with_last
+from ..drawing.axes import rank_of
+from ..drawing.draws import Draw, Sizes
 from ..explainers import indexing as explainers
 
-DTYPES = (*FLOATS, *INTEGERS, "bool")
 INDEX_OPTIONS = {
     "rank": (1, 2, 3, 4, 5, 0),
     "axis": ("first", "last", "middle"),
@@ -150,20 +149,10 @@ def describe_one_hot(args: Mapping[str, Any]) -> Mapping[str, Any]:
     return {"rank": labels.ndim, "num_classes": "inferred" if classes == -1 else given}
 
 
-def with_last(x: Array, value: int) -> Array:
-    changed = x.flatten()
-    changed[-1] = value
-    return changed.reshape(x.shape)
-
-
-def rank(args: Args) -> int:
-    return int(max(args["input"].ndim, 1))
-
-
 def index_too_wide(args: Args) -> Args | None:
-    if rank(args) == 1:
+    if rank_of(args) == 1:
         return None
-    axis = (args["dim"] + 1) % rank(args)
+    axis = (args["dim"] + 1) % rank_of(args)
     change = args["input"].shape[axis] + 1 - args["index"].shape[axis]
     tensors = [name for name in ("index", "src") if isinstance(args.get(name), np.ndarray)]
     return {name: resized(args[name], axis, change) for name in tensors}
@@ -187,8 +176,8 @@ INDEX_BREAKS: dict[str, Break] = {
     "index of floats": lambda a: {"index": a["index"].astype(np.float32)},
     "index rank one more": lambda a: {"index": np.atleast_1d(a["index"])[None]},
     "index one wider than input": index_too_wide,
-    "dim one past the end": lambda a: {"dim": rank(a)},
-    "dim one before the start": lambda a: {"dim": -rank(a) - 1},
+    "dim one past the end": lambda a: {"dim": rank_of(a)},
+    "dim one before the start": lambda a: {"dim": -rank_of(a) - 1},
 }
 SCATTER_BREAKS = INDEX_BREAKS | {
     "src one shorter than index": src_too_short,
@@ -200,7 +189,7 @@ OPERATORS = operators(
     Definition(
         "gather",
         bounds,
-        DTYPES,
+        EVERY_TYPE,
         data=("input",),
         options=options(),
         arguments=gather_arguments,
@@ -211,7 +200,7 @@ OPERATORS = operators(
     Definition(
         "scatter",
         bounds,
-        DTYPES,
+        EVERY_TYPE,
         data=("input", "src"),
         options=options(src=(*TENSOR_SOURCES, "scalar")),
         arguments=scatter_arguments,
@@ -222,7 +211,7 @@ OPERATORS = operators(
     Definition(
         "scatter_add",
         bounds,
-        DTYPES,
+        EVERY_TYPE,
         data=("input", "src"),
         options=options(src=TENSOR_SOURCES),
         arguments=scatter_arguments,
@@ -233,7 +222,7 @@ OPERATORS = operators(
     Definition(
         "scatter_reduce",
         bounds,
-        DTYPES,
+        EVERY_TYPE,
         data=("input", "src"),
         options=options(src=TENSOR_SOURCES, reduce=tuple(COMBINE), include_self=(True, False)),
         arguments=scatter_reduce_arguments,

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ...engine.options import Options, Row
-from ..axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_breaks, has_axis, shape_of
 from ..define import Args, Break, resized
-from ..draws import Draw
-from ..moving import moving
+from ..drawing.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_breaks, has_axis, shape_of
+from ..drawing.draws import Draw
+from ..drawing.moving import moving
 
 COUNTS = {"two": (2, 2), "one": (1, 1), "few": (3, 8), "many": (9, 135)}
 """How many tensors are joined. Kernels take them in batches of up to 128."""

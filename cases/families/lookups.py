@@ -11,7 +11,8 @@ from ...engine.options import Options, Row
 from ...reference.arguments import Array
 from ...reference.bounds import selection as bounds
 from ...reference.selection import row_norms
-from ..axes import (
+from ..define import Args, Break, Definition, resized
+from ..drawing.axes import (
     BROADCASTS,
     RANKS,
     axis_and_dim,
@@ -20,11 +21,9 @@ from ..axes import (
     operand_shapes,
     shape_of,
 )
-from ..define import Args, Break, Definition, resized
-from ..draws import Draw, Sizes
-from ..explainers.selection import EXPLAINERS
-from ..moving import moving
-from ..places import (
+from ..drawing.draws import Draw, Sizes
+from ..drawing.moving import moving
+from ..drawing.places import (
     INDEX_DTYPES,
     OPTIONAL_AXIS_OPTIONS,
     describe_optional_axis,
@@ -34,6 +33,7 @@ from ..places import (
     length_along,
     places,
 )
+from ..explainers.selection import EXPLAINERS
 
 SWITCH = (False, True)
 PICK_OPTIONS = {"index_rank": (1, 2, 3, 0), "repeats": SWITCH}

@@ -14,7 +14,8 @@ from ...reference.arguments import Array
 from ...reference.bounds import loss as bounds
 from ...reference.bounds.precision import FORMATS
 from ...reference.loss import REDUCTIONS
-from ..axes import (
+from ..define import Args, Definition, operators
+from ..drawing.axes import (
     BROADCASTS,
     Shape,
     can_broadcast,
@@ -23,10 +24,9 @@ from ..axes import (
     shape_of,
     stretched,
 )
-from ..define import Args, Definition, operators
-from ..draws import Draw
+from ..drawing.draws import Draw
+from ..drawing.values import rounded
 from ..explainers.loss import EXPLAINERS
-from ..values import rounded
 from . import class_loss, ctc, embedding_loss
 from .loss_draws import (
     COST,

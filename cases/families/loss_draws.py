@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ...reference.arguments import Array
-from ..axes import Shape
 from ..define import Args, Break, resized
-from ..draws import Draw
-from ..values import rounded
+from ..drawing.axes import Shape
+from ..drawing.draws import Draw
+from ..drawing.values import rounded
 
 COST = 3
 """For each element. A loss has several tensors, and its bound many steps."""

@@ -7,7 +7,8 @@ import numpy as np
 
 from ...engine.options import Options, Row
 from ...reference.arguments import Array
-from ..axes import (
+from ..define import Args, Break, resized
+from ..drawing.axes import (
     BROADCASTS,
     RANKS,
     Shape,
@@ -17,9 +18,8 @@ from ..axes import (
     shape_of,
     stretched,
 )
-from ..define import Args, Break, resized
-from ..draws import Draw
-from ..moving import moving
+from ..drawing.draws import Draw
+from ..drawing.moving import moving
 
 FILLS = ("scalar", "tensor")
 SHARES = ("some", "none", "all")

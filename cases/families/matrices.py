@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ...engine.options import Options, Row
-from ..axes import dim_breaks, shape_of
 from ..define import Args, Break
-from ..draws import Draw
-from ..moving import moving
+from ..drawing.axes import dim_breaks, shape_of
+from ..drawing.draws import Draw
+from ..drawing.moving import moving
 
 RANKS = (2, 3, 4, 5)
 PLACES = ("main", "above", "below", "outside", "past_int32")

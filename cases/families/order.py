@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.native import FLOATS, INTEGERS
+from ...adapters.native import NUMBERS
 from ...engine.options import Options, Row
 from ...reference.arguments import Array, data
 from ...reference.bounds import order as bounds
-from ..axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_breaks, has_axis, shape_of
 from ..define import Args, Break, Definition, emptied, operators
-from ..draws import Draw
+from ..drawing.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_breaks, has_axis, shape_of
+from ..drawing.draws import Draw
 from ..explainers import order as explainers
 
-NUMBERS = (*FLOATS, *INTEGERS)
 SWITCHES = ("descending", "stable", "largest", "sorted", "keepdim")
 SHORTEST = {"one": 1, "some": 3, "all": 2, "none": 1}
 """For each value of `k`, the least length of the axis at which it is none of the others."""

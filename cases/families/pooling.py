@@ -15,12 +15,11 @@ from ...reference.bounds import pooling as bounds
 from ...reference.bounds.precision import FLOAT32
 from ...reference.cells import Pooling, read_pooling, read_steps
 from ...reference.unpooling import read_unpooling
-from .. import pools
-from ..define import Args, Break, Definition, Meaning, operators, resized
-from ..draws import Draw, Sizes
+from ..define import Args, Break, Definition, Meaning, operators, resized, with_last
+from ..drawing import pools
+from ..drawing.draws import Draw, Sizes
+from ..drawing.pools import PADDINGS, forms, image_breaks, spelt, window_breaks, window_options
 from ..explainers import pooling as explainers
-from ..pools import PADDINGS, forms, image_breaks, spelt, window_breaks, window_options
-from .indexing import with_last
 
 SWITCH = (False, True)
 NORMS: dict[str, tuple[float, ...]] = {

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ...engine.options import Options
-from .. import axes
-from ..batches import batch_pair, batched, clashing, describe_batches, longer
 from ..define import Args, Break, operators
-from ..draws import Draw, Sizes
+from ..drawing import axes
+from ..drawing.batches import batch_pair, batched, clashing, describe_batches, longer
+from ..drawing.draws import Draw, Sizes
 from .attention import ATTENTION
 from .distances import CDIST, COSINE_SIMILARITY
 from .vectors import THIN, VECTOR_PRODUCTS, product

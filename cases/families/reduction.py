@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.native import FLOATS, INTEGERS, WIDE_FLOATS
+from ...adapters.native import EVERY_TYPE, FLOATS, NUMBERS, WIDE_FLOATS
 from ...engine.options import Options, Row
 from ...reference.arguments import Array, converted
 from ...reference.bounds import moments, quantiles
@@ -16,14 +16,11 @@ from ...reference.bounds import reduction as bounds
 from ...reference.bounds.precision import FLOAT32, FORMATS
 from ...reference.reducing import Reduction
 from ...reference.reduction import INTERPOLATIONS, logsumexp
-from .. import terms
-from ..axes import describe_axis, dim_breaks, shape_of
 from ..define import Args, Break, Definition, emptied, operators
-from ..draws import Draw
+from ..drawing import terms
+from ..drawing.axes import describe_axis, dim_breaks, shape_of
+from ..drawing.draws import Draw
 from ..explainers.reduction import EXPLAINERS
-
-NUMBERS = (*FLOATS, *INTEGERS)
-EVERY = (*NUMBERS, "bool")
 
 # Paddle has a kernel for each rank up to 6, and another route beyond.
 RANKS = {"1": (1,), "2": (2,), "3 or more": (3, 3, 3, 4, 4, 5, 6, 7), "0": (0,)}
@@ -232,13 +229,13 @@ class Reducer:
 
 
 REDUCERS = (
-    Reducer("sum", EVERY, more=CAST),
-    Reducer("nansum", EVERY, more=CAST, shaped=terms.with_gaps),
+    Reducer("sum", EVERY_TYPE, more=CAST),
+    Reducer("nansum", EVERY_TYPE, more=CAST, shaped=terms.with_gaps),
     Reducer("mean", FLOATS, more=CAST, breaks=AVERAGES, examples=16),
     Reducer("nanmean", FLOATS, more=CAST, shaped=terms.with_gaps, breaks=AVERAGES, examples=24),
-    Reducer("prod", EVERY, ONE_DIM, CAST, terms.factors),
-    Reducer("amax", EVERY, shaped=terms.rivals, picks=True),
-    Reducer("amin", EVERY, shaped=terms.rivals, picks=True),
+    Reducer("prod", EVERY_TYPE, ONE_DIM, CAST, terms.factors),
+    Reducer("amax", EVERY_TYPE, shaped=terms.rivals, picks=True),
+    Reducer("amin", EVERY_TYPE, shaped=terms.rivals, picks=True),
     Reducer("argmax", NUMBERS, ONE_DIM, shaped=terms.rivals, picks=True),
     Reducer("argmin", NUMBERS, ONE_DIM, shaped=terms.rivals, picks=True),
     Reducer(
@@ -249,7 +246,7 @@ REDUCERS = (
     ),
     Reducer(
         "logsumexp",
-        EVERY,
+        EVERY_TYPE,
         ANY_DIMS[1:],
         shaped=terms.exponents,
         describe=describe_logsumexp,
@@ -268,8 +265,8 @@ REDUCERS = (
         cost=3,
         examples=24,
     ),
-    Reducer("all", EVERY, shaped=terms.nearly_true, examples=8),
-    Reducer("any", EVERY, shaped=terms.nearly_false, examples=8),
-    Reducer("count_nonzero", EVERY, shaped=terms.half_true, examples=8),
+    Reducer("all", EVERY_TYPE, shaped=terms.nearly_true, examples=8),
+    Reducer("any", EVERY_TYPE, shaped=terms.nearly_false, examples=8),
+    Reducer("count_nonzero", EVERY_TYPE, shaped=terms.half_true, examples=8),
 )
 OPERATORS = operators(*(reducer.definition() for reducer in REDUCERS))

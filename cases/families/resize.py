@@ -8,18 +8,18 @@ import numpy as np
 
 from ...adapters.native import FLOATS
 from ...engine.options import Options, Row
-from ...reference.arguments import CHANNELS_LAST
 from ...reference.bounds import resize as bounds
 from ...reference.resize import (
     ANTIALIASING,
     BILINEAR_LAYER,
     NEAREST,
+    RESIZE_FORMATS,
     SPATIAL_AXES,
     Axis,
     read_interpolate,
 )
 from ..define import Args, Break, Definition, emptied, operators
-from ..draws import Draw, Sizes
+from ..drawing.draws import Draw, Sizes
 from ..explainers import resize as explainers
 
 DTYPES = (*FLOATS, "int64", "int32", "uint8")
@@ -101,7 +101,7 @@ def interpolate_arguments(d: Draw) -> Args:
     switches = ("mode", "align_corners", "recompute_scale_factor", "antialias", "align_mode")
     return resize_arguments(d, d["spatial"], last) | {
         **{name: d[name] for name in switches},
-        "data_format": CHANNELS_LAST[d["spatial"]] if last else None,
+        "data_format": RESIZE_FORMATS[d["spatial"]][1] if last else None,
     }
 
 

@@ -14,11 +14,11 @@ from ...reference.bounds import sampling as bounds
 from ...reference.bounds.precision import FORMATS
 from ...reference.sampling import pixel_coordinate
 from ..define import Args, Definition, emptied, operators, resized
-from ..draws import Draw
+from ..drawing.draws import Draw
+from ..drawing.values import rounded, signs
+from ..drawing.windows import SIDES
 from ..explainers import sampling as explainers
-from ..values import rounded, signs
 
-SIDES = ("depth", "height", "width")
 POINTS = ("inside", "around", "far", "few digits", "on an edge", "by an edge", "corners")
 
 

@@ -5,19 +5,27 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.native import FLOATS, INTEGERS, WIDE_FLOATS
+from ...adapters.native import EVERY_TYPE, FLOATS, WIDE_FLOATS
 from ...engine.options import Options
 from ...reference.arguments import Array
 from ...reference.bounds import scan as bounds
 from ...reference.bounds.precision import FORMATS
-from ...reference.scan import lines_of, operand
-from .. import values
-from ..axes import AXIS_OPTIONS, RANKS, axis_and_dim, describe_axis, dim_breaks, has_axis, shape_of
+from ...reference.reducing import operands
+from ...reference.scan import lines_of
 from ..define import Args, Break, Definition, operators, resized
-from ..draws import Draw
+from ..drawing import values
+from ..drawing.axes import (
+    AXIS_OPTIONS,
+    RANKS,
+    axis_and_dim,
+    describe_axis,
+    dim_breaks,
+    has_axis,
+    shape_of,
+)
+from ..drawing.draws import Draw
 from ..explainers import scan as explainers
 
-DTYPES = (*FLOATS, *INTEGERS, "bool")
 CONVERSIONS = ("none", "same", "other")
 """What the `dtype` argument names."""
 Filler = Callable[[Draw, tuple[int, ...], int], Array]
@@ -86,7 +94,7 @@ def describe_scan(args: Mapping[str, Any]) -> dict[str, Any]:
 
 def describe_products(args: Mapping[str, Any]) -> dict[str, Any]:
     with np.errstate(all="ignore"):
-        vanishes = (operand(args["input"], args["dtype"]) == 0) & (args["input"] != 0)
+        vanishes = (operands(args["input"], args["dtype"]) == 0) & (args["input"] != 0)
     x = np.atleast_1d(args["input"])
     triples = x.size * x.shape[args["dim"]] ** 2
     return describe_scan(args) | {
@@ -163,15 +171,15 @@ def scan(name: str, dtypes: tuple[str, ...], fill: Filler, converts: bool = Fals
 
 
 OPERATORS = operators(
-    scan("cumsum", DTYPES, plain, converts=True),
-    scan("cumprod", DTYPES, factors, converts=True),
-    scan("cummax", DTYPES, trending),
-    scan("cummin", DTYPES, trending),
+    scan("cumsum", EVERY_TYPE, plain, converts=True),
+    scan("cumprod", EVERY_TYPE, factors, converts=True),
+    scan("cummax", EVERY_TYPE, trending),
+    scan("cummin", EVERY_TYPE, trending),
     scan("logcumsumexp", FLOATS, logits),
     Definition(
         "diff",
         bounds,
-        DTYPES,
+        EVERY_TYPE,
         data=("input", "prepend", "append"),
         options=Options(
             AXIS_OPTIONS

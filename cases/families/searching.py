@@ -10,12 +10,11 @@ from ...adapters.native import FLOATS, INTEGERS, WIDE_FLOATS
 from ...engine.options import Options, Row
 from ...reference.arguments import Array, data, is_floating
 from ...reference.bounds import selection as bounds
-from .. import values
-from ..axes import RANKS, shape_of
-from ..define import Args, Definition, resized
-from ..draws import Draw
+from ..define import Args, Definition, resized, with_last
+from ..drawing import values
+from ..drawing.axes import RANKS, shape_of
+from ..drawing.draws import Draw
 from ..explainers.selection import EXPLAINERS
-from .indexing import with_last
 from .masking import SHARES, describe_mask, mask_fits, mask_of
 
 SWITCH = (False, True)

@@ -4,26 +4,15 @@ from collections.abc import Mapping
 from math import prod
 from typing import Any
 
+from ...adapters.native import EVERY_TYPE
 from ...engine.options import Options, Row
 from ...reference.bounds import selection as bounds
-from ..axes import (
-    AXIS_OPTIONS,
-    axis_and_dim,
-    describe_axis,
-    dim_breaks,
-    has_axis,
-)
 from ..define import Args, Break, Definition, operators, resized
-from ..draws import Draw, Sizes
+from ..drawing.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_breaks, has_axis
+from ..drawing.draws import Draw, Sizes
+from ..drawing.moving import moving
+from ..drawing.places import INDEX_DTYPES, describe_places, index_breaks, length_along, places
 from ..explainers.selection import EXPLAINERS
-from ..moving import DTYPES, moving
-from ..places import (
-    INDEX_DTYPES,
-    describe_places,
-    index_breaks,
-    length_along,
-    places,
-)
 from . import lookups, masking, searching
 from .masking import FILLS, describe_fill, fill_value
 
@@ -113,7 +102,7 @@ OPERATORS = operators(
     Definition(
         "index_add",
         bounds,
-        DTYPES,
+        EVERY_TYPE,
         data=("input", "source"),
         options=Options(
             SLICE_OPTIONS | INDEX_DTYPES | {"scaled": ALPHAS},

@@ -8,13 +8,12 @@ import numpy as np
 
 from ...engine.options import Options, Row
 from ...reference.shape import whole_numbers
-from ..axes import RANKS, axis_and_dim, dim_breaks, shape_of
-from ..define import Args, Break, operators, resized
-from ..draws import Draw
-from ..moving import moving
-from ..places import OPTIONAL_AXIS_OPTIONS, describe_optional_axis, has_optional_axis
+from ..define import Args, Break, operators, resized, with_last
+from ..drawing.axes import RANKS, axis_and_dim, dim_breaks, rank_of, shape_of
+from ..drawing.draws import Draw
+from ..drawing.moving import moving
+from ..drawing.places import OPTIONAL_AXIS_OPTIONS, describe_optional_axis, has_optional_axis
 from . import joining, matrices
-from .indexing import with_last
 
 SHIFTS = ("forward", "backward", "zero", "around", "past_int32")
 
@@ -157,10 +156,6 @@ def output_size_off(by: int) -> Break:
         return {"output_size": size + by} if size is not None and size + by >= 0 else None
 
     return broken
-
-
-def rank_of(args: Args) -> int:
-    return int(max(args["input"].ndim, 1))
 
 
 DIMS_OPTIONS = {"rank": RANKS, "axes": ("one", "several", "none"), "negative_dim": (False, True)}

@@ -14,10 +14,10 @@ from ...reference import standardising
 from ...reference.arguments import Array
 from ...reference.bounds import standardising as bounds
 from ...reference.bounds.precision import FORMATS
-from .. import values
-from ..axes import shape_of
 from ..define import Args, Break, Definition, Meaning, resized
-from ..draws import Draw
+from ..drawing import values
+from ..drawing.axes import shape_of
+from ..drawing.draws import Draw
 from ..explainers import normalization as explainers
 
 READERS: dict[str, bounds.Reader] = {

@@ -5,17 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from ...adapters.native import FLOATS, INTEGERS
+from ...adapters.native import EVERY_TYPE, FLOATS, NUMBERS
 from ...reference.arguments import Array
 from ...reference.bounds.precision import FLOAT32
 from ...reference.bounds.unary import ROWS
-from .. import values
-from ..curves import SQUARE_OVERFLOWS, Fact, Survey, definition, exp_limit
 from ..define import Args, operators
-from ..draws import Draw
+from ..drawing import values
+from ..drawing.curves import SQUARE_OVERFLOWS, Fact, Survey, definition, exp_limit
+from ..drawing.draws import Draw
 
-NUMBERS = (*FLOATS, *INTEGERS)
-EVERY_TYPE = (*NUMBERS, "bool")
 POSITIVE, UNIT = (0, np.inf), (-1, 1)
 STEPS = (0.5, -0.5, 1, -1, 1.5, 2.5, -2.5, -3, 2**23 - 0.5, 2**31, -(2**31), 2**52 - 0.5, 2**63)
 QUARTER_TURNS = tuple(k * np.pi / 2 for k in (0.5, 1, -1, 2, 3, -4, 7, 200, 2**15 + 1))

@@ -4,17 +4,16 @@ from collections.abc import Callable, Mapping
 from math import prod
 from typing import Any
 
-from ...adapters.native import FLOATS, INTEGERS
+from ...adapters.native import NUMBERS
 from ...engine.options import Options
 from ...reference.bounds import products as bounds
 from ...reference.products import read_cross
-from .. import axes
-from ..batches import batch_pair
 from ..define import Args, Break, Definition, resized
-from ..draws import Draw
+from ..drawing import axes
+from ..drawing.batches import batch_pair
+from ..drawing.draws import Draw
 from ..explainers import products as explainers
 
-NUMBERS = (*FLOATS, *INTEGERS)
 THIN = Options({"one_row": (False, True), "one_column": (False, True)})
 
 

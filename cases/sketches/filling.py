@@ -11,7 +11,7 @@ from numpy.random import Generator
 from ...adapters.sketch import Blank, blanks_in, with_blanks
 from ...engine.operator import Data, Operator
 from ...reference.arguments import Array
-from .. import values
+from ..drawing import values
 
 Args = Mapping[str, Any]
 Shape = tuple[int, ...]

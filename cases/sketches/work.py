@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import items_of
-from ...reference.arguments import integer, listed
-from ...reference.cells import has_channels_last, read_steps, sides_of
+from ...reference.arguments import integer, is_channels_last, listed
+from ...reference.cells import read_steps, sides_of
 from ...reference.conv import read_call
 from ...reference.resize import read_interpolate
 from ...reference.sampling import read_affine_grid
@@ -111,7 +111,7 @@ def attention(args: Args) -> int:
 
 def taps(rank: int, args: Args) -> int:
     """The pixels of all the cells of a pooling."""
-    x, last = args["input"], has_channels_last(args.get("data_format"), rank)
+    x, last = args["input"], is_channels_last(args.get("data_format"), rank)
     sides = sides_of(x, rank, last)
     if "output_size" in args:
         counts = (

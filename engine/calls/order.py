@@ -10,13 +10,13 @@ import numpy as np
 
 from ...adapters.native import FLOATS, holds_tensor
 from ...adapters.sketch import Blank, Unusable, blanks_in
-from ..backend import source
+from ..backends.source import source
 from ..case import Case
 from ..errors import UsageError
-from ..examine import Selection
+from ..files.stored import MOST_ELEMENTS
 from ..layouts import extent, layout_like
 from ..operator import REFUSALS, Operator, overflows
-from ..stored import MOST_ELEMENTS
+from ..selection import Selection
 from ..vocabulary import DTYPES, Check
 from .sheet import Line, Sheet
 

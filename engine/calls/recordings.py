@@ -9,8 +9,8 @@ import msgspec
 from ...adapters.listening import Notes
 from ...adapters.sketch import Blank, Sketch
 from ..errors import UsageError, unknown
-from ..reading import lowered, parse_json
-from ..stored import DEEPEST, dump_value, load_value
+from ..files.reading import lowered, parse_json
+from ..files.stored import DEEPEST, dump_value, load_value
 from .sheet import LONGEST_LINE, Line, Sheet
 
 SCHEMA = 1

@@ -6,16 +6,17 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from ...adapters.sketch import Unusable
-from ..backend import Backend
+from ..backends.backend import Backend
 from ..case import Case
 from ..domain import Domain
-from ..examine import Examination, Selection, conclude
+from ..examine import Examination, conclude
 from ..features import row_of
 from ..generate import Recipe
 from ..ledger import Entry
 from ..operator import Features, Operator
 from ..options import Row
 from ..results import LeftOut, Outcome, Replayed, Said, status_of
+from ..selection import Selection
 from ..verdict import Oracle, Verdict
 from ..vocabulary import Check
 from .order import Order

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..backend import Backend
+from ..backends.backend import Backend
 from ..case import Case
 from ..job import Job
 from ..judge import allowed_answers, element_name, listed, shown

@@ -11,7 +11,7 @@ from ...adapters.native import Arithmetic, named_results
 from ...reference.arguments import Array, is_floating
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.precision import FORMATS, Precision
-from ..backend import Backend
+from ..backends.backend import Backend
 from ..case import UPSTREAM, Case
 from ..judge import TOO_WIDE
 from ..operator import Operator

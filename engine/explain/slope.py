@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...reference.arguments import Array
-from ..backend import Backend
+from ..backends.backend import Backend
 from ..case import Case
 from ..explainer import number
 from ..operator import Operator

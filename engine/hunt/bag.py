@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from ..assemble import merged_cells
-from ..backend import Target
-from ..casebook import Casebook, Cause, loose_end
+from ..backends.backend import Target
+from ..causes.casebook import Casebook, Cause, loose_end
+from ..causes.duplicates import one_for_each_cause
+from ..causes.findings import of_cause, seen_in
+from ..causes.separate import Conditions
+from ..causes.symptoms import Sample, Symptom
+from ..causes.triggers import likeness
 from ..coverage import merged
 from ..domain import Domain
-from ..duplicates import one_for_each_cause
-from ..findings import of_cause, seen_in
 from ..job import Job
 from ..results import BackendInfo, Finding, Outcome
-from ..separate import Conditions
-from ..tally import Sample, Symptom
-from ..triggers import likeness
 from .scout import Report
 
 Lead = tuple[str, str, Symptom]

@@ -10,10 +10,10 @@ from typing import Any, Protocol
 
 from msgspec.structs import replace
 
+from ..causes.symptoms import Sample
 from ..job import Job
 from ..pool import Pool, judges
 from ..results import Results
-from ..tally import Sample
 from .bag import Bag, Lead
 from .plan import Ground, Plan, Visit
 from .scout import Report, investigate, probe

@@ -9,16 +9,17 @@ from msgspec.structs import replace
 
 from ...adapters.native import Unsupported
 from .. import generate
-from ..backend import Backend, Target
-from ..casebook import Cause, Claim
+from ..backends.backend import Backend, Target
+from ..causes.casebook import Cause, Claim
+from ..causes.findings import noted
+from ..causes.separate import Conditions
+from ..causes.symptoms import Sample, Symptom
 from ..domain import Domain
 from ..examine import Examination
 from ..features import satisfies
-from ..findings import noted
 from ..job import Job
 from ..results import BackendInfo, Finding, Outcome
-from ..separate import Conditions
-from ..tally import Sample, Symptom, Tally
+from ..tally import Tally
 from ..verdict import Oracle, Verdict
 from .plan import Spot, Visit, spots_of
 
@@ -75,12 +76,11 @@ def probe(
 ) -> Report:
     """`deadly` has the classes of case that each backend is spared."""
     scout, op = scout_for(job), job.load(visit.op)
-    parts, recipes, judged = scout.parts(op.name), list(visit.recipes(op)), 0
+    parts, recipes, judged = scout.parts(op.name), iter(visit.recipes(op)), 0
     for name, part in parts.items():
         part.tally = Tally(op, name)
-    for start in range(0, len(recipes), generate.BATCH):
-        batch = recipes[start : start + generate.BATCH]
-        for recipe, case in generate.cases(op, batch):
+    while batch := generate.cases(op, recipes):
+        for recipe, case in batch:
             oracle, verdicts = Oracle(op, case), []
             for name, part in parts.items():
                 spared = any(satisfies(oracle.features, each) for each in deadly.get(name, ()))

@@ -9,8 +9,9 @@ from .. import activation, unary
 from ..activation import GELU_CUBIC, SELU_ALPHA, SELU_SCALE, channel_slopes, halves
 from ..arguments import Array
 from .balls import RUNNING, ULPS, Ball
-from .curves import Curve, Piece, Row, chained, either, flushed, like, saved, smooth, unjudged
-from .expected import ANY_SPECIAL, NAN, Expected
+from .curves import Curve, Piece, Row, chained, flushed, like, saved, smooth
+from .expected import ANY_SPECIAL, NAN, Expected, unjudged
+from .leeway import widest
 from .precision import Precision
 from .unary import IDENTITY, KINKS, constant, exact, tanh_slope, words
 
@@ -26,7 +27,7 @@ def logistic(x: Ball) -> Ball:
 
 
 def logistic_slope(x: Ball, y: Ball) -> Ball:
-    return either(logistic(x) * logistic(-x), y * (1 - y))
+    return widest(logistic(x) * logistic(-x), y * (1 - y))
 
 
 def log1p_exp(x: Ball) -> Ball:
@@ -56,7 +57,7 @@ def exponential(alpha: float, width: float = 1, scale: float = 1) -> Curve:
 
     def slope(x: Ball, y: Ball) -> Ball:
         height = like(x, alpha) * scale
-        return either(inner(x).exp() * height, y + height) / width
+        return widest(inner(x).exp() * height, y + height) / width
 
     left = Piece(lambda x: inner(x).apply(np.expm1, grows=True) * alpha * scale, slope)
     right = IDENTITY if scale == 1 else Piece(lambda x: x * scale, lambda x, y: scale)
@@ -66,7 +67,7 @@ def exponential(alpha: float, width: float = 1, scale: float = 1) -> Curve:
 def normal_share(x: Ball) -> Ball:
     """2Φ(x), as 1 + erf, which is how the definition is published, or as erfc."""
     t = x * float(np.sqrt(0.5))
-    return either((-t).apply(unary.special().erfc), 1 + t.apply(unary.erf))
+    return widest((-t).apply(unary.special().erfc), 1 + t.apply(unary.erf))
 
 
 def tanh_argument(x: Ball) -> Ball:
@@ -75,7 +76,7 @@ def tanh_argument(x: Ball) -> Ball:
 
 def tanh_share(x: Ball) -> Ball:
     t = tanh_argument(x)
-    return either(logistic(t * 2) * 2, 1 + t.apply(np.tanh))
+    return widest(logistic(t * 2) * 2, 1 + t.apply(np.tanh))
 
 
 def gelu(approximate: str) -> Curve:
@@ -120,17 +121,17 @@ def softplus(beta: float, threshold: float) -> Curve:
 
 def softsign_slope(x: Ball, y: Ball) -> Ball:
     inverse = 1 / (1 + abs(x))
-    return either(inverse * inverse, inverse - abs(y) * inverse)
+    return widest(inverse * inverse, inverse - abs(y) * inverse)
 
 
 def tanhshrink_slope(x: Ball, y: Ball) -> Ball:
     """By the chain rule, the upstream gradient is multiplied in before the two terms cancel."""
     t, up = x.apply(np.tanh), 1
-    return either(t * t, up - up * (1 - t * t))
+    return widest(t * t, up - up * (1 - t * t))
 
 
 def ramp(x: Ball) -> Ball:
-    return either((x + 3) / 6, x / 6 + 0.5)
+    return widest((x + 3) / 6, x / 6 + 0.5)
 
 
 def hardshrink(lambd: float) -> Curve:
@@ -248,7 +249,7 @@ def glu_gradient(p: Precision, upstream: Array, input: Array, dim: int) -> dict[
     share = saved(logistic(gate))
     # The three factors may be multiplied in any order.
     slope = flushed(logistic_slope(gate, share))
-    second = either(up * (value * slope), either(value * (up * slope), up * value * slope))
+    second = widest(up * (value * slope), widest(value * (up * slope), up * value * slope))
     parts = chained(up, share), second.rounded()
     joined = (
         np.concatenate([getattr(part, name) for part in parts], dim)

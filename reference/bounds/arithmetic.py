@@ -11,7 +11,8 @@ from ..arguments import Array
 from .balls import ULPS, Ball
 from .choosing import nothing, sloped
 from .expected import NAN, Expected
-from .operands import scalar, unknown
+from .leeway import unknown
+from .operands import scalar
 from .rules import moved
 
 

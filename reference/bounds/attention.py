@@ -9,8 +9,9 @@ from scipy.special import expit
 from ..arguments import Array, is_floating
 from ..attention import Attention, read_attention, weights_of
 from .balls import RUNNING, ULPS, Ball
-from .distances import either, unknown
+from .distances import either
 from .expected import Expected
+from .leeway import unknown
 from .precision import Precision
 from .rules import finite_part, sum_of_products
 from .stable import RESCALING

@@ -12,7 +12,8 @@ import numpy as np
 
 from ..arguments import Array, is_floating
 from .balls import Ball, is_held
-from .expected import ANY_SPECIAL, NAN, Expected
+from .expected import ANY_SPECIAL, NAN, Expected, unjudged
+from .leeway import widest
 from .precision import Precision
 from .rules import moved
 
@@ -111,7 +112,7 @@ def allowed(curve: Curve, x: Ball, value: Array) -> Expected:
     """The reference's `value`, with the error of the piece that x lies on."""
     parts = [like(x, piece.value(x)) for piece in curve.pieces]
     left, right, on_edge = curve.sides(parts, x.value, 0)
-    ball = either(left, right) if on_edge.any() else left
+    ball = widest(left, right) if on_edge.any() else left
     expected = replace(ball, value=value).rounded()
     if (infinite := np.isinf(x.value)).any():
         # Where the definition meets 0·∞ or ∞/∞, NaN is as right as the limit.
@@ -149,10 +150,6 @@ def chained(up: Ball, slope: Ball) -> Expected:
     return unjudged(expected, np.isnan(slope.value)).allowing(special)
 
 
-def unjudged(expected: Expected, where: Array) -> Expected:
-    return replace(expected, error=np.where(where, np.inf, expected.error))
-
-
 def like(x: Ball, result: Ball | float) -> Ball:
     """A piece's result, which may be a constant, in the shape of x."""
     if isinstance(result, Ball):
@@ -162,14 +159,6 @@ def like(x: Ball, result: Ball | float) -> Ball:
 
 def widened(ball: Ball, more: Any) -> Ball:
     return replace(ball, radius=np.asarray(ball.radius + more))
-
-
-def either(first: Ball, second: Ball) -> Ball:
-    """One value by two algorithms. The first gives the centre."""
-    radius, wild = np.maximum(first.radius, second.radius), first.wild | second.wild
-    return Ball(
-        first.value, np.asarray(radius), np.asarray(wild), first.over | second.over, first.p
-    )
 
 
 def saved(y: Ball) -> Ball:

@@ -9,6 +9,7 @@ from ..arguments import Array
 from ..distances import by_matmul, length, read_cdist, read_cosine
 from .balls import RUNNING, Ball, is_held
 from .expected import Expected
+from .leeway import unknown
 from .precision import Precision
 from .rules import finite_part
 
@@ -26,10 +27,6 @@ def either(first: Ball, second: Ball) -> Ball:
     """Two algorithms for one value."""
     wild = first.wild | second.wild | second.over | ~np.isfinite(second.value)
     return replace(first, radius=np.maximum(first.radius, second.radius), wild=wild)
-
-
-def unknown(x: Ball, where: Array) -> Ball:
-    return replace(x, radius=np.where(where, np.inf, x.radius))
 
 
 def triple(a: Ball, b: Ball, c: Ball) -> Ball:

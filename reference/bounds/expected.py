@@ -107,3 +107,10 @@ class Expected:
         finite = finite & np.isfinite(radius)
         between = replace(other, value=middle, error=np.where(finite, radius, np.inf))
         return self.or_else(between, where)
+
+
+Gradients = dict[str, Expected]
+
+
+def unjudged(expected: Expected, where: Array) -> Expected:
+    return replace(expected, error=np.where(where, np.inf, expected.error))

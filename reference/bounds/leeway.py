@@ -58,3 +58,7 @@ def power(x: Ball, exponent: float) -> Ball:
     y = widened(y, x.p.unit * logs * y.size)
     exact = (x.value == 0) & (x.radius == 0)
     return Ball.of(y.value, x.p).where(exact, y)
+
+
+def unknown(x: Ball, where: Array) -> Ball:
+    return replace(x, radius=np.where(where, np.inf, x.radius))

@@ -7,11 +7,9 @@ import numpy as np
 from ..arguments import Array
 from ..loss import LEAST_LOG, softplus_of
 from .balls import RUNNING, ULPS, Ball
-from .expected import Expected
+from .expected import Expected, Gradients
 from .precision import Precision
 from .terms import REDUCED, Reduction, ball, either, product, slope, unknown, widened
-
-Gradients = dict[str, Expected]
 
 KINK = "gradient at a kink: anything between the one-sided derivatives"
 FORMULAS = {

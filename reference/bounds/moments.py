@@ -10,9 +10,9 @@ from ..reducing import Reduction
 from ..reduction import degrees_of_freedom
 from . import stable
 from .balls import RUNNING, Ball
-from .expected import NAN, Expected
+from .expected import NAN, Expected, Gradients, unjudged
 from .precision import Precision
-from .reduction import Gradients, as_gradient, unjudged
+from .reduction import as_gradient
 from .rules import finite_part, moved
 
 TWO_PASSES = "Σ(x − mean)² / (K − correction), in two passes or by Welford's updates"

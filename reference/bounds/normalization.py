@@ -18,12 +18,10 @@ from ..normalization import (
 )
 from . import stable
 from .balls import RUNNING, Ball
-from .expected import Expected
+from .expected import Expected, Gradients
 from .leeway import power, regrouped, stored, upstream_of, widened, widest
 from .precision import Precision
 from .rules import finite_part, moved
-
-Gradients = dict[str, Expected]
 
 FORMULAS = {
     "softmax": (

@@ -15,6 +15,7 @@ import numpy as np
 from ..arguments import Array, is_floating
 from .balls import Ball
 from .expected import ANY_SPECIAL, Expected, Others, Total
+from .leeway import unknown
 from .precision import FLOAT32, Format, Precision
 from .rules import finite_part, moved
 
@@ -44,10 +45,6 @@ def scalar(number: float, p: Precision) -> Ball:
 def union(first: Expected, second: Expected) -> Expected:
     whole = Others(np.arange(second.value.size), second.value.ravel(), second.error.ravel())
     return replace(first, others=(*first.others, whole, *second.others)).allowing(second.special)
-
-
-def unknown(ball: Ball, where: Array) -> Ball:
-    return replace(ball, radius=np.where(where, np.inf, ball.radius))
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,11 @@ from .. import products as reference
 from ..arguments import Array, data, is_floating
 from ..products import as_blocks, interleaved, on_pairs, read_cross
 from .conv import with_bias
-from .expected import ANY_SPECIAL, Expected
+from .expected import ANY_SPECIAL, Expected, Gradients
 from .precision import Precision
 from .rules import EXACT, PRODUCTS, Estimate, finite_part, moved, sum_of_products
 
 Product = Callable[[Array, Array], Array]
-Gradients = dict[str, Expected]
 
 PLAIN = (f"forward and gradients: {PRODUCTS}", f"integers: {EXACT}")
 ADDED = "with a term added: one more rounding, and u·|ref − term|"

@@ -10,9 +10,9 @@ from ..arguments import Array, data
 from ..reducing import Reduction
 from ..reduction import blend, levels, neighbours, ranked
 from .balls import Ball, is_held
-from .expected import ANY_SPECIAL, NAN, Expected, Others, Total
+from .expected import ANY_SPECIAL, NAN, Expected, Gradients, Others, Total, unjudged
 from .precision import Precision
-from .reduction import Gradients, as_gradient, unjudged
+from .reduction import as_gradient
 from .rules import Estimate, finite_part, moved
 
 FORMULAS = {

@@ -9,15 +9,13 @@ import numpy as np
 
 from .. import reduction
 from ..arguments import Array, data, dtype_of, is_floating
-from ..reducing import Reduction
-from ..reduction import operands, without_nan
+from ..reducing import Reduction, operands
+from ..reduction import without_nan
 from . import groups, stable
 from .balls import RUNNING, Ball
-from .expected import NAN, Expected, Others
+from .expected import NAN, Expected, Gradients, Others, unjudged
 from .precision import Precision
 from .rules import EXACT, SUM, finite_part, moved
-
-Gradients = dict[str, Expected]
 
 SHARED = "gradient: ties may share it in any way"
 MEAN = "2u·|ref| + (K + 1)·v·Σ|x|/K, for K terms x"
@@ -45,10 +43,6 @@ def as_gradient(expected: Expected, r: Reduction) -> Gradients:
     if total is not None:
         total = replace(total, groups={"input": r.as_input(total.groups[""])})
     return {"input": replace(expected.map(r.as_input), total=total)}
-
-
-def unjudged(expected: Expected, where: Array) -> Expected:
-    return replace(expected, error=np.where(where, np.inf, expected.error))
 
 
 def _converted_back(expected: Expected, input: Array, dtype: Any, p: Precision) -> Expected:

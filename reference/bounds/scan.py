@@ -13,14 +13,14 @@ import numpy as np
 
 from .. import scan
 from ..arguments import Array, is_floating
-from ..scan import lines_of, operand, put_back, read_diff, same
+from ..reducing import operands
+from ..scan import lines_of, put_back, read_diff, same
 from .balls import RUNNING, ULPS, Ball
-from .expected import Expected
+from .expected import Expected, Gradients
 from .leeway import upstream_of, widened
 from .precision import FLOAT64, Precision
 from .rules import EXACT, SUM, finite_part, moved
 
-Gradients = dict[str, Expected]
 Records = Callable[[Array, int], tuple[Array, Array]]
 
 LOG_ADD = 3 * ULPS
@@ -65,7 +65,7 @@ def finished(lines: Ball, dim: int, like: Array, size: Array) -> Expected:
 
 
 def cumsum(p: Precision, input: Array, dim: int, dtype: Any) -> Expected:
-    x = operand(input, dtype)
+    x = operands(input, dtype)
     if not is_floating(x):
         return moved(scan.cumsum(input, dim, dtype=dtype), p)
     lines = Ball.of(lines_of(x, dim), p)
@@ -106,7 +106,7 @@ def products(x: Array, p: Precision) -> Ball:
 
 
 def cumprod(p: Precision, input: Array, dim: int, dtype: Any) -> Expected:
-    x = operand(input, dtype)
+    x = operands(input, dtype)
     if not is_floating(x):
         return moved(scan.cumprod(input, dim, dtype=dtype), p)
     return finished(products(lines_of(x, dim), p), dim, x, np.zeros(0))
@@ -116,7 +116,7 @@ def cumprod_gradient(
     p: Precision, upstream: Array, input: Array, dim: int, dtype: Any
 ) -> Gradients:
     """Σ g·out / x from each element on. The first zero gets the same with a 1 in its place."""
-    x, g = lines_of(operand(input, dtype), dim), upstream_of(lines_of(upstream, dim), p, dtype)
+    x, g = lines_of(operands(input, dtype), dim), upstream_of(lines_of(upstream, dim), p, dtype)
     first_zero = (x == 0) & (so_far(x == 0) == 1)
     plain, terms = g * products(x, p), g * products(np.where(first_zero, 1, x), p)
     result = plain.summed(from_here) / np.where(x == 0, 1, x)

@@ -9,8 +9,9 @@ import numpy as np
 from .. import unary
 from ..arguments import Array
 from .balls import RUNNING, ULPS, Ball, Function, is_held
-from .curves import Curve, Piece, Row, either, like, smooth, widened
+from .curves import Curve, Piece, Row, like, smooth, widened
 from .expected import Expected
+from .leeway import widest
 from .rules import EXACT
 from .transcendental import bessel, digamma, lgamma, sinc, sinc_slope, trigamma, wave
 
@@ -101,7 +102,7 @@ def log_odds(eps: float | None) -> Curve:
     def value(z: Ball) -> Ball:
         odds = z / (1 - z)
         pole = (z.radius == 0) & ((z.value == 0) | (z.value == 1))
-        return z.where(pole, either(odds.log(), z.log() - (-z).log1p()))
+        return z.where(pole, widest(odds.log(), z.log() - (-z).log1p()))
 
     inside = Piece(value, lambda x, y: 1 / (x * (1 - x)))
     if eps is None or eps < 0:
@@ -123,7 +124,7 @@ def inverse_square(x: Ball) -> Ball:
 
 def tanh_slope(x: Ball, y: Ball) -> Ball:
     """1/cosh²x takes two library errors and three roundings, and must not overflow."""
-    return either(x.apply(lambda x: np.cosh(x) ** -2.0, 2 * ULPS + 2), 1 - y * y)
+    return widest(x.apply(lambda x: np.cosh(x) ** -2.0, 2 * ULPS + 2), 1 - y * y)
 
 
 def acosh_slope(x: Ball, y: Ball) -> Ball:
@@ -162,10 +163,10 @@ ROWS = {
         words("a library function of 2 ulp, as in OpenCL", "−y³/2"),
     ),
     "exp": library(np.exp, lambda x, y: y, "y", grows=True),
-    "expm1": library(np.expm1, lambda x, y: either(x.exp(), y + 1), "eˣ or y + 1", grows=True),
+    "expm1": library(np.expm1, lambda x, y: widest(x.exp(), y + 1), "eˣ or y + 1", grows=True),
     "log": library(np.log, lambda x, y: 1 / x, "1/x"),
-    "log2": library(np.log2, lambda x, y: either(1 / x / LN2, 1 / (x * LN2)), "1/(x·ln 2)"),
-    "log10": library(np.log10, lambda x, y: either(1 / x / LN10, 1 / (x * LN10)), "1/(x·ln 10)"),
+    "log2": library(np.log2, lambda x, y: widest(1 / x / LN2, 1 / (x * LN2)), "1/(x·ln 2)"),
+    "log10": library(np.log10, lambda x, y: widest(1 / x / LN10, 1 / (x * LN10)), "1/(x·ln 10)"),
     "log1p": library(np.log1p, lambda x, y: 1 / (1 + x), "1/(1 + x)"),
     "sin": Row(
         smooth(lambda x: wave(x, np.sin), lambda x, y: wave(x, np.cos)),
@@ -176,7 +177,7 @@ ROWS = {
         words(f"a library function of {ULPS} ulp, however large x is", "−sin x"),
     ),
     "tan": Row(
-        smooth(tangent, lambda x, y: either(1 + y * y, inverse_square(wave(x, np.cos)))),
+        smooth(tangent, lambda x, y: widest(1 + y * y, inverse_square(wave(x, np.cos)))),
         words(f"a library function of {ULPS} ulp, however large x is", "1 + y² or 1/cos²x"),
     ),
     "asin": library(np.arcsin, lambda x, y: 1 / (1 - x * x).sqrt(), "1/√(1 − x²)"),

@@ -2,10 +2,10 @@ from drawing import drawn
 from msgspec.structs import replace
 
 from opdiff.cases import catalogue
-from opdiff.engine.duplicates import one_for_each_cause
+from opdiff.engine.backends.kernels import Kernel
+from opdiff.engine.causes.duplicates import one_for_each_cause
+from opdiff.engine.causes.findings import noted
 from opdiff.engine.features import features, satisfies
-from opdiff.engine.findings import noted
-from opdiff.engine.kernels import Kernel
 from opdiff.engine.results import Problem
 
 

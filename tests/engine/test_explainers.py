@@ -8,9 +8,9 @@ from drawing import OPS, drawn
 
 from opdiff.cases import catalogue
 from opdiff.engine.case import Case
+from opdiff.engine.causes.prose import in_prose
 from opdiff.engine.explain.diagnosis import traced
 from opdiff.engine.features import features
-from opdiff.engine.prose import in_prose
 from opdiff.engine.results import Element
 
 

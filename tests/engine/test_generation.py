@@ -9,15 +9,15 @@ from opdiff.adapters.native import Unsupported
 from opdiff.adapters.registry import ADAPTERS
 from opdiff.cases import catalogue
 from opdiff.engine import generate
+from opdiff.engine.backends.frameworks import Framework
 from opdiff.engine.coverage import pairs_in
 from opdiff.engine.domain import Domain
-from opdiff.engine.examine import Selection
 from opdiff.engine.features import features, word
-from opdiff.engine.frameworks import Framework
+from opdiff.engine.files.stored import dump_case
 from opdiff.engine.generate import Recipe
 from opdiff.engine.layouts import LAYOUTS, as_tensor, laid_out
 from opdiff.engine.options import Scope
-from opdiff.engine.stored import dump_case
+from opdiff.engine.selection import Selection
 
 
 def test_the_catalogue_lists_what_the_reference_and_the_adapters_have():

@@ -10,8 +10,8 @@ from opdiff._kernel import prepared
 from opdiff.cases import catalogue
 from opdiff.engine.errors import UsageError
 from opdiff.engine.examine import examine
+from opdiff.engine.files.stored import dump_case
 from opdiff.engine.results import BackendInfo, Problem
-from opdiff.engine.stored import dump_case
 
 TEXT = (Path(__file__).parents[1] / "data/ledger-1.toml").read_text()
 PADDLE = BackendInfo("paddle", "3.3.1", "cpu")

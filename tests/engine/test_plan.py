@@ -5,12 +5,12 @@ from collections import Counter
 from drawing import drawn
 
 from opdiff._job import make_job
-from opdiff.engine.casebook import Cause, Claim
+from opdiff.engine.causes.casebook import Cause, Claim
+from opdiff.engine.causes.symptoms import symptom
 from opdiff.engine.features import features, satisfies
 from opdiff.engine.hunt.bag import Bag
 from opdiff.engine.hunt.plan import Plan, spots_of
 from opdiff.engine.results import BackendInfo, Problem
-from opdiff.engine.tally import symptom
 
 
 def visits(plan, count, judged=lambda visit: visit.count):

@@ -1,6 +1,6 @@
 from random import Random
 
-from opdiff.engine.separate import separating
+from opdiff.engine.causes.separate import separating
 
 
 def conditions(fails):

@@ -6,7 +6,7 @@ from drawing import OPS, drawn
 
 from opdiff.cases import catalogue
 from opdiff.engine.errors import UsageError
-from opdiff.engine.stored import dump_case, load_case
+from opdiff.engine.files.stored import dump_case, load_case
 
 
 def bits(case):

@@ -6,7 +6,7 @@ the ledger's entry for "same" padding left out.
 
 from pathlib import Path
 
-from opdiff.engine.resultfiles import read_results
+from opdiff.engine.files.resultfiles import read_results
 
 PATH = Path(__file__).parents[1] / "data/results-1.json"
 RESULTS = read_results(PATH)

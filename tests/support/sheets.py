@@ -2,8 +2,8 @@
 
 from opdiff.cases import catalogue
 from opdiff.engine.calls.order import orders_of
-from opdiff.engine.casefiles import read_files
-from opdiff.engine.examine import Selection
+from opdiff.engine.files.casefiles import read_files
+from opdiff.engine.selection import Selection
 
 
 def read(path, content=None, limit=2**31):

@@ -1,6 +1,7 @@
 from typing import Any
 
-from ...native import INTEGERS, WIDE_FLOATS, Binding
+from ...binding import Binding
+from ...native import INTEGERS, WIDE_FLOATS
 
 F = "paddle.nn.functional"
 X = {"input": "x"}

@@ -2,11 +2,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from ...native import FLOATS, INTEGERS, WIDE_FLOATS, Args, Arithmetic, Binding, is_tensor
+from ...binding import Binding
+from ...native import INTEGERS, NUMBERS, WIDE, WIDE_FLOATS, Args, Arithmetic, is_tensor
 
-USUAL = (*WIDE_FLOATS, "int64", "int32")
-BRAIN = (*USUAL, "bfloat16")
-NUMBERS = (*FLOATS, *INTEGERS)
+BRAIN = (*WIDE, "bfloat16")
 NO_HALF = (*WIDE_FLOATS, *INTEGERS, "bool")
 
 
@@ -60,19 +59,19 @@ BINDINGS = {
             )
         },
     ),
-    "remainder": binary("remainder", USUAL, "input"),
+    "remainder": binary("remainder", WIDE, "input"),
     "floor_divide": binary("floor_divide", NUMBERS, "input"),
     "maximum": binary("maximum", BRAIN),
     "minimum": binary("minimum", BRAIN),
-    "fmax": binary("fmax", USUAL),
-    "fmin": binary("fmin", USUAL),
+    "fmax": binary("fmax", WIDE),
+    "fmin": binary("fmin", WIDE),
     "atan2": replace(
-        binary("atan2", (*USUAL, "float16")), half=Arithmetic("float32", backward="own")
+        binary("atan2", (*WIDE, "float16")), half=Arithmetic("float32", backward="own")
     ),
     "hypot": binary("hypot", WIDE_FLOATS),
     "logaddexp": binary("logaddexp", WIDE_FLOATS),
     "copysign": binary("copysign", (*NUMBERS, "bool")),
-    "heaviside": binary("heaviside", USUAL, second="values"),
+    "heaviside": binary("heaviside", WIDE, second="values"),
     "lerp": replace(
         binary("lerp", WIDE_FLOATS, second="end"),
         respell=float_weight,
@@ -80,7 +79,7 @@ BINDINGS = {
     ),
     "clamp": Binding(
         "paddle.clip",
-        USUAL,
+        WIDE,
         {"input": "x"},
         lacks={"limits that have axes": has_axes, "`min` above `max`": crossed},
     ),

@@ -1,6 +1,7 @@
 from typing import Any
 
-from ...native import WIDE_FLOATS, Binding
+from ...binding import Binding
+from ...native import WIDE_FLOATS
 
 WINDOW_NAMES = {
     "input": "x",

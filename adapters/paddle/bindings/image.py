@@ -1,6 +1,5 @@
-from ...native import WIDE_FLOATS, Args, Binding
-
-SPATIAL_DTYPES = (*WIDE_FLOATS, "int64", "int32")
+from ...binding import Binding
+from ...native import WIDE, WIDE_FLOATS, Args
 
 
 def is_spatial(args: Args) -> bool:
@@ -9,7 +8,7 @@ def is_spatial(args: Args) -> bool:
 
 
 def narrow_spatial(args: Args) -> bool:
-    return is_spatial(args) and args["input"].dtype.name not in SPATIAL_DTYPES
+    return is_spatial(args) and args["input"].dtype.name not in WIDE
 
 
 def one_image(args: Args) -> bool:
@@ -19,14 +18,14 @@ def one_image(args: Args) -> bool:
 BINDINGS = {
     "pad": Binding(
         "paddle.nn.functional.pad",
-        (*SPATIAL_DTYPES, "bfloat16", "int16"),
+        (*WIDE, "bfloat16", "int16"),
         rename={"input": "x"},
         defaults={"pad_from_left_axis": False},
         cpu_lacks={"bfloat16 or int16 kernel for a pad of the spatial axes": narrow_spatial},
         variants={
             "an unbatched input, in a mode other than constant": (
                 one_image,
-                Binding("paddle.compat.nn.functional.pad", SPATIAL_DTYPES),
+                Binding("paddle.compat.nn.functional.pad", WIDE),
             )
         },
     ),

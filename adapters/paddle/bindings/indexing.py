@@ -1,6 +1,7 @@
 from typing import Any
 
-from ...native import WIDE_FLOATS, Binding
+from ...binding import Binding
+from ...native import WIDE_FLOATS
 
 DTYPES = (*WIDE_FLOATS, "int64", "int32", "int16", "uint8")
 NAMES = {"input": "arr", "dim": "axis", "index": "indices", "src": "values"}

@@ -1,6 +1,7 @@
 from typing import Any
 
-from ...native import WIDE_FLOATS, Args, Binding, is_tensor
+from ...binding import Binding
+from ...native import WIDE_FLOATS, Args, is_tensor
 
 LABEL = {"target": "label"}
 NO_WEIGHT = {"weight": lambda args: "weight" in args}

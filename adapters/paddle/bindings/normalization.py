@@ -1,6 +1,7 @@
 from typing import Any
 
-from ...native import WIDE_FLOATS, Args, Binding
+from ...binding import Binding
+from ...native import WIDE_FLOATS, Args
 
 F = "paddle.nn.functional."
 NAMES = {"input": "x", "dim": "axis", "eps": "epsilon"}

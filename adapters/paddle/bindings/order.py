@@ -1,6 +1,6 @@
-from ...native import FLOATS, WIDE_FLOATS, Binding
+from ...binding import Binding
+from ...native import FLOATS, WIDE
 
-USUAL = (*WIDE_FLOATS, "int64", "int32")
 SORTED = (*FLOATS, "int64", "int32", "int16", "uint8")
 NAMES = {"input": "x", "dim": "axis"}
 
@@ -8,7 +8,7 @@ BINDINGS = {
     "sort": Binding("paddle.sort", SORTED, NAMES, first_only=True),
     "argsort": Binding("paddle.argsort", SORTED, NAMES),
     "topk": Binding(
-        "paddle.topk", (*USUAL, "float16"), NAMES, lacks={"k of 0": lambda args: args["k"] == 0}
+        "paddle.topk", (*WIDE, "float16"), NAMES, lacks={"k of 0": lambda args: args["k"] == 0}
     ),
-    "kthvalue": Binding("paddle.kthvalue", USUAL, NAMES),
+    "kthvalue": Binding("paddle.kthvalue", WIDE, NAMES),
 }

@@ -1,6 +1,7 @@
 from typing import Any
 
-from ...native import WIDE_FLOATS, Args, Arithmetic, Binding
+from ...binding import Binding
+from ...native import WIDE_FLOATS, Args, Arithmetic
 
 NAMES = {"input": "x"}
 MASK = NAMES | {"return_indices": "return_mask"}

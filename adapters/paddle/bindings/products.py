@@ -1,6 +1,5 @@
-from ...native import WIDE_FLOATS, Args, Binding
-
-NUMBERS = (*WIDE_FLOATS, "int64", "int32")
+from ...binding import Binding
+from ...native import WIDE, WIDE_FLOATS, Args
 
 
 def pair(path: str, dtypes: tuple[str, ...], second: str) -> Binding:
@@ -12,7 +11,7 @@ def shares_heads(args: Args) -> bool:
 
 
 BINDINGS = {
-    "matmul": pair("paddle.matmul", NUMBERS, "other"),
+    "matmul": pair("paddle.matmul", WIDE, "other"),
     "bmm": pair("paddle.bmm", WIDE_FLOATS, "mat2"),
     "addmm": Binding(
         "paddle.addmm",
@@ -23,7 +22,7 @@ BINDINGS = {
     ),
     "linear": Binding(
         "paddle.compat.nn.functional.linear",
-        NUMBERS,
+        WIDE,
         positional=2,
         note="`paddle.nn.functional.linear` takes the transposed weight, (in, out).",
     ),
@@ -38,11 +37,11 @@ BINDINGS = {
         positional=3,
         note="The bias is a row, (1, out).",
     ),
-    "outer": pair("paddle.outer", (*NUMBERS, "bfloat16", "bool"), "vec2"),
-    "kron": pair("paddle.kron", (*NUMBERS, "float16"), "other"),
+    "outer": pair("paddle.outer", (*WIDE, "bfloat16", "bool"), "vec2"),
+    "kron": pair("paddle.kron", (*WIDE, "float16"), "other"),
     "cross": Binding(
         "paddle.cross",
-        NUMBERS,
+        WIDE,
         rename={"input": "x", "other": "y", "dim": "axis"},
         lacks={"broadcasting": lambda args: args["input"].shape != args["other"].shape},
         positional=2,

@@ -1,11 +1,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from ...native import FLOATS, HALF_FLOATS, INTEGERS, WIDE_FLOATS, Args, Arithmetic, Binding
+from ...binding import Binding
+from ...native import EVERY_TYPE, HALF_FLOATS, WIDE, WIDE_FLOATS, Args, Arithmetic
 
 NAMES = {"input": "x", "dim": "axis"}
-WIDE = (*WIDE_FLOATS, "int64", "int32")
-EVERY = (*FLOATS, *INTEGERS, "bool")
 HALF_RESULTS = {"half types as dtype": lambda args: args.get("dtype") in HALF_FLOATS}
 
 
@@ -23,7 +22,7 @@ def as_unbiased(args: dict[str, Any]) -> None:
 
 
 BINDINGS = {
-    "sum": Binding("paddle.sum", EVERY, NAMES, half=Arithmetic("float32")),
+    "sum": Binding("paddle.sum", EVERY_TYPE, NAMES, half=Arithmetic("float32")),
     "nansum": Binding("paddle.nansum", WIDE, NAMES, half=Arithmetic("float32")),
     "mean": Binding("paddle.mean", WIDE_FLOATS, NAMES, cpu_lacks=HALF_RESULTS),
     "nanmean": Binding(
@@ -55,5 +54,5 @@ BINDINGS = {
     ),
     "all": Binding("paddle.all", (*WIDE, "bool"), NAMES),
     "any": Binding("paddle.any", (*WIDE, "bool"), NAMES),
-    "count_nonzero": Binding("paddle.count_nonzero", EVERY, NAMES),
+    "count_nonzero": Binding("paddle.count_nonzero", EVERY_TYPE, NAMES),
 }

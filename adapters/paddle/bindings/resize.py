@@ -1,6 +1,7 @@
 from typing import Any
 
-from ...native import FLOATS, Args, Binding
+from ...binding import Binding
+from ...native import FLOATS, Args
 
 DTYPES = (*FLOATS, "int64", "int32", "uint8")
 CHANNELS_FIRST = {3: "NCW", 5: "NCDHW"}

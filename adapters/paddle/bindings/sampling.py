@@ -1,4 +1,5 @@
-from ...native import WIDE_FLOATS, Binding
+from ...binding import Binding
+from ...native import WIDE_FLOATS
 
 # Paddle aligns corners by default, and torch does not.
 UNALIGNED = {"align_corners": False}

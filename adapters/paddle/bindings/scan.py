@@ -1,6 +1,6 @@
-from ...native import INTEGERS, WIDE_FLOATS, Args, Binding
+from ...binding import Binding
+from ...native import INTEGERS, WIDE, WIDE_FLOATS, Args
 
-DTYPES = (*WIDE_FLOATS, "int64", "int32")
 NAMES = {"input": "x", "dim": "axis"}
 
 
@@ -10,13 +10,13 @@ def joins_bfloat16(args: Args) -> bool:
 
 BINDINGS = {
     "cumsum": Binding("paddle.cumsum", (*WIDE_FLOATS, *INTEGERS), NAMES),
-    "cumprod": Binding("paddle.cumprod", DTYPES, {"input": "x"}),
-    "cummax": Binding("paddle.cummax", DTYPES, NAMES),
-    "cummin": Binding("paddle.cummin", DTYPES, NAMES),
+    "cumprod": Binding("paddle.cumprod", WIDE, {"input": "x"}),
+    "cummax": Binding("paddle.cummax", WIDE, NAMES),
+    "cummin": Binding("paddle.cummin", WIDE, NAMES),
     "logcumsumexp": Binding("paddle.logcumsumexp", WIDE_FLOATS, NAMES),
     "diff": Binding(
         "paddle.diff",
-        (*DTYPES, "bfloat16", "int16", "bool"),
+        (*WIDE, "bfloat16", "int16", "bool"),
         NAMES,
         lacks={"n of 0": lambda args: args.get("n") == 0},
         cpu_lacks={"bfloat16 kernel for the gradient of prepend or append": joins_bfloat16},

@@ -1,7 +1,6 @@
-from ...native import FLOATS, HALF_FLOATS, INTEGERS, WIDE_FLOATS, Args, Binding, is_tensor
+from ...binding import Binding
+from ...native import EVERY_TYPE, FLOATS, HALF_FLOATS, WIDE, Args, is_tensor
 
-EVERY = (*FLOATS, *INTEGERS, "bool")
-WIDE = (*WIDE_FLOATS, "int64", "int32")
 NAMES = {"input": "x", "dim": "axis", "source": "value"}
 SCALAR_INPUT = {"0-d input": lambda args: not args["input"].shape}
 SCALARS = SCALAR_INPUT | {"0-d index": lambda args: not args["index"].shape}
@@ -19,7 +18,7 @@ BINDINGS = {
     "index_add": Binding(
         "paddle.index_add", (*WIDE, "float16"), NAMES, lacks=SCALARS, note=INDEX_FIRST
     ),
-    "index_fill": Binding("paddle.index_fill", EVERY, NAMES, lacks=SCALARS, note=INDEX_FIRST),
+    "index_fill": Binding("paddle.index_fill", EVERY_TYPE, NAMES, lacks=SCALARS, note=INDEX_FIRST),
     "take": Binding("paddle.take", (*WIDE, "bfloat16", "bool"), NAMES),
     "take_along_dim": Binding(
         "paddle.take_along_axis",
@@ -27,8 +26,8 @@ BINDINGS = {
         {"input": "arr", "dim": "axis"},
         lacks={"flattening without dim": lambda args: "dim" not in args},
     ),
-    "masked_fill": Binding("paddle.masked_fill", EVERY, NAMES),
-    "masked_select": Binding("paddle.masked_select", EVERY, NAMES),
+    "masked_fill": Binding("paddle.masked_fill", EVERY_TYPE, NAMES),
+    "masked_select": Binding("paddle.masked_select", EVERY_TYPE, NAMES),
     "masked_scatter": Binding("paddle.masked_scatter", (*WIDE, "bool"), NAMES),
     "where": Binding("paddle.where", (*WIDE, "bool"), {"input": "x", "other": "y"}),
     "embedding": Binding(

@@ -1,9 +1,8 @@
 from collections.abc import Callable
 
-from ...native import FLOATS, INTEGERS, WIDE_FLOATS, Args, Binding, is_tensor
+from ...binding import Binding
+from ...native import EVERY_TYPE, INTEGERS, WIDE, WIDE_FLOATS, Args, is_tensor
 
-EVERY = (*FLOATS, *INTEGERS, "bool")
-WIDE = (*WIDE_FLOATS, "int64", "int32")
 JOINED = {"tensors": "x", "dim": "axis"}
 
 
@@ -19,11 +18,11 @@ def narrow(name: str) -> dict[str, Callable[[Args], bool]]:
 BINDINGS = {
     "cat": Binding(
         "paddle.concat",
-        EVERY,
+        EVERY_TYPE,
         JOINED,
         lacks={"tensor of shape (0,) among others of more axes": has_placeholder},
     ),
-    "stack": Binding("paddle.stack", EVERY, JOINED),
+    "stack": Binding("paddle.stack", EVERY_TYPE, JOINED),
     "flip": Binding(
         "paddle.flip",
         (*WIDE, "bool"),
@@ -55,7 +54,7 @@ BINDINGS = {
     ),
     "diagonal": Binding(
         "paddle.diagonal",
-        EVERY,
+        EVERY_TYPE,
         {"input": "x", "dim1": "axis1", "dim2": "axis2"},
         lacks=narrow("offset"),
     ),

@@ -1,7 +1,7 @@
-from ...native import FLOATS, INTEGERS, WIDE_FLOATS, Binding
+from ...binding import Binding
+from ...native import FLOATS, INTEGERS, WIDE, WIDE_FLOATS
 
 X = {"input": "x"}
-WIDE = (*WIDE_FLOATS, "int64", "int32")
 # Integers are converted to float32 on the way in.
 CONVERTED = (*WIDE_FLOATS, *INTEGERS)
 DTYPES = {

@@ -1,9 +1,8 @@
 from functools import partial
 from typing import Any
 
-from ...native import FLOATS, INTEGERS, Args, Arithmetic, Binding
-
-NUMBERS = (*FLOATS, *INTEGERS)
+from ...binding import Binding
+from ...native import FLOATS, NUMBERS, Args, Arithmetic
 
 
 def functional(name: str, dtypes: tuple[str, ...] = FLOATS, **more: Any) -> dict[str, Binding]:

@@ -1,6 +1,7 @@
 from collections.abc import Callable
 
-from ...native import FLOATS, Args, Arithmetic, Binding, has_four_values
+from ...binding import Binding, has_four_values
+from ...native import FLOATS, Args, Arithmetic
 
 FOUR_SIDED = {"four-sided padding": lambda args: has_four_values(args.get("padding"))}
 

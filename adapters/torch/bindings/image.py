@@ -1,7 +1,6 @@
-from ...native import FLOATS, INTEGERS, Args, Binding
-
-DTYPES = (*FLOATS, *INTEGERS, "bool")
-PADDLE_ONLY = {"data_format": lambda args: "data_format" in args}
+from ...binding import Binding
+from ...native import EVERY_TYPE, Args
+from . import NO_FORMAT
 
 
 def bool_edges(args: Args) -> bool:
@@ -11,12 +10,12 @@ def bool_edges(args: Args) -> bool:
 BINDINGS = {
     "pad": Binding(
         "torch.nn.functional.pad",
-        DTYPES,
-        lacks=PADDLE_ONLY,
+        EVERY_TYPE,
+        lacks=NO_FORMAT,
         cpu_lacks={"bool kernel for reflect and replicate": bool_edges},
     ),
     **{
-        name: Binding(f"torch.nn.functional.{name}", DTYPES, lacks=PADDLE_ONLY)
+        name: Binding(f"torch.nn.functional.{name}", EVERY_TYPE, lacks=NO_FORMAT)
         for name in ("pixel_shuffle", "pixel_unshuffle", "channel_shuffle")
     },
 }

@@ -1,4 +1,5 @@
-from ...native import FLOATS, WIDE_FLOATS, Binding
+from ...binding import Binding
+from ...native import FLOATS, WIDE_FLOATS
 
 PATH = "torch.nn.functional."
 TENSORS = {

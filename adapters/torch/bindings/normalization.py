@@ -1,7 +1,8 @@
-from ...native import FLOATS, HALF_FLOATS, Arithmetic, Binding
+from ...binding import Binding
+from ...native import FLOATS, HALF_FLOATS, Arithmetic
+from . import NO_FORMAT
 
 F = "torch.nn.functional."
-NO_FORMAT = {"data_format": lambda args: "data_format" in args}
 IN_FLOAT = Arithmetic("float32")
 # The backward pass sums into half tensors, or is a chain of operators on them.
 FORWARD_IN_FLOAT = Arithmetic("float32", backward="own")

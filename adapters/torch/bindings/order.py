@@ -1,6 +1,5 @@
-from ...native import FLOATS, INTEGERS, Binding
-
-NUMBERS = (*FLOATS, *INTEGERS)
+from ...binding import Binding
+from ...native import NUMBERS
 
 BINDINGS = {
     "sort": Binding("torch.sort", (*NUMBERS, "bool")),

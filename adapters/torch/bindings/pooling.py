@@ -1,6 +1,7 @@
-from ...native import FLOATS, INTEGERS, WIDE_FLOATS, Args, Arithmetic, Binding
+from ...binding import Binding
+from ...native import FLOATS, INTEGERS, WIDE_FLOATS, Args, Arithmetic
+from . import NO_FORMAT
 
-PADDLE_ONLY = {"data_format": lambda args: "data_format" in args}
 # The backward pass adds each window's share into a tensor of the half type.
 AVERAGING = Arithmetic("float32", backward="own")
 
@@ -17,21 +18,21 @@ def bindings(rank: int) -> dict[str, Binding]:
     def path(kind: str) -> str:
         return f"torch.nn.functional.{kind}{rank}d"
 
-    norm_lacks = PADDLE_ONLY | ({"sequence as kernel_size": listed_kernel} if rank == 1 else {})
+    norm_lacks = NO_FORMAT | ({"sequence as kernel_size": listed_kernel} if rank == 1 else {})
     each = (
         Binding(
             path("max_pool"),
             (*FLOATS, *INTEGERS),
-            lacks=PADDLE_ONLY,
+            lacks=NO_FORMAT,
             cpu_lacks={"integer kernel without indices": bare_integers} if rank == 1 else {},
         ),
         Binding(
-            path("avg_pool"), FLOATS if rank < 3 else WIDE_FLOATS, lacks=PADDLE_ONLY, half=AVERAGING
+            path("avg_pool"), FLOATS if rank < 3 else WIDE_FLOATS, lacks=NO_FORMAT, half=AVERAGING
         ),
         Binding(
             path("adaptive_avg_pool"),
             FLOATS,
-            lacks=PADDLE_ONLY,
+            lacks=NO_FORMAT,
             # The kernel for volumes keeps its sum in the data's own type.
             half=AVERAGING if rank < 3 else Arithmetic(),
         ),

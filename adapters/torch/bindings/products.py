@@ -1,6 +1,6 @@
-from ...native import FLOATS, INTEGERS, WIDE_FLOATS, Arithmetic, Binding
+from ...binding import Binding
+from ...native import FLOATS, NUMBERS, WIDE_FLOATS, Arithmetic
 
-NUMBERS = (*FLOATS, *INTEGERS)
 GEMM = Arithmetic("float32")
 # Products are rounded to the half type before the backward pass scales them or sums a broadcast.
 STAGED_GEMM = Arithmetic("float32", backward="own")

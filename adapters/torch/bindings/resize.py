@@ -1,6 +1,7 @@
 from typing import Any
 
-from ...native import FLOATS, HALF_FLOATS, Args, Arithmetic, Binding, holds_tensor
+from ...binding import Binding
+from ...native import FLOATS, HALF_FLOATS, Args, Arithmetic, holds_tensor
 
 PADDLE_ONLY = {
     "data_format": lambda args: "data_format" in args,

@@ -1,4 +1,5 @@
-from ...native import FLOATS, Binding, holds_tensor
+from ...binding import Binding
+from ...native import FLOATS, holds_tensor
 
 # torch warns unless it is told its own default.
 UNALIGNED = {"align_corners": False}

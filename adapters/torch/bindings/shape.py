@@ -1,13 +1,13 @@
-from ...native import FLOATS, INTEGERS, Binding
+from ...binding import Binding
+from ...native import EVERY_TYPE
 
-DTYPES = (*FLOATS, *INTEGERS, "bool")
 POSITIONAL = {
     1: "cat stack tril triu diagonal diag_embed rot90",
     2: "flip roll tile repeat_interleave",
 }
 
 BINDINGS = {
-    name: Binding(f"torch.{name}", DTYPES, positional=count)
+    name: Binding(f"torch.{name}", EVERY_TYPE, positional=count)
     for count, names in POSITIONAL.items()
     for name in names.split()
 }

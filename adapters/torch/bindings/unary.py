@@ -1,7 +1,6 @@
-from ...native import FLOATS, INTEGERS, Arithmetic, Binding
+from ...binding import Binding
+from ...native import EVERY_TYPE, FLOATS, NUMBERS, Arithmetic
 
-NUMBERS = (*FLOATS, *INTEGERS)
-EVERY_TYPE = (*NUMBERS, "bool")
 # A kernel widens half types to float32. A backward pass is put together from whole operators.
 WIDENED = Arithmetic("float32", backward="own")
 REAL = """

@@ -1,0 +1,65 @@
+"""All that is known of a framework without importing it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from .binding import Binding
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a script makes, differentiates and reads one framework's tensors: format strings."""
+
+    imports: tuple[str, ...]
+    tensor: str
+    to_bfloat16: str
+    from_bfloat16: str
+    view: str
+    track: str
+    gradients: str
+    to_numpy: str
+    threads: str = ""
+    device: str = ""
+
+
+@dataclass(frozen=True)
+class Mode:
+    """A way to run a call as a graph. The framework's `graphs` module has it by the same name."""
+
+    script: str
+    """Source that sets `out`, from the `source` of a call and the names of its `inputs`."""
+    gradients: str = ""
+    """In place of the dialect's."""
+    strided: bool = True
+    """Whether a view reaches the graph as a view."""
+    slow: bool = False
+    """Whether each new shape costs seconds."""
+
+
+@dataclass(frozen=True)
+class Switches:
+    """What is set on purpose for one kind of device, in a worker and in a script alike."""
+
+    environment: Mapping[str, str] = field(default_factory=dict)
+    """Before the framework is imported."""
+    attributes: Mapping[str, bool] = field(default_factory=dict)
+    """By their paths."""
+
+
+@dataclass(frozen=True)
+class Adapter:
+    name: str
+    """The backend's name, which is also the module to import."""
+    requirement: str
+    """What to give `pip install`."""
+    described: str
+    """The version that the bindings describe. An older one says for itself what it lacks."""
+    bindings: Mapping[str, Binding]
+    dialect: Dialect
+    modes: Mapping[str, Mode]
+    devices: Mapping[str, Switches]
+    """By kind of device. "*" is any other but the CPU."""
+
+    def switches(self, device: str) -> Switches:
+        kind = device.partition(":")[0].lower()
+        return self.devices.get(kind, Switches() if kind == "cpu" else self.devices["*"])

@@ -1,0 +1,1 @@
+"""What the families share to draw, describe and break their calls."""

@@ -1,0 +1,133 @@
+"""What a strategy draws with. Hypothesis picks parameters and a seed; NumPy fills the arrays."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ...engine.operator import Pick
+from ...engine.options import Row
+from ...reference.arguments import Array
+from . import values
+
+T = TypeVar("T")
+Sizes = dict[str, int]
+
+# Kernels change their path with size: at the vector width, a tile, a narrow index, a second thread.
+SIZE_ROUND = ("small",) * 12 + ("long",) * 7 + ("block",) * 2 + ("medium",) * 2 + ("large",)
+RUNGS = (8, 16, 32, 64, 128, 256, 256, 512, 1024, 2048, 4096)
+TOTALS = {"medium": (1_000, 8_000), "large": (40_000, 160_000)}
+LONG_TOTAL, BLOCK_TOTAL = 6_000, 100_000
+UNLIMITED = 2**17
+
+
+class Draw:
+    def __init__(self, pick: Pick, dtype: str, row: Row) -> None:
+        self.pick, self.dtype, self.row = pick, dtype, row
+        self.rng = np.random.default_rng(self.integer(0, 2**32 - 1))
+
+    def __getitem__(self, option: str) -> Any:
+        return self.row[option]
+
+    def integer(self, low: int, high: int) -> int:
+        """Shrinks towards `low`."""
+        return low + self.pick(high - low) if high > low else low
+
+    def choice(self, choices: Sequence[T]) -> T:
+        """Shrinks towards the first."""
+        return choices[self.integer(0, len(choices) - 1)]
+
+    def one_in(self, n: int) -> bool:
+        """Shrinks towards False."""
+        return self.integer(1, n) == n
+
+    def some(self, choices: Sequence[T]) -> list[T]:
+        """One of the choices, or less often any subset that is not empty."""
+        first = self.choice(choices)
+        more = self.one_in(3)
+        return [item for item in choices if item == first or (more and self.one_in(2))]
+
+    def data(self, *shape: int) -> Array:
+        return values.ordinary(self.rng, shape, self.dtype, self.row["values"])
+
+    def sequence(self, items: Sequence[T]) -> Sequence[T]:
+        """Users write both."""
+        return list(items) if self.one_in(3) else tuple(items)
+
+    def sizes(
+        self,
+        small: Mapping[str, int],
+        cost: Callable[[Sizes], float],
+        limits: Mapping[str, int] | None = None,
+        emptiable: Collection[str] = (),
+        blocks: Sequence[Sequence[str]] = (),
+    ) -> Sizes:
+        """A length for each named dimension: from 1 to `small`, unless it climbs the size ladder.
+
+        `cost` estimates a call's elements. No length passes its entry in `limits`. Each of `blocks`
+        names dimensions that real calls have long together, such as height and width. Those
+        of the first are also long on their own twice as often as the rest.
+        """
+        most = {name: (limits or {}).get(name, UNLIMITED) for name in small}
+        sizes = {name: self.integer(1, high) for name, high in small.items()}
+        growing = [name for name in small if most[name] > small[name]]
+        blocks = [kept for block in blocks if (kept := [name for name in block if name in growing])]
+        if blocks and self.row["sizes"] == "block":
+            self.widen(sizes, self.choice(blocks), cost)
+        elif growing and self.row["sizes"] in ("long", "block"):
+            self.lengthen(sizes, growing + (blocks[0] if blocks else []), most, cost)
+        elif growing and self.row["sizes"] != "small":
+            self.enlarge(sizes, growing, most, cost)
+        if emptiable and self.row.get("special") == "empty":
+            sizes[self.choice(list(emptiable))] = 0
+        return sizes
+
+    def rung(self, highest: int) -> int:
+        rung = self.choice([rung for rung in RUNGS if rung <= highest] or RUNGS[:1])
+        return min(rung + self.choice([0, 1, -1, *[self.integer(2, rung - 1)] * 3]), highest)
+
+    def lengthen(
+        self, sizes: Sizes, growing: list[str], most: Sizes, cost: Callable[[Sizes], float]
+    ) -> None:
+        """One dimension, or two, at a rung of the ladder."""
+        long = [self.choice(growing)]
+        sizes[long[0]] = self.rung(most[long[0]])
+        if self.one_in(2) and (second := self.choice(growing)) not in long:
+            sizes[second] = self.rung(min(most[second], max(LONG_TOTAL // sizes[long[0]], 8), 600))
+            long.append(second)
+        while cost(sizes) > LONG_TOTAL and (
+            rest := [n for n in sizes if n not in long and sizes[n] > 2]
+        ):
+            name = max(rest, key=sizes.__getitem__)
+            sizes[name] = (sizes[name] + 1) // 2
+        while cost(sizes) > 6 * LONG_TOTAL and max(sizes.values()) > 8:
+            sizes[max(sizes, key=sizes.__getitem__)] //= 2
+
+    def widen(self, sizes: Sizes, block: list[str], cost: Callable[[Sizes], float]) -> None:
+        """A block of dimensions near one rung, as high as fits when all the others are short."""
+        sizes |= {name: min(length, 2) for name, length in sizes.items()}
+        rung, alike = self.choice(RUNGS[1:7]), self.one_in(2)
+        extra = {name: 0 if alike else self.integer(0, 16) for name in block}
+        while True:
+            sizes |= {name: rung + rung * extra[name] // 32 for name in block}
+            if cost(sizes) > BLOCK_TOTAL:
+                sizes |= {name: 1 for name in sizes if name not in block}
+            if cost(sizes) <= BLOCK_TOTAL or rung <= 4:
+                return
+            rung //= 2
+
+    def enlarge(
+        self, sizes: Sizes, growing: list[str], most: Sizes, cost: Callable[[Sizes], float]
+    ) -> None:
+        """All dimensions, or a few, grown together until the call has about a given total."""
+        total = self.integer(*TOTALS[self.row["sizes"]])
+        chosen = self.some(growing) if self.one_in(2) else growing
+        rates = {name: 1 + self.integer(1, 3) / 16 for name in chosen}
+        exact = {name: float(sizes[name]) for name in chosen}
+        while cost(sizes) < total and any(sizes[name] < most[name] for name in chosen):
+            for name in chosen:
+                exact[name] *= rates[name]
+                sizes[name] = min(int(exact[name]), most[name])
+        # Fast paths often want whole vectors.
+        if self.one_in(2):
+            sizes |= {name: sizes[name] // 8 * 8 for name in chosen if sizes[name] > 8}

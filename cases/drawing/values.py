@@ -1,0 +1,108 @@
+"""The numbers in a tensor: ordinary data of several hard kinds, and special values."""
+
+from collections.abc import Callable
+
+import ml_dtypes
+import numpy as np
+from numpy.random import Generator
+
+from ...engine.case import numpy_dtype
+from ...reference.arguments import Array
+
+Shape = tuple[int, ...]
+Filler = Callable[[Generator, Shape, int], Array]
+"""Takes the exponent of the largest scale at which products of two numbers are still safe."""
+
+
+def signs(rng: Generator, shape: Shape) -> Array:
+    return np.asarray(rng.integers(0, 2, shape) * 2 - 1)
+
+
+def sparse(rng: Generator, shape: Shape, top: int) -> Array:
+    """Adding zeros is exact, so here even a long sum has a tight bound."""
+    size = max(int(np.prod(shape)), 1)
+    density = max(rng.choice([0.5, 0.1, 0.02]), min(4 / size, 0.7))
+    return np.where(rng.random(shape) < density, rng.standard_normal(shape), 0)
+
+
+FLOAT_KINDS: dict[str, Filler] = {
+    "normal": lambda rng, shape, top: rng.standard_normal(shape),
+    # Few distinct values: ties, duplicates and exact zeros.
+    "whole": lambda rng, shape, top: rng.integers(-3, 4, shape) * 1.0,
+    "sparse": sparse,
+    "positive": lambda rng, shape, top: rng.uniform(0.5, 1.5, shape),
+    "tiny": lambda rng, shape, top: rng.standard_normal(shape) * 2.0 ** -(top + 2),
+    "huge": lambda rng, shape, top: rng.standard_normal(shape) * 2.0**top,
+    "wide": lambda rng, shape, top: signs(rng, shape) * 2 ** rng.uniform(-top, top, shape),
+    "cancelling": lambda rng, shape, top: signs(rng, shape) * (8 + rng.random(shape) / 16),
+    "offset": lambda rng, shape, top: 2.0 ** min(top, 10) + rng.standard_normal(shape),
+}
+# A kind that is listed twice comes twice as often.
+FLOAT_ROUND = (*FLOAT_KINDS, "normal", "normal", "sparse", "sparse")
+INTEGER_ROUND = ("small", "small", "large")
+
+LONE_SPECIALS = ("nan", "infinity", "negative_zero", "subnormal", "extreme")
+FLOAT_SPECIALS = (*LONE_SPECIALS, "empty", "nan", "mixed", "mixed")
+INTEGER_SPECIALS = ("extreme", "extreme", "extreme", "empty")
+
+
+def kinds(dtype: str) -> tuple[str, ...]:
+    return FLOAT_ROUND if "float" in dtype else INTEGER_ROUND
+
+
+def special_kinds(dtype: str) -> tuple[str, ...]:
+    if dtype == "bool":
+        return ("empty",)
+    return FLOAT_SPECIALS if "float" in dtype else INTEGER_SPECIALS
+
+
+def ordinary(rng: Generator, shape: Shape, dtype: str, kind: str) -> Array:
+    if dtype == "bool":
+        return np.asarray(rng.random(shape) < 0.5)
+    if "float" in dtype:
+        return rounded(FLOAT_KINDS[kind](rng, shape, 4 if dtype == "float16" else 30), dtype)
+    # Large integers do not fit float32, and sums of a few of them fit float64 and their own type.
+    top = 9 if kind == "small" else min(np.iinfo(dtype).max // 4, 2**48)
+    return np.asarray(rng.integers(0 if dtype == "uint8" else -top, top + 1, shape), dtype)
+
+
+def rounded(x: Array, dtype: str) -> Array:
+    """In `dtype`, with no negative zero: that is a special value, and has its own check."""
+    out = np.asarray(x).astype(numpy_dtype(dtype))
+    return np.where(out == 0, np.zeros((), out.dtype), out)
+
+
+def special_values(dtype: str, kind: str) -> Array:
+    if "float" not in dtype:
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        past_float64 = [2**53 + 1, -(2**53) - 1, 2**60 + 3] if dtype == "int64" else []
+        return np.array([high, high - 1, low, low + 1, *past_float64], dtype)
+    limits = ml_dtypes.finfo(numpy_dtype(dtype))
+    most, normal, least = map(
+        float, (limits.max, limits.smallest_normal, limits.smallest_subnormal)
+    )
+    table = {
+        "nan": [np.nan],
+        "infinity": [np.inf, -np.inf],
+        "negative_zero": [-0.0, -0.0, 0.0],
+        "subnormal": [least, -least, 3 * least, normal / 2, -normal * 0.75, normal],
+        "extreme": [most, -most, most / 2, -most / 3, most / 8],
+    }
+    values = table.get(kind) or [value for listed in table.values() for value in listed]
+    return np.array(values).astype(numpy_dtype(dtype))
+
+
+def sprinkled(rng: Generator, x: Array, kind: str, lone: bool = False) -> Array:
+    """`x` with special values in one place, a few, or nearly all."""
+    if kind == "mixed":
+        for each in rng.permutation(LONE_SPECIALS):
+            x = sprinkled(rng, x, each, lone=True)
+        return x
+    out, pool = x.flatten(), special_values(x.dtype.name, kind)
+    # Lone subnormals vanish next to ordinary data, and lone zeros say little.
+    shares = [0.3, 1, 4] if kind in ("subnormal", "negative_zero") else [0, 0, 0.05, 0.3, 2]
+    if out.size:
+        at = rng.integers(0, out.size, 1 + int((0.02 if lone else rng.choice(shares)) * out.size))
+        # Sometimes one value throughout, such as a tensor of nothing but minus infinity.
+        out[at] = pool[rng.integers(0, len(pool), len(at) if rng.random() < 0.7 else 1)]
+    return out.reshape(x.shape)

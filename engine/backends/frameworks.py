@@ -1,0 +1,159 @@
+"""Backends that are named on the command line: `torch`, `paddle:gpu:1`."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from packaging.version import InvalidVersion, Version
+
+from ...adapters.adapter import Adapter
+from ...adapters.binding import Binding
+from ...adapters.native import HALF_FLOATS, NO_OPERATOR, Arithmetic, NativeCall, Unsupported
+from ...adapters.process import Worker, WorkerError, forks_safely
+from ...adapters.registry import ADAPTERS
+from .. import plugins
+from ..case import Case
+from ..errors import UsageError
+from ..operator import Operator
+from ..results import BackendInfo, Call
+from .backend import COMPILING_PATIENCE, GRAPHS_PER_WORKER, PATIENCE, Backend, Target
+from .hosted import Hosted
+from .source import arguments_source, imported
+from .specs import Spec, install_command
+
+
+@dataclass(frozen=True)
+class Framework:
+    framework: str
+    device: str
+    mode: str = ""
+
+    @property
+    def adapter(self) -> Adapter:
+        return ADAPTERS[self.framework]
+
+    def binding(self, op: Operator) -> Binding | None:
+        if self.framework in op.calls:
+            return Binding(op.calls[self.framework], op.dtypes, positional=len(op.required))
+        return self.adapter.bindings.get(op.name)
+
+    def lacks(self, op: Operator, dtype: str) -> str | None:
+        if (binding := self.binding(op)) is None:
+            return NO_OPERATOR
+        return f"no {dtype} kernel" if self.device == "cpu" and not binding.has(dtype) else None
+
+    def native(self, op: Operator, case: Case) -> NativeCall:
+        if (binding := self.binding(op)) is None:
+            raise Unsupported(NO_OPERATOR)
+        if case.layouts and self.mode and not self.adapter.modes[self.mode].strided:
+            raise Unsupported(f"no strided views in {self.mode} mode")
+        return binding.translate(op.trimmed(case.args), case.dtype, self.device == "cpu")
+
+    def differentiates(self, op: Operator) -> bool:
+        return True
+
+    def arithmetic(self, op: Operator, dtype: str) -> Arithmetic:
+        binding = self.adapter.bindings.get(op.name)
+        declared = binding is not None and dtype in HALF_FLOATS and self.device == "cpu"
+        return binding.half if binding and declared else Arithmetic()
+
+    def printed(self, op: Operator, call: NativeCall) -> Call:
+        if call.layer:
+            text = f"{arguments_source((), call.kwargs)})({arguments_source(call.args, {})}"
+        else:
+            text = arguments_source(call.args, call.kwargs)
+        preamble, path = imported(call.path)
+        return Call(self.framework, self.device, f"{path}({text})", preamble, mode=self.mode)
+
+
+def worker_for(spec: Spec, memory: int, tensors: str = "numpy") -> Worker:
+    """`tensors` is what another package's backend is known to take."""
+    setup: dict[str, Any] = {"device": spec.device, "mode": spec.mode, "memory": memory}
+    if spec.python is None:
+        setup["path"] = [str(folder) for folder in sys.path if folder]
+    if spec.framework in ADAPTERS:
+        setup["runtime"] = tensors = spec.framework
+    else:
+        # Each child imports it anew, since nothing says that it survives a fork.
+        setup["module"] = plugins.backends()[spec.framework].target
+    module = f".{tensors}.{'graphs' if spec.mode else 'runtime'}"
+    early = tensors in ADAPTERS and forks_safely(spec.device)
+    return Worker(setup, (module,) if early else ("ml_dtypes",), spec.python)
+
+
+def backend_of(spec: Spec, worker: Worker) -> Backend:
+    about = worker.start()
+    target: Target
+    version, hosted = about["version"], about["hosted"]
+    if hosted is None:
+        target = Framework(spec.framework, about["device"], spec.mode)
+    else:
+        plugin, tensors = plugins.backends()[spec.framework], hosted["tensors"]
+        version = hosted["version"] or plugin.version
+        target = Hosted(
+            plugin.target, tensors, about["device"], hosted["functions"], hosted["accumulate"]
+        )
+        if tensors in ADAPTERS:
+            worker.close()
+            worker = worker_for(spec, worker.setup["memory"], tensors)
+    info = BackendInfo(
+        spec.name, version, spec.device, about["switches"], about["versions"], spec.slow
+    )
+    older = hosted is None and is_older(version, ADAPTERS[spec.framework].described)
+    patience = COMPILING_PATIENCE if spec.slow else PATIENCE
+    lifetime = GRAPHS_PER_WORKER if spec.mode else None
+    backend = Backend(info, target, worker, older=older, patience=patience, lifetime=lifetime)
+    backend.declared = hosted is None and spec.device == "cpu"
+    return backend
+
+
+def open_backends(specs: Iterable[Spec], memory: int = 0) -> list[Backend]:
+    """Start a worker for each, with `memory` bytes more than a generated case needs.
+
+    Raises `UsageError` if a framework, mode or device is not usable.
+    """
+    workers = {spec: worker_for(spec, memory) for spec in specs}
+    for worker in workers.values():
+        # Its start will say what is wrong.
+        with suppress(WorkerError):
+            worker.warm_up()
+    backends = []
+    for spec, worker in workers.items():
+        try:
+            backends.append(backend_of(spec, worker))
+        except (WorkerError, UsageError) as error:
+            for started in workers.values():
+                started.close()
+            raise UsageError(cannot_run(spec, error)) from None
+    return backends
+
+
+def on_every_device(specs: Sequence[Spec]) -> list[Spec]:
+    """Another package's backend stays on the CPU, since its devices are not known."""
+    found, frameworks = [], [spec for spec in specs if spec.framework in ADAPTERS]
+    for spec, backend in zip(frameworks, open_backends(frameworks), strict=True):
+        devices = backend.runner.start()["devices"]
+        found += [Spec(spec.framework, device.lower()) for device in devices]
+        backend.runner.close()
+    return found + [spec for spec in specs if spec not in frameworks]
+
+
+def cannot_run(spec: Spec, error: Exception) -> str:
+    cause = str(error).strip().partition("\n")[0]
+    if spec.python is None:
+        return f"backend {spec.name} cannot run: {cause}"
+    missing = any(f"No module named '{name}'" in cause for name in (spec.framework, "numpy"))
+    advice = ""
+    if missing and spec.framework in ADAPTERS:
+        advice = f"; run: {spec.python} -m {install_command(spec.framework)} numpy"
+    return f"backend {spec.name}@{spec.python} cannot run: {cause}{advice}"
+
+
+def is_older(version: str, than: str) -> bool:
+    """A build from source may call itself 0.0.0."""
+    try:
+        return Version("0.1") < Version(version) < Version(than)
+    except InvalidVersion:
+        return False

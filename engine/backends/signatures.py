@@ -1,0 +1,58 @@
+"""How a function that is written to the common signature is called."""
+
+from functools import cache
+from inspect import Parameter, Signature
+from typing import Any
+
+from ...adapters.hosted import Parameters
+from ...adapters.native import NativeCall, Unsupported
+from ...adapters.registry import ADAPTERS
+from ..case import Case
+from ..errors import UsageError
+from ..operator import Operator
+
+
+def optional_parameters(op: Operator, declared: Parameters | None, who: str) -> tuple[str, ...]:
+    """Those that a function declares. With `**kwargs`, or no signature, it gets all of torch's."""
+    return _optional(op, None if declared is None else tuple(map(tuple, declared)), who)
+
+
+@cache
+def _optional(op: Operator, declared: tuple[Any, ...] | None, who: str) -> tuple[str, ...]:
+    standard = [name for name in op.defaults if name not in op.extensions]
+    if declared is None:
+        return tuple(standard)
+    named = [n for n, kind, _ in declared if kind in ("POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY")]
+    takes_all = any(kind == "VAR_KEYWORD" for _, kind, _ in declared)
+    optional = tuple(n for n in op.defaults if n in named or (takes_all and n in standard))
+    signature = Signature(
+        [
+            Parameter(name, getattr(Parameter, kind), default=None if has else Parameter.empty)
+            for name, kind, has in declared
+        ]
+    )
+    try:
+        signature.bind(*op.required, **dict.fromkeys(optional))
+    except TypeError as error:
+        call = ", ".join([*op.required, *(f"{name}=…" for name in optional)])
+        raise UsageError(f"{who} cannot be called as {op.name}({call}): {error}") from None
+    return optional
+
+
+def called_with(path: str, op: Operator, case: Case, declared: Parameters | None) -> NativeCall:
+    """Raises `Unsupported` for a call that the function, or torch's signature, cannot take."""
+    optional, given = optional_parameters(op, declared, path), op.trimmed(case.args)
+    for name in given:
+        if name in op.defaults and name not in optional:
+            raise Unsupported(f"no {name}")
+    torch = ADAPTERS["torch"].bindings.get(op.name)
+    standard = {name: value for name, value in given.items() if name not in op.extensions}
+    for what, needed in torch.lacks.items() if torch else ():
+        if needed(standard):
+            raise Unsupported(f"no {what}")
+    if torch and given.keys().isdisjoint(torch.overload):
+        named = {name for name, _, _ in declared or ()}
+        optional = tuple(n for n in optional if n in named or n not in torch.overload)
+    args = op.complete(case.args)
+    required = tuple(args[name] for name in op.required)
+    return NativeCall(path, required, {name: args[name] for name in optional})

@@ -1,0 +1,32 @@
+"""A native call as Python source."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...adapters.wire import Named, Ref
+
+
+def source(value: Any) -> str:
+    """An argument as Python source."""
+    if isinstance(value, Ref):
+        return value.name
+    if isinstance(value, Named):
+        return value.path.replace("numpy.", "np.")
+    if isinstance(value, list | tuple):
+        items = ", ".join(map(source, value))
+        return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+    if isinstance(value, float) and not np.isfinite(value):
+        return f'float("{value}")'
+    return f'"{value}"' if isinstance(value, str) and value.isidentifier() else repr(value)
+
+
+def arguments_source(args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> str:
+    return ", ".join([*map(source, args), *(f"{k}={source(v)}" for k, v in kwargs.items())])
+
+
+def imported(path: str) -> tuple[str, str]:
+    """The import that a path needs beside its framework's, and the path as source."""
+    module, colon, _ = path.partition(":")
+    return f"import {module}" if colon else "", path.replace(":", ".")

@@ -1,0 +1,101 @@
+"""Findings that were looked into apart, and turn out to have one cause."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from ..features import ABSENT, satisfies
+from ..operator import Operator
+from ..results import Finding
+from .findings import seen_in
+from .prose import in_prose
+
+NUMBERS = re.compile(r"[(\[][-\d, ]*[)\]]|-?\d+")
+
+
+@dataclass(frozen=True)
+class Suspect:
+    finding: Finding
+    op: Operator
+
+    def is_like(self, other: "Suspect") -> bool:
+        a, b = self.finding, other.finding
+        same = (a.backend, a.kind, self.op.family) == (b.backend, b.kind, other.op.family)
+        if not (same and a.confirmed and b.confirmed):
+            return False
+        if a.backward != b.backward:
+            # A gradient that is true to a wrong forward pass has no fault of its own.
+            slope = a.explanation.slope
+            return a.op == b.op and bool(slope and not slope.contradicts) and other.covers(self)
+        if a.op != b.op:
+            named_alike = a.explanation.mixups[:1] == b.explanation.mixups[:1]
+            return named_alike and (self.shares_kernel(other) or other.shares_kernel(self))
+        if a.kind in ("error", "accepted"):
+            # The same check fails in the backend, or is missing from it.
+            alike = NUMBERS.sub("#", a.message) == NUMBERS.sub("#", b.message)
+            return alike and a.explanation.mixups == b.explanation.mixups
+        lower = a.explanation.right_in
+        if lower is not None and (lower, a.dtype) == (b.explanation.right_in, b.dtype):
+            return True
+        return self.overlaps(other) or other.overlaps(self)
+
+    def shares_kernel(self, other: "Suspect") -> bool:
+        """An operator that has all the options of another is often the same code."""
+        own, theirs = self.op.options.values.keys(), other.op.options.values.keys()
+        wider = self.finding.trigger.items() <= other.finding.trigger.items()
+        return (
+            (own <= theirs or theirs <= own)
+            and self.covers(other)
+            and (wider or other.covers(self))
+        )
+
+    def overlaps(self, other: "Suspect") -> bool:
+        """Whether both need the same facts of the family, and some options set both off."""
+        own, theirs = self.finding.trigger, other.finding.trigger
+        facts = own.keys() & self.op.explainer.phrases.keys() - self.op.options.values.keys()
+        return (
+            any(own[name] == ("true",) for name in facts)
+            and (theirs.keys() - own.keys()) <= self.op.options.values.keys()
+            and all(set(values) & set(theirs.get(name, ())) for name, values in own.items())
+        )
+
+    def covers(self, other: "Suspect") -> bool:
+        """An option that the other operator lacks cannot be held against it."""
+        lacking = self.op.options.values.keys() - other.finding.features.keys()
+        trigger = {n: values for n, values in self.finding.trigger.items() if n not in lacking}
+        telling = (ABSENT not in trigger[name] for name in trigger.keys() - {"dtype", "backward"})
+        return any(telling) and satisfies(other.finding.features, trigger)
+
+
+def one_for_each_cause(
+    findings: Iterable[Finding], load: Callable[[str], Operator]
+) -> list[Finding]:
+    """Of each group the first stays, and takes in the operators and conditions of the rest."""
+    groups: list[list[Suspect]] = []
+    for finding in findings:
+        suspect = Suspect(finding, load(finding.op))
+        if group := next((group for group in groups if any(map(suspect.is_like, group))), None):
+            group.append(suspect)
+        else:
+            groups.append([suspect])
+    return [joined(group) for group in groups]
+
+
+def joined(group: list[Suspect]) -> Finding:
+    first, *rest = group
+    whole = first.finding
+    for other in (suspect.finding for suspect in rest):
+        whole = seen_in(whole, other.dtypes, whole.failures + other.failures)
+        if other.op not in (whole.op, *whole.also):
+            whole = replace(whole, also=(*whole.also, other.op))
+        more = [each for each in other.conditions if each not in whole.conditions]
+        whole = replace(whole, conditions=(*whole.conditions, *more))
+    peers = [s.finding for s in group if s.op is first.op and s.finding.backward == whole.backward]
+    triggers = [finding.trigger for finding in peers if finding.only is not None]
+    if len(triggers) < 2:
+        return whole
+    if all(trigger.keys() == {"broken"} for trigger in triggers):
+        triggers = [{"broken": tuple(name for each in triggers for name in each["broken"])}]
+    return replace(whole, only="; or ".join(dict.fromkeys(in_prose(first.op, t) for t in triggers)))

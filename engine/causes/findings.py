@@ -1,0 +1,150 @@
+"""Writing up a failing case as a finding."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+import msgspec
+import numpy as np
+
+from ..backends.backend import Backend, Target, gradient_order, with_refs
+from ..case import Case
+from ..explain.diagnosis import explain
+from ..features import features
+from ..files.stored import dump_case, load_case
+from ..judge import shown
+from ..ledger import Entry
+from ..operator import Operator
+from ..results import Call, Finding, Problem
+from ..trial import trial
+from ..verdict import Oracle, Verdict
+from ..vocabulary import DTYPES
+from .casebook import Cause
+from .prose import in_prose
+from .separate import Conditions
+from .triggers import likeness
+
+AGREES = "agrees with the reference"
+
+
+def noted(
+    op: Operator,
+    backend: str,
+    target: Target,
+    case: Case,
+    problem: Problem,
+    *,
+    dtypes: Iterable[str] = (),
+    failures: int = 1,
+    trigger: Conditions | None = None,
+    entry: Entry | None = None,
+    suffix: str = "",
+) -> Finding:
+    """All that can be said without making another call."""
+    stored, seen = dump_case(case), {case.dtype, *dtypes}
+    digest = hashlib.sha256(
+        msgspec.json.encode([stored, problem.kind, problem.output, entry and entry.id])
+    )
+    name = re.sub(
+        r"[^\w.]+",
+        "-",
+        f"{op.name}-{backend[:40]}-{digest.hexdigest()[:6]}{suffix}",
+        flags=re.ASCII,
+    )
+    return Finding(
+        id=name,
+        op=op.name,
+        backend=backend,
+        dtype=case.dtype,
+        dtypes=tuple(dtype for dtype in DTYPES if dtype in seen),
+        check=case.check,
+        kind=problem.kind,
+        known=entry is not None,
+        message=problem.message,
+        repro=f"repro/{name}.py",
+        case=f"repro/{name}.json",
+        problem=problem,
+        call=printed(op, target, case),
+        stored=stored,
+        failures=failures,
+        trigger=trigger or {},
+        defect=entry.id if entry else None,
+        conditions=tuple(map(dict, entry.when))
+        if entry
+        else (likeness(op, case) if trigger is None else trigger,),
+        features=features(op, case),
+        only=None if trigger is None else in_prose(op, trigger),
+    )
+
+
+def printed(op: Operator, target: Target, case: Case) -> Call:
+    native = with_refs(target, op, case)
+    with np.errstate(all="ignore"):
+        result = None if case.broken or native.first_only else op.reference(**case.args)
+    call = target.printed(op, native)
+    return msgspec.structs.replace(
+        call,
+        length=len(result) if isinstance(result, tuple) else 0,
+        differentiable=tuple(gradient_order(op, case)) if call.vjp_source else (),
+    )
+
+
+def of_cause(op: Operator, backend: str, target: Target, cause: Cause) -> Finding:
+    finding = noted(
+        *(op, backend, target, cause.case, cause.problem),
+        dtypes=cause.dtypes,
+        failures=cause.dtypes.total(),
+        trigger=None if cause.guessed else cause.claim.conditions,
+    )
+    if cause.unstable:
+        return msgspec.structs.replace(finding, kind="unstable", confirmed=False)
+    return finding
+
+
+def seen_in(finding: Finding, more: Collection[str], failures: int) -> Finding:
+    dtypes = tuple(dtype for dtype in DTYPES if dtype in finding.dtypes or dtype in more)
+    return msgspec.structs.replace(finding, dtypes=dtypes, failures=failures)
+
+
+def investigated(
+    finding: Finding,
+    op: Operator,
+    backend: Backend,
+    backends: Sequence[Backend],
+    related: Iterable[Case] = (),
+) -> Finding:
+    """With what the other backends answer, and with an explanation."""
+    case, problem = load_case(finding.stored), finding.problem
+    others = [other for other in backends if other is not backend and not other.info.slow]
+    return msgspec.structs.replace(
+        finding,
+        others=second_opinions(Oracle(op, case), problem, backend, others),
+        explanation=explain(op, backend, case, problem, related),
+        bug_report=f"repro/{finding.id}.md",
+        ledger_entry=None if finding.known else f"repro/{finding.id}.toml",
+    )
+
+
+def second_opinions(
+    oracle: Oracle, problem: Problem, backend: Backend, others: Sequence[Backend]
+) -> dict[str, str]:
+    ours = trial(oracle, backend) if others and problem.kind == "value" else Verdict()
+    return {other.name: opinion(trial(oracle, other), ours, problem) for other in others}
+
+
+def opinion(theirs: Verdict, ours: Verdict, problem: Problem) -> str:
+    if not theirs.judged:
+        return f"cannot tell ({theirs.unsupported or theirs.skipped})"
+    a, b = ours.arrays.get(problem.output), theirs.arrays.get(problem.output)
+    if problem.kind == "value" and a is not None and b is not None and a.shape == b.shape:
+        at, bound = problem.elements[-1].index, problem.answers[0].bound
+        gives = f"gives {shown(b[at], b.dtype.name)}"
+        if all(p.output != problem.output or p.kind == "dtype" for p in theirs.problems):
+            return f"{gives}, and {AGREES}" if len(problem.elements) == 1 else AGREES
+        if np.isclose(float(a[at]), float(b[at]), rtol=0, atol=2 * bound, equal_nan=True):
+            return f"{gives} as well, so the reference is a suspect too"
+    if theirs.clean:
+        return "refuses it" if theirs.refused else AGREES
+    if any(other.kind == problem.kind == "accepted" for other in theirs.problems):
+        return "accepts it too, so the reference is a suspect too"
+    return f"fails as well: {theirs.problems[0].message}"

@@ -1,0 +1,217 @@
+"""Making a failing case small and plain: fewer options, fewer elements, simpler values."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations, islice
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from ...adapters.native import holds_tensor
+from ...reference.arguments import Array, is_floating
+from .. import generate
+from ..case import UPSTREAM, Case, numpy_dtype
+from ..domain import Domain
+from ..generate import Recipe
+from ..operator import REFUSALS, Operator
+
+PLAIN_DTYPE = "float32"
+TINY_DRAWS = 100
+"""Where sizes are tied to each other, no small step may lead down, but a jump does."""
+SINGLY = 16
+"""A tensor with no more elements than this is simplified one element at a time."""
+
+
+@dataclass
+class Shrinker:
+    domain: Domain
+    case: Case
+    fails: Callable[[Case], bool]
+    budget: int
+    """The calls that each of the two stages may make. A count, so that the result is repeatable."""
+    dtypes: tuple[str, ...]
+
+    def run(self, recipe: Recipe) -> Case:
+        op, scope = self.domain.op, self.domain.scope
+        generate.shrink_parameters(op, recipe, scope, self.offered, self.budget)
+        for case in islice(generate.tiny_cases(op, recipe, scope), TINY_DRAWS):
+            if self.case.elements <= SINGLY:
+                break
+            if case is not None and case.elements < self.case.elements and self.budget > 0:
+                self.budget -= 1
+                self.offered(case)
+        steps = self.fewer_options, self.smaller_numbers, self.crops
+        while self.budget > 0:
+            before = self.case
+            for step in steps:
+                while any(map(self.attempt, step())):
+                    pass
+            for name in list(self.case.tensors):
+                self.simplify(name)
+            if self.case is before or self.case.elements == before.elements == 0:
+                break
+        return self.case.reclassified()
+
+    def offered(self, case: Case) -> bool:
+        """Hypothesis's candidates. It tries larger ones too, so the smallest is kept here."""
+        if case.broken != self.case.broken or not (self.domain.holds(case) and self.fails(case)):
+            return False
+        if (case.elements, len(case.args)) <= (self.case.elements, len(self.case.args)):
+            self.case = case
+        return True
+
+    def attempt(self, candidate: Case) -> bool:
+        case = self.fitted(candidate) if self.budget > 0 else None
+        if case is None or not self.domain.holds(case):
+            return False
+        self.budget -= 1
+        if not self.fails(case):
+            return False
+        self.case = case
+        return True
+
+    def fitted(self, case: Case) -> Case | None:
+        """An invalid call must stay invalid in the very same way."""
+        op = self.domain.op
+        if not case.broken:
+            return fitted(op, case)
+        return case if op.refusal(case.args) == op.refusal(self.case.args) else None
+
+    def fewer_options(self) -> Iterator[Case]:
+        case = self.case
+        if case.upstream is not None:
+            yield case.forward_only()
+        if len(case.wrt) > 1:
+            yield from (replace(case, wrt=(name,)) for name in case.wrt)
+        for name in case.layouts:
+            yield replace(case, layouts={k: v for k, v in case.layouts.items() if k != name})
+        for name, value in case.args.items():
+            if name in self.domain.op.shapes and holds_tensor(value):
+                yield replace(case, args={**case.args, name: tuple(np.ravel(value).tolist())})
+        odd = {name for kind, name in case.specials() if kind != "empty"}
+        if floats := {
+            n: ordinary(x)
+            for n, x in case.tensors.items()
+            if case.argument_of(n) in odd and is_floating(x)
+        }:
+            yield case.with_tensors(floats)
+        if case.threads > 1:
+            yield replace(case, threads=1)
+        for name, value in case.args.items():
+            if name in self.domain.op.data and isinstance(value, list | tuple) and len(value) > 1:
+                yield replace(case, args={**case.args, name: value[:-1]})
+        for name in case.args:
+            if name in self.domain.op.defaults:
+                yield replace(case, args={k: v for k, v in case.args.items() if k != name})
+        if case.dtype != PLAIN_DTYPE and PLAIN_DTYPE in self.dtypes and "float" in case.dtype:
+            yield case.in_dtype(PLAIN_DTYPE)
+
+    def smaller_numbers(self) -> Iterator[Case]:
+        for name, value in self.case.args.items():
+            is_data = holds_tensor(value) and name not in self.domain.op.shapes
+            for smaller in () if is_data else smaller_values(value):
+                yield replace(self.case, args={**self.case.args, name: smaller})
+
+    def crops(self) -> Iterator[Case]:
+        """Axes of one length may be tied to each other, so they are also cut together."""
+        case, by_length = self.case, defaultdict(list)
+        for name, x in case.tensors.items():
+            for axis, length in enumerate(x.shape if name != UPSTREAM else ()):
+                by_length[length].append((name, axis))
+        for length in sorted((n for n in by_length if n > 1), reverse=True):
+            half, axes = length // 2, by_length[length]
+            parts = dict.fromkeys([(0, 1), (0, half), (half, length), (0, length - 1), (1, length)])
+            groups = [g for size in (1, 2, 3) for g in combinations(axes, size)]
+            for start, stop in parts:
+                for group in (g for g in groups if len({name for name, _ in g}) == len(g)):
+                    cut = {n: case.tensors[n].take(range(start, stop), axis) for n, axis in group}
+                    yield case.with_tensors(cut)
+                    if start and case.upstream is not None and length in case.upstream.shape:
+                        axis = case.upstream.shape.index(length)
+                        cut[UPSTREAM] = case.upstream.take(range(start, stop), axis)
+                        yield case.with_tensors(cut)
+
+    def simplify(self, name: str) -> None:
+        def attempt(values: Array) -> bool:
+            x = self.case.tensors[name]
+            with np.errstate(all="ignore"):
+                new = np.asarray(values).astype(x.dtype).reshape(x.shape)
+            return new.tobytes() == x.tobytes() or self.attempt(self.case.with_tensors({name: new}))
+
+        x = self.case.tensors[name]
+        if self.case.argument_of(name) in self.domain.op.shapes:
+            return
+        counting = np.arange(1, x.size + 1) % 128
+        if any(map(attempt, (np.zeros(x.size), np.ones(x.size), counting))):
+            return
+        self.zero_out(name, attempt)
+        if is_floating(x):
+            wide = self.case.tensors[name].astype(np.float64)
+            with np.errstate(all="ignore"):
+                roundings = [np.where(abs(wide) < 1e15, wide.round(n) + 0, wide) for n in range(3)]
+            any(map(attempt, roundings))
+        for at in np.flatnonzero(self.case.tensors[name])[:SINGLY] if x.size <= 4096 else ():
+            flat = self.case.tensors[name].flatten()
+            for plain in plainer(flat[at]):
+                with np.errstate(over="ignore"):
+                    flat[at] = plain
+                if attempt(flat):
+                    break
+
+    def zero_out(self, name: str, attempt: Callable[[Array], bool]) -> None:
+        """Clear as much as possible, by halves and then by smaller pieces."""
+        for pieces in (2, 2, 4, 2, 4, 2, 4, 8):
+            used = np.flatnonzero(self.case.tensors[name])
+            for piece in np.array_split(used, pieces) if used.size > 1 else ():
+                flat = self.case.tensors[name].flatten()
+                flat[piece] = 0
+                attempt(flat)
+
+
+def fitted(op: Operator, case: Case) -> Case | None:
+    """With an upstream gradient of the output's shape. None if the call is invalid."""
+    try:
+        out = op.out(case.args)
+    except REFUSALS:
+        return None
+    up, shape = case.upstream, out.shape
+    if up is not None and not is_floating(out):
+        return fitted(op, case.forward_only())
+    if up is not None:
+        with np.errstate(all="ignore"):
+            up = up.astype(numpy_dtype(op.dtype_for(case, "out", out)), copy=False)
+    if up is not None and up.shape != shape:
+        up = np.resize(up[tuple(map(slice, shape))] if up.ndim == len(shape) else up, shape)
+    wrt = tuple(name for name in case.wrt if name in case.tensors)
+    layouts = {name: kind for name, kind in case.layouts.items() if name in case.tensors}
+    case = replace(case, args=op.trimmed(case.args), upstream=up, wrt=wrt, layouts=layouts)
+    return case if wrt else case.forward_only()
+
+
+def ordinary(x: Array) -> Array:
+    """Without special values. Those that were equal stay so, in this tensor and in others."""
+    wide, limits = x.astype(np.float64), ml_dtypes.finfo(x.dtype)
+    wide = np.where(abs(wide) < float(limits.smallest_normal), 0, wide)
+    large = ~(abs(wide) <= float(limits.max) / 16)
+    return np.asarray(np.where(large, np.where(wide < 0, -8, 8), wide)).astype(x.dtype)
+
+
+def plainer(number: Any) -> list[float]:
+    value = float(number)
+    if not np.isfinite(value) or not is_floating(np.asarray(number)):
+        return [0, 1]
+    short = [float(f"{value:.{digits}g}") for digits in (1, 2, 3)]
+    return list(dict.fromkeys([0, 1, *short]))[: 2 if value == 1 else None]
+
+
+def smaller_values(value: Any) -> Iterator[Any]:
+    if type(value) is int and value > 0:
+        yield from (n for n in dict.fromkeys((0, 1, value // 2, value - 1)) if n < value)
+    elif isinstance(value, np.ndarray):
+        yield from (np.array(smaller, value.dtype) for smaller in smaller_values(value.tolist()))
+    elif isinstance(value, list | tuple):
+        for at, item in enumerate(value):
+            for smaller in smaller_values(item):
+                yield type(value)([*value[:at], smaller, *value[at + 1 :]])

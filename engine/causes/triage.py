@@ -1,0 +1,170 @@
+"""From a failing case to its cause: confirm it, shrink it, and learn what sets it off."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from ..backends.backend import Backend
+from ..case import Case
+from ..domain import Domain
+from ..features import features, satisfies
+from ..generate import Recipe
+from ..ledger import Entry
+from ..operator import Features
+from ..results import Problem
+from ..trial import trial
+from ..verdict import Oracle, Verdict
+from .casebook import Casebook, Cause, Claim, loose_end
+from .separate import Conditions
+from .shrink import Shrinker
+from .symptoms import Sample, Symptom, symptom, telling
+from .triggers import Experiment, likeness
+
+BUDGETS = {"hang": 4, "crash": 100}
+BUDGET = 300
+SLOW_BUDGET = 8
+"""Where each call is compiled. No experiment is made there either."""
+SMALL_ENOUGH = 16
+WITNESSES = 12
+
+
+@dataclass(frozen=True)
+class Triage:
+    domain: Domain
+    backend: Backend
+    ledger: Sequence[Entry]
+    dtypes: tuple[str, ...]
+
+    def causes(self, samples: Sequence[Sample]) -> list[Cause]:
+        book = Casebook()
+        book.file(samples)
+        while book.waiting:
+            found = min(book.waiting)
+            waiting = book.waiting[found]
+            book.settle(found, waiting[0], self.cause(found, waiting, [c for c, _ in book.claims]))
+        return book.causes + [
+            loose_end(found, doubtful, self.domain.redraw(doubtful[0].origin), unstable=True)
+            for found, doubtful in sorted(book.doubtful.items())
+        ]
+
+    def cause(
+        self, found: Symptom, samples: Sequence[Sample], claims: Sequence[Claim]
+    ) -> Cause | None:
+        """That of the first sample. None if it passes in a fresh worker, even on dirty memory."""
+        case = self.domain.redraw(samples[0].origin)
+        for dirty in (False, True):
+            inquiry = Inquiry(self, found, claims, samples[0], case.reclassified(), dirty)
+            if cause := inquiry.cause(samples):
+                return cause
+        return None
+
+
+@dataclass
+class Inquiry:
+    """Looks into one failure."""
+
+    triage: Triage
+    wanted: Symptom
+    claims: Sequence[Claim]
+    """Those of the causes that are known already."""
+    sample: Sample
+    case: Case
+    """The smallest so far."""
+    dirty: bool
+    """Whether every case is run on dirty memory."""
+    problem: Problem | None = None
+    witnesses: Sequence[Recipe] = ()
+
+    def oracle(self, case: Case) -> Oracle:
+        return Oracle(self.triage.domain.op, replace(case, dirty=self.dirty))
+
+    def problem_in(self, verdict: Verdict, oracle: Oracle) -> Problem | None:
+        for problem in telling(verdict.problems):
+            found = symptom(problem, oracle.features)
+            if self.dirty:
+                # How wrong a result is then depends on the junk.
+                found = found._replace(slight=self.wanted.slight, not_finite=self.wanted.not_finite)
+            if found == self.wanted:
+                return problem
+        return None
+
+    def fails(self, case: Case) -> bool | None:
+        """None if the case tells nothing: it cannot be judged, or another cause is at work."""
+        oracle = self.oracle(case)
+        if any(claim.covers(self.wanted, oracle.features) for claim in self.claims):
+            return None
+        verdict = trial(oracle, self.triage.backend, self.triage.ledger)
+        if self.problem_in(verdict, oracle) is not None:
+            return True
+        return False if verdict.judged and verdict.clean else None
+
+    def confirms(self, case: Case) -> bool:
+        """An earlier call's stray write can surface later, so only a fresh worker is proof."""
+        self.triage.backend.refresh()
+        oracle = self.oracle(case)
+        problem = self.problem_in(trial(oracle, self.triage.backend, self.triage.ledger), oracle)
+        if problem is not None:
+            self.case, self.problem = oracle.case, problem
+        return problem is not None
+
+    def cause(self, failures: Sequence[Sample]) -> Cause | None:
+        if not self.confirms(self.case):
+            return None
+        op, trigger = self.triage.domain.op, self.trigger([sample.features for sample in failures])
+        conditions = likeness(op, self.case) if trigger is None else trigger
+        claim = Claim(self.wanted, conditions, self.case.check == "special")
+        assert self.problem is not None
+        alike = [sample.origin for sample in failures if satisfies(sample.features, conditions)]
+        # Those of the experiment all have the same options, so the others come first.
+        witnesses = [*alike[: WITNESSES // 2], *self.witnesses][:WITNESSES]
+        found = self.case, self.problem, features(op, self.case), claim
+        return Cause(*found, guessed=trigger is None, witnesses=witnesses)
+
+    def trigger(self, failures: Sequence[Features]) -> Conditions | None:
+        """Shrinks the case on the way."""
+        domain, own = self.triage.domain, self.sample.features
+
+        def no_new_fact(candidate: Features) -> bool:
+            """A new fact, such as a side of 1 or a zero operand, may well set off another fault."""
+            facts = {name for name, value in candidate.items() if value == "true"}
+            return all(
+                name in domain.op.options.values or own.get(name) == "true" for name in facts
+            )
+
+        if self.case.broken is not None or self.wanted.kind == "hang":
+            self.shrink(lambda candidate: True)
+            return self.left_of_invalid_call() if self.case.broken else {}
+        self.shrink(no_new_fact)
+        if self.triage.backend.info.slow:
+            return None
+        experiment = Experiment(domain, self.triage.dtypes, self.fails)
+        trigger = experiment.trigger(self.case, self.sample.origin, failures)
+        self.witnesses = experiment.witnesses
+        if self.case.elements > SMALL_ENOUGH:
+            conditions = likeness(domain.op, self.case) if trigger is None else trigger
+            self.shrink(lambda candidate: satisfies(candidate, conditions))
+        return trigger
+
+    def left_of_invalid_call(self) -> Conditions:
+        """What is wrong with it, and the switches that the shrinker could not do without."""
+        op = self.triage.domain.op
+        kept = {"broken", *(name for name in self.case.args if name in op.defaults)}
+        found = features(op, self.case)
+        needed = [name for name in found if name in kept or name.startswith("scalar_")]
+        return {name: (found[name],) for name in sorted(needed, key=lambda n: n != "broken")}
+
+    def shrink(self, allowed: Callable[[Features], bool]) -> None:
+        domain = self.triage.domain
+
+        def fails(candidate: Case) -> bool:
+            return allowed(features(domain.op, candidate)) and bool(self.fails(candidate))
+
+        def fails_afresh(candidate: Case) -> bool:
+            self.triage.backend.refresh()
+            return fails(candidate)
+
+        budget = BUDGETS.get(self.wanted.kind, BUDGET)
+        budget = min(budget, SLOW_BUDGET) if self.triage.backend.info.slow else budget
+        for test, calls in ((fails, budget), (fails_afresh, budget // 4)):
+            shrinker = Shrinker(domain, self.case, test, calls, self.triage.dtypes)
+            if self.confirms(shrinker.run(self.sample.origin)):
+                return

@@ -1,0 +1,98 @@
+"""Reading the results that an earlier command wrote."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from ...adapters.registry import ADAPTERS, DIALECTS
+from ..errors import UsageError, naming
+from ..profile import SHARE_EDGES, ULP_EDGES
+from ..results import SCHEMA, Results
+from ..vocabulary import DTYPES
+from .reading import read_text
+from .stored import load_case
+
+LARGEST_FILE = 256 * 2**20
+NAME = "results.json"
+OWN_FILE = re.compile(r"repro/[\w.-]{1,200}\.(py|json|md|toml)", re.ASCII)
+
+
+class Heading(msgspec.Struct):
+    schema: object = None
+    cells: msgspec.Raw = msgspec.Raw()
+
+
+def results_files(paths: Iterable[Path]) -> list[Path]:
+    """A folder stands for its results, or else for those of the folders in it."""
+    files = []
+    for path in paths:
+        own = [path / NAME] if (path / NAME).exists() else sorted(path.glob(f"*/{NAME}"))
+        files += (own or [path / NAME]) if path.is_dir() else [path]
+    return files
+
+
+def read_results(path: Path) -> Results:
+    """Raises `UsageError` with the file and the cause."""
+    path = path / NAME if path.is_dir() else path
+    with naming(path):
+        return consistent(decoded(read_text(path, LARGEST_FILE, "a results file")))
+
+
+def decoded(text: str) -> Results:
+    foreign = UsageError("these are not opdiff's results, which are written to results.json")
+    if not text.strip():
+        raise UsageError("the file is empty")
+    if not text.lstrip().startswith("{"):
+        raise foreign
+    try:
+        heading = msgspec.json.decode(text, type=Heading)
+        if type(heading.schema) is int and heading.schema > SCHEMA:
+            raise UsageError(
+                f"format version {heading.schema} is newer than this opdiff, which reads {SCHEMA}; "
+                "upgrade opdiff"
+            )
+        if heading.schema != SCHEMA or not heading.cells:
+            raise foreign
+        return msgspec.json.decode(text, type=Results)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"the results are damaged: {error}") from None
+    except msgspec.DecodeError as error:
+        cause = "the file is cut off" if "truncated" in str(error) else f"not valid JSON: {error}"
+        raise UsageError(cause) from None
+    except RecursionError:
+        raise UsageError("nested too deeply") from None
+
+
+def consistent(results: Results) -> Results:
+    """The reporters rely on all this. Above all, they write files under a finding's names."""
+
+    def require(holds: object, cause: str) -> None:
+        if not holds:
+            raise UsageError(f"the results are damaged: {cause}")
+
+    backends = {backend.name for backend in results.backends}
+    for cell in results.cells:
+        require(cell.backend in backends, f"the backend {cell.backend!r} is not among `backends`")
+        require(cell.dtype in DTYPES, f"{cell.dtype!r} is no dtype")
+        if found := cell.profile:
+            bins = len(found.ulp) - 1, len(found.share) - 1
+            require(bins == (len(ULP_EDGES), len(SHARE_EDGES)), "a histogram has other bins")
+            require("float" in cell.dtype and found.steps, "a profile makes no sense")
+    for finding in results.findings:
+        require(
+            finding.backend in backends, f"the backend {finding.backend!r} is not among `backends`"
+        )
+        require(finding.call.framework in DIALECTS, f"{finding.call.framework!r} is no framework")
+        adapter, mode = ADAPTERS.get(finding.call.framework), finding.call.mode
+        require(not mode or (adapter and mode in adapter.modes), f"{mode!r} is no mode")
+        for name in finding.files:
+            require(OWN_FILE.fullmatch(name), f"{name!r} is no name of a file in repro/")
+        try:
+            load_case(finding.stored)
+        except UsageError as error:
+            require(False, f"the case of {finding.id}: {error}")
+    if shard := results.shard:
+        require(all(1 <= index <= shard.count for index in shard.indices), "no such shard")
+    return results

@@ -1,0 +1,176 @@
+"""A case as JSON or TOML, with its concrete arrays. docs/formats.md describes the format."""
+
+import base64
+import binascii
+import math
+import zlib
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from ...reference.arguments import Array, is_floating
+from ..case import Case, numpy_dtype
+from ..errors import UsageError, unknown
+from ..layouts import LAYOUTS, apart, exact_strides, extent
+from ..vocabulary import DTYPES, Check
+from .reading import lower_keys, lowered
+
+SCHEMA = 1
+LISTED = 128
+"""An array with more elements than this is stored compressed."""
+MOST_ELEMENTS = 2**26
+DEEPEST = 4
+MOST_THREADS = 256
+
+
+class StoredCase(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    op: str
+    dtype: str
+    check: Check
+    args: dict[str, Any]
+    upstream: Any = None
+    wrt: tuple[str, ...] = ()
+    layouts: dict[str, str] = msgspec.field(default_factory=dict)
+    threads: Annotated[int, msgspec.Meta(ge=1, le=MOST_THREADS)] = 1
+    broken: str | None = None
+    dirty: bool = False
+
+
+class StoredArray(msgspec.Struct, forbid_unknown_fields=True):
+    dtype: str
+    shape: tuple[int, ...]
+    values: list[bool | int | float | str] | None = None
+    zlib: str | None = None
+
+
+def dump_case(case: Case) -> dict[str, Any]:
+    args = {name: dump_value(value) for name, value in case.args.items()}
+    extras = dump_value(case.upstream), case.wrt, dict(case.layouts), case.threads, case.broken
+    stored = StoredCase(case.op, case.dtype, case.check, args, *extras, case.dirty)
+    return {"schema": SCHEMA, **msgspec.json.decode(msgspec.json.encode(stored))}
+
+
+def load_case(document: Any) -> Case:
+    """Raises `UsageError` with the cause."""
+    if not isinstance(document, dict):
+        raise UsageError("a stored case must be an object")
+    fields = lower_keys(document)
+    if str(schema := fields.pop("schema", SCHEMA)).strip() != str(SCHEMA):
+        raise UsageError(f"the case has format version {schema!r}, but this opdiff reads {SCHEMA}")
+    for key in fields.keys() - set(StoredCase.__struct_fields__):
+        raise unknown("key", key, StoredCase.__struct_fields__)
+    fields |= {
+        key: lowered(fields[key]) for key in ("op", "dtype", "check", "wrt") if key in fields
+    }
+    try:
+        stored = msgspec.convert(fields, StoredCase)
+        layouts = {
+            name: " ".join(layout.lower().split())
+            for name, layout in lower_keys(stored.layouts).items()
+        }
+        args = {name: load_argument(name, value) for name, value in lower_keys(stored.args).items()}
+        upstream = load_argument("upstream", stored.upstream)
+    except msgspec.ValidationError as error:
+        raise UsageError(str(error)) from None
+    if stored.dtype not in DTYPES:
+        raise unknown("dtype", stored.dtype, DTYPES)
+    for name, layout in layouts.items():
+        check_layout(layout, getattr((args | {"upstream": upstream}).get(name), "shape", ()))
+    if upstream is not None and not isinstance(upstream, np.ndarray):
+        raise UsageError("upstream must be an array")
+    extras = upstream, stored.wrt, layouts, stored.threads, stored.broken
+    return Case(stored.op, stored.dtype, stored.check, args, *extras, stored.dirty)
+
+
+def check_layout(layout: str, shape: tuple[int, ...]) -> None:
+    if (strides := exact_strides(layout)) is None:
+        if layout not in LAYOUTS:
+            raise unknown("layout", layout, LAYOUTS)
+    elif not apart(shape, strides) or extent(shape, strides) > MOST_ELEMENTS:
+        raise UsageError(f"the layout {layout!r} does not suit the shape {shape}")
+
+
+def dump_value(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return dump_array(value)
+    if isinstance(value, list | tuple):
+        items = [dump_value(item) for item in value]
+        return items if isinstance(value, list) else {"tuple": items}
+    return (
+        {"float": repr(value)} if isinstance(value, float) and not math.isfinite(value) else value
+    )
+
+
+def load_argument(name: str, value: Any) -> Any:
+    try:
+        return load_value(value)
+    except (UsageError, msgspec.ValidationError) as error:
+        raise UsageError(f"{name}: {error}") from None
+
+
+def load_value(value: Any, depth: int = 0) -> Any:
+    if depth > DEEPEST:
+        raise UsageError(f"an argument is nested more than {DEEPEST} deep")
+    if isinstance(value, list):
+        return [load_value(item, depth + 1) for item in value]
+    if not isinstance(value, dict):
+        return value
+    value = {
+        key: lowered(v) if key in ("dtype", "float") else v for key, v in lower_keys(value).items()
+    }
+    if value.keys() == {"tuple"} and isinstance(value["tuple"], list):
+        return tuple(load_value(value["tuple"], depth))
+    if value.keys() == {"float"} and value["float"] in ("nan", "inf", "-inf"):
+        return float(value["float"])
+    return load_array(msgspec.convert(value, StoredArray))
+
+
+def plain_numbers(x: Array) -> list[Any]:
+    """The elements in row-major order, each with the fewest digits that give it back."""
+    if not is_floating(x):
+        return list(x.ravel().tolist())
+    if x.dtype.name == "bfloat16":
+        return [float(f"{number:.4g}") for number in x.astype(np.float64).ravel()]
+    return [float(str(number)) for number in x.ravel()]
+
+
+def dump_array(x: Array) -> dict[str, Any]:
+    head = {"dtype": x.dtype.name, "shape": list(x.shape)}
+    if x.size > LISTED:
+        return head | {"zlib": packed(x)}
+    return head | {"values": [n if math.isfinite(n) else repr(n) for n in plain_numbers(x)]}
+
+
+def packed(x: Array) -> str:
+    little_endian = np.ascontiguousarray(x).view(f"u{x.itemsize}").astype(f"<u{x.itemsize}")
+    return base64.b64encode(zlib.compress(little_endian.tobytes())).decode()
+
+
+def load_array(stored: StoredArray) -> Array:
+    if stored.dtype not in DTYPES:
+        raise unknown("dtype", stored.dtype, DTYPES)
+    dtype, size = numpy_dtype(stored.dtype), math.prod(stored.shape)
+    elements = extent(stored.shape[:9], None)
+    if min(stored.shape, default=0) < 0 or len(stored.shape) > 8 or elements > MOST_ELEMENTS:
+        raise UsageError(
+            f"shape {stored.shape} is past the limit of 8 axes, {MOST_ELEMENTS} elements"
+        )
+    try:
+        if stored.zlib is None:
+            numbers = [float(n) if isinstance(n, str) else n for n in stored.values or []]
+            flat = np.array(numbers, np.float64 if "float" in stored.dtype else dtype).astype(dtype)
+            if "float" not in stored.dtype and flat.tolist() != numbers:
+                raise ValueError("it has a value that the type cannot hold")
+        else:
+            stream = zlib.decompressobj()
+            raw = stream.decompress(base64.b64decode(stored.zlib), (size + 1) * dtype.itemsize)
+            if not stream.eof:
+                raise ValueError("the compressed data are cut off, or too long")
+            bits = np.frombuffer(raw, f"<u{dtype.itemsize}").astype(f"u{dtype.itemsize}")
+            flat = bits.view(dtype)
+    except (ValueError, OverflowError, binascii.Error, zlib.error) as error:
+        raise UsageError(f"an array of {stored.dtype} is damaged: {error}") from None
+    if flat.size != size:
+        raise UsageError(f"an array of shape {stored.shape} has {flat.size} values")
+    return flat.reshape(stored.shape)
