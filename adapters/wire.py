@@ -7,12 +7,19 @@ import json
 import socket
 import struct
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 LENGTHS = struct.Struct("<QQ")
+
+
+@cache
+def name_of(dtype: np.dtype[Any]) -> str:
+    """NumPy works out a type's name anew each time, which shows in the time of a small case."""
+    return dtype.name
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,7 @@ class Tensor:
 
     @staticmethod
     def of(array: NDArray[Any], dtype: str | None = None) -> "Tensor":
-        dtype = dtype or array.dtype.name
+        dtype = dtype or name_of(array.dtype)
         return Tensor(dtype, array.view(np.uint16) if dtype == "bfloat16" else array, array.shape)
 
 

@@ -50,7 +50,7 @@ class Domain:
             likely = generate.recipes(self.op, check, dtype, f"{seed}+", self.favoured)
             recipes = chain.from_iterable(zip(likely, recipes, strict=False))
         recipes = islice(recipes, max(DRAWS_PER_CASE * count, SCREENING_BATCH))
-        while count and (batch := generate.cases(self.op, recipes, min(count, generate.BATCH))):
+        while count and (batch := generate.cases(self.op, recipes, count)):
             for recipe, case in batch:
                 if self.holds(case):
                     count -= 1

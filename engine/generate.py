@@ -20,9 +20,9 @@ from .options import Row, Scope, cycled
 from .provider import Source, Stop, explore
 from .vocabulary import Check
 
-BATCH = 32
-"""Cases for each start of Hypothesis. They are all in memory at once."""
-ROOM = 1024
+BATCH, BATCH_ELEMENTS = 128, 2**21
+"""The most for each start of Hypothesis. They are all in memory at once."""
+ROOM = 4096
 """Bytes of choices after which an example takes no further case. Hypothesis allows it 8,192."""
 integers = cache(st.integers)
 
@@ -56,19 +56,22 @@ def drawn(op: Operator, recipe: Recipe, pick: Pick, row: Row | None = None) -> C
 
 
 def cases(op: Operator, recipes: Iterable[Recipe], most: int = BATCH) -> list[tuple[Recipe, Case]]:
-    """The case of each recipe that has one. No recipe is taken once there are `most` cases."""
+    """The case of each recipe that has one. No recipe is taken once the batch is full."""
     found: list[tuple[Recipe, Case]] = []
-    remaining, source = iter(recipes), Source()
+    remaining, source, elements = iter(recipes), Source(), 0
 
     # An example costs Hypothesis more than a small case does, so each holds many.
     def example(data: ConjectureData) -> None:
+        nonlocal elements
         try:
             while source.started and data.length < ROOM:
-                if len(found) == most or (recipe := next(remaining, None)) is None:
+                full = len(found) >= min(most, BATCH) or elements > BATCH_ELEMENTS
+                if full or (recipe := next(remaining, None)) is None:
                     raise Stop
                 source.rng.seed(recipe.seed)
                 if (case := drawn(op, recipe, partial(data.draw_integer, 0))) is not None:
                     found.append((recipe, case))
+                    elements += case.elements
         except Exception as error:
             raise Stop from error
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from ..adapters.wire import name_of
 from ..reference.arguments import Array, is_floating
 from ..reference.bounds.expected import MINUS_INFINITY, NAN, PLUS_INFINITY, Expected, Total
 from .explainer import place
@@ -35,7 +36,7 @@ def judge_output(
     output: str, got: Array, dtype: str, expected: Expected
 ) -> tuple[list[Problem], Accuracy]:
     problems, name = [], label(output)
-    if got.dtype.name != dtype:
+    if name_of(got.dtype) != dtype:
         message = f"{name} is {got.dtype.name}, expected {dtype}"
         problems.append(Problem("dtype", output, message, dtype=dtype))
     if got.shape != expected.value.shape:

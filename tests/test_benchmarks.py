@@ -4,6 +4,8 @@ import pytest
 from drawing import OPS
 from false_alarms import on_kernels
 from kernels import FAULTY
+from measures.figures import Figure
+from measures.references import resnet_50
 from subjects import first_failure
 
 # Those without a witness are all caught in the kernels' own tests.
@@ -20,3 +22,18 @@ def test_correct_kernels_raise_no_alarm(name):
     outcome = on_kernels(name, seed=0, examples=2)
     assert outcome.findings == []
     assert sum(cell.cases for cell in outcome.cells) >= 8
+
+
+def test_a_figure_is_held_against_its_target():
+    assert "MISSED" in str(Figure("cases", 2.9, "×", least=3))
+    assert "MISSED" in str(Figure("memory", float("nan"), "×", most=4))
+    assert str(Figure("memory", 4, "×", most=4)).endswith("met")
+    assert str(Figure("ratio", 0.2, "×")).endswith("0.2×")
+
+
+def test_the_layers_are_those_of_resnet_50():
+    layers = list(resnet_50())
+    assert len(layers) == 53
+    # torchvision's 25,557,032 parameters, less the classifier's and the batch norms'.
+    weights = sum(channels * filters * taps**2 for channels, _, filters, taps, _ in layers)
+    assert weights == 25_557_032 - 2_049_000 - 53_120

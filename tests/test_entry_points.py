@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from command import opdiff, results_in
+from packages import lay_out
 
 from opdiff import check
 from opdiff._job import make_job
@@ -74,15 +75,7 @@ def install(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(site), prepend=":")
 
     def install(package, entry_points, **files):
-        info = site / f"{package}-0.1.dist-info"
-        info.mkdir(parents=True)
-        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 0.1\n")
-        groups = (
-            f"[{group}]\n" + "".join(f"{name} = {target}\n" for name, target in points.items())
-            for group, points in entry_points.items()
-        )
-        (info / "entry_points.txt").write_text("".join(groups))
-        (site / package).mkdir()
+        lay_out(site, package, entry_points)
         for name, text in files.items():
             file = {"source": "__init__.py", "ledger": "known.toml"}[name]
             (site / package / file).write_text(textwrap.dedent(text))

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -10,6 +11,7 @@ from opdiff.adapters.registry import ADAPTERS
 from opdiff.cases import catalogue
 from opdiff.engine import generate
 from opdiff.engine.backends.frameworks import Framework
+from opdiff.engine.case import Case
 from opdiff.engine.coverage import pairs_in
 from opdiff.engine.domain import Domain
 from opdiff.engine.features import features, word
@@ -139,3 +141,20 @@ def test_a_view_holds_the_array_and_all_around_it_is_poison(layout, shape):
     np.testing.assert_array_equal(sent.data[places], x)
     if len(shape) == 4 and layout != "offset":
         assert not view.flags.c_contiguous
+
+
+def test_cases_with_many_choices_spill_into_further_examples():
+    def draw(pick, check, dtype, row):
+        return Case("abs", dtype, check, {"input": np.array([pick(2**30) for _ in range(300)])})
+
+    op = replace(catalogue.load("abs"), draw=draw)
+    found = list(Domain(op).cases("forward", "int64", 0, 20))
+    assert len(found) == 20
+    for recipe, case in found:
+        assert dump_case(case) == dump_case(generate.redraw(op, recipe))
+
+
+def test_an_error_in_a_strategy_comes_out_as_it_is():
+    op = replace(catalogue.load("abs"), draw=lambda pick, *_: pick(5) / 0)
+    with pytest.raises(ZeroDivisionError):
+        list(Domain(op).cases("forward", "float32", 0, 3))
