@@ -195,6 +195,7 @@ def report(
 
 @app.command("list")
 def list_operators(
+    ops: Annotated[list[str] | None, typer.Argument(help="Names, families or globs.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """List the operators, with their families and each framework's counterpart."""
@@ -203,7 +204,8 @@ def list_operators(
         for name in catalogue.FAMILY_OF
     }
     paths |= {name: dict(catalogue.load(name).calls) for name in catalogue.added()}
-    families = catalogue.families()
+    every = catalogue.families()
+    families = {name: every[name] for name in catalogue.select(ops or ())}
     if as_json:
         listed = [{"name": n, "family": f, "backends": paths[n]} for n, f in families.items()]
         print(json.dumps(listed, indent=2))

@@ -86,6 +86,8 @@ def load(name: str) -> Operator:
 
         return load_added(name, added()[name])
     family = import_module(f".families.{FAMILY_OF[name]}", __package__)
+    if name not in family.OPERATORS:
+        raise UsageError(f"{name} is in the catalogue, but {family.__file__} does not define it")
     operator: Operator = family.OPERATORS[name]
     return operator
 

@@ -218,5 +218,7 @@ PAGES = {
 }
 
 if __name__ == "__main__":
+    if Path(catalogue.__file__).resolve().parents[1] != Path(__file__).resolve().parents[1]:
+        raise SystemExit("the installed opdiff is not this clone; run: pip install -e .")
     for name, make in PAGES.items():
         (Path(__file__).parent / name).write_text(make(), encoding="utf-8")

@@ -22,5 +22,5 @@ def unknown(what: str, word: object, known: Collection[str]) -> UsageError:
     close = get_close_matches(str(word).lower(), known, n=1)
     if close:
         return UsageError(f"unknown {what} {word!r}; did you mean {close[0]!r}?")
-    choices = ", ".join(known) if len(known) <= 32 else "see `opdiff list`"
-    return UsageError(f"unknown {what} {word!r}; choose from: {choices}")
+    hint = f"choose from: {', '.join(known)}" if len(known) <= 32 else "see `opdiff list`"
+    return UsageError(f"unknown {what} {word!r}; {hint}")

@@ -22,6 +22,8 @@ FEW = ("--dtype", "float32", "--check", "forward", "--examples", "12")
 def test_list_names_every_operator_without_heavy_imports(tmp_path):
     listed = json.loads(opdiff("list", "--json", cwd=tmp_path).stdout)
     assert [entry["name"] for entry in listed] == package.operators()
+    some = json.loads(opdiff("list", "Sampling", "fol*", "--json", cwd=tmp_path).stdout)
+    assert {entry["name"] for entry in some} == {"grid_sample", "affine_grid", "fold"}
     trace = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "opdiff", "list"],
         capture_output=True,

@@ -163,9 +163,5 @@ def test_each_operator_is_recorded_as_the_call_that_was_made(framework, tmp_path
                 np.testing.assert_array_equal(found, meaning(op, sketch_of(case).args), name)
                 heard = True
         unheard |= set() if heard else {name}
-    assert (
-        unheard
-        == {"torch": set(), "paddle": {"linear", "rms_norm", "scaled_dot_product_attention"}}[
-            framework
-        ]
-    )
+    unread = {"torch": set(), "paddle": {"linear", "rms_norm", "scaled_dot_product_attention"}}
+    assert unheard == unread[framework], "is its signature in adapters/paddle/signatures.py?"

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from drawing import OPS, drawn
 
-from opdiff import reference
 from opdiff.adapters.native import Unsupported
 from opdiff.adapters.registry import ADAPTERS
 from opdiff.cases import catalogue
@@ -20,11 +19,6 @@ from opdiff.engine.generate import Recipe
 from opdiff.engine.layouts import LAYOUTS, as_tensor, laid_out
 from opdiff.engine.options import Scope
 from opdiff.engine.selection import Selection
-
-
-def test_the_catalogue_lists_what_the_reference_and_the_adapters_have():
-    assert sorted(OPS) == reference.__all__
-    assert set(ADAPTERS["paddle"].bindings) <= set(ADAPTERS["torch"].bindings) == set(OPS)
 
 
 def test_a_seed_names_the_same_cases_however_many_are_drawn():

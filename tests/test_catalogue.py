@@ -1,0 +1,35 @@
+"""Each operator has all its parts. docs/extending.md lists them."""
+
+import pytest
+from drawing import OPS
+from kernels import CORRECT, FAULTY
+
+from opdiff import reference
+from opdiff.adapters.registry import ADAPTERS
+from opdiff.cases import catalogue
+from opdiff.cases.examples import examples_of
+from opdiff.engine.errors import UsageError
+
+HOLDERS = {
+    "reference": set(reference.__all__),
+    "cases/examples": {each.op for family in catalogue.FAMILIES for each in examples_of(family)},
+    "adapters/torch/bindings": set(ADAPTERS["torch"].bindings),
+    "benchmarks/kernels, a correct one": {kernel.op for kernel in CORRECT},
+    "benchmarks/kernels, a faulty one": {kernel.op for kernel in FAULTY},
+}
+
+
+@pytest.mark.parametrize("name", OPS)
+def test_an_operator_is_whole(name):
+    missing = [place for place, names in HOLDERS.items() if name not in names]
+    assert not missing, f"add {name} to: {'; '.join(missing)}"
+
+
+def test_the_catalogue_names_all_that_there_is():
+    assert set().union(*HOLDERS.values(), ADAPTERS["paddle"].bindings) == set(OPS)
+
+
+def test_a_name_without_a_definition_says_where_one_belongs(monkeypatch):
+    monkeypatch.setitem(catalogue.FAMILY_OF, "deg2rad", "unary")
+    with pytest.raises(UsageError, match=r"families.unary\.py does not define it"):
+        catalogue.load("deg2rad")
