@@ -47,7 +47,8 @@ def conv_work(rank: int, args: Args) -> int:
         if call.transposed
         else len(call.kernel) * prod(call.windows.counts)
     )
-    return int(PER_ELEMENT * batch * out + 48 * column_count(call.windows, batch * channels + 8))
+    # The reference works in blocks, but the kernel may write out all its columns.
+    return int(PER_ELEMENT * batch * out + 16 * column_count(call.windows, batch * channels))
 
 
 def unfold_work(args: Args) -> int:

@@ -42,7 +42,8 @@ def pad_vjp_with(send: Callable[[Array, Array, Array], object]) -> Callable[...,
     def vjp(up: Array, input: Array, pad: Any, mode: str = "constant", value: Any = None) -> Any:
         numbers = np.arange(1, input.size + 1).reshape(input.shape)
         gradient = np.zeros(input.size + 1, up.dtype)
-        send(gradient, padded(MODES, numbers, pad, mode, None).ravel(), up.ravel())
+        with np.errstate(all="ignore"):
+            send(gradient, padded(MODES, numbers, pad, mode, None).ravel(), up.ravel())
         return {"input": gradient[1:].reshape(input.shape)}
 
     return vjp
