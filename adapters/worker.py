@@ -5,6 +5,7 @@ has used a thread pool. So a fresh worker costs a fork, and not an import.
 """
 
 import contextlib
+import gc
 import os
 import pickle
 import platform
@@ -37,6 +38,8 @@ def serve_forks(control: socket.socket, preload: list[str]) -> None:
         # The child will import it again, and can then report what went wrong.
         with contextlib.suppress(Exception):
             import_module(module, __package__)
+    # A collection in a child would touch, and so copy, every object of the framework.
+    gc.freeze()
     while descriptors := socket.recv_fds(control, 1, 1)[1]:
         child = os.fork()
         if child == 0:
