@@ -5,6 +5,10 @@ import pytest
 
 import opdiff
 from opdiff import reference
+from opdiff.cases import catalogue
+from opdiff.engine.case import Case
+from opdiff.engine.explain.mixups import Observation, fitting
+from opdiff.reference.bounds.precision import Precision
 
 QUICK = {"dtypes": ["float32"], "checks": ["forward"], "examples": 40, "isolate": False}
 
@@ -142,3 +146,17 @@ def test_an_option_that_cannot_change_alone_is_not_blamed():
 
     (finding,) = opdiff.check("interpolate", kernel, **QUICK).findings
     assert "Only with mode=linear / bilinear / trilinear;" in finding.message
+
+
+@np.errstate(all="ignore")
+def test_a_mistake_that_only_allows_a_nan_does_not_explain_it():
+    op, one = catalogue.load("scaled_dot_product_attention"), np.ones((1, 1), np.float32)
+    case = Case(
+        op.name, "float32", "forward", dict.fromkeys(op.required, one) | {"is_causal": True}
+    )
+    # With the mask turned round the query sees no key, which may give NaN, and gives 0 by rights.
+    nan, zero = (
+        Observation(op, case, "out", one * x, Precision.of("float32")) for x in (np.nan, 0)
+    )
+    assert fitting(nan, [], []) == ()
+    assert "True in attn_mask hides a key" in fitting(zero, [], [])[0]

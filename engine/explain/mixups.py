@@ -128,7 +128,9 @@ class Observation:
         except REFUSALS:
             return False
         problems, accuracy = judge_output(self.output, self.got, self.got.dtype.name, expected)
-        return not problems and accuracy.judged > accuracy.not_judged
+        # A NaN that is merely allowed is no evidence: some element must have the predicted value.
+        predicts = accuracy.worst is not None
+        return not problems and predicts and accuracy.judged > accuracy.not_judged
 
 
 def sent_back(values: Array, source: Array, shape: tuple[int, ...]) -> Array:

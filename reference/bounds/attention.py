@@ -147,12 +147,13 @@ def scaled_dot_product_attention_gradient(
     # A kernel that divides last divides upstream first, by as much as the number of keys.
     lost = weight.shape[-1] * p.floor * (upstream != 0)
     up = replace(up, radius=up.radius + lost)
-    to_weights = left_out(multiplied(up, transposed(value)), hidden)
+    to_weights = multiplied(up, transposed(value))
     # Σ weight·to_weights is also Σ up·out, which is what a kernel without the weights takes.
-    centre = (weight * to_weights).sum(-1, keepdims=True)
+    centre = (weight * left_out(to_weights, hidden)).sum(-1, keepdims=True)
     from_out = (up * stored(attended(call, p))).sum(-1, keepdims=True)
     centre = either(centre, replace(from_out, wild=from_out.wild | ~np.isfinite(from_out.value)))
     centre = replace(centre, radius=centre.radius + lost.sum(-1, keepdims=True))
+    # A dense kernel takes this difference for a hidden key too, where it may overflow.
     to_scores = left_out(weight * (to_weights - centre), hidden)
     found = {
         "query": scaled_product(stored(to_scores), key, call.scale),

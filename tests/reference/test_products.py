@@ -186,3 +186,10 @@ M = np.ones((2, 3))
 def test_an_invalid_argument_is_named(name, args, options, argument):
     with pytest.raises((ValueError, TypeError, IndexError), match=rf"\b{argument}\b"):
         getattr(ref, name)(*args, **options)
+
+
+@pytest.mark.parametrize(("hidden", "overflows"), [(1, True), (-1, False)])
+def test_the_backward_pass_may_overflow_at_a_hidden_key(hidden, overflows):
+    """There upstream·value − Σ upstream·out is 2e38 + 3e38, and its weight of 0 gives NaN."""
+    found = head([0, 0], [-1.5, hidden], is_causal=True, upstream=[[2e38]])["query"]
+    assert [allows(found, x) for x in (0, NAN, 1e30)] == [1, overflows, 0]
