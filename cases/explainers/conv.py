@@ -244,6 +244,7 @@ PHRASES = {
     "output_side_1": "a single window along an axis",
     "even_row": "an even number of windows in a row",
     "even_depth": "filters of an even number of channels",
+    "kernel_deeper_than_one_slice": "a depth of one under a deeper kernel",
     "padded_depth": "padding along the depth",
     "stride_past_row": "a padded row that is shorter than the stride",
     "filters": "an {} number of filters in a group",

@@ -135,6 +135,7 @@ def describe_conv(rank: int, args: Mapping[str, Any]) -> Mapping[str, Any]:
     }
     if rank == 3:
         found["padded_depth"] = any(call.windows.padding[0])
+        found["kernel_deeper_than_one_slice"] = call.windows.sides[0] == 1 < call.windows.kernel[0]
     if call.transposed:
         extra = per_axis("output_padding", args["output_padding"], rank, least=0)
         past = any(e >= step for e, step in zip(extra, call.windows.stride, strict=True))

@@ -1,6 +1,7 @@
 import numpy as np
 
 RIGHT = {
+    "torch-conv3d-bfloat16-one-slice": {"out": [0, 0]},
     "torch-conv-bfloat16-dilated-groups-gradient": {"weight": [0] * 6},
     "torch-conv-bfloat16-short-row-gradient": {"weight": [0, 1, 0] * 16},
     "torch-conv3d-bfloat16-unwritten-gradient": {"weight": [1, 2, 1] * 16},
@@ -21,6 +22,7 @@ TO_FIND = {
 }
 
 CAPRICIOUS = (
+    "torch-conv3d-bfloat16-one-slice",
     "torch-conv-bfloat16-dilated-groups-gradient",
     "torch-conv-bfloat16-short-row-gradient",
     "torch-conv3d-bfloat16-unwritten-gradient",
