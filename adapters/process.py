@@ -154,7 +154,8 @@ class Worker:
         if self.channel is None:
             self.start()
         assert self.channel is not None and self.server is not None
-        self.server.log.truncate(0)
+        if self.server.log.seek(0, os.SEEK_END):
+            self.server.log.truncate(0)
         self.channel.settimeout(seconds)
         replies: list[Message] = []
         try:

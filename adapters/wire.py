@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 LENGTHS = struct.Struct("<QQ")
+PLAIN = frozenset((str, int, float, bool, type(None)))
 
 
 @cache
@@ -57,6 +58,8 @@ def send(channel: socket.socket, message: Any) -> None:
     chunks: list[bytes] = []
 
     def encode(value: Any) -> Any:
+        if type(value) in PLAIN:
+            return value
         if isinstance(value, dict):
             return {"dict": {key: encode(item) for key, item in value.items()}}
         if isinstance(value, list):
@@ -77,8 +80,8 @@ def send(channel: socket.socket, message: Any) -> None:
             return {"tensor": (value.dtype, data.nbytes, data.dtype.str, data.shape, *view)}
         return value
 
-    header, body = json.dumps(encode(message)).encode(), b"".join(chunks)
-    channel.sendall(LENGTHS.pack(len(header), len(body)) + header + body)
+    header = json.dumps(encode(message)).encode()
+    channel.sendall(b"".join([LENGTHS.pack(len(header), sum(map(len, chunks))), header, *chunks]))
 
 
 def receive(channel: socket.socket) -> Any:
@@ -93,10 +96,10 @@ def receive(channel: socket.socket) -> Any:
         return content[position - size : position]
 
     def decode(value: Any) -> Any:
+        if type(value) in PLAIN:
+            return value
         if isinstance(value, list):
             return [decode(item) for item in value]
-        if not isinstance(value, dict):
-            return value
         ((tag, item),) = value.items()
         if tag == "dict":
             return {key: decode(entry) for key, entry in item.items()}
