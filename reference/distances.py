@@ -17,6 +17,7 @@ IF_NECESSARY, ALWAYS, _ = COMPUTE_MODES = (
     "donot_use_mm_for_euclid_dist",
 )
 FEW_POINTS = 25
+HIGH_ORDER = 512
 
 
 @quiet
@@ -50,9 +51,11 @@ def length(x: Array, order: float = 2, axis: int = -1) -> Array:
     if order == np.inf:
         return np.asarray(top.squeeze(axis))
     # Scaling by a power of two is exact, and keeps the powers in range.
-    shift = np.frexp(top)[1]
-    total = (np.ldexp(size, -shift) ** order).sum(axis)
-    return np.asarray(np.ldexp(total ** (1 / order), shift.squeeze(axis)))
+    fraction, shift = np.frexp(top)
+    # A very high power of the fraction that is left would underflow, so that is taken out too.
+    unit = np.where((order > HIGH_ORDER) & np.isfinite(top) & (top > 0), fraction, 1)
+    total = ((np.ldexp(size, -shift) / unit) ** order).sum(axis, keepdims=True)
+    return np.asarray(np.ldexp(total ** (1 / order) * unit, shift).squeeze(axis))
 
 
 def by_matmul(x1: Array, x2: Array, p: float, compute_mode: str) -> bool:

@@ -201,3 +201,11 @@ def test_ctc_has_two_gradients_for_normalised_frames_and_no_blend_of_them():
     halves = np.log(f32([[0.5, 0.5]]))
     assert [allowed(halves, g) for g in ([0, -1], [0.5, -0.5], [0, -0.5])] == [1, 1, 0]
     assert [allowed(f32([[0, 0]]), g) for g in ([0, -1], [1, 0])] == [1, 0]
+
+
+@pytest.mark.parametrize("p", [3, 600, 2000, 1e6])
+def test_a_norm_of_high_order_does_not_underflow(p):
+    origin, corner, right = [[0.0, 0]], [[1.0, 1]], 2 ** (1 / p)
+    assert ref.cdist(origin, corner, p).item() == pytest.approx(right, rel=1e-14)
+    loss = ref.triplet_margin_loss(origin, corner, origin, margin=1, p=p, eps=0)
+    assert loss.item() == pytest.approx(right + 1, rel=1e-14)
