@@ -18,6 +18,7 @@ class Dialect:
     track: str
     gradients: str
     to_numpy: str
+    is_tensor: str
     threads: str = ""
     device: str = ""
 

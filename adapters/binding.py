@@ -6,7 +6,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
 
-from .native import Args, Arithmetic, NativeCall, Unsupported
+from .native import Args, Arithmetic, NativeCall, NoKernel, Unsupported
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Binding:
             if applies(args):
                 return other.translate(args, dtype, cpu)
         if cpu and dtype not in self.dtypes:
-            raise Unsupported(f"no {dtype} kernel")
+            raise NoKernel(f"no {dtype} kernel")
         for what, needed in {**self.lacks, **(self.cpu_lacks if cpu else {})}.items():
             if needed(args):
                 raise Unsupported(f"no {what}")

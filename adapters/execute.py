@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial, reduce
 from importlib import import_module
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,12 @@ from . import devices
 from .memory import dirty_memory
 from .native import UPDATED, NotRun, Unsupported, named_results
 from .runtime import Backward, Graph, Runtime
-from .wire import Named, Ref, Tensor
+from .wire import Named, Ref, Tensor, Unread
 
 Message = dict[str, Any]
 OTHER_SIGNATURE = re.compile(r"\(\) (got an unexpected keyword|missing \d+ required)")
+NO_BACKWARD = re.compile(r"You must implement (either )?the backward")
+"""What torch and Paddle say of a custom function whose `backward` is absent or misspelt."""
 
 
 @dataclass(frozen=True)
@@ -45,19 +48,18 @@ class Executor:
 
     def failure(self, error: BaseException, request: Message) -> Message:
         users_own = self.kernel is not None or ":" in request["path"]
-        if self.declines(error, users_own, request["older"] and not users_own):
-            return {"unsupported": " ".join(str(error).split())[:160] or type(error).__name__}
-        text = f"{type(error).__name__}: {error}".strip()
+        older = request["older"] and not users_own
+        no_kernel = (older or self.device != "cpu") and self.lacks_kernel(error)
+        if no_kernel or declines(error, users_own, older):
+            reason = " ".join(text_of(error).split())[:160] or type(error).__name__
+            return {"unsupported": reason, "no_kernel": no_kernel and not users_own}
+        text = f"{type(error).__name__}: {text_of(error)}".strip()
         text = located(text, error) if users_own else text
         return {"error": text} if self.device == "cpu" else devices.failure(self.runtime, text)
 
-    def declines(self, error: BaseException, users_own: bool, older: bool) -> bool:
-        if isinstance(error, Unsupported) or (users_own and isinstance(error, NotImplementedError)):
-            return True
-        undeclared = older or self.device != "cpu"
-        if older and isinstance(error, TypeError) and OTHER_SIGNATURE.search(str(error)):
-            return True
-        return undeclared and isinstance(error, Exception) and self.runtime.lacks_kernel(error)
+    def lacks_kernel(self, error: BaseException) -> bool:
+        lacks = isinstance(error, Exception) and self.runtime.lacks_kernel(error)
+        return lacks and not NO_BACKWARD.search(text_of(error))
 
     def passes(self, request: Message) -> Iterator[Message]:
         runtime, sent, wrt = self.runtime, request["tensors"], request["wrt"]
@@ -76,7 +78,7 @@ class Executor:
             runtime.synchronize()
             after = {name: runtime.read(storage[name]) for name in sent}
             return {
-                "outputs": {name: self.described(value) for name, value in outputs.items()},
+                "outputs": {n: self.described(x, request["most"]) for n, x in outputs.items()},
                 "mutated": [name for name in sent if differs(after[name], sent[name])],
             }
 
@@ -97,6 +99,9 @@ class Executor:
             args, kwargs = filled(request["args"], tensors), filled(request["kwargs"], tensors)
             returned = vjp(tensors["upstream"], *args, **kwargs)
             gradients = by_name(returned, request["differentiable"])
+            if all(gradient is None for gradient in gradients.values()):
+                yield reply({}) | {"outputs": dict.fromkeys(wrt, Unread("None"))}
+                return
             if missing := [name for name in wrt if gradients.get(name) is None]:
                 if len(missing) == len(wrt):
                     raise Unsupported(f"vjp gives no gradient for {missing[0]}")
@@ -106,12 +111,16 @@ class Executor:
         found = backward([tensors[name] for name in wrt], tensors["upstream"])
         if found is None and ":" in request["path"]:
             raise Unsupported("no gradient")
-        yield reply(dict(zip(wrt, found or [None] * len(wrt), strict=True))) | {
-            "detached": found is None
-        }
+        gradients = dict(zip(wrt, found or [None] * len(wrt), strict=True))
+        yield reply(gradients) | {"attached": found is not None}
 
     def forward(self, request: Message, tensors: Mapping[str, Any]) -> tuple[Any, Backward]:
-        function = self.kernel or resolve(request["path"])
+        try:
+            function = self.kernel or resolve(request["path"])
+        except (AttributeError, ImportError):
+            if request["older"] and ":" not in request["path"]:
+                raise Unsupported(f"this version has no {request['path']}") from None
+            raise
         names = [name for name in tensors if name != "upstream"]
         template, layer = (request["args"], request["kwargs"]), request["layer"]
 
@@ -127,15 +136,33 @@ class Executor:
         rest = [request[key] for key in ("path", "wrt", "threads")]
         return self.graph(call, inputs, repr([template, forms, rest]))
 
-    def described(self, value: Any) -> Tensor | str | None:
-        """A tensor, or the name of the type that came in its place."""
+    def described(self, value: Any, most: int) -> Tensor | Unread | None:
+        """Read a result, unless it is no tensor or has more than `most` elements."""
         if value is None:
             return None
+        shape = None
         try:
-            return self.runtime.read(value) or f"{type(value).__module__}.{type(value).__name__}"
+            if hasattr(value, "shape") and prod(shape := tuple(map(int, value.shape))) > most:
+                return Unread("too large to read", shape)
+            kind = f"{type(value).__module__}.{type(value).__name__}"
+            return self.runtime.read(value) or Unread(kind)
         except Exception as error:
             # The call itself went through, so this must not pass for a refusal.
-            return f"a tensor that cannot be read ({type(error).__name__})"
+            return Unread(f"a tensor that cannot be read ({type(error).__name__})", shape)
+
+
+def declines(error: BaseException, users_own: bool, older: bool) -> bool:
+    """Whether an error only says that the backend does not offer the call."""
+    if users_own and isinstance(error, NotImplementedError):
+        return not NO_BACKWARD.search(text_of(error))
+    if older and isinstance(error, TypeError):
+        return OTHER_SIGNATURE.search(text_of(error)) is not None
+    return isinstance(error, Unsupported)
+
+
+def text_of(error: BaseException) -> str:
+    """Return an error's message, with any byte that is not UTF-8 written as an escape."""
+    return str(error).encode(errors="backslashreplace").decode()
 
 
 def located(text: str, error: BaseException) -> str:

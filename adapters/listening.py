@@ -1,5 +1,6 @@
 """What a framework's hook does with each call that it sees."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,7 +8,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from .native import FLOATS
-from .sketch import Blank, Reader, Sketch, Unusable, with_blanks
+from .sketch import Blank, Reader, Sketch, Unusable, blanks_in, with_blanks
 
 SPELT = (
     *("size", "out_shape", "scale_factor", "output_size", "output_sizes", "num_classes", "dim"),
@@ -18,6 +19,11 @@ SPELT = (
 BOOKKEEPING = frozenset(
     ["__get__", "clone", "contiguous", "cpu", "cuda", "detach", "requires_grad_", "to"]
 )
+CAST_TOGETHER = re.compile(
+    r"conv\w+|linear|matmul|bmm|addmm|scaled_dot_product_attention|grid_sample|\w+_loss|"
+    r"\w*cross_entropy\w*"
+)
+"""The operators whose tensors mixed precision converts to one type, in both frameworks."""
 
 
 @dataclass
@@ -39,6 +45,8 @@ class Listener:
     blank: Callable[[Any], Blank | None]
     """Of one of the framework's tensors."""
     is_tensor: Callable[[Any], bool]
+    casts: Callable[[], bool]
+    """Whether automatic mixed precision is on."""
 
     def holds_tensor(self, values: Sequence[Any]) -> bool:
         return any(
@@ -57,7 +65,7 @@ class Listener:
                 name = f"{path} ({reason})"
         out = run()
         if sketch is not None:
-            self.notes.add(as_computed(sketch, self.blank(out)))
+            self.notes.add(as_computed(sketch, self.blank(out)) if self.casts() else sketch)
         elif path.rpartition(".")[2] not in BOOKKEEPING and self.holds_tensor([out]):
             self.notes.missing[name] += 1
         return out
@@ -94,8 +102,12 @@ def numbers(value: Any) -> Any:
 
 
 def as_computed(sketch: Sketch, out: Blank | None) -> Sketch:
-    """Under mixed precision, the kernel gets other types than the caller gave."""
+    """Under mixed precision, the kernel may get other types than the caller gave."""
     if out is None or out.dtype not in FLOATS or sketch.args.get("dtype"):
+        return sketch
+    given = {x.dtype for x in blanks_in(sketch.args).values() if x.dtype in FLOATS}
+    if len(given) > 1 and not CAST_TOGETHER.fullmatch(sketch.op):
+        # Its kernel may have got the types as they are, and have promoted them itself.
         return sketch
 
     def cast(name: str, x: Blank) -> Blank:

@@ -23,6 +23,10 @@ class Unsupported(Exception):
     """The backend declares that it cannot make this call. The message says what it lacks."""
 
 
+class NoKernel(Unsupported):
+    """The framework itself refuses the call, since it has no kernel for the dtype."""
+
+
 class NotRun(Exception):
     """The call could be made, but not in the way that was asked for. The message says why."""
 
@@ -45,17 +49,21 @@ class NativeCall:
 
 @dataclass(frozen=True)
 class Arithmetic:
-    """The formats that a kernel is declared to compute in. None is the data's own."""
+    """The formats that a kernel is declared to compute in.
+
+    By default any step may round to the data's type, and sums are kept in float32 at least.
+    """
 
     accumulate: str | None = None
+    """The format of every step."""
     coordinate: str | None = None
-    backward: str | None = None
-    """What the backward pass accumulates in, if not the same. "own" is the data's format."""
+    forward_only: bool = False
+    """Whether the backward pass is left at the default."""
 
     @property
     def sums(self) -> tuple[str | None, str | None]:
         """Forward and backward."""
-        return self.accumulate, None if self.backward == "own" else self.backward or self.accumulate
+        return self.accumulate, None if self.forward_only else self.accumulate
 
 
 def named_results(result: T | tuple[T, ...] | list[T]) -> dict[str, T]:

@@ -18,6 +18,9 @@ from .execute import Message
 START_SECONDS = 300
 """A first import of a framework on a cold, busy machine can take minutes."""
 
+QUIET_THREADS = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
+"""Idle threads that spin would take the cores from the other workers."""
+
 ELSEWHERE = """\
 import importlib.util, runpy, sys
 if sys.version_info < (3, 10):
@@ -49,8 +52,7 @@ class ForkServer:
         self.control.settimeout(START_SECONDS)
         # Native libraries print at will, so both streams go to a file of the last call's output.
         self.log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
-        # Idle threads that spin would take the cores from the other workers.
-        environment = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1", **os.environ}
+        environment = QUIET_THREADS | dict(os.environ)
         if python is None:
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
             command = [sys.executable, "-P", "-m", f"{__package__}.worker"]

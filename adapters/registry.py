@@ -15,6 +15,7 @@ DIALECTS = {name: adapter.dialect for name, adapter in ADAPTERS.items()} | {
         track="",
         gradients="",
         to_numpy="np.asarray({tensor})",
+        is_tensor='(hasattr({tensor}, "__array__") and not np.ma.is_masked({tensor}))',
     )
 }
 

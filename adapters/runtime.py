@@ -73,9 +73,11 @@ class NumpyRuntime:
         return np.lib.stride_tricks.as_strided(storage[layout.offset :], layout.shape, strides)
 
     def read(self, value: Any) -> Tensor | None:
-        if not isinstance(value, np.ndarray | np.generic) or value.dtype.hasobject:
+        """Any array will do, such as one of JAX. Converting a masked one would drop its mask."""
+        if not hasattr(value, "__array__") or np.ma.is_masked(value):
             return None
-        return Tensor.of(np.asarray(value))
+        array = np.asarray(value)
+        return None if array.dtype.hasobject else Tensor.of(array)
 
     def track(self, tensor: Any) -> None:
         """NumPy has no autograd."""

@@ -41,6 +41,15 @@ class Tensor:
 
 
 @dataclass(frozen=True)
+class Unread:
+    """Stands for a result whose values were not read."""
+
+    what: str
+    """What it is, in words."""
+    shape: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True)
 class Ref:
     """Stands for one of a request's tensors among the arguments of its call."""
 
@@ -70,6 +79,8 @@ def send(channel: socket.socket, message: Any) -> None:
             return {"ref": value.name}
         if isinstance(value, Named):
             return {"named": value.path}
+        if isinstance(value, Unread):
+            return {"unread": (value.what, value.shape)}
         if isinstance(value, bytes):
             chunks.append(value)
             return {"bytes": len(value)}
@@ -109,6 +120,8 @@ def receive(channel: socket.socket) -> Any:
             return Tensor(dtype, data, tuple(shape), strides and tuple(strides), offset)
         if tag == "bytes":
             return bytes(chunk(item))
+        if tag == "unread":
+            return Unread(item[0], None if item[1] is None else tuple(item[1]))
         if tag == "named":
             return Named(item)
         return Ref(item) if tag == "ref" else tuple(decode(item))

@@ -26,6 +26,7 @@ from .hosted import survey
 from .memory import limit_memory
 from .registry import DIALECTS, switches_for
 from .runtime import load_runtime
+from .state import assign, fingerprint_at
 
 STATUS = struct.Struct("<i")
 FRAMEWORK_MEMORY, THREAD_MEMORY = 2**29, 2**24
@@ -84,6 +85,7 @@ def prepare(setup: Message) -> tuple[Executor, Message]:
     if "functions" in setup:
         # The caller's own functions must find what the caller can find.
         os.chdir(setup["directory"])
+        os.environ.clear()
         os.environ.update(setup["environment"])
     # The server may be older than an entry of the caller's path.
     sys.path[:] = setup.get("path", sys.path)
@@ -99,12 +101,15 @@ def prepare(setup: Message) -> tuple[Executor, Message]:
     if mode := setup.get("mode"):
         graph, more = getattr(import_module(f".{name}.graphs", __package__), mode)(device)
         state |= more
+    if "state" in setup:
+        assign(setup["state"])
     kernel, vjp = pickle.loads(setup["functions"]) if "functions" in setup else (None, None)
     # A device's driver maps far more than it uses.
     if device == "cpu":
         limit_memory(allowance(setup))
     versions = {"python": platform.python_version(), "numpy": np.__version__}
     about = {"device": device, "switches": state, "versions": versions, "hosted": hosted}
+    about["fingerprints"] = {slot: fingerprint_at(slot) for slot in setup.get("slots", ())}
     return Executor(runtime, device, kernel, vjp, graph), runtime.describe() | about
 
 

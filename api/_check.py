@@ -1,6 +1,5 @@
 """`opdiff.check`: judging a function of your own."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from .engine.domain import Domain
 from .engine.errors import UsageError
 from .engine.examine import examine
 from .engine.files.stored import load_case
-from .engine.layouts import laid_out
+from .engine.layouts import with_views
 from .engine.vocabulary import CHECKS
 from .reports.script import script
 from .reports.text import described
@@ -49,10 +48,12 @@ class CheckResult:
     findings: list[Finding]
     not_run: dict[str, int]
     """The calls that were unsupported or skipped, by reason."""
+    shortfalls: list[str] = field(default_factory=list)
+    """What was asked for and not shown, each with the argument that would put it right."""
 
     @property
     def ok(self) -> bool:
-        return self.cases > 0 and not self.findings
+        return self.cases > 0 and not self.findings and not self.shortfalls
 
     def __bool__(self) -> bool:
         return self.ok
@@ -64,7 +65,9 @@ class CheckResult:
     def __str__(self) -> str:
         count = len(self.findings)
         head = f"{self.op}: {count or 'no'} finding{'s' * (count != 1)} in {self.cases:,} cases"
+        head += ", but too little was judged" * bool(self.shortfalls and not count)
         lines = [head if self.cases else f"{self.op}: no case was judged"]
+        lines += [f"  {shortfall}" for shortfall in self.shortfalls]
         lines += [f"  not run ({n:,}): {reason}" for reason, n in self.not_run.items()]
         return "\n\n".join(["\n".join(lines), *map(str, self.findings)])
 
@@ -99,7 +102,9 @@ def check(
         where: Gets every parameter by name, and says whether `fn` supports the call.
         vjp: `vjp(upstream, *args, **kwargs)`, with the arguments of `fn`. Returns a dict of
             gradients by parameter name, or a tuple in the order of the parameters.
-        accumulate: The format that `fn` computes in, if not its input's: "float32", "tf32", ….
+        accumulate: The format that `fn` sums and computes in: "float32", "tf32", …, or "own" for
+            the type of the data. By default that is the data's type, but half types must be
+            summed in float32.
         isolate: Run `fn` in a worker, which survives a crash. False keeps it here, for a debugger.
         device: Where torch's or Paddle's tensors are put: "cuda", "gpu:1", ….
     """
@@ -115,21 +120,14 @@ def check(
     for cell in outcome.cells:
         not_run.update(cell.unsupported)
         not_run.update(cell.skipped)
-    findings = sorted(outcome.findings, key=lambda finding: CHECKS.index(finding.check))
+    ordered = sorted(outcome.findings, key=lambda finding: CHECKS.index(finding.check))
+    findings = [public(finding, domain, accumulate is not None) for finding in ordered]
     cases = sum(cell.cases for cell in outcome.cells)
-    judged = {cell.check for cell in outcome.cells if cell.cases}
-    for name in selection.checks if checks is not None and cases else ():
-        if name not in judged and any(cell.check == name for cell in outcome.cells):
-            reasons = {
-                r for c in outcome.cells if c.check == name for r in c.unsupported | c.skipped
-            }
-            message = f"{op}: no {name} case was judged ({'; '.join(sorted(reasons))})"
-            warnings.warn(message, stacklevel=2)
-    return CheckResult(op, cases, [public(finding, domain) for finding in findings], dict(not_run))
+    return CheckResult(op, cases, findings, dict(not_run), outcome.shortfalls)
 
 
 def assert_conforms(op: str, fn: Callable[..., Any], **options: Any) -> CheckResult:
-    """`check`, raising `AssertionError` if there is a finding or if nothing was judged."""
+    """`check`, raising `AssertionError` if there is a finding or if too little was judged."""
     __tracebackhide__ = True
     result = check(op, fn, **options)
     if not result.ok:
@@ -137,17 +135,18 @@ def assert_conforms(op: str, fn: Callable[..., Any], **options: Any) -> CheckRes
     return result
 
 
-def public(finding: results.Finding, domain: Domain) -> Finding:
-    case = load_case(finding.stored)
-    views = {name: laid_out(case.tensors[name], kind)[1] for name, kind in case.layouts.items()}
-    case = case.with_tensors(views)
+def public(finding: results.Finding, domain: Domain, declared: bool) -> Finding:
+    case = with_views(load_case(finding.stored))
+    message = described(finding, traced=True)
+    if (format := finding.explanation.right_in) and not declared:
+        message += f'\n  If `fn` is meant to compute in {format}, pass accumulate="{format}".'
     return Finding(
         op=finding.op,
         dtype=finding.dtype,
         dtypes=finding.dtypes,
         check=finding.check,
         kind=finding.kind,
-        message=described(finding, traced=True),
+        message=message,
         args={
             n: v for n, v in domain.op.complete(case.args).items() if n not in domain.scope.pinned
         },

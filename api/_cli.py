@@ -1,6 +1,7 @@
 """The `opdiff` command. Whatever is slow to import is imported by the subcommand that needs it."""
 
 import json
+import os
 import secrets
 import sys
 import time
@@ -29,6 +30,9 @@ from ._status import COULD_NOT_RUN
 from .adapters.registry import ADAPTERS
 from .cases import catalogue
 from .engine.errors import UsageError
+
+INTERRUPTED = 130
+"""The status with which typer ends after Ctrl-C."""
 
 app = typer.Typer(
     help="Conformance and differential tests for tensor operators, against a NumPy reference.",
@@ -208,18 +212,30 @@ def list_operators(
     families = {name: every[name] for name in catalogue.select(ops or ())}
     if as_json:
         listed = [{"name": n, "family": f, "backends": paths[n]} for n, f in families.items()]
-        print(json.dumps(listed, indent=2))
+        show(json.dumps(listed, indent=2))
         return
     rows = [["operator", "family", *ADAPTERS]]
     rows += [[n, f, *(paths[n].get(a, "-") for a in ADAPTERS)] for n, f in families.items()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    show("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+
+
+def show(text: str) -> None:
+    """A reader that has gone away, such as `head`, is no failure."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def main() -> None:
     try:
         app(prog_name="opdiff")
+    except SystemExit as stop:
+        if stop.code != INTERRUPTED:
+            raise
+        print("opdiff: interrupted", file=sys.stderr)
+        sys.exit(COULD_NOT_RUN)
     except UsageError as error:
         print(f"opdiff: {error}", file=sys.stderr)
         sys.exit(COULD_NOT_RUN)

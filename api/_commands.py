@@ -4,7 +4,8 @@ import math
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,9 @@ from .engine.calls.order import MEMORY, orders_of
 from .engine.errors import UsageError
 from .engine.explain.account import account
 from .engine.files.casefiles import read_case, read_files
+from .engine.files.folder import opened_folder
+from .engine.files.resultfiles import NAME
+from .engine.files.writing import encoded
 from .engine.hunt import chase
 from .engine.job import Given, Job
 from .engine.replay import distinct_cases
@@ -23,7 +27,7 @@ from .engine.results import Results, by_reason
 from .reports import terminal
 from .reports.account import account_lines, account_page
 from .reports.calls import not_run_lines
-from .reports.files import Folder, write_whole, writing
+from .reports.files import ResultFiles, result_files
 from .reports.progress import hunt_watcher, run_progress
 from .reports.text import counted
 
@@ -33,15 +37,35 @@ ON_ONE_CARD = 4
 
 
 def run(settings: Settings, shard: str | None) -> int:
-    return judge(job_for(settings, shard), settings)
+    return judge(shard_job(settings, shard), settings)
 
 
-def judge(job: Job, settings: Settings) -> int:
-    workers, folder = worker_count(settings.workers, job), Folder(Path(settings.out))
-    stop_gently()
-    with run_progress() as progress:
-        results = engine.run(job, workers, progress, folder.write)
-    conclude(results, folder)
+def shard_job(settings: Settings, shard: str | None) -> Job:
+    """A shard that cannot start must not leave its earlier results to be merged in its place."""
+    try:
+        return job_for(settings, shard)
+    except UsageError:
+        if shard is not None and (Path(settings.out) / NAME).exists():
+            with suppress(UsageError), opened_folder(Path(settings.out)) as folder:
+                folder.mark_outdated()
+        raise
+
+
+@contextmanager
+def outputs(settings: Settings, inputs: Sequence[Path] = ()) -> Iterator[ResultFiles]:
+    with result_files(Path(settings.out), [*map(Path, settings.known), *inputs]) as files:
+        files.folder.mark_outdated()
+        stop_gently()
+        yield files
+
+
+def judge(job: Job, settings: Settings, inputs: Sequence[Path] = ()) -> int:
+    workers = worker_count(settings.workers, job)
+    job.planned()  # A selection with nothing in it is refused before the folder is touched.
+    with outputs(settings, inputs) as files:
+        with run_progress() as progress:
+            results = engine.run(job, workers, progress, files.write)
+        conclude(results, files)
     if not results.complete:
         raise UsageError("interrupted: the report holds only the operators that were finished")
     return status(results, settings.strict)
@@ -50,14 +74,15 @@ def judge(job: Job, settings: Settings) -> int:
 def hunt(settings: Settings, shard: str | None, started: float) -> int:
     if not 0 < (seconds := settings.seconds) < math.inf:
         raise UsageError(f"--seconds takes a number above 0, not {seconds:g}")
-    job = job_for(settings, shard)
-    workers = worker_count(settings.workers, job)
-    folder, operators = Folder(Path(settings.out)), counted(len(job.sizes()), "operator")
-    stop_gently()
-    print(f"Hunting in {operators} for {seconds:g} s, with seed {settings.seed}.", flush=True)
-    with hunt_watcher(folder, seconds) as watcher:
-        results = chase.hunt(job, workers, seconds, started, watcher)
-    conclude(results, folder)
+    job = shard_job(settings, shard)
+    workers, operators = worker_count(settings.workers, job), counted(len(job.sizes()), "operator")
+    with outputs(settings) as files:
+        terminal.print_lines(
+            [f"Hunting in {operators} for {seconds:g} s, with seed {settings.seed}."]
+        )
+        with hunt_watcher(files, seconds) as watcher:
+            results = chase.hunt(job, workers, seconds, started, watcher)
+        conclude(results, files)
     if not results.complete and not results.new_findings:
         raise UsageError("interrupted: the report holds what was judged until then")
     if job.sizes() and not results.cells:
@@ -66,7 +91,7 @@ def hunt(settings: Settings, shard: str | None, started: float) -> int:
 
 
 def replay(settings: Settings, shard: str | None, files: Sequence[Path]) -> int:
-    job = job_for(settings, shard)
+    job = shard_job(settings, shard)
     chosen, memory = job.selection, MEMORY if settings.memory is None else settings.memory
     if memory < 1:
         raise UsageError(f"--memory takes a number of MiB from 1 up, not {memory}")
@@ -82,7 +107,7 @@ def replay(settings: Settings, shard: str | None, files: Sequence[Path]) -> int:
             return COULD_NOT_RUN
         what = "stored case has a chosen dtype and check" if cases else "call can be run"
         raise UsageError(f"nothing to test: no {what}")
-    outcome = judge(replace(job, given=given), settings)
+    outcome = judge(replace(job, given=given), settings, files)
     if sheet.errors:
         parts = (
             "1 file or line" if len(sheet.errors) == 1 else f"{len(sheet.errors):,} files or lines"
@@ -93,12 +118,15 @@ def replay(settings: Settings, shard: str | None, files: Sequence[Path]) -> int:
 
 def explain(settings: Settings, file: Path) -> int:
     job, out = job_for(settings), Path(settings.out)
-    case, page = read_case(file, job.load), out / f"explain-{file.stem[:200]}.html"
+    case, page = (
+        read_case(file, job.load),
+        out / f"explain-{encoded(file.stem[:200]).decode()}.html",
+    )
     told = account(replace(job, ops=[case.op]), case)
     terminal.print_lines(account_lines(told))
-    with writing(out):
-        out.mkdir(parents=True, exist_ok=True)
-        write_whole(page, account_page(told, file.name))
+    with opened_folder(out) as folder:
+        folder.reserve([page.name])
+        folder.write({page.name: account_page(told, file.name)})
     terminal.print_lines([f"Pictures: {page}"])
     return status(told.results, strict=False)
 
@@ -122,6 +150,6 @@ def stop_gently() -> None:
             signal.signal(number, signal.default_int_handler)
 
 
-def conclude(results: Results, folder: Folder) -> None:
-    folder.write(results)
-    terminal.print_lines(terminal.summary(results, folder.out))
+def conclude(results: Results, files: ResultFiles) -> None:
+    files.write(results)
+    terminal.print_lines(terminal.summary(results, files.out, files.kept))

@@ -1,6 +1,7 @@
 """The engine behind the `conformance` fixture."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from .engine.assemble import Part, assemble
 from .engine.backends.specs import Spec
 from .engine.case import Case
 from .engine.errors import UsageError
+from .engine.files.writing import as_json
 from .engine.job import Job
 from .engine.operator import Result
 from .engine.results import Asked
@@ -24,7 +26,7 @@ from .engine.trial import trial
 from .engine.verdict import Oracle
 from .engine.vocabulary import CHECKS, DTYPES, Check
 from .reports import terminal
-from .reports.files import Folder
+from .reports.files import ResultFiles, result_files
 from .reports.text import described
 
 
@@ -57,7 +59,7 @@ class Conformance:
         """Fail on a new finding, and skip if nothing could be judged."""
         selection = replace(self.job.selection, checks=(check,), dtypes=tuple(dtypes))
         (backend,), outcome = examine_operator(replace(self.job, selection=selection), op)
-        self.outbox.append(msgspec.json.encode(([backend], outcome)).decode())
+        self.outbox.append(as_json(([backend], outcome), indent=0))
         if new := [finding for finding in outcome.findings if not finding.known]:
             texts = (f"{described(f, backend.version)}\n  python {self.out / f.repro}" for f in new)
             pytest.fail("\n\n".join(texts), pytrace=False)
@@ -93,8 +95,16 @@ class Conformance:
         return verdict.clean
 
 
+@contextmanager
+def report_files(config: pytest.Config) -> Iterator[ResultFiles]:
+    settings, folder = settings_for(config), config.invocation_params.dir
+    with result_files(folder / settings.out, [folder / path for path in settings.known]) as files:
+        files.folder.mark_outdated()
+        yield files
+
+
 def write_report(
-    parts: Sequence[str], config: pytest.Config, seconds: float, complete: bool
+    parts: Sequence[str], config: pytest.Config, files: ResultFiles, seconds: float, complete: bool
 ) -> tuple[list[str], bool]:
     """Returns the lines of the summary, and whether pytest must fail though its tests passed."""
     settings = settings_for(config)
@@ -111,9 +121,8 @@ def write_report(
     asked = Asked(tuple(catalogue.load(name).info for name in ops))
     selection = Selection(examples=settings.examples, seed=settings.seed)
     results = assemble(decoded, selection, asked, seconds, complete)
-    out = config.invocation_params.dir / settings.out
     try:
-        Folder(out).write(results)
+        files.write(results)
     except UsageError as error:
         return [f"opdiff: {error}"], True
-    return list(terminal.totals(results, out)), settings.strict and bool(results.fixed)
+    return list(terminal.totals(results, files.out)), settings.strict and bool(results.fixed)

@@ -9,8 +9,8 @@ from ._settings import Settings
 from .cases import catalogue
 from .engine import plugins
 from .engine.backends.specs import installed, parse_specs
+from .engine.entry_checks import check_entry
 from .engine.errors import UsageError, naming
-from .engine.features import features
 from .engine.files.ledgers import read_ledger
 from .engine.job import Job
 from .engine.ledger import Entry
@@ -40,8 +40,10 @@ def make_job(
     specs = parse_specs(backends) if backends else installed()
     added = [plugins.backends().get(spec.framework) for spec in specs]
     added += map(catalogue.added().get, names)
-    paths = [*plugins.ledgers(added), *known]
-    entries = [] if no_known else [*built_in_ledger(), *chain(*map(checked_ledger, paths))]
+    entries: list[Entry] = []
+    if not no_known:
+        entries += chain(built_in_ledger(), *map(checked_ledger, plugins.ledgers(added)))
+        entries += (replace(entry, own=True) for path in known for entry in checked_ledger(path))
     # A user's entry takes the place of a built-in one with the same id.
     ledger = list({entry.id: entry for entry in entries}.values())
     return Job(names, catalogue.load, specs, not backends, selection, ledger)
@@ -63,9 +65,5 @@ def checked_ledger(path: Path) -> list[Entry]:
     entries = read_ledger(path)
     for entry in entries:
         with naming(f"{path}: entry {entry.id}"):
-            for name in entry.ops:
-                catalogue.load(name)
-            op = catalogue.load(entry.case.op)
-            op.validate(entry.case)
-            entry.check_covers(features(op, entry.case))
+            check_entry(entry, [catalogue.load(name) for name in entry.ops])
     return entries

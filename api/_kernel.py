@@ -4,13 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from .adapters.hosted import parameters_of
 from .adapters.registry import DIALECTS
 from .cases import catalogue
 from .engine.backends.backend import Backend
-from .engine.backends.kernels import Kernel, has_gradients, open_kernel
+from .engine.backends.kernels import Kernel, open_kernel
 from .engine.backends.signatures import optional_parameters
 from .engine.backends.specs import require
 from .engine.domain import Domain
@@ -18,7 +16,7 @@ from .engine.errors import UsageError
 from .engine.options import Scope
 from .engine.selection import Selection
 from .engine.vocabulary import CHECKS, DTYPES, checks_named, chosen
-from .reference.bounds.precision import FORMATS
+from .reference.bounds.precision import FORMATS, OWN
 
 
 @contextmanager
@@ -50,7 +48,10 @@ def prepared(
     if not types:
         raise UsageError(f"{op} is defined for {', '.join(operator.dtypes)}, not {asked[0]}")
     named = CHECKS if checks is None else checks_named(checks)
-    arithmetic = None if accumulate is None else chosen("format", [accumulate], list(FORMATS))[0]
+    demanded = {*(() if dtypes is None else types), *(() if checks is None else named)}
+    if vjp is not None and operator.differentiable and any("float" in t for t in types):
+        demanded |= {"gradient"} & set(named)
+    arithmetic = None if accumulate is None else chosen("format", [accumulate], [*FORMATS, OWN])[0]
 
     device = str(device).strip()
     if device != "cpu" and not isolate:
@@ -65,10 +66,6 @@ def prepared(
     domain = Domain(operator, scope, where).screened(types)
     backend = open_kernel(kernel, isolate)
     try:
-        # The reference's small products gain nothing from threads. A kernel in here keeps its own.
-        with threadpool_limits(1 if isolate else None):
-            if {"gradient", "layout", "special"} & set(named):
-                backend.has_gradients = has_gradients(domain, backend, types, "gradient" in named)
-            yield domain, backend, Selection(types, named, examples, seed, thorough=True)
+        yield domain, backend, Selection(types, named, examples, seed, True, frozenset(demanded))
     finally:
         backend.runner.close()

@@ -11,6 +11,7 @@ import pytest
 from ._settings import Settings, project_settings
 from .engine.errors import UsageError, naming
 from .engine.files.reading import LARGEST_TOML, read_text
+from .engine.files.writing import as_json
 
 
 class Parcel(msgspec.Struct):
@@ -34,7 +35,7 @@ def packed(config: pytest.Config) -> str:
         parcel = Parcel(settings, list(map(ledger_text, settings.known)))
     except UsageError as error:
         parcel = Parcel(Settings(), [], str(error))
-    return msgspec.json.encode(parcel).decode()
+    return as_json(parcel, indent=0)
 
 
 def ledger_text(path: str) -> str:

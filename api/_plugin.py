@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Generator
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
     from ._conformance import Conformance
+    from .reports.files import ResultFiles
 
 CONFORMANCE: pytest.StashKey[Conformance] = pytest.StashKey()
 
@@ -83,16 +85,31 @@ class Reporter:
         self.parts: list[str] = []
         self.lines: list[str] = []
         self.lost_worker = False
+        self.files: ResultFiles | None = None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.parts += getattr(report, "opdiff", [])
+        if self.parts and self.files is None:
+            self.claim_folder()
+
+    def claim_folder(self) -> None:
+        """Stop at the first result if the report could not be written at the end."""
+        from ._conformance import report_files
+        from .engine.errors import UsageError
+
+        stack = ExitStack()
+        self.config.add_cleanup(stack.close)
+        try:
+            self.files = stack.enter_context(report_files(self.config))
+        except UsageError as error:
+            pytest.exit(f"opdiff: {error}", pytest.ExitCode.USAGE_ERROR)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, error: object) -> None:
         self.lost_worker |= error is not None
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        if not self.parts:
+        if self.files is None:
             return
         from ._conformance import write_report
 
@@ -100,7 +117,7 @@ class Reporter:
             exitstatus == pytest.ExitCode.INTERRUPTED or session.shouldfail or self.lost_worker
         )
         seconds = time.monotonic() - self.started
-        self.lines, fails = write_report(self.parts, self.config, seconds, not stopped)
+        self.lines, fails = write_report(self.parts, self.config, self.files, seconds, not stopped)
         if fails and exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 

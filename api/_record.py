@@ -12,9 +12,9 @@ from . import reference
 from .adapters.listening import Notes
 from .adapters.registry import ADAPTERS
 from .engine.backends.specs import installed_frameworks
-from .engine.calls.recordings import recording_text
+from .engine.calls.recordings import is_recording, is_unchanged, recording_text
 from .engine.errors import UsageError
-from .reports.files import write_whole, writing
+from .engine.files.writing import set_aside, write_whole, writing
 from .reports.text import counted
 
 MOST_NAMED = 12
@@ -33,6 +33,8 @@ def record(path: str | os.PathLike[str]) -> Iterator[None]:
         file.parent.mkdir(parents=True, exist_ok=True)
     if file.is_dir() or not os.access(file.parent, os.W_OK):
         raise UsageError(f"cannot write {path}: it is a folder, or its folder is read-only")
+    if not is_recording(earlier := text_in(file)) and earlier:
+        raise UsageError(f"{path} is no recording, and is not overwritten; choose another file")
     names = [name for name in ADAPTERS if name in sys.modules] or installed_frameworks()
     hooks = [import_module(f".adapters.{name}.hook", __package__) for name in names]
     try:
@@ -43,9 +45,16 @@ def record(path: str | os.PathLike[str]) -> Iterator[None]:
     finally:
         versions = {name: str(sys.modules[name].__version__) for name in names}
         with writing(file):
+            if (earlier := text_in(file)) and not is_unchanged(earlier):
+                set_aside([file], f"{file.stem}-earlier")
             write_whole(file, recording_text(notes, versions))
         unheard = [name for name in ADAPTERS if name in sys.modules and name not in names]
         print(*summary(notes, os.fspath(path), unheard), sep="\n", file=sys.stderr)
+
+
+def text_in(file: Path) -> str:
+    with writing(file):
+        return file.read_bytes().decode("utf-8-sig", "replace") if file.is_file() else ""
 
 
 def parameters_of(op: str) -> Mapping[str, inspect.Parameter]:

@@ -7,18 +7,23 @@ from ._settings import Settings
 from ._status import NOTHING_NEW, SOMETHING_NEW, status
 from .engine import comparison
 from .engine.errors import UsageError
+from .engine.files.folder import opened_folder
 from .engine.files.resultfiles import read_results, results_files
 from .engine.shards import merge, missing
 from .reports import terminal
 from .reports.comparison import comparison_lines, comparison_markdown, comparison_page
-from .reports.files import Folder, write_whole, writing
+from .reports.files import result_files
 
 
 def report(settings: Settings, paths: Sequence[Path]) -> int:
-    results = merge([(path, read_results(path)) for path in results_files(paths)])
-    folder = Folder(Path(settings.out))
-    folder.write(results)
-    terminal.print_lines(terminal.summary(results, folder.out))
+    out, sources = Path(settings.out), results_files(paths)
+    results = merge([(path, read_results(path)) for path in sources])
+    folders = [path.resolve().parent for path in sources]
+    parts = [folder.name for folder in folders if folder.parent == out.resolve()]
+    # Results that are only drawn again stay as they are.
+    with result_files(out, sources if len(sources) == 1 else ()) as files:
+        files.write(results, parts)
+    terminal.print_lines(terminal.summary(results, out, files.kept))
     if results.shard:
         raise UsageError(f"{missing(results.shard)}, so the report is incomplete")
     if not results.complete:
@@ -30,10 +35,10 @@ def report(settings: Settings, paths: Sequence[Path]) -> int:
 
 def compare(settings: Settings, old: Path, new: Path) -> int:
     found, out = comparison.compare(read_results(old), read_results(new)), Path(settings.out)
-    with writing(out):
-        out.mkdir(parents=True, exist_ok=True)
-        write_whole(out / "compare.md", comparison_markdown(found))
-        write_whole(out / "compare.html", comparison_page(found))
+    texts = {"compare.md": comparison_markdown(found), "compare.html": comparison_page(found)}
+    with opened_folder(out) as folder:
+        folder.reserve(texts)
+        folder.write(texts)
     terminal.print_lines([*comparison_lines(found), f"Report: {out / 'compare.html'}"])
     if not found.shared:
         raise UsageError("the runs are not comparable: there is no cell that both judged")

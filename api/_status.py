@@ -11,9 +11,10 @@ NOTHING_NEW, SOMETHING_NEW, COULD_NOT_RUN = 0, 1, 2
 
 
 def status(results: "Results", strict: bool) -> int:
-    # With more shards than operators some have nothing to do, and `report` judges the whole.
-    if not results.cases and results.shard is None:
-        reasons = dict.fromkeys(reason for cell in results.cells for reason in cell.unsupported)
-        why = f" ({'; '.join(list(reasons)[:3])})" if reasons else ""
-        raise UsageError(f"nothing was tested: the backends support none of the chosen cases{why}")
-    return SOMETHING_NEW if results.new_findings or (strict and results.fixed) else NOTHING_NEW
+    from .engine.standing import has_failed, shortfall
+
+    if has_failed(results) or (strict and results.fixed):
+        return SOMETHING_NEW
+    if (missing := shortfall(results)) is not None:
+        raise UsageError(missing)
+    return NOTHING_NEW

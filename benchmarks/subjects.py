@@ -1,5 +1,6 @@
 """The benchmark kernels, as `opdiff.check` takes them."""
 
+from collections.abc import Callable
 from typing import Any
 
 from kernels import CORRECT, FAULTY, Kernel
@@ -19,12 +20,17 @@ def options(kernel: Kernel) -> dict[str, Any]:
 
 
 def first_failure(kernel: Kernel, seed: int = 0, **settings: Any) -> Case | None:
-    """Among the cases of `opdiff.check`."""
-    setup = prepared(kernel.op, kernel.fn, seed=seed, **options(kernel), **settings)
-    with setup as (domain, backend, chosen):
-        # A seed names the cases of each cell, so the order of the cells only saves time.
-        for check, dtype in sorted(chosen.cells(domain.op), key=lambda c: c[0] != kernel.kind):
-            for _, case in domain.cases(check, dtype, seed, chosen.count(domain.op, check, dtype)):
+    return first_failing(
+        kernel.op, kernel.fn, kernel.kind, seed=seed, **options(kernel), **settings
+    )
+
+
+def first_failing(op: str, fn: Callable[..., Any], first: str = "", **settings: Any) -> Case | None:
+    """Among the cases of `opdiff.check`. The check named `first` goes first, which saves time."""
+    with prepared(op, fn, **settings) as (domain, backend, chosen):
+        for check, dtype in sorted(chosen.cells(domain.op), key=lambda cell: cell[0] != first):
+            count = chosen.count(domain.op, check, dtype)
+            for _, case in domain.cases(check, dtype, chosen.seed, count):
                 if trial(Oracle(domain.op, case), backend).problems:
                     return case
     return None

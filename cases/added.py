@@ -108,7 +108,7 @@ class Added:
             examples=48,
             result_dtype=lambda args, dtype: dtype,
         )
-        return replace(Builder(definition).op, calls=given.calls, extensions=())
+        return replace(Builder(definition).op, calls=given.calls, extensions=(), whole_domain=False)
 
     def check_names(self) -> None:
         for name in (*self.data, *self.given.options):

@@ -7,6 +7,7 @@ layouts, special values and threads are added here, in the same way for every op
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
@@ -24,6 +25,7 @@ from ..reference.bounds.expected import Expected
 from .catalogue import FAMILY_OF
 from .drawing import values
 from .drawing.draws import SIZE_ROUND, Draw
+from .known import models_of
 from .sketches import FILLINGS
 
 Args = dict[str, Any]
@@ -70,6 +72,7 @@ class Definition:
     other_dtypes: tuple[str, ...] = ()
     updates: tuple[str, ...] = ()
     shapes: tuple[str, ...] = ()
+    elementwise: bool = False
 
 
 def operators(*definitions: Definition) -> dict[str, Operator]:
@@ -106,6 +109,8 @@ class Builder:
             shapes=d.shapes,
             sketching=FILLINGS.get(d.name),
             breakable=bool(d.breaks),
+            elementwise=d.elementwise,
+            models=cache(partial(models_of, d.name)),
         )
 
     def variations(self, check: Check, dtype: str) -> Mapping[str, Sequence[Any]]:

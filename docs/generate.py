@@ -15,8 +15,9 @@ from opdiff.engine.backends.source import source
 from opdiff.engine.causes.prose import in_prose, joined
 from opdiff.engine.ledger import Entry
 from opdiff.engine.operator import Operator
+from opdiff.engine.vocabulary import KINDS
 from opdiff.reports.markdown import fenced, text
-from opdiff.reports.text import KINDS, call_lines
+from opdiff.reports.text import call_lines
 
 TRACKERS = {"pytorch": "pytorch/pytorch", "Paddle": "PaddlePaddle/Paddle"}
 CLASSES = ("bug", "precision", "convention")

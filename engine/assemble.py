@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from .causes.findings import seen_in
+from .causes.findings import absorbed
 from .coverage import merged
 from .profile import merged_profile
 from .results import (
@@ -73,7 +73,7 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
     for finding in sorted(findings, key=lambda f: CHECKS.index(f.check)):
         key = (finding.op, finding.backend, finding.defect or finding.id)
         if (other := kept.get(key)) is not None:
-            finding = seen_in(other, finding.dtypes, other.failures + finding.failures)
+            finding = absorbed(other, finding)
         kept[key] = finding
     return [kept[key] for key in sorted(kept, key=lambda key: key[:2])]
 
@@ -108,6 +108,7 @@ def both(a: Cell, b: Cell) -> Cell:
         cases=a.cases + b.cases,
         failed=a.failed + b.failed,
         known=a.known + b.known,
+        extra=a.extra + b.extra,
         unsupported=dict(Counter(a.unsupported) + Counter(b.unsupported)),
         skipped=dict(Counter(a.skipped) + Counter(b.skipped)),
         elements=a.elements + b.elements,

@@ -13,6 +13,15 @@ from ..reference.arguments import Array, is_floating
 from .vocabulary import Check
 
 UPSTREAM = "upstream"
+SPECIAL_KINDS = (
+    "empty",
+    "nan",
+    "infinity",
+    "extreme",
+    "least_normal",
+    "subnormal",
+    "negative_zero",
+)
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:

@@ -188,7 +188,9 @@ def lost_cells(
 ) -> Iterator[Change]:
     for key, a in before.items():
         b = after.get(key)
-        if not a.cases or (b and b.cases >= (KEPT_CASES * a.cases if same_cases else 1)):
+        if not a.cases or (
+            b and b.cases >= (KEPT_CASES * (a.cases - a.extra) if same_cases else 1)
+        ):
             continue
         if b is None:
             yield change(a, "not run")

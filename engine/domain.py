@@ -1,6 +1,6 @@
 """The part of an operator's domain that is to be tested, and drawing cases from it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from . import generate
 from .case import Case
 from .generate import Recipe
+from .layouts import with_views
 from .operator import Operator
 from .options import Scope
 from .vocabulary import Check
@@ -24,14 +25,16 @@ class Domain:
     where: Callable[[dict[str, Any]], object] | None = None
     favoured: Scope | None = None
     """Where `where` was seen to hold. Half of the draws come from here, and half from anywhere."""
-    given: Mapping[str, Callable[[], Case]] = field(default_factory=dict)
-    """By the seed of its recipe, each case that comes from a user's call, and not from a draw."""
+    given: dict[str, Callable[[], Case]] = field(default_factory=dict)
+    """By the seed of its recipe, each case that does not come from a draw."""
 
     def holds(self, case: Case) -> bool:
         if not self.scope.pinned.isdisjoint(case.args):
             return False
+        if self.where is None:
+            return True
         try:
-            return self.where is None or bool(self.where(self.op.complete(case.args)))
+            return bool(self.where(self.op.complete(with_views(case).args)))
         except Exception:
             # Nobody writes a predicate with invalid calls in mind.
             if case.broken is None:

@@ -18,9 +18,12 @@ def naming(source: object) -> Iterator[None]:
         raise UsageError(f"{source}: {error}") from None
 
 
-def unknown(what: str, word: object, known: Collection[str]) -> UsageError:
+def unknown(
+    what: str, word: object, known: Collection[str], listed: str = "see `opdiff list`"
+) -> UsageError:
+    """`listed` says where to find the known words, if they are too many to name."""
     close = get_close_matches(str(word).lower(), known, n=1)
     if close:
         return UsageError(f"unknown {what} {word!r}; did you mean {close[0]!r}?")
-    hint = f"choose from: {', '.join(known)}" if len(known) <= 32 else "see `opdiff list`"
+    hint = f"choose from: {', '.join(known)}" if len(known) <= 32 else listed
     return UsageError(f"unknown {what} {word!r}; {hint}")

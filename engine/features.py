@@ -1,10 +1,10 @@
 """A case in words. A feature that is absent reads "false"."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
-from .case import Case
+from .case import SPECIAL_KINDS, UPSTREAM, Case
 from .layouts import span
 from .operator import Features, Operator
 from .options import Row
@@ -12,6 +12,19 @@ from .options import Row
 ABSENT = "false"
 RUNGS = (8, 16, 32, 64, 128, 256, 1024, 2048, 32768)
 TOTALS = (1024, 32768, 65536)
+SIZE_CLASSES = {
+    "side_over_64": "with an axis longer than 64",
+    "side_over_1024": "with an axis longer than 1,024",
+    "tensor_over_32768": "with a tensor of over 32,768 elements",
+}
+ANY_SIZE = "that is not empty"
+
+
+def size_classes(case: Features) -> list[str]:
+    """Return, in words, each class of size that a valid case belongs to."""
+    if "broken" in case or "empty" in case:
+        return []
+    return [ANY_SIZE, *(words for name, words in SIZE_CLASSES.items() if name in case)]
 
 
 def word(value: object) -> str:
@@ -46,6 +59,16 @@ def features(op: Operator, case: Case) -> Features:
     largest = max(spans, default=0)
     found |= {f"tensor_over_{n}": True for n in TOTALS if largest > n}
     return {name: word(value) for name, value in found.items()}
+
+
+def general_features(op: Operator) -> Iterator[str]:
+    """Yield the name of every feature that a case may have, apart from its family's own."""
+    yield from ("dtype", "backward", "broken", "special", "strided", "threads")
+    yield from (*SPECIAL_KINDS, *op.parameters)
+    yield from (f"side_over_{rung}" for rung in RUNGS)
+    yield from (f"tensor_over_{total}" for total in TOTALS)
+    prefixes = "gradient_of", "layout_of", "scalar", *(f"{kind}_in" for kind in SPECIAL_KINDS)
+    yield from (f"{prefix}_{name}" for prefix in prefixes for name in (*op.parameters, UPSTREAM))
 
 
 def row_of(op: Operator, case: Features) -> Row:

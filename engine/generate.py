@@ -15,6 +15,7 @@ from hypothesis.internal.conjecture.data import ConjectureData
 
 from .case import Case
 from .errors import UsageError
+from .features import features, row_of
 from .operator import Operator, Pick
 from .options import Row, Scope, cycled
 from .provider import Source, Stop, explore
@@ -48,6 +49,17 @@ def recipes(
     for number, row in zip(count(), rows):
         varied = {key: next(cycle) for key, cycle in cycles.items()}
         yield Recipe(check, dtype, {**row, **varied}, f"{name}/{number}")
+
+
+def recipe_like(op: Operator, case: Case, seed: str) -> Recipe:
+    """For a case that was not drawn. If it fails, small cases with its options stand in for it."""
+    row = row_of(op, features(op, case))
+    if not (op.options.valid(row) and op.options.defined(row, case.dtype)):
+        rows = (other for other in op.options.rows if op.options.defined(other, case.dtype))
+        row = max(rows, key=lambda other: len(other.items() & row.items()))
+    varied = op.variations(case.check, case.dtype).items()
+    plainest = {key: case.broken if case.broken in values else values[0] for key, values in varied}
+    return Recipe(case.check, case.dtype, {**plainest, **row}, seed)
 
 
 def drawn(op: Operator, recipe: Recipe, pick: Pick, row: Row | None = None) -> Case | None:

@@ -66,7 +66,7 @@ class Job:
         planned, chosen = self.planned(), self.selection
         operators = tuple(self.load(name).info for name in self.ops if name in planned)
         entries = [
-            (e.id, e.ops, e.kinds, str(e.versions), e.when, e.precision, e.output)
+            (e.id, e.ops, e.kinds, str(e.versions), e.when, e.effect, e.outputs)
             for e in self.ledger
         ]
         digest = hashlib.sha256(repr(entries).encode()).hexdigest()[:12]

@@ -9,12 +9,15 @@ import numpy as np
 from ..adapters.wire import name_of
 from ..reference.arguments import Array, is_floating
 from ..reference.bounds.expected import MINUS_INFINITY, NAN, PLUS_INFINITY, Expected, Total
+from ..reference.bounds.precision import FLOAT64, FORMATS
 from .explainer import place
 from .outputs import label
-from .results import Answer, Element, Problem, Worst, worst_of
+from .results import Answer, Deviation, Element, Problem, Worst, worst_of
 
 TOO_WIDE = 0.25
-"""A bound above this share of the data's size tells nothing, so its element is not judged."""
+"""An element whose terms cancel is judged if its bound is below this share of its neighbours."""
+CANCELLED = 2.0**-40
+"""A value below this share of the data's size is zero, but for the reference's own rounding."""
 LISTED_ANSWERS = 64
 
 
@@ -39,16 +42,40 @@ def judge_output(
     if name_of(got.dtype) != dtype:
         message = f"{name} is {got.dtype.name}, expected {dtype}"
         problems.append(Problem("dtype", output, message, dtype=dtype))
-    if got.shape != expected.value.shape:
-        other = expected.reshaped(got.shape) if expected.reshaped else None
-        if other is None or other.value.shape != got.shape:
-            message = f"{name} has shape {got.shape}, expected {expected.value.shape}"
-            return [Problem("shape", output, message, shape=expected.value.shape)], Accuracy()
-        expected = other
+    if (expected := expected.in_shape(got.shape)).value.shape != got.shape:
+        return [wrong_shape(output, got.shape, expected)], Accuracy()
     if not (is_floating(got) or got.dtype.kind in "biu"):
         return problems, Accuracy()
     problem, accuracy = judge_values(output, got, expected)
     return problems + ([problem] if problem else []), accuracy
+
+
+def wrong_shape(output: str, shape: tuple[int, ...], expected: Expected) -> Problem:
+    message = f"{label(output)} has shape {shape}, expected {expected.value.shape}"
+    return Problem("shape", output, message, shape=expected.value.shape)
+
+
+def judged_elements(expected: Expected, dtype: str) -> Array:
+    """Return a mask of the elements whose bounds are narrow enough to tell something.
+
+    An element is judged if zero, or twice its value, would fail. One whose terms cancel is
+    measured against the typical element that is judged so, or else against the data's size.
+    """
+    bound, size = expected.error, abs(expected.value * 1.0)
+    if not is_floating(expected.value):
+        return np.asarray(np.isfinite(bound))
+    if (sharp := np.asarray(bound < size)).all():
+        return sharp
+    finite, format = np.isfinite(size), FORMATS.get(dtype, FLOAT64)
+    special = ~finite & np.isfinite(bound)
+    if (sharp & finite).any():
+        return np.asarray(sharp | special | (bound <= TOO_WIDE * np.median(size[sharp & finite])))
+    # Zero is the right answer for whatever underflows, and in bfloat16 for a subnormal number too.
+    least = format.normal if dtype == "bfloat16" else 4 * format.subnormal
+    if (size[finite] > max(CANCELLED * expected.scale, least)).any():
+        return np.asarray(special)
+    limit = max(TOO_WIDE * expected.scale, format.normal) if expected.scale else FLOAT64.largest
+    return np.asarray(bound <= limit)
 
 
 def judge_values(output: str, got: Array, expected: Expected) -> tuple[Problem | None, Accuracy]:
@@ -57,8 +84,7 @@ def judge_values(output: str, got: Array, expected: Expected) -> tuple[Problem |
     near, error = matches(seen, value, bound, expected.keeps_sign)
     right = near if near.all() else near | otherwise_right(seen, expected)
 
-    limit = max(TOO_WIDE * expected.scale, 0 if expected.scale else np.finfo(float).max)
-    judged = bound <= limit
+    judged = judged_elements(expected, name_of(got.dtype)).ravel()
     accuracy = Accuracy(int(judged.sum()), int((~judged).sum()))
     # An element that took another allowed answer has no error to speak of.
     counted = ~right | (near & judged)
@@ -81,7 +107,20 @@ def judge_values(output: str, got: Array, expected: Expected) -> tuple[Problem |
     if (wrong := int((~right).sum())) > 1:
         message += f" ({wrong} of {right.size} elements are wrong)"
     finite = bool(np.isfinite(seen[at]))
-    return Problem("value", output, message, (element,), answers, finite=finite), accuracy
+    off = deviation(seen[~right], value[~right])
+    problem = Problem("value", output, message, (element,), answers, finite=finite, deviation=off)
+    return problem, accuracy
+
+
+def deviation(seen: Array, value: Array) -> Deviation:
+    """Describe how the wrong elements `seen` differ from their right values."""
+    seen, value = seen.astype(np.float64), value.astype(np.float64)
+    plain = np.isfinite(seen) & (seen != 0)
+    gives = sorted({f"{x + 0:g}" for x in np.unique(seen[~plain])})
+    error = np.nan_to_num(abs(seen - value)[plain], nan=np.inf, posinf=np.inf)
+    most = (float(x.max(initial=0)) for x in (error, error / abs(value[plain])))
+    absolute, relative = (x if np.isfinite(x) else None for x in most)
+    return Deviation(tuple(gives), absolute, relative)
 
 
 def comparable(got: Array, expected: Expected) -> Array:
@@ -131,16 +170,21 @@ def allowed_answers(expected: Expected, at: int) -> tuple[Answer, ...]:
     return tuple(dict.fromkeys(answers))[:LISTED_ANSWERS]
 
 
-def judge_total(outputs: Mapping[str, Array], total: Total) -> Problem | None:
-    """Elements that are each allowed may still not belong to one and the same choice."""
-    if not all(n in outputs and outputs[n].shape == g.shape for n, g in total.groups.items()):
-        return None
+def wrong_totals(outputs: Mapping[str, Array], total: Total) -> tuple[Array, Array]:
+    """Return the groups whose elements do not add up to their total, and every group's sum."""
     group = np.concatenate([ids.ravel() for ids in total.groups.values()])
     seen = np.concatenate([outputs[name].astype(np.float64).ravel() for name in total.groups])
     member = group >= 0
     sums = np.bincount(group[member], seen[member], total.value.size)
     present = np.bincount(group[member], minlength=total.value.size) > 0
-    wrong = np.flatnonzero(present & (abs(sums - total.value) > total.error))
+    return np.flatnonzero(present & (abs(sums - total.value) > total.error)), sums
+
+
+def judge_total(outputs: Mapping[str, Array], total: Total) -> Problem | None:
+    """Elements that are each allowed may still not belong to one and the same choice."""
+    if not all(n in outputs and outputs[n].shape == g.shape for n, g in total.groups.items()):
+        return None
+    wrong, sums = wrong_totals(outputs, total)
     if wrong.size == 0:
         return None
     at = wrong[0]

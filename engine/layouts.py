@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from ..adapters.wire import Tensor
 from ..reference.arguments import Array, is_floating
+from .case import Case
 
 MARGIN = 3
 """Elements of poison at each end of the storage. An odd number also breaks its alignment."""
@@ -138,3 +139,9 @@ def as_tensor(x: Array, layout: str | None) -> Tensor:
     strides = tuple(stride // x.itemsize for stride in view.strides)
     start = (view.ctypes.data - storage.ctypes.data) // x.itemsize
     return Tensor(x.dtype.name, Tensor.of(storage).data, x.shape, strides, start)
+
+
+def with_views(case: Case) -> Case:
+    """Return the case with each tensor laid out in memory as the kernel gets it."""
+    strided = {name: kind for name, kind in case.layouts.items() if case.tensors[name].size}
+    return case.with_tensors({n: laid_out(case.tensors[n], kind)[1] for n, kind in strided.items()})

@@ -1,18 +1,39 @@
-"""An entry of the ledger of known defects, and the problems that it explains."""
+"""An entry of the ledger of known defects, and the problems that it applies to."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Final, Literal
 
 from packaging.specifiers import SpecifierSet
 
 from .case import Case
-from .errors import UsageError, unknown
 from .features import satisfies
 from .operator import Features
 from .outputs import is_forward
 from .results import BackendInfo, Problem
 from .vocabulary import Check, Kind
+
+ANYTHING: Final = "anything"
+LARGEST: Final = "largest"
+Value = float | Literal["anything", "largest"]
+"""A number, or "largest" for the type's largest finite number with either sign."""
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a defect does to an element. Whatever fits none of these is judged as usual."""
+
+    gives: tuple[Value, ...] = ()
+    instead_of: tuple[Value, ...] = (ANYTHING,)
+    """The right values of the elements that `gives` is about."""
+    absolute: float = 0
+    relative: float = 0
+    """The most that it adds to an element's error, as a number and as a share of the element."""
+    model: str | None = None
+    """The name of a function that works out the wrong values."""
+    precision: str | None = None
+    """The format in which the result is still right."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +48,16 @@ class Entry:
     category: Literal["bug", "precision", "convention"]
     when: tuple[Mapping[str, tuple[str, ...]], ...]
     """The entry matches a case that meets all the conditions of any one of these."""
-    precision: str | None
-    """The format in which a `precision` defect is still judged."""
+    effect: Effect | None
+    """None if it excuses any wrong value."""
     reason: str
     right: str
     report: str | None
     case: Case
-    output: str | None = None
-    """The one output or gradient that it spoils, if the others are still to be judged."""
+    outputs: tuple[str, ...] = ()
+    """The outputs and gradients that it spoils. With none, it applies to all."""
+    own: bool = False
+    """Whether it comes from a ledger that the user named."""
 
     def concerns(self, op: str, backend: BackendInfo) -> bool:
         return (
@@ -64,19 +87,20 @@ class Entry:
             "special": "special" in case,
             "invalid": "broken" in case,
         }
-        if self.output not in (None, problem.output):
-            return False
-        return in_reach[self.check] and problem.kind in self.kinds and self.covers(case)
+        return (
+            self.spoils(problem.output)
+            and in_reach[self.check]
+            and problem.kind in self.kinds
+            and self.covers(case)
+        )
+
+    def spoils(self, output: str) -> bool:
+        """The name of a list of tensors stands for the gradient of each."""
+        argument = output if is_forward(output) else re.sub(r"_\d+$", "", output)
+        return not self.outputs or output in self.outputs or argument in self.outputs
 
     def hangs_on(self, case: Features) -> bool:
         return "hang" in self.kinds and "crash" not in self.kinds and self.covers(case)
-
-    def check_covers(self, own: Features) -> None:
-        """A misspelt condition would never match, so an entry must cover its own case."""
-        if not self.covers(own):
-            name = next(n for n, values in self.when[0].items() if not satisfies(own, {n: values}))
-            hint = f"it has {name} = {own[name]}" if name in own else unknown("feature", name, own)
-            raise UsageError(f"`when` does not cover the entry's own case: {hint}")
 
     def covers(self, case: Features) -> bool:
         return any(satisfies(case, conditions) for conditions in self.when)
@@ -86,6 +110,6 @@ def framework_of(backend: str) -> str:
     return backend.partition(":")[0].partition("+")[0]
 
 
-def strictest_first(entries: Iterable[Entry]) -> list[Entry]:
-    """A `precision` entry still judges the case, so it is the better explanation if it fits."""
-    return sorted(entries, key=lambda entry: entry.precision is None)
+def in_order(entries: Iterable[Entry]) -> list[Entry]:
+    """Put first those that a replay does not fail on: lost precision, then the user's own."""
+    return sorted(entries, key=lambda entry: (entry.category != "precision", not entry.own))

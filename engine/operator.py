@@ -16,6 +16,7 @@ from ..reference.bounds.precision import Precision
 from .case import Case
 from .errors import UsageError, unknown
 from .explainer import Explainer
+from .models import Model
 from .options import Options, Row, Scope
 from .results import OperatorInfo
 from .vocabulary import CHECKS, Check
@@ -92,6 +93,12 @@ class Operator:
     """Whether it knows of invalid calls."""
     calls: Mapping[str, str] = field(default_factory=dict)
     """For another package's operator, its function in each framework: `module:function`."""
+    whole_domain: bool = True
+    """Whether every call that the reference takes is to be tested, and not only those drawn."""
+    elementwise: bool = False
+    """Whether each output depends only on the elements that broadcast to its place."""
+    models: Callable[[], Mapping[str, Model]] = dict
+    """Loads the models of defects that a ledger entry may name."""
 
     @property
     def info(self) -> OperatorInfo:

@@ -8,6 +8,8 @@ import re
 
 from ..adapters.native import UPDATED
 
+BACKWARD = "backward"
+"""Stands for the whole backward pass, where that raised, crashed or hung."""
 FORWARD = re.compile(rf"out(_\d+)?|{UPDATED}\w+")
 
 

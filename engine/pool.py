@@ -17,6 +17,7 @@ from .errors import UsageError
 from .job import Job
 
 T = TypeVar("T")
+INTERRUPTIONS = (signal.SIGINT, signal.SIGHUP)
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,12 @@ class Pool:
 
     def submit(self, task: Callable[..., T], *args: Any) -> Future[T]:
         """Calls `task(job, *args)` in a judging process."""
-        return self.executor.submit(_perform, task, *args)
+        # A process may start here. It inherits the mask, which spares it Ctrl-C as it imports.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, INTERRUPTIONS)
+        try:
+            return self.executor.submit(_perform, task, *args)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
     @property
     def ticks(self) -> int:
@@ -69,8 +75,9 @@ def tick(cases: int) -> None:
 def _join(job: Job, counter: Any) -> None:
     global _job, _counter
     _job, _counter = job, counter
-    for interruption in (signal.SIGINT, signal.SIGHUP):
+    for interruption in INTERRUPTIONS:
         signal.signal(interruption, signal.SIG_IGN)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, INTERRUPTIONS)
     # The reference's small products gain nothing from threads, and the workers need the cores.
     threadpool_limits(1)
 

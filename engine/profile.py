@@ -11,7 +11,7 @@ from ..reference.arguments import Array
 from ..reference.bounds.expected import Expected
 from ..reference.bounds.precision import FORMATS, Format
 from .case import Case
-from .judge import TOO_WIDE
+from .judge import judged_elements
 from .results import Profile, Step, Tolerance
 
 ULP_EDGES = (0, 0.5, 1, 2, 4, 8, 16, 32, 64, 256, 1024)
@@ -36,7 +36,7 @@ def profile(
             if (right := expected[name]).value.shape == x.shape and x.dtype.name == case.dtype:
                 error = abs(x.astype(np.float64) - right.value)
                 near = (error <= right.error) & np.isfinite(error) & np.isfinite(right.value)
-                judged = right.error[near] <= TOO_WIDE * right.scale
+                judged = judged_elements(right, case.dtype)[near]
                 parts.append((error[near], abs(right.value[near]), right.error[near], judged))
         if not (usable := [part for part in parts if part[3].any()]):
             return None

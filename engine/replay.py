@@ -7,9 +7,9 @@ import msgspec
 from .backends.backend import Backend
 from .case import Case
 from .causes.findings import investigated, noted
-from .causes.symptoms import by_symptom
+from .causes.symptoms import by_symptom, deviations
 from .domain import Domain
-from .examine import Examination
+from .examination import Examination
 from .files.stored import dump_case
 from .ledger import Entry
 from .operator import Operator
@@ -40,7 +40,7 @@ def replay(
             outcome.findings += findings(oracle, verdict, part.backend, backends)
         tick(1)
     for part in parts:
-        outcome.cells += [part.cell(*key) for key in list(part.tally.counts)]
+        outcome.cells += part.cells()
         outcome.defects += part.defects()
         outcome.coverage.append(part.tally.coverage())
     return outcome
@@ -59,4 +59,6 @@ def findings(
             entry=entry,
             suffix="-replay",
         )
+        if entry is None and problem.kind == "value":
+            finding = msgspec.structs.replace(finding, deviations=deviations(verdict.problems))
         yield investigated(finding, oracle.op, backend, backends)

@@ -1,7 +1,8 @@
 """What a run found, as plain data. `results.json` is exactly this; docs/formats.md describes it."""
 
 import math
-from collections.abc import Iterable, Sized
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sized
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
@@ -12,6 +13,8 @@ from .vocabulary import Check, Kind, Status
 
 SCHEMA = 1
 MOST_SHARDS = 1000
+NOT_CHOSEN = "not of a chosen dtype and check"
+"""The reason for leaving out a call that the user did not ask about."""
 
 
 class Record(Struct, frozen=True):
@@ -40,12 +43,42 @@ class Answer(Record, frozen=True):
             "0.0" if repr(number) == "-0.0" and not signed else repr(number), width, signed
         )
 
+    @property
+    def number(self) -> float:
+        return number_in(self.value)
+
     def in_words(self) -> str:
         if not self.bound:
             return self.value
-        number = float(self.value)
-        digits = math.ceil(math.log10(abs(number) / self.bound + 1)) + 2
-        return f"{number:.{min(digits, 17)}g} ± {self.bound:.1g}"
+        digits = math.log10(min(abs(self.number) / self.bound, 1e17) + 1)
+        return f"{self.number:.{min(math.ceil(digits) + 2, 17)}g} ± {self.bound:.1g}"
+
+
+def number_in(text: str) -> float:
+    """Read an element of any dtype, bool included."""
+    return float(text == "True") if text in ("True", "False") else float(text)
+
+
+class Deviation(Record, frozen=True):
+    """How the wrong elements of an output differ from the right ones."""
+
+    gives: tuple[str, ...] = ()
+    """Which of "0", "nan", "inf" and "-inf" are among them."""
+    absolute: float | None = None
+    relative: float | None = None
+    """The largest errors of the other wrong elements. None stands for infinite."""
+
+    def joined(self, other: "Deviation") -> "Deviation":
+        pairs = (self.absolute, other.absolute), (self.relative, other.relative)
+        absolute, relative = (None if a is None or b is None else max(a, b) for a, b in pairs)
+        return Deviation(tuple(sorted({*self.gives, *other.gives})), absolute, relative)
+
+
+def joined_deviations(*parts: Mapping[str, Deviation]) -> dict[str, Deviation]:
+    whole: dict[str, Deviation] = {}
+    for output, each in (item for part in parts for item in part.items()):
+        whole[output] = whole.get(output, each).joined(each)
+    return whole
 
 
 class Problem(Record, frozen=True):
@@ -64,6 +97,7 @@ class Problem(Record, frozen=True):
     """For a wrong value: whether it is a number at all."""
     right_in: str | None = None
     """For a wrong value: a narrower arithmetic in which it would be right, if there is one."""
+    deviation: Deviation | None = None
 
 
 class Worst(Record, frozen=True):
@@ -151,6 +185,8 @@ class Cell(Record, frozen=True):
     worst_passing: Worst | None = None
     accumulate: str | None = None
     profile: Profile | None = None
+    extra: int = 0
+    """Those of `cases` that were drawn on top, because known defects filled most of the cell."""
 
     @property
     def key(self) -> tuple[str, str, str, str]:
@@ -262,6 +298,10 @@ class Finding(Record, frozen=True):
     ledger_entry: str | None = None
     features: dict[str, str] = field(default_factory=dict)
     """Of its case."""
+    deviations: dict[str, Deviation] = field(default_factory=dict)
+    """For a wrong value: each output that is wrong in any of its failures, and how."""
+    intermittent: bool = False
+    """Whether its case ended in different ways when it was run several times."""
 
     @property
     def backward(self) -> bool:
@@ -344,7 +384,18 @@ class Shard(Record, frozen=True):
 class Said(Record, frozen=True):
     status: Status
     note: str = ""
-    """The first problem, the ledger's entries, or what was not run and why."""
+    """The first problem and the ledger's entries, or what was not run and why."""
+    excused: bool = False
+    """Whether every known defect is one of precision, or is in a ledger of the user's own."""
+    refused: bool = False
+    """Whether the framework has no kernel for the call's dtype."""
+
+    @property
+    def fails(self) -> bool:
+        """Whether the call would not work on this backend."""
+        return (
+            self.status == "fail" or self.refused or (self.status == "known" and not self.excused)
+        )
 
 
 class Replayed(Record, frozen=True):
@@ -365,14 +416,22 @@ class LeftOut(Record, frozen=True):
     file: str
     reason: str
     lines: Annotated[tuple[int, ...], Meta(min_length=1)]
+    repeats: int = 0
+    """How many more calls they stand for than there are lines."""
+
+    @property
+    def count(self) -> int:
+        return len(self.lines) + self.repeats
 
 
 def by_reason(parts: Iterable[LeftOut]) -> list[LeftOut]:
     """One for each file and reason, the most lines first."""
     lines: dict[tuple[str, str], set[int]] = {}
-    for part in parts:
+    repeats = Counter[tuple[str, str]]()
+    for part in dict.fromkeys(parts):
         lines.setdefault((part.file, part.reason), set()).update(part.lines)
-    joined = (LeftOut(*key, tuple(sorted(numbers))) for key, numbers in lines.items())
+        repeats[part.file, part.reason] += part.repeats
+    joined = (LeftOut(*key, tuple(sorted(found)), repeats[key]) for key, found in lines.items())
     return sorted(joined, key=lambda part: (part.file, -len(part.lines), part.lines))
 
 
@@ -394,6 +453,8 @@ class Outcome(Struct):
     coverage: list[Coverage] = field(default_factory=list)
     calls: list[Replayed] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
+    shortfalls: list[str] = field(default_factory=list)
+    """What `opdiff.check` was asked to show, and did not."""
 
     def extend(self, other: "Outcome") -> None:
         self.cells += other.cells

@@ -19,6 +19,8 @@ class Selection:
     seed: int = 0
     thorough: bool = False
     """Whether the default is that for one kernel, and not that for a whole catalogue."""
+    named: frozenset[str] = frozenset()
+    """The checks and dtypes that the user asked for by name, each of which must be judged."""
 
     def count(self, op: Operator, check: Check, dtype: str) -> int:
         if self.examples is not None:

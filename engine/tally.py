@@ -1,12 +1,14 @@
 """Keeping count of one operator's verdicts on one backend."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ..adapters.native import NO_OPERATOR
 from .case import Case
-from .causes.symptoms import Sample, by_symptom
+from .causes.symptoms import Sample, by_symptom, deviations
 from .coverage import coverage, pairs_in, pairs_of_options
+from .features import size_classes
 from .generate import Recipe
 from .judge import Accuracy
 from .ledger import Entry
@@ -41,6 +43,9 @@ class Count:
     cases: int = 0
     failed: int = 0
     known: int = 0
+    spoilt: int = 0
+    """Those of `known` that met more than lost precision."""
+    extra: int = 0
     unsupported: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
     accuracy: Accuracy = field(default_factory=Accuracy)
@@ -65,9 +70,21 @@ class Tally:
     samples: list[Sample] = field(default_factory=list)
     hits: dict[Entry, Hits] = field(default_factory=dict)
     declined: set[Pair] = field(default_factory=set)
+    answering: set[str] = field(default_factory=set)
+    """The dtypes in which some valid call has returned."""
+    sizes: defaultdict[tuple[str, bool, str], Counter[str | None]] = field(
+        default_factory=lambda: defaultdict(Counter)
+    )
+    """By dtype, pass and size class: the cases by why they were not run, and None if they were."""
+    long_sums: Counter[str] = field(default_factory=Counter)
+    """By dtype, the cases that the declared format of sums leaves unjudged on any data."""
     losses: int = 0
     deadly: Features | None = None
     """What all the new crashes and hangs have in common."""
+
+    def open(self, cells: Iterable[tuple[Check, str]]) -> None:
+        """Give the cells their order."""
+        self.counts |= {(dtype, check): Count() for check, dtype in cells}
 
     def avoids(self, case: Features) -> bool:
         return self.losses >= CRASHES and (self.deadly or {}).items() <= case.items()
@@ -82,6 +99,10 @@ class Tally:
         """`origin` is None for a stored case."""
         case = oracle.case
         count = self.counts[case.dtype, case.check]
+        self.answering |= {case.dtype} if verdict.answered else set()
+        for name in size_classes(oracle.features):
+            place = case.dtype, case.check == "gradient", name
+            self.sizes[place][verdict.unsupported or verdict.skipped] += 1
         if verdict.skipped is not None:
             count.skipped[verdict.skipped] += 1
             count.accuracy.add(verdict.accuracy)
@@ -96,6 +117,7 @@ class Tally:
         count.cases += 1
         count.failed += bool(verdict.problems)
         count.known += bool(verdict.known)
+        count.spoilt += any(entry.category != "precision" for _, entry in verdict.known)
         count.accuracy.add(verdict.accuracy)
         if verdict.clean:
             count.passing.add(verdict.accuracy)
@@ -117,7 +139,8 @@ class Tally:
         features = oracle.features
         if origin is not None:
             problems = by_symptom(verdict, features)
-            self.samples.append(Sample(origin, features, oracle.case.elements, problems))
+            spoilt = deviations(verdict.problems)
+            self.samples.append(Sample(origin, features, oracle.case.elements, problems, spoilt))
         for problem in verdict.problems:
             if problem.kind in ("crash", "hang"):
                 self.losses += CRASHES if problem.kind == "hang" else 1
@@ -145,6 +168,7 @@ class Tally:
             count.passing.worst,
             accumulate,
             merged_profile(count.profiles),
+            count.extra,
         )
 
     def coverage(self) -> Coverage:

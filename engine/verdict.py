@@ -7,19 +7,31 @@ from functools import cached_property
 import numpy as np
 
 from ..adapters.execute import Message
-from ..adapters.native import UPDATED
-from ..adapters.wire import Tensor
+from ..adapters.native import UPDATED, Arithmetic
+from ..adapters.wire import Tensor, Unread
 from ..reference.arguments import Array
 from ..reference.bounds.expected import Expected
-from ..reference.bounds.precision import Precision
+from ..reference.bounds.precision import OWN, Precision
 from .backends.backend import as_array
 from .case import Case, numpy_dtype
 from .features import features
-from .judge import Accuracy, judge_output, judge_total
+from .judge import Accuracy, judge_output, judge_total, wrong_shape
 from .ledger import Entry
 from .operator import Expectation, Features, Operator, by_output
-from .outputs import is_forward, label
+from .outputs import BACKWARD, is_forward, label
 from .results import Problem
+
+TOO_WIDE = "every bound is too wide"
+
+
+def precisions(case: Case, arithmetic: Arithmetic) -> list[Precision]:
+    """Of the forward pass, and of the backward."""
+    forward, backward = (
+        Precision.of(case.working_dtype, sums, arithmetic.coordinate) for sums in arithmetic.sums
+    )
+    # With a `dtype` argument, a gradient passes through both types.
+    own = Precision.of(case.dtype, OWN if arithmetic.accumulate in (OWN, case.dtype) else None)
+    return [forward, own if own.output.digits < backward.output.digits else backward]
 
 
 @dataclass
@@ -43,6 +55,13 @@ class Oracle:
             self._forward[p] = self.op.expect(p, **self.op.complete(self.case.args))
         return self._forward[p]
 
+    def largest_output(self, declared: Arithmetic) -> int:
+        """Return how many elements the largest right output has. An invalid call has none."""
+        if self.case.broken is not None:
+            return 0
+        outputs = self.forward(precisions(self.case, declared)[0])
+        return max((each.value.size for each in outputs.values()), default=0)
+
     def backward(self, p: Precision) -> dict[str, Expected]:
         if p not in self._backward:
             assert self.op.expect_gradient is not None and self.case.upstream is not None
@@ -65,6 +84,12 @@ class Verdict:
     expected: dict[str, Expected] = field(default_factory=dict)
     refused: bool = False
     """Whether it raised on an invalid call, as it should."""
+    no_kernel: bool = False
+    """Whether it is unsupported because the framework has no kernel for the dtype."""
+    attached: bool | None = None
+    """Whether the result was attached to autograd. None if no backward pass told."""
+    answered: bool = False
+    """Whether a valid call returned something, right or wrong."""
 
     @property
     def judged(self) -> bool:
@@ -78,7 +103,7 @@ class Verdict:
 def judge(oracle: Oracle, replies: list[Message], p: Precision, backward: Precision) -> Verdict:
     case, first = oracle.case, replies[0]
     if "unsupported" in first:
-        return Verdict(unsupported=first["unsupported"])
+        return Verdict(unsupported=first["unsupported"], no_kernel=first["no_kernel"])
     if "skipped" in first:
         return Verdict(skipped=first["skipped"])
     if case.broken is not None:
@@ -87,7 +112,7 @@ def judge(oracle: Oracle, replies: list[Message], p: Precision, backward: Precis
         return Verdict(mishaps(first, "out"))
     expected = oracle.forward(p)
     updated = [name.removeprefix(UPDATED) for name in expected if name.startswith(UPDATED)]
-    verdict = Verdict(mishaps(first, "out", updated))
+    verdict = Verdict(mishaps(first, "out", updated), answered=True)
     dtypes = {name: oracle.op.dtype_for(case, name, each.value) for name, each in expected.items()}
     whole = oracle.expectation(p)
     length = len(whole) if isinstance(whole, tuple) and not first["first_only"] else None
@@ -100,7 +125,8 @@ def judge(oracle: Oracle, replies: list[Message], p: Precision, backward: Precis
 
     if len(replies) > 1 and replies[1].keys().isdisjoint(("unsupported", "skipped")):
         second = replies[1]
-        found = mishaps(second, "backward", updated)
+        verdict.attached = second.get("attached")
+        found = mishaps(second, BACKWARD, updated)
         verdict.problems += [problem for problem in found if problem not in verdict.problems]
         if case.check == "gradient" and not verdict.problems:
             verdict.accuracy = Accuracy()
@@ -111,10 +137,11 @@ def judge(oracle: Oracle, replies: list[Message], p: Precision, backward: Precis
         if len(replies) > 1:
             verdict.unsupported = replies[1].get("unsupported")
             verdict.skipped = replies[1].get("skipped")
+            verdict.no_kernel = replies[1].get("no_kernel", False)
         else:
             verdict.skipped = "the output has another allowed shape than the upstream gradient"
     if verdict.accuracy.not_judged and not verdict.accuracy.judged and not verdict.problems:
-        verdict.skipped = "every bound is too wide"
+        verdict.skipped = TOO_WIDE
     return verdict
 
 
@@ -153,7 +180,7 @@ def gist(error: str) -> str:
 
 def judge_outputs(
     verdict: Verdict,
-    outputs: Mapping[str, Tensor | str | None],
+    outputs: Mapping[str, Tensor | Unread | None],
     expected: Mapping[str, Expected],
     dtypes: Mapping[str, str],
 ) -> None:
@@ -164,8 +191,10 @@ def judge_outputs(
             arrays[name] = np.zeros(expected[name].value.shape, numpy_dtype(dtypes[name]))
         elif isinstance(got, Tensor):
             arrays[name] = as_array(got)
+        elif got and got.shape is not None and got.shape != expected[name].value.shape:
+            verdict.problems.append(wrong_shape(name, got.shape, expected[name]))
         else:
-            message = f"{label(name)} is {got or None}, expected a {dtypes[name]} tensor"
+            message = f"{label(name)} is {got and got.what}, expected a {dtypes[name]} tensor"
             verdict.problems.append(Problem("dtype", name, message, dtype=dtypes[name]))
     verdict.arrays |= arrays
     verdict.expected |= expected

@@ -14,6 +14,17 @@ Status = Literal["pass", "fail", "known", "unsupported", "skipped"]
 
 CHECKS: tuple[Check, ...] = get_args(Check)
 DTYPES = (*FLOATS, *INTEGERS, "bool")
+KINDS: dict[Kind, str] = {
+    "value": "wrong value",
+    "shape": "wrong shape",
+    "dtype": "wrong type",
+    "error": "valid input refused",
+    "accepted": "invalid input accepted",
+    "mutated": "input changed",
+    "unstable": "same call, different verdict",
+    "crash": "crash",
+    "hang": "hang",
+}
 SHORT_NAMES = {
     "double": "float64",
     "fp64": "float64",

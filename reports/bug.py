@@ -6,10 +6,10 @@ from textwrap import shorten
 
 from ..engine.files.stored import load_case
 from ..engine.results import BackendInfo, Finding, Results
+from ..engine.vocabulary import KINDS
 from .diagnosis import remarks, trace_lines
 from .markdown import bullets, fenced, text
 from .script import script
-from .text import KINDS
 
 EXPECTED = {
     "error": "The call is valid, and should not raise.",

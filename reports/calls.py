@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from ..engine.results import LeftOut, Replayed, Results
+from ..engine.results import LeftOut, Replayed, Results, Said
 from ..engine.vocabulary import Status
 from .text import counted
 
@@ -25,9 +25,14 @@ def place(part: LeftOut | Replayed, most: int | None) -> str:
 
 
 def gravest_first(calls: Sequence[Replayed]) -> list[Replayed]:
-    return sorted(
-        calls, key=lambda c: sorted(GRAVEST_FIRST.index(s.status) for s in c.backends.values())
-    )
+    def gravity(call: Replayed) -> list[tuple[bool, int]]:
+        return sorted((not s.fails, GRAVEST_FIRST.index(s.status)) for s in call.backends.values())
+
+    return sorted(calls, key=gravity)
+
+
+def in_words(said: Said) -> str:
+    return f"{'will not work, ' * said.fails}{said.status}: {said.note}"
 
 
 def tally(results: Results) -> Iterator[str]:
@@ -40,12 +45,15 @@ def tally(results: Results) -> Iterator[str]:
     for name in (backend.name for backend in results.backends):
         found = Counter(c.backends[name].status for c in results.calls if name in c.backends)
         counts = [f"{found[status]:,} {status}" for status in GRAVEST_FIRST[::-1] if found[status]]
+        failing = sum(c.backends[name].fails for c in results.calls if name in c.backends)
         if counts:
-            yield f"Calls on {name}: {', '.join(counts)}."
+            yield f"Calls on {name}: {', '.join(counts)}." + f" {failing:,} will not work." * bool(
+                failing
+            )
 
 
 def call_lines(results: Results) -> Iterator[str]:
-    if not results.calls and not results.left_out:
+    if not (results.calls or results.left_out or results.missing):
         return
     odd = [
         c
@@ -58,7 +66,7 @@ def call_lines(results: Results) -> Iterator[str]:
         yield f"  {place(call, 3)}: {call.call}"
         for name, said in call.backends.items():
             if said.status != "pass":
-                yield f"    {name}: {said.status}: {said.note}"
+                yield f"    {name}: {in_words(said)}"
     if rest := odd[MOST_LISTED:]:
         yield f"  … and {len(rest):,} more in the report"
     yield from not_run_lines(results.left_out, results.missing, MOST_LISTED)

@@ -7,9 +7,10 @@ from textwrap import shorten
 
 from ..engine.comparison import Change, Comparison
 from ..engine.results import Finding, Results
+from ..engine.vocabulary import KINDS
 from . import markdown
 from .pages import template
-from .text import KINDS, counted
+from .text import counted
 
 MOST_PRINTED, MOST_LISTED = 15, 200
 """Rows of a section. GitHub refuses a job summary of over 1 MiB."""

@@ -5,12 +5,14 @@ from ..engine.results import Finding, Rows, Trace
 
 MOST_MIXUPS = 3
 UNTRIED = "Not confirmed: the hunt ended before this was tried in a fresh worker, or shrunk."
+INTERMITTENT = "The fault comes and goes: the same call does not always end in the same way."
 
 
 def remarks(finding: Finding) -> list[str]:
     opinions = [f"{name} {opinion}." for name, opinion in finding.others.items()]
     untried = [UNTRIED] * (not finding.confirmed and finding.kind != "unstable")
     own = [trigger(finding), siblings(finding), cause(finding), slope(finding)]
+    own += [INTERMITTENT] * finding.intermittent
     return [*filter(None, own), *opinions, *untried]
 
 
@@ -19,10 +21,11 @@ def trigger(finding: Finding) -> str | None:
         return None
     if finding.check == "invalid":
         return f"Seen {finding.only}."
+    seen = joined(finding.dtypes, "and")
     if not finding.only:
-        return "It shows with all the options and dtypes that were tried."
-    any_dtype = not finding.known and all("dtype" not in each for each in finding.conditions)
-    return f"Only {finding.only}{'; any dtype that was tried' * any_dtype}."
+        return f"It was seen in {seen}, and no option was found to matter."
+    typed = finding.known or any("dtype" in each for each in finding.conditions)
+    return f"Only {finding.only}{f'; seen in {seen}' * (not typed)}."
 
 
 def siblings(finding: Finding) -> str | None:

@@ -1,20 +1,24 @@
 """A finding as a ledger with one entry."""
 
+from functools import reduce
 from typing import Any
 
 import tomlkit
 from packaging.version import InvalidVersion, Version
 
 from ..engine.files import ledgers
-from ..engine.outputs import is_forward
-from ..engine.results import BackendInfo, Finding
+from ..engine.ledger import ANYTHING
+from ..engine.results import BackendInfo, Deviation, Finding
+from ..engine.vocabulary import KINDS
 from .diagnosis import cause
-from .text import KINDS
 
 ADVICE = """\
 # Pass this file to --known, or paste the entry into your ledger. First work out the right value
-# yourself, and check that `class` is true and that `when` is no wider than the cause.
+# yourself, and check that `class` is true and that `when` is no wider than the cause. `output`,
+# `gives` and `max_error` are from the failures that were seen, and other cases may go past them.
 """
+MARGIN = 1.25
+"""A cap on the error is this many times the largest that was seen."""
 
 
 def ledger_entry(finding: Finding, backend: BackendInfo) -> str:
@@ -28,17 +32,17 @@ def ledger_entry(finding: Finding, backend: BackendInfo) -> str:
         }
         for each in finding.conditions
     ]
-    forward_fault = finding.check == "gradient" and is_forward(finding.problem.output)
     entry = {
         "id": finding.id,
         "op": [finding.op, *finding.also] if finding.also else finding.op,
         "backend": backend.name.partition(":")[0],
         "versions": from_version(backend.version),
         "devices": None if backend.device == "cpu" else backend.device.partition(":")[0],
-        "check": "forward" if forward_fault else finding.check,
+        "check": finding.check,
         "kind": finding.kind,
         "class": "precision" if precision else "bug",
         "precision": precision,
+        **effect(finding),
         "when": inline(when[0]) if len(when) == 1 else inline(when).multiline(True),
         "reason": " ".join(
             filter(
@@ -50,6 +54,23 @@ def ledger_entry(finding: Finding, backend: BackendInfo) -> str:
     }
     entry = {key: value for key, value in entry.items() if value is not None}
     return ADVICE + tomlkit.dumps({"schema": ledgers.SCHEMA, "defect": [entry]})
+
+
+def effect(finding: Finding) -> dict[str, Any]:
+    """Return the keys that keep the entry to the outputs and the errors that were seen."""
+    if finding.kind != "value" or not finding.deviations:
+        return {}
+    found: dict[str, Any] = {"output": list(finding.deviations)}
+    if finding.explanation.right_in:
+        return found
+    seen = reduce(Deviation.joined, finding.deviations.values())
+    found["gives"] = [0 if value == "0" else value for value in seen.gives] or None
+    caps = {"relative": seen.relative, "absolute": seen.absolute}
+    for name, error in caps.items():
+        if error is not None and error <= 1:
+            cap = float(f"{MARGIN * error:.2g}")
+            return found | {"max_error": inline({name: cap}) if cap else None}
+    return found | {"gives": ANYTHING}
 
 
 def from_version(version: str) -> str | None:

@@ -1,15 +1,14 @@
-"""Writing a run's folder."""
+"""The files that a run, a hunt or a replay writes."""
 
-import os
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 
 import msgspec
 
-from ..engine.errors import UsageError
+from ..engine.files.folder import Folder, opened_folder
+from ..engine.files.resultfiles import NAME, OWN_FILE, origin_of
+from ..engine.files.writing import as_json, set_aside, writing
 from ..engine.results import Finding, Results
 from .bug import bug_report
 from .entry import ledger_entry
@@ -17,76 +16,69 @@ from .html import html
 from .junit import junit
 from .script import script
 
-
-@contextmanager
-def writing(out: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UsageError(f"cannot write to {out}: {error.strerror}") from None
+MAIN_FILES = {NAME: as_json, "junit.xml": junit, "report.html": html}
 
 
-class Folder:
-    """A run or a hunt writes to it again and again."""
+class ResultFiles:
+    """A run or a hunt writes them again and again."""
 
-    def __init__(self, out: Path) -> None:
-        """Finds out before a run, and not after it, that its results cannot be written."""
-        self.out = out
-        self.own: dict[str, Finding] | None = None
-        """The files under `repro/` that this has written, with the finding as it then was."""
-        with writing(out):
-            (out / "repro").mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=out).close()
-            self.found = {f"repro/{path.name}" for path in (out / "repro").iterdir()}
+    def __init__(self, folder: Folder, names: list[str]) -> None:
+        self.folder, self.names, self.out = folder, names, folder.out
+        self.earlier = set(folder.manifest.files)
+        self.findings: dict[str, Finding] | None = None
+        """By id, those whose files this has written, each as it then was."""
+        self.kept: set[str] = set()
+        """The files under `repro/` that were not written, since the user has changed them."""
 
-    def write(self, results: Results) -> None:
-        out, before = self.out, self.own or {}
-        with writing(out):
-            stale = self.cleared(results) if self.own is None else before.keys() - self.found
-            self.own = {name: finding for finding in results.findings for name in finding.files}
-            for finding in results.findings:
-                if not is_same(finding, before.get(finding.repro)):
-                    for name, text in files_of(finding, results):
-                        write_whole(out / name, text)
-            write_whole(out / "results.json", as_json(results))
-            write_whole(out / "junit.xml", junit(results))
-            write_whole(out / "report.html", html(results))
-            for name in stale - self.own.keys():
-                (out / name).unlink(missing_ok=True)
+    def write(self, results: Results, parts: Iterable[str] = ()) -> None:
+        """`parts` are the folders in this one that the results were merged from."""
+        folder, before = self.folder, self.findings or {}
+        with writing(self.out):
+            if self.findings is None and NAME in self.names:
+                self.keep_hunt(results)
+            changed = (f for f in results.findings if not is_same(f, before.get(f.id)))
+            texts = {name: text for f in changed for name, text in files_of(f, results)}
+            self.kept |= {name for name, text in texts.items() if not folder.is_free(name, text)}
+        self.findings = {finding.id: finding for finding in results.findings}
+        texts = {name: text for name, text in texts.items() if name not in self.kept}
+        folder.write(texts, lasting=results.command != "run")
+        folder.write({name: MAIN_FILES[name](results) for name in self.names})
+        folder.manifest.outdated, folder.manifest.parts = False, list(parts)
+        folder.remove(self.stale(results))
 
-    def cleared(self, results: Results) -> set[str]:
-        """The files that a run takes the place of. A hunt cannot be repeated, so it is kept."""
-        try:
-            earlier = msgspec.json.decode((self.out / "results.json").read_bytes(), type=Listing)
-        except (OSError, msgspec.DecodeError, RecursionError):
-            return set()
+    def stale(self, results: Results) -> Iterator[str]:
+        """Yield what a run takes the place of, and what this command wrote and no longer needs."""
+        current = {name for finding in results.findings for name in finding.files}
+        for name, written in self.folder.manifest.files.items():
+            replaced = results.command == "run" and not written.lasting
+            unused = OWN_FILE.fullmatch(name) and name not in current
+            if unused and (replaced or name not in self.earlier):
+                yield name
+
+    def keep_hunt(self, results: Results) -> None:
+        """A hunt cannot be repeated, so its report and results get names of their own."""
+        earlier = origin_of(self.out / NAME)
         if earlier.command == "hunt" and (earlier.created, earlier.seed) != (
             results.created,
             results.seed,
         ):
-            stems = (f"hunt-{earlier.seed}{f'-{n}' * (n > 1)}" for n in count(1))
-            stem = next(stem for stem in stems if not (self.out / f"{stem}.json").exists())
-            for name in ("report.html", "results.json"):
-                if (path := self.out / name).exists():
-                    path.rename(path.with_stem(stem))
-        if not earlier.command == results.command == "run":
-            return set()
-        # Any other file there is the user's, or a hunt's.
-        return self.found & {name for f in earlier.findings for name in msgspec.structs.astuple(f)}
+            set_aside([self.out / NAME, self.out / "report.html"], f"hunt-{earlier.seed}")
 
 
-class Listed(msgspec.Struct):
-    repro: str
-    case: str
-    bug_report: str | None = None
-    ledger_entry: str | None = None
+@contextmanager
+def result_files(out: Path, inputs: Iterable[Path] = ()) -> Iterator[ResultFiles]:
+    """Find out before a run, and not after it, that its results cannot be written.
 
-
-class Listing(msgspec.Struct):
-    findings: list[Listed]
-    seed: int = 0
-    created: str = ""
-    command: str = "run"
+    `inputs` are the files that the command reads, which it must leave as they are.
+    """
+    given = {path.resolve() for path in inputs}
+    with opened_folder(out) as folder:
+        names = [name for name in MAIN_FILES if (out / name).resolve() not in given]
+        folder.reserve(names)
+        folder.hand_over(given - {(out / NAME).resolve()})
+        with writing(out):
+            (out / "repro").mkdir(exist_ok=True)
+        yield ResultFiles(folder, names)
 
 
 def is_same(finding: Finding, earlier: Finding | None) -> bool:
@@ -104,17 +96,3 @@ def files_of(finding: Finding, results: Results) -> Iterator[tuple[str, str]]:
         yield finding.bug_report, bug_report(finding, results)
     if finding.ledger_entry:
         yield finding.ledger_entry, ledger_entry(finding, backend)
-
-
-def as_json(value: object) -> str:
-    return msgspec.json.format(msgspec.json.encode(value), indent=1).decode() + "\n"
-
-
-def write_whole(path: Path, text: str) -> None:
-    """A reader sees the old file or the new one, never a part."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_text(text, encoding="utf-8", errors="replace")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

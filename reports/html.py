@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..engine.results import Cell, Coverage, OperatorInfo, Results, Worst, worst_of
+from ..engine.standing import has_failed, shortfall
 from ..engine.vocabulary import CHECKS, DTYPES, Status
 from . import calls
 from .accuracy import figure, summary
@@ -103,6 +104,8 @@ def html(results: Results) -> str:
         results=results,
         verdict=verdict(results),
         caveat=caveat(results),
+        failed=has_failed(results),
+        shortfall=shortfall(results),
         notes=budget_notes(results),
         chapters=every,
         not_run=[info.name for info in results.asked.operators if info.name not in run],

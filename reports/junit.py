@@ -1,9 +1,12 @@
-"""JUnit XML: one test case for each cell, and a failure wherever a new finding was seen."""
+"""JUnit XML: one test case for each cell, and for each call of a replay."""
 
 import re
+from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from ..engine.results import Cell, Results
+from ..engine.results import Cell, Replayed, Results
+from ..engine.standing import has_failed, shortfall
+from .calls import place
 from .terminal import caveat
 from .text import described
 
@@ -22,10 +25,14 @@ def junit(results: Results) -> str:
         for cell in results.cells:
             if cell.backend == backend.name:
                 suite.append(case_element(cell, results))
-    if not results.complete or (results.shard and len(results.shard.indices) > 1):
+        suite.extend(call_element(call, backend.name) for call in results.calls)
+    if results.left_out or results.missing:
+        ElementTree.SubElement(root, "testsuite", name="not run").extend(not_run_elements(results))
+    partial = not results.complete or (results.shard and len(results.shard.indices) > 1)
+    if missing := caveat(results) if partial else not has_failed(results) and shortfall(results):
         suite = ElementTree.SubElement(root, "testsuite", name="opdiff")
         case = ElementTree.SubElement(suite, "testcase", classname="opdiff", name="complete")
-        ElementTree.SubElement(case, "error", message=caveat(results) or "")
+        ElementTree.SubElement(case, "error", message=missing)
     for element in (root, *root):
         totals = {
             "tests": "testcase",
@@ -60,3 +67,23 @@ def case_element(cell: Cell, results: Results) -> ElementTree.Element:
         message = f"{cell.known} of {cell.cases} cases hit a known defect"
         ElementTree.SubElement(case, "skipped", type="xfail", message=message)
     return case
+
+
+def call_element(call: Replayed, backend: str) -> ElementTree.Element:
+    name = f"{place(call, 3)}: {call.call}"
+    case = ElementTree.Element("testcase", classname=f"{backend}.calls", name=name)
+    if (said := call.backends.get(backend)) is None:
+        ElementTree.SubElement(case, "skipped", message="not run on this backend")
+    elif said.status != "pass" or said.fails:
+        tag = "failure" if said.fails else "skipped"
+        ElementTree.SubElement(case, tag, message=f"{said.status}: {said.note}")
+    return case
+
+
+def not_run_elements(results: Results) -> Iterator[ElementTree.Element]:
+    reasons = [(place(part, 12), part.reason) for part in results.left_out]
+    reasons += ((name, "not in the catalogue") for name in results.missing)
+    for name, reason in reasons:
+        case = ElementTree.Element("testcase", classname="calls", name=name)
+        ElementTree.SubElement(case, "skipped", message=reason)
+        yield case

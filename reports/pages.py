@@ -5,10 +5,11 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from ..engine.files.stored import load_case
+from ..engine.vocabulary import KINDS
 from .diagnosis import remarks
 from .pictures import PIXEL, Canvas, planes
 from .script import script
-from .text import KINDS, call_lines, counted
+from .text import call_lines, counted
 
 
 @cache

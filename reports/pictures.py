@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..engine.results import Arrows, Maps, Rows
+from ..engine.results import Arrows, Maps, Rows, number_in
 
 MARGIN = 1.5
 """Pixels of room around the image, for points outside it."""
@@ -12,18 +12,14 @@ PIXEL = 44
 """A pixel's side on the page."""
 
 
-def value_of(text: str) -> float:
-    return float(text == "True") if text in ("True", "False") else float(text)
-
-
 def shades(*planes: Rows, from_zero: bool = False) -> list[list[list[int]]]:
     """From 0 to 100, on one scale for all the planes. What is not finite gets the darkest."""
-    values = [value_of(text) / 2 for plane in planes for row in plane for text in row]
+    values = [number_in(text) / 2 for plane in planes for row in plane for text in row]
     finite = [value for value in values if math.isfinite(value)]
     low, high = 0 if from_zero else min(finite, default=0), max(finite, default=0)
 
     def shade(text: str) -> int:
-        value = value_of(text) / 2
+        value = number_in(text) / 2
         return round(100 * ((value - low) / (high - low or 1))) if math.isfinite(value) else 100
 
     return [[list(map(shade, row)) for row in plane] for plane in planes]

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from rich.console import Console
 from rich.progress import (
     BarColumn,
     MofNCompleteColumn,
@@ -15,8 +14,8 @@ from rich.progress import (
 )
 
 from ..engine.results import Results
-from .files import Folder
-from .terminal import encodable
+from .files import ResultFiles
+from .terminal import PlainConsole, encodable
 from .text import counted, headline
 
 LOG_EVERY = 15
@@ -24,7 +23,7 @@ LOG_EVERY = 15
 
 
 def bar(*columns: str | ProgressColumn) -> Progress:
-    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    console = PlainConsole(stderr=True)
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
@@ -37,7 +36,7 @@ def run_progress() -> Iterator[Callable[[int, int], None]]:
 
 @dataclass
 class HuntWatcher:
-    folder: Folder
+    files: ResultFiles
     shown: Progress
     budget: float
     logged: float = 0
@@ -52,7 +51,7 @@ class HuntWatcher:
             self.say(line)
 
     def save(self, results: Results) -> None:
-        self.folder.write(results)
+        self.files.write(results)
         for finding in results.new_findings:
             if finding.confirmed and finding.id not in self.announced:
                 self.announced.add(finding.id)
@@ -63,7 +62,7 @@ class HuntWatcher:
 
 
 @contextmanager
-def hunt_watcher(folder: Folder, seconds: float) -> Iterator[HuntWatcher]:
+def hunt_watcher(files: ResultFiles, seconds: float) -> Iterator[HuntWatcher]:
     with bar("hunting", BarColumn(), TextColumn("{task.description}", markup=False)) as shown:
         shown.add_task("", total=seconds)
-        yield HuntWatcher(folder, shown, seconds)
+        yield HuntWatcher(files, shown, seconds)

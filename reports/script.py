@@ -21,22 +21,12 @@ from ..engine.layouts import as_tensor, laid_out
 from ..engine.outputs import label
 from ..engine.results import Answer, Finding, Problem
 from ..reference.arguments import Array
+from .diagnosis import INTERMITTENT
+from .supervisor import needs_child, supervised
 from .text import headline, nested
 
-HANG_SECONDS = 30
 FEW = 12
 """More elements than this are written as a formula, if there is one."""
-
-SUPERVISOR = """\
-if "--child" not in sys.argv:  # The call is made in a child, as it does not come back.
-    try:
-        child = [sys.executable, __file__, "--child"]
-        status = subprocess.run(child, timeout={timeout}).returncode
-    except subprocess.TimeoutExpired:
-        status = "a timeout"
-    print("the call ended with", status)
-    sys.exit(0 if status == 0 else 1)
-"""
 
 
 def script(finding: Finding, version: str = "") -> str:
@@ -59,21 +49,19 @@ def script(finding: Finding, version: str = "") -> str:
         "\n".join(filter(None, setup)) + "\n\n" + "\n".join(verdict_lines(finding, case, dialect))
     )
 
-    supervised = finding.problem.kind in ("crash", "hang")
-    timeout = HANG_SECONDS if finding.problem.kind == "hang" else None
     used = {name for name in ("base64", "ctypes", "pickle", "zlib") if f"{name}." in body}
-    standard = sorted({"sys", *used, *["subprocess"] * supervised})
-    standard = ["os"] * bool(switches.environment) + standard
+    standard = ["os"] * bool(switches.environment) + sorted({"sys", *used})
     libraries = ["import ml_dtypes"] * ("ml_dtypes." in body) + ["import numpy as np"]
     parts = [
-        comment(headline(finding, version), finding.message, "Exits 1 while the fault is there."),
         "\n".join(f"import {module}" for module in standard),
         "\n".join(f'os.environ["{k}"] = "{v}"' for k, v in switches.environment.items()),
         "\n".join([*libraries, *dialect.imports]),
-        SUPERVISOR.format(timeout=timeout).rstrip() if supervised else "",
         body,
     ]
-    return "\n\n".join(filter(None, parts)) + "\n"
+    program = "\n\n".join(filter(None, parts)) + "\n"
+    about = [headline(finding, version), finding.message, *[INTERMITTENT] * finding.intermittent]
+    heading = comment(*about, "Exits 1 while the fault is there.")
+    return f"{heading}\n\n{supervised(program, finding) if needs_child(finding) else program}"
 
 
 def comment(*texts: str) -> str:
@@ -161,8 +149,11 @@ def verdict_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[st
         yield f'print("got shape", got, "expected {problem.shape}")'
         yield f"sys.exit(0 if got == {problem.shape} else 1)"
     elif problem.kind == "dtype":
-        yield f'{calls}\ngot = str(getattr({label(problem.output)}, "dtype", None))'
-        yield f'print("got", got, "expected {problem.dtype}")'
+        name = label(problem.output)
+        yield f'{calls}\ngot = str(getattr({name}, "dtype", None))'
+        yield f'print("got", type({name}).__name__, "of", got, "expected {problem.dtype}")'
+        yield f"if not {dialect.is_tensor.format(tensor=name)}:\n    sys.exit(1)"
+        yield f"{read(name)}  # It must be readable."
         yield f'sys.exit(0 if got.rpartition(".")[2] == "{problem.dtype}" else 1)'
     elif problem.kind == "value":
         terms = (
@@ -197,7 +188,11 @@ def call_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[str]:
     yield "if not isinstance(grads, dict):"
     listed = "grads if isinstance(grads, (tuple, list)) else [grads]"
     yield f"    grads = dict(zip({list(call.differentiable)}, {listed}))"
-    yield from (f'{label(name)} = grads.get("{name}")' for name in case.wrt)
+    for name in case.wrt:
+        # The gradients of a list of tensors may come as a list.
+        argument, _, place = name.rpartition("_")
+        item = f'grads["{argument}"][{place}] if "{argument}" in grads else '
+        yield f'{label(name)} = {item * (name not in case.args)}grads.get("{name}")'
 
 
 def value_lines(problem: Problem) -> Iterator[str]:
@@ -208,8 +203,7 @@ def value_lines(problem: Problem) -> Iterator[str]:
 
 
 def condition(answer: Answer) -> str:
-    number = float(answer.value)
-    if math.isnan(number):
+    if math.isnan(answer.number):
         return "np.isnan(got)"
     if answer.bound:
         return f"abs(got - {answer.value}) <= {answer.bound * 1.01:.3g}".replace("- -", "+ ")

@@ -1,8 +1,9 @@
 """The summary that ends a run."""
 
+import os
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from rich.console import Console
@@ -10,6 +11,7 @@ from rich.console import Console
 from ..engine.results import Results
 from ..engine.selection import SLOW_OTHER, SLOW_USUAL
 from ..engine.shards import missing
+from ..engine.standing import failing_calls, has_failed, shortfall
 from .calls import call_lines
 from .text import counted, described, headline
 
@@ -19,11 +21,17 @@ MOST_SHOWN = 10
 def verdict(results: Results) -> str:
     if results.new_findings:
         return counted(len(results.new_findings), "new finding")
+    if failing := len(failing_calls(results)):
+        return f"{counted(failing, 'call')} will not work"
+    if has_failed(results):
+        return "Cases failed"
     if not results.complete:
         return "Incomplete run"
+    if shortfall(results):
+        return "Too little was tested" if results.cases else "Nothing was tested"
     if results.shard:
         return "Nothing new in this part"
-    return "Nothing new" if results.cases else "Nothing was tested"
+    return "Nothing new"
 
 
 def caveat(results: Results) -> str | None:
@@ -50,7 +58,7 @@ def budget_notes(results: Results) -> list[str]:
     ]
 
 
-def summary(results: Results, out: Path) -> Iterator[str]:
+def summary(results: Results, out: Path, kept: Collection[str] = ()) -> Iterator[str]:
     # Whoever replays a case wants to see how it fails, known or not.
     stored = results.command == "replay" and not results.calls
     listed = results.findings if stored else results.new_findings
@@ -63,6 +71,9 @@ def summary(results: Results, out: Path) -> Iterator[str]:
         yield f"… and {len(rest)} more in the report:"
         yield "".join(f"  {headline(finding)}\n" for finding in rest)
     yield from call_lines(results)
+    if kept:
+        names = ", ".join(sorted(kept)[:MOST_SHOWN] + ["…"] * (len(kept) > MOST_SHOWN))
+        yield f"Not written, since a file of yours or one that you changed has the name: {names}"
     yield from totals(results, out)
     if any(finding.bug_report for finding in results.new_findings):
         yield f"Bug reports, stored cases and ledger entries: {out / 'repro'}"
@@ -89,8 +100,18 @@ def totals(results: Results, out: Path) -> Iterator[str]:
     yield f"Report: {out / 'report.html'}"
 
 
+class PlainConsole(Console):
+    def __init__(self, stderr: bool = False) -> None:
+        super().__init__(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    def on_broken_pipe(self) -> None:
+        """A reader that has gone away changes neither the run nor its exit status."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
 def print_lines(lines: Iterable[str]) -> None:
-    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    console = PlainConsole()
     for line in lines:
         console.print(encodable(line, console))
 

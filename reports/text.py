@@ -8,22 +8,11 @@ from ..engine.backends.source import source
 from ..engine.case import UPSTREAM, Case
 from ..engine.files.stored import load_case, plain_numbers
 from ..engine.results import Finding
+from ..engine.vocabulary import KINDS
 from .diagnosis import remarks, trace_lines
 
 SHOWN = 24
 """A tensor with more elements than this is shown by its shape."""
-
-KINDS = {
-    "value": "wrong value",
-    "shape": "wrong shape",
-    "dtype": "wrong type",
-    "error": "valid input refused",
-    "accepted": "invalid input accepted",
-    "mutated": "input changed",
-    "unstable": "same call, different verdict",
-    "crash": "crash",
-    "hang": "hang",
-}
 
 
 def headline(finding: Finding, version: str = "") -> str:

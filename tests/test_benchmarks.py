@@ -6,6 +6,7 @@ from false_alarms import on_kernels
 from kernels import FAULTY
 from measures.figures import Figure
 from measures.references import resnet_50
+from planted import BESIDE, KINDS, Fault, faults, is_caught
 from subjects import first_failure
 
 # Those without a witness are all caught in the kernels' own tests.
@@ -37,3 +38,21 @@ def test_the_layers_are_those_of_resnet_50():
     # torchvision's 25,557,032 parameters, less the classifier's and the batch norms'.
     weights = sum(channels * filters * taps**2 for channels, _, filters, taps, _ in layers)
     assert weights == 25_557_032 - 2_049_000 - 53_120
+
+
+@pytest.mark.parametrize("kind", [BESIDE, *KINDS])
+def test_a_seeded_planted_regression_is_caught(kind):
+    (fault,) = faults(kind, 1, seed=0)
+    assert is_caught(fault, whole=False)
+
+
+@pytest.mark.parametrize(
+    ("op", "backend", "when", "output"),
+    [
+        ("scaled_dot_product_attention", "paddle", {"mask": ["causal"]}, "value"),
+        ("lerp", "paddle", {"gradient_of_weight": ["true"]}, "input"),
+        ("interpolate", "torch", {"antialias": ["true"], "align_corners": ["true"]}, "out"),
+    ],
+)
+def test_a_doubled_result_does_not_hide_behind_an_entry(op, backend, when, output):
+    assert is_caught(Fault(BESIDE, op, backend, [when], output, 2), whole=False)

@@ -10,6 +10,7 @@ import time
 
 import numpy as np
 import pytest
+from command import run_script
 
 import opdiff
 from opdiff import reference
@@ -22,13 +23,6 @@ QUICK = {"dtypes": ["float32"], "checks": ["forward"], "examples": 40}
 
 def gather(input, dim, index):
     return reference.gather(input, dim, index).astype(input.dtype)
-
-
-def run_script(text, tmp_path):
-    (tmp_path / "repro.py").write_text(text)
-    return subprocess.run(
-        [sys.executable, "repro.py"], cwd=tmp_path, capture_output=True, text=True
-    )
 
 
 def test_the_y_x_grid_is_caught(tmp_path):
@@ -354,15 +348,6 @@ def test_it_works_from_python_c_and_leaves_no_file_behind(tmp_path):
 def test_wrong_usage_is_explained(op, fn, options, message):
     with pytest.raises(ValueError, match=message):
         opdiff.check(op, fn, **options)
-
-
-def test_a_named_check_that_judged_nothing_is_a_warning():
-    def kernel(input, kernel_size):
-        return reference.unfold(input, kernel_size).astype(input.dtype)
-
-    with pytest.warns(UserWarning, match=r"no gradient case was judged \(no gradient\)"):
-        result = opdiff.check("unfold", kernel, checks=["forward", "gradient"], examples=2)
-    assert repr(result) == "<unfold: no findings in 8 cases>"
 
 
 def test_a_script_finds_the_module_of_a_bound_method_and_an_error_has_its_line(

@@ -59,6 +59,7 @@ ADAPTER = Adapter(
         track="{name}.stop_gradient = False",
         gradients="paddle.grad([out], [{inputs}], [upstream])",
         to_numpy="{tensor}.numpy()",
+        is_tensor="paddle.is_tensor({tensor})",
         device="paddle.set_device({device!r})",
     ),
     modes={"static": Mode(STATIC, STATIC_GRADIENTS, strided=False), "jit": Mode(JIT)},

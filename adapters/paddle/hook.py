@@ -42,9 +42,13 @@ def blank(x: Any) -> Blank | None:
     return Blank.of(x.dtype, x.shape, x.strides, not x.stop_gradient and paddle.is_grad_enabled())
 
 
+def casts() -> bool:
+    return bool(paddle.base.framework._dygraph_tracer()._amp_level != paddle.base.core.AmpLevel.O0)
+
+
 def listener(notes: Notes, signatures: Signatures) -> Listener:
     readers = {path: inverse_reader(path, signatures) for path in FUNCTION_OF} | READERS
-    return Listener(notes, readers, blank, is_tensor)
+    return Listener(notes, readers, blank, is_tensor, casts)
 
 
 def wrapped(path: str, function: Callable[..., Any]) -> Callable[..., Any]:

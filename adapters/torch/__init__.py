@@ -38,6 +38,7 @@ ADAPTER = Adapter(
         track="{name}.requires_grad_()",
         gradients="torch.autograd.grad(out, [{inputs}], upstream, materialize_grads=True)",
         to_numpy="{tensor}.detach().cpu().numpy()",
+        is_tensor="torch.is_tensor({tensor})",
         threads="torch.set_num_threads({threads})",
         device="torch.set_default_device({device!r})",
     ),

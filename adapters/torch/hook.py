@@ -20,7 +20,8 @@ def blank(x: Any) -> Blank | None:
 
 
 def listener(notes: Notes, signatures: Signatures) -> Listener:
-    return Listener(notes, READERS | dict(derived_readers(signatures)), blank, torch.is_tensor)
+    readers = READERS | dict(derived_readers(signatures))
+    return Listener(notes, readers, blank, torch.is_tensor, torch._C._is_any_autocast_enabled)
 
 
 class Hook(TorchFunctionMode):  # type: ignore[misc]

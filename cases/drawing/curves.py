@@ -104,6 +104,7 @@ def definition(name: str, row: curves.Row, survey: Survey) -> Definition:
         breaks=survey.breaks,
         explainer=explainer(name, {fact.name: fact.phrase for fact in facts}),
         examples=survey.examples,
+        elementwise=True,
     )
 
 

@@ -207,6 +207,7 @@ def row(
         breaks={**mismatches, **(breaks or {})},
         explainer=explainer(rule),
         examples=examples,
+        elementwise=True,
     )
 
 

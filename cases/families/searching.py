@@ -127,6 +127,13 @@ def bincount_arguments(d: Draw) -> Args:
     return {"input": labels, "weights": weights, "minlength": least[d["least_bins"]]}
 
 
+def bincount_dtype(args: Mapping[str, Any], dtype: str) -> str:
+    """Weights of any type but float32 are summed as float64."""
+    if args["weights"] is None:
+        return "int64"
+    return "float32" if args["weights"].dtype.name == "float32" else "float64"
+
+
 def describe_bincount(args: Mapping[str, Any]) -> dict[str, Any]:
     labels, least = args["input"], args["minlength"]
     needed = int(labels.max()) + 1 if labels.size else 0
@@ -221,6 +228,7 @@ DEFINITIONS = (
             "weights one shorter": weights_changed(-1),
         },
         explainer=EXPLAINERS["bincount"],
+        result_dtype=bincount_dtype,
         examples=16,
     ),
 )

@@ -1,5 +1,7 @@
 """A thing under test, and the requests that it is sent."""
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -17,15 +19,19 @@ from ..operator import Operator
 from ..results import BackendInfo, Call
 from ..vocabulary import DTYPES
 
-PATIENCE = 10.0
-"""Seconds that a small call may take."""
-COMPILING_PATIENCE = 120.0
+PATIENCE = 40.0
+"""Seconds that a small call may take. That leaves a kernel time to compile itself."""
+COMPILING_PATIENCE = 480.0
 GRAPHS_PER_WORKER = 32
 """A framework keeps each graph that it has run, and Paddle keeps threads for each as well."""
-SECONDS_PER_ELEMENT = 1e-3
+SECONDS_PER_ELEMENT = 4e-3
 """More for a large call: enough for a kernel that loops in Python."""
-SECOND_CHANCE = 4
-"""A call that runs out of time is tried once more with this many times as long."""
+LONGEST = 5
+"""No call may take more than this many times as long as a small one."""
+AFTER_A_HANG, KNOWN_HANG = 1 / 20, 1 / 80
+"""The shares of its time that a call gets once another has hung, and if the ledger says it will."""
+SPARE_ELEMENTS = 2**20
+"""A result with this many elements more than twice the right number is too large to read."""
 
 
 class Runner(Protocol):
@@ -65,14 +71,15 @@ class Backend:
     info: BackendInfo
     target: Target
     runner: Runner
-    has_gradients: bool = True
+    has_gradients: bool | None = True
+    """None until it is known whether a user's kernel is attached to autograd."""
     older: bool = False
     """Whether it is older than its adapter's tables, and so may lack what they offer."""
-    declared: bool = True
-    """False if only a valid call can tell that it has no kernel for a dtype."""
     patience: float = PATIENCE
     hangs: bool = False
-    """Whether a hang has been confirmed, after which it is not worth waiting long for another."""
+    """Whether a call has run out of time, after which it is not worth waiting long for another."""
+    slowest: float = 0
+    """The seconds of the slowest call that came back."""
     lifetime: int | None = None
     """The calls after which a worker is replaced."""
     age: int = 0
@@ -81,8 +88,13 @@ class Backend:
     def name(self) -> str:
         return self.info.name
 
-    def run(self, op: Operator, case: Case, known_to_hang: bool = False) -> list[Message]:
-        """The worker's replies. Raises `Unsupported`."""
+    def run(
+        self, op: Operator, case: Case, known_to_hang: bool, right_size: Callable[[], int]
+    ) -> list[Message]:
+        """The worker's replies. Raises `Unsupported`.
+
+        `right_size` gives the elements of the largest right output.
+        """
         call, arrays = with_refs(self.target, op, case), case.tensors
         request = {
             "path": call.path,
@@ -97,31 +109,33 @@ class Backend:
             "threads": case.threads,
             "dirty": case.dirty,
             "older": self.older,
+            "most": 2 * max(right_size(), case.elements) + SPARE_ELEMENTS,
         }
-        seconds = self.patience + SECONDS_PER_ELEMENT * case.elements
-        if known_to_hang:
-            seconds = self.patience / 20
-        replies = self.call(request, seconds / 10 if self.hangs and not known_to_hang else seconds)
-        if "hang" in replies[-1] and not self.hangs and not known_to_hang:
-            # It may only be slow, or be compiling itself on its first call.
-            replies = self.call(request, SECOND_CHANCE * seconds)
-            self.hangs = "hang" in replies[-1]
-            self.patience *= 1 if self.hangs else SECOND_CHANCE
+        seconds = KNOWN_HANG * self.patience if known_to_hang else self.time_limit(case)
+        replies = self.call(request, seconds)
+        self.hangs |= "hang" in replies[-1] and not known_to_hang
         if "skipped" in replies[-1] and replies[-1].get("spoilt"):
             # A fresh worker has given back the memory that the last one kept for later.
             replies = self.call(request, seconds)
         replies[0]["first_only"] = call.first_only
         return replies
 
+    def time_limit(self, case: Case) -> float:
+        usual = min(self.patience + SECONDS_PER_ELEMENT * case.elements, LONGEST * self.patience)
+        return min(usual, max(AFTER_A_HANG * usual, 4 * self.slowest)) if self.hangs else usual
+
     def call(self, request: Message, seconds: float) -> list[Message]:
         if self.age == self.lifetime:
             self.refresh()
         self.age += 1
+        started = time.monotonic()
         try:
             replies = self.runner.call(request, seconds)
         except WorkerError as error:
             cause = str(error).strip().partition("\n")[0]
             raise UsageError(f"backend {self.name} cannot start another worker: {cause}") from None
+        if "hang" not in replies[-1]:
+            self.slowest = max(self.slowest, time.monotonic() - started)
         if replies[-1].get("spoilt"):
             self.refresh()
         return replies

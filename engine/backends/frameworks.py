@@ -104,9 +104,7 @@ def backend_of(spec: Spec, worker: Worker) -> Backend:
     older = hosted is None and is_older(version, ADAPTERS[spec.framework].described)
     patience = COMPILING_PATIENCE if spec.slow else PATIENCE
     lifetime = GRAPHS_PER_WORKER if spec.mode else None
-    backend = Backend(info, target, worker, older=older, patience=patience, lifetime=lifetime)
-    backend.declared = hosted is None and spec.device == "cpu"
-    return backend
+    return Backend(info, target, worker, older=older, patience=patience, lifetime=lifetime)
 
 
 def open_backends(specs: Iterable[Spec], memory: int = 0) -> list[Backend]:

@@ -3,15 +3,19 @@
 import base64
 import pickletools
 import sys
+import threading
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
 
 Function = Callable[..., Any]
 LONGEST_EMBEDDED = 200_000
+_registry = threading.Lock()
+"""cloudpickle has one list of modules to copy, for all threads."""
 
 
 def is_importable(module: str) -> bool:
@@ -36,14 +40,19 @@ def packed_function(function: object) -> bytes:
         and "-packages" not in str(vars(module).get("__file__") or "-packages")
         and module.__name__ == name
     ]
+    with _registry:
+        return _packed_with(function, own)
+
+
+def _packed_with(function: object, own: list[ModuleType]) -> bytes:
     registered = cloudpickle.list_registry_pickle_by_value()
-    copied = [m for m in own if m.__name__ not in registered and not is_importable(m.__name__)]
-    for module in copied:
+    loose = [m for m in own if m.__name__ not in registered and not is_importable(m.__name__)]
+    for module in loose:
         cloudpickle.register_pickle_by_value(module)
     try:
         return bytes(cloudpickle.dumps(function))
     finally:
-        for module in copied:
+        for module in loose:
             cloudpickle.unregister_pickle_by_value(module)
 
 
@@ -55,8 +64,21 @@ def definition(name: str, function: Function) -> list[str]:
     )
     if is_importable(module) and getattr(sys.modules[module], attribute, None) is function:
         return [*search_path(module), f"from {module} import {attribute} as {name}"]
+    why = "as the function cannot be imported. Put the real one here to test a fix"
+    return copied(name, function, why)
+
+
+def assignment(slot: str, value: object) -> list[str]:
+    """Lines of source that give a variable of a module the value that the caller holds."""
+    module, name = slot.partition(":")[0], slot.replace(":", ".")
+    plain = value is None or type(value) in (bool, int, str)
+    lines = [f"{name} = {value!r}"] if plain else copied(name, value, "as it was in the check")
+    return [*search_path(module), f"import {module}", *lines]
+
+
+def copied(name: str, value: object, why: str) -> list[str]:
     try:
-        packed = packed_function(function)
+        packed = packed_function(value)
     except Exception:
         packed = b""
     copy = base64.b64encode(zlib.compress(packed)).decode() if packed else ""
@@ -64,7 +86,7 @@ def definition(name: str, function: Function) -> list[str]:
         return [f'{name} = sys.exit("define `{name}` here: it could not be imported or copied")']
     return [
         *dict.fromkeys(line for each in modules_in(packed) for line in search_path(each)),
-        "# A copy, as the function cannot be imported. Put the real one here to test a fix.",
+        f"# A copy, {why}.",
         f'{name} = pickle.loads(zlib.decompress(base64.b64decode("{copy}")))',
     ]
 

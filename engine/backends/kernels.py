@@ -2,29 +2,30 @@
 
 import os
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ...adapters.execute import Executor, Message
 from ...adapters.hosted import Parameters
-from ...adapters.native import Arithmetic, NativeCall, Unsupported
-from ...adapters.process import Worker, WorkerError, forks_safely
+from ...adapters.native import Arithmetic, NativeCall
+from ...adapters.process import QUIET_THREADS, Worker, WorkerError, forks_safely
 from ...adapters.registry import ADAPTERS
 from ...adapters.runtime import load_runtime
+from ...adapters.state import fingerprint
 from ..case import Case
-from ..domain import Domain
 from ..errors import UsageError
 from ..operator import Operator
 from ..results import BackendInfo, Call
 from .backend import Backend, Runner
-from .functions import Function, definition, packed_function
+from .functions import Function, assignment, definition, packed_function
 from .signatures import called_with
 from .source import arguments_source
+from .state import METHODS, Reach
 
-PROBES = 12
+UNFILLED = frozenset(map(fingerprint, (None, {}, [])))
+"""What a cache holds before its first use. A worker fills it by itself."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Kernel:
     parameters: Parameters | None
     accumulate: str | None
     device: str = "cpu"
+    state: dict[str, object] = field(default_factory=dict)
+    """By slot, the variables that the caller has changed since their modules were imported."""
 
     @property
     def name(self) -> str:
@@ -71,7 +74,8 @@ class Kernel:
         lines = [
             line for name, function in functions.items() for line in definition(name, function)
         ]
-        return "\n".join(dict.fromkeys(lines))
+        changed = [line for item in self.state.items() for line in assignment(*item)]
+        return "\n".join(dict.fromkeys([*changed, *lines]))
 
 
 class InProcess:
@@ -105,12 +109,49 @@ def isolated(kernel: Kernel) -> Worker:
         "functions": functions,
         "path": [str(folder) for folder in sys.path],
         "directory": str(Path.cwd()),
-        "environment": dict(os.environ),
+        "environment": QUIET_THREADS | dict(os.environ),
     }
     # A framework that the caller has imported is likely to be imported by `fn` too, in every child.
     used = [name for name in ADAPTERS if name == kernel.framework or name in sys.modules]
     preload = [f".{name}.runtime" for name in used if forks_safely(kernel.device)]
     return Worker(setup, ("ml_dtypes", "opdiff.reference", *preload))
+
+
+def started(kernel: Kernel, worker: Worker) -> dict[str, Any]:
+    """Start the worker, with every variable that `fn` uses as the caller holds it."""
+    reach = Reach.of([kernel.fn, kernel.vjp] if kernel.vjp else [kernel.fn])
+    worker.setup["slots"] = list(reach.slots)
+    about, held = worker.start(), {slot: fingerprint(x) for slot, x in reach.slots.items()}
+    for slot in (slot for slot in held if about["fingerprints"][slot] != held[slot]):
+        value, fresh = reach.slots[slot], about["fingerprints"][slot]
+        if is_sendable(value):
+            kernel.state[slot] = value
+        elif not (fresh in UNFILLED and slot.rpartition(":")[2].split(".")[-1] in reach.caches):
+            raise differs(slot, "cannot be sent there")
+    if kernel.state:
+        worker.setup |= {"state": packed_function(kernel.state), "slots": list(kernel.state)}
+        about = worker.start()
+        # These travel by name, so the worker has what is in their file now.
+        for slot, value in kernel.state.items():
+            if isinstance(value, METHODS) and about["fingerprints"][slot] != held[slot]:
+                raise differs(slot, "is not what its file defines")
+    worker.setup["slots"] = []
+    return about
+
+
+def is_sendable(value: object) -> bool:
+    try:
+        packed_function(value)
+    except Exception:
+        return False
+    return True
+
+
+def differs(slot: str, why: str) -> UsageError:
+    return UsageError(
+        f"a worker would not run the function that you hold: {slot.replace(':', '.')} has changed "
+        f"since its module was imported, and {why}; pass isolate=False to run fn here"
+    )
 
 
 def cannot_send(error: Exception) -> UsageError:
@@ -123,29 +164,15 @@ def cannot_send(error: Exception) -> UsageError:
 def open_kernel(kernel: Kernel, isolate: bool) -> Backend:
     runner: Runner = isolated(kernel) if isolate else InProcess(kernel)
     try:
-        about = runner.start()
+        about = started(kernel, runner) if isinstance(runner, Worker) else runner.start()
+    except UsageError:
+        runner.close()
+        raise
     except WorkerError as error:
         runner.close()
         if "there is no device" in str(error):
             raise UsageError(str(error).partition(": ")[2]) from None
         raise cannot_send(error) from None
-    return Backend(BackendInfo(kernel.name, about["version"], kernel.device), kernel, runner)
-
-
-def has_gradients(domain: Domain, backend: Backend, dtypes: Sequence[str], wanted: bool) -> bool:
-    """Whether there is a backward pass to judge. A failing one counts only if it was asked for."""
-    kernel, op = backend.target, domain.op
-    assert isinstance(kernel, Kernel)
-    if kernel.vjp is not None or kernel.framework == "numpy":
-        return kernel.differentiates(op)
-    detached = False
-    for dtype in (dtype for dtype in dtypes if "gradient" in op.checks(dtype)):
-        for _, case in domain.cases("gradient", dtype, 0, PROBES):
-            try:
-                last = backend.run(op, case)[-1]
-            except Unsupported:
-                continue
-            if last.get("detached") is False:
-                return True
-            detached |= last.get("detached", False)
-    return wanted and not detached
+    info = BackendInfo(kernel.name, about["version"], kernel.device)
+    has_autograd = kernel.vjp is None and kernel.framework != "numpy"
+    return Backend(info, kernel, runner, has_gradients=None if has_autograd else True)

@@ -16,6 +16,7 @@ from ..errors import UsageError
 from ..files.stored import MOST_ELEMENTS
 from ..layouts import extent, layout_like
 from ..operator import REFUSALS, Operator, overflows
+from ..results import NOT_CHOSEN
 from ..selection import Selection
 from ..vocabulary import DTYPES, Check
 from .sheet import Line, Sheet
@@ -91,14 +92,14 @@ def shown(value: Any) -> str:
 def orders_of(
     sheet: Sheet, load: Callable[[str], Operator], selection: Selection, asked: bool, limit: int
 ) -> list[Order]:
-    """Lines that cannot be run go to the sheet's `unusable`. `asked`: the checks were named."""
+    """Lines that cannot be run go to the sheet's `refused`. `asked`: the checks were named."""
     orders: dict[tuple[Any, ...], Order] = {}
     for line in sheet.lines:
         try:
             order = ordered(line, load, limit)
             order = replace(order, checks=checks_of(order, load(order.op), selection, asked))
         except Unusable as reason:
-            sheet.unusable[line.file, str(reason)] += line.numbers
+            sheet.refused.append(line.left_out(str(reason)))
             continue
         key = line.file, order.text, *(x.gradient for x in order.blanks.values())
         if (first := orders.setdefault(key, order)) is not order:
@@ -116,7 +117,7 @@ def checks_of(order: Order, op: Operator, selection: Selection, asked: bool) -> 
     }
     checks = tuple(c for c in op.checks(order.dtype) if applies.get(c) and c in selection.checks)
     if not checks or order.dtype not in selection.dtypes:
-        raise Unusable("not of a chosen dtype and check")
+        raise Unusable(NOT_CHOSEN)
     return checks
 
 

@@ -9,6 +9,7 @@ import msgspec
 from ...adapters.listening import Notes
 from ...adapters.sketch import Blank, Sketch
 from ..errors import UsageError, unknown
+from ..files.folder import digest
 from ..files.reading import lowered, parse_json
 from ..files.stored import DEEPEST, dump_value, load_value
 from .sheet import LONGEST_LINE, Line, Sheet
@@ -43,12 +44,20 @@ def recording_text(notes: Notes, versions: Mapping[str, str]) -> str:
             return [dumped(item) for item in value]
         return StoredBlank(**vars(value)) if isinstance(value, Blank) else dump_value(value)
 
-    rows: list[Any] = [{"schema": SCHEMA, "format": FORMAT, "frameworks": dict(versions)}]
+    rows: list[Any] = []
     for key, sketch in notes.calls.items():
         args = {name: dumped(value) for name, value in sketch.args.items()}
         rows.append(StoredCall(sketch.op, args, notes.counts[key]))
     rows += (StoredMissing(*item) for item in notes.missing.most_common())
-    return "".join(json.dumps(msgspec.to_builtins(row)) + "\n" for row in rows)
+    body = "".join(json.dumps(msgspec.to_builtins(row)) + "\n" for row in rows)
+    heading = {"schema": SCHEMA, "format": FORMAT, "frameworks": dict(versions)}
+    return json.dumps(heading | {"digest": digest(body.encode())}) + "\n" + body
+
+
+def is_unchanged(text: str) -> bool:
+    """Whether a recording's lines are those that `opdiff.record` wrote."""
+    heading, _, body = text.partition("\n")
+    return digest(body.encode()) in heading
 
 
 def is_recording(text: str) -> bool:

@@ -9,16 +9,15 @@ from ...adapters.sketch import Unusable
 from ..backends.backend import Backend
 from ..case import Case
 from ..domain import Domain
-from ..examine import Examination, conclude
+from ..examination import Examination, conclude
 from ..features import row_of
-from ..generate import Recipe
+from ..generate import recipe_like
 from ..ledger import Entry
-from ..operator import Features, Operator
-from ..options import Row
-from ..results import LeftOut, Outcome, Replayed, Said, status_of
+from ..operator import Operator
+from ..results import Outcome, Replayed, Said, status_of
 from ..selection import Selection
 from ..verdict import Oracle, Verdict
-from ..vocabulary import Check
+from ..vocabulary import KINDS, Check
 from .order import Order
 
 
@@ -28,39 +27,36 @@ class Score:
 
     judged: Counter[Check] = field(default_factory=Counter)
     new: list[str] = field(default_factory=list)
-    known: list[str] = field(default_factory=list)
+    known: dict[Entry, str] = field(default_factory=dict)
+    """What each defect did to the call."""
     unsupported: dict[Check, str] = field(default_factory=dict)
     skipped: dict[Check, str] = field(default_factory=dict)
+    refused: bool = False
 
     def add(self, check: Check, verdict: Verdict) -> None:
         self.judged[check] += verdict.judged
         self.new += (problem.message for problem in verdict.problems)
-        self.known += (entry.id for _, entry in verdict.known)
+        for problem, entry in verdict.known:
+            effect = "lost precision" if entry.category == "precision" else KINDS[problem.kind]
+            self.known.setdefault(entry, f"{effect}: {problem.message}")
         if verdict.unsupported:
             self.unsupported[check] = verdict.unsupported
         if verdict.skipped:
             self.skipped[check] = verdict.skipped
+        self.refused |= verdict.no_kernel
 
     def said(self) -> Said:
-        cases, reasons = self.judged.total(), self.unsupported | self.skipped
+        cases, reasons = self.judged.total() + len(self.known), self.unsupported | self.skipped
         status = status_of(cases, len(self.new), len(self.known), self.unsupported, self.skipped)
         not_run = [
             f"{check} not run: {reason}" if cases else reason
             for check, reason in reasons.items()
             if not self.judged[check]
         ]
-        return Said(status, "; ".join(dict.fromkeys([*(self.new[:1] or self.known), *not_run])))
-
-
-def nearest_row(op: Operator, case: Features) -> Row:
-    """Raises `Unusable` if the definition leaves the call's result open."""
-    row = row_of(op, case)
-    if not op.options.defined(row, case["dtype"]):
-        raise Unusable(f"{op.name} is not defined for {case['dtype']} with these options")
-    if op.options.valid(row):
-        return row
-    rows = (other for other in op.options.rows if op.options.defined(other, case["dtype"]))
-    return max(rows, key=lambda other: len(other.items() & row.items()))
+        known = [f"{effect} ({entry.id})" for entry, effect in self.known.items()]
+        note = "; ".join(dict.fromkeys([*(self.new[:1] or known), *not_run]))
+        excused = all(entry.own or entry.category == "precision" for entry in self.known)
+        return Said(status, note, excused, self.refused)
 
 
 def run_calls(
@@ -83,13 +79,11 @@ def run_calls(
                 judge_case(given[name](), name, parts, scores)
                 tick(1)
         except Unusable as reason:
-            outcome.left_out.append(LeftOut(line.file, str(reason), tuple(sorted(line.numbers))))
+            outcome.left_out.append(line.left_out(str(reason)))
             continue
         said = {backend: score.said() for backend, score in scores.items()}
         place = line.file, tuple(sorted(line.numbers))
         outcome.calls.append(Replayed(*place, op.name, order.text, line.count, said))
-    for part in parts:
-        outcome.cells += [part.cell(*key) for key in list(part.tally.counts)]
     return conclude(outcome, parts, selection.dtypes)
 
 
@@ -98,10 +92,11 @@ def judge_case(
 ) -> None:
     op = parts[0].op
     oracle = Oracle(op, case)
-    # If it fails, small cases with the same options are tried in its place.
-    plainest = {key: values[0] for key, values in op.variations(case.check, case.dtype).items()}
-    row = {**plainest, **nearest_row(op, oracle.features)}
+    if not op.options.defined(row_of(op, oracle.features), case.dtype):
+        raise Unusable(f"{op.name} is not defined for {case.dtype} with these options")
     for part in parts:
-        verdict = part.verdict(oracle)
-        part.tally.add(Recipe(case.check, case.dtype, row, name), oracle, verdict)
-        scores[part.backend.name].add(case.check, verdict)
+        verdict, score = part.verdict(oracle), scores[part.backend.name]
+        part.tally.add(recipe_like(op, case, name), oracle, verdict)
+        score.add(case.check, verdict)
+        if verdict.skipped and (entry := part.known_hang(oracle)):
+            score.known[entry] = KINDS["hang"]

@@ -21,6 +21,10 @@ class Line:
     count: int = 1
     """How often it was made."""
 
+    def left_out(self, reason: str) -> LeftOut:
+        numbers = tuple(sorted(self.numbers))
+        return LeftOut(self.file, reason, numbers, self.count - len(numbers))
+
 
 @dataclass
 class Sheet:
@@ -29,6 +33,8 @@ class Sheet:
         default_factory=lambda: defaultdict(list)
     )
     """Line numbers, by file and reason."""
+    refused: list[LeftOut] = field(default_factory=list)
+    """Calls that were read, and cannot be run."""
     missing: Counter[str] = field(default_factory=Counter)
     """The calls of a recorded model that the catalogue lacked."""
     errors: list[UsageError] = field(default_factory=list)
@@ -36,4 +42,5 @@ class Sheet:
 
     @property
     def left_out(self) -> list[LeftOut]:
-        return [LeftOut(*key, tuple(sorted(numbers))) for key, numbers in self.unusable.items()]
+        unread = (LeftOut(*key, tuple(sorted(numbers))) for key, numbers in self.unusable.items())
+        return [*unread, *self.refused]

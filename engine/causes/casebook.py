@@ -10,7 +10,8 @@ from ..case import Case
 from ..features import satisfies
 from ..generate import Recipe
 from ..operator import Features
-from ..results import Problem
+from ..outputs import is_forward
+from ..results import Deviation, Problem, joined_deviations
 from .separate import Conditions
 from .symptoms import Sample, Symptom
 
@@ -58,9 +59,15 @@ class Cause:
     """Other failures with this cause, on which a diagnosis is put to the test."""
     dtypes: Counter[str] = field(default_factory=Counter)
     """All of its failures."""
+    deviations: dict[str, Deviation] = field(default_factory=dict)
+    intermittent: bool = False
 
     def add(self, sample: Sample) -> None:
         self.dtypes[sample.features["dtype"]] += 1
+        # A wrong forward pass takes the gradients with it, but not the other way round.
+        backward = self.claim.symptom.backward
+        own = {n: each for n, each in sample.deviations.items() if not (backward and is_forward(n))}
+        self.deviations = joined_deviations(self.deviations, own)
 
 
 @dataclass
@@ -128,6 +135,7 @@ class Casebook:
         for old in self.causes:
             if old is not kept and new.claim.covers(old.claim.symptom, old.features):
                 kept.dtypes += old.dtypes
+                kept.deviations = joined_deviations(kept.deviations, old.deviations)
                 self.claims = [(c, kept if cause is old else cause) for c, cause in self.claims]
         return kept
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ..features import ABSENT, satisfies
 from ..operator import Operator
 from ..results import Finding
-from .findings import seen_in
+from .findings import absorbed
 from .prose import in_prose
 
 NUMBERS = re.compile(r"[(\[][-\d, ]*[)\]]|-?\d+")
@@ -87,7 +87,7 @@ def joined(group: list[Suspect]) -> Finding:
     first, *rest = group
     whole = first.finding
     for other in (suspect.finding for suspect in rest):
-        whole = seen_in(whole, other.dtypes, whole.failures + other.failures)
+        whole = absorbed(whole, other)
         if other.op not in (whole.op, *whole.also):
             whole = replace(whole, also=(*whole.also, other.op))
         more = [each for each in other.conditions if each not in whole.conditions]

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 
 import msgspec
 import numpy as np
@@ -15,7 +16,8 @@ from ..files.stored import dump_case, load_case
 from ..judge import shown
 from ..ledger import Entry
 from ..operator import Operator
-from ..results import Call, Finding, Problem
+from ..outputs import is_forward
+from ..results import Call, Explanation, Finding, Problem, joined_deviations
 from ..trial import trial
 from ..verdict import Oracle, Verdict
 from ..vocabulary import DTYPES
@@ -57,7 +59,7 @@ def noted(
         backend=backend,
         dtype=case.dtype,
         dtypes=tuple(dtype for dtype in DTYPES if dtype in seen),
-        check=case.check,
+        check=(case.forward_only().reclassified() if is_forward(problem.output) else case).check,
         kind=problem.kind,
         known=entry is not None,
         message=problem.message,
@@ -96,6 +98,9 @@ def of_cause(op: Operator, backend: str, target: Target, cause: Cause) -> Findin
         failures=cause.dtypes.total(),
         trigger=None if cause.guessed else cause.claim.conditions,
     )
+    finding = msgspec.structs.replace(
+        finding, deviations=cause.deviations, intermittent=cause.intermittent
+    )
     if cause.unstable:
         return msgspec.structs.replace(finding, kind="unstable", confirmed=False)
     return finding
@@ -104,6 +109,13 @@ def of_cause(op: Operator, backend: str, target: Target, cause: Cause) -> Findin
 def seen_in(finding: Finding, more: Collection[str], failures: int) -> Finding:
     dtypes = tuple(dtype for dtype in DTYPES if dtype in finding.dtypes or dtype in more)
     return msgspec.structs.replace(finding, dtypes=dtypes, failures=failures)
+
+
+def absorbed(kept: Finding, other: Finding) -> Finding:
+    """Return `kept`, standing for the failures of `other` too."""
+    whole = seen_in(kept, other.dtypes, kept.failures + other.failures)
+    deviations = joined_deviations(kept.deviations, other.deviations)
+    return msgspec.structs.replace(whole, deviations=deviations)
 
 
 def investigated(
@@ -116,10 +128,16 @@ def investigated(
     """With what the other backends answer, and with an explanation."""
     case, problem = load_case(finding.stored), finding.problem
     others = [other for other in backends if other is not backend and not other.info.slow]
+    opinions, explanation = {}, Explanation()
+    # A finding that cannot be explained is still a finding.
+    with suppress(Exception):
+        opinions = second_opinions(Oracle(op, case), problem, backend, others)
+    with suppress(Exception):
+        explanation = explain(op, backend, case, problem, related)
     return msgspec.structs.replace(
         finding,
-        others=second_opinions(Oracle(op, case), problem, backend, others),
-        explanation=explain(op, backend, case, problem, related),
+        others=opinions,
+        explanation=explanation,
         bug_report=f"repro/{finding.id}.md",
         ledger_entry=None if finding.known else f"repro/{finding.id}.toml",
     )

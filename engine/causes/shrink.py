@@ -42,7 +42,11 @@ class Shrinker:
             if case is not None and case.elements < self.case.elements and self.budget > 0:
                 self.budget -= 1
                 self.offered(case)
-        steps = self.fewer_options, self.smaller_numbers, self.crops
+        if not op.whole_domain:
+            while any(map(self.attempt, self.simpler_runs())):
+                pass
+            return self.case.reclassified()
+        steps = self.simpler_runs, self.fewer_options, self.smaller_numbers, self.crops
         while self.budget > 0:
             before = self.case
             for step in steps:
@@ -79,7 +83,8 @@ class Shrinker:
             return fitted(op, case)
         return case if op.refusal(case.args) == op.refusal(self.case.args) else None
 
-    def fewer_options(self) -> Iterator[Case]:
+    def simpler_runs(self) -> Iterator[Case]:
+        """The same arguments, with fewer gradients, views or threads."""
         case = self.case
         if case.upstream is not None:
             yield case.forward_only()
@@ -87,6 +92,11 @@ class Shrinker:
             yield from (replace(case, wrt=(name,)) for name in case.wrt)
         for name in case.layouts:
             yield replace(case, layouts={k: v for k, v in case.layouts.items() if k != name})
+        if case.threads > 1:
+            yield replace(case, threads=1)
+
+    def fewer_options(self) -> Iterator[Case]:
+        case = self.case
         for name, value in case.args.items():
             if name in self.domain.op.shapes and holds_tensor(value):
                 yield replace(case, args={**case.args, name: tuple(np.ravel(value).tolist())})
@@ -97,8 +107,6 @@ class Shrinker:
             if case.argument_of(n) in odd and is_floating(x)
         }:
             yield case.with_tensors(floats)
-        if case.threads > 1:
-            yield replace(case, threads=1)
         for name, value in case.args.items():
             if name in self.domain.op.data and isinstance(value, list | tuple) and len(value) > 1:
                 yield replace(case, args={**case.args, name: value[:-1]})

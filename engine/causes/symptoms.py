@@ -1,14 +1,18 @@
 """What a failure looks like, before its cause is known."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..generate import Recipe
 from ..operator import Features
 from ..outputs import is_forward
-from ..results import Problem
+from ..results import Deviation, Problem
 from ..verdict import Verdict
 from ..vocabulary import CHECKS, Kind
+
+PARTICULARS = re.compile(r"(?i)[^a-z]|b?float|double|half|u?int|long|short|char|byte|bool")
+"""The numbers and the types in a message."""
 
 
 class Symptom(NamedTuple):
@@ -47,6 +51,17 @@ def by_symptom(verdict: Verdict, case: Features) -> dict[Symptom, Problem]:
     return {symptom(problem, case): problem for problem in telling(verdict.problems)[::-1]}
 
 
+def deviations(problems: list[Problem]) -> dict[str, Deviation]:
+    """Return how each output with a wrong value is wrong."""
+    return {p.output: p.deviation or Deviation() for p in problems if p.kind == "value"}
+
+
+def error_pattern(problem: Problem) -> str:
+    """Return what two calls that fail the same check of a kernel have in common."""
+    kind, _, text = problem.message.partition(":")
+    return kind + PARTICULARS.sub("", text) if problem.kind == "error" else ""
+
+
 @dataclass(eq=False)
 class Sample:
     """A case that failed. It can be drawn again, so only its description is kept."""
@@ -56,6 +71,7 @@ class Sample:
     elements: int
     problems: dict[Symptom, Problem]
     """Those that the ledger does not explain."""
+    deviations: dict[str, Deviation] = field(default_factory=dict)
 
     @property
     def order(self) -> tuple[bool, int, int]:

@@ -1,7 +1,8 @@
 """From a failing case to its cause: confirm it, shrink it, and learn what sets it off."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from ..backends.backend import Backend
 from ..case import Case
@@ -10,13 +11,13 @@ from ..features import features, satisfies
 from ..generate import Recipe
 from ..ledger import Entry
 from ..operator import Features
-from ..results import Problem
+from ..results import Deviation, Problem
 from ..trial import trial
 from ..verdict import Oracle, Verdict
 from .casebook import Casebook, Cause, Claim, loose_end
 from .separate import Conditions
 from .shrink import Shrinker
-from .symptoms import Sample, Symptom, symptom, telling
+from .symptoms import Sample, Symptom, deviations, error_pattern, symptom, telling
 from .triggers import Experiment, likeness
 
 BUDGETS = {"hang": 4, "crash": 100}
@@ -25,6 +26,7 @@ SLOW_BUDGET = 8
 """Where each call is compiled. No experiment is made there either."""
 SMALL_ENOUGH = 16
 WITNESSES = 12
+REPEATS = 4
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,7 @@ class Inquiry:
     """Whether every case is run on dirty memory."""
     problem: Problem | None = None
     witnesses: Sequence[Recipe] = ()
+    deviations: dict[str, Deviation] = field(default_factory=dict)
 
     def oracle(self, case: Case) -> Oracle:
         return Oracle(self.triage.domain.op, replace(case, dirty=self.dirty))
@@ -87,29 +90,47 @@ class Inquiry:
                 return problem
         return None
 
-    def fails(self, case: Case) -> bool | None:
-        """None if the case tells nothing: it cannot be judged, or another cause is at work."""
+    def fails(self, case: Case, pattern: str | None = None) -> bool | None:
+        """None if the case tells nothing: it cannot be judged, or another cause is at work.
+
+        With a `pattern`, an error counts only if it has that one.
+        """
         oracle = self.oracle(case)
         if any(claim.covers(self.wanted, oracle.features) for claim in self.claims):
             return None
         verdict = trial(oracle, self.triage.backend, self.triage.ledger)
-        if self.problem_in(verdict, oracle) is not None:
-            return True
+        if (problem := self.problem_in(verdict, oracle)) is not None:
+            return True if pattern in (None, error_pattern(problem)) else None
         return False if verdict.judged and verdict.clean else None
 
     def confirms(self, case: Case) -> bool:
         """An earlier call's stray write can surface later, so only a fresh worker is proof."""
         self.triage.backend.refresh()
         oracle = self.oracle(case)
-        problem = self.problem_in(trial(oracle, self.triage.backend, self.triage.ledger), oracle)
-        if problem is not None:
+        verdict = trial(oracle, self.triage.backend, self.triage.ledger)
+        if (problem := self.problem_in(verdict, oracle)) is not None:
             self.case, self.problem = oracle.case, problem
+            self.deviations = deviations(verdict.problems)
         return problem is not None
+
+    def comes_and_goes(self) -> bool:
+        """Whether the case ends in another way as the memory around it changes."""
+        backend = self.triage.backend
+        if self.wanted.kind == "hang" or backend.info.slow:
+            return False
+        backend.refresh()
+        oracles = (self.oracle(self.case) for _ in range(REPEATS))
+        found = [self.problem_in(trial(o, backend, self.triage.ledger), o) for o in oracles]
+        backend.refresh()
+        return None in found
 
     def cause(self, failures: Sequence[Sample]) -> Cause | None:
         if not self.confirms(self.case):
             return None
-        op, trigger = self.triage.domain.op, self.trigger([sample.features for sample in failures])
+        op, trigger = self.triage.domain.op, None
+        # Whatever goes wrong while it is looked into, the failure itself has been confirmed.
+        with suppress(Exception):
+            trigger = self.trigger([sample.features for sample in failures])
         conditions = likeness(op, self.case) if trigger is None else trigger
         claim = Claim(self.wanted, conditions, self.case.check == "special")
         assert self.problem is not None
@@ -117,7 +138,9 @@ class Inquiry:
         # Those of the experiment all have the same options, so the others come first.
         witnesses = [*alike[: WITNESSES // 2], *self.witnesses][:WITNESSES]
         found = self.case, self.problem, features(op, self.case), claim
-        return Cause(*found, guessed=trigger is None, witnesses=witnesses)
+        cause = Cause(*found, guessed=trigger is None, witnesses=witnesses)
+        cause.deviations, cause.intermittent = self.deviations, self.comes_and_goes()
+        return cause
 
     def trigger(self, failures: Sequence[Features]) -> Conditions | None:
         """Shrinks the case on the way."""
@@ -153,10 +176,11 @@ class Inquiry:
         return {name: (found[name],) for name in sorted(needed, key=lambda n: n != "broken")}
 
     def shrink(self, allowed: Callable[[Features], bool]) -> None:
-        domain = self.triage.domain
+        assert self.problem is not None
+        domain, pattern = self.triage.domain, error_pattern(self.problem)
 
         def fails(candidate: Case) -> bool:
-            return allowed(features(domain.op, candidate)) and bool(self.fails(candidate))
+            return allowed(features(domain.op, candidate)) and bool(self.fails(candidate, pattern))
 
         def fails_afresh(candidate: Case) -> bool:
             self.triage.backend.refresh()

@@ -1,5 +1,6 @@
 """From one result of a backend to its explanation."""
 
+import dataclasses
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -13,12 +14,12 @@ from ...reference.bounds.expected import Expected
 from ...reference.bounds.precision import FORMATS, Precision
 from ..backends.backend import Backend
 from ..case import UPSTREAM, Case
-from ..judge import TOO_WIDE
+from ..judge import judged_elements
 from ..operator import Operator
 from ..outputs import is_forward
 from ..results import Element, Explanation, Problem, Trace
-from ..trial import precisions, trial
-from ..verdict import Oracle, Verdict
+from ..trial import trial
+from ..verdict import Oracle, Verdict, precisions
 from .maps import maps
 from .mixups import Observation, fitting
 from .slope import own_slope
@@ -88,16 +89,28 @@ class Diagnosis:
             return replace(found, mixups=mixups)
         if not is_forward(self.output):
             got = sum(float(verdict.arrays[e.output][e.index]) for e in problem.elements)
-            right = float(problem.answers[0].value)
+            right = problem.answers[0].number
             slope = own_slope(self.op, self.backend, self.case, problem.elements, got, right)
             found = replace(found, slope=slope)
         if len(problem.elements) > 1:
             return replace(found, mixups=mixups, nature="formula")
         found = self.with_nature(found, problem, seen, refills)
+        if self.needs_circumstances():
+            lost = found.nature == "precision" and not mixups
+            return found if lost else replace(found, mixups=mixups, nature=None, right_in=None)
         # In one call alone, a weight that is rounded to nothing looks like another mode.
         if mixups and (others or found.nature != "precision"):
             return replace(found, mixups=mixups, nature="formula", right_in=None)
         return found
+
+    def needs_circumstances(self) -> bool:
+        """Whether the call is right on dense tensors, on one thread and in clean memory."""
+        case = self.case
+        if not (case.layouts or case.dirty or case.threads > 1):
+            return False
+        plain = dataclasses.replace(case, layouts={}, dirty=False, threads=1).reclassified()
+        self.backend.refresh()
+        return all(problem.output != self.output for problem in self.verdict(plain).problems)
 
     def precision(self, case: Case, arithmetic: Arithmetic | None = None) -> Precision:
         declared = arithmetic or self.backend.target.arithmetic(self.op, case.working_dtype)
@@ -149,10 +162,10 @@ class Diagnosis:
         self, found: Explanation, problem: Problem, seen: Observation, refills: list[Observation]
     ) -> Explanation:
         """Lost precision fits a lower format on any data, and a wrong formula fits none."""
-        finite = problem.finite and np.isfinite(float(problem.answers[0].value))
+        finite = problem.finite and np.isfinite(problem.answers[0].number)
         if self.case.dtype not in FORMATS or not finite:
             return found
-        digits = seen.precision.accumulate.digits
+        digits = seen.precision.sums.digits
         own = [self.case.dtype] if self.case.dtype in ("float16", "bfloat16") else LOWER
         lower = [format for format in own if FORMATS[format].digits < digits]
         for format in lower:
@@ -160,10 +173,10 @@ class Diagnosis:
             expected = self.expected(p)
             if expected.value.shape != seen.got.shape:
                 return found
-            if expected.error[problem.elements[0].index] > TOO_WIDE * expected.scale:
+            if not judged_elements(expected, self.case.dtype)[problem.elements[0].index]:
                 return found
             if all(each.fits(each.right, p) for each in (seen, *refills)):
                 return replace(found, nature="precision", right_in=format)
         got, answer = float(seen.got[problem.elements[0].index]), problem.answers[0]
-        gross = abs(got - float(answer.value)) > GROSS * answer.bound
+        gross = abs(got - answer.number) > GROSS * answer.bound
         return replace(found, nature="formula") if lower or gross else found

@@ -119,7 +119,7 @@ class Observation:
             for x in (found.value, abs(found.value), found.error, np.ones(moved.shape))
         )
         return Expected(
-            value, error + count * p.unit * size, np.zeros(shape, np.uint8), found.scale
+            value, error + p.chain(count, 1) * size, np.zeros(shape, np.uint8), found.scale
         )
 
     def fits(self, reading: Reading, p: Precision | None = None) -> bool:

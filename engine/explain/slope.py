@@ -11,8 +11,8 @@ from ..case import Case
 from ..explainer import number
 from ..operator import Operator
 from ..results import Element, Slope
-from ..trial import precisions, trial
-from ..verdict import Oracle
+from ..trial import trial
+from ..verdict import Oracle, precisions
 
 STEPS = (1, 2**-3, 2**-7, 2**-12, 2**-20)
 """As shares of the element. A long step is the more exact, unless it crosses a kink."""

@@ -1,23 +1,24 @@
 """Reading a ledger. docs/ledger.md describes the format."""
 
+import sys
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from ...reference.bounds.precision import FORMATS
+from ...reference.bounds.precision import FORMATS, OWN
 from ..backends.specs import backend_names
 from ..errors import UsageError, naming, unknown
 from ..features import word
-from ..ledger import Entry
+from ..ledger import ANYTHING, LARGEST, Effect, Entry, Value
 from ..vocabulary import Check, Kind
 from .reading import LARGEST_TOML, lower_keys, lowered, parse_toml, read_text
 from .stored import load_case
 
 SCHEMA = 1
-Value = str | bool | int
-Conditions = dict[str, Value | list[Value]]
+Word = str | bool | int | float
+Conditions = dict[str, Word | list[Word]]
 
 
 class Written(msgspec.Struct, forbid_unknown_fields=True):
@@ -37,7 +38,11 @@ class Written(msgspec.Struct, forbid_unknown_fields=True):
     devices: str | list[str] = "cpu"
     precision: str | None = None
     report: str | None = None
-    output: str | None = None
+    output: str | list[str] = []
+    gives: float | str | list[float | str] = []
+    instead_of: float | str | list[float | str] = []
+    max_error: dict[str, Annotated[float, msgspec.Meta(gt=0, le=sys.float_info.max)]] = {}
+    model: str | None = None
 
 
 def read_ledger(path: Path) -> list[Entry]:
@@ -72,12 +77,8 @@ def entry_of(table: dict[str, Any]) -> Entry:
     keys = [field.encode_name for field in msgspec.structs.fields(Written)]
     for key in table.keys() - set(keys):
         raise unknown("key", key, keys)
-    words = ("op", "backend", "check", "kind", "class", "devices", "precision")
+    words = ("op", "backend", "check", "kind", "class", "devices", "precision", "output", "model")
     written = msgspec.convert(table | {k: lowered(table[k]) for k in words if k in table}, Written)
-    if (written.category == "precision") != (written.precision is not None):
-        raise UsageError('`precision` goes with class = "precision", and only with it')
-    if written.precision is not None and written.precision not in FORMATS:
-        raise unknown("precision", written.precision, FORMATS)
     when = tuple(
         {name: tuple(word(lowered(v)) for v in each(values)) for name, values in conditions.items()}
         for conditions in map(lower_keys, each(written.when))
@@ -102,13 +103,42 @@ def entry_of(table: dict[str, Any]) -> Entry:
         kinds=each(written.kind),
         category=written.category,
         when=when,
-        precision=written.precision,
+        effect=effect_of(written),
         reason=" ".join(written.reason.split()),
         right=" ".join(written.right.split()),
         report=written.report,
         case=case,
-        output=written.output,
+        outputs=each(written.output),
     )
+
+
+def effect_of(written: Written) -> Effect | None:
+    precision, cap = written.precision, lower_keys(written.max_error)
+    gives, instead_of = (tuple(map(value_of, each(x))) for x in (written.gives, written.instead_of))
+    if (written.category == "precision") != (precision is not None):
+        raise UsageError('`precision` goes with class = "precision", and only with it')
+    if precision is not None and precision not in (*FORMATS, OWN):
+        raise unknown("precision", precision, [*FORMATS, OWN])
+    for key in cap.keys() - {"absolute", "relative"}:
+        raise unknown("key of max_error", key, ["absolute", "relative"])
+    if instead_of and not gives:
+        raise UsageError("`instead_of` needs `gives`")
+    if not (gives or cap or written.model):
+        return None if precision is None else Effect(precision=precision)
+    if precision is not None:
+        raise UsageError("`precision` does not go with `gives`, `max_error` or `model`")
+    if "value" not in each(written.kind):
+        raise UsageError('`gives`, `max_error` and `model` go with kind = "value"')
+    return Effect(gives, instead_of or (ANYTHING,), **cap, model=written.model)
+
+
+def value_of(given: float | str) -> Value:
+    if (word := lowered(given)) in (ANYTHING, LARGEST):
+        return ANYTHING if word == ANYTHING else LARGEST
+    try:
+        return float(word)
+    except ValueError:
+        raise unknown("value", given, ["nan", "inf", "-inf", LARGEST, ANYTHING]) from None
 
 
 def each(value: Any) -> tuple[Any, ...]:

@@ -9,8 +9,9 @@ import msgspec
 from ...adapters.registry import ADAPTERS, DIALECTS
 from ..errors import UsageError, naming
 from ..profile import SHARE_EDGES, ULP_EDGES
-from ..results import SCHEMA, Results
+from ..results import SCHEMA, Results, Shard
 from ..vocabulary import DTYPES
+from .folder import manifest_of
 from .reading import read_text
 from .stored import load_case
 
@@ -24,19 +25,57 @@ class Heading(msgspec.Struct):
     cells: msgspec.Raw = msgspec.Raw()
 
 
+class Origin(msgspec.Struct):
+    """Which command some results are from."""
+
+    created: str = ""
+    seed: int = 0
+    command: str = "run"
+    shard: Shard | None = None
+
+
+def origin_of(path: Path) -> Origin:
+    try:
+        return msgspec.json.decode(read_text(path, LARGEST_FILE, "a results file"), type=Origin)
+    except (UsageError, msgspec.DecodeError, RecursionError):
+        return Origin()
+
+
 def results_files(paths: Iterable[Path]) -> list[Path]:
-    """A folder stands for its results, or else for those of the folders in it."""
-    files = []
-    for path in paths:
-        own = [path / NAME] if (path / NAME).exists() else sorted(path.glob(f"*/{NAME}"))
-        files += (own or [path / NAME]) if path.is_dir() else [path]
-    return files
+    return [file for path in paths for file in (in_folder(path) if path.is_dir() else [path])]
+
+
+def in_folder(folder: Path) -> list[Path]:
+    """A folder stands for its own results, unless those of the folders in it are more recent.
+
+    That is so if its own were merged from them, or if a shard among them was run since.
+    """
+    own, inner = folder / NAME, sorted(folder.glob(f"*/{NAME}"))
+    if not own.exists():
+        return inner or [own]
+    merged, created = (
+        [folder / part / NAME for part in manifest_of(folder).parts],
+        origin_of(own).created,
+    )
+    shards = {path: origin for path in inner if (origin := origin_of(path)).shard}
+    newer = any(
+        origin.created >= created or manifest_of(path.parent).outdated
+        for path, origin in shards.items()
+    )
+    if newer or any(path.parent.exists() for path in merged):
+        return sorted({*shards, *(path for path in merged if path.parent.exists())})
+    return [own]
 
 
 def read_results(path: Path) -> Results:
     """Raises `UsageError` with the file and the cause."""
     path = path / NAME if path.is_dir() else path
     with naming(path):
+        if path.name == NAME and path.exists() and manifest_of(path.parent).outdated:
+            raise UsageError(
+                "these results are stale: a later command in their folder has not written its own; "
+                "run it again, or copy this file elsewhere to read it all the same"
+            )
         return consistent(decoded(read_text(path, LARGEST_FILE, "a results file")))
 
 

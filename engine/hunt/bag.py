@@ -10,7 +10,7 @@ from ..assemble import merged_cells
 from ..backends.backend import Target
 from ..causes.casebook import Casebook, Cause, loose_end
 from ..causes.duplicates import one_for_each_cause
-from ..causes.findings import of_cause, seen_in
+from ..causes.findings import absorbed, of_cause, seen_in
 from ..causes.separate import Conditions
 from ..causes.symptoms import Sample, Symptom
 from ..causes.triggers import likeness
@@ -46,8 +46,7 @@ class Bag:
         for finding in old.findings + new.findings:
             first = known.setdefault((finding.backend, finding.defect), finding)
             if first is not finding:
-                total = first.failures + finding.failures
-                known[finding.backend, finding.defect] = seen_in(first, finding.dtypes, total)
+                known[finding.backend, finding.defect] = absorbed(first, finding)
         self.outcomes[op] = Outcome(
             merged_cells(old.cells + new.cells),
             list(known.values()),
@@ -85,7 +84,8 @@ class Bag:
     def confirmed(self) -> Iterator[Finding]:
         for book in self.books.values():
             for cause in book.causes:
-                yield seen_in(self.written[cause], cause.dtypes, max(cause.dtypes.total(), 1))
+                finding = seen_in(self.written[cause], cause.dtypes, max(cause.dtypes.total(), 1))
+                yield replace(finding, deviations=cause.deviations)
 
     def loose_ends(self) -> Iterator[Finding]:
         for (name, backend), book in self.books.items():

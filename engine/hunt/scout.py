@@ -15,7 +15,7 @@ from ..causes.findings import noted
 from ..causes.separate import Conditions
 from ..causes.symptoms import Sample, Symptom
 from ..domain import Domain
-from ..examine import Examination
+from ..examination import Examination
 from ..features import satisfies
 from ..job import Job
 from ..results import BackendInfo, Finding, Outcome

@@ -21,6 +21,9 @@ HARD_BLUR = 8
 """x/6 + ½ is off by 4 roundoffs at most, and so x by 24, which is 8 of the edge's own."""
 
 
+SOFTPLUS_THRESHOLD = 20
+
+
 def logistic(x: Ball) -> Ball:
     """An exponential, a sum and a quotient, with no NaN however large x is."""
     return flushed(x.apply(activation.sigmoid, ULPS + 2))
@@ -116,7 +119,10 @@ def softplus(beta: float, threshold: float) -> Curve:
     curved = Piece(lambda x: log1p_exp(x * beta) / beta, lambda x, y: logistic(x * beta))
     pieces = [curved, IDENTITY] if beta > 0 else [IDENTITY, curved]
     # Scaling by a power of two is exact.
-    return Curve(pieces, [threshold / beta], blur=0 if abs(frexp(beta)[0]) == 0.5 else 3)
+    blur = 0 if abs(frexp(beta)[0]) == 0.5 else 3
+    # The default threshold only avoids an overflow, so a kernel without one is right too.
+    exact = curved if threshold == SOFTPLUS_THRESHOLD else None
+    return Curve(pieces, [threshold / beta], blur=blur, exact=exact)
 
 
 def softsign_slope(x: Ball, y: Ball) -> Ball:

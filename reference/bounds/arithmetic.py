@@ -45,10 +45,10 @@ def in_any_order(ball: Ball, above: Sequence[Ball], below: Sequence[Ball] = ()) 
     sizes = [np.where(x.size > 0, x.size, 1) for x in above]
     sizes += [1 / np.where(x.size > 0, x.size, 1) for x in below]
     least, most = np.minimum(sizes, 1).prod(0), np.maximum(sizes, 1).prod(0)
-    underflows = (least < p.accumulate.normal) & np.all([x.value != 0 for x in above], axis=0)
+    underflows = (least < p.working.normal) & np.all([x.value != 0 for x in above], axis=0)
     # What a partial product loses to underflow, the remaining factors magnify.
     radius = ball.radius + np.where(underflows, len(sizes) * p.floor * most, 0)
-    wild = ball.wild | (2 * most > p.accumulate.largest) | (underflows & np.isinf(ball.value))
+    wild = ball.wild | (2 * most > p.working.largest) | (underflows & np.isinf(ball.value))
     return replace(ball, radius=np.asarray(radius), wild=np.asarray(wild))
 
 
@@ -65,7 +65,7 @@ def any_of(first: Ball, *others: Ball) -> Ball:
 
 def vanishes(x: Ball) -> Array:
     """Where the reciprocal of x may overflow."""
-    return np.asarray((abs(x.value) - x.radius) * x.p.accumulate.largest < 1)
+    return np.asarray((abs(x.value) - x.radius) * x.p.working.largest < 1)
 
 
 def scaled(x: Ball, alpha: float) -> Ball:

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from ..arguments import Array, is_floating
 from ..attention import Attention, read_attention, weights_of
-from .balls import RUNNING, ULPS, Ball
+from .balls import RUNNING, ULPS, Ball, exp_ulps
 from .distances import either
 from .expected import Expected
 from .leeway import unknown
@@ -40,12 +40,12 @@ def multiplied(a: Ball, b: Ball) -> Ball:
     ra, rb = finite_part(ra), finite_part(rb)
     most_a, most_b = a.size + ra, b.size + rb
     total, terms = most_a @ most_b, np.sign(most_a) @ np.sign(most_b)
-    radius = ra @ most_b + a.size @ rb + (terms + 1) * p.unit * total + 2 * terms * p.floor
+    radius = ra @ most_b + a.size @ rb + p.chain(terms + 1, 2) * total + 2 * terms * p.floor
     odd = touched(~np.isfinite(a.value), ~np.isfinite(b.value))
     value = (
         sum_of_products(np.matmul, a.value, b.value, p).value if odd.any() else a.value @ b.value
     )
-    wild = odd | touched(wild_a, wild_b) | ~(total <= p.accumulate.largest)
+    wild = odd | touched(wild_a, wild_b) | ~(total <= p.working.largest)
     return unknown(a.step(value, radius, wild, 0, 0, False), lost | ~np.isfinite(total))
 
 
@@ -61,7 +61,7 @@ def scaled_product(a: Ball, b: Ball, scale: float) -> Ball:
     def prescaled(x: Ball) -> Ball:
         radius, wild = x.operand()
         loose = x.step(x.value, radius, wild, 3, (x.value != 0) / min(abs(scale) or 1, 1), False)
-        return unknown(loose, x.size * max(abs(scale), 1) > x.p.accumulate.largest)
+        return unknown(loose, x.size * max(abs(scale), 1) > x.p.working.largest)
 
     out = multiplied(prescaled(a), prescaled(b)) * scale
     return left_out(out, np.array(scale == 0))
@@ -70,7 +70,7 @@ def scaled_product(a: Ball, b: Ball, scale: float) -> Ball:
 def stored(x: Ball) -> Ball:
     """Rounded to the data's type, as an operand of a product on half-precision hardware."""
     out = x.p.output
-    if out.digits >= x.p.accumulate.digits:
+    if out.digits >= x.p.working.digits:
         return x
     most = x.size + x.radius
     radius = x.radius + out.unit * most + (most > 0) * out.subnormal
@@ -107,16 +107,18 @@ def weights(call: Attention, p: Precision, recomputed: bool = False) -> tuple[Ba
     shifted = exact - finite_part(top)
     doubt = finite_part(shifted + radius).max(-1, keepdims=True, initial=0)
     # A kernel that makes one pass rescales what it has summed whenever its maximum grows.
-    slip = radius + p.unit * (abs(finite_part(shifted)) + doubt + 2 * ULPS + RESCALING * count)
+    slip = radius + p.unit * (abs(finite_part(shifted)) + doubt + 2 * exp_ulps(p))
+    slip, divided = slip + p.chain(RESCALING * count, 0), p.chain(count + 2, 4)
     if recomputed:
         # exp(score − logsumexp) is not normalised again, so the errors of the two add up.
-        slip = slip + doubt + p.unit * (abs(finite_part(top)) + (2 * ULPS + 2) * np.log(count + 1))
-        most = np.exp(np.log(value) + slip + (count + 2) * p.unit + doubt)
+        logarithm = (2 * exp_ulps(p) + 2) * np.log(count + 1)
+        slip = slip + doubt + p.unit * (abs(finite_part(top)) + logarithm)
+        most = np.exp(np.log(value) + slip + divided + doubt)
         spread = np.where(value > 0, most - value, np.exp(shifted + slip + doubt))
     else:
         most = expit(shifted + slip - others(shifted - slip))
         least = expit(shifted - slip - others(shifted + slip))
-        spread = np.maximum(most - value, value - least) + (count + 2) * p.unit * most
+        spread = np.maximum(most - value, value - least) + divided * most
     spread = np.where(np.isnan(value), 0, spread) + 2 * ULPS * p.floor
     # The documented formula gives NaN for a query that sees no key.
     wild = in_row(wild) | (top == -np.inf) & (count > 0)
@@ -135,7 +137,7 @@ def attended(call: Attention, p: Precision) -> Ball:
     out = multiplied(stored(weights(call, p)[0]), Ball.of(call.value, p))
     # A kernel may divide last, and until then each weight can be as large as 1.
     undivided = abs(finite_part(call.value)).sum(-2, keepdims=True)
-    return replace(out, wild=out.wild | ~(undivided <= p.accumulate.largest))
+    return replace(out, wild=out.wild | ~(undivided <= p.working.largest))
 
 
 def scaled_dot_product_attention_gradient(

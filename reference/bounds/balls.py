@@ -19,6 +19,8 @@ from .rules import finite_part
 
 ULPS = 4
 """What OpenCL allows exp, log and their like. The libraries of CUDA and of CPUs stay within it."""
+HALF_ULPS = 1.5
+"""One ULP for a conversion that truncates, and the rest for the function in float32."""
 RUNNING = "2u·|ref| + the running error of"
 """The start of a bound in words. The algorithm follows."""
 
@@ -49,12 +51,12 @@ class Ball:
         if not isinstance(x, np.ndarray):
             radius = np.asarray(0.0 if is_held(float(x), p) else p.unit * size + p.floor)
         elif x.dtype.kind in "iu":
-            radius = p.unit * size * (size > 2.0**p.accumulate.digits)
+            radius = p.unit * size * (size > 2.0**p.working.digits)
         elif (lost := p.lost(size)) is not None:
             radius = lost
         else:
             return Ball(value, np.zeros(value.shape), no, no, p)
-        return Ball(value, radius, no, size > p.accumulate.largest, p)
+        return Ball(value, radius, no, size > p.working.largest, p)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -89,7 +91,7 @@ class Ball:
         value, p = np.asarray(value), self.p
         size = abs(finite_part(value))
         radius = radius + units * p.unit * (size + radius) + tiny * p.floor
-        over = size + radius > p.accumulate.largest
+        over = size + radius > p.working.largest
         if not np.isfinite(radius).all():
             radius = np.where(np.isnan(radius), np.inf, radius)
         if not (number := np.isfinite(value)).all():
@@ -180,10 +182,10 @@ class Ball:
         return self.step(value, spread, wild, 2 * ulps, tiny, grows & np.isfinite(x))
 
     def exp(self) -> "Ball":
-        return self.apply(np.exp, grows=True)
+        return self.apply(np.exp, exp_ulps(self.p), grows=True)
 
     def log(self) -> "Ball":
-        return self.apply(np.log, domain=(0, np.inf))
+        return self.apply(np.log, exp_ulps(self.p), domain=(0, np.inf))
 
     def log1p(self) -> "Ball":
         return self.apply(np.log1p, domain=(-1, np.inf))
@@ -226,8 +228,9 @@ class Ball:
         size = self.size + radius
         terms, total = add((size > 0) * 1.0), add(size)
         roundings = np.maximum(terms - 1, 0)
-        spread = add(radius) + roundings * (self.p.unit * total + self.p.flushes * self.p.floor)
-        wild = (add(wild * 1.0) > 0) | ((terms > 1) & ~(total <= self.p.accumulate.largest))
+        spread = add(radius) + roundings * self.p.flushes * self.p.floor
+        spread = spread + self.p.chain(roundings, 1) * total
+        wild = (add(wild * 1.0) > 0) | ((terms > 1) & ~(total <= self.p.working.largest))
         value = np.asarray(add(self.value))
         return self.step(value, spread, wild, 0, 0, False)
 
@@ -252,7 +255,7 @@ class Ball:
     def rounded(self, scale: float = 0) -> Expected:
         """The finished output. `scale` is the size of what was summed, if that may cancel."""
         out, value, size = self.p.output, self.value, self.size
-        inexact = (self.radius > 0) | (out != self.p.accumulate)
+        inexact = (self.radius > 0) | (out != self.p.working)
         error = self.radius + (inexact & (size + self.radius > 0)) * (
             2 * out.unit * (size + self.radius) + out.subnormal
         )
@@ -268,9 +271,14 @@ class Ball:
         return Expected(value, error, np.asarray(special), max(scale, float(size.max(initial=0))))
 
 
+def exp_ulps(p: Precision) -> float:
+    """Of exp and log. Beside sums in float32, a half type's are float32's own, rounded once."""
+    return ULPS if p.sums == p.working else HALF_ULPS
+
+
 def is_held(number: float, p: Precision) -> bool:
     """Whether the arithmetic has the number exactly."""
     if number == 0 or not isfinite(number):
         return True
-    whole = (frexp(number)[0] * 2.0**p.accumulate.digits).is_integer()
-    return whole and abs(number) >= p.accumulate.normal
+    whole = (frexp(number)[0] * 2.0**p.working.digits).is_integer()
+    return whole and abs(number) >= p.working.normal

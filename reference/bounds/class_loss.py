@@ -60,7 +60,7 @@ class Weighing:
         if self.smoothing:
             # The uniform part may be summed before it is scaled, and the rest multiplied by 0.
             sizes = np.where(call.kept, abs(call.weight * log_probs.value), 0)
-            top = log_probs.p.accumulate.largest
+            top = log_probs.p.working.largest
             spoilt = np.isinf(sizes).any(axis)
             total = widened(
                 total, wild=np.where(spoilt, self.smoothing == 1, sizes.sum(axis) > top)

@@ -85,7 +85,7 @@ def spoilt(x: Array, axes: tuple[int, ...], trailing: int) -> Array:
 def with_bias(out: Estimate, bias: Array, p: Precision) -> Estimate:
     """A kernel may round the product into the output type before it adds the bias."""
     early = p.output.unit * abs(finite_part(out.value)) + p.output.subnormal
-    overflows = abs(out.value) + out.size * out.roundings * p.unit > p.output.largest
+    overflows = abs(out.value) + out.size * out.relative_error(p) > p.output.largest
     special = out.special | ANY_SPECIAL * (overflows & np.isfinite(out.value))
     return replace(out, drift=out.drift + early, special=special).plus(bias)
 

@@ -56,21 +56,21 @@ class Enclosure:
         self.doubt = p.unit * abs(finite_part(self.exact))
         if self.normalised:
             # Such frames mean the same as logits, and a kernel may take their softmax.
-            roundoffs = lattice.log_probs.shape[-1] + STEP
-            self.doubt = 3 * self.doubt + abs(excess(lattice)) + p.unit * roundoffs
+            softmax = p.chain(lattice.log_probs.shape[-1] + STEP, STEP)
+            self.doubt = 3 * self.doubt + abs(excess(lattice)) + softmax
         self.emissions = self.exact + SIDES[..., None] * self.doubt
         self.before = lattice.arrivals(self.emissions, self.rounding)
         self.likelihood = lattice.likelihood(self.before)
         self.impossible = self.likelihood[2] == -np.inf
         highest = np.maximum(self.before[2, :-1], 0) + np.maximum(self.exact, 0)
-        overflows = ~(highest <= p.accumulate.largest) | (raw == np.inf)
+        overflows = ~(highest <= p.working.largest) | (raw == np.inf)
         self.lost = overflows.any((0, 2)) | (
-            (self.likelihood[0] < -p.accumulate.largest) & ~self.impossible
+            (self.likelihood[0] < -p.working.largest) & ~self.impossible
         )
 
     def rounding(self, x: Array) -> Array:
         size = np.minimum(abs(x), np.finfo(float).max)
-        return np.asarray(x + SIDES * self.p.unit * 3 * (size + STEP / 3))
+        return np.asarray(x + SIDES * self.p.chain(3, 0) * (size + STEP / 3))
 
     def after(self) -> Array:
         """(3, T, N, S): the log-probability of the rest of the target, from the next frame on."""
@@ -103,7 +103,7 @@ def ctc_loss(p: Precision, reduction: str, zero_infinity: bool, **args: Any) -> 
 
 def posteriors(found: Enclosure) -> Ball:
     """(T, N, C): the share of the likelihood whose alignments have that class at that frame."""
-    lattice, unit = found.lattice, found.p.unit
+    lattice, unit = found.lattice, found.p.chain(1, 0)
     before, after = found.before[:, :-1], found.after()
     whole = found.likelihood[::-1, None, :, None]
     logs = before + found.emissions + after - whole
@@ -141,7 +141,7 @@ def ctc_loss_gradient(
     # Among frames that add up to 1, a gradient is fixed only up to a multiple of exp(log_probs).
     # log_softmax, which made them, takes either of these to the same gradient of the logits.
     x = Ball.of(lattice.log_probs, p)
-    again = abs(excess(lattice)) + p.unit * (x.size + x.shape[-1] + STEP)
+    again = abs(excess(lattice)) + p.unit * x.size + p.chain(x.shape[-1] + STEP, STEP)
     through_softmax = finished(widened(x, again).exp() - shares)
 
     def chosen(seen: Mapping[str, Array]) -> Expected:

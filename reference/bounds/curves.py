@@ -37,10 +37,12 @@ class Curve:
     """The roundings in what a kernel compares with an edge, if that is not x itself."""
     others: Callable[[Ball, Expected], Expected] = lambda x, expected: expected
     """Adds the right answers that no piece gives."""
+    exact: Piece | None = None
+    """The function that the pieces stand in for, if it is right as well."""
 
     def doubt(self, x: Ball, unit: float) -> Array:
         """How far from an edge x may be, and still be taken to lie on its other side."""
-        own = replace(x.p, accumulate=x.p.output)
+        own = x.p.in_own_type
         held = all(is_held(edge, x.p) and is_held(edge, own) for edge in self.edges)
         share = self.blur * unit + (0 if held else max(x.p.unit, own.unit))
         return np.asarray(x.radius + share * x.size)
@@ -100,6 +102,9 @@ class Row:
         expected = chained(up, left)
         if kink.any():
             expected = expected.or_between(chained(up, right), kink)
+        if (exact := curve.exact) is not None:
+            slope = like(x, exact.slope(x, saved(like(x, exact.value(x)))))
+            expected = expected.or_else(chained(up, slope), slope.value != left.value)
         undefined = np.isnan(function(input, **parameters)) | x.over | up.over
         return {"input": unjudged(expected, undefined).allowing(NAN * np.isinf(x.value))}
 
@@ -122,6 +127,9 @@ def allowed(curve: Curve, x: Ball, value: Array) -> Expected:
         left, right, near = curve.sides(parts, x.value, doubt)
         for side in (left, right) if near.any() else ():
             expected = expected.or_else(side.rounded(), near & (doubt > 0))
+    if curve.exact is not None:
+        exact = like(x, curve.exact.value(x))
+        expected = expected.or_else(exact.rounded(), (exact.value != value) & ~exact.wild)
     # A narrower arithmetic takes a number beyond its range for an infinity.
     return unjudged(curve.others(x, expected), x.over)
 
@@ -133,11 +141,11 @@ def chained(up: Ball, slope: Ball) -> Expected:
     slope = slope.where(selects, flushed(slope))
     # The other factors magnify what a partial product loses to underflow. In x·exp(−|x|), one of
     # them is as large as x can be before the exponential vanishes.
-    others = 2 * slope.size - np.log(p.accumulate.subnormal)
+    others = 2 * slope.size - np.log(p.working.subnormal)
     product = widened(up * slope, p.floor * others * (up.value != 0))
     selected = replace(up, value=up.value * slope.value, radius=up.radius * slope.size)
     expected = selected.where(selects, product).rounded()
-    if (crowded := ~selects & (up.size > p.accumulate.largest / HEADROOM)).any():
+    if (crowded := ~selects & (up.size > p.working.largest / HEADROOM)).any():
         # Where float64 itself overflowed, the reference cannot tell by how much.
         lost = crowded & product.over & np.isinf(product.value)
         expected = unjudged(expected, lost).allowing(ANY_SPECIAL * crowded)
@@ -164,7 +172,7 @@ def widened(ball: Ball, more: Any) -> Ball:
 def saved(y: Ball) -> Ball:
     """An output, as the backward pass finds it: rounded to its own type."""
     out = y.p.output
-    if out == y.p.accumulate:
+    if out == y.p.working:
         return y
     y = widened(y, 2 * out.unit * (y.size + y.radius) + out.subnormal)
     return replace(y, over=y.over | (y.size + y.radius > out.largest))
@@ -172,5 +180,5 @@ def saved(y: Ball) -> Ball:
 
 def flushed(factor: Ball) -> Ball:
     """A factor below the normal range may vanish: it is 1 over something that overflows."""
-    normal = factor.p.accumulate.normal
+    normal = factor.p.working.normal
     return widened(factor, normal * (abs(factor.value) < normal))

@@ -33,7 +33,7 @@ def triple(a: Ball, b: Ball, c: Ball) -> Ball:
     """a·b·c in any order: a partial product may overflow, or have its underflow magnified."""
     out, p = a * b * c, a.p
     lost = p.floor * (a.size + b.size) * (out.radius > 0)
-    overflows = np.maximum(a.size, b.size) * c.size > p.accumulate.largest
+    overflows = np.maximum(a.size, b.size) * c.size > p.working.largest
     return replace(out, radius=out.radius + lost, wild=out.wild | overflows)
 
 
@@ -88,9 +88,9 @@ def distances(args: dict[str, Any], p: Precision) -> tuple[Ball, Ball, Ball, Bal
     if by_matmul(args["x1"], args["x2"], order, args["compute_mode"]):
         # One sum of M + 2 terms, two of which are sums of M squares.
         count, size = x1.shape[-1], ((a.size + b.size) ** 2).sum(-1)
-        radius = (2 * count + 4) * p.unit * size + 4 * count * p.floor
+        radius = p.chain(2 * count + 4, 6) * size + 4 * count * p.floor
         radius = radius + p.flushes * 4 * p.floor * (a.size + b.size).sum(-1)
-        wild = ~np.isfinite(true) | ~(2 * size <= p.accumulate.largest)
+        wild = ~np.isfinite(true) | ~(2 * size <= p.working.largest)
         squares = either(squares, replace(squares, radius=radius, wild=wild))
     return a, b, gap, with_length(squares.sqrt(), true)
 
@@ -152,7 +152,7 @@ def pulls(up: Ball, gap: Ball, distance: Ball, order: float) -> Ball:
         factor = max(order, 1 / order) * np.maximum(own.size, 1)
         peak = factor * np.maximum(up.size, 1) * np.maximum(inverse.size + inverse.radius, 1)
         radius = scaled.radius + factor * p.floor * (scaled.radius > 0)
-        wild = (peak > p.accumulate.largest) | scaled.wild | ~np.isfinite(up.value)
+        wild = (peak > p.working.largest) | scaled.wild | ~np.isfinite(up.value)
         scaled = replace(
             scaled, value=np.where(sign == 0, 0, scaled.value), radius=radius, wild=wild
         )

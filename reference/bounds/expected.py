@@ -44,7 +44,7 @@ class Expected:
     error: Array
     special: Array
     scale: float
-    """The size of the data behind the output. A bound that comes near it judges nothing."""
+    """The size of the data behind the output, which measures its bounds if all of it cancels."""
     others: tuple[Others, ...] = ()
     keeps_sign: bool = False
     """Whether a negative zero must stay negative."""
@@ -61,6 +61,11 @@ class Expected:
 
     def given(self, seen: Mapping[str, Array]) -> "Expected":
         return self if self.chosen is None else self.chosen(seen)
+
+    def in_shape(self, shape: tuple[int, ...]) -> "Expected":
+        """The expectation for that shape if the definition allows it, and otherwise this one."""
+        other = self.reshaped(shape) if self.reshaped and shape != self.value.shape else None
+        return other if other is not None and other.value.shape == shape else self
 
     def take(self, source: Array) -> "Expected":
         """The elements at the flat positions `source`, none twice. -1 gives an exact zero."""

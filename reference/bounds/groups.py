@@ -11,6 +11,9 @@ from .expected import ANY_SPECIAL, NAN, Expected, Total
 from .precision import FLOAT64, Precision
 from .rules import Estimate, finite_part, moved, weighted_sum
 
+QUOTIENT = 4
+"""The roundings outside a running total: the total itself, a divisor, its inverse, the product."""
+
 
 @dataclass(frozen=True)
 class Groups:
@@ -40,11 +43,11 @@ class Groups:
 def scaled(value: Array, roundings: Array, p: Precision) -> Expected:
     """A value that took only products and quotients, so that its error is relative."""
     size = abs(finite_part(value))
-    growth = np.expm1(roundings * p.unit) - roundings * p.unit
+    growth = np.expm1(relative := p.chain(roundings, QUOTIENT)) - relative
     lost = p.lost(size)
     drift = growth * size + (0 if lost is None else lost)
     special = np.zeros(value.shape, np.uint8)
-    return Estimate(value, size, drift, roundings, size / 2 + 1, special).rounded(p)
+    return Estimate(value, size, drift, roundings, size / 2 + 1, special, QUOTIENT).rounded(p)
 
 
 def sums(groups: Groups, value: Array, p: Precision) -> Expected:
@@ -59,7 +62,8 @@ def means(groups: Groups, value: Array, p: Precision) -> Expected:
     # A kernel may count in its own format, and may divide each term before adding it.
     roundings = total.roundings + (count > 1) * (count + 1)
     size, drift = total.size / count, total.drift / count + (count > 1) * p.output.subnormal
-    return Estimate(value, size, drift, roundings, total.peak, total.special).rounded(p)
+    mean = replace(total, value=value, size=size, drift=drift, roundings=roundings)
+    return replace(mean, outside=QUOTIENT).rounded(p)
 
 
 def integer_means(groups: Groups, value: Array, p: Precision) -> Expected:
@@ -74,8 +78,8 @@ def products(groups: Groups, value: Array, p: Precision) -> Expected:
     count, (low, high) = groups.count, groups.extremes()
     expected = scaled(value, (count - 1) * (2 if p.narrows else 1), p)
     # What a partial product loses to underflow, the remaining factors magnify.
-    underflows = (count > 1) & (low < np.log2(p.accumulate.normal) + 1)
-    overflows = (count > 1) & (high > np.log2(p.accumulate.largest) - 1)
+    underflows = (count > 1) & (low < np.log2(p.working.normal) + 1)
+    overflows = (count > 1) & (high > np.log2(p.working.largest) - 1)
     error = expected.error + np.where(underflows, count * p.floor * np.exp2(high), 0)
     unknown = (count > 1) & (high > np.log2(FLOAT64.largest) - 1)
     # An infinite factor may meet a partial product that has vanished, in the reference too.
@@ -93,7 +97,7 @@ def sums_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> Expe
 
 def means_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> Expected:
     count = groups.count[groups.group]
-    counting = np.where(count > 2**p.accumulate.digits, count, 0)
+    counting = np.where(count > 2**p.working.digits, count, 0)
     return scaled(up[groups.group] / count, (count > 1) * (2 + counting), p)
 
 
@@ -111,8 +115,8 @@ def products_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> 
     # A kernel may divide the whole product by each member, so every partial product counts.
     low, high = replace(groups, group=np.arange(groups.size), values=up).extremes()
     own_low, own_high = groups.extremes()
-    in_range = (low + own_low > np.log2(p.accumulate.normal) + 1) & (
-        high + own_high < np.log2(min(p.accumulate.largest, p.output.largest)) - 1
+    in_range = (low + own_low > np.log2(p.working.normal) + 1) & (
+        high + own_high < np.log2(min(p.working.largest, p.output.largest)) - 1
     )
     spoilt = (groups.total(~np.isfinite(x)) > 0) | ~np.isfinite(up)
     error = np.where((in_range & ~spoilt)[group], expected.error, np.inf)

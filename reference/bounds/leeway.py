@@ -25,7 +25,7 @@ def widest(first: Ball, second: Ball) -> Ball:
 def stored(x: Ball) -> Ball:
     """Once it has been kept in a tensor of the data's type, as for the backward pass."""
     out, most = x.p.output, x.size + x.radius
-    if out == x.p.accumulate:
+    if out == x.p.working:
         return x
     return widened(x, out.unit * most + (most > 0) * out.subnormal, most > out.largest)
 
@@ -44,7 +44,7 @@ def regrouped(x: Ball, *factors: Any) -> Ball:
     gain = np.ones(x.shape)
     for factor in factors:
         gain = gain * np.maximum(abs(factor), 1)
-    return widened(x, len(factors) * x.p.floor * gain, 2 * gain > x.p.accumulate.largest)
+    return widened(x, len(factors) * x.p.floor * gain, 2 * gain > x.p.working.largest)
 
 
 def power(x: Ball, exponent: float) -> Ball:

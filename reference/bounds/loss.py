@@ -39,7 +39,7 @@ def softplus(x: Ball) -> Ball:
 def sigmoid(x: Ball) -> Ball:
     """exp(−x) may overflow where the result is below the smallest normal number."""
     out = x.apply(lambda z: np.exp(np.minimum(z, 0)) / (1 + np.exp(-abs(z))), ULPS + 2)
-    return widened(out, out.size * (out.size < x.p.accumulate.normal))
+    return widened(out, out.size * (out.size < x.p.working.normal))
 
 
 def opposed(gradient: Ball, **shapes: tuple[int, ...]) -> Gradients:
@@ -133,7 +133,7 @@ def binary_cross_entropy_gradient(
 
 def cancelling(x: Ball, size: Array) -> Ball:
     """Off by as much as if it were the difference of library functions' results of that size."""
-    return widened(x, 2 * ULPS * x.p.unit * size, size > x.p.accumulate.largest)
+    return widened(x, 2 * ULPS * x.p.unit * size, size > x.p.working.largest)
 
 
 def read_logits(

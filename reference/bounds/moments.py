@@ -60,7 +60,7 @@ def _deviations_times(x: Ball, up: Array, divisor: Ball) -> Expected:
     count = max(x.shape[1], 1)
     lost = 4 * p.floor * count * np.maximum(a * b, np.maximum(a, b) * c)
     direct = replace(direct, radius=direct.radius + lost)
-    wild = direct.wild | ~(4 * np.maximum(a * b * c, d) <= p.accumulate.largest)
+    wild = direct.wild | ~(4 * np.maximum(a * b * c, d) <= p.working.largest)
     # The chain rule also goes through the mean, and so takes off an average that is ideally zero.
     average = direct.mean(1, keepdims=True)
     wild = wild | wild.any(1, keepdims=True) | average.wild
@@ -92,9 +92,9 @@ def std_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
         return as_gradient(expected, r)
 
     # Equal terms are a kink, where the one-sided derivatives are ± this slope.
-    slope = np.sqrt((r.terms - 1) / (r.terms * freedom)) * (1 + (r.terms + 8) * p.unit)
+    slope = np.sqrt((r.terms - 1) / (r.terms * freedom)) * (1 + p.chain(r.terms + 8, 9))
     equal = (x.value == x.value[:, :1]).all(1, keepdims=True)
-    kink = equal & np.isfinite(x.value) & ~overflows & (4 * abs(up) < p.accumulate.largest)
+    kink = equal & np.isfinite(x.value) & ~overflows & (4 * abs(up) < p.working.largest)
     return as_gradient(
         replace(
             expected,

@@ -31,7 +31,7 @@ def nearest(number: float, format: Format) -> float:
 def readings(number: float, p: Precision) -> tuple[float, ...]:
     """What a kernel may take a Python number for. Half types often get it by way of float32."""
     single = nearest(number, FLOAT32) if p.output.digits < FLOAT32.digits else number
-    direct = nearest(number, p.output), nearest(number, p.accumulate)
+    direct = nearest(number, p.output), nearest(number, p.working)
     return number, *direct, single, nearest(single, p.output)
 
 
@@ -121,7 +121,7 @@ def summed(term: Ball, up: Ball, operand: Array) -> Expected:
     axes = tuple(axis for axis, n in enumerate(padded) if n != term.shape[axis])
     expected = term.summed_to(operand.shape).rounded(float(np.max(term.size.sum(axes), initial=0)))
     # A kernel may add up the upstream gradient first, and apply a common factor afterwards.
-    overflows = np.reshape(up.size.sum(axes) > up.p.accumulate.largest, operand.shape)
+    overflows = np.reshape(up.size.sum(axes) > up.p.working.largest, operand.shape)
     return expected.allowing(ANY_SPECIAL * overflows) if axes else expected
 
 

@@ -86,7 +86,7 @@ def average_gradient(rank: int, p: Precision, upstream: Array, **args: Any) -> d
     # A kernel that pools one axis at a time adds some gradients up before it divides them.
     undivided = add(abs(np.nan_to_num(call.planes(upstream), posinf=0, neginf=0)))
     total = share.summed(add)
-    total = replace(total, wild=total.wild | (undivided > p.accumulate.largest))
+    total = replace(total, wild=total.wild | (undivided > p.working.largest))
     return {"input": total.rounded(largest(add(share.size))).map(call.as_input)}
 
 

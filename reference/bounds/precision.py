@@ -1,6 +1,7 @@
 """Floating-point formats, and the arithmetic that a kernel is declared to use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -39,32 +40,52 @@ FORMATS = {
     "tf32": _format(10, 127),
 }
 FLOAT64, FLOAT32, BFLOAT16 = FORMATS["float64"], FORMATS["float32"], FORMATS["bfloat16"]
+OWN = "own"
+"""In place of a format's name, this stands for the type of the data."""
 
 
 @dataclass(frozen=True)
 class Precision:
     output: Format
-    accumulate: Format
-    """The format of weights, products and sums."""
+    working: Format
+    """The format to which any intermediate may be rounded."""
+    sums: Format
+    """The format of a running sum or product, which is never narrower than `working`."""
     coordinate: Format
     """The format in which sampling positions are computed."""
 
     @staticmethod
     def of(dtype: str, accumulate: str | None = None, coordinate: str | None = None) -> "Precision":
-        """The arithmetic for data of `dtype`. By default it is the data's own throughout.
+        """The arithmetic for data of `dtype`, with every step in the format `accumulate`.
 
-        Where integers give a floating result, that is float32.
+        Without one, a step may round to the data's type, but sums are never kept in less than
+        float32. Where integers give a floating result, that is float32.
         """
         output = FORMATS.get(dtype, FLOAT32)
         if dtype not in FORMATS:
-            return Precision(output, output, output)
-        sums = FORMATS[accumulate or dtype]
-        return Precision(output, sums, FORMATS[coordinate] if coordinate else sums)
+            return Precision(output, output, output, output)
+        working = output if accumulate in (None, OWN) else FORMATS[accumulate]
+        sums = FLOAT32 if accumulate is None and output.digits < FLOAT32.digits else working
+        return Precision(output, working, sums, FORMATS[coordinate] if coordinate else working)
+
+    @property
+    def in_own_type(self) -> "Precision":
+        return replace(self, working=self.output, sums=self.output)
 
     # The reference rounds too. Adding its unit to the kernel's covers that on every platform.
     @property
     def unit(self) -> float:
-        return self.accumulate.unit + FLOAT64.unit
+        return self.working.unit + FLOAT64.unit
+
+    def chain(self, roundings: Any, outside: float) -> Any:
+        """The relative error of so many roundings, of which all but `outside` are in a running sum.
+
+        A partial sum that is stored once, and then summed further, counts as outside.
+        """
+        if self.sums == self.working:
+            return roundings * self.unit
+        inside = roundings * (self.sums.unit + FLOAT64.unit)
+        return inside + np.minimum(roundings, outside) * self.unit
 
     @property
     def coordinate_unit(self) -> float:
@@ -73,18 +94,18 @@ class Precision:
     @property
     def flushes(self) -> bool:
         """bfloat16 instructions treat subnormal numbers as zero, by their specification."""
-        return BFLOAT16 in (self.output, self.accumulate)
+        return BFLOAT16 in (self.output, self.working)
 
     @property
     def floor(self) -> float:
         """The most that one operation can lose to underflow."""
-        return self.accumulate.normal if self.flushes else self.accumulate.subnormal
+        return self.working.normal if self.flushes else self.working.subnormal
 
     @property
     def narrows(self) -> bool:
         """Whether the data lose something on their way into the arithmetic."""
-        sums, data = self.accumulate, self.output
-        return sums.digits < data.digits or sums.normal > data.normal
+        working, data = self.working, self.output
+        return working.digits < data.digits or working.normal > data.normal
 
     def lost(self, magnitude: Array) -> Array | None:
         """How much of each operand the arithmetic may drop on loading it. None for nothing."""

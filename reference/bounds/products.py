@@ -50,9 +50,10 @@ def sum_of_triples(product: Product, a: Array, b: Array, c: Array, p: Precision)
     odd = product(~(np.isfinite(a) & np.isfinite(b)) * 1.0, np.ones(c.shape))
     odd = odd + product(np.ones(pairs.shape), ~np.isfinite(c) * 1.0)
     some = product(((a != 0) & (b != 0)) * 1.0, (c != 0) * 1.0) > 0
-    special = out.special | ANY_SPECIAL * ((odd > 0) | ~(2 * peak <= p.accumulate.largest))
+    special = out.special | ANY_SPECIAL * ((odd > 0) | ~(2 * peak <= p.working.largest))
     drift = np.where(np.isfinite(peak), out.drift, np.inf)
-    return Estimate(out.value, out.size, drift, out.roundings + 3 * some, peak, special)
+    roundings = out.roundings + 3 * some
+    return Estimate(out.value, out.size, drift, roundings, peak, special, out.outside + 3)
 
 
 def scaled_sum(product: Product, factor: float, a: Array, b: Array, p: Precision) -> Estimate:

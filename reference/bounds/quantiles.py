@@ -108,10 +108,10 @@ def _terms_gradient(
         for part in (np.ones(rows.shape), value, size, error, lost)
     )
     tied = (count > 1)[group]
-    leeway = leeway + (gross > 0) * (count + 2) * (p.unit * gross + p.floor)
+    leeway = leeway + (gross > 0) * (p.chain(count + 2, 3) * gross + (count + 2) * p.floor)
     shares = Others(np.flatnonzero(tied), (net / 2)[group[tied]], (gross / 2 + leeway)[group[tied]])
     unknown = (losses > 0)[group] | np.isnan(rows).any(1, keepdims=True)
-    overflows = (gross + leeway > p.accumulate.largest)[group]
+    overflows = (gross + leeway > p.working.largest)[group]
     special = NAN * ~np.isfinite(upstream).all(1, keepdims=True) | ANY_SPECIAL * overflows
     total = Total({"": np.where(tied & ~unknown & (special == 0), group, -1)}, net, leeway)
     scale = float(abs(up).max(initial=0))

@@ -48,8 +48,10 @@ def interpolate(p: Precision, **args: Any) -> Expected:
 
 
 def interpolate_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
-    _, axes = read_interpolate(**args)
+    return resized_gradient(upstream, read_interpolate(**args)[1], p)
 
+
+def resized_gradient(upstream: Array, axes: tuple[Axis, ...], p: Precision) -> dict[str, Expected]:
     def transposed(steps: list[Taps]) -> Expected:
         pairs = [(taps.T, axis.position) for taps, axis in zip(steps, axes, strict=True)]
         return weighted_sum(upstream, pairs, p).rounded(p)
@@ -184,6 +186,6 @@ def normalised(weight: Array, slack: Array, p: Precision) -> tuple[Array, Array]
     """Weights divided by their sum, whose own error spreads to each of them."""
     total = weight.sum(axis=1, keepdims=True)
     terms = np.count_nonzero(slack, axis=1, keepdims=True)
-    total_error = (slack + (terms + 1) * p.unit * abs(weight)).sum(axis=1, keepdims=True)
+    total_error = (slack + p.chain(terms + 1, 2) * abs(weight)).sum(axis=1, keepdims=True)
     weight = weight / total
     return weight, (slack + abs(weight) * total_error) / np.maximum(total - total_error, total / 64)

@@ -33,7 +33,7 @@ def moved(value: Array, p: Precision, keeps_sign: bool = False) -> Expected:
     magnitude = abs(finite_part(value))
     if p.narrows:
         error = np.asarray(p.lost(magnitude))
-        special = ANY_SPECIAL * (magnitude > p.accumulate.largest)
+        special = ANY_SPECIAL * (magnitude > p.working.largest)
     return Expected(value, error, special, float(magnitude.max(initial=0)), keeps_sign=keeps_sign)
 
 
@@ -51,9 +51,15 @@ class Estimate:
     peak: Array
     """How large an intermediate can be. It decides overflow, and what magnifies an underflow."""
     special: Array
+    outside: float = np.inf
+    """The most roundings that lie outside the running sum, such as that of a product."""
 
     def map(self, move: Callable[[Array], Array]) -> "Estimate":
-        return Estimate(*map(move, vars(self).values()))
+        parts = {name: move(x) for name, x in vars(self).items() if name != "outside"}
+        return Estimate(**parts, outside=self.outside)
+
+    def relative_error(self, p: Precision) -> Array:
+        return np.asarray(p.chain(self.roundings, self.outside))
 
     def times(self, factor: Array, p: Precision) -> "Estimate":
         """Multiplied by exact data. Where 0 meets NaN or infinity, either may win."""
@@ -62,13 +68,14 @@ class Estimate:
         drift = self.drift * magnitude + (0 if lost is None else (self.size + self.drift) * lost)
         value, special = self.value * factor, self.special
         if not np.isfinite(value).all():
-            doubt = self.drift + self.roundings * p.unit * self.size
+            doubt = self.drift + self.relative_error(p) * self.size
             vanishes = (factor == 0) | (abs(self.value) <= doubt)
             special = special | ANY_SPECIAL * ~np.isfinite(value)
             value = np.where(vanishes & ~np.isfinite(value), 0, value)
         peak = np.maximum(self.peak, 1) * np.maximum(magnitude, 1)
         roundings = self.roundings + 2 * (self.roundings > 0)
-        return Estimate(value, self.size * magnitude, drift, roundings, peak, special)
+        size = self.size * magnitude
+        return Estimate(value, size, drift, roundings, peak, special, self.outside + 2)
 
     def sum(self, axis: int) -> "Estimate":
         special = np.bitwise_or.reduce(self.special, axis)
@@ -88,11 +95,11 @@ class Estimate:
         """The finished output: rounded along the way, and once more into its own type."""
         value = self.value
         finite = finite_part(value)
-        error = self.drift + self.roundings * p.unit * (self.size + self.drift)
+        error = self.drift + self.relative_error(p) * (self.size + self.drift)
         inexact = (self.roundings > 0) | (error > 0)
         final = 2 * p.output.unit * (abs(finite) + error) + p.output.subnormal
         error = error + inexact * (final + 2 * p.floor * self.peak)
-        overflows = inexact & ~(2 * self.peak <= p.accumulate.largest)
+        overflows = inexact & ~(2 * self.peak <= p.working.largest)
         special = self.special | ANY_SPECIAL * overflows
         special |= PLUS_INFINITY * (finite + error > p.output.largest)
         special |= MINUS_INFINITY * (finite - error < -p.output.largest)
@@ -134,7 +141,9 @@ def weighted_sum(x: Array, steps: Steps, p: Precision) -> Estimate:
     special = np.zeros(value.shape, np.uint8)
     if not np.isfinite(x).all():
         value, special = _through_taps(x, value, steps, weighted)
-    return Estimate(value, size, drift, roundings, total + terms, special)
+    # Along each axis a weight and its product are rounded, and so is the partial sum.
+    outside = len(steps) * (3 if weighted else 1)
+    return Estimate(value, size, drift, roundings, total + terms, special, outside)
 
 
 def reach(taps: Taps) -> Array:
@@ -183,7 +192,7 @@ def sum_of_products(
         drift += product(size_a, lost)
     if finite_a is not a or finite_b is not b or p.narrows:
         all_a, all_b = np.ones(a.shape), np.ones(b.shape)
-        wide_a, wide_b = size_a > p.accumulate.largest, size_b > p.accumulate.largest
+        wide_a, wide_b = size_a > p.working.largest, size_b > p.working.largest
         special |= ANY_SPECIAL * (count(wide_a, all_b) + count(all_a, wide_b) > 0)
         special |= NAN * (count(~np.isfinite(a), all_b) + count(all_a, ~np.isfinite(b)) > 0)
         sign_a, sign_b = np.sign(np.nan_to_num(a)), np.sign(np.nan_to_num(b))
@@ -195,4 +204,4 @@ def sum_of_products(
             count(inf_a, sign_b) + count(sign_a, inf_b),
         )
     roundings = terms.astype(np.float64) + 2 * (terms > 0)
-    return Estimate(value, size, drift, roundings, size + terms, special)
+    return Estimate(value, size, drift, roundings, size + terms, special, outside=2)

@@ -136,7 +136,7 @@ def among_neighbours(
     value, error, special = expected.value.copy(), expected.error.copy(), expected.special.copy()
     value[vague], error[vague] = np.where(known, middle, 0), np.where(known, half, np.inf)
     special[vague] |= NAN * nowhere | ANY_SPECIAL * ~(
-        4 * size < min(p.accumulate.largest, p.output.largest)
+        4 * size < min(p.working.largest, p.output.largest)
     )
     return replace(expected, value=value, error=error, special=special)
 
@@ -233,6 +233,6 @@ def affine_grid_gradient(
 def base_grid(sides: tuple[int, ...], align_corners: bool, p: Precision) -> Taps:
     """The pixel centres, each off by the roundings of `(-1 + i * step) * (n - 1) / n`."""
     taps = homogeneous_points(sides, bool(align_corners))
-    roundings = [7 if side <= 2**p.accumulate.digits else 11 for side in sides[::-1]]
+    roundings = [7 if side <= 2**p.working.digits else 11 for side in sides[::-1]]
     slack = np.array([*roundings, 0]) * p.unit
     return replace(taps, slack=np.broadcast_to(slack, taps.weight.shape))

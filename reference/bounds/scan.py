@@ -93,11 +93,11 @@ def products(x: Array, p: Precision) -> Ball:
     logs, low, high = runs(x)
     before, value = np.arange(x.shape[-1]), np.cumprod(x, -1)
     rounds = (before > 0) | p.narrows | p.flushes
-    underflows = rounds & (low < np.log2(p.accumulate.normal) + 1)
-    overflows = rounds & (high > np.log2(p.accumulate.largest) - 1)
-    error = np.expm1((before + p.narrows * (before + 1)) * p.unit) * abs(finite_part(value))
+    underflows = rounds & (low < np.log2(p.working.normal) + 1)
+    overflows = rounds & (high > np.log2(p.working.largest) - 1)
+    error = np.expm1(p.chain(before + p.narrows * (before + 1), 2)) * abs(finite_part(value))
     # What a run loses to underflow, the factors outside it magnify. A zero ends all doubt.
-    lost = (before + 1) * np.exp2(logs - low + np.log2(p.floor) + before * p.unit * 2)
+    lost = (before + 1) * np.exp2(logs - low + np.log2(p.floor) + p.chain(before, 2) * 2)
     error = error + np.where(underflows & (so_far(x == 0) == 0), lost, 0)
     # An infinite factor may meet a run that has vanished.
     result = widened(exact(value, p), error, overflows | (underflows & ~np.isfinite(value)))
@@ -127,10 +127,10 @@ def cumprod_gradient(
     # the end, s = g + x·s. That rounds twice for each step, and its runs start anywhere.
     length = x.shape[-1]
     gain = np.exp2(runs(x)[2][..., -1:]) * np.maximum(g.size.sum(-1, keepdims=True), 1)
-    error = length * (p.unit * finite_part(size) + 2 * p.floor * gain)
+    error = p.chain(length, 2) * finite_part(size) + 2 * length * p.floor * gain
     # The upstream times a run without the element may overflow, before later factors shrink it.
     peak = gain / np.where(x == 0, 1, np.minimum(abs(x), 1))
-    result = widened(result, error, 2 * peak > p.accumulate.largest)
+    result = widened(result, error, 2 * peak > p.working.largest)
     # Which products of 0 and infinity a kernel forms is its own affair.
     spoilt = (~np.isfinite(x) | ~np.isfinite(g.value)).any(-1, keepdims=True)
     result = replace(result, radius=np.where(spoilt | np.isinf(gain), np.inf, result.radius))
@@ -183,7 +183,7 @@ cummin_gradient = partial(record_gradient, scan.cummin)
 def log_sums(x: Array, p: Precision) -> Ball:
     """Each partial result is rounded, and counts by its share of the sum, which is at most 1."""
     value = np.logaddexp.accumulate(x, -1)
-    return widened(exact(value, p), so_far(x > -np.inf) * p.unit * (abs(value) + LOG_ADD))
+    return widened(exact(value, p), p.chain(so_far(x > -np.inf), 1) * (abs(value) + LOG_ADD))
 
 
 def logcumsumexp(p: Precision, input: Array, dim: int) -> Expected:
@@ -205,12 +205,12 @@ def logcumsumexp_gradient(p: Precision, upstream: Array, input: Array, dim: int)
     logs = np.log(abs(g))
     gains, losses = (weighted(np.log(np.maximum(side * g, 0))) for side in (1, -1))
     slip = y.radius + p.output.unit * y.size
-    slip = slip + (length + 2 * ULPS) * p.unit * (abs(finite_part(logs)) + y.size + LOG_ADD)
+    slip = slip + p.chain(length + 2 * ULPS, 2) * (abs(finite_part(logs)) + y.size + LOG_ADD)
     size = gains + losses
     error = weighted(logs + slip + np.log(-np.expm1(-slip)))
     # A weight that underflows is magnified by the upstream gradient.
     error += 2 * p.unit * abs(finite_part(x)) * size + ULPS * p.floor * from_here(abs(g) + 1)
-    result = widened(exact(gains - losses, p), error, size + error > p.accumulate.largest)
+    result = widened(exact(gains - losses, p), error, size + error > p.working.largest)
     undefined = ~live | (x == np.inf) | (from_here(np.isinf(g)) > 0) | np.isinf(size + error)
     # On a line of one element it is the identity, whose slope is 1 even at NaN.
     undefined |= np.isnan(x) & (length == 1)

@@ -90,7 +90,7 @@ def renormed(rows: Array, used: Array, max_norm: float, order: float, p: Precisi
     low, high, overflows = norm_range(rows, norm, order, p)
     touched = used & (high > max_norm)
     # There is nothing to compare if the row has no norm, or if both it and the limit overflow.
-    unknown = used & (~np.isfinite(norm) | (overflows & (max_norm > p.accumulate.largest)))
+    unknown = used & (~np.isfinite(norm) | (overflows & (max_norm > p.working.largest)))
 
     def with_eps(eps: float) -> Expected:
         factor, *ends = (shrinkage(n, max_norm, eps) for n in (norm, low, high))
@@ -112,7 +112,7 @@ def norm_range(rows: Array, norm: Array, order: float, p: Precision) -> tuple[Ar
     slack = np.full(norm.shape, 2 * (p.unit + p.output.unit))
     if order != np.inf:
         terms = np.count_nonzero(rows, axis=-1, keepdims=True)
-        total, growth = norm**order, np.expm1((terms + 4) * p.unit)
+        total, growth = norm**order, np.expm1(p.chain(terms + 4, 5))
         # Each power may lose to underflow, and here too their sum may have vanished.
         lost = np.where(total > 0, terms * p.floor / total, 1)
         low = norm * np.maximum(1 - growth - lost, 0) ** (1 / order)
@@ -122,7 +122,7 @@ def norm_range(rows: Array, norm: Array, order: float, p: Precision) -> tuple[Ar
         # The root's exponent is rounded too.
         slack += abs(np.log(np.where(norm > 0, norm, 1))) * p.unit
     low, high = low * np.maximum(1 - slack, 0), high * (1 + slack)
-    return low, high, (total >= p.accumulate.largest) | (high >= p.output.largest)
+    return low, high, (total >= p.working.largest) | (high >= p.output.largest)
 
 
 def embedding_gradient(
@@ -172,4 +172,5 @@ def bincount(p: Precision, input: Array, weights: Array | None, minlength: int) 
     value = searching.bincount(input, weights, minlength)
     if weights is None:
         return moved(value, p)
+    p = p if is_floating(weights) else Precision.of("float64")
     return sums(Groups(input.astype(np.int64), weights.astype(np.float64), value.size), value, p)

@@ -46,7 +46,8 @@ def _shifted(x: Ball, top: Array, axes: Axes) -> tuple[Ball, Ball]:
     terms = replace(shifted, over=np.zeros(shifted.shape, bool)).exp()
     # A kernel that makes one pass rescales what it has summed before it meets the maximum.
     rescalings = (count(x, axes) - 1) * (x.value - x.radius < top)
-    return shifted, terms.step(terms.value, terms.radius, terms.wild, RESCALING * rescalings, 0, 0)
+    units = x.p.chain(RESCALING * rescalings, 0) / x.p.unit
+    return shifted, terms.step(terms.value, terms.radius, terms.wild, units, 0, 0)
 
 
 def logsumexp(x: Ball, axes: Axes, keepdims: bool = False) -> Ball:
@@ -82,7 +83,7 @@ def centre(x: Ball, axes: Axes, keepdims: bool = False) -> Ball:
         return _squeezed(x.sum(axes, keepdims=True) if count(x, axes) else mean, axes, keepdims)
     # Each x − m is at most the range, and is rounded three times.
     span = 2 * np.maximum(_top(abs(finite_part(x.value - mean.value)), axes), 0)
-    running = replace(mean, radius=mean.radius + 3 * x.p.unit * span)
+    running = replace(mean, radius=mean.radius + x.p.chain(3, 0) * span)
     return _squeezed(running, axes, keepdims)
 
 
@@ -103,8 +104,8 @@ def variance(x: Ball, axes: Axes, correction: float = 0, keepdims: bool = False)
     radius = 2 * slip * np.sqrt(2) * np.sqrt(size) + slip**2
     some = (terms > 1) & (np.sum(x.size + own, axes, keepdims=True) > 0)
     # Chan's update multiplies a squared difference of means by two counts before it divides.
-    overflows = (terms > 1) & ~(max(terms, 4) * (size + radius) <= p.accumulate.largest)
+    overflows = (terms > 1) & ~(max(terms, 4) * (size + radius) <= p.working.largest)
     finite = np.all(np.isfinite(x.value), axes, keepdims=True)
     wild = np.any(wild, axes, keepdims=True) | lost | overflows
-    total = x.step(squares, radius, wild, terms + 5, 2 * terms * some, finite)
+    total = x.step(squares, radius, wild, p.chain(terms + 5, 4) / p.unit, 2 * terms * some, finite)
     return _squeezed(total / max(terms - correction, 0), axes, keepdims)

@@ -58,7 +58,7 @@ def expect(read: Reader, p: Precision, **args: Any) -> Expected:
         y = widened(y, p.floor * (x.size + mean.size + r.size))
     folded = (x.size + abs(mean.value)) * np.maximum(abs(scale.value), r.value)
     folded = folded if call.bias is None else folded + abs(finite_part(call.bias))
-    y = widened(y, wild=(2 * folded > p.accumulate.largest) | np.isinf(scale.value))
+    y = widened(y, wild=(2 * folded > p.working.largest) | np.isinf(scale.value))
     if call.bias is not None:
         y = widened(y + call.bias, p.unit * (abs(finite_part(call.bias)) + y.size))
     size = float(finite_part(abs(scale.value) / abs(r.value)).max(initial=0))
@@ -80,7 +80,7 @@ def updates(call: Standardising, x: Ball) -> dict[str, Expected]:
             kept = widened(
                 before,
                 call.shape[0] * x.p.unit * before.size,
-                before.size * call.shape[0] > x.p.accumulate.largest,
+                before.size * call.shape[0] > x.p.working.largest,
             )
             found[name] = kept.map(np.ravel).rounded().allowing(np.asarray(NAN))
             continue
@@ -122,7 +122,7 @@ def expect_gradient(
             if name == "weight":
                 # Σ upstream·x may be formed before the mean is taken off and r is applied.
                 raw = Ball.of(abs(up.value) * reach, p).summed_to(parameter.shape)
-                total = widened(total, wild=raw.wild | (raw.value > p.accumulate.largest))
+                total = widened(total, wild=raw.wild | (raw.value > p.working.largest))
             total = total.map(methodcaller("reshape", np.shape(args[name])))
             found[name] = total.rounded(float(terms.size.max(initial=0)))
     return found

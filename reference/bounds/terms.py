@@ -50,7 +50,7 @@ def product(first: Ball, *factors: Any, over: Any = None) -> Ball:
         zero = zero | ((part.value == 0) & (part.radius == 0))
     if len(parts) > 2 or over is not None:
         # What one partial product loses to underflow, the other factors magnify.
-        out = widened(out, len(parts) * p.floor * peak, peak > p.accumulate.largest)
+        out = widened(out, len(parts) * p.floor * peak, peak > p.working.largest)
     if (spoilt := ~np.isfinite(out.value)).any():
         # Where float64 itself overflowed, a kernel's rounding may have kept it just in range.
         out = unknown(out, spoilt & out.over)

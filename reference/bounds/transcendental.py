@@ -78,7 +78,7 @@ def mirrored(x: Ball) -> Ball:
 def lgamma(x: Ball) -> Ball:
     ball = shifted(unary.lgamma, mirrored(x))
     # Stirling's series forms x·log x before it takes x off.
-    ball = replace(ball, over=ball.over | (ball.size + x.size > x.p.accumulate.largest))
+    ball = replace(ball, over=ball.over | (ball.size + x.size > x.p.working.largest))
     if (negative := x.value < 0).any():
         ball = (float(np.log(np.pi)) - abs(wave(angle(x), np.sin)).log() - ball).where(
             negative, ball

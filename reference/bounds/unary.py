@@ -65,7 +65,7 @@ def rounding(decimals: int) -> Curve:
     def shifted(x: Ball) -> Ball:
         t = x * power if decimals > 0 else x / power
         # With digits to spare for the power's factors of 5, a tie is exact in any arithmetic.
-        spare = x.p.accumulate.digits - (5 ** abs(decimals)).bit_length()
+        spare = x.p.working.digits - (5 ** abs(decimals)).bit_length()
         short = np.frexp(x.value if decimals > 0 else t.value)[0] * 2.0**spare % 1 == 0
         sharp = short & (t.value % 1 == 0.5) & (x.radius == 0) & is_held(power, x.p)
         return replace(t, radius=np.where(sharp, 0, t.radius))
@@ -89,7 +89,7 @@ def rounding(decimals: int) -> Curve:
 def replacing(posinf: float | None, neginf: float | None, nan: float | None = 0.0) -> Curve:
     def value(x: Ball) -> Ball:
         # A replacement is rounded to the output's type, which may not even reach it.
-        own, out = replace(x.p, accumulate=x.p.output), x
+        own, out = x.p.in_own_type, x
         places = np.isnan(x.value), x.value == np.inf, x.value == -np.inf
         for place, fill in zip(places, (nan, posinf, neginf), strict=True):
             out = replace(Ball.of(fill or 0, own), p=x.p).where(place, out)

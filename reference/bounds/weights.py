@@ -25,7 +25,7 @@ def weight_slack(filter: Filter, offset: Array, shift: Array, p: Precision) -> A
     elif filter is not LINEAR:
         # A cubic of a number with very few digits is exact in any form. Otherwise the error
         # goes with the polynomial on absolute values, which cancels heavily in the outer lobe.
-        digits = (p.accumulate.digits - 7) // 3
+        digits = (p.working.digits - 7) // 3
         exact = (shift == 0) & (np.ldexp(d, digits) % 1 == 0)
         inner, outer = (1.5 * d + 2.5) * d * d + 1, ((0.75 * d + 3.75) * d + 6) * d + 3
         roundings = np.where(exact, 2, 2 * np.where(d + shift < 1, inner, outer))

@@ -87,10 +87,10 @@ class Contest:
         size = self.per_pixel(pixel, np.maximum(abs(finite_part(low)), abs(finite_part(high))))
         # A share is a quotient, which costs two roundings before the sum.
         terms = self.per_pixel(pixel, (low != 0) | (high != 0))
-        rounding = ((terms + 2) * p.unit + 2 * p.output.unit) * size
+        rounding = (p.chain(terms + 2, 3) + 2 * p.output.unit) * size
         rounding += terms * (p.floor + p.output.subnormal)
         wild = self.per_pixel(pixel, ~(np.isfinite(low) & np.isfinite(high))) > 0
-        wild |= size + rounding > min(p.output.largest, p.accumulate.largest)
+        wild |= size + rounding > min(p.output.largest, p.working.largest)
         radius = np.where(np.isfinite(size), most / 2 - least / 2 + rounding, np.inf)
         return Expected(least / 2 + most / 2, radius, ANY_SPECIAL * wild, 0), rounding
 

@@ -16,3 +16,8 @@ def results_in(folder):
         raise ValueError(f"{word} is not JSON")
 
     return json.loads((folder / "opdiff-report/results.json").read_text(), parse_constant=refuse)
+
+
+def run_script(text, folder):
+    (folder / "repro.py").write_text(text)
+    return subprocess.run([sys.executable, "repro.py"], cwd=folder, capture_output=True, text=True)

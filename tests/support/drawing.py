@@ -9,8 +9,7 @@ from opdiff.cases import catalogue
 from opdiff.engine.domain import Domain
 from opdiff.engine.generate import recipes
 from opdiff.engine.judge import judge_output
-from opdiff.engine.trial import precisions
-from opdiff.engine.verdict import Oracle
+from opdiff.engine.verdict import Oracle, precisions
 from opdiff.reference.bounds.precision import Precision
 
 OPS = list(catalogue.FAMILY_OF)

@@ -1,5 +1,7 @@
 """Another package, laid out as pip would."""
 
+from textwrap import dedent
+
 
 def lay_out(site, package, entry_points):
     """Returns its folder, which is still empty."""
@@ -13,3 +15,10 @@ def lay_out(site, package, entry_points):
     (info / "entry_points.txt").write_text("".join(groups))
     (site / package).mkdir()
     return site / package
+
+
+def numpy_backend(folder, monkeypatch, source):
+    """Installs the backend "mine" for the commands that a test runs. It needs no framework."""
+    package = lay_out(folder / "site", "mine", {"opdiff.backends": {"mine": "mine"}})
+    (package / "__init__.py").write_text(f"import os\nimport numpy as np\n{dedent(source)}")
+    monkeypatch.setenv("PYTHONPATH", str(folder / "site"), prepend=":")

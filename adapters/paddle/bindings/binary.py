@@ -66,7 +66,7 @@ BINDINGS = {
     "fmax": binary("fmax", WIDE),
     "fmin": binary("fmin", WIDE),
     "atan2": replace(
-        binary("atan2", (*WIDE, "float16")), half=Arithmetic("float32", backward="own")
+        binary("atan2", (*WIDE, "float16")), half=Arithmetic("float32", forward_only=True)
     ),
     "hypot": binary("hypot", WIDE_FLOATS),
     "logaddexp": binary("logaddexp", WIDE_FLOATS),

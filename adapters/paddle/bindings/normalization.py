@@ -5,7 +5,6 @@ from ...native import WIDE_FLOATS, Args
 
 F = "paddle.nn.functional."
 NAMES = {"input": "x", "dim": "axis", "eps": "epsilon"}
-LARGE_EPS = {"eps above 0.001": lambda args: args.get("eps", 0) > 1e-3}
 
 
 def explicit_dim(args: dict[str, Any]) -> None:
@@ -46,7 +45,7 @@ BINDINGS = {
             "normalising of every axis": lambda args: (
                 len(args["normalized_shape"]) == args["input"].ndim
             ),
-            **LARGE_EPS,
+            "eps above 0.001": lambda args: args.get("eps", 0) > 1e-3,
         },
         positional=2,
     ),
@@ -68,7 +67,7 @@ BINDINGS = {
         F + "batch_norm",
         WIDE_FLOATS,
         NAMES,
-        lacks={"call without running statistics": lambda args: not has_running(args), **LARGE_EPS},
+        lacks={"call without running statistics": lambda args: not has_running(args)},
         respell=kept_share,
         positional=3,
         note="Pass 1 − momentum: Paddle's is the share of the running statistics that is kept.",

@@ -6,7 +6,7 @@ from ...native import WIDE_FLOATS, Args, Arithmetic
 NAMES = {"input": "x"}
 MASK = NAMES | {"return_indices": "return_mask"}
 DTYPES = (*WIDE_FLOATS, "float16")
-AVERAGING = Arithmetic("float32", backward="own")
+AVERAGING = Arithmetic("float32", forward_only=True)
 
 
 def exclusive(args: dict[str, Any]) -> None:

@@ -25,9 +25,9 @@ BINDINGS = {
     **functional("softsign", NUMBERS),
     **functional("tanhshrink", NUMBERS),
     **functional("prelu", lacks={"data_format": lambda args: "data_format" in args}, positional=2),
-    **functional("glu", half=Arithmetic("float32", backward="own")),
+    **functional("glu", half=Arithmetic("float32", forward_only=True)),
     # The forward pass keeps exp(−|x|) for the backward pass, in the half type.
-    **functional("logsigmoid", half=Arithmetic("float32", backward="own")),
+    **functional("logsigmoid", half=Arithmetic("float32", forward_only=True)),
     **fused("leaky_relu"),
     **fused("elu"),
     **fused("selu"),

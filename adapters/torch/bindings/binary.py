@@ -2,7 +2,7 @@ from ...binding import Binding
 from ...native import EVERY_TYPE, FLOATS, NUMBERS, Arithmetic
 
 # These kernels widen a half type and round once. Their gradients are composed in the half type.
-WIDENED = Arithmetic("float32", backward="own")
+WIDENED = Arithmetic("float32", forward_only=True)
 
 BINDINGS = {
     **{

@@ -30,7 +30,7 @@ def conv(rank: int) -> Binding:
         lacks=paddle_only(rank) | {'"same" padding with a stride': strided_same},
         positional=2,
         # The backward pass adds windows, and the batch, into tensors of the half type.
-        half=Arithmetic("float32", backward="own"),
+        half=Arithmetic("float32", forward_only=True),
     )
 
 

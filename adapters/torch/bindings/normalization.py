@@ -5,7 +5,7 @@ from . import NO_FORMAT
 F = "torch.nn.functional."
 IN_FLOAT = Arithmetic("float32")
 # The backward pass sums into half tensors, or is a chain of operators on them.
-FORWARD_IN_FLOAT = Arithmetic("float32", backward="own")
+FORWARD_IN_FLOAT = Arithmetic("float32", forward_only=True)
 
 BINDINGS = {
     "softmax": Binding(F + "softmax", FLOATS, half=IN_FLOAT),

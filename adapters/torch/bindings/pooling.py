@@ -3,7 +3,7 @@ from ...native import FLOATS, INTEGERS, WIDE_FLOATS, Args, Arithmetic
 from . import NO_FORMAT
 
 # The backward pass adds each window's share into a tensor of the half type.
-AVERAGING = Arithmetic("float32", backward="own")
+AVERAGING = Arithmetic("float32", forward_only=True)
 
 
 def bare_integers(args: Args) -> bool:

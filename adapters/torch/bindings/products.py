@@ -3,7 +3,7 @@ from ...native import FLOATS, NUMBERS, WIDE_FLOATS, Arithmetic
 
 GEMM = Arithmetic("float32")
 # Products are rounded to the half type before the backward pass scales them or sums a broadcast.
-STAGED_GEMM = Arithmetic("float32", backward="own")
+STAGED_GEMM = Arithmetic("float32", forward_only=True)
 
 BINDINGS = {
     "matmul": Binding("torch.matmul", NUMBERS, positional=2, half=STAGED_GEMM),
@@ -26,6 +26,6 @@ BINDINGS = {
         FLOATS,
         positional=3,
         # The fused backward pass adds each block's share into gradients of the half type.
-        half=Arithmetic("float32", backward="own"),
+        half=Arithmetic("float32", forward_only=True),
     ),
 }

@@ -4,7 +4,7 @@ from ...binding import Binding
 from ...native import EVERY_TYPE, FLOATS, NUMBERS, WIDE_FLOATS, Arithmetic
 
 # The forward kernels add in float32. The backward passes are composed of operators on half types.
-WIDENED = Arithmetic("float32", backward="own")
+WIDENED = Arithmetic("float32", forward_only=True)
 LONE_KEEPDIM = {"keepdim without dim": lambda args: "keepdim" in args and "dim" not in args}
 
 

@@ -2,7 +2,7 @@ from ...binding import Binding
 from ...native import EVERY_TYPE, FLOATS, Arithmetic
 
 # The running total is a float. A backward pass is a chain of operators on half tensors.
-TOTALS = Arithmetic("float32", backward="own")
+TOTALS = Arithmetic("float32", forward_only=True)
 
 BINDINGS = {
     "cumsum": Binding("torch.cumsum", EVERY_TYPE, positional=2, half=Arithmetic("float32")),

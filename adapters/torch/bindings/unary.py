@@ -2,7 +2,7 @@ from ...binding import Binding
 from ...native import EVERY_TYPE, FLOATS, NUMBERS, Arithmetic
 
 # A kernel widens half types to float32. A backward pass is put together from whole operators.
-WIDENED = Arithmetic("float32", backward="own")
+WIDENED = Arithmetic("float32", forward_only=True)
 REAL = """
     reciprocal sqrt rsqrt exp expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh
     asinh acosh atanh erf erfinv lgamma digamma sinc i0

@@ -1,0 +1,74 @@
+"""Models of the defects in the functions of two inputs."""
+
+import numpy as np
+
+from ...engine.models import Outputs, Pass
+from ...reference.arguments import Array
+from ...reference.bounds.expected import Expected
+from ...reference.bounds.products import summed_to
+from .modelling import capped, each, exactly, model, pinned, weight_of
+
+
+def squares(call: Pass) -> tuple[Array, Array]:
+    """Return x² + y² as the data's type has it, and as a share of what it should be."""
+    x, y = np.broadcast_arrays(call.args["input"], call.args["other"])
+    own = np.asarray(x * x + y * y).astype(np.float64)
+    return own, np.asarray((np.sqrt(own) / np.hypot(call["input"], call["other"])) ** 2)
+
+
+@model("atan2")
+def atan2_of_squares(call: Pass) -> Outputs:
+    own, share = squares(call)
+    return call.expect(upstream=np.where(own > 0, call.upstream / share, 0))
+
+
+@model("hypot")
+def root_of_squares(call: Pass) -> Outputs:
+    own, share = squares(call)
+    if call.upstream is not None:
+        return call.expect(upstream=np.where(own > 0, call.upstream / np.sqrt(share), 0))
+    return {"out": pinned(call, call.expect()["out"], np.sqrt(own))}
+
+
+@model("logaddexp")
+def logaddexp_has_a_floor(call: Pass) -> Outputs:
+    def raised(right: Expected) -> Expected:
+        reach = np.maximum(weight_of(call), 1)
+        reach = summed_to(reach, right.value.shape) if call.backward else reach
+        return capped(right, call.p.output.normal * reach)
+
+    return each(call.expect(), raised)
+
+
+@model("pow")
+def exponent_in_float32(call: Pass) -> Outputs:
+    return call.expect(exponent=int(np.float32(call["exponent"])))
+
+
+@model("pow")
+def power_in_float64(call: Pass) -> Outputs:
+    """What does not fit is the least integer, of which a narrow type keeps the last bits."""
+    (right,) = call.expect().values()
+    value, dtype = np.float_power(call["input"], call["exponent"]), right.value.dtype
+    wrapped = [value.astype(through).astype(dtype) for through in (np.int64, np.int32)]
+    rounded = exactly(right, wrapped[0] * 1.0)
+    near = capped(rounded, abs(rounded.value) * 2.0**-51)
+    return {"out": near.or_else(exactly(right, wrapped[1] * 1.0), np.ones(value.shape, bool))}
+
+
+@model("fmax fmin")
+def integers_as_floats(call: Pass) -> Outputs:
+    (right,) = call.expect().values()
+    through = np.float32 if right.value.dtype == np.int32 else np.float64
+    value, limits = right.value.astype(through), np.iinfo(right.value.dtype)
+    wrapped = np.where(value >= -float(limits.min), limits.min, value.astype(right.value.dtype))
+    return {"out": exactly(right, wrapped)}
+
+
+@model("copysign")
+def sign_in_integers(call: Pass) -> Outputs:
+    (right,), x = call.expect().values(), call.args["input"]
+    magnitude = abs(x.astype(np.float64))
+    value = np.where(np.signbit(right.value), -magnitude, magnitude)
+    value = value.astype(np.int64).astype(x.dtype)
+    return {"out": exactly(right, value)}

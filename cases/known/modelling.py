@@ -1,0 +1,75 @@
+"""What the models of defects are written with.
+
+A model takes one pass of a call, and returns what a kernel with the defect gives. It is asked
+only about the elements that are wrong by the usual bound.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...engine.models import Model, Outputs, Pass
+from ...reference.arguments import Array
+from ...reference.bounds.expected import ANY_SPECIAL, Expected, unjudged
+from ...reference.bounds.rules import finite_part
+
+ROUNDOFFS = 16
+"""How closely a result must follow a formula that stands for the faulty kernel."""
+MODELS: defaultdict[str, list[Model]] = defaultdict(list)
+
+
+def model(ops: str) -> Callable[[Model], Model]:
+    """Offer a model to the entries of these operators. An earlier one calls the later ones."""
+
+    def register(function: Model) -> Model:
+        for op in ops.split():
+            MODELS[op].append(function)
+        return function
+
+    return register
+
+
+def pinned(call: Pass, right: Expected, value: Any, size: Any = 0.0) -> Expected:
+    """Return `value` in place of the right one. `size` is that of terms which may cancel in it."""
+    value = np.broadcast_to(np.asarray(value, np.float64), right.value.shape)
+    scale = abs(finite_part(value)) + size
+    error = finite_part(right.error) + ROUNDOFFS * (call.p.unit * scale + call.p.floor)
+    overflows = ~(abs(value) + size <= call.p.output.largest / ROUNDOFFS)
+    error = np.where(np.isnan(error), np.inf, error)
+    return Expected(value, error, right.special | ANY_SPECIAL * overflows, right.scale)
+
+
+def exactly(right: Expected, value: Any) -> Expected:
+    value = np.broadcast_to(value, right.value.shape)
+    return Expected(value, np.zeros(value.shape), np.zeros(value.shape, np.uint8), right.scale)
+
+
+def capped(right: Expected, error: Any) -> Expected:
+    """Return the right values with `error` added to their bounds. Where it is NaN, nothing is."""
+    return replace(right, error=right.error + np.where(np.isnan(error), 0, error), chosen=None)
+
+
+def spoilt(right: Expected, where: Any) -> Expected:
+    """Allow anything in these elements, whose wrong values follow no formula."""
+    return replace(unjudged(right, np.broadcast_to(where, right.value.shape)), chosen=None)
+
+
+def each(outputs: Outputs, change: Callable[[Expected], Expected]) -> Outputs:
+    return {name: change(expected) for name, expected in outputs.items()}
+
+
+def weight_of(call: Pass) -> Any:
+    """Return the size of the upstream gradient, by which an error is multiplied; forward, 1."""
+    return 1.0 if call.upstream is None else abs(call.upstream)
+
+
+def scaled(call: Pass, factor: Array) -> Outputs:
+    """Return the pass of a kernel whose result is `factor` times the right one."""
+    if call.upstream is not None:
+        right = call.expect(upstream=call.upstream * factor)
+        return each(right, lambda x: capped(x, ROUNDOFFS * call.p.unit * abs(x.value)))
+    out = call.expect()["out"]
+    return {"out": capped(pinned(call, out, out.value * factor), out.error * abs(factor))}

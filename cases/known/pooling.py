@@ -1,0 +1,106 @@
+"""Models of the defects in the poolings."""
+
+from math import prod
+
+import numpy as np
+
+from ...engine.models import Outputs, Pass
+from ...reference.arguments import Array
+from ...reference.bounds.pooling import over_cells, to_pixels
+from ...reference.bounds.precision import FLOAT32
+from ...reference.bounds.winners import Contest
+from ...reference.cells import Pooling, read_pooling
+from ...reference.unpooling import read_unpooling
+from .modelling import each, exactly, model, scaled, spoilt
+
+MAX_POOLS = " ".join(f"{kind}max_pool{rank}d" for kind in ("", "adaptive_") for rank in (1, 2, 3))
+
+
+def pooling(call: Pass) -> Pooling:
+    args = {name: value for name, value in call.args.items() if name != "norm_type"}
+    return read_pooling(int(call.op.name[-2]), **args)
+
+
+def by_cell(pool: Pooling, factors: Array) -> Array:
+    return pool.as_output(np.broadcast_to(factors, (len(pool.x), factors.size)))
+
+
+def window_size(pool: Pooling) -> int:
+    return prod(slide.kernel for slide in pool.slides)
+
+
+@model("lp_pool1d lp_pool2d")
+def partial_window_scaled_up(call: Pass) -> Outputs:
+    pool = pooling(call)
+    share = window_size(pool) / pool.divisors()
+    found = scaled(call, by_cell(pool, share) ** (1 / call["norm_type"]))
+    # A sum that is too large can overflow where the right one does not.
+    lost = pool.sums(abs(pool.x) ** call["norm_type"]) * share > call.p.output.largest
+    where = (
+        pool.as_input(to_pixels(pool)(lost * 1.0) > 0) if call.backward else pool.as_output(lost)
+    )
+    return each(found, lambda right: spoilt(right, where))
+
+
+@model("avg_pool2d avg_pool3d")
+def average_times_whole_kernel(call: Pass) -> Outputs:
+    pool = pooling(call)
+    return scaled(call, by_cell(pool, window_size(pool) / pool.divisors(call["count_include_pad"])))
+
+
+def without_cells(call: Pass, right: Outputs, lost: Array) -> Outputs:
+    """Allow any index for the cells that are `lost`, and any gradient for their pixels.
+
+    An index of -1 sends the gradient to the last pixel of the plane before.
+    """
+    pool = pooling(call)
+    if not call.backward:
+        return right | {n: spoilt(x, pool.as_output(lost)) for n, x in right.items() if n != "out"}
+    pixels = to_pixels(pool)(lost * 1.0) > 0
+    pixels[:-1, -1] |= lost[1:].any(1)
+    return {"input": spoilt(right["input"], pool.as_input(pixels))}
+
+
+@model(MAX_POOLS)
+def nan_loses(call: Pass) -> Outputs:
+    pool = pooling(call)
+    lost = over_cells(pool)(np.isnan(pool.x) * 1.0) > 0
+    found = without_cells(call, call.expect(), lost)
+    return found if call.backward else found | {"out": spoilt(found["out"], pool.as_output(lost))}
+
+
+@model(MAX_POOLS)
+def starts_at_lowest_float32(call: Pass) -> Outputs:
+    pool = pooling(call)
+    lost = pool.maxima(pool.x * 1.0)[0] <= -FLOAT32.largest
+    found = without_cells(call, call.expect(), lost)
+    if call.backward:
+        return found
+    return found | {"out": exactly(found["out"], np.maximum(found["out"].value, -FLOAT32.largest))}
+
+
+@model("lp_pool1d lp_pool2d")
+def signed_maximum(call: Pass) -> Outputs:
+    """It is Paddle's max pooling, with that kernel's own defects."""
+    pool = pooling(call)
+    contest = Contest(pool, pool.x * 1.0, call.p)
+    lost = ~(contest.maxima[0] > -FLOAT32.largest)
+    if call.upstream is None:
+        return {"out": spoilt(contest.value(), pool.as_output(lost))}
+    return without_cells(call, {"input": contest.gradient(pool.planes(call.upstream))}, lost)
+
+
+@model("lp_pool1d lp_pool2d")
+def root_with_exponent_zero(call: Pass) -> Outputs:
+    """The result is 1, so each pixel's slope is its magnitude to the power of minus infinity."""
+    if not call.backward:
+        return each(call.expect(), lambda right: exactly(right, 1.0))
+    return each(call.expect(), lambda x: spoilt(exactly(x, 0.0), ~(abs(call["input"]) > 1)))
+
+
+@model("max_unpool1d max_unpool2d max_unpool3d")
+def every_value_is_stored(call: Pass) -> Outputs:
+    (right,), unpool = call.expect().values(), read_unpooling(int(call.op.name[-2]), **call.args)
+    up = unpool.planes(np.asarray(call.upstream))
+    value = np.take_along_axis(up, unpool.as_scatter()["index"], 1)
+    return {"input": exactly(right, value.reshape(right.value.shape))}

@@ -1,0 +1,46 @@
+"""Models of the defects in the reductions and the scans."""
+
+import numpy as np
+
+from ...engine.models import Outputs, Pass
+from .modelling import capped, each, exactly, model, scaled, spoilt, weight_of
+
+
+@model("sum prod cumprod")
+def wraps_in_own_type(call: Pass) -> Outputs:
+    dtype = call.args["input"].dtype
+    return each(call.expect(), lambda right: exactly(right, right.value.astype(dtype)))
+
+
+@model("sum mean")
+def converted_last(call: Pass) -> Outputs:
+    return call.expect(dtype=None)
+
+
+@model("var std")
+def divides_for_one_term(call: Pass) -> Outputs:
+    correction = 1 if call["correction"] is None else call["correction"]
+    freedom = np.maximum([call["input"].size - correction, 1 - correction], 0.0)
+    return scaled(call, freedom[0] / freedom[1])
+
+
+@model("argmax argmin")
+def search_starts_finite(call: Pass) -> Outputs:
+    """Neither NaN nor an infinity beats the number that the search starts from."""
+    side = 1 if call.op.name == "argmax" else -1
+    largest = float(np.finfo(call.args["input"].dtype).max)
+    return call.expect(input=side * np.fmax(side * call["input"], -largest))
+
+
+@model("logsumexp logcumsumexp")
+def exponential_near_underflow(call: Pass) -> Outputs:
+    """Each exponential is off by up to the smallest normal number."""
+    reach = np.nan_to_num(weight_of(call)).max(initial=1) + 2
+    error = call.p.output.normal * reach
+    return each(call.expect(), lambda right: capped(right, error))
+
+
+@model("nansum nanmean")
+def partial_total_dropped(call: Pass) -> Outputs:
+    """Only a total that is not finite, or may not be, is wrong."""
+    return each(call.expect(), lambda x: spoilt(x, ~np.isfinite(x.value) | (x.special > 0)))

@@ -1,0 +1,79 @@
+"""Models of the defects in the functions of one input."""
+
+import numpy as np
+
+from ...engine.models import Outputs, Pass
+from .modelling import capped, each, model, pinned, spoilt, weight_of
+
+
+@model("exp erf silu")
+def exp_has_a_floor(call: Pass) -> Outputs:
+    """The floor is below the smallest normal number, and silu multiplies it by x."""
+    x = call["input"]
+    factor = np.maximum(abs(x), 1) if call.op.name == "silu" else 1
+    error = call.p.output.normal * factor * np.maximum(weight_of(call), 1)
+    return each(call.expect(), lambda right: capped(right, error))
+
+
+@model("exp erf")
+def tiny_float16_conversion(call: Pass) -> Outputs:
+    error = 1.5e-4 * np.maximum(weight_of(call), 1)
+    return each(call.expect(), lambda right: capped(right, error))
+
+
+@model("digamma lgamma")
+def tangent_near_pi(call: Pass) -> Outputs:
+    """The angle is off by a few roundoffs, and the slope at a distance d from a pole is 1/d²."""
+    error = 4 * call.p.unit / (call["input"] % 1) ** 2 * weight_of(call)
+    return each(call.expect(), lambda right: capped(right, error))
+
+
+@model("digamma")
+def sine_of_large_angle(call: Pass) -> Outputs:
+    """Rounding πx moves x by some roundoffs, and the result goes with 1/d² near a pole."""
+    x = call["input"]
+    moved = 4 * call.p.unit * abs(x) / abs(x - x.round())
+    growth = np.where(moved < 1, (1 - moved) ** -2.0 - 1, np.inf)
+    return each(call.expect(), lambda right: capped(right, growth * abs(right.value)))
+
+
+@model("digamma")
+def series_after_nine_steps(call: Pass) -> Outputs:
+    """Σ 1/(x + k)² up to k = 9, and the asymptotic series of the rest, which diverges near 0."""
+    x, (right,) = call["input"], call.expect().values()
+    steps = sum((x + k) ** -2.0 for k in range(9))
+    z = x + 9
+    value = (steps + 1 / z + 1 / (2 * z**2) + 1 / (6 * z**3)) * call.upstream
+    rest = weight_of(call) / (8 * abs(z) ** 5)
+    return {"input": spoilt(capped(pinned(call, right, value), rest), abs(z) < 3)}
+
+
+@model("asinh acosh digamma")
+def square_is_subnormal(call: Pass) -> Outputs:
+    """1/x² has few digits just before it vanishes."""
+    share = np.minimum(call.p.output.subnormal * call["input"] * call["input"], 1)
+    return each(call.expect(), lambda right: capped(right, share * abs(right.value)))
+
+
+@model("sinc")
+def quotient_rule_cancels(call: Pass) -> Outputs:
+    """Each of its terms is about 1/x."""
+    error = 8 * call.p.unit / abs(call["input"]) * weight_of(call)
+    return each(call.expect(), lambda right: capped(right, error))
+
+
+@model("erfinv")
+def argument_next_to_one(call: Pass) -> Outputs:
+    """x is off by a roundoff of 1, which the function's slope magnifies."""
+    y = call.op.out(call.args)
+    moved = 8 * call.p.unit * np.exp(y**2)
+    if not call.backward:
+        return each(call.expect(), lambda right: capped(right, moved))
+    growth = np.expm1(2 * abs(y) * moved + moved**2)
+    return each(call.expect(), lambda right: capped(right, growth * abs(right.value)))
+
+
+@model("logit")
+def subnormal_is_least_normal(call: Pass) -> Outputs:
+    x = call["input"]
+    return call.expect(input=np.where(x > 0, np.maximum(x, call.p.output.normal), x))

@@ -1,0 +1,64 @@
+"""Checking that a ledger entry names only what its operators have.
+
+A misspelt name would be absent from every case, and so would match all of them or none.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+
+from ..adapters.native import UPDATED
+from .domain import Domain
+from .errors import UsageError, unknown
+from .features import features, general_features, satisfies
+from .generate import recipes
+from .ledger import Entry
+from .operator import Features, Operator
+
+DRAWS = 100
+"""Cases for each dtype and check, in which to look for a feature that only some calls have."""
+
+
+def check_entry(entry: Entry, ops: Sequence[Operator]) -> None:
+    """Raises `UsageError` with the cause."""
+    op = next(op for op in ops if op.name == entry.case.op)
+    op.validate(entry.case)
+    own = features(op, entry.case)
+    check_features({name for conditions in entry.when for name in conditions}, own, ops)
+    if not entry.covers(own):
+        name = next(n for n, values in entry.when[0].items() if not satisfies(own, {n: values}))
+        hint = f"it has {name} = {own.get(name, 'false')}"
+        raise UsageError(f"`when` does not cover the entry's own case: {hint}")
+    check_outputs(entry, ops)
+    for each in ops if entry.effect and (model := entry.effect.model) else ():
+        if model not in each.models():
+            raise unknown(f"model for {each.name}", model, each.models() or ["(there is none)"])
+
+
+def check_features(named: set[str], own: Features, ops: Sequence[Operator]) -> None:
+    known = set(own)
+    for found in chain(map(declared_features, ops), *map(drawn_features, ops)):
+        if named <= known:
+            return
+        known.update(found)
+    for name in sorted(named - known):
+        raise unknown("feature", name, sorted(known), "docs/ledger.md lists the features")
+
+
+def declared_features(op: Operator) -> list[str]:
+    return [*general_features(op), *op.options.values, *op.explainer.phrases]
+
+
+def drawn_features(op: Operator) -> Iterator[Features]:
+    domain = Domain(op)
+    for dtype in op.dtypes:
+        for check in ("forward", "special"):
+            offered = islice(recipes(op, check, dtype, 0, domain.scope), DRAWS)
+            yield from (features(op, case) for _, case in domain.drawn(offered))
+
+
+def check_outputs(entry: Entry, ops: Sequence[Operator]) -> None:
+    known = ["out", "backward", "upstream", *(name for op in ops for name in op.parameters)]
+    for output in entry.outputs:
+        if re.sub(rf"^{UPDATED}|_\d+$", "", output) not in known:
+            raise unknown("output", output, list(dict.fromkeys(known)))

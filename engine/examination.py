@@ -1,0 +1,159 @@
+"""One operator on one backend: its ledger, its verdicts, and the findings that come of them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ..reference.bounds.precision import FORMATS, OWN
+from .backends.backend import Backend
+from .causes.casebook import Cause
+from .causes.duplicates import one_for_each_cause
+from .causes.findings import investigated, noted, of_cause
+from .causes.triage import Triage
+from .domain import Domain
+from .ledger import Entry, in_order
+from .operator import Operator
+from .results import Cell, Defect, Finding, Outcome, Problem
+from .tally import Tally
+from .trial import trial
+from .verdict import Oracle, Verdict
+from .vocabulary import Check
+
+SMALL = 5000
+AVOIDED = "like earlier cases that crashed or hung"
+KNOWN_HANG = "the ledger says that it hangs"
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A ledger entry's stored case, run again."""
+
+    entry: Entry
+    state: Literal["present", "fixed", "not run"]
+    problem: Problem | None
+    explained: bool = True
+    """Whether the entry explains all that went wrong."""
+
+
+class Examination:
+    """One backend's part."""
+
+    def __init__(
+        self,
+        domain: Domain,
+        backend: Backend,
+        entries: Sequence[Entry],
+        load: Callable[[str], Operator],
+        charted: bool = True,
+    ) -> None:
+        self.domain, self.op, self.backend = domain, domain.op, backend
+        self.tally, self.load = Tally(self.op, backend.name, charted), load
+        mine = [entry for entry in entries if entry.concerns(self.op.name, backend.info)]
+        self.replays = [self.replay(entry) for entry in in_order(mine)]
+        # An entry whose own case passes explains nothing, so it cannot hide a relapse.
+        self.ledger = [replay.entry for replay in self.replays if replay.state == "present"]
+        self.on_offer = [entry for entry in entries if entry.lends_to(self.op.name, backend.info)]
+
+    def borrow(self, entries: Sequence[Entry]) -> bool:
+        """Take those entries of another mode or device whose own cases show the defect here."""
+        self.on_offer = [entry for entry in self.on_offer if entry not in entries]
+        taken = [replay for replay in map(self.replay, entries) if replay.state == "present"]
+        self.replays += taken
+        self.ledger = in_order([*self.ledger, *(replay.entry for replay in taken)])
+        return bool(taken)
+
+    def replay(self, entry: Entry) -> Replay:
+        self.backend.refresh()
+        verdict = trial(Oracle(self.load(entry.case.op), entry.case), self.backend, [entry])
+        if verdict.known:
+            return Replay(entry, "present", verdict.known[0][0], not verdict.problems)
+        still_there = any(problem.kind in entry.kinds for problem in verdict.problems)
+        fixed = verdict.judged and not still_there
+        return Replay(entry, "fixed" if fixed else "not run", None, not verdict.problems)
+
+    def verdict(self, oracle: Oracle) -> Verdict:
+        if self.tally.losses and self.tally.avoids(oracle.features):
+            return Verdict(skipped=AVOIDED)
+        # Seeing a known hang once more would take the whole time limit, twice over.
+        self.borrow([entry for entry in self.on_offer if entry.hangs_on(oracle.features)])
+        if self.known_hang(oracle):
+            return Verdict(skipped=KNOWN_HANG)
+        return self.trial(oracle)
+
+    def known_hang(self, oracle: Oracle) -> Entry | None:
+        return next((entry for entry in self.ledger if entry.hangs_on(oracle.features)), None)
+
+    def trial(self, oracle: Oracle) -> Verdict:
+        verdict = trial(oracle, self.backend, self.ledger)
+        # Each costs a fresh worker, so only those are tried that could matter to this case.
+        fitting = [
+            entry
+            for entry in (self.on_offer if verdict.judged else ())
+            if (verdict.problems or "crash" in entry.kinds) and entry.covers(oracle.features)
+        ]
+        if fitting and self.borrow(fitting):
+            again = trial(oracle, self.backend, self.ledger)
+            # A failure that does not come back is still a failure.
+            seen = {problem.kind for problem in [*again.problems, *(p for p, _ in again.known)]}
+            return again if all(problem.kind in seen for problem in verdict.problems) else verdict
+        return verdict
+
+    def cell(self, dtype: str, check: Check) -> Cell:
+        declared = self.backend.target.arithmetic(self.op, dtype).accumulate
+        if declared is None:
+            declared = "float64" if dtype == "float64" else "float32"
+        sums = dtype if declared == OWN else declared
+        return self.tally.cell(dtype, check, sums if dtype in FORMATS else None)
+
+    def cells(self) -> list[Cell]:
+        return [self.cell(*key) for key in list(self.tally.counts)]
+
+    def triage(self, dtypes: tuple[str, ...]) -> Triage:
+        """For new failures, which shrinking may take into the class of any entry."""
+        self.borrow(self.on_offer)
+        own = tuple(dtype for dtype in self.op.dtypes if dtype in dtypes)
+        return Triage(self.domain, self.backend, self.ledger, own)
+
+    def written_up(self, cause: Cause, backends: Sequence[Backend]) -> Finding:
+        finding = of_cause(self.op, self.backend.name, self.backend.target, cause)
+        if cause.unstable:
+            return finding
+        related = (case for _, case in self.domain.drawn(cause.witnesses) if case.elements < SMALL)
+        return investigated(finding, self.op, self.backend, backends, related)
+
+    def known(self, entry: Entry, dtypes: tuple[str, ...], backends: Sequence[Backend]) -> Finding:
+        """A known defect is never shrunk: the ledger has its smallest case already."""
+        hits, replay = self.tally.hits[entry], next(r for r in self.replays if r.entry is entry)
+        case, problem = hits.smallest
+        if replay.problem and entry.case.op == case.op and entry.case.dtype in dtypes:
+            case, problem = entry.case, replay.problem
+        finding = noted(
+            *(self.op, self.backend.name, self.backend.target, case.reclassified(), problem),
+            dtypes=(dtype for dtype, _ in hits.cells),
+            failures=hits.cells.total(),
+            trigger=dict(entry.when[0]) if len(entry.when) == 1 else None,
+            entry=entry,
+        )
+        return investigated(finding, self.op, self.backend, backends)
+
+    def findings(self, dtypes: tuple[str, ...], backends: Sequence[Backend]) -> Iterator[Finding]:
+        causes = self.triage(dtypes).causes(self.tally.samples) if self.tally.samples else []
+        new = (self.written_up(cause, backends) for cause in causes)
+        yield from one_for_each_cause(new, lambda name: self.op)
+        for entry in (entry for entry in self.ledger if entry in self.tally.hits):
+            yield self.known(entry, dtypes, backends)
+
+    def defects(self) -> Iterator[Defect]:
+        for replay in self.replays:
+            e = replay.entry
+            about = e.category, e.reason, e.right, replay.state, e.report, e.kinds
+            yield Defect(e.id, self.op.name, self.backend.name, *about)
+
+
+def conclude(outcome: Outcome, parts: Sequence[Examination], dtypes: tuple[str, ...]) -> Outcome:
+    for part in parts:
+        outcome.cells += part.cells()
+        outcome.findings += part.findings(dtypes, [each.backend for each in parts])
+        outcome.defects += part.defects()
+        outcome.coverage.append(part.tally.coverage())
+    return outcome

@@ -1,0 +1,161 @@
+"""Which wrong elements of an output the ledger excuses. Whatever it leaves is a new problem."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import ml_dtypes
+import numpy as np
+
+from ..adapters.native import Arithmetic
+from ..reference.arguments import Array, is_floating
+from ..reference.bounds.expected import Expected, unjudged
+from ..reference.bounds.precision import Precision
+from .case import Case
+from .features import features
+from .judge import judge_values, right_elements, wrong_totals
+from .ledger import ANYTHING, LARGEST, Effect, Entry, Value
+from .models import Pass
+from .outputs import is_forward
+from .results import Problem
+from .verdict import Oracle, Verdict, precisions
+
+SAMPLED = 8
+"""So many of the excused elements of an elementwise operator are tested against `when`."""
+
+
+@dataclass(frozen=True)
+class Excuses:
+    """The ledger's side of one verdict."""
+
+    oracle: Oracle
+    declared: Arithmetic
+    judged_in: Callable[[Arithmetic], Verdict]
+
+    def split(
+        self, problem: Problem, ledger: Sequence[Entry]
+    ) -> tuple[list[tuple[Problem, Entry]], Problem | None]:
+        """Return the parts of a problem that entries explain, and the part that is left."""
+        entries = [entry for entry in ledger if entry.matches(problem, self.oracle.features)]
+        if not entries:
+            return [], problem
+        if problem.kind != "value":
+            able = [entry for entry in entries if entry.category != "precision"]
+            return ([(problem, able[0])], None) if able else ([], problem)
+        output, known = problem.output, []
+        wrong = left = wrong_elements(self.judged_in(self.declared), output)
+        # Defects that meet in one element are tried together, once each has been tried alone.
+        modelled = [entry for entry in entries if entry.effect and entry.effect.model]
+        attempts = [[entry] for entry in entries] + [modelled] * (len(modelled) > 1)
+        for together in attempts:
+            if left.any() and (excused := self.excused(together, entries, output, left)).any():
+                part = problem if (excused == wrong).all() else self.only(problem, excused)
+                known += [(part, entry) for entry in together]
+                left = left & ~excused
+        if not left.any():
+            return known, None
+        return known, self.only(problem, left) if known else problem
+
+    def excused(
+        self, together: Sequence[Entry], entries: Sequence[Entry], output: str, wrong: Array
+    ) -> Array:
+        entry, verdict = together[0], self.judged_in(self.declared)
+        if (effect := entry.effect) is None:
+            return wrong
+        if effect.precision is not None:
+            lower = self.judged_in(Arithmetic(effect.precision))
+            return np.asarray(wrong & ~wrong_elements(lower, output))
+        got = verdict.arrays[output]
+        excused = wrong & fits(effect, got, verdict.expected[output].in_shape(got.shape))
+        if effect.model is not None:
+            lost = (e.effect.precision for e in entries if e.effect and e.effect.precision)
+            for arithmetic in (self.declared, *map(Arithmetic, lost)):
+                if (wrong & ~excused).any():
+                    p = precisions(self.oracle.case, arithmetic)[not is_forward(output)]
+                    excused = excused | (wrong & self.fits_models(together, output, p))
+        if self.oracle.op.elementwise:
+            return self.own_elements(entry, np.array(excused))
+        return np.asarray(excused)
+
+    def fits_models(self, entries: Sequence[Entry], output: str, p: Precision) -> Array:
+        op, case, seen = self.oracle.op, self.oracle.case, self.judged_in(self.declared).arrays
+        names = dict.fromkeys(e.effect.model for e in entries if e.effect and e.effect.model)
+        # The order of an operator's models is that in which its kernel makes the mistakes.
+        models = tuple(model for name, model in op.models().items() if name in names)
+        backward = case.upstream is not None and not is_forward(output)
+        upstream = np.asarray(case.upstream, np.float64) if backward else None
+        got = seen[output]
+        try:
+            modelled = Pass(op, op.complete(case.args), upstream, p, models).expect()[output]
+        except Exception:
+            # A model that cannot follow a call excuses nothing in it.
+            return np.zeros(got.shape, bool)
+        if (modelled := modelled.in_shape(got.shape)).value.shape != got.shape:
+            return np.zeros(got.shape, bool)
+        return right_elements(got, modelled.given(seen))
+
+    def own_elements(self, entry: Entry, excused: Array) -> Array:
+        """Leave out the elements whose own operands do not meet the entry's conditions."""
+        places = np.flatnonzero(excused)
+        for at in places[:: -(-len(places) // SAMPLED) or 1]:
+            index = np.unravel_index(at, excused.shape)
+            alone = repeated(self.oracle.case, excused.shape, index)
+            excused[index] = entry.covers(features(self.oracle.op, alone))
+        return excused
+
+    def only(self, problem: Problem, elements: Array) -> Problem:
+        """Describe the problem again, as if only these elements were wrong."""
+        verdict = self.judged_in(self.declared)
+        got = verdict.arrays[problem.output]
+        expected = unjudged(verdict.expected[problem.output].in_shape(got.shape), ~elements)
+        return judge_values(problem.output, got, expected)[0] or problem
+
+
+def wrong_elements(verdict: Verdict, output: str) -> Array:
+    """Return a mask of those that are wrong alone, or else of those that add up wrongly."""
+    got, expected = verdict.arrays[output], verdict.expected[output]
+    if (expected := expected.in_shape(got.shape)).value.shape != got.shape:
+        return np.ones(got.shape, bool)
+    wrong = np.asarray(~right_elements(got, expected))
+    if not wrong.any() and any(p.output == output and p.kind == "value" for p in verdict.problems):
+        for total in filter(None, (each.total for each in verdict.expected.values())):
+            if output in total.groups and total.groups.keys() <= verdict.arrays.keys():
+                groups, _ = wrong_totals(verdict.arrays, total)
+                wrong = wrong | np.isin(total.groups[output], groups)
+    return wrong
+
+
+def fits(effect: Effect, got: Array, expected: Expected) -> Array:
+    """Return a mask of the elements that have the effect's value, or lie within its cap."""
+    seen, right = got.astype(np.float64), expected.value.astype(np.float64)
+    largest = float(
+        (ml_dtypes.finfo if is_floating(got) else np.iinfo)(got.dtype).max
+        if got.dtype.kind != "b"
+        else 1
+    )
+    found = among(seen, effect.gives, largest) & among(right, effect.instead_of, largest)
+    if effect.absolute or effect.relative:
+        cap = expected.error + effect.absolute + effect.relative * abs(right)
+        found = found | ((abs(seen - right) <= cap) & np.isfinite(cap))
+    return found
+
+
+def among(x: Array, values: Sequence[Value], largest: float) -> Array:
+    found = np.full(x.shape, ANYTHING in values)
+    for value in values:
+        if value == LARGEST:
+            found = found | (abs(x) == largest)
+        elif not isinstance(value, str):
+            found = found | (np.isnan(x) if np.isnan(value) else x == value)
+    return found
+
+
+def repeated(case: Case, shape: tuple[int, ...], index: Sequence[np.intp]) -> Case:
+    """Return the case with its tensors filled with the operands of one element of `shape`."""
+    tensors = {}
+    for name, x in case.tensors.items():
+        cut = [slice(None)] * x.ndim
+        for axis in range(-min(x.ndim, len(shape)), 0):
+            if x.shape[axis] == shape[axis] > 1:
+                cut[axis] = slice(index[axis], index[axis] + 1)
+        tensors[name] = np.broadcast_to(x[(*cut, ...)], x.shape)
+    return case.with_tensors(tensors)

@@ -1,0 +1,85 @@
+"""Cases that are judged on top of those that were asked for, where those leave a gap."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from ..adapters.native import Arithmetic
+from .case import Case
+from .examination import Examination
+from .generate import Recipe, recipe_like, recipes
+from .judge import judged_elements
+from .verdict import TOO_WIDE, Oracle, Verdict, precisions
+from .vocabulary import Check
+
+DRAWS_PER_CASE = 6
+"""For each case that a cell asks for, so many are drawn to find some outside its known defects."""
+KEPT_TERMS = 8
+
+
+def judge_outside_known(part: Examination, check: Check, dtype: str, seed: int, count: int) -> None:
+    """Where known defects fill most of a cell, judge half as many cases that none of them meets."""
+    cell = part.tally.counts[dtype, check]
+    if check == "invalid" or 2 * cell.spoilt <= count:
+        return
+    hits = part.tally.hits.items()
+    met = [e for e, hit in hits if hit.cells[dtype, check] and e.category != "precision"]
+    offered = recipes(part.op, check, dtype, f"{seed}/outside", part.domain.scope)
+    for recipe, case in part.domain.drawn(islice(offered, DRAWS_PER_CASE * count)):
+        if 2 * (cell.cases - cell.spoilt) >= count:
+            return
+        oracle = Oracle(part.op, case)
+        outside = not any(entry.covers(oracle.features) for entry in met)
+        if outside and (verdict := part.verdict(oracle)).judged:
+            part.tally.add(recipe, oracle, verdict)
+            cell.extra += 1
+
+
+def judge_stored_cases(part: Examination, cells: Sequence[tuple[Check, str]]) -> None:
+    """A ledger entry's own case may go wrong in a way that no entry explains."""
+    for replay in [replay for replay in part.replays if not replay.explained]:
+        case = replay.entry.case
+        if case.op != part.op.name or (case.check, case.dtype) not in cells:
+            continue
+        part.backend.refresh()
+        verdict = part.trial(oracle := Oracle(part.op, case))
+        if verdict.problems:
+            part.domain.given[replay.entry.id] = partial(replace, case)
+            part.tally.add(recipe_like(part.op, case, replay.entry.id), oracle, verdict)
+
+
+def judge_shorter_sums(part: Examination, recipe: Recipe, oracle: Oracle, verdict: Verdict) -> None:
+    """If only the declared format of its sums left a case unjudged, try it with few terms.
+
+    Adding zeros is exact, so that tests the same shapes. It is no help for a sum of exponentials.
+    """
+    case, op = oracle.case, oracle.op
+    declared = part.backend.target.arithmetic(op, case.working_dtype)
+    if verdict.skipped != TOO_WIDE or declared.accumulate is None or case.check != "forward":
+        return
+    with np.errstate(all="ignore"):
+        usual = oracle.forward(precisions(case, Arithmetic())[0]).values()
+        if not any(judged_elements(each, case.working_dtype).any() for each in usual):
+            return
+    sparse = thinned(case, case.data_of(op.data)[0])
+    if op.refusal(sparse.args) is not None or not part.domain.holds(sparse):
+        return
+    again = part.verdict(sparse_oracle := Oracle(op, sparse))
+    if again.judged:
+        origin = replace(recipe, seed=f"{recipe.seed}/thinned")
+        if again.problems:
+            part.domain.given[origin.seed] = partial(replace, sparse)
+        part.tally.add(origin, sparse_oracle, again)
+    part.tally.long_sums[case.dtype] += again.skipped == TOO_WIDE
+
+
+def thinned(case: Case, name: str) -> Case:
+    """Return the case with a few elements of one tensor made positive, and the others zero."""
+    x = case.tensors[name]
+    places = np.linspace(0, x.size - 1, min(KEPT_TERMS, x.size)).astype(int)
+    kept = np.zeros(x.size, x.dtype)
+    kept[places] = abs(x.ravel()[places])
+    return case.with_tensors({name: kept.reshape(x.shape)})

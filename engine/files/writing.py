@@ -1,0 +1,48 @@
+"""Writing a file whole, with text that any reader can decode."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from ..errors import UsageError
+
+
+@contextmanager
+def writing(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"cannot write to {out}: {error.strerror}") from None
+
+
+def encoded(text: str) -> bytes:
+    """A byte of a file's name or of a message that was not UTF-8 becomes a question mark."""
+    return text.encode(errors="replace")
+
+
+def as_json(value: object, indent: int = 1) -> str:
+    text = encoded(json.dumps(msgspec.to_builtins(value), ensure_ascii=False))
+    return msgspec.json.format(text, indent=indent).decode() + "\n"
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(encoded(text))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def set_aside(paths: list[Path], stem: str) -> None:
+    """Give the files another stem, which no file beside them has yet."""
+    stems = (f"{stem}{f'-{n}' * (n > 1)}" for n in count(1))
+    free = next(s for s in stems if not any(os.path.lexists(p.with_stem(s)) for p in paths))
+    for path in filter(os.path.lexists, paths):
+        path.rename(path.with_stem(free))

@@ -1,0 +1,86 @@
+"""What a check of one kernel was asked to show, and did not."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from .causes.prose import joined
+from .selection import Selection
+from .tally import Count, Tally
+from .trial import NO_GRADIENT
+from .verdict import TOO_WIDE
+
+FILTERED = "`where` took too few of the calls that were drawn"
+OUT_OF_DOMAIN = "no case was found in the domain"
+LEAST_SHARE = 0.4
+"""Of all the cases. A kernel that declines just the two half types judges a little under half."""
+LEAST_NAMED_SHARE = 0.1
+"""Of the cases of a check or a dtype that was named."""
+FEWEST = 3
+"""Fewer cases than this may all go unjudged by chance."""
+ADVICE = {
+    NO_GRADIENT: "Pass `vjp`, or return a result that is attached to autograd.",
+    FILTERED: "Let `where` take more calls, or pad the tensors inside `fn`.",
+    TOO_WIDE: "If `fn` computes in a wider format, name it in `accumulate`.",
+}
+DECLINED = "Say what `fn` is meant to take with `dtypes`, `checks` or `where`."
+
+
+def shortfalls(tally: Tally, selection: Selection) -> list[str]:
+    """Return a sentence or two for each. The gravest come first, and hide what they imply."""
+    cells = tally.counts
+    found = list(too_few("", cells.values(), LEAST_SHARE, optional=NO_GRADIENT))
+    for name in () if found else sorted(selection.named):
+        if own := [count for key, count in cells.items() if name in key]:
+            optional = None if name == "gradient" else NO_GRADIENT
+            found += too_few(f"{name} ", own, LEAST_NAMED_SHARE, optional)
+        elif name in selection.checks:
+            found.append(f"{tally.op.name} has no {name} check in these dtypes. Leave it out.")
+    return found or [*unjudged_sizes(tally), *unjudged_sums(tally)]
+
+
+def too_few(what: str, cells: Iterable[Count], least: float, optional: str | None) -> Iterator[str]:
+    """`optional` is a reason that does not count, since what it names was not asked for."""
+    judged, reasons = 0, Counter[str]()
+    for cell in cells:
+        judged += cell.cases
+        reasons += cell.unsupported + cell.skipped
+    counted = Counter({r: n for r, n in reasons.items() if r not in (optional, OUT_OF_DOMAIN)})
+    if not judged:
+        yield f"No {what}case was judged{because(counted or reasons)}"
+    elif judged < least * (asked := judged + counted.total()):
+        yield f"Only {judged:,} of {asked:,} {what}cases were judged{because(counted)}"
+
+
+def because(reasons: Counter[str]) -> str:
+    if not reasons:
+        return "."
+    ((reason, _),) = reasons.most_common(1)
+    return f" ({reason}). {ADVICE.get(reason, DECLINED)}"
+
+
+def unjudged_sizes(tally: Tally) -> Iterator[str]:
+    """A dtype or a pass of which nothing at all was judged is not claimed, and so is left out."""
+    dtypes: dict[tuple[bool, str], list[str]] = {}
+    reasons: dict[tuple[bool, str], Counter[str]] = {}
+    for (dtype, backward, size), seen in tally.sizes.items():
+        checks = ("gradient",) if backward else ("forward", "layout", "special")
+        claimed = any(
+            c.cases for (d, check), c in tally.counts.items() if d == dtype and check in checks
+        )
+        missed = Counter({r: n for r, n in seen.items() if r is not None and r != NO_GRADIENT})
+        if claimed and not seen[None] and missed.total() >= FEWEST:
+            dtypes.setdefault((backward, size), []).append(dtype)
+            reasons.setdefault((backward, size), Counter()).update(missed)
+    for (backward, size), names in dtypes.items():
+        what = "gradient of a case" if backward else "case"
+        why = because(reasons[backward, size])
+        yield f"In {joined(names, 'and')}, no {what} {size} was judged{why}"
+
+
+def unjudged_sums(tally: Tally) -> Iterator[str]:
+    if names := [dtype for dtype, count in tally.long_sums.items() if count >= FEWEST]:
+        yield (
+            f"In {joined(names, 'and')}, the format in `accumulate` is too narrow to judge the "
+            "long sums: even zeros would pass. Keep them in float32, or leave long axes out with "
+            "`where`."
+        )

@@ -1,0 +1,89 @@
+"""Whether a command's results earn a pass. The exit status and every report follow from this."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from ..adapters.native import NO_OPERATOR
+from .results import NOT_CHOSEN, Cell, Replayed, Results
+from .vocabulary import CHECKS
+
+DECLARED = re.compile(rf"{NO_OPERATOR}|no \w+ kernel")
+"""The reasons for which a backend is known beforehand not to take a call."""
+MANY = 10
+"""So many declined calls are not put down to chance."""
+
+
+def failing_calls(results: Results) -> list[Replayed]:
+    """Return the replayed calls that would not work on some backend."""
+    return [call for call in results.calls if any(said.fails for said in call.backends.values())]
+
+
+def has_failed(results: Results) -> bool:
+    failed = any(cell.failed for cell in results.cells)
+    return bool(results.new_findings or failing_calls(results) or failed)
+
+
+def shortfall(results: Results) -> str | None:
+    """Say what was asked for and not shown, if there is such a thing."""
+    return next(shortfalls(results), None) if results.complete else None
+
+
+def shortfalls(results: Results) -> Iterator[str]:
+    # A shard may hold only operators that a backend lacks, so `report` judges the whole.
+    whole = results.shard is None
+    if whole and not results.cases:
+        cause = why(results.cells)
+        yield f"nothing was tested: the backends support none of the chosen cases{cause}"
+    if results.calls or results.left_out:
+        yield from calls_without_verdict(results) if whole else ()
+        return
+    for backend in (backend.name for backend in results.backends):
+        cells = [cell for cell in results.cells if cell.backend == backend]
+        if is_idle(cells):
+            yield f"nothing was tested on {backend}{why(cells)}"
+        named = whole and results.command == "run" and set(results.asked.checks) != set(CHECKS)
+        for check in results.asked.checks if named else ():
+            if is_idle(own := [cell for cell in cells if cell.check == check]):
+                yield f"no {check} case was judged on {backend}{why(own)}"
+        yield from only_empty(cells)
+    judged = {cell.op for cell in results.cells}
+    for info in results.asked.operators if whole and results.command == "run" else ():
+        if info.name not in judged:
+            yield f"the results lack {info.name}, which the run was to judge"
+
+
+def reasons(cells: Sequence[Cell]) -> list[str]:
+    return list(dict.fromkeys(r for cell in cells for r in (*cell.unsupported, *cell.skipped)))
+
+
+def why(cells: Sequence[Cell]) -> str:
+    return f" ({'; '.join(found[:3])})" if (found := reasons(cells)) else ""
+
+
+def is_idle(cells: Sequence[Cell]) -> bool:
+    """Whether a backend that offers these calls had none of them judged."""
+    offered = any(not DECLARED.fullmatch(reason) for reason in reasons(cells))
+    return offered and not any(cell.cases for cell in cells)
+
+
+def only_empty(cells: Sequence[Cell]) -> Iterator[str]:
+    by_operator = defaultdict(list)
+    for cell in (cell for cell in cells if cell.check != "invalid"):
+        by_operator[cell.op, cell.backend].append(cell)
+    for (op, backend), own in by_operator.items():
+        declined = sum(n for cell in own for n in (cell.unsupported | cell.skipped).values())
+        passed = any(cell.status == "pass" for cell in own)
+        if passed and declined >= MANY and not any(c.elements > c.not_judged for c in own):
+            yield f"{op} on {backend} was judged on empty results only{why(own)}"
+
+
+def calls_without_verdict(results: Results) -> Iterator[str]:
+    """A call counts as often as it was made."""
+    unread = sum(part.count for part in results.left_out if part.reason != NOT_CHOSEN)
+    made = sum(call.count for call in results.calls) + unread + sum(results.missing.values())
+    for backend in (backend.name for backend in results.backends):
+        said = ((call.count, call.backends.get(backend)) for call in results.calls)
+        judged = sum(n for n, each in said if each and each.status in ("pass", "fail", "known"))
+        if 2 * judged < made:
+            yield f"only {judged:,} of {made:,} calls got a verdict on {backend}"

@@ -1,0 +1,53 @@
+"""Making a script's call in a child process, where it may crash, hang or corrupt memory."""
+
+from ..engine.results import Finding
+
+SECONDS, COMPILING_SECONDS = 60, 300
+"""For the child, which also has to import its framework."""
+TRIES, CALLS = 5, 20
+
+SUPERVISOR = """\
+import subprocess
+import sys
+
+CALL = {call}
+
+# The call is made in a child, since it may not come back. A fault in memory can come and go.
+for attempt in range({tries}):
+    try:
+        child = subprocess.run([sys.executable, "-"], input={source}.encode(), timeout={seconds})
+        status = child.returncode
+    except subprocess.TimeoutExpired:
+        status = "a timeout"
+    print("the call ended with", status)
+    if status != 0:
+        sys.exit(1)
+"""
+REPEATED = """
+# It failed only after other calls, so each child makes it many times.
+MANY = f'''
+for _ in range({calls}):
+    try:
+        exec({{CALL!r}}, {{{{}}}})
+    except SystemExit as end:
+        if end.code:
+            raise
+'''"""
+
+
+def needs_child(finding: Finding) -> bool:
+    unsafe = finding.problem.kind in ("crash", "hang", "mutated", "accepted")
+    return unsafe or finding.intermittent or finding.kind == "unstable"
+
+
+def supervised(program: str, finding: Finding) -> str:
+    """Return a script that runs `program` several times, and ends whatever that does."""
+    call = repr(program) if "'''" in program else f"r'''\n{program}'''"
+    unstable = finding.kind == "unstable"
+    once = finding.problem.kind in ("hang", "accepted") and not finding.intermittent
+    return SUPERVISOR.format(
+        call=call + ("\n" + REPEATED.format(calls=CALLS)) * unstable,
+        source="MANY" if unstable else "CALL",
+        tries=1 if once else TRIES,
+        seconds=COMPILING_SECONDS if finding.call.mode == "compile" else SECONDS,
+    )
