@@ -15,9 +15,20 @@ M_PERTURB, JUNK = -6, 0x81
 def limit_memory(spare: int) -> None:
     """To `spare` bytes more than it has now."""
     with suppress(OSError, ValueError):
-        used = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
         _, hard = resource.getrlimit(resource.RLIMIT_DATA)
-        resource.setrlimit(resource.RLIMIT_DATA, (used + spare, hard))
+        resource.setrlimit(resource.RLIMIT_DATA, (memory_used() + spare, hard))
+
+
+def memory_used() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+
+
+def has_less_than(spare: int) -> bool:
+    """Say whether fewer than `spare` bytes are left under the limit."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_DATA)
+    with suppress(OSError):
+        return limit != resource.RLIM_INFINITY and limit - memory_used() < spare
+    return False
 
 
 @contextmanager

@@ -23,7 +23,7 @@ import numpy as np
 from . import devices, wire
 from .execute import Executor, Message
 from .hosted import survey
-from .memory import limit_memory
+from .memory import has_less_than, limit_memory
 from .registry import DIALECTS, switches_for
 from .runtime import load_runtime
 from .state import assign, fingerprint_at
@@ -65,7 +65,7 @@ def serve_forks(control: socket.socket, preload: list[str]) -> None:
 
 def serve_calls(channel: socket.socket) -> None:
     try:
-        executor, about = prepare(wire.receive(channel))
+        executor, about = prepare(setup := wire.receive(channel))
         wire.send(channel, about)
     except Exception as error:
         wire.send(channel, {"error": f"{type(error).__name__}: {error}"})
@@ -74,7 +74,9 @@ def serve_calls(channel: socket.socket) -> None:
         while True:
             try:
                 for reply in executor.run(wire.receive(channel)):
-                    wire.send(channel, reply)
+                    # What a framework keeps from call to call must not starve a later call.
+                    full = has_less_than(allowance(setup) // 2)
+                    wire.send(channel, reply | {"spoilt": True} if full else reply)
             except MemoryError:
                 wire.send(channel, {"error": "MemoryError: the result is too large to send back"})
 

@@ -196,7 +196,7 @@ def test_checks_that_overlap_in_threads_leave_blas_as_it_was():
     first_in, second_in, first_out = (threading.Event() for _ in range(3))
 
     def meeting(arrived, awaited):
-        def where(**_):
+        def where(_):
             arrived.set()
             return awaited.wait(60)
 

@@ -19,6 +19,7 @@ DOUBLE = Arithmetic("float64", "library")
 TF32 = Arithmetic("tf32", "library")
 
 DECLARED: dict[Arithmetic | None, dict[str, Any]] = {
+    **{each: {"accumulate": "own"} for each in (SEQUENTIAL, REVERSED, PAIRWISE, SPLIT)},
     SINGLE: {"accumulate": "float32", "dtypes": ("float32", "float16", "bfloat16")},
     TF32: {"accumulate": "tf32", "dtypes": ("float32",)},
 }

@@ -152,3 +152,13 @@ def paddle_norm_gradient(call: Pass) -> Outputs:
     pull, size = ((part / divisor).sum(axes, keepdims=True) for part in (g * x, abs(g * x)))
     value, size = g / divisor - pull * through, abs(g) / divisor + size * abs(through)
     return {"input": pinned(call, call.expect()["input"], value, size)}
+
+
+@model("normalize")
+def no_term_through_the_norm(call: Pass) -> Outputs:
+    """Where norm^(p − 1) overflows, the quotient by it is zero."""
+    (x, axes), order = read_vectors(call["input"], call["dim"]), call["p"]
+    norm, right = p_norm(x, order, axes), call.expect()["input"]
+    lost = np.broadcast_to(2 * norm ** (order - 1) > call.p.output.largest, x.shape)
+    direct = np.asarray(call.upstream) / np.maximum(norm, call["eps"])
+    return {"input": right.or_else(pinned(call, right, direct), lost)}

@@ -12,6 +12,10 @@ RIGHT = {
     "paddle-fold-uneven-padding": {"out": [1, 2]},
     "torch-conv-bfloat16-nan-leak": {"out": [2, 2, 2, 2]},
     "torch-conv-bfloat16-nan-leak-gradient": {"weight": [2] * 512},
+    "torch-unfold-half-sums": {"input": np.eye(1, 33, 16)[0] * 272},
+    "torch-fold-half-sums": {"out": np.eye(1, 33, 16)[0] * 272},
+    "torch-conv-half-sums": {"weight": [512]},
+    "torch-conv-transpose-half-sums": {"out": [272, 16]},
 }
 
 TO_FIND = {

@@ -9,4 +9,5 @@ RIGHT = {
     "paddle-pad-nothing": {"out": [1, 2]},
     "paddle-pad-no-cropping": {"out": [2, 3]},
     "paddle-pad-wraps-before-cropping": {"out": [2, 3, 2]},
+    "torch-pad-half-sums": {"input": [512]},
 }

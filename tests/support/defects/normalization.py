@@ -43,6 +43,8 @@ RIGHT = {
     "paddle-normalize-extreme-ties": {"input": [-0.5, -0.5, 2]},
     "paddle-normalize-scalar": {"out": 1},
     "paddle-normalize-extreme-drops-nan": {"out": [nan, nan]},
+    "torch-normalize-gradient-power-overflows": {"input": [0] * 8},
+    "torch-layer-norm-half-sums": {"bias": [512, 512]},
 }
 
 TO_FIND = {

@@ -23,6 +23,9 @@ RIGHT = {
     "paddle-lp-pool-infinity": {"out": [3]},
     "paddle-lp-pool-minus-infinity": {"out": [2]},
     "paddle-unpool1d-output-size": {"out": [0, 7]},
+    "torch-pool-half-sums": {"input": [512]},
+    "torch-adaptive-avg-pool3d-half-sums": {"out": [1, 1]},
+    "paddle-pool-half-sums": {"input": [4096]},
 }
 
 TO_FIND = {

@@ -36,6 +36,7 @@ RIGHT = {
     "paddle-attention-clips-nan": {"out": [np.nan]},
     "paddle-matmul-empty-gradient": {"other": [0]},
     "paddle-bmm-empty": {"mat2": [0] * 8},
+    "torch-bilinear-half-sums": {"input1": [512]},
 }
 
 CAPRICIOUS = (

@@ -32,6 +32,8 @@ RIGHT = {
     "paddle-quantile-one-level": {"out": [2]},
     "paddle-quantile-level-gradient": {"q": [2]},
     "paddle-truth-empty-dim": {"out": [True, False]},
+    "torch-prod-half-products": {"out": [1.5 * (1 + 2**-7) ** 40, 1]},
+    "torch-nanmean-half-sums": {"out": [1, 1]},
 }
 
 CAPRICIOUS = ("paddle-logsumexp-gradient-floor",)

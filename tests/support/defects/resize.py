@@ -24,6 +24,8 @@ RIGHT = {
     "paddle-area-channels-last": {"out": [2.5]},
     "paddle-area-tensor-size": {"out": [1.5]},
     "paddle-graph-empty-batch-tensor-size": {"out": []},
+    "torch-area-half-sums": {"input": [512]},
+    "paddle-resize-half-sums": {"input": [512]},
 }
 
 TO_FIND = {

@@ -12,6 +12,7 @@ RIGHT = {
     "paddle-grid-sample-infinite-point": {"out": [0]},
     "paddle-affine-grid-lone-pixel": {"out": [0, 0]},
     "torch-grid-sample-nan-backward": {},
+    "torch-grid-sample-half-sums": {"input": [512]},
 }
 
 TO_FIND = {

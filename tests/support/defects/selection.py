@@ -16,6 +16,11 @@ RIGHT = {
     "torch-embedding-empty-rows-max-norm": {"out": []},
     "paddle-index-add-empty-backward": {"source": []},
     "paddle-search-infinity": {"out": [0]},
+    "torch-selection-half-sums": {"weight": [512]},
+    "paddle-selection-half-sums": {"weight": [512]},
+    "torch-index-add-half-sums": {"out": [512]},
+    "paddle-index-add-half-sums": {"out": [4096]},
+    "paddle-masked-fill-half-sums": {"value": [512]},
 }
 
 CAPRICIOUS = ("paddle-index-fill-unchecked-index",)
