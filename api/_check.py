@@ -14,6 +14,7 @@ from .engine.examine import examine
 from .engine.files.stored import load_case
 from .engine.layouts import with_views
 from .engine.vocabulary import CHECKS
+from .reference.bounds.precision import OWN
 from .reports.script import script
 from .reports.text import described
 
@@ -138,8 +139,10 @@ def assert_conforms(op: str, fn: Callable[..., Any], **options: Any) -> CheckRes
 def public(finding: results.Finding, domain: Domain, declared: bool) -> Finding:
     case = with_views(load_case(finding.stored))
     message = described(finding, traced=True)
-    if (format := finding.explanation.right_in) and not declared:
-        message += f'\n  If `fn` is meant to compute in {format}, pass accumulate="{format}".'
+    format = finding.explanation.right_in or finding.explanation.unjudged_in
+    if format and not declared:
+        named = OWN if format == finding.dtype else format
+        message += f'\n  If `fn` is meant to compute in {format}, pass accumulate="{named}".'
     return Finding(
         op=finding.op,
         dtype=finding.dtype,

@@ -258,6 +258,8 @@ class Explanation(Record, frozen=True):
     nature: Literal["precision", "formula"] | None = None
     right_in: str | None = None
     """For lost precision: the widest arithmetic in which the result would be right."""
+    unjudged_in: str | None = None
+    """A narrower arithmetic that may explain the result, and whose bound would admit anything."""
     slope: Slope | None = None
     maps: Maps | None = None
     arrows: Arrows | None = None

@@ -44,6 +44,8 @@ def cause(finding: Finding) -> str | None:
         )
     if found.nature == "formula":
         return "This is a wrong formula: no lower precision explains it."
+    if found.unjudged_in:
+        return f"Sums in {found.unjudged_in} could lose this much, and then nothing can be judged."
     return None
 
 

@@ -86,5 +86,8 @@ def from_recipe(name: str, recipe: Any) -> Kernel:
 
 CORRECT: list[Kernel] = [
     *(from_recipe(name, recipe) for name, recipe in RECIPES.items()),
-    *(Kernel(f"{op}/torch", op, getattr(composed, op), "torch") for op in COMPOSED),
+    *(
+        Kernel(f"{op}/torch", op, getattr(composed, op), "torch", accumulate="own")
+        for op in COMPOSED
+    ),
 ]

@@ -82,7 +82,13 @@ class Plain:
     @property
     def kernel(self) -> Kernel:
         vjp = self.backward and as_vjp(self.op, self.backward)
-        return Kernel(f"{self.op}/addressed", self.op, with_signature(self.op, self.body), vjp=vjp)
+        return Kernel(
+            f"{self.op}/addressed",
+            self.op,
+            with_signature(self.op, self.body),
+            vjp=vjp,
+            accumulate="own",
+        )
 
     def running(self, fault: str, kind: str, body: Body) -> Kernel:
         """With another body. An `invalid` fault leaves the refusals to that body."""

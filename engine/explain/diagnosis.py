@@ -173,10 +173,11 @@ class Diagnosis:
             expected = self.expected(p)
             if expected.value.shape != seen.got.shape:
                 return found
-            if not judged_elements(expected, self.case.dtype)[problem.elements[0].index]:
-                return found
-            if all(each.fits(each.right, p) for each in (seen, *refills)):
+            if any(each.rules_out(p) for each in (seen, *refills)):
+                continue
+            if judged_elements(expected, self.case.dtype)[problem.elements[0].index]:
                 return replace(found, nature="precision", right_in=format)
+            return replace(found, unjudged_in=format)
         got, answer = float(seen.got[problem.elements[0].index]), problem.answers[0]
         gross = abs(got - answer.number) > GROSS * answer.bound
         return replace(found, nature="formula") if lower or gross else found

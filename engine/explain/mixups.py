@@ -122,9 +122,14 @@ class Observation:
             value, error + p.chain(count, 1) * size, np.zeros(shape, np.uint8), found.scale
         )
 
-    def fits(self, reading: Reading, p: Precision | None = None) -> bool:
+    def rules_out(self, p: Precision) -> bool:
+        """Whether the output is wrong for arithmetic of this precision."""
+        expected = self.expected(self.right, p)
+        return bool(judge_output(self.output, self.got, self.got.dtype.name, expected)[0])
+
+    def fits(self, reading: Reading) -> bool:
         try:
-            expected = self.expected(reading, p or self.precision)
+            expected = self.expected(reading, self.precision)
         except REFUSALS:
             return False
         problems, accuracy = judge_output(self.output, self.got, self.got.dtype.name, expected)

@@ -9,6 +9,7 @@ import numpy as np
 
 from opdiff import reference
 
+from ..arithmetic import wide_sum
 from ..kernel import Array, Gradients, Kernel
 
 Formula = Callable[..., Any]
@@ -48,8 +49,9 @@ def forward(op: str, formula: Formula, checked: bool = True) -> Formula:
 
 def folded(gradient: Array, shape: tuple[int, ...]) -> Array:
     """Summed over the axes that were broadcast."""
-    gradient = gradient.sum(tuple(range(gradient.ndim - len(shape))))
-    return np.asarray(gradient.sum(tuple(a for a, n in enumerate(shape) if n == 1), keepdims=True))
+    padded = (1,) * (gradient.ndim - len(shape)) + shape
+    axes = tuple(a for a, n in enumerate(padded) if n == 1)
+    return np.asarray(wide_sum(gradient, axes)).reshape(shape)
 
 
 def backward(op: str, slopes: Formula, fold: Formula = folded) -> Callable[..., Gradients]:

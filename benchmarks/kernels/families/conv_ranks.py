@@ -155,7 +155,13 @@ RECIPES = {
     "conv_transpose3d": (Shifted(3, True), "kernel-flipped", "mode"),
 }
 TAP_BY_TAP = {
-    op: Kernel(f"{op}/own-shifts", op, dtypes=("float64", "float32", "float16"), **recipe.parts())
+    op: Kernel(
+        f"{op}/own-shifts",
+        op,
+        dtypes=("float64", "float32", "float16"),
+        accumulate="own",
+        **recipe.parts(),
+    )
     for op, (recipe, _, _) in RECIPES.items()
 }
 LAYER = Kernel("upsampling_bilinear2d/own", "upsampling_bilinear2d", bilinear_layer(True))

@@ -103,7 +103,7 @@ def read_in_memory_order(x: Array, r: int) -> Array:
     return collected(x.ravel("K").reshape(x.shape), r)
 
 
-PAD = Kernel("pad/numpy", "pad", pad_with(MODES), vjp=pad_vjp_with(np.add.at))
+PAD = Kernel("pad/numpy", "pad", pad_with(MODES), vjp=pad_vjp_with(np.add.at), accumulate="own")
 SHUFFLE = shuffle("pixel_shuffle", spread, collected)
 UNSHUFFLE = shuffle("pixel_unshuffle", collected, spread)
 CHANNELS = shuffle("channel_shuffle", dealt, picked_up)

@@ -169,7 +169,14 @@ ROWWISE: dict[str, tuple[Rowwise, Rowwise | None, tuple[str, ...]]] = {
     "count_nonzero": (lambda x: total(x != 0), None, NUMBERS),
 }
 KERNELS = {
-    op: Kernel(f"{op}/rows", op, forward(op, fn), vjp=vjp and backward(vjp), dtypes=dtypes)
+    op: Kernel(
+        f"{op}/rows",
+        op,
+        forward(op, fn),
+        vjp=vjp and backward(vjp),
+        dtypes=dtypes,
+        accumulate="own",
+    )
     for op, (fn, vjp, dtypes) in ROWWISE.items()
 }
 QUANTILE = Kernel("quantile/sorted", "quantile", quantiles(np.rint))
@@ -177,6 +184,7 @@ WELFORD = Kernel(
     "var/welford",
     "var",
     forward("var", welford),
+    accumulate="own",
     dtypes=FLOATS,
     where=lambda a: a["input"].size < 3000,
 )

@@ -102,12 +102,12 @@ def differences(
 
 def recorder(op: str, beats: Combine) -> Kernel:
     fn, vjp = signed(op, records, beats=beats), signed_vjp(op, records_back, beats=beats)
-    return Kernel(f"{op}/doubling", op, fn, vjp=vjp)
+    return Kernel(f"{op}/doubling", op, fn, vjp=vjp, accumulate="own")
 
 
 def totals(op: str, combine: Combine, backward: Callable[..., Gradients]) -> Kernel:
     fn = signed(op, total, combine=combine)
-    return Kernel(f"{op}/doubling", op, fn, vjp=signed_vjp(op, backward))
+    return Kernel(f"{op}/doubling", op, fn, vjp=signed_vjp(op, backward), accumulate="own")
 
 
 SUM, PRODUCT = totals("cumsum", np.add, sums_back), totals("cumprod", np.multiply, products_back)
