@@ -139,8 +139,7 @@ def assert_conforms(op: str, fn: Callable[..., Any], **options: Any) -> CheckRes
 def public(finding: results.Finding, domain: Domain, declared: bool) -> Finding:
     case = with_views(load_case(finding.stored))
     message = described(finding, traced=True)
-    format = finding.explanation.right_in or finding.explanation.unjudged_in
-    if format and not declared:
+    if (format := finding.explanation.narrower) and not declared:
         named = OWN if format == finding.dtype else format
         message += f'\n  If `fn` is meant to compute in {format}, pass accumulate="{named}".'
     return Finding(

@@ -120,9 +120,9 @@ def is_real(fault: Fault) -> bool:
                 if not fault.acts_on(op, case) or any(e.covers(oracle.features) for e in unsafe):
                     continue
                 got = trial(oracle, backend).arrays.get(fault.output, np.zeros(0))
-                wide = got.astype(np.float64)
+                got = got[np.isfinite(got.astype(np.float64))]
                 if (
-                    np.isfinite(wide) & (abs(fault.spoilt(got).astype(np.float64) - wide) > 1e-3)
+                    abs(fault.spoilt(got).astype(np.float64) - got.astype(np.float64)) > 1e-3
                 ).any():
                     return True
     return False

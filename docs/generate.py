@@ -13,9 +13,10 @@ from opdiff.adapters.registry import ADAPTERS
 from opdiff.cases import catalogue
 from opdiff.engine.backends.source import source
 from opdiff.engine.causes.prose import in_prose, joined
-from opdiff.engine.ledger import Entry
+from opdiff.engine.ledger import ANYTHING, Entry
 from opdiff.engine.operator import Operator
 from opdiff.engine.vocabulary import KINDS
+from opdiff.reference.bounds.precision import OWN
 from opdiff.reports.markdown import fenced, text
 from opdiff.reports.text import call_lines
 
@@ -87,9 +88,29 @@ def section(entry: Entry) -> str:
         f"### {entry.id}",
         " · ".join(about),
         f"{text(entry.reason)} It shows {text(when)}.",
+        *excused(entry),
         fenced("\n".join([*call_lines(entry.case), f"right: {entry.right}"]), "text"),
     ]
     return "\n\n".join(parts)
+
+
+def excused(entry: Entry) -> list[str]:
+    if (effect := entry.effect) is None:
+        return []
+    values, right = (
+        joined([x if isinstance(x, str) else f"{x:g}" for x in listed], "or")
+        for listed in (effect.gives, effect.instead_of)
+    )
+    format = "the data's own type" if effect.precision == OWN else effect.precision
+    ways = {
+        f"what is right in {format}": effect.precision,
+        f"what the model `{effect.model}` gives": effect.model,
+        values + f" in place of {right}" * (ANYTHING not in effect.instead_of): effect.gives,
+        f"an error of up to {effect.absolute:g}": effect.absolute,
+        f"a relative error of up to {effect.relative:g}": effect.relative,
+    }
+    outputs = joined([f"`{name}`" for name in entry.outputs], "and")
+    return [f"In {outputs}, the entry excuses {'; or '.join(way for way in ways if ways[way])}."]
 
 
 def types(dtypes: Iterable[str]) -> str:
@@ -114,7 +135,7 @@ def lacks(binding: Binding) -> str:
 
 
 def sums(binding: Binding | None) -> str:
-    """What a kernel is declared to compute the half types in, if not in themselves."""
+    """Mark a kernel that is declared to round no step to a half type."""
     if binding is None or binding.half == Arithmetic():
         return ""
     if binding.half.coordinate:
@@ -134,8 +155,8 @@ def catalogue_page() -> str:
         "`torch.<op>`.\nThe backends' columns are for the CPU; a call that a backend lacks is "
         'reported as unsupported.\n"Floats" are float64, float32, float16 and bfloat16, and '
         '"integers" are int64, int32, int16, int8 and uint8.',
-        "A mark shows what a kernel is [declared](bounds.md#declared-arithmetic) to compute in "
-        "float32 when its data\nhave a half type: † the forward pass, †† both passes, ‡ only "
+        "A mark shows what a kernel is [declared](bounds.md#declared-arithmetic) to compute wholly "
+        "in float32 when its\ndata have a half type: † the forward pass, †† both passes, ‡ only "
         "coordinates.",
     ]
     for family, names in catalogue.FAMILIES.items():

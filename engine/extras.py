@@ -8,16 +8,15 @@ from itertools import islice
 import numpy as np
 
 from ..adapters.native import Arithmetic
-from .case import Case
 from .examination import Examination
 from .generate import Recipe, recipe_like, recipes
 from .judge import judged_elements
+from .variants import beside, thinned
 from .verdict import TOO_WIDE, Oracle, Verdict, precisions
 from .vocabulary import Check
 
 DRAWS_PER_CASE = 6
 """For each case that a cell asks for, so many are drawn to find some outside its known defects."""
-KEPT_TERMS = 8
 
 
 def judge_outside_known(part: Examination, check: Check, dtype: str, seed: int, count: int) -> None:
@@ -39,16 +38,25 @@ def judge_outside_known(part: Examination, check: Check, dtype: str, seed: int, 
 
 
 def judge_stored_cases(part: Examination, cells: Sequence[tuple[Check, str]]) -> None:
-    """A ledger entry's own case may go wrong in a way that no entry explains."""
-    for replay in [replay for replay in part.replays if not replay.explained]:
-        case = replay.entry.case
-        if case.op != part.op.name or (case.check, case.dtype) not in cells:
-            continue
-        part.backend.refresh()
-        verdict = part.trial(oracle := Oracle(part.op, case))
-        if verdict.problems:
-            part.domain.given[replay.entry.id] = partial(replace, case)
-            part.tally.add(recipe_like(part.op, case, replay.entry.id), oracle, verdict)
+    """Look for faults that no entry explains in each entry's own case, and in cases beside it.
+
+    Some entries are about calls so rare that a run would otherwise meet none.
+    """
+    for replay in part.replays:
+        entry, cases = replay.entry, []
+        if not replay.explained and entry.case.op == part.op.name:
+            cases.append(entry.case)
+        if replay.state == "present" and entry.kinds == ("value",) and not part.backend.info.slow:
+            cases += beside(part.op, entry.case)
+        for number, case in enumerate(c for c in cases if (c.check, c.dtype) in cells):
+            oracle = Oracle(part.op, case)
+            if case is entry.case:
+                part.backend.refresh()
+            elif not entry.covers(oracle.features):
+                continue
+            if (verdict := part.verdict(oracle)).problems:
+                part.domain.given[name := f"{entry.id}/{number}"] = partial(replace, case)
+                part.tally.add(recipe_like(part.op, case, name), oracle, verdict)
 
 
 def judge_shorter_sums(part: Examination, recipe: Recipe, oracle: Oracle, verdict: Verdict) -> None:
@@ -74,12 +82,3 @@ def judge_shorter_sums(part: Examination, recipe: Recipe, oracle: Oracle, verdic
             part.domain.given[origin.seed] = partial(replace, sparse)
         part.tally.add(origin, sparse_oracle, again)
     part.tally.long_sums[case.dtype] += again.skipped == TOO_WIDE
-
-
-def thinned(case: Case, name: str) -> Case:
-    """Return the case with a few elements of one tensor made positive, and the others zero."""
-    x = case.tensors[name]
-    places = np.linspace(0, x.size - 1, min(KEPT_TERMS, x.size)).astype(int)
-    kept = np.zeros(x.size, x.dtype)
-    kept[places] = abs(x.ravel()[places])
-    return case.with_tensors({name: kept.reshape(x.shape)})

@@ -264,6 +264,11 @@ class Explanation(Record, frozen=True):
     maps: Maps | None = None
     arrows: Arrows | None = None
 
+    @property
+    def narrower(self) -> str | None:
+        """The narrower arithmetic that does or may explain the result."""
+        return self.right_in or self.unjudged_in
+
 
 class Finding(Record, frozen=True):
     id: str

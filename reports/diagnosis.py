@@ -45,7 +45,9 @@ def cause(finding: Finding) -> str | None:
     if found.nature == "formula":
         return "This is a wrong formula: no lower precision explains it."
     if found.unjudged_in:
-        return f"Sums in {found.unjudged_in} could lose this much, and then nothing can be judged."
+        return (
+            f"This may be lost precision: in {found.unjudged_in}, no digit of it would be certain."
+        )
     return None
 
 

@@ -263,7 +263,7 @@ def test_the_command_runs_what_it_can_and_says_what_it_did_not(tmp_path):
     ]
     (tmp_path / "calls.txt").write_text("\n".join(lines))
     done = opdiff("replay", "calls.txt", "--memory", "64", cwd=tmp_path)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == 1, done.stdout + done.stderr
     results = results_in(tmp_path)
     assert [[said["status"] for said in c["backends"].values()] for c in results["calls"]] == [
         ["pass", "pass"],

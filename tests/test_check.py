@@ -297,6 +297,8 @@ def test_a_plain_wrapper_of_torch_gets_only_calls_that_torch_takes(name):
         return getattr(torch.nn.functional if "pool" in name else torch, name)(*args, **kwargs)
 
     options = {"tensors": "torch", "dtypes": ["float32"], "checks": ["forward"], "examples": 30}
+    # With a half type as `dtype`, torch's prod rounds every partial product.
+    options["accumulate"] = "own"
     result = opdiff.check(name, wrapper, where=lambda a: not a.get("ceil_mode"), **options)
     assert result.ok
 

@@ -130,3 +130,9 @@ def test_a_default_run_without_the_ledger_gives_each_defect_a_finding_of_its_own
         if not any(shows(LEDGER[name], more, *f) for f in found)
     ]
     assert missed == []
+
+
+def test_no_built_in_entry_excuses_more_than_it_names():
+    valid = [entry for entry in LEDGER.values() if entry.check != "invalid"]
+    assert [entry.id for entry in valid if not entry.outputs] == []
+    assert [entry.id for entry in valid if "value" in entry.kinds and not entry.effect] == []

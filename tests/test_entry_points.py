@@ -117,7 +117,7 @@ def test_a_backend_is_judged_on_what_it_declares(install, tmp_path):
     )
     script = tmp_path / "opdiff-report" / results["findings"][0]["repro"]
     ran = subprocess.run([sys.executable, script], capture_output=True, text=True)
-    assert (ran.returncode, ran.stdout) == (1, "got int32 expected int64\n")
+    assert (ran.returncode, ran.stdout) == (1, "got ndarray of int32 expected int64\n")
 
 
 def test_refusals_are_no_pass_for_a_dtype_that_has_no_kernel(install):
@@ -215,3 +215,26 @@ def test_a_broken_operator_is_named(install, source, cause):
     install("mine", {"opdiff.operators": {"flip0": "mine:FLIP"}}, source=source)
     with pytest.raises(UsageError, match=f"^operator flip0 of mine.*{re.escape(cause)}"):
         check("flip0", lambda x: x[::-1], examples=2, isolate=False)
+
+
+def test_shrinking_stays_in_the_domain_of_an_added_operator(install):
+    source = """
+        import opdiff
+
+        ROWS = opdiff.Operator(
+            lambda input: input[..., ::-1],
+            arguments=lambda draw: {"input": draw.tensor(draw.shape(2))},
+            error=None,
+        )
+    """
+    install("mine", {"opdiff.operators": {"mine_rows": "mine:ROWS"}}, source=source)
+
+    def kernel(input):
+        _, width = input.shape
+        if width > 64:
+            raise RuntimeError("a row must fit one block")
+        return input[:, ::-1]
+
+    options = {"dtypes": ["float32"], "checks": ["forward"], "isolate": False}
+    (finding,) = check("mine_rows", kernel, **options).findings
+    assert finding.args["input"].shape[1:] == (65,) and "one block" in finding.message

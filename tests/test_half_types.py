@@ -82,7 +82,7 @@ def test_a_step_outside_the_sum_may_be_rounded_to_the_half_type(dtype):
 def test_a_kernel_that_sums_in_its_own_type_says_so():
     options = HERE | {"dtypes": ["float16"], "examples": 60}
     messages = [f.message for f in opdiff.check("sum", running_sum, **options).findings]
-    assert any('pass accumulate="float16"' in message for message in messages)
+    assert messages and all('pass accumulate="own"' in message for message in messages)
     for format in ("float16", "own"):
         assert opdiff.check("sum", running_sum, accumulate=format, **options).ok
 

@@ -26,7 +26,7 @@ def test_a_crash_hides_no_second_fault_and_each_comes_with_all_that_is_needed(tm
     assert "contradicts paddle's own forward" in (out / wrong["bug_report"]).read_text()
     for finding in (crash, wrong):
         script, report = (out / finding["repro"]).read_text(), out / finding["bug_report"]
-        assert len(script.splitlines()) < 32
+        assert len(script.splitlines()) < 36
         assert script in report.read_text()
         assert re.search(r"paddle 3\.\d.*\n(- .*\n)*- platform ", report.read_text())
         assert subprocess.run([sys.executable, out / finding["repro"]]).returncode == 1

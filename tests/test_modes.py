@@ -135,7 +135,7 @@ def test_a_slow_backend_gets_the_first_few_cases_and_the_report_says_so(tmp_path
         backends[0].info = replace(backends[0].info, slow=True)
         outcome = examine(Domain(job.load("unfold")), backends, job.selection, job.ledger, job.load)
     tried = {(c.backend, c.dtype): c.cases + sum(c.unsupported.values()) for c in outcome.cells}
-    assert list(tried.values()) == [1, 24, 4, 24]
+    assert [tried[key] for key in sorted(tried)] == [24, 24, 4, 1]
     results = job.results([([backend.info for backend in backends], outcome)], 0, True)
     note = "torch compiles each call, so it had a smaller budget"
     assert note in html(results) and note in "".join(totals(results, tmp_path))

@@ -245,8 +245,19 @@ def test_shards_of_a_replay_merge_into_the_whole_and_damage_exits_2(file, tmp_pa
             part,
         )
         assert command("replay", file.name, *arguments, cwd=tmp_path).returncode == 2
-    assert command("report", "1", "2", cwd=tmp_path).returncode == 0
+    merged = command("report", "1", "2", cwd=tmp_path)
+    assert merged.returncode == 2 and "only 3 of 7 calls got a verdict" in merged.stderr
     results = results_in(tmp_path)
     assert [(call["lines"], call["count"]) for call in results["calls"]] == [([2], 2), ([3], 1)]
     assert [part["lines"] for part in results["left_out"]] == [[5]]
     assert results["missing"] == {"torch.nn.functional.relu": 3}
+
+
+def test_mixed_dtypes_are_recorded_as_they_were_passed(file):
+    with opdiff.record(file):
+        torch.cat([torch.ones(2).half(), torch.ones(2)])
+        paddle.add(paddle.ones([2], "float64"), paddle.ones([2], "float32"))
+    lines = map(json.loads, file.read_text().splitlines())
+    args = {line["op"]: line["args"] for line in lines if "op" in line}
+    assert [x["dtype"] for x in args["cat"]["tensors"]] == ["float16", "float32"]
+    assert [x["dtype"] for x in args["add"].values()] == ["float64", "float32"]

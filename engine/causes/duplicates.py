@@ -36,8 +36,8 @@ class Suspect:
             # The same check fails in the backend, or is missing from it.
             alike = NUMBERS.sub("#", a.message) == NUMBERS.sub("#", b.message)
             return alike and a.explanation.mixups == b.explanation.mixups
-        lower = a.explanation.right_in
-        if lower is not None and (lower, a.dtype) == (b.explanation.right_in, b.dtype):
+        lower = a.explanation.narrower
+        if lower is not None and (lower, a.dtype) == (b.explanation.narrower, b.dtype):
             return True
         return self.overlaps(other) or other.overlaps(self)
 

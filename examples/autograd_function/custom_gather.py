@@ -23,10 +23,11 @@ class Gather(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, None]:
         (sources,) = ctx.saved_tensors
-        gradient = upstream.new_zeros(ctx.shape.numel())
-        # An element that was read several times gets the sum of their gradients.
-        gradient.index_add_(0, sources, upstream.flatten())
-        return gradient.reshape(ctx.shape), None, None
+        # An element that was read several times gets the sum of their gradients. In bfloat16,
+        # a sum of ones would stop at 256.
+        wide = upstream.flatten().to(torch.promote_types(upstream.dtype, torch.float32))
+        gradient = wide.new_zeros(ctx.shape.numel()).index_add_(0, sources, wide)
+        return gradient.to(upstream.dtype).reshape(ctx.shape), None, None
 
 
 def flat_sources(input: Tensor, dim: int, index: Tensor) -> Tensor:

@@ -68,7 +68,8 @@ def test_zeros_do_not_loosen_the_bound_of_a_long_sum():
 
 def test_a_declared_accumulator_sets_the_bound():
     args = {"input": np.ones((1, 64, 1, 1), "float16"), "weight": np.ones((1, 64, 1, 1), "float16")}
-    assert allows(expect("conv2d", "float16", **args), 65)
+    assert allows(expect("conv2d", "float16", "own", **args), 65)
+    assert not allows(expect("conv2d", "float16", **args), 65)
     assert not allows(expect("conv2d", "float16", "float32", **args), 65)
 
 
@@ -163,7 +164,7 @@ def test_a_vague_point_still_stays_among_its_neighbours():
 
 def test_an_element_with_too_wide_a_bound_is_not_judged():
     x = np.ones((1, 512, 1, 1), ml_dtypes.bfloat16)
-    expected = expect("conv2d", "bfloat16", input=x, weight=x)
+    expected = expect("conv2d", "bfloat16", "own", input=x, weight=x)
     _, accuracy = judge_output("out", expected.value.astype(x.dtype), "bfloat16", expected)
     assert (accuracy.judged, accuracy.not_judged) == (0, 1)
 

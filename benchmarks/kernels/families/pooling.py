@@ -153,7 +153,8 @@ def unpool(op: str, fault: str = "") -> Kernel:
 def kernel(op: str, fault: str = "") -> Kernel:
     if "unpool" in op:
         return unpool(op, fault)
-    return Kernel(f"{op}/separable", op, Pool(op, fault).fn(), "torch")
+    # Autograd adds up the gradients of a repeated index in the data's own type.
+    return Kernel(f"{op}/separable", op, Pool(op, fault).fn(), "torch", accumulate="own")
 
 
 FAULTS = {

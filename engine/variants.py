@@ -1,0 +1,48 @@
+"""Cases that are made from another case, to show what its own data would hide."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..reference.arguments import Array, is_floating
+from .case import Case, numpy_dtype
+from .operator import Operator
+
+KEPT_TERMS = 8
+
+
+def beside(op: Operator, stored: Case) -> Iterator[Case]:
+    """Yield valid calls like a stored one, which may be of a related operator, with every gradient.
+
+    They have its own data; those, followed by ordinary data; and only a few terms.
+    """
+    case, rng = replace(stored.forward_only(), op=op.name), np.random.default_rng(0)
+    if not case.args.keys() <= op.parameters.keys() or not is_valid(op, case):
+        return
+
+    def ordinary(like: Array) -> Array:
+        return rng.uniform(0.25, 1, like.shape).astype(like.dtype)
+
+    data = {name: x for name, x in case.tensors.items() if is_floating(x) and x.ndim}
+    longer = {name: np.concatenate([x, ordinary(x)]) for name, x in data.items()}
+    others = [case.with_tensors(longer), thinned(case, next(iter(data)))] if data else []
+    for each in (case, *(other for other in others if is_valid(op, other))):
+        wrt = tuple(n for n in each.tensors_of(op.differentiable) if is_floating(each.tensors[n]))
+        if wrt and "gradient" in op.checks(each.dtype):
+            out = np.empty(op.out(op.complete(each.args)).shape, numpy_dtype(each.working_dtype))
+            each = replace(each, upstream=ordinary(out), wrt=wrt)
+        yield each.reclassified()
+
+
+def is_valid(op: Operator, case: Case) -> bool:
+    return case.broken is None and case.dtype in op.dtypes and op.refusal(case.args) is None
+
+
+def thinned(case: Case, name: str) -> Case:
+    """Return the case with a few elements of one tensor made positive, and the others zero."""
+    x = case.tensors[name]
+    places = np.linspace(0, x.size - 1, min(KEPT_TERMS, x.size)).astype(int)
+    kept = np.zeros(x.size, x.dtype)
+    kept[places] = abs(x.ravel()[places])
+    return case.with_tensors({name: kept.reshape(x.shape)})
