@@ -73,4 +73,5 @@ def judge_cell(
         if drawn < count and (domain.where or not drawn):
             reason = FILTERED if domain.where else OUT_OF_DOMAIN
             part.tally.counts[dtype, check].skipped[reason] = count - drawn
-        extras.judge_outside_known(part, check, dtype, selection.seed, count)
+        if not selection.thorough:
+            extras.top_up(part, check, dtype, selection.seed, count)

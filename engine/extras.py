@@ -16,13 +16,17 @@ from .verdict import TOO_WIDE, Oracle, Verdict, precisions
 from .vocabulary import Check
 
 DRAWS_PER_CASE = 6
-"""For each case that a cell asks for, so many are drawn to find some outside its known defects."""
+"""For each case that a cell asks for, so many are drawn to top it up."""
 
 
-def judge_outside_known(part: Examination, check: Check, dtype: str, seed: int, count: int) -> None:
-    """Where known defects fill most of a cell, judge half as many cases that none of them meets."""
+def top_up(part: Examination, check: Check, dtype: str, seed: int, count: int) -> None:
+    """Where most of a cell's cases are known defects or unsupported, draw until half are not."""
     cell = part.tally.counts[dtype, check]
-    if check == "invalid" or 2 * cell.spoilt <= count:
+    if (
+        check == "invalid"
+        or not cell.cases
+        or 2 * (cell.spoilt + cell.unsupported.total()) <= count
+    ):
         return
     hits = part.tally.hits.items()
     met = [e for e, hit in hits if hit.cells[dtype, check] and e.category != "precision"]

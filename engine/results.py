@@ -186,7 +186,7 @@ class Cell(Record, frozen=True):
     accumulate: str | None = None
     profile: Profile | None = None
     extra: int = 0
-    """Those of `cases` that were drawn on top, because known defects filled most of the cell."""
+    """Those of `cases` that were drawn on top, since most others were known or unsupported."""
 
     @property
     def key(self) -> tuple[str, str, str, str]:
