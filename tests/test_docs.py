@@ -16,7 +16,7 @@ def test_a_generated_page_is_up_to_date(name):
 
 @pytest.mark.parametrize(
     "page",
-    [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/**/*.md"))],
+    [*sorted(ROOT.glob("*.md")), ROOT / "examples/README.md", *sorted(ROOT.glob("docs/**/*.md"))],
     ids=lambda p: p.name,
 )
 def test_links_lead_somewhere(page):
