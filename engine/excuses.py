@@ -157,5 +157,5 @@ def repeated(case: Case, shape: tuple[int, ...], index: Sequence[np.intp]) -> Ca
         for axis in range(-min(x.ndim, len(shape)), 0):
             if x.shape[axis] == shape[axis] > 1:
                 cut[axis] = slice(index[axis], index[axis] + 1)
-        tensors[name] = np.broadcast_to(x[(*cut, ...)], x.shape)
+        tensors[name] = np.broadcast_to(x[tuple(cut)], x.shape)
     return case.with_tensors(tensors)

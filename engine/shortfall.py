@@ -35,7 +35,7 @@ def shortfalls(tally: Tally, selection: Selection) -> list[str]:
             found += too_few(f"{name} ", own, LEAST_NAMED_SHARE, optional)
         elif name in selection.checks:
             found.append(f"{tally.op.name} has no {name} check in these dtypes. Leave it out.")
-    return found or [*unjudged_sizes(tally), *unjudged_sums(tally)]
+    return found or [*unjudged_sizes(tally), *unjudged_sums(tally)] or [*only_empty(tally)]
 
 
 def too_few(what: str, cells: Iterable[Count], least: float, optional: str | None) -> Iterator[str]:
@@ -56,6 +56,12 @@ def because(reasons: Counter[str]) -> str:
         return "."
     ((reason, _),) = reasons.most_common(1)
     return f" ({reason}). {ADVICE.get(reason, DECLINED)}"
+
+
+def only_empty(tally: Tally) -> Iterator[str]:
+    valid = [count for (_, check), count in tally.counts.items() if check != "invalid"]
+    if any(count.cases for count in valid) and not any(count.accuracy.judged for count in valid):
+        yield "Only empty results were judged. Let `where` take more calls, or raise `examples`."
 
 
 def unjudged_sizes(tally: Tally) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The files that a run, a hunt or a replay writes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,7 +16,11 @@ from .html import html
 from .junit import junit
 from .script import script
 
-MAIN_FILES = {NAME: as_json, "junit.xml": junit, "report.html": html}
+MAIN_FILES: dict[str, Callable[[Results], str]] = {
+    NAME: as_json,
+    "junit.xml": junit,
+    "report.html": html,
+}
 
 
 class ResultFiles:

@@ -56,3 +56,18 @@ def test_a_seeded_planted_regression_is_caught(kind):
 )
 def test_a_doubled_result_does_not_hide_behind_an_entry(op, backend, when, output):
     assert is_caught(Fault(BESIDE, op, backend, [when], output, 2), whole=False)
+
+
+@pytest.mark.parametrize(
+    ("op", "backend", "when"),
+    [
+        ("logaddexp", "paddle", {"equal_infinities": ["true"]}),
+        (
+            "nansum",
+            "torch",
+            {"works_in": ["bfloat16"], "threads": ["true"], "tensor_over_32768": ["true"]},
+        ),
+    ],
+)
+def test_a_fault_in_calls_too_rare_to_be_drawn_shows_beside_an_entrys_own_case(op, backend, when):
+    assert is_caught(Fault(BESIDE, op, backend, [when], "out", -1), whole=False)

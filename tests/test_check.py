@@ -236,6 +236,16 @@ def test_a_kernel_cannot_take_all_the_memory():
     assert "MemoryError" in finding.message
 
 
+def test_what_a_worker_keeps_between_calls_starves_no_later_call():
+    size, kept = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 32, []
+
+    def caching(input):
+        kept.append(np.empty(size, np.uint8))
+        return -input
+
+    assert opdiff.check("neg", caching, dtypes=["float32"], checks=["forward"], examples=60).ok
+
+
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc can dirty new memory")
 def test_a_kernel_that_counts_on_zeros_in_new_memory_is_caught(tmp_path):
     def hopeful(input):

@@ -20,6 +20,7 @@ from opdiff.engine.backends.backend import LONGEST
 from opdiff.engine.case import Case
 from opdiff.engine.examine import examine
 
+ONLY_EMPTY = {"checks": ["special"], "examples": 3, "where": lambda args: not args["input"].size}
 SINGLE = {"dtypes": ["float32"], "isolate": False}
 
 
@@ -60,6 +61,7 @@ def test_a_where_that_leaves_few_cases_is_a_shortfall():
         (lambda x: x.dtype != "float32", {"dtypes": None}, "`dtypes`"),
         (lambda x: x.dtype == "int8", {"dtypes": ["float32", "int8"]}, "No int8 case"),
         (lambda x: x.base is not None, {"checks": ["forward", "layout"]}, "No layout case"),
+        (lambda x: False, ONLY_EMPTY, "Only empty results"),
         (lambda x: False, {"checks": ["forward", "gradient"]}, "No gradient case"),
         (lambda x: False, {"checks": ["forward", "invalid"]}, "relu has no invalid check"),
     ],

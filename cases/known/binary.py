@@ -59,7 +59,7 @@ def power_in_float64(call: Pass) -> Outputs:
 @model("fmax fmin")
 def integers_as_floats(call: Pass) -> Outputs:
     (right,) = call.expect().values()
-    through = np.float32 if right.value.dtype == np.int32 else np.float64
+    through: type[np.floating] = np.float32 if right.value.dtype == np.int32 else np.float64
     value, limits = right.value.astype(through), np.iinfo(right.value.dtype)
     wrapped = np.where(value >= -float(limits.min), limits.min, value.astype(right.value.dtype))
     return {"out": exactly(right, wrapped)}

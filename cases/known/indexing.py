@@ -14,7 +14,7 @@ def scattering(call: Pass) -> Scattering:
 @model("scatter")
 def every_value_wins(call: Pass) -> Outputs:
     right, sent = call.expect(), scattering(call)
-    value = sent.as_src(np.ravel(call.upstream)[sent.target])
+    value = sent.as_src(np.asarray(call.upstream).ravel()[sent.target])
     return right | {"src": exactly(right["src"], value)}
 
 
@@ -29,7 +29,7 @@ def excluded_input_ties(call: Pass) -> Outputs:
     right, sent, out = call.expect(), scattering(call), call.op.out(call.args).ravel()
     wins = sent.values == out[sent.target]
     ties = np.bincount(sent.target, wins, out.size) + (sent.input.ravel() == out)
-    shares = wins * (np.ravel(call.upstream) / ties)[sent.target]
+    shares = wins * (np.asarray(call.upstream).ravel() / ties)[sent.target]
     return right | {"src": pinned(call, right["src"], sent.as_src(shares))}
 
 

@@ -74,7 +74,7 @@ def lengths_out_of_range(call: Pass) -> Outputs:
     if format.digits < 24:
         lost = lost | (parts < 2 * format.normal).any(0)
     if call.backward:
-        return each(call.expect(), lambda right: spoilt(right, lost[..., None]))
+        return each(call.expect(), lambda right: spoilt(right, np.expand_dims(lost, -1)))
     moves = {"none": lost, "sum": lost.sum(), "mean": lost.mean()}[call["reduction"]]
     return each(call.expect(), lambda right: capped(right, 2 * moves))
 

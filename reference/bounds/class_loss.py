@@ -58,9 +58,12 @@ class Weighing:
         axis = call.axis if self.reduction.name == "none" else None
         total = terms.sum(axis) if axis is not None else self.reduction.of(terms)
         if self.smoothing:
-            # The uniform part may be summed before it is scaled, and the rest multiplied by 0.
+            # The uniform part may be summed, and divided by the mean's weights, before it is
+            # scaled. The rest may be multiplied by 0.
             sizes = np.where(call.kept, abs(call.weight * log_probs.value), 0)
             top = log_probs.p.working.largest
+            if self.reduction.name == "mean" and not call.soft:
+                top *= min(abs(float(np.sum(call.votes))), 1)
             spoilt = np.isinf(sizes).any(axis)
             total = widened(
                 total, wild=np.where(spoilt, self.smoothing == 1, sizes.sum(axis) > top)
