@@ -7,6 +7,7 @@ from .backends.backend import Backend
 from .domain import Domain
 from .examination import Examination, conclude
 from .ledger import Entry
+from .neighbours import judge_near_entries
 from .operator import Operator
 from .results import Outcome
 from .selection import Selection
@@ -38,7 +39,7 @@ def examine(
         judge_cell(parts, selection, check, dtype, tick)
     outcome = Outcome()
     for part in parts:
-        extras.judge_stored_cases(part, cells)
+        judge_near_entries(part, selection)
         outcome.shortfalls += shortfalls(part.tally, selection) if selection.thorough else []
     return conclude(outcome, parts, selection.dtypes)
 

@@ -1,6 +1,5 @@
 """Cases that are judged on top of those that were asked for, where those leave a gap."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -9,9 +8,9 @@ import numpy as np
 
 from ..adapters.native import Arithmetic
 from .examination import Examination
-from .generate import Recipe, recipe_like, recipes
+from .generate import Recipe, recipes
 from .judge import judged_elements
-from .variants import beside, thinned
+from .variants import thinned
 from .verdict import TOO_WIDE, Oracle, Verdict, precisions
 from .vocabulary import Check
 
@@ -39,28 +38,6 @@ def top_up(part: Examination, check: Check, dtype: str, seed: int, count: int) -
         if outside and (verdict := part.verdict(oracle)).judged:
             part.tally.add(recipe, oracle, verdict)
             cell.extra += 1
-
-
-def judge_stored_cases(part: Examination, cells: Sequence[tuple[Check, str]]) -> None:
-    """Look for faults that no entry explains in each entry's own case, and in cases beside it.
-
-    Some entries are about calls so rare that a run would otherwise meet none.
-    """
-    for replay in part.replays:
-        entry, cases = replay.entry, []
-        if not replay.explained and entry.case.op == part.op.name:
-            cases.append(entry.case)
-        if replay.state == "present" and entry.kinds == ("value",) and not part.backend.info.slow:
-            cases += beside(part.op, entry.case)
-        for number, case in enumerate(c for c in cases if (c.check, c.dtype) in cells):
-            oracle = Oracle(part.op, case)
-            if case is entry.case:
-                part.backend.refresh()
-            elif not entry.covers(oracle.features):
-                continue
-            if (verdict := part.verdict(oracle)).problems:
-                part.domain.given[name := f"{entry.id}/{number}"] = partial(replace, case)
-                part.tally.add(recipe_like(part.op, case, name), oracle, verdict)
 
 
 def judge_shorter_sums(part: Examination, recipe: Recipe, oracle: Oracle, verdict: Verdict) -> None:

@@ -24,6 +24,7 @@ def beside(op: Operator, stored: Case) -> Iterator[Case]:
     def ordinary(like: Array) -> Array:
         return rng.uniform(0.25, 1, like.shape).astype(like.dtype)
 
+    case = with_every_tensor(op, case)
     data = {name: x for name, x in case.tensors.items() if is_floating(x) and x.ndim}
     longer = {name: np.concatenate([x, ordinary(x)]) for name, x in data.items()}
     others = [case.with_tensors(longer), thinned(case, next(iter(data)))] if data else []
@@ -33,6 +34,17 @@ def beside(op: Operator, stored: Case) -> Iterator[Case]:
             out = np.empty(op.out(op.complete(each.args)).shape, numpy_dtype(each.working_dtype))
             each = replace(each, upstream=ordinary(out), wrt=wrt)
         yield each.reclassified()
+
+
+def with_every_tensor(op: Operator, case: Case) -> Case:
+    """Add the optional vectors, such as a bias, whose length is that of some axis of the call."""
+    lengths = sorted({n for x in case.tensors.values() for n in x.shape})
+    for name in op.differentiable:
+        if op.complete(case.args)[name] is None and "float" in case.dtype:
+            vectors = (np.ones(n, numpy_dtype(case.dtype)) for n in lengths)
+            fuller = (replace(case, args=op.trimmed({**case.args, name: x})) for x in vectors)
+            case = next((each for each in fuller if is_valid(op, each)), case)
+    return case
 
 
 def is_valid(op: Operator, case: Case) -> bool:
