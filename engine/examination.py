@@ -63,6 +63,12 @@ class Examination:
         return bool(taken)
 
     def replay(self, entry: Entry) -> Replay:
+        replays: dict[object, Replay] = self.backend.replays
+        if entry not in replays:
+            replays[entry] = self.run_stored_case(entry)
+        return replays[entry]
+
+    def run_stored_case(self, entry: Entry) -> Replay:
         self.backend.refresh()
         verdict = trial(Oracle(self.load(entry.case.op), entry.case), self.backend, [entry])
         if verdict.known:

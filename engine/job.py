@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -43,6 +44,8 @@ class Job:
     given: Given | None = None
     """What to judge, if it is not to be generated."""
     shard: Shard | None = None
+    replays: dict[str, dict[object, Any]] = field(default_factory=dict)
+    """Each backend's, so that the tests of one pytest process run a stored case only once."""
 
     def sizes(self) -> dict[str, int]:
         """The cases of each operator that this job judges."""
@@ -88,6 +91,8 @@ class Job:
     @contextmanager
     def opened(self) -> Iterator[list[Backend]]:
         backends = self.open()
+        for backend in backends:
+            backend.replays = self.replays.setdefault(backend.name, {})
         try:
             yield backends
         finally:

@@ -26,7 +26,7 @@ CASES_PER_DRAWN, DRAWS, ROWS = 6, 16, 8
 
 def judge_near_entries(part: Examination, selection: Selection) -> None:
     cells = selection.cells(part.op)
-    for replay in part.replays:
+    for replay in (each for each in part.replays if each.entry.case.dtype in selection.dtypes):
         near = chain(from_stored_case(part, replay), drawn_inside(part, replay, selection))
         for recipe, oracle in near:
             if (recipe.check, recipe.dtype) not in cells:
