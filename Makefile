@@ -8,7 +8,7 @@ report: $(TOX)
 	$(TOX) run -e report -- $(ARGS)
 
 test: $(TOX)
-	$(TOX) run
+	$(TOX) run-parallel --parallel all --parallel-live
 
 clean:
 	rm -rf .bootstrap .tox build dist *.egg-info

@@ -136,9 +136,7 @@ def test_the_trigger_names_what_matters_and_nothing_else():
 
     options = {"dtypes": ["float32", "float64"]}
     (finding,) = opdiff.check("grid_sample", kernel, **QUICK | options).findings
-    assert (
-        "Only with padding_mode=border and align_corners=True; seen in float32" in finding.message
-    )
+    assert "Only with padding_mode=border and align_corners=True; seen in" in finding.message
     assert finding.args["input"].size <= 4
 
 

@@ -84,7 +84,8 @@ def one_for_each_cause(
 
 
 def joined(group: list[Suspect]) -> Finding:
-    first, *rest = group
+    # A case that shows lost precision says more than one that only may.
+    first, *rest = sorted(group, key=lambda each: each.finding.explanation.unjudged_in is not None)
     whole = first.finding
     for other in (suspect.finding for suspect in rest):
         whole = absorbed(whole, other)

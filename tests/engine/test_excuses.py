@@ -1,5 +1,6 @@
 """A ledger entry excuses its own defect, and nothing else in the same case."""
 
+import dataclasses
 from dataclasses import replace
 
 import numpy as np
@@ -116,7 +117,8 @@ def outcome_of(kernel, entries, examples):
     options = {"dtypes": ["float32"], "checks": ["forward"], "isolate": False}
     with prepared("relu", kernel, examples=examples, **options) as (domain, backend, selection):
         backend.info = BackendInfo("paddle", "3.3.1", "cpu")
-        return examine(domain, [backend], selection, entries, catalogue.load)
+        as_in_a_run = dataclasses.replace(selection, thorough=False)
+        return examine(domain, [backend], as_in_a_run, entries, catalogue.load)
 
 
 def test_where_a_defect_fills_a_cell_more_cases_are_judged_outside_it(ledger):
