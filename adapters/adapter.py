@@ -21,6 +21,10 @@ class Dialect:
     is_tensor: str
     threads: str = ""
     device: str = ""
+    synchronize: str = ""
+    """Waits for the device, so that a kernel's error is raised."""
+    dirty_device: str = ""
+    """Leaves junk in the memory that the framework will hand out next on the device."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,11 @@ class Switches:
     """Before the framework is imported."""
     attributes: Mapping[str, bool] = field(default_factory=dict)
     """By their paths."""
+    imports_before_fork: bool = False
+    """Whether importing the framework leaves the device untouched, so that a fork can use it."""
+
+
+CPU = Switches(imports_before_fork=True)
 
 
 @dataclass(frozen=True)
@@ -63,4 +72,4 @@ class Adapter:
 
     def switches(self, device: str) -> Switches:
         kind = device.partition(":")[0].lower()
-        return self.devices.get(kind, Switches() if kind == "cpu" else self.devices["*"])
+        return CPU if kind == "cpu" else self.devices.get(kind, self.devices["*"])

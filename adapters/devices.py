@@ -1,6 +1,5 @@
 """What a device needs beyond the CPU: its switches, and reading its errors."""
 
-import os
 import re
 from pkgutil import resolve_name
 from typing import Any
@@ -30,12 +29,13 @@ def select(runtime: Runtime, wanted: str) -> str:
 
 
 def set_attributes(switches: Switches) -> dict[str, str]:
-    """Returns every switch as it then reads."""
-    state = {name: os.environ[name] for name in switches.environment}
+    """Set the framework's switches, and return every switch as text for the results."""
+    state = dict(switches.environment)
     for path, value in switches.attributes.items():
         owner, _, name = path.rpartition(".")
+        # It is not read back: torch refuses that once its newer switches for TF32 have been used.
         setattr(resolve_name(owner), name, value)
-        state[".".join(path.split(".")[-2:])] = str(getattr(resolve_name(owner), name))
+        state[".".join(path.split(".")[-2:])] = str(value)
     return state
 
 

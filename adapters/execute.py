@@ -65,6 +65,8 @@ class Executor:
         runtime, sent, wrt = self.runtime, request["tensors"], request["wrt"]
         if request["threads"]:
             runtime.set_threads(request["threads"])
+        if request["dirty"] and self.device != "cpu":
+            runtime.dirty_device()
         storage = {name: runtime.load(tensor.data, tensor.dtype) for name, tensor in sent.items()}
         tensors = {
             name: storage[name] if tensor.strides is None else runtime.view(storage[name], tensor)

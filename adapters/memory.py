@@ -10,6 +10,8 @@ from pathlib import Path
 
 M_PERTURB, JUNK = -6, 0x81
 """glibc then fills new memory with 0x7E bytes: huge in every type, and NaN in float16."""
+DEVICE_JUNK, DEVICE_BLOCKS = 0x7E, (2**20,) * 8 + (2**27,)
+"""A device's allocator hands freed blocks out again. torch keeps those up to 1 MiB apart."""
 
 
 def limit_memory(spare: int) -> None:

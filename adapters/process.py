@@ -37,11 +37,6 @@ class WorkerError(Exception):
     """A worker could not be started."""
 
 
-def forks_safely(device: str) -> bool:
-    """Whether a framework may be imported before the fork. A GPU's context does not survive one."""
-    return device == "cpu" and sys.platform == "linux"
-
-
 class ForkServer:
     """A process that has imported some modules, and forks one child at a time."""
 
@@ -114,6 +109,8 @@ class Worker:
         self.setup, self.kind = setup, (preload, python)
         self.channel: socket.socket | None = None
         self.server: ForkServer | None = None
+        self.versions: dict[str, str] | None = None
+        """Only the first child is asked for these, since that loads a device's libraries."""
 
     def warm_up(self) -> ForkServer:
         """Begin the slow imports, without waiting for them."""
@@ -142,14 +139,15 @@ class Worker:
         try:
             self.channel = server.fork()
             self.channel.settimeout(START_SECONDS)
-            wire.send(self.channel, self.setup)
+            wire.send(self.channel, self.setup | {"first": self.versions is None})
             answer: dict[str, Any] = wire.receive(self.channel)
         except (EOFError, OSError):
             raise WorkerError(f"the worker died as it started: {self.died()}") from None
         if "error" in answer:
             self.stop()
             raise WorkerError(answer["error"])
-        return answer
+        self.versions = self.versions or answer["versions"]
+        return answer | {"versions": self.versions}
 
     def call(self, request: Message, seconds: float) -> list[Message]:
         """The replies to `request`. If the child is lost, the last is a `crash` or a `hang`."""

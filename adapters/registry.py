@@ -1,5 +1,7 @@
 """The frameworks that have an adapter."""
 
+import sys
+
 from . import paddle, torch
 from .adapter import Dialect, Switches
 
@@ -23,3 +25,8 @@ DIALECTS = {name: adapter.dialect for name, adapter in ADAPTERS.items()} | {
 def switches_for(tensors: str, device: str) -> Switches:
     """NumPy has none."""
     return ADAPTERS[tensors].switches(device) if tensors in ADAPTERS else Switches()
+
+
+def forks_safely(tensors: str, device: str) -> bool:
+    """Say whether a framework may be imported before the fork. A device's context must not be."""
+    return sys.platform == "linux" and switches_for(tensors, device).imports_before_fork

@@ -29,6 +29,12 @@ class Runtime(Protocol):
     def synchronize(self) -> None:
         """Wait for the device, so that a kernel's error is raised in its own pass."""
 
+    def libraries(self) -> dict[str, str]:
+        """Return the name of the selected card, and the versions of its driver and libraries."""
+
+    def dirty_device(self) -> None:
+        """Leave junk in the memory that the next tensors on the device will get."""
+
     def set_threads(self, count: int) -> None: ...
 
     def load(self, data: NDArray[Any], dtype: str) -> Any:
@@ -59,6 +65,12 @@ class NumpyRuntime:
 
     def synchronize(self) -> None:
         """Its calls are done when they return."""
+
+    def libraries(self) -> dict[str, str]:
+        return {}
+
+    def dirty_device(self) -> None:
+        """NumPy takes its memory from the C library."""
 
     def set_threads(self, count: int) -> None:
         """A NumPy kernel's threads are its own business."""

@@ -110,6 +110,7 @@ def prepare(setup: Message) -> tuple[Executor, Message]:
     if device == "cpu":
         limit_memory(allowance(setup))
     versions = {"python": platform.python_version(), "numpy": np.__version__}
+    versions |= runtime.libraries() if setup.get("first") else {}
     about = {"device": device, "switches": state, "versions": versions, "hosted": hosted}
     about["fingerprints"] = {slot: fingerprint_at(slot) for slot in setup.get("slots", ())}
     return Executor(runtime, device, kernel, vjp, graph), runtime.describe() | about

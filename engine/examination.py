@@ -69,7 +69,7 @@ class Examination:
         return replays[entry]
 
     def run_stored_case(self, entry: Entry) -> Replay:
-        self.backend.refresh()
+        self.backend.guard_heap()
         verdict = trial(Oracle(self.load(entry.case.op), entry.case), self.backend, [entry])
         if verdict.known:
             return Replay(entry, "present", verdict.known[0][0], not verdict.problems)

@@ -35,7 +35,7 @@ def examine(
     for number, (check, dtype) in enumerate(cells):
         if number == 0 or check != cells[number - 1][0]:
             for backend in backends:
-                backend.refresh()
+                backend.guard_heap()
         judge_cell(parts, selection, check, dtype, tick)
     outcome = Outcome()
     for part in parts:

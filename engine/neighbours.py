@@ -32,7 +32,7 @@ def judge_near_entries(part: Examination, selection: Selection) -> None:
             if (recipe.check, recipe.dtype) not in cells:
                 continue
             if oracle.case is replay.entry.case:
-                part.backend.refresh()
+                part.backend.guard_heap()
             if (verdict := part.verdict(oracle)).problems:
                 part.domain.given[recipe.seed] = partial(replace, oracle.case)
                 part.tally.add(recipe, oracle, verdict)

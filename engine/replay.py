@@ -34,7 +34,7 @@ def replay(
     for case in cases:
         oracle = Oracle(op, case)
         for part in parts:
-            part.backend.refresh()
+            part.backend.guard_heap()
             verdict = part.trial(oracle)
             part.tally.add(None, oracle, verdict)
             outcome.findings += findings(oracle, verdict, part.backend, backends)

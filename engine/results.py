@@ -208,6 +208,10 @@ class Call(Record, frozen=True):
     length: int = 0
     """Of the tuple that it returns. 0 for one tensor."""
 
+    @property
+    def device_kind(self) -> str:
+        return self.device.partition(":")[0]
+
 
 Rows = tuple[tuple[str, ...], ...]
 """Numbers are text here too."""
@@ -360,7 +364,7 @@ class BackendInfo(Record, frozen=True):
     device: str
     switches: dict[str, str] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
-    """Of Python and NumPy, where it ran."""
+    """Of Python and NumPy where it ran, and on a GPU its card, driver and libraries."""
     slow: bool = False
     """Whether it has the smaller default budget of a mode that compiles each call."""
 

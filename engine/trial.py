@@ -56,7 +56,7 @@ def trial(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Ver
     risky = any("crash" in entry.kinds and entry.covers(oracle.features) for entry in ledger)
     if risky or any(problem.kind in ("accepted", "mutated") for problem in found.problems):
         # It may have written out of bounds, which must not be blamed on a later case.
-        backend.refresh()
+        backend.guard_heap()
     return verdict
 
 

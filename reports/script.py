@@ -11,7 +11,8 @@ from textwrap import indent, wrap
 import numpy as np
 
 from ..adapters.adapter import Dialect
-from ..adapters.memory import JUNK, M_PERTURB
+from ..adapters.devices import STRAY_ACCESS
+from ..adapters.memory import DEVICE_BLOCKS, DEVICE_JUNK, JUNK, M_PERTURB
 from ..adapters.native import named_results
 from ..adapters.registry import ADAPTERS, DIALECTS, switches_for
 from ..engine.case import UPSTREAM, Case
@@ -41,6 +42,9 @@ def script(finding: Finding, version: str = "") -> str:
     if case.dirty:
         call_it = f"ctypes.CDLL(None).mallopt({M_PERTURB}, {JUNK})"
         setup.append(f"{call_it}  # glibc fills newly allocated memory with junk")
+    if case.dirty and call.device != "cpu":
+        junk = {"junk": DEVICE_JUNK, "blocks": DEVICE_BLOCKS, "kind": call.device_kind}
+        setup.append(f"{dialect.dirty_device.format(**junk)}  # and so does the device")
     for name, x in case.tensors.items():
         setup += tensor_lines(name, x, case.layouts.get(name), dialect)
     if not call.vjp_source:
@@ -50,6 +54,7 @@ def script(finding: Finding, version: str = "") -> str:
     )
 
     used = {name for name in ("base64", "ctypes", "pickle", "zlib") if f"{name}." in body}
+    used |= {"re"} if "re.search(" in body else set()
     standard = ["os"] * bool(switches.environment) + sorted({"sys", *used})
     libraries = ["import ml_dtypes"] * ("ml_dtypes." in body) + ["import numpy as np"]
     parts = [
@@ -134,8 +139,12 @@ def verdict_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[st
         return dialect.to_numpy.format(tensor=widened)
 
     calls = "\n".join(call_lines(finding, case, dialect))
+    if finding.call.device != "cpu":
+        calls += "\n" + dialect.synchronize.format(kind=finding.call.device_kind)
     if case.broken is not None:
         yield f"try:\n{indent(calls, '    ')}\nexcept Exception as error:"
+        if finding.call.device != "cpu":
+            yield f"    if re.search({STRAY_ACCESS.pattern!r}, str(error)):\n        raise"
         yield '    print("refused, as it should be:", error)\nelse:'
         yield '    sys.exit("the invalid call was accepted")'
     elif problem.kind == "mutated":

@@ -1,8 +1,9 @@
-"""The GPU path, on a simulated device. No test here needs a real one, and none has used one."""
+"""The GPU path, on a simulated device. No test here needs a real one."""
 
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from command import opdiff as command
 import opdiff
 from opdiff.adapters import devices
 from opdiff.adapters.execute import Executor
-from opdiff.adapters.registry import ADAPTERS
+from opdiff.adapters.registry import ADAPTERS, forks_safely
 from opdiff.adapters.runtime import NumpyRuntime
 from opdiff.cases import catalogue
 from opdiff.engine.backends.backend import Backend
@@ -29,13 +30,22 @@ ONE_HOT = catalogue.load("one_hot")
 VALID = Case("one_hot", "int64", "forward", {"tensor": np.array([1]), "num_classes": 2})
 INVALID = Case("one_hot", "int64", "invalid", VALID.args | {"num_classes": 1}, broken="label")
 ASSERTION = "CUDA error: device-side assert triggered"
+STRAY = "CUDA error: an illegal memory access was encountered"
+RAISED = Problem("error", "out", "raised")
 
 
 class Card(NumpyRuntime):
     """A kernel's error surfaces only when the device is waited for, and may stay for ever."""
 
     def __init__(self):
-        self.pending, self.sticks = None, True
+        self.pending, self.sticks, self.events = None, True, []
+
+    def load(self, data, dtype):
+        self.events.append("load")
+        return super().load(data, dtype)
+
+    def dirty_device(self):
+        self.events.append("junk")
 
     def describe(self):
         return {"version": "1", "devices": ["cpu", "CustomCard:0", "CustomCard:1"]}
@@ -87,7 +97,7 @@ def test_an_ordinary_error_costs_no_restart():
 
 @pytest.mark.parametrize("case", [VALID, INVALID])
 def test_a_stray_access_is_a_crash_even_on_invalid_input(case):
-    verdict = Simulated(["CUDA error: an illegal memory access was encountered"]).verdict(case)
+    verdict = Simulated([STRAY]).verdict(case)
     assert [problem.kind for problem in verdict.problems] == ["crash"]
 
 
@@ -145,9 +155,49 @@ def test_the_installed_frameworks_know_the_switches():
 
 
 def test_a_script_sets_what_its_worker_set():
-    target, problem = Framework("torch", "cuda:1"), Problem("error", "out", "raised")
-    text = script(noted(ONE_HOT, "torch:cuda:1", target, VALID, problem))
-    assert text.index('os.environ["NVIDIA_TF32_OVERRIDE"] = "0"') < text.index("import torch")
+    case = replace(VALID, dirty=True)
+    text = script(noted(ONE_HOT, "torch:cuda:1", Framework("torch", "cuda:1"), case, RAISED))
     assert "torch.backends.cudnn.allow_tf32 = False" in text
     assert "torch.set_default_device('cuda:1')" in text
+    assert text.index("torch.cuda.empty_cache()") < text.index("tensor = ")
+    assert text.index("out = ") < text.index("torch.cuda.synchronize()")
     compile(text, "script", "exec")
+    text = script(noted(ONE_HOT, "paddle:gpu", Framework("paddle", "gpu"), case, RAISED))
+    assert text.index('os.environ["NVIDIA_TF32_OVERRIDE"] = "0"') < text.index("import paddle")
+
+
+@pytest.mark.parametrize(("error", "status"), [(ASSERTION, 0), (STRAY, 1), (None, 1)])
+def test_a_script_waits_for_the_device_to_refuse_an_invalid_call(error, status, tmp_path):
+    """A stand-in for torch raises only when the script waits for the device."""
+    (tmp_path / "torch.py").write_text(
+        "import sys\nfrom unittest.mock import MagicMock\ntorch = MagicMock()\n"
+        f"torch.cuda.synchronize.side_effect = {error and RuntimeError(error)!r}\n"
+        "sys.modules['torch'] = torch\n"
+    )
+    crash = Problem("crash", "out", "crashed")
+    text = script(noted(ONE_HOT, "torch:cuda", Framework("torch", "cuda"), INVALID, crash))
+    done = subprocess.run([sys.executable, "-c", text], cwd=tmp_path, capture_output=True)
+    assert done.returncode == status
+
+
+def test_torchs_newer_switch_for_tf32_does_not_keep_a_worker_from_starting():
+    source = (
+        "import torch; torch.backends.fp32_precision = 'tf32'\n"
+        "from opdiff.adapters import devices, torch as adapter\n"
+        "print(devices.set_attributes(adapter.CUDA)['cudnn.allow_tf32'])"
+    )
+    assert printed_by(source, ADAPTERS["torch"].switches("cuda")).strip() == "False"
+
+
+def test_only_torch_on_cuda_is_imported_before_the_fork():
+    """Importing Paddle's GPU build asks the driver for its cards, after which no fork can."""
+    assert forks_safely("torch", "cuda:1") and forks_safely("paddle", "cpu")
+    assert not forks_safely("paddle", "gpu") and not forks_safely("torch", "mps")
+
+
+def test_a_dirty_case_fills_the_devices_memory_before_its_tensors_are_made():
+    device = Simulated([])
+    device.verdict(VALID)
+    assert device.card.events == ["load"]
+    device.verdict(replace(VALID, dirty=True))
+    assert device.card.events == ["load", "junk", "load"]

@@ -61,6 +61,8 @@ ADAPTER = Adapter(
         to_numpy="{tensor}.numpy()",
         is_tensor="paddle.is_tensor({tensor})",
         device="paddle.set_device({device!r})",
+        synchronize="paddle.device.synchronize()",
+        dirty_device='[paddle.full([n], {junk}, "uint8") for n in {blocks}]',
     ),
     modes={"static": Mode(STATIC, STATIC_GRADIENTS, strided=False), "jit": Mode(JIT)},
     devices={"gpu": GPU, "*": Switches(OWN_KERNELS)},

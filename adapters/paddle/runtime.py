@@ -6,6 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ..memory import DEVICE_BLOCKS, DEVICE_JUNK
 from ..native import Unsupported, first_result
 from ..wire import Tensor
 
@@ -33,6 +34,15 @@ class PaddleRuntime:
         # On the CPU it raises.
         if self.device != "cpu":
             paddle.device.synchronize()
+
+    def libraries(self) -> dict[str, str]:
+        if not self.device.startswith("gpu"):
+            return {}
+        card = paddle.device.cuda.get_device_name()
+        return {"card": card, "cuda": paddle.version.cuda(), "cudnn": paddle.version.cudnn()}
+
+    def dirty_device(self) -> None:
+        [paddle.full([n], DEVICE_JUNK, "uint8") for n in DEVICE_BLOCKS]
 
     def set_threads(self, count: int) -> None:
         paddle.base.core.set_num_threads(count)

@@ -10,8 +10,7 @@ def call({inputs}):
 out = call({inputs})"""
 
 CUDA = Switches(
-    {"NVIDIA_TF32_OVERRIDE": "0"},
-    {
+    attributes={
         # Left alone, float32 convolutions run in TF32 on recent cards.
         "torch.backends.cudnn.allow_tf32": False,
         "torch.backends.cuda.matmul.allow_tf32": False,
@@ -20,6 +19,7 @@ CUDA = Switches(
         # A kernel that is chosen by timing would not be the same in a script.
         "torch.backends.cudnn.benchmark": False,
     },
+    imports_before_fork=True,
 )
 # With the fallback, the CPU's result would pass for the device's.
 MPS = Switches({"PYTORCH_ENABLE_MPS_FALLBACK": "0", "PYTORCH_MPS_FAST_MATH": "0"})
@@ -41,6 +41,11 @@ ADAPTER = Adapter(
         is_tensor="torch.is_tensor({tensor})",
         threads="torch.set_num_threads({threads})",
         device="torch.set_default_device({device!r})",
+        synchronize="torch.{kind}.synchronize()",
+        dirty_device=(
+            "torch.{kind}.empty_cache()\n"
+            "[torch.full((n,), {junk}, dtype=torch.uint8) for n in {blocks}]"
+        ),
     ),
     modes={"compile": Mode(COMPILE, slow=True)},
     devices={"cuda": CUDA, "mps": MPS, "*": Switches()},

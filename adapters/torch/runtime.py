@@ -1,6 +1,8 @@
 """torch's tensors. Only a worker imports this."""
 
+import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,11 @@ import torch
 import torch.fx.experimental.symbolic_shapes
 from numpy.typing import NDArray
 
+from ..memory import DEVICE_BLOCKS, DEVICE_JUNK
 from ..native import first_result
 from ..wire import Tensor
+
+DRIVER = Path("/proc/driver/nvidia/version")
 
 
 def settle_vector_math() -> None:
@@ -42,9 +47,32 @@ class TorchRuntime:
         if device.startswith("cuda"):
             torch.cuda.set_device(torch.device(device).index or 0)
 
+    @property
+    def device_module(self) -> Any:
+        return getattr(torch, torch.device(self.device).type)
+
     def synchronize(self) -> None:
         if self.device != "cpu":
-            getattr(torch, torch.device(self.device).type).synchronize()
+            self.device_module.synchronize()
+
+    def libraries(self) -> dict[str, str]:
+        if not self.device.startswith("cuda"):
+            return {}
+        driver = re.search(r"\d+\.[\d.]+", DRIVER.read_text()) if DRIVER.exists() else None
+        found = {
+            "card": torch.cuda.get_device_name(),
+            "driver": driver and driver[0],
+            "cuda": torch.version.cuda,
+            "cudnn": torch.backends.cudnn.version(),
+        }
+        return {name: str(value) for name, value in found.items() if value}
+
+    def dirty_device(self) -> None:
+        self.device_module.empty_cache()
+        [
+            torch.full((n,), DEVICE_JUNK, dtype=torch.uint8, device=self.device)
+            for n in DEVICE_BLOCKS
+        ]
 
     def set_threads(self, count: int) -> None:
         torch.set_num_threads(count)
@@ -77,6 +105,7 @@ class TorchRuntime:
     def lacks_kernel(self, error: Exception) -> bool:
         phrases = (
             "not implemented for",
+            "not implemented on",
             "not currently implemented for",
             "doesn't support float64",
         )

@@ -22,6 +22,7 @@ from ..explainers import products as explainers
 
 FAINT = 64
 """A key whose score is this far behind has a weight of 1.6e-28 at most."""
+HEAD_WIDTHS = (64, 128, 32, 80)
 
 
 def draw_mask(d: Draw, shape: axes.Shape) -> Array | None:
@@ -48,6 +49,11 @@ def arguments(d: Draw) -> Args:
     queries, keys, width = n["queries"], n["keys"], n["width"]
     if d.one_in(4):
         queries = keys = isqrt(queries * keys)
+    if d["rank"] == 4 and d["sizes"] in ("medium", "block") and d.row.get("special") != "empty":
+        # A GPU's fused kernels take heads of a model's widths, and work in tiles of up to 128 rows.
+        batch, width = (d.integer(1, 2), d.integer(1, 2)), d.choice(HEAD_WIDTHS)
+        queries = d.choice([1, 64, 128, 129, d.integer(130, 200)])
+        keys = d.choice([queries, 128, d.integer(129, 200)])
     shared = batch
     if d["enable_gqa"]:
         shared = (*batch[:-1], max(batch[-1], 1))

@@ -147,6 +147,15 @@ class Backend:
         self.age = 0
         self.runner.stop()
 
+    def guard_heap(self) -> None:
+        """Keep a stray write by an earlier call from being blamed on the next one.
+
+        A device needs no fresh worker for that, which would be slow to start. Its allocator keeps
+        its books on the host, and each call's tensors are copied to it anew.
+        """
+        if self.info.device == "cpu":
+            self.refresh()
+
 
 def with_refs(target: Target, op: Operator, case: Case) -> NativeCall:
     """The native call, with a `Ref` in place of each array, and a type in place of its name."""

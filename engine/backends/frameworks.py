@@ -11,8 +11,8 @@ from packaging.version import InvalidVersion, Version
 from ...adapters.adapter import Adapter
 from ...adapters.binding import Binding
 from ...adapters.native import HALF_FLOATS, NO_OPERATOR, Arithmetic, NativeCall, Unsupported
-from ...adapters.process import Worker, WorkerError, forks_safely
-from ...adapters.registry import ADAPTERS
+from ...adapters.process import Worker, WorkerError
+from ...adapters.registry import ADAPTERS, forks_safely
 from .. import plugins
 from ..case import Case
 from ..errors import UsageError
@@ -56,8 +56,7 @@ class Framework:
 
     def arithmetic(self, op: Operator, dtype: str) -> Arithmetic:
         binding = self.adapter.bindings.get(op.name)
-        declared = binding is not None and dtype in HALF_FLOATS and self.device == "cpu"
-        return binding.half if binding and declared else Arithmetic()
+        return binding.half if binding and dtype in HALF_FLOATS else Arithmetic()
 
     def printed(self, op: Operator, call: NativeCall) -> Call:
         if call.layer:
@@ -78,8 +77,9 @@ def worker_for(spec: Spec, memory: int, tensors: str = "numpy") -> Worker:
     else:
         # Each child imports it anew, since nothing says that it survives a fork.
         setup["module"] = plugins.backends()[spec.framework].target
-    module = f".{tensors}.{'graphs' if spec.mode else 'runtime'}"
-    early = tensors in ADAPTERS and forks_safely(spec.device)
+    # Importing a compiler may ask the driver for its cards, and no fork could then use them.
+    module = f".{tensors}.{'graphs' if spec.mode and spec.device == 'cpu' else 'runtime'}"
+    early = forks_safely(tensors, spec.device)
     return Worker(setup, (module,) if early else ("ml_dtypes",), spec.python)
 
 

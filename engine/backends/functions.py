@@ -1,16 +1,20 @@
 """Getting a user's function into another process: a worker, or a script that is run later."""
 
 import base64
+import io
 import pickletools
 import sys
 import threading
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
 import cloudpickle
+
+from .triton_kernels import is_triton_kernel, reduced
 
 Function = Callable[..., Any]
 LONGEST_EMBEDDED = 200_000
@@ -28,6 +32,18 @@ def is_importable(module: str) -> bool:
             file = getattr(sys.modules.get(top), "__file__", None)
             return not spec.has_location or spec.origin == file
     return False
+
+
+class Packer(cloudpickle.Pickler):  # type: ignore[misc]
+    """Pickles Triton's kernels too."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if not is_triton_kernel(value):
+            return super().reducer_override(value)
+        module, name = value.fn.__module__, value.fn.__name__
+        if is_importable(module) and getattr(sys.modules[module], name, None) is value:
+            return resolve_name, (f"{module}:{name}",)
+        return reduced(value)
 
 
 def packed_function(function: object) -> bytes:
@@ -50,7 +66,8 @@ def _packed_with(function: object, own: list[ModuleType]) -> bytes:
     for module in loose:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return bytes(cloudpickle.dumps(function))
+        Packer(file := io.BytesIO()).dump(function)
+        return file.getvalue()
     finally:
         for module in loose:
             cloudpickle.unregister_pickle_by_value(module)
@@ -94,7 +111,7 @@ def copied(name: str, value: object, why: str) -> list[str]:
 def modules_in(packed: bytes) -> list[str]:
     """Those that a pickle may import as it loads."""
     texts = (text for _, text, _ in pickletools.genops(packed) if isinstance(text, str))
-    return [text for text in texts if is_importable(text)]
+    return [name for text in texts if is_importable(name := text.partition(":")[0])]
 
 
 def search_path(module: str) -> list[str]:

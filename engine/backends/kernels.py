@@ -10,8 +10,8 @@ from typing import Any
 from ...adapters.execute import Executor, Message
 from ...adapters.hosted import Parameters
 from ...adapters.native import Arithmetic, NativeCall
-from ...adapters.process import QUIET_THREADS, Worker, WorkerError, forks_safely
-from ...adapters.registry import ADAPTERS
+from ...adapters.process import QUIET_THREADS, Worker, WorkerError
+from ...adapters.registry import ADAPTERS, forks_safely
 from ...adapters.runtime import load_runtime
 from ...adapters.state import fingerprint
 from ..case import Case
@@ -113,7 +113,7 @@ def isolated(kernel: Kernel) -> Worker:
     }
     # A framework that the caller has imported is likely to be imported by `fn` too, in every child.
     used = [name for name in ADAPTERS if name == kernel.framework or name in sys.modules]
-    preload = [f".{name}.runtime" for name in used if forks_safely(kernel.device)]
+    preload = [f".{name}.runtime" for name in used if forks_safely(name, kernel.device)]
     return Worker(setup, ("ml_dtypes", "opdiff.reference", *preload))
 
 

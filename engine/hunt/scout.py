@@ -127,5 +127,5 @@ def investigate(
         return None
     finding = part.written_up(cause, scout.backends)
     # A fault that writes out of bounds must not be blamed on the next batch.
-    part.backend.refresh()
+    part.backend.guard_heap()
     return cause, finding
