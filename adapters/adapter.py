@@ -69,6 +69,8 @@ class Adapter:
     modes: Mapping[str, Mode]
     devices: Mapping[str, Switches]
     """By kind of device. "*" is any other but the CPU."""
+    extra_parameters: tuple[str, ...] = ()
+    """The parameters of the common signature that come from this framework, and not from torch."""
 
     def switches(self, device: str) -> Switches:
         kind = device.partition(":")[0].lower()

@@ -23,7 +23,7 @@ class Binding:
     lacks: Mapping[str, Callable[[Args], bool]] = field(default_factory=dict)
     """What the framework does not offer, and how to tell that a call needs it."""
     cpu_lacks: Mapping[str, Callable[[Args], bool]] = field(default_factory=dict)
-    respell: Callable[[dict[str, Any]], None] | None = None
+    to_native: Callable[[dict[str, Any]], None] | None = None
     """Rewrites arguments that the framework spells in another way."""
     positional: int = 1
     """How many leading arguments go by position."""
@@ -55,8 +55,8 @@ class Binding:
 
     def spelt(self, args: Args) -> NativeCall:
         given = dict(args)
-        if self.respell is not None:
-            self.respell(given)
+        if self.to_native is not None:
+            self.to_native(given)
         named = [(self.rename.get(name, name), value) for name, value in given.items()]
         kwargs = dict(named[self.positional :])
         kwargs |= {name: value for name, value in self.defaults.items() if name not in kwargs}

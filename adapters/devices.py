@@ -2,11 +2,11 @@
 
 import re
 from pkgutil import resolve_name
-from typing import Any
 
 import numpy as np
 
 from .adapter import Switches
+from .messages import NoResult
 from .runtime import Runtime
 
 OUT_OF_MEMORY = re.compile(r"out of memory|OutOfMemory|STATUS_ALLOC_FAILED", re.IGNORECASE)
@@ -17,7 +17,7 @@ NO_ROOM = "the device ran out of memory"
 
 def select(runtime: Runtime, wanted: str) -> str:
     """Returns the device as its framework spells it."""
-    present = runtime.describe()["devices"]
+    present = runtime.describe().devices
     found = [name for name in present if name.lower() in (wanted.lower(), f"{wanted.lower()}:0")]
     if not found:
         raise LookupError(f"there is no device {wanted!r} here, only {', '.join(present)}")
@@ -46,17 +46,17 @@ def probe(runtime: Runtime) -> None:
     runtime.read(tensor)
 
 
-def failure(runtime: Runtime, error: str) -> dict[str, Any]:
-    """The reply for a call that raised on a device. `spoilt` asks for a fresh worker."""
+def failure(runtime: Runtime, error: str) -> NoResult:
+    """Return the reply for a call that raised on a device."""
     if STRAY_ACCESS.search(error):
         line = next(line for line in error.splitlines() if STRAY_ACCESS.search(line))
-        return {"crash": line.strip()[:200], "spoilt": True}
+        return NoResult("crash", line.strip()[:200], needs_restart=True)
     if OUT_OF_MEMORY.search(error):
         # The card is shared, so this says nothing of the call.
-        return {"skipped": NO_ROOM, "spoilt": True}
+        return NoResult("skipped", NO_ROOM, needs_restart=True)
     try:
         probe(runtime)
     except Exception:
         # After a device-side assertion, every call in the process fails.
-        return {"error": error, "spoilt": True}
-    return {"error": error}
+        return NoResult("error", error, needs_restart=True)
+    return NoResult("error", error)

@@ -3,8 +3,8 @@
 import re
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache, partial, reduce
+from dataclasses import dataclass, replace
+from functools import cache, reduce
 from importlib import import_module
 from math import prod
 from pathlib import Path
@@ -12,11 +12,11 @@ from typing import Any
 
 from . import devices
 from .memory import dirty_memory
+from .messages import NoResult, Reply, Request, Returned
 from .native import UPDATED, NotRun, Unsupported, named_results
-from .runtime import Backward, Graph, Runtime
+from .runtime import Backward, Runtime, Vjp
 from .wire import Named, Ref, Tensor, Unread
 
-Message = dict[str, Any]
 OTHER_SIGNATURE = re.compile(r"\(\) (got an unexpected keyword|missing \d+ required)")
 NO_BACKWARD = re.compile(r"You must implement (either )?the backward")
 """What torch and Paddle say of a custom function whose `backward` is absent or misspelt."""
@@ -26,122 +26,106 @@ NO_BACKWARD = re.compile(r"You must implement (either )?the backward")
 class Executor:
     """Answers each request with one reply for the forward pass, and then one for the backward.
 
-    A reply holds `outputs` and `mutated`, or `error`, `unsupported`, `skipped` or `crash`. The
-    second comes only if the request has an `upstream` tensor that fits the forward pass's result.
+    The second comes only if the request has upstream gradients that fit the first's outputs.
     """
 
     runtime: Runtime
     device: str = "cpu"
     kernel: Callable[..., Any] | None = None
     """A user's function, which takes the place of every call's path."""
-    vjp: Callable[..., Any] | None = None
-    graph: Graph | None = None
+    kernel_vjp: Callable[..., Any] | None = None
+    """The user's own backward pass, which takes the place of autograd."""
+    graph_mode: Vjp | None = None
 
-    def run(self, request: Message) -> Iterator[Message]:
+    def run(self, request: Request) -> Iterator[Reply]:
         try:
-            with dirty_memory(request["dirty"]):
+            with dirty_memory(request.dirty):
                 yield from self.passes(request)
         except NotRun as reason:
-            yield {"skipped": str(reason)}
+            yield NoResult("skipped", str(reason))
         except (Exception, SystemExit) as error:
             yield self.failure(error, request)
 
-    def failure(self, error: BaseException, request: Message) -> Message:
-        users_own = self.kernel is not None or ":" in request["path"]
-        older = request["older"] and not users_own
+    def failure(self, error: BaseException, request: Request) -> NoResult:
+        users_own = self.kernel is not None or request.call.of_another_package
+        older = request.older and not users_own
         no_kernel = (older or self.device != "cpu") and self.lacks_kernel(error)
         if no_kernel or declines(error, users_own, older):
             reason = " ".join(text_of(error).split())[:160] or type(error).__name__
-            return {"unsupported": reason, "no_kernel": no_kernel and not users_own}
+            return NoResult("unsupported", reason, no_kernel and not users_own)
         text = f"{type(error).__name__}: {text_of(error)}".strip()
         text = located(text, error) if users_own else text
-        return {"error": text} if self.device == "cpu" else devices.failure(self.runtime, text)
+        if self.device == "cpu":
+            return NoResult("error", text)
+        return devices.failure(self.runtime, text)
 
     def lacks_kernel(self, error: BaseException) -> bool:
         lacks = isinstance(error, Exception) and self.runtime.lacks_kernel(error)
         return lacks and not NO_BACKWARD.search(text_of(error))
 
-    def passes(self, request: Message) -> Iterator[Message]:
-        runtime, sent, wrt = self.runtime, request["tensors"], request["wrt"]
-        if request["threads"]:
-            runtime.set_threads(request["threads"])
-        if request["dirty"] and self.device != "cpu":
+    def passes(self, request: Request) -> Iterator[Reply]:
+        runtime, sent = self.runtime, request.tensors | request.upstreams
+        if request.threads:
+            runtime.set_threads(request.threads)
+        if request.dirty and self.device != "cpu":
             runtime.dirty_device()
         storage = {name: runtime.load(tensor.data, tensor.dtype) for name, tensor in sent.items()}
         tensors = {
             name: storage[name] if tensor.strides is None else runtime.view(storage[name], tensor)
             for name, tensor in sent.items()
         }
-        vjp = resolve(request["vjp"]) if request["vjp"] else self.vjp
-        for name in wrt if vjp is None else ():
-            runtime.track(tensors[name])
+        upstreams = [tensors.pop(name) for name in request.upstreams]
 
-        def reply(outputs: Mapping[str, Any]) -> Message:
+        def returned(outputs: Mapping[str, Any]) -> Returned:
             runtime.synchronize()
-            after = {name: runtime.read(storage[name]) for name in sent}
-            return {
-                "outputs": {n: self.described(x, request["most"]) for n, x in outputs.items()},
-                "mutated": [name for name in sent if differs(after[name], sent[name])],
-            }
+            mutated = [name for name in sent if differs(runtime.read(storage[name]), sent[name])]
+            read = {name: self.described(x, request.most_elements) for name, x in outputs.items()}
+            return Returned(read, mutated)
 
-        out, backward = self.forward(request, tensors)
-        updated = {UPDATED + name: tensors[name] for name in request["updates"]}
-        forward = reply(named_results(out) | updated)
-        forward["length"] = len(out) if isinstance(out, tuple | list) else None
-        result, upstream = forward["outputs"].get("out"), sent.get("upstream")
-        forward["more"] = (
-            upstream is not None
-            and isinstance(result, Tensor)
-            and (result.shape, result.dtype) == (upstream.shape, upstream.dtype)
+        own_vjp = resolve(request.call.vjp) if request.call.vjp else self.kernel_vjp
+        out, backward = self.forward(request, tensors, [] if own_vjp else request.wrt)
+        first = returned(named_results(out) | {UPDATED + n: tensors[n] for n in request.updates})
+        first.length = len(out) if isinstance(out, tuple | list) else None
+        results = [first.outputs[name] for name in named_results(out)]
+        first.more = 0 < len(upstreams) <= len(results) and all(
+            isinstance(y, Tensor) and (y.shape, y.dtype) == (upstream.shape, upstream.dtype)
+            for y, upstream in zip(results, request.upstreams.values(), strict=False)
         )
-        yield forward
-        if not forward["more"]:
-            return
-        if vjp is not None:
-            args, kwargs = filled(request["args"], tensors), filled(request["kwargs"], tensors)
-            returned = vjp(tensors["upstream"], *args, **kwargs)
-            gradients = by_name(returned, request["differentiable"])
-            if all(gradient is None for gradient in gradients.values()):
-                yield reply({}) | {"outputs": dict.fromkeys(wrt, Unread("None"))}
-                return
-            if missing := [name for name in wrt if gradients.get(name) is None]:
-                if len(missing) == len(wrt):
-                    raise Unsupported(f"vjp gives no gradient for {missing[0]}")
-                wrt = [name for name in wrt if name not in missing]
-            yield reply({name: gradients[name] for name in wrt})
-            return
-        found = backward([tensors[name] for name in wrt], tensors["upstream"])
-        if found is None and ":" in request["path"]:
-            raise Unsupported("no gradient")
-        gradients = dict(zip(wrt, found or [None] * len(wrt), strict=True))
-        yield reply(gradients) | {"attached": found is not None}
+        yield first
+        if first.more and own_vjp:
+            yield returned(own_gradients(own_vjp, request, tensors, upstreams))
+        elif first.more:
+            found = backward(upstreams)
+            if found is None and request.call.of_another_package:
+                raise Unsupported("no gradient")
+            gradients = dict(zip(request.wrt, found or [None] * len(request.wrt), strict=True))
+            yield replace(returned(gradients), attached=found is not None)
 
-    def forward(self, request: Message, tensors: Mapping[str, Any]) -> tuple[Any, Backward]:
+    def forward(
+        self, request: Request, tensors: Mapping[str, Any], wrt: Sequence[str]
+    ) -> tuple[Any, Backward]:
+        call, names = request.call, list(tensors)
         try:
-            function = self.kernel or resolve(request["path"])
+            function = self.kernel or resolve(call.path)
         except (AttributeError, ImportError):
-            if request["older"] and ":" not in request["path"]:
-                raise Unsupported(f"this version has no {request['path']}") from None
+            if request.older and not call.of_another_package:
+                raise Unsupported(f"this version has no {call.path}") from None
             raise
-        names = [name for name in tensors if name != "upstream"]
-        template, layer = (request["args"], request["kwargs"]), request["layer"]
+        template, layer = (call.args, call.kwargs), call.layer
 
-        def call(*inputs: Any) -> Any:
+        def on_tensors(*inputs: Any) -> Any:
             args, kwargs = filled(template, {name: inputs[i] for i, name in enumerate(names)})
             return function(**kwargs)(*args) if layer else function(*args, **kwargs)
 
-        inputs: Sequence[Any] = [tensors[name] for name in names]
-        if self.graph is None:
-            out = call(*inputs)
-            return out, partial(self.runtime.gradients, out)
-        forms = [(n, x.dtype, x.shape, x.strides, x.offset) for n, x in request["tensors"].items()]
-        rest = [request[key] for key in ("path", "wrt", "threads")]
-        return self.graph(call, inputs, repr([template, forms, rest]))
+        forms = [(x.dtype, x.shape, x.strides, x.offset) for x in request.tensors.values()]
+        key = repr([call, names, forms, wrt, request.threads]) if self.graph_mode else ""
+        vjp = self.graph_mode or self.runtime.vjp
+        return vjp(on_tensors, list(tensors.values()), [names.index(name) for name in wrt], key)
 
     def described(self, value: Any, most: int) -> Tensor | Unread | None:
         """Read a result, unless it is no tensor or has more than `most` elements."""
-        if value is None:
-            return None
+        if value is None or isinstance(value, Unread):
+            return value
         shape = None
         try:
             if hasattr(value, "shape") and prod(shape := tuple(map(int, value.shape))) > most:
@@ -151,6 +135,20 @@ class Executor:
         except Exception as error:
             # The call itself went through, so this must not pass for a refusal.
             return Unread(f"a tensor that cannot be read ({type(error).__name__})", shape)
+
+
+def own_gradients(
+    vjp: Callable[..., Any], request: Request, tensors: Mapping[str, Any], upstreams: list[Any]
+) -> Mapping[str, Any]:
+    """Call a user's own backward pass. It may leave out some gradients, but not all."""
+    args, kwargs = filled((request.call.args, request.call.kwargs), tensors)
+    upstream = tuple(upstreams) if len(upstreams) > 1 else upstreams[0]
+    given = by_name(vjp(upstream, *args, **kwargs), request.gradient_order)
+    if all(gradient is None for gradient in given.values()):
+        return dict.fromkeys(request.wrt, Unread("None"))
+    if not (wanted := {name: given[name] for name in request.wrt if given.get(name) is not None}):
+        raise Unsupported(f"vjp gives no gradient for {request.wrt[0]}")
+    return wanted
 
 
 def declines(error: BaseException, users_own: bool, older: bool) -> bool:

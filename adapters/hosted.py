@@ -2,8 +2,11 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
+
+from .wire import message
 
 Parameters = list[tuple[str, str, bool]]
 """Each one's name, its kind, and whether it has a default."""
@@ -18,12 +21,21 @@ def parameters_of(function: Callable[..., Any]) -> Parameters | None:
     return [(p.name, p.kind.name, p.default is not p.empty) for p in found]
 
 
-def survey(name: str) -> dict[str, Any]:
+@message
+@dataclass(frozen=True)
+class HostedModule:
+    version: str | None
+    tensors: str
+    accumulate: dict[str, str]
+    functions: dict[str, Parameters | None]
+
+
+def read_module(name: str) -> HostedModule:
     module = import_module(name)
     public = {key: getattr(module, key) for key in dir(module) if not key.startswith("_")}
-    return {
-        "version": str(public["VERSION"]) if "VERSION" in public else None,
-        "tensors": str(public.get("TENSORS", "numpy")).strip().lower(),
-        "accumulate": {str(k): str(v) for k, v in dict(public.get("ACCUMULATE", {})).items()},
-        "functions": {key: parameters_of(item) for key, item in public.items() if callable(item)},
-    }
+    return HostedModule(
+        str(public["VERSION"]) if "VERSION" in public else None,
+        str(public.get("TENSORS", "numpy")).strip().lower(),
+        {str(k): str(v) for k, v in dict(public.get("ACCUMULATE", {})).items()},
+        {key: parameters_of(item) for key, item in public.items() if callable(item)},
+    )

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any
 
+from .call_meta import CallMeta, Reader, TensorMeta, Unusable, metas_in, with_metas
 from .native import FLOATS
-from .sketch import Blank, Reader, Sketch, Unusable, blanks_in, with_blanks
 
 SPELT = (
     *("size", "out_shape", "scale_factor", "output_size", "output_sizes", "num_classes", "dim"),
@@ -28,11 +28,11 @@ CAST_TOGETHER = re.compile(
 
 @dataclass
 class Notes:
-    calls: dict[str, Sketch] = field(default_factory=dict)
+    calls: dict[str, CallMeta] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
     missing: Counter[str] = field(default_factory=Counter)
 
-    def add(self, sketch: Sketch) -> None:
+    def add(self, sketch: CallMeta) -> None:
         key = repr((sketch.op, sorted(sketch.args.items())))
         self.calls.setdefault(key, sketch)
         self.counts[key] += 1
@@ -42,7 +42,7 @@ class Notes:
 class Listener:
     notes: Notes
     readers: Mapping[str, Reader]
-    blank: Callable[[Any], Blank | None]
+    blank: Callable[[Any], TensorMeta | None]
     """Of one of the framework's tensors."""
     is_tensor: Callable[[Any], bool]
     casts: Callable[[], bool]
@@ -70,7 +70,7 @@ class Listener:
             self.notes.missing[name] += 1
         return out
 
-    def sketch(self, reader: Reader, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Sketch:
+    def sketch(self, reader: Reader, args: Sequence[Any], kwargs: Mapping[str, Any]) -> CallMeta:
         def plain(name: str, value: Any) -> Any:
             if name in SPELT or not self.holds_tensor([value]):
                 return numbers(value)
@@ -101,16 +101,16 @@ def numbers(value: Any) -> Any:
     return [item[0] if isinstance(item, list) and len(item) == 1 else item for item in items]
 
 
-def as_computed(sketch: Sketch, out: Blank | None) -> Sketch:
+def as_computed(sketch: CallMeta, out: TensorMeta | None) -> CallMeta:
     """Under mixed precision, the kernel may get other types than the caller gave."""
     if out is None or out.dtype not in FLOATS or sketch.args.get("dtype"):
         return sketch
-    given = {x.dtype for x in blanks_in(sketch.args).values() if x.dtype in FLOATS}
+    given = {x.dtype for x in metas_in(sketch.args).values() if x.dtype in FLOATS}
     if len(given) > 1 and not CAST_TOGETHER.fullmatch(sketch.op):
         # Its kernel may have got the types as they are, and have promoted them itself.
         return sketch
 
-    def cast(name: str, x: Blank) -> Blank:
+    def cast(name: str, x: TensorMeta) -> TensorMeta:
         return replace(x, dtype=out.dtype) if x.dtype in FLOATS else x
 
-    return Sketch(sketch.op, with_blanks(sketch.args, cast))
+    return CallMeta(sketch.op, with_metas(sketch.args, cast))

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from .wire import message
+
 Args = Mapping[str, Any]
 T = TypeVar("T")
 
@@ -31,6 +33,7 @@ class NotRun(Exception):
     """The call could be made, but not in the way that was asked for. The message says why."""
 
 
+@message
 @dataclass(frozen=True)
 class NativeCall:
     """`path(*args, **kwargs)`, or for a layer class `path(**kwargs)(*args)`.
@@ -45,6 +48,10 @@ class NativeCall:
     vjp: str | None = None
     """The path of a backward pass that takes the place of autograd."""
     first_only: bool = False
+
+    @property
+    def of_another_package(self) -> bool:
+        return ":" in self.path
 
 
 @dataclass(frozen=True)
@@ -73,8 +80,11 @@ def named_results(result: T | tuple[T, ...] | list[T]) -> dict[str, T]:
 
 
 def first_result(result: T | tuple[T, ...] | list[T]) -> T:
-    """The one that has a gradient."""
     return result[0] if isinstance(result, tuple | list) else result
+
+
+def leading_results(result: T | tuple[T, ...] | list[T], count: int) -> list[T]:
+    return list(named_results(result).values())[:count]
 
 
 def items_of(args: Args) -> Iterator[tuple[str, Any]]:

@@ -9,11 +9,11 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from . import wire
-from .execute import Message
+from .messages import NoResult, Reply, Request, Returned, Setup, WorkerInfo
 
 START_SECONDS = 300
 """A first import of a framework on a cold, busy machine can take minutes."""
@@ -105,7 +105,7 @@ def close_idle_servers() -> None:
 class Worker:
     """Runs requests in a child process, and starts another when that one is lost."""
 
-    def __init__(self, setup: Message, preload: tuple[str, ...], python: str | None = None) -> None:
+    def __init__(self, setup: Setup, preload: tuple[str, ...], python: str | None = None) -> None:
         self.setup, self.kind = setup, (preload, python)
         self.channel: socket.socket | None = None
         self.server: ForkServer | None = None
@@ -132,24 +132,24 @@ class Worker:
             self.server.close()
         self.server = None
 
-    def start(self) -> dict[str, Any]:
+    def start(self) -> WorkerInfo:
         """Begin with a fresh child, and return what its runtime says of itself."""
         self.stop()
         server = self.warm_up()
         try:
             self.channel = server.fork()
             self.channel.settimeout(START_SECONDS)
-            wire.send(self.channel, self.setup | {"first": self.versions is None})
-            answer: dict[str, Any] = wire.receive(self.channel)
+            wire.send(self.channel, replace(self.setup, wants_libraries=not self.versions))
+            answer: WorkerInfo | NoResult = wire.receive(self.channel)
         except (EOFError, OSError):
             raise WorkerError(f"the worker died as it started: {self.died()}") from None
-        if "error" in answer:
+        if isinstance(answer, NoResult):
             self.stop()
-            raise WorkerError(answer["error"])
-        self.versions = self.versions or answer["versions"]
-        return answer | {"versions": self.versions}
+            raise WorkerError(answer.text)
+        self.versions = self.versions or answer.versions
+        return replace(answer, versions=self.versions)
 
-    def call(self, request: Message, seconds: float) -> list[Message]:
+    def call(self, request: Request, seconds: float) -> list[Reply]:
         """The replies to `request`. If the child is lost, the last is a `crash` or a `hang`."""
         if self.channel is None:
             self.start()
@@ -157,16 +157,16 @@ class Worker:
         if self.server.log.seek(0, os.SEEK_END):
             self.server.log.truncate(0)
         self.channel.settimeout(seconds)
-        replies: list[Message] = []
+        replies: list[Reply] = []
         try:
             wire.send(self.channel, request)
-            while not replies or replies[-1].get("more"):
+            while not replies or (isinstance(replies[-1], Returned) and replies[-1].more):
                 replies.append(wire.receive(self.channel))
         except TimeoutError:
             self.stop()
-            replies.append({"hang": seconds})
+            replies.append(NoResult("hang"))
         except (EOFError, ConnectionError):
-            replies.append({"crash": self.died()})
+            replies.append(NoResult("crash", self.died()))
         return replies
 
     def died(self) -> str:

@@ -7,22 +7,26 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from .messages import WorkerInfo
 from .wire import Tensor
 
-Backward = Callable[[Sequence[Any], Any], Sequence[Any] | None]
-"""Takes some of a call's tensors and an upstream gradient, and answers as `Runtime.gradients`."""
-Graph = Callable[[Callable[..., Any], Sequence[Any], str], tuple[Any, Backward]]
-"""Runs a function of some tensors as a graph, or raises `NotRun`. It never falls back to eager.
+Backward = Callable[[Sequence[Any]], Sequence[Any] | None]
+"""Takes an upstream gradient for each leading output, and returns a gradient or None for each
+input that was asked for. It returns None if no output is attached to autograd."""
+Vjp = Callable[[Callable[..., Any], Sequence[Any], Sequence[int], str], tuple[Any, Backward]]
+"""Calls a function on tensors, and returns its result and its backward pass.
 
-The text is the same for two calls that differ only in the values of their tensors.
+The third argument lists the positions of the tensors that need a gradient. The fourth is the same
+text for two calls that differ only in their tensors' values, so a compiler can reuse its work.
+A graph mode raises `NotRun` where its framework would fall back to eager.
 """
 
 
 class Runtime(Protocol):
     """Arrays cross this interface as `Tensor`s, with bfloat16 as its uint16 bits."""
 
-    def describe(self) -> dict[str, Any]:
-        """The `version`, and the `devices` that are present."""
+    def describe(self) -> WorkerInfo:
+        """Return the library's version, and the devices that are present."""
 
     def select(self, device: str) -> None: ...
 
@@ -46,19 +50,18 @@ class Runtime(Protocol):
     def read(self, value: Any) -> Tensor | None:
         """None if `value` is no tensor of this library."""
 
-    def track(self, tensor: Any) -> None:
-        """Ask for a gradient."""
-
-    def gradients(self, out: Any, inputs: Sequence[Any], upstream: Any) -> Sequence[Any] | None:
-        """One gradient or None for each input. None if `out` is not attached to any."""
+    def vjp(
+        self, function: Callable[..., Any], tensors: Sequence[Any], wrt: Sequence[int], key: str
+    ) -> tuple[Any, Backward]:
+        """The `Vjp` of eager mode."""
 
     def lacks_kernel(self, error: Exception) -> bool:
         """Whether `error` says that the device has no kernel for this type."""
 
 
 class NumpyRuntime:
-    def describe(self) -> dict[str, Any]:
-        return {"version": np.__version__, "devices": ["cpu"]}
+    def describe(self) -> WorkerInfo:
+        return WorkerInfo(np.__version__, ["cpu"])
 
     def select(self, device: str) -> None:
         """NumPy has one device."""
@@ -91,11 +94,10 @@ class NumpyRuntime:
         array = np.asarray(value)
         return None if array.dtype.hasobject else Tensor.of(array)
 
-    def track(self, tensor: Any) -> None:
-        """NumPy has no autograd."""
-
-    def gradients(self, out: Any, inputs: Sequence[Any], upstream: Any) -> None:
-        return None
+    def vjp(
+        self, function: Callable[..., Any], tensors: Sequence[Any], wrt: Sequence[int], key: str
+    ) -> tuple[Any, Backward]:
+        return function(*tensors), lambda upstreams: None
 
     def lacks_kernel(self, error: Exception) -> bool:
         return False

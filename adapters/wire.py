@@ -8,13 +8,21 @@ import socket
 import struct
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 LENGTHS = struct.Struct("<QQ")
 PLAIN = frozenset((str, int, float, bool, type(None)))
+MESSAGES: dict[str, type] = {}
+T = TypeVar("T")
+
+
+def message(kind: type[T]) -> type[T]:
+    """Let instances of a dataclass be sent."""
+    MESSAGES[kind.__name__] = kind
+    return kind
 
 
 @cache
@@ -40,6 +48,7 @@ class Tensor:
         return Tensor(dtype, array.view(np.uint16) if dtype == "bfloat16" else array, array.shape)
 
 
+@message
 @dataclass(frozen=True)
 class Unread:
     """Stands for a result whose values were not read."""
@@ -49,6 +58,7 @@ class Unread:
     shape: tuple[int, ...] | None = None
 
 
+@message
 @dataclass(frozen=True)
 class Ref:
     """Stands for one of a request's tensors among the arguments of its call."""
@@ -56,6 +66,7 @@ class Ref:
     name: str
 
 
+@message
 @dataclass(frozen=True)
 class Named:
     """Stands for an object of the framework, such as `torch.float32`."""
@@ -63,7 +74,7 @@ class Named:
     path: str
 
 
-def send(channel: socket.socket, message: Any) -> None:
+def send(channel: socket.socket, content: Any) -> None:
     chunks: list[bytes] = []
 
     def encode(value: Any) -> Any:
@@ -75,12 +86,8 @@ def send(channel: socket.socket, message: Any) -> None:
             return [encode(item) for item in value]
         if isinstance(value, tuple):
             return {"tuple": [encode(item) for item in value]}
-        if isinstance(value, Ref):
-            return {"ref": value.name}
-        if isinstance(value, Named):
-            return {"named": value.path}
-        if isinstance(value, Unread):
-            return {"unread": (value.what, value.shape)}
+        if (kind := type(value).__name__) in MESSAGES:
+            return {kind: [encode(item) for item in vars(value).values()]}
         if isinstance(value, bytes):
             chunks.append(value)
             return {"bytes": len(value)}
@@ -91,7 +98,7 @@ def send(channel: socket.socket, message: Any) -> None:
             return {"tensor": (value.dtype, data.nbytes, data.dtype.str, data.shape, *view)}
         return value
 
-    header = json.dumps(encode(message)).encode()
+    header = json.dumps(encode(content)).encode()
     channel.sendall(b"".join([LENGTHS.pack(len(header), sum(map(len, chunks))), header, *chunks]))
 
 
@@ -120,11 +127,7 @@ def receive(channel: socket.socket) -> Any:
             return Tensor(dtype, data, tuple(shape), strides and tuple(strides), offset)
         if tag == "bytes":
             return bytes(chunk(item))
-        if tag == "unread":
-            return Unread(item[0], None if item[1] is None else tuple(item[1]))
-        if tag == "named":
-            return Named(item)
-        return Ref(item) if tag == "ref" else tuple(decode(item))
+        return tuple(decode(item)) if tag == "tuple" else MESSAGES[tag](*decode(item))
 
     return decode(json.loads(content[:header_size]))
 

@@ -21,9 +21,10 @@ from importlib import import_module
 import numpy as np
 
 from . import devices, wire
-from .execute import Executor, Message
-from .hosted import survey
+from .execute import Executor
+from .hosted import read_module
 from .memory import has_less_than, limit_memory
+from .messages import NoResult, Setup, WorkerInfo
 from .registry import DIALECTS, switches_for
 from .runtime import load_runtime
 from .state import assign, fingerprint_at
@@ -68,62 +69,63 @@ def serve_calls(channel: socket.socket) -> None:
         executor, about = prepare(setup := wire.receive(channel))
         wire.send(channel, about)
     except Exception as error:
-        wire.send(channel, {"error": f"{type(error).__name__}: {error}"})
+        wire.send(channel, NoResult("error", f"{type(error).__name__}: {error}"))
         return
     with contextlib.suppress(EOFError):
         while True:
             try:
                 for reply in executor.run(wire.receive(channel)):
                     # What a framework keeps from call to call must not starve a later call.
-                    full = has_less_than(allowance(setup) // 2)
-                    wire.send(channel, reply | {"spoilt": True} if full else reply)
+                    reply.needs_restart |= has_less_than(allowance(setup) // 2)
+                    wire.send(channel, reply)
             except MemoryError:
-                wire.send(channel, {"error": "MemoryError: the result is too large to send back"})
+                too_large = "MemoryError: the result is too large to send back"
+                wire.send(channel, NoResult("error", too_large))
 
 
-def prepare(setup: Message) -> tuple[Executor, Message]:
-    """Also gives what the judge needs to know of this worker."""
+def prepare(setup: Setup) -> tuple[Executor, WorkerInfo]:
     warnings.simplefilter("ignore")
-    if "functions" in setup:
+    if setup.functions:
         # The caller's own functions must find what the caller can find.
-        os.chdir(setup["directory"])
+        os.chdir(setup.directory)
         os.environ.clear()
-        os.environ.update(setup["environment"])
+        os.environ.update(setup.environment)
     # The server may be older than an entry of the caller's path.
-    sys.path[:] = setup.get("path", sys.path)
-    hosted = survey(setup["module"]) if "module" in setup else None
-    name = hosted["tensors"] if hosted else setup["runtime"]
+    sys.path[:] = setup.path or sys.path
+    hosted = read_module(setup.module) if setup.module else None
+    name = hosted.tensors if hosted else setup.runtime
     if name not in DIALECTS:
         raise ValueError(f"TENSORS is {name!r}, and must be one of {', '.join(DIALECTS)}")
-    switches = switches_for(name, setup["device"])
+    switches = switches_for(name, setup.device)
     os.environ.update(switches.environment)
     runtime = load_runtime(name)
-    device = devices.select(runtime, setup["device"])
-    state, graph = devices.set_attributes(switches), None
-    if mode := setup.get("mode"):
-        graph, more = getattr(import_module(f".{name}.graphs", __package__), mode)(device)
-        state |= more
-    if "state" in setup:
-        assign(setup["state"])
-    kernel, vjp = pickle.loads(setup["functions"]) if "functions" in setup else (None, None)
+    info, graph_mode = runtime.describe(), None
+    info.device, info.hosted = devices.select(runtime, setup.device), hosted
+    info.switches = devices.set_attributes(switches)
+    if setup.mode:
+        start = getattr(import_module(f".{name}.graphs", __package__), setup.mode)
+        graph_mode, mode_switches = start(info.device)
+        info.switches |= mode_switches
+    if setup.state:
+        assign(setup.state)
+    kernel, vjp = pickle.loads(setup.functions) if setup.functions else (None, None)
     # A device's driver maps far more than it uses.
-    if device == "cpu":
+    if info.device == "cpu":
         limit_memory(allowance(setup))
-    versions = {"python": platform.python_version(), "numpy": np.__version__}
-    versions |= runtime.libraries() if setup.get("first") else {}
-    about = {"device": device, "switches": state, "versions": versions, "hosted": hosted}
-    about["fingerprints"] = {slot: fingerprint_at(slot) for slot in setup.get("slots", ())}
-    return Executor(runtime, device, kernel, vjp, graph), runtime.describe() | about
+    info.versions = {"python": platform.python_version(), "numpy": np.__version__}
+    info.versions |= runtime.libraries() if setup.wants_libraries else {}
+    info.fingerprints = {slot: fingerprint_at(slot) for slot in setup.slots}
+    return Executor(runtime, info.device, kernel, vjp, graph_mode), info
 
 
-def allowance(setup: Message) -> int:
+def allowance(setup: Setup) -> int:
     """A kernel that misreads a size must fail on its own, and not take the machine with it."""
     needed = FRAMEWORK_MEMORY
-    if setup.get("mode") or "functions" in setup or "module" in setup:
+    if setup.mode or setup.functions or setup.module:
         # Nothing is known of what a compiler, or someone's own function, needs.
         quarter = os.sysconf("SC_PHYS_PAGES") * resource.getpagesize() // 4
         needed = max(3 * 2**30, quarter)
-    return int(needed + setup.get("memory", 0) + THREAD_MEMORY * (os.cpu_count() or 1))
+    return int(needed + setup.memory + THREAD_MEMORY * (os.cpu_count() or 1))
 
 
 if __name__ == "__main__":

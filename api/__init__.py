@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ._check import CheckResult, Finding, assert_conforms, check
     from ._record import record
-    from .cases.interface import Draw, Operator
+    from .cases.interface import Operator
+    from .engine.draw import Draw
 
 __all__ = [
     "CheckResult",
@@ -18,7 +19,7 @@ __all__ = [
     "operators",
     "record",
 ]
-_HOMES = {"Draw": ".cases.interface", "Operator": ".cases.interface", "record": "._record"}
+_HOMES = {"Draw": ".engine.draw", "Operator": ".cases.interface", "record": "._record"}
 
 
 def operators() -> list[str]:

@@ -207,7 +207,7 @@ def list_operators(
         name: {a.name: a.bindings[name].path for a in ADAPTERS.values() if name in a.bindings}
         for name in catalogue.FAMILY_OF
     }
-    paths |= {name: dict(catalogue.load(name).calls) for name in catalogue.added()}
+    paths |= {name: dict(catalogue.load(name).calls or {}) for name in catalogue.added()}
     every = catalogue.families()
     families = {name: every[name] for name in catalogue.select(ops or ())}
     if as_json:

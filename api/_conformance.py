@@ -18,13 +18,13 @@ from .engine.case import Case
 from .engine.errors import UsageError
 from .engine.files.writing import as_json
 from .engine.job import Job
-from .engine.operator import Result
 from .engine.results import Asked
 from .engine.run import examine_operator
+from .engine.run_case import run_case
 from .engine.selection import Selection
-from .engine.trial import trial
+from .engine.spec import Result
 from .engine.verdict import Oracle
-from .engine.vocabulary import CHECKS, DTYPES, Check
+from .engine.vocabulary import CHECKS, DTYPES, CheckName
 from .reports import terminal
 from .reports.files import ResultFiles, result_files
 from .reports.text import described
@@ -55,7 +55,7 @@ class Conformance:
     def on(self, spec: Any) -> "Conformance":
         return replace(self, job=replace(self.job, specs=[spec]))
 
-    def verify(self, op: str, check: Check, dtypes: Sequence[str] = DTYPES) -> None:
+    def verify(self, op: str, check: CheckName, dtypes: Sequence[str] = DTYPES) -> None:
         """Fail on a new finding, and skip if nothing could be judged."""
         selection = replace(self.job.selection, checks=(check,), dtypes=tuple(dtypes))
         (backend,), outcome = examine_operator(replace(self.job, selection=selection), op)
@@ -75,7 +75,9 @@ class Conformance:
         with self.job.opened() as (backend,):
             about = op.name, backend.info
             ledger = [e for e in self.job.ledger if e.concerns(*about) or e.lends_to(*about)]
-            verdict = trial(Oracle(op, replace(case, args=op.trimmed(case.args))), backend, ledger)
+            verdict = run_case(
+                Oracle(op, replace(case, args=op.trimmed(case.args))), backend, ledger
+            )
         if verdict.problems:
             pytest.fail(verdict.problems[0].message, pytrace=False)
         if not verdict.judged:
@@ -89,7 +91,7 @@ class Conformance:
         """Whether the backend raises on an invalid call."""
         op = self.job.load(case.op)
         with self.job.opened() as (backend,):
-            verdict = trial(Oracle(op, case), backend)
+            verdict = run_case(Oracle(op, case), backend)
         if not verdict.judged:
             pytest.skip(f"{backend.name}: {verdict.unsupported}")
         return verdict.clean

@@ -23,10 +23,11 @@ from opdiff._kernel import prepared
 from opdiff.engine import generate
 from opdiff.engine.backends.backend import Backend
 from opdiff.engine.case import Case, numpy_dtype
+from opdiff.engine.checks import variations
 from opdiff.engine.domain import Domain
 from opdiff.engine.generate import Recipe
 from opdiff.engine.outputs import is_forward
-from opdiff.engine.trial import trial
+from opdiff.engine.run_case import run_case
 from opdiff.engine.verdict import Oracle
 
 FIXED_SAMPLES = 20
@@ -34,8 +35,8 @@ FIXED_SAMPLES = 20
 
 def fixed_samples(domain: Domain, dtype: str) -> list[Case]:
     op = domain.op
-    check = "gradient" if "gradient" in op.checks(dtype) else "forward"
-    plain = {"sizes": "small", "values": op.variations(check, dtype)["values"][0]}
+    check = "gradient" if op.has_gradient(dtype) else "forward"
+    plain = {"sizes": "small", "values": variations(op, check, dtype)["values"][0]}
     recipes = islice(generate.recipes(op, check, dtype, 0, domain.scope), FIXED_SAMPLES)
     batch = [Recipe(check, dtype, {**recipe.row, **plain}, recipe.seed) for recipe in recipes]
     return [case for _, case in generate.cases(op, batch) if domain.holds(case)]
@@ -49,7 +50,7 @@ def is_close(oracle: Oracle, backend: Backend) -> bool:
             return torch.tensor(x.astype(np.float32)).bfloat16()
         return torch.tensor(x)
 
-    case, verdict = oracle.case, trial(oracle, backend)
+    case, verdict = oracle.case, run_case(oracle, backend)
     if any(problem.kind in ("error", "crash", "hang") for problem in verdict.problems):
         return False
     for name, got in verdict.arrays.items():

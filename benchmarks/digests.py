@@ -20,10 +20,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from opdiff._job import make_job
+from opdiff.adapters.call_meta import TensorMeta
 from opdiff.adapters.native import Arithmetic
-from opdiff.adapters.sketch import Blank
+from opdiff.engine.calls.inputs import InputFactory, memory_needed, with_sizes
 from opdiff.engine.domain import Domain
-from opdiff.engine.examination import Examination
+from opdiff.engine.op_runner import OpRunner
 from opdiff.engine.verdict import Oracle, precisions
 
 SEED, FLOATING_CASES, OTHER_CASES = 13, 5, 2
@@ -63,7 +64,7 @@ def explanation(op, case):
         return [(each.says, each.changes) for each in op.explainer.leniencies(args)]
     out = op.out(case.args)
     trace = out.size and op.explainer.trace(args, np.unravel_index(out.size // 2, out.shape))
-    return trace, [(each.says, each.changes) for each in op.explainer.mixups(args)]
+    return trace, [(each.says, each.changes) for each in op.explainer.mistakes(args)]
 
 
 def replayed(op, case):
@@ -72,11 +73,11 @@ def replayed(op, case):
     def blank(x):
         if isinstance(x, list | tuple):
             return type(x)(map(blank, x))
-        return Blank(x.dtype.name, x.shape) if isinstance(x, np.ndarray) else x
+        return TensorMeta(x.dtype.name, x.shape) if isinstance(x, np.ndarray) else x
 
-    args = op.sketching.settle({name: blank(x) for name, x in case.args.items()})
-    memory = op.sketching.footprint(op, args)
-    return memory, op.sketching.fill(op, args, np.random.default_rng(SEED), 1)[0]
+    args = with_sizes(op, {name: blank(x) for name, x in case.args.items()})
+    memory = memory_needed(op, args)
+    return memory, InputFactory(np.random.default_rng(SEED), 1).filled(op, args)
 
 
 def or_error(function, *args):
@@ -112,7 +113,7 @@ def aspects(op, case, runners):
 
 def digests_of(job, name, backends):
     op, found = job.load(name), defaultdict(lambda: defaultdict(str))
-    runners = [Examination(Domain(op), backend, job.ledger, job.load) for backend in backends]
+    runners = [OpRunner(Domain(op), backend, job.ledger, job.load) for backend in backends]
     for check, dtype in job.selection.cells(op):
         count = FLOATING_CASES if "float" in dtype else OTHER_CASES
         for recipe, case in Domain(op).cases(check, dtype, SEED, count):

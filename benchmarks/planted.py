@@ -20,10 +20,10 @@ from opdiff.engine.features import features, satisfies, word
 from opdiff.engine.generate import recipes
 from opdiff.engine.job import Job
 from opdiff.engine.layouts import LAYOUTS
-from opdiff.engine.operator import Operator
 from opdiff.engine.run import examine_operator
+from opdiff.engine.run_case import run_case
+from opdiff.engine.spec import OpSpec
 from opdiff.engine.tally import Tally
-from opdiff.engine.trial import trial
 from opdiff.engine.verdict import Oracle
 
 FRAMEWORKS = ("torch", "paddle")
@@ -55,7 +55,7 @@ class Fault:
         where = self.entry or " or ".join(map(str, self.when))
         return f"{self.backend} {self.op}: {self.output} × {self.factor:g}, {self.kind}: {where}"
 
-    def acts_on(self, op: Operator, case: Case) -> bool:
+    def acts_on(self, op: OpSpec, case: Case) -> bool:
         if op.name != self.op or case.broken is not None:
             return False
         return any(satisfies(features(op, case), conditions) for conditions in self.when)
@@ -67,14 +67,14 @@ class Fault:
 
     def plant(self, backend: Backend) -> None:
         """Spoil the framework's results on their way back, as a wrapper around it would."""
-        sound: Callable[..., list[Any]] = backend.run
+        sound: Callable[..., Any] = backend.run
 
-        def run(op: Operator, case: Case, *rest: Any) -> list[Any]:
-            replies = sound(op, case, *rest)
-            for outputs in (reply.get("outputs", {}) for reply in replies):
+        def run(op: OpSpec, case: Case, *rest: Any) -> Any:
+            call, replies = sound(op, case, *rest)
+            for outputs in (getattr(reply, "outputs", {}) for reply in replies):
                 if isinstance(got := outputs.get(self.output), Tensor) and self.acts_on(op, case):
                     outputs[self.output] = Tensor.of(self.spoilt(as_array(got)))
-            return replies
+            return call, replies
 
         vars(backend)["run"] = run
 
@@ -119,7 +119,7 @@ def is_real(fault: Fault) -> bool:
                 oracle = Oracle(op, case)
                 if not fault.acts_on(op, case) or any(e.covers(oracle.features) for e in unsafe):
                     continue
-                got = trial(oracle, backend).arrays.get(fault.output, np.zeros(0))
+                got = run_case(oracle, backend).arrays.get(fault.output, np.zeros(0))
                 got = got[np.isfinite(got.astype(np.float64))]
                 if (
                     abs(fault.spoilt(got).astype(np.float64) - got.astype(np.float64)) > 1e-3

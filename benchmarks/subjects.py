@@ -7,7 +7,7 @@ from kernels import CORRECT, FAULTY, Kernel
 
 from opdiff._kernel import prepared
 from opdiff.engine.case import Case
-from opdiff.engine.trial import trial
+from opdiff.engine.run_case import run_case
 from opdiff.engine.verdict import Oracle
 
 BY_NAME = {kernel.name: kernel for kernel in CORRECT + FAULTY}
@@ -31,12 +31,12 @@ def first_failing(op: str, fn: Callable[..., Any], first: str = "", **settings: 
         for check, dtype in sorted(chosen.cells(domain.op), key=lambda cell: cell[0] != first):
             count = chosen.count(domain.op, check, dtype)
             for _, case in domain.cases(check, dtype, chosen.seed, count):
-                if trial(Oracle(domain.op, case), backend).problems:
+                if run_case(Oracle(domain.op, case), backend).problems:
                     return case
     return None
 
 
 def passes(kernel: Kernel, case: Case) -> bool:
     with prepared(kernel.op, kernel.fn, isolate=False, **options(kernel)) as (domain, backend, _):
-        verdict = trial(Oracle(domain.op, case), backend)
+        verdict = run_case(Oracle(domain.op, case), backend)
     return verdict.judged and verdict.clean

@@ -31,7 +31,7 @@ def trials(first: Results, fresh: Results) -> Iterator[tuple[str, bool]]:
 
 def main() -> None:
     first, *others = (read_results(Path(name)) for name in sys.argv[1:])
-    outcomes = Counter(trial for fresh in others for trial in trials(first, fresh))
+    outcomes = Counter(run_case for fresh in others for run_case in trials(first, fresh))
     broken = {name: count for (name, held), count in outcomes.items() if not held}
     print(*(f"{name}: exceeded {count}×" for name, count in broken.items()), sep="\n")
     print(

@@ -11,26 +11,26 @@ from typing import Any
 import numpy as np
 
 from ..adapters.registry import ADAPTERS
+from ..engine.draw import Draw
 from ..engine.errors import UsageError, naming, unknown
 from ..engine.explainer import Explainer, Index, number, place
-from ..engine.operator import REFUSALS, Operator
 from ..engine.options import Options
+from ..engine.params import Data
 from ..engine.plugins import Plugin
 from ..engine.results import Trace
+from ..engine.spec import REFUSALS, Args, OpSpec
 from ..engine.vocabulary import DTYPES, chosen
-from ..reference.arguments import Array, is_floating
+from ..reference.arguments import Array, is_floating, is_inexact
 from ..reference.bounds.expected import ANY_SPECIAL, Expected
 from ..reference.bounds.precision import Precision
-from ..reference.bounds.rules import EXACT, Estimate, finite_part, moved
+from ..reference.bounds.rules import Estimate, finite_part, moved
 from . import interface
-from .define import Args, Builder, Definition, Meaning
-from .drawing.draws import Draw
 
 DECLARED = "2u·|ref| + v·E, where E is the error that the operator's package declares"
 
 
 @cache
-def load_added(name: str, plugin: Plugin) -> Operator:
+def load_added(name: str, plugin: Plugin) -> OpSpec:
     with naming(f"operator {name} of {plugin.package}"):
         try:
             given = resolve_name(plugin.target)
@@ -38,7 +38,7 @@ def load_added(name: str, plugin: Plugin) -> Operator:
             raise UsageError(f"cannot load {plugin.target}: {error!r}") from None
         if not isinstance(given, interface.Operator):
             raise UsageError(f"{plugin.target} is no opdiff.Operator")
-        return Added(name, plugin.package, given).operator()
+        return Added(name, plugin.package, given).spec()
 
 
 def widened(args: Mapping[str, Any]) -> Args:
@@ -51,7 +51,9 @@ def widened(args: Mapping[str, Any]) -> Args:
 
 def expected(value: Any, error: Any, p: Precision, operands: Iterable[Any]) -> Expected:
     value = np.asarray(value)
-    if error is None or not is_floating(value):
+    if not (is_inexact(value) or value.dtype.kind in "biu"):
+        raise UsageError(f"cannot be applied: the reference gave {value.dtype}, and not numbers")
+    if error is None or not is_inexact(value):
         return moved(value, p)
     finite, magnitude, nothing = np.isfinite(value), abs(finite_part(value)), np.zeros(value.shape)
     size = np.where(finite, np.broadcast_to(abs(np.asarray(error)), value.shape), 0)
@@ -61,8 +63,10 @@ def expected(value: Any, error: Any, p: Precision, operands: Iterable[Any]) -> E
         (abs(finite_part(x.astype(np.float64))).max(initial=0) for x in floats), default=0
     )
     peak, special = size + magnitude + largest + 1, ANY_SPECIAL * ~finite
-    found = Estimate(value, size, nothing, nothing + 1, peak, special).rounded(p)
-    return replace(found, scale=float(magnitude.max(initial=0)))
+    found = Estimate(
+        abs(value) if value.dtype.kind == "c" else value, size, nothing, nothing + 1, peak, special
+    ).rounded(p)
+    return replace(found, value=value, scale=float(magnitude.max(initial=0)))
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,7 @@ class Added:
     def data(self) -> tuple[str, ...]:
         return tuple(self.given.data or list(self.parameters)[:1])
 
-    def operator(self) -> Operator:
+    def spec(self) -> OpSpec:
         given = self.given
         self.check_names()
 
@@ -87,28 +91,32 @@ class Added:
         def reference(**args: Any) -> Array:
             return np.asarray(given.reference(**widened(args)))
 
+        reference.__name__ = self.name
+
         def trace(args: Mapping[str, Any], index: Index) -> Trace:
             gives = number(reference(**args)[index])
             return Trace(
                 (f"the reference of {self.package} gives {place('out', index)} = {gives}",)
             )
 
-        gradient = self.expect_gradient if given.vjp else None
-        formula = (DECLARED if given.error else EXACT,)
-        definition = Definition(
-            self.name,
-            Meaning(self.package, reference, self.expect, gradient, formula),
-            chosen("dtype", given.dtypes, DTYPES),
-            data=self.data,
+        bound, gradient = partial(self.expect), partial(self.expect_gradient)
+        bound.__doc__ = gradient.__doc__ = DECLARED if given.error else "exact"
+        return OpSpec(
+            reference,
+            bound=bound,
+            gradient=gradient if given.vjp else None,
+            dtypes=chosen("dtype", given.dtypes, DTYPES),
+            params=dict.fromkeys(self.data, Data()),
             options=Options({name: self.values(name) for name in given.options}),
-            arguments=self.arguments,
-            describe=lambda args: {name: args[name] for name in given.options},
-            breaks={name: partial(self.broken, name) for name in given.invalid},
+            sample_inputs=self.arguments,
+            error_inputs={name: partial(self.broken, name) for name in given.invalid},
+            features=lambda args: {name: args[name] for name in given.options},
             explainer=Explainer(trace),
             examples=48,
             result_dtype=lambda args, dtype: dtype,
+            family=self.package,
+            calls=given.calls,
         )
-        return replace(Builder(definition).op, calls=given.calls, extensions=(), whole_domain=False)
 
     def check_names(self) -> None:
         for name in (*self.data, *self.given.options):
@@ -148,7 +156,7 @@ class Added:
     def arguments(self, d: Draw) -> Args:
         with self.blaming("arguments"):
             args = {name: d[name] for name in self.given.options}
-            args |= self.given.arguments(interface.Draw(d))
+            args |= self.given.arguments(d)
         if (error := self.refusal(args)) is None:
             return args
         if d.row.get("special") == "empty":

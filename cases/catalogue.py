@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
+from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import cache, partial
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,58 +16,11 @@ from ..engine import plugins
 from ..engine.errors import UsageError, unknown
 
 if TYPE_CHECKING:
-    from ..engine.operator import Operator
+    from ..engine.spec import OpSpec
 
-NAMES = {
-    "sampling": "grid_sample affine_grid",
-    "conv": "conv2d unfold fold conv1d conv3d conv_transpose1d conv_transpose2d conv_transpose3d",
-    "resize": "interpolate upsampling_nearest2d upsampling_bilinear2d",
-    "indexing": "gather scatter scatter_add scatter_reduce one_hot",
-    "pooling": """
-        max_pool1d max_pool2d max_pool3d avg_pool1d avg_pool2d avg_pool3d adaptive_avg_pool1d
-        adaptive_avg_pool2d adaptive_avg_pool3d adaptive_max_pool1d adaptive_max_pool2d
-        adaptive_max_pool3d lp_pool1d lp_pool2d max_unpool1d max_unpool2d max_unpool3d
-    """,
-    "image": "pad pixel_shuffle pixel_unshuffle channel_shuffle",
-    "normalization": """
-        softmax log_softmax layer_norm group_norm instance_norm batch_norm rms_norm
-        local_response_norm normalize
-    """,
-    "activation": """
-        relu relu6 leaky_relu prelu elu selu celu gelu silu mish softplus softsign sigmoid
-        logsigmoid hardsigmoid hardswish hardtanh hardshrink softshrink tanhshrink glu
-    """,
-    "loss": """
-        mse_loss l1_loss smooth_l1_loss cross_entropy nll_loss binary_cross_entropy
-        binary_cross_entropy_with_logits kl_div margin_ranking_loss soft_margin_loss
-        cosine_embedding_loss triplet_margin_loss ctc_loss
-    """,
-    "products": """
-        matmul bmm addmm linear bilinear outer kron cross cdist cosine_similarity
-        scaled_dot_product_attention
-    """,
-    "selection": """
-        index_select index_add index_fill take take_along_dim masked_fill masked_select
-        masked_scatter where embedding searchsorted bucketize nonzero bincount
-    """,
-    "shape": "cat stack flip roll tile repeat_interleave tril triu diagonal diag_embed rot90",
-    "reduction": """
-        sum mean prod amax amin argmax argmin var std logsumexp median quantile nansum nanmean all
-        any count_nonzero
-    """,
-    "scan": "cumsum cumprod cummax cummin logcumsumexp diff",
-    "order": "sort argsort topk kthvalue",
-    "unary": """
-        abs neg sign floor ceil round trunc frac reciprocal sqrt rsqrt exp expm1 log log2 log10
-        log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfinv lgamma
-        digamma logit sinc i0 nan_to_num
-    """,
-    "binary": """
-        add sub mul div pow remainder floor_divide maximum minimum fmax fmin atan2 hypot logaddexp
-        copysign heaviside lerp clamp
-    """,
-}
-FAMILIES = {family: tuple(names.split()) for family, names in NAMES.items()}
+INDEX = Path(__file__).with_name("index.json")
+"""The names in each family of `ops/`. `python docs/generate.py` writes it from the specs."""
+FAMILIES: dict[str, list[str]] = json.loads(INDEX.read_bytes())
 FAMILY_OF = {name: family for family, names in FAMILIES.items() for name in names}
 LEDGERS = [Path(__file__).with_name("known") / f"{family}.toml" for family in FAMILIES]
 
@@ -78,18 +35,40 @@ def families() -> dict[str, str]:
     return FAMILY_OF | {name: plugin.package for name, plugin in added().items()}
 
 
-def load(name: str) -> Operator:
+def load(name: str) -> OpSpec:
     if not isinstance(name, str) or (name not in FAMILY_OF and name not in added()):
         raise unknown("operator", name, families())
     if name not in FAMILY_OF:
         from .added import load_added
 
         return load_added(name, added()[name])
-    family = import_module(f".families.{FAMILY_OF[name]}", __package__)
-    if name not in family.OPERATORS:
-        raise UsageError(f"{name} is in the catalogue, but {family.__file__} does not define it")
-    operator: Operator = family.OPERATORS[name]
-    return operator
+    if name not in (specs := specs_of(FAMILY_OF[name])):
+        raise UsageError(f"the index names {name}, which has no spec; run python docs/generate.py")
+    return specs[name]
+
+
+@cache
+def specs_of(family: str) -> dict[str, OpSpec]:
+    from .known import models_of
+
+    if find_spec(f".ops.{family}", __package__):
+        specs = import_module(f".ops.{family}", __package__).SPECS
+    else:
+        from ..engine.spec import KnownValue
+        from .examples import examples_of
+
+        known = examples_of(family)
+        specs = [
+            replace(
+                spec,
+                known_values=[KnownValue(k.name, k.args, k.right) for k in known if k.op == name],
+            )
+            for name, spec in import_module(f".families.{family}", __package__).OPERATORS.items()
+        ]
+    return {
+        spec.name: replace(spec, family=family, models=cache(partial(models_of, spec.name)))
+        for spec in specs
+    }
 
 
 def select(patterns: Iterable[str]) -> list[str]:

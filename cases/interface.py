@@ -1,53 +1,11 @@
-"""How another package describes an operator. These two classes are public."""
+"""The public way to describe an operator, from which `added.py` builds an `OpSpec`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from math import prod
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from ..adapters.native import FLOATS
-
-if TYPE_CHECKING:
-    from .drawing import draws
-
-T = TypeVar("T")
-
-
-class Draw:
-    """What `Operator.arguments` draws with. A choice shrinks only if it comes from here."""
-
-    def __init__(self, draw: "draws.Draw") -> None:
-        self._draw = draw
-
-    def option(self, name: str) -> Any:
-        """The value that one of the operator's `options` has in this call."""
-        return self._draw[name]
-
-    def integer(self, low: int, high: int) -> int:
-        """From `low` to `high`, both included."""
-        return self._draw.integer(low, high)
-
-    def choice(self, choices: Sequence[T]) -> T:
-        return self._draw.choice(choices)
-
-    def shape(self, rank: int) -> tuple[int, ...]:
-        """Lengths that are mostly small, sometimes long or large, and now and then zero."""
-        names = list(map(str, range(rank)))
-        sizes = self._draw.sizes(
-            dict.fromkeys(names, 6),
-            lambda n: prod(n.values()),
-            emptiable=names,
-            blocks=[names[-2:]],
-        )
-        return tuple(sizes.values())
-
-    def tensor(self, shape: Sequence[int]) -> Any:
-        """An array of the dtype under test."""
-        return self._draw.data(*shape)
-
-    def indices(self, shape: Sequence[int], below: int) -> Any:
-        """An int64 array of numbers from 0 to `below` − 1."""
-        return self._draw.rng.integers(0, max(below, 1), tuple(shape))
+from ..engine.draw import Draw
 
 
 @dataclass(frozen=True)

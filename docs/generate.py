@@ -14,7 +14,7 @@ from opdiff.cases import catalogue
 from opdiff.engine.backends.source import source
 from opdiff.engine.causes.prose import in_prose, joined
 from opdiff.engine.ledger import ANYTHING, Entry
-from opdiff.engine.operator import Operator
+from opdiff.engine.spec import OpSpec
 from opdiff.engine.vocabulary import KINDS
 from opdiff.reference.bounds.precision import OWN
 from opdiff.reports.markdown import fenced, text
@@ -121,7 +121,7 @@ def types(dtypes: Iterable[str]) -> str:
     return ", ".join([*words, *["bool"] * ("bool" in left)])
 
 
-def support(op: Operator, binding: Binding | None) -> str:
+def support(op: OpSpec, binding: Binding | None) -> str:
     if binding is None:
         return "no counterpart"
     if not (has := list(filter(binding.has, op.dtypes))):
@@ -177,7 +177,7 @@ def catalogue_page() -> str:
     return page(*parts)
 
 
-def differences(op: Operator, binding: Binding) -> Iterator[str]:
+def differences(op: OpSpec, binding: Binding) -> Iterator[str]:
     renamed = [f"`{a}` → `{b}`" for a, b in binding.rename.items() if a in op.parameters and a != b]
     if renamed:
         yield f"Renamed: {', '.join(renamed)}."
@@ -196,7 +196,7 @@ def differences(op: Operator, binding: Binding) -> Iterator[str]:
             yield " ".join([f"For {words}, use `{other.path}`.", *mine])
 
 
-def own_lines(op: Operator, binding: Binding) -> list[str]:
+def own_lines(op: OpSpec, binding: Binding) -> list[str]:
     return list(differences(op, replace(binding, variants={})))
 
 

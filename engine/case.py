@@ -1,6 +1,6 @@
 """One call to judge, as plain data."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,10 +9,12 @@ import ml_dtypes
 import numpy as np
 
 from ..adapters.native import FLOATS, items_of
-from ..reference.arguments import Array, is_floating
-from .vocabulary import Check
+from ..reference.arguments import Array, is_floating, is_inexact, view_as_real
+from .vocabulary import CheckName
 
 UPSTREAM = "upstream"
+Upstream = Array | tuple[Array, ...]
+"""The gradient of the output, or a tuple with one for each of several floating outputs."""
 SPECIAL_KINDS = (
     "empty",
     "nan",
@@ -32,11 +34,11 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
 class Case:
     op: str
     dtype: str
-    check: Check
+    check: CheckName
     args: Mapping[str, Any]
     """In the order of the signature. An optional parameter at its default is left out."""
-    upstream: Array | None = None
-    """The gradient of the output, if the backward pass is to be judged too."""
+    upstream: Upstream | None = None
+    """Set if the backward pass is to be judged too."""
     wrt: tuple[str, ...] = ()
     """The arguments that need a gradient."""
     layouts: Mapping[str, str] = field(default_factory=dict)
@@ -51,7 +53,12 @@ class Case:
     def tensors(self) -> Mapping[str, Array]:
         """The tensor arguments, and the upstream gradient. A list has `name_0`, `name_1`, …"""
         found = {name: x for name, x in items_of(self.args) if isinstance(x, np.ndarray)}
-        return found if self.upstream is None else found | {UPSTREAM: self.upstream}
+        return found | self.upstreams
+
+    @property
+    def upstreams(self) -> dict[str, Array]:
+        """The upstream gradients by their names as tensors, in the order of the outputs."""
+        return {} if self.upstream is None else dict(items_of({UPSTREAM: self.upstream}))
 
     @property
     def elements(self) -> int:
@@ -74,16 +81,17 @@ class Case:
     def data_of(self, arguments: Iterable[str]) -> list[str]:
         """Their tensors, but for integers in a floating call: those stand for indices."""
         names = self.tensors_of(arguments)
-        return [n for n in names if self.dtype not in FLOATS or is_floating(self.tensors[n])]
+        return [n for n in names if self.dtype not in FLOATS or is_inexact(self.tensors[n])]
 
     def with_tensors(self, tensors: Mapping[str, Array]) -> "Case":
         args = {
             name: type(value)(tensors.get(f"{name}_{i}", item) for i, item in enumerate(value))
             if isinstance(value, list | tuple) and name not in tensors
             else tensors.get(name, value)
-            for name, value in self.args.items()
+            for name, value in {**self.args, UPSTREAM: self.upstream}.items()
         }
-        return replace(self, args=args, upstream=tensors.get(UPSTREAM, self.upstream))
+        upstream: Any = args.pop(UPSTREAM)
+        return replace(self, args=args, upstream=upstream)
 
     def in_dtype(self, dtype: str) -> "Case":
         """With its data converted."""
@@ -93,7 +101,7 @@ class Case:
         return replace(self.with_tensors(converted), dtype=dtype)
 
     def forward_only(self) -> "Case":
-        layouts = {name: kind for name, kind in self.layouts.items() if name != UPSTREAM}
+        layouts = {name: kind for name, kind in self.layouts.items() if name not in self.upstreams}
         return replace(self, upstream=None, wrt=(), layouts=layouts)
 
     def specials(self) -> Iterator[tuple[str, str]]:
@@ -104,14 +112,18 @@ class Case:
             if isinstance(value, int | float) and not isinstance(value, bool)
         }
         for name, x in {**self.tensors, **scalars}.items():
-            yield from ((kind, self.argument_of(name)) for kind in special_kinds(x))
+            yield from ((kind, self.argument_of(name)) for kind in special_kinds(view_as_real(x)))
 
     def reclassified(self) -> "Case":
         """Under the first check that can hold it, once shrinking has taken things away."""
         if self.broken is not None or (self.check == "special" and any(self.specials())):
             return self
-        plain: Check = "forward" if self.upstream is None else "gradient"
+        plain: CheckName = "forward" if self.upstream is None else "gradient"
         return replace(self, check="layout" if self.layouts else plain)
+
+
+def map_upstream(change: Callable[[Array], Array], upstream: Upstream) -> Upstream:
+    return tuple(map(change, upstream)) if isinstance(upstream, tuple) else change(upstream)
 
 
 def special_kinds(x: Array) -> Iterator[str]:

@@ -4,23 +4,23 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from .features import ABSENT, word
-from .operator import Features, Operator
 from .options import Pair, pairs_of
 from .results import Coverage
+from .spec import Features, OpSpec
 
 
-def pairs_in(op: Operator, case: Features) -> list[Pair]:
+def pairs_in(op: OpSpec, case: Features) -> list[Pair]:
     if "broken" in case:
         return []
     return pairs_of({name: case.get(name, ABSENT) for name in op.options.values})
 
 
-def pairs_of_options(op: Operator) -> list[Pair]:
+def pairs_of_options(op: OpSpec) -> list[Pair]:
     return [((a, word(x)), (b, word(y))) for (a, x), (b, y) in op.options.pairs]
 
 
 def coverage(
-    op: Operator, backend: str, judged: Iterable[Features], declined: Collection[Pair]
+    op: OpSpec, backend: str, judged: Iterable[Features], declined: Collection[Pair]
 ) -> Coverage:
     valid = [case for case in judged if "broken" not in case]
     seen = Counter(pair for case in valid for pair in pairs_in(op, case))

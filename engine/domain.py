@@ -9,9 +9,9 @@ from . import generate
 from .case import Case
 from .generate import Recipe
 from .layouts import with_views
-from .operator import Operator
 from .options import Scope
-from .vocabulary import Check
+from .spec import OpSpec
+from .vocabulary import CheckName
 
 DRAWS_PER_CASE = 12
 """How many cases may be turned down for each that is wanted."""
@@ -20,7 +20,7 @@ SCREENING_ROUNDS, SCREENING_BATCH, ENOUGH = 16, 128, 8
 
 @dataclass(frozen=True)
 class Domain:
-    op: Operator
+    op: OpSpec
     scope: Scope = field(default_factory=Scope)
     where: Callable[[dict[str, Any]], object] | None = None
     favoured: Scope | None = None
@@ -42,7 +42,7 @@ class Domain:
             return False
 
     def cases(
-        self, check: Check, dtype: str, seed: int, count: int
+        self, check: CheckName, dtype: str, seed: int, count: int
     ) -> Iterator[tuple[Recipe, Case]]:
         """`count` cases, or fewer if the domain is hard to hit."""
         recipes = generate.recipes(self.op, check, dtype, str(seed), self.scope)

@@ -13,16 +13,17 @@ from .errors import UsageError, unknown
 from .features import features, general_features, satisfies
 from .generate import recipes
 from .ledger import Entry
-from .operator import Features, Operator
+from .spec import Features, OpSpec
+from .validation import validate
 
 DRAWS = 100
 """Cases for each dtype and check, in which to look for a feature that only some calls have."""
 
 
-def check_entry(entry: Entry, ops: Sequence[Operator]) -> None:
+def check_entry(entry: Entry, ops: Sequence[OpSpec]) -> None:
     """Raises `UsageError` with the cause."""
     op = next(op for op in ops if op.name == entry.case.op)
-    op.validate(entry.case)
+    validate(op, entry.case)
     own = features(op, entry.case)
     check_features({name for conditions in entry.when for name in conditions}, own, ops)
     if not entry.covers(own):
@@ -35,7 +36,7 @@ def check_entry(entry: Entry, ops: Sequence[Operator]) -> None:
             raise unknown(f"model for {each.name}", model, each.models() or ["(there is none)"])
 
 
-def check_features(named: set[str], own: Features, ops: Sequence[Operator]) -> None:
+def check_features(named: set[str], own: Features, ops: Sequence[OpSpec]) -> None:
     known = set(own)
     for found in chain(map(declared_features, ops), *map(drawn_features, ops)):
         if named <= known:
@@ -45,11 +46,11 @@ def check_features(named: set[str], own: Features, ops: Sequence[Operator]) -> N
         raise unknown("feature", name, sorted(known), "docs/ledger.md lists the features")
 
 
-def declared_features(op: Operator) -> list[str]:
+def declared_features(op: OpSpec) -> list[str]:
     return [*general_features(op), *op.options.values, *op.explainer.phrases]
 
 
-def drawn_features(op: Operator) -> Iterator[Features]:
+def drawn_features(op: OpSpec) -> Iterator[Features]:
     domain = Domain(op)
     for dtype in op.dtypes:
         for check in ("forward", "special"):
@@ -57,7 +58,7 @@ def drawn_features(op: Operator) -> Iterator[Features]:
             yield from (features(op, case) for _, case in domain.drawn(offered))
 
 
-def check_outputs(entry: Entry, ops: Sequence[Operator]) -> None:
+def check_outputs(entry: Entry, ops: Sequence[OpSpec]) -> None:
     known = ["out", "backward", "upstream", *(name for op in ops for name in op.parameters)]
     for output in entry.outputs:
         if re.sub(rf"^{UPDATED}|_\d+$", "", output) not in known:

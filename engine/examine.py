@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 from . import extras, probes
 from .backends.backend import Backend
 from .domain import Domain
-from .examination import Examination, conclude
 from .ledger import Entry
 from .neighbours import judge_near_entries
-from .operator import Operator
+from .op_runner import OpRunner, conclude
 from .results import Outcome
 from .selection import Selection
 from .shortfall import FILTERED, OUT_OF_DOMAIN, shortfalls
+from .spec import OpSpec
 from .verdict import Oracle, Verdict
-from .vocabulary import Check
+from .vocabulary import CheckName
 
 
 def examine(
@@ -21,13 +21,13 @@ def examine(
     backends: Sequence[Backend],
     selection: Selection,
     ledger: Sequence[Entry],
-    load: Callable[[str], Operator],
+    load: Callable[[str], OpSpec],
     tick: Callable[[int], object] = lambda cases: None,
     charted: bool = True,
 ) -> Outcome:
     """`load` finds an operator by name. `tick` hears of the cases that are done."""
     cells = selection.cells(domain.op)
-    parts = [Examination(domain, backend, ledger, load, charted) for backend in backends if cells]
+    parts = [OpRunner(domain, backend, ledger, load, charted) for backend in backends if cells]
     for part in parts:
         part.tally.open(cells)
         if part.backend.has_gradients is None:
@@ -45,9 +45,9 @@ def examine(
 
 
 def judge_cell(
-    parts: Sequence[Examination],
+    parts: Sequence[OpRunner],
     selection: Selection,
-    check: Check,
+    check: CheckName,
     dtype: str,
     tick: Callable[[int], object],
 ) -> None:

@@ -7,12 +7,12 @@ import ml_dtypes
 import numpy as np
 
 from ..adapters.native import Arithmetic
-from ..reference.arguments import Array, is_floating
+from ..reference.arguments import Array, in_double, is_inexact
 from ..reference.bounds.expected import Expected, unjudged
 from ..reference.bounds.precision import Precision
-from .case import Case
+from .case import Case, map_upstream
 from .features import features
-from .judge import judge_values, right_elements, wrong_totals
+from .judge import judge_residual, judge_values, right_elements, wrong_totals
 from .ledger import ANYTHING, LARGEST, Effect, Entry, Value
 from .models import Pass
 from .outputs import is_forward
@@ -43,6 +43,10 @@ class Excuses:
             return ([(problem, able[0])], None) if able else ([], problem)
         output, known = problem.output, []
         wrong = left = wrong_elements(self.judged_in(self.declared), output)
+        if problem.residual:
+            # Every element takes part in a residual, so an entry must excuse them all.
+            able = [e for e in entries if self.excused([e], entries, output, wrong).all()]
+            return ([(problem, able[0])], None) if able else ([], problem)
         # Defects that meet in one element are tried together, once each has been tried alone.
         modelled = [entry for entry in entries if entry.effect and entry.effect.model]
         attempts = [[entry] for entry in entries] + [modelled] * (len(modelled) > 1)
@@ -81,8 +85,8 @@ class Excuses:
         names = dict.fromkeys(e.effect.model for e in entries if e.effect and e.effect.model)
         # The order of an operator's models is that in which its kernel makes the mistakes.
         models = tuple(model for name, model in op.models().items() if name in names)
-        backward = case.upstream is not None and not is_forward(output)
-        upstream = np.asarray(case.upstream, np.float64) if backward else None
+        given = None if is_forward(output) else case.upstream
+        upstream = None if given is None else map_upstream(in_double, given)
         got = seen[output]
         try:
             modelled = Pass(op, op.complete(case.args), upstream, p, models).expect()[output]
@@ -91,7 +95,10 @@ class Excuses:
             return np.zeros(got.shape, bool)
         if (modelled := modelled.in_shape(got.shape)).value.shape != got.shape:
             return np.zeros(got.shape, bool)
-        return right_elements(got, modelled.given(seen))
+        modelled = modelled.given(seen)
+        arrays = {**case.tensors, **seen}
+        holds = not any(judge_residual(output, each, arrays)[0] for each in modelled.residuals)
+        return right_elements(got, modelled) & holds
 
     def own_elements(self, entry: Entry, excused: Array) -> Array:
         """Leave out the elements whose own operands do not meet the entry's conditions."""
@@ -115,6 +122,8 @@ def wrong_elements(verdict: Verdict, output: str) -> Array:
     got, expected = verdict.arrays[output], verdict.expected[output]
     if (expected := expected.in_shape(got.shape)).value.shape != got.shape:
         return np.ones(got.shape, bool)
+    if any(problem.output == output and problem.residual for problem in verdict.problems):
+        return np.ones(got.shape, bool)
     wrong = np.asarray(~right_elements(got, expected))
     if not wrong.any() and any(p.output == output and p.kind == "value" for p in verdict.problems):
         for total in filter(None, (each.total for each in verdict.expected.values())):
@@ -126,9 +135,9 @@ def wrong_elements(verdict: Verdict, output: str) -> Array:
 
 def fits(effect: Effect, got: Array, expected: Expected) -> Array:
     """Return a mask of the elements that have the effect's value, or lie within its cap."""
-    seen, right = got.astype(np.float64), expected.value.astype(np.float64)
+    seen, right = in_double(got), in_double(expected.value)
     largest = float(
-        (ml_dtypes.finfo if is_floating(got) else np.iinfo)(got.dtype).max
+        (ml_dtypes.finfo if is_inexact(got) else np.iinfo)(got.dtype).max
         if got.dtype.kind != "b"
         else 1
     )

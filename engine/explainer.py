@@ -22,7 +22,7 @@ PICTURED = 12
 
 
 @dataclass(frozen=True)
-class Mixup:
+class Mistake:
     """A usual mistake, as the other call that a kernel with that mistake really computes."""
 
     says: str
@@ -33,11 +33,11 @@ class Mixup:
 
 @dataclass(frozen=True)
 class Explainer:
-    trace: Callable[[Args, Index], Trace]
+    trace: Callable[[Args, Index], Trace] | None = None
     """How the reference arrives at one element of the output."""
-    mixups: Callable[[Args], Iterable[Mixup]] = lambda args: ()
+    mistakes: Callable[[Args], Iterable[Mistake]] = lambda args: ()
     """The likeliest first."""
-    leniencies: Callable[[Args], Iterable[Mixup]] = lambda args: ()
+    leniencies: Callable[[Args], Iterable[Mistake]] = lambda args: ()
     """The valid calls that an invalid one may have been taken for."""
     arrows: Callable[[Args, Index], Arrows | None] = lambda args, index: None
     phrases: Mapping[str, str] = field(default_factory=dict)
@@ -47,16 +47,16 @@ class Explainer:
     """
 
 
-def other_values(args: Args, name: str, values: Iterable[Any]) -> Iterable[Mixup]:
+def other_values(args: Args, name: str, values: Iterable[Any]) -> Iterable[Mistake]:
     given = args[name]
     for value in values:
         if value != given and (value or given):
-            yield Mixup(f"{name}={value!r} in place of {given!r}", {name: value})
+            yield Mistake(f"{name}={value!r} in place of {given!r}", {name: value})
 
 
 def number(value: Any, digits: int = 7) -> str:
     item = np.asarray(value).item()
-    return f"{item:.{digits}g}" if isinstance(item, float) else str(item)
+    return f"{item:.{digits}g}" if isinstance(item, float | complex) else str(item)
 
 
 def numbers(values: Iterable[Any]) -> str:

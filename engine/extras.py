@@ -7,18 +7,18 @@ from itertools import islice
 import numpy as np
 
 from ..adapters.native import Arithmetic
-from .examination import Examination
 from .generate import Recipe, recipes
 from .judge import judged_elements
+from .op_runner import OpRunner
 from .variants import thinned
 from .verdict import TOO_WIDE, Oracle, Verdict, precisions
-from .vocabulary import Check
+from .vocabulary import CheckName
 
 DRAWS_PER_CASE = 6
 """For each case that a cell asks for, so many are drawn to top it up."""
 
 
-def top_up(part: Examination, check: Check, dtype: str, seed: int, count: int) -> None:
+def top_up(part: OpRunner, check: CheckName, dtype: str, seed: int, count: int) -> None:
     """Where most of a cell's cases are known defects or unsupported, draw until half are not."""
     cell = part.tally.counts[dtype, check]
     if (
@@ -40,7 +40,7 @@ def top_up(part: Examination, check: Check, dtype: str, seed: int, count: int) -
             cell.extra += 1
 
 
-def judge_shorter_sums(part: Examination, recipe: Recipe, oracle: Oracle, verdict: Verdict) -> None:
+def judge_shorter_sums(part: OpRunner, recipe: Recipe, oracle: Oracle, verdict: Verdict) -> None:
     """If only the declared format of its sums left a case unjudged, try it with few terms.
 
     Adding zeros is exact, so that tests the same shapes. It is no help for a sum of exponentials.

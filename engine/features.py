@@ -6,8 +6,8 @@ import numpy as np
 
 from .case import SPECIAL_KINDS, UPSTREAM, Case
 from .layouts import span
-from .operator import Features, Operator
 from .options import Row
+from .spec import Features, OpSpec
 
 ABSENT = "false"
 RUNGS = (8, 16, 32, 64, 128, 256, 1024, 2048, 32768)
@@ -31,7 +31,7 @@ def word(value: object) -> str:
     return str(value).lower()
 
 
-def features(op: Operator, case: Case) -> Features:
+def features(op: OpSpec, case: Case) -> Features:
     found: dict[str, object] = {"dtype": case.dtype, "backward": case.upstream is not None}
     if case.broken is not None:
         # The family cannot describe a call that makes no sense; its plain switches must do.
@@ -44,11 +44,17 @@ def features(op: Operator, case: Case) -> Features:
         found |= {f"scalar_{n}": True for n in op.data if isinstance(case.args.get(n), int | float)}
         return {name: word(value) for name, value in (found | {"broken": case.broken}).items()}
     with np.errstate(all="ignore"):
-        found |= op.describe(op.complete(case.args))
+        found |= op.features(op.complete(case.args))
     found |= {f"gradient_of_{case.argument_of(name)}": True for name in case.wrt}
     found |= {
         f"layout_of_{case.argument_of(name)}": layout for name, layout in case.layouts.items()
     }
+    others = {
+        n: case.tensors[n].dtype.name
+        for n in op.data
+        if op.data[n].float32_for_half and n in case.tensors
+    }
+    found |= {f"dtype_of_{name}": dtype for name, dtype in others.items() if dtype != case.dtype}
     for kind, name in case.specials():
         found |= {"special": True, kind: True, f"{kind}_in_{name}": True}
     found |= {"strided": bool(case.layouts), "threads": case.threads > 1}
@@ -61,17 +67,23 @@ def features(op: Operator, case: Case) -> Features:
     return {name: word(value) for name, value in found.items()}
 
 
-def general_features(op: Operator) -> Iterator[str]:
+def general_features(op: OpSpec) -> Iterator[str]:
     """Yield the name of every feature that a case may have, apart from its family's own."""
     yield from ("dtype", "backward", "broken", "special", "strided", "threads")
     yield from (*SPECIAL_KINDS, *op.parameters)
     yield from (f"side_over_{rung}" for rung in RUNGS)
     yield from (f"tensor_over_{total}" for total in TOTALS)
-    prefixes = "gradient_of", "layout_of", "scalar", *(f"{kind}_in" for kind in SPECIAL_KINDS)
+    prefixes = (
+        "gradient_of",
+        "layout_of",
+        "dtype_of",
+        "scalar",
+        *(f"{kind}_in" for kind in SPECIAL_KINDS),
+    )
     yield from (f"{prefix}_{name}" for prefix in prefixes for name in (*op.parameters, UPSTREAM))
 
 
-def row_of(op: Operator, case: Features) -> Row:
+def row_of(op: OpSpec, case: Features) -> Row:
     """The value of each option that the features name, or else its first."""
     return {
         name: next((value for value in values if word(value) == case.get(name)), values[0])

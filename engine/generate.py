@@ -14,12 +14,14 @@ from hypothesis.errors import Flaky
 from hypothesis.internal.conjecture.data import ConjectureData
 
 from .case import Case
+from .checks import draw_case, variations
+from .draw import Pick
 from .errors import UsageError
 from .features import features, row_of
-from .operator import Operator, Pick
 from .options import Row, Scope, cycled
 from .provider import Source, Stop, explore
-from .vocabulary import Check
+from .spec import OpSpec
+from .vocabulary import CheckName
 
 BATCH, BATCH_ELEMENTS = 128, 2**21
 """The most for each start of Hypothesis. They are all in memory at once."""
@@ -32,42 +34,42 @@ integers = cache(st.integers)
 class Recipe:
     """All that is needed to draw one case again."""
 
-    check: Check
+    check: CheckName
     dtype: str
     row: Row
     seed: str
 
 
 def recipes(
-    op: Operator, check: Check, dtype: str, run_seed: int | str, scope: Scope
+    op: OpSpec, check: CheckName, dtype: str, run_seed: int | str, scope: Scope
 ) -> Iterator[Recipe]:
     """Endless, unless `scope` leaves no valid call."""
     name = f"{run_seed}/{op.name}/{check}/{dtype}"
     rng = Random(name)
     rows = op.options.cover(dtype, scope, op.portable).schedule(rng)
-    cycles = {key: cycled(values, rng) for key, values in op.variations(check, dtype).items()}
+    cycles = {key: cycled(values, rng) for key, values in variations(op, check, dtype).items()}
     for number, row in zip(count(), rows):
         varied = {key: next(cycle) for key, cycle in cycles.items()}
         yield Recipe(check, dtype, {**row, **varied}, f"{name}/{number}")
 
 
-def recipe_like(op: Operator, case: Case, seed: str) -> Recipe:
+def recipe_like(op: OpSpec, case: Case, seed: str) -> Recipe:
     """For a case that was not drawn. If it fails, small cases with its options stand in for it."""
     row = row_of(op, features(op, case))
     if not (op.options.valid(row) and op.options.defined(row, case.dtype)):
         rows = (other for other in op.options.rows if op.options.defined(other, case.dtype))
         row = max(rows, key=lambda other: len(other.items() & row.items()))
-    varied = op.variations(case.check, case.dtype).items()
+    varied = variations(op, case.check, case.dtype).items()
     plainest = {key: case.broken if case.broken in values else values[0] for key, values in varied}
     return Recipe(case.check, case.dtype, {**plainest, **row}, seed)
 
 
-def drawn(op: Operator, recipe: Recipe, pick: Pick, row: Row | None = None) -> Case | None:
+def drawn(op: OpSpec, recipe: Recipe, pick: Pick, row: Row | None = None) -> Case | None:
     with np.errstate(all="ignore"):
-        return op.draw(pick, recipe.check, recipe.dtype, recipe.row if row is None else row)
+        return draw_case(op, pick, recipe.check, recipe.dtype, recipe.row if row is None else row)
 
 
-def cases(op: Operator, recipes: Iterable[Recipe], most: int = BATCH) -> list[tuple[Recipe, Case]]:
+def cases(op: OpSpec, recipes: Iterable[Recipe], most: int = BATCH) -> list[tuple[Recipe, Case]]:
     """The case of each recipe that has one. No recipe is taken once the batch is full."""
     found: list[tuple[Recipe, Case]] = []
     remaining, source, elements = iter(recipes), Source(), 0
@@ -91,12 +93,12 @@ def cases(op: Operator, recipes: Iterable[Recipe], most: int = BATCH) -> list[tu
     return found
 
 
-def redraw(op: Operator, recipe: Recipe) -> Case | None:
+def redraw(op: OpSpec, recipe: Recipe) -> Case | None:
     """The same case as `cases` gives, without the cost of starting Hypothesis for it."""
     return drawn(op, recipe, partial(Random(recipe.seed).randint, 0))
 
 
-def tiny_cases(op: Operator, recipe: Recipe, scope: Scope) -> Iterator[Case | None]:
+def tiny_cases(op: OpSpec, recipe: Recipe, scope: Scope) -> Iterator[Case | None]:
     """Endless. Each has some of the recipe's options, and every other choice leans to the least."""
     rng = Random(recipe.seed)
     while True:
@@ -110,10 +112,10 @@ def tiny_cases(op: Operator, recipe: Recipe, scope: Scope) -> Iterator[Case | No
 
 
 def shrink_parameters(
-    op: Operator, recipe: Recipe, scope: Scope, fails: Callable[[Case], bool], budget: int
+    op: OpSpec, recipe: Recipe, scope: Scope, fails: Callable[[Case], bool], budget: int
 ) -> None:
     """Offer `fails` ever simpler cases, starting from the recipe's, `budget` times at most."""
-    varied = op.variations(recipe.check, recipe.dtype).items()
+    varied = variations(op, recipe.check, recipe.dtype).items()
     table = {**op.options.values, **{name: list(dict.fromkeys(v)) for name, v in varied}}
     table = {name: values for name, values in table.items() if len(values) > 1}
     # The row is drawn too, so that Hypothesis can shrink it.

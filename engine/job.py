@@ -17,10 +17,10 @@ from .calls.order import Order
 from .case import Case
 from .errors import UsageError
 from .ledger import Entry
-from .operator import Operator
 from .results import Asked, LeftOut, Outcome, Results, Shard
 from .selection import Selection
 from .shards import share_of
+from .spec import OpSpec
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Given:
 @dataclass(frozen=True, eq=False)
 class Job:
     ops: Sequence[str]
-    load: Callable[[str], Operator]
+    load: Callable[[str], OpSpec]
     specs: Sequence[Spec]
     every_device: bool
     selection: Selection

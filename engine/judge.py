@@ -1,18 +1,29 @@
 """Comparing one output with the answers that are allowed: its shape, its type, its values."""
 
+import inspect
+import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
+import msgspec
 import numpy as np
 
 from ..adapters.wire import name_of
-from ..reference.arguments import Array, is_floating
-from ..reference.bounds.expected import MINUS_INFINITY, NAN, PLUS_INFINITY, Expected, Total
+from ..reference.arguments import Array, in_double, is_inexact
+from ..reference.bounds.expected import (
+    MINUS_INFINITY,
+    NAN,
+    PLUS_INFINITY,
+    Expected,
+    Residual,
+    Total,
+)
 from ..reference.bounds.precision import FLOAT64, FORMATS
 from .explainer import place
 from .outputs import label
-from .results import Answer, Deviation, Element, Problem, Worst, worst_of
+from .results import Answer, Deviation, Element, Problem, ResidualSource, Worst, worst_of
+from .vocabulary import COMPLEX_PARTS
 
 TOO_WIDE = 0.25
 """An element whose terms cancel is judged if its bound is below this share of its neighbours."""
@@ -44,10 +55,31 @@ def judge_output(
         problems.append(Problem("dtype", output, message, dtype=dtype))
     if (expected := expected.in_shape(got.shape)).value.shape != got.shape:
         return [wrong_shape(output, got.shape, expected)], Accuracy()
-    if not (is_floating(got) or got.dtype.kind in "biu"):
-        return problems, Accuracy()
+    if not is_numeric(expected.value):
+        raise TypeError(f"{name} cannot be judged: its right value is {expected.value.dtype}")
+    if not is_numeric(got) or (got.dtype.kind == "c") != (expected.value.dtype.kind == "c"):
+        message = f"{name} is {got.dtype.name}, which cannot be compared with its right value"
+        return problems or [Problem("dtype", output, message, dtype=dtype)], Accuracy()
     problem, accuracy = judge_values(output, got, expected)
     return problems + ([problem] if problem else []), accuracy
+
+
+def is_numeric(x: Array) -> bool:
+    return is_inexact(x) or x.dtype.kind in "biu"
+
+
+def judge_residual(
+    output: str, residual: Residual, arrays: Mapping[str, Array]
+) -> tuple[Problem | None, Accuracy]:
+    """`arrays` holds the call's tensors and the kernel's outputs, by name."""
+    names = inspect.signature(residual.function).parameters
+    got = np.asarray(residual.function(*(in_double(arrays[name]) for name in names)))
+    problem, accuracy = judge_values(output, got, residual.expected(got.shape), residual.name)
+    if problem is None:
+        return None, accuracy
+    source = textwrap.dedent(inspect.getsource(residual.function))
+    formula = ResidualSource(residual.name, residual.function.__name__, tuple(names), source)
+    return msgspec.structs.replace(problem, residual=formula, deviation=None), accuracy
 
 
 def wrong_shape(output: str, shape: tuple[int, ...], expected: Expected) -> Problem:
@@ -62,11 +94,11 @@ def judged_elements(expected: Expected, dtype: str) -> Array:
     measured against the typical element that is judged so, or else against the data's size.
     """
     bound, size = expected.error, abs(expected.value * 1.0)
-    if not is_floating(expected.value):
+    if not is_inexact(expected.value):
         return np.asarray(np.isfinite(bound))
     if (sharp := np.asarray(bound < size)).all():
         return sharp
-    finite, format = np.isfinite(size), FORMATS.get(dtype, FLOAT64)
+    finite, format = np.isfinite(size), FORMATS.get(COMPLEX_PARTS.get(dtype, dtype), FLOAT64)
     special = ~finite & np.isfinite(bound)
     if (sharp & finite).any():
         return np.asarray(sharp | special | (bound <= TOO_WIDE * np.median(size[sharp & finite])))
@@ -78,7 +110,10 @@ def judged_elements(expected: Expected, dtype: str) -> Array:
     return np.asarray(bound <= limit)
 
 
-def judge_values(output: str, got: Array, expected: Expected) -> tuple[Problem | None, Accuracy]:
+def judge_values(
+    output: str, got: Array, expected: Expected, formula: str = ""
+) -> tuple[Problem | None, Accuracy]:
+    """With a `formula`, the array is that residual of the output, and not the output itself."""
     value, bound = expected.value.ravel(), expected.error.ravel()
     seen = comparable(got, expected)
     near, error = matches(seen, value, bound, expected.keeps_sign)
@@ -101,9 +136,8 @@ def judge_values(output: str, got: Array, expected: Expected) -> tuple[Problem |
 
     answers = allowed_answers(expected, at)
     element = Element(output, tuple(map(int, np.unravel_index(at, got.shape))))
-    message = (
-        f"{element_name(element)} = {shown(seen[at], got.dtype.name)}, expected {listed(answers)}"
-    )
+    where = element_name(element, formula)
+    message = f"{where} = {shown(seen[at], got.dtype.name)}, expected {listed(answers)}"
     if (wrong := int((~right).sum())) > 1:
         message += f" ({wrong} of {right.size} elements are wrong)"
     finite = bool(np.isfinite(seen[at]))
@@ -114,19 +148,24 @@ def judge_values(output: str, got: Array, expected: Expected) -> tuple[Problem |
 
 def deviation(seen: Array, value: Array) -> Deviation:
     """Describe how the wrong elements `seen` differ from their right values."""
-    seen, value = seen.astype(np.float64), value.astype(np.float64)
+    seen, value = in_double(seen), in_double(value)
     plain = np.isfinite(seen) & (seen != 0)
-    gives = sorted({f"{x + 0:g}" for x in np.unique(seen[~plain])})
+    gives = sorted({f"{x + 0:g}" for x in np.unique(special_part(seen[~plain]))})
     error = np.nan_to_num(abs(seen - value)[plain], nan=np.inf, posinf=np.inf)
     most = (float(x.max(initial=0)) for x in (error, error / abs(value[plain])))
     absolute, relative = (x if np.isfinite(x) else None for x in most)
     return Deviation(tuple(gives), absolute, relative)
 
 
+def special_part(x: Array) -> Array:
+    """Return a real array as it is. Of complex numbers, return the part that is not finite."""
+    return np.where(np.isfinite(x.real), x.imag, x.real) if x.dtype.kind == "c" else x
+
+
 def comparable(got: Array, expected: Expected) -> Array:
-    """Flat, and in float64 unless both sides are integers, which may not fit it."""
-    exact = not (is_floating(expected.value) or is_floating(got))
-    return got.ravel() if exact else got.astype(np.float64).ravel()
+    """Return `got` flat, and in double precision unless both sides are integers."""
+    exact = not (is_inexact(expected.value) or is_inexact(got))
+    return got.ravel() if exact else in_double(got).ravel()
 
 
 def right_elements(got: Array, expected: Expected) -> Array:
@@ -137,22 +176,23 @@ def right_elements(got: Array, expected: Expected) -> Array:
 
 def matches(seen: Array, value: Array, bound: Array, keeps_sign: bool) -> tuple[Array, Array]:
     """Which elements are `value ± bound`, and how far off each is."""
-    error = abs(seen.astype(np.float64, copy=False) - value)
-    if not is_floating(value):
+    error = abs(in_double(seen) - value)
+    if not is_inexact(value):
         return (seen == value) | np.isinf(bound), error
     near = error <= bound
     if not near.all():
         near |= (seen == value) | (np.isnan(seen) & np.isnan(value)) | np.isinf(bound)
-    if keeps_sign:
+    if keeps_sign and value.dtype.kind != "c":
         near &= ~((value == 0) & np.signbit(value) & ~np.signbit(seen) & (bound == 0))
     return near, error
 
 
 def otherwise_right(seen: Array, expected: Expected) -> Array:
     right = np.zeros(seen.shape, bool)
-    if is_floating(seen):
-        kind = NAN * np.isnan(seen) | PLUS_INFINITY * (seen == np.inf)
-        right = (kind | MINUS_INFINITY * (seen == -np.inf)) & expected.special.ravel() > 0
+    if is_inexact(seen):
+        part = special_part(seen)
+        kind = NAN * np.isnan(part) | PLUS_INFINITY * (part == np.inf)
+        right = (kind | MINUS_INFINITY * (part == -np.inf)) & expected.special.ravel() > 0
     for other in expected.others:
         near, _ = matches(seen[other.position], other.value, other.error, expected.keeps_sign)
         right[other.position[near]] = True
@@ -199,13 +239,15 @@ def judge_total(outputs: Mapping[str, Array], total: Total) -> Problem | None:
     return Problem("value", elements[-1].output, message, elements, answers)
 
 
-def element_name(element: Element) -> str:
-    return place(label(element.output), element.index)
+def element_name(element: Element, residual: str = "") -> str:
+    return place(f"({residual})" if residual else label(element.output), element.index)
 
 
 def shown(number: np.generic, dtype: str) -> str:
     """With the digits that `dtype` holds, and no more."""
-    return str(np.dtype(dtype).type(number) if dtype in ("float32", "float16") else number)
+    return str(
+        np.dtype(dtype).type(number) if dtype in ("complex64", "float32", "float16") else number
+    )
 
 
 def listed(answers: tuple[Answer, ...]) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ..adapters.wire import Tensor
-from ..reference.arguments import Array, is_floating
+from ..reference.arguments import Array, is_inexact
 from .case import Case
 
 MARGIN = 3
@@ -54,7 +54,7 @@ def offset(x: Array) -> tuple[tuple[int, ...], Cut]:
 
 def expanded(x: Array) -> tuple[tuple[int, ...], Cut]:
     """A stride of zero along each axis where nothing changes."""
-    bits = x.view(f"u{x.itemsize}")
+    bits = x[..., None].view(np.uint8)
     constant = [n > 1 and (bits == bits.take([0], axis)).all() for axis, n in enumerate(x.shape)]
     return tuple(1 if same else n for same, n in zip(constant, x.shape, strict=True)), lambda r: r
 
@@ -118,7 +118,7 @@ def span(x: Array, layout: str | None) -> int:
 
 
 def poison(dtype: np.dtype[Any]) -> Any:
-    if is_floating(np.empty(0, dtype)):
+    if is_inexact(np.empty(0, dtype)):
         return np.nan
     return True if dtype.kind == "b" else np.iinfo(dtype).max // 3 * 2
 

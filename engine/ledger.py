@@ -8,11 +8,12 @@ from typing import Final, Literal
 from packaging.specifiers import SpecifierSet
 
 from .case import Case
+from .checks import CHECK
 from .features import satisfies
-from .operator import Features
 from .outputs import is_forward
 from .results import BackendInfo, Problem
-from .vocabulary import Check, Kind
+from .spec import Features
+from .vocabulary import CheckName, Kind
 
 ANYTHING: Final = "anything"
 LARGEST: Final = "largest"
@@ -43,7 +44,7 @@ class Entry:
     backend: str
     versions: SpecifierSet
     devices: tuple[str, ...]
-    check: Check
+    check: CheckName
     kinds: tuple[Kind, ...]
     category: Literal["bug", "precision", "convention"]
     when: tuple[Mapping[str, tuple[str, ...]], ...]
@@ -79,17 +80,9 @@ class Entry:
         )
 
     def matches(self, problem: Problem, case: Features) -> bool:
-        """A forward defect spoils the later checks too, but not the other way round."""
-        in_reach = {
-            "forward": "broken" not in case,
-            "gradient": not is_forward(problem.output),
-            "layout": case.get("strided") == "true",
-            "special": "special" in case,
-            "invalid": "broken" in case,
-        }
         return (
             self.spoils(problem.output)
-            and in_reach[self.check]
+            and CHECK[self.check].includes(case, problem.output)
             and problem.kind in self.kinds
             and self.covers(case)
         )

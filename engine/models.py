@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..reference.arguments import Array
 from ..reference.bounds.expected import Expected
 from ..reference.bounds.precision import Precision
 from .case import UPSTREAM
 
 if TYPE_CHECKING:
-    from .operator import Operator
+    from .spec import OpSpec
 
 Outputs = dict[str, Expected]
 Model = Callable[["Pass"], Outputs]
@@ -23,11 +22,11 @@ Model = Callable[["Pass"], Outputs]
 class Pass:
     """The forward or the backward pass of one call, as a model sees it."""
 
-    op: "Operator"
+    op: "OpSpec"
     args: Mapping[str, Any]
     """Every parameter, with the defaults filled in."""
-    upstream: Array | None
-    """In float64. None for the forward pass."""
+    upstream: Any
+    """An `Upstream` in double precision, or None for the forward pass."""
     p: Precision
     inner: tuple[Model, ...] = ()
     """The models of the call's other defects, which `expect` goes through."""
@@ -54,5 +53,5 @@ class Pass:
             return call.inner[0](replace(call, inner=call.inner[1:]))
         if call.upstream is None:
             return call.op.expected(call.p, call.args)
-        assert call.op.expect_gradient is not None
-        return call.op.expect_gradient(call.p, call.upstream, **call.args)
+        assert call.op.gradient is not None
+        return call.op.gradient(call.p, call.upstream, **call.args)

@@ -9,14 +9,14 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 
-from .examination import Examination, Replay
 from .features import word
 from .generate import Recipe, recipe_like, recipes
 from .ledger import Entry
+from .op_runner import OpRunner, Replay
 from .selection import Selection
 from .variants import beside
 from .verdict import Oracle
-from .vocabulary import Check
+from .vocabulary import CheckName
 
 OFTEN = 8
 """An entry that has explained so many cases needs no more."""
@@ -24,7 +24,7 @@ CASES_PER_DRAWN, DRAWS, ROWS = 6, 16, 8
 """For every 6 cases of a cell one more is wanted. It may take 16 draws, and each draw 8 rows."""
 
 
-def judge_near_entries(part: Examination, selection: Selection) -> None:
+def judge_near_entries(part: OpRunner, selection: Selection) -> None:
     cells = selection.cells(part.op)
     for replay in (each for each in part.replays if each.entry.case.dtype in selection.dtypes):
         near = chain(from_stored_case(part, replay), drawn_inside(part, replay, selection))
@@ -38,14 +38,14 @@ def judge_near_entries(part: Examination, selection: Selection) -> None:
                 part.tally.add(recipe, oracle, verdict)
 
 
-def is_worth_it(part: Examination, replay: Replay) -> bool:
+def is_worth_it(part: OpRunner, replay: Replay) -> bool:
     entry, hits = replay.entry, part.tally.hits.get(replay.entry)
     about_values = "value" in entry.kinds and "hang" not in entry.kinds
     rare = hits is None or hits.cells.total() < OFTEN
     return replay.state == "present" and about_values and rare and not part.backend.info.slow
 
 
-def from_stored_case(part: Examination, replay: Replay) -> Iterator[tuple[Recipe, Oracle]]:
+def from_stored_case(part: OpRunner, replay: Replay) -> Iterator[tuple[Recipe, Oracle]]:
     op, entry = part.op, replay.entry
     if not replay.explained and entry.case.op == op.name:
         yield recipe_like(op, entry.case, entry.id), Oracle(op, entry.case)
@@ -55,7 +55,7 @@ def from_stored_case(part: Examination, replay: Replay) -> Iterator[tuple[Recipe
 
 
 def drawn_inside(
-    part: Examination, replay: Replay, selection: Selection
+    part: OpRunner, replay: Replay, selection: Selection
 ) -> Iterator[tuple[Recipe, Oracle]]:
     op, entry, dtype = part.op, replay.entry, replay.entry.case.dtype
     if not is_worth_it(part, replay) or dtype not in op.dtypes:
@@ -69,13 +69,13 @@ def drawn_inside(
         yield from islice(((r, o) for r, o in drawn if entry.covers(o.features)), wanted)
 
 
-def checks_for(part: Examination, entry: Entry) -> list[Check]:
+def checks_for(part: OpRunner, entry: Entry) -> list[CheckName]:
     """Return those that can hold the entry's calls. Special values set off many rare facts."""
     if entry.case.layouts:
         return ["layout"]
     if any(entry.case.specials()):
         return ["special"]
-    return ["gradient" if "gradient" in part.op.checks(entry.case.dtype) else "forward", "special"]
+    return ["gradient" if part.op.has_gradient(entry.case.dtype) else "forward", "special"]
 
 
 def may_meet(recipe: Recipe, conditions: Mapping[str, Sequence[str]]) -> bool:

@@ -5,19 +5,19 @@ from dataclasses import replace
 from itertools import islice
 
 from .domain import DRAWS_PER_CASE
-from .examination import Examination
 from .generate import Recipe, recipes
+from .op_runner import OpRunner
 from .outputs import BACKWARD
 from .selection import Selection
 from .verdict import Oracle, Verdict
-from .vocabulary import Check
+from .vocabulary import CheckName
 
 GRADIENT_PROBES, VALID_PROBES = 12, 48
 FAILURES = ("error", "crash", "hang")
 
 
 def small_cases(
-    part: Examination, check: Check, dtype: str, count: int
+    part: OpRunner, check: CheckName, dtype: str, count: int
 ) -> Iterator[tuple[Recipe, Oracle]]:
     domain = part.domain
     offered = recipes(part.op, check, dtype, "probe", domain.favoured or domain.scope)
@@ -26,12 +26,12 @@ def small_cases(
     return ((recipe, Oracle(part.op, case)) for recipe, case in drawn)
 
 
-def has_gradients(part: Examination, selection: Selection) -> bool:
+def has_gradients(part: OpRunner, selection: Selection) -> bool:
     """Whether there is a backward pass to judge. A failing one counts only if it was asked for."""
     wanted, detached = "gradient" in selection.checks, False
     if not {"gradient", "layout", "special"} & set(selection.checks):
         return False
-    for dtype in (dtype for dtype in selection.dtypes if "gradient" in part.op.checks(dtype)):
+    for dtype in (dtype for dtype in selection.dtypes if part.op.has_gradient(dtype)):
         for recipe, oracle in small_cases(part, "gradient", dtype, GRADIENT_PROBES):
             verdict = part.verdict(oracle)
             failures = [p for p in verdict.problems if p.kind in FAILURES]
@@ -45,7 +45,7 @@ def has_gradients(part: Examination, selection: Selection) -> bool:
     return wanted and not detached
 
 
-def why_nothing_runs(part: Examination, dtype: str) -> str | None:
+def why_nothing_runs(part: OpRunner, dtype: str) -> str | None:
     """Return None if the backend answers some valid call of the type, and otherwise the reason."""
     if dtype in part.tally.answering:
         return None

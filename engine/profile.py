@@ -7,7 +7,7 @@ from math import ceil, log2
 
 import numpy as np
 
-from ..reference.arguments import Array
+from ..reference.arguments import Array, in_double
 from ..reference.bounds.expected import Expected
 from ..reference.bounds.precision import FORMATS, Format
 from .case import Case
@@ -33,8 +33,8 @@ def profile(
     side = max(n for x in (*case.tensors.values(), *got.values()) for n in (*x.shape, 1))
     with np.errstate(all="ignore"):
         for name, x in got.items():
-            if (right := expected[name]).value.shape == x.shape and x.dtype.name == case.dtype:
-                error = abs(x.astype(np.float64) - right.value)
+            if (right := expected[name]).value.shape == x.shape and x.real.dtype.name == case.dtype:
+                error = abs(in_double(x) - right.value)
                 near = (error <= right.error) & np.isfinite(error) & np.isfinite(right.value)
                 judged = judged_elements(right, case.dtype)[near]
                 parts.append((error[near], abs(right.value[near]), right.error[near], judged))

@@ -9,11 +9,11 @@ from .case import Case
 from .causes.findings import investigated, noted
 from .causes.symptoms import by_symptom, deviations
 from .domain import Domain
-from .examination import Examination
 from .files.stored import dump_case
 from .ledger import Entry
-from .operator import Operator
+from .op_runner import OpRunner
 from .results import Finding, Outcome, Problem
+from .spec import OpSpec
 from .tally import by_entry
 from .verdict import Oracle, Verdict
 
@@ -26,16 +26,16 @@ def replay(
     cases: Sequence[Case],
     backends: Sequence[Backend],
     ledger: Sequence[Entry],
-    load: Callable[[str], Operator],
+    load: Callable[[str], OpSpec],
     tick: Callable[[int], object] = lambda cases: None,
 ) -> Outcome:
     op, outcome = load(cases[0].op), Outcome()
-    parts = [Examination(Domain(op), backend, ledger, load) for backend in backends]
+    parts = [OpRunner(Domain(op), backend, ledger, load) for backend in backends]
     for case in cases:
         oracle = Oracle(op, case)
         for part in parts:
             part.backend.guard_heap()
-            verdict = part.trial(oracle)
+            verdict = part.run_case(oracle)
             part.tally.add(None, oracle, verdict)
             outcome.findings += findings(oracle, verdict, part.backend, backends)
         tick(1)

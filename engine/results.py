@@ -1,5 +1,6 @@
 """What a run found, as plain data. `results.json` is exactly this; docs/formats.md describes it."""
 
+import cmath
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sized
@@ -9,7 +10,7 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from .outputs import is_forward
-from .vocabulary import Check, Kind, Status
+from .vocabulary import CheckName, Kind, Status
 
 SCHEMA = 1
 MOST_SHARDS = 1000
@@ -38,13 +39,13 @@ class Answer(Record, frozen=True):
     def of(value: Any, bound: Any, keeps_sign: bool = False) -> "Answer":
         number = value.item() if hasattr(value, "item") else value
         signed = keeps_sign and not bound and repr(number) == "-0.0"
-        width = min(float(bound), 1e308) if math.isfinite(number) else 0.0
+        width = min(float(bound), 1e308) if cmath.isfinite(number) else 0.0
         return Answer(
             "0.0" if repr(number) == "-0.0" and not signed else repr(number), width, signed
         )
 
     @property
-    def number(self) -> float:
+    def number(self) -> complex:
         return number_in(self.value)
 
     def in_words(self) -> str:
@@ -54,8 +55,10 @@ class Answer(Record, frozen=True):
         return f"{self.number:.{min(math.ceil(digits) + 2, 17)}g} ± {self.bound:.1g}"
 
 
-def number_in(text: str) -> float:
-    """Read an element of any dtype, bool included."""
+def number_in(text: str) -> complex:
+    """Read an element of any dtype. The result is a float unless the element is complex."""
+    if "j" in text:
+        return complex(text)
     return float(text == "True") if text in ("True", "False") else float(text)
 
 
@@ -81,6 +84,16 @@ def joined_deviations(*parts: Mapping[str, Deviation]) -> dict[str, Deviation]:
     return whole
 
 
+class ResidualSource(Record, frozen=True):
+    """The difference of the two sides of an equation that a call's outputs must satisfy."""
+
+    formula: str
+    function: str
+    parameters: tuple[str, ...]
+    source: str
+    """Python source that defines `function`."""
+
+
 class Problem(Record, frozen=True):
     """One way in which a call went wrong."""
 
@@ -98,6 +111,8 @@ class Problem(Record, frozen=True):
     right_in: str | None = None
     """For a wrong value: a narrower arithmetic in which it would be right, if there is one."""
     deviation: Deviation | None = None
+    residual: ResidualSource | None = None
+    """Set if `elements` and `answers` are those of a residual, and not of the output."""
 
 
 class Worst(Record, frozen=True):
@@ -169,7 +184,7 @@ class Cell(Record, frozen=True):
     op: str
     backend: str
     dtype: str
-    check: Check
+    check: CheckName
     cases: int
     """The calls that were judged."""
     status: Status
@@ -280,7 +295,7 @@ class Finding(Record, frozen=True):
     backend: str
     dtype: str
     dtypes: tuple[str, ...]
-    check: Check
+    check: CheckName
     kind: Kind
     known: bool
     message: str
@@ -381,7 +396,7 @@ class Asked(Record, frozen=True):
 
     operators: tuple[OperatorInfo, ...] = ()
     dtypes: tuple[str, ...] = ()
-    checks: tuple[Check, ...] = ()
+    checks: tuple[CheckName, ...] = ()
     ledger: str = ""
     """A digest."""
 

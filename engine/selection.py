@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from .operator import Operator
-from .vocabulary import CHECKS, DTYPES, Check
+from .checks import checks_of
+from .spec import OpSpec
+from .vocabulary import CHECKS, DTYPES, CheckName
 
 THOROUGH, FEWER, FEWEST = 200, 50, 20
 SLOW_USUAL, SLOW_OTHER = 4, 1
@@ -13,7 +14,7 @@ SLOW_USUAL, SLOW_OTHER = 4, 1
 @dataclass(frozen=True)
 class Selection:
     dtypes: tuple[str, ...] = DTYPES
-    checks: tuple[Check, ...] = CHECKS
+    checks: tuple[CheckName, ...] = CHECKS
     examples: int | None = None
     """Cases for each operator, dtype and check. By default, what the operator asks for."""
     seed: int = 0
@@ -22,7 +23,7 @@ class Selection:
     named: frozenset[str] = frozenset()
     """The checks and dtypes that the user asked for by name, each of which must be judged."""
 
-    def count(self, op: Operator, check: Check, dtype: str) -> int:
+    def count(self, op: OpSpec, check: CheckName, dtype: str) -> int:
         if self.examples is not None:
             return self.examples
         # Integers and refusals have fewer ways to go wrong.
@@ -31,12 +32,12 @@ class Selection:
             return FEWER if self.thorough else min(many, FEWEST)
         return min(many, FEWER) if check == "invalid" else many
 
-    def count_on(self, slow: bool, op: Operator, check: Check, dtype: str) -> int:
+    def count_on(self, slow: bool, op: OpSpec, check: CheckName, dtype: str) -> int:
         """A slow backend gets the first few of the cases that the others get."""
         if slow and self.examples is None:
             return SLOW_USUAL if dtype == op.usual_dtype else SLOW_OTHER
         return self.count(op, check, dtype)
 
-    def cells(self, op: Operator) -> list[tuple[Check, str]]:
+    def cells(self, op: OpSpec) -> list[tuple[CheckName, str]]:
         dtypes = [dtype for dtype in op.dtypes if dtype in self.dtypes]
-        return [(c, dtype) for c in self.checks for dtype in dtypes if c in op.checks(dtype)]
+        return [(c, dtype) for c in self.checks for dtype in dtypes if c in checks_of(op, dtype)]

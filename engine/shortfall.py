@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from .causes.prose import joined
+from .run_case import NO_GRADIENT
 from .selection import Selection
 from .tally import Count, Tally
-from .trial import NO_GRADIENT
 from .verdict import TOO_WIDE
 
 FILTERED = "`where` took too few of the calls that were drawn"

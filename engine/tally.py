@@ -12,13 +12,13 @@ from .features import size_classes
 from .generate import Recipe
 from .judge import Accuracy
 from .ledger import Entry
-from .operator import Features, Operator
 from .options import Pair
 from .outputs import is_forward
 from .profile import merged_profile, profile
 from .results import Cell, Coverage, Problem, Profile, status_of
+from .spec import Features, OpSpec
 from .verdict import Oracle, Verdict
-from .vocabulary import Check, Status
+from .vocabulary import CheckName, Status
 
 PROFILED = ("forward", "gradient")
 CRASHES = 40
@@ -35,7 +35,7 @@ class Hits:
     """The cases that one ledger entry explained."""
 
     smallest: tuple[Case, Problem]
-    cells: Counter[tuple[str, Check]] = field(default_factory=Counter)
+    cells: Counter[tuple[str, CheckName]] = field(default_factory=Counter)
 
 
 @dataclass
@@ -59,11 +59,11 @@ class Count:
 
 @dataclass
 class Tally:
-    op: Operator
+    op: OpSpec
     backend: str
     charted: bool = True
     """Whether to keep what only a report shows: the coverage, and the profile of the errors."""
-    counts: defaultdict[tuple[str, Check], Count] = field(
+    counts: defaultdict[tuple[str, CheckName], Count] = field(
         default_factory=lambda: defaultdict(Count)
     )
     judged: list[Features] = field(default_factory=list)
@@ -82,14 +82,14 @@ class Tally:
     deadly: Features | None = None
     """What all the new crashes and hangs have in common."""
 
-    def open(self, cells: Iterable[tuple[Check, str]]) -> None:
+    def open(self, cells: Iterable[tuple[CheckName, str]]) -> None:
         """Give the cells their order."""
         self.counts |= {(dtype, check): Count() for check, dtype in cells}
 
     def avoids(self, case: Features) -> bool:
         return self.losses >= CRASHES and (self.deadly or {}).items() <= case.items()
 
-    def decline(self, dtype: str, check: Check, reason: str, cases: int) -> None:
+    def decline(self, dtype: str, check: CheckName, reason: str, cases: int) -> None:
         """A whole cell, whose cases then need not be drawn."""
         self.counts[dtype, check].unsupported[reason] += cases
         if reason == NO_OPERATOR:
@@ -149,7 +149,7 @@ class Tally:
                 )
                 self.deadly = dict(shared)
 
-    def cell(self, dtype: str, check: Check, accumulate: str | None) -> Cell:
+    def cell(self, dtype: str, check: CheckName, accumulate: str | None) -> Cell:
         count = self.counts[dtype, check]
         return Cell(
             self.op.name,

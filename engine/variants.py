@@ -7,12 +7,12 @@ import numpy as np
 
 from ..reference.arguments import Array, is_floating
 from .case import Case, numpy_dtype
-from .operator import Operator
+from .spec import OpSpec
 
 KEPT_TERMS = 8
 
 
-def beside(op: Operator, stored: Case) -> Iterator[Case]:
+def beside(op: OpSpec, stored: Case) -> Iterator[Case]:
     """Yield valid calls like a stored one, which may be of a related operator, with every gradient.
 
     They have its own data; those, followed by ordinary data; and only a few terms.
@@ -21,22 +21,23 @@ def beside(op: Operator, stored: Case) -> Iterator[Case]:
     if not case.args.keys() <= op.parameters.keys() or not is_valid(op, case):
         return
 
-    def ordinary(like: Array) -> Array:
-        return rng.uniform(0.25, 1, like.shape).astype(like.dtype)
+    def ordinary(shape: tuple[int, ...], dtype: str) -> Array:
+        return np.asarray(rng.uniform(0.25, 1, shape)).astype(numpy_dtype(dtype))
 
     case = with_every_tensor(op, case)
     data = {name: x for name, x in case.tensors.items() if is_floating(x) and x.ndim}
-    longer = {name: np.concatenate([x, ordinary(x)]) for name, x in data.items()}
+    longer = {
+        name: np.concatenate([x, ordinary(x.shape, x.dtype.name)]) for name, x in data.items()
+    }
     others = [case.with_tensors(longer), thinned(case, next(iter(data)))] if data else []
     for each in (case, *(other for other in others if is_valid(op, other))):
         wrt = tuple(n for n in each.tensors_of(op.differentiable) if is_floating(each.tensors[n]))
-        if wrt and "gradient" in op.checks(each.dtype):
-            out = np.empty(op.out(op.complete(each.args)).shape, numpy_dtype(each.working_dtype))
-            each = replace(each, upstream=ordinary(out), wrt=wrt)
+        if wrt and op.has_gradient(each.dtype):
+            each = op.with_upstream(replace(each, wrt=wrt), ordinary)
         yield each.reclassified()
 
 
-def with_every_tensor(op: Operator, case: Case) -> Case:
+def with_every_tensor(op: OpSpec, case: Case) -> Case:
     """Add the optional vectors, such as a bias, whose length is that of some axis of the call."""
     lengths = sorted({n for x in case.tensors.values() for n in x.shape})
     for name in op.differentiable:
@@ -47,7 +48,7 @@ def with_every_tensor(op: Operator, case: Case) -> Case:
     return case
 
 
-def is_valid(op: Operator, case: Case) -> bool:
+def is_valid(op: OpSpec, case: Case) -> bool:
     return case.broken is None and case.dtype in op.dtypes and op.refusal(case.args) is None
 
 

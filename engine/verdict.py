@@ -6,22 +6,23 @@ from functools import cached_property
 
 import numpy as np
 
-from ..adapters.execute import Message
+from ..adapters.messages import NoResult, Reply, Returned, is_kind
 from ..adapters.native import UPDATED, Arithmetic
 from ..adapters.wire import Tensor, Unread
-from ..reference.arguments import Array
+from ..reference.arguments import Array, in_double
 from ..reference.bounds.expected import Expected
 from ..reference.bounds.precision import OWN, Precision
 from .backends.backend import as_array
-from .case import Case, numpy_dtype
+from .case import Case, map_upstream, numpy_dtype
 from .features import features
-from .judge import Accuracy, judge_output, judge_total, wrong_shape
+from .judge import Accuracy, judge_output, judge_residual, judge_total, wrong_shape
 from .ledger import Entry
-from .operator import Expectation, Features, Operator, by_output
 from .outputs import BACKWARD, is_forward, label
 from .results import Problem
+from .spec import Expectation, Features, OpSpec, by_output
 
 TOO_WIDE = "every bound is too wide"
+OTHER_SHAPE = "the output has another allowed shape than the upstream gradient"
 
 
 def precisions(case: Case, arithmetic: Arithmetic) -> list[Precision]:
@@ -38,7 +39,7 @@ def precisions(case: Case, arithmetic: Arithmetic) -> list[Precision]:
 class Oracle:
     """The reference's side of one case, worked out once for every backend that needs it."""
 
-    op: Operator
+    op: OpSpec
     case: Case
     _forward: dict[Precision, Expectation] = field(default_factory=dict)
     _backward: dict[Precision, dict[str, Expected]] = field(default_factory=dict)
@@ -52,7 +53,7 @@ class Oracle:
 
     def expectation(self, p: Precision) -> Expectation:
         if p not in self._forward:
-            self._forward[p] = self.op.expect(p, **self.op.complete(self.case.args))
+            self._forward[p] = self.op.bound(p, **self.op.complete(self.case.args))
         return self._forward[p]
 
     def largest_output(self, declared: Arithmetic) -> int:
@@ -64,10 +65,10 @@ class Oracle:
 
     def backward(self, p: Precision) -> dict[str, Expected]:
         if p not in self._backward:
-            assert self.op.expect_gradient is not None and self.case.upstream is not None
-            upstream = self.case.upstream.astype(np.float64)
+            assert self.op.gradient is not None and self.case.upstream is not None
+            upstream = map_upstream(in_double, self.case.upstream)
             args = self.op.complete(self.case.args)
-            self._backward[p] = self.op.expect_gradient(p, upstream, **args)
+            self._backward[p] = self.op.gradient(p, upstream, **args)
         return self._backward[p]
 
 
@@ -100,48 +101,54 @@ class Verdict:
         return not self.problems and not self.known
 
 
-def judge(oracle: Oracle, replies: list[Message], p: Precision, backward: Precision) -> Verdict:
+def judge(
+    oracle: Oracle, replies: list[Reply], first_only: bool, p: Precision, backward: Precision
+) -> Verdict:
+    """`first_only` says that the backend returns just the first element of a tuple."""
     case, first = oracle.case, replies[0]
-    if "unsupported" in first:
-        return Verdict(unsupported=first["unsupported"], no_kernel=first["no_kernel"])
-    if "skipped" in first:
-        return Verdict(skipped=first["skipped"])
+    if is_kind(first, "unsupported", "skipped"):
+        return not_run(Verdict(), first)
     if case.broken is not None:
         return judge_refusal(oracle, first)
-    if "outputs" not in first:
-        return Verdict(mishaps(first, "out"))
+    if isinstance(first, NoResult):
+        return Verdict(call_problems(first, "out"))
     expected = oracle.forward(p)
     updated = [name.removeprefix(UPDATED) for name in expected if name.startswith(UPDATED)]
-    verdict = Verdict(mishaps(first, "out", updated), answered=True)
+    verdict = Verdict(call_problems(first, "out", updated), answered=True)
     dtypes = {name: oracle.op.dtype_for(case, name, each.value) for name, each in expected.items()}
     whole = oracle.expectation(p)
-    length = len(whole) if isinstance(whole, tuple) and not first["first_only"] else None
-    if first["length"] != length:
-        message = f"the result is {form(first['length'])}, expected {form(length)}"
+    length = len(whole) if isinstance(whole, tuple) and not first_only else None
+    if first.length != length:
+        message = f"the result is {form(first.length)}, expected {form(length)}"
         verdict.problems.append(Problem("dtype", "out", message, dtype=dtypes["out"]))
         return verdict
-    given = {name: got for name, got in first["outputs"].items() if name in expected}
-    judge_outputs(verdict, given, expected, dtypes)
+    given = {name: got for name, got in first.outputs.items() if name in expected}
+    judge_outputs(verdict, case, given, expected, dtypes)
 
-    if len(replies) > 1 and replies[1].keys().isdisjoint(("unsupported", "skipped")):
-        second = replies[1]
-        verdict.attached = second.get("attached")
-        found = mishaps(second, BACKWARD, updated)
+    only_backward_matters = case.check == "gradient" and not verdict.problems
+    if len(replies) == 1 or is_kind(replies[1], "unsupported", "skipped"):
+        if only_backward_matters:
+            not_run(verdict, replies[1] if len(replies) > 1 else NoResult("skipped", OTHER_SHAPE))
+    else:
+        found = call_problems(second := replies[1], BACKWARD, updated)
         verdict.problems += [problem for problem in found if problem not in verdict.problems]
-        if case.check == "gradient" and not verdict.problems:
+        if only_backward_matters and not found:
             verdict.accuracy = Accuracy()
-        if "outputs" in second:
-            dtypes = dict.fromkeys(second["outputs"], case.dtype)
-            judge_outputs(verdict, second["outputs"], oracle.backward(backward), dtypes)
-    elif case.check == "gradient" and not verdict.problems:
-        if len(replies) > 1:
-            verdict.unsupported = replies[1].get("unsupported")
-            verdict.skipped = replies[1].get("skipped")
-            verdict.no_kernel = replies[1].get("no_kernel", False)
-        else:
-            verdict.skipped = "the output has another allowed shape than the upstream gradient"
+        if isinstance(second, Returned):
+            verdict.attached = second.attached
+            dtypes = {name: case.tensors[name].dtype.name for name in second.outputs}
+            judge_outputs(verdict, case, second.outputs, oracle.backward(backward), dtypes)
     if verdict.accuracy.not_judged and not verdict.accuracy.judged and not verdict.problems:
         verdict.skipped = TOO_WIDE
+    return verdict
+
+
+def not_run(verdict: Verdict, reply: Reply) -> Verdict:
+    assert isinstance(reply, NoResult)
+    if reply.kind == "unsupported":
+        verdict.unsupported, verdict.no_kernel = reply.text, reply.no_kernel
+    else:
+        verdict.skipped = reply.text
     return verdict
 
 
@@ -149,26 +156,27 @@ def form(length: int | None) -> str:
     return "one tensor" if length is None else f"a tuple of {length}"
 
 
-def judge_refusal(oracle: Oracle, reply: Message) -> Verdict:
-    if "outputs" not in reply:
-        return Verdict(refused=True) if "error" in reply else Verdict(mishaps(reply, "out"))
+def judge_refusal(oracle: Oracle, reply: Reply) -> Verdict:
+    if isinstance(reply, NoResult):
+        raised = reply.kind == "error"
+        return Verdict(refused=True) if raised else Verdict(call_problems(reply, "out"))
     message = f"accepted an invalid call: {oracle.op.refusal(oracle.case.args)}"
-    out = reply["outputs"].get("out")
+    out = reply.outputs.get("out")
     arrays = {"out": as_array(out)} if isinstance(out, Tensor) else {}
     return Verdict([Problem("accepted", "out", message)], arrays=arrays)
 
 
-def mishaps(reply: Message, stage: str, updated: Collection[str] = ()) -> list[Problem]:
-    """What went wrong in a pass, apart from its outputs."""
+def call_problems(reply: Reply, stage: str, updated: Collection[str] = ()) -> list[Problem]:
+    """Return what went wrong in a pass, apart from its outputs."""
+    if isinstance(reply, Returned):
+        changed = (name for name in reply.mutated if name not in updated)
+        return [Problem("mutated", name, f"`{name}` was changed") for name in changed]
     subject = "the call" if stage == "out" else "the backward pass"
-    if "crash" in reply:
-        return [Problem("crash", stage, f"{subject} killed its process: {reply['crash']}")]
-    if "hang" in reply:
+    if reply.kind == "crash":
+        return [Problem("crash", stage, f"{subject} killed its process: {reply.text}")]
+    if reply.kind == "hang":
         return [Problem("hang", stage, f"{subject} did not return in time")]
-    if "error" in reply:
-        return [Problem("error", stage, f"{subject} raised {gist(reply['error'])}")]
-    changed = (name for name in reply["mutated"] if name not in updated)
-    return [Problem("mutated", name, f"`{name}` was changed") for name in changed]
+    return [Problem("error", stage, f"{subject} raised {gist(reply.text)}")]
 
 
 def gist(error: str) -> str:
@@ -180,6 +188,7 @@ def gist(error: str) -> str:
 
 def judge_outputs(
     verdict: Verdict,
+    case: Case,
     outputs: Mapping[str, Tensor | Unread | None],
     expected: Mapping[str, Expected],
     dtypes: Mapping[str, str],
@@ -204,9 +213,19 @@ def judge_outputs(
     for name, got_array in arrays.items():
         problems, accuracy = judge_output(name, got_array, dtypes[name], expected[name])
         verdict.problems += problems
+        if expected[name].residuals:
+            # The residuals say whether such an output could be judged.
+            accuracy.not_judged = 0
         verdict.accuracy.add(accuracy)
+    if any(problem.output in outputs for problem in verdict.problems):
+        return
     for name in arrays:
-        total = expected[name].total
-        clean = not any(problem.output in arrays for problem in verdict.problems)
-        if total is not None and clean and (problem := judge_total(arrays, total)):
+        for residual in expected[name].residuals:
+            problem, accuracy = judge_residual(name, residual, {**case.tensors, **verdict.arrays})
+            verdict.accuracy.add(accuracy)
+            if problem:
+                verdict.problems.append(problem)
+                return
+        if (total := expected[name].total) and (problem := judge_total(arrays, total)):
             verdict.problems.append(problem)
+            return

@@ -6,14 +6,16 @@ from typing import Literal, get_args
 from ..adapters.native import FLOATS, INTEGERS
 from .errors import UsageError, unknown
 
-Check = Literal["forward", "gradient", "layout", "special", "invalid"]
+CheckName = Literal["forward", "gradient", "layout", "special", "invalid"]
 Kind = Literal[
     "value", "shape", "dtype", "error", "accepted", "mutated", "unstable", "crash", "hang"
 ]
 Status = Literal["pass", "fail", "known", "unsupported", "skipped"]
 
-CHECKS: tuple[Check, ...] = get_args(Check)
+CHECKS: tuple[CheckName, ...] = get_args(CheckName)
 DTYPES = (*FLOATS, *INTEGERS, "bool")
+COMPLEX_PARTS = {"complex64": "float32", "complex128": "float64"}
+"""The complex types, which outputs and upstream gradients may have, and the type of each part."""
 KINDS: dict[Kind, str] = {
     "value": "wrong value",
     "shape": "wrong shape",
@@ -55,6 +57,6 @@ def spelt(word: object) -> str:
     return str(getattr(word, "__name__", word)).rpartition(".")[2]
 
 
-def checks_named(words: Iterable[object]) -> tuple[Check, ...]:
+def checks_named(words: Iterable[object]) -> tuple[CheckName, ...]:
     names = chosen("check", words, CHECKS)
     return tuple(check for check in CHECKS if check in names)

@@ -32,6 +32,21 @@ def is_floating(array: Array) -> bool:
     return array.dtype.kind == "f" or array.dtype.type is ml_dtypes.bfloat16
 
 
+def is_inexact(array: Array) -> bool:
+    """Say whether the elements are floating or complex."""
+    return is_floating(array) or array.dtype.kind == "c"
+
+
+def in_double(array: Array) -> Array:
+    """Return the array as float64, or as complex128 if it is complex."""
+    return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64, copy=False)
+
+
+def view_as_real(array: Array) -> Array:
+    """Return a complex array's two parts along a new last axis, and any other array as it is."""
+    return array[..., None].view(array.real.dtype) if array.dtype.kind == "c" else array
+
+
 def as_array(name: str, value: ArrayLike) -> Array:
     try:
         return np.asarray(value)

@@ -12,14 +12,20 @@ PIXEL = 44
 """A pixel's side on the page."""
 
 
+def height(text: str) -> float:
+    """Return half of a number, so that no difference overflows. A complex one gives its size."""
+    half = number_in(text) / 2
+    return abs(half) if isinstance(half, complex) else half
+
+
 def shades(*planes: Rows, from_zero: bool = False) -> list[list[list[int]]]:
     """From 0 to 100, on one scale for all the planes. What is not finite gets the darkest."""
-    values = [number_in(text) / 2 for plane in planes for row in plane for text in row]
+    values = [height(text) for plane in planes for row in plane for text in row]
     finite = [value for value in values if math.isfinite(value)]
     low, high = 0 if from_zero else min(finite, default=0), max(finite, default=0)
 
     def shade(text: str) -> int:
-        value = number_in(text) / 2
+        value = height(text)
         return round(100 * ((value - low) / (high - low or 1))) if math.isfinite(value) else 100
 
     return [[list(map(shade, row)) for row in plane] for plane in planes]

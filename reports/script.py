@@ -3,7 +3,7 @@
 It exits 1 while the fault is there, and 0 once it is fixed.
 """
 
-import math
+import cmath
 import re
 from collections.abc import Iterator
 from textwrap import indent, wrap
@@ -21,7 +21,7 @@ from ..engine.judge import element_name
 from ..engine.layouts import as_tensor, laid_out
 from ..engine.outputs import label
 from ..engine.results import Answer, Finding, Problem
-from ..reference.arguments import Array
+from ..reference.arguments import Array, view_as_real
 from .diagnosis import INTERMITTENT
 from .supervisor import needs_child, supervised
 from .text import headline, nested
@@ -79,6 +79,8 @@ def comment(*texts: str) -> str:
 
 def array_source(x: Array) -> str:
     """bfloat16 is written as float32, which holds it exactly."""
+    if x.dtype.kind == "c":
+        return f'{array_source(view_as_real(x))}.view("{x.dtype}")[..., 0]'
     x = x.astype(np.float32) if x.dtype.name == "bfloat16" else x
     if x.size == 0 or (x.size > 4 and not any(x.tobytes())):
         return f'np.zeros({x.shape}, "{x.dtype}")'
@@ -164,6 +166,11 @@ def verdict_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[st
         yield f"if not {dialect.is_tensor.format(tensor=name)}:\n    sys.exit(1)"
         yield f"{read(name)}  # It must be readable."
         yield f'sys.exit(0 if got.rpartition(".")[2] == "{problem.dtype}" else 1)'
+    elif residual := problem.residual:
+        arrays = ", ".join(f"{read(name)} + np.float64(0)" for name in residual.parameters)
+        yield f"{calls}\nArray = np.ndarray\n\n\n{residual.source}\n"
+        yield f"got = {residual.function}({arrays})[{problem.elements[0].index}].item()"
+        yield from value_lines(problem)
     elif problem.kind == "value":
         terms = (
             f"{read(label(e.output))}[{str(e.index)[1:-1].rstrip(',') or '()'}].item()"
@@ -179,7 +186,7 @@ def verdict_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[st
 def call_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[str]:
     call = finding.call
     mode = ADAPTERS[call.framework].modes[call.mode] if call.mode else None
-    every = ", ".join(name for name in case.tensors if name != UPSTREAM)
+    every = ", ".join(name for name in case.tensors if name not in case.upstreams)
     yield mode.script.format(inputs=every, source=call.source) if mode else f"out = {call.source}"
     if call.length:
         yield 'assert isinstance(out, (tuple, list)), "expected a tuple"'
@@ -189,10 +196,18 @@ def call_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[str]:
         return
     if not call.vjp_source:
         template = (mode and mode.gradients) or dialect.gradients
-        first = "[0]" if call.length else ""
-        gradients = template.format(inputs=", ".join(case.wrt), every=every, first=first)
+        count, again = len(case.upstreams), f"call({every})"
+        gradients = template.format(
+            inputs=", ".join(case.wrt),
+            every=every,
+            outputs=", ".join(named_results(list(case.upstreams))),
+            outputs_again=f"list({again})[:{count}]" if call.length else f"[{again}]",
+            upstreams=", ".join(case.upstreams),
+        )
         yield f"[{', '.join(map(label, case.wrt))}] = {gradients}"
         return
+    if isinstance(case.upstream, tuple):
+        yield f"{UPSTREAM} = {', '.join(case.upstreams)}"
     yield f"grads = {call.vjp_source}"
     yield "if not isinstance(grads, dict):"
     listed = "grads if isinstance(grads, (tuple, list)) else [grads]"
@@ -205,17 +220,19 @@ def call_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[str]:
 
 
 def value_lines(problem: Problem) -> Iterator[str]:
-    where = " + ".join(map(element_name, problem.elements))
+    where = "the residual" if problem.residual else " + ".join(map(element_name, problem.elements))
     expected = " or ".join(answer.in_words() for answer in problem.answers)
     yield f'print("{where} =", got, {f"expected {expected}".replace("±", "+-")!r})'
     yield f"sys.exit(0 if {' or '.join(map(condition, problem.answers))} else 1)"
 
 
 def condition(answer: Answer) -> str:
-    if math.isnan(answer.number):
+    if cmath.isnan(answer.number):
         return "np.isnan(got)"
+    if cmath.isinf(answer.number):
+        return f"{'-' * ('-inf' in answer.value)}np.inf in (got.real, got.imag)"
     if answer.bound:
         return f"abs(got - {answer.value}) <= {answer.bound * 1.01:.3g}".replace("- -", "+ ")
     if answer.signed:
         return "(got == 0 and np.signbit(got))"
-    return f"got == {answer.value.replace('inf', 'np.inf')}"
+    return f"got == {answer.value}"

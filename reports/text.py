@@ -28,7 +28,7 @@ def nested(x: Any) -> str:
 def brief(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return nested(value) if 0 < value.size <= SHOWN else f"<{value.dtype} {list(value.shape)}>"
-    if isinstance(value, list) and any(isinstance(item, np.ndarray) for item in value):
+    if isinstance(value, list | tuple) and any(isinstance(item, np.ndarray) for item in value):
         return f"[{', '.join(map(brief, value))}]"
     return source(value)
 

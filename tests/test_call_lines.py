@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sheets import index, read, reasons, tensor
 
+from opdiff.adapters.call_meta import TensorMeta
 from opdiff.adapters.execute import resolve
 from opdiff.adapters.paddle.readers import READERS
-from opdiff.adapters.sketch import Blank
 from opdiff.cases import catalogue
 from opdiff.engine.backends.frameworks import open_backends
 from opdiff.engine.backends.specs import Spec
@@ -161,7 +161,7 @@ def test_the_estimate_of_memory_is_from_above(file, line):
 
 
 @dataclass(frozen=True)
-class Valued(Blank):
+class Valued(TensorMeta):
     values: np.ndarray = field(default=None, compare=False)
 
 
@@ -210,10 +210,10 @@ X, KERNEL = data(2, 2, 5, 6), data(3, 2, 2, 3)
 )
 def test_a_call_means_what_it_does_in_paddle(path, args):
     to_tensor = resolve("paddle.to_tensor")
-    native = resolve(path)(*(to_tensor(x.values) if isinstance(x, Blank) else x for x in args))
+    native = resolve(path)(*(to_tensor(x.values) if isinstance(x, TensorMeta) else x for x in args))
     sketch = READERS[path].read(args, {})
     common = {
-        name: np.broadcast_to(x.values, x.shape) if isinstance(x, Blank) else x
+        name: np.broadcast_to(x.values, x.shape) if isinstance(x, TensorMeta) else x
         for name, x in sketch.args.items()
     }
     expected = catalogue.load(sketch.op).reference(**common)

@@ -7,12 +7,11 @@ from kernels import CORRECT, FAULTY
 from opdiff import reference
 from opdiff.adapters.registry import ADAPTERS
 from opdiff.cases import catalogue
-from opdiff.cases.examples import examples_of
 from opdiff.engine.errors import UsageError
 
 HOLDERS = {
     "reference": set(reference.__all__),
-    "cases/examples": {each.op for family in catalogue.FAMILIES for each in examples_of(family)},
+    "its spec's known_values": {name for name in OPS if catalogue.load(name).known_values},
     "adapters/torch/bindings": set(ADAPTERS["torch"].bindings),
     "benchmarks/kernels, a correct one": {kernel.op for kernel in CORRECT},
     "benchmarks/kernels, a faulty one": {kernel.op for kernel in FAULTY},
@@ -31,5 +30,5 @@ def test_the_catalogue_names_all_that_there_is():
 
 def test_a_name_without_a_definition_says_where_one_belongs(monkeypatch):
     monkeypatch.setitem(catalogue.FAMILY_OF, "deg2rad", "unary")
-    with pytest.raises(UsageError, match=r"families.unary\.py does not define it"):
+    with pytest.raises(UsageError, match="the index names deg2rad, which has no spec"):
         catalogue.load("deg2rad")

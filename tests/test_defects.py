@@ -16,7 +16,7 @@ from opdiff.engine.backends.specs import parse_spec
 from opdiff.engine.causes.findings import noted
 from opdiff.engine.features import satisfies
 from opdiff.engine.run import examine_operator
-from opdiff.engine.trial import trial
+from opdiff.engine.run_case import run_case
 from opdiff.engine.verdict import Oracle
 from opdiff.reports.script import script
 
@@ -57,7 +57,7 @@ def script_for(entry):
     op = catalogue.load(entry.case.op)
     (backend,) = open_backends([parse_spec(entry.backend)])
     try:
-        verdict = trial(Oracle(op, entry.case), backend, [entry])
+        verdict = run_case(Oracle(op, entry.case), backend, [entry])
     finally:
         backend.runner.close()
     assert verdict.known, "the stored case no longer shows the defect"

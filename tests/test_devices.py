@@ -12,6 +12,7 @@ from command import opdiff as command
 import opdiff
 from opdiff.adapters import devices
 from opdiff.adapters.execute import Executor
+from opdiff.adapters.messages import WorkerInfo
 from opdiff.adapters.registry import ADAPTERS, forks_safely
 from opdiff.adapters.runtime import NumpyRuntime
 from opdiff.cases import catalogue
@@ -22,7 +23,7 @@ from opdiff.engine.case import Case
 from opdiff.engine.causes.findings import noted
 from opdiff.engine.errors import UsageError
 from opdiff.engine.results import BackendInfo, Problem
-from opdiff.engine.trial import trial
+from opdiff.engine.run_case import run_case
 from opdiff.engine.verdict import Oracle
 from opdiff.reports.script import script
 
@@ -48,7 +49,7 @@ class Card(NumpyRuntime):
         self.events.append("junk")
 
     def describe(self):
-        return {"version": "1", "devices": ["cpu", "CustomCard:0", "CustomCard:1"]}
+        return WorkerInfo("1", ["cpu", "CustomCard:0", "CustomCard:1"])
 
     def synchronize(self):
         error, self.pending = self.pending, self.pending if self.sticks else None
@@ -78,7 +79,7 @@ class Simulated:
         self.card = None
 
     def verdict(self, case):
-        return trial(Oracle(ONE_HOT, case), self.backend)
+        return run_case(Oracle(ONE_HOT, case), self.backend)
 
 
 def test_a_device_side_assertion_is_a_refusal_and_is_not_blamed_on_the_next_call():

@@ -14,7 +14,7 @@ from opdiff._job import make_job
 from opdiff.cases import catalogue
 from opdiff.engine.backends.backend import GRAPHS_PER_WORKER
 from opdiff.engine.domain import Domain
-from opdiff.engine.examine import Examination, examine
+from opdiff.engine.examine import OpRunner, examine
 from opdiff.engine.files.stored import dump_case
 from opdiff.engine.selection import Selection
 from opdiff.engine.verdict import Oracle
@@ -40,11 +40,11 @@ def test_paddles_modes_trace_the_call_and_a_fallback_is_not_run():
 
         x = paddle.to_tensor([3.0], stop_gradient=False)
         for run in (run_jit, run_static):
-            out, backward = run(square, [x], "")
-            print(out.item(), backward([x], paddle.to_tensor([10.0]))[0].item())
+            out, backward = run(square, [x], [0], "")
+            print(out.item(), backward([paddle.to_tensor([10.0])])[0].item())
         paddle.jit.enable_to_static(False)
         try:
-            run_jit(square, [x], "")
+            run_jit(square, [x], [0], "")
         except NotRun:
             print("not-run")
     """
@@ -67,8 +67,8 @@ def test_the_garbage_of_earlier_graphs_crashes_no_later_one():
                     x = paddle.ones([2, 4, 6, rng.randrange(1, 9)])
                     x.stop_gradient = False
                     layer = paddle.nn.UpsamplingNearest2D
-                    out, back = run_jit(lambda x: layer([8, 12])(x), [x], "")
-                    back([x], paddle.ones(out.shape))
+                    out, back = run_jit(lambda x: layer([8, 12])(x), [x], [0], "")
+                    back([paddle.ones(out.shape)])
                     del out, back
                 os._exit(0)
             print(os.waitpid(child, 0)[1], flush=True)
@@ -87,15 +87,15 @@ def test_torch_compiles_both_passes_and_a_fallback_is_not_run():
 
         run, _ = graphs.compile("cpu")
         x = torch.tensor([3.0], requires_grad=True)
-        out, backward = run(square, [x], "a")
-        print(out.item(), out.grad_fn.name(), backward([x], torch.tensor([10.0]))[0].item())
+        out, backward = run(square, [x], [0], "a")
+        print(out.item(), out.grad_fn.name(), backward([torch.tensor([10.0])])[0].item())
         try:
-            run(lambda x: torch._dynamo.graph_break(), [x], "b")
+            run(lambda x: torch._dynamo.graph_break(), [x], [0], "b")
         except Unsupported:
             print("unsupported")
         torch.compiler.set_stance("force_eager")
         try:
-            run(square, [x], "c")
+            run(square, [x], [0], "c")
         except NotRun:
             print("not-run")
     """
@@ -148,7 +148,7 @@ def test_an_eager_entry_is_borrowed_only_if_its_case_shows_the_defect_in_the_mod
     (entry,) = (entry for entry in job.ledger if entry.id == "paddle-one-hot-float32")
     other_fault = dataclasses.replace(entry, id="other", kinds=("shape",))
     with job.opened() as (backend,):
-        part = Examination(Domain(op), backend, [entry, other_fault], job.load)
+        part = OpRunner(Domain(op), backend, [entry, other_fault], job.load)
         assert not part.ledger
         assert [known.id for _, known in part.verdict(Oracle(op, entry.case)).known] == [entry.id]
         assert [(d.id, d.state) for d in part.defects()] == [(entry.id, "present")]

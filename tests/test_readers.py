@@ -12,19 +12,22 @@ from drawing import OPS, expected_of
 from sheets import read, reasons, tensor
 
 from opdiff._record import parameters_of
+from opdiff.adapters.call_meta import CallMeta, TensorMeta
 from opdiff.adapters.execute import filled, resolve
 from opdiff.adapters.listening import Notes
 from opdiff.adapters.native import FLOATS, Unsupported
 from opdiff.adapters.paddle.signatures import SIGNATURES, parameters_in
 from opdiff.adapters.runtime import load_runtime
-from opdiff.adapters.sketch import Blank, Sketch
 from opdiff.cases import catalogue
 from opdiff.engine import generate
 from opdiff.engine.backends.backend import with_refs
 from opdiff.engine.backends.frameworks import Framework
+from opdiff.engine.calls.inputs import InputFactory
 from opdiff.engine.calls.order import ordered
 from opdiff.engine.calls.sheet import Line
+from opdiff.engine.checks import variations
 from opdiff.engine.domain import Domain
+from opdiff.engine.validation import validate
 
 F = "paddle.nn.functional"
 IMAGE, ROWS, SIDE = tensor(1, 2, 5, 6), tensor(3, 4), tensor(2)
@@ -43,14 +46,14 @@ def sketch_of(case):
         if isinstance(x, list | tuple):
             return type(x)(blank(name, item) for item in x)
         is_data = isinstance(x, np.ndarray) and name not in catalogue.load(case.op).shapes
-        return Blank(x.dtype.name, x.shape, gradient=x.dtype.kind == "f") if is_data else x
+        return TensorMeta(x.dtype.name, x.shape, gradient=x.dtype.kind == "f") if is_data else x
 
-    return Sketch(case.op, {name: blank(name, x) for name, x in case.args.items()})
+    return CallMeta(case.op, {name: blank(name, x) for name, x in case.args.items()})
 
 
 def plain_case(name, sizes):
     op = catalogue.load(name)
-    plain = {key: values[0] for key, values in op.variations("forward", op.usual_dtype).items()}
+    plain = {key: values[0] for key, values in variations(op, "forward", op.usual_dtype).items()}
     recipes = generate.recipes(op, "forward", op.usual_dtype, 0, op.portable)
     batch = (replace(r, row={**r.row, **plain, "sizes": sizes}) for r in recipes)
     return (case for _, case in Domain(op).drawn(batch))
@@ -63,7 +66,7 @@ def test_shapes_alone_give_a_valid_case_within_the_estimate_of_memory(name):
         order = ordered(Line("calls", [1], sketch_of(case)), catalogue.load, 2**31)
         check = (
             "gradient"
-            if "gradient" in op.checks(order.dtype)
+            if op.has_gradient(order.dtype)
             and order.args.get("dtype") in (None, *FLOATS)
             and case.data_of(op.differentiable)
             else "forward"
@@ -75,7 +78,7 @@ def test_shapes_alone_give_a_valid_case_within_the_estimate_of_memory(name):
             _, peak = tracemalloc.get_traced_memory()
         finally:
             tracemalloc.stop()
-        op.validate(filled_case)
+        validate(op, filled_case)
         assert peak < order.memory
 
 
@@ -137,8 +140,8 @@ def test_an_option_that_only_paddle_has_is_never_dropped(tmp_path, line, option)
 
 def meaning(op, args):
     """A call's outputs, on the same values whatever its spelling."""
-    order = ordered(Line("calls", [1], Sketch(op.name, args)), catalogue.load, 2**31)
-    return op.out(op.sketching.fill(op, order.args, np.random.default_rng(0), 0)[0])
+    order = ordered(Line("calls", [1], CallMeta(op.name, args)), catalogue.load, 2**31)
+    return op.out(InputFactory(np.random.default_rng(0), 0).filled(op, order.args))
 
 
 @pytest.mark.parametrize("framework", ["torch", "paddle"])

@@ -17,7 +17,7 @@ from opdiff.engine.backends.frameworks import open_backends
 from opdiff.engine.backends.specs import parse_spec
 from opdiff.engine.case import Case
 from opdiff.engine.causes import findings
-from opdiff.engine.trial import trial
+from opdiff.engine.run_case import run_case
 from opdiff.engine.verdict import Oracle
 from opdiff.engine.vocabulary import DTYPES
 from opdiff.reports.script import script
@@ -29,7 +29,7 @@ def judged(backend, op, **args):
     job = make_job([op], [backend])
     with job.opened() as (opened,):
         ledger = [entry for entry in job.ledger if entry.concerns(op, opened.info)]
-        return trial(
+        return run_case(
             Oracle(catalogue.load(op), Case(op, "float32", "forward", args)), opened, ledger
         )
 
@@ -132,14 +132,16 @@ def test_paddle_takes_a_large_eps_in_batch_norm():
 def test_a_function_that_an_older_framework_lacks_is_unsupported():
     (backend,) = open_backends([parse_spec("torch")])
     call = backend.runner.call
-    backend.runner.call = lambda request, seconds: call(request | {"path": "torch.gone"}, seconds)
+    backend.runner.call = lambda request, seconds: call(
+        replace(request, call=replace(request.call, path="torch.gone")), seconds
+    )
     oracle = Oracle(
         catalogue.load("neg"), Case("neg", "float32", "forward", {"input": np.ones(1, "float32")})
     )
     try:
-        assert trial(oracle, backend).problems[0].kind == "error"
+        assert run_case(oracle, backend).problems[0].kind == "error"
         assert (
-            trial(oracle, replace(backend, older=True)).unsupported
+            run_case(oracle, replace(backend, older=True)).unsupported
             == "this version has no torch.gone"
         )
     finally:
@@ -150,7 +152,7 @@ def test_the_script_of_a_crash_needs_no_file():
     (entry,) = [e for e in built_in_ledger() if e.id == "torch-grid-sample-nan-backward"]
     op = catalogue.load(entry.case.op)
     with make_job([op.name], ["torch"]).opened() as (backend,):
-        (problem,) = trial(Oracle(op, entry.case), backend).problems
+        (problem,) = run_case(Oracle(op, entry.case), backend).problems
     text = script(findings.noted(op, backend.name, backend.target, entry.case, problem))
     ran = subprocess.run([sys.executable, "-c", text], capture_output=True, text=True)
     assert (ran.returncode, ran.stdout) == (1, "the call ended with -11\n")

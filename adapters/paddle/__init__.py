@@ -28,8 +28,8 @@ def static(function, *tensors):
 out = static(call, {inputs})"""
 
 STATIC_GRADIENTS = (
-    "static(lambda upstream, {every}: "
-    "paddle.static.gradients([call({every}){first}], [{inputs}], [upstream]), upstream, {every})"
+    "static(lambda {upstreams}, {every}: "
+    "paddle.static.gradients({outputs_again}, [{inputs}], [{upstreams}]), {upstreams}, {every})"
 )
 
 # With the fallback, the CPU's result would pass for the device's.
@@ -57,7 +57,7 @@ ADAPTER = Adapter(
         from_bfloat16='{tensor}.astype("float32")',
         view="{tensor}.as_strided({shape}, {strides}, {offset_bytes})",
         track="{name}.stop_gradient = False",
-        gradients="paddle.grad([out], [{inputs}], [upstream])",
+        gradients="paddle.grad([{outputs}], [{inputs}], [{upstreams}])",
         to_numpy="{tensor}.numpy()",
         is_tensor="paddle.is_tensor({tensor})",
         device="paddle.set_device({device!r})",
@@ -66,4 +66,5 @@ ADAPTER = Adapter(
     ),
     modes={"static": Mode(STATIC, STATIC_GRADIENTS, strided=False), "jit": Mode(JIT)},
     devices={"gpu": GPU, "*": Switches(OWN_KERNELS)},
+    extra_parameters=("align_mode", "data_format"),
 )

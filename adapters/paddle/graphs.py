@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..native import NotRun, first_result, named_results
-from ..runtime import Backward, Graph
+from ..native import NotRun, leading_results, named_results
+from ..runtime import Backward, Vjp
 from .runtime import RUNTIME, paddle
 
 FELL_BACK = "to_static ran the call eagerly"
@@ -15,7 +15,7 @@ traced: list[Any] = []
 
 
 def run_jit(
-    function: Callable[..., Any], tensors: Sequence[Any], signature: str
+    function: Callable[..., Any], tensors: Sequence[Any], wrt: Sequence[int], key: str
 ) -> tuple[Any, Backward]:
     eager: list[bool] = []
 
@@ -30,10 +30,10 @@ def run_jit(
         return watched(*data)
 
     traced.append(paddle.jit.to_static(call, full_graph=True))
-    out = traced[-1](list(tensors))
+    result = RUNTIME.vjp(lambda *data: traced[-1](list(data)), tensors, wrt, key)
     if any(eager) or not eager:
         raise NotRun(FELL_BACK)
-    return out, lambda inputs, upstream: RUNTIME.gradients(out, inputs, upstream)
+    return result
 
 
 def executed(build: Callable[..., Sequence[Any]], tensors: Sequence[Any]) -> list[Any]:
@@ -59,16 +59,18 @@ def executed(build: Callable[..., Sequence[Any]], tensors: Sequence[Any]) -> lis
 
 
 def run_static(
-    function: Callable[..., Any], tensors: Sequence[Any], signature: str
+    function: Callable[..., Any], tensors: Sequence[Any], wrt: Sequence[int], key: str
 ) -> tuple[Any, Backward]:
-    def backward(inputs: Sequence[Any], upstream: Any) -> Sequence[Any]:
-        places = [list(map(id, tensors)).index(id(x)) for x in inputs]
+    for place in wrt:
+        tensors[place].stop_gradient = False
 
-        def gradients(upstream: Any, *data: Any) -> Any:
-            wrt = [data[place] for place in places]
-            return paddle.static.gradients([first_result(function(*data))], wrt, [upstream])
+    def backward(upstreams: Sequence[Any]) -> Sequence[Any]:
+        def gradients(*placeholders: Any) -> Any:
+            given, data = placeholders[: len(upstreams)], placeholders[len(upstreams) :]
+            outputs = leading_results(function(*data), len(given))
+            return paddle.static.gradients(outputs, [data[place] for place in wrt], list(given))
 
-        return executed(gradients, [upstream, *tensors])
+        return executed(gradients, [*upstreams, *tensors])
 
     built: list[Any] = []
 
@@ -80,11 +82,11 @@ def run_static(
     return (tuple(out) if isinstance(built[0], tuple | list) else out[0]), backward
 
 
-def jit(device: str) -> tuple[Graph, dict[str, str]]:
+def jit(device: str) -> tuple[Vjp, dict[str, str]]:
     # Otherwise a listing of the worker's source comes before every error's own message.
     os.environ["TRANSLATOR_DISABLE_NEW_ERROR"] = "1"
     return run_jit, {"full_graph": "True"}
 
 
-def static(device: str) -> tuple[Graph, dict[str, str]]:
+def static(device: str) -> tuple[Vjp, dict[str, str]]:
     return run_static, {}

@@ -12,9 +12,9 @@ from functools import wraps
 from importlib import import_module
 from typing import Any
 
+from ..call_meta import Signatures, TensorMeta
 from ..execute import resolve
 from ..listening import Listener, Notes
-from ..sketch import Blank, Signatures
 from .inverse import FUNCTION_OF, inverse_reader
 from .readers import READERS
 
@@ -36,10 +36,12 @@ def is_tensor(x: Any) -> bool:
     return isinstance(x, paddle.Tensor)
 
 
-def blank(x: Any) -> Blank | None:
+def blank(x: Any) -> TensorMeta | None:
     if not is_tensor(x) or not x.is_dense():
         return None
-    return Blank.of(x.dtype, x.shape, x.strides, not x.stop_gradient and paddle.is_grad_enabled())
+    return TensorMeta.of(
+        x.dtype, x.shape, x.strides, not x.stop_gradient and paddle.is_grad_enabled()
+    )
 
 
 def casts() -> bool:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..binding import Binding
-from ..sketch import Args, Blank, Reader, Signatures, Unusable, is_default, tensor
+from ..call_meta import Args, Reader, Signatures, TensorMeta, Unusable, is_default, tensor
 from . import ADAPTER
 from .signatures import SIGNATURES, parameters_in
 
@@ -63,7 +63,7 @@ def as_array(value: Any) -> Any:
     """With all that a binding may ask of a tensor."""
     if isinstance(value, list | tuple):
         return [as_array(item) for item in value]
-    if not isinstance(value, Blank):
+    if not isinstance(value, TensorMeta):
         return value
     dtype = np.dtype("float16" if value.dtype == "bfloat16" else value.dtype)
     return SimpleNamespace(blank=value, shape=value.shape, ndim=value.ndim, dtype=dtype)

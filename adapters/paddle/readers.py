@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..binding import has_four_values
-from ..sketch import Args, Reader, Unusable, as_tensor_source, tensor
+from ..call_meta import Args, Reader, Unusable, as_tensor_source, tensor
 from .bindings.conv import WINDOW_NAMES
 from .bindings.indexing import NAMES
 

@@ -1,13 +1,15 @@
 """Paddle's tensors. Only a worker imports this."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
 
 from numpy.typing import NDArray
 
 from ..memory import DEVICE_BLOCKS, DEVICE_JUNK
-from ..native import Unsupported, first_result
+from ..messages import WorkerInfo
+from ..native import Unsupported, leading_results
+from ..runtime import Backward
 from ..wire import Tensor
 
 # Most of Paddle's tensor methods are attached at run time, where a type checker cannot see them.
@@ -18,11 +20,11 @@ class PaddleRuntime:
     def __init__(self) -> None:
         self.device = "cpu"
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> WorkerInfo:
         found = paddle.device.get_available_device() + paddle.device.get_available_custom_device()
         others = [device for device in dict.fromkeys(found) if device != "cpu"]
         devices = ["cpu", *(device if ":" in device else f"{device}:0" for device in others)]
-        return {"version": paddle.__version__, "devices": devices}
+        return WorkerInfo(paddle.__version__, devices)
 
     def select(self, device: str) -> None:
         # Paddle's own handler spends a long time on a native stack trace for every crash.
@@ -63,14 +65,22 @@ class PaddleRuntime:
             return None
         return Tensor.of(value.numpy(), "bfloat16" if value.dtype == paddle.bfloat16 else None)
 
-    def track(self, tensor: Any) -> None:
-        tensor.stop_gradient = False
+    def vjp(
+        self, function: Callable[..., Any], tensors: Sequence[Any], wrt: Sequence[int], key: str
+    ) -> tuple[Any, Backward]:
+        inputs = [tensors[place] for place in wrt]
+        for tensor in inputs:
+            tensor.stop_gradient = False
+        out = function(*tensors)
 
-    def gradients(self, out: Any, inputs: Sequence[Any], upstream: Any) -> Sequence[Any] | None:
-        out = first_result(out)
-        if out.stop_gradient:
-            return None
-        return list(paddle.grad([out], list(inputs), [upstream], allow_unused=True))
+        def backward(upstreams: Sequence[Any]) -> Sequence[Any] | None:
+            pairs = zip(leading_results(out, len(upstreams)), upstreams, strict=True)
+            if not (attached := [(y, upstream) for y, upstream in pairs if not y.stop_gradient]):
+                return None
+            outputs, given = map(list, zip(*attached, strict=True))
+            return list(paddle.grad(outputs, inputs, given, allow_unused=True))
+
+        return out, backward
 
     def lacks_kernel(self, error: Exception) -> bool:
         return "is not registered" in str(error)

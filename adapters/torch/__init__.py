@@ -36,7 +36,9 @@ ADAPTER = Adapter(
         from_bfloat16="{tensor}.float()",
         view="{tensor}.as_strided({shape}, {strides}, {offset})",
         track="{name}.requires_grad_()",
-        gradients="torch.autograd.grad(out, [{inputs}], upstream, materialize_grads=True)",
+        gradients=(
+            "torch.autograd.grad([{outputs}], [{inputs}], [{upstreams}], materialize_grads=True)"
+        ),
         to_numpy="{tensor}.detach().cpu().numpy()",
         is_tensor="torch.is_tensor({tensor})",
         threads="torch.set_num_threads({threads})",

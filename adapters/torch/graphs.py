@@ -11,7 +11,7 @@ from torch._inductor.compile_fx import compile_fx
 from torch._inductor.cpp_builder import get_cpp_compiler
 
 from ..native import NotRun, Unsupported
-from ..runtime import Backward, Graph
+from ..runtime import Backward, Vjp
 from .runtime import RUNTIME
 
 FELL_BACK = "torch.compile ran the call eagerly"
@@ -21,7 +21,7 @@ class Compiled:
     """Keeps the last compilation, since a diagnosis makes one call with many values."""
 
     def __init__(self) -> None:
-        self.signature: str | None = None
+        self.key: str | None = None
         self.function: Callable[..., Any]
         self.ran = False
 
@@ -35,23 +35,23 @@ class Compiled:
         return counted
 
     def __call__(
-        self, function: Callable[..., Any], tensors: Sequence[Any], signature: str
+        self, function: Callable[..., Any], tensors: Sequence[Any], wrt: Sequence[int], key: str
     ) -> tuple[Any, Backward]:
-        if signature != self.signature:
+        if key != self.key:
             # Every call has the same code object, which would soon reach the recompile limit.
             torch._dynamo.reset()
             self.function = torch.compile(
                 function, backend=self.inductor, fullgraph=True, dynamic=False
             )
-            self.signature = signature
+            self.key = key
         self.ran = False
         try:
-            out = self.function(*tensors)
+            result = RUNTIME.vjp(self.function, tensors, wrt, key)
         except torch._dynamo.exc.Unsupported as error:
             raise untraceable(error) from None
         if not self.ran:
             raise NotRun(FELL_BACK)
-        return out, lambda inputs, upstream: RUNTIME.gradients(out, inputs, upstream)
+        return result
 
 
 def untraceable(error: Exception) -> Exception:
@@ -62,7 +62,7 @@ def untraceable(error: Exception) -> Exception:
     return Unsupported(f"no whole graph: {heading}")
 
 
-def compile(device: str) -> tuple[Graph, dict[str, str]]:
+def compile(device: str) -> tuple[Vjp, dict[str, str]]:
     if os.environ.get("TORCHDYNAMO_DISABLE") == "1" or torch._dynamo.config.disable:
         raise RuntimeError("torch.compile is switched off in this environment")
     if device == "cpu":

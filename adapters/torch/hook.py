@@ -7,16 +7,16 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode, resolve_name
 
+from ..call_meta import Signatures, TensorMeta
 from ..execute import resolve
 from ..listening import Listener, Notes
-from ..sketch import Blank, Signatures
 from .readers import READERS, derived_readers
 
 
-def blank(x: Any) -> Blank | None:
+def blank(x: Any) -> TensorMeta | None:
     if not isinstance(x, torch.Tensor) or x.layout != torch.strided or x.is_nested:
         return None
-    return Blank.of(x.dtype, x.shape, x.stride(), x.requires_grad and torch.is_grad_enabled())
+    return TensorMeta.of(x.dtype, x.shape, x.stride(), x.requires_grad and torch.is_grad_enabled())
 
 
 def listener(notes: Notes, signatures: Signatures) -> Listener:

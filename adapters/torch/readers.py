@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
+from ..call_meta import Args, Reader, Signatures, Unusable, as_tensor_source, is_default
 from ..execute import resolve
-from ..sketch import Args, Reader, Signatures, Unusable, as_tensor_source, is_default
 from . import ADAPTER
 
 INDEXING = ("input", "dim", "index")

@@ -1,7 +1,7 @@
 """torch's tensors. Only a worker imports this."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,9 @@ import torch.fx.experimental.symbolic_shapes
 from numpy.typing import NDArray
 
 from ..memory import DEVICE_BLOCKS, DEVICE_JUNK
-from ..native import first_result
+from ..messages import WorkerInfo
+from ..native import leading_results
+from ..runtime import Backward
 from ..wire import Tensor
 
 DRIVER = Path("/proc/driver/nvidia/version")
@@ -36,11 +38,11 @@ class TorchRuntime:
     def __init__(self) -> None:
         self.device = "cpu"
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> WorkerInfo:
         devices = ["cpu", *(f"cuda:{i}" for i in range(torch.cuda.device_count()))]
         if torch.backends.mps.is_available():
             devices.append("mps:0")
-        return {"version": str(torch.__version__), "devices": devices}
+        return WorkerInfo(str(torch.__version__), devices)
 
     def select(self, device: str) -> None:
         self.device = device
@@ -91,16 +93,24 @@ class TorchRuntime:
         host = value.detach().cpu()
         if host.dtype == torch.bfloat16:
             return Tensor.of(host.view(torch.int16).numpy().view(np.uint16), "bfloat16")
-        return Tensor.of(host.resolve_neg().numpy())
+        return Tensor.of(host.resolve_conj().resolve_neg().numpy())
 
-    def track(self, tensor: Any) -> None:
-        tensor.requires_grad_()
+    def vjp(
+        self, function: Callable[..., Any], tensors: Sequence[Any], wrt: Sequence[int], key: str
+    ) -> tuple[Any, Backward]:
+        inputs = [tensors[place] for place in wrt]
+        for tensor in inputs:
+            tensor.requires_grad_()
+        out = function(*tensors)
 
-    def gradients(self, out: Any, inputs: Sequence[Any], upstream: Any) -> Sequence[Any] | None:
-        out = first_result(out)
-        if not out.requires_grad:
-            return None
-        return list(torch.autograd.grad(out, inputs, upstream, allow_unused=True))
+        def backward(upstreams: Sequence[Any]) -> Sequence[Any] | None:
+            pairs = zip(leading_results(out, len(upstreams)), upstreams, strict=True)
+            if not (attached := [(y, upstream) for y, upstream in pairs if y.requires_grad]):
+                return None
+            outputs, given = map(list, zip(*attached, strict=True))
+            return list(torch.autograd.grad(outputs, inputs, given, allow_unused=True))
+
+        return out, backward
 
     def lacks_kernel(self, error: Exception) -> bool:
         phrases = (

@@ -13,7 +13,7 @@ import numpy as np
 from opdiff import reference
 from opdiff.adapters.native import named_results
 from opdiff.cases import catalogue
-from opdiff.cases.drawing import draws
+from opdiff.engine import draw as draws
 from opdiff.engine import generate
 from opdiff.engine.options import Scope
 from opdiff.reference.blocks import BLOCK

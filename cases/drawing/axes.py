@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.draw import Draw
 from ...engine.options import Row
-from ..define import Args, Break
-from .draws import Draw
+from ..define import Args, ErrorInput
 
 Shape = tuple[int, ...]
 
@@ -60,7 +60,7 @@ def describe_axis(rank: int, dim: int) -> dict[str, Any]:
 
 def dim_breaks(
     dim: str = "dim", rank: Callable[[Args], int] = lambda a: a["input"].ndim
-) -> Mapping[str, Break]:
+) -> Mapping[str, ErrorInput]:
     return {
         f"{dim} one past the end": lambda a: {dim: max(rank(a), 1)},
         f"{dim} one before the start": lambda a: {dim: -max(rank(a), 1) - 1},

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..define import Args, Break, resized
+from ...engine.draw import Draw, Sizes
+from ..define import Args, ErrorInput, resized
 from .axes import Shape, describe_broadcast, operand_shapes
-from .draws import Draw, Sizes
 
 
 def batched(
@@ -53,11 +53,11 @@ def shallower_operand(first: Shape, second: Shape) -> str:
     return which if fewer and summed and len(first) != len(second) else "neither"
 
 
-def longer(name: str, axis: int) -> Break:
+def longer(name: str, axis: int) -> ErrorInput:
     return lambda a: {name: resized(a[name], axis, 1)}
 
 
-def clashing(first: str, second: str, axis: int = -3) -> Break:
+def clashing(first: str, second: str, axis: int = -3) -> ErrorInput:
     """Lengths of 2 and 3 along an axis that has to broadcast."""
 
     def broken(a: Args) -> Args | None:

@@ -11,16 +11,16 @@ from numpy.random import Generator
 
 from ... import reference
 from ...adapters.native import FLOATS
+from ...engine import values
+from ...engine.draw import Draw
 from ...engine.options import Options, Row
 from ...reference.arguments import Array
 from ...reference.bounds import curves
 from ...reference.bounds.precision import FLOAT32, FORMATS, Format
 from ..catalogue import FAMILY_OF
-from ..define import Args, Break, Definition, Meaning
+from ..define import Args, Definition, ErrorInput, Meaning
 from ..explainers.unary import explainer
-from . import values
 from .axes import Shape, shape_of
-from .draws import Draw
 
 RANKS = (1, 2, 1, 3, 2, 4, 5, 0)
 SURVEYS = ("ordinary", "ordinary", "stretch", "mark", "everywhere", "everywhere")
@@ -71,7 +71,7 @@ class Survey:
     parameters: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     valid: Callable[[Row], bool] = lambda row: True
     floating: Callable[[Row], bool] = lambda row: False
-    breaks: Mapping[str, Break] = field(default_factory=dict)
+    breaks: Mapping[str, ErrorInput] = field(default_factory=dict)
     facts: Sequence[Fact] = ()
     more: Callable[[Draw, Array], Args] = lambda d, x: {}
     """Further or changed arguments, given the input."""

@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...adapters.native import EVERY_TYPE
+from ...engine.draw import Draw
 from ...engine.options import Options
 from ...reference.bounds import selection, shape
 from ...reference.bounds.moves import COPIES, REPEATS
 from ..catalogue import FAMILY_OF
-from ..define import Args, Break, Definition, Meaning
+from ..define import Args, Definition, ErrorInput, Meaning
 from ..explainers.selection import EXPLAINERS as SELECTION_EXPLAINERS
 from ..explainers.shape import EXPLAINERS as SHAPE_EXPLAINERS
-from .draws import Draw
 
 MOVEMENTS = shape.MOVEMENTS | selection.MOVEMENTS
 EXPLAINERS = SHAPE_EXPLAINERS | SELECTION_EXPLAINERS
@@ -24,7 +24,7 @@ def moving(
     options: Options,
     arguments: Callable[[Draw], Args],
     describe: Callable[[Mapping[str, Any]], Mapping[str, Any]],
-    breaks: Mapping[str, Break],
+    breaks: Mapping[str, ErrorInput],
     examples: int = 12,
 ) -> Definition:
     move, formula = MOVEMENTS[name], REPEATS if name in REPEATING else COPIES

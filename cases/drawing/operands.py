@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...engine.draw import Draw
+from ...engine.values import rounded
 from ...reference.arguments import Array, data
 from ..define import Args
 from .axes import Shape, operand_shapes, shape_of, stretched
-from .draws import Draw
-from .values import rounded
 
 Operand = Array | int | float
 Filler = Callable[[Draw, Shape, Shape], tuple[Array, Array]]

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.draw import Draw
 from ...engine.options import Row
 from ...reference.arguments import Array
-from ..define import Args, Break, with_last
+from ..define import Args, ErrorInput, with_last
 from .axes import AXIS_OPTIONS, describe_axis, has_axis
-from .draws import Draw
 
 INDEX_DTYPES = {"index_dtype": ("int64", "int32")}
 OPTIONAL_AXIS_OPTIONS = AXIS_OPTIONS | {"axis": ("none", "first", "last", "middle")}
@@ -61,8 +61,8 @@ def describe_places(index: Array, size: int) -> dict[str, Any]:
 
 def index_breaks(
     name: str, size: Callable[[Args], int], from_end: bool = False
-) -> dict[str, Break]:
-    breaks: dict[str, Break] = {
+) -> dict[str, ErrorInput]:
+    breaks: dict[str, ErrorInput] = {
         "index one past the end": lambda a: {name: with_last(a[name], size(a))},
         "index one before the start": lambda a: {name: with_last(a[name], -size(a) - 1)},
         "index of floats": lambda a: {name: a[name].astype(np.float32)},

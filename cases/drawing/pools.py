@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.draw import Draw, Sizes
 from ...engine.options import Options, Row
 from ...reference.arguments import DATA_FORMATS, Array
 from ...reference.cells import Pooling, Slide, read_pooling
-from ..define import Args, Break, emptied
-from .draws import Draw, Sizes
+from ..define import Args, ErrorInput, emptied
 
 Lengths = tuple[int, ...]
 
@@ -176,8 +176,8 @@ def first_side(x: Array, rank: int, args: Args) -> int:
     return x.ndim - rank - int(args.get("data_format", "").endswith("C"))
 
 
-def image_breaks(rank: int, formats: bool) -> dict[str, Break]:
-    breaks: dict[str, Break] = {
+def image_breaks(rank: int, formats: bool) -> dict[str, ErrorInput]:
+    breaks: dict[str, ErrorInput] = {
         "input rank one more": lambda a: {"input": np.array(a["input"], ndmin=rank + 3)},
         "input rank one less": lambda a: {"input": a["input"][(0,) * (a["input"].ndim - rank)]},
         "input side of 0": lambda a: {
@@ -187,7 +187,7 @@ def image_breaks(rank: int, formats: bool) -> dict[str, Break]:
     return breaks | ({"unknown data_format": lambda a: {"data_format": "NHCW"}} if formats else {})
 
 
-def window_breaks(rank: int, padded: bool) -> dict[str, Break]:
+def window_breaks(rank: int, padded: bool) -> dict[str, ErrorInput]:
     def kernel_too_long(args: Args) -> Args:
         first, *rest = read_pooling(rank, **args).slides
         room = first.side + 2 * first.padding + (first.stride - 1) * first.ceil_mode
@@ -200,7 +200,7 @@ def window_breaks(rank: int, padded: bool) -> dict[str, Break]:
         *rest, last = read_pooling(rank, **args).slides
         return {"padding": (*(s.padding for s in rest), last.kernel // 2 + 1)}
 
-    breaks: dict[str, Break] = {
+    breaks: dict[str, ErrorInput] = {
         "kernel side of 0": lambda a: {"kernel_size": (1,) * (rank - 1) + (0,)},
         "kernel longer than the input": kernel_too_long,
         "kernel_size one value more": lambda a: {"kernel_size": (1,) * (rank + 1)},

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ...engine.draw import Draw
+from ...engine.values import rounded, signs
 from ...reference.arguments import Array, is_floating
 from ...reference.bounds.precision import FORMATS
-from .draws import Draw
-from .values import rounded, signs
 
 
 def one_of_each_row(d: Draw, rows: Array) -> Array:

@@ -4,11 +4,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec, module_from_spec
 from typing import Any
 
-import numpy as np
-
-from ...engine.case import Case
-from ...reference.arguments import Array
-from .. import catalogue
+from ..drawing.literals import floats, image, ones
 
 
 @dataclass(frozen=True)
@@ -22,13 +18,6 @@ class Example:
     For an operator that returns a tuple, a tuple of those.
     """
 
-    def __str__(self) -> str:
-        return f"{self.op}-{self.name}"
-
-    @property
-    def case(self) -> Case:
-        return Case(self.op, catalogue.load(self.op).dtype_of(self.args), "forward", self.args)
-
 
 def examples_of(family: str) -> list[Example]:
     # An import would put the family's module in the place of a function here with the same name.
@@ -40,23 +29,4 @@ def examples_of(family: str) -> list[Example]:
     return found
 
 
-def assert_right(example: Example, got: Array | tuple[Array, ...]) -> None:
-    """Inputs such as 0.3 are rounded to float32 first, so six digits are all that is known."""
-    rights = example.right if isinstance(example.right, tuple) else (example.right,)
-    # A backend may return just the first of a tuple.
-    for each, known in zip(got if isinstance(got, tuple) else (got,), rights, strict=False):
-        right, seen = np.array(known, np.float64), each.astype(np.float64)
-        seen = seen.ravel() if right.ndim == 1 else seen
-        np.testing.assert_allclose(seen, right, rtol=1e-6, atol=1e-6, strict=True)
-
-
-def floats(values: Any) -> Array:
-    return np.array(values, np.float32)
-
-
-def image(rows: Any) -> Array:
-    return floats(rows)[None, None]
-
-
-def ones(*shape: int) -> Array:
-    return np.ones(shape, np.float32)
+__all__ = ["Example", "floats", "image", "ones"]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...engine.explainer import Args, Explainer, Index, Mixup, number, place
+from ...engine.explainer import Args, Explainer, Index, Mistake, number, place
 from ...engine.results import Trace
 from ...reference.activation import channel_slopes, sigmoid
 from ..drawing import axes
@@ -23,11 +23,11 @@ def trace_prelu(args: Args, index: Index) -> Trace:
     return Trace((f"{place('input', index)} = {number(x[index])}, so {place('out', index)} {how}",))
 
 
-def prelu_mixups(args: Args) -> Iterator[Mixup]:
+def prelu_mixups(args: Args) -> Iterator[Mistake]:
     if args["weight"].size > 1:
         other = "NCHW" if args["data_format"] == "NHWC" else "NHWC"
-        yield Mixup(f"the channels are read as in {other}", {"data_format": other})
-        yield Mixup("the first weight serves every channel", moves={"weight": lambda w: w[:1]})
+        yield Mistake(f"the channels are read as in {other}", {"data_format": other})
+        yield Mistake("the first weight serves every channel", moves={"weight": lambda w: w[:1]})
 
 
 def trace_glu(args: Args, index: Index) -> Trace:
@@ -41,12 +41,12 @@ def trace_glu(args: Args, index: Index) -> Trace:
     return Trace(steps)
 
 
-def glu_mixups(args: Args) -> Iterator[Mixup]:
+def glu_mixups(args: Args) -> Iterator[Mistake]:
     dim = args["dim"]
     length = args["input"].shape[dim]
     paired = np.arange(length).reshape(length // 2, 2).T.ravel()
-    yield Mixup("the halves are swapped", moves={"input": lambda x: np.roll(x, length // 2, dim)})
-    yield Mixup("values and gates alternate", moves={"input": lambda x: x.take(paired, dim)})
+    yield Mistake("the halves are swapped", moves={"input": lambda x: np.roll(x, length // 2, dim)})
+    yield Mistake("values and gates alternate", moves={"input": lambda x: x.take(paired, dim)})
 
 
 PRELU = Explainer(trace_prelu, prelu_mixups, phrases=PHRASES)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ...engine.explainer import Args, Explainer, Index, Mixup, number, other_values, place
+from ...engine.explainer import Args, Explainer, Index, Mistake, number, other_values, place
 from ...engine.results import Trace
 from ...reference.bounds.operands import Rule
 from ..drawing import axes
@@ -23,24 +23,24 @@ def trace(rule: Rule, args: Args, index: Index) -> Trace:
     return Trace((f"{place('out', index)} comes from {' and '.join(steps)}", result))
 
 
-def mixups(rule: Rule, args: Args) -> Iterator[Mixup]:
+def mixups(rule: Rule, args: Args) -> Iterator[Mistake]:
     if "alpha" in args:
         yield from other_values(args, "alpha", (1, -args["alpha"]))
     if "rounding_mode" in args:
         yield from other_values(args, "rounding_mode", (None, "trunc", "floor"))
     first, second = ("min", "max") if "min" in args else rule.operands[:2]
-    yield Mixup(f"{first} and {second} are swapped", {first: args[second], second: args[first]})
+    yield Mistake(f"{first} and {second} are swapped", {first: args[second], second: args[first]})
     for name in ("min", "max"):
         if args.get(name) is not None:
-            yield Mixup(f"{name} is ignored", {name: None})
+            yield Mistake(f"{name} is ignored", {name: None})
 
 
-def leniencies(rule: Rule, args: Args) -> Iterator[Mixup]:
+def leniencies(rule: Rule, args: Args) -> Iterator[Mistake]:
     if args.get("rounding_mode") is not None:
-        yield Mixup("rounding_mode is ignored", {"rounding_mode": None})
+        yield Mistake("rounding_mode is ignored", {"rounding_mode": None})
     for name in rule.operands[1:]:
         if np.ndim(args[name]) == 1 and np.ndim(args["input"]) == 2:
-            yield Mixup(f"{name} is aligned with the first axis", {name: args[name][:, None]})
+            yield Mistake(f"{name} is aligned with the first axis", {name: args[name][:, None]})
 
 
 PHRASES = axes.PHRASES | {

@@ -7,7 +7,7 @@ from math import prod
 
 import numpy as np
 
-from ...engine.explainer import Args, Explainer, Index, Mixup, Move, number, numbers, place, table
+from ...engine.explainer import Args, Explainer, Index, Mistake, Move, number, numbers, place, table
 from ...engine.results import Trace
 from ...reference.conv import Convolution, read_call
 from ...reference.windows import Windows, read_fold, read_unfold
@@ -93,17 +93,17 @@ def falling_on(windows: Windows, pixel: Sequence[int]) -> Iterator[tuple[Index, 
         yield both[: len(pixel)], both[len(pixel) :]
 
 
-def window_mixups(args: Args, windows: Windows) -> Iterator[Mixup]:
+def window_mixups(args: Args, windows: Windows) -> Iterator[Mistake]:
     if max(windows.dilation) > 1:
-        yield Mixup("dilation is ignored", {"dilation": 1})
+        yield Mistake("dilation is ignored", {"dilation": 1})
     if max(windows.stride) > 1:
-        yield Mixup("stride is ignored", {"stride": 1})
+        yield Mistake("stride is ignored", {"stride": 1})
     rank = len(windows.sides)
     first = "depth" if rank == 3 else "height"
     for name in ("stride", "padding", "dilation", "kernel_size", "output_padding"):
         if np.shape(given := args.get(name, ())) == (rank,) and given[0] != given[-1]:
-            yield Mixup(f"{first} and width are swapped in {name}", {name: given[::-1]})
-            yield Mixup(f"the {first}'s {name} is used for the width too", {name: given[0]})
+            yield Mistake(f"{first} and width are swapped in {name}", {name: given[::-1]})
+            yield Mistake(f"the {first}'s {name} is used for the width too", {name: given[0]})
 
 
 def stored_as(shape: Sequence[int], order: Sequence[int]) -> Move:
@@ -140,24 +140,26 @@ def kernel_misreadings(call: Convolution) -> dict[str, Move]:
     return {says: move for says, move in misreadings.items() if move is not None}
 
 
-def conv_mixups(rank: int, args: Args) -> Iterator[Mixup]:
+def conv_mixups(rank: int, args: Args) -> Iterator[Mistake]:
     call = read_call(rank, **args)
     for says, move in kernel_misreadings(call).items():
-        yield Mixup(says, moves={"weight": move})
+        yield Mistake(says, moves={"weight": move})
     if call.bias is not None:
-        yield Mixup("the bias is left out", {"bias": None})
+        yield Mistake("the bias is left out", {"bias": None})
     yield from window_mixups(args, call.windows)
     if call.transposed:
         if np.any(args["output_padding"]):
-            yield Mixup("output_padding is ignored", {"output_padding": 0})
+            yield Mistake("output_padding is ignored", {"output_padding": 0})
         return
     if any(before != after for before, after in call.windows.padding):
         says = "the padding before and after the image is swapped"
-        yield Mixup(says, {"padding": tuple(n for pad in call.windows.padding for n in pad[::-1])})
+        yield Mistake(
+            says, {"padding": tuple(n for pad in call.windows.padding for n in pad[::-1])}
+        )
     if not call.channels_last:
         out = (len(call.image), len(call.kernel), prod(call.windows.counts))
         says = "the product's rows, one for each window, are reshaped without being transposed"
-        yield Mixup(says, moves={"out": written_as(out, (0, 2, 1))})
+        yield Mistake(says, moves={"out": written_as(out, (0, 2, 1))})
 
 
 def trace_unfold(args: Args, index: Index) -> Trace:
@@ -196,20 +198,20 @@ ROW_ORDERS = {
 }
 
 
-def unfold_mixups(args: Args) -> Iterator[Mixup]:
+def unfold_mixups(args: Args) -> Iterator[Mistake]:
     x, windows = read_unfold(**args)
     shape = (prod(x.shape[:-3]), x.shape[-3], *windows.kernel, *windows.counts)
     for says, order in ROW_ORDERS.items():
-        yield Mixup(says, moves={"out": written_as(shape, order)})
+        yield Mistake(says, moves={"out": written_as(shape, order)})
     yield from window_mixups(args, windows)
 
 
-def fold_mixups(args: Args) -> Iterator[Mixup]:
+def fold_mixups(args: Args) -> Iterator[Mistake]:
     columns, windows = read_fold(**args)
     channels = columns.shape[-2] // prod(windows.kernel)
     shape = (prod(columns.shape[:-2]), channels, *windows.kernel, *windows.counts)
     for says, order in ROW_ORDERS.items():
-        yield Mixup(says, moves={"input": stored_as(shape, order)})
+        yield Mistake(says, moves={"input": stored_as(shape, order)})
     yield from window_mixups(args, windows)
 
 

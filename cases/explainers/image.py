@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from ...engine.explainer import Args, Explainer, Mixup, other_values
+from ...engine.explainer import Args, Explainer, Mistake, other_values
 from ...reference.bounds.moves import Movement
 from ...reference.image import PAD_MODES
 from .moves import trace_move
@@ -24,23 +24,23 @@ PHRASES = {
 }
 
 
-def pad_mixups(args: Args) -> Iterator[Mixup]:
+def pad_mixups(args: Args) -> Iterator[Mistake]:
     yield from other_values(args, "mode", PAD_MODES)
     pairs = list(zip(args["pad"][::2], args["pad"][1::2], strict=True))
     backwards = [amount for pair in reversed(pairs) for amount in pair]
-    yield Mixup("pad is read from the first of its axes", {"pad": backwards})
-    yield Mixup("before and after are swapped in pad", {"pad": backwards[::-1]})
+    yield Mistake("pad is read from the first of its axes", {"pad": backwards})
+    yield Mistake("before and after are swapped in pad", {"pad": backwards[::-1]})
     if args["value"]:
-        yield Mixup("value is ignored", {"value": None})
+        yield Mistake("value is ignored", {"value": None})
 
 
-def channel_mixups(args: Args) -> Iterator[Mixup]:
+def channel_mixups(args: Args) -> Iterator[Mistake]:
     channels = args["input"].shape[-1 if args["data_format"] == "NHWC" else 1]
     says = "groups is taken for the size of a group"
-    yield Mixup(says, {"groups": channels // args["groups"]})
+    yield Mistake(says, {"groups": channels // args["groups"]})
 
 
 def explainer(
-    movement: Movement, mixups: Callable[[Args], Iterable[Mixup]] = lambda args: ()
+    movement: Movement, mixups: Callable[[Args], Iterable[Mistake]] = lambda args: ()
 ) -> Explainer:
     return Explainer(partial(trace_move, movement), mixups, phrases=PHRASES)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ...engine.explainer import Args, Explainer, Index, Mixup, number, other_values, place, table
+from ...engine.explainer import Args, Explainer, Index, Mistake, number, other_values, place, table
 from ...engine.results import Trace
 from ...reference.indexing import COMBINE, Scattering, positions, read_scatter
 
@@ -47,46 +47,48 @@ def reduction(args: Args) -> str:
     return f"it is their {args['reduce']}, {'with' if args['include_self'] else 'without'} "
 
 
-def index_mixups(args: Args) -> Iterator[Mixup]:
+def index_mixups(args: Args) -> Iterator[Mistake]:
     rank = args["input"].ndim
     for dim in (dim for dim in range(rank) if dim != args["dim"] % rank):
-        yield Mixup(f"dim={dim} in place of {args['dim']}", {"dim": dim})
+        yield Mistake(f"dim={dim} in place of {args['dim']}", {"dim": dim})
 
 
-def scatter_mixups(args: Args) -> Iterator[Mixup]:
+def scatter_mixups(args: Args) -> Iterator[Mistake]:
     yield from index_mixups(args)
-    yield Mixup("it starts from zeros, and not from input", {"input": np.zeros_like(args["input"])})
+    yield Mistake(
+        "it starts from zeros, and not from input", {"input": np.zeros_like(args["input"])}
+    )
     shape = args["index"].shape
     if np.ndim(args["src"]) and args["src"].shape != shape:
         says = "src is read as if it had the shape of index"
-        yield Mixup(says, moves={"src": lambda x: np.resize(x, shape)})
+        yield Mistake(says, moves={"src": lambda x: np.resize(x, shape)})
 
 
-def scatter_add_mixups(args: Args) -> Iterator[Mixup]:
+def scatter_add_mixups(args: Args) -> Iterator[Mistake]:
     if args.get("reduce", "sum") == "sum":
         call = scattering(args)
         last = np.zeros(call.target.size, bool)
         last[call.target.size - 1 - np.unique(call.target[::-1], return_index=True)[1]] = True
         src = np.where(call.as_src(last), args["src"], np.zeros_like(args["src"]))
-        yield Mixup(
+        yield Mistake(
             "of the values for one place only the last counts, as in `a[i] += b`", {"src": src}
         )
     yield from scatter_mixups(args)
 
 
-def scatter_reduce_mixups(args: Args) -> Iterator[Mixup]:
+def scatter_reduce_mixups(args: Args) -> Iterator[Mistake]:
     yield from other_values(args, "include_self", (True, False))
     yield from other_values(args, "reduce", COMBINE)
     yield from scatter_add_mixups(args)
 
 
-def index_leniencies(args: Args) -> Iterator[Mixup]:
+def index_leniencies(args: Args) -> Iterator[Mistake]:
     index, size = args["index"], np.atleast_1d(args["input"]).shape[args["dim"]]
     if index.dtype.kind in "iu":
         counted = np.where(index < 0, index + size, index)
-        yield Mixup("a negative index counts from the end", {"index": counted})
-        yield Mixup("the index is clamped", {"index": index.clip(0, size - 1)})
-        yield Mixup("the index wraps around", {"index": index % max(size, 1)})
+        yield Mistake("a negative index counts from the end", {"index": counted})
+        yield Mistake("the index is clamped", {"index": index.clip(0, size - 1)})
+        yield Mistake("the index wraps around", {"index": index % max(size, 1)})
 
 
 def trace_one_hot(args: Args, index: Index) -> Trace:
@@ -99,11 +101,13 @@ def trace_one_hot(args: Args, index: Index) -> Trace:
     return Trace((step,))
 
 
-def one_hot_leniencies(args: Args) -> Iterator[Mixup]:
+def one_hot_leniencies(args: Args) -> Iterator[Mistake]:
     labels = args["tensor"]
     classes = args["num_classes"] if args["num_classes"] > 0 else labels.max(initial=0) + 1
     counted = np.where(labels < 0, labels + classes, labels)
-    yield Mixup("a negative label counts from the end", {"tensor": counted, "num_classes": classes})
+    yield Mistake(
+        "a negative label counts from the end", {"tensor": counted, "num_classes": classes}
+    )
 
 
 PHRASES = {

@@ -11,7 +11,7 @@ from ...engine.explainer import (
     Args,
     Explainer,
     Index,
-    Mixup,
+    Mistake,
     number,
     numbers,
     other_values,
@@ -81,7 +81,7 @@ def trace(name: str, args: Args, index: Index) -> Trace:
     return Trace(tuple(steps), table(("term", "value"), rows))
 
 
-def mixups(name: str, args: Args) -> Iterator[Mixup]:
+def mixups(name: str, args: Args) -> Iterator[Mistake]:
     if args["reduction"] != "none":
         kinds = [kind for kind in REDUCTIONS if kind != "none"] + ["batchmean"] * (name == "kl_div")
         yield from other_values(args, "reduction", kinds)
@@ -89,9 +89,9 @@ def mixups(name: str, args: Args) -> Iterator[Mixup]:
         value, default = args[key], parameter.default
         optional = default is not parameter.empty and key != "reduction"
         if optional and (value is not None if default is None else value != default):
-            yield Mixup(f"{key} is left at {default!r}", {key: default})
+            yield Mistake(f"{key} is left at {default!r}", {key: default})
     if name == "margin_ranking_loss":
-        yield Mixup("the sign of target is read the other way", {"target": -args["target"]})
+        yield Mistake("the sign of target is read the other way", {"target": -args["target"]})
 
 
 PHRASES = axes.PHRASES | {

@@ -5,7 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from ...engine.explainer import Args, Explainer, Index, Mixup, number, numbers, other_values, place
+from ...engine.explainer import (
+    Args,
+    Explainer,
+    Index,
+    Mistake,
+    number,
+    numbers,
+    other_values,
+    place,
+)
 from ...engine.results import Trace
 from ...reference.bounds.standardising import Reader
 from ...reference.normalization import p_norm, read_neighbourhood, read_softmax, read_vectors
@@ -92,9 +101,9 @@ def trace_standardising(read: Reader, args: Args, index: Index) -> Trace:
     )
 
 
-def standardising_mixups(read: Reader, args: Args) -> Iterator[Mixup]:
+def standardising_mixups(read: Reader, args: Args) -> Iterator[Mistake]:
     for name in (name for name in ("weight", "bias") if args.get(name) is not None):
-        yield Mixup(f"{name} is left out", {name: None})
+        yield Mistake(f"{name} is left out", {name: None})
     yield from other_values(args, "eps", (1e-5, 1e-6, 0.0))
     for name in (name for name in ("training", "use_input_stats") if name in args):
         yield from other_values(args, name, (False, True))
@@ -123,13 +132,13 @@ def trace_response(args: Args, index: Index) -> Trace:
     )
 
 
-def response_mixups(args: Args) -> Iterator[Mixup]:
-    yield Mixup("alpha is not divided by size", {"alpha": args["alpha"] * args["size"]})
+def response_mixups(args: Args) -> Iterator[Mistake]:
+    yield Mistake("alpha is not divided by size", {"alpha": args["alpha"] * args["size"]})
     axis = read_neighbourhood(args["input"], args["size"], args["data_format"])[1]
     if args["size"] % 2 == 0:
         flip = partial(np.flip, axis=axis)
         says = "an even window has its extra channel after its own, as in ONNX"
-        yield Mixup(says, moves={"input": flip, "out": flip})
+        yield Mistake(says, moves={"input": flip, "out": flip})
 
 
 def trace_normalize(args: Args, index: Index) -> Trace:
@@ -144,7 +153,7 @@ def trace_normalize(args: Args, index: Index) -> Trace:
     )
 
 
-def normalize_mixups(args: Args) -> Iterator[Mixup]:
+def normalize_mixups(args: Args) -> Iterator[Mistake]:
     yield from other_values(args, "p", (2, 1))
     yield from other_values(args, "eps", (1e-12,))
     yield from scan.other_dims(args)

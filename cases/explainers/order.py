@@ -5,7 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from ...engine.explainer import Args, Explainer, Index, Mixup, number, numbers, other_values, place
+from ...engine.explainer import (
+    Args,
+    Explainer,
+    Index,
+    Mistake,
+    number,
+    numbers,
+    other_values,
+    place,
+)
 from ...engine.results import Trace
 from ...reference.order import Ordering, read_kthvalue, read_sort, read_topk
 from ..drawing import axes
@@ -30,24 +39,24 @@ def trace(read: Callable[..., Ordering], args: Args, index: Index) -> Trace:
     return Trace(tuple(steps))
 
 
-def mixups(args: Args) -> Iterator[Mixup]:
+def mixups(args: Args) -> Iterator[Mistake]:
     for name in ("descending", "largest", "stable", "sorted"):
         if name in args:
             yield from other_values(args, name, (False, True))
     x = args["input"]
     if "keepdim" in args:
-        yield Mixup("k is counted from 0", {"k": args["k"] + 1})
+        yield Mistake("k is counted from 0", {"k": args["k"] + 1})
         from_top = np.atleast_1d(x).shape[args["dim"]] + 1 - args["k"]
-        yield Mixup("k is counted from the largest", {"k": from_top})
+        yield Mistake("k is counted from the largest", {"k": from_top})
     for dim in (dim for dim in range(x.ndim) if dim != args["dim"] % x.ndim):
-        yield Mixup(f"dim={dim} in place of {args['dim']}", {"dim": dim})
+        yield Mistake(f"dim={dim} in place of {args['dim']}", {"dim": dim})
 
 
-def leniencies(args: Args) -> Iterator[Mixup]:
+def leniencies(args: Args) -> Iterator[Mistake]:
     x = np.atleast_1d(args["input"])
-    yield Mixup("dim wraps around", {"dim": args["dim"] % x.ndim})
+    yield Mistake("dim wraps around", {"dim": args["dim"] % x.ndim})
     if "k" in args:
-        yield Mixup("k is clamped", {"k": min(max(args["k"], 1), x.shape[args["dim"]])})
+        yield Mistake("k is clamped", {"k": min(max(args["k"], 1), x.shape[args["dim"]])})
 
 
 PHRASES = axes.PHRASES | {

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ...engine.explainer import Args, Explainer, Index, Mixup, numbers, other_values, place, table
+from ...engine.explainer import Args, Explainer, Index, Mistake, numbers, other_values, place, table
 from ...engine.results import Trace
 from ...reference.cells import Pooling, read_pooling
 from ...reference.unpooling import read_unpooling
@@ -56,19 +56,19 @@ def trace_unpooling(rank: int, args: Args, index: Index) -> Trace:
     return Trace((step,), table(("source", "value"), rows))
 
 
-def mixups(args: Args) -> Iterator[Mixup]:
+def mixups(args: Args) -> Iterator[Mistake]:
     for name in ("count_include_pad", "ceil_mode"):
         if name in args:
             yield from other_values(args, name, (False, True))
     for name, default in (("divisor_override", None), ("dilation", 1), ("stride", None)):
         if args.get(name, default) != default:
-            yield Mixup(f"{name} is ignored", {name: default})
+            yield Mistake(f"{name} is ignored", {name: default})
     for name in ("kernel_size", "stride", "padding", "dilation"):
         if isinstance(each := args.get(name), list | tuple) and each != each[::-1]:
-            yield Mixup(f"the axes are reversed in {name}", {name: each[::-1]})
+            yield Mistake(f"the axes are reversed in {name}", {name: each[::-1]})
 
 
-def norm_mixups(args: Args) -> Iterator[Mixup]:
+def norm_mixups(args: Args) -> Iterator[Mistake]:
     yield from other_values(args, "norm_type", (2, 1))
     yield from mixups(args)
 

@@ -10,7 +10,7 @@ from ...engine.explainer import (
     Args,
     Explainer,
     Index,
-    Mixup,
+    Mistake,
     number,
     numbers,
     other_values,
@@ -90,21 +90,21 @@ def trace_sum(terms: Callable[[Args, Index], Iterable[Term]], args: Args, index:
     return Trace((f"{place('out', index)} {says}",), rows)
 
 
-def product_mixups(args: Args) -> Iterator[Mixup]:
+def product_mixups(args: Args) -> Iterator[Mistake]:
     for name, x in args.items():
         if isinstance(x, np.ndarray) and x.ndim > 1 and min(x.shape[-2:]) > 1:
             turned = stored_as(x.shape, (*range(x.ndim - 2), x.ndim - 1, x.ndim - 2))
-            yield Mixup(f"{name} is read as its transpose", moves={name: turned})
+            yield Mistake(f"{name} is read as its transpose", moves={name: turned})
     if args.get("bias") is not None:
-        yield Mixup("the bias is left out", {"bias": None})
+        yield Mistake("the bias is left out", {"bias": None})
     if "alpha" in args:
-        yield Mixup("alpha and beta are swapped", {"alpha": args["beta"], "beta": args["alpha"]})
+        yield Mistake("alpha and beta are swapped", {"alpha": args["beta"], "beta": args["alpha"]})
         yield from other_values(args, "alpha", [1])
         yield from other_values(args, "beta", [1])
 
 
-def operand_mixups(args: Args) -> Iterator[Mixup]:
-    yield Mixup("the operands are swapped", {"input": args["other"], "other": args["input"]})
+def operand_mixups(args: Args) -> Iterator[Mistake]:
+    yield Mistake("the operands are swapped", {"input": args["other"], "other": args["input"]})
     if "dim" in args:
         yield from other_values(args, "dim", (None, -1))
 
@@ -149,24 +149,24 @@ def trace_attention(args: Args, index: Index) -> Trace:
     return Trace(steps, table(("key", "weight", "value"), rows))
 
 
-def attention_mixups(args: Args) -> Iterator[Mixup]:
+def attention_mixups(args: Args) -> Iterator[Mistake]:
     mask, (queries, width), keys = (
         args["attn_mask"],
         args["query"].shape[-2:],
         args["key"].shape[-2],
     )
     if args["scale"] is not None:
-        yield Mixup("scale is ignored", {"scale": None})
-    yield Mixup("the scores are not scaled", {"scale": 1.0})
-    yield Mixup("the scores are divided by E, and not by its root", {"scale": 1 / max(width, 1)})
+        yield Mistake("scale is ignored", {"scale": None})
+    yield Mistake("the scores are not scaled", {"scale": 1.0})
+    yield Mistake("the scores are divided by E, and not by its root", {"scale": 1 / max(width, 1)})
     if args["is_causal"]:
-        yield Mixup("is_causal is ignored", {"is_causal": False})
+        yield Mistake("is_causal is ignored", {"is_causal": False})
         corner = {"is_causal": False, "attn_mask": np.tri(queries, keys, keys - queries, bool)}
-        yield Mixup("the causal mask is aligned with the last key, and not the first", corner)
+        yield Mistake("the causal mask is aligned with the last key, and not the first", corner)
     if mask is not None:
-        yield Mixup("attn_mask is ignored", {"attn_mask": None})
+        yield Mistake("attn_mask is ignored", {"attn_mask": None})
     if mask is not None and mask.dtype == bool:
-        yield Mixup("True in attn_mask hides a key", {"attn_mask": ~mask})
+        yield Mistake("True in attn_mask hides a key", {"attn_mask": ~mask})
 
 
 PHRASES = axes.PHRASES | {

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ...engine.explainer import Args, Explainer, Index, Mixup, number, other_values, place, table
+from ...engine.explainer import Args, Explainer, Index, Mistake, number, other_values, place, table
 from ...engine.results import Trace
 from ...reference import reduction
 from ...reference.arguments import data
@@ -52,7 +52,7 @@ def trace(name: str, args: Args, index: Index) -> Trace:
     return Trace(tuple(steps), table(("term", "value"), rows))
 
 
-def mixups(args: Args) -> Iterator[Mixup]:
+def mixups(args: Args) -> Iterator[Mistake]:
     x, given = args["input"], args["dim"]
     for name, values in (("correction", (0, 1)), ("interpolation", reduction.INTERPOLATIONS)):
         if name in args:
@@ -60,23 +60,23 @@ def mixups(args: Args) -> Iterator[Mixup]:
     if "keepdim" in args:
         yield from other_values(args, "keepdim", (False, True))
     if args.get("dtype") is not None:
-        yield Mixup("dtype is ignored", {"dtype": None})
+        yield Mistake("dtype is ignored", {"dtype": None})
     if np.isnan(data("input", x)).any():
-        yield Mixup("NaN counts as zero", {"input": np.where(x == x, x, np.zeros((), x.dtype))})
+        yield Mistake("NaN counts as zero", {"input": np.where(x == x, x, np.zeros((), x.dtype))})
     if given is not None:
-        yield Mixup("every axis is reduced", {"dim": None})
+        yield Mistake("every axis is reduced", {"dim": None})
     if isinstance(given, int):
         for dim in (dim for dim in range(x.ndim) if dim != given % x.ndim):
-            yield Mixup(f"dim={dim} in place of {given}", {"dim": dim})
+            yield Mistake(f"dim={dim} in place of {given}", {"dim": dim})
 
 
-def leniencies(args: Args) -> Iterator[Mixup]:
+def leniencies(args: Args) -> Iterator[Mistake]:
     given, rank = args["dim"], max(args["input"].ndim, 1)
     if isinstance(given, int) and not -rank <= given < rank:
-        yield Mixup("dim wraps around", {"dim": given % rank})
+        yield Mistake("dim wraps around", {"dim": given % rank})
     if isinstance(given, tuple) and len(once := {dim % rank for dim in given}) < len(given):
-        yield Mixup("a repeated dim counts once", {"dim": tuple(once)})
-        yield Mixup("every axis is reduced", {"dim": None})
+        yield Mistake("a repeated dim counts once", {"dim": tuple(once)})
+        yield Mistake("every axis is reduced", {"dim": None})
 
 
 PHRASES = {

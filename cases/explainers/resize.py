@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.explainer import Args, Explainer, Index, Mixup, number, other_values, place, table
+from ...engine.explainer import Args, Explainer, Index, Mistake, number, other_values, place, table
 from ...engine.results import Trace
 from ...reference.arguments import Array
 from ...reference.resize import BILINEAR_LAYER, NEAREST, SPATIAL_AXES, Axis, read_interpolate
@@ -77,7 +77,7 @@ def picking(
     return move
 
 
-def target_mixups(args: Args, **fixed: Any) -> Iterator[Mixup]:
+def target_mixups(args: Args, **fixed: Any) -> Iterator[Mistake]:
     _, axes = read_interpolate(**args, **fixed)
 
     def sized(sizes: list[int]) -> Args:
@@ -86,20 +86,22 @@ def target_mixups(args: Args, **fixed: Any) -> Iterator[Mixup]:
 
     outs = [axis.out for axis in axes]
     if scales := [axis.scale for axis in axes if axis.scale is not None]:
-        yield Mixup("the step is the ratio of the sizes, and not 1/scale_factor", sized(outs))
+        yield Mistake("the step is the ratio of the sizes, and not 1/scale_factor", sized(outs))
         exact = [axis.size * scale for axis, scale in zip(axes, scales, strict=True)]
-        yield Mixup("the output's size is rounded to the nearest", sized(list(map(round, exact))))
-        yield Mixup("the output's size is rounded up", sized(list(map(ceil, exact))))
+        yield Mistake("the output's size is rounded to the nearest", sized(list(map(round, exact))))
+        yield Mistake("the output's size is rounded up", sized(list(map(ceil, exact))))
     if axes[0].mode in NEAREST:
         for says, rule in ROUNDINGS.items():
             moves = {"input": picking(axes, rule)}
-            yield Mixup(f"another rounding rule: {says}", sized(outs), moves)
+            yield Mistake(f"another rounding rule: {says}", sized(outs), moves)
     for name in ("size", "scale_factor"):
         if isinstance(args[name], list | tuple):
-            yield Mixup(f"{name} is read from its last axis to its first", {name: args[name][::-1]})
+            yield Mistake(
+                f"{name} is read from its last axis to its first", {name: args[name][::-1]}
+            )
 
 
-def interpolate_mixups(args: Args) -> Iterator[Mixup]:
+def interpolate_mixups(args: Args) -> Iterator[Mistake]:
     yield from other_values(args, "align_corners", (True, False))
     yield from other_values(args, "align_mode", (0, 1))
     yield from other_values(args, "antialias", (False, True))
@@ -108,17 +110,17 @@ def interpolate_mixups(args: Args) -> Iterator[Mixup]:
         plain = {"align_corners": None, "antialias": False} if mode in (*NEAREST, "area") else {}
         # From one nearest mode to the other is a rounding rule.
         if not (mode in NEAREST and args["mode"] in NEAREST):
-            yield Mixup(f"mode={mode!r} in place of {args['mode']!r}", {"mode": mode, **plain})
+            yield Mistake(f"mode={mode!r} in place of {args['mode']!r}", {"mode": mode, **plain})
 
 
-def leniencies(args: Args) -> Iterator[Mixup]:
+def leniencies(args: Args) -> Iterator[Mistake]:
     if args["size"] is not None and args["scale_factor"] is not None:
-        yield Mixup("size wins when both size and scale_factor are given", {"scale_factor": None})
-        yield Mixup("scale_factor wins when both size and scale_factor are given", {"size": None})
+        yield Mistake("size wins when both size and scale_factor are given", {"scale_factor": None})
+        yield Mistake("scale_factor wins when both size and scale_factor are given", {"size": None})
     for name in ("align_corners", "antialias", "recompute_scale_factor", "align_mode"):
         if args.get(name):
             unset = {"antialias": False, "align_mode": 0}.get(name)
-            yield Mixup(f"{name} is ignored", {name: unset})
+            yield Mistake(f"{name} is ignored", {name: unset})
 
 
 PHRASES = {

@@ -11,7 +11,7 @@ from ...engine.explainer import (
     Args,
     Explainer,
     Index,
-    Mixup,
+    Mistake,
     around,
     as_rows,
     number,
@@ -143,19 +143,19 @@ def snapped(args: Args, rounding: Callable[[Array], Array]) -> Array:
     return np.stack(columns, -1).reshape(call.grid.shape).astype(args["grid"].dtype)
 
 
-def grid_sample_mixups(args: Args) -> Iterator[Mixup]:
+def grid_sample_mixups(args: Args) -> Iterator[Mistake]:
     yield from other_values(args, "align_corners", (True, False))
     for says, order in swaps(args["grid"].shape[-1]):
-        yield Mixup(f"{says} in the grid", moves={"grid": taken(order)})
+        yield Mistake(f"{says} in the grid", moves={"grid": taken(order)})
     yield from other_values(args, "padding_mode", ("zeros", "border", "reflection"))
     if args["mode"] == "nearest":
         for says, rounding in ROUNDINGS.items():
-            yield Mixup(says, {"grid": snapped(args, rounding)})
+            yield Mistake(says, {"grid": snapped(args, rounding)})
     yield from other_values(args, "mode", ("bilinear", "nearest", "bicubic"))
-    yield Mixup("y runs upwards", moves={"input": lambda x: x[..., ::-1, :]})
+    yield Mistake("y runs upwards", moves={"input": lambda x: x[..., ::-1, :]})
 
 
-def grid_sample_leniencies(args: Args) -> Iterator[Mixup]:
+def grid_sample_leniencies(args: Args) -> Iterator[Mistake]:
     yield from other_values(args, "mode", ("bilinear", "nearest"))
     yield from other_values(args, "padding_mode", ("zeros", "border", "reflection"))
 
@@ -177,13 +177,13 @@ def trace_affine_grid(args: Args, index: Index) -> Trace:
     return Trace((step,), table(("term", "weight", "value"), rows))
 
 
-def affine_grid_mixups(args: Args) -> Iterator[Mixup]:
+def affine_grid_mixups(args: Args) -> Iterator[Mistake]:
     spatial = args["theta"].shape[1]
     yield from other_values(args, "align_corners", (True, False))
     for says, order in swaps(spatial):
-        yield Mixup(f"{says} in the output", moves={"out": taken(order)})
-        yield Mixup(f"{says} in the pixel centres", moves={"theta": taken([*order, spatial])})
-    yield Mixup(
+        yield Mistake(f"{says} in the output", moves={"out": taken(order)})
+        yield Mistake(f"{says} in the pixel centres", moves={"theta": taken([*order, spatial])})
+    yield Mistake(
         "theta's square part is transposed",
         moves={"theta": lambda x: np.concatenate([x[..., :-1].swapaxes(1, 2), x[..., -1:]], -1)},
     )

@@ -6,7 +6,16 @@ from functools import partial
 import numpy as np
 
 from ... import reference
-from ...engine.explainer import Args, Explainer, Index, Mixup, number, numbers, other_values, place
+from ...engine.explainer import (
+    Args,
+    Explainer,
+    Index,
+    Mistake,
+    number,
+    numbers,
+    other_values,
+    place,
+)
 from ...engine.results import Trace
 from ...reference.arguments import Array
 from ...reference.scan import read_diff
@@ -62,31 +71,31 @@ def trace_diff(args: Args, index: Index) -> Trace:
     return Trace(tuple(steps))
 
 
-def other_dims(args: Args) -> Iterator[Mixup]:
+def other_dims(args: Args) -> Iterator[Mistake]:
     rank, dim = args["input"].ndim, args["dim"]
     for other in range(rank):
         if not isinstance(dim, int) or other != dim % rank:
-            yield Mixup(f"dim={other} in place of {dim}", {"dim": other})
+            yield Mistake(f"dim={other} in place of {dim}", {"dim": other})
 
 
-def scan_mixups(args: Args) -> Iterator[Mixup]:
+def scan_mixups(args: Args) -> Iterator[Mistake]:
     yield from other_dims(args)
     if args["input"].ndim:
         flip = partial(np.flip, axis=args["dim"])
-        yield Mixup("it scans from the end", moves={"input": flip, "out": flip})
+        yield Mistake("it scans from the end", moves={"input": flip, "out": flip})
 
 
-def diff_mixups(args: Args) -> Iterator[Mixup]:
+def diff_mixups(args: Args) -> Iterator[Mistake]:
     if args["prepend"] is not None or args["append"] is not None:
         swapped = {"prepend": args["append"], "append": args["prepend"]}
-        yield Mixup("prepend and append are swapped", swapped)
+        yield Mistake("prepend and append are swapped", swapped)
     yield from other_values(args, "n", [1])
 
 
-def clamped_dim(args: Args) -> Iterator[Mixup]:
+def clamped_dim(args: Args) -> Iterator[Mistake]:
     rank = max(args["input"].ndim, 1)
     if isinstance(args["dim"], int) and not -rank <= args["dim"] < rank:
-        yield Mixup("dim is clamped", {"dim": 0 if args["dim"] < 0 else rank - 1})
+        yield Mistake("dim is clamped", {"dim": 0 if args["dim"] < 0 else rank - 1})
 
 
 EXPLAINERS = {

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.explainer import Args, Explainer, Index, Mixup, number, other_values, place, table
+from ...engine.explainer import Args, Explainer, Index, Mistake, number, other_values, place, table
 from ...engine.results import Trace
 from ...reference.arguments import Array, data
 from ...reference.bounds.selection import MOVEMENTS, targets
@@ -87,26 +87,26 @@ def trace_bincount(args: Args, index: Index) -> Trace:
     return Trace((step,), terms("weights", args["weights"], hits))
 
 
-def index_add_mixups(args: Args) -> Iterator[Mixup]:
+def index_add_mixups(args: Args) -> Iterator[Mistake]:
     yield from other_values(args, "alpha", (1,))
     yield from index_mixups(args)
 
 
-def mask_mixups(name: str, args: Args) -> Iterator[Mixup]:
-    yield Mixup(f"{name} is inverted", {name: np.asarray(~args[name])})
+def mask_mixups(name: str, args: Args) -> Iterator[Mistake]:
+    yield Mistake(f"{name} is inverted", {name: np.asarray(~args[name])})
 
 
-def embedding_mixups(args: Args) -> Iterator[Mixup]:
+def embedding_mixups(args: Args) -> Iterator[Mistake]:
     yield from other_values(args, "scale_grad_by_freq", (False,))
     yield from other_values(args, "norm_type", (2.0,))
     for name in (name for name in ("padding_idx", "max_norm") if args[name] is not None):
-        yield Mixup(f"{name} is ignored", {name: None})
+        yield Mistake(f"{name} is ignored", {name: None})
 
 
-def side_mixups(args: Args) -> Iterator[Mixup]:
+def side_mixups(args: Args) -> Iterator[Mistake]:
     right = args["right"] or args.get("side") == "right"
     changes = {"right": not right} | ({"side": None} if "side" in args else {})
-    yield Mixup("a value is put on the other side of its equals", changes)
+    yield Mistake("a value is put on the other side of its equals", changes)
 
 
 PHRASES = axes.PHRASES | {
@@ -139,7 +139,7 @@ PHRASES = axes.PHRASES | {
     "least_bins=more": "a minlength that adds bins",
     "weighted": "weights",
 }
-MIXUPS: dict[str, Callable[[Args], Iterable[Mixup]]] = {
+MIXUPS: dict[str, Callable[[Args], Iterable[Mistake]]] = {
     "index_select": index_mixups,
     "index_add": index_add_mixups,
     "index_fill": index_mixups,

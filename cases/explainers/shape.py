@@ -5,45 +5,45 @@ from functools import partial
 
 import numpy as np
 
-from ...engine.explainer import Args, Explainer, Mixup, other_values
+from ...engine.explainer import Args, Explainer, Mistake, other_values
 from ...reference.bounds.shape import MOVEMENTS
 from ..drawing import axes
 from .moves import trace_move
 
 
-def join_mixups(args: Args) -> Iterator[Mixup]:
-    yield Mixup("the tensors are joined in reverse order", {"tensors": args["tensors"][::-1]})
+def join_mixups(args: Args) -> Iterator[Mistake]:
+    yield Mistake("the tensors are joined in reverse order", {"tensors": args["tensors"][::-1]})
     yield from other_values(args, "dim", range(args["tensors"][0].ndim + 1))
 
 
-def flip_mixups(args: Args) -> Iterator[Mixup]:
+def flip_mixups(args: Args) -> Iterator[Mistake]:
     for dim in np.ravel(args["dims"]).tolist():
-        yield Mixup(f"only dim {dim} is flipped", {"dims": [dim]})
+        yield Mistake(f"only dim {dim} is flipped", {"dims": [dim]})
 
 
-def roll_mixups(args: Args) -> Iterator[Mixup]:
+def roll_mixups(args: Args) -> Iterator[Mistake]:
     shifts = np.ravel(args["shifts"])
-    yield Mixup("it rolls the other way", {"shifts": (-shifts).tolist()})
-    yield Mixup("the shifts are cut to 32 bits", {"shifts": shifts.astype(np.int32).tolist()})
+    yield Mistake("it rolls the other way", {"shifts": (-shifts).tolist()})
+    yield Mistake("the shifts are cut to 32 bits", {"shifts": shifts.astype(np.int32).tolist()})
 
 
-def offset_mixups(name: str, args: Args) -> Iterator[Mixup]:
+def offset_mixups(name: str, args: Args) -> Iterator[Mistake]:
     offset = args[name]
     yield from other_values(args, name, dict.fromkeys((-offset, offset + 1, offset - 1, 0)))
     if abs(offset) >= 2**31:
-        yield Mixup(f"{name} is cut to 32 bits", {name: np.array(offset).astype(np.int32).item()})
+        yield Mistake(f"{name} is cut to 32 bits", {name: np.array(offset).astype(np.int32).item()})
 
 
-def turn_mixups(args: Args) -> Iterator[Mixup]:
-    yield Mixup("it turns the other way", {"k": -args["k"]})
+def turn_mixups(args: Args) -> Iterator[Mistake]:
+    yield Mistake("it turns the other way", {"k": -args["k"]})
 
 
-MIXUPS: dict[str, Callable[[Args], Iterable[Mixup]]] = {
+MIXUPS: dict[str, Callable[[Args], Iterable[Mistake]]] = {
     "cat": join_mixups,
     "stack": join_mixups,
     "flip": flip_mixups,
     "roll": roll_mixups,
-    "tile": lambda args: [Mixup("dims is read backward", {"dims": args["dims"][::-1]})],
+    "tile": lambda args: [Mistake("dims is read backward", {"dims": args["dims"][::-1]})],
     "repeat_interleave": lambda args: (),
     "tril": partial(offset_mixups, "diagonal"),
     "triu": partial(offset_mixups, "diagonal"),

@@ -7,7 +7,7 @@ from inspect import signature
 import numpy as np
 
 from ... import reference
-from ...engine.explainer import Args, Explainer, Index, Mixup, number, place
+from ...engine.explainer import Args, Explainer, Index, Mistake, number, place
 from ...engine.results import Trace
 
 
@@ -21,11 +21,11 @@ def trace(name: str, args: Args, index: Index) -> Trace:
     )
 
 
-def ignored(name: str, args: Args) -> Iterator[Mixup]:
+def ignored(name: str, args: Args) -> Iterator[Mistake]:
     """Each parameter, left at its default."""
     for key, parameter in signature(getattr(reference, name)).parameters.items():
         if key != "input" and args[key] != parameter.default:
-            yield Mixup(f"{key}={args[key]!r} is ignored", {key: parameter.default})
+            yield Mistake(f"{key}={args[key]!r} is ignored", {key: parameter.default})
 
 
 def explainer(name: str, phrases: Mapping[str, str]) -> Explainer:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import FLOATS, NUMBERS
+from ...engine.draw import Draw
 from ...engine.options import Options
 from ...reference.arguments import Array
 from ...reference.bounds import activation as bounds
@@ -22,7 +23,6 @@ from ..drawing.curves import (
     format_of,
     numbers,
 )
-from ..drawing.draws import Draw
 from ..explainers import activation as explainers
 
 GATES = (1, -1, 5, -5, 20, -20)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import FLOATS
+from ...engine.draw import Draw, Sizes
 from ...engine.options import Options, Row
 from ...reference.arguments import Array
 from ...reference.attention import read_attention, weights_of
@@ -17,7 +18,6 @@ from ...reference.products import quiet
 from ..define import Args, Definition, resized
 from ..drawing import axes
 from ..drawing.batches import batched, longer
-from ..drawing.draws import Draw, Sizes
 from ..explainers import products as explainers
 
 FAINT = 64

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import FLOATS, INTEGERS, NUMBERS
+from ...engine.draw import Draw
 from ...engine.options import Options, Row
 from ...reference.arguments import Array, data
 from ...reference.bounds.binary import RULES
 from ...reference.bounds.precision import FORMATS
-from ..define import Args, Break, Definition, Meaning, operators
+from ..define import Args, Definition, ErrorInput, Meaning, operators
 from ..drawing import operands as draw
 from ..drawing.axes import BROADCASTS, Shape, describe_broadcast
-from ..drawing.draws import Draw
 from ..explainers.binary import explainer
 
 Call = Mapping[str, Any]
@@ -179,8 +179,10 @@ MISMATCHES = {
     "an empty axis against a longer one": ((2,), (0,)),
     "equal sizes in other shapes": ((2, 3), (3, 2)),
 }
-BY_ZERO: dict[str, Break] = {"integer division by zero": zero_divisor}
-UNKNOWN_MODE: dict[str, Break] = {"unknown rounding_mode": lambda a: {"rounding_mode": "round"}}
+BY_ZERO: dict[str, ErrorInput] = {"integer division by zero": zero_divisor}
+UNKNOWN_MODE: dict[str, ErrorInput] = {
+    "unknown rounding_mode": lambda a: {"rounding_mode": "round"}
+}
 
 
 def row(
@@ -189,7 +191,7 @@ def row(
     fill: draw.Filler = draw.tying,
     more: Mapping[str, Sequence[Any]] | None = None,
     facts: Facts = lambda args: {},
-    breaks: Mapping[str, Break] | None = None,
+    breaks: Mapping[str, ErrorInput] | None = None,
     arguments: Callable[[Draw], Args] | None = None,
     examples: int = 8,
 ) -> Definition:

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import FLOATS
+from ...engine.draw import Draw
 from ...engine.options import Options, Row
+from ...engine.values import rounded
 from ...reference.arguments import Array, is_floating
 from ...reference.bounds import class_loss as bounds
 from ...reference.bounds.precision import FORMATS
 from ...reference.class_loss import read_classes
 from ...reference.loss import REDUCTIONS
-from ..define import Args, Break, Definition, resized
-from ..drawing.draws import Draw
-from ..drawing.values import rounded
+from ..define import Args, Definition, ErrorInput, resized
 from ..explainers.loss import EXPLAINERS
 from .loss_draws import (
     COST,
@@ -136,7 +136,7 @@ def classes(args: Args) -> int:
     return int(args["input"].shape[min(args["input"].ndim - 1, 1)])
 
 
-def stray(label: Any) -> Break:
+def stray(label: Any) -> ErrorInput:
     """In place of the first ignored target, as with a wrong ignore_index, or else of the last."""
 
     def broken(args: Args) -> Args | None:
@@ -151,7 +151,7 @@ def stray(label: Any) -> Break:
     return broken
 
 
-BREAKS: dict[str, Break] = UNKNOWN_REDUCTION | {
+BREAKS: dict[str, ErrorInput] = UNKNOWN_REDUCTION | {
     "target one past the classes": stray(classes),
     "target of -1": stray(lambda a: -1),
     "target one longer": lambda a: (

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import FLOATS
+from ...engine.draw import Draw, Sizes
 from ...engine.options import Options
 from ...reference.bounds import conv as bounds
 from ...reference.windows import Windows, read_fold, read_unfold
 from ..define import Args, Definition, resized
-from ..drawing.draws import Draw, Sizes
 from ..drawing.windows import (
     PADDINGS,
     WINDOW_OPTIONS,

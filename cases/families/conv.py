@@ -6,13 +6,13 @@ from functools import partial
 from typing import Any
 
 from ...adapters.native import FLOATS
+from ...engine.draw import Draw, Sizes
 from ...engine.options import Options, Row
 from ...reference.arguments import DATA_FORMATS, per_axis
 from ...reference.bounds import conv as bounds
 from ...reference.conv import read_call
 from ...reference.windows import Windows
-from ..define import Args, Break, Definition, emptied, operators, resized
-from ..drawing.draws import Draw, Sizes
+from ..define import Args, Definition, ErrorInput, emptied, operators, resized
 from ..drawing.windows import (
     SIDED,
     WINDOW_OPTIONS,
@@ -151,7 +151,7 @@ def describe_conv(rank: int, args: Mapping[str, Any]) -> Mapping[str, Any]:
     return found
 
 
-def conv_breaks(rank: int, transposed: bool) -> dict[str, Break]:
+def conv_breaks(rank: int, transposed: bool) -> dict[str, ErrorInput]:
     def kernel_too_tall(a: Args) -> Args | None:
         if a["padding"] == "same":
             return None
@@ -171,7 +171,7 @@ def conv_breaks(rank: int, transposed: bool) -> dict[str, Break]:
     def more_channels(a: Args) -> Args:
         return {"input": resized(a["input"], -1 if is_last(a) else -rank - 1, 1)}
 
-    own: dict[str, Break] = {"kernel taller than the input": kernel_too_tall}
+    own: dict[str, ErrorInput] = {"kernel taller than the input": kernel_too_tall}
     if transposed:
         own = {
             "padding wider than the output": padding_too_wide,

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import WIDE_FLOATS
+from ...engine.draw import Draw
 from ...engine.options import Options
+from ...engine.values import rounded
 from ...reference.arguments import Array
 from ...reference.bounds import ctc as bounds
 from ...reference.bounds.precision import FORMATS
 from ...reference.ctc import ctc_loss, read_lattice
 from ...reference.loss import REDUCTIONS
-from ..define import Args, Break, Definition
-from ..drawing.draws import Draw
-from ..drawing.values import rounded
+from ..define import Args, Definition, ErrorInput
 from ..explainers.loss import EXPLAINERS
 from .loss_draws import COST, SWITCH, UNKNOWN_REDUCTION, given, log_normalised, logits, with_last
 
@@ -119,7 +119,7 @@ def describe(args: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def first_label(value: Any) -> Break:
+def first_label(value: Any) -> ErrorInput:
     def broken(args: Args) -> Args | None:
         if not np.ravel(args["target_lengths"])[0]:
             return None

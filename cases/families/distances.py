@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import FLOATS
+from ...engine import values
+from ...engine.draw import Draw, Sizes
 from ...engine.options import Options
 from ...reference.arguments import Array
 from ...reference.bounds import distances as bounds
@@ -20,9 +22,8 @@ from ...reference.distances import (
 )
 from ...reference.products import quiet
 from ..define import Args, Definition
-from ..drawing import axes, values
+from ..drawing import axes
 from ..drawing.batches import batch_pair, batched, clashing, describe_batches, longer
-from ..drawing.draws import Draw, Sizes
 from ..explainers import products as explainers
 
 ORDERS: dict[str, list[float]] = {

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import FLOATS
+from ...engine.draw import Draw
 from ...engine.options import Options
+from ...engine.values import rounded
 from ...reference.arguments import Array
 from ...reference.bounds import embedding_loss as bounds
 from ...reference.bounds.precision import FORMATS
 from ...reference.loss import REDUCTIONS
 from ..define import Args, Definition
 from ..drawing.axes import shape_of
-from ..drawing.draws import Draw
-from ..drawing.values import rounded
 from ..explainers.loss import EXPLAINERS
 from .loss_draws import COST, SWITCH, UNKNOWN_REDUCTION, given, one_longer, signs, with_last
 

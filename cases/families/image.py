@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...adapters.native import EVERY_TYPE
+from ...engine.draw import Draw
 from ...engine.options import Options, Row
 from ...reference import image
 from ...reference.arguments import DATA_FORMATS
 from ...reference.bounds.moves import COPIES, REPEATS, Movement
 from ...reference.image import PAD_MODES, kept, read_amounts
-from ..define import Args, Break, Definition, Meaning, emptied, operators, resized
+from ..define import Args, Definition, ErrorInput, Meaning, emptied, operators, resized
 from ..drawing.axes import shape_of
-from ..drawing.draws import Draw
 from ..explainers import image as explainers
 
 FACTORS = ("two", "one", "larger")
@@ -80,7 +80,7 @@ def last_padded(args: Args) -> int:
     return -1 if args["data_format"] is None else -2
 
 
-def repadded(first: Callable[[int], tuple[int, int]], *modes: str) -> Break:
+def repadded(first: Callable[[int], tuple[int, int]], *modes: str) -> ErrorInput:
     """Another pair for the first axis that `pad` names, from its side."""
 
     def changes(args: Args) -> Args | None:
@@ -97,7 +97,7 @@ def pad_side_of_0(args: Args) -> Args | None:
     return {"input": emptied(args["input"], last_padded(args)), "pad": (1, 1, *args["pad"][2:])}
 
 
-PAD_BREAKS: dict[str, Break] = {
+PAD_BREAKS: dict[str, ErrorInput] = {
     "pad of odd length": lambda a: {"pad": (*a["pad"], 1)},
     "pad for one axis more": lambda a: {"pad": (0, 1) * (a["input"].ndim + 1)},
     "reflection as wide as the side": repadded(lambda side: (0, side), "reflect"),

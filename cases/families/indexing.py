@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import EVERY_TYPE
+from ...engine.draw import Draw, Sizes
 from ...engine.options import Options, Row
 from ...reference.bounds import indexing as bounds
 from ...reference.indexing import COMBINE, positions, read_scatter
-from ..define import Args, Break, Definition, operators, resized, with_last
+from ..define import Args, Definition, ErrorInput, operators, resized, with_last
 from ..drawing.axes import rank_of
-from ..drawing.draws import Draw, Sizes
 from ..explainers import indexing as explainers
 
 INDEX_OPTIONS = {
@@ -165,7 +165,7 @@ def src_too_short(args: Args) -> Args | None:
     return {"src": resized(args["src"], -1, change)}
 
 
-INDEX_BREAKS: dict[str, Break] = {
+INDEX_BREAKS: dict[str, ErrorInput] = {
     "index one past the end": lambda a: {
         "index": with_last(a["index"], np.atleast_1d(a["input"]).shape[a["dim"]])
     },

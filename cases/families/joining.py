@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.draw import Draw
 from ...engine.options import Options, Row
-from ..define import Args, Break, resized
+from ..define import Args, ErrorInput, resized
 from ..drawing.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_breaks, has_axis, shape_of
-from ..drawing.draws import Draw
 from ..drawing.moving import moving
 
 COUNTS = {"two": (2, 2), "one": (1, 1), "few": (3, 8), "many": (9, 135)}
@@ -70,7 +70,7 @@ def describe_stack(args: Mapping[str, Any]) -> dict[str, Any]:
     return describe_axis(rank + 1, args["dim"]) | describe_count(args["tensors"]) | {"rank": rank}
 
 
-def one_more(change: Callable[[Any, int], Any]) -> Break:
+def one_more(change: Callable[[Any, int], Any]) -> ErrorInput:
     """With a further tensor: the largest one, changed."""
 
     def broken(args: Args) -> Args | None:
@@ -80,7 +80,7 @@ def one_more(change: Callable[[Any, int], Any]) -> Break:
     return broken
 
 
-JOIN_BREAKS: dict[str, Break] = {
+JOIN_BREAKS: dict[str, ErrorInput] = {
     "no tensors": lambda a: {"tensors": []},
     "a tensor of one more axis": one_more(lambda x, dim: x[..., None]),
 }

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import FLOATS
+from ...engine.draw import Draw, Sizes
 from ...engine.options import Options, Row
 from ...reference.arguments import Array
 from ...reference.bounds import selection as bounds
 from ...reference.selection import row_norms
-from ..define import Args, Break, Definition, resized
+from ..define import Args, Definition, ErrorInput, resized
 from ..drawing.axes import (
     BROADCASTS,
     RANKS,
@@ -21,7 +22,6 @@ from ..drawing.axes import (
     operand_shapes,
     shape_of,
 )
-from ..drawing.draws import Draw, Sizes
 from ..drawing.moving import moving
 from ..drawing.places import (
     INDEX_DTYPES,
@@ -150,10 +150,10 @@ def describe_embedding(args: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def lookup_breaks() -> dict[str, Break]:
+def lookup_breaks() -> dict[str, ErrorInput]:
     """Kernels look rows up in one loop with a padding_idx, and in another without."""
 
-    def with_padding(broken: Break, padding_idx: int | None) -> Break:
+    def with_padding(broken: ErrorInput, padding_idx: int | None) -> ErrorInput:
         return lambda args: {**(broken(args) or {}), "padding_idx": padding_idx}
 
     return {

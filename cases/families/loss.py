@@ -9,7 +9,9 @@ import numpy as np
 
 from ...adapters.native import FLOATS
 from ...engine.case import numpy_dtype
+from ...engine.draw import Draw
 from ...engine.options import Options, Row
+from ...engine.values import rounded
 from ...reference.arguments import Array
 from ...reference.bounds import loss as bounds
 from ...reference.bounds.precision import FORMATS
@@ -24,8 +26,6 @@ from ..drawing.axes import (
     shape_of,
     stretched,
 )
-from ..drawing.draws import Draw
-from ..drawing.values import rounded
 from ..explainers.loss import EXPLAINERS
 from . import class_loss, ctc, embedding_loss
 from .loss_draws import (

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.draw import Draw
+from ...engine.values import rounded
 from ...reference.arguments import Array
-from ..define import Args, Break, resized
+from ..define import Args, ErrorInput, resized
 from ..drawing.axes import Shape
-from ..drawing.draws import Draw
-from ..drawing.values import rounded
 
 COST = 3
 """For each element. A loss has several tensors, and its bound many steps."""
 SWITCH = (False, True)
-UNKNOWN_REDUCTION: dict[str, Break] = {"unknown reduction": lambda a: {"reduction": "max"}}
+UNKNOWN_REDUCTION: dict[str, ErrorInput] = {"unknown reduction": lambda a: {"reduction": "max"}}
 
 
 def logits(d: Draw, shape: Shape) -> Array:
@@ -51,7 +51,7 @@ def with_one(d: Draw, x: Array, value: float) -> Array:
     return out.reshape(x.shape)
 
 
-def with_last(name: str, value: Any) -> Break:
+def with_last(name: str, value: Any) -> ErrorInput:
     """The last element of an argument becomes `value`, or what that makes of the arguments."""
 
     def broken(args: Args) -> Args | None:
@@ -64,7 +64,7 @@ def with_last(name: str, value: Any) -> Break:
     return broken
 
 
-def one_longer(name: str, than: str | None = None, axis: int = -1) -> Break:
+def one_longer(name: str, than: str | None = None, axis: int = -1) -> ErrorInput:
     """Unless the argument that it must fit has a side of 1, which might broadcast."""
 
     def broken(args: Args) -> Args | None:

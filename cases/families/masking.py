@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.draw import Draw
 from ...engine.options import Options, Row
 from ...reference.arguments import Array
-from ..define import Args, Break, resized
+from ..define import Args, ErrorInput, resized
 from ..drawing.axes import (
     BROADCASTS,
     RANKS,
@@ -18,7 +19,6 @@ from ..drawing.axes import (
     shape_of,
     stretched,
 )
-from ..drawing.draws import Draw
 from ..drawing.moving import moving
 
 FILLS = ("scalar", "tensor")
@@ -121,7 +121,7 @@ def describe_where(args: Mapping[str, Any]) -> dict[str, Any]:
     return describe_broadcast(shape, mask.shape) | describe_mask(mask) | {"scalars": scalars}
 
 
-def mask_breaks(name: str, *others: str) -> dict[str, Break]:
+def mask_breaks(name: str, *others: str) -> dict[str, ErrorInput]:
     def too_long(args: Args) -> Args | None:
         shape = np.broadcast_shapes(*(np.shape(args[other]) for other in others))
         if not shape or shape[-1] == 1:
@@ -140,7 +140,7 @@ def source_too_short(args: Args) -> Args | None:
     return {"source": args["source"].ravel()[: count - 1]} if (count := wanted(args)) else None
 
 
-VALUE_BREAKS: dict[str, Break] = {
+VALUE_BREAKS: dict[str, ErrorInput] = {
     "value of 2 elements": lambda a: {"value": np.ones(2, a["input"].dtype)},
 }
 

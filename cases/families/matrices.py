@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.draw import Draw
 from ...engine.options import Options, Row
-from ..define import Args, Break
+from ..define import Args, ErrorInput
 from ..drawing.axes import dim_breaks, shape_of
-from ..drawing.draws import Draw
 from ..drawing.moving import moving
 
 RANKS = (2, 3, 4, 5)
@@ -123,7 +123,7 @@ def describe_rot90(args: Mapping[str, Any]) -> dict[str, Any]:
     return describe_plane(args["input"].ndim, *args["dims"]) | {"turns": args["k"] % 4}
 
 
-def plane_breaks(more: int) -> dict[str, Break]:
+def plane_breaks(more: int) -> dict[str, ErrorInput]:
     """For a plane in a tensor of `more` axes than the input."""
 
     def rank(args: Args) -> int:
@@ -136,7 +136,7 @@ def plane_breaks(more: int) -> dict[str, Break]:
     }
 
 
-VECTOR: dict[str, Break] = {"input of 1 axis": lambda a: {"input": a["input"].ravel()}}
+VECTOR: dict[str, ErrorInput] = {"input of 1 axis": lambda a: {"input": a["input"].ravel()}}
 TRIANGLE = Options({"rank": RANKS, "place": PLACES}), triangle_arguments, describe_triangle, VECTOR
 
 DEFINITIONS = (

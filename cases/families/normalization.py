@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import FLOATS
+from ...engine.draw import Draw
 from ...engine.options import Options, Row
 from ...reference.bounds import normalization as bounds
 from ...reference.bounds.precision import FORMATS
 from ...reference.normalization import p_norm, read_softmax, read_vectors
 from ..define import Args, Definition, operators
 from ..drawing.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_breaks, has_axis, shape_of
-from ..drawing.draws import Draw
 from ..explainers import normalization as explainers
 from .scan import CONVERSIONS, conversion, describe_conversion, dim_breaks_where, logits
 from .standardising import COST, DEFINITIONS, LAYOUT, describe_image, image, is_inexact

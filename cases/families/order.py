@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import NUMBERS
+from ...engine.draw import Draw
 from ...engine.options import Options, Row
 from ...reference.arguments import Array, data
 from ...reference.bounds import order as bounds
-from ..define import Args, Break, Definition, emptied, operators
+from ..define import Args, Definition, ErrorInput, emptied, operators
 from ..drawing.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_breaks, has_axis, shape_of
-from ..drawing.draws import Draw
 from ..explainers import order as explainers
 
 SWITCHES = ("descending", "stable", "largest", "sorted", "keepdim")
@@ -77,7 +77,7 @@ def describe(args: Mapping[str, Any]) -> dict[str, Any]:
 
 
 SORTING = options(descending=(False, True), stable=(False, True))
-COUNT_BREAKS: dict[str, Break] = {
+COUNT_BREAKS: dict[str, ErrorInput] = {
     **dim_breaks(),
     "k one past the length": lambda a: {"k": length(a) + 1} if a["input"].ndim else None,
     "k of 2 for a 0-d tensor": lambda a: {"input": np.resize(a["input"], ()), "k": 2, "dim": -1},
@@ -89,7 +89,7 @@ COUNT_BREAKS: dict[str, Break] = {
 
 
 def definition(
-    name: str, dtypes: tuple[str, ...], options: Options, breaks: Mapping[str, Break]
+    name: str, dtypes: tuple[str, ...], options: Options, breaks: Mapping[str, ErrorInput]
 ) -> Definition:
     explainer = explainers.EXPLAINERS[name]
     return Definition(

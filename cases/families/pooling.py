@@ -9,15 +9,15 @@ import numpy as np
 
 from ... import reference
 from ...adapters.native import FLOATS, INTEGERS
+from ...engine.draw import Draw, Sizes
 from ...engine.options import Options
 from ...reference.arguments import DATA_FORMATS
 from ...reference.bounds import pooling as bounds
 from ...reference.bounds.precision import FLOAT32
 from ...reference.cells import Pooling, read_pooling, read_steps
 from ...reference.unpooling import read_unpooling
-from ..define import Args, Break, Definition, Meaning, operators, resized, with_last
+from ..define import Args, Definition, ErrorInput, Meaning, operators, resized, with_last
 from ..drawing import pools
-from ..drawing.draws import Draw, Sizes
 from ..drawing.pools import PADDINGS, forms, image_breaks, spelt, window_breaks, window_options
 from ..explainers import pooling as explainers
 
@@ -214,7 +214,7 @@ def max_pool(rank: int) -> Definition:
 def avg_pool(rank: int) -> Definition:
     name = f"avg_pool{rank}d"
     more = {"divisor_override": SWITCH, **formats(rank)} if rank > 1 else {}
-    no_divisor: dict[str, Break] = {"divisor_override of 0": lambda a: {"divisor_override": 0}}
+    no_divisor: dict[str, ErrorInput] = {"divisor_override of 0": lambda a: {"divisor_override": 0}}
     return Definition(
         name,
         meaning(name, "avg", rank),

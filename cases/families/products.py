@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.draw import Draw, Sizes
 from ...engine.options import Options
-from ..define import Args, Break, operators
+from ..define import Args, ErrorInput, operators
 from ..drawing import axes
 from ..drawing.batches import batch_pair, batched, clashing, describe_batches, longer
-from ..drawing.draws import Draw, Sizes
 from .attention import ATTENTION
 from .distances import CDIST, COSINE_SIMILARITY
 from .vectors import THIN, VECTOR_PRODUCTS, product
@@ -161,7 +161,7 @@ def describe_bilinear(args: Mapping[str, Any]) -> Mapping[str, Any]:
     return {"rank": args["input1"].ndim, "bias": bias_form(args["bias"]), "no_terms": no_terms}
 
 
-def deeper(name: str) -> Break:
+def deeper(name: str) -> ErrorInput:
     return lambda a: {name: a[name][None]}
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import EVERY_TYPE, FLOATS, NUMBERS, WIDE_FLOATS
+from ...engine.draw import Draw
 from ...engine.options import Options, Row
 from ...reference.arguments import Array, converted
 from ...reference.bounds import moments, quantiles
@@ -16,10 +17,9 @@ from ...reference.bounds import reduction as bounds
 from ...reference.bounds.precision import FLOAT32, FORMATS
 from ...reference.reducing import Reduction
 from ...reference.reduction import INTERPOLATIONS, logsumexp
-from ..define import Args, Break, Definition, emptied, operators
+from ..define import Args, Definition, ErrorInput, emptied, operators
 from ..drawing import terms
 from ..drawing.axes import describe_axis, dim_breaks, shape_of
-from ..drawing.draws import Draw
 from ..explainers.reduction import EXPLAINERS
 
 # Paddle has a kernel for each rank up to 6, and another route beyond.
@@ -155,12 +155,12 @@ def with_level(args: Args, level: float) -> Args:
     return {"q": np.full_like(q, level) if isinstance(q, np.ndarray) else level}
 
 
-REPEATS: dict[str, Break] = {
+REPEATS: dict[str, ErrorInput] = {
     "a dim twice": lambda a: twice(a, True),
     "a dim twice, once from the end": lambda a: twice(a, False),
 }
-AVERAGES: dict[str, Break] = {"an integer dtype": lambda a: {"dtype": "int64"}}
-QUANTILE_BREAKS: dict[str, Break] = {
+AVERAGES: dict[str, ErrorInput] = {"an integer dtype": lambda a: {"dtype": "int64"}}
+QUANTILE_BREAKS: dict[str, ErrorInput] = {
     "q just over 1": lambda a: with_level(a, 1.001),
     "q just under 0": lambda a: with_level(a, -0.001),
     "q of NaN": lambda a: with_level(a, np.nan),
@@ -179,7 +179,7 @@ class Reducer:
     """Turns rows of ordinary data into those that test this operator."""
     picks: bool = False
     """Whether it picks among its terms, so that a row cannot be empty."""
-    breaks: Mapping[str, Break] = field(default_factory=dict)
+    breaks: Mapping[str, ErrorInput] = field(default_factory=dict)
     bounds: ModuleType = bounds
     describe: Callable[[Mapping[str, Any]], dict[str, Any]] = describe
     cost: float = 1

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import FLOATS
+from ...engine.draw import Draw, Sizes
 from ...engine.options import Options, Row
 from ...reference.bounds import resize as bounds
 from ...reference.resize import (
@@ -18,8 +19,7 @@ from ...reference.resize import (
     Axis,
     read_interpolate,
 )
-from ..define import Args, Break, Definition, emptied, operators
-from ..drawing.draws import Draw, Sizes
+from ..define import Args, Definition, ErrorInput, emptied, operators
 from ..explainers import resize as explainers
 
 DTYPES = (*FLOATS, "int64", "int32", "uint8")
@@ -181,7 +181,7 @@ def in_mode(args: Args, modes: tuple[str, ...], changes: Args) -> Args | None:
     return changes if args["mode"] in modes else None
 
 
-BREAKS: dict[str, Break] = {
+BREAKS: dict[str, ErrorInput] = {
     "neither size nor scale_factor": lambda a: {"size": None, "scale_factor": None},
     "both size and scale_factor": lambda a: {"size": (2,) * spatial(a), "scale_factor": 2.0},
     "size of 0": lambda a: leaving_nothing(

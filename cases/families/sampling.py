@@ -8,14 +8,14 @@ import numpy as np
 from numpy.random import Generator
 
 from ...adapters.native import FLOATS
+from ...engine.draw import Draw
 from ...engine.options import Options
+from ...engine.values import rounded, signs
 from ...reference.arguments import Array
 from ...reference.bounds import sampling as bounds
 from ...reference.bounds.precision import FORMATS
 from ...reference.sampling import pixel_coordinate
 from ..define import Args, Definition, emptied, operators, resized
-from ..drawing.draws import Draw
-from ..drawing.values import rounded, signs
 from ..drawing.windows import SIDES
 from ..explainers import sampling as explainers
 

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import EVERY_TYPE, FLOATS, WIDE_FLOATS
+from ...engine import values
+from ...engine.draw import Draw
 from ...engine.options import Options
 from ...reference.arguments import Array
 from ...reference.bounds import scan as bounds
 from ...reference.bounds.precision import FORMATS
 from ...reference.reducing import operands
 from ...reference.scan import lines_of
-from ..define import Args, Break, Definition, operators, resized
-from ..drawing import values
+from ..define import Args, Definition, ErrorInput, operators, resized
 from ..drawing.axes import (
     AXIS_OPTIONS,
     RANKS,
@@ -23,7 +24,6 @@ from ..drawing.axes import (
     has_axis,
     shape_of,
 )
-from ..drawing.draws import Draw
 from ..explainers import scan as explainers
 
 CONVERSIONS = ("none", "same", "other")
@@ -135,16 +135,16 @@ def describe_diff(args: Mapping[str, Any]) -> dict[str, Any]:
     return describe_scan(args) | given | {"n": args["n"], "nothing_left": args["n"] >= length}
 
 
-def dim_breaks_where(holds: Callable[[Args], bool]) -> dict[str, Break]:
+def dim_breaks_where(holds: Callable[[Args], bool]) -> dict[str, ErrorInput]:
     """For operators whose other calls take another path, and so get a break of their own."""
 
-    def limited(broken: Break) -> Break:
+    def limited(broken: ErrorInput) -> ErrorInput:
         return lambda args: broken(args) if holds(args) else None
 
     return {name: limited(broken) for name, broken in dim_breaks().items()}
 
 
-def misfit(name: str) -> Break:
+def misfit(name: str) -> ErrorInput:
     def wider(args: Args) -> Args | None:
         x = args["input"]
         return {name: resized(x, (args["dim"] + 1) % x.ndim, 1), "n": 1} if x.ndim > 1 else None

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import FLOATS, INTEGERS, WIDE_FLOATS
+from ...engine import values
+from ...engine.draw import Draw
 from ...engine.options import Options, Row
 from ...reference.arguments import Array, data, is_floating
 from ...reference.bounds import selection as bounds
 from ..define import Args, Definition, resized, with_last
-from ..drawing import values
 from ..drawing.axes import RANKS, shape_of
-from ..drawing.draws import Draw
 from ..explainers.selection import EXPLAINERS
 from .masking import SHARES, describe_mask, mask_fits, mask_of
 

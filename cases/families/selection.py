@@ -5,11 +5,11 @@ from math import prod
 from typing import Any
 
 from ...adapters.native import EVERY_TYPE
+from ...engine.draw import Draw, Sizes
 from ...engine.options import Options, Row
 from ...reference.bounds import selection as bounds
-from ..define import Args, Break, Definition, operators, resized
+from ..define import Args, Definition, ErrorInput, operators, resized
 from ..drawing.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_breaks, has_axis
-from ..drawing.draws import Draw, Sizes
 from ..drawing.moving import moving
 from ..drawing.places import INDEX_DTYPES, describe_places, index_breaks, length_along, places
 from ..explainers.selection import EXPLAINERS
@@ -73,7 +73,7 @@ def describe_index_add(args: Mapping[str, Any]) -> dict[str, Any]:
     return describe_slices(args) | {"scaled": scaled}
 
 
-def source_changed(offset: int, change: int) -> Break:
+def source_changed(offset: int, change: int) -> ErrorInput:
     """Along `dim`, or the axis after it."""
 
     def broken(args: Args) -> Args | None:
@@ -85,7 +85,7 @@ def source_changed(offset: int, change: int) -> Break:
     return broken
 
 
-SLICE_BREAKS: dict[str, Break] = {
+SLICE_BREAKS: dict[str, ErrorInput] = {
     **dim_breaks(),
     "index as a column": lambda a: {"index": a["index"].reshape(-1, 1)},
     "index of 2 columns": lambda a: {"index": a["index"].reshape(-1, 1).repeat(2, 1)},

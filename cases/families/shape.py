@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.draw import Draw
 from ...engine.options import Options, Row
 from ...reference.shape import whole_numbers
-from ..define import Args, Break, operators, resized, with_last
+from ..define import Args, ErrorInput, operators, resized, with_last
 from ..drawing.axes import RANKS, axis_and_dim, dim_breaks, rank_of, shape_of
-from ..drawing.draws import Draw
 from ..drawing.moving import moving
 from ..drawing.places import OPTIONAL_AXIS_OPTIONS, describe_optional_axis, has_optional_axis
 from . import joining, matrices
@@ -140,7 +140,7 @@ def describe_repeat(args: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def with_repeats(change: Callable[[Any], Any], each: bool = False) -> Break:
+def with_repeats(change: Callable[[Any], Any], each: bool = False) -> ErrorInput:
     def broken(args: Args) -> Args | None:
         counts = args["repeats"]
         if not isinstance(counts, np.ndarray) or (each and counts.size == 1):
@@ -150,7 +150,7 @@ def with_repeats(change: Callable[[Any], Any], each: bool = False) -> Break:
     return broken
 
 
-def output_size_off(by: int) -> Break:
+def output_size_off(by: int) -> ErrorInput:
     def broken(args: Args) -> Args | None:
         size = args["output_size"]
         return {"output_size": size + by} if size is not None and size + by >= 0 else None

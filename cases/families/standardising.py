@@ -9,15 +9,15 @@ import numpy as np
 
 from ... import reference
 from ...adapters.native import FLOATS
+from ...engine import values
+from ...engine.draw import Draw
 from ...engine.options import Options, Row
 from ...reference import standardising
 from ...reference.arguments import Array
 from ...reference.bounds import standardising as bounds
 from ...reference.bounds.precision import FORMATS
-from ..define import Args, Break, Definition, Meaning, resized
-from ..drawing import values
+from ..define import Args, Definition, ErrorInput, Meaning, resized
 from ..drawing.axes import shape_of
-from ..drawing.draws import Draw
 from ..explainers import normalization as explainers
 
 READERS: dict[str, bounds.Reader] = {
@@ -159,7 +159,7 @@ def describe(read: bounds.Reader, args: Mapping[str, Any]) -> dict[str, Any]:
         }
 
 
-def longer(name: str, like: Callable[[Args], Any], change: int = 1) -> Break:
+def longer(name: str, like: Callable[[Args], Any], change: int = 1) -> ErrorInput:
     """A vector that is off by one. `like` gives one of the right shape."""
 
     def broken(args: Args) -> Args | None:
@@ -189,7 +189,7 @@ def without_channels(args: Args) -> Args:
     return {"input": per_channel(args)} | ({"data_format": None} if "data_format" in args else {})
 
 
-def shape_break(change: Callable[[list[int], Args], list[int]]) -> Break:
+def shape_break(change: Callable[[list[int], Args], list[int]]) -> ErrorInput:
     return lambda a: {"normalized_shape": change(list(a["normalized_shape"]), a)}
 
 
@@ -207,8 +207,8 @@ CHANNEL_BREAKS = {
 }
 
 
-def running_breaks(switch: str) -> dict[str, Break]:
-    def running(mean: int, variance: int) -> Break:
+def running_breaks(switch: str) -> dict[str, ErrorInput]:
+    def running(mean: int, variance: int) -> ErrorInput:
         return lambda a: {
             "running_mean": resized(per_channel(a), 0, mean),
             "running_var": resized(per_channel(a), 0, variance),
@@ -223,7 +223,7 @@ def running_breaks(switch: str) -> dict[str, Break]:
 
 
 def definition(
-    name: str, options: Options, arguments: Callable[[Draw], Args], breaks: Mapping[str, Break]
+    name: str, options: Options, arguments: Callable[[Draw], Args], breaks: Mapping[str, ErrorInput]
 ) -> Definition:
     read, tracks = READERS[name], "running" in options.values
     expect, gradient = partial(bounds.expect, read), partial(bounds.expect_gradient, read)

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from ...adapters.native import EVERY_TYPE, FLOATS, NUMBERS
+from ...engine import values
+from ...engine.draw import Draw
 from ...reference.arguments import Array
 from ...reference.bounds.precision import FLOAT32
 from ...reference.bounds.unary import ROWS
 from ..define import Args, operators
-from ..drawing import values
 from ..drawing.curves import SQUARE_OVERFLOWS, Fact, Survey, definition, exp_limit
-from ..drawing.draws import Draw
 
 POSITIVE, UNIT = (0, np.inf), (-1, 1)
 STEPS = (0.5, -0.5, 1, -1, 1.5, 2.5, -2.5, -3, 2**23 - 0.5, 2**31, -(2**31), 2**52 - 0.5, 2**63)

@@ -5,13 +5,13 @@ from math import prod
 from typing import Any
 
 from ...adapters.native import NUMBERS
+from ...engine.draw import Draw
 from ...engine.options import Options
 from ...reference.bounds import products as bounds
 from ...reference.products import read_cross
-from ..define import Args, Break, Definition, resized
+from ..define import Args, Definition, ErrorInput, resized
 from ..drawing import axes
 from ..drawing.batches import batch_pair
-from ..drawing.draws import Draw
 from ..explainers import products as explainers
 
 THIN = Options({"one_row": (False, True), "one_column": (False, True)})
@@ -23,7 +23,7 @@ def product(
     options: Options,
     arguments: Callable[[Draw], Args],
     describe: Callable[[Mapping[str, Any]], Mapping[str, Any]],
-    breaks: Mapping[str, Break],
+    breaks: Mapping[str, ErrorInput],
     examples: int = 12,
 ) -> Definition:
     dtypes = (*NUMBERS, "bool") if name in ("outer", "kron") else NUMBERS
@@ -67,7 +67,7 @@ def describe_cross(args: Mapping[str, Any]) -> Mapping[str, Any]:
     return found | {"dim_given": args["dim"] is not None}
 
 
-def crossed_length(change: int) -> Break:
+def crossed_length(change: int) -> ErrorInput:
     def broken(a: Args) -> Args:
         axis = read_cross(**a)[2]
         return {"dim": axis} | {name: resized(a[name], axis, change) for name in ("input", "other")}

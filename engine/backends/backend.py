@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ...adapters.execute import Message
+from ...adapters.messages import Reply, Request, WorkerInfo, is_kind
 from ...adapters.native import Arithmetic, NativeCall
 from ...adapters.process import WorkerError
 from ...adapters.wire import Named, Ref, Tensor
@@ -15,8 +15,8 @@ from ...reference.arguments import Array
 from ..case import Case, numpy_dtype
 from ..errors import UsageError
 from ..layouts import as_tensor
-from ..operator import Operator
 from ..results import BackendInfo, Call
+from ..spec import OpSpec
 from ..vocabulary import DTYPES
 
 PATIENCE = 40.0
@@ -37,9 +37,9 @@ SPARE_ELEMENTS = 2**20
 class Runner(Protocol):
     """Where requests are executed: a worker, or this process."""
 
-    def start(self) -> dict[str, Any]: ...
+    def start(self) -> WorkerInfo: ...
 
-    def call(self, request: Message, seconds: float) -> list[Message]: ...
+    def call(self, request: Request, seconds: float) -> list[Reply]: ...
 
     def stop(self) -> int: ...
 
@@ -52,17 +52,17 @@ class Target(Protocol):
     @property
     def framework(self) -> str: ...
 
-    def native(self, op: Operator, case: Case) -> NativeCall:
+    def native(self, op: OpSpec, case: Case) -> NativeCall:
         """Raises `Unsupported` for a call that is declared so."""
 
-    def lacks(self, op: Operator, dtype: str) -> str | None:
+    def lacks(self, op: OpSpec, dtype: str) -> str | None:
         """Why it takes no call of this type, if that is declared."""
 
-    def differentiates(self, op: Operator) -> bool: ...
+    def differentiates(self, op: OpSpec) -> bool: ...
 
-    def arithmetic(self, op: Operator, dtype: str) -> Arithmetic: ...
+    def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic: ...
 
-    def printed(self, op: Operator, call: NativeCall) -> Call:
+    def printed(self, op: OpSpec, call: NativeCall) -> Call:
         """The call as source text. Its tensors have been replaced by `Ref`s."""
 
 
@@ -91,42 +91,40 @@ class Backend:
         return self.info.name
 
     def run(
-        self, op: Operator, case: Case, known_to_hang: bool, right_size: Callable[[], int]
-    ) -> list[Message]:
-        """The worker's replies. Raises `Unsupported`.
+        self, op: OpSpec, case: Case, known_to_hang: bool, right_size: Callable[[], int]
+    ) -> tuple[NativeCall, list[Reply]]:
+        """Make the call, and return it with the worker's replies. Raises `Unsupported`.
 
         `right_size` gives the elements of the largest right output.
         """
-        call, arrays = with_refs(self.target, op, case), case.tensors
-        request = {
-            "path": call.path,
-            "layer": call.layer,
-            "vjp": call.vjp,
-            "args": call.args,
-            "kwargs": dict(call.kwargs),
-            "tensors": {name: as_tensor(x, case.layouts.get(name)) for name, x in arrays.items()},
-            "wrt": list(case.wrt),
-            "differentiable": gradient_order(op, case),
-            "updates": case.tensors_of(op.updates),
-            "threads": case.threads,
-            "dirty": case.dirty,
-            "older": self.older,
-            "most": 2 * max(right_size(), case.elements) + SPARE_ELEMENTS,
-        }
+        call = with_refs(self.target, op, case)
+        tensors = {n: as_tensor(x, case.layouts.get(n)) for n, x in case.tensors.items()}
+        upstreams = {name: tensors.pop(name) for name in case.upstreams}
+        request = Request(
+            call,
+            tensors,
+            upstreams,
+            list(case.wrt),
+            gradient_order(op, case),
+            case.tensors_of(op.updates),
+            case.threads,
+            case.dirty,
+            self.older,
+            most_elements=2 * max(right_size(), case.elements) + SPARE_ELEMENTS,
+        )
         seconds = KNOWN_HANG * self.patience if known_to_hang else self.time_limit(case)
         replies = self.call(request, seconds)
-        self.hangs |= "hang" in replies[-1] and not known_to_hang
-        if "skipped" in replies[-1] and replies[-1].get("spoilt"):
+        self.hangs |= is_kind(replies[-1], "hang") and not known_to_hang
+        if is_kind(replies[-1], "skipped") and replies[-1].needs_restart:
             # A fresh worker has given back the memory that the last one kept for later.
             replies = self.call(request, seconds)
-        replies[0]["first_only"] = call.first_only
-        return replies
+        return call, replies
 
     def time_limit(self, case: Case) -> float:
         usual = min(self.patience + SECONDS_PER_ELEMENT * case.elements, LONGEST * self.patience)
         return min(usual, max(AFTER_A_HANG * usual, 4 * self.slowest)) if self.hangs else usual
 
-    def call(self, request: Message, seconds: float) -> list[Message]:
+    def call(self, request: Request, seconds: float) -> list[Reply]:
         if self.age == self.lifetime:
             self.refresh()
         self.age += 1
@@ -136,9 +134,9 @@ class Backend:
         except WorkerError as error:
             cause = str(error).strip().partition("\n")[0]
             raise UsageError(f"backend {self.name} cannot start another worker: {cause}") from None
-        if "hang" not in replies[-1]:
+        if not is_kind(replies[-1], "hang"):
             self.slowest = max(self.slowest, time.monotonic() - started)
-        if replies[-1].get("spoilt"):
+        if replies[-1].needs_restart:
             self.refresh()
         return replies
 
@@ -157,7 +155,7 @@ class Backend:
             self.refresh()
 
 
-def with_refs(target: Target, op: Operator, case: Case) -> NativeCall:
+def with_refs(target: Target, op: OpSpec, case: Case) -> NativeCall:
     """The native call, with a `Ref` in place of each array, and a type in place of its name."""
     call, names = target.native(op, case), {id(x): name for name, x in case.tensors.items()}
 
@@ -173,7 +171,7 @@ def with_refs(target: Target, op: Operator, case: Case) -> NativeCall:
     return replace(call, args=swap(call.args), kwargs=kwargs)
 
 
-def gradient_order(op: Operator, case: Case) -> list[str]:
+def gradient_order(op: OpSpec, case: Case) -> list[str]:
     """That in which a `vjp` may list its gradients."""
     return [n for name in op.differentiable for n in case.tensors_of([name]) or [name]]
 

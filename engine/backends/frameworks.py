@@ -4,20 +4,20 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from packaging.version import InvalidVersion, Version
 
 from ...adapters.adapter import Adapter
 from ...adapters.binding import Binding
+from ...adapters.messages import Setup
 from ...adapters.native import HALF_FLOATS, NO_OPERATOR, Arithmetic, NativeCall, Unsupported
 from ...adapters.process import Worker, WorkerError
 from ...adapters.registry import ADAPTERS, forks_safely
 from .. import plugins
 from ..case import Case
 from ..errors import UsageError
-from ..operator import Operator
 from ..results import BackendInfo, Call
+from ..spec import OpSpec
 from .backend import COMPILING_PATIENCE, GRAPHS_PER_WORKER, PATIENCE, Backend, Target
 from .hosted import Hosted
 from .source import arguments_source, imported
@@ -34,31 +34,31 @@ class Framework:
     def adapter(self) -> Adapter:
         return ADAPTERS[self.framework]
 
-    def binding(self, op: Operator) -> Binding | None:
-        if self.framework in op.calls:
+    def binding(self, op: OpSpec) -> Binding | None:
+        if op.calls and self.framework in op.calls:
             return Binding(op.calls[self.framework], op.dtypes, positional=len(op.required))
         return self.adapter.bindings.get(op.name)
 
-    def lacks(self, op: Operator, dtype: str) -> str | None:
+    def lacks(self, op: OpSpec, dtype: str) -> str | None:
         if (binding := self.binding(op)) is None:
             return NO_OPERATOR
         return f"no {dtype} kernel" if self.device == "cpu" and not binding.has(dtype) else None
 
-    def native(self, op: Operator, case: Case) -> NativeCall:
+    def native(self, op: OpSpec, case: Case) -> NativeCall:
         if (binding := self.binding(op)) is None:
             raise Unsupported(NO_OPERATOR)
         if case.layouts and self.mode and not self.adapter.modes[self.mode].strided:
             raise Unsupported(f"no strided views in {self.mode} mode")
         return binding.translate(op.trimmed(case.args), case.dtype, self.device == "cpu")
 
-    def differentiates(self, op: Operator) -> bool:
+    def differentiates(self, op: OpSpec) -> bool:
         return True
 
-    def arithmetic(self, op: Operator, dtype: str) -> Arithmetic:
+    def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic:
         binding = self.adapter.bindings.get(op.name)
         return binding.half if binding and dtype in HALF_FLOATS else Arithmetic()
 
-    def printed(self, op: Operator, call: NativeCall) -> Call:
+    def printed(self, op: OpSpec, call: NativeCall) -> Call:
         if call.layer:
             text = f"{arguments_source((), call.kwargs)})({arguments_source(call.args, {})}"
         else:
@@ -69,14 +69,14 @@ class Framework:
 
 def worker_for(spec: Spec, memory: int, tensors: str = "numpy") -> Worker:
     """`tensors` is what another package's backend is known to take."""
-    setup: dict[str, Any] = {"device": spec.device, "mode": spec.mode, "memory": memory}
+    setup = Setup(spec.device, mode=spec.mode, memory=memory)
     if spec.python is None:
-        setup["path"] = [str(folder) for folder in sys.path if folder]
+        setup.path = [str(folder) for folder in sys.path if folder]
     if spec.framework in ADAPTERS:
-        setup["runtime"] = tensors = spec.framework
+        setup.runtime = tensors = spec.framework
     else:
         # Each child imports it anew, since nothing says that it survives a fork.
-        setup["module"] = plugins.backends()[spec.framework].target
+        setup.module = plugins.backends()[spec.framework].target
     # Importing a compiler may ask the driver for its cards, and no fork could then use them.
     module = f".{tensors}.{'graphs' if spec.mode and spec.device == 'cpu' else 'runtime'}"
     early = forks_safely(tensors, spec.device)
@@ -86,21 +86,17 @@ def worker_for(spec: Spec, memory: int, tensors: str = "numpy") -> Worker:
 def backend_of(spec: Spec, worker: Worker) -> Backend:
     about = worker.start()
     target: Target
-    version, hosted = about["version"], about["hosted"]
+    version, hosted = about.version, about.hosted
     if hosted is None:
-        target = Framework(spec.framework, about["device"], spec.mode)
+        target = Framework(spec.framework, about.device, spec.mode)
     else:
-        plugin, tensors = plugins.backends()[spec.framework], hosted["tensors"]
-        version = hosted["version"] or plugin.version
-        target = Hosted(
-            plugin.target, tensors, about["device"], hosted["functions"], hosted["accumulate"]
-        )
+        plugin, tensors = plugins.backends()[spec.framework], hosted.tensors
+        version = hosted.version or plugin.version
+        target = Hosted(plugin.target, tensors, about.device, hosted.functions, hosted.accumulate)
         if tensors in ADAPTERS:
             worker.close()
-            worker = worker_for(spec, worker.setup["memory"], tensors)
-    info = BackendInfo(
-        spec.name, version, spec.device, about["switches"], about["versions"], spec.slow
-    )
+            worker = worker_for(spec, worker.setup.memory, tensors)
+    info = BackendInfo(spec.name, version, spec.device, about.switches, about.versions, spec.slow)
     older = hosted is None and is_older(version, ADAPTERS[spec.framework].described)
     patience = COMPILING_PATIENCE if spec.slow else PATIENCE
     lifetime = GRAPHS_PER_WORKER if spec.mode else None
@@ -132,7 +128,7 @@ def on_every_device(specs: Sequence[Spec]) -> list[Spec]:
     """Another package's backend stays on the CPU, since its devices are not known."""
     found, frameworks = [], [spec for spec in specs if spec.framework in ADAPTERS]
     for spec, backend in zip(frameworks, open_backends(frameworks), strict=True):
-        devices = backend.runner.start()["devices"]
+        devices = backend.runner.start().devices
         found += [Spec(spec.framework, device.lower()) for device in devices]
         backend.runner.close()
     return found + [spec for spec in specs if spec not in frameworks]

@@ -8,8 +8,8 @@ from ...adapters.native import NO_OPERATOR, Arithmetic, NativeCall, Unsupported
 from ...reference.bounds.precision import FORMATS
 from ..case import Case
 from ..errors import unknown
-from ..operator import Operator
 from ..results import Call
+from ..spec import OpSpec
 from .signatures import called_with
 from .source import arguments_source, imported
 
@@ -28,23 +28,23 @@ class Hosted:
             if word not in FORMATS:
                 raise unknown("format in ACCUMULATE", word, FORMATS)
 
-    def native(self, op: Operator, case: Case) -> NativeCall:
+    def native(self, op: OpSpec, case: Case) -> NativeCall:
         if reason := self.lacks(op, case.dtype):
             raise Unsupported(reason)
         path = f"{self.module}:{op.name}"
         vjp = f"{path}_vjp" if f"{op.name}_vjp" in self.functions else None
         return replace(called_with(path, op, case, self.functions[op.name]), vjp=vjp)
 
-    def lacks(self, op: Operator, dtype: str) -> str | None:
+    def lacks(self, op: OpSpec, dtype: str) -> str | None:
         return None if op.name in self.functions else NO_OPERATOR
 
-    def differentiates(self, op: Operator) -> bool:
+    def differentiates(self, op: OpSpec) -> bool:
         return self.framework != "numpy" or f"{op.name}_vjp" in self.functions
 
-    def arithmetic(self, op: Operator, dtype: str) -> Arithmetic:
+    def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic:
         return Arithmetic(self.accumulate.get(dtype))
 
-    def printed(self, op: Operator, call: NativeCall) -> Call:
+    def printed(self, op: OpSpec, call: NativeCall) -> Call:
         (preamble, path), text = imported(call.path), arguments_source(call.args, call.kwargs)
         backward = f"{path}_vjp(upstream, {text})" if call.vjp else ""
         return Call(self.framework, self.device, f"{path}({text})", preamble, backward)

@@ -2,13 +2,13 @@
 
 import os
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from ...adapters.execute import Executor, Message
+from ...adapters.execute import Executor
 from ...adapters.hosted import Parameters
+from ...adapters.messages import Reply, Request, Setup, WorkerInfo
 from ...adapters.native import Arithmetic, NativeCall
 from ...adapters.process import QUIET_THREADS, Worker, WorkerError
 from ...adapters.registry import ADAPTERS, forks_safely
@@ -16,8 +16,8 @@ from ...adapters.runtime import load_runtime
 from ...adapters.state import fingerprint
 from ..case import Case
 from ..errors import UsageError
-from ..operator import Operator
 from ..results import BackendInfo, Call
+from ..spec import OpSpec
 from .backend import Backend, Runner
 from .functions import Function, assignment, definition, packed_function
 from .signatures import called_with
@@ -45,19 +45,19 @@ class Kernel:
         owner = getattr(self.fn, "__self__", None)
         return f"{owner.__name__}.{name}" if isinstance(owner, type) else name
 
-    def native(self, op: Operator, case: Case) -> NativeCall:
+    def native(self, op: OpSpec, case: Case) -> NativeCall:
         return called_with("kernel", op, case, self.parameters)
 
-    def lacks(self, op: Operator, dtype: str) -> str | None:
+    def lacks(self, op: OpSpec, dtype: str) -> str | None:
         return None
 
-    def differentiates(self, op: Operator) -> bool:
+    def differentiates(self, op: OpSpec) -> bool:
         return self.vjp is not None or self.framework != "numpy"
 
-    def arithmetic(self, op: Operator, dtype: str) -> Arithmetic:
+    def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic:
         return Arithmetic(self.accumulate)
 
-    def printed(self, op: Operator, call: NativeCall) -> Call:
+    def printed(self, op: OpSpec, call: NativeCall) -> Call:
         arguments = arguments_source(call.args, call.kwargs)
         backward = f"vjp(upstream, {arguments})" if self.vjp else ""
         return Call(
@@ -84,12 +84,12 @@ class InProcess:
     def __init__(self, kernel: Kernel) -> None:
         self.executor = Executor(load_runtime(kernel.framework), "cpu", kernel.fn, kernel.vjp)
 
-    def start(self) -> dict[str, Any]:
+    def start(self) -> WorkerInfo:
         return self.executor.runtime.describe()
 
-    def call(self, request: Message, seconds: float) -> list[Message]:
+    def call(self, request: Request, seconds: float) -> list[Reply]:
         # The thread count and the allocator are the caller's own.
-        return list(self.executor.run(request | {"threads": None, "dirty": False}))
+        return list(self.executor.run(replace(request, threads=None, dirty=False)))
 
     def stop(self) -> int:
         return 0
@@ -103,39 +103,39 @@ def isolated(kernel: Kernel) -> Worker:
         functions = packed_function((kernel.fn, kernel.vjp))
     except Exception as error:
         raise cannot_send(error) from error
-    setup = {
-        "runtime": kernel.framework,
-        "device": kernel.device,
-        "functions": functions,
-        "path": [str(folder) for folder in sys.path],
-        "directory": str(Path.cwd()),
-        "environment": QUIET_THREADS | dict(os.environ),
-    }
+    setup = Setup(
+        kernel.device,
+        kernel.framework,
+        path=[str(folder) for folder in sys.path],
+        functions=functions,
+        directory=str(Path.cwd()),
+        environment=QUIET_THREADS | dict(os.environ),
+    )
     # A framework that the caller has imported is likely to be imported by `fn` too, in every child.
     used = [name for name in ADAPTERS if name == kernel.framework or name in sys.modules]
     preload = [f".{name}.runtime" for name in used if forks_safely(name, kernel.device)]
     return Worker(setup, ("ml_dtypes", "opdiff.reference", *preload))
 
 
-def started(kernel: Kernel, worker: Worker) -> dict[str, Any]:
+def started(kernel: Kernel, worker: Worker) -> WorkerInfo:
     """Start the worker, with every variable that `fn` uses as the caller holds it."""
     reach = Reach.of([kernel.fn, kernel.vjp] if kernel.vjp else [kernel.fn])
-    worker.setup["slots"] = list(reach.slots)
+    worker.setup.slots = list(reach.slots)
     about, held = worker.start(), {slot: fingerprint(x) for slot, x in reach.slots.items()}
-    for slot in (slot for slot in held if about["fingerprints"][slot] != held[slot]):
-        value, fresh = reach.slots[slot], about["fingerprints"][slot]
+    for slot in (slot for slot in held if about.fingerprints[slot] != held[slot]):
+        value, fresh = reach.slots[slot], about.fingerprints[slot]
         if is_sendable(value):
             kernel.state[slot] = value
         elif not (fresh in UNFILLED and slot.rpartition(":")[2].split(".")[-1] in reach.caches):
             raise differs(slot, "cannot be sent there")
     if kernel.state:
-        worker.setup |= {"state": packed_function(kernel.state), "slots": list(kernel.state)}
+        worker.setup.state, worker.setup.slots = packed_function(kernel.state), list(kernel.state)
         about = worker.start()
         # These travel by name, so the worker has what is in their file now.
         for slot, value in kernel.state.items():
-            if isinstance(value, METHODS) and about["fingerprints"][slot] != held[slot]:
+            if isinstance(value, METHODS) and about.fingerprints[slot] != held[slot]:
                 raise differs(slot, "is not what its file defines")
-    worker.setup["slots"] = []
+    worker.setup.slots = []
     return about
 
 
@@ -173,6 +173,6 @@ def open_kernel(kernel: Kernel, isolate: bool) -> Backend:
         if "there is no device" in str(error):
             raise UsageError(str(error).partition(": ")[2]) from None
         raise cannot_send(error) from None
-    info = BackendInfo(kernel.name, about["version"], kernel.device)
+    info = BackendInfo(kernel.name, about.version, kernel.device)
     has_autograd = kernel.vjp is None and kernel.framework != "numpy"
     return Backend(info, kernel, runner, has_gradients=None if has_autograd else True)

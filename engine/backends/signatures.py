@@ -9,16 +9,16 @@ from ...adapters.native import NativeCall, Unsupported
 from ...adapters.registry import ADAPTERS
 from ..case import Case
 from ..errors import UsageError
-from ..operator import Operator
+from ..spec import OpSpec
 
 
-def optional_parameters(op: Operator, declared: Parameters | None, who: str) -> tuple[str, ...]:
+def optional_parameters(op: OpSpec, declared: Parameters | None, who: str) -> tuple[str, ...]:
     """Those that a function declares. With `**kwargs`, or no signature, it gets all of torch's."""
     return _optional(op, None if declared is None else tuple(map(tuple, declared)), who)
 
 
 @cache
-def _optional(op: Operator, declared: tuple[Any, ...] | None, who: str) -> tuple[str, ...]:
+def _optional(op: OpSpec, declared: tuple[Any, ...] | None, who: str) -> tuple[str, ...]:
     standard = [name for name in op.defaults if name not in op.extensions]
     if declared is None:
         return tuple(standard)
@@ -39,7 +39,7 @@ def _optional(op: Operator, declared: tuple[Any, ...] | None, who: str) -> tuple
     return optional
 
 
-def called_with(path: str, op: Operator, case: Case, declared: Parameters | None) -> NativeCall:
+def called_with(path: str, op: OpSpec, case: Case, declared: Parameters | None) -> NativeCall:
     """Raises `Unsupported` for a call that the function, or torch's signature, cannot take."""
     optional, given = optional_parameters(op, declared, path), op.trimmed(case.args)
     for name in given:

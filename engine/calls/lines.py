@@ -11,9 +11,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from ...adapters.call_meta import CallMeta, Reader, Signatures, TensorMeta, Unusable
 from ...adapters.paddle.inverse import FUNCTION_OF, inverse_reader
 from ...adapters.paddle.readers import READERS
-from ...adapters.sketch import Blank, Reader, Signatures, Sketch, Unusable
 from .sheet import LONGEST_LINE, Line, Sheet
 
 DEEPEST = 6
@@ -47,7 +47,7 @@ def read_call_lines(signatures: Signatures, file: str, text: str, sheet: Sheet) 
                 sheet.unusable[file, str(reason)] += numbers
 
 
-def sketch_of(line: str, reader_of: Callable[[str], Reader]) -> Sketch:
+def sketch_of(line: str, reader_of: Callable[[str], Reader]) -> CallMeta:
     """Raises `Unusable`."""
     if len(line) > LONGEST_LINE:
         raise Unusable(f"longer than {LONGEST_LINE:,} characters")
@@ -116,5 +116,5 @@ def made(name: str, given: list[ast.expr], depth: int) -> Any:
         case "tensor", [list(shape) | tuple(shape), str(dtype)] if {*map(type, shape)} <= {int}:
             # The lines are run backward as well.
             dtype = dtype.strip().lower()
-            return Blank(dtype, tuple(shape), gradient="float" in dtype)
+            return TensorMeta(dtype, tuple(shape), gradient="float" in dtype)
     raise Unusable('a tensor must be written Tensor([2, 3], "float32")')

@@ -8,17 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from ...adapters.call_meta import TensorMeta, Unusable, metas_in
 from ...adapters.native import FLOATS, holds_tensor
-from ...adapters.sketch import Blank, Unusable, blanks_in
 from ..backends.source import source
 from ..case import Case
+from ..checks import checks_of
 from ..errors import UsageError
 from ..files.stored import MOST_ELEMENTS
 from ..layouts import extent, layout_like
-from ..operator import REFUSALS, Operator, overflows
 from ..results import NOT_CHOSEN
 from ..selection import Selection
-from ..vocabulary import DTYPES, Check
+from ..spec import REFUSALS, OpSpec
+from ..validation import overflows
+from ..vocabulary import DTYPES, CheckName
+from .inputs import InputFactory, fill_of, memory_needed, with_sizes
 from .sheet import Line, Sheet
 
 MEMORY = 2048
@@ -37,7 +40,7 @@ class Order:
     op: str
     dtype: str
     args: dict[str, Any]
-    checks: tuple[Check, ...]
+    checks: tuple[CheckName, ...]
     memory: int
     """An estimate from above, in bytes."""
 
@@ -46,24 +49,21 @@ class Order:
         return f"{self.op}({', '.join(f'{name}={shown(x)}' for name, x in self.args.items())})"
 
     @property
-    def blanks(self) -> dict[str, Blank]:
-        return blanks_in(self.args)
+    def blanks(self) -> dict[str, TensorMeta]:
+        return metas_in(self.args)
 
-    def cases(self, selection: Selection) -> Iterator[tuple[Check, int]]:
+    def cases(self, selection: Selection) -> Iterator[tuple[CheckName, int]]:
         return (
             (check, fill) for check in self.checks for fill in range(selection.examples or FILLS)
         )
 
-    def case(self, op: Operator, check: Check, fill: int, seed: int) -> Case:
+    def case(self, op: OpSpec, check: CheckName, fill: int, seed: int) -> Case:
         """The same whatever the file and the line. Raises `Unusable`."""
-        assert op.sketching is not None
         rng = np.random.default_rng(Random(f"{seed}/{self.text}/{check}/{fill}").getrandbits(64))
-        args, data = op.sketching.fill(op, self.args, rng, fill)
-        case = Case(op.name, self.dtype, check, args)
-        try:
-            out = op.out(args)
-        except REFUSALS as error:
-            raise Unusable(f"invalid call: {error}") from None
+        factory = InputFactory(rng, fill)
+        case = Case(op.name, self.dtype, check, factory.filled(op, self.args))
+        if (refusal := op.refusal(case.args)) is not None:
+            raise Unusable(f"invalid call: {refusal}")
         case = replace(case, threads=2 if fill % 2 and case.elements >= THREADED else 1)
         if check == "layout":
             strided = {name: x for name, x in self.blanks.items() if x.strides}
@@ -72,8 +72,7 @@ class Order:
         data_names = case.data_of(op.differentiable)
         wrt = [name for name in data_names if self.blanks[name].gradient]
         if check == "gradient" or (check == "layout" and wrt):
-            upstream = data(out.shape, op.dtype_for(case, "out", out))
-            case = replace(case, upstream=upstream, wrt=tuple(wrt or data_names))
+            case = op.with_upstream(replace(case, wrt=tuple(wrt or data_names)), factory.data)
         return case
 
 
@@ -82,7 +81,7 @@ def shown(value: Any) -> str:
         return f"{value.dtype} tensor {value.tolist()}"
     if isinstance(value, list | tuple) and holds_tensor(value):
         return f"[{', '.join(map(shown, value))}]"
-    if not isinstance(value, Blank):
+    if not isinstance(value, TensorMeta):
         return source(value)
     notes = [f"strides {list(value.strides)}"] if value.strides else []
     notes += [f"repeated along {list(value.repeats)}"] * bool(value.repeats)
@@ -90,14 +89,14 @@ def shown(value: Any) -> str:
 
 
 def orders_of(
-    sheet: Sheet, load: Callable[[str], Operator], selection: Selection, asked: bool, limit: int
+    sheet: Sheet, load: Callable[[str], OpSpec], selection: Selection, asked: bool, limit: int
 ) -> list[Order]:
     """Lines that cannot be run go to the sheet's `refused`. `asked`: the checks were named."""
     orders: dict[tuple[Any, ...], Order] = {}
     for line in sheet.lines:
         try:
             order = ordered(line, load, limit)
-            order = replace(order, checks=checks_of(order, load(order.op), selection, asked))
+            order = replace(order, checks=checks_for(order, load(order.op), selection, asked))
         except Unusable as reason:
             sheet.refused.append(line.left_out(str(reason)))
             continue
@@ -108,25 +107,29 @@ def orders_of(
     return list(orders.values())
 
 
-def checks_of(order: Order, op: Operator, selection: Selection, asked: bool) -> tuple[Check, ...]:
+def checks_for(
+    order: Order, op: OpSpec, selection: Selection, asked: bool
+) -> tuple[CheckName, ...]:
     blanks, floating = order.blanks.values(), order.args.get("dtype") in (None, *FLOATS)
     applies = {
         "forward": True,
         "gradient": (asked or any(x.gradient for x in blanks)) and floating,
         "layout": any(x.strides for x in blanks),
     }
-    checks = tuple(c for c in op.checks(order.dtype) if applies.get(c) and c in selection.checks)
+    checks = tuple(
+        c for c in checks_of(op, order.dtype) if applies.get(c) and c in selection.checks
+    )
     if not checks or order.dtype not in selection.dtypes:
         raise Unusable(NOT_CHOSEN)
     return checks
 
 
-def ordered(line: Line, load: Callable[[str], Operator], limit: int) -> Order:
+def ordered(line: Line, load: Callable[[str], OpSpec], limit: int) -> Order:
     try:
         op = load(line.sketch.op)
     except UsageError as error:
         raise Unusable(str(error)) from None
-    if op.sketching is None:
+    if not op.built_in:
         raise Unusable(f"{op.name} cannot be replayed without its data")
     given = line.sketch.args
     for name in given.keys() - op.parameters.keys():
@@ -134,35 +137,34 @@ def ordered(line: Line, load: Callable[[str], Operator], limit: int) -> Order:
     for name in (name for name in op.required if name not in given):
         raise Unusable(f"invalid call: it lacks {name}")
     dtype = check_tensors(op, given)
-    needed = sum(8 * extent(x.shape, x.strides) for x in blanks_in(given).values())
+    needed = sum(8 * extent(x.shape, x.strides) for x in metas_in(given).values())
     if needed <= limit:
         try:
-            given = op.sketching.settle(given)
-            needed += op.sketching.footprint(op, given)
+            given = with_sizes(op, given)
+            needed += memory_needed(op, given)
         except (*REFUSALS, ArithmeticError) as error:
             raise Unusable(f"invalid call: {error}") from None
     if needed > limit:
         raise Unusable(f"too large: it may need more than {limit // 2**20:,} MiB; see --memory")
-    if any(prod(x.shape) > MOST_ELEMENTS for x in blanks_in(given).values()):
+    if any(prod(x.shape) > MOST_ELEMENTS for x in metas_in(given).values()):
         raise Unusable(f"too large: a tensor may have {MOST_ELEMENTS:,} elements at most")
     return Order(line, op.name, dtype, op.trimmed(given), (), needed)
 
 
-def check_tensors(op: Operator, args: dict[str, Any]) -> str:
+def check_tensors(op: OpSpec, args: dict[str, Any]) -> str:
     """Returns the call's dtype."""
-    assert op.sketching is not None
     for name in (name for name, x in args.items() if overflows(x)):
         raise Unusable(f"invalid call: {name} holds an integer past 64 bits")
-    for name, x in blanks_in(args).items():
+    for name, x in metas_in(args).items():
         if x.dtype not in DTYPES:
             raise Unusable(f"opdiff has no dtype {x.dtype[:40]}")
         fits = len(x.strides or x.shape) == x.ndim and set(x.repeats) <= set(range(x.ndim))
         if not fits or x.ndim > MOST_AXES or min(x.shape, default=0) < 0:
             raise Unusable(f"invalid call: {name} has no proper shape of up to {MOST_AXES} axes")
     name = next(iter(op.parameters))
-    data = blanks_in({n: args[n] for n in op.data if n in args}) or blanks_in({name: args[name]})
+    data = metas_in({n: args[n] for n in op.data if n in args}) or metas_in({name: args[name]})
     scalar = name in op.data and isinstance(args[name], int | float)
-    if not data or not (scalar or blanks_in({name: args[name]})):
+    if not data or not (scalar or metas_in({name: args[name]})):
         raise Unusable(f"invalid call: {name} must be a tensor")
     name, first = next(iter(data.items()))
     if first.dtype not in (*op.dtypes, *op.other_dtypes):
@@ -170,8 +172,9 @@ def check_tensors(op: Operator, args: dict[str, Any]) -> str:
     # Where data cannot be integers, a tensor of them holds classes or a mask.
     only_floats = set(op.dtypes) <= set(FLOATS)
     for other, x in data.items():
-        if x.dtype != first.dtype and (
-            x.dtype in FLOATS or not (only_floats and op.sketching.knows(other))
+        allowed = op.dtypes_allowed(other, first.dtype) if other in op.data else (first.dtype,)
+        if x.dtype not in allowed and (
+            x.dtype in FLOATS or not (only_floats and fill_of(op, other))
         ):
             raise Unusable(f"{other} is {x.dtype}, and {name} is {first.dtype}")
     return first.dtype

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import msgspec
 
+from ...adapters.call_meta import CallMeta, TensorMeta
 from ...adapters.listening import Notes
-from ...adapters.sketch import Blank, Sketch
 from ..errors import UsageError, unknown
 from ..files.folder import digest
 from ..files.reading import lowered, parse_json
@@ -19,7 +19,7 @@ FORMAT = "opdiff recording"
 Count = Annotated[int, msgspec.Meta(ge=1)]
 
 
-class StoredBlank(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+class StoredTensorMeta(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     dtype: str
     shape: tuple[int, ...]
     strides: tuple[int, ...] | None = None
@@ -42,7 +42,9 @@ def recording_text(notes: Notes, versions: Mapping[str, str]) -> str:
     def dumped(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return [dumped(item) for item in value]
-        return StoredBlank(**vars(value)) if isinstance(value, Blank) else dump_value(value)
+        return (
+            StoredTensorMeta(**vars(value)) if isinstance(value, TensorMeta) else dump_value(value)
+        )
 
     rows: list[Any] = []
     for key, sketch in notes.calls.items():
@@ -101,7 +103,7 @@ def read_row(row: dict[str, Any], file: str, number: int, sheet: Sheet) -> None:
         return
     call = converted(row, StoredCall)
     args = {name: loaded(name, value) for name, value in call.args.items()}
-    sheet.lines.append(Line(file, [number], Sketch(lowered(call.op), args), call.count))
+    sheet.lines.append(Line(file, [number], CallMeta(lowered(call.op), args), call.count))
 
 
 def converted(row: dict[str, Any], kind: type[Any]) -> Any:
@@ -119,5 +121,5 @@ def loaded(name: str, value: Any, depth: int = 0) -> Any:
         return value.strip().upper() if name == "data_format" else lowered(value)
     if not isinstance(value, dict) or value.keys() == {"float"}:
         return load_value(value)
-    stored = converted(value, StoredBlank)
-    return Blank(**msgspec.structs.asdict(stored) | {"dtype": lowered(stored.dtype)})
+    stored = converted(value, StoredTensorMeta)
+    return TensorMeta(**msgspec.structs.asdict(stored) | {"dtype": lowered(stored.dtype)})

@@ -5,19 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from ...adapters.sketch import Unusable
+from ...adapters.call_meta import Unusable
 from ..backends.backend import Backend
 from ..case import Case
 from ..domain import Domain
-from ..examination import Examination, conclude
 from ..features import row_of
 from ..generate import recipe_like
 from ..ledger import Entry
-from ..operator import Operator
+from ..op_runner import OpRunner, conclude
 from ..results import Outcome, Replayed, Said, status_of
 from ..selection import Selection
+from ..spec import OpSpec
 from ..verdict import Oracle, Verdict
-from ..vocabulary import KINDS, Check
+from ..vocabulary import KINDS, CheckName
 from .order import Order
 
 
@@ -25,15 +25,15 @@ from .order import Order
 class Score:
     """One call's cases on one backend."""
 
-    judged: Counter[Check] = field(default_factory=Counter)
+    judged: Counter[CheckName] = field(default_factory=Counter)
     new: list[str] = field(default_factory=list)
     known: dict[Entry, str] = field(default_factory=dict)
     """What each defect did to the call."""
-    unsupported: dict[Check, str] = field(default_factory=dict)
-    skipped: dict[Check, str] = field(default_factory=dict)
+    unsupported: dict[CheckName, str] = field(default_factory=dict)
+    skipped: dict[CheckName, str] = field(default_factory=dict)
     refused: bool = False
 
-    def add(self, check: Check, verdict: Verdict) -> None:
+    def add(self, check: CheckName, verdict: Verdict) -> None:
         self.judged[check] += verdict.judged
         self.new += (problem.message for problem in verdict.problems)
         for problem, entry in verdict.known:
@@ -64,12 +64,12 @@ def run_calls(
     backends: Sequence[Backend],
     selection: Selection,
     ledger: Sequence[Entry],
-    load: Callable[[str], Operator],
+    load: Callable[[str], OpSpec],
     tick: Callable[[int], object],
 ) -> Outcome:
     op, outcome = load(orders[0].op), Outcome()
     given: dict[str, Callable[[], Case]] = {}
-    parts = [Examination(Domain(op, given=given), backend, ledger, load) for backend in backends]
+    parts = [OpRunner(Domain(op, given=given), backend, ledger, load) for backend in backends]
     for number, order in enumerate(orders):
         line, scores = order.line, defaultdict[str, Score](Score)
         try:
@@ -88,7 +88,7 @@ def run_calls(
 
 
 def judge_case(
-    case: Case, name: str, parts: Sequence[Examination], scores: Mapping[str, Score]
+    case: Case, name: str, parts: Sequence[OpRunner], scores: Mapping[str, Score]
 ) -> None:
     op = parts[0].op
     oracle = Oracle(op, case)

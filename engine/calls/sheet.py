@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from ...adapters.sketch import Sketch
+from ...adapters.call_meta import CallMeta
 from ..errors import UsageError
 from ..results import LeftOut
 
@@ -17,7 +17,7 @@ class Line:
     file: str
     numbers: list[int]
     """Each line that holds it."""
-    sketch: Sketch
+    sketch: CallMeta
     count: int = 1
     """How often it was made."""
 

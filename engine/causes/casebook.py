@@ -9,9 +9,9 @@ import msgspec
 from ..case import Case
 from ..features import satisfies
 from ..generate import Recipe
-from ..operator import Features
 from ..outputs import is_forward
 from ..results import Deviation, Problem, joined_deviations
+from ..spec import Features
 from .separate import Conditions
 from .symptoms import Sample, Symptom
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from ..features import ABSENT, satisfies
-from ..operator import Operator
 from ..results import Finding
+from ..spec import OpSpec
 from .findings import absorbed
 from .prose import in_prose
 
@@ -18,7 +18,7 @@ NUMBERS = re.compile(r"[(\[][-\d, ]*[)\]]|-?\d+")
 @dataclass(frozen=True)
 class Suspect:
     finding: Finding
-    op: Operator
+    op: OpSpec
 
     def is_like(self, other: "Suspect") -> bool:
         a, b = self.finding, other.finding
@@ -69,9 +69,7 @@ class Suspect:
         return any(telling) and satisfies(other.finding.features, trigger)
 
 
-def one_for_each_cause(
-    findings: Iterable[Finding], load: Callable[[str], Operator]
-) -> list[Finding]:
+def one_for_each_cause(findings: Iterable[Finding], load: Callable[[str], OpSpec]) -> list[Finding]:
     """Of each group the first stays, and takes in the operators and conditions of the rest."""
     groups: list[list[Suspect]] = []
     for finding in findings:

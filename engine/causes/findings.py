@@ -8,6 +8,7 @@ from contextlib import suppress
 import msgspec
 import numpy as np
 
+from ...reference.arguments import in_double
 from ..backends.backend import Backend, Target, gradient_order, with_refs
 from ..case import Case
 from ..explain.diagnosis import explain
@@ -15,10 +16,10 @@ from ..features import features
 from ..files.stored import dump_case, load_case
 from ..judge import shown
 from ..ledger import Entry
-from ..operator import Operator
 from ..outputs import is_forward
 from ..results import Call, Explanation, Finding, Problem, joined_deviations
-from ..trial import trial
+from ..run_case import run_case
+from ..spec import OpSpec
 from ..verdict import Oracle, Verdict
 from ..vocabulary import DTYPES
 from .casebook import Cause
@@ -30,7 +31,7 @@ AGREES = "agrees with the reference"
 
 
 def noted(
-    op: Operator,
+    op: OpSpec,
     backend: str,
     target: Target,
     case: Case,
@@ -79,7 +80,7 @@ def noted(
     )
 
 
-def printed(op: Operator, target: Target, case: Case) -> Call:
+def printed(op: OpSpec, target: Target, case: Case) -> Call:
     native = with_refs(target, op, case)
     with np.errstate(all="ignore"):
         result = None if case.broken or native.first_only else op.reference(**case.args)
@@ -91,7 +92,7 @@ def printed(op: Operator, target: Target, case: Case) -> Call:
     )
 
 
-def of_cause(op: Operator, backend: str, target: Target, cause: Cause) -> Finding:
+def of_cause(op: OpSpec, backend: str, target: Target, cause: Cause) -> Finding:
     finding = noted(
         *(op, backend, target, cause.case, cause.problem),
         dtypes=cause.dtypes,
@@ -120,7 +121,7 @@ def absorbed(kept: Finding, other: Finding) -> Finding:
 
 def investigated(
     finding: Finding,
-    op: Operator,
+    op: OpSpec,
     backend: Backend,
     backends: Sequence[Backend],
     related: Iterable[Case] = (),
@@ -146,20 +147,26 @@ def investigated(
 def second_opinions(
     oracle: Oracle, problem: Problem, backend: Backend, others: Sequence[Backend]
 ) -> dict[str, str]:
-    ours = trial(oracle, backend) if others and problem.kind == "value" else Verdict()
-    return {other.name: opinion(trial(oracle, other), ours, problem) for other in others}
+    ours = run_case(oracle, backend) if others and problem.kind == "value" else Verdict()
+    return {other.name: opinion(run_case(oracle, other), ours, problem) for other in others}
 
 
 def opinion(theirs: Verdict, ours: Verdict, problem: Problem) -> str:
     if not theirs.judged:
         return f"cannot tell ({theirs.unsupported or theirs.skipped})"
     a, b = ours.arrays.get(problem.output), theirs.arrays.get(problem.output)
-    if problem.kind == "value" and a is not None and b is not None and a.shape == b.shape:
+    if (
+        problem.kind == "value"
+        and not problem.residual
+        and a is not None
+        and b is not None
+        and a.shape == b.shape
+    ):
         at, bound = problem.elements[-1].index, problem.answers[0].bound
         gives = f"gives {shown(b[at], b.dtype.name)}"
         if all(p.output != problem.output or p.kind == "dtype" for p in theirs.problems):
             return f"{gives}, and {AGREES}" if len(problem.elements) == 1 else AGREES
-        if np.isclose(float(a[at]), float(b[at]), rtol=0, atol=2 * bound, equal_nan=True):
+        if np.isclose(in_double(a)[at], in_double(b)[at], rtol=0, atol=2 * bound, equal_nan=True):
             return f"{gives} as well, so the reference is a suspect too"
     if theirs.clean:
         return "refuses it" if theirs.refused else AGREES

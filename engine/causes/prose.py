@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ..features import ABSENT, word
-from ..operator import Operator
+from ..spec import OpSpec
 
 SPECIALS = {
     "nan": "a NaN",
@@ -35,7 +35,7 @@ LAYOUTS = {ABSENT: "contiguous", "channels_last": "channels-last", "column_major
 SPELLING = {"true": "True", "false": "False", "none": "None"}
 
 
-def in_prose(op: Operator, conditions: Mapping[str, Sequence[str]]) -> str:
+def in_prose(op: OpSpec, conditions: Mapping[str, Sequence[str]]) -> str:
     """Starts with "with" or "without", unless there is no condition."""
     present: list[str] = []
     absent: list[str] = []
@@ -69,7 +69,7 @@ def follows(name: str, conditions: Mapping[str, Sequence[str]]) -> bool:
     return any(re.fullmatch(exact, n) and ABSENT not in v for n, v in conditions.items())
 
 
-def phrase_for(op: Operator, name: str) -> str | None:
+def phrase_for(op: OpSpec, name: str) -> str | None:
     if name in op.explainer.phrases:
         return op.explainer.phrases[name]
     matches = ((re.fullmatch(pattern, name), phrase) for pattern, phrase in GENERAL.items())

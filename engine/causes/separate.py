@@ -11,7 +11,7 @@ import numpy as np
 
 from ...reference.arguments import Array
 from ..features import ABSENT
-from ..operator import Features
+from ..spec import Features
 
 Conditions = dict[str, tuple[str, ...]]
 

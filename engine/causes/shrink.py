@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations, islice
+from itertools import combinations, cycle, islice
 from typing import Any
 
 import ml_dtypes
@@ -12,10 +12,10 @@ import numpy as np
 from ...adapters.native import holds_tensor
 from ...reference.arguments import Array, is_floating
 from .. import generate
-from ..case import UPSTREAM, Case, numpy_dtype
+from ..case import Case, numpy_dtype
 from ..domain import Domain
 from ..generate import Recipe
-from ..operator import REFUSALS, Operator
+from ..spec import OpSpec
 
 PLAIN_DTYPE = "float32"
 TINY_DRAWS = 100
@@ -42,7 +42,7 @@ class Shrinker:
             if case is not None and case.elements < self.case.elements and self.budget > 0:
                 self.budget -= 1
                 self.offered(case)
-        if not op.whole_domain:
+        if not op.built_in:
             while any(map(self.attempt, self.simpler_runs())):
                 pass
             return self.case.reclassified()
@@ -92,6 +92,11 @@ class Shrinker:
             yield from (replace(case, wrt=(name,)) for name in case.wrt)
         for name in case.layouts:
             yield replace(case, layouts={k: v for k, v in case.layouts.items() if k != name})
+        mixed = (
+            n for n in case.data_of(self.domain.op.data) if case.tensors[n].dtype != case.dtype
+        )
+        if cast := {name: case.tensors[name].astype(case.dtype) for name in mixed}:
+            yield case.with_tensors(cast)
         if case.threads > 1:
             yield replace(case, threads=1)
 
@@ -126,7 +131,7 @@ class Shrinker:
         """Axes of one length may be tied to each other, so they are also cut together."""
         case, by_length = self.case, defaultdict(list)
         for name, x in case.tensors.items():
-            for axis, length in enumerate(x.shape if name != UPSTREAM else ()):
+            for axis, length in enumerate(x.shape if name not in case.upstreams else ()):
                 by_length[length].append((name, axis))
         for length in sorted((n for n in by_length if n > 1), reverse=True):
             half, axes = length // 2, by_length[length]
@@ -136,10 +141,13 @@ class Shrinker:
                 for group in (g for g in groups if len({name for name, _ in g}) == len(g)):
                     cut = {n: case.tensors[n].take(range(start, stop), axis) for n, axis in group}
                     yield case.with_tensors(cut)
-                    if start and case.upstream is not None and length in case.upstream.shape:
-                        axis = case.upstream.shape.index(length)
-                        cut[UPSTREAM] = case.upstream.take(range(start, stop), axis)
-                        yield case.with_tensors(cut)
+                    upstreams = {
+                        name: x.take(range(start, stop), x.shape.index(length))
+                        for name, x in case.upstreams.items()
+                        if start and length in x.shape
+                    }
+                    if upstreams:
+                        yield case.with_tensors(cut | upstreams)
 
     def simplify(self, name: str) -> None:
         def attempt(values: Array) -> bool:
@@ -178,23 +186,21 @@ class Shrinker:
                 attempt(flat)
 
 
-def fitted(op: Operator, case: Case) -> Case | None:
-    """With an upstream gradient of the output's shape. None if the call is invalid."""
-    try:
-        out = op.out(case.args)
-    except REFUSALS:
+def fitted(op: OpSpec, case: Case) -> Case | None:
+    """Return the case with upstream gradients that fit its outputs, or None if it is invalid."""
+    if op.refusal(case.args) is not None:
         return None
-    up, shape = case.upstream, out.shape
-    if up is not None and not is_floating(out):
-        return fitted(op, case.forward_only())
-    if up is not None:
+    upstreams = cycle(case.upstreams.values())
+
+    def resized(shape: tuple[int, ...], dtype: str) -> Array:
         with np.errstate(all="ignore"):
-            up = up.astype(numpy_dtype(op.dtype_for(case, "out", out)), copy=False)
-    if up is not None and up.shape != shape:
-        up = np.resize(up[tuple(map(slice, shape))] if up.ndim == len(shape) else up, shape)
+            up = next(upstreams).astype(numpy_dtype(dtype), copy=False)
+        return np.resize(up[tuple(map(slice, shape))] if up.ndim == len(shape) else up, shape)
+
+    case = case if case.upstream is None else op.with_upstream(case, resized)
     wrt = tuple(name for name in case.wrt if name in case.tensors)
     layouts = {name: kind for name, kind in case.layouts.items() if name in case.tensors}
-    case = replace(case, args=op.trimmed(case.args), upstream=up, wrt=wrt, layouts=layouts)
+    case = replace(case, args=op.trimmed(case.args), wrt=wrt, layouts=layouts)
     return case if wrt else case.forward_only()
 
 
@@ -207,8 +213,7 @@ def ordinary(x: Array) -> Array:
 
 
 def plainer(number: Any) -> list[float]:
-    value = float(number)
-    if not np.isfinite(value) or not is_floating(np.asarray(number)):
+    if not is_floating(np.asarray(number)) or not np.isfinite(value := float(number)):
         return [0, 1]
     short = [float(f"{value:.{digits}g}") for digits in (1, 2, 3)]
     return list(dict.fromkeys([0, 1, *short]))[: 2 if value == 1 else None]

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..generate import Recipe
-from ..operator import Features
 from ..outputs import is_forward
 from ..results import Deviation, Problem
+from ..spec import Features
 from ..verdict import Verdict
 from ..vocabulary import CHECKS, Kind
 

@@ -10,9 +10,9 @@ from ..domain import Domain
 from ..features import features, satisfies
 from ..generate import Recipe
 from ..ledger import Entry
-from ..operator import Features
 from ..results import Deviation, Problem
-from ..trial import trial
+from ..run_case import run_case
+from ..spec import Features
 from ..verdict import Oracle, Verdict
 from .casebook import Casebook, Cause, Claim, loose_end
 from .separate import Conditions
@@ -98,7 +98,7 @@ class Inquiry:
         oracle = self.oracle(case)
         if any(claim.covers(self.wanted, oracle.features) for claim in self.claims):
             return None
-        verdict = trial(oracle, self.triage.backend, self.triage.ledger)
+        verdict = run_case(oracle, self.triage.backend, self.triage.ledger)
         if (problem := self.problem_in(verdict, oracle)) is not None:
             return True if pattern in (None, error_pattern(problem)) else None
         return False if verdict.judged and verdict.clean else None
@@ -107,7 +107,7 @@ class Inquiry:
         """An earlier call's stray write can surface later, so only a fresh worker is proof."""
         self.triage.backend.refresh()
         oracle = self.oracle(case)
-        verdict = trial(oracle, self.triage.backend, self.triage.ledger)
+        verdict = run_case(oracle, self.triage.backend, self.triage.ledger)
         if (problem := self.problem_in(verdict, oracle)) is not None:
             self.case, self.problem = oracle.case, problem
             self.deviations = deviations(verdict.problems)
@@ -120,7 +120,7 @@ class Inquiry:
             return False
         backend.refresh()
         oracles = (self.oracle(self.case) for _ in range(REPEATS))
-        found = [self.problem_in(trial(o, backend, self.triage.ledger), o) for o in oracles]
+        found = [self.problem_in(run_case(o, backend, self.triage.ledger), o) for o in oracles]
         backend.refresh()
         return None in found
 

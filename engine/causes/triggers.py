@@ -12,11 +12,12 @@ from random import Random
 from typing import Any
 
 from ..case import Case
+from ..checks import checks_of, variations
 from ..domain import Domain
 from ..features import features, row_of, satisfies, word
 from ..generate import Recipe
-from ..operator import Features, Operator
 from ..options import Row, cycled
+from ..spec import Features, OpSpec
 from .separate import Conditions, separating
 from .shrink import fitted
 
@@ -98,7 +99,7 @@ class Experiment:
     ) -> tuple[list[tuple[Recipe, Features]], list[Features]]:
         """The failures and the passes among new cases with the same options."""
         op, rng = self.domain.op, Random(origin.seed)
-        varied = dict(op.variations(case.check, case.dtype))
+        varied = dict(variations(op, case.check, case.dtype))
         # The first of each is the plainest.
         varied["values"] = [varied["values"][0], origin.row["values"]]
         long = max((n for x in case.tensors.values() for n in x.shape), default=0) > 8
@@ -163,9 +164,9 @@ class Experiment:
     ) -> bool | None:
         """Whether cases like the models fail about as often with `row`. None if unknown."""
         op, check = self.domain.op, models[0].check
-        if check not in op.checks(dtype):
+        if check not in checks_of(op, dtype):
             return None
-        varied, batch = op.variations(check, dtype), []
+        varied, batch = variations(op, check, dtype), []
         for number in range(BATCH * 3):
             model = models[number % len(models)]
             kept = {n: model.row[n] if model.row[n] in v else v[0] for n, v in varied.items()}
@@ -196,7 +197,7 @@ def without(case: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
     return {name: value for name, value in case.items() if name not in names}
 
 
-def likeness(op: Operator, case: Case) -> Conditions:
+def likeness(op: OpSpec, case: Case) -> Conditions:
     """All that is not plain about a case. It stands in for a trigger that could not be learnt."""
     plain = {name: word(values[0]) for name, values in op.options.values.items()}
     return {

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...reference.arguments import in_double
 from ..backends.backend import Backend
 from ..case import Case
 from ..job import Job
 from ..judge import allowed_answers, element_name, listed, shown
-from ..operator import Operator
 from ..replay import replay
 from ..results import Element, Explanation, Results
-from ..trial import trial
+from ..run_case import run_case
+from ..spec import OpSpec
 from ..verdict import Oracle
 from .diagnosis import traced
 
@@ -45,9 +46,9 @@ def account(job: Job, case: Case) -> Account:
     return Account(case, results, passes, reference, op.refusal(case.args))
 
 
-def passing(op: Operator, case: Case, backend: Backend) -> tuple[str, Element | None]:
+def passing(op: OpSpec, case: Case, backend: Backend) -> tuple[str, Element | None]:
     """In words; and the element whose error takes the largest share of its bound."""
-    verdict = trial(Oracle(op, case), backend)
+    verdict = run_case(Oracle(op, case), backend)
     if not verdict.judged:
         return f"was not judged ({verdict.unsupported or verdict.skipped})", None
     if not verdict.clean:
@@ -58,8 +59,8 @@ def passing(op: Operator, case: Case, backend: Backend) -> tuple[str, Element | 
     with np.errstate(all="ignore"):
         for name, got in verdict.arrays.items():
             expected = verdict.expected[name]
-            if got.size and got.shape == expected.value.shape:
-                share = abs(got.astype(np.float64) - expected.value) / expected.error
+            if got.size and got.shape == expected.value.shape and not expected.residuals:
+                share = abs(in_double(got) - expected.value) / expected.error
                 # Beyond its bound, an element that passed took another allowed answer.
                 share = np.where(share <= 1, share, 0)
                 at = int(share.argmax())

@@ -9,16 +9,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...adapters.native import Arithmetic, named_results
-from ...reference.arguments import Array, is_floating
+from ...reference.arguments import Array, in_double, is_inexact
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.precision import FORMATS, Precision
 from ..backends.backend import Backend
 from ..case import UPSTREAM, Case
-from ..judge import judged_elements
-from ..operator import Operator
+from ..judge import is_numeric, judged_elements
 from ..outputs import is_forward
 from ..results import Element, Explanation, Problem, Trace
-from ..trial import trial
+from ..run_case import run_case
+from ..spec import OpSpec
 from ..verdict import Oracle, Verdict, precisions
 from .maps import maps
 from .mixups import Observation, fitting
@@ -34,16 +34,16 @@ LARGE = 20_000
 
 
 def explain(
-    op: Operator, backend: Backend, case: Case, problem: Problem, related: Iterable[Case] = ()
+    op: OpSpec, backend: Backend, case: Case, problem: Problem, related: Iterable[Case] = ()
 ) -> Explanation:
     """`related` are other failing cases that seem to have the same cause."""
-    if problem.kind not in ("value", "shape", "accepted"):
+    if problem.kind not in ("value", "shape", "accepted") or problem.residual:
         return Explanation()
     with np.errstate(all="ignore"):
         return Diagnosis(op, backend, case, problem.output).of(problem, related)
 
 
-def traced(op: Operator, case: Case, element: Element) -> Explanation:
+def traced(op: OpSpec, case: Case, element: Element) -> Explanation:
     """The reference's side alone."""
     args, steps = op.complete(case.args), None
     with np.errstate(all="ignore"):
@@ -61,6 +61,8 @@ def traced(op: Operator, case: Case, element: Element) -> Explanation:
                 return Explanation(steps)
         else:
             index = element.index
+        if op.explainer.trace is None:
+            return Explanation(steps)
         trace = op.explainer.trace(args, index)
         if steps is not None:
             trace = Trace(steps.steps + trace.steps, steps.table)
@@ -69,7 +71,7 @@ def traced(op: Operator, case: Case, element: Element) -> Explanation:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    op: Operator
+    op: OpSpec
     backend: Backend
     case: Case
     output: str
@@ -89,7 +91,7 @@ class Diagnosis:
             return replace(found, mixups=mixups)
         if not is_forward(self.output):
             got = sum(float(verdict.arrays[e.output][e.index]) for e in problem.elements)
-            right = problem.answers[0].number
+            right = problem.answers[0].number.real
             slope = own_slope(self.op, self.backend, self.case, problem.elements, got, right)
             found = replace(found, slope=slope)
         if len(problem.elements) > 1:
@@ -122,11 +124,11 @@ class Diagnosis:
 
     def verdict(self, case: Case) -> Verdict:
         sent = case.forward_only().reclassified() if is_forward(self.output) else case
-        return trial(Oracle(self.op, sent), self.backend)
+        return run_case(Oracle(self.op, sent), self.backend)
 
     def observation(self, case: Case, verdict: Verdict) -> Observation | None:
         got = verdict.arrays.get(self.output)
-        if got is None or not (is_floating(got) or got.dtype.kind in "biu"):
+        if got is None or not is_numeric(got):
             return None
         return Observation(self.op, case, self.output, got, self.precision(case))
 
@@ -143,7 +145,7 @@ class Diagnosis:
         ]
 
         def random(x: Array) -> Array:
-            values = rng.uniform(-1, 1, x.shape) if is_floating(x) else rng.integers(0, 6, x.shape)
+            values = rng.uniform(-1, 1, x.shape) if is_inexact(x) else rng.integers(0, 6, x.shape)
             return np.asarray(values).astype(x.dtype)
 
         few = [] if case.elements > LARGE else [*([name] for name in names), names, names, names]
@@ -178,6 +180,6 @@ class Diagnosis:
             if judged_elements(expected, self.case.dtype)[problem.elements[0].index]:
                 return replace(found, nature="precision", right_in=format)
             return replace(found, unjudged_in=format)
-        got, answer = float(seen.got[problem.elements[0].index]), problem.answers[0]
+        got, answer = in_double(seen.got)[problem.elements[0].index], problem.answers[0]
         gross = abs(got - answer.number) > GROSS * answer.bound
         return replace(found, nature="formula") if lower or gross else found

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...reference.arguments import Array
+from ...reference.arguments import Array, in_double
 from ...reference.bounds.expected import Expected
 from ..explainer import around, as_rows, place
 from ..judge import right_elements
@@ -25,7 +25,7 @@ def maps(element: Element, got: Array, expected: Expected) -> Maps | None:
         return np.atleast_2d(x[at])
 
     seen, wrong = plane(got), ~plane(right_elements(got, expected))
-    error = abs(seen.astype(np.float64) - plane(expected.value))
+    error = abs(in_double(seen) - plane(expected.value))
     rows, columns = ([slice(0, 1)] + [window[axis] for axis in long])[-2:]
     row, column = ([0] + [element.index[axis] for axis in long])[-2:]
     parts = (f"{i.start}:{i.stop}" if isinstance(i, slice) else i for i in at)

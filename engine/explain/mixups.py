@@ -7,15 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from ...reference.arguments import Array
+from ...reference.arguments import Array, in_double
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.precision import Precision
-from ..case import UPSTREAM, Case
-from ..explainer import Args, Mixup, Move
+from ..case import UPSTREAM, Case, Upstream, map_upstream
+from ..explainer import Args, Mistake, Move
 from ..judge import judge_output
 from ..layouts import as_tensor, laid_out
-from ..operator import REFUSALS, Operator
 from ..outputs import is_forward
+from ..spec import REFUSALS, OpSpec
 
 PAIRED_UP_TO = 500
 """Two mistakes at once are tried only on a case with no more elements than this."""
@@ -26,13 +26,13 @@ class Reading:
     """A call as a kernel with some mistakes understands it."""
 
     args: Args
-    upstream: Array | None
+    upstream: Upstream | None
     says: tuple[str, ...] = ()
     sources: Mapping[str, Array | None] = field(default_factory=dict)
     """For an argument that was moved, the flat position of each element. None if replaced."""
     out: tuple[Move, ...] = ()
 
-    def after(self, mixup: Mixup) -> "Reading":
+    def after(self, mixup: Mistake) -> "Reading":
         args, sources = {**self.args, **mixup.changes}, dict(self.sources)
         upstream = args.pop(UPSTREAM, self.upstream)
         sources |= dict.fromkeys(mixup.changes)
@@ -53,7 +53,7 @@ class Reading:
 class Observation:
     """One output of a backend, for one case."""
 
-    op: Operator
+    op: OpSpec
     case: Case
     output: str
     got: Array
@@ -63,7 +63,7 @@ class Observation:
     def right(self) -> Reading:
         return Reading(self.op.complete(self.case.args), self.case.upstream)
 
-    def mixups(self, reading: Reading) -> Iterator[Mixup]:
+    def mixups(self, reading: Reading) -> Iterator[Mistake]:
         explainer, case = self.op.explainer, self.case
         # An invalid call, or one with a mistake in it, may be beyond a family's own functions.
         with contextlib.suppress(*REFUSALS):
@@ -72,7 +72,7 @@ class Observation:
                 return
             if not reading.says:
                 yield from general_mixups(case, self.output)
-            yield from explainer.mixups(reading.args)
+            yield from explainer.mistakes(reading.args)
 
     def readings(self, mistakes: int) -> Iterator[Reading]:
         if mistakes == 0:
@@ -101,12 +101,14 @@ class Observation:
             if (output := self.op.expected(p, reading.args).get(self.output)) is None:
                 raise ValueError("no such output")
             return output.map(reading.written)
-        assert reading.upstream is not None and self.op.expect_gradient is not None
+        assert reading.upstream is not None and self.op.gradient is not None
         source = reading.written(np.arange(np.prod(shape, dtype=int)).reshape(shape))
-        if source.shape != reading.upstream.shape:
-            raise ValueError("another shape")
-        upstream = sent_back(reading.upstream, source, shape)
-        gradients = self.op.expect_gradient(p, upstream, **reading.args)
+        upstream = map_upstream(in_double, reading.upstream)
+        if not isinstance(upstream, tuple):
+            if source.shape != upstream.shape:
+                raise ValueError("another shape")
+            upstream = sent_back(upstream, source, shape) if reading.out else upstream
+        gradients = self.op.gradient(p, upstream, **reading.args)
         if self.output not in gradients:
             raise ValueError("the argument was dropped")
         if self.output not in reading.sources:
@@ -144,7 +146,7 @@ def sent_back(values: Array, source: Array, shape: tuple[int, ...]) -> Array:
     return np.bincount(source.ravel(), values.astype(np.float64).ravel(), size).reshape(shape)
 
 
-def general_mixups(case: Case, output: str) -> Iterator[Mixup]:
+def general_mixups(case: Case, output: str) -> Iterator[Mistake]:
     """Those that a kernel of any operator can make."""
     for name, layout in case.layouts.items():
         if name not in (*case.args, UPSTREAM):
@@ -153,12 +155,15 @@ def general_mixups(case: Case, output: str) -> Iterator[Mixup]:
         dense = laid_out(x, layout)[0][as_tensor(x, layout).offset :][: x.size]
         if dense.size == x.size:
             says = f"the strides of {name} are ignored, and its memory is read in order"
-            yield Mixup(says, {name: dense.reshape(x.shape)})
+            yield Mistake(says, {name: dense.reshape(x.shape)})
     if not is_forward(output) and case.upstream is not None:
-        yield Mixup(
-            "the upstream gradient is taken to be all ones", {UPSTREAM: np.ones_like(case.upstream)}
+        yield Mistake(
+            "the upstream gradient is taken to be all ones",
+            {UPSTREAM: map_upstream(np.ones_like, case.upstream)},
         )
-        yield Mixup("the gradient has the wrong sign", {UPSTREAM: -case.upstream})
+        yield Mistake(
+            "the gradient has the wrong sign", {UPSTREAM: map_upstream(np.negative, case.upstream)}
+        )
 
 
 def fitting(

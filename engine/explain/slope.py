@@ -1,17 +1,17 @@
 """Whether a wrong gradient contradicts the backend's own forward pass, by finite differences."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ...reference.arguments import Array
+from ...reference.arguments import Array, in_double
 from ..backends.backend import Backend
 from ..case import Case
 from ..explainer import number
-from ..operator import Operator
 from ..results import Element, Slope
-from ..trial import trial
+from ..run_case import run_case
+from ..spec import OpSpec
 from ..verdict import Oracle, precisions
 
 STEPS = (1, 2**-3, 2**-7, 2**-12, 2**-20)
@@ -19,7 +19,7 @@ STEPS = (1, 2**-3, 2**-7, 2**-12, 2**-20)
 
 
 def own_slope(
-    op: Operator,
+    op: OpSpec,
     backend: Backend,
     case: Case,
     elements: Sequence[Element],
@@ -27,7 +27,7 @@ def own_slope(
     right: float,
 ) -> Slope | None:
     """`got` and `right` are gradients, summed over `elements`. None if differences cannot tell."""
-    finite = all(np.isfinite(x.astype(np.float64)).all() for x in case.tensors.values())
+    finite = all(np.isfinite(in_double(x)).all() for x in case.tensors.values())
     if not finite or not np.isfinite(right):
         return None
     slack = (abs(got - right) if np.isfinite(got) else max(abs(right), 1)) / 8
@@ -38,10 +38,10 @@ def own_slope(
             if any(op.refusal(oracle.case.args) for oracle in differences.oracles):
                 continue
             # The reference shows whether this step measures the gradient at all.
-            ours = differences.slopes(lambda oracle: op.out(oracle.case.args))
+            ours = differences.slopes(lambda oracle: op.differentiable_outputs(oracle.case.args))
             if ours is None or not within(right, ours, slack) or within(got, ours, slack):
                 continue
-            theirs = differences.slopes(lambda oracle: trial(oracle, backend).arrays.get("out"))
+            theirs = differences.slopes(lambda oracle: run_case(oracle, backend).arrays)
             if theirs is None:
                 break
             blur = slack + differences.rounding()
@@ -59,10 +59,12 @@ class Differences:
     """A case, and the same with some elements a step lower and a step higher."""
 
     def __init__(
-        self, op: Operator, backend: Backend, case: Case, elements: Sequence[Element], step: float
+        self, op: OpSpec, backend: Backend, case: Case, elements: Sequence[Element], step: float
     ) -> None:
-        assert case.upstream is not None
-        self.upstream = case.upstream.astype(np.float64)
+        self.upstreams = dict(
+            zip(op.differentiable_outputs(case.args), case.upstreams.values(), strict=True)
+        )
+        self.upstream = self.joined(self.upstreams)
         self.precision = precisions(case, backend.target.arithmetic(op, case.working_dtype))[0]
         # One element of an expanded view cannot move alone.
         layouts = {name: kind for name, kind in case.layouts.items() if kind != "expanded"}
@@ -76,22 +78,24 @@ class Differences:
             places.append(np.mean([float(moved[e.output][e.index]) for e in elements]))
         self.steps = np.diff(places)
 
-    def slopes(self, forward: Callable[[Oracle], Array | None]) -> list[float] | None:
-        """From the left, and from the right."""
+    def joined(self, outputs: Mapping[str, Array]) -> Array:
+        """Return the differentiated outputs as one vector."""
+        return np.concatenate([in_double(outputs[name]).ravel() for name in self.upstreams])
+
+    def slopes(self, forward: Callable[[Oracle], Mapping[str, Array]]) -> list[float] | None:
+        """Return the slopes from the left and from the right."""
         outs = []
-        for out in map(forward, self.oracles):
-            if out is None or out.shape != self.upstream.shape:
+        for found in map(forward, self.oracles):
+            if any(n not in found or found[n].shape != x.shape for n, x in self.upstreams.items()):
                 return None
-            outs.append(out.astype(np.float64))
-        slopes = (np.diff(outs, axis=0) * self.upstream).reshape(2, -1).sum(1) / self.steps
+            outs.append(self.joined(found))
+        slopes = (np.diff(outs, axis=0) * self.upstream.conj()).real.sum(1) / self.steps
         return list(slopes) if np.isfinite(slopes).all() else None
 
     def rounding(self) -> float:
-        """How far the rounding of a right forward pass can move a slope."""
-        expected = [oracle.forward(self.precision)["out"] for oracle in self.oracles]
-        values, errors = (
-            np.array([e.value for e in expected]),
-            np.array([e.error for e in expected]),
-        )
+        """Return how far the rounding of a right forward pass can move a slope."""
+        expected = [oracle.forward(self.precision) for oracle in self.oracles]
+        values = np.array([self.joined({n: e[n].value for n in e}) for e in expected])
+        errors = np.array([self.joined({n: e[n].error for n in e}) for e in expected])
         moving = (values != values[1]).any(0)
         return float(2 * (errors.max(0) * abs(self.upstream))[moving].sum() / self.steps.min())

@@ -1,60 +1,74 @@
 """Tracing an element of a gradient: the outputs that depend on it. It suits any operator."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
+from ...reference.arguments import Array, in_double
 from ...reference.bounds.precision import Precision
 from ..case import UPSTREAM, Case
 from ..explainer import MOST_TERMS, Index, place, table
 from ..judge import element_name
-from ..operator import REFUSALS, Operator
 from ..results import Element, Trace
+from ..spec import REFUSALS, OpSpec
 
 ALL_TRIED = 32
 """Up to this many outputs, each is asked for its derivative."""
 
 
-def trace_gradient(op: Operator, case: Case, element: Element) -> tuple[Trace, Index | None]:
-    """Also gives the output with the largest term."""
-    assert case.upstream is not None and op.expect_gradient is not None
-    args, upstream = op.complete(case.args), case.upstream.astype(np.float64)
-    readers = (
-        np.arange(upstream.size) if upstream.size <= ALL_TRIED else moved_by(op, case, element)
+def trace_gradient(op: OpSpec, case: Case, element: Element) -> tuple[Trace, Index | None]:
+    """Return the terms of a gradient's element, and the place in "out" of the largest one."""
+    assert case.upstream is not None and op.gradient is not None
+    args, names = op.complete(case.args), op.differentiable_outputs(case.args)
+    upstreams = dict(zip(names, map(in_double, case.upstreams.values()), strict=True))
+    few = sum(x.size for x in upstreams.values()) <= ALL_TRIED
+    readers = places(
+        {n: np.ones(x.shape) for n, x in upstreams.items()} if few else moved_by(op, case, element)
     )
-    terms, unweighted = [], None
-    for flat in readers[:ALL_TRIED]:
-        index, alone = (
-            tuple(map(int, np.unravel_index(flat, upstream.shape))),
-            np.zeros_like(upstream),
-        )
-        alone[index] = 1
-        gradients = op.expect_gradient(Precision.of("float64"), alone, **args)
-        if derivative := gradients[element.output].value[element.index]:
-            terms.append((index, derivative, upstream[index]))
+    terms = []
+    for output, index in readers[:ALL_TRIED]:
+        derivative, up = 0, upstreams[output][index]
+        for unit in (1, 1j) if up.dtype.kind == "c" else (1,):
+            alone = {name: np.zeros_like(x) for name, x in upstreams.items()}
+            alone[output][index] = unit
+            upstream = tuple(alone.values()) if len(alone) > 1 else alone[output]
+            gradients = op.gradient(Precision.of("float64"), upstream, **args)
+            # For a complex output this is the conjugate derivative, as in autograd.
+            derivative += unit.conjugate() * gradients[element.output].value[element.index]
+        if derivative:
+            terms.append((output, index, derivative, up))
     name, argument = element_name(element), place(element.output, element.index)
     if not terms:
         # A point of a grid, say, still belongs to an output where its derivative is zero.
-        for flat in moved_by(op, case, element)[:1]:
-            unweighted = tuple(map(int, np.unravel_index(flat, upstream.shape)))
-        return Trace((f"no output changes with {argument}, so {name} is 0",)), unweighted
+        moved = (index for output, index in places(moved_by(op, case, element)) if output == "out")
+        return Trace((f"no output changes with {argument}, so {name} is 0",)), next(moved, None)
     step = f"{name} adds up, over the outputs, the derivative by {argument} times {UPSTREAM}"
-    rows = [(place("out", index), derivative, up) for index, derivative, up in terms]
+    rows: list[Sequence[Any]] = [(place(output, index), *rest) for output, index, *rest in terms]
     rows += [("…",) * 3] * (len(readers) > ALL_TRIED and len(rows) <= MOST_TERMS)
-    largest = max(terms, key=lambda term: np.nan_to_num(abs(term[1] * term[2]), nan=np.inf))
-    return Trace((step,), table(("output", "derivative", UPSTREAM), rows)), largest[0]
+    output, index, *_ = max(terms, key=lambda t: np.nan_to_num(abs(t[2] * t[3]), nan=np.inf))
+    trace = Trace((step,), table(("output", "derivative", UPSTREAM), rows))
+    return trace, index if output == "out" else None
 
 
-def moved_by(op: Operator, case: Case, element: Element) -> np.ndarray:
-    """The flat positions of the outputs that change when the element does."""
-    out = op.out(case.args)
-    changed = np.zeros(out.shape, bool)
+def places(masks: Mapping[str, Array]) -> list[tuple[str, Index]]:
+    """Return the first places at which each output's mask is set: one more than are tried."""
+    firsts = {name: np.argwhere(mask)[: ALL_TRIED + 1].tolist() for name, mask in masks.items()}
+    return [(name, tuple(index)) for name, indices in firsts.items() for index in indices]
+
+
+def moved_by(op: OpSpec, case: Case, element: Element) -> dict[str, Array]:
+    """Return, for each output, a mask of the elements that change when `element` does."""
+    outputs = op.differentiable_outputs(case.args)
+    changed = {name: np.zeros(out.shape, bool) for name, out in outputs.items()}
     x = case.tensors[element.output].astype(np.float64)
     value = float(np.nan_to_num(x[element.index], posinf=0, neginf=0))
     for other in (value + max(abs(value), 1), value - max(abs(value), 1)):
         x[element.index] = other
         # The step may leave the operator's domain.
         with suppress(*REFUSALS):
-            moved = op.out(case.with_tensors({element.output: x}).args)
-            changed = changed | ((moved != out) & ~(np.isnan(moved) & np.isnan(out)))
-    return np.flatnonzero(changed)
+            moved = op.differentiable_outputs(case.with_tensors({element.output: x}).args)
+            for name, out in outputs.items():
+                changed[name] |= (moved[name] != out) & ~(np.isnan(moved[name]) & np.isnan(out))
+    return changed

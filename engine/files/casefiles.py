@@ -14,7 +14,8 @@ from ..calls.recordings import is_recording, read_recording
 from ..calls.sheet import Sheet
 from ..case import Case
 from ..errors import UsageError, naming
-from ..operator import Operator
+from ..spec import OpSpec
+from ..validation import validate
 from .reading import parse_json, read_text
 from .stored import load_case
 
@@ -23,7 +24,7 @@ MOST_MEMORY = 256 * 2**20
 """For the reference. A framework's worker has twice as much, so it is not blamed for lacking it."""
 
 
-def read_files(paths: Iterable[Path], load: Callable[[str], Operator]) -> tuple[list[Case], Sheet]:
+def read_files(paths: Iterable[Path], load: Callable[[str], OpSpec]) -> tuple[list[Case], Sheet]:
     """A folder stands for the cases in it. After a damaged file the rest are still read."""
     cases, sheet = [], Sheet()
     for path in dict.fromkeys(paths):
@@ -60,7 +61,7 @@ def text_of(path: Path) -> str:
     return read_text(path, LARGEST_FILE, "a file to replay")
 
 
-def read_case(path: Path, load: Callable[[str], Operator]) -> Case:
+def read_case(path: Path, load: Callable[[str], OpSpec]) -> Case:
     """Raises `UsageError` with the file and the cause."""
     with naming(path):
         if holds_recording(path, text := text_of(path)) or holds_call_lines(text):
@@ -79,7 +80,7 @@ def parsed(text: str) -> Any:
     return document
 
 
-def checked(document: Any, load: Callable[[str], Operator]) -> Case:
+def checked(document: Any, load: Callable[[str], OpSpec]) -> Case:
     """A few bytes can ask for any size, so the reference tries the case with little memory."""
     with threadpool_limits(1):
         # BLAS ends the process if it cannot get its buffer.
@@ -88,7 +89,7 @@ def checked(document: Any, load: Callable[[str], Operator]) -> Case:
             with memory_limited(MOST_MEMORY):
                 case = load_case(document)
                 op = load(case.op)
-                op.validate(case)
+                validate(op, case)
         except MemoryError:
             limit = f"{MOST_MEMORY // 2**20} MiB"
             raise UsageError(f"the case is too large: it needs more than {limit}") from None

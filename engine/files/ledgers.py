@@ -12,7 +12,7 @@ from ..backends.specs import backend_names
 from ..errors import UsageError, naming, unknown
 from ..features import word
 from ..ledger import ANYTHING, LARGEST, Effect, Entry, Value
-from ..vocabulary import Check, Kind
+from ..vocabulary import CheckName, Kind
 from .reading import LARGEST_TOML, lower_keys, lowered, parse_toml, read_text
 from .stored import load_case
 
@@ -27,7 +27,7 @@ class Written(msgspec.Struct, forbid_unknown_fields=True):
     id: str
     op: str | list[str]
     backend: str
-    check: Check
+    check: CheckName
     kind: Kind | list[Kind]
     category: Literal["bug", "precision", "convention"] = msgspec.field(name="class")
     when: Conditions | list[Conditions]

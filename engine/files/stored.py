@@ -8,12 +8,13 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from ...reference.arguments import Array, is_floating
+from ...reference.arguments import Array, is_floating, view_as_real
 from ..case import Case, numpy_dtype
 from ..errors import UsageError, unknown
 from ..layouts import LAYOUTS, apart, exact_strides, extent
-from ..vocabulary import DTYPES, Check
+from ..vocabulary import COMPLEX_PARTS, DTYPES, CheckName
 from .reading import lower_keys, lowered
 
 SCHEMA = 1
@@ -27,7 +28,7 @@ MOST_THREADS = 256
 class StoredCase(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     op: str
     dtype: str
-    check: Check
+    check: CheckName
     args: dict[str, Any]
     upstream: Any = None
     wrt: tuple[str, ...] = ()
@@ -75,12 +76,14 @@ def load_case(document: Any) -> Case:
         raise UsageError(str(error)) from None
     if stored.dtype not in DTYPES:
         raise unknown("dtype", stored.dtype, DTYPES)
-    for name, layout in layouts.items():
-        check_layout(layout, getattr((args | {"upstream": upstream}).get(name), "shape", ()))
-    if upstream is not None and not isinstance(upstream, np.ndarray):
-        raise UsageError("upstream must be an array")
+    upstream = tuple(upstream) if isinstance(upstream, list) else upstream
     extras = upstream, stored.wrt, layouts, stored.threads, stored.broken
-    return Case(stored.op, stored.dtype, stored.check, args, *extras, stored.dirty)
+    case = Case(stored.op, stored.dtype, stored.check, args, *extras, stored.dirty)
+    if not all(isinstance(x, np.ndarray) for x in case.upstreams.values()):
+        raise UsageError("upstream must be an array, or a list with one for each floating output")
+    for name, layout in layouts.items():
+        check_layout(layout, getattr(case.tensors.get(name), "shape", ()))
+    return case
 
 
 def check_layout(layout: str, shape: tuple[int, ...]) -> None:
@@ -128,6 +131,8 @@ def load_value(value: Any, depth: int = 0) -> Any:
 
 def plain_numbers(x: Array) -> list[Any]:
     """The elements in row-major order, each with the fewest digits that give it back."""
+    if x.dtype.kind == "c":
+        return [complex(*plain_numbers(parts)) for parts in view_as_real(x).reshape(-1, 2)]
     if not is_floating(x):
         return list(x.ravel().tolist())
     if x.dtype.name == "bfloat16":
@@ -136,7 +141,7 @@ def plain_numbers(x: Array) -> list[Any]:
 
 
 def dump_array(x: Array) -> dict[str, Any]:
-    head = {"dtype": x.dtype.name, "shape": list(x.shape)}
+    head, x = {"dtype": x.dtype.name, "shape": list(x.shape)}, view_as_real(x)
     if x.size > LISTED:
         return head | {"zlib": packed(x)}
     return head | {"values": [n if math.isfinite(n) else repr(n) for n in plain_numbers(x)]}
@@ -148,6 +153,9 @@ def packed(x: Array) -> str:
 
 
 def load_array(stored: StoredArray) -> Array:
+    if stored.dtype in COMPLEX_PARTS:
+        parts = replace(stored, dtype=COMPLEX_PARTS[stored.dtype], shape=(*stored.shape, 2))
+        return load_array(parts).view(stored.dtype)[..., 0]
     if stored.dtype not in DTYPES:
         raise unknown("dtype", stored.dtype, DTYPES)
     dtype, size = numpy_dtype(stored.dtype), math.prod(stored.shape)

@@ -8,11 +8,12 @@ from random import Random
 from typing import Any
 
 from .. import generate
+from ..checks import variations
 from ..generate import Recipe
 from ..job import Job
-from ..operator import Operator
 from ..options import Scope
-from ..vocabulary import Check
+from ..spec import OpSpec
+from ..vocabulary import CheckName
 
 FIRST_BATCH, BATCH = 16, 96
 """A short first visit gives even a brief hunt a look at everything."""
@@ -31,7 +32,7 @@ class Ground:
     """One operator, check and dtype."""
 
     op: str
-    check: Check
+    check: CheckName
     dtype: str
     share: int
     """Its cases in a default run, which follow from how much there is to explore."""
@@ -50,15 +51,15 @@ class Ground:
 @dataclass(frozen=True)
 class Visit:
     op: str
-    check: Check
+    check: CheckName
     dtype: str
     seed: str
     count: int
     spots: Counter[Spot]
 
-    def recipes(self, op: Operator) -> Iterator[Recipe]:
+    def recipes(self, op: OpSpec) -> Iterator[Recipe]:
         """Of each few that the operator's schedule offers, the one on the least trodden spots."""
-        varied = op.variations(self.check, self.dtype)
+        varied = variations(op, self.check, self.dtype)
         shares = {
             (name, value): count / len(values)
             for name, values in varied.items()
@@ -79,7 +80,7 @@ class Visit:
             yield recipe
 
 
-def spots_of(op: Operator, recipe: Recipe) -> list[Spot]:
+def spots_of(op: OpSpec, recipe: Recipe) -> list[Spot]:
     row, options = recipe.row, op.options.values
     kinds = (name for name in row if name not in options and name != "values")
     return [(kind, row[kind], option, row[option]) for kind in kinds for option in options]

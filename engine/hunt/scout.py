@@ -15,9 +15,9 @@ from ..causes.findings import noted
 from ..causes.separate import Conditions
 from ..causes.symptoms import Sample, Symptom
 from ..domain import Domain
-from ..examination import Examination
 from ..features import satisfies
 from ..job import Job
+from ..op_runner import OpRunner
 from ..results import BackendInfo, Finding, Outcome
 from ..tally import Tally
 from ..verdict import Oracle, Verdict
@@ -42,18 +42,18 @@ class Report:
 class Scout:
     def __init__(self, job: Job) -> None:
         self.job, self.backends, self.calls = job, job.open(), 0
-        self.examinations: dict[str, dict[str, Examination]] = {}
+        self.examinations: dict[str, dict[str, OpRunner]] = {}
 
-    def parts(self, name: str) -> dict[str, Examination]:
+    def parts(self, name: str) -> dict[str, OpRunner]:
         if name not in self.examinations:
             job, domain = self.job, Domain(self.job.load(name))
             self.examinations[name] = {
-                backend.name: Examination(domain, backend, job.ledger, job.load)
+                backend.name: OpRunner(domain, backend, job.ledger, job.load)
                 for backend in self.backends
             }
         return self.examinations[name]
 
-    def known(self, part: Examination, written: Collection[tuple[str, str]]) -> list[Finding]:
+    def known(self, part: OpRunner, written: Collection[tuple[str, str]]) -> list[Finding]:
         """A defect that is written up already is only counted."""
         op, backend, findings = part.op, part.backend, []
         for entry, hits in part.tally.hits.items():

@@ -34,10 +34,32 @@ class Total:
 
 
 @dataclass(frozen=True)
+class Residual:
+    """An equation that outputs must satisfy, where they have no single right value.
+
+    `function` returns the difference of its two sides, each element of which must be 0 ± `error`.
+    Its parameters name outputs (`out`, `out_1`, …) and tensor arguments, which it gets in double
+    precision. A finding's script holds its source, so it may use nothing but `np`.
+    """
+
+    name: str
+    """The difference as a formula, such as "A·X − B"."""
+    function: Callable[..., Array]
+    error: Array
+    scale: float
+    """The size of the two sides. An `error` that is not well below it can show nothing."""
+
+    def expected(self, shape: tuple[int, ...]) -> "Expected":
+        error = np.broadcast_to(self.error, shape)
+        return Expected(np.zeros(shape), error, np.zeros(shape, np.uint8), self.scale)
+
+
+@dataclass(frozen=True)
 class Expected:
     """Each element must be `value ± error`, a `special` value allowed there, or one of `others`.
 
-    A `value` that is not finite must be met exactly. An infinite `error` allows anything.
+    A `value` that is not finite must be met exactly. An infinite `error` allows anything. For a
+    complex `value`, `error` is a distance in the plane, and either part may be the special one.
     """
 
     value: Array
@@ -58,6 +80,8 @@ class Expected:
     """
     updates: Mapping[str, "Expected"] = field(default_factory=dict)
     """Of a call's first result: what the arguments that it updates in place must hold."""
+    residuals: tuple[Residual, ...] = ()
+    """They are judged once the elements of every output have passed."""
 
     def given(self, seen: Mapping[str, Array]) -> "Expected":
         return self if self.chosen is None else self.chosen(seen)

@@ -14,7 +14,7 @@ from opdiff.engine.case import Case
 from opdiff.engine.errors import UsageError
 from opdiff.engine.examine import examine
 from opdiff.engine.results import BackendInfo
-from opdiff.engine.trial import trial
+from opdiff.engine.run_case import run_case
 from opdiff.engine.verdict import Oracle
 
 ENTRY = """
@@ -51,7 +51,7 @@ def verdict(entries, out, gradient=None):
     case = Case("exp", "float32", "forward", {"input": X})
     case = replace(case, upstream=np.ones(4, "float32"), wrt=("input",)) if gradient else case
     with prepared("exp", lambda input: np.array(out, "float32"), vjp=vjp, isolate=False) as setup:
-        return trial(Oracle(setup[0].op, case), setup[1], entries)
+        return run_case(Oracle(setup[0].op, case), setup[1], entries)
 
 
 E, E2, NAN = np.e, np.e**2, np.nan

@@ -9,6 +9,7 @@ from drawing import OPS, drawn
 from opdiff.cases import catalogue
 from opdiff.engine.case import Case
 from opdiff.engine.causes.prose import in_prose
+from opdiff.engine.checks import checks_of
 from opdiff.engine.explain.diagnosis import traced
 from opdiff.engine.features import features
 from opdiff.engine.results import Element
@@ -71,7 +72,7 @@ def test_any_element_can_be_traced_and_its_terms_add_up(name):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_feature_is_put_in_words_unless_it_is_a_parameter(name):
     op = catalogue.load(name)
-    for check in op.checks(op.dtypes[0]):
+    for check in checks_of(op, op.dtypes[0]):
         for case in drawn(name, check, op.dtypes[0], 6):
             for feature, value in features(op, case).items():
                 words = in_prose(op, {feature: (value,)})

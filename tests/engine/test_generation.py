@@ -11,6 +11,7 @@ from opdiff.cases import catalogue
 from opdiff.engine import generate
 from opdiff.engine.backends.frameworks import Framework
 from opdiff.engine.case import Case
+from opdiff.engine.checks import checks_of, variations
 from opdiff.engine.coverage import pairs_in
 from opdiff.engine.domain import Domain
 from opdiff.engine.features import features, word
@@ -19,6 +20,7 @@ from opdiff.engine.generate import Recipe
 from opdiff.engine.layouts import LAYOUTS, as_tensor, laid_out
 from opdiff.engine.options import Scope
 from opdiff.engine.selection import Selection
+from opdiff.engine.validation import validate
 
 
 def test_a_seed_names_the_same_cases_however_many_are_drawn():
@@ -41,14 +43,14 @@ def test_a_recipe_gives_the_same_case_with_hypothesis_and_without(name):
 def test_valid_cases_are_valid_and_broken_ones_are_refused(name):
     op = catalogue.load(name)
     for dtype in (op.dtypes[0], op.dtypes[-1]):
-        for check in op.checks(dtype):
+        for check in checks_of(op, dtype):
             cases = drawn(name, check, dtype, 6)
             assert len(cases) == 6
             for case in cases:
-                op.validate(case)
+                validate(op, case)
     ways, reached = set(), set()
-    for dtype in (op.dtypes[0], op.dtypes[-1]) if op.breakable else ():
-        ways = set(op.variations("invalid", dtype)["broken"])
+    for dtype in (op.dtypes[0], op.dtypes[-1]) if op.error_inputs else ():
+        ways = set(variations(op, "invalid", dtype)["broken"])
         recipes = islice(generate.recipes(op, "invalid", dtype, 0, Scope()), 12 * len(ways))
         cases = [case for _, case in Domain(op).drawn(recipes)]
         assert [case.broken for case in cases if op.refusal(case.args) is None] == []
@@ -77,7 +79,7 @@ def supported(target, op, case):
 def test_a_default_run_reaches_every_pair_that_a_backend_supports_and_every_size(name):
     op = catalogue.load(name)
     dtype = "float32" if "float32" in op.dtypes else op.dtypes[0]
-    plain = {key: values[0] for key, values in op.variations("forward", dtype).items()}
+    plain = {key: values[0] for key, values in variations(op, "forward", dtype).items()}
     batch = [Recipe("forward", dtype, {**row, **plain}, "0") for row in op.options.rows]
     one_for_each_row = [generate.redraw(op, recipe) for recipe in batch]
     for row, case in zip(op.options.rows, one_for_each_row, strict=True):
@@ -102,7 +104,7 @@ def test_a_default_run_has_every_kind_of_data_layout_and_special_value():
     op = catalogue.load("grid_sample")
     for check, key in (("forward", "values"), ("forward", "sizes"), ("layout", "layout")):
         recipes = islice(generate.recipes(op, check, "float32", 0, Scope()), 24)
-        assert {r.row[key] for r in recipes} == set(op.variations(check, "float32")[key])
+        assert {r.row[key] for r in recipes} == set(variations(op, check, "float32")[key])
     specials = {
         pair for case in drawn(op.name, "special", "float32", 100) for pair in case.specials()
     }

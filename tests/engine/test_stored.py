@@ -5,8 +5,10 @@ import pytest
 from drawing import OPS, drawn
 
 from opdiff.cases import catalogue
+from opdiff.engine.checks import checks_of
 from opdiff.engine.errors import UsageError
 from opdiff.engine.files.stored import dump_case, load_case
+from opdiff.engine.validation import validate
 
 
 def bits(case):
@@ -19,7 +21,7 @@ def bits(case):
 def test_a_case_survives_strict_json_to_the_last_bit(name):
     op = catalogue.load(name)
     for dtype in op.dtypes:
-        for check in {"layout", "special", "invalid"} & set(op.checks(dtype)):
+        for check in {"layout", "special", "invalid"} & set(checks_of(op, dtype)):
             for case in drawn(name, check, dtype, 6 if name == "scatter" else 1):
                 again = load_case(json.loads(json.dumps(dump_case(case), allow_nan=False)))
                 assert bits(again) == bits(case)
@@ -29,7 +31,7 @@ def test_a_case_survives_strict_json_to_the_last_bit(name):
 
 def test_a_case_of_format_1_opens():
     case = load_case(json.loads((Path(__file__).parents[1] / "data/case-1.json").read_text()))
-    catalogue.load(case.op).validate(case)
+    validate(catalogue.load(case.op), case)
     assert case.args["stride"] == (1, 2)
     assert case.args["input"].sum() == 130
     assert str(case.args["weight"].ravel().tolist()) == "[nan, -0.0]"

@@ -20,7 +20,7 @@ def test_each_gradient_is_the_derivative_of_the_reference(name):
     compared = 0
     for case in cases:
         # Some options define the gradient to be something other than the derivative.
-        if op.describe(op.complete(case.args)).get("altered_gradient"):
+        if op.features(op.complete(case.args)).get("altered_gradient"):
             continue
         # Conversion to a narrower type would round a small step away.
         case = replace(case, args={n: value for n, value in case.args.items() if n != "dtype"})

@@ -5,15 +5,13 @@ import numpy as np
 import pytest
 
 from opdiff import reference
-from opdiff.cases.catalogue import FAMILIES
-from opdiff.cases.examples import assert_right, examples_of
+from opdiff.cases.catalogue import FAMILY_OF
+from opdiff.cases.suite import assert_right, known_values
 
 
-@pytest.mark.parametrize(
-    "example", [e for family in FAMILIES for e in examples_of(family)], ids=str
-)
-def test_known_value(example):
-    assert_right(example, getattr(reference, example.op)(**example.args))
+@pytest.mark.parametrize(("case", "right"), known_values(FAMILY_OF))
+def test_known_value(case, right):
+    assert_right(getattr(reference, case.op)(**case.args), right)
 
 
 def test_a_kernel_reshaped_without_transposing_is_right_for_one_filter_only():

@@ -27,8 +27,8 @@ def expect(name, dtype="float32", accumulate=None, upstream=None, **args):
     op, p = catalogue.load(name), Precision.of(dtype, accumulate)
     with np.errstate(all="ignore"):
         if upstream is None:
-            return op.expect(p, **op.complete(args))
-        return op.expect_gradient(p, np.asarray(upstream, np.float64), **op.complete(args))
+            return op.bound(p, **op.complete(args))
+        return op.gradient(p, np.asarray(upstream, np.float64), **op.complete(args))
 
 
 def expected_of(case):

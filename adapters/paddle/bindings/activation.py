@@ -20,7 +20,7 @@ BINDINGS = {
         f"{F}.gelu",
         WIDE_FLOATS,
         X,
-        respell=approximate_switch,
+        to_native=approximate_switch,
         note='Pass approximate=True for "tanh".',
     ),
     "sigmoid": Binding(f"{F}.sigmoid", (*WIDE_FLOATS, *INTEGERS), X),

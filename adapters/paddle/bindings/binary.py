@@ -74,7 +74,7 @@ BINDINGS = {
     "heaviside": binary("heaviside", WIDE, second="values"),
     "lerp": replace(
         binary("lerp", WIDE_FLOATS, second="end"),
-        respell=float_weight,
+        to_native=float_weight,
         note="Write a whole `weight` as a float: 1.0, and not 1.",
     ),
     "clamp": Binding(

@@ -27,7 +27,7 @@ def conv(rank: int, suffix: str = "") -> Binding:
         WIDE_FLOATS,
         rename={"input": "x"},
         lacks={"unbatched input": lambda args: args["input"].ndim == rank + 1},
-        respell=upper_case_padding,
+        to_native=upper_case_padding,
         positional=2,
         note=note,
     )

@@ -21,7 +21,7 @@ BINDINGS = {
         "paddle.put_along_axis", DTYPES, NAMES, {"reduce": "add", **EXACT}, SCALARS
     ),
     "scatter_reduce": Binding(
-        "paddle.put_along_axis", DTYPES, NAMES, EXACT, SCALARS, respell=reduction_name
+        "paddle.put_along_axis", DTYPES, NAMES, EXACT, SCALARS, to_native=reduction_name
     ),
     "one_hot": Binding("paddle.nn.functional.one_hot", ("int64", "int32"), {"tensor": "x"}),
 }

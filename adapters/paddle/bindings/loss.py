@@ -36,7 +36,7 @@ BINDINGS = {
     ),
     **binding(
         "cross_entropy",
-        respell=class_axis,
+        to_native=class_axis,
         note="Pass axis=1, since Paddle takes the classes from the last axis, and soft_label=True "
         "for a target of probabilities.",
     ),

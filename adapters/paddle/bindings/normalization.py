@@ -13,7 +13,7 @@ def explicit_dim(args: dict[str, Any]) -> None:
 
 def softmax(name: str) -> Binding:
     note = "Always give the axis: without one Paddle takes the last, and torch axis 0 or 1."
-    return Binding(F + name, WIDE_FLOATS, NAMES, respell=explicit_dim, note=note)
+    return Binding(F + name, WIDE_FLOATS, NAMES, to_native=explicit_dim, note=note)
 
 
 def has_deep_parameters(args: Args) -> bool:
@@ -52,7 +52,7 @@ BINDINGS = {
     "rms_norm": Binding(
         F + "rms_norm",
         (),
-        respell=machine_eps,
+        to_native=machine_eps,
         positional=2,
         note="There is no CPU kernel; give eps, whose default is 1e-5 and no machine epsilon.",
     ),
@@ -68,7 +68,7 @@ BINDINGS = {
         WIDE_FLOATS,
         NAMES,
         lacks={"call without running statistics": lambda args: not has_running(args)},
-        respell=kept_share,
+        to_native=kept_share,
         positional=3,
         note="Pass 1 − momentum: Paddle's is the share of the running statistics that is kept.",
     ),

@@ -41,7 +41,7 @@ def bindings(rank: int) -> dict[str, Binding]:
             NAMES,
             defaults={"exclusive": False},
             lacks=batched,
-            respell=exclusive,
+            to_native=exclusive,
             half=AVERAGING,
             note="Pass `exclusive=not count_include_pad`.",
         ),

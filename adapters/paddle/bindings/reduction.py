@@ -39,7 +39,7 @@ BINDINGS = {
         WIDE_FLOATS,
         NAMES,
         lacks={"correction but 0 and 1": lambda args: args.get("correction", 1) not in (0, 1)},
-        respell=as_unbiased,
+        to_native=as_unbiased,
         note="Write `unbiased=False` for `correction=0`.",
     ),
     "logsumexp": Binding("paddle.logsumexp", WIDE_FLOATS, NAMES, lacks=up_to(4)),

@@ -38,7 +38,7 @@ BINDINGS = {
             ),
         },
         cpu_lacks={"bfloat16 kernel for area mode": half_area},
-        respell=spell_out,
+        to_native=spell_out,
         note="Give `size` for each axis, and before 3.0 a `data_format` unless the call is 2-D.",
     ),
     "upsampling_nearest2d": Binding("paddle.nn.UpsamplingNearest2D", DTYPES, layer=True),

@@ -15,9 +15,9 @@ def dim_before_keepdim(args: dict[str, Any]) -> None:
 
 
 BINDINGS = {
-    "sum": Binding("torch.sum", EVERY_TYPE, respell=dim_before_keepdim, half=WIDENED),
+    "sum": Binding("torch.sum", EVERY_TYPE, to_native=dim_before_keepdim, half=WIDENED),
     "nansum": Binding("torch.nansum", EVERY_TYPE, half=WIDENED),
-    "mean": Binding("torch.mean", FLOATS, respell=dim_before_keepdim, half=WIDENED),
+    "mean": Binding("torch.mean", FLOATS, to_native=dim_before_keepdim, half=WIDENED),
     "nanmean": Binding("torch.nanmean", FLOATS),
     "prod": Binding("torch.prod", EVERY_TYPE, lacks=LONE_KEEPDIM, overload=("dim", "keepdim")),
     "amax": Binding("torch.amax", EVERY_TYPE),

@@ -6,8 +6,9 @@ import ml_dtypes
 import numpy as np
 from numpy.random import Generator
 
-from ...engine.case import numpy_dtype
-from ...reference.arguments import Array
+from ..reference.arguments import Array, view_as_real
+from .case import numpy_dtype
+from .vocabulary import COMPLEX_PARTS
 
 Shape = tuple[int, ...]
 Filler = Callable[[Generator, Shape, int], Array]
@@ -57,6 +58,8 @@ def special_kinds(dtype: str) -> tuple[str, ...]:
 
 
 def ordinary(rng: Generator, shape: Shape, dtype: str, kind: str) -> Array:
+    if dtype in COMPLEX_PARTS:
+        return ordinary(rng, (*shape, 2), COMPLEX_PARTS[dtype], kind).view(dtype)[..., 0]
     if dtype == "bool":
         return np.asarray(rng.random(shape) < 0.5)
     if "float" in dtype:
@@ -94,6 +97,8 @@ def special_values(dtype: str, kind: str) -> Array:
 
 def sprinkled(rng: Generator, x: Array, kind: str, lone: bool = False) -> Array:
     """`x` with special values in one place, a few, or nearly all."""
+    if x.dtype.kind == "c":
+        return sprinkled(rng, view_as_real(x), kind, lone).view(x.dtype)[..., 0]
     if kind == "mixed":
         for each in rng.permutation(LONE_SPECIALS):
             x = sprinkled(rng, x, each, lone=True)

@@ -1,17 +1,19 @@
 """What a strategy draws with. Hypothesis picks parameters and a seed; NumPy fills the arrays."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from math import prod
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ...engine.operator import Pick
-from ...engine.options import Row
-from ...reference.arguments import Array
+from ..reference.arguments import Array
 from . import values
+from .options import Row
 
 T = TypeVar("T")
 Sizes = dict[str, int]
+Pick = Callable[[int], int]
+"""Draws an integer from 0 up to its argument. Every choice of a strategy is one of these."""
 
 # Kernels change their path with size: at the vector width, a tile, a narrow index, a second thread.
 SIZE_ROUND = ("small",) * 12 + ("long",) * 7 + ("block",) * 2 + ("medium",) * 2 + ("large",)
@@ -22,12 +24,18 @@ UNLIMITED = 2**17
 
 
 class Draw:
+    """The source of one case's random choices. A choice shrinks only if it comes from here."""
+
     def __init__(self, pick: Pick, dtype: str, row: Row) -> None:
         self.pick, self.dtype, self.row = pick, dtype, row
         self.rng = np.random.default_rng(self.integer(0, 2**32 - 1))
 
     def __getitem__(self, option: str) -> Any:
         return self.row[option]
+
+    def option(self, name: str) -> Any:
+        """Return the value that one of the operator's options has in this call."""
+        return self.row[name]
 
     def integer(self, low: int, high: int) -> int:
         """Shrinks towards `low`."""
@@ -49,6 +57,21 @@ class Draw:
 
     def data(self, *shape: int) -> Array:
         return values.ordinary(self.rng, shape, self.dtype, self.row["values"])
+
+    def tensor(self, shape: Sequence[int]) -> Array:
+        """Return an array of the dtype under test."""
+        return self.data(*shape)
+
+    def indices(self, shape: Sequence[int], below: int) -> Array:
+        """Return an int64 array of numbers from 0 to `below` − 1."""
+        return self.rng.integers(0, max(below, 1), tuple(shape))
+
+    def shape(self, rank: int) -> tuple[int, ...]:
+        """Return lengths that are mostly small, sometimes long or large, and now and then zero."""
+        names = list(map(str, range(rank)))
+        small = dict.fromkeys(names, 6)
+        sizes = self.sizes(small, lambda n: prod(n.values()), emptiable=names, blocks=[names[-2:]])
+        return tuple(sizes.values())
 
     def sequence(self, items: Sequence[T]) -> Sequence[T]:
         """Users write both."""

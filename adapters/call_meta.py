@@ -18,7 +18,7 @@ class Unusable(Exception):
 
 
 @dataclass(frozen=True)
-class Blank:
+class TensorMeta:
     """A tensor without its values."""
 
     dtype: str
@@ -34,13 +34,15 @@ class Blank:
         return len(self.shape)
 
     @staticmethod
-    def of(dtype: object, shape: Sequence[int], strides: Sequence[int], gradient: bool) -> "Blank":
+    def of(
+        dtype: object, shape: Sequence[int], strides: Sequence[int], gradient: bool
+    ) -> "TensorMeta":
         axes = list(enumerate(zip(shape, strides, strict=True)))
         dense = 0 in shape or all(n == 1 or step == prod(shape[a + 1 :]) for a, (n, step) in axes)
         name = str(dtype).rpartition(".")[2]
-        return Blank(name, tuple(shape), None if dense else tuple(strides), gradient=gradient)
+        return TensorMeta(name, tuple(shape), None if dense else tuple(strides), gradient=gradient)
 
-    def broadcast(self, name: str, shape: Sequence[int]) -> "Blank":
+    def broadcast(self, name: str, shape: Sequence[int]) -> "TensorMeta":
         """A dense copy, as Paddle makes."""
         own = (1,) * (len(shape) - self.ndim) + self.shape
         if len(own) > len(shape) or any(n not in (1, m) for n, m in zip(own, shape, strict=False)):
@@ -52,7 +54,7 @@ class Blank:
 
 
 @dataclass(frozen=True)
-class Sketch:
+class CallMeta:
     op: str
     args: Args
     """Of the common signature, with a `Blank` for each tensor."""
@@ -76,7 +78,7 @@ class Reader:
     positional: int | None = None
     """How many can go by position, if not all."""
 
-    def read(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Sketch:
+    def read(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> CallMeta:
         """Raises `Unusable`."""
         if len(args) > (most := self.positional or len(self.parameters)):
             raise Unusable(f"invalid call: it takes {most} arguments at most")
@@ -93,31 +95,31 @@ class Reader:
             for name, value in (native | self.defaults | native).items()
             if name not in ("name", "out", "sparse_grad")
         }
-        return Sketch(self.reread(given) or self.op, given)
+        return CallMeta(self.reread(given) or self.op, given)
 
 
 def is_default(value: Any, parameter: Parameter) -> bool:
     return type(value) is type(parameter.default) and bool(value == parameter.default)
 
 
-def blanks_in(args: Mapping[str, Any]) -> dict[str, Blank]:
+def metas_in(args: Mapping[str, Any]) -> dict[str, TensorMeta]:
     """Those in a list are named as a case names them."""
-    return {name: x for name, x in items_of(args) if isinstance(x, Blank)}
+    return {name: x for name, x in items_of(args) if isinstance(x, TensorMeta)}
 
 
-def with_blanks(args: Mapping[str, Any], change: Callable[[str, Blank], Any]) -> Args:
+def with_metas(args: Mapping[str, Any], change: Callable[[str, TensorMeta], Any]) -> Args:
     """`change` gets the argument's name, and each blank in it."""
 
     def changed(name: str, value: Any) -> Any:
         if isinstance(value, list | tuple):
             return type(value)(changed(name, item) for item in value)
-        return change(name, value) if isinstance(value, Blank) else value
+        return change(name, value) if isinstance(value, TensorMeta) else value
 
     return {name: changed(name, value) for name, value in args.items()}
 
 
-def tensor(args: Args, name: str) -> Blank:
-    if not isinstance(found := args.get(name), Blank):
+def tensor(args: Args, name: str) -> TensorMeta:
+    if not isinstance(found := args.get(name), TensorMeta):
         raise Unusable(f"invalid call: {name} must be a tensor")
     return found
 
@@ -125,5 +127,5 @@ def tensor(args: Args, name: str) -> Blank:
 def as_tensor_source(args: Args) -> None:
     """Only a plain scatter takes a scalar. For a reduction it stands for a constant tensor."""
     if isinstance(args.get("src"), int | float):
-        scalar = Blank(tensor(args, "input").dtype, ())
+        scalar = TensorMeta(tensor(args, "input").dtype, ())
         args["src"] = scalar.broadcast("src", tensor(args, "index").shape)

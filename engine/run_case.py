@@ -20,7 +20,7 @@ NARROWER = {"float64": "float32", "float32": "tf32"}
 
 
 @np.errstate(all="ignore")
-def trial(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Verdict:
+def run_case(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Verdict:
     op, case = oracle.op, oracle.case
     differentiates = backend.has_gradients is not False and backend.target.differentiates(op)
     sent = case if case.upstream is None or differentiates else case.forward_only().reclassified()
@@ -30,13 +30,13 @@ def trial(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Ver
     hanging = any(entry.hangs_on(oracle.features) for entry in ledger)
     declared = backend.target.arithmetic(op, case.working_dtype)
     try:
-        replies = backend.run(op, sent, hanging, lambda: oracle.largest_output(declared))
+        call, replies = backend.run(op, sent, hanging, lambda: oracle.largest_output(declared))
     except Unsupported as reason:
         return Verdict(unsupported=str(reason), no_kernel=isinstance(reason, NoKernel))
 
     @cache
     def judged_in(arithmetic: Arithmetic) -> Verdict:
-        return judge(oracle, replies, *precisions(case, arithmetic))
+        return judge(oracle, replies, call.first_only, *precisions(case, arithmetic))
 
     def diagnosed(problem: Problem) -> Problem:
         """Tell lost precision from a wrong formula."""

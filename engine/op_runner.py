@@ -12,12 +12,12 @@ from .causes.findings import investigated, noted, of_cause
 from .causes.triage import Triage
 from .domain import Domain
 from .ledger import Entry, in_order
-from .operator import Operator
 from .results import Cell, Defect, Finding, Outcome, Problem
+from .run_case import run_case
+from .spec import OpSpec
 from .tally import Tally
-from .trial import trial
 from .verdict import Oracle, Verdict
-from .vocabulary import Check
+from .vocabulary import CheckName
 
 SMALL = 5000
 AVOIDED = "like earlier cases that crashed or hung"
@@ -35,7 +35,7 @@ class Replay:
     """Whether the entry explains all that went wrong."""
 
 
-class Examination:
+class OpRunner:
     """One backend's part."""
 
     def __init__(
@@ -43,7 +43,7 @@ class Examination:
         domain: Domain,
         backend: Backend,
         entries: Sequence[Entry],
-        load: Callable[[str], Operator],
+        load: Callable[[str], OpSpec],
         charted: bool = True,
     ) -> None:
         self.domain, self.op, self.backend = domain, domain.op, backend
@@ -70,7 +70,7 @@ class Examination:
 
     def run_stored_case(self, entry: Entry) -> Replay:
         self.backend.guard_heap()
-        verdict = trial(Oracle(self.load(entry.case.op), entry.case), self.backend, [entry])
+        verdict = run_case(Oracle(self.load(entry.case.op), entry.case), self.backend, [entry])
         if verdict.known:
             return Replay(entry, "present", verdict.known[0][0], not verdict.problems)
         still_there = any(problem.kind in entry.kinds for problem in verdict.problems)
@@ -84,13 +84,13 @@ class Examination:
         self.borrow([entry for entry in self.on_offer if entry.hangs_on(oracle.features)])
         if self.known_hang(oracle):
             return Verdict(skipped=KNOWN_HANG)
-        return self.trial(oracle)
+        return self.run_case(oracle)
 
     def known_hang(self, oracle: Oracle) -> Entry | None:
         return next((entry for entry in self.ledger if entry.hangs_on(oracle.features)), None)
 
-    def trial(self, oracle: Oracle) -> Verdict:
-        verdict = trial(oracle, self.backend, self.ledger)
+    def run_case(self, oracle: Oracle) -> Verdict:
+        verdict = run_case(oracle, self.backend, self.ledger)
         # Each costs a fresh worker, so only those are tried that could matter to this case.
         fitting = [
             entry
@@ -98,13 +98,13 @@ class Examination:
             if (verdict.problems or "crash" in entry.kinds) and entry.covers(oracle.features)
         ]
         if fitting and self.borrow(fitting):
-            again = trial(oracle, self.backend, self.ledger)
+            again = run_case(oracle, self.backend, self.ledger)
             # A failure that does not come back is still a failure.
             seen = {problem.kind for problem in [*again.problems, *(p for p, _ in again.known)]}
             return again if all(problem.kind in seen for problem in verdict.problems) else verdict
         return verdict
 
-    def cell(self, dtype: str, check: Check) -> Cell:
+    def cell(self, dtype: str, check: CheckName) -> Cell:
         declared = self.backend.target.arithmetic(self.op, dtype).accumulate
         if declared is None:
             declared = "float64" if dtype == "float64" else "float32"
@@ -156,7 +156,7 @@ class Examination:
             yield Defect(e.id, self.op.name, self.backend.name, *about)
 
 
-def conclude(outcome: Outcome, parts: Sequence[Examination], dtypes: tuple[str, ...]) -> Outcome:
+def conclude(outcome: Outcome, parts: Sequence[OpRunner], dtypes: tuple[str, ...]) -> Outcome:
     for part in parts:
         outcome.cells += part.cells()
         outcome.findings += part.findings(dtypes, [each.backend for each in parts])

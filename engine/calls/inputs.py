@@ -1,0 +1,95 @@
+"""Giving values to a recorded call, which has only shapes, by the roles of its parameters."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from ...adapters.call_meta import TensorMeta, metas_in, with_metas
+from ...adapters.native import FLOATS
+from ...reference.arguments import Array
+from .. import values
+from ..memory_estimates import PER_ELEMENT
+from ..params import Data, Fill, Index, Shape
+from ..spec import Args, OpSpec
+from ..vocabulary import COMPLEX_PARTS
+
+KINDS = ("normal", "sparse", "whole", "positive")
+OVERHEAD = 2**22
+
+
+def with_sizes(op: OpSpec, args: Args) -> Args:
+    """Return the call with plausible values in the tensors that only give sizes or factors."""
+    settled = dict(args)
+    for name in op.shapes.keys() & args.keys():
+        given, plausible = args[name], op.shapes[name].plausible
+        if isinstance(given, TensorMeta):
+            settled[name] = as_tensor(name, given, plausible(args, length(name, given)))
+        elif isinstance(given, list | tuple) and any(isinstance(x, TensorMeta) for x in given):
+            pairs = zip(given, plausible(args, len(given)), strict=False)
+            settled[name] = [
+                as_tensor(name, x, [n]) if isinstance(x, TensorMeta) else x for x, n in pairs
+            ]
+    return settled
+
+
+def memory_needed(op: OpSpec, args: Args) -> int:
+    """Return the most bytes that judging the call can take. An invalid call may raise."""
+    for name, x in args.items():
+        role, leading = op.params.get(name), name == next(iter(op.parameters))
+        if not (leading or isinstance(role, Data | Index)) and "TensorMeta(" in repr(x):
+            raise TypeError(f"{name} is a tensor, and its value is not known")
+        needed = isinstance(role, Index) and not role.or_number and name in op.required
+        if needed and not isinstance(x, TensorMeta):
+            raise TypeError(f"{name} must be a tensor")
+    hollow = with_metas(args, lambda name, x: np.broadcast_to(0.0, x.shape))
+    inputs = PER_ELEMENT * sum(prod(x.shape) for x in metas_in(args).values())
+    try:
+        return OVERHEAD + inputs + op.memory(op.complete(hollow))
+    except AttributeError as error:
+        raise TypeError(f"a tensor is needed in place of {error.obj!r:.40}") from None
+
+
+def fill_of(op: OpSpec, name: str) -> Fill | None:
+    role = op.params.get(name)
+    return None if role is None or isinstance(role, Shape) else role.fill
+
+
+@dataclass(frozen=True)
+class InputFactory:
+    """Draws the tensors of one case. `number` counts the call's cases, and picks a kind of data."""
+
+    rng: Generator
+    number: int
+
+    def data(self, shape: tuple[int, ...], dtype: str) -> Array:
+        kinds = KINDS if dtype in (*FLOATS, *COMPLEX_PARTS) else ("small",)
+        return values.ordinary(self.rng, shape, dtype, kinds[self.number % len(kinds)])
+
+    def filled(self, op: OpSpec, args: Args) -> Args:
+        def tensor(name: str, x: TensorMeta) -> Array:
+            same = {*x.repeats, *(axis for axis, step in enumerate(x.strides or ()) if step == 0)}
+            shape = tuple(min(n, 1) if axis in same else n for axis, n in enumerate(x.shape))
+            if (fill := fill_of(op, name)) is None:
+                drawn = self.data(shape, x.dtype)
+            else:
+                drawn = values.rounded(
+                    fill(op.complete(args), shape, self.rng, self.number), x.dtype
+                )
+            return np.broadcast_to(drawn, x.shape).copy()
+
+        return with_metas(args, tensor)
+
+
+def length(name: str, x: TensorMeta) -> int:
+    if x.ndim > 1 or prod(x.shape) > 5:
+        raise ValueError(f"{name} must be a short vector, but has shape {x.shape}")
+    return prod(x.shape)
+
+
+def as_tensor(name: str, x: TensorMeta, numbers: list[Any]) -> Array:
+    if len(numbers) != length(name, x) or x.dtype not in ("int32", "int64", "float32", "float64"):
+        raise ValueError(f"{name} cannot be a {x.dtype} tensor of shape {x.shape}")
+    return np.array(numbers, x.dtype).reshape(x.shape)

@@ -1,0 +1,160 @@
+"""The checks: how each turns an operator's sample inputs into cases of its own kind."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from . import values
+from .case import UPSTREAM, Case
+from .draw import SIZE_ROUND, Draw, Pick
+from .layouts import LAYOUTS
+from .options import Row
+from .outputs import is_forward
+from .spec import REFUSALS, Features, OpSpec
+from .vocabulary import CheckName
+
+Variations = dict[str, Sequence[Any]]
+"""What a check varies beside the operator's options. A value listed twice comes twice as often."""
+
+
+@dataclass(frozen=True)
+class Check:
+    variations: Callable[[OpSpec, str], Variations]
+    finish: Callable[[OpSpec, Draw, Case], Case | None]
+    """Turns a valid forward call into a case of this check, or returns None if it cannot."""
+    includes: Callable[[Features, str], bool]
+    """Says whether a problem with an output of a case could be one that this check is about."""
+    applies: Callable[[OpSpec, str], bool] = lambda op, dtype: True
+
+
+def checks_of(op: OpSpec, dtype: str) -> tuple[CheckName, ...]:
+    return tuple(name for name, check in CHECK.items() if check.applies(op, dtype))
+
+
+def variations(op: OpSpec, check: CheckName, dtype: str) -> Variations:
+    return CHECK[check].variations(op, dtype)
+
+
+def draw_case(op: OpSpec, pick: Pick, check: CheckName, dtype: str, row: Row) -> Case | None:
+    """Draw one case. This is the body of every operator's Hypothesis strategy."""
+    d = Draw(pick, dtype, row)
+    args = op.trimmed(op.sample_inputs(d))
+    threads = 1 if row["sizes"] == "small" else d.choice([1, 2, 3, 4])
+    case = Case(op.name, dtype, check, args, threads=max(threads, 2 * (row["sizes"] == "large")))
+    return CHECK[check].finish(op, d, with_upstream(op, d, case) if row.get("backward") else case)
+
+
+def sizes_and_values(op: OpSpec, dtype: str) -> Variations:
+    return {"sizes": SIZE_ROUND, "values": values.kinds(dtype)}
+
+
+def both_passes(op: OpSpec, dtype: str) -> Variations:
+    backward = [False, True, True, True] if op.has_gradient(dtype) else [False]
+    return sizes_and_values(op, dtype) | {"backward": backward}
+
+
+def with_upstream(op: OpSpec, d: Draw, case: Case) -> Case:
+    inputs = case.data_of(op.differentiable)
+    if not inputs:
+        return case
+    case = op.with_upstream(
+        case, lambda shape, dtype: values.ordinary(d.rng, shape, dtype, d["values"])
+    )
+    if case.upstream is None:
+        return case
+    return replace(case, wrt=tuple(inputs if d.integer(0, 2) < 2 else d.some(inputs)))
+
+
+def with_gradient(op: OpSpec, d: Draw, case: Case) -> Case | None:
+    case = with_upstream(op, d, case)
+    return case if case.wrt else None
+
+
+def with_layouts(op: OpSpec, d: Draw, case: Case) -> Case | None:
+    names = [name for name in case.tensors if case.argument_of(name) not in op.shapes]
+    chosen = names if d.one_in(3) else d.some(names)
+    # Usually all in the same way, as when a whole model is channels-last.
+    layouts = {name: d.choice(list(LAYOUTS)) if d.one_in(4) else d["layout"] for name in chosen}
+    # Nothing can be written to a view whose elements share their places.
+    layouts |= {name: "stepped" for name in op.updates if layouts.get(name) == "expanded"}
+    repeated = {}
+    for name in (name for name, layout in layouts.items() if layout == "expanded"):
+        x = case.tensors[name]
+        axes = [axis for axis, n in enumerate(x.shape) if n > 1]
+        flat = (axes if d.one_in(4) else d.some(axes)) if axes else []
+        first = x[tuple(slice(1 if axis in flat else None) for axis in range(x.ndim))]
+        repeated[name] = np.broadcast_to(first, x.shape).copy()
+    case = replace(case.with_tensors(repeated), layouts=layouts, dirty=True)
+    return if_valid(op, case) if repeated else case
+
+
+def with_specials(op: OpSpec, d: Draw, case: Case) -> Case | None:
+    kind, args, tensors = d["special"], dict(case.args), {}
+    names = [
+        each
+        for name in (() if kind == "empty" else (*op.data, UPSTREAM))
+        for each in ([name] if isinstance(args.get(name), int | float) else case.data_of([name]))
+    ]
+    if names and not d.one_in(2 if kind == "subnormal" else 3):
+        names = d.some(names)
+    for name in names:
+        if name in case.tensors:
+            tensors[name] = values.sprinkled(d.rng, case.tensors[name], kind)
+        else:
+            args[name] = d.choice(list(values.special_values(case.dtype, kind).tolist()))
+    case = replace(case, args=args).with_tensors(tensors)
+    # Not every call can be empty, and a case without a special value must not count as one.
+    return if_valid(op, case) if any(case.specials()) else None
+
+
+def with_error(op: OpSpec, d: Draw, case: Case) -> Case | None:
+    if (changes := op.error_inputs[d["broken"]](op.complete(case.args))) is None:
+        return None
+    return replace(case, args=op.trimmed({**case.args, **changes}), broken=d["broken"])
+
+
+def if_valid(op: OpSpec, case: Case) -> Case | None:
+    """Changed values may lie outside the operator's domain, or give an output another shape."""
+    try:
+        outputs = op.differentiable_outputs(case.args)
+    except REFUSALS:
+        return None
+    pairs = zip(case.upstreams.values(), outputs.values(), strict=False)
+    return case if all(upstream.shape == out.shape for upstream, out in pairs) else None
+
+
+CHECK: Mapping[CheckName, Check] = {
+    # A defect of the forward pass shows in the later checks too.
+    "forward": Check(sizes_and_values, lambda op, d, case: case, lambda f, _: "broken" not in f),
+    "gradient": Check(
+        sizes_and_values,
+        with_gradient,
+        lambda features, output: not is_forward(output),
+        OpSpec.has_gradient,
+    ),
+    "layout": Check(
+        lambda op, dtype: both_passes(op, dtype) | {"layout": list(LAYOUTS)},
+        with_layouts,
+        lambda features, output: features.get("strided") == "true",
+    ),
+    "special": Check(
+        lambda op, dtype: (
+            both_passes(op, dtype)
+            | {"special": values.special_kinds(dtype) if op.data else ["empty"]}
+        ),
+        with_specials,
+        lambda features, output: "special" in features,
+    ),
+    "invalid": Check(
+        lambda op, dtype: {
+            "sizes": ["small"],
+            "values": values.kinds(dtype)[:1],
+            "broken": list(op.error_inputs),
+        },
+        with_error,
+        lambda features, output: "broken" in features,
+        lambda op, dtype: bool(op.error_inputs),
+    ),
+}

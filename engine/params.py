@@ -1,0 +1,64 @@
+"""The roles of an operator's tensor parameters. Generation, replay and shrinking all read them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.random import Generator
+
+from ..reference.arguments import Array
+
+Fill = Callable[[Mapping[str, Any], tuple[int, ...], Generator, int], Array]
+"""Draws valid values for a tensor of a recorded call.
+
+It gets the call, with a `TensorMeta` for each tensor; the shape; a generator; and a number that
+counts the cases of this call, by which it may vary the kind of values.
+"""
+
+
+@dataclass(frozen=True)
+class Data:
+    """A tensor of the dtype under test, a list of such tensors, or a number in place of one."""
+
+    fill: Fill | None = None
+    """For a replay, where ordinary data would lie outside the parameter's domain."""
+    gradient: bool = True
+    updated: bool = False
+    """Whether some calls write to it."""
+    float32_for_half: bool = False
+    """Whether it may be float32 where the other data are float16 or bfloat16."""
+
+
+@dataclass(frozen=True)
+class State(Data):
+    """Data that a call updates in place, and that have no gradient, such as a running mean."""
+
+    gradient: bool = False
+    updated: bool = True
+
+
+@dataclass(frozen=True)
+class Index:
+    """A tensor that is no data, and whose values must suit the call: indices, labels or counts."""
+
+    fill: Fill
+    or_number: bool = False
+    """Whether plain numbers may stand in its place."""
+
+
+@dataclass(frozen=True)
+class Mask(Index):
+    """A tensor of booleans."""
+
+    fill: Fill = lambda args, shape, rng, number: rng.integers(0, 2, shape)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A few sizes or factors, which a call may give as tensors."""
+
+    plausible: Callable[[Mapping[str, Any], int], list[Any]]
+    """Returns that many values for a recorded call, whose own are not known."""
+
+
+Role = Data | Index | Shape

@@ -1,0 +1,227 @@
+"""The one description of an operator, from which everything else about it is derived."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from ..adapters.native import FLOATS, HALF_FLOATS, UPDATED, first_result, items_of, named_results
+from ..adapters.registry import ADAPTERS
+from ..reference.arguments import Array, is_floating, is_inexact
+from ..reference.bounds.expected import Expected
+from ..reference.bounds.precision import Precision
+from .case import Case
+from .draw import Draw
+from .explainer import Explainer
+from .memory_estimates import LIKE_INPUTS, MemoryEstimate
+from .models import Model
+from .options import Options, Scope
+from .params import Data, Role, Shape
+from .results import OperatorInfo
+
+Args = dict[str, Any]
+ErrorInput = Callable[[Args], Args | None]
+"""Takes a valid call's complete arguments, and returns the changes that make it invalid.
+
+It returns None for a call that cannot be made invalid in this way.
+"""
+Features = dict[str, str]
+"""A case in words: its options, and facts about it. Coverage, triggers and the ledger use them."""
+Result = Array | tuple[Array, ...]
+Expectation = Expected | tuple[Expected, ...]
+
+REFUSALS = (ValueError, TypeError, IndexError)
+
+
+@dataclass(frozen=True)
+class KnownValue:
+    """A call whose result is known without the reference: published, or worked out by formula."""
+
+    name: str
+    args: Args
+    right: Any
+    """The result as a flat or nested list, or a tuple of such lists."""
+
+
+@dataclass(frozen=True, eq=False)
+class OpSpec:
+    reference: Callable[..., Result]
+    """The definition. The operator has its name and its signature."""
+    _: KW_ONLY
+    bound: Callable[..., Expectation]
+    """`bound(precision, **args)` returns what a kernel may give.
+
+    The first paragraph of its docstring states the bound for the report.
+    """
+    gradient: Callable[..., dict[str, Expected]] | None = None
+    """`gradient(precision, upstream, **args)` does the same for the gradient of each tensor.
+
+    `upstream` is a tuple if the operator has several floating outputs.
+    """
+    dtypes: tuple[str, ...] = FLOATS
+    params: Mapping[str, Role]
+    """The role of each parameter that may be a tensor."""
+    options: Options = field(default_factory=lambda: Options({}))
+    sample_inputs: Callable[[Draw], Args]
+    """Draws a valid call that has the options of the `Draw`."""
+    error_inputs: Mapping[str, ErrorInput] = field(default_factory=dict)
+    features: Callable[[Mapping[str, Any]], Mapping[str, Any]] = lambda args: {}
+    """Returns a valid call's options, and facts about it, from its complete arguments."""
+    known_values: Sequence[KnownValue] = ()
+    explainer: Explainer = field(default_factory=Explainer)
+    examples: int = 24
+    """The cases for each floating dtype and check in a default run."""
+    memory: MemoryEstimate = LIKE_INPUTS
+    result_dtype: Callable[[Mapping[str, Any], str], str] | None = None
+    """Returns the type of "out" for a call and its dtype, where `dtype_for` would be wrong."""
+    other_dtypes: tuple[str, ...] = ()
+    """Types that only Paddle takes. They are judged when a file has them, and never generated."""
+    elementwise: bool = False
+    """Whether each output depends only on the elements that broadcast to its place."""
+    family: str = ""
+    models: Callable[[], Mapping[str, Model]] = dict
+    """Loads the models of defects that a ledger entry may name. The catalogue sets these two."""
+    calls: Mapping[str, str] | None = None
+    """For another package's operator, its function in each framework: `module:function`."""
+
+    @property
+    def name(self) -> str:
+        return self.reference.__name__
+
+    @property
+    def built_in(self) -> bool:
+        return self.calls is None
+
+    @property
+    def info(self) -> OperatorInfo:
+        passes = {"forward": self.bound, "gradient": self.gradient}
+        formula = tuple(f"{name}: {summary(rule)}" for name, rule in passes.items() if rule)
+        return OperatorInfo(self.name, self.family, formula)
+
+    @cached_property
+    def parameters(self) -> Mapping[str, inspect.Parameter]:
+        return inspect.signature(self.reference).parameters
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        return {n: p.default for n, p in self.parameters.items() if p.default is not p.empty}
+
+    @cached_property
+    def required(self) -> tuple[str, ...]:
+        return tuple(name for name in self.parameters if name not in self.defaults)
+
+    @cached_property
+    def data(self) -> dict[str, Data]:
+        return {name: role for name, role in self.params.items() if isinstance(role, Data)}
+
+    @cached_property
+    def differentiable(self) -> tuple[str, ...]:
+        return tuple(name for name, role in self.data.items() if self.gradient and role.gradient)
+
+    @cached_property
+    def updates(self) -> tuple[str, ...]:
+        return tuple(name for name, role in self.data.items() if role.updated)
+
+    @cached_property
+    def shapes(self) -> dict[str, Shape]:
+        return {name: role for name, role in self.params.items() if isinstance(role, Shape)}
+
+    @cached_property
+    def extensions(self) -> tuple[str, ...]:
+        """The parameters that torch does not have."""
+        extra = (name for adapter in ADAPTERS.values() for name in adapter.extra_parameters)
+        return tuple(name for name in extra if name in self.parameters and self.built_in)
+
+    @property
+    def usual_dtype(self) -> str:
+        return "float32" if "float32" in self.dtypes else self.dtypes[0]
+
+    @property
+    def portable(self) -> Scope:
+        """The calls that torch's signature can express."""
+        return Scope(frozenset(self.extensions), extensions=False)
+
+    def has_gradient(self, dtype: str) -> bool:
+        return self.gradient is not None and dtype in FLOATS
+
+    def complete(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """Every parameter, with the defaults filled in."""
+        return {name: args.get(name, self.defaults.get(name)) for name in self.parameters}
+
+    def trimmed(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """In the signature's order, without what is at its default."""
+
+        def at_default(name: str) -> bool:
+            value, default = args[name], self.defaults.get(name, inspect.Parameter.empty)
+            return type(value) is type(default) and value == default
+
+        return {
+            name: args[name] for name in self.parameters if name in args and not at_default(name)
+        }
+
+    def out(self, args: Mapping[str, Any]) -> Array:
+        """The reference's result, or the first of its tuple."""
+        with np.errstate(all="ignore"):
+            return first_result(self.reference(**args))
+
+    def expected(self, p: Precision, args: Mapping[str, Any]) -> dict[str, Expected]:
+        """Of the forward pass, by output."""
+        return by_output(self.bound(p, **self.complete(args)))
+
+    def dtype_of(self, args: Mapping[str, Any]) -> str:
+        """Return the dtype of the first data tensor."""
+        groups = {name: args.get(name) for name in self.data}, args
+        arrays = (x for group in groups for _, x in items_of(group) if isinstance(x, np.ndarray))
+        return next((x.dtype.name for x in arrays), "none")
+
+    def dtypes_allowed(self, argument: str, dtype: str) -> tuple[str, ...]:
+        """Return the types that a data argument may have in a call of `dtype`."""
+        mixed = self.data[argument].float32_for_half and dtype in HALF_FLOATS
+        return (dtype, "float32") if mixed else (dtype,)
+
+    def dtype_for(self, case: Case, output: str, value: Array) -> str:
+        """Return the type that an output must have, if the reference gives `value` for it."""
+        if value.dtype.kind == "c":
+            return "complex128" if case.working_dtype == "float64" else "complex64"
+        if self.result_dtype is not None and output == "out":
+            return self.result_dtype(self.complete(case.args), case.dtype)
+        if not is_floating(value):
+            return value.dtype.name
+        return case.working_dtype if case.working_dtype in FLOATS else "float32"
+
+    def differentiable_outputs(self, args: Mapping[str, Any]) -> dict[str, Array]:
+        """Return the reference's floating outputs. In a tuple they come before any others."""
+        with np.errstate(all="ignore"):
+            results = named_results(self.reference(**args))
+        return {name: x for name, x in results.items() if is_inexact(x)}
+
+    def with_upstream(self, case: Case, make: Callable[[tuple[int, ...], str], Array]) -> Case:
+        """Give each floating output the upstream gradient `make(shape, dtype)`."""
+        outputs = self.differentiable_outputs(case.args).items()
+        made = tuple(make(x.shape, self.dtype_for(case, name, x)) for name, x in outputs)
+        if not made:
+            return case.forward_only()
+        return replace(case, upstream=made if len(made) > 1 else made[0])
+
+    def refusal(self, args: Mapping[str, Any]) -> str | None:
+        """Return why the reference refuses these arguments, or None if it takes them."""
+        try:
+            self.out(args)
+        except REFUSALS as error:
+            return str(error)
+        return None
+
+
+def summary(rule: Callable[..., Any]) -> str:
+    """Return the first paragraph of a function's docstring, on one line."""
+    while isinstance(rule, partial) and "__doc__" not in vars(rule):
+        rule = rule.func
+    return " ".join((inspect.getdoc(rule) or "").partition("\n\n")[0].split())
+
+
+def by_output(expectation: Expectation) -> dict[str, Expected]:
+    updates = first_result(expectation).updates
+    return named_results(expectation) | {UPDATED + name: updates[name] for name in updates}

@@ -1,0 +1,54 @@
+"""Checking that a case from a file is a proper case of its operator."""
+
+from typing import Any
+
+import numpy as np
+
+from .case import Case, numpy_dtype
+from .errors import UsageError, unknown
+from .spec import OpSpec
+
+
+def validate(op: OpSpec, case: Case) -> None:
+    """Raises `UsageError` unless a case from a file is a proper case of this operator."""
+    for name in case.args.keys() - op.parameters.keys():
+        raise unknown(f"parameter of {op.name}", name, op.parameters)
+    if missing := [name for name in op.required if name not in case.args]:
+        raise UsageError(f"the case lacks the argument {missing[0]}")
+    if case.dtype not in (*op.dtypes, *op.other_dtypes):
+        raise UsageError(f"{op.name} is not defined for {case.dtype}")
+    if (case.check == "invalid") != (case.broken is not None):
+        raise UsageError('`broken` goes with check = "invalid", and only with it')
+    tensors, first = case.data_of(op.differentiable), next(iter(op.parameters))
+    leading = case.tensors_of([first]) or isinstance(case.args[first], int | float)
+    typed = all(
+        case.tensors[n].dtype.name in op.dtypes_allowed(case.argument_of(n), case.dtype)
+        for n in tensors
+    )
+    if not (typed and (case.broken or (leading and case.tensors))):
+        raise UsageError(f"the case's data must be arrays of {case.dtype}")
+    if odd := [n for n, v in case.args.items() if overflows(v)]:
+        raise UsageError(f"{odd[0]} holds an integer past 64 bits")
+    if set(case.wrt) - set(tensors) or case.layouts.keys() - case.tensors.keys():
+        raise UsageError("`wrt` or `layouts` names what is no tensor of the case")
+    refusal = op.refusal(case.args)
+    if (refusal is None) != (case.broken is None):
+        raise UsageError(
+            f"the case is invalid: {refusal}" if refusal else "the case is not invalid"
+        )
+    if (case.upstream is None) == bool(case.wrt) or (case.check == "gradient" and not case.wrt):
+        raise UsageError("a gradient needs both `upstream` and `wrt`")
+    if case.upstream is not None and refusal is None:
+        fitting = op.with_upstream(case, lambda shape, dtype: np.empty(shape, numpy_dtype(dtype)))
+        given, wanted = (
+            ", and ".join(f"{x.dtype} of the output's shape, {x.shape}" for x in xs.values())
+            for xs in (case.upstreams, fitting.upstreams)
+        )
+        if given != wanted or type(case.upstream) is not type(fitting.upstream):
+            raise UsageError(f"upstream must be {wanted or 'left out'}")
+
+
+def overflows(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(overflows, value))
+    return isinstance(value, int) and not -(2**63) <= value < 2**63
