@@ -13,7 +13,7 @@ from ..engine.params import Data, Index, Shape
 from ..engine.spec import Args, ErrorInput, Expectation, OpSpec, Result
 from ..reference.bounds.expected import Expected
 from .catalogue import FAMILY_OF
-from .drawing.invalid import emptied, resized, with_last
+from .common.invalid import emptied, resized, with_last
 from .sketches import FILLINGS
 
 __all__ = ["Args", "Definition", "ErrorInput", "Meaning", "emptied", "resized", "with_last"]

@@ -200,7 +200,7 @@ def call_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[str]:
         gradients = template.format(
             inputs=", ".join(case.wrt),
             every=every,
-            outputs=", ".join(named_results(list(case.upstreams))),
+            outputs=", ".join(["out", *(f"out_{i}" for i in range(1, count))]),
             outputs_again=f"list({again})[:{count}]" if call.length else f"[{again}]",
             upstreams=", ".join(case.upstreams),
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec, module_from_spec
 from typing import Any
 
-from ..drawing.literals import floats, image, ones
+from ..common.literals import floats, image, ones
 
 
 @dataclass(frozen=True)

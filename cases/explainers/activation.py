@@ -7,7 +7,7 @@ import numpy as np
 from ...engine.explainer import Args, Explainer, Index, Mistake, number, place
 from ...engine.results import Trace
 from ...reference.activation import channel_slopes, sigmoid
-from ..drawing import axes
+from ..common import axes
 
 PHRASES = {
     **axes.PHRASES,
@@ -23,7 +23,7 @@ def trace_prelu(args: Args, index: Index) -> Trace:
     return Trace((f"{place('input', index)} = {number(x[index])}, so {place('out', index)} {how}",))
 
 
-def prelu_mixups(args: Args) -> Iterator[Mistake]:
+def prelu_mistakes(args: Args) -> Iterator[Mistake]:
     if args["weight"].size > 1:
         other = "NCHW" if args["data_format"] == "NHWC" else "NHWC"
         yield Mistake(f"the channels are read as in {other}", {"data_format": other})
@@ -41,7 +41,7 @@ def trace_glu(args: Args, index: Index) -> Trace:
     return Trace(steps)
 
 
-def glu_mixups(args: Args) -> Iterator[Mistake]:
+def glu_mistakes(args: Args) -> Iterator[Mistake]:
     dim = args["dim"]
     length = args["input"].shape[dim]
     paired = np.arange(length).reshape(length // 2, 2).T.ravel()
@@ -49,5 +49,5 @@ def glu_mixups(args: Args) -> Iterator[Mistake]:
     yield Mistake("values and gates alternate", moves={"input": lambda x: x.take(paired, dim)})
 
 
-PRELU = Explainer(trace_prelu, prelu_mixups, phrases=PHRASES)
-GLU = Explainer(trace_glu, glu_mixups, phrases=PHRASES)
+PRELU = Explainer(trace_prelu, prelu_mistakes, phrases=PHRASES)
+GLU = Explainer(trace_glu, glu_mistakes, phrases=PHRASES)

@@ -8,7 +8,7 @@ import numpy as np
 from ...engine.explainer import Args, Explainer, Index, Mistake, number, other_values, place
 from ...engine.results import Trace
 from ...reference.bounds.operands import Rule
-from ..drawing import axes
+from ..common import axes
 
 
 def trace(rule: Rule, args: Args, index: Index) -> Trace:
@@ -23,7 +23,7 @@ def trace(rule: Rule, args: Args, index: Index) -> Trace:
     return Trace((f"{place('out', index)} comes from {' and '.join(steps)}", result))
 
 
-def mixups(rule: Rule, args: Args) -> Iterator[Mistake]:
+def mistakes(rule: Rule, args: Args) -> Iterator[Mistake]:
     if "alpha" in args:
         yield from other_values(args, "alpha", (1, -args["alpha"]))
     if "rounding_mode" in args:
@@ -80,5 +80,5 @@ PHRASES = axes.PHRASES | {
 
 
 def explainer(rule: Rule) -> Explainer:
-    parts = partial(trace, rule), partial(mixups, rule), partial(leniencies, rule)
+    parts = partial(trace, rule), partial(mistakes, rule), partial(leniencies, rule)
     return Explainer(*parts, phrases=PHRASES)

@@ -93,7 +93,7 @@ def falling_on(windows: Windows, pixel: Sequence[int]) -> Iterator[tuple[Index, 
         yield both[: len(pixel)], both[len(pixel) :]
 
 
-def window_mixups(args: Args, windows: Windows) -> Iterator[Mistake]:
+def window_mistakes(args: Args, windows: Windows) -> Iterator[Mistake]:
     if max(windows.dilation) > 1:
         yield Mistake("dilation is ignored", {"dilation": 1})
     if max(windows.stride) > 1:
@@ -140,13 +140,13 @@ def kernel_misreadings(call: Convolution) -> dict[str, Move]:
     return {says: move for says, move in misreadings.items() if move is not None}
 
 
-def conv_mixups(rank: int, args: Args) -> Iterator[Mistake]:
+def conv_mistakes(rank: int, args: Args) -> Iterator[Mistake]:
     call = read_call(rank, **args)
     for says, move in kernel_misreadings(call).items():
         yield Mistake(says, moves={"weight": move})
     if call.bias is not None:
         yield Mistake("the bias is left out", {"bias": None})
-    yield from window_mixups(args, call.windows)
+    yield from window_mistakes(args, call.windows)
     if call.transposed:
         if np.any(args["output_padding"]):
             yield Mistake("output_padding is ignored", {"output_padding": 0})
@@ -198,21 +198,21 @@ ROW_ORDERS = {
 }
 
 
-def unfold_mixups(args: Args) -> Iterator[Mistake]:
+def unfold_mistakes(args: Args) -> Iterator[Mistake]:
     x, windows = read_unfold(**args)
     shape = (prod(x.shape[:-3]), x.shape[-3], *windows.kernel, *windows.counts)
     for says, order in ROW_ORDERS.items():
         yield Mistake(says, moves={"out": written_as(shape, order)})
-    yield from window_mixups(args, windows)
+    yield from window_mistakes(args, windows)
 
 
-def fold_mixups(args: Args) -> Iterator[Mistake]:
+def fold_mistakes(args: Args) -> Iterator[Mistake]:
     columns, windows = read_fold(**args)
     channels = columns.shape[-2] // prod(windows.kernel)
     shape = (prod(columns.shape[:-2]), channels, *windows.kernel, *windows.counts)
     for says, order in ROW_ORDERS.items():
         yield Mistake(says, moves={"input": stored_as(shape, order)})
-    yield from window_mixups(args, windows)
+    yield from window_mistakes(args, windows)
 
 
 PHRASES = {
@@ -252,8 +252,8 @@ PHRASES = {
     "filters": "an {} number of filters in a group",
     "several_filters": "several output channels in a group",
 }
-UNFOLD = Explainer(trace_unfold, unfold_mixups, phrases=PHRASES)
-FOLD = Explainer(trace_fold, fold_mixups, phrases=PHRASES)
+UNFOLD = Explainer(trace_unfold, unfold_mistakes, phrases=PHRASES)
+FOLD = Explainer(trace_fold, fold_mistakes, phrases=PHRASES)
 
 
 def convolution(rank: int, transposed: bool) -> Explainer:
@@ -261,4 +261,4 @@ def convolution(rank: int, transposed: bool) -> Explainer:
     if transposed:
         phrases = PHRASES | {"output_side_1": "an output side of 1"}
     trace = trace_transposed if transposed else trace_conv
-    return Explainer(partial(trace, rank), partial(conv_mixups, rank), phrases=phrases)
+    return Explainer(partial(trace, rank), partial(conv_mistakes, rank), phrases=phrases)

@@ -24,7 +24,7 @@ PHRASES = {
 }
 
 
-def pad_mixups(args: Args) -> Iterator[Mistake]:
+def pad_mistakes(args: Args) -> Iterator[Mistake]:
     yield from other_values(args, "mode", PAD_MODES)
     pairs = list(zip(args["pad"][::2], args["pad"][1::2], strict=True))
     backwards = [amount for pair in reversed(pairs) for amount in pair]
@@ -34,13 +34,13 @@ def pad_mixups(args: Args) -> Iterator[Mistake]:
         yield Mistake("value is ignored", {"value": None})
 
 
-def channel_mixups(args: Args) -> Iterator[Mistake]:
+def channel_mistakes(args: Args) -> Iterator[Mistake]:
     channels = args["input"].shape[-1 if args["data_format"] == "NHWC" else 1]
     says = "groups is taken for the size of a group"
     yield Mistake(says, {"groups": channels // args["groups"]})
 
 
 def explainer(
-    movement: Movement, mixups: Callable[[Args], Iterable[Mistake]] = lambda args: ()
+    movement: Movement, mistakes: Callable[[Args], Iterable[Mistake]] = lambda args: ()
 ) -> Explainer:
-    return Explainer(partial(trace_move, movement), mixups, phrases=PHRASES)
+    return Explainer(partial(trace_move, movement), mistakes, phrases=PHRASES)

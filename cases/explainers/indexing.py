@@ -47,14 +47,14 @@ def reduction(args: Args) -> str:
     return f"it is their {args['reduce']}, {'with' if args['include_self'] else 'without'} "
 
 
-def index_mixups(args: Args) -> Iterator[Mistake]:
+def index_mistakes(args: Args) -> Iterator[Mistake]:
     rank = args["input"].ndim
     for dim in (dim for dim in range(rank) if dim != args["dim"] % rank):
         yield Mistake(f"dim={dim} in place of {args['dim']}", {"dim": dim})
 
 
-def scatter_mixups(args: Args) -> Iterator[Mistake]:
-    yield from index_mixups(args)
+def scatter_mistakes(args: Args) -> Iterator[Mistake]:
+    yield from index_mistakes(args)
     yield Mistake(
         "it starts from zeros, and not from input", {"input": np.zeros_like(args["input"])}
     )
@@ -64,7 +64,7 @@ def scatter_mixups(args: Args) -> Iterator[Mistake]:
         yield Mistake(says, moves={"src": lambda x: np.resize(x, shape)})
 
 
-def scatter_add_mixups(args: Args) -> Iterator[Mistake]:
+def scatter_add_mistakes(args: Args) -> Iterator[Mistake]:
     if args.get("reduce", "sum") == "sum":
         call = scattering(args)
         last = np.zeros(call.target.size, bool)
@@ -73,13 +73,13 @@ def scatter_add_mixups(args: Args) -> Iterator[Mistake]:
         yield Mistake(
             "of the values for one place only the last counts, as in `a[i] += b`", {"src": src}
         )
-    yield from scatter_mixups(args)
+    yield from scatter_mistakes(args)
 
 
-def scatter_reduce_mixups(args: Args) -> Iterator[Mistake]:
+def scatter_reduce_mistakes(args: Args) -> Iterator[Mistake]:
     yield from other_values(args, "include_self", (True, False))
     yield from other_values(args, "reduce", COMBINE)
-    yield from scatter_add_mixups(args)
+    yield from scatter_add_mistakes(args)
 
 
 def index_leniencies(args: Args) -> Iterator[Mistake]:
@@ -127,12 +127,12 @@ PHRASES = {
     "src_equals_input": "a value of src equal to the one in its place",
 }
 indexing = partial(Explainer, leniencies=index_leniencies, phrases=PHRASES)
-GATHER = indexing(trace_gather, index_mixups)
+GATHER = indexing(trace_gather, index_mistakes)
 SCATTER = indexing(
-    partial(trace_scatter, lambda args: "any one of them may replace "), scatter_mixups
+    partial(trace_scatter, lambda args: "any one of them may replace "), scatter_mistakes
 )
 SCATTER_ADD = indexing(
-    partial(trace_scatter, lambda args: "they are added to "), scatter_add_mixups
+    partial(trace_scatter, lambda args: "they are added to "), scatter_add_mistakes
 )
-SCATTER_REDUCE = indexing(partial(trace_scatter, reduction), scatter_reduce_mixups)
+SCATTER_REDUCE = indexing(partial(trace_scatter, reduction), scatter_reduce_mistakes)
 ONE_HOT = Explainer(trace_one_hot, leniencies=one_hot_leniencies, phrases=PHRASES)

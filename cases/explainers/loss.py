@@ -20,7 +20,7 @@ from ...engine.explainer import (
 )
 from ...engine.results import Trace
 from ...reference.loss import REDUCTIONS
-from ..drawing import axes
+from ..common import axes
 
 FORMULAS = {
     "mse_loss": "(input − target)²",
@@ -81,7 +81,7 @@ def trace(name: str, args: Args, index: Index) -> Trace:
     return Trace(tuple(steps), table(("term", "value"), rows))
 
 
-def mixups(name: str, args: Args) -> Iterator[Mistake]:
+def mistakes(name: str, args: Args) -> Iterator[Mistake]:
     if args["reduction"] != "none":
         kinds = [kind for kind in REDUCTIONS if kind != "none"] + ["batchmean"] * (name == "kl_div")
         yield from other_values(args, "reduction", kinds)
@@ -137,6 +137,6 @@ PHRASES = axes.PHRASES | {
     "zero_probability": "a log-probability of −inf",
 }
 EXPLAINERS = {
-    name: Explainer(partial(trace, name), partial(mixups, name), phrases=PHRASES)
+    name: Explainer(partial(trace, name), partial(mistakes, name), phrases=PHRASES)
     for name in FORMULAS
 }

@@ -101,7 +101,7 @@ def trace_standardising(read: Reader, args: Args, index: Index) -> Trace:
     )
 
 
-def standardising_mixups(read: Reader, args: Args) -> Iterator[Mistake]:
+def standardising_mistakes(read: Reader, args: Args) -> Iterator[Mistake]:
     for name in (name for name in ("weight", "bias") if args.get(name) is not None):
         yield Mistake(f"{name} is left out", {name: None})
     yield from other_values(args, "eps", (1e-5, 1e-6, 0.0))
@@ -113,8 +113,8 @@ def standardising_mixups(read: Reader, args: Args) -> Iterator[Mistake]:
 
 
 def standardising(read: Reader) -> Explainer:
-    mixups = partial(standardising_mixups, read)
-    return Explainer(partial(trace_standardising, read), mixups, phrases=PHRASES)
+    mistakes = partial(standardising_mistakes, read)
+    return Explainer(partial(trace_standardising, read), mistakes, phrases=PHRASES)
 
 
 def trace_response(args: Args, index: Index) -> Trace:
@@ -132,7 +132,7 @@ def trace_response(args: Args, index: Index) -> Trace:
     )
 
 
-def response_mixups(args: Args) -> Iterator[Mistake]:
+def response_mistakes(args: Args) -> Iterator[Mistake]:
     yield Mistake("alpha is not divided by size", {"alpha": args["alpha"] * args["size"]})
     axis = read_neighbourhood(args["input"], args["size"], args["data_format"])[1]
     if args["size"] % 2 == 0:
@@ -153,11 +153,11 @@ def trace_normalize(args: Args, index: Index) -> Trace:
     )
 
 
-def normalize_mixups(args: Args) -> Iterator[Mistake]:
+def normalize_mistakes(args: Args) -> Iterator[Mistake]:
     yield from other_values(args, "p", (2, 1))
     yield from other_values(args, "eps", (1e-12,))
     yield from scan.other_dims(args)
 
 
-RESPONSE = Explainer(trace_response, response_mixups, phrases=PHRASES)
-NORMALIZE = Explainer(trace_normalize, normalize_mixups, scan.clamped_dim, phrases=PHRASES)
+RESPONSE = Explainer(trace_response, response_mistakes, phrases=PHRASES)
+NORMALIZE = Explainer(trace_normalize, normalize_mistakes, scan.clamped_dim, phrases=PHRASES)

@@ -56,7 +56,7 @@ def trace_unpooling(rank: int, args: Args, index: Index) -> Trace:
     return Trace((step,), table(("source", "value"), rows))
 
 
-def mixups(args: Args) -> Iterator[Mistake]:
+def mistakes(args: Args) -> Iterator[Mistake]:
     for name in ("count_include_pad", "ceil_mode"):
         if name in args:
             yield from other_values(args, name, (False, True))
@@ -68,9 +68,9 @@ def mixups(args: Args) -> Iterator[Mistake]:
             yield Mistake(f"the axes are reversed in {name}", {name: each[::-1]})
 
 
-def norm_mixups(args: Args) -> Iterator[Mistake]:
+def norm_mistakes(args: Args) -> Iterator[Mistake]:
     yield from other_values(args, "norm_type", (2, 1))
-    yield from mixups(args)
+    yield from mistakes(args)
 
 
 PHRASES = {
@@ -112,15 +112,15 @@ PHRASES = {
 
 
 def maximum(rank: int) -> Explainer:
-    return Explainer(partial(trace_cell, rank, largest), mixups, phrases=PHRASES)
+    return Explainer(partial(trace_cell, rank, largest), mistakes, phrases=PHRASES)
 
 
 def average(rank: int) -> Explainer:
-    return Explainer(partial(trace_cell, rank, mean), mixups, phrases=PHRASES)
+    return Explainer(partial(trace_cell, rank, mean), mistakes, phrases=PHRASES)
 
 
 def norm(rank: int) -> Explainer:
-    return Explainer(partial(trace_cell, rank, root), norm_mixups, phrases=PHRASES)
+    return Explainer(partial(trace_cell, rank, root), norm_mistakes, phrases=PHRASES)
 
 
 def unpooling(rank: int) -> Explainer:

@@ -22,7 +22,7 @@ from ...reference.arguments import Array
 from ...reference.attention import read_attention, weights_of
 from ...reference.distances import length, read_cdist, read_cosine
 from ...reference.products import quiet, read_cross
-from ..drawing import axes
+from ..common import axes
 from .conv import stored_as
 
 Term = tuple[float, dict[str, Index]]
@@ -90,7 +90,7 @@ def trace_sum(terms: Callable[[Args, Index], Iterable[Term]], args: Args, index:
     return Trace((f"{place('out', index)} {says}",), rows)
 
 
-def product_mixups(args: Args) -> Iterator[Mistake]:
+def product_mistakes(args: Args) -> Iterator[Mistake]:
     for name, x in args.items():
         if isinstance(x, np.ndarray) and x.ndim > 1 and min(x.shape[-2:]) > 1:
             turned = stored_as(x.shape, (*range(x.ndim - 2), x.ndim - 1, x.ndim - 2))
@@ -103,7 +103,7 @@ def product_mixups(args: Args) -> Iterator[Mistake]:
         yield from other_values(args, "beta", [1])
 
 
-def operand_mixups(args: Args) -> Iterator[Mistake]:
+def operand_mistakes(args: Args) -> Iterator[Mistake]:
     yield Mistake("the operands are swapped", {"input": args["other"], "other": args["input"]})
     if "dim" in args:
         yield from other_values(args, "dim", (None, -1))
@@ -149,7 +149,7 @@ def trace_attention(args: Args, index: Index) -> Trace:
     return Trace(steps, table(("key", "weight", "value"), rows))
 
 
-def attention_mixups(args: Args) -> Iterator[Mistake]:
+def attention_mistakes(args: Args) -> Iterator[Mistake]:
     mask, (queries, width), keys = (
         args["attn_mask"],
         args["query"].shape[-2:],
@@ -233,7 +233,7 @@ TERMS: dict[str, Callable[[Args, Index], Iterable[Term]]] = {
 PRODUCTS = {
     name: Explainer(
         partial(trace_sum, terms),
-        operand_mixups if name in ("kron", "cross") else product_mixups,
+        operand_mistakes if name in ("kron", "cross") else product_mistakes,
         phrases=PHRASES,
     )
     for name, terms in TERMS.items()
@@ -244,4 +244,4 @@ COSINE_SIMILARITY = Explainer(
     lambda args: [*other_values(args, "dim", (1, -1)), *other_values(args, "eps", (1e-8, 0.0))],
     phrases=PHRASES,
 )
-ATTENTION = Explainer(trace_attention, attention_mixups, phrases=PHRASES)
+ATTENTION = Explainer(trace_attention, attention_mistakes, phrases=PHRASES)

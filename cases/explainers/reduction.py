@@ -52,7 +52,7 @@ def trace(name: str, args: Args, index: Index) -> Trace:
     return Trace(tuple(steps), table(("term", "value"), rows))
 
 
-def mixups(args: Args) -> Iterator[Mistake]:
+def mistakes(args: Args) -> Iterator[Mistake]:
     x, given = args["input"], args["dim"]
     for name, values in (("correction", (0, 1)), ("interpolation", reduction.INTERPOLATIONS)):
         if name in args:
@@ -110,5 +110,5 @@ PHRASES = {
     "on_a_term": "a q that falls exactly on a term",
 }
 EXPLAINERS = {
-    name: Explainer(partial(trace, name), mixups, leniencies, phrases=PHRASES) for name in RESULTS
+    name: Explainer(partial(trace, name), mistakes, leniencies, phrases=PHRASES) for name in RESULTS
 }

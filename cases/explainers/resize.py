@@ -77,7 +77,7 @@ def picking(
     return move
 
 
-def target_mixups(args: Args, **fixed: Any) -> Iterator[Mistake]:
+def target_mistakes(args: Args, **fixed: Any) -> Iterator[Mistake]:
     _, axes = read_interpolate(**args, **fixed)
 
     def sized(sizes: list[int]) -> Args:
@@ -101,11 +101,11 @@ def target_mixups(args: Args, **fixed: Any) -> Iterator[Mistake]:
             )
 
 
-def interpolate_mixups(args: Args) -> Iterator[Mistake]:
+def interpolate_mistakes(args: Args) -> Iterator[Mistake]:
     yield from other_values(args, "align_corners", (True, False))
     yield from other_values(args, "align_mode", (0, 1))
     yield from other_values(args, "antialias", (False, True))
-    yield from target_mixups(args)
+    yield from target_mistakes(args)
     for mode in (mode for mode in SPATIAL_AXES if mode != args["mode"]):
         plain = {"align_corners": None, "antialias": False} if mode in (*NEAREST, "area") else {}
         # From one nearest mode to the other is a rounding rule.
@@ -141,11 +141,11 @@ PHRASES = {
     "output_side_over_64": "an output side over 64",
     "long_axis": "an axis whose input and output lengths multiply to over 2^20",
 }
-INTERPOLATE = Explainer(trace, interpolate_mixups, leniencies, phrases=PHRASES)
-UPSAMPLING_NEAREST2D = Explainer(trace, target_mixups, leniencies, phrases=PHRASES)
+INTERPOLATE = Explainer(trace, interpolate_mistakes, leniencies, phrases=PHRASES)
+UPSAMPLING_NEAREST2D = Explainer(trace, target_mistakes, leniencies, phrases=PHRASES)
 UPSAMPLING_BILINEAR2D = Explainer(
     lambda args, index: trace({**args, **BILINEAR_LAYER}, index),
-    partial(target_mixups, **BILINEAR_LAYER),
+    partial(target_mistakes, **BILINEAR_LAYER),
     leniencies,
     phrases=PHRASES,
 )

@@ -143,7 +143,7 @@ def snapped(args: Args, rounding: Callable[[Array], Array]) -> Array:
     return np.stack(columns, -1).reshape(call.grid.shape).astype(args["grid"].dtype)
 
 
-def grid_sample_mixups(args: Args) -> Iterator[Mistake]:
+def grid_sample_mistakes(args: Args) -> Iterator[Mistake]:
     yield from other_values(args, "align_corners", (True, False))
     for says, order in swaps(args["grid"].shape[-1]):
         yield Mistake(f"{says} in the grid", moves={"grid": taken(order)})
@@ -177,7 +177,7 @@ def trace_affine_grid(args: Args, index: Index) -> Trace:
     return Trace((step,), table(("term", "weight", "value"), rows))
 
 
-def affine_grid_mixups(args: Args) -> Iterator[Mistake]:
+def affine_grid_mistakes(args: Args) -> Iterator[Mistake]:
     spatial = args["theta"].shape[1]
     yield from other_values(args, "align_corners", (True, False))
     for says, order in swaps(spatial):
@@ -202,6 +202,6 @@ PHRASES = {
     "point_on_tie": "a point halfway between two pixels",
 }
 GRID_SAMPLE = Explainer(
-    trace_grid_sample, grid_sample_mixups, grid_sample_leniencies, arrows, PHRASES
+    trace_grid_sample, grid_sample_mistakes, grid_sample_leniencies, arrows, PHRASES
 )
-AFFINE_GRID = Explainer(trace_affine_grid, affine_grid_mixups, phrases=PHRASES)
+AFFINE_GRID = Explainer(trace_affine_grid, affine_grid_mistakes, phrases=PHRASES)

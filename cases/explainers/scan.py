@@ -19,7 +19,7 @@ from ...engine.explainer import (
 from ...engine.results import Trace
 from ...reference.arguments import Array
 from ...reference.scan import read_diff
-from ..drawing.axes import PHRASES as AXIS_PHRASES
+from ..common.axes import PHRASES as AXIS_PHRASES
 
 TOTALS = {
     "cumsum": "sum",
@@ -78,14 +78,14 @@ def other_dims(args: Args) -> Iterator[Mistake]:
             yield Mistake(f"dim={other} in place of {dim}", {"dim": other})
 
 
-def scan_mixups(args: Args) -> Iterator[Mistake]:
+def scan_mistakes(args: Args) -> Iterator[Mistake]:
     yield from other_dims(args)
     if args["input"].ndim:
         flip = partial(np.flip, axis=args["dim"])
         yield Mistake("it scans from the end", moves={"input": flip, "out": flip})
 
 
-def diff_mixups(args: Args) -> Iterator[Mistake]:
+def diff_mistakes(args: Args) -> Iterator[Mistake]:
     if args["prepend"] is not None or args["append"] is not None:
         swapped = {"prepend": args["append"], "append": args["prepend"]}
         yield Mistake("prepend and append are swapped", swapped)
@@ -99,6 +99,6 @@ def clamped_dim(args: Args) -> Iterator[Mistake]:
 
 
 EXPLAINERS = {
-    name: Explainer(partial(trace_scan, name), scan_mixups, clamped_dim, phrases=PHRASES)
+    name: Explainer(partial(trace_scan, name), scan_mistakes, clamped_dim, phrases=PHRASES)
     for name in TOTALS
-} | {"diff": Explainer(trace_diff, diff_mixups, clamped_dim, phrases=PHRASES)}
+} | {"diff": Explainer(trace_diff, diff_mistakes, clamped_dim, phrases=PHRASES)}

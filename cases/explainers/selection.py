@@ -12,8 +12,8 @@ from ...reference.arguments import Array, data
 from ...reference.bounds.selection import MOVEMENTS, targets
 from ...reference.searching import in_order
 from ...reference.selection import row_norms
-from ..drawing import axes
-from .indexing import index_leniencies, index_mixups
+from ..common import axes
+from .indexing import index_leniencies, index_mistakes
 from .moves import trace_move
 
 
@@ -87,23 +87,23 @@ def trace_bincount(args: Args, index: Index) -> Trace:
     return Trace((step,), terms("weights", args["weights"], hits))
 
 
-def index_add_mixups(args: Args) -> Iterator[Mistake]:
+def index_add_mistakes(args: Args) -> Iterator[Mistake]:
     yield from other_values(args, "alpha", (1,))
-    yield from index_mixups(args)
+    yield from index_mistakes(args)
 
 
-def mask_mixups(name: str, args: Args) -> Iterator[Mistake]:
+def mask_mistakes(name: str, args: Args) -> Iterator[Mistake]:
     yield Mistake(f"{name} is inverted", {name: np.asarray(~args[name])})
 
 
-def embedding_mixups(args: Args) -> Iterator[Mistake]:
+def embedding_mistakes(args: Args) -> Iterator[Mistake]:
     yield from other_values(args, "scale_grad_by_freq", (False,))
     yield from other_values(args, "norm_type", (2.0,))
     for name in (name for name in ("padding_idx", "max_norm") if args[name] is not None):
         yield Mistake(f"{name} is ignored", {name: None})
 
 
-def side_mixups(args: Args) -> Iterator[Mistake]:
+def side_mistakes(args: Args) -> Iterator[Mistake]:
     right = args["right"] or args.get("side") == "right"
     changes = {"right": not right} | ({"side": None} if "side" in args else {})
     yield Mistake("a value is put on the other side of its equals", changes)
@@ -139,16 +139,16 @@ PHRASES = axes.PHRASES | {
     "least_bins=more": "a minlength that adds bins",
     "weighted": "weights",
 }
-MIXUPS: dict[str, Callable[[Args], Iterable[Mistake]]] = {
-    "index_select": index_mixups,
-    "index_add": index_add_mixups,
-    "index_fill": index_mixups,
-    "masked_fill": partial(mask_mixups, "mask"),
-    "masked_select": partial(mask_mixups, "mask"),
-    "where": partial(mask_mixups, "condition"),
-    "embedding": embedding_mixups,
-    "searchsorted": side_mixups,
-    "bucketize": side_mixups,
+MISTAKES: dict[str, Callable[[Args], Iterable[Mistake]]] = {
+    "index_select": index_mistakes,
+    "index_add": index_add_mistakes,
+    "index_fill": index_mistakes,
+    "masked_fill": partial(mask_mistakes, "mask"),
+    "masked_select": partial(mask_mistakes, "mask"),
+    "where": partial(mask_mistakes, "condition"),
+    "embedding": embedding_mistakes,
+    "searchsorted": side_mistakes,
+    "bucketize": side_mistakes,
 }
 TRACES: dict[str, Callable[[Args, Index], Trace]] = {
     **{name: partial(trace_move, move) for name, move in MOVEMENTS.items()},
@@ -162,7 +162,7 @@ TRACES: dict[str, Callable[[Args, Index], Trace]] = {
 EXPLAINERS = {
     name: Explainer(
         trace,
-        MIXUPS.get(name, lambda args: ()),
+        MISTAKES.get(name, lambda args: ()),
         index_leniencies if name.startswith("index_") else lambda args: (),
         phrases=PHRASES,
     )

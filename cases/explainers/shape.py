@@ -7,49 +7,49 @@ import numpy as np
 
 from ...engine.explainer import Args, Explainer, Mistake, other_values
 from ...reference.bounds.shape import MOVEMENTS
-from ..drawing import axes
+from ..common import axes
 from .moves import trace_move
 
 
-def join_mixups(args: Args) -> Iterator[Mistake]:
+def join_mistakes(args: Args) -> Iterator[Mistake]:
     yield Mistake("the tensors are joined in reverse order", {"tensors": args["tensors"][::-1]})
     yield from other_values(args, "dim", range(args["tensors"][0].ndim + 1))
 
 
-def flip_mixups(args: Args) -> Iterator[Mistake]:
+def flip_mistakes(args: Args) -> Iterator[Mistake]:
     for dim in np.ravel(args["dims"]).tolist():
         yield Mistake(f"only dim {dim} is flipped", {"dims": [dim]})
 
 
-def roll_mixups(args: Args) -> Iterator[Mistake]:
+def roll_mistakes(args: Args) -> Iterator[Mistake]:
     shifts = np.ravel(args["shifts"])
     yield Mistake("it rolls the other way", {"shifts": (-shifts).tolist()})
     yield Mistake("the shifts are cut to 32 bits", {"shifts": shifts.astype(np.int32).tolist()})
 
 
-def offset_mixups(name: str, args: Args) -> Iterator[Mistake]:
+def offset_mistakes(name: str, args: Args) -> Iterator[Mistake]:
     offset = args[name]
     yield from other_values(args, name, dict.fromkeys((-offset, offset + 1, offset - 1, 0)))
     if abs(offset) >= 2**31:
         yield Mistake(f"{name} is cut to 32 bits", {name: np.array(offset).astype(np.int32).item()})
 
 
-def turn_mixups(args: Args) -> Iterator[Mistake]:
+def turn_mistakes(args: Args) -> Iterator[Mistake]:
     yield Mistake("it turns the other way", {"k": -args["k"]})
 
 
-MIXUPS: dict[str, Callable[[Args], Iterable[Mistake]]] = {
-    "cat": join_mixups,
-    "stack": join_mixups,
-    "flip": flip_mixups,
-    "roll": roll_mixups,
+MISTAKES: dict[str, Callable[[Args], Iterable[Mistake]]] = {
+    "cat": join_mistakes,
+    "stack": join_mistakes,
+    "flip": flip_mistakes,
+    "roll": roll_mistakes,
     "tile": lambda args: [Mistake("dims is read backward", {"dims": args["dims"][::-1]})],
     "repeat_interleave": lambda args: (),
-    "tril": partial(offset_mixups, "diagonal"),
-    "triu": partial(offset_mixups, "diagonal"),
-    "diagonal": partial(offset_mixups, "offset"),
-    "diag_embed": partial(offset_mixups, "offset"),
-    "rot90": turn_mixups,
+    "tril": partial(offset_mistakes, "diagonal"),
+    "triu": partial(offset_mistakes, "diagonal"),
+    "diagonal": partial(offset_mistakes, "offset"),
+    "diag_embed": partial(offset_mistakes, "offset"),
+    "rot90": turn_mistakes,
 }
 PHRASES = axes.PHRASES | {
     "axis=none": "no dim",
@@ -84,6 +84,6 @@ PHRASES = axes.PHRASES | {
     "turns": "{} quarter turns",
 }
 EXPLAINERS = {
-    name: Explainer(partial(trace_move, move), MIXUPS[name], phrases=PHRASES)
+    name: Explainer(partial(trace_move, move), MISTAKES[name], phrases=PHRASES)
     for name, move in MOVEMENTS.items()
 }

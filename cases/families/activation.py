@@ -11,9 +11,8 @@ from ...engine.draw import Draw
 from ...engine.options import Options
 from ...reference.arguments import Array
 from ...reference.bounds import activation as bounds
-from ..define import Args, Definition, operators, resized
-from ..drawing.axes import axis_and_dim, describe_axis, dim_breaks, shape_of
-from ..drawing.curves import (
+from ..common.axes import axis_and_dim, describe_axis, dim_errors, shape_of
+from ..common.curves import (
     COST,
     SQUARE_OVERFLOWS,
     Fact,
@@ -23,6 +22,7 @@ from ..drawing.curves import (
     format_of,
     numbers,
 )
+from ..define import Args, Definition, operators, resized
 from ..explainers import activation as explainers
 
 GATES = (1, -1, 5, -5, 20, -20)
@@ -188,7 +188,7 @@ OPERATORS = operators(
         describe=lambda args: describe_axis(args["input"].ndim, args["dim"]),
         explainer=explainers.GLU,
         breaks={
-            **dim_breaks(),
+            **dim_errors(),
             "odd length": lambda a: {"input": resized(a["input"], a["dim"], 1)},
             "0-d input": lambda a: {"input": a["input"].ravel()[:1].reshape(()), "dim": -1},
         },

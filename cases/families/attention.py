@@ -15,9 +15,9 @@ from ...reference.attention import read_attention, weights_of
 from ...reference.bounds import attention as bounds
 from ...reference.bounds.precision import FLOAT32, FLOAT64, FORMATS
 from ...reference.products import quiet
+from ..common import axes
+from ..common.batches import batched, longer
 from ..define import Args, Definition, resized
-from ..drawing import axes
-from ..drawing.batches import batched, longer
 from ..explainers import products as explainers
 
 FAINT = 64

@@ -12,9 +12,9 @@ from ...engine.options import Options, Row
 from ...reference.arguments import Array, data
 from ...reference.bounds.binary import RULES
 from ...reference.bounds.precision import FORMATS
+from ..common import operands as draw
+from ..common.axes import BROADCASTS, Shape, describe_broadcast
 from ..define import Args, Definition, ErrorInput, Meaning, operators
-from ..drawing import operands as draw
-from ..drawing.axes import BROADCASTS, Shape, describe_broadcast
 from ..explainers.binary import explainer
 
 Call = Mapping[str, Any]

@@ -151,7 +151,7 @@ def stray(label: Any) -> ErrorInput:
     return broken
 
 
-BREAKS: dict[str, ErrorInput] = UNKNOWN_REDUCTION | {
+ERRORS: dict[str, ErrorInput] = UNKNOWN_REDUCTION | {
     "target one past the classes": stray(classes),
     "target of -1": stray(lambda a: -1),
     "target one longer": lambda a: (
@@ -171,7 +171,7 @@ DEFINITIONS = (
         arguments=arguments,
         describe=describe,
         explainer=EXPLAINERS["nll_loss"],
-        breaks=BREAKS,
+        breaks=ERRORS,
         examples=12,
     ),
     Definition(
@@ -184,7 +184,7 @@ DEFINITIONS = (
         arguments=arguments,
         describe=describe_cross_entropy,
         explainer=EXPLAINERS["cross_entropy"],
-        breaks=BREAKS | {"label_smoothing above 1": lambda a: {"label_smoothing": 1.25}},
+        breaks=ERRORS | {"label_smoothing above 1": lambda a: {"label_smoothing": 1.25}},
         examples=24,
     ),
 )

@@ -11,8 +11,7 @@ from ...engine.draw import Draw, Sizes
 from ...engine.options import Options
 from ...reference.bounds import conv as bounds
 from ...reference.windows import Windows, read_fold, read_unfold
-from ..define import Args, Definition, resized
-from ..drawing.windows import (
+from ..common.windows import (
     PADDINGS,
     WINDOW_OPTIONS,
     describe_windows,
@@ -22,8 +21,9 @@ from ..drawing.windows import (
     paddle_padding,
     spelt,
     window_arguments,
-    window_breaks,
+    window_errors,
 )
+from ..define import Args, Definition, resized
 from ..explainers import conv as explainers
 
 
@@ -76,7 +76,7 @@ DEFINITIONS = (
         arguments=unfold_arguments,
         describe=describe_unfold,
         explainer=explainers.UNFOLD,
-        breaks=window_breaks(2, 4)
+        breaks=window_errors(2, 4)
         | {
             "kernel side of 0": lambda a: {"kernel_size": (1, 0)},
             "kernel taller than the input": lambda a: {
@@ -93,7 +93,7 @@ DEFINITIONS = (
         arguments=fold_arguments,
         describe=describe_fold,
         explainer=explainers.FOLD,
-        breaks=window_breaks(2, 3)
+        breaks=window_errors(2, 3)
         | {
             "kernel side of 0": lambda a: {"kernel_size": (1, 0)},
             "input one column more": lambda a: {"input": resized(a["input"], -1, 1)},

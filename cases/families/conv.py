@@ -12,8 +12,7 @@ from ...reference.arguments import DATA_FORMATS, per_axis
 from ...reference.bounds import conv as bounds
 from ...reference.conv import read_call
 from ...reference.windows import Windows
-from ..define import Args, Definition, ErrorInput, emptied, operators, resized
-from ..drawing.windows import (
+from ..common.windows import (
     SIDED,
     WINDOW_OPTIONS,
     describe_windows,
@@ -24,8 +23,9 @@ from ..drawing.windows import (
     paddle_padding,
     spelt,
     window_arguments,
-    window_breaks,
+    window_errors,
 )
+from ..define import Args, Definition, ErrorInput, emptied, operators, resized
 from ..explainers import conv as explainers
 from .columns import DEFINITIONS
 
@@ -151,7 +151,7 @@ def describe_conv(rank: int, args: Mapping[str, Any]) -> Mapping[str, Any]:
     return found
 
 
-def conv_breaks(rank: int, transposed: bool) -> dict[str, ErrorInput]:
+def conv_errors(rank: int, transposed: bool) -> dict[str, ErrorInput]:
     def kernel_too_tall(a: Args) -> Args | None:
         if a["padding"] == "same":
             return None
@@ -180,7 +180,7 @@ def conv_breaks(rank: int, transposed: bool) -> dict[str, ErrorInput]:
         }
     inputs = 0 if transposed else 1
     return {
-        **window_breaks(rank, rank + 2),
+        **window_errors(rank, rank + 2),
         **own,
         "input one channel more": more_channels,
         "weight one channel more": lambda a: {"weight": resized(a["weight"], inputs, 1)},
@@ -239,7 +239,7 @@ def convolution(rank: int, transposed: bool = False) -> Definition:
         describe=partial(describe_conv, rank),
         explainer=explainers.convolution(rank, transposed),
         examples=examples,
-        breaks=conv_breaks(rank, transposed),
+        breaks=conv_errors(rank, transposed),
     )
 
 

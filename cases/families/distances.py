@@ -21,9 +21,9 @@ from ...reference.distances import (
     read_cosine,
 )
 from ...reference.products import quiet
+from ..common import axes
+from ..common.batches import batch_pair, batched, clashing, describe_batches, longer
 from ..define import Args, Definition
-from ..drawing import axes
-from ..drawing.batches import batch_pair, batched, clashing, describe_batches, longer
 from ..explainers import products as explainers
 
 ORDERS: dict[str, list[float]] = {
@@ -170,7 +170,7 @@ COSINE_SIMILARITY = Definition(
     explainer=explainers.COSINE_SIMILARITY,
     examples=14,
     breaks={
-        **axes.dim_breaks(rank=lambda a: max(a["x1"].ndim, a["x2"].ndim)),
+        **axes.dim_errors(rank=lambda a: max(a["x1"].ndim, a["x2"].ndim)),
         "shapes that do not broadcast": clashing("x1", "x2", -1),
         "eps below 0": lambda a: {"eps": -1e-8},
     },

@@ -13,8 +13,8 @@ from ...reference.arguments import Array
 from ...reference.bounds import embedding_loss as bounds
 from ...reference.bounds.precision import FORMATS
 from ...reference.loss import REDUCTIONS
+from ..common.axes import shape_of
 from ..define import Args, Definition
-from ..drawing.axes import shape_of
 from ..explainers.loss import EXPLAINERS
 from .loss_draws import COST, SWITCH, UNKNOWN_REDUCTION, given, one_longer, signs, with_last
 

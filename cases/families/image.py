@@ -10,8 +10,8 @@ from ...reference import image
 from ...reference.arguments import DATA_FORMATS
 from ...reference.bounds.moves import COPIES, REPEATS, Movement
 from ...reference.image import PAD_MODES, kept, read_amounts
+from ..common.axes import shape_of
 from ..define import Args, Definition, ErrorInput, Meaning, emptied, operators, resized
-from ..drawing.axes import shape_of
 from ..explainers import image as explainers
 
 FACTORS = ("two", "one", "larger")
@@ -97,7 +97,7 @@ def pad_side_of_0(args: Args) -> Args | None:
     return {"input": emptied(args["input"], last_padded(args)), "pad": (1, 1, *args["pad"][2:])}
 
 
-PAD_BREAKS: dict[str, ErrorInput] = {
+PAD_ERRORS: dict[str, ErrorInput] = {
     "pad of odd length": lambda a: {"pad": (*a["pad"], 1)},
     "pad for one axis more": lambda a: {"pad": (0, 1) * (a["input"].ndim + 1)},
     "reflection as wide as the side": repadded(lambda side: (0, side), "reflect"),
@@ -163,7 +163,7 @@ def shuffle(
         return {parameter: -1, "input": emptied(emptied(args["input"], width), width - 1)}
 
     movement = Movement(getattr(image, name))
-    mixups = [explainers.channel_mixups] * (parameter == "groups")
+    mistakes = [explainers.channel_mistakes] * (parameter == "groups")
     return Definition(
         name,
         Meaning("image", movement.reference, movement.expect, movement.expect_gradient, COPIES),
@@ -175,7 +175,7 @@ def shuffle(
         ),
         arguments=arguments,
         describe=describe,
-        explainer=explainers.explainer(movement, *mixups),
+        explainer=explainers.explainer(movement, *mistakes),
         examples=8,
         breaks={
             "factor of 0": lambda a: {parameter: 0},
@@ -210,9 +210,9 @@ OPERATORS = operators(
         ),
         arguments=pad_arguments,
         describe=describe_pad,
-        explainer=explainers.explainer(PAD, explainers.pad_mixups),
+        explainer=explainers.explainer(PAD, explainers.pad_mistakes),
         examples=24,
-        breaks=PAD_BREAKS,
+        breaks=PAD_ERRORS,
     ),
     shuffle("pixel_shuffle", "upscale_factor", pixel_shuffle_arguments, (-3, -1)),
     shuffle("pixel_unshuffle", "downscale_factor", pixel_unshuffle_arguments, (-1, -2)),

@@ -11,8 +11,8 @@ from ...engine.draw import Draw, Sizes
 from ...engine.options import Options, Row
 from ...reference.bounds import indexing as bounds
 from ...reference.indexing import COMBINE, positions, read_scatter
+from ..common.axes import rank_of
 from ..define import Args, Definition, ErrorInput, operators, resized, with_last
-from ..drawing.axes import rank_of
 from ..explainers import indexing as explainers
 
 INDEX_OPTIONS = {
@@ -165,7 +165,7 @@ def src_too_short(args: Args) -> Args | None:
     return {"src": resized(args["src"], -1, change)}
 
 
-INDEX_BREAKS: dict[str, ErrorInput] = {
+INDEX_ERRORS: dict[str, ErrorInput] = {
     "index one past the end": lambda a: {
         "index": with_last(a["index"], np.atleast_1d(a["input"]).shape[a["dim"]])
     },
@@ -179,7 +179,7 @@ INDEX_BREAKS: dict[str, ErrorInput] = {
     "dim one past the end": lambda a: {"dim": rank_of(a)},
     "dim one before the start": lambda a: {"dim": -rank_of(a) - 1},
 }
-SCATTER_BREAKS = INDEX_BREAKS | {
+SCATTER_ERRORS = INDEX_ERRORS | {
     "src one shorter than index": src_too_short,
     "src rank one more": lambda a: {"src": a["src"][None]} if np.ndim(a["src"]) else None,
 }
@@ -195,7 +195,7 @@ OPERATORS = operators(
         arguments=gather_arguments,
         describe=describe_gather,
         explainer=explainers.GATHER,
-        breaks=INDEX_BREAKS,
+        breaks=INDEX_ERRORS,
     ),
     Definition(
         "scatter",
@@ -206,7 +206,7 @@ OPERATORS = operators(
         arguments=scatter_arguments,
         describe=describe_scatter,
         explainer=explainers.SCATTER,
-        breaks=SCATTER_BREAKS,
+        breaks=SCATTER_ERRORS,
     ),
     Definition(
         "scatter_add",
@@ -217,7 +217,7 @@ OPERATORS = operators(
         arguments=scatter_arguments,
         describe=describe_scatter,
         explainer=explainers.SCATTER_ADD,
-        breaks=SCATTER_BREAKS,
+        breaks=SCATTER_ERRORS,
     ),
     Definition(
         "scatter_reduce",
@@ -229,7 +229,7 @@ OPERATORS = operators(
         describe=describe_scatter_reduce,
         explainer=explainers.SCATTER_REDUCE,
         examples=72,
-        breaks=SCATTER_BREAKS | {"unknown reduce": lambda a: {"reduce": "median"}},
+        breaks=SCATTER_ERRORS | {"unknown reduce": lambda a: {"reduce": "median"}},
     ),
     Definition(
         "one_hot",

@@ -7,9 +7,9 @@ import numpy as np
 
 from ...engine.draw import Draw
 from ...engine.options import Options, Row
+from ..common.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_errors, has_axis, shape_of
+from ..common.moving import moving
 from ..define import Args, ErrorInput, resized
-from ..drawing.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_breaks, has_axis, shape_of
-from ..drawing.moving import moving
 
 COUNTS = {"two": (2, 2), "one": (1, 1), "few": (3, 8), "many": (9, 135)}
 """How many tensors are joined. Kernels take them in batches of up to 128."""
@@ -80,7 +80,7 @@ def one_more(change: Callable[[Any, int], Any]) -> ErrorInput:
     return broken
 
 
-JOIN_BREAKS: dict[str, ErrorInput] = {
+JOIN_ERRORS: dict[str, ErrorInput] = {
     "no tensors": lambda a: {"tensors": []},
     "a tensor of one more axis": one_more(lambda x, dim: x[..., None]),
 }
@@ -95,8 +95,8 @@ DEFINITIONS = (
         ),
         cat_arguments,
         describe_cat,
-        JOIN_BREAKS
-        | dict(dim_breaks(rank=joined_rank))
+        JOIN_ERRORS
+        | dict(dim_errors(rank=joined_rank))
         | {
             "a tensor one wider": one_more(
                 lambda x, dim: resized(x, (dim + 1) % x.ndim, 1) if x.ndim > 1 else None
@@ -115,8 +115,8 @@ DEFINITIONS = (
         ),
         stack_arguments,
         describe_stack,
-        JOIN_BREAKS
-        | dict(dim_breaks(rank=lambda a: joined_rank(a) + 1))
+        JOIN_ERRORS
+        | dict(dim_errors(rank=lambda a: joined_rank(a) + 1))
         | {"a tensor one wider": one_more(lambda x, dim: resized(x, -1, 1) if x.ndim else None)},
     ),
 )

@@ -12,27 +12,27 @@ from ...engine.options import Options, Row
 from ...reference.arguments import Array
 from ...reference.bounds import selection as bounds
 from ...reference.selection import row_norms
-from ..define import Args, Definition, ErrorInput, resized
-from ..drawing.axes import (
+from ..common.axes import (
     BROADCASTS,
     RANKS,
     axis_and_dim,
     describe_broadcast,
-    dim_breaks,
+    dim_errors,
     operand_shapes,
     shape_of,
 )
-from ..drawing.moving import moving
-from ..drawing.places import (
+from ..common.moving import moving
+from ..common.places import (
     INDEX_DTYPES,
     OPTIONAL_AXIS_OPTIONS,
     describe_optional_axis,
     describe_places,
     has_optional_axis,
-    index_breaks,
+    index_errors,
     length_along,
     places,
 )
+from ..define import Args, Definition, ErrorInput, resized
 from ..explainers.selection import EXPLAINERS
 
 SWITCH = (False, True)
@@ -150,7 +150,7 @@ def describe_embedding(args: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def lookup_breaks() -> dict[str, ErrorInput]:
+def lookup_errors() -> dict[str, ErrorInput]:
     """Kernels look rows up in one loop with a padding_idx, and in another without."""
 
     def with_padding(broken: ErrorInput, padding_idx: int | None) -> ErrorInput:
@@ -158,7 +158,7 @@ def lookup_breaks() -> dict[str, ErrorInput]:
 
     return {
         name + words: with_padding(broken, padding_idx)
-        for name, broken in index_breaks("input", lambda a: len(a["weight"])).items()
+        for name, broken in index_errors("input", lambda a: len(a["weight"])).items()
         for words, padding_idx in (("", None), (", with a padding_idx", 0))
     }
 
@@ -173,7 +173,7 @@ DEFINITIONS = (
         Options({"rank": RANKS} | PICK_OPTIONS | {"negative_index": SWITCH}, picks_fit),
         take_arguments,
         describe_take,
-        index_breaks("index", length_along, from_end=True),
+        index_errors("index", length_along, from_end=True),
     ),
     moving(
         "take_along_dim",
@@ -183,8 +183,8 @@ DEFINITIONS = (
         along_arguments,
         describe_along,
         {
-            **dim_breaks(),
-            **index_breaks("indices", length_along, from_end=True),
+            **dim_errors(),
+            **index_errors("indices", length_along, from_end=True),
             "indices of one more axis": lambda a: (
                 None if a["dim"] is None else {"indices": a["indices"][None]}
             ),
@@ -209,7 +209,7 @@ DEFINITIONS = (
         ),
         arguments=embedding_arguments,
         describe=describe_embedding,
-        breaks=lookup_breaks()
+        breaks=lookup_errors()
         | {
             "padding_idx one past the end": lambda a: {"padding_idx": len(a["weight"])},
             "padding_idx one before the start": lambda a: {"padding_idx": -len(a["weight"]) - 1},

@@ -16,8 +16,7 @@ from ...reference.arguments import Array
 from ...reference.bounds import loss as bounds
 from ...reference.bounds.precision import FORMATS
 from ...reference.loss import REDUCTIONS
-from ..define import Args, Definition, operators
-from ..drawing.axes import (
+from ..common.axes import (
     BROADCASTS,
     Shape,
     can_broadcast,
@@ -26,6 +25,7 @@ from ..drawing.axes import (
     shape_of,
     stretched,
 )
+from ..define import Args, Definition, operators
 from ..explainers.loss import EXPLAINERS
 from . import class_loss, ctc, embedding_loss
 from .loss_draws import (
@@ -190,8 +190,8 @@ def describe_soft_margin(args: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-BREAKS = UNKNOWN_REDUCTION | {"target one longer": one_longer("target", "input")}
-WEIGHT_BREAKS = BREAKS | {"weight one longer": one_longer("weight")}
+ERRORS = UNKNOWN_REDUCTION | {"target one longer": one_longer("target", "input")}
+WEIGHT_ERRORS = ERRORS | {"weight one longer": one_longer("weight")}
 
 
 def define(
@@ -216,13 +216,13 @@ regression = partial(
 WEIGHTED = {"broadcast": BROADCASTS, "weight": SWITCH}
 
 OPERATORS = operators(
-    regression("mse_loss", WEIGHTED, "input target weight", breaks=WEIGHT_BREAKS),
-    regression("l1_loss", WEIGHTED, "input target weight", breaks=WEIGHT_BREAKS, examples=24),
+    regression("mse_loss", WEIGHTED, "input target weight", breaks=WEIGHT_ERRORS),
+    regression("l1_loss", WEIGHTED, "input target weight", breaks=WEIGHT_ERRORS, examples=24),
     regression(
         "smooth_l1_loss",
         {"broadcast": ("none", "second"), "beta": (1.0, 2.0, 0.3, 0.0)},
         "input target",
-        breaks=BREAKS | {"negative beta": lambda a: {"beta": -0.5}},
+        breaks=ERRORS | {"negative beta": lambda a: {"beta": -0.5}},
     ),
     define(
         "binary_cross_entropy",
@@ -230,7 +230,7 @@ OPERATORS = operators(
         "input target weight",
         arguments=lambda d: binary_arguments(d, probabilities(d)),
         describe=describe_probabilities,
-        breaks=WEIGHT_BREAKS
+        breaks=WEIGHT_ERRORS
         | {
             "input above 1": with_last("input", 1.25),
             "input below 0": with_last("input", -0.25),
@@ -243,7 +243,7 @@ OPERATORS = operators(
         "input target weight pos_weight",
         arguments=lambda d: binary_arguments(d, logits(d, shape_for(d))),
         describe=describe_logits,
-        breaks=WEIGHT_BREAKS | {"pos_weight one longer": one_longer("pos_weight")},
+        breaks=WEIGHT_ERRORS | {"pos_weight one longer": one_longer("pos_weight")},
         examples=10,
     ),
     define(
@@ -252,7 +252,7 @@ OPERATORS = operators(
         "input target",
         arguments=divergence_arguments,
         describe=describe_divergence,
-        breaks=BREAKS,
+        breaks=ERRORS,
     ),
     define(
         "margin_ranking_loss",
@@ -269,7 +269,7 @@ OPERATORS = operators(
         "input",
         arguments=soft_margin_arguments,
         describe=describe_soft_margin,
-        breaks=BREAKS,
+        breaks=ERRORS,
     ),
     *class_loss.DEFINITIONS,
     *embedding_loss.DEFINITIONS,

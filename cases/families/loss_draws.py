@@ -8,8 +8,8 @@ import numpy as np
 from ...engine.draw import Draw
 from ...engine.values import rounded
 from ...reference.arguments import Array
+from ..common.axes import Shape
 from ..define import Args, ErrorInput, resized
-from ..drawing.axes import Shape
 
 COST = 3
 """For each element. A loss has several tensors, and its bound many steps."""

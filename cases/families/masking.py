@@ -8,8 +8,7 @@ import numpy as np
 from ...engine.draw import Draw
 from ...engine.options import Options, Row
 from ...reference.arguments import Array
-from ..define import Args, ErrorInput, resized
-from ..drawing.axes import (
+from ..common.axes import (
     BROADCASTS,
     RANKS,
     Shape,
@@ -19,7 +18,8 @@ from ..drawing.axes import (
     shape_of,
     stretched,
 )
-from ..drawing.moving import moving
+from ..common.moving import moving
+from ..define import Args, ErrorInput, resized
 
 FILLS = ("scalar", "tensor")
 SHARES = ("some", "none", "all")
@@ -121,7 +121,7 @@ def describe_where(args: Mapping[str, Any]) -> dict[str, Any]:
     return describe_broadcast(shape, mask.shape) | describe_mask(mask) | {"scalars": scalars}
 
 
-def mask_breaks(name: str, *others: str) -> dict[str, ErrorInput]:
+def mask_errors(name: str, *others: str) -> dict[str, ErrorInput]:
     def too_long(args: Args) -> Args | None:
         shape = np.broadcast_shapes(*(np.shape(args[other]) for other in others))
         if not shape or shape[-1] == 1:
@@ -140,7 +140,7 @@ def source_too_short(args: Args) -> Args | None:
     return {"source": args["source"].ravel()[: count - 1]} if (count := wanted(args)) else None
 
 
-VALUE_BREAKS: dict[str, ErrorInput] = {
+VALUE_ERRORS: dict[str, ErrorInput] = {
     "value of 2 elements": lambda a: {"value": np.ones(2, a["input"].dtype)},
 }
 
@@ -150,27 +150,27 @@ DEFINITIONS = (
         Options(MASK_OPTIONS | {"fill": FILLS}, mask_fits),
         lambda d: masked_arguments(d) | {"value": fill_value(d, d["fill"])},
         lambda args: describe_masked(args) | describe_fill(args),
-        mask_breaks("mask", "input") | VALUE_BREAKS,
+        mask_errors("mask", "input") | VALUE_ERRORS,
     ),
     moving(
         "masked_select",
         Options(MASK_OPTIONS, mask_fits),
         masked_arguments,
         describe_masked,
-        mask_breaks("mask", "input"),
+        mask_errors("mask", "input"),
     ),
     moving(
         "masked_scatter",
         Options(MASK_OPTIONS | {"spare": (False, True)}, mask_fits),
         masked_scatter_arguments,
         describe_masked_scatter,
-        mask_breaks("mask", "input") | {"source one shorter": source_too_short},
+        mask_errors("mask", "input") | {"source one shorter": source_too_short},
     ),
     moving(
         "where",
         Options(MASK_OPTIONS | {"scalars": ("neither", "other", "input", "both")}, where_fits),
         where_arguments,
         describe_where,
-        mask_breaks("condition", "input", "other"),
+        mask_errors("condition", "input", "other"),
     ),
 )

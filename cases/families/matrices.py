@@ -8,9 +8,9 @@ import numpy as np
 
 from ...engine.draw import Draw
 from ...engine.options import Options, Row
+from ..common.axes import dim_errors, shape_of
+from ..common.moving import moving
 from ..define import Args, ErrorInput
-from ..drawing.axes import dim_breaks, shape_of
-from ..drawing.moving import moving
 
 RANKS = (2, 3, 4, 5)
 PLACES = ("main", "above", "below", "outside", "past_int32")
@@ -123,15 +123,15 @@ def describe_rot90(args: Mapping[str, Any]) -> dict[str, Any]:
     return describe_plane(args["input"].ndim, *args["dims"]) | {"turns": args["k"] % 4}
 
 
-def plane_breaks(more: int) -> dict[str, ErrorInput]:
+def plane_errors(more: int) -> dict[str, ErrorInput]:
     """For a plane in a tensor of `more` axes than the input."""
 
     def rank(args: Args) -> int:
         return int(args["input"].ndim + more)
 
     return {
-        **dim_breaks("dim1", rank),
-        **dim_breaks("dim2", rank),
+        **dim_errors("dim1", rank),
+        **dim_errors("dim2", rank),
         "an axis twice": lambda a: {"dim1": 0, "dim2": -rank(a)},
     }
 
@@ -147,7 +147,7 @@ DEFINITIONS = (
         Options(PLANE_OPTIONS | {"place": PLACES}, plane_fits),
         diagonal_arguments,
         describe_diagonal,
-        plane_breaks(0) | VECTOR,
+        plane_errors(0) | VECTOR,
         examples=8,
     ),
     moving(
@@ -155,7 +155,7 @@ DEFINITIONS = (
         Options(PLANE_OPTIONS | {"place": PLACES[:3]}, plane_fits),
         diag_embed_arguments,
         describe_diag_embed,
-        plane_breaks(1)
+        plane_errors(1)
         | {
             "0-d input": lambda a: {"input": np.ones((), a["input"].dtype), "dim1": -2, "dim2": -1},
         },

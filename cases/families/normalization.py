@@ -12,10 +12,10 @@ from ...engine.options import Options, Row
 from ...reference.bounds import normalization as bounds
 from ...reference.bounds.precision import FORMATS
 from ...reference.normalization import p_norm, read_softmax, read_vectors
+from ..common.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_errors, has_axis, shape_of
 from ..define import Args, Definition, operators
-from ..drawing.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_breaks, has_axis, shape_of
 from ..explainers import normalization as explainers
-from .scan import CONVERSIONS, conversion, describe_conversion, dim_breaks_where, logits
+from .scan import CONVERSIONS, conversion, describe_conversion, dim_errors_where, logits
 from .standardising import COST, DEFINITIONS, LAYOUT, describe_image, image, is_inexact
 
 ORDERS = (2.0, 1, 3, 0.5, np.inf, -np.inf, -1, 0)
@@ -56,7 +56,7 @@ def softmax(name: str) -> Definition:
         options=Options(AXIS_OPTIONS | axes, softmax_fits, usual={"rank": 2, "axis": "last"}),
         arguments=softmax_arguments,
         describe=describe_softmax,
-        breaks={**dim_breaks(), "dtype of integers": lambda a: {"dtype": "int64"}},
+        breaks={**dim_errors(), "dtype of integers": lambda a: {"dtype": "int64"}},
         explainer=explainers.softmax(name),
         examples=14,
     )
@@ -159,7 +159,7 @@ OPERATORS = operators(
         arguments=normalize_arguments,
         describe=describe_normalize,
         breaks={
-            **dim_breaks_where(lambda a: a["input"].ndim > 0),
+            **dim_errors_where(lambda a: a["input"].ndim > 0),
             "dim that a 0-d tensor lacks": lambda a: {
                 "input": a["input"].ravel()[:1].reshape(()),
                 "dim": 1,

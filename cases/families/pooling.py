@@ -16,9 +16,9 @@ from ...reference.bounds import pooling as bounds
 from ...reference.bounds.precision import FLOAT32
 from ...reference.cells import Pooling, read_pooling, read_steps
 from ...reference.unpooling import read_unpooling
+from ..common import pools
+from ..common.pools import PADDINGS, forms, image_errors, spelt, window_errors, window_options
 from ..define import Args, Definition, ErrorInput, Meaning, operators, resized, with_last
-from ..drawing import pools
-from ..drawing.pools import PADDINGS, forms, image_breaks, spelt, window_breaks, window_options
 from ..explainers import pooling as explainers
 
 SWITCH = (False, True)
@@ -205,8 +205,8 @@ def max_pool(rank: int) -> Definition:
         describe=partial(describe_max, rank),
         explainer=explainers.maximum(rank),
         examples=12,
-        breaks=image_breaks(rank, rank > 1)
-        | window_breaks(rank, padded=True)
+        breaks=image_errors(rank, rank > 1)
+        | window_errors(rank, padded=True)
         | {"dilation of 0": lambda a: {"dilation": 0}},
     )
 
@@ -231,8 +231,8 @@ def avg_pool(rank: int) -> Definition:
         describe=partial(describe_avg, rank),
         explainer=explainers.average(rank),
         examples=16 if more else 12,
-        breaks=image_breaks(rank, rank > 1)
-        | window_breaks(rank, padded=True)
+        breaks=image_errors(rank, rank > 1)
+        | window_errors(rank, padded=True)
         | (no_divisor if more else {}),
     )
 
@@ -251,8 +251,8 @@ def lp_pool(rank: int) -> Definition:
         describe=partial(describe_norm, rank),
         explainer=explainers.norm(rank),
         examples=16,
-        breaks=image_breaks(rank, formats=True)
-        | window_breaks(rank, padded=False)
+        breaks=image_errors(rank, formats=True)
+        | window_errors(rank, padded=False)
         | {"norm_type of 0": lambda a: {"norm_type": 0}},
     )
 
@@ -270,7 +270,7 @@ def adaptive_pool(kind: str, rank: int) -> Definition:
         describe=partial(describe_max if largest else describe_avg, rank),
         explainer=explainers.maximum(rank) if largest else explainers.average(rank),
         examples=10,
-        breaks=image_breaks(rank, "data_format" in more)
+        breaks=image_errors(rank, "data_format" in more)
         | {
             "output_size of -1": lambda a: {"output_size": (1,) * (rank - 1) + (-1,)},
             "output_size one value more": lambda a: {"output_size": (1,) * (rank + 1)},

@@ -7,9 +7,9 @@ import numpy as np
 
 from ...engine.draw import Draw, Sizes
 from ...engine.options import Options
+from ..common import axes
+from ..common.batches import batch_pair, batched, clashing, describe_batches, longer
 from ..define import Args, ErrorInput, operators
-from ..drawing import axes
-from ..drawing.batches import batch_pair, batched, clashing, describe_batches, longer
 from .attention import ATTENTION
 from .distances import CDIST, COSINE_SIMILARITY
 from .vectors import THIN, VECTOR_PRODUCTS, product

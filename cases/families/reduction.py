@@ -17,9 +17,9 @@ from ...reference.bounds import reduction as bounds
 from ...reference.bounds.precision import FLOAT32, FORMATS
 from ...reference.reducing import Reduction
 from ...reference.reduction import INTERPOLATIONS, logsumexp
+from ..common import terms
+from ..common.axes import describe_axis, dim_errors, shape_of
 from ..define import Args, Definition, ErrorInput, emptied, operators
-from ..drawing import terms
-from ..drawing.axes import describe_axis, dim_breaks, shape_of
 from ..explainers.reduction import EXPLAINERS
 
 # Paddle has a kernel for each rank up to 6, and another route beyond.
@@ -160,7 +160,7 @@ REPEATS: dict[str, ErrorInput] = {
     "a dim twice, once from the end": lambda a: twice(a, False),
 }
 AVERAGES: dict[str, ErrorInput] = {"an integer dtype": lambda a: {"dtype": "int64"}}
-QUANTILE_BREAKS: dict[str, ErrorInput] = {
+QUANTILE_ERRORS: dict[str, ErrorInput] = {
     "q just over 1": lambda a: with_level(a, 1.001),
     "q just under 0": lambda a: with_level(a, -0.001),
     "q of NaN": lambda a: with_level(a, np.nan),
@@ -208,7 +208,7 @@ class Reducer:
     def definition(self) -> Definition:
         values = {"rank": tuple(RANKS), "dims": self.dims, "negative_dim": (False, True)}
         keepdim = {} if self.name == "count_nonzero" else {"keepdim": (False, True)}
-        breaks = {**dim_breaks(), **(REPEATS if "several" in self.dims else {}), **self.breaks}
+        breaks = {**dim_errors(), **(REPEATS if "several" in self.dims else {}), **self.breaks}
         return Definition(
             self.name,
             self.bounds,
@@ -259,7 +259,7 @@ REDUCERS = (
         ONE_DIM,
         LEVELS,
         picks=True,
-        breaks=QUANTILE_BREAKS,
+        breaks=QUANTILE_ERRORS,
         bounds=quantiles,
         describe=describe_quantile,
         cost=3,

@@ -181,7 +181,7 @@ def in_mode(args: Args, modes: tuple[str, ...], changes: Args) -> Args | None:
     return changes if args["mode"] in modes else None
 
 
-BREAKS: dict[str, ErrorInput] = {
+ERRORS: dict[str, ErrorInput] = {
     "neither size nor scale_factor": lambda a: {"size": None, "scale_factor": None},
     "both size and scale_factor": lambda a: {"size": (2,) * spatial(a), "scale_factor": 2.0},
     "size of 0": lambda a: leaving_nothing(
@@ -238,7 +238,7 @@ OPERATORS = operators(
         examples=100,
         describe=describe,
         explainer=explainers.INTERPOLATE,
-        breaks=BREAKS
+        breaks=ERRORS
         | {
             "unknown mode": lambda a: {"mode": "cubic"},
             "mode of another rank": lambda a: (
@@ -263,7 +263,7 @@ OPERATORS = operators(
         arguments=layer_arguments,
         describe=describe,
         explainer=explainers.UPSAMPLING_NEAREST2D,
-        breaks=BREAKS,
+        breaks=ERRORS,
     ),
     Definition(
         "upsampling_bilinear2d",
@@ -276,6 +276,6 @@ OPERATORS = operators(
         describe=lambda args: describe({**args, **BILINEAR_LAYER}),
         explainer=explainers.UPSAMPLING_BILINEAR2D,
         examples=12,
-        breaks=BREAKS,
+        breaks=ERRORS,
     ),
 )

@@ -15,8 +15,8 @@ from ...reference.arguments import Array
 from ...reference.bounds import sampling as bounds
 from ...reference.bounds.precision import FORMATS
 from ...reference.sampling import pixel_coordinate
+from ..common.windows import SIDES
 from ..define import Args, Definition, emptied, operators, resized
-from ..drawing.windows import SIDES
 from ..explainers import sampling as explainers
 
 POINTS = ("inside", "around", "far", "few digits", "on an edge", "by an edge", "corners")

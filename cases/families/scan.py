@@ -14,16 +14,16 @@ from ...reference.bounds import scan as bounds
 from ...reference.bounds.precision import FORMATS
 from ...reference.reducing import operands
 from ...reference.scan import lines_of
-from ..define import Args, Definition, ErrorInput, operators, resized
-from ..drawing.axes import (
+from ..common.axes import (
     AXIS_OPTIONS,
     RANKS,
     axis_and_dim,
     describe_axis,
-    dim_breaks,
+    dim_errors,
     has_axis,
     shape_of,
 )
+from ..define import Args, Definition, ErrorInput, operators, resized
 from ..explainers import scan as explainers
 
 CONVERSIONS = ("none", "same", "other")
@@ -135,13 +135,13 @@ def describe_diff(args: Mapping[str, Any]) -> dict[str, Any]:
     return describe_scan(args) | given | {"n": args["n"], "nothing_left": args["n"] >= length}
 
 
-def dim_breaks_where(holds: Callable[[Args], bool]) -> dict[str, ErrorInput]:
+def dim_errors_where(holds: Callable[[Args], bool]) -> dict[str, ErrorInput]:
     """For operators whose other calls take another path, and so get a break of their own."""
 
     def limited(broken: ErrorInput) -> ErrorInput:
         return lambda args: broken(args) if holds(args) else None
 
-    return {name: limited(broken) for name, broken in dim_breaks().items()}
+    return {name: limited(broken) for name, broken in dim_errors().items()}
 
 
 def misfit(name: str) -> ErrorInput:
@@ -164,7 +164,7 @@ def scan(name: str, dtypes: tuple[str, ...], fill: Filler, converts: bool = Fals
         describe={"cumprod": describe_products, "logcumsumexp": describe_log_sums}.get(
             name, describe_scan
         ),
-        breaks=dim_breaks(),
+        breaks=dim_errors(),
         explainer=explainers.EXPLAINERS[name],
         examples=12 if converts else 10,
     )
@@ -190,7 +190,7 @@ OPERATORS = operators(
         arguments=diff_arguments,
         describe=describe_diff,
         breaks={
-            **dim_breaks_where(lambda a: a["n"] > 0),
+            **dim_errors_where(lambda a: a["n"] > 0),
             "dim past the end with n of 0": lambda a: {"dim": a["input"].ndim, "n": 0},
             "n of -1": lambda a: {"n": -1},
             "input without an axis": lambda a: {

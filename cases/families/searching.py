@@ -12,8 +12,8 @@ from ...engine.draw import Draw
 from ...engine.options import Options, Row
 from ...reference.arguments import Array, data, is_floating
 from ...reference.bounds import selection as bounds
+from ..common.axes import RANKS, shape_of
 from ..define import Args, Definition, resized, with_last
-from ..drawing.axes import RANKS, shape_of
 from ..explainers.selection import EXPLAINERS
 from .masking import SHARES, describe_mask, mask_fits, mask_of
 

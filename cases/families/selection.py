@@ -8,10 +8,10 @@ from ...adapters.native import EVERY_TYPE
 from ...engine.draw import Draw, Sizes
 from ...engine.options import Options, Row
 from ...reference.bounds import selection as bounds
+from ..common.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_errors, has_axis
+from ..common.moving import moving
+from ..common.places import INDEX_DTYPES, describe_places, index_errors, length_along, places
 from ..define import Args, Definition, ErrorInput, operators, resized
-from ..drawing.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_breaks, has_axis
-from ..drawing.moving import moving
-from ..drawing.places import INDEX_DTYPES, describe_places, index_breaks, length_along, places
 from ..explainers.selection import EXPLAINERS
 from . import lookups, masking, searching
 from .masking import FILLS, describe_fill, fill_value
@@ -85,8 +85,8 @@ def source_changed(offset: int, change: int) -> ErrorInput:
     return broken
 
 
-SLICE_BREAKS: dict[str, ErrorInput] = {
-    **dim_breaks(),
+SLICE_ERRORS: dict[str, ErrorInput] = {
+    **dim_errors(),
     "index as a column": lambda a: {"index": a["index"].reshape(-1, 1)},
     "index of 2 columns": lambda a: {"index": a["index"].reshape(-1, 1).repeat(2, 1)},
 }
@@ -97,7 +97,7 @@ OPERATORS = operators(
         Options(SLICE_OPTIONS | INDEX_DTYPES, slices_fit),
         slice_arguments,
         describe_slices,
-        SLICE_BREAKS | index_breaks("index", length_along),
+        SLICE_ERRORS | index_errors("index", length_along),
     ),
     Definition(
         "index_add",
@@ -112,8 +112,8 @@ OPERATORS = operators(
         ),
         arguments=index_add_arguments,
         describe=describe_index_add,
-        breaks=SLICE_BREAKS
-        | index_breaks("index", length_along)
+        breaks=SLICE_ERRORS
+        | index_errors("index", length_along)
         | {
             "source one longer": source_changed(0, 1),
             "source one shorter": source_changed(0, -1),
@@ -128,7 +128,7 @@ OPERATORS = operators(
         Options(SLICE_OPTIONS | {"negative_index": SWITCH, "fill": FILLS}, slices_fit),
         lambda d: slice_arguments(d) | {"value": fill_value(d, d["fill"])},
         lambda args: describe_slices(args) | describe_fill(args),
-        SLICE_BREAKS | index_breaks("index", length_along, from_end=True) | masking.VALUE_BREAKS,
+        SLICE_ERRORS | index_errors("index", length_along, from_end=True) | masking.VALUE_ERRORS,
     ),
     *lookups.DEFINITIONS,
     *masking.DEFINITIONS,

@@ -9,10 +9,10 @@ import numpy as np
 from ...engine.draw import Draw
 from ...engine.options import Options, Row
 from ...reference.shape import whole_numbers
+from ..common.axes import RANKS, axis_and_dim, dim_errors, rank_of, shape_of
+from ..common.moving import moving
+from ..common.places import OPTIONAL_AXIS_OPTIONS, describe_optional_axis, has_optional_axis
 from ..define import Args, ErrorInput, operators, resized, with_last
-from ..drawing.axes import RANKS, axis_and_dim, dim_breaks, rank_of, shape_of
-from ..drawing.moving import moving
-from ..drawing.places import OPTIONAL_AXIS_OPTIONS, describe_optional_axis, has_optional_axis
 from . import joining, matrices
 
 SHIFTS = ("forward", "backward", "zero", "around", "past_int32")
@@ -219,7 +219,7 @@ OPERATORS = operators(
         repeat_arguments,
         describe_repeat,
         {
-            **dim_breaks(),
+            **dim_errors(),
             "repeats of -1": lambda a: {"repeats": -1, "output_size": None},
             "repeats that hold -1": with_repeats(lambda x: with_last(x, -1)),
             "repeats one longer": with_repeats(lambda x: resized(x, 0, 1), each=True),

@@ -16,8 +16,8 @@ from ...reference import standardising
 from ...reference.arguments import Array
 from ...reference.bounds import standardising as bounds
 from ...reference.bounds.precision import FORMATS
+from ..common.axes import shape_of
 from ..define import Args, Definition, ErrorInput, Meaning, resized
-from ..drawing.axes import shape_of
 from ..explainers import normalization as explainers
 
 READERS: dict[str, bounds.Reader] = {
@@ -193,28 +193,28 @@ def shape_break(change: Callable[[list[int], Args], list[int]]) -> ErrorInput:
     return lambda a: {"normalized_shape": change(list(a["normalized_shape"]), a)}
 
 
-LAYER_BREAKS = {
+LAYER_ERRORS = {
     "normalized_shape one longer": shape_break(lambda tail, a: [*tail[:-1], tail[-1] + 1]),
     "normalized_shape with an axis too many": shape_break(lambda tail, a: [1, *a["input"].shape]),
     "normalized_shape empty": shape_break(lambda tail, a: []),
     "weight one longer": longer("weight", per_element),
     "weight one shorter": longer("weight", per_element, -1),
 }
-CHANNEL_BREAKS = {
+CHANNEL_ERRORS = {
     "weight one longer": longer("weight", per_channel),
     "bias one longer": longer("bias", per_channel),
     "input without channels": without_channels,
 }
 
 
-def running_breaks(switch: str) -> dict[str, ErrorInput]:
+def running_errors(switch: str) -> dict[str, ErrorInput]:
     def running(mean: int, variance: int) -> ErrorInput:
         return lambda a: {
             "running_mean": resized(per_channel(a), 0, mean),
             "running_var": resized(per_channel(a), 0, variance),
         }
 
-    return CHANNEL_BREAKS | {
+    return CHANNEL_ERRORS | {
         "running_mean one longer": running(1, 0),
         "running_var one longer": running(0, 1),
         "no statistics to use": lambda a: dict.fromkeys(RUNNING) | {switch: False},
@@ -251,7 +251,7 @@ DEFINITIONS = (
         "layer_norm",
         Options({**LAYERS, **AFFINE, "eps": EPSILONS}, usual=USUAL),
         layer_arguments,
-        LAYER_BREAKS | {"bias one longer": longer("bias", per_element)},
+        LAYER_ERRORS | {"bias one longer": longer("bias", per_element)},
     ),
     definition(
         "group_norm",
@@ -263,7 +263,7 @@ DEFINITIONS = (
             usual=USUAL | {"rank": 4, "grouping": "some"},
         ),
         group_arguments,
-        CHANNEL_BREAKS
+        CHANNEL_ERRORS
         | {
             "num_groups of 0": lambda a: {"num_groups": 0},
             "num_groups one more than the channels": lambda a: {
@@ -280,7 +280,7 @@ DEFINITIONS = (
             "use_input_stats", {"rank": (3, 4, 5), "use_input_stats": (True, False)}, rank=4
         ),
         partial(channel_arguments, "use_input_stats"),
-        running_breaks("use_input_stats"),
+        running_errors("use_input_stats"),
     ),
     definition(
         "batch_norm",
@@ -288,12 +288,12 @@ DEFINITIONS = (
             "training", {"rank": (2, 3, 4, 5), "training": SWITCH, **LAYOUT}, rank=4, running=True
         ),
         partial(channel_arguments, "training"),
-        running_breaks("training"),
+        running_errors("training"),
     ),
     definition(
         "rms_norm",
         Options({**LAYERS, "weight": SWITCH, "eps": (None, *EPSILONS[::2], 0.0)}, usual=USUAL),
         layer_arguments,
-        LAYER_BREAKS,
+        LAYER_ERRORS,
     ),
 )

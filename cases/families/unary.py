@@ -11,8 +11,8 @@ from ...engine.draw import Draw
 from ...reference.arguments import Array
 from ...reference.bounds.precision import FLOAT32
 from ...reference.bounds.unary import ROWS
+from ..common.curves import SQUARE_OVERFLOWS, Fact, Survey, definition, exp_limit
 from ..define import Args, operators
-from ..drawing.curves import SQUARE_OVERFLOWS, Fact, Survey, definition, exp_limit
 
 POSITIVE, UNIT = (0, np.inf), (-1, 1)
 STEPS = (0.5, -0.5, 1, -1, 1.5, 2.5, -2.5, -3, 2**23 - 0.5, 2**31, -(2**31), 2**52 - 0.5, 2**63)

@@ -9,9 +9,9 @@ from ...engine.draw import Draw
 from ...engine.options import Options
 from ...reference.bounds import products as bounds
 from ...reference.products import read_cross
+from ..common import axes
+from ..common.batches import batch_pair
 from ..define import Args, Definition, ErrorInput, resized
-from ..drawing import axes
-from ..drawing.batches import batch_pair
 from ..explainers import products as explainers
 
 THIN = Options({"one_row": (False, True), "one_column": (False, True)})
@@ -111,7 +111,7 @@ VECTOR_PRODUCTS = (
         cross_arguments,
         describe_cross,
         {
-            **axes.dim_breaks(),
+            **axes.dim_errors(),
             "vectors of length 2": crossed_length(-1),
             "vectors of length 4": crossed_length(1),
             "other of length 2": lambda a: {"other": resized(a["other"], read_cross(**a)[2], -1)},

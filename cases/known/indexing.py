@@ -4,7 +4,7 @@ import numpy as np
 
 from ...engine.models import Outputs, Pass
 from ...reference.indexing import Scattering, read_scatter
-from .modelling import exactly, model, pinned, spoilt
+from .modelling import anything_in, exactly, model, pinned
 
 
 def scattering(call: Pass) -> Scattering:
@@ -21,7 +21,7 @@ def every_value_wins(call: Pass) -> Outputs:
 @model("scatter_reduce")
 def unused_values_count(call: Pass) -> Outputs:
     right, sent = call.expect(), scattering(call)
-    return right | {"src": spoilt(right["src"], ~sent.as_src(np.ones(sent.target.size, bool)))}
+    return right | {"src": anything_in(right["src"], ~sent.as_src(np.ones(sent.target.size, bool)))}
 
 
 @model("scatter_reduce")
@@ -38,4 +38,6 @@ def count_wraps(call: Pass) -> Outputs:
     """Only a place whose count does not fit the type is wrong."""
     (right,), sent = call.expect().values(), scattering(call)
     count = np.bincount(sent.target, minlength=sent.input.size) + call["include_self"]
-    return {"out": spoilt(right, count.reshape(sent.input.shape) > np.iinfo(sent.input.dtype).max)}
+    return {
+        "out": anything_in(right, count.reshape(sent.input.shape) > np.iinfo(sent.input.dtype).max)
+    }

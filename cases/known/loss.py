@@ -9,7 +9,7 @@ from ...engine.models import Outputs, Pass
 from ...reference.arguments import Array, is_floating
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.precision import FLOAT32
-from .modelling import capped, each, model, pinned, spoilt, weight_of
+from .modelling import anything_in, capped, each, model, pinned, weight_of
 
 CLIPPED = -64
 """Paddle's softmax raises every logit to this far below the largest."""
@@ -74,7 +74,7 @@ def lengths_out_of_range(call: Pass) -> Outputs:
     if format.digits < 24:
         lost = lost | (parts < 2 * format.normal).any(0)
     if call.backward:
-        return each(call.expect(), lambda right: spoilt(right, np.expand_dims(lost, -1)))
+        return each(call.expect(), lambda right: anything_in(right, np.expand_dims(lost, -1)))
     moves = {"none": lost, "sum": lost.sum(), "mean": lost.mean()}[call["reduction"]]
     return each(call.expect(), lambda right: capped(right, 2 * moves))
 
@@ -105,7 +105,7 @@ def paddle_epsilon(call: Pass) -> Outputs:
 @model("triplet_margin_loss")
 def overflow_is_clipped(call: Pass) -> Outputs:
     """Only a loss that is infinite, or may be, is wrong."""
-    return each(call.expect(), lambda x: spoilt(x, np.isinf(x.value) | (x.special > 0)))
+    return each(call.expect(), lambda x: anything_in(x, np.isinf(x.value) | (x.special > 0)))
 
 
 @model("nll_loss cross_entropy")
@@ -123,7 +123,7 @@ def paddle_cross_entropy(call: Pass) -> Outputs:
             labels = labels[..., None] == np.arange(x.shape[-1])
         if labels.shape != x.shape:
             # The kernel reads the labels as if they had the input's shape.
-            return each(right, lambda expected: spoilt(expected, True))
+            return each(right, lambda expected: anything_in(expected, True))
         shares = (1 - smoothing) * labels.astype(np.float64) + smoothing / x.shape[-1]
         counted = shares != ignored
     else:
@@ -195,7 +195,7 @@ def probability_has_a_floor(call: Pass) -> Outputs:
     if not call.backward:
         return call.expect(log_probs=np.maximum(call["log_probs"], floor))
     low = (call["log_probs"] < floor).any((0, -1), keepdims=True)
-    return each(call.expect(), lambda right: spoilt(right, low))
+    return each(call.expect(), lambda right: anything_in(right, low))
 
 
 @model("ctc_loss")

@@ -52,7 +52,7 @@ def capped(right: Expected, error: Any) -> Expected:
     return replace(right, error=right.error + np.where(np.isnan(error), 0, error), chosen=None)
 
 
-def spoilt(right: Expected, where: Any) -> Expected:
+def anything_in(right: Expected, where: Any) -> Expected:
     """Allow anything in these elements, whose wrong values follow no formula."""
     return replace(unjudged(right, np.broadcast_to(where, right.value.shape)), chosen=None)
 

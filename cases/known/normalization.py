@@ -9,7 +9,7 @@ from ...reference.bounds.products import summed_to
 from ...reference.normalization import p_norm, read_softmax, read_vectors
 from ...reference.standardising import Standardising
 from .loss import CLIPPED
-from .modelling import capped, exactly, model, pinned, spoilt
+from .modelling import anything_in, capped, exactly, model, pinned
 
 READERS = {
     "layer_norm": standardising.of_layers,
@@ -84,7 +84,7 @@ def variance_overflows(call: Pass) -> Outputs:
         return right | {"out": right["out"].or_else(flat, in_input)}
     found = {"input": right["input"].or_else(exactly(right["input"], 0.0), in_input)}
     if view.weight is not None:
-        found["weight"] = spoilt(right["weight"], by_parameter(call, view, lost) > 0)
+        found["weight"] = anything_in(right["weight"], by_parameter(call, view, lost) > 0)
     return right | found
 
 

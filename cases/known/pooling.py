@@ -11,7 +11,7 @@ from ...reference.bounds.precision import FLOAT32
 from ...reference.bounds.winners import Contest
 from ...reference.cells import Pooling, read_pooling
 from ...reference.unpooling import read_unpooling
-from .modelling import each, exactly, model, scaled, spoilt
+from .modelling import anything_in, each, exactly, model, scaled
 
 MAX_POOLS = " ".join(f"{kind}max_pool{rank}d" for kind in ("", "adaptive_") for rank in (1, 2, 3))
 
@@ -39,7 +39,7 @@ def partial_window_scaled_up(call: Pass) -> Outputs:
     where = (
         pool.as_input(to_pixels(pool)(lost * 1.0) > 0) if call.backward else pool.as_output(lost)
     )
-    return each(found, lambda right: spoilt(right, where))
+    return each(found, lambda right: anything_in(right, where))
 
 
 @model("avg_pool2d avg_pool3d")
@@ -55,10 +55,12 @@ def without_cells(call: Pass, right: Outputs, lost: Array) -> Outputs:
     """
     pool = pooling(call)
     if not call.backward:
-        return right | {n: spoilt(x, pool.as_output(lost)) for n, x in right.items() if n != "out"}
+        return right | {
+            n: anything_in(x, pool.as_output(lost)) for n, x in right.items() if n != "out"
+        }
     pixels = to_pixels(pool)(lost * 1.0) > 0
     pixels[:-1, -1] |= lost[1:].any(1)
-    return {"input": spoilt(right["input"], pool.as_input(pixels))}
+    return {"input": anything_in(right["input"], pool.as_input(pixels))}
 
 
 @model(MAX_POOLS)
@@ -66,7 +68,9 @@ def nan_loses(call: Pass) -> Outputs:
     pool = pooling(call)
     lost = over_cells(pool)(np.isnan(pool.x) * 1.0) > 0
     found = without_cells(call, call.expect(), lost)
-    return found if call.backward else found | {"out": spoilt(found["out"], pool.as_output(lost))}
+    return (
+        found if call.backward else found | {"out": anything_in(found["out"], pool.as_output(lost))}
+    )
 
 
 @model(MAX_POOLS)
@@ -86,7 +90,7 @@ def signed_maximum(call: Pass) -> Outputs:
     contest = Contest(pool, pool.x * 1.0, call.p)
     lost = ~(contest.maxima[0] > -FLOAT32.largest)
     if call.upstream is None:
-        return {"out": spoilt(contest.value(), pool.as_output(lost))}
+        return {"out": anything_in(contest.value(), pool.as_output(lost))}
     return without_cells(call, {"input": contest.gradient(pool.planes(call.upstream))}, lost)
 
 
@@ -95,7 +99,7 @@ def root_with_exponent_zero(call: Pass) -> Outputs:
     """The result is 1, so each pixel's slope is its magnitude to the power of minus infinity."""
     if not call.backward:
         return each(call.expect(), lambda right: exactly(right, 1.0))
-    return each(call.expect(), lambda x: spoilt(exactly(x, 0.0), ~(abs(call["input"]) > 1)))
+    return each(call.expect(), lambda x: anything_in(exactly(x, 0.0), ~(abs(call["input"]) > 1)))
 
 
 @model("max_unpool1d max_unpool2d max_unpool3d")

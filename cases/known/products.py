@@ -12,7 +12,7 @@ from ...reference.bounds.precision import FLOAT32
 from ...reference.bounds.products import summed_to
 from ...reference.bounds.rules import finite_part
 from .loss import CLIPPED
-from .modelling import capped, each, model, pinned, scaled, spoilt
+from .modelling import anything_in, capped, each, model, pinned, scaled
 
 CAUSAL_MASK = -10000.0
 
@@ -24,7 +24,9 @@ def multiplied_in_float32(call: Pass) -> Outputs:
     (out,), limit = call.expect(**floats).values(), np.iinfo(call.args["input"].dtype).max
     bias = 0 if call.args.get("bias") is None else abs(call["bias"])
     return {
-        "out": spoilt(capped(out, 2 * out.error + 1), abs(out.value) + out.error + bias >= limit)
+        "out": anything_in(
+            capped(out, 2 * out.error + 1), abs(out.value) + out.error + bias >= limit
+        )
     }
 
 
@@ -42,7 +44,7 @@ def by_operand(call: Pass, gradients: list[tuple[Array, Array]], lost: Array) ->
             summed_to(np.broadcast_to(part, terms.shape), call[name].shape)
             for part in (terms, sizes, lost)
         )
-        found[name] = spoilt(pinned(call, found[name], value, size), unknown > 0)
+        found[name] = anything_in(pinned(call, found[name], value, size), unknown > 0)
     return found
 
 
@@ -82,10 +84,10 @@ def paddle_cosine(call: Pass) -> Outputs:
     vague = np.minimum(np.minimum(*squares), root**2) < format.normal
     if call.upstream is None:
         size = (length + 4) * abs(x1 * x2).sum(axis) / root
-        return each(call.expect(), lambda x: spoilt(pinned(call, x, dot / root, size), vague))
+        return each(call.expect(), lambda x: anything_in(pinned(call, x, dot / root, size), vague))
     if x1.ndim != x2.ndim and axis >= 0:
         # The norms belong to other axes than the products, and so do their gradients.
-        return each(call.expect(), lambda right: spoilt(right, True))
+        return each(call.expect(), lambda right: anything_in(right, True))
     pull = abs(call.upstream)
     steps = [pull / root, pull * abs(dot) / root**2, pull * abs(dot) / root**3, product]
     steps += [steps[2] * square for square in squares]
@@ -107,7 +109,7 @@ def overflow_is_clipped(call: Pass) -> Outputs:
     right, root = call.expect(), call.p.output.largest**0.5
     if not call.backward:
         return {"out": pinned(call, right["out"], root)}
-    return each(right, lambda expected: spoilt(expected, True))
+    return each(right, lambda expected: anything_in(expected, True))
 
 
 @model("scaled_dot_product_attention")
@@ -124,7 +126,7 @@ def paddle_attention(call: Pass) -> Outputs:
     found = with_mask(call, np.where(abs(mask) < call.p.output.largest, mask, np.nan))
     right = call.expect()
     return {
-        n: spoilt(capped(x, right[n].error), np.isnan(x.value))
+        n: anything_in(capped(x, right[n].error), np.isnan(x.value))
         for n, x in found.items()
         if n in right
     }

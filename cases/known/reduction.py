@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...engine.models import Outputs, Pass
-from .modelling import capped, each, exactly, model, scaled, spoilt, weight_of
+from .modelling import anything_in, capped, each, exactly, model, scaled, weight_of
 
 
 @model("sum prod cumprod")
@@ -43,4 +43,4 @@ def exponential_near_underflow(call: Pass) -> Outputs:
 @model("nansum nanmean")
 def partial_total_dropped(call: Pass) -> Outputs:
     """Only a total that is not finite, or may not be, is wrong."""
-    return each(call.expect(), lambda x: spoilt(x, ~np.isfinite(x.value) | (x.special > 0)))
+    return each(call.expect(), lambda x: anything_in(x, ~np.isfinite(x.value) | (x.special > 0)))

@@ -5,7 +5,7 @@ import numpy as np
 from ...engine.models import Outputs, Pass
 from ...reference.arguments import Array
 from ...reference.sampling import Axis, read_grid_sample
-from .modelling import model, spoilt
+from .modelling import anything_in, model
 
 
 def as_grid(call: Pass, columns: list[Array]) -> Array:
@@ -56,4 +56,4 @@ def far_point_comes_back(call: Pass) -> Outputs:
         "grid": far[..., None],
         "input": far.any(tuple(range(1, far.ndim)), keepdims=True)[:, None],
     }
-    return {name: spoilt(right, places[name]) for name, right in call.expect().items()}
+    return {name: anything_in(right, places[name]) for name, right in call.expect().items()}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...engine.models import Outputs, Pass
-from .modelling import capped, each, model, pinned, spoilt, weight_of
+from .modelling import anything_in, capped, each, model, pinned, weight_of
 
 
 @model("exp erf silu")
@@ -45,7 +45,7 @@ def series_after_nine_steps(call: Pass) -> Outputs:
     z = x + 9
     value = (steps + 1 / z + 1 / (2 * z**2) + 1 / (6 * z**3)) * call.upstream
     rest = weight_of(call) / (8 * abs(z) ** 5)
-    return {"input": spoilt(capped(pinned(call, right, value), rest), abs(z) < 3)}
+    return {"input": anything_in(capped(pinned(call, right, value), rest), abs(z) < 3)}
 
 
 @model("asinh acosh digamma")

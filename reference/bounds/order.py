@@ -15,18 +15,9 @@ from ..arguments import Array
 from ..order import Ordering, ranking, read_kthvalue, read_sort, read_topk
 from .expected import Expected
 from .precision import Precision
-from .rules import EXACT, moved
+from .rules import moved
 
 Seen = Mapping[str, Array]
-
-TIES = "equal keys in any order, each index once"
-FOLLOWS = f"gradient: {EXACT}, to where the returned indices point"
-FORMULAS = {
-    "sort": (f"forward: {EXACT}; unless stable, {TIES}", FOLLOWS),
-    "argsort": (f"{EXACT}; unless stable, {TIES}",),
-    "topk": (f"forward: {EXACT}; {TIES}; unless sorted, the results in any order", FOLLOWS),
-    "kthvalue": (f"forward: {EXACT}; the index of any equal key", FOLLOWS),
-}
 
 
 def take(x: Array, at: Array) -> Array:
@@ -122,29 +113,36 @@ def following(expect: Callable[[Seen], Expected]) -> Expected:
 
 
 def sort(p: Precision, **args: Any) -> tuple[Expected, Expected]:
+    """Exact. Unless the sort is stable, equal keys may come in any order, each index once."""
     return Answers(read_sort(**args), p, args["stable"]).forward()
 
 
 def sort_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    """Exact, to where the returned indices point."""
     return Answers(read_sort(**args), p, args["stable"]).backward(upstream)
 
 
 def argsort(p: Precision, **args: Any) -> Expected:
+    """Exact. Unless the sort is stable, equal keys may come in any order, each index once."""
     answers = Answers(read_sort(**args), p, args["stable"])
     return following(lambda seen: answers.indices(seen, "out"))
 
 
 def topk(p: Precision, **args: Any) -> tuple[Expected, Expected]:
+    """Exact. Equal keys may come in any order, and so may all the results unless `sorted`."""
     return Answers(read_topk(**args), p, sorted=args["sorted"]).forward()
 
 
 def topk_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    """Exact, to where the returned indices point."""
     return Answers(read_topk(**args), p, sorted=args["sorted"]).backward(upstream)
 
 
 def kthvalue(p: Precision, **args: Any) -> tuple[Expected, Expected]:
+    """Exact. The index may be that of any equal key."""
     return Answers(read_kthvalue(**args), p).forward()
 
 
 def kthvalue_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    """Exact, to where the returned indices point."""
     return Answers(read_kthvalue(**args), p).backward(upstream)

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...engine.draw import Draw, Sizes
 from ...engine.options import Row
+from ...engine.spec import Args, ErrorInput
 from ...reference.windows import Padding, Windows
-from ..define import Args, ErrorInput
 
 STEPS = ("one", "equal", "unequal")
 KERNELS = ("1x1", "square", "oblong")
@@ -169,7 +169,7 @@ def one_too_tall(windows: Windows) -> tuple[int, ...]:
     return (windows.padded[0] - 1) // windows.dilation[0] + 2, *windows.kernel[1:]
 
 
-def window_breaks(rank: int, batched_rank: int) -> dict[str, ErrorInput]:
+def window_errors(rank: int, batched_rank: int) -> dict[str, ErrorInput]:
     ones, surplus = (1,) * (rank - 1), ("two", "three", "four")[rank - 1]
     return {
         "stride of 0": lambda a: {"stride": (*ones, 0)},

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...engine.draw import Draw
 from ...engine.options import Row
-from ..define import Args, ErrorInput
+from ...engine.spec import Args, ErrorInput
 
 Shape = tuple[int, ...]
 
@@ -58,7 +58,7 @@ def describe_axis(rank: int, dim: int) -> dict[str, Any]:
     return {"rank": rank, "axis": place, "negative_dim": dim < 0}
 
 
-def dim_breaks(
+def dim_errors(
     dim: str = "dim", rank: Callable[[Args], int] = lambda a: a["input"].ndim
 ) -> Mapping[str, ErrorInput]:
     return {

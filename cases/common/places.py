@@ -59,7 +59,7 @@ def describe_places(index: Array, size: int) -> dict[str, Any]:
     }
 
 
-def index_breaks(
+def index_errors(
     name: str, size: Callable[[Args], int], from_end: bool = False
 ) -> dict[str, ErrorInput]:
     breaks: dict[str, ErrorInput] = {

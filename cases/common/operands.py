@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ...engine.draw import Draw
+from ...engine.spec import Args
 from ...engine.values import rounded
 from ...reference.arguments import Array, data
-from ..define import Args
 from .axes import Shape, operand_shapes, shape_of, stretched
 
 Operand = Array | int | float

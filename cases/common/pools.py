@@ -176,7 +176,7 @@ def first_side(x: Array, rank: int, args: Args) -> int:
     return x.ndim - rank - int(args.get("data_format", "").endswith("C"))
 
 
-def image_breaks(rank: int, formats: bool) -> dict[str, ErrorInput]:
+def image_errors(rank: int, formats: bool) -> dict[str, ErrorInput]:
     breaks: dict[str, ErrorInput] = {
         "input rank one more": lambda a: {"input": np.array(a["input"], ndmin=rank + 3)},
         "input rank one less": lambda a: {"input": a["input"][(0,) * (a["input"].ndim - rank)]},
@@ -187,7 +187,7 @@ def image_breaks(rank: int, formats: bool) -> dict[str, ErrorInput]:
     return breaks | ({"unknown data_format": lambda a: {"data_format": "NHCW"}} if formats else {})
 
 
-def window_breaks(rank: int, padded: bool) -> dict[str, ErrorInput]:
+def window_errors(rank: int, padded: bool) -> dict[str, ErrorInput]:
     def kernel_too_long(args: Args) -> Args:
         first, *rest = read_pooling(rank, **args).slides
         room = first.side + 2 * first.padding + (first.stride - 1) * first.ceil_mode
