@@ -54,7 +54,9 @@ def test_any_element_can_be_traced_and_its_terms_add_up(name):
     for check in ("layout", "special"):
         for case in (case for case in drawn(name, check, op.dtypes[0], 8) if case.elements < 2000):
             out = op.out(case.args)
-            for output, x in {"out": out, **{n: case.tensors[n] for n in case.wrt}}.items():
+            floating = op.differentiable_outputs(case.args).items()
+            results = {"out": out} | {n: x for n, x in floating if x.shape == out.shape}
+            for output, x in (results | {n: case.tensors[n] for n in case.wrt}).items():
                 if not x.size:
                     continue
                 index = tuple(map(int, rng.integers(0, x.shape))) if x.ndim else ()
@@ -64,7 +66,7 @@ def test_any_element_can_be_traced_and_its_terms_add_up(name):
                     trace.table and trace.table[0][1] == "weight" and trace.table[-1][0] != "…"
                 )
                 if weighted and output == "out" and check == "layout" and "bias" not in case.args:
-                    terms = np.array([row[1:] for row in trace.table[1:]], float).prod(1)
+                    terms = np.array([row[1:] for row in trace.table[1:]], complex).prod(1)
                     assert abs(terms.sum() - out[index]) <= 1e-5 * abs(terms).sum()
 
 

@@ -8,15 +8,30 @@ from drawing import OPS, allows, drawn, expect, image
 
 from opdiff.cases import catalogue
 from opdiff.engine.judge import judge_total
+from opdiff.reference.arguments import view_as_real
 
 STEP = 1e-6
 RANGES = [(-1.4, 1.4), (0.05, 0.95), (1.1, 7)]
+
+
+def as_vector(arrays):
+    """Join arrays into one real vector, in which a complex number takes two places."""
+    return np.concatenate([view_as_real(np.asarray(x)).ravel() for x in arrays])
+
+
+def outputs(op, case):
+    return as_vector(op.differentiable_outputs(case.args).values())
 
 
 @pytest.mark.parametrize("name", [name for name in OPS if catalogue.load(name).differentiable])
 def test_each_gradient_is_the_derivative_of_the_reference(name):
     op, rng = catalogue.load(name), np.random.default_rng(0)
     cases = [case for case in drawn(name, "gradient", "float64", 40) if case.elements < 1500]
+
+    def noise(shape, dtype):
+        real = rng.standard_normal(shape)
+        return real + 1j * rng.standard_normal(shape) if "complex" in dtype else real
+
     compared = 0
     for case in cases:
         # Some options define the gradient to be something other than the derivative.
@@ -27,16 +42,17 @@ def test_each_gradient_is_the_derivative_of_the_reference(name):
         # Fresh random values lie on no kink and no tie. Each domain holds one of the ranges.
         inputs, (low, high) = case.data_of(op.differentiable), RANGES[rng.integers(3)]
         case = case.with_tensors({n: rng.uniform(low, high, case.tensors[n].shape) for n in inputs})
-        if op.refusal(case.args) or not np.isfinite(out := op.out(case.args)).all():
+        if op.refusal(case.args) or not np.isfinite(out := outputs(op, case)).all():
             continue
-        upstream = rng.standard_normal(out.shape)
-        gradients = expect(name, "float64", upstream=upstream, **case.args)
+        case = op.with_upstream(case, noise)
+        upstream = as_vector(case.upstreams.values())
+        gradients = expect(name, "float64", upstream=case.upstream, **case.args)
         assert list(gradients) == inputs
         for wrt in inputs:
             direction = rng.standard_normal(case.tensors[wrt].shape)
             step = STEP / max((1, *case.tensors[inputs[0]].shape))
             ahead, behind = (
-                op.out(case.with_tensors({wrt: case.tensors[wrt] + side * step * direction}).args)
+                outputs(op, case.with_tensors({wrt: case.tensors[wrt] + side * step * direction}))
                 for side in (1, -1)
             )
             slope = ((ahead - behind) * upstream).sum() / (2 * step)
@@ -45,7 +61,7 @@ def test_each_gradient_is_the_derivative_of_the_reference(name):
                 break
             assert gradients[wrt].value.shape == direction.shape
             # A large result, as from a large scalar argument, rounds part of the step away.
-            blur = 1e-4 + np.linalg.norm((np.spacing(out) * upstream).ravel()) / step
+            blur = 1e-4 + np.linalg.norm(np.spacing(out) * upstream) / step
             assert (gradients[wrt].value * direction).sum() == pytest.approx(slope, 1e-4, blur)
         else:
             compared += 1

@@ -6,10 +6,12 @@ import numpy as np
 
 from opdiff.adapters.native import Arithmetic
 from opdiff.cases import catalogue
+from opdiff.engine.case import map_upstream
 from opdiff.engine.domain import Domain
 from opdiff.engine.generate import recipes
 from opdiff.engine.judge import judge_output
 from opdiff.engine.verdict import Oracle, precisions
+from opdiff.reference.arguments import in_double
 from opdiff.reference.bounds.precision import Precision
 
 OPS = list(catalogue.FAMILY_OF)
@@ -23,12 +25,16 @@ def drawn(name, check, dtype, count, seed=0):
 
 
 def expect(name, dtype="float32", accumulate=None, upstream=None, **args):
-    """What is allowed for the output or, given an upstream gradient, for each gradient."""
+    """Return what is allowed for the output or, given an upstream gradient, for each gradient.
+
+    An operator with several floating outputs takes a tuple of upstream gradients.
+    """
     op, p = catalogue.load(name), Precision.of(dtype, accumulate)
     with np.errstate(all="ignore"):
         if upstream is None:
             return op.bound(p, **op.complete(args))
-        return op.gradient(p, np.asarray(upstream, np.float64), **op.complete(args))
+        upstream = map_upstream(lambda each: in_double(np.asarray(each)), upstream)
+        return op.gradient(p, upstream, **op.complete(args))
 
 
 def expected_of(case):
