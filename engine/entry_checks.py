@@ -7,14 +7,18 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
-from ..adapters.native import UPDATED
+import numpy as np
+
+from ..adapters.native import UPDATED, Arithmetic
 from .domain import Domain
 from .errors import UsageError, unknown
 from .features import features, general_features, satisfies
 from .generate import recipes
+from .judge import judge_values
 from .ledger import Entry
 from .spec import Features, OpSpec
 from .validation import validate
+from .verdict import Oracle, precisions
 
 DRAWS = 100
 """Cases for each dtype and check, in which to look for a feature that only some calls have."""
@@ -31,6 +35,7 @@ def check_entry(entry: Entry, ops: Sequence[OpSpec]) -> None:
         hint = f"it has {name} = {own.get(name, 'false')}"
         raise UsageError(f"`when` does not cover the entry's own case: {hint}")
     check_outputs(entry, ops)
+    check_right_values(entry, op)
     for each in ops if entry.effect and (model := entry.effect.model) else ():
         if model not in each.models():
             raise unknown(f"model for {each.name}", model, each.models() or ["(there is none)"])
@@ -63,3 +68,23 @@ def check_outputs(entry: Entry, ops: Sequence[OpSpec]) -> None:
     for output in entry.outputs:
         if re.sub(rf"^{UPDATED}|_\d+$", "", output) not in known:
             raise unknown("output", output, list(dict.fromkeys(known)))
+
+
+@np.errstate(all="ignore")
+def check_right_values(entry: Entry, op: OpSpec) -> None:
+    """An entry whose author and the reference disagree on the right value is no defect yet."""
+    if not entry.right_values:
+        return
+    if entry.case.broken is not None:
+        raise UsageError("an invalid call has no right values")
+    oracle, (forward, backward) = Oracle(op, entry.case), precisions(entry.case, Arithmetic())
+    outputs = oracle.forward(forward) | (oracle.backward(backward) if entry.case.wrt else {})
+    for name, right in entry.right_values.items():
+        if name not in outputs:
+            raise unknown("output in `right`", name, outputs)
+        value = outputs[name].value
+        if right.ndim and right.size != value.size:
+            raise UsageError(f"right.{name} has {right.size} values, and needs {value.size}")
+        stated = np.resize(right, value.shape).astype(value.dtype)
+        if problem := judge_values(name, stated, outputs[name])[0]:
+            raise UsageError(f"the reference disagrees with `right`, which has {problem.message}")

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Final, Literal
 
 from packaging.specifiers import SpecifierSet
 
+from ..reference.arguments import Array
 from .case import Case
 from .checks import CHECK
 from .features import satisfies
@@ -53,8 +54,11 @@ class Entry:
     """None if it excuses any wrong value."""
     reason: str
     right: str
+    """The right result of its case, in words."""
     report: str | None
     case: Case
+    right_values: Mapping[str, Array] = field(default_factory=dict)
+    """The same by output, as a flat array or one number for all elements, if the file has them."""
     outputs: tuple[str, ...] = ()
     """The outputs and gradients that it spoils. With none, it applies to all."""
     own: bool = False

@@ -6,8 +6,8 @@ import sys
 import numpy as np
 import pytest
 from command import opdiff, results_in
-from defects import CAPRICIOUS, RIGHT, TO_FIND
-from drawing import allows, expect, expected_of
+from defects import CAPRICIOUS, TO_FIND
+from drawing import expect, expected_of
 
 from opdiff._job import built_in_ledger, checked_ledger, make_job
 from opdiff.cases import catalogue
@@ -23,10 +23,10 @@ from opdiff.reports.script import script
 LEDGER = {entry.id: entry for entry in built_in_ledger()}
 
 
-def test_every_valid_case_of_the_ledger_has_its_right_value_here():
-    valid = {name for name, entry in LEDGER.items() if entry.check != "invalid"}
-    assert valid == set(RIGHT)
-    assert all("crash" in LEDGER[name].kinds for name in RIGHT if not RIGHT[name])
+def test_every_valid_case_of_the_ledger_has_its_right_values():
+    """`checked_ledger` holds these against the reference. Only a crash may lack them."""
+    valid = [entry for entry in LEDGER.values() if entry.check != "invalid"]
+    assert [e.id for e in valid if not e.right_values and "crash" not in e.kinds] == []
 
 
 @pytest.mark.parametrize("path", catalogue.LEDGERS, ids=lambda path: path.stem)
@@ -36,12 +36,10 @@ def test_each_entry_is_proper_and_has_an_id_of_its_own(path):
         assert LEDGER[entry.id].reason == entry.reason
 
 
-@pytest.mark.parametrize("name", [name for name in RIGHT if RIGHT[name]])
-def test_the_right_value(name):
-    case = LEDGER[name].case
-    expected = expected_of(case)
-    for output, right in RIGHT[name].items():
-        assert allows(expected[output], right)
+@pytest.mark.parametrize("name", [name for name in LEDGER if LEDGER[name].right_values])
+def test_the_bound_around_the_right_value_is_narrow(name):
+    expected = expected_of(LEDGER[name].case)
+    for output in LEDGER[name].right_values:
         size = abs(np.nan_to_num(expected[output].value * 1.0, posinf=0, neginf=0)).max(initial=0)
         assert expected[output].error.max(initial=0) < max(0.5, size / 8)
 

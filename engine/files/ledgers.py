@@ -1,20 +1,25 @@
 """Reading a ledger. docs/ledger.md describes the format."""
 
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
+import numpy as np
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from ...reference.arguments import Array
 from ...reference.bounds.precision import FORMATS, OWN
 from ..backends.specs import backend_names
 from ..errors import UsageError, naming, unknown
+from ..explainer import number, numbers
 from ..features import word
 from ..ledger import ANYTHING, LARGEST, Effect, Entry, Value
+from ..outputs import label
 from ..vocabulary import CheckName, Kind
 from .reading import LARGEST_TOML, lower_keys, lowered, parse_toml, read_text
-from .stored import load_case
+from .stored import load_case, load_value
 
 SCHEMA = 1
 Word = str | bool | int | float
@@ -32,7 +37,7 @@ class Written(msgspec.Struct, forbid_unknown_fields=True):
     category: Literal["bug", "precision", "convention"] = msgspec.field(name="class")
     when: Conditions | list[Conditions]
     reason: str
-    right: str
+    right: str | dict[str, Any]
     case: dict[str, Any]
     versions: str = ""
     devices: str | list[str] = "cpu"
@@ -63,13 +68,13 @@ def entries_of(document: dict[str, Any]) -> list[Entry]:
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         raise UsageError("each entry starts with the line `[[defect]]`")
     entries: dict[str, Entry] = {}
-    for number, table in enumerate(map(lower_keys, tables), 1):
+    for place, table in enumerate(map(lower_keys, tables), 1):
         try:
             entry = entry_of(table)
             if entries.setdefault(entry.id, entry) is not entry:
                 raise UsageError("an earlier entry has the same id")
         except (UsageError, msgspec.ValidationError, InvalidSpecifier) as error:
-            raise UsageError(f"entry {number} ({table.get('id', 'no id')}): {error}") from None
+            raise UsageError(f"entry {place} ({table.get('id', 'no id')}): {error}") from None
     return list(entries.values())
 
 
@@ -93,6 +98,7 @@ def entry_of(table: dict[str, Any]) -> Entry:
     )
     if case.op not in ops:
         raise UsageError(f"its case is for {case.op!r}, which `op` does not name")
+    right, note = right_of(written.right)
     return Entry(
         id=written.id,
         ops=ops,
@@ -105,11 +111,33 @@ def entry_of(table: dict[str, Any]) -> Entry:
         when=when,
         effect=effect_of(written),
         reason=" ".join(written.reason.split()),
-        right=" ".join(written.right.split()),
+        right=right_in_words(right, note),
+        right_values=right,
         report=written.report,
         case=case,
         outputs=each(written.output),
     )
+
+
+def right_of(given: str | dict[str, Any]) -> tuple[dict[str, Array], str]:
+    """Return the right values of an entry's case by output, and the words that go with them."""
+    table = {"note": given} if isinstance(given, str) else lower_keys(given)
+    note = " ".join(str(table.pop("note", "")).split())
+    values = {}
+    for name, value in table.items():
+        with naming(f"right.{name}"):
+            plain = isinstance(value, dict) or all(isinstance(x, int | float) for x in each(value))
+            if not plain:
+                raise UsageError("it must be a number, a flat list of numbers, or a stored array")
+            values[name] = np.asarray(load_value(value))
+    return values, note
+
+
+def right_in_words(values: Mapping[str, Array], note: str) -> str:
+    sentences = [
+        f"{label(name)} = {numbers(x) if x.ndim else number(x)}." for name, x in values.items()
+    ]
+    return " ".join([*sentences, note]).strip()
 
 
 def effect_of(written: Written) -> Effect | None:

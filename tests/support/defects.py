@@ -1,0 +1,88 @@
+"""What the tests know of the ledger's entries."""
+
+TO_FIND = {
+    "conv2d --backend paddle --dtype float32,float64 --check gradient,invalid": [
+        ("paddle-same-padding-drops-dilation", {}),
+        ("paddle-conv-kernel-does-not-fit", {"broken": ["kernel taller than the input"]}),
+    ],
+    "scatter_reduce --backend paddle --dtype float32,float64 --check gradient": [
+        ("paddle-prod-zero-gradient", {})
+    ],
+    "scatter --backend torch --dtype float32,float16 --check forward,gradient": [
+        ("torch-scatter-larger-src", {}),
+        ("torch-scatter-repeats-gradient", {}),
+    ],
+    "cross_entropy --backend paddle --dtype float32 --check layout": [
+        ("paddle-cross-entropy-clips-logits", {})
+    ],
+    "log_softmax --backend paddle --dtype float32 --check forward": [
+        ("paddle-softmax-clips-at-64", {})
+    ],
+    "layer_norm --backend torch --dtype float32,bfloat16 --check special": [
+        ("torch-norm-squares-overflow", {})
+    ],
+    "group_norm --backend paddle --dtype float32 --check forward": [
+        ("paddle-group-norm-variance", {})
+    ],
+    "group_norm --backend torch --check layout": [("torch-group-norm-channels-last-variance", {})],
+    "avg_pool1d --dtype float32 --check forward --backend paddle": [
+        ("paddle-ceil-mode-extra-window", {})
+    ],
+    "max_pool1d --dtype float32,float64 --check forward,gradient --backend paddle": [
+        ("paddle-ceil-mode-extra-window", {})
+    ],
+    "interpolate --backend paddle --dtype float32,float64 --check forward": [
+        ("paddle-resize-to-one-pixel", {}),
+        ("paddle-resize-float64-weights", {}),
+        ("paddle-unchanged-size-copies", {}),
+    ],
+    "interpolate --backend torch --dtype float32,float16 --check forward,gradient": [
+        ("torch-nearest-scale-shortcut", {"scale_doubles_size": ["true"]}),
+        ("torch-nearest-scale-gradient", {}),
+        ("torch-unchanged-size-copies", {}),
+    ],
+    "grid_sample --backend torch --dtype float32,bfloat16 --check forward,special": [
+        ("torch-grid-sample-nan-backward", {}),
+        ("torch-grid-sample-infinite-point", {"mode": ["bilinear"]}),
+        ("torch-grid-sample-half-long-side", {}),
+    ],
+}
+"""Parts of the default run, and the entries whose defects each must find by itself."""
+
+CAPRICIOUS = (
+    "torch-gelu-infinity",
+    "torch-gelu-coarse-erf",
+    "torch-remainder-huge-quotient",
+    "paddle-pow-odd-exponent-sign",
+    "paddle-hypot-infinity",
+    "paddle-logaddexp-exp-floor",
+    "torch-conv3d-bfloat16-one-slice",
+    "torch-conv-bfloat16-dilated-groups-gradient",
+    "torch-conv-bfloat16-short-row-gradient",
+    "torch-conv3d-bfloat16-unwritten-gradient",
+    "torch-conv-only-padding",
+    "torch-compile-fold-threads",
+    "torch-conv-bfloat16-nan-leak",
+    "torch-conv-bfloat16-nan-leak-gradient",
+    "torch-transposed-zero-dilation",
+    "paddle-cross-entropy-drops-nan",
+    "paddle-nll-ignored-writes-past-result",
+    "paddle-ctc-no-frames",
+    "paddle-soft-margin-exp-floor",
+    "paddle-softmax-vector-drops-nan",
+    "paddle-batch-norm-infinite-variance",
+    "paddle-normalize-scalar-dim",
+    "torch-attention-half-drops-nan",
+    "torch-attention-nan-gives-zero",
+    "paddle-logsumexp-gradient-floor",
+    "torch-grid-sample-half-16-bit-offsets",
+    "paddle-logcumsumexp-gradient-flushes",
+    "paddle-logcumsumexp-gradient-floor",
+    "paddle-index-fill-unchecked-index",
+    "torch-hyperbolic-early-overflow",
+    "paddle-fast-square-root",
+    "paddle-exp-never-zero",
+    "paddle-logit-subnormal",
+    "paddle-float16-tiny-conversion",
+)
+"""Entries that depend on the processor's vector instructions, or on what lies in memory."""
