@@ -29,7 +29,7 @@ class = "bug"
 when = {when}
 {effect}
 reason = "It is wrong."
-right = "Something else."
+{right}
 case = {{ dtype = "float32", args.input = {{ dtype = "float32", shape = [2], values = [0, 1] }} }}
 """
 X = np.array([0, 1, 2, np.nan], "float32")
@@ -37,8 +37,10 @@ X = np.array([0, 1, 2, np.nan], "float32")
 
 @pytest.fixture
 def ledger(tmp_path):
-    def ledger(effect, when="{ rank = 1 }", op="exp"):
-        (tmp_path / "mine.toml").write_text(ENTRY.format(op=op, when=when, effect=effect))
+    def ledger(effect, when="{ rank = 1 }", op="exp", right='right = "Something else."'):
+        (tmp_path / "mine.toml").write_text(
+            ENTRY.format(op=op, when=when, effect=effect, right=right)
+        )
         return checked_ledger(tmp_path / "mine.toml")
 
     return ledger
@@ -107,6 +109,29 @@ def test_an_entry_as_released_still_excuses_any_value_in_any_output(ledger):
 def test_an_entry_that_names_what_does_not_exist_is_refused(ledger, effect, when, cause):
     with pytest.raises(UsageError, match=cause):
         ledger(effect, when)
+
+
+def test_right_values_are_read_and_put_in_words(ledger):
+    (entry,) = ledger("", right='right = { out = [1, 2.7182818], note = "That is e." }')
+    assert entry.right == "out = [1, 2.718282]. That is e."
+    assert ledger("", op="floor", right="right.OUT = [0, 1]") and ledger(
+        "", op="frac", right="right.out = 0"
+    )
+
+
+@pytest.mark.parametrize(
+    ("right", "cause"),
+    [
+        ("right.out = [1, 2.7]", r"the reference disagrees.*out\[1\] = 2.7, expected 2.718"),
+        ("right.out = [1, 2, 3]", "has 3 values, and needs 2"),
+        ("right.input = [1, 2]", "unknown output in `right`"),
+        ('right.out = "e"', "right.out: it must be a number"),
+        ("right.out = [[1], [2]]", "a flat list"),
+    ],
+)
+def test_wrong_right_values_are_refused(ledger, right, cause):
+    with pytest.raises(UsageError, match=cause):
+        ledger("", right=right)
 
 
 def test_a_feature_that_the_entrys_own_case_lacks_is_known_all_the_same(ledger):
