@@ -10,9 +10,9 @@ from .cases import catalogue
 from .engine import results
 from .engine.domain import Domain
 from .engine.errors import UsageError
-from .engine.examine import examine
 from .engine.files.stored import load_case
 from .engine.layouts import with_views
+from .engine.run_generated import run_generated
 from .engine.vocabulary import CHECKS
 from .reference.bounds.precision import OWN
 from .reports.script import script
@@ -113,7 +113,7 @@ def check(
     options = tensors, dtypes, checks, examples, seed, where, vjp, accumulate, isolate, device
     try:
         with prepared(op, fn, *options) as (domain, backend, selection):
-            outcome = examine(domain, [backend], selection, [], catalogue.load, charted=False)
+            outcome = run_generated(domain, [backend], selection, [], catalogue.load, charted=False)
     except UsageError as error:
         # The message says it all, and the engine's frames would bury it.
         raise UsageError(str(error)) from None
@@ -136,7 +136,7 @@ def assert_conforms(op: str, fn: Callable[..., Any], **options: Any) -> CheckRes
     return result
 
 
-def public(finding: results.Finding, domain: Domain, declared: bool) -> Finding:
+def public(finding: results.FindingRecord, domain: Domain, declared: bool) -> Finding:
     case = with_views(load_case(finding.stored))
     message = described(finding, traced=True)
     if (format := finding.explanation.narrower) and not declared:

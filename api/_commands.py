@@ -15,18 +15,18 @@ from ._status import COULD_NOT_RUN, status
 from .engine import run as engine
 from .engine.calls.order import MEMORY, orders_of
 from .engine.errors import UsageError
-from .engine.explain.account import account
+from .engine.explain.stored_case import explain_case
 from .engine.files.casefiles import read_case, read_files
 from .engine.files.folder import opened_folder
 from .engine.files.resultfiles import NAME
 from .engine.files.writing import encoded
-from .engine.hunt import chase
-from .engine.job import Given, Job
+from .engine.hunt import loop
+from .engine.job import Job, ReplayInputs
 from .engine.replay import distinct_cases
 from .engine.results import Results, by_reason
 from .reports import terminal
-from .reports.account import account_lines, account_page
 from .reports.calls import not_run_lines
+from .reports.explain import explanation_lines, explanation_page
 from .reports.files import ResultFiles, result_files
 from .reports.progress import hunt_watcher, run_progress
 from .reports.text import counted
@@ -81,7 +81,7 @@ def hunt(settings: Settings, shard: str | None, started: float) -> int:
             [f"Hunting in {operators} for {seconds:g} s, with seed {settings.seed}."]
         )
         with hunt_watcher(files, seconds) as watcher:
-            results = chase.hunt(job, workers, seconds, started, watcher)
+            results = loop.hunt(job, workers, seconds, started, watcher)
         conclude(results, files)
     if not results.complete and not results.new_findings:
         raise UsageError("interrupted: the report holds what was judged until then")
@@ -100,7 +100,7 @@ def replay(settings: Settings, shard: str | None, files: Sequence[Path]) -> int:
     for error in sheet.errors[:MOST_ERRORS]:
         print(f"opdiff: {error}", file=sys.stderr)
     kept = [case for case in cases if case.dtype in chosen.dtypes and case.check in chosen.checks]
-    given = Given(distinct_cases(kept), orders, sheet.left_out, sheet.missing)
+    given = ReplayInputs(distinct_cases(kept), orders, sheet.left_out, sheet.missing)
     if not kept and not orders:
         terminal.print_lines(not_run_lines(by_reason(given.left_out), given.missing, most=None))
         if sheet.errors and not cases:
@@ -122,13 +122,13 @@ def explain(settings: Settings, file: Path) -> int:
         read_case(file, job.load),
         out / f"explain-{encoded(file.stem[:200]).decode()}.html",
     )
-    told = account(replace(job, ops=[case.op]), case)
-    terminal.print_lines(account_lines(told))
+    explanation = explain_case(replace(job, ops=[case.op]), case)
+    terminal.print_lines(explanation_lines(explanation))
     with opened_folder(out) as folder:
         folder.reserve([page.name])
-        folder.write({page.name: account_page(told, file.name)})
+        folder.write({page.name: explanation_page(explanation, file.name)})
     terminal.print_lines([f"Pictures: {page}"])
-    return status(told.results, strict=False)
+    return status(explanation.results, strict=False)
 
 
 def worker_count(given: int | str, job: Job) -> int:

@@ -10,16 +10,16 @@ import msgspec
 import pytest
 
 from ._job import job_for
-from ._parcel import settings_for, unpacked
+from ._xdist import settings_for, unpacked
 from .cases import catalogue
 from .engine.assemble import Part, assemble
-from .engine.backends.specs import Spec
+from .engine.backends.specs import BackendSpec
 from .engine.case import Case
 from .engine.errors import UsageError
 from .engine.files.writing import as_json
 from .engine.job import Job
-from .engine.results import Asked
-from .engine.run import examine_operator
+from .engine.results import Requested
+from .engine.run import run_operator
 from .engine.run_case import run_case
 from .engine.selection import Selection
 from .engine.spec import Result
@@ -49,7 +49,7 @@ class Conformance:
             return Conformance(replace(job, specs=specs, every_device=False), Path(settings.out))
         pytest.fail(message, pytrace=False)
 
-    def specs(self) -> Sequence[Spec]:
+    def specs(self) -> Sequence[BackendSpec]:
         return self.job.specs
 
     def on(self, spec: Any) -> "Conformance":
@@ -58,7 +58,7 @@ class Conformance:
     def verify(self, op: str, check: CheckName, dtypes: Sequence[str] = DTYPES) -> None:
         """Fail on a new finding, and skip if nothing could be judged."""
         selection = replace(self.job.selection, checks=(check,), dtypes=tuple(dtypes))
-        (backend,), outcome = examine_operator(replace(self.job, selection=selection), op)
+        (backend,), outcome = run_operator(replace(self.job, selection=selection), op)
         self.outbox.append(as_json(([backend], outcome), indent=0))
         if new := [finding for finding in outcome.findings if not finding.known]:
             texts = (f"{described(f, backend.version)}\n  python {self.out / f.repro}" for f in new)
@@ -120,7 +120,7 @@ def write_report(
         ]
     )
     ops = dict.fromkeys(cell.op for _, outcome in decoded for cell in outcome.cells)
-    asked = Asked(tuple(catalogue.load(name).info for name in ops))
+    asked = Requested(tuple(catalogue.load(name).info for name in ops))
     selection = Selection(examples=settings.examples, seed=settings.seed)
     results = assemble(decoded, selection, asked, seconds, complete)
     try:

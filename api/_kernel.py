@@ -68,4 +68,4 @@ def prepared(
     try:
         yield domain, backend, Selection(types, named, examples, seed, True, frozenset(demanded))
     finally:
-        backend.runner.close()
+        backend.worker.close()

@@ -42,7 +42,7 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
     """An xdist worker may be on a machine that has none of the project's files."""
-    from ._parcel import packed
+    from ._xdist import packed
 
     node.workerinput["opdiff"] = packed(node.config)
 

@@ -11,7 +11,7 @@ NOTHING_NEW, SOMETHING_NEW, COULD_NOT_RUN = 0, 1, 2
 
 
 def status(results: "Results", strict: bool) -> int:
-    from .engine.standing import has_failed, shortfall
+    from .engine.run_status import has_failed, shortfall
 
     if has_failed(results) or (strict and results.fixed):
         return SOMETHING_NEW

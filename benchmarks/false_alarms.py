@@ -27,9 +27,9 @@ from opdiff._job import make_job
 from opdiff._kernel import prepared
 from opdiff.cases import catalogue
 from opdiff.engine.domain import Domain
-from opdiff.engine.examine import examine
 from opdiff.engine.results import Outcome
-from opdiff.engine.run import examine_operator
+from opdiff.engine.run import run_operator
+from opdiff.engine.run_generated import run_generated
 from opdiff.engine.selection import Selection
 from opdiff.reports.text import described
 
@@ -49,14 +49,16 @@ def on_kernels(name: str, seed: int, examples: int = EXAMPLES) -> Outcome:
                 backends[dtype, kernel.where].append(replace(backend, info=info))
         for (dtype, where), able in backends.items():
             selection = Selection((dtype,), examples=examples, seed=seed)
-            part = examine(Domain(op, op.portable, where), able, selection, [], catalogue.load)
+            part = run_generated(
+                Domain(op, op.portable, where), able, selection, [], catalogue.load
+            )
             whole.cells += part.cells
             whole.findings += part.findings
     return whole
 
 
 def on_frameworks(name: str, seed: int, examples: int = EXAMPLES) -> Outcome:
-    return examine_operator(make_job([name], examples=examples, seed=seed), name)[1]
+    return run_operator(make_job([name], examples=examples, seed=seed), name)[1]
 
 
 def main() -> None:

@@ -16,7 +16,7 @@ from measures.command import watched
 
 from opdiff._job import built_in_ledger
 from opdiff.engine.files.resultfiles import read_results
-from opdiff.engine.results import Finding, Results
+from opdiff.engine.results import FindingRecord, Results
 
 PERIODS = 10
 
@@ -24,7 +24,7 @@ PERIODS = 10
 def causes(results: Results) -> Counter[str | None]:
     ledger = built_in_ledger()
 
-    def cause(finding: Finding) -> str | None:
+    def cause(finding: FindingRecord) -> str | None:
         own = (e for e in ledger if e.concerns(finding.op, results.backend(finding.backend)))
         return next(
             (entry.id for entry in own if entry.matches(finding.problem, finding.features)), None

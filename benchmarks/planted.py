@@ -20,7 +20,7 @@ from opdiff.engine.features import features, satisfies, word
 from opdiff.engine.generate import recipes
 from opdiff.engine.job import Job
 from opdiff.engine.layouts import LAYOUTS
-from opdiff.engine.run import examine_operator
+from opdiff.engine.run import run_operator
 from opdiff.engine.run_case import run_case
 from opdiff.engine.spec import OpSpec
 from opdiff.engine.tally import Tally
@@ -99,7 +99,7 @@ def is_caught(fault: Fault, whole: bool = True) -> bool:
     planted = PlantedJob(**{f.name: getattr(job, f.name) for f in fields(job)}, fault=fault)
     try:
         with nullcontext() if whole else patch.object(Tally, "add_failure", side_effect=Caught):
-            _, outcome = examine_operator(planted, fault.op)
+            _, outcome = run_operator(planted, fault.op)
     except Caught:
         return True
     return any(not finding.known for finding in outcome.findings)

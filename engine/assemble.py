@@ -15,11 +15,11 @@ from .coverage import merged
 from .profile import merged_profile
 from .results import (
     SCHEMA,
-    Asked,
     BackendInfo,
     Cell,
-    Finding,
+    FindingRecord,
     Outcome,
+    Requested,
     Results,
     by_line,
     by_reason,
@@ -35,7 +35,7 @@ Part = tuple[list[BackendInfo], Outcome]
 def assemble(
     parts: Iterable[Part],
     selection: Selection,
-    asked: Asked,
+    asked: Requested,
     seconds: float,
     complete: bool,
 ) -> Results:
@@ -67,9 +67,9 @@ def assemble(
     )
 
 
-def distinct(findings: Iterable[Finding]) -> list[Finding]:
+def distinct(findings: Iterable[FindingRecord]) -> list[FindingRecord]:
     """Under pytest each check is a test of its own, so one defect can come from several."""
-    kept: dict[tuple[str, ...], Finding] = {}
+    kept: dict[tuple[str, ...], FindingRecord] = {}
     for finding in sorted(findings, key=lambda f: CHECKS.index(f.check)):
         key = (finding.op, finding.backend, finding.defect or finding.id)
         if (other := kept.get(key)) is not None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from math import sqrt
 
 from .features import satisfies
-from .profile import merged_step
-from .results import Cell, Finding, Results, Step
+from .profile import merged_bucket
+from .results import Cell, FindingRecord, Results, SizeBucket
 
 FEWEST_CASES = 5
 TYPICAL_FACTOR, TYPICAL_ULP = 2, 0.25
@@ -39,15 +39,15 @@ class Comparison:
     """Why the two cannot be compared case by case."""
     shared: int
     """The cells that both judged."""
-    appeared: list[Finding]
+    appeared: list[FindingRecord]
     spread: list[Change]
     """Cells that fail now, although no finding is new."""
     lost: list[Change]
     worse: list[Change]
-    fixed: list[Finding]
-    unseen: list[Finding]
+    fixed: list[FindingRecord]
+    unseen: list[FindingRecord]
     """Old findings that are gone, but that the new run may not have reached."""
-    remaining: list[Finding]
+    remaining: list[FindingRecord]
 
     @property
     def regressed(self) -> bool:
@@ -69,7 +69,7 @@ def compare(old: Results, new: Results) -> Comparison:
     fixed = [f for f in gone if is_fixed(f, old, new, lost, same_cases)]
     pairs = [(a, b) for key, a in before.items() if a.cases and (b := after.get(key)) and b.cases]
 
-    def touched(cell: Cell, findings: list[Finding]) -> bool:
+    def touched(cell: Cell, findings: list[FindingRecord]) -> bool:
         return any(cell.op in (f.op, *f.also) and f.backend == cell.backend for f in findings)
 
     spread = [
@@ -112,7 +112,7 @@ def differences(old: Results, new: Results) -> Iterator[str]:
     yield from (f"the {what} differ ({a} and {b})" for what, (a, b) in facts.items() if a != b)
 
 
-def takes_in(wide: Finding, run: Results, other: Finding) -> bool:
+def takes_in(wide: FindingRecord, run: Results, other: FindingRecord) -> bool:
     """Whether the case of `other` lies in the class that `wide`, of `run`, stands for."""
     if wide.backend != other.backend or other.op not in (wide.op, *wide.also):
         return False
@@ -128,13 +128,13 @@ def takes_in(wide: Finding, run: Results, other: Finding) -> bool:
     return alike and (inside or wide.stored == other.stored)
 
 
-def is_present(finding: Finding, run: Results) -> bool:
+def is_present(finding: FindingRecord, run: Results) -> bool:
     """A known defect's stored case is replayed even if no generated case meets it."""
     key = finding.defect, finding.op, finding.backend, "present"
     return any((d.id, d.op, d.backend, d.state) == key for d in run.defects)
 
 
-def is_new(finding: Finding, old: Results, new: Results) -> bool:
+def is_new(finding: FindingRecord, old: Results, new: Results) -> bool:
     # A fault that takes in an old one may be much wider. Only the ledger's classes are vouched for.
     if is_present(finding, old) or any(
         takes_in(each, old, finding) or (finding.known and takes_in(finding, new, each))
@@ -148,11 +148,11 @@ def is_new(finding: Finding, old: Results, new: Results) -> bool:
     return relapsed or (is_upgrade(finding, old, new) and was_tested(finding, old))
 
 
-def is_upgrade(finding: Finding, old: Results, new: Results) -> bool:
+def is_upgrade(finding: FindingRecord, old: Results, new: Results) -> bool:
     return len({b.version for b in old.backends + new.backends if b.name == finding.backend}) > 1
 
 
-def was_tested(finding: Finding, run: Results) -> bool:
+def was_tested(finding: FindingRecord, run: Results) -> bool:
     key = finding.op, finding.backend
     cells = (c for c in run.cells if (c.op, c.backend) == key and c.check == finding.check)
     options = next((c.values for c in run.coverage if (c.op, c.backend) == key), {})
@@ -162,14 +162,14 @@ def was_tested(finding: Finding, run: Results) -> bool:
     )
 
 
-def is_gone(finding: Finding, old: Results, new: Results) -> bool:
+def is_gone(finding: FindingRecord, old: Results, new: Results) -> bool:
     return not is_present(finding, new) and not any(
         takes_in(each, new, finding) or takes_in(finding, old, each) for each in new.findings
     )
 
 
 def is_fixed(
-    finding: Finding, old: Results, new: Results, lost: list[Change], same_cases: bool
+    finding: FindingRecord, old: Results, new: Results, lost: list[Change], same_cases: bool
 ) -> bool:
     if any((d.id, d.backend) == (finding.defect, finding.backend) for d in new.fixed):
         return True
@@ -223,7 +223,7 @@ def decline(a: Cell, b: Cell, same_cases: bool, findings_changed: bool) -> str |
     """How accuracy got clearly worse among the cases that pass, if it did."""
     if a.profile is None or b.profile is None:
         return None
-    old, new = merged_step(a.profile.steps), merged_step(b.profile.steps)
+    old, new = merged_bucket(a.profile.steps), merged_bucket(b.profile.steps)
     paired = same_cases and (a.cases, a.failed + a.known) == (b.cases, b.failed + b.known)
     # Then other kinds of case pass than before, with errors of their own.
     if not paired and (findings_changed or same_cases):
@@ -237,7 +237,7 @@ def decline(a: Cell, b: Cell, same_cases: bool, findings_changed: bool) -> str |
     return None
 
 
-def are_apart(old: Step, new: Step) -> bool:
+def are_apart(old: SizeBucket, new: SizeBucket) -> bool:
     variance = max(step.squares / step.cases - (step.bits / step.cases) ** 2 for step in (old, new))
     spread = sqrt(max(variance, 0) * (1 / (old.cases - 1) + 1 / (new.cases - 1)))
     return new.bits / new.cases - old.bits / old.cases > SIGMAS * spread

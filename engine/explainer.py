@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..reference.arguments import Array
-from .results import Arrows, Rows, Trace
+from .results import Arrows, TextTable, Trace
 
 Args = Mapping[str, Any]
 """A call's complete arguments."""
@@ -69,7 +69,7 @@ def place(name: str, index: Iterable[Any]) -> str:
     return f"{name}[{inside}]" if inside else name
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> Rows:
+def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> TextTable:
     """The first few rows, with numbers as text."""
     kept = [
         tuple(cell if isinstance(cell, str) else number(cell) for cell in row)
@@ -86,5 +86,5 @@ def around(centre: int, length: int) -> slice:
     return slice(start, min(start + PICTURED, length))
 
 
-def as_rows(plane: Array) -> Rows:
+def as_rows(plane: Array) -> TextTable:
     return tuple(tuple(number(value, 3) for value in row) for row in plane)

@@ -12,19 +12,19 @@ from msgspec.structs import replace
 from .assemble import Part, assemble
 from .backends.backend import Backend
 from .backends.frameworks import on_every_device, open_backends
-from .backends.specs import Spec
+from .backends.specs import BackendSpec
 from .calls.order import Order
 from .case import Case
 from .errors import UsageError
 from .ledger import Entry
-from .results import Asked, LeftOut, Outcome, Results, Shard
+from .results import LeftOut, Outcome, Requested, Results, Shard
 from .selection import Selection
 from .shards import share_of
 from .spec import OpSpec
 
 
 @dataclass(frozen=True)
-class Given:
+class ReplayInputs:
     """What a user's files hold."""
 
     cases: Sequence[Case] = ()
@@ -37,11 +37,11 @@ class Given:
 class Job:
     ops: Sequence[str]
     load: Callable[[str], OpSpec]
-    specs: Sequence[Spec]
+    specs: Sequence[BackendSpec]
     every_device: bool
     selection: Selection
     ledger: Sequence[Entry]
-    given: Given | None = None
+    given: ReplayInputs | None = None
     """What to judge, if it is not to be generated."""
     shard: Shard | None = None
     replays: dict[str, dict[object, Any]] = field(default_factory=dict)
@@ -73,7 +73,7 @@ class Job:
             for e in self.ledger
         ]
         digest = hashlib.sha256(repr(entries).encode()).hexdigest()[:12]
-        asked = Asked(operators, chosen.dtypes, chosen.checks, digest)
+        asked = Requested(operators, chosen.dtypes, chosen.checks, digest)
         shard = self.shard if self.shard and self.shard.count > 1 else None
         if self.given is None:
             return replace(assemble(parts, chosen, asked, seconds, complete), shard=shard)
@@ -81,7 +81,7 @@ class Job:
         results = assemble([*parts, unread], chosen, asked, seconds, complete)
         return replace(results, command="replay", shard=shard, missing=dict(self.given.missing))
 
-    def placed(self) -> Sequence[Spec]:
+    def placed(self) -> Sequence[BackendSpec]:
         return on_every_device(self.specs) if self.every_device else self.specs
 
     def open(self) -> list[Backend]:
@@ -97,4 +97,4 @@ class Job:
             yield backends
         finally:
             for backend in backends:
-                backend.runner.close()
+                backend.worker.close()

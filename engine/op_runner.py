@@ -6,13 +6,13 @@ from typing import Literal
 
 from ..reference.bounds.precision import FORMATS, OWN
 from .backends.backend import Backend
-from .causes.casebook import Cause
 from .causes.duplicates import one_for_each_cause
-from .causes.findings import investigated, noted, of_cause
+from .causes.findings import basic_finding, investigated, of_cause
+from .causes.groups import Cause
 from .causes.triage import Triage
 from .domain import Domain
 from .ledger import Entry, in_order
-from .results import Cell, Defect, Finding, Outcome, Problem
+from .results import Cell, Defect, FindingRecord, Outcome, Problem
 from .run_case import run_case
 from .spec import OpSpec
 from .tally import Tally
@@ -25,7 +25,7 @@ KNOWN_HANG = "the ledger says that it hangs"
 
 
 @dataclass(frozen=True)
-class Replay:
+class EntryReplay:
     """A ledger entry's stored case, run again."""
 
     entry: Entry
@@ -62,20 +62,20 @@ class OpRunner:
         self.ledger = in_order([*self.ledger, *(replay.entry for replay in taken)])
         return bool(taken)
 
-    def replay(self, entry: Entry) -> Replay:
-        replays: dict[object, Replay] = self.backend.replays
+    def replay(self, entry: Entry) -> EntryReplay:
+        replays: dict[object, EntryReplay] = self.backend.replays
         if entry not in replays:
             replays[entry] = self.run_stored_case(entry)
         return replays[entry]
 
-    def run_stored_case(self, entry: Entry) -> Replay:
+    def run_stored_case(self, entry: Entry) -> EntryReplay:
         self.backend.guard_heap()
         verdict = run_case(Oracle(self.load(entry.case.op), entry.case), self.backend, [entry])
         if verdict.known:
-            return Replay(entry, "present", verdict.known[0][0], not verdict.problems)
+            return EntryReplay(entry, "present", verdict.known[0][0], not verdict.problems)
         still_there = any(problem.kind in entry.kinds for problem in verdict.problems)
         fixed = verdict.judged and not still_there
-        return Replay(entry, "fixed" if fixed else "not run", None, not verdict.problems)
+        return EntryReplay(entry, "fixed" if fixed else "not run", None, not verdict.problems)
 
     def verdict(self, oracle: Oracle) -> Verdict:
         if self.tally.losses and self.tally.avoids(oracle.features):
@@ -120,20 +120,22 @@ class OpRunner:
         own = tuple(dtype for dtype in self.op.dtypes if dtype in dtypes)
         return Triage(self.domain, self.backend, self.ledger, own)
 
-    def written_up(self, cause: Cause, backends: Sequence[Backend]) -> Finding:
+    def written_up(self, cause: Cause, backends: Sequence[Backend]) -> FindingRecord:
         finding = of_cause(self.op, self.backend.name, self.backend.target, cause)
         if cause.unstable:
             return finding
         related = (case for _, case in self.domain.drawn(cause.witnesses) if case.elements < SMALL)
         return investigated(finding, self.op, self.backend, backends, related)
 
-    def known(self, entry: Entry, dtypes: tuple[str, ...], backends: Sequence[Backend]) -> Finding:
+    def known(
+        self, entry: Entry, dtypes: tuple[str, ...], backends: Sequence[Backend]
+    ) -> FindingRecord:
         """A known defect is never shrunk: the ledger has its smallest case already."""
         hits, replay = self.tally.hits[entry], next(r for r in self.replays if r.entry is entry)
         case, problem = hits.smallest
         if replay.problem and entry.case.op == case.op and entry.case.dtype in dtypes:
             case, problem = entry.case, replay.problem
-        finding = noted(
+        finding = basic_finding(
             *(self.op, self.backend.name, self.backend.target, case.reclassified(), problem),
             dtypes=(dtype for dtype, _ in hits.cells),
             failures=hits.cells.total(),
@@ -142,8 +144,10 @@ class OpRunner:
         )
         return investigated(finding, self.op, self.backend, backends)
 
-    def findings(self, dtypes: tuple[str, ...], backends: Sequence[Backend]) -> Iterator[Finding]:
-        causes = self.triage(dtypes).causes(self.tally.samples) if self.tally.samples else []
+    def findings(
+        self, dtypes: tuple[str, ...], backends: Sequence[Backend]
+    ) -> Iterator[FindingRecord]:
+        causes = self.triage(dtypes).causes(self.tally.failures) if self.tally.failures else []
         new = (self.written_up(cause, backends) for cause in causes)
         yield from one_for_each_cause(new, lambda name: self.op)
         for entry in (entry for entry in self.ledger if entry in self.tally.hits):
@@ -156,10 +160,10 @@ class OpRunner:
             yield Defect(e.id, self.op.name, self.backend.name, *about)
 
 
-def conclude(outcome: Outcome, parts: Sequence[OpRunner], dtypes: tuple[str, ...]) -> Outcome:
-    for part in parts:
-        outcome.cells += part.cells()
-        outcome.findings += part.findings(dtypes, [each.backend for each in parts])
-        outcome.defects += part.defects()
-        outcome.coverage.append(part.tally.coverage())
+def conclude(outcome: Outcome, runners: Sequence[OpRunner], dtypes: tuple[str, ...]) -> Outcome:
+    for runner in runners:
+        outcome.cells += runner.cells()
+        outcome.findings += runner.findings(dtypes, [each.backend for each in runners])
+        outcome.defects += runner.defects()
+        outcome.coverage.append(runner.tally.coverage())
     return outcome

@@ -40,7 +40,7 @@ class Pool:
 
 
 @contextmanager
-def judges(job: Job, workers: int) -> Iterator[Pool]:
+def judging_pool(job: Job, workers: int) -> Iterator[Pool]:
     """Whatever is still running at the end is cut off."""
     context = multiprocessing.get_context("spawn")
     counter = context.Value("q", 0)

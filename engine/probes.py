@@ -17,46 +17,46 @@ FAILURES = ("error", "crash", "hang")
 
 
 def small_cases(
-    part: OpRunner, check: CheckName, dtype: str, count: int
+    runner: OpRunner, check: CheckName, dtype: str, count: int
 ) -> Iterator[tuple[Recipe, Oracle]]:
-    domain = part.domain
-    offered = recipes(part.op, check, dtype, "probe", domain.favoured or domain.scope)
+    domain = runner.domain
+    offered = recipes(runner.op, check, dtype, "probe", domain.favoured or domain.scope)
     small = (replace(recipe, row={**recipe.row, "sizes": "small"}) for recipe in offered)
     drawn = islice(domain.drawn(islice(small, DRAWS_PER_CASE * count)), count)
-    return ((recipe, Oracle(part.op, case)) for recipe, case in drawn)
+    return ((recipe, Oracle(runner.op, case)) for recipe, case in drawn)
 
 
-def has_gradients(part: OpRunner, selection: Selection) -> bool:
+def has_gradients(runner: OpRunner, selection: Selection) -> bool:
     """Whether there is a backward pass to judge. A failing one counts only if it was asked for."""
     wanted, detached = "gradient" in selection.checks, False
     if not {"gradient", "layout", "special"} & set(selection.checks):
         return False
-    for dtype in (dtype for dtype in selection.dtypes if part.op.has_gradient(dtype)):
-        for recipe, oracle in small_cases(part, "gradient", dtype, GRADIENT_PROBES):
-            verdict = part.verdict(oracle)
+    for dtype in (dtype for dtype in selection.dtypes if runner.op.has_gradient(dtype)):
+        for recipe, oracle in small_cases(runner, "gradient", dtype, GRADIENT_PROBES):
+            verdict = runner.verdict(oracle)
             failures = [p for p in verdict.problems if p.kind in FAILURES]
             if kept := [
                 p for p in failures if wanted or (p.output != BACKWARD and p.kind != "error")
             ]:
-                part.tally.add(recipe, oracle, Verdict(kept))
+                runner.tally.add(recipe, oracle, Verdict(kept))
             if verdict.attached or any(problem.output == BACKWARD for problem in kept):
                 return True
             detached |= verdict.attached is False
     return wanted and not detached
 
 
-def why_nothing_runs(part: OpRunner, dtype: str) -> str | None:
+def why_nothing_runs(runner: OpRunner, dtype: str) -> str | None:
     """Return None if the backend answers some valid call of the type, and otherwise the reason."""
-    if dtype in part.tally.answering:
+    if dtype in runner.tally.answering:
         return None
     refusals = []
-    for recipe, oracle in small_cases(part, "forward", dtype, VALID_PROBES):
-        if (verdict := part.verdict(oracle)).answered:
+    for recipe, oracle in small_cases(runner, "forward", dtype, VALID_PROBES):
+        if (verdict := runner.verdict(oracle)).answered:
             return None
         if any(problem.kind != "error" for problem in verdict.problems):
-            part.tally.add(recipe, oracle, verdict)
+            runner.tally.add(recipe, oracle, verdict)
         elif verdict.problems:
             refusals.append((recipe, oracle, verdict))
     for refusal in refusals[:1]:
-        part.tally.add(*refusal)
+        runner.tally.add(*refusal)
     return f"no valid call of this dtype {'returns' if refusals else 'is supported'}"

@@ -12,7 +12,7 @@ from ..reference.bounds.expected import Expected
 from ..reference.bounds.precision import FORMATS, Format
 from .case import Case
 from .judge import judged_elements
-from .results import Profile, Step, Tolerance
+from .results import Profile, SizeBucket, Tolerance
 
 ULP_EDGES = (0, 0.5, 1, 2, 4, 8, 16, 32, 64, 256, 1024)
 SHARE_EDGES = (0, *(2.0**-n for n in range(9, 0, -1)))
@@ -50,7 +50,7 @@ def profile(
     # Where the right value is zero, an ulp is tiny.
     bits = log2(1 + min(float(worst), 2.0**format.digits))
     rung = next(4**power for power in count(1) if side <= 4**power)
-    step = Step(rung, 1, bits, bits**2, allowed)
+    step = SizeBucket(rung, 1, bits, bits**2, allowed)
     return Profile(histogram(ulps, ULP_EDGES), histogram(share[some], SHARE_EDGES), (step,))
 
 
@@ -87,15 +87,15 @@ def merged_profile(profiles: Iterable[Profile | None]) -> Profile | None:
     return Profile(
         tuple(map(sum, zip(*(each.ulp for each in found), strict=True))),
         tuple(map(sum, zip(*(each.share for each in found), strict=True))),
-        tuple(merged_step([step for step in steps if step.side == side]) for side in sides),
+        tuple(merged_bucket([step for step in steps if step.side == side]) for side in sides),
     )
 
 
-def merged_step(steps: Iterable[Step]) -> Step:
-    def both(a: Step, b: Step) -> Step:
+def merged_bucket(steps: Iterable[SizeBucket]) -> SizeBucket:
+    def both(a: SizeBucket, b: SizeBucket) -> SizeBucket:
         sums = a.cases + b.cases, a.bits + b.bits, a.squares + b.squares
         x, y = a.tolerance, b.tolerance
-        return Step(max(a.side, b.side), *sums, wider(x, y) if x and y else x or y)
+        return SizeBucket(max(a.side, b.side), *sums, wider(x, y) if x and y else x or y)
 
     return reduce(both, steps)
 

@@ -6,13 +6,13 @@ import msgspec
 
 from .backends.backend import Backend
 from .case import Case
-from .causes.findings import investigated, noted
+from .causes.findings import basic_finding, investigated
 from .causes.symptoms import by_symptom, deviations
 from .domain import Domain
 from .files.stored import dump_case
 from .ledger import Entry
 from .op_runner import OpRunner
-from .results import Finding, Outcome, Problem
+from .results import FindingRecord, Outcome, Problem
 from .spec import OpSpec
 from .tally import by_entry
 from .verdict import Oracle, Verdict
@@ -30,31 +30,31 @@ def replay(
     tick: Callable[[int], object] = lambda cases: None,
 ) -> Outcome:
     op, outcome = load(cases[0].op), Outcome()
-    parts = [OpRunner(Domain(op), backend, ledger, load) for backend in backends]
+    runners = [OpRunner(Domain(op), backend, ledger, load) for backend in backends]
     for case in cases:
         oracle = Oracle(op, case)
-        for part in parts:
-            part.backend.guard_heap()
-            verdict = part.run_case(oracle)
-            part.tally.add(None, oracle, verdict)
-            outcome.findings += findings(oracle, verdict, part.backend, backends)
+        for runner in runners:
+            runner.backend.guard_heap()
+            verdict = runner.run_case(oracle)
+            runner.tally.add(None, oracle, verdict)
+            outcome.findings += findings(oracle, verdict, runner.backend, backends)
         tick(1)
-    for part in parts:
-        outcome.cells += part.cells()
-        outcome.defects += part.defects()
-        outcome.coverage.append(part.tally.coverage())
+    for runner in runners:
+        outcome.cells += runner.cells()
+        outcome.defects += runner.defects()
+        outcome.coverage.append(runner.tally.coverage())
     return outcome
 
 
 def findings(
     oracle: Oracle, verdict: Verdict, backend: Backend, backends: Sequence[Backend]
-) -> Iterator[Finding]:
+) -> Iterator[FindingRecord]:
     """One for each new symptom, and one for each ledger entry."""
     new = by_symptom(verdict, oracle.features)
     problems: list[tuple[Entry | None, Problem]] = [(None, new[found]) for found in sorted(new)]
     for entry, problem in [*problems, *by_entry(verdict).items()]:
         # With a name of its own, it cannot overwrite the fuller files of the first finding.
-        finding = noted(
+        finding = basic_finding(
             *(oracle.op, backend.name, backend.target, oracle.case, problem),
             entry=entry,
             suffix="-replay",

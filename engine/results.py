@@ -149,7 +149,7 @@ class Tolerance(Record, frozen=True):
     exact: bool
 
 
-class Step(Record, frozen=True):
+class SizeBucket(Record, frozen=True):
     """The cases whose longest axis is up to `side`, and over a quarter of that."""
 
     side: int
@@ -171,7 +171,7 @@ class Profile(Record, frozen=True):
     ulp: tuple[int, ...]
     share: tuple[int, ...]
     """Histograms of the elements, with the bins of `profile.py`."""
-    steps: tuple[Step, ...]
+    steps: tuple[SizeBucket, ...]
 
 
 def status_of(cases: int, failed: int, known: int, unsupported: Sized, skipped: Sized) -> Status:
@@ -208,7 +208,7 @@ class Cell(Record, frozen=True):
         return self.op, self.backend, self.dtype, self.check
 
 
-class Call(Record, frozen=True):
+class CallSource(Record, frozen=True):
     """A native call, with its arguments as source text that names the case's tensors."""
 
     framework: str
@@ -228,7 +228,7 @@ class Call(Record, frozen=True):
         return self.device.partition(":")[0]
 
 
-Rows = tuple[tuple[str, ...], ...]
+TextTable = tuple[tuple[str, ...], ...]
 """Numbers are text here too."""
 
 
@@ -236,20 +236,20 @@ class Trace(Record, frozen=True):
     """One element's way through the reference."""
 
     steps: tuple[str, ...]
-    table: Rows = ()
+    table: TextTable = ()
     """The terms that make up the element, under a row of headings."""
 
 
-class Maps(Record, frozen=True):
+class Heatmaps(Record, frozen=True):
     """A plane of an output, around one element."""
 
     caption: str
     corner: tuple[int, int]
     """The row and column at which the maps begin."""
     focus: tuple[int, int]
-    expected: Rows
-    observed: Rows
-    error: Rows
+    expected: TextTable
+    observed: TextTable
+    error: TextTable
     wrong: tuple[tuple[bool, ...], ...]
 
 
@@ -258,7 +258,7 @@ class Arrows(Record, frozen=True):
 
     caption: str
     corner: tuple[int, int]
-    pixels: Rows
+    pixels: TextTable
     arrows: tuple[tuple[float, float, float, float], ...]
     """From x, y of each output's own place to x, y of its point. The traced one comes last."""
 
@@ -280,7 +280,7 @@ class Explanation(Record, frozen=True):
     unjudged_in: str | None = None
     """A narrower arithmetic that may explain the result, and whose bound would admit anything."""
     slope: Slope | None = None
-    maps: Maps | None = None
+    maps: Heatmaps | None = None
     arrows: Arrows | None = None
 
     @property
@@ -289,7 +289,7 @@ class Explanation(Record, frozen=True):
         return self.right_in or self.unjudged_in
 
 
-class Finding(Record, frozen=True):
+class FindingRecord(Record, frozen=True):
     id: str
     op: str
     backend: str
@@ -302,7 +302,7 @@ class Finding(Record, frozen=True):
     repro: str
     case: str
     problem: Problem
-    call: Call
+    call: CallSource
     stored: dict[str, Any]
     """The case, as the file at `case` holds it."""
     failures: int = 1
@@ -391,7 +391,7 @@ class OperatorInfo(Record, frozen=True):
     """Its bound, in a few lines."""
 
 
-class Asked(Record, frozen=True):
+class Requested(Record, frozen=True):
     """What the whole run was to judge, be this only a part of it."""
 
     operators: tuple[OperatorInfo, ...] = ()
@@ -407,7 +407,7 @@ class Shard(Record, frozen=True):
     count: Annotated[int, Meta(ge=1, le=MOST_SHARDS)]
 
 
-class Said(Record, frozen=True):
+class BackendStatus(Record, frozen=True):
     status: Status
     note: str = ""
     """The first problem and the ledger's entries, or what was not run and why."""
@@ -424,7 +424,7 @@ class Said(Record, frozen=True):
         )
 
 
-class Replayed(Record, frozen=True):
+class ReplayedCall(Record, frozen=True):
     """One distinct call of a recording, or of Paddle call lines."""
 
     file: str
@@ -433,7 +433,7 @@ class Replayed(Record, frozen=True):
     call: str
     count: int
     """How often it was made."""
-    backends: dict[str, Said]
+    backends: dict[str, BackendStatus]
 
 
 class LeftOut(Record, frozen=True):
@@ -461,9 +461,9 @@ def by_reason(parts: Iterable[LeftOut]) -> list[LeftOut]:
     return sorted(joined, key=lambda part: (part.file, -len(part.lines), part.lines))
 
 
-def by_line(calls: Iterable[Replayed]) -> list[Replayed]:
+def by_line(calls: Iterable[ReplayedCall]) -> list[ReplayedCall]:
     """One for each call, with what every backend said."""
-    whole: dict[tuple[str, tuple[int, ...]], Replayed] = {}
+    whole: dict[tuple[str, tuple[int, ...]], ReplayedCall] = {}
     for call in calls:
         said = whole.get((call.file, call.lines), call).backends | call.backends
         whole[call.file, call.lines] = replace(call, backends=said)
@@ -474,10 +474,10 @@ class Outcome(Struct):
     """What some part of a run adds to the results."""
 
     cells: list[Cell] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[FindingRecord] = field(default_factory=list)
     defects: list[Defect] = field(default_factory=list)
     coverage: list[Coverage] = field(default_factory=list)
-    calls: list[Replayed] = field(default_factory=list)
+    calls: list[ReplayedCall] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     shortfalls: list[str] = field(default_factory=list)
     """What `opdiff.check` was asked to show, and did not."""
@@ -501,13 +501,13 @@ class Results(Record, frozen=True):
     versions: dict[str, str]
     backends: list[BackendInfo]
     cells: list[Cell]
-    findings: list[Finding]
+    findings: list[FindingRecord]
     defects: list[Defect]
     coverage: list[Coverage]
     command: Literal["run", "hunt", "replay"] = "run"
-    asked: Asked = field(default_factory=Asked)
+    asked: Requested = field(default_factory=Requested)
     shard: Shard | None = None
-    calls: list[Replayed] = field(default_factory=list)
+    calls: list[ReplayedCall] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     missing: dict[str, int] = field(default_factory=dict)
     """How often a recorded model made each call that the catalogue lacked."""
@@ -519,11 +519,11 @@ class Results(Record, frozen=True):
     def backend(self, name: str) -> BackendInfo:
         return next(backend for backend in self.backends if backend.name == name)
 
-    def defect_of(self, finding: Finding) -> Defect | None:
+    def defect_of(self, finding: FindingRecord) -> Defect | None:
         return next((defect for defect in self.defects if defect.id == finding.defect), None)
 
     @property
-    def new_findings(self) -> list[Finding]:
+    def new_findings(self) -> list[FindingRecord]:
         """What goes wrong with a valid call comes first, and what is not confirmed last."""
         new = (finding for finding in self.findings if not finding.known)
         return sorted(new, key=lambda finding: (not finding.confirmed, finding.check == "invalid"))

@@ -10,21 +10,21 @@ from threadpoolctl import threadpool_limits
 from .assemble import Part
 from .calls.run import run_calls
 from .domain import Domain
-from .examine import examine
 from .job import Job
-from .pool import judges, tick
+from .pool import judging_pool, tick
 from .replay import replay
 from .results import Outcome, Results
+from .run_generated import run_generated
 
 SAVING_SHARE = 0.03
 """The most of its time that a run spends on writing what it has so far."""
 
 
-def examine_operator(job: Job, name: str) -> Part:
+def run_operator(job: Job, name: str) -> Part:
     with job.opened() as backends, threadpool_limits(1):
         if job.given is None:
             domain = Domain(job.load(name))
-            outcome = examine(domain, backends, job.selection, job.ledger, job.load, tick)
+            outcome = run_generated(domain, backends, job.selection, job.ledger, job.load, tick)
         else:
             outcome = Outcome()
             if cases := [case for case in job.given.cases if case.op == name]:
@@ -51,9 +51,9 @@ def run(
         done = [parts[name] for name in job.ops if name in parts]
         return job.results(done, time.monotonic() - started, len(parts) == len(sizes))
 
-    with suppress(KeyboardInterrupt), judges(job, min(workers, len(sizes)) or 1) as pool:
+    with suppress(KeyboardInterrupt), judging_pool(job, min(workers, len(sizes)) or 1) as pool:
         largest_first = sorted(sizes, key=lambda name: -sizes[name])
-        pending = {pool.submit(examine_operator, name): name for name in largest_first}
+        pending = {pool.submit(run_operator, name): name for name in largest_first}
         while pending:
             progress(pool.ticks, sum(sizes.values()))
             if pool.ticks and saved < len(parts) and (now := time.monotonic()) > not_before:

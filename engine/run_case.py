@@ -10,8 +10,8 @@ import numpy as np
 from ..adapters.native import Arithmetic, NoKernel, Unsupported
 from ..reference.bounds.precision import FORMATS
 from .backends.backend import Backend
-from .excuses import Excuses
 from .ledger import Entry
+from .ledger_matching import LedgerMatcher
 from .results import Problem
 from .verdict import Oracle, Verdict, judge, precisions
 
@@ -47,7 +47,7 @@ def run_case(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> 
                 return msgspec.structs.replace(problem, right_in=format)
         return problem
 
-    found, excuses = judged_in(declared), Excuses(oracle, declared, judged_in)
+    found, excuses = judged_in(declared), LedgerMatcher(oracle, declared, judged_in)
     verdict = replace(found, problems=[], known=[])
     for problem in found.problems:
         known, left = excuses.split(problem, ledger)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from .causes.prose import joined
 from .errors import UsageError
-from .results import MOST_SHARDS, Asked, Results, Shard, by_line, by_reason
+from .results import MOST_SHARDS, Requested, Results, Shard, by_line, by_reason
 
 Named = tuple[Path, Results]
 
@@ -43,7 +43,7 @@ def merge(parts: Sequence[Named]) -> Results:
         check_alike(parts[0], part)
     shard = merged_shard(parts)
     check_apart(parts)
-    asked = Asked(
+    asked = Requested(
         tuple({op.name: op for run in runs for op in run.asked.operators}.values()),
         tuple(dict.fromkeys(dtype for run in runs for dtype in run.asked.dtypes)),
         tuple(dict.fromkeys(check for run in runs for check in run.asked.checks)),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ..adapters.native import NO_OPERATOR
 from .case import Case
-from .causes.symptoms import Sample, by_symptom, deviations
+from .causes.symptoms import Failure, by_symptom, deviations
 from .coverage import coverage, pairs_in, pairs_of_options
 from .features import size_classes
 from .generate import Recipe
@@ -43,7 +43,7 @@ class Count:
     cases: int = 0
     failed: int = 0
     known: int = 0
-    spoilt: int = 0
+    known_wrong: int = 0
     """Those of `known` that met more than lost precision."""
     extra: int = 0
     unsupported: Counter[str] = field(default_factory=Counter)
@@ -67,7 +67,7 @@ class Tally:
         default_factory=lambda: defaultdict(Count)
     )
     judged: list[Features] = field(default_factory=list)
-    samples: list[Sample] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
     hits: dict[Entry, Hits] = field(default_factory=dict)
     declined: set[Pair] = field(default_factory=set)
     answering: set[str] = field(default_factory=set)
@@ -117,7 +117,7 @@ class Tally:
         count.cases += 1
         count.failed += bool(verdict.problems)
         count.known += bool(verdict.known)
-        count.spoilt += any(entry.category != "precision" for _, entry in verdict.known)
+        count.known_wrong += any(entry.category != "precision" for _, entry in verdict.known)
         count.accuracy.add(verdict.accuracy)
         if verdict.clean:
             count.passing.add(verdict.accuracy)
@@ -140,7 +140,7 @@ class Tally:
         if origin is not None:
             problems = by_symptom(verdict, features)
             spoilt = deviations(verdict.problems)
-            self.samples.append(Sample(origin, features, oracle.case.elements, problems, spoilt))
+            self.failures.append(Failure(origin, features, oracle.case.elements, problems, spoilt))
         for problem in verdict.problems:
             if problem.kind in ("crash", "hang"):
                 self.losses += CRASHES if problem.kind == "hang" else 1

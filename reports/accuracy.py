@@ -7,8 +7,8 @@ from functools import reduce
 from itertools import groupby
 from math import log2
 
-from ..engine.profile import SHARE_EDGES, ULP_EDGES, merged_step, wider
-from ..engine.results import Cell, Profile, Step, Tolerance
+from ..engine.profile import SHARE_EDGES, ULP_EDGES, merged_bucket, wider
+from ..engine.results import Cell, Profile, SizeBucket, Tolerance
 from ..reference.bounds.precision import FORMATS
 
 BAR, HEIGHT = 10, 30
@@ -49,7 +49,7 @@ def fraction(edge: float) -> str:
     return f"1/{1 / edge:g}" if edge < 1 else f"{edge:g}"
 
 
-def point(step: Step) -> str:
+def point(step: SizeBucket) -> str:
     """The scales are the same in every chart of growth. The root gives small errors more room."""
     across = min(log2(max(step.side, 4) / 4) / log2(LONGEST / 4), 1)
     up = min(step.bits / step.cases / MOST_BITS, 1) ** 0.5
@@ -61,7 +61,7 @@ def growth(profile: Profile) -> Chart:
     # With its first point twice, a line of one point is a dot.
     path = "M" + "L".join(map(point, (steps[0], *steps)))
     classes = groupby(steps, lambda step: "short" if step.side <= SHORT else "long")
-    ends = [f"{name} {figure(round(merged_step(own).typical, 2))}" for name, own in classes]
+    ends = [f"{name} {figure(round(merged_bucket(own).typical, 2))}" for name, own in classes]
     label = ", ".join(
         f"up to {s.side:,}: {figure(s.typical)} ULP in {s.cases} cases" for s in steps
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from textwrap import shorten
 
 from ..engine.files.stored import load_case
-from ..engine.results import BackendInfo, Finding, Results
+from ..engine.results import BackendInfo, FindingRecord, Results
 from ..engine.vocabulary import KINDS
 from .diagnosis import remarks, trace_lines
 from .markdown import bullets, fenced, text
@@ -19,11 +19,11 @@ EXPECTED = {
 LONGEST_TITLE = 140
 
 
-def bug_report(finding: Finding, results: Results) -> str:
+def bug_report(finding: FindingRecord, results: Results) -> str:
     return "\n\n".join(filter(None, sections(finding, results))) + "\n"
 
 
-def sections(finding: Finding, results: Results) -> Iterator[str]:
+def sections(finding: FindingRecord, results: Results) -> Iterator[str]:
     backend = results.backend(finding.backend)
     yield f"# {text(title(finding))}"
     yield "## What happens"
@@ -41,7 +41,7 @@ def sections(finding: Finding, results: Results) -> Iterator[str]:
     yield bullets(environment(finding, backend, results))
 
 
-def title(finding: Finding) -> str:
+def title(finding: FindingRecord) -> str:
     function = re.match(r"[\w.]*", finding.call.source)
     what = KINDS[finding.kind]
     if finding.backward:
@@ -53,7 +53,7 @@ def title(finding: Finding) -> str:
     return shorten(whole, LONGEST_TITLE, placeholder=" …")
 
 
-def expectation(finding: Finding) -> str:
+def expectation(finding: FindingRecord) -> str:
     if finding.kind in ("crash", "hang"):
         return EXPECTED["accepted"] if finding.check == "invalid" else "The call should return."
     if any(answer.bound for answer in finding.problem.answers):
@@ -61,7 +61,7 @@ def expectation(finding: Finding) -> str:
     return EXPECTED.get(finding.kind, "")
 
 
-def environment(finding: Finding, backend: BackendInfo, results: Results) -> Iterator[str]:
+def environment(finding: FindingRecord, backend: BackendInfo, results: Results) -> Iterator[str]:
     switches = "".join(f", {name}={value}" for name, value in backend.switches.items())
     yield f"{backend.name.partition(':')[0]} {backend.version} on {backend.device}{switches}"
     versions = results.versions | backend.versions

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from ..engine.results import LeftOut, Replayed, Results, Said
+from ..engine.results import BackendStatus, LeftOut, ReplayedCall, Results
 from ..engine.vocabulary import Status
 from .text import counted
 
@@ -20,18 +20,18 @@ def ranges(numbers: Sequence[int], most: int | None = None) -> str:
     return ", ".join(texts[:most] + ["…"] * (len(texts[:most]) < len(texts)))
 
 
-def place(part: LeftOut | Replayed, most: int | None) -> str:
+def place(part: LeftOut | ReplayedCall, most: int | None) -> str:
     return f"{part.file}, line{'s' * (len(part.lines) > 1)} {ranges(part.lines, most)}"
 
 
-def gravest_first(calls: Sequence[Replayed]) -> list[Replayed]:
-    def gravity(call: Replayed) -> list[tuple[bool, int]]:
+def gravest_first(calls: Sequence[ReplayedCall]) -> list[ReplayedCall]:
+    def gravity(call: ReplayedCall) -> list[tuple[bool, int]]:
         return sorted((not s.fails, GRAVEST_FIRST.index(s.status)) for s in call.backends.values())
 
     return sorted(calls, key=gravity)
 
 
-def in_words(said: Said) -> str:
+def in_words(said: BackendStatus) -> str:
     return f"{'will not work, ' * said.fails}{said.status}: {said.note}"
 
 

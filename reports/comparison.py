@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from textwrap import shorten
 
 from ..engine.comparison import Change, Comparison
-from ..engine.results import Finding, Results
+from ..engine.results import FindingRecord, Results
 from ..engine.vocabulary import KINDS
 from . import markdown
 from .pages import template
@@ -23,13 +23,13 @@ class Section:
     tone: str
     """The status whose colours it takes."""
     rows: list[tuple[str, str, str, str]]
-    findings: Sequence[Finding] = ()
+    findings: Sequence[FindingRecord] = ()
     run: Results | None = None
     """The one that the findings are from."""
 
 
 def sections(found: Comparison) -> list[Section]:
-    def of(title: str, tone: str, findings: list[Finding], run: Results) -> Section:
+    def of(title: str, tone: str, findings: list[FindingRecord], run: Results) -> Section:
         return Section(title, tone, list(map(row, findings)), findings, run)
 
     every = [
@@ -43,7 +43,7 @@ def sections(found: Comparison) -> list[Section]:
     return [section for section in every if section.rows]
 
 
-def row(finding: Finding) -> tuple[str, str, str, str]:
+def row(finding: FindingRecord) -> tuple[str, str, str, str]:
     what = f"{KINDS[finding.kind]} {finding.only or ''}".strip()
     known = f" (known as {finding.defect})" if finding.defect else ""
     ops, where = ", ".join([finding.op, *finding.also]), f"{finding.dtype} {finding.check}"

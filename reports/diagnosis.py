@@ -1,14 +1,14 @@
 """What is known of a finding's cause, in sentences."""
 
 from ..engine.causes.prose import joined
-from ..engine.results import Finding, Rows, Trace
+from ..engine.results import FindingRecord, TextTable, Trace
 
 MOST_MIXUPS = 3
 UNTRIED = "Not confirmed: the hunt ended before this was tried in a fresh worker, or shrunk."
 INTERMITTENT = "The fault comes and goes: the same call does not always end in the same way."
 
 
-def remarks(finding: Finding) -> list[str]:
+def remarks(finding: FindingRecord) -> list[str]:
     opinions = [f"{name} {opinion}." for name, opinion in finding.others.items()]
     untried = [UNTRIED] * (not finding.confirmed and finding.kind != "unstable")
     own = [trigger(finding), siblings(finding), cause(finding), slope(finding)]
@@ -16,7 +16,7 @@ def remarks(finding: Finding) -> list[str]:
     return [*filter(None, own), *opinions, *untried]
 
 
-def trigger(finding: Finding) -> str | None:
+def trigger(finding: FindingRecord) -> str | None:
     if finding.only is None or finding.kind == "hang":
         return None
     if finding.check == "invalid":
@@ -28,11 +28,11 @@ def trigger(finding: Finding) -> str | None:
     return f"Only {finding.only}{f'; seen in {seen}' * (not typed)}."
 
 
-def siblings(finding: Finding) -> str | None:
+def siblings(finding: FindingRecord) -> str | None:
     return f"The same shows in {joined(finding.also, 'and')}." if finding.also else None
 
 
-def cause(finding: Finding) -> str | None:
+def cause(finding: FindingRecord) -> str | None:
     found = finding.explanation
     if found.mixups:
         first, *others = found.mixups[:MOST_MIXUPS]
@@ -51,7 +51,7 @@ def cause(finding: Finding) -> str | None:
     return None
 
 
-def slope(finding: Finding) -> str | None:
+def slope(finding: FindingRecord) -> str | None:
     if (found := finding.explanation.slope) is None:
         return None
     relation = "contradicts" if found.contradicts else "is consistent with"
@@ -67,6 +67,6 @@ def trace_lines(trace: Trace | None) -> list[str]:
     return [*trace.steps, *(f"  {line}" for line in aligned(trace.table))]
 
 
-def aligned(rows: Rows) -> list[str]:
+def aligned(rows: TextTable) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -8,7 +8,7 @@ from packaging.version import InvalidVersion, Version
 
 from ..engine.files import ledgers
 from ..engine.ledger import ANYTHING
-from ..engine.results import BackendInfo, Deviation, Finding
+from ..engine.results import BackendInfo, Deviation, FindingRecord
 from ..engine.vocabulary import KINDS
 from .diagnosis import cause
 
@@ -21,7 +21,7 @@ MARGIN = 1.25
 """A cap on the error is this many times the largest that was seen."""
 
 
-def ledger_entry(finding: Finding, backend: BackendInfo) -> str:
+def ledger_entry(finding: FindingRecord, backend: BackendInfo) -> str:
     precision = finding.explanation.right_in
     # That format says nothing of any other type.
     own_type = {"dtype": (finding.dtype,)} if precision else {}
@@ -56,7 +56,7 @@ def ledger_entry(finding: Finding, backend: BackendInfo) -> str:
     return ADVICE + tomlkit.dumps({"schema": ledgers.SCHEMA, "defect": [entry]})
 
 
-def effect(finding: Finding) -> dict[str, Any]:
+def effect(finding: FindingRecord) -> dict[str, Any]:
     """Return the keys that keep the entry to the outputs and the errors that were seen."""
     if finding.kind != "value" or not finding.deviations:
         return {}
@@ -86,7 +86,7 @@ def typed(values: tuple[str, ...]) -> Any:
     return plain[0] if len(plain) == 1 else plain
 
 
-def right(finding: Finding) -> str:
+def right(finding: FindingRecord) -> str:
     problem = finding.problem
     if finding.check == "invalid":
         return "An error."

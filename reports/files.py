@@ -9,7 +9,7 @@ import msgspec
 from ..engine.files.folder import Folder, opened_folder
 from ..engine.files.resultfiles import NAME, OWN_FILE, origin_of
 from ..engine.files.writing import as_json, set_aside, writing
-from ..engine.results import Finding, Results
+from ..engine.results import FindingRecord, Results
 from .bug import bug_report
 from .entry import ledger_entry
 from .html import html
@@ -29,7 +29,7 @@ class ResultFiles:
     def __init__(self, folder: Folder, names: list[str]) -> None:
         self.folder, self.names, self.out = folder, names, folder.out
         self.earlier = set(folder.manifest.files)
-        self.findings: dict[str, Finding] | None = None
+        self.findings: dict[str, FindingRecord] | None = None
         """By id, those whose files this has written, each as it then was."""
         self.kept: set[str] = set()
         """The files under `repro/` that were not written, since the user has changed them."""
@@ -85,14 +85,14 @@ def result_files(out: Path, inputs: Iterable[Path] = ()) -> Iterator[ResultFiles
         yield ResultFiles(folder, names)
 
 
-def is_same(finding: Finding, earlier: Finding | None) -> bool:
+def is_same(finding: FindingRecord, earlier: FindingRecord | None) -> bool:
     """Its count of failures is in none of its own files."""
     return earlier is not None and finding == msgspec.structs.replace(
         earlier, failures=finding.failures
     )
 
 
-def files_of(finding: Finding, results: Results) -> Iterator[tuple[str, str]]:
+def files_of(finding: FindingRecord, results: Results) -> Iterator[tuple[str, str]]:
     backend = results.backend(finding.backend)
     yield finding.case, as_json(finding.stored)
     yield finding.repro, script(finding, backend.version)

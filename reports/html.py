@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..engine.results import Cell, Coverage, OperatorInfo, Results, Worst, worst_of
-from ..engine.standing import has_failed, shortfall
+from ..engine.run_status import has_failed, shortfall
 from ..engine.vocabulary import CHECKS, DTYPES, Status
 from . import calls
 from .accuracy import figure, summary

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from ..engine.results import Cell, Replayed, Results
-from ..engine.standing import has_failed, shortfall
+from ..engine.results import Cell, ReplayedCall, Results
+from ..engine.run_status import has_failed, shortfall
 from .calls import place
 from .terminal import caveat
 from .text import described
@@ -69,7 +69,7 @@ def case_element(cell: Cell, results: Results) -> ElementTree.Element:
     return case
 
 
-def call_element(call: Replayed, backend: str) -> ElementTree.Element:
+def call_element(call: ReplayedCall, backend: str) -> ElementTree.Element:
     name = f"{place(call, 3)}: {call.call}"
     case = ElementTree.Element("testcase", classname=f"{backend}.calls", name=name)
     if (said := call.backends.get(backend)) is None:

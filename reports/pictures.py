@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..engine.results import Arrows, Maps, Rows, number_in
+from ..engine.results import Arrows, Heatmaps, TextTable, number_in
 
 MARGIN = 1.5
 """Pixels of room around the image, for points outside it."""
@@ -18,7 +18,7 @@ def height(text: str) -> float:
     return abs(half) if isinstance(half, complex) else half
 
 
-def shades(*planes: Rows, from_zero: bool = False) -> list[list[list[int]]]:
+def shades(*planes: TextTable, from_zero: bool = False) -> list[list[list[int]]]:
     """From 0 to 100, on one scale for all the planes. What is not finite gets the darkest."""
     values = [height(text) for plane in planes for row in plane for text in row]
     finite = [value for value in values if math.isfinite(value)]
@@ -31,7 +31,7 @@ def shades(*planes: Rows, from_zero: bool = False) -> list[list[list[int]]]:
     return [[list(map(shade, row)) for row in plane] for plane in planes]
 
 
-def planes(maps: Maps) -> Iterator[tuple[str, Rows, list[list[int]]]]:
+def planes(maps: Heatmaps) -> Iterator[tuple[str, TextTable, list[list[int]]]]:
     values = maps.expected, maps.observed
     yield from zip(("expected", "observed"), values, shades(*values), strict=True)
     # An error within its bound is no error to draw the eye to.

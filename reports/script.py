@@ -20,7 +20,7 @@ from ..engine.files.stored import LISTED, load_case, packed
 from ..engine.judge import element_name
 from ..engine.layouts import as_tensor, laid_out
 from ..engine.outputs import label
-from ..engine.results import Answer, Finding, Problem
+from ..engine.results import Answer, FindingRecord, Problem
 from ..reference.arguments import Array, view_as_real
 from .diagnosis import INTERMITTENT
 from .supervisor import needs_child, supervised
@@ -30,7 +30,7 @@ FEW = 12
 """More elements than this are written as a formula, if there is one."""
 
 
-def script(finding: Finding, version: str = "") -> str:
+def script(finding: FindingRecord, version: str = "") -> str:
     case, call = load_case(finding.stored), finding.call
     dialect = DIALECTS[call.framework]
     switches = switches_for(call.framework, call.device)
@@ -132,7 +132,7 @@ def tensor_lines(name: str, x: Array, layout: str | None, dialect: Dialect) -> l
     return [f"{name}_storage = {made(laid_out(x, layout)[0])}", f"{name} = {view}  # {layout}"]
 
 
-def verdict_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[str]:
+def verdict_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Iterator[str]:
     problem = finding.problem
 
     def read(name: str) -> str:
@@ -183,7 +183,7 @@ def verdict_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[st
         yield 'print("the call went through")'
 
 
-def call_lines(finding: Finding, case: Case, dialect: Dialect) -> Iterator[str]:
+def call_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Iterator[str]:
     call = finding.call
     mode = ADAPTERS[call.framework].modes[call.mode] if call.mode else None
     every = ", ".join(name for name in case.tensors if name not in case.upstreams)

@@ -1,6 +1,6 @@
 """Making a script's call in a child process, where it may crash, hang or corrupt memory."""
 
-from ..engine.results import Finding
+from ..engine.results import FindingRecord
 
 SECONDS, COMPILING_SECONDS = 60, 300
 """For the child, which also has to import its framework."""
@@ -35,12 +35,12 @@ for _ in range({calls}):
 '''"""
 
 
-def needs_child(finding: Finding) -> bool:
+def needs_child(finding: FindingRecord) -> bool:
     unsafe = finding.problem.kind in ("crash", "hang", "mutated", "accepted")
     return unsafe or finding.intermittent or finding.kind == "unstable"
 
 
-def supervised(program: str, finding: Finding) -> str:
+def supervised(program: str, finding: FindingRecord) -> str:
     """Return a script that runs `program` several times, and ends whatever that does."""
     call = repr(program) if "'''" in program else f"r'''\n{program}'''"
     unstable = finding.kind == "unstable"

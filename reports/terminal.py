@@ -9,9 +9,9 @@ from pathlib import Path
 from rich.console import Console
 
 from ..engine.results import Results
+from ..engine.run_status import failing_calls, has_failed, shortfall
 from ..engine.selection import SLOW_OTHER, SLOW_USUAL
 from ..engine.shards import missing
-from ..engine.standing import failing_calls, has_failed, shortfall
 from .calls import call_lines
 from .text import counted, described, headline
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..engine.backends.source import source
 from ..engine.case import UPSTREAM, Case
 from ..engine.files.stored import load_case, plain_numbers
-from ..engine.results import Finding
+from ..engine.results import FindingRecord
 from ..engine.vocabulary import KINDS
 from .diagnosis import remarks, trace_lines
 
@@ -15,7 +15,7 @@ SHOWN = 24
 """A tensor with more elements than this is shown by its shape."""
 
 
-def headline(finding: Finding, version: str = "") -> str:
+def headline(finding: FindingRecord, version: str = "") -> str:
     backend = f"{finding.backend} {version}".strip()
     return f"{finding.op} · {backend} · {finding.dtype} · {finding.check}: {KINDS[finding.kind]}"
 
@@ -54,7 +54,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def described(finding: Finding, version: str = "", traced: bool = False) -> str:
+def described(finding: FindingRecord, version: str = "", traced: bool = False) -> str:
     lines = [*call_lines(load_case(finding.stored)), finding.message, *remarks(finding)]
     if traced and (steps := trace_lines(finding.explanation.trace)):
         lines += ["In the reference:", *(f"  {step}" for step in steps)]

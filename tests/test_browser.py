@@ -10,7 +10,7 @@ from report import browser_path
 from sample import MARKUP, RESULTS
 
 from opdiff.engine.comparison import compare
-from opdiff.engine.results import LeftOut, Replayed, Results, Said
+from opdiff.engine.results import BackendStatus, LeftOut, ReplayedCall, Results
 from opdiff.reports.comparison import comparison_page
 from opdiff.reports.html import html
 from opdiff.reports.script import script
@@ -175,7 +175,7 @@ def test_a_backend_name_and_an_error_full_of_markup_stay_text(visit):
 def test_replayed_calls_come_gravest_first_and_their_text_stays_text(visit):
     name = RESULTS.backends[0].name
     calls = [
-        Replayed(MARKUP, (line,), "conv2d", MARKUP, 1, {name: Said(status, MARKUP)})
+        ReplayedCall(MARKUP, (line,), "conv2d", MARKUP, 1, {name: BackendStatus(status, MARKUP)})
         for line, status in ((1, "pass"), (2, "fail"))
     ]
     left_out = [LeftOut(MARKUP, MARKUP, (3, 4, 5, 9))]

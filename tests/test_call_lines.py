@@ -16,7 +16,7 @@ from opdiff.adapters.execute import resolve
 from opdiff.adapters.paddle.readers import READERS
 from opdiff.cases import catalogue
 from opdiff.engine.backends.frameworks import open_backends
-from opdiff.engine.backends.specs import Spec
+from opdiff.engine.backends.specs import BackendSpec
 from opdiff.engine.calls.run import run_calls
 from opdiff.engine.selection import Selection
 
@@ -149,14 +149,14 @@ WIDE, LONG, ROWS = tensor(1, 8, 64, 64), tensor(1, 1, 1, 20000), tensor(300, 200
 )
 def test_the_estimate_of_memory_is_from_above(file, line):
     (order,), _ = read(file, line)
-    (backend,) = open_backends([Spec("torch")])
+    (backend,) = open_backends([BackendSpec("torch")])
     tracemalloc.start()
     try:
         outcome = run_calls([order], [backend], Selection(), [], catalogue.load, lambda n: None)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-        backend.runner.close()
+        backend.worker.close()
     assert outcome.calls and order.memory / 16 < peak < order.memory
 
 

@@ -16,7 +16,7 @@ import opdiff
 from opdiff import reference
 from opdiff._kernel import prepared
 from opdiff.cases import catalogue
-from opdiff.engine.examine import examine
+from opdiff.engine.run_generated import run_generated
 
 QUICK = {"dtypes": ["float32"], "checks": ["forward"], "examples": 40}
 
@@ -223,7 +223,7 @@ def test_a_hang_is_a_finding_and_cases_unlike_it_still_run():
     with prepared("gather", kernel, where=lambda a: a["input"].size < 99, **QUICK) as setup:
         domain, backend, selection = setup
         backend.patience = 1
-        outcome = examine(domain, [backend], selection, [], catalogue.load)
+        outcome = run_generated(domain, [backend], selection, [], catalogue.load)
     assert [finding.kind for finding in outcome.findings] == ["hang"]
     assert outcome.cells[0].cases > 20
 

@@ -13,9 +13,9 @@ from opdiff._job import built_in_ledger, checked_ledger, make_job
 from opdiff.cases import catalogue
 from opdiff.engine.backends.frameworks import open_backends
 from opdiff.engine.backends.specs import parse_spec
-from opdiff.engine.causes.findings import noted
+from opdiff.engine.causes.findings import basic_finding
 from opdiff.engine.features import satisfies
-from opdiff.engine.run import examine_operator
+from opdiff.engine.run import run_operator
 from opdiff.engine.run_case import run_case
 from opdiff.engine.verdict import Oracle
 from opdiff.reports.script import script
@@ -57,9 +57,9 @@ def script_for(entry):
     try:
         verdict = run_case(Oracle(op, entry.case), backend, [entry])
     finally:
-        backend.runner.close()
+        backend.worker.close()
     assert verdict.known, "the stored case no longer shows the defect"
-    return script(noted(op, backend.name, backend.target, entry.case, verdict.known[0][0]))
+    return script(basic_finding(op, backend.name, backend.target, entry.case, verdict.known[0][0]))
 
 
 FIXED = ("paddle-grid-sample-nearest-tie",)
@@ -101,7 +101,7 @@ def test_a_script_exits_1_while_the_fault_is_there_and_0_without_it(name, says, 
 
 def test_cases_that_are_known_to_hang_are_skipped_and_never_passed():
     job = make_job(["pixel_shuffle"], ["paddle"], ["float32"], ["invalid"], examples=12)
-    _, outcome = examine_operator(job, "pixel_shuffle")
+    _, outcome = run_operator(job, "pixel_shuffle")
     (cell,) = outcome.cells
     assert (cell.cases, cell.skipped) == (7, {"the ledger says that it hangs": 2})
     states = {defect.id: defect.state for defect in outcome.defects}

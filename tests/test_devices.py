@@ -20,7 +20,7 @@ from opdiff.engine.backends.backend import Backend
 from opdiff.engine.backends.frameworks import Framework
 from opdiff.engine.backends.kernels import Kernel
 from opdiff.engine.case import Case
-from opdiff.engine.causes.findings import noted
+from opdiff.engine.causes.findings import basic_finding
 from opdiff.engine.errors import UsageError
 from opdiff.engine.results import BackendInfo, Problem
 from opdiff.engine.run_case import run_case
@@ -157,13 +157,15 @@ def test_the_installed_frameworks_know_the_switches():
 
 def test_a_script_sets_what_its_worker_set():
     case = replace(VALID, dirty=True)
-    text = script(noted(ONE_HOT, "torch:cuda:1", Framework("torch", "cuda:1"), case, RAISED))
+    text = script(
+        basic_finding(ONE_HOT, "torch:cuda:1", Framework("torch", "cuda:1"), case, RAISED)
+    )
     assert "torch.backends.cudnn.allow_tf32 = False" in text
     assert "torch.set_default_device('cuda:1')" in text
     assert text.index("torch.cuda.empty_cache()") < text.index("tensor = ")
     assert text.index("out = ") < text.index("torch.cuda.synchronize()")
     compile(text, "script", "exec")
-    text = script(noted(ONE_HOT, "paddle:gpu", Framework("paddle", "gpu"), case, RAISED))
+    text = script(basic_finding(ONE_HOT, "paddle:gpu", Framework("paddle", "gpu"), case, RAISED))
     assert text.index('os.environ["NVIDIA_TF32_OVERRIDE"] = "0"') < text.index("import paddle")
 
 
@@ -176,7 +178,7 @@ def test_a_script_waits_for_the_device_to_refuse_an_invalid_call(error, status, 
         "sys.modules['torch'] = torch\n"
     )
     crash = Problem("crash", "out", "crashed")
-    text = script(noted(ONE_HOT, "torch:cuda", Framework("torch", "cuda"), INVALID, crash))
+    text = script(basic_finding(ONE_HOT, "torch:cuda", Framework("torch", "cuda"), INVALID, crash))
     done = subprocess.run([sys.executable, "-c", text], cwd=tmp_path, capture_output=True)
     assert done.returncode == status
 

@@ -7,7 +7,7 @@ import opdiff
 from opdiff import reference
 from opdiff.cases import catalogue
 from opdiff.engine.case import Case
-from opdiff.engine.explain.mixups import Observation, fitting
+from opdiff.engine.explain.mistakes import Observation, fitting
 from opdiff.reference.bounds.precision import Precision
 
 QUICK = {"dtypes": ["float32"], "checks": ["forward"], "examples": 40, "isolate": False}

@@ -18,7 +18,7 @@ from opdiff._kernel import prepared
 from opdiff.cases import catalogue
 from opdiff.engine.backends.backend import LONGEST
 from opdiff.engine.case import Case
-from opdiff.engine.examine import examine
+from opdiff.engine.run_generated import run_generated
 
 ONLY_EMPTY = {"checks": ["special"], "examples": 3, "where": lambda args: not args["input"].size}
 SINGLE = {"dtypes": ["float32"], "isolate": False}
@@ -136,7 +136,7 @@ def findings_of(kernel, patience=1, **options):
     with prepared("relu", kernel, dtypes=["float32"], examples=8, **options) as setup:
         domain, backend, selection = setup
         backend.patience = patience
-        return examine(domain, [backend], selection, [], catalogue.load).findings
+        return run_generated(domain, [backend], selection, [], catalogue.load).findings
 
 
 @pytest.mark.parametrize("fatal", [2, 6])

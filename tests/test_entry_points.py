@@ -17,7 +17,7 @@ from opdiff import check
 from opdiff._job import make_job
 from opdiff.cases.added import load_added
 from opdiff.engine.errors import UsageError
-from opdiff.engine.run import examine_operator
+from opdiff.engine.run import run_operator
 
 EXAMPLE = Path(__file__).parents[1] / "examples/opdiff-leaky-glu"
 
@@ -89,7 +89,7 @@ def install(tmp_path, monkeypatch):
 
 def cells_of(op, backend, dtypes, checks, examples=None):
     job = make_job([op], [backend], dtypes, checks, examples, no_known=True)
-    return [cell.status for cell in examine_operator(job, op)[1].cells]
+    return [cell.status for cell in run_operator(job, op)[1].cells]
 
 
 def statuses(folder):

@@ -14,8 +14,8 @@ from opdiff._job import make_job
 from opdiff.cases import catalogue
 from opdiff.engine.backends.backend import GRAPHS_PER_WORKER
 from opdiff.engine.domain import Domain
-from opdiff.engine.examine import OpRunner, examine
 from opdiff.engine.files.stored import dump_case
+from opdiff.engine.run_generated import OpRunner, run_generated
 from opdiff.engine.selection import Selection
 from opdiff.engine.verdict import Oracle
 from opdiff.reports.html import html
@@ -133,7 +133,9 @@ def test_a_slow_backend_gets_the_first_few_cases_and_the_report_says_so(tmp_path
     job = make_job(["unfold"], ["torch", "paddle"], ["float32", "float64"], ["forward"])
     with job.opened() as backends:
         backends[0].info = replace(backends[0].info, slow=True)
-        outcome = examine(Domain(job.load("unfold")), backends, job.selection, job.ledger, job.load)
+        outcome = run_generated(
+            Domain(job.load("unfold")), backends, job.selection, job.ledger, job.load
+        )
     tried = {(c.backend, c.dtype): c.cases + sum(c.unsupported.values()) for c in outcome.cells}
     assert [tried[key] for key in sorted(tried)] == [24, 24, 4, 1]
     results = job.results([([backend.info for backend in backends], outcome)], 0, True)
@@ -162,5 +164,5 @@ def test_a_known_hang_is_borrowed_and_not_waited_out():
     job = make_job(["pixel_shuffle"], ["paddle+static"], ["float32"], ["invalid"], examples=12)
     with job.opened() as backends:
         domain = Domain(job.load("pixel_shuffle"))
-        (cell,) = examine(domain, backends, job.selection, job.ledger, job.load).cells
+        (cell,) = run_generated(domain, backends, job.selection, job.ledger, job.load).cells
     assert (cell.failed, cell.skipped) == (0, {"the ledger says that it hangs": 2})

@@ -11,17 +11,17 @@ from sample import RESULTS
 
 from opdiff._status import status
 from opdiff.engine.errors import UsageError
-from opdiff.engine.results import NOT_CHOSEN, LeftOut, Replayed, Said
+from opdiff.engine.results import NOT_CHOSEN, BackendStatus, LeftOut, ReplayedCall
 from opdiff.reports.junit import junit
 from opdiff.reports.terminal import verdict
 
-PASS, LACKING = Said("pass"), Said("unsupported", "no bicubic mode")
+PASS, LACKING = BackendStatus("pass"), BackendStatus("unsupported", "no bicubic mode")
 
 
 def replayed(*said, left_out=(), **missing):
     """Each call is a verdict on Paddle, and how often the call was made."""
     calls = [
-        Replayed("calls", (line,), "relu", "relu()", count, {"paddle": each})
+        ReplayedCall("calls", (line,), "relu", "relu()", count, {"paddle": each})
         for line, (each, count) in enumerate(said, 1)
     ]
     cells = [cell for cell in RESULTS.cells if cell.status == "pass"]
@@ -34,9 +34,14 @@ def replayed(*said, left_out=(), **missing):
 @pytest.mark.parametrize(
     ("results", "expected"),
     [
-        (replayed((PASS, 1), (Said("known", "crash"), 1)), 1),
-        (replayed((PASS, 1), (Said("known", "lost precision", excused=True), 1)), 0),
-        (replayed((PASS, 9), (Said("unsupported", "no float16 kernel", refused=True), 1)), 1),
+        (replayed((PASS, 1), (BackendStatus("known", "crash"), 1)), 1),
+        (replayed((PASS, 1), (BackendStatus("known", "lost precision", excused=True), 1)), 0),
+        (
+            replayed(
+                (PASS, 9), (BackendStatus("unsupported", "no float16 kernel", refused=True), 1)
+            ),
+            1,
+        ),
         (replayed((PASS, 1), (LACKING, 1)), 0),
         (replayed((PASS, 1), (LACKING, 2)), 2),
         (replayed((PASS, 1), view=2), 2),

@@ -131,8 +131,8 @@ def test_paddle_takes_a_large_eps_in_batch_norm():
 
 def test_a_function_that_an_older_framework_lacks_is_unsupported():
     (backend,) = open_backends([parse_spec("torch")])
-    call = backend.runner.call
-    backend.runner.call = lambda request, seconds: call(
+    call = backend.worker.call
+    backend.worker.call = lambda request, seconds: call(
         replace(request, call=replace(request.call, path="torch.gone")), seconds
     )
     oracle = Oracle(
@@ -145,7 +145,7 @@ def test_a_function_that_an_older_framework_lacks_is_unsupported():
             == "this version has no torch.gone"
         )
     finally:
-        backend.runner.close()
+        backend.worker.close()
 
 
 def test_the_script_of_a_crash_needs_no_file():

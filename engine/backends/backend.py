@@ -15,7 +15,7 @@ from ...reference.arguments import Array
 from ..case import Case, numpy_dtype
 from ..errors import UsageError
 from ..layouts import as_tensor
-from ..results import BackendInfo, Call
+from ..results import BackendInfo, CallSource
 from ..spec import OpSpec
 from ..vocabulary import DTYPES
 
@@ -34,7 +34,7 @@ SPARE_ELEMENTS = 2**20
 """A result with this many elements more than twice the right number is too large to read."""
 
 
-class Runner(Protocol):
+class WorkerLike(Protocol):
     """Where requests are executed: a worker, or this process."""
 
     def start(self) -> WorkerInfo: ...
@@ -62,7 +62,7 @@ class Target(Protocol):
 
     def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic: ...
 
-    def printed(self, op: OpSpec, call: NativeCall) -> Call:
+    def printed(self, op: OpSpec, call: NativeCall) -> CallSource:
         """The call as source text. Its tensors have been replaced by `Ref`s."""
 
 
@@ -70,7 +70,7 @@ class Target(Protocol):
 class Backend:
     info: BackendInfo
     target: Target
-    runner: Runner
+    worker: WorkerLike
     has_gradients: bool | None = True
     """None until it is known whether a user's kernel is attached to autograd."""
     older: bool = False
@@ -130,7 +130,7 @@ class Backend:
         self.age += 1
         started = time.monotonic()
         try:
-            replies = self.runner.call(request, seconds)
+            replies = self.worker.call(request, seconds)
         except WorkerError as error:
             cause = str(error).strip().partition("\n")[0]
             raise UsageError(f"backend {self.name} cannot start another worker: {cause}") from None
@@ -143,7 +143,7 @@ class Backend:
     def refresh(self) -> None:
         """Make the next call in a fresh worker."""
         self.age = 0
-        self.runner.stop()
+        self.worker.stop()
 
     def guard_heap(self) -> None:
         """Keep a stray write by an earlier call from being blamed on the next one.

@@ -16,12 +16,12 @@ from ...adapters.registry import ADAPTERS, forks_safely
 from .. import plugins
 from ..case import Case
 from ..errors import UsageError
-from ..results import BackendInfo, Call
+from ..results import BackendInfo, CallSource
 from ..spec import OpSpec
 from .backend import COMPILING_PATIENCE, GRAPHS_PER_WORKER, PATIENCE, Backend, Target
 from .hosted import Hosted
 from .source import arguments_source, imported
-from .specs import Spec, install_command
+from .specs import BackendSpec, install_command
 
 
 @dataclass(frozen=True)
@@ -58,16 +58,16 @@ class Framework:
         binding = self.adapter.bindings.get(op.name)
         return binding.half if binding and dtype in HALF_FLOATS else Arithmetic()
 
-    def printed(self, op: OpSpec, call: NativeCall) -> Call:
+    def printed(self, op: OpSpec, call: NativeCall) -> CallSource:
         if call.layer:
             text = f"{arguments_source((), call.kwargs)})({arguments_source(call.args, {})}"
         else:
             text = arguments_source(call.args, call.kwargs)
         preamble, path = imported(call.path)
-        return Call(self.framework, self.device, f"{path}({text})", preamble, mode=self.mode)
+        return CallSource(self.framework, self.device, f"{path}({text})", preamble, mode=self.mode)
 
 
-def worker_for(spec: Spec, memory: int, tensors: str = "numpy") -> Worker:
+def worker_for(spec: BackendSpec, memory: int, tensors: str = "numpy") -> Worker:
     """`tensors` is what another package's backend is known to take."""
     setup = Setup(spec.device, mode=spec.mode, memory=memory)
     if spec.python is None:
@@ -83,7 +83,7 @@ def worker_for(spec: Spec, memory: int, tensors: str = "numpy") -> Worker:
     return Worker(setup, (module,) if early else ("ml_dtypes",), spec.python)
 
 
-def backend_of(spec: Spec, worker: Worker) -> Backend:
+def backend_of(spec: BackendSpec, worker: Worker) -> Backend:
     about = worker.start()
     target: Target
     version, hosted = about.version, about.hosted
@@ -103,7 +103,7 @@ def backend_of(spec: Spec, worker: Worker) -> Backend:
     return Backend(info, target, worker, older=older, patience=patience, lifetime=lifetime)
 
 
-def open_backends(specs: Iterable[Spec], memory: int = 0) -> list[Backend]:
+def open_backends(specs: Iterable[BackendSpec], memory: int = 0) -> list[Backend]:
     """Start a worker for each, with `memory` bytes more than a generated case needs.
 
     Raises `UsageError` if a framework, mode or device is not usable.
@@ -124,17 +124,17 @@ def open_backends(specs: Iterable[Spec], memory: int = 0) -> list[Backend]:
     return backends
 
 
-def on_every_device(specs: Sequence[Spec]) -> list[Spec]:
+def on_every_device(specs: Sequence[BackendSpec]) -> list[BackendSpec]:
     """Another package's backend stays on the CPU, since its devices are not known."""
     found, frameworks = [], [spec for spec in specs if spec.framework in ADAPTERS]
     for spec, backend in zip(frameworks, open_backends(frameworks), strict=True):
-        devices = backend.runner.start().devices
-        found += [Spec(spec.framework, device.lower()) for device in devices]
-        backend.runner.close()
+        devices = backend.worker.start().devices
+        found += [BackendSpec(spec.framework, device.lower()) for device in devices]
+        backend.worker.close()
     return found + [spec for spec in specs if spec not in frameworks]
 
 
-def cannot_run(spec: Spec, error: Exception) -> str:
+def cannot_run(spec: BackendSpec, error: Exception) -> str:
     cause = str(error).strip().partition("\n")[0]
     if spec.python is None:
         return f"backend {spec.name} cannot run: {cause}"

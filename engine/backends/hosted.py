@@ -8,7 +8,7 @@ from ...adapters.native import NO_OPERATOR, Arithmetic, NativeCall, Unsupported
 from ...reference.bounds.precision import FORMATS
 from ..case import Case
 from ..errors import unknown
-from ..results import Call
+from ..results import CallSource
 from ..spec import OpSpec
 from .signatures import called_with
 from .source import arguments_source, imported
@@ -44,7 +44,7 @@ class Hosted:
     def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic:
         return Arithmetic(self.accumulate.get(dtype))
 
-    def printed(self, op: OpSpec, call: NativeCall) -> Call:
+    def printed(self, op: OpSpec, call: NativeCall) -> CallSource:
         (preamble, path), text = imported(call.path), arguments_source(call.args, call.kwargs)
         backward = f"{path}_vjp(upstream, {text})" if call.vjp else ""
-        return Call(self.framework, self.device, f"{path}({text})", preamble, backward)
+        return CallSource(self.framework, self.device, f"{path}({text})", preamble, backward)

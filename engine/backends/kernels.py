@@ -16,13 +16,13 @@ from ...adapters.runtime import load_runtime
 from ...adapters.state import fingerprint
 from ..case import Case
 from ..errors import UsageError
-from ..results import BackendInfo, Call
+from ..results import BackendInfo, CallSource
 from ..spec import OpSpec
-from .backend import Backend, Runner
+from .backend import Backend, WorkerLike
 from .functions import Function, assignment, definition, packed_function
 from .signatures import called_with
 from .source import arguments_source
-from .state import METHODS, Reach
+from .state import METHODS, Dependencies
 
 UNFILLED = frozenset(map(fingerprint, (None, {}, [])))
 """What a cache holds before its first use. A worker fills it by itself."""
@@ -57,10 +57,10 @@ class Kernel:
     def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic:
         return Arithmetic(self.accumulate)
 
-    def printed(self, op: OpSpec, call: NativeCall) -> Call:
+    def printed(self, op: OpSpec, call: NativeCall) -> CallSource:
         arguments = arguments_source(call.args, call.kwargs)
         backward = f"vjp(upstream, {arguments})" if self.vjp else ""
-        return Call(
+        return CallSource(
             self.framework,
             self.device,
             f"kernel({arguments})",
@@ -119,7 +119,7 @@ def isolated(kernel: Kernel) -> Worker:
 
 def started(kernel: Kernel, worker: Worker) -> WorkerInfo:
     """Start the worker, with every variable that `fn` uses as the caller holds it."""
-    reach = Reach.of([kernel.fn, kernel.vjp] if kernel.vjp else [kernel.fn])
+    reach = Dependencies.of([kernel.fn, kernel.vjp] if kernel.vjp else [kernel.fn])
     worker.setup.slots = list(reach.slots)
     about, held = worker.start(), {slot: fingerprint(x) for slot, x in reach.slots.items()}
     for slot in (slot for slot in held if about.fingerprints[slot] != held[slot]):
@@ -162,7 +162,7 @@ def cannot_send(error: Exception) -> UsageError:
 
 
 def open_kernel(kernel: Kernel, isolate: bool) -> Backend:
-    runner: Runner = isolated(kernel) if isolate else InProcess(kernel)
+    runner: WorkerLike = isolated(kernel) if isolate else InProcess(kernel)
     try:
         about = started(kernel, runner) if isinstance(runner, Worker) else runner.start()
     except UsageError:

@@ -17,7 +17,7 @@ SPELLING = re.compile(r"(?P<name>[^+:]*)(?:\+(?P<mode>[^:]*))?(?::(?P<device>.*)
 
 
 @dataclass(frozen=True)
-class Spec:
+class BackendSpec:
     framework: str
     """Or the name of another package's backend."""
     device: str = "cpu"
@@ -41,7 +41,7 @@ def backend_names() -> list[str]:
     return [*ADAPTERS, *modes, *plugins.backends()]
 
 
-def parse_spec(text: str) -> Spec:
+def parse_spec(text: str) -> BackendSpec:
     head, at, python = text.partition("@")
     parts = SPELLING.fullmatch(head.strip().lower())
     assert parts is not None
@@ -58,7 +58,7 @@ def parse_spec(text: str) -> Spec:
     if not at and name in ADAPTERS:
         require(name)
     found = interpreter(python.strip(), text) if at else None
-    return Spec(name, parts["device"] or "cpu", found, mode or "")
+    return BackendSpec(name, parts["device"] or "cpu", found, mode or "")
 
 
 def interpreter(given: str, backend: str) -> str:
@@ -73,9 +73,9 @@ def interpreter(given: str, backend: str) -> str:
     return str(Path(found).absolute())
 
 
-def parse_specs(texts: Iterable[str]) -> list[Spec]:
+def parse_specs(texts: Iterable[str]) -> list[BackendSpec]:
     names = "|".join(map(re.escape, [*ADAPTERS, *OTHER_NAMES, *plugins.backends()]))
-    specs: dict[str, Spec] = {}
+    specs: dict[str, BackendSpec] = {}
     for text in texts:
         # A path may have a comma of its own.
         comma = rf"(?i),(?=\s*(?:{names})\s*(?:[+:@,]|$))" if "@" in text else ","
@@ -103,10 +103,10 @@ def install_command(framework: str) -> str:
     return f"pip install {ADAPTERS[framework].requirement}"
 
 
-def installed() -> list[Spec]:
+def installed() -> list[BackendSpec]:
     added = plugins.backends()
     frameworks = filter(is_installed, ADAPTERS) if added else installed_frameworks()
-    return [*map(Spec, frameworks), *map(Spec, added)]
+    return [*map(BackendSpec, frameworks), *map(BackendSpec, added)]
 
 
 def installed_frameworks() -> list[str]:

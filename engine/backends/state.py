@@ -35,7 +35,7 @@ def is_installed(package: str) -> bool:
 
 
 @dataclass
-class Reach:
+class Dependencies:
     """What some functions may use: all that their code names, in each namespace that it meets."""
 
     home: set[str]
@@ -50,8 +50,8 @@ class Reach:
     visited: dict[int, object] = field(default_factory=dict)
 
     @staticmethod
-    def of(functions: Sequence[object]) -> "Reach":
-        reach = Reach({package_of(function) for function in functions})
+    def of(functions: Sequence[object]) -> "Dependencies":
+        reach = Dependencies({package_of(function) for function in functions})
         pending = list(functions)
         while pending and len(reach.visited) < MOST_VISITED:
             for value in pending:

@@ -13,7 +13,7 @@ from ..features import row_of
 from ..generate import recipe_like
 from ..ledger import Entry
 from ..op_runner import OpRunner, conclude
-from ..results import Outcome, Replayed, Said, status_of
+from ..results import BackendStatus, Outcome, ReplayedCall, status_of
 from ..selection import Selection
 from ..spec import OpSpec
 from ..verdict import Oracle, Verdict
@@ -45,7 +45,7 @@ class Score:
             self.skipped[check] = verdict.skipped
         self.refused |= verdict.no_kernel
 
-    def said(self) -> Said:
+    def said(self) -> BackendStatus:
         cases, reasons = self.judged.total() + len(self.known), self.unsupported | self.skipped
         status = status_of(cases, len(self.new), len(self.known), self.unsupported, self.skipped)
         not_run = [
@@ -56,7 +56,7 @@ class Score:
         known = [f"{effect} ({entry.id})" for entry, effect in self.known.items()]
         note = "; ".join(dict.fromkeys([*(self.new[:1] or known), *not_run]))
         excused = all(entry.own or entry.category == "precision" for entry in self.known)
-        return Said(status, note, excused, self.refused)
+        return BackendStatus(status, note, excused, self.refused)
 
 
 def run_calls(
@@ -83,7 +83,7 @@ def run_calls(
             continue
         said = {backend: score.said() for backend, score in scores.items()}
         place = line.file, tuple(sorted(line.numbers))
-        outcome.calls.append(Replayed(*place, op.name, order.text, line.count, said))
+        outcome.calls.append(ReplayedCall(*place, op.name, order.text, line.count, said))
     return conclude(outcome, parts, selection.dtypes)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from ..features import ABSENT, satisfies
-from ..results import Finding
+from ..results import FindingRecord
 from ..spec import OpSpec
 from .findings import absorbed
 from .prose import in_prose
@@ -16,11 +16,11 @@ NUMBERS = re.compile(r"[(\[][-\d, ]*[)\]]|-?\d+")
 
 
 @dataclass(frozen=True)
-class Suspect:
-    finding: Finding
+class Candidate:
+    finding: FindingRecord
     op: OpSpec
 
-    def is_like(self, other: "Suspect") -> bool:
+    def is_like(self, other: "Candidate") -> bool:
         a, b = self.finding, other.finding
         same = (a.backend, a.kind, self.op.family) == (b.backend, b.kind, other.op.family)
         if not (same and a.confirmed and b.confirmed):
@@ -41,7 +41,7 @@ class Suspect:
             return True
         return self.overlaps(other) or other.overlaps(self)
 
-    def shares_kernel(self, other: "Suspect") -> bool:
+    def shares_kernel(self, other: "Candidate") -> bool:
         """An operator that has all the options of another is often the same code."""
         own, theirs = self.op.options.values.keys(), other.op.options.values.keys()
         wider = self.finding.trigger.items() <= other.finding.trigger.items()
@@ -51,7 +51,7 @@ class Suspect:
             and (wider or other.covers(self))
         )
 
-    def overlaps(self, other: "Suspect") -> bool:
+    def overlaps(self, other: "Candidate") -> bool:
         """Whether both need the same facts of the family, and some options set both off."""
         own, theirs = self.finding.trigger, other.finding.trigger
         facts = own.keys() & self.op.explainer.phrases.keys() - self.op.options.values.keys()
@@ -61,7 +61,7 @@ class Suspect:
             and all(set(values) & set(theirs.get(name, ())) for name, values in own.items())
         )
 
-    def covers(self, other: "Suspect") -> bool:
+    def covers(self, other: "Candidate") -> bool:
         """An option that the other operator lacks cannot be held against it."""
         lacking = self.op.options.values.keys() - other.finding.features.keys()
         trigger = {n: values for n, values in self.finding.trigger.items() if n not in lacking}
@@ -69,11 +69,13 @@ class Suspect:
         return any(telling) and satisfies(other.finding.features, trigger)
 
 
-def one_for_each_cause(findings: Iterable[Finding], load: Callable[[str], OpSpec]) -> list[Finding]:
+def one_for_each_cause(
+    findings: Iterable[FindingRecord], load: Callable[[str], OpSpec]
+) -> list[FindingRecord]:
     """Of each group the first stays, and takes in the operators and conditions of the rest."""
-    groups: list[list[Suspect]] = []
+    groups: list[list[Candidate]] = []
     for finding in findings:
-        suspect = Suspect(finding, load(finding.op))
+        suspect = Candidate(finding, load(finding.op))
         if group := next((group for group in groups if any(map(suspect.is_like, group))), None):
             group.append(suspect)
         else:
@@ -81,7 +83,7 @@ def one_for_each_cause(findings: Iterable[Finding], load: Callable[[str], OpSpec
     return [joined(group) for group in groups]
 
 
-def joined(group: list[Suspect]) -> Finding:
+def joined(group: list[Candidate]) -> FindingRecord:
     # A case that shows lost precision says more than one that only may.
     first, *rest = sorted(group, key=lambda each: each.finding.explanation.unjudged_in is not None)
     whole = first.finding

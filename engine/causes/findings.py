@@ -17,12 +17,12 @@ from ..files.stored import dump_case, load_case
 from ..judge import shown
 from ..ledger import Entry
 from ..outputs import is_forward
-from ..results import Call, Explanation, Finding, Problem, joined_deviations
+from ..results import CallSource, Explanation, FindingRecord, Problem, joined_deviations
 from ..run_case import run_case
 from ..spec import OpSpec
 from ..verdict import Oracle, Verdict
 from ..vocabulary import DTYPES
-from .casebook import Cause
+from .groups import Cause
 from .prose import in_prose
 from .separate import Conditions
 from .triggers import likeness
@@ -30,7 +30,7 @@ from .triggers import likeness
 AGREES = "agrees with the reference"
 
 
-def noted(
+def basic_finding(
     op: OpSpec,
     backend: str,
     target: Target,
@@ -42,7 +42,7 @@ def noted(
     trigger: Conditions | None = None,
     entry: Entry | None = None,
     suffix: str = "",
-) -> Finding:
+) -> FindingRecord:
     """All that can be said without making another call."""
     stored, seen = dump_case(case), {case.dtype, *dtypes}
     digest = hashlib.sha256(
@@ -54,7 +54,7 @@ def noted(
         f"{op.name}-{backend[:40]}-{digest.hexdigest()[:6]}{suffix}",
         flags=re.ASCII,
     )
-    return Finding(
+    return FindingRecord(
         id=name,
         op=op.name,
         backend=backend,
@@ -80,7 +80,7 @@ def noted(
     )
 
 
-def printed(op: OpSpec, target: Target, case: Case) -> Call:
+def printed(op: OpSpec, target: Target, case: Case) -> CallSource:
     native = with_refs(target, op, case)
     with np.errstate(all="ignore"):
         result = None if case.broken or native.first_only else op.reference(**case.args)
@@ -92,12 +92,12 @@ def printed(op: OpSpec, target: Target, case: Case) -> Call:
     )
 
 
-def of_cause(op: OpSpec, backend: str, target: Target, cause: Cause) -> Finding:
-    finding = noted(
+def of_cause(op: OpSpec, backend: str, target: Target, cause: Cause) -> FindingRecord:
+    finding = basic_finding(
         *(op, backend, target, cause.case, cause.problem),
         dtypes=cause.dtypes,
         failures=cause.dtypes.total(),
-        trigger=None if cause.guessed else cause.claim.conditions,
+        trigger=None if cause.guessed else cause.signature.conditions,
     )
     finding = msgspec.structs.replace(
         finding, deviations=cause.deviations, intermittent=cause.intermittent
@@ -107,12 +107,12 @@ def of_cause(op: OpSpec, backend: str, target: Target, cause: Cause) -> Finding:
     return finding
 
 
-def seen_in(finding: Finding, more: Collection[str], failures: int) -> Finding:
+def seen_in(finding: FindingRecord, more: Collection[str], failures: int) -> FindingRecord:
     dtypes = tuple(dtype for dtype in DTYPES if dtype in finding.dtypes or dtype in more)
     return msgspec.structs.replace(finding, dtypes=dtypes, failures=failures)
 
 
-def absorbed(kept: Finding, other: Finding) -> Finding:
+def absorbed(kept: FindingRecord, other: FindingRecord) -> FindingRecord:
     """Return `kept`, standing for the failures of `other` too."""
     whole = seen_in(kept, other.dtypes, kept.failures + other.failures)
     deviations = joined_deviations(kept.deviations, other.deviations)
@@ -120,12 +120,12 @@ def absorbed(kept: Finding, other: Finding) -> Finding:
 
 
 def investigated(
-    finding: Finding,
+    finding: FindingRecord,
     op: OpSpec,
     backend: Backend,
     backends: Sequence[Backend],
     related: Iterable[Case] = (),
-) -> Finding:
+) -> FindingRecord:
     """With what the other backends answer, and with an explanation."""
     case, problem = load_case(finding.stored), finding.problem
     others = [other for other in backends if other is not backend and not other.info.slow]

@@ -40,7 +40,7 @@ def symptom(problem: Problem, case: Features) -> Symptom:
     )
 
 
-def telling(problems: list[Problem]) -> list[Problem]:
+def primary_problems(problems: list[Problem]) -> list[Problem]:
     """Without wrong gradients where the forward pass is wrong already."""
     spoilt = any(is_forward(p.output) and p.kind in ("value", "shape") for p in problems)
     return [p for p in problems if not (spoilt and not is_forward(p.output) and p.kind == "value")]
@@ -48,7 +48,7 @@ def telling(problems: list[Problem]) -> list[Problem]:
 
 def by_symptom(verdict: Verdict, case: Features) -> dict[Symptom, Problem]:
     """The first new problem of each."""
-    return {symptom(problem, case): problem for problem in telling(verdict.problems)[::-1]}
+    return {symptom(problem, case): problem for problem in primary_problems(verdict.problems)[::-1]}
 
 
 def deviations(problems: list[Problem]) -> dict[str, Deviation]:
@@ -63,7 +63,7 @@ def error_pattern(problem: Problem) -> str:
 
 
 @dataclass(eq=False)
-class Sample:
+class Failure:
     """A case that failed. It can be drawn again, so only its description is kept."""
 
     origin: Recipe

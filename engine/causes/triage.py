@@ -14,10 +14,10 @@ from ..results import Deviation, Problem
 from ..run_case import run_case
 from ..spec import Features
 from ..verdict import Oracle, Verdict
-from .casebook import Casebook, Cause, Claim, loose_end
+from .groups import Cause, FailureGroups, FailureSignature, unconfirmed_cause
 from .separate import Conditions
 from .shrink import Shrinker
-from .symptoms import Sample, Symptom, deviations, error_pattern, symptom, telling
+from .symptoms import Failure, Symptom, deviations, error_pattern, primary_problems, symptom
 from .triggers import Experiment, likeness
 
 BUDGETS = {"hang": 4, "crash": 100}
@@ -36,39 +36,45 @@ class Triage:
     ledger: Sequence[Entry]
     dtypes: tuple[str, ...]
 
-    def causes(self, samples: Sequence[Sample]) -> list[Cause]:
-        book = Casebook()
-        book.file(samples)
-        while book.waiting:
-            found = min(book.waiting)
-            waiting = book.waiting[found]
-            book.settle(found, waiting[0], self.cause(found, waiting, [c for c, _ in book.claims]))
-        return book.causes + [
-            loose_end(found, doubtful, self.domain.redraw(doubtful[0].origin), unstable=True)
-            for found, doubtful in sorted(book.doubtful.items())
+    def causes(self, failures: Sequence[Failure]) -> list[Cause]:
+        groups = FailureGroups()
+        groups.file(failures)
+        while groups.waiting:
+            found = min(groups.waiting)
+            waiting = groups.waiting[found]
+            groups.settle(
+                found, waiting[0], self.cause(found, waiting, [c for c, _ in groups.signatures])
+            )
+        return groups.causes + [
+            unconfirmed_cause(
+                found, doubtful, self.domain.redraw(doubtful[0].origin), unstable=True
+            )
+            for found, doubtful in sorted(groups.doubtful.items())
         ]
 
     def cause(
-        self, found: Symptom, samples: Sequence[Sample], claims: Sequence[Claim]
+        self, found: Symptom, failures: Sequence[Failure], signatures: Sequence[FailureSignature]
     ) -> Cause | None:
         """That of the first sample. None if it passes in a fresh worker, even on dirty memory."""
-        case = self.domain.redraw(samples[0].origin)
+        case = self.domain.redraw(failures[0].origin)
         for dirty in (False, True):
-            inquiry = Inquiry(self, found, claims, samples[0], case.reclassified(), dirty)
-            if cause := inquiry.cause(samples):
+            investigation = Investigation(
+                self, found, signatures, failures[0], case.reclassified(), dirty
+            )
+            if cause := investigation.cause(failures):
                 return cause
         return None
 
 
 @dataclass
-class Inquiry:
+class Investigation:
     """Looks into one failure."""
 
     triage: Triage
     wanted: Symptom
-    claims: Sequence[Claim]
+    signatures: Sequence[FailureSignature]
     """Those of the causes that are known already."""
-    sample: Sample
+    failure: Failure
     case: Case
     """The smallest so far."""
     dirty: bool
@@ -81,7 +87,7 @@ class Inquiry:
         return Oracle(self.triage.domain.op, replace(case, dirty=self.dirty))
 
     def problem_in(self, verdict: Verdict, oracle: Oracle) -> Problem | None:
-        for problem in telling(verdict.problems):
+        for problem in primary_problems(verdict.problems):
             found = symptom(problem, oracle.features)
             if self.dirty:
                 # How wrong a result is then depends on the junk.
@@ -96,7 +102,7 @@ class Inquiry:
         With a `pattern`, an error counts only if it has that one.
         """
         oracle = self.oracle(case)
-        if any(claim.covers(self.wanted, oracle.features) for claim in self.claims):
+        if any(signature.covers(self.wanted, oracle.features) for signature in self.signatures):
             return None
         verdict = run_case(oracle, self.triage.backend, self.triage.ledger)
         if (problem := self.problem_in(verdict, oracle)) is not None:
@@ -124,27 +130,27 @@ class Inquiry:
         backend.refresh()
         return None in found
 
-    def cause(self, failures: Sequence[Sample]) -> Cause | None:
+    def cause(self, failures: Sequence[Failure]) -> Cause | None:
         if not self.confirms(self.case):
             return None
         op, trigger = self.triage.domain.op, None
         # Whatever goes wrong while it is looked into, the failure itself has been confirmed.
         with suppress(Exception):
-            trigger = self.trigger([sample.features for sample in failures])
+            trigger = self.trigger([failure.features for failure in failures])
         conditions = likeness(op, self.case) if trigger is None else trigger
-        claim = Claim(self.wanted, conditions, self.case.check == "special")
+        signature = FailureSignature(self.wanted, conditions, self.case.check == "special")
         assert self.problem is not None
-        alike = [sample.origin for sample in failures if satisfies(sample.features, conditions)]
+        alike = [failure.origin for failure in failures if satisfies(failure.features, conditions)]
         # Those of the experiment all have the same options, so the others come first.
         witnesses = [*alike[: WITNESSES // 2], *self.witnesses][:WITNESSES]
-        found = self.case, self.problem, features(op, self.case), claim
+        found = self.case, self.problem, features(op, self.case), signature
         cause = Cause(*found, guessed=trigger is None, witnesses=witnesses)
         cause.deviations, cause.intermittent = self.deviations, self.comes_and_goes()
         return cause
 
     def trigger(self, failures: Sequence[Features]) -> Conditions | None:
         """Shrinks the case on the way."""
-        domain, own = self.triage.domain, self.sample.features
+        domain, own = self.triage.domain, self.failure.features
 
         def no_new_fact(candidate: Features) -> bool:
             """A new fact, such as a side of 1 or a zero operand, may well set off another fault."""
@@ -160,7 +166,7 @@ class Inquiry:
         if self.triage.backend.info.slow:
             return None
         experiment = Experiment(domain, self.triage.dtypes, self.fails)
-        trigger = experiment.trigger(self.case, self.sample.origin, failures)
+        trigger = experiment.trigger(self.case, self.failure.origin, failures)
         self.witnesses = experiment.witnesses
         if self.case.elements > SMALL_ENOUGH:
             conditions = likeness(domain.op, self.case) if trigger is None else trigger
@@ -190,5 +196,5 @@ class Inquiry:
         budget = min(budget, SLOW_BUDGET) if self.triage.backend.info.slow else budget
         for test, calls in ((fails, budget), (fails_afresh, budget // 4)):
             shrinker = Shrinker(domain, self.case, test, calls, self.triage.dtypes)
-            if self.confirms(shrinker.run(self.sample.origin)):
+            if self.confirms(shrinker.run(self.failure.origin)):
                 return

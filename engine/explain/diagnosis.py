@@ -21,7 +21,7 @@ from ..run_case import run_case
 from ..spec import OpSpec
 from ..verdict import Oracle, Verdict, precisions
 from .maps import maps
-from .mixups import Observation, fitting
+from .mistakes import Observation, fitting
 from .slope import own_slope
 from .terms import trace_gradient
 

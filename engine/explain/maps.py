@@ -7,13 +7,13 @@ from ...reference.bounds.expected import Expected
 from ..explainer import around, as_rows, place
 from ..judge import right_elements
 from ..outputs import label
-from ..results import Element, Maps
+from ..results import Element, Heatmaps
 
 FEWEST = 3
 """Fewer elements than this are quicker to read as numbers."""
 
 
-def maps(element: Element, got: Array, expected: Expected) -> Maps | None:
+def maps(element: Element, got: Array, expected: Expected) -> Heatmaps | None:
     """Through the element, along the last two axes that are longer than 1."""
     long = [axis for axis, length in enumerate(got.shape) if length > 1][-2:]
     window = {axis: around(element.index[axis], got.shape[axis]) for axis in long}
@@ -29,7 +29,7 @@ def maps(element: Element, got: Array, expected: Expected) -> Maps | None:
     rows, columns = ([slice(0, 1)] + [window[axis] for axis in long])[-2:]
     row, column = ([0] + [element.index[axis] for axis in long])[-2:]
     parts = (f"{i.start}:{i.stop}" if isinstance(i, slice) else i for i in at)
-    return Maps(
+    return Heatmaps(
         place(label(element.output), parts),
         (rows.start, columns.start),
         (row, column),

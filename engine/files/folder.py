@@ -23,7 +23,7 @@ OWN_STYLE = re.compile(
 """How opdiff's files begin. Such a file may have been copied here without its manifest."""
 
 
-class Written(msgspec.Struct):
+class FileRecord(msgspec.Struct):
     digests: list[str]
     """Of its last two versions, since a kill may come between the manifest and the file."""
     lasting: bool = False
@@ -31,7 +31,7 @@ class Written(msgspec.Struct):
 
 
 class Manifest(msgspec.Struct):
-    files: dict[str, Written] = {}
+    files: dict[str, FileRecord] = {}
     outdated: bool = False
     """Whether a command has begun here since the results were written, and has left none."""
     parts: list[str] = []
@@ -53,7 +53,7 @@ class Folder:
 
     def is_free(self, name: str, text: str | None = None) -> bool:
         """Whether there is no such file, or it is as opdiff wrote it, or holds `text` already."""
-        path, written = self.out / name, self.manifest.files.get(name, Written([]))
+        path, written = self.out / name, self.manifest.files.get(name, FileRecord([]))
         if not os.path.lexists(path):
             return True
         if path.is_symlink() or not path.is_file():
@@ -85,9 +85,9 @@ class Folder:
             for name, text in texts.items():
                 if not self.is_free(name, text):
                     set_aside([self.out / name], f"{Path(name).stem}-earlier")
-                before = self.manifest.files.get(name, Written([]))
+                before = self.manifest.files.get(name, FileRecord([]))
                 digests = [*before.digests[-1:], digest(encoded(text))]
-                self.manifest.files[name] = Written(digests, lasting or before.lasting)
+                self.manifest.files[name] = FileRecord(digests, lasting or before.lasting)
             self.save()
             for name, text in texts.items():
                 write_whole(self.out / name, text)

@@ -23,12 +23,12 @@ BARREN = 0.05
 """The share of its cases that a ground still gets where the backends decline all of them."""
 EARLY = {"forward": 0, "gradient": 1, "invalid": 2, "layout": 3, "special": 3}
 
-Spot = tuple[str, Any, str, Any]
+OptionPair = tuple[str, Any, str, Any]
 """A kind of size, layout or special value, together with the value of one option."""
 
 
 @dataclass(eq=False)
-class Ground:
+class CellProgress:
     """One operator, check and dtype."""
 
     op: str
@@ -36,10 +36,10 @@ class Ground:
     dtype: str
     share: int
     """Its cases in a default run, which follow from how much there is to explore."""
-    visits: int = 0
+    batches: int = 0
     tried: int = 0
     judged: int = 0
-    spots: Counter[Spot] = field(default_factory=Counter)
+    pairs: Counter[OptionPair] = field(default_factory=Counter)
     busy: int = 0
 
     @property
@@ -49,13 +49,13 @@ class Ground:
 
 
 @dataclass(frozen=True)
-class Visit:
+class Batch:
     op: str
     check: CheckName
     dtype: str
     seed: str
     count: int
-    spots: Counter[Spot]
+    pairs: Counter[OptionPair]
 
     def recipes(self, op: OpSpec) -> Iterator[Recipe]:
         """Of each few that the operator's schedule offers, the one on the least trodden spots."""
@@ -65,22 +65,22 @@ class Visit:
             for name, values in varied.items()
             for value, count in Counter(values).items()
         }
-        seen = self.spots.copy()
+        seen = self.pairs.copy()
 
         def trodden(recipe: Recipe) -> float:
-            spots = spots_of(op, recipe)
+            pairs = option_pairs(op, recipe)
             # A value of an option with many comes up less, and so is not to be favoured for it.
-            weights = (len(op.options.values[spot[2]]) / shares[spot[:2]] for spot in spots)
-            return sum(seen[spot] * weight for spot, weight in zip(spots, weights, strict=True))
+            weights = (len(op.options.values[pair[2]]) / shares[pair[:2]] for pair in pairs)
+            return sum(seen[pair] * weight for pair, weight in zip(pairs, weights, strict=True))
 
         offered = generate.recipes(op, self.check, self.dtype, self.seed, Scope())
         for _ in range(self.count):
             recipe = min(islice(offered, CANDIDATES), key=trodden)
-            seen.update(spots_of(op, recipe))
+            seen.update(option_pairs(op, recipe))
             yield recipe
 
 
-def spots_of(op: OpSpec, recipe: Recipe) -> list[Spot]:
+def option_pairs(op: OpSpec, recipe: Recipe) -> list[OptionPair]:
     row, options = recipe.row, op.options.values
     kinds = (name for name in row if name not in options and name != "values")
     return [(kind, row[kind], option, row[option]) for kind in kinds for option in options]
@@ -90,33 +90,33 @@ class Plan:
     def __init__(self, job: Job) -> None:
         self.seed, self.limit = job.selection.seed, job.selection.examples
         self.slow = any(spec.slow for spec in job.specs)
-        self.grounds = [
-            Ground(op.name, check, dtype, job.selection.count(op, check, dtype))
+        self.cells = [
+            CellProgress(op.name, check, dtype, job.selection.count(op, check, dtype))
             for op in map(job.load, job.sizes())
             for check, dtype in job.selection.cells(op)
         ]
         # A fault that shows in a plain case is best met there first.
-        Random(self.seed).shuffle(self.grounds)
-        self.grounds.sort(key=lambda g: (g.dtype != "float32", EARLY[g.check]))
+        Random(self.seed).shuffle(self.cells)
+        self.cells.sort(key=lambda g: (g.dtype != "float32", EARLY[g.check]))
 
-    def left(self, ground: Ground) -> int:
-        batch = SLOW_BATCH if self.slow else BATCH if ground.visits else FIRST_BATCH
-        return batch if self.limit is None else min(batch, self.limit - ground.tried - ground.busy)
+    def left(self, cell: CellProgress) -> int:
+        drawn = SLOW_BATCH if self.slow else BATCH if cell.batches else FIRST_BATCH
+        return drawn if self.limit is None else min(drawn, self.limit - cell.tried - cell.busy)
 
-    def next(self) -> tuple[Ground, Visit] | None:
+    def next(self) -> tuple[CellProgress, Batch] | None:
         """None once every ground has had the cases that were asked for."""
-        ground = min(filter(self.left, self.grounds), key=lambda g: g.explored, default=None)
-        if ground is None:
+        cell = min(filter(self.left, self.cells), key=lambda g: g.explored, default=None)
+        if cell is None:
             return None
-        count, seed = self.left(ground), f"{self.seed}/{ground.visits}"
-        ground.visits += 1
-        ground.busy += count
-        return ground, Visit(
-            ground.op, ground.check, ground.dtype, seed, count, ground.spots.copy()
-        )
+        count, seed = self.left(cell), f"{self.seed}/{cell.batches}"
+        cell.batches += 1
+        cell.busy += count
+        return cell, Batch(cell.op, cell.check, cell.dtype, seed, count, cell.pairs.copy())
 
-    def note(self, ground: Ground, visit: Visit, judged: int, spots: Counter[Spot]) -> None:
-        ground.busy -= visit.count
-        ground.tried += visit.count
-        ground.judged += judged
-        ground.spots += spots
+    def note(
+        self, cell: CellProgress, batch: Batch, judged: int, pairs: Counter[OptionPair]
+    ) -> None:
+        cell.busy -= batch.count
+        cell.tried += batch.count
+        cell.judged += judged
+        cell.pairs += pairs

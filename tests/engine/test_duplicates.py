@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from opdiff.cases import catalogue
 from opdiff.engine.backends.kernels import Kernel
 from opdiff.engine.causes.duplicates import one_for_each_cause
-from opdiff.engine.causes.findings import noted
+from opdiff.engine.causes.findings import basic_finding
 from opdiff.engine.features import features, satisfies
 from opdiff.engine.results import Problem
 
@@ -15,7 +15,7 @@ def finding(name, kind="value", message="wrong", **trigger):
     small = (c for c in cases if c.elements < 500 and "size" not in c.tensors)
     case = next(c for c in small if satisfies(features(op, c), trigger))
     target = Kernel(print, None, "torch", None, None)
-    return noted(op, "torch", target, case, Problem(kind, "out", message), trigger=trigger)
+    return basic_finding(op, "torch", target, case, Problem(kind, "out", message), trigger=trigger)
 
 
 def merged(*findings):

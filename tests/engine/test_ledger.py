@@ -9,9 +9,9 @@ from opdiff._job import checked_ledger
 from opdiff._kernel import prepared
 from opdiff.cases import catalogue
 from opdiff.engine.errors import UsageError
-from opdiff.engine.examine import examine
 from opdiff.engine.files.stored import dump_case
 from opdiff.engine.results import BackendInfo, Problem
+from opdiff.engine.run_generated import run_generated
 
 TEXT = (Path(__file__).parents[1] / "data/ledger-1.toml").read_text()
 PADDLE = BackendInfo("paddle", "3.3.1", "cpu")
@@ -109,7 +109,7 @@ def posing_as_paddle(spoil, ledger, dtype="float32"):
     options = {"dtypes": [dtype], "checks": ["forward"], "examples": 150, "isolate": False}
     with prepared("interpolate", kernel, **options) as (domain, backend, selection):
         backend.info = PADDLE
-        return examine(domain, [backend], selection, ledger, catalogue.load)
+        return run_generated(domain, [backend], selection, ledger, catalogue.load)
 
 
 def test_a_known_defect_does_not_hide_a_second_fault(read):

@@ -22,7 +22,7 @@ PAIRED_UP_TO = 500
 
 
 @dataclass(frozen=True)
-class Reading:
+class MistakenCall:
     """A call as a kernel with some mistakes understands it."""
 
     args: Args
@@ -32,16 +32,16 @@ class Reading:
     """For an argument that was moved, the flat position of each element. None if replaced."""
     out: tuple[Move, ...] = ()
 
-    def after(self, mixup: Mistake) -> "Reading":
-        args, sources = {**self.args, **mixup.changes}, dict(self.sources)
+    def after(self, mistake: Mistake) -> "MistakenCall":
+        args, sources = {**self.args, **mistake.changes}, dict(self.sources)
         upstream = args.pop(UPSTREAM, self.upstream)
-        sources |= dict.fromkeys(mixup.changes)
-        for name in mixup.moves.keys() - {"out"}:
-            x, move = args[name], mixup.moves[name]
+        sources |= dict.fromkeys(mistake.changes)
+        for name in mistake.moves.keys() - {"out"}:
+            x, move = args[name], mistake.moves[name]
             source = sources.get(name, np.arange(x.size).reshape(x.shape))
             args[name], sources[name] = move(x), None if source is None else move(source)
-        out = (*self.out, mixup.moves["out"]) if "out" in mixup.moves else self.out
-        return Reading(args, upstream, (*self.says, mixup.says), sources, out)
+        out = (*self.out, mistake.moves["out"]) if "out" in mistake.moves else self.out
+        return MistakenCall(args, upstream, (*self.says, mistake.says), sources, out)
 
     def written(self, x: Array) -> Array:
         for move in self.out:
@@ -60,60 +60,60 @@ class Observation:
     precision: Precision
 
     @cached_property
-    def right(self) -> Reading:
-        return Reading(self.op.complete(self.case.args), self.case.upstream)
+    def right(self) -> MistakenCall:
+        return MistakenCall(self.op.complete(self.case.args), self.case.upstream)
 
-    def mixups(self, reading: Reading) -> Iterator[Mistake]:
+    def mixups(self, call: MistakenCall) -> Iterator[Mistake]:
         explainer, case = self.op.explainer, self.case
         # An invalid call, or one with a mistake in it, may be beyond a family's own functions.
         with contextlib.suppress(*REFUSALS):
             if case.broken is not None:
-                yield from () if reading.says else explainer.leniencies(reading.args)
+                yield from () if call.says else explainer.leniencies(call.args)
                 return
-            if not reading.says:
-                yield from general_mixups(case, self.output)
-            yield from explainer.mistakes(reading.args)
+            if not call.says:
+                yield from general_mistakes(case, self.output)
+            yield from explainer.mistakes(call.args)
 
-    def readings(self, mistakes: int) -> Iterator[Reading]:
+    def calls(self, mistakes: int) -> Iterator[MistakenCall]:
         if mistakes == 0:
             yield self.right
             return
-        for reading in self.readings(mistakes - 1):
-            for mixup in self.mixups(reading):
+        for call in self.calls(mistakes - 1):
+            for mistake in self.mixups(call):
                 with contextlib.suppress(*REFUSALS):
-                    yield reading.after(mixup)
+                    yield call.after(mistake)
 
-    def reading(self, says: Sequence[str]) -> Reading | None:
+    def call(self, says: Sequence[str]) -> MistakenCall | None:
         """None if these mistakes cannot be made in this call."""
-        reading = self.right
+        call = self.right
         for words in says:
-            mixup = next((m for m in self.mixups(reading) if m.says == words), None)
-            if mixup is None:
+            mistake = next((m for m in self.mixups(call) if m.says == words), None)
+            if mistake is None:
                 return None
-            reading = reading.after(mixup)
-        return reading
+            call = call.after(mistake)
+        return call
 
-    def expected(self, reading: Reading, p: Precision) -> Expected:
-        shape = self.op.out(reading.args).shape
+    def expected(self, call: MistakenCall, p: Precision) -> Expected:
+        shape = self.op.out(call.args).shape
         if is_forward(self.output):
             if self.output == "out" and np.prod(shape) != self.got.size:
                 raise ValueError("another size")
-            if (output := self.op.expected(p, reading.args).get(self.output)) is None:
+            if (output := self.op.expected(p, call.args).get(self.output)) is None:
                 raise ValueError("no such output")
-            return output.map(reading.written)
-        assert reading.upstream is not None and self.op.gradient is not None
-        source = reading.written(np.arange(np.prod(shape, dtype=int)).reshape(shape))
-        upstream = map_upstream(in_double, reading.upstream)
+            return output.map(call.written)
+        assert call.upstream is not None and self.op.gradient is not None
+        source = call.written(np.arange(np.prod(shape, dtype=int)).reshape(shape))
+        upstream = map_upstream(in_double, call.upstream)
         if not isinstance(upstream, tuple):
             if source.shape != upstream.shape:
                 raise ValueError("another shape")
-            upstream = sent_back(upstream, source, shape) if reading.out else upstream
-        gradients = self.op.gradient(p, upstream, **reading.args)
+            upstream = sent_back(upstream, source, shape) if call.out else upstream
+        gradients = self.op.gradient(p, upstream, **call.args)
         if self.output not in gradients:
             raise ValueError("the argument was dropped")
-        if self.output not in reading.sources:
+        if self.output not in call.sources:
             return gradients[self.output]
-        if (moved := reading.sources[self.output]) is None:
+        if (moved := call.sources[self.output]) is None:
             raise ValueError("the argument was replaced")
         found, shape = gradients[self.output], self.right.args[self.output].shape
         value, size, error, count = (
@@ -129,9 +129,9 @@ class Observation:
         expected = self.expected(self.right, p)
         return bool(judge_output(self.output, self.got, self.got.dtype.name, expected)[0])
 
-    def fits(self, reading: Reading) -> bool:
+    def fits(self, call: MistakenCall) -> bool:
         try:
-            expected = self.expected(reading, self.precision)
+            expected = self.expected(call, self.precision)
         except REFUSALS:
             return False
         problems, accuracy = judge_output(self.output, self.got, self.got.dtype.name, expected)
@@ -146,7 +146,7 @@ def sent_back(values: Array, source: Array, shape: tuple[int, ...]) -> Array:
     return np.bincount(source.ravel(), values.astype(np.float64).ravel(), size).reshape(shape)
 
 
-def general_mixups(case: Case, output: str) -> Iterator[Mistake]:
+def general_mistakes(case: Case, output: str) -> Iterator[Mistake]:
     """Those that a kernel of any operator can make."""
     for name, layout in case.layouts.items():
         if name not in (*case.args, UPSTREAM):
@@ -177,19 +177,19 @@ def fitting(
 
     def verdicts(says: Sequence[str], others: Sequence[Observation]) -> Iterator[bool]:
         for other in others:
-            if (reading := other.reading(says)) is not None:
-                yield other.fits(reading)
+            if (call := other.call(says)) is not None:
+                yield other.fits(call)
 
     if seen.case.broken is None and seen.fits(seen.right):
         # Each element is allowed on its own, so a mistake that changes nothing would fit.
         return ()
     for mistakes in (1, 2) if seen.case.elements <= PAIRED_UP_TO else (1,):
         scores: dict[frozenset[str], tuple[int, str]] = {}
-        for reading in filter(seen.fits, seen.readings(mistakes)):
-            if frozenset(reading.says) not in scores and all(verdicts(reading.says, refills)):
-                found = list(verdicts(reading.says, related))
+        for call in filter(seen.fits, seen.calls(mistakes)):
+            if frozenset(call.says) not in scores and all(verdicts(call.says, refills)):
+                found = list(verdicts(call.says, related))
                 if 2 * sum(found) >= len(found):
-                    scores[frozenset(reading.says)] = sum(found), "; and ".join(reading.says)
+                    scores[frozenset(call.says)] = sum(found), "; and ".join(call.says)
         if scores:
             best = max(score for score, _ in scores.values())
             return tuple(says for score, says in scores.values() if score == best)

@@ -24,7 +24,7 @@ SAMPLED = 8
 
 
 @dataclass(frozen=True)
-class Excuses:
+class LedgerMatcher:
     """The ledger's side of one verdict."""
 
     oracle: Oracle

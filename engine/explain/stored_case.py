@@ -18,7 +18,7 @@ from .diagnosis import traced
 
 
 @dataclass(frozen=True)
-class Account:
+class CaseExplanation:
     case: Case
     results: Results
     passes: dict[str, str]
@@ -29,7 +29,7 @@ class Account:
     """Why the call is invalid, if it is."""
 
 
-def account(job: Job, case: Case) -> Account:
+def explain_case(job: Job, case: Case) -> CaseExplanation:
     op = job.load(case.op)
     with job.opened() as backends:
         outcome = replay([case], backends, job.ledger, job.load)
@@ -43,7 +43,7 @@ def account(job: Job, case: Case) -> Account:
             reference = traced(op, case, element)
     results = job.results([([b.info for b in backends], outcome)], 0, complete=True)
     passes = {name: words for name, (words, _) in passed.items()}
-    return Account(case, results, passes, reference, op.refusal(case.args))
+    return CaseExplanation(case, results, passes, reference, op.refusal(case.args))
 
 
 def passing(op: OpSpec, case: Case, backend: Backend) -> tuple[str, Element | None]:

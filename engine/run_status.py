@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ..adapters.native import NO_OPERATOR
-from .results import NOT_CHOSEN, Cell, Replayed, Results
+from .results import NOT_CHOSEN, Cell, ReplayedCall, Results
 from .vocabulary import CHECKS
 
 DECLARED = re.compile(rf"{NO_OPERATOR}|no \w+ kernel")
@@ -14,7 +14,7 @@ MANY = 10
 """So many declined calls are not put down to chance."""
 
 
-def failing_calls(results: Results) -> list[Replayed]:
+def failing_calls(results: Results) -> list[ReplayedCall]:
     """Return the replayed calls that would not work on some backend."""
     return [call for call in results.calls if any(said.fails for said in call.backends.values())]
 

@@ -14,7 +14,7 @@ from .engine.files.reading import LARGEST_TOML, read_text
 from .engine.files.writing import as_json
 
 
-class Parcel(msgspec.Struct):
+class XdistSettings(msgspec.Struct):
     settings: Settings
     ledgers: list[str]
     error: str | None = None
@@ -32,9 +32,9 @@ def settings_for(config: pytest.Config) -> Settings:
 def packed(config: pytest.Config) -> str:
     try:
         settings = settings_for(config)
-        parcel = Parcel(settings, list(map(ledger_text, settings.known)))
+        parcel = XdistSettings(settings, list(map(ledger_text, settings.known)))
     except UsageError as error:
-        parcel = Parcel(Settings(), [], str(error))
+        parcel = XdistSettings(Settings(), [], str(error))
     return as_json(parcel, indent=0)
 
 
@@ -49,7 +49,7 @@ def unpacked(config: pytest.Config) -> Iterator[Settings]:
     if not hasattr(config, "workerinput"):
         yield settings_for(config)
         return
-    parcel = msgspec.json.decode(config.workerinput["opdiff"], type=Parcel)
+    parcel = msgspec.json.decode(config.workerinput["opdiff"], type=XdistSettings)
     if parcel.error:
         raise UsageError(parcel.error)
     with TemporaryDirectory() as folder:

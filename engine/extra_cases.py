@@ -18,35 +18,35 @@ DRAWS_PER_CASE = 6
 """For each case that a cell asks for, so many are drawn to top it up."""
 
 
-def top_up(part: OpRunner, check: CheckName, dtype: str, seed: int, count: int) -> None:
+def top_up(runner: OpRunner, check: CheckName, dtype: str, seed: int, count: int) -> None:
     """Where most of a cell's cases are known defects or unsupported, draw until half are not."""
-    cell = part.tally.counts[dtype, check]
+    cell = runner.tally.counts[dtype, check]
     if (
         check == "invalid"
         or not cell.cases
-        or 2 * (cell.spoilt + cell.unsupported.total()) <= count
+        or 2 * (cell.known_wrong + cell.unsupported.total()) <= count
     ):
         return
-    hits = part.tally.hits.items()
+    hits = runner.tally.hits.items()
     met = [e for e, hit in hits if hit.cells[dtype, check] and e.category != "precision"]
-    offered = recipes(part.op, check, dtype, f"{seed}/outside", part.domain.scope)
-    for recipe, case in part.domain.drawn(islice(offered, DRAWS_PER_CASE * count)):
-        if 2 * (cell.cases - cell.spoilt) >= count:
+    offered = recipes(runner.op, check, dtype, f"{seed}/outside", runner.domain.scope)
+    for recipe, case in runner.domain.drawn(islice(offered, DRAWS_PER_CASE * count)):
+        if 2 * (cell.cases - cell.known_wrong) >= count:
             return
-        oracle = Oracle(part.op, case)
+        oracle = Oracle(runner.op, case)
         outside = not any(entry.covers(oracle.features) for entry in met)
-        if outside and (verdict := part.verdict(oracle)).judged:
-            part.tally.add(recipe, oracle, verdict)
+        if outside and (verdict := runner.verdict(oracle)).judged:
+            runner.tally.add(recipe, oracle, verdict)
             cell.extra += 1
 
 
-def judge_shorter_sums(part: OpRunner, recipe: Recipe, oracle: Oracle, verdict: Verdict) -> None:
+def judge_shorter_sums(runner: OpRunner, recipe: Recipe, oracle: Oracle, verdict: Verdict) -> None:
     """If only the declared format of its sums left a case unjudged, try it with few terms.
 
     Adding zeros is exact, so that tests the same shapes. It is no help for a sum of exponentials.
     """
     case, op = oracle.case, oracle.op
-    declared = part.backend.target.arithmetic(op, case.working_dtype)
+    declared = runner.backend.target.arithmetic(op, case.working_dtype)
     if verdict.skipped != TOO_WIDE or declared.accumulate is None or case.check != "forward":
         return
     with np.errstate(all="ignore"):
@@ -54,12 +54,12 @@ def judge_shorter_sums(part: OpRunner, recipe: Recipe, oracle: Oracle, verdict: 
         if not any(judged_elements(each, case.working_dtype).any() for each in usual):
             return
     sparse = thinned(case, case.data_of(op.data)[0])
-    if op.refusal(sparse.args) is not None or not part.domain.holds(sparse):
+    if op.refusal(sparse.args) is not None or not runner.domain.holds(sparse):
         return
-    again = part.verdict(sparse_oracle := Oracle(op, sparse))
+    again = runner.verdict(sparse_oracle := Oracle(op, sparse))
     if again.judged:
         origin = replace(recipe, seed=f"{recipe.seed}/thinned")
         if again.problems:
-            part.domain.given[origin.seed] = partial(replace, sparse)
-        part.tally.add(origin, sparse_oracle, again)
-    part.tally.long_sums[case.dtype] += again.skipped == TOO_WIDE
+            runner.domain.given[origin.seed] = partial(replace, sparse)
+        runner.tally.add(origin, sparse_oracle, again)
+    runner.tally.long_sums[case.dtype] += again.skipped == TOO_WIDE

@@ -13,7 +13,7 @@ from ..outputs import is_forward
 from ..results import Deviation, Problem, joined_deviations
 from ..spec import Features
 from .separate import Conditions
-from .symptoms import Sample, Symptom
+from .symptoms import Failure, Symptom
 
 MOST_CAUSES = 16
 """For each symptom. Whatever fails after that goes to the last of them."""
@@ -22,7 +22,7 @@ UNSTABLE = "failed in a worker that had made other calls, and passed in a fresh 
 
 
 @dataclass(frozen=True)
-class Claim:
+class FailureSignature:
     """The class of failures that a cause stands for."""
 
     symptom: Symptom
@@ -51,7 +51,7 @@ class Cause:
     case: Case
     problem: Problem
     features: Features
-    claim: Claim
+    signature: FailureSignature
     guessed: bool = False
     """Whether the claim is good enough for grouping only, and not for showing as a trigger."""
     unstable: bool = False
@@ -62,90 +62,102 @@ class Cause:
     deviations: dict[str, Deviation] = field(default_factory=dict)
     intermittent: bool = False
 
-    def add(self, sample: Sample) -> None:
-        self.dtypes[sample.features["dtype"]] += 1
+    def add(self, failure: Failure) -> None:
+        self.dtypes[failure.features["dtype"]] += 1
         # A wrong forward pass takes the gradients with it, but not the other way round.
-        backward = self.claim.symptom.backward
-        own = {n: each for n, each in sample.deviations.items() if not (backward and is_forward(n))}
+        backward = self.signature.symptom.backward
+        own = {
+            n: each for n, each in failure.deviations.items() if not (backward and is_forward(n))
+        }
         self.deviations = joined_deviations(self.deviations, own)
 
 
 @dataclass
-class Casebook:
-    claims: list[tuple[Claim, Cause]] = field(default_factory=list)
+class FailureGroups:
+    signatures: list[tuple[FailureSignature, Cause]] = field(default_factory=list)
     """A cause also holds the claims of those that turned out to be its duplicates."""
-    waiting: dict[Symptom, list[Sample]] = field(default_factory=dict)
+    waiting: dict[Symptom, list[Failure]] = field(default_factory=dict)
     """The plainest first."""
-    doubtful: dict[Symptom, list[Sample]] = field(default_factory=dict)
+    doubtful: dict[Symptom, list[Failure]] = field(default_factory=dict)
     """Those that passed in a fresh worker."""
 
     @property
     def causes(self) -> list[Cause]:
-        return sorted({cause: None for _, cause in self.claims}, key=lambda c: c.claim.symptom)
+        return sorted(
+            {cause: None for _, cause in self.signatures}, key=lambda c: c.signature.symptom
+        )
 
     def cause_for(self, found: Symptom, case: Features) -> Cause | None:
-        return next((cause for claim, cause in self.claims if claim.covers(found, case)), None)
+        return next(
+            (cause for signature, cause in self.signatures if signature.covers(found, case)), None
+        )
 
-    def file(self, samples: Iterable[Sample]) -> None:
-        for sample in samples:
-            for found in sample.problems:
-                self.waiting.setdefault(found, []).append(sample)
+    def file(self, failures: Iterable[Failure]) -> None:
+        for failure in failures:
+            for found in failure.problems:
+                self.waiting.setdefault(found, []).append(failure)
         self.sort()
 
     def sort(self) -> None:
         # A fault that reads stray memory comes and goes, so a cause takes the doubtful too.
         for pile in (self.waiting, self.doubtful):
-            for found, samples in list(pile.items()):
-                alike = [cause for claim, cause in self.claims if claim.symptom == found]
+            for found, failures in list(pile.items()):
+                alike = [
+                    cause for signature, cause in self.signatures if signature.symptom == found
+                ]
                 last = alike[-1] if len(alike) >= MOST_CAUSES else None
                 left = []
-                for sample in sorted(samples, key=lambda sample: sample.order):
-                    if cause := self.cause_for(found, sample.features) or last:
-                        cause.add(sample)
+                for failure in sorted(failures, key=lambda failure: failure.order):
+                    if cause := self.cause_for(found, failure.features) or last:
+                        cause.add(failure)
                     else:
-                        left.append(sample)
+                        left.append(failure)
                 pile[found] = left
                 if not left:
                     del pile[found]
 
     def thin(self) -> None:
         """Keep memory flat however long a fault goes unexplained."""
-        for samples in (*self.waiting.values(), *self.doubtful.values()):
-            del samples[MOST_WAITING:]
+        for failures in (*self.waiting.values(), *self.doubtful.values()):
+            del failures[MOST_WAITING:]
 
-    def settle(self, found: Symptom, sample: Sample, cause: Cause | None) -> None:
+    def settle(self, found: Symptom, failure: Failure, cause: Cause | None) -> None:
         """`cause` is what came of looking into `sample`: None if it passed in a fresh worker."""
         if cause is not None:
             cause = self.enter(cause)
         waiting = self.waiting.get(found, [])
-        if sample in waiting:
-            waiting.remove(sample)
+        if failure in waiting:
+            waiting.remove(failure)
             if cause is not None:
-                (self.cause_for(found, sample.features) or cause).add(sample)
+                (self.cause_for(found, failure.features) or cause).add(failure)
             else:
-                self.doubtful.setdefault(found, []).append(sample)
+                self.doubtful.setdefault(found, []).append(failure)
         if len(self.doubtful.get(found, ())) >= MOST_CAUSES:
             self.doubtful[found] += self.waiting.pop(found, [])
         self.sort()
 
     def enter(self, new: Cause) -> Cause:
         """Two causes are one if the smallest case of either lies in the other's class."""
-        kept = self.cause_for(new.claim.symptom, new.features) or new
-        self.claims.append((new.claim, kept))
+        kept = self.cause_for(new.signature.symptom, new.features) or new
+        self.signatures.append((new.signature, kept))
         for old in self.causes:
-            if old is not kept and new.claim.covers(old.claim.symptom, old.features):
+            if old is not kept and new.signature.covers(old.signature.symptom, old.features):
                 kept.dtypes += old.dtypes
                 kept.deviations = joined_deviations(kept.deviations, old.deviations)
-                self.claims = [(c, kept if cause is old else cause) for c, cause in self.claims]
+                self.signatures = [
+                    (c, kept if cause is old else cause) for c, cause in self.signatures
+                ]
         return kept
 
 
-def loose_end(found: Symptom, samples: list[Sample], case: Case, unstable: bool) -> Cause:
+def unconfirmed_cause(found: Symptom, failures: list[Failure], case: Case, unstable: bool) -> Cause:
     """Stands for failures that have no cause. `case` is that of the first."""
-    problem, first = samples[0].problems[found], samples[0].features
+    problem, first = failures[0].problems[found], failures[0].features
     if unstable:
         problem = msgspec.structs.replace(problem, message=f"{problem.message}; it {UNSTABLE}")
-    cause = Cause(case, problem, first, Claim(found, {}), guessed=True, unstable=unstable)
-    for sample in samples:
-        cause.add(sample)
+    cause = Cause(
+        case, problem, first, FailureSignature(found, {}), guessed=True, unstable=unstable
+    )
+    for failure in failures:
+        cause.add(failure)
     return cause

@@ -8,41 +8,41 @@ from msgspec.structs import replace
 
 from ..assemble import merged_cells
 from ..backends.backend import Target
-from ..causes.casebook import Casebook, Cause, loose_end
 from ..causes.duplicates import one_for_each_cause
 from ..causes.findings import absorbed, of_cause, seen_in
+from ..causes.groups import Cause, FailureGroups, unconfirmed_cause
 from ..causes.separate import Conditions
-from ..causes.symptoms import Sample, Symptom
+from ..causes.symptoms import Failure, Symptom
 from ..causes.triggers import likeness
 from ..coverage import merged
 from ..domain import Domain
 from ..job import Job
-from ..results import BackendInfo, Finding, Outcome
-from .scout import Report
+from ..results import BackendInfo, FindingRecord, Outcome
+from .worker import BatchResult
 
-Lead = tuple[str, str, Symptom]
+OpenSymptom = tuple[str, str, Symptom]
 """An operator, a backend, and a symptom that some failures without a cause have."""
 
 
 @dataclass
-class Bag:
+class HuntState:
     job: Job
     backends: dict[str, BackendInfo] = field(default_factory=dict)
     targets: dict[str, Target] = field(default_factory=dict)
     outcomes: defaultdict[str, Outcome] = field(default_factory=lambda: defaultdict(Outcome))
     """By operator. Their findings are the known ones."""
-    books: defaultdict[tuple[str, str], Casebook] = field(
-        default_factory=lambda: defaultdict(Casebook)
+    groups: defaultdict[tuple[str, str], FailureGroups] = field(
+        default_factory=lambda: defaultdict(FailureGroups)
     )
-    written: dict[Cause, Finding] = field(default_factory=dict)
+    written: dict[Cause, FindingRecord] = field(default_factory=dict)
     cases: int = 0
 
-    def add(self, op: str, report: Report) -> None:
-        self.backends |= report.backends
-        self.targets |= report.targets
-        old, new = self.outcomes[op], report.outcome
+    def add(self, op: str, result: BatchResult) -> None:
+        self.backends |= result.backends
+        self.targets |= result.targets
+        old, new = self.outcomes[op], result.outcome
         self.cases += sum(cell.cases for cell in new.cells)
-        known: dict[tuple[str, str | None], Finding] = {}
+        known: dict[tuple[str, str | None], FindingRecord] = {}
         for finding in old.findings + new.findings:
             first = known.setdefault((finding.backend, finding.defect), finding)
             if first is not finding:
@@ -53,54 +53,56 @@ class Bag:
             new.defects,
             merged(old.coverage + new.coverage),
         )
-        for backend, samples in report.failures.items():
-            self.books[op, backend].file(samples)
-            self.books[op, backend].thin()
+        for backend, failures in result.failures.items():
+            self.groups[op, backend].file(failures)
+            self.groups[op, backend].thin()
 
-    def settle(self, lead: Lead, sample: Sample, solved: tuple[Cause, Finding] | None) -> None:
+    def settle(
+        self, key: OpenSymptom, failure: Failure, solved: tuple[Cause, FindingRecord] | None
+    ) -> None:
         if solved is not None:
             self.written[solved[0]] = solved[1]
-        self.books[lead[:2]].settle(lead[2], sample, solved[0] if solved else None)
+        self.groups[key[:2]].settle(key[2], failure, solved[0] if solved else None)
 
-    def leads(self) -> list[Lead]:
+    def open_symptoms(self) -> list[OpenSymptom]:
         """The gravest first."""
-        every = [(*key, found) for key, book in self.books.items() for found in book.waiting]
-        return sorted(every, key=lambda lead: lead[2])
+        every = [(*key, found) for key, groups in self.groups.items() for found in groups.waiting]
+        return sorted(every, key=lambda key: key[2])
 
-    def deadly(self, op: str) -> dict[str, list[Conditions]]:
+    def crash_conditions(self, op: str) -> dict[str, list[Conditions]]:
         """Any other class of case is still judged, as a second fault may show there too."""
         classes = defaultdict(list)
         for backend in self.backends.values():
-            for claim, cause in self.books[op, backend.name].claims:
-                if claim.symptom.kind in ("crash", "hang") and not claim.symptom.invalid:
+            for signature, cause in self.groups[op, backend.name].signatures:
+                if signature.symptom.kind in ("crash", "hang") and not signature.symptom.invalid:
                     plain = likeness(self.job.load(op), cause.case)
-                    stage = {"backward": ("true",)} if claim.symptom.backward else {}
-                    classes[backend.name].append((claim.conditions or plain) | stage)
+                    stage = {"backward": ("true",)} if signature.symptom.backward else {}
+                    classes[backend.name].append((signature.conditions or plain) | stage)
         return dict(classes)
 
     def reported(self, op: str) -> set[tuple[str, str]]:
         return {(f.backend, f.defect or "") for f in self.outcomes[op].findings}
 
-    def confirmed(self) -> Iterator[Finding]:
-        for book in self.books.values():
-            for cause in book.causes:
+    def confirmed(self) -> Iterator[FindingRecord]:
+        for groups in self.groups.values():
+            for cause in groups.causes:
                 finding = seen_in(self.written[cause], cause.dtypes, max(cause.dtypes.total(), 1))
                 yield replace(finding, deviations=cause.deviations)
 
-    def loose_ends(self) -> Iterator[Finding]:
-        for (name, backend), book in self.books.items():
+    def unconfirmed(self) -> Iterator[FindingRecord]:
+        for (name, backend), groups in self.groups.items():
             domain = Domain(self.job.load(name))
-            for pile, unstable in ((book.waiting, False), (book.doubtful, True)):
-                for found, samples in pile.items():
-                    case = domain.redraw(samples[0].origin).reclassified()
-                    cause = loose_end(found, samples, case, unstable)
+            for pile, unstable in ((groups.waiting, False), (groups.doubtful, True)):
+                for found, failures in pile.items():
+                    case = domain.redraw(failures[0].origin).reclassified()
+                    cause = unconfirmed_cause(found, failures, case, unstable)
                     finding = of_cause(domain.op, backend, self.targets[backend], cause)
                     yield replace(finding, confirmed=False)
 
     def outcome(self) -> Outcome:
         confirmed = sorted(self.confirmed(), key=lambda finding: self.job.ops.index(finding.op))
         whole = Outcome(
-            findings=[*one_for_each_cause(confirmed, self.job.load), *self.loose_ends()]
+            findings=[*one_for_each_cause(confirmed, self.job.load), *self.unconfirmed()]
         )
         for name in self.job.ops:
             whole.extend(self.outcomes[name])

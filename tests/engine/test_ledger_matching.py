@@ -12,9 +12,9 @@ from opdiff._kernel import prepared
 from opdiff.cases import catalogue
 from opdiff.engine.case import Case
 from opdiff.engine.errors import UsageError
-from opdiff.engine.examine import examine
 from opdiff.engine.results import BackendInfo
 from opdiff.engine.run_case import run_case
+from opdiff.engine.run_generated import run_generated
 from opdiff.engine.verdict import Oracle
 
 ENTRY = """
@@ -143,7 +143,7 @@ def outcome_of(kernel, entries, examples):
     with prepared("relu", kernel, examples=examples, **options) as (domain, backend, selection):
         backend.info = BackendInfo("paddle", "3.3.1", "cpu")
         as_in_a_run = dataclasses.replace(selection, thorough=False)
-        return examine(domain, [backend], as_in_a_run, entries, catalogue.load)
+        return run_generated(domain, [backend], as_in_a_run, entries, catalogue.load)
 
 
 def test_where_a_defect_fills_a_cell_more_cases_are_judged_outside_it(ledger):
