@@ -3,7 +3,7 @@
 A transposed convolution is its adjoint: the product comes first, and is added into the windows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from .arguments import DATA_FORMATS, Array, Ints, integer, integers, one_of, per_axis, real
 from .blocks import blocks
-from .windows import Padding, Windows, fitting
+from .windows import Padding, Windows, check_fit
 
 __all__ = ["conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"]
 
@@ -29,7 +29,7 @@ def conv1d(
     *,
     data_format: str = "NCL",
 ) -> Array:
-    """As conv2d, for `input` ([N,] C, L) and `weight` (O, C / groups, kL)."""
+    """Correlate `input` ([N,] C, L) with `weight` (O, C / groups, kL), as conv2d does."""
     return read_conv(1, input, weight, bias, stride, padding, dilation, groups, data_format).out()
 
 
@@ -63,7 +63,7 @@ def conv3d(
     *,
     data_format: str = "NCDHW",
 ) -> Array:
-    """As conv2d, for `input` ([N,] C, D, H, W) and `weight` (O, C / groups, kD, kH, kW)."""
+    """Correlate `input` ([N,] C, D, H, W) with `weight` (O, C / groups, kD, kH, kW)."""
     return read_conv(3, input, weight, bias, stride, padding, dilation, groups, data_format).out()
 
 
@@ -79,7 +79,7 @@ def conv_transpose1d(
     *,
     data_format: str = "NCL",
 ) -> Array:
-    """As conv_transpose2d, for `input` ([N,] C, L) and `weight` (C, O / groups, kL)."""
+    """Apply conv1d's adjoint to `input` ([N,] C, L) with `weight` (C, O / groups, kL)."""
     options = stride, padding, dilation, groups, data_format, output_padding
     return read_conv(1, input, weight, bias, *options, transposed=True).out()
 
@@ -96,7 +96,7 @@ def conv_transpose2d(
     *,
     data_format: str = "NCHW",
 ) -> Array:
-    """The adjoint of conv2d, for `input` ([N,] C, H, W) and `weight` (C, O / groups, kH, kW).
+    """Apply conv2d's adjoint to `input` ([N,] C, H, W) with `weight` (C, O / groups, kH, kW).
 
     Each pixel adds its multiple of the kernel to one window of the output. `padding` is cut off
     the result, whose far sides then grow by `output_padding`. Paddle adds the spellings of
@@ -118,14 +118,14 @@ def conv_transpose3d(
     *,
     data_format: str = "NCDHW",
 ) -> Array:
-    """As conv_transpose2d, for `input` ([N,] C, D, H, W) and a `weight` of three sides."""
+    """Apply conv3d's adjoint to `input` ([N,] C, D, H, W) with a 5-D `weight`."""
     options = stride, padding, dilation, groups, data_format, output_padding
     return read_conv(3, input, weight, bias, *options, transposed=True).out()
 
 
 @dataclass(frozen=True)
 class Convolution:
-    """A valid call, batched and channels first."""
+    """A valid call, with a batch axis and with the channels first."""
 
     image: Array
     kernel: Array
@@ -143,15 +143,15 @@ class Convolution:
             return self.as_given(out if self.bias is None else out + self.bias)
 
     def by_group(self, x: Array) -> Array:
-        """(N, rows, *places) to (N, groups, rows / groups, places)."""
+        """Reshape (N, rows, *places) to (N, groups, rows / groups, places)."""
         return x.reshape(len(x), self.groups, x.shape[1] // self.groups, prod(x.shape[2:]))
 
     def filters(self, kernel: Array) -> Array:
-        """One matrix for each group, with one filter in each row."""
+        """Return one matrix for each group, with one filter in each row."""
         return kernel.reshape(self.groups, len(kernel) // self.groups, -1)
 
     def parts(self, batch: int) -> Iterator[tuple[Any, Any, Windows]]:
-        """Blocks of the work: an index of responses, one of the image, and the windows between."""
+        """Split the work. Yield an index of responses, one of the image, and their windows."""
         rows, *others = self.windows.counts
         row = self.groups * self.kernel[0].size * prod(others)
         for images in blocks(batch, rows * row, self.kernel.size):
@@ -161,7 +161,7 @@ class Convolution:
                 yield np.s_[images, :, band], np.s_[images, :, pixels], windows
 
     def correlate(self, image: Array, kernel: Array) -> Array:
-        """One response for each filter and window."""
+        """Return the response of each filter to each window."""
         out = np.empty((len(image), len(kernel), *self.windows.counts), image.dtype)
         for at, pixels, windows in self.parts(len(image)):
             responses = self.filters(kernel) @ self.by_group(windows.columns(image[pixels]))
@@ -169,7 +169,7 @@ class Convolution:
         return out
 
     def spread(self, responses: Array, kernel: Array) -> Array:
-        """The adjoint of `correlate` in its image."""
+        """Apply the adjoint of `correlate` with respect to the image."""
         shape = len(responses), self.groups * kernel.shape[1], *self.windows.sides
         out = np.zeros(shape, responses.dtype)
         for at, pixels, windows in self.parts(len(responses)):
@@ -179,7 +179,7 @@ class Convolution:
         return out
 
     def to_kernel(self, responses: Array, image: Array) -> Array:
-        """The adjoint of `correlate` in its kernel."""
+        """Apply the adjoint of `correlate` with respect to the kernel."""
         out = np.zeros(self.kernel.shape, image.dtype)
         for at, pixels, windows in self.parts(len(image)):
             columns = self.by_group(windows.columns(image[pixels]))
@@ -187,7 +187,7 @@ class Convolution:
         return out
 
     def as_given(self, x: Array) -> Array:
-        """Back to the caller's format."""
+        """Return `x` in the caller's data format."""
         x = np.moveaxis(x, 1, -1) if self.channels_last else x
         return x if self.batched else x[0]
 
@@ -240,17 +240,17 @@ def read_conv(
     windows = Windows(sides, taps, strides, pads, dilations)
     if transposed:
         windows = over_output(windows, per_axis("output_padding", output_padding, rank, least=0))
-    windows = fitting(windows, "weight", "input")
+    windows = check_fit(windows, "weight", "input")
     return Convolution(image, kernel, offsets, windows, groups, batched, last, transposed)
 
 
-def read_call(rank: int, **args: Any) -> Convolution:
-    """From the complete arguments of either form."""
-    return read_conv(rank, **args, transposed="output_padding" in args)
+def read_call(args: Mapping[str, Any]) -> Convolution:
+    """Read the complete arguments of a valid call of any of the six convolutions."""
+    return read_conv(np.ndim(args["weight"]) - 2, **args, transposed="output_padding" in args)
 
 
 def over_output(given: Windows, extra: tuple[int, ...]) -> Windows:
-    """One window for each pixel of the input, over an output that has `extra` pixels more."""
+    """Return one window for each input pixel, over an output that has `extra` pixels more."""
     if 0 in given.sides:
         raise ValueError(f"input must have no empty side, but has sides {given.sides}")
     if any(e >= max(s, d) for e, s, d in zip(extra, given.stride, given.dilation, strict=True)):
@@ -264,7 +264,7 @@ def over_output(given: Windows, extra: tuple[int, ...]) -> Windows:
 
 
 def same_padding(side: int, taps: int, stride: int, dilation: int) -> tuple[int, int]:
-    """The least padding that gives ceil(side / stride) windows. An odd pixel goes at the end."""
+    """Return the least padding for ceil(side / stride) windows. An odd pixel goes at the end."""
     total = max((-(-side // stride) - 1) * stride + dilation * (taps - 1) + 1 - side, 0)
     return total // 2, total - total // 2
 

@@ -38,20 +38,20 @@ def fold(
     padding: Ints = 0,
     stride: Ints = 1,
 ) -> Array:
-    """The adjoint of unfold: add each column of `input` into its window of the image."""
+    """Add each column of `input` into its window of the image. This is the adjoint of unfold."""
     columns, windows = read_fold(input, output_size, kernel_size, dilation, padding, stride)
     return windows.add_up(columns)
 
 
 @dataclass(frozen=True)
 class Windows:
-    """The places of a kernel as it slides over an image with the given sides."""
+    """The positions of a kernel as it slides over an image. A tap is one element of the kernel."""
 
     sides: tuple[int, ...]
     kernel: tuple[int, ...]
     stride: tuple[int, ...]
     padding: Padding
-    """Before and after. A negative one after the image leaves pixels that no window reaches."""
+    """Before and after each axis. If the second is negative, no window reaches the last pixels."""
     dilation: tuple[int, ...]
 
     @cached_property
@@ -68,8 +68,13 @@ class Windows:
         axes = zip(self.padded, self.spans, self.stride, strict=True)
         return tuple((side - span) // stride + 1 for side, span, stride in axes)
 
+    def pixels(self, axis: int) -> Array:
+        """Return the pixel under each window (row) and tap (column), along one axis."""
+        starts = np.arange(self.counts[axis]) * self.stride[axis] - self.padding[axis][0]
+        return starts[:, None] + np.arange(self.kernel[axis]) * self.dilation[axis]
+
     def band(self, rows: slice) -> tuple[slice, "Windows"]:
-        """Some rows of windows along the first axis, and the rows of the image under them."""
+        """Return the image's rows under some rows of windows, and those windows on their own."""
         start = rows.start * self.stride[0] - self.padding[0][0]
         stop = start + (rows.stop - rows.start - 1) * self.stride[0] + self.spans[0]
         first, last = (min(max(end, 0), self.sides[0]) for end in (start, stop))
@@ -79,8 +84,10 @@ class Windows:
             self, sides=(last - first, *self.sides[1:]), padding=padding
         )
 
-    def canvas(self, leading: Sequence[int], fill: int, dtype: DTypeLike) -> tuple[Array, Array]:
-        """A new padded image, seen as its inner part and as (..., *kernel, *counts)."""
+    def padded_image(
+        self, leading: Sequence[int], fill: int, dtype: DTypeLike
+    ) -> tuple[Array, Array]:
+        """Make a padded image. Return its inner part, and a view (..., *kernel, *counts) of it."""
         inner = [slice(p[0], p[0] + n) for p, n in zip(self.padding, self.sides, strict=True)]
         room = (max(n, part.stop) for n, part in zip(self.padded, inner, strict=True))
         padded = np.full((*leading, *room), fill, dtype)
@@ -90,31 +97,23 @@ class Windows:
         return padded[last_axes(inner)], np.ndarray(shape, dtype, padded, strides=strides)
 
     def columns(self, x: Array, fill: int = 0) -> Array:
-        """im2col: (..., C, *sides) to (..., C * taps, windows)."""
+        """Rearrange (..., C, *sides) as (..., C * taps, windows). This is im2col."""
         *batch, channels = x.shape[: -len(self.sides)]
-        image, view = self.canvas((*batch, channels), fill, x.dtype)
+        image, view = self.padded_image((*batch, channels), fill, x.dtype)
         image[...] = x
         return np.ascontiguousarray(view).reshape(
             *batch, channels * prod(self.kernel), prod(self.counts)
         )
 
     def taps(self) -> Taps:
-        """The pixel that each entry of one channel's columns copies."""
+        """Return the pixel that each entry of one channel's columns copies."""
         pixels = np.arange(prod(self.sides)).reshape(1, *self.sides)
         return picks(self.columns(pixels, fill=-1), pixels.size)
 
-    def by_channel(self, columns: Array) -> Array:
-        """(..., C * taps, windows) to (..., C, taps * windows)."""
-        *batch, rows, count = columns.shape
-        return columns.reshape(*batch, rows // prod(self.kernel), prod(self.kernel) * count)
-
-    def as_image(self, flat: Array) -> Array:
-        return flat.reshape(*flat.shape[:-1], *self.sides)
-
     def add_up(self, columns: Array) -> Array:
-        """col2im, the transpose of `columns`."""
+        """Add the columns into an image. This is col2im, the transpose of `columns`."""
         *batch, rows, _ = columns.shape
-        image, view = self.canvas((*batch, rows // prod(self.kernel)), 0, columns.dtype)
+        image, view = self.padded_image((*batch, rows // prod(self.kernel)), 0, columns.dtype)
         terms, whole = columns.reshape(view.shape), (slice(None),) * len(self.sides)
         with np.errstate(invalid="ignore", over="ignore"):
             for tap in product(*map(range, self.kernel)):
@@ -123,7 +122,7 @@ class Windows:
         return image
 
 
-def fitting(windows: Windows, kernel: str, image: str) -> Windows:
+def check_fit(windows: Windows, kernel: str, image: str) -> Windows:
     if 0 in windows.sides:
         raise ValueError(f"{image} must have no empty side, but has sides {windows.sides}")
     if min(windows.counts) < 1:
@@ -152,7 +151,7 @@ def read_windows(
         ((top, bottom), (left, right)),
         integers("dilation", dilation, 2, least=1),
     )
-    return fitting(windows, "kernel_size", image)
+    return check_fit(windows, "kernel_size", image)
 
 
 def read_unfold(

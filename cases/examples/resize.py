@@ -4,7 +4,6 @@ import numpy as np
 
 from ...reference.arguments import Array
 from . import Example, image
-from .conv import ROW
 
 PICTURE = np.arange(-180, 180, dtype=np.float32).reshape(2, 3, 6, 10)
 
@@ -72,5 +71,10 @@ EXAMPLES = [
         {"input": image([[0, 10, 20]]), "size": (1, 1), "mode": "bicubic"},
         [10],
     ),
-    Example("interpolate", "area", {"input": ROW, "size": (1, 2), "mode": "area"}, [2, 4]),
+    Example(
+        "interpolate",
+        "area",
+        {"input": image([[1, 2, 3, 4, 5]]), "size": (1, 2), "mode": "area"},
+        [2, 4],
+    ),
 ]

@@ -23,7 +23,7 @@ from ...reference.attention import read_attention, weights_of
 from ...reference.distances import length, read_cdist, read_cosine
 from ...reference.products import quiet, read_cross
 from ..common import axes
-from .conv import stored_as
+from ..common.misreadings import stored_as
 
 Term = tuple[float, dict[str, Index]]
 """A coefficient, and the element of each tensor that it multiplies, before broadcasting."""

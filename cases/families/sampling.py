@@ -15,10 +15,10 @@ from ...reference.arguments import Array
 from ...reference.bounds import sampling as bounds
 from ...reference.bounds.precision import FORMATS
 from ...reference.sampling import pixel_coordinate
-from ..common.windows import SIDES
 from ..define import Args, Definition, emptied, operators, resized
 from ..explainers import sampling as explainers
 
+SIDES = ("depth", "height", "width")
 POINTS = ("inside", "around", "far", "few digits", "on an edge", "by an edge", "corners")
 
 

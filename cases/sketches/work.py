@@ -38,7 +38,7 @@ def column_count(windows: Windows, planes: int) -> int:
 
 
 def conv_work(rank: int, args: Args) -> int:
-    call = read_call(rank, **args)
+    call = read_call(args)
     batch, channels = call.image.shape[:2]
     if call.transposed:
         channels = call.kernel.shape[1] * call.groups
