@@ -28,6 +28,11 @@ class Binding:
     positional: int = 1
     """How many leading arguments go by position."""
     layer: bool = False
+    wrapper: str = ""
+    """For a layer that holds its own weights: source that ends in a function of all the tensors.
+
+    The function only hands them to the layer. The worker and a finding's script run the same text.
+    """
     half: Arithmetic = field(default_factory=Arithmetic)
     """How the CPU kernel computes float16 and bfloat16."""
     overload: tuple[str, ...] = ()
@@ -61,7 +66,9 @@ class Binding:
         kwargs = dict(named[self.positional :])
         kwargs |= {name: value for name, value in self.defaults.items() if name not in kwargs}
         leading = tuple(value for _, value in named[: self.positional])
-        return NativeCall(self.path, leading, kwargs, self.layer, first_only=self.first_only)
+        return NativeCall(
+            self.path, leading, kwargs, self.layer, first_only=self.first_only, wrapper=self.wrapper
+        )
 
 
 def bindings_in(package: str) -> dict[str, Binding]:

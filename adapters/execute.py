@@ -111,6 +111,8 @@ class Executor:
             if request.older and not call.of_another_package:
                 raise Unsupported(f"this version has no {call.path}") from None
             raise
+        if call.wrapper:
+            function = defined(call.wrapper)[call.wrapper_name]
         template, layer = (call.args, call.kwargs), call.layer
 
         def on_tensors(*inputs: Any) -> Any:
@@ -204,6 +206,14 @@ def filled(value: Any, tensors: Mapping[str, Any]) -> Any:
     if isinstance(value, dict):
         return {key: filled(item, tensors) for key, item in value.items()}
     return value
+
+
+@cache
+def defined(source: str) -> dict[str, Any]:
+    """Run a binding's wrapper once, and return the names that it defines."""
+    names: dict[str, Any] = {}
+    exec(source, names)
+    return names
 
 
 @cache

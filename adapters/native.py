@@ -48,6 +48,12 @@ class NativeCall:
     vjp: str | None = None
     """The path of a backward pass that takes the place of autograd."""
     first_only: bool = False
+    wrapper: str = ""
+    """Source that defines the function to call in place of `path`. See `Binding.wrapper`."""
+
+    @property
+    def wrapper_name(self) -> str:
+        return self.wrapper.rpartition("def ")[2].partition("(")[0]
 
     @property
     def of_another_package(self) -> bool:

@@ -63,7 +63,7 @@ class Framework:
             text = f"{arguments_source((), call.kwargs)})({arguments_source(call.args, {})}"
         else:
             text = arguments_source(call.args, call.kwargs)
-        preamble, path = imported(call.path)
+        preamble, path = (call.wrapper, call.wrapper_name) if call.wrapper else imported(call.path)
         return CallSource(self.framework, self.device, f"{path}({text})", preamble, mode=self.mode)
 
 
