@@ -1,4 +1,4 @@
-"""Attention: each query takes a mean of the values, weighted by its likeness to their keys."""
+"""Attention: each query takes a mean of the values, weighted by how well it matches their keys."""
 
 from dataclasses import dataclass
 from math import prod, sqrt
@@ -46,7 +46,7 @@ class Attention:
     key: Array
     value: Array
     mask: Array
-    """What is added to the scores, in their shape."""
+    """The numbers that are added to the scores, in the scores' shape."""
     scale: float
 
     def scores(self, rows: slice = slice(None)) -> Array:
@@ -55,6 +55,7 @@ class Attention:
 
 
 def weights_of(scores: Array) -> Array:
+    """Return the softmax of each row, or zeros for a row whose scores are all −inf."""
     top = scores.max(-1, keepdims=True, initial=-np.inf)
     terms = np.exp(scores - top)
     return np.where(top == -np.inf, 0, terms / terms.sum(-1, keepdims=True))
@@ -92,7 +93,7 @@ def for_each_head(name: str, x: Array, heads: int) -> Array:
 
 
 def causal_mask(queries: int, keys: int) -> Array:
-    """Minus infinity above the diagonal. Its rows are windows on one line, and take no memory."""
+    """Return −inf above the diagonal. The rows are views of one line, and take no memory."""
     line = np.where(np.arange(queries + keys) < queries, 0, -np.inf)
     return sliding_window_view(line, keys)[:queries][::-1]
 

@@ -1,4 +1,4 @@
-"""How far apart vectors are, and how alike."""
+"""The distance and the cosine similarity of vectors."""
 
 from math import prod
 
@@ -22,7 +22,7 @@ HIGH_ORDER = 512
 
 @quiet
 def cdist(x1: ArrayLike, x2: ArrayLike, p: float = 2.0, compute_mode: str = IF_NECESSARY) -> Array:
-    """The p-norm of the difference of each row of `x1` (..., P, M) and each of `x2` (..., R, M).
+    """Return the p-norm distance from each row of `x1` (..., P, M) to each of `x2` (..., R, M).
 
     `compute_mode` changes only how much a kernel may lose to rounding.
     """
@@ -43,7 +43,7 @@ def cosine_similarity(x1: ArrayLike, x2: ArrayLike, dim: int = 1, eps: float = 1
 
 
 def length(x: Array, order: float = 2, axis: int = -1) -> Array:
-    """The norm. That of order 0 counts what is not zero, and NaN may or may not be."""
+    """Return the norm. Order 0 counts the elements that are not zero, and gives NaN for a NaN."""
     size = abs(x)
     if order == 0:
         return np.asarray(np.sign(size).sum(axis))
@@ -59,7 +59,7 @@ def length(x: Array, order: float = 2, axis: int = -1) -> Array:
 
 
 def by_matmul(x1: Array, x2: Array, p: float, compute_mode: str) -> bool:
-    """Whether the call asks for ‖a‖² + ‖b‖² − 2a·b."""
+    """Say whether the call asks for the formula ‖a‖² + ‖b‖² − 2a·b."""
     many = max(x1.shape[-2], x2.shape[-2]) > FEW_POINTS
     return p == 2 and (compute_mode == ALWAYS or (compute_mode == IF_NECESSARY and many))
 
@@ -67,7 +67,7 @@ def by_matmul(x1: Array, x2: Array, p: float, compute_mode: str) -> bool:
 def read_cdist(
     x1: ArrayLike, x2: ArrayLike, p: float, compute_mode: str
 ) -> tuple[Array, Array, float]:
-    """The points as (..., P, 1, M) and (..., 1, R, M), and the order."""
+    """Return the points as (..., P, 1, M) and (..., 1, R, M), and the order of the norm."""
     a, b = (with_axes(name, x, 2).astype(np.float64) for name, x in (("x1", x1), ("x2", x2)))
     agree("last", x1=a.shape[-1], x2=b.shape[-1])
     common_shape(x1=a.shape[:-2], x2=b.shape[:-2])
@@ -78,7 +78,7 @@ def read_cdist(
 def read_cosine(
     x1: ArrayLike, x2: ArrayLike, dim: int, eps: float
 ) -> tuple[Array, Array, int, float]:
-    """Both in their common shape, which has at least one axis."""
+    """Return both tensors in their common shape, which has at least one axis; the axis; and eps."""
     a, b = data("x1", x1).astype(np.float64), data("x2", x2).astype(np.float64)
     shape = common_shape(x1=a.shape, x2=b.shape) or (1,)
     axis = axis_of("dim", dim, len(shape))

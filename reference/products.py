@@ -19,12 +19,15 @@ def matmul(input: ArrayLike, other: ArrayLike) -> Array:
 
     A vector counts as a row on the left and as a column on the right, and gives no axis.
     """
-    return np.asarray(np.matmul(*read_matmul(input, other)))
+    a, b = with_axes("input", input), with_axes("other", other)
+    agree("inner", input=a.shape[-1], other=b.shape[-min(b.ndim, 2)])
+    common_shape(input=a.shape[:-2], other=b.shape[:-2])
+    return np.asarray(a @ b)
 
 
 @quiet
 def bmm(input: ArrayLike, mat2: ArrayLike) -> Array:
-    """(B, n, k) times (B, k, m). The batch does not broadcast."""
+    """Multiply (B, n, k) by (B, k, m). The batch does not broadcast."""
     a, b = with_rank("input", data("input", input), 3), with_rank("mat2", data("mat2", mat2), 3)
     agree("batch", input=len(a), mat2=len(b))
     agree("inner", input=a.shape[2], mat2=b.shape[1])
@@ -35,7 +38,7 @@ def bmm(input: ArrayLike, mat2: ArrayLike) -> Array:
 def addmm(
     input: ArrayLike, mat1: ArrayLike, mat2: ArrayLike, *, beta: float = 1, alpha: float = 1
 ) -> Array:
-    """`beta * input + alpha * (mat1 @ mat2)`. With a `beta` of 0, not even a NaN is read."""
+    """Return `beta * input + alpha * (mat1 @ mat2)`. A `beta` of 0 ignores even a NaN."""
     a, b = with_rank("mat1", data("mat1", mat1), 2), with_rank("mat2", data("mat2", mat2), 2)
     agree("inner", mat1=a.shape[1], mat2=b.shape[0])
     added, product = data("input", input), a @ b
@@ -47,7 +50,7 @@ def addmm(
 
 @quiet
 def linear(input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -> Array:
-    """`input @ weight.T + bias`, for `input` (..., in) and `weight` (out, in) or (in,)."""
+    """Return `input @ weight.T + bias`, for `input` (..., in) and `weight` (out, in) or (in,)."""
     x, w = with_axes("input", input), with_rank("weight", data("weight", weight), 1, 2)
     agree("last", input=x.shape[-1], weight=w.shape[-1])
     out = np.asarray(x @ w.T)
@@ -96,21 +99,21 @@ def kron(input: ArrayLike, other: ArrayLike) -> Array:
 
 @quiet
 def cross(input: ArrayLike, other: ArrayLike, dim: int | None = None) -> Array:
-    """The cross product along `dim`, by default the first axis of `input` with length 3."""
+    """Return the cross product along `dim`, by default the first axis of length 3 in `input`."""
     a, b, axis = read_cross(input, other, dim)
     ahead, behind = (np.roll(a, -i, axis) * np.roll(b, i, axis) for i in (1, -1))
     return np.asarray(ahead - behind)
 
 
 def on_pairs(pairs: Array, weight: Array) -> Array:
-    """(..., i, j) and (o, i, j) to (..., o)."""
+    """Sum the products of `pairs` (..., i, j) and `weight` (o, i, j), which gives (..., o)."""
     count = prod(weight.shape[1:])
     flat = pairs.reshape(*pairs.shape[:-2], count)
     return np.asarray(flat @ weight.reshape(len(weight), count).T)
 
 
 def interleaved(a: Array, b: Array) -> tuple[Array, Array]:
-    """With the axes (a₀, 1, a₁, 1, …) and (1, b₀, 1, b₁, …), from the right."""
+    """Reshape `a` to (a₀, 1, a₁, 1, …) and `b` to (1, b₀, 1, b₁, …), aligned on the right."""
     rank = max(a.ndim, b.ndim)
     first, second = ((1,) * (rank - x.ndim) + x.shape for x in (a, b))
     return (
@@ -121,13 +124,6 @@ def interleaved(a: Array, b: Array) -> tuple[Array, Array]:
 
 def as_blocks(x: Array) -> Array:
     return x.reshape([m * n for m, n in zip(x.shape[::2], x.shape[1::2], strict=True)])
-
-
-def read_matmul(input: ArrayLike, other: ArrayLike) -> tuple[Array, Array]:
-    a, b = with_axes("input", input), with_axes("other", other)
-    agree("inner", input=a.shape[-1], other=b.shape[-min(b.ndim, 2)])
-    common_shape(input=a.shape[:-2], other=b.shape[:-2])
-    return a, b
 
 
 def read_cross(input: ArrayLike, other: ArrayLike, dim: int | None) -> tuple[Array, Array, int]:
@@ -163,7 +159,7 @@ def fits(name: str, x: Array, shape: tuple[int, ...]) -> Array:
 
 
 def factor(name: str, value: float, x: Array) -> Array:
-    """In the type of `x`, which it multiplies."""
+    """Return `value` in the type of `x`, which it will multiply."""
     given = number(name, value)
     if not is_floating(x) and not float(given).is_integer():
         raise TypeError(f"{name} must be an integer for tensors of {x.dtype}, not {given}")

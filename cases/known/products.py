@@ -19,7 +19,7 @@ CAUSAL_MASK = -10000.0
 
 @model("matmul linear")
 def multiplied_in_float32(call: Pass) -> Outputs:
-    """A result that does not fit the type is lost."""
+    """The integers are multiplied as float32. A result that does not fit the type is arbitrary."""
     floats = {name: call[name] for name in call.op.data}
     (out,), limit = call.expect(**floats).values(), np.iinfo(call.args["input"].dtype).max
     bias = 0 if call.args.get("bias") is None else abs(call["bias"])

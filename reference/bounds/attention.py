@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from ..arguments import Array, is_floating
 from ..attention import Attention, read_attention, weights_of
-from .balls import RUNNING, ULPS, Ball, exp_ulps
+from .balls import ULPS, Ball, exp_ulps
 from .distances import either
 from .expected import Expected
 from .leeway import unknown
@@ -16,21 +16,13 @@ from .precision import Precision
 from .rules import finite_part, sum_of_products
 from .stable import RESCALING
 
-FORMULAS = {
-    "scaled_dot_product_attention": (
-        f"{RUNNING} the scores, their softmax, and its product with the values",
-        "a weight may move as far as the scores' errors let it, and be rounded to the data's type",
-        "a query that sees no key: zeros or NaN",
-    )
-}
-
 
 def transposed(x: Ball) -> Ball:
     return x.map(lambda part: part.swapaxes(-1, -2))
 
 
 def multiplied(a: Ball, b: Ball) -> Ball:
-    """The matrix product. A zero may or may not pass on a NaN that it multiplies."""
+    """Return the matrix product. A zero may or may not pass on a NaN that it multiplies."""
     (ra, wild_a), (rb, wild_b), p = a.operand(), b.operand(), a.p
 
     def touched(in_a: Array, in_b: Array) -> Array:
@@ -41,22 +33,24 @@ def multiplied(a: Ball, b: Ball) -> Ball:
     most_a, most_b = a.size + ra, b.size + rb
     total, terms = most_a @ most_b, np.sign(most_a) @ np.sign(most_b)
     radius = ra @ most_b + a.size @ rb + p.chain(terms + 1, 2) * total + 2 * terms * p.floor
-    odd = touched(~np.isfinite(a.value), ~np.isfinite(b.value))
+    not_finite = touched(~np.isfinite(a.value), ~np.isfinite(b.value))
     value = (
-        sum_of_products(np.matmul, a.value, b.value, p).value if odd.any() else a.value @ b.value
+        sum_of_products(np.matmul, a.value, b.value, p).value
+        if not_finite.any()
+        else a.value @ b.value
     )
-    wild = odd | touched(wild_a, wild_b) | ~(total <= p.working.largest)
+    wild = not_finite | touched(wild_a, wild_b) | ~(total <= p.working.largest)
     return unknown(a.step(value, radius, wild, 0, 0, False), lost | ~np.isfinite(total))
 
 
-def left_out(x: Ball, where: Array) -> Ball:
-    """Zero, whether a kernel skips these elements or lets them spoil its result."""
+def masked(x: Ball, where: Array) -> Ball:
+    """Set these elements to zero. A kernel may skip them, or let a NaN in them spread."""
     wild = x.wild | (where & (x.over | ~np.isfinite(x.value) | np.isinf(x.radius)))
     return replace(Ball.of(0, x.p).where(where, x), wild=wild)
 
 
 def scaled_product(a: Ball, b: Ball, scale: float) -> Ball:
-    """`a @ b * scale`. A kernel may scale either factor first, or both by the root."""
+    """Return `a @ b * scale`. A kernel may scale either factor first, or both by the root."""
 
     def prescaled(x: Ball) -> Ball:
         radius, wild = x.operand()
@@ -64,11 +58,11 @@ def scaled_product(a: Ball, b: Ball, scale: float) -> Ball:
         return unknown(loose, x.size * max(abs(scale), 1) > x.p.working.largest)
 
     out = multiplied(prescaled(a), prescaled(b)) * scale
-    return left_out(out, np.array(scale == 0))
+    return masked(out, np.array(scale == 0))
 
 
 def stored(x: Ball) -> Ball:
-    """Rounded to the data's type, as an operand of a product on half-precision hardware."""
+    """Round to the data's type, as half-precision hardware does with a product's operand."""
     out = x.p.output
     if out.digits >= x.p.working.digits:
         return x
@@ -77,8 +71,8 @@ def stored(x: Ball) -> Ball:
     return replace(x, radius=radius, wild=x.wild | (most > out.largest))
 
 
-def others(scores: Array) -> Array:
-    """For each score, the logsumexp of the rest of its row."""
+def logsumexp_of_others(scores: Array) -> Array:
+    """Return, for each score, the logsumexp of the rest of its row."""
     padded = np.pad(scores, [(0, 0)] * (scores.ndim - 1) + [(1, 1)], constant_values=-np.inf)
     before = np.logaddexp.accumulate(padded, -1)[..., :-2]
     after = np.logaddexp.accumulate(padded[..., ::-1], -1)[..., ::-1][..., 2:]
@@ -86,16 +80,16 @@ def others(scores: Array) -> Array:
 
 
 def weights(call: Attention, p: Precision, recomputed: bool = False) -> tuple[Ball, Array]:
-    """The softmax of the scores, and where a key takes no part.
+    """Return the softmax of the scores, and which keys take no part.
 
     A weight is largest when its own score errs upwards and all the others downwards. Unlike a
-    running error, that stays sharp where one huge score wins by more than the errors.
+    running error, this bound stays tight where one huge score wins by more than the errors.
     """
     query, key = Ball.of(call.query, p), Ball.of(call.key, p)
     hidden = call.mask == -np.inf
     scores = scaled_product(query, transposed(key), call.scale) + np.where(hidden, 0, call.mask)
     hidden = hidden | (scores.value == -np.inf) & np.isfinite(scores.operand()[0])
-    scores = left_out(scores, hidden)
+    scores = masked(scores, hidden)
     radius, wild = scores.operand()
     exact = np.where(hidden, -np.inf, scores.value)
     value, count = weights_of(exact), exact.shape[-1]
@@ -105,30 +99,34 @@ def weights(call: Attention, p: Precision, recomputed: bool = False) -> tuple[Ba
 
     top = exact.max(-1, keepdims=True, initial=-np.inf)
     shifted = exact - finite_part(top)
-    doubt = finite_part(shifted + radius).max(-1, keepdims=True, initial=0)
+    top_error = finite_part(shifted + radius).max(-1, keepdims=True, initial=0)
     # A kernel that makes one pass rescales what it has summed whenever its maximum grows.
-    slip = radius + p.unit * (abs(finite_part(shifted)) + doubt + 2 * exp_ulps(p))
-    slip, divided = slip + p.chain(RESCALING * count, 0), p.chain(count + 2, 4)
+    exponent_error = radius + p.unit * (abs(finite_part(shifted)) + top_error + 2 * exp_ulps(p))
+    exponent_error, divided = exponent_error + p.chain(RESCALING * count, 0), p.chain(count + 2, 4)
     if recomputed:
         # exp(score − logsumexp) is not normalised again, so the errors of the two add up.
         logarithm = (2 * exp_ulps(p) + 2) * np.log(count + 1)
-        slip = slip + doubt + p.unit * (abs(finite_part(top)) + logarithm)
-        most = np.exp(np.log(value) + slip + divided + doubt)
-        spread = np.where(value > 0, most - value, np.exp(shifted + slip + doubt))
+        exponent_error = exponent_error + top_error + p.unit * (abs(finite_part(top)) + logarithm)
+        most = np.exp(np.log(value) + exponent_error + divided + top_error)
+        spread = np.where(value > 0, most - value, np.exp(shifted + exponent_error + top_error))
     else:
-        most = expit(shifted + slip - others(shifted - slip))
-        least = expit(shifted - slip - others(shifted + slip))
+        most = expit(shifted + exponent_error - logsumexp_of_others(shifted - exponent_error))
+        least = expit(shifted - exponent_error - logsumexp_of_others(shifted + exponent_error))
         spread = np.maximum(most - value, value - least) + divided * most
     spread = np.where(np.isnan(value), 0, spread) + 2 * ULPS * p.floor
     # The documented formula gives NaN for a query that sees no key.
     wild = in_row(wild) | (top == -np.inf) & (count > 0)
     ball = scores.step(value, spread, wild, 0, 0, False)
     # A score that overflows downwards hides its key, which matters if it has any weight.
-    lost = in_row(np.isinf(radius) | ((scores.wild | scores.over) & (value > 0) & (doubt > 1)))
-    return left_out(unknown(ball, lost), hidden), hidden
+    lost = in_row(np.isinf(radius) | ((scores.wild | scores.over) & (value > 0) & (top_error > 1)))
+    return masked(unknown(ball, lost), hidden), hidden
 
 
 def scaled_dot_product_attention(p: Precision, **args: Any) -> Expected:
+    """2u·|ref| + the running error of the scores, their softmax, and its product with the values.
+    A weight may move as far as the scores' errors let it, and be rounded to the data's type.
+    A query that sees no key gives zeros or NaN.
+    """
     call = read_attention(**args)
     return attended(call, p).rounded(float(abs(finite_part(call.value)).max(initial=0)))
 
@@ -143,6 +141,9 @@ def attended(call: Attention, p: Precision) -> Ball:
 def scaled_dot_product_attention_gradient(
     p: Precision, upstream: Array, **args: Any
 ) -> dict[str, Expected]:
+    """2u·|ref| + the running error of the backward pass. A kernel may compute the weights again
+    from their logsumexp, and round each operand of a product to the data's type.
+    """
     call = read_attention(**args)
     up, query, key, value = (Ball.of(x, p) for x in (upstream, call.query, call.key, call.value))
     weight, hidden = weights(call, p, recomputed=True)
@@ -151,12 +152,12 @@ def scaled_dot_product_attention_gradient(
     up = replace(up, radius=up.radius + lost)
     to_weights = multiplied(up, transposed(value))
     # Σ weight·to_weights is also Σ up·out, which is what a kernel without the weights takes.
-    centre = (weight * left_out(to_weights, hidden)).sum(-1, keepdims=True)
+    centre = (weight * masked(to_weights, hidden)).sum(-1, keepdims=True)
     from_out = (up * stored(attended(call, p))).sum(-1, keepdims=True)
     centre = either(centre, replace(from_out, wild=from_out.wild | ~np.isfinite(from_out.value)))
     centre = replace(centre, radius=centre.radius + lost.sum(-1, keepdims=True))
     # A dense kernel takes this difference for a hidden key too, where it may overflow.
-    to_scores = left_out(weight * (to_weights - centre), hidden)
+    to_scores = masked(weight * (to_weights - centre), hidden)
     found = {
         "query": scaled_product(stored(to_scores), key, call.scale),
         "key": scaled_product(transposed(stored(to_scores)), query, call.scale),
@@ -170,6 +171,6 @@ def scaled_dot_product_attention_gradient(
 
 
 def by_head(x: Ball, heads: int) -> Ball:
-    """The sum over each run of the query's heads."""
+    """Sum over each group of the query's heads that share one key."""
     *batch, every, length, width = x.shape
     return x.map(lambda part: part.reshape(*batch, heads, every // heads, length, width)).sum(-3)

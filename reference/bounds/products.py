@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from math import prod
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -13,44 +14,36 @@ from ..products import as_blocks, interleaved, on_pairs, read_cross
 from .conv import with_bias
 from .expected import ANY_SPECIAL, Expected, Gradients
 from .precision import Precision
-from .rules import EXACT, PRODUCTS, Estimate, finite_part, moved, sum_of_products
+from .rules import Estimate, finite_part, moved, sum_of_products
 
 Product = Callable[[Array, Array], Array]
+Bound = Callable[..., Expected]
 
-PLAIN = (f"forward and gradients: {PRODUCTS}", f"integers: {EXACT}")
-ADDED = "with a term added: one more rounding, and u·|ref − term|"
-THIRD = "three more roundings for a third factor"
-FORMULAS = {
-    **dict.fromkeys(("matmul", "bmm", "outer", "kron", "cross"), PLAIN),
-    "linear": (*PLAIN, ADDED),
-    "addmm": (*PLAIN, ADDED, THIRD),
-    "bilinear": (*PLAIN, ADDED, THIRD),
-}
+RULE = "2u·|ref| + (K + 2)·v·Σ|a·b|, for a sum of K products a·b."
 
 
 def summed_to(x: Array, shape: tuple[int, ...]) -> Array:
-    """The adjoint of broadcasting from `shape`."""
+    """Sum `x` over the axes along which `shape` is broadcast to it."""
     padded = (1,) * (x.ndim - len(shape)) + shape
-    return np.asarray(x.sum(tuple(i for i, n in enumerate(padded) if n != x.shape[i]))).reshape(
-        shape
-    )
+    broadcast = tuple(axis for axis, n in enumerate(padded) if n != x.shape[axis])
+    return np.asarray(x.sum(broadcast)).reshape(shape)
 
 
-def gathered(product: Product, shape: tuple[int, ...]) -> Product:
+def then_summed_to(product: Product, shape: tuple[int, ...]) -> Product:
     return lambda a, b: summed_to(product(a, b), shape)
 
 
 def sum_of_triples(product: Product, a: Array, b: Array, c: Array, p: Precision) -> Estimate:
-    """`product(a * b, c)`, where a kernel may start with any two of the three factors."""
+    """Estimate `product(a * b, c)`. A kernel may start with any two of the three factors."""
     pairs = np.where((a == 0) | (b == 0), 0, a * b)
     out = sum_of_products(product, pairs, c, p)
     # A partial product can be larger than the whole, and a later factor magnifies its underflow.
     sizes = [np.maximum(abs(finite_part(x)), 1) for x in (a, b, c)]
     peak = product(sizes[0] * sizes[1], sizes[2])
-    odd = product(~(np.isfinite(a) & np.isfinite(b)) * 1.0, np.ones(c.shape))
-    odd = odd + product(np.ones(pairs.shape), ~np.isfinite(c) * 1.0)
+    not_finite = product(~(np.isfinite(a) & np.isfinite(b)) * 1.0, np.ones(c.shape))
+    not_finite = not_finite + product(np.ones(pairs.shape), ~np.isfinite(c) * 1.0)
     some = product(((a != 0) & (b != 0)) * 1.0, (c != 0) * 1.0) > 0
-    special = out.special | ANY_SPECIAL * ((odd > 0) | ~(2 * peak <= p.working.largest))
+    special = out.special | ANY_SPECIAL * ((not_finite > 0) | ~(2 * peak <= p.working.largest))
     drift = np.where(np.isfinite(peak), out.drift, np.inf)
     roundings = out.roundings + 3 * some
     return Estimate(out.value, out.size, drift, roundings, peak, special, out.outside + 3)
@@ -62,65 +55,67 @@ def scaled_sum(product: Product, factor: float, a: Array, b: Array, p: Precision
     return sum_of_triples(product, a, np.asarray(float(factor)), b, p)
 
 
-def exact_for_integers(bound: Callable[..., Estimate]) -> Callable[..., Expected]:
-    """The operator's bound, from that of its floating form, which gets float64 tensors."""
+def exact_for_integers(
+    function: Callable[..., Array],
+) -> Callable[[Callable[..., Estimate]], Bound]:
+    """Make the bound of the reference `function` from an estimate that takes float64 tensors."""
 
-    def expect(p: Precision, **args: Any) -> Expected:
-        if not is_floating(next(iter(args.values()))):
-            return moved(getattr(reference, bound.__name__)(**args), p)
-        return bound(p, **widened(args)).rounded(p)
+    def decorate(estimate: Callable[..., Estimate]) -> Bound:
+        def bound(p: Precision, **args: Any) -> Expected:
+            if not is_floating(next(iter(args.values()))):
+                return moved(function(**args), p)
+            return estimate(p, **widened(args)).rounded(p)
 
-    return expect
+        bound.__doc__ = f"{RULE} {estimate.__doc__ or ''} Integers are exact."
+        return bound
+
+    return decorate
 
 
-def of_each_tensor(bounds: Callable[..., dict[str, Estimate]]) -> Callable[..., Gradients]:
-    def expect(p: Precision, upstream: Array, **args: Any) -> Gradients:
-        found = bounds(p, upstream, **widened(args))
-        return {n: x.rounded(p).map(reshaping(args[n].shape)) for n, x in found.items()}
+def of_each_tensor(estimates: Callable[..., dict[str, Estimate]]) -> Callable[..., Gradients]:
+    """Make a gradient's bound from estimates that take float64 tensors, and may have any shape."""
 
-    return expect
+    def gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+        found = estimates(p, upstream, **widened(args))
+        return {
+            n: x.rounded(p).map(methodcaller("reshape", args[n].shape)) for n, x in found.items()
+        }
+
+    gradient.__doc__ = f"{RULE} {estimates.__doc__ or ''}"
+    return gradient
 
 
 def widened(args: dict[str, Any]) -> dict[str, Any]:
     return {n: data(n, x) if isinstance(x, np.ndarray) else x for n, x in args.items()}
 
 
-def reshaping(shape: tuple[int, ...]) -> Callable[[Array], Array]:
-    return lambda x: np.reshape(x, shape)
-
-
-def total(up: Array, shape: tuple[int, ...], p: Precision, factor: float = 1) -> Estimate:
-    """The gradient of a term that was broadcast and added."""
-    return scaled_sum(gathered(np.multiply, shape), factor, up, np.ones(()), p)
+def addend_gradient(up: Array, shape: tuple[int, ...], p: Precision, factor: float = 1) -> Estimate:
+    """Estimate the gradient of a term that was broadcast and added."""
+    return scaled_sum(then_summed_to(np.multiply, shape), factor, up, np.ones(()), p)
 
 
 def matmul_gradients(
     up: Array, a: Array, b: Array, p: Precision, factor: float = 1
 ) -> tuple[Estimate, Estimate]:
-    """With a vector as a matrix of one row or column."""
+    """Estimate the gradients of `a @ b`. A vector counts as a matrix of one row or column."""
     up, b = (up[..., None], b[:, None]) if b.ndim == 1 else (up, b)
     up, a = (up[..., None, :], a[None]) if a.ndim == 1 else (up, a)
     return (
-        scaled_sum(gathered(np.matmul, a.shape), factor, up, b.swapaxes(-1, -2), p),
-        scaled_sum(gathered(np.matmul, b.shape), factor, a.swapaxes(-1, -2), up, p),
+        scaled_sum(then_summed_to(np.matmul, a.shape), factor, up, b.swapaxes(-1, -2), p),
+        scaled_sum(then_summed_to(np.matmul, b.shape), factor, a.swapaxes(-1, -2), up, p),
     )
 
 
 def multiply_gradients(up: Array, a: Array, b: Array, p: Precision) -> tuple[Estimate, Estimate]:
     return (
-        sum_of_products(gathered(np.multiply, a.shape), up, b, p),
-        sum_of_products(gathered(np.multiply, b.shape), up, a, p),
+        sum_of_products(then_summed_to(np.multiply, a.shape), up, b, p),
+        sum_of_products(then_summed_to(np.multiply, b.shape), up, a, p),
     )
 
 
-def matrix_product(a: Array, b: Array) -> Array:
-    """Two vectors give an array too."""
-    return np.asarray(a @ b)
-
-
-@exact_for_integers
+@exact_for_integers(reference.matmul)
 def matmul(p: Precision, input: Array, other: Array) -> Estimate:
-    return sum_of_products(matrix_product, input, other, p)
+    return sum_of_products(np.matmul, input, other, p)
 
 
 @of_each_tensor
@@ -128,7 +123,7 @@ def matmul_gradient(p: Precision, up: Array, input: Array, other: Array) -> dict
     return dict(zip(("input", "other"), matmul_gradients(up, input, other, p), strict=True))
 
 
-@exact_for_integers
+@exact_for_integers(reference.bmm)
 def bmm(p: Precision, input: Array, mat2: Array) -> Estimate:
     return sum_of_products(np.matmul, input, mat2, p)
 
@@ -138,10 +133,11 @@ def bmm_gradient(p: Precision, up: Array, input: Array, mat2: Array) -> dict[str
     return dict(zip(("input", "mat2"), matmul_gradients(up, input, mat2, p), strict=True))
 
 
-@exact_for_integers
+@exact_for_integers(reference.addmm)
 def addmm(
     p: Precision, input: Array, mat1: Array, mat2: Array, beta: float, alpha: float
 ) -> Estimate:
+    """The added term adds one rounding and u·|ref − term|. A third factor adds three roundings."""
     out = scaled_sum(np.matmul, alpha, mat1, mat2, p)
     if beta == 0:
         return out
@@ -160,13 +156,15 @@ def addmm(
 def addmm_gradient(
     p: Precision, up: Array, input: Array, mat1: Array, mat2: Array, beta: float, alpha: float
 ) -> dict[str, Estimate]:
+    """A third factor adds three roundings."""
     first, second = matmul_gradients(up, mat1, mat2, p, alpha)
-    return {"input": total(up, input.shape, p, beta), "mat1": first, "mat2": second}
+    return {"input": addend_gradient(up, input.shape, p, beta), "mat1": first, "mat2": second}
 
 
-@exact_for_integers
+@exact_for_integers(reference.linear)
 def linear(p: Precision, input: Array, weight: Array, bias: Array | None) -> Estimate:
-    out = sum_of_products(matrix_product, input, weight.T, p)
+    """A bias adds one rounding and u·|ref − bias|."""
+    out = sum_of_products(np.matmul, input, weight.T, p)
     return out if bias is None else with_bias(out, bias, p)
 
 
@@ -176,13 +174,14 @@ def linear_gradient(
 ) -> dict[str, Estimate]:
     first, second = matmul_gradients(up, input, weight.T, p)
     found = {"input": first, "weight": second.map(np.transpose)}
-    return found if bias is None else found | {"bias": total(up, bias.shape, p)}
+    return found if bias is None else found | {"bias": addend_gradient(up, bias.shape, p)}
 
 
-@exact_for_integers
+@exact_for_integers(reference.bilinear)
 def bilinear(
     p: Precision, input1: Array, input2: Array, weight: Array, bias: Array | None
 ) -> Estimate:
+    """A bias adds one rounding and u·|ref − bias|. A third factor adds three roundings."""
     out = sum_of_triples(on_pairs, input1[..., :, None], input2[..., None, :], weight, p)
     return out if bias is None else with_bias(out, bias.ravel(), p)
 
@@ -191,6 +190,7 @@ def bilinear(
 def bilinear_gradient(
     p: Precision, up: Array, input1: Array, input2: Array, weight: Array, bias: Array | None
 ) -> dict[str, Estimate]:
+    """A third factor adds three roundings."""
     g, a, b = (x.reshape(prod(x.shape[:-1]), x.shape[-1]) for x in (up, input1, input2))
 
     def over_batch(pairs: Array, x: Array) -> Array:
@@ -201,10 +201,10 @@ def bilinear_gradient(
         "input2": sum_of_triples(on_pairs, g[..., None], a[:, None], weight.transpose(2, 0, 1), p),
         "weight": sum_of_triples(over_batch, g[..., None], a[:, None], b, p),
     }
-    return found if bias is None else found | {"bias": total(g, (len(weight),), p)}
+    return found if bias is None else found | {"bias": addend_gradient(g, (len(weight),), p)}
 
 
-@exact_for_integers
+@exact_for_integers(reference.outer)
 def outer(p: Precision, input: Array, vec2: Array) -> Estimate:
     return sum_of_products(np.multiply, input[:, None], vec2, p)
 
@@ -215,7 +215,7 @@ def outer_gradient(p: Precision, up: Array, input: Array, vec2: Array) -> dict[s
     return dict(zip(("input", "vec2"), found, strict=True))
 
 
-@exact_for_integers
+@exact_for_integers(reference.kron)
 def kron(p: Precision, input: Array, other: Array) -> Estimate:
     return sum_of_products(lambda a, b: as_blocks(np.asarray(a * b)), *interleaved(input, other), p)
 
@@ -228,13 +228,13 @@ def kron_gradient(p: Precision, up: Array, input: Array, other: Array) -> dict[s
 
 
 def crossed(a: Array, b: Array, axis: int, shape: tuple[int, ...], p: Precision) -> Estimate:
-    """a × b as a sum of two products, and then summed to `shape`."""
+    """Estimate a × b as a sum of two products, which is then summed to `shape`."""
     left = np.stack([np.roll(a, -1, axis), -np.roll(a, 1, axis)])
     right = np.stack([np.roll(b, 1, axis), np.roll(b, -1, axis)])
-    return sum_of_products(gathered(np.multiply, shape), left, right, p)
+    return sum_of_products(then_summed_to(np.multiply, shape), left, right, p)
 
 
-@exact_for_integers
+@exact_for_integers(reference.cross)
 def cross(p: Precision, input: Array, other: Array, dim: int | None) -> Estimate:
     a, b, axis = read_cross(input, other, dim)
     return crossed(a, b, axis, np.broadcast_shapes(a.shape, b.shape), p)
