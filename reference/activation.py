@@ -17,7 +17,7 @@ GELU_CUBIC = 0.044715
 
 
 def gated(x: Array, gate: Array | float) -> Array:
-    """x·gate, where a gate of zero shuts out an infinity too."""
+    """Return x·gate. A gate of zero gives 0 even for an infinite x."""
     return np.where(np.isinf(x) & (gate == 0), 0, x * gate)
 
 
@@ -57,7 +57,7 @@ def prelu(input: ArrayLike, weight: ArrayLike, *, data_format: str | None = None
 
 
 def channel_slopes(x: Array, weight: ArrayLike, data_format: str | None) -> Array:
-    """`weight`, shaped to broadcast against `x`. Below two axes there is one channel."""
+    """Reshape `weight` to broadcast against `x`. With fewer than two axes, `x` has one channel."""
     slopes = real("weight", weight, 0, 1)
     # As in Paddle, "NCHW" and "NHWC" serve for any rank.
     axis = x.ndim - 1 if is_channels_last(data_format, 2) else 1

@@ -35,7 +35,7 @@ __all__ = [
 
 
 def elementwise(formula: Callable[..., ArrayLike], real: bool = False, **given: ArrayLike) -> Array:
-    """`formula` on the operands, once they have one type. `real` makes that float64."""
+    """Convert the operands to one type, which is float64 if `real`, and apply `formula`."""
     arrays = {name: data(name, x) for name, x in given.items()}
     common_shape(**{name: x.shape for name, x in arrays.items()})
     # A Python number adapts to the tensors' type, as in torch.
@@ -70,7 +70,7 @@ def divisor(other: Array) -> Array:
 
 
 def floored(a: Array, b: Array) -> Array:
-    """The floor of the exact quotient, so 1 // 0.1 is 9: the float 0.1 is above a tenth."""
+    """Return the floor of the exact quotient. 1 // 0.1 is 9, as the float 0.1 is above a tenth."""
     whole = a // divisor(b)
     return np.where(np.isinf(a), a / b, whole) if is_floating(a) else whole
 
@@ -137,22 +137,22 @@ def pow(input: ArrayLike, exponent: ArrayLike) -> Array:
 
 
 def maximum(input: ArrayLike, other: ArrayLike) -> Array:
-    """The larger of the two. NaN wins."""
+    """The larger of the two. It is NaN if either is NaN."""
     return elementwise(np.maximum, input=input, other=other)
 
 
 def minimum(input: ArrayLike, other: ArrayLike) -> Array:
-    """The smaller of the two. NaN wins."""
+    """The smaller of the two. It is NaN if either is NaN."""
     return elementwise(np.minimum, input=input, other=other)
 
 
 def fmax(input: ArrayLike, other: ArrayLike) -> Array:
-    """The larger of the two. NaN loses."""
+    """The larger of the two. A NaN is ignored, unless both are NaN."""
     return elementwise(np.fmax, input=input, other=other)
 
 
 def fmin(input: ArrayLike, other: ArrayLike) -> Array:
-    """The smaller of the two. NaN loses."""
+    """The smaller of the two. A NaN is ignored, unless both are NaN."""
     return elementwise(np.fmin, input=input, other=other)
 
 
@@ -187,7 +187,7 @@ def lerp(input: ArrayLike, end: ArrayLike, weight: ArrayLike) -> Array:
 
 
 def clamp(input: ArrayLike, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
-    """minimum(maximum(input, min), max). So where the limits cross, `max` wins."""
+    """minimum(maximum(input, min), max). So where the limits cross, the result is `max`."""
     if min is not None and max is not None:
         return elementwise(
             lambda x, low, high: np.minimum(np.maximum(x, low), high), input=input, min=min, max=max

@@ -1,7 +1,7 @@
 """Functions of one number, applied to each element.
 
-Outside its domain a function is NaN, and at an infinity it has its limit, if there is one. Those
-that take integers to integers keep an integer type. The others read integers as real numbers.
+Outside its domain a function is NaN, and at an infinity it has its limit, if there is one. A
+function that maps integers to integers keeps their type. The others read them as real numbers.
 """
 
 from collections.abc import Callable
@@ -24,7 +24,7 @@ Formula = Callable[[Array], Any]
 
 
 def each(input: ArrayLike, formula: Formula, integers: Formula | None = None) -> Array:
-    """`integers` is the formula for integer types, if the result keeps them."""
+    """Apply `formula` in float64. Integers take the formula `integers` instead, if there is one."""
     x = data("input", input)
     with np.errstate(all="ignore"):
         if integers is not None and not is_floating(x):
@@ -33,7 +33,7 @@ def each(input: ArrayLike, formula: Formula, integers: Formula | None = None) ->
 
 
 def special() -> Any:
-    """SciPy takes longer to import than all of the reference."""
+    """Import scipy.special only when needed, since that takes longer than all of the reference."""
     import scipy.special
 
     return scipy.special
@@ -68,7 +68,7 @@ def trunc(input: ArrayLike) -> Array:
 
 
 def round(input: ArrayLike, *, decimals: int = 0) -> Array:
-    """To the nearest multiple of 10^−decimals, and at a tie to the even one."""
+    """Round to the nearest multiple of 10^−decimals, and at a tie to the even one."""
     places = integer("decimals", decimals)
 
     def nearest(x: Array) -> Array:
@@ -191,7 +191,7 @@ def digamma(input: ArrayLike) -> Array:
     """The slope of `lgamma`. It is ∓∞ at ±0, and NaN at the other poles."""
 
     def formula(x: Array) -> Array:
-        # Taking off the nearest integer is exact, and keeps the distance to the pole.
+        # Subtracting the nearest integer is exact, and keeps the distance to the pole.
         rest = x - np.rint(x)
         reflected = special().psi(1 - np.minimum(x, 0)) - np.pi / np.tan(np.pi * rest)
         return np.where(x < 0, np.where(rest == 0, np.nan, reflected), special().psi(x))
@@ -220,7 +220,7 @@ def i0(input: ArrayLike) -> Array:
     """The modified Bessel function Σ (x²/4)^k / k!²."""
 
     def formula(x: Array) -> Array:
-        # In two halves, since exp(|x|) overflows a little sooner than the result.
+        # exp(|x|) is applied in two halves, since it overflows a little sooner than the result.
         half = np.exp(np.abs(x) / 2)
         return np.where(np.isinf(x), np.inf, half * special().i0e(x) * half)
 

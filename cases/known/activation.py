@@ -22,7 +22,7 @@ def exp_minus_one(call: Pass) -> Outputs:
 
 @model("softplus mish logsigmoid")
 def log_of_one_plus(call: Pass) -> Outputs:
-    """The sum is off by a roundoff of 1. mish multiplies that by x, down to where all is lost."""
+    """The sum is off by a roundoff of 1. mish multiplies that by |x|, until exp(x) is lost."""
     factor = np.minimum(abs(call["input"]) + 1, 40) if call.op.name == "mish" else 1
     error = 2 * call.p.unit * factor / abs(call.args.get("beta", 1)) * weight_of(call)
     return each(call.expect(), lambda right: capped(right, error))

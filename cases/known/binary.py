@@ -10,32 +10,32 @@ from .modelling import capped, each, exactly, model, pinned, weight_of
 
 
 def squares(call: Pass) -> tuple[Array, Array]:
-    """Return x² + y² as the data's type has it, and as a share of what it should be."""
+    """Return x² + y² as the data's type has it, and as a fraction of the exact value."""
     x, y = np.broadcast_arrays(call.args["input"], call.args["other"])
-    own = np.asarray(x * x + y * y).astype(np.float64)
-    return own, np.asarray((np.sqrt(own) / np.hypot(call["input"], call["other"])) ** 2)
+    computed = np.asarray(x * x + y * y).astype(np.float64)
+    return computed, np.asarray((np.sqrt(computed) / np.hypot(call["input"], call["other"])) ** 2)
 
 
 @model("atan2")
 def atan2_of_squares(call: Pass) -> Outputs:
-    own, share = squares(call)
-    return call.expect(upstream=np.where(own > 0, call.upstream / share, 0))
+    computed, ratio = squares(call)
+    return call.expect(upstream=np.where(computed > 0, call.upstream / ratio, 0))
 
 
 @model("hypot")
 def root_of_squares(call: Pass) -> Outputs:
-    own, share = squares(call)
+    computed, ratio = squares(call)
     if call.upstream is not None:
-        return call.expect(upstream=np.where(own > 0, call.upstream / np.sqrt(share), 0))
-    return {"out": pinned(call, call.expect()["out"], np.sqrt(own))}
+        return call.expect(upstream=np.where(computed > 0, call.upstream / np.sqrt(ratio), 0))
+    return {"out": pinned(call, call.expect()["out"], np.sqrt(computed))}
 
 
 @model("logaddexp")
 def logaddexp_has_a_floor(call: Pass) -> Outputs:
     def raised(right: Expected) -> Expected:
-        reach = np.maximum(weight_of(call), 1)
-        reach = summed_to(reach, right.value.shape) if call.backward else reach
-        return capped(right, call.p.output.normal * reach)
+        factor = np.maximum(weight_of(call), 1)
+        factor = summed_to(factor, right.value.shape) if call.backward else factor
+        return capped(right, call.p.output.normal * factor)
 
     return each(call.expect(), raised)
 
@@ -47,7 +47,7 @@ def exponent_in_float32(call: Pass) -> Outputs:
 
 @model("pow")
 def power_in_float64(call: Pass) -> Outputs:
-    """What does not fit is the least integer, of which a narrow type keeps the last bits."""
+    """A power that does not fit becomes the least integer, whose last bits a narrow type keeps."""
     (right,) = call.expect().values()
     value, dtype = np.float_power(call["input"], call["exponent"]), right.value.dtype
     wrapped = [value.astype(through).astype(dtype) for through in (np.int64, np.int32)]

@@ -8,7 +8,7 @@ from .modelling import anything_in, capped, each, model, pinned, weight_of
 
 @model("exp erf silu")
 def exp_has_a_floor(call: Pass) -> Outputs:
-    """The floor is below the smallest normal number, and silu multiplies it by x."""
+    """exp never falls below a tiny subnormal number, which silu multiplies by x."""
     x = call["input"]
     factor = np.maximum(abs(x), 1) if call.op.name == "silu" else 1
     error = call.p.output.normal * factor * np.maximum(weight_of(call), 1)
@@ -30,7 +30,7 @@ def tangent_near_pi(call: Pass) -> Outputs:
 
 @model("digamma")
 def sine_of_large_angle(call: Pass) -> Outputs:
-    """Rounding πx moves x by some roundoffs, and the result goes with 1/d² near a pole."""
+    """Rounding πx moves x by some roundoffs. At a distance d from a pole the result is 1/d²."""
     x = call["input"]
     moved = 4 * call.p.unit * abs(x) / abs(x - x.round())
     growth = np.where(moved < 1, (1 - moved) ** -2.0 - 1, np.inf)
@@ -39,7 +39,7 @@ def sine_of_large_angle(call: Pass) -> Outputs:
 
 @model("digamma")
 def series_after_nine_steps(call: Pass) -> Outputs:
-    """Σ 1/(x + k)² up to k = 9, and the asymptotic series of the rest, which diverges near 0."""
+    """The kernel sums nine terms 1/(x + k)², and then a series that diverges near x + 9 = 0."""
     x, (right,) = call["input"], call.expect().values()
     steps = sum((x + k) ** -2.0 for k in range(9))
     z = x + 9
@@ -50,14 +50,14 @@ def series_after_nine_steps(call: Pass) -> Outputs:
 
 @model("asinh acosh digamma")
 def square_is_subnormal(call: Pass) -> Outputs:
-    """1/x² has few digits just before it vanishes."""
+    """1/x² has few digits just before it underflows to 0."""
     share = np.minimum(call.p.output.subnormal * call["input"] * call["input"], 1)
     return each(call.expect(), lambda right: capped(right, share * abs(right.value)))
 
 
 @model("sinc")
 def quotient_rule_cancels(call: Pass) -> Outputs:
-    """Each of its terms is about 1/x."""
+    """The two terms of the quotient rule are each about 1/x, and they cancel."""
     error = 8 * call.p.unit / abs(call["input"]) * weight_of(call)
     return each(call.expect(), lambda right: capped(right, error))
 

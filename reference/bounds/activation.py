@@ -1,4 +1,4 @@
-"""The table of the activations, and the two that have more than one input to an element."""
+"""The bounds of the activations. All but prelu and glu are functions of one number."""
 
 from dataclasses import replace
 from math import frexp
@@ -8,24 +8,25 @@ import numpy as np
 from .. import activation, unary
 from ..activation import GELU_CUBIC, SELU_ALPHA, SELU_SCALE, channel_slopes, halves
 from ..arguments import Array
+from . import curves
 from .balls import RUNNING, ULPS, Ball
-from .curves import Curve, Piece, Row, chained, flushed, like, saved, smooth
-from .expected import ANY_SPECIAL, NAN, Expected, unjudged
+from .curves import IDENTITY, KINKS, Curve, Piece, chain_rule, flushed, like, piecewise, smooth
+from .expected import ANY_SPECIAL, NAN, Expected, Gradients, unjudged
 from .leeway import widest
 from .precision import Precision
-from .unary import IDENTITY, KINKS, constant, exact, tanh_slope, words
+from .unary import tanh_slope
 
 SATURATED = 40.0
-"""Beyond this, a sigmoid and its like are 0 or 1 to every digit of float64."""
-HARD_BLUR = 8
-"""x/6 + ½ is off by 4 roundoffs at most, and so x by 24, which is 8 of the edge's own."""
-
-
+"""Beyond this, a sigmoid and similar functions are 0 or 1 to every digit of float64."""
+RAMP_ROUNDINGS = 8
+"""x/6 + ½ is off by at most 4 roundoffs. That is 24 for x, or 8 relative to the edges at ±3."""
 SOFTPLUS_THRESHOLD = 20
+ROOT_2_OVER_PI = float(np.sqrt(2 / np.pi))
+ZERO = Piece(lambda x: 0)
 
 
 def logistic(x: Ball) -> Ball:
-    """An exponential, a sum and a quotient, with no NaN however large x is."""
+    """Bound an exponential, a sum and a quotient. No x is so large that NaN is allowed."""
     return flushed(x.apply(activation.sigmoid, ULPS + 2))
 
 
@@ -34,18 +35,18 @@ def logistic_slope(x: Ball, y: Ball) -> Ball:
 
 
 def log1p_exp(x: Ball) -> Ball:
-    """max(x, 0) + log1p(exp(−|x|)), which neither overflows nor loses a small result."""
+    """Bound max(x, 0) + log1p(exp(−|x|)), which neither overflows nor loses a small result."""
     return x.apply(lambda x: np.logaddexp(0, x), 2 * ULPS + 1)
 
 
-def capped(x: Ball, low: float = -np.inf, high: float = np.inf) -> Ball:
-    """As the factor of a term that has died out: x must not magnify what is left of its error."""
+def saturated(x: Ball, low: float = -np.inf, high: float = np.inf) -> Ball:
+    """Clip a finite x, so that it cannot magnify the error of a factor that has vanished."""
     inside = np.asarray(x.value.clip(low, high))
     return x.where((inside == x.value) | ~np.isfinite(x.value), Ball.of(inside, x.p))
 
 
 def clamp(min_val: float, max_val: float) -> Curve:
-    return Curve([constant(min_val), IDENTITY, constant(max_val)], (min_val, max_val))
+    return Curve([Piece(lambda x: min_val), IDENTITY, Piece(lambda x: max_val)], (min_val, max_val))
 
 
 def leaky(negative_slope: float) -> Curve:
@@ -53,7 +54,7 @@ def leaky(negative_slope: float) -> Curve:
 
 
 def exponential(alpha: float, width: float = 1, scale: float = 1) -> Curve:
-    """scale·alpha·expm1(x/width) on the left, and scale·x on the right."""
+    """Return the curve that is scale·alpha·expm1(x/width) below 0, and scale·x above."""
 
     def inner(x: Ball) -> Ball:
         return x if width == 1 else x / width
@@ -67,40 +68,40 @@ def exponential(alpha: float, width: float = 1, scale: float = 1) -> Curve:
     return Curve([left, right], [0])
 
 
-def normal_share(x: Ball) -> Ball:
-    """2Φ(x), as 1 + erf, which is how the definition is published, or as erfc."""
+def twice_cdf(x: Ball) -> Ball:
+    """Bound 2Φ(x). A kernel may use 1 + erf, as the published definition does, or erfc."""
     t = x * float(np.sqrt(0.5))
     return widest((-t).apply(unary.special().erfc), 1 + t.apply(unary.erf))
 
 
 def tanh_argument(x: Ball) -> Ball:
-    return (x + x * x * x * GELU_CUBIC) * float(np.sqrt(2 / np.pi))
+    return (x + x * x * x * GELU_CUBIC) * ROOT_2_OVER_PI
 
 
-def tanh_share(x: Ball) -> Ball:
+def twice_tanh_cdf(x: Ball) -> Ball:
     t = tanh_argument(x)
     return widest(logistic(t * 2) * 2, 1 + t.apply(np.tanh))
 
 
-def gelu(approximate: str) -> Curve:
-    share = normal_share if approximate == "none" else tanh_share
+def gelu_curve(approximate: str) -> Curve:
+    gate = twice_cdf if approximate == "none" else twice_tanh_cdf
     # The cubic saturates the tanh sooner.
     end = SATURATED if approximate == "none" else SATURATED / 4
 
     def slope(x: Ball, y: Ball) -> Ball:
-        x = capped(x, -end, end)
+        x = saturated(x, -end, end)
         if approximate == "none":
-            density = (x * x * -0.5).exp() * float(np.sqrt(2 / np.pi))
+            density = (x * x * -0.5).exp() * ROOT_2_OVER_PI
         else:
-            t, rate = tanh_argument(x), (1 + x * x * GELU_CUBIC * 3) * float(np.sqrt(2 / np.pi))
+            t, rate = tanh_argument(x), (1 + x * x * GELU_CUBIC * 3) * ROOT_2_OVER_PI
             density = tanh_slope(t, t.apply(np.tanh)) * rate
-        return (share(x) + x * density) * 0.5
+        return (gate(x) + x * density) * 0.5
 
-    return smooth(lambda x: capped(x, -end) * share(capped(x, -end, end)) * 0.5, slope)
+    return Curve([Piece(lambda x: saturated(x, -end) * gate(saturated(x, -end, end)) * 0.5, slope)])
 
 
 def silu_slope(x: Ball, y: Ball) -> Ball:
-    x = capped(x, high=SATURATED)
+    x = saturated(x, high=SATURATED)
     gate = logistic(x)
     return gate * (1 + x * (1 - gate))
 
@@ -110,19 +111,19 @@ def mish_gate(x: Ball) -> Ball:
 
 
 def mish_slope(x: Ball, y: Ball) -> Ball:
-    x = capped(x, high=SATURATED)
+    x = saturated(x, high=SATURATED)
     gate = mish_gate(x)
     return gate + x * logistic(x) * (1 - gate * gate)
 
 
-def softplus(beta: float, threshold: float) -> Curve:
+def softplus_curve(beta: float, threshold: float) -> Curve:
     curved = Piece(lambda x: log1p_exp(x * beta) / beta, lambda x, y: logistic(x * beta))
     pieces = [curved, IDENTITY] if beta > 0 else [IDENTITY, curved]
     # Scaling by a power of two is exact.
-    blur = 0 if abs(frexp(beta)[0]) == 0.5 else 3
+    roundings = 0 if abs(frexp(beta)[0]) == 0.5 else 3
     # The default threshold only avoids an overflow, so a kernel without one is right too.
     exact = curved if threshold == SOFTPLUS_THRESHOLD else None
-    return Curve(pieces, [threshold / beta], blur=blur, exact=exact)
+    return Curve(pieces, [threshold / beta], roundings, exact=exact)
 
 
 def softsign_slope(x: Ball, y: Ball) -> Ball:
@@ -140,99 +141,88 @@ def ramp(x: Ball) -> Ball:
     return widest((x + 3) / 6, x / 6 + 0.5)
 
 
-def hardshrink(lambd: float) -> Curve:
-    if lambd < 0:
-        return Curve([IDENTITY])
-    return Curve([IDENTITY, constant(0), IDENTITY], (-lambd, lambd))
+def hardshrink_curve(lambd: float) -> Curve:
+    return Curve([IDENTITY]) if lambd < 0 else Curve([IDENTITY, ZERO, IDENTITY], (-lambd, lambd))
 
 
-def softshrink(lambd: float) -> Curve:
+def softshrink_curve(lambd: float) -> Curve:
     left, right = (replace(IDENTITY, value=f) for f in (lambda x: x + lambd, lambda x: x - lambd))
-    return Curve([left, constant(0), right], (-lambd, lambd))
+    return Curve([left, ZERO, right], (-lambd, lambd))
 
 
-HARDSIGMOID = (constant(0), Piece(ramp, lambda x, y: 1 / like(x, 6)), constant(1))
+HARDSIGMOID = ZERO, Piece(ramp, lambda x, y: 1 / like(x, 6)), Piece(lambda x: 1)
 HARDSWISH = (
-    Piece(lambda x: x * 0, lambda x, y: 0),
+    Piece(lambda x: x * 0),
     Piece(lambda x: x * ramp(x), lambda x, y: ramp(x) + x / 6),
     Piece(lambda x: x * 6 / 6, lambda x, y: 1),
 )
-SELECTS = exact("0 or 1" + KINKS)
 
-ROWS = {
-    "relu": Row(Curve([constant(0), IDENTITY], [0]), SELECTS),
-    "relu6": Row(clamp(0, 6), SELECTS),
-    "hardtanh": Row(clamp, SELECTS),
-    "hardshrink": Row(hardshrink, SELECTS),
-    "softshrink": Row(softshrink, (f"{RUNNING} x ∓ lambd", SELECTS[1])),
-    "leaky_relu": Row(leaky, words("slope·x", "slope or 1" + KINKS)),
-    "elu": Row(exponential, words("a·expm1(x), a = alpha", "a·eˣ or y + a" + KINKS)),
-    "selu": Row(
-        exponential(SELU_ALPHA, scale=SELU_SCALE),
-        words("a·expm1(x), a = scale·alpha", "a·eˣ or y + a" + KINKS),
-    ),
-    "celu": Row(
-        lambda alpha: exponential(alpha, alpha),
-        words("a·expm1(x/a), a = alpha", "exp(x/a) or (y + a)/a"),
-    ),
-    "gelu": Row(gelu, words("x·(1 + erf(x/√2))/2, or its form with tanh", "Φ(x) + x·φ(x)")),
-    "sigmoid": Row(smooth(logistic, logistic_slope), words("1/(1 + e⁻ˣ)", "y·(1 − y)")),
-    "logsigmoid": Row(
-        smooth(lambda x: -log1p_exp(-x), lambda x, y: logistic(-x)),
-        words("min(x, 0) − log1p(exp(−|x|))", "sigmoid(−x)"),
-    ),
-    "silu": Row(
-        smooth(lambda x: x * logistic(x), silu_slope),
-        words("x·s, s = sigmoid(x)", "s·(1 + x·(1 − s))"),
-    ),
-    "mish": Row(
-        smooth(lambda x: x * mish_gate(x), mish_slope),
-        words("x·t, t = tanh(log1p(eˣ))", "t + x·sigmoid(x)·(1 − t²)"),
-    ),
-    "softplus": Row(softplus, words("(max(t, 0) + log1p(exp(−|t|)))/β, t = βx", "sigmoid(t)")),
-    "softsign": Row(
-        smooth(lambda x: x / (1 + abs(x)), softsign_slope),
-        words("x/d, d = 1 + |x|", "1/d² or 1/d − |y|/d"),
-    ),
-    "tanhshrink": Row(
-        smooth(lambda x: x - x.apply(np.tanh), tanhshrink_slope),
-        words("x − t, t = tanh x", "t² or 1 − (1 − t²)"),
-    ),
-    "hardsigmoid": Row(
-        Curve(HARDSIGMOID, (-3, 3), HARD_BLUR), words("(x + 3)/6 or x/6 + ½", "1/6" + KINKS)
-    ),
-    "hardswish": Row(
-        Curve(HARDSWISH, (-3, 3), HARD_BLUR), words("x·hardsigmoid(x)", "x/3 + ½" + KINKS)
-    ),
-}
-FORMULAS = {
-    "prelu": (
-        *words("w·x", "w or 1" + KINKS),
-        f"gradient of weight: {RUNNING} Σ upstream·min(x, 0)",
-    ),
-    "glu": words("a·s, s = sigmoid(b)", "s for a, and a·s·(1 − s) for b"),
-}
+relu = curves.exact(Curve([ZERO, IDENTITY], [0]), "0 or 1" + KINKS)
+relu6 = replace(relu, curve=clamp(0, 6))
+hardtanh = replace(relu, curve=clamp)
+hardshrink = replace(relu, curve=hardshrink_curve)
+softshrink = replace(relu, curve=softshrink_curve, forward_text=f"{RUNNING} x ∓ lambd")
+leaky_relu = piecewise(leaky, "negative_slope·x", "negative_slope or 1" + KINKS)
+elu = piecewise(exponential, "a·expm1(x), a = alpha", "a·eˣ or y + a" + KINKS)
+selu = piecewise(
+    exponential(SELU_ALPHA, scale=SELU_SCALE),
+    "a·expm1(x), a = scale·alpha",
+    "a·eˣ or y + a" + KINKS,
+)
+celu = piecewise(
+    lambda alpha: exponential(alpha, alpha), "a·expm1(x/a), a = alpha", "exp(x/a) or (y + a)/a"
+)
+gelu = piecewise(gelu_curve, "x·(1 + erf(x/√2))/2, or its form with tanh", "Φ(x) + x·φ(x)")
+sigmoid = smooth(logistic, "1/(1 + e⁻ˣ)", logistic_slope, "y·(1 − y)")
+logsigmoid = smooth(
+    lambda x: -log1p_exp(-x),
+    "min(x, 0) − log1p(exp(−|x|))",
+    lambda x, y: logistic(-x),
+    "sigmoid(−x)",
+)
+silu = smooth(lambda x: x * logistic(x), "x·s, s = sigmoid(x)", silu_slope, "s·(1 + x·(1 − s))")
+mish = smooth(
+    lambda x: x * mish_gate(x), "x·t, t = tanh(log1p(eˣ))", mish_slope, "t + x·sigmoid(x)·(1 − t²)"
+)
+softplus = piecewise(softplus_curve, "(max(t, 0) + log1p(exp(−|t|)))/β, t = βx", "sigmoid(t)")
+softsign = smooth(
+    lambda x: x / (1 + abs(x)), "x/d, d = 1 + |x|", softsign_slope, "1/d² or 1/d − |y|/d"
+)
+tanhshrink = smooth(
+    lambda x: x - x.apply(np.tanh), "x − t, t = tanh x", tanhshrink_slope, "t² or 1 − (1 − t²)"
+)
+hardsigmoid = piecewise(
+    Curve(HARDSIGMOID, (-3, 3), RAMP_ROUNDINGS), "(x + 3)/6 or x/6 + ½", "1/6" + KINKS
+)
+hardswish = piecewise(
+    Curve(HARDSWISH, (-3, 3), RAMP_ROUNDINGS), "x·hardsigmoid(x)", "x/3 + ½" + KINKS
+)
 
 
 def prelu(p: Precision, input: Array, weight: Array, data_format: str | None) -> Expected:
+    """2u·|ref| + the running error of weight·x."""
     x = Ball.of(input, p)
     ball = x.where(x.value > x.radius, x * channel_slopes(input, weight, data_format))
     ball = ball.spanning(x, x.unsigned(x.radius))
     value = activation.prelu(input, weight, data_format=data_format)
-    # At zero, a weight that is not finite may be multiplied in or passed over.
+    # At zero, a weight that is not finite may be multiplied in or skipped.
     expected = replace(ball, value=value).rounded().or_else(x.rounded(), x.value == 0)
     return expected.allowing(NAN * np.isnan(ball.value))
 
 
 def prelu_gradient(
     p: Precision, upstream: Array, input: Array, weight: Array, data_format: str | None
-) -> dict[str, Expected]:
+) -> Gradients:
+    """2u·|ref| + the running error of upstream·(weight or 1), and of Σ upstream·min(x, 0) for
+    weight. At the kink, anything between the one-sided slopes is allowed."""
     x, up = Ball.of(input, p), Ball.of(upstream, p)
     slopes = channel_slopes(input, weight, data_format)
     left, one = Ball.of(np.broadcast_to(slopes, x.shape), p), like(x, 1)
-    by_input = chained(up, one.where(x.value > 0, left))
+    by_input = chain_rule(up, one.where(x.value > 0, left))
     if (kink := abs(x.value) <= x.radius).any():
-        by_input = by_input.or_between(chained(up, left), kink).or_between(chained(up, one), kink)
+        by_input = by_input.or_between(chain_rule(up, left), kink).or_between(
+            chain_rule(up, one), kink
+        )
 
     terms = (up * x).where(x.value < 0, 0).spanning(up * x, x.unsigned(x.radius))
     # Elements that add nothing may be skipped, or multiplied by zero.
@@ -246,23 +236,24 @@ def prelu_gradient(
 
 
 def glu(p: Precision, input: Array, dim: int) -> Expected:
+    """2u·|ref| + the running error of a·s, for the halves a and b, and s = sigmoid(b)."""
     value, gate = (Ball.of(half, p) for half in halves(input, dim))
     return (value * logistic(gate)).rounded()
 
 
-def glu_gradient(p: Precision, upstream: Array, input: Array, dim: int) -> dict[str, Expected]:
+def glu_gradient(p: Precision, upstream: Array, input: Array, dim: int) -> Gradients:
+    """2u·|ref| + the running error of upstream·s for a, and of upstream·a·s·(1 − s) for b."""
     up, (value, gate) = Ball.of(upstream, p), (Ball.of(half, p) for half in halves(input, dim))
-    share = saved(logistic(gate))
+    s = curves.saved(logistic(gate))
     # The three factors may be multiplied in any order.
-    slope = flushed(logistic_slope(gate, share))
+    slope = flushed(logistic_slope(gate, s))
     second = widest(up * (value * slope), widest(value * (up * slope), up * value * slope))
-    parts = chained(up, share), second.rounded()
-    joined = (
+    parts = chain_rule(up, s), second.rounded()
+    right, error, special = (
         np.concatenate([getattr(part, name) for part in parts], dim)
         for name in ("value", "error", "special")
     )
-    right, error, special = joined
     whole = Expected(right, error, special, max(part.scale for part in parts))
-    undefined = np.isnan(value.value * share.value)
+    undefined = np.isnan(value.value * s.value)
     whole = unjudged(whole, np.concatenate([undefined] * 2, dim))
     return {"input": whole.allowing(ANY_SPECIAL * np.isinf(right))}

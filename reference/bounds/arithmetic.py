@@ -9,7 +9,7 @@ import numpy as np
 from .. import binary
 from ..arguments import Array
 from .balls import ULPS, Ball
-from .choosing import nothing, sloped
+from .choosing import times_any_slope, zero_gradient
 from .expected import NAN, Expected
 from .leeway import unknown
 from .operands import scalar
@@ -21,8 +21,8 @@ def signed(ball: Ball) -> Expected:
     return replace(ball.rounded(), keeps_sign=True)
 
 
-def through(function: Callable[[Array, Array], Array], a: Ball, b: Ball) -> Ball:
-    """A library's function, which must not turn within either ball, and is exact at a = 0."""
+def library(function: Callable[[Array, Array], Array], a: Ball, b: Ball) -> Ball:
+    """Apply a library function that is monotonic within both balls, and exact at a = 0."""
 
     def ends(x: Ball) -> list[Array]:
         sides = (-np.inf, np.inf) if x.radius.any() else ()
@@ -40,20 +40,20 @@ def through(function: Callable[[Array, Array], Array], a: Ball, b: Ball) -> Ball
 
 
 def in_any_order(ball: Ball, above: Sequence[Ball], below: Sequence[Ball] = ()) -> Ball:
-    """`ball` is a quotient of products, of which any partial one may leave the format's range."""
+    """Widen `ball`, which is Π above / Π below, since a partial product may leave the range."""
     p = ball.p
     sizes = [np.where(x.size > 0, x.size, 1) for x in above]
     sizes += [1 / np.where(x.size > 0, x.size, 1) for x in below]
     least, most = np.minimum(sizes, 1).prod(0), np.maximum(sizes, 1).prod(0)
     underflows = (least < p.working.normal) & np.all([x.value != 0 for x in above], axis=0)
-    # What a partial product loses to underflow, the remaining factors magnify.
+    # The remaining factors magnify what a partial product loses to underflow.
     radius = ball.radius + np.where(underflows, len(sizes) * p.floor * most, 0)
     wild = ball.wild | (2 * most > p.working.largest) | (underflows & np.isinf(ball.value))
     return replace(ball, radius=np.asarray(radius), wild=np.asarray(wild))
 
 
 def any_of(first: Ball, *others: Ball) -> Ball:
-    """Several algorithms for one value."""
+    """Return a ball that covers several algorithms for one value."""
     radius, wild = first.radius, first.wild
     for other in others:
         radius = np.maximum(radius, other.radius)
@@ -63,15 +63,14 @@ def any_of(first: Ball, *others: Ball) -> Ball:
     return replace(first, radius=np.asarray(radius), wild=np.asarray(wild))
 
 
-def vanishes(x: Ball) -> Array:
-    """Where the reciprocal of x may overflow."""
+def reciprocal_overflows(x: Ball) -> Array:
     return np.asarray((abs(x.value) - x.radius) * x.p.working.largest < 1)
 
 
 def scaled(x: Ball, alpha: float) -> Ball:
     if alpha in (1, -1):
         return x if alpha == 1 else -x
-    return x * scalar(alpha, x.p) if alpha else nothing(x)
+    return x * scalar(alpha, x.p) if alpha else zero_gradient(x)
 
 
 def add(a: Ball, b: Ball, alpha: float) -> Expected:
@@ -81,7 +80,7 @@ def add(a: Ball, b: Ball, alpha: float) -> Expected:
 
 
 def whole_quotient(a: Ball, b: Ball, mode: str) -> tuple[Ball, Array, Array]:
-    """The quotient rounded by `mode`; the nearest integer; and where division may round to that.
+    """Return the quotient rounded by `mode`, its nearest integer, and where that is allowed too.
 
     An exact quotient has one answer. So 49 · (1/49), which falls short of 1, is not allowed.
     """
@@ -105,7 +104,7 @@ def div(a: Ball, b: Ball, rounding_mode: str | None) -> Expected:
 
 def div_backward(up: Ball, a: Ball, b: Ball, rounding_mode: str | None) -> tuple[Ball, Ball]:
     if rounding_mode is not None:
-        return nothing(up), nothing(up)
+        return zero_gradient(up), zero_gradient(up)
     return up / b, -in_any_order(up * (a / b / b), (up, a), (b, b))
 
 
@@ -123,17 +122,17 @@ def remainder_backward(up: Ball, a: Ball, b: Ball) -> tuple[Ball, Ball]:
 
 
 def power(base: Ball, exponent: Ball) -> Ball:
-    size, value = through(binary.pow, abs(base), exponent), binary.pow(base.value, exponent.value)
-    e, doubt, real = exponent.value, exponent.radius, ~np.isnan(value)
+    size, value = library(binary.pow, abs(base), exponent), binary.pow(base.value, exponent.value)
+    e, error, real = exponent.value, exponent.radius, ~np.isnan(value)
     if (reciprocal := (e < -1) & (e == np.rint(e))).any():
         # 1 / xⁿ is 0 once xⁿ overflows, a little before the power itself is.
-        size = size.spanning(0.0, reciprocal & vanishes(size))
+        size = size.spanning(0.0, reciprocal & reciprocal_overflows(size))
     ball = replace(size, value=value, radius=np.where(real, size.radius, 0), over=size.over & real)
     # A negative base has powers for whole exponents only, and their parity gives the sign.
-    parity = (doubt >= 0.5) | (~real & (abs(e - np.rint(e)) <= doubt))
+    parity = (error >= 0.5) | (~real & (abs(e - np.rint(e)) <= error))
     unsure = np.signbit(base.value) & (parity | base.unsigned(base.radius))
     # Even NaN has a zeroth power.
-    return unknown(ball, unsure | (~real & exponent.unsigned(doubt)))
+    return unknown(ball, unsure | (~real & exponent.unsigned(error)))
 
 
 def pow_backward(up: Ball, base: Ball, exponent: Ball) -> tuple[Ball, Ball]:
@@ -142,14 +141,10 @@ def pow_backward(up: Ball, base: Ball, exponent: Ball) -> tuple[Ball, Ball]:
     of_base = in_any_order(up * (exponent * lower), (up, exponent, lower))
     of_exponent = in_any_order(up * (out * log), (up, out, log))
     # x⁰ and 0ᵉ are constants, though their formulas multiply zero by infinity.
-    of_base = nothing(up).where(e == 0, of_base)
-    of_exponent = nothing(up).where((x == 0) & (e > 0), of_exponent)
-    outside = (
-        exponent.unsigned(exponent.radius)
-        | np.isinf(x)
-        | np.isinf(e)
-        | (np.isnan(out.value) & (x < 0))
-    )
+    of_base = zero_gradient(up).where(e == 0, of_base)
+    of_exponent = zero_gradient(up).where((x == 0) & (e > 0), of_exponent)
+    not_real = np.isnan(out.value) & (x < 0)
+    outside = exponent.unsigned(exponent.radius) | np.isinf(x) | np.isinf(e) | not_real
     return (
         unknown(of_base, outside | ((x == 0) & (e < 1) & (e != 0))),
         unknown(of_exponent, outside | (x < 0) | ((x == 0) & (e <= 0))),
@@ -157,46 +152,43 @@ def pow_backward(up: Ball, base: Ball, exponent: Ball) -> tuple[Ball, Ball]:
 
 
 def atan2_backward(up: Ball, y: Ball, x: Ball) -> list[Ball]:
-    """(x, −y) / r², without forming r², which leaves the range long before the gradient does."""
-    r = through(binary.hypot, x, y)
+    """Bound (x, −y) / r² without forming r², which overflows long before the gradient does."""
+    r = library(binary.hypot, x, y)
     return [unknown(in_any_order(up * (z / r / r), (up, z), (r, r)), r.over) for z in (x, -y)]
 
 
 def hypot(a: Ball, b: Ball) -> Expected:
     """With an infinity and a NaN, IEEE 754 gives infinity, and the formula NaN."""
-    return (
-        through(binary.hypot, a, b)
-        .rounded()
-        .allowing(NAN * (np.isnan(a.value) | np.isnan(b.value)))
-    )
+    has_nan = np.isnan(a.value) | np.isnan(b.value)
+    return library(binary.hypot, a, b).rounded().allowing(NAN * has_nan)
 
 
 def hypot_backward(up: Ball, a: Ball, b: Ball) -> list[Ball]:
-    """The origin is the tip of a cone, where any slope from −1 to 1 will do."""
-    r, one = through(binary.hypot, a, b), np.ones(up.shape)
+    """The origin is the tip of a cone, where any slope from −1 to 1 is allowed."""
+    r, one = library(binary.hypot, a, b), np.ones(up.shape)
     slopes = (unknown(in_any_order(up * (z / r), (up, z), (r,)), r.over) for z in (a, b))
-    return [sloped(up, -one, one).where(r.value == 0, slope) for slope in slopes]
+    return [times_any_slope(up, -one, one).where(r.value == 0, slope) for slope in slopes]
 
 
-def lesser_share(a: Ball, b: Ball) -> Ball:
-    """exp(−|a − b|). Equal infinities have no gap, and one that overflows gives 0 all the same."""
+def smaller_term(a: Ball, b: Ball) -> Ball:
+    """Bound exp(−|a − b|). Equal infinities have a gap of 0. A gap may overflow without harm."""
     gap = abs(a - b)
     gap = replace(gap, over=np.zeros(gap.shape, bool))
     return (-Ball.of(0.0, a.p).where((a.value == b.value) & np.isinf(a.value), gap)).exp()
 
 
 def logaddexp(a: Ball, b: Ball) -> Expected:
-    larger, rest = a.maximum(b), lesser_share(a, b).log1p()
+    larger, rest = a.maximum(b), smaller_term(a, b).log1p()
     return (larger + rest).rounded(float(np.max(rest.size, initial=0)))
 
 
 def logaddexp_backward(up: Ball, a: Ball, b: Ball) -> list[Ball]:
-    lesser = lesser_share(a, b)
+    smaller = smaller_term(a, b)
     terms = []
-    for own, rival in ((a, b), (b, a)):
-        slope = lesser.where(own.value < rival.value, 1.0) / (1 + lesser)
+    for own, other in ((a, b), (b, a)):
+        slope = smaller.where(own.value < other.value, 1.0) / (1 + smaller)
         # The usual sigmoid, 1 / (1 + exp(gap)), is 0 once its exponential overflows.
-        slope = slope.spanning(0.0, vanishes(slope))
+        slope = slope.spanning(0.0, reciprocal_overflows(slope))
         term = unknown(up * slope, (a.value == b.value) & np.isinf(a.value))
         # The chain rule through the forward formula has g − g·s, which an infinite g makes NaN.
         terms.append(replace(term, wild=term.wild | np.isinf(up.value)))
@@ -204,7 +196,7 @@ def logaddexp_backward(up: Ball, a: Ball, b: Ball) -> list[Ball]:
 
 
 def lerp(a: Ball, b: Ball, w: Ball) -> Expected:
-    """From the start, from the nearer end, or as a weighted sum."""
+    """A kernel may step from the start, step from the nearer end, or take a weighted sum."""
     gap, rest = b - a, 1 - w
     plain = a + w * gap
     ball = any_of(

@@ -1,133 +1,94 @@
-"""The bound and the gradient of each elementwise operator with several operands."""
+"""The bounds of the elementwise operators with several operands. g is the upstream gradient."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from .. import binary
 from ..arguments import Array
 from . import arithmetic, choosing
-from .arithmetic import power, scaled, signed, through
+from .arithmetic import library, power, scaled, signed
 from .balls import RUNNING, ULPS
-from .operands import Rule
-from .rules import EXACT
+from .operands import BinaryBound
 
-LIBRARY = f"forward: 2u·|ref| + {ULPS} ULP"
-WHOLE = f"{EXACT}, or the integer to which the quotient rounds; 4v·|ref| + 1 once that is coarse"
-SHARED = f"forward: {EXACT}", "gradients: ties share the upstream gradient in any way"
+LIBRARY = f"2u·|ref| + {ULPS} ulp"
+WHOLE = "exact, or the integer to which the quotient rounds; 4v·|ref| + 1 for a large quotient"
 
 
-def forward(algorithm: str) -> str:
-    return f"forward: {RUNNING} {algorithm}"
+def summed(algorithm: str) -> str:
+    return f"{RUNNING} {algorithm}, summed over the broadcast axes, where g is upstream"
 
 
-def gradients(algorithm: str) -> str:
-    return f"gradients: {RUNNING} {algorithm}, summed over the broadcast axes"
+def selecting(choose: Callable[..., Array]) -> BinaryBound:
+    value, backward = partial(choosing.chosen, choose), partial(choosing.chosen_backward, choose)
+    ties = "upstream goes to the chosen operand; tied operands may share it in any way"
+    return BinaryBound(value, "exact", backward, ties, selects=True)
 
 
-def extreme(choose: Callable[..., Array]) -> Rule:
-    backward = partial(choosing.chosen_backward, choose)
-    return Rule(choose, SHARED, partial(choosing.chosen, choose), backward, shares=True)
-
-
-RULES = {
-    "add": Rule(
-        binary.add,
-        (forward("a + alpha·b"), gradients("g and alpha·g")),
-        arithmetic.add,
-        lambda up, a, b, alpha: (up, scaled(up, alpha)),
-    ),
-    "sub": Rule(
-        binary.sub,
-        (forward("a − alpha·b"), gradients("g and −alpha·g")),
-        lambda a, b, alpha: arithmetic.add(a, b, -alpha),
-        lambda up, a, b, alpha: (up, scaled(up, -alpha)),
-    ),
-    "mul": Rule(
-        binary.mul,
-        (forward("a·b"), gradients("g·b and g·a")),
-        lambda a, b: signed(a * b),
-        lambda up, a, b: (up * b, up * a),
-    ),
-    "div": Rule(
-        binary.div,
-        (forward("a/b"), f"with a rounding_mode: {WHOLE}", gradients("g/b and −g·(a/b)/b")),
-        arithmetic.div,
-        arithmetic.div_backward,
-        sharp=True,
-    ),
-    "pow": Rule(
-        binary.pow,
-        (LIBRARY, gradients("g·e·x^(e − 1) and g·x^e·log x")),
-        lambda base, exponent: signed(power(base, exponent)),
-        arithmetic.pow_backward,
-        ("input", "exponent"),
-    ),
-    "remainder": Rule(
-        binary.remainder,
-        (forward("fmod(a, b), which is exact, plus b"), gradients("g and −g·⌊a/b⌋")),
-        arithmetic.remainder,
-        arithmetic.remainder_backward,
-        sharp=True,
-    ),
-    "floor_divide": Rule(
-        binary.floor_divide,
-        (WHOLE,),
-        partial(arithmetic.div, rounding_mode="floor"),
-        None,
-        sharp=True,
-    ),
-    "maximum": extreme(binary.maximum),
-    "minimum": extreme(binary.minimum),
-    "fmax": extreme(binary.fmax),
-    "fmin": extreme(binary.fmin),
-    "atan2": Rule(
-        binary.atan2,
-        (LIBRARY, gradients("g·(x/r)/r and −g·(y/r)/r, with r = hypot(x, y)")),
-        lambda y, x: signed(through(binary.atan2, y, x)),
-        arithmetic.atan2_backward,
-    ),
-    "hypot": Rule(
-        binary.hypot,
-        (LIBRARY, gradients("g·a/out and g·b/out")),
-        arithmetic.hypot,
-        arithmetic.hypot_backward,
-    ),
-    "logaddexp": Rule(
-        binary.logaddexp,
-        (forward("max(a, b) + log1p(exp(−|a − b|))"), gradients("g·sigmoid(±(a − b))")),
-        arithmetic.logaddexp,
-        arithmetic.logaddexp_backward,
-    ),
-    "copysign": Rule(
-        binary.copysign,
-        (f"forward: {EXACT}", gradients("±g")),
-        choosing.copysign,
-        choosing.copysign_backward,
-    ),
-    "heaviside": Rule(
-        binary.heaviside,
-        (f"{EXACT}; a NaN in input gives NaN or 0",),
-        choosing.heaviside,
-        None,
-        ("input", "values"),
-    ),
-    "lerp": Rule(
-        binary.lerp,
-        (
-            forward("a + w·(b − a), b − (1 − w)·(b − a) or (1 − w)·a + w·b"),
-            gradients("g·(1 − w), g·w and g·(b − a)"),
-        ),
-        arithmetic.lerp,
-        arithmetic.lerp_backward,
-        ("input", "end", "weight"),
-    ),
-    "clamp": Rule(
-        binary.clamp,
-        SHARED,
-        partial(choosing.chosen, binary.clamp),
-        choosing.clamp_backward,
-        ("input", "min", "max"),
-        sharp=True,
-        shares=True,
-    ),
-}
+add = BinaryBound(
+    arithmetic.add,
+    f"{RUNNING} a + alpha·b",
+    lambda up, a, b, alpha: (up, scaled(up, alpha)),
+    summed("g and alpha·g"),
+)
+sub = BinaryBound(
+    lambda a, b, alpha: arithmetic.add(a, b, -alpha),
+    f"{RUNNING} a − alpha·b",
+    lambda up, a, b, alpha: (up, scaled(up, -alpha)),
+    summed("g and −alpha·g"),
+)
+mul = BinaryBound(
+    lambda a, b: signed(a * b),
+    f"{RUNNING} a·b",
+    lambda up, a, b: (up * b, up * a),
+    summed("g·b and g·a"),
+)
+div = BinaryBound(
+    arithmetic.div,
+    f"{RUNNING} a/b. With a rounding_mode: {WHOLE}",
+    arithmetic.div_backward,
+    summed("g/b and −g·(a/b)/b"),
+    piecewise=True,
+)
+pow = BinaryBound(
+    lambda base, exponent: signed(power(base, exponent)),
+    LIBRARY,
+    arithmetic.pow_backward,
+    summed("g·e·x^(e − 1) and g·x^e·log x"),
+)
+remainder = BinaryBound(
+    arithmetic.remainder,
+    f"{RUNNING} fmod(a, b), which is exact, plus b",
+    arithmetic.remainder_backward,
+    summed("g and −g·⌊a/b⌋"),
+    piecewise=True,
+)
+floor_divide = BinaryBound(partial(arithmetic.div, rounding_mode="floor"), WHOLE, piecewise=True)
+maximum = selecting(binary.maximum)
+minimum = selecting(binary.minimum)
+fmax = selecting(binary.fmax)
+fmin = selecting(binary.fmin)
+atan2 = BinaryBound(
+    lambda y, x: signed(library(binary.atan2, y, x)),
+    LIBRARY,
+    arithmetic.atan2_backward,
+    summed("g·(x/r)/r and −g·(y/r)/r, with r = hypot(x, y)"),
+)
+hypot = BinaryBound(
+    arithmetic.hypot, LIBRARY, arithmetic.hypot_backward, summed("g·a/out and g·b/out")
+)
+logaddexp = BinaryBound(
+    arithmetic.logaddexp,
+    f"{RUNNING} max(a, b) + log1p(exp(−|a − b|))",
+    arithmetic.logaddexp_backward,
+    summed("g·sigmoid(±(a − b))"),
+)
+copysign = BinaryBound(choosing.copysign, "exact", choosing.copysign_backward, summed("±g"))
+heaviside = BinaryBound(choosing.heaviside, "exact; a NaN in input gives NaN or 0")
+lerp = BinaryBound(
+    arithmetic.lerp,
+    f"{RUNNING} a + w·(b − a), b − (1 − w)·(b − a) or (1 − w)·a + w·b",
+    arithmetic.lerp_backward,
+    summed("g·(1 − w), g·w and g·(b − a)"),
+)
+clamp = replace(selecting(binary.clamp), backward=choosing.clamp_backward, piecewise=True)

@@ -1,4 +1,4 @@
-"""Elementwise operators that choose among their operands: exact, but for ties and signed zeros."""
+"""Operators that choose among their operands. Only ties and signed zeros leave any freedom."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,42 +16,43 @@ Range = tuple[Array, Array]
 """The least and the greatest slope that is allowed."""
 
 
-def sloped(up: Ball, low: Array, high: Array) -> Ball:
-    """`up` times anything in a range. Where that has 0 and `up` is not finite, either may win."""
+def times_any_slope(up: Ball, low: Array, high: Array) -> Ball:
+    """Multiply `up` by any slope in a range. Zero times NaN or infinity may be 0, or not finite."""
     middle, width = (low + high) / 2, high - low
-    doubtful = ~np.isfinite(up.value) & (low * high <= 0)
+    undecided = ~np.isfinite(up.value) & (low * high <= 0)
     radius = (up.size / 2 * width) + (width > 0) * up.p.floor + up.radius * (abs(middle) + width)
-    value = np.where(doubtful, 0, up.value * middle)
-    return Ball(value, np.asarray(radius), np.asarray(up.wild | doubtful), up.over, up.p)
+    value = np.where(undecided, 0, up.value * middle)
+    return Ball(value, np.asarray(radius), np.asarray(up.wild | undecided), up.over, up.p)
 
 
 def chosen(choose: Choose, *operands: Ball | None) -> Expected:
-    """The two zeros are equal, so where both are on offer, either is right."""
+    """The two zeros are equal, so where the operands hold both, either is right."""
     given = [x for x in operands if x is not None]
     value = choose(*(None if x is None else x.value for x in operands))
     plus_zero = np.any([(x.value == 0) & ~np.signbit(x.value) for x in given], axis=0)
     return moved(np.where(plus_zero & (value == 0), 0, value), given[0].p, keeps_sign=True)
 
 
-def contest(out: Array, a: Array, b: Array) -> tuple[Range, Range]:
-    """The slopes of `out`, which is one of `a` and `b`."""
+def slope_ranges(out: Array, a: Array, b: Array) -> tuple[Range, Range]:
+    """Return the slopes of `out` by `a` and by `b`, where `out` is one of the two."""
     first, second = (out == a) * 1.0, (out == b) * 1.0
     return (first * (1 - second), first), (second * (1 - first), second)
 
 
-def share(up: Ball, out: Array, slopes: Range) -> Ball:
-    """A NaN has no slope: its gradient may be passed on, be dropped, or be NaN.
+def passed_back(up: Ball, out: Array, slopes: Range) -> Ball:
+    """Return the part of `up` that one operand gets.
 
-    A kernel may add up masked copies of `up`, which for an infinity is NaN too.
+    A NaN has no slope, so its gradient may be passed on, be dropped, or be NaN. A kernel may
+    add up masked copies of `up`, which for an infinity gives NaN too.
     """
     undefined, (low, high) = np.isnan(out), slopes
-    ball = sloped(up, low * ~undefined, np.maximum(high, undefined))
+    ball = times_any_slope(up, low * ~undefined, np.maximum(high, undefined))
     return replace(ball, wild=ball.wild | undefined | np.isinf(up.value))
 
 
 def chosen_backward(choose: Choose, up: Ball, a: Ball, b: Ball) -> list[Ball]:
     out = choose(a.value, b.value)
-    return [share(up, out, slopes) for slopes in contest(out, a.value, b.value)]
+    return [passed_back(up, out, slopes) for slopes in slope_ranges(out, a.value, b.value)]
 
 
 def clamp_backward(up: Ball, x: Ball, low: Ball | None, high: Ball | None) -> list[Ball | None]:
@@ -63,13 +64,13 @@ def clamp_backward(up: Ball, x: Ball, low: Ball | None, high: Ball | None) -> li
         return [*chosen_backward(binary.maximum, up, x, low), None]
     raised = np.maximum(x.value, low.value)
     out = np.minimum(raised, high.value)
-    (least, most), outer = contest(out, raised, high.value)
-    inner = [(a * least, b * most) for a, b in contest(raised, x.value, low.value)]
-    return [share(up, out, slopes) for slopes in (*inner, outer)]
+    (least, most), outer = slope_ranges(out, raised, high.value)
+    inner = [(a * least, b * most) for a, b in slope_ranges(raised, x.value, low.value)]
+    return [passed_back(up, out, slopes) for slopes in (*inner, outer)]
 
 
 def heaviside(x: Ball, at_zero: Ball) -> Expected:
-    """The definition is silent on NaN. It may be passed on, or be found not to lie above zero."""
+    """The definition says nothing about NaN. It may stay NaN, or count as not above zero."""
     expected = moved(binary.heaviside(x.value, at_zero.value), x.p, keeps_sign=True)
     return expected.or_else(moved(np.zeros(x.shape), x.p), np.isnan(x.value))
 
@@ -82,10 +83,9 @@ def copysign_backward(up: Ball, a: Ball, b: Ball) -> tuple[Ball, Ball]:
     """±|a| has a kink at zero, and no slope where a is not finite."""
     slope = np.copysign(1, a.value) * np.copysign(1, b.value)
     kink = (a.value == 0) | np.isnan(a.value)
-    of_a = sloped(up, np.where(kink, -1, slope), np.where(kink, 1, slope))
-    return replace(of_a, wild=of_a.wild | ~np.isfinite(a.value)), nothing(up)
+    of_a = times_any_slope(up, np.where(kink, -1, slope), np.where(kink, 1, slope))
+    return replace(of_a, wild=of_a.wild | ~np.isfinite(a.value)), zero_gradient(up)
 
 
-def nothing(up: Ball) -> Ball:
-    """The gradient of a function that is flat."""
-    return sloped(up, np.zeros(up.shape), np.zeros(up.shape))
+def zero_gradient(up: Ball) -> Ball:
+    return times_any_slope(up, np.zeros(up.shape), np.zeros(up.shape))

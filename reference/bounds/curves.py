@@ -1,7 +1,7 @@
-"""The bounds of a function of one number, from its pieces.
+"""The bounds of a function of one number, derived from its pieces.
 
-A piece is a sound algorithm on balls for the value, and one for the slope. All else is the same for
-every function, and is here: kinks and jumps, integers, infinities, and the upstream gradient.
+A piece has a sound algorithm on balls for the value, and one for the slope. This module adds what
+all such functions share: kinks, jumps, integers, infinities and the upstream gradient.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -11,46 +11,61 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array, is_floating
-from .balls import Ball, is_held
-from .expected import ANY_SPECIAL, NAN, Expected, unjudged
+from .balls import RUNNING, Ball, is_held
+from .expected import ANY_SPECIAL, NAN, Expected, Gradients, unjudged
 from .leeway import widest
 from .precision import Precision
-from .rules import moved
+from .rules import EXACT, moved
+
+Formula = Callable[[Ball], Ball | float]
+Slope = Callable[[Ball, Ball], Ball | float]
+"""Takes the input x, and the output y as the forward pass saved it."""
 
 HEADROOM = 16
 """The constants in a slope can take a partial product this far above the upstream gradient."""
+KINKS = "; at a kink, anything between the one-sided slopes"
 
 
 @dataclass(frozen=True)
 class Piece:
-    value: Callable[[Ball], Ball | float]
-    slope: Callable[[Ball, Ball], Ball | float]
-    """From the input, and the output as the forward pass saved it."""
+    value: Formula
+    slope: Slope = lambda x, y: 0
+
+    def slope_at(self, x: Ball) -> Ball:
+        return like(x, self.slope(x, saved(like(x, self.value(x)))))
+
+
+IDENTITY = Piece(lambda x: x, lambda x, y: 1)
 
 
 @dataclass(frozen=True)
 class Curve:
+    """A piecewise function."""
+
     pieces: Sequence[Piece]
     edges: Sequence[float] = ()
-    """Where one piece gives way to the next, ascending."""
-    blur: int = 0
-    """The roundings in what a kernel compares with an edge, if that is not x itself."""
+    """The points between one piece and the next, in ascending order."""
+    edge_roundings: int = 0
+    """The roundings in the number that a kernel compares with an edge, if that is not x itself."""
     others: Callable[[Ball, Expected], Expected] = lambda x, expected: expected
     """Adds the right answers that no piece gives."""
     exact: Piece | None = None
-    """The function that the pieces stand in for, if it is right as well."""
+    """The function that the pieces approximate, if a kernel may compute that instead."""
 
-    def doubt(self, x: Ball, unit: float) -> Array:
-        """How far from an edge x may be, and still be taken to lie on its other side."""
+    def margin(self, x: Ball, unit: float) -> Array:
+        """Return how far from an edge a kernel may still put x on the wrong side of it."""
         own = x.p.in_own_type
         held = all(is_held(edge, x.p) and is_held(edge, own) for edge in self.edges)
-        share = self.blur * unit + (0 if held else max(x.p.unit, own.unit))
-        return np.asarray(x.radius + share * x.size)
+        relative = self.edge_roundings * unit + (0 if held else max(x.p.unit, own.unit))
+        return np.asarray(x.radius + relative * x.size)
 
-    def sides(self, parts: Sequence[Ball], x: Array, doubt: Any) -> tuple[Ball, Ball, Array]:
-        """Of one ball for each piece: that just left of x, that just right, and where they part."""
-        left = np.searchsorted(self.edges, x - doubt, "left")
-        right = np.searchsorted(self.edges, x + doubt, "right")
+    def sides(self, parts: Sequence[Ball], x: Array, margin: Any) -> tuple[Ball, Ball, Array]:
+        """Return the parts that apply just left and just right of x, and where they are two.
+
+        `parts` has one ball for each piece.
+        """
+        left = np.searchsorted(self.edges, x - margin, "left")
+        right = np.searchsorted(self.edges, x + margin, "right")
         lower = upper = parts[0]
         apart = np.asarray(left != right)
         for number, part in enumerate(parts[1:], 1):
@@ -60,22 +75,22 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Row:
-    """One function in a family's table."""
+class UnaryBound:
+    """The forward and the gradient bound of one function, each with its text for the report."""
 
     curve: Curve | Callable[..., Curve]
-    """Or how to make it from the operator's parameters."""
-    formula: tuple[str, str]
-    """The bounds of the value and of the gradient, in words."""
+    """The curve, or a function that makes it from the operator's parameters."""
+    forward_text: str
+    gradient_text: str
     keeps_sign: bool = False
 
     def curve_for(self, parameters: Mapping[str, Any]) -> Curve:
         return self.curve if isinstance(self.curve, Curve) else self.curve(**parameters)
 
-    def expect(
-        self, function: Callable[..., Array], p: Precision, /, input: Array, **parameters: Any
+    def forward(
+        self, reference: Callable[..., Array], p: Precision, /, input: Array, **parameters: Any
     ) -> Expected:
-        value, curve = function(input, **parameters), self.curve_for(parameters)
+        value, curve = reference(input, **parameters), self.curve_for(parameters)
         if not is_floating(value):
             return moved(value, p)
         wide = input.astype(np.float64)
@@ -83,38 +98,49 @@ class Row:
         if is_floating(input) or not (lost := (narrow := input.astype(np.float32)) != wide).any():
             return expected
         # An integer may be converted to the result's type first.
-        converted = allowed(curve, Ball.of(narrow, p), function(narrow, **parameters))
+        converted = allowed(curve, Ball.of(narrow, p), reference(narrow, **parameters))
         return expected.or_else(converted, lost)
 
-    def expect_gradient(
-        self,
-        function: Callable[..., Array],
-        p: Precision,
-        upstream: Array,
-        /,
-        input: Array,
-        **parameters: Any,
-    ) -> dict[str, Expected]:
-        x, up, curve = Ball.of(input, p), Ball.of(upstream, p), self.curve_for(parameters)
-        slopes = [like(x, piece.slope(x, saved(like(x, piece.value(x))))) for piece in curve.pieces]
+    def gradient(
+        self, reference: Callable[..., Array], p: Precision, upstream: Array, /, **args: Any
+    ) -> Gradients:
+        input = args.pop("input")
+        x, up, curve = Ball.of(input, p), Ball.of(upstream, p), self.curve_for(args)
         # A kernel may tell the side from the saved output, which has the output's own digits.
-        left, right, kink = curve.sides(slopes, x.value, curve.doubt(x, max(p.unit, p.output.unit)))
-        expected = chained(up, left)
+        margin = curve.margin(x, max(p.unit, p.output.unit))
+        left, right, kink = curve.sides(
+            [each.slope_at(x) for each in curve.pieces], x.value, margin
+        )
+        expected = chain_rule(up, left)
         if kink.any():
-            expected = expected.or_between(chained(up, right), kink)
-        if (exact := curve.exact) is not None:
-            slope = like(x, exact.slope(x, saved(like(x, exact.value(x)))))
-            expected = expected.or_else(chained(up, slope), slope.value != left.value)
-        undefined = np.isnan(function(input, **parameters)) | x.over | up.over
+            expected = expected.or_between(chain_rule(up, right), kink)
+        if curve.exact is not None:
+            slope = curve.exact.slope_at(x)
+            expected = expected.or_else(chain_rule(up, slope), slope.value != left.value)
+        undefined = np.isnan(reference(input, **args)) | x.over | up.over
         return {"input": unjudged(expected, undefined).allowing(NAN * np.isinf(x.value))}
 
 
-def smooth(value: Callable[[Ball], Ball], slope: Callable[[Ball, Ball], Ball | float]) -> Curve:
-    return Curve([Piece(value, slope)])
+def piecewise(curve: Curve | Callable[..., Curve], value_text: str, slope_text: str) -> UnaryBound:
+    """Return the bound of a function that rounds."""
+    gradient_text = f"{RUNNING} upstream times the slope, with y the saved output: {slope_text}"
+    return UnaryBound(curve, f"{RUNNING} {value_text}", gradient_text)
+
+
+def smooth(value: Formula, value_text: str, slope: Slope, slope_text: str) -> UnaryBound:
+    """Return the bound of a function that rounds, and that has one formula for every input."""
+    return piecewise(Curve([Piece(value, slope)]), value_text, slope_text)
+
+
+def exact(
+    curve: Curve | Callable[..., Curve], slope_text: str, keeps_sign: bool = False
+) -> UnaryBound:
+    """Return the bound of a function that never rounds."""
+    return UnaryBound(curve, EXACT, f"exactly upstream times the slope: {slope_text}", keeps_sign)
 
 
 def allowed(curve: Curve, x: Ball, value: Array) -> Expected:
-    """The reference's `value`, with the error of the piece that x lies on."""
+    """Return the reference's `value`, with the error of the piece that x lies on."""
     parts = [like(x, piece.value(x)) for piece in curve.pieces]
     left, right, on_edge = curve.sides(parts, x.value, 0)
     ball = widest(left, right) if on_edge.any() else left
@@ -123,19 +149,19 @@ def allowed(curve: Curve, x: Ball, value: Array) -> Expected:
         # Where the definition meets 0·∞ or ∞/∞, NaN is as right as the limit.
         special = np.where(infinite & ~ball.over, NAN * np.isnan(ball.value), expected.special)
         expected = replace(expected, special=special)
-    if curve.edges and (doubt := curve.doubt(x, x.p.unit)).any():
-        left, right, near = curve.sides(parts, x.value, doubt)
+    if curve.edges and (margin := curve.margin(x, x.p.unit)).any():
+        left, right, near = curve.sides(parts, x.value, margin)
         for side in (left, right) if near.any() else ():
-            expected = expected.or_else(side.rounded(), near & (doubt > 0))
+            expected = expected.or_else(side.rounded(), near & (margin > 0))
     if curve.exact is not None:
-        exact = like(x, curve.exact.value(x))
-        expected = expected.or_else(exact.rounded(), (exact.value != value) & ~exact.wild)
+        other = like(x, curve.exact.value(x))
+        expected = expected.or_else(other.rounded(), (other.value != value) & ~other.wild)
     # A narrower arithmetic takes a number beyond its range for an infinity.
     return unjudged(curve.others(x, expected), x.over)
 
 
-def chained(up: Ball, slope: Ball) -> Expected:
-    """upstream·slope, with the upstream gradient at any place among the slope's factors."""
+def chain_rule(up: Ball, slope: Ball) -> Expected:
+    """Bound upstream·slope. A kernel may multiply upstream and the slope's factors in any order."""
     p = up.p
     selects = (slope.radius == 0) & ((slope.value == 0) | (abs(slope.value) == 1))
     slope = slope.where(selects, flushed(slope))
@@ -145,13 +171,13 @@ def chained(up: Ball, slope: Ball) -> Expected:
     product = widened(up * slope, p.floor * others * (up.value != 0))
     selected = replace(up, value=up.value * slope.value, radius=up.radius * slope.size)
     expected = selected.where(selects, product).rounded()
-    if (crowded := ~selects & (up.size > p.working.largest / HEADROOM)).any():
+    if (near_overflow := ~selects & (up.size > p.working.largest / HEADROOM)).any():
         # Where float64 itself overflowed, the reference cannot tell by how much.
-        lost = crowded & product.over & np.isinf(product.value)
-        expected = unjudged(expected, lost).allowing(ANY_SPECIAL * crowded)
+        lost = near_overflow & product.over & np.isinf(product.value)
+        expected = unjudged(expected, lost).allowing(ANY_SPECIAL * near_overflow)
     if np.isfinite(expected.value).all():
         return expected
-    # A zero may shut out NaN and infinity, or be multiplied by them. A pole may have either sign.
+    # Zero times NaN or infinity may be 0 or NaN. A pole may have either sign.
     zero = (up.value == 0) | (abs(slope.value) <= slope.radius)
     expected = expected.or_else(moved(np.zeros(up.shape), p), zero & ~np.isfinite(expected.value))
     special = NAN * np.isinf(up.value) | ANY_SPECIAL * np.isinf(slope.value)
@@ -159,7 +185,7 @@ def chained(up: Ball, slope: Ball) -> Expected:
 
 
 def like(x: Ball, result: Ball | float) -> Ball:
-    """A piece's result, which may be a constant, in the shape of x."""
+    """Return a piece's result, which may be a constant, as a ball in the shape of x."""
     if isinstance(result, Ball):
         return result
     return Ball.of(result, x.p).map(lambda part: np.broadcast_to(part, x.shape))
@@ -170,7 +196,7 @@ def widened(ball: Ball, more: Any) -> Ball:
 
 
 def saved(y: Ball) -> Ball:
-    """An output, as the backward pass finds it: rounded to its own type."""
+    """Return an output as the backward pass reads it, which is rounded to its own type."""
     out = y.p.output
     if out == y.p.working:
         return y
@@ -179,6 +205,6 @@ def saved(y: Ball) -> Ball:
 
 
 def flushed(factor: Ball) -> Ball:
-    """A factor below the normal range may vanish: it is 1 over something that overflows."""
+    """Allow a subnormal factor to be 0, since it may be 1 over something that overflows."""
     normal = factor.p.working.normal
     return widened(factor, normal * (abs(factor.value) < normal))

@@ -1,12 +1,13 @@
-"""From a formula on balls to the bounds of an elementwise operator with several operands.
+"""The bounds of an elementwise operator with several operands, derived from a formula on balls.
 
-Broadcasting, Python numbers, integer results and the sums of the backward pass are the same for
-all of them, and are dealt with here.
+This module adds what all such operators share: broadcasting, Python numbers, integer results and
+the sums of the backward pass.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cache, partial, reduce
+from inspect import signature
 from math import copysign, frexp, inf, isfinite, ldexp
 from typing import Any
 
@@ -14,7 +15,7 @@ import numpy as np
 
 from ..arguments import Array, is_floating
 from .balls import Ball
-from .expected import ANY_SPECIAL, Expected, Others, Total
+from .expected import ANY_SPECIAL, Expected, Gradients, Others, Total
 from .leeway import unknown
 from .precision import FLOAT32, Format, Precision
 from .rules import finite_part, moved
@@ -28,17 +29,17 @@ def nearest(number: float, format: Format) -> float:
     return copysign(size if size <= format.largest else inf, number)
 
 
-def readings(number: float, p: Precision) -> tuple[float, ...]:
-    """What a kernel may take a Python number for. Half types often get it by way of float32."""
+def roundings(number: float, p: Precision) -> tuple[float, ...]:
+    """Return what a kernel may round a Python number to. Half types often go through float32."""
     single = nearest(number, FLOAT32) if p.output.digits < FLOAT32.digits else number
     direct = nearest(number, p.output), nearest(number, p.working)
     return number, *direct, single, nearest(single, p.output)
 
 
 def scalar(number: float, p: Precision) -> Ball:
-    """Wide enough for each of its readings."""
+    """Return a ball that holds every rounding of a Python number."""
     ball = Ball.of(np.array(float(number)), p)
-    off = max(abs(each - number) for each in readings(number, p)) if isfinite(number) else 0
+    off = max(abs(each - number) for each in roundings(number, p)) if isfinite(number) else 0
     return replace(ball, radius=np.asarray(ball.radius + off))
 
 
@@ -47,76 +48,77 @@ def union(first: Expected, second: Expected) -> Expected:
     return replace(first, others=(*first.others, whole, *second.others)).allowing(second.special)
 
 
-@dataclass(frozen=True)
-class Rule:
-    """One operator. Its functions take a ball for each operand, and then its options by name."""
+@cache
+def operands_of(reference: Callable[..., Array]) -> tuple[str, ...]:
+    """Return the names of the operands. The other parameters, the options, are keyword-only."""
+    parameters = signature(reference).parameters.values()
+    return tuple(each.name for each in parameters if each.kind is not each.KEYWORD_ONLY)
 
-    reference: Callable[..., Array]
-    formula: tuple[str, ...]
-    forward: Callable[..., Expected]
-    backward: Callable[..., Sequence[Ball | None]] | None
-    """Takes the upstream gradient first, and gives each operand's, before it is summed."""
-    operands: tuple[str, ...] = ("input", "other")
-    sharp: bool = False
-    """Whether it has jumps or kinks, so that each reading of a number is worked out alone."""
-    shares: bool = False
+
+@dataclass(frozen=True)
+class BinaryBound:
+    """The forward and the gradient bound of one operator, each with its text for the report."""
+
+    value: Callable[..., Expected]
+    """Takes a ball for each operand, and then the options by name."""
+    forward_text: str
+    backward: Callable[..., Sequence[Ball | None]] | None = None
+    """Takes the upstream gradient too, and returns each operand's gradient before it is summed."""
+    gradient_text: str = ""
+    piecewise: bool = False
+    """Whether it has jumps or kinks. Each rounding of a Python number is then bounded alone."""
+    selects: bool = False
     """Whether the result is one of the operands, whose gradients then add up to the upstream."""
 
-    def options(self, args: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in args.items() if name not in self.operands}
-
     def balls(
-        self, p: Precision, args: Mapping[str, Any], shape: tuple[int, ...]
+        self, p: Precision, operands: Sequence[Any], shape: tuple[int, ...]
     ) -> Iterator[list[Ball | None]]:
-        """The operands in the result's shape, for each way of reading the numbers among them."""
-        given = [args[name] for name in self.operands]
-        numbers = {i: float(x) for i, x in enumerate(given) if isinstance(x, int | float)}
-        ways = zip(*(readings(x, p) for x in numbers.values()), strict=True)
-        for way in dict.fromkeys(ways) if numbers and self.sharp else [tuple(numbers.values())]:
-            read = {
-                i: Ball.of(np.array(x), p) if self.sharp else scalar(x, p)
-                for i, x in zip(numbers, way, strict=True)
-            }
-            yield [
-                None
-                if x is None
-                else Ball.of(read.get(i, x), p).map(lambda part: np.broadcast_to(part, shape))
-                for i, x in enumerate(given)
+        """Yield the operands in the result's shape, for each way to round their Python numbers."""
+        numbers = {i: float(x) for i, x in enumerate(operands) if isinstance(x, int | float)}
+        variants = [{i: scalar(x, p) for i, x in numbers.items()}]
+        if numbers and self.piecewise:
+            ways = dict.fromkeys(zip(*(roundings(x, p) for x in numbers.values()), strict=True))
+            variants = [
+                {i: Ball.of(np.array(x), p) for i, x in zip(numbers, way, strict=True)}
+                for way in ways
             ]
+        spread = partial(np.broadcast_to, shape=shape)
+        for scalars in variants:
+            given = (scalars.get(i, x) for i, x in enumerate(operands))
+            yield [None if x is None else Ball.of(x, p).map(spread) for x in given]
 
-    def expect(self, p: Precision, **args: Any) -> Expected:
-        value, options = self.reference(**args), self.options(args)
-        if not is_floating(value):
+    def forward(self, reference: Callable[..., Array], p: Precision, **args: Any) -> Expected:
+        if not is_floating(value := reference(**args)):
             return moved(value, p)
-        return reduce(
-            union, (self.forward(*x, **options) for x in self.balls(p, args, value.shape))
-        )
+        operands = [args.pop(name) for name in operands_of(reference)]
+        return reduce(union, (self.value(*x, **args) for x in self.balls(p, operands, value.shape)))
 
-    def expect_gradient(self, p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
-        up = Ball.of(upstream, p)
-        ways = [self.gradients(up, operands, args) for operands in self.balls(p, args, up.shape)]
-        return {name: reduce(union, (way[name] for way in ways)) for name in ways[0]}
-
-    def gradients(
-        self, up: Ball, operands: list[Ball | None], args: Mapping[str, Any]
-    ) -> dict[str, Expected]:
+    def gradient(
+        self, reference: Callable[..., Array], p: Precision, upstream: Array, **args: Any
+    ) -> Gradients:
         assert self.backward is not None
-        terms = self.backward(up, *operands, **self.options(args))
-        has_nan = np.any([np.isnan(x.value) for x in (up, *operands) if x is not None], axis=0)
-        found = {}
-        for name, term in zip(self.operands, terms, strict=True):
-            if term is not None and isinstance(args[name], np.ndarray):
-                # A NaN that the formula made itself, as by 0/0, means that there is no derivative.
-                undefined = np.isnan(term.value) & ~has_nan
-                found[name] = summed(unknown(term, undefined), up, args[name])
-        given = [args[name] for name in self.operands if args[name] is not None]
-        if self.shares and all(isinstance(x, np.ndarray) and x.shape == up.shape for x in given):
-            found["input"] = replace(found["input"], total=adding_up(up, found))
-        return found
+        up, operands = Ball.of(upstream, p), {n: args.pop(n) for n in operands_of(reference)}
+        given = [x for x in operands.values() if x is not None]
+        ways = []
+        for balls in self.balls(p, [*operands.values()], up.shape):
+            terms = zip(operands.items(), self.backward(up, *balls, **args), strict=True)
+            has_nan = np.any([np.isnan(x.value) for x in (up, *balls) if x is not None], axis=0)
+            # A NaN that the formula made itself, as by 0/0, means that there is no derivative.
+            found = {
+                name: summed(unknown(term, np.isnan(term.value) & ~has_nan), up, x)
+                for (name, x), term in terms
+                if term is not None and isinstance(x, np.ndarray)
+            }
+            if self.selects and all(
+                isinstance(x, np.ndarray) and x.shape == up.shape for x in given
+            ):
+                found["input"] = replace(found["input"], total=adding_up(up, found))
+            ways.append(found)
+        return {name: reduce(union, (way[name] for way in ways)) for name in ways[0]}
 
 
 def summed(term: Ball, up: Ball, operand: Array) -> Expected:
-    """Over the axes along which the operand was broadcast."""
+    """Sum a gradient over the axes along which the operand was broadcast."""
     padded = (1,) * (term.value.ndim - operand.ndim) + operand.shape
     axes = tuple(axis for axis, n in enumerate(padded) if n != term.shape[axis])
     expected = term.summed_to(operand.shape).rounded(float(np.max(term.size.sum(axes), initial=0)))
@@ -126,6 +128,7 @@ def summed(term: Ball, up: Ball, operand: Array) -> Expected:
 
 
 def adding_up(up: Ball, gradients: Mapping[str, Expected]) -> Total:
+    """Require that tied operands share the upstream gradient, with nothing lost or added."""
     p, parts = up.p, gradients.values()
     shared = np.any([x.error > 0 for x in parts], 0) & np.all([x.special == 0 for x in parts], 0)
     groups = np.where(shared, np.arange(shared.size).reshape(shared.shape), -1)

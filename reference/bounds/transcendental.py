@@ -1,4 +1,4 @@
-"""Sound algorithms, on balls, for the functions that turn often or have many poles."""
+"""Sound algorithms, on balls, for the functions that oscillate or have many poles."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ SINC_SERIES = 0.25
 
 
 def lipschitz(t: Ball, value: Array, steepest: Array | float, ulps: float = ULPS) -> Ball:
-    """Through a function that may turn any number of times within the ball."""
+    """Bound `value`, the result of a function of t whose slope is at most `steepest`."""
     radius, wild = t.operand()
     return t.step(value, radius * steepest, wild, 2 * ulps, np.isfinite(t.value) * ulps, False)
 
@@ -44,15 +44,17 @@ def sinc_slope(x: Ball, y: Ball) -> Ball:
 
 
 def bessel(order: int, x: Ball) -> Ball:
-    """Up to 8, the scaled function is a Chebyshev series, times x for I₁. Its terms cancel, and
-    their sizes add up to its value at 0, which is 1 or ½."""
+    """Bound I₀ or I₁. Up to 8, a kernel takes the scaled function from a Chebyshev series.
+
+    Its terms cancel. Their sizes add up to 1 for I₀, and to |x|/2 for I₁.
+    """
     scaled = x.apply(unary.special().i1e if order else unary.special().i0e)
     scaled = widened(scaled, 2 * x.p.unit * (x.size / 2) ** order * (x.size <= 8))
     return (x if order else abs(x)).where(np.isinf(x.value), abs(x).exp() * scaled)
 
 
 def shifted(function: Function, z: Ball) -> Ball:
-    """For z ≥ 0: the series at z + 10, less the steps of the recurrence. The two may cancel."""
+    """Bound, for z ≥ 0, the series at z + 10 minus the recurrence's steps. The two may cancel."""
     ball = z.apply(function, grows=True)
     far = function(np.clip(z.value, 0, SHIFT) + SHIFT)
     summed = abs(finite_part(far)) + abs(finite_part(far - ball.value))
@@ -60,12 +62,12 @@ def shifted(function: Function, z: Ball) -> Ball:
 
 
 def angle(x: Ball) -> Ball:
-    """πx, less a multiple of π. Taking the nearest integer off x first is exact."""
+    """Return πx minus a multiple of π. Subtracting the nearest integer from x first is exact."""
     return replace(x, value=np.asarray(x.value - np.rint(x.value))) * np.pi
 
 
 def with_poles(x: Ball, ball: Ball, function: Function) -> Ball:
-    """The poles, at 0, −1, −2, …, leave no room for error, unless x is in doubt itself."""
+    """Make the result exact at the poles 0, −1, −2, …, unless x has an error itself."""
     ball = widened(ball, np.where(x.unsigned(x.radius), np.inf, 0))
     pole = (x.value <= 0) & (x.value == np.rint(x.value)) & (x.radius == 0)
     return Ball.of(np.asarray(function(x.value)), x.p).where(pole, ball) if pole.any() else ball
@@ -77,12 +79,11 @@ def mirrored(x: Ball) -> Ball:
 
 def lgamma(x: Ball) -> Ball:
     ball = shifted(unary.lgamma, mirrored(x))
-    # Stirling's series forms x·log x before it takes x off.
+    # Stirling's series forms x·log x before it subtracts x.
     ball = replace(ball, over=ball.over | (ball.size + x.size > x.p.working.largest))
     if (negative := x.value < 0).any():
-        ball = (float(np.log(np.pi)) - abs(wave(angle(x), np.sin)).log() - ball).where(
-            negative, ball
-        )
+        reflected = float(np.log(np.pi)) - abs(wave(angle(x), np.sin)).log() - ball
+        ball = reflected.where(negative, ball)
     return with_poles(x, ball, unary.lgamma)
 
 

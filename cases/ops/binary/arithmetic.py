@@ -1,0 +1,185 @@
+"""add, sub, mul, div, pow, remainder and floor_divide."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ....adapters.native import EVERY_TYPE, NUMBERS
+from ....engine.draw import Draw
+from ....engine.spec import Args, KnownValue
+from ....engine.values import rounded
+from ....reference import binary as reference
+from ....reference.arguments import Array, data
+from ....reference.bounds import binary as bounds
+from ....reference.bounds.precision import FORMATS
+from ...common.axes import Shape
+from ...common.literals import floats
+from .shared import SCALAR, Call, binary_spec, dtype_of, first_two, independent, pair, with_ties
+
+BASES = (2, 10, 0.5, 0.9, np.e, 1, 0, 10_000.0)
+EXPONENTS = (2, 0.5, 3, -1, -0.5, -2, 1, 0, 1 / 3, 2.5, 1.1, 7, -3.0)
+
+
+def alpha_inputs(d: Draw) -> Args:
+    args = pair(d, with_ties)
+    whole = d.choice([2, 3] if d.dtype == "uint8" else [2, -1, -3, 100])
+    fraction = d.choice([0.1, -0.5, -1e-3, 2.5])
+    return args | {"alpha": {1: 1, "whole": whole, "zero": 0, "fractional": fraction}[d["alpha"]]}
+
+
+def alpha_features(args: Call) -> dict[str, Any]:
+    alpha = args["alpha"]
+    return {"alpha": {1: 1, 0: "zero"}.get(alpha, "fractional" if alpha % 1 else "whole")}
+
+
+def dividing(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
+    """Draw few zero divisors, and some dividends that are multiples of them, or nearly so."""
+    a, b = independent(d, first, second)
+    if "float" not in d.dtype and d.dtype != "bool" and d.one_in(2):
+        b = np.asarray(d.rng.integers(0 if d.dtype == "uint8" else -4, 5, second), d.dtype)
+    has_infinity = "float" in d.dtype or d.row.get("rounding_mode", "floor") is None
+    if not (has_infinity and d.one_in(4)):
+        b = np.where(b == 0, np.asarray(3).astype(b.dtype), b)
+    if "float" in d.dtype and first == np.broadcast_shapes(first, second) and d.one_in(3):
+        a = rounded(d.rng.integers(-20, 21, first) * data("other", b), d.dtype)
+    return a, b
+
+
+def division_features(args: Call) -> dict[str, Any]:
+    (a, b), dtype = first_two(args), dtype_of(args)
+    if dtype.name in FORMATS:
+        overflows = (abs(a / b) > FORMATS[dtype.name].largest / 2) & np.isfinite(a) & (b != 0)
+    else:
+        overflows = (b == -1) & (a == (np.iinfo(dtype).min if dtype.kind == "i" else np.nan))
+    found = {"zero_divisor": (b == 0).any(), "quotient_overflows": overflows.any()}
+    return found | {name: args[name] for name in ("rounding_mode",) if name in args}
+
+
+def zero_divisor(args: Args) -> Args | None:
+    if dtype_of(args).kind not in "iu" or args.get("rounding_mode", "floor") is None:
+        return None
+    if not isinstance(args["other"], np.ndarray):
+        return {"other": 0}
+    other = args["other"].copy()
+    other.flat[-1] = 0
+    return {"other": other}
+
+
+def powers(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
+    """Draw mostly real powers within range. A negative base mostly gets a whole exponent."""
+    base = d.data(*first)
+    if "float" not in d.dtype:
+        return base, np.asarray(d.rng.integers(0, d.choice([3, 6, 24, 70]), second), d.dtype)
+    kind = d.choice(["whole", "real", "real", "near one", "any"])
+    if kind == "any":
+        return base, d.data(*second)
+    if kind == "whole":
+        return base, rounded(d.rng.integers(-3, 5, second), d.dtype)
+    if kind == "real":
+        return np.asarray(abs(base)), rounded(d.rng.uniform(-3, 3, second), d.dtype)
+    base = rounded(d.rng.uniform(0.9, 1.1, first), d.dtype)
+    return base, rounded(d.rng.uniform(-90, 90, second), d.dtype)
+
+
+def power_features(args: Call) -> dict[str, Any]:
+    (base, exponent), dtype = first_two(args), dtype_of(args)
+    found: dict[str, Any] = {}
+    if not isinstance(args["exponent"], np.ndarray):
+        # Kernels have paths of their own for these.
+        found["exponent"] = f"{exponent:g}" if exponent in (0.5, -0.5, -1, -2, 2, 3) else "other"
+        found["odd_exponent"] = exponent % 2 == 1
+        found["least_exponent"] = dtype.name in FORMATS and exponent == -FORMATS[dtype.name].largest
+    if dtype.kind in "iu":
+        most = min(np.iinfo(dtype).max, 2**53 - 1)
+        found["huge_exponent"] = (exponent.astype(np.int64) > 2**24).any()
+        found["large_power"] = (abs(np.float_power(base, exponent)) > most).any()
+    return found
+
+
+PHRASES = {
+    "alpha": "an alpha that is {}",
+    "zero_divisor": "a divisor of zero",
+    "quotient_overflows": "a quotient that overflows",
+    "large_power": "a power that overflows or passes 2^53",
+    "exponent": "an exponent of {}",
+    "huge_exponent": "an integer exponent above 2^24",
+    "odd_exponent": "an odd exponent",
+    "least_exponent": "the type's least number as exponent",
+}
+GRID = {"input": floats([[1], [4]]), "other": floats([2, 3])}
+SIGNS = {"input": floats([7, -7, 7, -7]), "other": floats([2, 2, -2, -2])}
+WHOLE = {name: x.astype(np.int64) for name, x in SIGNS.items()}
+BY_ZERO = {"integer division by zero": zero_divisor}
+
+spec = partial(binary_spec, dtypes=NUMBERS, phrases=PHRASES)
+addition = partial(
+    spec,
+    options={**SCALAR, "alpha": (1, "whole", "zero", "fractional")},
+    sample_inputs=alpha_inputs,
+    features=alpha_features,
+    examples=12,
+)
+division = partial(
+    spec,
+    options={"scalar": ("none", "other", "input")},
+    sample_inputs=lambda d: pair(d, dividing),
+    features=division_features,
+    error_inputs=BY_ZERO,
+    positive=["other"],
+)
+
+SPECS = [
+    addition(
+        reference.add,
+        bounds.add,
+        KnownValue("broadcast", GRID, [[3, 4], [6, 7]]),
+        KnownValue("alpha", GRID | {"alpha": 10}, [[21, 31], [24, 34]]),
+        dtypes=EVERY_TYPE,
+    ),
+    addition(
+        reference.sub, bounds.sub, KnownValue("alpha", GRID | {"alpha": 2}, [[-3, -5], [0, -2]])
+    ),
+    spec(
+        reference.mul,
+        bounds.mul,
+        KnownValue("broadcast", GRID, [[2, 3], [8, 12]]),
+        dtypes=EVERY_TYPE,
+        options=SCALAR,
+        sample_inputs=lambda d: pair(d, independent),
+    ),
+    division(
+        reference.div,
+        bounds.div,
+        KnownValue("integers", WHOLE, [3.5, -3.5, -3.5, 3.5]),
+        KnownValue("trunc", SIGNS | {"rounding_mode": "trunc"}, [3, -3, -3, 3]),
+        KnownValue("floor", WHOLE | {"rounding_mode": "floor"}, [3, -4, -4, 3]),
+        dtypes=EVERY_TYPE,
+        options={**SCALAR, "rounding_mode": (None, "trunc", "floor")},
+        sample_inputs=lambda d: pair(d, dividing) | {"rounding_mode": d["rounding_mode"]},
+        error_inputs={**BY_ZERO, "unknown rounding_mode": lambda a: {"rounding_mode": "round"}},
+        examples=12,
+    ),
+    spec(
+        reference.pow,
+        bounds.pow,
+        KnownValue(
+            "roots_and_signs",
+            {"input": floats([9, -2, 0, 2]), "exponent": floats([0.5, 3, 0, -2])},
+            [3, -8, 1, 0.25],
+        ),
+        options={"scalar": ("none", "exponent", "input")},
+        sample_inputs=lambda d: pair(d, powers, input=BASES, exponent=EXPONENTS),
+        features=power_features,
+        positive=["input", "exponent"],
+        examples=12,
+    ),
+    division(
+        reference.remainder,
+        bounds.remainder,
+        KnownValue("sign_of_the_divisor", SIGNS, [1, 1, -1, -1]),
+    ),
+    division(
+        reference.floor_divide, bounds.floor_divide, KnownValue("signs", SIGNS, [3, -4, -4, 3])
+    ),
+]
