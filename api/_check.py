@@ -119,8 +119,7 @@ def check(
         raise UsageError(str(error)) from None
     not_run: Counter[str] = Counter()
     for cell in outcome.cells:
-        not_run.update(cell.unsupported)
-        not_run.update(cell.skipped)
+        not_run += Counter(cell.unsupported) + Counter(cell.skipped)
     ordered = sorted(outcome.findings, key=lambda finding: CHECKS.index(finding.check))
     findings = [public(finding, domain, accumulate is not None) for finding in ordered]
     cases = sum(cell.cases for cell in outcome.cells)

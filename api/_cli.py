@@ -1,7 +1,6 @@
 """The `opdiff` command. Whatever is slow to import is imported by the subcommand that needs it."""
 
 import json
-import os
 import secrets
 import sys
 import time
@@ -30,6 +29,7 @@ from ._status import COULD_NOT_RUN
 from .adapters.registry import ADAPTERS
 from .cases import catalogue
 from .engine.errors import UsageError
+from .reports.console import aligned, print_lines
 
 INTERRUPTED = 130
 """The status with which typer ends after Ctrl-C."""
@@ -212,20 +212,11 @@ def list_operators(
     families = {name: every[name] for name in catalogue.select(ops or ())}
     if as_json:
         listed = [{"name": n, "family": f, "backends": paths[n]} for n, f in families.items()]
-        show(json.dumps(listed, indent=2))
+        print_lines([json.dumps(listed, indent=2)])
         return
     rows = [["operator", "family", *ADAPTERS]]
     rows += [[n, f, *(paths[n].get(a, "-") for a in ADAPTERS)] for n, f in families.items()]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    show("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
-
-
-def show(text: str) -> None:
-    """A reader that has gone away, such as `head`, is no failure."""
-    try:
-        print(text, flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    print_lines(aligned(rows))
 
 
 def main() -> None:

@@ -4,15 +4,16 @@ import math
 import os
 import signal
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ._job import job_for
+from ._job import job_for, report_files
 from ._settings import Settings
 from ._status import COULD_NOT_RUN, status
 from .engine import run as engine
+from .engine.assemble import by_reason
 from .engine.calls.order import MEMORY, orders_of
 from .engine.errors import UsageError
 from .engine.explain.stored_case import explain_case
@@ -23,11 +24,12 @@ from .engine.files.writing import encoded
 from .engine.hunt import loop
 from .engine.job import Job, ReplayInputs
 from .engine.replay import distinct_cases
-from .engine.results import Results, by_reason
+from .engine.results import Results
 from .reports import terminal
 from .reports.calls import not_run_lines
+from .reports.console import print_lines
 from .reports.explain import explanation_lines, explanation_page
-from .reports.files import ResultFiles, result_files
+from .reports.files import ResultFiles
 from .reports.progress import hunt_watcher, run_progress
 from .reports.text import counted
 
@@ -51,18 +53,11 @@ def shard_job(settings: Settings, shard: str | None) -> Job:
         raise
 
 
-@contextmanager
-def outputs(settings: Settings, inputs: Sequence[Path] = ()) -> Iterator[ResultFiles]:
-    with result_files(Path(settings.out), [*map(Path, settings.known), *inputs]) as files:
-        files.folder.mark_outdated()
-        stop_gently()
-        yield files
-
-
 def judge(job: Job, settings: Settings, inputs: Sequence[Path] = ()) -> int:
     workers = worker_count(settings.workers, job)
     job.planned()  # A selection with nothing in it is refused before the folder is touched.
-    with outputs(settings, inputs) as files:
+    with report_files(settings, inputs) as files:
+        interrupt_on_signals()
         with run_progress() as progress:
             results = engine.run(job, workers, progress, files.write)
         conclude(results, files)
@@ -76,10 +71,9 @@ def hunt(settings: Settings, shard: str | None, started: float) -> int:
         raise UsageError(f"--seconds takes a number above 0, not {seconds:g}")
     job = shard_job(settings, shard)
     workers, operators = worker_count(settings.workers, job), counted(len(job.sizes()), "operator")
-    with outputs(settings) as files:
-        terminal.print_lines(
-            [f"Hunting in {operators} for {seconds:g} s, with seed {settings.seed}."]
-        )
+    with report_files(settings) as files:
+        interrupt_on_signals()
+        print_lines([f"Hunting in {operators} for {seconds:g} s, with seed {settings.seed}."])
         with hunt_watcher(files, seconds) as watcher:
             results = loop.hunt(job, workers, seconds, started, watcher)
         conclude(results, files)
@@ -102,7 +96,7 @@ def replay(settings: Settings, shard: str | None, files: Sequence[Path]) -> int:
     kept = [case for case in cases if case.dtype in chosen.dtypes and case.check in chosen.checks]
     given = ReplayInputs(distinct_cases(kept), orders, sheet.left_out, sheet.missing)
     if not kept and not orders:
-        terminal.print_lines(not_run_lines(by_reason(given.left_out), given.missing, most=None))
+        print_lines(not_run_lines(by_reason(given.left_out), given.missing, most=None))
         if sheet.errors and not cases:
             return COULD_NOT_RUN
         what = "stored case has a chosen dtype and check" if cases else "call can be run"
@@ -118,16 +112,14 @@ def replay(settings: Settings, shard: str | None, files: Sequence[Path]) -> int:
 
 def explain(settings: Settings, file: Path) -> int:
     job, out = job_for(settings), Path(settings.out)
-    case, page = (
-        read_case(file, job.load),
-        out / f"explain-{encoded(file.stem[:200]).decode()}.html",
-    )
+    case = read_case(file, job.load)
+    page = out / f"explain-{encoded(file.stem[:200]).decode()}.html"
     explanation = explain_case(replace(job, ops=[case.op]), case)
-    terminal.print_lines(explanation_lines(explanation))
+    print_lines(explanation_lines(explanation))
     with opened_folder(out) as folder:
         folder.reserve([page.name])
         folder.write({page.name: explanation_page(explanation, file.name)})
-    terminal.print_lines([f"Pictures: {page}"])
+    print_lines([f"Pictures: {page}"])
     return status(explanation.results, strict=False)
 
 
@@ -143,7 +135,7 @@ def worker_count(given: int | str, job: Job) -> int:
     return int(text)
 
 
-def stop_gently() -> None:
+def interrupt_on_signals() -> None:
     """A polite kill, or a closed terminal, is taken for Ctrl-C."""
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
@@ -152,4 +144,4 @@ def stop_gently() -> None:
 
 def conclude(results: Results, files: ResultFiles) -> None:
     files.write(results)
-    terminal.print_lines(terminal.summary(results, files.out, files.kept))
+    print_lines(terminal.summary(results, files.out, files.kept))

@@ -1,7 +1,6 @@
 """The engine behind the `conformance` fixture."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -26,7 +25,7 @@ from .engine.spec import Result
 from .engine.verdict import Oracle
 from .engine.vocabulary import CHECKS, DTYPES, CheckName
 from .reports import terminal
-from .reports.files import ResultFiles, result_files
+from .reports.files import ResultFiles
 from .reports.text import described
 
 
@@ -95,14 +94,6 @@ class Conformance:
         if not verdict.judged:
             pytest.skip(f"{backend.name}: {verdict.unsupported}")
         return verdict.clean
-
-
-@contextmanager
-def report_files(config: pytest.Config) -> Iterator[ResultFiles]:
-    settings, folder = settings_for(config), config.invocation_params.dir
-    with result_files(folder / settings.out, [folder / path for path in settings.known]) as files:
-        files.folder.mark_outdated()
-        yield files
 
 
 def write_report(

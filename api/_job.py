@@ -1,6 +1,7 @@
 """From a user's options to a job for the engine. The command and the pytest plugin share this."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -16,7 +17,8 @@ from .engine.job import Job
 from .engine.ledger import Entry
 from .engine.selection import Selection
 from .engine.shards import parse_shard
-from .engine.vocabulary import CHECKS, DTYPES, checks_named, chosen
+from .engine.vocabulary import CHECKS, DTYPES, chosen
+from .reports.files import ResultFiles, result_files
 
 
 def make_job(
@@ -33,7 +35,10 @@ def make_job(
     if examples is not None and examples < 1:
         raise UsageError(f"--examples must be at least 1, not {examples}")
     selection = Selection(
-        chosen("dtype", dtypes or DTYPES, DTYPES), checks_named(checks or CHECKS), examples, seed
+        chosen("dtype", dtypes or DTYPES, DTYPES),
+        chosen("check", checks or CHECKS, CHECKS),
+        examples,
+        seed,
     )
     if known and no_known:
         raise UsageError("--known and --no-known contradict each other")
@@ -53,6 +58,17 @@ def job_for(settings: Settings, shard: str | None = None) -> Job:
     s, known = settings, list(map(Path, settings.known))
     job = make_job(s.ops, s.backend, s.dtype, s.check, s.examples, s.seed, known, s.no_known)
     return job if shard is None else replace(job, shard=parse_shard(shard))
+
+
+@contextmanager
+def report_files(
+    settings: Settings, inputs: Sequence[Path] = (), folder: Path = Path()
+) -> Iterator[ResultFiles]:
+    """Open the output folder for new results. Paths in the settings are relative to `folder`."""
+    ledgers = [folder / path for path in settings.known]
+    with result_files(folder / settings.out, [*ledgers, *inputs]) as files:
+        files.folder.mark_outdated()
+        yield files
 
 
 def built_in_ledger() -> list[Entry]:

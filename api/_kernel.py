@@ -15,7 +15,7 @@ from .engine.domain import Domain
 from .engine.errors import UsageError
 from .engine.options import Scope
 from .engine.selection import Selection
-from .engine.vocabulary import CHECKS, DTYPES, checks_named, chosen
+from .engine.vocabulary import CHECKS, DTYPES, chosen
 from .reference.bounds.precision import FORMATS, OWN
 
 
@@ -47,7 +47,7 @@ def prepared(
     types = tuple(dtype for dtype in operator.dtypes if dtype in asked)
     if not types:
         raise UsageError(f"{op} is defined for {', '.join(operator.dtypes)}, not {asked[0]}")
-    named = CHECKS if checks is None else checks_named(checks)
+    named = CHECKS if checks is None else chosen("check", checks, CHECKS)
     demanded = {*(() if dtypes is None else types), *(() if checks is None else named)}
     if vjp is not None and operator.differentiable and any("float" in t for t in types):
         demanded |= {"gradient"} & set(named)

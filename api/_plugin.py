@@ -94,13 +94,15 @@ class Reporter:
 
     def claim_folder(self) -> None:
         """Stop at the first result if the report could not be written at the end."""
-        from ._conformance import report_files
+        from ._job import report_files
+        from ._xdist import settings_for
         from .engine.errors import UsageError
 
         stack = ExitStack()
         self.config.add_cleanup(stack.close)
         try:
-            self.files = stack.enter_context(report_files(self.config))
+            settings, folder = settings_for(self.config), self.config.invocation_params.dir
+            self.files = stack.enter_context(report_files(settings, folder=folder))
         except UsageError as error:
             pytest.exit(f"opdiff: {error}", pytest.ExitCode.USAGE_ERROR)
 

@@ -12,6 +12,7 @@ from .engine.files.resultfiles import read_results, results_files
 from .engine.shards import merge, missing
 from .reports import terminal
 from .reports.comparison import comparison_lines, comparison_markdown, comparison_page
+from .reports.console import print_lines
 from .reports.files import result_files
 
 
@@ -23,7 +24,7 @@ def report(settings: Settings, paths: Sequence[Path]) -> int:
     # Results that are only drawn again stay as they are.
     with result_files(out, sources if len(sources) == 1 else ()) as files:
         files.write(results, parts)
-    terminal.print_lines(terminal.summary(results, out, files.kept))
+    print_lines(terminal.summary(results, out, files.kept))
     if results.shard:
         raise UsageError(f"{missing(results.shard)}, so the report is incomplete")
     if not results.complete:
@@ -39,7 +40,7 @@ def compare(settings: Settings, old: Path, new: Path) -> int:
     with opened_folder(out) as folder:
         folder.reserve(texts)
         folder.write(texts)
-    terminal.print_lines([*comparison_lines(found), f"Report: {out / 'compare.html'}"])
+    print_lines([*comparison_lines(found), f"Report: {out / 'compare.html'}"])
     if not found.shared:
         raise UsageError("the runs are not comparable: there is no cell that both judged")
     if found.regressed:

@@ -2,52 +2,50 @@
 
 import platform
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
+from operator import attrgetter
 from pathlib import Path
+from typing import TypeVar
 
-import msgspec
+from msgspec.structs import replace
 
 from .causes.findings import absorbed
-from .coverage import merged
+from .coverage import join_coverage
+from .problems import worst_of
 from .profile import merged_profile
 from .results import (
     SCHEMA,
     BackendInfo,
     Cell,
+    Coverage,
     FindingRecord,
+    LeftOut,
     Outcome,
+    ReplayedCall,
     Requested,
     Results,
-    by_line,
-    by_reason,
     status_of,
-    worst_of,
 )
 from .selection import Selection
 from .vocabulary import CHECKS
 
 Part = tuple[list[BackendInfo], Outcome]
+T = TypeVar("T")
 
 
 def assemble(
-    parts: Iterable[Part],
-    selection: Selection,
-    asked: Requested,
-    seconds: float,
-    complete: bool,
+    parts: Iterable[Part], selection: Selection, asked: Requested, seconds: float, complete: bool
 ) -> Results:
-    whole = Outcome()
-    backends: dict[str, BackendInfo] = {}
+    whole, backends = Outcome(), []
     for infos, outcome in parts:
-        for info in infos:
-            # Under pytest the parts may come from machines that are not alike.
-            seen = backends.get(info.name, info).version.split(" and ")
-            every = " and ".join(sorted({*seen, info.version}))
-            backends[info.name] = msgspec.structs.replace(info, version=every)
+        backends += infos
         whole.extend(outcome)
+    # Under pytest each check is a test of its own, so several parts can hold the same finding.
+    by_check = sorted(whole.findings, key=lambda f: CHECKS.index(f.check))
+    findings = merge_by(by_check, lambda f: (f.op, f.backend, f.defect or f.id), absorbed)
     return Results(
         schema=SCHEMA,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -56,26 +54,19 @@ def assemble(
         seconds=round(seconds, 1),
         complete=complete,
         versions=versions(),
-        backends=list(backends.values()),
+        backends=merge_by(backends, lambda info: info.name, join_backends),
         cells=merged_cells(whole.cells),
-        findings=sorted(distinct(whole.findings), key=lambda f: (f.known, not f.confirmed)),
+        findings=sorted_findings(findings),
         defects=list({(d.id, d.op, d.backend): d for d in whole.defects}.values()),
-        coverage=merged(whole.coverage),
+        coverage=merged_coverage(whole.coverage),
         asked=asked,
         calls=by_line(whole.calls),
         left_out=by_reason(whole.left_out),
     )
 
 
-def distinct(findings: Iterable[FindingRecord]) -> list[FindingRecord]:
-    """Under pytest each check is a test of its own, so one defect can come from several."""
-    kept: dict[tuple[str, ...], FindingRecord] = {}
-    for finding in sorted(findings, key=lambda f: CHECKS.index(f.check)):
-        key = (finding.op, finding.backend, finding.defect or finding.id)
-        if (other := kept.get(key)) is not None:
-            finding = absorbed(other, finding)
-        kept[key] = finding
-    return [kept[key] for key in sorted(kept, key=lambda key: key[:2])]
+def sorted_findings(findings: Iterable[FindingRecord]) -> list[FindingRecord]:
+    return sorted(findings, key=lambda f: (f.known, not f.confirmed, f.op, f.backend))
 
 
 def versions() -> dict[str, str]:
@@ -95,15 +86,31 @@ def processor() -> str:
     return platform.processor() or platform.machine()
 
 
+def merge_by(
+    items: Iterable[T], key: Callable[[T], Hashable], join: Callable[[T, T], T]
+) -> list[T]:
+    """Join the items that have the same key. Each result takes the place of its first item."""
+    merged: dict[Hashable, T] = {}
+    for item in items:
+        merged[key(item)] = join(merged[key(item)], item) if key(item) in merged else item
+    return list(merged.values())
+
+
+def join_backends(a: BackendInfo, b: BackendInfo) -> BackendInfo:
+    """Name both versions. Under pytest, the parts may come from machines that differ."""
+    return replace(b, version=" and ".join(sorted({*a.version.split(" and "), b.version})))
+
+
+def merged_coverage(parts: Iterable[Coverage]) -> list[Coverage]:
+    return merge_by(parts, lambda part: (part.op, part.backend), join_coverage)
+
+
 def merged_cells(cells: Iterable[Cell]) -> list[Cell]:
-    whole: dict[tuple[str, ...], Cell] = {}
-    for cell in cells:
-        whole[cell.key] = both(whole[cell.key], cell) if cell.key in whole else cell
-    return list(whole.values())
+    return merge_by(cells, lambda cell: cell.key, join_cells)
 
 
-def both(a: Cell, b: Cell) -> Cell:
-    cell = msgspec.structs.replace(
+def join_cells(a: Cell, b: Cell) -> Cell:
+    cell = replace(
         a,
         cases=a.cases + b.cases,
         failed=a.failed + b.failed,
@@ -118,4 +125,22 @@ def both(a: Cell, b: Cell) -> Cell:
         profile=merged_profile([a.profile, b.profile]),
     )
     counts = cell.cases, cell.failed, cell.known, cell.unsupported, cell.skipped
-    return msgspec.structs.replace(cell, status=status_of(*counts))
+    return replace(cell, status=status_of(*counts))
+
+
+def by_reason(parts: Iterable[LeftOut]) -> list[LeftOut]:
+    """One for each file and reason, the most lines first."""
+    lines: dict[tuple[str, str], set[int]] = {}
+    repeats = Counter[tuple[str, str]]()
+    for part in dict.fromkeys(parts):
+        lines.setdefault((part.file, part.reason), set()).update(part.lines)
+        repeats[part.file, part.reason] += part.repeats
+    joined = (LeftOut(*key, tuple(sorted(found)), repeats[key]) for key, found in lines.items())
+    return sorted(joined, key=lambda part: (part.file, -len(part.lines), part.lines))
+
+
+def by_line(calls: Iterable[ReplayedCall]) -> list[ReplayedCall]:
+    """Return one record for each call, with its status on every backend."""
+    place = attrgetter("file", "lines")
+    merged = merge_by(calls, place, lambda a, b: replace(b, backends=a.backends | b.backends))
+    return sorted(merged, key=place)

@@ -27,6 +27,12 @@ class Check:
     includes: Callable[[Features, str], bool]
     """Says whether a problem with an output of a case could be one that this check is about."""
     applies: Callable[[OpSpec, str], bool] = lambda op, dtype: True
+    profiled: Callable[[str], bool] = lambda output: False
+    """Says whether the errors of an output go into the accuracy charts."""
+    max_examples: int | None = None
+    """A limit on the default number of cases."""
+    hunt_order: int = 3
+    """A hunt starts with the lowest, since a fault is easiest to understand in a plain case."""
 
 
 def checks_of(op: OpSpec, dtype: str) -> tuple[CheckName, ...]:
@@ -127,12 +133,20 @@ def if_valid(op: OpSpec, case: Case) -> Case | None:
 
 CHECK: Mapping[CheckName, Check] = {
     # A defect of the forward pass shows in the later checks too.
-    "forward": Check(sizes_and_values, lambda op, d, case: case, lambda f, _: "broken" not in f),
+    "forward": Check(
+        sizes_and_values,
+        lambda op, d, case: case,
+        lambda features, output: "broken" not in features,
+        profiled=is_forward,
+        hunt_order=0,
+    ),
     "gradient": Check(
         sizes_and_values,
         with_gradient,
         lambda features, output: not is_forward(output),
         OpSpec.has_gradient,
+        profiled=lambda output: not is_forward(output),
+        hunt_order=1,
     ),
     "layout": Check(
         lambda op, dtype: both_passes(op, dtype) | {"layout": list(LAYOUTS)},
@@ -156,5 +170,7 @@ CHECK: Mapping[CheckName, Check] = {
         with_error,
         lambda features, output: "broken" in features,
         lambda op, dtype: bool(op.error_inputs),
+        max_examples=50,
+        hunt_order=2,
     ),
 }

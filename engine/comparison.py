@@ -70,7 +70,7 @@ def compare(old: Results, new: Results) -> Comparison:
     pairs = [(a, b) for key, a in before.items() if a.cases and (b := after.get(key)) and b.cases]
 
     def touched(cell: Cell, findings: list[FindingRecord]) -> bool:
-        return any(cell.op in (f.op, *f.also) and f.backend == cell.backend for f in findings)
+        return any(cell.op in f.ops and f.backend == cell.backend for f in findings)
 
     spread = [
         change(b, f"{b.failed} of {b.cases} cases fail, where none did")
@@ -114,7 +114,7 @@ def differences(old: Results, new: Results) -> Iterator[str]:
 
 def takes_in(wide: FindingRecord, run: Results, other: FindingRecord) -> bool:
     """Whether the case of `other` lies in the class that `wide`, of `run`, stands for."""
-    if wide.backend != other.backend or other.op not in (wide.op, *wide.also):
+    if wide.backend != other.backend or other.op not in wide.ops:
         return False
     if wide.defect and other.defect:
         return wide.defect == other.defect
@@ -134,6 +134,10 @@ def is_present(finding: FindingRecord, run: Results) -> bool:
     return any((d.id, d.op, d.backend, d.state) == key for d in run.defects)
 
 
+def is_marked_fixed(finding: FindingRecord, run: Results) -> bool:
+    return any((d.id, d.backend) == (finding.defect, finding.backend) for d in run.fixed)
+
+
 def is_new(finding: FindingRecord, old: Results, new: Results) -> bool:
     # A fault that takes in an old one may be much wider. Only the ledger's classes are vouched for.
     if is_present(finding, old) or any(
@@ -144,8 +148,9 @@ def is_new(finding: FindingRecord, old: Results, new: Results) -> bool:
     if not finding.known:
         return True
     # A known defect is a regression only if it came with this version, where the old one was right.
-    relapsed = any((d.id, d.backend) == (finding.defect, finding.backend) for d in old.fixed)
-    return relapsed or (is_upgrade(finding, old, new) and was_tested(finding, old))
+    return is_marked_fixed(finding, old) or (
+        is_upgrade(finding, old, new) and was_tested(finding, old)
+    )
 
 
 def is_upgrade(finding: FindingRecord, old: Results, new: Results) -> bool:
@@ -171,15 +176,13 @@ def is_gone(finding: FindingRecord, old: Results, new: Results) -> bool:
 def is_fixed(
     finding: FindingRecord, old: Results, new: Results, lost: list[Change], same_cases: bool
 ) -> bool:
-    if any((d.id, d.backend) == (finding.defect, finding.backend) for d in new.fixed):
+    if is_marked_fixed(finding, new):
         return True
-    own = (each for each in lost if (each.op, each.backend) == (finding.op, finding.backend))
-    missed = any(each.dtype in (None, *finding.dtypes) for each in own)
+    key = finding.op, finding.backend
+    missed = any((c.op, c.backend) == key and c.dtype in (None, *finding.dtypes) for c in lost)
     # Another ledger groups the same failures in another way.
     regrouped = old.asked.ledger != new.asked.ledger and not is_upgrade(finding, old, new)
-    passes = not any(
-        c.failed + c.known for c in new.cells if (c.op, c.backend) == (finding.op, finding.backend)
-    )
+    passes = not any(c.failed + c.known for c in new.cells if (c.op, c.backend) == key)
     return same_cases and finding.confirmed and not missed and (passes or not regrouped)
 
 
@@ -187,20 +190,11 @@ def lost_cells(
     before: dict[Key, Cell], after: dict[Key, Cell], same_cases: bool
 ) -> Iterator[Change]:
     for key, a in before.items():
-        b = after.get(key)
-        if not a.cases or (
-            b and b.cases >= (KEPT_CASES * (a.cases - a.extra) if same_cases else 1)
-        ):
-            continue
-        if b is None:
+        b, enough = after.get(key), KEPT_CASES * (a.cases - a.extra) if same_cases else 1
+        if a.cases and b is None:
             yield change(a, "not run")
-        else:
-            grown = (
-                r
-                for r, n in (b.unsupported | b.skipped).items()
-                if n > (a.unsupported | a.skipped).get(r, 0)
-            )
-            reasons = "; ".join(grown)
+        elif a.cases and b and b.cases < enough:
+            reasons = "; ".join(r for r, n in b.not_run.items() if n > a.not_run.get(r, 0))
             count = f"{b.cases} cases judged, down from {a.cases}" if b.cases else b.status
             yield change(a, f"{count} ({reasons})" if reasons else count)
 

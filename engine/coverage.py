@@ -37,22 +37,11 @@ def pair_name(pair: Pair) -> str:
     return ", ".join(f"{name}={value}" for name, value in dict(pair).items())
 
 
-def merged(parts: Iterable[Coverage]) -> list[Coverage]:
-    """One record for each operator and backend."""
-    whole: dict[tuple[str, str], Coverage] = {}
-    for part in parts:
-        if (other := whole.get((part.op, part.backend))) is not None:
-            values = {
-                name: added(counts, other.values[name]) for name, counts in part.values.items()
-            }
-            pairs, declined = (
-                added(part.pairs, other.pairs),
-                {*part.unsupported, *other.unsupported},
-            )
-            unsupported = tuple(pair for pair in pairs if pair in declined and not pairs[pair])
-            part = Coverage(part.op, part.backend, values, pairs, unsupported)
-        whole[part.op, part.backend] = part
-    return list(whole.values())
+def join_coverage(a: Coverage, b: Coverage) -> Coverage:
+    values = {name: added(counts, a.values[name]) for name, counts in b.values.items()}
+    pairs, declined = added(b.pairs, a.pairs), {*a.unsupported, *b.unsupported}
+    unsupported = tuple(pair for pair in pairs if pair in declined and not pairs[pair])
+    return Coverage(a.op, a.backend, values, pairs, unsupported)
 
 
 def added(a: dict[str, int], b: dict[str, int]) -> dict[str, int]:

@@ -46,10 +46,7 @@ class Domain:
     ) -> Iterator[tuple[Recipe, Case]]:
         """`count` cases, or fewer if the domain is hard to hit."""
         recipes = generate.recipes(self.op, check, dtype, str(seed), self.scope)
-        if (
-            self.favoured is not None
-            and self.op.options.cover(dtype, self.favoured, self.op.portable).rows
-        ):
+        if self.favoured and self.op.options.cover(dtype, self.favoured, self.op.portable).rows:
             likely = generate.recipes(self.op, check, dtype, f"{seed}+", self.favoured)
             recipes = chain.from_iterable(zip(likely, recipes, strict=False))
         recipes = islice(recipes, max(DRAWS_PER_CASE * count, SCREENING_BATCH))
@@ -58,6 +55,10 @@ class Domain:
                 if self.holds(case):
                     count -= 1
                     yield recipe, case
+
+    def remember(self, recipe: Recipe, case: Case) -> None:
+        """Make `redraw` return a case that the recipe alone would not give."""
+        self.given[recipe.seed] = lambda: replace(case)
 
     def redraw(self, recipe: Recipe) -> Case:
         """Of a recipe that had a case before."""
@@ -80,10 +81,7 @@ class Domain:
         held = []
         for dtype in dtypes:
             recipes = generate.recipes(self.op, "forward", dtype, seed, scope)
-            small = [
-                replace(r, row={**r.row, "sizes": "small"})
-                for r in islice(recipes, draws // len(dtypes) + 1)
-            ]
+            small = map(Recipe.small, islice(recipes, draws // len(dtypes) + 1))
             held += [recipe for recipe, _ in self.drawn(small)]
         return held
 

@@ -1,31 +1,28 @@
 """Cases that are judged on top of those that were asked for, where those leave a gap."""
 
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 
 import numpy as np
 
 from ..adapters.native import Arithmetic
+from .case import Case
 from .generate import Recipe, recipes
 from .judge import judged_elements
 from .op_runner import OpRunner
-from .variants import thinned
 from .verdict import TOO_WIDE, Oracle, Verdict, precisions
 from .vocabulary import CheckName
 
 DRAWS_PER_CASE = 6
 """For each case that a cell asks for, so many are drawn to top it up."""
+KEPT_TERMS = 8
 
 
 def top_up(runner: OpRunner, check: CheckName, dtype: str, seed: int, count: int) -> None:
     """Where most of a cell's cases are known defects or unsupported, draw until half are not."""
     cell = runner.tally.counts[dtype, check]
-    if (
-        check == "invalid"
-        or not cell.cases
-        or 2 * (cell.known_wrong + cell.unsupported.total()) <= count
-    ):
+    wasted = cell.known_wrong + cell.unsupported.total()
+    if check == "invalid" or not cell.cases or 2 * wasted <= count:
         return
     hits = runner.tally.hits.items()
     met = [e for e, hit in hits if hit.cells[dtype, check] and e.category != "precision"]
@@ -60,6 +57,15 @@ def judge_shorter_sums(runner: OpRunner, recipe: Recipe, oracle: Oracle, verdict
     if again.judged:
         origin = replace(recipe, seed=f"{recipe.seed}/thinned")
         if again.problems:
-            runner.domain.given[origin.seed] = partial(replace, sparse)
+            runner.domain.remember(origin, sparse)
         runner.tally.add(origin, sparse_oracle, again)
     runner.tally.long_sums[case.dtype] += again.skipped == TOO_WIDE
+
+
+def thinned(case: Case, name: str) -> Case:
+    """Return the case with a few elements of one tensor made positive, and the others zero."""
+    x = case.tensors[name]
+    places = np.linspace(0, x.size - 1, min(KEPT_TERMS, x.size)).astype(int)
+    kept = np.zeros(x.size, x.dtype)
+    kept[places] = abs(x.ravel()[places])
+    return case.with_tensors({name: kept.reshape(x.shape)})

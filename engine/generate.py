@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import count
 from random import Random
@@ -38,6 +38,9 @@ class Recipe:
     dtype: str
     row: Row
     seed: str
+
+    def small(self) -> "Recipe":
+        return replace(self, row={**self.row, "sizes": "small"})
 
 
 def recipes(
@@ -102,12 +105,11 @@ def tiny_cases(op: OpSpec, recipe: Recipe, scope: Scope) -> Iterator[Case | None
     """Endless. Each has some of the recipe's options, and every other choice leans to the least."""
     rng = Random(recipe.seed)
     while True:
-        row = {**recipe.row, "sizes": "small"}
+        row = recipe.small().row
         for name, values in op.options.values.items():
-            if rng.random() < 0.5 and op.options.allows(
-                row | {name: values[0]}, recipe.dtype, scope
-            ):
-                row[name] = values[0]
+            plainer = {**row, name: values[0]}
+            if rng.random() < 0.5 and op.options.allows(plainer, recipe.dtype, scope):
+                row = plainer
         yield drawn(op, recipe, lambda most: int((most + 1) * rng.random() ** 4), row)
 
 
@@ -128,10 +130,7 @@ def shrink_parameters(
 
         if not source.started:
             return
-        row = {
-            **recipe.row,
-            **{name: values[pick(len(values) - 1)] for name, values in table.items()},
-        }
+        row = dict(recipe.row) | {name: v[pick(len(v) - 1)] for name, v in table.items()}
         if not op.options.allows(row, recipe.dtype, scope):
             reject()
         try:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -15,8 +14,10 @@ from .backends.frameworks import on_every_device, open_backends
 from .backends.specs import BackendSpec
 from .calls.order import Order
 from .case import Case
+from .domain import Domain
 from .errors import UsageError
 from .ledger import Entry
+from .op_runner import OpRunner, ReplayCache
 from .results import LeftOut, Outcome, Requested, Results, Shard
 from .selection import Selection
 from .shards import share_of
@@ -44,8 +45,8 @@ class Job:
     given: ReplayInputs | None = None
     """What to judge, if it is not to be generated."""
     shard: Shard | None = None
-    replays: dict[str, dict[object, Any]] = field(default_factory=dict)
-    """Each backend's, so that the tests of one pytest process run a stored case only once."""
+    replays: ReplayCache = field(default_factory=dict)
+    """Copies of the job share this, so that a pytest process replays each entry only once."""
 
     def sizes(self) -> dict[str, int]:
         """The cases of each operator that this job judges."""
@@ -88,11 +89,13 @@ class Job:
         orders = self.given.orders if self.given else ()
         return open_backends(self.placed(), max((order.memory for order in orders), default=0))
 
+    def runners(self, op: str, backends: Sequence[Backend]) -> list[OpRunner]:
+        domain = Domain(self.load(op))
+        return [OpRunner(domain, each, self.ledger, self.load, self.replays) for each in backends]
+
     @contextmanager
     def opened(self) -> Iterator[list[Backend]]:
         backends = self.open()
-        for backend in backends:
-            backend.replays = self.replays.setdefault(backend.name, {})
         try:
             yield backends
         finally:

@@ -22,7 +22,7 @@ from ..reference.bounds.expected import (
 from ..reference.bounds.precision import FLOAT64, FORMATS
 from .explainer import place
 from .outputs import label
-from .results import Answer, Deviation, Element, Problem, ResidualSource, Worst, worst_of
+from .problems import Answer, Deviation, Element, Problem, ResidualSource, Worst, worst_of
 from .vocabulary import COMPLEX_PARTS
 
 TOO_WIDE = 0.25

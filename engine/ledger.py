@@ -12,7 +12,8 @@ from .case import Case
 from .checks import CHECK
 from .features import satisfies
 from .outputs import is_forward
-from .results import BackendInfo, Problem
+from .problems import Problem
+from .results import BackendInfo
 from .spec import Features
 from .vocabulary import CheckName, Kind
 

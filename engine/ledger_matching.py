@@ -16,7 +16,7 @@ from .judge import judge_residual, judge_values, right_elements, wrong_totals
 from .ledger import ANYTHING, LARGEST, Effect, Entry, Value
 from .models import Pass
 from .outputs import is_forward
-from .results import Problem
+from .problems import Problem
 from .verdict import Oracle, Verdict, precisions
 
 SAMPLED = 8

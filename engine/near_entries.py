@@ -4,17 +4,21 @@ Some entries are about calls so rare that a run would otherwise meet none. These
 if they fail.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
-from itertools import chain, islice
+from itertools import islice
 
+import numpy as np
+
+from ..reference.arguments import Array, is_floating
+from .case import Case, numpy_dtype
+from .extra_cases import thinned
 from .features import word
 from .generate import Recipe, recipe_like, recipes
 from .ledger import Entry
 from .op_runner import EntryReplay, OpRunner
 from .selection import Selection
-from .variants import beside
+from .spec import OpSpec
 from .verdict import Oracle
 from .vocabulary import CheckName
 
@@ -27,64 +31,95 @@ CASES_PER_DRAWN, DRAWS, ROWS = 6, 16, 8
 def judge_near_entries(runner: OpRunner, selection: Selection) -> None:
     cells = selection.cells(runner.op)
     for replay in (each for each in runner.replays if each.entry.case.dtype in selection.dtypes):
-        near = chain(from_stored_case(runner, replay), drawn_inside(runner, replay, selection))
-        for recipe, oracle in near:
+        for recipe, oracle in cases_near(runner, replay, selection, cells):
             if (recipe.check, recipe.dtype) not in cells:
                 continue
             if oracle.case is replay.entry.case:
                 runner.backend.guard_heap()
             if (verdict := runner.verdict(oracle)).problems:
-                runner.domain.given[recipe.seed] = partial(replace, oracle.case)
+                runner.domain.remember(recipe, oracle.case)
                 runner.tally.add(recipe, oracle, verdict)
 
 
-def is_worth_it(runner: OpRunner, replay: EntryReplay) -> bool:
+def cases_near(
+    runner: OpRunner, replay: EntryReplay, selection: Selection, cells: list[tuple[CheckName, str]]
+) -> Iterator[tuple[Recipe, Oracle]]:
+    """Yield the stored case if it has a new problem, then variants of it, then generated cases."""
+    op, entry, dtype = runner.op, replay.entry, replay.entry.case.dtype
+    if not replay.explained and entry.case.op == op.name:
+        yield recipe_like(op, entry.case, entry.id), Oracle(op, entry.case)
+    for number, case in enumerate(variants(op, entry.case) if needs_cases(runner, replay) else ()):
+        if entry.covers((oracle := Oracle(op, case)).features):
+            yield recipe_like(op, case, f"{entry.id}/{number}"), oracle
+    if not needs_cases(runner, replay):
+        return
+    about_sizes = any("_over_" in name for conditions in entry.when for name in conditions)
+    for check in (check for check in checks_for(op, entry) if (check, dtype) in cells):
+        wanted = min(selection.count(op, check, dtype), op.examples) // CASES_PER_DRAWN
+        offered = recipes(op, check, dtype, f"{selection.seed}/{entry.id}", runner.domain.scope)
+        fitting = (r for r in islice(offered, ROWS * DRAWS * wanted) if may_match(r, entry))
+        sized = islice(fitting if about_sizes else map(Recipe.small, fitting), DRAWS * wanted)
+        drawn = ((recipe, Oracle(op, case)) for recipe, case in runner.domain.drawn(sized))
+        yield from islice(((r, o) for r, o in drawn if entry.covers(o.features)), wanted)
+
+
+def needs_cases(runner: OpRunner, replay: EntryReplay) -> bool:
     entry, hits = replay.entry, runner.tally.hits.get(replay.entry)
     about_values = "value" in entry.kinds and "hang" not in entry.kinds
     rare = hits is None or hits.cells.total() < OFTEN
     return replay.state == "present" and about_values and rare and not runner.backend.info.slow
 
 
-def from_stored_case(runner: OpRunner, replay: EntryReplay) -> Iterator[tuple[Recipe, Oracle]]:
-    op, entry = runner.op, replay.entry
-    if not replay.explained and entry.case.op == op.name:
-        yield recipe_like(op, entry.case, entry.id), Oracle(op, entry.case)
-    for number, case in enumerate(beside(op, entry.case) if is_worth_it(runner, replay) else ()):
-        if entry.covers((oracle := Oracle(op, case)).features):
-            yield recipe_like(op, case, f"{entry.id}/{number}"), oracle
-
-
-def drawn_inside(
-    runner: OpRunner, replay: EntryReplay, selection: Selection
-) -> Iterator[tuple[Recipe, Oracle]]:
-    op, entry, dtype = runner.op, replay.entry, replay.entry.case.dtype
-    if not is_worth_it(runner, replay) or dtype not in op.dtypes:
-        return
-    for check in (c for c in checks_for(runner, entry) if (c, dtype) in selection.cells(op)):
-        wanted = min(selection.count(op, check, dtype), op.examples) // CASES_PER_DRAWN
-        offered = recipes(op, check, dtype, f"{selection.seed}/{entry.id}", runner.domain.scope)
-        rows = islice(offered, ROWS * DRAWS * wanted)
-        fitting = (sized(r, entry) for r in rows if any(may_meet(r, each) for each in entry.when))
-        drawn = (
-            (r, Oracle(op, c)) for r, c in runner.domain.drawn(islice(fitting, DRAWS * wanted))
-        )
-        yield from islice(((r, o) for r, o in drawn if entry.covers(o.features)), wanted)
-
-
-def checks_for(runner: OpRunner, entry: Entry) -> list[CheckName]:
+def checks_for(op: OpSpec, entry: Entry) -> list[CheckName]:
     """Return those that can hold the entry's calls. Special values set off many rare facts."""
     if entry.case.layouts:
         return ["layout"]
     if any(entry.case.specials()):
         return ["special"]
-    return ["gradient" if runner.op.has_gradient(entry.case.dtype) else "forward", "special"]
+    return ["gradient" if op.has_gradient(entry.case.dtype) else "forward", "special"]
 
 
-def may_meet(recipe: Recipe, conditions: Mapping[str, Sequence[str]]) -> bool:
-    return all(word(x) in conditions[name] for name, x in recipe.row.items() if name in conditions)
+def may_match(recipe: Recipe, entry: Entry) -> bool:
+    """Return whether the recipe's options meet one of the entry's sets of conditions."""
+    row = recipe.row.items()
+    return any(all(word(x) in when[name] for name, x in row if name in when) for when in entry.when)
 
 
-def sized(recipe: Recipe, entry: Entry) -> Recipe:
-    """Keep the case small, unless the entry is about sizes."""
-    about_sizes = any("_over_" in name for conditions in entry.when for name in conditions)
-    return recipe if about_sizes else replace(recipe, row={**recipe.row, "sizes": "small"})
+def variants(op: OpSpec, stored: Case) -> Iterator[Case]:
+    """Yield valid calls like a stored one, which may be of a related operator, with every gradient.
+
+    They have its own data; those, followed by ordinary data; and only a few terms.
+    """
+    case, rng = replace(stored.forward_only(), op=op.name), np.random.default_rng(0)
+    if not case.args.keys() <= op.parameters.keys() or not is_valid(op, case):
+        return
+
+    def ordinary(shape: tuple[int, ...], dtype: str) -> Array:
+        return np.asarray(rng.uniform(0.25, 1, shape)).astype(numpy_dtype(dtype))
+
+    case = with_every_tensor(op, case)
+    data = {name: x for name, x in case.tensors.items() if is_floating(x) and x.ndim}
+    longer = {
+        name: np.concatenate([x, ordinary(x.shape, x.dtype.name)]) for name, x in data.items()
+    }
+    others = [case.with_tensors(longer), thinned(case, next(iter(data)))] if data else []
+    for each in (case, *(other for other in others if is_valid(op, other))):
+        wrt = tuple(n for n in each.tensors_of(op.differentiable) if is_floating(each.tensors[n]))
+        if wrt and op.has_gradient(each.dtype):
+            each = op.with_upstream(replace(each, wrt=wrt), ordinary)
+        yield each.reclassified()
+
+
+def with_every_tensor(op: OpSpec, case: Case) -> Case:
+    """Add the optional vectors, such as a bias, whose length is that of some axis of the call."""
+    lengths = sorted({n for x in case.tensors.values() for n in x.shape})
+    for name in op.differentiable:
+        if op.complete(case.args)[name] is None and "float" in case.dtype:
+            vectors = (np.ones(n, numpy_dtype(case.dtype)) for n in lengths)
+            fuller = (replace(case, args=op.trimmed({**case.args, name: x})) for x in vectors)
+            case = next((each for each in fuller if is_valid(op, each)), case)
+    return case
+
+
+def is_valid(op: OpSpec, case: Case) -> bool:
+    return case.broken is None and case.dtype in op.dtypes and op.refusal(case.args) is None

@@ -12,12 +12,12 @@ from .causes.groups import Cause
 from .causes.triage import Triage
 from .domain import Domain
 from .ledger import Entry, in_order
-from .results import Cell, Defect, FindingRecord, Outcome, Problem
+from .problems import Problem
+from .results import Defect, FindingRecord, Outcome
 from .run_case import run_case
 from .spec import OpSpec
 from .tally import Tally
 from .verdict import Oracle, Verdict
-from .vocabulary import CheckName
 
 SMALL = 5000
 AVOIDED = "like earlier cases that crashed or hung"
@@ -35,6 +35,10 @@ class EntryReplay:
     """Whether the entry explains all that went wrong."""
 
 
+ReplayCache = dict[tuple[str, Entry], EntryReplay]
+"""Replays by backend name and entry. They are kept because each takes a fresh worker."""
+
+
 class OpRunner:
     """One backend's part."""
 
@@ -44,29 +48,32 @@ class OpRunner:
         backend: Backend,
         entries: Sequence[Entry],
         load: Callable[[str], OpSpec],
+        cache: ReplayCache | None = None,
         charted: bool = True,
     ) -> None:
         self.domain, self.op, self.backend = domain, domain.op, backend
         self.tally, self.load = Tally(self.op, backend.name, charted), load
-        mine = [entry for entry in entries if entry.concerns(self.op.name, backend.info)]
-        self.replays = [self.replay(entry) for entry in in_order(mine)]
-        # An entry whose own case passes explains nothing, so it cannot hide a relapse.
-        self.ledger = [replay.entry for replay in self.replays if replay.state == "present"]
-        self.on_offer = [entry for entry in entries if entry.lends_to(self.op.name, backend.info)]
+        self.cache = {} if cache is None else cache
+        own = [entry for entry in entries if entry.concerns(self.op.name, backend.info)]
+        self.replays = [self.replay(entry) for entry in in_order(own)]
+        self.borrowable = [entry for entry in entries if entry.lends_to(self.op.name, backend.info)]
+
+    @property
+    def ledger(self) -> list[Entry]:
+        """The entries whose own cases still fail. Any other could hide a regression."""
+        return in_order(replay.entry for replay in self.replays if replay.state == "present")
 
     def borrow(self, entries: Sequence[Entry]) -> bool:
         """Take those entries of another mode or device whose own cases show the defect here."""
-        self.on_offer = [entry for entry in self.on_offer if entry not in entries]
+        self.borrowable = [entry for entry in self.borrowable if entry not in entries]
         taken = [replay for replay in map(self.replay, entries) if replay.state == "present"]
         self.replays += taken
-        self.ledger = in_order([*self.ledger, *(replay.entry for replay in taken)])
         return bool(taken)
 
     def replay(self, entry: Entry) -> EntryReplay:
-        replays: dict[object, EntryReplay] = self.backend.replays
-        if entry not in replays:
-            replays[entry] = self.run_stored_case(entry)
-        return replays[entry]
+        if (key := (self.backend.name, entry)) not in self.cache:
+            self.cache[key] = self.run_stored_case(entry)
+        return self.cache[key]
 
     def run_stored_case(self, entry: Entry) -> EntryReplay:
         self.backend.guard_heap()
@@ -78,10 +85,10 @@ class OpRunner:
         return EntryReplay(entry, "fixed" if fixed else "not run", None, not verdict.problems)
 
     def verdict(self, oracle: Oracle) -> Verdict:
-        if self.tally.losses and self.tally.avoids(oracle.features):
+        if self.tally.crashes and self.tally.avoids(oracle.features):
             return Verdict(skipped=AVOIDED)
         # Seeing a known hang once more would take the whole time limit, twice over.
-        self.borrow([entry for entry in self.on_offer if entry.hangs_on(oracle.features)])
+        self.borrow([entry for entry in self.borrowable if entry.hangs_on(oracle.features)])
         if self.known_hang(oracle):
             return Verdict(skipped=KNOWN_HANG)
         return self.run_case(oracle)
@@ -94,7 +101,7 @@ class OpRunner:
         # Each costs a fresh worker, so only those are tried that could matter to this case.
         fitting = [
             entry
-            for entry in (self.on_offer if verdict.judged else ())
+            for entry in (self.borrowable if verdict.judged else ())
             if (verdict.problems or "crash" in entry.kinds) and entry.covers(oracle.features)
         ]
         if fitting and self.borrow(fitting):
@@ -104,30 +111,29 @@ class OpRunner:
             return again if all(problem.kind in seen for problem in verdict.problems) else verdict
         return verdict
 
-    def cell(self, dtype: str, check: CheckName) -> Cell:
+    def accumulator(self, dtype: str) -> str | None:
+        """Return the format in which the backend is taken to sum data of a floating dtype."""
+        if dtype not in FORMATS:
+            return None
         declared = self.backend.target.arithmetic(self.op, dtype).accumulate
         if declared is None:
-            declared = "float64" if dtype == "float64" else "float32"
-        sums = dtype if declared == OWN else declared
-        return self.tally.cell(dtype, check, sums if dtype in FORMATS else None)
-
-    def cells(self) -> list[Cell]:
-        return [self.cell(*key) for key in list(self.tally.counts)]
+            return "float64" if dtype == "float64" else "float32"
+        return dtype if declared == OWN else declared
 
     def triage(self, dtypes: tuple[str, ...]) -> Triage:
         """For new failures, which shrinking may take into the class of any entry."""
-        self.borrow(self.on_offer)
+        self.borrow(self.borrowable)
         own = tuple(dtype for dtype in self.op.dtypes if dtype in dtypes)
         return Triage(self.domain, self.backend, self.ledger, own)
 
-    def written_up(self, cause: Cause, backends: Sequence[Backend]) -> FindingRecord:
+    def new_finding(self, cause: Cause, backends: Sequence[Backend]) -> FindingRecord:
         finding = of_cause(self.op, self.backend.name, self.backend.target, cause)
         if cause.unstable:
             return finding
         related = (case for _, case in self.domain.drawn(cause.witnesses) if case.elements < SMALL)
         return investigated(finding, self.op, self.backend, backends, related)
 
-    def known(
+    def known_finding(
         self, entry: Entry, dtypes: tuple[str, ...], backends: Sequence[Backend]
     ) -> FindingRecord:
         """A known defect is never shrunk: the ledger has its smallest case already."""
@@ -148,22 +154,25 @@ class OpRunner:
         self, dtypes: tuple[str, ...], backends: Sequence[Backend]
     ) -> Iterator[FindingRecord]:
         causes = self.triage(dtypes).causes(self.tally.failures) if self.tally.failures else []
-        new = (self.written_up(cause, backends) for cause in causes)
+        new = (self.new_finding(cause, backends) for cause in causes)
         yield from one_for_each_cause(new, lambda name: self.op)
         for entry in (entry for entry in self.ledger if entry in self.tally.hits):
-            yield self.known(entry, dtypes, backends)
+            yield self.known_finding(entry, dtypes, backends)
 
-    def defects(self) -> Iterator[Defect]:
+    def outcome(self, findings: list[FindingRecord]) -> Outcome:
+        """Return the findings together with everything that was counted."""
+        tally, defects = self.tally, []
+        cells = [tally.cell(dtype, check, self.accumulator(dtype)) for dtype, check in tally.counts]
         for replay in self.replays:
             e = replay.entry
             about = e.category, e.reason, e.right, replay.state, e.report, e.kinds
-            yield Defect(e.id, self.op.name, self.backend.name, *about)
+            defects.append(Defect(e.id, self.op.name, self.backend.name, *about))
+        return Outcome(cells, findings, defects, [tally.coverage()])
 
 
 def conclude(outcome: Outcome, runners: Sequence[OpRunner], dtypes: tuple[str, ...]) -> Outcome:
+    """Investigate each runner's failures, and add its findings and counts to the outcome."""
+    backends = [runner.backend for runner in runners]
     for runner in runners:
-        outcome.cells += runner.cells()
-        outcome.findings += runner.findings(dtypes, [each.backend for each in runners])
-        outcome.defects += runner.defects()
-        outcome.coverage.append(runner.tally.coverage())
+        outcome.extend(runner.outcome(list(runner.findings(dtypes, backends))))
     return outcome

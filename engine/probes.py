@@ -1,7 +1,6 @@
 """Asking a backend, with a few calls, what it can do. A crash or a hang in them is a finding."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 
 from .domain import DRAWS_PER_CASE
@@ -21,8 +20,8 @@ def small_cases(
 ) -> Iterator[tuple[Recipe, Oracle]]:
     domain = runner.domain
     offered = recipes(runner.op, check, dtype, "probe", domain.favoured or domain.scope)
-    small = (replace(recipe, row={**recipe.row, "sizes": "small"}) for recipe in offered)
-    drawn = islice(domain.drawn(islice(small, DRAWS_PER_CASE * count)), count)
+    small = map(Recipe.small, islice(offered, DRAWS_PER_CASE * count))
+    drawn = islice(domain.drawn(small), count)
     return ((recipe, Oracle(runner.op, case)) for recipe, case in drawn)
 
 
@@ -35,9 +34,8 @@ def has_gradients(runner: OpRunner, selection: Selection) -> bool:
         for recipe, oracle in small_cases(runner, "gradient", dtype, GRADIENT_PROBES):
             verdict = runner.verdict(oracle)
             failures = [p for p in verdict.problems if p.kind in FAILURES]
-            if kept := [
-                p for p in failures if wanted or (p.output != BACKWARD and p.kind != "error")
-            ]:
+            kept = [p for p in failures if wanted or (p.output != BACKWARD and p.kind != "error")]
+            if kept:
                 runner.tally.add(recipe, oracle, Verdict(kept))
             if verdict.attached or any(problem.output == BACKWARD for problem in kept):
                 return True

@@ -1,6 +1,6 @@
 """Stored cases of one operator, judged as they are."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
@@ -8,12 +8,12 @@ from .backends.backend import Backend
 from .case import Case
 from .causes.findings import basic_finding, investigated
 from .causes.symptoms import by_symptom, deviations
-from .domain import Domain
 from .files.stored import dump_case
+from .job import Job
 from .ledger import Entry
-from .op_runner import OpRunner
-from .results import FindingRecord, Outcome, Problem
-from .spec import OpSpec
+from .pool import tick
+from .problems import Problem
+from .results import FindingRecord, Outcome
 from .tally import by_entry
 from .verdict import Oracle, Verdict
 
@@ -22,15 +22,9 @@ def distinct_cases(cases: Sequence[Case]) -> list[Case]:
     return list({msgspec.json.encode(dump_case(case)): case for case in cases}.values())
 
 
-def replay(
-    cases: Sequence[Case],
-    backends: Sequence[Backend],
-    ledger: Sequence[Entry],
-    load: Callable[[str], OpSpec],
-    tick: Callable[[int], object] = lambda cases: None,
-) -> Outcome:
-    op, outcome = load(cases[0].op), Outcome()
-    runners = [OpRunner(Domain(op), backend, ledger, load) for backend in backends]
+def replay(job: Job, cases: Sequence[Case], backends: Sequence[Backend]) -> Outcome:
+    op, outcome = job.load(cases[0].op), Outcome()
+    runners = job.runners(op.name, backends)
     for case in cases:
         oracle = Oracle(op, case)
         for runner in runners:
@@ -40,9 +34,7 @@ def replay(
             outcome.findings += findings(oracle, verdict, runner.backend, backends)
         tick(1)
     for runner in runners:
-        outcome.cells += runner.cells()
-        outcome.defects += runner.defects()
-        outcome.coverage.append(runner.tally.coverage())
+        outcome.extend(runner.outcome([]))
     return outcome
 
 

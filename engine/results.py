@@ -1,15 +1,12 @@
 """What a run found, as plain data. `results.json` is exactly this; docs/formats.md describes it."""
 
-import cmath
-import math
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Sized
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
-from msgspec.structs import replace
 
 from .outputs import is_forward
+from .problems import Deviation, Problem, Worst
 from .vocabulary import CheckName, Kind, Status
 
 SCHEMA = 1
@@ -18,124 +15,7 @@ NOT_CHOSEN = "not of a chosen dtype and check"
 """The reason for leaving out a call that the user did not ask about."""
 
 
-class Record(Struct, frozen=True):
-    pass
-
-
-class Element(Record, frozen=True):
-    output: str
-    index: tuple[int, ...]
-
-
-class Answer(Record, frozen=True):
-    """One right answer. The value is text, since JSON has no NaN and its integers are not safe."""
-
-    value: str
-    bound: float
-    signed: bool = False
-    """Whether it is a negative zero that must keep its sign."""
-
-    @staticmethod
-    def of(value: Any, bound: Any, keeps_sign: bool = False) -> "Answer":
-        number = value.item() if hasattr(value, "item") else value
-        signed = keeps_sign and not bound and repr(number) == "-0.0"
-        width = min(float(bound), 1e308) if cmath.isfinite(number) else 0.0
-        return Answer(
-            "0.0" if repr(number) == "-0.0" and not signed else repr(number), width, signed
-        )
-
-    @property
-    def number(self) -> complex:
-        return number_in(self.value)
-
-    def in_words(self) -> str:
-        if not self.bound:
-            return self.value
-        digits = math.log10(min(abs(self.number) / self.bound, 1e17) + 1)
-        return f"{self.number:.{min(math.ceil(digits) + 2, 17)}g} ± {self.bound:.1g}"
-
-
-def number_in(text: str) -> complex:
-    """Read an element of any dtype. The result is a float unless the element is complex."""
-    if "j" in text:
-        return complex(text)
-    return float(text == "True") if text in ("True", "False") else float(text)
-
-
-class Deviation(Record, frozen=True):
-    """How the wrong elements of an output differ from the right ones."""
-
-    gives: tuple[str, ...] = ()
-    """Which of "0", "nan", "inf" and "-inf" are among them."""
-    absolute: float | None = None
-    relative: float | None = None
-    """The largest errors of the other wrong elements. None stands for infinite."""
-
-    def joined(self, other: "Deviation") -> "Deviation":
-        pairs = (self.absolute, other.absolute), (self.relative, other.relative)
-        absolute, relative = (None if a is None or b is None else max(a, b) for a, b in pairs)
-        return Deviation(tuple(sorted({*self.gives, *other.gives})), absolute, relative)
-
-
-def joined_deviations(*parts: Mapping[str, Deviation]) -> dict[str, Deviation]:
-    whole: dict[str, Deviation] = {}
-    for output, each in (item for part in parts for item in part.items()):
-        whole[output] = whole.get(output, each).joined(each)
-    return whole
-
-
-class ResidualSource(Record, frozen=True):
-    """The difference of the two sides of an equation that a call's outputs must satisfy."""
-
-    formula: str
-    function: str
-    parameters: tuple[str, ...]
-    source: str
-    """Python source that defines `function`."""
-
-
-class Problem(Record, frozen=True):
-    """One way in which a call went wrong."""
-
-    kind: Kind
-    output: str
-    """A name as in `outputs`, the argument that was changed, or "backward"."""
-    message: str
-    elements: tuple[Element, ...] = ()
-    """For a wrong value: the element, or the elements whose sum is wrong."""
-    answers: tuple[Answer, ...] = ()
-    shape: tuple[int, ...] | None = None
-    dtype: str | None = None
-    finite: bool = True
-    """For a wrong value: whether it is a number at all."""
-    right_in: str | None = None
-    """For a wrong value: a narrower arithmetic in which it would be right, if there is one."""
-    deviation: Deviation | None = None
-    residual: ResidualSource | None = None
-    """Set if `elements` and `answers` are those of a residual, and not of the output."""
-
-
-class Worst(Record, frozen=True):
-    """The element whose error took the largest share of its bound. None stands for infinite."""
-
-    error: float | None
-    bound: float | None
-    share: float | None
-
-    @staticmethod
-    def of(*numbers: Any) -> "Worst":
-        return Worst(*(float(x) if math.isfinite(x) else None for x in numbers))
-
-    @property
-    def rank(self) -> tuple[float, float]:
-        return (math.inf if self.share is None else self.share, self.bound or 0)
-
-
-def worst_of(found: Iterable[Worst | None]) -> Worst | None:
-    return max(filter(None, found), key=lambda worst: worst.rank, default=None)
-
-
-class Tolerance(Record, frozen=True):
+class Tolerance(Struct, frozen=True):
     """What the cases with data of order 1 need, beside a relative tolerance of 2 roundoffs."""
 
     side: int
@@ -149,7 +29,7 @@ class Tolerance(Record, frozen=True):
     exact: bool
 
 
-class SizeBucket(Record, frozen=True):
+class SizeBucket(Struct, frozen=True):
     """The cases whose longest axis is up to `side`, and over a quarter of that."""
 
     side: int
@@ -165,7 +45,7 @@ class SizeBucket(Record, frozen=True):
         return float(2 ** min(self.bits / self.cases, 64) - 1)
 
 
-class Profile(Record, frozen=True):
+class Profile(Struct, frozen=True):
     """The errors of the cases that passed."""
 
     ulp: tuple[int, ...]
@@ -180,7 +60,7 @@ def status_of(cases: int, failed: int, known: int, unsupported: Sized, skipped: 
     return "unsupported" if len(unsupported) and not len(skipped) else "skipped"
 
 
-class Cell(Record, frozen=True):
+class Cell(Struct, frozen=True):
     op: str
     backend: str
     dtype: str
@@ -207,8 +87,12 @@ class Cell(Record, frozen=True):
     def key(self) -> tuple[str, str, str, str]:
         return self.op, self.backend, self.dtype, self.check
 
+    @property
+    def not_run(self) -> dict[str, int]:
+        return self.unsupported | self.skipped
 
-class CallSource(Record, frozen=True):
+
+class CallSource(Struct, frozen=True):
     """A native call, with its arguments as source text that names the case's tensors."""
 
     framework: str
@@ -232,7 +116,7 @@ TextTable = tuple[tuple[str, ...], ...]
 """Numbers are text here too."""
 
 
-class Trace(Record, frozen=True):
+class Trace(Struct, frozen=True):
     """One element's way through the reference."""
 
     steps: tuple[str, ...]
@@ -240,7 +124,7 @@ class Trace(Record, frozen=True):
     """The terms that make up the element, under a row of headings."""
 
 
-class Heatmaps(Record, frozen=True):
+class Heatmaps(Struct, frozen=True):
     """A plane of an output, around one element."""
 
     caption: str
@@ -253,7 +137,7 @@ class Heatmaps(Record, frozen=True):
     wrong: tuple[tuple[bool, ...], ...]
 
 
-class Arrows(Record, frozen=True):
+class Arrows(Struct, frozen=True):
     """Where outputs sample an image, in its pixels."""
 
     caption: str
@@ -263,14 +147,14 @@ class Arrows(Record, frozen=True):
     """From x, y of each output's own place to x, y of its point. The traced one comes last."""
 
 
-class Slope(Record, frozen=True):
+class Slope(Struct, frozen=True):
     """What differences of a backend's own forward pass say about one of its gradients."""
 
     value: str
     contradicts: bool
 
 
-class Explanation(Record, frozen=True):
+class Explanation(Struct, frozen=True):
     trace: Trace | None = None
     mixups: tuple[str, ...] = ()
     """The usual mistakes that give the very result that was observed."""
@@ -289,7 +173,7 @@ class Explanation(Record, frozen=True):
         return self.right_in or self.unjudged_in
 
 
-class FindingRecord(Record, frozen=True):
+class FindingRecord(Struct, frozen=True):
     id: str
     op: str
     backend: str
@@ -330,6 +214,10 @@ class FindingRecord(Record, frozen=True):
     """Whether its case ended in different ways when it was run several times."""
 
     @property
+    def ops(self) -> tuple[str, ...]:
+        return self.op, *self.also
+
+    @property
     def backward(self) -> bool:
         return not is_forward(self.problem.output) and self.kind != "mutated"
 
@@ -340,7 +228,7 @@ class FindingRecord(Record, frozen=True):
         ]
 
 
-class Defect(Record, frozen=True):
+class Defect(Struct, frozen=True):
     """A ledger entry that applied to the run, and how its stored case fared."""
 
     id: str
@@ -354,7 +242,7 @@ class Defect(Record, frozen=True):
     kinds: tuple[Kind, ...] = ()
 
 
-class Coverage(Record, frozen=True):
+class Coverage(Struct, frozen=True):
     """Which of an operator's options were really judged on one backend."""
 
     op: str
@@ -373,7 +261,7 @@ class Coverage(Record, frozen=True):
         ]
 
 
-class BackendInfo(Record, frozen=True):
+class BackendInfo(Struct, frozen=True):
     name: str
     version: str
     device: str
@@ -384,14 +272,14 @@ class BackendInfo(Record, frozen=True):
     """Whether it has the smaller default budget of a mode that compiles each call."""
 
 
-class OperatorInfo(Record, frozen=True):
+class OperatorInfo(Struct, frozen=True):
     name: str
     family: str
     formula: tuple[str, ...]
     """Its bound, in a few lines."""
 
 
-class Requested(Record, frozen=True):
+class Requested(Struct, frozen=True):
     """What the whole run was to judge, be this only a part of it."""
 
     operators: tuple[OperatorInfo, ...] = ()
@@ -401,13 +289,13 @@ class Requested(Record, frozen=True):
     """A digest."""
 
 
-class Shard(Record, frozen=True):
+class Shard(Struct, frozen=True):
     indices: tuple[int, ...]
     """From 1. There are several if some shards were merged, but not all."""
     count: Annotated[int, Meta(ge=1, le=MOST_SHARDS)]
 
 
-class BackendStatus(Record, frozen=True):
+class BackendStatus(Struct, frozen=True):
     status: Status
     note: str = ""
     """The first problem and the ledger's entries, or what was not run and why."""
@@ -424,7 +312,7 @@ class BackendStatus(Record, frozen=True):
         )
 
 
-class ReplayedCall(Record, frozen=True):
+class ReplayedCall(Struct, frozen=True):
     """One distinct call of a recording, or of Paddle call lines."""
 
     file: str
@@ -436,7 +324,7 @@ class ReplayedCall(Record, frozen=True):
     backends: dict[str, BackendStatus]
 
 
-class LeftOut(Record, frozen=True):
+class LeftOut(Struct, frozen=True):
     """Lines of such a file that were not run."""
 
     file: str
@@ -448,26 +336,6 @@ class LeftOut(Record, frozen=True):
     @property
     def count(self) -> int:
         return len(self.lines) + self.repeats
-
-
-def by_reason(parts: Iterable[LeftOut]) -> list[LeftOut]:
-    """One for each file and reason, the most lines first."""
-    lines: dict[tuple[str, str], set[int]] = {}
-    repeats = Counter[tuple[str, str]]()
-    for part in dict.fromkeys(parts):
-        lines.setdefault((part.file, part.reason), set()).update(part.lines)
-        repeats[part.file, part.reason] += part.repeats
-    joined = (LeftOut(*key, tuple(sorted(found)), repeats[key]) for key, found in lines.items())
-    return sorted(joined, key=lambda part: (part.file, -len(part.lines), part.lines))
-
-
-def by_line(calls: Iterable[ReplayedCall]) -> list[ReplayedCall]:
-    """One for each call, with what every backend said."""
-    whole: dict[tuple[str, tuple[int, ...]], ReplayedCall] = {}
-    for call in calls:
-        said = whole.get((call.file, call.lines), call).backends | call.backends
-        whole[call.file, call.lines] = replace(call, backends=said)
-    return [whole[key] for key in sorted(whole)]
 
 
 class Outcome(Struct):
@@ -483,15 +351,11 @@ class Outcome(Struct):
     """What `opdiff.check` was asked to show, and did not."""
 
     def extend(self, other: "Outcome") -> None:
-        self.cells += other.cells
-        self.findings += other.findings
-        self.defects += other.defects
-        self.coverage += other.coverage
-        self.calls += other.calls
-        self.left_out += other.left_out
+        for name in self.__struct_fields__:
+            getattr(self, name).extend(getattr(other, name))
 
 
-class Results(Record, frozen=True):
+class Results(Struct, frozen=True):
     schema: int
     created: str
     seed: int

@@ -22,16 +22,15 @@ SAVING_SHARE = 0.03
 
 def run_operator(job: Job, name: str) -> Part:
     with job.opened() as backends, threadpool_limits(1):
+        common = backends, job.selection, job.ledger, job.load, tick, job.replays
         if job.given is None:
-            domain = Domain(job.load(name))
-            outcome = run_generated(domain, backends, job.selection, job.ledger, job.load, tick)
+            outcome = run_generated(Domain(job.load(name)), *common)
         else:
             outcome = Outcome()
             if cases := [case for case in job.given.cases if case.op == name]:
-                outcome.extend(replay(cases, backends, job.ledger, job.load, tick))
+                outcome.extend(replay(job, cases, backends))
             if orders := [order for order in job.given.orders if order.op == name]:
-                chosen = job.selection
-                outcome.extend(run_calls(orders, backends, chosen, job.ledger, job.load, tick))
+                outcome.extend(run_calls(orders, *common))
     return [backend.info for backend in backends], outcome
 
 

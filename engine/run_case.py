@@ -12,7 +12,7 @@ from ..reference.bounds.precision import FORMATS
 from .backends.backend import Backend
 from .ledger import Entry
 from .ledger_matching import LedgerMatcher
-from .results import Problem
+from .problems import Problem
 from .verdict import Oracle, Verdict, judge, precisions
 
 NO_GRADIENT = "no gradient"

@@ -7,7 +7,7 @@ from .backends.backend import Backend
 from .domain import Domain
 from .ledger import Entry
 from .near_entries import judge_near_entries
-from .op_runner import OpRunner, conclude
+from .op_runner import OpRunner, ReplayCache, conclude
 from .results import Outcome
 from .selection import Selection
 from .shortfall import FILTERED, OUT_OF_DOMAIN, shortfalls
@@ -23,11 +23,12 @@ def run_generated(
     ledger: Sequence[Entry],
     load: Callable[[str], OpSpec],
     tick: Callable[[int], object] = lambda cases: None,
+    replays: ReplayCache | None = None,
     charted: bool = True,
 ) -> Outcome:
     """`load` finds an operator by name. `tick` hears of the cases that are done."""
     cells = selection.cells(domain.op)
-    runners = [OpRunner(domain, backend, ledger, load, charted) for backend in backends if cells]
+    runners = [OpRunner(domain, b, ledger, load, replays, charted) for b in backends if cells]
     for runner in runners:
         runner.tally.open(cells)
         if runner.backend.has_gradients is None:

@@ -54,7 +54,7 @@ def shortfalls(results: Results) -> Iterator[str]:
 
 
 def reasons(cells: Sequence[Cell]) -> list[str]:
-    return list(dict.fromkeys(r for cell in cells for r in (*cell.unsupported, *cell.skipped)))
+    return list(dict.fromkeys(r for cell in cells for r in cell.not_run))
 
 
 def why(cells: Sequence[Cell]) -> str:
@@ -72,7 +72,7 @@ def only_empty(cells: Sequence[Cell]) -> Iterator[str]:
     for cell in (cell for cell in cells if cell.check != "invalid"):
         by_operator[cell.op, cell.backend].append(cell)
     for (op, backend), own in by_operator.items():
-        declined = sum(n for cell in own for n in (cell.unsupported | cell.skipped).values())
+        declined = sum(n for cell in own for n in cell.not_run.values())
         passed = any(cell.status == "pass" for cell in own)
         if passed and declined >= MANY and not any(c.elements > c.not_judged for c in own):
             yield f"{op} on {backend} was judged on empty results only{why(own)}"

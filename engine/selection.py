@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .checks import checks_of
+from .checks import CHECK, checks_of
 from .spec import OpSpec
 from .vocabulary import CHECKS, DTYPES, CheckName
 
@@ -26,11 +26,11 @@ class Selection:
     def count(self, op: OpSpec, check: CheckName, dtype: str) -> int:
         if self.examples is not None:
             return self.examples
-        # Integers and refusals have fewer ways to go wrong.
         many = THOROUGH if self.thorough else op.examples
         if "float" not in dtype:
+            # Integer kernels have fewer ways to go wrong.
             return FEWER if self.thorough else min(many, FEWEST)
-        return min(many, FEWER) if check == "invalid" else many
+        return min(many, CHECK[check].max_examples or many)
 
     def count_on(self, slow: bool, op: OpSpec, check: CheckName, dtype: str) -> int:
         """A slow backend gets the first few of the cases that the others get."""

@@ -1,16 +1,20 @@
 """Splitting a run by operator, and putting results together again."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec.structs import replace
 
+from .assemble import by_line, by_reason, sorted_findings
 from .causes.prose import joined
 from .errors import UsageError
-from .results import MOST_SHARDS, Requested, Results, Shard, by_line, by_reason
+from .results import MOST_SHARDS, Cell, Coverage, Defect, Requested, Results, Shard
 
 Named = tuple[Path, Results]
+T = TypeVar("T", Cell, Defect, Coverage)
 
 
 def parse_shard(text: str) -> Shard:
@@ -39,8 +43,7 @@ def merge(parts: Sequence[Named]) -> Results:
     If a shard is missing, the whole is incomplete.
     """
     runs = [results for _, results in parts]
-    for part in parts[1:]:
-        check_alike(parts[0], part)
+    check_alike(parts)
     shard = merged_shard(parts)
     check_apart(parts)
     asked = Requested(
@@ -50,19 +53,20 @@ def merge(parts: Sequence[Named]) -> Results:
         runs[0].asked.ledger,
     )
     order = {op.name: place for place, op in enumerate(asked.operators)}
-    findings = (finding for run in runs for finding in run.findings)
+
+    def by_operator(parts: Iterable[list[T]]) -> list[T]:
+        return sorted(chain(*parts), key=lambda record: order.get(record.op, 0))
+
     return replace(
         runs[0],
         created=max(run.created for run in runs),
         seconds=max(run.seconds for run in runs),
         complete=all(run.complete for run in runs),
         backends=list({backend.name: backend for run in runs for backend in run.backends}.values()),
-        cells=sorted((c for run in runs for c in run.cells), key=lambda c: order.get(c.op, 0)),
-        findings=sorted(findings, key=lambda f: (f.known, not f.confirmed, f.op, f.backend)),
-        defects=sorted((d for run in runs for d in run.defects), key=lambda d: order.get(d.op, 0)),
-        coverage=sorted(
-            (c for run in runs for c in run.coverage), key=lambda c: order.get(c.op, 0)
-        ),
+        cells=by_operator(run.cells for run in runs),
+        findings=sorted_findings(finding for run in runs for finding in run.findings),
+        defects=by_operator(run.defects for run in runs),
+        coverage=by_operator(run.coverage for run in runs),
         asked=asked,
         shard=shard,
         calls=by_line(call for run in runs for call in run.calls),
@@ -71,30 +75,29 @@ def merge(parts: Sequence[Named]) -> Results:
     )
 
 
-def check_alike(first: Named, other: Named) -> None:
-    (a_path, a), (b_path, b) = first, other
-    facts: dict[str, tuple[object, object]] = {
-        "command": (a.command, b.command),
-        "number of shards": (a.shard and a.shard.count, b.shard and b.shard.count),
-        "seed": (a.seed, b.seed),
-        "--examples": (a.examples, b.examples),
-        "version of opdiff": (a.versions.get("opdiff"), b.versions.get("opdiff")),
+def settings_of(run: Results) -> dict[str, object]:
+    """Return what results must have in common to be merged. Shards must share more."""
+    settings: dict[str, object] = {
+        "command": run.command,
+        "number of shards": run.shard and run.shard.count,
+        "seed": run.seed,
+        "--examples": run.examples,
+        "version of opdiff": run.versions.get("opdiff"),
     }
-    if a.shard and b.shard:
-        facts |= {
-            "operators": (
-                [op.name for op in a.asked.operators],
-                [op.name for op in b.asked.operators],
-            ),
-            "dtypes": (a.asked.dtypes, b.asked.dtypes),
-            "checks": (a.asked.checks, b.asked.checks),
-            "ledger": (a.asked.ledger, b.asked.ledger),
-        }
-    for what, (x, y) in facts.items():
-        if x != y:
-            raise UsageError(
-                f"{a_path} and {b_path} are not of one run: their {what} differs ({x} and {y})"
-            )
+    if run.shard:
+        asked = run.asked
+        settings["operators"] = [op.name for op in asked.operators]
+        settings |= {"dtypes": asked.dtypes, "checks": asked.checks, "ledger": asked.ledger}
+    return settings
+
+
+def check_alike(parts: Sequence[Named]) -> None:
+    first, expected = parts[0][0], settings_of(parts[0][1])
+    for path, run in parts[1:]:
+        for what, value in settings_of(run).items():
+            if value != expected[what]:
+                cause = f"their {what} differs ({expected[what]} and {value})"
+                raise UsageError(f"{first} and {path} are not of one run: {cause}")
 
 
 def check_apart(parts: Sequence[Named]) -> None:
@@ -136,8 +139,5 @@ def merged_shard(parts: Sequence[Named]) -> Shard | None:
 
 def missing(shard: Shard) -> str:
     absent = [f"{i}/{shard.count}" for i in range(1, shard.count + 1) if i not in shard.indices]
-    return (
-        f"shard {absent[0]} is missing"
-        if len(absent) == 1
-        else f"shards {joined(absent, 'and')} are missing"
-    )
+    names = joined(absent, "and")
+    return f"shard {names} is missing" if len(absent) == 1 else f"shards {names} are missing"

@@ -7,20 +7,20 @@ from dataclasses import dataclass, field
 from ..adapters.native import NO_OPERATOR
 from .case import Case
 from .causes.symptoms import Failure, by_symptom, deviations
+from .checks import CHECK
 from .coverage import coverage, pairs_in, pairs_of_options
 from .features import size_classes
 from .generate import Recipe
 from .judge import Accuracy
 from .ledger import Entry
 from .options import Pair
-from .outputs import is_forward
+from .problems import Problem
 from .profile import merged_profile, profile
-from .results import Cell, Coverage, Problem, Profile, status_of
+from .results import Cell, Coverage, Profile, status_of
 from .spec import Features, OpSpec
 from .verdict import Oracle, Verdict
-from .vocabulary import CheckName, Status
+from .vocabulary import CheckName
 
-PROFILED = ("forward", "gradient")
 CRASHES = 40
 """After this many new crashes, cases like them are no longer run. One hang is enough."""
 
@@ -52,10 +52,6 @@ class Count:
     passing: Accuracy = field(default_factory=Accuracy)
     profiles: list[Profile | None] = field(default_factory=list)
 
-    @property
-    def status(self) -> Status:
-        return status_of(self.cases, self.failed, self.known, self.unsupported, self.skipped)
-
 
 @dataclass
 class Tally:
@@ -78,8 +74,8 @@ class Tally:
     """By dtype, pass and size class: the cases by why they were not run, and None if they were."""
     long_sums: Counter[str] = field(default_factory=Counter)
     """By dtype, the cases that the declared format of sums leaves unjudged on any data."""
-    losses: int = 0
-    deadly: Features | None = None
+    crashes: int = 0
+    crash_features: Features | None = None
     """What all the new crashes and hangs have in common."""
 
     def open(self, cells: Iterable[tuple[CheckName, str]]) -> None:
@@ -87,7 +83,7 @@ class Tally:
         self.counts |= {(dtype, check): Count() for check, dtype in cells}
 
     def avoids(self, case: Features) -> bool:
-        return self.losses >= CRASHES and (self.deadly or {}).items() <= case.items()
+        return self.crashes >= CRASHES and (self.crash_features or {}).items() <= case.items()
 
     def decline(self, dtype: str, check: CheckName, reason: str, cases: int) -> None:
         """A whole cell, whose cases then need not be drawn."""
@@ -102,7 +98,7 @@ class Tally:
         self.answering |= {case.dtype} if verdict.answered else set()
         for name in size_classes(oracle.features):
             place = case.dtype, case.check == "gradient", name
-            self.sizes[place][verdict.unsupported or verdict.skipped] += 1
+            self.sizes[place][verdict.why_not_judged] += 1
         if verdict.skipped is not None:
             count.skipped[verdict.skipped] += 1
             count.accuracy.add(verdict.accuracy)
@@ -121,9 +117,10 @@ class Tally:
         count.accuracy.add(verdict.accuracy)
         if verdict.clean:
             count.passing.add(verdict.accuracy)
-            if self.charted and "float" in case.dtype and case.check in PROFILED:
-                forward = case.check == "forward"
-                got = {name: x for name, x in verdict.arrays.items() if is_forward(name) == forward}
+            got = {
+                name: x for name, x in verdict.arrays.items() if CHECK[case.check].profiled(name)
+            }
+            if got and self.charted and "float" in case.dtype:
                 count.profiles.append(profile(case, got, verdict.expected))
         for entry, problem in by_entry(verdict).items():
             hits = self.hits.setdefault(entry, Hits((case, problem)))
@@ -139,15 +136,13 @@ class Tally:
         features = oracle.features
         if origin is not None:
             problems = by_symptom(verdict, features)
-            spoilt = deviations(verdict.problems)
-            self.failures.append(Failure(origin, features, oracle.case.elements, problems, spoilt))
+            wrong = deviations(verdict.problems)
+            self.failures.append(Failure(origin, features, oracle.case.elements, problems, wrong))
         for problem in verdict.problems:
             if problem.kind in ("crash", "hang"):
-                self.losses += CRASHES if problem.kind == "hang" else 1
-                shared = (
-                    features.items() & (features if self.deadly is None else self.deadly).items()
-                )
-                self.deadly = dict(shared)
+                self.crashes += CRASHES if problem.kind == "hang" else 1
+                before = features if self.crash_features is None else self.crash_features
+                self.crash_features = dict(features.items() & before.items())
 
     def cell(self, dtype: str, check: CheckName, accumulate: str | None) -> Cell:
         count = self.counts[dtype, check]
@@ -157,7 +152,7 @@ class Tally:
             dtype,
             check,
             count.cases,
-            count.status,
+            status_of(count.cases, count.failed, count.known, count.unsupported, count.skipped),
             count.failed,
             count.known,
             dict(count.unsupported),

@@ -18,7 +18,7 @@ from .features import features
 from .judge import Accuracy, judge_output, judge_residual, judge_total, wrong_shape
 from .ledger import Entry
 from .outputs import BACKWARD, is_forward, label
-from .results import Problem
+from .problems import Problem
 from .spec import Expectation, Features, OpSpec, by_output
 
 TOO_WIDE = "every bound is too wide"
@@ -95,6 +95,10 @@ class Verdict:
     @property
     def judged(self) -> bool:
         return self.unsupported is None and self.skipped is None
+
+    @property
+    def why_not_judged(self) -> str | None:
+        return self.unsupported or self.skipped
 
     @property
     def clean(self) -> bool:

@@ -1,7 +1,7 @@
 """The fixed words of the public contract, and how users may spell them."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, get_args
+from typing import Literal, TypeVar, get_args
 
 from ..adapters.native import FLOATS, INTEGERS
 from .errors import UsageError, unknown
@@ -11,6 +11,7 @@ Kind = Literal[
     "value", "shape", "dtype", "error", "accepted", "mutated", "unstable", "crash", "hang"
 ]
 Status = Literal["pass", "fail", "known", "unsupported", "skipped"]
+Word = TypeVar("Word", bound=str)
 
 CHECKS: tuple[CheckName, ...] = get_args(CheckName)
 DTYPES = (*FLOATS, *INTEGERS, "bool")
@@ -37,11 +38,12 @@ SHORT_NAMES = {
 }
 
 
-def chosen(what: str, words: Iterable[object], known: Sequence[str]) -> tuple[str, ...]:
+def chosen(what: str, words: Iterable[object], known: Sequence[Word]) -> tuple[Word, ...]:
     """The known words that `words` name, in their usual order, whatever their letter case."""
     picked = set()
     for given in [words] if isinstance(words, str) else words:
-        for word in spelt(given).split(","):
+        # A dtype may come as `np.float32`, `torch.float32` or `paddle.float32`.
+        for word in str(getattr(given, "__name__", given)).rpartition(".")[2].split(","):
             word = word.strip().lower()
             word = SHORT_NAMES.get(word, word)
             if word not in known:
@@ -50,13 +52,3 @@ def chosen(what: str, words: Iterable[object], known: Sequence[str]) -> tuple[st
     if not picked:
         raise UsageError(f"no {what} was chosen")
     return tuple(word for word in known if word in picked)
-
-
-def spelt(word: object) -> str:
-    """A type may come as `np.float32`, `torch.float32` or `paddle.float32`."""
-    return str(getattr(word, "__name__", word)).rpartition(".")[2]
-
-
-def checks_named(words: Iterable[object]) -> tuple[CheckName, ...]:
-    names = chosen("check", words, CHECKS)
-    return tuple(check for check in CHECKS if check in names)

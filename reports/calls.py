@@ -46,20 +46,16 @@ def tally(results: Results) -> Iterator[str]:
         found = Counter(c.backends[name].status for c in results.calls if name in c.backends)
         counts = [f"{found[status]:,} {status}" for status in GRAVEST_FIRST[::-1] if found[status]]
         failing = sum(c.backends[name].fails for c in results.calls if name in c.backends)
+        broken = f" {failing:,} will not work." if failing else ""
         if counts:
-            yield f"Calls on {name}: {', '.join(counts)}." + f" {failing:,} will not work." * bool(
-                failing
-            )
+            yield f"Calls on {name}: {', '.join(counts)}.{broken}"
 
 
 def call_lines(results: Results) -> Iterator[str]:
     if not (results.calls or results.left_out or results.missing):
         return
-    odd = [
-        c
-        for c in gravest_first(results.calls)
-        if {s.status for s in c.backends.values()} != {"pass"}
-    ]
+    calls = gravest_first(results.calls)
+    odd = [call for call in calls if {s.status for s in call.backends.values()} != {"pass"}]
     if odd:
         yield "Calls that did not pass:"
     for call in odd[:MOST_LISTED]:

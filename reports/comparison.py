@@ -46,7 +46,7 @@ def sections(found: Comparison) -> list[Section]:
 def row(finding: FindingRecord) -> tuple[str, str, str, str]:
     what = f"{KINDS[finding.kind]} {finding.only or ''}".strip()
     known = f" (known as {finding.defect})" if finding.defect else ""
-    ops, where = ", ".join([finding.op, *finding.also]), f"{finding.dtype} {finding.check}"
+    ops, where = ", ".join(finding.ops), f"{finding.dtype} {finding.check}"
     return ops, finding.backend, where, f"{what}: {finding.message}{known}"
 
 

@@ -1,7 +1,8 @@
 """What is known of a finding's cause, in sentences."""
 
 from ..engine.causes.prose import joined
-from ..engine.results import FindingRecord, TextTable, Trace
+from ..engine.results import FindingRecord, Trace
+from .console import aligned
 
 MOST_MIXUPS = 3
 UNTRIED = "Not confirmed: the hunt ended before this was tried in a fresh worker, or shrunk."
@@ -65,8 +66,3 @@ def trace_lines(trace: Trace | None) -> list[str]:
     if trace is None:
         return []
     return [*trace.steps, *(f"  {line}" for line in aligned(trace.table))]
-
-
-def aligned(rows: TextTable) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

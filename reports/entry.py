@@ -8,7 +8,8 @@ from packaging.version import InvalidVersion, Version
 
 from ..engine.files import ledgers
 from ..engine.ledger import ANYTHING
-from ..engine.results import BackendInfo, Deviation, FindingRecord
+from ..engine.problems import Deviation
+from ..engine.results import BackendInfo, FindingRecord
 from ..engine.vocabulary import KINDS
 from .diagnosis import cause
 
@@ -25,16 +26,12 @@ def ledger_entry(finding: FindingRecord, backend: BackendInfo) -> str:
     precision = finding.explanation.right_in
     # That format says nothing of any other type.
     own_type = {"dtype": (finding.dtype,)} if precision else {}
-    when = [
-        {
-            name: typed(values)
-            for name, values in (each | own_type or {"dtype": finding.dtypes}).items()
-        }
-        for each in finding.conditions
-    ]
+    classes = (each | own_type or {"dtype": finding.dtypes} for each in finding.conditions)
+    when = [{name: typed(values) for name, values in each.items()} for each in classes]
+    reason = [f"{KINDS[finding.kind].capitalize()}: {finding.message}.", cause(finding)]
     entry = {
         "id": finding.id,
-        "op": [finding.op, *finding.also] if finding.also else finding.op,
+        "op": list(finding.ops) if finding.also else finding.op,
         "backend": backend.name.partition(":")[0],
         "versions": from_version(backend.version),
         "devices": None if backend.device == "cpu" else backend.device.partition(":")[0],
@@ -44,11 +41,7 @@ def ledger_entry(finding: FindingRecord, backend: BackendInfo) -> str:
         "precision": precision,
         **effect(finding),
         "when": inline(when[0]) if len(when) == 1 else inline(when).multiline(True),
-        "reason": " ".join(
-            filter(
-                None, [f"{KINDS[finding.kind].capitalize()}: {finding.message}.", cause(finding)]
-            )
-        ),
+        "reason": " ".join(filter(None, reason)),
         "right": right(finding),
         "case": case_table(finding.stored),
     }

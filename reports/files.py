@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
 from ..engine.files.folder import Folder, opened_folder
 from ..engine.files.resultfiles import NAME, OWN_FILE, origin_of
@@ -62,10 +62,8 @@ class ResultFiles:
     def keep_hunt(self, results: Results) -> None:
         """A hunt cannot be repeated, so its report and results get names of their own."""
         earlier = origin_of(self.out / NAME)
-        if earlier.command == "hunt" and (earlier.created, earlier.seed) != (
-            results.created,
-            results.seed,
-        ):
+        is_this_one = (earlier.created, earlier.seed) == (results.created, results.seed)
+        if earlier.command == "hunt" and not is_this_one:
             set_aside([self.out / NAME, self.out / "report.html"], f"hunt-{earlier.seed}")
 
 
@@ -87,9 +85,7 @@ def result_files(out: Path, inputs: Iterable[Path] = ()) -> Iterator[ResultFiles
 
 def is_same(finding: FindingRecord, earlier: FindingRecord | None) -> bool:
     """Its count of failures is in none of its own files."""
-    return earlier is not None and finding == msgspec.structs.replace(
-        earlier, failures=finding.failures
-    )
+    return earlier is not None and finding == replace(earlier, failures=finding.failures)
 
 
 def files_of(finding: FindingRecord, results: Results) -> Iterator[tuple[str, str]]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..engine.results import Cell, Coverage, OperatorInfo, Results, Worst, worst_of
+from ..engine.problems import Worst, worst_of
+from ..engine.results import Cell, Coverage, OperatorInfo, Results
 from ..engine.run_status import has_failed, shortfall
 from ..engine.vocabulary import CHECKS, DTYPES, Status
 from . import calls

@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..engine.results import Arrows, Heatmaps, TextTable, number_in
+from ..engine.problems import number_in
+from ..engine.results import Arrows, Heatmaps, TextTable
 
 MARGIN = 1.5
 """Pixels of room around the image, for points outside it."""

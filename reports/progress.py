@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from rich.console import Console
 from rich.progress import (
     BarColumn,
     MofNCompleteColumn,
@@ -14,16 +15,24 @@ from rich.progress import (
 )
 
 from ..engine.results import Results
+from .console import discard_output, printable
 from .files import ResultFiles
-from .terminal import PlainConsole, encodable
 from .text import counted, headline
 
 LOG_EVERY = 15
 """Seconds between lines of progress, where there is no terminal to draw a bar on."""
 
 
+class ProgressConsole(Console):
+    def on_broken_pipe(self) -> None:
+        self.quiet = True
+        discard_output(self.file)
+
+
 def bar(*columns: str | ProgressColumn) -> Progress:
-    console = PlainConsole(stderr=True)
+    console = ProgressConsole(
+        stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True
+    )
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
@@ -58,7 +67,7 @@ class HuntWatcher:
                 self.say(f"found: {headline(finding)}")
 
     def say(self, line: str) -> None:
-        self.shown.console.print(encodable(line, self.shown.console))
+        self.shown.console.print(printable(line, self.shown.console.file))
 
 
 @contextmanager

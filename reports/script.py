@@ -20,7 +20,8 @@ from ..engine.files.stored import LISTED, load_case, packed
 from ..engine.judge import element_name
 from ..engine.layouts import as_tensor, laid_out
 from ..engine.outputs import label
-from ..engine.results import Answer, FindingRecord, Problem
+from ..engine.problems import Answer, Problem
+from ..engine.results import FindingRecord
 from ..reference.arguments import Array, view_as_real
 from .diagnosis import INTERMITTENT
 from .supervisor import needs_child, supervised

@@ -1,12 +1,9 @@
 """The summary that ends a run."""
 
-import os
 import shlex
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
-
-from rich.console import Console
 
 from ..engine.results import Results
 from ..engine.run_status import failing_calls, has_failed, shortfall
@@ -98,25 +95,3 @@ def totals(results: Results, out: Path) -> Iterator[str]:
     )
     yield from filter(None, [caveat(results)])
     yield f"Report: {out / 'report.html'}"
-
-
-class PlainConsole(Console):
-    def __init__(self, stderr: bool = False) -> None:
-        super().__init__(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
-
-    def on_broken_pipe(self) -> None:
-        """A reader that has gone away changes neither the run nor its exit status."""
-        self.quiet = True
-        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
-
-
-def print_lines(lines: Iterable[str]) -> None:
-    console = PlainConsole()
-    for line in lines:
-        console.print(encodable(line, console))
-
-
-def encodable(line: str, console: Console) -> str:
-    """A backend's words cannot steer the terminal, and one that is not UTF-8 gets a "?"."""
-    plain = "".join(c if c.isprintable() or c == "\n" else " " for c in line)
-    return plain.encode(console.encoding, "replace").decode(console.encoding)

@@ -39,13 +39,11 @@ def call_lines(case: Case) -> list[str]:
     lines = [f"{case.op}({arguments})"]
     if case.upstream is not None:
         lines.append(f"gradient of {', '.join(case.wrt)}, with {UPSTREAM}={brief(case.upstream)}")
-    if case.layouts:
-        lines.append(
-            ", ".join(
-                f"{name} {'has' if ' ' in kind else 'is'} {kind.replace('_', '-')}"
-                for name, kind in case.layouts.items()
-            )
-        )
+    layouts = [
+        f"{name} {'has' if ' ' in kind else 'is'} {kind.replace('_', '-')}"
+        for name, kind in case.layouts.items()
+    ]
+    lines += [", ".join(layouts)] * bool(layouts)
     lines += [f"with {case.threads} threads"] * (case.threads > 1)
     return lines + ["with junk in newly allocated memory"] * case.dirty
 

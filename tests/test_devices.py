@@ -22,7 +22,8 @@ from opdiff.engine.backends.kernels import Kernel
 from opdiff.engine.case import Case
 from opdiff.engine.causes.findings import basic_finding
 from opdiff.engine.errors import UsageError
-from opdiff.engine.results import BackendInfo, Problem
+from opdiff.engine.problems import Problem
+from opdiff.engine.results import BackendInfo
 from opdiff.engine.run_case import run_case
 from opdiff.engine.verdict import Oracle
 from opdiff.reports.script import script

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -83,8 +83,6 @@ class Backend:
     lifetime: int | None = None
     """The calls after which a worker is replaced."""
     age: int = 0
-    replays: dict[object, Any] = field(default_factory=dict)
-    """By ledger entry, what its stored case showed. Finding out takes a fresh worker."""
 
     @property
     def name(self) -> str:

@@ -7,9 +7,9 @@ import sys
 import threading
 import zlib
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from pkgutil import resolve_name
-from types import ModuleType
 from typing import Any
 
 import cloudpickle
@@ -56,29 +56,28 @@ def packed_function(function: object) -> bytes:
         and "-packages" not in str(vars(module).get("__file__") or "-packages")
         and module.__name__ == name
     ]
-    with _registry:
-        return _packed_with(function, own)
-
-
-def _packed_with(function: object, own: list[ModuleType]) -> bytes:
-    registered = cloudpickle.list_registry_pickle_by_value()
-    loose = [m for m in own if m.__name__ not in registered and not is_importable(m.__name__)]
-    for module in loose:
-        cloudpickle.register_pickle_by_value(module)
-    try:
+    with _registry, ExitStack() as stack:
+        registered = cloudpickle.list_registry_pickle_by_value()
+        for module in own:
+            if module.__name__ not in registered and not is_importable(module.__name__):
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
         Packer(file := io.BytesIO()).dump(function)
         return file.getvalue()
-    finally:
-        for module in loose:
-            cloudpickle.unregister_pickle_by_value(module)
+
+
+def try_packing(value: object) -> bytes:
+    """Return the pickled value, or no bytes if it cannot be pickled."""
+    try:
+        return packed_function(value)
+    except Exception:
+        return b""
 
 
 def definition(name: str, function: Function) -> list[str]:
     """Lines of source that bind `name` to `function`: an import if there is one, or else a copy."""
-    module, attribute = (
-        getattr(function, "__module__", None) or "",
-        getattr(function, "__name__", ""),
-    )
+    module = getattr(function, "__module__", None) or ""
+    attribute = getattr(function, "__name__", "")
     if is_importable(module) and getattr(sys.modules[module], attribute, None) is function:
         return [*search_path(module), f"from {module} import {attribute} as {name}"]
     why = "as the function cannot be imported. Put the real one here to test a fix"
@@ -94,10 +93,7 @@ def assignment(slot: str, value: object) -> list[str]:
 
 
 def copied(name: str, value: object, why: str) -> list[str]:
-    try:
-        packed = packed_function(value)
-    except Exception:
-        packed = b""
+    packed = try_packing(value)
     copy = base64.b64encode(zlib.compress(packed)).decode() if packed else ""
     if not 0 < len(copy) <= LONGEST_EMBEDDED:
         return [f'{name} = sys.exit("define `{name}` here: it could not be imported or copied")']

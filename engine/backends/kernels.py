@@ -19,7 +19,7 @@ from ..errors import UsageError
 from ..results import BackendInfo, CallSource
 from ..spec import OpSpec
 from .backend import Backend, WorkerLike
-from .functions import Function, assignment, definition, packed_function
+from .functions import Function, assignment, definition, packed_function, try_packing
 from .signatures import called_with
 from .source import arguments_source
 from .state import METHODS, Dependencies
@@ -60,13 +60,8 @@ class Kernel:
     def printed(self, op: OpSpec, call: NativeCall) -> CallSource:
         arguments = arguments_source(call.args, call.kwargs)
         backward = f"vjp(upstream, {arguments})" if self.vjp else ""
-        return CallSource(
-            self.framework,
-            self.device,
-            f"kernel({arguments})",
-            self.preamble,
-            backward,
-        )
+        source = f"kernel({arguments})"
+        return CallSource(self.framework, self.device, source, self.preamble, backward)
 
     @cached_property
     def preamble(self) -> str:
@@ -117,34 +112,27 @@ def isolated(kernel: Kernel) -> Worker:
     return Worker(setup, ("ml_dtypes", "opdiff.reference", *preload))
 
 
-def started(kernel: Kernel, worker: Worker) -> WorkerInfo:
-    """Start the worker, with every variable that `fn` uses as the caller holds it."""
-    reach = Dependencies.of([kernel.fn, kernel.vjp] if kernel.vjp else [kernel.fn])
-    worker.setup.slots = list(reach.slots)
-    about, held = worker.start(), {slot: fingerprint(x) for slot, x in reach.slots.items()}
-    for slot in (slot for slot in held if about.fingerprints[slot] != held[slot]):
-        value, fresh = reach.slots[slot], about.fingerprints[slot]
-        if is_sendable(value):
-            kernel.state[slot] = value
-        elif not (fresh in UNFILLED and slot.rpartition(":")[2].split(".")[-1] in reach.caches):
+def start_with_state(kernel: Kernel, worker: Worker) -> WorkerInfo:
+    """Start the worker, and give it the caller's value of each variable that `fn` uses."""
+    used = Dependencies.of([kernel.fn, kernel.vjp] if kernel.vjp else [kernel.fn])
+    worker.setup.slots, state = list(used.slots), kernel.state
+    about, held = worker.start(), {slot: fingerprint(x) for slot, x in used.slots.items()}
+    state |= {slot: x for slot, x in used.slots.items() if about.fingerprints[slot] != held[slot]}
+    packed = try_packing(state) if state else b""
+    for slot in [] if packed else [slot for slot in state if not try_packing(state[slot])]:
+        is_cache = slot.rpartition(":")[2].split(".")[-1] in used.caches
+        if not (is_cache and about.fingerprints[slot] in UNFILLED):
             raise differs(slot, "cannot be sent there")
-    if kernel.state:
-        worker.setup.state, worker.setup.slots = packed_function(kernel.state), list(kernel.state)
+        del state[slot]
+    if state:
+        worker.setup.state, worker.setup.slots = packed or packed_function(state), list(state)
         about = worker.start()
-        # These travel by name, so the worker has what is in their file now.
-        for slot, value in kernel.state.items():
+        # Functions are pickled by name, so the worker gets what their file defines at present.
+        for slot, value in state.items():
             if isinstance(value, METHODS) and about.fingerprints[slot] != held[slot]:
                 raise differs(slot, "is not what its file defines")
     worker.setup.slots = []
     return about
-
-
-def is_sendable(value: object) -> bool:
-    try:
-        packed_function(value)
-    except Exception:
-        return False
-    return True
 
 
 def differs(slot: str, why: str) -> UsageError:
@@ -162,17 +150,17 @@ def cannot_send(error: Exception) -> UsageError:
 
 
 def open_kernel(kernel: Kernel, isolate: bool) -> Backend:
-    runner: WorkerLike = isolated(kernel) if isolate else InProcess(kernel)
+    worker: WorkerLike = isolated(kernel) if isolate else InProcess(kernel)
     try:
-        about = started(kernel, runner) if isinstance(runner, Worker) else runner.start()
+        about = start_with_state(kernel, worker) if isinstance(worker, Worker) else worker.start()
     except UsageError:
-        runner.close()
+        worker.close()
         raise
     except WorkerError as error:
-        runner.close()
+        worker.close()
         if "there is no device" in str(error):
             raise UsageError(str(error).partition(": ")[2]) from None
         raise cannot_send(error) from None
     info = BackendInfo(kernel.name, about.version, kernel.device)
     has_autograd = kernel.vjp is None and kernel.framework != "numpy"
-    return Backend(info, kernel, runner, has_gradients=None if has_autograd else True)
+    return Backend(info, kernel, worker, has_gradients=None if has_autograd else True)

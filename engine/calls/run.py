@@ -12,7 +12,7 @@ from ..domain import Domain
 from ..features import row_of
 from ..generate import recipe_like
 from ..ledger import Entry
-from ..op_runner import OpRunner, conclude
+from ..op_runner import OpRunner, ReplayCache, conclude
 from ..results import BackendStatus, Outcome, ReplayedCall, status_of
 from ..selection import Selection
 from ..spec import OpSpec
@@ -66,10 +66,13 @@ def run_calls(
     ledger: Sequence[Entry],
     load: Callable[[str], OpSpec],
     tick: Callable[[int], object],
+    replays: ReplayCache | None = None,
 ) -> Outcome:
     op, outcome = load(orders[0].op), Outcome()
     given: dict[str, Callable[[], Case]] = {}
-    parts = [OpRunner(Domain(op, given=given), backend, ledger, load) for backend in backends]
+    parts = [
+        OpRunner(Domain(op, given=given), backend, ledger, load, replays) for backend in backends
+    ]
     for number, order in enumerate(orders):
         line, scores = order.line, defaultdict[str, Score](Score)
         try:

@@ -89,7 +89,7 @@ def joined(group: list[Candidate]) -> FindingRecord:
     whole = first.finding
     for other in (suspect.finding for suspect in rest):
         whole = absorbed(whole, other)
-        if other.op not in (whole.op, *whole.also):
+        if other.op not in whole.ops:
             whole = replace(whole, also=(*whole.also, other.op))
         more = [each for each in other.conditions if each not in whole.conditions]
         whole = replace(whole, conditions=(*whole.conditions, *more))

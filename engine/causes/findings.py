@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from ...reference.arguments import in_double
 from ..backends.backend import Backend, Target, gradient_order, with_refs
@@ -17,7 +18,8 @@ from ..files.stored import dump_case, load_case
 from ..judge import shown
 from ..ledger import Entry
 from ..outputs import is_forward
-from ..results import CallSource, Explanation, FindingRecord, Problem, joined_deviations
+from ..problems import Problem, joined_deviations
+from ..results import CallSource, Explanation, FindingRecord
 from ..run_case import run_case
 from ..spec import OpSpec
 from ..verdict import Oracle, Verdict
@@ -45,15 +47,10 @@ def basic_finding(
 ) -> FindingRecord:
     """All that can be said without making another call."""
     stored, seen = dump_case(case), {case.dtype, *dtypes}
-    digest = hashlib.sha256(
-        msgspec.json.encode([stored, problem.kind, problem.output, entry and entry.id])
-    )
-    name = re.sub(
-        r"[^\w.]+",
-        "-",
-        f"{op.name}-{backend[:40]}-{digest.hexdigest()[:6]}{suffix}",
-        flags=re.ASCII,
-    )
+    identity = msgspec.json.encode([stored, problem.kind, problem.output, entry and entry.id])
+    name = f"{op.name}-{backend[:40]}-{hashlib.sha256(identity).hexdigest()[:6]}{suffix}"
+    name = re.sub(r"[^\w.]+", "-", name, flags=re.ASCII)
+    conditions = entry.when if entry else [likeness(op, case) if trigger is None else trigger]
     return FindingRecord(
         id=name,
         op=op.name,
@@ -72,9 +69,7 @@ def basic_finding(
         failures=failures,
         trigger=trigger or {},
         defect=entry.id if entry else None,
-        conditions=tuple(map(dict, entry.when))
-        if entry
-        else (likeness(op, case) if trigger is None else trigger,),
+        conditions=tuple(map(dict, conditions)),
         features=features(op, case),
         only=None if trigger is None else in_prose(op, trigger),
     )
@@ -85,7 +80,7 @@ def printed(op: OpSpec, target: Target, case: Case) -> CallSource:
     with np.errstate(all="ignore"):
         result = None if case.broken or native.first_only else op.reference(**case.args)
     call = target.printed(op, native)
-    return msgspec.structs.replace(
+    return replace(
         call,
         length=len(result) if isinstance(result, tuple) else 0,
         differentiable=tuple(gradient_order(op, case)) if call.vjp_source else (),
@@ -99,24 +94,20 @@ def of_cause(op: OpSpec, backend: str, target: Target, cause: Cause) -> FindingR
         failures=cause.dtypes.total(),
         trigger=None if cause.guessed else cause.signature.conditions,
     )
-    finding = msgspec.structs.replace(
-        finding, deviations=cause.deviations, intermittent=cause.intermittent
-    )
-    if cause.unstable:
-        return msgspec.structs.replace(finding, kind="unstable", confirmed=False)
-    return finding
+    finding = replace(finding, deviations=cause.deviations, intermittent=cause.intermittent)
+    return replace(finding, kind="unstable", confirmed=False) if cause.unstable else finding
 
 
 def seen_in(finding: FindingRecord, more: Collection[str], failures: int) -> FindingRecord:
     dtypes = tuple(dtype for dtype in DTYPES if dtype in finding.dtypes or dtype in more)
-    return msgspec.structs.replace(finding, dtypes=dtypes, failures=failures)
+    return replace(finding, dtypes=dtypes, failures=failures)
 
 
 def absorbed(kept: FindingRecord, other: FindingRecord) -> FindingRecord:
     """Return `kept`, standing for the failures of `other` too."""
     whole = seen_in(kept, other.dtypes, kept.failures + other.failures)
     deviations = joined_deviations(kept.deviations, other.deviations)
-    return msgspec.structs.replace(whole, deviations=deviations)
+    return replace(whole, deviations=deviations)
 
 
 def investigated(
@@ -135,7 +126,7 @@ def investigated(
         opinions = second_opinions(Oracle(op, case), problem, backend, others)
     with suppress(Exception):
         explanation = explain(op, backend, case, problem, related)
-    return msgspec.structs.replace(
+    return replace(
         finding,
         others=opinions,
         explanation=explanation,
@@ -153,15 +144,10 @@ def second_opinions(
 
 def opinion(theirs: Verdict, ours: Verdict, problem: Problem) -> str:
     if not theirs.judged:
-        return f"cannot tell ({theirs.unsupported or theirs.skipped})"
+        return f"cannot tell ({theirs.why_not_judged})"
     a, b = ours.arrays.get(problem.output), theirs.arrays.get(problem.output)
-    if (
-        problem.kind == "value"
-        and not problem.residual
-        and a is not None
-        and b is not None
-        and a.shape == b.shape
-    ):
+    elementwise = problem.kind == "value" and not problem.residual
+    if elementwise and a is not None and b is not None and a.shape == b.shape:
         at, bound = problem.elements[-1].index, problem.answers[0].bound
         gives = f"gives {shown(b[at], b.dtype.name)}"
         if all(p.output != problem.output or p.kind == "dtype" for p in theirs.problems):

@@ -10,7 +10,7 @@ from ..case import Case
 from ..features import satisfies
 from ..generate import Recipe
 from ..outputs import is_forward
-from ..results import Deviation, Problem, joined_deviations
+from ..problems import Deviation, Problem, joined_deviations
 from ..spec import Features
 from .separate import Conditions
 from .symptoms import Failure, Symptom
@@ -21,7 +21,7 @@ MOST_WAITING = 400
 UNSTABLE = "failed in a worker that had made other calls, and passed in a fresh one"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FailureSignature:
     """The class of failures that a cause stands for."""
 
@@ -74,7 +74,7 @@ class Cause:
 
 @dataclass
 class FailureGroups:
-    signatures: list[tuple[FailureSignature, Cause]] = field(default_factory=list)
+    signatures: dict[FailureSignature, Cause] = field(default_factory=dict)
     """A cause also holds the claims of those that turned out to be its duplicates."""
     waiting: dict[Symptom, list[Failure]] = field(default_factory=dict)
     """The plainest first."""
@@ -83,14 +83,10 @@ class FailureGroups:
 
     @property
     def causes(self) -> list[Cause]:
-        return sorted(
-            {cause: None for _, cause in self.signatures}, key=lambda c: c.signature.symptom
-        )
+        return sorted(dict.fromkeys(self.signatures.values()), key=lambda c: c.signature.symptom)
 
     def cause_for(self, found: Symptom, case: Features) -> Cause | None:
-        return next(
-            (cause for signature, cause in self.signatures if signature.covers(found, case)), None
-        )
+        return next((cause for s, cause in self.signatures.items() if s.covers(found, case)), None)
 
     def file(self, failures: Iterable[Failure]) -> None:
         for failure in failures:
@@ -102,9 +98,7 @@ class FailureGroups:
         # A fault that reads stray memory comes and goes, so a cause takes the doubtful too.
         for pile in (self.waiting, self.doubtful):
             for found, failures in list(pile.items()):
-                alike = [
-                    cause for signature, cause in self.signatures if signature.symptom == found
-                ]
+                alike = [cause for s, cause in self.signatures.items() if s.symptom == found]
                 last = alike[-1] if len(alike) >= MOST_CAUSES else None
                 left = []
                 for failure in sorted(failures, key=lambda failure: failure.order):
@@ -139,14 +133,12 @@ class FailureGroups:
     def enter(self, new: Cause) -> Cause:
         """Two causes are one if the smallest case of either lies in the other's class."""
         kept = self.cause_for(new.signature.symptom, new.features) or new
-        self.signatures.append((new.signature, kept))
+        self.signatures[new.signature] = kept
         for old in self.causes:
             if old is not kept and new.signature.covers(old.signature.symptom, old.features):
                 kept.dtypes += old.dtypes
                 kept.deviations = joined_deviations(kept.deviations, old.deviations)
-                self.signatures = [
-                    (c, kept if cause is old else cause) for c, cause in self.signatures
-                ]
+                self.signatures |= {s: kept for s, cause in self.signatures.items() if cause is old}
         return kept
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..generate import Recipe
 from ..outputs import is_forward
-from ..results import Deviation, Problem
+from ..problems import Deviation, Problem
 from ..spec import Features
 from ..verdict import Verdict
 from ..vocabulary import CHECKS, Kind

@@ -55,13 +55,8 @@ class Experiment:
         held = {*row, "dtype"}
         if len(failed) < FEW:
             return None
-        facts = separating(
-            *(
-                without(seed, held),
-                [without(f, held) for _, f in failed],
-                [without(f, held) for f in passed],
-            )
-        )
+        failing, passing = [without(f, held) for _, f in failed], [without(f, held) for f in passed]
+        facts = separating(without(seed, held), failing, passing)
         # The shrinker has tried to do without these.
         facts = {n: ("true",) for n in ("special", "strided") if seed.get(n) == "true"} | facts
         self.witnesses = [recipe for recipe, found in failed if satisfies(found, facts)]
@@ -182,10 +177,8 @@ class Experiment:
             # A stray failure may have another cause.
             if failed >= 3 and failed >= judged * rate / 2:
                 return True
-            if (
-                judged >= (MOST_TRIES if failed else tries)
-                or verdicts[None] >= FEWEST_TRIES + judged
-            ):
+            enough = judged >= (MOST_TRIES if failed else tries)
+            if enough or verdicts[None] >= FEWEST_TRIES + judged:
                 break
         expected = (verdicts[True] + verdicts[False]) * rate
         if verdicts[True] > expected / 4:

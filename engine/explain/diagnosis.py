@@ -16,7 +16,8 @@ from ..backends.backend import Backend
 from ..case import UPSTREAM, Case
 from ..judge import is_numeric, judged_elements
 from ..outputs import is_forward
-from ..results import Element, Explanation, Problem, Trace
+from ..problems import Element, Problem
+from ..results import Explanation, Trace
 from ..run_case import run_case
 from ..spec import OpSpec
 from ..verdict import Oracle, Verdict, precisions

@@ -7,7 +7,8 @@ from ...reference.bounds.expected import Expected
 from ..explainer import around, as_rows, place
 from ..judge import right_elements
 from ..outputs import label
-from ..results import Element, Heatmaps
+from ..problems import Element
+from ..results import Heatmaps
 
 FEWEST = 3
 """Fewer elements than this are quicker to read as numbers."""

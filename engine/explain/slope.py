@@ -9,7 +9,8 @@ from ...reference.arguments import Array, in_double
 from ..backends.backend import Backend
 from ..case import Case
 from ..explainer import number
-from ..results import Element, Slope
+from ..problems import Element
+from ..results import Slope
 from ..run_case import run_case
 from ..spec import OpSpec
 from ..verdict import Oracle, precisions

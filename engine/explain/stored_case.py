@@ -9,8 +9,9 @@ from ..backends.backend import Backend
 from ..case import Case
 from ..job import Job
 from ..judge import allowed_answers, element_name, listed, shown
+from ..problems import Element
 from ..replay import replay
-from ..results import Element, Explanation, Results
+from ..results import Explanation, Results
 from ..run_case import run_case
 from ..spec import OpSpec
 from ..verdict import Oracle
@@ -32,7 +33,7 @@ class CaseExplanation:
 def explain_case(job: Job, case: Case) -> CaseExplanation:
     op = job.load(case.op)
     with job.opened() as backends:
-        outcome = replay([case], backends, job.ledger, job.load)
+        outcome = replay(job, [case], backends)
         failing = {finding.backend for finding in outcome.findings}
         passed = {b.name: passing(op, case, b) for b in backends if b.name not in failing}
     reference = Explanation()
@@ -50,7 +51,7 @@ def passing(op: OpSpec, case: Case, backend: Backend) -> tuple[str, Element | No
     """In words; and the element whose error takes the largest share of its bound."""
     verdict = run_case(Oracle(op, case), backend)
     if not verdict.judged:
-        return f"was not judged ({verdict.unsupported or verdict.skipped})", None
+        return f"was not judged ({verdict.why_not_judged})", None
     if not verdict.clean:
         return "passed once, and failed the second time", None
     if verdict.refused:

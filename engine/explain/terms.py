@@ -11,7 +11,8 @@ from ...reference.bounds.precision import Precision
 from ..case import UPSTREAM, Case
 from ..explainer import MOST_TERMS, Index, place, table
 from ..judge import element_name
-from ..results import Element, Trace
+from ..problems import Element
+from ..results import Trace
 from ..spec import REFUSALS, OpSpec
 
 ALL_TRIED = 32

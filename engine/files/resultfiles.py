@@ -53,18 +53,14 @@ def in_folder(folder: Path) -> list[Path]:
     own, inner = folder / NAME, sorted(folder.glob(f"*/{NAME}"))
     if not own.exists():
         return inner or [own]
-    merged, created = (
-        [folder / part / NAME for part in manifest_of(folder).parts],
-        origin_of(own).created,
-    )
+    merged = [folder / part / NAME for part in manifest_of(folder).parts]
+    merged, created = [path for path in merged if path.parent.exists()], origin_of(own).created
     shards = {path: origin for path in inner if (origin := origin_of(path)).shard}
     newer = any(
         origin.created >= created or manifest_of(path.parent).outdated
         for path, origin in shards.items()
     )
-    if newer or any(path.parent.exists() for path in merged):
-        return sorted({*shards, *(path for path in merged if path.parent.exists())})
-    return [own]
+    return sorted({*shards, *merged}) if newer or merged else [own]
 
 
 def read_results(path: Path) -> Results:
@@ -112,17 +108,15 @@ def consistent(results: Results) -> Results:
             raise UsageError(f"the results are damaged: {cause}")
 
     backends = {backend.name for backend in results.backends}
+    for name in (each.backend for part in (results.cells, results.findings) for each in part):
+        require(name in backends, f"the backend {name!r} is not among `backends`")
     for cell in results.cells:
-        require(cell.backend in backends, f"the backend {cell.backend!r} is not among `backends`")
         require(cell.dtype in DTYPES, f"{cell.dtype!r} is no dtype")
         if found := cell.profile:
             bins = len(found.ulp) - 1, len(found.share) - 1
             require(bins == (len(ULP_EDGES), len(SHARE_EDGES)), "a histogram has other bins")
             require("float" in cell.dtype and found.steps, "a profile makes no sense")
     for finding in results.findings:
-        require(
-            finding.backend in backends, f"the backend {finding.backend!r} is not among `backends`"
-        )
         require(finding.call.framework in DIALECTS, f"{finding.call.framework!r} is no framework")
         adapter, mode = ADAPTERS.get(finding.call.framework), finding.call.mode
         require(not mode or (adapter and mode in adapter.modes), f"{mode!r} is no mode")

@@ -26,7 +26,10 @@ def encoded(text: str) -> bytes:
 
 
 def as_json(value: object, indent: int = 1) -> str:
-    text = encoded(json.dumps(msgspec.to_builtins(value), ensure_ascii=False))
+    try:
+        text = msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        text = encoded(json.dumps(msgspec.to_builtins(value), ensure_ascii=False))
     return msgspec.json.format(text, indent=indent).decode() + "\n"
 
 

@@ -56,10 +56,7 @@ class HuntLoop:
         busy = {key[:2] for key in self.followed}
         if key := next((key for key in open_symptoms if key[:2] not in busy), None):
             groups = state.groups[key[:2]]
-            failures, signatures = (
-                list(groups.waiting[key[2]]),
-                [signature for signature, _ in groups.signatures],
-            )
+            failures, signatures = list(groups.waiting[key[2]]), list(groups.signatures)
             future: Future[Any] = pool.submit(investigate, *key, failures, signatures)
             self.pending[future] = partial(self.solved, key, failures[0], self.elapsed)
             self.followed.add(key)

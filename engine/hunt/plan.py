@@ -8,7 +8,7 @@ from random import Random
 from typing import Any
 
 from .. import generate
-from ..checks import variations
+from ..checks import CHECK, variations
 from ..generate import Recipe
 from ..job import Job
 from ..options import Scope
@@ -19,9 +19,8 @@ FIRST_BATCH, BATCH = 16, 96
 """A short first visit gives even a brief hunt a look at everything."""
 SLOW_BATCH = 2
 CANDIDATES = 2
-BARREN = 0.05
+LEAST_SHARE = 0.05
 """The share of its cases that a ground still gets where the backends decline all of them."""
-EARLY = {"forward": 0, "gradient": 1, "invalid": 2, "layout": 3, "special": 3}
 
 OptionPair = tuple[str, Any, str, Any]
 """A kind of size, layout or special value, together with the value of one option."""
@@ -44,7 +43,7 @@ class CellProgress:
 
     @property
     def explored(self) -> float:
-        usable = max(self.judged / self.tried, BARREN) if self.tried else 1
+        usable = max(self.judged / self.tried, LEAST_SHARE) if self.tried else 1
         return (self.tried + self.busy) / (self.share * usable)
 
 
@@ -67,7 +66,7 @@ class Batch:
         }
         seen = self.pairs.copy()
 
-        def trodden(recipe: Recipe) -> float:
+        def covered(recipe: Recipe) -> float:
             pairs = option_pairs(op, recipe)
             # A value of an option with many comes up less, and so is not to be favoured for it.
             weights = (len(op.options.values[pair[2]]) / shares[pair[:2]] for pair in pairs)
@@ -75,7 +74,7 @@ class Batch:
 
         offered = generate.recipes(op, self.check, self.dtype, self.seed, Scope())
         for _ in range(self.count):
-            recipe = min(islice(offered, CANDIDATES), key=trodden)
+            recipe = min(islice(offered, CANDIDATES), key=covered)
             seen.update(option_pairs(op, recipe))
             yield recipe
 
@@ -95,17 +94,16 @@ class Plan:
             for op in map(job.load, job.sizes())
             for check, dtype in job.selection.cells(op)
         ]
-        # A fault that shows in a plain case is best met there first.
         Random(self.seed).shuffle(self.cells)
-        self.cells.sort(key=lambda g: (g.dtype != "float32", EARLY[g.check]))
+        self.cells.sort(key=lambda c: (c.dtype != "float32", CHECK[c.check].hunt_order))
 
     def left(self, cell: CellProgress) -> int:
-        drawn = SLOW_BATCH if self.slow else BATCH if cell.batches else FIRST_BATCH
-        return drawn if self.limit is None else min(drawn, self.limit - cell.tried - cell.busy)
+        size = SLOW_BATCH if self.slow else BATCH if cell.batches else FIRST_BATCH
+        return size if self.limit is None else min(size, self.limit - cell.tried - cell.busy)
 
     def next(self) -> tuple[CellProgress, Batch] | None:
         """None once every ground has had the cases that were asked for."""
-        cell = min(filter(self.left, self.cells), key=lambda g: g.explored, default=None)
+        cell = min(filter(self.left, self.cells), key=lambda c: c.explored, default=None)
         if cell is None:
             return None
         count, seed = self.left(cell), f"{self.seed}/{cell.batches}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from ..assemble import merged_cells
+from ..assemble import merge_by, merged_cells, merged_coverage
 from ..backends.backend import Target
 from ..causes.duplicates import one_for_each_cause
 from ..causes.findings import absorbed, of_cause, seen_in
@@ -14,7 +14,6 @@ from ..causes.groups import Cause, FailureGroups, unconfirmed_cause
 from ..causes.separate import Conditions
 from ..causes.symptoms import Failure, Symptom
 from ..causes.triggers import likeness
-from ..coverage import merged
 from ..domain import Domain
 from ..job import Job
 from ..results import BackendInfo, FindingRecord, Outcome
@@ -42,16 +41,11 @@ class HuntState:
         self.targets |= result.targets
         old, new = self.outcomes[op], result.outcome
         self.cases += sum(cell.cases for cell in new.cells)
-        known: dict[tuple[str, str | None], FindingRecord] = {}
-        for finding in old.findings + new.findings:
-            first = known.setdefault((finding.backend, finding.defect), finding)
-            if first is not finding:
-                known[finding.backend, finding.defect] = absorbed(first, finding)
         self.outcomes[op] = Outcome(
             merged_cells(old.cells + new.cells),
-            list(known.values()),
+            merge_by(old.findings + new.findings, lambda f: (f.backend, f.defect), absorbed),
             new.defects,
-            merged(old.coverage + new.coverage),
+            merged_coverage(old.coverage + new.coverage),
         )
         for backend, failures in result.failures.items():
             self.groups[op, backend].file(failures)
@@ -73,7 +67,7 @@ class HuntState:
         """Any other class of case is still judged, as a second fault may show there too."""
         classes = defaultdict(list)
         for backend in self.backends.values():
-            for signature, cause in self.groups[op, backend.name].signatures:
+            for signature, cause in self.groups[op, backend.name].signatures.items():
                 if signature.symptom.kind in ("crash", "hang") and not signature.symptom.invalid:
                     plain = likeness(self.job.load(op), cause.case)
                     stage = {"backward": ("true",)} if signature.symptom.backward else {}

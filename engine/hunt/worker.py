@@ -1,7 +1,7 @@
 """What a judging process does for a hunt: try a batch of cases, or look into one failure."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -14,7 +14,6 @@ from ..causes.findings import basic_finding
 from ..causes.groups import Cause, FailureSignature
 from ..causes.separate import Conditions
 from ..causes.symptoms import Failure, Symptom
-from ..domain import Domain
 from ..features import satisfies
 from ..job import Job
 from ..op_runner import OpRunner
@@ -26,6 +25,8 @@ from .plan import Batch, OptionPair, option_pairs
 SET_ASIDE = "set aside, like a case that crashed or hung"
 CALLS_PER_WORKER = 500
 """Frameworks keep something for each shape that they have seen, so a worker is not kept long."""
+Reported = Collection[tuple[str, str]]
+"""The backend and the ledger id of each known defect that has a finding already."""
 
 
 @dataclass(frozen=True)
@@ -40,65 +41,49 @@ class BatchResult:
 
 
 class HuntWorker:
+    """What one judging process keeps between the tasks of a hunt."""
+
     def __init__(self, job: Job) -> None:
         self.job, self.backends, self.calls = job, job.open(), 0
-        self.by_operator: dict[str, dict[str, OpRunner]] = {}
+        self.runners = cache(lambda op: job.runners(op, self.backends))
 
-    def runners(self, name: str) -> dict[str, OpRunner]:
-        if name not in self.by_operator:
-            job, domain = self.job, Domain(self.job.load(name))
-            self.by_operator[name] = {
-                backend.name: OpRunner(domain, backend, job.ledger, job.load)
-                for backend in self.backends
-            }
-        return self.by_operator[name]
-
-    def known(self, runner: OpRunner, written: Collection[tuple[str, str]]) -> list[FindingRecord]:
-        """A defect that is written up already is only counted."""
-        op, backend, findings = runner.op, runner.backend, []
+    def known_findings(self, runner: OpRunner, reported: Reported) -> Iterator[FindingRecord]:
+        """Yield a finding for each entry that matched. A reported one is not explained again."""
+        op, backend = runner.op, runner.backend
         for entry, hits in runner.tally.hits.items():
-            if (backend.name, entry.id) in written:
+            if (backend.name, entry.id) in reported:
                 finding = basic_finding(
                     op, backend.name, backend.target, *hits.smallest, entry=entry
                 )
-                findings.append(replace(finding, failures=hits.cells.total()))
+                yield replace(finding, failures=hits.cells.total())
             else:
-                findings.append(runner.known(entry, self.job.selection.dtypes, self.backends))
-        return findings
+                yield runner.known_finding(entry, self.job.selection.dtypes, self.backends)
 
 
 worker_of = cache(HuntWorker)
 
 
 def run_batch(
-    job: Job,
-    batch: Batch,
-    crash_conditions: Mapping[str, Sequence[Conditions]],
-    written: Collection[tuple[str, str]],
+    job: Job, batch: Batch, crashing: Mapping[str, Sequence[Conditions]], reported: Reported
 ) -> BatchResult:
-    """`deadly` has the classes of case that each backend is spared."""
+    """Judge a batch. `crashing` has, by backend, the conditions of the cases to skip."""
     worker, op = worker_of(job), job.load(batch.op)
-    runners, recipes, judged = worker.runners(op.name), iter(batch.recipes(op)), 0
+    runners = {runner.backend.name: runner for runner in worker.runners(op.name)}
+    recipes, judged = batch.recipes(op), 0
     for name, runner in runners.items():
         runner.tally = Tally(op, name)
+        runner.tally.open([(batch.check, batch.dtype)])
     while drawn := generate.cases(op, recipes):
         for recipe, case in drawn:
             oracle, verdicts = Oracle(op, case), []
             for name, runner in runners.items():
-                spared = any(
-                    satisfies(oracle.features, each) for each in crash_conditions.get(name, ())
-                )
-                verdicts.append(
-                    set_aside(runner.backend, oracle) if spared else runner.verdict(oracle)
-                )
+                skip = any(satisfies(oracle.features, each) for each in crashing.get(name, ()))
+                verdicts.append(skipped(runner.backend, oracle) if skip else runner.verdict(oracle))
                 runner.tally.add(recipe, oracle, verdicts[-1])
             judged += any(verdict.judged for verdict in verdicts)
     outcome = Outcome()
     for runner in runners.values():
-        outcome.cells.append(runner.cell(batch.dtype, batch.check))
-        outcome.findings += worker.known(runner, written)
-        outcome.defects += runner.defects()
-        outcome.coverage.append(runner.tally.coverage())
+        outcome.extend(runner.outcome(list(worker.known_findings(runner, reported))))
     worker.calls += batch.count
     if worker.calls > CALLS_PER_WORKER or batch.check == "invalid":
         worker.calls = 0
@@ -114,7 +99,7 @@ def run_batch(
     )
 
 
-def set_aside(backend: Backend, oracle: Oracle) -> Verdict:
+def skipped(backend: Backend, oracle: Oracle) -> Verdict:
     try:
         backend.target.native(oracle.op, oracle.case)
     except Unsupported as reason:
@@ -132,11 +117,11 @@ def investigate(
 ) -> tuple[Cause, FindingRecord] | None:
     """The cause of the first sample. None if that passes in a fresh worker."""
     worker = worker_of(job)
-    runner = worker.runners(op)[backend]
+    runner = next(each for each in worker.runners(op) if each.backend.name == backend)
     cause = runner.triage(job.selection.dtypes).cause(found, failures, signatures)
     if cause is None:
         return None
-    finding = runner.written_up(cause, worker.backends)
+    finding = runner.new_finding(cause, worker.backends)
     # A fault that writes out of bounds must not be blamed on the next batch.
     runner.backend.guard_heap()
     return cause, finding

@@ -6,7 +6,7 @@ from opdiff.engine.backends.kernels import Kernel
 from opdiff.engine.causes.duplicates import one_for_each_cause
 from opdiff.engine.causes.findings import basic_finding
 from opdiff.engine.features import features, satisfies
-from opdiff.engine.results import Problem
+from opdiff.engine.problems import Problem
 
 
 def finding(name, kind="value", message="wrong", **trigger):

@@ -12,7 +12,7 @@ from opdiff.engine.causes.prose import in_prose
 from opdiff.engine.checks import checks_of
 from opdiff.engine.explain.diagnosis import traced
 from opdiff.engine.features import features
-from opdiff.engine.results import Element
+from opdiff.engine.problems import Element
 
 
 def trace_of(op, index, /, **args):

@@ -10,7 +10,8 @@ from opdiff._kernel import prepared
 from opdiff.cases import catalogue
 from opdiff.engine.errors import UsageError
 from opdiff.engine.files.stored import dump_case
-from opdiff.engine.results import BackendInfo, Problem
+from opdiff.engine.problems import Problem
+from opdiff.engine.results import BackendInfo
 from opdiff.engine.run_generated import run_generated
 
 TEXT = (Path(__file__).parents[1] / "data/ledger-1.toml").read_text()

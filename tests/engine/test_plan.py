@@ -10,7 +10,8 @@ from opdiff.engine.causes.symptoms import symptom
 from opdiff.engine.features import features, satisfies
 from opdiff.engine.hunt.plan import Plan, option_pairs
 from opdiff.engine.hunt.state import HuntState
-from opdiff.engine.results import BackendInfo, Problem
+from opdiff.engine.problems import Problem
+from opdiff.engine.results import BackendInfo
 
 
 def batches(plan, count, judged=lambda batch: batch.count):
