@@ -112,7 +112,7 @@ class Executor:
                 raise Unsupported(f"this version has no {call.path}") from None
             raise
         if call.wrapper:
-            function = defined(call.wrapper)[call.wrapper_name]
+            function = defined(call.wrapper, call.path.partition(".")[0])[call.wrapper_name]
         template, layer = (call.args, call.kwargs), call.layer
 
         def on_tensors(*inputs: Any) -> Any:
@@ -209,9 +209,9 @@ def filled(value: Any, tensors: Mapping[str, Any]) -> Any:
 
 
 @cache
-def defined(source: str) -> dict[str, Any]:
+def defined(source: str, framework: str) -> dict[str, Any]:
     """Run a binding's wrapper once, and return the names that it defines."""
-    names: dict[str, Any] = {}
+    names: dict[str, Any] = {framework: import_module(framework)}
     exec(source, names)
     return names
 

@@ -14,6 +14,7 @@ from .conv import *
 from .ctc import *
 from .distances import *
 from .embedding_loss import *
+from .fft import *
 from .image import *
 from .indexing import *
 from .loss import *
@@ -22,6 +23,7 @@ from .normalization import *
 from .order import *
 from .pooling import *
 from .products import *
+from .recurrent import *
 from .reduction import *
 from .resize import *
 from .sampling import *

@@ -166,5 +166,8 @@ def test_each_operator_is_recorded_as_the_call_that_was_made(framework, tmp_path
                 np.testing.assert_array_equal(found, meaning(op, sketch_of(case).args), name)
                 heard = True
         unheard |= set() if heard else {name}
-    unread = {"torch": set(), "paddle": {"linear", "rms_norm", "scaled_dot_product_attention"}}
+    unread = {
+        "torch": set(),
+        "paddle": {"linear", "rms_norm", "scaled_dot_product_attention", "lstm_cell"},
+    }
     assert unheard == unread[framework], "is its signature in adapters/paddle/signatures.py?"

@@ -133,6 +133,7 @@ rot90(x, k=1, axes=[0, 1])
 round(x, decimals=0)
 nan_to_num(x, nan=0.0, posinf=None, neginf=None)
 trunc(input)
+fft.rfft(x, n=None, axis=-1, norm="backward")
 logit(x, eps=None)
 """
 

@@ -1,0 +1,5 @@
+from opdiff.cases.suite import FamilySuite
+
+
+class TestFft(FamilySuite):
+    family = "fft"

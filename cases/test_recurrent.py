@@ -1,0 +1,5 @@
+from opdiff.cases.suite import FamilySuite
+
+
+class TestRecurrent(FamilySuite):
+    family = "recurrent"
