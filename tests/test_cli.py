@@ -1,4 +1,4 @@
-"""The command, run as a user runs it: in another process, from another folder."""
+"""The command: its output, its exit status, and the processes that it starts."""
 
 import json
 import os

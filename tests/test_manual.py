@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 import typer
+from command import opdiff as command
 from markdown_it import MarkdownIt
 from packages import lay_out
 
@@ -59,12 +60,13 @@ def snippets(name, language):
     return [text for _, text in blocks(ROOT / "docs" / name, language)]
 
 
-def python(*arguments, cwd, allowed=(0,)):
-    environment = os.environ | {"PYTHONPATH": str(cwd / "site")}
+def python(*arguments, cwd):
+    path = os.pathsep.join(filter(None, [str(cwd / "site"), os.environ.get("PYTHONPATH")]))
+    environment = os.environ | {"PYTHONPATH": path}
     done = subprocess.run(
         [sys.executable, *arguments], cwd=cwd, env=environment, capture_output=True, text=True
     )
-    assert done.returncode in allowed, f"{arguments}\n{done.stdout}{done.stderr}"
+    assert done.returncode == 0, f"{arguments}\n{done.stdout}{done.stderr}"
     return done.stdout
 
 
@@ -85,7 +87,8 @@ def run_line(line, folder):
     elif program != "pip":
         # Installing is the subject of test_packaging.py.
         assert program == "opdiff", line
-        python("-m", "opdiff", *arguments, cwd=folder, allowed=(0, 1) if finds else (0,))
+        done = command(*arguments, cwd=folder)
+        assert done.returncode in ((0, 1) if finds else (0,)), done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(
@@ -118,7 +121,7 @@ def test_the_settings_and_the_ledger_are_read(tmp_path):
     (tmp_path / "tests").mkdir()
     (tmp_path / "tests/known.toml").write_text(*snippets("ledger.md", "toml"))
     arguments = "interpolate --backend paddle --examples 1 --dtype float32 --check forward"
-    python("-m", "opdiff", "run", *arguments.split(), cwd=tmp_path)
+    assert command("run", *arguments.split(), cwd=tmp_path).returncode == 0
     defects = json.loads((tmp_path / "opdiff-report/results.json").read_text())["defects"]
     (entry,) = tomllib.loads(*snippets("ledger.md", "toml"))["defect"]
     found = [(each["state"], each["reason"]) for each in defects if each["id"] == entry["id"]]
@@ -128,7 +131,9 @@ def test_the_settings_and_the_ledger_are_read(tmp_path):
 def test_the_stored_case_and_the_recording_are_replayed(tmp_path):
     for name, text in zip(("a.json", "b.jsonl"), snippets("formats.md", "json"), strict=True):
         (tmp_path / name).write_text(text)
-    python("-m", "opdiff", "replay", "a.json", "b.jsonl", "--backend", "torch", cwd=tmp_path)
+    assert (
+        command("replay", "a.json", "b.jsonl", "--backend", "torch", cwd=tmp_path).returncode == 0
+    )
     cells = json.loads((tmp_path / "opdiff-report/results.json").read_text())["cells"]
     assert {(c["op"], c["status"]) for c in cells} == {("conv2d", "pass"), ("unfold", "pass")}
 
@@ -136,7 +141,7 @@ def test_the_stored_case_and_the_recording_are_replayed(tmp_path):
 def test_the_public_names_and_options_are_those_of_the_manual():
     manual = "".join(page.read_text(encoding="utf-8") for page in WRITTEN)
     assert [name for name in opdiff.__all__ if not re.search(rf"[`.]{name}\b", manual)] == []
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, subcommand in typer.main.get_command(app).commands.items():
         assert f"opdiff {name}" in manual
-        flags = [p.opts for p in command.params if p.param_type_name == "option"]
+        flags = [p.opts for p in subcommand.params if p.param_type_name == "option"]
         assert [each for each in flags if not any(flag in manual for flag in each)] == []

@@ -1,5 +1,5 @@
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, zip_longest
 
 import numpy as np
 import pytest
@@ -10,7 +10,6 @@ from opdiff.adapters.registry import ADAPTERS
 from opdiff.cases import catalogue
 from opdiff.engine import generate
 from opdiff.engine.backends.frameworks import Framework
-from opdiff.engine.case import Case
 from opdiff.engine.checks import checks_of, variations
 from opdiff.engine.coverage import pairs_in
 from opdiff.engine.domain import Domain
@@ -59,12 +58,15 @@ def test_valid_cases_are_valid_and_broken_ones_are_refused(name):
 
 
 def default_cases(op, seed):
+    """Yield the valid cases of a default run, taking one from each cell in turn."""
     selection = Selection(seed=seed)
-    for check, dtype in selection.cells(op):
-        if check != "invalid":
-            recipes = generate.recipes(op, check, dtype, seed, Scope())
-            cases = (case for _, case in Domain(op).drawn(islice(recipes, 1000)))
-            yield from islice(cases, selection.count(op, check, dtype))
+
+    def cases_of(check, dtype):
+        recipes = islice(generate.recipes(op, check, dtype, seed, Scope()), 1000)
+        return islice(Domain(op).drawn(recipes), selection.count(op, check, dtype))
+
+    cells = (cases_of(check, dtype) for check, dtype in selection.cells(op) if check != "invalid")
+    return (each[1] for turn in zip_longest(*cells) for each in turn if each)
 
 
 def supported(target, op, case):
@@ -87,17 +89,19 @@ def test_a_default_run_reaches_every_pair_that_a_backend_supports_and_every_size
             op, case
         ).items()
 
-    default = [(case, features(op, case)) for case in default_cases(op, seed=0)]
-    for adapter in ADAPTERS.values():
-        target = Framework(adapter.name, "cpu")
-        possible = (features(op, case) for case in one_for_each_row if supported(target, op, case))
-        reached = (found for case, found in default if supported(target, op, case))
-        pairs = [
-            {pair for found in each for pair in pairs_in(op, found)} for each in (possible, reached)
-        ]
-        assert pairs[0] - pairs[1] == set()
-    seen = {feature for _, found in default for feature, value in found.items() if value == "true"}
-    assert {"side_over_8", "side_over_256", "threads", "strided"} <= seen
+    targets = [Framework(name, "cpu") for name in ADAPTERS]
+
+    def reached_by(case):
+        found = features(op, case)
+        pairs = {(t, p) for t in targets if supported(t, op, case) for p in pairs_in(op, found)}
+        return pairs, {name for name, value in found.items() if value == "true"}
+
+    missing = {"side_over_8", "side_over_256", "threads", "strided"}
+    missing = missing.union(*(reached_by(case)[0] for case in one_for_each_row))
+    for case in default_cases(op, seed=0):
+        if not (missing := missing.difference(*reached_by(case))):
+            break
+    assert missing == set()
 
 
 def test_a_default_run_has_every_kind_of_data_layout_and_special_value():
@@ -140,10 +144,10 @@ def test_a_view_holds_the_array_and_all_around_it_is_poison(layout, shape):
 
 
 def test_cases_with_many_choices_spill_into_further_examples():
-    def draw(pick, check, dtype, row):
-        return Case("abs", dtype, check, {"input": np.array([pick(2**30) for _ in range(300)])})
+    def sample_inputs(d):
+        return {"input": np.array([d.integer(0, 2**30) for _ in range(300)])}
 
-    op = replace(catalogue.load("abs"), draw=draw)
+    op = replace(catalogue.load("abs"), sample_inputs=sample_inputs)
     found = list(Domain(op).cases("forward", "int64", 0, 20))
     assert len(found) == 20
     for recipe, case in found:
@@ -151,6 +155,6 @@ def test_cases_with_many_choices_spill_into_further_examples():
 
 
 def test_an_error_in_a_strategy_comes_out_as_it_is():
-    op = replace(catalogue.load("abs"), draw=lambda pick, *_: pick(5) / 0)
+    op = replace(catalogue.load("abs"), sample_inputs=lambda d: d.integer(0, 5) / 0)
     with pytest.raises(ZeroDivisionError):
         list(Domain(op).cases("forward", "float32", 0, 3))
