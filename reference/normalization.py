@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import standardising
 from .arguments import (
     Array,
     axes_of,
@@ -17,7 +16,7 @@ from .arguments import (
     not_negative,
     number,
 )
-from .standardising import channel_axis, floating, power_of_two
+from .standardising import channel_axis, floating, power_of_two, read_norm
 
 __all__ = [
     "batch_norm",
@@ -34,21 +33,17 @@ __all__ = [
 Axes = tuple[int, ...]
 
 
-def implicit_dim(rank: int) -> int:
-    """What `dim=None` means to torch's softmax."""
-    return 0 if rank in (0, 1, 3) else 1
-
-
 def read_softmax(input: ArrayLike, dim: int | None, dtype: Any) -> tuple[Array, Axes]:
     x = converted("input", input, dtype)
     if dtype is not None and not is_floating(x):
         raise TypeError(f"dtype must be a floating type, not {dtype}")
-    axis = implicit_dim(x.ndim) if dim is None else axis_of("dim", dim, x.ndim)
+    torch_default = 0 if x.ndim in (0, 1, 3) else 1
+    axis = torch_default if dim is None else axis_of("dim", dim, x.ndim)
     return floating("input", x), (axis,) if x.ndim else ()
 
 
 def _below_maximum(input: ArrayLike, dim: int | None, dtype: Any) -> tuple[Array, Array]:
-    """x − max(x), and the sum of its exponentials, which cannot overflow."""
+    """Return x − max(x) and the sum of its exponentials, which cannot overflow."""
     x, axes = read_softmax(input, dim, dtype)
     shifted = x - x.max(axes, keepdims=True, initial=-np.inf)
     return shifted, np.exp(shifted).sum(axes, keepdims=True)
@@ -76,7 +71,7 @@ def layer_norm(
     eps: float = 1e-5,
 ) -> Array:
     """(x − mean) / √(variance + eps) · weight + bias, over the last axes."""
-    return standardising.of_layers(input, normalized_shape, weight, bias, eps).out()
+    return read_norm(locals()).out()
 
 
 def rms_norm(
@@ -89,7 +84,7 @@ def rms_norm(
 
     By default `eps` is the machine epsilon of float64 for that type, and else that of float32.
     """
-    return standardising.of_rms(input, normalized_shape, weight, eps).out()
+    return read_norm(locals()).out()
 
 
 def group_norm(
@@ -102,7 +97,7 @@ def group_norm(
     data_format: str | None = None,
 ) -> Array:
     """As `layer_norm`, over each sample's groups of adjacent channels. `weight` is per channel."""
-    return standardising.of_groups(input, num_groups, weight, bias, eps, data_format).out()
+    return read_norm(locals()).out()
 
 
 def instance_norm(
@@ -116,7 +111,7 @@ def instance_norm(
     eps: float = 1e-5,
 ) -> Array:
     """As `batch_norm`, with statistics for each sample. The running ones follow their average."""
-    return standardising.of_instances(**locals()).out()
+    return read_norm(locals()).out()
 
 
 def batch_norm(
@@ -131,23 +126,23 @@ def batch_norm(
     *,
     data_format: str | None = None,
 ) -> Array:
-    """Standardises each channel: by its own statistics in training, and else by the running ones.
+    """Standardise each channel, with its own statistics in training and else the running ones.
 
     In training a kernel also moves the running statistics a share `momentum` of the way to the
     mean and the unbiased variance. This function leaves them alone; the bounds have the update.
     """
-    return standardising.of_batches(**locals()).out()
+    return read_norm(locals()).out()
 
 
-def read_neighbourhood(input: ArrayLike, size: int, data_format: str | None) -> tuple[Array, int]:
-    """The input, and the axis of its channels."""
+def read_channels(input: ArrayLike, size: int, data_format: str | None) -> tuple[Array, int]:
+    """Return the input of `local_response_norm` and the axis of its channels."""
     x = floating("input", input, 3)
     integer("size", size, 1)
     return x, channel_axis(data_format, x.ndim)
 
 
 def window_sums(x: Array, axis: int, before: int, after: int) -> Array:
-    """Of each element and its neighbours, as far as the axis reaches."""
+    """Add to each element its neighbours along `axis`, as far as there are any."""
     lines = np.moveaxis(x, axis, 0)
     total = lines.copy()
     for shift in range(1, min(before + 1, len(lines))):
@@ -171,14 +166,14 @@ def local_response_norm(
 
     A window of even size has one more channel before its own than after it.
     """
-    x, axis = read_neighbourhood(input, size, data_format)
+    x, axis = read_channels(input, size, data_format)
     mean = window_sums(x**2, axis, size // 2, (size - 1) // 2) / size
     base = number("k", k) + number("alpha", alpha) * mean
     return np.asarray(x / base ** number("beta", beta))
 
 
 def read_vectors(input: ArrayLike, dim: Any) -> tuple[Array, Axes]:
-    """None, like no axes at all, means every axis."""
+    """Return the input of `normalize` and its axes. A `dim` of None or () means every axis."""
     x = floating("input", input)
     axes = () if dim is None else axes_of("dim", dim, x.ndim)
     return x, axes if axes and x.ndim else tuple(range(x.ndim))

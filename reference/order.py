@@ -15,17 +15,17 @@ from .arguments import Array, axis_of, data, flag, integer
 __all__ = ["argsort", "kthvalue", "sort", "topk"]
 
 
-def ranking(lanes: Array, descending: bool) -> Array:
-    """The indices that sort the last axis, with equal keys in their own order."""
+def ranking(lines: Array, descending: bool) -> Array:
+    """Return the indices that sort the last axis. Equal keys keep their order."""
     if not descending:
-        return np.argsort(lanes, stable=True).astype(np.int64, copy=False)
-    # Negating would misplace NaN and the least integer, so the lane is read backwards instead.
-    return np.asarray(lanes.shape[-1] - 1 - ranking(lanes[..., ::-1], False)[..., ::-1])
+        return np.argsort(lines, stable=True).astype(np.int64, copy=False)
+    # Negating would misplace NaN and the least integer, so the line is read backwards instead.
+    return np.asarray(lines.shape[-1] - 1 - ranking(lines[..., ::-1], False)[..., ::-1])
 
 
 @dataclass(frozen=True)
 class Ordering:
-    """Any of the four operators: sort each lane along `axis`, and keep the ranks in `kept`."""
+    """A call of any of the four: it sorts each line along `axis`, and keeps the ranks in `kept`."""
 
     input: Array
     axis: int
@@ -33,29 +33,29 @@ class Ordering:
     kept: slice
     keepdim: bool = True
 
-    def as_lanes(self, x: Array) -> Array:
-        """The input or an output, with the sorted axis last."""
+    def as_lines(self, x: Array) -> Array:
+        """Return the input or an output with the sorted axis last."""
         if self.input.ndim == 0 or (not self.keepdim and x.ndim < self.input.ndim):
             return x[..., None]
         return np.moveaxis(x, self.axis, -1)
 
-    def as_input(self, lanes: Array) -> Array:
-        return np.moveaxis(lanes, -1, self.axis) if self.input.ndim else lanes[..., 0]
+    def as_input(self, lines: Array) -> Array:
+        return np.moveaxis(lines, -1, self.axis) if self.input.ndim else lines[..., 0]
 
-    def as_output(self, lanes: Array) -> Array:
-        return self.as_input(lanes) if self.keepdim else lanes[..., 0]
+    def as_output(self, lines: Array) -> Array:
+        return self.as_input(lines) if self.keepdim else lines[..., 0]
 
     @cached_property
-    def lanes(self) -> Array:
-        return self.as_lanes(self.input)
+    def lines(self) -> Array:
+        return self.as_lines(self.input)
 
     @cached_property
     def order(self) -> Array:
-        return ranking(self.lanes, self.descending)
+        return ranking(self.lines, self.descending)
 
     def result(self) -> tuple[Array, Array]:
         indices = self.order[..., self.kept]
-        return self.as_output(np.take_along_axis(self.lanes, indices, -1)), self.as_output(indices)
+        return self.as_output(np.take_along_axis(self.lines, indices, -1)), self.as_output(indices)
 
 
 def read_sort(input: ArrayLike, dim: int, descending: bool, stable: bool) -> Ordering:
@@ -102,7 +102,7 @@ def argsort(
 def topk(
     input: ArrayLike, k: int, dim: int | None = -1, largest: bool = True, sorted: bool = True
 ) -> tuple[Array, Array]:
-    """The `k` largest or smallest values and their indices; unless `sorted`, in any order."""
+    """The `k` largest or smallest values and their indices. Without `sorted` any order is right."""
     return read_topk(input, k, dim, largest, sorted).result()
 
 

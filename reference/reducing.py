@@ -1,4 +1,4 @@
-"""Any reduction, as one over the rows of a matrix."""
+"""Viewing any reduction as one over the rows of a matrix."""
 
 from dataclasses import dataclass
 from math import prod
@@ -16,19 +16,19 @@ class Reduction:
 
     shape: tuple[int, ...]
     axes: tuple[int, ...]
-    """Those that are reduced, in ascending order."""
+    """The reduced axes, in ascending order."""
     keepdim: bool
 
     @staticmethod
     def over(x: Array, dim: Any, keepdim: Any = False) -> "Reduction":
-        """Over one `dim` or several. As in torch, naming none means all of them."""
+        """Reduce over one `dim` or several. As in torch, naming none means all of them."""
         named = () if dim is None else axes_of("dim", dim, x.ndim)
         axes = tuple(axis for axis in range(x.ndim) if axis in named or not named)
         return Reduction(x.shape, axes, flag("keepdim", keepdim))
 
     @staticmethod
     def along(x: Array, dim: Any, keepdim: Any = False) -> "Reduction":
-        """Over one `dim`, or over all."""
+        """Reduce over one `dim`, or over all axes if it is None."""
         return Reduction.over(x, None if dim is None else axis_of("dim", dim, x.ndim), keepdim)
 
     @property
@@ -48,8 +48,8 @@ class Reduction:
     def rows(self, x: Array) -> Array:
         return x.transpose(self.kept + self.axes).reshape(prod(self.out_shape), self.terms)
 
-    def filled_rows(self, x: Array) -> Array:
-        """For an operator that picks among the terms, and so needs some."""
+    def nonempty_rows(self, x: Array) -> Array:
+        """Return the rows for an operator that picks among the terms, and so needs some."""
         if not self.terms:
             raise IndexError(f"input of shape {self.shape} has nothing to pick from along dim")
         return self.rows(x)
@@ -64,6 +64,6 @@ class Reduction:
 
 
 def operands(input: ArrayLike, dtype: Any) -> Array:
-    """In the type of their sum or product: int64 for integers, unless `dtype` says otherwise."""
+    """Convert terms to the type of their sum or product. Without `dtype`, integers are int64."""
     x = converted("input", input, dtype)
     return x if is_floating(x) or dtype is not None else x.astype(np.int64)

@@ -52,7 +52,7 @@ def _averaged(input: ArrayLike, dtype: Any) -> Array:
 def sum(
     input: ArrayLike, dim: Ints | None = None, keepdim: bool = False, *, dtype: Any = None
 ) -> Array:
-    """Integers wrap."""
+    """The sum of the terms. Integers wrap around."""
     x = operands(input, dtype)
     r = Reduction.over(x, dim, keepdim)
     return r.as_output(r.rows(x).sum(1, x.dtype))
@@ -69,7 +69,7 @@ def nansum(
 def prod(
     input: ArrayLike, dim: int | None = None, keepdim: bool = False, *, dtype: Any = None
 ) -> Array:
-    """Integers wrap."""
+    """The product of the terms. Integers wrap around."""
     x = operands(input, dtype)
     r = Reduction.along(x, dim, keepdim)
     return r.as_output(r.rows(x).prod(1, x.dtype))
@@ -79,7 +79,7 @@ def prod(
 def mean(
     input: ArrayLike, dim: Ints | None = None, keepdim: bool = False, *, dtype: Any = None
 ) -> Array:
-    """NaN for no terms."""
+    """The mean of the terms, or NaN if there are none."""
     x = _averaged(input, dtype)
     r = Reduction.over(x, dim, keepdim)
     return r.as_output(r.rows(x).sum(1) / r.terms)
@@ -89,51 +89,53 @@ def mean(
 def nanmean(
     input: ArrayLike, dim: Ints | None = None, keepdim: bool = False, *, dtype: Any = None
 ) -> Array:
-    """NaN where every term is."""
+    """The mean of the terms that are not NaN, or NaN if there are none."""
     x = _averaged(input, dtype)
     return np.asarray(nansum(x, dim, keepdim) / sum(~np.isnan(x), dim, keepdim))
 
 
 def amax(input: ArrayLike, dim: Ints | None = None, keepdim: bool = False) -> Array:
-    """NaN wins."""
+    """The largest term, or NaN if any term is NaN."""
     x = data("input", input)
     r = Reduction.over(x, dim, keepdim)
-    return r.as_output(r.filled_rows(x).max(1))
+    return r.as_output(r.nonempty_rows(x).max(1))
 
 
 def amin(input: ArrayLike, dim: Ints | None = None, keepdim: bool = False) -> Array:
-    """NaN wins."""
+    """The smallest term, or NaN if any term is NaN."""
     x = data("input", input)
     r = Reduction.over(x, dim, keepdim)
-    return r.as_output(r.filled_rows(x).min(1))
+    return r.as_output(r.nonempty_rows(x).min(1))
 
 
 def argmax(input: ArrayLike, dim: int | None = None, keepdim: bool = False) -> Array:
-    """The first place of what `amax` gives."""
+    """The first index of the term that `amax` gives."""
     x = data("input", input)
     r = Reduction.along(x, dim, keepdim)
-    return r.as_output(r.filled_rows(x).argmax(1).astype(np.int64))
+    return r.as_output(r.nonempty_rows(x).argmax(1).astype(np.int64))
 
 
 def argmin(input: ArrayLike, dim: int | None = None, keepdim: bool = False) -> Array:
-    """The first place of what `amin` gives."""
+    """The first index of the term that `amin` gives."""
     x = data("input", input)
     r = Reduction.along(x, dim, keepdim)
-    return r.as_output(r.filled_rows(x).argmin(1).astype(np.int64))
+    return r.as_output(r.nonempty_rows(x).argmin(1).astype(np.int64))
 
 
 def degrees_of_freedom(terms: int, correction: Any) -> float:
     return max(terms - (1 if correction is None else number("correction", correction)), 0)
 
 
-def _scaled_variance(rows: Array, correction: Any) -> tuple[Array, Array]:
-    """The variance of each row over 2**exponent, whose squares stay in range, and the exponent."""
-    exponent = np.frexp(abs(rows).max(1, initial=0))[1]
-    x = np.ldexp(rows, -exponent[:, None])
-    # Taking the first term off makes the variance of equal terms exactly zero.
+def _scaled_variance(input: ArrayLike, dim: Any, correction: Any, keepdim: Any) -> list[Array]:
+    """Return the variance of input / 2**exponent, whose squares stay in range, and the exponent."""
+    r = Reduction.over(x := _real(input), dim, keepdim)
+    exponent = np.frexp(abs(r.rows(x)).max(1, initial=0))[1]
+    x = np.ldexp(r.rows(x), -exponent[:, None])
+    # Subtracting the first term makes the variance of equal terms exactly zero.
     x = x - x[:, :1]
-    deviations = x - x.sum(1, keepdims=True) / x.shape[1]
-    return (deviations**2).sum(1) / degrees_of_freedom(x.shape[1], correction), exponent
+    deviations = x - x.sum(1, keepdims=True) / r.terms
+    variance = (deviations**2).sum(1) / degrees_of_freedom(r.terms, correction)
+    return [r.as_output(variance), r.as_output(exponent)]
 
 
 @np.errstate(all="ignore")
@@ -141,21 +143,17 @@ def var(
     input: ArrayLike, dim: Ints | None = None, *, correction: float = 1, keepdim: bool = False
 ) -> Array:
     """Σ(x − mean)² / max(K − correction, 0), for K terms."""
-    x = _real(input)
-    r = Reduction.over(x, dim, keepdim)
-    variance, exponent = _scaled_variance(r.rows(x), correction)
-    return r.as_output(np.ldexp(variance, 2 * exponent))
+    variance, exponent = _scaled_variance(input, dim, correction, keepdim)
+    return np.asarray(np.ldexp(variance, 2 * exponent))
 
 
 @np.errstate(all="ignore")
 def std(
     input: ArrayLike, dim: Ints | None = None, *, correction: float = 1, keepdim: bool = False
 ) -> Array:
-    """The root of `var`."""
-    x = _real(input)
-    r = Reduction.over(x, dim, keepdim)
-    variance, exponent = _scaled_variance(r.rows(x), correction)
-    return r.as_output(np.ldexp(np.sqrt(variance), exponent))
+    """The square root of `var`."""
+    variance, exponent = _scaled_variance(input, dim, correction, keepdim)
+    return np.asarray(np.ldexp(np.sqrt(variance), exponent))
 
 
 @np.errstate(all="ignore")
@@ -171,10 +169,10 @@ def logsumexp(input: ArrayLike, dim: Ints, keepdim: bool = False) -> Array:
 def median(
     input: ArrayLike, dim: int | None = None, keepdim: bool = False
 ) -> Array | tuple[Array, Array]:
-    """The lower of two middle terms, or NaN if a term is. With a `dim`, also its place."""
+    """The middle term or the lower of two, or NaN if any is NaN. With a `dim`, also its index."""
     x = data("input", input)
     r = Reduction.along(x, dim, keepdim)
-    rows = r.filled_rows(x)
+    rows = r.nonempty_rows(x)
     middle = rows.argsort(1, kind="stable")[:, (r.terms - 1) // 2]
     place = np.where(np.isnan(rows).any(1), np.isnan(rows).argmax(1), middle).astype(np.int64)
     values = r.as_output(rows[np.arange(len(rows)), place])
@@ -189,7 +187,7 @@ def levels(q: ArrayLike) -> Array:
 
 
 def neighbours(position: Array, interpolation: str) -> tuple[Array, Array, Array]:
-    """The two ranks that a position among the sorted terms blends, and the weight of the second."""
+    """Return the two ranks around a position among the sorted terms, and the second's weight."""
     one_of("interpolation", interpolation, INTERPOLATIONS)
     rounding = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}.get(interpolation)
     at = position if rounding is None else rounding(position)
@@ -198,7 +196,7 @@ def neighbours(position: Array, interpolation: str) -> tuple[Array, Array, Array
 
 
 def ranked(rows: Array) -> Array:
-    """A NaN has no rank, and so spoils its whole row."""
+    """Sort each row. A NaN has no rank, and so makes its whole row NaN."""
     return np.where(np.isnan(rows).any(1, keepdims=True), np.nan, np.sort(rows, 1))
 
 
@@ -215,34 +213,34 @@ def quantile(
     *,
     interpolation: str = "linear",
 ) -> Array:
-    """What lies at q·(K − 1) among the K sorted terms. A 1-D `q` gives the first axis."""
+    """The value at position q·(K − 1) among the K sorted terms. A 1-D `q` gives the first axis."""
     x, level = _real(input), levels(q)
     r = Reduction.along(x, dim, keepdim)
-    terms = ranked(r.filled_rows(x))
+    terms = ranked(r.nonempty_rows(x))
     below, above, weight = neighbours(level.ravel() * (r.terms - 1), interpolation)
     return blend(terms[:, below], terms[:, above], weight).T.reshape(level.shape + r.out_shape)
 
 
-def truth_reduction(x: Array, dim: Any, keepdim: Any) -> Reduction:
-    """In torch, `all` and `any` alone take an empty `dim` at its word."""
+def logical_reduction(x: Array, dim: Any, keepdim: Any) -> Reduction:
+    """Read `dim` for `all` and `any`. Only for these two does an empty list reduce no axis."""
     r = Reduction.over(x, dim, keepdim)
     return replace(r, axes=()) if isinstance(dim, list | tuple) and not dim else r
 
 
-def _truth(test: Callable[[Array, int], Any], input: ArrayLike, dim: Any, keepdim: Any) -> Array:
+def _logical(test: Callable[[Array, int], Any], input: ArrayLike, dim: Any, keepdim: Any) -> Array:
     x = data("input", input)
-    r = truth_reduction(x, dim, keepdim)
+    r = logical_reduction(x, dim, keepdim)
     return r.as_output(test(r.rows(x != 0), 1)).astype(np.uint8 if x.dtype == np.uint8 else bool)
 
 
 def all(input: ArrayLike, dim: Ints | None = None, keepdim: bool = False) -> Array:
     """Whether no term is zero: as bool, but as uint8 for uint8."""
-    return _truth(np.all, input, dim, keepdim)
+    return _logical(np.all, input, dim, keepdim)
 
 
 def any(input: ArrayLike, dim: Ints | None = None, keepdim: bool = False) -> Array:
     """Whether some term is not zero: as bool, but as uint8 for uint8."""
-    return _truth(np.any, input, dim, keepdim)
+    return _logical(np.any, input, dim, keepdim)
 
 
 def count_nonzero(input: ArrayLike, dim: Ints | None = None) -> Array:

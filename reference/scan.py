@@ -12,7 +12,7 @@ __all__ = ["cummax", "cummin", "cumprod", "cumsum", "diff", "logcumsumexp"]
 
 
 def lines_of(x: Array, dim: int) -> Array:
-    """With `dim` last. A 0-d tensor is a line of one element."""
+    """Move `dim` to the end. A 0-d tensor is a line of one element."""
     return np.moveaxis(np.atleast_1d(x), axis_of("dim", dim, x.ndim), -1)
 
 
@@ -41,11 +41,11 @@ def logcumsumexp(input: ArrayLike, dim: int) -> Array:
 
 
 def same(a: Array, b: Array) -> Array:
-    """Equal, or both NaN."""
+    """Return where the two are equal, or both NaN."""
     return np.asarray((a == b) | ((a != a) & (b != b)))
 
 
-def _records(extreme: np.ufunc, input: ArrayLike, dim: int) -> tuple[Array, Array]:
+def _running_extreme(extreme: np.ufunc, input: ArrayLike, dim: int) -> tuple[Array, Array]:
     x = data("input", input)
     values = scanned(extreme, x, dim)
     holds = lines_of(same(x, values), dim)
@@ -54,19 +54,19 @@ def _records(extreme: np.ufunc, input: ArrayLike, dim: int) -> tuple[Array, Arra
 
 
 def cummax(input: ArrayLike, dim: int) -> tuple[Array, Array]:
-    """The largest so far, and where it last stood. NaN wins. A kernel may name any that ties."""
-    return _records(np.maximum, input, dim)
+    """The largest element so far, and its last index. NaN counts as the largest."""
+    return _running_extreme(np.maximum, input, dim)
 
 
 def cummin(input: ArrayLike, dim: int) -> tuple[Array, Array]:
-    """As `cummax`, for the smallest."""
-    return _records(np.minimum, input, dim)
+    """The smallest element so far, and its last index. NaN counts as the smallest."""
+    return _running_extreme(np.minimum, input, dim)
 
 
 def read_diff(
     input: ArrayLike, n: int, dim: int, prepend: ArrayLike | None, append: ArrayLike | None
 ) -> tuple[dict[str, Array], int]:
-    """The tensors that are given, in the order in which they are joined; and the axis."""
+    """Return the given tensors in the order in which they are joined, and the axis."""
     x = data("input", input)
     if x.ndim == 0:
         raise ValueError("input must have at least one axis")
@@ -90,7 +90,7 @@ def diff(
 ) -> Array:
     """out[k] = x[k + 1] − x[k], `n` times over, once `prepend` and `append` are joined on.
 
-    Booleans differ or not. With n = 0 the result is the input, and nothing is joined on.
+    Booleans use xor. With n = 0 the result is the input, and nothing is joined on.
     """
     parts, axis = read_diff(input, n, dim, prepend, append)
     return np.diff(np.concatenate(list(parts.values()) if n else [parts["input"]], axis), n, axis)

@@ -3,6 +3,7 @@
 Each views its input in a shape of its own, and standardises along some axes of that view.
 """
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -22,17 +23,19 @@ from .arguments import (
     one_of,
 )
 
-FORMATS = {2: ("NC",), 3: ("NCL", "NLC"), 4: ("NCHW", "NHWC"), 5: ("NCDHW", "NDHWC")}
-"""By rank: channels first, and channels last."""
+DATA_FORMATS = {2: ("NC",), 3: ("NCL", "NLC"), 4: ("NCHW", "NHWC"), 5: ("NCDHW", "NDHWC")}
+"""For each rank, the name for channels first and the name for channels last."""
 
 
 @dataclass(frozen=True)
-class Standardising:
+class NormCall:
+    """A call of any of the five norms, in terms of its view."""
+
     input: Array
     channels: int
-    """The axis that the view takes as its second."""
+    """The input's axis that becomes the view's second: 1 or -1."""
     shape: tuple[int, ...]
-    """Of the view."""
+    """The shape of the view."""
     axes: tuple[int, ...]
     weight: Array | None
     """Like `bias` and `running`, it broadcasts against the view."""
@@ -41,7 +44,7 @@ class Standardising:
     centred: bool = True
     running: tuple[Array, Array] | None = None
     """A mean and a variance from earlier batches."""
-    measures: bool = True
+    training: bool = True
     """Whether it uses the input's own statistics and updates `running`, or else uses `running`."""
     momentum: float = 0
 
@@ -58,19 +61,22 @@ class Standardising:
         return moved.reshape(self.shape)
 
     def restored(self, like_view: Array) -> Array:
+        """Return an array that broadcasts against the view in the shape of the input."""
+        if like_view.shape != self.shape:
+            like_view = np.broadcast_to(like_view, self.shape)
         if self.channels != -1:
             return like_view.reshape(self.input.shape)
         return np.moveaxis(like_view.reshape(np.moveaxis(self.input, -1, 1).shape), 1, -1)
 
     def statistics(self, x: Array) -> tuple[Array, Array]:
-        """The mean, or zero if it does not centre, and the mean square about that."""
+        """Return the mean and the variance. Without centring, the mean counts as zero."""
         total = x.sum(self.axes, keepdims=True)
         mean = total / self.count if self.centred else np.zeros(total.shape)
         return mean, ((x - mean) ** 2).sum(self.axes, keepdims=True) / self.count
 
     def out(self) -> Array:
         with np.errstate(all="ignore"):
-            if self.running is not None and not self.measures:
+            if self.running is not None and not self.training:
                 y = (self.x - self.running[0]) / np.sqrt(self.running[1] + self.eps)
             else:
                 unit = np.maximum(power_of_two(self.x, self.axes), 1)
@@ -82,7 +88,7 @@ class Standardising:
 
 
 def power_of_two(x: Array, axes: tuple[int, ...]) -> Array:
-    """Near the largest magnitude. Dividing by it is exact, and keeps squares from overflowing."""
+    """Return one near the largest magnitude. Dividing by it is exact, and keeps squares finite."""
     largest = np.max(abs(x), axes, keepdims=True, initial=0, where=np.isfinite(x))
     return np.asarray(np.ldexp(0.5, np.frexp(largest)[1]))
 
@@ -96,22 +102,22 @@ def floating(name: str, value: ArrayLike, least_rank: int = 0) -> Array:
 
 def channel_axis(data_format: str | None, rank: int) -> int:
     if data_format is not None:
-        one_of("data_format", data_format, FORMATS.get(rank, ()))
+        one_of("data_format", data_format, DATA_FORMATS.get(rank, ()))
     return 1 if data_format is None or data_format[1] == "C" else -1
 
 
-def parameter(name: str, value: Any, shape: tuple[int, ...], view: tuple[int, ...]) -> Any:
-    if value is None:
-        return None
-    array = floating(name, value)
-    if array.shape != shape:
-        raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
-    return array.reshape(view)
+def parameters(shape: tuple[int, ...], view: tuple[int, ...], **given: Any) -> Iterator[Any]:
+    """Yield each optional tensor, which must have `shape`, reshaped to `view`."""
+    for name, value in given.items():
+        array = None if value is None else floating(name, value)
+        if array is not None and array.shape != shape:
+            raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
+        yield None if array is None else array.reshape(view)
 
 
-def of_layers(
+def read_layer_norm(
     input: ArrayLike, normalized_shape: Any, weight: Any, bias: Any, eps: Any, centred: bool = True
-) -> Standardising:
+) -> NormCall:
     """The view is (the leading axes, the normalised axes)."""
     x = floating("input", input)
     given = normalized_shape if np.ndim(normalized_shape) else [normalized_shape]
@@ -119,28 +125,25 @@ def of_layers(
     if not tail or x.shape[-len(tail) :] != tail:
         raise ValueError(f"normalized_shape {tail} must be the end of input's shape {x.shape}")
     shape = prod(x.shape[: -len(tail)]), prod(tail)
-    weight, bias = (
-        parameter(name, value, tail, (1, shape[1]))
-        for name, value in (("weight", weight), ("bias", bias))
-    )
-    return Standardising(x, 1, shape, (1,), weight, bias, not_negative("eps", eps), centred)
+    weight, bias = parameters(tail, (1, shape[1]), weight=weight, bias=bias)
+    return NormCall(x, 1, shape, (1,), weight, bias, not_negative("eps", eps), centred)
 
 
-def of_rms(input: ArrayLike, normalized_shape: Any, weight: Any, eps: Any) -> Standardising:
+def read_rms_norm(input: ArrayLike, normalized_shape: Any, weight: Any, eps: Any) -> NormCall:
     if eps is None:
         array = as_array("input", input)
         eps = np.finfo(np.float32 if is_floating(array) and array.itemsize < 8 else np.float64).eps
-    return of_layers(input, normalized_shape, weight, None, eps, centred=False)
+    return read_layer_norm(input, normalized_shape, weight, None, eps, centred=False)
 
 
 def split(x: Array, channels: int) -> tuple[int, int, int]:
-    """The lengths of the batch, the channels, and all the rest."""
+    """Return the number of samples, of channels, and of positions in a channel."""
     return x.shape[0], x.shape[channels], prod(np.moveaxis(x, channels, 1).shape[2:])
 
 
-def of_groups(
+def read_group_norm(
     input: ArrayLike, num_groups: Any, weight: Any, bias: Any, eps: Any, data_format: str | None
-) -> Standardising:
+) -> NormCall:
     """The view is (batch, group, channel of the group, position)."""
     x, groups = floating("input", input, 2), integer("num_groups", num_groups, 1)
     axis = channel_axis(data_format, x.ndim)
@@ -148,44 +151,43 @@ def of_groups(
     if channels % groups:
         raise ValueError(f"num_groups must divide the {channels} channels, but is {groups}")
     shape = batch, groups, channels // groups, positions
-    weight, bias = (
-        parameter(name, value, (channels,), (1, *shape[1:3], 1))
-        for name, value in (("weight", weight), ("bias", bias))
-    )
-    return Standardising(x, axis, shape, (2, 3), weight, bias, not_negative("eps", eps))
+    weight, bias = parameters((channels,), (1, *shape[1:3], 1), weight=weight, bias=bias)
+    return NormCall(x, axis, shape, (2, 3), weight, bias, not_negative("eps", eps))
 
 
-def of_channels(
+def read_running_norm(
     axes: tuple[int, ...],
     input: ArrayLike,
-    measures: bool,
+    training: bool,
     momentum: Any,
     eps: Any,
     data_format: str | None = None,
     **vectors: Any,
-) -> Standardising:
+) -> NormCall:
     """The view is (batch, channel, position)."""
     x = floating("input", input, 2)
     axis = channel_axis(data_format, x.ndim)
     shape = split(x, axis)
-    mean, variance, weight, bias = (
-        parameter(name, vectors[name], shape[1:2], (1, shape[1], 1))
-        for name in ("running_mean", "running_var", "weight", "bias")
-    )
+    ordered = {name: vectors[name] for name in ("running_mean", "running_var", "weight", "bias")}
+    mean, variance, weight, bias = parameters(shape[1:2], (1, shape[1], 1), **ordered)
     if (mean is None) != (variance is None):
         raise ValueError("running_mean and running_var must be given together")
-    if mean is None and not measures:
+    if mean is None and not training:
         raise ValueError("running_mean and running_var are needed, unless input gives statistics")
-    if measures and prod(shape[each] for each in axes) == 1:
+    if training and prod(shape[each] for each in axes) == 1:
         raise ValueError(f"input of shape {x.shape} has only one value for each variance")
     running = None if mean is None else (mean, variance)
     eps, momentum = not_negative("eps", eps), number("momentum", momentum)
-    return Standardising(x, axis, shape, axes, weight, bias, eps, True, running, measures, momentum)
+    return NormCall(x, axis, shape, axes, weight, bias, eps, True, running, training, momentum)
 
 
-def of_instances(use_input_stats: Any, **args: Any) -> Standardising:
-    return of_channels((2,), measures=flag("use_input_stats", use_input_stats), **args)
-
-
-def of_batches(training: Any, **args: Any) -> Standardising:
-    return of_channels((0, 2), measures=flag("training", training), **args)
+def read_norm(args: Mapping[str, Any]) -> NormCall:
+    """Read the complete arguments of any of the five norms, which their names tell apart."""
+    if "normalized_shape" in args:
+        return read_layer_norm(**args) if "bias" in args else read_rms_norm(**args)
+    if "num_groups" in args:
+        return read_group_norm(**args)
+    rest = dict(args)
+    switch, axes = ("training", (0, 2)) if "training" in args else ("use_input_stats", (2,))
+    training = flag(switch, rest.pop(switch))
+    return read_running_norm(axes, training=training, **rest)

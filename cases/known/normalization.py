@@ -3,21 +3,12 @@
 import numpy as np
 
 from ...engine.models import Outputs, Pass
-from ...reference import standardising
 from ...reference.arguments import Array
 from ...reference.bounds.products import summed_to
 from ...reference.normalization import p_norm, read_softmax, read_vectors
-from ...reference.standardising import Standardising
+from ...reference.standardising import NormCall, read_norm
 from .loss import CLIPPED
 from .modelling import anything_in, capped, exactly, model, pinned
-
-READERS = {
-    "layer_norm": standardising.of_layers,
-    "rms_norm": standardising.of_rms,
-    "group_norm": standardising.of_groups,
-    "instance_norm": standardising.of_instances,
-    "batch_norm": standardising.of_batches,
-}
 
 
 @model("softmax log_softmax")
@@ -26,61 +17,55 @@ def clipped_at_minus_64(call: Pass) -> Outputs:
     return call.expect(input=np.maximum(x - x.max(axes, keepdims=True), CLIPPED))
 
 
-def view_of(call: Pass) -> Standardising:
-    view: Standardising = READERS[call.op.name](**call.args)  # type: ignore[operator]
-    return view
-
-
-def standardised(view: Standardising) -> tuple[Array, Array, Array]:
-    """Return the standardised input, the mean and the reciprocal of the spread."""
+def standardised(view: NormCall) -> tuple[Array, Array, Array]:
+    """Return the standardised input, the mean and r = 1/√(variance + eps)."""
     mean, variance = view.statistics(view.x)
     r = 1 / np.sqrt(variance + view.eps)
     return (view.x - mean) * r, mean, r
 
 
-def by_parameter(call: Pass, view: Standardising, terms: Array) -> Array:
+def by_parameter(call: Pass, view: NormCall, terms: Array) -> Array:
     """Sum terms in the view's shape into the shape of the weight."""
     assert view.weight is not None
     whole = np.broadcast_to(terms, view.shape)
     return summed_to(whole, view.weight.shape).reshape(call["weight"].shape)
 
 
-def with_doubt(call: Pass, doubt: Array, growth: Array | float = 0) -> Outputs:
-    """Return the pass of a kernel whose standardised values are off by up to `doubt`.
+def with_error(call: Pass, error: Array, growth: Array | float = 0) -> Outputs:
+    """Return the pass of a kernel whose standardised values are off by up to `error`.
 
-    Its reciprocal of the spread may be off by the share `growth`.
+    Its r = 1/√(variance + eps) may have the relative error `growth`.
     """
-    view, right = view_of(call), call.expect()
+    view, right = read_norm(call.args), call.expect()
     y, _, r = standardised(view)
     weight = 1.0 if view.weight is None else abs(view.weight)
-    doubt = np.broadcast_to(
-        np.nan_to_num(doubt + growth * abs(y), nan=np.inf, posinf=np.inf), view.shape
+    error = np.broadcast_to(
+        np.nan_to_num(error + growth * abs(y), nan=np.inf, posinf=np.inf), view.shape
     )
     if call.upstream is None:
-        return right | {"out": capped(right["out"], view.restored(doubt * weight))}
+        return right | {"out": capped(right["out"], view.restored(error * weight))}
     up = abs(view.viewed(call.upstream))
 
     def most(x: Array) -> Array:
         return np.asarray(x.max(view.axes, keepdims=True, initial=0))
 
-    spread = 4 * r * most(up * weight) * (most(doubt) + growth) * (1 + most(abs(y) + doubt))
-    spread = np.where(np.isinf(most(doubt)), np.inf, spread)
-    found = {"input": capped(right["input"], view.restored(np.broadcast_to(spread, view.shape)))}
+    spread = 4 * r * most(up * weight) * (most(error) + growth) * (1 + most(abs(y) + error))
+    spread = np.where(np.isinf(most(error)), np.inf, spread)
+    found = {"input": capped(right["input"], view.restored(spread))}
     if view.weight is not None:
-        terms = np.where(np.isinf(doubt), np.inf, up * doubt)
+        terms = np.where(np.isinf(error), np.inf, up * error)
         found["weight"] = capped(right["weight"], by_parameter(call, view, terms))
     return right | found
 
 
 @model("layer_norm rms_norm group_norm instance_norm batch_norm")
 def variance_overflows(call: Pass) -> Outputs:
-    """The standardised values of such a slice are zero."""
-    view, right = view_of(call), call.expect()
+    """Where the variance of a slice overflows, its standardised values are zero."""
+    view, right = read_norm(call.args), call.expect()
     lost = ~((view.x**2).sum(view.axes, keepdims=True) < call.p.output.largest / 8)
-    in_input = view.restored(np.broadcast_to(lost, view.shape))
+    in_input = view.restored(lost)
     if not call.backward:
-        bias = 0 if view.bias is None else view.bias
-        flat = pinned(call, right["out"], view.restored(np.broadcast_to(bias, view.shape)))
+        flat = pinned(call, right["out"], 0 if view.bias is None else view.restored(view.bias))
         return right | {"out": right["out"].or_else(flat, in_input)}
     found = {"input": right["input"].or_else(exactly(right["input"], 0.0), in_input)}
     if view.weight is not None:
@@ -91,29 +76,29 @@ def variance_overflows(call: Pass) -> Outputs:
 @model("group_norm")
 def variance_from_squares(call: Pass) -> Outputs:
     """E[x²] − E[x]² is off by the roundings of a sum of squares."""
-    view = view_of(call)
+    view = read_norm(call.args)
     _, mean, r = standardised(view)
     share = 3 * (view.count + 2) * call.p.chain(1, 0) * (1 + (mean * r) ** 2)
-    return with_doubt(call, np.zeros(()), np.where(share < 0.75, (1 - share) ** -0.5 - 1, np.inf))
+    return with_error(call, np.zeros(()), np.where(share < 0.75, (1 - share) ** -0.5 - 1, np.inf))
 
 
 @model("group_norm")
 def standardised_from_output(call: Pass) -> Outputs:
     """(out − bias) / weight keeps only the digits that the bias has left."""
-    view = view_of(call)
+    view = read_norm(call.args)
     weight = 1.0 if view.weight is None else abs(view.weight)
     bias = 0.0 if view.bias is None else abs(view.bias)
     lost = 4 * (call.p.unit * bias + call.p.floor) / weight
-    return with_doubt(
+    return with_error(
         call, np.where(weight * view.count + bias < call.p.output.largest, lost, np.inf)
     )
 
 
 @model("group_norm")
 def no_term_through_the_mean(call: Pass) -> Outputs:
-    view, right = view_of(call), call.expect()
+    view, right = read_norm(call.args), call.expect()
     g = view.viewed(np.asarray(call.upstream))
-    term = np.broadcast_to(standardised(view)[2] * g.mean(view.axes, keepdims=True), view.shape)
+    term = standardised(view)[2] * g.mean(view.axes, keepdims=True)
     value = right["input"].value + view.restored(term)
     return right | {"input": capped(pinned(call, right["input"], value), right["input"].error)}
 
@@ -132,7 +117,7 @@ def statistics_not_updated(call: Pass) -> Outputs:
 
 @model("batch_norm")
 def biased_running_variance(call: Pass) -> Outputs:
-    view, right = view_of(call), call.expect()
+    view, right = read_norm(call.args), call.expect()
     kept, variance = (1 - view.momentum) * call["running_var"], view.statistics(view.x)[1]
     value = kept + view.momentum * variance.ravel()
     return right | {"after_running_var": pinned(call, right["after_running_var"], value, abs(kept))}
@@ -140,7 +125,7 @@ def biased_running_variance(call: Pass) -> Outputs:
 
 @model("normalize")
 def paddle_norm_gradient(call: Pass) -> Outputs:
-    """It adds eps to the power of the norm, and gives each of equal extremes the whole slope."""
+    """Paddle adds eps to the power of the norm, and gives each tied extreme the whole slope."""
     (x, axes), order, eps = read_vectors(call["input"], call["dim"]), call["p"], call["eps"]
     g, norm = np.asarray(call.upstream), p_norm(x, order, axes)
     if np.isinf(order):

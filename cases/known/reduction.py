@@ -26,7 +26,7 @@ def divides_for_one_term(call: Pass) -> Outputs:
 
 @model("argmax argmin")
 def search_starts_finite(call: Pass) -> Outputs:
-    """Neither NaN nor an infinity beats the number that the search starts from."""
+    """The search starts from a finite number, and neither NaN nor the worst infinity beats it."""
     side = 1 if call.op.name == "argmax" else -1
     largest = float(np.finfo(call.args["input"].dtype).max)
     return call.expect(input=side * np.fmax(side * call["input"], -largest))

@@ -18,13 +18,14 @@ from ...reference import order as reference
 from ...reference.arguments import Array, data
 from ...reference.bounds import order as bounds
 from ..common import axes
+from ..common.along_dim import other_dims
 from ..common.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_errors, has_axis, shape_of
 from ..common.invalid import emptied
 from ..common.literals import floats
 
 SWITCHES = ("descending", "stable", "largest", "sorted", "keepdim")
 SHORTEST = {"one": 1, "some": 3, "all": 2, "none": 1}
-"""For each value of `k`, the least length of the axis at which it is none of the others."""
+"""For each kind of `k`, the shortest axis on which it differs from the other kinds."""
 
 
 def options(**more: tuple[Any, ...]) -> Options:
@@ -64,7 +65,7 @@ def sample_inputs(d: Draw) -> Args:
     if count is None:
         return args
     length = shape[axis] if rank else 1
-    # A few of many are found with a heap, and a large share by partitioning.
+    # Kernels use a heap for a small k, and partitioning for a large one.
     some = d.integer(2, min(length - 1, d.choice([4, length])))
     return args | {"k": {"one": 1, "some": some, "all": length, "none": 0}[count]}
 
@@ -100,16 +101,16 @@ def trace(read: Callable[..., reference.Ordering], args: Mapping[str, Any], inde
     call = read(**args)
     at = list(index) if call.input.ndim else [0]
     position = at.pop(call.axis) if call.keepdim or not call.input.ndim else 0
-    lane, order = call.lanes[*at], call.order[*at]
+    line, order = call.lines[*at], call.order[*at]
     rank = (call.kept.start or 0) + position
-    source, value = order[rank], lane[order[rank]]
+    source, value = order[rank], line[order[rank]]
     where = [*at[: call.axis], ":", *at[call.axis :]] if call.input.ndim else []
     steps = [
         f"{place('input', where)} in {'descending' if call.descending else 'ascending'} order is "
-        f"{numbers(lane[order])}",
+        f"{numbers(line[order])}",
         f"number {rank + 1} of those is {number(value)}, from index {source}",
     ]
-    if (equal := np.flatnonzero((lane == value) | (np.isnan(lane) & np.isnan(value)))).size > 1:
+    if (equal := np.flatnonzero((line == value) | (np.isnan(line) & np.isnan(value)))).size > 1:
         choice = "which keep their order" if args.get("stable") else "and any of them may be taken"
         steps.append(f"the indices {numbers(equal)} have equal keys, {choice}")
     return Trace(tuple(steps))
@@ -124,8 +125,7 @@ def mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
         yield Mistake("k is counted from 0", {"k": args["k"] + 1})
         from_top = np.atleast_1d(x).shape[args["dim"]] + 1 - args["k"]
         yield Mistake("k is counted from the largest", {"k": from_top})
-    for dim in (dim for dim in range(x.ndim) if dim != args["dim"] % x.ndim):
-        yield Mistake(f"dim={dim} in place of {args['dim']}", {"dim": dim})
+    yield from other_dims(args)
 
 
 def leniencies(args: Mapping[str, Any]) -> Iterator[Mistake]:

@@ -9,23 +9,11 @@ from ..arguments import Array
 from ..reducing import Reduction
 from ..reduction import degrees_of_freedom
 from . import stable
-from .balls import RUNNING, Ball
+from .balls import Ball
 from .expected import NAN, Expected, Gradients, unjudged
 from .precision import Precision
 from .reduction import as_gradient
 from .rules import finite_part, moved
-
-TWO_PASSES = "Σ(x − mean)² / (K − correction), in two passes or by Welford's updates"
-FORMULAS = {
-    "var": (
-        f"forward: {RUNNING} {TWO_PASSES}",
-        f"gradient: {RUNNING} 2·upstream·(x − mean) / (K − correction)",
-    ),
-    "std": (
-        f"forward: {RUNNING} the root of {TWO_PASSES}",
-        f"gradient: {RUNNING} upstream·(x − mean) / (out·(K − correction))",
-    ),
-}
 
 
 def _read(
@@ -40,20 +28,26 @@ def _variance(x: Ball, freedom: float) -> Ball:
 
 
 def var(p: Precision, **args: Any) -> Expected:
+    """2u·|ref| + the running error of Σ(x − mean)² / (K − correction), in two passes or by
+    Welford's updates.
+    """
     r, x, freedom = _read(p, **args)
     return _variance(x, freedom).rounded().map(r.as_output)
 
 
 def std(p: Precision, **args: Any) -> Expected:
+    """2u·|ref| + the running error of √(Σ(x − mean)² / (K − correction)), in two passes or by
+    Welford's updates.
+    """
     r, x, freedom = _read(p, **args)
     return _variance(x, freedom).sqrt().rounded().map(r.as_output)
 
 
 def _deviations_times(x: Ball, up: Array, divisor: Ball) -> Expected:
-    """up·(x − mean) / divisor, with the factors taken in any order."""
+    """Bound up·(x − mean) / divisor, with the factors taken in any order."""
     p, deviations = x.p, x - stable.centre(x, 1, keepdims=True)
     direct = deviations * (Ball.of(up, p) / divisor)
-    # A partial product is at most `peak`, and what it loses to underflow grows by at most that.
+    # What a partial product loses to underflow, the remaining factors magnify.
     least = np.maximum(divisor.size - divisor.radius, 0)
     factors = deviations.size + deviations.radius, abs(finite_part(up)), 1 / least, divisor.size
     a, b, c, d = (np.maximum(factor, 1) for factor in factors)
@@ -61,14 +55,14 @@ def _deviations_times(x: Ball, up: Array, divisor: Ball) -> Expected:
     lost = 4 * p.floor * count * np.maximum(a * b, np.maximum(a, b) * c)
     direct = replace(direct, radius=direct.radius + lost)
     wild = direct.wild | ~(4 * np.maximum(a * b * c, d) <= p.working.largest)
-    # The chain rule also goes through the mean, and so takes off an average that is ideally zero.
+    # The chain rule also goes through the mean, and subtracts an average that is ideally zero.
     average = direct.mean(1, keepdims=True)
     wild = wild | wild.any(1, keepdims=True) | average.wild
     radius = direct.radius + average.radius
     whole = direct.step(direct.value, radius, wild, 3, 0, direct.over)
-    spoilt = ~np.isfinite(direct.value).all(1, keepdims=True)
-    expected = whole.rounded().allowing(np.asarray(NAN * spoilt))
-    # Where a derivative of zero meets NaN or an infinity, either may win.
+    nonfinite = ~np.isfinite(direct.value).all(1, keepdims=True)
+    expected = whole.rounded().allowing(np.asarray(NAN * nonfinite))
+    # Where a derivative of zero meets NaN or an infinity, the product may be zero or not finite.
     flat = (deviations.value == 0) & ~np.isfinite(up)
     expected = expected.or_else(moved(np.zeros(x.shape), p), flat)
     # With no degree of freedom left, the result is not finite anywhere near.
@@ -76,11 +70,13 @@ def _deviations_times(x: Ball, up: Array, divisor: Ball) -> Expected:
 
 
 def var_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    """2u·|ref| + the running error of 2·upstream·(x − mean) / (K − correction)."""
     r, x, freedom = _read(p, **args)
     return as_gradient(_deviations_times(x, upstream.reshape(-1, 1), Ball.of(freedom / 2, p)), r)
 
 
 def std_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    """2u·|ref| + the running error of upstream·(x − mean) / (out·(K − correction))."""
     r, x, freedom = _read(p, **args)
     up, out = upstream.reshape(-1, 1), _variance(x, freedom).sqrt()
     kept = replace(out, radius=out.radius + p.output.unit * out.size + p.output.subnormal)
@@ -95,12 +91,8 @@ def std_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     slope = np.sqrt((r.terms - 1) / (r.terms * freedom)) * (1 + p.chain(r.terms + 8, 9))
     equal = (x.value == x.value[:, :1]).all(1, keepdims=True)
     kink = equal & np.isfinite(x.value) & ~overflows & (4 * abs(up) < p.working.largest)
+    value = np.where(kink, 0, expected.value)
+    error = np.where(kink, slope * abs(up) + p.floor + p.output.subnormal, expected.error)
     return as_gradient(
-        replace(
-            expected,
-            value=np.where(kink, 0, expected.value),
-            error=np.where(kink, slope * abs(up) + p.floor + p.output.subnormal, expected.error),
-            special=expected.special * ~kink,
-        ),
-        r,
+        replace(expected, value=value, error=error, special=expected.special * ~kink), r
     )

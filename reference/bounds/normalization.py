@@ -8,39 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array
-from ..normalization import (
-    Axes,
-    p_norm,
-    read_neighbourhood,
-    read_softmax,
-    read_vectors,
-    window_sums,
-)
+from ..normalization import Axes, p_norm, read_channels, read_softmax, read_vectors, window_sums
 from . import stable
-from .balls import RUNNING, Ball
+from .balls import Ball
 from .expected import Expected, Gradients
 from .leeway import power, regrouped, stored, upstream_of, widened, widest
 from .precision import Precision
 from .rules import finite_part, moved
-
-FORMULAS = {
-    "softmax": (
-        f"forward: {RUNNING} exp(x − max) / Σexp(x − max)",
-        f"gradient: {RUNNING} y·(g − Σg·y), for the stored result y",
-    ),
-    "log_softmax": (
-        f"forward: {RUNNING} (x − max) − log Σexp(x − max)",
-        f"gradient: {RUNNING} g − exp(y)·Σg, for the stored result y",
-    ),
-    "local_response_norm": (
-        f"forward: {RUNNING} x / b^beta, b = k + alpha·mean(x²); or 0 if that overflows",
-        f"gradient: {RUNNING} g / b^beta − 2·alpha·beta·x·mean(g·x / b^(beta + 1))",
-    ),
-    "normalize": (
-        f"forward: {RUNNING} x / n, n = max(‖x‖, eps), with the norm stored in the data's type",
-        f"gradient: {RUNNING} (g − Σ(g·x / n)·∂n/∂x) / n, for any one-sided ∂n/∂x",
-    ),
-}
 
 
 def largest(x: Ball) -> float:
@@ -48,51 +22,53 @@ def largest(x: Ball) -> float:
 
 
 def softmax(p: Precision, **args: Any) -> Expected:
+    """2u·|ref| + the running error of exp(x − max) / Σexp(x − max)."""
     x, axes = read_softmax(**args)
     return stable.softmax(Ball.of(x, p), axes).rounded()
 
 
 def log_softmax(p: Precision, **args: Any) -> Expected:
+    """2u·|ref| + the running error of (x − max) − log Σexp(x − max)."""
     x, axes = read_softmax(**args)
     return stable.log_softmax(Ball.of(x, p), axes).rounded(1)
 
 
-def or_constant(gradient: Expected, length: int) -> Expected:
-    """On slices of one element the result is constant, so even NaN upstream may give zero."""
-    nothing = np.zeros(gradient.value.shape)
-    zero = Expected(nothing, nothing, nothing.astype(np.uint8), 0.0)
-    return gradient.or_else(zero, np.isnan(gradient.value) & (length == 1))
+def or_constant(gradient: Expected, y: Ball, axes: Axes) -> Expected:
+    """Allow 0 for NaN on slices of one element, where the result is a constant."""
+    zero = moved(np.zeros(gradient.value.shape), y.p)
+    return gradient.or_else(zero, np.isnan(gradient.value) & (stable.count(y, axes) == 1))
 
 
 def softmax_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    """2u·|ref| + the running error of y·(g − Σg·y), where y is the stored result."""
     x, axes = read_softmax(**args)
     y, g = stored(stable.softmax(Ball.of(x, p), axes)), upstream_of(upstream, p, args["dtype"])
     total = (g * y).sum(axes, keepdims=True)
     expected = widest(y * (g - total), g * y - y * total).rounded(largest(g * y))
-    return {"input": or_constant(expected, stable.count(y, axes))}
+    return {"input": or_constant(expected, y, axes)}
 
 
 def log_softmax_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    """2u·|ref| + the running error of g − exp(y)·Σg, where y is the stored result."""
     x, axes = read_softmax(**args)
     y, g = stable.log_softmax(Ball.of(x, p), axes), upstream_of(upstream, p, args["dtype"])
     # A result that overflowed is −inf, whose exponential is as good as the right one.
     y = replace(stored(y), wild=y.wild, over=np.zeros(y.shape, bool))
     expected = (g - y.exp() * g.sum(axes, keepdims=True)).rounded(largest(g))
-    return {"input": or_constant(expected, stable.count(y, axes))}
+    return {"input": or_constant(expected, y, axes)}
 
 
 def window_mean(x: Ball, axis: int, size: int, factor: Any, mirrored: bool = False) -> Ball:
-    """Times a factor, which a kernel may divide by `size` in place of the sum."""
+    """Return each window's mean times `factor`. A kernel may divide either of them by `size`."""
     before, after = (size // 2, (size - 1) // 2)[:: -1 if mirrored else 1]
     total = x.summed(partial(window_sums, axis=axis, before=before, after=after))
     factor = Ball.of(factor, x.p)
     return widest(total / size * factor, total * (factor / size))
 
 
-def local_response_norm(
-    p: Precision, input: Array, size: int, alpha: float, beta: float, k: float, data_format: Any
-) -> Expected:
-    array, axis = read_neighbourhood(input, size, data_format)
+def local_response_norm(p: Precision, alpha: float, beta: float, k: float, **args: Any) -> Expected:
+    """2u·|ref| + the running error of x / b^beta, b = k + alpha·mean(x²), or 0 on overflow."""
+    (array, axis), size = read_channels(**args), args["size"]
     x = Ball.of(array, p)
     divisor = power(window_mean(x * x, axis, size, alpha) + k, beta)
     zero = moved(np.zeros(x.shape), p)
@@ -100,16 +76,10 @@ def local_response_norm(
 
 
 def local_response_norm_gradient(
-    p: Precision,
-    upstream: Array,
-    input: Array,
-    size: int,
-    alpha: float,
-    beta: float,
-    k: float,
-    data_format: Any,
+    p: Precision, upstream: Array, alpha: float, beta: float, k: float, **args: Any
 ) -> Gradients:
-    array, axis = read_neighbourhood(input, size, data_format)
+    """2u·|ref| + the running error of g / b^beta − 2·alpha·beta·x·mean(g·x / b^(beta + 1))."""
+    (array, axis), size = read_channels(**args), args["size"]
     x, g = Ball.of(array, p), Ball.of(upstream, p)
     base = window_mean(x * x, axis, size, alpha) + k
     divisor = power(base, beta)
@@ -126,13 +96,12 @@ def local_response_norm_gradient(
 
 
 def norm_of(x: Ball, order: float, axes: Axes) -> Ball:
-    if order == 0 or np.isinf(order):
-        exact = Ball.of(p_norm(x.value, order, axes), x.p)
-        if order == 0:
-            # A subnormal number that is flushed does not count.
-            unsure = np.sum(x.unsigned(x.radius), axes, keepdims=True)
-            return widened(Ball.of(1.0 * (x.value != 0), x.p).sum(axes, keepdims=True), unsure)
-        return exact
+    if np.isinf(order):
+        return Ball.of(p_norm(x.value, order, axes), x.p)
+    if order == 0:
+        # A subnormal number that is flushed to zero does not count.
+        unsure = np.sum(x.unsigned(x.radius), axes, keepdims=True)
+        return widened(Ball.of(1.0 * (x.value != 0), x.p).sum(axes, keepdims=True), unsure)
     if order == 2:
         norm = (x * x).sum(axes, keepdims=True).sqrt()
     else:
@@ -142,10 +111,11 @@ def norm_of(x: Ball, order: float, axes: Axes) -> Ball:
 
 
 def normalize(precision: Precision, input: Array, p: float, dim: Any, eps: float) -> Expected:
+    """2u·|ref| + the running error of x / n, n = max(‖x‖, eps), with ‖x‖ in the data's type."""
     array, axes = read_vectors(input, dim)
     x = Ball.of(array, precision)
     y = x / stored(norm_of(x, p, axes)).maximum(eps)
-    # However vague the divisor, a zero stays zero, unless that is zero too.
+    # A zero stays zero whatever the divisor's error, unless the divisor may be zero too.
     zero = widened(x, wild=y.wild | np.isinf(y.radius))
     return zero.where((array == 0) & (y.value == 0), y).rounded()
 
@@ -153,6 +123,7 @@ def normalize(precision: Precision, input: Array, p: float, dim: Any, eps: float
 def normalize_gradient(
     precision: Precision, upstream: Array, input: Array, p: float, dim: Any, eps: float
 ) -> Gradients:
+    """2u·|ref| + the running error of (g − Σ(g·x / n)·∂n/∂x) / n, for any one-sided ∂n/∂x."""
     array, axes = read_vectors(input, dim)
     x, g = Ball.of(array, precision), Ball.of(upstream, precision)
     norm = stored(norm_of(x, p, axes))
@@ -186,7 +157,7 @@ def normalize_gradient(
     if p == 1:
         slope = widened(Ball.of(sign, precision), (array == 0) | x.unsigned(x.radius))
         return {"input": gradient(slope).rounded(largest(direct))}
-    # (|x| / n)^(p − 1), as one power or as a quotient of two.
+    # A kernel computes (|x| / n)^(p − 1) as one power or as a quotient of two.
     top, bottom = power(abs(x), p - 1), power(norm, p - 1)
     slope = widest(power(abs(x) / norm, p - 1), top / bottom) * sign
     if p < 1:

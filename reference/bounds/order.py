@@ -18,6 +18,7 @@ from .precision import Precision
 from .rules import moved
 
 Seen = Mapping[str, Array]
+"""The outputs and gradients that the kernel returned, by name."""
 
 
 def take(x: Array, at: Array) -> Array:
@@ -32,7 +33,7 @@ def put(values: Array, at: Array, shape: tuple[int, ...]) -> Array:
 
 @dataclass(frozen=True)
 class Answers:
-    """All the right answers to one call. Its arrays are lanes: the sorted axis is last."""
+    """All the right answers to one call. Its arrays are lines: the sorted axis is last."""
 
     call: Ordering
     p: Precision
@@ -41,50 +42,52 @@ class Answers:
 
     @cached_property
     def ties(self) -> Array:
-        """For each rank, the number of its group of equal keys. No two lanes share a number."""
-        keys = take(self.call.lanes, self.call.order)
-        opens = np.ones(keys.shape, bool)
+        """For each rank, an id of its group of equal keys. No two lines share an id."""
+        keys = take(self.call.lines, self.call.order)
+        starts = np.ones(keys.shape, bool)
         if not self.stable:
             left, right = keys[..., :-1], keys[..., 1:]
-            opens[..., 1:] = (left != right) & ~(np.isnan(left) & np.isnan(right))
-        return opens.cumsum().reshape(keys.shape)
+            starts[..., 1:] = (left != right) & ~(np.isnan(left) & np.isnan(right))
+        return starts.cumsum().reshape(keys.shape)
 
-    def places(self, seen: Seen) -> Array:
-        """Where in the output each of the kept ranks stands."""
+    def positions(self, seen: Seen) -> Array:
+        """Return the position in the output of each kept rank."""
         if not self.sorted and "out" in seen:
             values = seen["out"].astype(self.call.input.dtype)
-            return ranking(self.call.as_lanes(values), self.call.descending)
+            return ranking(self.call.as_lines(values), self.call.descending)
         shape = self.call.order[..., self.call.kept].shape
         return np.broadcast_to(np.arange(shape[-1]), shape)
 
-    def repaired(self, claimed: Array) -> Array:
-        """The indices claimed for the kept ranks, with an unused right one for each wrong one."""
+    def repaired(self, returned: Array) -> Array:
+        """Return the kernel's indices, with each wrong one replaced by an unused right one."""
         order, ties = self.call.order, self.ties
         length, wanted = order.shape[-1], ties[..., self.call.kept]
-        if claimed.size == 0 or np.array_equal(claimed, order[..., self.call.kept]):
-            return claimed
-        # Each claimed element, by its flat position in sorted order.
+        if returned.size == 0 or np.array_equal(returned, order[..., self.call.kept]):
+            return returned
+        # Find the flat position, in sorted order, of each element that the kernel names.
         ranks = put(np.arange(order.size).reshape(order.shape), order, order.shape)
-        at = take(ranks, claimed.clip(0, length - 1))
-        fits = np.flatnonzero((claimed >= 0) & (claimed < length) & (ties.ravel()[at] == wanted))
+        at = take(ranks, returned.clip(0, length - 1))
+        fits = np.flatnonzero((returned >= 0) & (returned < length) & (ties.ravel()[at] == wanted))
         used, first = np.unique(at.ravel()[fits], return_index=True)
-        wrong = np.delete(np.arange(claimed.size), fits[first])
+        wrong = np.delete(np.arange(returned.size), fits[first])
         unused, groups = np.delete(np.arange(order.size), used), wanted.ravel()[wrong]
         earlier = np.arange(wrong.size) - np.searchsorted(groups, groups)
         spare = unused[np.searchsorted(ties.ravel()[unused], groups) + earlier]
-        indices = claimed.flatten()
+        indices = returned.flatten()
         indices[wrong] = order.ravel()[spare]
-        return indices.reshape(claimed.shape)
+        return indices.reshape(returned.shape)
 
     def nearest(self, seen: Seen, output: str = "out_1") -> Array:
-        """The right indices that agree best with `seen`, in the output's order."""
-        places, indices = self.places(seen), self.call.order[..., self.call.kept]
+        """Return the right indices that agree best with the kernel's outputs, in their order."""
+        positions, indices = self.positions(seen), self.call.order[..., self.call.kept]
         if output in seen:
-            indices = self.repaired(take(self.call.as_lanes(seen[output]).astype(np.int64), places))
-        return put(indices, places, places.shape)
+            indices = self.repaired(
+                take(self.call.as_lines(seen[output]).astype(np.int64), positions)
+            )
+        return put(indices, positions, positions.shape)
 
     def values(self, seen: Seen) -> Expected:
-        values = self.call.as_output(take(self.call.lanes, self.nearest(seen)))
+        values = self.call.as_output(take(self.call.lines, self.nearest(seen)))
         # Without an index, nothing says which of two equal zeros is meant.
         return moved(values, self.p, keeps_sign=self.stable or "out_1" in seen)
 
@@ -93,22 +96,22 @@ class Answers:
 
     def gradient(self, upstream: Array, seen: Seen) -> Expected:
         call = self.call
-        sent = put(call.as_lanes(upstream), self.nearest(seen), call.lanes.shape)
+        sent = put(call.as_lines(upstream), self.nearest(seen), call.lines.shape)
         if "input" in seen and "out_1" not in seen:
             # Equal keys may have exchanged their gradients, so match those up by size.
             ties = put(self.ties, call.order, sent.shape)
-            got = call.as_lanes(seen["input"]).astype(np.float64)
+            got = call.as_lines(seen["input"]).astype(np.float64)
             sent = put(take(sent, np.lexsort((sent, ties))), np.lexsort((got, ties)), sent.shape)
         return moved(call.as_input(sent), self.p)
 
     def forward(self) -> tuple[Expected, Expected]:
-        return following(self.values), following(self.indices)
+        return given_outputs(self.values), given_outputs(self.indices)
 
     def backward(self, upstream: Array) -> dict[str, Expected]:
-        return {"input": following(lambda seen: self.gradient(upstream, seen))}
+        return {"input": given_outputs(lambda seen: self.gradient(upstream, seen))}
 
 
-def following(expect: Callable[[Seen], Expected]) -> Expected:
+def given_outputs(expect: Callable[[Seen], Expected]) -> Expected:
     return replace(expect({}), chosen=expect)
 
 
@@ -118,14 +121,14 @@ def sort(p: Precision, **args: Any) -> tuple[Expected, Expected]:
 
 
 def sort_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
-    """Exact, to where the returned indices point."""
+    """Exact. It goes to the elements that the returned indices name."""
     return Answers(read_sort(**args), p, args["stable"]).backward(upstream)
 
 
 def argsort(p: Precision, **args: Any) -> Expected:
     """Exact. Unless the sort is stable, equal keys may come in any order, each index once."""
     answers = Answers(read_sort(**args), p, args["stable"])
-    return following(lambda seen: answers.indices(seen, "out"))
+    return given_outputs(lambda seen: answers.indices(seen, "out"))
 
 
 def topk(p: Precision, **args: Any) -> tuple[Expected, Expected]:
@@ -134,7 +137,7 @@ def topk(p: Precision, **args: Any) -> tuple[Expected, Expected]:
 
 
 def topk_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
-    """Exact, to where the returned indices point."""
+    """Exact. It goes to the elements that the returned indices name."""
     return Answers(read_topk(**args), p, sorted=args["sorted"]).backward(upstream)
 
 
@@ -144,5 +147,5 @@ def kthvalue(p: Precision, **args: Any) -> tuple[Expected, Expected]:
 
 
 def kthvalue_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
-    """Exact, to where the returned indices point."""
+    """Exact. It goes to the elements that the returned indices name."""
     return Answers(read_kthvalue(**args), p).backward(upstream)

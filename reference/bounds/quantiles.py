@@ -15,18 +15,14 @@ from .precision import Precision
 from .reduction import as_gradient
 from .rules import Estimate, finite_part, moved
 
-FORMULAS = {
-    "quantile": (
-        "forward: 2u·|ref| + 4v·(|a| + w·|b|), for neighbours a and b and a weight w",
-        "the position q·(K − 1) may be off by 3v of itself, unless the arithmetic has it exactly",
-        "gradient: the weights' own error; ties may share theirs in any way",
-    )
-}
 BLENDING = ("linear", "midpoint")
 
 
 def positions(q: Any, terms: int, p: Precision) -> list[Array]:
-    """The exact ones; then the ends of their rounding errors, and a whole number between those."""
+    """Return the exact positions, and others that rounding may give in their place.
+
+    The others are both ends of the rounding error, and a whole number between the two.
+    """
     level = levels(q).ravel()
     at = level * (terms - 1)
     exact = [
@@ -57,6 +53,9 @@ def _at(terms: Array, position: Array, interpolation: str, p: Precision) -> Expe
 def quantile(
     p: Precision, input: Array, q: Any, dim: Any, keepdim: bool, interpolation: str
 ) -> Expected:
+    """2u·|ref| + 4v·(|a| + w·|b|), for neighbours a and b and a weight w. The position q·(K − 1)
+    may be off by 3v of itself, unless the arithmetic holds it exactly.
+    """
     r = Reduction.along(input, dim, keepdim)
     terms = ranked(r.rows(data("input", input)))
     exact, *near = positions(q, r.terms, p)
@@ -75,7 +74,7 @@ def quantile(
 
 
 def _weights(position: Array, terms: int, interpolation: str) -> Array:
-    """For each position, the weight of each rank."""
+    """Return a matrix that has, for each position, the weight of each rank."""
     below, above, weight = neighbours(position, interpolation)
     matrix, each = np.zeros((position.size, terms)), np.arange(position.size)
     matrix[each, below] = 1 - weight
@@ -93,7 +92,7 @@ def _terms_gradient(
     each = slack + roundings * (p.unit + 2 * p.output.unit) * used
     error = abs(up) @ each + roundings * p.floor * used.sum(0)
 
-    # From the order of the ranks into that of the terms. Equal terms form a group.
+    # Rearrange from sorted order into the order of the input. Equal terms form a group.
     order = rows.argsort(1, kind="stable")
     ordered, rank = np.take_along_axis(rows, order, 1), order.argsort(1)
     starts = np.ones(rows.shape, bool)
@@ -119,12 +118,12 @@ def _terms_gradient(
 
 
 def _level_gradient(terms: Array, upstream: Array, places: list[Array], p: Precision) -> Expected:
-    """The slope of a polygon. It has a kink at each term, and is flat beyond both ends."""
+    """Bound the gradient for `q`. The result is piecewise linear, with a kink at each term."""
     last = terms.shape[1] - 1
 
     def slope(below: Array) -> Expected:
         a, b = (Ball.of(terms[:, (below + k).astype(int).clip(0, last)], p) for k in (0, 1))
-        # From the nested form a + w·(b − a), or from (1 − w)·a + w·b.
+        # A kernel differentiates either a + w·(b − a) or (1 − w)·a + w·b.
         rises = ((b - a) * upstream).spanning(b * upstream - a * upstream, np.isfinite(a.value))
         scale = last * finite_part(rises.size.sum(0)).max(initial=0)
         expected = (rises.sum(0) * last).rounded(float(scale))
@@ -139,6 +138,7 @@ def _level_gradient(terms: Array, upstream: Array, places: list[Array], p: Preci
 def quantile_gradient(
     p: Precision, upstream: Array, input: Array, q: Any, dim: Any, keepdim: bool, interpolation: str
 ) -> Gradients:
+    """The error of the weights. Terms that tie may share their gradient in any way."""
     r = Reduction.along(input, dim, keepdim)
     rows, places = r.rows(data("input", input)), positions(q, r.terms, p)
     up = upstream.reshape(np.size(q), len(rows)).T

@@ -1,7 +1,7 @@
 """Bounds and gradients of the scans.
 
-A kernel may combine neighbours in any grouping, as parallel scans do. All works on lines, with
-the scanned axis last.
+A kernel may combine neighbours in any grouping, as parallel scans do. Everything here works
+on lines: arrays with the scanned axis last.
 """
 
 from collections.abc import Callable, Mapping
@@ -15,35 +15,16 @@ from .. import scan
 from ..arguments import Array, is_floating
 from ..reducing import operands
 from ..scan import lines_of, put_back, read_diff, same
-from .balls import RUNNING, ULPS, Ball
+from .balls import ULPS, Ball
 from .expected import Expected, Gradients
 from .leeway import upstream_of, widened
 from .precision import FLOAT64, Precision
-from .rules import EXACT, SUM, finite_part, moved
+from .rules import finite_part, moved
 
-Records = Callable[[Array, int], tuple[Array, Array]]
+RunningExtreme = Callable[[Array, int], tuple[Array, Array]]
 
 LOG_ADD = 3 * ULPS
-"""Roundoffs in log1p(exp(b − a)): two library functions, whose results count for 1/2 and log 2."""
-
-RECORDS = (
-    f"values: {EXACT}; an index may name any element so far that has the value",
-    f"gradient: to the indices that were returned, {SUM}",
-)
-FORMULAS = {
-    "cumsum": (f"forward and gradient: {SUM}",),
-    "cumprod": (
-        "forward: 2u·|ref| + (K − 1)·v·|ref|, and what a run of factors loses to underflow",
-        "gradient: the same for each term of Σg·out / x, with the sum's own roundings",
-    ),
-    "cummax": RECORDS,
-    "cummin": RECORDS,
-    "logcumsumexp": (
-        f"forward: 2u·|ref| + K·v·(|ref| + {LOG_ADD}), for K terms",
-        "gradient: Σ|g|·exp(x − out)·(exp(e) − 1), for the error e of a term's logarithm",
-    ),
-    "diff": (f"forward and gradient: {RUNNING} n rounds of subtraction",),
-}
+"""The roundoffs in log1p(exp(b − a)). Its two library functions have weights of 1/2 and log 2."""
 
 
 def so_far(x: Array) -> Array:
@@ -55,7 +36,7 @@ def from_here(x: Array) -> Array:
 
 
 def exact(x: Array, p: Precision) -> Ball:
-    """A value whose errors are all added afterwards."""
+    """Return a ball without any error, for a caller that adds all errors itself."""
     return replace(Ball.of(x, p), radius=np.zeros(x.shape))
 
 
@@ -65,6 +46,7 @@ def finished(lines: Ball, dim: int, like: Array, size: Array) -> Expected:
 
 
 def cumsum(p: Precision, input: Array, dim: int, dtype: Any) -> Expected:
+    """2u·|ref| + (K − 1)·v·Σ|x|, for a sum of K terms x."""
     x = operands(input, dtype)
     if not is_floating(x):
         return moved(scan.cumsum(input, dim, dtype=dtype), p)
@@ -73,14 +55,15 @@ def cumsum(p: Precision, input: Array, dim: int, dtype: Any) -> Expected:
 
 
 def cumsum_gradient(p: Precision, upstream: Array, input: Array, dim: int, dtype: Any) -> Gradients:
+    """2u·|ref| + (K − 1)·v·Σ|g|, for a sum of K upstream gradients g."""
     g = upstream_of(lines_of(upstream, dim), p, dtype)
     return {"input": finished(g.summed(from_here), dim, input, from_here(g.size))}
 
 
 def runs(x: Array) -> tuple[Array, Array, Array]:
-    """log2 of each prefix's product, and of the least and the greatest that a run within it has.
+    """Return log2 of each prefix's product, and of the least and greatest product of a run in it.
 
-    Zeros, infinities and NaN count as 1.
+    A run is any stretch of adjacent factors. Zeros, infinities and NaN count as 1.
     """
     logs = so_far(np.log2(np.where(np.isfinite(x) & (x != 0), abs(x), 1)))
     most, least = np.maximum.accumulate, np.minimum.accumulate
@@ -96,7 +79,7 @@ def products(x: Array, p: Precision) -> Ball:
     underflows = rounds & (low < np.log2(p.working.normal) + 1)
     overflows = rounds & (high > np.log2(p.working.largest) - 1)
     error = np.expm1(p.chain(before + p.narrows * (before + 1), 2)) * abs(finite_part(value))
-    # What a run loses to underflow, the factors outside it magnify. A zero ends all doubt.
+    # What a run loses to underflow, the factors outside it magnify. After a zero it is exact.
     lost = (before + 1) * np.exp2(logs - low + np.log2(p.floor) + p.chain(before, 2) * 2)
     error = error + np.where(underflows & (so_far(x == 0) == 0), lost, 0)
     # An infinite factor may meet a run that has vanished.
@@ -106,6 +89,7 @@ def products(x: Array, p: Precision) -> Ball:
 
 
 def cumprod(p: Precision, input: Array, dim: int, dtype: Any) -> Expected:
+    """2u·|ref| + (K − 1)·v·|ref| for K factors, and what a run of factors loses to underflow."""
     x = operands(input, dtype)
     if not is_floating(x):
         return moved(scan.cumprod(input, dim, dtype=dtype), p)
@@ -115,7 +99,10 @@ def cumprod(p: Precision, input: Array, dim: int, dtype: Any) -> Expected:
 def cumprod_gradient(
     p: Precision, upstream: Array, input: Array, dim: int, dtype: Any
 ) -> Gradients:
-    """Σ g·out / x from each element on. The first zero gets the same with a 1 in its place."""
+    """The forward bound for each term of Σg·out / x, and the roundings of that sum.
+
+    The sum runs from each element to the end. The first zero gets it with a 1 in its place.
+    """
     x, g = lines_of(operands(input, dtype), dim), upstream_of(lines_of(upstream, dim), p, dtype)
     first_zero = (x == 0) & (so_far(x == 0) == 1)
     plain, terms = g * products(x, p), g * products(np.where(first_zero, 1, x), p)
@@ -131,15 +118,17 @@ def cumprod_gradient(
     # The upstream times a run without the element may overflow, before later factors shrink it.
     peak = gain / np.where(x == 0, 1, np.minimum(abs(x), 1))
     result = widened(result, error, 2 * peak > p.working.largest)
-    # Which products of 0 and infinity a kernel forms is its own affair.
-    spoilt = (~np.isfinite(x) | ~np.isfinite(g.value)).any(-1, keepdims=True)
-    result = replace(result, radius=np.where(spoilt | np.isinf(gain), np.inf, result.radius))
+    # Kernels differ in which products of 0 and infinity they form.
+    nonfinite = (~np.isfinite(x) | ~np.isfinite(g.value)).any(-1, keepdims=True)
+    result = replace(result, radius=np.where(nonfinite | np.isinf(gain), np.inf, result.radius))
     return {"input": finished(result, dim, input, size)}
 
 
-def chosen_indices(records: Records, input: Array, dim: int, seen: Mapping[str, Array]) -> Array:
-    """The kernel's own indices where they are right, and else the reference's."""
-    values, indices = records(input, dim)
+def chosen_indices(
+    function: RunningExtreme, input: Array, dim: int, seen: Mapping[str, Array]
+) -> Array:
+    """Return the kernel's own indices where they are right, and else the reference's."""
+    values, indices = function(input, dim)
     if "out_1" not in seen:
         return indices
     x, own = lines_of(input.astype(values.dtype), dim), lines_of(seen["out_1"], dim)
@@ -149,22 +138,25 @@ def chosen_indices(records: Records, input: Array, dim: int, seen: Mapping[str, 
     return put_back(np.where(right, own, lines_of(indices, dim)), dim, input.shape)
 
 
-def record_holders(
-    records: Records, p: Precision, input: Array, dim: int
+def extremes(
+    function: RunningExtreme, p: Precision, input: Array, dim: int
 ) -> tuple[Expected, Expected]:
+    """The values are exact. An index may be that of any element so far that has the value."""
+
     def indices(seen: Mapping[str, Array]) -> Expected:
-        return moved(chosen_indices(records, input, dim, seen), p)
+        return moved(chosen_indices(function, input, dim, seen), p)
 
-    return moved(records(input, dim)[0], p), replace(indices({}), chosen=indices)
+    return moved(function(input, dim)[0], p), replace(indices({}), chosen=indices)
 
 
-def record_gradient(
-    records: Records, p: Precision, upstream: Array, input: Array, dim: int
+def extremes_gradient(
+    function: RunningExtreme, p: Precision, upstream: Array, input: Array, dim: int
 ) -> Gradients:
+    """2u·|ref| + (K − 1)·v·Σ|g|, for the K upstream gradients g whose returned index is here."""
     g = Ball.of(lines_of(upstream, dim), p)
 
     def gradient(seen: Mapping[str, Array]) -> Expected:
-        indices = lines_of(chosen_indices(records, input, dim, seen), dim)
+        indices = lines_of(chosen_indices(function, input, dim, seen), dim)
         target = np.take_along_axis(np.arange(indices.size).reshape(g.shape), indices, -1).ravel()
 
         def send(x: Array) -> Array:
@@ -175,24 +167,23 @@ def record_gradient(
     return {"input": replace(gradient({}), chosen=gradient)}
 
 
-cummax, cummin = (partial(record_holders, each) for each in (scan.cummax, scan.cummin))
-cummax_gradient = partial(record_gradient, scan.cummax)
-cummin_gradient = partial(record_gradient, scan.cummin)
-
-
 def log_sums(x: Array, p: Precision) -> Ball:
-    """Each partial result is rounded, and counts by its share of the sum, which is at most 1."""
+    """Bound logcumsumexp. Each partial result is rounded, and its error counts at most once."""
     value = np.logaddexp.accumulate(x, -1)
     return widened(exact(value, p), p.chain(so_far(x > -np.inf), 1) * (abs(value) + LOG_ADD))
 
 
 def logcumsumexp(p: Precision, input: Array, dim: int) -> Expected:
+    """2u·|ref| + K·v·(|ref| + 12), for K terms."""
     x = lines_of(input.astype(np.float64), dim)
     return finished(log_sums(x, p), dim, input, np.ones(1))
 
 
 def logcumsumexp_gradient(p: Precision, upstream: Array, input: Array, dim: int) -> Gradients:
-    """Σ g·exp(x − out) from each element on. Kernels sum it as logarithms, to stay in range."""
+    """Σ|g|·exp(x − out)·(exp(e) − 1), where e is the error of a term's logarithm.
+
+    The value is Σg·exp(x − out) from each element on. Kernels sum logarithms, to stay in range.
+    """
     x, g = lines_of(input.astype(np.float64), dim), lines_of(upstream, dim)
     y, length = log_sums(x, p), x.shape[-1]
     # The outputs before the first finite element depend on nothing that has a slope.
@@ -225,6 +216,7 @@ def differenced(lines: Ball, n: int) -> Ball:
 
 
 def diff(p: Precision, **args: Any) -> Expected:
+    """2u·|ref| + the running error of n rounds of subtraction."""
     parts, axis = read_diff(**args)
     if not is_floating(parts["input"]) or args["n"] == 0:
         return moved(scan.diff(**args), p)
@@ -234,7 +226,10 @@ def diff(p: Precision, **args: Any) -> Expected:
 
 
 def diff_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
-    """Each round's transpose is the negated difference of the line with a zero at either end."""
+    """2u·|ref| + the running error of n rounds of subtraction.
+
+    The transpose of a round is the negated difference of the line with a zero at either end.
+    """
     (parts, axis), n = read_diff(**args), args["n"]
     names = [name for name in ("input", "prepend", "append") if name in parts]
     if n == 0:

@@ -1,6 +1,5 @@
 """Bounds and gradients of the layer, RMS, group, instance and batch norms."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from operator import methodcaller
 from typing import Any
@@ -8,44 +7,41 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array
-from ..standardising import Standardising
+from ..standardising import NormCall, read_norm
 from . import stable
-from .balls import RUNNING, Ball
+from .balls import Ball
 from .expected import NAN, Expected
 from .leeway import regrouped, stored, widened, widest
 from .precision import Precision
 from .rules import finite_part
 
-Reader = Callable[..., Standardising]
 
-FORMULA = (
-    f"forward: {RUNNING} (x − mean)·r·weight + bias, r = 1/√(variance + eps), where the variance"
-    " takes two passes or Welford's updates, and the mean may be folded into the bias",
-    f"gradient: {RUNNING} r·(g − mean(g) − y·mean(g·y)), for the standardised y and"
-    " g = upstream·weight",
-)
-
-
-def statistics(call: Standardising, x: Ball) -> tuple[Ball, Ball]:
-    """The mean, and the reciprocal of the spread."""
-    if call.running is not None and not call.measures:
+def statistics(call: NormCall, x: Ball) -> tuple[Ball, Ball]:
+    """Return the mean and r = 1/√(variance + eps)."""
+    if call.running is not None and not call.training:
         mean, variance = (Ball.of(each, x.p) for each in call.running)
     elif call.centred:
         mean = stable.centre(x, call.axes, keepdims=True)
         variance = stable.variance(x, call.axes, keepdims=True)
     else:
         mean, variance = Ball.of(0, x.p), (x * x).mean(call.axes, keepdims=True)
-    # Two ulps, as for a library's rsqrt.
+    # A library's rsqrt may be off by two ulps.
     return mean, 1 / (variance + call.eps).apply(np.sqrt, 2, (0, np.inf))
 
 
-def deviations(call: Standardising, x: Ball, mean: Ball) -> Ball:
-    """x·s + (bias − mean·s) rounds its terms before they cancel, as Σg·x − mean·Σg does."""
+def deviations(call: NormCall, x: Ball, mean: Ball) -> Ball:
+    """Return x − mean, for kernels that round the two terms before they cancel.
+
+    That happens in x·s + (bias − mean·s), and in Σg·x − mean·Σg.
+    """
     return widened(x - mean, 2 * x.p.unit * (x.size + mean.size)) if call.centred else x
 
 
-def expect(read: Reader, p: Precision, **args: Any) -> Expected:
-    call = read(**args)
+def norm(p: Precision, **args: Any) -> Expected:
+    """2u·|ref| + the running error of (x − mean)·r·weight + bias, with r = 1/√(variance + eps).
+    The variance takes two passes or Welford's updates, and the mean may be folded into the bias.
+    """
+    call = read_norm(args)
     x = Ball.of(call.x, p)
     mean, r = statistics(call, x)
     d = deviations(call, x, mean)
@@ -65,8 +61,9 @@ def expect(read: Reader, p: Precision, **args: Any) -> Expected:
     return replace(y.map(call.restored).rounded(size), updates=updates(call, x))
 
 
-def updates(call: Standardising, x: Ball) -> dict[str, Expected]:
-    if call.running is None or not call.measures:
+def updates(call: NormCall, x: Ball) -> dict[str, Expected]:
+    """Return what the running mean and variance must hold after the call."""
+    if call.running is None or not call.training:
         return {}
     measured = (
         stable.centre(x, call.axes, keepdims=True),
@@ -76,15 +73,12 @@ def updates(call: Standardising, x: Ball) -> dict[str, Expected]:
     for name, old, new in zip(("running_mean", "running_var"), call.running, measured, strict=True):
         before = Ball.of(old, x.p)
         if not x.value.size:
-            # No data: a kernel may skip the update, or go through with a mean of nothing.
-            kept = widened(
-                before,
-                call.shape[0] * x.p.unit * before.size,
-                before.size * call.shape[0] > x.p.working.largest,
-            )
+            # Without data a kernel may skip the update, or do it with a mean of NaN.
+            overflows = before.size * call.shape[0] > x.p.working.largest
+            kept = widened(before, call.shape[0] * x.p.unit * before.size, overflows)
             found[name] = kept.map(np.ravel).rounded().allowing(np.asarray(NAN))
             continue
-        # An instance norm averages what each sample would leave behind.
+        # An instance norm averages the updates of all samples.
         share = Ball.of(call.momentum, x.p)
         blend = (1 - share) * before + share * new
         doubt = np.isinf(before.value) | np.isinf(new.value)
@@ -93,10 +87,11 @@ def updates(call: Standardising, x: Ball) -> dict[str, Expected]:
     return found
 
 
-def expect_gradient(
-    read: Reader, p: Precision, upstream: Array, **args: Any
-) -> dict[str, Expected]:
-    call = read(**args)
+def norm_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    """2u·|ref| + the running error of r·(g − mean(g) − y·mean(g·y)), where y is the standardised
+    input and g = upstream·weight.
+    """
+    call = read_norm(args)
     x, up = Ball.of(call.x, p), Ball.of(call.viewed(upstream), p)
     mean, r = map(stored, statistics(call, x))
     y = deviations(call, x, mean) * r
@@ -107,7 +102,7 @@ def expect_gradient(
     def most(part: Array) -> Array:
         return np.asarray(np.max(abs(part), call.axes, keepdims=True, initial=0))
 
-    if call.measures:
+    if call.training:
         inner = g - y * (g * y).mean(call.axes, keepdims=True)
         inner = inner - g.mean(call.axes, keepdims=True) if call.centred else inner
         weights = most(np.broadcast_to(weight, x.shape))
@@ -120,7 +115,7 @@ def expect_gradient(
         if (parameter := getattr(call, name)) is not None:
             total = terms.summed_to(parameter.shape)
             if name == "weight":
-                # Σ upstream·x may be formed before the mean is taken off and r is applied.
+                # Σ upstream·x may be formed before the mean is subtracted and r is applied.
                 raw = Ball.of(abs(up.value) * reach, p).summed_to(parameter.shape)
                 total = widened(total, wild=raw.wild | (raw.value > p.working.largest))
             total = total.map(methodcaller("reshape", np.shape(args[name])))

@@ -1,0 +1,5 @@
+"""The reductions."""
+
+from . import masked, numeric, quantile
+
+SPECS = [*numeric.SPECS, *quantile.SPECS, *masked.SPECS]
