@@ -11,7 +11,7 @@ from numpy.random import Generator
 from ....engine.draw import Draw, Sizes
 from ....engine.explainer import Explainer, Index, Mistake, number, numbers, place, table
 from ....engine.memory_estimates import broadcast_size, elements
-from ....engine.options import Options
+from ....engine.options import Options, Row
 from ....engine.params import Data
 from ....engine.results import Trace
 from ....engine.spec import Args, KnownValue, OpSpec
@@ -66,7 +66,7 @@ def sample_inputs(d: Draw) -> Args:
         shared = (*batch[:-1], max(batch[-1], 1))
         batch = (*batch[:-1], shared[-1] * d.choice([2, 1, 3]))
     elif d["shared_keys"]:
-        axis = d.integer(0, len(batch) - 1)
+        axis = d.integer(0, len(batch) - 2) if d["shared_batch"] else len(batch) - 1
         batch = tuple(2 if (i, length) == (axis, 1) else length for i, length in enumerate(batch))
         shared = (*batch[:axis], 1, *batch[axis + 1 :])
     other = d.choice([x for x in (1, 2, 3, 8, width + 1) if x != width])
@@ -99,6 +99,7 @@ def features(args: Mapping[str, Any]) -> Mapping[str, Any]:
         "scale": "none" if scale is None else signs.get(np.sign(scale), "positive"),
         "enable_gqa": args["enable_gqa"],
         "shared_keys": call.key.shape[:-2] != query.shape[:-2],
+        "shared_batch": call.key.shape[:-3] != query.shape[:-3],
         "other_width": call.value.shape[-1] != query.shape[-1],
         "flat_mask": mask is not None and mask.ndim < 2,
         "blind_query": bool(scores.size and (top == -np.inf).any()),
@@ -110,6 +111,13 @@ def features(args: Mapping[str, Any]) -> Mapping[str, Any]:
             (np.exp(-FAINT) * (faint @ sizes) > format.unit * (weights_of(scores) @ sizes)).any()
         ),
     }
+
+
+def is_valid(row: Row) -> bool:
+    if row["shared_batch"] and not (row["shared_keys"] and row["rank"] > 3):
+        return False
+    # Both ways to share keys need an axis of heads, and they exclude each other.
+    return bool(row["enable_gqa"] + row["shared_keys"] <= (row["rank"] > 2))
 
 
 def mask_too_wide(a: Args) -> Args | None:
@@ -178,6 +186,7 @@ PHRASES = axes.PHRASES | {
     "scale": "a {} scale",
     "scale=none": "the default scale",
     "shared_keys": "keys that are broadcast",
+    "shared_batch": "keys that are broadcast along a batch axis",
     "other_width": "values of another width than the keys",
     "flat_mask": "a mask of fewer than two axes",
     "blind_query": "a query that sees no key",
@@ -203,10 +212,11 @@ SPECS = [
                 "scale": ("none", "positive", "negative", "zero"),
                 "enable_gqa": (False, True),
                 "shared_keys": (False, True),
+                # Paddle broadcasts keys along a batch axis, but not along the heads.
+                "shared_batch": (False, True),
                 "other_width": (False, True),
             },
-            # Both ways to share keys need an axis of heads, and they exclude each other.
-            valid=lambda row: row["enable_gqa"] + row["shared_keys"] <= (row["rank"] > 2),
+            valid=is_valid,
         ),
         sample_inputs=sample_inputs,
         features=features,
@@ -223,7 +233,6 @@ SPECS = [
             ),
         },
         explainer=Explainer(trace, mistakes, phrases=PHRASES),
-        examples=20,
         memory=elements(scores_and_outputs),
         known_values=[
             KnownValue("weighted_mean", HEAD, [7, 7]),
