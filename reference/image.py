@@ -16,6 +16,7 @@ from .arguments import (
     number,
     one_of,
 )
+from .shape import at_least
 
 __all__ = ["channel_shuffle", "pad", "pixel_shuffle", "pixel_unshuffle"]
 
@@ -38,16 +39,14 @@ def pad(
     one_of("mode", mode, PAD_MODES)
     fill = read_fill(value, mode, x)
     for axis, (before, after) in read_amounts(x, pad, mode, data_format).items():
-        if mode == "constant":
-            x = np.insert(x, x.shape[axis], fill, axis)
-            x = x.take(sources(x.shape[axis] - 1, before, after, mode), axis)
-        else:
-            x = x.take(sources(x.shape[axis], before, after, mode), axis)
+        side = x.shape[axis]
+        x = np.insert(x, side, fill, axis) if mode == "constant" else x
+        x = x.take(sources(side, before, after, mode), axis)
     return x.copy()
 
 
 def sources(side: int, before: int, after: int, mode: str) -> Array:
-    """The pixel that each place along one axis copies. `side` itself stands for the constant."""
+    """Return the pixel that each output copies along one axis. `side` stands for the constant."""
     i = np.arange(-before, side + after)
     if mode == "constant":
         return np.where((i >= 0) & (i < side), i, side)
@@ -57,10 +56,10 @@ def sources(side: int, before: int, after: int, mode: str) -> Array:
         return i.clip(0, side - 1)
     # Only what is left after cropping wraps around.
     start = max(-before, 0)
-    return start + (i - start) % max(kept(side, before, after), 1)
+    return start + (i - start) % max(cropped_length(side, before, after), 1)
 
 
-def kept(side: int, before: int, after: int) -> int:
+def cropped_length(side: int, before: int, after: int) -> int:
     return side + min(before, 0) + min(after, 0)
 
 
@@ -78,7 +77,7 @@ def read_fill(value: Any, mode: str, x: Array) -> Any:
 def read_amounts(
     x: Array, pad: Any, mode: str, data_format: str | None
 ) -> dict[int, tuple[int, int]]:
-    """(before, after) for each axis that `pad` names."""
+    """Return (before, after) for each axis that `pad` names."""
     if np.ndim(pad) != 1 or len(pad) % 2 or len(pad) > 2 * x.ndim:
         raise ValueError(f"pad must hold at most {x.ndim} pairs, one after another, not {pad!r}")
     amounts, count = [integer("pad", amount) for amount in pad], len(pad) // 2
@@ -89,7 +88,7 @@ def read_amounts(
     last = x.ndim - 1 - (data_format is not None and is_channels_last(data_format, count))
     pairs = {last - i: (amounts[2 * i], amounts[2 * i + 1]) for i in range(count)}
     for axis, pair in pairs.items():
-        side, left = x.shape[axis], kept(x.shape[axis], *pair)
+        side, left = x.shape[axis], cropped_length(x.shape[axis], *pair)
         if side == 0 and mode != "constant":
             raise ValueError(f"with mode {mode!r}, input must have no empty side: {x.shape}")
         if left < 0:
@@ -107,11 +106,11 @@ def pixel_shuffle(input: ArrayLike, upscale_factor: int, *, data_format: str = "
         raise ValueError(f"the square of upscale_factor={r} must divide the {channels} channels")
     blocks = x.reshape(*batch, channels // r**2, r, r, height, width)
     out = np.einsum("...ijhw->...hiwj", blocks)
-    return as_given(out.reshape(*batch, channels // r**2, height * r, width * r), data_format)
+    return in_format(out.reshape(*batch, channels // r**2, height * r, width * r), data_format)
 
 
 def pixel_unshuffle(input: ArrayLike, downscale_factor: int, *, data_format: str = "NCHW") -> Array:
-    """The inverse of pixel_shuffle."""
+    """Undo pixel_shuffle: each r×r block becomes r² neighbouring channels."""
     x = channels_first(input, data_format)
     r = integer("downscale_factor", downscale_factor, least=1)
     *batch, channels, height, width = x.shape
@@ -119,29 +118,22 @@ def pixel_unshuffle(input: ArrayLike, downscale_factor: int, *, data_format: str
         raise ValueError(f"downscale_factor={r} must divide the sides {(height, width)}")
     blocks = x.reshape(*batch, channels, height // r, r, width // r, r)
     out = np.einsum("...hiwj->...ijhw", blocks)
-    return as_given(out.reshape(*batch, channels * r**2, height // r, width // r), data_format)
+    return in_format(out.reshape(*batch, channels * r**2, height // r, width // r), data_format)
 
 
 def channel_shuffle(input: ArrayLike, groups: int, *, data_format: str = "NCHW") -> Array:
-    """(N, C, *): the first channel of each group, then the second of each, and so on."""
-    x, groups = read_images(input), integer("groups", groups, least=1)
+    """Reorder (N, C, *): the first channel of each group, then the second of each, and so on."""
+    x, groups = at_least("input", input, 3), integer("groups", groups, least=1)
     axis = -1 if is_channels_last(data_format, 2) else 1
     if x.shape[axis] % groups:
         raise ValueError(f"groups={groups} must divide the {x.shape[axis]} channels")
     return x.take(np.arange(x.shape[axis]).reshape(groups, -1).T.ravel(), axis)
 
 
-def read_images(input: ArrayLike) -> Array:
-    x = data("input", input)
-    if x.ndim < 3:
-        raise ValueError(f"input must be at least 3-D, but has shape {x.shape}")
-    return x
-
-
 def channels_first(input: ArrayLike, data_format: str) -> Array:
-    x = read_images(input)
+    x = at_least("input", input, 3)
     return np.moveaxis(x, -1, -3) if is_channels_last(data_format, 2) else x
 
 
-def as_given(x: Array, data_format: str) -> Array:
+def in_format(x: Array, data_format: str) -> Array:
     return (np.moveaxis(x, -3, -1) if is_channels_last(data_format, 2) else x).copy()

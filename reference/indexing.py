@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, data, flag, indices, integer, is_floating, one_of
+from .arguments import Array, axis_of, data, flag, indices, integer, is_floating, one_of, with_rank
 
 __all__ = ["gather", "one_hot", "scatter", "scatter_add", "scatter_reduce"]
 
@@ -63,14 +63,14 @@ def scatter_reduce(
     out = combined(COMBINE[reduce], group, values, call.input.size)
     if reduce == "mean":
         count = np.bincount(group, minlength=out.size)
-        out = (
-            out / count if is_floating(out) else (out // count.astype(wide(out))).astype(out.dtype)
-        )
+        # NumPy would divide uint64 by int64 in floating point.
+        count = count.astype(np.uint64 if out.dtype.kind == "u" else np.int64)
+        out = out / count if is_floating(out) else (out // count).astype(out.dtype)
     return out.reshape(call.input.shape)
 
 
 def one_hot(tensor: ArrayLike, num_classes: int = -1) -> Array:
-    """A new last axis with a one at each label. -1 classes means one more than the largest."""
+    """Add a last axis with a one at each label. `num_classes=-1` means the largest label + 1."""
     labels = indices("tensor", tensor)
     classes = integer("num_classes", num_classes)
     if classes == -1:
@@ -79,37 +79,24 @@ def one_hot(tensor: ArrayLike, num_classes: int = -1) -> Array:
         classes = max(int(labels.max()), 0) + 1
     if classes < 1:
         raise ValueError(f"num_classes must be positive or -1, not {classes}")
-    outside = labels[(labels < 0) | (labels >= classes)]
-    if outside.size:
-        raise IndexError(f"tensor holds {outside[0]}, outside [0, num_classes={classes})")
-    return np.asarray(labels[..., None] == np.arange(classes), np.int64)
+    return np.asarray(
+        in_range("tensor", labels, classes)[..., None] == np.arange(classes), np.int64
+    )
 
 
 def positions(x: Array, dim: int, index: ArrayLike) -> Array:
-    """The flat position in `x` that each entry of `index` names. A 0-d tensor counts as 1-D."""
-    given = indices("index", index)
+    """Return the flat position in `x` that each index names. A 0-d tensor counts as 1-D."""
+    given, axis = indices("index", index), axis_of("dim", dim, x.ndim)
     shape, picked = x.shape or (1,), np.atleast_1d(given)
-    axis = integer("dim", dim)
-    if not -len(shape) <= axis < len(shape):
-        raise IndexError(f"dim {axis} is out of range for an input of shape {x.shape}")
-    axis %= len(shape)
     if given.size == 0:
         return given
     if picked.ndim != len(shape):
         raise ValueError(f"index must be {x.ndim}-D like input, but has shape {given.shape}")
     if any(picked.shape[d] > shape[d] for d in range(len(shape)) if d != axis):
         raise ValueError(f"index {given.shape} is larger than input {x.shape} apart from dim {dim}")
-    outside = picked[(picked < 0) | (picked >= shape[axis])]
-    if outside.size:
-        raise IndexError(f"index holds {outside[0]}, but dim {dim} has size {shape[axis]}")
     place: list[Array] = list(np.indices(picked.shape, sparse=True))
-    place[axis] = picked
+    place[axis] = in_range("index", picked, shape[axis])
     return np.asarray(np.ravel_multi_index(place, shape)).reshape(given.shape)
-
-
-def wide(x: Array) -> type:
-    """NumPy would divide uint64 by int64 in floating point."""
-    return np.uint64 if x.dtype.kind == "u" else np.int64
 
 
 def combined(combine: np.ufunc, group: Array, values: Array, groups: int) -> Array:
@@ -137,41 +124,45 @@ class Scattering:
         return np.asarray(self.src.ravel()[self.origin])
 
     def repeats(self) -> Array:
-        """Which values share their target with another."""
+        """Say for each value whether another one has the same target."""
         return np.asarray(np.bincount(self.target, minlength=1)[self.target] > 1)
 
+    def is_last(self) -> Array:
+        """Say for each value whether it is the last one to go to its target."""
+        order, last = np.arange(self.target.size), np.zeros(self.input.size, np.int64)
+        last[self.target] = order
+        return np.asarray(last[self.target] == order)
+
     def as_src(self, per_value: Array) -> Array:
-        """One entry for each value, laid out like `src`, with zeros where `src` is not used."""
+        """Lay out one entry for each value like `src`, with zeros where `src` is not used."""
         out = np.zeros(self.src.size, per_value.dtype)
         out[self.origin] = per_value
         return out.reshape(self.src.shape)
 
     def kept(self, include_self: bool) -> Array:
-        """The flat positions of `input` whose own value takes part in the result."""
+        """Return the flat positions of `input` whose own value takes part in the result."""
         hit = np.bincount(self.target, minlength=self.input.size) > 0
         return np.flatnonzero(include_self | ~hit)
 
     def members(self, include_self: bool) -> tuple[Array, Array]:
-        """The position and value of all that takes part: what is kept, then what is sent."""
+        """Return the target and value of each term: first those of `input`, then those of `src`."""
         kept = self.kept(include_self)
         values = np.concatenate([self.input.ravel()[kept], self.values])
         return np.concatenate([kept, self.target]), values
 
 
 def read_scatter(
-    input: ArrayLike, dim: int, index: ArrayLike, src: Any, scalar: bool = False
+    input: ArrayLike, dim: int, index: ArrayLike, src: Any, scalar: bool = False, **options: Any
 ) -> Scattering:
+    """Check the tensors of a scatter. `scalar` says whether `src` may be a number."""
     x = data("input", input)
     target = positions(x, dim, index)
     if scalar and isinstance(src, Real | np.generic):
-        return Scattering(x, as_element(src, x), target.ravel(), np.zeros(target.size, np.int64))
+        value = scalar_as("src", src, x.dtype)
+        return Scattering(x, value, target.ravel(), np.zeros(target.size, np.int64))
     if isinstance(src, Real) and not isinstance(src, np.generic):
         raise TypeError("src must be a tensor, not a scalar")
-    source = data("src", src)
-    if source.dtype != x.dtype:
-        if not np.can_cast(source.dtype, x.dtype, "same_kind"):
-            raise TypeError(f"src holds {source.dtype}, but input holds {x.dtype}")
-        source = source.astype(x.dtype)
+    source = cast_like("src", src, x)
     if target.size == 0:
         return Scattering(x, source, target.ravel(), target.ravel())
     used, shape = target.shape or (1,), source.shape or (1,)
@@ -183,8 +174,26 @@ def read_scatter(
     return Scattering(x, source, target.ravel(), origin.ravel())
 
 
-def as_element(src: Any, x: Array) -> Array:
+def in_range(name: str, index: ArrayLike, size: int, from_end: bool = False) -> Array:
+    """Return the indices if all are below `size`. `from_end` also allows negative ones."""
+    picked, low = indices(name, index), -size * from_end
+    outside = picked[(picked < low) | (picked >= size)]
+    if outside.size:
+        raise IndexError(f"{name} holds {outside[0]}, outside [{low}, {size})")
+    return picked
+
+
+def cast_like(name: str, value: ArrayLike, x: Array) -> Array:
+    values = data(name, value)
+    if not np.can_cast(values.dtype, x.dtype, "same_kind"):
+        raise TypeError(f"{name} holds {values.dtype}, but input holds {x.dtype}")
+    return values.astype(x.dtype, copy=False)
+
+
+def scalar_as(name: str, value: ArrayLike, dtype: np.dtype[Any]) -> Array:
+    """Convert a number or a 0-d tensor to `dtype`."""
+    item = with_rank(name, data(name, value), 0).item()
     try:
-        return np.array(src.item() if isinstance(src, np.generic) else src, x.dtype)
+        return np.array(item, dtype)
     except (OverflowError, ValueError):
-        raise ValueError(f"src {src!r} does not fit an input of {x.dtype}") from None
+        raise ValueError(f"{name} {item!r} does not fit {dtype}") from None

@@ -6,27 +6,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import Array, as_array, common_shape, data
-from .selection import element, same_type
+from .indexing import cast_like, scalar_as
 
 __all__ = ["masked_fill", "masked_scatter", "masked_select", "where"]
 
 
 def masked_fill(input: ArrayLike, mask: ArrayLike, value: ArrayLike) -> Array:
-    """`value`, a scalar or a 0-d tensor, where `mask` holds, and `input` elsewhere."""
-    x, chosen = under_mask(input, mask)
-    return np.where(chosen, element("value", value, x.dtype), x)
+    """Return `value`, a scalar or a 0-d tensor, where `mask` is true, and `input` elsewhere."""
+    x, chosen = read_masked(input, mask)
+    return np.where(chosen, scalar_as("value", value, x.dtype), x)
 
 
 def masked_select(input: ArrayLike, mask: ArrayLike) -> Array:
-    """The elements where `mask` holds, in row-major order."""
-    x, chosen = under_mask(input, mask)
+    """Return the elements where `mask` is true, in row-major order."""
+    x, chosen = read_masked(input, mask)
     return np.asarray(x[chosen])
 
 
 def masked_scatter(input: ArrayLike, mask: ArrayLike, source: ArrayLike) -> Array:
-    """The places where `mask` holds take the first elements of `source`, in row-major order."""
-    x, chosen = under_mask(input, mask)
-    values, count = same_type("source", source, x).ravel(), np.count_nonzero(chosen)
+    """Put the first elements of `source` where `mask` is true, in row-major order."""
+    x, chosen = read_masked(input, mask)
+    values, count = cast_like("source", source, x).ravel(), np.count_nonzero(chosen)
     if values.size < count:
         raise ValueError(f"source has {values.size} elements, but mask asks for {count}")
     out = x.copy()
@@ -35,7 +35,7 @@ def masked_scatter(input: ArrayLike, mask: ArrayLike, source: ArrayLike) -> Arra
 
 
 def where(condition: ArrayLike, input: ArrayLike, other: ArrayLike) -> Array:
-    """`input` where `condition` holds, and `other` elsewhere. A scalar takes a tensor's type."""
+    """Return `input` where `condition` is true, else `other`. A scalar takes a tensor's dtype."""
     chosen = booleans("condition", condition)
     given: dict[str, Any] = {
         name: x if isinstance(x, int | float) else data(name, x)
@@ -43,7 +43,7 @@ def where(condition: ArrayLike, input: ArrayLike, other: ArrayLike) -> Array:
     }
     common_shape(condition=chosen.shape, **{name: np.shape(x) for name, x in given.items()})
     dtype = np.result_type(*given.values())
-    first, second = (x if np.ndim(x) else element(name, x, dtype) for name, x in given.items())
+    first, second = (x if np.ndim(x) else scalar_as(name, x, dtype) for name, x in given.items())
     return np.where(chosen, first, second)
 
 
@@ -54,7 +54,7 @@ def booleans(name: str, value: ArrayLike) -> Array:
     return mask
 
 
-def under_mask(input: ArrayLike, mask: ArrayLike) -> tuple[Array, Array]:
+def read_masked(input: ArrayLike, mask: ArrayLike) -> tuple[Array, Array]:
     x, chosen = data("input", input), booleans("mask", mask)
     shape = common_shape(input=x.shape, mask=chosen.shape)
     return np.broadcast_to(x, shape), np.broadcast_to(chosen, shape)

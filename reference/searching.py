@@ -1,4 +1,4 @@
-"""Where values lie, and how often: results that are positions or counts."""
+"""Searching and counting: the operators whose results are positions or counts."""
 
 from math import prod
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import Array, data, flag, indices, integer, one_of, real, with_rank
-from .selection import within
+from .indexing import in_range
 
 __all__ = ["bincount", "bucketize", "nonzero", "searchsorted"]
 
@@ -20,11 +20,11 @@ def searchsorted(
     side: str | None = None,
     sorter: ArrayLike | None = None,
 ) -> Array:
-    """How many elements of its row are below each value or, on the right side, not above it.
+    """Count the elements of its row that are below each value, and with `right` those equal to it.
 
     A 1-D sequence serves all values. A NaN comes after everything.
     """
-    rows, x = in_order(sorted_sequence, sorter), data("values", values)
+    rows, x = sorted_rows(sorted_sequence, sorter), data("values", values)
     if side is not None:
         one_of("side", side, ("left", "right"))
     if flag("right", right) and side == "left":
@@ -42,7 +42,7 @@ def searchsorted(
 def bucketize(
     input: ArrayLike, boundaries: ArrayLike, *, out_int32: bool = False, right: bool = False
 ) -> Array:
-    """The i with `boundaries[i - 1] < x <= boundaries[i]`. `right` swaps the two signs."""
+    """Return the i with `boundaries[i - 1] < x <= boundaries[i]`. `right` swaps `<` and `<=`."""
     edges = with_rank("boundaries", data("boundaries", boundaries), 1)
     if np.isnan(edges).any() or (edges[1:] <= edges[:-1]).any():
         raise ValueError("boundaries must be strictly increasing")
@@ -50,7 +50,7 @@ def bucketize(
 
 
 def nonzero(input: ArrayLike, *, as_tuple: bool = False) -> Array | tuple[Array, ...]:
-    """The index of each element that is not zero, in row-major order: a row each, or by axis."""
+    """Return the index of each nonzero element as a row, or with `as_tuple` one array per axis."""
     x = data("input", input)
     if flag("as_tuple", as_tuple):
         return tuple(axis.astype(np.int64) for axis in np.atleast_1d(x).nonzero())
@@ -58,7 +58,7 @@ def nonzero(input: ArrayLike, *, as_tuple: bool = False) -> Array | tuple[Array,
 
 
 def bincount(input: ArrayLike, weights: ArrayLike | None = None, minlength: int = 0) -> Array:
-    """`out[input[i]] += weights[i]`, or 1, in as many bins as that takes, or `minlength`."""
+    """`out[input[i]] += weights[i]`, or 1 without weights. There are at least `minlength` bins."""
     bins = with_rank("input", indices("input", input), 1)
     if (bins < 0).any():
         raise ValueError(f"input must not be negative, but holds {bins.min()}")
@@ -71,12 +71,12 @@ def bincount(input: ArrayLike, weights: ArrayLike | None = None, minlength: int 
     return np.bincount(bins, terms, least).astype(np.float64)
 
 
-def in_order(sorted_sequence: ArrayLike, sorter: ArrayLike | None) -> Array:
+def sorted_rows(sorted_sequence: ArrayLike, sorter: ArrayLike | None) -> Array:
     rows = data("sorted_sequence", sorted_sequence)
     if rows.ndim == 0:
         raise ValueError("sorted_sequence must be at least 1-D")
     if sorter is not None:
-        order = within("sorter", sorter, rows.shape[-1])
+        order = in_range("sorter", sorter, rows.shape[-1])
         if order.shape != rows.shape:
             raise ValueError(f"sorter must have the shape {rows.shape}, not {order.shape}")
         if (np.sort(order) != np.arange(rows.shape[-1])).any():

@@ -1,7 +1,5 @@
 """Reading and writing the slices, or the elements, that an index names."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,12 +9,12 @@ from .arguments import (
     common_shape,
     data,
     flag,
-    indices,
     integer,
     is_floating,
     number,
     with_rank,
 )
+from .indexing import cast_like, in_range, scalar_as
 
 __all__ = ["embedding", "index_add", "index_fill", "index_select", "take", "take_along_dim"]
 
@@ -27,7 +25,7 @@ RENORM_EPS = 1e-7
 def index_select(input: ArrayLike, dim: int, index: ArrayLike) -> Array:
     """For `dim=0`, `out[i] = input[index[i]]`."""
     x = data("input", input)
-    axis, picked = slices(x, dim, index)
+    axis, picked = read_slices(x, dim, index)
     if x.ndim == 0 and picked.size != 1:
         raise ValueError(f"index must have 1 value for a 0-d input, but has {picked.size}")
     return x.take(picked, axis) if x.ndim else x.copy()
@@ -38,14 +36,14 @@ def index_add(
 ) -> Array:
     """For `dim=0`, `out[index[i]] += alpha * source[i]`. Integers wrap."""
     x = data("input", input)
-    axis, picked = slices(x, dim, index)
-    values = same_type("source", source, x)
+    axis, picked = read_slices(x, dim, index)
+    values = cast_like("source", source, x)
     wanted = tuple(picked.size if a == axis else n for a, n in enumerate(x.shape))
     if values.shape != wanted or (x.ndim == 0 and picked.size != 1):
         raise ValueError(f"source must have shape {wanted} for this index, not {values.shape}")
     out = np.atleast_1d(x).copy()
     with np.errstate(all="ignore"):
-        terms = element("alpha", number("alpha", alpha), x.dtype) * np.atleast_1d(values)
+        terms = scalar_as("alpha", number("alpha", alpha), x.dtype) * np.atleast_1d(values)
         np.add.at(out.swapaxes(0, axis), picked, terms.swapaxes(0, axis))
     return out.reshape(x.shape)
 
@@ -53,32 +51,32 @@ def index_add(
 def index_fill(input: ArrayLike, dim: int, index: ArrayLike, value: ArrayLike) -> Array:
     """For `dim=0`, `out[index[i]] = value`. A negative index counts from the end."""
     x = data("input", input)
-    axis, picked = slices(x, dim, index, from_end=True)
+    axis, picked = read_slices(x, dim, index, from_end=True)
     out = np.atleast_1d(x).copy()
-    out.swapaxes(0, axis)[picked] = element("value", value, x.dtype)
+    out.swapaxes(0, axis)[picked] = scalar_as("value", value, x.dtype)
     return out.reshape(x.shape)
 
 
 def take(input: ArrayLike, index: ArrayLike) -> Array:
-    """Elements of the flattened input, in the shape of `index`. It may count from the end."""
+    """`out[i] = input.ravel()[index[i]]`. A negative index counts from the end."""
     x = data("input", input)
-    return np.asarray(x.ravel()[within("index", index, x.size, from_end=True)])
+    return np.asarray(x.ravel()[in_range("index", index, x.size, from_end=True)])
 
 
 def take_along_dim(input: ArrayLike, indices: ArrayLike, dim: int | None = None) -> Array:
-    """As gather, but the other axes broadcast, and an index may count from the end.
+    """Like gather, but the other axes broadcast, and an index may count from the end.
 
     Without `dim`, both tensors are flattened.
     """
     x = data("input", input)
     if dim is None:
-        return np.asarray(x.ravel()[within("indices", indices, x.size, from_end=True).ravel()])
+        return np.asarray(x.ravel()[in_range("indices", indices, x.size, from_end=True).ravel()])
     if x.ndim == 0 or np.ndim(indices) != x.ndim:
         raise ValueError(f"indices {np.shape(indices)} and input {x.shape} need the same axes")
     axis = axis_of("dim", dim, x.ndim)
-    picked = within("indices", indices, x.shape[axis], from_end=True)
-    lanes = ((*y.shape[:axis], 1, *y.shape[axis + 1 :]) for y in (x, picked))
-    common_shape(**dict(zip(("input", "indices"), lanes, strict=True)))
+    picked = in_range("indices", indices, x.shape[axis], from_end=True)
+    others = ((*y.shape[:axis], 1, *y.shape[axis + 1 :]) for y in (x, picked))
+    common_shape(**dict(zip(("input", "indices"), others, strict=True)))
     return np.take_along_axis(x, picked, axis)
 
 
@@ -93,12 +91,12 @@ def embedding(
 ) -> Array:
     """`out[i] = weight[input[i]]`, each row scaled down to `max_norm` if its norm is larger.
 
-    The other options bear on the gradient alone. torch also stores the scaled rows in `weight`.
+    The other options affect only the gradient. torch also stores the scaled rows in `weight`.
     """
     table = with_rank("weight", data("weight", weight), 2)
-    rows = np.asarray(table[within("input", input, len(table))])
+    rows = np.asarray(table[in_range("input", input, len(table))])
     if padding_idx is not None:
-        within("padding_idx", integer("padding_idx", padding_idx), len(table), from_end=True)
+        in_range("padding_idx", integer("padding_idx", padding_idx), len(table), from_end=True)
     flag("scale_grad_by_freq", scale_grad_by_freq)
     flag("sparse", sparse)
     if max_norm is None:
@@ -106,13 +104,13 @@ def embedding(
     if not is_floating(table):
         raise TypeError(f"max_norm needs a floating weight, not {table.dtype}")
     if not number("max_norm", max_norm) >= 0 or not number("norm_type", norm_type) > 0:
-        raise ValueError(f"max_norm {max_norm} must not be negative, nor norm_type {norm_type} ≤ 0")
+        raise ValueError(f"max_norm ({max_norm}) must be ≥ 0, and norm_type ({norm_type}) > 0")
     with np.errstate(all="ignore"):
-        return np.asarray(rows * shrinkage(row_norms(rows, norm_type), max_norm))
+        return np.asarray(rows * renorm_factor(row_norms(rows, norm_type), max_norm))
 
 
 def row_norms(rows: Array, order: float) -> Array:
-    """Each row is divided by its largest element first, so that no power overflows."""
+    """Return each row's norm. Dividing by its largest element first keeps the powers finite."""
     largest = abs(rows).max(-1, keepdims=True, initial=0)
     if order == np.inf:
         return np.asarray(largest)
@@ -120,36 +118,12 @@ def row_norms(rows: Array, order: float) -> Array:
     return np.asarray(scale * (abs(rows / scale) ** order).sum(-1, keepdims=True) ** (1 / order))
 
 
-def shrinkage(norm: Array, max_norm: float, eps: float = RENORM_EPS) -> Array:
+def renorm_factor(norm: Array, max_norm: float, eps: float = RENORM_EPS) -> Array:
     return np.where(norm > max_norm, max_norm / (norm + eps), 1)
 
 
-def slices(x: Array, dim: int, index: ArrayLike, from_end: bool = False) -> tuple[int, Array]:
-    """An axis, and a vector of places along it. A 0-d tensor counts as 1-D."""
+def read_slices(x: Array, dim: int, index: ArrayLike, from_end: bool = False) -> tuple[int, Array]:
+    """Return the axis, and the index as a vector. A 0-d tensor counts as 1-D."""
     axis = axis_of("dim", dim, x.ndim)
-    picked = within("index", index, np.atleast_1d(x).shape[axis], from_end)
+    picked = in_range("index", index, np.atleast_1d(x).shape[axis], from_end)
     return axis, with_rank("index", picked, 0, 1).reshape(-1)
-
-
-def within(name: str, index: ArrayLike, size: int, from_end: bool = False) -> Array:
-    picked, low = indices(name, index), -size * from_end
-    outside = picked[(picked < low) | (picked >= size)]
-    if outside.size:
-        raise IndexError(f"{name} holds {outside[0]}, outside [{low}, {size})")
-    return picked
-
-
-def same_type(name: str, value: ArrayLike, x: Array) -> Array:
-    values = data(name, value)
-    if not np.can_cast(values.dtype, x.dtype, "same_kind"):
-        raise TypeError(f"{name} holds {values.dtype}, but input holds {x.dtype}")
-    return values.astype(x.dtype, copy=False)
-
-
-def element(name: str, value: ArrayLike, dtype: np.dtype[Any]) -> Array:
-    """A scalar or a 0-d tensor, as an element of `dtype`."""
-    item = with_rank(name, data(name, value), 0).item()
-    try:
-        return np.array(item, dtype)
-    except (OverflowError, ValueError):
-        raise ValueError(f"{name} {item!r} does not fit {dtype}") from None

@@ -24,7 +24,7 @@ __all__ = [
 
 
 def cat(tensors: Sequence[ArrayLike], dim: int = 0) -> Array:
-    """Join along an existing axis. A tensor of shape (0,) is passed over, whatever the others'."""
+    """Join along an existing axis. A tensor of shape (0,) is skipped, even among other ranks."""
     given = [at_least("tensors", x, 1) for x in tensor_list(tensors)]
     parts = [x for x in given if x.shape != (0,)] or given
     axis = axis_of("dim", dim, parts[0].ndim)
@@ -50,8 +50,8 @@ def flip(input: ArrayLike, dims: Ints) -> Array:
 
 def roll(input: ArrayLike, shifts: Ints, dims: Ints | None = None) -> Array:
     """`out[(i + shift) % n] = input[i]` along each of `dims`, or else in the flattened input."""
-    x, steps = data("input", input), whole_numbers("shifts", shifts)
-    named = [] if dims is None else whole_numbers("dims", dims)
+    x, steps = data("input", input), integer_list("shifts", shifts)
+    named = [] if dims is None else integer_list("dims", dims)
     if len(steps) != max(len(named), 1):
         raise ValueError(f"shifts must have one value for each of dims {dims}, not {shifts}")
     out = at_least("input", x, 1) if named else x.ravel()
@@ -61,14 +61,14 @@ def roll(input: ArrayLike, shifts: Ints, dims: Ints | None = None) -> Array:
 
 
 def tile(input: ArrayLike, dims: Ints) -> Array:
-    """`dims[i]` whole copies along axis i. The shorter of the shape and `dims` is led by ones."""
-    return np.array(np.tile(data("input", input), whole_numbers("dims", dims, least=0)))
+    """Repeat the input `dims[i]` times along axis i. Missing leading axes or counts are 1."""
+    return np.array(np.tile(data("input", input), integer_list("dims", dims, least=0)))
 
 
 def repeat_interleave(
     input: ArrayLike, repeats: ArrayLike, dim: int | None = None, *, output_size: int | None = None
 ) -> Array:
-    """Each slice along `dim`, or each element, `repeats` times before the next."""
+    """Repeat each slice along `dim`, or without `dim` each element, `repeats` times in a row."""
     x = data("input", input)
     x = x.ravel() if dim is None else at_least("input", x, 1)
     axis = 0 if dim is None else axis_of("dim", dim, x.ndim)
@@ -96,14 +96,14 @@ def triu(input: ArrayLike, diagonal: int = 0) -> Array:
 
 
 def diagonal(input: ArrayLike, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Array:
-    """A new last axis with the elements at i along `dim1` and i + `offset` along `dim2`."""
+    """Put the elements at i along `dim1` and i + `offset` along `dim2` on a new last axis."""
     x = at_least("input", input, 2)
     matrices = np.moveaxis(x, plane(dim1, dim2, x.ndim), (-2, -1))
     return np.asarray(matrices[..., offsets(matrices) == integer("offset", offset)])
 
 
 def diag_embed(input: ArrayLike, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Array:
-    """The smallest square matrices of zeros of which `diagonal` gives back the input."""
+    """Put the last axis on a diagonal of the smallest square matrix of zeros that holds it."""
     x, offset = at_least("input", input, 1), integer("offset", offset)
     axes, side = plane(dim1, dim2, x.ndim + 1), x.shape[-1] + abs(offset)
     matrices = np.zeros((*x.shape[:-1], side, side), x.dtype)
@@ -112,7 +112,7 @@ def diag_embed(input: ArrayLike, offset: int = 0, dim1: int = -2, dim2: int = -1
 
 
 def rot90(input: ArrayLike, k: int = 1, dims: Ints = (0, 1)) -> Array:
-    """`k` quarter turns, from the first of `dims` towards the second."""
+    """Rotate by `k` quarter turns, from the first of `dims` towards the second."""
     x = at_least("input", input, 2)
     axes = axes_of("dims", dims, x.ndim)
     if len(axes) != 2:
@@ -121,7 +121,7 @@ def rot90(input: ArrayLike, k: int = 1, dims: Ints = (0, 1)) -> Array:
 
 
 def offsets(matrices: Array) -> Array:
-    """Which diagonal each place of a matrix lies on: its column less its row."""
+    """Return the diagonal of each element of a matrix: its column minus its row."""
     rows, columns = matrices.shape[-2:]
     return np.arange(columns) - np.arange(rows)[:, None]
 
@@ -152,7 +152,7 @@ def shapes(parts: Sequence[Array]) -> str:
     return " and ".join(map(str, dict.fromkeys(x.shape for x in parts)))
 
 
-def whole_numbers(name: str, value: Any, least: int | None = None) -> list[int]:
+def integer_list(name: str, value: Any, least: int | None = None) -> list[int]:
     given = value.tolist() if isinstance(value, np.ndarray) else value
     return [
         integer(name, n, least) for n in (given if isinstance(given, list | tuple) else [given])

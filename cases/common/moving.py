@@ -1,33 +1,64 @@
-"""Defining the operators of the shape and selection families that only move data."""
+"""What the operators that only copy or fill in elements share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from ...adapters.native import EVERY_TYPE
 from ...engine.draw import Draw
-from ...engine.options import Options
-from ...reference.bounds import selection, shape
-from ...reference.bounds.moves import COPIES, REPEATS
-from ..catalogue import FAMILY_OF
-from ..define import Args, Definition, ErrorInput, Meaning
-from ..explainers.selection import EXPLAINERS as SELECTION_EXPLAINERS
-from ..explainers.shape import EXPLAINERS as SHAPE_EXPLAINERS
+from ...engine.explainer import Args, Explainer, Index, Mistake, number, place
+from ...engine.params import Data, Role
+from ...engine.results import Trace
+from ...engine.spec import OpSpec
+from ...reference.arguments import Array
+from ...reference.bounds.moves import Movement
 
-MOVEMENTS = shape.MOVEMENTS | selection.MOVEMENTS
-EXPLAINERS = SHAPE_EXPLAINERS | SELECTION_EXPLAINERS
-REPEATING = {"tile", "repeat_interleave", *selection.MOVEMENTS}
-"""Those that may copy an element several times."""
+Mistakes = Callable[[Args], Iterable[Mistake]]
 
 
 def moving(
-    name: str,
-    options: Options,
-    arguments: Callable[[Draw], Args],
-    describe: Callable[[Mapping[str, Any]], Mapping[str, Any]],
-    breaks: Mapping[str, ErrorInput],
+    reference: Callable[..., Array],
+    *,
+    phrases: Mapping[str, str],
+    params: Mapping[str, Role] = {"input": Data()},
+    masked: tuple[str, ...] = (),
+    mistakes: Mistakes = lambda args: (),
+    leniencies: Mistakes = lambda args: (),
     examples: int = 12,
-) -> Definition:
-    move, formula = MOVEMENTS[name], REPEATS if name in REPEATING else COPIES
-    meaning = Meaning(FAMILY_OF[name], move.reference, move.expect, move.expect_gradient, formula)
-    strategy = options, arguments, describe, breaks
-    return Definition(name, meaning, EVERY_TYPE, move.data, *strategy, EXPLAINERS[name], examples)
+    **fields: Any,
+) -> OpSpec:
+    """Return the spec of an operator that only moves data.
+
+    `Movement` derives its bound, gradient and trace from the reference, and explains `masked`.
+    """
+    data = tuple(name for name, role in params.items() if isinstance(role, Data))
+    movement = Movement(reference, data, masked)
+    return OpSpec(
+        reference,
+        bound=movement.bound,
+        gradient=movement.gradient,
+        dtypes=EVERY_TYPE,
+        params=params,
+        explainer=Explainer(partial(trace, movement), mistakes, leniencies, phrases=phrases),
+        examples=examples,
+        **fields,
+    )
+
+
+def trace(movement: Movement, args: Args, index: Index) -> Trace:
+    sources, operands = movement.sources(args)
+    out, source = place("out", index), sources[index]
+    for operand in operands:
+        if operand.holds(source):
+            values = np.asarray(operand.value)
+            at = np.unravel_index(source - operand.start, values.shape)
+            return Trace((f"{out} copies {place(operand.name, at)} = {number(values[at])}",))
+    return Trace((f"no element is copied to {out}, so it is zero",))
+
+
+def draw_scalar(d: Draw) -> Any:
+    """Draw a Python number. Half of the floats have more digits than the dtype can hold."""
+    inexact = "float" in d.dtype and d.one_in(2)
+    return float(d.rng.standard_normal()) if inexact else d.data().item()

@@ -22,5 +22,5 @@ def wrapped(input: Array, pad: Any, mode: str, value: Any, data_format: str | No
 def wraps_before_cropping(call: Pass) -> Outputs:
     movement = Movement(wrapped)
     if call.upstream is None:
-        return {"out": movement.expect(call.p, **call.args)}
-    return movement.expect_gradient(call.p, call.upstream, **call.args)
+        return {"out": movement.bound(call.p, **call.args)}
+    return movement.gradient(call.p, call.upstream, **call.args)

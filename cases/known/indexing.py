@@ -3,30 +3,26 @@
 import numpy as np
 
 from ...engine.models import Outputs, Pass
-from ...reference.indexing import Scattering, read_scatter
+from ...reference.indexing import read_scatter
 from .modelling import anything_in, exactly, model, pinned
-
-
-def scattering(call: Pass) -> Scattering:
-    return read_scatter(*(call.args[name] for name in ("input", "dim", "index", "src")))
 
 
 @model("scatter")
 def every_value_wins(call: Pass) -> Outputs:
-    right, sent = call.expect(), scattering(call)
+    right, sent = call.expect(), read_scatter(**call.args)
     value = sent.as_src(np.asarray(call.upstream).ravel()[sent.target])
     return right | {"src": exactly(right["src"], value)}
 
 
 @model("scatter_reduce")
 def unused_values_count(call: Pass) -> Outputs:
-    right, sent = call.expect(), scattering(call)
+    right, sent = call.expect(), read_scatter(**call.args)
     return right | {"src": anything_in(right["src"], ~sent.as_src(np.ones(sent.target.size, bool)))}
 
 
 @model("scatter_reduce")
 def excluded_input_ties(call: Pass) -> Outputs:
-    right, sent, out = call.expect(), scattering(call), call.op.out(call.args).ravel()
+    right, sent, out = call.expect(), read_scatter(**call.args), call.op.out(call.args).ravel()
     wins = sent.values == out[sent.target]
     ties = np.bincount(sent.target, wins, out.size) + (sent.input.ravel() == out)
     shares = wins * (np.asarray(call.upstream).ravel() / ties)[sent.target]
@@ -35,8 +31,8 @@ def excluded_input_ties(call: Pass) -> Outputs:
 
 @model("scatter_reduce")
 def count_wraps(call: Pass) -> Outputs:
-    """Only a place whose count does not fit the type is wrong."""
-    (right,), sent = call.expect().values(), scattering(call)
+    """Only an element whose count does not fit the type is wrong."""
+    (right,), sent = call.expect().values(), read_scatter(**call.args)
     count = np.bincount(sent.target, minlength=sent.input.size) + call["include_self"]
     return {
         "out": anything_in(right, count.reshape(sent.input.shape) > np.iinfo(sent.input.dtype).max)

@@ -33,15 +33,15 @@ class Groups:
     def summed(self, p: Precision) -> Estimate:
         return weighted_sum(self.values, [(picks(self.group, self.size).T, 0)], p)
 
-    def extremes(self) -> tuple[Array, Array]:
-        """log2 of the smallest and largest product that some of a group's members can form."""
+    def product_range(self) -> tuple[Array, Array]:
+        """Return log2 of the smallest and the largest partial product of each group."""
         magnitude = abs(finite_part(self.values))
         logs = np.log2(np.where(magnitude == 0, 1, magnitude))
         return self.total(np.minimum(logs, 0)), self.total(np.maximum(logs, 0))
 
 
 def scaled(value: Array, roundings: Array, p: Precision) -> Expected:
-    """A value that took only products and quotients, so that its error is relative."""
+    """Bound a value that comes from products and quotients alone, so its error is relative."""
     size = abs(finite_part(value))
     growth = np.expm1(relative := p.chain(roundings, QUOTIENT)) - relative
     lost = p.lost(size)
@@ -57,38 +57,29 @@ def sums(groups: Groups, value: Array, p: Precision) -> Expected:
 def means(groups: Groups, value: Array, p: Precision) -> Expected:
     count = groups.count
     if not is_floating(value):
-        return integer_means(groups, value, p)
+        # If the sum overflows, a kernel may wrap it or may hold it in more bits.
+        overflows = groups.total(abs(groups.values.astype(np.float64))) > np.iinfo(value.dtype).max
+        return replace(moved(value, p), error=np.where(overflows & (count > 1), np.inf, 0))
     total = groups.summed(p)
     # A kernel may count in its own format, and may divide each term before adding it.
     roundings = total.roundings + (count > 1) * (count + 1)
     size, drift = total.size / count, total.drift / count + (count > 1) * p.output.subnormal
-    mean = replace(total, value=value, size=size, drift=drift, roundings=roundings)
-    return replace(mean, outside=QUOTIENT).rounded(p)
-
-
-def integer_means(groups: Groups, value: Array, p: Precision) -> Expected:
-    """Exact, unless the sum overflows: a kernel may then wrap it, or may hold it in more bits."""
-    unknown = groups.total(abs(groups.values.astype(np.float64))) > np.iinfo(value.dtype).max
-    return replace(moved(value, p), error=np.where(unknown & (groups.count > 1), np.inf, 0))
+    return Estimate(value, size, drift, roundings, total.peak, total.special, QUOTIENT).rounded(p)
 
 
 def products(groups: Groups, value: Array, p: Precision) -> Expected:
     if not is_floating(value):
         return moved(value, p)
-    count, (low, high) = groups.count, groups.extremes()
+    count, (low, high) = groups.count, groups.product_range()
     expected = scaled(value, (count - 1) * (2 if p.narrows else 1), p)
-    # What a partial product loses to underflow, the remaining factors magnify.
+    # The remaining factors magnify what a partial product loses to underflow.
     underflows = (count > 1) & (low < np.log2(p.working.normal) + 1)
     overflows = (count > 1) & (high > np.log2(p.working.largest) - 1)
     error = expected.error + np.where(underflows, count * p.floor * np.exp2(high), 0)
     unknown = (count > 1) & (high > np.log2(FLOAT64.largest) - 1)
-    # An infinite factor may meet a partial product that has vanished, in the reference too.
+    # An infinite factor may meet a partial product that underflowed to 0, in the reference too.
     special = ANY_SPECIAL * (overflows | (underflows & ~np.isfinite(value)))
     return replace(expected, error=np.where(unknown, np.inf, error)).allowing(special)
-
-
-def extremes(groups: Groups, value: Array, p: Precision) -> Expected:
-    return moved(value, p)
 
 
 def sums_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> Expected:
@@ -102,7 +93,7 @@ def means_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> Exp
 
 
 def products_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> Expected:
-    """Each member gets the product of the others, which a zero of its own does not spoil."""
+    """Each member gets the product of the others, even if it is zero itself."""
     group, x = groups.group, groups.values
     plain = np.where(np.isfinite(x) & (x != 0), x, np.copysign(1, x))
     whole = np.ones(groups.size)
@@ -113,14 +104,14 @@ def products_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> 
     expected = scaled(others, 2 * groups.count[group] + 2, p)
 
     # A kernel may divide the whole product by each member, so every partial product counts.
-    low, high = replace(groups, group=np.arange(groups.size), values=up).extremes()
-    own_low, own_high = groups.extremes()
+    low, high = replace(groups, group=np.arange(groups.size), values=up).product_range()
+    own_low, own_high = groups.product_range()
     in_range = (low + own_low > np.log2(p.working.normal) + 1) & (
         high + own_high < np.log2(min(p.working.largest, p.output.largest)) - 1
     )
-    spoilt = (groups.total(~np.isfinite(x)) > 0) | ~np.isfinite(up)
-    error = np.where((in_range & ~spoilt)[group], expected.error, np.inf)
-    return replace(expected, error=error).allowing(ANY_SPECIAL * (spoilt | ~in_range)[group])
+    nonfinite = (groups.total(~np.isfinite(x)) > 0) | ~np.isfinite(up)
+    error = np.where((in_range & ~nonfinite)[group], expected.error, np.inf)
+    return replace(expected, error=error).allowing(ANY_SPECIAL * (nonfinite | ~in_range)[group])
 
 
 def extremes_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> Expected:
@@ -149,8 +140,8 @@ REDUCTIONS: dict[str, Callable[[Groups, Array, Precision], Expected]] = {
     "sum": sums,
     "mean": means,
     "prod": products,
-    "amax": extremes,
-    "amin": extremes,
+    "amax": lambda groups, value, p: moved(value, p),
+    "amin": lambda groups, value, p: moved(value, p),
 }
 GRADIENTS: dict[str, Callable[[Groups, Array, Array, Precision], Expected]] = {
     "sum": sums_gradient,

@@ -8,46 +8,38 @@ import numpy as np
 from .. import indexing
 from ..arguments import Array, data, is_floating
 from ..indexing import Scattering, positions, read_scatter
-from ..taps import picks
 from .expected import NAN, Expected, Others, Total
 from .groups import GRADIENTS, REDUCTIONS, Groups
 from .precision import Precision
-from .rules import EXACT, SUM, finite_part, moved, weighted_sum
-
-FORMULAS = {
-    "gather": (f"forward: {EXACT}", f"gradient: {SUM}"),
-    "scatter": (f"forward and gradients: {EXACT}; a repeated index may keep any of its values",),
-    "scatter_add": (f"forward: {SUM}", f"gradients: {EXACT}"),
-    "scatter_reduce": (
-        f"sum: {SUM}",
-        "mean: 2u·|ref| + 2K·v·Σ|x|/K; prod: (2u + (K − 1)·v)·|ref|",
-        f"amax and amin: {EXACT}; the gradient may be shared among ties in any way",
-    ),
-    "one_hot": (EXACT,),
-}
+from .rules import finite_part, moved
 
 
 def gather(p: Precision, **args: Any) -> Expected:
+    """Exact."""
     return moved(indexing.gather(**args), p, keeps_sign=True)
 
 
 def gather_gradient(
     p: Precision, upstream: Array, input: Array, dim: int, index: Array
 ) -> dict[str, Expected]:
+    """2u·|ref| + (K − 1)·v·Σ|upstream|, for an element that is read K times."""
     x = data("input", input)
-    total = weighted_sum(upstream.ravel(), [(picks(positions(x, dim, index), x.size).T, 0)], p)
+    total = Groups(positions(x, dim, index).ravel(), upstream.ravel(), x.size).summed(p)
     return {"input": total.rounded(p).map(lambda flat: flat.reshape(x.shape))}
 
 
 def scatter(p: Precision, **args: Any) -> Expected:
+    """Exact. A repeated index may keep any of its values."""
     call = read_scatter(**args, scalar=True)
     expected = moved(indexing.scatter(**args), p, keeps_sign=True)
     if not isinstance(args["src"], np.ndarray) and is_floating(call.input):
         return stored_scalar(expected, call, np.asarray(args["input"]).dtype)
     repeats = call.repeats()
-    rivals = moved(call.values[repeats], p)
-    np.bitwise_or.at(expected.special.reshape(-1), call.target[repeats], rivals.special)
-    return replace(expected, others=(Others(call.target[repeats], rivals.value, rivals.error),))
+    candidates = moved(call.values[repeats], p)
+    np.bitwise_or.at(expected.special.reshape(-1), call.target[repeats], candidates.special)
+    return replace(
+        expected, others=(Others(call.target[repeats], candidates.value, candidates.error),)
+    )
 
 
 def stored_scalar(expected: Expected, call: Scattering, dtype: np.dtype[Any]) -> Expected:
@@ -61,21 +53,18 @@ def stored_scalar(expected: Expected, call: Scattering, dtype: np.dtype[Any]) ->
 
 
 def scatter_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    """Exact. Where an index repeats, any one of its values may get the gradient."""
     call = read_scatter(**args, scalar=True)
     up = upstream.ravel()
     hit = np.bincount(call.target, minlength=up.size) > 0
-    image = moved(np.where(hit, 0, up), p).allowing(NAN * (hit & ~np.isfinite(up)))
-    gradients = {"input": image.map(lambda flat: flat.reshape(upstream.shape))}
+    kept = moved(np.where(hit, 0, up), p).allowing(NAN * (hit & ~np.isfinite(up)))
+    gradients = {"input": kept.map(lambda flat: flat.reshape(upstream.shape))}
     if not isinstance(args["src"], np.ndarray):
         return gradients
 
-    # One of the values that met at a position was stored, and it alone gets the gradient.
-    winner = np.zeros(up.size, np.int64)
-    winner[call.target] = np.arange(call.target.size)
-    wins, sent = winner[call.target] == np.arange(call.target.size), up[call.target]
+    wins, sent, repeats = call.is_last(), up[call.target], call.repeats()
     expected = moved(call.as_src(np.where(wins, sent, 0)), p)
     other = moved(call.as_src(np.where(wins, 0, sent)), p)
-    repeats = call.repeats()
     expected = expected.or_else(other, call.as_src(repeats))
     groups = call.as_src(np.where(repeats & np.isfinite(sent), call.target + 1, 0)) - 1
     total = Total({"src": groups}, finite_part(up), moved(up, p).error)
@@ -84,14 +73,19 @@ def scatter_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Ex
 
 
 def scatter_add(p: Precision, **args: Any) -> Expected:
+    """2u·|ref| + (K − 1)·v·Σ|x|, for a sum of K terms x."""
     return scatter_reduce(p, **args, reduce="sum")
 
 
 def scatter_add_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    """Exact."""
     return scatter_reduce_gradient(p, upstream, **args, reduce="sum")
 
 
 def scatter_reduce(p: Precision, reduce: str, include_self: bool = True, **args: Any) -> Expected:
+    """For K terms x, 2u·|ref| plus: (K − 1)·v·Σ|x| for sum, 2K·v·Σ|x|/K for mean, and
+    (K − 1)·v·|ref| for prod. amax and amin are exact.
+    """
     value = indexing.scatter_reduce(**args, reduce=reduce, include_self=include_self)
     groups = Groups(*read_scatter(**args).members(include_self), value.size)
     expected = REDUCTIONS[reduce](groups, value.ravel(), p)
@@ -101,6 +95,9 @@ def scatter_reduce(p: Precision, reduce: str, include_self: bool = True, **args:
 def scatter_reduce_gradient(
     p: Precision, upstream: Array, reduce: str, include_self: bool = True, **args: Any
 ) -> dict[str, Expected]:
+    """Exact for sum. For mean and prod, 2u·|ref| plus v·|ref| for each rounding. For amax and amin
+    it is exact, but ties may share it in any way.
+    """
     call = read_scatter(**args)
     value = indexing.scatter_reduce(**args, reduce=reduce, include_self=include_self).ravel()
     groups = Groups(*call.members(include_self), value.size)
@@ -111,9 +108,9 @@ def scatter_reduce_gradient(
     sources["input"].reshape(-1)[kept] = np.arange(kept.size)
     sources["src"].reshape(-1)[call.origin] = kept.size + np.arange(call.origin.size)
     gradients = {name: members.take(source) for name, source in sources.items()}
-    # A value that was left out has no gradient, but a kernel may get its zero by multiplying.
-    spoilt = groups.total(~np.isfinite(members.value) | (members.special > 0)) > 0
-    dropped = (sources["input"] < 0) & spoilt.reshape(call.input.shape)
+    # An excluded input has no gradient, but a kernel that multiplies by a mask may give it NaN.
+    nonfinite = groups.total(~np.isfinite(members.value) | (members.special > 0)) > 0
+    dropped = (sources["input"] < 0) & nonfinite.reshape(call.input.shape)
     gradients["input"] = gradients["input"].allowing(NAN * dropped)
     if members.total is not None:
         shared = np.append(members.total.groups[""], -1)
@@ -123,4 +120,5 @@ def scatter_reduce_gradient(
 
 
 def one_hot(p: Precision, **args: Any) -> Expected:
+    """Exact."""
     return moved(indexing.one_hot(**args), p)

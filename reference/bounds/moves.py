@@ -1,7 +1,7 @@
 """Operators that only move data.
 
-Run such an operator on the elements' own numbers, and its result says where each output came
-from. The forward pass is then exact, and the gradient is a sum back along the sources.
+Give each input element a number, and run the operator on those numbers: the result says where
+each output came from. The forward pass is exact, and the gradient sums back to those sources.
 """
 
 from collections.abc import Callable, Mapping
@@ -14,11 +14,7 @@ from ..arguments import Array, dtype_of, is_floating
 from ..taps import picks
 from .expected import NAN, Expected, Others
 from .precision import FORMATS, Precision
-from .rules import EXACT, SUM, moved, weighted_sum
-
-COPIES = (f"forward and gradient: {EXACT}",)
-"""The bound in words, where no element is copied twice."""
-REPEATS = (f"forward: {EXACT}", f"gradient: {SUM}")
+from .rules import moved, weighted_sum
 
 
 @dataclass(frozen=True)
@@ -42,7 +38,7 @@ class Operand:
         return np.arange(self.start, self.stop).reshape(np.shape(self.value))
 
     def part(self, numbered: Array) -> Array:
-        """Its own share of an array that has one entry for each number."""
+        """Return this operand's part of an array that has one entry for each number."""
         return numbered[self.start : self.stop].reshape(np.shape(self.value))
 
     def holds(self, source: Array) -> Array:
@@ -51,16 +47,16 @@ class Operand:
 
 @dataclass(frozen=True)
 class Movement:
-    """An operator of which each output is a copy of an element of `data`, or else zero."""
+    """An operator whose every output is zero or a copy of an element of `data`."""
 
     reference: Callable[..., Array]
     data: tuple[str, ...] = ("input",)
-    """Tensors, lists of them, or scalars. The reference must not look at their values."""
+    """The parameters that are moved. The reference must not branch on their values."""
     masked: tuple[str, ...] = ()
-    """Those that broadcast to the output, and of which a mask keeps some elements in place."""
+    """Those of `data` that broadcast to the output, where a mask keeps or drops each element."""
 
     def sources(self, args: Mapping[str, Any]) -> tuple[Array, list[Operand]]:
-        """The number of the element that each output copies, or -1; and whose numbers they are."""
+        """Return the number of the element that each output copies, or -1, and the operands."""
         operands: list[Operand] = []
 
         def numbered(name: str, value: Any) -> Any:
@@ -76,7 +72,8 @@ class Movement:
         numbers = {name: numbered(name, args[name]) for name in self.data if name in args}
         return np.asarray(self.reference(**{**args, **numbers}) - 1, np.int64), operands
 
-    def expect(self, p: Precision, **args: Any) -> Expected:
+    def bound(self, p: Precision, **args: Any) -> Expected:
+        """Exact."""
         expected = moved(self.reference(**args), p, keeps_sign=True)
         has_scalar = any(isinstance(args.get(name), int | float) for name in self.data)
         if has_scalar and is_floating(expected.value):
@@ -85,7 +82,8 @@ class Movement:
                 expected = stored(expected, scalar.value, np.flatnonzero(scalar.holds(source)), p)
         return expected
 
-    def expect_gradient(self, p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    def gradient(self, p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+        """Exact for one copy of an element. For K copies, 2u·|ref| + (K − 1)·v·Σ|upstream|."""
         source, operands = self.sources(args)
         for scalar in (operand for operand in operands if not operand.is_tensor):
             source = np.where(scalar.holds(source), -1, source)
@@ -94,16 +92,16 @@ class Movement:
         for operand in (operand for operand in operands if operand.is_tensor):
             gradient = every.map(operand.part)
             if operand.name in self.masked:
-                # A kernel may get the zero of an element that was left out by multiplying.
+                # A kernel may multiply by the mask, so a dropped element may get 0·inf = NaN.
                 own = np.broadcast_to(operand.numbers, source.shape)
-                spoilt = own[(own != source) & ~np.isfinite(upstream)]
-                gradient = gradient.allowing(NAN * np.isin(operand.numbers, spoilt))
+                may_be_nan = own[(own != source) & ~np.isfinite(upstream)]
+                gradient = gradient.allowing(NAN * np.isin(operand.numbers, may_be_nan))
             gradients[operand.name] = gradient
         return gradients
 
 
 def sent_back(upstream: Array, source: Array, shape: tuple[int, ...], p: Precision) -> Expected:
-    """For each element of `shape`, the sum of `upstream` over the outputs that copied it.
+    """Sum `upstream`, for each element of `shape`, over the outputs that copied it.
 
     `source` has the flat position that each output copied, or -1.
     """

@@ -1,0 +1,165 @@
+"""index_select, index_add and index_fill, which read or write whole slices along one axis."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ....adapters.native import EVERY_TYPE
+from ....engine.draw import Draw
+from ....engine.explainer import Explainer, number, other_values, place
+from ....engine.memory_estimates import elements
+from ....engine.options import Options, Row
+from ....engine.params import Data, Index
+from ....engine.results import Trace
+from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
+from ....reference import selection as reference
+from ....reference.bounds import selection as bounds
+from ...common.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_errors, has_axis
+from ...common.indices import (
+    INDEX_DTYPES,
+    below,
+    dim_mistakes,
+    index_leniencies,
+    length_along,
+    shape_and_count,
+    slice_size,
+)
+from ...common.invalid import resized
+from . import shared
+from .shared import PHRASES, SWITCH, X, draw_index, index_errors, index_features, moving_spec
+
+OPTIONS = AXIS_OPTIONS | {"repeats": SWITCH, "index_rank": (1, 0)}
+
+
+def valid(row: Row) -> bool:
+    return has_axis(row) and not (row["repeats"] and 0 in (row["rank"], row["index_rank"]))
+
+
+def sample_inputs(d: Draw) -> Args:
+    axis, dim = axis_and_dim(d, d["rank"])
+    shape, count = shape_and_count(d, axis)
+    count = count if shape and d["index_rank"] else 1
+    if count == 0 and d.one_in(3):
+        shape[axis] = 0
+    index = draw_index(d, shape[axis] if shape else 1, count)
+    index = index if d["index_rank"] else index[0, ...]
+    return {"input": d.data(*shape), "dim": dim, "index": index}
+
+
+def features(args: Mapping[str, Any]) -> dict[str, Any]:
+    axis = describe_axis(args["input"].ndim, args["dim"])
+    return axis | index_features(args["index"], length_along(args))
+
+
+def sample_index_add(d: Draw) -> Args:
+    args = sample_inputs(d)
+    shape = list(args["input"].shape)
+    if shape:
+        shape[args["dim"]] = args["index"].size
+    whole = d.choice([2, 3] if d.dtype == "uint8" else [2, -1, -3])
+    alphas = {"one": 1, "whole": whole, "zero": 0, "fraction": d.choice([0.1, -0.5, 1 / 3, 2.7])}
+    return args | {"source": d.data(*shape), "alpha": alphas[d["scaled"]]}
+
+
+def index_add_features(args: Mapping[str, Any]) -> dict[str, Any]:
+    alpha = args["alpha"]
+    scaled = {1: "one", 0: "zero"}.get(alpha, "fraction" if alpha % 1 else "whole")
+    return features(args) | {"scaled": scaled}
+
+
+def source_changed(offset: int, change: int) -> ErrorInput:
+    """Change the length of `source` along the axis `dim + offset`."""
+
+    def changes(args: Args) -> Args | None:
+        source = args["source"]
+        if source.ndim <= offset:
+            return None
+        return {"source": resized(source, (args["dim"] + offset) % source.ndim, change)}
+
+    return changes
+
+
+def trace_index_add(args: Mapping[str, Any], index: tuple[int, ...]) -> Trace:
+    x = args["input"]
+    flat = np.ravel_multi_index(index, x.shape) if index else 0
+    hits = np.flatnonzero(bounds.targets(x, args["dim"], args["index"]) == flat)
+    step = (
+        f"{place('out', index)} is {place('input', index)} = {number(x[index])}, plus "
+        f"{number(args['alpha'])} times the sum of {hits.size} of the values of source"
+    )
+    return Trace((step,), shared.terms_table("source", args["source"], hits))
+
+
+ERRORS: dict[str, ErrorInput] = {
+    **dim_errors(),
+    "index as a column": lambda a: {"index": a["index"].reshape(-1, 1)},
+    "index of 2 columns": lambda a: {"index": a["index"].reshape(-1, 1).repeat(2, 1)},
+}
+INDEX = Index(below(length_along))
+MEMORY = elements(lambda a: a["index"].size * slice_size(a))
+COLUMNS = {"input": X, "dim": 1, "index": np.array([2, 0, 2])}
+
+SPECS = [
+    moving_spec(
+        reference.index_select,
+        params={"input": Data(), "index": INDEX},
+        options=Options(OPTIONS | INDEX_DTYPES, valid),
+        sample_inputs=sample_inputs,
+        error_inputs=ERRORS | index_errors("index", length_along),
+        features=features,
+        mistakes=dim_mistakes,
+        leniencies=index_leniencies,
+        memory=MEMORY,
+        known_values=[KnownValue("columns", COLUMNS, [[3, 1, 3], [6, 4, 6]])],
+    ),
+    OpSpec(
+        reference.index_add,
+        bound=bounds.index_add,
+        gradient=bounds.index_add_gradient,
+        dtypes=EVERY_TYPE,
+        params={"input": Data(), "source": Data(), "index": INDEX},
+        options=Options(
+            OPTIONS | INDEX_DTYPES | {"scaled": ("one", "whole", "zero", "fraction")},
+            valid,
+            floating=lambda row: row["scaled"] == "fraction",
+            no_bool=lambda row: row["scaled"] != "one",
+        ),
+        sample_inputs=sample_index_add,
+        error_inputs={
+            **ERRORS,
+            **index_errors("index", length_along),
+            "source one longer": source_changed(0, 1),
+            "source one shorter": source_changed(0, -1),
+            "source one wider": source_changed(1, 1),
+            "source one narrower": source_changed(1, -1),
+        },
+        features=index_add_features,
+        explainer=Explainer(
+            trace_index_add,
+            lambda a: [*other_values(a, "alpha", (1,)), *dim_mistakes(a)],
+            index_leniencies,
+            phrases=PHRASES,
+        ),
+        examples=16,
+        memory=MEMORY,
+        known_values=[
+            KnownValue("repeats", COLUMNS | {"source": X, "alpha": 2}, [[5, 2, 11], [14, 5, 26]])
+        ],
+    ),
+    moving_spec(
+        reference.index_fill,
+        params={"input": Data(), "value": Data(), "index": INDEX},
+        masked=("input",),
+        options=Options(OPTIONS | {"negative_index": SWITCH, "fill": shared.FILLS}, valid),
+        sample_inputs=lambda d: sample_inputs(d) | shared.draw_fill(d),
+        error_inputs=ERRORS
+        | index_errors("index", length_along, from_end=True)
+        | shared.VALUE_ERRORS,
+        features=lambda args: features(args) | shared.fill_features(args),
+        mistakes=dim_mistakes,
+        leniencies=index_leniencies,
+        memory=MEMORY,
+        known_values=[KnownValue("columns", COLUMNS | {"value": 9}, [[9, 2, 9], [9, 5, 9]])],
+    ),
+]
