@@ -1,4 +1,4 @@
-"""Losses over classes: minus the log-probabilities, weighted by each class's share of a target."""
+"""Losses over classes: minus the log-probabilities, weighted by the target's probabilities."""
 
 from dataclasses import dataclass
 
@@ -12,13 +12,13 @@ __all__ = ["cross_entropy", "nll_loss"]
 
 
 @dataclass(frozen=True)
-class Classes:
-    """A call, with every array broadcasting against `scores`."""
+class ClassCall:
+    """A call's arguments, shaped to broadcast against `scores`."""
 
     scores: Array
     axis: int
-    """That of the classes."""
-    shares: Array
+    """The axis of the classes."""
+    target: Array
     """The target as probabilities. An index is a one-hot row, and an ignored one is zeros."""
     kept: Array
     """The samples that are not ignored."""
@@ -31,26 +31,22 @@ class Classes:
         return int(self.scores.shape[self.axis])
 
     @property
-    def votes(self) -> Array:
+    def sample_weights(self) -> Array:
         """The mean divides by their sum: the weights of the indices, or 1 for each sample."""
         if self.soft:
             return self.kept * 1.0
-        return np.asarray(times(self.shares, self.weight).sum(self.axis))
-
-    def smoothed(self, smoothing: float) -> Array:
-        return np.asarray(
-            (1 - smoothing) * self.shares + self.kept * smoothing / max(self.count, 1)
-        )
+        return np.asarray(times(self.target, self.weight).sum(self.axis))
 
     def loss(self, log_probs: Array, reduction: str, smoothing: float = 0) -> Array:
-        terms = times(self.smoothed(smoothing), -self.weight * log_probs)
-        return reduced(terms.sum(self.axis), reduction, self.votes.sum())
+        smoothed = (1 - smoothing) * self.target + self.kept * smoothing / max(self.count, 1)
+        terms = times(smoothed, -self.weight * log_probs)
+        return reduced(terms.sum(self.axis), reduction, self.sample_weights.sum())
 
 
 def read_classes(
     input: ArrayLike, target: ArrayLike, weight: ArrayLike | None, ignore_index: int, soft: bool
-) -> Classes:
-    """`soft` says whether probabilities may stand in for indices."""
+) -> ClassCall:
+    """Check a call. `soft` says whether its target may hold probabilities in place of indices."""
     x, ignored = floats("input", input), integer("ignore_index", ignore_index)
     if x.ndim == 0:
         raise ValueError("input must have an axis of classes")
@@ -62,16 +58,16 @@ def read_classes(
         if ignored >= 0:
             raise ValueError("ignore_index needs a target of class indices")
         kept = np.expand_dims(np.ones(samples, bool), axis)
-        return Classes(x, axis, shaped("target", given, x.shape), kept, w, soft=True)
+        return ClassCall(x, axis, shaped("target", given, x.shape), kept, w, soft=True)
     labels = indices("target", target)
     if labels.shape != samples:
         raise ValueError(f"target must have shape {samples}, but has {labels.shape}")
     labels = np.expand_dims(labels, axis)
     kept = labels != ignored
-    if (stray := labels[kept & ((labels < 0) | (labels >= count))]).size:
-        raise IndexError(f"target must be from 0 to {count - 1} or ignore_index, not {stray[0]}")
-    shares = kept & (labels == np.arange(count).reshape(column))
-    return Classes(x, axis, shares * 1.0, kept, w, soft=False)
+    if (invalid := labels[kept & ((labels < 0) | (labels >= count))]).size:
+        raise IndexError(f"target must be from 0 to {count - 1} or ignore_index, not {invalid[0]}")
+    one_hot = kept & (labels == np.arange(count).reshape(column))
+    return ClassCall(x, axis, one_hot * 1.0, kept, w, soft=False)
 
 
 def log_probabilities(logits: Array, axis: int) -> Array:
@@ -101,7 +97,7 @@ def cross_entropy(
     reduction: str = "mean",
     label_smoothing: float = 0.0,
 ) -> Array:
-    """−Σ weight·share·log_softmax(input) over the classes, which lie along axis 1.
+    """−Σ weight·target·log_softmax(input) over the classes, which lie along axis 1.
 
     The target holds indices or probabilities. Smoothing mixes it with the uniform distribution.
     """

@@ -24,30 +24,31 @@ class Lattice:
     states: Array
     """(N, S): the class of each state, padded with blanks."""
     frames: Array
+    """The lengths of the inputs."""
     lengths: Array
-    """Of the targets."""
+    """The lengths of the targets."""
 
     @property
-    def heard(self) -> Array:
-        """(T, N, 1): the frames that are no padding."""
+    def in_input(self) -> Array:
+        """(T, N, 1): the frames that are not padding."""
         return np.asarray(np.arange(len(self.log_probs))[:, None, None] < self.frames[:, None])
 
     @property
     def emissions(self) -> Array:
-        """(T, N, S): the log-probability of each state's class. −inf for padding."""
+        """(T, N, S): the log-probability of each state's class. Padding has −inf."""
         picked = np.take_along_axis(self.log_probs, self.states[None], 2)
         used = np.arange(self.states.shape[1]) <= 2 * self.lengths[:, None]
-        return np.where(self.heard & used, picked, -np.inf)
+        return np.where(self.in_input & used, picked, -np.inf)
 
     def mirror(self, x: Array) -> Array:
-        """(…, T, N, S), with each sample's frames and states in reverse order."""
+        """Reverse each sample's frames and states in an array of shape (…, T, N, S)."""
         (frames, samples), states = self.log_probs.shape[:2], self.states.shape[1]
         frame = (self.frames[:, None] - 1 - np.arange(frames)[:, None, None]) % max(frames, 1)
         state = (2 * self.lengths[:, None] - np.arange(states)) % states
         return x[..., frame, np.arange(samples)[:, None], state]
 
     def backwards(self) -> "Lattice":
-        """For `arrivals` of mirrored emissions."""
+        """Return the lattice of the reversed targets, for the `arrivals` of mirrored emissions."""
         count = self.states.shape[1]
         order = (2 * self.lengths[:, None] - np.arange(count)) % count
         return replace(self, states=np.take_along_axis(self.states, order, 1))
@@ -71,7 +72,7 @@ class Lattice:
         return found
 
     def likelihood(self, arrivals: Array) -> Array:
-        """To end on the last label or the last blank is to enter that blank one frame later."""
+        """Ending on the last label or the last blank equals entering that blank one frame later."""
         return arrivals[..., self.frames, np.arange(len(self.frames)), 2 * self.lengths]
 
 
@@ -79,8 +80,8 @@ def lengths_of(name: str, value: ArrayLike, samples: int, most: int) -> Array:
     lengths = indices(name, value).ravel()
     if lengths.size != samples:
         raise ValueError(f"{name} must have {samples} values, but has {lengths.size}")
-    if (stray := lengths[(lengths < 0) | (lengths > most)]).size:
-        raise ValueError(f"{name} must be from 0 to {most}, not {stray[0]}")
+    if (invalid := lengths[(lengths < 0) | (lengths > most)]).size:
+        raise ValueError(f"{name} must be from 0 to {most}, not {invalid[0]}")
     return lengths
 
 
@@ -103,8 +104,8 @@ def read_lattice(
         raise ValueError(f"targets must have length {wanted}, but has {len(given)}")
     used = np.arange(lengths.max(initial=0)) < lengths[:, None]
     labels = given if given.ndim == 1 else given[:, : used.shape[1]][used]
-    if (stray := labels[(labels < 0) | (labels >= classes) | (labels == blank)]).size:
-        raise IndexError(f"targets must be from 0 to {classes - 1} and no blank, not {stray[0]}")
+    if (invalid := labels[(labels < 0) | (labels >= classes) | (labels == blank)]).size:
+        raise IndexError(f"targets must be from 0 to {classes - 1} and no blank, not {invalid[0]}")
     states = np.full((samples, 2 * used.shape[1] + 1), blank)
     states[:, 1::2][used] = labels
     return Lattice(x, states, frames, lengths)

@@ -11,13 +11,13 @@ __all__ = ["cosine_embedding_loss", "triplet_margin_loss"]
 
 
 def largest(x: Array) -> Array:
-    """Of each vector, to scale it by so that no power overflows. 1 where that cannot help."""
+    """Return each vector's largest magnitude, as a scale. It is 1 if that is 0 or not finite."""
     top = abs(x).max(-1, keepdims=True, initial=0)
     return np.where(np.isfinite(top) & (top > 0), top, 1)
 
 
 def cosine(a: Array, b: Array) -> Array:
-    """A zero vector has no direction, and is taken to be at right angles to all."""
+    """A zero vector has no direction, and is taken to be at right angles to every vector."""
     a, b = a / largest(a), b / largest(b)
     lengths = length(a) * length(b)
     return np.where(lengths == 0, 0, (a * b).sum(-1) / lengths)
@@ -56,7 +56,7 @@ def triplet_margin_loss(
 ) -> Array:
     """max(0, d(anchor, positive) − d(anchor, negative) + margin), with d(x, y) = ‖x − y + eps‖ₚ.
 
-    With `swap`, d(positive, negative) stands in for the second distance where it is shorter.
+    With `swap`, d(positive, negative) replaces the second distance where it is shorter.
     """
     a, near, far = operands(anchor=anchor, positive=positive, negative=negative)
     if not a.ndim == near.ndim == far.ndim > 0:

@@ -18,7 +18,7 @@ __all__ = [
 
 REDUCTIONS = ("mean", "none", "sum")
 LEAST_LOG = -100
-"""Where binary_cross_entropy clamps its logarithms."""
+"""binary_cross_entropy clamps its logarithms to at least this."""
 
 
 def floats(name: str, value: ArrayLike) -> Array:
@@ -26,7 +26,7 @@ def floats(name: str, value: ArrayLike) -> Array:
 
 
 def operands(**tensors: ArrayLike) -> list[Array]:
-    """Tensors that broadcast together."""
+    """Read tensors that must broadcast together."""
     arrays = {name: floats(name, value) for name, value in tensors.items()}
     common_shape(**{name: x.shape for name, x in arrays.items()})
     return list(arrays.values())
@@ -40,16 +40,16 @@ def shaped(name: str, value: ArrayLike, shape: tuple[int, ...]) -> Array:
 
 
 def factor(name: str, value: ArrayLike | None, shape: tuple[int, ...]) -> Array:
-    """A tensor that broadcasts to `shape`. None is 1."""
+    """Read a tensor that must broadcast to `shape`. None stands for 1."""
     array = floats(name, 1 if value is None else value)
     if common_shape(input=shape, **{name: array.shape}) != shape:
         raise ValueError(f"{name} of shape {array.shape} does not broadcast to {shape}")
     return array
 
 
-def times(share: Array, loss: Array) -> Array:
-    """A term that has no share adds nothing, even if it is infinite: 0·log 0 = 0."""
-    return np.where(share == 0, 0, share * loss)
+def times(probability: Array, loss: Array) -> Array:
+    """Multiply, so that a term of probability 0 adds nothing even if infinite: 0·log 0 = 0."""
+    return np.where(probability == 0, 0, probability * loss)
 
 
 def softplus_of(x: Array) -> Array:
@@ -66,7 +66,7 @@ def reduced(losses: Array, reduction: str, divisor: float | None = None) -> Arra
     return np.asarray(losses.sum() / (losses.size if divisor is None else divisor))
 
 
-def reweighted(losses: Array, x: Array, weight: ArrayLike | None, reduction: str) -> Array:
+def reduced_with_weight(losses: Array, x: Array, weight: ArrayLike | None, reduction: str) -> Array:
     if weight is None:
         return reduced(losses, reduction)
     w = shaped("weight", weight, x.shape)
@@ -79,7 +79,7 @@ def mse_loss(
 ) -> Array:
     """(input − target)². With a weight, the mean divides by the weight's sum."""
     x, y = operands(input=input, target=target)
-    return reweighted((x - y) ** 2, x, weight, reduction)
+    return reduced_with_weight((x - y) ** 2, x, weight, reduction)
 
 
 @np.errstate(all="ignore")
@@ -88,7 +88,7 @@ def l1_loss(
 ) -> Array:
     """|input − target|. With a weight, the mean divides by the weight's sum."""
     x, y = operands(input=input, target=target)
-    return reweighted(abs(x - y), x, weight, reduction)
+    return reduced_with_weight(abs(x - y), x, weight, reduction)
 
 
 @np.errstate(all="ignore")
@@ -125,7 +125,7 @@ def binary_cross_entropy_with_logits(
     reduction: str = "mean",
     pos_weight: ArrayLike | None = None,
 ) -> Array:
-    """The same of sigmoid(input), without the clamp: −log sigmoid(x) is softplus(−x)."""
+    """`binary_cross_entropy` of sigmoid(input), with no clamp. −log sigmoid(x) is softplus(−x)."""
     x = floats("input", input)
     y, w = shaped("target", target, x.shape), factor("weight", weight, x.shape)
     yes = factor("pos_weight", pos_weight, x.shape) * y
@@ -139,8 +139,8 @@ def kl_div(
     """target·(log target − input). "batchmean" divides the sum by the length of the first axis."""
     x, y = operands(input=input, target=target)
     one_of("reduction", reduction, (*REDUCTIONS, "batchmean"))
-    share, log = (np.exp(y), y) if flag("log_target", log_target) else (y, np.log(y))
-    losses = times(share, log - x)
+    probability, log = (np.exp(y), y) if flag("log_target", log_target) else (y, np.log(y))
+    losses = times(probability, log - x)
     if reduction == "batchmean":
         return reduced(losses, "mean", len(x) if x.ndim else 1)
     return reduced(losses, reduction)
@@ -154,7 +154,7 @@ def margin_ranking_loss(
     margin: float = 0,
     reduction: str = "mean",
 ) -> Array:
-    """max(0, margin − target·(input1 − input2)). A target of 1 says that input1 should lead."""
+    """max(0, margin − target·(input1 − input2)). A target of 1 asks for a larger input1."""
     first, second, y = operands(input1=input1, input2=input2, target=target)
     if not first.ndim == second.ndim == y.ndim:
         raise ValueError("input1, input2 and target must have the same number of axes")

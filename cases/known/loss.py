@@ -17,7 +17,7 @@ NEAR_ZERO = 1e-15
 """Paddle's == takes a smaller number for 0."""
 
 
-def pull(call: Pass, shape: tuple[int, ...]) -> Array:
+def term_upstream(call: Pass, shape: tuple[int, ...]) -> Array:
     """Return the upstream gradient of each term of an elementwise loss."""
     up = np.broadcast_to(np.asarray(call.upstream), shape)
     weight = 1 if call.args.get("weight") is None else call["weight"]
@@ -27,7 +27,7 @@ def pull(call: Pass, shape: tuple[int, ...]) -> Array:
 @model("binary_cross_entropy")
 def gradient_with_a_guard(call: Pass) -> Outputs:
     x, y, right = call["input"], call["target"], call.expect()
-    up, guard = pull(call, x.shape), np.float32(1e-12).astype(call.args["input"].dtype)
+    up, guard = term_upstream(call, x.shape), np.float32(1e-12).astype(call.args["input"].dtype)
     product = np.maximum(x * (1 - x), guard.astype(np.float64))
     by_input = pinned(call, right["input"], up * (x - y) / product)
     # The product may be subnormal, and it magnifies what the dividend has lost to underflow.
@@ -41,7 +41,7 @@ def gradient_with_a_guard(call: Pass) -> Outputs:
 def sigmoid_of_zero(call: Pass) -> Outputs:
     x, right = call["input"], call.expect()
     extra = 0 if call["pos_weight"] is None else (call["pos_weight"] - 1) * call["target"]
-    lost = pull(call, x.shape) * (x == 0) * (1 + extra)
+    lost = term_upstream(call, x.shape) * (x == 0) * (1 + extra)
     value = right["input"].value - lost
     return right | {"input": pinned(call, right["input"], value, abs(lost))}
 
@@ -66,7 +66,7 @@ def margin_has_a_floor(call: Pass) -> Outputs:
 
 @model("cosine_embedding_loss")
 def lengths_out_of_range(call: Pass) -> Outputs:
-    """The cosine of such a pair is lost, which moves its loss by 2 at most."""
+    """The cosine of such a pair may be anything, which moves its loss by 2 at most."""
     format = call.p.output
     first, second = ((call[name] ** 2).sum(-1) for name in ("input1", "input2"))
     parts = np.array([first, second, first * second])
@@ -115,7 +115,7 @@ def mean_is_sum(call: Pass) -> Outputs:
 
 @model("cross_entropy")
 def paddle_cross_entropy(call: Pass) -> Outputs:
-    """Paddle's own steps. Several of its defects meet in most calls, so they share this model."""
+    """Follow Paddle's steps. Several of its defects meet in most calls, so they share a model."""
     x, labels, right = call["input"], call.args["target"], call.expect()
     axis, smoothing, ignored = min(x.ndim - 1, 1), call["label_smoothing"], call["ignore_index"]
     if soft := is_floating(labels) or smoothing > 0:
@@ -124,16 +124,16 @@ def paddle_cross_entropy(call: Pass) -> Outputs:
         if labels.shape != x.shape:
             # The kernel reads the labels as if they had the input's shape.
             return each(right, lambda expected: anything_in(expected, True))
-        shares = (1 - smoothing) * labels.astype(np.float64) + smoothing / x.shape[-1]
-        counted = shares != ignored
+        target = (1 - smoothing) * labels.astype(np.float64) + smoothing / x.shape[-1]
+        counted = target != ignored
     else:
         labels = np.expand_dims(labels, axis)
         counted = labels != ignored
         classes = np.arange(x.shape[axis]).reshape(-1, *[1] * (x.ndim - axis - 1))
-        shares = 1.0 * (counted & (labels == classes))
+        target = 1.0 * (counted & (labels == classes))
     logs = log_softmax(np.maximum(x - x.max(axis, keepdims=True, initial=-np.inf), CLIPPED), axis)
-    losses = -(shares * logs).sum(axis, keepdims=True)
-    weights = sample_weights(call, shares, soft).reshape(losses.shape)
+    losses = -(target * logs).sum(axis, keepdims=True)
+    weights = sample_weights(call, target, soft).reshape(losses.shape)
     divisor = 1.0
     if call["reduction"] == "mean":
         divisor = (counted * weights).sum() if ignored >= 0 else weights.sum()
@@ -142,7 +142,7 @@ def paddle_cross_entropy(call: Pass) -> Outputs:
     # Sums may be in any order.
     roundoffs = (x.size if call["reduction"] != "none" else x.shape[axis]) / 8 + 1
     if call.upstream is None:
-        size = roundoffs * abs(weights) * (abs(shares) * (1 - logs)).sum(axis, keepdims=True)
+        size = roundoffs * abs(weights) * (abs(target) * (1 - logs)).sum(axis, keepdims=True)
         value, size = (reduced(call, right["out"], part) for part in (weights * losses, size))
         return {"out": pinned(call, right["out"], value, size)}
     up = np.expand_dims(call.upstream, axis) if call.upstream.ndim else call.upstream
@@ -150,22 +150,22 @@ def paddle_cross_entropy(call: Pass) -> Outputs:
         # The labels have a gradient only through the weights that they select.
         mean = (weights * losses).sum() * (call["reduction"] == "mean")
         by_weight = up / divisor * (1 - smoothing)
-        sizes = roundoffs * (abs(shares) * (1 - logs)).sum(axis, keepdims=True) + abs(mean)
+        sizes = roundoffs * (abs(target) * (1 - logs)).sum(axis, keepdims=True) + abs(mean)
         value, size = (
             np.reshape(by_weight * part, (*x.shape[:-1], 1)) * call["weight"]
             for part in (losses - mean, sizes)
         )
         right["target"] = pinned(call, right["target"], value, abs(size))
     up = up * weights * (True if soft else counted)
-    size = roundoffs * abs(up) * (np.exp(logs) * (1 - logs) + abs(shares))
-    return right | {"input": pinned(call, right["input"], up * (np.exp(logs) - shares), size)}
+    size = roundoffs * abs(up) * (np.exp(logs) * (1 - logs) + abs(target))
+    return right | {"input": pinned(call, right["input"], up * (np.exp(logs) - target), size)}
 
 
-def sample_weights(call: Pass, shares: Array, soft: bool) -> Array:
-    axis = min(shares.ndim - 1, 1)
+def sample_weights(call: Pass, target: Array, soft: bool) -> Array:
+    axis = min(target.ndim - 1, 1)
     if call["weight"] is None:
-        return np.ones(shares.sum(axis).shape)
-    return np.asarray((shares if soft else np.moveaxis(shares, axis, -1)) @ call["weight"])
+        return np.ones(target.sum(axis).shape)
+    return np.asarray((target if soft else np.moveaxis(target, axis, -1)) @ call["weight"])
 
 
 def reduced(call: Pass, right: Expected, terms: Array) -> Any:
@@ -180,17 +180,19 @@ def softmax_applied(call: Pass) -> Outputs:
 
 @model("ctc_loss")
 def softmax_in_gradient(call: Pass) -> Outputs:
-    """The posteriors of a frame add up to 1, so their sum gives its share of upstream."""
-    right, chances = call.expect()["log_probs"], np.exp(call["log_probs"])
-    added = -chances * right.value.sum(-1, keepdims=True)
+    """The posteriors of a frame add up to 1, so its gradient adds up to minus its upstream."""
+    right, probabilities = call.expect()["log_probs"], np.exp(call["log_probs"])
+    added = -probabilities * right.value.sum(-1, keepdims=True)
     size = abs(added) * (1 + abs(np.nan_to_num(call["log_probs"], neginf=0)))
     found = pinned(call, right, right.value + added, size)
-    return {"log_probs": capped(found, right.error + chances * right.error.sum(-1, keepdims=True))}
+    return {
+        "log_probs": capped(found, right.error + probabilities * right.error.sum(-1, keepdims=True))
+    }
 
 
 @model("ctc_loss")
 def probability_has_a_floor(call: Pass) -> Outputs:
-    """The backward pass divides by such probabilities, which spoils the sample's gradient."""
+    """The backward pass divides by such probabilities, which makes the sample's gradient wrong."""
     floor = np.log(call.p.output.normal)
     if not call.backward:
         return call.expect(log_probs=np.maximum(call["log_probs"], floor))

@@ -6,26 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array
-from .balls import RUNNING, Ball
-from .expected import Expected
+from .balls import Ball
+from .expected import Expected, Gradients
+from .loss_terms import Reduction, ball, either, kink_slope, product, unknown, widened
 from .precision import Precision
-from .terms import REDUCED, Reduction, ball, either, product, slope, unknown, widened
-
-UNDEFINED = (
-    "gradient: between the one-sided derivatives at a kink, and free where no value is finite"
-)
-FORMULAS = {
-    "cosine_embedding_loss": (
-        f"{RUNNING} x·y/(‖x‖·‖y‖), divided before or after the sum, {REDUCED}",
-        "the cosine of a zero vector is 0 or NaN",
-        UNDEFINED,
-    ),
-    "triplet_margin_loss": (f"{RUNNING} (Σ|x − y + eps|^p)^(1/p), {REDUCED}", UNDEFINED),
-}
-
-
-def last(upstream: Array) -> Array:
-    return np.asarray(upstream[..., None])
 
 
 def is_zero(vectors: Ball) -> Array:
@@ -34,12 +18,12 @@ def is_zero(vectors: Ball) -> Array:
 
 @dataclass(frozen=True)
 class Angle:
-    """The last axis of all but `vectors` has length 1."""
+    """The angle of two vectors. The last axis of every field but `vectors` has length 1."""
 
     vectors: tuple[Ball, Ball]
     squares: tuple[Ball, Ball]
     lengths: Ball
-    """Their product."""
+    """The product of the two lengths."""
     cos: Ball
     defined: Array
 
@@ -56,39 +40,36 @@ class Angle:
 
 
 def cosine_embedding_loss(
-    p: Precision, input1: Array, input2: Array, target: Array, margin: float, reduction: str
+    p: Precision, target: Array, margin: float, reduction: str, **vectors: Array
 ) -> Expected:
-    cos = Angle.of(p, input1, input2).cos[..., 0]
+    """2u·|ref| + the running error of x·y/(‖x‖·‖y‖), divided before or after the sum. The
+    cosine of a zero vector is 0 or NaN."""
+    cos = Angle.of(p, **vectors).cos[..., 0]
     losses = (1 - cos).where(target == 1, (cos - margin).maximum(0))
-    return Reduction(reduction, losses.value.size).of(losses).rounded(1)
+    return Reduction(reduction, losses.value.size).forward(losses).rounded(1)
 
 
 def cosine_embedding_loss_gradient(
-    p: Precision,
-    upstream: Array,
-    input1: Array,
-    input2: Array,
-    target: Array,
-    margin: float,
-    reduction: str,
-) -> dict[str, Expected]:
-    """By x, the cosine has the gradient y/(‖x‖·‖y‖) − cos·x/‖x‖²."""
-    angle = Angle.of(p, input1, input2)
-    pull = ball(-1, angle.cos).where(last(target) == 1, slope(angle.cos - margin, 0, 1))
-    pull = Reduction(reduction, pull.value.size).back(last(upstream), pull)
+    p: Precision, upstream: Array, target: Array, margin: float, reduction: str, **vectors: Array
+) -> Gradients:
+    """2u·|ref| + the running error of ±g·(y/(‖x‖·‖y‖) − cos·x/‖x‖²) for each vector x.
+    At a kink, anything between the one-sided slopes; where no value is finite, anything."""
+    angle = Angle.of(p, **vectors)
+    grad = ball(-1, angle.cos).where(target[..., None] == 1, kink_slope(angle.cos - margin, 0, 1))
+    grad = Reduction(reduction, grad.value.size).backward(upstream[..., None], grad)
     gradients = {}
     for name, own, other in (("input1", 0, 1), ("input2", 1, 0)):
         x, y, square = angle.vectors[own], angle.vectors[other], angle.squares[other]
-        along = product(pull, y, 1 / angle.lengths)
+        along = product(grad, y, 1 / angle.lengths)
         # The chain rule through ‖x‖²·‖y‖² divides by both squares, and multiplies by one again.
-        shrink = product(pull, angle.cos, square, 1 / angle.lengths, 1 / angle.lengths)
+        shrink = product(grad, angle.cos, square, 1 / angle.lengths, 1 / angle.lengths)
         gradient = unknown(along - product(shrink, x), ~angle.defined)
         gradients[name] = gradient.summed_to(x.shape).rounded(float(along.size.max(initial=0)))
     return gradients
 
 
 def power(x: Ball, exponent: float) -> Ball:
-    """Of what is not negative. A rounded exponent costs |log| of the result in roundoffs."""
+    """Raise x ≥ 0 to a power. A rounded exponent costs |log| of the result in roundoffs."""
     if exponent == 1:
         return x
     if exponent == 2:
@@ -103,7 +84,7 @@ def power(x: Ball, exponent: float) -> Ball:
 class Distance:
     gap: Ball
     length: Ball
-    """With a last axis of length 1."""
+    """The norm of `gap`, with a last axis of length 1."""
     degree: float
 
     @staticmethod
@@ -115,68 +96,72 @@ class Distance:
         top, radius, wild = (x.max(-1, keepdims=True, initial=0) for x in parts)
         return Distance(gap, ball(top, gap, radius, wild), degree)
 
-    def back(self, pull: Ball) -> Ball:
-        """sign(gap)·(|gap|/length)^(p − 1)·pull."""
+    def backward(self, grad: Ball) -> Ball:
+        """Bound grad·sign(gap)·(|gap|/length)^(p − 1)."""
         gap, length, degree = self.gap, self.length, self.degree
-        sign = slope(gap, -1, 1)
+        sign = kink_slope(gap, -1, 1)
         if degree == 1:
-            return product(pull, sign)
+            return product(grad, sign)
         if degree == np.inf:
-            rivals = abs(gap.value) + gap.radius >= length.value - length.radius
-            tied = rivals & (rivals.sum(-1, keepdims=True) > 1)
-            return product(pull, sign, ball(rivals - tied / 2, gap, tied / 2))
+            largest = abs(gap.value) + gap.radius >= length.value - length.radius
+            tied = largest & (largest.sum(-1, keepdims=True) > 1)
+            return product(grad, sign, ball(largest - tied / 2, gap, tied / 2))
         rise, whole = power(abs(gap), degree - 1), power(length, degree - 1)
-        out = product(pull, sign, rise, 1 / whole)
+        out = product(grad, sign, rise, 1 / whole)
         # A kernel may also raise the quotient to the power.
         out = widened(out, 2 * abs(degree - 1) * gap.p.unit * out.size)
         if degree < 1:
             return unknown(out, abs(gap.value) <= gap.radius)
         # At the origin a norm has a kink in every direction.
-        return product(pull, sign).where(is_zero(gap), out)
+        return product(grad, sign).where(is_zero(gap), out)
 
 
 def distances(p: Precision, args: dict[str, Any]) -> list[Distance]:
-    """From the anchor to the positive and to the negative, and with `swap` between those two."""
+    """Return the anchor's distances to the positive and the negative, and with `swap` theirs."""
     a, near, far = (args[name] for name in ("anchor", "positive", "negative"))
     pairs = [(a, near), (a, far), (near, far)][: 2 + bool(args["swap"])]
     return [Distance.of(Ball.of(x, p) - y + args["eps"], args["p"]) for x, y in pairs]
 
 
-def excess(found: list[Distance], margin: float) -> Ball:
+def hinge_argument(found: list[Distance], margin: float) -> Ball:
     near, far = found[0].length, found[1].length.minimum(found[-1].length)
     return either(near - far + margin, margin + near - far)
 
 
 def triplet_margin_loss(precision: Precision, /, **args: Any) -> Expected:
-    z = excess(distances(precision, args), args["margin"])[..., 0]
-    return Reduction(args["reduction"], z.value.size).of(z.maximum(0)).rounded()
+    """2u·|ref| + the running error of the distances (Σ|x − y + eps|^p)^(1/p)."""
+    z = hinge_argument(distances(precision, args), args["margin"])[..., 0]
+    return Reduction(args["reduction"], z.value.size).forward(z.maximum(0)).rounded()
 
 
 def triplet_margin_loss_gradient(
     precision: Precision, upstream: Array, /, **args: Any
-) -> dict[str, Expected]:
+) -> Gradients:
+    """2u·|ref| + the running error of ±g·sign(d)·(|d|/‖d‖)^(p − 1) for each gap d.
+    At a kink, anything between the one-sided slopes; where no value is finite, anything."""
     found = distances(precision, args)
-    z = excess(found, args["margin"])
-    pull = Reduction(args["reduction"], z.value.size).back(last(upstream), slope(z, 0, 1))
-    to_near = found[0].back(pull)
+    z = hinge_argument(found, args["margin"])
+    reduction = Reduction(args["reduction"], z.value.size)
+    grad = reduction.backward(upstream[..., None], kink_slope(z, 0, 1))
+    to_near = found[0].backward(grad)
     if args["swap"]:
-        # A minimum may add the share of a tie, which is 0 times the pull.
-        pull = widened(pull, wild=np.isinf(pull.value))
+        # A minimum may add a term for ties, which is 0 times the gradient.
+        grad = widened(grad, wild=np.isinf(grad.value))
         lead = found[1].length - found[2].length
-        to_far = found[1].back(product(pull, slope(lead, 1, 0)))
-        across = found[2].back(product(pull, slope(lead, 0, 1)))
+        to_far = found[1].backward(product(grad, kink_slope(lead, 1, 0)))
+        across = found[2].backward(product(grad, kink_slope(lead, 0, 1)))
     else:
-        to_far, across = found[1].back(pull), ball(0, pull)
-    spoilt = z.operand()[1]
+        to_far, across = found[1].backward(grad), ball(0, grad)
+    undefined = z.operand()[1]
     for each in found:
-        spoilt = spoilt | ~np.isfinite(each.length.value)
+        undefined = undefined | ~np.isfinite(each.length.value)
     gradients = {
         "anchor": to_near - to_far,
         "positive": -to_near - across,
         "negative": to_far + across,
     }
-    scale = float(pull.size.max(initial=0))
+    scale = float(grad.size.max(initial=0))
     return {
-        name: unknown(gradient, spoilt).summed_to(args[name].shape).rounded(scale)
+        name: unknown(gradient, undefined).summed_to(args[name].shape).rounded(scale)
         for name, gradient in gradients.items()
     }

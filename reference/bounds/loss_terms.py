@@ -12,9 +12,6 @@ import numpy as np
 from ..arguments import Array
 from .balls import Ball
 
-REDUCED = "then a sum in any order; 0·inf may be 0 or NaN"
-"""The end of a loss's bound in words."""
-
 
 def ball(value: Any, like: Ball, radius: Any = 0.0, wild: Any = False) -> Ball:
     value, radius, wild = np.broadcast_arrays(np.asarray(value, np.float64), radius, wild)
@@ -31,7 +28,7 @@ def unknown(x: Ball, where: Array) -> Ball:
 
 
 def product(first: Ball, *factors: Any, over: Any = None) -> Ball:
-    """Multiplied, and divided by `over`, in any order. A factor of None is left out."""
+    """Multiply the factors and divide by `over`, in any order. A factor of None is left out."""
     parts = [first, *(Ball.of(x, first.p) for x in factors if x is not None)]
     if over is not None:
         divisor = Ball.of(over, first.p)
@@ -49,45 +46,45 @@ def product(first: Ball, *factors: Any, over: Any = None) -> Ball:
         peak = peak * np.maximum(part.size + part.radius, 1)
         zero = zero | ((part.value == 0) & (part.radius == 0))
     if len(parts) > 2 or over is not None:
-        # What one partial product loses to underflow, the other factors magnify.
+        # The other factors magnify what a partial product loses to underflow.
         out = widened(out, len(parts) * p.floor * peak, peak > p.working.largest)
-    if (spoilt := ~np.isfinite(out.value)).any():
+    if (nonfinite := ~np.isfinite(out.value)).any():
         # Where float64 itself overflowed, a kernel's rounding may have kept it just in range.
-        out = unknown(out, spoilt & out.over)
+        out = unknown(out, nonfinite & out.over)
         least: Any = 1.0
         for part in parts:
-            out = unknown(out, spoilt & part.unsigned(part.radius))
+            out = unknown(out, nonfinite & part.unsigned(part.radius))
             least = least * np.fmin(abs(part.value), 1)
-        # An infinity may meet a partial product that has vanished.
-        out = widened(out, wild=spoilt & (least <= p.floor) & (len(parts) > 2))
+        # An infinity may meet a partial product that has underflowed to 0.
+        out = widened(out, wild=nonfinite & (least <= p.floor) & (len(parts) > 2))
     if not np.any(zero):
         return out
-    return ball(0, out, wild=spoilt | out.wild).where(zero, out)
+    return ball(0, out, wild=nonfinite | out.wild).where(zero, out)
 
 
 def either(a: Ball, b: Ball) -> Ball:
-    """What one of two sound algorithms may give. Where only one meets inf − inf, it may."""
+    """Cover two sound algorithms. Where only one of them meets inf − inf, NaN is allowed too."""
     finite = np.isfinite(a.value) & np.isfinite(b.value)
     radius = np.maximum(a.radius, b.radius + np.where(finite, abs(a.value - b.value), 0))
     differ = ~finite & (a.value != b.value) & ~(np.isnan(a.value) & np.isnan(b.value))
     return replace(a, radius=radius, wild=a.wild | b.wild | b.over | differ)
 
 
-def slope(x: Ball, below: float, above: float) -> Ball:
-    """Of a function with a kink at 0. Where the side is in doubt, all between the two."""
+def kink_slope(x: Ball, below: float, above: float) -> Ball:
+    """Bound a slope that jumps at x = 0. Where x may be on either side, all between is allowed."""
     radius, wild = x.operand()
-    doubt = ~(abs(x.value) > radius) | wild
-    value = np.where(doubt, (below + above) / 2, np.where(x.value > 0, above, below))
-    return ball(value, x, doubt * abs(above - below) / 2, wild | np.isnan(x.value))
+    at_kink = ~(abs(x.value) > radius) | wild
+    value = np.where(at_kink, (below + above) / 2, np.where(x.value > 0, above, below))
+    return ball(value, x, at_kink * abs(above - below) / 2, wild | np.isnan(x.value))
 
 
 @dataclass(frozen=True)
 class Reduction:
     name: str
     divisor: Ball | int
-    """That of the mean."""
+    """What the mean divides by."""
 
-    def of(self, terms: Ball) -> Ball:
+    def forward(self, terms: Ball) -> Ball:
         if self.name == "none":
             return terms
         total = terms.sum()
@@ -101,6 +98,6 @@ class Reduction:
         # Each term may be divided first, and may then underflow, or be 0/0.
         return widened(mean, np.count_nonzero(terms.value) * total.p.floor, divisor.value == 0)
 
-    def back(self, upstream: Array, *factors: Any) -> Ball:
-        """The gradient of terms whose derivative is the product of `factors`, balls first."""
+    def backward(self, upstream: Array, *factors: Any) -> Ball:
+        """Bound the gradient of terms whose slope is Π `factors`. The first must be a ball."""
         return product(*factors, upstream, over=self.divisor if self.name == "mean" else None)
