@@ -1,6 +1,6 @@
 import pytest
 
-from opdiff.cases.examples.resize import PICTURE
+from opdiff.cases.ops.resize.specs import PICTURE
 from opdiff.cases.suite import FamilySuite
 from opdiff.engine.case import Case
 

@@ -62,20 +62,11 @@ def interpolate(
     `align_mode=1` is Paddle's rule for the linear modes: output `i` is taken at `i * step`.
     The nearest modes keep an integer type; the others give float64.
     """
-    x, axes = read_interpolate(
-        input,
-        size,
-        scale_factor,
-        mode,
-        align_corners,
-        recompute_scale_factor,
-        antialias,
-        align_mode=align_mode,
-        data_format=data_format,
-    )
+    options = mode, align_corners, recompute_scale_factor, antialias, align_mode, data_format
+    x, axes = read_interpolate(input, size, scale_factor, *options)
     for axis in axes:
         if mode in NEAREST:
-            x = x.take(axis.nearest(axis.coordinate()), axis.position)
+            x = x.take(axis.sources(), axis.position)
         else:
             x = axis.taps().apply(x, axis.position)
     return x
@@ -88,7 +79,7 @@ def upsampling_nearest2d(
     *,
     data_format: str = "NCHW",
 ) -> Array:
-    """The UpsamplingNearest2D layer: `out[i] = input[floor(i * step)]` along height and width."""
+    """Take `out[i] = input[floor(i * step)]` along height and width, like UpsamplingNearest2D."""
     return interpolate(read_image(input), size, scale_factor, data_format=data_format)
 
 
@@ -99,7 +90,7 @@ def upsampling_bilinear2d(
     *,
     data_format: str = "NCHW",
 ) -> Array:
-    """The UpsamplingBilinear2D layer: bilinear resizing with the corners aligned."""
+    """Resize bilinearly with the corners aligned, as the layer UpsamplingBilinear2D does."""
     image = read_image(input)
     return interpolate(image, size, scale_factor, data_format=data_format, **BILINEAR_LAYER)
 
@@ -127,7 +118,7 @@ class Axis:
 
     @property
     def step(self) -> float:
-        """Input pixels for each output pixel."""
+        """The number of input pixels for each output pixel."""
         return self.ratio[0] / self.ratio[1]
 
     @property
@@ -142,7 +133,7 @@ class Axis:
         return max(self.step, 1) if self.antialias else 1
 
     def coordinate(self) -> Array:
-        """Where each output lies in the input. The nearest modes take the floor of this."""
+        """Return where each output lies in the input. The nearest modes round this down."""
         i = np.arange(self.out, dtype=np.float64)
         pixels, outputs = self.ratio
         paddle_rule = self.align_mode == 1 and self.mode in LINEAR_MODES and not self.antialias
@@ -153,6 +144,10 @@ class Axis:
 
     def nearest(self, coordinate: Array) -> Array:
         return np.asarray(np.clip(np.floor(coordinate), 0, self.size - 1), np.int64)
+
+    def sources(self) -> Array:
+        """Return the pixel that each output copies in the nearest modes."""
+        return self.nearest(self.coordinate())
 
     def taps(self) -> Taps:
         if self.mode == "area":
@@ -166,7 +161,7 @@ class Axis:
         return Taps(np.clip(index, 0, self.size - 1), weight, self.size)
 
     def area_taps(self) -> Taps:
-        """The plain mean of every pixel that an output's cell touches."""
+        """Return the taps for the plain mean of every pixel that an output's cell touches."""
         i = np.arange(self.out)[:, None]
         start, stop = i * self.size // self.out, -(-(i + 1) * self.size // self.out)
         index = start + np.arange((stop - start).max())
@@ -181,7 +176,6 @@ def read_interpolate(
     align_corners: bool | None = None,
     recompute_scale_factor: bool | None = None,
     antialias: bool = False,
-    *,
     align_mode: int = 0,
     data_format: str | None = None,
 ) -> tuple[Array, tuple[Axis, ...]]:

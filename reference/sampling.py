@@ -1,5 +1,6 @@
 """Sampling an image at given points: grid_sample, and affine_grid, which makes such points."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from math import prod
@@ -14,6 +15,7 @@ from .taps import CUBIC, LINEAR, Taps, window
 
 __all__ = ["affine_grid", "grid_sample"]
 
+MODES, PADDING_MODES = ("bilinear", "nearest", "bicubic"), ("zeros", "border", "reflection")
 FILTERS = {"bilinear": LINEAR, "bicubic": CUBIC}
 MOST_TAPS = 16
 
@@ -28,7 +30,7 @@ def grid_sample(
     """Sample `input` (N, C, [D,] H, W) at the points of `grid` (N, [D',] H', W', 2 or 3).
 
     A point is (x, y[, z]): the width comes first. Each coordinate runs from -1 to 1 across the
-    image. A point that names no place gives NaN: one whose pixel coordinate is NaN or, under
+    image. A point is undefined, and gives NaN, if its pixel coordinate is NaN or, under
     reflection, infinite.
     """
     call = read_grid_sample(input, grid, mode, padding_mode, align_corners)
@@ -39,7 +41,7 @@ def grid_sample(
         owners = Taps(batch.index[points], batch.weight[points], batch.size)
         taps = reduce(mul, (axis.taps() for axis in axes), owners)
         out = taps.copy(pixels) if mode == "nearest" else taps.apply(pixels, 0)
-        out[reduce(np.logical_or, (axis.lost for axis in axes))] = np.nan
+        out[reduce(np.logical_or, (axis.undefined for axis in axes))] = np.nan
         return out
 
     return call.as_output(in_blocks(sampled, len(batch.index), pixels.shape[1] + MOST_TAPS))
@@ -58,6 +60,11 @@ def pixel_coordinate(g: Array, size: int, align_corners: bool) -> Array:
         if align_corners:
             return np.asarray((g + 1) / 2 * (size - 1))
         return np.asarray(((g + 1) * size - 1) / 2)
+
+
+def grid_coordinate(c: Array, size: int, align_corners: bool) -> Array:
+    """Map pixels to [-1, 1]. This is the inverse of `pixel_coordinate`."""
+    return 2 * c / max(size - 1, 1) - 1 if align_corners else (2 * c + 1) / size - 1
 
 
 def reflect(c: Array, size: int, align_corners: bool) -> Array:
@@ -84,16 +91,20 @@ class Axis:
         return pixel_coordinate(self.g, self.size, self.align_corners)
 
     @cached_property
-    def lost(self) -> Array:
+    def undefined(self) -> Array:
         reflected = self.padding_mode == "reflection"
         return np.asarray(~np.isfinite(self.raw) if reflected else np.isnan(self.raw))
 
     def coordinate(self) -> Array:
-        """The pixel coordinate before padding; zero for a point that is lost."""
-        return np.where(self.lost, 0, self.raw)
+        """Return the pixel coordinate before padding, or zero for an undefined point."""
+        return np.where(self.undefined, 0, self.raw)
+
+    @cached_property
+    def centre(self) -> Array:
+        return self.padded(self.coordinate())
 
     def padded(self, c: Array) -> Array:
-        """Where the taps are centred. Bicubic pads each of its taps; the others pad the point."""
+        """Return where the taps are centred. Bicubic pads each tap; the others pad the point."""
         if self.padding_mode == "reflection":
             c = reflect(c, self.size, self.align_corners)
         if self.padding_mode == "zeros" or self.mode == "bicubic":
@@ -102,7 +113,7 @@ class Axis:
         return np.asarray(np.clip(c, 0, self.size - 1))
 
     def place(self, index: Array, weight: Array, slack: Array | None = None) -> Taps:
-        """Taps at pixels that may lie outside the image, each sent where the padding says."""
+        """Return taps at pixels that may lie outside the image, moved as the padding says."""
         if self.mode == "bicubic" and self.padding_mode == "reflection":
             index = reflect(index, self.size, self.align_corners).astype(np.int64)
         elif self.mode != "bicubic" or self.padding_mode == "zeros":
@@ -110,13 +121,16 @@ class Axis:
             weight, slack = weight * inside, None if slack is None else slack * inside
         return Taps(np.clip(index, 0, self.size - 1), weight, self.size, slack)
 
-    def taps(self) -> Taps:
-        c = self.padded(self.coordinate())
+    def neighbours(self) -> tuple[Array, Array]:
+        """Return the pixels around each point, even outside the image, and their weights."""
         if self.mode == "nearest":
             # rint rounds a half to the even pixel.
-            return self.place(np.rint(c).astype(np.int64)[:, None], np.ones((len(c), 1)))
-        index, offset = window(c, FILTERS[self.mode].support)
-        return self.place(index, FILTERS[self.mode].weight(offset))
+            return np.rint(self.centre).astype(np.int64)[:, None], np.ones((len(self.g), 1))
+        index, offset = window(self.centre, FILTERS[self.mode].support)
+        return index, FILTERS[self.mode].weight(offset)
+
+    def taps(self) -> Taps:
+        return self.place(*self.neighbours())
 
 
 @dataclass(frozen=True)
@@ -132,10 +146,19 @@ class Sampling:
         return as_rows(self.image)
 
     def batch_taps(self) -> Taps:
-        """Sends each point to its own image of the batch."""
+        """Return the taps that send each point to its own image of the batch."""
         batch = len(self.image)
         index = np.repeat(np.arange(batch), prod(self.grid.shape[1:-1]))[:, None]
         return Taps(index, np.ones(index.shape), batch, np.zeros(index.shape))
+
+    def as_grid(self, columns: Sequence[Array]) -> Array:
+        """Lay out one column for each axis of the image as the grid is: the width comes first."""
+        return np.stack(columns[::-1], -1).reshape(self.grid.shape)
+
+    def grid_at(self, pixels: Sequence[Array]) -> Array:
+        """Return the grid whose points have these pixel coordinates along each axis."""
+        pairs = zip(pixels, self.axes, strict=True)
+        return self.as_grid([grid_coordinate(c, a.size, a.align_corners) for c, a in pairs])
 
     def as_output(self, rows: Array) -> Array:
         return np.moveaxis(rows.reshape(*self.grid.shape[:-1], self.image.shape[1]), -1, 1)
@@ -155,8 +178,8 @@ def read_grid_sample(
     image = real("input", input, 4, 5)
     points = real("grid", grid, image.ndim)
     sides = image.shape[2:]
-    one_of("mode", mode, ("bilinear", "nearest", "bicubic"))
-    one_of("padding_mode", padding_mode, ("zeros", "border", "reflection"))
+    one_of("mode", mode, MODES)
+    one_of("padding_mode", padding_mode, PADDING_MODES)
     aligned = flag("align_corners", align_corners)
     if mode == "bicubic" and image.ndim == 5:
         raise ValueError("mode 'bicubic' needs a 4-D input")
@@ -176,13 +199,13 @@ def read_grid_sample(
 
 
 def pixel_centres(size: int, align_corners: bool) -> Array:
-    """The inverse of `pixel_coordinate` at each pixel. A lone pixel is at 0, aligned or not."""
+    """Return the grid coordinate of each pixel. A single pixel is at 0, aligned or not."""
     span = max(size - 1, 1) if align_corners else size
     return (2 * np.arange(size) + 1 - size) / span
 
 
 def homogeneous_points(sides: tuple[int, ...], align_corners: bool) -> Taps:
-    """(x, y[, z], 1) of each pixel, as weights on a row of theta."""
+    """Return (x, y[, z], 1) of each pixel, as weights on a row of theta."""
     centres = np.meshgrid(*(pixel_centres(side, align_corners) for side in sides), indexing="ij")
     weight = np.stack([*centres[::-1], np.ones(sides)], axis=-1).reshape(-1, len(sides) + 1)
     return Taps(np.broadcast_to(np.arange(len(sides) + 1), weight.shape), weight, len(sides) + 1)

@@ -1,7 +1,8 @@
 """Weighted taps: the one idea behind sampling, resizing, folding and scattered sums.
 
-Each output is a weighted sum of a few input positions. That is a sparse matrix, so the gradient
-is the same taps transposed, and the size of what was summed is the same taps on absolute values.
+A tap is an input position with a weight, and each output is the sum of a few taps. That is a
+sparse matrix, so its transpose gives the gradient. The same taps on absolute values give the size
+of what was summed.
 """
 
 from collections.abc import Callable
@@ -35,7 +36,7 @@ class Taps:
         return replace(self, transposed=not self.transposed)
 
     def apply(self, x: Array, axis: int, weight: Array | None = None) -> Array:
-        """The weighted sums along `axis`. A tap of zero weight reads nothing, not even a NaN."""
+        """Return the weighted sums along `axis`. A tap of zero weight does not pass on a NaN."""
         weight = self.weight if weight is None else weight
         dense = len(weight) * self.size <= DENSE and np.isfinite(x).all()
         matrix = self.dense(weight) if dense else self.sparse(weight)
@@ -52,7 +53,7 @@ class Taps:
         return out.reshape(*before, rows, *after)
 
     def copy(self, x: Array) -> Array:
-        """For a single tap of weight one or zero: the rows of `x` to the last bit, or zero."""
+        """Copy rows of `x` bit for bit, or give zero. Each output has one tap, of weight 1 or 0."""
         return np.where(self.weight > 0, x[self.index[:, 0]], 0)
 
     def dense(self, weight: Array) -> Array:
@@ -69,7 +70,7 @@ class Taps:
         return matrix
 
     def __mul__(self, inner: "Taps") -> "Taps":
-        """Taps over two axes flattened into one: every pair, with the product of its weights."""
+        """Join the taps of two axes, flattened into one. Each pair multiplies its weights."""
 
         def pairs(a: Array, b: Array, combine: np.ufunc = np.multiply) -> Array:
             # NumPy is quick along a long last axis, so the outputs go there.
@@ -85,7 +86,7 @@ class Taps:
 
 
 def picks(index: Array, size: int) -> Taps:
-    """Taps that copy one position each. A negative index gives zero."""
+    """Return taps that copy one position each. A negative index gives zero."""
     column = index.reshape(-1, 1)
     return Taps(np.maximum(column, 0), (column >= 0).astype(np.float64), size)
 
@@ -100,7 +101,7 @@ class Filter:
 
 
 def window(coordinate: Array, radius: float) -> tuple[Array, Array]:
-    """The pixels within `radius` of each coordinate, and the coordinate's offset from each."""
+    """Return the pixels within `radius` of each coordinate, and its offset from each of them."""
     first = np.floor(coordinate - radius).astype(np.int64) + 1
     index = (first + np.arange(ceil(2 * radius))[:, None]).T
     return index, coordinate[:, None] - index

@@ -13,7 +13,7 @@ from .modelling import each, model
 
 @dataclass(frozen=True)
 class Unaligned(Axis):
-    """It has the step of aligned corners, and the origin of corners that are not."""
+    """An axis with the step of aligned corners, but the origin of unaligned ones."""
 
     def coordinate(self) -> Array:
         return (np.arange(self.out) + 0.5) * self.step - 0.5
@@ -44,7 +44,7 @@ def first_row_repeated(call: Pass) -> Outputs:
 
 @model("interpolate upsampling_nearest2d")
 def torch_resize(call: Pass) -> Outputs:
-    """A side that keeps its length is copied, and nearest takes a doubled one for exactly that."""
+    """A side that keeps its length is copied. In nearest mode, a doubled side has a step of ½."""
 
     def shortcut(axis: Axis) -> Axis:
         whole = axis.out == axis.size or (axis.mode == "nearest" and axis.out == 2 * axis.size)

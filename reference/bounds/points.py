@@ -17,20 +17,17 @@ class Points:
 
     axis: Axis
     p: Precision
-    centre: Array
-    """The coordinate after padding."""
     error: Array
     """How far the coordinate may be off before padding."""
     shift: Array
-    """How far `centre` may be off: nothing, for a point that is surely clamped."""
-    blur: Array
-    """The same for a point that may be off by half a pixel or more. `shift` is then zero."""
+    """How far it may be off after padding. This is zero for a point that is surely clamped."""
+    large_shift: Array
+    """The shift of an uncertain point: one of half a pixel or more. `shift` is then zero."""
     overflows: Array
 
     @staticmethod
     def along(axis: Axis, p: Precision) -> "Points":
-        c = axis.coordinate()
-        centre = axis.padded(c)
+        c, centre = axis.coordinate(), axis.centre
         error, largest = coordinate_error(axis, p)
         shift = error
         if axis.padding_mode != "reflection":
@@ -38,37 +35,40 @@ class Points:
         if axis.size > 2**p.coordinate.digits:
             # The format cannot hold the last pixel's index, which is where a clamp ends up.
             shift = np.maximum(shift, p.coordinate_unit * centre)
-        blur = np.where(axis.lost | np.isnan(shift), np.inf, np.where(shift < 0.5, 0, shift))
+        large_shift = np.where(
+            axis.undefined | np.isnan(shift), np.inf, np.where(shift < 0.5, 0, shift)
+        )
         overflows = ~(largest <= p.coordinate.largest)
-        return Points(axis, p, centre, error, np.where(blur > 0, 0, shift), blur, overflows)
+        return Points(axis, p, error, np.where(large_shift > 0, 0, shift), large_shift, overflows)
 
     @property
-    def vague(self) -> Array:
-        return self.blur > 0
+    def uncertain(self) -> Array:
+        return self.large_shift > 0
 
     def span(self) -> tuple[Array, Array]:
-        """The first and last pixel that can get any weight. They may lie outside the image."""
+        """Return the first and last pixel that can get weight. They may lie outside the image."""
         support = 2 if self.axis.mode == "bicubic" else 1
-        distance = np.minimum(self.shift + self.blur, self.axis.size + 8) + support
-        first, last = np.floor(self.centre - distance) + 1, np.ceil(self.centre + distance) - 1
+        distance = np.minimum(self.shift + self.large_shift, self.axis.size + 8) + support
+        centre = self.axis.centre
+        first, last = np.floor(centre - distance) + 1, np.ceil(centre + distance) - 1
         return first.astype(np.int64), last.astype(np.int64)
 
     def taps(self) -> Taps:
         filter, shift = FILTERS[self.axis.mode], self.shift[:, None]
-        index, offset = window(self.centre, radius(filter, shift))
+        index, offset = window(self.axis.centre, radius(filter, shift))
         return self.axis.place(
             index, filter.weight(offset), weight_slack(filter, offset, shift, self.p)
         )
 
     def candidates(self) -> tuple[Array, Array]:
-        """The first and last pixel that nearest sampling may take."""
-        ends = np.rint([self.centre - self.shift, self.centre + self.shift]).astype(np.int64)
+        """Return the first and last pixel that nearest sampling may take."""
+        ends = np.rint(self.axis.centre + np.stack([-self.shift, self.shift])).astype(np.int64)
         if self.axis.padding_mode != "zeros":
             ends = np.clip(ends, 0, self.axis.size - 1)
         return ends[0], ends[1]
 
     def nearest_taps(self, shared: bool) -> Taps:
-        """A tap on every candidate, of weight one or, if `shared`, of any weight up to one."""
+        """Put a tap on every candidate. Its weight is one or, if `shared`, anything up to one."""
         first, last = (end[:, None] for end in self.candidates())
         index = first + np.arange((last - first).max(initial=0) + 1)
         if not shared:
@@ -77,18 +77,18 @@ class Points:
         return self.axis.place(index, np.where(last > first, half, 2 * half), half * (last > first))
 
     def derivative(self, side: int) -> tuple[Taps, Array]:
-        """The taps' derivative just to one `side` of the point, and the chain rule's factor."""
+        """Return the taps' derivative on one `side` of the point, and the chain rule's factor."""
         axis, c = self.axis, self.axis.coordinate()
         # The nudge must survive the rounding of the reflection that follows.
         c = c + side * np.maximum(self.error, 2.0**-49 * (abs(c) + axis.size))
-        c = np.where(np.isfinite(c) & ~self.vague, c, self.centre - 2 * axis.size - 8)
+        c = np.where(np.isfinite(c) & ~self.uncertain, c, axis.centre - 2 * axis.size - 8)
         span = axis.size - 1 if axis.align_corners else axis.size
         factor = np.full(len(c), span / 2)
         if axis.padding_mode == "reflection" and span:
             low = 0 if axis.align_corners else -0.5
             factor *= np.where((c - low) % (2 * span) < span, 1, -1)
         if axis.mode == "bicubic":
-            index, offset = window(self.centre, radius(FILTERS["bicubic"], self.shift))
+            index, offset = window(axis.centre, radius(FILTERS["bicubic"], self.shift))
             return axis.place(index, *cubic_slope(offset, self.shift[:, None], self.p)), factor
         centre = axis.padded(c)
         if axis.padding_mode != "zeros":
@@ -100,7 +100,7 @@ class Points:
 
 
 def coordinate_error(axis: Axis, p: Precision) -> tuple[Array, Array]:
-    """How far rounding can move each pixel coordinate, and its largest intermediate.
+    """Return how far rounding can move each pixel coordinate, and its largest intermediate.
 
     Every usual form of the mapping rounds three numbers no larger than `(|g| + 1) * size / 2`,
     and a fourth if the size does not fit the format. A coordinate with few digits is exact.
@@ -112,6 +112,6 @@ def coordinate_error(axis: Axis, p: Precision) -> tuple[Array, Array]:
     if axis.padding_mode == "reflection":
         error = error + 2 * extent + 4 * axis.size
         largest = largest + 2 * axis.size
-    grain = np.ldexp(1.0, np.frexp(largest)[1] - digits + 1)
-    exact = np.isfinite(largest) & (grain <= 1) & (axis.g % grain == 0)
+    spacing = np.ldexp(1.0, np.frexp(largest)[1] - digits + 1)
+    exact = np.isfinite(largest) & (spacing <= 1) & (axis.g % spacing == 0)
     return np.where(exact, 0, error * p.coordinate_unit), largest

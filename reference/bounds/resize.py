@@ -8,38 +8,32 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array
-from ..resize import BILINEAR_LAYER, NEAREST, Axis, read_image, read_interpolate, read_scales
+from ..resize import BILINEAR_LAYER, NEAREST, Axis, read_interpolate, read_scales
 from ..taps import Taps, picks, window
-from .expected import Expected
+from .expected import Expected, Gradients
 from .precision import FLOAT32, Format, Precision
-from .rules import EXACT, SUM, TAPS, moved, weighted_sum
+from .rules import moved, weighted_sum
 from .weights import radius, weight_slack
 
-FARTHEST = 2
-"""In pixels, or for antialiasing in outputs."""
-
-BLENDED = (
-    f"forward and gradient: {TAPS}",
-    "S = Σ|x|·(slope·δ + the filter's own error), with δ = 4v·(|c| + ½) at a coordinate c",
-)
-FORMULAS = {
-    "interpolate": (*BLENDED, f"nearest modes: {EXACT} forward; the gradient {SUM}"),
-    "upsampling_bilinear2d": BLENDED,
-    "upsampling_nearest2d": (f"forward: {EXACT}", f"gradient: {SUM}"),
-}
+LARGEST_SHIFT = 2
+"""The largest coordinate error that is still judged: in pixels, or with antialiasing in outputs."""
 
 
 def interpolate(p: Precision, **args: Any) -> Expected:
+    """2u·|ref| + (K + 2)·v·(Σ|w·x| + S) + S, for K values x with computed weights w.
+    S = Σ|x|·(slope·δ + the filter's own error), with δ = 4v·(|c| + ½) at a coordinate c.
+    The nearest modes are exact, and may take either pixel within δ of an edge.
+    """
     x, axes = read_interpolate(**args)
 
     def reshaped(shape: tuple[int, ...]) -> Expected | None:
-        """A scale may be rounded before `floor(size * scale)`, which can tip that by one."""
+        """A scale may be rounded before `floor(size * scale)`, which can change that by one."""
         if args.get("scale_factor") is None or len(shape) != x.ndim:
             return None
         scales = read_scales(args["scale_factor"], len(axes))
         for axis, scale in zip(axes, scales, strict=True):
-            wobble = 0 if float(np.float32(scale)) == scale else 2 * FLOAT32.unit
-            low, high = (floor(axis.size * scale * (1 + side * wobble)) for side in (-1, 1))
+            scale_error = 0 if float(np.float32(scale)) == scale else 2 * FLOAT32.unit
+            low, high = (floor(axis.size * scale * (1 + side * scale_error)) for side in (-1, 1))
             if not max(low, 1) <= shape[axis.position] <= high:
                 return None
         return resized(x, tuple(replace(axis, out=shape[axis.position]) for axis in axes), p)
@@ -47,11 +41,15 @@ def interpolate(p: Precision, **args: Any) -> Expected:
     return replace(resized(x, axes, p), reshaped=reshaped)
 
 
-def interpolate_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+def interpolate_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    """2u·|ref| + (K + 2)·v·(Σ|w·x| + S) + S, for K values x with computed weights w.
+    S = Σ|x|·(slope·δ + the filter's own error), with δ = 4v·(|c| + ½) at a coordinate c.
+    In the nearest modes, 2u·|ref| + (K − 1)·v·Σ|x| for a sum of K terms x.
+    """
     return resized_gradient(upstream, read_interpolate(**args)[1], p)
 
 
-def resized_gradient(upstream: Array, axes: tuple[Axis, ...], p: Precision) -> dict[str, Expected]:
+def resized_gradient(upstream: Array, axes: tuple[Axis, ...], p: Precision) -> Gradients:
     def transposed(steps: list[Taps]) -> Expected:
         pairs = [(taps.T, axis.position) for taps, axis in zip(steps, axes, strict=True)]
         return weighted_sum(upstream, pairs, p).rounded(p)
@@ -59,14 +57,13 @@ def resized_gradient(upstream: Array, axes: tuple[Axis, ...], p: Precision) -> d
     if axes[0].mode not in NEAREST:
         expected = transposed([taps_with_slack(axis, p) for axis in axes])
         for axis in axes:
-            # Any pixel from the first that a vague output can reach may get a part of it.
+            # An uncertain output may send its gradient to any pixel from the first it can reach.
             lowest = axis.coordinate() - coordinate_error(axis, p.coordinate)
-            first = (
-                lowest[is_vague(axis, p)].min(initial=np.inf) - axis.filter.support * axis.stretch
-            )
+            reach = axis.filter.support * axis.stretch
+            first = lowest[is_uncertain(axis, p)].min(initial=np.inf) - reach
             expected = unknown_along(expected, axis, np.arange(axis.size) >= first - 1)
         return {"input": expected}
-    expected = transposed([picks(axis.nearest(axis.coordinate()), axis.size) for axis in axes])
+    expected = transposed([picks(axis.sources(), axis.size) for axis in axes])
     sides = [np.stack(either_side(axis), axis=1) for axis in axes]
     if any((pair[:, 0] != pair[:, 1]).any() for pair in sides):
         either = transposed([all_or_nothing(*pair) for pair in zip(sides, axes, strict=True)])
@@ -75,20 +72,26 @@ def resized_gradient(upstream: Array, axes: tuple[Axis, ...], p: Precision) -> d
 
 
 def upsampling_nearest2d(p: Precision, **args: Any) -> Expected:
-    read_image(args["input"])
+    """Exact. Where rounding can move a coordinate past a pixel's edge, either pixel is right."""
     return interpolate(p, **args)
 
 
-upsampling_nearest2d_gradient = interpolate_gradient
+def upsampling_nearest2d_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    """2u·|ref| + (K − 1)·v·Σ|x|, for a sum of K terms x."""
+    return interpolate_gradient(p, upstream, **args)
 
 
 def upsampling_bilinear2d(p: Precision, **args: Any) -> Expected:
+    """2u·|ref| + (K + 2)·v·(Σ|w·x| + S) + S, for K values x with computed weights w.
+    S = Σ|x|·(slope·δ + the filter's own error), with δ = 4v·(|c| + ½) at a coordinate c.
+    """
     return interpolate(p, **args, **BILINEAR_LAYER)
 
 
-def upsampling_bilinear2d_gradient(
-    p: Precision, upstream: Array, **args: Any
-) -> dict[str, Expected]:
+def upsampling_bilinear2d_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    """2u·|ref| + (K + 2)·v·(Σ|w·x| + S) + S, for K values x with computed weights w.
+    S = Σ|x|·(slope·δ + the filter's own error), with δ = 4v·(|c| + ½) at a coordinate c.
+    """
     return interpolate_gradient(p, upstream, **args, **BILINEAR_LAYER)
 
 
@@ -97,7 +100,7 @@ def resized(x: Array, axes: tuple[Axis, ...], p: Precision) -> Expected:
         steps = [(taps_with_slack(axis, p), axis.position) for axis in axes]
         expected = weighted_sum(x, steps, p).rounded(p)
         for axis in axes:
-            expected = unknown_along(expected, axis, is_vague(axis, p))
+            expected = unknown_along(expected, axis, is_uncertain(axis, p))
         return expected
 
     def take(sources: tuple[Array, ...]) -> Expected:
@@ -106,7 +109,7 @@ def resized(x: Array, axes: tuple[Axis, ...], p: Precision) -> Expected:
             out = out.take(source, axis.position)
         return moved(out, p, keeps_sign=True)
 
-    expected = take(tuple(axis.nearest(axis.coordinate()) for axis in axes))
+    expected = take(tuple(axis.sources() for axis in axes))
     sides = [either_side(axis) for axis in axes]
     choices = [pair if (pair[0] != pair[1]).any() else pair[:1] for pair in sides]
     if any(len(choice) > 1 for choice in choices):
@@ -118,7 +121,7 @@ def resized(x: Array, axes: tuple[Axis, ...], p: Precision) -> Expected:
 
 
 def coordinate_error(axis: Axis, format: Format) -> Array:
-    """How far rounding can move each output's coordinate.
+    """Return how far rounding can move each output's coordinate.
 
     The step is rounded, perhaps from a scale that was rounded before; then come a product and a
     sum. A step that is a power of two is exact whichever way round it is used.
@@ -130,14 +133,13 @@ def coordinate_error(axis: Axis, format: Format) -> Array:
     return np.asarray(roundings * (format.unit + 2.0**-53) * (abs(axis.coordinate()) + 0.5))
 
 
-def is_vague(axis: Axis, p: Precision) -> Array:
-    """The outputs that rounding can move so far that their bound would tell nothing."""
-    far = coordinate_error(axis, p.coordinate) > FARTHEST * axis.stretch
+def is_uncertain(axis: Axis, p: Precision) -> Array:
+    """Say which outputs rounding can move so far that a bound on them would be useless."""
+    far = coordinate_error(axis, p.coordinate) > LARGEST_SHIFT * axis.stretch
     # Past the format's largest number, an output cannot even be counted.
     uncountable = np.arange(axis.out) + 1 > p.coordinate.largest
-    return np.asarray(
-        (far | uncountable | (axis.size > p.coordinate.largest)) & (axis.mode != "area")
-    )
+    uncountable |= axis.size > p.coordinate.largest
+    return np.asarray((far | uncountable) & (axis.mode != "area"))
 
 
 def unknown_along(expected: Expected, axis: Axis, where: Array) -> Expected:
@@ -148,7 +150,7 @@ def unknown_along(expected: Expected, axis: Axis, where: Array) -> Expected:
 
 
 def either_side(axis: Axis) -> tuple[Array, Array]:
-    """The first and last pixel that each output may copy.
+    """Return the first and last pixel that each output may copy.
 
     The data take no part in finding a pixel, so float32 is a sound format for any of them.
     """
@@ -157,7 +159,7 @@ def either_side(axis: Axis) -> tuple[Array, Array]:
 
 
 def all_or_nothing(sides: Array, axis: Axis) -> Taps:
-    """Taps that give each of two candidate pixels any weight from zero to one."""
+    """Return taps that give each of two candidate pixels any weight from zero to one."""
     tied = sides[:, :1] != sides[:, 1:]
     return Taps(sides, np.full(sides.shape, 0.5), axis.size, np.full(sides.shape, 0.5) * tied)
 
@@ -167,7 +169,7 @@ def taps_with_slack(axis: Axis, p: Precision) -> Taps:
         taps = axis.area_taps()
         return replace(taps, slack=2 * p.unit * taps.weight)
     c, stretch = axis.coordinate(), axis.stretch
-    shift = np.minimum(coordinate_error(axis, p.coordinate), FARTHEST * stretch)[:, None]
+    shift = np.minimum(coordinate_error(axis, p.coordinate), LARGEST_SHIFT * stretch)[:, None]
     if axis.filter.support == 1 and not axis.antialias:
         # Kernels clamp a linear coordinate first, and may then read the pixel further in.
         c = np.clip(c, 0, axis.size - 1)
@@ -183,7 +185,7 @@ def taps_with_slack(axis: Axis, p: Precision) -> Taps:
 
 
 def normalised(weight: Array, slack: Array, p: Precision) -> tuple[Array, Array]:
-    """Weights divided by their sum, whose own error spreads to each of them."""
+    """Divide the weights by their sum. The error of the sum spreads to each of them."""
     total = weight.sum(axis=1, keepdims=True)
     terms = np.count_nonzero(slack, axis=1, keepdims=True)
     total_error = (slack + p.chain(terms + 1, 2) * abs(weight)).sum(axis=1, keepdims=True)

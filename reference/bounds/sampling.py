@@ -22,24 +22,17 @@ from ..taps import Taps
 from .expected import ANY_SPECIAL, NAN, Expected, Others
 from .points import Points
 from .precision import Precision
-from .rules import TAPS, moved, weighted_sum
+from .rules import moved, weighted_sum
 
 LOOKED_UP = 24
-
-FORMULAS = {
-    "grid_sample": (
-        f"forward and gradients: {TAPS}",
-        "S = Σ|x|·(slope·δ + the filter's own error), with δ = 3v·(|g| + 1)·size/2 at a point g",
-        "nearest mode, forward: exact, and either pixel within δ of a tie",
-    ),
-    "affine_grid": (
-        f"forward and gradient: {TAPS}",
-        "S = Σ|x|·7v, for the error of a pixel's centre",
-    ),
-}
+"""So many uncertain points are bounded by their own neighbourhood, which is slow to look up."""
 
 
 def grid_sample(p: Precision, **args: Any) -> Expected:
+    """2u·|ref| + (K + 2)·v·(Σ|w·x| + S) + S, for K values x with computed weights w.
+    S = Σ|x|·(slope·δ + the filter's own error), with δ = 3v·(|g| + 1)·size/2 at a point g.
+    The nearest mode is exact, and may take either pixel within δ of a tie.
+    """
     call = read_grid_sample(**args)
     points = [Points.along(axis, p) for axis in call.axes]
     if call.axes[0].mode == "nearest":
@@ -53,6 +46,10 @@ def grid_sample(p: Precision, **args: Any) -> Expected:
 
 
 def grid_sample_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    """2u·|ref| + (K + 2)·v·(Σ|w·x| + S) + S, for K values x with computed weights w.
+    S = Σ|x|·(slope·δ + the filter's own error), with δ = 3v·(|g| + 1)·size/2 at a point g.
+    At a kink, the grid's gradient may be anything between the one-sided derivatives.
+    """
     call = read_grid_sample(**args)
     points = [Points.along(axis, p) for axis in call.axes]
     up = as_rows(upstream)
@@ -102,52 +99,46 @@ def nearest(call: Sampling, points: list[Points], p: Precision) -> Expected:
 def among_neighbours(
     expected: Expected, call: Sampling, points: list[Points], p: Precision
 ) -> Expected:
-    """However vague a point is, its value stays among those of the pixels that it can reach."""
-    vague = np.flatnonzero(any_of(along.vague for along in points))
-    if vague.size == 0:
+    """Bound each uncertain point by the range of the pixels that it can reach."""
+    uncertain = np.flatnonzero(any_of(along.uncertain for along in points))
+    if uncertain.size == 0:
         return expected
     images = call.image.reshape(*call.image.shape[:2], prod(call.image.shape[2:]))
-    owner = vague // prod(call.grid.shape[1:-1])
+    owner = uncertain // prod(call.grid.shape[1:-1])
     low, high = np.minimum(images.min(2), 0)[owner], np.maximum(images.max(2), 0)[owner]
     size = np.maximum(-low, high)
-    # The sharpest of them get the range of their own neighbourhood, the rest that of the image.
-    spans = np.array([along.span() for along in points])[:, :, vague]
+    # The least uncertain points get the range of their neighbourhood, the rest that of the image.
+    spans = np.array([along.span() for along in points])[:, :, uncertain]
     for at in np.argsort((spans[:, 1] - spans[:, 0]).sum(0), kind="stable")[:LOOKED_UP]:
         low[at], high[at], size[at] = neighbourhood(call, owner[at], spans[:, :, at])
-    # A point that names no place at all may also count as outside the image, whatever the padding.
-    nowhere = any_of(np.isinf(along.blur) | along.overflows for along in points)[vague, None]
-    low, high = (
-        np.where(nowhere, np.minimum(low, 0), low),
-        np.where(nowhere, np.maximum(high, 0), high),
-    )
+    # An undefined point may also count as outside the image, whatever the padding.
+    nowhere = any_of(np.isinf(along.large_shift) | along.overflows for along in points)[
+        uncertain, None
+    ]
+    low = np.where(nowhere, np.minimum(low, 0), low)
+    high = np.where(nowhere, np.maximum(high, 0), high)
     middle, half = low / 2 + high / 2, high / 2 - low / 2
     roundings = 4 * len(points) + 2 ** len(points) + 2
     if call.axes[0].mode == "bicubic":
         # Its weights overshoot, though by less than twice, and are far less accurate.
         half, roundings = 2 * half, 300
-    half = (
-        half
-        + (roundings * p.unit + 2 * p.output.unit) * size
-        + roundings * p.floor
-        + p.output.subnormal
-    )
+    relative = roundings * p.unit + 2 * p.output.unit
+    half = half + relative * size + roundings * p.floor + p.output.subnormal
     known = np.isfinite(half)
 
     value, error, special = expected.value.copy(), expected.error.copy(), expected.special.copy()
-    value[vague], error[vague] = np.where(known, middle, 0), np.where(known, half, np.inf)
-    special[vague] |= NAN * nowhere | ANY_SPECIAL * ~(
-        4 * size < min(p.working.largest, p.output.largest)
-    )
+    value[uncertain], error[uncertain] = np.where(known, middle, 0), np.where(known, half, np.inf)
+    in_range = 4 * size < min(p.working.largest, p.output.largest)
+    special[uncertain] |= NAN * nowhere | ANY_SPECIAL * ~in_range
     return replace(expected, value=value, error=error, special=special)
 
 
 def neighbourhood(call: Sampling, image: int, span: Array) -> tuple[Array, Array, Array]:
-    """For each channel: the least and greatest pixel in a box, and the largest in or next to it."""
+    """Return each channel's minimum and maximum in a box, and its largest size in or near it."""
 
     def pixels(margin: int) -> Array:
-        ends = np.clip(
-            span + np.array([-margin, margin]), 0, np.array(call.image.shape[2:])[:, None] - 1
-        )
+        last = np.array(call.image.shape[2:])[:, None] - 1
+        ends = np.clip(span + np.array([-margin, margin]), 0, last)
         box: Array = call.image[image][last_axes(slice(a, b + 1) for a, b in ends)]
         return box.reshape(len(box), prod(box.shape[1:]))
 
@@ -163,18 +154,18 @@ def neighbourhood(call: Sampling, image: int, span: Array) -> tuple[Array, Array
 def to_image(
     call: Sampling, points: list[Points], taps: list[Taps], up: Array, p: Precision
 ) -> Expected:
-    """The gradient of the image: the same taps, transposed."""
-    vague = any_of(along.vague for along in points)[:, None]
-    total = weighted_sum(np.where(vague, 0, up), [(joined(call, taps).T, 0)], p)
-    shaky = vague | any_of(along.overflows for along in points)[:, None]
-    if shaky.any():
-        # What a point without a definite place sends back can land on any pixel of its image.
+    """Bound the gradient of the image, which is the same taps transposed."""
+    uncertain = any_of(along.uncertain for along in points)[:, None]
+    total = weighted_sum(np.where(uncertain, 0, up), [(joined(call, taps).T, 0)], p)
+    may_be_nan = uncertain | any_of(along.overflows for along in points)[:, None]
+    if may_be_nan.any():
+        # The gradient of an uncertain point can land on any pixel of its image.
         def per_image(rows: Array) -> Array:
             sums = call.batch_taps().T.apply(rows.astype(np.float64), 0)
             return np.repeat(sums, prod(call.image.shape[2:]), axis=0)
 
-        stray = 2 * per_image(np.where(vague, abs(up), 0))
-        special = total.special | NAN * (per_image(shaky) > 0)
+        stray = 2 * per_image(np.where(uncertain, abs(up), 0))
+        special = total.special | NAN * (per_image(may_be_nan) > 0)
         total = replace(total, drift=total.drift + stray, peak=total.peak + stray, special=special)
     return total.rounded(p)
 
@@ -182,7 +173,7 @@ def to_image(
 def to_grid(
     call: Sampling, points: list[Points], taps: list[Taps], up: Array, p: Precision
 ) -> Expected:
-    """The gradient of the grid: along each axis, the derivative's taps in place of its own."""
+    """Bound the gradient of the grid. Each axis in turn uses the taps of the derivative."""
     pixels = call.pixels
 
     def gradient(derivatives: list[tuple[Taps, Array]]) -> Expected:
@@ -212,11 +203,14 @@ def to_grid(
     # A coordinate that is off by half a pixel may have crossed more than one kink.
     linear = call.axes[0].mode == "bilinear"
     coarse = np.stack([linear & (along.shift > 0) & (along.error >= 0.5) for along in points], 1)
-    unknown = coarse[:, ::-1] | any_of(along.vague for along in points)[:, None]
+    unknown = coarse[:, ::-1] | any_of(along.uncertain for along in points)[:, None]
     return replace(expected, error=np.where(unknown, np.inf, expected.error))
 
 
 def affine_grid(p: Precision, theta: Array, size: Ints, align_corners: bool = False) -> Expected:
+    """2u·|ref| + (K + 2)·v·(Σ|w·x| + S) + S, for K values x with computed weights w.
+    S = Σ|x|·7v, for the error of a pixel's centre.
+    """
     matrices, sides = read_affine_grid(theta, size)
     total = weighted_sum(matrices, [(base_grid(sides, align_corners, p), 2)], p)
     return total.rounded(p).map(lambda coordinates: as_grid(coordinates, sides))
@@ -225,13 +219,16 @@ def affine_grid(p: Precision, theta: Array, size: Ints, align_corners: bool = Fa
 def affine_grid_gradient(
     p: Precision, upstream: Array, theta: Array, size: Ints, align_corners: bool = False
 ) -> dict[str, Expected]:
+    """2u·|ref| + (K + 2)·v·(Σ|w·x| + S) + S, for K values x with computed weights w.
+    S = Σ|x|·7v, for the error of a pixel's centre.
+    """
     matrices, sides = read_affine_grid(theta, size)
     up = upstream.reshape(len(matrices), prod(sides), len(sides)).swapaxes(1, 2)
     return {"theta": weighted_sum(up, [(base_grid(sides, align_corners, p).T, 2)], p).rounded(p)}
 
 
 def base_grid(sides: tuple[int, ...], align_corners: bool, p: Precision) -> Taps:
-    """The pixel centres, each off by the roundings of `(-1 + i * step) * (n - 1) / n`."""
+    """Return the pixel centres, with the rounding errors of `(-1 + i * step) * (n - 1) / n`."""
     taps = homogeneous_points(sides, bool(align_corners))
     roundings = [7 if side <= 2**p.working.digits else 11 for side in sides[::-1]]
     slack = np.array([*roundings, 0]) * p.unit

@@ -11,20 +11,20 @@ STEEPEST = {LINEAR: 1.0, CUBIC: 1.35, PILLOW_CUBIC: 1.4, LANCZOS: 1.5}
 
 
 def radius(filter: Filter, shift: Array, stretch: float = 1) -> float:
-    """A window that holds every pixel that can get weight, those at its very edge included."""
+    """Return a radius that holds every pixel that can get weight, even one at the very edge."""
     return filter.support * stretch + float(shift.max(initial=0)) + 1 / 64
 
 
 def weight_slack(filter: Filter, offset: Array, shift: Array, p: Precision) -> Array:
-    """The error of each weight, when its `offset` may be off by `shift`."""
+    """Return the error of each weight, when its `offset` may be off by `shift`."""
     d = abs(offset)
-    # Two roundings serve `1 - t`, and the nested form `a + t * (b - a)`.
+    # Two roundings cover both `1 - t` and the nested form `a + t * (b - a)`.
     roundings: Array | float = 2
     if filter is LANCZOS:
         roundings = 12
     elif filter is not LINEAR:
         # A cubic of a number with very few digits is exact in any form. Otherwise the error
-        # goes with the polynomial on absolute values, which cancels heavily in the outer lobe.
+        # grows with the polynomial on absolute values, which cancels heavily in the outer lobe.
         digits = (p.working.digits - 7) // 3
         exact = (shift == 0) & (np.ldexp(d, digits) % 1 == 0)
         inner, outer = (1.5 * d + 2.5) * d * d + 1, ((0.75 * d + 3.75) * d + 6) * d + 3
@@ -34,7 +34,7 @@ def weight_slack(filter: Filter, offset: Array, shift: Array, p: Precision) -> A
 
 
 def cubic_slope(offset: Array, shift: Array, p: Precision) -> tuple[Array, Array]:
-    """The derivative of the `CUBIC` filter, and its error by the same reasoning."""
+    """Return the derivative of the `CUBIC` filter, and its error by the same reasoning."""
     d = abs(offset)
     slope = np.where(d <= 1, (3.75 * d - 4.5) * d, -0.75 * (d - 2) * (3 * d - 4))
     magnitude = np.where(d + shift < 1, (3.75 * d + 4.5) * d + 1, (2.25 * d + 7.5) * d + 6)

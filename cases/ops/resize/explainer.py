@@ -1,4 +1,4 @@
-"""Explaining interpolate and the two upsampling layers."""
+"""How a resize arrives at one output, and the usual mistakes of its kernels."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,12 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.explainer import Args, Explainer, Index, Mistake, number, other_values, place, table
-from ...engine.results import Trace
-from ...reference.arguments import Array
-from ...reference.resize import BILINEAR_LAYER, NEAREST, SPATIAL_AXES, Axis, read_interpolate
+from ....engine.explainer import (
+    Args,
+    Explainer,
+    Index,
+    Mistake,
+    Move,
+    number,
+    other_values,
+    place,
+    table,
+)
+from ....engine.results import Trace
+from ....reference.arguments import Array
+from ....reference.resize import BILINEAR_LAYER, NEAREST, SPATIAL_AXES, Axis, read_interpolate
 
 NAMES = ("slice", "row", "column")
+
 ROUNDINGS: dict[str, Callable[[Array, Axis], Array]] = {
     "i·step is rounded down": lambda i, axis: i * axis.step,
     "the pixel under the output's centre is taken": lambda i, axis: (i + 0.5) * axis.step,
@@ -30,7 +41,7 @@ ROUNDINGS: dict[str, Callable[[Array, Axis], Array]] = {
 
 def neighbours(axis: Axis, i: int) -> list[tuple[int, float]]:
     if axis.mode in NEAREST:
-        return [(int(axis.nearest(axis.coordinate())[i]), 1)]
+        return [(int(axis.sources()[i]), 1)]
     taps = axis.taps()
     # Past the edge, several taps fall on one pixel.
     weights = np.bincount(taps.index[i], taps.weight[i])
@@ -66,9 +77,7 @@ def trace(args: Args, index: Index) -> Trace:
     return Trace(steps, table(("neighbour", "weight", "value"), rows()))
 
 
-def picking(
-    axes: tuple[Axis, ...], rule: Callable[[Array, Axis], Array]
-) -> Callable[[Array], Array]:
+def picking(axes: tuple[Axis, ...], rule: Callable[[Array, Axis], Array]) -> Move:
     def move(x: Array) -> Array:
         for axis in axes:
             x = x.take(axis.nearest(rule(np.arange(axis.out), axis)), axis.position)
@@ -96,9 +105,8 @@ def target_mistakes(args: Args, **fixed: Any) -> Iterator[Mistake]:
             yield Mistake(f"another rounding rule: {says}", sized(outs), moves)
     for name in ("size", "scale_factor"):
         if isinstance(args[name], list | tuple):
-            yield Mistake(
-                f"{name} is read from its last axis to its first", {name: args[name][::-1]}
-            )
+            backwards = {name: args[name][::-1]}
+            yield Mistake(f"{name} is read from its last axis to its first", backwards)
 
 
 def interpolate_mistakes(args: Args) -> Iterator[Mistake]:
@@ -108,7 +116,7 @@ def interpolate_mistakes(args: Args) -> Iterator[Mistake]:
     yield from target_mistakes(args)
     for mode in (mode for mode in SPATIAL_AXES if mode != args["mode"]):
         plain = {"align_corners": None, "antialias": False} if mode in (*NEAREST, "area") else {}
-        # From one nearest mode to the other is a rounding rule.
+        # The two nearest modes differ only by a rounding rule, and those are listed above.
         if not (mode in NEAREST and args["mode"] in NEAREST):
             yield Mistake(f"mode={mode!r} in place of {args['mode']!r}", {"mode": mode, **plain})
 
@@ -141,8 +149,11 @@ PHRASES = {
     "output_side_over_64": "an output side over 64",
     "long_axis": "an axis whose input and output lengths multiply to over 2^20",
 }
+
 INTERPOLATE = Explainer(trace, interpolate_mistakes, leniencies, phrases=PHRASES)
+
 UPSAMPLING_NEAREST2D = Explainer(trace, target_mistakes, leniencies, phrases=PHRASES)
+
 UPSAMPLING_BILINEAR2D = Explainer(
     lambda args, index: trace({**args, **BILINEAR_LAYER}, index),
     partial(target_mistakes, **BILINEAR_LAYER),

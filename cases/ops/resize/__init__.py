@@ -1,0 +1,5 @@
+"""interpolate and the two upsampling layers."""
+
+from .specs import SPECS
+
+__all__ = ["SPECS"]

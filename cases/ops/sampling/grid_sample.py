@@ -1,0 +1,301 @@
+"""grid_sample."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from ....engine.draw import Draw
+from ....engine.explainer import (
+    Explainer,
+    Index,
+    Mistake,
+    around,
+    as_rows,
+    number,
+    numbers,
+    other_values,
+    place,
+    table,
+)
+from ....engine.memory_estimates import PER_ELEMENT
+from ....engine.options import Options
+from ....engine.params import Data
+from ....engine.results import Arrows, Trace
+from ....engine.spec import Args, KnownValue, OpSpec
+from ....engine.values import rounded, signs
+from ....reference import sampling as reference
+from ....reference.arguments import Array
+from ....reference.bounds import sampling as bounds
+from ....reference.bounds.precision import FORMATS
+from ....reference.sampling import MODES, PADDING_MODES, Axis, pixel_coordinate, read_grid_sample
+from ...common.invalid import emptied, resized
+from ...common.literals import image
+from .grids import CORNERS, PHRASES, SIDES, reordered, swaps
+
+POINTS = ("inside", "around", "far", "few digits", "on an edge", "by an edge", "corners")
+ROUNDINGS: dict[str, Callable[[Array], Array]] = {
+    "a half rounds away from zero, and not to the even pixel": lambda c: np.trunc(
+        c + np.copysign(0.5, c)
+    ),
+    "a half rounds up, and not to the even pixel": lambda c: np.floor(c + 0.5),
+    "a half rounds down, and not to the even pixel": lambda c: np.ceil(c - 0.5),
+    "the coordinate is rounded down, and not to the nearest pixel": np.floor,
+    "the coordinate is truncated, and not rounded to the nearest pixel": np.trunc,
+    "the coordinate is rounded up, and not to the nearest pixel": np.ceil,
+}
+
+FAR = 1e6
+"""A picture shows only the direction of a point that lies this many pixels away."""
+
+
+def draw_coordinates(rng: Generator, kind: str, count: int, size: int, aligned: bool) -> Array:
+    """Draw coordinates along one axis. Random ones never hit an edge, so most kinds aim at one."""
+    if kind in ("inside", "around", "far"):
+        return rng.uniform(-1, 1, count) * {"inside": 1, "around": 1.5, "far": 7}[kind]
+    if kind == "few digits":
+        # These are exact in any arithmetic, so that a tie has one right answer.
+        return rng.integers(-24, 25, count) / int(rng.choice([8, 16, 16]))
+    if kind == "corners":
+        return rng.choice([-1.0, 1.0, 1.0, 0.0, -3.0, 3.0, 2.0], count)
+    # Take pixel centres and the boundaries between pixels, also a little past the image.
+    c = rng.integers(-4, 2 * size + 3, count) / 2
+    if kind == "by an edge":
+        c += signs(rng, (count,)) * 2.0 ** -rng.choice([4, 8, 12, 16, 20, 30, 40], count)
+    return reference.grid_coordinate(c, size, aligned)
+
+
+def sample_inputs(d: Draw) -> Args:
+    sides = SIDES[-d["spatial"] :]
+    outs = [f"out_{side}" for side in sides]
+    small = {"batch": 3, "channels": 4} | dict.fromkeys(sides, 9 if len(sides) == 2 else 5)
+    taps = 4 if d["mode"] == "bicubic" or len(sides) == 3 else 1
+
+    def cost(n: dict[str, int]) -> int:
+        points = prod(n[out] for out in outs) * max(n["channels"], 2) * min(taps, 2)
+        return n["batch"] * max(n["channels"] * prod(n[side] for side in sides), points)
+
+    n = d.sizes(
+        small | dict.fromkeys(outs, 5 if len(sides) == 2 else 3),
+        cost,
+        emptiable=("batch", "channels", *outs),
+        blocks=[sides, sides, outs, [*sides, *outs]],
+    )
+    shape = (n["batch"], *(n[out] for out in outs))
+    kinds, count = d.choice([POINTS, *((kind,) for kind in POINTS), POINTS]), prod(shape)
+    columns = []
+    for side in reversed(sides):
+        each = [draw_coordinates(d.rng, kind, count, n[side], d["align_corners"]) for kind in kinds]
+        columns.append(np.choose(d.rng.integers(0, len(kinds), count), each))
+    return {
+        "input": d.data(n["batch"], n["channels"], *(n[side] for side in sides)),
+        "grid": rounded(np.stack(columns, -1).reshape(*shape, len(sides)), d.dtype),
+        "mode": d["mode"],
+        "padding_mode": d["padding_mode"],
+        "align_corners": d["align_corners"],
+    }
+
+
+def features(args: Mapping[str, Any]) -> Mapping[str, Any]:
+    grid, aligned = args["grid"].astype(np.float64), args["align_corners"]
+    sides = args["input"].shape[:1:-1]
+    pixels = np.stack([pixel_coordinate(grid[..., d], n, aligned) for d, n in enumerate(sides)])
+    finite = abs(pixels[np.isfinite(pixels)])
+    format = FORMATS[args["input"].dtype.name]
+    return {
+        "spatial": len(sides),
+        "mode": args["mode"],
+        "padding_mode": args["padding_mode"],
+        "align_corners": bool(aligned),
+        "input_side_1": 1 in sides,
+        "side_past_exact_integers": max(sides) > 2**format.digits,
+        "point_outside": (abs(grid) > 1).any(),
+        "point_at_border": any(
+            ((c <= 1e-4) | (c >= n - 1 - 1e-4 * n)).any()
+            for c, n in zip(pixels, sides, strict=True)
+        ),
+        "point_far_outside": (abs(pixels) > 2**14).any() or (abs(grid) > 2**14).any(),
+        "point_on_tie": (finite % 1 == 0.5).any(),
+    }
+
+
+def memory(args: Mapping[str, Any]) -> int:
+    x, grid = args["input"], args["grid"]
+    if x.ndim not in (4, 5) or grid.ndim != x.ndim:
+        raise ValueError("input and grid must both be 4-D or 5-D")
+    count, taps = prod(grid.shape[:-1]), 16 if args["mode"] == "bicubic" else 2 ** (x.ndim - 2)
+    return int(count * (x.shape[1] * (PER_ELEMENT + 24 * taps) + 256 * taps))
+
+
+def mapping(name: str, side: str, axis: Axis) -> str:
+    g, size = number(axis.g[0]), axis.size
+    formula = f"({g} + 1)/2 · {size - 1}" if axis.align_corners else f"(({g} + 1)·{size} − 1)/2"
+    c, padded = axis.raw[0], axis.centre[0]
+    text = f"{name} = {g} maps to {formula} = {number(c)}, in a {side} of {size}"
+    if axis.undefined[0]:
+        return f"{text}: that is no place, so the result is NaN"
+    moved = axis.padding_mode != "zeros" and not np.isclose(padded, c, 1e-12, 1e-12)
+    return f"{text}; {axis.padding_mode} padding moves it to {number(padded)}" if moved else text
+
+
+def neighbours(axis: Axis) -> list[tuple[int | None, float]]:
+    """Return each pixel along the axis with its weight. A pixel outside the image is None."""
+    index, weight = axis.neighbours()
+    taps = axis.place(index, weight)
+    return [
+        (int(pixel) if kept else None, float(share))
+        for pixel, kept, share in zip(taps.index[0], taps.weight[0], weight[0], strict=True)
+        if share
+    ]
+
+
+def trace(args: Mapping[str, Any], index: Index) -> Trace:
+    call = read_grid_sample(**args)
+    batch, channel, *at = index
+    point = call.grid[batch, *at]
+    axes = [replace(axis, g=np.array([g])) for axis, g in zip(call.axes, point[::-1], strict=True)]
+    steps = [f"{place('out', index)} samples at {place('grid', (batch, *at))} = {numbers(point)}"]
+    steps += map(mapping, "xyz", SIDES[::-1], axes[::-1])
+    if any(axis.undefined[0] for axis in axes):
+        return Trace(tuple(steps))
+    rows: list[tuple[object, ...]] = []
+    for taps in product(*map(neighbours, axes)):
+        pixel, weight = [p for p, _ in taps], prod(w for _, w in taps)
+        if None in pixel:
+            rows.append(("outside", weight, 0))
+        else:
+            value = call.image[batch, channel, *pixel]
+            rows.append((place("input", (batch, channel, *pixel)), weight, value))
+    return Trace(tuple(steps), table(("neighbour", "weight", "value"), rows))
+
+
+def arrows(args: Mapping[str, Any], index: Index) -> Arrows | None:
+    call = read_grid_sample(**args)
+    if len(call.axes) != 2:
+        return None
+    (batch, channel, row, column), aligned = index, call.axes[0].align_corners
+    height, width = call.image.shape[2:]
+
+    def in_pixels(points: Array) -> Array:
+        x, y = (pixel_coordinate(points[..., d], n, aligned) for d, n in enumerate((width, height)))
+        return np.asarray(np.stack([x, y], -1).clip(-FAR, FAR))
+
+    own = np.meshgrid(*(reference.pixel_centres(n, aligned) for n in call.grid.shape[2:0:-1]))
+    every = np.concatenate([in_pixels(np.stack(own, -1)), in_pixels(call.grid[batch])], -1)
+    traced = every[row, column]
+    if np.isnan(traced).any():
+        return None
+    near = every[around(row, len(every)), around(column, every.shape[1])].reshape(-1, 4)
+    others = near[~np.isnan(near).any(1) & (near != traced).any(1)]
+    rows, columns = around(int(traced[3]), height), around(int(traced[2]), width)
+    return Arrows(
+        place("input", (batch, channel)),
+        (rows.start, columns.start),
+        as_rows(call.image[batch, channel, rows, columns]),
+        tuple(tuple(arrow.round(3).tolist()) for arrow in (*others, traced)),
+    )
+
+
+def mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
+    yield from other_values(args, "align_corners", (True, False))
+    for says, order in swaps(args["grid"].shape[-1]):
+        yield Mistake(f"{says} in the grid", moves={"grid": reordered(order)})
+    yield from other_values(args, "padding_mode", PADDING_MODES)
+    if args["mode"] == "nearest":
+        call = read_grid_sample(**args)
+        for says, rounding in ROUNDINGS.items():
+            grid = call.grid_at([rounding(axis.centre) for axis in call.axes])
+            yield Mistake(says, {"grid": grid.astype(args["grid"].dtype)})
+    yield from other_values(args, "mode", MODES)
+    yield Mistake("y runs upwards", moves={"input": lambda x: x[..., ::-1, :]})
+
+
+def leniencies(args: Mapping[str, Any]) -> Iterator[Mistake]:
+    yield from other_values(args, "mode", ("bilinear", "nearest"))
+    yield from other_values(args, "padding_mode", PADDING_MODES)
+
+
+def known(name: str, input: Array, grid: Any, right: Any, **options: Any) -> KnownValue:
+    name += "-aligned" if options.get("align_corners") else "-unaligned"
+    return KnownValue(name, {"input": input, "grid": grid, **options}, right)
+
+
+def both_ways(
+    name: str, grid: Array, unaligned: Any, aligned: Any, **options: Any
+) -> Iterator[KnownValue]:
+    for flag, right in ((False, unaligned), (True, aligned)):
+        yield known(name, image([[1, 2], [3, 4]]), grid, right, align_corners=flag, **options)
+
+
+FOUR_BY_FOUR = image(np.arange(16).reshape(4, 4))
+INSIDE, OUTSIDE = image([(-0.5, -0.5), (0.3, 0.7)]), image([(-2, 0), (0, 2)])
+CENTRES = [(-0.75, -0.75), (-0.25, -0.75), (0.25, -0.75), (-0.25, -0.25), (0.75, 0.75)]
+
+GRID_SAMPLE = OpSpec(
+    reference.grid_sample,
+    bound=bounds.grid_sample,
+    gradient=bounds.grid_sample_gradient,
+    # In a replay, most points lie on the image, and some just past its edge.
+    params={"input": Data(), "grid": Data(lambda a, shape, rng, _: rng.uniform(-1.1, 1.1, shape))},
+    options=Options(
+        {
+            "spatial": (2, 3),
+            "mode": MODES,
+            "padding_mode": PADDING_MODES,
+            "align_corners": (False, True),
+        },
+        valid=lambda row: row["mode"] != "bicubic" or row["spatial"] == 2,
+    ),
+    sample_inputs=sample_inputs,
+    features=features,
+    error_inputs={
+        "unknown mode": lambda a: {"mode": "linear"},
+        "unknown padding_mode": lambda a: {"padding_mode": "reflect"},
+        "bicubic in 5-D": lambda a: {"mode": "bicubic"} if a["input"].ndim == 5 else None,
+        "grid batch one more": lambda a: {"grid": resized(a["grid"], 0, 1)},
+        "input batch one more": lambda a: {"input": resized(a["input"], 0, 1)},
+        "one coordinate more": lambda a: {"grid": resized(a["grid"], -1, 1)},
+        "one coordinate less": lambda a: {"grid": resized(a["grid"], -1, -1)},
+        "grid rank one less": lambda a: {"grid": a["grid"][:, 0]},
+        "input rank one less": lambda a: {"input": a["input"][:, :, 0]},
+        "input side of 0": lambda a: {"input": emptied(a["input"], -1)},
+    },
+    explainer=Explainer(trace, mistakes, leniencies, arrows, PHRASES),
+    examples=100,
+    memory=memory,
+    known_values=[
+        *both_ways("bilinear", INSIDE, [1, 3.04], [1.75, 3.35]),
+        *both_ways("nearest", INSIDE, [1, 4], [1, 4], mode="nearest"),
+        *both_ways("zeros", OUTSIDE, [0, 0], [1, 1.75]),
+        *both_ways("border", OUTSIDE, [2, 3.5], [2, 3.5], padding_mode="border"),
+        *both_ways("reflection", OUTSIDE, [2.5, 2.5], [2.5, 2.5], padding_mode="reflection"),
+        *both_ways("corners", CORNERS, [0.25, 0.5, 0.75, 1], [1, 2, 3, 4]),
+        # Stacking the corners as (y, x) does not give the image back, but its transpose.
+        *both_ways("corners_as_y_x", CORNERS[..., ::-1].copy(), [0.25, 0.75, 0.5, 1], [1, 3, 2, 4]),
+        known(
+            "four_by_four",
+            FOUR_BY_FOUR,
+            image([(-1, -1), (1, 1), (-5 / 7, -5 / 7), (-1 / 3, -1)]),
+            [0, 15, 15 / 7, 1],
+            align_corners=True,
+        ),
+        known(
+            "four_by_four",
+            FOUR_BY_FOUR,
+            image([*CENTRES, (1, 1), (5 / 7, -5 / 7)]),
+            [0, 1, 2, 5, 15, 3.75, 45 / 14],
+        ),
+        known(
+            "ties_go_to_even",
+            image([[0, 1, 2, 3, 4]]),
+            image([(-0.75, 0), (-0.25, 0), (0.25, 0), (0.75, 0)]),
+            [0, 2, 2, 4],
+            mode="nearest",
+            align_corners=True,
+        ),
+    ],
+)
