@@ -1,33 +1,44 @@
-"""One operator's counterpart in a framework: the table row that turns a case into a native call."""
+"""An operator's counterpart in a framework: the table row that turns a case into a native call."""
 
+import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
+from pathlib import Path
 from pkgutil import iter_modules
 from typing import Any
 
 from .native import Args, Arithmetic, NativeCall, NoKernel, Unsupported
+from .transforms import Transform
+
+Lacks = Mapping[str, Callable[[Args], bool]]
+"""Names each thing that a framework does not offer, with a test for the calls that need it."""
+CPU_DTYPES = "cpu_dtypes.json"
+"""The snapshot beside a framework's bindings. scripts/snapshot.py writes it."""
 
 
 @dataclass(frozen=True)
 class Binding:
-    """One operator's counterpart in one framework."""
-
     path: str
-    dtypes: tuple[str, ...]
-    """The types that have a CPU kernel. On other devices the framework says what it lacks."""
+    dtypes: tuple[str, ...] | None = None
+    """The types that have a CPU kernel. Leave it out, and it is taken from the snapshot.
+
+    On other devices, the framework itself reports which kernels it lacks.
+    """
     rename: Mapping[str, str] = field(default_factory=dict)
-    """From the common name of a parameter to the native one."""
+    """Maps the common name of a parameter to the native one."""
     defaults: Args = field(default_factory=dict)
-    """Native arguments to pass unless the call has them, where the native default differs."""
-    lacks: Mapping[str, Callable[[Args], bool]] = field(default_factory=dict)
-    """What the framework does not offer, and how to tell that a call needs it."""
-    cpu_lacks: Mapping[str, Callable[[Args], bool]] = field(default_factory=dict)
-    to_native: Callable[[dict[str, Any]], None] | None = None
-    """Rewrites arguments that the framework spells in another way."""
+    """Native arguments to pass unless the call has them, because the native default differs.
+
+    A function computes the value from the call's tensors, or returns None to pass nothing.
+    """
+    lacks: Lacks = field(default_factory=dict)
+    cpu_lacks: Lacks = field(default_factory=dict)
+    transforms: tuple[Transform, ...] = ()
     positional: int = 1
-    """How many leading arguments go by position."""
+    """How many leading arguments are passed by position."""
     layer: bool = False
+    """Whether `path` is a layer class, which takes the options first and the tensors later."""
     wrapper: str = ""
     """For a layer that holds its own weights: source that ends in a function of all the tensors.
 
@@ -40,41 +51,68 @@ class Binding:
     first_only: bool = False
     """Whether it returns just the first element where the common signature has a tuple."""
     variants: Mapping[str, tuple[Callable[[Args], bool], "Binding"]] = field(default_factory=dict)
-    """Calls that go to another function: in words, how to tell them, and its binding."""
+    """Describes each kind of call that needs another binding, with a test and that binding."""
+    also_read: tuple["Binding", ...] = ()
+    """Other Paddle functions whose calls are read as this operator. A run never calls them."""
     note: str = ""
-    """For the porting guide: what `respell` does, and whatever else a porter must know."""
+    """Tells a reader of the porting guide about transforms, computed defaults and the like."""
+
+    @property
+    def is_function(self) -> bool:
+        """Whether `path` takes the whole call, so that a call of it can be read back."""
+        return not (self.layer or self.wrapper)
 
     def has(self, dtype: str) -> bool:
-        return dtype in self.dtypes or any(other.has(dtype) for _, other in self.variants.values())
+        """Return whether any call of this type has a CPU kernel."""
+        others = (other.has(dtype) for _, other in self.variants.values())
+        return self.dtypes is None or dtype in self.dtypes or any(others)
 
     def translate(self, args: Args, dtype: str, cpu: bool) -> NativeCall:
+        """Return the native form of a common call, or raise `Unsupported`."""
         for applies, other in self.variants.values():
             if applies(args):
                 return other.translate(args, dtype, cpu)
-        if cpu and dtype not in self.dtypes:
+        if cpu and self.dtypes is not None and dtype not in self.dtypes:
             raise NoKernel(f"no {dtype} kernel")
         for what, needed in {**self.lacks, **(self.cpu_lacks if cpu else {})}.items():
             if needed(args):
                 raise Unsupported(f"no {what}")
-        return self.spelt(args)
-
-    def spelt(self, args: Args) -> NativeCall:
         given = dict(args)
-        if self.to_native is not None:
-            self.to_native(given)
+        for transform in self.transforms:
+            transform.to_native(given)
         named = [(self.rename.get(name, name), value) for name, value in given.items()]
-        kwargs = dict(named[self.positional :])
-        kwargs |= {name: value for name, value in self.defaults.items() if name not in kwargs}
         leading = tuple(value for _, value in named[: self.positional])
+        kwargs = dict(named[self.positional :])
+        kwargs |= {name: x for name, x in self.defaults_for(args).items() if name not in kwargs}
         return NativeCall(
             self.path, leading, kwargs, self.layer, first_only=self.first_only, wrapper=self.wrapper
         )
 
+    def defaults_for(self, args: Args) -> dict[str, Any]:
+        values = {name: x(args) if callable(x) else x for name, x in self.defaults.items()}
+        return {name: x for name, x in values.items() if x is not None}
+
+
+def same_names(prefix: str, names: str, **fields: Any) -> dict[str, Binding]:
+    """Bind each of the operators in `names` to the function of its own name under `prefix`."""
+    return {name: Binding(prefix + name, **fields) for name in names.split()}
+
 
 def bindings_in(package: str) -> dict[str, Binding]:
-    modules = iter_modules(import_module(package).__path__)
-    tables = (import_module(f"{package}.{module.name}").BINDINGS for module in modules)
-    return {name: binding for table in tables for name, binding in table.items()}
+    """Collect the `BINDINGS` of a package's modules, and give each its types from the snapshot."""
+    (folder,) = import_module(package).__path__
+    dtypes = json.loads(Path(folder, CPU_DTYPES).read_bytes())
+    tables = (import_module(f"{package}.{each.name}").BINDINGS for each in iter_modules([folder]))
+    return {
+        op: replace(row, dtypes=tuple(dtypes[op])) if row.dtypes is None and op in dtypes else row
+        for table in tables
+        for op, row in table.items()
+    }
+
+
+def without(name: str) -> Lacks:
+    """Declare that a framework lacks a parameter of the common signature."""
+    return {name: lambda args: name in args}
 
 
 def has_four_values(value: Any) -> bool:

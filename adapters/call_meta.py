@@ -1,7 +1,7 @@
-"""A call without its data, and reading one from a native call: a binding, backwards."""
+"""A call whose tensors have shapes and no values, as a recording or a call line gives it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from inspect import Parameter
 from math import prod
 from typing import Any
@@ -10,11 +10,15 @@ from .native import items_of
 
 Args = dict[str, Any]
 Signatures = Callable[[str], Mapping[str, Parameter]]
-"""Gives an operator's parameters in the common signature."""
+"""Returns an operator's parameters in the common signature."""
 
 
 class Unusable(Exception):
-    """A call has no counterpart in the catalogue. The message says why."""
+    """A call cannot be replayed. The message says why."""
+
+
+class NoCounterpart(Exception):
+    """An operator cannot express a native call. The message names the argument at fault."""
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,11 @@ class TensorMeta:
     dtype: str
     shape: tuple[int, ...]
     strides: tuple[int, ...] | None = None
-    """In elements. None if it is contiguous."""
+    """The strides in elements, or None if the tensor is contiguous."""
     repeats: tuple[int, ...] = ()
     """The axes along which it was broadcast."""
     gradient: bool = False
+    """Whether the model needed its gradient."""
 
     @property
     def ndim(self) -> int:
@@ -43,7 +48,7 @@ class TensorMeta:
         return TensorMeta(name, tuple(shape), None if dense else tuple(strides), gradient=gradient)
 
     def broadcast(self, name: str, shape: Sequence[int]) -> "TensorMeta":
-        """A dense copy, as Paddle makes."""
+        """Describe a contiguous copy that is broadcast to `shape`, as Paddle makes one."""
         own = (1,) * (len(shape) - self.ndim) + self.shape
         if len(own) > len(shape) or any(n not in (1, m) for n, m in zip(own, shape, strict=False)):
             raise Unusable(f"invalid call: {name} cannot be broadcast")
@@ -57,45 +62,34 @@ class TensorMeta:
 class CallMeta:
     op: str
     args: Args
-    """Of the common signature, with a `Blank` for each tensor."""
+    """The arguments in the common signature, with a `TensorMeta` for each tensor."""
 
 
 @dataclass(frozen=True)
-class Reader:
-    """One native function."""
+class CallReader:
+    """Reads the calls of one native function."""
 
-    op: str
     parameters: tuple[str, ...]
-    """In the native order, keyword-only ones too."""
-    rename: Mapping[str, str] = field(default_factory=dict)
-    """From the common name to the native one, as in a binding."""
-    defaults: Args = field(default_factory=dict)
-    """The native defaults that are not the common ones."""
-    aliases: Mapping[str, str] = field(default_factory=dict)
-    """Other keywords for native parameters."""
-    reread: Callable[[Args], str | None] = lambda args: None
-    """Rewrites what means something else natively. It may name another operator."""
+    """The native names in order, with the keyword-only ones."""
+    to_common: Callable[[Args], CallMeta]
+    """Takes the arguments that were given, by their native names."""
+    aliases: Mapping[str, str]
+    """Other keywords that stand for native parameters."""
     positional: int | None = None
-    """How many can go by position, if not all."""
+    """How many arguments can be given by position, if not all."""
 
     def read(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> CallMeta:
-        """Raises `Unusable`."""
+        """Return the catalogue call that has the same meaning, or raise `Unusable`."""
         if len(args) > (most := self.positional or len(self.parameters)):
             raise Unusable(f"invalid call: it takes {most} arguments at most")
         native = dict(zip(self.parameters, args, strict=False))
         for keyword, value in kwargs.items():
-            name = self.aliases.get(keyword, keyword)
+            name = keyword if keyword in self.parameters else self.aliases.get(keyword, keyword)
             if name in native or name not in self.parameters:
                 fault = "is given twice" if name in native else "is no parameter of it"
                 raise Unusable(f"invalid call: {keyword} {fault}")
             native[name] = value
-        common = {native_name: name for name, native_name in self.rename.items()}
-        given = {
-            common.get(name, name): value
-            for name, value in (native | self.defaults | native).items()
-            if name not in ("name", "out", "sparse_grad")
-        }
-        return CallMeta(self.reread(given) or self.op, given)
+        return self.to_common(native)
 
 
 def is_default(value: Any, parameter: Parameter) -> bool:
@@ -103,12 +97,12 @@ def is_default(value: Any, parameter: Parameter) -> bool:
 
 
 def metas_in(args: Mapping[str, Any]) -> dict[str, TensorMeta]:
-    """Those in a list are named as a case names them."""
+    """Return a call's tensors by name. Those in a list are `name_0`, `name_1`, and so on."""
     return {name: x for name, x in items_of(args) if isinstance(x, TensorMeta)}
 
 
 def with_metas(args: Mapping[str, Any], change: Callable[[str, TensorMeta], Any]) -> Args:
-    """`change` gets the argument's name, and each blank in it."""
+    """Replace each tensor of a call by `change(name of its argument, tensor)`."""
 
     def changed(name: str, value: Any) -> Any:
         if isinstance(value, list | tuple):
@@ -125,7 +119,7 @@ def tensor(args: Args, name: str) -> TensorMeta:
 
 
 def as_tensor_source(args: Args) -> None:
-    """Only a plain scatter takes a scalar. For a reduction it stands for a constant tensor."""
+    """Turn a scalar `src` into a constant tensor, since only a plain scatter takes a scalar."""
     if isinstance(args.get("src"), int | float):
         scalar = TensorMeta(tensor(args, "input").dtype, ())
         args["src"] = scalar.broadcast("src", tensor(args, "index").shape)

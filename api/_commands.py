@@ -14,7 +14,7 @@ from ._settings import Settings
 from ._status import COULD_NOT_RUN, status
 from .engine import run as engine
 from .engine.assemble import by_reason
-from .engine.calls.order import MEMORY, orders_of
+from .engine.calls.replay_call import MEMORY, replay_calls
 from .engine.errors import UsageError
 from .engine.explain.stored_case import explain_case
 from .engine.files.casefiles import read_case, read_files
@@ -89,22 +89,24 @@ def replay(settings: Settings, shard: str | None, files: Sequence[Path]) -> int:
     chosen, memory = job.selection, MEMORY if settings.memory is None else settings.memory
     if memory < 1:
         raise UsageError(f"--memory takes a number of MiB from 1 up, not {memory}")
-    cases, sheet = read_files(files, job.load)
-    orders = orders_of(sheet, job.load, chosen, bool(settings.check), memory * 2**20)
-    for error in sheet.errors[:MOST_ERRORS]:
+    cases, calls_read = read_files(files, job.load)
+    calls = replay_calls(calls_read, job.load, chosen, bool(settings.check), memory * 2**20)
+    for error in calls_read.errors[:MOST_ERRORS]:
         print(f"opdiff: {error}", file=sys.stderr)
     kept = [case for case in cases if case.dtype in chosen.dtypes and case.check in chosen.checks]
-    given = ReplayInputs(distinct_cases(kept), orders, sheet.left_out, sheet.missing)
-    if not kept and not orders:
+    given = ReplayInputs(distinct_cases(kept), calls, calls_read.left_out, calls_read.missing)
+    if not kept and not calls:
         print_lines(not_run_lines(by_reason(given.left_out), given.missing, most=None))
-        if sheet.errors and not cases:
+        if calls_read.errors and not cases:
             return COULD_NOT_RUN
         what = "stored case has a chosen dtype and check" if cases else "call can be run"
         raise UsageError(f"nothing to test: no {what}")
     outcome = judge(replace(job, given=given), settings, files)
-    if sheet.errors:
+    if calls_read.errors:
         parts = (
-            "1 file or line" if len(sheet.errors) == 1 else f"{len(sheet.errors):,} files or lines"
+            "1 file or line"
+            if len(calls_read.errors) == 1
+            else f"{len(calls_read.errors):,} files or lines"
         )
         raise UsageError(f"{parts} could not be read; the others were judged")
     return outcome

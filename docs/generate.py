@@ -181,8 +181,7 @@ def differences(op: OpSpec, binding: Binding) -> Iterator[str]:
     renamed = [f"`{a}` → `{b}`" for a, b in binding.rename.items() if a in op.parameters and a != b]
     if renamed:
         yield f"Renamed: {', '.join(renamed)}."
-    if binding.defaults:
-        passed = [f"`{name}={source(value)}`" for name, value in binding.defaults.items()]
+    if passed := [f"`{n}={source(x)}`" for n, x in binding.defaults.items() if not callable(x)]:
         yield f"For torch's defaults, pass {joined(passed, 'and')}."
     if binding.first_only:
         yield "It returns only the first element of torch's tuple."

@@ -12,7 +12,7 @@ from .assemble import Part, assemble
 from .backends.backend import Backend
 from .backends.frameworks import on_every_device, open_backends
 from .backends.specs import BackendSpec
-from .calls.order import Order
+from .calls.replay_call import ReplayCall
 from .case import Case
 from .domain import Domain
 from .errors import UsageError
@@ -29,7 +29,7 @@ class ReplayInputs:
     """What a user's files hold."""
 
     cases: Sequence[Case] = ()
-    orders: Sequence[Order] = ()
+    calls: Sequence[ReplayCall] = ()
     left_out: Sequence[LeftOut] = ()
     missing: Mapping[str, int] = field(default_factory=dict)
 
@@ -55,7 +55,7 @@ class Job:
     def planned(self) -> dict[str, int]:
         """The same for all shards together. Raises `UsageError` if there are none."""
         if (given := self.given) is not None:
-            calls = (order.op for order in given.orders for _ in order.cases(self.selection))
+            calls = (call.op for call in given.calls for _ in call.cases(self.selection))
             return dict(Counter(case.op for case in given.cases) + Counter(calls))
         chosen, slow = self.selection, all(spec.slow for spec in self.specs)
         counts = {
@@ -86,8 +86,8 @@ class Job:
         return on_every_device(self.specs) if self.every_device else self.specs
 
     def open(self) -> list[Backend]:
-        orders = self.given.orders if self.given else ()
-        return open_backends(self.placed(), max((order.memory for order in orders), default=0))
+        calls = self.given.calls if self.given else ()
+        return open_backends(self.placed(), max((call.memory for call in calls), default=0))
 
     def runners(self, op: str, backends: Sequence[Backend]) -> list[OpRunner]:
         domain = Domain(self.load(op))

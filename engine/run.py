@@ -29,8 +29,8 @@ def run_operator(job: Job, name: str) -> Part:
             outcome = Outcome()
             if cases := [case for case in job.given.cases if case.op == name]:
                 outcome.extend(replay(job, cases, backends))
-            if orders := [order for order in job.given.orders if order.op == name]:
-                outcome.extend(run_calls(orders, *common))
+            if calls := [call for call in job.given.calls if call.op == name]:
+                outcome.extend(run_calls(calls, *common))
     return [backend.info for backend in backends], outcome
 
 

@@ -1,19 +1,19 @@
 """Paddle call lines: their syntax, their meaning, and the cases that are made of them."""
 
-import inspect
 import tracemalloc
 from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
+from call_files import index, read, reasons, tensor
 from command import opdiff, results_in
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sheets import index, read, reasons, tensor
 
+from opdiff._record import parameters_of
 from opdiff.adapters.call_meta import TensorMeta
 from opdiff.adapters.execute import resolve
-from opdiff.adapters.paddle.readers import READERS
+from opdiff.adapters.paddle.readers import call_readers
 from opdiff.cases import catalogue
 from opdiff.engine.backends.frameworks import open_backends
 from opdiff.engine.backends.specs import BackendSpec
@@ -46,9 +46,9 @@ def file(tmp_path):
     ],
 )
 def test_lines_as_people_save_them_read_like_clean_ones(file, content):
-    orders, sheet = read(file, content)
-    assert not sheet.left_out and not sheet.errors
-    assert [order.text for order in orders] == [
+    calls, parsed = read(file, content)
+    assert not parsed.left_out and not parsed.errors
+    assert [call.text for call in calls] == [
         'grid_sample(input=float32[1, 2, 5, 6], grid=float32[1, 3, 4, 2], mode="nearest")',
         'interpolate(input=float32[1, 2, 5, 6], size=[3, 4], mode="bilinear", '
         'align_corners=False, data_format="NHWC")',
@@ -86,16 +86,16 @@ def test_lines_as_people_save_them_read_like_clean_ones(file, content):
     ],
 )
 def test_a_line_of_no_use_is_listed_with_its_number_and_the_rest_are_read(file, line, reason):
-    orders, sheet = read(file, f"{SAMPLE}\n\n{line}\n{RESIZE}\n{line}")
-    assert [order.line.numbers for order in orders] == [[1], [4]]
-    assert list(reasons(sheet)) == [3, 5]
-    assert reason in reasons(sheet)[3]
+    calls, parsed = read(file, f"{SAMPLE}\n\n{line}\n{RESIZE}\n{line}")
+    assert [call.line.numbers for call in calls] == [[1], [4]]
+    assert list(reasons(parsed)) == [3, 5]
+    assert reason in reasons(parsed)[3]
 
 
 def test_nothing_in_a_line_is_run(file, tmp_path):
     mark = tmp_path / "mark"
-    _, sheet = read(file, f"{F}.one_hot({index(2)}, open({str(mark)!r}, 'w'), )")
-    assert "takes no open" in reasons(sheet)[1]
+    _, parsed = read(file, f"{F}.one_hot({index(2)}, open({str(mark)!r}, 'w'), )")
+    assert "takes no open" in reasons(parsed)[1]
     assert not mark.exists()
 
 
@@ -114,11 +114,11 @@ def test_nothing_in_a_line_is_run(file, tmp_path):
 def test_a_call_that_is_too_large_is_skipped_before_anything_is_allocated(file, line):
     read(file, LINES)
     tracemalloc.start()
-    orders, sheet = read(file, line)
+    calls, parsed = read(file, line)
     file_buffer, (_, peak) = 2**26, tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert not orders and peak < file_buffer + 2**23
-    assert reasons(sheet) == {1: "too large: it may need more than 2,048 MiB; see --memory"}
+    assert not calls and peak < file_buffer + 2**23
+    assert reasons(parsed) == {1: "too large: it may need more than 2,048 MiB; see --memory"}
 
 
 WIDE, LONG, ROWS = tensor(1, 8, 64, 64), tensor(1, 1, 1, 20000), tensor(300, 200)
@@ -148,16 +148,16 @@ WIDE, LONG, ROWS = tensor(1, 8, 64, 64), tensor(1, 1, 1, 20000), tensor(300, 200
     ],
 )
 def test_the_estimate_of_memory_is_from_above(file, line):
-    (order,), _ = read(file, line)
+    (call,), _ = read(file, line)
     (backend,) = open_backends([BackendSpec("torch")])
     tracemalloc.start()
     try:
-        outcome = run_calls([order], [backend], Selection(), [], catalogue.load, lambda n: None)
+        outcome = run_calls([call], [backend], Selection(), [], catalogue.load, lambda n: None)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
         backend.worker.close()
-    assert outcome.calls and order.memory / 16 < peak < order.memory
+    assert outcome.calls and call.memory / 16 < peak < call.memory
 
 
 @dataclass(frozen=True)
@@ -204,6 +204,7 @@ X, KERNEL = data(2, 2, 5, 6), data(3, 2, 2, 3)
             "paddle.put_along_axis",
             [data(3, 4), data(2, 2, below=4), data(3, 3), 1, "amax", True, False],
         ),
+        ("paddle.put_along_axis", [data(3, 4), data(3, 1, below=4), data(3, 1), 1, "multiply"]),
         ("paddle.scatter_add", [data(3, 4), 1, data(1, 2, below=4), data(1, 2)]),
         ("paddle.scatter_reduce", [data(3, 4), 0, data(2, 2, below=3), data(2, 2), "prod"]),
     ],
@@ -211,19 +212,14 @@ X, KERNEL = data(2, 2, 5, 6), data(3, 2, 2, 3)
 def test_a_call_means_what_it_does_in_paddle(path, args):
     to_tensor = resolve("paddle.to_tensor")
     native = resolve(path)(*(to_tensor(x.values) if isinstance(x, TensorMeta) else x for x in args))
-    sketch = READERS[path].read(args, {})
+    call = call_readers(parameters_of)[path].read(args, {})
     common = {
         name: np.broadcast_to(x.values, x.shape) if isinstance(x, TensorMeta) else x
-        for name, x in sketch.args.items()
+        for name, x in call.args.items()
     }
-    expected = catalogue.load(sketch.op).reference(**common)
+    expected = catalogue.load(call.op).reference(**common)
     assert tuple(native.shape) == expected.shape
     np.testing.assert_allclose(native.numpy(), expected, atol=1e-5)
-
-
-@pytest.mark.parametrize("path", [path for path in READERS if "grid_sample" not in path])
-def test_a_reader_has_the_parameters_of_the_installed_paddle(path):
-    assert READERS[path].parameters == tuple(inspect.signature(resolve(path)).parameters)
 
 
 shapes = st.lists(st.integers(0, 4), min_size=2, max_size=2)
@@ -236,17 +232,17 @@ def test_indices_are_in_range_and_repeat_where_they_were_broadcast(
 ):
     shape[axis], picks[1 - axis % 2] = shape[axis] + 1, 1
     line = f"paddle.take_along_axis({tensor(*shape)}, {index(*picks)}, {axis}, )"
-    (order,), _ = read(tmp_path_factory.getbasetemp() / "calls.txt", line)
-    drawn = order.case(catalogue.load("gather"), "forward", fill, 0).args["index"]
+    (call,), _ = read(tmp_path_factory.getbasetemp() / "calls.txt", line)
+    drawn = call.case(catalogue.load("gather"), "forward", fill, 0).args["index"]
     assert drawn.shape[axis] == picks[axis]
     assert ((drawn >= 0) & (drawn < shape[axis])).all()
     assert not np.diff(drawn, axis=1 - axis % 2).any()
 
 
 def test_grids_lie_near_the_image_and_a_seed_names_the_data(file):
-    (order, _), _ = read(file, LINES)
+    (call, _), _ = read(file, LINES)
     op = catalogue.load("grid_sample")
-    a, again, other = (order.case(op, "forward", 0, seed).args["grid"] for seed in (0, 0, 1))
+    a, again, other = (call.case(op, "forward", 0, seed).args["grid"] for seed in (0, 0, 1))
     assert 0.9 < abs(a).max() < 1.2
     assert (a == again).all() and (a != other).any()
 
@@ -265,7 +261,7 @@ def test_the_command_runs_what_it_can_and_says_what_it_did_not(tmp_path):
     done = opdiff("replay", "calls.txt", "--memory", "64", cwd=tmp_path)
     assert done.returncode == 1, done.stdout + done.stderr
     results = results_in(tmp_path)
-    assert [[said["status"] for said in c["backends"].values()] for c in results["calls"]] == [
+    assert [[each["status"] for each in c["backends"].values()] for c in results["calls"]] == [
         ["pass", "pass"],
         ["unsupported", "pass"],
         ["unsupported", "known"],

@@ -1,6 +1,5 @@
 """Every operator's calls can be recorded in either framework, read back, and given values."""
 
-import inspect
 import tracemalloc
 from dataclasses import replace
 from importlib import import_module
@@ -8,23 +7,22 @@ from itertools import islice
 
 import numpy as np
 import pytest
+from call_files import read, reasons, tensor
 from drawing import OPS, expected_of
-from sheets import read, reasons, tensor
 
 from opdiff._record import parameters_of
 from opdiff.adapters.call_meta import CallMeta, TensorMeta
-from opdiff.adapters.execute import filled, resolve
-from opdiff.adapters.listening import Notes
+from opdiff.adapters.execute import filled
 from opdiff.adapters.native import FLOATS, Unsupported
-from opdiff.adapters.paddle.signatures import SIGNATURES, parameters_in
+from opdiff.adapters.recorder import Recording
 from opdiff.adapters.runtime import load_runtime
 from opdiff.cases import catalogue
 from opdiff.engine import generate
 from opdiff.engine.backends.backend import with_refs
 from opdiff.engine.backends.frameworks import Framework
 from opdiff.engine.calls.inputs import InputFactory
-from opdiff.engine.calls.order import ordered
-from opdiff.engine.calls.sheet import Line
+from opdiff.engine.calls.parsed import Line
+from opdiff.engine.calls.replay_call import replay_call
 from opdiff.engine.checks import variations
 from opdiff.engine.domain import Domain
 from opdiff.engine.validation import validate
@@ -33,22 +31,14 @@ F = "paddle.nn.functional"
 IMAGE, ROWS, SIDE = tensor(1, 2, 5, 6), tensor(3, 4), tensor(2)
 
 
-@pytest.mark.parametrize("path", SIGNATURES)
-def test_a_signature_is_that_of_the_installed_paddle(path):
-    own = [(n, p.default) for n, p in inspect.signature(resolve(path)).parameters.items()]
-    table = list(parameters_in(SIGNATURES[path]).items())
-    assert own[: len(table)] == table
-    assert {name for name, _ in own[len(table) :]} <= {"name", "out"}
-
-
-def sketch_of(case):
-    def blank(name, x):
+def meta_of(case):
+    def meta(name, x):
         if isinstance(x, list | tuple):
-            return type(x)(blank(name, item) for item in x)
+            return type(x)(meta(name, item) for item in x)
         is_data = isinstance(x, np.ndarray) and name not in catalogue.load(case.op).shapes
         return TensorMeta(x.dtype.name, x.shape, gradient=x.dtype.kind == "f") if is_data else x
 
-    return CallMeta(case.op, {name: blank(name, x) for name, x in case.args.items()})
+    return CallMeta(case.op, {name: meta(name, x) for name, x in case.args.items()})
 
 
 def plain_case(name, sizes):
@@ -63,23 +53,23 @@ def plain_case(name, sizes):
 def test_shapes_alone_give_a_valid_case_within_the_estimate_of_memory(name):
     op = catalogue.load(name)
     for case in [*islice(plain_case(name, "small"), 6), *islice(plain_case(name, "medium"), 1)]:
-        order = ordered(Line("calls", [1], sketch_of(case)), catalogue.load, 2**31)
+        call = replay_call(Line("calls", [1], meta_of(case)), catalogue.load, 2**31)
         check = (
             "gradient"
-            if op.has_gradient(order.dtype)
-            and order.args.get("dtype") in (None, *FLOATS)
+            if op.has_gradient(call.dtype)
+            and call.args.get("dtype") in (None, *FLOATS)
             and case.data_of(op.differentiable)
             else "forward"
         )
         tracemalloc.start()
         try:
-            filled_case = order.case(op, check, 0, 0)
+            filled_case = call.case(op, check, 0, 0)
             expected_of(filled_case)
             _, peak = tracemalloc.get_traced_memory()
         finally:
             tracemalloc.stop()
         validate(op, filled_case)
-        assert peak < order.memory
+        assert peak < call.memory
 
 
 @pytest.mark.parametrize(
@@ -112,6 +102,16 @@ def test_shapes_alone_give_a_valid_case_within_the_estimate_of_memory(name):
             f"paddle.cross({tensor(2, 3)}, {tensor(2, 3)}, )",
             "cross(input=float32[2, 3], other=float32[2, 3])",
         ),
+        (f"paddle.topk({ROWS}, 2, axis=-1, )", "topk(input=float32[3, 4], k=2)"),
+        (
+            f"{F}.rms_norm({ROWS}, list[4,], )",
+            "rms_norm(input=float32[3, 4], normalized_shape=[4], eps=1e-05)",
+        ),
+        (f"{F}.hardsigmoid({ROWS}, )", "hardsigmoid(input=float32[3, 4])"),
+        (
+            f"{F}.smooth_l1_loss({ROWS}, {ROWS}, )",
+            "smooth_l1_loss(input=float32[3, 4], target=float32[3, 4])",
+        ),
         (
             f"paddle.sum({ROWS}, dtype=Dtype(float64), )",
             'sum(input=float32[3, 4], dtype="float64")',
@@ -119,8 +119,8 @@ def test_shapes_alone_give_a_valid_case_within_the_estimate_of_memory(name):
     ],
 )
 def test_a_line_keeps_paddles_meaning(tmp_path, line, meaning):
-    (order,), _ = read(tmp_path / "calls.txt", line)
-    assert order.text == meaning
+    (call,), _ = read(tmp_path / "calls.txt", line)
+    assert call.text == meaning
 
 
 @pytest.mark.parametrize(
@@ -130,44 +130,46 @@ def test_a_line_keeps_paddles_meaning(tmp_path, line, meaning):
         (f"paddle.median({ROWS}, )", "mode"),
         (f"{F}.smooth_l1_loss({ROWS}, {ROWS}, delta=2.0, )", "is_huber"),
         (f"{F}.pad({ROWS}, list[1,0,0,2,], )", "pad_from_left_axis"),
+        (f"{F}.hardsigmoid({ROWS}, 0.2, )", "slope"),
+        (f"{F}.cross_entropy({IMAGE}, {IMAGE}, soft_label=True, )", "axis"),
+        (f"{F}.batch_norm({IMAGE}, {SIDE}, {SIDE}, use_global_stats=False, )", "use_global_stats"),
     ],
 )
 def test_an_option_that_only_paddle_has_is_never_dropped(tmp_path, line, option):
-    orders, sheet = read(tmp_path / "calls.txt", line)
-    assert not orders
-    assert f"its {option} has no counterpart" in reasons(sheet)[1]
+    calls, parsed = read(tmp_path / "calls.txt", line)
+    assert not calls
+    assert f"its {option} has no counterpart" in reasons(parsed)[1]
 
 
 def meaning(op, args):
-    """A call's outputs, on the same values whatever its spelling."""
-    order = ordered(Line("calls", [1], CallMeta(op.name, args)), catalogue.load, 2**31)
-    return op.out(InputFactory(np.random.default_rng(0), 0).filled(op, order.args))
+    """Return a call's output, on values that do not depend on how the call is written."""
+    call = replay_call(Line("calls", [1], CallMeta(op.name, args)), catalogue.load, 2**31)
+    return op.out(InputFactory(np.random.default_rng(0), 0).filled(op, call.args))
 
 
 @pytest.mark.parametrize("framework", ["torch", "paddle"])
 def test_each_operator_is_recorded_as_the_call_that_was_made(framework, tmp_path):
     """The call is not run: only what the hook makes of its arguments matters here."""
-    runtime, target, notes = load_runtime(framework), Framework(framework, "cpu"), Notes()
-    listener = import_module(f"opdiff.adapters.{framework}.hook").listener(notes, parameters_of)
-    unheard = set()
-    # A layer is heard as the function behind it, and Paddle's take_along_axis as a gather.
+    runtime, target, recording = load_runtime(framework), Framework(framework, "cpu"), Recording()
+    recorder = import_module(f"opdiff.adapters.{framework}.hook").recorder_for(
+        recording, parameters_of
+    )
+    unrecorded = set()
+    # A layer is recorded as the function behind it, and Paddle's take_along_axis as a gather.
     for name in (name for name in OPS if not name.startswith(("upsampling", "take_along"))):
-        op, heard = catalogue.load(name), False
+        op, recorded = catalogue.load(name), False
         for case in islice(plain_case(name, "small"), 8):
             try:
                 call = with_refs(target, op, case)
             except Unsupported:
                 continue
-            if call.path in listener.readers:
+            if call.path in recorder.readers:
                 tensors = {n: runtime.load(x, x.dtype.name) for n, x in case.tensors.items()}
                 arguments = filled((call.args, dict(call.kwargs)), tensors)
-                sketch = listener.sketch(listener.readers[call.path], *arguments)
-                found = meaning(catalogue.load(sketch.op), sketch.args)
-                np.testing.assert_array_equal(found, meaning(op, sketch_of(case).args), name)
-                heard = True
-        unheard |= set() if heard else {name}
-    unread = {
-        "torch": set(),
-        "paddle": {"linear", "rms_norm", "scaled_dot_product_attention", "lstm_cell"},
-    }
-    assert unheard == unread[framework], "is its signature in adapters/paddle/signatures.py?"
+                read_back = recorder.read(recorder.readers[call.path], *arguments)
+                found = meaning(catalogue.load(read_back.op), read_back.args)
+                np.testing.assert_array_equal(found, meaning(op, meta_of(case).args), name)
+                recorded = True
+        unrecorded |= set() if recorded else {name}
+    unread = {"torch": set(), "paddle": {"rms_norm", "lstm_cell"}}
+    assert unrecorded == unread[framework], "run: python scripts/snapshot.py"

@@ -11,10 +11,10 @@ import numpy as np
 import paddle
 import pytest
 import torch
+from call_files import read, reasons
 from command import opdiff as command
 from command import results_in
 from paddle.nn.functional import grid_sample as imported_by_name
-from sheets import read, reasons
 from torch.nn import functional
 
 import opdiff
@@ -34,9 +34,9 @@ def file(tmp_path):
 
 
 def texts(file):
-    orders, sheet = read(file)
-    assert not sheet.left_out and not sheet.errors
-    return [order.text for order in orders]
+    calls, parsed = read(file)
+    assert not parsed.left_out and not parsed.errors
+    return [call.text for call in calls]
 
 
 def test_both_resnets_make_the_same_calls(tmp_path, capsys):
@@ -47,7 +47,7 @@ def test_both_resnets_make_the_same_calls(tmp_path, capsys):
     with opdiff.record(tmp_path / "b.jsonl"), paddle.no_grad():
         theirs(paddle.zeros([1, 3, 64, 64]))
     (a, lacks), (b, lacks_too) = read(tmp_path / "a.jsonl"), read(tmp_path / "b.jsonl")
-    counts = Counter(order.op for order in a for _ in range(order.line.count))
+    counts = Counter(call.op for call in a for _ in range(call.line.count))
     assert counts == {"conv2d": 53, "batch_norm": 53, "relu": 49, "add": 16} | dict.fromkeys(
         ("max_pool2d", "adaptive_avg_pool2d", "linear"), 1
     )
@@ -167,9 +167,9 @@ def test_a_view_is_replayed_with_its_strides(file, view, layout):
     x = view(torch.randn(2, 3, 4, 6))
     with opdiff.record(file):
         functional.unfold(x, 2)
-    (order,), _ = read(file)
-    assert order.checks == ("forward", "layout")
-    case = load_case(dump_case(order.case(catalogue.load("unfold"), "layout", 0, 0)))
+    (call,), _ = read(file)
+    assert call.checks == ("forward", "layout")
+    case = load_case(dump_case(call.case(catalogue.load("unfold"), "layout", 0, 0)))
     assert case.layouts == {"input": layout}
     assert as_tensor(case.args["input"], layout).strides == x.stride()
     assert (laid_out(case.args["input"], layout)[1] == case.args["input"]).all()
@@ -196,8 +196,8 @@ def test_strides_that_overlap_or_reach_too_far_are_refused(layout):
     ],
 )
 def test_a_recording_of_version_1_opens_however_it_was_saved(file, content):
-    _, sheet = read(file, content)
-    assert [name.lower() for name in sheet.missing] == ["torch.nn.functional.relu"]
+    _, parsed = read(file, content)
+    assert [name.lower() for name in parsed.missing] == ["torch.nn.functional.relu"]
     assert texts(file) == [
         "conv2d(input=float32[1, 3, 8, 8] strides [192, 1, 24, 3], weight=float32[4, 3, 3, 3], "
         'stride=(2, 1), padding="valid")',
@@ -218,16 +218,16 @@ def test_a_recording_of_version_1_opens_however_it_was_saved(file, content):
     ],
 )
 def test_damage_is_named_and_the_other_lines_are_kept(file, content, cause, kept):
-    orders, sheet = read(file, content)
+    calls, parsed = read(file, content)
     with pytest.raises(UsageError, match=f"calls.jsonl: .*{cause}"):
-        raise sheet.errors[0]
-    assert len(orders) == kept
+        raise parsed.errors[0]
+    assert len(calls) == kept
 
 
 def test_an_operator_that_this_version_lacks_is_left_out(file):
-    orders, sheet = read(file, SAMPLE + json.dumps({"op": "warp9", "args": {}}))
-    assert len(orders) == 2 and not sheet.errors
-    assert "unknown operator 'warp9'" in reasons(sheet)[5]
+    calls, parsed = read(file, SAMPLE + json.dumps({"op": "warp9", "args": {}}))
+    assert len(calls) == 2 and not parsed.errors
+    assert "unknown operator 'warp9'" in reasons(parsed)[5]
 
 
 def test_shards_of_a_replay_merge_into_the_whole_and_damage_exits_2(file, tmp_path):

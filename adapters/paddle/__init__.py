@@ -2,6 +2,7 @@
 
 from ..adapter import Adapter, Dialect, Mode, Switches
 from ..binding import bindings_in
+from .signatures import with_usual_names
 
 JIT = """\
 @paddle.jit.to_static(full_graph=True)
@@ -32,7 +33,7 @@ STATIC_GRADIENTS = (
     "paddle.static.gradients({outputs_again}, [{inputs}], [{upstreams}]), {upstreams}, {every})"
 )
 
-# With the fallback, the CPU's result would pass for the device's.
+# If Paddle fell back to a CPU kernel, that result would be taken for the device's.
 OWN_KERNELS = {"FLAGS_enable_api_kernel_fallback": "0"}
 GPU = Switches(
     OWN_KERNELS
@@ -49,7 +50,7 @@ ADAPTER = Adapter(
     name="paddle",
     requirement="paddlepaddle",
     described="3.3",
-    bindings=bindings_in(f"{__name__}.bindings"),
+    bindings={op: with_usual_names(row) for op, row in bindings_in(f"{__name__}.bindings").items()},
     dialect=Dialect(
         imports=("import paddle",),
         tensor="paddle.to_tensor({array})",

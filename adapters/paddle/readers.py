@@ -1,187 +1,94 @@
-"""The Paddle calls that are catalogue calls, each with the meaning that Paddle gives it."""
+"""Read a Paddle call as a catalogue call, by running the operator's binding backwards."""
 
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from functools import partial
+from inspect import Parameter
 from typing import Any
 
-from ..binding import has_four_values
-from ..call_meta import Args, Reader, Unusable, as_tensor_source, tensor
-from .bindings.conv import WINDOW_NAMES
-from .bindings.indexing import NAMES
+from ..binding import Binding
+from ..call_meta import Args, CallMeta, CallReader, NoCounterpart, Signatures, Unusable, is_default
+from . import ADAPTER
+from .signatures import REQUIRED, SIGNATURES, with_usual_names
 
-X = {"input": "x"}
-ALIGNED = {"align_corners": True}
-WINDOW = ("kernel_sizes", "strides", "paddings", "dilations", "name")
-RESIZE = ("x", "size", "scale_factor", "mode", "align_corners", "align_mode", "data_format")
-REDUCTIONS = {"add": "sum", "mul": "prod", "multiply": "prod"}
-
-
-def plain_words(args: Args) -> None:
-    """In the common letter case, and without a format that only says "channels first"."""
-    for name in ("mode", "padding_mode", "padding", "reduce"):
-        if isinstance(args.get(name), str):
-            args[name] = args[name].strip().lower()
-    if isinstance(format := args.get("data_format"), str):
-        args["data_format"] = format.strip().upper()
-        first = {3: "NCW", 4: "NCHW", 5: "NCDHW"}.get(tensor(args, "input").ndim)
-        if args["data_format"] == first:
-            del args["data_format"]
-
-
-def sides(args: Args) -> list[Any]:
-    return list(args["padding"]) if has_four_values(args.get("padding")) else []
-
-
-def convolution(args: Args) -> None:
-    """Four sides that are alike in pairs are a padding that every framework has."""
-    plain_words(args)
-    four = sides(args)
-    if four and all(isinstance(pair, list | tuple) for pair in four):
-        channels = four.pop(3 if "data_format" in args else 1)
-        four = [] if any([*channels, *four[0]]) else [*four[1], *four[2]]
-    if len(four) == 4 and four[::2] == four[1::2]:
-        args["padding"] = four[::2]
-
-
-def layer_convolution(args: Args) -> str:
-    if (algorithm := args.pop("padding_algorithm", None)) in ("SAME", "VALID"):
-        args["padding"] = algorithm
-    for name in ("channel_dim", "op_type", "use_cudnn"):
-        args.pop(name, None)
-    convolution(args)
-    return "conv3d" if tensor(args, "input").ndim == 5 else "conv2d"
-
-
-def transposed_weight(args: Args) -> None:
-    weight = tensor(args, "weight")
-    args["weight"] = replace(weight, shape=weight.shape[::-1], strides=None)
-
-
-def window(args: Args) -> None:
-    if (four := sides(args)) and four[:2] == four[2:]:
-        args["padding"] = four[:2]
-
-
-def resize(args: Args) -> None:
-    plain_words(args)
-    if args.get("mode", "nearest") in ("nearest", "area") and not args["align_corners"]:
-        del args["align_corners"]
-
-
-def axis_of(args: Args) -> int:
-    rank, axis = tensor(args, "input").ndim, args.get("dim")
-    if tensor(args, "index").ndim != rank:
-        raise Unusable("invalid call: the index must have the input's rank")
-    if type(axis) is not int or not -rank <= axis < rank:
-        raise Unusable("invalid call: axis must be one of the input's")
-    return axis % rank
-
-
-def take(args: Args) -> None:
-    """With `broadcast`, the index and the input are stretched to each other, off the axis."""
-    axis, x, index = axis_of(args), args["input"], args["index"]
-    if args.pop("broadcast"):
-        shared = [max(n, m) if n and m else 0 for n, m in zip(x.shape, index.shape, strict=True)]
-        for name in ("input", "index"):
-            shared[axis] = args[name].shape[axis]
-            args[name] = args[name].broadcast(name, shared)
-
-
-def put(args: Args) -> str:
-    """With `broadcast`, the index is stretched to the input, unless it is longer on any axis."""
-    plain_words(args)
-    axis, x, index = axis_of(args), args["input"], args["index"]
-    if args.pop("broadcast"):
-        if all(n >= m for n, m in zip(x.shape, index.shape, strict=True)):
-            shape = (*x.shape[:axis], index.shape[axis], *x.shape[axis + 1 :])
-            args["index"] = index.broadcast("index", shape)
-        if not isinstance(args.get("src"), int | float):
-            args["src"] = tensor(args, "src").broadcast("values", args["index"].shape)
-    reduce, include_self = str(args.pop("reduce", "assign")), args.pop("include_self", True)
-    if reduce == "assign":
-        return "scatter"
-    as_tensor_source(args)
-    if reduce == "add" and include_self:
-        return "scatter_add"
-    args |= {"reduce": REDUCTIONS.get(reduce, reduce), "include_self": include_self}
-    return "scatter_reduce"
-
-
-CONVOLUTION = ("x", "weight", "bias", "stride", "padding")
-INTERPOLATE = Reader(
-    "interpolate",
-    (*RESIZE, "recompute_scale_factor", "antialias", "name"),
-    X,
-    {"align_corners": False},
-    X,
-    resize,
-)
-FUNCTIONAL = {
-    "grid_sample": Reader(
-        "grid_sample",
-        ("x", "grid", "mode", "padding_mode", "align_corners", "name"),
-        X,
-        ALIGNED,
-        X,
-        plain_words,
-    ),
-    "affine_grid": Reader(
-        "affine_grid",
-        ("theta", "out_shape", "align_corners", "name"),
-        {"size": "out_shape"},
-        ALIGNED,
-        {"size": "out_shape"},
-    ),
-    "conv2d": Reader(
-        "conv2d",
-        (*CONVOLUTION, "dilation", "groups", "data_format", "name"),
-        X,
-        aliases=X,
-        reread=convolution,
-    ),
-    # What the convolution layers call.
-    "conv._conv_nd": Reader(
-        "conv2d",
-        (
-            *(*CONVOLUTION, "padding_algorithm", "dilation", "groups", "data_format"),
-            *("channel_dim", "op_type", "use_cudnn", "name"),
-        ),
-        X,
-        reread=layer_convolution,
-    ),
-    "unfold": Reader("unfold", ("x", *WINDOW), WINDOW_NAMES, {}, WINDOW_NAMES, window),
-    "fold": Reader("fold", ("x", "output_sizes", *WINDOW), WINDOW_NAMES, {}, WINDOW_NAMES, window),
-    "interpolate": INTERPOLATE,
-    "upsample": replace(INTERPOLATE, parameters=(*RESIZE, "name")),
-    "linear": Reader("linear", ("x", "weight", "bias", "name"), X, reread=transposed_weight),
-    "one_hot": Reader("one_hot", ("x", "num_classes", "name"), {"tensor": "x"}, aliases=X),
+OTHER_METHODS = {
+    "paddle.add": ("__add__", "__radd__"),
+    "paddle.subtract": ("__sub__",),
+    "paddle.multiply": ("__mul__", "__rmul__"),
+    "paddle.divide": ("__truediv__",),
+    "paddle.floor_divide": ("__floordiv__",),
+    "paddle.remainder": ("__mod__",),
+    "paddle.pow": ("__pow__",),
+    "paddle.matmul": ("__matmul__",),
+    "paddle.neg": ("__neg__",),
+    "paddle.abs": ("__abs__",),
+    "paddle.put_along_axis": ("put_along_axis_",),
+    "paddle.scatter_add": ("scatter_add_",),
 }
+"""The tensor methods that take a function's arguments, besides the method of its own name."""
+WITHOUT_EFFECT = ("name", "out", "inplace")
 
-BROADCAST = {"broadcast": True}
-PUT = Reader(
-    "scatter",
-    ("arr", "indices", "values", "axis", "reduce", "include_self", "broadcast"),
-    NAMES,
-    BROADCAST,
-    reread=put,
-)
-SCATTER_ADD = Reader("scatter_add", ("input", "dim", "index", "src"))
-METHODS = {
-    "take_along_axis": Reader(
-        "gather",
-        ("arr", "indices", "axis", "broadcast", "out"),
-        NAMES,
-        BROADCAST,
-        {"input": "arr", "dim": "axis"},
-        take,
-    ),
-    "put_along_axis": PUT,
-    "scatter_add": SCATTER_ADD,
-    "scatter_reduce": Reader("scatter_reduce", (*SCATTER_ADD.parameters, "reduce", "include_self")),
-}
 
-READERS = {
-    **{f"paddle.nn.functional.{name}": reader for name, reader in FUNCTIONAL.items()},
-    **{f"{home}.{n}": r for home in ("paddle", "paddle.Tensor") for n, r in METHODS.items()},
-    "paddle.Tensor.put_along_axis_": PUT,
-    "paddle.Tensor.scatter_add_": SCATTER_ADD,
-}
+def call_readers(signatures: Signatures) -> dict[str, CallReader]:
+    """Return a reader for each function and method that is read, by its path."""
+    candidates: dict[str, list[tuple[str, Binding]]] = {}
+    for op, own in ADAPTER.bindings.items():
+        for binding in (own, *map(with_usual_names, own.also_read)):
+            if binding.path in SIGNATURES and binding.is_function:
+                candidates.setdefault(binding.path, []).append((op, binding))
+    readers = {}
+    for path, rows in candidates.items():
+        readers[path] = reader = CallReader(
+            tuple(dict.fromkeys([*SIGNATURES[path], "name", "out"])),
+            partial(first_reading, rows, signatures),
+            # Paddle takes many of torch's keywords too.
+            aliases={a: b for _, binding in rows for a, b in binding.rename.items()},
+        )
+        module, _, name = path.rpartition(".")
+        for method in (name, *OTHER_METHODS.get(path, ())) if module == "paddle" else ():
+            readers[f"paddle.Tensor.{method}"] = reader
+    return readers
+
+
+def first_reading(
+    rows: Sequence[tuple[str, Binding]], signatures: Signatures, native: Args
+) -> CallMeta:
+    """Read a call as the first operator that can express it. Several may share one function."""
+    for op, binding in rows:
+        try:
+            return CallMeta(op, common_arguments(binding, signatures(op), native))
+        except NoCounterpart as option:
+            reason = f"its {option} has no counterpart in torch's {op}"
+        except (ArithmeticError, AttributeError, LookupError, TypeError) as error:
+            raise Unusable(f"invalid call: {error}") from None
+    raise Unusable(reason)
+
+
+def common_arguments(binding: Binding, common: Mapping[str, Parameter], given: Args) -> Args:
+    """Undo `Binding.translate`. An option that only Paddle has is never dropped in silence."""
+    signature = SIGNATURES[binding.path]
+    native = {n: in_usual_case(n, x) for n, x in (signature | given).items()}
+    for name in (n for n in signature if signature[n] == REQUIRED and n not in given):
+        raise Unusable(f"invalid call: it lacks {name}")
+    common_name = {binding.rename.get(name, name): name for name in common}
+    args = {common_name.get(n, n): x for n, x in native.items() if n not in WITHOUT_EFFECT}
+    # These values are what Paddle gets if the common call leaves an argument out.
+    for native_name, default in (signature | binding.defaults_for(args)).items():
+        name = common_name.get(native_name, native_name)
+        optional = name not in common or common[name].default is not Parameter.empty
+        if optional and name in args and as_list(args[name]) == as_list(default):
+            del args[name]
+    for transform in binding.transforms:
+        transform.from_native(args)
+    for name in (name for name in args if name not in common):
+        raise NoCounterpart(name)
+    return {name: x for name, x in args.items() if not is_default(x, common[name])}
+
+
+def in_usual_case(name: str, value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return value.strip().upper() if name == "data_format" else value.strip().lower()
+
+
+def as_list(value: Any) -> Any:
+    return list(value) if isinstance(value, tuple) else value

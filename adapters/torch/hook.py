@@ -1,7 +1,5 @@
-"""Hearing the calls that a torch model makes. Only `opdiff.record` imports this."""
+"""Intercept the calls that a torch model makes. Only `opdiff.record` imports this."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -9,38 +7,36 @@ from torch.overrides import TorchFunctionMode, resolve_name
 
 from ..call_meta import Signatures, TensorMeta
 from ..execute import resolve
-from ..listening import Listener, Notes
-from .readers import READERS, derived_readers
+from ..recorder import Recorder, Recording
+from .readers import call_readers
 
 
-def blank(x: Any) -> TensorMeta | None:
+def meta_of(x: Any) -> TensorMeta | None:
     if not isinstance(x, torch.Tensor) or x.layout != torch.strided or x.is_nested:
         return None
     return TensorMeta.of(x.dtype, x.shape, x.stride(), x.requires_grad and torch.is_grad_enabled())
 
 
-def listener(notes: Notes, signatures: Signatures) -> Listener:
-    readers = READERS | dict(derived_readers(signatures))
-    return Listener(notes, readers, blank, torch.is_tensor, torch._C._is_any_autocast_enabled)
+def recorder_for(recording: Recording, signatures: Signatures) -> Recorder:
+    readers, autocast_enabled = call_readers(signatures), torch._C._is_any_autocast_enabled
+    return Recorder(recording, readers, meta_of, torch.is_tensor, autocast_enabled)
 
 
 class Hook(TorchFunctionMode):  # type: ignore[misc]
-    """torch switches a mode off inside its handler, so this hears the outermost call alone."""
+    """torch switches a mode off inside its handler, so only the outermost call is recorded."""
 
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, recorder: Recorder) -> None:
         super().__init__()
-        self.listener = listener
-        self.paths = {resolve(path): path for path in listener.readers}
+        self.recorder = recorder
+        self.paths = {resolve(path): path for path in recorder.readers}
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if not self.listener.holds_tensor([*args, *kwargs.values()]):
+        if not self.recorder.holds_tensor([*args, *kwargs.values()]):
             return func(*args, **kwargs)
         path = self.paths.get(func) or resolve_name(func) or getattr(func, "__name__", str(func))
-        return self.listener.heard(path, args, kwargs, lambda: func(*args, **kwargs))
+        return self.recorder.call(path, func, args, kwargs)
 
 
-@contextmanager
-def listening(notes: Notes, signatures: Signatures) -> Iterator[None]:
-    with Hook(listener(notes, signatures)):
-        yield
+intercept = Hook
+"""Each framework's hook has a context manager of this name, which takes a `Recorder`."""

@@ -1,4 +1,4 @@
-"""Giving values to a recorded call, which has only shapes, by the roles of its parameters."""
+"""Give values to a recorded call, which has only shapes, by the roles of its parameters."""
 
 from dataclasses import dataclass
 from math import prod
@@ -44,10 +44,10 @@ def memory_needed(op: OpSpec, args: Args) -> int:
         needed = isinstance(role, Index) and not role.or_number and name in op.required
         if needed and not isinstance(x, TensorMeta):
             raise TypeError(f"{name} must be a tensor")
-    hollow = with_metas(args, lambda name, x: np.broadcast_to(0.0, x.shape))
+    zeros = with_metas(args, lambda name, x: np.broadcast_to(0.0, x.shape))
     inputs = PER_ELEMENT * sum(prod(x.shape) for x in metas_in(args).values())
     try:
-        return OVERHEAD + inputs + op.memory(op.complete(hollow))
+        return OVERHEAD + inputs + op.memory(op.complete(zeros))
     except AttributeError as error:
         raise TypeError(f"a tensor is needed in place of {error.obj!r:.40}") from None
 

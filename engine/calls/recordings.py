@@ -1,4 +1,4 @@
-"""A recording as JSON Lines. docs/formats.md describes the format."""
+"""Write and read a recording as JSON Lines. docs/formats.md describes the format."""
 
 import json
 from collections.abc import Mapping
@@ -7,12 +7,13 @@ from typing import Annotated, Any
 import msgspec
 
 from ...adapters.call_meta import CallMeta, TensorMeta
-from ...adapters.listening import Notes
+from ...adapters.recorder import Recording
 from ..errors import UsageError, unknown
 from ..files.folder import digest
 from ..files.reading import lowered, parse_json
 from ..files.stored import DEEPEST, dump_value, load_value
-from .sheet import LONGEST_LINE, Line, Sheet
+from ..results import LeftOut
+from .parsed import LONGEST_LINE, Line, ParsedCalls
 
 SCHEMA = 1
 FORMAT = "opdiff recording"
@@ -38,7 +39,7 @@ class StoredMissing(msgspec.Struct, forbid_unknown_fields=True):
     count: Count = 1
 
 
-def recording_text(notes: Notes, versions: Mapping[str, str]) -> str:
+def recording_text(recording: Recording, versions: Mapping[str, str]) -> str:
     def dumped(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return [dumped(item) for item in value]
@@ -47,17 +48,17 @@ def recording_text(notes: Notes, versions: Mapping[str, str]) -> str:
         )
 
     rows: list[Any] = []
-    for key, sketch in notes.calls.items():
-        args = {name: dumped(value) for name, value in sketch.args.items()}
-        rows.append(StoredCall(sketch.op, args, notes.counts[key]))
-    rows += (StoredMissing(*item) for item in notes.missing.most_common())
+    for key, call in recording.calls.items():
+        args = {name: dumped(value) for name, value in call.args.items()}
+        rows.append(StoredCall(call.op, args, recording.counts[key]))
+    rows += (StoredMissing(*item) for item in recording.missing.most_common())
     body = "".join(json.dumps(msgspec.to_builtins(row)) + "\n" for row in rows)
     heading = {"schema": SCHEMA, "format": FORMAT, "frameworks": dict(versions)}
     return json.dumps(heading | {"digest": digest(body.encode())}) + "\n" + body
 
 
 def is_unchanged(text: str) -> bool:
-    """Whether a recording's lines are those that `opdiff.record` wrote."""
+    """Return whether a recording's lines are those that `opdiff.record` wrote."""
     heading, _, body = text.partition("\n")
     return digest(body.encode()) in heading
 
@@ -67,8 +68,8 @@ def is_recording(text: str) -> bool:
     return first.startswith("{") and FORMAT in " ".join(first.lower().split())
 
 
-def read_recording(file: str, text: str, sheet: Sheet) -> None:
-    """Raises `UsageError` if none of it can be read. After a damaged line the rest still are."""
+def read_recording(file: str, text: str, parsed: ParsedCalls) -> None:
+    """Add a recording to `parsed`, without its damaged lines. Raise if none of it can be read."""
     if not is_recording(text):
         heading = json.dumps({"schema": SCHEMA, "format": FORMAT})
         raise UsageError(f"a recording starts with the line {heading}")
@@ -76,19 +77,19 @@ def read_recording(file: str, text: str, sheet: Sheet) -> None:
         if not line.strip():
             continue
         try:
-            row = parsed(line)
+            row = parse_row(line)
             if "format" not in row:
-                read_row(row, file, number, sheet)
+                read_row(row, file, number, parsed)
         except (UsageError, msgspec.ValidationError) as error:
-            sheet.errors.append(UsageError(f"{file}: line {number}: {error}"))
-            sheet.unusable[file, f"damaged: {error}"].append(number)
+            parsed.errors.append(UsageError(f"{file}: line {number}: {error}"))
+            parsed.left_out.append(LeftOut(file, f"damaged: {error}", (number,)))
             continue
         # Recordings that were joined have a heading each.
         if "format" in row and str(schema := row.get("schema")).strip() != str(SCHEMA):
             raise UsageError(f"format version {schema!r}, but this opdiff reads {SCHEMA}")
 
 
-def parsed(line: str) -> dict[str, Any]:
+def parse_row(line: str) -> dict[str, Any]:
     if len(line) > LONGEST_LINE:
         raise UsageError(f"a line may have {LONGEST_LINE:,} characters at most")
     if not isinstance(row := parse_json(line), dict):
@@ -96,14 +97,14 @@ def parsed(line: str) -> dict[str, Any]:
     return row
 
 
-def read_row(row: dict[str, Any], file: str, number: int, sheet: Sheet) -> None:
+def read_row(row: dict[str, Any], file: str, number: int, parsed: ParsedCalls) -> None:
     if "missing" in row:
         lacking = converted(row, StoredMissing)
-        sheet.missing[lacking.missing.strip()] += lacking.count
+        parsed.missing[lacking.missing.strip()] += lacking.count
         return
     call = converted(row, StoredCall)
     args = {name: loaded(name, value) for name, value in call.args.items()}
-    sheet.lines.append(Line(file, [number], CallMeta(lowered(call.op), args), call.count))
+    parsed.lines.append(Line(file, [number], CallMeta(lowered(call.op), args), call.count))
 
 
 def converted(row: dict[str, Any], kind: type[Any]) -> Any:

@@ -1,4 +1,4 @@
-"""One operator's calls on some backends, from their cases to the findings."""
+"""Replay one operator's calls on some backends, and gather the findings."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -18,12 +18,12 @@ from ..selection import Selection
 from ..spec import OpSpec
 from ..verdict import Oracle, Verdict
 from ..vocabulary import KINDS, CheckName
-from .order import Order
+from .replay_call import ReplayCall
 
 
 @dataclass
-class Score:
-    """One call's cases on one backend."""
+class CallTally:
+    """Adds up the verdicts of one call's cases on one backend."""
 
     judged: Counter[CheckName] = field(default_factory=Counter)
     new: list[str] = field(default_factory=list)
@@ -45,7 +45,7 @@ class Score:
             self.skipped[check] = verdict.skipped
         self.refused |= verdict.no_kernel
 
-    def said(self) -> BackendStatus:
+    def status(self) -> BackendStatus:
         cases, reasons = self.judged.total() + len(self.known), self.unsupported | self.skipped
         status = status_of(cases, len(self.new), len(self.known), self.unsupported, self.skipped)
         not_run = [
@@ -60,7 +60,7 @@ class Score:
 
 
 def run_calls(
-    orders: Sequence[Order],
+    calls: Sequence[ReplayCall],
     backends: Sequence[Backend],
     selection: Selection,
     ledger: Sequence[Entry],
@@ -68,38 +68,38 @@ def run_calls(
     tick: Callable[[int], object],
     replays: ReplayCache | None = None,
 ) -> Outcome:
-    op, outcome = load(orders[0].op), Outcome()
+    op, outcome = load(calls[0].op), Outcome()
     given: dict[str, Callable[[], Case]] = {}
-    parts = [
+    runners = [
         OpRunner(Domain(op, given=given), backend, ledger, load, replays) for backend in backends
     ]
-    for number, order in enumerate(orders):
-        line, scores = order.line, defaultdict[str, Score](Score)
+    for number, call in enumerate(calls):
+        line, tallies = call.line, defaultdict[str, CallTally](CallTally)
         try:
-            for check, fill in order.cases(selection):
+            for check, fill in call.cases(selection):
                 name = f"call {number}/{check}/{fill}"
-                given[name] = partial(order.case, op, check, fill, selection.seed)
-                judge_case(given[name](), name, parts, scores)
+                given[name] = partial(call.case, op, check, fill, selection.seed)
+                judge_case(given[name](), name, runners, tallies)
                 tick(1)
         except Unusable as reason:
             outcome.left_out.append(line.left_out(str(reason)))
             continue
-        said = {backend: score.said() for backend, score in scores.items()}
+        statuses = {backend: tally.status() for backend, tally in tallies.items()}
         place = line.file, tuple(sorted(line.numbers))
-        outcome.calls.append(ReplayedCall(*place, op.name, order.text, line.count, said))
-    return conclude(outcome, parts, selection.dtypes)
+        outcome.calls.append(ReplayedCall(*place, op.name, call.text, line.count, statuses))
+    return conclude(outcome, runners, selection.dtypes)
 
 
 def judge_case(
-    case: Case, name: str, parts: Sequence[OpRunner], scores: Mapping[str, Score]
+    case: Case, name: str, runners: Sequence[OpRunner], tallies: Mapping[str, CallTally]
 ) -> None:
-    op = parts[0].op
+    op = runners[0].op
     oracle = Oracle(op, case)
     if not op.options.defined(row_of(op, oracle.features), case.dtype):
         raise Unusable(f"{op.name} is not defined for {case.dtype} with these options")
-    for part in parts:
-        verdict, score = part.verdict(oracle), scores[part.backend.name]
-        part.tally.add(recipe_like(op, case, name), oracle, verdict)
-        score.add(case.check, verdict)
-        if verdict.skipped and (entry := part.known_hang(oracle)):
-            score.known[entry] = KINDS["hang"]
+    for runner in runners:
+        verdict, tally = runner.verdict(oracle), tallies[runner.backend.name]
+        runner.tally.add(recipe_like(op, case, name), oracle, verdict)
+        tally.add(case.check, verdict)
+        if verdict.skipped and (entry := runner.known_hang(oracle)):
+            tally.known[entry] = KINDS["hang"]

@@ -9,9 +9,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...adapters.memory import memory_limited
-from ..calls.lines import has_call_lines, read_call_lines
+from ...adapters.paddle.call_lines import has_call_lines, line_parser
+from ..calls.parsed import ParsedCalls, read_call_lines
 from ..calls.recordings import is_recording, read_recording
-from ..calls.sheet import Sheet
 from ..case import Case
 from ..errors import UsageError, naming
 from ..spec import OpSpec
@@ -24,27 +24,30 @@ MOST_MEMORY = 256 * 2**20
 """For the reference. A framework's worker has twice as much, so it is not blamed for lacking it."""
 
 
-def read_files(paths: Iterable[Path], load: Callable[[str], OpSpec]) -> tuple[list[Case], Sheet]:
+def read_files(
+    paths: Iterable[Path], load: Callable[[str], OpSpec]
+) -> tuple[list[Case], ParsedCalls]:
     """A folder stands for the cases in it. After a damaged file the rest are still read."""
-    cases, sheet = [], Sheet()
+    cases, calls_read = [], ParsedCalls()
     for path in dict.fromkeys(paths):
         folder = path / "repro" if (path / "repro").is_dir() else path
         files = sorted(folder.glob("*.json")) if path.is_dir() else [path]
         if not files:
-            sheet.errors.append(UsageError(f"{path}: the folder holds no stored case"))
+            calls_read.errors.append(UsageError(f"{path}: the folder holds no stored case"))
         for file in files:
             try:
                 with naming(file):
                     text = text_of(file)
                     if holds_recording(file, text):
-                        read_recording(str(file), text, sheet)
+                        read_recording(str(file), text, calls_read)
                     elif holds_call_lines(text):
-                        read_call_lines(lambda op: load(op).parameters, str(file), text, sheet)
+                        parse = line_parser(lambda op: load(op).parameters)
+                        read_call_lines(str(file), text, parse, calls_read)
                     else:
                         cases.append(checked(parsed(text), load))
             except UsageError as error:
-                sheet.errors.append(error)
-    return cases, sheet
+                calls_read.errors.append(error)
+    return cases, calls_read
 
 
 def holds_recording(path: Path, text: str) -> bool:

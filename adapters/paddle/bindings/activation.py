@@ -1,33 +1,23 @@
-from typing import Any
-
-from ...binding import Binding
-from ...native import INTEGERS, WIDE_FLOATS
-
-F = "paddle.nn.functional"
-X = {"input": "x"}
-PLAIN = "relu relu6 leaky_relu elu selu celu silu mish softplus softsign hardswish tanhshrink"
-
-
-def approximate_switch(args: dict[str, Any]) -> None:
-    if args.get("approximate") == "tanh":
-        args["approximate"] = True
-
+from ...binding import Binding, same_names
+from ...transforms import ignored, mapped
+from . import F
 
 BINDINGS = {
-    **{name: Binding(f"{F}.{name}", WIDE_FLOATS, X) for name in PLAIN.split()},
-    "prelu": Binding(f"{F}.prelu", WIDE_FLOATS, X, positional=2),
+    **same_names(F, "relu relu6 leaky_relu elu selu celu silu mish softplus softsign"),
+    **same_names(F, "hardswish tanhshrink sigmoid glu"),
+    **same_names(F, "hardshrink softshrink", rename={"lambd": "threshold"}),
+    "prelu": Binding(F + "prelu", positional=2),
     "gelu": Binding(
-        f"{F}.gelu",
-        WIDE_FLOATS,
-        X,
-        to_native=approximate_switch,
+        F + "gelu",
+        transforms=(mapped("approximate", {"tanh": True}),),
         note='Pass approximate=True for "tanh".',
     ),
-    "sigmoid": Binding(f"{F}.sigmoid", (*WIDE_FLOATS, *INTEGERS), X),
-    "logsigmoid": Binding(f"{F}.log_sigmoid", WIDE_FLOATS, X),
-    "hardsigmoid": Binding(f"{F}.hardsigmoid", WIDE_FLOATS, X, defaults={"slope": 1 / 6}),
-    "hardtanh": Binding(f"{F}.hardtanh", WIDE_FLOATS, X | {"min_val": "min", "max_val": "max"}),
-    "hardshrink": Binding(f"{F}.hardshrink", WIDE_FLOATS, X | {"lambd": "threshold"}),
-    "softshrink": Binding(f"{F}.softshrink", WIDE_FLOATS, X | {"lambd": "threshold"}),
-    "glu": Binding(f"{F}.glu", WIDE_FLOATS, X | {"dim": "axis"}),
+    "logsigmoid": Binding(F + "log_sigmoid"),
+    "hardsigmoid": Binding(
+        F + "hardsigmoid",
+        defaults={"slope": 1 / 6},
+        # Paddle's default is 1/6, rounded to seven digits.
+        transforms=(ignored("slope", lambda args: args["slope"] == 0.1666667),),
+    ),
+    "hardtanh": Binding(F + "hardtanh", rename={"min_val": "min", "max_val": "max"}),
 }

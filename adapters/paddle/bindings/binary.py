@@ -1,47 +1,36 @@
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
-from ...binding import Binding
-from ...native import INTEGERS, NUMBERS, WIDE, WIDE_FLOATS, Args, Arithmetic, is_tensor
-
-BRAIN = (*WIDE, "bfloat16")
-NO_HALF = (*WIDE_FLOATS, *INTEGERS, "bool")
+from ...binding import Binding, Lacks, same_names
+from ...native import NUMBERS, Args, Arithmetic, is_tensor
+from ...transforms import converted
 
 
-def is_scalar(name: str) -> Callable[[Args], bool]:
-    return lambda args: not is_tensor(args[name])
+def tensor_only(name: str) -> Lacks:
+    """Declare an operand that torch also takes as a Python number, and Paddle does not."""
+    return {f"Python number as `{name}`": lambda args: not is_tensor(args[name])}
 
 
-def binary(name: str, dtypes: tuple[str, ...], *tensors: str, second: str = "other") -> Binding:
-    """`tensors` are the operands that torch takes as Python numbers too, and Paddle does not."""
-    lacks = {f"Python number as `{operand}`": is_scalar(operand) for operand in tensors}
-    return Binding(f"paddle.{name}", dtypes, {"input": "x", second: "y"}, lacks=lacks, positional=2)
+def bfloat16_to_scalar(args: Args) -> bool:
+    return not is_tensor(args["exponent"]) and args["input"].dtype.name == "bfloat16"
 
 
-def float_weight(args: dict[str, Any]) -> None:
-    if isinstance(args["weight"], int):
-        args["weight"] = float(args["weight"])
+def limits_have_axes(args: Args) -> bool:
+    return any(is_tensor(args.get(name)) and args[name].ndim for name in ("min", "max"))
 
 
-def limits(args: Args) -> list[Any]:
-    return [args[name] for name in ("min", "max") if name in args]
+def limits_cross(args: Args) -> bool:
+    both = "min" in args and "max" in args
+    return both and not limits_have_axes(args) and bool(args["min"] > args["max"])
 
 
-def has_axes(args: Args) -> bool:
-    return any(is_tensor(limit) and limit.ndim for limit in limits(args))
-
-
-def crossed(args: Args) -> bool:
-    return len(limits(args)) == 2 and not has_axes(args) and bool(args["min"] > args["max"])
-
-
-DIVIDE = binary("divide", NO_HALF, "other")
+DIVIDE = Binding("paddle.divide", lacks=tensor_only("other"), positional=2)
 
 BINDINGS = {
-    "add": binary("add", NO_HALF, "other"),
-    "sub": binary("subtract", (*BRAIN, "int16"), "other"),
-    "mul": binary("multiply", (*BRAIN, "bool"), "other"),
+    **same_names("paddle.", "maximum minimum fmax fmin hypot logaddexp copysign", positional=2),
+    **same_names("paddle.", "remainder floor_divide", lacks=tensor_only("input"), positional=2),
+    "add": Binding("paddle.add", lacks=tensor_only("other"), positional=2),
+    "sub": Binding("paddle.subtract", lacks=tensor_only("other"), positional=2),
+    "mul": Binding("paddle.multiply", lacks=tensor_only("other"), positional=2),
     "div": replace(
         DIVIDE,
         variants={
@@ -51,36 +40,24 @@ BINDINGS = {
             )
         },
     ),
-    "pow": replace(
-        binary("pow", BRAIN, "input", second="exponent"),
-        cpu_lacks={
-            "bfloat16 kernel for a scalar exponent": lambda args: (
-                is_scalar("exponent")(args) and args["input"].dtype.name == "bfloat16"
-            )
-        },
+    "pow": Binding(
+        "paddle.pow",
+        rename={"exponent": "y"},
+        lacks=tensor_only("input"),
+        cpu_lacks={"bfloat16 kernel for a scalar exponent": bfloat16_to_scalar},
+        positional=2,
     ),
-    "remainder": binary("remainder", WIDE, "input"),
-    "floor_divide": binary("floor_divide", NUMBERS, "input"),
-    "maximum": binary("maximum", BRAIN),
-    "minimum": binary("minimum", BRAIN),
-    "fmax": binary("fmax", WIDE),
-    "fmin": binary("fmin", WIDE),
-    "atan2": replace(
-        binary("atan2", (*WIDE, "float16")), half=Arithmetic("float32", forward_only=True)
-    ),
-    "hypot": binary("hypot", WIDE_FLOATS),
-    "logaddexp": binary("logaddexp", WIDE_FLOATS),
-    "copysign": binary("copysign", (*NUMBERS, "bool")),
-    "heaviside": binary("heaviside", WIDE, second="values"),
-    "lerp": replace(
-        binary("lerp", WIDE_FLOATS, second="end"),
-        to_native=float_weight,
+    "atan2": Binding("paddle.atan2", positional=2, half=Arithmetic("float32", forward_only=True)),
+    "heaviside": Binding("paddle.heaviside", rename={"values": "y"}, positional=2),
+    "lerp": Binding(
+        "paddle.lerp",
+        rename={"end": "y"},
+        transforms=(converted("weight", lambda w: float(w) if isinstance(w, int) else w),),
+        positional=2,
         note="Write a whole `weight` as a float: 1.0, and not 1.",
     ),
     "clamp": Binding(
         "paddle.clip",
-        WIDE,
-        {"input": "x"},
-        lacks={"limits that have axes": has_axes, "`min` above `max`": crossed},
+        lacks={"limits that have axes": limits_have_axes, "`min` above `max`": limits_cross},
     ),
 }

@@ -1,6 +1,3 @@
 from ...binding import Binding
-from ...native import INTEGERS, WIDE_FLOATS
 
-BINDINGS = {
-    "fft_rfft": Binding("paddle.fft.rfft", WIDE_FLOATS + INTEGERS, {"input": "x", "dim": "axis"})
-}
+BINDINGS = {"fft_rfft": Binding("paddle.fft.rfft")}

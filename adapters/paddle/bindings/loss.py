@@ -1,56 +1,50 @@
-from typing import Any
-
-from ...binding import Binding
-from ...native import WIDE_FLOATS, Args, is_tensor
-
-LABEL = {"target": "label"}
-NO_WEIGHT = {"weight": lambda args: "weight" in args}
-
-
-def binding(name: str, rename: dict[str, str] = LABEL, **rest: Any) -> dict[str, Binding]:
-    return {name: Binding(f"paddle.nn.functional.{name}", WIDE_FLOATS, rename, **rest)}
+from ...binding import Binding, same_names, without
+from ...native import Args, is_tensor
+from ...transforms import ignored
+from . import F, unbatched
 
 
 def broadcasts(args: Args) -> bool:
-    """Shapes that do not fit together are for Paddle to refuse."""
+    """Shapes that cannot be broadcast are passed on, since Paddle should refuse them."""
     first, second = args["input"].shape, args["target"].shape
     sides = zip(first[::-1], second[::-1], strict=False)
     return first != second and all(a == b or 1 in (a, b) for a, b in sides)
 
 
-def class_axis(args: dict[str, Any]) -> None:
-    if args["input"].ndim > 2:
-        args["axis"] = 1
-    if args["target"].dtype.kind not in "iu":
-        args["soft_label"] = True
-
-
 BINDINGS = {
-    **binding("mse_loss", lacks=NO_WEIGHT),
-    **binding("l1_loss", lacks=NO_WEIGHT),
-    **binding(
-        "smooth_l1_loss",
-        LABEL | {"beta": "delta"},
+    **same_names(F, "binary_cross_entropy kl_div soft_margin_loss"),
+    **same_names(F, "mse_loss l1_loss", lacks=without("weight")),
+    "smooth_l1_loss": Binding(
+        F + "smooth_l1_loss",
+        rename={"beta": "delta"},
         defaults={"is_huber": False},
         lacks={"broadcasting": broadcasts},
+        # The two losses are the same at the default beta of 1.
+        transforms=(ignored("is_huber", lambda args: "beta" not in args),),
     ),
-    **binding(
-        "cross_entropy",
-        to_native=class_axis,
+    "cross_entropy": Binding(
+        F + "cross_entropy",
+        defaults={
+            "axis": lambda args: 1 if args["input"].ndim > 2 else None,
+            "soft_label": lambda args: None if "int" in str(args["target"].dtype) else True,
+        },
         note="Pass axis=1, since Paddle takes the classes from the last axis, and soft_label=True "
         "for a target of probabilities.",
     ),
-    **binding("nll_loss", lacks={"unbatched input": lambda args: args["input"].ndim == 1}),
-    **binding("binary_cross_entropy"),
-    **binding("binary_cross_entropy_with_logits", LABEL | {"input": "logit"}),
-    **binding("kl_div"),
-    **binding("margin_ranking_loss", LABEL | {"input1": "input", "input2": "other"}),
-    **binding("soft_margin_loss"),
-    **binding("cosine_embedding_loss", lacks={"0-d target": lambda args: args["target"].ndim == 0}),
-    **binding("triplet_margin_loss", {"anchor": "input", "eps": "epsilon"}),
-    **binding(
-        "ctc_loss",
-        {"targets": "labels", "target_lengths": "label_lengths"},
+    "nll_loss": Binding(F + "nll_loss", lacks=unbatched(1)),
+    "binary_cross_entropy_with_logits": Binding(
+        F + "binary_cross_entropy_with_logits", rename={"input": "logit"}
+    ),
+    "margin_ranking_loss": Binding(
+        F + "margin_ranking_loss", rename={"input1": "input", "input2": "other"}
+    ),
+    "cosine_embedding_loss": Binding(
+        F + "cosine_embedding_loss", lacks={"0-d target": lambda args: args["target"].ndim == 0}
+    ),
+    "triplet_margin_loss": Binding(F + "triplet_margin_loss", rename={"anchor": "input"}),
+    "ctc_loss": Binding(
+        F + "ctc_loss",
+        rename={"targets": "labels", "target_lengths": "label_lengths"},
         lacks={
             "unbatched input": lambda args: args["log_probs"].ndim == 2,
             "concatenated targets": lambda args: args["targets"].ndim == 1,

@@ -1,56 +1,40 @@
 from typing import Any
 
-from ...binding import Binding
-from ...native import WIDE_FLOATS, Args, Arithmetic
+from ...binding import Binding, Lacks, without
+from ...native import Args, Arithmetic
+from ...transforms import mapped
+from . import F, unbatched
 
-NAMES = {"input": "x"}
-MASK = NAMES | {"return_indices": "return_mask"}
-DTYPES = (*WIDE_FLOATS, "float16")
 AVERAGING = Arithmetic("float32", forward_only=True)
-
-
-def exclusive(args: dict[str, Any]) -> None:
-    if "count_include_pad" in args:
-        args["exclusive"] = not args.pop("count_include_pad")
-
-
-def is_dilated(args: Args) -> bool:
-    return "dilation" in args
 
 
 def half_indices(args: Args) -> bool:
     return "return_indices" in args and args["input"].dtype.name == "float16"
 
 
-def bindings(rank: int) -> dict[str, Binding]:
-    def path(kind: str) -> str:
-        return f"paddle.nn.functional.{kind}{rank}d"
-
-    batched = {"unbatched input": lambda args: args["input"].ndim == rank + 1}
-    each = (
-        Binding(
-            path("max_pool"),
-            DTYPES,
-            MASK,
-            lacks=batched | {"dilation": is_dilated},
-            cpu_lacks={"float16 kernel with indices": half_indices},
-        ),
-        Binding(
-            path("avg_pool"),
-            DTYPES,
-            NAMES,
-            defaults={"exclusive": False},
-            lacks=batched,
-            to_native=exclusive,
-            half=AVERAGING,
-            note="Pass `exclusive=not count_include_pad`.",
-        ),
-        Binding(path("adaptive_avg_pool"), DTYPES, NAMES, lacks=batched, half=AVERAGING),
-        Binding(path("adaptive_max_pool"), WIDE_FLOATS, MASK, lacks=batched),
-        Binding(path("max_unpool"), (*WIDE_FLOATS, "int64"), NAMES, lacks=batched, positional=2),
-        *[Binding(path("lp_pool"), WIDE_FLOATS, NAMES, lacks=batched)] * (rank < 3),
-    )
-    return {binding.path.rpartition(".")[2]: binding for binding in each}
+def by_rank(names: str, lacks: Lacks | None = None, **fields: Any) -> dict[str, Binding]:
+    """Bind the 1-D, 2-D and 3-D forms of an operator, which `names` lists in that order."""
+    return {
+        name: Binding(F + name, lacks={**unbatched(rank + 1), **(lacks or {})}, **fields)
+        for rank, name in enumerate(names.split(), 1)
+    }
 
 
-BINDINGS = bindings(1) | bindings(2) | bindings(3)
+BINDINGS = {
+    **by_rank(
+        "max_pool1d max_pool2d max_pool3d",
+        lacks=without("dilation"),
+        cpu_lacks={"float16 kernel with indices": half_indices},
+    ),
+    **by_rank(
+        "avg_pool1d avg_pool2d avg_pool3d",
+        defaults={"exclusive": False},
+        transforms=(mapped("count_include_pad", {True: False, False: True}, "exclusive"),),
+        half=AVERAGING,
+        note="Pass `exclusive=not count_include_pad`.",
+    ),
+    **by_rank("adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d", half=AVERAGING),
+    **by_rank("adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d"),
+    **by_rank("max_unpool1d max_unpool2d max_unpool3d", positional=2),
+    **by_rank("lp_pool1d lp_pool2d"),
+}

@@ -1,9 +1,14 @@
-from ...binding import Binding
-from ...native import WIDE, WIDE_FLOATS, Args
+from dataclasses import replace
+
+from ...binding import Binding, same_names
+from ...call_meta import TensorMeta
+from ...native import Args
+from ...transforms import converted
+from . import F
 
 
-def pair(path: str, dtypes: tuple[str, ...], second: str) -> Binding:
-    return Binding(path, dtypes, rename={"input": "x", second: "y"}, positional=2)
+def transposed(weight: TensorMeta) -> TensorMeta:
+    return replace(weight, shape=weight.shape[::-1], strides=None)
 
 
 def shares_heads(args: Args) -> bool:
@@ -11,24 +16,25 @@ def shares_heads(args: Args) -> bool:
 
 
 BINDINGS = {
-    "matmul": pair("paddle.matmul", WIDE, "other"),
-    "bmm": pair("paddle.bmm", WIDE_FLOATS, "mat2"),
+    **same_names("paddle.", "matmul kron", positional=2),
+    "bmm": Binding("paddle.bmm", rename={"mat2": "y"}, positional=2),
+    "outer": Binding("paddle.outer", rename={"vec2": "y"}, positional=2),
     "addmm": Binding(
         "paddle.addmm",
-        WIDE_FLOATS,
         rename={"mat1": "x", "mat2": "y"},
         lacks={"0-d input": lambda args: args["input"].ndim == 0},
         positional=3,
     ),
     "linear": Binding(
         "paddle.compat.nn.functional.linear",
-        WIDE,
         positional=2,
+        also_read=(
+            Binding(F + "linear", transforms=(converted("weight", from_native=transposed),)),
+        ),
         note="`paddle.nn.functional.linear` takes the transposed weight, (in, out).",
     ),
     "bilinear": Binding(
-        "paddle.nn.functional.bilinear",
-        WIDE_FLOATS,
+        F + "bilinear",
         rename={"input1": "x1", "input2": "x2"},
         lacks={
             "inputs of other than two axes": lambda args: args["input1"].ndim != 2,
@@ -37,22 +43,15 @@ BINDINGS = {
         positional=3,
         note="The bias is a row, (1, out).",
     ),
-    "outer": pair("paddle.outer", (*WIDE, "bfloat16", "bool"), "vec2"),
-    "kron": pair("paddle.kron", (*WIDE, "float16"), "other"),
     "cross": Binding(
         "paddle.cross",
-        WIDE,
-        rename={"input": "x", "other": "y", "dim": "axis"},
         lacks={"broadcasting": lambda args: args["input"].shape != args["other"].shape},
         positional=2,
     ),
-    "cdist": Binding("paddle.cdist", WIDE_FLOATS, rename={"x1": "x", "x2": "y"}, positional=2),
-    "cosine_similarity": Binding(
-        "paddle.nn.functional.cosine_similarity", WIDE_FLOATS, rename={"dim": "axis"}, positional=2
-    ),
+    "cdist": Binding("paddle.cdist", rename={"x1": "x", "x2": "y"}, positional=2),
+    "cosine_similarity": Binding(F + "cosine_similarity", positional=2),
     "scaled_dot_product_attention": Binding(
         "paddle.compat.nn.functional.scaled_dot_product_attention",
-        WIDE_FLOATS,
         lacks={
             "query of other than 3 or 4 axes": lambda args: args["query"].ndim not in (3, 4),
             "broadcasting of heads": shares_heads,

@@ -1,5 +1,4 @@
 from ...binding import Binding
-from ...native import WIDE_FLOATS
 
 LSTM_CELL = """\
 cell = paddle.nn.LSTMCell(1, 1)
@@ -11,7 +10,6 @@ def lstm_cell(input, hx, w_ih, w_hh, b_ih=None, b_hh=None):
 BINDINGS = {
     "lstm_cell": Binding(
         "paddle.nn.LSTMCell",
-        WIDE_FLOATS,
         wrapper=LSTM_CELL,
         positional=4,
         lacks={"hidden size of 0": lambda args: args["w_hh"].shape[1:] == (0,)},

@@ -1,34 +1,42 @@
 from typing import Any
 
 from ...binding import Binding
-from ...native import FLOATS, Args
-
-DTYPES = (*FLOATS, "int64", "int32", "uint8")
-CHANNELS_FIRST = {3: "NCW", 5: "NCDHW"}
-
-
-def spell_out(args: dict[str, Any]) -> None:
-    """Paddle takes no single size, and before 3.0 its default format was NCHW for every rank."""
-    rank = args["input"].ndim
-    if isinstance(args.get("size"), int):
-        args["size"] = [args["size"]] * (rank - 2)
-    if rank in CHANNELS_FIRST:
-        args.setdefault("data_format", CHANNELS_FIRST[rank])
+from ...native import Args
+from ...transforms import Transform, ignored
+from . import F
 
 
 def mode(args: Args) -> str:
     return str(args.get("mode", "nearest"))
 
 
+def size_for_each_axis(args: dict[str, Any]) -> None:
+    if isinstance(args.get("size"), int):
+        args["size"] = [args["size"]] * (args["input"].ndim - 2)
+
+
+def explicit_corners(args: dict[str, Any]) -> None:
+    """Paddle's default is False in every mode, and torch refuses that in these two."""
+    if mode(args) not in ("nearest", "area"):
+        args.setdefault("align_corners", False)
+
+
 def half_area(args: Args) -> bool:
     return mode(args) == "area" and args["input"].dtype.name == "bfloat16"
 
 
+# Before 3.0, Paddle's default format was NCHW for every rank.
+FORMAT = {"data_format": lambda args: {3: "NCW", 5: "NCDHW"}.get(args["input"].ndim)}
+TRANSFORMS = (
+    Transform(to_native=size_for_each_axis),
+    Transform(from_native=explicit_corners),
+    ignored("data_format", lambda args: (args["data_format"], args["input"].ndim) == ("NCHW", 4)),
+)
+
 BINDINGS = {
     "interpolate": Binding(
-        "paddle.nn.functional.interpolate",
-        DTYPES,
-        rename={"input": "x"},
+        F + "interpolate",
+        defaults=FORMAT,
         lacks={
             "nearest-exact mode": lambda args: mode(args) == "nearest-exact",
             "lanczos mode": lambda args: mode(args) == "lanczos",
@@ -38,9 +46,10 @@ BINDINGS = {
             ),
         },
         cpu_lacks={"bfloat16 kernel for area mode": half_area},
-        to_native=spell_out,
+        transforms=TRANSFORMS,
+        also_read=(Binding(F + "upsample", defaults=FORMAT, transforms=TRANSFORMS),),
         note="Give `size` for each axis, and before 3.0 a `data_format` unless the call is 2-D.",
     ),
-    "upsampling_nearest2d": Binding("paddle.nn.UpsamplingNearest2D", DTYPES, layer=True),
-    "upsampling_bilinear2d": Binding("paddle.nn.UpsamplingBilinear2D", FLOATS, layer=True),
+    "upsampling_nearest2d": Binding("paddle.nn.UpsamplingNearest2D", layer=True),
+    "upsampling_bilinear2d": Binding("paddle.nn.UpsamplingBilinear2D", layer=True),
 }

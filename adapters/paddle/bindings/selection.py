@@ -1,10 +1,8 @@
-from ...binding import Binding
-from ...native import EVERY_TYPE, FLOATS, HALF_FLOATS, WIDE, Args, is_tensor
+from ...binding import Binding, same_names
+from ...native import HALF_FLOATS, Args, is_tensor
+from . import F
 
-NAMES = {"input": "x", "dim": "axis", "source": "value"}
 SCALAR_INPUT = {"0-d input": lambda args: not args["input"].shape}
-SCALARS = SCALAR_INPUT | {"0-d index": lambda args: not args["index"].shape}
-INDEX_FIRST = "By position, the index comes before the axis."
 
 
 def renorms_halves(args: Args) -> bool:
@@ -12,43 +10,30 @@ def renorms_halves(args: Args) -> bool:
 
 
 BINDINGS = {
-    "index_select": Binding(
-        "paddle.index_select", (*WIDE, "bfloat16", "bool"), NAMES, lacks=SCALARS, note=INDEX_FIRST
+    **same_names("paddle.", "take masked_fill masked_select where bincount"),
+    **same_names(
+        "paddle.",
+        "index_select index_add index_fill",
+        rename={"source": "value"},
+        lacks=SCALAR_INPUT | {"0-d index": lambda args: not args["index"].shape},
+        note="By position, the index comes before the axis.",
     ),
-    "index_add": Binding(
-        "paddle.index_add", (*WIDE, "float16"), NAMES, lacks=SCALARS, note=INDEX_FIRST
-    ),
-    "index_fill": Binding("paddle.index_fill", EVERY_TYPE, NAMES, lacks=SCALARS, note=INDEX_FIRST),
-    "take": Binding("paddle.take", (*WIDE, "bfloat16", "bool"), NAMES),
     "take_along_dim": Binding(
         "paddle.take_along_axis",
-        (*WIDE, "int16", "uint8"),
-        {"input": "arr", "dim": "axis"},
+        rename={"input": "arr"},
         lacks={"flattening without dim": lambda args: "dim" not in args},
     ),
-    "masked_fill": Binding("paddle.masked_fill", EVERY_TYPE, NAMES),
-    "masked_select": Binding("paddle.masked_select", EVERY_TYPE, NAMES),
-    "masked_scatter": Binding("paddle.masked_scatter", (*WIDE, "bool"), NAMES),
-    "where": Binding("paddle.where", (*WIDE, "bool"), {"input": "x", "other": "y"}),
+    "masked_scatter": Binding("paddle.masked_scatter", rename={"source": "value"}),
     "embedding": Binding(
-        "paddle.nn.functional.embedding",
-        FLOATS,
-        NAMES,
-        cpu_lacks={"max_norm in float16 or bfloat16": renorms_halves},
+        F + "embedding", cpu_lacks={"max_norm in float16 or bfloat16": renorms_halves}
     ),
     "searchsorted": Binding(
-        "paddle.searchsorted",
-        WIDE,
-        lacks={"scalar values": lambda args: not is_tensor(args["values"])},
+        "paddle.searchsorted", lacks={"scalar values": lambda args: not is_tensor(args["values"])}
     ),
     "bucketize": Binding(
         "paddle.bucketize",
-        WIDE,
-        {"input": "x", "boundaries": "sorted_sequence"},
+        rename={"boundaries": "sorted_sequence"},
         lacks={"scalar input": lambda args: not is_tensor(args["input"])},
     ),
-    "nonzero": Binding(
-        "paddle.nonzero", (*WIDE, "bfloat16", "int16", "bool"), NAMES, lacks=SCALAR_INPUT
-    ),
-    "bincount": Binding("paddle.bincount", WIDE, NAMES),
+    "nonzero": Binding("paddle.nonzero", lacks=SCALAR_INPUT),
 }

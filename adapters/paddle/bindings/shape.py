@@ -1,9 +1,5 @@
-from collections.abc import Callable
-
-from ...binding import Binding
-from ...native import EVERY_TYPE, INTEGERS, WIDE, WIDE_FLOATS, Args, is_tensor
-
-JOINED = {"tensors": "x", "dim": "axis"}
+from ...binding import Binding, Lacks, same_names
+from ...native import Args, is_tensor
 
 
 def has_placeholder(args: Args) -> bool:
@@ -11,34 +7,23 @@ def has_placeholder(args: Args) -> bool:
     return (0,) in shapes and max(map(len, shapes)) > 1
 
 
-def narrow(name: str) -> dict[str, Callable[[Args], bool]]:
+def only_int32(name: str) -> Lacks:
     return {f"{name} past 32 bits": lambda args: not -(2**31) <= args.get(name, 0) < 2**31}
 
 
 BINDINGS = {
+    **same_names("paddle.", "stack roll diag_embed"),
+    **same_names("paddle.", "tril triu", lacks=only_int32("diagonal")),
     "cat": Binding(
-        "paddle.concat",
-        EVERY_TYPE,
-        JOINED,
-        lacks={"tensor of shape (0,) among others of more axes": has_placeholder},
+        "paddle.concat", lacks={"tensor of shape (0,) among others of more axes": has_placeholder}
     ),
-    "stack": Binding("paddle.stack", EVERY_TYPE, JOINED),
     "flip": Binding(
         "paddle.flip",
-        (*WIDE, "bool"),
-        {"input": "x", "dims": "axis"},
         lacks={"axis of a 0-d tensor": lambda args: not args["input"].shape and bool(args["dims"])},
     ),
-    "roll": Binding("paddle.roll", (*WIDE, "bool"), {"input": "x", "dims": "axis"}),
-    "tile": Binding(
-        "paddle.tile",
-        (*WIDE_FLOATS, "float16", *INTEGERS, "bool"),
-        {"input": "x", "dims": "repeat_times"},
-    ),
+    "tile": Binding("paddle.tile", rename={"dims": "repeat_times"}),
     "repeat_interleave": Binding(
         "paddle.repeat_interleave",
-        (*WIDE, "bfloat16"),
-        {"input": "x", "dim": "axis"},
         lacks={
             "empty tensor of repeats": lambda args: 0 in getattr(args["repeats"], "shape", ()),
             "0 as a number of repeats": lambda args: (
@@ -46,18 +31,8 @@ BINDINGS = {
             ),
         },
     ),
-    "tril": Binding(
-        "paddle.tril", (*WIDE, "float16", "bool"), {"input": "x"}, lacks=narrow("diagonal")
-    ),
-    "triu": Binding(
-        "paddle.triu", (*WIDE, "float16", "bool"), {"input": "x"}, lacks=narrow("diagonal")
-    ),
     "diagonal": Binding(
-        "paddle.diagonal",
-        EVERY_TYPE,
-        {"input": "x", "dim1": "axis1", "dim2": "axis2"},
-        lacks=narrow("offset"),
+        "paddle.diagonal", rename={"dim1": "axis1", "dim2": "axis2"}, lacks=only_int32("offset")
     ),
-    "diag_embed": Binding("paddle.diag_embed", WIDE),
-    "rot90": Binding("paddle.rot90", (*WIDE, "bool"), {"input": "x", "dims": "axes"}),
+    "rot90": Binding("paddle.rot90", rename={"dims": "axes"}),
 }

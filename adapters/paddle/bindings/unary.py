@@ -1,32 +1,14 @@
-from ...binding import Binding
-from ...native import FLOATS, INTEGERS, WIDE, WIDE_FLOATS
+from ...binding import Binding, same_names
 
-X = {"input": "x"}
-# Integers are converted to float32 on the way in.
-CONVERTED = (*WIDE_FLOATS, *INTEGERS)
-DTYPES = {
-    "abs round": WIDE,
-    "neg floor ceil": (*FLOATS, *INTEGERS),
-    "sign": CONVERTED,
-    "frac sinc nan_to_num": WIDE_FLOATS,
-    "exp expm1": (*WIDE, "float16"),
-    "log log2 log10 log1p": (*FLOATS, "int64", "int32"),
-    "erf": (*CONVERTED, "float16"),
-    "reciprocal sqrt rsqrt sin cos tan asin acos atan sinh cosh tanh": CONVERTED,
-    "asinh acosh atanh erfinv lgamma digamma i0": CONVERTED,
-}
+PLAIN = """
+    abs neg sign floor ceil round trunc frac nan_to_num reciprocal sqrt rsqrt exp expm1 log log2
+    log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfinv lgamma
+    digamma sinc i0
+"""
 
 BINDINGS = {
-    **{
-        name: Binding(f"paddle.{name}", dtypes, X)
-        for names, dtypes in DTYPES.items()
-        for name in names.split()
-    },
-    "trunc": Binding("paddle.trunc", WIDE),
+    **same_names("paddle.", PLAIN),
     "logit": Binding(
-        "paddle.logit",
-        CONVERTED,
-        X,
-        lacks={"clamping with an eps of 0": lambda args: args.get("eps") == 0},
+        "paddle.logit", lacks={"clamping with an eps of 0": lambda args: args.get("eps") == 0}
     ),
 }

@@ -1,7 +1,9 @@
-from collections.abc import Callable
+from typing import Any
 
-from ...binding import Binding, has_four_values
-from ...native import FLOATS, Args, Arithmetic
+from ...binding import Binding, Lacks, has_four_values, same_names
+from ...native import Args
+from ...transforms import converted
+from . import FORWARD_IN_FLOAT32, NO_FORMAT, F
 
 FOUR_SIDED = {"four-sided padding": lambda args: has_four_values(args.get("padding"))}
 
@@ -12,41 +14,42 @@ def strided_same(args: Args) -> bool:
     return args.get("padding") == "same" and any(step != 1 for step in steps)
 
 
-def paddle_only(rank: int) -> dict[str, Callable[[Args], bool]]:
+def per_side_padding(rank: int) -> Lacks:
     def per_side(args: Args) -> bool:
         padding = args.get("padding")
         if not isinstance(padding, list | tuple):
             return False
         return len(padding) == 2 * rank or any(isinstance(x, list | tuple) for x in padding)
 
-    sided = ("two", "four", "six")[rank - 1]
-    return {"data_format": lambda args: "data_format" in args, f"{sided}-sided padding": per_side}
+    return {f"{('two', 'four', 'six')[rank - 1]}-sided padding": per_side}
 
 
-def conv(rank: int) -> Binding:
-    return Binding(
-        f"torch.nn.functional.conv{rank}d",
-        FLOATS,
-        lacks=paddle_only(rank) | {'"same" padding with a stride': strided_same},
-        positional=2,
-        # The backward pass adds windows, and the batch, into tensors of the half type.
-        half=Arithmetic("float32", forward_only=True),
-    )
+def unpacked(value: Any) -> Any:
+    """torch takes a sequence of one value for all axes."""
+    return value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
 
 
-def conv_transpose(rank: int) -> Binding:
-    """Here the forward pass adds windows in the half type too."""
-    return Binding(
-        f"torch.nn.functional.conv_transpose{rank}d",
-        FLOATS,
-        lacks=paddle_only(rank) | {'"valid" padding': lambda args: args.get("padding") == "valid"},
-        positional=2,
-    )
+def by_rank(names: str, lacks: Lacks, **fields: Any) -> dict[str, Binding]:
+    """Bind the 1-D, 2-D and 3-D forms of an operator, which `names` lists in that order."""
+    lone = tuple(converted(n, from_native=unpacked) for n in ("stride", "padding", "dilation"))
+    fields |= {"transforms": lone, "positional": 2}
+    return {
+        name: Binding(F + name, lacks={**NO_FORMAT, **per_side_padding(rank), **lacks}, **fields)
+        for rank, name in enumerate(names.split(), 1)
+    }
 
 
 BINDINGS = {
-    **{f"conv{rank}d": conv(rank) for rank in (1, 2, 3)},
-    **{f"conv_transpose{rank}d": conv_transpose(rank) for rank in (1, 2, 3)},
-    "unfold": Binding("torch.nn.functional.unfold", FLOATS, lacks=FOUR_SIDED),
-    "fold": Binding("torch.nn.functional.fold", FLOATS, lacks=FOUR_SIDED),
+    # The backward pass adds windows, and the batch, into tensors of the half type.
+    **by_rank(
+        "conv1d conv2d conv3d",
+        {'"same" padding with a stride': strided_same},
+        half=FORWARD_IN_FLOAT32,
+    ),
+    # Here the forward pass adds windows in the half type too.
+    **by_rank(
+        "conv_transpose1d conv_transpose2d conv_transpose3d",
+        {'"valid" padding': lambda args: args.get("padding") == "valid"},
+    ),
+    **same_names(F, "unfold fold", lacks=FOUR_SIDED),
 }

@@ -1,4 +1,3 @@
 from ...binding import Binding
-from ...native import INTEGERS, WIDE_FLOATS
 
-BINDINGS = {"fft_rfft": Binding("torch.fft.rfft", (*WIDE_FLOATS, *INTEGERS, "bool"))}
+BINDINGS = {"fft_rfft": Binding("torch.fft.rfft")}

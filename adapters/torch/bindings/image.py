@@ -1,6 +1,6 @@
-from ...binding import Binding
-from ...native import EVERY_TYPE, Args
-from . import NO_FORMAT
+from ...binding import Binding, same_names
+from ...native import Args
+from . import NO_FORMAT, F
 
 
 def bool_edges(args: Args) -> bool:
@@ -9,13 +9,7 @@ def bool_edges(args: Args) -> bool:
 
 BINDINGS = {
     "pad": Binding(
-        "torch.nn.functional.pad",
-        EVERY_TYPE,
-        lacks=NO_FORMAT,
-        cpu_lacks={"bool kernel for reflect and replicate": bool_edges},
+        F + "pad", lacks=NO_FORMAT, cpu_lacks={"bool kernel for reflect and replicate": bool_edges}
     ),
-    **{
-        name: Binding(f"torch.nn.functional.{name}", EVERY_TYPE, lacks=NO_FORMAT)
-        for name in ("pixel_shuffle", "pixel_unshuffle", "channel_shuffle")
-    },
+    **same_names(F, "pixel_shuffle pixel_unshuffle channel_shuffle", lacks=NO_FORMAT),
 }

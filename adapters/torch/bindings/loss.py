@@ -1,28 +1,15 @@
-from ...binding import Binding
-from ...native import FLOATS, WIDE_FLOATS
-
-PATH = "torch.nn.functional."
-TENSORS = {
-    "mse_loss": 2,
-    "l1_loss": 2,
-    "smooth_l1_loss": 2,
-    "cross_entropy": 2,
-    "nll_loss": 2,
-    "binary_cross_entropy": 2,
-    "binary_cross_entropy_with_logits": 2,
-    "kl_div": 2,
-    "margin_ranking_loss": 3,
-    "soft_margin_loss": 2,
-    "cosine_embedding_loss": 3,
-    "triplet_margin_loss": 3,
-}
+from ...binding import Binding, same_names
+from . import F
 
 # The losses are chains of operators, which round each step into the half type.
-BINDINGS = {name: Binding(PATH + name, FLOATS, positional=n) for name, n in TENSORS.items()} | {
+BINDINGS = {
+    **same_names(F, "mse_loss l1_loss smooth_l1_loss soft_margin_loss kl_div", positional=2),
+    **same_names(F, "cross_entropy nll_loss", positional=2),
+    **same_names(F, "binary_cross_entropy binary_cross_entropy_with_logits", positional=2),
+    **same_names(F, "margin_ranking_loss cosine_embedding_loss triplet_margin_loss", positional=3),
     "ctc_loss": Binding(
-        PATH + "ctc_loss",
-        WIDE_FLOATS,
+        F + "ctc_loss",
         lacks={"empty log_probs": lambda args: args["log_probs"].size == 0},
         positional=4,
-    )
+    ),
 }

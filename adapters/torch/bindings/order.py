@@ -1,9 +1,6 @@
-from ...binding import Binding
-from ...native import NUMBERS
+from ...binding import same_names
 
 BINDINGS = {
-    "sort": Binding("torch.sort", (*NUMBERS, "bool")),
-    "argsort": Binding("torch.argsort", (*NUMBERS, "bool")),
-    "topk": Binding("torch.topk", NUMBERS, positional=2),
-    "kthvalue": Binding("torch.kthvalue", NUMBERS, positional=2),
+    **same_names("torch.", "sort argsort"),
+    **same_names("torch.", "topk kthvalue", positional=2),
 }

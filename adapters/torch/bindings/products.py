@@ -1,31 +1,21 @@
-from ...binding import Binding
-from ...native import FLOATS, NUMBERS, WIDE_FLOATS, Arithmetic
-
-GEMM = Arithmetic("float32")
-# Products are rounded to the half type before the backward pass scales them or sums a broadcast.
-STAGED_GEMM = Arithmetic("float32", forward_only=True)
+from ...binding import Binding, same_names
+from . import FORWARD_IN_FLOAT32, IN_FLOAT32, F
 
 BINDINGS = {
-    "matmul": Binding("torch.matmul", NUMBERS, positional=2, half=STAGED_GEMM),
-    "bmm": Binding("torch.bmm", NUMBERS, positional=2, half=GEMM),
-    "addmm": Binding("torch.addmm", NUMBERS, positional=3, half=STAGED_GEMM),
-    "linear": Binding("torch.nn.functional.linear", NUMBERS, positional=2, half=STAGED_GEMM),
+    **same_names("torch.", "outer kron cross cdist", positional=2),
+    "bmm": Binding("torch.bmm", positional=2, half=IN_FLOAT32),
+    # These three round products to the half type before the backward pass scales or sums them.
+    "matmul": Binding("torch.matmul", positional=2, half=FORWARD_IN_FLOAT32),
+    "addmm": Binding("torch.addmm", positional=3, half=FORWARD_IN_FLOAT32),
+    "linear": Binding(F + "linear", positional=2, half=FORWARD_IN_FLOAT32),
     "bilinear": Binding(
-        "torch.nn.functional.bilinear",
-        NUMBERS,
+        F + "bilinear",
         lacks={"2-D bias": lambda args: "bias" in args and args["bias"].ndim == 2},
         positional=3,
     ),
-    "outer": Binding("torch.outer", (*NUMBERS, "bool"), positional=2),
-    "kron": Binding("torch.kron", (*NUMBERS, "bool"), positional=2),
-    "cross": Binding("torch.cross", NUMBERS, positional=2),
-    "cdist": Binding("torch.cdist", WIDE_FLOATS, positional=2),
-    "cosine_similarity": Binding("torch.nn.functional.cosine_similarity", FLOATS, positional=2),
+    "cosine_similarity": Binding(F + "cosine_similarity", positional=2),
+    # The fused backward pass adds each block's share into gradients of the half type.
     "scaled_dot_product_attention": Binding(
-        "torch.nn.functional.scaled_dot_product_attention",
-        FLOATS,
-        positional=3,
-        # The fused backward pass adds each block's share into gradients of the half type.
-        half=Arithmetic("float32", forward_only=True),
+        F + "scaled_dot_product_attention", positional=3, half=FORWARD_IN_FLOAT32
     ),
 }

@@ -1,4 +1,3 @@
 from ...binding import Binding
-from ...native import FLOATS
 
-BINDINGS = {"lstm_cell": Binding("torch.lstm_cell", FLOATS, positional=4)}
+BINDINGS = {"lstm_cell": Binding("torch.lstm_cell", positional=4)}

@@ -1,40 +1,34 @@
 from typing import Any
 
-from ...binding import Binding
-from ...native import EVERY_TYPE, FLOATS, NUMBERS, WIDE_FLOATS, Arithmetic
+from ...binding import Binding, same_names
+from ...transforms import Transform
+from . import FORWARD_IN_FLOAT32
 
-# The forward kernels add in float32. The backward passes are composed of operators on half types.
-WIDENED = Arithmetic("float32", forward_only=True)
 LONE_KEEPDIM = {"keepdim without dim": lambda args: "keepdim" in args and "dim" not in args}
 
 
-def dim_before_keepdim(args: dict[str, Any]) -> None:
+def explicit_dim(args: dict[str, Any]) -> None:
     """Only the overload that has `dim` takes `keepdim`."""
     if "keepdim" in args:
         args.setdefault("dim", None)
 
 
+def as_correction(args: dict[str, Any]) -> None:
+    if "unbiased" in args:
+        args["correction"] = int(args.pop("unbiased"))
+
+
+EXPLICIT_DIM, UNBIASED = Transform(to_native=explicit_dim), Transform(from_native=as_correction)
+
 BINDINGS = {
-    "sum": Binding("torch.sum", EVERY_TYPE, to_native=dim_before_keepdim, half=WIDENED),
-    "nansum": Binding("torch.nansum", EVERY_TYPE, half=WIDENED),
-    "mean": Binding("torch.mean", FLOATS, to_native=dim_before_keepdim, half=WIDENED),
-    "nanmean": Binding("torch.nanmean", FLOATS),
-    "prod": Binding("torch.prod", EVERY_TYPE, lacks=LONE_KEEPDIM, overload=("dim", "keepdim")),
-    "amax": Binding("torch.amax", EVERY_TYPE),
-    "amin": Binding("torch.amin", EVERY_TYPE),
-    "argmax": Binding("torch.argmax", NUMBERS),
-    "argmin": Binding("torch.argmin", NUMBERS),
-    "var": Binding("torch.var", FLOATS, half=WIDENED),
-    "std": Binding("torch.std", FLOATS, half=WIDENED),
-    "logsumexp": Binding("torch.logsumexp", EVERY_TYPE),
-    "median": Binding("torch.median", NUMBERS, lacks=LONE_KEEPDIM, overload=("dim", "keepdim")),
+    **same_names("torch.", "nanmean amax amin argmax argmin logsumexp all any count_nonzero"),
+    **same_names("torch.", "sum mean", transforms=(EXPLICIT_DIM,), half=FORWARD_IN_FLOAT32),
+    **same_names("torch.", "var std", transforms=(UNBIASED,), half=FORWARD_IN_FLOAT32),
+    **same_names("torch.", "prod median", lacks=LONE_KEEPDIM, overload=("dim", "keepdim")),
+    "nansum": Binding("torch.nansum", half=FORWARD_IN_FLOAT32),
     "quantile": Binding(
         "torch.quantile",
-        WIDE_FLOATS,
         lacks={"empty tensors": lambda args: 0 in args["input"].shape},
         positional=2,
     ),
-    "all": Binding("torch.all", EVERY_TYPE),
-    "any": Binding("torch.any", EVERY_TYPE),
-    "count_nonzero": Binding("torch.count_nonzero", EVERY_TYPE),
 }

@@ -1,14 +1,9 @@
-from ...binding import Binding
-from ...native import EVERY_TYPE, FLOATS, Arithmetic
-
-# The running total is a float. A backward pass is a chain of operators on half tensors.
-TOTALS = Arithmetic("float32", forward_only=True)
+from ...binding import Binding, same_names
+from . import FORWARD_IN_FLOAT32, IN_FLOAT32
 
 BINDINGS = {
-    "cumsum": Binding("torch.cumsum", EVERY_TYPE, positional=2, half=Arithmetic("float32")),
-    "cumprod": Binding("torch.cumprod", EVERY_TYPE, positional=2, half=TOTALS),
-    "cummax": Binding("torch.cummax", EVERY_TYPE, positional=2),
-    "cummin": Binding("torch.cummin", EVERY_TYPE, positional=2),
-    "logcumsumexp": Binding("torch.logcumsumexp", FLOATS, positional=2, half=TOTALS),
-    "diff": Binding("torch.diff", EVERY_TYPE),
+    "cumsum": Binding("torch.cumsum", positional=2, half=IN_FLOAT32),
+    **same_names("torch.", "cumprod logcumsumexp", positional=2, half=FORWARD_IN_FLOAT32),
+    **same_names("torch.", "cummax cummin", positional=2),
+    "diff": Binding("torch.diff"),
 }

@@ -1,13 +1,10 @@
-from ...binding import Binding
-from ...native import EVERY_TYPE
+from ...binding import same_names
+from ...transforms import converted
 
-POSITIONAL = {
-    1: "cat stack tril triu diagonal diag_embed rot90",
-    2: "flip roll tile repeat_interleave",
-}
+ONE_DIM = converted("dims", from_native=lambda dims: (dims,) if isinstance(dims, int) else dims)
 
 BINDINGS = {
-    name: Binding(f"torch.{name}", EVERY_TYPE, positional=count)
-    for count, names in POSITIONAL.items()
-    for name in names.split()
+    **same_names("torch.", "cat stack tril triu diagonal diag_embed rot90"),
+    **same_names("torch.", "flip tile", transforms=(ONE_DIM,), positional=2),
+    **same_names("torch.", "roll repeat_interleave", positional=2),
 }

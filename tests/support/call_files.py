@@ -1,21 +1,21 @@
 """Files of calls, read as the command reads them."""
 
 from opdiff.cases import catalogue
-from opdiff.engine.calls.order import orders_of
+from opdiff.engine.calls.replay_call import replay_calls
 from opdiff.engine.files.casefiles import read_files
 from opdiff.engine.selection import Selection
 
 
 def read(path, content=None, limit=2**31):
-    """The calls that can be run; and the sheet, which has the rest."""
+    """Return the calls that can be run, and the `ParsedCalls`, which lists the other lines."""
     if content is not None:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-    _, sheet = read_files([path], catalogue.load)
-    return orders_of(sheet, catalogue.load, Selection(), False, limit), sheet
+    _, parsed = read_files([path], catalogue.load)
+    return replay_calls(parsed, catalogue.load, Selection(), False, limit), parsed
 
 
-def reasons(sheet):
-    return {number: part.reason for part in sheet.left_out for number in part.lines}
+def reasons(parsed):
+    return {number: part.reason for part in parsed.left_out for number in part.lines}
 
 
 def tensor(*shape, dtype="float32"):

@@ -1,4 +1,4 @@
-"""What a framework's hook does with each call that it sees."""
+"""What a framework's hook does with each call that it intercepts."""
 
 import re
 from collections import Counter
@@ -7,18 +7,19 @@ from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any
 
-from .call_meta import CallMeta, Reader, TensorMeta, Unusable, metas_in, with_metas
+from .call_meta import CallMeta, CallReader, TensorMeta, Unusable, metas_in, with_metas
 from .native import FLOATS
 
-SPELT = (
+SIZE_PARAMETERS = (
     *("size", "out_shape", "scale_factor", "output_size", "output_sizes", "num_classes", "dim"),
     *("axis", "kernel_size", "kernel_sizes", "stride", "strides", "padding", "paddings"),
     *("dilation", "dilations", "groups", "pad", "k", "repeat_times", "shifts"),
 )
-"""Here a tensor only spells numbers. Of any other, a recording keeps no value."""
+"""A tensor in these only gives sizes, so its values are recorded. No other tensor's are."""
 BOOKKEEPING = frozenset(
     ["__get__", "clone", "contiguous", "cpu", "cuda", "detach", "requires_grad_", "to"]
 )
+"""These compute nothing, so they are not reported as missing from the catalogue."""
 CAST_TOGETHER = re.compile(
     r"conv\w+|linear|matmul|bmm|addmm|scaled_dot_product_attention|grid_sample|\w+_loss|"
     r"\w*cross_entropy\w*"
@@ -27,26 +28,27 @@ CAST_TOGETHER = re.compile(
 
 
 @dataclass
-class Notes:
+class Recording:
     calls: dict[str, CallMeta] = field(default_factory=dict)
+    """Each distinct call, under the same key as its count."""
     counts: Counter[str] = field(default_factory=Counter)
     missing: Counter[str] = field(default_factory=Counter)
+    """Counts the calls that the catalogue lacks, by the name of their function."""
 
-    def add(self, sketch: CallMeta) -> None:
-        key = repr((sketch.op, sorted(sketch.args.items())))
-        self.calls.setdefault(key, sketch)
+    def add(self, call: CallMeta) -> None:
+        key = repr((call.op, sorted(call.args.items())))
+        self.calls.setdefault(key, call)
         self.counts[key] += 1
 
 
 @dataclass(frozen=True)
-class Listener:
-    notes: Notes
-    readers: Mapping[str, Reader]
-    blank: Callable[[Any], TensorMeta | None]
-    """Of one of the framework's tensors."""
+class Recorder:
+    recording: Recording
+    readers: Mapping[str, CallReader]
+    meta_of: Callable[[Any], TensorMeta | None]
+    """Describes a dense tensor of the framework, and returns None for anything else."""
     is_tensor: Callable[[Any], bool]
-    casts: Callable[[], bool]
-    """Whether automatic mixed precision is on."""
+    autocast_enabled: Callable[[], bool]
 
     def holds_tensor(self, values: Sequence[Any]) -> bool:
         return any(
@@ -54,63 +56,66 @@ class Listener:
             for v in values
         )
 
-    def heard(self, path: str, args: Sequence[Any], kwargs: Mapping[str, Any], run: Any) -> Any:
-        """Makes the call with `run`. One that raises is not noted."""
-        sketch, name = None, path
+    def call(self, path: str, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        """Make a call, and record it unless it raises."""
+        call, name = None, path
         if path in self.readers:
-            # Before the call, which may be in place.
+            # The arguments are read first, since the call may change them in place.
             try:
-                sketch = self.sketch(self.readers[path], args, kwargs)
+                call = self.read(self.readers[path], args, kwargs)
             except Unusable as reason:
                 name = f"{path} ({reason})"
-        out = run()
-        if sketch is not None:
-            self.notes.add(as_computed(sketch, self.blank(out)) if self.casts() else sketch)
+        out = function(*args, **kwargs)
+        if call is not None:
+            self.recording.add(
+                as_cast(call, self.meta_of(out)) if self.autocast_enabled() else call
+            )
         elif path.rpartition(".")[2] not in BOOKKEEPING and self.holds_tensor([out]):
-            self.notes.missing[name] += 1
+            self.recording.missing[name] += 1
         return out
 
-    def sketch(self, reader: Reader, args: Sequence[Any], kwargs: Mapping[str, Any]) -> CallMeta:
+    def read(self, reader: CallReader, args: Sequence[Any], kwargs: Mapping[str, Any]) -> CallMeta:
         def plain(name: str, value: Any) -> Any:
-            if name in SPELT or not self.holds_tensor([value]):
-                return numbers(value)
+            if name in SIZE_PARAMETERS or not self.holds_tensor([value]):
+                return as_python(value)
             if not self.is_tensor(value):
                 return [plain(name, item) for item in value]
-            if (blank := self.blank(value)) is None:
+            if (meta := self.meta_of(value)) is None:
                 raise Unusable("with a tensor that is not dense")
-            return blank
+            return meta
 
         names = [*reader.parameters, *[""] * len(args)]
         leading = [plain(name, value) for name, value in zip(names, args, strict=False)]
         return reader.read(leading, {name: plain(name, value) for name, value in kwargs.items()})
 
 
-def numbers(value: Any) -> Any:
+def as_python(value: Any) -> Any:
+    """Convert an option to plain numbers, strings and lists."""
     if value is None or isinstance(value, bool | str):
         return value
     if hasattr(value, "tolist"):
-        return numbers(value.tolist())
+        return as_python(value.tolist())
     if isinstance(value, Real):
         return int(value) if isinstance(value, Integral) else float(value)
     if type(value).__name__ in ("dtype", "DataType", "VarType"):
         return str(value).rpartition(".")[2].lower()
     if not hasattr(value, "__iter__"):
         raise Unusable(f"with an argument of type {type(value).__name__}")
-    items = [numbers(item) for item in value]
+    items = [as_python(item) for item in value]
     # Paddle takes a list of tensors with one element each.
     return [item[0] if isinstance(item, list) and len(item) == 1 else item for item in items]
 
 
-def as_computed(sketch: CallMeta, out: TensorMeta | None) -> CallMeta:
-    """Under mixed precision, the kernel may get other types than the caller gave."""
-    if out is None or out.dtype not in FLOATS or sketch.args.get("dtype"):
-        return sketch
-    given = {x.dtype for x in metas_in(sketch.args).values() if x.dtype in FLOATS}
-    if len(given) > 1 and not CAST_TOGETHER.fullmatch(sketch.op):
+def as_cast(call: CallMeta, out: TensorMeta | None) -> CallMeta:
+    """Give a call the types that its kernel got under automatic mixed precision."""
+    if out is None or out.dtype not in FLOATS or call.args.get("dtype"):
+        return call
+    given = {x.dtype for x in metas_in(call.args).values() if x.dtype in FLOATS}
+    if len(given) > 1 and not CAST_TOGETHER.fullmatch(call.op):
         # Its kernel may have got the types as they are, and have promoted them itself.
-        return sketch
+        return call
 
     def cast(name: str, x: TensorMeta) -> TensorMeta:
         return replace(x, dtype=out.dtype) if x.dtype in FLOATS else x
 
-    return CallMeta(sketch.op, with_metas(sketch.args, cast))
+    return CallMeta(call.op, with_metas(call.args, cast))

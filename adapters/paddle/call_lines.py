@@ -1,6 +1,7 @@
-"""The call lines of PaddleAPITest, such as `paddle.abs(Tensor([2, 3],"float32"), )`.
+"""Parse the call lines of PaddleAPITest, such as `paddle.abs(Tensor([2, 3],"float32"), )`.
 
-Python's parser makes a tree of a line, and only the forms named here are read. Nothing is run.
+Python's parser makes a tree of a line, and only the forms named here are read. Nothing is run, and
+Paddle need not be installed.
 """
 
 import ast
@@ -8,56 +9,43 @@ import math
 import re
 import warnings
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
-from ...adapters.call_meta import CallMeta, Reader, Signatures, TensorMeta, Unusable
-from ...adapters.paddle.inverse import FUNCTION_OF, inverse_reader
-from ...adapters.paddle.readers import READERS
-from .sheet import LONGEST_LINE, Line, Sheet
+from ..call_meta import CallMeta, Signatures, TensorMeta, Unusable
+from .readers import call_readers
 
 DEEPEST = 6
 HEAD = re.compile(r"\s*(paddle(?:\s*\.\s*\w+)+)\s*\(", re.IGNORECASE | re.ASCII)
 ANY_CALL = re.compile(r"^[ \t]*paddle ?\.", re.IGNORECASE | re.MULTILINE)
 EMPTY_LIST = re.compile(r"\blist\s*\[\s*\]", re.IGNORECASE)
-KNOWN = {path.lower(): path for path in (*FUNCTION_OF, *READERS)}
-WORDS = {"true": True, "false": False, "none": None, "inf": math.inf, "nan": math.nan}
-WORDS |= {"math.inf": math.inf, "math.nan": math.nan}
+CONSTANTS = {"true": True, "false": False, "none": None, "inf": math.inf, "nan": math.nan}
+CONSTANTS |= {"math.inf": math.inf, "math.nan": math.nan}
 
 
 def has_call_lines(text: str) -> bool:
     return ANY_CALL.search(text) is not None
 
 
-def read_call_lines(signatures: Signatures, file: str, text: str, sheet: Sheet) -> None:
-    @cache
-    def reader_of(path: str) -> Reader:
-        return READERS.get(path) or inverse_reader(path, signatures)
+def line_parser(signatures: Signatures) -> Callable[[str], CallMeta]:
+    """Return a function that reads one line as a catalogue call, or raises `Unusable`."""
+    readers = {path.lower(): reader for path, reader in call_readers(signatures).items()}
 
-    distinct: dict[str, list[int]] = {}
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-        if line and not line.startswith("#"):
-            distinct.setdefault(line, []).append(number)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        for line, numbers in distinct.items():
-            try:
-                sheet.lines.append(Line(file, numbers, sketch_of(line, reader_of), len(numbers)))
-            except Unusable as reason:
-                sheet.unusable[file, str(reason)] += numbers
+    def parse(line: str) -> CallMeta:
+        if (head := HEAD.match(line)) is None:
+            raise Unusable("not a call of Paddle")
+        path = "".join(head[1].split())
+        if path.lower() not in readers:
+            raise Unusable(f"{path[:100]} is not in the catalogue")
+        return readers[path.lower()].read(*arguments_in(line[head.end() :]))
+
+    return parse
 
 
-def sketch_of(line: str, reader_of: Callable[[str], Reader]) -> CallMeta:
-    """Raises `Unusable`."""
-    if len(line) > LONGEST_LINE:
-        raise Unusable(f"longer than {LONGEST_LINE:,} characters")
-    if (head := HEAD.match(line)) is None:
-        raise Unusable("not a call of Paddle")
-    path = "".join(head[1].split())
-    if path.lower() not in KNOWN:
-        raise Unusable(f"{path[:100]} is not in the catalogue")
+def arguments_in(text: str) -> tuple[list[Any], dict[str, Any]]:
+    """Parse what follows a call's opening bracket."""
     try:
-        call = ast.parse("f(" + EMPTY_LIST.sub("[]", line[head.end() :]), mode="eval").body
+        with warnings.catch_warnings(action="ignore"):
+            call = ast.parse("f(" + EMPTY_LIST.sub("[]", text), mode="eval").body
     except (SyntaxError, ValueError) as error:
         raise Unusable(f"cannot be parsed: {getattr(error, 'msg', error)}") from None
     except (RecursionError, MemoryError):
@@ -67,7 +55,7 @@ def sketch_of(line: str, reader_of: Callable[[str], Reader]) -> CallMeta:
     keywords = {str(keyword.arg).lower(): value_of(keyword.value) for keyword in call.keywords}
     if len(keywords) < len(call.keywords):
         raise Unusable("invalid call: a keyword is given twice")
-    return reader_of(KNOWN[path.lower()]).read([value_of(node) for node in call.args], keywords)
+    return [value_of(node) for node in call.args], keywords
 
 
 def name_of(node: ast.expr) -> str:
@@ -86,7 +74,7 @@ def value_of(node: ast.expr, depth: int = 0) -> Any:
         case ast.Constant(None | int() | float() | str() as value):
             return value
         case ast.Call(function, given, []):
-            return made(name_of(function), given, depth + 1)
+            return constructed(name_of(function), given, depth + 1)
         case ast.List(items):
             return [value_of(item, depth + 1) for item in items]
         case ast.Tuple(items):
@@ -97,12 +85,13 @@ def value_of(node: ast.expr, depth: int = 0) -> Any:
         case ast.UnaryOp(ast.USub(), operand):
             if isinstance(number := value_of(operand, depth + 1), int | float):
                 return -number
-        case _ if name_of(node).lower() in WORDS:
-            return WORDS[name_of(node).lower()]
+        case _ if name_of(node).lower() in CONSTANTS:
+            return CONSTANTS[name_of(node).lower()]
     raise Unusable("an argument is not a plain value")
 
 
-def made(name: str, given: list[ast.expr], depth: int) -> Any:
+def constructed(name: str, given: list[ast.expr], depth: int) -> Any:
+    """Return the value of a nested call, such as `Tensor([2, 3], "float32")` or `tuple(1, 2)`."""
     kind = name.lower()
     if kind == "dtype" and len(given) == 1 and name_of(given[0]):
         return name_of(given[0]).rpartition(".")[2].lower()
@@ -114,7 +103,7 @@ def made(name: str, given: list[ast.expr], depth: int) -> Any:
         case "paddle.size", [list(shape)]:
             return shape
         case "tensor", [list(shape) | tuple(shape), str(dtype)] if {*map(type, shape)} <= {int}:
-            # The lines are run backward as well.
+            # PaddleAPITest runs the backward pass of every line.
             dtype = dtype.strip().lower()
             return TensorMeta(dtype, tuple(shape), gradient="float" in dtype)
     raise Unusable('a tensor must be written Tensor([2, 3], "float32")')

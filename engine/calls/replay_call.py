@@ -1,4 +1,4 @@
-"""Whether a call can be run, and the cases that stand for it. Nothing large is made before then."""
+"""Check that a call can be replayed, before anything large is allocated, and make its cases."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -22,18 +22,19 @@ from ..spec import REFUSALS, OpSpec
 from ..validation import overflows
 from ..vocabulary import DTYPES, CheckName
 from .inputs import InputFactory, fill_of, memory_needed, with_sizes
-from .sheet import Line, Sheet
+from .parsed import Line, ParsedCalls
 
 MEMORY = 2048
 """The default limit for one call, in MiB."""
 FILLS = 2
+"""The default number of cases for each call and check."""
 MOST_AXES = 8
 THREADED = 2**15
 """From this many elements, every second case runs on two threads."""
 
 
 @dataclass(frozen=True, eq=False)
-class Order:
+class ReplayCall:
     """A call that has passed all that can be checked without its data."""
 
     line: Line
@@ -42,14 +43,14 @@ class Order:
     args: dict[str, Any]
     checks: tuple[CheckName, ...]
     memory: int
-    """An estimate from above, in bytes."""
+    """An upper estimate, in bytes."""
 
     @property
     def text(self) -> str:
         return f"{self.op}({', '.join(f'{name}={shown(x)}' for name, x in self.args.items())})"
 
     @property
-    def blanks(self) -> dict[str, TensorMeta]:
+    def tensors(self) -> dict[str, TensorMeta]:
         return metas_in(self.args)
 
     def cases(self, selection: Selection) -> Iterator[tuple[CheckName, int]]:
@@ -58,7 +59,7 @@ class Order:
         )
 
     def case(self, op: OpSpec, check: CheckName, fill: int, seed: int) -> Case:
-        """The same whatever the file and the line. Raises `Unusable`."""
+        """Draw a case that depends on the call, and not on its file or line. Raises `Unusable`."""
         rng = np.random.default_rng(Random(f"{seed}/{self.text}/{check}/{fill}").getrandbits(64))
         factory = InputFactory(rng, fill)
         case = Case(op.name, self.dtype, check, factory.filled(op, self.args))
@@ -66,11 +67,11 @@ class Order:
             raise Unusable(f"invalid call: {refusal}")
         case = replace(case, threads=2 if fill % 2 and case.elements >= THREADED else 1)
         if check == "layout":
-            strided = {name: x for name, x in self.blanks.items() if x.strides}
+            strided = {name: x for name, x in self.tensors.items() if x.strides}
             layouts = {n: layout_like(case.tensors[n], x.strides or ()) for n, x in strided.items()}
             case = replace(case, layouts=layouts)
         data_names = case.data_of(op.differentiable)
-        wrt = [name for name in data_names if self.blanks[name].gradient]
+        wrt = [name for name in data_names if self.tensors[name].gradient]
         if check == "gradient" or (check == "layout" and wrt):
             case = op.with_upstream(replace(case, wrt=tuple(wrt or data_names)), factory.data)
         return case
@@ -88,50 +89,55 @@ def shown(value: Any) -> str:
     return " ".join([f"{value.dtype}{list(value.shape)}", *notes])
 
 
-def orders_of(
-    sheet: Sheet, load: Callable[[str], OpSpec], selection: Selection, asked: bool, limit: int
-) -> list[Order]:
-    """Lines that cannot be run go to the sheet's `refused`. `asked`: the checks were named."""
-    orders: dict[tuple[Any, ...], Order] = {}
-    for line in sheet.lines:
+def replay_calls(
+    parsed: ParsedCalls,
+    load: Callable[[str], OpSpec],
+    selection: Selection,
+    checks_named: bool,
+    limit: int,
+) -> list[ReplayCall]:
+    """Return the distinct calls that can be run, and add the other lines to `parsed.left_out`.
+
+    `checks_named` says whether the user chose the checks. `limit` is the memory for one call.
+    """
+    calls: dict[tuple[Any, ...], ReplayCall] = {}
+    for line in parsed.lines:
         try:
-            order = ordered(line, load, limit)
-            order = replace(order, checks=checks_for(order, load(order.op), selection, asked))
+            call = replay_call(line, load, limit)
+            call = replace(call, checks=checks_for(call, load(call.op), selection, checks_named))
         except Unusable as reason:
-            sheet.refused.append(line.left_out(str(reason)))
+            parsed.left_out.append(line.left_out(str(reason)))
             continue
-        key = line.file, order.text, *(x.gradient for x in order.blanks.values())
-        if (first := orders.setdefault(key, order)) is not order:
+        key = line.file, call.text, *(x.gradient for x in call.tensors.values())
+        if (first := calls.setdefault(key, call)) is not call:
             first.line.numbers += line.numbers
             first.line.count += line.count
-    return list(orders.values())
+    return list(calls.values())
 
 
 def checks_for(
-    order: Order, op: OpSpec, selection: Selection, asked: bool
+    call: ReplayCall, op: OpSpec, selection: Selection, checks_named: bool
 ) -> tuple[CheckName, ...]:
-    blanks, floating = order.blanks.values(), order.args.get("dtype") in (None, *FLOATS)
+    tensors, floating = call.tensors.values(), call.args.get("dtype") in (None, *FLOATS)
     applies = {
         "forward": True,
-        "gradient": (asked or any(x.gradient for x in blanks)) and floating,
-        "layout": any(x.strides for x in blanks),
+        "gradient": (checks_named or any(x.gradient for x in tensors)) and floating,
+        "layout": any(x.strides for x in tensors),
     }
-    checks = tuple(
-        c for c in checks_of(op, order.dtype) if applies.get(c) and c in selection.checks
-    )
-    if not checks or order.dtype not in selection.dtypes:
+    checks = tuple(c for c in checks_of(op, call.dtype) if applies.get(c) and c in selection.checks)
+    if not checks or call.dtype not in selection.dtypes:
         raise Unusable(NOT_CHOSEN)
     return checks
 
 
-def ordered(line: Line, load: Callable[[str], OpSpec], limit: int) -> Order:
+def replay_call(line: Line, load: Callable[[str], OpSpec], limit: int) -> ReplayCall:
     try:
-        op = load(line.sketch.op)
+        op = load(line.call.op)
     except UsageError as error:
         raise Unusable(str(error)) from None
     if not op.built_in:
         raise Unusable(f"{op.name} cannot be replayed without its data")
-    given = line.sketch.args
+    given = line.call.args
     for name in given.keys() - op.parameters.keys():
         raise Unusable(f"invalid call: {op.name} has no parameter {name}")
     for name in (name for name in op.required if name not in given):
@@ -148,11 +154,11 @@ def ordered(line: Line, load: Callable[[str], OpSpec], limit: int) -> Order:
         raise Unusable(f"too large: it may need more than {limit // 2**20:,} MiB; see --memory")
     if any(prod(x.shape) > MOST_ELEMENTS for x in metas_in(given).values()):
         raise Unusable(f"too large: a tensor may have {MOST_ELEMENTS:,} elements at most")
-    return Order(line, op.name, dtype, op.trimmed(given), (), needed)
+    return ReplayCall(line, op.name, dtype, op.trimmed(given), (), needed)
 
 
 def check_tensors(op: OpSpec, args: dict[str, Any]) -> str:
-    """Returns the call's dtype."""
+    """Return the call's dtype, or raise `Unusable` if its tensors do not suit the operator."""
     for name in (name for name, x in args.items() if overflows(x)):
         raise Unusable(f"invalid call: {name} holds an integer past 64 bits")
     for name, x in metas_in(args).items():

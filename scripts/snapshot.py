@@ -1,0 +1,122 @@
+"""Write Paddle's signatures, and the types for which each framework has a CPU kernel.
+
+    python scripts/snapshot.py deg2rad    # after adding a binding
+    python scripts/snapshot.py            # after pinning another version; it takes a minute
+
+Both are read from the installed frameworks. Review the diff before you commit it.
+"""
+
+import inspect
+import json
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from importlib import import_module
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from opdiff.adapters.binding import CPU_DTYPES, Binding
+from opdiff.adapters.execute import resolve
+from opdiff.adapters.messages import NoResult, Reply, Returned
+from opdiff.adapters.native import Unsupported
+from opdiff.adapters.paddle.signatures import REQUIRED, SIGNATURES, SNAPSHOT, with_usual_names
+from opdiff.adapters.registry import ADAPTERS
+from opdiff.cases import catalogue
+from opdiff.engine.backends.backend import Backend
+from opdiff.engine.backends.frameworks import Framework, open_backends
+from opdiff.engine.backends.specs import BackendSpec
+from opdiff.engine.domain import Domain
+from opdiff.engine.generate import recipes
+from opdiff.engine.spec import OpSpec
+
+ADAPTERS_FOLDER = Path(__file__).resolve().parents[1] / "adapters"
+PROBES, MOST_DRAWS = 8, 200
+VERSION = "__version__"
+
+
+def paddle_signatures() -> dict[str, dict[str, Any]]:
+    def defaults(path: str) -> dict[str, Any]:
+        parameters = inspect.signature(resolve(path)).parameters.items()
+        found = {name: REQUIRED if p.default is p.empty else p.default for name, p in parameters}
+        return dict(json.loads(json.dumps(found, default=str)))
+
+    rows = (row for own in ADAPTERS["paddle"].bindings.values() for row in (own, *own.also_read))
+    return {row.path: defaults(row.path) for row in rows if row.is_function}
+
+
+@dataclass(frozen=True)
+class EveryType(Framework):
+    """Passes calls of every type to the framework, whatever the old snapshot says."""
+
+    def binding(self, op: OpSpec) -> Binding:
+        row = self.adapter.bindings[op.name]
+        # A variant lists its own types, so its calls are declined.
+        variants = {key: (test, Binding("", ())) for key, (test, _) in row.variants.items()}
+        row = replace(row, dtypes=None, variants=variants)
+        return with_usual_names(row) if self.framework == "paddle" else row
+
+
+def probes(backend: Backend, op: OpSpec, dtype: str) -> Iterator[Reply]:
+    """Make small valid calls of one type, and yield the replies."""
+    domain = Domain(op)
+    offered = islice(recipes(op, "forward", dtype, 0, domain.scope), MOST_DRAWS)
+    for _, case in domain.drawn(replace(r, row={**r.row, "sizes": "small"}) for r in offered):
+        sizes = [x.size for x in case.tensors.values()]
+        # A call on one element or none may need no kernel, and `dtype=` picks another type's.
+        if min(sizes) > 0 and max(sizes) > 1 and "dtype" not in case.args:
+            with suppress(Unsupported):
+                yield backend.run(op, case, False, lambda: 0)[1][0]
+
+
+def has_kernel(backend: Backend, op: OpSpec, dtype: str) -> bool:
+    """Return whether some call returns, and none is refused for lack of a kernel.
+
+    One call that returns is not enough: `rot90` by a full turn returns for every type.
+    """
+    returned = False
+    for reply in islice(probes(backend, op, dtype), PROBES):
+        if isinstance(reply, NoResult) and reply.no_kernel:
+            return False
+        returned |= isinstance(reply, Returned)
+    return returned
+
+
+def cpu_dtypes(framework: str, names: Iterable[str]) -> dict[str, list[str]]:
+    (backend,) = open_backends([BackendSpec(framework)])
+    # The worker of an older framework tells a missing kernel from other errors.
+    backend.target, backend.older = EveryType(framework, "cpu"), True
+    try:
+        return {
+            op.name: [t for t in (*op.dtypes, *op.other_dtypes) if has_kernel(backend, op, t)]
+            for op in map(catalogue.load, names)
+        }
+    finally:
+        backend.worker.close()
+
+
+def installed_version(framework: str) -> str:
+    return str(import_module(framework).__version__).partition("+")[0]
+
+
+def write(path: Path, table: Mapping[str, Any]) -> None:
+    """Write one line for each entry, so that a diff is easy to read."""
+    lines = (f"  {json.dumps(key)}: {json.dumps(table[key])}" for key in sorted(table))
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    if not SNAPSHOT.resolve().is_relative_to(ADAPTERS_FOLDER):
+        raise SystemExit("the installed opdiff is not this clone; run: pip install -e .")
+    write(SNAPSHOT, signatures := paddle_signatures())
+    # The probes of a new operator need its signature, for the names of its parameters.
+    SIGNATURES.update(signatures)
+    for name, adapter in ADAPTERS.items():
+        path = ADAPTERS_FOLDER / name / "bindings" / CPU_DTYPES
+        chosen = [op for op in adapter.bindings if op in sys.argv[1:] or not sys.argv[1:]]
+        old = json.loads(path.read_bytes())
+        kept = {op: old[op] for op in old if op in adapter.bindings or op == VERSION}
+        # Only a run for all operators vouches for a new version.
+        version = {} if sys.argv[1:] else {VERSION: installed_version(name)}
+        write(path, kept | cpu_dtypes(name, chosen) | version)
