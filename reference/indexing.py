@@ -190,7 +190,7 @@ def cast_like(name: str, value: ArrayLike, x: Array) -> Array:
     return values.astype(x.dtype, copy=False)
 
 
-def scalar_as(name: str, value: ArrayLike, dtype: np.dtype[Any]) -> Array:
+def scalar_as(name: str, value: Any, dtype: np.dtype[Any]) -> Array:
     """Convert a number or a 0-d tensor to `dtype`."""
     item = with_rank(name, data(name, value), 0).item()
     try:

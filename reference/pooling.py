@@ -1,4 +1,4 @@
-"""Pooling: the maximum, the average or a norm of each cell of an image ([N,] C, *sides).
+"""Pooling: the maximum, the average or a norm of each window of an image ([N,] C, *sides).
 
 `stride` defaults to `kernel_size`. `ceil_mode` adds a last window that hangs over the end, if it
 starts within the image. An index counts the pixels of one channel of one image, row by row.
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import Array, Ints, flag, number
-from .cells import Pooling, read_adaptive, read_sliding
+from .pool_windows import Pooling, read_adaptive, read_sliding
 
 __all__ = [
     "adaptive_avg_pool1d",
@@ -33,10 +33,10 @@ Maxima = Array | tuple[Array, Array]
 
 
 def maximum(call: Pooling, return_indices: bool) -> Maxima:
-    top = call.as_output(call.in_bands(lambda band: band.maxima(call.x)[0]))
+    top = call.as_output(call.by_rows(lambda part: part.maxima(call.x)[0]))
     if not flag("return_indices", return_indices):
         return top
-    return top, call.as_output(call.in_bands(lambda band: band.first(band.maxima(call.x)[1])))
+    return top, call.as_output(call.by_rows(lambda part: part.first(part.maxima(call.x)[1])))
 
 
 def average(call: Pooling, divisors: Array) -> Array:
@@ -50,7 +50,7 @@ def norm(call: Pooling, norm_type: Any) -> Array:
         raise ValueError(f"norm_type must be a number other than 0, not {norm_type}")
     if np.isinf(p):
         signed = np.sign(p) * abs(x)
-        return call.as_output(abs(call.in_bands(lambda band: band.maxima(signed)[0])))
+        return call.as_output(abs(call.by_rows(lambda part: part.maxima(signed)[0])))
     with np.errstate(all="ignore"):
         return call.as_output(call.sums(x**p) ** (1 / p))
 
@@ -64,7 +64,7 @@ def max_pool1d(
     ceil_mode: bool = False,
     return_indices: bool = False,
 ) -> Maxima:
-    """The maximum of each window. The padding is minus infinity, and NaN wins."""
+    """Take the maximum of each window. The padding is minus infinity, and NaN wins."""
     call = read_sliding(1, input, kernel_size, stride, padding, dilation, ceil_mode)
     return maximum(call, return_indices)
 
@@ -80,7 +80,7 @@ def max_pool2d(
     *,
     data_format: str = "NCHW",
 ) -> Maxima:
-    """As max_pool1d, over two axes."""
+    """Like max_pool1d, over two axes."""
     call = read_sliding(2, input, kernel_size, stride, padding, dilation, ceil_mode, data_format)
     return maximum(call, return_indices)
 
@@ -96,7 +96,7 @@ def max_pool3d(
     *,
     data_format: str = "NCDHW",
 ) -> Maxima:
-    """As max_pool1d, over three axes."""
+    """Like max_pool1d, over three axes."""
     call = read_sliding(3, input, kernel_size, stride, padding, dilation, ceil_mode, data_format)
     return maximum(call, return_indices)
 
@@ -109,7 +109,7 @@ def avg_pool1d(
     ceil_mode: bool = False,
     count_include_pad: bool = True,
 ) -> Array:
-    """The average of each window. The padding is zero."""
+    """Take the average of each window. The padding is zero."""
     call = read_sliding(1, input, kernel_size, stride, padding, 1, ceil_mode)
     return average(call, call.divisors(count_include_pad))
 
@@ -125,7 +125,7 @@ def avg_pool2d(
     *,
     data_format: str = "NCHW",
 ) -> Array:
-    """As avg_pool1d, over two axes. `divisor_override` takes the place of each window's size."""
+    """Like avg_pool1d, over two axes. `divisor_override` takes the place of each window's size."""
     call = read_sliding(2, input, kernel_size, stride, padding, 1, ceil_mode, data_format)
     return average(call, call.divisors(count_include_pad, divisor_override))
 
@@ -141,7 +141,7 @@ def avg_pool3d(
     *,
     data_format: str = "NCDHW",
 ) -> Array:
-    """As avg_pool2d, over three axes."""
+    """Like avg_pool2d, over three axes."""
     call = read_sliding(3, input, kernel_size, stride, padding, 1, ceil_mode, data_format)
     return average(call, call.divisors(count_include_pad, divisor_override))
 
@@ -153,7 +153,7 @@ def adaptive_avg_pool1d(input: ArrayLike, output_size: Ints) -> Array:
 
 
 def adaptive_avg_pool2d(input: ArrayLike, output_size: Ints, *, data_format: str = "NCHW") -> Array:
-    """As adaptive_avg_pool1d, over two axes. A size of None keeps that side."""
+    """Like adaptive_avg_pool1d, over two axes. A size of None keeps that side."""
     call = read_adaptive(2, input, output_size, data_format)
     return average(call, call.divisors())
 
@@ -161,7 +161,7 @@ def adaptive_avg_pool2d(input: ArrayLike, output_size: Ints, *, data_format: str
 def adaptive_avg_pool3d(
     input: ArrayLike, output_size: Ints, *, data_format: str = "NCDHW"
 ) -> Array:
-    """As adaptive_avg_pool2d, over three axes."""
+    """Like adaptive_avg_pool2d, over three axes."""
     call = read_adaptive(3, input, output_size, data_format)
     return average(call, call.divisors())
 
@@ -169,21 +169,21 @@ def adaptive_avg_pool3d(
 def adaptive_max_pool1d(
     input: ArrayLike, output_size: Ints, return_indices: bool = False
 ) -> Maxima:
-    """The maximum of each cell of adaptive_avg_pool1d."""
+    """Take the maximum of each window of adaptive_avg_pool1d."""
     return maximum(read_adaptive(1, input, output_size), return_indices)
 
 
 def adaptive_max_pool2d(
     input: ArrayLike, output_size: Ints, return_indices: bool = False
 ) -> Maxima:
-    """The maximum of each cell of adaptive_avg_pool2d."""
+    """Take the maximum of each window of adaptive_avg_pool2d."""
     return maximum(read_adaptive(2, input, output_size), return_indices)
 
 
 def adaptive_max_pool3d(
     input: ArrayLike, output_size: Ints, return_indices: bool = False
 ) -> Maxima:
-    """The maximum of each cell of adaptive_avg_pool3d."""
+    """Take the maximum of each window of adaptive_avg_pool3d."""
     return maximum(read_adaptive(3, input, output_size), return_indices)
 
 
@@ -197,9 +197,8 @@ def lp_pool1d(
     data_format: str = "NCL",
 ) -> Array:
     """(Σ x^p)^(1/p) over each window, signs included. p = ±inf gives the extremes of |x|."""
-    return norm(
-        read_sliding(1, input, kernel_size, stride, 0, 1, ceil_mode, data_format), norm_type
-    )
+    call = read_sliding(1, input, kernel_size, stride, 0, 1, ceil_mode, data_format)
+    return norm(call, norm_type)
 
 
 def lp_pool2d(
@@ -211,7 +210,6 @@ def lp_pool2d(
     *,
     data_format: str = "NCHW",
 ) -> Array:
-    """As lp_pool1d, over two axes."""
-    return norm(
-        read_sliding(2, input, kernel_size, stride, 0, 1, ceil_mode, data_format), norm_type
-    )
+    """Like lp_pool1d, over two axes."""
+    call = read_sliding(2, input, kernel_size, stride, 0, 1, ceil_mode, data_format)
+    return norm(call, norm_type)

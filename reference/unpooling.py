@@ -1,5 +1,6 @@
 """Undoing a max pooling: a scatter into zeros, within each channel of each image."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -7,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import arguments
 from .arguments import Array, Ints, integers
-from .cells import read_image, read_steps
-from .indexing import scatter
+from .indexing import in_range, scatter
+from .pool_windows import read_image, read_steps
 
 __all__ = ["max_unpool1d", "max_unpool2d", "max_unpool3d"]
 
@@ -39,7 +39,7 @@ def max_unpool2d(
     padding: Ints = 0,
     output_size: Ints | None = None,
 ) -> Array:
-    """As max_unpool1d, over two axes."""
+    """Like max_unpool1d, over two axes."""
     return read_unpooling(2, input, indices, kernel_size, stride, padding, output_size).result()
 
 
@@ -51,7 +51,7 @@ def max_unpool3d(
     padding: Ints = 0,
     output_size: Ints | None = None,
 ) -> Array:
-    """As max_unpool1d, over three axes."""
+    """Like max_unpool1d, over three axes."""
     return read_unpooling(3, input, indices, kernel_size, stride, padding, output_size).result()
 
 
@@ -62,7 +62,7 @@ class Unpooling:
     input: Array
     indices: Array
     sides: tuple[int, ...]
-    """Of the output."""
+    """The spatial lengths of the output."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -81,6 +81,10 @@ class Unpooling:
         return scatter(**self.as_scatter()).reshape(self.shape)
 
 
+def inferred_sides(counts: Sequence[int], steps: Sequence[Sequence[int]]) -> tuple[int, ...]:
+    return tuple((n - 1) * s + k - 2 * p for n, k, s, p in zip(counts, *steps, strict=True))
+
+
 def read_unpooling(
     rank: int,
     input: ArrayLike,
@@ -91,12 +95,8 @@ def read_unpooling(
     output_size: Any = None,
 ) -> Unpooling:
     x, _, counts = read_image(rank, input)
-    index = arguments.indices("indices", indices)
-    if index.shape != x.shape:
-        raise ValueError(f"indices must have the shape of input, {x.shape}, not {index.shape}")
-    kernel, strides, pads = read_steps(rank, kernel_size, stride, padding)
-    axes = zip(counts, kernel, strides, pads, strict=True)
-    sides = plain = tuple((n - 1) * s + k - 2 * p for n, k, s, p in axes)
+    _, strides, _ = steps = read_steps(rank, kernel_size, stride, padding)
+    sides = plain = inferred_sides(counts, steps)
     if output_size is not None:
         whole = np.shape(output_size) == (rank + 2,)
         sides = integers("output_size", output_size[2:] if whole else output_size, rank, least=1)
@@ -104,6 +104,7 @@ def read_unpooling(
             raise ValueError(f"output_size must be less than a stride from {plain}, not {sides}")
     if min(sides) < 1:
         raise ValueError(f"padding {padding} leaves nothing of the output")
-    if (outside := index[(index < 0) | (index >= prod(sides))]).size:
-        raise IndexError(f"indices must be from 0 to {prod(sides) - 1}, not {outside[0]}")
+    index = in_range("indices", indices, prod(sides))
+    if index.shape != x.shape:
+        raise ValueError(f"indices must have the shape of input, {x.shape}, not {index.shape}")
     return Unpooling(x, index, sides)

@@ -6,22 +6,23 @@ import numpy as np
 
 from ...engine.models import Outputs, Pass
 from ...reference.arguments import Array
-from ...reference.bounds.pooling import over_cells, to_pixels
+from ...reference.bounds.pooling import over_windows, to_pixels
 from ...reference.bounds.precision import FLOAT32
-from ...reference.bounds.winners import Contest
-from ...reference.cells import Pooling, read_pooling
+from ...reference.bounds.winners import Winners
+from ...reference.pool_windows import Pooling, read_pooling
 from ...reference.unpooling import read_unpooling
 from .modelling import anything_in, each, exactly, model, scaled
 
-MAX_POOLS = " ".join(f"{kind}max_pool{rank}d" for kind in ("", "adaptive_") for rank in (1, 2, 3))
+MAX_POOLS = (
+    "max_pool1d max_pool2d max_pool3d adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d"
+)
 
 
 def pooling(call: Pass) -> Pooling:
-    args = {name: value for name, value in call.args.items() if name != "norm_type"}
-    return read_pooling(int(call.op.name[-2]), **args)
+    return read_pooling(int(call.op.name[-2]), **call.args)
 
 
-def by_cell(pool: Pooling, factors: Array) -> Array:
+def by_window(pool: Pooling, factors: Array) -> Array:
     return pool.as_output(np.broadcast_to(factors, (len(pool.x), factors.size)))
 
 
@@ -33,7 +34,7 @@ def window_size(pool: Pooling) -> int:
 def partial_window_scaled_up(call: Pass) -> Outputs:
     pool = pooling(call)
     share = window_size(pool) / pool.divisors()
-    found = scaled(call, by_cell(pool, share) ** (1 / call["norm_type"]))
+    found = scaled(call, by_window(pool, share) ** (1 / call["norm_type"]))
     # A sum that is too large can overflow where the right one does not.
     lost = pool.sums(abs(pool.x) ** call["norm_type"]) * share > call.p.output.largest
     where = (
@@ -45,11 +46,13 @@ def partial_window_scaled_up(call: Pass) -> Outputs:
 @model("avg_pool2d avg_pool3d")
 def average_times_whole_kernel(call: Pass) -> Outputs:
     pool = pooling(call)
-    return scaled(call, by_cell(pool, window_size(pool) / pool.divisors(call["count_include_pad"])))
+    return scaled(
+        call, by_window(pool, window_size(pool) / pool.divisors(call["count_include_pad"]))
+    )
 
 
-def without_cells(call: Pass, right: Outputs, lost: Array) -> Outputs:
-    """Allow any index for the cells that are `lost`, and any gradient for their pixels.
+def without_windows(call: Pass, right: Outputs, lost: Array) -> Outputs:
+    """Allow any index for the windows that are `lost`, and any gradient for their pixels.
 
     An index of -1 sends the gradient to the last pixel of the plane before.
     """
@@ -66,8 +69,8 @@ def without_cells(call: Pass, right: Outputs, lost: Array) -> Outputs:
 @model(MAX_POOLS)
 def nan_loses(call: Pass) -> Outputs:
     pool = pooling(call)
-    lost = over_cells(pool)(np.isnan(pool.x) * 1.0) > 0
-    found = without_cells(call, call.expect(), lost)
+    lost = over_windows(pool)(np.isnan(pool.x) * 1.0) > 0
+    found = without_windows(call, call.expect(), lost)
     return (
         found if call.backward else found | {"out": anything_in(found["out"], pool.as_output(lost))}
     )
@@ -77,7 +80,7 @@ def nan_loses(call: Pass) -> Outputs:
 def starts_at_lowest_float32(call: Pass) -> Outputs:
     pool = pooling(call)
     lost = pool.maxima(pool.x * 1.0)[0] <= -FLOAT32.largest
-    found = without_cells(call, call.expect(), lost)
+    found = without_windows(call, call.expect(), lost)
     if call.backward:
         return found
     return found | {"out": exactly(found["out"], np.maximum(found["out"].value, -FLOAT32.largest))}
@@ -85,13 +88,13 @@ def starts_at_lowest_float32(call: Pass) -> Outputs:
 
 @model("lp_pool1d lp_pool2d")
 def signed_maximum(call: Pass) -> Outputs:
-    """It is Paddle's max pooling, with that kernel's own defects."""
+    """Paddle calls its max pooling instead, so that kernel's defects show too."""
     pool = pooling(call)
-    contest = Contest(pool, pool.x * 1.0, call.p)
-    lost = ~(contest.maxima[0] > -FLOAT32.largest)
+    winners = Winners(pool, pool.x * 1.0, call.p)
+    lost = ~(winners.maxima[0] > -FLOAT32.largest)
     if call.upstream is None:
-        return {"out": anything_in(contest.value(), pool.as_output(lost))}
-    return without_cells(call, {"input": contest.gradient(pool.planes(call.upstream))}, lost)
+        return {"out": anything_in(winners.value(), pool.as_output(lost))}
+    return without_windows(call, {"input": winners.gradient(pool.planes(call.upstream))}, lost)
 
 
 @model("lp_pool1d lp_pool2d")

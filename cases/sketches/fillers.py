@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ...reference.arguments import Array, integer
-from ...reference.cells import read_steps
+from ...reference.pool_windows import read_steps
 from .filling import Args, Filler, Shape
 
 MOST_REPEATS = 3

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...adapters.native import items_of
 from ...reference.arguments import integer, is_channels_last, listed
-from ...reference.cells import read_steps, sides_of
 from ...reference.conv import read_call
+from ...reference.pool_windows import read_steps, sides_of
 from ...reference.resize import read_interpolate
 from ...reference.sampling import read_affine_grid
 from ...reference.windows import Windows, read_fold, read_unfold

@@ -1,6 +1,6 @@
 """Bounds and gradients of pooling and unpooling, for any number of spatial axes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,43 +8,34 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array
-from ..cells import Pooling, read_pooling
+from ..pool_windows import Pooling, read_pooling
 from ..taps import picks
 from ..unpooling import read_unpooling
 from . import indexing
-from .balls import RUNNING, Ball, is_held
+from .balls import Ball, is_held
 from .expected import NAN, Expected
 from .precision import Precision
-from .rules import EXACT, SUM
-from .winners import Contest
-
-MAXIMUM = (
-    f"forward: {EXACT}; the index of any of equal maxima",
-    f"gradient: {SUM}; it follows the returned index, or is shared among ties in any way",
-)
-AVERAGE = (f"forward and gradient: {RUNNING} a sum in any order, divided once for each axis",)
-NORM = (
-    f"forward: {RUNNING} (K·mean(x^p))^(1/p)",
-    f"gradient: {RUNNING} the chain rule, or of (x/out)^(p − 1)",
-    "p = ±inf: as a maximum",
-)
-UNPOOLING = (f"forward and gradient: {EXACT}; a repeated index may keep any of its values",)
+from .winners import Winners
 
 
-def maximum(rank: int, p: Precision, **args: Any) -> Expected | tuple[Expected, Expected]:
+def max_pool(rank: int, p: Precision, **args: Any) -> Expected | tuple[Expected, Expected]:
+    """Exact. The index may be that of any of several equal maxima."""
     call = read_pooling(rank, **args)
-    contest = Contest(call, call.x, p)
-    return (contest.value(), contest.index()) if args["return_indices"] else contest.value()
+    winners = Winners(call, call.x, p)
+    return (winners.value(), winners.index()) if args["return_indices"] else winners.value()
 
 
-def maximum_gradient(rank: int, p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+def max_pool_gradient(rank: int, p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    """2u·|ref| + (K − 1)·v·Σ|upstream|, for a pixel that is the maximum of K windows. It follows
+    the returned indices. Without them, ties may share it in any way.
+    """
     call = read_pooling(rank, **args)
-    contest, up = Contest(call, call.x, p), call.planes(upstream)
-    gradient = contest.gradient(up)
-    return {"input": contest.following(gradient, up) if args["return_indices"] else gradient}
+    winners, up = Winners(call, call.x, p), call.planes(upstream)
+    gradient = winners.gradient(up)
+    return {"input": winners.following(gradient, up) if args["return_indices"] else gradient}
 
 
-def over_cells(call: Pooling) -> Callable[[Array], Array]:
+def over_windows(call: Pooling) -> Callable[[Array], Array]:
     return partial(call.taps.apply, axis=1)
 
 
@@ -65,13 +56,14 @@ def divided(total: Ball, divisors: Array, call: Pooling) -> Ball:
     )
 
 
-def divisors_of(call: Pooling, args: dict[str, Any]) -> Array:
+def divisors_of(call: Pooling, args: Mapping[str, Any]) -> Array:
     return call.divisors(args.get("count_include_pad", False), args.get("divisor_override"))
 
 
-def average(rank: int, p: Precision, **args: Any) -> Expected:
+def avg_pool(rank: int, p: Precision, **args: Any) -> Expected:
+    """2u·|ref| + the running error of a sum in any order, divided once for each axis."""
     call = read_pooling(rank, **args)
-    x, add, divisors = Ball.of(call.x * 1.0, p), over_cells(call), divisors_of(call, args)
+    x, add, divisors = Ball.of(call.x * 1.0, p), over_windows(call), divisors_of(call, args)
     size = add(x.size) / abs(divisors)
     mean = divided(x.summed(add), divisors, call)
     # Terms that are divided first round before they cancel.
@@ -79,7 +71,8 @@ def average(rank: int, p: Precision, **args: Any) -> Expected:
     return mean.rounded(largest(size)).map(call.as_output)
 
 
-def average_gradient(rank: int, p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+def avg_pool_gradient(rank: int, p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    """2u·|ref| + the running error of a sum in any order, divided once for each axis."""
     call = read_pooling(rank, **args)
     share = divided(Ball.of(call.planes(upstream), p), divisors_of(call, args), call)
     add = to_pixels(call)
@@ -95,7 +88,7 @@ def largest(size: Array) -> float:
 
 
 def power(base: Ball, exponent: float) -> Ball:
-    """By a library's pow, to which the exponent is rounded."""
+    """Raise to a power as a library's pow does, with a rounded exponent."""
     if exponent == 1:
         return base
     p, (radius, wild) = base.p, base.operand()
@@ -115,86 +108,84 @@ def power(base: Ball, exponent: float) -> Ball:
 
 
 def power_sum(call: Pooling, x: Ball, order: float) -> Ball:
-    """Σ x^p, which a kernel may get from an average."""
+    """Return Σ x^p, which a kernel may get from an average."""
     sizes = call.divisors()
-    return divided(power(x, order).summed(over_cells(call)), sizes, call) * sizes
+    return divided(power(x, order).summed(over_windows(call)), sizes, call) * sizes
 
 
-def norm(rank: int, p: Precision, norm_type: float, **args: Any) -> Expected:
+def lp_pool(rank: int, p: Precision, norm_type: float, **args: Any) -> Expected:
+    """2u·|ref| + the running error of (K·mean(x^p))^(1/p), for K pixels x. Exact for p = ±inf."""
     call, order = read_pooling(rank, **args), float(norm_type)
     if np.isinf(order):
-        top = Contest(call, np.sign(order) * abs(call.x), p).value()
+        top = Winners(call, np.sign(order) * abs(call.x), p).value()
         return replace(top, value=abs(top.value))
     out = power(power_sum(call, Ball.of(call.x * 1.0, p), order), 1 / order)
-    size = over_cells(call)(abs(call.x) ** order) ** (1 / order)
+    size = over_windows(call)(abs(call.x) ** order) ** (1 / order)
     return out.rounded(largest(size)).map(call.as_output)
 
 
-def norm_gradient(
+def lp_pool_gradient(
     rank: int, p: Precision, upstream: Array, norm_type: float, **args: Any
 ) -> dict[str, Expected]:
+    """2u·|ref| + the running error of the chain rule, or of (x/out)^(p − 1). For p = ±inf it is
+    bounded like the gradient of a maximum.
+    """
     call, order = read_pooling(rank, **args), float(norm_type)
     up = call.planes(upstream)
     if np.isinf(order):
         signs = np.sign(np.nan_to_num(call.x))
-        gradient = Contest(call, np.sign(order) * abs(call.x), p).gradient(up, signs)
+        gradient = Winners(call, np.sign(order) * abs(call.x), p).gradient(up, signs)
         return {"input": gradient.allowing(NAN * np.isnan(call.as_input(call.x)))}
     x, add = Ball.of(call.x * 1.0, p), to_pixels(call)
     total = power_sum(call, x, order)
     vanishes = abs(total.value) <= total.radius
-    vague = total.wild | total.over | ~np.isfinite(total.value)
+    undefined = total.wild | total.over | ~np.isfinite(total.value)
     if order == 1:
         # torch documents a gradient of zero where the sum is zero.
         kink, sizes = vanishes, call.divisors()
         slope = divided(Ball.of(up, p) * sizes, sizes, call).summed(add)
     else:
         # A norm has a kink at the origin. At any other zero of the sum its slope is infinite.
-        kink = (over_cells(call)(abs(x.value)) == 0) & (order > 1)
-        vague |= (vanishes & ~kink) | ~np.isfinite(total.value ** (1 / order))
+        kink = (over_windows(call)(abs(x.value)) == 0) & (order > 1)
+        undefined |= (vanishes & ~kink) | ~np.isfinite(total.value ** (1 / order))
         slope = slopes(call, x, total.where(~kink, 1), Ball.of(np.where(kink, 0, up), p), order)
-    unknown = add((vague | (kink & ~np.isfinite(up))) * 1.0) > 0
+    unknown = add((undefined | (kink & ~np.isfinite(up))) * 1.0) > 0
     # Below p = 1 the slope at a zero is infinite.
     unknown |= (call.x == 0) & (order < 1)
     slack = np.where(unknown, np.inf, add(np.where(kink, abs(up), 0)) * (1 + 4 * p.unit))
-    # A pixel that no window reads has no gradient, but a kernel may get its zero by multiplying.
+    # A pixel that no window reads has no gradient, but a kernel may compute 0·inf for it.
     unread = add(np.ones(up.shape)) == 0
-    spoilt = unread & (slope.wild | ~np.isfinite(slope.value + slope.radius))
+    may_be_nan = unread & (slope.wild | ~np.isfinite(slope.value + slope.radius))
     gradient = widened(slope, slack).where(~unread, 0).rounded(largest(add(abs(up))) * (order == 1))
-    return {"input": gradient.allowing(NAN * spoilt).map(call.as_input)}
+    return {"input": gradient.allowing(NAN * may_be_nan).map(call.as_input)}
 
 
 def slopes(call: Pooling, x: Ball, total: Ball, up: Ball, order: float) -> Ball:
-    """Σ up·(x/out)^(p − 1) over a pixel's cells, with room for the range of either algorithm."""
+    """Sum up·(x/out)^(p − 1) over each pixel's windows, directly or by the chain rule."""
     sizes = call.divisors()
     outer = divided(up * power(total, 1 / order - 1) / order * sizes, sizes, call)
     chained = outer.summed(to_pixels(call)) * (power(x, order - 1) * order)
 
-    cell, tap = np.nonzero(call.members >= 0)
-    pixel = call.members[cell, tap]
-    terms = up[:, cell] * power(x[:, pixel] / power(total, 1 / order)[:, cell], order - 1)
+    window, tap = np.nonzero(call.pixels >= 0)
+    pixel = call.pixels[window, tap]
+    terms = up[:, window] * power(x[:, pixel] / power(total, 1 / order)[:, window], order - 1)
     direct = terms.summed(partial(picks(pixel, x.shape[1]).T.apply, axis=1))
     return chained.spanning(direct, np.ones(x.shape, bool))
 
 
-def reshaped(expected: Expected, shape: tuple[int, ...]) -> Expected:
-    """Flat positions stay as they are, so `others` still holds."""
-    value, error, special = (
-        x.reshape(shape) for x in (expected.value, expected.error, expected.special)
-    )
-    return replace(expected, value=value, error=error, special=special)
-
-
-def unpooling(rank: int, p: Precision, **args: Any) -> Expected:
+def max_unpool(rank: int, p: Precision, **args: Any) -> Expected:
+    """Exact. A repeated index may keep any of its values."""
     call = read_unpooling(rank, **args)
-    return reshaped(indexing.scatter(p, **call.as_scatter()), call.shape)
+    return indexing.scatter(p, **call.as_scatter()).map(lambda x: x.reshape(call.shape))
 
 
-def unpooling_gradient(
+def max_unpool_gradient(
     rank: int, p: Precision, upstream: Array, **args: Any
 ) -> dict[str, Expected]:
+    """Exact. Where an index repeats, any one of its values may get the gradient."""
     call = read_unpooling(rank, **args)
     gradient = indexing.scatter_gradient(p, call.planes(upstream), **call.as_scatter())["src"]
     assert gradient.total is not None
     groups = {"input": gradient.total.groups["src"].reshape(call.input.shape)}
     total = replace(gradient.total, groups=groups)
-    return {"input": replace(reshaped(gradient, call.input.shape), total=total)}
+    return {"input": replace(gradient.map(lambda x: x.reshape(call.input.shape)), total=total)}

@@ -1,7 +1,7 @@
-"""The cells that a pooling reduces: sliding windows, or the shares of an adaptive pooling.
+"""The windows that a pooling reduces, whether they slide or are adaptive.
 
-Along one axis either kind is a table of pixels, with one row for each output. A cell of the image
-is one row from each axis.
+Along one axis either kind is a table of pixels, with one row for each output. A window of the
+image combines one row from each axis, and a tap is one position within a window.
 """
 
 from collections.abc import Callable, Sequence
@@ -29,8 +29,8 @@ from .taps import Taps
 
 
 @dataclass(frozen=True)
-class Slide:
-    """A kernel's way along one axis."""
+class SlidingAxis:
+    """The sliding windows along one axis."""
 
     side: int
     kernel: int
@@ -44,22 +44,22 @@ class Slide:
         return self.dilation * (self.kernel - 1) + 1
 
     @property
-    def places(self) -> int:
-        """How many windows the padded side has room for. `ceil_mode` counts a partial one."""
+    def fitting(self) -> int:
+        """The number of windows that fit the padded side. `ceil_mode` counts a partial one."""
         room = self.side + 2 * self.padding - self.span
         return (room + (self.stride - 1) * self.ceil_mode) // self.stride + 1
 
     @property
     def count(self) -> int:
-        """A window that would start past the image's end is left out."""
-        return min(self.places, (self.side + self.padding - 1) // self.stride + 1)
+        """The number of outputs. A window that would start past the image's end is left out."""
+        return min(self.fitting, (self.side + self.padding - 1) // self.stride + 1)
 
     def pixels(self) -> Array:
         starts = np.arange(self.count) * self.stride - self.padding
         return starts[:, None] + np.arange(self.kernel) * self.dilation
 
 
-def shares(side: int, count: int) -> Array:
+def adaptive_table(side: int, count: int) -> Array:
     """Output i has the pixels from floor(i·side/count) up to ceil((i + 1)·side/count)."""
     i = np.arange(count)[:, None]
     start, stop = i * side // max(count, 1), -(-(i + 1) * side // max(count, 1))
@@ -73,12 +73,12 @@ def inside(pixels: Array, side: int) -> Array:
 
 @dataclass(frozen=True)
 class Pooling:
-    """A valid call. Its work is done on planes: one flat row for each channel of each image."""
+    """A valid call. It works on planes: one flat row for each channel of each image."""
 
     input: Array
     channels_last: bool
     tables: tuple[Array, ...]
-    slides: tuple[Slide, ...] = ()
+    slides: tuple[SlidingAxis, ...] = ()
     """Empty for an adaptive pooling."""
 
     @property
@@ -94,8 +94,8 @@ class Pooling:
         return self.planes(self.input)
 
     @cached_property
-    def members(self) -> Array:
-        """(cells, taps): the flat pixels of each cell, in order. -1 is outside the image."""
+    def pixels(self) -> Array:
+        """The flat pixels of each window, with shape (windows, taps). -1 is outside the image."""
         flat = np.zeros((1, 1), np.int64)
         for table, side in zip(self.tables, self.sides, strict=True):
             outer, inner = flat[:, None, :, None], table[:, None, :]
@@ -105,15 +105,15 @@ class Pooling:
 
     @cached_property
     def taps(self) -> Taps:
-        """The sum over each cell."""
-        return Taps(np.maximum(self.members, 0), (self.members >= 0) * 1.0, prod(self.sides))
+        """The taps that sum each window."""
+        return Taps(np.maximum(self.pixels, 0), (self.pixels >= 0) * 1.0, prod(self.sides))
 
     def gathered(self, x: Array, fill: Any) -> Array:
-        """Planes to (planes, cells, taps)."""
-        return np.where(self.members >= 0, x.take(self.members, 1), np.array(fill, x.dtype))
+        """Return the values in each window, with shape (planes, windows, taps)."""
+        return np.where(self.pixels >= 0, x.take(self.pixels, 1), np.array(fill, x.dtype))
 
-    def in_bands(self, reduced: Callable[["Pooling"], Array]) -> Array:
-        """`reduced(self)`, which is (planes, cells), from a few rows of cells at a time."""
+    def by_rows(self, reduced: Callable[["Pooling"], Array]) -> Array:
+        """Compute `reduced(self)` for a few rows of windows at a time, to save memory."""
         first, *rest = self.tables
         row = len(self.x) * first.shape[1] * prod(table.size for table in rest)
         return in_blocks(
@@ -121,14 +121,14 @@ class Pooling:
         )
 
     def sums(self, x: Array) -> Array:
-        """Planes to (planes, cells), along one axis after another."""
+        """Sum each window of the planes `x`, along one axis after another."""
         x = x.reshape(len(x), *self.sides)
         for axis, (table, side) in enumerate(zip(self.tables, self.sides, strict=True), 1):
             x = Taps(table.clip(0, side - 1), inside(table, side), side).apply(x, axis)
         return x.reshape(len(x), prod(self.counts))
 
     def divisors(self, count_include_pad: bool = False, divisor_override: Any = None) -> Array:
-        """Of each cell's average. What `ceil_mode` adds past the padding never counts."""
+        """Return each average's divisor. What `ceil_mode` adds past the padding never counts."""
         if divisor_override is not None:
             if (divisor := integer("divisor_override", divisor_override)) == 0:
                 raise ValueError("divisor_override must not be 0")
@@ -139,17 +139,17 @@ class Pooling:
         return np.ravel(reduce(np.multiply.outer, (taps.sum(1) for taps in counted)))
 
     def maxima(self, x: Array) -> tuple[Array, Array]:
-        """Each cell's maximum, and which of its taps hold it. NaN is above every number."""
+        """Return each window's maximum, and which taps hold it. NaN is above every number."""
         values = self.gathered(x, -np.inf if is_floating(x) else np.iinfo(x.dtype).min)
         top = values.max(-1)
-        return top, ((values == top[..., None]) | np.isnan(values)) & (self.members >= 0)
+        return top, ((values == top[..., None]) | np.isnan(values)) & (self.pixels >= 0)
 
     def first(self, wins: Array) -> Array:
-        """The pixel of each cell's first winning tap, or -1 if the cell is all padding."""
-        return np.asarray(self.members[np.arange(len(self.members)), wins.argmax(-1)])
+        """Return the pixel of each window's first winning tap, or -1 if it is all padding."""
+        return np.asarray(self.pixels[np.arange(len(self.pixels)), wins.argmax(-1)])
 
     def planes(self, x: Array) -> Array:
-        """From the caller's format."""
+        """Flatten an input or an output into planes."""
         rank = len(self.tables)
         x = np.moveaxis(x, -1, -rank - 1) if self.channels_last else x
         return x.reshape(prod(x.shape[:-rank]), prod(x.shape[-rank:]))
@@ -174,7 +174,7 @@ def sides_of(x: Array, rank: int, channels_last: bool) -> tuple[int, ...]:
 def read_image(
     rank: int, input: ArrayLike, data_format: str | None = None
 ) -> tuple[Array, bool, tuple[int, ...]]:
-    """The tensor, whether its channels are last, and its sides."""
+    """Return the tensor, whether its channels are last, and its sides."""
     x = with_rank("input", data("input", input), rank + 1, rank + 2)
     if x.dtype == bool:
         raise TypeError("input must hold numbers, not bool")
@@ -185,8 +185,9 @@ def read_image(
 
 
 def read_steps(
-    rank: int, kernel_size: Any, stride: Any, padding: Any
+    rank: int, kernel_size: Any, stride: Any, padding: Any = 0, **others: Any
 ) -> tuple[tuple[int, ...], ...]:
+    """Return the kernel, the stride and the padding, each with a value for every axis."""
     kernel = per_axis("kernel_size", kernel_size, rank, 1)
     strides = kernel if stride is None else per_axis("stride", stride, rank, 1)
     return kernel, strides, per_axis("padding", padding, rank, 0)
@@ -201,11 +202,14 @@ def read_sliding(
     dilation: Any = 1,
     ceil_mode: bool = False,
     data_format: str | None = None,
+    **others: Any,
 ) -> Pooling:
     x, last, sides = read_image(rank, input, data_format)
     steps = *read_steps(rank, kernel_size, stride, padding), per_axis("dilation", dilation, rank, 1)
     ceil = flag("ceil_mode", ceil_mode)
-    slides = tuple(Slide(n, k, s, p, d, ceil) for n, k, s, p, d in zip(sides, *steps, strict=True))
+    slides = tuple(
+        SlidingAxis(n, k, s, p, d, ceil) for n, k, s, p, d in zip(sides, *steps, strict=True)
+    )
     for slide in slides:
         if 2 * slide.padding > slide.kernel:
             raise ValueError(f"padding {padding} must be at most half of the kernel, {kernel_size}")
@@ -224,15 +228,14 @@ def read_adaptive(
     if output_size is None:
         raise TypeError("output_size must be an integer or a sequence, not None")
     tables = (
-        shares(side, side if count is None else integer("output_size", count, least=0))
+        adaptive_table(side, side if count is None else integer("output_size", count, least=0))
         for side, count in zip(sides, listed("output_size", output_size, rank), strict=True)
     )
     return Pooling(x, last, tuple(tables))
 
 
 def read_pooling(rank: int, **args: Any) -> Pooling:
-    """From all the arguments of any pooling."""
+    """Read the complete arguments of any pooling."""
     if "output_size" in args:
         return read_adaptive(rank, args["input"], args["output_size"], args.get("data_format"))
-    names = ("input", "kernel_size", "stride", "padding", "dilation", "ceil_mode", "data_format")
-    return read_sliding(rank, **{name: args[name] for name in names if name in args})
+    return read_sliding(rank, **args)
