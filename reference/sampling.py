@@ -64,7 +64,7 @@ def pixel_coordinate(g: Array, size: int, align_corners: bool) -> Array:
 
 def grid_coordinate(c: Array, size: int, align_corners: bool) -> Array:
     """Map pixels to [-1, 1]. This is the inverse of `pixel_coordinate`."""
-    return 2 * c / max(size - 1, 1) - 1 if align_corners else (2 * c + 1) / size - 1
+    return np.asarray(2 * c / max(size - 1, 1) if align_corners else (2 * c + 1) / size) - 1
 
 
 def reflect(c: Array, size: int, align_corners: bool) -> Array:
