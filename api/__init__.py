@@ -23,14 +23,14 @@ _HOMES = {"Draw": ".engine.draw", "Operator": ".cases.interface", "record": "._r
 
 
 def operators() -> list[str]:
-    """The names of the operators in the catalogue, and of those that other packages add."""
+    """Return the names of the operators in the catalogue, and of those from other packages."""
     from .cases.catalogue import families
 
     return list(families())
 
 
 def __getattr__(name: str) -> Any:
-    """Hypothesis and SciPy are slow to import, so they wait until they are needed."""
+    """Import the public names on first use, since Hypothesis and SciPy are slow to import."""
     if name == "reference":
         return import_module(".reference", __name__)
     if name in __all__:

@@ -26,7 +26,7 @@ class Finding:
     op: str
     dtype: str
     dtypes: tuple[str, ...]
-    """All in which it was seen."""
+    """Every dtype in which the fault was seen."""
     check: str
     kind: str
     message: str
@@ -45,12 +45,12 @@ class Finding:
 class CheckResult:
     op: str
     cases: int
-    """The calls that were judged."""
+    """The number of calls that were judged."""
     findings: list[Finding]
     not_run: dict[str, int]
     """The calls that were unsupported or skipped, by reason."""
     shortfalls: list[str] = field(default_factory=list)
-    """What was asked for and not shown, each with the argument that would put it right."""
+    """What was asked for and not tested, each with advice on which argument to change."""
 
     @property
     def ok(self) -> bool:
@@ -115,19 +115,19 @@ def check(
         with prepared(op, fn, *options) as (domain, backend, selection):
             outcome = run_generated(domain, [backend], selection, [], catalogue.load, charted=False)
     except UsageError as error:
-        # The message says it all, and the engine's frames would bury it.
+        # Drop the engine's stack frames, which would bury the message.
         raise UsageError(str(error)) from None
     not_run: Counter[str] = Counter()
     for cell in outcome.cells:
         not_run += Counter(cell.unsupported) + Counter(cell.skipped)
     ordered = sorted(outcome.findings, key=lambda finding: CHECKS.index(finding.check))
-    findings = [public(finding, domain, accumulate is not None) for finding in ordered]
+    findings = [public_finding(finding, domain, accumulate is not None) for finding in ordered]
     cases = sum(cell.cases for cell in outcome.cells)
     return CheckResult(op, cases, findings, dict(not_run), outcome.shortfalls)
 
 
 def assert_conforms(op: str, fn: Callable[..., Any], **options: Any) -> CheckResult:
-    """`check`, raising `AssertionError` if there is a finding or if too little was judged."""
+    """Run `check`, and raise `AssertionError` on a finding or if too little was judged."""
     __tracebackhide__ = True
     result = check(op, fn, **options)
     if not result.ok:
@@ -135,7 +135,7 @@ def assert_conforms(op: str, fn: Callable[..., Any], **options: Any) -> CheckRes
     return result
 
 
-def public(finding: results.FindingRecord, domain: Domain, declared: bool) -> Finding:
+def public_finding(finding: results.FindingRecord, domain: Domain, declared: bool) -> Finding:
     case = with_views(load_case(finding.stored))
     message = described(finding, traced=True)
     if (format := finding.explanation.narrower) and not declared:

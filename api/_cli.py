@@ -1,4 +1,4 @@
-"""The `opdiff` command. Whatever is slow to import is imported by the subcommand that needs it."""
+"""The `opdiff` command. Each subcommand imports its own slow modules, so that startup is fast."""
 
 import json
 import secrets
@@ -64,7 +64,7 @@ def common(
 
 
 def settings(context: typer.Context, **instead: Any) -> Settings:
-    """The command's options, over the project's settings. `instead` replaces some of those."""
+    """Return the project's settings, overridden by `instead` and then by the command's options."""
     options = {k: v for k, v in context.params.items() if k in Settings.__struct_fields__}
     return replace(project_settings(Path.cwd()), **instead).overridden(**options)
 

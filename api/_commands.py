@@ -1,4 +1,4 @@
-"""What the judging commands do, once their options are read. Each returns its exit status."""
+"""The commands that run cases. Each gets its parsed options and returns its exit status."""
 
 import math
 import os
@@ -34,8 +34,8 @@ from .reports.progress import hunt_watcher, run_progress
 from .reports.text import counted
 
 MOST_ERRORS = 50
-ON_ONE_CARD = 4
-"""Each worker keeps a context of its own on a device, of some hundred MiB."""
+MOST_GPU_WORKERS = 4
+"""The default limit on workers with a GPU, where each takes some hundred MiB for its context."""
 
 
 def run(settings: Settings, shard: str | None) -> int:
@@ -43,7 +43,7 @@ def run(settings: Settings, shard: str | None) -> int:
 
 
 def shard_job(settings: Settings, shard: str | None) -> Job:
-    """A shard that cannot start must not leave its earlier results to be merged in its place."""
+    """Make the job. If a shard cannot start, mark its old results so that they are not merged."""
     try:
         return job_for(settings, shard)
     except UsageError:
@@ -130,15 +130,15 @@ def worker_count(given: int | str, job: Job) -> int:
     if text == "auto":
         limited = hasattr(os, "sched_getaffinity")
         cores = len(os.sched_getaffinity(0)) if limited else os.cpu_count() or 1
-        crowded = cores > ON_ONE_CARD and any(spec.device != "cpu" for spec in job.placed())
-        return ON_ONE_CARD if crowded else cores
+        crowded = cores > MOST_GPU_WORKERS and any(spec.device != "cpu" for spec in job.placed())
+        return MOST_GPU_WORKERS if crowded else cores
     if not text.isdecimal() or int(text) < 1:
         raise UsageError(f"-n takes a number from 1 up, or auto, not {given!r}")
     return int(text)
 
 
 def interrupt_on_signals() -> None:
-    """A polite kill, or a closed terminal, is taken for Ctrl-C."""
+    """Treat SIGTERM and a closed terminal like Ctrl-C."""
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)

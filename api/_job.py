@@ -1,4 +1,4 @@
-"""From a user's options to a job for the engine. The command and the pytest plugin share this."""
+"""The job and the output folder for a user's options. The command and the plugin share this."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -72,12 +72,12 @@ def report_files(
 
 
 def built_in_ledger() -> list[Entry]:
-    """Tests check these entries, so that a run need not load every family."""
+    """Read the entries without checking them, which would load every family. Tests check them."""
     return [entry for path in catalogue.LEDGERS for entry in read_ledger(path)]
 
 
 def checked_ledger(path: Path) -> list[Entry]:
-    """The entries, once the catalogue has confirmed that each names what exists."""
+    """Read a ledger, and check each entry against the operators that it names."""
     entries = read_ledger(path)
     for entry in entries:
         with naming(f"{path}: entry {entry.id}"):

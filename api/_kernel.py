@@ -1,4 +1,4 @@
-"""From the options of `opdiff.check` to what the engine needs."""
+"""Checking the options of `opdiff.check`, and starting a backend for the user's function."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager

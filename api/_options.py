@@ -1,4 +1,4 @@
-"""The options that several commands share. One that is not given comes from the settings."""
+"""The options that several commands share. Their defaults come from the project's settings."""
 
 from pathlib import Path
 from typing import Annotated

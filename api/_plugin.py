@@ -34,14 +34,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    # Under xdist, the controller hears every worker's reports, and it alone writes.
+    # Under xdist, only the controller writes the report, since it gets every worker's results.
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Reporter(config), "opdiff-reporter")
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
-    """An xdist worker may be on a machine that has none of the project's files."""
+    """Send the settings to an xdist worker, whose machine may not have the project's files."""
     from ._xdist import packed
 
     node.workerinput["opdiff"] = packed(node.config)
@@ -63,7 +63,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 @pytest.fixture
 def conformance(request: pytest.FixtureRequest, opdiff_backend: object) -> Conformance:
-    """Judges operators on one backend. A test that uses it runs once for each backend."""
+    """Judge operators on one backend. A test that uses this runs once for each backend."""
     return conformance_of(request.config).on(opdiff_backend)
 
 

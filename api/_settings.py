@@ -35,7 +35,7 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
     out: str = "opdiff-report"
 
     def overridden(self, **options: Any) -> "Settings":
-        """By the options that were given on a command line."""
+        """Return the settings with the options from a command line applied."""
         given = {name: value for name, value in options.items() if value not in (None, [], ())}
         if given.pop("no_known", False):
             given = {"known": (), **given, "no_known": True}
@@ -46,13 +46,13 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
 
 
 def project_settings(folder: Path) -> Settings:
-    """From the nearest pyproject.toml, in `folder` or above it."""
+    """Read the settings from the nearest pyproject.toml, in `folder` or above it."""
     files = (each / "pyproject.toml" for each in (folder, *folder.parents))
     if (path := next(filter(Path.is_file, files), None)) is None:
         return Settings()
     with naming(path):
         text = read_text(path, LARGEST_TOML, "pyproject.toml")
-        # Whatever else is wrong with the file is no business of ours.
+        # A file that does not mention opdiff is not parsed, so its errors do not stop a run.
         table = (
             section(section(parse_toml(text), "tool"), "opdiff") if "opdiff" in text.lower() else {}
         )
@@ -85,7 +85,7 @@ def settings_of(table: Mapping[str, Any]) -> Settings:
 
 
 def anchored(settings: Settings, folder: Path) -> Settings:
-    """A path in the file is relative to the file."""
+    """Resolve the paths in the settings against the folder of their pyproject.toml."""
 
     def backend(text: str) -> str:
         name, _, python = text.partition("@")

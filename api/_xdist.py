@@ -17,12 +17,13 @@ from .engine.files.writing import as_json
 class XdistSettings(msgspec.Struct):
     settings: Settings
     ledgers: list[str]
+    """The text of each file in `settings.known`."""
     error: str | None = None
-    """It is only raised if a conformance test is collected."""
+    """Why the settings could not be read. It is raised only if a conformance test is collected."""
 
 
 def settings_for(config: pytest.Config) -> Settings:
-    """pytest itself selects what to test."""
+    """Return the settings without a choice of operators, dtypes or checks: pytest makes that."""
     names = ("backend", "examples", "seed", "known", "no_known", "strict", "out")
     own = project_settings(config.invocation_params.dir)
     own = msgspec.structs.replace(own, ops=(), dtype=(), check=())
@@ -45,7 +46,7 @@ def ledger_text(path: str) -> str:
 
 @contextmanager
 def unpacked(config: pytest.Config) -> Iterator[Settings]:
-    """In a worker, the ledgers are copies that last as long as the context."""
+    """Yield the settings. An xdist worker gets temporary copies of the ledgers."""
     if not hasattr(config, "workerinput"):
         yield settings_for(config)
         return

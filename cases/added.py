@@ -1,4 +1,4 @@
-"""Turning another package's `opdiff.Operator` into an operator with every check."""
+"""Building an `OpSpec` from another package's `opdiff.Operator`."""
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -38,11 +38,11 @@ def load_added(name: str, plugin: Plugin) -> OpSpec:
             raise UsageError(f"cannot load {plugin.target}: {error!r}") from None
         if not isinstance(given, interface.Operator):
             raise UsageError(f"{plugin.target} is no opdiff.Operator")
-        return Added(name, plugin.package, given).spec()
+        return SpecBuilder(name, plugin.package, given).spec()
 
 
-def widened(args: Mapping[str, Any]) -> Args:
-    """Copies, since the same arrays go to every backend."""
+def in_float64(args: Mapping[str, Any]) -> Args:
+    """Copy the arrays, floating ones as float64, so that the package cannot change a case."""
     return {
         name: x.astype(np.float64 if is_floating(x) else x.dtype) if hasattr(x, "astype") else x
         for name, x in args.items()
@@ -50,6 +50,7 @@ def widened(args: Mapping[str, Any]) -> Args:
 
 
 def expected(value: Any, error: Any, p: Precision, operands: Iterable[Any]) -> Expected:
+    """Turn a value and its declared error, in roundoffs, into the answers that are allowed."""
     value = np.asarray(value)
     if not (is_inexact(value) or value.dtype.kind in "biu"):
         raise UsageError(f"cannot be applied: the reference gave {value.dtype}, and not numbers")
@@ -57,7 +58,7 @@ def expected(value: Any, error: Any, p: Precision, operands: Iterable[Any]) -> E
         return moved(value, p)
     finite, magnitude, nothing = np.isfinite(value), abs(finite_part(value)), np.zeros(value.shape)
     size = np.where(finite, np.broadcast_to(abs(np.asarray(error)), value.shape), 0)
-    # What underflows on the way may be multiplied by any operand afterwards.
+    # An intermediate result that underflows may be multiplied by any operand afterwards.
     floats = (x for x in operands if isinstance(x, np.ndarray) and is_floating(x))
     largest = max(
         (abs(finite_part(x.astype(np.float64))).max(initial=0) for x in floats), default=0
@@ -70,7 +71,7 @@ def expected(value: Any, error: Any, p: Precision, operands: Iterable[Any]) -> E
 
 
 @dataclass(frozen=True)
-class Added:
+class SpecBuilder:
     name: str
     package: str
     given: interface.Operator
@@ -89,7 +90,7 @@ class Added:
 
         @wraps(given.reference)
         def reference(**args: Any) -> Array:
-            return np.asarray(given.reference(**widened(args)))
+            return np.asarray(given.reference(**in_float64(args)))
 
         reference.__name__ = self.name
 
@@ -137,8 +138,8 @@ class Added:
         return tuple(dict.fromkeys([self.parameters[option].default, *self.given.options[option]]))
 
     @contextmanager
-    def blaming(self, part: str) -> Iterator[None]:
-        """A fault in the package is no verdict on a backend, and no fault of opdiff's."""
+    def package_code(self, part: str) -> Iterator[None]:
+        """Report an exception in the package's own code as a usage error that names the package."""
         try:
             yield
         except Exception as error:
@@ -146,27 +147,27 @@ class Added:
             raise UsageError(f"operator {self.name} of {self.package}: `{part}` {cause}") from None
 
     def refusal(self, args: Args) -> Exception | None:
-        with self.blaming("reference"):
+        with self.package_code("reference"):
             try:
-                self.given.reference(**widened(args))
+                self.given.reference(**in_float64(args))
             except REFUSALS as error:
                 return error
         return None
 
     def arguments(self, d: Draw) -> Args:
-        with self.blaming("arguments"):
+        with self.package_code("arguments"):
             args = {name: d[name] for name in self.given.options}
             args |= self.given.arguments(d)
         if (error := self.refusal(args)) is None:
             return args
         if d.row.get("special") == "empty":
-            # Not every operator is defined on nothing.
+            # Some operators are not defined for empty tensors.
             return self.arguments(Draw(d.pick, d.dtype, {**d.row, "special": None}))
-        with self.blaming("arguments"):
+        with self.package_code("arguments"):
             raise UsageError(f"drew a call that the reference refuses: {error}")
 
     def broken(self, name: str, args: Args) -> Args | None:
-        with self.blaming("invalid"):
+        with self.package_code("invalid"):
             changes = self.given.invalid[name](dict(args))
             if changes is not None and self.refusal(args | dict(changes)) is None:
                 raise UsageError(f"has {name!r}, which the reference accepts")
@@ -174,17 +175,17 @@ class Added:
 
     def called(self, part: str, /, *leading: Any, **args: Any) -> Any:
         function: Callable[..., Any] | None = getattr(self.given, part)
-        with self.blaming(part):
-            return function(*leading, **widened(args)) if function else None
+        with self.package_code(part):
+            return function(*leading, **in_float64(args)) if function else None
 
     def expect(self, p: Precision, /, **args: Any) -> Expected:
         value, error = self.called("reference", **args), self.called("error", **args)
-        with self.blaming("error"):
+        with self.package_code("error"):
             return expected(value, error, p, args.values())
 
     def expect_gradient(self, p: Precision, upstream: Array, /, **args: Any) -> dict[str, Expected]:
         values, errors = (self.called(part, upstream, **args) for part in ("vjp", "vjp_error"))
         names = [name for name in self.data if isinstance(args[name], np.ndarray)]
-        with self.blaming("vjp"):
+        with self.package_code("vjp"):
             operands = upstream, *args.values()
             return {n: expected(values[n], errors and errors[n], p, operands) for n in names}

@@ -1,1 +1,1 @@
-"""How a case is generated, run, judged, shrunk and recorded. Knows no operator by name."""
+"""Generating, running, judging, shrinking and recording cases, for any operator."""

@@ -1,4 +1,4 @@
-"""Putting the outcomes of a run's parts together."""
+"""Merging the outcomes of a run's parts into its results."""
 
 import platform
 from collections import Counter
@@ -77,7 +77,7 @@ def versions() -> dict[str, str]:
 
 
 def processor() -> str:
-    """Kernels choose their code by the vector instructions that it has."""
+    """Name the CPU and its widest vector instructions, which decide the code that kernels run."""
     with suppress(OSError, KeyError):
         lines = Path("/proc/cpuinfo").read_text().partition("\n\n")[0].splitlines()
         about = {key.strip(): value for key, _, value in (line.partition(":") for line in lines)}
@@ -129,7 +129,7 @@ def join_cells(a: Cell, b: Cell) -> Cell:
 
 
 def by_reason(parts: Iterable[LeftOut]) -> list[LeftOut]:
-    """One for each file and reason, the most lines first."""
+    """Return one record for each file and reason, those with the most lines first."""
     lines: dict[tuple[str, str], set[int]] = {}
     repeats = Counter[tuple[str, str]]()
     for part in dict.fromkeys(parts):

@@ -36,13 +36,13 @@ class Case:
     dtype: str
     check: CheckName
     args: Mapping[str, Any]
-    """In the order of the signature. An optional parameter at its default is left out."""
+    """The arguments in the order of the signature, without those that are at their defaults."""
     upstream: Upstream | None = None
-    """Set if the backward pass is to be judged too."""
+    """The upstream gradient, if the backward pass is to be judged too."""
     wrt: tuple[str, ...] = ()
     """The arguments that need a gradient."""
     layouts: Mapping[str, str] = field(default_factory=dict)
-    """How each tensor that is not dense lies in memory."""
+    """The memory layout of each tensor that is not contiguous."""
     threads: int = 1
     broken: str | None = None
     """For an invalid call, the name of what is wrong with it."""
@@ -51,7 +51,7 @@ class Case:
 
     @cached_property
     def tensors(self) -> Mapping[str, Array]:
-        """The tensor arguments, and the upstream gradient. A list has `name_0`, `name_1`, …"""
+        """The tensor arguments and upstream gradients. A list gives `name_0`, `name_1`, …"""
         found = {name: x for name, x in items_of(self.args) if isinstance(x, np.ndarray)}
         return found | self.upstreams
 
@@ -66,7 +66,7 @@ class Case:
 
     @property
     def working_dtype(self) -> str:
-        """A `dtype` argument converts the data first."""
+        """The dtype that the kernel computes on: a floating `dtype` argument converts the data."""
         asked = self.args.get("dtype")
         return asked if isinstance(asked, str) and asked in FLOATS else self.dtype
 
@@ -79,7 +79,7 @@ class Case:
         ]
 
     def data_of(self, arguments: Iterable[str]) -> list[str]:
-        """Their tensors, but for integers in a floating call: those stand for indices."""
+        """Name the arguments' data tensors. In a floating call, integer tensors are not data."""
         names = self.tensors_of(arguments)
         return [n for n in names if self.dtype not in FLOATS or is_inexact(self.tensors[n])]
 
@@ -94,7 +94,7 @@ class Case:
         return replace(self, args=args, upstream=upstream)
 
     def in_dtype(self, dtype: str) -> "Case":
-        """With its data converted."""
+        """Return the case with its data converted to another dtype."""
         data = {name: x for name, x in self.tensors.items() if x.dtype.name == self.dtype}
         with np.errstate(all="ignore"):
             converted = {name: x.astype(numpy_dtype(dtype)) for name, x in data.items()}
@@ -105,7 +105,7 @@ class Case:
         return replace(self, upstream=None, wrt=(), layouts=layouts)
 
     def specials(self) -> Iterator[tuple[str, str]]:
-        """Each kind of special value that the call holds, with the argument that holds it."""
+        """Yield each kind of special value in the call, with the argument that holds it."""
         scalars = {
             name: np.array(value)
             for name, value in self.args.items()
@@ -115,7 +115,7 @@ class Case:
             yield from ((kind, self.argument_of(name)) for kind in special_kinds(view_as_real(x)))
 
     def reclassified(self) -> "Case":
-        """Under the first check that can hold it, once shrinking has taken things away."""
+        """Return the case under the first check that fits it, such as after shrinking."""
         if self.broken is not None or (self.check == "special" and any(self.specials())):
             return self
         plain: CheckName = "forward" if self.upstream is None else "gradient"
@@ -146,7 +146,7 @@ def special_kinds(x: Array) -> Iterator[str]:
                 yield "subnormal"
             if np.signbit(wide[magnitude == 0]).any():
                 yield "negative_zero"
-    # Past 2**53 an integer does not survive float64.
+    # float64 cannot hold every integer past 2**53.
     elif x.dtype.kind in "iu" and max(int(x.max()), -int(x.min())) > min(
         np.iinfo(x.dtype).max - 2, 2**53
     ):

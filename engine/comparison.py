@@ -36,9 +36,9 @@ class Comparison:
     old: Results
     new: Results
     caveats: list[str]
-    """Why the two cannot be compared case by case."""
+    """The reasons why the two runs cannot be compared case by case."""
     shared: int
-    """The cells that both judged."""
+    """The number of cells that both runs judged."""
     appeared: list[FindingRecord]
     spread: list[Change]
     """Cells that fail now, although no finding is new."""
@@ -82,7 +82,7 @@ def compare(old: Results, new: Results) -> Comparison:
     worse = [
         change(b, words)
         for a, b in pairs
-        if (words := decline(a, b, same_cases, touched(b, appeared + gone)))
+        if (words := accuracy_loss(a, b, same_cases, touched(b, appeared + gone)))
     ]
     unseen = [finding for finding in gone if finding not in fixed]
     remaining = [finding for finding in new.findings if finding not in appeared]
@@ -100,7 +100,7 @@ def change(cell: Cell, what: str) -> Change:
 
 
 def differences(old: Results, new: Results) -> Iterator[str]:
-    """Those that change which cases are drawn."""
+    """Yield the differences between two runs that change which cases are drawn."""
     if "hunt" in (old.command, new.command) or old.command != new.command:
         yield f"one is a {old.command} and the other a {new.command}, which judge different cases"
         return
@@ -112,8 +112,8 @@ def differences(old: Results, new: Results) -> Iterator[str]:
     yield from (f"the {what} differ ({a} and {b})" for what, (a, b) in facts.items() if a != b)
 
 
-def takes_in(wide: FindingRecord, run: Results, other: FindingRecord) -> bool:
-    """Whether the case of `other` lies in the class that `wide`, of `run`, stands for."""
+def covers(wide: FindingRecord, run: Results, other: FindingRecord) -> bool:
+    """Return whether the finding `wide`, of `run`, covers the case of `other`."""
     if wide.backend != other.backend or other.op not in wide.ops:
         return False
     if wide.defect and other.defect:
@@ -129,7 +129,7 @@ def takes_in(wide: FindingRecord, run: Results, other: FindingRecord) -> bool:
 
 
 def is_present(finding: FindingRecord, run: Results) -> bool:
-    """A known defect's stored case is replayed even if no generated case meets it."""
+    """Return whether the stored case of the finding's ledger entry failed in the run."""
     key = finding.defect, finding.op, finding.backend, "present"
     return any((d.id, d.op, d.backend, d.state) == key for d in run.defects)
 
@@ -139,9 +139,9 @@ def is_marked_fixed(finding: FindingRecord, run: Results) -> bool:
 
 
 def is_new(finding: FindingRecord, old: Results, new: Results) -> bool:
-    # A fault that takes in an old one may be much wider. Only the ledger's classes are vouched for.
+    # A finding that covers an old one may be a much wider fault, unless the ledger knows it.
     if is_present(finding, old) or any(
-        takes_in(each, old, finding) or (finding.known and takes_in(finding, new, each))
+        covers(each, old, finding) or (finding.known and covers(finding, new, each))
         for each in old.findings
     ):
         return False
@@ -169,7 +169,7 @@ def was_tested(finding: FindingRecord, run: Results) -> bool:
 
 def is_gone(finding: FindingRecord, old: Results, new: Results) -> bool:
     return not is_present(finding, new) and not any(
-        takes_in(each, new, finding) or takes_in(finding, old, each) for each in new.findings
+        covers(each, new, finding) or covers(finding, old, each) for each in new.findings
     )
 
 
@@ -200,7 +200,7 @@ def lost_cells(
 
 
 def lost_options(old: Results, new: Results) -> Iterator[Change]:
-    """Values that the backend now declines. One that merely did not come up is no loss."""
+    """Yield the option values that only the new run's backend declines."""
     judged = {(each.op, each.backend): each.values for each in old.coverage}
     for now in new.coverage:
         declined = {item for pair in now.unsupported for item in pair.split(", ")}
@@ -213,13 +213,13 @@ def lost_options(old: Results, new: Results) -> Iterator[Change]:
             yield Change(now.op, now.backend, f"{name}={' or '.join(gone)}", "now unsupported")
 
 
-def decline(a: Cell, b: Cell, same_cases: bool, findings_changed: bool) -> str | None:
-    """How accuracy got clearly worse among the cases that pass, if it did."""
+def accuracy_loss(a: Cell, b: Cell, same_cases: bool, findings_changed: bool) -> str | None:
+    """Say how the passing cases got clearly less accurate, or return None if they did not."""
     if a.profile is None or b.profile is None:
         return None
     old, new = merged_bucket(a.profile.steps), merged_bucket(b.profile.steps)
     paired = same_cases and (a.cases, a.failed + a.known) == (b.cases, b.failed + b.known)
-    # Then other kinds of case pass than before, with errors of their own.
+    # Different kinds of case pass in the two runs, so their errors cannot be compared.
     if not paired and (findings_changed or same_cases):
         return None
     grew = new.typical >= max(TYPICAL_FACTOR * old.typical, old.typical + TYPICAL_ULP)
@@ -232,6 +232,7 @@ def decline(a: Cell, b: Cell, same_cases: bool, findings_changed: bool) -> str |
 
 
 def are_apart(old: SizeBucket, new: SizeBucket) -> bool:
+    """Return whether the typical error grew by more than chance could explain."""
     variance = max(step.squares / step.cases - (step.bits / step.cases) ** 2 for step in (old, new))
     spread = sqrt(max(variance, 0) * (1 / (old.cases - 1) + 1 / (new.cases - 1)))
     return new.bits / new.cases - old.bits / old.cases > SIGMAS * spread

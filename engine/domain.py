@@ -14,7 +14,7 @@ from .spec import OpSpec
 from .vocabulary import CheckName
 
 DRAWS_PER_CASE = 12
-"""How many cases may be turned down for each that is wanted."""
+"""How many drawn cases may be rejected for each that is wanted."""
 SCREENING_ROUNDS, SCREENING_BATCH, ENOUGH = 16, 128, 8
 
 
@@ -24,9 +24,9 @@ class Domain:
     scope: Scope = field(default_factory=Scope)
     where: Callable[[dict[str, Any]], object] | None = None
     favoured: Scope | None = None
-    """Where `where` was seen to hold. Half of the draws come from here, and half from anywhere."""
+    """The options with which `where` was seen to hold. Half of the draws use only these."""
     given: dict[str, Callable[[], Case]] = field(default_factory=dict)
-    """By the seed of its recipe, each case that does not come from a draw."""
+    """The cases that were not drawn from a strategy, by the seeds of their stand-in recipes."""
 
     def holds(self, case: Case) -> bool:
         if not self.scope.pinned.isdisjoint(case.args):
@@ -36,7 +36,7 @@ class Domain:
         try:
             return bool(self.where(self.op.complete(with_views(case).args)))
         except Exception:
-            # Nobody writes a predicate with invalid calls in mind.
+            # A user's predicate need not cope with invalid calls.
             if case.broken is None:
                 raise
             return False
@@ -44,7 +44,7 @@ class Domain:
     def cases(
         self, check: CheckName, dtype: str, seed: int, count: int
     ) -> Iterator[tuple[Recipe, Case]]:
-        """`count` cases, or fewer if the domain is hard to hit."""
+        """Yield `count` cases, or fewer if few draws fall in the domain."""
         recipes = generate.recipes(self.op, check, dtype, str(seed), self.scope)
         if self.favoured and self.op.options.cover(dtype, self.favoured, self.op.portable).rows:
             likely = generate.recipes(self.op, check, dtype, f"{seed}+", self.favoured)
@@ -61,7 +61,7 @@ class Domain:
         self.given[recipe.seed] = lambda: replace(case)
 
     def redraw(self, recipe: Recipe) -> Case:
-        """Of a recipe that had a case before."""
+        """Return the case of a recipe that has given one before."""
         if recipe.seed in self.given:
             return self.given[recipe.seed]()
         case = generate.redraw(self.op, recipe)
@@ -69,7 +69,7 @@ class Domain:
         return case
 
     def drawn(self, recipes: Iterable[Recipe]) -> Iterator[tuple[Recipe, Case]]:
-        """One at a time, and only those in the domain."""
+        """Draw the recipes' cases one at a time, and yield those that are in the domain."""
         for recipe in recipes:
             allowed = self.op.options.allows(recipe.row, recipe.dtype, self.scope)
             if allowed and recipe.seed not in self.given:

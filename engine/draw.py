@@ -38,19 +38,19 @@ class Draw:
         return self.row[name]
 
     def integer(self, low: int, high: int) -> int:
-        """Shrinks towards `low`."""
+        """Return an integer from `low` to `high`, inclusive. It shrinks towards `low`."""
         return low + self.pick(high - low) if high > low else low
 
     def choice(self, choices: Sequence[T]) -> T:
-        """Shrinks towards the first."""
+        """Return one of the choices. It shrinks towards the first."""
         return choices[self.integer(0, len(choices) - 1)]
 
     def one_in(self, n: int) -> bool:
-        """Shrinks towards False."""
+        """Return True with a probability of 1 / n. It shrinks towards False."""
         return self.integer(1, n) == n
 
     def some(self, choices: Sequence[T]) -> list[T]:
-        """One of the choices, or less often any subset that is not empty."""
+        """Return one of the choices, or less often any subset that is not empty."""
         first = self.choice(choices)
         more = self.one_in(3)
         return [item for item in choices if item == first or (more and self.one_in(2))]
@@ -74,7 +74,7 @@ class Draw:
         return tuple(sizes.values())
 
     def sequence(self, items: Sequence[T]) -> Sequence[T]:
-        """Users write both."""
+        """Return the items as a tuple or as a list, since users pass both."""
         return list(items) if self.one_in(3) else tuple(items)
 
     def sizes(
@@ -85,11 +85,12 @@ class Draw:
         emptiable: Collection[str] = (),
         blocks: Sequence[Sequence[str]] = (),
     ) -> Sizes:
-        """A length for each named dimension: from 1 to `small`, unless it climbs the size ladder.
+        """Return a length for each named dimension, from 1 to `small` in a small case.
 
-        `cost` estimates a call's elements. No length passes its entry in `limits`. Each of `blocks`
-        names dimensions that real calls have long together, such as height and width. Those
-        of the first are also long on their own twice as often as the rest.
+        In other cases some dimensions are longer. `cost` estimates a call's elements, and no length
+        passes its entry in `limits`. Each of `blocks` names dimensions that are long together in
+        real calls, such as height and width. The dimensions of the first block are also chosen to
+        be long on their own twice as often as the rest.
         """
         most = {name: (limits or {}).get(name, UNLIMITED) for name in small}
         sizes = {name: self.integer(1, high) for name, high in small.items()}
@@ -106,13 +107,14 @@ class Draw:
         return sizes
 
     def rung(self, highest: int) -> int:
+        """Return a length at or near a power of two, where kernels tend to change their path."""
         rung = self.choice([rung for rung in RUNGS if rung <= highest] or RUNGS[:1])
         return min(rung + self.choice([0, 1, -1, *[self.integer(2, rung - 1)] * 3]), highest)
 
     def lengthen(
         self, sizes: Sizes, growing: list[str], most: Sizes, cost: Callable[[Sizes], float]
     ) -> None:
-        """One dimension, or two, at a rung of the ladder."""
+        """Make one or two dimensions long, and shorten the others if the call gets too large."""
         long = [self.choice(growing)]
         sizes[long[0]] = self.rung(most[long[0]])
         if self.one_in(2) and (second := self.choice(growing)) not in long:
@@ -127,7 +129,7 @@ class Draw:
             sizes[max(sizes, key=sizes.__getitem__)] //= 2
 
     def widen(self, sizes: Sizes, block: list[str], cost: Callable[[Sizes], float]) -> None:
-        """A block of dimensions near one rung, as high as fits when all the others are short."""
+        """Make a block of dimensions about equally long, and all the others short."""
         sizes |= {name: min(length, 2) for name, length in sizes.items()}
         rung, alike = self.choice(RUNGS[1:7]), self.one_in(2)
         extra = {name: 0 if alike else self.integer(0, 16) for name in block}
@@ -142,7 +144,7 @@ class Draw:
     def enlarge(
         self, sizes: Sizes, growing: list[str], most: Sizes, cost: Callable[[Sizes], float]
     ) -> None:
-        """All dimensions, or a few, grown together until the call has about a given total."""
+        """Grow some or all dimensions together until the call has about a chosen total size."""
         total = self.integer(*TOTALS[self.row["sizes"]])
         chosen = self.some(growing) if self.one_in(2) else growing
         rates = {name: 1 + self.integer(1, 3) / 16 for name in chosen}

@@ -1,4 +1,4 @@
-"""The error for whatever a user must put right, and the wording that helps them do it."""
+"""The error for anything that a user must fix, and helpers for its message."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ class UsageError(ValueError):
 
 @contextmanager
 def naming(source: object) -> Iterator[None]:
-    """Puts the file, or the part of it, before the cause of a `UsageError`."""
+    """Put `source`, such as a file's name, in front of the message of any `UsageError`."""
     try:
         yield
     except UsageError as error:
@@ -21,7 +21,7 @@ def naming(source: object) -> Iterator[None]:
 def unknown(
     what: str, word: object, known: Collection[str], listed: str = "see `opdiff list`"
 ) -> UsageError:
-    """`listed` says where to find the known words, if they are too many to name."""
+    """Return the error for an unknown word. `listed` is the hint if `known` is too long to show."""
     close = get_close_matches(str(word).lower(), known, n=1)
     if close:
         return UsageError(f"unknown {what} {word!r}; did you mean {close[0]!r}?")

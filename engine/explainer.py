@@ -1,4 +1,4 @@
-"""What a family supplies so that its failures can be explained, and the words to do it in."""
+"""What a family supplies to explain its failures, and helpers that format traces."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,22 +23,22 @@ PICTURED = 12
 
 @dataclass(frozen=True)
 class Mistake:
-    """A usual mistake, as the other call that a kernel with that mistake really computes."""
+    """A common mistake, described as the other call that a kernel with it really computes."""
 
     says: str
     changes: Args = field(default_factory=dict)
     moves: Mapping[str, Move] = field(default_factory=dict)
-    """For arguments that are read in the wrong order, and for "out" if it is written so."""
+    """How the kernel reorders the arguments that it reads, or "out" as it writes it."""
 
 
 @dataclass(frozen=True)
 class Explainer:
     trace: Callable[[Args, Index], Trace] | None = None
-    """How the reference arrives at one element of the output."""
+    """Shows how the reference computes one element of the output."""
     mistakes: Callable[[Args], Iterable[Mistake]] = lambda args: ()
-    """The likeliest first."""
+    """Lists the mistakes that a kernel could make in a call, the likeliest first."""
     leniencies: Callable[[Args], Iterable[Mistake]] = lambda args: ()
-    """The valid calls that an invalid one may have been taken for."""
+    """Lists the valid calls that a kernel may have computed in place of an invalid one."""
     arrows: Callable[[Args, Index], Arrows | None] = lambda args, index: None
     phrases: Mapping[str, str] = field(default_factory=dict)
     """Features in words that can follow "with". `{}` stands for the values of an option.
@@ -70,7 +70,7 @@ def place(name: str, index: Iterable[Any]) -> str:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> TextTable:
-    """The first few rows, with numbers as text."""
+    """Return the headings and the first few rows, with numbers as text."""
     kept = [
         tuple(cell if isinstance(cell, str) else number(cell) for cell in row)
         for row in islice(rows, MOST_TERMS + 1)
@@ -81,7 +81,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> TextTable:
 
 
 def around(centre: int, length: int) -> slice:
-    """The part of an axis that a picture shows."""
+    """Return the part of an axis that a picture shows."""
     start = max(min(centre - PICTURED // 2, length - PICTURED), 0)
     return slice(start, min(start + PICTURED, length))
 

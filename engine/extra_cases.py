@@ -1,4 +1,4 @@
-"""Cases that are judged on top of those that were asked for, where those leave a gap."""
+"""Extra cases, for where the requested ones leave a gap."""
 
 from dataclasses import replace
 from itertools import islice
@@ -14,12 +14,12 @@ from .verdict import TOO_WIDE, Oracle, Verdict, precisions
 from .vocabulary import CheckName
 
 DRAWS_PER_CASE = 6
-"""For each case that a cell asks for, so many are drawn to top it up."""
+"""The most extra cases that are drawn for each case that a cell asks for."""
 KEPT_TERMS = 8
 
 
 def top_up(runner: OpRunner, check: CheckName, dtype: str, seed: int, count: int) -> None:
-    """Where most of a cell's cases are known defects or unsupported, draw until half are not."""
+    """If most of a cell's cases are known defects or unsupported, draw more until half are not."""
     cell = runner.tally.counts[dtype, check]
     wasted = cell.known_wrong + cell.unsupported.total()
     if check == "invalid" or not cell.cases or 2 * wasted <= count:
@@ -38,9 +38,9 @@ def top_up(runner: OpRunner, check: CheckName, dtype: str, seed: int, count: int
 
 
 def judge_shorter_sums(runner: OpRunner, recipe: Recipe, oracle: Oracle, verdict: Verdict) -> None:
-    """If only the declared format of its sums left a case unjudged, try it with few terms.
+    """If a narrow declared accumulator left a case unjudged, try it again with few nonzero terms.
 
-    Adding zeros is exact, so that tests the same shapes. It is no help for a sum of exponentials.
+    Adding zeros is exact, so this tests the same shapes. It does not help a sum of exponentials.
     """
     case, op = oracle.case, oracle.op
     declared = runner.backend.target.arithmetic(op, case.working_dtype)

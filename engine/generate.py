@@ -24,7 +24,7 @@ from .spec import OpSpec
 from .vocabulary import CheckName
 
 BATCH, BATCH_ELEMENTS = 128, 2**21
-"""The most for each start of Hypothesis. They are all in memory at once."""
+"""The limits for one start of Hypothesis, whose cases are all in memory at once."""
 ROOM = 4096
 """Bytes of choices after which an example takes no further case. Hypothesis allows it 8,192."""
 integers = cache(st.integers)
@@ -46,7 +46,7 @@ class Recipe:
 def recipes(
     op: OpSpec, check: CheckName, dtype: str, run_seed: int | str, scope: Scope
 ) -> Iterator[Recipe]:
-    """Endless, unless `scope` leaves no valid call."""
+    """Yield recipes without end, or none if `scope` leaves no valid call."""
     name = f"{run_seed}/{op.name}/{check}/{dtype}"
     rng = Random(name)
     rows = op.options.cover(dtype, scope, op.portable).schedule(rng)
@@ -57,7 +57,7 @@ def recipes(
 
 
 def recipe_like(op: OpSpec, case: Case, seed: str) -> Recipe:
-    """For a case that was not drawn. If it fails, small cases with its options stand in for it."""
+    """Return a recipe with the options of a case that was not drawn, for use in shrinking it."""
     row = row_of(op, features(op, case))
     if not (op.options.valid(row) and op.options.defined(row, case.dtype)):
         rows = (other for other in op.options.rows if op.options.defined(other, case.dtype))
@@ -73,7 +73,7 @@ def drawn(op: OpSpec, recipe: Recipe, pick: Pick, row: Row | None = None) -> Cas
 
 
 def cases(op: OpSpec, recipes: Iterable[Recipe], most: int = BATCH) -> list[tuple[Recipe, Case]]:
-    """The case of each recipe that has one. No recipe is taken once the batch is full."""
+    """Draw a batch of cases. Only the recipes that the batch needs are taken from the iterator."""
     found: list[tuple[Recipe, Case]] = []
     remaining, source, elements = iter(recipes), Source(), 0
 
@@ -97,12 +97,12 @@ def cases(op: OpSpec, recipes: Iterable[Recipe], most: int = BATCH) -> list[tupl
 
 
 def redraw(op: OpSpec, recipe: Recipe) -> Case | None:
-    """The same case as `cases` gives, without the cost of starting Hypothesis for it."""
+    """Return the same case as `cases` would, without the cost of starting Hypothesis."""
     return drawn(op, recipe, partial(Random(recipe.seed).randint, 0))
 
 
 def tiny_cases(op: OpSpec, recipe: Recipe, scope: Scope) -> Iterator[Case | None]:
-    """Endless. Each has some of the recipe's options, and every other choice leans to the least."""
+    """Yield tiny cases without end. Each keeps a random subset of the recipe's options."""
     rng = Random(recipe.seed)
     while True:
         row = recipe.small().row

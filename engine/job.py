@@ -26,7 +26,7 @@ from .spec import OpSpec
 
 @dataclass(frozen=True)
 class ReplayInputs:
-    """What a user's files hold."""
+    """The stored cases and recorded calls that were read from a user's files."""
 
     cases: Sequence[Case] = ()
     calls: Sequence[ReplayCall] = ()
@@ -49,11 +49,11 @@ class Job:
     """Copies of the job share this, so that a pytest process replays each entry only once."""
 
     def sizes(self) -> dict[str, int]:
-        """The cases of each operator that this job judges."""
+        """Return the number of cases of each operator that this shard judges."""
         return self.planned() if self.shard is None else share_of(self.shard, self.planned())
 
     def planned(self) -> dict[str, int]:
-        """The same for all shards together. Raises `UsageError` if there are none."""
+        """Return the same for all shards together. Raise `UsageError` if there are no cases."""
         if (given := self.given) is not None:
             calls = (call.op for call in given.calls for _ in call.cases(self.selection))
             return dict(Counter(case.op for case in given.cases) + Counter(calls))

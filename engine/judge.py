@@ -34,7 +34,7 @@ LISTED_ANSWERS = 64
 
 @dataclass
 class Accuracy:
-    """What was seen of the errors, over any number of outputs."""
+    """Counts of judged elements, and the worst error, over any number of outputs."""
 
     judged: int = 0
     not_judged: int = 0
@@ -71,7 +71,7 @@ def is_numeric(x: Array) -> bool:
 def judge_residual(
     output: str, residual: Residual, arrays: Mapping[str, Array]
 ) -> tuple[Problem | None, Accuracy]:
-    """`arrays` holds the call's tensors and the kernel's outputs, by name."""
+    """Judge a residual. `arrays` holds the call's tensors and the kernel's outputs, by name."""
     names = inspect.signature(residual.function).parameters
     got = np.asarray(residual.function(*(in_double(arrays[name]) for name in names)))
     problem, accuracy = judge_values(output, got, residual.expected(got.shape), residual.name)
@@ -113,7 +113,7 @@ def judged_elements(expected: Expected, dtype: str) -> Array:
 def judge_values(
     output: str, got: Array, expected: Expected, formula: str = ""
 ) -> tuple[Problem | None, Accuracy]:
-    """With a `formula`, the array is that residual of the output, and not the output itself."""
+    """Judge each element. With a `formula`, `got` is that residual, and not the output itself."""
     value, bound = expected.value.ravel(), expected.error.ravel()
     seen = comparable(got, expected)
     near, error = matches(seen, value, bound, expected.keeps_sign)
@@ -175,7 +175,7 @@ def right_elements(got: Array, expected: Expected) -> Array:
 
 
 def matches(seen: Array, value: Array, bound: Array, keeps_sign: bool) -> tuple[Array, Array]:
-    """Which elements are `value ± bound`, and how far off each is."""
+    """Return a mask of the elements within `value ± bound`, and the error of each."""
     error = abs(in_double(seen) - value)
     if not is_inexact(value):
         return (seen == value) | np.isinf(bound), error
@@ -188,6 +188,7 @@ def matches(seen: Array, value: Array, bound: Array, keeps_sign: bool) -> tuple[
 
 
 def otherwise_right(seen: Array, expected: Expected) -> Array:
+    """Return a mask of the elements that are an allowed special value or alternative answer."""
     right = np.zeros(seen.shape, bool)
     if is_inexact(seen):
         part = special_part(seen)
@@ -221,7 +222,7 @@ def wrong_totals(outputs: Mapping[str, Array], total: Total) -> tuple[Array, Arr
 
 
 def judge_total(outputs: Mapping[str, Array], total: Total) -> Problem | None:
-    """Elements that are each allowed may still not belong to one and the same choice."""
+    """Check sums of elements, which may each be allowed and yet come from different choices."""
     if not all(n in outputs and outputs[n].shape == g.shape for n, g in total.groups.items()):
         return None
     wrong, sums = wrong_totals(outputs, total)
@@ -244,7 +245,7 @@ def element_name(element: Element, residual: str = "") -> str:
 
 
 def shown(number: np.generic, dtype: str) -> str:
-    """With the digits that `dtype` holds, and no more."""
+    """Format a number with no more digits than `dtype` holds."""
     return str(
         np.dtype(dtype).type(number) if dtype in ("complex64", "float32", "float16") else number
     )

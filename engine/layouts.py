@@ -1,4 +1,4 @@
-"""Strided views of an array, with poison all around, so that a read outside the view shows."""
+"""Strided views of an array. The storage around a view holds NaN, so that a stray read shows."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -13,13 +13,14 @@ from ..reference.arguments import Array, is_inexact
 from .case import Case
 
 MARGIN = 3
-"""Elements of poison at each end of the storage. An odd number also breaks its alignment."""
+"""The elements of padding at each end of the storage. An odd number also breaks its alignment."""
 
 Cut = Callable[[Array], Array]
+"""Takes the view out of its storage. A layout returns one, with the shape of the storage."""
 
 
 def transposed(x: Array) -> tuple[tuple[int, ...], Cut]:
-    """The last two axes change places in memory."""
+    """Swap the last two axes in memory."""
     if x.ndim < 2:
         return offset(x)
     return x.swapaxes(-1, -2).shape, lambda room: room.swapaxes(-1, -2)
@@ -36,24 +37,24 @@ def channels_last(x: Array) -> tuple[tuple[int, ...], Cut]:
 
 
 def stepped(x: Array) -> tuple[tuple[int, ...], Cut]:
-    """Every second element of the last axis."""
+    """Use every second element of the last axis."""
     if x.ndim == 0:
         return offset(x)
     return (*x.shape[:-1], 2 * x.shape[-1]), lambda room: room[..., ::2]
 
 
 def cropped(x: Array) -> tuple[tuple[int, ...], Cut]:
-    """A block out of a larger tensor: each row is dense, but no axis follows on from the next."""
+    """Cut a block out of a larger tensor, so that only each row is contiguous."""
     return tuple(n + 1 for n in x.shape), lambda room: room[(*(np.s_[1:],) * x.ndim, ...)]
 
 
 def offset(x: Array) -> tuple[tuple[int, ...], Cut]:
-    """Dense, but not at the start of its storage."""
+    """Keep the tensor contiguous, but not at the start of its storage."""
     return x.shape, lambda room: room
 
 
 def expanded(x: Array) -> tuple[tuple[int, ...], Cut]:
-    """A stride of zero along each axis where nothing changes."""
+    """Use a stride of zero along each axis on which the values are constant."""
     bits = x[..., None].view(np.uint8)
     constant = [n > 1 and (bits == bits.take([0], axis)).all() for axis, n in enumerate(x.shape)]
     return tuple(1 if same else n for same, n in zip(constant, x.shape, strict=True)), lambda r: r
@@ -75,13 +76,13 @@ def exact_strides(layout: str) -> tuple[int, ...] | None:
 
 
 def extent(shape: Sequence[int], strides: Sequence[int] | None) -> int:
-    """As `span`, from a tensor's description. An empty side counts as one."""
+    """Return how many elements of memory a tensor stretches over. An empty axis counts as 1."""
     reach = 1 + sum((n - 1) * abs(s) for n, s in zip(shape, strides or (), strict=False))
     return max(prod(max(n, 1) for n in shape), reach)
 
 
 def apart(shape: Sequence[int], strides: Sequence[int]) -> bool:
-    """Whether each element surely has a place of its own."""
+    """Return True only if no two elements can share a place in memory."""
     reach = 0
     for stride, length in sorted(zip(strides, shape, strict=False)):
         if length > 1 and stride <= reach:
@@ -98,7 +99,7 @@ def plan(x: Array, layout: str) -> tuple[tuple[int, ...], Cut]:
 
 
 def layout_like(x: Array, strides: Sequence[int]) -> str:
-    """The layout with these strides. A view that overlaps itself, or runs backward, is stepped."""
+    """Name the layout with these strides. An overlapping or reversed view becomes "stepped"."""
     long = [axis for axis, n in enumerate(x.shape) if n > 1]
     if any(strides[axis] == 0 for axis in long):
         return "expanded"
@@ -113,7 +114,7 @@ def layout_like(x: Array, strides: Sequence[int]) -> str:
 
 
 def span(x: Array, layout: str | None) -> int:
-    """How many elements of memory the tensor, or its gradient, stretches over."""
+    """Return how many elements of memory the tensor, or its gradient, stretches over."""
     return x.size if layout is None else max(x.size, prod(plan(x, layout)[0]))
 
 
@@ -124,7 +125,7 @@ def poison(dtype: np.dtype[Any]) -> Any:
 
 
 def laid_out(x: Array, layout: str) -> tuple[Array, Array]:
-    """Flat storage, and a view of it that equals `x`."""
+    """Return flat storage, and a view of it that equals `x`."""
     shape, cut = plan(x, layout)
     storage = np.full(int(np.prod(shape)) + 2 * MARGIN, poison(x.dtype), x.dtype)
     view = cut(storage[MARGIN:-MARGIN].reshape(shape))

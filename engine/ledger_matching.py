@@ -1,4 +1,4 @@
-"""Which wrong elements of an output the ledger excuses. Whatever it leaves is a new problem."""
+"""Which wrong elements of an output the ledger explains. Any other is a new problem."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,12 +20,12 @@ from .problems import Problem
 from .verdict import Oracle, Verdict, precisions
 
 SAMPLED = 8
-"""So many of the excused elements of an elementwise operator are tested against `when`."""
+"""For an elementwise operator, this many of the explained elements are tested against `when`."""
 
 
 @dataclass(frozen=True)
 class LedgerMatcher:
-    """The ledger's side of one verdict."""
+    """Matches the problems of one verdict against ledger entries."""
 
     oracle: Oracle
     declared: Arithmetic
@@ -91,7 +91,7 @@ class LedgerMatcher:
         try:
             modelled = Pass(op, op.complete(case.args), upstream, p, models).expect()[output]
         except Exception:
-            # A model that cannot follow a call excuses nothing in it.
+            # A model that raises on a call explains nothing in it.
             return np.zeros(got.shape, bool)
         if (modelled := modelled.in_shape(got.shape)).value.shape != got.shape:
             return np.zeros(got.shape, bool)
@@ -118,7 +118,7 @@ class LedgerMatcher:
 
 
 def wrong_elements(verdict: Verdict, output: str) -> Array:
-    """Return a mask of those that are wrong alone, or else of those that add up wrongly."""
+    """Return a mask of the wrong elements, or else of those whose sum is wrong."""
     got, expected = verdict.arrays[output], verdict.expected[output]
     if (expected := expected.in_shape(got.shape)).value.shape != got.shape:
         return np.ones(got.shape, bool)

@@ -23,7 +23,7 @@ from .verdict import Oracle
 from .vocabulary import CheckName
 
 OFTEN = 8
-"""An entry that has explained so many cases needs no more."""
+"""An entry that has explained this many cases needs no more."""
 CASES_PER_DRAWN, DRAWS, ROWS = 6, 16, 8
 """For every 6 cases of a cell one more is wanted. It may take 16 draws, and each draw 8 rows."""
 
@@ -35,7 +35,7 @@ def judge_near_entries(runner: OpRunner, selection: Selection) -> None:
             if (recipe.check, recipe.dtype) not in cells:
                 continue
             if oracle.case is replay.entry.case:
-                runner.backend.guard_heap()
+                runner.backend.restart_if_on_cpu()
             if (verdict := runner.verdict(oracle)).problems:
                 runner.domain.remember(recipe, oracle.case)
                 runner.tally.add(recipe, oracle, verdict)
@@ -71,7 +71,7 @@ def needs_cases(runner: OpRunner, replay: EntryReplay) -> bool:
 
 
 def checks_for(op: OpSpec, entry: Entry) -> list[CheckName]:
-    """Return those that can hold the entry's calls. Special values set off many rare facts."""
+    """Return the checks that can draw the entry's calls. Special values reach many rare ones."""
     if entry.case.layouts:
         return ["layout"]
     if any(entry.case.specials()):
@@ -88,7 +88,8 @@ def may_match(recipe: Recipe, entry: Entry) -> bool:
 def variants(op: OpSpec, stored: Case) -> Iterator[Case]:
     """Yield valid calls like a stored one, which may be of a related operator, with every gradient.
 
-    They have its own data; those, followed by ordinary data; and only a few terms.
+    The first has the stored data, the second has ordinary data appended, and the third has only a
+    few nonzero elements. They can show faults that the stored case hides.
     """
     case, rng = replace(stored.forward_only(), op=op.name), np.random.default_rng(0)
     if not case.args.keys() <= op.parameters.keys() or not is_valid(op, case):

@@ -1,4 +1,4 @@
-"""One operator on one backend: its ledger, its verdicts, and the findings that come of them."""
+"""Running one operator on one backend, with its ledger entries, and making the findings."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ KNOWN_HANG = "the ledger says that it hangs"
 
 @dataclass(frozen=True)
 class EntryReplay:
-    """A ledger entry's stored case, run again."""
+    """The result of running a ledger entry's stored case again."""
 
     entry: Entry
     state: Literal["present", "fixed", "not run"]
@@ -40,8 +40,6 @@ ReplayCache = dict[tuple[str, Entry], EntryReplay]
 
 
 class OpRunner:
-    """One backend's part."""
-
     def __init__(
         self,
         domain: Domain,
@@ -76,7 +74,7 @@ class OpRunner:
         return self.cache[key]
 
     def run_stored_case(self, entry: Entry) -> EntryReplay:
-        self.backend.guard_heap()
+        self.backend.restart_if_on_cpu()
         verdict = run_case(Oracle(self.load(entry.case.op), entry.case), self.backend, [entry])
         if verdict.known:
             return EntryReplay(entry, "present", verdict.known[0][0], not verdict.problems)
@@ -87,7 +85,7 @@ class OpRunner:
     def verdict(self, oracle: Oracle) -> Verdict:
         if self.tally.crashes and self.tally.avoids(oracle.features):
             return Verdict(skipped=AVOIDED)
-        # Seeing a known hang once more would take the whole time limit, twice over.
+        # Running into a known hang would take the whole time limit, twice.
         self.borrow([entry for entry in self.borrowable if entry.hangs_on(oracle.features)])
         if self.known_hang(oracle):
             return Verdict(skipped=KNOWN_HANG)
@@ -121,7 +119,7 @@ class OpRunner:
         return dtype if declared == OWN else declared
 
     def triage(self, dtypes: tuple[str, ...]) -> Triage:
-        """For new failures, which shrinking may take into the class of any entry."""
+        """Prepare for new failures. Shrinking may reach any entry's cases, so all are borrowed."""
         self.borrow(self.borrowable)
         own = tuple(dtype for dtype in self.op.dtypes if dtype in dtypes)
         return Triage(self.domain, self.backend, self.ledger, own)
@@ -136,7 +134,7 @@ class OpRunner:
     def known_finding(
         self, entry: Entry, dtypes: tuple[str, ...], backends: Sequence[Backend]
     ) -> FindingRecord:
-        """A known defect is never shrunk: the ledger has its smallest case already."""
+        """Write up a known defect without shrinking, since the ledger has a small case already."""
         hits, replay = self.tally.hits[entry], next(r for r in self.replays if r.entry is entry)
         case, problem = hits.smallest
         if replay.problem and entry.case.op == case.op and entry.case.dtype in dtypes:

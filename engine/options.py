@@ -14,13 +14,13 @@ Pair = tuple[tuple[str, Any], tuple[str, Any]]
 
 CANDIDATES = 6
 USUAL = 4
-"""In a row near the usual one, how many times likelier the usual value is than each other."""
+"""In a row near the usual one, a usual value is this many times as likely as any other."""
 
 
 @dataclass(frozen=True, eq=False)
 class Options:
     values: Mapping[str, Sequence[Any]]
-    """Simplest first. An option that is named after a parameter starts with its default."""
+    """Each option's values, simplest first. A parameter's option starts with its default."""
     valid: Callable[[Row], bool] = lambda row: True
     extension: Callable[[Row], bool] = lambda row: False
     """Whether a row gives one of torch's parameters a value that only Paddle takes."""
@@ -55,7 +55,7 @@ class Options:
         )
 
     def cover(self, dtype: str, scope: "Scope", portable: "Scope") -> "Cover":
-        """The rows within `scope`. Those within `portable` are preferred, as more can run them."""
+        """Return the rows within `scope`, preferring those in `portable`: more can run them."""
         key = ("float" in dtype, dtype == "bool", scope, portable)
         if key not in self._covers:
             rows = [row for row in self.rows if self.allows(row, dtype, scope)]
@@ -97,14 +97,14 @@ class Cover:
             self.holders = found | self.holders
 
     def schedule(self, rng: Random) -> Iterator[Row]:
-        """Endless. Every fourth row is near the usual one, for which kernels have fast paths."""
+        """Yield rows without end. Every fourth is near the usual one, which has fast paths."""
         for number, row in enumerate(self.covering(rng), 1):
             yield row
             if number % 3 == 0:
                 yield from rng.choices(self.rows, cum_weights=self.usual)
 
     def covering(self, rng: Random) -> Iterator[Row]:
-        """Endless. Each row has the pair seen least so far, and as many rare ones as it can."""
+        """Yield rows without end. Each has a least covered pair, and many other rare pairs."""
         seen: Counter[Pair] = Counter()
         order = list(self.holders)
         if not order:
@@ -123,7 +123,7 @@ class Cover:
 
 
 def cycled(values: Sequence[Any], rng: Random) -> Iterator[Any]:
-    """Endless. Each value as often as it is listed, in every round."""
+    """Yield the values without end, shuffled again for each round."""
     if not values:
         raise ValueError("there is no value to choose from")
     while True:

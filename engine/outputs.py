@@ -18,5 +18,5 @@ def is_forward(output: str) -> bool:
 
 
 def label(output: str) -> str:
-    """In a message, and as a script's variable."""
+    """Return an output's name in messages and scripts."""
     return output.removeprefix(UPDATED) if is_forward(output) else f"grad_{output}"

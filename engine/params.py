@@ -21,7 +21,7 @@ class Data:
     """A tensor of the dtype under test, a list of such tensors, or a number in place of one."""
 
     fill: Fill | None = None
-    """For a replay, where ordinary data would lie outside the parameter's domain."""
+    """Draws the values for a replay, if ordinary data would lie outside the parameter's domain."""
     gradient: bool = True
     updated: bool = False
     """Whether some calls write to it."""
@@ -39,7 +39,7 @@ class State(Data):
 
 @dataclass(frozen=True)
 class Index:
-    """A tensor that is no data, and whose values must suit the call: indices, labels or counts."""
+    """A tensor of indices, labels or counts, whose values must suit the call."""
 
     fill: Fill
     or_number: bool = False

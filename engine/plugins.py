@@ -36,7 +36,7 @@ def plain(name: str) -> str:
 
 @cache
 def offered(group: str, search_path: tuple[str, ...]) -> list[tuple[str, Plugin]]:
-    """It is looked up again whenever the path has changed."""
+    """List a group's entry points. `search_path` is only the key of the cache."""
     found = [
         (plain(point.name), Plugin(point.value, plain(point.dist.name), point.dist.version))
         for point in entry_points(group=group)
@@ -46,7 +46,7 @@ def offered(group: str, search_path: tuple[str, ...]) -> list[tuple[str, Plugin]
 
 
 def plugins(group: str, taken: Collection[str]) -> dict[str, Plugin]:
-    """One whose name is taken, or is claimed twice, is called `package.name`."""
+    """Return the plugins by name. One whose name is taken or ambiguous is `package.name`."""
     found = offered(group, tuple(sys.path))
     names = [name for name, _ in found]
     return {

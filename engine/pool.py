@@ -1,4 +1,4 @@
-"""The judging processes. They end with their parent, however it ends, and their workers too."""
+"""The pool of judging processes. They and their workers end when the parent does."""
 
 import multiprocessing
 import os
@@ -26,8 +26,8 @@ class Pool:
     counter: Any
 
     def submit(self, task: Callable[..., T], *args: Any) -> Future[T]:
-        """Calls `task(job, *args)` in a judging process."""
-        # A process may start here. It inherits the mask, which spares it Ctrl-C as it imports.
+        """Call `task(job, *args)` in a judging process."""
+        # A process that starts here inherits the mask, so Ctrl-C cannot interrupt its imports.
         before = signal.pthread_sigmask(signal.SIG_BLOCK, INTERRUPTIONS)
         try:
             return self.executor.submit(_perform, task, *args)
@@ -41,7 +41,7 @@ class Pool:
 
 @contextmanager
 def judging_pool(job: Job, workers: int) -> Iterator[Pool]:
-    """Whatever is still running at the end is cut off."""
+    """Yield a pool. Any task that is still running at the end is killed."""
     context = multiprocessing.get_context("spawn")
     counter = context.Value("q", 0)
     others = multiprocessing.active_children()
@@ -53,11 +53,11 @@ def judging_pool(job: Job, workers: int) -> Iterator[Pool]:
             "a judging process was killed; if memory ran out, try a lower -n"
         ) from None
     finally:
-        # Each takes its workers with it: they end as soon as their socket closes.
+        # A process's workers end with it, as soon as their socket closes.
         for process in multiprocessing.active_children():
             if process not in others:
                 process.kill()
-        # A process that was killed as it answered would keep a waiting shutdown for ever.
+        # Waiting would never end if a process was killed while it sent its result.
         executor.shutdown(wait=False, cancel_futures=True)
 
 

@@ -1,4 +1,4 @@
-"""Asking a backend, with a few calls, what it can do. A crash or a hang in them is a finding."""
+"""Finding out with a few calls what a backend can do. A crash or a hang in them is a finding."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -26,7 +26,7 @@ def small_cases(
 
 
 def has_gradients(runner: OpRunner, selection: Selection) -> bool:
-    """Whether there is a backward pass to judge. A failing one counts only if it was asked for."""
+    """Return whether there is a backward pass. One that fails counts only if it was asked for."""
     wanted, detached = "gradient" in selection.checks, False
     if not {"gradient", "layout", "special"} & set(selection.checks):
         return False

@@ -16,7 +16,7 @@ class Element(Struct, frozen=True):
 
 
 class Answer(Struct, frozen=True):
-    """One right answer. The value is text, since JSON has no NaN and its integers are not safe."""
+    """One right answer. The value is text, since JSON has no NaN and may round large integers."""
 
     value: str
     bound: float
@@ -95,7 +95,7 @@ class Problem(Struct, frozen=True):
     shape: tuple[int, ...] | None = None
     dtype: str | None = None
     finite: bool = True
-    """For a wrong value: whether it is a number at all."""
+    """For a wrong value: whether it is finite."""
     right_in: str | None = None
     """For a wrong value: a narrower arithmetic in which it would be right, if there is one."""
     deviation: Deviation | None = None

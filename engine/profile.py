@@ -16,17 +16,17 @@ from .results import Profile, SizeBucket, Tolerance
 
 ULP_EDGES = (0, 0.5, 1, 2, 4, 8, 16, 32, 64, 256, 1024)
 SHARE_EDGES = (0, *(2.0**-n for n in range(9, 0, -1)))
-"""A bin holds what is above the edge before it, and up to its own. One more holds the rest."""
+"""A bin holds the values above the previous edge, up to its own. A last bin holds the rest."""
 MOST_COUNTED = 2048
-"""Of a larger output only so many elements are counted, or it would drown all the others."""
+"""At most this many elements of an output are counted, so that a large one does not dominate."""
 LEAST_RMS, MOST_MAGNITUDE = 0.5, 8
-"""Data of order 1, for which an absolute tolerance means something."""
+"""The limits for data of order 1, for which an absolute tolerance is meaningful."""
 
 
 def profile(
     case: Case, got: Mapping[str, Array], expected: Mapping[str, Expected]
 ) -> Profile | None:
-    """Of one case that passed. An element that took another allowed answer is left out."""
+    """Measure the errors of a passing case, without elements that took another allowed answer."""
     if case.working_dtype != case.dtype:
         return None
     format, parts = FORMATS[case.dtype], []
@@ -43,7 +43,7 @@ def profile(
         worst = max(e[judged].max() / ulp(size.max(), format) for e, size, _, judged in usable)
         error, size, bound, judged = map(np.concatenate, zip(*parts, strict=True))
         share = np.where(error > 0, error / bound, 0)
-        # An odd step does not keep to one lane of a vector.
+        # An odd step samples every lane of a vector.
         some = np.flatnonzero(judged)[:: ceil(judged.sum() / MOST_COUNTED) | 1]
         ulps = error[some] / ulp(size[some], format)
         allowed = tolerance(case, side, error, size, bound)
@@ -64,7 +64,7 @@ def histogram(values: Array, edges: tuple[float, ...]) -> tuple[int, ...]:
 
 
 def tolerance(case: Case, side: int, error: Array, size: Array, bound: Array) -> Tolerance | None:
-    """None unless the data are of order 1."""
+    """Return the tolerance that a case needs, or None unless its data are of order 1."""
     data = [x.astype(np.float64) for x in case.tensors.values() if x.dtype.name == case.dtype]
     if not data:
         return None

@@ -1,4 +1,4 @@
-"""Stored cases of one operator, judged as they are."""
+"""Judging one operator's stored cases as they are, without shrinking."""
 
 from collections.abc import Iterator, Sequence
 
@@ -28,7 +28,7 @@ def replay(job: Job, cases: Sequence[Case], backends: Sequence[Backend]) -> Outc
     for case in cases:
         oracle = Oracle(op, case)
         for runner in runners:
-            runner.backend.guard_heap()
+            runner.backend.restart_if_on_cpu()
             verdict = runner.run_case(oracle)
             runner.tally.add(None, oracle, verdict)
             outcome.findings += findings(oracle, verdict, runner.backend, backends)
@@ -41,11 +41,11 @@ def replay(job: Job, cases: Sequence[Case], backends: Sequence[Backend]) -> Outc
 def findings(
     oracle: Oracle, verdict: Verdict, backend: Backend, backends: Sequence[Backend]
 ) -> Iterator[FindingRecord]:
-    """One for each new symptom, and one for each ledger entry."""
+    """Yield a finding for each new symptom, and one for each ledger entry that matched."""
     new = by_symptom(verdict, oracle.features)
     problems: list[tuple[Entry | None, Problem]] = [(None, new[found]) for found in sorted(new)]
     for entry, problem in [*problems, *by_entry(verdict).items()]:
-        # With a name of its own, it cannot overwrite the fuller files of the first finding.
+        # The suffix keeps it from overwriting the fuller files of the original finding.
         finding = basic_finding(
             *(oracle.op, backend.name, backend.target, oracle.case, problem),
             entry=entry,

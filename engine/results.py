@@ -16,16 +16,16 @@ NOT_CHOSEN = "not of a chosen dtype and check"
 
 
 class Tolerance(Struct, frozen=True):
-    """What the cases with data of order 1 need, beside a relative tolerance of 2 roundoffs."""
+    """The absolute tolerance that data of order 1 need, beside a relative one of 2 roundoffs."""
 
     side: int
     elements: int
     magnitude: float
     """The longest axis, the most input elements and the largest input among those cases."""
     atol: float
-    """By their bounds."""
+    """The tolerance that the bounds justify."""
     seen: float
-    """By the errors that they really had."""
+    """The tolerance that the observed errors needed."""
     exact: bool
 
 
@@ -66,7 +66,7 @@ class Cell(Struct, frozen=True):
     dtype: str
     check: CheckName
     cases: int
-    """The calls that were judged."""
+    """The number of calls that were judged."""
     status: Status
     failed: int = 0
     known: int = 0
@@ -81,7 +81,7 @@ class Cell(Struct, frozen=True):
     accumulate: str | None = None
     profile: Profile | None = None
     extra: int = 0
-    """Those of `cases` that were drawn on top, since most others were known or unsupported."""
+    """How many of `cases` were added because most others were known or unsupported."""
 
     @property
     def key(self) -> tuple[str, str, str, str]:
@@ -105,7 +105,7 @@ class CallSource(Struct, frozen=True):
     """The order in which a `vjp` may list its gradients."""
     mode: str = ""
     length: int = 0
-    """Of the tuple that it returns. 0 for one tensor."""
+    """The length of the tuple that it returns, or 0 for one tensor."""
 
     @property
     def device_kind(self) -> str:
@@ -113,11 +113,11 @@ class CallSource(Struct, frozen=True):
 
 
 TextTable = tuple[tuple[str, ...], ...]
-"""Numbers are text here too."""
+"""Rows of cells. Numbers are text, since JSON has no NaN."""
 
 
 class Trace(Struct, frozen=True):
-    """One element's way through the reference."""
+    """How the reference computes one element."""
 
     steps: tuple[str, ...]
     table: TextTable = ()
@@ -157,7 +157,7 @@ class Slope(Struct, frozen=True):
 class Explanation(Struct, frozen=True):
     trace: Trace | None = None
     mixups: tuple[str, ...] = ()
-    """The usual mistakes that give the very result that was observed."""
+    """The common mistakes that give exactly the observed result."""
     nature: Literal["precision", "formula"] | None = None
     right_in: str | None = None
     """For lost precision: the widest arithmetic in which the result would be right."""
@@ -174,6 +174,8 @@ class Explanation(Struct, frozen=True):
 
 
 class FindingRecord(Struct, frozen=True):
+    """A finding as `results.json` stores it. `opdiff.Finding` is the public view of one."""
+
     id: str
     op: str
     backend: str
@@ -192,12 +194,12 @@ class FindingRecord(Struct, frozen=True):
     failures: int = 1
     trigger: dict[str, tuple[str, ...]] = field(default_factory=dict)
     others: dict[str, str] = field(default_factory=dict)
-    """What each other backend makes of the same case."""
+    """What each other backend returns for the same case."""
     defect: str | None = None
     """The id of the ledger entry that explains it."""
     explanation: Explanation = field(default_factory=Explanation)
     conditions: tuple[dict[str, tuple[str, ...]], ...] = ()
-    """The classes of case that it stands for: triggers, or else all that is not plain in a case."""
+    """The cases that it stands for: its triggers, or else every unusual feature of its case."""
     also: tuple[str, ...] = ()
     """Other operators that seem to have the same fault."""
     confirmed: bool = True
@@ -207,7 +209,7 @@ class FindingRecord(Struct, frozen=True):
     bug_report: str | None = None
     ledger_entry: str | None = None
     features: dict[str, str] = field(default_factory=dict)
-    """Of its case."""
+    """The features of its case."""
     deviations: dict[str, Deviation] = field(default_factory=dict)
     """For a wrong value: each output that is wrong in any of its failures, and how."""
     intermittent: bool = False
@@ -229,7 +231,7 @@ class FindingRecord(Struct, frozen=True):
 
 
 class Defect(Struct, frozen=True):
-    """A ledger entry that applied to the run, and how its stored case fared."""
+    """A ledger entry that applied to the run, and whether its stored case still fails."""
 
     id: str
     op: str
@@ -267,7 +269,7 @@ class BackendInfo(Struct, frozen=True):
     device: str
     switches: dict[str, str] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
-    """Of Python and NumPy where it ran, and on a GPU its card, driver and libraries."""
+    """The versions of its Python and NumPy, and on a GPU its card, driver and libraries."""
     slow: bool = False
     """Whether it has the smaller default budget of a mode that compiles each call."""
 
@@ -280,22 +282,24 @@ class OperatorInfo(Struct, frozen=True):
 
 
 class Requested(Struct, frozen=True):
-    """What the whole run was to judge, be this only a part of it."""
+    """What the whole run was to judge, even if these results are only one shard of it."""
 
     operators: tuple[OperatorInfo, ...] = ()
     dtypes: tuple[str, ...] = ()
     checks: tuple[CheckName, ...] = ()
     ledger: str = ""
-    """A digest."""
+    """A digest of the ledger's entries."""
 
 
 class Shard(Struct, frozen=True):
     indices: tuple[int, ...]
-    """From 1. There are several if some shards were merged, but not all."""
+    """The shard's number, from 1. There are several if some shards were merged, but not all."""
     count: Annotated[int, Meta(ge=1, le=MOST_SHARDS)]
 
 
 class BackendStatus(Struct, frozen=True):
+    """The result of one replayed call on one backend."""
+
     status: Status
     note: str = ""
     """The first problem and the ledger's entries, or what was not run and why."""
@@ -325,7 +329,7 @@ class ReplayedCall(Struct, frozen=True):
 
 
 class LeftOut(Struct, frozen=True):
-    """Lines of such a file that were not run."""
+    """Lines of a recording, or Paddle call lines, that were not run."""
 
     file: str
     reason: str
@@ -388,7 +392,7 @@ class Results(Struct, frozen=True):
 
     @property
     def new_findings(self) -> list[FindingRecord]:
-        """What goes wrong with a valid call comes first, and what is not confirmed last."""
+        """The findings that no entry explains: valid calls first, and unconfirmed ones last."""
         new = (finding for finding in self.findings if not finding.known)
         return sorted(new, key=lambda finding: (not finding.confirmed, finding.check == "invalid"))
 

@@ -37,10 +37,10 @@ def run_operator(job: Job, name: str) -> Part:
 def run(
     job: Job, workers: int, progress: Callable[[int, int], None], save: Callable[[Results], None]
 ) -> Results:
-    """Ctrl-C gives incomplete results.
+    """Run the job. Ctrl-C gives incomplete results.
 
     `progress` gets the cases done and the cases in all. `save` gets the results so far, from the
-    first case on, so that a kill cannot leave an earlier run's in their place.
+    first case on, so that a kill cannot leave an earlier run's results in their place.
     """
     started, sizes = time.monotonic(), job.sizes()
     parts: dict[str, Part] = {}

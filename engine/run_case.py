@@ -25,7 +25,7 @@ def run_case(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> 
     differentiates = backend.has_gradients is not False and backend.target.differentiates(op)
     sent = case if case.upstream is None or differentiates else case.forward_only().reclassified()
     if sent.check != case.check:
-        # All that the check is about lay in the backward pass.
+        # The case is of this check only because of its backward pass.
         return Verdict(unsupported=NO_GRADIENT)
     hanging = any(entry.hangs_on(oracle.features) for entry in ledger)
     declared = backend.target.arithmetic(op, case.working_dtype)
@@ -39,7 +39,7 @@ def run_case(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> 
         return judge(oracle, replies, call.first_only, *precisions(case, arithmetic))
 
     def diagnosed(problem: Problem) -> Problem:
-        """Tell lost precision from a wrong formula."""
+        """Mark a wrong value that would be right in a narrower format."""
         format = narrower(case.working_dtype, declared)
         if problem.kind == "value" and format:
             lower = judged_in(Arithmetic(format))
@@ -47,21 +47,21 @@ def run_case(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> 
                 return msgspec.structs.replace(problem, right_in=format)
         return problem
 
-    found, excuses = judged_in(declared), LedgerMatcher(oracle, declared, judged_in)
+    found, matcher = judged_in(declared), LedgerMatcher(oracle, declared, judged_in)
     verdict = replace(found, problems=[], known=[])
     for problem in found.problems:
-        known, left = excuses.split(problem, ledger)
+        known, left = matcher.split(problem, ledger)
         verdict.known += known
         verdict.problems += [diagnosed(left)] if left else []
     risky = any("crash" in entry.kinds and entry.covers(oracle.features) for entry in ledger)
     if risky or any(problem.kind in ("accepted", "mutated") for problem in found.problems):
         # It may have written out of bounds, which must not be blamed on a later case.
-        backend.guard_heap()
+        backend.restart_if_on_cpu()
     return verdict
 
 
 def narrower(dtype: str, declared: Arithmetic) -> str | None:
-    """The next format down from the declared one. For a half type, that is the type itself."""
+    """Return the next format down from the declared one, or for a half type the type itself."""
     if dtype in NARROWER:
         return NARROWER.get(declared.accumulate if declared.accumulate in FORMATS else dtype)
     return dtype if dtype in FORMATS else None

@@ -1,4 +1,4 @@
-"""One operator on some backends, from the first case to the findings."""
+"""Running one operator's generated cases on some backends."""
 
 from collections.abc import Callable, Sequence
 
@@ -26,7 +26,7 @@ def run_generated(
     replays: ReplayCache | None = None,
     charted: bool = True,
 ) -> Outcome:
-    """`load` finds an operator by name. `tick` hears of the cases that are done."""
+    """Judge every selected cell. `load` finds an operator by name, and `tick` counts progress."""
     cells = selection.cells(domain.op)
     runners = [OpRunner(domain, b, ledger, load, replays, charted) for b in backends if cells]
     for runner in runners:
@@ -36,7 +36,7 @@ def run_generated(
     for number, (check, dtype) in enumerate(cells):
         if number == 0 or check != cells[number - 1][0]:
             for backend in backends:
-                backend.guard_heap()
+                backend.restart_if_on_cpu()
         judge_cell(runners, selection, check, dtype, tick)
     outcome = Outcome()
     for runner in runners:
@@ -60,7 +60,7 @@ def judge_cell(
         if reason := runner.backend.target.lacks(op, dtype):
             runner.tally.decline(dtype, check, reason, counts.pop(runner))
     tick(planned - (wanted := max(counts.values(), default=0)))
-    # A refusal proves nothing where valid calls are refused too.
+    # Refusing an invalid call proves nothing if the backend refuses valid calls too.
     idle = {p: probes.why_nothing_runs(p, dtype) for p in counts if check == "invalid"}
     drawn = 0
     for drawn, (recipe, case) in enumerate(domain.cases(check, dtype, selection.seed, wanted), 1):

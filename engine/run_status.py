@@ -1,4 +1,4 @@
-"""Whether a command's results earn a pass. The exit status and every report follow from this."""
+"""Whether a command's results are a pass. The exit status and every report follow from this."""
 
 import re
 from collections import defaultdict
@@ -11,12 +11,14 @@ from .vocabulary import CHECKS
 DECLARED = re.compile(rf"{NO_OPERATOR}|no \w+ kernel")
 """The reasons for which a backend is known beforehand not to take a call."""
 MANY = 10
-"""So many declined calls are not put down to chance."""
+"""This many declined calls are too many to be chance."""
 
 
 def failing_calls(results: Results) -> list[ReplayedCall]:
     """Return the replayed calls that would not work on some backend."""
-    return [call for call in results.calls if any(said.fails for said in call.backends.values())]
+    return [
+        call for call in results.calls if any(result.fails for result in call.backends.values())
+    ]
 
 
 def has_failed(results: Results) -> bool:
@@ -25,7 +27,7 @@ def has_failed(results: Results) -> bool:
 
 
 def shortfall(results: Results) -> str | None:
-    """Say what was asked for and not shown, if there is such a thing."""
+    """Say what was asked for and not tested, or return None if nothing is missing."""
     return next(shortfalls(results), None) if results.complete else None
 
 
@@ -62,7 +64,7 @@ def why(cells: Sequence[Cell]) -> str:
 
 
 def is_idle(cells: Sequence[Cell]) -> bool:
-    """Whether a backend that offers these calls had none of them judged."""
+    """Return whether a backend that offers these calls had none of them judged."""
     offered = any(not DECLARED.fullmatch(reason) for reason in reasons(cells))
     return offered and not any(cell.cases for cell in cells)
 
@@ -79,11 +81,11 @@ def only_empty(cells: Sequence[Cell]) -> Iterator[str]:
 
 
 def calls_without_verdict(results: Results) -> Iterator[str]:
-    """A call counts as often as it was made."""
+    """Yield the backends that judged under half of the calls, counting repeats of a call."""
     unread = sum(part.count for part in results.left_out if part.reason != NOT_CHOSEN)
     made = sum(call.count for call in results.calls) + unread + sum(results.missing.values())
     for backend in (backend.name for backend in results.backends):
-        said = ((call.count, call.backends.get(backend)) for call in results.calls)
-        judged = sum(n for n, each in said if each and each.status in ("pass", "fail", "known"))
+        result = ((call.count, call.backends.get(backend)) for call in results.calls)
+        judged = sum(n for n, each in result if each and each.status in ("pass", "fail", "known"))
         if 2 * judged < made:
             yield f"only {judged:,} of {made:,} calls got a verdict on {backend}"

@@ -19,7 +19,7 @@ class Selection:
     """Cases for each operator, dtype and check. By default, what the operator asks for."""
     seed: int = 0
     thorough: bool = False
-    """Whether the default is that for one kernel, and not that for a whole catalogue."""
+    """Whether to use the larger default counts of `opdiff.check`, which tests one kernel."""
     named: frozenset[str] = frozenset()
     """The checks and dtypes that the user asked for by name, each of which must be judged."""
 
@@ -33,7 +33,7 @@ class Selection:
         return min(many, CHECK[check].max_examples or many)
 
     def count_on(self, slow: bool, op: OpSpec, check: CheckName, dtype: str) -> int:
-        """A slow backend gets the first few of the cases that the others get."""
+        """Return a backend's number of cases. A slow one gets the first few of the same cases."""
         if slow and self.examples is None:
             return SLOW_USUAL if dtype == op.usual_dtype else SLOW_OTHER
         return self.count(op, check, dtype)

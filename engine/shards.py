@@ -27,7 +27,7 @@ def parse_shard(text: str) -> Shard:
 
 
 def share_of(shard: Shard, sizes: Mapping[str, int]) -> dict[str, int]:
-    """Whole operators, since a finding comes of all the failures of one."""
+    """Return a shard's operators. None is split, since a finding needs all of its failures."""
     loads, own = [0] * shard.count, set()
     for name in sorted(sizes, key=lambda name: -sizes[name]):
         lightest = loads.index(min(loads))
@@ -38,9 +38,9 @@ def share_of(shard: Shard, sizes: Mapping[str, int]) -> dict[str, int]:
 
 
 def merge(parts: Sequence[Named]) -> Results:
-    """The shards of one run, or runs that share no operator on a backend.
+    """Merge the shards of one run, or runs that share no operator on a backend.
 
-    If a shard is missing, the whole is incomplete.
+    If a shard is missing, the result is itself marked as a shard.
     """
     runs = [results for _, results in parts]
     check_alike(parts)
@@ -123,7 +123,7 @@ def check_apart(parts: Sequence[Named]) -> None:
 
 
 def merged_shard(parts: Sequence[Named]) -> Shard | None:
-    """None once all are there."""
+    """Return the shards that are present, or None if none is missing."""
     holders: dict[int, Path] = {}
     count = 0
     for path, shard in ((path, run.shard) for path, run in parts if run.shard):

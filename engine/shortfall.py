@@ -1,4 +1,4 @@
-"""What a check of one kernel was asked to show, and did not."""
+"""What `opdiff.check` was asked to test, and could not."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -12,9 +12,9 @@ from .verdict import TOO_WIDE
 FILTERED = "`where` took too few of the calls that were drawn"
 OUT_OF_DOMAIN = "no case was found in the domain"
 LEAST_SHARE = 0.4
-"""Of all the cases. A kernel that declines just the two half types judges a little under half."""
+"""The share of all cases to be judged. Declining both half types leaves a little under half."""
 LEAST_NAMED_SHARE = 0.1
-"""Of the cases of a check or a dtype that was named."""
+"""The same for a check or a dtype that the user named."""
 FEWEST = 3
 """Fewer cases than this may all go unjudged by chance."""
 ADVICE = {
@@ -26,7 +26,7 @@ DECLINED = "Say what `fn` is meant to take with `dtypes`, `checks` or `where`."
 
 
 def shortfalls(tally: Tally, selection: Selection) -> list[str]:
-    """Return a sentence or two for each. The gravest come first, and hide what they imply."""
+    """Describe each shortfall. A more general one hides those that it implies."""
     cells = tally.counts
     found = list(too_few("", cells.values(), LEAST_SHARE, optional=NO_GRADIENT))
     for name in () if found else sorted(selection.named):
@@ -39,7 +39,7 @@ def shortfalls(tally: Tally, selection: Selection) -> list[str]:
 
 
 def too_few(what: str, cells: Iterable[Count], least: float, optional: str | None) -> Iterator[str]:
-    """`optional` is a reason that does not count, since what it names was not asked for."""
+    """Yield a message if too few cases were judged, not counting the reason `optional`."""
     judged, reasons = 0, Counter[str]()
     for cell in cells:
         judged += cell.cases
@@ -65,7 +65,7 @@ def only_empty(tally: Tally) -> Iterator[str]:
 
 
 def unjudged_sizes(tally: Tally) -> Iterator[str]:
-    """A dtype or a pass of which nothing at all was judged is not claimed, and so is left out."""
+    """Yield the size classes that went unjudged, in the dtypes and passes that had other cases."""
     dtypes: dict[tuple[bool, str], list[str]] = {}
     reasons: dict[tuple[bool, str], Counter[str]] = {}
     for (dtype, backward, size), seen in tally.sizes.items():

@@ -148,11 +148,11 @@ class OpSpec:
         return self.gradient is not None and dtype in FLOATS
 
     def complete(self, args: Mapping[str, Any]) -> dict[str, Any]:
-        """Every parameter, with the defaults filled in."""
+        """Return every argument, with the defaults filled in."""
         return {name: args.get(name, self.defaults.get(name)) for name in self.parameters}
 
     def trimmed(self, args: Mapping[str, Any]) -> dict[str, Any]:
-        """In the signature's order, without what is at its default."""
+        """Return the arguments in the signature's order, without those at their defaults."""
 
         def at_default(name: str) -> bool:
             value, default = args[name], self.defaults.get(name, inspect.Parameter.empty)
@@ -163,12 +163,12 @@ class OpSpec:
         }
 
     def out(self, args: Mapping[str, Any]) -> Array:
-        """The reference's result, or the first of its tuple."""
+        """Return the reference's result, or the first element if it is a tuple."""
         with np.errstate(all="ignore"):
             return first_result(self.reference(**args))
 
     def expected(self, p: Precision, args: Mapping[str, Any]) -> dict[str, Expected]:
-        """Of the forward pass, by output."""
+        """Return the allowed answers of the forward pass, by output."""
         return by_output(self.bound(p, **self.complete(args)))
 
     def dtype_of(self, args: Mapping[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""Keeping count of one operator's verdicts on one backend."""
+"""Counting one operator's verdicts on one backend."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -26,7 +26,7 @@ CRASHES = 40
 
 
 def by_entry(verdict: Verdict) -> dict[Entry, Problem]:
-    """The first known problem of each."""
+    """Return the first problem that each ledger entry explains."""
     return {entry: problem for problem, entry in verdict.known[::-1]}
 
 
@@ -44,7 +44,7 @@ class Count:
     failed: int = 0
     known: int = 0
     known_wrong: int = 0
-    """Those of `known` that met more than lost precision."""
+    """How many of `known` hit a defect other than lost precision."""
     extra: int = 0
     unsupported: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
@@ -71,28 +71,28 @@ class Tally:
     sizes: defaultdict[tuple[str, bool, str], Counter[str | None]] = field(
         default_factory=lambda: defaultdict(Counter)
     )
-    """By dtype, pass and size class: the cases by why they were not run, and None if they were."""
+    """By dtype, pass and size class: the cases by why they were not judged (None if they were)."""
     long_sums: Counter[str] = field(default_factory=Counter)
     """By dtype, the cases that the declared format of sums leaves unjudged on any data."""
     crashes: int = 0
     crash_features: Features | None = None
-    """What all the new crashes and hangs have in common."""
+    """The features that all the new crashes and hangs have in common."""
 
     def open(self, cells: Iterable[tuple[CheckName, str]]) -> None:
-        """Give the cells their order."""
+        """Create the cells, in the order in which they are reported."""
         self.counts |= {(dtype, check): Count() for check, dtype in cells}
 
     def avoids(self, case: Features) -> bool:
         return self.crashes >= CRASHES and (self.crash_features or {}).items() <= case.items()
 
     def decline(self, dtype: str, check: CheckName, reason: str, cases: int) -> None:
-        """A whole cell, whose cases then need not be drawn."""
+        """Mark a whole cell as unsupported, so that its cases need not be drawn."""
         self.counts[dtype, check].unsupported[reason] += cases
         if reason == NO_OPERATOR:
             self.declined.update(pairs_of_options(self.op))
 
     def add(self, origin: Recipe | None, oracle: Oracle, verdict: Verdict) -> None:
-        """`origin` is None for a stored case."""
+        """Count a verdict. `origin` is None for a stored case, which is not investigated."""
         case = oracle.case
         count = self.counts[case.dtype, case.check]
         self.answering |= {case.dtype} if verdict.answered else set()

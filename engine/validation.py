@@ -10,7 +10,7 @@ from .spec import OpSpec
 
 
 def validate(op: OpSpec, case: Case) -> None:
-    """Raises `UsageError` unless a case from a file is a proper case of this operator."""
+    """Raise `UsageError` unless the case fits the operator."""
     for name in case.args.keys() - op.parameters.keys():
         raise unknown(f"parameter of {op.name}", name, op.parameters)
     if missing := [name for name in op.required if name not in case.args]:

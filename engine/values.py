@@ -20,7 +20,7 @@ def signs(rng: Generator, shape: Shape) -> Array:
 
 
 def sparse(rng: Generator, shape: Shape, top: int) -> Array:
-    """Adding zeros is exact, so here even a long sum has a tight bound."""
+    """Return mostly zeros. Adding zeros is exact, so even a long sum of these has a tight bound."""
     size = max(int(np.prod(shape)), 1)
     density = max(rng.choice([0.5, 0.1, 0.02]), min(4 / size, 0.7))
     return np.where(rng.random(shape) < density, rng.standard_normal(shape), 0)
@@ -70,7 +70,7 @@ def ordinary(rng: Generator, shape: Shape, dtype: str, kind: str) -> Array:
 
 
 def rounded(x: Array, dtype: str) -> Array:
-    """In `dtype`, with no negative zero: that is a special value, and has its own check."""
+    """Convert to `dtype`, without negative zeros, which are left to the special check."""
     out = np.asarray(x).astype(numpy_dtype(dtype))
     return np.where(out == 0, np.zeros((), out.dtype), out)
 
@@ -96,7 +96,7 @@ def special_values(dtype: str, kind: str) -> Array:
 
 
 def sprinkled(rng: Generator, x: Array, kind: str, lone: bool = False) -> Array:
-    """`x` with special values in one place, a few, or nearly all."""
+    """Return `x` with special values in one place, in a few, or in nearly all."""
     if x.dtype.kind == "c":
         return sprinkled(rng, view_as_real(x), kind, lone).view(x.dtype)[..., 0]
     if kind == "mixed":

@@ -26,7 +26,7 @@ OTHER_SHAPE = "the output has another allowed shape than the upstream gradient"
 
 
 def precisions(case: Case, arithmetic: Arithmetic) -> list[Precision]:
-    """Of the forward pass, and of the backward."""
+    """Return the precision of the forward pass, and that of the backward pass."""
     forward, backward = (
         Precision.of(case.working_dtype, sums, arithmetic.coordinate) for sums in arithmetic.sums
     )
@@ -37,7 +37,7 @@ def precisions(case: Case, arithmetic: Arithmetic) -> list[Precision]:
 
 @dataclass
 class Oracle:
-    """The reference's side of one case, worked out once for every backend that needs it."""
+    """The reference's answers for one case, computed once and shared by all backends."""
 
     op: OpSpec
     case: Case
@@ -75,7 +75,7 @@ class Oracle:
 @dataclass
 class Verdict:
     problems: list[Problem] = field(default_factory=list)
-    """Those that no ledger entry explains."""
+    """The problems that no ledger entry explains."""
     known: list[tuple[Problem, Entry]] = field(default_factory=list)
     accuracy: Accuracy = field(default_factory=Accuracy)
     unsupported: str | None = None
@@ -108,7 +108,7 @@ class Verdict:
 def judge(
     oracle: Oracle, replies: list[Reply], first_only: bool, p: Precision, backward: Precision
 ) -> Verdict:
-    """`first_only` says that the backend returns just the first element of a tuple."""
+    """Judge both passes. With `first_only`, the backend returns only a tuple's first element."""
     case, first = oracle.case, replies[0]
     if is_kind(first, "unsupported", "skipped"):
         return not_run(Verdict(), first)
@@ -184,7 +184,7 @@ def call_problems(reply: Reply, stage: str, updated: Collection[str] = ()) -> li
 
 
 def gist(error: str) -> str:
-    """An error on one line. Paddle puts a native stack trace before its summary."""
+    """Shorten an error to one line. Paddle puts a native stack trace before its summary."""
     name, _, text = error.partition(": ")
     text = " ".join(text.rpartition("Error Message Summary:")[2].strip("-\n ").split())
     return f"{name}: {text[:400]}{'…' * (len(text) > 400)}" if text else name.rstrip(":")

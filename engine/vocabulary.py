@@ -39,7 +39,7 @@ SHORT_NAMES = {
 
 
 def chosen(what: str, words: Iterable[object], known: Sequence[Word]) -> tuple[Word, ...]:
-    """The known words that `words` name, in their usual order, whatever their letter case."""
+    """Return the known words that `words` name, in their usual order, ignoring letter case."""
     picked = set()
     for given in [words] if isinstance(words, str) else words:
         # A dtype may come as `np.float32`, `torch.float32` or `paddle.float32`.

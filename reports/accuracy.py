@@ -23,9 +23,9 @@ MOST_BITS, LONGEST = 14, 4**9
 class Chart:
     path: str
     caption: str
-    """The gist, shown beside it."""
+    """A short summary, shown beside the chart."""
     label: str
-    """All its numbers."""
+    """All of the chart's numbers as text."""
 
 
 def bars(counts: Sequence[int], edges: Sequence[float]) -> Chart:
@@ -50,7 +50,7 @@ def fraction(edge: float) -> str:
 
 
 def point(step: SizeBucket) -> str:
-    """The scales are the same in every chart of growth. The root gives small errors more room."""
+    """Place a point on scales that all growth charts share. The root spreads out small errors."""
     across = min(log2(max(step.side, 4) / 4) / log2(LONGEST / 4), 1)
     up = min(step.bits / step.cases / MOST_BITS, 1) ** 0.5
     return f"{5 + 110 * across:.0f} {HEIGHT - 2 - (HEIGHT - 4) * up:.0f}"
@@ -88,7 +88,7 @@ def rounded_up(number: float) -> str:
 
 
 def suggestions(profile: Profile) -> dict[str, Tolerance]:
-    """By atol: one for short axes, and one for all that were tried if those need more."""
+    """Return tolerances by atol: one for short axes, and one for all if those need more."""
     short = [step for step in profile.steps if step.side <= SHORT]
     found: dict[str, Tolerance] = {}
     for steps in (short, profile.steps):
@@ -108,7 +108,7 @@ def advice(dtype: str, profile: Profile) -> Iterator[Advice]:
 
 @dataclass(frozen=True)
 class Summary:
-    """Of one cell."""
+    """The charts and the suggested tolerances of one cell."""
 
     charts: tuple[Chart, Chart, Chart]
     advice: list[Advice]

@@ -1,4 +1,4 @@
-"""A bug report in Markdown, to file with the framework as it stands."""
+"""A bug report in Markdown, ready to file with the framework."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""How the calls of a recording, or Paddle call lines, fared; and which were not run."""
+"""The results of replayed calls, and the calls that were not run."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,10 +8,10 @@ from ..engine.results import BackendStatus, LeftOut, ReplayedCall, Results
 from ..engine.vocabulary import Status
 from .text import counted
 
-GRAVEST_FIRST: tuple[Status, ...] = ("fail", "known", "skipped", "unsupported", "pass")
+WORST_FIRST: tuple[Status, ...] = ("fail", "known", "skipped", "unsupported", "pass")
 MOST_LISTED = 12
 MOST_ROWS = 2000
-"""In the page. The results have them all."""
+"""The most calls that the page lists. results.json has them all."""
 
 
 def ranges(numbers: Sequence[int], most: int | None = None) -> str:
@@ -24,19 +24,19 @@ def place(part: LeftOut | ReplayedCall, most: int | None) -> str:
     return f"{part.file}, line{'s' * (len(part.lines) > 1)} {ranges(part.lines, most)}"
 
 
-def gravest_first(calls: Sequence[ReplayedCall]) -> list[ReplayedCall]:
-    def gravity(call: ReplayedCall) -> list[tuple[bool, int]]:
-        return sorted((not s.fails, GRAVEST_FIRST.index(s.status)) for s in call.backends.values())
+def worst_first(calls: Sequence[ReplayedCall]) -> list[ReplayedCall]:
+    def severity(call: ReplayedCall) -> list[tuple[bool, int]]:
+        return sorted((not s.fails, WORST_FIRST.index(s.status)) for s in call.backends.values())
 
-    return sorted(calls, key=gravity)
+    return sorted(calls, key=severity)
 
 
-def in_words(said: BackendStatus) -> str:
-    return f"{'will not work, ' * said.fails}{said.status}: {said.note}"
+def in_words(result: BackendStatus) -> str:
+    return f"{'will not work, ' * result.fails}{result.status}: {result.note}"
 
 
 def tally(results: Results) -> Iterator[str]:
-    """A line for the files, and one for each backend."""
+    """Yield a line of totals for the files, and one for each backend."""
     ran, left = (sum(len(p.lines) for p in parts) for parts in (results.calls, results.left_out))
     yield (
         f"{ran:,} of {counted(ran + left, 'line')} replayed, "
@@ -44,7 +44,7 @@ def tally(results: Results) -> Iterator[str]:
     )
     for name in (backend.name for backend in results.backends):
         found = Counter(c.backends[name].status for c in results.calls if name in c.backends)
-        counts = [f"{found[status]:,} {status}" for status in GRAVEST_FIRST[::-1] if found[status]]
+        counts = [f"{found[status]:,} {status}" for status in WORST_FIRST[::-1] if found[status]]
         failing = sum(c.backends[name].fails for c in results.calls if name in c.backends)
         broken = f" {failing:,} will not work." if failing else ""
         if counts:
@@ -54,15 +54,15 @@ def tally(results: Results) -> Iterator[str]:
 def call_lines(results: Results) -> Iterator[str]:
     if not (results.calls or results.left_out or results.missing):
         return
-    calls = gravest_first(results.calls)
+    calls = worst_first(results.calls)
     odd = [call for call in calls if {s.status for s in call.backends.values()} != {"pass"}]
     if odd:
         yield "Calls that did not pass:"
     for call in odd[:MOST_LISTED]:
         yield f"  {place(call, 3)}: {call.call}"
-        for name, said in call.backends.items():
-            if said.status != "pass":
-                yield f"    {name}: {in_words(said)}"
+        for name, result in call.backends.items():
+            if result.status != "pass":
+                yield f"    {name}: {in_words(result)}"
     if rest := odd[MOST_LISTED:]:
         yield f"  … and {len(rest):,} more in the report"
     yield from not_run_lines(results.left_out, results.missing, MOST_LISTED)

@@ -13,7 +13,7 @@ from .pages import template
 from .text import counted
 
 MOST_PRINTED, MOST_LISTED = 15, 200
-"""Rows of a section. GitHub refuses a job summary of over 1 MiB."""
+"""The most rows of a section. GitHub refuses a job summary of over 1 MiB."""
 HEADINGS = ("operator", "backend", "where", "what")
 
 
@@ -25,7 +25,7 @@ class Section:
     rows: list[tuple[str, str, str, str]]
     findings: Sequence[FindingRecord] = ()
     run: Results | None = None
-    """The one that the findings are from."""
+    """The run that the findings are from."""
 
 
 def sections(found: Comparison) -> list[Section]:
@@ -51,7 +51,7 @@ def row(finding: FindingRecord) -> tuple[str, str, str, str]:
 
 
 def rows(changes: list[Change]) -> list[tuple[str, str, str, str]]:
-    """The cells of an operator that changed alike share a row."""
+    """Return one row for the cells of an operator that changed in the same way."""
     places = defaultdict(list)
     for change in changes:
         places[change.op, change.backend, change.what].append(change.where)

@@ -1,4 +1,4 @@
-"""A finding as a ledger with one entry."""
+"""Drafting a ledger entry for a finding."""
 
 from functools import reduce
 from typing import Any
@@ -24,7 +24,7 @@ MARGIN = 1.25
 
 def ledger_entry(finding: FindingRecord, backend: BackendInfo) -> str:
     precision = finding.explanation.right_in
-    # That format says nothing of any other type.
+    # The narrower format was measured in this dtype only.
     own_type = {"dtype": (finding.dtype,)} if precision else {}
     classes = (each | own_type or {"dtype": finding.dtypes} for each in finding.conditions)
     when = [{name: typed(values) for name, values in each.items()} for each in classes]

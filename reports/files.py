@@ -24,18 +24,18 @@ MAIN_FILES: dict[str, Callable[[Results], str]] = {
 
 
 class ResultFiles:
-    """A run or a hunt writes them again and again."""
+    """The files of one command, which writes them again as its results grow."""
 
     def __init__(self, folder: Folder, names: list[str]) -> None:
         self.folder, self.names, self.out = folder, names, folder.out
         self.earlier = set(folder.manifest.files)
         self.findings: dict[str, FindingRecord] | None = None
-        """By id, those whose files this has written, each as it then was."""
+        """The findings as they were when their files were last written, by id."""
         self.kept: set[str] = set()
         """The files under `repro/` that were not written, since the user has changed them."""
 
     def write(self, results: Results, parts: Iterable[str] = ()) -> None:
-        """`parts` are the folders in this one that the results were merged from."""
+        """Write all the files. `parts` are the subfolders that the results were merged from."""
         folder, before = self.folder, self.findings or {}
         with writing(self.out):
             if self.findings is None and NAME in self.names:
@@ -51,7 +51,7 @@ class ResultFiles:
         folder.remove(self.stale(results))
 
     def stale(self, results: Results) -> Iterator[str]:
-        """Yield what a run takes the place of, and what this command wrote and no longer needs."""
+        """Yield the files that a run replaces, and this command's own that it no longer needs."""
         current = {name for finding in results.findings for name in finding.files}
         for name, written in self.folder.manifest.files.items():
             replaced = results.command == "run" and not written.lasting
@@ -60,7 +60,7 @@ class ResultFiles:
                 yield name
 
     def keep_hunt(self, results: Results) -> None:
-        """A hunt cannot be repeated, so its report and results get names of their own."""
+        """Rename an earlier hunt's report and results, since a hunt cannot be repeated."""
         earlier = origin_of(self.out / NAME)
         is_this_one = (earlier.created, earlier.seed) == (results.created, results.seed)
         if earlier.command == "hunt" and not is_this_one:
@@ -69,7 +69,7 @@ class ResultFiles:
 
 @contextmanager
 def result_files(out: Path, inputs: Iterable[Path] = ()) -> Iterator[ResultFiles]:
-    """Find out before a run, and not after it, that its results cannot be written.
+    """Open the output folder, and raise before the run if its results could not be written.
 
     `inputs` are the files that the command reads, which it must leave as they are.
     """
@@ -84,7 +84,7 @@ def result_files(out: Path, inputs: Iterable[Path] = ()) -> Iterator[ResultFiles
 
 
 def is_same(finding: FindingRecord, earlier: FindingRecord | None) -> bool:
-    """Its count of failures is in none of its own files."""
+    """Compare two findings, apart from the count of failures, which none of their files shows."""
     return earlier is not None and finding == replace(earlier, failures=finding.failures)
 
 

@@ -1,4 +1,4 @@
-"""The report: one page that needs nothing else."""
+"""The report, as one self-contained page."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,23 +15,23 @@ from .accuracy import figure, summary
 from .pages import template
 from .terminal import budget_notes, caveat, verdict
 
-GRAVEST_FIRST: tuple[Status, ...] = ("fail", "known", "pass", "skipped", "unsupported")
+WORST_FIRST: tuple[Status, ...] = ("fail", "known", "pass", "skipped", "unsupported")
 MARKS = {"fail": "✗", "known": "!", "pass": "✓", "skipped": "…", "unsupported": "–"}
 
 
 @dataclass(frozen=True)
-class Square:
-    """One operator, backend and dtype, over all checks."""
+class GridCell:
+    """One square of the grid: an operator, backend and dtype, over all checks."""
 
     cells: Sequence[Cell]
 
     @property
     def status(self) -> Status:
-        return min((cell.status for cell in self.cells), key=GRAVEST_FIRST.index)
+        return min((cell.status for cell in self.cells), key=WORST_FIRST.index)
 
     @property
     def shares(self) -> tuple[str, str]:
-        """The worst of all cases; and of those that pass, if that is another."""
+        """The worst error of all cases, and that of the passing cases if it differs."""
         worst = worst_of(cell.worst for cell in self.cells)
         passing = worst_of(cell.worst_passing for cell in self.cells)
         return share(worst), share(passing) if passing != worst else ""
@@ -39,13 +39,13 @@ class Square:
     @property
     def by_check(self) -> str:
         """What the page's script shows when one check is chosen."""
-        parts = ((c.check, c.status, *Square([c]).shares, str(c.cases)) for c in self.cells)
+        parts = ((c.check, c.status, *GridCell([c]).shares, str(c.cases)) for c in self.cells)
         return " ".join(map(",".join, parts))
 
 
 @dataclass
-class Chapter:
-    """All about one operator."""
+class OperatorSection:
+    """The section about one operator."""
 
     info: OperatorInfo
     cells: dict[tuple[str, str, str], Cell]
@@ -54,17 +54,17 @@ class Chapter:
 
     @property
     def places(self) -> list[tuple[str, str]]:
-        """Each dtype and check."""
+        """The pairs of dtype and check that have a cell."""
         found = {key[1:] for key in self.cells}
         return [(d, check) for d in DTYPES for check in CHECKS if (d, check) in found]
 
-    def square(self, backend: str, dtype: str) -> Square | None:
+    def square(self, backend: str, dtype: str) -> GridCell | None:
         cells = [cell for check in CHECKS if (cell := self.cells.get((backend, dtype, check)))]
-        return Square(cells) if cells else None
+        return GridCell(cells) if cells else None
 
 
 def share(worst: Worst | None) -> str:
-    """The worst error as a multiple of its bound."""
+    """Format the worst error as a multiple of its bound."""
     if worst is None:
         return ""
     if worst.share is None:
@@ -76,7 +76,7 @@ def share(worst: Worst | None) -> str:
     return np.format_float_scientific(worst.share, 0, trim="-", exp_digits=1).replace("+", "")
 
 
-def chapters(results: Results) -> list[Chapter]:
+def chapters(results: Results) -> list[OperatorSection]:
     infos = {info.name: info for info in results.asked.operators}
     cells: dict[str, dict[tuple[str, str, str], Cell]] = defaultdict(dict)
     coverage: dict[str, dict[str, Coverage]] = defaultdict(dict)
@@ -85,7 +85,8 @@ def chapters(results: Results) -> list[Chapter]:
     for each in results.coverage:
         coverage[each.op][each.backend] = each
     return [
-        Chapter(infos.get(op, OperatorInfo(op, "", ())), cells[op], coverage[op]) for op in cells
+        OperatorSection(infos.get(op, OperatorInfo(op, "", ())), cells[op], coverage[op])
+        for op in cells
     ]
 
 

@@ -61,11 +61,11 @@ def case_element(cell: Cell, results: Results) -> Element:
 def call_element(call: ReplayedCall, backend: str) -> Element:
     name = f"{place(call, 3)}: {call.call}"
     case = Element("testcase", classname=f"{backend}.calls", name=name)
-    if (said := call.backends.get(backend)) is None:
+    if (result := call.backends.get(backend)) is None:
         SubElement(case, "skipped", message="not run on this backend")
-    elif said.status != "pass" or said.fails:
-        tag = "failure" if said.fails else "skipped"
-        SubElement(case, tag, message=f"{said.status}: {said.note}")
+    elif result.status != "pass" or result.fails:
+        tag = "failure" if result.fails else "skipped"
+        SubElement(case, tag, message=f"{result.status}: {result.note}")
     return case
 
 

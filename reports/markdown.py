@@ -1,4 +1,4 @@
-"""Putting anybody's words into Markdown, where they stay text."""
+"""Escaping any text for Markdown."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ ACTIVE = re.compile(r"[\\`*<>\[\]&~$!|]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]")
 
 
 def text(words: str) -> str:
-    """On one line, and without a mention that a tracker would act on."""
+    """Escape the words on one line, and break any @mention that an issue tracker would act on."""
     line = " ".join("".join(c if c.isprintable() else " " for c in words).split())
     return ACTIVE.sub(r"\\\g<0>", line).replace("@", "@\N{ZERO WIDTH SPACE}")
 

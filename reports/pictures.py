@@ -20,7 +20,7 @@ def height(text: str) -> float:
 
 
 def shades(*planes: TextTable, from_zero: bool = False) -> list[list[list[int]]]:
-    """From 0 to 100, on one scale for all the planes. What is not finite gets the darkest."""
+    """Shade the planes from 0 to 100 on one scale. A value that is not finite gets 100."""
     values = [height(text) for plane in planes for row in plane for text in row]
     finite = [value for value in values if math.isfinite(value)]
     low, high = 0 if from_zero else min(finite, default=0), max(finite, default=0)
@@ -35,7 +35,7 @@ def shades(*planes: TextTable, from_zero: bool = False) -> list[list[list[int]]]
 def planes(maps: Heatmaps) -> Iterator[tuple[str, TextTable, list[list[int]]]]:
     values = maps.expected, maps.observed
     yield from zip(("expected", "observed"), values, shades(*values), strict=True)
-    # An error within its bound is no error to draw the eye to.
+    # Only errors beyond their bounds are shaded.
     wrong = tuple(
         tuple(text if is_wrong else "0" for text, is_wrong in zip(*row, strict=True))
         for row in zip(maps.error, maps.wrong, strict=True)
@@ -45,7 +45,7 @@ def planes(maps: Heatmaps) -> Iterator[tuple[str, TextTable, list[list[int]]]]:
 
 @dataclass(frozen=True)
 class Arrow:
-    """In the units of the page."""
+    """An arrow in the units of the page."""
 
     start: tuple[float, float]
     end: tuple[float, float]
@@ -72,7 +72,7 @@ class Canvas:
         return (len(rows[0]) + 2 * MARGIN) * PIXEL, (len(rows) + 2 * MARGIN) * PIXEL
 
     def at(self, x: float, y: float) -> tuple[float, float]:
-        """A pixel's centre has whole coordinates."""
+        """Convert image coordinates, in which a pixel's centre is whole, to the page's."""
         row, column = self.picture.corner
         return (x - column + MARGIN + 0.5) * PIXEL, (y - row + MARGIN + 0.5) * PIXEL
 

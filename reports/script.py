@@ -71,7 +71,7 @@ def script(finding: FindingRecord, version: str = "") -> str:
 
 
 def comment(*texts: str) -> str:
-    """Wrapping leaves no line break in a text, so none of it can become code."""
+    """Return the texts as comment lines, in a way that none of them can become code."""
     printable = ("".join(c if c.isprintable() else " " for c in text) for text in texts)
     # Python would read "coding:" in a leading comment as the file's encoding.
     safe = (re.sub(r"coding([:=])", r"coding \1", text) for text in printable)
@@ -79,7 +79,7 @@ def comment(*texts: str) -> str:
 
 
 def array_source(x: Array) -> str:
-    """bfloat16 is written as float32, which holds it exactly."""
+    """Return source for an array. bfloat16 is written as float32, which holds it exactly."""
     if x.dtype.kind == "c":
         return f'{array_source(view_as_real(x))}.view("{x.dtype}")[..., 0]'
     x = x.astype(np.float32) if x.dtype.name == "bfloat16" else x
@@ -98,7 +98,7 @@ def literal(x: Array) -> str:
 
 
 def as_formula(x: Array) -> str | None:
-    """For the arrays that shrinking leaves: constant, counting, or zero but for a few elements."""
+    """Return short source for an array that is constant, counting, or nearly all zeros."""
     flat, dtype = x.ravel(), f'"{x.dtype}"'
     bits = flat.view(f"u{x.itemsize}")
     if (bits == bits[0]).all():

@@ -41,7 +41,7 @@ def needs_child(finding: FindingRecord) -> bool:
 
 
 def supervised(program: str, finding: FindingRecord) -> str:
-    """Return a script that runs `program` several times, and ends whatever that does."""
+    """Return a script that runs `program` in child processes, and so survives a crash or a hang."""
     call = repr(program) if "'''" in program else f"r'''\n{program}'''"
     unstable = finding.kind == "unstable"
     once = finding.problem.kind in ("hang", "accepted") and not finding.intermittent

@@ -32,7 +32,7 @@ def verdict(results: Results) -> str:
 
 
 def caveat(results: Results) -> str | None:
-    """Why these are not the results of a whole run."""
+    """Say why these are not the results of a whole run, or return None if they are."""
     if not results.complete:
         return f"This {results.command} is incomplete: it was interrupted, or is still going."
     if (shard := results.shard) is None:

@@ -21,7 +21,7 @@ def headline(finding: FindingRecord, version: str = "") -> str:
 
 
 def nested(x: Any) -> str:
-    """An array's elements as nested lists."""
+    """Write an array's elements as nested lists."""
     return str(np.array(plain_numbers(x), object).reshape(x.shape).tolist())
 
 
@@ -34,7 +34,7 @@ def brief(value: Any) -> str:
 
 
 def call_lines(case: Case) -> list[str]:
-    """The call in the common signature, with small tensors written out."""
+    """Write the call with the reference's signature, and with small tensors in full."""
     arguments = ", ".join(f"{name}={brief(value)}" for name, value in case.args.items())
     lines = [f"{case.op}({arguments})"]
     if case.upstream is not None:

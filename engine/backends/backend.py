@@ -1,4 +1,4 @@
-"""A thing under test, and the requests that it is sent."""
+"""A backend under test, and the requests that are sent to it."""
 
 import time
 from collections.abc import Callable
@@ -20,22 +20,22 @@ from ..spec import OpSpec
 from ..vocabulary import DTYPES
 
 PATIENCE = 40.0
-"""Seconds that a small call may take. That leaves a kernel time to compile itself."""
+"""The seconds that a small call may take. This leaves a kernel time to compile itself."""
 COMPILING_PATIENCE = 480.0
 GRAPHS_PER_WORKER = 32
-"""A framework keeps each graph that it has run, and Paddle keeps threads for each as well."""
+"""A framework keeps every graph that it has run, so a worker is replaced after this many."""
 SECONDS_PER_ELEMENT = 4e-3
-"""More for a large call: enough for a kernel that loops in Python."""
+"""The extra time for a large call. It is enough for a kernel that loops in Python."""
 LONGEST = 5
 """No call may take more than this many times as long as a small one."""
 AFTER_A_HANG, KNOWN_HANG = 1 / 20, 1 / 80
-"""The shares of its time that a call gets once another has hung, and if the ledger says it will."""
+"""The share of its time that a call gets after another has hung, and if it is known to hang."""
 SPARE_ELEMENTS = 2**20
 """A result with this many elements more than twice the right number is too large to read."""
 
 
 class WorkerLike(Protocol):
-    """Where requests are executed: a worker, or this process."""
+    """What executes requests: a worker process, or this process."""
 
     def start(self) -> WorkerInfo: ...
 
@@ -47,23 +47,23 @@ class WorkerLike(Protocol):
 
 
 class Target(Protocol):
-    """What requests are for: a framework, or a user's function."""
+    """The code under test: a framework, another package's backend, or a user's function."""
 
     @property
     def framework(self) -> str: ...
 
     def native(self, op: OpSpec, case: Case) -> NativeCall:
-        """Raises `Unsupported` for a call that is declared so."""
+        """Translate the case. Raise `Unsupported` if the target declares that it lacks the call."""
 
     def lacks(self, op: OpSpec, dtype: str) -> str | None:
-        """Why it takes no call of this type, if that is declared."""
+        """Return why it takes no call of this dtype, or None if it may take some."""
 
     def differentiates(self, op: OpSpec) -> bool: ...
 
     def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic: ...
 
     def printed(self, op: OpSpec, call: NativeCall) -> CallSource:
-        """The call as source text. Its tensors have been replaced by `Ref`s."""
+        """Return the call as source text. Its tensors have been replaced by `Ref`s."""
 
 
 @dataclass
@@ -77,11 +77,11 @@ class Backend:
     """Whether it is older than its adapter's tables, and so may lack what they offer."""
     patience: float = PATIENCE
     hangs: bool = False
-    """Whether a call has run out of time, after which it is not worth waiting long for another."""
+    """Whether a call has timed out. Later calls then get less time."""
     slowest: float = 0
-    """The seconds of the slowest call that came back."""
+    """The seconds of the slowest call that returned."""
     lifetime: int | None = None
-    """The calls after which a worker is replaced."""
+    """The number of calls after which a worker is replaced."""
     age: int = 0
 
     @property
@@ -114,7 +114,7 @@ class Backend:
         replies = self.call(request, seconds)
         self.hangs |= is_kind(replies[-1], "hang") and not known_to_hang
         if is_kind(replies[-1], "skipped") and replies[-1].needs_restart:
-            # A fresh worker has given back the memory that the last one kept for later.
+            # Try again in a fresh worker, which does not hold the last one's cached memory.
             replies = self.call(request, seconds)
         return call, replies
 
@@ -143,18 +143,18 @@ class Backend:
         self.age = 0
         self.worker.stop()
 
-    def guard_heap(self) -> None:
-        """Keep a stray write by an earlier call from being blamed on the next one.
+    def restart_if_on_cpu(self) -> None:
+        """Restart a CPU worker, so that an earlier out-of-bounds write cannot affect the next call.
 
-        A device needs no fresh worker for that, which would be slow to start. Its allocator keeps
-        its books on the host, and each call's tensors are copied to it anew.
+        A GPU worker is slow to start and needs no restart: its allocator keeps its records on the
+        host, and each call's tensors are copied to the device again.
         """
         if self.info.device == "cpu":
             self.refresh()
 
 
 def with_refs(target: Target, op: OpSpec, case: Case) -> NativeCall:
-    """The native call, with a `Ref` in place of each array, and a type in place of its name."""
+    """Return the native call, with a `Ref` for each array and a real dtype for a dtype's name."""
     call, names = target.native(op, case), {id(x): name for name, x in case.tensors.items()}
 
     def swap(value: Any) -> Any:
@@ -170,7 +170,7 @@ def with_refs(target: Target, op: OpSpec, case: Case) -> NativeCall:
 
 
 def gradient_order(op: OpSpec, case: Case) -> list[str]:
-    """That in which a `vjp` may list its gradients."""
+    """Return the order in which a user's `vjp` lists its gradients if it returns a tuple."""
     return [n for name in op.differentiable for n in case.tensors_of([name]) or [name]]
 
 

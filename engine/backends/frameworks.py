@@ -68,16 +68,16 @@ class Framework:
 
 
 def worker_for(spec: BackendSpec, memory: int, tensors: str = "numpy") -> Worker:
-    """`tensors` is what another package's backend is known to take."""
+    """Make a worker. For another package's backend, `tensors` is the kind that it takes."""
     setup = Setup(spec.device, mode=spec.mode, memory=memory)
     if spec.python is None:
         setup.path = [str(folder) for folder in sys.path if folder]
     if spec.framework in ADAPTERS:
         setup.runtime = tensors = spec.framework
     else:
-        # Each child imports it anew, since nothing says that it survives a fork.
+        # Each child imports the module itself, since the module may not survive a fork.
         setup.module = plugins.backends()[spec.framework].target
-    # Importing a compiler may ask the driver for its cards, and no fork could then use them.
+    # Importing a compiler may initialise the GPU driver, which a fork could then not use.
     module = f".{tensors}.{'graphs' if spec.mode and spec.device == 'cpu' else 'runtime'}"
     early = forks_safely(tensors, spec.device)
     return Worker(setup, (module,) if early else ("ml_dtypes",), spec.python)
@@ -110,7 +110,7 @@ def open_backends(specs: Iterable[BackendSpec], memory: int = 0) -> list[Backend
     """
     workers = {spec: worker_for(spec, memory) for spec in specs}
     for worker in workers.values():
-        # Its start will say what is wrong.
+        # The error is raised again, and reported, when the worker starts.
         with suppress(WorkerError):
             worker.warm_up()
     backends = []
@@ -125,7 +125,7 @@ def open_backends(specs: Iterable[BackendSpec], memory: int = 0) -> list[Backend
 
 
 def on_every_device(specs: Sequence[BackendSpec]) -> list[BackendSpec]:
-    """Another package's backend stays on the CPU, since its devices are not known."""
+    """Return a spec for each device. Another package's backend stays on the CPU."""
     found, frameworks = [], [spec for spec in specs if spec.framework in ADAPTERS]
     for spec, backend in zip(frameworks, open_backends(frameworks), strict=True):
         devices = backend.worker.start().devices
@@ -146,7 +146,7 @@ def cannot_run(spec: BackendSpec, error: Exception) -> str:
 
 
 def is_older(version: str, than: str) -> bool:
-    """A build from source may call itself 0.0.0."""
+    """Compare versions. A build from source may call itself 0.0.0, and does not count as old."""
     try:
         return Version("0.1") < Version(version) < Version(than)
     except InvalidVersion:

@@ -1,4 +1,4 @@
-"""Getting a user's function into another process: a worker, or a script that is run later."""
+"""Sending a user's function to another process: a worker, or a script that is run later."""
 
 import base64
 import io
@@ -23,7 +23,7 @@ _registry = threading.Lock()
 
 
 def is_importable(module: str) -> bool:
-    """Whether another process would find it by name. pytest, for one, can load a file directly."""
+    """Return whether another process would find it by name. pytest can load files directly."""
     top = module.partition(".")[0]
     if top == "__main__" or module not in sys.modules:
         return False
@@ -35,7 +35,7 @@ def is_importable(module: str) -> bool:
 
 
 class Packer(cloudpickle.Pickler):  # type: ignore[misc]
-    """Pickles Triton's kernels too."""
+    """A pickler that can pickle Triton kernels too."""
 
     def reducer_override(self, value: Any) -> Any:
         if not is_triton_kernel(value):
@@ -47,7 +47,7 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 def packed_function(function: object) -> bytes:
-    """What comes from a module that cannot be imported goes along as a copy."""
+    """Pickle a value, with a copy of whatever comes from a module that cannot be imported."""
     own = [
         module
         for name, module in list(sys.modules.items())
@@ -75,7 +75,7 @@ def try_packing(value: object) -> bytes:
 
 
 def definition(name: str, function: Function) -> list[str]:
-    """Lines of source that bind `name` to `function`: an import if there is one, or else a copy."""
+    """Return source lines that bind `name` to `function`, by an import or else by a copy."""
     module = getattr(function, "__module__", None) or ""
     attribute = getattr(function, "__name__", "")
     if is_importable(module) and getattr(sys.modules[module], attribute, None) is function:
@@ -85,7 +85,7 @@ def definition(name: str, function: Function) -> list[str]:
 
 
 def assignment(slot: str, value: object) -> list[str]:
-    """Lines of source that give a variable of a module the value that the caller holds."""
+    """Return source lines that set a module's variable to the caller's value."""
     module, name = slot.partition(":")[0], slot.replace(":", ".")
     plain = value is None or type(value) in (bool, int, str)
     lines = [f"{name} = {value!r}"] if plain else copied(name, value, "as it was in the check")
@@ -105,13 +105,13 @@ def copied(name: str, value: object, why: str) -> list[str]:
 
 
 def modules_in(packed: bytes) -> list[str]:
-    """Those that a pickle may import as it loads."""
+    """Return the modules that a pickle may import as it loads."""
     texts = (text for _, text, _ in pickletools.genops(packed) if isinstance(text, str))
     return [name for text in texts if is_importable(name := text.partition(":")[0])]
 
 
 def search_path(module: str) -> list[str]:
-    """A module of the user's own project is not installed, so a script must be told where it is."""
+    """Return the source line that lets a script find a module which is not installed."""
     top = sys.modules.get(module.partition(".")[0])
     if not (file := getattr(top, "__file__", None)) or "-packages" in file:
         return []

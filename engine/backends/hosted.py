@@ -1,4 +1,4 @@
-"""Another package's backend as the thing under test. docs/extending.md has the interface."""
+"""Testing another package's backend. docs/extending.md describes the interface."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from .source import arguments_source, imported
 class Hosted:
     module: str
     framework: str
-    """Whose tensors its functions take."""
+    """The framework whose tensors its functions take."""
     device: str
     functions: Mapping[str, Parameters | None]
     accumulate: Mapping[str, str]

@@ -1,4 +1,4 @@
-"""A user's own function as the thing under test."""
+"""Testing a user's own function."""
 
 import os
 import sys
@@ -25,7 +25,7 @@ from .source import arguments_source
 from .state import METHODS, Dependencies
 
 UNFILLED = frozenset(map(fingerprint, (None, {}, [])))
-"""What a cache holds before its first use. A worker fills it by itself."""
+"""The values of a cache before its first use. A worker fills such a cache by itself."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Kernel:
     accumulate: str | None
     device: str = "cpu"
     state: dict[str, object] = field(default_factory=dict)
-    """By slot, the variables that the caller has changed since their modules were imported."""
+    """The module variables that the caller has changed since import, by `module:name`."""
 
     @property
     def name(self) -> str:
@@ -74,7 +74,7 @@ class Kernel:
 
 
 class InProcess:
-    """Runs requests right here, where a debugger can see them and a crash is fatal."""
+    """Runs requests in this process, where a debugger can see them and a crash is fatal."""
 
     def __init__(self, kernel: Kernel) -> None:
         self.executor = Executor(load_runtime(kernel.framework), "cpu", kernel.fn, kernel.vjp)
@@ -83,14 +83,14 @@ class InProcess:
         return self.executor.runtime.describe()
 
     def call(self, request: Request, seconds: float) -> list[Reply]:
-        # The thread count and the allocator are the caller's own.
+        # Leave the caller's thread count and allocator alone.
         return list(self.executor.run(replace(request, threads=None, dirty=False)))
 
     def stop(self) -> int:
         return 0
 
     def close(self) -> None:
-        """Nothing was started."""
+        """Do nothing, since no process was started."""
 
 
 def isolated(kernel: Kernel) -> Worker:

@@ -1,4 +1,4 @@
-"""How a function that is written to the common signature is called."""
+"""Calling a function that has the reference's signature, or a part of it."""
 
 from functools import cache
 from inspect import Parameter, Signature
@@ -13,7 +13,10 @@ from ..spec import OpSpec
 
 
 def optional_parameters(op: OpSpec, declared: Parameters | None, who: str) -> tuple[str, ...]:
-    """Those that a function declares. With `**kwargs`, or no signature, it gets all of torch's."""
+    """Return the optional parameters that a function declares.
+
+    A function with `**kwargs`, or without a signature, gets all that torch has.
+    """
     return _optional(op, None if declared is None else tuple(map(tuple, declared)), who)
 
 
@@ -40,7 +43,7 @@ def _optional(op: OpSpec, declared: tuple[Any, ...] | None, who: str) -> tuple[s
 
 
 def called_with(path: str, op: OpSpec, case: Case, declared: Parameters | None) -> NativeCall:
-    """Raises `Unsupported` for a call that the function, or torch's signature, cannot take."""
+    """Build the call. Raise `Unsupported` if the function or torch's signature cannot take it."""
     optional, given = optional_parameters(op, declared, path), op.trimmed(case.args)
     for name in given:
         if name in op.defaults and name not in optional:

@@ -9,7 +9,6 @@ from ...adapters.wire import Named, Ref
 
 
 def source(value: Any) -> str:
-    """An argument as Python source."""
     if isinstance(value, Ref):
         return value.name
     if isinstance(value, Named):
@@ -27,6 +26,6 @@ def arguments_source(args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> str:
 
 
 def imported(path: str) -> tuple[str, str]:
-    """The import that a path needs beside its framework's, and the path as source."""
+    """Return the extra import that a function's path needs, and the path as source."""
     module, colon, _ = path.partition(":")
     return f"import {module}" if colon else "", path.replace(":", ".")

@@ -1,4 +1,4 @@
-"""Reading a backend's name: `NAME[+MODE][:DEVICE][@PYTHON]`."""
+"""Parsing a backend's name: `NAME[+MODE][:DEVICE][@PYTHON]`."""
 
 import os
 import re
@@ -19,7 +19,7 @@ SPELLING = re.compile(r"(?P<name>[^+:]*)(?:\+(?P<mode>[^:]*))?(?::(?P<device>.*)
 @dataclass(frozen=True)
 class BackendSpec:
     framework: str
-    """Or the name of another package's backend."""
+    """A framework's name, or the name of another package's backend."""
     device: str = "cpu"
     python: str | None = None
     """The interpreter of another environment."""
@@ -36,7 +36,7 @@ class BackendSpec:
 
 
 def backend_names() -> list[str]:
-    """With each mode, and without devices."""
+    """Return the name of every backend and mode, without devices."""
     modes = (f"{name}+{mode}" for name, adapter in ADAPTERS.items() for mode in adapter.modes)
     return [*ADAPTERS, *modes, *plugins.backends()]
 
@@ -62,7 +62,7 @@ def parse_spec(text: str) -> BackendSpec:
 
 
 def interpreter(given: str, backend: str) -> str:
-    """A program, a name on PATH, or an environment's folder."""
+    """Find the Python that `given` names: a program, a name on PATH, or an environment's folder."""
     path = Path(os.path.expanduser(given))  # noqa: PTH111 - Path's own raises for an unknown user.
     found = given and (
         shutil.which(path / "bin/python") or shutil.which(given) or shutil.which(path)

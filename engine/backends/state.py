@@ -14,7 +14,7 @@ from ...adapters.state import DEEPEST, SCALARS, parts
 from .functions import is_importable
 
 LIBRARIES = frozenset(["jax", "ml_dtypes", "numpy", "opdiff", "paddle", "scipy", "torch", "triton"])
-"""Their code is not followed. A variable of theirs counts only if it holds the user's own code."""
+"""Their code is not searched. One of their variables counts only if it holds the user's code."""
 MOST_VISITED = 20_000
 METHODS = (FunctionType, staticmethod, classmethod, property)
 CALLED = frozenset(["__call__", "forward", "backward", "setup_context"])
@@ -36,16 +36,17 @@ def is_installed(package: str) -> bool:
 
 @dataclass
 class Dependencies:
-    """What some functions may use: all that their code names, in each namespace that it meets."""
+    """What some functions may use: each name in their code, in each namespace that they reach."""
 
     home: set[str]
     """The packages of the functions themselves, which are the user's even if they are installed."""
     slots: dict[str, object] = field(default_factory=dict)
+    """The variables that were found, by `module:name`."""
     caches: set[str] = field(default_factory=set)
     """The names that the code may fill in by itself as it runs."""
     names: set[str] = field(default_factory=set)
     namespaces: dict[str, Any] = field(default_factory=dict)
-    """By the start of their slots, such as "kernels:" and "kernels:Config."."""
+    """The modules and classes that were reached, by a prefix such as "kernels:Config."."""
     met: set[str] = field(default_factory=set)
     visited: dict[int, object] = field(default_factory=dict)
 
@@ -110,7 +111,7 @@ class Dependencies:
         return [*kind.__bases__, *methods.values()]
 
     def new_values(self) -> Iterator[object]:
-        """Yield the values of the slots that have come within reach, and keep those that count."""
+        """Yield the values of newly reached variables, and keep the relevant ones in `slots`."""
         for start, namespace in list(self.namespaces.items()):
             package = start.partition(":")[0].partition(".")[0]
             for name, value in list(vars(namespace).items()):
@@ -128,7 +129,7 @@ class Dependencies:
 
 
 def is_bookkeeping(name: str, value: object) -> bool:
-    """Whether it is Python's own, such as `__file__`, or a module that a worker imports itself."""
+    """Return whether a variable is Python's own, such as `__file__`, or is a submodule."""
     is_submodule = isinstance(value, ModuleType) and value.__name__.endswith(f".{name}")
     return is_submodule or (name.startswith("__") and name not in CALLED)
 

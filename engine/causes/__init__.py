@@ -1,1 +1,1 @@
-"""From failing cases to findings: one for each cause, small, and with its trigger."""
+"""Turning failing cases into findings: one for each cause, shrunk, and with its trigger."""

@@ -1,4 +1,4 @@
-"""Findings that were looked into apart, and turn out to have one cause."""
+"""Merging findings that were investigated separately, and turn out to have one cause."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -17,6 +17,8 @@ NUMBERS = re.compile(r"[(\[][-\d, ]*[)\]]|-?\d+")
 
 @dataclass(frozen=True)
 class Candidate:
+    """A finding that may be a duplicate of another."""
+
     finding: FindingRecord
     op: OpSpec
 
@@ -26,14 +28,14 @@ class Candidate:
         if not (same and a.confirmed and b.confirmed):
             return False
         if a.backward != b.backward:
-            # A gradient that is true to a wrong forward pass has no fault of its own.
+            # A gradient that agrees with a wrong forward pass is no separate fault.
             slope = a.explanation.slope
             return a.op == b.op and bool(slope and not slope.contradicts) and other.covers(self)
         if a.op != b.op:
             named_alike = a.explanation.mixups[:1] == b.explanation.mixups[:1]
             return named_alike and (self.shares_kernel(other) or other.shares_kernel(self))
         if a.kind in ("error", "accepted"):
-            # The same check fails in the backend, or is missing from it.
+            # The same input check of the backend is wrong, or is missing.
             alike = NUMBERS.sub("#", a.message) == NUMBERS.sub("#", b.message)
             return alike and a.explanation.mixups == b.explanation.mixups
         lower = a.explanation.narrower
@@ -42,7 +44,7 @@ class Candidate:
         return self.overlaps(other) or other.overlaps(self)
 
     def shares_kernel(self, other: "Candidate") -> bool:
-        """An operator that has all the options of another is often the same code."""
+        """Guess whether two operators run the same code, as is common if their options nest."""
         own, theirs = self.op.options.values.keys(), other.op.options.values.keys()
         wider = self.finding.trigger.items() <= other.finding.trigger.items()
         return (
@@ -52,7 +54,7 @@ class Candidate:
         )
 
     def overlaps(self, other: "Candidate") -> bool:
-        """Whether both need the same facts of the family, and some options set both off."""
+        """Return whether both triggers need the same facts, and some options satisfy both."""
         own, theirs = self.finding.trigger, other.finding.trigger
         facts = own.keys() & self.op.explainer.phrases.keys() - self.op.options.values.keys()
         return (
@@ -62,24 +64,24 @@ class Candidate:
         )
 
     def covers(self, other: "Candidate") -> bool:
-        """An option that the other operator lacks cannot be held against it."""
+        """Return whether this trigger covers the other's case, ignoring options that it lacks."""
         lacking = self.op.options.values.keys() - other.finding.features.keys()
         trigger = {n: values for n, values in self.finding.trigger.items() if n not in lacking}
-        telling = (ABSENT not in trigger[name] for name in trigger.keys() - {"dtype", "backward"})
-        return any(telling) and satisfies(other.finding.features, trigger)
+        specific = (ABSENT not in trigger[name] for name in trigger.keys() - {"dtype", "backward"})
+        return any(specific) and satisfies(other.finding.features, trigger)
 
 
 def one_for_each_cause(
     findings: Iterable[FindingRecord], load: Callable[[str], OpSpec]
 ) -> list[FindingRecord]:
-    """Of each group the first stays, and takes in the operators and conditions of the rest."""
+    """Keep one finding of each group, with the operators and conditions of the others added."""
     groups: list[list[Candidate]] = []
     for finding in findings:
-        suspect = Candidate(finding, load(finding.op))
-        if group := next((group for group in groups if any(map(suspect.is_like, group))), None):
-            group.append(suspect)
+        candidate = Candidate(finding, load(finding.op))
+        if group := next((group for group in groups if any(map(candidate.is_like, group))), None):
+            group.append(candidate)
         else:
-            groups.append([suspect])
+            groups.append([candidate])
     return [joined(group) for group in groups]
 
 
@@ -87,7 +89,7 @@ def joined(group: list[Candidate]) -> FindingRecord:
     # A case that shows lost precision says more than one that only may.
     first, *rest = sorted(group, key=lambda each: each.finding.explanation.unjudged_in is not None)
     whole = first.finding
-    for other in (suspect.finding for suspect in rest):
+    for other in (candidate.finding for candidate in rest):
         whole = absorbed(whole, other)
         if other.op not in whole.ops:
             whole = replace(whole, also=(*whole.also, other.op))

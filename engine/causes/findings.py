@@ -27,7 +27,7 @@ from ..vocabulary import DTYPES
 from .groups import Cause
 from .prose import in_prose
 from .separate import Conditions
-from .triggers import likeness
+from .triggers import unusual_features
 
 AGREES = "agrees with the reference"
 
@@ -45,12 +45,14 @@ def basic_finding(
     entry: Entry | None = None,
     suffix: str = "",
 ) -> FindingRecord:
-    """All that can be said without making another call."""
+    """Return a finding with everything that is known without calling a backend again."""
     stored, seen = dump_case(case), {case.dtype, *dtypes}
     identity = msgspec.json.encode([stored, problem.kind, problem.output, entry and entry.id])
     name = f"{op.name}-{backend[:40]}-{hashlib.sha256(identity).hexdigest()[:6]}{suffix}"
     name = re.sub(r"[^\w.]+", "-", name, flags=re.ASCII)
-    conditions = entry.when if entry else [likeness(op, case) if trigger is None else trigger]
+    conditions = (
+        entry.when if entry else [unusual_features(op, case) if trigger is None else trigger]
+    )
     return FindingRecord(
         id=name,
         op=op.name,
@@ -104,7 +106,7 @@ def seen_in(finding: FindingRecord, more: Collection[str], failures: int) -> Fin
 
 
 def absorbed(kept: FindingRecord, other: FindingRecord) -> FindingRecord:
-    """Return `kept`, standing for the failures of `other` too."""
+    """Return `kept`, with the failures of `other` added to its own."""
     whole = seen_in(kept, other.dtypes, kept.failures + other.failures)
     deviations = joined_deviations(kept.deviations, other.deviations)
     return replace(whole, deviations=deviations)
@@ -117,7 +119,7 @@ def investigated(
     backends: Sequence[Backend],
     related: Iterable[Case] = (),
 ) -> FindingRecord:
-    """With what the other backends answer, and with an explanation."""
+    """Add an explanation to the finding, and what the other backends return for its case."""
     case, problem = load_case(finding.stored), finding.problem
     others = [other for other in backends if other is not backend and not other.info.slow]
     opinions, explanation = {}, Explanation()

@@ -1,4 +1,4 @@
-"""The failures of one operator on one backend, each filed under its cause or waiting for one."""
+"""Grouping the failures of one operator on one backend by their causes."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -16,14 +16,14 @@ from .separate import Conditions
 from .symptoms import Failure, Symptom
 
 MOST_CAUSES = 16
-"""For each symptom. Whatever fails after that goes to the last of them."""
+"""The limit for each symptom. Further failures are counted under the last cause."""
 MOST_WAITING = 400
 UNSTABLE = "failed in a worker that had made other calls, and passed in a fresh one"
 
 
 @dataclass(frozen=True, eq=False)
 class FailureSignature:
-    """The class of failures that a cause stands for."""
+    """Describes which failures belong to a cause."""
 
     symptom: Symptom
     conditions: Conditions
@@ -31,9 +31,10 @@ class FailureSignature:
     """Whether the cause needs special values."""
 
     def covers(self, found: Symptom, case: Features) -> bool:
-        """On some data a fault is only slightly off, and on some it gives NaN.
+        """Return whether a failure with this symptom and these features belongs to the cause.
 
-        But two faults that both need special values are best told apart by what they give.
+        One fault can be slightly off on some data and give NaN on other data, so the match is
+        loose. But faults that need special values are best told apart by what they return.
         """
         own = self.symptom
         return (
@@ -53,18 +54,18 @@ class Cause:
     features: Features
     signature: FailureSignature
     guessed: bool = False
-    """Whether the claim is good enough for grouping only, and not for showing as a trigger."""
+    """Whether the signature is a guess, which serves for grouping but is not shown as a trigger."""
     unstable: bool = False
     witnesses: Sequence[Recipe] = ()
-    """Other failures with this cause, on which a diagnosis is put to the test."""
+    """Other failures with this cause, against which a diagnosis is tested."""
     dtypes: Counter[str] = field(default_factory=Counter)
-    """All of its failures."""
+    """The number of its failures in each dtype."""
     deviations: dict[str, Deviation] = field(default_factory=dict)
     intermittent: bool = False
 
     def add(self, failure: Failure) -> None:
         self.dtypes[failure.features["dtype"]] += 1
-        # A wrong forward pass takes the gradients with it, but not the other way round.
+        # A wrong forward pass makes the gradients wrong too, but not the other way round.
         backward = self.signature.symptom.backward
         own = {
             n: each for n, each in failure.deviations.items() if not (backward and is_forward(n))
@@ -75,11 +76,11 @@ class Cause:
 @dataclass
 class FailureGroups:
     signatures: dict[FailureSignature, Cause] = field(default_factory=dict)
-    """A cause also holds the claims of those that turned out to be its duplicates."""
+    """Each signature's cause. A cause takes over the signatures of its duplicates."""
     waiting: dict[Symptom, list[Failure]] = field(default_factory=dict)
-    """The plainest first."""
+    """The failures that have no cause yet, the simplest first."""
     doubtful: dict[Symptom, list[Failure]] = field(default_factory=dict)
-    """Those that passed in a fresh worker."""
+    """The failures that passed when they were run again in a fresh worker."""
 
     @property
     def causes(self) -> list[Cause]:
@@ -95,9 +96,10 @@ class FailureGroups:
         self.sort()
 
     def sort(self) -> None:
-        # A fault that reads stray memory comes and goes, so a cause takes the doubtful too.
-        for pile in (self.waiting, self.doubtful):
-            for found, failures in list(pile.items()):
+        # An out-of-bounds read fails only sometimes, so a cause takes doubtful failures too.
+        """Move each failure that a known cause covers to that cause."""
+        for queue in (self.waiting, self.doubtful):
+            for found, failures in list(queue.items()):
                 alike = [cause for s, cause in self.signatures.items() if s.symptom == found]
                 last = alike[-1] if len(alike) >= MOST_CAUSES else None
                 left = []
@@ -106,17 +108,17 @@ class FailureGroups:
                         cause.add(failure)
                     else:
                         left.append(failure)
-                pile[found] = left
+                queue[found] = left
                 if not left:
-                    del pile[found]
+                    del queue[found]
 
     def thin(self) -> None:
-        """Keep memory flat however long a fault goes unexplained."""
+        """Limit the queues, so that memory does not grow while a fault is unexplained."""
         for failures in (*self.waiting.values(), *self.doubtful.values()):
             del failures[MOST_WAITING:]
 
     def settle(self, found: Symptom, failure: Failure, cause: Cause | None) -> None:
-        """`cause` is what came of looking into `sample`: None if it passed in a fresh worker."""
+        """Record the result of an investigation. `cause` is None if the failure did not recur."""
         if cause is not None:
             cause = self.enter(cause)
         waiting = self.waiting.get(found, [])
@@ -131,7 +133,7 @@ class FailureGroups:
         self.sort()
 
     def enter(self, new: Cause) -> Cause:
-        """Two causes are one if the smallest case of either lies in the other's class."""
+        """Add a cause. Two causes are merged if either one's signature covers the other's case."""
         kept = self.cause_for(new.signature.symptom, new.features) or new
         self.signatures[new.signature] = kept
         for old in self.causes:
@@ -143,7 +145,7 @@ class FailureGroups:
 
 
 def unconfirmed_cause(found: Symptom, failures: list[Failure], case: Case, unstable: bool) -> Cause:
-    """Stands for failures that have no cause. `case` is that of the first."""
+    """Return a stand-in for failures without a cause. `case` is that of the first failure."""
     problem, first = failures[0].problems[found], failures[0].features
     if unstable:
         problem = msgspec.structs.replace(problem, message=f"{problem.message}; it {UNSTABLE}")

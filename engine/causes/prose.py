@@ -1,4 +1,4 @@
-"""Conditions on features, as a phrase that makes sense to someone who has never used opdiff."""
+"""Writing conditions on features as a phrase that needs no knowledge of opdiff."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -36,7 +36,7 @@ SPELLING = {"true": "True", "false": "False", "none": "None"}
 
 
 def in_prose(op: OpSpec, conditions: Mapping[str, Sequence[str]]) -> str:
-    """Starts with "with" or "without", unless there is no condition."""
+    """Return a phrase that starts with "with" or "without", or "" if there is no condition."""
     present: list[str] = []
     absent: list[str] = []
     for name, values in conditions.items():
@@ -60,7 +60,7 @@ def in_prose(op: OpSpec, conditions: Mapping[str, Sequence[str]]) -> str:
 
 
 def follows(name: str, conditions: Mapping[str, Sequence[str]]) -> bool:
-    """Whether a more exact condition says it already, as a NaN in the grid does for a NaN."""
+    """Return whether a more exact condition implies this one, as `nan_in_grid` does `nan`."""
     exact = {
         "special": rf"({'|'.join(SPECIALS)}|empty)(_in_\w+)?",
         "strided": r"layout_of_\w+",
@@ -81,6 +81,6 @@ def joined(items: Sequence[str], conjunction: str) -> str:
 
 
 def either(values: list[str]) -> str:
-    """Commas are for the list of conditions."""
+    """Join alternatives without commas, which are kept for separating conditions."""
     ordered = sorted(values) if all(map(str.isdecimal, values)) else values
     return (" or " if len(values) < 3 else " / ").join(ordered)

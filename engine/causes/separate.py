@@ -41,7 +41,7 @@ def separating(
         if name is None or splits[name][0] < SIGNIFICANT:
             break
         masks[name] = splits[name][1]
-    # A condition that came early may have stood in for later ones, or been drawn too tight.
+    # An early condition may be implied by later ones, or may be too narrow.
     for name in list(masks):
         rest = within(without=name)
         gain, masks[name] = columns[name].best_split(fails, rest)
@@ -52,7 +52,7 @@ def separating(
 
 
 class Column:
-    """One feature's value in every case. The first case is the seed."""
+    """One feature's value in every case. The first case is the failure to be explained."""
 
     def __init__(self, values: Sequence[str]) -> None:
         self.values, self.codes = np.unique(values, return_inverse=True)
@@ -61,7 +61,7 @@ class Column:
         return tuple(map(str, self.values[np.unique(self.codes[mask])]))
 
     def best_split(self, fails: Array, among: Array) -> tuple[float, Array]:
-        """The set of values, the seed's among them, that best sets failures apart; and how well."""
+        """Return the gain and the mask of the best split that keeps the first case inside."""
         total = np.bincount(self.codes[among], minlength=len(self.values))
         failing = np.bincount(self.codes[among & fails], minlength=len(self.values))
         rate = failing / np.maximum(total, 1)
@@ -78,5 +78,5 @@ class Column:
 
 
 def likelihood(k: int, n: int) -> float:
-    """The log-likelihood of `k` failures in `n` cases, at their own rate."""
+    """Return the log-likelihood of `k` failures in `n` cases, at the rate k / n."""
     return sum(part * log(part / n) for part in (k, n - k) if part)

@@ -19,7 +19,7 @@ from ..spec import OpSpec
 
 PLAIN_DTYPE = "float32"
 TINY_DRAWS = 100
-"""Where sizes are tied to each other, no small step may lead down, but a jump does."""
+"""Fresh tiny cases to try. They help where sizes depend on each other, so no one can shrink."""
 SINGLY = 16
 """A tensor with no more elements than this is simplified one element at a time."""
 
@@ -30,7 +30,7 @@ class Shrinker:
     case: Case
     fails: Callable[[Case], bool]
     budget: int
-    """The calls that each of the two stages may make. A count, so that the result is repeatable."""
+    """The most calls for each of the two stages. Counting calls keeps the result repeatable."""
     dtypes: tuple[str, ...]
 
     def run(self, recipe: Recipe) -> Case:
@@ -59,7 +59,7 @@ class Shrinker:
         return self.case.reclassified()
 
     def offered(self, case: Case) -> bool:
-        """Hypothesis's candidates. It tries larger ones too, so the smallest is kept here."""
+        """Test a generated candidate, and keep it if it fails and is no larger."""
         if case.broken != self.case.broken or not (self.domain.holds(case) and self.fails(case)):
             return False
         if (case.elements, len(case.args)) <= (self.case.elements, len(self.case.args)):
@@ -77,14 +77,14 @@ class Shrinker:
         return True
 
     def fitted(self, case: Case) -> Case | None:
-        """An invalid call must stay invalid in the very same way."""
+        """Repair a changed case. An invalid call must stay invalid for the same reason."""
         op = self.domain.op
         if not case.broken:
             return fitted(op, case)
         return case if op.refusal(case.args) == op.refusal(self.case.args) else None
 
     def simpler_runs(self) -> Iterator[Case]:
-        """The same arguments, with fewer gradients, views or threads."""
+        """Yield the same call with fewer gradients, views, dtypes or threads."""
         case = self.case
         if case.upstream is not None:
             yield case.forward_only()
@@ -128,7 +128,7 @@ class Shrinker:
                 yield replace(self.case, args={**self.case.args, name: smaller})
 
     def crops(self) -> Iterator[Case]:
-        """Axes of one length may be tied to each other, so they are also cut together."""
+        """Yield cropped cases. Axes of equal length may have to match, so are also cut together."""
         case, by_length = self.case, defaultdict(list)
         for name, x in case.tensors.items():
             for axis, length in enumerate(x.shape if name not in case.upstreams else ()):
@@ -205,7 +205,7 @@ def fitted(op: OpSpec, case: Case) -> Case | None:
 
 
 def ordinary(x: Array) -> Array:
-    """Without special values. Those that were equal stay so, in this tensor and in others."""
+    """Replace special values with ordinary ones. Equal values stay equal, across tensors too."""
     wide, limits = x.astype(np.float64), ml_dtypes.finfo(x.dtype)
     wide = np.where(abs(wide) < float(limits.smallest_normal), 0, wide)
     large = ~(abs(wide) <= float(limits.max) / 16)

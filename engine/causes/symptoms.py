@@ -16,9 +16,10 @@ PARTICULARS = re.compile(r"(?i)[^a-z]|b?float|double|half|u?int|long|short|char|
 
 
 class Symptom(NamedTuple):
-    """What failures must have in common before they can have one cause. The gravest sort first."""
+    """What failures must share before they can have one cause. The most serious sort first."""
 
     slight: bool
+    """Whether the value would be right in a lower precision."""
     not_finite: bool
     backward: bool
     kind: Kind
@@ -41,13 +42,17 @@ def symptom(problem: Problem, case: Features) -> Symptom:
 
 
 def primary_problems(problems: list[Problem]) -> list[Problem]:
-    """Without wrong gradients where the forward pass is wrong already."""
-    spoilt = any(is_forward(p.output) and p.kind in ("value", "shape") for p in problems)
-    return [p for p in problems if not (spoilt and not is_forward(p.output) and p.kind == "value")]
+    """Leave out wrong gradients if the forward pass is wrong already."""
+    forward_wrong = any(is_forward(p.output) and p.kind in ("value", "shape") for p in problems)
+    return [
+        p
+        for p in problems
+        if not (forward_wrong and not is_forward(p.output) and p.kind == "value")
+    ]
 
 
 def by_symptom(verdict: Verdict, case: Features) -> dict[Symptom, Problem]:
-    """The first new problem of each."""
+    """Return the first new problem with each symptom."""
     return {symptom(problem, case): problem for problem in primary_problems(verdict.problems)[::-1]}
 
 
@@ -64,16 +69,16 @@ def error_pattern(problem: Problem) -> str:
 
 @dataclass(eq=False)
 class Failure:
-    """A case that failed. It can be drawn again, so only its description is kept."""
+    """A case that failed. Only its description is kept, since it can be drawn again."""
 
     origin: Recipe
     features: Features
     elements: int
     problems: dict[Symptom, Problem]
-    """Those that the ledger does not explain."""
+    """The problems that the ledger does not explain."""
     deviations: dict[str, Deviation] = field(default_factory=dict)
 
     @property
     def order(self) -> tuple[bool, int, int]:
-        """The plainest first: ordinary values, the earliest check, few elements."""
+        """Sorts the simplest first: ordinary values, the earliest check, few elements."""
         return "special" in self.features, CHECKS.index(self.origin.check), self.elements

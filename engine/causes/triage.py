@@ -1,4 +1,4 @@
-"""From a failing case to its cause: confirm it, shrink it, and learn what sets it off."""
+"""Finding the cause of a failure: confirm it, shrink it, and learn what triggers it."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -18,12 +18,12 @@ from .groups import Cause, FailureGroups, FailureSignature, unconfirmed_cause
 from .separate import Conditions
 from .shrink import Shrinker
 from .symptoms import Failure, Symptom, deviations, error_pattern, primary_problems, symptom
-from .triggers import Experiment, likeness
+from .triggers import Experiment, unusual_features
 
 BUDGETS = {"hang": 4, "crash": 100}
 BUDGET = 300
 SLOW_BUDGET = 8
-"""Where each call is compiled. No experiment is made there either."""
+"""The calls for shrinking on a backend that compiles each call. No trigger is learnt there."""
 SMALL_ENOUGH = 16
 WITNESSES = 12
 REPEATS = 4
@@ -51,7 +51,7 @@ class Triage:
     def cause(
         self, found: Symptom, failures: Sequence[Failure], signatures: Sequence[FailureSignature]
     ) -> Cause | None:
-        """That of the first sample. None if it passes in a fresh worker, even on dirty memory."""
+        """Find the first failure's cause. Return None if no fresh worker shows the failure."""
         case = self.domain.redraw(failures[0].origin).reclassified()
         for dirty in (False, True):
             if cause := Investigation(self, found, signatures, failures, case, dirty).cause():
@@ -61,18 +61,18 @@ class Triage:
 
 @dataclass
 class Investigation:
-    """Looks into one failure."""
+    """The search for the cause of one failure."""
 
     triage: Triage
     wanted: Symptom
     signatures: Sequence[FailureSignature]
-    """Those of the causes that are known already."""
+    """The signatures of the causes that are known already."""
     failures: Sequence[Failure]
     """All that have the symptom. The first is the one to investigate."""
     case: Case
-    """The smallest so far."""
+    """The smallest failing case so far."""
     dirty: bool
-    """Whether every case is run on dirty memory."""
+    """Whether newly allocated memory is filled with junk for every case."""
     problem: Problem | None = None
     witnesses: Sequence[Recipe] = ()
     deviations: dict[str, Deviation] = field(default_factory=dict)
@@ -93,9 +93,9 @@ class Investigation:
         return verdict, None
 
     def fails(self, case: Case, pattern: str | None = None) -> bool | None:
-        """None if the case tells nothing: it cannot be judged, or another cause is at work.
+        """Return None if the case cannot be judged, or if it may fail for another cause.
 
-        With a `pattern`, an error counts only if it has that one.
+        With a `pattern`, an error counts only if it has that pattern.
         """
         oracle = self.oracle(case)
         if any(signature.covers(self.wanted, oracle.features) for signature in self.signatures):
@@ -106,7 +106,7 @@ class Investigation:
         return False if verdict.judged and verdict.clean else None
 
     def confirms(self, case: Case) -> bool:
-        """An earlier call's stray write can surface later, so only a fresh worker is proof."""
+        """Keep the case if it fails in a fresh worker, where no earlier call can be to blame."""
         self.triage.backend.refresh()
         verdict, problem = self.run(oracle := self.oracle(case))
         if problem is not None:
@@ -115,7 +115,7 @@ class Investigation:
         return problem is not None
 
     def is_intermittent(self) -> bool:
-        """Whether the case ends in another way as the memory around it changes."""
+        """Return whether the case sometimes passes as the memory around it changes."""
         backend = self.triage.backend
         if self.wanted.kind == "hang" or backend.info.slow:
             return False
@@ -128,10 +128,10 @@ class Investigation:
         if not self.confirms(self.case):
             return None
         op, trigger = self.triage.domain.op, None
-        # Whatever goes wrong while it is looked into, the failure itself has been confirmed.
+        # The failure is confirmed, so it is reported even if learning its trigger raises.
         with suppress(Exception):
             trigger = self.trigger()
-        conditions = likeness(op, self.case) if trigger is None else trigger
+        conditions = unusual_features(op, self.case) if trigger is None else trigger
         assert self.problem is not None
         alike = [each.origin for each in self.failures if satisfies(each.features, conditions)]
         return Cause(
@@ -147,11 +147,11 @@ class Investigation:
         )
 
     def trigger(self) -> Conditions | None:
-        """Shrinks the case on the way."""
+        """Shrink the case, and return the conditions that trigger it, if they can be learnt."""
         domain, own = self.triage.domain, self.failures[0].features
 
         def gains_no_feature(candidate: Features) -> bool:
-            """A new fact, such as a side of 1 or a zero operand, may well set off another fault."""
+            """Reject a new feature, such as an axis of length 1: it could trigger another bug."""
             facts = {name for name, value in candidate.items() if value == "true"}
             return all(own.get(name) == "true" for name in facts - domain.op.options.values.keys())
 
@@ -166,12 +166,12 @@ class Investigation:
         trigger = experiment.trigger(self.case, self.failures[0].origin, seen)
         self.witnesses = experiment.witnesses
         if self.case.elements > SMALL_ENOUGH:
-            conditions = likeness(domain.op, self.case) if trigger is None else trigger
+            conditions = unusual_features(domain.op, self.case) if trigger is None else trigger
             self.shrink(lambda candidate: satisfies(candidate, conditions))
         return trigger
 
     def invalid_call_trigger(self) -> Conditions:
-        """What is wrong with it, and the switches that the shrinker could not do without."""
+        """Return what is wrong with the call, and the options that the shrinker had to keep."""
         op = self.triage.domain.op
         kept = {"broken", *(name for name in self.case.args if name in op.defaults)}
         found = features(op, self.case)

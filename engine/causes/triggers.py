@@ -1,7 +1,7 @@
-"""Learning what sets a failure off, by experiment.
+"""Learning by experiment what triggers a failure.
 
-First the options of a small failing case are held, and all else is drawn anew: that shows which
-facts matter. Then one option at a time is changed, in cases that have those facts.
+First the options of a small failing case are fixed, and everything else is drawn again. That shows
+which facts about the data matter. Then one option at a time is changed, in cases with those facts.
 """
 
 from collections import Counter
@@ -22,11 +22,11 @@ from .separate import Conditions, separating
 from .shrink import fitted
 
 ENOUGH = 12
-"""Failures, and passes, from which to tell which facts matter."""
+"""The failures, and the passes, that are needed to tell which facts matter."""
 FEW = 2
 ROUNDS, BATCH = 8, 24
 FEWEST_TRIES, MOST_TRIES = 12, 24
-"""Passes before a value is cleared. A fault may be much rarer with it than in the models."""
+"""The passes needed to clear an option's value, with which the fault may just be rarer."""
 SMALL = 400
 
 
@@ -35,16 +35,16 @@ class Experiment:
     domain: Domain
     dtypes: Sequence[str]
     fails: Callable[[Case], bool | None]
-    """None if the case tells nothing: it is unsupported, or fails for some other reason."""
+    """Returns None if the case is unsupported, or fails for some other reason."""
     witnesses: list[Recipe] = field(default_factory=list)
     """The other failures that the trigger was learnt from."""
 
     def trigger(
         self, case: Case, origin: Recipe, failures: Sequence[Features]
     ) -> Conditions | None:
-        """`case` is `origin`'s, shrunk. `failures` are all the cases with the same symptom.
+        """Return the conditions for the failure, or None if it is too rare to learn from.
 
-        None if the failure is too rare to learn from.
+        `case` was shrunk from `origin`. `failures` describes all the cases with the same symptom.
         """
         op = self.domain.op
         seed = features(op, case)
@@ -57,16 +57,16 @@ class Experiment:
             return None
         failing, passing = [without(f, held) for _, f in failed], [without(f, held) for f in passed]
         facts = separating(without(seed, held), failing, passing)
-        # The shrinker has tried to do without these.
+        # The shrinker could not remove these, so they matter.
         facts = {n: ("true",) for n in ("special", "strided") if seed.get(n) == "true"} | facts
         self.witnesses = [recipe for recipe, found in failed if satisfies(found, facts)]
-        models = self.witnesses or [origin]
-        rate = len(models) / (len(models) + sum(satisfies(found, facts) for found in passed))
+        examples = self.witnesses or [origin]
+        rate = len(examples) / (len(examples) + sum(satisfies(found, facts) for found in passed))
 
         choices = {**op.options.values, "dtype": self.dtypes}
         verdicts: dict[str, dict[str, bool | None]] = {n: {seed[n]: True} for n in held}
-        for name, value, dtype, other in self.neighbours(row, case.dtype, verdicts):
-            verdicts[name][word(value)] = self.fails_too(models, other, dtype, facts, rate)
+        for name, value, dtype, other in self.one_option_changes(row, case.dtype, verdicts):
+            verdicts[name][word(value)] = self.fails_too(examples, other, dtype, facts, rate)
         options = {
             name: tuple(v for v in map(word, values) if verdicts[name].get(v))
             for name, values in choices.items()
@@ -80,7 +80,7 @@ class Experiment:
         return self.essential(options) | facts
 
     def essential(self, conditions: Conditions) -> Conditions:
-        """Without the conditions that follow from the others."""
+        """Leave out the conditions that follow from the others."""
         rows = [{n: word(value) for n, value in row.items()} for row in self.domain.op.options.rows]
         kept = dict(conditions)
         for name in [name for name in conditions if name != "dtype"]:
@@ -92,10 +92,10 @@ class Experiment:
     def explore(
         self, case: Case, row: Row, origin: Recipe
     ) -> tuple[list[tuple[Recipe, Features]], list[Features]]:
-        """The failures and the passes among new cases with the same options."""
+        """Run new cases with the same options. Return the failures and the passes."""
         op, rng = self.domain.op, Random(origin.seed)
         varied = dict(variations(op, case.check, case.dtype))
-        # The first of each is the plainest.
+        # The first value of each variation is the simplest.
         varied["values"] = [varied["values"][0], origin.row["values"]]
         long = max((n for x in case.tensors.values() for n in x.shape), default=0) > 8
         small = case.elements < SMALL and not long
@@ -120,26 +120,29 @@ class Experiment:
         return failed, passed
 
     def cures(self, small: Case, first: Case) -> list[str]:
-        """The optional arguments that the failure needs. One that does not has another cause."""
+        """Name the optional arguments without which the case passes.
+
+        A new case that fails without one of them has another cause.
+        """
         optional = (name for name in small.args if name in self.domain.op.defaults)
         return [
             n for n in optional if all(self.fails_without(c, n) is False for c in (small, first))
         ]
 
     def fails_without(self, case: Case, name: str) -> bool | None:
-        """None unless the argument is a switch, which leaves all else as it is."""
+        """Run the case without a bool or string argument. Return None for any other argument."""
         if not isinstance(case.args.get(name), bool | str):
             return None
         plainer = fitted(self.domain.op, replace(case, args=without(case.args, {name})))
         return self.fails(plainer) if plainer and self.domain.holds(plainer) else None
 
-    def neighbours(
+    def one_option_changes(
         self, row: Row, dtype: str, verdicts: Mapping[str, Mapping[str, bool | None]]
     ) -> Iterator[tuple[str, Any, str, Row]]:
-        """For each other value of each option: the dtype, and the nearest valid row that has it.
+        """Yield each other value of each option, with the dtype and the nearest valid row.
 
-        Some values need others to change with them. Those come last, so that a value which has
-        cured the failure on its own is not among the changes.
+        Some values need other options to change too. They come last, so that such a change can
+        avoid the values that are known to cure the failure.
         """
         options, scope = self.domain.op.options, self.domain.scope
         rows = options.cover(dtype, scope, self.domain.op.portable).rows
@@ -155,19 +158,19 @@ class Experiment:
                 yield "dtype", other_dtype, other_dtype, row
 
     def fails_too(
-        self, models: Sequence[Recipe], row: Row, dtype: str, facts: Conditions, rate: float
+        self, examples: Sequence[Recipe], row: Row, dtype: str, facts: Conditions, rate: float
     ) -> bool | None:
-        """Whether cases like the models fail about as often with `row`. None if unknown."""
-        op, check = self.domain.op, models[0].check
+        """Return whether cases like `examples` fail about as often with `row`, if that is known."""
+        op, check = self.domain.op, examples[0].check
         if check not in checks_of(op, dtype):
             return None
         varied, batch = variations(op, check, dtype), []
         for number in range(BATCH * 3):
-            model = models[number % len(models)]
-            kept = {n: model.row[n] if model.row[n] in v else v[0] for n, v in varied.items()}
-            # A model's own seed tends to give its facts again.
-            seed = model.seed if number < len(models) else f"{model.seed}/{number}"
-            batch.append(replace(model, dtype=dtype, row={**row, **kept}, seed=seed))
+            example = examples[number % len(examples)]
+            kept = {n: example.row[n] if example.row[n] in v else v[0] for n, v in varied.items()}
+            # An example's own seed tends to give a case with the same facts.
+            seed = example.seed if number < len(examples) else f"{example.seed}/{number}"
+            batch.append(replace(example, dtype=dtype, row={**row, **kept}, seed=seed))
         verdicts: Counter[bool | None] = Counter()
         tries = min(max(ceil(5 / rate), FEWEST_TRIES), MOST_TRIES)
         for _, case in self.domain.drawn(batch):
@@ -190,8 +193,8 @@ def without(case: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
     return {name: value for name, value in case.items() if name not in names}
 
 
-def likeness(op: OpSpec, case: Case) -> Conditions:
-    """All that is not plain about a case. It stands in for a trigger that could not be learnt."""
+def unusual_features(op: OpSpec, case: Case) -> Conditions:
+    """Return every unusual feature of a case, for use where no trigger could be learnt."""
     plain = {name: word(values[0]) for name, values in op.options.values.items()}
     return {
         name: (value,)

@@ -1,4 +1,4 @@
-"""From one result of a backend to its explanation."""
+"""Explaining one wrong result of a backend."""
 
 import dataclasses
 from collections.abc import Iterable, Iterator
@@ -37,7 +37,7 @@ LARGE = 20_000
 def explain(
     op: OpSpec, backend: Backend, case: Case, problem: Problem, related: Iterable[Case] = ()
 ) -> Explanation:
-    """`related` are other failing cases that seem to have the same cause."""
+    """Explain a problem. `related` are other failing cases that seem to have the same cause."""
     if problem.kind not in ("value", "shape", "accepted") or problem.residual:
         return Explanation()
     with np.errstate(all="ignore"):
@@ -45,11 +45,11 @@ def explain(
 
 
 def traced(op: OpSpec, case: Case, element: Element) -> Explanation:
-    """The reference's side alone."""
+    """Explain how the reference computes an element, without calling a backend."""
     args, steps = op.complete(case.args), None
     with np.errstate(all="ignore"):
         if element.output != "out" and is_forward(element.output):
-            # Only the rest of a tuple that has the shape of its first has the same trace.
+            # The trace also fits a later output of a tuple, if it has the shape of the first.
             results = named_results(op.reference(**case.args))
             if (
                 element.output not in results
@@ -98,16 +98,16 @@ class Diagnosis:
         if len(problem.elements) > 1:
             return replace(found, mixups=mixups, nature="formula")
         found = self.with_nature(found, problem, seen, refills)
-        if self.needs_circumstances():
+        if self.passes_when_plain():
             lost = found.nature == "precision" and not mixups
             return found if lost else replace(found, mixups=mixups, nature=None, right_in=None)
-        # In one call alone, a weight that is rounded to nothing looks like another mode.
+        # In a single call, a weight that rounds to zero can look like another mode.
         if mixups and (others or found.nature != "precision"):
             return replace(found, mixups=mixups, nature="formula", right_in=None)
         return found
 
-    def needs_circumstances(self) -> bool:
-        """Whether the call is right on dense tensors, on one thread and in clean memory."""
+    def passes_when_plain(self) -> bool:
+        """Return whether the call passes on contiguous tensors, one thread and clean memory."""
         case = self.case
         if not (case.layouts or case.dirty or case.threads > 1):
             return False
@@ -137,7 +137,7 @@ class Diagnosis:
         return filter(None, (self.observation(case, self.verdict(case)) for case in cases))
 
     def refilled(self) -> Iterator[Case]:
-        """The same call with random data in one argument, and in all."""
+        """Yield the same call with random data in all arguments, and in each one alone."""
         case, rng = self.case, np.random.default_rng(0)
         names = [
             name
@@ -164,7 +164,7 @@ class Diagnosis:
     def with_nature(
         self, found: Explanation, problem: Problem, seen: Observation, refills: list[Observation]
     ) -> Explanation:
-        """Lost precision fits a lower format on any data, and a wrong formula fits none."""
+        """Tell lost precision, which fits a lower format on any data, from a wrong formula."""
         finite = problem.finite and np.isfinite(problem.answers[0].number)
         if self.case.dtype not in FORMATS or not finite:
             return found

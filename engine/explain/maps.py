@@ -15,7 +15,7 @@ FEWEST = 3
 
 
 def maps(element: Element, got: Array, expected: Expected) -> Heatmaps | None:
-    """Through the element, along the last two axes that are longer than 1."""
+    """Return the plane through the element, along the last two axes that are longer than 1."""
     long = [axis for axis, length in enumerate(got.shape) if length > 1][-2:]
     window = {axis: around(element.index[axis], got.shape[axis]) for axis in long}
     at = tuple(window.get(axis, i) for axis, i in enumerate(element.index))

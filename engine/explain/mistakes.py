@@ -1,4 +1,4 @@
-"""Which of the usual mistakes gives the very result that a backend returned."""
+"""Finding the common mistake that gives exactly the result that a backend returned."""
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,13 +23,13 @@ PAIRED_UP_TO = 500
 
 @dataclass(frozen=True)
 class MistakenCall:
-    """A call as a kernel with some mistakes understands it."""
+    """The call that a kernel with some mistakes really computes."""
 
     args: Args
     upstream: Upstream | None
     says: tuple[str, ...] = ()
     sources: Mapping[str, Array | None] = field(default_factory=dict)
-    """For an argument that was moved, the flat position of each element. None if replaced."""
+    """For a rearranged argument, each element's original flat position. None if it was replaced."""
     out: tuple[Move, ...] = ()
 
     def after(self, mistake: Mistake) -> "MistakenCall":
@@ -63,9 +63,9 @@ class Observation:
     def right(self) -> MistakenCall:
         return MistakenCall(self.op.complete(self.case.args), self.case.upstream)
 
-    def mixups(self, call: MistakenCall) -> Iterator[Mistake]:
+    def mistakes(self, call: MistakenCall) -> Iterator[Mistake]:
         explainer, case = self.op.explainer, self.case
-        # An invalid call, or one with a mistake in it, may be beyond a family's own functions.
+        # A family's own functions may raise on a call that is invalid or has a mistake in it.
         with contextlib.suppress(*REFUSALS):
             if case.broken is not None:
                 yield from () if call.says else explainer.leniencies(call.args)
@@ -74,20 +74,20 @@ class Observation:
                 yield from general_mistakes(case, self.output)
             yield from explainer.mistakes(call.args)
 
-    def calls(self, mistakes: int) -> Iterator[MistakenCall]:
-        if mistakes == 0:
+    def calls(self, count: int) -> Iterator[MistakenCall]:
+        if count == 0:
             yield self.right
             return
-        for call in self.calls(mistakes - 1):
-            for mistake in self.mixups(call):
+        for call in self.calls(count - 1):
+            for mistake in self.mistakes(call):
                 with contextlib.suppress(*REFUSALS):
                     yield call.after(mistake)
 
     def call(self, says: Sequence[str]) -> MistakenCall | None:
-        """None if these mistakes cannot be made in this call."""
+        """Return the call with the named mistakes, or None if they cannot be made in it."""
         call = self.right
         for words in says:
-            mistake = next((m for m in self.mixups(call) if m.says == words), None)
+            mistake = next((m for m in self.mistakes(call) if m.says == words), None)
             if mistake is None:
                 return None
             call = call.after(mistake)
@@ -125,7 +125,7 @@ class Observation:
         )
 
     def rules_out(self, p: Precision) -> bool:
-        """Whether the output is wrong for arithmetic of this precision."""
+        """Return whether the output is wrong even for arithmetic of this precision."""
         expected = self.expected(self.right, p)
         return bool(judge_output(self.output, self.got, self.got.dtype.name, expected)[0])
 
@@ -141,13 +141,13 @@ class Observation:
 
 
 def sent_back(values: Array, source: Array, shape: tuple[int, ...]) -> Array:
-    """The gradient of a move: each value is added at the position that it came from."""
+    """Return the gradient of a rearrangement: add each value at the position that it came from."""
     size = int(np.prod(shape))
     return np.bincount(source.ravel(), values.astype(np.float64).ravel(), size).reshape(shape)
 
 
 def general_mistakes(case: Case, output: str) -> Iterator[Mistake]:
-    """Those that a kernel of any operator can make."""
+    """Yield the mistakes that a kernel of any operator can make."""
     for name, layout in case.layouts.items():
         if name not in (*case.args, UPSTREAM):
             continue
@@ -169,10 +169,10 @@ def general_mistakes(case: Case, output: str) -> Iterator[Mistake]:
 def fitting(
     seen: Observation, refills: Sequence[Observation], related: Sequence[Observation]
 ) -> tuple[str, ...]:
-    """The mistakes that fit best.
+    """Return the mistakes that fit the observed output best.
 
-    Many a mistake fits a small case by chance. So it must also fit `refills`, which are the same
-    call on other data, and most of the `related` failures in which it can be made.
+    Many mistakes fit a small case by chance. So a mistake must also fit `refills`, which are the
+    same call on other data, and most of the `related` failures in which it can be made.
     """
 
     def verdicts(says: Sequence[str], others: Sequence[Observation]) -> Iterator[bool]:
@@ -183,9 +183,9 @@ def fitting(
     if seen.case.broken is None and seen.fits(seen.right):
         # Each element is allowed on its own, so a mistake that changes nothing would fit.
         return ()
-    for mistakes in (1, 2) if seen.case.elements <= PAIRED_UP_TO else (1,):
+    for count in (1, 2) if seen.case.elements <= PAIRED_UP_TO else (1,):
         scores: dict[frozenset[str], tuple[int, str]] = {}
-        for call in filter(seen.fits, seen.calls(mistakes)):
+        for call in filter(seen.fits, seen.calls(count)):
             if frozenset(call.says) not in scores and all(verdicts(call.says, refills)):
                 found = list(verdicts(call.says, related))
                 if 2 * sum(found) >= len(found):

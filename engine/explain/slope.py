@@ -16,7 +16,7 @@ from ..spec import OpSpec
 from ..verdict import Oracle, precisions
 
 STEPS = (1, 2**-3, 2**-7, 2**-12, 2**-20)
-"""As shares of the element. A long step is the more exact, unless it crosses a kink."""
+"""Step sizes, relative to the element. A long step is more exact, unless it crosses a kink."""
 
 
 def own_slope(
@@ -27,7 +27,10 @@ def own_slope(
     got: float,
     right: float,
 ) -> Slope | None:
-    """`got` and `right` are gradients, summed over `elements`. None if differences cannot tell."""
+    """Estimate the gradient from the backend's forward pass, or return None if that is unclear.
+
+    `got` and `right` are the backend's and the reference's gradients, summed over `elements`.
+    """
     finite = all(np.isfinite(in_double(x)).all() for x in case.tensors.values())
     if not finite or not np.isfinite(right):
         return None

@@ -1,4 +1,4 @@
-"""One stored case in full: what each backend makes of it, and the reference's way to the answer."""
+"""Explaining one stored case: what each backend returns, and how the reference computes it."""
 
 from dataclasses import dataclass
 
@@ -48,7 +48,7 @@ def explain_case(job: Job, case: Case) -> CaseExplanation:
 
 
 def passing(op: OpSpec, case: Case, backend: Backend) -> tuple[str, Element | None]:
-    """In words; and the element whose error takes the largest share of its bound."""
+    """Describe a result without a finding, and return the element nearest to its bound."""
     verdict = run_case(Oracle(op, case), backend)
     if not verdict.judged:
         return f"was not judged ({verdict.why_not_judged})", None

@@ -1,4 +1,4 @@
-"""Tracing an element of a gradient: the outputs that depend on it. It suits any operator."""
+"""Tracing an element of any operator's gradient to the outputs that depend on it."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -16,7 +16,7 @@ from ..results import Trace
 from ..spec import REFUSALS, OpSpec
 
 ALL_TRIED = 32
-"""Up to this many outputs, each is asked for its derivative."""
+"""With up to this many output elements, the derivative of each is computed."""
 
 
 def trace_gradient(op: OpSpec, case: Case, element: Element) -> tuple[Trace, Index | None]:

@@ -21,13 +21,13 @@ from .stored import load_case
 
 LARGEST_FILE = 64 * 2**20
 MOST_MEMORY = 256 * 2**20
-"""For the reference. A framework's worker has twice as much, so it is not blamed for lacking it."""
+"""The reference's limit. A worker has twice as much, so that it is not blamed for running out."""
 
 
 def read_files(
     paths: Iterable[Path], load: Callable[[str], OpSpec]
 ) -> tuple[list[Case], ParsedCalls]:
-    """A folder stands for the cases in it. After a damaged file the rest are still read."""
+    """Read the files, and the cases in any folder. A damaged file does not stop the rest."""
     cases, calls_read = [], ParsedCalls()
     for path in dict.fromkeys(paths):
         folder = path / "repro" if (path / "repro").is_dir() else path
@@ -65,7 +65,7 @@ def text_of(path: Path) -> str:
 
 
 def read_case(path: Path, load: Callable[[str], OpSpec]) -> Case:
-    """Raises `UsageError` with the file and the cause."""
+    """Read one stored case. Raise `UsageError` with the file and the cause."""
     with naming(path):
         if holds_recording(path, text := text_of(path)) or holds_call_lines(text):
             raise UsageError("these are calls without data; `opdiff replay` makes cases of them")
@@ -84,7 +84,7 @@ def parsed(text: str) -> Any:
 
 
 def checked(document: Any, load: Callable[[str], OpSpec]) -> Case:
-    """A few bytes can ask for any size, so the reference tries the case with little memory."""
+    """Load and validate a case under a memory limit, since a small file can ask for any size."""
     with threadpool_limits(1):
         # BLAS ends the process if it cannot get its buffer.
         np.ones((256, 256)) @ np.ones((256, 256))

@@ -25,7 +25,7 @@ OWN_STYLE = re.compile(
 
 class FileRecord(msgspec.Struct):
     digests: list[str]
-    """Of its last two versions, since a kill may come between the manifest and the file."""
+    """Digests of its last two versions: a kill may come between the manifest and the file."""
     lasting: bool = False
     """Whether it belongs to results that cannot be made again, such as those of a hunt."""
 
@@ -33,13 +33,13 @@ class FileRecord(msgspec.Struct):
 class Manifest(msgspec.Struct):
     files: dict[str, FileRecord] = {}
     outdated: bool = False
-    """Whether a command has begun here since the results were written, and has left none."""
+    """Whether a later command started in this folder, and has not written its results."""
     parts: list[str] = []
-    """The folders in this one whose results were merged into its own."""
+    """The subfolders whose results were merged into this folder's."""
 
 
 def manifest_of(out: Path) -> Manifest:
-    """Without a sound manifest, every file counts as the user's."""
+    """Read the manifest. If it is missing or damaged, every file counts as the user's."""
     try:
         return msgspec.json.decode((out / MANIFEST).read_bytes(), type=Manifest)
     except (OSError, msgspec.DecodeError, RecursionError):
@@ -52,7 +52,7 @@ class Folder:
     manifest: Manifest
 
     def is_free(self, name: str, text: str | None = None) -> bool:
-        """Whether there is no such file, or it is as opdiff wrote it, or holds `text` already."""
+        """Return whether the file is absent, is as opdiff wrote it, or holds `text` already."""
         path, written = self.out / name, self.manifest.files.get(name, FileRecord([]))
         if not os.path.lexists(path):
             return True
@@ -62,7 +62,7 @@ class Folder:
         return digest(content) in written.digests or (text is not None and content == encoded(text))
 
     def is_stray(self, name: str) -> bool:
-        """Whether it looks like opdiff's, though nothing says that it is unchanged."""
+        """Return whether the file looks like opdiff's, but is not in the manifest."""
         if name in self.manifest.files or not (self.out / name).is_file():
             return False
         with (self.out / name).open("rb") as file:
@@ -80,7 +80,7 @@ class Folder:
                     )
 
     def write(self, texts: Mapping[str, str], lasting: bool = False) -> None:
-        """Write the files. One of the user's that has got in the way is renamed."""
+        """Write the files. A file of the user's with the same name is renamed first."""
         with writing(self.out):
             for name, text in texts.items():
                 if not self.is_free(name, text):
@@ -101,7 +101,7 @@ class Folder:
             self.save()
 
     def hand_over(self, paths: Iterable[Path]) -> None:
-        """From now on these files are the user's, who has passed them to a command."""
+        """Treat these files as the user's from here on, since they were passed to a command."""
         given = {path.resolve() for path in paths}
         for name in [name for name in self.manifest.files if (self.out / name).resolve() in given]:
             del self.manifest.files[name]
@@ -118,7 +118,7 @@ class Folder:
 
 @contextmanager
 def opened_folder(out: Path) -> Iterator[Folder]:
-    """Raises `UsageError` if it cannot be written to, or another command is writing to it."""
+    """Lock the folder. Raise `UsageError` if it is read-only, or another command has the lock."""
     with writing(out):
         out.mkdir(parents=True, exist_ok=True)
         lock = (out / LOCK).open("a")

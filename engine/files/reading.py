@@ -1,4 +1,4 @@
-"""Reading a file as people really save it."""
+"""Reading text files, with tolerance for the encodings and spellings that editors produce."""
 
 import codecs
 import json
@@ -15,7 +15,7 @@ LARGEST_TOML = 8 * 2**20
 
 
 def read_text(path: Path, most_bytes: int, what: str) -> str:
-    """Raises `UsageError` with the cause, and without the file's name."""
+    """Return a file's text. Raise `UsageError` with the cause, but without the file's name."""
     try:
         with path.open("rb") as file:
             raw = file.read(most_bytes + 1)
@@ -40,7 +40,7 @@ def parse_toml(text: str) -> dict[str, Any]:
 
 
 def parse_json(text: str) -> Any:
-    """With every key in lower case."""
+    """Parse JSON, with every key in lower case."""
     try:
         return json.loads(text, object_pairs_hook=table_of)
     except RecursionError:
@@ -56,7 +56,7 @@ def lower_keys(table: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def table_of(pairs: Collection[tuple[str, Any]]) -> dict[str, Any]:
-    """With its keys in lower case. Raises `UsageError` if one is repeated."""
+    """Return a dict with its keys in lower case. Raise `UsageError` if a key is repeated."""
     lower = {key.strip().lower(): value for key, value in pairs}
     if len(lower) < len(pairs):
         ((twice, _),) = Counter(key.strip().lower() for key, _ in pairs).most_common(1)
@@ -65,7 +65,7 @@ def table_of(pairs: Collection[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def lowered(value: Any) -> Any:
-    """A word, or each word of a list."""
+    """Strip and lower a string, or each string of a list. Return anything else as it is."""
     if isinstance(value, list):
         return [item.strip().lower() if isinstance(item, str) else item for item in value]
     return value.strip().lower() if isinstance(value, str) else value

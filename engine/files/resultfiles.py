@@ -46,9 +46,9 @@ def results_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def in_folder(folder: Path) -> list[Path]:
-    """A folder stands for its own results, unless those of the folders in it are more recent.
+    """Return a folder's own results file, unless those of its subfolders are more recent.
 
-    That is so if its own were merged from them, or if a shard among them was run since.
+    They are more recent if its own was merged from them, or if a shard among them was run later.
     """
     own, inner = folder / NAME, sorted(folder.glob(f"*/{NAME}"))
     if not own.exists():
@@ -64,7 +64,7 @@ def in_folder(folder: Path) -> list[Path]:
 
 
 def read_results(path: Path) -> Results:
-    """Raises `UsageError` with the file and the cause."""
+    """Read and check results. Raise `UsageError` with the file and the cause."""
     path = path / NAME if path.is_dir() else path
     with naming(path):
         if path.name == NAME and path.exists() and manifest_of(path.parent).outdated:
@@ -101,7 +101,7 @@ def decoded(text: str) -> Results:
 
 
 def consistent(results: Results) -> Results:
-    """The reporters rely on all this. Above all, they write files under a finding's names."""
+    """Check what the reports rely on. Above all, they write files under the names in a finding."""
 
     def require(holds: object, cause: str) -> None:
         if not holds:

@@ -47,13 +47,13 @@ class StoredArray(msgspec.Struct, forbid_unknown_fields=True):
 
 def dump_case(case: Case) -> dict[str, Any]:
     args = {name: dump_value(value) for name, value in case.args.items()}
-    extras = dump_value(case.upstream), case.wrt, dict(case.layouts), case.threads, case.broken
-    stored = StoredCase(case.op, case.dtype, case.check, args, *extras, case.dirty)
+    rest = dump_value(case.upstream), case.wrt, dict(case.layouts), case.threads, case.broken
+    stored = StoredCase(case.op, case.dtype, case.check, args, *rest, case.dirty)
     return {"schema": SCHEMA, **msgspec.json.decode(msgspec.json.encode(stored))}
 
 
 def load_case(document: Any) -> Case:
-    """Raises `UsageError` with the cause."""
+    """Build a case from parsed JSON or TOML. Raise `UsageError` with the cause."""
     if not isinstance(document, dict):
         raise UsageError("a stored case must be an object")
     fields = lower_keys(document)
@@ -77,8 +77,8 @@ def load_case(document: Any) -> Case:
     if stored.dtype not in DTYPES:
         raise unknown("dtype", stored.dtype, DTYPES)
     upstream = tuple(upstream) if isinstance(upstream, list) else upstream
-    extras = upstream, stored.wrt, layouts, stored.threads, stored.broken
-    case = Case(stored.op, stored.dtype, stored.check, args, *extras, stored.dirty)
+    rest = upstream, stored.wrt, layouts, stored.threads, stored.broken
+    case = Case(stored.op, stored.dtype, stored.check, args, *rest, stored.dirty)
     if not all(isinstance(x, np.ndarray) for x in case.upstreams.values()):
         raise UsageError("upstream must be an array, or a list with one for each floating output")
     for name, layout in layouts.items():
@@ -130,7 +130,7 @@ def load_value(value: Any, depth: int = 0) -> Any:
 
 
 def plain_numbers(x: Array) -> list[Any]:
-    """The elements in row-major order, each with the fewest digits that give it back."""
+    """Return the elements in row-major order, each with the fewest digits that restore it."""
     if x.dtype.kind == "c":
         return [complex(*plain_numbers(parts)) for parts in view_as_real(x).reshape(-1, 2)]
     if not is_floating(x):

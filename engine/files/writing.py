@@ -1,4 +1,4 @@
-"""Writing a file whole, with text that any reader can decode."""
+"""Writing files atomically, in valid UTF-8."""
 
 import json
 import os
@@ -21,7 +21,7 @@ def writing(out: Path) -> Iterator[None]:
 
 
 def encoded(text: str) -> bytes:
-    """A byte of a file's name or of a message that was not UTF-8 becomes a question mark."""
+    """Encode as UTF-8. A byte of a file name or a message that was not UTF-8 becomes "?"."""
     return text.encode(errors="replace")
 
 
@@ -34,7 +34,7 @@ def as_json(value: object, indent: int = 1) -> str:
 
 
 def write_whole(path: Path, text: str) -> None:
-    """A reader sees the old file or the new one, never a part."""
+    """Write atomically, so that a reader sees either the old file or the new one."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         draft.write_bytes(encoded(text))
@@ -44,7 +44,7 @@ def write_whole(path: Path, text: str) -> None:
 
 
 def set_aside(paths: list[Path], stem: str) -> None:
-    """Give the files another stem, which no file beside them has yet."""
+    """Rename the files to `stem`, with a number added if that name is taken."""
     stems = (f"{stem}{f'-{n}' * (n > 1)}" for n in count(1))
     free = next(s for s in stems if not any(os.path.lexists(p.with_stem(s)) for p in paths))
     for path in filter(os.path.lexists, paths):

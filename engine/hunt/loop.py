@@ -1,4 +1,4 @@
-"""A hunt from its start to the end of its time."""
+"""The main loop of a hunt, which hands out tasks until the time is up."""
 
 import time
 from collections.abc import Callable
@@ -20,14 +20,14 @@ from .worker import BatchResult, investigate, run_batch
 
 SAVE_EVERY = 30
 INVESTIGATION_SECONDS, LONGEST_INVESTIGATION = 2.0, 8.0
-"""What looking into a failure is taken to cost, at first and at most. The last ones need time."""
+"""The first estimate of an investigation's time, and its limit. A hunt ends with such time."""
 
 
 class Watcher(Protocol):
     def progress(self, seconds: float, cases: int, findings: int) -> None: ...
 
     def save(self, results: Results) -> None:
-        """Called whenever something was found, so that not even a kill loses it."""
+        """Save the results so far. This is called on each discovery, so that a kill loses none."""
 
 
 @dataclass
@@ -104,7 +104,7 @@ class HuntLoop:
 
 
 def hunt(job: Job, workers: int, seconds: float, started: float, watcher: Watcher) -> Results:
-    """`started` is when the budget began, by `time.monotonic`. Ctrl-C gives incomplete results."""
+    """Hunt until `seconds` after `started`, by `time.monotonic`. Ctrl-C gives partial results."""
     loop, complete = HuntLoop(job, seconds, started, Plan(job), HuntState(job)), False
     with suppress(KeyboardInterrupt), judging_pool(job, workers) as pool:
         loop.run(pool, workers, watcher)

@@ -1,4 +1,4 @@
-"""Where a hunt looks next: at what it has explored least."""
+"""Choosing a hunt's next batch of cases, from the cell that it has explored least."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -16,11 +16,11 @@ from ..spec import OpSpec
 from ..vocabulary import CheckName
 
 FIRST_BATCH, BATCH = 16, 96
-"""A short first visit gives even a brief hunt a look at everything."""
+"""A cell's first batch is small, so that even a brief hunt reaches every cell."""
 SLOW_BATCH = 2
 CANDIDATES = 2
 LEAST_SHARE = 0.05
-"""The share of its cases that a ground still gets where the backends decline all of them."""
+"""The share of its cases that a cell still gets if the backends decline all of them."""
 
 OptionPair = tuple[str, Any, str, Any]
 """A kind of size, layout or special value, together with the value of one option."""
@@ -28,18 +28,19 @@ OptionPair = tuple[str, Any, str, Any]
 
 @dataclass(eq=False)
 class CellProgress:
-    """One operator, check and dtype."""
+    """How far the hunt has explored one operator, check and dtype."""
 
     op: str
     check: CheckName
     dtype: str
     share: int
-    """Its cases in a default run, which follow from how much there is to explore."""
+    """Its number of cases in a default run, which reflects how much there is to explore."""
     batches: int = 0
     tried: int = 0
     judged: int = 0
     pairs: Counter[OptionPair] = field(default_factory=Counter)
     busy: int = 0
+    """The cases that are running at the moment."""
 
     @property
     def explored(self) -> float:
@@ -57,7 +58,7 @@ class Batch:
     pairs: Counter[OptionPair]
 
     def recipes(self, op: OpSpec) -> Iterator[Recipe]:
-        """Of each few that the operator's schedule offers, the one on the least trodden spots."""
+        """Yield recipes. Each is the one of two candidates whose option pairs are least covered."""
         varied = variations(op, self.check, self.dtype)
         shares = {
             (name, value): count / len(values)
@@ -68,7 +69,8 @@ class Batch:
 
         def covered(recipe: Recipe) -> float:
             pairs = option_pairs(op, recipe)
-            # A value of an option with many comes up less, and so is not to be favoured for it.
+            # A value of an option with many values comes up less often, and must not be favoured
+            # for that.
             weights = (len(op.options.values[pair[2]]) / shares[pair[:2]] for pair in pairs)
             return sum(seen[pair] * weight for pair, weight in zip(pairs, weights, strict=True))
 
@@ -102,7 +104,7 @@ class Plan:
         return size if self.limit is None else min(size, self.limit - cell.tried - cell.busy)
 
     def next(self) -> tuple[CellProgress, Batch] | None:
-        """None once every ground has had the cases that were asked for."""
+        """Return the next batch, or None once every cell has had the cases that were asked for."""
         cell = min(filter(self.left, self.cells), key=lambda c: c.explored, default=None)
         if cell is None:
             return None

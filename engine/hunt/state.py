@@ -1,4 +1,4 @@
-"""All that a hunt has found so far. Its size does not grow with the number of cases."""
+"""What a hunt has found so far. Its size does not grow with the number of cases."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from ..causes.findings import absorbed, of_cause, seen_in
 from ..causes.groups import Cause, FailureGroups, unconfirmed_cause
 from ..causes.separate import Conditions
 from ..causes.symptoms import Failure, Symptom
-from ..causes.triggers import likeness
+from ..causes.triggers import unusual_features
 from ..domain import Domain
 from ..job import Job
 from ..results import BackendInfo, FindingRecord, Outcome
@@ -29,7 +29,7 @@ class HuntState:
     backends: dict[str, BackendInfo] = field(default_factory=dict)
     targets: dict[str, Target] = field(default_factory=dict)
     outcomes: defaultdict[str, Outcome] = field(default_factory=lambda: defaultdict(Outcome))
-    """By operator. Their findings are the known ones."""
+    """The outcome of each operator. Its findings are only the known ones."""
     groups: defaultdict[tuple[str, str], FailureGroups] = field(
         default_factory=lambda: defaultdict(FailureGroups)
     )
@@ -59,17 +59,21 @@ class HuntState:
         self.groups[key[:2]].settle(key[2], failure, solved[0] if solved else None)
 
     def open_symptoms(self) -> list[OpenSymptom]:
-        """The gravest first."""
+        """Return the symptoms that wait for a cause, the most serious first."""
         every = [(*key, found) for key, groups in self.groups.items() for found in groups.waiting]
         return sorted(every, key=lambda key: key[2])
 
     def crash_conditions(self, op: str) -> dict[str, list[Conditions]]:
-        """Any other class of case is still judged, as a second fault may show there too."""
+        """Return, by backend, the conditions under which a valid call crashes or hangs.
+
+        Only these cases are skipped. Those with other faults still run, as they may show a second
+        one.
+        """
         classes = defaultdict(list)
         for backend in self.backends.values():
             for signature, cause in self.groups[op, backend.name].signatures.items():
                 if signature.symptom.kind in ("crash", "hang") and not signature.symptom.invalid:
-                    plain = likeness(self.job.load(op), cause.case)
+                    plain = unusual_features(self.job.load(op), cause.case)
                     stage = {"backward": ("true",)} if signature.symptom.backward else {}
                     classes[backend.name].append((signature.conditions or plain) | stage)
         return dict(classes)
@@ -86,8 +90,8 @@ class HuntState:
     def unconfirmed(self) -> Iterator[FindingRecord]:
         for (name, backend), groups in self.groups.items():
             domain = Domain(self.job.load(name))
-            for pile, unstable in ((groups.waiting, False), (groups.doubtful, True)):
-                for found, failures in pile.items():
+            for queue, unstable in ((groups.waiting, False), (groups.doubtful, True)):
+                for found, failures in queue.items():
                     case = domain.redraw(failures[0].origin).reclassified()
                     cause = unconfirmed_cause(found, failures, case, unstable)
                     finding = of_cause(domain.op, backend, self.targets[backend], cause)

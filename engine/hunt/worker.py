@@ -1,4 +1,4 @@
-"""What a judging process does for a hunt: try a batch of cases, or look into one failure."""
+"""The tasks of a hunt's judging process: run a batch of cases, or investigate one failure."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -34,7 +34,7 @@ class BatchResult:
     backends: dict[str, BackendInfo]
     targets: dict[str, Target]
     outcome: Outcome
-    """Its findings are the known defects that showed."""
+    """The counts, and findings for the known defects that showed."""
     failures: dict[str, list[Failure]]
     judged: int
     pairs: Counter[OptionPair]
@@ -115,7 +115,7 @@ def investigate(
     failures: list[Failure],
     signatures: list[FailureSignature],
 ) -> tuple[Cause, FindingRecord] | None:
-    """The cause of the first sample. None if that passes in a fresh worker."""
+    """Find the first failure's cause. Return None if no fresh worker shows the failure."""
     worker = worker_of(job)
     runner = next(each for each in worker.runners(op) if each.backend.name == backend)
     cause = runner.triage(job.selection.dtypes).cause(found, failures, signatures)
@@ -123,5 +123,5 @@ def investigate(
         return None
     finding = runner.new_finding(cause, worker.backends)
     # A fault that writes out of bounds must not be blamed on the next batch.
-    runner.backend.guard_heap()
+    runner.backend.restart_if_on_cpu()
     return cause, finding
