@@ -20,7 +20,7 @@ from .worker import BatchResult, investigate, run_batch
 
 SAVE_EVERY = 30
 INVESTIGATION_SECONDS, LONGEST_INVESTIGATION = 2.0, 8.0
-"""The first estimate of an investigation's time, and its limit. A hunt ends with such time."""
+"""The first and the highest estimate of an investigation's time, which is reserved at the end."""
 
 
 class Watcher(Protocol):
@@ -38,7 +38,7 @@ class HuntLoop:
     plan: Plan
     state: HuntState
     pending: dict[Future[Any], Callable[[Any], None]] = field(default_factory=dict)
-    followed: set[OpenSymptom] = field(default_factory=set)
+    investigating: set[OpenSymptom] = field(default_factory=set)
     investigation_seconds: float = INVESTIGATION_SECONDS
 
     @property
@@ -53,13 +53,13 @@ class HuntLoop:
         """Give the pool one more task. Finding the cause of a failure comes before finding more."""
         state, open_symptoms = self.state, self.state.open_symptoms()
         # One at a time for an operator and backend, since its other failures may have that cause.
-        busy = {key[:2] for key in self.followed}
+        busy = {key[:2] for key in self.investigating}
         if key := next((key for key in open_symptoms if key[:2] not in busy), None):
             groups = state.groups[key[:2]]
             failures, signatures = list(groups.waiting[key[2]]), list(groups.signatures)
             future: Future[Any] = pool.submit(investigate, *key, failures, signatures)
             self.pending[future] = partial(self.solved, key, failures[0], self.elapsed)
-            self.followed.add(key)
+            self.investigating.add(key)
             return True
         reserve = min(self.investigation_seconds * (2 + len(open_symptoms)), self.seconds / 3)
         if state.cases and self.elapsed + reserve > self.seconds:
@@ -67,9 +67,8 @@ class HuntLoop:
         if (planned := self.plan.next()) is None:
             return False
         cell, batch = planned
-        future = pool.submit(
-            run_batch, batch, state.crash_conditions(batch.op), state.reported(batch.op)
-        )
+        found_so_far = state.crash_conditions(batch.op), state.reported(batch.op)
+        future = pool.submit(run_batch, batch, *found_so_far)
         self.pending[future] = partial(self.batch_done, cell, batch)
         return True
 
@@ -78,10 +77,9 @@ class HuntLoop:
         self.state.add(batch.op, result)
 
     def solved(self, key: OpenSymptom, failure: Failure, since: float, solution: Any) -> None:
-        self.investigation_seconds += (
-            min(self.elapsed - since, LONGEST_INVESTIGATION) - self.investigation_seconds
-        ) / 4
-        self.followed.remove(key)
+        took = min(self.elapsed - since, LONGEST_INVESTIGATION)
+        self.investigation_seconds += (took - self.investigation_seconds) / 4
+        self.investigating.remove(key)
         self.state.settle(key, failure, solution)
 
     def run(self, pool: Pool, workers: int, watcher: Watcher) -> None:
@@ -90,7 +88,7 @@ class HuntLoop:
             # One task more than there are processes keeps them busy while this one writes.
             while len(self.pending) <= workers and self.assign(pool):
                 pass
-            now = len(self.state.written), set(self.state.open_symptoms())
+            now = len(self.state.findings), set(self.state.open_symptoms())
             news = now[0] > saved[0] or not now[1] <= saved[1]
             if news or self.elapsed > saved_at + SAVE_EVERY:
                 watcher.save(self.results(complete=False))

@@ -33,7 +33,7 @@ class HuntState:
     groups: defaultdict[tuple[str, str], FailureGroups] = field(
         default_factory=lambda: defaultdict(FailureGroups)
     )
-    written: dict[Cause, FindingRecord] = field(default_factory=dict)
+    findings: dict[Cause, FindingRecord] = field(default_factory=dict)
     cases: int = 0
 
     def add(self, op: str, result: BatchResult) -> None:
@@ -55,7 +55,7 @@ class HuntState:
         self, key: OpenSymptom, failure: Failure, solved: tuple[Cause, FindingRecord] | None
     ) -> None:
         if solved is not None:
-            self.written[solved[0]] = solved[1]
+            self.findings[solved[0]] = solved[1]
         self.groups[key[:2]].settle(key[2], failure, solved[0] if solved else None)
 
     def open_symptoms(self) -> list[OpenSymptom]:
@@ -66,8 +66,7 @@ class HuntState:
     def crash_conditions(self, op: str) -> dict[str, list[Conditions]]:
         """Return, by backend, the conditions under which a valid call crashes or hangs.
 
-        Only these cases are skipped. Those with other faults still run, as they may show a second
-        one.
+        Only these cases are skipped. A case with any other fault may show a second one too.
         """
         classes = defaultdict(list)
         for backend in self.backends.values():
@@ -84,7 +83,7 @@ class HuntState:
     def confirmed(self) -> Iterator[FindingRecord]:
         for groups in self.groups.values():
             for cause in groups.causes:
-                finding = seen_in(self.written[cause], cause.dtypes, max(cause.dtypes.total(), 1))
+                finding = seen_in(self.findings[cause], cause.dtypes, max(cause.dtypes.total(), 1))
                 yield replace(finding, deviations=cause.deviations)
 
     def unconfirmed(self) -> Iterator[FindingRecord]:
@@ -99,9 +98,8 @@ class HuntState:
 
     def outcome(self) -> Outcome:
         confirmed = sorted(self.confirmed(), key=lambda finding: self.job.ops.index(finding.op))
-        whole = Outcome(
-            findings=[*one_for_each_cause(confirmed, self.job.load), *self.unconfirmed()]
-        )
+        whole = Outcome(findings=one_for_each_cause(confirmed, self.job.load))
+        whole.findings += self.unconfirmed()
         for name in self.job.ops:
             whole.extend(self.outcomes[name])
         return whole

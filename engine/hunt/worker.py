@@ -49,12 +49,10 @@ class HuntWorker:
 
     def known_findings(self, runner: OpRunner, reported: Reported) -> Iterator[FindingRecord]:
         """Yield a finding for each entry that matched. A reported one is not explained again."""
-        op, backend = runner.op, runner.backend
+        op, name, target = runner.op, runner.backend.name, runner.backend.target
         for entry, hits in runner.tally.hits.items():
-            if (backend.name, entry.id) in reported:
-                finding = basic_finding(
-                    op, backend.name, backend.target, *hits.smallest, entry=entry
-                )
+            if (name, entry.id) in reported:
+                finding = basic_finding(op, name, target, *hits.smallest, entry=entry)
                 yield replace(finding, failures=hits.cells.total())
             else:
                 yield runner.known_finding(entry, self.job.selection.dtypes, self.backends)
