@@ -132,6 +132,14 @@ def paddle_attention(call: Pass) -> Outputs:
     }
 
 
+@model("scaled_dot_product_attention")
+def nan_score_is_lost(call: Pass) -> Outputs:
+    """A score of 0 times infinity is NaN too, although the bound lets a kernel take it for 0."""
+    attention = read_attention(**call.args)
+    found = with_mask(call, np.where(np.isnan(attention.scores()), np.nan, attention.mask))
+    return each(found, lambda x: anything_in(x, np.isnan(x.value)))
+
+
 def with_mask(call: Pass, mask: Array) -> Outputs:
     """Return the pass with this mask, whose gradient is summed to the shape of the given one."""
     found, given = call.expect(attn_mask=mask, is_causal=False), call.args["attn_mask"]
