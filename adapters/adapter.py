@@ -8,7 +8,7 @@ from .binding import Binding
 
 @dataclass(frozen=True)
 class Dialect:
-    """How a script makes, differentiates and reads one framework's tensors: format strings."""
+    """The format strings with which a script makes, differentiates and reads a tensor."""
 
     imports: tuple[str, ...]
     tensor: str
@@ -34,7 +34,7 @@ class Mode:
     script: str
     """Source that sets `out`, from the `source` of a call and the names of its `inputs`."""
     gradients: str = ""
-    """In place of the dialect's."""
+    """Source that replaces `Dialect.gradients`, if the mode needs its own."""
     strided: bool = True
     """Whether a view reaches the graph as a view."""
     slow: bool = False
@@ -43,12 +43,12 @@ class Mode:
 
 @dataclass(frozen=True)
 class Switches:
-    """What is set on purpose for one kind of device, in a worker and in a script alike."""
+    """The settings for one kind of device. A worker and a finding's script both apply them."""
 
     environment: Mapping[str, str] = field(default_factory=dict)
-    """Before the framework is imported."""
+    """Variables to set before the framework is imported."""
     attributes: Mapping[str, bool] = field(default_factory=dict)
-    """By their paths."""
+    """Flags of the framework to set, by their dotted paths."""
     imports_before_fork: bool = False
     """Whether importing the framework leaves the device untouched, so that a fork can use it."""
 
@@ -63,12 +63,12 @@ class Adapter:
     requirement: str
     """What to give `pip install`."""
     described: str
-    """The version that the bindings describe. An older one says for itself what it lacks."""
+    """The version that the bindings describe. An older one reports what it lacks itself."""
     bindings: Mapping[str, Binding]
     dialect: Dialect
     modes: Mapping[str, Mode]
     devices: Mapping[str, Switches]
-    """By kind of device. "*" is any other but the CPU."""
+    """The switches for each kind of device. "*" stands for any other kind except the CPU."""
     extra_parameters: tuple[str, ...] = ()
     """The parameters of the common signature that come from this framework, and not from torch."""
 

@@ -1,4 +1,4 @@
-"""Making one native call, and its backward pass, with a runtime."""
+"""Make one native call, and its backward pass, with a runtime."""
 
 import re
 import traceback
@@ -135,7 +135,7 @@ class Executor:
             kind = f"{type(value).__module__}.{type(value).__name__}"
             return self.runtime.read(value) or Unread(kind)
         except Exception as error:
-            # The call itself went through, so this must not pass for a refusal.
+            # The call itself went through, so this must not be taken for a refusal.
             return Unread(f"a tensor that cannot be read ({type(error).__name__})", shape)
 
 
@@ -154,7 +154,7 @@ def own_gradients(
 
 
 def declines(error: BaseException, users_own: bool, older: bool) -> bool:
-    """Whether an error only says that the backend does not offer the call."""
+    """Return whether an error only says that the backend does not offer the call."""
     if users_own and isinstance(error, NotImplementedError):
         return not NO_BACKWARD.search(text_of(error))
     if older and isinstance(error, TypeError):
@@ -168,7 +168,7 @@ def text_of(error: BaseException) -> str:
 
 
 def located(text: str, error: BaseException) -> str:
-    """With the innermost line of the user's own code that it passed through."""
+    """Add to an error's text the innermost line of the user's own code that it passed through."""
     frames = traceback.extract_tb(error.__traceback__)
     own = [f for f in frames if "-packages" not in f.filename and f.filename != __file__]
     if not own:
@@ -183,7 +183,7 @@ def differs(after: Tensor | None, before: Tensor) -> bool:
 
 
 def by_name(returned: Any, names: list[str]) -> Mapping[str, Any]:
-    """A vjp returns a dict, a tuple in the order of the differentiable arguments, or just one."""
+    """Name what a vjp returns: a dict, a tuple in the order of `names`, or one gradient."""
     if isinstance(returned, Mapping):
         lists = {n: each for n, each in returned.items() if isinstance(each, tuple | list)}
         returned = {name: each for name, each in returned.items() if name not in lists}
@@ -197,6 +197,7 @@ def by_name(returned: Any, names: list[str]) -> Mapping[str, Any]:
 
 
 def filled(value: Any, tensors: Mapping[str, Any]) -> Any:
+    """Replace each `Ref` by its tensor, and each `Named` by its object."""
     if isinstance(value, Ref):
         return tensors[value.name]
     if isinstance(value, Named):

@@ -1,4 +1,4 @@
-"""Reading a module that another package offers as a backend. Only a worker imports that module."""
+"""Read a module that another package offers as a backend. Only a worker imports that module."""
 
 import inspect
 from collections.abc import Callable
@@ -9,11 +9,11 @@ from typing import Any
 from .wire import message
 
 Parameters = list[tuple[str, str, bool]]
-"""Each one's name, its kind, and whether it has a default."""
+"""Lists each parameter's name, its kind, and whether it has a default."""
 
 
 def parameters_of(function: Callable[..., Any]) -> Parameters | None:
-    """None for a builtin that has no signature."""
+    """Return None for a builtin that has no signature."""
     try:
         found = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):

@@ -1,4 +1,4 @@
-"""How much this process may allocate, and what is in it. Off Linux, these do nothing."""
+"""Limit this process's memory, and fill new memory with junk. This only works on Linux."""
 
 import ctypes
 import platform
@@ -11,11 +11,11 @@ from pathlib import Path
 M_PERTURB, JUNK = -6, 0x81
 """glibc then fills new memory with 0x7E bytes: huge in every type, and NaN in float16."""
 DEVICE_JUNK, DEVICE_BLOCKS = 0x7E, (2**20,) * 8 + (2**27,)
-"""A device's allocator hands freed blocks out again. torch keeps those up to 1 MiB apart."""
+"""A device's allocator reuses freed blocks. torch has a separate pool for those up to 1 MiB."""
 
 
 def limit_memory(spare: int) -> None:
-    """To `spare` bytes more than it has now."""
+    """Allow this process `spare` bytes more than it has at present."""
     with suppress(OSError, ValueError):
         _, hard = resource.getrlimit(resource.RLIMIT_DATA)
         resource.setrlimit(resource.RLIMIT_DATA, (memory_used() + spare, hard))
@@ -26,7 +26,7 @@ def memory_used() -> int:
 
 
 def has_less_than(spare: int) -> bool:
-    """Say whether fewer than `spare` bytes are left under the limit."""
+    """Return whether fewer than `spare` bytes are left under the limit."""
     limit, _ = resource.getrlimit(resource.RLIMIT_DATA)
     with suppress(OSError):
         return limit != resource.RLIM_INFINITY and limit - memory_used() < spare
@@ -50,7 +50,7 @@ def glibc() -> ctypes.CDLL | None:
 
 @contextmanager
 def dirty_memory(wanted: bool) -> Iterator[None]:
-    """A fresh process gets zeros from the system, which hide a read of what was never written."""
+    """Fill new memory with junk, since zeros would hide a read of what was never written."""
     if not wanted or (library := glibc()) is None:
         yield
         return

@@ -26,7 +26,7 @@ class Setup:
     """A user's kernel and its vjp, pickled."""
     directory: str = ""
     environment: dict[str, str] = field(default_factory=dict)
-    """The caller's, for a user's kernel."""
+    """The caller's environment variables, for a user's kernel."""
     state: bytes | None = None
     """The pickled variables that the caller has changed since their modules were imported."""
     slots: list[str] = field(default_factory=list)
@@ -57,7 +57,7 @@ class Request:
     call: NativeCall
     tensors: dict[str, Tensor]
     upstreams: dict[str, Tensor]
-    """One for each leading output that is to be differentiated."""
+    """An upstream gradient for each leading output that is to be differentiated."""
     wrt: list[str]
     gradient_order: list[str]
     """The order in which a user's vjp may list its gradients."""
@@ -78,7 +78,7 @@ class Returned:
     outputs: dict[str, Tensor | Unread | None]
     mutated: list[str]
     length: int | None = None
-    """Of the tuple that a forward pass returned. None for one tensor."""
+    """The length of the tuple that a forward pass returned, or None for one tensor."""
     more: bool = False
     """Whether a reply for the backward pass follows."""
     attached: bool | None = None

@@ -10,6 +10,7 @@ Args = Mapping[str, Any]
 T = TypeVar("T")
 
 UPDATED = "after_"
+"""Starts the name of an output that is an input after a call has written to it."""
 NO_OPERATOR = "no such operator"
 
 WIDE_FLOATS = ("float64", "float32")
@@ -38,7 +39,7 @@ class NotRun(Exception):
 class NativeCall:
     """`path(*args, **kwargs)`, or for a layer class `path(**kwargs)(*args)`.
 
-    A framework's own path has dots alone. That of another package is `module:function`.
+    A framework's own path has only dots. Another package's path is `module:function`.
     """
 
     path: str
@@ -70,12 +71,13 @@ class Arithmetic:
     accumulate: str | None = None
     """The format of every step."""
     coordinate: str | None = None
+    """The format in which an image's coordinates are computed."""
     forward_only: bool = False
     """Whether the backward pass is left at the default."""
 
     @property
     def sums(self) -> tuple[str | None, str | None]:
-        """Forward and backward."""
+        """The formats of the sums in the forward and in the backward pass."""
         return self.accumulate, None if self.forward_only else self.accumulate
 
 
@@ -94,7 +96,7 @@ def leading_results(result: T | tuple[T, ...] | list[T], count: int) -> list[T]:
 
 
 def items_of(args: Args) -> Iterator[tuple[str, Any]]:
-    """With a list taken apart into `name_0`, `name_1`, …"""
+    """Yield each argument, and each item of a list as `name_0`, `name_1`, and so on."""
     for name, value in args.items():
         if isinstance(value, list | tuple):
             yield from ((f"{name}_{i}", item) for i, item in enumerate(value))

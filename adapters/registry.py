@@ -23,10 +23,10 @@ DIALECTS = {name: adapter.dialect for name, adapter in ADAPTERS.items()} | {
 
 
 def switches_for(tensors: str, device: str) -> Switches:
-    """NumPy has none."""
+    """Return a framework's switches for a device. NumPy has none."""
     return ADAPTERS[tensors].switches(device) if tensors in ADAPTERS else Switches()
 
 
 def forks_safely(tensors: str, device: str) -> bool:
-    """Say whether a framework may be imported before the fork. A device's context must not be."""
+    """Return whether a framework may be imported before a fork, which breaks a device's context."""
     return sys.platform == "linux" and switches_for(tensors, device).imports_before_fork

@@ -42,13 +42,13 @@ class Runtime(Protocol):
     def set_threads(self, count: int) -> None: ...
 
     def load(self, data: NDArray[Any], dtype: str) -> Any:
-        """A tensor with its own copy of `data`."""
+        """Return a tensor with its own copy of `data`."""
 
     def view(self, storage: Any, layout: Tensor) -> Any:
-        """A strided view of `storage`. Raises `Unsupported` rather than make a copy."""
+        """Return a strided view of `storage`, or raise `Unsupported`. Never return a copy."""
 
     def read(self, value: Any) -> Tensor | None:
-        """None if `value` is no tensor of this library."""
+        """Return a tensor's values, or None if `value` is not a tensor of this library."""
 
     def vjp(
         self, function: Callable[..., Any], tensors: Sequence[Any], wrt: Sequence[int], key: str
@@ -56,7 +56,7 @@ class Runtime(Protocol):
         """The `Vjp` of eager mode."""
 
     def lacks_kernel(self, error: Exception) -> bool:
-        """Whether `error` says that the device has no kernel for this type."""
+        """Return whether `error` says that the device has no kernel for this type."""
 
 
 class NumpyRuntime:
@@ -76,7 +76,7 @@ class NumpyRuntime:
         """NumPy takes its memory from the C library."""
 
     def set_threads(self, count: int) -> None:
-        """A NumPy kernel's threads are its own business."""
+        """A NumPy kernel manages its own threads."""
 
     def load(self, data: NDArray[Any], dtype: str) -> Any:
         if dtype == "bfloat16":
@@ -88,7 +88,7 @@ class NumpyRuntime:
         return np.lib.stride_tricks.as_strided(storage[layout.offset :], layout.shape, strides)
 
     def read(self, value: Any) -> Tensor | None:
-        """Any array will do, such as one of JAX. Converting a masked one would drop its mask."""
+        """Read any array, such as one of JAX, except a masked one, which would lose its mask."""
         if not hasattr(value, "__array__") or np.ma.is_masked(value):
             return None
         array = np.asarray(value)

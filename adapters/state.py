@@ -25,7 +25,7 @@ ADDRESS = re.compile(r"0x[0-9a-f]+|fd=\d+")
 
 
 def owner_of(slot: str) -> tuple[Any, str]:
-    """A slot is written `module:name`, or `module:Class.name`. Returns the owner, and the name."""
+    """Return the owner and the name of a variable, written `module:name` or `module:Class.name`."""
     module, _, path = slot.partition(":")
     *owners, name = path.split(".")
     return reduce(getattr, owners, import_module(module)), name
@@ -40,7 +40,7 @@ def fingerprint_at(slot: str) -> str:
 
 
 def assign(values: bytes) -> None:
-    """Give the slots of this process the caller's values, which come pickled by slot."""
+    """Give this process's variables the caller's values, which come as a pickled dict."""
     for slot, value in pickle.loads(values).items():
         setattr(*owner_of(slot), value)
 
@@ -55,7 +55,7 @@ def fingerprint(value: object, depth: int = 0) -> str:
 
 
 def parts(value: Any) -> Iterator[object]:
-    """Yield what a value is made of. A module or a class has slots of its own."""
+    """Yield what a value is made of. A module or a class is compared variable by variable."""
     if isinstance(value, ModuleType):
         yield value.__name__
     elif isinstance(value, type):

@@ -27,7 +27,7 @@ def message(kind: type[T]) -> type[T]:
 
 @cache
 def name_of(dtype: np.dtype[Any]) -> str:
-    """NumPy works out a type's name anew each time, which shows in the time of a small case."""
+    """Cache a type's name. NumPy works it out on every access, which slows a small case."""
     return dtype.name
 
 
@@ -39,7 +39,7 @@ class Tensor:
     data: NDArray[Any]
     shape: tuple[int, ...]
     strides: tuple[int, ...] | None = None
-    """In elements, as is `offset`."""
+    """The strides and the offset are in elements."""
     offset: int = 0
 
     @staticmethod

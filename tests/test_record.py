@@ -128,6 +128,15 @@ def test_paddles_defaults_are_kept_and_its_functions_are_put_back(file):
     assert (imported_by_name, vars(paddle.Tensor)["__add__"]) == before
 
 
+def test_both_of_paddles_linear_functions_are_read_with_torchs_weight(file):
+    x = paddle.ones([2, 3])
+    with opdiff.record(file):
+        paddle.nn.functional.linear(x, paddle.ones([3, 4]))
+        paddle.compat.nn.functional.linear(x, paddle.ones([4, 3]))
+    (call,), _ = read(file)
+    assert (call.text, call.line.count) == ("linear(input=float32[2, 3], weight=float32[4, 3])", 2)
+
+
 def test_no_value_is_recorded_and_no_result_is_changed(file):
     written = []
     for seed in (0, 1):
@@ -140,7 +149,7 @@ def test_no_value_is_recorded_and_no_result_is_changed(file):
     assert written[0] == written[1]
 
 
-def test_what_was_heard_before_an_error_is_kept(file):
+def test_what_was_recorded_before_an_error_is_kept(file):
     labels = torch.arange(2)
     with pytest.raises(RuntimeError), opdiff.record(file):  # noqa: PT012
         functional.one_hot(labels, 3)

@@ -88,8 +88,8 @@ def test_a_damaged_file_is_named_with_the_cause(read, content, cause):
 def test_a_script_or_an_empty_folder_in_place_of_a_case_is_explained(tmp_path):
     (tmp_path / "empty").mkdir()
     (tmp_path / "a.json").write_text(TEXT)
-    cases, sheet = read_files([tmp_path / "a.py", tmp_path / "empty", tmp_path], catalogue.load)
-    errors = sheet.errors
+    cases, parsed = read_files([tmp_path / "a.py", tmp_path / "empty", tmp_path], catalogue.load)
+    errors = parsed.errors
     assert len(cases) == 1
     assert "did you mean" in str(errors[0])
     assert "holds no stored case" in str(errors[1])

@@ -11,7 +11,7 @@ from .runtime import RUNTIME, paddle
 FELL_BACK = "to_static ran the call eagerly"
 
 traced: list[Any] = []
-"""Once such a function has been collected, Paddle can crash as it traces a later one."""
+"""Keeps traced functions alive. After one is collected, Paddle can crash as it traces the next."""
 
 
 def run_jit(
@@ -23,7 +23,7 @@ def run_jit(
         eager.append(paddle.in_dynamic_mode())
         return function(*data)
 
-    # There is no control flow to convert in it, only the way to the call.
+    # It only passes the arguments on, so it has no control flow to convert.
     paddle.jit.not_to_static(watched)
 
     def call(data: Sequence[Any]) -> Any:
@@ -37,7 +37,7 @@ def run_jit(
 
 
 def executed(build: Callable[..., Sequence[Any]], tensors: Sequence[Any]) -> list[Any]:
-    """Builds a program from placeholders, so its results can only come from the executor."""
+    """Build a program from placeholders, so its results can only come from the executor."""
     feed = {f"x{i}": x.value().get_tensor() for i, x in enumerate(tensors)}
     paddle.enable_static()
     try:

@@ -33,7 +33,7 @@ class PaddleRuntime:
         self.device = device
 
     def synchronize(self) -> None:
-        # On the CPU it raises.
+        # Paddle raises an error if it is asked to synchronize the CPU.
         if self.device != "cpu":
             paddle.device.synchronize()
 

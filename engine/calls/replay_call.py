@@ -35,7 +35,7 @@ THREADED = 2**15
 
 @dataclass(frozen=True, eq=False)
 class ReplayCall:
-    """A call that has passed all that can be checked without its data."""
+    """A call that is valid, as far as that can be checked without its data."""
 
     line: Line
     op: str

@@ -28,7 +28,7 @@ class CallTally:
     judged: Counter[CheckName] = field(default_factory=Counter)
     new: list[str] = field(default_factory=list)
     known: dict[Entry, str] = field(default_factory=dict)
-    """What each defect did to the call."""
+    """Describes what each known defect did to the call."""
     unsupported: dict[CheckName, str] = field(default_factory=dict)
     skipped: dict[CheckName, str] = field(default_factory=dict)
     refused: bool = False
