@@ -5,6 +5,8 @@ from functools import partial
 from typing import Any
 
 from ...engine.params import Fill
+from ...engine.spec import KnownValue
+from .literals import floats
 
 
 def uniform(low: float, high: float) -> Fill:
@@ -19,3 +21,9 @@ def described(text: str, bound: Callable[..., Any], *args: Any) -> Callable[...,
     made = partial(bound, *args)
     made.__doc__ = text
     return made
+
+
+def known(name: str, right: Any, **args: Any) -> KnownValue:
+    """Return a known value, in whose arguments a list stands for a float32 tensor."""
+    tensors = {key: floats(x) for key, x in args.items() if isinstance(x, list)}
+    return KnownValue(name, args | tensors, right)

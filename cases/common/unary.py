@@ -21,8 +21,7 @@ from ...reference.arguments import Array
 from ...reference.bounds.curves import UnaryBound
 from ...reference.bounds.precision import FLOAT32, FORMATS, Format
 from .axes import Shape, shape_of
-from .elementwise import POSITIVE, PROBABILITIES, described
-from .literals import floats
+from .elementwise import POSITIVE, PROBABILITIES, described, known
 
 RANKS = (1, 2, 1, 3, 2, 4, 5, 0)
 REGIONS = ("ordinary", "ordinary", "interval", "point", "everywhere", "everywhere")
@@ -74,7 +73,7 @@ def unary_spec(
     features: Sequence[Feature] = (),
     adjust: Callable[[Draw, Array], Args] = lambda d, x: {},
     known_values: Sequence[KnownValue] = (),
-    examples: int = 6,
+    examples: int | None = None,
     **fields: Any,
 ) -> OpSpec:
     """Return the spec of a function of one number. `fields` go to `OpSpec` as they are.
@@ -106,18 +105,14 @@ def unary_spec(
         options=options,
         sample_inputs=sample_inputs,
         features=describe,
-        known_values=[known("table", table), *known_values],
+        known_values=[known("table", [*table.values()], input=[*table]), *known_values],
         explainer=Explainer(
             partial(trace, reference), partial(mistakes, reference), phrases=phrases
         ),
-        examples=examples,
+        examples=examples or (8 if options.values else 6),
         elementwise=True,
         **fields,
     )
-
-
-def known(name: str, table: Mapping[float, float], **parameters: Any) -> KnownValue:
-    return KnownValue(name, {"input": floats([*table]), **parameters}, [*table.values()])
 
 
 def trace(reference: Callable[..., Array], args: Mapping[str, Any], index: Index) -> Trace:

@@ -13,14 +13,14 @@ from ...engine.explainer import Explainer, Index, Mistake, number, place
 from ...engine.options import Options
 from ...engine.params import Data
 from ...engine.results import Trace
-from ...engine.spec import Args, KnownValue, OpSpec
+from ...engine.spec import Args, OpSpec
 from ...reference import activation as reference
 from ...reference.arguments import Array
 from ...reference.bounds import activation as bounds
 from ..common import axes
+from ..common.elementwise import known
 from ..common.invalid import resized
-from ..common.literals import floats
-from ..common.unary import COST, SQUARE_OVERFLOWS, Feature, draw_input, exp_limit, format_of, known
+from ..common.unary import COST, SQUARE_OVERFLOWS, Feature, draw_input, exp_limit, format_of
 from ..common.unary import unary_spec as spec
 
 TRANSITIONS = (1, -1, 5, -5, 20, -20)
@@ -141,7 +141,6 @@ SPECS = [
         bounds.leaky_relu,
         {-2: -0.02, 3: 3},
         options=Options({"negative_slope": (0.01, 0.25, 0.0, -0.5, 3.0)}),
-        examples=8,
     ),
     OpSpec(
         reference.prelu,
@@ -158,11 +157,7 @@ SPECS = [
         },
         features=prelu_features,
         known_values=[
-            KnownValue(
-                "per_channel",
-                {"input": floats([[-1, -1], [2, -4]]), "weight": floats([0.5, 3])},
-                [[-0.5, -3], [2, -12]],
-            )
+            known("per_channel", [[-0.5, -3], [2, -12]], input=[[-1, -1], [2, -4]], weight=[0.5, 3])
         ],
         explainer=Explainer(prelu_trace, prelu_mistakes, phrases=PHRASES),
         examples=10,
@@ -173,7 +168,6 @@ SPECS = [
         {-LN2: -0.5, 3: 3},
         options=Options({"alpha": (1.0, 0.3, 2.0, 0.0, -1.5)}),
         features=[JUST_NEGATIVE, BEYOND_FLOAT32],
-        examples=8,
     ),
     spec(
         reference.selu, bounds.selu, {-LN2: -1.7580993 / 2, 1: 1.050701}, features=[JUST_NEGATIVE]
@@ -193,8 +187,7 @@ SPECS = [
             BEYOND_FLOAT32,
             exp_overflows(lambda x, a: x / a["alpha"] > exp_limit(a) - LOG_UPSTREAM),
         ],
-        known_values=[known("alpha", {-2 * LN2: -1}, alpha=2.0)],
-        examples=8,
+        known_values=[known("alpha", [-1], input=[-2 * LN2], alpha=2.0)],
     ),
     spec(
         reference.gelu,
@@ -204,8 +197,7 @@ SPECS = [
         options=Options({"approximate": ("none", "tanh")}),
         error_inputs={"unknown approximate": lambda a: {"approximate": "sigmoid"}},
         features=[SQUARE_OVERFLOWS, NEAR_MINUS_3],
-        known_values=[known("tanh", {1: 0.841192}, approximate="tanh")],
-        examples=8,
+        known_values=[known("tanh", [0.841192], input=[1], approximate="tanh")],
     ),
     spec(
         reference.silu,
@@ -230,7 +222,8 @@ SPECS = [
         known_values=[
             known(
                 "linear_above_the_threshold_only",
-                {0.5: 0.6566308, 0.75: 0.75},
+                [0.6566308, 0.75],
+                input=[0.5, 0.75],
                 beta=2.0,
                 threshold=1.0,
             )
@@ -273,7 +266,6 @@ SPECS = [
         {-1: -1, 0.25: 0, 2: 2},
         options=LAMBDAS,
         features=[ON_EDGE, BEYOND_FLOAT32],
-        examples=8,
     ),
     spec(
         reference.softshrink,
@@ -282,7 +274,6 @@ SPECS = [
         options=LAMBDAS,
         error_inputs={"negative lambd": lambda a: {"lambd": -0.5}},
         features=[BEYOND_FLOAT32],
-        examples=8,
     ),
     spec(
         reference.tanhshrink, bounds.tanhshrink, {0: 0, LN2: LN2 - 0.6}, TRANSITIONS, dtypes=NUMBERS
@@ -300,7 +291,7 @@ SPECS = [
             "0-d input": lambda a: {"input": a["input"].ravel()[:1].reshape(()), "dim": -1},
         },
         features=lambda args: axes.describe_axis(args["input"].ndim, args["dim"]),
-        known_values=[KnownValue("table", {"input": floats([4, 8, 0, LN3])}, [2, 6])],
+        known_values=[known("table", [2, 6], input=[4, 8, 0, LN3])],
         explainer=Explainer(glu_trace, glu_mistakes, phrases=PHRASES),
         examples=8,
     ),

@@ -13,7 +13,8 @@ from ...reference import unary as reference
 from ...reference.arguments import Array
 from ...reference.bounds import unary as bounds
 from ...reference.bounds.precision import FLOAT32
-from ..common.unary import SQUARE_OVERFLOWS, Feature, exp_limit, known, unary_spec
+from ..common.elementwise import known
+from ..common.unary import SQUARE_OVERFLOWS, Feature, exp_limit, unary_spec
 
 POSITIVE, UNIT = (0, inf), (-1, 1)
 STEPS = (0.5, -0.5, 1, -1, 1.5, 2.5, -2.5, -3, 2**23 - 0.5, 2**31, -(2**31), 2**52 - 0.5, 2**63)
@@ -84,10 +85,9 @@ SPECS = [
         options=Options({"decimals": (0, 1, 3, -1, -2)}, floating=lambda row: row["decimals"] != 0),
         error_inputs={"decimals of 1.5": lambda a: {"decimals": 1.5}},
         known_values=[
-            known("tenths", {0.25: 0.2, 0.75: 0.8}, decimals=1),
-            known("tens", {15: 20, 25: 20, 26: 30}, decimals=-1),
+            known("tenths", [0.2, 0.8], input=[0.25, 0.75], decimals=1),
+            known("tens", [20, 20, 30], input=[15, 25, 26], decimals=-1),
         ],
-        examples=8,
     ),
     numeric(reference.trunc, bounds.trunc, {-2.5: -2, -0.75: 0, 0.5: 0, 1.5: 1}, STEPS),
     unary_spec(reference.frac, bounds.frac, {-2.5: -0.5, -0.75: -0.75, 0.5: 0.5, 1.5: 0.5}, STEPS),
@@ -169,8 +169,7 @@ SPECS = [
         points=[0.5],
         domain=(0, 1),
         options=Options({"eps": (None, 1e-6, 0.25, 0.3, 0.0)}),
-        known_values=[known("clamped", {-1: -log(3), 1: log(3)}, eps=0.25)],
-        examples=8,
+        known_values=[known("clamped", [-log(3), log(3)], input=[-1, 1], eps=0.25)],
     ),
     spec(
         reference.sinc,
@@ -188,7 +187,8 @@ SPECS = [
         options=Options({"posinf": (None, 7.0, 0.0), "neginf": (None, -0.3)}),
         features=[Feature("nan_given", "a replacement for NaN", lambda x, a: bool(a["nan"]))],
         adjust=with_nan_and_infinity,
-        known_values=[known("given", {nan: 1, inf: 2, -inf: 3}, nan=1.0, posinf=2.0, neginf=3.0)],
-        examples=8,
+        known_values=[
+            known("given", [1, 2, 3], input=[nan, inf, -inf], nan=1.0, posinf=2.0, neginf=3.0)
+        ],
     ),
 ]

@@ -220,9 +220,8 @@ def prelu_gradient(
     left, one = Ball.of(np.broadcast_to(slopes, x.shape), p), like(x, 1)
     by_input = chain_rule(up, one.where(x.value > 0, left))
     if (kink := abs(x.value) <= x.radius).any():
-        by_input = by_input.or_between(chain_rule(up, left), kink).or_between(
-            chain_rule(up, one), kink
-        )
+        for slope in (left, one):
+            by_input = by_input.or_between(chain_rule(up, slope), kink)
 
     terms = (up * x).where(x.value < 0, 0).spanning(up * x, x.unsigned(x.radius))
     # Elements that add nothing may be skipped, or multiplied by zero.

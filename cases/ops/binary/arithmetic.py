@@ -7,13 +7,14 @@ import numpy as np
 
 from ....adapters.native import EVERY_TYPE, NUMBERS
 from ....engine.draw import Draw
-from ....engine.spec import Args, KnownValue
+from ....engine.spec import Args
 from ....engine.values import rounded
 from ....reference import binary as reference
 from ....reference.arguments import Array, data
 from ....reference.bounds import binary as bounds
 from ....reference.bounds.precision import FORMATS
 from ...common.axes import Shape
+from ...common.elementwise import known
 from ...common.literals import floats
 from .shared import SCALAR, Call, binary_spec, dtype_of, first_two, independent, pair, with_ties
 
@@ -133,17 +134,15 @@ SPECS = [
     addition(
         reference.add,
         bounds.add,
-        KnownValue("broadcast", GRID, [[3, 4], [6, 7]]),
-        KnownValue("alpha", GRID | {"alpha": 10}, [[21, 31], [24, 34]]),
+        known("broadcast", [[3, 4], [6, 7]], **GRID),
+        known("alpha", [[21, 31], [24, 34]], **GRID, alpha=10),
         dtypes=EVERY_TYPE,
     ),
-    addition(
-        reference.sub, bounds.sub, KnownValue("alpha", GRID | {"alpha": 2}, [[-3, -5], [0, -2]])
-    ),
+    addition(reference.sub, bounds.sub, known("alpha", [[-3, -5], [0, -2]], **GRID, alpha=2)),
     spec(
         reference.mul,
         bounds.mul,
-        KnownValue("broadcast", GRID, [[2, 3], [8, 12]]),
+        known("broadcast", [[2, 3], [8, 12]], **GRID),
         dtypes=EVERY_TYPE,
         options=SCALAR,
         sample_inputs=lambda d: pair(d, independent),
@@ -151,9 +150,9 @@ SPECS = [
     division(
         reference.div,
         bounds.div,
-        KnownValue("integers", WHOLE, [3.5, -3.5, -3.5, 3.5]),
-        KnownValue("trunc", SIGNS | {"rounding_mode": "trunc"}, [3, -3, -3, 3]),
-        KnownValue("floor", WHOLE | {"rounding_mode": "floor"}, [3, -4, -4, 3]),
+        known("integers", [3.5, -3.5, -3.5, 3.5], **WHOLE),
+        known("trunc", [3, -3, -3, 3], **SIGNS, rounding_mode="trunc"),
+        known("floor", [3, -4, -4, 3], **WHOLE, rounding_mode="floor"),
         dtypes=EVERY_TYPE,
         options={**SCALAR, "rounding_mode": (None, "trunc", "floor")},
         sample_inputs=lambda d: pair(d, dividing) | {"rounding_mode": d["rounding_mode"]},
@@ -163,11 +162,7 @@ SPECS = [
     spec(
         reference.pow,
         bounds.pow,
-        KnownValue(
-            "roots_and_signs",
-            {"input": floats([9, -2, 0, 2]), "exponent": floats([0.5, 3, 0, -2])},
-            [3, -8, 1, 0.25],
-        ),
+        known("roots_and_signs", [3, -8, 1, 0.25], input=[9, -2, 0, 2], exponent=[0.5, 3, 0, -2]),
         options={"scalar": ("none", "exponent", "input")},
         sample_inputs=lambda d: pair(d, powers, input=BASES, exponent=EXPONENTS),
         features=power_features,
@@ -177,9 +172,7 @@ SPECS = [
     division(
         reference.remainder,
         bounds.remainder,
-        KnownValue("sign_of_the_divisor", SIGNS, [1, 1, -1, -1]),
+        known("sign_of_the_divisor", [1, 1, -1, -1], **SIGNS),
     ),
-    division(
-        reference.floor_divide, bounds.floor_divide, KnownValue("signs", SIGNS, [3, -4, -4, 3])
-    ),
+    division(reference.floor_divide, bounds.floor_divide, known("signs", [3, -4, -4, 3], **SIGNS)),
 ]

@@ -8,14 +8,14 @@ import numpy as np
 
 from ....adapters.native import EVERY_TYPE, NUMBERS
 from ....engine.draw import Draw
-from ....engine.spec import Args, KnownValue
+from ....engine.spec import Args
 from ....engine.values import rounded
 from ....reference import binary as reference
 from ....reference.arguments import Array, data
 from ....reference.bounds import binary as bounds
 from ....reference.bounds.precision import FORMATS
 from ...common.axes import Shape, describe_broadcast, stretched
-from ...common.literals import floats
+from ...common.elementwise import known
 from . import shared
 from .shared import Call, dtype_of, first_two, independent, pair, scalar, shapes, with_ties
 
@@ -120,10 +120,6 @@ def clamp_features(args: Call) -> dict[str, Any]:
     }
 
 
-def known(name: str, input: Any, other: Any, right: Any) -> KnownValue:
-    return KnownValue(name, {"input": floats(input), "other": floats(other)}, right)
-
-
 PHRASES = {
     "origin": "two zeros as operands",
     "squares_out_of_range": "operands whose squares leave the type's range",
@@ -141,24 +137,24 @@ PHRASES = {
     "open_side_reached": "an operand at the end of the range that has no limit",
     "equal_limits": "min equal to max",
 }
-NANS, RAMP = ([1, nan, 5], [2, 3, nan]), floats([-2, 0.5, 3])
+NANS, RAMP = {"input": [1, nan, 5], "other": [2, 3, nan]}, [-2, 0.5, 3]
 
 spec = partial(shared.binary_spec, sample_inputs=lambda d: pair(d, independent), phrases=PHRASES)
 extremum = partial(spec, dtypes=EVERY_TYPE, sample_inputs=lambda d: pair(d, with_ties))
 
 SPECS = [
-    extremum(reference.maximum, bounds.maximum, known("nan_wins", *NANS, [2, nan, nan])),
-    extremum(reference.minimum, bounds.minimum, known("nan_wins", *NANS, [1, nan, nan])),
-    extremum(reference.fmax, bounds.fmax, known("nan_loses", *NANS, [2, 3, 5])),
-    extremum(reference.fmin, bounds.fmin, known("nan_loses", *NANS, [1, 3, 5])),
+    extremum(reference.maximum, bounds.maximum, known("nan_wins", [2, nan, nan], **NANS)),
+    extremum(reference.minimum, bounds.minimum, known("nan_wins", [1, nan, nan], **NANS)),
+    extremum(reference.fmax, bounds.fmax, known("nan_loses", [2, 3, 5], **NANS)),
+    extremum(reference.fmin, bounds.fmin, known("nan_loses", [1, 3, 5], **NANS)),
     spec(
         reference.atan2,
         bounds.atan2,
         known(
             "quadrants",
-            [1, 1, -1, 0, -0.0],
-            [1, -1, 0, -1, -1],
             [pi / 4, 3 * pi / 4, -pi / 2, pi, -pi],
+            input=[1, 1, -1, 0, -0.0],
+            other=[1, -1, 0, -1, -1],
         ),
         dtypes=EVERY_TYPE,
         features=plane_features,
@@ -166,38 +162,39 @@ SPECS = [
     spec(
         reference.hypot,
         bounds.hypot,
-        known("triples", [3, -5], [4, 12], [5, 13]),
+        known("triples", [5, 13], input=[3, -5], other=[4, 12]),
         features=plane_features,
     ),
     spec(
         reference.logaddexp,
         bounds.logaddexp,
-        known("without_overflow", [0, 1000, -inf], [0, 1000, 2], [log(2), 1000 + log(2), 2]),
+        known(
+            "without_overflow",
+            [log(2), 1000 + log(2), 2],
+            input=[0, 1000, -inf],
+            other=[0, 1000, 2],
+        ),
         sample_inputs=lambda d: pair(d, far_apart),
         features=logaddexp_features,
     ),
     spec(
         reference.copysign,
         bounds.copysign,
-        known("zeros", RAMP, [0, -0.0, -1], [2, -0.5, -3]),
+        known("zeros", [2, -0.5, -3], input=RAMP, other=[0, -0.0, -1]),
         dtypes=EVERY_TYPE,
         options=shared.SCALAR,
     ),
     spec(
         reference.heaviside,
         bounds.heaviside,
-        KnownValue("step", {"input": floats([-2, 0, 3]), "values": RAMP}, [0, 0.5, 1]),
+        known("step", [0, 0.5, 1], input=[-2, 0, 3], values=RAMP),
         dtypes=EVERY_TYPE,
         sample_inputs=heaviside_inputs,
     ),
     spec(
         reference.lerp,
         bounds.lerp,
-        KnownValue(
-            "beyond_the_ends",
-            {"input": floats([10]), "end": floats([20]), "weight": RAMP},
-            [-10, 15, 40],
-        ),
+        known("beyond_the_ends", [-10, 15, 40], input=[10], end=[20], weight=RAMP),
         options={"weights": ("scalar", "full", "broadcast", "larger")},
         sample_inputs=lerp_inputs,
         features=lerp_features,
@@ -206,8 +203,8 @@ SPECS = [
     spec(
         reference.clamp,
         bounds.clamp,
-        KnownValue("both_limits", {"input": RAMP, "min": -1, "max": 1}, [-1, 0.5, 1]),
-        KnownValue("crossed_limits", {"input": RAMP, "min": 2, "max": 1}, [1, 1, 1]),
+        known("both_limits", [-1, 0.5, 1], input=RAMP, min=-1, max=1),
+        known("crossed_limits", [1, 1, 1], input=RAMP, min=2, max=1),
         dtypes=NUMBERS,
         options={"limits": ("both", "min", "max"), "scalar_limits": (True, False)},
         sample_inputs=clamp_inputs,

@@ -10,12 +10,13 @@ from numpy.random import Generator
 from ....engine.draw import Draw
 from ....engine.options import Options, Row
 from ....engine.params import Data, Index
-from ....engine.spec import Args, ErrorInput, KnownValue
+from ....engine.spec import Args, ErrorInput
 from ....engine.values import rounded
 from ....reference import class_loss as reference
 from ....reference.arguments import Array, is_floating
 from ....reference.bounds import class_loss as bounds
 from ....reference.bounds.precision import FORMATS
+from ...common.elementwise import known
 from ...common.invalid import resized
 from ...common.literals import floats
 from .shared import (
@@ -207,20 +208,18 @@ SPECS = [
         bounds.cross_entropy,
         bounds.cross_entropy_gradient,
         "−Σ share·log_softmax(input) over the classes",
+        unreduced("indices", [log(4), log(5 / 4), log(2)], input=ODDS, target=np.array([0, 0, 1])),
+        known(
+            "smoothed",
+            [log(4) / 4 + 3 * log(4 / 3) / 4],
+            input=ODDS[:1],
+            target=np.array([1]),
+            label_smoothing=0.5,
+        ),
         params={"input": Data(), "target": Data(fill_target), "weight": Data(gradient=False)},
         options=Options(OPTIONS | {"labels": LABELS, "smoothed": SWITCH}, valid),
         features=cross_entropy_features,
         error_inputs=ERRORS | {"label_smoothing above 1": lambda a: {"label_smoothing": 1.25}},
-        known_values=[
-            unreduced(
-                "indices", [log(4), log(5 / 4), log(2)], input=ODDS, target=np.array([0, 0, 1])
-            ),
-            KnownValue(
-                "smoothed",
-                {"input": ODDS[:1], "target": np.array([1]), "label_smoothing": 0.5},
-                [log(4) / 4 + 3 * log(4 / 3) / 4],
-            ),
-        ],
         examples=24,
     ),
     spec(
@@ -228,17 +227,16 @@ SPECS = [
         bounds.nll_loss,
         bounds.nll_loss_gradient,
         "−input[target]",
+        known(
+            "mean_divides_by_the_weights",
+            [(1 + 3 * 6) / 4],
+            **WEIGHTED,
+            target=np.array([0, -100, 1]),
+        ),
         params={"input": Data(), "weight": Data(gradient=False), "target": Index(fill_target)},
         options=Options(OPTIONS, valid),
         features=features,
         error_inputs=ERRORS,
-        known_values=[
-            KnownValue(
-                "mean_divides_by_the_weights",
-                WEIGHTED | {"target": np.array([0, -100, 1])},
-                [(1 + 3 * 6) / 4],
-            )
-        ],
         examples=12,
     ),
 ]

@@ -12,7 +12,7 @@ from ....engine.draw import Draw
 from ....engine.memory_estimates import elements
 from ....engine.options import Options
 from ....engine.params import Data, Index
-from ....engine.spec import Args, ErrorInput, KnownValue
+from ....engine.spec import Args, ErrorInput
 from ....engine.values import rounded
 from ....reference import ctc as reference
 from ....reference.arguments import Array
@@ -21,6 +21,7 @@ from ....reference.bounds.precision import FORMATS
 from ....reference.class_loss import log_probabilities
 from ....reference.loss import REDUCTIONS
 from ...common.axes import Shape
+from ...common.elementwise import known
 from ...common.literals import ones
 from .shared import COST, SWITCH, Call, logits, loss_spec, set_last
 
@@ -185,6 +186,7 @@ SPECS = [
         bounds.ctc_loss,
         bounds.ctc_loss_gradient,
         "−log of the total probability of the alignments that spell the target",
+        known("three_alignments", [log(4 / 3)], **TWO_FRAMES),
         dtypes=WIDE_FLOATS,
         params={
             "log_probs": Data(fill_log_probs),
@@ -209,7 +211,6 @@ SPECS = [
         phrases=PHRASES,
         shown=lambda args: {name: args[name] for name in ("input_lengths", "target_lengths")},
         divisor=lambda args, count: f"{count}, each by the length of its target first",
-        known_values=[KnownValue("three_alignments", TWO_FRAMES, [log(4 / 3)])],
         examples=24,
         memory=elements(
             lambda a: prod(a["log_probs"].shape[:-1]) * (2 * a["targets"].shape[-1] + 1)

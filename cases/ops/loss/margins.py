@@ -10,7 +10,7 @@ from ....engine.explainer import Mistake
 from ....engine.memory_estimates import BROADCAST, broadcast_size, elements
 from ....engine.options import Options
 from ....engine.params import Data, Index
-from ....engine.spec import Args, KnownValue
+from ....engine.spec import Args
 from ....engine.values import rounded
 from ....reference import embedding_loss, loss
 from ....reference.arguments import Array
@@ -18,7 +18,7 @@ from ....reference.bounds import embedding_loss as embedding_bounds
 from ....reference.bounds import loss as bounds
 from ....reference.bounds.precision import FORMATS
 from ...common.axes import BROADCASTS, Shape, can_broadcast, describe_broadcast, shape_of
-from ...common.literals import floats, ones
+from ...common.elementwise import known
 from . import shared
 from .shared import COST, ELEMENTWISE, SWITCH, Call, logits, one_longer, pair, shape_for, unreduced
 
@@ -124,7 +124,6 @@ PHRASES = {
     "zero_distance": "a distance of 0",
     "infinite_loss": "a distance to the positive that overflows",
 }
-CORNERS: Args = dict(zip(TRIPLET, floats([[[0, 0]], [[3, 4]], [[3, 6]]]), strict=True))
 spec = partial(shared.loss_spec, phrases=PHRASES, memory=BROADCAST)
 
 SPECS = [
@@ -133,6 +132,9 @@ SPECS = [
         bounds.margin_ranking_loss,
         bounds.margin_ranking_loss_gradient,
         "max(0, margin − target·(input1 − input2))",
+        unreduced(
+            "both_orders", [0, 2.5], input1=[3, 3], input2=[1, 1], target=[1, -1], margin=0.5
+        ),
         params={"input1": Data(), "input2": Data(), "target": SIGNS},
         options=Options(
             ELEMENTWISE | {"broadcast": BROADCASTS, "margin": (0, 1.0, 0.3, -1.0)}, can_broadcast
@@ -143,16 +145,6 @@ SPECS = [
         more_mistakes=lambda a: [
             Mistake("the sign of target is read the other way", {"target": -a["target"]})
         ],
-        known_values=[
-            unreduced(
-                "both_orders",
-                [0, 2.5],
-                input1=floats([3, 3]),
-                input2=ones(2),
-                target=floats([1, -1]),
-                margin=0.5,
-            )
-        ],
         examples=12,
     ),
     spec(
@@ -160,22 +152,26 @@ SPECS = [
         bounds.soft_margin_loss,
         bounds.soft_margin_loss_gradient,
         "log(1 + exp(−target·input))",
+        unreduced("both_signs", [log(2), log(1 + e)], input=[0, 1], target=[1, -1]),
         params={"input": Data(), "target": SIGNS},
         options=Options(ELEMENTWISE),
         sample_inputs=soft_margin_inputs,
         features=soft_margin_features,
         error_inputs=shared.TARGET_ERRORS,
-        known_values=[
-            unreduced(
-                "both_signs", [log(2), log(1 + e)], input=floats([0, 1]), target=floats([1, -1])
-            )
-        ],
     ),
     spec(
         embedding_loss.cosine_embedding_loss,
         embedding_bounds.cosine_embedding_loss,
         embedding_bounds.cosine_embedding_loss_gradient,
         "1 − cos for a target of 1, and max(0, cos − margin) for −1",
+        unreduced(
+            "three_four_five",
+            [0.4, 0.3],
+            input1=[[3, 4], [3, 4]],
+            input2=[[2, 0], [0, 7]],
+            target=[1, -1],
+            margin=0.5,
+        ),
         params={"input1": Data(), "input2": Data(), "target": SIGNS},
         options=Options(VECTORS | {"margin": (0, 0.3, -1.0), "integer_labels": SWITCH}),
         sample_inputs=cosine_inputs,
@@ -185,16 +181,6 @@ SPECS = [
             "target one longer": one_longer("target"),
             "target of 0": shared.set_last("target", 0),
         },
-        known_values=[
-            unreduced(
-                "three_four_five",
-                [0.4, 0.3],
-                input1=floats([[3, 4], [3, 4]]),
-                input2=floats([[2, 0], [0, 7]]),
-                target=floats([1, -1]),
-                margin=0.5,
-            )
-        ],
         memory=elements(lambda a: broadcast_size(a["input1"].shape, a["input2"].shape)),
     ),
     spec(
@@ -202,6 +188,15 @@ SPECS = [
         embedding_bounds.triplet_margin_loss,
         embedding_bounds.triplet_margin_loss_gradient,
         "max(0, ‖anchor − positive‖ − ‖anchor − negative‖ + margin)",
+        known(
+            "swap",
+            [5 - 2 + 1],
+            anchor=[[0, 0]],
+            positive=[[3, 4]],
+            negative=[[3, 6]],
+            eps=0.0,
+            swap=True,
+        ),
         params=dict.fromkeys(TRIPLET, Data()),
         options=Options(
             VECTORS | {"p": ORDERS, "margin": (1.0, 0.3), "eps": (1e-6, 0.0, 0.25), "swap": SWITCH}
@@ -212,7 +207,6 @@ SPECS = [
             "negative one longer": one_longer("negative"),
             "margin below 0": lambda a: {"margin": -0.5},
         },
-        known_values=[KnownValue("swap", CORNERS | {"eps": 0.0, "swap": True}, [5 - 2 + 1])],
         examples=10,
     ),
 ]

@@ -11,15 +11,14 @@ from ....engine.draw import Draw
 from ....engine.memory_estimates import BROADCAST
 from ....engine.options import Options, Row
 from ....engine.params import Data
-from ....engine.spec import Args, KnownValue
+from ....engine.spec import Args
 from ....engine.values import rounded
 from ....reference import loss as reference
 from ....reference.arguments import Array
 from ....reference.bounds import loss as bounds
 from ....reference.class_loss import log_probabilities
 from ...common.axes import stretched
-from ...common.elementwise import PROBABILITIES
-from ...common.literals import floats, ones
+from ...common.elementwise import PROBABILITIES, known
 from . import shared
 from .shared import ELEMENTWISE, SWITCH, Call, logits, set_last, shape_for, unreduced, with_one
 
@@ -110,6 +109,7 @@ SPECS = [
         bounds.binary_cross_entropy,
         bounds.binary_cross_entropy_gradient,
         "−target·log(input) − (1 − target)·log(1 − input), logarithms ≥ −100",
+        unreduced("clamped", [log(2), log(4), 100], input=[0.5, 0.75, 0], target=[1, 0, 1]),
         params=PARAMS | {"input": Data(PROBABILITIES), "weight": Data(gradient=False)},
         options=Options(BINARY | {"saturated": SWITCH}, valid),
         sample_inputs=lambda d: binary_inputs(d, probabilities(d)),
@@ -120,35 +120,25 @@ SPECS = [
             "input below 0": set_last("input", -0.25),
             "target above 1": set_last("target", 1.25),
         },
-        known_values=[
-            unreduced(
-                "clamped",
-                [log(2), log(4), 100],
-                input=floats([0.5, 0.75, 0]),
-                target=floats([1, 0, 1]),
-            )
-        ],
     ),
     spec(
         reference.binary_cross_entropy_with_logits,
         bounds.binary_cross_entropy_with_logits,
         bounds.binary_cross_entropy_with_logits_gradient,
         "target·softplus(−input) + (1 − target)·softplus(input)",
+        unreduced(
+            "pos_weight",
+            [2 * log(4 / 3), log(4)],
+            input=[log(3), log(3)],
+            target=[1, 0],
+            pos_weight=[2, 2],
+        ),
         params=PARAMS | {"weight": Data(gradient=False), "pos_weight": Data(gradient=False)},
         options=Options(BINARY | {"pos_weight": WEIGHT_SHAPES}, valid),
         sample_inputs=lambda d: binary_inputs(d, logits(d, shape_for(d))),
         features=lambda args: binary_features(args) | {"zero_logit": (args["input"] == 0).any()},
         error_inputs=shared.WEIGHT_ERRORS
         | {"pos_weight one longer": shared.one_longer("pos_weight")},
-        known_values=[
-            unreduced(
-                "pos_weight",
-                [2 * log(4 / 3), log(4)],
-                input=floats([log(3), log(3)]),
-                target=floats([1, 0]),
-                pos_weight=2 * ones(2),
-            )
-        ],
         examples=10,
         memory=BROADCAST,
     ),
@@ -157,6 +147,13 @@ SPECS = [
         bounds.kl_div,
         bounds.kl_div_gradient,
         "q·(log q − input), where q is the target as a probability",
+        known(
+            "batchmean",
+            [1 - log(2)],
+            input=[[-1, -1, -1]],
+            target=[[0.5, 0.5, 0]],
+            reduction="batchmean",
+        ),
         params=PARAMS,
         options=Options(
             ELEMENTWISE | {"reduction": KL_REDUCTIONS, "log_target": SWITCH, "impossible": SWITCH}
@@ -167,13 +164,6 @@ SPECS = [
         divisor=lambda args, count: (
             "the length of the first axis" if args["reduction"] == "batchmean" else str(count)
         ),
-        known_values=[
-            KnownValue(
-                "batchmean",
-                {"input": -ones(1, 3), "target": floats([[0.5, 0.5, 0]]), "reduction": "batchmean"},
-                [1 - log(2)],
-            )
-        ],
         memory=BROADCAST,
     ),
 ]

@@ -6,15 +6,15 @@ from ....engine.draw import Draw
 from ....engine.memory_estimates import BROADCAST
 from ....engine.options import Options, Row
 from ....engine.params import Data
-from ....engine.spec import Args, KnownValue
+from ....engine.spec import Args
 from ....reference import loss as reference
 from ....reference.bounds import loss as bounds
 from ...common.axes import BROADCASTS, can_broadcast, describe_broadcast
-from ...common.literals import floats
+from ...common.elementwise import known
 from . import shared
 from .shared import ELEMENTWISE, SWITCH, Call
 
-PAIR = {"input": floats([1, 2, 6]), "target": floats([1.5, 0, 3])}
+PAIR = {"input": [1, 2, 6], "target": [1.5, 0, 3]}
 
 
 def valid(row: Row) -> bool:
@@ -50,14 +50,14 @@ SPECS = [
         bounds.mse_loss,
         bounds.mse_loss_gradient,
         "(input − target)²",
-        known_values=[KnownValue("mean", PAIR, [(0.25 + 4 + 9) / 3])],
+        known("mean", [(0.25 + 4 + 9) / 3], **PAIR),
     ),
     weighted(
         reference.l1_loss,
         bounds.l1_loss,
         bounds.l1_loss_gradient,
         "|input − target|",
-        known_values=[KnownValue("sum", {**PAIR, "reduction": "sum"}, [5.5])],
+        known("sum", [5.5], **PAIR, reduction="sum"),
         examples=24,
     ),
     spec(
@@ -65,11 +65,11 @@ SPECS = [
         bounds.smooth_l1_loss,
         bounds.smooth_l1_loss_gradient,
         "d²/(2·beta) for d = |input − target| below beta, and else d − beta/2",
+        shared.unreduced("both_pieces", [0.0625, 1, 2], **PAIR, beta=2.0),
         params={"input": Data(), "target": Data()},
         options=Options(
             ELEMENTWISE | {"broadcast": ("none", "second"), "beta": (1.0, 2.0, 0.3, 0.0)}, valid
         ),
         error_inputs=shared.TARGET_ERRORS | {"negative beta": lambda a: {"beta": -0.5}},
-        known_values=[shared.unreduced("both_pieces", [0.0625, 1, 2], **PAIR, beta=2.0)],
     ),
 ]

@@ -1,6 +1,7 @@
 """What the losses share. Each is a formula for one element or sample, and then a reduction."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -24,7 +25,7 @@ from ....engine.values import rounded
 from ....reference.arguments import Array
 from ....reference.loss import REDUCTIONS
 from ...common import axes
-from ...common.elementwise import described
+from ...common.elementwise import described, known
 from ...common.invalid import resized, with_last
 
 Call = Mapping[str, Any]
@@ -98,10 +99,7 @@ def one_longer(name: str, than: str | None = None) -> ErrorInput:
 
 TARGET_ERRORS = {"target one longer": one_longer("target", "input")}
 WEIGHT_ERRORS = TARGET_ERRORS | {"weight one longer": one_longer("weight")}
-
-
-def unreduced(name: str, right: Any, **args: Any) -> KnownValue:
-    return KnownValue(name, args | {"reduction": "none"}, right)
+unreduced = partial(known, reduction="none")
 
 
 def operands(tensors: Call, shape: Index, index: Index) -> Iterator[str]:
@@ -118,7 +116,7 @@ def loss_spec(
     bound: Callable[..., Any],
     gradient: Callable[..., Any],
     formula: str,
-    *,
+    *known_values: KnownValue,
     options: Options,
     sample_inputs: Callable[[Draw], Args],
     features: Callable[[Call], Args],
@@ -171,6 +169,7 @@ def loss_spec(
         sample_inputs=lambda d: {name: d[name] for name in passed} | sample_inputs(d),
         features=lambda args: {name: args[name] for name in passed} | features(args),
         error_inputs={"unknown reduction": lambda a: {"reduction": "max"}, **error_inputs},
+        known_values=known_values,
         explainer=Explainer(trace, mistakes, phrases={**axes.PHRASES, **phrases}),
         examples=examples,
         **fields,
