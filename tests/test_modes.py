@@ -150,10 +150,10 @@ def test_an_eager_entry_is_borrowed_only_if_its_case_shows_the_defect_in_the_mod
     (entry,) = (entry for entry in job.ledger if entry.id == "paddle-one-hot-float32")
     other_fault = dataclasses.replace(entry, id="other", kinds=("shape",))
     with job.opened() as (backend,):
-        part = OpRunner(Domain(op), backend, [entry, other_fault], job.load)
-        assert not part.ledger
-        assert [known.id for _, known in part.verdict(Oracle(op, entry.case)).known] == [entry.id]
-        assert [(d.id, d.state) for d in part.defects()] == [(entry.id, "present")]
+        runner = OpRunner(Domain(op), backend, [entry, other_fault], job.load)
+        assert not runner.ledger
+        assert [known.id for _, known in runner.verdict(Oracle(op, entry.case)).known] == [entry.id]
+        assert [(d.id, d.state) for d in runner.outcome([]).defects] == [(entry.id, "present")]
         assert backend.lifetime == GRAPHS_PER_WORKER
     eager = replace(backend.info, name="paddle")
     in_a_mode = dataclasses.replace(entry, backend="paddle+jit")
