@@ -191,9 +191,13 @@ def by_name(returned: Any, names: list[str]) -> Mapping[str, Any]:
         if unknown := set(returned) - set(names):
             raise TypeError(f"vjp returned {sorted(unknown)}, but the gradients are {names}")
         return dict(returned)
-    return dict(
-        zip(names, returned if isinstance(returned, tuple | list) else [returned], strict=False)
-    )
+    return dict(zip(names, flattened(returned), strict=False))
+
+
+def flattened(value: Any) -> list[Any]:
+    if not isinstance(value, tuple | list):
+        return [value]
+    return [item for each in value for item in flattened(each)]
 
 
 def filled(value: Any, tensors: Mapping[str, Any]) -> Any:

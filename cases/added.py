@@ -14,6 +14,7 @@ from ..adapters.registry import ADAPTERS
 from ..engine.draw import Draw
 from ..engine.errors import UsageError, naming, unknown
 from ..engine.explainer import Explainer, Index, number, place
+from ..engine.judge import is_numeric
 from ..engine.options import Options
 from ..engine.params import Data
 from ..engine.plugins import Plugin
@@ -49,11 +50,14 @@ def in_float64(args: Mapping[str, Any]) -> Args:
     }
 
 
-def expected(value: Any, error: Any, p: Precision, operands: Iterable[Any]) -> Expected:
+def as_numbers(result: Any) -> Array:
+    if not is_numeric(array := np.asarray(result)):
+        raise UsageError(f"gave {array.dtype}, and not numbers")
+    return array
+
+
+def expected(value: Array, error: Any, p: Precision, operands: Iterable[Any]) -> Expected:
     """Turn a value and its declared error, in roundoffs, into the answers that are allowed."""
-    value = np.asarray(value)
-    if not (is_inexact(value) or value.dtype.kind in "biu"):
-        raise UsageError(f"cannot be applied: the reference gave {value.dtype}, and not numbers")
     if error is None or not is_inexact(value):
         return moved(value, p)
     finite, magnitude, nothing = np.isfinite(value), abs(finite_part(value)), np.zeros(value.shape)
@@ -149,9 +153,10 @@ class SpecBuilder:
     def refusal(self, args: Args) -> Exception | None:
         with self.package_code("reference"):
             try:
-                self.given.reference(**in_float64(args))
+                result = self.given.reference(**in_float64(args))
             except REFUSALS as error:
                 return error
+            as_numbers(result)
         return None
 
     def arguments(self, d: Draw) -> Args:
@@ -179,7 +184,9 @@ class SpecBuilder:
             return function(*leading, **in_float64(args)) if function else None
 
     def expect(self, p: Precision, /, **args: Any) -> Expected:
-        value, error = self.called("reference", **args), self.called("error", **args)
+        result, error = self.called("reference", **args), self.called("error", **args)
+        with self.package_code("reference"):
+            value = as_numbers(result)
         with self.package_code("error"):
             return expected(value, error, p, args.values())
 
@@ -188,4 +195,6 @@ class SpecBuilder:
         names = [name for name in self.data if isinstance(args[name], np.ndarray)]
         with self.package_code("vjp"):
             operands = upstream, *args.values()
-            return {n: expected(values[n], errors and errors[n], p, operands) for n in names}
+            return {
+                n: expected(as_numbers(values[n]), errors and errors[n], p, operands) for n in names
+            }

@@ -47,6 +47,12 @@ def view_as_real(array: Array) -> Array:
     return array[..., None].view(array.real.dtype) if array.dtype.kind == "c" else array
 
 
+def with_parts(like: Array, parts: ArrayLike) -> Array:
+    """Return the array of `like`'s type and shape whose `view_as_real` holds these numbers."""
+    flat = np.ravel(parts).astype(view_as_real(like).dtype)
+    return flat.view(like.dtype).reshape(like.shape)
+
+
 def as_array(name: str, value: ArrayLike) -> Array:
     try:
         return np.asarray(value)

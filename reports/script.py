@@ -210,9 +210,10 @@ def call_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Iterator
     if isinstance(case.upstream, tuple):
         yield f"{UPSTREAM} = {', '.join(case.upstreams)}"
     yield f"grads = {call.vjp_source}"
+    yield "def flat(x):"
+    yield "    return sum(map(flat, x), []) if isinstance(x, (tuple, list)) else [x]"
     yield "if not isinstance(grads, dict):"
-    listed = "grads if isinstance(grads, (tuple, list)) else [grads]"
-    yield f"    grads = dict(zip({list(call.differentiable)}, {listed}))"
+    yield f"    grads = dict(zip({list(call.differentiable)}, flat(grads)))"
     for name in case.wrt:
         # The gradients of a list of tensors may come as a list.
         argument, _, place = name.rpartition("_")

@@ -78,8 +78,9 @@ def trace(args: Mapping[str, Any], index: Index) -> Trace:
     call = reference.read_rfft(**args)
     before, k, after = index[: call.axis], index[call.axis], index[call.axis + 1 :]
     signal, n = call.signals[*before, *after], call.n
+    scaled = f"{number(call.scale)} times " * (call.scale != 1)
     step = (
-        f"frequency {k} of {n} points is {number(call.scale)} times the sum over j of "
+        f"with n = {n}, frequency {k} is {scaled}the sum over j of "
         f"{place('input', [*before, 'j', *after])}·exp(−2πi·j·{k}/{n})"
     )
     rows = (

@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 
 from ...adapters.native import holds_tensor
-from ...reference.arguments import Array, is_floating
+from ...reference.arguments import Array, is_floating, is_inexact, view_as_real, with_parts
 from .. import generate
 from ..case import Case, numpy_dtype
 from ..domain import Domain
@@ -107,9 +107,9 @@ class Shrinker:
                 yield replace(case, args={**case.args, name: tuple(np.ravel(value).tolist())})
         odd = {name for kind, name in case.specials() if kind != "empty"}
         if floats := {
-            n: ordinary(x)
+            n: with_parts(x, ordinary(view_as_real(x)))
             for n, x in case.tensors.items()
-            if case.argument_of(n) in odd and is_floating(x)
+            if case.argument_of(n) in odd and is_inexact(x)
         }:
             yield case.with_tensors(floats)
         for name, value in case.args.items():
@@ -149,14 +149,18 @@ class Shrinker:
                     if upstreams:
                         yield case.with_tensors(cut | upstreams)
 
+    def parts(self, name: str) -> Array:
+        """Return a tensor as real numbers. A complex number's parts are simplified one by one."""
+        return view_as_real(self.case.tensors[name])
+
     def simplify(self, name: str) -> None:
         def attempt(values: Array) -> bool:
             x = self.case.tensors[name]
             with np.errstate(all="ignore"):
-                new = np.asarray(values).astype(x.dtype).reshape(x.shape)
+                new = with_parts(x, values)
             return new.tobytes() == x.tobytes() or self.attempt(self.case.with_tensors({name: new}))
 
-        x = self.case.tensors[name]
+        x = self.parts(name)
         if self.case.argument_of(name) in self.domain.op.shapes:
             return
         counting = np.arange(1, x.size + 1) % 128
@@ -164,12 +168,12 @@ class Shrinker:
             return
         self.zero_out(name, attempt)
         if is_floating(x):
-            wide = self.case.tensors[name].astype(np.float64)
+            wide = self.parts(name).astype(np.float64)
             with np.errstate(all="ignore"):
                 roundings = [np.where(abs(wide) < 1e15, wide.round(n) + 0, wide) for n in range(3)]
             any(map(attempt, roundings))
-        for at in np.flatnonzero(self.case.tensors[name])[:SINGLY] if x.size <= 4096 else ():
-            flat = self.case.tensors[name].flatten()
+        for at in np.flatnonzero(self.parts(name))[:SINGLY] if x.size <= 4096 else ():
+            flat = self.parts(name).flatten()
             for plain in plainer(flat[at]):
                 with np.errstate(over="ignore"):
                     flat[at] = plain
@@ -179,9 +183,9 @@ class Shrinker:
     def zero_out(self, name: str, attempt: Callable[[Array], bool]) -> None:
         """Clear as much as possible, by halves and then by smaller pieces."""
         for pieces in (2, 2, 4, 2, 4, 2, 4, 8):
-            used = np.flatnonzero(self.case.tensors[name])
+            used = np.flatnonzero(self.parts(name))
             for piece in np.array_split(used, pieces) if used.size > 1 else ():
-                flat = self.case.tensors[name].flatten()
+                flat = self.parts(name).flatten()
                 flat[piece] = 0
                 attempt(flat)
 

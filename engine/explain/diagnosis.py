@@ -9,7 +9,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...adapters.native import Arithmetic, named_results
-from ...reference.arguments import Array, in_double, is_inexact
+from ...engine.judge import TOO_WIDE
+from ...reference.arguments import Array, in_double, is_inexact, view_as_real, with_parts
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.precision import FORMATS, Precision
 from ..backends.backend import Backend
@@ -146,8 +147,8 @@ class Diagnosis:
         ]
 
         def random(x: Array) -> Array:
-            values = rng.uniform(-1, 1, x.shape) if is_inexact(x) else rng.integers(0, 6, x.shape)
-            return np.asarray(values).astype(x.dtype)
+            n = view_as_real(x).size
+            return with_parts(x, rng.uniform(-1, 1, n) if is_inexact(x) else rng.integers(0, 6, n))
 
         few = [] if case.elements > LARGE else [*([name] for name in names), names, names, names]
         for chosen in [names, *few] if names else []:
@@ -168,6 +169,8 @@ class Diagnosis:
         finite = problem.finite and np.isfinite(problem.answers[0].number)
         if self.case.dtype not in FORMATS or not finite:
             return found
+        index, answer = problem.elements[0].index, problem.answers[0]
+        error, size = abs(in_double(seen.got)[index] - answer.number), abs(answer.number)
         digits = seen.precision.sums.digits
         own = [self.case.dtype] if self.case.dtype in ("float16", "bfloat16") else LOWER
         lower = [format for format in own if FORMATS[format].digits < digits]
@@ -178,9 +181,10 @@ class Diagnosis:
                 return found
             if any(each.rules_out(p) for each in (seen, *refills)):
                 continue
-            if judged_elements(expected, self.case.dtype)[problem.elements[0].index]:
+            # A bound that is nearly as large as the value admits a wrong formula too.
+            too_far = expected.error[index] < size and error > TOO_WIDE * size
+            if judged_elements(expected, self.case.dtype)[index] and not too_far:
                 return replace(found, nature="precision", right_in=format)
             return replace(found, unjudged_in=format)
-        got, answer = in_double(seen.got)[problem.elements[0].index], problem.answers[0]
-        gross = abs(got - answer.number) > GROSS * answer.bound
+        gross = error > GROSS * answer.bound
         return replace(found, nature="formula") if lower or gross else found

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...adapters.native import named_results
 from ...reference.arguments import Array, in_double
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.precision import Precision
@@ -164,6 +165,12 @@ def general_mistakes(case: Case, output: str) -> Iterator[Mistake]:
         yield Mistake(
             "the gradient has the wrong sign", {UPSTREAM: map_upstream(np.negative, case.upstream)}
         )
+        if isinstance(upstream := case.upstream, tuple):
+            for name, dropped in named_results(upstream).items():
+                kept = tuple(np.zeros_like(x) if x is dropped else x for x in upstream)
+                yield Mistake(f"the upstream gradient of {name} is ignored", {UPSTREAM: kept})
+        elif upstream.dtype.kind == "c":
+            yield Mistake("the upstream gradient is conjugated", {UPSTREAM: upstream.conj()})
 
 
 def fitting(

@@ -46,6 +46,8 @@ def trace_gradient(op: OpSpec, case: Case, element: Element) -> tuple[Trace, Ind
         moved = (index for output, index in places(moved_by(op, case, element)) if output == "out")
         return Trace((f"no output changes with {argument}, so {name} is 0",)), next(moved, None)
     step = f"{name} adds up, over the outputs, the derivative by {argument} times {UPSTREAM}"
+    if np.iscomplexobj(terms[0][3]):
+        step += "; the derivative is conjugated, and the real part is kept"
     rows: list[Sequence[Any]] = [(place(output, index), *rest) for output, index, *rest in terms]
     rows += [("…",) * 3] * (len(readers) > ALL_TRIED and len(rows) <= MOST_TERMS)
     output, index, *_ = max(terms, key=lambda t: np.nan_to_num(abs(t[2] * t[3]), nan=np.inf))
