@@ -6,9 +6,10 @@ from functools import cache
 import numpy as np
 import pytest
 import torch
-from command import run_script
+from command import opdiff as command
+from command import results_in, run_script
 from kernels.families import fft, recurrent
-from packages import lay_out
+from packages import lay_out, numpy_backend
 from subjects import BY_NAME
 
 import opdiff
@@ -119,6 +120,23 @@ def test_the_gradients_of_a_pair_may_come_as_a_pair(tmp_path):
     opdiff.assert_conforms("lstm_cell", cell, vjp=vjp, checks=["gradient"], **QUICK)
     script = run_script(failure("lstm_cell", cell, "gradient", vjp=swapped).repro, tmp_path)
     assert script.returncode == 1 and script.stdout.startswith("grad_hx_")
+
+
+def test_a_complex_finding_is_reported_and_its_draft_excuses_it(tmp_path, monkeypatch):
+    source = """
+        def fft_rfft(input):
+            return np.fft.rfft(input) * (1 + 2**-8 * 1j)
+    """
+    numpy_backend(tmp_path, monkeypatch, source)
+    run = "run", "fft_rfft", "--backend=mine", "--dtype=float32", "--check=forward", "-n1"
+    assert command(*run, "--examples=100", cwd=tmp_path).returncode == 1
+    (finding,) = results_in(tmp_path)["findings"]
+    script = tmp_path / "opdiff-report" / finding["repro"]
+    assert "j" in finding["message"]
+    assert finding["id"] in (tmp_path / "opdiff-report/report.html").read_text()
+    draft = script.with_suffix(".toml").rename(tmp_path / "known.toml")
+    done = command(*run, "--examples=100", "--known", draft, cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.fixture
