@@ -34,6 +34,8 @@ class Binding:
     """
     lacks: Lacks = field(default_factory=dict)
     cpu_lacks: Lacks = field(default_factory=dict)
+    device_lacks: Lacks = field(default_factory=dict)
+    """What only the CPU kernel offers, and other devices refuse with an ordinary error."""
     transforms: tuple[Transform, ...] = ()
     positional: int = 1
     """How many leading arguments are passed by position."""
@@ -74,7 +76,8 @@ class Binding:
                 return other.translate(args, dtype, cpu)
         if cpu and self.dtypes is not None and dtype not in self.dtypes:
             raise NoKernel(f"no {dtype} kernel")
-        for what, needed in {**self.lacks, **(self.cpu_lacks if cpu else {})}.items():
+        lacks = {**self.lacks, **(self.cpu_lacks if cpu else self.device_lacks)}
+        for what, needed in lacks.items():
             if needed(args):
                 raise Unsupported(f"no {what}")
         given = dict(args)

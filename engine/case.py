@@ -1,6 +1,6 @@
 """One call to judge, as plain data."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -93,9 +93,9 @@ class Case:
         upstream: Any = args.pop(UPSTREAM)
         return replace(self, args=args, upstream=upstream)
 
-    def in_dtype(self, dtype: str) -> "Case":
-        """Return the case with its data converted to another dtype."""
-        data = {name: x for name, x in self.tensors.items() if x.dtype.name == self.dtype}
+    def in_dtype(self, dtype: str, also: Collection[str] = ()) -> "Case":
+        """Convert the tensors that have the case's type, and those named in `also`."""
+        data = {n: x for n, x in self.tensors.items() if x.dtype.name == self.dtype or n in also}
         with np.errstate(all="ignore"):
             converted = {name: x.astype(numpy_dtype(dtype)) for name, x in data.items()}
         return replace(self.with_tensors(converted), dtype=dtype)

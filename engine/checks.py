@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..reference.arguments import Array, in_double
+from ..reference.bounds.precision import FORMATS
 from . import values
 from .case import UPSTREAM, Case
 from .draw import SIZE_ROUND, Draw, Pick
@@ -39,8 +41,10 @@ def checks_of(op: OpSpec, dtype: str) -> tuple[CheckName, ...]:
     return tuple(name for name, check in CHECK.items() if check.applies(op, dtype))
 
 
-def variations(op: OpSpec, check: CheckName, dtype: str) -> Variations:
-    return CHECK[check].variations(op, dtype)
+def variations(op: OpSpec, check: CheckName, dtype: str, extensions: bool = True) -> Variations:
+    """Return what a check varies. Only a scope with `extensions` has calls with mixed types."""
+    varied = CHECK[check].variations(op, dtype)
+    return {name: varied[name] for name in varied if extensions or name != "mixed"}
 
 
 def draw_case(op: OpSpec, pick: Pick, check: CheckName, dtype: str, row: Row) -> Case | None:
@@ -49,16 +53,29 @@ def draw_case(op: OpSpec, pick: Pick, check: CheckName, dtype: str, row: Row) ->
     args = op.trimmed(op.sample_inputs(d))
     threads = 1 if row["sizes"] == "small" else d.choice([1, 2, 3, 4])
     case = Case(op.name, dtype, check, args, threads=max(threads, 2 * (row["sizes"] == "large")))
+    case = with_float32_parameters(op, d, case) if row.get("mixed") else case
     return CHECK[check].finish(op, d, with_upstream(op, d, case) if row.get("backward") else case)
 
 
 def sizes_and_values(op: OpSpec, dtype: str) -> Variations:
-    return {"sizes": SIZE_ROUND, "values": values.kinds(dtype)}
+    varied: Variations = {"sizes": SIZE_ROUND, "values": values.kinds(dtype)}
+    return varied | ({"mixed": [False, True]} if op.may_be_float32(dtype) else {})
 
 
 def both_passes(op: OpSpec, dtype: str) -> Variations:
     backward = [False, True, True, True] if op.has_gradient(dtype) else [False]
     return sizes_and_values(op, dtype) | {"backward": backward}
+
+
+def with_float32_parameters(op: OpSpec, d: Draw, case: Case) -> Case:
+    """Convert the tensors that may be float32, and fill the digits that the half type lacks."""
+
+    def refined(x: Array) -> Array:
+        change = FORMATS[case.dtype].unit * d.rng.uniform(-1, 1, x.shape)
+        return values.rounded(in_double(x) * (1 + change), "float32")
+
+    names = case.tensors_of(op.may_be_float32(case.dtype))
+    return case.with_tensors({name: refined(case.tensors[name]) for name in names})
 
 
 def with_upstream(op: OpSpec, d: Draw, case: Case) -> Case:

@@ -49,12 +49,7 @@ def features(op: OpSpec, case: Case) -> Features:
     found |= {
         f"layout_of_{case.argument_of(name)}": layout for name, layout in case.layouts.items()
     }
-    others = {
-        n: case.tensors[n].dtype.name
-        for n in op.data
-        if op.data[n].float32_for_half and n in case.tensors
-    }
-    found |= {f"dtype_of_{name}": dtype for name, dtype in others.items() if dtype != case.dtype}
+    found |= {f"dtype_of_{name}": case.tensors[name].dtype for name in op.float32_tensors(case)}
     for kind, name in case.specials():
         found |= {"special": True, kind: True, f"{kind}_in_{name}": True}
     found |= {"strided": bool(case.layouts), "threads": case.threads > 1}

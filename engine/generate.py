@@ -50,7 +50,8 @@ def recipes(
     name = f"{run_seed}/{op.name}/{check}/{dtype}"
     rng = Random(name)
     rows = op.options.cover(dtype, scope, op.portable).schedule(rng)
-    cycles = {key: cycled(values, rng) for key, values in variations(op, check, dtype).items()}
+    choices = variations(op, check, dtype, scope.extensions)
+    cycles = {key: cycled(values, rng) for key, values in choices.items()}
     for number, row in zip(count(), rows):
         varied = {key: next(cycle) for key, cycle in cycles.items()}
         yield Recipe(check, dtype, {**row, **varied}, f"{name}/{number}")
@@ -64,6 +65,7 @@ def recipe_like(op: OpSpec, case: Case, seed: str) -> Recipe:
         row = max(rows, key=lambda other: len(other.items() & row.items()))
     varied = variations(op, case.check, case.dtype).items()
     plainest = {key: case.broken if case.broken in values else values[0] for key, values in varied}
+    plainest |= {"mixed": True} if op.float32_tensors(case) else {}
     return Recipe(case.check, case.dtype, {**plainest, **row}, seed)
 
 
@@ -117,7 +119,7 @@ def shrink_parameters(
     op: OpSpec, recipe: Recipe, scope: Scope, fails: Callable[[Case], bool], budget: int
 ) -> None:
     """Offer `fails` ever simpler cases, starting from the recipe's, `budget` times at most."""
-    varied = variations(op, recipe.check, recipe.dtype).items()
+    varied = variations(op, recipe.check, recipe.dtype, scope.extensions).items()
     table = {**op.options.values, **{name: list(dict.fromkeys(v)) for name, v in varied}}
     table = {name: values for name, values in table.items() if len(values) > 1}
     # The row is drawn too, so that Hypothesis can shrink it.

@@ -177,10 +177,20 @@ class OpSpec:
         arrays = (x for group in groups for _, x in items_of(group) if isinstance(x, np.ndarray))
         return next((x.dtype.name for x in arrays), "none")
 
+    def may_be_float32(self, dtype: str) -> list[str]:
+        """Return the data parameters that may be float32 in a call of another `dtype`."""
+        return [
+            n for n, role in self.data.items() if role.float32_for_half and dtype in HALF_FLOATS
+        ]
+
     def dtypes_allowed(self, argument: str, dtype: str) -> tuple[str, ...]:
         """Return the types that a data argument may have in a call of `dtype`."""
-        mixed = self.data[argument].float32_for_half and dtype in HALF_FLOATS
-        return (dtype, "float32") if mixed else (dtype,)
+        return (dtype, "float32") if argument in self.may_be_float32(dtype) else (dtype,)
+
+    def float32_tensors(self, case: Case) -> list[str]:
+        """Return the names of a case's tensors that are float32 beside half data."""
+        names = case.tensors_of(self.may_be_float32(case.dtype))
+        return [name for name in names if case.tensors[name].dtype == np.float32]
 
     def dtype_for(self, case: Case, output: str, value: Array) -> str:
         """Return the type that an output must have, if the reference gives `value` for it."""

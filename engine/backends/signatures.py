@@ -48,6 +48,9 @@ def called_with(path: str, op: OpSpec, case: Case, declared: Parameters | None) 
     for name in given:
         if name in op.defaults and name not in optional:
             raise Unsupported(f"no {name}")
+    if mixed := op.float32_tensors(case):
+        # A function that is sound for tensors of one type need not take two types.
+        raise Unsupported(f"no float32 {mixed[0]} with {case.dtype} data")
     torch = ADAPTERS["torch"].bindings.get(op.name)
     standard = {name: value for name, value in given.items() if name not in op.extensions}
     for what, needed in torch.lacks.items() if torch else ():

@@ -25,6 +25,7 @@ GENERAL = {
     r"empty_in_(\w+)": r"an empty \1",
     r"gradient_of_(\w+)": r"a gradient for \1",
     r"layout_of_(\w+)": r"\1 laid out as {}",
+    r"dtype_of_(\w+)": r"a float32 \1",
     r"scalar_(\w+)": r"a scalar as \1",
     r"side_over_(\d+)": r"an axis longer than \1",
     r"tensor_over_(\d+)": r"a tensor of over \1 elements",

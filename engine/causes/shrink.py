@@ -92,11 +92,8 @@ class Shrinker:
             yield from (replace(case, wrt=(name,)) for name in case.wrt)
         for name in case.layouts:
             yield replace(case, layouts={k: v for k, v in case.layouts.items() if k != name})
-        mixed = (
-            n for n in case.data_of(self.domain.op.data) if case.tensors[n].dtype != case.dtype
-        )
-        if cast := {name: case.tensors[name].astype(case.dtype) for name in mixed}:
-            yield case.with_tensors(cast)
+        if mixed := self.domain.op.float32_tensors(case):
+            yield case.in_dtype(case.dtype, mixed)
         if case.threads > 1:
             yield replace(case, threads=1)
 

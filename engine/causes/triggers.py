@@ -94,7 +94,7 @@ class Experiment:
     ) -> tuple[list[tuple[Recipe, Features]], list[Features]]:
         """Run new cases with the same options. Return the failures and the passes."""
         op, rng = self.domain.op, Random(origin.seed)
-        varied = dict(variations(op, case.check, case.dtype))
+        varied = variations(op, case.check, case.dtype, self.domain.scope.extensions)
         # The first value of each variation is the simplest.
         varied["values"] = [varied["values"][0], origin.row["values"]]
         long = max((n for x in case.tensors.values() for n in x.shape), default=0) > 8
@@ -164,10 +164,10 @@ class Experiment:
         op, check = self.domain.op, examples[0].check
         if check not in checks_of(op, dtype):
             return None
-        varied, batch = variations(op, check, dtype), []
+        varied, batch = variations(op, check, dtype, self.domain.scope.extensions), []
         for number in range(BATCH * 3):
             example = examples[number % len(examples)]
-            kept = {n: example.row[n] if example.row[n] in v else v[0] for n, v in varied.items()}
+            kept = {n: x if (x := example.row.get(n)) in v else v[0] for n, v in varied.items()}
             # An example's own seed tends to give a case with the same facts.
             seed = example.seed if number < len(examples) else f"{example.seed}/{number}"
             batch.append(replace(example, dtype=dtype, row={**row, **kept}, seed=seed))

@@ -35,7 +35,8 @@ def own_slope(
     if not finite or not np.isfinite(right):
         return None
     slack = (abs(got - right) if np.isfinite(got) else max(abs(right), 1)) / 8
-    for version in (case, *[case.in_dtype("float64")] * (case.dtype != "float64")):
+    double = case.in_dtype("float64", op.float32_tensors(case))
+    for version in (case, *[double] * (case.dtype != "float64")):
         size = max(abs(float(version.tensors[e.output][e.index])) for e in elements) or 1
         for step in STEPS:
             differences = Differences(op, backend, version, elements, step * size)

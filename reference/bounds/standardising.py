@@ -1,5 +1,6 @@
 """Bounds and gradients of the layer, RMS, group, instance and batch norms."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from operator import methodcaller
 from typing import Any
@@ -12,8 +13,19 @@ from . import stable
 from .balls import Ball
 from .expected import NAN, Expected
 from .leeway import regrouped, stored, widened, widest
-from .precision import Precision
+from .precision import FLOAT32, Precision
 from .rules import finite_part
+
+
+def precision_of(name: str, p: Precision, args: Mapping[str, Any]) -> Precision:
+    """Return `p` with a parameter's type as the output. It may be float32 beside half data."""
+    dtypes = np.asarray(args["input"]).dtype, np.asarray(args.get(name)).dtype
+    return replace(p, output=FLOAT32) if dtypes[0].itemsize == 2 and dtypes[1] == "float32" else p
+
+
+def loaded(parameter: Array, own: Precision, p: Precision) -> Ball:
+    """Return a weight or bias. Arithmetic in a half type rounds a float32 one before using it."""
+    return replace(Ball.of(parameter, own if own.narrows else p), p=p)
 
 
 def statistics(call: NormCall, x: Ball) -> tuple[Ball, Ball]:
@@ -48,15 +60,17 @@ def norm(p: Precision, **args: Any) -> Expected:
     if call.weight is None:
         y, scale = d * r, r
     else:
-        scale = r * call.weight
-        y = widest(d * r * call.weight, d * scale)
+        weight = loaded(call.weight, precision_of("weight", p, args), p)
+        scale = r * weight
+        y = widest(d * r * weight, d * scale)
         # Whichever product with the weight underflows, the remaining factor magnifies the loss.
         y = widened(y, p.floor * (x.size + mean.size + r.size))
     folded = (x.size + abs(mean.value)) * np.maximum(abs(scale.value), r.value)
     folded = folded if call.bias is None else folded + abs(finite_part(call.bias))
     y = widened(y, wild=(2 * folded > p.working.largest) | np.isinf(scale.value))
     if call.bias is not None:
-        y = widened(y + call.bias, p.unit * (abs(finite_part(call.bias)) + y.size))
+        bias = loaded(call.bias, precision_of("bias", p, args), p)
+        y = widened(y + bias, p.unit * (bias.size + y.size))
     size = float(finite_part(abs(scale.value) / abs(r.value)).max(initial=0))
     return replace(y.map(call.restored).rounded(size), updates=updates(call, x))
 
@@ -93,10 +107,12 @@ def norm_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expec
     """
     call = read_norm(args)
     x, up = Ball.of(call.x, p), Ball.of(call.viewed(upstream), p)
-    mean, r = map(stored, statistics(call, x))
+    # A kernel keeps the statistics for the backward pass in the type of the weight.
+    own = precision_of("weight", p, args)
+    mean, r = (replace(stored(replace(each, p=own)), p=p) for each in statistics(call, x))
     y = deviations(call, x, mean) * r
     weight = np.ones(()) if call.weight is None else call.weight
-    g = up if call.weight is None else up * weight
+    g = up if call.weight is None else up * loaded(weight, own, p)
     reach = abs(x.value) + abs(mean.value)
 
     def most(part: Array) -> Array:
@@ -119,5 +135,6 @@ def norm_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expec
                 raw = Ball.of(abs(up.value) * reach, p).summed_to(parameter.shape)
                 total = widened(total, wild=raw.wild | (raw.value > p.working.largest))
             total = total.map(methodcaller("reshape", np.shape(args[name])))
+            total = replace(total, p=precision_of(name, p, args))
             found[name] = total.rounded(float(terms.size.max(initial=0)))
     return found

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ....engine.case import numpy_dtype
 from ....engine.draw import Draw
 from ....engine.explainer import Explainer, Index, Mistake, number, other_values, place
 from ....engine.options import Options, Row
@@ -248,14 +249,26 @@ def running_norm(
 PAIRS = {"input": floats([[[-10, 30], [100, 0]]])}
 WEIGHTED = PAIRS | {"weight": floats([2, 3]), "bias": floats([1, -1])}
 TRACKED = PAIRS | {"running_mean": floats([10, 20]), "running_var": floats([400, 1600])}
+# The bias cancels all of the weight but the digits that bfloat16 lacks.
+MIXED = {
+    "input": np.array([[-1, 1]], numpy_dtype("bfloat16")),
+    "normalized_shape": [2],
+    "weight": floats([1 + 2**-10, 1 + 2**-9]),
+    "bias": floats([1, -1]),
+    "eps": 0.0,
+}
 
 SPECS = [
     norm(
         reference.layer_norm,
+        params={"input": Data()} | dict.fromkeys(AFFINE, Data(float32_for_half=True)),
         options=Options({**LAYERS, **AFFINE, "eps": EPSILONS}, usual=USUAL),
         sample_inputs=layer_inputs,
         error_inputs=LAYER_ERRORS | LONGER_BIAS,
-        known_values=[KnownValue("pairs", WEIGHTED | {"normalized_shape": [2]}, [-1, 2, 3, -4])],
+        known_values=[
+            KnownValue("pairs", WEIGHTED | {"normalized_shape": [2]}, [-1, 2, 3, -4]),
+            KnownValue("float32_weights", MIXED, [-(2**-10), 2**-9]),
+        ],
     ),
     norm(
         reference.group_norm,
