@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..adapters.native import HALF_FLOATS
 from ..engine.backends.source import source
 from ..engine.case import UPSTREAM, Case
 from ..engine.files.stored import load_case, plain_numbers
@@ -44,6 +45,8 @@ def call_lines(case: Case) -> list[str]:
         for name, kind in case.layouts.items()
     ]
     lines += [", ".join(layouts)] * bool(layouts)
+    wide = [name for name, x in case.args.items() if getattr(x, "dtype", None) == np.float32]
+    lines += [f"with {' and '.join(wide)} in float32"] * bool(wide and case.dtype in HALF_FLOATS)
     lines += [f"with {case.threads} threads"] * (case.threads > 1)
     return lines + ["with junk in newly allocated memory"] * case.dirty
 
