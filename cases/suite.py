@@ -31,6 +31,8 @@ def assert_right(got: Result, right: Any) -> None:
     for each, known in zip(
         *(x if isinstance(x, tuple) else (x,) for x in (got, right)), strict=False
     ):
+        if known is None:
+            continue
         seen = in_double(each)
         wanted = np.array(known, seen.dtype)
         seen = seen.ravel() if wanted.ndim == 1 else seen

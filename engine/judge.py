@@ -74,7 +74,7 @@ def judge_residual(
     """Judge a residual. `arrays` holds the call's tensors and the kernel's outputs, by name."""
     names = inspect.signature(residual.function).parameters
     got = np.asarray(residual.function(*(in_double(arrays[name]) for name in names)))
-    problem, accuracy = judge_values(output, got, residual.expected(got.shape), residual.name)
+    problem, accuracy = judge_values(output, got, residual.expected(got.shape), residual)
     if problem is None:
         return None, accuracy
     source = textwrap.dedent(inspect.getsource(residual.function))
@@ -111,15 +111,18 @@ def judged_elements(expected: Expected, dtype: str) -> Array:
 
 
 def judge_values(
-    output: str, got: Array, expected: Expected, formula: str = ""
+    output: str, got: Array, expected: Expected, residual: Residual | None = None
 ) -> tuple[Problem | None, Accuracy]:
-    """Judge each element. With a `formula`, `got` is that residual, and not the output itself."""
+    """Judge each element. With a `residual`, `got` is that residual, and not the output itself."""
     value, bound = expected.value.ravel(), expected.error.ravel()
     seen = comparable(got, expected)
     near, error = matches(seen, value, bound, expected.keeps_sign)
     right = near if near.all() else near | otherwise_right(seen, expected)
 
-    judged = judged_elements(expected, name_of(got.dtype)).ravel()
+    if residual is None:
+        judged = judged_elements(expected, name_of(got.dtype)).ravel()
+    else:
+        judged = np.isfinite(bound) & (expected.error <= TOO_WIDE * residual.scale).ravel()
     accuracy = Accuracy(int(judged.sum()), int((~judged).sum()))
     # An element that took another allowed answer has no error to speak of.
     counted = ~right | (near & judged)
@@ -136,7 +139,7 @@ def judge_values(
 
     answers = allowed_answers(expected, at)
     element = Element(output, tuple(map(int, np.unravel_index(at, got.shape))))
-    where = element_name(element, formula)
+    where = element_name(element, residual.name if residual else "")
     message = f"{where} = {shown(seen[at], got.dtype.name)}, expected {listed(answers)}"
     if (wrong := int((~right).sum())) > 1:
         message += f" ({wrong} of {right.size} elements are wrong)"

@@ -43,7 +43,10 @@ class KnownValue:
     name: str
     args: Args
     right: Any
-    """The result as a flat or nested list, or a tuple of such lists."""
+    """The result as a flat or nested list, or a tuple of such lists.
+
+    In a tuple, None stands for an output that has no single right value.
+    """
 
 
 @dataclass(frozen=True, eq=False)

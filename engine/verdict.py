@@ -109,7 +109,8 @@ def judge(
     oracle: Oracle, replies: list[Reply], first_only: bool, p: Precision, backward: Precision
 ) -> Verdict:
     """Judge both passes. With `first_only`, the backend returns only a tuple's first element."""
-    case, first = oracle.case, replies[0]
+    case, replies = oracle.case, [unless_allowed(reply, oracle, p) for reply in replies]
+    first = replies[0]
     if is_kind(first, "unsupported", "skipped"):
         return not_run(Verdict(), first)
     if case.broken is not None:
@@ -145,6 +146,14 @@ def judge(
     if verdict.accuracy.not_judged and not verdict.accuracy.judged and not verdict.problems:
         verdict.skipped = TOO_WIDE
     return verdict
+
+
+def unless_allowed(reply: Reply, oracle: Oracle, p: Precision) -> Reply:
+    """Turn an error into a skip where a sound kernel may raise, as on a nearly singular matrix."""
+    if oracle.case.broken is None and is_kind(reply, "error"):
+        reason = oracle.forward(p)["out"].may_raise
+        return NoResult("skipped", reason) if reason else reply
+    return reply
 
 
 def not_run(verdict: Verdict, reply: Reply) -> Verdict:
@@ -229,7 +238,7 @@ def judge_outputs(
             verdict.accuracy.add(accuracy)
             if problem:
                 verdict.problems.append(problem)
-                return
+                break
         if (total := expected[name].total) and (problem := judge_total(arrays, total)):
             verdict.problems.append(problem)
             return

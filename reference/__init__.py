@@ -17,6 +17,7 @@ from .embedding_loss import *
 from .fft import *
 from .image import *
 from .indexing import *
+from .linalg import *
 from .loss import *
 from .masking import *
 from .normalization import *

@@ -24,6 +24,11 @@ def test_an_operator_is_whole(name):
     assert not missing, f"add {name} to: {'; '.join(missing)}"
 
 
+@pytest.mark.parametrize("name", OPS)
+def test_parameters_are_in_lower_case_as_files_are_read(name):
+    assert all(parameter.islower() for parameter in catalogue.load(name).parameters)
+
+
 def test_the_catalogue_names_all_that_there_is():
     assert set().union(*HOLDERS.values(), ADAPTERS["paddle"].bindings) == set(OPS)
 

@@ -39,7 +39,7 @@ def call_readers(signatures: Signatures) -> dict[str, CallReader]:
             readers[path] = CallReader(
                 tuple(dict.fromkeys([*own, *common, *OTHER_KEYWORDS])),
                 partial(to_common, op, binding, common),
-                ALIASES,
+                ALIASES | {native: name for name, native in binding.rename.items()},
                 positional=sum(each.kind != each.KEYWORD_ONLY for each in own.values()),
             )
     return readers

@@ -1,7 +1,7 @@
 """Explaining one wrong result of a backend."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
@@ -45,7 +45,9 @@ def explain(
         return Diagnosis(op, backend, case, problem.output).of(problem, related)
 
 
-def traced(op: OpSpec, case: Case, element: Element) -> Explanation:
+def traced(
+    op: OpSpec, case: Case, element: Element, choices: Mapping[str, Array] | None = None
+) -> Explanation:
     """Explain how the reference computes an element, without calling a backend."""
     args, steps = op.complete(case.args), None
     with np.errstate(all="ignore"):
@@ -58,7 +60,7 @@ def traced(op: OpSpec, case: Case, element: Element) -> Explanation:
             ):
                 return Explanation()
         if not is_forward(element.output):
-            steps, index = trace_gradient(op, case, element)
+            steps, index = trace_gradient(op, case, element, choices or {})
             if index is None:
                 return Explanation(steps)
         else:
@@ -132,7 +134,12 @@ class Diagnosis:
         got = verdict.arrays.get(self.output)
         if got is None or not is_numeric(got):
             return None
-        return Observation(self.op, case, self.output, got, self.precision(case))
+        choices = {
+            name: x
+            for name, x in verdict.arrays.items()
+            if verdict.expected[name].residuals and x.shape == verdict.expected[name].value.shape
+        }
+        return Observation(self.op, case, self.output, got, self.precision(case), choices)
 
     def observed(self, cases: Iterable[Case]) -> Iterator[Observation]:
         return filter(None, (self.observation(case, self.verdict(case)) for case in cases))
@@ -160,7 +167,8 @@ class Diagnosis:
         expected = verdict.expected[self.output]
         if expected.value.shape != seen.got.shape:
             return Explanation()
-        return replace(traced(self.op, self.case, element), maps=maps(element, seen.got, expected))
+        found = traced(self.op, self.case, element, seen.choices)
+        return replace(found, maps=maps(element, seen.got, expected))
 
     def with_nature(
         self, found: Explanation, problem: Problem, seen: Observation, refills: list[Observation]

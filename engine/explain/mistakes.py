@@ -59,6 +59,8 @@ class Observation:
     output: str
     got: Array
     precision: Precision
+    choices: Mapping[str, Array] = field(default_factory=dict)
+    """The outputs that have no single right value, which a gradient must follow."""
 
     @cached_property
     def right(self) -> MistakenCall:
@@ -113,7 +115,8 @@ class Observation:
         if self.output not in gradients:
             raise ValueError("the argument was dropped")
         if self.output not in call.sources:
-            return gradients[self.output]
+            found = gradients[self.output]
+            return found.given(self.choices) if self.choices else found
         if (moved := call.sources[self.output]) is None:
             raise ValueError("the argument was replaced")
         found, shape = gradients[self.output], self.right.args[self.output].shape

@@ -19,7 +19,9 @@ ALL_TRIED = 32
 """With up to this many output elements, the derivative of each is computed."""
 
 
-def trace_gradient(op: OpSpec, case: Case, element: Element) -> tuple[Trace, Index | None]:
+def trace_gradient(
+    op: OpSpec, case: Case, element: Element, choices: Mapping[str, Array]
+) -> tuple[Trace, Index | None]:
     """Return the terms of a gradient's element, and the place in "out" of the largest one."""
     assert case.upstream is not None and op.gradient is not None
     args, names = op.complete(case.args), op.differentiable_outputs(case.args)
@@ -35,9 +37,10 @@ def trace_gradient(op: OpSpec, case: Case, element: Element) -> tuple[Trace, Ind
             alone = {name: np.zeros_like(x) for name, x in upstreams.items()}
             alone[output][index] = unit
             upstream = tuple(alone.values()) if len(alone) > 1 else alone[output]
-            gradients = op.gradient(Precision.of("float64"), upstream, **args)
+            found = op.gradient(Precision.of("float64"), upstream, **args)[element.output]
+            found = found.given(choices) if choices else found
             # For a complex output this is the conjugate derivative, as in autograd.
-            derivative += unit.conjugate() * gradients[element.output].value[element.index]
+            derivative += unit.conjugate() * found.value[element.index]
         if derivative:
             terms.append((output, index, derivative, up))
     name, argument = element_name(element), place(element.output, element.index)

@@ -46,12 +46,12 @@ class Residual:
     """The difference as a formula, such as "A·X − B"."""
     function: Callable[..., Array]
     error: Array
-    scale: float
+    scale: Array | float
     """The size of the two sides. An `error` that is not well below it can show nothing."""
 
     def expected(self, shape: tuple[int, ...]) -> "Expected":
         error = np.broadcast_to(self.error, shape)
-        return Expected(np.zeros(shape), error, np.zeros(shape, np.uint8), self.scale)
+        return Expected(np.zeros(shape), error, np.zeros(shape, np.uint8), 0.0)
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,8 @@ class Expected:
     """Of a call's first result: what the arguments that it updates in place must hold."""
     residuals: tuple[Residual, ...] = ()
     """They are judged once the elements of every output have passed."""
+    may_raise: str | None = None
+    """Of a call's first result: set if a sound kernel may raise, to say why that is not judged."""
 
     def given(self, seen: Mapping[str, Array]) -> "Expected":
         return self if self.chosen is None else self.chosen(seen)

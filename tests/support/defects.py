@@ -84,5 +84,6 @@ CAPRICIOUS = (
     "paddle-exp-never-zero",
     "paddle-logit-subnormal",
     "paddle-float16-tiny-conversion",
+    "torch-solve-batch-threads",
 )
 """Entries that depend on the processor's vector instructions, or on what lies in memory."""

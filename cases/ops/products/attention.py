@@ -22,9 +22,9 @@ from ....reference.bounds import attention as bounds
 from ....reference.bounds.precision import FLOAT32, FLOAT64, FORMATS
 from ....reference.products import quiet
 from ...common import axes
+from ...common.batches import draw_batch, longer
 from ...common.invalid import resized
 from ...common.literals import image
-from .batches import draw_batch, longer
 
 FAINT = 64
 """A key whose score is this far behind has a weight of 1.6e-28 at most."""

@@ -18,10 +18,8 @@ from ....reference.bounds import distances as bounds
 from ....reference.bounds.precision import FLOAT32, FLOAT64, FORMATS
 from ....reference.distances import FEW_POINTS, by_matmul, length, read_cdist, read_cosine
 from ....reference.products import quiet
-from ...common import axes
-from ...common.literals import floats
-from . import batches
-from .batches import (
+from ...common import axes, batches
+from ...common.batches import (
     batch_features,
     batch_pair,
     clashing,
@@ -30,6 +28,7 @@ from .batches import (
     product_size,
     source_index,
 )
+from ...common.literals import floats
 
 ORDERS: dict[str, list[float]] = {
     "2": [2.0, 2],

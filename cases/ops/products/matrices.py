@@ -16,8 +16,8 @@ from ....engine.spec import Args, ErrorInput, KnownValue
 from ....reference import products as reference
 from ....reference.bounds import products as bounds
 from ...common import axes
+from ...common.batches import batch_features, batch_pair, clashing, draw_batch, longer, product_size
 from ...common.literals import floats
-from .batches import batch_features, batch_pair, clashing, draw_batch, longer, product_size
 from .sums import ONE_ROW_OR_COLUMN, A, B, Term, explainer, spec
 
 OPERANDS = ("matrix", "vector", "batch")

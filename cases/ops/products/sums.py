@@ -11,9 +11,9 @@ from ....engine.explainer import Args, Explainer, Index, Mistake, number, other_
 from ....engine.options import Options
 from ....engine.results import Trace
 from ....engine.spec import OpSpec
+from ...common import batches
 from ...common.literals import floats
 from ...common.misreadings import transposed
-from . import batches
 
 Term = tuple[float, dict[str, Index]]
 """A coefficient, and the element of each tensor that it multiplies, before broadcasting."""

@@ -15,9 +15,9 @@ from ....reference import products as reference
 from ....reference.bounds import products as bounds
 from ....reference.products import read_cross
 from ...common import axes
+from ...common.batches import batch_pair
 from ...common.invalid import resized
 from ...common.literals import floats
-from .batches import batch_pair
 from .sums import ONE_ROW_OR_COLUMN, A, B, Term, explainer, spec
 
 

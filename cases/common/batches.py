@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ....engine.draw import Draw, Sizes
-from ....engine.explainer import Index
-from ....engine.memory_estimates import broadcast_size
-from ....engine.spec import Args, ErrorInput
-from ....reference.arguments import Array
-from ...common import axes
-from ...common.axes import Shape, describe_broadcast, operand_shapes
-from ...common.invalid import resized
+from ...engine.draw import Draw, Sizes
+from ...engine.explainer import Index
+from ...engine.memory_estimates import broadcast_size
+from ...engine.spec import Args, ErrorInput
+from ...reference.arguments import Array
+from . import axes
+from .axes import Shape, describe_broadcast, operand_shapes
+from .invalid import resized
 
 PHRASES = axes.PHRASES | {
     "shallower": "{} operand of fewer batch axes, and fewer matrices",

@@ -1,0 +1,5 @@
+from opdiff.cases.suite import FamilySuite
+
+
+class TestLinalg(FamilySuite):
+    family = "linalg"

@@ -1,0 +1,91 @@
+"""Solving linear systems, and the singular value decomposition.
+
+Each matrix of a batch is a problem of its own. One that holds NaN or infinity gives NaN.
+torch writes the parameters as `A` and `B`. They are in lower case here, as all names in files are.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arguments import Array, common_shape, data, flag
+
+__all__ = ["linalg_solve", "linalg_svd"]
+
+
+def matrices(name: str, value: ArrayLike) -> Array:
+    x = data(name, value).astype(np.float64, copy=False)
+    if x.ndim < 2:
+        raise ValueError(f"{name} must be a matrix or a batch of them, but has shape {x.shape}")
+    return x
+
+
+def is_finite(a: Array) -> Array:
+    """Return a mask of the matrices that hold no NaN or infinity, shaped to broadcast with them."""
+    return np.asarray(np.isfinite(a).all((-2, -1), keepdims=True))
+
+
+def is_singular(a: Array) -> Array:
+    """Return a mask of the matrices whose elimination meets a pivot of exactly zero."""
+    sign, _ = np.linalg.slogdet(np.where(is_finite(a), a, np.eye(a.shape[-1])))
+    return np.asarray(sign == 0)[..., None, None]
+
+
+def solution(a: Array, b: Array) -> Array:
+    """Return x with a·x = b, or NaN for a matrix that is singular or not finite."""
+    solvable = is_finite(a) & ~is_singular(a)
+    x = np.linalg.solve(np.where(solvable, a, np.eye(a.shape[-1])), b)
+    return np.where(solvable, x, np.nan)
+
+
+@dataclass(frozen=True)
+class System:
+    """Any call of `linalg_solve`, as a·x = b with each right-hand side in a column of b."""
+
+    a: Array
+    b: Array
+    left: bool
+    vector: bool
+    """Whether the call's b is a vector or a batch of them. A shape that could be either is one."""
+
+    def as_columns(self, x: Array) -> Array:
+        return x[..., None] if self.vector else x if self.left else x.mT
+
+    def as_given(self, columns: Array) -> Array:
+        return columns[..., 0] if self.vector else columns if self.left else columns.mT
+
+
+def read_system(a: ArrayLike, b: ArrayLike, left: bool) -> System:
+    a, b, left = matrices("a", a), data("b", b).astype(np.float64), flag("left", left)
+    call = System(a if left else a.mT, b, left, vector=b.ndim == 1 or b.shape == a.shape[:-1])
+    shapes = f"a has shape {a.shape} and b has shape {b.shape}"
+    if a.shape[-2] != a.shape[-1]:
+        raise ValueError(f"a must be square, but has shape {a.shape}")
+    if call.vector and not left:
+        raise ValueError(f"with left=False, b must be a matrix and not a vector, but {shapes}")
+    if b.ndim == 0 or (b := call.as_columns(b)).shape[-2] != a.shape[-1]:
+        raise ValueError(f"each right-hand side must be as long as a side of a, but {shapes}")
+    common_shape(**{"a's batch": a.shape[:-2], "b's batch": b.shape[:-2]})
+    return replace(call, b=b)
+
+
+def linalg_solve(a: ArrayLike, b: ArrayLike, *, left: bool = True) -> Array:
+    """Return x with a·x = b, or with x·a = b unless `left`. The batches broadcast."""
+    call = read_system(a, b, left)
+    if is_singular(call.a).any():
+        raise ValueError("a must be invertible, but is singular")
+    return call.as_given(solution(call.a, call.b))
+
+
+def linalg_svd(a: ArrayLike, full_matrices: bool = True) -> tuple[Array, Array, Array]:
+    """Return U, S and Vh with a = U·diag(S)·Vh, S in descending order, and U and Vh orthonormal.
+
+    For an m by n matrix, S has k = min(m, n) values. U and Vh are square if `full_matrices`, and
+    otherwise have k columns and k rows. The signs of the vectors are one choice among many.
+    """
+    a = matrices("a", a)
+    finite = is_finite(a)
+    u, s, vh = np.linalg.svd(np.where(finite, a, 0), flag("full_matrices", full_matrices))
+    blank = np.where(finite, 1, np.nan)
+    return u * blank, s * blank[..., 0], vh * blank
