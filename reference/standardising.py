@@ -155,21 +155,14 @@ def read_group_norm(
     return NormCall(x, axis, shape, (2, 3), weight, bias, not_negative("eps", eps))
 
 
-def read_running_norm(
-    axes: tuple[int, ...],
-    input: ArrayLike,
-    training: bool,
-    momentum: Any,
-    eps: Any,
-    data_format: str | None = None,
-    **vectors: Any,
-) -> NormCall:
-    """The view is (batch, channel, position)."""
-    x = floating("input", input, 2)
-    axis = channel_axis(data_format, x.ndim)
+def read_running_norm(args: Mapping[str, Any]) -> NormCall:
+    """The view is (batch, channel, position). Only a batch norm includes the batch in a slice."""
+    switch, axes = ("training", (0, 2)) if "training" in args else ("use_input_stats", (2,))
+    training, x = flag(switch, args[switch]), floating("input", args["input"], 2)
+    axis = channel_axis(args.get("data_format"), x.ndim)
     shape = split(x, axis)
-    ordered = {name: vectors[name] for name in ("running_mean", "running_var", "weight", "bias")}
-    mean, variance, weight, bias = parameters(shape[1:2], (1, shape[1], 1), **ordered)
+    vectors = {name: args[name] for name in ("running_mean", "running_var", "weight", "bias")}
+    mean, variance, weight, bias = parameters(shape[1:2], (1, shape[1], 1), **vectors)
     if (mean is None) != (variance is None):
         raise ValueError("running_mean and running_var must be given together")
     if mean is None and not training:
@@ -177,7 +170,7 @@ def read_running_norm(
     if training and prod(shape[each] for each in axes) == 1:
         raise ValueError(f"input of shape {x.shape} has only one value for each variance")
     running = None if mean is None else (mean, variance)
-    eps, momentum = not_negative("eps", eps), number("momentum", momentum)
+    eps, momentum = not_negative("eps", args["eps"]), number("momentum", args["momentum"])
     return NormCall(x, axis, shape, axes, weight, bias, eps, True, running, training, momentum)
 
 
@@ -185,9 +178,4 @@ def read_norm(args: Mapping[str, Any]) -> NormCall:
     """Read the complete arguments of any of the five norms, which their names tell apart."""
     if "normalized_shape" in args:
         return read_layer_norm(**args) if "bias" in args else read_rms_norm(**args)
-    if "num_groups" in args:
-        return read_group_norm(**args)
-    rest = dict(args)
-    switch, axes = ("training", (0, 2)) if "training" in args else ("use_input_stats", (2,))
-    training = flag(switch, rest.pop(switch))
-    return read_running_norm(axes, training=training, **rest)
+    return read_group_norm(**args) if "num_groups" in args else read_running_norm(args)

@@ -103,7 +103,7 @@ def updates(call: NormCall, x: Ball) -> dict[str, Expected]:
 
 def norm_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
     """2u·|ref| + the running error of r·(g − mean(g) − y·mean(g·y)), where y is the standardised
-    input and g = upstream·weight.
+    input and g = upstream·weight. For a float32 weight or bias, u is that of float32.
     """
     call = read_norm(args)
     x, up = Ball.of(call.x, p), Ball.of(call.viewed(upstream), p)
