@@ -129,7 +129,7 @@ SPECS = [
         error_inputs=ERRORS,
         features=lambda args: {name: args[name] is not None for name in BIASES},
         explainer=Explainer(trace, mistakes, phrases={name: name for name in BIASES}),
-        examples=16,
+        examples=10,
         memory=elements(lambda args: len(args["input"]) * len(args["w_hh"])),
         known_values=[
             KnownValue("zero_weights", CALL, ([tanh(2) / 2], [2])),

@@ -169,7 +169,8 @@ def general_mistakes(case: Case, output: str) -> Iterator[Mistake]:
             "the gradient has the wrong sign", {UPSTREAM: map_upstream(np.negative, case.upstream)}
         )
         if isinstance(upstream := case.upstream, tuple):
-            for name, dropped in named_results(upstream).items():
+            by_output: dict[str, Array] = named_results(upstream)
+            for name, dropped in by_output.items():
                 kept = tuple(np.zeros_like(x) if x is dropped else x for x in upstream)
                 yield Mistake(f"the upstream gradient of {name} is ignored", {UPSTREAM: kept})
         elif upstream.dtype.kind == "c":

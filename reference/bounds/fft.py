@@ -63,7 +63,7 @@ def transformed(
     return Expected(value, error, special, call.scale * float(finite_part(total).max(initial=0)))
 
 
-def special_at(expected: Expected, where: Array) -> Expected:
+def special_at(expected: Expected, where: Array | np.bool_) -> Expected:
     """Require NaN or an infinity in these elements. Which one depends on the algorithm."""
     value, error = np.where(where, np.nan, expected.value), np.where(where, 0, expected.error)
     return Expected(value, error, expected.special, expected.scale)
@@ -75,7 +75,7 @@ def fft_rfft(p: Precision, **args: Any) -> Expected:
     """
     call = read_rfft(**args)
     spectrum = transformed(call.signals, np.fft.rfft, call, p)
-    spectrum = special_at(spectrum, ~np.isfinite(call.signals).all(-1, keepdims=True))
+    spectrum = special_at(spectrum, np.any(~np.isfinite(call.signals), -1, keepdims=True))
     return spectrum.map(lambda part: np.moveaxis(part, -1, call.axis))
 
 
