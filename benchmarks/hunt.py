@@ -16,6 +16,7 @@ from measures.command import watched
 
 from opdiff._job import built_in_ledger
 from opdiff.engine.files.resultfiles import read_results
+from opdiff.engine.files.stored import load_case
 from opdiff.engine.results import FindingRecord, Results
 
 PERIODS = 10
@@ -27,7 +28,12 @@ def causes(results: Results) -> Counter[str | None]:
     def cause(finding: FindingRecord) -> str | None:
         own = (e for e in ledger if e.concerns(finding.op, results.backend(finding.backend)))
         return next(
-            (entry.id for entry in own if entry.matches(finding.problem, finding.features)), None
+            (
+                entry.id
+                for entry in own
+                if entry.matches(finding.problem, finding.features, load_case(finding.stored))
+            ),
+            None,
         )
 
     return Counter(map(cause, results.new_findings))

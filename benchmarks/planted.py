@@ -16,7 +16,7 @@ from opdiff.cases import catalogue
 from opdiff.engine.backends.backend import Backend, as_array
 from opdiff.engine.case import Case
 from opdiff.engine.domain import Domain
-from opdiff.engine.features import features, satisfies, word
+from opdiff.engine.features import features, meets, word
 from opdiff.engine.generate import recipes
 from opdiff.engine.job import Job
 from opdiff.engine.layouts import LAYOUTS
@@ -58,7 +58,7 @@ class Fault:
     def acts_on(self, op: OpSpec, case: Case) -> bool:
         if op.name != self.op or case.broken is not None:
             return False
-        return any(satisfies(features(op, case), conditions) for conditions in self.when)
+        return any(meets(features(op, case), case, conditions) for conditions in self.when)
 
     def spoilt(self, x: Any) -> Any:
         with np.errstate(all="ignore"):
@@ -117,7 +117,9 @@ def is_real(fault: Fault) -> bool:
                 islice(recipes(op, check, dtype, "real", domain.scope), DRAWS)
             ):
                 oracle = Oracle(op, case)
-                if not fault.acts_on(op, case) or any(e.covers(oracle.features) for e in unsafe):
+                if not fault.acts_on(op, case) or any(
+                    e.covers(oracle.features, oracle.case) for e in unsafe
+                ):
                     continue
                 got = run_case(oracle, backend).arrays.get(fault.output, np.zeros(0))
                 got = got[np.isfinite(got.astype(np.float64))]

@@ -10,12 +10,14 @@ from itertools import chain, islice
 import numpy as np
 
 from ..adapters.native import UPDATED, Arithmetic
+from .case import UPSTREAM
 from .domain import Domain
 from .errors import UsageError, unknown
-from .features import features, general_features, satisfies
+from .features import features, general_features, meets
 from .generate import recipes
 from .judge import judge_values
 from .ledger import Entry
+from .ranges import is_range, parse_range
 from .spec import Features, OpSpec
 from .validation import validate
 from .verdict import Oracle, precisions
@@ -29,10 +31,17 @@ def check_entry(entry: Entry, ops: Sequence[OpSpec]) -> None:
     op = next(op for op in ops if op.name == entry.case.op)
     validate(op, entry.case)
     own = features(op, entry.case)
-    check_features({name for conditions in entry.when for name in conditions}, own, ops)
-    if not entry.covers(own):
-        name = next(n for n, values in entry.when[0].items() if not satisfies(own, {n: values}))
-        hint = f"it has {name} = {own.get(name, 'false')}"
+    named = {name for conditions in entry.when for name in conditions}
+    check_features({name for name in named if not is_range(name)}, own, ops)
+    arguments = [UPSTREAM, *(name.lower() for each in ops for name in each.parameters)]
+    for argument in (parse_range(name).argument for name in named if is_range(name)):
+        if argument not in arguments:
+            raise unknown("argument", argument, arguments)
+    if not entry.covers(own, entry.case):
+        name = next(
+            n for n, values in entry.when[0].items() if not meets(own, entry.case, {n: values})
+        )
+        hint = f"it fails {name}" if is_range(name) else f"it has {name} = {own.get(name, 'false')}"
         raise UsageError(f"`when` does not cover the entry's own case: {hint}")
     check_outputs(entry, ops)
     check_right_values(entry, op)

@@ -31,7 +31,7 @@ def top_up(runner: OpRunner, check: CheckName, dtype: str, seed: int, count: int
         if 2 * (cell.cases - cell.known_wrong) >= count:
             return
         oracle = Oracle(runner.op, case)
-        outside = not any(entry.covers(oracle.features) for entry in met)
+        outside = not any(entry.covers(oracle.features, oracle.case) for entry in met)
         if outside and (verdict := runner.verdict(oracle)).judged:
             runner.tally.add(recipe, oracle, verdict)
             cell.extra += 1

@@ -7,6 +7,7 @@ import numpy as np
 from .case import SPECIAL_KINDS, UPSTREAM, Case
 from .layouts import span
 from .options import Row
+from .ranges import is_range, parse_range
 from .spec import Features, OpSpec
 
 ABSENT = "false"
@@ -84,6 +85,12 @@ def row_of(op: OpSpec, case: Features) -> Row:
         name: next((value for value in values if word(value) == case.get(name)), values[0])
         for name, values in op.options.values.items()
     }
+
+
+def meets(features: Features, case: Case, conditions: Mapping[str, Collection[str]]) -> bool:
+    """Return whether a case meets conditions that may be numeric ranges as well as features."""
+    ranges = {name: word(parse_range(name).holds(case)) for name in conditions if is_range(name)}
+    return satisfies(features | ranges if ranges else features, conditions)
 
 
 def satisfies(case: Features, conditions: Mapping[str, Collection[str]]) -> bool:

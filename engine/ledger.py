@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 from ..reference.arguments import Array
 from .case import Case
 from .checks import CHECK
-from .features import satisfies
+from .features import meets
 from .outputs import is_forward
 from .problems import Problem
 from .results import BackendInfo
@@ -61,7 +61,7 @@ class Entry:
     right_values: Mapping[str, Array] = field(default_factory=dict)
     """The same by output, as a flat array or one number for all elements, if the file has them."""
     outputs: tuple[str, ...] = ()
-    """The outputs and gradients that it spoils. With none, it applies to all."""
+    """The outputs and gradients that are wrong. With none, it applies to all."""
     own: bool = False
     """Whether it comes from a ledger that the user named."""
 
@@ -84,24 +84,24 @@ class Entry:
             and self.versions.contains(backend.version.partition("+")[0], prereleases=True)
         )
 
-    def matches(self, problem: Problem, case: Features) -> bool:
+    def matches(self, problem: Problem, features: Features, case: Case) -> bool:
         return (
-            self.spoils(problem.output)
-            and CHECK[self.check].includes(case, problem.output)
+            self.affects(problem.output)
+            and CHECK[self.check].includes(features, problem.output)
             and problem.kind in self.kinds
-            and self.covers(case)
+            and self.covers(features, case)
         )
 
-    def spoils(self, output: str) -> bool:
+    def affects(self, output: str) -> bool:
         """The name of a list of tensors stands for the gradient of each."""
         argument = output if is_forward(output) else re.sub(r"_\d+$", "", output)
         return not self.outputs or output in self.outputs or argument in self.outputs
 
-    def hangs_on(self, case: Features) -> bool:
-        return "hang" in self.kinds and "crash" not in self.kinds and self.covers(case)
+    def hangs_on(self, features: Features, case: Case) -> bool:
+        return "hang" in self.kinds and "crash" not in self.kinds and self.covers(features, case)
 
-    def covers(self, case: Features) -> bool:
-        return any(satisfies(case, conditions) for conditions in self.when)
+    def covers(self, features: Features, case: Case) -> bool:
+        return any(meets(features, case, conditions) for conditions in self.when)
 
 
 def framework_of(backend: str) -> str:

@@ -35,7 +35,11 @@ class LedgerMatcher:
         self, problem: Problem, ledger: Sequence[Entry]
     ) -> tuple[list[tuple[Problem, Entry]], Problem | None]:
         """Return the parts of a problem that entries explain, and the part that is left."""
-        entries = [entry for entry in ledger if entry.matches(problem, self.oracle.features)]
+        entries = [
+            entry
+            for entry in ledger
+            if entry.matches(problem, self.oracle.features, self.oracle.case)
+        ]
         if not entries:
             return [], problem
         if problem.kind != "value":
@@ -106,7 +110,7 @@ class LedgerMatcher:
         for at in places[:: -(-len(places) // SAMPLED) or 1]:
             index = np.unravel_index(at, excused.shape)
             alone = repeated(self.oracle.case, excused.shape, index)
-            excused[index] = entry.covers(features(self.oracle.op, alone))
+            excused[index] = entry.covers(features(self.oracle.op, alone), alone)
         return excused
 
     def only(self, problem: Problem, elements: Array) -> Problem:

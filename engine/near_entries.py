@@ -49,7 +49,7 @@ def cases_near(
     if not replay.explained and entry.case.op == op.name:
         yield recipe_like(op, entry.case, entry.id), Oracle(op, entry.case)
     for number, case in enumerate(variants(op, entry.case) if needs_cases(runner, replay) else ()):
-        if entry.covers((oracle := Oracle(op, case)).features):
+        if entry.covers((oracle := Oracle(op, case)).features, case):
             yield recipe_like(op, case, f"{entry.id}/{number}"), oracle
     if not needs_cases(runner, replay):
         return
@@ -60,7 +60,7 @@ def cases_near(
         fitting = (r for r in islice(offered, ROWS * DRAWS * wanted) if may_match(r, entry))
         sized = islice(fitting if about_sizes else map(Recipe.small, fitting), DRAWS * wanted)
         drawn = ((recipe, Oracle(op, case)) for recipe, case in runner.domain.drawn(sized))
-        yield from islice(((r, o) for r, o in drawn if entry.covers(o.features)), wanted)
+        yield from islice(((r, o) for r, o in drawn if entry.covers(o.features, o.case)), wanted)
 
 
 def needs_cases(runner: OpRunner, replay: EntryReplay) -> bool:

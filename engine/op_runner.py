@@ -86,13 +86,17 @@ class OpRunner:
         if self.tally.crashes and self.tally.avoids(oracle.features):
             return Verdict(skipped=AVOIDED)
         # Running into a known hang would take the whole time limit, twice.
-        self.borrow([entry for entry in self.borrowable if entry.hangs_on(oracle.features)])
+        self.borrow(
+            [entry for entry in self.borrowable if entry.hangs_on(oracle.features, oracle.case)]
+        )
         if self.known_hang(oracle):
             return Verdict(skipped=KNOWN_HANG)
         return self.run_case(oracle)
 
     def known_hang(self, oracle: Oracle) -> Entry | None:
-        return next((entry for entry in self.ledger if entry.hangs_on(oracle.features)), None)
+        return next(
+            (entry for entry in self.ledger if entry.hangs_on(oracle.features, oracle.case)), None
+        )
 
     def run_case(self, oracle: Oracle) -> Verdict:
         verdict = run_case(oracle, self.backend, self.ledger)
@@ -100,7 +104,8 @@ class OpRunner:
         fitting = [
             entry
             for entry in (self.borrowable if verdict.judged else ())
-            if (verdict.problems or "crash" in entry.kinds) and entry.covers(oracle.features)
+            if (verdict.problems or "crash" in entry.kinds)
+            and entry.covers(oracle.features, oracle.case)
         ]
         if fitting and self.borrow(fitting):
             again = run_case(oracle, self.backend, self.ledger)

@@ -27,7 +27,7 @@ def run_case(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> 
     if sent.check != case.check:
         # The case is of this check only because of its backward pass.
         return Verdict(unsupported=NO_GRADIENT)
-    hanging = any(entry.hangs_on(oracle.features) for entry in ledger)
+    hanging = any(entry.hangs_on(oracle.features, oracle.case) for entry in ledger)
     declared = backend.target.arithmetic(op, case.working_dtype)
     try:
         call, replies = backend.run(op, sent, hanging, lambda: oracle.largest_output(declared))
@@ -53,7 +53,9 @@ def run_case(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> 
         known, left = matcher.split(problem, ledger)
         verdict.known += known
         verdict.problems += [diagnosed(left)] if left else []
-    risky = any("crash" in entry.kinds and entry.covers(oracle.features) for entry in ledger)
+    risky = any(
+        "crash" in entry.kinds and entry.covers(oracle.features, oracle.case) for entry in ledger
+    )
     if risky or any(problem.kind in ("accepted", "mutated") for problem in found.problems):
         # It may have written out of bounds, which must not be blamed on a later case.
         backend.restart_if_on_cpu()

@@ -15,6 +15,7 @@ from opdiff.engine.backends.frameworks import open_backends
 from opdiff.engine.backends.specs import parse_spec
 from opdiff.engine.causes.findings import basic_finding
 from opdiff.engine.features import satisfies
+from opdiff.engine.files.stored import load_case
 from opdiff.engine.run import run_operator
 from opdiff.engine.run_case import run_case
 from opdiff.engine.verdict import Oracle
@@ -119,7 +120,11 @@ def test_a_default_run_without_the_ledger_gives_each_defect_a_finding_of_its_own
         stage_fits = backward == bool(entry.case.wrt)
         kind_fits = finding["kind"] in entry.kinds
         return (
-            same and stage_fits and kind_fits and entry.covers(case) and satisfies(case, narrower)
+            same
+            and stage_fits
+            and kind_fits
+            and entry.covers(case, load_case(finding["stored"]))
+            and satisfies(case, narrower)
         )
 
     missed = [

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ..features import ABSENT, word
+from ..ranges import is_range
 from ..spec import OpSpec
 
 SPECIALS = {
@@ -71,6 +72,8 @@ def follows(name: str, conditions: Mapping[str, Sequence[str]]) -> bool:
 
 
 def phrase_for(op: OpSpec, name: str) -> str | None:
+    if is_range(name):
+        return f"a value for which {name}"
     if name in op.explainer.phrases:
         return op.explainer.phrases[name]
     matches = ((re.fullmatch(pattern, name), phrase) for pattern, phrase in GENERAL.items())

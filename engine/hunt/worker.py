@@ -67,11 +67,12 @@ def run_batch(
     """Judge a batch. `crashing` has, by backend, the conditions of the cases to skip."""
     worker, op = worker_of(job), job.load(batch.op)
     runners = {runner.backend.name: runner for runner in worker.runners(op.name)}
-    recipes, judged = batch.recipes(op), 0
+    recipes, judged = list(batch.recipes(op)), 0
     for name, runner in runners.items():
         runner.tally = Tally(op, name)
         runner.tally.open([(batch.check, batch.dtype)])
-    while drawn := generate.cases(op, recipes):
+    remaining = iter(recipes)
+    while drawn := generate.cases(op, remaining):
         for recipe, case in drawn:
             oracle, verdicts = Oracle(op, case), []
             for name, runner in runners.items():

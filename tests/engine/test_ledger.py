@@ -95,10 +95,12 @@ def test_an_entry_concerns_only_its_own_backend_version_and_device(read):
 def test_an_entry_matches_only_its_own_kind_and_cases(read):
     (entry,) = read(TEXT)
     case = {"mode": "bicubic", "reduced_to_1": "true"}
-    assert entry.matches(Problem("value", "out", ""), case)
-    assert not entry.matches(Problem("crash", "out", ""), case)
-    assert not entry.matches(Problem("value", "out", ""), {"mode": "bicubic"})
-    assert not replace(entry, check="gradient").matches(Problem("value", "out", ""), case)
+    assert entry.matches(Problem("value", "out", ""), case, entry.case)
+    assert not entry.matches(Problem("crash", "out", ""), case, entry.case)
+    assert not entry.matches(Problem("value", "out", ""), {"mode": "bicubic"}, entry.case)
+    assert not replace(entry, check="gradient").matches(
+        Problem("value", "out", ""), case, entry.case
+    )
 
 
 def posing_as_paddle(spoil, ledger, dtype="float32"):

@@ -134,6 +134,35 @@ def test_wrong_right_values_are_refused(ledger, right, cause):
         ledger("", right=right)
 
 
+@pytest.mark.parametrize(
+    ("when", "excused"),
+    [
+        ('"input < 1.5" = true', [0, 1]),
+        ('"0 < input <= 2" = true', [1, 2]),
+        ('" |INPUT|>=1 " = true', [1, 2]),
+        ('"input < 0.5" = true, "input > 2" = false', [0]),
+    ],
+)
+def test_a_numeric_condition_excuses_the_elements_in_its_range(ledger, when, excused):
+    entries = ledger("gives = 9", f"{{ {when} }}")
+    for at in range(3):
+        out = np.where(np.arange(4) == at, 9, np.exp(X))
+        assert bool(verdict(entries, out).problems) == (at not in excused)
+
+
+@pytest.mark.parametrize(
+    ("when", "cause"),
+    [
+        ("inptu < 1", "did you mean 'input'"),
+        ("input < -1", "it fails input < -1"),
+        ("input << 1", "is no numeric condition"),
+    ],
+)
+def test_a_numeric_condition_must_name_an_argument_and_hold_for_its_case(ledger, when, cause):
+    with pytest.raises(UsageError, match=cause):
+        ledger("", f'{{ "{when}" = true }}')
+
+
 def test_a_feature_that_the_entrys_own_case_lacks_is_known_all_the_same(ledger):
     assert ledger("", "{ exp_underflows = false, nan_in_upstream = false, side_over_64 = false }")
 
