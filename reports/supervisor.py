@@ -7,15 +7,22 @@ SECONDS, COMPILING_SECONDS = 60, 300
 TRIES, CALLS = 5, 20
 
 SUPERVISOR = """\
+import pathlib
 import subprocess
 import sys
+import tempfile
 
 CALL = {call}
+
+# A graph compiler may read a function's source, so the call needs a file.
+folder = tempfile.TemporaryDirectory()
+file = pathlib.Path(folder.name, "call.py")
+file.write_text(CALL, "utf-8")
 
 # The call is made in a child, since it may not come back. A fault in memory can come and go.
 for attempt in range({tries}):
     try:
-        child = subprocess.run([sys.executable, "-"], input={source}.encode(), timeout={seconds})
+        child = subprocess.run([sys.executable, {arguments}], timeout={seconds})
         status = child.returncode
     except subprocess.TimeoutExpired:
         status = "a timeout"
@@ -25,10 +32,11 @@ for attempt in range({tries}):
 """
 REPEATED = """
 # It failed only after other calls, so each child makes it many times.
-MANY = f'''
+MANY = '''
+import runpy, sys
 for _ in range({calls}):
     try:
-        exec({{CALL!r}}, {{{{}}}})
+        runpy.run_path(sys.argv[1])
     except SystemExit as end:
         if end.code:
             raise
@@ -47,7 +55,7 @@ def supervised(program: str, finding: FindingRecord) -> str:
     once = finding.problem.kind in ("hang", "accepted") and not finding.intermittent
     return SUPERVISOR.format(
         call=call + ("\n" + REPEATED.format(calls=CALLS)) * unstable,
-        source="MANY" if unstable else "CALL",
+        arguments='"-c", MANY, file' if unstable else "file",
         tries=1 if once else TRIES,
         seconds=COMPILING_SECONDS if finding.call.mode == "compile" else SECONDS,
     )

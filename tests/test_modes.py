@@ -7,18 +7,22 @@ import sys
 import textwrap
 
 import pytest
-from command import opdiff, results_in
+from command import opdiff, results_in, run_script
 from msgspec.structs import replace
 
-from opdiff._job import make_job
+from opdiff._job import built_in_ledger, make_job
 from opdiff.cases import catalogue
 from opdiff.engine.backends.backend import GRAPHS_PER_WORKER
+from opdiff.engine.backends.frameworks import Framework
+from opdiff.engine.causes.findings import basic_finding
 from opdiff.engine.domain import Domain
 from opdiff.engine.files.stored import dump_case
+from opdiff.engine.problems import Problem
 from opdiff.engine.run_generated import OpRunner, run_generated
 from opdiff.engine.selection import Selection
 from opdiff.engine.verdict import Oracle
 from opdiff.reports.html import html
+from opdiff.reports.script import script as script_of
 from opdiff.reports.terminal import totals
 
 
@@ -127,6 +131,15 @@ def test_a_script_runs_in_its_mode(mode, tmp_path):
     assert f'backend = "paddle+{mode}"' in script.with_suffix(".toml").read_text()
     ran = subprocess.run([sys.executable, script], capture_output=True, text=True)
     assert ran.returncode == 1 and "= nan expected" in ran.stdout
+
+
+def test_a_script_that_makes_its_call_in_a_child_still_compiles_it(tmp_path):
+    """to_static needs the source. Without it, its own error would pass for a refusal."""
+    (entry,) = (e for e in built_in_ledger() if e.id == "paddle-lstm-cell-broadcasts-state")
+    op, target = catalogue.load("lstm_cell"), Framework("paddle", "cpu", "jit")
+    finding = basic_finding(op, "paddle+jit", target, entry.case, Problem("accepted", "out", ""))
+    ran = run_script(script_of(finding), tmp_path)
+    assert ran.returncode == 1 and "the invalid call was accepted" in ran.stderr
 
 
 def test_a_slow_backend_gets_the_first_few_cases_and_the_report_says_so(tmp_path):

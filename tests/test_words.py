@@ -153,6 +153,6 @@ def test_the_script_of_a_crash_needs_no_file():
     op = catalogue.load(entry.case.op)
     with make_job([op.name], ["torch"]).opened() as (backend,):
         (problem,) = run_case(Oracle(op, entry.case), backend).problems
-    text = script(findings.noted(op, backend.name, backend.target, entry.case, problem))
+    text = script(findings.basic_finding(op, backend.name, backend.target, entry.case, problem))
     ran = subprocess.run([sys.executable, "-c", text], capture_output=True, text=True)
     assert (ran.returncode, ran.stdout) == (1, "the call ended with -11\n")
