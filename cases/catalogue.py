@@ -8,7 +8,6 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache, partial
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,10 +18,10 @@ if TYPE_CHECKING:
     from ..engine.spec import OpSpec
 
 INDEX = Path(__file__).with_name("index.json")
-"""The names in each family of `ops/`. `python docs/generate.py` writes it from the specs."""
+"""The names in each family of `ops/`. `python scripts/update.py` writes it from the specs."""
 FAMILIES: dict[str, list[str]] = json.loads(INDEX.read_bytes())
 FAMILY_OF = {name: family for family, names in FAMILIES.items() for name in names}
-LEDGERS = [Path(__file__).with_name("known") / f"{family}.toml" for family in FAMILIES]
+LEDGERS = sorted(Path(__file__).with_name("known").glob("*.toml"))
 
 
 def added() -> dict[str, plugins.Plugin]:
@@ -43,7 +42,7 @@ def load(name: str) -> OpSpec:
 
         return load_added(name, added()[name])
     if name not in (specs := specs_of(FAMILY_OF[name])):
-        raise UsageError(f"the index names {name}, which has no spec; run python docs/generate.py")
+        raise UsageError(f"the index names {name}, which has no spec; run python scripts/update.py")
     return specs[name]
 
 
@@ -51,20 +50,7 @@ def load(name: str) -> OpSpec:
 def specs_of(family: str) -> dict[str, OpSpec]:
     from .known import models_of
 
-    if find_spec(f".ops.{family}", __package__):
-        specs = import_module(f".ops.{family}", __package__).SPECS
-    else:
-        from ..engine.spec import KnownValue
-        from .examples import examples_of
-
-        known = examples_of(family)
-        specs = [
-            replace(
-                spec,
-                known_values=[KnownValue(k.name, k.args, k.right) for k in known if k.op == name],
-            )
-            for name, spec in import_module(f".families.{family}", __package__).OPERATORS.items()
-        ]
+    specs = import_module(f".ops.{family}", __package__).SPECS
     return {
         spec.name: replace(spec, family=family, models=cache(partial(models_of, spec.name)))
         for spec in specs

@@ -131,7 +131,9 @@ def support(op: OpSpec, binding: Binding | None) -> str:
 
 
 def lacks(binding: Binding) -> str:
-    return "; ".join({**binding.lacks, **binding.cpu_lacks})
+    return "; ".join(
+        [*binding.lacks, *binding.cpu_lacks, *(f"off the CPU, {x}" for x in binding.device_lacks)]
+    )
 
 
 def sums(binding: Binding | None) -> str:

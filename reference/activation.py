@@ -6,12 +6,6 @@ from numpy.typing import ArrayLike
 from .arguments import Array, axis_of, data, is_channels_last, number, one_of, real
 from .unary import each, special
 
-__all__ = [
-    "celu", "elu", "gelu", "glu", "hardshrink", "hardsigmoid", "hardswish", "hardtanh",
-    "leaky_relu", "logsigmoid", "mish", "prelu", "relu", "relu6", "selu", "sigmoid", "silu",
-    "softplus", "softshrink", "softsign", "tanhshrink",
-]  # fmt: skip
-
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 GELU_CUBIC = 0.044715
 

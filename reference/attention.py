@@ -11,8 +11,6 @@ from .arguments import Array, common_shape, data, flag, is_floating, number
 from .blocks import in_blocks
 from .products import agree, fits, quiet, with_axes
 
-__all__ = ["scaled_dot_product_attention"]
-
 
 @quiet
 def scaled_dot_product_attention(

@@ -12,27 +12,6 @@ from numpy.typing import ArrayLike
 
 from .arguments import Array, common_shape, data, is_floating, number, one_of
 
-__all__ = [
-    "add",
-    "atan2",
-    "clamp",
-    "copysign",
-    "div",
-    "floor_divide",
-    "fmax",
-    "fmin",
-    "heaviside",
-    "hypot",
-    "lerp",
-    "logaddexp",
-    "maximum",
-    "minimum",
-    "mul",
-    "pow",
-    "remainder",
-    "sub",
-]
-
 
 def elementwise(formula: Callable[..., ArrayLike], real: bool = False, **given: ArrayLike) -> Array:
     """Convert the operands to one type, which is float64 if `real`, and apply `formula`."""

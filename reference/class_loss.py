@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike
 from .arguments import Array, data, indices, integer, is_floating, number
 from .loss import floats, reduced, shaped, times
 
-__all__ = ["cross_entropy", "nll_loss"]
-
 
 @dataclass(frozen=True)
 class ClassCall:

@@ -15,8 +15,6 @@ from .arguments import DATA_FORMATS, Array, Ints, integer, integers, one_of, per
 from .blocks import blocks
 from .windows import Padding, Windows, check_fit
 
-__all__ = ["conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"]
-
 
 def conv1d(
     input: ArrayLike,

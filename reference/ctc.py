@@ -14,8 +14,6 @@ from numpy.typing import ArrayLike
 from .arguments import Array, flag, indices, integer, real, with_rank
 from .loss import reduced
 
-__all__ = ["ctc_loss"]
-
 
 @dataclass(frozen=True)
 class Lattice:

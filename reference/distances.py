@@ -9,8 +9,6 @@ from .arguments import Array, axis_of, common_shape, data, not_negative, one_of
 from .blocks import in_blocks
 from .products import agree, quiet, with_axes
 
-__all__ = ["cdist", "cosine_similarity"]
-
 IF_NECESSARY, ALWAYS, _ = COMPUTE_MODES = (
     "use_mm_for_euclid_dist_if_necessary",
     "use_mm_for_euclid_dist",

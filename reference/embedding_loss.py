@@ -7,8 +7,6 @@ from .arguments import Array, flag, number, real
 from .distances import length
 from .loss import operands, reduced
 
-__all__ = ["cosine_embedding_loss", "triplet_margin_loss"]
-
 
 def largest(x: Array) -> Array:
     """Return each vector's largest magnitude, as a scale. It is 1 if that is 0 or not finite."""

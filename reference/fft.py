@@ -7,8 +7,6 @@ from numpy.typing import ArrayLike
 
 from .arguments import Array, axis_of, data, integer, one_of
 
-__all__ = ["fft_rfft"]
-
 NORM_POWERS = {"backward": 0.0, "forward": 1.0, "ortho": 0.5}
 """The transform of n points is divided by this power of n."""
 

@@ -18,8 +18,6 @@ from .arguments import (
 )
 from .shape import at_least
 
-__all__ = ["channel_shuffle", "pad", "pixel_shuffle", "pixel_unshuffle"]
-
 PAD_MODES = ("constant", "reflect", "replicate", "circular")
 
 

@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike
 
 from .arguments import Array, axis_of, data, flag, indices, integer, is_floating, one_of, with_rank
 
-__all__ = ["gather", "one_hot", "scatter", "scatter_add", "scatter_reduce"]
-
 COMBINE: dict[str, np.ufunc] = {
     "sum": np.add,
     "prod": np.multiply,

@@ -11,8 +11,6 @@ from numpy.typing import ArrayLike
 
 from .arguments import Array, common_shape, data, flag
 
-__all__ = ["linalg_solve", "linalg_svd"]
-
 
 def matrices(name: str, value: ArrayLike) -> Array:
     x = data(name, value).astype(np.float64, copy=False)

@@ -5,17 +5,6 @@ from numpy.typing import ArrayLike
 
 from .arguments import Array, common_shape, data, flag, number, one_of
 
-__all__ = [
-    "binary_cross_entropy",
-    "binary_cross_entropy_with_logits",
-    "kl_div",
-    "l1_loss",
-    "margin_ranking_loss",
-    "mse_loss",
-    "smooth_l1_loss",
-    "soft_margin_loss",
-]
-
 REDUCTIONS = ("mean", "none", "sum")
 LEAST_LOG = -100
 """binary_cross_entropy clamps its logarithms to at least this."""

@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike
 from .arguments import Array, as_array, common_shape, data
 from .indexing import cast_like, scalar_as
 
-__all__ = ["masked_fill", "masked_scatter", "masked_select", "where"]
-
 
 def masked_fill(input: ArrayLike, mask: ArrayLike, value: ArrayLike) -> Array:
     """Return `value`, a scalar or a 0-d tensor, where `mask` is true, and `input` elsewhere."""

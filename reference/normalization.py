@@ -18,18 +18,6 @@ from .arguments import (
 )
 from .standardising import channel_axis, floating, power_of_two, read_norm
 
-__all__ = [
-    "batch_norm",
-    "group_norm",
-    "instance_norm",
-    "layer_norm",
-    "local_response_norm",
-    "log_softmax",
-    "normalize",
-    "rms_norm",
-    "softmax",
-]
-
 Axes = tuple[int, ...]
 
 

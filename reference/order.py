@@ -12,8 +12,6 @@ from numpy.typing import ArrayLike
 
 from .arguments import Array, axis_of, data, flag, integer
 
-__all__ = ["argsort", "kthvalue", "sort", "topk"]
-
 
 def ranking(lines: Array, descending: bool) -> Array:
     """Return the indices that sort the last axis. Equal keys keep their order."""

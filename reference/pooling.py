@@ -12,23 +12,6 @@ from numpy.typing import ArrayLike
 from .arguments import Array, Ints, flag, number
 from .pool_windows import Pooling, read_adaptive, read_sliding
 
-__all__ = [
-    "adaptive_avg_pool1d",
-    "adaptive_avg_pool2d",
-    "adaptive_avg_pool3d",
-    "adaptive_max_pool1d",
-    "adaptive_max_pool2d",
-    "adaptive_max_pool3d",
-    "avg_pool1d",
-    "avg_pool2d",
-    "avg_pool3d",
-    "lp_pool1d",
-    "lp_pool2d",
-    "max_pool1d",
-    "max_pool2d",
-    "max_pool3d",
-]
-
 Maxima = Array | tuple[Array, Array]
 
 

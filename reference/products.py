@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike
 from .arguments import Array, axis_of, common_shape, data, is_floating, number, with_rank
 from .blocks import in_blocks
 
-__all__ = ["addmm", "bilinear", "bmm", "cross", "kron", "linear", "matmul", "outer"]
-
 quiet = np.errstate(all="ignore")
 
 

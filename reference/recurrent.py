@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike
 from .activation import sigmoid
 from .arguments import Array, real
 
-__all__ = ["lstm_cell"]
-
 
 @dataclass(frozen=True)
 class Cell:

@@ -10,26 +10,6 @@ from numpy.typing import ArrayLike
 from .arguments import Array, Ints, converted, data, is_floating, number, one_of, with_rank
 from .reducing import Reduction, operands
 
-__all__ = [
-    "all",
-    "amax",
-    "amin",
-    "any",
-    "argmax",
-    "argmin",
-    "count_nonzero",
-    "logsumexp",
-    "mean",
-    "median",
-    "nanmean",
-    "nansum",
-    "prod",
-    "quantile",
-    "std",
-    "sum",
-    "var",
-]
-
 INTERPOLATIONS = ("linear", "lower", "higher", "nearest", "midpoint")
 
 

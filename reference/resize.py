@@ -23,8 +23,6 @@ from .arguments import (
 )
 from .taps import CUBIC, LANCZOS, LINEAR, PILLOW_CUBIC, Filter, Taps, window
 
-__all__ = ["interpolate", "upsampling_bilinear2d", "upsampling_nearest2d"]
-
 Scales = float | Sequence[Any] | Array
 
 RESIZE_FORMATS = DATA_FORMATS | {1: ("NCW", "NWC")}

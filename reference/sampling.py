@@ -13,8 +13,6 @@ from .arguments import Array, Ints, flag, integers, one_of, real
 from .blocks import in_blocks
 from .taps import CUBIC, LINEAR, Taps, window
 
-__all__ = ["affine_grid", "grid_sample"]
-
 MODES, PADDING_MODES = ("bilinear", "nearest", "bicubic"), ("zeros", "border", "reflection")
 FILTERS = {"bilinear": LINEAR, "bicubic": CUBIC}
 MOST_TAPS = 16
@@ -64,7 +62,9 @@ def pixel_coordinate(g: Array, size: int, align_corners: bool) -> Array:
 
 def grid_coordinate(c: Array, size: int, align_corners: bool) -> Array:
     """Map pixels to [-1, 1]. This is the inverse of `pixel_coordinate`."""
-    return np.asarray(2 * c / max(size - 1, 1) if align_corners else (2 * c + 1) / size) - 1
+    return np.asarray(
+        np.asarray(2 * c / max(size - 1, 1) if align_corners else (2 * c + 1) / size) - 1
+    )
 
 
 def reflect(c: Array, size: int, align_corners: bool) -> Array:

@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike
 from .arguments import Array, axis_of, data, integer
 from .reducing import operands
 
-__all__ = ["cummax", "cummin", "cumprod", "cumsum", "diff", "logcumsumexp"]
-
 
 def lines_of(x: Array, dim: int) -> Array:
     """Move `dim` to the end. A 0-d tensor is a line of one element."""

@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike
 from .arguments import Array, data, flag, indices, integer, one_of, real, with_rank
 from .indexing import in_range
 
-__all__ = ["bincount", "bucketize", "nonzero", "searchsorted"]
-
 
 def searchsorted(
     sorted_sequence: ArrayLike,

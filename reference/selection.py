@@ -16,8 +16,6 @@ from .arguments import (
 )
 from .indexing import cast_like, in_range, scalar_as
 
-__all__ = ["embedding", "index_add", "index_fill", "index_select", "take", "take_along_dim"]
-
 RENORM_EPS = 1e-7
 """What torch and Paddle both add to a norm before they divide by it."""
 

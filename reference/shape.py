@@ -8,20 +8,6 @@ from numpy.typing import ArrayLike
 
 from .arguments import Array, Ints, axes_of, axis_of, data, indices, integer, with_rank
 
-__all__ = [
-    "cat",
-    "diag_embed",
-    "diagonal",
-    "flip",
-    "repeat_interleave",
-    "roll",
-    "rot90",
-    "stack",
-    "tile",
-    "tril",
-    "triu",
-]
-
 
 def cat(tensors: Sequence[ArrayLike], dim: int = 0) -> Array:
     """Join along an existing axis. A tensor of shape (0,) is skipped, even among other ranks."""

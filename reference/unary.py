@@ -13,13 +13,6 @@ from numpy.typing import ArrayLike
 
 from .arguments import Array, as_array, data, integer, is_floating, number
 
-__all__ = [
-    "abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "ceil", "cos", "cosh", "digamma",
-    "erf", "erfinv", "exp", "expm1", "floor", "frac", "i0", "lgamma", "log", "log1p", "log2",
-    "log10", "logit", "nan_to_num", "neg", "reciprocal", "round", "rsqrt", "sign", "sin", "sinc",
-    "sinh", "sqrt", "tan", "tanh", "trunc",
-]  # fmt: skip
-
 Formula = Callable[[Array], Any]
 
 

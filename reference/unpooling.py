@@ -12,8 +12,6 @@ from .arguments import Array, Ints, integers
 from .indexing import in_range, scatter
 from .pool_windows import read_image, read_steps
 
-__all__ = ["max_unpool1d", "max_unpool2d", "max_unpool3d"]
-
 
 def max_unpool1d(
     input: ArrayLike,

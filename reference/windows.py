@@ -14,8 +14,6 @@ from numpy.typing import ArrayLike, DTypeLike
 from .arguments import Array, Ints, data, integers, last_axes, real, with_rank
 from .taps import Taps, picks
 
-__all__ = ["fold", "unfold"]
-
 Padding = tuple[tuple[int, int], ...]
 
 

@@ -1,5 +1,8 @@
 """Each operator has all its parts. docs/extending.md lists them."""
 
+import runpy
+from pathlib import Path
+
 import pytest
 from drawing import OPS
 from kernels import CORRECT, FAULTY
@@ -37,3 +40,14 @@ def test_a_name_without_a_definition_says_where_one_belongs(monkeypatch):
     monkeypatch.setitem(catalogue.FAMILY_OF, "deg2rad", "unary")
     with pytest.raises(UsageError, match="the index names deg2rad, which has no spec"):
         catalogue.load("deg2rad")
+
+
+def test_the_index_and_the_references_exports_follow_from_the_specs():
+    derived = runpy.run_path(str(Path(__file__).parents[1] / "scripts/update.py"))["derived_files"]
+    for path, text in derived().items():
+        assert path.read_text(encoding="utf-8") == text, "run: python scripts/update.py"
+
+
+@pytest.mark.parametrize("name", OPS)
+def test_an_operator_states_its_bound(name):
+    assert all(line.partition(": ")[2] for line in catalogue.load(name).info.formula)

@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 import opdiff
 from opdiff._kernel import prepared
-from opdiff.cases import define
+from opdiff.engine import checks
 
 from .figures import Figure, on_one_thread, quickest
 
@@ -29,7 +29,7 @@ def elements(op: str, fn: Callable[..., Any]) -> float:
 
 def small_only() -> AbstractContextManager[object]:
     """No size ladder, which leaves opdiff's cases about as large as its peers'."""
-    return patch.object(define, "SIZE_ROUND", ("small",))
+    return patch.object(checks, "SIZE_ROUND", ("small",))
 
 
 def checked_small(op: str, fn: Callable[..., Any]) -> int:

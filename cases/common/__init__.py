@@ -1,1 +1,1 @@
-"""What the families share to draw, describe and break their calls."""
+"""What several families share: samplers, features, error inputs and explainers."""

@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 
 from opdiff import reference
-from opdiff.cases.catalogue import FAMILY_OF
-from opdiff.cases.suite import assert_right, known_values
+from opdiff.cases.test_conformance import assert_right, for_each_known_value
 
 
-@pytest.mark.parametrize(("case", "right"), known_values(FAMILY_OF))
+@for_each_known_value
 def test_known_value(case, right):
     assert_right(getattr(reference, case.op)(**case.args), right)
 

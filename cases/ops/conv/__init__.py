@@ -2,4 +2,4 @@
 
 from . import columns, convolutions
 
-SPECS = [*convolutions.SPECS[:1], *columns.SPECS, *convolutions.SPECS[1:]]
+SPECS = [*convolutions.SPECS, *columns.SPECS]

@@ -2,4 +2,4 @@
 
 from . import lookups, masking, searching, slices
 
-SPECS = [*slices.SPECS, *lookups.TAKES, *masking.SPECS, lookups.EMBEDDING, *searching.SPECS]
+SPECS = [*slices.SPECS, *lookups.TAKES, lookups.EMBEDDING, *masking.SPECS, *searching.SPECS]

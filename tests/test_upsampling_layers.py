@@ -1,13 +1,9 @@
+"""The invalid calls of the nearest-neighbour upsampling layer, on each framework."""
+
 import pytest
 
 from opdiff.cases.ops.resize.specs import PICTURE
-from opdiff.cases.suite import FamilySuite
 from opdiff.engine.case import Case
-
-
-class TestResize(FamilySuite):
-    family = "resize"
-
 
 INVALID = {
     "no_target": {},

@@ -1,1 +1,0 @@
-"""One module for each family, whose `OPERATORS` say what to try."""

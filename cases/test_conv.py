@@ -1,5 +1,0 @@
-from opdiff.cases.suite import FamilySuite
-
-
-class TestConv(FamilySuite):
-    family = "conv"

@@ -1,5 +1,0 @@
-from opdiff.cases.suite import FamilySuite
-
-
-class TestOrder(FamilySuite):
-    family = "order"

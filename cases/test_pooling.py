@@ -1,5 +1,0 @@
-from opdiff.cases.suite import FamilySuite
-
-
-class TestPooling(FamilySuite):
-    family = "pooling"

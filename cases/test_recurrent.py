@@ -1,5 +1,0 @@
-from opdiff.cases.suite import FamilySuite
-
-
-class TestRecurrent(FamilySuite):
-    family = "recurrent"
