@@ -24,7 +24,7 @@ from ..engine.vocabulary import DTYPES, chosen
 from ..reference.arguments import Array, is_floating, is_inexact
 from ..reference.bounds.expected import ANY_SPECIAL, Expected
 from ..reference.bounds.precision import Precision
-from ..reference.bounds.rules import Estimate, finite_part, moved
+from ..reference.bounds.rules import Estimate, expect_exact, finite_part
 from . import interface
 
 DECLARED = "2u·|ref| + v·E, where E is the error that the operator's package declares"
@@ -59,7 +59,7 @@ def as_numbers(result: Any) -> Array:
 def expected(value: Array, error: Any, p: Precision, operands: Iterable[Any]) -> Expected:
     """Turn a value and its declared error, in roundoffs, into the answers that are allowed."""
     if error is None or not is_inexact(value):
-        return moved(value, p)
+        return expect_exact(value, p)
     finite, magnitude, nothing = np.isfinite(value), abs(finite_part(value)), np.zeros(value.shape)
     size = np.where(finite, np.broadcast_to(abs(np.asarray(error)), value.shape), 0)
     # An intermediate result that underflows may be multiplied by any operand afterwards.
@@ -67,9 +67,14 @@ def expected(value: Array, error: Any, p: Precision, operands: Iterable[Any]) ->
     largest = max(
         (abs(finite_part(x.astype(np.float64))).max(initial=0) for x in floats), default=0
     )
-    peak, special = size + magnitude + largest + 1, ANY_SPECIAL * ~finite
+    max_intermediate, special = size + magnitude + largest + 1, ANY_SPECIAL * ~finite
     found = Estimate(
-        abs(value) if value.dtype.kind == "c" else value, size, nothing, nothing + 1, peak, special
+        abs(value) if value.dtype.kind == "c" else value,
+        size,
+        nothing,
+        nothing + 1,
+        max_intermediate,
+        special,
     ).rounded(p)
     return replace(found, value=value, scale=float(magnitude.max(initial=0)))
 

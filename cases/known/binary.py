@@ -6,7 +6,7 @@ from ...engine.models import Outputs, Pass
 from ...reference.arguments import Array
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.products import summed_to
-from .modelling import capped, each, exactly, model, pinned, weight_of
+from .modelling import exactly, map_outputs, model, upstream_size, with_extra_error, with_value
 
 
 def squares(call: Pass) -> tuple[Array, Array]:
@@ -27,17 +27,17 @@ def root_of_squares(call: Pass) -> Outputs:
     computed, ratio = squares(call)
     if call.upstream is not None:
         return call.expect(upstream=np.where(computed > 0, call.upstream / np.sqrt(ratio), 0))
-    return {"out": pinned(call, call.expect()["out"], np.sqrt(computed))}
+    return {"out": with_value(call, call.expect()["out"], np.sqrt(computed))}
 
 
 @model("logaddexp")
 def logaddexp_has_a_floor(call: Pass) -> Outputs:
     def raised(right: Expected) -> Expected:
-        factor = np.maximum(weight_of(call), 1)
+        factor = np.maximum(upstream_size(call), 1)
         factor = summed_to(factor, right.value.shape) if call.backward else factor
-        return capped(right, call.p.output.normal * factor)
+        return with_extra_error(right, call.p.output.normal * factor)
 
-    return each(call.expect(), raised)
+    return map_outputs(call.expect(), raised)
 
 
 @model("pow")
@@ -52,7 +52,7 @@ def power_in_float64(call: Pass) -> Outputs:
     value, dtype = np.float_power(call["input"], call["exponent"]), right.value.dtype
     wrapped = [value.astype(through).astype(dtype) for through in (np.int64, np.int32)]
     rounded = exactly(right, wrapped[0] * 1.0)
-    near = capped(rounded, abs(rounded.value) * 2.0**-51)
+    near = with_extra_error(rounded, abs(rounded.value) * 2.0**-51)
     return {"out": near.or_else(exactly(right, wrapped[1] * 1.0), np.ones(value.shape, bool))}
 
 

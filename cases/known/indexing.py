@@ -4,7 +4,7 @@ import numpy as np
 
 from ...engine.models import Outputs, Pass
 from ...reference.indexing import read_scatter
-from .modelling import anything_in, exactly, model, pinned
+from .modelling import anything_in, exactly, model, with_value
 
 
 @model("scatter")
@@ -26,7 +26,7 @@ def excluded_input_ties(call: Pass) -> Outputs:
     wins = sent.values == out[sent.target]
     ties = np.bincount(sent.target, wins, out.size) + (sent.input.ravel() == out)
     shares = wins * (np.asarray(call.upstream).ravel() / ties)[sent.target]
-    return right | {"src": pinned(call, right["src"], sent.as_src(shares))}
+    return right | {"src": with_value(call, right["src"], sent.as_src(shares))}
 
 
 @model("scatter_reduce")

@@ -9,10 +9,9 @@ from ...engine.models import Outputs, Pass
 from ...reference.arguments import Array, is_floating
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.precision import FLOAT32
-from .modelling import anything_in, capped, each, model, pinned, weight_of
+from .modelling import anything_in, map_outputs, model, upstream_size, with_extra_error, with_value
+from .normalization import LOWEST_LOGIT
 
-CLIPPED = -64
-"""Paddle's softmax raises every logit to this far below the largest."""
 NEAR_ZERO = 1e-15
 """Paddle's == takes a smaller number for 0."""
 
@@ -29,12 +28,14 @@ def gradient_with_a_guard(call: Pass) -> Outputs:
     x, y, right = call["input"], call["target"], call.expect()
     up, guard = term_upstream(call, x.shape), np.float32(1e-12).astype(call.args["input"].dtype)
     product = np.maximum(x * (1 - x), guard.astype(np.float64))
-    by_input = pinned(call, right["input"], up * (x - y) / product)
+    by_input = with_value(call, right["input"], up * (x - y) / product)
     # The product may be subnormal, and it magnifies what the dividend has lost to underflow.
-    by_input = capped(by_input, (abs(by_input.value) + 2) * call.p.output.subnormal / product)
+    by_input = with_extra_error(
+        by_input, (abs(by_input.value) + 2) * call.p.output.subnormal / product
+    )
     # Paddle's guard has the data's type, and torch's is a float32.
-    by_input = capped(by_input, abs(by_input.value) * FLOAT32.unit * (product < 2e-12))
-    return {"input": by_input, "target": pinned(call, right["target"], -up * logit(x))}
+    by_input = with_extra_error(by_input, abs(by_input.value) * FLOAT32.unit * (product < 2e-12))
+    return {"input": by_input, "target": with_value(call, right["target"], -up * logit(x))}
 
 
 @model("binary_cross_entropy_with_logits")
@@ -43,7 +44,7 @@ def sigmoid_of_zero(call: Pass) -> Outputs:
     extra = 0 if call["pos_weight"] is None else (call["pos_weight"] - 1) * call["target"]
     lost = term_upstream(call, x.shape) * (x == 0) * (1 + extra)
     value = right["input"].value - lost
-    return right | {"input": pinned(call, right["input"], value, abs(lost))}
+    return right | {"input": with_value(call, right["input"], value, abs(lost))}
 
 
 @model("kl_div")
@@ -55,13 +56,15 @@ def negative_target_is_zero(call: Pass) -> Outputs:
 def quotient_underflows(call: Pass) -> Outputs:
     """What upstream / (1 + exp(z)) loses to underflow is then multiplied by exp(z)."""
     lost = 2 * call.p.output.subnormal * (1 + np.exp(-call["input"] * call["target"]))
-    return each(call.expect(), lambda right: capped(right, np.minimum(lost, 2 * abs(right.value))))
+    return map_outputs(
+        call.expect(), lambda right: with_extra_error(right, np.minimum(lost, 2 * abs(right.value)))
+    )
 
 
 @model("soft_margin_loss")
 def margin_has_a_floor(call: Pass) -> Outputs:
-    error = call.p.output.normal * np.maximum(weight_of(call), 1)
-    return each(call.expect(), lambda right: capped(right, error))
+    error = call.p.output.normal * np.maximum(upstream_size(call), 1)
+    return map_outputs(call.expect(), lambda right: with_extra_error(right, error))
 
 
 @model("cosine_embedding_loss")
@@ -74,9 +77,11 @@ def lengths_out_of_range(call: Pass) -> Outputs:
     if format.digits < 24:
         lost = lost | (parts < 2 * format.normal).any(0)
     if call.backward:
-        return each(call.expect(), lambda right: anything_in(right, np.expand_dims(lost, -1)))
+        return map_outputs(
+            call.expect(), lambda right: anything_in(right, np.expand_dims(lost, -1))
+        )
     moves = {"none": lost, "sum": lost.sum(), "mean": lost.mean()}[call["reduction"]]
-    return each(call.expect(), lambda right: capped(right, 2 * moves))
+    return map_outputs(call.expect(), lambda right: with_extra_error(right, 2 * moves))
 
 
 def with_epsilon(call: Pass, epsilon: float) -> Outputs:
@@ -89,7 +94,9 @@ def with_epsilon(call: Pass, epsilon: float) -> Outputs:
     found = call.expect(
         input1=longer(call["input1"], [root, 0]), input2=longer(call["input2"], [0, root])
     )
-    return each(found, lambda x: x.map(lambda part: part[..., :-2])) if call.backward else found
+    return (
+        map_outputs(found, lambda x: x.map(lambda part: part[..., :-2])) if call.backward else found
+    )
 
 
 @model("cosine_embedding_loss")
@@ -105,7 +112,7 @@ def paddle_epsilon(call: Pass) -> Outputs:
 @model("triplet_margin_loss")
 def overflow_is_clipped(call: Pass) -> Outputs:
     """Only a loss that is infinite, or may be, is wrong."""
-    return each(call.expect(), lambda x: anything_in(x, np.isinf(x.value) | (x.special > 0)))
+    return map_outputs(call.expect(), lambda x: anything_in(x, np.isinf(x.value) | (x.special > 0)))
 
 
 @model("nll_loss cross_entropy")
@@ -123,7 +130,7 @@ def paddle_cross_entropy(call: Pass) -> Outputs:
             labels = labels[..., None] == np.arange(x.shape[-1])
         if labels.shape != x.shape:
             # The kernel reads the labels as if they had the input's shape.
-            return each(right, lambda expected: anything_in(expected, True))
+            return map_outputs(right, lambda expected: anything_in(expected, True))
         target = (1 - smoothing) * labels.astype(np.float64) + smoothing / x.shape[-1]
         counted = target != ignored
     else:
@@ -131,7 +138,9 @@ def paddle_cross_entropy(call: Pass) -> Outputs:
         counted = labels != ignored
         classes = np.arange(x.shape[axis]).reshape(-1, *[1] * (x.ndim - axis - 1))
         target = 1.0 * (counted & (labels == classes))
-    logs = log_softmax(np.maximum(x - x.max(axis, keepdims=True, initial=-np.inf), CLIPPED), axis)
+    logs = log_softmax(
+        np.maximum(x - x.max(axis, keepdims=True, initial=-np.inf), LOWEST_LOGIT), axis
+    )
     losses = -(target * logs).sum(axis, keepdims=True)
     weights = sample_weights(call, target, soft).reshape(losses.shape)
     divisor = 1.0
@@ -144,7 +153,7 @@ def paddle_cross_entropy(call: Pass) -> Outputs:
     if call.upstream is None:
         size = roundoffs * abs(weights) * (abs(target) * (1 - logs)).sum(axis, keepdims=True)
         value, size = (reduced(call, right["out"], part) for part in (weights * losses, size))
-        return {"out": pinned(call, right["out"], value, size)}
+        return {"out": with_value(call, right["out"], value, size)}
     up = np.expand_dims(call.upstream, axis) if call.upstream.ndim else call.upstream
     if "target" in right and call["weight"] is not None:
         # The labels have a gradient only through the weights that they select.
@@ -155,10 +164,10 @@ def paddle_cross_entropy(call: Pass) -> Outputs:
             np.reshape(by_weight * part, (*x.shape[:-1], 1)) * call["weight"]
             for part in (losses - mean, sizes)
         )
-        right["target"] = pinned(call, right["target"], value, abs(size))
+        right["target"] = with_value(call, right["target"], value, abs(size))
     up = up * weights * (True if soft else counted)
     size = roundoffs * abs(up) * (np.exp(logs) * (1 - logs) + abs(target))
-    return right | {"input": pinned(call, right["input"], up * (np.exp(logs) - target), size)}
+    return right | {"input": with_value(call, right["input"], up * (np.exp(logs) - target), size)}
 
 
 def sample_weights(call: Pass, target: Array, soft: bool) -> Array:
@@ -184,9 +193,11 @@ def softmax_in_gradient(call: Pass) -> Outputs:
     right, probabilities = call.expect()["log_probs"], np.exp(call["log_probs"])
     added = -probabilities * right.value.sum(-1, keepdims=True)
     size = abs(added) * (1 + abs(np.nan_to_num(call["log_probs"], neginf=0)))
-    found = pinned(call, right, right.value + added, size)
+    found = with_value(call, right, right.value + added, size)
     return {
-        "log_probs": capped(found, right.error + probabilities * right.error.sum(-1, keepdims=True))
+        "log_probs": with_extra_error(
+            found, right.error + probabilities * right.error.sum(-1, keepdims=True)
+        )
     }
 
 
@@ -197,7 +208,7 @@ def probability_has_a_floor(call: Pass) -> Outputs:
     if not call.backward:
         return call.expect(log_probs=np.maximum(call["log_probs"], floor))
     low = (call["log_probs"] < floor).any((0, -1), keepdims=True)
-    return each(call.expect(), lambda right: anything_in(right, low))
+    return map_outputs(call.expect(), lambda right: anything_in(right, low))
 
 
 @model("ctc_loss")
@@ -209,4 +220,4 @@ def impossible_is_free(call: Pass) -> Outputs:
 def no_posterior(call: Pass) -> Outputs:
     (right,) = call.expect().values()
     value = -np.exp(call["log_probs"]) * right.value.sum(-1, keepdims=True)
-    return {"log_probs": pinned(call, right, value)}
+    return {"log_probs": with_value(call, right, value)}

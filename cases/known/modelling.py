@@ -32,7 +32,7 @@ def model(ops: str) -> Callable[[Model], Model]:
     return register
 
 
-def pinned(call: Pass, right: Expected, value: Any, size: Any = 0.0) -> Expected:
+def with_value(call: Pass, right: Expected, value: Any, size: Any = 0.0) -> Expected:
     """Return `value` in place of the right one. `size` is that of terms which may cancel in it."""
     value = np.broadcast_to(np.asarray(value, np.float64), right.value.shape)
     scale = abs(finite_part(value)) + size
@@ -47,7 +47,7 @@ def exactly(right: Expected, value: Any) -> Expected:
     return Expected(value, np.zeros(value.shape), np.zeros(value.shape, np.uint8), right.scale)
 
 
-def capped(right: Expected, error: Any) -> Expected:
+def with_extra_error(right: Expected, error: Any) -> Expected:
     """Return the right values with `error` added to their bounds. Where it is NaN, nothing is."""
     return replace(right, error=right.error + np.where(np.isnan(error), 0, error), chosen=None)
 
@@ -57,11 +57,11 @@ def anything_in(right: Expected, where: Any) -> Expected:
     return replace(unjudged(right, np.broadcast_to(where, right.value.shape)), chosen=None)
 
 
-def each(outputs: Outputs, change: Callable[[Expected], Expected]) -> Outputs:
+def map_outputs(outputs: Outputs, change: Callable[[Expected], Expected]) -> Outputs:
     return {name: change(expected) for name, expected in outputs.items()}
 
 
-def weight_of(call: Pass) -> Any:
+def upstream_size(call: Pass) -> Any:
     """Return the size of the upstream gradient, by which an error is multiplied; forward, 1."""
     return 1.0 if call.upstream is None else abs(call.upstream)
 
@@ -70,6 +70,10 @@ def scaled(call: Pass, factor: Array) -> Outputs:
     """Return the pass of a kernel whose result is `factor` times the right one."""
     if call.upstream is not None:
         right = call.expect(upstream=call.upstream * factor)
-        return each(right, lambda x: capped(x, ROUNDOFFS * call.p.unit * abs(x.value)))
+        return map_outputs(
+            right, lambda x: with_extra_error(x, ROUNDOFFS * call.p.unit * abs(x.value))
+        )
     out = call.expect()["out"]
-    return {"out": capped(pinned(call, out, out.value * factor), out.error * abs(factor))}
+    return {
+        "out": with_extra_error(with_value(call, out, out.value * factor), out.error * abs(factor))
+    }

@@ -7,14 +7,16 @@ from ...reference.arguments import Array
 from ...reference.bounds.products import summed_to
 from ...reference.normalization import p_norm, read_softmax, read_vectors
 from ...reference.standardising import NormCall, read_norm
-from .loss import CLIPPED
-from .modelling import anything_in, capped, exactly, model, pinned
+from .modelling import anything_in, exactly, model, with_extra_error, with_value
+
+LOWEST_LOGIT = -64
+"""Paddle's softmax subtracts the largest logit, and then clips the others at this value."""
 
 
 @model("softmax log_softmax")
 def clipped_at_minus_64(call: Pass) -> Outputs:
     x, axes = read_softmax(**call.args)
-    return call.expect(input=np.maximum(x - x.max(axes, keepdims=True), CLIPPED))
+    return call.expect(input=np.maximum(x - x.max(axes, keepdims=True), LOWEST_LOGIT))
 
 
 def standardised(view: NormCall) -> tuple[Array, Array, Array]:
@@ -43,7 +45,7 @@ def with_error(call: Pass, error: Array, growth: Array | float = 0) -> Outputs:
         np.nan_to_num(error + growth * abs(y), nan=np.inf, posinf=np.inf), view.shape
     )
     if call.upstream is None:
-        return right | {"out": capped(right["out"], view.restored(error * weight))}
+        return right | {"out": with_extra_error(right["out"], view.restored(error * weight))}
     up = abs(view.viewed(call.upstream))
 
     def most(x: Array) -> Array:
@@ -51,10 +53,10 @@ def with_error(call: Pass, error: Array, growth: Array | float = 0) -> Outputs:
 
     spread = 4 * r * most(up * weight) * (most(error) + growth) * (1 + most(abs(y) + error))
     spread = np.where(np.isinf(most(error)), np.inf, spread)
-    found = {"input": capped(right["input"], view.restored(spread))}
+    found = {"input": with_extra_error(right["input"], view.restored(spread))}
     if view.weight is not None:
         terms = np.where(np.isinf(error), np.inf, up * error)
-        found["weight"] = capped(right["weight"], by_parameter(call, view, terms))
+        found["weight"] = with_extra_error(right["weight"], by_parameter(call, view, terms))
     return right | found
 
 
@@ -65,7 +67,7 @@ def variance_overflows(call: Pass) -> Outputs:
     lost = ~((view.x**2).sum(view.axes, keepdims=True) < call.p.output.largest / 8)
     in_input = view.restored(lost)
     if not call.backward:
-        flat = pinned(call, right["out"], 0 if view.bias is None else view.restored(view.bias))
+        flat = with_value(call, right["out"], 0 if view.bias is None else view.restored(view.bias))
         return right | {"out": right["out"].or_else(flat, in_input)}
     found = {"input": right["input"].or_else(exactly(right["input"], 0.0), in_input)}
     if view.weight is not None:
@@ -100,7 +102,9 @@ def no_term_through_the_mean(call: Pass) -> Outputs:
     g = view.viewed(np.asarray(call.upstream))
     term = standardised(view)[2] * g.mean(view.axes, keepdims=True)
     value = right["input"].value + view.restored(term)
-    return right | {"input": capped(pinned(call, right["input"], value), right["input"].error)}
+    return right | {
+        "input": with_extra_error(with_value(call, right["input"], value), right["input"].error)
+    }
 
 
 @model("layer_norm")
@@ -120,7 +124,9 @@ def biased_running_variance(call: Pass) -> Outputs:
     view, right = read_norm(call.args), call.expect()
     kept, variance = (1 - view.momentum) * call["running_var"], view.statistics(view.x)[1]
     value = kept + view.momentum * variance.ravel()
-    return right | {"after_running_var": pinned(call, right["after_running_var"], value, abs(kept))}
+    return right | {
+        "after_running_var": with_value(call, right["after_running_var"], value, abs(kept))
+    }
 
 
 @model("normalize")
@@ -136,7 +142,7 @@ def paddle_norm_gradient(call: Pass) -> Outputs:
     through = slope * (norm >= eps) / divisor
     pull, size = ((part / divisor).sum(axes, keepdims=True) for part in (g * x, abs(g * x)))
     value, size = g / divisor - pull * through, abs(g) / divisor + size * abs(through)
-    return {"input": pinned(call, call.expect()["input"], value, size)}
+    return {"input": with_value(call, call.expect()["input"], value, size)}
 
 
 @model("normalize")
@@ -146,4 +152,4 @@ def no_term_through_the_norm(call: Pass) -> Outputs:
     norm, right = p_norm(x, order, axes), call.expect()["input"]
     lost = np.broadcast_to(2 * norm ** (order - 1) > call.p.output.largest, x.shape)
     direct = np.asarray(call.upstream) / np.maximum(norm, call["eps"])
-    return {"input": right.or_else(pinned(call, right, direct), lost)}
+    return {"input": right.or_else(with_value(call, right, direct), lost)}

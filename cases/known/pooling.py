@@ -11,7 +11,7 @@ from ...reference.bounds.precision import FLOAT32
 from ...reference.bounds.winners import Winners
 from ...reference.pool_windows import Pooling, read_pooling
 from ...reference.unpooling import read_unpooling
-from .modelling import anything_in, each, exactly, model, scaled
+from .modelling import anything_in, exactly, map_outputs, model, scaled
 
 MAX_POOLS = (
     "max_pool1d max_pool2d max_pool3d adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d"
@@ -40,7 +40,7 @@ def partial_window_scaled_up(call: Pass) -> Outputs:
     where = (
         pool.as_input(to_pixels(pool)(lost * 1.0) > 0) if call.backward else pool.as_output(lost)
     )
-    return each(found, lambda right: anything_in(right, where))
+    return map_outputs(found, lambda right: anything_in(right, where))
 
 
 @model("avg_pool2d avg_pool3d")
@@ -101,8 +101,10 @@ def signed_maximum(call: Pass) -> Outputs:
 def root_with_exponent_zero(call: Pass) -> Outputs:
     """The result is 1, so each pixel's slope is its magnitude to the power of minus infinity."""
     if not call.backward:
-        return each(call.expect(), lambda right: exactly(right, 1.0))
-    return each(call.expect(), lambda x: anything_in(exactly(x, 0.0), ~(abs(call["input"]) > 1)))
+        return map_outputs(call.expect(), lambda right: exactly(right, 1.0))
+    return map_outputs(
+        call.expect(), lambda x: anything_in(exactly(x, 0.0), ~(abs(call["input"]) > 1))
+    )
 
 
 @model("max_unpool1d max_unpool2d max_unpool3d")

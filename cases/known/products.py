@@ -11,8 +11,8 @@ from ...reference.bounds.expected import ANY_SPECIAL
 from ...reference.bounds.precision import FLOAT32
 from ...reference.bounds.products import summed_to
 from ...reference.bounds.rules import finite_part
-from .loss import CLIPPED
-from .modelling import anything_in, capped, each, model, pinned, scaled
+from .modelling import anything_in, map_outputs, model, scaled, with_extra_error, with_value
+from .normalization import LOWEST_LOGIT
 
 CAUSAL_MASK = -10000.0
 
@@ -25,7 +25,7 @@ def multiplied_in_float32(call: Pass) -> Outputs:
     bias = 0 if call.args.get("bias") is None else abs(call["bias"])
     return {
         "out": anything_in(
-            capped(out, 2 * out.error + 1), abs(out.value) + out.error + bias >= limit
+            with_extra_error(out, 2 * out.error + 1), abs(out.value) + out.error + bias >= limit
         )
     }
 
@@ -44,7 +44,7 @@ def by_operand(call: Pass, gradients: list[tuple[Array, Array]], lost: Array) ->
             summed_to(np.broadcast_to(part, terms.shape), call[name].shape)
             for part in (terms, sizes, lost)
         )
-        found[name] = anything_in(pinned(call, found[name], value, size), unknown > 0)
+        found[name] = anything_in(with_value(call, found[name], value, size), unknown > 0)
     return found
 
 
@@ -60,7 +60,9 @@ def torch_cosine(call: Pass) -> Outputs:
     units = [np.where(lost, 0, x / norm) for x, norm in zip(pair, norms, strict=True)]
     cosine = (units[0] * units[1]).sum(axis, keepdims=True)
     if call.upstream is None:
-        return each(call.expect(), lambda right: pinned(call, right, cosine.squeeze(axis)))
+        return map_outputs(
+            call.expect(), lambda right: with_value(call, right, cosine.squeeze(axis))
+        )
     up, gradients = np.expand_dims(call.upstream, axis), []
     for x, square, norm, other in zip(pair, squares, norms, units[::-1], strict=True):
         back = cosine * np.where(square > 0, x / np.sqrt(square), 0)
@@ -84,10 +86,12 @@ def paddle_cosine(call: Pass) -> Outputs:
     vague = np.minimum(np.minimum(*squares), root**2) < format.normal
     if call.upstream is None:
         size = (length + 4) * abs(x1 * x2).sum(axis) / root
-        return each(call.expect(), lambda x: anything_in(pinned(call, x, dot / root, size), vague))
+        return map_outputs(
+            call.expect(), lambda x: anything_in(with_value(call, x, dot / root, size), vague)
+        )
     if x1.ndim != x2.ndim and axis >= 0:
         # The norms belong to other axes than the products, and so do their gradients.
-        return each(call.expect(), lambda right: anything_in(right, True))
+        return map_outputs(call.expect(), lambda right: anything_in(right, True))
     pull = abs(call.upstream)
     steps = [pull / root, pull * abs(dot) / root**2, pull * abs(dot) / root**3, product]
     steps += [steps[2] * square for square in squares]
@@ -108,8 +112,8 @@ def overflow_is_clipped(call: Pass) -> Outputs:
         return paddle_cosine(call)
     right, root = call.expect(), call.p.output.largest**0.5
     if not call.backward:
-        return {"out": pinned(call, right["out"], root)}
-    return each(right, lambda expected: anything_in(expected, True))
+        return {"out": with_value(call, right["out"], root)}
+    return map_outputs(right, lambda expected: anything_in(expected, True))
 
 
 @model("scaled_dot_product_attention")
@@ -121,12 +125,12 @@ def paddle_attention(call: Pass) -> Outputs:
         attention = replace(attention, mask=np.maximum(attention.mask, CAUSAL_MASK))
     scores, unmasked = attention.scores(), replace(attention, mask=np.zeros((1, 1))).scores()
     below_top = scores - scores.max(-1, keepdims=True, initial=-np.inf)
-    mask = np.maximum(below_top, CLIPPED) - unmasked
+    mask = np.maximum(below_top, LOWEST_LOGIT) - unmasked
     # Scores that overflow have no distance from the largest.
     found = with_mask(call, np.where(abs(mask) < call.p.output.largest, mask, np.nan))
     right = call.expect()
     return {
-        n: anything_in(capped(x, right[n].error), np.isnan(x.value))
+        n: anything_in(with_extra_error(x, right[n].error), np.isnan(x.value))
         for n, x in found.items()
         if n in right
     }
@@ -137,7 +141,7 @@ def nan_score_is_lost(call: Pass) -> Outputs:
     """A score of 0 times infinity is NaN too, although the bound lets a kernel take it for 0."""
     attention = read_attention(**call.args)
     found = with_mask(call, np.where(np.isnan(attention.scores()), np.nan, attention.mask))
-    return each(found, lambda x: anything_in(x, np.isnan(x.value)))
+    return map_outputs(found, lambda x: anything_in(x, np.isnan(x.value)))
 
 
 def with_mask(call: Pass, mask: Array) -> Outputs:
@@ -149,5 +153,5 @@ def with_mask(call: Pass, mask: Array) -> Outputs:
         )
         size = summed_to(abs(finite_part(full.value)), given.shape) * mask.size / max(given.size, 1)
         summed = replace(full, value=value, error=error, special=ANY_SPECIAL * (special > 0))
-        found["attn_mask"] = capped(summed, call.p.unit * size)
+        found["attn_mask"] = with_extra_error(summed, call.p.unit * size)
     return found

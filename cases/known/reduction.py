@@ -3,13 +3,21 @@
 import numpy as np
 
 from ...engine.models import Outputs, Pass
-from .modelling import anything_in, capped, each, exactly, model, scaled, weight_of
+from .modelling import (
+    anything_in,
+    exactly,
+    map_outputs,
+    model,
+    scaled,
+    upstream_size,
+    with_extra_error,
+)
 
 
 @model("sum prod cumprod")
 def wraps_in_own_type(call: Pass) -> Outputs:
     dtype = call.args["input"].dtype
-    return each(call.expect(), lambda right: exactly(right, right.value.astype(dtype)))
+    return map_outputs(call.expect(), lambda right: exactly(right, right.value.astype(dtype)))
 
 
 @model("sum mean")
@@ -35,12 +43,14 @@ def search_starts_finite(call: Pass) -> Outputs:
 @model("logsumexp logcumsumexp")
 def exponential_near_underflow(call: Pass) -> Outputs:
     """Each exponential is off by up to the smallest normal number."""
-    reach = np.nan_to_num(weight_of(call)).max(initial=1) + 2
+    reach = np.nan_to_num(upstream_size(call)).max(initial=1) + 2
     error = call.p.output.normal * reach
-    return each(call.expect(), lambda right: capped(right, error))
+    return map_outputs(call.expect(), lambda right: with_extra_error(right, error))
 
 
 @model("nansum nanmean")
 def partial_total_dropped(call: Pass) -> Outputs:
     """Only a total that is not finite, or may not be, is wrong."""
-    return each(call.expect(), lambda x: anything_in(x, ~np.isfinite(x.value) | (x.special > 0)))
+    return map_outputs(
+        call.expect(), lambda x: anything_in(x, ~np.isfinite(x.value) | (x.special > 0))
+    )

@@ -8,7 +8,7 @@ from ...engine.models import Outputs, Pass
 from ...reference.arguments import Array
 from ...reference.bounds.resize import resized, resized_gradient
 from ...reference.resize import Axis, read_interpolate
-from .modelling import each, model
+from .modelling import map_outputs, model
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def along(call: Pass, axes: list[Axis]) -> Outputs:
 
 @model("interpolate")
 def first_row_repeated(call: Pass) -> Outputs:
-    return each(call.expect(), lambda x: x.map(lambda part: part[:, :, [0] * part.shape[2]]))
+    return map_outputs(call.expect(), lambda x: x.map(lambda part: part[:, :, [0] * part.shape[2]]))
 
 
 @model("interpolate upsampling_nearest2d")

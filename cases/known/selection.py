@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...engine.models import Outputs, Pass
-from .modelling import capped, exactly, model, pinned
+from .modelling import exactly, model, with_extra_error, with_value
 
 
 @model("masked_fill")
@@ -13,7 +13,7 @@ def upstream_overwritten(call: Pass) -> Outputs:
     start = right["input"].value.ravel()
     up.reshape(-1)[: start.size] = start
     error = right["input"].error.sum() + right["value"].error
-    return right | {"value": capped(call.expect(upstream=up)["value"], error)}
+    return right | {"value": with_extra_error(call.expect(upstream=up)["value"], error)}
 
 
 @model("index_fill")
@@ -21,7 +21,7 @@ def repeats_count_again(call: Pass) -> Outputs:
     right = call.expect()
     terms = np.atleast_1d(np.asarray(call.upstream)).take(np.ravel(call["index"]), call["dim"])
     return right | {
-        "value": pinned(call, right["value"], terms.sum(), abs(terms).sum() * terms.size)
+        "value": with_value(call, right["value"], terms.sum(), abs(terms).sum() * terms.size)
     }
 
 

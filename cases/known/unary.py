@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...engine.models import Outputs, Pass
-from .modelling import anything_in, capped, each, model, pinned, weight_of
+from .modelling import anything_in, map_outputs, model, upstream_size, with_extra_error, with_value
 
 
 @model("exp erf silu")
@@ -11,30 +11,32 @@ def exp_has_a_floor(call: Pass) -> Outputs:
     """exp never falls below a tiny subnormal number, which silu multiplies by x."""
     x = call["input"]
     factor = np.maximum(abs(x), 1) if call.op.name == "silu" else 1
-    error = call.p.output.normal * factor * np.maximum(weight_of(call), 1)
-    return each(call.expect(), lambda right: capped(right, error))
+    error = call.p.output.normal * factor * np.maximum(upstream_size(call), 1)
+    return map_outputs(call.expect(), lambda right: with_extra_error(right, error))
 
 
 @model("exp erf")
 def tiny_float16_conversion(call: Pass) -> Outputs:
-    error = 1.5e-4 * np.maximum(weight_of(call), 1)
-    return each(call.expect(), lambda right: capped(right, error))
+    error = 1.5e-4 * np.maximum(upstream_size(call), 1)
+    return map_outputs(call.expect(), lambda right: with_extra_error(right, error))
 
 
 @model("digamma lgamma")
 def tangent_near_pi(call: Pass) -> Outputs:
     """The angle is off by a few roundoffs, and the slope at a distance d from a pole is 1/d²."""
-    error = 4 * call.p.unit / (call["input"] % 1) ** 2 * weight_of(call)
-    return each(call.expect(), lambda right: capped(right, error))
+    error = 4 * call.p.unit / (call["input"] % 1) ** 2 * upstream_size(call)
+    return map_outputs(call.expect(), lambda right: with_extra_error(right, error))
 
 
 @model("digamma")
 def sine_of_large_angle(call: Pass) -> Outputs:
     """Rounding πx moves x by some roundoffs. At a distance d from a pole the result is 1/d²."""
     x = call["input"]
-    moved = 4 * call.p.unit * abs(x) / abs(x - x.round())
-    growth = np.where(moved < 1, (1 - moved) ** -2.0 - 1, np.inf)
-    return each(call.expect(), lambda right: capped(right, growth * abs(right.value)))
+    shift = 4 * call.p.unit * abs(x) / abs(x - x.round())
+    growth = np.where(shift < 1, (1 - shift) ** -2.0 - 1, np.inf)
+    return map_outputs(
+        call.expect(), lambda right: with_extra_error(right, growth * abs(right.value))
+    )
 
 
 @model("digamma")
@@ -44,33 +46,39 @@ def series_after_nine_steps(call: Pass) -> Outputs:
     steps = sum((x + k) ** -2.0 for k in range(9))
     z = x + 9
     value = (steps + 1 / z + 1 / (2 * z**2) + 1 / (6 * z**3)) * call.upstream
-    rest = weight_of(call) / (8 * abs(z) ** 5)
-    return {"input": anything_in(capped(pinned(call, right, value), rest), abs(z) < 3)}
+    rest = upstream_size(call) / (8 * abs(z) ** 5)
+    return {
+        "input": anything_in(with_extra_error(with_value(call, right, value), rest), abs(z) < 3)
+    }
 
 
 @model("asinh acosh digamma")
 def square_is_subnormal(call: Pass) -> Outputs:
     """1/x² has few digits just before it underflows to 0."""
     share = np.minimum(call.p.output.subnormal * call["input"] * call["input"], 1)
-    return each(call.expect(), lambda right: capped(right, share * abs(right.value)))
+    return map_outputs(
+        call.expect(), lambda right: with_extra_error(right, share * abs(right.value))
+    )
 
 
 @model("sinc")
 def quotient_rule_cancels(call: Pass) -> Outputs:
     """The two terms of the quotient rule are each about 1/x, and they cancel."""
-    error = 8 * call.p.unit / abs(call["input"]) * weight_of(call)
-    return each(call.expect(), lambda right: capped(right, error))
+    error = 8 * call.p.unit / abs(call["input"]) * upstream_size(call)
+    return map_outputs(call.expect(), lambda right: with_extra_error(right, error))
 
 
 @model("erfinv")
 def argument_next_to_one(call: Pass) -> Outputs:
     """x is off by a roundoff of 1, which the function's slope magnifies."""
     y = call.op.out(call.args)
-    moved = 8 * call.p.unit * np.exp(y**2)
+    shift = 8 * call.p.unit * np.exp(y**2)
     if not call.backward:
-        return each(call.expect(), lambda right: capped(right, moved))
-    growth = np.expm1(2 * abs(y) * moved + moved**2)
-    return each(call.expect(), lambda right: capped(right, growth * abs(right.value)))
+        return map_outputs(call.expect(), lambda right: with_extra_error(right, shift))
+    growth = np.expm1(2 * abs(y) * shift + shift**2)
+    return map_outputs(
+        call.expect(), lambda right: with_extra_error(right, growth * abs(right.value))
+    )
 
 
 @model("logit")

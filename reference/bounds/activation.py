@@ -9,10 +9,10 @@ from .. import activation, unary
 from ..activation import GELU_CUBIC, SELU_ALPHA, SELU_SCALE, channel_slopes, halves
 from ..arguments import Array
 from . import curves
+from .ball_rules import widest
 from .balls import RUNNING, ULPS, Ball
 from .curves import IDENTITY, KINKS, Curve, Piece, chain_rule, flushed, like, piecewise, smooth
 from .expected import ANY_SPECIAL, NAN, Expected, Gradients, unjudged
-from .leeway import widest
 from .precision import Precision
 from .unary import tanh_slope
 
@@ -203,7 +203,7 @@ def prelu(p: Precision, input: Array, weight: Array, data_format: str | None) ->
     """2u·|ref| + the running error of weight·x."""
     x = Ball.of(input, p)
     ball = x.where(x.value > x.radius, x * channel_slopes(input, weight, data_format))
-    ball = ball.spanning(x, x.unsigned(x.radius))
+    ball = ball.covering(x, x.may_be_zero(x.radius))
     value = activation.prelu(input, weight, data_format=data_format)
     # At zero, a weight that is not finite may be multiplied in or skipped.
     expected = replace(ball, value=value).rounded().or_else(x.rounded(), x.value == 0)
@@ -223,13 +223,15 @@ def prelu_gradient(
         for slope in (left, one):
             by_input = by_input.or_between(chain_rule(up, slope), kink)
 
-    terms = (up * x).where(x.value < 0, 0).spanning(up * x, x.unsigned(x.radius))
+    terms = (up * x).where(x.value < 0, 0).covering(up * x, x.may_be_zero(x.radius))
     # Elements that add nothing may be skipped, or multiplied by zero.
-    skipped = (x.value >= 0) & (up.over | ~np.isfinite(up.value))
+    skipped = (x.value >= 0) & (up.may_overflow | ~np.isfinite(up.value))
     terms = replace(terms, radius=np.where(np.isnan(x.value), np.inf, terms.radius))
-    total = replace(terms, wild=terms.wild | skipped).summed_to(slopes.shape)
+    total = replace(terms, may_be_nonfinite=terms.may_be_nonfinite | skipped).summed_to(
+        slopes.shape
+    )
     return {
-        "input": unjudged(by_input, np.isnan(x.value) | up.over),
+        "input": unjudged(by_input, np.isnan(x.value) | up.may_overflow),
         "weight": total.map(lambda part: part.reshape(np.shape(weight))).rounded(),
     }
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from .. import binary
 from ..arguments import Array
+from .ball_rules import unknown
 from .balls import ULPS, Ball
 from .choosing import times_any_slope, zero_gradient
 from .expected import NAN, Expected
-from .leeway import unknown
 from .operands import scalar
-from .rules import moved
+from .rules import expect_exact
 
 
 def signed(ball: Ball) -> Expected:
@@ -35,8 +35,10 @@ def library(function: Callable[[Array, Array], Array], a: Ball, b: Ball) -> Ball
             same = (there == value) | (np.isnan(there) & np.isnan(value))
             spread = np.maximum(spread, np.where(same, 0, abs(there - value)))
     ordinary = np.isfinite(a.value) & np.isfinite(b.value) & (a.value != 0)
-    wild = a.wild | a.over | b.wild | b.over
-    return a.step(value, spread, wild, 2 * ULPS, ULPS * ordinary, ordinary & np.isinf(value))
+    may_be_nonfinite = a.may_be_nonfinite | a.may_overflow | b.may_be_nonfinite | b.may_overflow
+    return a.step(
+        value, spread, may_be_nonfinite, 2 * ULPS, ULPS * ordinary, ordinary & np.isinf(value)
+    )
 
 
 def in_any_order(ball: Ball, above: Sequence[Ball], below: Sequence[Ball] = ()) -> Ball:
@@ -48,19 +50,21 @@ def in_any_order(ball: Ball, above: Sequence[Ball], below: Sequence[Ball] = ()) 
     underflows = (least < p.working.normal) & np.all([x.value != 0 for x in above], axis=0)
     # The remaining factors magnify what a partial product loses to underflow.
     radius = ball.radius + np.where(underflows, len(sizes) * p.floor * most, 0)
-    wild = ball.wild | (2 * most > p.working.largest) | (underflows & np.isinf(ball.value))
-    return replace(ball, radius=np.asarray(radius), wild=np.asarray(wild))
+    may_be_nonfinite = (
+        ball.may_be_nonfinite | (2 * most > p.working.largest) | (underflows & np.isinf(ball.value))
+    )
+    return replace(ball, radius=np.asarray(radius), may_be_nonfinite=np.asarray(may_be_nonfinite))
 
 
 def any_of(first: Ball, *others: Ball) -> Ball:
     """Return a ball that covers several algorithms for one value."""
-    radius, wild = first.radius, first.wild
+    radius, may_be_nonfinite = first.radius, first.may_be_nonfinite
     for other in others:
         radius = np.maximum(radius, other.radius)
         differs = (other.value != first.value) & ~np.isfinite(other.value + first.value)
         differs &= ~(np.isnan(other.value) & np.isnan(first.value))
-        wild = wild | other.wild | other.over | differs
-    return replace(first, radius=np.asarray(radius), wild=np.asarray(wild))
+        may_be_nonfinite = may_be_nonfinite | other.may_be_nonfinite | other.may_overflow | differs
+    return replace(first, radius=np.asarray(radius), may_be_nonfinite=np.asarray(may_be_nonfinite))
 
 
 def reciprocal_overflows(x: Ball) -> Array:
@@ -111,40 +115,45 @@ def div_backward(up: Ball, a: Ball, b: Ball, rounding_mode: str | None) -> tuple
 def remainder(a: Ball, b: Ball) -> Expected:
     """fmod is exact, and one addition gives it the divisor's sign."""
     value = binary.remainder(a.value, b.value)
-    ball = a.step(value, np.zeros(a.shape), a.wild, 1, a.p.flushes, False)
+    ball = a.step(value, np.zeros(a.shape), a.may_be_nonfinite, 1, a.p.flushes, False)
     return unknown(ball, a.radius + b.radius > 0).rounded()
 
 
 def remainder_backward(up: Ball, a: Ball, b: Ball) -> tuple[Ball, Ball]:
     whole, near, close = whole_quotient(a, b, "floor")
-    of_b = -(up * whole.spanning(np.asarray(near), close))
+    of_b = -(up * whole.covering(np.asarray(near), close))
     return up, unknown(of_b, np.isinf(a.value) | (b.value == 0))
 
 
-def power(base: Ball, exponent: Ball) -> Ball:
+def tensor_power(base: Ball, exponent: Ball) -> Ball:
     size, value = library(binary.pow, abs(base), exponent), binary.pow(base.value, exponent.value)
     e, error, real = exponent.value, exponent.radius, ~np.isnan(value)
     if (reciprocal := (e < -1) & (e == np.rint(e))).any():
         # 1 / xⁿ is 0 once xⁿ overflows, a little before the power itself is.
-        size = size.spanning(0.0, reciprocal & reciprocal_overflows(size))
-    ball = replace(size, value=value, radius=np.where(real, size.radius, 0), over=size.over & real)
+        size = size.covering(0.0, reciprocal & reciprocal_overflows(size))
+    ball = replace(
+        size,
+        value=value,
+        radius=np.where(real, size.radius, 0),
+        may_overflow=size.may_overflow & real,
+    )
     # A negative base has powers for whole exponents only, and their parity gives the sign.
     parity = (error >= 0.5) | (~real & (abs(e - np.rint(e)) <= error))
-    unsure = np.signbit(base.value) & (parity | base.unsigned(base.radius))
+    unsure = np.signbit(base.value) & (parity | base.may_be_zero(base.radius))
     # Even NaN has a zeroth power.
-    return unknown(ball, unsure | (~real & exponent.unsigned(error)))
+    return unknown(ball, unsure | (~real & exponent.may_be_zero(error)))
 
 
 def pow_backward(up: Ball, base: Ball, exponent: Ball) -> tuple[Ball, Ball]:
     x, e = base.value, exponent.value
-    out, lower, log = power(base, exponent), power(base, exponent - 1), base.log()
+    out, lower, log = tensor_power(base, exponent), tensor_power(base, exponent - 1), base.log()
     of_base = in_any_order(up * (exponent * lower), (up, exponent, lower))
     of_exponent = in_any_order(up * (out * log), (up, out, log))
     # x⁰ and 0ᵉ are constants, though their formulas multiply zero by infinity.
     of_base = zero_gradient(up).where(e == 0, of_base)
     of_exponent = zero_gradient(up).where((x == 0) & (e > 0), of_exponent)
     not_real = np.isnan(out.value) & (x < 0)
-    outside = exponent.unsigned(exponent.radius) | np.isinf(x) | np.isinf(e) | not_real
+    outside = exponent.may_be_zero(exponent.radius) | np.isinf(x) | np.isinf(e) | not_real
     return (
         unknown(of_base, outside | ((x == 0) & (e < 1) & (e != 0))),
         unknown(of_exponent, outside | (x < 0) | ((x == 0) & (e <= 0))),
@@ -154,7 +163,9 @@ def pow_backward(up: Ball, base: Ball, exponent: Ball) -> tuple[Ball, Ball]:
 def atan2_backward(up: Ball, y: Ball, x: Ball) -> list[Ball]:
     """Bound (x, −y) / r² without forming r², which overflows long before the gradient does."""
     r = library(binary.hypot, x, y)
-    return [unknown(in_any_order(up * (z / r / r), (up, z), (r, r)), r.over) for z in (x, -y)]
+    return [
+        unknown(in_any_order(up * (z / r / r), (up, z), (r, r)), r.may_overflow) for z in (x, -y)
+    ]
 
 
 def hypot(a: Ball, b: Ball) -> Expected:
@@ -166,14 +177,14 @@ def hypot(a: Ball, b: Ball) -> Expected:
 def hypot_backward(up: Ball, a: Ball, b: Ball) -> list[Ball]:
     """The origin is the tip of a cone, where any slope from −1 to 1 is allowed."""
     r, one = library(binary.hypot, a, b), np.ones(up.shape)
-    slopes = (unknown(in_any_order(up * (z / r), (up, z), (r,)), r.over) for z in (a, b))
+    slopes = (unknown(in_any_order(up * (z / r), (up, z), (r,)), r.may_overflow) for z in (a, b))
     return [times_any_slope(up, -one, one).where(r.value == 0, slope) for slope in slopes]
 
 
 def smaller_term(a: Ball, b: Ball) -> Ball:
     """Bound exp(−|a − b|). Equal infinities have a gap of 0. A gap may overflow without harm."""
     gap = abs(a - b)
-    gap = replace(gap, over=np.zeros(gap.shape, bool))
+    gap = replace(gap, may_overflow=np.zeros(gap.shape, bool))
     return (-Ball.of(0.0, a.p).where((a.value == b.value) & np.isinf(a.value), gap)).exp()
 
 
@@ -188,10 +199,10 @@ def logaddexp_backward(up: Ball, a: Ball, b: Ball) -> list[Ball]:
     for own, other in ((a, b), (b, a)):
         slope = smaller.where(own.value < other.value, 1.0) / (1 + smaller)
         # The usual sigmoid, 1 / (1 + exp(gap)), is 0 once its exponential overflows.
-        slope = slope.spanning(0.0, reciprocal_overflows(slope))
+        slope = slope.covering(0.0, reciprocal_overflows(slope))
         term = unknown(up * slope, (a.value == b.value) & np.isinf(a.value))
         # The chain rule through the forward formula has g − g·s, which an infinite g makes NaN.
-        terms.append(replace(term, wild=term.wild | np.isinf(up.value)))
+        terms.append(replace(term, may_be_nonfinite=term.may_be_nonfinite | np.isinf(up.value)))
     return terms
 
 
@@ -204,7 +215,7 @@ def lerp(a: Ball, b: Ball, w: Ball) -> Expected:
     )
     expected = ball.rounded(float(np.max(np.maximum(a.size, b.size), initial=0)))
     # At either end, the other's NaN or infinity has no weight.
-    end = moved(np.where(w.value == 0, a.value, b.value), a.p)
+    end = expect_exact(np.where(w.value == 0, a.value, b.value), a.p)
     return expected.or_else(end, ((w.value == 0) | (w.value == 1)) & ~np.isfinite(ball.value))
 
 

@@ -8,10 +8,10 @@ from scipy.special import expit
 
 from ..arguments import Array, is_floating
 from ..attention import Attention, read_attention, weights_of
+from .ball_rules import unknown
 from .balls import ULPS, Ball, exp_ulps
 from .distances import either
 from .expected import Expected
-from .leeway import unknown
 from .precision import Precision
 from .rules import finite_part, sum_of_products
 from .stable import RESCALING
@@ -23,7 +23,7 @@ def transposed(x: Ball) -> Ball:
 
 def multiplied(a: Ball, b: Ball) -> Ball:
     """Return the matrix product. A zero may or may not pass on a NaN that it multiplies."""
-    (ra, wild_a), (rb, wild_b), p = a.operand(), b.operand(), a.p
+    (ra, nonfinite_a), (rb, nonfinite_b), p = a.as_operand(), b.as_operand(), a.p
 
     def touched(in_a: Array, in_b: Array) -> Array:
         return np.asarray(in_a.any(-1, keepdims=True) | in_b.any(-2, keepdims=True))
@@ -39,22 +39,28 @@ def multiplied(a: Ball, b: Ball) -> Ball:
         if not_finite.any()
         else a.value @ b.value
     )
-    wild = not_finite | touched(wild_a, wild_b) | ~(total <= p.working.largest)
-    return unknown(a.step(value, radius, wild, 0, 0, False), lost | ~np.isfinite(total))
+    may_be_nonfinite = (
+        not_finite | touched(nonfinite_a, nonfinite_b) | ~(total <= p.working.largest)
+    )
+    return unknown(a.step(value, radius, may_be_nonfinite, 0, 0, False), lost | ~np.isfinite(total))
 
 
 def masked(x: Ball, where: Array) -> Ball:
     """Set these elements to zero. A kernel may skip them, or let a NaN in them spread."""
-    wild = x.wild | (where & (x.over | ~np.isfinite(x.value) | np.isinf(x.radius)))
-    return replace(Ball.of(0, x.p).where(where, x), wild=wild)
+    may_be_nonfinite = x.may_be_nonfinite | (
+        where & (x.may_overflow | ~np.isfinite(x.value) | np.isinf(x.radius))
+    )
+    return replace(Ball.of(0, x.p).where(where, x), may_be_nonfinite=may_be_nonfinite)
 
 
 def scaled_product(a: Ball, b: Ball, scale: float) -> Ball:
     """Return `a @ b * scale`. A kernel may scale either factor first, or both by the root."""
 
     def prescaled(x: Ball) -> Ball:
-        radius, wild = x.operand()
-        loose = x.step(x.value, radius, wild, 3, (x.value != 0) / min(abs(scale) or 1, 1), False)
+        radius, may_be_nonfinite = x.as_operand()
+        loose = x.step(
+            x.value, radius, may_be_nonfinite, 3, (x.value != 0) / min(abs(scale) or 1, 1), False
+        )
         return unknown(loose, x.size * max(abs(scale), 1) > x.p.working.largest)
 
     out = multiplied(prescaled(a), prescaled(b)) * scale
@@ -68,7 +74,7 @@ def stored(x: Ball) -> Ball:
         return x
     most = x.size + x.radius
     radius = x.radius + out.unit * most + (most > 0) * out.subnormal
-    return replace(x, radius=radius, wild=x.wild | (most > out.largest))
+    return replace(x, radius=radius, may_be_nonfinite=x.may_be_nonfinite | (most > out.largest))
 
 
 def logsumexp_of_others(scores: Array) -> Array:
@@ -88,9 +94,9 @@ def weights(call: Attention, p: Precision, recomputed: bool = False) -> tuple[Ba
     query, key = Ball.of(call.query, p), Ball.of(call.key, p)
     hidden = call.mask == -np.inf
     scores = scaled_product(query, transposed(key), call.scale) + np.where(hidden, 0, call.mask)
-    hidden = hidden | (scores.value == -np.inf) & np.isfinite(scores.operand()[0])
+    hidden = hidden | (scores.value == -np.inf) & np.isfinite(scores.as_operand()[0])
     scores = masked(scores, hidden)
-    radius, wild = scores.operand()
+    radius, may_be_nonfinite = scores.as_operand()
     exact = np.where(hidden, -np.inf, scores.value)
     value, count = weights_of(exact), exact.shape[-1]
 
@@ -115,10 +121,13 @@ def weights(call: Attention, p: Precision, recomputed: bool = False) -> tuple[Ba
         spread = np.maximum(most - value, value - least) + divided * most
     spread = np.where(np.isnan(value), 0, spread) + 2 * ULPS * p.floor
     # The documented formula gives NaN for a query that sees no key.
-    wild = in_row(wild) | (top == -np.inf) & (count > 0)
-    ball = scores.step(value, spread, wild, 0, 0, False)
+    may_be_nonfinite = in_row(may_be_nonfinite) | (top == -np.inf) & (count > 0)
+    ball = scores.step(value, spread, may_be_nonfinite, 0, 0, False)
     # A score that overflows downwards hides its key, which matters if it has any weight.
-    lost = in_row(np.isinf(radius) | ((scores.wild | scores.over) & (value > 0) & (top_error > 1)))
+    lost = in_row(
+        np.isinf(radius)
+        | ((scores.may_be_nonfinite | scores.may_overflow) & (value > 0) & (top_error > 1))
+    )
     return masked(unknown(ball, lost), hidden), hidden
 
 
@@ -135,7 +144,7 @@ def attended(call: Attention, p: Precision) -> Ball:
     out = multiplied(stored(weights(call, p)[0]), Ball.of(call.value, p))
     # A kernel may divide last, and until then each weight can be as large as 1.
     undivided = abs(finite_part(call.value)).sum(-2, keepdims=True)
-    return replace(out, wild=out.wild | ~(undivided <= p.working.largest))
+    return replace(out, may_be_nonfinite=out.may_be_nonfinite | ~(undivided <= p.working.largest))
 
 
 def scaled_dot_product_attention_gradient(
@@ -154,7 +163,12 @@ def scaled_dot_product_attention_gradient(
     # Σ weight·to_weights is also Σ up·out, which is what a kernel without the weights takes.
     centre = (weight * masked(to_weights, hidden)).sum(-1, keepdims=True)
     from_out = (up * stored(attended(call, p))).sum(-1, keepdims=True)
-    centre = either(centre, replace(from_out, wild=from_out.wild | ~np.isfinite(from_out.value)))
+    centre = either(
+        centre,
+        replace(
+            from_out, may_be_nonfinite=from_out.may_be_nonfinite | ~np.isfinite(from_out.value)
+        ),
+    )
     centre = replace(centre, radius=centre.radius + lost.sum(-1, keepdims=True))
     # A dense kernel takes this difference for a hidden key too, where it may overflow.
     to_scores = masked(weight * (to_weights - centre), hidden)

@@ -32,9 +32,9 @@ class Ball:
     value: Array
     radius: Array
     """Infinite where nothing is known."""
-    wild: Array
+    may_be_nonfinite: Array
     """Where an earlier step may have overflowed, so that NaN and infinities are allowed too."""
-    over: Array
+    may_overflow: Array
     """Where this very step may have overflowed."""
     p: Precision
 
@@ -49,10 +49,10 @@ class Ball:
         value = np.asarray(x).astype(np.float64, copy=False)
         size, no = abs(finite_part(value)), np.zeros(value.shape, bool)
         if not isinstance(x, np.ndarray):
-            radius = np.asarray(0.0 if is_held(float(x), p) else p.unit * size + p.floor)
+            radius = np.asarray(0.0 if is_representable(float(x), p) else p.unit * size + p.floor)
         elif x.dtype.kind in "iu":
             radius = p.unit * size * (size > 2.0**p.working.digits)
-        elif (lost := p.lost(size)) is not None:
+        elif (lost := p.load_error(size)) is not None:
             radius = lost
         else:
             return Ball(value, np.zeros(value.shape), no, no, p)
@@ -66,79 +66,107 @@ class Ball:
     def size(self) -> Array:
         return np.asarray(abs(finite_part(self.value)))
 
-    def operand(self) -> tuple[Array, Array]:
-        """The radius and `wild`, as the next step must take them."""
-        if not self.over.any():
-            return self.radius, self.wild
+    def as_operand(self) -> tuple[Array, Array]:
+        """The radius and `may_be_nonfinite`, as the next step must take them."""
+        if not self.may_overflow.any():
+            return self.radius, self.may_be_nonfinite
         # Where float64 itself overflowed, the reference knows nothing from here on.
-        lost = self.over & ~np.isfinite(self.value)
-        return np.where(lost, np.inf, self.radius), self.wild | self.over
+        lost = self.may_overflow & ~np.isfinite(self.value)
+        return np.where(lost, np.inf, self.radius), self.may_be_nonfinite | self.may_overflow
 
     def map(self, move: Function) -> "Ball":
         """Its elements rearranged, repeated, or padded with zeros."""
-        parts = (np.asarray(move(x)) for x in (self.value, self.radius, self.wild, self.over))
-        value, radius, wild, over = parts
-        return Ball(value, radius, wild, over, self.p)
+        parts = (
+            np.asarray(move(x))
+            for x in (self.value, self.radius, self.may_be_nonfinite, self.may_overflow)
+        )
+        value, radius, may_be_nonfinite, may_overflow = parts
+        return Ball(value, radius, may_be_nonfinite, may_overflow, self.p)
 
     def __getitem__(self, index: Any) -> "Ball":
         return self.map(lambda part: part[index])
 
     def step(
-        self, value: Array, radius: Array, wild: Array, units: Any, tiny: Any, finite: Any
+        self,
+        value: Array,
+        radius: Array,
+        may_be_nonfinite: Array,
+        roundoffs: Any,
+        underflows: Any,
+        finite: Any,
     ) -> "Ball":
         """A step's result, off by `units` roundoffs more. `tiny` is where it can underflow, and
         `finite` where its exact value is."""
         value, p = np.asarray(value), self.p
         size = abs(finite_part(value))
-        radius = radius + units * p.unit * (size + radius) + tiny * p.floor
-        over = size + radius > p.working.largest
+        radius = radius + roundoffs * p.unit * (size + radius) + underflows * p.floor
+        may_overflow = size + radius > p.working.largest
         if not np.isfinite(radius).all():
             radius = np.where(np.isnan(radius), np.inf, radius)
         if not (number := np.isfinite(value)).all():
-            over = np.where(number, over, finite)
+            may_overflow = np.where(number, may_overflow, finite)
             radius = np.where(number | np.isinf(radius), radius, 0)
         return Ball(
-            value, np.asarray(radius), np.broadcast_to(wild, value.shape), np.asarray(over), p
+            value,
+            np.asarray(radius),
+            np.broadcast_to(may_be_nonfinite, value.shape),
+            np.asarray(may_overflow),
+            p,
         )
 
     def __neg__(self) -> "Ball":
-        return Ball(np.asarray(-self.value), self.radius, self.wild, self.over, self.p)
+        return Ball(
+            np.asarray(-self.value), self.radius, self.may_be_nonfinite, self.may_overflow, self.p
+        )
 
     def __abs__(self) -> "Ball":
-        return Ball(np.asarray(abs(self.value)), self.radius, self.wild, self.over, self.p)
+        return Ball(
+            np.asarray(abs(self.value)),
+            self.radius,
+            self.may_be_nonfinite,
+            self.may_overflow,
+            self.p,
+        )
 
     def __add__(self, other: Any) -> "Ball":
         a, b = self, Ball.of(other, self.p)
-        (ra, wild_a), (rb, wild_b) = a.operand(), b.operand()
+        (ra, nonfinite_a), (rb, nonfinite_b) = a.as_operand(), b.as_operand()
         # Adding a zero is exact, and so is a sum below the smallest normal number.
         rounds = ((a.value != 0) | (ra > 0)) & ((b.value != 0) | (rb > 0))
         finite = np.isfinite(a.value) & np.isfinite(b.value)
-        tiny = rounds & self.p.flushes
-        return self.step(a.value + b.value, ra + rb, wild_a | wild_b, rounds, tiny, finite)
+        underflows = rounds & self.p.flushes
+        return self.step(
+            a.value + b.value, ra + rb, nonfinite_a | nonfinite_b, rounds, underflows, finite
+        )
 
     def __mul__(self, other: Any) -> "Ball":
         a, b = self, Ball.of(other, self.p)
-        (ra, wild_a), (rb, wild_b) = a.operand(), b.operand()
+        (ra, nonfinite_a), (rb, nonfinite_b) = a.as_operand(), b.as_operand()
         size_a, size_b = a.size, b.size
-        finite, wild = np.isfinite(a.value) & np.isfinite(b.value), wild_a | wild_b
+        finite, may_be_nonfinite = (
+            np.isfinite(a.value) & np.isfinite(b.value),
+            nonfinite_a | nonfinite_b,
+        )
         if not finite.all():
-            wild = wild | (~finite & (a.unsigned(ra) | b.unsigned(rb)))
+            may_be_nonfinite = may_be_nonfinite | (
+                ~finite & (a.may_be_zero(ra) | b.may_be_zero(rb))
+            )
         radius = size_a * rb + size_b * ra + ra * rb
-        tiny = (size_a + ra > 0) & (size_b + rb > 0)
-        return self.step(a.value * b.value, radius, wild, 1, tiny, finite)
+        underflows = (size_a + ra > 0) & (size_b + rb > 0)
+        return self.step(a.value * b.value, radius, may_be_nonfinite, 1, underflows, finite)
 
     def __truediv__(self, other: Any) -> "Ball":
         """Two roundings, since a kernel may multiply by the reciprocal."""
         a, b = self, Ball.of(other, self.p)
-        (ra, wild_a), (rb, wild_b) = a.operand(), b.operand()
+        (ra, nonfinite_a), (rb, nonfinite_b) = a.as_operand(), b.as_operand()
         value = a.value / b.value
         spread = (ra + abs(finite_part(value)) * rb) / (abs(b.value) - rb)
         radius = np.where(
-            b.unsigned(rb) | np.isinf(ra + rb), np.inf, np.where(np.isfinite(value), spread, 0)
+            b.may_be_zero(rb) | np.isinf(ra + rb), np.inf, np.where(np.isfinite(value), spread, 0)
         )
-        wild = wild_a | wild_b | ((b.value == 0) & a.unsigned(ra))
+        may_be_nonfinite = nonfinite_a | nonfinite_b | ((b.value == 0) & a.may_be_zero(ra))
         finite = np.isfinite(a.value) & np.isfinite(b.value) & (b.value != 0)
-        return self.step(value, radius, wild, 2, a.size + ra > 0, finite)
+        return self.step(value, radius, may_be_nonfinite, 2, a.size + ra > 0, finite)
 
     def __sub__(self, other: Any) -> "Ball":
         return self + -Ball.of(other, self.p)
@@ -151,7 +179,7 @@ class Ball:
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def unsigned(self, radius: Array) -> Array:
+    def may_be_zero(self, radius: Array) -> Array:
         """Where the kernel's value may be zero, or have the other sign."""
         return np.asarray((radius > 0) & (abs(self.value) <= radius))
 
@@ -166,20 +194,24 @@ class Ball:
 
         `grows` says that an infinity for a finite argument is an overflow, and no pole.
         """
-        x, (radius, wild) = self.value, self.operand()
+        x, (radius, may_be_nonfinite) = self.value, self.as_operand()
         value, spread = np.asarray(function(x)), np.zeros(self.shape)
         if radius.any():
             for side in (-1, 1):
                 end = np.nextafter(x + side * radius, side * np.inf)
-                wild = wild | ((radius > 0) & ((end < domain[0]) | (end > domain[1])))
+                may_be_nonfinite = may_be_nonfinite | (
+                    (radius > 0) & ((end < domain[0]) | (end > domain[1]))
+                )
                 there = function(np.clip(end, *domain))
                 same = (there == value) | np.isnan(x) | (radius == 0)
                 spread = np.maximum(spread, np.where(same, 0, abs(there - value)))
             outside = (x + radius < domain[0]) | (x - radius > domain[1])
             spread = np.where(np.isinf(radius), np.inf, np.where(outside, 0, spread))
         # One ulp is at most two roundoffs. At an infinite argument a function has an exact limit.
-        tiny = np.isfinite(x) * max(ulps, 1)
-        return self.step(value, spread, wild, 2 * ulps, tiny, grows & np.isfinite(x))
+        underflows = np.isfinite(x) * max(ulps, 1)
+        return self.step(
+            value, spread, may_be_nonfinite, 2 * ulps, underflows, grows & np.isfinite(x)
+        )
 
     def exp(self) -> "Ball":
         return self.apply(np.exp, exp_ulps(self.p), grows=True)
@@ -198,41 +230,60 @@ class Ball:
     def where(self, condition: Array, otherwise: Any) -> "Ball":
         """This ball where the condition holds."""
         a, b = self, Ball.of(otherwise, self.p)
-        pairs = (a.value, b.value), (a.radius, b.radius), (a.wild, b.wild), (a.over, b.over)
-        value, radius, wild, over = (np.where(condition, *pair) for pair in pairs)
-        return Ball(value, radius, wild, over, self.p)
+        pairs = (
+            (a.value, b.value),
+            (a.radius, b.radius),
+            (a.may_be_nonfinite, b.may_be_nonfinite),
+            (a.may_overflow, b.may_overflow),
+        )
+        value, radius, may_be_nonfinite, may_overflow = (
+            np.where(condition, *pair) for pair in pairs
+        )
+        return Ball(value, radius, may_be_nonfinite, may_overflow, self.p)
 
     def maximum(self, other: Any) -> "Ball":
         """NaN wins."""
         a, b = self, Ball.of(other, self.p)
-        (ra, wild_a), (rb, wild_b) = a.operand(), b.operand()
+        (ra, nonfinite_a), (rb, nonfinite_b) = a.as_operand(), b.as_operand()
         close = np.where(b.value - rb > a.value + ra, rb, np.maximum(ra, rb))
         radius = np.where(a.value - ra > b.value + rb, ra, close)
-        return self.step(np.maximum(a.value, b.value), radius, wild_a | wild_b, 0, 0, False)
+        return self.step(
+            np.maximum(a.value, b.value), radius, nonfinite_a | nonfinite_b, 0, 0, False
+        )
 
     def minimum(self, other: Any) -> "Ball":
         return -(-self).maximum(-Ball.of(other, self.p))
 
-    def spanning(self, other: Any, where: Array) -> "Ball":
+    def covering(self, other: Any, where: Array) -> "Ball":
         """Wide enough to hold `other` too, as at a kink whose side is in doubt."""
         b = Ball.of(other, self.p)
         gap = np.where(self.value == b.value, 0, abs(self.value - b.value))
         reach = np.where(np.isnan(gap), np.inf, gap) + b.radius
         radius = np.where(where, np.maximum(self.radius, reach), self.radius)
-        value, wild, over = np.broadcast_arrays(self.value, self.wild, self.over, radius)[:3]
-        return Ball(value, radius, wild | (where & (b.wild | b.over)), over, self.p)
+        value, may_be_nonfinite, may_overflow = np.broadcast_arrays(
+            self.value, self.may_be_nonfinite, self.may_overflow, radius
+        )[:3]
+        return Ball(
+            value,
+            radius,
+            may_be_nonfinite | (where & (b.may_be_nonfinite | b.may_overflow)),
+            may_overflow,
+            self.p,
+        )
 
     def summed(self, add: Function) -> "Ball":
         """Through any function that only adds elements up, in any order."""
-        radius, wild = self.operand()
+        radius, may_be_nonfinite = self.as_operand()
         size = self.size + radius
         terms, total = add((size > 0) * 1.0), add(size)
         roundings = np.maximum(terms - 1, 0)
         spread = add(radius) + roundings * self.p.flushes * self.p.floor
         spread = spread + self.p.chain(roundings, 1) * total
-        wild = (add(wild * 1.0) > 0) | ((terms > 1) & ~(total <= self.p.working.largest))
+        may_be_nonfinite = (add(may_be_nonfinite * 1.0) > 0) | (
+            (terms > 1) & ~(total <= self.p.working.largest)
+        )
         value = np.asarray(add(self.value))
-        return self.step(value, spread, wild, 0, 0, False)
+        return self.step(value, spread, may_be_nonfinite, 0, 0, False)
 
     def sum(self, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> "Ball":
         return self.summed(lambda x: np.sum(x, axis, keepdims=keepdims))
@@ -243,7 +294,11 @@ class Ball:
         count = self.value.size // max(total.value.size, 1)
         mean, some = total / count, total.size + total.radius > 0
         return Ball(
-            mean.value, mean.radius + some * count * self.p.floor, mean.wild, mean.over, self.p
+            mean.value,
+            mean.radius + some * count * self.p.floor,
+            mean.may_be_nonfinite,
+            mean.may_overflow,
+            self.p,
         )
 
     def summed_to(self, shape: tuple[int, ...]) -> "Ball":
@@ -261,12 +316,12 @@ class Ball:
         )
         error = np.where(np.isnan(error), np.inf, error)
         finite = finite_part(value)
-        special = ANY_SPECIAL * self.wild
+        special = ANY_SPECIAL * self.may_be_nonfinite
         special = special | PLUS_INFINITY * (
-            (finite + error > out.largest) | (self.over & (value > 0))
+            (finite + error > out.largest) | (self.may_overflow & (value > 0))
         )
         special = special | MINUS_INFINITY * (
-            (finite - error < -out.largest) | (self.over & (value < 0))
+            (finite - error < -out.largest) | (self.may_overflow & (value < 0))
         )
         return Expected(value, error, np.asarray(special), max(scale, float(size.max(initial=0))))
 
@@ -276,7 +331,7 @@ def exp_ulps(p: Precision) -> float:
     return ULPS if p.sums == p.working else HALF_ULPS
 
 
-def is_held(number: float, p: Precision) -> bool:
+def is_representable(number: float, p: Precision) -> bool:
     """Whether the arithmetic has the number exactly."""
     if number == 0 or not isfinite(number):
         return True

@@ -7,7 +7,7 @@ from functools import partial
 from .. import binary
 from ..arguments import Array
 from . import arithmetic, choosing
-from .arithmetic import library, power, scaled, signed
+from .arithmetic import library, scaled, signed, tensor_power
 from .balls import RUNNING, ULPS
 from .operands import BinaryBound
 
@@ -51,7 +51,7 @@ div = BinaryBound(
     piecewise=True,
 )
 pow = BinaryBound(
-    lambda base, exponent: signed(power(base, exponent)),
+    lambda base, exponent: signed(tensor_power(base, exponent)),
     LIBRARY,
     arithmetic.pow_backward,
     summed("g·e·x^(e − 1) and g·x^e·log x"),

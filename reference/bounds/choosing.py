@@ -9,7 +9,7 @@ from .. import binary
 from ..arguments import Array
 from .balls import Ball
 from .expected import Expected
-from .rules import moved
+from .rules import expect_exact
 
 Choose = Callable[..., Array]
 Range = tuple[Array, Array]
@@ -22,7 +22,13 @@ def times_any_slope(up: Ball, low: Array, high: Array) -> Ball:
     undecided = ~np.isfinite(up.value) & (low * high <= 0)
     radius = (up.size / 2 * width) + (width > 0) * up.p.floor + up.radius * (abs(middle) + width)
     value = np.where(undecided, 0, up.value * middle)
-    return Ball(value, np.asarray(radius), np.asarray(up.wild | undecided), up.over, up.p)
+    return Ball(
+        value,
+        np.asarray(radius),
+        np.asarray(up.may_be_nonfinite | undecided),
+        up.may_overflow,
+        up.p,
+    )
 
 
 def chosen(choose: Choose, *operands: Ball | None) -> Expected:
@@ -30,7 +36,7 @@ def chosen(choose: Choose, *operands: Ball | None) -> Expected:
     given = [x for x in operands if x is not None]
     value = choose(*(None if x is None else x.value for x in operands))
     plus_zero = np.any([(x.value == 0) & ~np.signbit(x.value) for x in given], axis=0)
-    return moved(np.where(plus_zero & (value == 0), 0, value), given[0].p, keeps_sign=True)
+    return expect_exact(np.where(plus_zero & (value == 0), 0, value), given[0].p, keeps_sign=True)
 
 
 def slope_ranges(out: Array, a: Array, b: Array) -> tuple[Range, Range]:
@@ -47,7 +53,7 @@ def passed_back(up: Ball, out: Array, slopes: Range) -> Ball:
     """
     undefined, (low, high) = np.isnan(out), slopes
     ball = times_any_slope(up, low * ~undefined, np.maximum(high, undefined))
-    return replace(ball, wild=ball.wild | undefined | np.isinf(up.value))
+    return replace(ball, may_be_nonfinite=ball.may_be_nonfinite | undefined | np.isinf(up.value))
 
 
 def chosen_backward(choose: Choose, up: Ball, a: Ball, b: Ball) -> list[Ball]:
@@ -71,8 +77,8 @@ def clamp_backward(up: Ball, x: Ball, low: Ball | None, high: Ball | None) -> li
 
 def heaviside(x: Ball, at_zero: Ball) -> Expected:
     """The definition says nothing about NaN. It may stay NaN, or count as not above zero."""
-    expected = moved(binary.heaviside(x.value, at_zero.value), x.p, keeps_sign=True)
-    return expected.or_else(moved(np.zeros(x.shape), x.p), np.isnan(x.value))
+    expected = expect_exact(binary.heaviside(x.value, at_zero.value), x.p, keeps_sign=True)
+    return expected.or_else(expect_exact(np.zeros(x.shape), x.p), np.isnan(x.value))
 
 
 def copysign(a: Ball, b: Ball) -> Expected:
@@ -84,7 +90,9 @@ def copysign_backward(up: Ball, a: Ball, b: Ball) -> tuple[Ball, Ball]:
     slope = np.copysign(1, a.value) * np.copysign(1, b.value)
     kink = (a.value == 0) | np.isnan(a.value)
     of_a = times_any_slope(up, np.where(kink, -1, slope), np.where(kink, 1, slope))
-    return replace(of_a, wild=of_a.wild | ~np.isfinite(a.value)), zero_gradient(up)
+    return replace(
+        of_a, may_be_nonfinite=of_a.may_be_nonfinite | ~np.isfinite(a.value)
+    ), zero_gradient(up)
 
 
 def zero_gradient(up: Ball) -> Ball:

@@ -8,7 +8,7 @@ from ..arguments import Array
 from ..class_loss import read_classes
 from .balls import Ball
 from .expected import Expected, Gradients
-from .loss_terms import Reduction, ball, product, widened
+from .loss_terms import Reduction, ball, weighted_product, widened
 from .precision import Precision
 from .stable import log_softmax
 
@@ -43,9 +43,9 @@ class ClassWeights:
             at = call.target.argmax(call.axis, keepdims=True)
             picked = log_probs.map(lambda part: np.take_along_axis(part, at, call.axis))
             weight = None if self.weight is None else np.expand_dims(call.sample_weights, call.axis)
-            terms = product(-picked, weight)
+            terms = weighted_product(-picked, weight)
         else:
-            terms = product(-log_probs, self.target, self.weight)
+            terms = weighted_product(-log_probs, self.target, self.weight)
         terms = terms.where(call.kept, 0)
         axis = call.axis if self.reduction.name == "none" else None
         total = terms.sum(axis) if axis is not None else self.reduction.forward(terms)
@@ -57,8 +57,8 @@ class ClassWeights:
             if self.reduction.name == "mean" and not call.soft:
                 top *= min(abs(float(np.sum(call.sample_weights))), 1)
             infinite = np.isinf(sizes).any(axis)
-            wild = np.where(infinite, self.smoothing == 1, sizes.sum(axis) > top)
-            total = widened(total, wild=wild)
+            may_be_nonfinite = np.where(infinite, self.smoothing == 1, sizes.sum(axis) > top)
+            total = widened(total, may_be_nonfinite=may_be_nonfinite)
         return total.rounded()
 
     def backward(self, upstream: Array, *factors: Any) -> Ball:
@@ -93,9 +93,11 @@ def cross_entropy_gradient(p: Precision, upstream: Array, **args: Any) -> Gradie
     call, scaled = weights.call, weights.backward(upstream, weights.target, weights.weight)
     log_probs, total = log_softmax(weights.scores, call.axis), scaled.sum(call.axis, keepdims=True)
     # A logarithm that overflows to −inf still has the right exponential.
-    softmax = ball(log_probs.value, log_probs, log_probs.radius, log_probs.wild).exp()
+    softmax = ball(log_probs.value, log_probs, log_probs.radius, log_probs.may_be_nonfinite).exp()
     # An infinite total makes inf − inf here, and an infinity in (softmax − target)·total.
-    by_input = widened(product(softmax, total) - scaled, wild=np.isinf(total.value))
+    by_input = widened(
+        weighted_product(softmax, total) - scaled, may_be_nonfinite=np.isinf(total.value)
+    )
     gradients = {"input": by_input.rounded(float(scaled.size.max(initial=0)))}
     if call.soft:
         factors = -log_probs, weights.weight, weights.unsmoothed if weights.smoothing else None

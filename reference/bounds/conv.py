@@ -11,7 +11,7 @@ from ..conv import Convolution, channels_first, read_call
 from ..windows import Windows, read_fold, read_unfold
 from .expected import ANY_SPECIAL, NAN, Expected
 from .precision import Precision
-from .rules import Estimate, finite_part, moved, sum_of_products, weighted_sum
+from .rules import Estimate, expect_exact, finite_part, sum_of_products, weighted_sum
 
 
 def convolution(p: Precision, **args: Any) -> Expected:
@@ -65,13 +65,13 @@ def with_bias(out: Estimate, bias: Array, p: Precision) -> Estimate:
     early = p.output.unit * abs(finite_part(out.value)) + p.output.subnormal
     overflows = abs(out.value) + out.size * out.relative_error(p) > p.output.largest
     special = out.special | ANY_SPECIAL * (overflows & np.isfinite(out.value))
-    return replace(out, drift=out.drift + early, special=special).plus(bias)
+    return replace(out, extra_error=out.extra_error + early, special=special).plus(bias)
 
 
 def unfold(p: Precision, **args: Any) -> Expected:
     """Exact."""
     x, windows = read_unfold(**args)
-    return moved(windows.columns(x), p, keeps_sign=True)
+    return expect_exact(windows.columns(x), p, keeps_sign=True)
 
 
 def unfold_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
@@ -86,7 +86,7 @@ def fold(p: Precision, **args: Any) -> Expected:
 
 def fold_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
     """Exact."""
-    return {"input": moved(read_fold(**args)[1].columns(upstream), p)}
+    return {"input": expect_exact(read_fold(**args)[1].columns(upstream), p)}
 
 
 def added_up(columns: Array, windows: Windows, p: Precision) -> Expected:

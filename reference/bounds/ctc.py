@@ -85,7 +85,7 @@ def ctc_loss(p: Precision, reduction: str, zero_infinity: bool, **args: Any) -> 
     if run.invalid.any():
         # A NaN that no alignment passes may still leak into the result.
         passed = run.invalid & (run.before[1, :-1] + run.after()[1] > -np.inf)
-        losses = widened(losses, wild=run.invalid.any((0, 2)))
+        losses = widened(losses, may_be_nonfinite=run.invalid.any((0, 2)))
         losses = ball(np.nan, losses).where(passed.any((0, 2)), losses)
     losses = unknown(losses, run.out_of_range)
     if reduction == "mean":

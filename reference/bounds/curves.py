@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array, is_floating
-from .balls import RUNNING, Ball, is_held
+from .ball_rules import widest
+from .balls import RUNNING, Ball, is_representable
 from .expected import ANY_SPECIAL, NAN, Expected, Gradients, unjudged
-from .leeway import widest
 from .precision import Precision
-from .rules import EXACT, moved
+from .rules import expect_exact
 
 Formula = Callable[[Ball], Ball | float]
 Slope = Callable[[Ball, Ball], Ball | float]
@@ -55,8 +55,10 @@ class Curve:
     def margin(self, x: Ball, unit: float) -> Array:
         """Return how far from an edge a kernel may still put x on the wrong side of it."""
         own = x.p.in_own_type
-        held = all(is_held(edge, x.p) and is_held(edge, own) for edge in self.edges)
-        relative = self.edge_roundings * unit + (0 if held else max(x.p.unit, own.unit))
+        representable = all(
+            is_representable(edge, x.p) and is_representable(edge, own) for edge in self.edges
+        )
+        relative = self.edge_roundings * unit + (0 if representable else max(x.p.unit, own.unit))
         return np.asarray(x.radius + relative * x.size)
 
     def sides(self, parts: Sequence[Ball], x: Array, margin: Any) -> tuple[Ball, Ball, Array]:
@@ -92,7 +94,7 @@ class UnaryBound:
     ) -> Expected:
         value, curve = reference(input, **parameters), self.curve_for(parameters)
         if not is_floating(value):
-            return moved(value, p)
+            return expect_exact(value, p)
         wide = input.astype(np.float64)
         expected = replace(allowed(curve, Ball.of(wide, p), value), keeps_sign=self.keeps_sign)
         if is_floating(input) or not (lost := (narrow := input.astype(np.float32)) != wide).any():
@@ -117,7 +119,7 @@ class UnaryBound:
         if curve.exact is not None:
             slope = curve.exact.slope_at(x)
             expected = expected.or_else(chain_rule(up, slope), slope.value != left.value)
-        undefined = np.isnan(reference(input, **args)) | x.over | up.over
+        undefined = np.isnan(reference(input, **args)) | x.may_overflow | up.may_overflow
         return {"input": unjudged(expected, undefined).allowing(NAN * np.isinf(x.value))}
 
 
@@ -136,7 +138,7 @@ def exact(
     curve: Curve | Callable[..., Curve], slope_text: str, keeps_sign: bool = False
 ) -> UnaryBound:
     """Return the bound of a function that never rounds."""
-    return UnaryBound(curve, EXACT, f"exactly upstream times the slope: {slope_text}", keeps_sign)
+    return UnaryBound(curve, "exact", f"exactly upstream times the slope: {slope_text}", keeps_sign)
 
 
 def allowed(curve: Curve, x: Ball, value: Array) -> Expected:
@@ -147,7 +149,9 @@ def allowed(curve: Curve, x: Ball, value: Array) -> Expected:
     expected = replace(ball, value=value).rounded()
     if (infinite := np.isinf(x.value)).any():
         # Where the definition meets 0·∞ or ∞/∞, NaN is as right as the limit.
-        special = np.where(infinite & ~ball.over, NAN * np.isnan(ball.value), expected.special)
+        special = np.where(
+            infinite & ~ball.may_overflow, NAN * np.isnan(ball.value), expected.special
+        )
         expected = replace(expected, special=special)
     if curve.edges and (margin := curve.margin(x, x.p.unit)).any():
         left, right, near = curve.sides(parts, x.value, margin)
@@ -155,9 +159,11 @@ def allowed(curve: Curve, x: Ball, value: Array) -> Expected:
             expected = expected.or_else(side.rounded(), near & (margin > 0))
     if curve.exact is not None:
         other = like(x, curve.exact.value(x))
-        expected = expected.or_else(other.rounded(), (other.value != value) & ~other.wild)
+        expected = expected.or_else(
+            other.rounded(), (other.value != value) & ~other.may_be_nonfinite
+        )
     # A narrower arithmetic takes a number beyond its range for an infinity.
-    return unjudged(curve.others(x, expected), x.over)
+    return unjudged(curve.others(x, expected), x.may_overflow)
 
 
 def chain_rule(up: Ball, slope: Ball) -> Expected:
@@ -173,13 +179,15 @@ def chain_rule(up: Ball, slope: Ball) -> Expected:
     expected = selected.where(selects, product).rounded()
     if (near_overflow := ~selects & (up.size > p.working.largest / HEADROOM)).any():
         # Where float64 itself overflowed, the reference cannot tell by how much.
-        lost = near_overflow & product.over & np.isinf(product.value)
+        lost = near_overflow & product.may_overflow & np.isinf(product.value)
         expected = unjudged(expected, lost).allowing(ANY_SPECIAL * near_overflow)
     if np.isfinite(expected.value).all():
         return expected
     # Zero times NaN or infinity may be 0 or NaN. A pole may have either sign.
     zero = (up.value == 0) | (abs(slope.value) <= slope.radius)
-    expected = expected.or_else(moved(np.zeros(up.shape), p), zero & ~np.isfinite(expected.value))
+    expected = expected.or_else(
+        expect_exact(np.zeros(up.shape), p), zero & ~np.isfinite(expected.value)
+    )
     special = NAN * np.isinf(up.value) | ANY_SPECIAL * np.isinf(slope.value)
     return unjudged(expected, np.isnan(slope.value)).allowing(special)
 
@@ -201,7 +209,7 @@ def saved(y: Ball) -> Ball:
     if out == y.p.working:
         return y
     y = widened(y, 2 * out.unit * (y.size + y.radius) + out.subnormal)
-    return replace(y, over=y.over | (y.size + y.radius > out.largest))
+    return replace(y, may_overflow=y.may_overflow | (y.size + y.radius > out.largest))
 
 
 def flushed(factor: Ball) -> Ball:

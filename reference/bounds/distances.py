@@ -7,17 +7,24 @@ import numpy as np
 
 from ..arguments import Array
 from ..distances import by_matmul, length, read_cdist, read_cosine
-from .balls import Ball, is_held
+from .ball_rules import unknown
+from .balls import Ball, is_representable
 from .expected import Expected
-from .leeway import unknown
 from .precision import Precision
 from .rules import finite_part
 
 
 def either(first: Ball, second: Ball) -> Ball:
     """Allow the errors of two algorithms that compute the same value."""
-    wild = first.wild | second.wild | second.over | ~np.isfinite(second.value)
-    return replace(first, radius=np.maximum(first.radius, second.radius), wild=wild)
+    may_be_nonfinite = (
+        first.may_be_nonfinite
+        | second.may_be_nonfinite
+        | second.may_overflow
+        | ~np.isfinite(second.value)
+    )
+    return replace(
+        first, radius=np.maximum(first.radius, second.radius), may_be_nonfinite=may_be_nonfinite
+    )
 
 
 def product_of_three(a: Ball, b: Ball, c: Ball) -> Ball:
@@ -25,7 +32,7 @@ def product_of_three(a: Ball, b: Ball, c: Ball) -> Ball:
     out, p = a * b * c, a.p
     lost = p.floor * (a.size + b.size) * (out.radius > 0)
     overflows = np.maximum(a.size, b.size) * c.size > p.working.largest
-    return replace(out, radius=out.radius + lost, wild=out.wild | overflows)
+    return replace(out, radius=out.radius + lost, may_be_nonfinite=out.may_be_nonfinite | overflows)
 
 
 def raised(x: Ball, exponent: float) -> Ball:
@@ -39,20 +46,20 @@ def raised(x: Ball, exponent: float) -> Ball:
 
 def is_exact(exponent: float, p: Precision) -> bool:
     """Say whether a kernel has the exponent exactly. Even float64 does not hold 1/3."""
-    return is_held(exponent, p) and float(np.float32(exponent)) == exponent
+    return is_representable(exponent, p) and float(np.float32(exponent)) == exponent
 
 
 def with_exponent_error(x: Ball, power: Ball) -> Ball:
     """Add the |log(power)| roundings that a rounded exponent costs `power`, and so costs `x`."""
     roundings = 2 * abs(finite_part(np.log(power.size)))
-    return x.step(x.value, x.radius, x.wild | x.over, roundings, 0, 0)
+    return x.step(x.value, x.radius, x.may_be_nonfinite | x.may_overflow, roundings, 0, 0)
 
 
 def centred(x: Ball, true: Array) -> Ball:
     """Centre `x` on the reference's norm, which stays finite where float64's powers overflow."""
     radius = x.radius + abs(finite_part(x.value - true))
     overflowed = np.isinf(x.value) & (true < np.inf)
-    return replace(x, value=true, radius=radius, wild=x.wild | overflowed)
+    return replace(x, value=true, radius=radius, may_be_nonfinite=x.may_be_nonfinite | overflowed)
 
 
 def distances(args: dict[str, Any], p: Precision) -> tuple[Ball, Ball, Ball, Ball]:
@@ -65,12 +72,17 @@ def distances(args: dict[str, Any], p: Precision) -> tuple[Ball, Ball, Ball, Bal
         # A difference that is flushed to zero is not counted. One that is NaN may be.
         not_finite = np.isnan(gap.value)
         counted = Ball.of(np.where(not_finite, 0.5, np.sign(abs(gap.value))), p)
-        count_error = np.where(not_finite, 0.5, gap.unsigned(gap.radius))
-        return a, b, gap, replace(counted, radius=count_error, wild=not_finite).sum(-1)
+        count_error = np.where(not_finite, 0.5, gap.may_be_zero(gap.radius))
+        return a, b, gap, replace(counted, radius=count_error, may_be_nonfinite=not_finite).sum(-1)
     if order == np.inf:
-        radius, wild = gap.operand()
-        radius, wild = radius.max(-1, initial=0), np.asarray(wild.any(-1))
-        return a, b, gap, replace(Ball.of(true, p), radius=radius, wild=wild)
+        radius, may_be_nonfinite = gap.as_operand()
+        radius, may_be_nonfinite = radius.max(-1, initial=0), np.asarray(may_be_nonfinite.any(-1))
+        return (
+            a,
+            b,
+            gap,
+            replace(Ball.of(true, p), radius=radius, may_be_nonfinite=may_be_nonfinite),
+        )
     if order != 2:
         return a, b, gap, centred(raised(raised(abs(gap), order).sum(-1), 1 / order), true)
     squares = (gap * gap).sum(-1)
@@ -79,8 +91,10 @@ def distances(args: dict[str, Any], p: Precision) -> tuple[Ball, Ball, Ball, Bal
         count, size = x1.shape[-1], ((a.size + b.size) ** 2).sum(-1)
         radius = p.chain(2 * count + 4, 6) * size + 4 * count * p.floor
         radius = radius + p.flushes * 4 * p.floor * (a.size + b.size).sum(-1)
-        wild = ~np.isfinite(true) | ~(2 * size <= p.working.largest)
-        squares = either(squares, replace(squares, radius=radius, wild=wild))
+        may_be_nonfinite = ~np.isfinite(true) | ~(2 * size <= p.working.largest)
+        squares = either(
+            squares, replace(squares, radius=radius, may_be_nonfinite=may_be_nonfinite)
+        )
     return a, b, gap, centred(squares.sqrt(), true)
 
 
@@ -108,7 +122,9 @@ def cdist_gradient(precision: Precision, upstream: Array, /, **args: Any) -> dic
         true = np.where(distance.value > 0, up.value * (gap.value / distance.value), 0)
         terms = (times_up_to(up, 1) + true).where(erased, terms)
     # Where the distance is not finite in the kernel's format, its slope is unknown.
-    terms = unknown(terms, ~np.isfinite(distance.value) | distance.wild | distance.over)
+    terms = unknown(
+        terms, ~np.isfinite(distance.value) | distance.may_be_nonfinite | distance.may_overflow
+    )
 
     def gradient(name: str, side: Ball, shape: tuple[int, ...]) -> Expected:
         total = side.summed_to(shape)
@@ -122,7 +138,11 @@ def cdist_gradient(precision: Precision, upstream: Array, /, **args: Any) -> dic
 def times_up_to(up: Ball, reach: float) -> Ball:
     """Multiply `up` by any number from −reach to reach."""
     out = up * replace(Ball.of(0, up.p), radius=np.asarray(reach))
-    return replace(out, value=np.zeros(up.shape), wild=out.wild | ~np.isfinite(up.value))
+    return replace(
+        out,
+        value=np.zeros(up.shape),
+        may_be_nonfinite=out.may_be_nonfinite | ~np.isfinite(up.value),
+    )
 
 
 def gradient_terms(up: Ball, gap: Ball, distance: Ball, order: float) -> Ball:
@@ -145,11 +165,16 @@ def gradient_terms(up: Ball, gap: Ball, distance: Ball, order: float) -> Ball:
         scaled = product_of_three(up, own, inverse)
         # The chain rule divides by p and multiplies by it again, so its range is that much less.
         factor = max(order, 1 / order) * np.maximum(own.size, 1)
-        peak = factor * np.maximum(up.size, 1) * np.maximum(inverse.size + inverse.radius, 1)
+        largest = factor * np.maximum(up.size, 1) * np.maximum(inverse.size + inverse.radius, 1)
         radius = scaled.radius + factor * p.floor * (scaled.radius > 0)
-        wild = (peak > p.working.largest) | scaled.wild | ~np.isfinite(up.value)
+        may_be_nonfinite = (
+            (largest > p.working.largest) | scaled.may_be_nonfinite | ~np.isfinite(up.value)
+        )
         scaled = replace(
-            scaled, value=np.where(sign == 0, 0, scaled.value), radius=radius, wild=wild
+            scaled,
+            value=np.where(sign == 0, 0, scaled.value),
+            radius=radius,
+            may_be_nonfinite=may_be_nonfinite,
         )
         if not is_exact(1 / order, p):
             # The chain rule raises the sum to 1/p − 1.
@@ -159,7 +184,11 @@ def gradient_terms(up: Ball, gap: Ball, distance: Ball, order: float) -> Ball:
         return times_up_to(up, 1).where((distance.value == 0) & (distance.radius == 0), scaled)
     out = up * slope
     not_finite = ~np.isfinite(out.value)
-    return replace(out, value=np.where(slope.value == 0, 0, out.value), wild=out.wild | not_finite)
+    return replace(
+        out,
+        value=np.where(slope.value == 0, 0, out.value),
+        may_be_nonfinite=out.may_be_nonfinite | not_finite,
+    )
 
 
 def clamped_norm(x: Ball, axis: int, eps: float) -> tuple[Ball, Ball]:
@@ -196,11 +225,18 @@ def cosine_similarity_gradient(p: Precision, upstream: Array, **args: Any) -> di
         along = product_of_three(
             product_of_three(up * other, own, inverse).sum(axis, keepdims=True), x, inverse
         )
-        free, held = direct - along, replace(direct, wild=direct.wild | along.wild)
-        held = replace(held, wild=held.wild | ~np.isfinite(along.value))
+        free, if_clamped = (
+            direct - along,
+            replace(direct, may_be_nonfinite=direct.may_be_nonfinite | along.may_be_nonfinite),
+        )
+        if_clamped = replace(
+            if_clamped, may_be_nonfinite=if_clamped.may_be_nonfinite | ~np.isfinite(along.value)
+        )
         near = abs(norm.value - eps) <= norm.radius + Ball.of(eps, p).radius
-        slope = free.where(norm.value > eps, held).spanning(free, near).spanning(held, near)
-        slope = replace(slope, wild=slope.wild | ~np.isfinite(up.value))
+        slope = (
+            free.where(norm.value > eps, if_clamped).covering(free, near).covering(if_clamped, near)
+        )
+        slope = replace(slope, may_be_nonfinite=slope.may_be_nonfinite | ~np.isfinite(up.value))
         total = unknown(slope, undefined).summed_to(args[name].shape)
         found[name] = total.rounded(float(direct.size.max(initial=0)))
     return found

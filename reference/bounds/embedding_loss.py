@@ -8,7 +8,7 @@ import numpy as np
 from ..arguments import Array
 from .balls import Ball
 from .expected import Expected, Gradients
-from .loss_terms import Reduction, ball, either, kink_slope, product, unknown, widened
+from .loss_terms import Reduction, ball, either, kink_slope, unknown, weighted_product, widened
 from .precision import Precision
 
 
@@ -35,7 +35,7 @@ class Angle:
         lengths = one * other
         cos = either(ab / lengths, ((a / one) * (b / other)).sum(-1, keepdims=True))
         zero = is_zero(a) | is_zero(b)
-        cos = ball(0, cos, wild=True).where(zero, cos)
+        cos = ball(0, cos, may_be_nonfinite=True).where(zero, cos)
         return Angle((a, b), (aa, bb), lengths, cos, ~zero & np.isfinite(cos.value))
 
 
@@ -60,10 +60,10 @@ def cosine_embedding_loss_gradient(
     gradients = {}
     for name, own, other in (("input1", 0, 1), ("input2", 1, 0)):
         x, y, square = angle.vectors[own], angle.vectors[other], angle.squares[other]
-        along = product(grad, y, 1 / angle.lengths)
+        along = weighted_product(grad, y, 1 / angle.lengths)
         # The chain rule through ‖x‖²·‖y‖² divides by both squares, and multiplies by one again.
-        shrink = product(grad, angle.cos, square, 1 / angle.lengths, 1 / angle.lengths)
-        gradient = unknown(along - product(shrink, x), ~angle.defined)
+        shrink = weighted_product(grad, angle.cos, square, 1 / angle.lengths, 1 / angle.lengths)
+        gradient = unknown(along - weighted_product(shrink, x), ~angle.defined)
         gradients[name] = gradient.summed_to(x.shape).rounded(float(along.size.max(initial=0)))
     return gradients
 
@@ -92,28 +92,28 @@ class Distance:
         if degree != np.inf:
             total = power(abs(gap), degree).sum(-1, keepdims=True)
             return Distance(gap, power(total, 1 / degree), degree)
-        parts = abs(gap.value), *gap.operand()
-        top, radius, wild = (x.max(-1, keepdims=True, initial=0) for x in parts)
-        return Distance(gap, ball(top, gap, radius, wild), degree)
+        parts = abs(gap.value), *gap.as_operand()
+        top, radius, may_be_nonfinite = (x.max(-1, keepdims=True, initial=0) for x in parts)
+        return Distance(gap, ball(top, gap, radius, may_be_nonfinite), degree)
 
     def backward(self, grad: Ball) -> Ball:
         """Bound grad·sign(gap)·(|gap|/length)^(p − 1)."""
         gap, length, degree = self.gap, self.length, self.degree
         sign = kink_slope(gap, -1, 1)
         if degree == 1:
-            return product(grad, sign)
+            return weighted_product(grad, sign)
         if degree == np.inf:
             largest = abs(gap.value) + gap.radius >= length.value - length.radius
             tied = largest & (largest.sum(-1, keepdims=True) > 1)
-            return product(grad, sign, ball(largest - tied / 2, gap, tied / 2))
+            return weighted_product(grad, sign, ball(largest - tied / 2, gap, tied / 2))
         rise, whole = power(abs(gap), degree - 1), power(length, degree - 1)
-        out = product(grad, sign, rise, 1 / whole)
+        out = weighted_product(grad, sign, rise, 1 / whole)
         # A kernel may also raise the quotient to the power.
         out = widened(out, 2 * abs(degree - 1) * gap.p.unit * out.size)
         if degree < 1:
             return unknown(out, abs(gap.value) <= gap.radius)
         # At the origin a norm has a kink in every direction.
-        return product(grad, sign).where(is_zero(gap), out)
+        return weighted_product(grad, sign).where(is_zero(gap), out)
 
 
 def distances(p: Precision, args: dict[str, Any]) -> list[Distance]:
@@ -146,13 +146,13 @@ def triplet_margin_loss_gradient(
     to_near = found[0].backward(grad)
     if args["swap"]:
         # A minimum may add a term for ties, which is 0 times the gradient.
-        grad = widened(grad, wild=np.isinf(grad.value))
+        grad = widened(grad, may_be_nonfinite=np.isinf(grad.value))
         lead = found[1].length - found[2].length
-        to_far = found[1].backward(product(grad, kink_slope(lead, 1, 0)))
-        across = found[2].backward(product(grad, kink_slope(lead, 0, 1)))
+        to_far = found[1].backward(weighted_product(grad, kink_slope(lead, 1, 0)))
+        across = found[2].backward(weighted_product(grad, kink_slope(lead, 0, 1)))
     else:
         to_far, across = found[1].backward(grad), ball(0, grad)
-    undefined = z.operand()[1]
+    undefined = z.as_operand()[1]
     for each in found:
         undefined = undefined | ~np.isfinite(each.length.value)
     gradients = {

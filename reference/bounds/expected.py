@@ -13,7 +13,7 @@ ANY_SPECIAL = NAN | PLUS_INFINITY | MINUS_INFINITY
 
 
 @dataclass(frozen=True)
-class Others:
+class Alternatives:
     """Further right answers: the element at flat `position[k]` may be `value[k] ± error[k]`."""
 
     position: Array
@@ -67,7 +67,7 @@ class Expected:
     special: Array
     scale: float
     """The size of the data behind the output, which measures its bounds if all of it cancels."""
-    others: tuple[Others, ...] = ()
+    others: tuple[Alternatives, ...] = ()
     keeps_sign: bool = False
     """Whether a negative zero must stay negative."""
     total: Total | None = None
@@ -104,7 +104,7 @@ class Expected:
         others = []
         for other in self.others:
             at = landing[other.position]
-            others.append(Others(at[at >= 0], other.value[at >= 0], other.error[at >= 0]))
+            others.append(Alternatives(at[at >= 0], other.value[at >= 0], other.error[at >= 0]))
         parts = pick(self.value), pick(self.error), pick(self.special)
         return Expected(*parts, self.scale, tuple(others), self.keeps_sign)
 
@@ -123,7 +123,7 @@ class Expected:
         position = np.flatnonzero(where)
         if position.size == 0:
             return self
-        more = Others(position, other.value.ravel()[position], other.error.ravel()[position])
+        more = Alternatives(position, other.value.ravel()[position], other.error.ravel()[position])
         special = self.special | other.special * where
         return replace(self, special=special, others=(*self.others, more))
 

@@ -9,7 +9,7 @@ from ..arguments import Array, is_floating
 from ..taps import picks
 from .expected import ANY_SPECIAL, NAN, Expected, Total
 from .precision import FLOAT64, Precision
-from .rules import Estimate, finite_part, moved, weighted_sum
+from .rules import Estimate, expect_exact, finite_part, weighted_sum
 
 QUOTIENT = 4
 """The roundings outside a running total: the total itself, a divisor, its inverse, the product."""
@@ -44,14 +44,14 @@ def scaled(value: Array, roundings: Array, p: Precision) -> Expected:
     """Bound a value that comes from products and quotients alone, so its error is relative."""
     size = abs(finite_part(value))
     growth = np.expm1(relative := p.chain(roundings, QUOTIENT)) - relative
-    lost = p.lost(size)
-    drift = growth * size + (0 if lost is None else lost)
+    lost = p.load_error(size)
+    extra_error = growth * size + (0 if lost is None else lost)
     special = np.zeros(value.shape, np.uint8)
-    return Estimate(value, size, drift, roundings, size / 2 + 1, special, QUOTIENT).rounded(p)
+    return Estimate(value, size, extra_error, roundings, size / 2 + 1, special, QUOTIENT).rounded(p)
 
 
 def sums(groups: Groups, value: Array, p: Precision) -> Expected:
-    return groups.summed(p).rounded(p) if is_floating(value) else moved(value, p)
+    return groups.summed(p).rounded(p) if is_floating(value) else expect_exact(value, p)
 
 
 def means(groups: Groups, value: Array, p: Precision) -> Expected:
@@ -59,17 +59,22 @@ def means(groups: Groups, value: Array, p: Precision) -> Expected:
     if not is_floating(value):
         # If the sum overflows, a kernel may wrap it or may hold it in more bits.
         overflows = groups.total(abs(groups.values.astype(np.float64))) > np.iinfo(value.dtype).max
-        return replace(moved(value, p), error=np.where(overflows & (count > 1), np.inf, 0))
+        return replace(expect_exact(value, p), error=np.where(overflows & (count > 1), np.inf, 0))
     total = groups.summed(p)
     # A kernel may count in its own format, and may divide each term before adding it.
     roundings = total.roundings + (count > 1) * (count + 1)
-    size, drift = total.size / count, total.drift / count + (count > 1) * p.output.subnormal
-    return Estimate(value, size, drift, roundings, total.peak, total.special, QUOTIENT).rounded(p)
+    size, extra_error = (
+        total.size / count,
+        total.extra_error / count + (count > 1) * p.output.subnormal,
+    )
+    return Estimate(
+        value, size, extra_error, roundings, total.max_intermediate, total.special, QUOTIENT
+    ).rounded(p)
 
 
 def products(groups: Groups, value: Array, p: Precision) -> Expected:
     if not is_floating(value):
-        return moved(value, p)
+        return expect_exact(value, p)
     count, (low, high) = groups.count, groups.product_range()
     expected = scaled(value, (count - 1) * (2 if p.narrows else 1), p)
     # The remaining factors magnify what a partial product loses to underflow.
@@ -83,7 +88,7 @@ def products(groups: Groups, value: Array, p: Precision) -> Expected:
 
 
 def sums_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> Expected:
-    return moved(up[groups.group], p)
+    return expect_exact(up[groups.group], p)
 
 
 def means_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> Expected:
@@ -126,7 +131,7 @@ def extremes_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> 
     roundings = shared * (ties + 2)
     expected = scaled(np.where(wins, sent / ties[group], 0), roundings[group] * wins, p)
     everything = scaled(sent, roundings[group], p)
-    any_share = moved(np.zeros(sent.shape), p).or_between(everything, wins & shared[group])
+    any_share = expect_exact(np.zeros(sent.shape), p).or_between(everything, wins & shared[group])
     expected = replace(expected, others=any_share.others)
 
     whole = scaled(up, roundings, p)
@@ -140,8 +145,8 @@ REDUCTIONS: dict[str, Callable[[Groups, Array, Precision], Expected]] = {
     "sum": sums,
     "mean": means,
     "prod": products,
-    "amax": lambda groups, value, p: moved(value, p),
-    "amin": lambda groups, value, p: moved(value, p),
+    "amax": lambda groups, value, p: expect_exact(value, p),
+    "amin": lambda groups, value, p: expect_exact(value, p),
 }
 GRADIENTS: dict[str, Callable[[Groups, Array, Array, Precision], Expected]] = {
     "sum": sums_gradient,

@@ -8,15 +8,15 @@ import numpy as np
 from .. import indexing
 from ..arguments import Array, data, is_floating
 from ..indexing import Scattering, positions, read_scatter
-from .expected import NAN, Expected, Others, Total
+from .expected import NAN, Alternatives, Expected, Total
 from .groups import GRADIENTS, REDUCTIONS, Groups
 from .precision import Precision
-from .rules import finite_part, moved
+from .rules import expect_exact, finite_part
 
 
 def gather(p: Precision, **args: Any) -> Expected:
     """Exact."""
-    return moved(indexing.gather(**args), p, keeps_sign=True)
+    return expect_exact(indexing.gather(**args), p, keeps_sign=True)
 
 
 def gather_gradient(
@@ -31,14 +31,14 @@ def gather_gradient(
 def scatter(p: Precision, **args: Any) -> Expected:
     """Exact. A repeated index may keep any of its values."""
     call = read_scatter(**args, scalar=True)
-    expected = moved(indexing.scatter(**args), p, keeps_sign=True)
+    expected = expect_exact(indexing.scatter(**args), p, keeps_sign=True)
     if not isinstance(args["src"], np.ndarray) and is_floating(call.input):
         return stored_scalar(expected, call, np.asarray(args["input"]).dtype)
     repeats = call.repeats()
-    candidates = moved(call.values[repeats], p)
+    candidates = expect_exact(call.values[repeats], p)
     np.bitwise_or.at(expected.special.reshape(-1), call.target[repeats], candidates.special)
     return replace(
-        expected, others=(Others(call.target[repeats], candidates.value, candidates.error),)
+        expected, others=(Alternatives(call.target[repeats], candidates.value, candidates.error),)
     )
 
 
@@ -48,7 +48,7 @@ def stored_scalar(expected: Expected, call: Scattering, dtype: np.dtype[Any]) ->
     value = expected.value.copy()
     value.reshape(-1)[call.target] = call.src.astype(dtype).astype(np.float64)
     twice = np.full(call.target.shape, route.astype(dtype).astype(np.float64))
-    others = Others(call.target, twice, np.zeros(twice.shape))
+    others = Alternatives(call.target, twice, np.zeros(twice.shape))
     return replace(expected, value=value, others=(others,))
 
 
@@ -57,17 +57,17 @@ def scatter_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Ex
     call = read_scatter(**args, scalar=True)
     up = upstream.ravel()
     hit = np.bincount(call.target, minlength=up.size) > 0
-    kept = moved(np.where(hit, 0, up), p).allowing(NAN * (hit & ~np.isfinite(up)))
+    kept = expect_exact(np.where(hit, 0, up), p).allowing(NAN * (hit & ~np.isfinite(up)))
     gradients = {"input": kept.map(lambda flat: flat.reshape(upstream.shape))}
     if not isinstance(args["src"], np.ndarray):
         return gradients
 
     wins, sent, repeats = call.is_last(), up[call.target], call.repeats()
-    expected = moved(call.as_src(np.where(wins, sent, 0)), p)
-    other = moved(call.as_src(np.where(wins, 0, sent)), p)
+    expected = expect_exact(call.as_src(np.where(wins, sent, 0)), p)
+    other = expect_exact(call.as_src(np.where(wins, 0, sent)), p)
     expected = expected.or_else(other, call.as_src(repeats))
     groups = call.as_src(np.where(repeats & np.isfinite(sent), call.target + 1, 0)) - 1
-    total = Total({"src": groups}, finite_part(up), moved(up, p).error)
+    total = Total({"src": groups}, finite_part(up), expect_exact(up, p).error)
     expected = expected.allowing(NAN * call.as_src(repeats & ~np.isfinite(sent)))
     return gradients | {"src": replace(expected, total=total)}
 
@@ -121,4 +121,4 @@ def scatter_reduce_gradient(
 
 def one_hot(p: Precision, **args: Any) -> Expected:
     """Exact."""
-    return moved(indexing.one_hot(**args), p)
+    return expect_exact(indexing.one_hot(**args), p)

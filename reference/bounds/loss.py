@@ -12,7 +12,7 @@ from ..arguments import Array
 from ..loss import LEAST_LOG, softplus_of
 from .balls import ULPS, Ball
 from .expected import Expected, Gradients
-from .loss_terms import Reduction, ball, either, kink_slope, product, unknown, widened
+from .loss_terms import Reduction, ball, either, kink_slope, unknown, weighted_product, widened
 from .precision import Precision
 
 
@@ -44,7 +44,7 @@ def difference(
 def mse_loss(p: Precision, **args: Any) -> Expected:
     """2u·|ref| + the running error of w·(x − y)²."""
     d, reduction = difference(p, **args)
-    return reduction.forward(product(d, d, args["weight"])).rounded()
+    return reduction.forward(weighted_product(d, d, args["weight"])).rounded()
 
 
 def mse_loss_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
@@ -57,7 +57,7 @@ def mse_loss_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
 def l1_loss(p: Precision, **args: Any) -> Expected:
     """2u·|ref| + the running error of w·|x − y|."""
     d, reduction = difference(p, **args)
-    return reduction.forward(product(abs(d), args["weight"])).rounded()
+    return reduction.forward(weighted_product(abs(d), args["weight"])).rounded()
 
 
 def l1_loss_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
@@ -77,7 +77,7 @@ def smooth_l1_loss(p: Precision, beta: float, **args: Any) -> Expected:
     d, reduction = difference(p, **args)
     # The Huber loss, divided by beta.
     inner = (abs(d) / 2).where(abs(d.value) < beta, abs(d) - Ball.of(beta, p) / 2)
-    return reduction.forward(product(inner, abs(d).minimum(beta), over=beta)).rounded()
+    return reduction.forward(weighted_product(inner, abs(d).minimum(beta), divisor=beta)).rounded()
 
 
 def smooth_l1_loss_gradient(p: Precision, upstream: Array, beta: float, **args: Any) -> Gradients:
@@ -105,7 +105,7 @@ def binary_cross_entropy(
     """2u·|ref| + the running error of −w·(y·log x + (1 − y)·log(1 − x))."""
     x, y = Ball.of(input, p), Ball.of(target, p)
     likelihood = y * clamped_log(x) + complement(y) * clamped_log(complement(x))
-    return Reduction(reduction, input.size).forward(product(-likelihood, weight)).rounded()
+    return Reduction(reduction, input.size).forward(weighted_product(-likelihood, weight)).rounded()
 
 
 def binary_cross_entropy_gradient(
@@ -138,7 +138,7 @@ def read_logits(
 ) -> tuple[Ball, Ball, Ball, Array]:
     """Return the logits, the weights of their two terms, and the size of what those come from."""
     x, y = Ball.of(input, p), Ball.of(target, p)
-    yes = product(y, pos_weight)
+    yes = weighted_product(y, pos_weight)
     # An infinite weight makes inf − inf in some forms, and not in others.
     size = np.where(np.isinf(yes.value) | np.isinf(y.value), np.inf, 1 + y.size + yes.size)
     return x, yes, complement(y), size
@@ -150,8 +150,10 @@ def binary_cross_entropy_with_logits(
     """2u·|ref| + the running error of w·(c·y·softplus(−x) + (1 − y)·softplus(x)), where c is
     pos_weight, + 8v·(1 + |y| + |c·y|)·(|x| + 1), since softplus(−x) may be softplus(x) − x."""
     x, yes, no, size = read_logits(p, **args)
-    loss = cancelling(product(yes, softplus(-x)) + product(no, softplus(x)), size * (x.size + 1))
-    return Reduction(reduction, x.value.size).forward(product(loss, weight)).rounded()
+    loss = cancelling(
+        weighted_product(yes, softplus(-x)) + weighted_product(no, softplus(x)), size * (x.size + 1)
+    )
+    return Reduction(reduction, x.value.size).forward(weighted_product(loss, weight)).rounded()
 
 
 def binary_cross_entropy_with_logits_gradient(
@@ -161,9 +163,13 @@ def binary_cross_entropy_with_logits_gradient(
     target of g·w·(c·softplus(−x) − softplus(x)). The two terms of each may cancel."""
     x, yes, no, size = read_logits(p, **args)
     back, pos_weight = Reduction(reduction, x.value.size).backward, args["pos_weight"]
-    by_input = cancelling(product(no, sigmoid(x)) - product(yes, sigmoid(-x)), size)
+    by_input = cancelling(
+        weighted_product(no, sigmoid(x)) - weighted_product(yes, sigmoid(-x)), size
+    )
     scale = 1 + (1 if pos_weight is None else Ball.of(pos_weight, p).size)
-    by_target = cancelling(product(softplus(-x), pos_weight) - softplus(x), scale * (x.size + 1))
+    by_target = cancelling(
+        weighted_product(softplus(-x), pos_weight) - softplus(x), scale * (x.size + 1)
+    )
     return {
         "input": back(upstream, by_input, weight).rounded(),
         "target": back(upstream, by_target, weight).rounded(),
@@ -186,7 +192,9 @@ def read_divergence(
 def kl_div(p: Precision, **args: Any) -> Expected:
     """2u·|ref| + the running error of y·(log y − x) or y·log y − y·x."""
     x, y, log, reduction = read_divergence(p, **args)
-    return reduction.forward(either(product(y, log - x), product(y, log) - product(y, x))).rounded()
+    return reduction.forward(
+        either(weighted_product(y, log - x), weighted_product(y, log) - weighted_product(y, x))
+    ).rounded()
 
 
 def kl_div_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:

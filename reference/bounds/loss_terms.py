@@ -13,13 +13,19 @@ from ..arguments import Array
 from .balls import Ball
 
 
-def ball(value: Any, like: Ball, radius: Any = 0.0, wild: Any = False) -> Ball:
-    value, radius, wild = np.broadcast_arrays(np.asarray(value, np.float64), radius, wild)
-    return Ball(value, radius, wild, np.zeros(value.shape, bool), like.p)
+def ball(value: Any, like: Ball, radius: Any = 0.0, may_be_nonfinite: Any = False) -> Ball:
+    value, radius, may_be_nonfinite = np.broadcast_arrays(
+        np.asarray(value, np.float64), radius, may_be_nonfinite
+    )
+    return Ball(value, radius, may_be_nonfinite, np.zeros(value.shape, bool), like.p)
 
 
-def widened(x: Ball, radius: Any = 0.0, wild: Any = False) -> Ball:
-    return replace(x, radius=np.asarray(x.radius + radius), wild=np.asarray(x.wild | wild))
+def widened(x: Ball, radius: Any = 0.0, may_be_nonfinite: Any = False) -> Ball:
+    return replace(
+        x,
+        radius=np.asarray(x.radius + radius),
+        may_be_nonfinite=np.asarray(x.may_be_nonfinite | may_be_nonfinite),
+    )
 
 
 def unknown(x: Ball, where: Array) -> Ball:
@@ -27,39 +33,39 @@ def unknown(x: Ball, where: Array) -> Ball:
     return ball(0, x, np.inf, True).where(where, x) if where.any() else x
 
 
-def product(first: Ball, *factors: Any, over: Any = None) -> Ball:
-    """Multiply the factors and divide by `over`, in any order. A factor of None is left out."""
+def weighted_product(first: Ball, *factors: Any, divisor: Any = None) -> Ball:
+    """Multiply the factors and divide by `divisor`, in any order. A factor of None is left out."""
     parts = [first, *(Ball.of(x, first.p) for x in factors if x is not None)]
-    if over is not None:
-        divisor = Ball.of(over, first.p)
+    if divisor is not None:
+        divisor = Ball.of(divisor, first.p)
         inverse = 1 / divisor
         # A divisor that overflows leaves nothing of the quotient.
-        parts.append(widened(inverse, inverse.size * divisor.operand()[1]))
+        parts.append(widened(inverse, inverse.size * divisor.as_operand()[1]))
     if len(parts) == 1:
         return first
     out, p = first, first.p
     for part in parts[1:]:
         out = out * part
-    peak: Any = 1.0
+    largest: Any = 1.0
     zero: Any = False
     for part in parts:
-        peak = peak * np.maximum(part.size + part.radius, 1)
+        largest = largest * np.maximum(part.size + part.radius, 1)
         zero = zero | ((part.value == 0) & (part.radius == 0))
-    if len(parts) > 2 or over is not None:
+    if len(parts) > 2 or divisor is not None:
         # The other factors magnify what a partial product loses to underflow.
-        out = widened(out, len(parts) * p.floor * peak, peak > p.working.largest)
+        out = widened(out, len(parts) * p.floor * largest, largest > p.working.largest)
     if (nonfinite := ~np.isfinite(out.value)).any():
         # Where float64 itself overflowed, a kernel's rounding may have kept it just in range.
-        out = unknown(out, nonfinite & out.over)
+        out = unknown(out, nonfinite & out.may_overflow)
         least: Any = 1.0
         for part in parts:
-            out = unknown(out, nonfinite & part.unsigned(part.radius))
+            out = unknown(out, nonfinite & part.may_be_zero(part.radius))
             least = least * np.fmin(abs(part.value), 1)
         # An infinity may meet a partial product that has underflowed to 0.
-        out = widened(out, wild=nonfinite & (least <= p.floor) & (len(parts) > 2))
+        out = widened(out, may_be_nonfinite=nonfinite & (least <= p.floor) & (len(parts) > 2))
     if not np.any(zero):
         return out
-    return ball(0, out, wild=nonfinite | out.wild).where(zero, out)
+    return ball(0, out, may_be_nonfinite=nonfinite | out.may_be_nonfinite).where(zero, out)
 
 
 def either(a: Ball, b: Ball) -> Ball:
@@ -67,15 +73,19 @@ def either(a: Ball, b: Ball) -> Ball:
     finite = np.isfinite(a.value) & np.isfinite(b.value)
     radius = np.maximum(a.radius, b.radius + np.where(finite, abs(a.value - b.value), 0))
     differ = ~finite & (a.value != b.value) & ~(np.isnan(a.value) & np.isnan(b.value))
-    return replace(a, radius=radius, wild=a.wild | b.wild | b.over | differ)
+    return replace(
+        a,
+        radius=radius,
+        may_be_nonfinite=a.may_be_nonfinite | b.may_be_nonfinite | b.may_overflow | differ,
+    )
 
 
 def kink_slope(x: Ball, below: float, above: float) -> Ball:
     """Bound a slope that jumps at x = 0. Where x may be on either side, all between is allowed."""
-    radius, wild = x.operand()
-    at_kink = ~(abs(x.value) > radius) | wild
+    radius, may_be_nonfinite = x.as_operand()
+    at_kink = ~(abs(x.value) > radius) | may_be_nonfinite
     value = np.where(at_kink, (below + above) / 2, np.where(x.value > 0, above, below))
-    return ball(value, x, at_kink * abs(above - below) / 2, wild | np.isnan(x.value))
+    return ball(value, x, at_kink * abs(above - below) / 2, may_be_nonfinite | np.isnan(x.value))
 
 
 @dataclass(frozen=True)
@@ -91,7 +101,7 @@ class Reduction:
         if self.name == "sum":
             return total
         divisor = Ball.of(self.divisor, total.p)
-        mean = product(total, over=divisor)
+        mean = weighted_product(total, divisor=divisor)
         if np.isnan(total.value / divisor.value):
             # The mean of nothing is NaN, though its sum is 0.
             mean = replace(mean, value=np.asarray(np.nan))
@@ -100,4 +110,6 @@ class Reduction:
 
     def backward(self, upstream: Array, *factors: Any) -> Ball:
         """Bound the gradient of terms whose slope is Π `factors`. The first must be a ball."""
-        return product(*factors, upstream, over=self.divisor if self.name == "mean" else None)
+        return weighted_product(
+            *factors, upstream, divisor=self.divisor if self.name == "mean" else None
+        )

@@ -13,7 +13,7 @@ from .balls import Ball
 from .expected import NAN, Expected, Gradients, unjudged
 from .precision import Precision
 from .reduction import as_gradient
-from .rules import finite_part, moved
+from .rules import expect_exact, finite_part
 
 
 def _read(
@@ -54,17 +54,21 @@ def _deviations_times(x: Ball, up: Array, divisor: Ball) -> Expected:
     count = max(x.shape[1], 1)
     lost = 4 * p.floor * count * np.maximum(a * b, np.maximum(a, b) * c)
     direct = replace(direct, radius=direct.radius + lost)
-    wild = direct.wild | ~(4 * np.maximum(a * b * c, d) <= p.working.largest)
+    may_be_nonfinite = direct.may_be_nonfinite | ~(
+        4 * np.maximum(a * b * c, d) <= p.working.largest
+    )
     # The chain rule also goes through the mean, and subtracts an average that is ideally zero.
     average = direct.mean(1, keepdims=True)
-    wild = wild | wild.any(1, keepdims=True) | average.wild
+    may_be_nonfinite = (
+        may_be_nonfinite | may_be_nonfinite.any(1, keepdims=True) | average.may_be_nonfinite
+    )
     radius = direct.radius + average.radius
-    whole = direct.step(direct.value, radius, wild, 3, 0, direct.over)
+    whole = direct.step(direct.value, radius, may_be_nonfinite, 3, 0, direct.may_overflow)
     nonfinite = ~np.isfinite(direct.value).all(1, keepdims=True)
     expected = whole.rounded().allowing(np.asarray(NAN * nonfinite))
     # Where a derivative of zero meets NaN or an infinity, the product may be zero or not finite.
     flat = (deviations.value == 0) & ~np.isfinite(up)
-    expected = expected.or_else(moved(np.zeros(x.shape), p), flat)
+    expected = expected.or_else(expect_exact(np.zeros(x.shape), p), flat)
     # With no degree of freedom left, the result is not finite anywhere near.
     return unjudged(expected, divisor.value == 0)
 
@@ -82,7 +86,7 @@ def std_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     kept = replace(out, radius=out.radius + p.output.unit * out.size + p.output.subnormal)
     expected = _deviations_times(x, up, kept * freedom)
     # Dividing by a result that has overflowed gives zero.
-    overflows = out.operand()[1] | (2 * (out.size + out.radius) > p.output.largest)
+    overflows = out.as_operand()[1] | (2 * (out.size + out.radius) > p.output.largest)
     expected = unjudged(expected, overflows | (freedom == 0))
     if not freedom or not r.terms:
         return as_gradient(expected, r)

@@ -12,9 +12,9 @@ import numpy as np
 
 from ..arguments import Array, dtype_of, is_floating
 from ..taps import picks
-from .expected import NAN, Expected, Others
+from .expected import NAN, Alternatives, Expected
 from .precision import FORMATS, Precision
-from .rules import moved, weighted_sum
+from .rules import expect_exact, weighted_sum
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Movement:
 
     def bound(self, p: Precision, **args: Any) -> Expected:
         """Exact."""
-        expected = moved(self.reference(**args), p, keeps_sign=True)
+        expected = expect_exact(self.reference(**args), p, keeps_sign=True)
         has_scalar = any(isinstance(args.get(name), int | float) for name in self.data)
         if has_scalar and is_floating(expected.value):
             source, operands = self.sources(args)
@@ -112,7 +112,7 @@ def sent_back(upstream: Array, source: Array, shape: tuple[int, ...], p: Precisi
         return total.rounded(p).map(lambda flat: flat.reshape(shape))
     gradient = np.zeros(size)
     gradient[position] = up
-    return moved(gradient.reshape(shape), p)
+    return expect_exact(gradient.reshape(shape), p)
 
 
 def stored(expected: Expected, scalar: float, position: Array, p: Precision) -> Expected:
@@ -123,5 +123,5 @@ def stored(expected: Expected, scalar: float, position: Array, p: Precision) -> 
     if dtype.itemsize > 2:
         return replace(expected, value=value)
     twice = np.full(position.shape, given.astype(np.float32).astype(dtype).astype(np.float64))
-    other = Others(position, twice, expected.error.ravel()[position])
+    other = Alternatives(position, twice, expected.error.ravel()[position])
     return replace(expected, value=value, others=(*expected.others, other))

@@ -10,11 +10,11 @@ import numpy as np
 from ..arguments import Array
 from ..normalization import Axes, p_norm, read_channels, read_softmax, read_vectors, window_sums
 from . import stable
+from .ball_rules import power, regrouped, stored, upstream_of, widened, widest
 from .balls import Ball
 from .expected import Expected, Gradients
-from .leeway import power, regrouped, stored, upstream_of, widened, widest
 from .precision import Precision
-from .rules import finite_part, moved
+from .rules import expect_exact, finite_part
 
 
 def largest(x: Ball) -> float:
@@ -35,7 +35,7 @@ def log_softmax(p: Precision, **args: Any) -> Expected:
 
 def or_constant(gradient: Expected, y: Ball, axes: Axes) -> Expected:
     """Allow 0 for NaN on slices of one element, where the result is a constant."""
-    zero = moved(np.zeros(gradient.value.shape), y.p)
+    zero = expect_exact(np.zeros(gradient.value.shape), y.p)
     return gradient.or_else(zero, np.isnan(gradient.value) & (stable.count(y, axes) == 1))
 
 
@@ -53,7 +53,9 @@ def log_softmax_gradient(p: Precision, upstream: Array, **args: Any) -> Gradient
     x, axes = read_softmax(**args)
     y, g = stable.log_softmax(Ball.of(x, p), axes), upstream_of(upstream, p, args["dtype"])
     # A result that overflowed is −inf, whose exponential is as good as the right one.
-    y = replace(stored(y), wild=y.wild, over=np.zeros(y.shape, bool))
+    y = replace(
+        stored(y), may_be_nonfinite=y.may_be_nonfinite, may_overflow=np.zeros(y.shape, bool)
+    )
     expected = (g - y.exp() * g.sum(axes, keepdims=True)).rounded(largest(g))
     return {"input": or_constant(expected, y, axes)}
 
@@ -71,8 +73,8 @@ def local_response_norm(p: Precision, alpha: float, beta: float, k: float, **arg
     (array, axis), size = read_channels(**args), args["size"]
     x = Ball.of(array, p)
     divisor = power(window_mean(x * x, axis, size, alpha) + k, beta)
-    zero = moved(np.zeros(x.shape), p)
-    return (x / divisor).rounded().or_else(zero, divisor.operand()[1] & np.isfinite(array))
+    zero = expect_exact(np.zeros(x.shape), p)
+    return (x / divisor).rounded().or_else(zero, divisor.as_operand()[1] & np.isfinite(array))
 
 
 def local_response_norm_gradient(
@@ -87,9 +89,9 @@ def local_response_norm_gradient(
     slope = power(base, beta - 1) / divisor / divisor
     sent = widest(g * x / divisor / base, g * x * slope)
     sent = regrouped(sent, g.value, x.value, 1 / divisor.value**2, 1 / base.value)
-    sent = widened(sent, wild=np.isinf(base.value))
+    sent = widened(sent, may_be_nonfinite=np.isinf(base.value))
     # Where the divisor overflows, a kernel's terms vanish.
-    vanishes = divisor.operand()[1]
+    vanishes = divisor.as_operand()[1]
     sent, direct = (widened(each, vanishes * each.size) for each in (sent, g / divisor))
     back = regrouped(window_mean(sent, axis, size, Ball.of(alpha, p) * beta, True), size, alpha)
     return {"input": (direct - 2 * back * x).rounded(largest(direct))}
@@ -100,7 +102,7 @@ def norm_of(x: Ball, order: float, axes: Axes) -> Ball:
         return Ball.of(p_norm(x.value, order, axes), x.p)
     if order == 0:
         # A subnormal number that is flushed to zero does not count.
-        unsure = np.sum(x.unsigned(x.radius), axes, keepdims=True)
+        unsure = np.sum(x.may_be_zero(x.radius), axes, keepdims=True)
         return widened(Ball.of(1.0 * (x.value != 0), x.p).sum(axes, keepdims=True), unsure)
     if order == 2:
         norm = (x * x).sum(axes, keepdims=True).sqrt()
@@ -116,7 +118,7 @@ def normalize(precision: Precision, input: Array, p: float, dim: Any, eps: float
     x = Ball.of(array, precision)
     y = x / stored(norm_of(x, p, axes)).maximum(eps)
     # A zero stays zero whatever the divisor's error, unless the divisor may be zero too.
-    zero = widened(x, wild=y.wild | np.isinf(y.radius))
+    zero = widened(x, may_be_nonfinite=y.may_be_nonfinite | np.isinf(y.radius))
     return zero.where((array == 0) & (y.value == 0), y).rounded()
 
 
@@ -140,10 +142,13 @@ def normalize_gradient(
     def gradient(slope: Ball, *factors: Any) -> Ball:
         free = direct - regrouped(pull * slope, pull.value, *factors)
         chosen = direct.where(clamped, free)
-        either = chosen.spanning(free.where(clamped, direct), np.broadcast_to(at_eps, x.shape))
+        either = chosen.covering(free.where(clamped, direct), np.broadcast_to(at_eps, x.shape))
         # A kernel that masks the norm's part by a product has 0·inf there.
-        unbounded = free.operand()[1] & (norm.value > 0) | ~np.isfinite(pull.value)
-        return widened(either, wild=clamped & (unbounded | pull.operand()[1] | (p < 1) & has_zero))
+        unbounded = free.as_operand()[1] & (norm.value > 0) | ~np.isfinite(pull.value)
+        return widened(
+            either,
+            may_be_nonfinite=clamped & (unbounded | pull.as_operand()[1] | (p < 1) & has_zero),
+        )
 
     if np.isinf(p):
         tied = abs(array) == p_norm(array, p, axes)
@@ -155,7 +160,7 @@ def normalize_gradient(
         chosen = partial(shares, expected, direct.value, pull.value * sign, shared, axes)
         return {"input": replace(expected, chosen=chosen if shared.any() else None)}
     if p == 1:
-        slope = widened(Ball.of(sign, precision), (array == 0) | x.unsigned(x.radius))
+        slope = widened(Ball.of(sign, precision), (array == 0) | x.may_be_zero(x.radius))
         return {"input": gradient(slope).rounded(largest(direct))}
     # A kernel computes (|x| / n)^(p − 1) as one power or as a quotient of two.
     top, bottom = power(abs(x), p - 1), power(norm, p - 1)

@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array, is_floating
+from .ball_rules import unknown
 from .balls import Ball
-from .expected import ANY_SPECIAL, Expected, Gradients, Others, Total
-from .leeway import unknown
+from .expected import ANY_SPECIAL, Alternatives, Expected, Gradients, Total
 from .precision import FLOAT32, Format, Precision
-from .rules import finite_part, moved
+from .rules import expect_exact, finite_part
 
 
 def nearest(number: float, format: Format) -> float:
@@ -44,7 +44,7 @@ def scalar(number: float, p: Precision) -> Ball:
 
 
 def union(first: Expected, second: Expected) -> Expected:
-    whole = Others(np.arange(second.value.size), second.value.ravel(), second.error.ravel())
+    whole = Alternatives(np.arange(second.value.size), second.value.ravel(), second.error.ravel())
     return replace(first, others=(*first.others, whole, *second.others)).allowing(second.special)
 
 
@@ -89,7 +89,7 @@ class BinaryBound:
 
     def forward(self, reference: Callable[..., Array], p: Precision, **args: Any) -> Expected:
         if not is_floating(value := reference(**args)):
-            return moved(value, p)
+            return expect_exact(value, p)
         operands = [args.pop(name) for name in operands_of(reference)]
         return reduce(union, (self.value(*x, **args) for x in self.balls(p, operands, value.shape)))
 

@@ -15,7 +15,7 @@ from ..arguments import Array
 from ..order import Ordering, ranking, read_kthvalue, read_sort, read_topk
 from .expected import Expected
 from .precision import Precision
-from .rules import moved
+from .rules import expect_exact
 
 Seen = Mapping[str, Array]
 """The outputs and gradients that the kernel returned, by name."""
@@ -89,10 +89,10 @@ class Answers:
     def values(self, seen: Seen) -> Expected:
         values = self.call.as_output(take(self.call.lines, self.nearest(seen)))
         # Without an index, nothing says which of two equal zeros is meant.
-        return moved(values, self.p, keeps_sign=self.stable or "out_1" in seen)
+        return expect_exact(values, self.p, keeps_sign=self.stable or "out_1" in seen)
 
     def indices(self, seen: Seen, output: str = "out_1") -> Expected:
-        return moved(self.call.as_output(self.nearest(seen, output)), self.p)
+        return expect_exact(self.call.as_output(self.nearest(seen, output)), self.p)
 
     def gradient(self, upstream: Array, seen: Seen) -> Expected:
         call = self.call
@@ -102,7 +102,7 @@ class Answers:
             ties = put(self.ties, call.order, sent.shape)
             got = call.as_lines(seen["input"]).astype(np.float64)
             sent = put(take(sent, np.lexsort((sent, ties))), np.lexsort((got, ties)), sent.shape)
-        return moved(call.as_input(sent), self.p)
+        return expect_exact(call.as_input(sent), self.p)
 
     def forward(self) -> tuple[Expected, Expected]:
         return given_outputs(self.values), given_outputs(self.indices)

@@ -12,7 +12,7 @@ from ..pool_windows import Pooling, read_pooling
 from ..taps import picks
 from ..unpooling import read_unpooling
 from . import indexing
-from .balls import Ball, is_held
+from .balls import Ball, is_representable
 from .expected import NAN, Expected
 from .precision import Precision
 from .winners import Winners
@@ -79,7 +79,9 @@ def avg_pool_gradient(rank: int, p: Precision, upstream: Array, **args: Any) -> 
     # A kernel that pools one axis at a time adds some gradients up before it divides them.
     undivided = add(abs(np.nan_to_num(call.planes(upstream), posinf=0, neginf=0)))
     total = share.summed(add)
-    total = replace(total, wild=total.wild | (undivided > p.working.largest))
+    total = replace(
+        total, may_be_nonfinite=total.may_be_nonfinite | (undivided > p.working.largest)
+    )
     return {"input": total.rounded(largest(add(share.size))).map(call.as_input)}
 
 
@@ -91,19 +93,19 @@ def power(base: Ball, exponent: float) -> Ball:
     """Raise to a power as a library's pow does, with a rounded exponent."""
     if exponent == 1:
         return base
-    p, (radius, wild) = base.p, base.operand()
+    p, (radius, may_be_nonfinite) = base.p, base.as_operand()
     domain = (-np.inf if exponent.is_integer() else 0, np.inf)
     out = base.apply(lambda x: x**exponent, domain=domain, grows=True)
     if not exponent.is_integer():
         # pow takes minus infinity for plus infinity, where sqrt gives NaN.
-        wild = wild | np.isneginf(base.value)
-        out = replace(out, wild=out.wild | wild)
-    if not is_held(exponent, p):
+        may_be_nonfinite = may_be_nonfinite | np.isneginf(base.value)
+        out = replace(out, may_be_nonfinite=out.may_be_nonfinite | may_be_nonfinite)
+    if not is_representable(exponent, p):
         logarithm = np.log(np.where(base.size > 0, base.size, 1))
         out = widened(out, out.size * np.expm1(2 * p.unit * abs(exponent * logarithm)))
     if exponent < 0:
         # The pole lies within the ball, or an overflow turns into a zero.
-        out = widened(out, np.where(base.unsigned(radius) | wild, np.inf, 0))
+        out = widened(out, np.where(base.may_be_zero(radius) | may_be_nonfinite, np.inf, 0))
     return out.where((base.value != 0) | (radius > 0), np.power(0.0 * base.value, exponent))
 
 
@@ -139,7 +141,7 @@ def lp_pool_gradient(
     x, add = Ball.of(call.x * 1.0, p), to_pixels(call)
     total = power_sum(call, x, order)
     vanishes = abs(total.value) <= total.radius
-    undefined = total.wild | total.over | ~np.isfinite(total.value)
+    undefined = total.may_be_nonfinite | total.may_overflow | ~np.isfinite(total.value)
     if order == 1:
         # torch documents a gradient of zero where the sum is zero.
         kink, sizes = vanishes, call.divisors()
@@ -155,7 +157,7 @@ def lp_pool_gradient(
     slack = np.where(unknown, np.inf, add(np.where(kink, abs(up), 0)) * (1 + 4 * p.unit))
     # A pixel that no window reads has no gradient, but a kernel may compute 0·inf for it.
     unread = add(np.ones(up.shape)) == 0
-    may_be_nan = unread & (slope.wild | ~np.isfinite(slope.value + slope.radius))
+    may_be_nan = unread & (slope.may_be_nonfinite | ~np.isfinite(slope.value + slope.radius))
     gradient = widened(slope, slack).where(~unread, 0).rounded(largest(add(abs(up))) * (order == 1))
     return {"input": gradient.allowing(NAN * may_be_nan).map(call.as_input)}
 
@@ -170,7 +172,7 @@ def slopes(call: Pooling, x: Ball, total: Ball, up: Ball, order: float) -> Ball:
     pixel = call.pixels[window, tap]
     terms = up[:, window] * power(x[:, pixel] / power(total, 1 / order)[:, window], order - 1)
     direct = terms.summed(partial(picks(pixel, x.shape[1]).T.apply, axis=1))
-    return chained.spanning(direct, np.ones(x.shape, bool))
+    return chained.covering(direct, np.ones(x.shape, bool))
 
 
 def max_unpool(rank: int, p: Precision, **args: Any) -> Expected:

@@ -77,7 +77,7 @@ class Precision:
     def unit(self) -> float:
         return self.working.unit + FLOAT64.unit
 
-    def chain(self, roundings: Any, outside: float) -> Any:
+    def chain(self, roundings: Any, outside_sum: float) -> Any:
         """The relative error of so many roundings, of which all but `outside` are in a running sum.
 
         A partial sum that is stored once, and then summed further, counts as outside.
@@ -85,7 +85,7 @@ class Precision:
         if self.sums == self.working:
             return roundings * self.unit
         inside = roundings * (self.sums.unit + FLOAT64.unit)
-        return inside + np.minimum(roundings, outside) * self.unit
+        return inside + np.minimum(roundings, outside_sum) * self.unit
 
     @property
     def coordinate_unit(self) -> float:
@@ -107,7 +107,7 @@ class Precision:
         working, data = self.working, self.output
         return working.digits < data.digits or working.normal > data.normal
 
-    def lost(self, magnitude: Array) -> Array | None:
+    def load_error(self, magnitude: Array) -> Array | None:
         """How much of each operand the arithmetic may drop on loading it. None for nothing."""
         if self.narrows:
             return np.asarray(self.unit * magnitude + np.minimum(magnitude, self.floor))

@@ -14,7 +14,7 @@ from ..products import as_blocks, interleaved, on_pairs, read_cross
 from .conv import with_bias
 from .expected import ANY_SPECIAL, Expected, Gradients
 from .precision import Precision
-from .rules import Estimate, finite_part, moved, sum_of_products
+from .rules import Estimate, expect_exact, finite_part, sum_of_products
 
 Product = Callable[[Array, Array], Array]
 Bound = Callable[..., Expected]
@@ -39,14 +39,18 @@ def sum_of_triples(product: Product, a: Array, b: Array, c: Array, p: Precision)
     out = sum_of_products(product, pairs, c, p)
     # A partial product can be larger than the whole, and a later factor magnifies its underflow.
     sizes = [np.maximum(abs(finite_part(x)), 1) for x in (a, b, c)]
-    peak = product(sizes[0] * sizes[1], sizes[2])
+    max_intermediate = product(sizes[0] * sizes[1], sizes[2])
     not_finite = product(~(np.isfinite(a) & np.isfinite(b)) * 1.0, np.ones(c.shape))
     not_finite = not_finite + product(np.ones(pairs.shape), ~np.isfinite(c) * 1.0)
     some = product(((a != 0) & (b != 0)) * 1.0, (c != 0) * 1.0) > 0
-    special = out.special | ANY_SPECIAL * ((not_finite > 0) | ~(2 * peak <= p.working.largest))
-    drift = np.where(np.isfinite(peak), out.drift, np.inf)
+    special = out.special | ANY_SPECIAL * (
+        (not_finite > 0) | ~(2 * max_intermediate <= p.working.largest)
+    )
+    extra_error = np.where(np.isfinite(max_intermediate), out.extra_error, np.inf)
     roundings = out.roundings + 3 * some
-    return Estimate(out.value, out.size, drift, roundings, peak, special, out.outside + 3)
+    return Estimate(
+        out.value, out.size, extra_error, roundings, max_intermediate, special, out.outside_sum + 3
+    )
 
 
 def scaled_sum(product: Product, factor: float, a: Array, b: Array, p: Precision) -> Estimate:
@@ -63,8 +67,8 @@ def exact_for_integers(
     def decorate(estimate: Callable[..., Estimate]) -> Bound:
         def bound(p: Precision, **args: Any) -> Expected:
             if not is_floating(next(iter(args.values()))):
-                return moved(function(**args), p)
-            return estimate(p, **widened(args)).rounded(p)
+                return expect_exact(function(**args), p)
+            return estimate(p, **in_float64(args)).rounded(p)
 
         bound.__doc__ = f"{RULE} {estimate.__doc__ or ''} Integers are exact."
         return bound
@@ -76,7 +80,7 @@ def of_each_tensor(estimates: Callable[..., dict[str, Estimate]]) -> Callable[..
     """Make a gradient's bound from estimates that take float64 tensors, and may have any shape."""
 
     def gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
-        found = estimates(p, upstream, **widened(args))
+        found = estimates(p, upstream, **in_float64(args))
         return {
             n: x.rounded(p).map(methodcaller("reshape", args[n].shape)) for n, x in found.items()
         }
@@ -85,7 +89,7 @@ def of_each_tensor(estimates: Callable[..., dict[str, Estimate]]) -> Callable[..
     return gradient
 
 
-def widened(args: dict[str, Any]) -> dict[str, Any]:
+def in_float64(args: dict[str, Any]) -> dict[str, Any]:
     return {n: data(n, x) if isinstance(x, np.ndarray) else x for n, x in args.items()}
 
 
@@ -146,10 +150,12 @@ def addmm(
     if beta == 1:
         return out
     # Where float64 itself overflowed, the reference knows nothing.
-    drift = np.where(np.isfinite(input) & np.isinf(term), np.inf, out.drift)
+    extra_error = np.where(np.isfinite(input) & np.isinf(term), np.inf, out.extra_error)
     special = out.special | ANY_SPECIAL * (abs(finite_part(term)) > p.output.largest)
     rounding = p.output.unit * abs(finite_part(term)) + abs(beta) * p.floor
-    return replace(out, drift=drift + rounding, roundings=out.roundings + 2, special=special)
+    return replace(
+        out, extra_error=extra_error + rounding, roundings=out.roundings + 2, special=special
+    )
 
 
 @of_each_tensor

@@ -9,11 +9,11 @@ import numpy as np
 from ..arguments import Array, data
 from ..reducing import Reduction
 from ..reduction import blend, levels, neighbours, ranked
-from .balls import Ball, is_held
-from .expected import ANY_SPECIAL, NAN, Expected, Gradients, Others, Total, unjudged
+from .balls import Ball, is_representable
+from .expected import ANY_SPECIAL, NAN, Alternatives, Expected, Gradients, Total, unjudged
 from .precision import Precision
 from .reduction import as_gradient
-from .rules import Estimate, finite_part, moved
+from .rules import Estimate, expect_exact, finite_part
 
 BLENDING = ("linear", "midpoint")
 
@@ -26,7 +26,9 @@ def positions(q: Any, terms: int, p: Precision) -> list[Array]:
     level = levels(q).ravel()
     at = level * (terms - 1)
     exact = [
-        is_held(each, p) and is_held(product, p) and Fraction(each) * (terms - 1) == product
+        is_representable(each, p)
+        and is_representable(product, p)
+        and Fraction(each) * (terms - 1) == product
         for each, product in zip(level.tolist(), at.tolist(), strict=True)
     ]
     if all(exact):
@@ -40,14 +42,14 @@ def _at(terms: Array, position: Array, interpolation: str, p: Precision) -> Expe
     below, above, weight = neighbours(position, interpolation)
     a, b = terms[:, below], terms[:, above]
     if interpolation not in BLENDING:
-        return moved(a, p)
+        return expect_exact(a, p)
     size_a, size_b = abs(finite_part(a)), abs(finite_part(b))
     # The form a + w·(b − a) turns an infinity into NaN, even the next term's at a weight of zero.
     following = terms[:, np.minimum(below + 1, terms.shape[1] - 1)]
     special = NAN * (np.isinf(a) | np.isinf(following))
-    size, peak = size_a + weight * size_b, size_a / 2 + size_b / 2 + 1
+    size, max_intermediate = size_a + weight * size_b, size_a / 2 + size_b / 2 + 1
     no = np.zeros(size.shape)
-    return Estimate(blend(a, b, weight), size, no, no + 4, peak, special).rounded(p)
+    return Estimate(blend(a, b, weight), size, no, no + 4, max_intermediate, special).rounded(p)
 
 
 def quantile(
@@ -102,17 +104,21 @@ def _terms_gradient(
         np.take_along_axis(part, rank, 1)
         for part in (*by_rank, starts.cumsum().reshape(rows.shape) - 1)
     )
-    count, net, gross, leeway, losses = (
+    count, net, gross, group_error, losses = (
         np.bincount(group.ravel(), part.ravel())
         for part in (np.ones(rows.shape), value, size, error, lost)
     )
     tied = (count > 1)[group]
-    leeway = leeway + (gross > 0) * (p.chain(count + 2, 3) * gross + (count + 2) * p.floor)
-    shares = Others(np.flatnonzero(tied), (net / 2)[group[tied]], (gross / 2 + leeway)[group[tied]])
+    group_error = group_error + (gross > 0) * (
+        p.chain(count + 2, 3) * gross + (count + 2) * p.floor
+    )
+    shares = Alternatives(
+        np.flatnonzero(tied), (net / 2)[group[tied]], (gross / 2 + group_error)[group[tied]]
+    )
     unknown = (losses > 0)[group] | np.isnan(rows).any(1, keepdims=True)
-    overflows = (gross + leeway > p.working.largest)[group]
+    overflows = (gross + group_error > p.working.largest)[group]
     special = NAN * ~np.isfinite(upstream).all(1, keepdims=True) | ANY_SPECIAL * overflows
-    total = Total({"": np.where(tied & ~unknown & (special == 0), group, -1)}, net, leeway)
+    total = Total({"": np.where(tied & ~unknown & (special == 0), group, -1)}, net, group_error)
     scale = float(abs(up).max(initial=0))
     return unjudged(Expected(value, error, special, scale, (shares,), total=total), unknown)
 
@@ -124,7 +130,7 @@ def _level_gradient(terms: Array, upstream: Array, places: list[Array], p: Preci
     def slope(below: Array) -> Expected:
         a, b = (Ball.of(terms[:, (below + k).astype(int).clip(0, last)], p) for k in (0, 1))
         # A kernel differentiates either a + w·(b − a) or (1 − w)·a + w·b.
-        rises = ((b - a) * upstream).spanning(b * upstream - a * upstream, np.isfinite(a.value))
+        rises = ((b - a) * upstream).covering(b * upstream - a * upstream, np.isfinite(a.value))
         scale = last * finite_part(rises.size.sum(0)).max(initial=0)
         expected = (rises.sum(0) * last).rounded(float(scale))
         return unjudged(expected, ~np.isfinite(expected.value))
@@ -146,6 +152,6 @@ def quantile_gradient(
     if not isinstance(q, np.ndarray):
         return gradients
     if interpolation != "linear":
-        return gradients | {"q": moved(np.zeros(q.shape), p)}
+        return gradients | {"q": expect_exact(np.zeros(q.shape), p)}
     level = _level_gradient(ranked(rows), up, places, p)
     return gradients | {"q": level.map(lambda part: part.reshape(q.shape))}

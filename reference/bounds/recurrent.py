@@ -9,9 +9,9 @@ from ..arguments import Array
 from ..recurrent import Cell, read_lstm_cell
 from .activation import logistic, logistic_slope
 from .attention import multiplied, transposed
+from .ball_rules import regrouped, stored, unknown
 from .balls import Ball
 from .expected import NAN, Expected
-from .leeway import regrouped, stored, unknown
 from .precision import Precision
 from .rules import sum_of_products
 from .unary import tanh_slope
@@ -33,7 +33,7 @@ class Step:
 
 def forward(cell: Cell, p: Precision) -> Step:
     products = sum_of_products(np.matmul, cell.x, cell.weight.T, p)
-    total = replace(products, outside=OUTSIDE_SUM).rounded(p)
+    total = replace(products, outside_sum=OUTSIDE_SUM).rounded(p)
     may_be_nan = (total.special > 0) & ~np.isnan(total.value)
     joined = Ball(total.value, total.error, may_be_nan, np.zeros_like(may_be_nan), p)
     # An activation turns a sum that overflowed into a finite number, which may be any.
@@ -42,7 +42,7 @@ def forward(cell: Cell, p: Precision) -> Step:
     i, f, g, o = logistic(sums[0]), logistic(sums[1]), sums[2].apply(np.tanh), logistic(sums[3])
     c = stored(f) * cell.c + stored(i) * stored(g)
     # An infinite state under a gate near zero gives NaN or an infinity, whose tanh is finite.
-    tanh_c = unknown(stored(c).apply(np.tanh), c.wild & np.isnan(c.value))
+    tanh_c = unknown(stored(c).apply(np.tanh), c.may_be_nonfinite & np.isnan(c.value))
     return Step(sums, [stored(gate) for gate in (i, f, g, o)], c, stored(tanh_c))
 
 
@@ -60,9 +60,11 @@ def product(a: Ball, b: Ball, c: Ball) -> Ball:
 
 
 def side_by_side(parts: list[Ball]) -> Ball:
-    fields = zip(*((x.value, x.radius, x.wild, x.over) for x in parts), strict=True)
-    value, radius, wild, over = map(np.hstack, fields)
-    return Ball(value, radius, wild, over, parts[0].p)
+    fields = zip(
+        *((x.value, x.radius, x.may_be_nonfinite, x.may_overflow) for x in parts), strict=True
+    )
+    value, radius, may_be_nonfinite, may_overflow = map(np.hstack, fields)
+    return Ball(value, radius, may_be_nonfinite, may_overflow, parts[0].p)
 
 
 def lstm_cell_gradient(

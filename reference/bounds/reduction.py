@@ -12,9 +12,9 @@ from ..reducing import Reduction, operands
 from ..reduction import without_nan
 from . import groups, stable
 from .balls import Ball
-from .expected import NAN, Expected, Gradients, Others, unjudged
+from .expected import NAN, Alternatives, Expected, Gradients, unjudged
 from .precision import Precision
-from .rules import finite_part, moved
+from .rules import expect_exact, finite_part
 
 
 def as_gradient(expected: Expected, r: Reduction) -> Gradients:
@@ -31,7 +31,7 @@ def sum(
     """2u·|ref| + (K − 1)·v·Σ|x|, for K terms x. Integers are exact."""
     x, r = operands(input, dtype), Reduction.over(input, dim, keepdim)
     if not is_floating(x):
-        return moved(reduction.sum(x, dim, keepdim, dtype=x.dtype), p)
+        return expect_exact(reduction.sum(x, dim, keepdim, dtype=x.dtype), p)
     terms = Ball.of(without_nan(r.rows(x)) if skips_nan else r.rows(x), p)
     return terms.sum(1).rounded(_largest(terms.size.sum(1))).map(r.as_output)
 
@@ -67,7 +67,7 @@ def _to_each_term(
     if dtype is not None and dtype_of("dtype", dtype) != x.dtype:
         # The gradient is rounded once more, into the input's type.
         ball = Ball.of(each.value, p)
-        again = ball.step(ball.value, each.error, ball.wild, 1, ball.value != 0, False)
+        again = ball.step(ball.value, each.error, ball.may_be_nonfinite, 1, ball.value != 0, False)
         each = again.rounded(each.scale).allowing(each.special)
     expected = each.map(lambda part: np.where(counted, part, np.zeros((), part.dtype)))
     # A kernel may skip a term by multiplying with zero, and 0·inf is NaN.
@@ -77,7 +77,7 @@ def _to_each_term(
 
 def sum_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     """Exact."""
-    return _to_each_term(p, lambda count: moved(upstream.reshape(-1, 1), p), **args)
+    return _to_each_term(p, lambda count: expect_exact(upstream.reshape(-1, 1), p), **args)
 
 
 def mean_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
@@ -95,7 +95,7 @@ def prod(p: Precision, **args: Any) -> Expected:
     """(2u + (K − 1)·v)·|ref|, for K factors. Integers are exact."""
     value, x = reduction.prod(**args), operands(args["input"], args["dtype"])
     if not x.size:
-        return moved(value, p)
+        return expect_exact(value, p)
     r = Reduction.along(x, args["dim"], args["keepdim"])
     return groups.products(_groups(r, x), value.ravel(), p).map(r.as_output)
 
@@ -110,7 +110,7 @@ def prod_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
 
 def exact(function: Callable[..., Array], p: Precision, **args: Any) -> Expected:
     """Exact."""
-    return moved(function(**args), p)
+    return expect_exact(function(**args), p)
 
 
 def selection_gradient(
@@ -127,7 +127,7 @@ def selection_gradient(
 def _indices(index: Array, allowed: Array, p: Precision) -> Expected:
     """Allow for each row its `index`, or any index in the mask `allowed`."""
     row, column = np.nonzero(allowed)
-    return replace(moved(index, p), others=(Others(row, column, np.zeros(row.size)),))
+    return replace(expect_exact(index, p), others=(Alternatives(row, column, np.zeros(row.size)),))
 
 
 def extreme_index(function: Callable[..., Array], p: Precision, **args: Any) -> Expected:
@@ -140,9 +140,11 @@ def median(p: Precision, input: Array, dim: Any, keepdim: bool) -> Expected | tu
     """Exact. The index may be that of any equal term."""
     result = reduction.median(input, dim, keepdim)
     if not isinstance(result, tuple):
-        return moved(result, p)
+        return expect_exact(result, p)
     (value, index), rows = result, Reduction.along(input, dim).rows(data("input", input))
-    return moved(value, p), _indices(index, (rows == value.reshape(-1, 1)) | np.isnan(rows), p)
+    return expect_exact(value, p), _indices(
+        index, (rows == value.reshape(-1, 1)) | np.isnan(rows), p
+    )
 
 
 def logsumexp(p: Precision, input: Array, dim: Any, keepdim: bool) -> Expected:
@@ -161,7 +163,7 @@ def logsumexp_gradient(
     out = stable.logsumexp(x, 1, keepdims=True)
     shifted = x - replace(out, radius=out.radius + p.output.unit * out.size)
     # A difference that overflows does no harm: its exponential is zero either way.
-    weights = replace(shifted, over=np.zeros(shifted.shape, bool)).exp()
+    weights = replace(shifted, may_overflow=np.zeros(shifted.shape, bool)).exp()
     # In float64 the result itself may have absorbed the logarithm.
     total = finite_part(weights.value).sum(1, keepdims=True)
     weights = replace(weights, value=weights.value / np.maximum(total, 1))

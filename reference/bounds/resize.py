@@ -12,7 +12,7 @@ from ..resize import BILINEAR_LAYER, NEAREST, Axis, read_interpolate, read_scale
 from ..taps import Taps, picks, window
 from .expected import Expected, Gradients
 from .precision import FLOAT32, Format, Precision
-from .rules import moved, weighted_sum
+from .rules import expect_exact, weighted_sum
 from .weights import radius, weight_slack
 
 LARGEST_SHIFT = 2
@@ -107,7 +107,7 @@ def resized(x: Array, axes: tuple[Axis, ...], p: Precision) -> Expected:
         out = x
         for axis, source in zip(axes, sources, strict=True):
             out = out.take(source, axis.position)
-        return moved(out, p, keeps_sign=True)
+        return expect_exact(out, p, keeps_sign=True)
 
     expected = take(tuple(axis.sources() for axis in axes))
     sides = [either_side(axis) for axis in axes]

@@ -18,21 +18,15 @@ from .precision import Precision
 
 Steps = Sequence[tuple[Taps, int]]
 
-# The rules in words, for the report.
-EXACT = "exact"
-SUM = "2u·|ref| + (K − 1)·v·Σ|x|, for a sum of K terms x"
-PRODUCTS = "2u·|ref| + (K + 2)·v·Σ|a·b|, for a sum of K products a·b"
-TAPS = "2u·|ref| + (K + 2)·v·(Σ|w·x| + S) + S, for K values x with computed weights w"
 
-
-def moved(value: Array, p: Precision, keeps_sign: bool = False) -> Expected:
+def expect_exact(value: Array, p: Precision, keeps_sign: bool = False) -> Expected:
     """Data that were only moved are exact, and so are integers."""
     error, special = np.zeros(value.shape), np.zeros(value.shape, np.uint8)
     if not is_floating(value):
         return Expected(value, error, special, 0.0)
     magnitude = abs(finite_part(value))
     if p.narrows:
-        error = np.asarray(p.lost(magnitude))
+        error = np.asarray(p.load_error(magnitude))
         special = ANY_SPECIAL * (magnitude > p.working.largest)
     return Expected(value, error, special, float(magnitude.max(initial=0)), keeps_sign=keeps_sign)
 
@@ -44,38 +38,42 @@ class Estimate:
     value: Array
     size: Array
     """B."""
-    drift: Array
+    extra_error: Array
     """S."""
     roundings: Array
     """c. Adding a zero is exact, so only the terms that are not zero count."""
-    peak: Array
+    max_intermediate: Array
     """How large an intermediate can be. It decides overflow, and what magnifies an underflow."""
     special: Array
-    outside: float = np.inf
+    outside_sum: float = np.inf
     """The most roundings that lie outside the running sum, such as that of a product."""
 
     def map(self, move: Callable[[Array], Array]) -> "Estimate":
-        parts = {name: move(x) for name, x in vars(self).items() if name != "outside"}
-        return Estimate(**parts, outside=self.outside)
+        parts = {name: move(x) for name, x in vars(self).items() if name != "outside_sum"}
+        return Estimate(**parts, outside_sum=self.outside_sum)
 
     def relative_error(self, p: Precision) -> Array:
-        return np.asarray(p.chain(self.roundings, self.outside))
+        return np.asarray(p.chain(self.roundings, self.outside_sum))
 
     def times(self, factor: Array, p: Precision) -> "Estimate":
         """Multiplied by exact data. Where 0 meets NaN or infinity, either may win."""
         magnitude = abs(finite_part(factor))
-        lost = p.lost(magnitude)
-        drift = self.drift * magnitude + (0 if lost is None else (self.size + self.drift) * lost)
+        lost = p.load_error(magnitude)
+        extra_error = self.extra_error * magnitude + (
+            0 if lost is None else (self.size + self.extra_error) * lost
+        )
         value, special = self.value * factor, self.special
         if not np.isfinite(value).all():
-            doubt = self.drift + self.relative_error(p) * self.size
+            doubt = self.extra_error + self.relative_error(p) * self.size
             vanishes = (factor == 0) | (abs(self.value) <= doubt)
             special = special | ANY_SPECIAL * ~np.isfinite(value)
             value = np.where(vanishes & ~np.isfinite(value), 0, value)
-        peak = np.maximum(self.peak, 1) * np.maximum(magnitude, 1)
+        max_intermediate = np.maximum(self.max_intermediate, 1) * np.maximum(magnitude, 1)
         roundings = self.roundings + 2 * (self.roundings > 0)
         size = self.size * magnitude
-        return Estimate(value, size, drift, roundings, peak, special, self.outside + 2)
+        return Estimate(
+            value, size, extra_error, roundings, max_intermediate, special, self.outside_sum + 2
+        )
 
     def sum(self, axis: int) -> "Estimate":
         special = np.bitwise_or.reduce(self.special, axis)
@@ -88,18 +86,18 @@ class Estimate:
             value=self.value + term,
             size=self.size + magnitude,
             roundings=self.roundings + (magnitude > 0),
-            peak=self.peak + magnitude + 1,
+            max_intermediate=self.max_intermediate + magnitude + 1,
         )
 
     def rounded(self, p: Precision) -> Expected:
         """The finished output: rounded along the way, and once more into its own type."""
         value = self.value
         finite = finite_part(value)
-        error = self.drift + self.relative_error(p) * (self.size + self.drift)
+        error = self.extra_error + self.relative_error(p) * (self.size + self.extra_error)
         inexact = (self.roundings > 0) | (error > 0)
         final = 2 * p.output.unit * (abs(finite) + error) + p.output.subnormal
-        error = error + inexact * (final + 2 * p.floor * self.peak)
-        overflows = inexact & ~(2 * self.peak <= p.working.largest)
+        error = error + inexact * (final + 2 * p.floor * self.max_intermediate)
+        overflows = inexact & ~(2 * self.max_intermediate <= p.working.largest)
         special = self.special | ANY_SPECIAL * overflows
         special |= PLUS_INFINITY * (finite + error > p.output.largest)
         special |= MINUS_INFINITY * (finite - error < -p.output.largest)
@@ -123,27 +121,29 @@ def weighted_sum(x: Array, steps: Steps, p: Precision) -> Estimate:
     weighted = any(taps.slack is not None for taps, _ in steps)
     value = finite_part(x)
     size = abs(value)
-    drift = p.lost(size)
+    extra_error = p.load_error(size)
     nearby = np.stack([size, size > 0])
     for taps, axis in steps:
         magnitude = abs(taps.weight)
-        if drift is not None:
+        if extra_error is not None:
             most = magnitude if taps.slack is None else magnitude + taps.slack
-            drift = taps.apply(drift, axis, most)
+            extra_error = taps.apply(extra_error, axis, most)
         if taps.slack is not None:
-            drift = taps.apply(size, axis, taps.slack) + (0 if drift is None else drift)
+            extra_error = taps.apply(size, axis, taps.slack) + (
+                0 if extra_error is None else extra_error
+            )
         nearby = taps.apply(nearby, axis % x.ndim + 1, reach(taps))
         value = taps.apply(value, axis)
         size = taps.apply(size, axis, magnitude) if weighted else nearby[0]
     total, terms = nearby
     roundings = terms + 2 * (terms > 0) if weighted else np.maximum(terms - 1, 0)
-    drift = np.zeros(value.shape) if drift is None else drift
+    extra_error = np.zeros(value.shape) if extra_error is None else extra_error
     special = np.zeros(value.shape, np.uint8)
     if not np.isfinite(x).all():
         value, special = _through_taps(x, value, steps, weighted)
     # Along each axis a weight and its product are rounded, and so is the partial sum.
-    outside = len(steps) * (3 if weighted else 1)
-    return Estimate(value, size, drift, roundings, total + terms, special, outside)
+    outside_sum = len(steps) * (3 if weighted else 1)
+    return Estimate(value, size, extra_error, roundings, total + terms, special, outside_sum)
 
 
 def reach(taps: Taps) -> Array:
@@ -185,11 +185,11 @@ def sum_of_products(
         return product(in_a.astype(np.float32), in_b.astype(np.float32))
 
     terms = count(size_a > 0, size_b > 0)
-    drift, special = np.zeros(value.shape), np.zeros(value.shape, np.uint8)
-    if (lost := p.lost(size_a)) is not None:
-        drift += product(lost, size_b)
-    if (lost := p.lost(size_b)) is not None:
-        drift += product(size_a, lost)
+    extra_error, special = np.zeros(value.shape), np.zeros(value.shape, np.uint8)
+    if (lost := p.load_error(size_a)) is not None:
+        extra_error += product(lost, size_b)
+    if (lost := p.load_error(size_b)) is not None:
+        extra_error += product(size_a, lost)
     if finite_a is not a or finite_b is not b or p.narrows:
         all_a, all_b = np.ones(a.shape), np.ones(b.shape)
         wide_a, wide_b = size_a > p.working.largest, size_b > p.working.largest
@@ -204,4 +204,4 @@ def sum_of_products(
             count(inf_a, sign_b) + count(sign_a, inf_b),
         )
     roundings = terms.astype(np.float64) + 2 * (terms > 0)
-    return Estimate(value, size, drift, roundings, size + terms, special, outside=2)
+    return Estimate(value, size, extra_error, roundings, size + terms, special, outside_sum=2)

@@ -19,10 +19,10 @@ from ..sampling import (
     read_grid_sample,
 )
 from ..taps import Taps
-from .expected import ANY_SPECIAL, NAN, Expected, Others
+from .expected import ANY_SPECIAL, NAN, Alternatives, Expected
 from .points import Points
 from .precision import Precision
-from .rules import moved, weighted_sum
+from .rules import expect_exact, weighted_sum
 
 LOOKED_UP = 24
 """So many uncertain points are bounded by their own neighbourhood, which is slow to look up."""
@@ -40,7 +40,7 @@ def grid_sample(p: Precision, **args: Any) -> Expected:
     else:
         taps = joined(call, (along.taps() for along in points))
         expected = weighted_sum(call.pixels, [(taps, 0)], p).rounded(p)
-    overflows = any_of(along.overflows & np.isfinite(along.axis.g) for along in points)
+    overflows = on_any_axis(along.overflows & np.isfinite(along.axis.g) for along in points)
     expected = expected.allowing(NAN * overflows[:, None])
     return among_neighbours(expected, call, points, p).map(call.as_output)
 
@@ -59,20 +59,20 @@ def grid_sample_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str
             either = to_image(call, points, [along.nearest_taps(True) for along in points], up, p)
             image = image.or_else(either, np.ones(image.value.shape, bool))
         finite = np.isfinite(call.image).all() and np.isfinite(up).all()
-        grid = moved(np.zeros((len(up), len(points))), p)
+        grid = expect_exact(np.zeros((len(up), len(points))), p)
         grid = grid.allowing(np.asarray(NAN * (not finite)))
     else:
         taps = [along.taps() for along in points]
         image = to_image(call, points, taps, up, p)
         grid = to_grid(call, points, taps, up, p)
-    grid = grid.allowing(NAN * any_of(along.overflows for along in points)[:, None])
+    grid = grid.allowing(NAN * on_any_axis(along.overflows for along in points)[:, None])
     return {
         "input": image.map(call.as_image),
         "grid": grid.map(lambda rows: rows.reshape(call.grid.shape)),
     }
 
 
-def any_of(masks: Iterable[Array]) -> Array:
+def on_any_axis(masks: Iterable[Array]) -> Array:
     return reduce(np.logical_or, masks)
 
 
@@ -83,16 +83,16 @@ def joined(call: Sampling, taps: Iterable[Taps]) -> Taps:
 def nearest(call: Sampling, points: list[Points], p: Precision) -> Expected:
     pixels = call.pixels
     taps = joined(call, (axis.taps() for axis in call.axes))
-    expected = moved(taps.copy(pixels), p)
-    tied = np.flatnonzero(any_of(np.not_equal(*along.candidates()) for along in points))
+    expected = expect_exact(taps.copy(pixels), p)
+    tied = np.flatnonzero(on_any_axis(np.not_equal(*along.candidates()) for along in points))
     if tied.size == 0:
         return expected
     taps = joined(call, (along.nearest_taps(False) for along in points))
-    other = moved(np.where(taps.weight[tied, :, None] > 0, pixels[taps.index[tied]], 0), p)
+    other = expect_exact(np.where(taps.weight[tied, :, None] > 0, pixels[taps.index[tied]], 0), p)
     position = tied[:, None, None] * pixels.shape[1] + np.arange(pixels.shape[1])
     position = np.broadcast_to(position, other.value.shape)
     expected.special[tied] |= np.bitwise_or.reduce(other.special, 1)
-    others = Others(position.ravel(), other.value.ravel(), other.error.ravel())
+    others = Alternatives(position.ravel(), other.value.ravel(), other.error.ravel())
     return replace(expected, others=(others,))
 
 
@@ -100,7 +100,7 @@ def among_neighbours(
     expected: Expected, call: Sampling, points: list[Points], p: Precision
 ) -> Expected:
     """Bound each uncertain point by the range of the pixels that it can reach."""
-    uncertain = np.flatnonzero(any_of(along.uncertain for along in points))
+    uncertain = np.flatnonzero(on_any_axis(along.uncertain for along in points))
     if uncertain.size == 0:
         return expected
     images = call.image.reshape(*call.image.shape[:2], prod(call.image.shape[2:]))
@@ -112,7 +112,7 @@ def among_neighbours(
     for at in np.argsort((spans[:, 1] - spans[:, 0]).sum(0), kind="stable")[:LOOKED_UP]:
         low[at], high[at], size[at] = neighbourhood(call, owner[at], spans[:, :, at])
     # An undefined point may also count as outside the image, whatever the padding.
-    nowhere = any_of(np.isinf(along.large_shift) | along.overflows for along in points)[
+    nowhere = on_any_axis(np.isinf(along.large_shift) | along.overflows for along in points)[
         uncertain, None
     ]
     low = np.where(nowhere, np.minimum(low, 0), low)
@@ -155,9 +155,9 @@ def to_image(
     call: Sampling, points: list[Points], taps: list[Taps], up: Array, p: Precision
 ) -> Expected:
     """Bound the gradient of the image, which is the same taps transposed."""
-    uncertain = any_of(along.uncertain for along in points)[:, None]
+    uncertain = on_any_axis(along.uncertain for along in points)[:, None]
     total = weighted_sum(np.where(uncertain, 0, up), [(joined(call, taps).T, 0)], p)
-    may_be_nan = uncertain | any_of(along.overflows for along in points)[:, None]
+    may_be_nan = uncertain | on_any_axis(along.overflows for along in points)[:, None]
     if may_be_nan.any():
         # The gradient of an uncertain point can land on any pixel of its image.
         def per_image(rows: Array) -> Array:
@@ -166,7 +166,12 @@ def to_image(
 
         stray = 2 * per_image(np.where(uncertain, abs(up), 0))
         special = total.special | NAN * (per_image(may_be_nan) > 0)
-        total = replace(total, drift=total.drift + stray, peak=total.peak + stray, special=special)
+        total = replace(
+            total,
+            extra_error=total.extra_error + stray,
+            max_intermediate=total.max_intermediate + stray,
+            special=special,
+        )
     return total.rounded(p)
 
 
@@ -198,12 +203,12 @@ def to_grid(
         (a.index != b.index).any(1) | (a.weight != b.weight).any(1) | (a_factor != b_factor)
         for (a, a_factor), (b, b_factor) in zip(right, left, strict=True)
     ]
-    if any_of(kinks).any():
+    if on_any_axis(kinks).any():
         expected = expected.or_between(gradient(left), np.stack(kinks[::-1], axis=1))
     # A coordinate that is off by half a pixel may have crossed more than one kink.
     linear = call.axes[0].mode == "bilinear"
     coarse = np.stack([linear & (along.shift > 0) & (along.error >= 0.5) for along in points], 1)
-    unknown = coarse[:, ::-1] | any_of(along.uncertain for along in points)[:, None]
+    unknown = coarse[:, ::-1] | on_any_axis(along.uncertain for along in points)[:, None]
     return replace(expected, error=np.where(unknown, np.inf, expected.error))
 
 

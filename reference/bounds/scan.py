@@ -15,11 +15,11 @@ from .. import scan
 from ..arguments import Array, is_floating
 from ..reducing import operands
 from ..scan import lines_of, put_back, read_diff, same
+from .ball_rules import upstream_of, widened
 from .balls import ULPS, Ball
 from .expected import Expected, Gradients
-from .leeway import upstream_of, widened
 from .precision import FLOAT64, Precision
-from .rules import finite_part, moved
+from .rules import expect_exact, finite_part
 
 RunningExtreme = Callable[[Array, int], tuple[Array, Array]]
 
@@ -49,7 +49,7 @@ def cumsum(p: Precision, input: Array, dim: int, dtype: Any) -> Expected:
     """2u·|ref| + (K − 1)·v·Σ|x|, for a sum of K terms x."""
     x = operands(input, dtype)
     if not is_floating(x):
-        return moved(scan.cumsum(input, dim, dtype=dtype), p)
+        return expect_exact(scan.cumsum(input, dim, dtype=dtype), p)
     lines = Ball.of(lines_of(x, dim), p)
     return finished(lines.summed(so_far), dim, x, so_far(lines.size))
 
@@ -92,7 +92,7 @@ def cumprod(p: Precision, input: Array, dim: int, dtype: Any) -> Expected:
     """2u·|ref| + (K − 1)·v·|ref| for K factors, and what a run of factors loses to underflow."""
     x = operands(input, dtype)
     if not is_floating(x):
-        return moved(scan.cumprod(input, dim, dtype=dtype), p)
+        return expect_exact(scan.cumprod(input, dim, dtype=dtype), p)
     return finished(products(lines_of(x, dim), p), dim, x, np.zeros(0))
 
 
@@ -116,8 +116,8 @@ def cumprod_gradient(
     gain = np.exp2(runs(x)[2][..., -1:]) * np.maximum(g.size.sum(-1, keepdims=True), 1)
     error = p.chain(length, 2) * finite_part(size) + 2 * length * p.floor * gain
     # The upstream times a run without the element may overflow, before later factors shrink it.
-    peak = gain / np.where(x == 0, 1, np.minimum(abs(x), 1))
-    result = widened(result, error, 2 * peak > p.working.largest)
+    largest = gain / np.where(x == 0, 1, np.minimum(abs(x), 1))
+    result = widened(result, error, 2 * largest > p.working.largest)
     # Kernels differ in which products of 0 and infinity they form.
     nonfinite = (~np.isfinite(x) | ~np.isfinite(g.value)).any(-1, keepdims=True)
     result = replace(result, radius=np.where(nonfinite | np.isinf(gain), np.inf, result.radius))
@@ -144,9 +144,9 @@ def extremes(
     """The values are exact. An index may be that of any element so far that has the value."""
 
     def indices(seen: Mapping[str, Array]) -> Expected:
-        return moved(chosen_indices(function, input, dim, seen), p)
+        return expect_exact(chosen_indices(function, input, dim, seen), p)
 
-    return moved(function(input, dim)[0], p), replace(indices({}), chosen=indices)
+    return expect_exact(function(input, dim)[0], p), replace(indices({}), chosen=indices)
 
 
 def extremes_gradient(
@@ -195,10 +195,12 @@ def logcumsumexp_gradient(p: Precision, upstream: Array, input: Array, dim: int)
 
     logs = np.log(abs(g))
     gains, losses = (weighted(np.log(np.maximum(side * g, 0))) for side in (1, -1))
-    slip = y.radius + p.output.unit * y.size
-    slip = slip + p.chain(length + 2 * ULPS, 2) * (abs(finite_part(logs)) + y.size + LOG_ADD)
+    log_error = y.radius + p.output.unit * y.size
+    log_error = log_error + p.chain(length + 2 * ULPS, 2) * (
+        abs(finite_part(logs)) + y.size + LOG_ADD
+    )
     size = gains + losses
-    error = weighted(logs + slip + np.log(-np.expm1(-slip)))
+    error = weighted(logs + log_error + np.log(-np.expm1(-log_error)))
     # A weight that underflows is magnified by the upstream gradient.
     error += 2 * p.unit * abs(finite_part(x)) * size + ULPS * p.floor * from_here(abs(g) + 1)
     result = widened(exact(gains - losses, p), error, size + error > p.working.largest)
@@ -219,7 +221,7 @@ def diff(p: Precision, **args: Any) -> Expected:
     """2u·|ref| + the running error of n rounds of subtraction."""
     parts, axis = read_diff(**args)
     if not is_floating(parts["input"]) or args["n"] == 0:
-        return moved(scan.diff(**args), p)
+        return expect_exact(scan.diff(**args), p)
     lines = Ball.of(lines_of(np.concatenate(list(parts.values()), axis), axis), p)
     result = differenced(lines, args["n"]).map(lambda part: np.moveaxis(part, -1, axis))
     return result.rounded(float(lines.size.max(initial=0)))
@@ -233,8 +235,8 @@ def diff_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     (parts, axis), n = read_diff(**args), args["n"]
     names = [name for name in ("input", "prepend", "append") if name in parts]
     if n == 0:
-        unused = {name: moved(np.zeros(parts[name].shape), p) for name in names}
-        return unused | {"input": moved(upstream, p)}
+        unused = {name: expect_exact(np.zeros(parts[name].shape), p) for name in names}
+        return unused | {"input": expect_exact(upstream, p)}
     g = Ball.of(lines_of(upstream, axis), p)
     padded = g.map(lambda part: np.pad(part, [(0, 0)] * (part.ndim - 1) + [(n, n)]))
     whole, found, start = -differenced(padded, n) if n % 2 else differenced(padded, n), {}, 0

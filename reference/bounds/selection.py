@@ -9,11 +9,11 @@ from .. import searching, selection
 from ..arguments import Array, data, is_floating
 from ..selection import RENORM_EPS, renorm_factor, row_norms
 from ..taps import picks
-from .expected import Expected, Others
+from .expected import Alternatives, Expected
 from .groups import Groups, means, sums
 from .moves import sent_back
 from .precision import Precision
-from .rules import finite_part, moved, sum_of_products
+from .rules import expect_exact, finite_part, sum_of_products
 
 
 def targets(input: Array, dim: int, index: Array) -> Array:
@@ -27,7 +27,7 @@ def index_add(p: Precision, source: Array, alpha: float, **args: Any) -> Expecte
     """
     value = selection.index_add(**args, source=source, alpha=alpha)
     if not is_floating(value):
-        return moved(value, p)
+        return expect_exact(value, p)
     own, sent = data("input", args["input"]).ravel(), data("source", source).ravel()
     target = targets(**args).ravel()
     if alpha == 1:
@@ -37,7 +37,7 @@ def index_add(p: Precision, source: Array, alpha: float, **args: Any) -> Expecte
     added = sum_of_products(lambda a, b: taps.apply(a * b, 0), sent, np.array(float(alpha)), p)
     total = added.plus(own)
     total = replace(total, roundings=total.roundings * (added.roundings > 0))
-    expected = replace(total, drift=total.drift + moved(own, p).error).rounded(p)
+    expected = replace(total, extra_error=total.extra_error + expect_exact(own, p).error).rounded(p)
     return expected.map(lambda flat: flat.reshape(value.shape))
 
 
@@ -47,11 +47,14 @@ def index_add_gradient(
     """Exact, but with alpha the gradient of source has the bound 2u·|ref| + 3v·|ref|."""
     sent = upstream.ravel()[targets(**args).ravel()]
     scaled = (
-        moved(sent, p)
+        expect_exact(sent, p)
         if alpha == 1
         else sum_of_products(np.multiply, sent, np.array(float(alpha)), p).rounded(p)
     )
-    return {"input": moved(upstream, p), "source": scaled.map(lambda x: x.reshape(source.shape))}
+    return {
+        "input": expect_exact(upstream, p),
+        "source": scaled.map(lambda x: x.reshape(source.shape)),
+    }
 
 
 def embedding(p: Precision, input: Array, weight: Array, **options: Any) -> Expected:
@@ -59,7 +62,7 @@ def embedding(p: Precision, input: Array, weight: Array, **options: Any) -> Expe
     2u·|ref| + ((K + 4)/p + |ln n| + 8)·v·|ref|.
     """
     if options["max_norm"] is None:
-        return moved(selection.embedding(input, weight, **options), p, keeps_sign=True)
+        return expect_exact(selection.embedding(input, weight, **options), p, keeps_sign=True)
     table, limits = data("weight", weight), (options["max_norm"], options["norm_type"])
     used = np.isin(np.arange(len(table)), input)[:, None]
     out = renormed(np.asarray(table[input]), np.array(True), *limits, p)
@@ -77,13 +80,13 @@ def renormed(rows: Array, used: Array, max_norm: float, order: float, p: Precisi
     def with_eps(eps: float) -> Expected:
         factor, *ends = (renorm_factor(n, max_norm, eps) for n in (norm, low, high))
         spread = np.maximum(*(abs(end - factor) for end in ends))
-        expected = moved(np.where(used, rows * factor, rows), p)
+        expected = expect_exact(np.where(used, rows * factor, rows), p)
         error = size * (spread + (4 * p.unit + 2 * p.output.unit) * factor + p.output.subnormal)
         error = np.where(touched, error + (size + 1) * p.floor, 0) + expected.error
         return replace(expected, error=np.where(unknown, np.inf, error))
 
     expected = with_eps(RENORM_EPS).or_else(with_eps(0), np.broadcast_to(touched, rows.shape))
-    zeros = moved(np.zeros(rows.shape), p)
+    zeros = expect_exact(np.zeros(rows.shape), p)
     return expected.or_else(zeros, np.broadcast_to(used & overflows, rows.shape))
 
 
@@ -147,20 +150,24 @@ def bucketize(p: Precision, **args: Any) -> Expected:
 def searched(found: Array, values: Any, p: Precision) -> Expected:
     """Allow position 0 for a NaN too, since torch documents both ends as answers for it."""
     at = np.flatnonzero(np.isnan(data("values", values)))
-    first = Others(at, np.zeros(at.size, found.dtype), np.zeros(at.size))
-    return replace(moved(found, p), others=(first,) if at.size else ())
+    first = Alternatives(at, np.zeros(at.size, found.dtype), np.zeros(at.size))
+    return replace(expect_exact(found, p), others=(first,) if at.size else ())
 
 
 def nonzero(p: Precision, **args: Any) -> Expected | tuple[Expected, ...]:
     """Exact."""
     found = searching.nonzero(**args)
-    return tuple(moved(x, p) for x in found) if isinstance(found, tuple) else moved(found, p)
+    return (
+        tuple(expect_exact(x, p) for x in found)
+        if isinstance(found, tuple)
+        else expect_exact(found, p)
+    )
 
 
 def bincount(p: Precision, input: Array, weights: Array | None, minlength: int) -> Expected:
     """Counts are exact. A sum of K weights x has the bound 2u·|ref| + (K − 1)·v·Σ|x|."""
     value = searching.bincount(input, weights, minlength)
     if weights is None:
-        return moved(value, p)
+        return expect_exact(value, p)
     p = p if is_floating(weights) else Precision.of("float64")
     return sums(Groups(input.astype(np.int64), weights.astype(np.float64), value.size), value, p)

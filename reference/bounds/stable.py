@@ -43,11 +43,11 @@ def _shifted(x: Ball, top: Array, axes: Axes) -> tuple[Ball, Ball]:
     shifted = x - _exact(top, x)
     shifted = replace(shifted, radius=shifted.radius + x.p.unit * np.maximum(doubt, 0))
     # A difference that overflows does no harm: its exponential is zero either way.
-    terms = replace(shifted, over=np.zeros(shifted.shape, bool)).exp()
+    terms = replace(shifted, may_overflow=np.zeros(shifted.shape, bool)).exp()
     # A kernel that makes one pass rescales what it has summed before it meets the maximum.
     rescalings = (count(x, axes) - 1) * (x.value - x.radius < top)
     units = x.p.chain(RESCALING * rescalings, 0) / x.p.unit
-    return shifted, terms.step(terms.value, terms.radius, terms.wild, units, 0, 0)
+    return shifted, terms.step(terms.value, terms.radius, terms.may_be_nonfinite, units, 0, 0)
 
 
 def logsumexp(x: Ball, axes: Axes, keepdims: bool = False) -> Ball:
@@ -56,8 +56,8 @@ def logsumexp(x: Ball, axes: Axes, keepdims: bool = False) -> Ball:
     shift = finite_part(top)
     _, terms = _shifted(x, shift, axes)
     total = terms.sum(axes, keepdims=True).log() + _exact(shift, x)
-    wild = np.asarray(np.any(x.operand()[1], axes, keepdims=True))
-    limit = replace(_exact(top, x), wild=wild)
+    may_be_nonfinite = np.asarray(np.any(x.as_operand()[1], axes, keepdims=True))
+    limit = replace(_exact(top, x), may_be_nonfinite=may_be_nonfinite)
     return _squeezed(total.where(np.isfinite(top), limit), axes, keepdims)
 
 
@@ -70,10 +70,10 @@ def softmax(x: Ball, axes: Axes) -> Ball:
 def log_softmax(x: Ball, axes: Axes) -> Ball:
     """NaN where `softmax` is."""
     shifted, terms = _shifted(x, _top(x.value, axes), axes)
-    calm = replace(shifted, over=np.zeros(shifted.shape, bool))
+    calm = replace(shifted, may_overflow=np.zeros(shifted.shape, bool))
     result = calm - terms.sum(axes, keepdims=True).log()
     # What overflowed to −inf stays so.
-    return replace(result, over=result.over | shifted.over)
+    return replace(result, may_overflow=result.may_overflow | shifted.may_overflow)
 
 
 def centre(x: Ball, axes: Axes, keepdims: bool = False) -> Ball:
@@ -96,16 +96,18 @@ def variance(x: Ball, axes: Axes, correction: float = 0, keepdims: bool = False)
     """
     terms, p = count(x, axes), x.p
     mean = centre(x, axes, keepdims=True)
-    (own, wild), (drift, lost) = x.operand(), mean.operand()
+    (own, may_be_nonfinite), (mean_error, lost) = x.as_operand(), mean.as_operand()
     squares = np.asarray(np.sum((x.value - mean.value) ** 2, axes, keepdims=True))
     size = finite_part(squares)
     # The length of the vector of errors in the deviations. A lone term has none.
-    slip = np.sqrt(np.sum((own + drift) ** 2, axes, keepdims=True)) * (terms > 1)
-    radius = 2 * slip * np.sqrt(2) * np.sqrt(size) + slip**2
+    error_norm = np.sqrt(np.sum((own + mean_error) ** 2, axes, keepdims=True)) * (terms > 1)
+    radius = 2 * error_norm * np.sqrt(2) * np.sqrt(size) + error_norm**2
     some = (terms > 1) & (np.sum(x.size + own, axes, keepdims=True) > 0)
     # Chan's update multiplies a squared difference of means by two counts before it divides.
     overflows = (terms > 1) & ~(max(terms, 4) * (size + radius) <= p.working.largest)
     finite = np.all(np.isfinite(x.value), axes, keepdims=True)
-    wild = np.any(wild, axes, keepdims=True) | lost | overflows
-    total = x.step(squares, radius, wild, p.chain(terms + 5, 4) / p.unit, 2 * terms * some, finite)
+    may_be_nonfinite = np.any(may_be_nonfinite, axes, keepdims=True) | lost | overflows
+    total = x.step(
+        squares, radius, may_be_nonfinite, p.chain(terms + 5, 4) / p.unit, 2 * terms * some, finite
+    )
     return _squeezed(total / max(terms - correction, 0), axes, keepdims)

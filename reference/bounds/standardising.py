@@ -10,9 +10,9 @@ import numpy as np
 from ..arguments import Array
 from ..standardising import NormCall, read_norm
 from . import stable
+from .ball_rules import regrouped, stored, widened, widest
 from .balls import Ball
 from .expected import NAN, Expected
-from .leeway import regrouped, stored, widened, widest
 from .precision import FLOAT32, Precision
 from .rules import finite_part
 
@@ -67,7 +67,7 @@ def norm(p: Precision, **args: Any) -> Expected:
         y = widened(y, p.floor * (x.size + mean.size + r.size))
     folded = (x.size + abs(mean.value)) * np.maximum(abs(scale.value), r.value)
     folded = folded if call.bias is None else folded + abs(finite_part(call.bias))
-    y = widened(y, wild=(2 * folded > p.working.largest) | np.isinf(scale.value))
+    y = widened(y, may_be_nonfinite=(2 * folded > p.working.largest) | np.isinf(scale.value))
     if call.bias is not None:
         bias = loaded(call.bias, precision_of("bias", p, args), p)
         y = widened(y + bias, p.unit * (bias.size + y.size))
@@ -133,7 +133,9 @@ def norm_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expec
             if name == "weight":
                 # Σ upstream·x may be formed before the mean is subtracted and r is applied.
                 raw = Ball.of(abs(up.value) * reach, p).summed_to(parameter.shape)
-                total = widened(total, wild=raw.wild | (raw.value > p.working.largest))
+                total = widened(
+                    total, may_be_nonfinite=raw.may_be_nonfinite | (raw.value > p.working.largest)
+                )
             total = total.map(methodcaller("reshape", np.shape(args[name])))
             total = replace(total, p=precision_of(name, p, args))
             found[name] = total.rounded(float(terms.size.max(initial=0)))

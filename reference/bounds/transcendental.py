@@ -18,8 +18,10 @@ SINC_SERIES = 0.25
 
 def lipschitz(t: Ball, value: Array, steepest: Array | float, ulps: float = ULPS) -> Ball:
     """Bound `value`, the result of a function of t whose slope is at most `steepest`."""
-    radius, wild = t.operand()
-    return t.step(value, radius * steepest, wild, 2 * ulps, np.isfinite(t.value) * ulps, False)
+    radius, may_be_nonfinite = t.as_operand()
+    return t.step(
+        value, radius * steepest, may_be_nonfinite, 2 * ulps, np.isfinite(t.value) * ulps, False
+    )
 
 
 def wave(t: Ball, function: Function) -> Ball:
@@ -68,7 +70,7 @@ def angle(x: Ball) -> Ball:
 
 def with_poles(x: Ball, ball: Ball, function: Function) -> Ball:
     """Make the result exact at the poles 0, −1, −2, …, unless x has an error itself."""
-    ball = widened(ball, np.where(x.unsigned(x.radius), np.inf, 0))
+    ball = widened(ball, np.where(x.may_be_zero(x.radius), np.inf, 0))
     pole = (x.value <= 0) & (x.value == np.rint(x.value)) & (x.radius == 0)
     return Ball.of(np.asarray(function(x.value)), x.p).where(pole, ball) if pole.any() else ball
 
@@ -80,7 +82,9 @@ def mirrored(x: Ball) -> Ball:
 def lgamma(x: Ball) -> Ball:
     ball = shifted(unary.lgamma, mirrored(x))
     # Stirling's series forms x·log x before it subtracts x.
-    ball = replace(ball, over=ball.over | (ball.size + x.size > x.p.working.largest))
+    ball = replace(
+        ball, may_overflow=ball.may_overflow | (ball.size + x.size > x.p.working.largest)
+    )
     if (negative := x.value < 0).any():
         reflected = float(np.log(np.pi)) - abs(wave(angle(x), np.sin)).log() - ball
         ball = reflected.where(negative, ball)

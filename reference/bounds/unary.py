@@ -7,7 +7,8 @@ import numpy as np
 
 from .. import unary
 from . import transcendental
-from .balls import RUNNING, ULPS, Ball, Function, is_held
+from .ball_rules import widest
+from .balls import RUNNING, ULPS, Ball, Function, is_representable
 from .curves import (
     IDENTITY,
     KINKS,
@@ -22,7 +23,6 @@ from .curves import (
     widened,
 )
 from .expected import Expected
-from .leeway import widest
 from .transcendental import bessel, wave
 
 LN2, LN10, ERF_SLOPE = float(np.log(2)), float(np.log(10)), float(2 / np.sqrt(np.pi))
@@ -70,7 +70,7 @@ def rounding(decimals: int) -> Curve:
         # With digits to spare for the power's factors of 5, a tie is exact in any arithmetic.
         spare = x.p.working.digits - (5**places).bit_length()
         short = np.frexp(x.value if decimals > 0 else t.value)[0] * 2.0**spare % 1 == 0
-        exact_tie = short & (t.value % 1 == 0.5) & (x.radius == 0) & is_held(power, x.p)
+        exact_tie = short & (t.value % 1 == 0.5) & (x.radius == 0) & is_representable(power, x.p)
         return replace(t, radius=np.where(exact_tie, 0, t.radius))
 
     def result(t: Ball, side: int) -> Ball:

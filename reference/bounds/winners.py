@@ -9,10 +9,10 @@ from scipy.sparse import coo_array
 
 from ..arguments import Array, is_floating
 from ..pool_windows import Pooling
-from .expected import ANY_SPECIAL, NAN, Expected, Others, Total
+from .expected import ANY_SPECIAL, NAN, Alternatives, Expected, Total
 from .moves import sent_back
 from .precision import Precision
-from .rules import finite_part, moved
+from .rules import expect_exact, finite_part
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,20 @@ class Winners:
         return top, wins
 
     def value(self) -> Expected:
-        return moved(self.call.as_output(self.maxima[0]), self.p)
+        return expect_exact(self.call.as_output(self.maxima[0]), self.p)
 
     def index(self) -> Expected:
         """Allow the index of any winner. That of a window of only padding is not judged."""
         wins = self.maxima[1]
         first = self.call.first(wins)
         plane, window, tap = np.nonzero(wins & (wins.sum(-1, keepdims=True) > 1))
-        tied = Others(plane * first.shape[1] + window, self.call.pixels[window, tap], 0.0 * tap)
+        tied = Alternatives(
+            plane * first.shape[1] + window, self.call.pixels[window, tap], 0.0 * tap
+        )
         error = np.where(first < 0, np.inf, 0)
-        return replace(moved(first, self.p), error=error, others=(tied,)).map(self.call.as_output)
+        return replace(expect_exact(first, self.p), error=error, others=(tied,)).map(
+            self.call.as_output
+        )
 
     def gradient(self, up: Array, slope: Array | None = None) -> Expected:
         """Each window's winners share its upstream gradient, in any way that adds up to it.
@@ -89,10 +93,10 @@ class Winners:
         terms = self.per_pixel(pixel, (low != 0) | (high != 0))
         rounding = (p.chain(terms + 2, 3) + 2 * p.output.unit) * size
         rounding += terms * (p.floor + p.output.subnormal)
-        wild = self.per_pixel(pixel, ~(np.isfinite(low) & np.isfinite(high))) > 0
-        wild |= size + rounding > min(p.output.largest, p.working.largest)
+        may_be_nonfinite = self.per_pixel(pixel, ~(np.isfinite(low) & np.isfinite(high))) > 0
+        may_be_nonfinite |= size + rounding > min(p.output.largest, p.working.largest)
         radius = np.where(np.isfinite(size), most / 2 - least / 2 + rounding, np.inf)
-        return Expected(least / 2 + most / 2, radius, ANY_SPECIAL * wild, 0), rounding
+        return Expected(least / 2 + most / 2, radius, ANY_SPECIAL * may_be_nonfinite, 0), rounding
 
     def linked(self, pixel: Array, tie: Array, unsure: Array) -> Array:
         """Group the pixels that ties link, or give -1. No sharing changes a group's total."""

@@ -12,8 +12,8 @@ from opdiff.reference.bounds.expected import (
     MINUS_INFINITY,
     NAN,
     PLUS_INFINITY,
+    Alternatives,
     Expected,
-    Others,
     Residual,
     Total,
 )
@@ -33,7 +33,7 @@ def judged(got, right, dtype=None):
     return judge_output("out", got, got.dtype.name, right)
 
 
-OR_5 = (Others(np.array([0]), np.array([5.0]), np.array([0.5])),)
+OR_5 = (Alternatives(np.array([0]), np.array([5.0]), np.array([0.5])),)
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_the_worst_element_is_named_with_its_answers():
 
 
 def test_a_long_list_of_answers_is_cut():
-    others = (Others(np.zeros(4, int), np.arange(2.0, 6), np.zeros(4)),)
+    others = (Alternatives(np.zeros(4, int), np.arange(2.0, 6), np.zeros(4)),)
     assert judged([9], expected([1.0], others=others))[0][0].message.endswith("4.0 or …")
 
 

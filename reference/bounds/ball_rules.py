@@ -10,16 +10,29 @@ from .balls import Ball
 from .precision import Precision
 
 
-def widened(x: Ball, radius: Any = 0, wild: Any = False) -> Ball:
-    """An infinite or NaN value stays the only answer, unless it becomes `wild`."""
+def widened(x: Ball, radius: Any = 0, may_be_nonfinite: Any = False) -> Ball:
+    """An infinite or NaN value stays the only answer, unless it becomes `may_be_nonfinite`."""
     more = np.where(np.isfinite(x.value), np.where(np.isnan(radius), np.inf, radius), 0)
-    return replace(x, radius=np.asarray(x.radius + more), wild=np.asarray(x.wild | wild))
+    return replace(
+        x,
+        radius=np.asarray(x.radius + more),
+        may_be_nonfinite=np.asarray(x.may_be_nonfinite | may_be_nonfinite),
+    )
 
 
 def widest(first: Ball, second: Ball) -> Ball:
     """One quantity, computed in either of two ways."""
-    radius, wild = np.maximum(first.radius, second.radius), first.wild | second.wild
-    return Ball(first.value, np.asarray(radius), wild, first.over | second.over, first.p)
+    radius, may_be_nonfinite = (
+        np.maximum(first.radius, second.radius),
+        first.may_be_nonfinite | second.may_be_nonfinite,
+    )
+    return Ball(
+        first.value,
+        np.asarray(radius),
+        may_be_nonfinite,
+        first.may_overflow | second.may_overflow,
+        first.p,
+    )
 
 
 def stored(x: Ball) -> Ball:
@@ -33,7 +46,11 @@ def stored(x: Ball) -> Ball:
 def upstream_of(upstream: Array, p: Precision, dtype: Any) -> Ball:
     """With a `dtype` argument it may have more digits than the gradient has."""
     up = Ball.of(upstream, p)
-    return up if dtype is None else up.step(up.value, up.radius, up.wild, 1, up.size > 0, False)
+    return (
+        up
+        if dtype is None
+        else up.step(up.value, up.radius, up.may_be_nonfinite, 1, up.size > 0, False)
+    )
 
 
 def regrouped(x: Ball, *factors: Any) -> Ball:
@@ -53,7 +70,7 @@ def power(x: Ball, exponent: float) -> Ball:
         return x
     y = x.apply(lambda base: np.maximum(base, 0) ** exponent, grows=True)
     if exponent < 0:
-        y = widened(y, np.where(x.unsigned(x.radius), np.inf, 0))
+        y = widened(y, np.where(x.may_be_zero(x.radius), np.inf, 0))
     logs = abs(np.log(np.where(y.size > 0, y.size, 1)))
     y = widened(y, x.p.unit * logs * y.size)
     exact = (x.value == 0) & (x.radius == 0)
