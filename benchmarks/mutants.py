@@ -20,10 +20,10 @@ from types import CodeType
 import pytest
 
 ROOT = Path(__file__).parents[1]
-LEDGER_TESTS = ["tests/engine/test_ledger_matching.py", "tests/engine/test_ledger_scope.py"]
+LEDGER_TESTS = [f"tests/engine/test_ledger_{part}.py" for part in ("effects", "scope", "matching")]
 TESTS = {
     "opdiff.engine.judge": ["tests/engine/test_judge.py"],
-    "opdiff.engine.ledger": LEDGER_TESTS[::-1],
+    "opdiff.engine.ledger": LEDGER_TESTS,
     "opdiff.engine.ledger_matching": LEDGER_TESTS,
     "opdiff.engine.run_status": ["tests/engine/test_run_status.py"],
     "opdiff._status": ["tests/engine/test_run_status.py"],

@@ -176,6 +176,9 @@ def test_a_residual_takes_any_answer_that_satisfies_it():
         return judge_residual("out", residual, {"out": np.float32(out), "input": np.full(2, 4.0)})
 
     assert verdict([2, -2])[0] is None and verdict([2, -2])[1].judged == 2
+    vague = replace(residual, error=np.array([0.01, 3]))
+    accuracy = judge_residual("out", vague, {"out": np.full(2, 2.0), "input": np.full(2, 4.0)})[1]
+    assert (accuracy.judged, accuracy.not_judged) == (1, 1)
     assert verdict([2, np.nan])[0] is not None
     problem = verdict([2, 3])[0]
     assert problem.message == "(out² − input)[1] = 5.0, expected 0 ± 0.01"
