@@ -137,6 +137,12 @@ def test_both_of_paddles_linear_functions_are_read_with_torchs_weight(file):
     assert (call.text, call.line.count) == ("linear(input=float32[2, 3], weight=float32[4, 3])", 2)
 
 
+def test_torchs_keywords_in_capitals_are_read(file):
+    with opdiff.record(file):
+        torch.linalg.solve(B=torch.ones(2), A=torch.eye(2))
+    assert texts(file) == ["linalg_solve(a=float32[2, 2], b=float32[2])"]
+
+
 def test_no_value_is_recorded_and_no_result_is_changed(file):
     written = []
     for seed in (0, 1):

@@ -24,7 +24,7 @@ PHRASES = axes.PHRASES | {
 
 
 def draw_batch(
-    d: Draw, rank: int, small: Mapping[str, int], cost: Callable[[Sizes], float]
+    d: Draw, rank: int, small: Mapping[str, int], cost: Callable[[Sizes], float], **limits: int
 ) -> tuple[Shape, Sizes]:
     """Draw the shape of a batch, and the sizes of one member. A `small` of 1 stays 1."""
     names = [f"batch_{axis}" for axis in range(rank)]
@@ -32,7 +32,7 @@ def draw_batch(
     n = d.sizes(
         every,
         lambda n: prod(n[name] for name in names) * cost(n),
-        limits={name: 1 for name, most in small.items() if most == 1},
+        limits=limits | {name: 1 for name, most in small.items() if most == 1},
         emptiable=[name for name, most in every.items() if most > 1],
         blocks=[list(small)],
     )

@@ -1,6 +1,6 @@
 """linalg_solve and linalg_svd."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from math import prod, sqrt
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ...adapters.native import WIDE_FLOATS
-from ...engine.draw import Draw
+from ...engine.draw import UNLIMITED, Draw
 from ...engine.explainer import Explainer, Index, Mistake, number, numbers, place
 from ...engine.memory_estimates import broadcast_size, elements
 from ...engine.options import Options, Row
@@ -22,7 +22,7 @@ from ...reference.bounds import solve, svd
 from ...reference.bounds.precision import FORMATS
 from ..common import axes
 from ..common.axes import BROADCASTS, Shape, can_broadcast, describe_broadcast, operand_shapes
-from ..common.batches import clashing, draw_batch, longer
+from ..common.batches import draw_batch, longer
 from ..common.literals import floats
 
 Spectrum = Callable[[Array, float], Array]
@@ -33,10 +33,12 @@ SPECTRA: dict[str, Spectrum] = {
     "repeated": lambda place, small: np.where(place < 0.6, 2.0, 1.0),
     "deficient": lambda place, small: np.where(place < 0.6, 2 - place, 0.0),
 }
-# a kind that is listed twice comes twice as often.
 HARD = ("graded", "scaled", "deficient")
+# A kind that is listed twice comes twice as often.
 SOLVE_KINDS = ("dominant", "data", "separated", "dominant", "pivoting", "triangular", *HARD)
 SVD_KINDS = ("separated", "data", "separated", "data", "separated", "triangular", "repeated", *HARD)
+LIMITS = (8, UNLIMITED)
+"""Half of the large calls have small matrices, since only their gradients are sharp in float32."""
 
 
 def dominant(rng: Generator, x: Array) -> Array:
@@ -46,9 +48,11 @@ def dominant(rng: Generator, x: Array) -> Array:
     return np.asarray(x + np.where(weight > 0, weight, 1) * diagonal)
 
 
-def matrices(d: Draw, shape: Shape, kind: str) -> Array:
-    """Draw a batch of matrices of one kind, at the scale of the case's other data."""
+def matrices(d: Draw, shape: Shape, kinds: Sequence[str]) -> Array:
+    """Draw a batch of matrices of one of the kinds, at the scale of the case's other data."""
     x, (*batch, m, n) = d.data(*shape).astype(np.float64), shape
+    # Large calls are rare, so more of them get the first kind, of which the most can be judged.
+    kind = kinds[0] if d["sizes"] != "small" and d.one_in(2) else d.choice(kinds)
     small = FORMATS[d.dtype].unit ** d.choice([1 / 4, 1 / 2, 3 / 4])
     if kind in SPECTRA:
         u, v = (np.linalg.qr(d.rng.normal(size=(*batch, side, min(m, n)))).Q for side in (m, n))
@@ -85,28 +89,30 @@ def valid_solve(row: Row) -> bool:
     if row["right_side"] == "matrix":
         return can_broadcast(row)
     # One vector serves a whole batch, and a batch of vectors must match a's exactly.
-    stretched = row["right_side"] == "vector" and row["rank"] > 0
+    wanted = "second" if row["right_side"] == "vector" and row["rank"] > 0 else "none"
     has_batch = row["rank"] > 0 or row["right_side"] == "vector"
-    return row["left"] and has_batch and row["broadcast"] == ("second" if stretched else "none")
+    return bool(row["left"] and has_batch and row["broadcast"] == wanted)
 
 
 def solve_inputs(d: Draw) -> Args:
     form, left = d["right_side"], d["left"]
     small = {"n": 6, "columns": 5 if form == "matrix" else 1}
-    batch, size = draw_batch(d, d["rank"], small, lambda s: s["n"] * (s["n"] + 2 * s["columns"]))
+    batch, size = draw_batch(
+        d, d["rank"], small, lambda s: s["n"] * (s["n"] + 2 * s["columns"]), n=d.choice(LIMITS)
+    )
     n, columns = size["n"], size["columns"]
     batch_a, batch_b = operand_shapes(d, batch) if form == "matrix" else (batch, batch)
-    a = matrices(d, (*batch_a, n, n), d.choice(SOLVE_KINDS))
+    a = matrices(d, (*batch_a, n, n), SOLVE_KINDS)
     wide = a.astype(np.float64)
     if reference.is_singular(wide if left else wide.mT).any():
-        a = matrices(d, a.shape, "dominant")
+        a = matrices(d, a.shape, ["dominant"])
     if form == "matrix" and a.shape[:-1] in ((*batch_b, n, columns), (*batch_b, columns, n)):
         # b would be read as a batch of vectors.
         columns += 1
     shapes = {"vector": (n,), "vectors": (*batch, n)}
     b = d.data(*shapes.get(form, (*batch_b, n, columns) if left else (*batch_b, columns, n)))
     call = reference.read_system(a, b, left)
-    if call.a.shape[:-2] == call.b.shape[:-2] and d.one_in(2):
+    if (call.a @ call.b).shape == call.b.shape and d.one_in(2):
         # Only a solution of ordinary size shows an unstable method in the residual.
         b = rounded(call.as_given(call.a @ call.b) / (abs(call.a).max(initial=0) or 1), d.dtype)
     return {"a": a, "b": b, "left": left}
@@ -142,6 +148,11 @@ def singular(args: Args) -> Args:
     return {"a": a}
 
 
+def clashing(args: Args) -> Args:
+    sides = args["a"].shape[-2:]
+    return {"a": np.resize(args["a"], (2, *sides)), "b": np.resize(args["b"], (3, *sides))}
+
+
 def first_row(args: Args) -> Args:
     return {"a": args["a"][(0,) * (args["a"].ndim - 1)]}
 
@@ -152,7 +163,7 @@ SOLVE_ERRORS: dict[str, ErrorInput] = {
     "a is 1-D": first_row,
     "b is 0-D": lambda args: {"b": np.resize(args["b"], ())},
     "b is too long": lambda args: {"b": np.resize(args["b"], (args["a"].shape[-1] + 1,) * 2)},
-    "batches that do not broadcast": clashing("a", "b"),
+    "batches that do not broadcast": clashing,
     "a vector with left=False": lambda args: {"left": False} if args["b"].ndim == 1 else None,
 }
 
@@ -181,7 +192,8 @@ def solve_mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
         yield Mistake(f"only the {name} triangle of a is read", {"a": part(args["a"])})
 
 
-def svd_elements(m: int, n: int, full_matrices: bool) -> int:
+def svd_elements(sides: Shape, full_matrices: bool) -> int:
+    m, n = sides
     return m * m + n * n if full_matrices else min(m, n) * (m + n)
 
 
@@ -193,8 +205,10 @@ def svd_inputs(d: Draw) -> Args:
         short, long = size["short"], size["short"] + max(size.get("extra", 0), form != "square")
         return (short, long) if form == "wide" else (long, short)
 
-    batch, size = draw_batch(d, d["rank"], small, lambda s: 2 * svd_elements(*sides(s), full))
-    return {"a": matrices(d, (*batch, *sides(size)), d.choice(SVD_KINDS)), "full_matrices": full}
+    batch, size = draw_batch(
+        d, d["rank"], small, lambda s: 2 * svd_elements(sides(s), full), short=d.choice(LIMITS)
+    )
+    return {"a": matrices(d, (*batch, *sides(size)), SVD_KINDS), "full_matrices": full}
 
 
 def svd_features(args: Mapping[str, Any]) -> dict[str, Any]:
@@ -295,7 +309,7 @@ SPECS = [
         memory=elements(
             lambda args: (
                 prod(args["a"].shape[:-2])
-                * svd_elements(*args["a"].shape[-2:], args["full_matrices"])
+                * svd_elements(args["a"].shape[-2:], args["full_matrices"])
             )
         ),
         known_values=[

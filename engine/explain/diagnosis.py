@@ -106,7 +106,7 @@ class Diagnosis:
             return found if lost else replace(found, mixups=mixups, nature=None, right_in=None)
         # In a single call, a weight that rounds to zero can look like another mode.
         if mixups and (others or found.nature != "precision"):
-            return replace(found, mixups=mixups, nature="formula", right_in=None)
+            return replace(found, mixups=mixups, nature="formula", right_in=None, unjudged_in=None)
         return found
 
     def passes_when_plain(self) -> bool:

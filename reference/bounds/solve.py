@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array
-from ..linalg import System, read_system, solution
+from ..linalg import System, is_finite, read_system, solution
 from .expected import ANY_SPECIAL, Expected, Gradients, Residual
 from .precision import Precision
 from .rules import finite_part
@@ -56,8 +56,7 @@ class Solver:
         """The bound on E. Loading A, storing x and two reciprocals of pivots add four roundings."""
         change = (3 * self.a.shape[-1] + 4) * (self.p.unit * self.size + self.p.floor)
         # The reciprocal of a larger pivot would underflow.
-        in_range = np.isfinite(self.a).all((-2, -1), keepdims=True)
-        return np.where(in_range & (self.size * self.p.working.normal < 1), change, np.nan)
+        return np.where(is_finite(self.a) & (self.size * self.p.working.normal < 1), change, np.nan)
 
     @cached_property
     def inverse(self) -> Array:
