@@ -137,7 +137,9 @@ class Diagnosis:
         choices = {
             name: x
             for name, x in verdict.arrays.items()
-            if verdict.expected[name].residuals and x.shape == verdict.expected[name].value.shape
+            if (each := verdict.expected.get(name))
+            and each.residuals
+            and x.shape == each.value.shape
         }
         return Observation(self.op, case, self.output, got, self.precision(case), choices)
 
