@@ -38,7 +38,16 @@ OPPOSITES = [
     (ast.BitAnd, ast.BitOr),
 ]
 OTHER = dict(OPPOSITES) | {b: a for a, b in OPPOSITES}
-HARMLESS: dict[str, str] = {}
+HARMLESS = {
+    "comparable: is_inexact(expected.value) and is_inexact(got)": "NumPy promotes a mixed pair",
+    "split: excused != wrong": "the problem is only described again",
+    "excused: wrong | ~excused": "the condition only saves time",
+    "fits_models: e.effect or e.effect.model": "each of these entries has a model",
+    "wrong_elements: p.output == output or p.kind == 'value'": "a right sum adds no element",
+    "wrong_elements: output in total.groups or total.groups.keys() <= verdict.arrays.keys()": (
+        "no operator has two different sums"
+    ),
+}
 """Faults that change no result, each with the reason."""
 
 

@@ -6,7 +6,9 @@ import numpy as np
 from packaging.specifiers import SpecifierSet
 
 from opdiff._kernel import prepared
+from opdiff.adapters.native import Arithmetic
 from opdiff.cases import catalogue
+from opdiff.engine.backends.kernels import Kernel
 from opdiff.engine.case import Case
 from opdiff.engine.ledger import Effect, Entry
 from opdiff.engine.run_case import run_case
@@ -148,3 +150,20 @@ def test_a_wrong_sum_is_excused_only_through_the_elements_of_its_group():
     assert judged(zeros, X, [0, 0, 2, 2], shared)[1]
     assert judged(zeros, [0, 2, 3, 4], [2, 2, 1, 1], shared)[1]
     assert judged([entry(gives=(9,))], X, [9, 1, 1, 1], shared)[1] == []
+
+
+def test_a_model_is_held_to_the_arithmetic_of_its_own_pass(monkeypatch):
+    monkeypatch.setattr(Kernel, "arithmetic", lambda *_: Arithmetic("tf32", forward_only=True))
+    modelled = [entry(model="doubled")]
+    assert judged(modelled, [2.001, 2, 3, 4])[1] == []
+    assert judged(modelled, X, [2.001, 1, 1, 1])[1]
+
+
+def test_an_entry_without_an_effect_takes_what_a_model_leaves():
+    known, left = judged([entry("a", model="doubled"), entry("b")], [2, 9, 3, 4])
+    assert (list(known), left) == (["a", "b"], [])
+
+
+def test_an_elementwise_operator_may_have_nothing_excused():
+    elementwise = replace(IDENTITY, elementwise=True)
+    assert judged([entry(gives=(0,))], [9, 2, 3, 4], op=elementwise) == ({}, ["out[0] = 9.0"])
