@@ -10,15 +10,16 @@ from defects import CAPRICIOUS, TO_FIND
 from drawing import expect, expected_of
 
 from opdiff._job import built_in_ledger, checked_ledger, make_job
+from opdiff._plugin import conformance_of
 from opdiff.cases import catalogue
 from opdiff.engine.backends.frameworks import open_backends
 from opdiff.engine.backends.specs import parse_spec
 from opdiff.engine.causes.findings import basic_finding
+from opdiff.engine.domain import Domain
 from opdiff.engine.features import satisfies
 from opdiff.engine.files.stored import load_case
+from opdiff.engine.op_runner import OpRunner
 from opdiff.engine.run import run_operator
-from opdiff.engine.run_case import run_case
-from opdiff.engine.verdict import Oracle
 from opdiff.reports.script import script
 
 LEDGER = {entry.id: entry for entry in built_in_ledger()}
@@ -52,23 +53,32 @@ def test_an_empty_batch_is_resized_like_any_other():
     assert expect(case.op, **case.args).value.shape == (0, 1, 2, 2)
 
 
-def script_for(entry):
-    op = catalogue.load(entry.case.op)
-    (backend,) = open_backends([parse_spec(entry.backend)])
-    try:
-        verdict = run_case(Oracle(op, entry.case), backend, [entry])
-    finally:
+@pytest.fixture(scope="module")
+def script_for(request):
+    """Replays share the conformance tests' cache, so a process runs each stored case once."""
+    job = conformance_of(request.config).job
+    entries, backends = LEDGER | {entry.id: entry for entry in job.ledger}, {}
+
+    def script_for(name):
+        entry = entries[name]
+        if entry.backend not in backends:
+            (backends[entry.backend],) = open_backends([parse_spec(entry.backend)])
+        op, backend = catalogue.load(entry.case.op), backends[entry.backend]
+        replay = OpRunner(Domain(op), backend, [], catalogue.load, job.replays).replay(entry)
+        assert replay.state == "present", "the stored case no longer shows the defect"
+        return script(basic_finding(op, backend.name, backend.target, entry.case, replay.problem))
+
+    yield script_for
+    for backend in backends.values():
         backend.worker.close()
-    assert verdict.known, "the stored case no longer shows the defect"
-    return script(basic_finding(op, backend.name, backend.target, entry.case, verdict.known[0][0]))
 
 
 FIXED = ("paddle-grid-sample-nearest-tie",)
 
 
 @pytest.mark.parametrize("name", [name for name in LEDGER if name not in CAPRICIOUS + FIXED])
-def test_the_stored_case_shows_the_defect_and_its_script_needs_no_opdiff(name):
-    assert "opdiff" not in script_for(LEDGER[name])
+def test_the_stored_case_shows_the_defect_and_its_script_needs_no_opdiff(name, script_for):
+    assert "opdiff" not in script_for(name)
 
 
 @pytest.mark.parametrize(
@@ -86,14 +96,16 @@ def test_the_stored_case_shows_the_defect_and_its_script_needs_no_opdiff(name):
         ("torch-scatter-larger-src", "RuntimeError", ("2.0, 3.0", "2.0")),
     ],
 )
-def test_a_script_exits_1_while_the_fault_is_there_and_0_without_it(name, says, fix, tmp_path):
+def test_a_script_exits_1_while_the_fault_is_there_and_0_without_it(
+    name, says, fix, script_for, tmp_path
+):
     def run(text):
         (tmp_path / "repro.py").write_text(text)
         return subprocess.run(
             [sys.executable, "repro.py"], cwd=tmp_path, capture_output=True, text=True
         )
 
-    text = script_for(LEDGER[name]).replace("for attempt in range(5)", "for attempt in range(1)")
+    text = script_for(name).replace("for attempt in range(5)", "for attempt in range(1)")
     faulty = run(text)
     assert faulty.returncode == 1
     assert says in faulty.stdout + faulty.stderr
@@ -110,9 +122,12 @@ def test_cases_that_are_known_to_hang_are_skipped_and_never_passed():
 
 
 @pytest.mark.parametrize("part", TO_FIND)
-def test_a_default_run_without_the_ledger_gives_each_defect_a_finding_of_its_own(part, tmp_path):
-    assert opdiff("run", *part.split(), "--no-known", "-n", "1", cwd=tmp_path).returncode == 1
-    found = [(finding, finding["features"]) for finding in results_in(tmp_path)["findings"]]
+def test_a_default_run_gives_a_defect_without_an_entry_a_finding(part, tmp_path, monkeypatch):
+    others = [entry for name, entry in LEDGER.items() if name not in dict(TO_FIND[part])]
+    monkeypatch.setattr("opdiff._job.built_in_ledger", lambda: others)
+    assert opdiff("run", *part.split(), cwd=tmp_path).returncode == 1
+    new = (finding for finding in results_in(tmp_path)["findings"] if not finding["known"])
+    found = [(finding, finding["features"]) for finding in new]
 
     def shows(entry, narrower, finding, case):
         same = finding["backend"] == entry.backend and finding["op"] in entry.ops

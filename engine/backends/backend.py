@@ -139,9 +139,10 @@ class Backend:
         return replies
 
     def refresh(self) -> None:
-        """Make the next call in a fresh worker."""
+        """Make the next call in a fresh worker, which one that has made no call still is."""
+        if self.age:
+            self.worker.stop()
         self.age = 0
-        self.worker.stop()
 
     def restart_if_on_cpu(self) -> None:
         """Restart a CPU worker, so that an earlier out-of-bounds write cannot affect the next call.
