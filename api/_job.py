@@ -78,7 +78,7 @@ def built_in_ledger() -> list[Entry]:
 
 def checked_ledger(path: Path) -> list[Entry]:
     """Read a ledger, and check each entry against the operators that it names."""
-    entries = read_ledger(path)
+    entries = read_ledger(path, catalogue.load)
     for entry in entries:
         with naming(f"{path}: entry {entry.id}"):
             check_entry(entry, [catalogue.load(name) for name in entry.ops])

@@ -10,10 +10,11 @@ from itertools import chain, islice
 import numpy as np
 
 from ..adapters.native import UPDATED, Arithmetic
+from ..adapters.spelling import spelling
 from .case import UPSTREAM
 from .domain import Domain
 from .errors import UsageError, unknown
-from .features import features, general_features, meets
+from .features import declared_features, features, meets
 from .generate import recipes
 from .judge import judge_values
 from .ledger import Entry
@@ -33,7 +34,7 @@ def check_entry(entry: Entry, ops: Sequence[OpSpec]) -> None:
     own = features(op, entry.case)
     named = {name for conditions in entry.when for name in conditions}
     check_features({name for name in named if not is_range(name)}, own, ops)
-    arguments = [UPSTREAM, *(name.lower() for each in ops for name in each.parameters)]
+    arguments = [UPSTREAM, *(name for each in ops for name in each.parameters)]
     for argument in (parse_range(name).argument for name in named if is_range(name)):
         if argument not in arguments:
             raise unknown("argument", argument, arguments)
@@ -53,15 +54,11 @@ def check_entry(entry: Entry, ops: Sequence[OpSpec]) -> None:
 def check_features(named: set[str], own: Features, ops: Sequence[OpSpec]) -> None:
     known = set(own)
     for found in chain(map(declared_features, ops), *map(drawn_features, ops)):
-        if named <= known:
+        if known.issuperset(map(spelling(known), named)):
             return
         known.update(found)
-    for name in sorted(named - known):
+    for name in sorted(set(map(spelling(known), named)) - known):
         raise unknown("feature", name, sorted(known), "docs/ledger.md lists the features")
-
-
-def declared_features(op: OpSpec) -> list[str]:
-    return [*general_features(op), *op.options.values, *op.explainer.phrases]
 
 
 def drawn_features(op: OpSpec) -> Iterator[Features]:

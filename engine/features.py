@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
+from ..adapters.native import UPDATED
+from ..adapters.spelling import Spelling, spelling
 from .case import SPECIAL_KINDS, UPSTREAM, Case
 from .layouts import span
 from .options import Row
@@ -79,6 +81,19 @@ def general_features(op: OpSpec) -> Iterator[str]:
     yield from (f"{prefix}_{name}" for prefix in prefixes for name in (*op.parameters, UPSTREAM))
 
 
+def declared_features(op: OpSpec) -> list[str]:
+    return [*general_features(op), *op.options.values, *op.explainer.phrases]
+
+
+def spelling_of(*ops: OpSpec) -> Spelling:
+    """Return the operators' own spelling of their parameters, outputs and features."""
+    return spelling(
+        name
+        for op in ops
+        for name in (*declared_features(op), *(UPDATED + name for name in op.updates))
+    )
+
+
 def row_of(op: OpSpec, case: Features) -> Row:
     """The value of each option that the features name, or else its first."""
     return {
@@ -89,6 +104,9 @@ def row_of(op: OpSpec, case: Features) -> Row:
 
 def meets(features: Features, case: Case, conditions: Mapping[str, Collection[str]]) -> bool:
     """Return whether a case meets conditions that may be numeric ranges as well as features."""
+    # The operators of one ledger entry may spell a name differently, such as `b` and `B`.
+    spell = spelling([*features, *case.args])
+    conditions = {spell(name): values for name, values in conditions.items()}
     ranges = {name: word(parse_range(name).holds(case)) for name in conditions if is_range(name)}
     return satisfies(features | ranges if ranges else features, conditions)
 

@@ -7,6 +7,7 @@ from typing import Final, Literal
 
 from packaging.specifiers import SpecifierSet
 
+from ..adapters.spelling import spelling
 from ..reference.arguments import Array
 from .case import Case
 from .checks import CHECK
@@ -95,7 +96,8 @@ class Entry:
     def affects(self, output: str) -> bool:
         """The name of a list of tensors stands for the gradient of each."""
         argument = output if is_forward(output) else re.sub(r"_\d+$", "", output)
-        return not self.outputs or output in self.outputs or argument in self.outputs
+        named = set(map(spelling([output, argument]), self.outputs))
+        return not named or output in named or argument in named
 
     def hangs_on(self, features: Features, case: Case) -> bool:
         return "hang" in self.kinds and "crash" not in self.kinds and self.covers(features, case)

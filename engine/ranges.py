@@ -8,12 +8,12 @@ from functools import cache
 import numpy as np
 
 from ..reference.arguments import in_double
-from .case import Case
+from .case import UPSTREAM, Case
 from .errors import UsageError
 
 SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 NUMBER, SIGN = r"[-+]?(?:inf|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)", "[<>]=?"
-RANGE = re.compile(rf"(?:({NUMBER})({SIGN}))?(\|?)([a-z_]\w*)\3(?:({SIGN})({NUMBER}))?")
+RANGE = re.compile(rf"(?:({NUMBER})({SIGN}))?(\|?)([A-Za-z_]\w*)\3(?:({SIGN})({NUMBER}))?")
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,7 @@ class Range:
     right: tuple[str, float] | None
 
     def holds(self, case: Case) -> bool:
-        given = {name.lower(): x for name, x in {**case.args, "upstream": case.upstream}.items()}
-        value = given.get(self.argument)
+        value = {**case.args, UPSTREAM: case.upstream}.get(self.argument)
         for item in value if isinstance(value, list | tuple) else [value]:
             if isinstance(item, np.ndarray | int | float):
                 x = in_double(np.asarray(item))

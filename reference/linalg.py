@@ -1,7 +1,6 @@
 """Solving linear systems, and the singular value decomposition.
 
 Each matrix of a batch is a problem of its own. One that holds NaN or infinity gives NaN.
-torch writes the parameters as `A` and `B`. They are in lower case here, as all names in files are.
 """
 
 from dataclasses import dataclass, replace
@@ -45,7 +44,7 @@ class System:
     b: Array
     left: bool
     vector: bool
-    """Whether the call's b is a vector or a batch of them. A shape that could be either is one."""
+    """Whether the call's B is a vector or a batch of them. A shape that could be either is one."""
 
     def as_columns(self, x: Array) -> Array:
         return x[..., None] if self.vector else x if self.left else x.mT
@@ -54,35 +53,35 @@ class System:
         return columns[..., 0] if self.vector else columns if self.left else columns.mT
 
 
-def read_system(a: ArrayLike, b: ArrayLike, left: bool) -> System:
-    a, b, left = matrices("a", a), data("b", b).astype(np.float64), flag("left", left)
+def read_system(A: ArrayLike, B: ArrayLike, left: bool) -> System:
+    a, b, left = matrices("A", A), data("B", B).astype(np.float64), flag("left", left)
     call = System(a if left else a.mT, b, left, vector=b.ndim == 1 or b.shape == a.shape[:-1])
-    shapes = f"a has shape {a.shape} and b has shape {b.shape}"
+    shapes = f"A has shape {a.shape} and B has shape {b.shape}"
     if a.shape[-2] != a.shape[-1]:
-        raise ValueError(f"a must be square, but has shape {a.shape}")
+        raise ValueError(f"A must be square, but has shape {a.shape}")
     if call.vector and not left:
-        raise ValueError(f"with left=False, b must be a matrix and not a vector, but {shapes}")
+        raise ValueError(f"with left=False, B must be a matrix and not a vector, but {shapes}")
     if b.ndim == 0 or (b := call.as_columns(b)).shape[-2] != a.shape[-1]:
-        raise ValueError(f"each right-hand side must be as long as a side of a, but {shapes}")
-    common_shape(**{"a's batch": a.shape[:-2], "b's batch": b.shape[:-2]})
+        raise ValueError(f"each right-hand side must be as long as a side of A, but {shapes}")
+    common_shape(**{"A's batch": a.shape[:-2], "B's batch": b.shape[:-2]})
     return replace(call, b=b)
 
 
-def linalg_solve(a: ArrayLike, b: ArrayLike, *, left: bool = True) -> Array:
-    """Return x with a·x = b, or with x·a = b unless `left`. The batches broadcast."""
-    call = read_system(a, b, left)
+def linalg_solve(A: ArrayLike, B: ArrayLike, *, left: bool = True) -> Array:
+    """Return X with A·X = B, or with X·A = B unless `left`. The batches broadcast."""
+    call = read_system(A, B, left)
     if is_singular(call.a).any():
-        raise ValueError("a must be invertible, but is singular")
+        raise ValueError("A must be invertible, but is singular")
     return call.as_given(solution(call.a, call.b))
 
 
-def linalg_svd(a: ArrayLike, full_matrices: bool = True) -> tuple[Array, Array, Array]:
-    """Return U, S and Vh with a = U·diag(S)·Vh, S in descending order, and U and Vh orthonormal.
+def linalg_svd(A: ArrayLike, full_matrices: bool = True) -> tuple[Array, Array, Array]:
+    """Return U, S and Vh with A = U·diag(S)·Vh, S in descending order, and U and Vh orthonormal.
 
     For an m by n matrix, S has k = min(m, n) values. U and Vh are square if `full_matrices`, and
     otherwise have k columns and k rows. The signs of the vectors are one choice among many.
     """
-    a = matrices("a", a)
+    a = matrices("A", A)
     finite = is_finite(a)
     u, s, vh = np.linalg.svd(np.where(finite, a, 0), flag("full_matrices", full_matrices))
     blank = np.where(finite, 1, np.nan)

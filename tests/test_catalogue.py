@@ -28,8 +28,9 @@ def test_an_operator_is_whole(name):
 
 
 @pytest.mark.parametrize("name", OPS)
-def test_parameters_are_in_lower_case_as_files_are_read(name):
-    assert all(parameter.islower() for parameter in catalogue.load(name).parameters)
+def test_no_two_parameters_differ_only_in_letter_case(name):
+    parameters = catalogue.load(name).parameters
+    assert len(set(map(str.lower, parameters))) == len(parameters)
 
 
 def test_the_catalogue_names_all_that_there_is():

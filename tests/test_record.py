@@ -140,7 +140,7 @@ def test_both_of_paddles_linear_functions_are_read_with_torchs_weight(file):
 def test_torchs_keywords_in_capitals_are_read(file):
     with opdiff.record(file):
         torch.linalg.solve(B=torch.ones(2), A=torch.eye(2))
-    assert texts(file) == ["linalg_solve(a=float32[2, 2], b=float32[2])"]
+    assert texts(file) == ["linalg_solve(A=float32[2, 2], B=float32[2])"]
 
 
 def test_no_value_is_recorded_and_no_result_is_changed(file):

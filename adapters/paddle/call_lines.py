@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..call_meta import CallMeta, Signatures, TensorMeta, Unusable
+from ..spelling import Spelling, spelling
 from .readers import call_readers
 
 DEEPEST = 6
@@ -36,12 +37,14 @@ def line_parser(signatures: Signatures) -> Callable[[str], CallMeta]:
         path = "".join(head[1].split())
         if path.lower() not in readers:
             raise Unusable(f"{path[:100]} is not in the catalogue")
-        return readers[path.lower()].read(*arguments_in(line[head.end() :]))
+        reader = readers[path.lower()]
+        spell = spelling([*reader.aliases, *reader.parameters])
+        return reader.read(*arguments_in(line[head.end() :], spell))
 
     return parse
 
 
-def arguments_in(text: str) -> tuple[list[Any], dict[str, Any]]:
+def arguments_in(text: str, spell: Spelling) -> tuple[list[Any], dict[str, Any]]:
     """Parse what follows a call's opening bracket."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -52,7 +55,7 @@ def arguments_in(text: str) -> tuple[list[Any], dict[str, Any]]:
         raise Unusable(f"nested more than {DEEPEST} deep") from None
     if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
         raise Unusable("more than a single call")
-    keywords = {str(keyword.arg).lower(): value_of(keyword.value) for keyword in call.keywords}
+    keywords = {spell(str(keyword.arg)): value_of(keyword.value) for keyword in call.keywords}
     if len(keywords) < len(call.keywords):
         raise Unusable("invalid call: a keyword is given twice")
     return [value_of(node) for node in call.args], keywords

@@ -88,7 +88,7 @@ def describe_matrices(a: Array) -> dict[str, Any]:
 def valid_solve(row: Row) -> bool:
     if row["right_side"] == "matrix":
         return can_broadcast(row)
-    # One vector serves a whole batch, and a batch of vectors must match a's exactly.
+    # One vector serves a whole batch, and a batch of vectors must match A's exactly.
     wanted = "second" if row["right_side"] == "vector" and row["rank"] > 0 else "none"
     has_batch = row["rank"] > 0 or row["right_side"] == "vector"
     return bool(row["left"] and has_batch and row["broadcast"] == wanted)
@@ -107,7 +107,7 @@ def solve_inputs(d: Draw) -> Args:
     if reference.is_singular(wide if left else wide.mT).any():
         a = matrices(d, a.shape, ["dominant"])
     if form == "matrix" and a.shape[:-1] in ((*batch_b, n, columns), (*batch_b, columns, n)):
-        # b would be read as a batch of vectors.
+        # B would be read as a batch of vectors.
         columns += 1
     shapes = {"vector": (n,), "vectors": (*batch, n)}
     b = d.data(*shapes.get(form, (*batch_b, n, columns) if left else (*batch_b, columns, n)))
@@ -115,7 +115,7 @@ def solve_inputs(d: Draw) -> Args:
     if (call.a @ call.b).shape == call.b.shape and d.one_in(2):
         # Only a solution of ordinary size shows an unstable method in the residual.
         b = rounded(call.as_given(call.a @ call.b) / (abs(call.a).max(initial=0) or 1), d.dtype)
-    return {"a": a, "b": b, "left": left}
+    return {"A": a, "B": b, "left": left}
 
 
 def is_uneven(batch: Shape, other: Shape) -> bool:
@@ -131,10 +131,10 @@ def solve_features(args: Mapping[str, Any]) -> dict[str, Any]:
     column, batches = abs(call.a[..., :1]), (call.a.shape[:-2], call.b.shape[:-2])
     return {
         "left": call.left,
-        "right_side": "vector" if args["b"].ndim == 1 else "vectors" if call.vector else "matrix",
+        "right_side": "vector" if args["B"].ndim == 1 else "vectors" if call.vector else "matrix",
         **describe_broadcast(*batches),
         "uneven_broadcast": is_uneven(*batches) or is_uneven(*batches[::-1]),
-        **describe_matrices(args["a"]),
+        **describe_matrices(args["A"]),
         "batch_of_large_matrices": prod(batches[0]) > 1 and call.a.shape[-1] >= 150,
         "needs_pivoting": (column > 2 * column[..., :1, :]).any(),
     }
@@ -142,29 +142,31 @@ def solve_features(args: Mapping[str, Any]) -> dict[str, Any]:
 
 def singular(args: Args) -> Args:
     """Clear a row and a column of the last matrix, so that every algorithm meets an exact zero."""
-    a = args["a"].copy()
+    a = args["A"].copy()
     last = a[(-1,) * (a.ndim - 2)]
     last[-1, :] = last[:, -1] = 0
-    return {"a": a}
+    return {"A": a}
 
 
 def clashing(args: Args) -> Args:
-    sides = args["a"].shape[-2:]
-    return {"a": np.resize(args["a"], (2, *sides)), "b": np.resize(args["b"], (3, *sides))}
+    sides = args["A"].shape[-2:]
+    return {"A": np.resize(args["A"], (2, *sides)), "B": np.resize(args["B"], (3, *sides))}
 
 
 def first_row(args: Args) -> Args:
-    return {"a": args["a"][(0,) * (args["a"].ndim - 1)]}
+    return {"A": args["A"][(0,) * (args["A"].ndim - 1)]}
 
 
 SOLVE_ERRORS: dict[str, ErrorInput] = {
-    "a is singular": singular,
-    "a is not square": longer("a", -1),
-    "a is 1-D": first_row,
-    "b is 0-D": lambda args: {"b": np.resize(args["b"], ())},
-    "b is too long": lambda args: {"b": np.resize(args["b"], (args["a"].shape[-1] + 1,) * 2)},
+    "a singular matrix": singular,
+    "a matrix that is not square": longer("A", -1),
+    "a vector in place of the matrix": first_row,
+    "a scalar as the right-hand side": lambda args: {"B": np.resize(args["B"], ())},
+    "a right-hand side that is too long": lambda args: {
+        "B": np.resize(args["B"], (args["A"].shape[-1] + 1,) * 2)
+    },
     "batches that do not broadcast": clashing,
-    "a vector with left=False": lambda args: {"left": False} if args["b"].ndim == 1 else None,
+    "a vector with left=False": lambda args: {"left": False} if args["B"].ndim == 1 else None,
 }
 
 
@@ -178,7 +180,7 @@ def solve_trace(args: Mapping[str, Any], index: Index) -> Trace:
     s, inverse = singular_values(a), reference.solution(a, np.eye(len(a)))
     steps = (
         f"the right-hand side of {place('out', index)} is {numbers(b[:, column])}",
-        f"{'row' if call.left else 'column'} {row} of the inverse of a is {numbers(inverse[row])}",
+        f"{'row' if call.left else 'column'} {row} of the inverse of A is {numbers(inverse[row])}",
         f"their products add up to {number(inverse[row] @ b[:, column])}",
         f"the condition number of this matrix is {number(s[0] / s[-1], 3)}",
     )
@@ -186,10 +188,10 @@ def solve_trace(args: Mapping[str, Any], index: Index) -> Trace:
 
 
 def solve_mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
-    yield Mistake("a is transposed", moves={"a": np.matrix_transpose})
+    yield Mistake("A is transposed", moves={"A": np.matrix_transpose})
     yield Mistake(f"left={not args['left']} in place of {args['left']}", {"left": not args["left"]})
     for name, part in (("upper", np.triu), ("lower", np.tril)):
-        yield Mistake(f"only the {name} triangle of a is read", {"a": part(args["a"])})
+        yield Mistake(f"only the {name} triangle of A is read", {"A": part(args["A"])})
 
 
 def svd_elements(sides: Shape, full_matrices: bool) -> int:
@@ -208,11 +210,11 @@ def svd_inputs(d: Draw) -> Args:
     batch, size = draw_batch(
         d, d["rank"], small, lambda s: 2 * svd_elements(sides(s), full), short=d.choice(LIMITS)
     )
-    return {"a": matrices(d, (*batch, *sides(size)), SVD_KINDS), "full_matrices": full}
+    return {"A": matrices(d, (*batch, *sides(size)), SVD_KINDS), "full_matrices": full}
 
 
 def svd_features(args: Mapping[str, Any]) -> dict[str, Any]:
-    *batch, m, n = args["a"].shape
+    *batch, m, n = args["A"].shape
     return {
         "full_matrices": args["full_matrices"],
         "matrix": "square" if m == n else "tall" if m > n else "wide",
@@ -220,14 +222,14 @@ def svd_features(args: Mapping[str, Any]) -> dict[str, Any]:
         "over_25_singular_values": min(m, n) > 25,
         "very_long_side": m != n and prod(batch) * max(m, n) ** 2 > 2**22,
         "altered_gradient": args["full_matrices"] and m != n,
-        **describe_matrices(args["a"]),
+        **describe_matrices(args["A"]),
     }
 
 
 def svd_trace(args: Mapping[str, Any], index: Index) -> Trace:
-    s = singular_values(args["a"][index[:-2]].astype(np.float64))
+    s = singular_values(args["A"][index[:-2]].astype(np.float64))
     steps = (
-        f"the singular values of {place('a', index[:-2])} are {numbers(s)}",
+        f"the singular values of {place('A', index[:-2])} are {numbers(s)}",
         "its singular vectors have length 1, and may have either sign",
     )
     return Trace(steps)
@@ -236,8 +238,8 @@ def svd_trace(args: Mapping[str, Any], index: Index) -> Trace:
 PHRASES = axes.PHRASES | {
     "rank": "{} batch axes",
     "matrix": "a {} matrix",
-    "right_side": "a {} as b",
-    "right_side=vectors": "a batch of vectors as b",
+    "right_side": "a {} as B",
+    "right_side=vectors": "a batch of vectors as B",
     "uneven_broadcast": "an operand that gains more or fewer batch axes than are stretched",
     "batch_of_large_matrices": "several matrices of 150 rows or more",
     "over_25_singular_values": "more than 25 singular values",
@@ -258,8 +260,8 @@ SPECS = [
         gradient=solve.linalg_solve_gradient,
         dtypes=WIDE_FLOATS,
         params={
-            "a": Data(fill=lambda args, shape, rng, number: dominant(rng, rng.normal(size=shape))),
-            "b": Data(),
+            "A": Data(fill=lambda args, shape, rng, number: dominant(rng, rng.normal(size=shape))),
+            "B": Data(),
         },
         options=Options(
             {
@@ -276,17 +278,17 @@ SPECS = [
         explainer=Explainer(solve_trace, solve_mistakes, phrases=PHRASES),
         memory=elements(
             lambda args: (
-                broadcast_size(args["a"].shape[:-2], args["b"].shape[:-2])
-                * (prod(args["a"].shape[-2:]) + prod(args["b"].shape[-2:]))
+                broadcast_size(args["A"].shape[:-2], args["B"].shape[:-2])
+                * (prod(args["A"].shape[-2:]) + prod(args["B"].shape[-2:]))
             )
         ),
         known_values=[
-            KnownValue("vector", {"a": SQUARE, "b": floats([4, 10])}, [1, 2]),
-            KnownValue("inverse", {"a": SQUARE, "b": floats(np.eye(2))}, [[1.5, -0.5], [-2, 1]]),
-            KnownValue("right", {"a": SQUARE, "b": floats([[10, 7]]), "left": False}, [[1, 2]]),
-            KnownValue("zero_pivot", {"a": SWAP, "b": floats([6, 4])}, [1, 3]),
+            KnownValue("vector", {"A": SQUARE, "B": floats([4, 10])}, [1, 2]),
+            KnownValue("inverse", {"A": SQUARE, "B": floats(np.eye(2))}, [[1.5, -0.5], [-2, 1]]),
+            KnownValue("right", {"A": SQUARE, "B": floats([[10, 7]]), "left": False}, [[1, 2]]),
+            KnownValue("zero_pivot", {"A": SWAP, "B": floats([6, 4])}, [1, 3]),
             KnownValue(
-                "two_vectors", {"a": floats([SQUARE, SWAP]), "b": SQUARE}, [[2.5, -3], [0.75, 2]]
+                "two_vectors", {"A": floats([SQUARE, SWAP]), "B": SQUARE}, [[2.5, -3], [0.75, 2]]
             ),
         ],
     ),
@@ -295,28 +297,28 @@ SPECS = [
         bound=svd.linalg_svd,
         gradient=svd.linalg_svd_gradient,
         dtypes=WIDE_FLOATS,
-        params={"a": Data()},
+        params={"A": Data()},
         options=Options(
             {"full_matrices": (True, False), "matrix": ("square", "tall", "wide"), "rank": RANKS}
         ),
         sample_inputs=svd_inputs,
         error_inputs={
-            "a is 1-D": first_row,
-            "a is 0-D": lambda args: {"a": np.resize(args["a"], ())},
+            "a vector in place of the matrix": first_row,
+            "a scalar in place of the matrix": lambda args: {"A": np.resize(args["A"], ())},
         },
         features=svd_features,
         explainer=Explainer(svd_trace, phrases=PHRASES),
         memory=elements(
             lambda args: (
-                prod(args["a"].shape[:-2])
-                * svd_elements(args["a"].shape[-2:], args["full_matrices"])
+                prod(args["A"].shape[:-2])
+                * svd_elements(args["A"].shape[-2:], args["full_matrices"])
             )
         ),
         known_values=[
             # AᵀA is [[25, 20], [20, 25]], whose eigenvalues are 45 and 5.
-            KnownValue("square", {"a": floats([[3, 0], [4, 5]])}, (None, [sqrt(45), sqrt(5)])),
-            KnownValue("rank_one", {"a": floats([[1, 2, 2], [2, 4, 4]])}, (None, [sqrt(45), 0])),
-            KnownValue("sorted", {"a": -SWAP, "full_matrices": False}, (None, [4, 2])),
+            KnownValue("square", {"A": floats([[3, 0], [4, 5]])}, (None, [sqrt(45), sqrt(5)])),
+            KnownValue("rank_one", {"A": floats([[1, 2, 2], [2, 4, 4]])}, (None, [sqrt(45), 0])),
+            KnownValue("sorted", {"A": -SWAP, "full_matrices": False}, (None, [4, 2])),
         ],
     ),
 ]

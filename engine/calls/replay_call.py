@@ -14,6 +14,8 @@ from ..backends.source import source
 from ..case import Case
 from ..checks import checks_of
 from ..errors import UsageError
+from ..features import spelling_of
+from ..files.reading import spelt_keys
 from ..files.stored import MOST_ELEMENTS
 from ..layouts import extent, layout_like
 from ..results import NOT_CHOSEN
@@ -137,7 +139,7 @@ def replay_call(line: Line, load: Callable[[str], OpSpec], limit: int) -> Replay
         raise Unusable(str(error)) from None
     if not op.built_in:
         raise Unusable(f"{op.name} cannot be replayed without its data")
-    given = line.call.args
+    given = spelt_keys(line.call.args, spelling_of(op))
     for name in given.keys() - op.parameters.keys():
         raise Unusable(f"invalid call: {op.name} has no parameter {name}")
     for name in (name for name in op.required if name not in given):

@@ -90,7 +90,7 @@ def checked(document: Any, load: Callable[[str], OpSpec]) -> Case:
         np.ones((256, 256)) @ np.ones((256, 256))
         try:
             with memory_limited(MOST_MEMORY):
-                case = load_case(document)
+                case = load_case(document, load)
                 op = load(case.op)
                 validate(op, case)
         except MemoryError:

@@ -1,7 +1,7 @@
 """Reading a ledger. docs/ledger.md describes the format."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,16 +9,18 @@ import msgspec
 import numpy as np
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from ...adapters.spelling import Spelling
 from ...reference.arguments import Array
 from ...reference.bounds.precision import FORMATS, OWN
 from ..backends.specs import backend_names
 from ..errors import UsageError, naming, unknown
 from ..explainer import number, numbers
-from ..features import word
+from ..features import spelling_of, word
 from ..ledger import ANYTHING, LARGEST, Effect, Entry, Value
 from ..outputs import label
+from ..spec import OpSpec
 from ..vocabulary import CheckName, Kind
-from .reading import LARGEST_TOML, lower_keys, lowered, parse_toml, read_text
+from .reading import LARGEST_TOML, lower_keys, lowered, parse_toml, read_text, spelt_keys
 from .stored import load_case, load_value
 
 SCHEMA = 1
@@ -50,13 +52,16 @@ class Written(msgspec.Struct, forbid_unknown_fields=True):
     model: str | None = None
 
 
-def read_ledger(path: Path) -> list[Entry]:
-    """Raises `UsageError` with the file, the entry and the cause."""
+def read_ledger(path: Path, load: Callable[[str], OpSpec] | None = None) -> list[Entry]:
+    """Read a ledger. Raise `UsageError` with the file, the entry and the cause.
+
+    A user's ledger needs `load`, to give its names the spelling of their operators.
+    """
     with naming(path):
-        return entries_of(parse_toml(read_text(path, LARGEST_TOML, "a ledger")))
+        return entries_of(parse_toml(read_text(path, LARGEST_TOML, "a ledger")), load)
 
 
-def entries_of(document: dict[str, Any]) -> list[Entry]:
+def entries_of(document: dict[str, Any], load: Callable[[str], OpSpec] | None) -> list[Entry]:
     document = lower_keys(document)
     for key in document.keys() - {"schema", "defect"}:
         raise unknown("key", key, ["schema", "defect"])
@@ -70,7 +75,7 @@ def entries_of(document: dict[str, Any]) -> list[Entry]:
     entries: dict[str, Entry] = {}
     for place, table in enumerate(map(lower_keys, tables), 1):
         try:
-            entry = entry_of(table)
+            entry = entry_of(table, load)
             if entries.setdefault(entry.id, entry) is not entry:
                 raise UsageError("an earlier entry has the same id")
         except (UsageError, msgspec.ValidationError, InvalidSpecifier) as error:
@@ -78,27 +83,29 @@ def entries_of(document: dict[str, Any]) -> list[Entry]:
     return list(entries.values())
 
 
-def entry_of(table: dict[str, Any]) -> Entry:
+def entry_of(table: dict[str, Any], load: Callable[[str], OpSpec] | None) -> Entry:
     keys = [field.encode_name for field in msgspec.structs.fields(Written)]
     for key in table.keys() - set(keys):
         raise unknown("key", key, keys)
-    words = ("op", "backend", "check", "kind", "class", "devices", "precision", "output", "model")
+    words = ("op", "backend", "check", "kind", "class", "devices", "precision", "model")
     written = msgspec.convert(table | {k: lowered(table[k]) for k in words if k in table}, Written)
-    when = tuple(
-        {name: tuple(word(lowered(v)) for v in each(values)) for name, values in conditions.items()}
-        for conditions in map(lower_keys, each(written.when))
-    )
-    if not when or not all(when):
+    if not written.when or not all(each(written.when)):
         raise UsageError("`when` needs a condition: an entry must not cover a whole operator")
     if written.backend not in backend_names():
         raise unknown("backend", written.backend, backend_names())
     ops = each(written.op)
     case = load_case(
-        {"op": next(iter(ops), ""), "check": written.check, **lower_keys(written.case)}
+        {"op": next(iter(ops), ""), "check": written.check, **lower_keys(written.case)}, load
     )
     if case.op not in ops:
         raise UsageError(f"its case is for {case.op!r}, which `op` does not name")
-    right, note = right_of(written.right)
+    # Where its operators spell a name differently, the entry follows the operator of its case.
+    spell = spelling_of(*map(load, (*ops, case.op))) if load else str.strip
+    when = tuple(
+        {name: tuple(word(lowered(v)) for v in each(values)) for name, values in conditions.items()}
+        for conditions in (spelt_keys(given, spell) for given in each(written.when))
+    )
+    right, note = right_of(written.right, spell)
     return Entry(
         id=written.id,
         ops=ops,
@@ -115,13 +122,13 @@ def entry_of(table: dict[str, Any]) -> Entry:
         right_values=right,
         report=written.report,
         case=case,
-        outputs=each(written.output),
+        outputs=tuple(map(spell, each(written.output))),
     )
 
 
-def right_of(given: str | dict[str, Any]) -> tuple[dict[str, Array], str]:
+def right_of(given: str | dict[str, Any], spell: Spelling) -> tuple[dict[str, Array], str]:
     """Return the right values of an entry's case by output, and the words that go with them."""
-    table = {"note": given} if isinstance(given, str) else lower_keys(given)
+    table = {"note": given} if isinstance(given, str) else spelt_keys(given, spell)
     note = " ".join(str(table.pop("note", "")).split())
     values = {}
     for name, value in table.items():

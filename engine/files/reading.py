@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from ...adapters.spelling import Spelling
 from ..errors import UsageError
 
 LARGEST_TOML = 8 * 2**20
@@ -53,6 +54,11 @@ def parse_json(text: str) -> Any:
 
 def lower_keys(table: Mapping[str, Any]) -> dict[str, Any]:
     return table_of(table.items())
+
+
+def spelt_keys(table: Mapping[str, Any], spell: Spelling) -> dict[str, Any]:
+    """Return a dict with its keys respelt. Raise `UsageError` if two differ only in case."""
+    return dict(zip(map(spell, table), lower_keys(table).values(), strict=True))
 
 
 def table_of(pairs: Collection[tuple[str, Any]]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import base64
 import binascii
 import math
 import zlib
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import msgspec
@@ -13,9 +14,11 @@ from msgspec.structs import replace
 from ...reference.arguments import Array, is_floating, view_as_real
 from ..case import Case, numpy_dtype
 from ..errors import UsageError, unknown
+from ..features import spelling_of
 from ..layouts import LAYOUTS, apart, exact_strides, extent
+from ..spec import OpSpec
 from ..vocabulary import COMPLEX_PARTS, DTYPES, CheckName
-from .reading import lower_keys, lowered
+from .reading import lower_keys, lowered, spelt_keys
 
 SCHEMA = 1
 LISTED = 128
@@ -52,8 +55,12 @@ def dump_case(case: Case) -> dict[str, Any]:
     return {"schema": SCHEMA, **msgspec.json.decode(msgspec.json.encode(stored))}
 
 
-def load_case(document: Any) -> Case:
-    """Build a case from parsed JSON or TOML. Raise `UsageError` with the cause."""
+def load_case(document: Any, load: Callable[[str], OpSpec] | None = None) -> Case:
+    """Build a case from parsed JSON or TOML. Raise `UsageError` with the cause.
+
+    A user's file needs `load`, to give its names the operator's spelling. What opdiff itself wrote
+    has that spelling already, and opens without the operator.
+    """
     if not isinstance(document, dict):
         raise UsageError("a stored case must be an object")
     fields = lower_keys(document)
@@ -61,23 +68,22 @@ def load_case(document: Any) -> Case:
         raise UsageError(f"the case has format version {schema!r}, but this opdiff reads {SCHEMA}")
     for key in fields.keys() - set(StoredCase.__struct_fields__):
         raise unknown("key", key, StoredCase.__struct_fields__)
-    fields |= {
-        key: lowered(fields[key]) for key in ("op", "dtype", "check", "wrt") if key in fields
-    }
+    fields |= {key: lowered(fields[key]) for key in ("op", "dtype", "check") if key in fields}
     try:
         stored = msgspec.convert(fields, StoredCase)
+        spell = spelling_of(load(stored.op)) if load else str.strip
         layouts = {
             name: " ".join(layout.lower().split())
-            for name, layout in lower_keys(stored.layouts).items()
+            for name, layout in spelt_keys(stored.layouts, spell).items()
         }
-        args = {name: load_argument(name, value) for name, value in lower_keys(stored.args).items()}
+        args = {name: load_argument(name, x) for name, x in spelt_keys(stored.args, spell).items()}
         upstream = load_argument("upstream", stored.upstream)
     except msgspec.ValidationError as error:
         raise UsageError(str(error)) from None
     if stored.dtype not in DTYPES:
         raise unknown("dtype", stored.dtype, DTYPES)
     upstream = tuple(upstream) if isinstance(upstream, list) else upstream
-    rest = upstream, stored.wrt, layouts, stored.threads, stored.broken
+    rest = upstream, tuple(map(spell, stored.wrt)), layouts, stored.threads, stored.broken
     case = Case(stored.op, stored.dtype, stored.check, args, *rest, stored.dirty)
     if not all(isinstance(x, np.ndarray) for x in case.upstreams.values()):
         raise UsageError("upstream must be an array, or a list with one for each floating output")

@@ -90,16 +90,16 @@ def within(value: Array, error: Array) -> Expected:
     return Expected(value, error, np.zeros(value.shape, np.uint8), abs(value).max(initial=0))
 
 
-def left_residual(a: Array, b: Array, out: Array) -> Array:
-    return np.asarray(a @ out - b)
+def left_residual(A: Array, B: Array, out: Array) -> Array:
+    return np.asarray(A @ out - B)
 
 
-def right_residual(a: Array, b: Array, out: Array) -> Array:
-    return np.asarray(out @ a - b)
+def right_residual(A: Array, B: Array, out: Array) -> Array:
+    return np.asarray(out @ A - B)
 
 
-def vector_residual(a: Array, b: Array, out: Array) -> Array:
-    return np.asarray((a @ out[..., None])[..., 0] - b)
+def vector_residual(A: Array, B: Array, out: Array) -> Array:
+    return np.asarray((A @ out[..., None])[..., 0] - B)
 
 
 def residual(call: System, solver: Solver, out: Array) -> Residual:
@@ -108,7 +108,7 @@ def residual(call: System, solver: Solver, out: Array) -> Residual:
     known = np.isfinite(error) & np.isfinite(call.b).all(-2, keepdims=True)
     largest = abs(call.a).max((-2, -1), keepdims=True, initial=0)
     scale = largest * np.hypot.reduce(x, -2, keepdims=True, initial=0)
-    name, function = ("a·out − b", left_residual) if call.left else ("out·a − b", right_residual)
+    name, function = ("A·out − B", left_residual) if call.left else ("out·A − B", right_residual)
     parts = call.as_given(np.where(known, error, np.inf)), call.as_given(scale)
     return Residual(name, vector_residual if call.vector else function, *parts)
 
@@ -157,4 +157,4 @@ def linalg_solve_gradient(p: Precision, upstream: Array, **args: Any) -> Gradien
     product_error = y_error @ x_size.mT + abs(y) @ x_error.mT
     of_a = summed(-y @ x.mT, y_size @ x_size.mT, product_error, x.shape[-1], call.a)
     of_b = summed(y, y_size, y_error, 1, call.b)
-    return {"a": of_a if call.left else of_a.map(np.matrix_transpose), "b": of_b.map(call.as_given)}
+    return {"A": of_a if call.left else of_a.map(np.matrix_transpose), "B": of_b.map(call.as_given)}

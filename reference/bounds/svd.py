@@ -45,23 +45,23 @@ def order_residual(out_1: Array) -> Array:
     return np.asarray(out_1 - np.sort(abs(out_1))[..., ::-1])
 
 
-def product_residual(a: Array, out: Array, out_1: Array, out_2: Array) -> Array:
+def product_residual(A: Array, out: Array, out_1: Array, out_2: Array) -> Array:
     k = out_1.shape[-1]
-    return np.asarray((out[..., :k] * out_1[..., None, :]) @ out_2[..., :k, :] - a)
+    return np.asarray((out[..., :k] * out_1[..., None, :]) @ out_2[..., :k, :] - A)
 
 
-def linalg_svd(p: Precision, a: Array, full_matrices: bool) -> tuple[Expected, ...]:
+def linalg_svd(p: Precision, A: Array, full_matrices: bool) -> tuple[Expected, ...]:
     """With k = min(m, n) and ε = (k·(m + n + 32) + 128)·v, S is within ε·σ₁ and in order. U and Vh
     may be any that are orthonormal within 2ε and give back A within 3ε·σ₁.
     """
-    u, s, vh = reference.linalg_svd(a, full_matrices)
+    u, s, vh = reference.linalg_svd(A, full_matrices)
     relative, absolute = backward_error(p, u.shape[-2], vh.shape[-1], s)
     allowed, moved = (np.where(np.isnan(x), np.inf, x)[..., None] for x in (relative, absolute))
     largest = s.max(-1, keepdims=True, initial=0)[..., None]
     of_u = Residual("outᵀ·out − I", columns_residual, 2 * allowed, 1.0)
     of_vh = Residual("out_2·out_2ᵀ − I", rows_residual, 2 * allowed, 1.0)
     of_s = Residual("out_1 − sorted |out_1|", order_residual, np.where(relative > 0, 0, np.inf), 0)
-    product = Residual("out·diag(out_1)·out_2 − a", product_residual, 3 * moved, largest)
+    product = Residual("out·diag(out_1)·out_2 − A", product_residual, 3 * moved, largest)
 
     def unit_vectors(x: Array, *residuals: Residual) -> Expected:
         zeros = np.zeros(x.shape)
@@ -88,13 +88,13 @@ def through_vectors(
     return np.asarray(turning + leaving)
 
 
-def linalg_svd_gradient(p: Precision, upstream: Any, a: Array, full_matrices: bool) -> Gradients:
+def linalg_svd_gradient(p: Precision, upstream: Any, A: Array, full_matrices: bool) -> Gradients:
     """The textbook formula, with the signs that the kernel chose, and with each vector off by
     ε + 2ε·σ₁/gap. A matrix with a singular value too near another, or too near zero, is not judged.
 
     As in torch, the vectors that only `full_matrices` adds get no gradient.
     """
-    u, s, vh = reference.linalg_svd(a, full_matrices=False)
+    u, s, vh = reference.linalg_svd(A, full_matrices=False)
     v, (m, k), n = vh.mT, u.shape[-2:], vh.shape[-1]
     relative, absolute = (x[..., None] for x in backward_error(p, m, n, s))
     s = s[..., None, :]
@@ -133,4 +133,4 @@ def linalg_svd_gradient(p: Precision, upstream: Any, a: Array, full_matrices: bo
         )
         return within((of_u + u * g_s) @ v.mT + u @ of_v.mT, error)
 
-    return {"a": replace(with_signs({}), chosen=with_signs)}
+    return {"A": replace(with_signs({}), chosen=with_signs)}

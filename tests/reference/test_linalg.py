@@ -29,7 +29,7 @@ def failed_residuals(expectations, **arrays):
 
 
 def svd_failures(a, u, s, vh):
-    return failed_residuals(expect("linalg_svd", a=a), a=a, out=u, out_1=s, out_2=vh)
+    return failed_residuals(expect("linalg_svd", A=a), A=a, out=u, out_1=s, out_2=vh)
 
 
 def test_solve_broadcasts_both_batches_on_either_side():
@@ -74,22 +74,22 @@ def test_the_bound_follows_the_growth_of_wilkinsons_matrix():
 
 def test_an_ill_conditioned_solution_may_be_far_off_but_must_fit_the_equation():
     a, b = np.float32([[1, 1], [1, 1 + 2**-14]]), np.float32([2, 2 + 2**-14])
-    expected = expect("linalg_solve", a=a, b=b)
-    for x, failures in (([1.001, 0.999], []), ([1.001, 1.001], ["a·out − b"])):
+    expected = expect("linalg_solve", A=a, B=b)
+    for x, failures in (([1.001, 0.999], []), ([1.001, 1.001], ["A·out − B"])):
         assert allows(expected, x)
-        assert failed_residuals([expected], a=a, b=b, out=np.array(x)) == failures
+        assert failed_residuals([expected], A=a, B=b, out=np.array(x)) == failures
 
 
 def test_only_a_nearly_singular_matrix_may_be_refused_and_zeros_still_fail():
     b, nearly = np.float32([1, 2]), np.float32([[1, 1], [1, 1 + 2**-23]])
-    assert expect("linalg_solve", a=np.eye(2, dtype="float32"), b=b).may_raise is None
-    assert (expected := expect("linalg_solve", a=nearly, b=b)).may_raise
+    assert expect("linalg_solve", A=np.eye(2, dtype="float32"), B=b).may_raise is None
+    assert (expected := expect("linalg_solve", A=nearly, B=b)).may_raise
     assert not judged_elements(expected, "float32").any()
-    assert failed_residuals([expected], a=nearly, b=b, out=np.zeros(2))
+    assert failed_residuals([expected], A=nearly, B=b, out=np.zeros(2))
 
 
 def test_nan_in_b_must_reach_what_depends_on_it():
-    expected = expect("linalg_solve", a=np.eye(2), b=np.array([np.nan, 1]))
+    expected = expect("linalg_solve", A=np.eye(2), B=np.array([np.nan, 1]))
     answers = [np.nan, 1], [np.nan, np.nan], [0, 1]
     assert [allows(expected, x) for x in answers] == [True, True, False]
 
@@ -99,14 +99,14 @@ def test_any_basis_of_a_repeated_or_null_space_passes():
     u, vh = np.kron(np.eye(2), turn), np.eye(4)
     vh[:2, :2] = turn.T
     assert svd_failures(a, u, a.diagonal(), vh) == []
-    assert svd_failures(a, -u, a.diagonal(), vh) == ["out·diag(out_1)·out_2 − a"]
+    assert svd_failures(a, -u, a.diagonal(), vh) == ["out·diag(out_1)·out_2 − A"]
     assert svd_failures(a, u * [1, 1, 1, 0], a.diagonal(), vh) == ["outᵀ·out − I"]
     assert svd_failures(a, u, np.array([2, 2, 0, -1e-9]), vh) == ["out_1 − sorted |out_1|"]
 
 
 def test_the_gradient_follows_the_signs_that_the_kernel_chose():
     a, upstream = np.diag([3.0, 1]), (np.array([[0.0, 8], [0, 0]]), np.zeros(2), np.zeros((2, 2)))
-    expected = expect("linalg_svd", upstream=upstream, a=a)["a"]
+    expected = expect("linalg_svd", upstream=upstream, A=a)["A"]
     # u₂ turns towards u₁ by (s₂·da₁₂ + s₁·da₂₁)/(s₂² − s₁²).
     right = np.array([[0, -1], [-3, 0]])
     for sign in (1, -1):
@@ -118,5 +118,5 @@ def test_the_gradient_follows_the_signs_that_the_kernel_chose():
 def test_an_undefined_or_ill_conditioned_gradient_is_not_judged(values):
     a = np.array([np.diag(values), np.diag([2, 1])], "float32")
     upstream = RNG.normal(size=(2, 2, 2)), np.ones((2, 2)), RNG.normal(size=(2, 2, 2))
-    judged = judged_elements(expect("linalg_svd", upstream=upstream, a=a)["a"], "float32")
+    judged = judged_elements(expect("linalg_svd", upstream=upstream, A=a)["A"], "float32")
     assert (judged[0].any(), judged[1].all()) == (False, True)

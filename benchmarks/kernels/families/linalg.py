@@ -62,15 +62,15 @@ class Solver:
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
         return self.method(*(np.broadcast_to(x, batch + x.shape[-2:]) for x in (a, b)))
 
-    def solve(self, a: Array, b: Array, left: bool = True) -> Array:
-        reference.linalg.read_system(a, b, left)
-        if b.ndim == 1 or b.shape == a.shape[:-1]:
-            return self.broadcast(a, b[..., None])[..., 0]
-        return self.broadcast(a, b) if left else self.broadcast(a.mT, b.mT).mT
+    def solve(self, A: Array, B: Array, left: bool = True) -> Array:
+        reference.linalg.read_system(A, B, left)
+        if B.ndim == 1 or B.shape == A.shape[:-1]:
+            return self.broadcast(A, B[..., None])[..., 0]
+        return self.broadcast(A, B) if left else self.broadcast(A.mT, B.mT).mT
 
-    def vjp(self, upstream: Array, a: Array, b: Array, left: bool = True) -> Gradients:
-        x, matrix = self.solve(a, b, left), a.mT if self.transposes_in_backward else a
-        if b.ndim == 1 or b.shape == a.shape[:-1]:
+    def vjp(self, upstream: Array, A: Array, B: Array, left: bool = True) -> Gradients:
+        x, matrix = self.solve(A, B, left), A.mT if self.transposes_in_backward else A
+        if B.ndim == 1 or B.shape == A.shape[:-1]:
             y = self.broadcast(matrix, upstream[..., None])[..., 0]
             of_a = -y[..., None] * x[..., None, :]
         elif left:
@@ -79,14 +79,14 @@ class Solver:
         else:
             y = self.broadcast(matrix.mT, upstream.mT).mT
             of_a = -x.mT @ y
-        return {"a": summed_to(of_a, a.shape), "b": summed_to(y, b.shape)}
+        return {"A": summed_to(of_a, A.shape), "B": summed_to(y, B.shape)}
 
 
-def by_transpose(a: Array, full_matrices: bool = True) -> Factors:
+def by_transpose(A: Array, full_matrices: bool = True) -> Factors:
     """Decompose aᵀ with its rows reversed, and flip every other pair of vectors."""
-    if not np.isfinite(a).all():
+    if not np.isfinite(A).all():
         raise ValueError("the matrix is not finite")
-    v, s, uh = np.linalg.svd(a.mT[..., ::-1, :], full_matrices)
+    v, s, uh = np.linalg.svd(A.mT[..., ::-1, :], full_matrices)
     u, vh = uh.mT.copy(), v[..., ::-1, :].mT.copy()
     u[..., ::2] *= -1
     vh[..., ::2, :] *= -1
@@ -94,8 +94,8 @@ def by_transpose(a: Array, full_matrices: bool = True) -> Factors:
 
 
 def changed(change: Callable[..., Factors]) -> Callable[..., Factors]:
-    def svd(a: Array, full_matrices: bool = True) -> Factors:
-        return change(a, *by_transpose(a, full_matrices))
+    def svd(A: Array, full_matrices: bool = True) -> Factors:
+        return change(A, *by_transpose(A, full_matrices))
 
     return svd
 
@@ -117,25 +117,25 @@ def extra_vectors_zero(a: Array, u: Array, s: Array, vh: Array) -> Factors:
 
 
 def svd_vjp(svd: Callable[..., Any] = by_transpose, leaves_span: bool = True) -> Callable[..., Any]:
-    def vjp(upstream: Factors, a: Array, full_matrices: bool = True) -> Gradients:
-        u, s, vh = svd(a, full_matrices)
+    def vjp(upstream: Factors, A: Array, full_matrices: bool = True) -> Gradients:
+        u, s, vh = svd(A, full_matrices)
         k, row = s.shape[-1], s[..., None, :]
         u, vh, g_u, g_vh = u[..., :k], vh[..., :k, :], upstream[0][..., :k], upstream[2][..., :k, :]
-        left, right, identity = u.mT @ g_u, vh @ g_vh.mT, np.eye(k, dtype=a.dtype)
+        left, right, identity = u.mT @ g_u, vh @ g_vh.mT, np.eye(k, dtype=A.dtype)
         inner = (left - left.mT) * row + row.mT * (right - right.mT)
         inner = inner / (row**2 - row.mT**2 + identity) + identity * upstream[1][..., None, :]
         gradient = u @ inner @ vh
-        if leaves_span and a.shape[-2] > k:
+        if leaves_span and A.shape[-2] > k:
             gradient += (g_u - u @ left) / row @ vh
-        if leaves_span and a.shape[-1] > k:
+        if leaves_span and A.shape[-1] > k:
             gradient += u / row @ (g_vh - right.mT @ vh)
-        return {"a": gradient}
+        return {"A": gradient}
 
     return vjp
 
 
-def only_through_values(upstream: Factors, a: Array, full_matrices: bool = True) -> Gradients:
-    return dict(svd_vjp()((0 * upstream[0], upstream[1], 0 * upstream[2]), a, full_matrices))
+def only_through_values(upstream: Factors, A: Array, full_matrices: bool = True) -> Gradients:
+    return dict(svd_vjp()((0 * upstream[0], upstream[1], 0 * upstream[2]), A, full_matrices))
 
 
 SOLVE = Kernel("linalg_solve/elimination", "linalg_solve", Solver().solve, vjp=Solver().vjp)
