@@ -1,4 +1,4 @@
-"""Reading arguments. Each helper returns a plain form, or raises and names the argument."""
+"""Read arguments. A function returns a plain value, or raises and names the argument."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from numbers import Integral, Real
@@ -28,7 +28,7 @@ DATA_FORMATS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
 
 
 def is_floating(array: Array) -> bool:
-    """Whether the elements are floating. NumPy does not count bfloat16 as such."""
+    """Say whether the elements are floating. NumPy does not count bfloat16 as such."""
     return array.dtype.kind == "f" or array.dtype.type is ml_dtypes.bfloat16
 
 
@@ -61,7 +61,7 @@ def as_array(name: str, value: ArrayLike) -> Array:
 
 
 def data(name: str, value: ArrayLike) -> Array:
-    """A tensor that is only moved or combined: floats widen to float64, other types stay."""
+    """Read a tensor. Floating types become float64, and integers and booleans keep their type."""
     array = as_array(name, value)
     if is_floating(array):
         return array.astype(np.float64, copy=False)
@@ -71,7 +71,7 @@ def data(name: str, value: ArrayLike) -> Array:
 
 
 def real(name: str, value: ArrayLike, *ranks: int) -> Array:
-    """A tensor of real numbers, as float64, with one of the given ranks."""
+    """Read a tensor of real numbers as float64. It must have one of the given ranks."""
     return with_rank(name, data(name, value).astype(np.float64, copy=False), *ranks)
 
 
@@ -90,7 +90,7 @@ def indices(name: str, value: ArrayLike) -> Array:
 
 
 def integer(name: str, value: Any, least: int | None = None) -> int:
-    """An integer, or a tensor that holds just one."""
+    """Read an integer, or a tensor that holds just one."""
     if isinstance(value, np.ndarray) and value.size == 1:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, Integral):
@@ -101,7 +101,7 @@ def integer(name: str, value: Any, least: int | None = None) -> int:
 
 
 def number(name: str, value: Any) -> int | float:
-    """A real scalar. An integer stays one."""
+    """Read a real scalar. An integer stays an integer."""
     if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
         value = data(name, value).item()
     if not isinstance(value, Real):
@@ -110,7 +110,7 @@ def number(name: str, value: Any) -> int | float:
 
 
 def axis_of(name: str, value: Any, rank: int) -> int:
-    """A `dim`, counted from the start. A 0-d tensor has one axis for this purpose."""
+    """Read a `dim` as an axis counted from the start. Here a 0-d tensor has one axis."""
     dim, count = integer(name, value), max(rank, 1)
     if not -count <= dim < count:
         raise IndexError(f"{name} must be from {-count} to {count - 1}, not {dim}")
@@ -118,7 +118,7 @@ def axis_of(name: str, value: Any, rank: int) -> int:
 
 
 def axes_of(name: str, value: Any, rank: int) -> tuple[int, ...]:
-    """One `dim` or several, none twice."""
+    """Read one `dim` or several. No axis may be named twice."""
     given = value if isinstance(value, list | tuple) else [value]
     axes = tuple(axis_of(name, dim, rank) for dim in given)
     if len(set(axes)) < len(axes):
@@ -127,7 +127,7 @@ def axes_of(name: str, value: Any, rank: int) -> tuple[int, ...]:
 
 
 def common_shape(**shapes: tuple[int, ...]) -> tuple[int, ...]:
-    """That to which the named arguments broadcast."""
+    """Return the shape to which the named arguments broadcast."""
     try:
         return np.broadcast_shapes(*shapes.values())
     except ValueError:
@@ -136,14 +136,14 @@ def common_shape(**shapes: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def dtype_of(name: str, value: Any) -> np.dtype[Any]:
-    """A type, by its name or as NumPy's, torch's or Paddle's object."""
+    """Read a dtype that is given by its name, or as an object of NumPy, torch or Paddle."""
     word = str(getattr(value, "__name__", value)).rpartition(".")[2]
     one_of(name, word, DTYPES)
     return np.dtype(ml_dtypes.bfloat16 if word == "bfloat16" else word)
 
 
 def converted(name: str, value: ArrayLike, dtype: Any) -> Array:
-    """As `data`, once a `dtype` argument has been applied. None leaves the type as it is."""
+    """Read a tensor as `data` does, after a cast to `dtype`. None leaves the type as it is."""
     array = data(name, value)
     if dtype is None:
         return array
@@ -152,7 +152,7 @@ def converted(name: str, value: ArrayLike, dtype: Any) -> Array:
 
 
 def listed(name: str, value: Any, count: int) -> list[Any]:
-    """One value for each of `count` axes, given as such or as a scalar for all."""
+    """Read one value for each of `count` axes. A scalar stands for all of them."""
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if not isinstance(value, list | tuple):
@@ -167,13 +167,13 @@ def integers(name: str, value: Any, count: int, least: int) -> tuple[int, ...]:
 
 
 def per_axis(name: str, value: Any, rank: int, least: int = 1) -> tuple[int, ...]:
-    """As `integers`. torch's convolutions and poolings also take a sequence of one for all axes."""
+    """Read an integer for each axis. As in torch, a sequence of one stands for all axes too."""
     lone = isinstance(value, list | tuple) and len(value) == 1
     return integers(name, value[0] if lone else value, rank, least)
 
 
 def flag(name: str, value: Any) -> bool:
-    """A switch. None is off, as in torch."""
+    """Read a boolean. None means False, as in torch."""
     if value is not None and not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
@@ -193,7 +193,7 @@ def is_channels_last(
 
 
 def last_axes(slices: Iterable[slice]) -> Any:
-    """An index that applies `slices` to an array's last axes."""
+    """Return an index that applies `slices` to an array's last axes."""
     return (..., *slices)
 
 

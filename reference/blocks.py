@@ -1,4 +1,4 @@
-"""Working through a large call a block at a time, so that its scratch arrays stay in the cache."""
+"""Work through a large call one block at a time, so that its scratch arrays stay in the cache."""
 
 from collections.abc import Callable
 
@@ -7,17 +7,20 @@ import numpy as np
 from .arguments import Array
 
 BLOCK = 2**17
-"""Elements of scratch for one block."""
+"""The number of scratch elements that one block may use."""
 
 
 def blocks(length: int, each: int, room: int = 0) -> list[slice]:
-    """At least one slice of `length` items, that need `each` elements of scratch apiece."""
+    """Split `length` items into one or more slices. An item needs `each` scratch elements.
+
+    A block may use `room` elements if that is more than `BLOCK`.
+    """
     step = max(max(BLOCK, room) // max(each, 1), 1)
     return [slice(start, min(start + step, length)) for start in range(0, max(length, 1), step)]
 
 
 def in_blocks(part: Callable[[slice], Array], length: int, each: int, axis: int = 0) -> Array:
-    """`part(slice(0, length))`, where `part` gives as much along `axis` for every item."""
+    """Compute `part(slice(0, length))` in blocks. All items must be equally long along `axis`."""
     first, *rest = blocks(length, each)
     head = part(first)
     if not rest:

@@ -5,7 +5,7 @@ import numpy as np
 from ...engine.models import Outputs, Pass
 from ...reference.arguments import Array
 from ...reference.bounds.expected import Expected
-from ...reference.bounds.products import summed_to
+from ...reference.bounds.rules import summed_to
 from .modelling import exactly, map_outputs, model, upstream_size, with_extra_error, with_value
 
 

@@ -1,4 +1,4 @@
-"""What the models of defects are written with.
+"""The helpers for writing models of defects.
 
 A model takes one pass of a call, and returns what a kernel with the defect gives. It is asked
 only about the elements that are wrong by the usual bound.
@@ -17,12 +17,12 @@ from ...reference.bounds.expected import ANY_SPECIAL, Expected, unjudged
 from ...reference.bounds.rules import finite_part
 
 ROUNDOFFS = 16
-"""How closely a result must follow a formula that stands for the faulty kernel."""
+"""The roundoffs by which a faulty kernel's result may differ from its model's formula."""
 MODELS: defaultdict[str, list[Model]] = defaultdict(list)
 
 
 def model(ops: str) -> Callable[[Model], Model]:
-    """Offer a model to the entries of these operators. An earlier one calls the later ones."""
+    """Register a model for these operators. If several apply, each builds on the later ones."""
 
     def register(function: Model) -> Model:
         for op in ops.split():
@@ -33,7 +33,7 @@ def model(ops: str) -> Callable[[Model], Model]:
 
 
 def with_value(call: Pass, right: Expected, value: Any, size: Any = 0.0) -> Expected:
-    """Return `value` in place of the right one. `size` is that of terms which may cancel in it."""
+    """Expect `value`, within rounding. `size` is the size of any terms that cancel in it."""
     value = np.broadcast_to(np.asarray(value, np.float64), right.value.shape)
     scale = abs(finite_part(value)) + size
     error = finite_part(right.error) + ROUNDOFFS * (call.p.unit * scale + call.p.floor)
@@ -48,7 +48,7 @@ def exactly(right: Expected, value: Any) -> Expected:
 
 
 def with_extra_error(right: Expected, error: Any) -> Expected:
-    """Return the right values with `error` added to their bounds. Where it is NaN, nothing is."""
+    """Add `error` to the bounds of the right values. An error of NaN adds nothing."""
     return replace(right, error=right.error + np.where(np.isnan(error), 0, error), chosen=None)
 
 
@@ -62,7 +62,7 @@ def map_outputs(outputs: Outputs, change: Callable[[Expected], Expected]) -> Out
 
 
 def upstream_size(call: Pass) -> Any:
-    """Return the size of the upstream gradient, by which an error is multiplied; forward, 1."""
+    """Return |upstream|, which multiplies an error in a slope, or 1 in a forward pass."""
     return 1.0 if call.upstream is None else abs(call.upstream)
 
 

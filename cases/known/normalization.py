@@ -4,7 +4,7 @@ import numpy as np
 
 from ...engine.models import Outputs, Pass
 from ...reference.arguments import Array
-from ...reference.bounds.products import summed_to
+from ...reference.bounds.rules import summed_to
 from ...reference.normalization import p_norm, read_softmax, read_vectors
 from ...reference.standardising import NormCall, read_norm
 from .modelling import anything_in, exactly, model, with_extra_error, with_value

@@ -9,8 +9,7 @@ from ...reference.arguments import Array
 from ...reference.attention import read_attention
 from ...reference.bounds.expected import ANY_SPECIAL
 from ...reference.bounds.precision import FLOAT32
-from ...reference.bounds.products import summed_to
-from ...reference.bounds.rules import finite_part
+from ...reference.bounds.rules import finite_part, summed_to
 from .modelling import anything_in, map_outputs, model, scaled, with_extra_error, with_value
 from .normalization import LOWEST_LOGIT
 

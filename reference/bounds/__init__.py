@@ -1,6 +1,6 @@
 """What a correct kernel may return, forward and backward, in a given arithmetic.
 
-Each operator has two functions in its family's module. `<op>(p, **args)` gives an `Expected`.
-`<op>_gradient(p, upstream, **args)` gives one for each differentiable argument: the analytic
-vector-Jacobian product with its own bound. They build on the few shared rules in `rules`.
+An operator's bound, `<op>(p, **args)`, returns an `Expected`. `<op>_gradient(p, upstream, **args)`
+returns one for each differentiable argument: the vector-Jacobian product with its own bound. Both
+build on `rules` for sums of exact data, or on `balls` and `ball_rules` for longer formulas.
 """

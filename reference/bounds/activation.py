@@ -9,7 +9,7 @@ from .. import activation, unary
 from ..activation import GELU_CUBIC, SELU_ALPHA, SELU_SCALE, channel_slopes, halves
 from ..arguments import Array
 from . import curves
-from .ball_rules import widest
+from .ball_rules import either, stored, unknown, widened
 from .balls import RUNNING, ULPS, Ball
 from .curves import IDENTITY, KINKS, Curve, Piece, chain_rule, flushed, like, piecewise, smooth
 from .expected import ANY_SPECIAL, NAN, Expected, Gradients, unjudged
@@ -31,7 +31,7 @@ def logistic(x: Ball) -> Ball:
 
 
 def logistic_slope(x: Ball, y: Ball) -> Ball:
-    return widest(logistic(x) * logistic(-x), y * (1 - y))
+    return either(logistic(x) * logistic(-x), y * (1 - y))
 
 
 def log1p_exp(x: Ball) -> Ball:
@@ -61,7 +61,7 @@ def exponential(alpha: float, width: float = 1, scale: float = 1) -> Curve:
 
     def slope(x: Ball, y: Ball) -> Ball:
         height = like(x, alpha) * scale
-        return widest(inner(x).exp() * height, y + height) / width
+        return either(inner(x).exp() * height, y + height) / width
 
     left = Piece(lambda x: inner(x).apply(np.expm1, grows=True) * alpha * scale, slope)
     right = IDENTITY if scale == 1 else Piece(lambda x: x * scale, lambda x, y: scale)
@@ -71,7 +71,7 @@ def exponential(alpha: float, width: float = 1, scale: float = 1) -> Curve:
 def twice_cdf(x: Ball) -> Ball:
     """Bound 2Φ(x). A kernel may use 1 + erf, as the published definition does, or erfc."""
     t = x * float(np.sqrt(0.5))
-    return widest((-t).apply(unary.special().erfc), 1 + t.apply(unary.erf))
+    return either((-t).apply(unary.special().erfc), 1 + t.apply(unary.erf))
 
 
 def tanh_argument(x: Ball) -> Ball:
@@ -80,7 +80,7 @@ def tanh_argument(x: Ball) -> Ball:
 
 def twice_tanh_cdf(x: Ball) -> Ball:
     t = tanh_argument(x)
-    return widest(logistic(t * 2) * 2, 1 + t.apply(np.tanh))
+    return either(logistic(t * 2) * 2, 1 + t.apply(np.tanh))
 
 
 def gelu_curve(approximate: str) -> Curve:
@@ -128,17 +128,17 @@ def softplus_curve(beta: float, threshold: float) -> Curve:
 
 def softsign_slope(x: Ball, y: Ball) -> Ball:
     inverse = 1 / (1 + abs(x))
-    return widest(inverse * inverse, inverse - abs(y) * inverse)
+    return either(inverse * inverse, inverse - abs(y) * inverse)
 
 
 def tanhshrink_slope(x: Ball, y: Ball) -> Ball:
     """By the chain rule, the upstream gradient is multiplied in before the two terms cancel."""
     t, up = x.apply(np.tanh), 1
-    return widest(t * t, up - up * (1 - t * t))
+    return either(t * t, up - up * (1 - t * t))
 
 
 def ramp(x: Ball) -> Ball:
-    return widest((x + 3) / 6, x / 6 + 0.5)
+    return either((x + 3) / 6, x / 6 + 0.5)
 
 
 def hardshrink_curve(lambd: float) -> Curve:
@@ -203,7 +203,7 @@ def prelu(p: Precision, input: Array, weight: Array, data_format: str | None) ->
     """2u·|ref| + the running error of weight·x."""
     x = Ball.of(input, p)
     ball = x.where(x.value > x.radius, x * channel_slopes(input, weight, data_format))
-    ball = ball.covering(x, x.may_be_zero(x.radius))
+    ball = ball.covering(x, x.may_be_zero())
     value = activation.prelu(input, weight, data_format=data_format)
     # At zero, a weight that is not finite may be multiplied in or skipped.
     expected = replace(ball, value=value).rounded().or_else(x.rounded(), x.value == 0)
@@ -223,13 +223,11 @@ def prelu_gradient(
         for slope in (left, one):
             by_input = by_input.or_between(chain_rule(up, slope), kink)
 
-    terms = (up * x).where(x.value < 0, 0).covering(up * x, x.may_be_zero(x.radius))
+    terms = (up * x).where(x.value < 0, 0).covering(up * x, x.may_be_zero())
     # Elements that add nothing may be skipped, or multiplied by zero.
     skipped = (x.value >= 0) & (up.may_overflow | ~np.isfinite(up.value))
-    terms = replace(terms, radius=np.where(np.isnan(x.value), np.inf, terms.radius))
-    total = replace(terms, may_be_nonfinite=terms.may_be_nonfinite | skipped).summed_to(
-        slopes.shape
-    )
+    terms = unknown(terms, np.isnan(x.value))
+    total = widened(terms, may_be_nonfinite=skipped).summed_to(slopes.shape)
     return {
         "input": unjudged(by_input, np.isnan(x.value) | up.may_overflow),
         "weight": total.map(lambda part: part.reshape(np.shape(weight))).rounded(),
@@ -245,10 +243,10 @@ def glu(p: Precision, input: Array, dim: int) -> Expected:
 def glu_gradient(p: Precision, upstream: Array, input: Array, dim: int) -> Gradients:
     """2u·|ref| + the running error of upstream·s for a, and of upstream·a·s·(1 − s) for b."""
     up, (value, gate) = Ball.of(upstream, p), (Ball.of(half, p) for half in halves(input, dim))
-    s = curves.saved(logistic(gate))
+    s = stored(logistic(gate))
     # The three factors may be multiplied in any order.
     slope = flushed(logistic_slope(gate, s))
-    second = widest(up * (value * slope), widest(value * (up * slope), up * value * slope))
+    second = either(up * (value * slope), value * (up * slope), up * value * slope)
     parts = chain_rule(up, s), second.rounded()
     right, error, special = (
         np.concatenate([getattr(part, name) for part in parts], dim)

@@ -1,14 +1,14 @@
 """Sound algorithms, on balls, for the elementwise operators that round, and for their gradients."""
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
 from .. import binary
 from ..arguments import Array
-from .ball_rules import unknown
+from .ball_rules import either, in_any_order, product, unknown, widened
 from .balls import ULPS, Ball
 from .choosing import times_any_slope, zero_gradient
 from .expected import NAN, Expected
@@ -31,40 +31,14 @@ def library(function: Callable[[Array, Array], Array], a: Ball, b: Ball) -> Ball
 
     value, spread = function(a.value, b.value), np.zeros(a.shape)
     if a.radius.any() or b.radius.any():
-        for there in (function(*corner) for corner in product(ends(a), ends(b))):
+        for there in (function(*corner) for corner in itertools.product(ends(a), ends(b))):
             same = (there == value) | (np.isnan(there) & np.isnan(value))
             spread = np.maximum(spread, np.where(same, 0, abs(there - value)))
     ordinary = np.isfinite(a.value) & np.isfinite(b.value) & (a.value != 0)
-    may_be_nonfinite = a.may_be_nonfinite | a.may_overflow | b.may_be_nonfinite | b.may_overflow
+    may_be_nonfinite = a.may_have_overflowed | b.may_have_overflowed
     return a.step(
         value, spread, may_be_nonfinite, 2 * ULPS, ULPS * ordinary, ordinary & np.isinf(value)
     )
-
-
-def in_any_order(ball: Ball, above: Sequence[Ball], below: Sequence[Ball] = ()) -> Ball:
-    """Widen `ball`, which is Π above / Π below, since a partial product may leave the range."""
-    p = ball.p
-    sizes = [np.where(x.size > 0, x.size, 1) for x in above]
-    sizes += [1 / np.where(x.size > 0, x.size, 1) for x in below]
-    least, most = np.minimum(sizes, 1).prod(0), np.maximum(sizes, 1).prod(0)
-    underflows = (least < p.working.normal) & np.all([x.value != 0 for x in above], axis=0)
-    # The remaining factors magnify what a partial product loses to underflow.
-    radius = ball.radius + np.where(underflows, len(sizes) * p.floor * most, 0)
-    may_be_nonfinite = (
-        ball.may_be_nonfinite | (2 * most > p.working.largest) | (underflows & np.isinf(ball.value))
-    )
-    return replace(ball, radius=np.asarray(radius), may_be_nonfinite=np.asarray(may_be_nonfinite))
-
-
-def any_of(first: Ball, *others: Ball) -> Ball:
-    """Return a ball that covers several algorithms for one value."""
-    radius, may_be_nonfinite = first.radius, first.may_be_nonfinite
-    for other in others:
-        radius = np.maximum(radius, other.radius)
-        differs = (other.value != first.value) & ~np.isfinite(other.value + first.value)
-        differs &= ~(np.isnan(other.value) & np.isnan(first.value))
-        may_be_nonfinite = may_be_nonfinite | other.may_be_nonfinite | other.may_overflow | differs
-    return replace(first, radius=np.asarray(radius), may_be_nonfinite=np.asarray(may_be_nonfinite))
 
 
 def reciprocal_overflows(x: Ball) -> Array:
@@ -139,7 +113,7 @@ def tensor_power(base: Ball, exponent: Ball) -> Ball:
     )
     # A negative base has powers for whole exponents only, and their parity gives the sign.
     parity = (error >= 0.5) | (~real & (abs(e - np.rint(e)) <= error))
-    unsure = np.signbit(base.value) & (parity | base.may_be_zero(base.radius))
+    unsure = np.signbit(base.value) & (parity | base.may_be_zero())
     # Even NaN has a zeroth power.
     return unknown(ball, unsure | (~real & exponent.may_be_zero(error)))
 
@@ -147,13 +121,13 @@ def tensor_power(base: Ball, exponent: Ball) -> Ball:
 def pow_backward(up: Ball, base: Ball, exponent: Ball) -> tuple[Ball, Ball]:
     x, e = base.value, exponent.value
     out, lower, log = tensor_power(base, exponent), tensor_power(base, exponent - 1), base.log()
-    of_base = in_any_order(up * (exponent * lower), (up, exponent, lower))
-    of_exponent = in_any_order(up * (out * log), (up, out, log))
+    of_base = product(exponent, lower, up)
+    of_exponent = product(out, log, up)
     # x⁰ and 0ᵉ are constants, though their formulas multiply zero by infinity.
     of_base = zero_gradient(up).where(e == 0, of_base)
     of_exponent = zero_gradient(up).where((x == 0) & (e > 0), of_exponent)
     not_real = np.isnan(out.value) & (x < 0)
-    outside = exponent.may_be_zero(exponent.radius) | np.isinf(x) | np.isinf(e) | not_real
+    outside = exponent.may_be_zero() | np.isinf(x) | np.isinf(e) | not_real
     return (
         unknown(of_base, outside | ((x == 0) & (e < 1) & (e != 0))),
         unknown(of_exponent, outside | (x < 0) | ((x == 0) & (e <= 0))),
@@ -183,8 +157,7 @@ def hypot_backward(up: Ball, a: Ball, b: Ball) -> list[Ball]:
 
 def smaller_term(a: Ball, b: Ball) -> Ball:
     """Bound exp(−|a − b|). Equal infinities have a gap of 0. A gap may overflow without harm."""
-    gap = abs(a - b)
-    gap = replace(gap, may_overflow=np.zeros(gap.shape, bool))
+    gap = abs(a - b).ignoring_overflow()
     return (-Ball.of(0.0, a.p).where((a.value == b.value) & np.isinf(a.value), gap)).exp()
 
 
@@ -202,7 +175,7 @@ def logaddexp_backward(up: Ball, a: Ball, b: Ball) -> list[Ball]:
         slope = slope.covering(0.0, reciprocal_overflows(slope))
         term = unknown(up * slope, (a.value == b.value) & np.isinf(a.value))
         # The chain rule through the forward formula has g − g·s, which an infinite g makes NaN.
-        terms.append(replace(term, may_be_nonfinite=term.may_be_nonfinite | np.isinf(up.value)))
+        terms.append(widened(term, may_be_nonfinite=np.isinf(up.value)))
     return terms
 
 
@@ -210,7 +183,7 @@ def lerp(a: Ball, b: Ball, w: Ball) -> Expected:
     """A kernel may step from the start, step from the nearer end, or take a weighted sum."""
     gap, rest = b - a, 1 - w
     plain = a + w * gap
-    ball = any_of(
+    ball = either(
         plain, plain.where(abs(w.value) + w.radius < 0.5, b - gap * rest), rest * a + w * b
     )
     expected = ball.rounded(float(np.max(np.maximum(a.size, b.size), initial=0)))
@@ -221,4 +194,4 @@ def lerp(a: Ball, b: Ball, w: Ball) -> Expected:
 
 def lerp_backward(up: Ball, a: Ball, b: Ball, w: Ball) -> tuple[Ball, Ball, Ball]:
     of_end = up * w
-    return any_of(up * (1 - w), up - of_end), of_end, any_of(up * (b - a), up * b - up * a)
+    return either(up * (1 - w), up - of_end), of_end, either(up * (b - a), up * b - up * a)

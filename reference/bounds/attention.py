@@ -8,41 +8,12 @@ from scipy.special import expit
 
 from ..arguments import Array, is_floating
 from ..attention import Attention, read_attention, weights_of
-from .ball_rules import unknown
+from .ball_rules import either, matmul, stored, unknown, widened
 from .balls import ULPS, Ball, exp_ulps
-from .distances import either
 from .expected import Expected
 from .precision import Precision
-from .rules import finite_part, sum_of_products
+from .rules import finite_part, largest_finite
 from .stable import RESCALING
-
-
-def transposed(x: Ball) -> Ball:
-    return x.map(lambda part: part.swapaxes(-1, -2))
-
-
-def multiplied(a: Ball, b: Ball) -> Ball:
-    """Return the matrix product. A zero may or may not pass on a NaN that it multiplies."""
-    (ra, nonfinite_a), (rb, nonfinite_b), p = a.as_operand(), b.as_operand(), a.p
-
-    def touched(in_a: Array, in_b: Array) -> Array:
-        return np.asarray(in_a.any(-1, keepdims=True) | in_b.any(-2, keepdims=True))
-
-    lost = touched(np.isinf(ra), np.isinf(rb))
-    ra, rb = finite_part(ra), finite_part(rb)
-    most_a, most_b = a.size + ra, b.size + rb
-    total, terms = most_a @ most_b, np.sign(most_a) @ np.sign(most_b)
-    radius = ra @ most_b + a.size @ rb + p.chain(terms + 1, 2) * total + 2 * terms * p.floor
-    not_finite = touched(~np.isfinite(a.value), ~np.isfinite(b.value))
-    value = (
-        sum_of_products(np.matmul, a.value, b.value, p).value
-        if not_finite.any()
-        else a.value @ b.value
-    )
-    may_be_nonfinite = (
-        not_finite | touched(nonfinite_a, nonfinite_b) | ~(total <= p.working.largest)
-    )
-    return unknown(a.step(value, radius, may_be_nonfinite, 0, 0, False), lost | ~np.isfinite(total))
 
 
 def masked(x: Ball, where: Array) -> Ball:
@@ -63,18 +34,8 @@ def scaled_product(a: Ball, b: Ball, scale: float) -> Ball:
         )
         return unknown(loose, x.size * max(abs(scale), 1) > x.p.working.largest)
 
-    out = multiplied(prescaled(a), prescaled(b)) * scale
+    out = matmul(prescaled(a), prescaled(b)) * scale
     return masked(out, np.array(scale == 0))
-
-
-def stored(x: Ball) -> Ball:
-    """Round to the data's type, as half-precision hardware does with a product's operand."""
-    out = x.p.output
-    if out.digits >= x.p.working.digits:
-        return x
-    most = x.size + x.radius
-    radius = x.radius + out.unit * most + (most > 0) * out.subnormal
-    return replace(x, radius=radius, may_be_nonfinite=x.may_be_nonfinite | (most > out.largest))
 
 
 def logsumexp_of_others(scores: Array) -> Array:
@@ -93,7 +54,7 @@ def weights(call: Attention, p: Precision, recomputed: bool = False) -> tuple[Ba
     """
     query, key = Ball.of(call.query, p), Ball.of(call.key, p)
     hidden = call.mask == -np.inf
-    scores = scaled_product(query, transposed(key), call.scale) + np.where(hidden, 0, call.mask)
+    scores = scaled_product(query, key.transposed, call.scale) + np.where(hidden, 0, call.mask)
     hidden = hidden | (scores.value == -np.inf) & np.isfinite(scores.as_operand()[0])
     scores = masked(scores, hidden)
     radius, may_be_nonfinite = scores.as_operand()
@@ -124,10 +85,7 @@ def weights(call: Attention, p: Precision, recomputed: bool = False) -> tuple[Ba
     may_be_nonfinite = in_row(may_be_nonfinite) | (top == -np.inf) & (count > 0)
     ball = scores.step(value, spread, may_be_nonfinite, 0, 0, False)
     # A score that overflows downwards hides its key, which matters if it has any weight.
-    lost = in_row(
-        np.isinf(radius)
-        | ((scores.may_be_nonfinite | scores.may_overflow) & (value > 0) & (top_error > 1))
-    )
+    lost = in_row(np.isinf(radius) | (scores.may_have_overflowed & (value > 0) & (top_error > 1)))
     return masked(unknown(ball, lost), hidden), hidden
 
 
@@ -137,14 +95,14 @@ def scaled_dot_product_attention(p: Precision, **args: Any) -> Expected:
     A query that sees no key gives zeros or NaN.
     """
     call = read_attention(**args)
-    return attended(call, p).rounded(float(abs(finite_part(call.value)).max(initial=0)))
+    return attended(call, p).rounded(largest_finite(call.value))
 
 
 def attended(call: Attention, p: Precision) -> Ball:
-    out = multiplied(stored(weights(call, p)[0]), Ball.of(call.value, p))
+    out = matmul(stored(weights(call, p)[0]), Ball.of(call.value, p))
     # A kernel may divide last, and until then each weight can be as large as 1.
     undivided = abs(finite_part(call.value)).sum(-2, keepdims=True)
-    return replace(out, may_be_nonfinite=out.may_be_nonfinite | ~(undivided <= p.working.largest))
+    return widened(out, may_be_nonfinite=~(undivided <= p.working.largest))
 
 
 def scaled_dot_product_attention_gradient(
@@ -158,24 +116,19 @@ def scaled_dot_product_attention_gradient(
     weight, hidden = weights(call, p, recomputed=True)
     # A kernel that divides last divides upstream first, by as much as the number of keys.
     lost = weight.shape[-1] * p.floor * (upstream != 0)
-    up = replace(up, radius=up.radius + lost)
-    to_weights = multiplied(up, transposed(value))
+    up = widened(up, lost)
+    to_weights = matmul(up, value.transposed)
     # Σ weight·to_weights is also Σ up·out, which is what a kernel without the weights takes.
     centre = (weight * masked(to_weights, hidden)).sum(-1, keepdims=True)
     from_out = (up * stored(attended(call, p))).sum(-1, keepdims=True)
-    centre = either(
-        centre,
-        replace(
-            from_out, may_be_nonfinite=from_out.may_be_nonfinite | ~np.isfinite(from_out.value)
-        ),
-    )
-    centre = replace(centre, radius=centre.radius + lost.sum(-1, keepdims=True))
+    centre = either(centre, widened(from_out, may_be_nonfinite=~np.isfinite(from_out.value)))
+    centre = widened(centre, lost.sum(-1, keepdims=True))
     # A dense kernel takes this difference for a hidden key too, where it may overflow.
     to_scores = masked(weight * (to_weights - centre), hidden)
     found = {
         "query": scaled_product(stored(to_scores), key, call.scale),
-        "key": scaled_product(transposed(stored(to_scores)), query, call.scale),
-        "value": multiplied(transposed(stored(weight)), up),
+        "key": scaled_product(stored(to_scores).transposed, query, call.scale),
+        "value": matmul(stored(weight).transposed, up),
     }
     if args["enable_gqa"]:
         found |= {name: by_head(found[name], args[name].shape[-3]) for name in ("key", "value")}

@@ -1,12 +1,17 @@
-"""Running error analysis: a formula evaluated on balls carries its own bound along.
+"""Running error analysis: a formula that is evaluated on balls computes its own bound.
 
-A ball is the exact value of an intermediate, and the most that a kernel's can be off. Each step
-adds what its operands' errors can do to it, and one rounding of its own. So writing down a sound
+A ball is the exact value of an intermediate, and the most that a kernel's value can be off. Each
+step passes on its operands' errors, and adds one rounding of its own. So writing down a sound
 algorithm gives the bound, and an unsound one, such as E[x²] − E[x]², falls outside it.
+
+Use a `Ball` when a step reads the rounded result of another, as in a softmax or a normalisation.
+Use `rules.Estimate` when the output is one sum of exact data, as in a convolution. An estimate
+counts the roundings of the whole sum, so it holds however a kernel nests or splits that sum. A ball
+fixes the order of the steps. `ball_rules` has the rules that let a kernel vary them.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import frexp, isfinite
 from typing import Any
 
@@ -15,14 +20,14 @@ import numpy as np
 from ..arguments import Array
 from .expected import ANY_SPECIAL, MINUS_INFINITY, PLUS_INFINITY, Expected
 from .precision import Precision
-from .rules import finite_part
+from .rules import broadcast_axes, finite_part
 
 ULPS = 4
-"""What OpenCL allows exp, log and their like. The libraries of CUDA and of CPUs stay within it."""
+"""The error that OpenCL allows for exp, log and the like. CUDA and CPU libraries stay within it."""
 HALF_ULPS = 1.5
 """One ULP for a conversion that truncates, and the rest for the function in float32."""
 RUNNING = "2u·|ref| + the running error of"
-"""The start of a bound in words. The algorithm follows."""
+"""How the report's text for such a bound begins. The algorithm follows."""
 
 Function = Callable[[Array], Array]
 
@@ -31,11 +36,11 @@ Function = Callable[[Array], Array]
 class Ball:
     value: Array
     radius: Array
-    """Infinite where nothing is known."""
+    """The most that a kernel's value can be off. It is infinite where nothing is known."""
     may_be_nonfinite: Array
     """Where an earlier step may have overflowed, so that NaN and infinities are allowed too."""
     may_overflow: Array
-    """Where this very step may have overflowed."""
+    """Where the last step may have overflowed, which allows an infinity of the value's sign."""
     p: Precision
 
     # An array on the left of an operator must leave the work to the ball.
@@ -43,7 +48,7 @@ class Ball:
 
     @staticmethod
     def of(x: Any, p: Precision) -> "Ball":
-        """A tensor, which the kernel has exactly, or a number, which it has to round."""
+        """Wrap a tensor, which a kernel has exactly, or a number, which it has to round."""
         if isinstance(x, Ball):
             return x
         value = np.asarray(x).astype(np.float64, copy=False)
@@ -64,24 +69,43 @@ class Ball:
 
     @property
     def size(self) -> Array:
+        """The absolute value, with 0 in place of NaN and the infinities."""
         return np.asarray(abs(finite_part(self.value)))
 
+    @property
+    def parts(self) -> tuple[Array, Array, Array, Array]:
+        return self.value, self.radius, self.may_be_nonfinite, self.may_overflow
+
+    @property
+    def is_zero(self) -> Array:
+        """Where the kernel's value is exactly zero too."""
+        return np.asarray((self.value == 0) & (self.radius == 0))
+
+    @property
+    def may_have_overflowed(self) -> Array:
+        """Where the last step or an earlier one may have overflowed."""
+        return np.asarray(self.may_be_nonfinite | self.may_overflow)
+
+    def ignoring_overflow(self) -> "Ball":
+        """Forget an overflow in the last step. Use it where that is harmless, as in exp(−inf)."""
+        return replace(self, may_overflow=np.zeros(self.shape, bool))
+
     def as_operand(self) -> tuple[Array, Array]:
-        """The radius and `may_be_nonfinite`, as the next step must take them."""
+        """Return the radius and `may_be_nonfinite` as the next step sees them."""
         if not self.may_overflow.any():
             return self.radius, self.may_be_nonfinite
         # Where float64 itself overflowed, the reference knows nothing from here on.
         lost = self.may_overflow & ~np.isfinite(self.value)
-        return np.where(lost, np.inf, self.radius), self.may_be_nonfinite | self.may_overflow
+        return np.where(lost, np.inf, self.radius), self.may_have_overflowed
 
     def map(self, move: Function) -> "Ball":
-        """Its elements rearranged, repeated, or padded with zeros."""
-        parts = (
-            np.asarray(move(x))
-            for x in (self.value, self.radius, self.may_be_nonfinite, self.may_overflow)
-        )
-        value, radius, may_be_nonfinite, may_overflow = parts
-        return Ball(value, radius, may_be_nonfinite, may_overflow, self.p)
+        """Rearrange or repeat the elements, or pad them with zeros."""
+        value, radius, nonfinite, overflow = (np.asarray(move(part)) for part in self.parts)
+        return Ball(value, radius, nonfinite, overflow, self.p)
+
+    @property
+    def transposed(self) -> "Ball":
+        return self.map(lambda part: part.swapaxes(-1, -2))
 
     def __getitem__(self, index: Any) -> "Ball":
         return self.map(lambda part: part[index])
@@ -95,8 +119,11 @@ class Ball:
         underflows: Any,
         finite: Any,
     ) -> "Ball":
-        """A step's result, off by `units` roundoffs more. `tiny` is where it can underflow, and
-        `finite` where its exact value is."""
+        """Return the result of a step whose operands' errors add up to `radius`.
+
+        The step adds `roundoffs` relative errors, and `underflows` times what an underflow loses.
+        `finite` says where the true result is finite, even if float64 overflowed in `value`.
+        """
         value, p = np.asarray(value), self.p
         size = abs(finite_part(value))
         radius = radius + roundoffs * p.unit * (size + radius) + underflows * p.floor
@@ -106,27 +133,14 @@ class Ball:
         if not (number := np.isfinite(value)).all():
             may_overflow = np.where(number, may_overflow, finite)
             radius = np.where(number | np.isinf(radius), radius, 0)
-        return Ball(
-            value,
-            np.asarray(radius),
-            np.broadcast_to(may_be_nonfinite, value.shape),
-            np.asarray(may_overflow),
-            p,
-        )
+        nonfinite = np.broadcast_to(may_be_nonfinite, value.shape)
+        return Ball(value, np.asarray(radius), nonfinite, np.asarray(may_overflow), p)
 
     def __neg__(self) -> "Ball":
-        return Ball(
-            np.asarray(-self.value), self.radius, self.may_be_nonfinite, self.may_overflow, self.p
-        )
+        return replace(self, value=np.asarray(-self.value))
 
     def __abs__(self) -> "Ball":
-        return Ball(
-            np.asarray(abs(self.value)),
-            self.radius,
-            self.may_be_nonfinite,
-            self.may_overflow,
-            self.p,
-        )
+        return replace(self, value=np.asarray(abs(self.value)))
 
     def __add__(self, other: Any) -> "Ball":
         a, b = self, Ball.of(other, self.p)
@@ -143,20 +157,17 @@ class Ball:
         a, b = self, Ball.of(other, self.p)
         (ra, nonfinite_a), (rb, nonfinite_b) = a.as_operand(), b.as_operand()
         size_a, size_b = a.size, b.size
-        finite, may_be_nonfinite = (
-            np.isfinite(a.value) & np.isfinite(b.value),
-            nonfinite_a | nonfinite_b,
-        )
+        finite = np.isfinite(a.value) & np.isfinite(b.value)
+        may_be_nonfinite = nonfinite_a | nonfinite_b
         if not finite.all():
-            may_be_nonfinite = may_be_nonfinite | (
-                ~finite & (a.may_be_zero(ra) | b.may_be_zero(rb))
-            )
+            meets_zero = ~finite & (a.may_be_zero(ra) | b.may_be_zero(rb))
+            may_be_nonfinite = may_be_nonfinite | meets_zero
         radius = size_a * rb + size_b * ra + ra * rb
         underflows = (size_a + ra > 0) & (size_b + rb > 0)
         return self.step(a.value * b.value, radius, may_be_nonfinite, 1, underflows, finite)
 
     def __truediv__(self, other: Any) -> "Ball":
-        """Two roundings, since a kernel may multiply by the reciprocal."""
+        """Divide with two roundings, since a kernel may multiply by the reciprocal."""
         a, b = self, Ball.of(other, self.p)
         (ra, nonfinite_a), (rb, nonfinite_b) = a.as_operand(), b.as_operand()
         value = a.value / b.value
@@ -179,8 +190,9 @@ class Ball:
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def may_be_zero(self, radius: Array) -> Array:
-        """Where the kernel's value may be zero, or have the other sign."""
+    def may_be_zero(self, radius: Array | None = None) -> Array:
+        """Say where rounding may have made the kernel's value zero, or changed its sign."""
+        radius = self.radius if radius is None else radius
         return np.asarray((radius > 0) & (abs(self.value) <= radius))
 
     def apply(
@@ -190,9 +202,9 @@ class Ball:
         domain: tuple[float, float] = (-np.inf, np.inf),
         grows: bool = False,
     ) -> "Ball":
-        """Through a library's function, which must not turn twice within the ball.
+        """Apply a library's function, which must not change direction twice within the ball.
 
-        `grows` says that an infinity for a finite argument is an overflow, and no pole.
+        `grows` says that an infinity for a finite argument is an overflow, and not a pole.
         """
         x, (radius, may_be_nonfinite) = self.value, self.as_operand()
         value, spread = np.asarray(function(x)), np.zeros(self.shape)
@@ -223,26 +235,18 @@ class Ball:
         return self.apply(np.log1p, domain=(-1, np.inf))
 
     def sqrt(self) -> "Ball":
-        """Of what cannot be negative in any arithmetic, such as a sum of squares."""
+        """Return the root of what is not negative in any arithmetic, such as a sum of squares."""
         root = self.apply(lambda x: np.sqrt(np.maximum(x, 0)), ulps=1)
-        return self.where((self.value == 0) & (self.radius == 0), root)
+        return self.where(self.is_zero, root)
 
     def where(self, condition: Array, otherwise: Any) -> "Ball":
-        """This ball where the condition holds."""
-        a, b = self, Ball.of(otherwise, self.p)
-        pairs = (
-            (a.value, b.value),
-            (a.radius, b.radius),
-            (a.may_be_nonfinite, b.may_be_nonfinite),
-            (a.may_overflow, b.may_overflow),
-        )
-        value, radius, may_be_nonfinite, may_overflow = (
-            np.where(condition, *pair) for pair in pairs
-        )
-        return Ball(value, radius, may_be_nonfinite, may_overflow, self.p)
+        """Take this ball where the condition holds, and `otherwise` elsewhere."""
+        pairs = zip(self.parts, Ball.of(otherwise, self.p).parts, strict=True)
+        value, radius, nonfinite, overflow = (np.where(condition, *pair) for pair in pairs)
+        return Ball(value, radius, nonfinite, overflow, self.p)
 
     def maximum(self, other: Any) -> "Ball":
-        """NaN wins."""
+        """Return the larger value, or NaN if either is NaN."""
         a, b = self, Ball.of(other, self.p)
         (ra, nonfinite_a), (rb, nonfinite_b) = a.as_operand(), b.as_operand()
         close = np.where(b.value - rb > a.value + ra, rb, np.maximum(ra, rb))
@@ -255,24 +259,16 @@ class Ball:
         return -(-self).maximum(-Ball.of(other, self.p))
 
     def covering(self, other: Any, where: Array) -> "Ball":
-        """Wide enough to hold `other` too, as at a kink whose side is in doubt."""
+        """Widen the ball to hold another value too, as at a kink whose side is in doubt."""
         b = Ball.of(other, self.p)
         gap = np.where(self.value == b.value, 0, abs(self.value - b.value))
         reach = np.where(np.isnan(gap), np.inf, gap) + b.radius
         radius = np.where(where, np.maximum(self.radius, reach), self.radius)
-        value, may_be_nonfinite, may_overflow = np.broadcast_arrays(
-            self.value, self.may_be_nonfinite, self.may_overflow, radius
-        )[:3]
-        return Ball(
-            value,
-            radius,
-            may_be_nonfinite | (where & (b.may_be_nonfinite | b.may_overflow)),
-            may_overflow,
-            self.p,
-        )
+        value, _, nonfinite, overflow, _ = np.broadcast_arrays(*self.parts, radius)
+        return Ball(value, radius, nonfinite | (where & b.may_have_overflowed), overflow, self.p)
 
     def summed(self, add: Function) -> "Ball":
-        """Through any function that only adds elements up, in any order."""
+        """Apply a function that only adds elements up. A kernel may add them in any order."""
         radius, may_be_nonfinite = self.as_operand()
         size = self.size + radius
         terms, total = add((size > 0) * 1.0), add(size)
@@ -293,22 +289,15 @@ class Ball:
         total = self.sum(axis, keepdims)
         count = self.value.size // max(total.value.size, 1)
         mean, some = total / count, total.size + total.radius > 0
-        return Ball(
-            mean.value,
-            mean.radius + some * count * self.p.floor,
-            mean.may_be_nonfinite,
-            mean.may_overflow,
-            self.p,
-        )
+        return replace(mean, radius=mean.radius + some * count * self.p.floor)
 
     def summed_to(self, shape: tuple[int, ...]) -> "Ball":
-        """The gradient of a broadcast from `shape`."""
-        padded = (1,) * (self.value.ndim - len(shape)) + shape
-        axes = tuple(axis for axis, n in enumerate(padded) if n != self.shape[axis])
+        """Sum over the axes along which `shape` was broadcast, as the gradient of that does."""
+        axes = broadcast_axes(shape, self.shape)
         return (self.sum(axes) if axes else self).map(lambda part: part.reshape(shape))
 
     def rounded(self, scale: float = 0) -> Expected:
-        """The finished output. `scale` is the size of what was summed, if that may cancel."""
+        """Round into the output's type. `scale` is the size of the terms, if they may cancel."""
         out, value, size = self.p.output, self.value, self.size
         inexact = (self.radius > 0) | (out != self.p.working)
         error = self.radius + (inexact & (size + self.radius > 0)) * (
@@ -327,12 +316,12 @@ class Ball:
 
 
 def exp_ulps(p: Precision) -> float:
-    """Of exp and log. Beside sums in float32, a half type's are float32's own, rounded once."""
+    """Return the error of exp and log. A half kernel that sums in float32 uses float32's too."""
     return ULPS if p.sums == p.working else HALF_ULPS
 
 
 def is_representable(number: float, p: Precision) -> bool:
-    """Whether the arithmetic has the number exactly."""
+    """Say whether the arithmetic holds the number exactly."""
     if number == 0 or not isfinite(number):
         return True
     whole = (frexp(number)[0] * 2.0**p.working.digits).is_integer()

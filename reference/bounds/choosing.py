@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import binary
 from ..arguments import Array
+from .ball_rules import widened
 from .balls import Ball
 from .expected import Expected
 from .rules import expect_exact
@@ -53,7 +54,7 @@ def passed_back(up: Ball, out: Array, slopes: Range) -> Ball:
     """
     undefined, (low, high) = np.isnan(out), slopes
     ball = times_any_slope(up, low * ~undefined, np.maximum(high, undefined))
-    return replace(ball, may_be_nonfinite=ball.may_be_nonfinite | undefined | np.isinf(up.value))
+    return widened(ball, may_be_nonfinite=undefined | np.isinf(up.value))
 
 
 def chosen_backward(choose: Choose, up: Ball, a: Ball, b: Ball) -> list[Ball]:
@@ -90,9 +91,7 @@ def copysign_backward(up: Ball, a: Ball, b: Ball) -> tuple[Ball, Ball]:
     slope = np.copysign(1, a.value) * np.copysign(1, b.value)
     kink = (a.value == 0) | np.isnan(a.value)
     of_a = times_any_slope(up, np.where(kink, -1, slope), np.where(kink, 1, slope))
-    return replace(
-        of_a, may_be_nonfinite=of_a.may_be_nonfinite | ~np.isfinite(a.value)
-    ), zero_gradient(up)
+    return widened(of_a, may_be_nonfinite=~np.isfinite(a.value)), zero_gradient(up)
 
 
 def zero_gradient(up: Ball) -> Ball:

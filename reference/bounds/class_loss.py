@@ -6,9 +6,10 @@ import numpy as np
 
 from ..arguments import Array
 from ..class_loss import read_classes
+from .ball_rules import ball_like, widened
 from .balls import Ball
 from .expected import Expected, Gradients
-from .loss_terms import Reduction, ball, weighted_product, widened
+from .loss_terms import Reduction, weighted_product
 from .precision import Precision
 from .stable import log_softmax
 
@@ -93,7 +94,9 @@ def cross_entropy_gradient(p: Precision, upstream: Array, **args: Any) -> Gradie
     call, scaled = weights.call, weights.backward(upstream, weights.target, weights.weight)
     log_probs, total = log_softmax(weights.scores, call.axis), scaled.sum(call.axis, keepdims=True)
     # A logarithm that overflows to −inf still has the right exponential.
-    softmax = ball(log_probs.value, log_probs, log_probs.radius, log_probs.may_be_nonfinite).exp()
+    softmax = ball_like(
+        log_probs.value, log_probs, log_probs.radius, log_probs.may_be_nonfinite
+    ).exp()
     # An infinite total makes inf − inf here, and an infinity in (softmax − target)·total.
     by_input = widened(
         weighted_product(softmax, total) - scaled, may_be_nonfinite=np.isinf(total.value)

@@ -12,9 +12,10 @@ import numpy as np
 
 from ..arguments import Array
 from ..ctc import Lattice, read_lattice
+from .ball_rules import ball_like, unknown, widened
 from .balls import ULPS, Ball
 from .expected import Expected, Gradients
-from .loss_terms import Reduction, ball, unknown, widened
+from .loss_terms import Reduction
 from .precision import Precision
 from .rules import finite_part
 
@@ -81,12 +82,12 @@ def ctc_loss(p: Precision, reduction: str, zero_infinity: bool, **args: Any) -> 
     run = Recursion(p, args)
     losses = -run.enclosed(run.likelihood)
     if zero_infinity:
-        losses = ball(0, losses).where(run.impossible, losses)
+        losses = ball_like(0, losses).where(run.impossible, losses)
     if run.invalid.any():
         # A NaN that no alignment passes may still leak into the result.
         passed = run.invalid & (run.before[1, :-1] + run.after()[1] > -np.inf)
         losses = widened(losses, may_be_nonfinite=run.invalid.any((0, 2)))
-        losses = ball(np.nan, losses).where(passed.any((0, 2)), losses)
+        losses = ball_like(np.nan, losses).where(passed.any((0, 2)), losses)
     losses = unknown(losses, run.out_of_range)
     if reduction == "mean":
         losses = losses / np.maximum(run.lattice.lengths, 1)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array, is_floating
-from .ball_rules import widest
+from .ball_rules import either, stored, widened
 from .balls import RUNNING, Ball, is_representable
 from .expected import ANY_SPECIAL, NAN, Expected, Gradients, unjudged
 from .precision import Precision
@@ -32,7 +32,7 @@ class Piece:
     slope: Slope = lambda x, y: 0
 
     def slope_at(self, x: Ball) -> Ball:
-        return like(x, self.slope(x, saved(like(x, self.value(x)))))
+        return like(x, self.slope(x, stored(like(x, self.value(x)))))
 
 
 IDENTITY = Piece(lambda x: x, lambda x, y: 1)
@@ -145,7 +145,7 @@ def allowed(curve: Curve, x: Ball, value: Array) -> Expected:
     """Return the reference's `value`, with the error of the piece that x lies on."""
     parts = [like(x, piece.value(x)) for piece in curve.pieces]
     left, right, on_edge = curve.sides(parts, x.value, 0)
-    ball = widest(left, right) if on_edge.any() else left
+    ball = either(left, right) if on_edge.any() else left
     expected = replace(ball, value=value).rounded()
     if (infinite := np.isinf(x.value)).any():
         # Where the definition meets 0·∞ or ∞/∞, NaN is as right as the limit.
@@ -197,19 +197,6 @@ def like(x: Ball, result: Ball | float) -> Ball:
     if isinstance(result, Ball):
         return result
     return Ball.of(result, x.p).map(lambda part: np.broadcast_to(part, x.shape))
-
-
-def widened(ball: Ball, more: Any) -> Ball:
-    return replace(ball, radius=np.asarray(ball.radius + more))
-
-
-def saved(y: Ball) -> Ball:
-    """Return an output as the backward pass reads it, which is rounded to its own type."""
-    out = y.p.output
-    if out == y.p.working:
-        return y
-    y = widened(y, 2 * out.unit * (y.size + y.radius) + out.subnormal)
-    return replace(y, may_overflow=y.may_overflow | (y.size + y.radius > out.largest))
 
 
 def flushed(factor: Ball) -> Ball:

@@ -7,52 +7,11 @@ import numpy as np
 
 from ..arguments import Array
 from ..distances import by_matmul, length, read_cdist, read_cosine
-from .ball_rules import unknown
-from .balls import Ball, is_representable
+from .ball_rules import ball_like, either, power, product, unknown, widened, with_rounded_exponent
+from .balls import Ball
 from .expected import Expected
 from .precision import Precision
 from .rules import finite_part
-
-
-def either(first: Ball, second: Ball) -> Ball:
-    """Allow the errors of two algorithms that compute the same value."""
-    may_be_nonfinite = (
-        first.may_be_nonfinite
-        | second.may_be_nonfinite
-        | second.may_overflow
-        | ~np.isfinite(second.value)
-    )
-    return replace(
-        first, radius=np.maximum(first.radius, second.radius), may_be_nonfinite=may_be_nonfinite
-    )
-
-
-def product_of_three(a: Ball, b: Ball, c: Ball) -> Ball:
-    """Multiply in any order. A partial product may overflow, or have its underflow magnified."""
-    out, p = a * b * c, a.p
-    lost = p.floor * (a.size + b.size) * (out.radius > 0)
-    overflows = np.maximum(a.size, b.size) * c.size > p.working.largest
-    return replace(out, radius=out.radius + lost, may_be_nonfinite=out.may_be_nonfinite | overflows)
-
-
-def raised(x: Ball, exponent: float) -> Ball:
-    """Raise a value that cannot be negative to a power."""
-    if exponent == 1:
-        return x
-    out = x.apply(lambda t: np.maximum(t, 0) ** exponent, grows=True)
-    out = out if is_exact(exponent, x.p) else with_exponent_error(out, out)
-    return out if exponent < 0 else x.where((x.value == 0) & (x.radius == 0), out)
-
-
-def is_exact(exponent: float, p: Precision) -> bool:
-    """Say whether a kernel has the exponent exactly. Even float64 does not hold 1/3."""
-    return is_representable(exponent, p) and float(np.float32(exponent)) == exponent
-
-
-def with_exponent_error(x: Ball, power: Ball) -> Ball:
-    """Add the |log(power)| roundings that a rounded exponent costs `power`, and so costs `x`."""
-    roundings = 2 * abs(finite_part(np.log(power.size)))
-    return x.step(x.value, x.radius, x.may_be_nonfinite | x.may_overflow, roundings, 0, 0)
 
 
 def centred(x: Ball, true: Array) -> Ball:
@@ -72,19 +31,19 @@ def distances(args: dict[str, Any], p: Precision) -> tuple[Ball, Ball, Ball, Bal
         # A difference that is flushed to zero is not counted. One that is NaN may be.
         not_finite = np.isnan(gap.value)
         counted = Ball.of(np.where(not_finite, 0.5, np.sign(abs(gap.value))), p)
-        count_error = np.where(not_finite, 0.5, gap.may_be_zero(gap.radius))
+        count_error = np.where(not_finite, 0.5, gap.may_be_zero())
         return a, b, gap, replace(counted, radius=count_error, may_be_nonfinite=not_finite).sum(-1)
     if order == np.inf:
         radius, may_be_nonfinite = gap.as_operand()
-        radius, may_be_nonfinite = radius.max(-1, initial=0), np.asarray(may_be_nonfinite.any(-1))
+        error = radius.max(-1, initial=0)
         return (
             a,
             b,
             gap,
-            replace(Ball.of(true, p), radius=radius, may_be_nonfinite=may_be_nonfinite),
+            widened(replace(Ball.of(true, p), radius=error), 0, may_be_nonfinite.any(-1)),
         )
     if order != 2:
-        return a, b, gap, centred(raised(raised(abs(gap), order).sum(-1), 1 / order), true)
+        return a, b, gap, centred(power(power(abs(gap), order).sum(-1), 1 / order), true)
     squares = (gap * gap).sum(-1)
     if by_matmul(args["x1"], args["x2"], order, args["compute_mode"]):
         # One sum of M + 2 terms, two of which are sums of M squares.
@@ -118,17 +77,17 @@ def cdist_gradient(precision: Precision, upstream: Array, /, **args: Any) -> dic
         erased = distance.value <= distance.radius
         ratio = times_up_to(up, 1 / precision.floor**0.5).where(erased, abs(up / distance))
         apart = ratio * (abs(a) + abs(b))
-        apart = replace(apart, radius=apart.radius + precision.floor * (a.size + b.size))
+        apart = widened(apart, precision.floor * (a.size + b.size))
         true = np.where(distance.value > 0, up.value * (gap.value / distance.value), 0)
         terms = (times_up_to(up, 1) + true).where(erased, terms)
     # Where the distance is not finite in the kernel's format, its slope is unknown.
-    terms = unknown(
-        terms, ~np.isfinite(distance.value) | distance.may_be_nonfinite | distance.may_overflow
-    )
+    terms = unknown(terms, ~np.isfinite(distance.value) | distance.may_have_overflowed)
 
     def gradient(name: str, side: Ball, shape: tuple[int, ...]) -> Expected:
         total = side.summed_to(shape)
-        total = total if apart is None else either(total, apart.summed_to(shape))
+        if apart is not None:
+            sizes = apart.summed_to(shape)
+            total = either(total, widened(sizes, 0, sizes.may_overflow | ~np.isfinite(sizes.value)))
         scale = float(up.size.max(initial=0))
         return total.map(lambda part: part.reshape(args[name].shape)).rounded(scale)
 
@@ -137,12 +96,8 @@ def cdist_gradient(precision: Precision, upstream: Array, /, **args: Any) -> dic
 
 def times_up_to(up: Ball, reach: float) -> Ball:
     """Multiply `up` by any number from −reach to reach."""
-    out = up * replace(Ball.of(0, up.p), radius=np.asarray(reach))
-    return replace(
-        out,
-        value=np.zeros(up.shape),
-        may_be_nonfinite=out.may_be_nonfinite | ~np.isfinite(up.value),
-    )
+    out = up * ball_like(0, up, reach)
+    return widened(replace(out, value=np.zeros(up.shape)), may_be_nonfinite=~np.isfinite(up.value))
 
 
 def gradient_terms(up: Ball, gap: Ball, distance: Ball, order: float) -> Ball:
@@ -161,34 +116,22 @@ def gradient_terms(up: Ball, gap: Ball, distance: Ball, order: float) -> Ball:
         value = np.where(on_kink, 0, sign * counts * np.where(tied, 0.5, 1))
         slope = replace(Ball.of(value, p), radius=counts * np.where(on_kink, 1, tied / 2))
     else:
-        own, inverse = raised(size, order - 1) * sign, 1 / raised(distance, order - 1)
-        scaled = product_of_three(up, own, inverse)
+        own, inverse = power(size, order - 1) * sign, 1 / power(distance, order - 1)
+        scaled = product(up, own, inverse)
         # The chain rule divides by p and multiplies by it again, so its range is that much less.
         factor = max(order, 1 / order) * np.maximum(own.size, 1)
         largest = factor * np.maximum(up.size, 1) * np.maximum(inverse.size + inverse.radius, 1)
-        radius = scaled.radius + factor * p.floor * (scaled.radius > 0)
-        may_be_nonfinite = (
-            (largest > p.working.largest) | scaled.may_be_nonfinite | ~np.isfinite(up.value)
-        )
-        scaled = replace(
-            scaled,
-            value=np.where(sign == 0, 0, scaled.value),
-            radius=radius,
-            may_be_nonfinite=may_be_nonfinite,
-        )
-        if not is_exact(1 / order, p):
-            # The chain rule raises the sum to 1/p − 1.
-            scaled = with_exponent_error(scaled, distance)
+        overflows = (largest > p.working.largest) | ~np.isfinite(up.value)
+        scaled = replace(scaled, value=np.where(sign == 0, 0, scaled.value))
+        scaled = widened(scaled, factor * p.floor * (scaled.radius > 0), overflows)
+        # The chain rule raises the sum to 1/p − 1.
+        scaled = with_rounded_exponent(scaled, distance, 1 / order)
         if order < 1:
             return unknown(scaled.where(~on_kink, 0), on_kink)
-        return times_up_to(up, 1).where((distance.value == 0) & (distance.radius == 0), scaled)
+        return times_up_to(up, 1).where(distance.is_zero, scaled)
     out = up * slope
-    not_finite = ~np.isfinite(out.value)
-    return replace(
-        out,
-        value=np.where(slope.value == 0, 0, out.value),
-        may_be_nonfinite=out.may_be_nonfinite | not_finite,
-    )
+    out = widened(out, may_be_nonfinite=~np.isfinite(out.value))
+    return replace(out, value=np.where(slope.value == 0, 0, out.value))
 
 
 def clamped_norm(x: Ball, axis: int, eps: float) -> tuple[Ball, Ball]:
@@ -221,22 +164,15 @@ def cosine_similarity_gradient(p: Precision, upstream: Array, **args: Any) -> di
         # (up·other − x̂ Σ up·other·x̂) / ‖x‖. A norm that is clamped gives no second term.
         (norm, clamped), own, other = norms[side], units[side], units[1 - side]
         inverse = 1 / clamped
-        direct = product_of_three(up, other, inverse)
-        along = product_of_three(
-            product_of_three(up * other, own, inverse).sum(axis, keepdims=True), x, inverse
-        )
-        free, if_clamped = (
-            direct - along,
-            replace(direct, may_be_nonfinite=direct.may_be_nonfinite | along.may_be_nonfinite),
-        )
-        if_clamped = replace(
-            if_clamped, may_be_nonfinite=if_clamped.may_be_nonfinite | ~np.isfinite(along.value)
-        )
+        direct = product(up, other, inverse)
+        along = product(product(up * other, own, inverse).sum(axis, keepdims=True), x, inverse)
+        free = direct - along
+        if_clamped = widened(direct, 0, along.may_be_nonfinite | ~np.isfinite(along.value))
         near = abs(norm.value - eps) <= norm.radius + Ball.of(eps, p).radius
         slope = (
             free.where(norm.value > eps, if_clamped).covering(free, near).covering(if_clamped, near)
         )
-        slope = replace(slope, may_be_nonfinite=slope.may_be_nonfinite | ~np.isfinite(up.value))
+        slope = widened(slope, may_be_nonfinite=~np.isfinite(up.value))
         total = unknown(slope, undefined).summed_to(args[name].shape)
         found[name] = total.rounded(float(direct.size.max(initial=0)))
     return found

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array
+from .ball_rules import ball_like, either, power, unknown, widened
 from .balls import Ball
 from .expected import Expected, Gradients
-from .loss_terms import Reduction, ball, either, kink_slope, unknown, weighted_product, widened
+from .loss_terms import Reduction, kink_slope, weighted_product
 from .precision import Precision
 
 
@@ -35,7 +36,7 @@ class Angle:
         lengths = one * other
         cos = either(ab / lengths, ((a / one) * (b / other)).sum(-1, keepdims=True))
         zero = is_zero(a) | is_zero(b)
-        cos = ball(0, cos, may_be_nonfinite=True).where(zero, cos)
+        cos = ball_like(0, cos, may_be_nonfinite=True).where(zero, cos)
         return Angle((a, b), (aa, bb), lengths, cos, ~zero & np.isfinite(cos.value))
 
 
@@ -55,7 +56,9 @@ def cosine_embedding_loss_gradient(
     """2u·|ref| + the running error of ±g·(y/(‖x‖·‖y‖) − cos·x/‖x‖²) for each vector x.
     At a kink, anything between the one-sided slopes; where no value is finite, anything."""
     angle = Angle.of(p, **vectors)
-    grad = ball(-1, angle.cos).where(target[..., None] == 1, kink_slope(angle.cos - margin, 0, 1))
+    grad = ball_like(-1, angle.cos).where(
+        target[..., None] == 1, kink_slope(angle.cos - margin, 0, 1)
+    )
     grad = Reduction(reduction, grad.value.size).backward(upstream[..., None], grad)
     gradients = {}
     for name, own, other in (("input1", 0, 1), ("input2", 1, 0)):
@@ -68,18 +71,6 @@ def cosine_embedding_loss_gradient(
     return gradients
 
 
-def power(x: Ball, exponent: float) -> Ball:
-    """Raise x ≥ 0 to a power. A rounded exponent costs |log| of the result in roundoffs."""
-    if exponent == 1:
-        return x
-    if exponent == 2:
-        return x * x
-    out = x.apply(lambda z: np.maximum(z, 0) ** exponent, grows=exponent > 0)
-    rounded = Ball.of(exponent, x.p).radius > 0 or exponent * 2**20 % 1 > 0
-    logs = abs(np.log(np.where(out.size > 0, out.size, 1)))
-    return widened(out, rounded * x.p.unit * logs * out.size)
-
-
 @dataclass(frozen=True)
 class Distance:
     gap: Ball
@@ -90,11 +81,12 @@ class Distance:
     @staticmethod
     def of(gap: Ball, degree: float) -> "Distance":
         if degree != np.inf:
-            total = power(abs(gap), degree).sum(-1, keepdims=True)
+            powers = gap * gap if degree == 2 else power(abs(gap), degree)
+            total = powers.sum(-1, keepdims=True)
             return Distance(gap, power(total, 1 / degree), degree)
         parts = abs(gap.value), *gap.as_operand()
         top, radius, may_be_nonfinite = (x.max(-1, keepdims=True, initial=0) for x in parts)
-        return Distance(gap, ball(top, gap, radius, may_be_nonfinite), degree)
+        return Distance(gap, ball_like(top, gap, radius, may_be_nonfinite), degree)
 
     def backward(self, grad: Ball) -> Ball:
         """Bound grad·sign(gap)·(|gap|/length)^(p − 1)."""
@@ -105,7 +97,7 @@ class Distance:
         if degree == np.inf:
             largest = abs(gap.value) + gap.radius >= length.value - length.radius
             tied = largest & (largest.sum(-1, keepdims=True) > 1)
-            return weighted_product(grad, sign, ball(largest - tied / 2, gap, tied / 2))
+            return weighted_product(grad, sign, ball_like(largest - tied / 2, gap, tied / 2))
         rise, whole = power(abs(gap), degree - 1), power(length, degree - 1)
         out = weighted_product(grad, sign, rise, 1 / whole)
         # A kernel may also raise the quotient to the power.
@@ -151,8 +143,8 @@ def triplet_margin_loss_gradient(
         to_far = found[1].backward(weighted_product(grad, kink_slope(lead, 1, 0)))
         across = found[2].backward(weighted_product(grad, kink_slope(lead, 0, 1)))
     else:
-        to_far, across = found[1].backward(grad), ball(0, grad)
-    undefined = z.as_operand()[1]
+        to_far, across = found[1].backward(grad), ball_like(0, grad)
+    undefined = z.may_have_overflowed
     for each in found:
         undefined = undefined | ~np.isfinite(each.length.value)
     gradients = {

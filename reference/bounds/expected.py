@@ -23,7 +23,7 @@ class Alternatives:
 
 @dataclass(frozen=True)
 class Total:
-    """Choices that hang together: each group of elements must add up to `value ± error`.
+    """A limit on related choices: each group of elements must add up to `value ± error`.
 
     `groups` gives, for each named output, every element's group, or -1 for none.
     """
@@ -66,7 +66,7 @@ class Expected:
     error: Array
     special: Array
     scale: float
-    """The size of the data behind the output, which measures its bounds if all of it cancels."""
+    """The size of the data behind the output. If all of it cancels, this measures the bounds."""
     others: tuple[Alternatives, ...] = ()
     keeps_sign: bool = False
     """Whether a negative zero must stay negative."""
@@ -74,27 +74,27 @@ class Expected:
     reshaped: "Callable[[tuple[int, ...]], Expected | None] | None" = None
     """The expectation for another output shape, if the definition allows that shape."""
     chosen: "Callable[[Mapping[str, Array]], Expected] | None" = None
-    """Where one choice binds several elements or outputs: what follows from the kernel's own.
+    """Returns what follows from the kernel's own choice, where that binds several elements.
 
     It gets, by name, the outputs and gradients that came back with the right shape, this one too.
     """
     updates: Mapping[str, "Expected"] = field(default_factory=dict)
-    """Of a call's first result: what the arguments that it updates in place must hold."""
+    """What the arguments that are updated in place must hold. Only the first result has it."""
     residuals: tuple[Residual, ...] = ()
     """They are judged once the elements of every output have passed."""
     may_raise: str | None = None
-    """Of a call's first result: set if a sound kernel may raise, to say why that is not judged."""
+    """If a sound kernel may raise, why that is not judged. Only the first result has it."""
 
     def given(self, seen: Mapping[str, Array]) -> "Expected":
         return self if self.chosen is None else self.chosen(seen)
 
     def in_shape(self, shape: tuple[int, ...]) -> "Expected":
-        """The expectation for that shape if the definition allows it, and otherwise this one."""
+        """Return the expectation for that shape if the definition allows it, or else this one."""
         other = self.reshaped(shape) if self.reshaped and shape != self.value.shape else None
         return other if other is not None and other.value.shape == shape else self
 
     def take(self, source: Array) -> "Expected":
-        """The elements at the flat positions `source`, none twice. -1 gives an exact zero."""
+        """Take the elements at the distinct flat positions `source`. -1 gives an exact zero."""
 
         def pick(part: Array) -> Array:
             return np.asarray(np.append(part, np.zeros(1, part.dtype))[source])
@@ -109,7 +109,7 @@ class Expected:
         return Expected(*parts, self.scale, tuple(others), self.keeps_sign)
 
     def map(self, move: Callable[[Array], Array]) -> "Expected":
-        """The same with its elements rearranged by `move`."""
+        """Rearrange the elements with `move`."""
         if self.others:
             return self.take(move(np.arange(self.value.size).reshape(self.value.shape)))
         value, error, special = move(self.value), move(self.error), move(self.special)

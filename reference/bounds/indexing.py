@@ -7,9 +7,10 @@ import numpy as np
 
 from .. import indexing
 from ..arguments import Array, data, is_floating
-from ..indexing import Scattering, positions, read_scatter
+from ..indexing import positions, read_scatter
 from .expected import NAN, Alternatives, Expected, Total
 from .groups import GRADIENTS, REDUCTIONS, Groups
+from .moves import with_scalar
 from .precision import Precision
 from .rules import expect_exact, finite_part
 
@@ -33,23 +34,13 @@ def scatter(p: Precision, **args: Any) -> Expected:
     call = read_scatter(**args, scalar=True)
     expected = expect_exact(indexing.scatter(**args), p, keeps_sign=True)
     if not isinstance(args["src"], np.ndarray) and is_floating(call.input):
-        return stored_scalar(expected, call, np.asarray(args["input"]).dtype)
+        return with_scalar(expected, float(call.src), call.target, p)
     repeats = call.repeats()
     candidates = expect_exact(call.values[repeats], p)
     np.bitwise_or.at(expected.special.reshape(-1), call.target[repeats], candidates.special)
     return replace(
         expected, others=(Alternatives(call.target[repeats], candidates.value, candidates.error),)
     )
-
-
-def stored_scalar(expected: Expected, call: Scattering, dtype: np.dtype[Any]) -> Expected:
-    """A scalar is rounded into the input's type, directly or, for half types, by way of float32."""
-    route = call.src.astype(np.float32) if dtype.itemsize < 4 else call.src
-    value = expected.value.copy()
-    value.reshape(-1)[call.target] = call.src.astype(dtype).astype(np.float64)
-    twice = np.full(call.target.shape, route.astype(dtype).astype(np.float64))
-    others = Alternatives(call.target, twice, np.zeros(twice.shape))
-    return replace(expected, value=value, others=(others,))
 
 
 def scatter_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:

@@ -10,9 +10,10 @@ import numpy as np
 from .. import activation
 from ..arguments import Array
 from ..loss import LEAST_LOG, softplus_of
+from .ball_rules import ball_like, either, unknown, widened
 from .balls import ULPS, Ball
 from .expected import Expected, Gradients
-from .loss_terms import Reduction, ball, either, kink_slope, unknown, weighted_product, widened
+from .loss_terms import Reduction, kink_slope, weighted_product
 from .precision import Precision
 
 
@@ -92,11 +93,13 @@ def smooth_l1_loss_gradient(p: Precision, upstream: Array, beta: float, **args: 
 
 def complement(x: Ball) -> Ball:
     """Return 1 − x, which is exact at 1."""
-    return ball(0, x).where((x.value == 1) & (x.radius == 0), 1 - x)
+    return ball_like(0, x).where((x.value == 1) & (x.radius == 0), 1 - x)
 
 
 def clamped_log(x: Ball) -> Ball:
-    return x.maximum(np.asarray(np.exp(LEAST_LOG))).log().where(x.value != 0, ball(LEAST_LOG, x))
+    return (
+        x.maximum(np.asarray(np.exp(LEAST_LOG))).log().where(x.value != 0, ball_like(LEAST_LOG, x))
+    )
 
 
 def binary_cross_entropy(

@@ -86,7 +86,7 @@ def std_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     kept = replace(out, radius=out.radius + p.output.unit * out.size + p.output.subnormal)
     expected = _deviations_times(x, up, kept * freedom)
     # Dividing by a result that has overflowed gives zero.
-    overflows = out.as_operand()[1] | (2 * (out.size + out.radius) > p.output.largest)
+    overflows = out.may_have_overflowed | (2 * (out.size + out.radius) > p.output.largest)
     expected = unjudged(expected, overflows | (freedom == 0))
     if not freedom or not r.terms:
         return as_gradient(expected, r)

@@ -79,7 +79,9 @@ class Movement:
         if has_scalar and is_floating(expected.value):
             source, operands = self.sources(args)
             for scalar in (operand for operand in operands if not operand.is_tensor):
-                expected = stored(expected, scalar.value, np.flatnonzero(scalar.holds(source)), p)
+                expected = with_scalar(
+                    expected, scalar.value, np.flatnonzero(scalar.holds(source)), p
+                )
         return expected
 
     def gradient(self, p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
@@ -115,8 +117,12 @@ def sent_back(upstream: Array, source: Array, shape: tuple[int, ...], p: Precisi
     return expect_exact(gradient.reshape(shape), p)
 
 
-def stored(expected: Expected, scalar: float, position: Array, p: Precision) -> Expected:
-    """A scalar is rounded into the output's type: directly or, for half types, through float32."""
+def with_scalar(expected: Expected, scalar: float, position: Array, p: Precision) -> Expected:
+    """Put a Python number at these flat positions, rounded into the output's type.
+
+    For a half type a kernel may round it directly, or to float32 first. Either way it is then data
+    like any other, of which a narrower arithmetic may drop the same part.
+    """
     dtype = dtype_of("dtype", next(name for name, each in FORMATS.items() if each == p.output))
     given, value = np.array(float(scalar)), expected.value.copy()
     value.reshape(-1)[position] = given.astype(dtype).astype(np.float64)

@@ -10,15 +10,11 @@ import numpy as np
 from ..arguments import Array
 from ..normalization import Axes, p_norm, read_channels, read_softmax, read_vectors, window_sums
 from . import stable
-from .ball_rules import power, regrouped, stored, upstream_of, widened, widest
+from .ball_rules import either, in_any_order, power, stored, upstream_of, widened
 from .balls import Ball
 from .expected import Expected, Gradients
 from .precision import Precision
-from .rules import expect_exact, finite_part
-
-
-def largest(x: Ball) -> float:
-    return float(x.size.max(initial=0))
+from .rules import expect_exact, finite_part, largest_finite
 
 
 def softmax(p: Precision, **args: Any) -> Expected:
@@ -44,7 +40,7 @@ def softmax_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     x, axes = read_softmax(**args)
     y, g = stored(stable.softmax(Ball.of(x, p), axes)), upstream_of(upstream, p, args["dtype"])
     total = (g * y).sum(axes, keepdims=True)
-    expected = widest(y * (g - total), g * y - y * total).rounded(largest(g * y))
+    expected = either(y * (g - total), g * y - y * total).rounded(largest_finite((g * y).value))
     return {"input": or_constant(expected, y, axes)}
 
 
@@ -53,10 +49,8 @@ def log_softmax_gradient(p: Precision, upstream: Array, **args: Any) -> Gradient
     x, axes = read_softmax(**args)
     y, g = stable.log_softmax(Ball.of(x, p), axes), upstream_of(upstream, p, args["dtype"])
     # A result that overflowed is −inf, whose exponential is as good as the right one.
-    y = replace(
-        stored(y), may_be_nonfinite=y.may_be_nonfinite, may_overflow=np.zeros(y.shape, bool)
-    )
-    expected = (g - y.exp() * g.sum(axes, keepdims=True)).rounded(largest(g))
+    y = stored(y).ignoring_overflow()
+    expected = (g - y.exp() * g.sum(axes, keepdims=True)).rounded(largest_finite(g.value))
     return {"input": or_constant(expected, y, axes)}
 
 
@@ -65,7 +59,7 @@ def window_mean(x: Ball, axis: int, size: int, factor: Any, mirrored: bool = Fal
     before, after = (size // 2, (size - 1) // 2)[:: -1 if mirrored else 1]
     total = x.summed(partial(window_sums, axis=axis, before=before, after=after))
     factor = Ball.of(factor, x.p)
-    return widest(total / size * factor, total * (factor / size))
+    return either(total / size * factor, total * (factor / size))
 
 
 def local_response_norm(p: Precision, alpha: float, beta: float, k: float, **args: Any) -> Expected:
@@ -74,7 +68,7 @@ def local_response_norm(p: Precision, alpha: float, beta: float, k: float, **arg
     x = Ball.of(array, p)
     divisor = power(window_mean(x * x, axis, size, alpha) + k, beta)
     zero = expect_exact(np.zeros(x.shape), p)
-    return (x / divisor).rounded().or_else(zero, divisor.as_operand()[1] & np.isfinite(array))
+    return (x / divisor).rounded().or_else(zero, divisor.may_have_overflowed & np.isfinite(array))
 
 
 def local_response_norm_gradient(
@@ -87,14 +81,16 @@ def local_response_norm_gradient(
     divisor = power(base, beta)
     # By the chain rule, the slope is beta·b^(beta − 1) / b^(2·beta): three powers are rounded.
     slope = power(base, beta - 1) / divisor / divisor
-    sent = widest(g * x / divisor / base, g * x * slope)
-    sent = regrouped(sent, g.value, x.value, 1 / divisor.value**2, 1 / base.value)
+    sent = either(g * x / divisor / base, g * x * slope)
+    sent = in_any_order(sent, (g.value, x.value, beta, 1 / divisor.value**2, 1 / base.value))
     sent = widened(sent, may_be_nonfinite=np.isinf(base.value))
     # Where the divisor overflows, a kernel's terms vanish.
-    vanishes = divisor.as_operand()[1]
+    vanishes = divisor.may_have_overflowed
     sent, direct = (widened(each, vanishes * each.size) for each in (sent, g / divisor))
-    back = regrouped(window_mean(sent, axis, size, Ball.of(alpha, p) * beta, True), size, alpha)
-    return {"input": (direct - 2 * back * x).rounded(largest(direct))}
+    back = in_any_order(
+        window_mean(sent, axis, size, Ball.of(alpha, p) * beta, True), (size, alpha)
+    )
+    return {"input": (direct - 2 * back * x).rounded(largest_finite(direct.value))}
 
 
 def norm_of(x: Ball, order: float, axes: Axes) -> Ball:
@@ -102,7 +98,7 @@ def norm_of(x: Ball, order: float, axes: Axes) -> Ball:
         return Ball.of(p_norm(x.value, order, axes), x.p)
     if order == 0:
         # A subnormal number that is flushed to zero does not count.
-        unsure = np.sum(x.may_be_zero(x.radius), axes, keepdims=True)
+        unsure = np.sum(x.may_be_zero(), axes, keepdims=True)
         return widened(Ball.of(1.0 * (x.value != 0), x.p).sum(axes, keepdims=True), unsure)
     if order == 2:
         norm = (x * x).sum(axes, keepdims=True).sqrt()
@@ -133,21 +129,21 @@ def normalize_gradient(
     direct = g / n
     if p == 0:
         return {"input": direct.rounded()}
-    terms = regrouped(g * (x / n) / n, g.value, x.value, 1 / n.value, 1 / n.value)
+    terms = in_any_order(g * (x / n) / n, (g.value, x.value, 1 / n.value, 1 / n.value))
     pull = terms.sum(axes, keepdims=True)
     at_eps = abs(norm.value - eps) <= norm.radius + Ball.of(eps, precision).radius
     has_zero = np.any(array == 0, axes, keepdims=True)
     clamped = np.broadcast_to(norm.value < eps, x.shape)
 
     def gradient(slope: Ball, *factors: Any) -> Ball:
-        free = direct - regrouped(pull * slope, pull.value, *factors)
+        free = direct - in_any_order(pull * slope, (pull.value, *factors))
         chosen = direct.where(clamped, free)
-        either = chosen.covering(free.where(clamped, direct), np.broadcast_to(at_eps, x.shape))
+        both = chosen.covering(free.where(clamped, direct), np.broadcast_to(at_eps, x.shape))
         # A kernel that masks the norm's part by a product has 0·inf there.
-        unbounded = free.as_operand()[1] & (norm.value > 0) | ~np.isfinite(pull.value)
+        unbounded = free.may_have_overflowed & (norm.value > 0) | ~np.isfinite(pull.value)
         return widened(
-            either,
-            may_be_nonfinite=clamped & (unbounded | pull.as_operand()[1] | (p < 1) & has_zero),
+            both,
+            may_be_nonfinite=clamped & (unbounded | pull.may_have_overflowed | (p < 1) & has_zero),
         )
 
     if np.isinf(p):
@@ -155,20 +151,22 @@ def normalize_gradient(
         ties = np.maximum(np.sum(tied, axes, keepdims=True), 1)
         even = gradient(Ball.of(sign * tied, precision) / ties)
         at_zero = tied & (array == 0) & ~clamped
-        expected = widened(even, np.where(at_zero, np.inf, 0)).rounded(largest(direct))
+        expected = widened(even, np.where(at_zero, np.inf, 0)).rounded(largest_finite(direct.value))
         shared = tied & (ties > 1) & ~clamped
         chosen = partial(shares, expected, direct.value, pull.value * sign, shared, axes)
         return {"input": replace(expected, chosen=chosen if shared.any() else None)}
     if p == 1:
-        slope = widened(Ball.of(sign, precision), (array == 0) | x.may_be_zero(x.radius))
-        return {"input": gradient(slope).rounded(largest(direct))}
+        slope = widened(Ball.of(sign, precision), (array == 0) | x.may_be_zero())
+        return {"input": gradient(slope).rounded(largest_finite(direct.value))}
     # A kernel computes (|x| / n)^(p − 1) as one power or as a quotient of two.
     top, bottom = power(abs(x), p - 1), power(norm, p - 1)
-    slope = widest(power(abs(x) / norm, p - 1), top / bottom) * sign
+    slope = either(power(abs(x) / norm, p - 1), top / bottom) * sign
     if p < 1:
         # At zero the one-sided slopes are infinite.
         slope = widened(Ball.of(sign, precision), np.inf).where(array == 0, slope)
-    return {"input": gradient(slope, top.value, 1 / bottom.value).rounded(largest(direct))}
+    return {
+        "input": gradient(slope, top.value, 1 / bottom.value).rounded(largest_finite(direct.value))
+    }
 
 
 def shares(

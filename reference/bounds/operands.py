@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array, is_floating
-from .ball_rules import unknown
+from .ball_rules import unknown, widened
 from .balls import Ball
 from .expected import ANY_SPECIAL, Alternatives, Expected, Gradients, Total
 from .precision import FLOAT32, Format, Precision
-from .rules import expect_exact, finite_part
+from .rules import broadcast_axes, expect_exact, finite_part
 
 
 def nearest(number: float, format: Format) -> float:
@@ -40,7 +40,7 @@ def scalar(number: float, p: Precision) -> Ball:
     """Return a ball that holds every rounding of a Python number."""
     ball = Ball.of(np.array(float(number)), p)
     off = max(abs(each - number) for each in roundings(number, p)) if isfinite(number) else 0
-    return replace(ball, radius=np.asarray(ball.radius + off))
+    return widened(ball, off)
 
 
 def union(first: Expected, second: Expected) -> Expected:
@@ -119,8 +119,7 @@ class BinaryBound:
 
 def summed(term: Ball, up: Ball, operand: Array) -> Expected:
     """Sum a gradient over the axes along which the operand was broadcast."""
-    padded = (1,) * (term.value.ndim - operand.ndim) + operand.shape
-    axes = tuple(axis for axis, n in enumerate(padded) if n != term.shape[axis])
+    axes = broadcast_axes(operand.shape, term.shape)
     expected = term.summed_to(operand.shape).rounded(float(np.max(term.size.sum(axes), initial=0)))
     # A kernel may add up the upstream gradient first, and apply a common factor afterwards.
     overflows = np.reshape(up.size.sum(axes) > up.p.working.largest, operand.shape)

@@ -12,10 +12,14 @@ from ..pool_windows import Pooling, read_pooling
 from ..taps import picks
 from ..unpooling import read_unpooling
 from . import indexing
-from .balls import Ball, is_representable
+from .ball_rules import power, unknown, widened
+from .balls import Ball
 from .expected import NAN, Expected
 from .precision import Precision
+from .rules import largest_finite
 from .winners import Winners
+
+signed_power = partial(power, signed=True)
 
 
 def max_pool(rank: int, p: Precision, **args: Any) -> Expected | tuple[Expected, Expected]:
@@ -43,10 +47,6 @@ def to_pixels(call: Pooling) -> Callable[[Array], Array]:
     return partial(call.taps.T.apply, axis=1)
 
 
-def widened(ball: Ball, more: Array) -> Ball:
-    return replace(ball, radius=ball.radius + more)
-
-
 def divided(total: Ball, divisors: Array, call: Pooling) -> Ball:
     """A kernel may divide one axis at a time, or each term first, so that each may underflow."""
     p, axes = total.p, len(call.tables)
@@ -68,7 +68,7 @@ def avg_pool(rank: int, p: Precision, **args: Any) -> Expected:
     mean = divided(x.summed(add), divisors, call)
     # Terms that are divided first round before they cancel.
     mean = widened(mean, 2 * rank * p.unit * (size - mean.size).clip(0))
-    return mean.rounded(largest(size)).map(call.as_output)
+    return mean.rounded(largest_finite(size)).map(call.as_output)
 
 
 def avg_pool_gradient(rank: int, p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
@@ -79,40 +79,14 @@ def avg_pool_gradient(rank: int, p: Precision, upstream: Array, **args: Any) -> 
     # A kernel that pools one axis at a time adds some gradients up before it divides them.
     undivided = add(abs(np.nan_to_num(call.planes(upstream), posinf=0, neginf=0)))
     total = share.summed(add)
-    total = replace(
-        total, may_be_nonfinite=total.may_be_nonfinite | (undivided > p.working.largest)
-    )
-    return {"input": total.rounded(largest(add(share.size))).map(call.as_input)}
-
-
-def largest(size: Array) -> float:
-    return float(size[np.isfinite(size)].max(initial=0))
-
-
-def power(base: Ball, exponent: float) -> Ball:
-    """Raise to a power as a library's pow does, with a rounded exponent."""
-    if exponent == 1:
-        return base
-    p, (radius, may_be_nonfinite) = base.p, base.as_operand()
-    domain = (-np.inf if exponent.is_integer() else 0, np.inf)
-    out = base.apply(lambda x: x**exponent, domain=domain, grows=True)
-    if not exponent.is_integer():
-        # pow takes minus infinity for plus infinity, where sqrt gives NaN.
-        may_be_nonfinite = may_be_nonfinite | np.isneginf(base.value)
-        out = replace(out, may_be_nonfinite=out.may_be_nonfinite | may_be_nonfinite)
-    if not is_representable(exponent, p):
-        logarithm = np.log(np.where(base.size > 0, base.size, 1))
-        out = widened(out, out.size * np.expm1(2 * p.unit * abs(exponent * logarithm)))
-    if exponent < 0:
-        # The pole lies within the ball, or an overflow turns into a zero.
-        out = widened(out, np.where(base.may_be_zero(radius) | may_be_nonfinite, np.inf, 0))
-    return out.where((base.value != 0) | (radius > 0), np.power(0.0 * base.value, exponent))
+    total = widened(total, may_be_nonfinite=undivided > p.working.largest)
+    return {"input": total.rounded(largest_finite(add(share.size))).map(call.as_input)}
 
 
 def power_sum(call: Pooling, x: Ball, order: float) -> Ball:
     """Return Σ x^p, which a kernel may get from an average."""
     sizes = call.divisors()
-    return divided(power(x, order).summed(over_windows(call)), sizes, call) * sizes
+    return divided(signed_power(x, order).summed(over_windows(call)), sizes, call) * sizes
 
 
 def lp_pool(rank: int, p: Precision, norm_type: float, **args: Any) -> Expected:
@@ -121,9 +95,9 @@ def lp_pool(rank: int, p: Precision, norm_type: float, **args: Any) -> Expected:
     if np.isinf(order):
         top = Winners(call, np.sign(order) * abs(call.x), p).value()
         return replace(top, value=abs(top.value))
-    out = power(power_sum(call, Ball.of(call.x * 1.0, p), order), 1 / order)
+    out = signed_power(power_sum(call, Ball.of(call.x * 1.0, p), order), 1 / order)
     size = over_windows(call)(abs(call.x) ** order) ** (1 / order)
-    return out.rounded(largest(size)).map(call.as_output)
+    return out.rounded(largest_finite(size)).map(call.as_output)
 
 
 def lp_pool_gradient(
@@ -141,7 +115,7 @@ def lp_pool_gradient(
     x, add = Ball.of(call.x * 1.0, p), to_pixels(call)
     total = power_sum(call, x, order)
     vanishes = abs(total.value) <= total.radius
-    undefined = total.may_be_nonfinite | total.may_overflow | ~np.isfinite(total.value)
+    undefined = total.may_have_overflowed | ~np.isfinite(total.value)
     if order == 1:
         # torch documents a gradient of zero where the sum is zero.
         kink, sizes = vanishes, call.divisors()
@@ -151,26 +125,32 @@ def lp_pool_gradient(
         kink = (over_windows(call)(abs(x.value)) == 0) & (order > 1)
         undefined |= (vanishes & ~kink) | ~np.isfinite(total.value ** (1 / order))
         slope = slopes(call, x, total.where(~kink, 1), Ball.of(np.where(kink, 0, up), p), order)
-    unknown = add((undefined | (kink & ~np.isfinite(up))) * 1.0) > 0
+    no_slope = add((undefined | (kink & ~np.isfinite(up))) * 1.0) > 0
     # Below p = 1 the slope at a zero is infinite.
-    unknown |= (call.x == 0) & (order < 1)
-    slack = np.where(unknown, np.inf, add(np.where(kink, abs(up), 0)) * (1 + 4 * p.unit))
+    no_slope |= (call.x == 0) & (order < 1)
+    slack = add(np.where(kink, abs(up), 0)) * (1 + 4 * p.unit)
     # A pixel that no window reads has no gradient, but a kernel may compute 0·inf for it.
     unread = add(np.ones(up.shape)) == 0
     may_be_nan = unread & (slope.may_be_nonfinite | ~np.isfinite(slope.value + slope.radius))
-    gradient = widened(slope, slack).where(~unread, 0).rounded(largest(add(abs(up))) * (order == 1))
+    gradient = (
+        unknown(widened(slope, slack), no_slope)
+        .where(~unread, 0)
+        .rounded(largest_finite(add(abs(up))) * (order == 1))
+    )
     return {"input": gradient.allowing(NAN * may_be_nan).map(call.as_input)}
 
 
 def slopes(call: Pooling, x: Ball, total: Ball, up: Ball, order: float) -> Ball:
     """Sum up·(x/out)^(p − 1) over each pixel's windows, directly or by the chain rule."""
     sizes = call.divisors()
-    outer = divided(up * power(total, 1 / order - 1) / order * sizes, sizes, call)
-    chained = outer.summed(to_pixels(call)) * (power(x, order - 1) * order)
+    outer = divided(up * signed_power(total, 1 / order - 1) / order * sizes, sizes, call)
+    chained = outer.summed(to_pixels(call)) * (signed_power(x, order - 1) * order)
 
     window, tap = np.nonzero(call.pixels >= 0)
     pixel = call.pixels[window, tap]
-    terms = up[:, window] * power(x[:, pixel] / power(total, 1 / order)[:, window], order - 1)
+    terms = up[:, window] * signed_power(
+        x[:, pixel] / signed_power(total, 1 / order)[:, window], order - 1
+    )
     direct = terms.summed(partial(picks(pixel, x.shape[1]).T.apply, axis=1))
     return chained.covering(direct, np.ones(x.shape, bool))
 

@@ -56,7 +56,7 @@ class Precision:
 
     @staticmethod
     def of(dtype: str, accumulate: str | None = None, coordinate: str | None = None) -> "Precision":
-        """The arithmetic for data of `dtype`, with every step in the format `accumulate`.
+        """Return the arithmetic for data of `dtype`, with every step in the format `accumulate`.
 
         Without one, a step may round to the data's type, but sums are never kept in less than
         float32. Where integers give a floating result, that is float32.
@@ -78,9 +78,9 @@ class Precision:
         return self.working.unit + FLOAT64.unit
 
     def chain(self, roundings: Any, outside_sum: float) -> Any:
-        """The relative error of so many roundings, of which all but `outside` are in a running sum.
+        """Return the relative error of so many roundings, most of which are in a running sum.
 
-        A partial sum that is stored once, and then summed further, counts as outside.
+        Up to `outside_sum` of them are not, such as that of a product or of a stored partial sum.
         """
         if self.sums == self.working:
             return roundings * self.unit
@@ -93,7 +93,7 @@ class Precision:
 
     @property
     def flushes(self) -> bool:
-        """bfloat16 instructions treat subnormal numbers as zero, by their specification."""
+        """Whether subnormal numbers may count as zero, as bfloat16 instructions specify."""
         return BFLOAT16 in (self.output, self.working)
 
     @property
@@ -108,7 +108,7 @@ class Precision:
         return working.digits < data.digits or working.normal > data.normal
 
     def load_error(self, magnitude: Array) -> Array | None:
-        """How much of each operand the arithmetic may drop on loading it. None for nothing."""
+        """Return how much of each operand the arithmetic may drop on loading it, or None."""
         if self.narrows:
             return np.asarray(self.unit * magnitude + np.minimum(magnitude, self.floor))
         if self.flushes and (flushed := np.where(magnitude < self.floor, magnitude, 0)).any():

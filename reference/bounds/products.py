@@ -14,19 +14,12 @@ from ..products import as_blocks, interleaved, on_pairs, read_cross
 from .conv import with_bias
 from .expected import ANY_SPECIAL, Expected, Gradients
 from .precision import Precision
-from .rules import Estimate, expect_exact, finite_part, sum_of_products
+from .rules import Estimate, expect_exact, finite_part, sum_of_products, summed_to
 
 Product = Callable[[Array, Array], Array]
 Bound = Callable[..., Expected]
 
 RULE = "2u·|ref| + (K + 2)·v·Σ|a·b|, for a sum of K products a·b."
-
-
-def summed_to(x: Array, shape: tuple[int, ...]) -> Array:
-    """Sum `x` over the axes along which `shape` is broadcast to it."""
-    padded = (1,) * (x.ndim - len(shape)) + shape
-    broadcast = tuple(axis for axis, n in enumerate(padded) if n != x.shape[axis])
-    return np.asarray(x.sum(broadcast)).reshape(shape)
 
 
 def then_summed_to(product: Product, shape: tuple[int, ...]) -> Product:

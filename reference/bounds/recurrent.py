@@ -8,8 +8,7 @@ import numpy as np
 from ..arguments import Array
 from ..recurrent import Cell, read_lstm_cell
 from .activation import logistic, logistic_slope
-from .attention import multiplied, transposed
-from .ball_rules import regrouped, stored, unknown
+from .ball_rules import matmul, product, stored, unknown
 from .balls import Ball
 from .expected import NAN, Expected
 from .precision import Precision
@@ -54,15 +53,8 @@ def lstm_cell(p: Precision, **args: Any) -> tuple[Expected, Expected]:
     return (step.gates[3] * step.tanh_c).rounded(), step.c.rounded()
 
 
-def product(a: Ball, b: Ball, c: Ball) -> Ball:
-    """Multiply three factors in any order."""
-    return regrouped(a * b * c, *(factor.size + factor.radius for factor in (a, b, c)))
-
-
 def side_by_side(parts: list[Ball]) -> Ball:
-    fields = zip(
-        *((x.value, x.radius, x.may_be_nonfinite, x.may_overflow) for x in parts), strict=True
-    )
+    fields = zip(*(x.parts for x in parts), strict=True)
     value, radius, may_be_nonfinite, may_overflow = map(np.hstack, fields)
     return Ball(value, radius, may_be_nonfinite, may_overflow, parts[0].p)
 
@@ -84,8 +76,8 @@ def lstm_cell_gradient(
         product(of_h, step.tanh_c, logistic_slope(sums[3], o)),
     ]
     of_sums = stored(side_by_side(of_gates))
-    of_x = multiplied(of_sums, Ball.of(cell.weight, p))
-    of_weight = multiplied(transposed(of_sums), Ball.of(cell.x, p))
+    of_x = matmul(of_sums, Ball.of(cell.weight, p))
+    of_weight = matmul(of_sums.transposed, Ball.of(cell.x, p))
     width, hidden = np.shape(args["input"])[1], cell.c.shape[1]
     inputs, states = slice(width), slice(width, width + hidden)
     biases = [name for name in ("b_ih", "b_hh") if args[name] is not None]

@@ -11,10 +11,11 @@ from ..arguments import Array, data, dtype_of, is_floating
 from ..reducing import Reduction, operands
 from ..reduction import without_nan
 from . import groups, stable
+from .ball_rules import widened
 from .balls import Ball
 from .expected import NAN, Alternatives, Expected, Gradients, unjudged
 from .precision import Precision
-from .rules import expect_exact, finite_part
+from .rules import expect_exact, finite_part, largest_finite
 
 
 def as_gradient(expected: Expected, r: Reduction) -> Gradients:
@@ -33,7 +34,7 @@ def sum(
     if not is_floating(x):
         return expect_exact(reduction.sum(x, dim, keepdim, dtype=x.dtype), p)
     terms = Ball.of(without_nan(r.rows(x)) if skips_nan else r.rows(x), p)
-    return terms.sum(1).rounded(_largest(terms.size.sum(1))).map(r.as_output)
+    return terms.sum(1).rounded(largest_finite(terms.size.sum(1))).map(r.as_output)
 
 
 def mean(
@@ -48,12 +49,8 @@ def mean(
     result, divisor = terms.sum(1) / count, np.maximum(count, 1)
     # A kernel may also divide each term first, and each quotient is rounded and may underflow.
     each = (count > 1) * (2 * p.unit * size / divisor + (size > 0) * count * p.floor)
-    result = replace(result, radius=result.radius + each)
-    return result.rounded(_largest(size / divisor)).map(r.as_output)
-
-
-def _largest(x: Array) -> float:
-    return float(abs(finite_part(x)).max(initial=0))
+    result = widened(result, each)
+    return result.rounded(largest_finite(size / divisor)).map(r.as_output)
 
 
 def _to_each_term(
@@ -161,13 +158,13 @@ def logsumexp_gradient(
     r = Reduction.over(input, dim, keepdim)
     x, up = Ball.of(r.rows(input), p), upstream.reshape(-1, 1)
     out = stable.logsumexp(x, 1, keepdims=True)
-    shifted = x - replace(out, radius=out.radius + p.output.unit * out.size)
+    shifted = x - widened(out, p.output.unit * out.size)
     # A difference that overflows does no harm: its exponential is zero either way.
-    weights = replace(shifted, may_overflow=np.zeros(shifted.shape, bool)).exp()
+    weights = shifted.ignoring_overflow().exp()
     # In float64 the result itself may have absorbed the logarithm.
     total = finite_part(weights.value).sum(1, keepdims=True)
     weights = replace(weights, value=weights.value / np.maximum(total, 1))
-    expected = (weights * up).rounded(_largest(up))
+    expected = (weights * up).rounded(largest_finite(up))
     # An infinite result has no derivative by the terms that make it so.
     infinite = np.isinf(out.value)
     expected = unjudged(expected, infinite & (x.value == out.value))

@@ -1,9 +1,14 @@
-"""The shared rules of rounding error. docs/bounds.md derives them.
+"""The bounds of exact results, and of sums of exact data. docs/bounds.md derives them.
 
     |got - ref|  <=  2 u_out |ref|  +  c u_acc B  +  S  +  floor
 
 B is the size of what was summed, c counts the roundings on the way, and S is what a kernel's
 weights may add by being slightly off.
+
+An `Estimate` keeps B, c and S apart until the end, so its bound holds however a kernel nests or
+splits the sum. It also follows NaN and each infinity term by term. Use it when the output is one
+sum, as in a convolution or a resize. When a step reads the rounded result of another, as in a
+softmax, use `balls.Ball`.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,7 +25,7 @@ Steps = Sequence[tuple[Taps, int]]
 
 
 def expect_exact(value: Array, p: Precision, keeps_sign: bool = False) -> Expected:
-    """Data that were only moved are exact, and so are integers."""
+    """Require the exact value, as for integers and for data that were only moved."""
     error, special = np.zeros(value.shape), np.zeros(value.shape, np.uint8)
     if not is_floating(value):
         return Expected(value, error, special, 0.0)
@@ -33,15 +38,15 @@ def expect_exact(value: Array, p: Precision, keeps_sign: bool = False) -> Expect
 
 @dataclass(frozen=True)
 class Estimate:
-    """A result on its way, with all that is needed to bound its error."""
+    """A sum before it is rounded into the output, with all that is needed to bound its error."""
 
     value: Array
     size: Array
-    """B."""
+    """B: the same sum on absolute values."""
     extra_error: Array
-    """S."""
+    """S: the error that the operands and the weights bring with them."""
     roundings: Array
-    """c. Adding a zero is exact, so only the terms that are not zero count."""
+    """c: the roundings. Adding a zero is exact, so only the terms that are not zero count."""
     max_intermediate: Array
     """How large an intermediate can be. It decides overflow, and what magnifies an underflow."""
     special: Array
@@ -56,7 +61,7 @@ class Estimate:
         return np.asarray(p.chain(self.roundings, self.outside_sum))
 
     def times(self, factor: Array, p: Precision) -> "Estimate":
-        """Multiplied by exact data. Where 0 meets NaN or infinity, either may win."""
+        """Multiply by exact data. Zero times NaN or an infinity may be zero, or not finite."""
         magnitude = abs(finite_part(factor))
         lost = p.load_error(magnitude)
         extra_error = self.extra_error * magnitude + (
@@ -90,7 +95,7 @@ class Estimate:
         )
 
     def rounded(self, p: Precision) -> Expected:
-        """The finished output: rounded along the way, and once more into its own type."""
+        """Bound the output, which is rounded along the way and once more into its own type."""
         value = self.value
         finite = finite_part(value)
         error = self.extra_error + self.relative_error(p) * (self.size + self.extra_error)
@@ -108,12 +113,29 @@ class Estimate:
 
 
 def finite_part(x: Array) -> Array:
+    """Replace NaN and the infinities by 0."""
     finite = np.isfinite(x)
     return x if finite.all() else np.where(finite, x, 0)
 
 
+def largest_finite(x: Array) -> float:
+    """Return the largest finite absolute value, or 0 if there is none."""
+    return float(abs(finite_part(x)).max(initial=0))
+
+
+def broadcast_axes(shape: tuple[int, ...], full: tuple[int, ...]) -> tuple[int, ...]:
+    """Return the axes of `full` along which `shape` is broadcast to it."""
+    padded = (1,) * (len(full) - len(shape)) + shape
+    return tuple(axis for axis, n in enumerate(padded) if n != full[axis])
+
+
+def summed_to(x: Array, shape: tuple[int, ...]) -> Array:
+    """Sum `x` over the axes along which `shape` was broadcast, as the gradient of that does."""
+    return np.asarray(x.sum(broadcast_axes(shape, x.shape))).reshape(shape)
+
+
 def weighted_sum(x: Array, steps: Steps, p: Precision) -> Estimate:
-    """`x` through taps, along one axis after another.
+    """Apply taps to `x`, along one axis after another.
 
     Taps without slack are plain sums. Taps with slack are weights that a kernel computes, and
     may apply in any form: as products, or as nested `a + t * (b - a)`.
@@ -147,12 +169,12 @@ def weighted_sum(x: Array, steps: Steps, p: Precision) -> Estimate:
 
 
 def reach(taps: Taps) -> Array:
-    """The taps that a kernel may read, even if it then gives them no weight."""
+    """Say which taps a kernel may read, even if it then gives them no weight."""
     return np.asarray(taps.weight != 0 if taps.slack is None else abs(taps.weight) + taps.slack > 0)
 
 
 def _through_taps(x: Array, value: Array, steps: Steps, weighted: bool) -> tuple[Array, Array]:
-    """Carry NaN and infinities through the taps that surely have weight, and note the rest."""
+    """Carry NaN and infinities through the taps with weight. Return the sums and `special`."""
     signs = np.where(np.isinf(x), np.sign(x), 0)
     sure = near = np.stack([np.isnan(x), np.isinf(x)]).astype(np.float64)
     for taps, axis in steps:
@@ -168,7 +190,7 @@ def _through_taps(x: Array, value: Array, steps: Steps, weighted: bool) -> tuple
 
 
 def _with_specials(value: Array, nans: Array, infinities: Array, signs: Array) -> Array:
-    """Each sum, given how many of its terms are NaN or infinite, and their signs' total."""
+    """Correct each sum, given its counts of NaN and infinite terms, and their signs' total."""
     value = np.where(infinities > 0, np.copysign(np.inf, signs), value)
     return np.where((nans > 0) | (abs(signs) < infinities), np.nan, value)
 
@@ -176,7 +198,7 @@ def _with_specials(value: Array, nans: Array, infinities: Array, signs: Array) -
 def sum_of_products(
     product: Callable[[Array, Array], Array], a: Array, b: Array, p: Precision
 ) -> Estimate:
-    """Any function whose outputs are each a sum of terms `a[i] * b[j]`, added in any order."""
+    """Estimate a function whose outputs are sums of terms `a[i] * b[j]`, added in any order."""
     finite_a, finite_b = finite_part(a), finite_part(b)
     size_a, size_b = abs(finite_a), abs(finite_b)
     value, size = product(finite_a, finite_b), product(size_a, size_b)

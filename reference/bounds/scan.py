@@ -15,11 +15,11 @@ from .. import scan
 from ..arguments import Array, is_floating
 from ..reducing import operands
 from ..scan import lines_of, put_back, read_diff, same
-from .ball_rules import upstream_of, widened
+from .ball_rules import unknown, upstream_of, widened
 from .balls import ULPS, Ball
 from .expected import Expected, Gradients
 from .precision import FLOAT64, Precision
-from .rules import expect_exact, finite_part
+from .rules import expect_exact, finite_part, largest_finite
 
 RunningExtreme = Callable[[Array, int], tuple[Array, Array]]
 
@@ -42,7 +42,7 @@ def exact(x: Array, p: Precision) -> Ball:
 
 def finished(lines: Ball, dim: int, like: Array, size: Array) -> Expected:
     whole = lines.map(partial(put_back, dim=dim, shape=like.shape))
-    return whole.rounded(float(abs(finite_part(size)).max(initial=0)))
+    return whole.rounded(largest_finite(size))
 
 
 def cumsum(p: Precision, input: Array, dim: int, dtype: Any) -> Expected:
@@ -84,8 +84,7 @@ def products(x: Array, p: Precision) -> Ball:
     error = error + np.where(underflows & (so_far(x == 0) == 0), lost, 0)
     # An infinite factor may meet a run that has vanished.
     result = widened(exact(value, p), error, overflows | (underflows & ~np.isfinite(value)))
-    unknown = rounds & (high > np.log2(FLOAT64.largest) - 1)
-    return replace(result, radius=np.where(unknown, np.inf, result.radius))
+    return unknown(result, rounds & (high > np.log2(FLOAT64.largest) - 1))
 
 
 def cumprod(p: Precision, input: Array, dim: int, dtype: Any) -> Expected:
@@ -120,7 +119,7 @@ def cumprod_gradient(
     result = widened(result, error, 2 * largest > p.working.largest)
     # Kernels differ in which products of 0 and infinity they form.
     nonfinite = (~np.isfinite(x) | ~np.isfinite(g.value)).any(-1, keepdims=True)
-    result = replace(result, radius=np.where(nonfinite | np.isinf(gain), np.inf, result.radius))
+    result = unknown(result, nonfinite | np.isinf(gain))
     return {"input": finished(result, dim, input, size)}
 
 
@@ -207,7 +206,7 @@ def logcumsumexp_gradient(p: Precision, upstream: Array, input: Array, dim: int)
     undefined = ~live | (x == np.inf) | (from_here(np.isinf(g)) > 0) | np.isinf(size + error)
     # On a line of one element it is the identity, whose slope is 1 even at NaN.
     undefined |= np.isnan(x) & (length == 1)
-    result = replace(result, radius=np.where(undefined, np.inf, result.radius))
+    result = unknown(result, undefined)
     return {"input": finished(result, dim, input, size)}
 
 

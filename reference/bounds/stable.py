@@ -1,6 +1,6 @@
 """The sound algorithms for sums of exponentials and for variances, on balls.
 
-They never meet the data's offset in a step that could cancel it, so their bounds refuse
+They subtract the maximum or the mean before anything else, so their bounds refuse
 exp(x) / Σexp(x), x − logsumexp(x) and E[x²] − E[x]² where those go wrong.
 `axes` is an axis or a tuple of them, and () reduces nothing, as in NumPy.
 """
@@ -11,6 +11,7 @@ from math import prod
 import numpy as np
 
 from ..arguments import Array
+from .ball_rules import ball_like, widened
 from .balls import Ball
 from .rules import finite_part
 
@@ -24,11 +25,6 @@ def count(x: Ball, axes: Axes) -> int:
     return prod(x.shape[axis] for axis in np.atleast_1d(axes).astype(int))
 
 
-def _exact(value: Array, like: Ball) -> Ball:
-    no = np.zeros(np.shape(value), bool)
-    return Ball(np.asarray(value), np.zeros(no.shape), no, no, like.p)
-
-
 def _squeezed(x: Ball, axes: Axes, keepdims: bool) -> Ball:
     return x if keepdims else x.map(lambda part: np.squeeze(part, axes))
 
@@ -38,57 +34,55 @@ def _top(x: Array, axes: Axes) -> Array:
 
 
 def _shifted(x: Ball, top: Array, axes: Axes) -> tuple[Ball, Ball]:
-    """x − top, and its exponential. An error in `top` cancels, but for its share of rounding."""
-    doubt = finite_part(_top(x.value + x.radius, axes) - top)
-    shifted = x - _exact(top, x)
-    shifted = replace(shifted, radius=shifted.radius + x.p.unit * np.maximum(doubt, 0))
+    """Return x − top and its exponential. An error in `top` cancels, apart from its rounding."""
+    top_error = finite_part(_top(x.value + x.radius, axes) - top)
+    shifted = x - ball_like(top, x)
+    shifted = replace(shifted, radius=shifted.radius + x.p.unit * np.maximum(top_error, 0))
     # A difference that overflows does no harm: its exponential is zero either way.
-    terms = replace(shifted, may_overflow=np.zeros(shifted.shape, bool)).exp()
+    terms = shifted.ignoring_overflow().exp()
     # A kernel that makes one pass rescales what it has summed before it meets the maximum.
     rescalings = (count(x, axes) - 1) * (x.value - x.radius < top)
-    units = x.p.chain(RESCALING * rescalings, 0) / x.p.unit
-    return shifted, terms.step(terms.value, terms.radius, terms.may_be_nonfinite, units, 0, 0)
+    roundoffs = x.p.chain(RESCALING * rescalings, 0) / x.p.unit
+    return shifted, terms.step(terms.value, terms.radius, terms.may_be_nonfinite, roundoffs, 0, 0)
 
 
 def logsumexp(x: Ball, axes: Axes, keepdims: bool = False) -> Ball:
-    """−inf for no terms or only −inf, +inf if one is +inf, and NaN if one is NaN."""
+    """The result is −inf for no terms or only −inf, +inf if one is +inf, and NaN if one is NaN."""
     top = _top(x.value, axes)
     shift = finite_part(top)
     _, terms = _shifted(x, shift, axes)
-    total = terms.sum(axes, keepdims=True).log() + _exact(shift, x)
-    may_be_nonfinite = np.asarray(np.any(x.as_operand()[1], axes, keepdims=True))
-    limit = replace(_exact(top, x), may_be_nonfinite=may_be_nonfinite)
+    total = terms.sum(axes, keepdims=True).log() + ball_like(shift, x)
+    limit = ball_like(top, x, 0.0, np.any(x.may_have_overflowed, axes, keepdims=True))
     return _squeezed(total.where(np.isfinite(top), limit), axes, keepdims)
 
 
 def softmax(x: Ball, axes: Axes) -> Ball:
-    """NaN throughout a slice that holds NaN or +inf, or only −inf."""
+    """The result is NaN throughout a slice that holds NaN or +inf, or only −inf."""
     _, terms = _shifted(x, _top(x.value, axes), axes)
     return terms / terms.sum(axes, keepdims=True)
 
 
 def log_softmax(x: Ball, axes: Axes) -> Ball:
-    """NaN where `softmax` is."""
+    """The result is NaN where that of `softmax` is."""
     shifted, terms = _shifted(x, _top(x.value, axes), axes)
-    calm = replace(shifted, may_overflow=np.zeros(shifted.shape, bool))
-    result = calm - terms.sum(axes, keepdims=True).log()
+    result = shifted.ignoring_overflow() - terms.sum(axes, keepdims=True).log()
     # What overflowed to −inf stays so.
     return replace(result, may_overflow=result.may_overflow | shifted.may_overflow)
 
 
 def centre(x: Ball, axes: Axes, keepdims: bool = False) -> Ball:
-    """The mean, as a sum divided or as Welford's m += (x − m) / k, in any order."""
+    """Return the mean, from a sum in any order or from Welford's updates m += (x − m) / k."""
     mean = x.mean(axes, keepdims=True)
     if count(x, axes) <= 1:
         return _squeezed(x.sum(axes, keepdims=True) if count(x, axes) else mean, axes, keepdims)
     # Each x − m is at most the range, and is rounded three times.
     span = 2 * np.maximum(_top(abs(finite_part(x.value - mean.value)), axes), 0)
-    running = replace(mean, radius=mean.radius + x.p.chain(3, 0) * span)
+    running = widened(mean, x.p.chain(3, 0) * span)
     return _squeezed(running, axes, keepdims)
 
 
 def variance(x: Ball, axes: Axes, correction: float = 0, keepdims: bool = False) -> Ball:
-    """Σ(x − mean)² / max(K − correction, 0), in two passes or by Welford's or Chan's updates.
+    """Return Σ(x − mean)² / max(K − correction, 0), by two passes, or Welford's or Chan's updates.
 
     The updates multiply deviations from running means, whose squares add up to at most twice the
     result's sum Q. So means that are off by δ move Q by at most 2δ·√(2KQ) + Kδ². That is linear

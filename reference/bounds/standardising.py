@@ -10,7 +10,7 @@ import numpy as np
 from ..arguments import Array
 from ..standardising import NormCall, read_norm
 from . import stable
-from .ball_rules import regrouped, stored, widened, widest
+from .ball_rules import either, in_any_order, stored, widened
 from .balls import Ball
 from .expected import NAN, Expected
 from .precision import FLOAT32, Precision
@@ -62,7 +62,7 @@ def norm(p: Precision, **args: Any) -> Expected:
     else:
         weight = loaded(call.weight, precision_of("weight", p, args), p)
         scale = r * weight
-        y = widest(d * r * weight, d * scale)
+        y = either(d * r * weight, d * scale)
         # Whichever product with the weight underflows, the remaining factor magnifies the loss.
         y = widened(y, p.floor * (x.size + mean.size + r.size))
     folded = (x.size + abs(mean.value)) * np.maximum(abs(scale.value), r.value)
@@ -123,11 +123,11 @@ def norm_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expec
         inner = inner - g.mean(call.axes, keepdims=True) if call.centred else inner
         weights = most(np.broadcast_to(weight, x.shape))
         factors = call.count, most(up.value), weights, most(reach), reach, *[r.value] * 3
-        dx = regrouped(inner * r, *factors)
+        dx = in_any_order(inner * r, factors)
     else:
-        dx = regrouped(g * r, up.value, weight, r.value)
+        dx = in_any_order(g * r, (up.value, weight, r.value))
     found = {"input": dx.map(call.restored).rounded(float((g * r).size.max(initial=0)))}
-    for name, terms in (("weight", regrouped(up * y, up.value, reach, r.value)), ("bias", up)):
+    for name, terms in (("weight", in_any_order(up * y, (up.value, reach, r.value))), ("bias", up)):
         if (parameter := getattr(call, name)) is not None:
             total = terms.summed_to(parameter.shape)
             if name == "weight":

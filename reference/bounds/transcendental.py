@@ -6,8 +6,8 @@ import numpy as np
 
 from .. import unary
 from ..arguments import Array
+from .ball_rules import unknown, widened
 from .balls import ULPS, Ball, Function
-from .curves import widened
 from .rules import finite_part
 
 SHIFT = 10
@@ -70,7 +70,7 @@ def angle(x: Ball) -> Ball:
 
 def with_poles(x: Ball, ball: Ball, function: Function) -> Ball:
     """Make the result exact at the poles 0, −1, −2, …, unless x has an error itself."""
-    ball = widened(ball, np.where(x.may_be_zero(x.radius), np.inf, 0))
+    ball = unknown(ball, x.may_be_zero())
     pole = (x.value <= 0) & (x.value == np.rint(x.value)) & (x.radius == 0)
     return Ball.of(np.asarray(function(x.value)), x.p).where(pole, ball) if pole.any() else ball
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import unary
 from . import transcendental
-from .ball_rules import widest
+from .ball_rules import either, widened
 from .balls import RUNNING, ULPS, Ball, Function, is_representable
 from .curves import (
     IDENTITY,
@@ -20,7 +20,6 @@ from .curves import (
     like,
     piecewise,
     smooth,
-    widened,
 )
 from .expected import Expected
 from .transcendental import bessel, wave
@@ -105,7 +104,7 @@ def log_odds(eps: float | None) -> Curve:
     def value(z: Ball) -> Ball:
         odds = z / (1 - z)
         pole = (z.radius == 0) & ((z.value == 0) | (z.value == 1))
-        return z.where(pole, widest(odds.log(), z.log() - (-z).log1p()))
+        return z.where(pole, either(odds.log(), z.log() - (-z).log1p()))
 
     inside = Piece(value, lambda x, y: 1 / (x * (1 - x)))
     if eps is None or eps < 0:
@@ -121,12 +120,12 @@ def tangent(x: Ball) -> Ball:
 
 def tan_slope(x: Ball, y: Ball) -> Ball:
     secant = 1 / wave(x, np.cos)
-    return widest(1 + y * y, secant * secant)
+    return either(1 + y * y, secant * secant)
 
 
 def tanh_slope(x: Ball, y: Ball) -> Ball:
     """1/cosh²x takes two library errors and three roundings, and must not overflow."""
-    return widest(x.apply(lambda x: np.cosh(x) ** -2.0, 2 * ULPS + 2), 1 - y * y)
+    return either(x.apply(lambda x: np.cosh(x) ** -2.0, 2 * ULPS + 2), 1 - y * y)
 
 
 def acosh_slope(x: Ball, y: Ball) -> Ball:
@@ -150,10 +149,10 @@ reciprocal = smooth(lambda x: 1 / x, "1/x", lambda x, y: -y * y, "−y²")
 sqrt = library(np.sqrt, lambda x, y: 0.5 / y, "1/(2y)", ulps=3)
 rsqrt = library(unary.rsqrt, lambda x, y: y * y * y * -0.5, "−y³/2", ulps=2)
 exp = library(np.exp, lambda x, y: y, "y", grows=True)
-expm1 = library(np.expm1, lambda x, y: widest(x.exp(), y + 1), "eˣ or y + 1", grows=True)
+expm1 = library(np.expm1, lambda x, y: either(x.exp(), y + 1), "eˣ or y + 1", grows=True)
 log = library(np.log, lambda x, y: 1 / x, "1/x")
-log2 = library(np.log2, lambda x, y: widest(1 / x / LN2, 1 / (x * LN2)), "1/(x·ln 2)")
-log10 = library(np.log10, lambda x, y: widest(1 / x / LN10, 1 / (x * LN10)), "1/(x·ln 10)")
+log2 = library(np.log2, lambda x, y: either(1 / x / LN2, 1 / (x * LN2)), "1/(x·ln 2)")
+log10 = library(np.log10, lambda x, y: either(1 / x / LN10, 1 / (x * LN10)), "1/(x·ln 10)")
 log1p = library(np.log1p, lambda x, y: 1 / (1 + x), "1/(1 + x)")
 sin = smooth(lambda x: wave(x, np.sin), PERIODIC, lambda x, y: wave(x, np.cos), "cos x")
 cos = smooth(lambda x: wave(x, np.cos), PERIODIC, lambda x, y: -wave(x, np.sin), "−sin x")
