@@ -7,29 +7,25 @@ SECONDS, COMPILING_SECONDS = 60, 300
 TRIES, CALLS = 5, 20
 
 SUPERVISOR = """\
-import pathlib
 import subprocess
 import sys
 import tempfile
 
 CALL = {call}
-
-# A graph compiler may read a function's source, so the call needs a file.
-folder = tempfile.TemporaryDirectory()
-file = pathlib.Path(folder.name, "call.py")
-file.write_text(CALL, "utf-8")
+file = tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".py")
+print(CALL, file=file, flush=True)
 
 # The call is made in a child, since it may not come back. A fault in memory can come and go.
 for attempt in range({tries}):
     try:
-        child = subprocess.run([sys.executable, {arguments}], timeout={seconds})
-        status = child.returncode
+        status = subprocess.run([sys.executable, {arguments}], timeout={seconds}).returncode
     except subprocess.TimeoutExpired:
         status = "a timeout"
     print("the call ended with", status)
     if status != 0:
         sys.exit(1)
 """
+"""The call is written to a file, since a graph compiler may read a function's source."""
 REPEATED = """
 # It failed only after other calls, so each child makes it many times.
 MANY = '''
@@ -55,7 +51,7 @@ def supervised(program: str, finding: FindingRecord) -> str:
     once = finding.problem.kind in ("hang", "accepted") and not finding.intermittent
     return SUPERVISOR.format(
         call=call + ("\n" + REPEATED.format(calls=CALLS)) * unstable,
-        arguments='"-c", MANY, file' if unstable else "file",
+        arguments='"-c", MANY, file.name' if unstable else "file.name",
         tries=1 if once else TRIES,
         seconds=COMPILING_SECONDS if finding.call.mode == "compile" else SECONDS,
     )

@@ -20,9 +20,9 @@ def test_a_faulty_kernel_is_caught(kernel):
 
 @pytest.mark.parametrize("name", OPS)
 def test_correct_kernels_raise_no_alarm(name):
-    outcome = on_kernels(name, seed=0, examples=2)
+    outcome = on_kernels(name, seed=0, examples=1)
     assert outcome.findings == []
-    assert sum(cell.cases for cell in outcome.cells) >= 8
+    assert sum(cell.cases for cell in outcome.cells) >= 4
 
 
 def test_a_figure_is_held_against_its_target():

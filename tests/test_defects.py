@@ -1,11 +1,8 @@
 """The ledger's defects: their right values, their scripts, and that the generators find them."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
-from command import opdiff, results_in
+from command import opdiff, results_in, run_script
 from defects import CAPRICIOUS, TO_FIND
 from drawing import expect, expected_of
 
@@ -99,17 +96,10 @@ def test_the_stored_case_shows_the_defect_and_its_script_needs_no_opdiff(name, s
 def test_a_script_exits_1_while_the_fault_is_there_and_0_without_it(
     name, says, fix, script_for, tmp_path
 ):
-    def run(text):
-        (tmp_path / "repro.py").write_text(text)
-        return subprocess.run(
-            [sys.executable, "repro.py"], cwd=tmp_path, capture_output=True, text=True
-        )
-
-    text = script_for(name).replace("for attempt in range(5)", "for attempt in range(1)")
-    faulty = run(text)
+    faulty = run_script(text := script_for(name), tmp_path)
     assert faulty.returncode == 1
     assert says in faulty.stdout + faulty.stderr
-    assert run(text.replace(*fix)).returncode == 0
+    assert run_script(text.replace(*fix), tmp_path).returncode == 0
 
 
 def test_cases_that_are_known_to_hang_are_skipped_and_never_passed():

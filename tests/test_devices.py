@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from command import opdiff as command
+from command import run_script
 
 import opdiff
 from opdiff.adapters import devices
@@ -171,7 +172,9 @@ def test_a_script_sets_what_its_worker_set():
 
 
 @pytest.mark.parametrize(("error", "status"), [(ASSERTION, 0), (STRAY, 1), (None, 1)])
-def test_a_script_waits_for_the_device_to_refuse_an_invalid_call(error, status, tmp_path):
+def test_a_script_waits_for_the_device_to_refuse_an_invalid_call(
+    error, status, tmp_path, monkeypatch
+):
     """A stand-in for torch raises only when the script waits for the device."""
     (tmp_path / "torch.py").write_text(
         "import sys\nfrom unittest.mock import MagicMock\ntorch = MagicMock()\n"
@@ -180,8 +183,8 @@ def test_a_script_waits_for_the_device_to_refuse_an_invalid_call(error, status, 
     )
     crash = Problem("crash", "out", "crashed")
     text = script(basic_finding(ONE_HOT, "torch:cuda", Framework("torch", "cuda"), INVALID, crash))
-    done = subprocess.run([sys.executable, "-c", text], cwd=tmp_path, capture_output=True)
-    assert done.returncode == status
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert run_script(text, tmp_path).returncode == status
 
 
 def test_torchs_newer_switch_for_tf32_does_not_keep_a_worker_from_starting():

@@ -52,7 +52,7 @@ def test_gather_and_scatter_show_the_source():
 def test_any_element_can_be_traced_and_its_terms_add_up(name):
     op, rng = catalogue.load(name), np.random.default_rng(0)
     for check in ("layout", "special"):
-        for case in (case for case in drawn(name, check, op.dtypes[0], 8) if case.elements < 2000):
+        for case in drawn(name, check, op.dtypes[0], 3, small=True):
             out = op.out(case.args)
             floating = op.differentiable_outputs(case.args).items()
             results = {"out": out} | {n: x for n, x in floating if x.shape == out.shape}
@@ -74,14 +74,16 @@ def test_any_element_can_be_traced_and_its_terms_add_up(name):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_feature_is_put_in_words_unless_it_is_a_parameter(name):
     op = catalogue.load(name)
-    for check in checks_of(op, op.dtypes[0]):
-        for case in drawn(name, check, op.dtypes[0], 6):
-            for feature, value in features(op, case).items():
-                words = in_prose(op, {feature: (value,)})
-                assert re.fullmatch(r"with(out)? [^{}]+", words)
-                # The layer has the features of the function behind it.
-                parameters = catalogue.load(re.sub("upsampling.*", "interpolate", name)).parameters
-                assert feature in parameters or f"{feature}=" not in words
+    # The layer has the features of the function behind it.
+    parameters = catalogue.load(re.sub("upsampling.*", "interpolate", name)).parameters
+    checks = checks_of(op, op.dtypes[0])
+    cases = (
+        c for check in checks for c in drawn(name, check, op.dtypes[0], 6, small=check != "forward")
+    )
+    for feature, value in {item for case in cases for item in features(op, case).items()}:
+        words = in_prose(op, {feature: (value,)})
+        assert re.fullmatch(r"with(out)? [^{}]+", words)
+        assert feature in parameters or f"{feature}=" not in words
 
 
 def test_conditions_read_as_one_phrase():

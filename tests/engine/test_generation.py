@@ -43,13 +43,15 @@ def test_valid_cases_are_valid_and_broken_ones_are_refused(name):
     op = catalogue.load(name)
     for dtype in (op.dtypes[0], op.dtypes[-1]):
         for check in checks_of(op, dtype):
-            cases = drawn(name, check, dtype, 6)
+            cases = drawn(name, check, dtype, 6, small=check != "forward")
             assert len(cases) == 6
             for case in cases:
                 validate(op, case)
     ways, reached = set(), set()
-    for dtype in (op.dtypes[0], op.dtypes[-1]) if op.error_inputs else ():
-        ways = set(variations(op, "invalid", dtype)["broken"])
+    for dtype in (
+        {op.dtypes[0], op.dtypes[-1], *{"int64"} & {*op.dtypes}} if op.error_inputs else ()
+    ):
+        ways |= set(variations(op, "invalid", dtype)["broken"])
         recipes = islice(generate.recipes(op, "invalid", dtype, 0, Scope()), 12 * len(ways))
         cases = [case for _, case in Domain(op).drawn(recipes)]
         assert [case.broken for case in cases if op.refusal(case.args) is None] == []

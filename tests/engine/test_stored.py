@@ -22,7 +22,9 @@ def test_a_case_survives_strict_json_to_the_last_bit(name):
     op = catalogue.load(name)
     for dtype in op.dtypes:
         for check in {"layout", "special", "invalid"} & set(checks_of(op, dtype)):
-            for case in drawn(name, check, dtype, 6 if name == "scatter" else 1):
+            for case in drawn(
+                name, check, dtype, 6 if name == "scatter" else 1, small=name != "scatter"
+            ):
                 again = load_case(json.loads(json.dumps(dump_case(case), allow_nan=False)))
                 assert bits(again) == bits(case)
                 assert dump_case(again) == dump_case(case)

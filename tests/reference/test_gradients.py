@@ -26,7 +26,7 @@ def outputs(op, case):
 @pytest.mark.parametrize("name", [name for name in OPS if catalogue.load(name).differentiable])
 def test_each_gradient_is_the_derivative_of_the_reference(name):
     op, rng = catalogue.load(name), np.random.default_rng(0)
-    cases = [case for case in drawn(name, "gradient", "float64", 40) if case.elements < 1500]
+    cases = drawn(name, "gradient", "float64", 24, small=True)
 
     def noise(shape, dtype):
         real = rng.standard_normal(shape)

@@ -8,7 +8,7 @@ from opdiff.adapters.native import Arithmetic
 from opdiff.cases import catalogue
 from opdiff.engine.case import map_upstream
 from opdiff.engine.domain import Domain
-from opdiff.engine.generate import recipes
+from opdiff.engine.generate import Recipe, recipes
 from opdiff.engine.judge import judge_output
 from opdiff.engine.verdict import Oracle, precisions
 from opdiff.reference.arguments import in_double
@@ -17,10 +17,11 @@ from opdiff.reference.bounds.precision import Precision
 OPS = list(catalogue.FAMILY_OF)
 
 
-def drawn(name, check, dtype, count, seed=0):
-    """The cases of a run, without the cost of starting Hypothesis."""
+def drawn(name, check, dtype, count, seed=0, small=False):
+    """Return the cases of a run, without the cost of starting Hypothesis, or small ones."""
     domain = Domain(catalogue.load(name))
     offered = islice(recipes(domain.op, check, dtype, seed, domain.scope), max(12 * count, 128))
+    offered = map(Recipe.small, offered) if small else offered
     return [case for _, case in islice(domain.drawn(offered), count)]
 
 
