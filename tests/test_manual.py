@@ -52,7 +52,9 @@ def my_conv(input, weight):
 
 
 def blocks(page, *languages):
-    tokens = MarkdownIt().parse(page.read_text(encoding="utf-8"))
+    # That section's blocks are files of a clone, which test_worked_operator.py builds.
+    text = page.read_text(encoding="utf-8").partition("## An operator in the catalogue")[0]
+    tokens = MarkdownIt().parse(text)
     return [(t.info, t.content) for t in tokens if t.type == "fence" and t.info in languages]
 
 
