@@ -60,7 +60,7 @@ class Fault:
             return False
         return any(meets(features(op, case), case, conditions) for conditions in self.when)
 
-    def spoilt(self, x: Any) -> Any:
+    def made_wrong(self, x: Any) -> Any:
         with np.errstate(all="ignore"):
             changed = ~x if x.dtype == bool else x + 1 if x.dtype.kind in "iu" else x * self.factor
             return np.asarray(changed).astype(x.dtype)
@@ -73,7 +73,7 @@ class Fault:
             call, replies = sound(op, case, *rest)
             for outputs in (getattr(reply, "outputs", {}) for reply in replies):
                 if isinstance(got := outputs.get(self.output), Tensor) and self.acts_on(op, case):
-                    outputs[self.output] = Tensor.of(self.spoilt(as_array(got)))
+                    outputs[self.output] = Tensor.of(self.made_wrong(as_array(got)))
             return call, replies
 
         vars(backend)["run"] = run
@@ -124,7 +124,7 @@ def is_real(fault: Fault) -> bool:
                 got = run_case(oracle, backend).arrays.get(fault.output, np.zeros(0))
                 got = got[np.isfinite(got.astype(np.float64))]
                 if (
-                    abs(fault.spoilt(got).astype(np.float64) - got.astype(np.float64)) > 1e-3
+                    abs(fault.made_wrong(got).astype(np.float64) - got.astype(np.float64)) > 1e-3
                 ).any():
                     return True
     return False

@@ -14,7 +14,7 @@ class Operator:
 
     Attributes:
         reference: The definition, whose signature is the operator's. It gets floating arrays as
-            float64, returns one array, and raises `ValueError` for an invalid call.
+            float64, returns one real or complex array, and raises `ValueError` for an invalid call.
         arguments: Gets a `Draw`, and returns a valid call's arguments by name.
         error: Takes the reference's arguments, and returns the most that each output can be off,
             in roundoffs of the arithmetic. None if the result is exact.

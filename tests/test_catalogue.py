@@ -15,6 +15,7 @@ from opdiff.engine.errors import UsageError
 HOLDERS = {
     "reference": set(reference.__all__),
     "its spec's known_values": {name for name in OPS if catalogue.load(name).known_values},
+    "its explainer's trace": {name for name in OPS if catalogue.load(name).explainer.trace},
     "adapters/torch/bindings": set(ADAPTERS["torch"].bindings),
     "benchmarks/kernels, a correct one": {kernel.op for kernel in CORRECT},
     "benchmarks/kernels, a faulty one": {kernel.op for kernel in FAULTY},

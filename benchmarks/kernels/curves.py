@@ -46,9 +46,9 @@ def faulty(
 ) -> list[Kernel]:
     """From an operator, a fault's name, its kind, and the wrong value or, for a gradient, slope."""
     return [
-        bases[op].spoilt(fault, kind, vjp=backward(formula))
+        bases[op].with_fault(fault, kind, vjp=backward(formula))
         if kind == "gradient"
-        else bases[op].spoilt(fault, kind, fn=forward(op, formula, checks=kind != "invalid"))
+        else bases[op].with_fault(fault, kind, fn=forward(op, formula, checks=kind != "invalid"))
         for op, fault, kind, formula in faults
     ]
 

@@ -36,6 +36,6 @@ class Kernel:
     """The name of the correct kernel that it differs from."""
     witness: Callable[[], Witness] | None = None
 
-    def spoilt(self, fault: str, kind: str, **changes: Any) -> "Kernel":
+    def with_fault(self, fault: str, kind: str, **changes: Any) -> "Kernel":
         """Its faulty twin, with another `fn` or `vjp`."""
         return replace(self, name=f"{self.op}/{fault}", kind=kind, base=self.name, **changes)

@@ -93,7 +93,7 @@ class Plain:
     def running(self, fault: str, kind: str, body: Body) -> Kernel:
         """With another body. An `invalid` fault leaves the refusals to that body."""
         fn = with_signature(self.op, body, refuses=kind != "invalid")
-        return self.kernel.spoilt(fault, kind, fn=fn)
+        return self.kernel.with_fault(fault, kind, fn=fn)
 
     def misreading(self, fault: str, kind: str, **changes: Callable[[Any], Any]) -> Kernel:
         def body(**args: Any) -> Any:
@@ -102,7 +102,7 @@ class Plain:
         return self.running(fault, kind, body)
 
     def with_backward(self, fault: str, backward: Body) -> Kernel:
-        return self.kernel.spoilt(fault, "gradient", vjp=as_vjp(self.op, backward))
+        return self.kernel.with_fault(fault, "gradient", vjp=as_vjp(self.op, backward))
 
 
 def mover(op: str, body: Body, *names: str) -> Plain:

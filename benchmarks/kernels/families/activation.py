@@ -134,8 +134,8 @@ GLU = Kernel("glu/numpy", "glu", glu, vjp=glu_vjp, dtypes=DTYPES)
 
 CORRECT = [*BASES.values(), PRELU, GLU]
 FAULTY = [
-    PRELU.spoilt("first_sample_only", "gradient", vjp=lambda up, x, w: prelu_vjp(up, x, w, 1)),
-    GLU.spoilt("drops_the_odd_one", "invalid", fn=glu_drops_the_odd_one),
+    PRELU.with_fault("first_sample_only", "gradient", vjp=lambda up, x, w: prelu_vjp(up, x, w, 1)),
+    GLU.with_fault("drops_the_odd_one", "invalid", fn=glu_drops_the_odd_one),
     *faulty(BASES, [
         ("relu", "drops_nan", "special", lambda x: np.fmax(x, 0)),
         ("relu6", "slope_above_six", "gradient", lambda x: x > 0),

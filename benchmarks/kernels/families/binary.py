@@ -163,11 +163,11 @@ CORRECT = list(BASE.values())
 
 
 def wrong(op: str, fault: str, kind: str, formula: Formula) -> Kernel:
-    return BASE[op].spoilt(fault, kind, fn=forward(op, formula))
+    return BASE[op].with_fault(fault, kind, fn=forward(op, formula))
 
 
 def wrong_slopes(op: str, fault: str, slopes: Formula, fold: Formula = folded) -> Kernel:
-    return BASE[op].spoilt(fault, "gradient", vjp=backward(op, slopes, fold))
+    return BASE[op].with_fault(fault, "gradient", vjp=backward(op, slopes, fold))
 
 
 def first_copy(gradient: Array, shape: tuple[int, ...]) -> Array:
@@ -218,7 +218,7 @@ FAULTY = [
         lambda a, b: floor_divide(a, b) if is_real(a) else np.floor(a / b),
     ),
     wrong_slopes("maximum", "ties-get-it-twice", lambda g, a, b: (g * (a >= b), g * (b >= a))),
-    BASE["minimum"].spoilt("shapes-unchecked", "invalid", fn=forward("minimum", cycled, False)),
+    BASE["minimum"].with_fault("shapes-unchecked", "invalid", fn=forward("minimum", cycled, False)),
     wrong("fmax", "second-nan-wins", "special", lambda a, b: np.where(a > b, a, b)),
     wrong("fmin", "nan-wins", "special", minimum),
     wrong("atan2", "negative-zero-lost", "special", lambda y, x: np.arctan2(y + 0, x)),

@@ -169,8 +169,8 @@ LAYER = Kernel("upsampling_bilinear2d/own", "upsampling_bilinear2d", bilinear_la
 CORRECT = [*TAP_BY_TAP.values(), LAYER]
 FAULTY = [
     *(
-        TAP_BY_TAP[op].spoilt(fault, kind, **replace(recipe, fault=fault).parts())
+        TAP_BY_TAP[op].with_fault(fault, kind, **replace(recipe, fault=fault).parts())
         for op, (recipe, fault, kind) in RECIPES.items()
     ),
-    LAYER.spoilt("corners-not-aligned", "mode", fn=bilinear_layer(False)),
+    LAYER.with_fault("corners-not-aligned", "mode", fn=bilinear_layer(False)),
 ]

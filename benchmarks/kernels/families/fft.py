@@ -141,24 +141,24 @@ CORRECT = [
     Kernel("fft_rfft/scipy", "fft_rfft", scipy_rfft),
 ]
 FAULTY = [
-    FAST.spoilt("wrong-sign", "mode", fn=changed(roots=lambda *a: exact_roots(*a).conj())),
-    FAST.spoilt("no-nyquist", "size", fn=changed(algorithm=without_nyquist)),
-    FAST.spoilt(
+    FAST.with_fault("wrong-sign", "mode", fn=changed(roots=lambda *a: exact_roots(*a).conj())),
+    FAST.with_fault("no-nyquist", "size", fn=changed(algorithm=without_nyquist)),
+    FAST.with_fault(
         "keeps-last-points", "mode", fn=changed(resize=lambda x, n: first_points(x[..., -n:], n))
     ),
-    FAST.spoilt(
+    FAST.with_fault(
         "scaled-by-input-length",
         "mode",
         fn=changed(scale=lambda norm, n, length: scale_of(norm, length or n, length)),
     ),
-    FAST.spoilt(
+    FAST.with_fault(
         "roots-in-float32",
         "precision",
         fn=changed(roots=lambda powers, n, dtype: exact_roots(powers, n, "F").astype(dtype)),
     ),
-    SLOW.spoilt("angles-not-reduced", "precision", fn=Fft(direct, unreduced_roots).rfft),
-    FAST.spoilt("cuts-by-a-mask", "special", fn=changed(resize=masked)),
-    FAST.spoilt("n-of-0-as-default", "invalid", fn=zero_as_default),
-    FAST.spoilt("gradient-not-conjugated", "gradient", vjp=unconjugated),
-    FAST.spoilt("gradient-by-irfft", "gradient", vjp=by_inverse),
+    SLOW.with_fault("angles-not-reduced", "precision", fn=Fft(direct, unreduced_roots).rfft),
+    FAST.with_fault("cuts-by-a-mask", "special", fn=changed(resize=masked)),
+    FAST.with_fault("n-of-0-as-default", "invalid", fn=zero_as_default),
+    FAST.with_fault("gradient-not-conjugated", "gradient", vjp=unconjugated),
+    FAST.with_fault("gradient-by-irfft", "gradient", vjp=by_inverse),
 ]

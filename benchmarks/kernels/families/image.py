@@ -110,13 +110,13 @@ CHANNELS = shuffle("channel_shuffle", dealt, picked_up)
 
 CORRECT = [PAD, SHUFFLE, UNSHUFFLE, CHANNELS]
 FAULTY = [
-    PAD.spoilt(
+    PAD.with_fault(
         "reflection_repeats_the_edge", "mode", fn=pad_with(MODES | {"reflect": "symmetric"})
     ),
-    PAD.spoilt("copies_do_not_add_up", "gradient", vjp=pad_vjp_with(np.put)),
-    SHUFFLE.spoilt("block_transposed", "mode", fn=checked("pixel_shuffle", block_transposed)),
-    UNSHUFFLE.spoilt(
+    PAD.with_fault("copies_do_not_add_up", "gradient", vjp=pad_vjp_with(np.put)),
+    SHUFFLE.with_fault("block_transposed", "mode", fn=checked("pixel_shuffle", block_transposed)),
+    UNSHUFFLE.with_fault(
         "ignores_strides", "layout", fn=checked("pixel_unshuffle", read_in_memory_order)
     ),
-    CHANNELS.spoilt("taken_for_its_own_inverse", "gradient", vjp=backward(dealt)),
+    CHANNELS.with_fault("taken_for_its_own_inverse", "gradient", vjp=backward(dealt)),
 ]

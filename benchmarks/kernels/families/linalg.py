@@ -151,19 +151,19 @@ SOLVER_FAULTS = {
 
 CORRECT = [SOLVE, QR, SVD]
 FAULTY = [
-    *(SOLVE.spoilt(name, "precision", fn=Solver(f).solve) for name, f in SOLVER_FAULTS.items()),
-    SOLVE.spoilt("transposed", "mode", fn=Solver(lambda a, b: eliminate(a.mT, b)).solve),
-    SOLVE.spoilt(
+    *(SOLVE.with_fault(name, "precision", fn=Solver(f).solve) for name, f in SOLVER_FAULTS.items()),
+    SOLVE.with_fault("transposed", "mode", fn=Solver(lambda a, b: eliminate(a.mT, b)).solve),
+    SOLVE.with_fault(
         "nan-in-b-dropped",
         "special",
         fn=Solver(lambda a, b: eliminate(a, np.where(np.isfinite(b), b, 0))).solve,
     ),
-    SOLVE.spoilt("gradient-not-transposed", "gradient", vjp=Solver(eliminate, False).vjp),
-    SVD.spoilt("values-from-gram", "precision", fn=changed(values_from_gram)),
-    SVD.spoilt("null-vectors-zero", "contract", fn=changed(null_vectors_zero)),
-    SVD.spoilt("extra-vectors-zero", "mode", fn=changed(extra_vectors_zero)),
-    SVD.spoilt("signs-unpaired", "contract", fn=changed(lambda a, u, s, vh: (-u, s, vh))),
-    SVD.spoilt("gradient-of-values-only", "gradient", vjp=only_through_values),
-    SVD.spoilt("gradient-stays-in-span", "gradient", vjp=svd_vjp(leaves_span=False)),
-    SVD.spoilt("gradient-with-other-signs", "gradient", vjp=svd_vjp(np.linalg.svd)),
+    SOLVE.with_fault("gradient-not-transposed", "gradient", vjp=Solver(eliminate, False).vjp),
+    SVD.with_fault("values-from-gram", "precision", fn=changed(values_from_gram)),
+    SVD.with_fault("null-vectors-zero", "contract", fn=changed(null_vectors_zero)),
+    SVD.with_fault("extra-vectors-zero", "mode", fn=changed(extra_vectors_zero)),
+    SVD.with_fault("signs-unpaired", "contract", fn=changed(lambda a, u, s, vh: (-u, s, vh))),
+    SVD.with_fault("gradient-of-values-only", "gradient", vjp=only_through_values),
+    SVD.with_fault("gradient-stays-in-span", "gradient", vjp=svd_vjp(leaves_span=False)),
+    SVD.with_fault("gradient-with-other-signs", "gradient", vjp=svd_vjp(np.linalg.svd)),
 ]

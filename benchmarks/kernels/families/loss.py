@@ -262,7 +262,7 @@ CORRECT = [
     for op, (formula, *_) in TABLE.items()
 ]
 FAULTY = [
-    base.spoilt(fault, kind, fn=call_of(base.op, formula))
+    base.with_fault(fault, kind, fn=call_of(base.op, formula))
     for base, (_, fault, kind, formula) in zip(CORRECT, TABLE.values(), strict=True)
 ]
 
@@ -271,7 +271,7 @@ CORRECT.append(
     Kernel(f"{SOFT}/numpy", SOFT, call_of(SOFT, soft_margin), vjp=vjp_of(SOFT, soft_margin_vjp()))
 )
 FAULTY.append(
-    CORRECT[-1].spoilt(
+    CORRECT[-1].with_fault(
         "inf/inf in the gradient", "gradient", vjp=vjp_of(SOFT, soft_margin_vjp(False))
     )
 )

@@ -192,7 +192,7 @@ def softmaxes(op: str, finish: Callable[..., Array]) -> Kernel:
 
 
 def twin(base: Kernel, fault: str, kind: str, body: Callable[..., Array], **more: Any) -> Kernel:
-    return base.spoilt(fault, kind, fn=signed(base.op, body, **more))
+    return base.with_fault(fault, kind, fn=signed(base.op, body, **more))
 
 
 SOFTMAX, LOG_SOFTMAX = softmaxes("softmax", shares), softmaxes("log_softmax", logs)
@@ -226,7 +226,7 @@ FAULTY = [
     ),
     twin(LOG_SOFTMAX, "log-of-softmax", "special", softmax, finish=lambda *a: np.log(shares(*a))),
     twin(LAYER, "mean-of-squares", "precision", layers, moments=one_pass),
-    LAYER.spoilt(
+    LAYER.with_fault(
         "unbiased-backward", "gradient", vjp=signed_vjp("layer_norm", layers_back, slip=1)
     ),
     twin(

@@ -99,13 +99,15 @@ KTHVALUE = Kernel("kthvalue/last-first", "kthvalue", RIGHT.kthvalue, vjp=sent_ba
 
 CORRECT = [SORT, ARGSORT, TOPK, KTHVALUE]
 FAULTY = [
-    SORT.spoilt("gradient-sorts-again", "gradient", vjp=sent_back(STABLE.sort)),
-    ARGSORT.spoilt("descending-by-reversal", "mode", fn=Sorter(arrange=reversed_ascending).argsort),
-    ARGSORT.spoilt(
+    SORT.with_fault("gradient-sorts-again", "gradient", vjp=sent_back(STABLE.sort)),
+    ARGSORT.with_fault(
+        "descending-by-reversal", "mode", fn=Sorter(arrange=reversed_ascending).argsort
+    ),
+    ARGSORT.with_fault(
         "keys-in-float32", "precision", fn=Sorter(lambda x: ranks(x.astype(np.float32))).argsort
     ),
-    TOPK.spoilt("index-repeats", "contract", fn=Sorter(arrange=first_of_equals).topk),
-    KTHVALUE.spoilt(
+    TOPK.with_fault("index-repeats", "contract", fn=Sorter(arrange=first_of_equals).topk),
+    KTHVALUE.with_fault(
         "nan-as-zero", "special", fn=Sorter(lambda x: ranks(np.where(x != x, 0, x))).kthvalue
     ),
 ]

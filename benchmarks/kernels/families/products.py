@@ -178,7 +178,7 @@ BASES = {
 
 CORRECT = list(BASES.values())
 FAULTY = [
-    base.spoilt(fault, kind, fn=refusing(base.op, fn, fault))
+    base.with_fault(fault, kind, fn=refusing(base.op, fn, fault))
     for fn, base in BASES.items()
     for fault, kind in FAULTS[fn].items()
 ]

@@ -122,16 +122,16 @@ CORRECT = [
     ),
 ]
 FAULTY = [
-    STEPS.spoilt("gates-in-onnx-order", "mode", fn=Lstm(order="iofg").cell),
-    STEPS.spoilt(
+    STEPS.with_fault("gates-in-onnx-order", "mode", fn=Lstm(order="iofg").cell),
+    STEPS.with_fault(
         "biases-only-together",
         "mode",
         fn=Lstm(biases=lambda both: [] if any(b is None for b in both) else both).cell,
     ),
-    STEPS.spoilt("state-clipped-at-50", "mode", fn=Lstm(clip=50).cell),
-    STEPS.spoilt("tanh-overflows", "special", fn=Lstm(tanh=tanh_by_exponentials).cell),
-    STEPS.spoilt("operands-in-float16", "precision", fn=Lstm(in_float16).cell),
-    STEPS.spoilt("overwrites-its-state", "contract", fn=Lstm(in_place=True).cell),
-    STEPS.spoilt("gradient-of-h-alone", "gradient", vjp=from_one_output(0)),
-    STEPS.spoilt("gradient-of-c-alone", "gradient", vjp=from_one_output(1)),
+    STEPS.with_fault("state-clipped-at-50", "mode", fn=Lstm(clip=50).cell),
+    STEPS.with_fault("tanh-overflows", "special", fn=Lstm(tanh=tanh_by_exponentials).cell),
+    STEPS.with_fault("operands-in-float16", "precision", fn=Lstm(in_float16).cell),
+    STEPS.with_fault("overwrites-its-state", "contract", fn=Lstm(in_place=True).cell),
+    STEPS.with_fault("gradient-of-h-alone", "gradient", vjp=from_one_output(0)),
+    STEPS.with_fault("gradient-of-c-alone", "gradient", vjp=from_one_output(1)),
 ]

@@ -193,8 +193,8 @@ CORRECT = [*KERNELS.values(), QUANTILE, WELFORD]
 
 def faulty(op: str, fault: str, kind: str, rowwise: Rowwise) -> Kernel:
     if kind == "gradient":
-        return KERNELS[op].spoilt(fault, kind, vjp=backward(rowwise))
-    return KERNELS[op].spoilt(fault, kind, fn=forward(op, rowwise))
+        return KERNELS[op].with_fault(fault, kind, vjp=backward(rowwise))
+    return KERNELS[op].with_fault(fault, kind, fn=forward(op, rowwise))
 
 
 def whole_vectors(x: Array) -> Array:
@@ -214,7 +214,7 @@ FAULTY = [
     faulty("amax", "ties_get_it_all", "gradient", lambda x, up: up * (x == x.max(1)[:, None])),
     faulty("amin", "skips_nan", "special", lambda x: np.fmin.reduce(x, 1)),
     faulty("argmax", "last_tie", "mode", lambda x: x.shape[1] - 1 - x[:, ::-1].argmax(1)),
-    KERNELS["argmin"].spoilt(
+    KERNELS["argmin"].with_fault(
         "dim_wraps", "invalid", fn=forward("argmin", lambda x: x.argmin(1), checks=False)
     ),
     faulty("var", "raw_moments", "precision", raw_moments),
@@ -222,7 +222,7 @@ FAULTY = [
     faulty("std", "raw_moments", "precision", lambda x, **c: np.sqrt(abs(raw_moments(x, **c)))),
     faulty("logsumexp", "no_shift", "special", lambda x: np.log(total(np.exp(x)))),
     faulty("median", "upper_middle", "mode", lambda x: middle(x, lower=False)),
-    QUANTILE.spoilt("half_rounds_up", "mode", fn=quantiles(lambda at: np.floor(at + 0.5))),
+    QUANTILE.with_fault("half_rounds_up", "mode", fn=quantiles(lambda at: np.floor(at + 0.5))),
     faulty("all", "drops_tail", "size", lambda x: truth(x, whole_vectors(x).all(1))),
     faulty("any", "only_positive", "mode", lambda x: truth(x, (x > 0).any(1))),
     faulty("count_nonzero", "byte_counter", "size", lambda x: total(x != 0) % 256),

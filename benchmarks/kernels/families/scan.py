@@ -119,20 +119,28 @@ DIFF = Kernel("diff/slices", "diff", signed("diff", differences))
 
 CORRECT = [SUM, PRODUCT, MAX, MIN, LOG, DIFF]
 FAULTY = [
-    SUM.spoilt("no-carry-past-128", "size", fn=signed("cumsum", total, combine=np.add, reach=128)),
-    SUM.spoilt("widens-late", "special", fn=signed("cumsum", total, combine=np.add, widens=False)),
-    SUM.spoilt("backward-runs-forward", "gradient", vjp=signed_vjp("cumsum", sums_back, mirror=1)),
-    PRODUCT.spoilt(
+    SUM.with_fault(
+        "no-carry-past-128", "size", fn=signed("cumsum", total, combine=np.add, reach=128)
+    ),
+    SUM.with_fault(
+        "widens-late", "special", fn=signed("cumsum", total, combine=np.add, widens=False)
+    ),
+    SUM.with_fault(
+        "backward-runs-forward", "gradient", vjp=signed_vjp("cumsum", sums_back, mirror=1)
+    ),
+    PRODUCT.with_fault(
         "zero-gets-nothing", "gradient", vjp=signed_vjp("cumprod", products_back_dividing)
     ),
-    MAX.spoilt(
+    MAX.with_fault(
         "skips-nan", "special", fn=signed("cummax", records, beats=np.greater, nan_wins=False)
     ),
-    MIN.spoilt(
+    MIN.with_fault(
         "backward-breaks-ties-otherwise",
         "gradient",
         vjp=signed_vjp("cummin", records_back, beats=np.less_equal),
     ),
-    LOG.spoilt("one-shift-for-the-line", "precision", fn=signed("logcumsumexp", log_sums_from_top)),
-    DIFF.spoilt("joins-each-round", "mode", fn=signed("diff", differences, rejoins=True)),
+    LOG.with_fault(
+        "one-shift-for-the-line", "precision", fn=signed("logcumsumexp", log_sums_from_top)
+    ),
+    DIFF.with_fault("joins-each-round", "mode", fn=signed("diff", differences, rejoins=True)),
 ]
