@@ -162,3 +162,15 @@ def factor(name: str, value: float, x: Array) -> Array:
     if not is_floating(x) and not float(given).is_integer():
         raise TypeError(f"{name} must be an integer for tensors of {x.dtype}, not {given}")
     return np.asarray(given).astype(x.dtype)
+
+
+@quiet
+def dot(input: ArrayLike, tensor: ArrayLike) -> Array:
+    """`out = Σₖ input[k] * tensor[k]`."""
+    a, b = (
+        with_rank("input", data("input", input), 1),
+        with_rank("tensor", data("tensor", tensor), 1),
+    )
+    if len(a) != len(b):
+        raise ValueError(f"input has {len(a)} elements, but tensor has {len(b)}")
+    return np.asarray(a @ b)

@@ -245,3 +245,14 @@ def cross_gradient(
 ) -> dict[str, Estimate]:
     a, b, axis = read_cross(input, other, dim)
     return {"input": crossed(b, up, axis, a.shape, p), "other": crossed(up, a, axis, b.shape, p)}
+
+
+def dot(p: Precision, input: Array, tensor: Array) -> Expected:
+    """2u·|ref| + (K + 2)·v·Σ|a·b|, for a sum of K products a·b."""
+    return sum_of_products(np.matmul, data("input", input), data("tensor", tensor), p).rounded(p)
+
+
+def dot_gradient(p: Precision, upstream: Array, input: Array, tensor: Array) -> Gradients:
+    """The same bound, for one product of upstream and the other vector."""
+    others = {"input": data("tensor", tensor), "tensor": data("input", input)}
+    return {n: sum_of_products(np.multiply, upstream, x, p).rounded(p) for n, x in others.items()}

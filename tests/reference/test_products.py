@@ -193,3 +193,8 @@ def test_the_backward_pass_may_overflow_at_a_hidden_key(hidden, overflows):
     """There upstream·value − Σ upstream·out is 2e38 + 3e38, and its weight of 0 gives NaN."""
     found = head([0, 0], [-1.5, hidden], is_causal=True, upstream=[[2e38]])["query"]
     assert [allows(found, x) for x in (0, NAN, 1e30)] == [1, overflows, 0]
+
+
+def test_dot_agrees_with_a_naive_loop():
+    a, b = np.random.default_rng(0).normal(size=(2, 7))
+    assert_allclose(ref.dot(a, b), sum(x * y for x, y in zip(a, b, strict=True)), rtol=1e-12)

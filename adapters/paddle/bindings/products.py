@@ -18,6 +18,7 @@ def shares_heads(args: Args) -> bool:
 BINDINGS = {
     **same_names("paddle.", "matmul kron", positional=2),
     "bmm": Binding("paddle.bmm", rename={"mat2": "y"}, positional=2),
+    "dot": Binding("paddle.dot", rename={"tensor": "y"}, positional=2),
     "outer": Binding("paddle.outer", rename={"vec2": "y"}, positional=2),
     "addmm": Binding(
         "paddle.addmm",

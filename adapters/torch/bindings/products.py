@@ -2,7 +2,7 @@ from ...binding import Binding, same_names
 from . import FORWARD_IN_FLOAT32, IN_FLOAT32, F
 
 BINDINGS = {
-    **same_names("torch.", "outer kron cross cdist", positional=2),
+    **same_names("torch.", "outer kron cross dot cdist", positional=2),
     "bmm": Binding("torch.bmm", positional=2, half=IN_FLOAT32),
     # These three round products to the half type before the backward pass scales or sums them.
     "matmul": Binding("torch.matmul", positional=2, half=FORWARD_IN_FLOAT32),

@@ -182,3 +182,15 @@ FAULTY = [
     for fn, base in BASES.items()
     for fault, kind in FAULTS[fn].items()
 ]
+
+
+def dot(input: Any, tensor: Any) -> Any:
+    if input.ndim != 1 or input.shape != tensor.shape:
+        raise ValueError("dot takes two vectors of one length")
+    return (input.astype("float64") * tensor.astype("float64")).sum().astype(input.dtype)
+
+
+CORRECT.append(DOT := Kernel("dot/numpy", "dot", dot))
+FAULTY.append(
+    DOT.with_fault("tail-dropped", "size", fn=lambda input, tensor: dot(input[:64], tensor[:64]))
+)

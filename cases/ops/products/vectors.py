@@ -1,4 +1,4 @@
-"""outer, kron and cross."""
+"""outer, kron, cross and dot."""
 
 from collections.abc import Iterator, Mapping
 from math import prod
@@ -6,16 +6,17 @@ from typing import Any
 
 from ....adapters.native import NUMBERS
 from ....engine.draw import Draw
-from ....engine.explainer import Index, Mistake, other_values
+from ....engine.explainer import Explainer, Index, Mistake, numbers, other_values
 from ....engine.memory_estimates import BROADCAST, elements
 from ....engine.options import Options
 from ....engine.params import Data
-from ....engine.spec import Args, ErrorInput, KnownValue
+from ....engine.results import Trace
+from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
 from ....reference import products as reference
 from ....reference.bounds import products as bounds
 from ....reference.products import read_cross
 from ...common import axes
-from ...common.batches import batch_pair
+from ...common.batches import batch_pair, longer
 from ...common.invalid import resized
 from ...common.literals import floats
 from .sums import ONE_ROW_OR_COLUMN, A, B, Term, explainer, spec
@@ -79,6 +80,17 @@ def operand_mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
     yield Mistake("the operands are swapped", {"input": args["other"], "other": args["input"]})
     if "dim" in args:
         yield from other_values(args, "dim", (None, -1))
+
+
+def dot_inputs(d: Draw) -> Args:
+    (length,) = d.shape(1)
+    return {"input": d.data(length), "tensor": d.data(length)}
+
+
+def dot_trace(args: Mapping[str, Any], index: Index) -> Trace:
+    return Trace(
+        (f"out adds the products of {numbers(args['input'])} and {numbers(args['tensor'])}",)
+    )
 
 
 SPECS = [
@@ -148,5 +160,18 @@ SPECS = [
                 [-3, 6, -3],
             )
         ],
+    ),
+    OpSpec(
+        reference.dot,
+        bound=bounds.dot,
+        gradient=bounds.dot_gradient,
+        params={"input": Data(), "tensor": Data()},
+        sample_inputs=dot_inputs,
+        error_inputs={
+            "a vector that is too long": longer("tensor", 0),
+            "two matrices": lambda args: {name: x[None] for name, x in args.items()},
+        },
+        explainer=Explainer(dot_trace),
+        known_values=[KnownValue("pair", {"input": floats([1, 2]), "tensor": floats([3, 4])}, 11)],
     ),
 ]
