@@ -2,12 +2,16 @@
 PYTHON ?= python3
 TOX := .bootstrap/bin/tox
 
-.PHONY: report test clean
+.PHONY: report test test-all clean
 
 report: $(TOX)
 	$(TOX) run -e report -- $(ARGS)
 
+# The slowest tests rotate: each commit runs another third of their cases.
 test: $(TOX)
+	$(TOX) run-parallel --parallel all --parallel-live -- --third $$(git rev-list --count HEAD || echo 0)
+
+test-all: $(TOX)
 	$(TOX) run-parallel --parallel all --parallel-live
 
 clean:

@@ -1,8 +1,40 @@
-"""Loads opdiff's pytest plugin, which an installed opdiff also registers by itself."""
+"""Loads opdiff's pytest plugin, and lets `make test` run a third of the slowest tests."""
 
 import gc
+from collections import Counter
 
 pytest_plugins = ["opdiff._plugin"]
+
+ROTATING = {
+    "test_dtypes",
+    "test_gradient",
+    "test_layout",
+    "test_special_values",
+    "test_invalid_input",
+}
+"""Conformance tests that rotate. They are installed with opdiff, so they cannot carry our mark."""
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--third",
+        type=int,
+        metavar="N",
+        help="run one third of the cases of each rotating test; N, N + 1 and N + 2 cover them all",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if (third := config.getoption("--third")) is None:
+        return
+    seen, kept, dropped = Counter(), [], []
+    for item in items:
+        name = item.originalname
+        rotates = name in ROTATING or item.get_closest_marker("rotating")
+        seen[name] += 1
+        (dropped if rotates and (seen[name] + third) % 3 else kept).append(item)
+    config.hook.pytest_deselected(items=dropped)
+    items[:] = kept
 
 
 def pytest_collection_finish():

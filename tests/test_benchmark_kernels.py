@@ -131,6 +131,7 @@ def test_witness_separates_a_fault_from_its_base(kernel):
 
 
 @each([kernel for kernel in FAULTY if not kernel.witness])
+@pytest.mark.rotating
 def test_a_fault_is_caught_on_a_case_that_its_base_passes(kernel):
     case = first_failure(kernel, isolate=False)
     assert case is not None

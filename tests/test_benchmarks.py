@@ -14,15 +14,17 @@ SLICE = list({(k.op, k.kind): k for k in FAULTY if k.witness}.values())[::3]
 
 
 @pytest.mark.parametrize("kernel", SLICE, ids=lambda kernel: kernel.name)
+@pytest.mark.rotating
 def test_a_faulty_kernel_is_caught(kernel):
     assert first_failure(kernel) is not None
 
 
 @pytest.mark.parametrize("name", OPS)
+@pytest.mark.rotating
 def test_correct_kernels_raise_no_alarm(name):
-    outcome = on_kernels(name, seed=0, examples=1)
+    outcome = on_kernels(name, seed=0, examples=2)
     assert outcome.findings == []
-    assert sum(cell.cases for cell in outcome.cells) >= 4
+    assert sum(cell.cases for cell in outcome.cells) >= 8
 
 
 def test_a_figure_is_held_against_its_target():

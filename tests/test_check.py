@@ -204,6 +204,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("kind", FAULTS)
+@pytest.mark.rotating
 def test_each_kind_of_fault_is_one_small_finding_and_the_run_goes_on(kind, tmp_path):
     result = opdiff.check("gather", faulty(FAULTS[kind]), **QUICK)
     assert result.cases == 40

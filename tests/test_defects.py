@@ -93,6 +93,7 @@ def test_the_stored_case_shows_the_defect_and_its_script_needs_no_opdiff(name, s
         ("torch-scatter-larger-src", "RuntimeError", ("2.0, 3.0", "2.0")),
     ],
 )
+@pytest.mark.rotating
 def test_a_script_exits_1_while_the_fault_is_there_and_0_without_it(
     name, says, fix, script_for, tmp_path
 ):
@@ -112,6 +113,7 @@ def test_cases_that_are_known_to_hang_are_skipped_and_never_passed():
 
 
 @pytest.mark.parametrize("part", TO_FIND)
+@pytest.mark.rotating
 def test_a_default_run_gives_a_defect_without_an_entry_a_finding(part, tmp_path, monkeypatch):
     others = [entry for name, entry in LEDGER.items() if name not in dict(TO_FIND[part])]
     monkeypatch.setattr("opdiff._job.built_in_ledger", lambda: others)

@@ -28,6 +28,7 @@ SMALL = """
 [tool.opdiff]
 ops = ["one_hot"]
 backend = "paddle"
+dtype = ["float32", "int64"]
 examples = 1
 workers = 1
 """

@@ -50,6 +50,7 @@ def plain_case(name, sizes):
 
 
 @pytest.mark.parametrize("name", OPS)
+@pytest.mark.rotating
 def test_shapes_alone_give_a_valid_case_within_the_estimate_of_memory(name):
     op = catalogue.load(name)
     for case in [*islice(plain_case(name, "small"), 6), *islice(plain_case(name, "medium"), 1)]:

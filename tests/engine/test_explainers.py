@@ -49,6 +49,7 @@ def test_gather_and_scatter_show_the_source():
 
 @pytest.mark.parametrize("name", OPS)
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.rotating
 def test_any_element_can_be_traced_and_its_terms_add_up(name):
     op, rng = catalogue.load(name), np.random.default_rng(0)
     for check in ("layout", "special"):
@@ -72,6 +73,7 @@ def test_any_element_can_be_traced_and_its_terms_add_up(name):
 
 @pytest.mark.parametrize("name", OPS)
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.rotating
 def test_a_feature_is_put_in_words_unless_it_is_a_parameter(name):
     op = catalogue.load(name)
     # The layer has the features of the function behind it.

@@ -39,6 +39,7 @@ def test_a_recipe_gives_the_same_case_with_hypothesis_and_without(name):
 
 
 @pytest.mark.parametrize("name", OPS)
+@pytest.mark.rotating
 def test_valid_cases_are_valid_and_broken_ones_are_refused(name):
     op = catalogue.load(name)
     for dtype in (op.dtypes[0], op.dtypes[-1]):
@@ -80,6 +81,7 @@ def supported(target, op, case):
 
 
 @pytest.mark.parametrize("name", OPS)
+@pytest.mark.rotating
 def test_a_default_run_reaches_every_pair_that_a_backend_supports_and_every_size(name):
     op = catalogue.load(name)
     dtype = "float32" if "float32" in op.dtypes else op.dtypes[0]

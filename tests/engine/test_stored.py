@@ -18,6 +18,7 @@ def bits(case):
 
 @pytest.mark.parametrize("name", OPS)
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.rotating
 def test_a_case_survives_strict_json_to_the_last_bit(name):
     op = catalogue.load(name)
     for dtype in op.dtypes:

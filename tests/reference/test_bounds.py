@@ -21,6 +21,7 @@ def point(x, y=0, dtype="float32"):
 
 
 @pytest.mark.parametrize("name", OPS)
+@pytest.mark.rotating
 def test_the_reference_rounded_to_the_dtype_is_always_allowed(name):
     op = catalogue.load(name)
     for dtype in op.dtypes:

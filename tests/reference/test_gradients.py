@@ -24,9 +24,10 @@ def outputs(op, case):
 
 
 @pytest.mark.parametrize("name", [name for name in OPS if catalogue.load(name).differentiable])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_each_gradient_is_the_derivative_of_the_reference(name):
     op, rng = catalogue.load(name), np.random.default_rng(0)
-    cases = drawn(name, "gradient", "float64", 24, small=True)
+    cases = drawn(name, "gradient", "float64", 40, small=True)
 
     def noise(shape, dtype):
         real = rng.standard_normal(shape)
@@ -58,6 +59,9 @@ def test_each_gradient_is_the_derivative_of_the_reference(name):
             slope = ((ahead - behind) * upstream).sum() / (2 * step)
             # Where the step crosses a jump, its two halves disagree, and it measures nothing.
             if abs(((ahead - 2 * out + behind) * upstream).sum() / step) > 0.1 * max(abs(slope), 1):
+                break
+            # A rounded quotient may cross so many jumps that the halves agree.
+            if case.args.get("rounding_mode") and slope:
                 break
             assert gradients[wrt].value.shape == direction.shape
             # A large result, as from a large scalar argument, rounds part of the step away.
