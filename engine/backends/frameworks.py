@@ -56,7 +56,9 @@ class Framework:
 
     def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic:
         binding = self.adapter.bindings.get(op.name)
-        return binding.half if binding and dtype in HALF_FLOATS else Arithmetic()
+        # A device's kernel may round where the CPU's does not, as when cuDNN adds a bias afterwards.
+        declared = dtype in HALF_FLOATS and self.device == "cpu"
+        return binding.half if binding and declared else Arithmetic()
 
     def printed(self, op: OpSpec, call: NativeCall) -> CallSource:
         if call.layer:
