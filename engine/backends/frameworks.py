@@ -56,7 +56,7 @@ class Framework:
 
     def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic:
         binding = self.adapter.bindings.get(op.name)
-        # A device's kernel may round where the CPU's does not, as when cuDNN adds a bias afterwards.
+        # A device's kernel may round where the CPU's does not, such as before it adds a bias.
         declared = dtype in HALF_FLOATS and self.device == "cpu"
         return binding.half if binding and declared else Arithmetic()
 
