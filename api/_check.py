@@ -110,9 +110,22 @@ def check(
         device: Where torch's or Paddle's tensors are put: "cuda", "gpu:1", ….
     """
     __tracebackhide__ = True
-    options = tensors, dtypes, checks, examples, seed, where, vjp, accumulate, isolate, device
+    setup = prepared(
+        op,
+        fn,
+        tensors=tensors,
+        dtypes=dtypes,
+        checks=checks,
+        examples=examples,
+        seed=seed,
+        where=where,
+        vjp=vjp,
+        accumulate=accumulate,
+        isolate=isolate,
+        device=device,
+    )
     try:
-        with prepared(op, fn, *options) as (domain, backend, selection):
+        with setup as (domain, backend, selection):
             outcome = run_generated(domain, [backend], selection, [], catalogue.load, charted=False)
     except UsageError as error:
         # Drop the engine's stack frames, which would bury the message.

@@ -23,6 +23,7 @@ from .reference.bounds.precision import FORMATS, OWN
 def prepared(
     op: str,
     fn: Callable[..., Any],
+    *,
     tensors: str = "numpy",
     dtypes: Iterable[Any] | None = None,
     checks: Iterable[str] | None = None,
