@@ -74,6 +74,10 @@ class Arithmetic:
     """The format in which an image's coordinates are computed."""
     forward_only: bool = False
     """Whether the backward pass is left at the default."""
+    tf32: bool = False
+    """Whether the operands of matrix products and convolutions are cut to 10 bits."""
+    flush_subnormals: bool = False
+    fast_math: bool = False
 
     @property
     def sums(self) -> tuple[str | None, str | None]:

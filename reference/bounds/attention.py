@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from ..arguments import Array, is_floating
 from ..attention import Attention, read_attention, weights_of
+from . import fast_math
 from .ball_rules import either, matmul, stored, unknown, widened
 from .balls import ULPS, Ball, exp_ulps
 from .expected import Expected
@@ -70,6 +71,7 @@ def weights(call: Attention, p: Precision, recomputed: bool = False) -> tuple[Ba
     # A kernel that makes one pass rescales what it has summed whenever its maximum grows.
     exponent_error = radius + p.unit * (abs(finite_part(shifted)) + top_error + 2 * exp_ulps(p))
     exponent_error, divided = exponent_error + p.chain(RESCALING * count, 0), p.chain(count + 2, 4)
+    exponent_error = exponent_error + fast_math.exp_error(shifted, p)
     if recomputed:
         # exp(score − logsumexp) is not normalised again, so the errors of the two add up.
         logarithm = (2 * exp_ulps(p) + 2) * np.log(count + 1)

@@ -169,7 +169,7 @@ def matmul(a: Ball, b: Ball) -> Ball:
         return np.asarray(in_a.any(-1, keepdims=True) | in_b.any(-2, keepdims=True))
 
     unbounded = reached(np.isinf(ra), np.isinf(rb))
-    ra, rb = finite_part(ra), finite_part(rb)
+    ra, rb = p.operand_error(a.size, finite_part(ra)), p.operand_error(b.size, finite_part(rb))
     most_a, most_b = a.size + ra, b.size + rb
     total, terms = most_a @ most_b, np.sign(most_a) @ np.sign(most_b)
     radius = ra @ most_b + a.size @ rb + p.chain(terms + 1, 2) * total + 2 * terms * p.floor

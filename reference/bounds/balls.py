@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array
+from . import fast_math
 from .expected import ANY_SPECIAL, MINUS_INFINITY, PLUS_INFINITY, Expected
 from .precision import Precision
 from .rules import broadcast_axes, finite_part
@@ -175,6 +176,8 @@ class Ball:
         radius = np.where(
             b.may_be_zero(rb) | np.isinf(ra + rb), np.inf, np.where(np.isfinite(value), spread, 0)
         )
+        if self.p.fast_math:
+            radius = radius + fast_math.division_error(value, b.value, self.p)
         may_be_nonfinite = nonfinite_a | nonfinite_b | ((b.value == 0) & a.may_be_zero(ra))
         finite = np.isfinite(a.value) & np.isfinite(b.value) & (b.value != 0)
         return self.step(value, radius, may_be_nonfinite, 2, a.size + ra > 0, finite)
@@ -219,6 +222,9 @@ class Ball:
                 spread = np.maximum(spread, np.where(same, 0, abs(there - value)))
             outside = (x + radius < domain[0]) | (x - radius > domain[1])
             spread = np.where(np.isinf(radius), np.inf, np.where(outside, 0, spread))
+        if self.p.fast_math:
+            most = abs(finite_part(value)) + finite_part(spread)
+            spread = spread + fast_math.function_error(function, x, radius, most, self.p)
         # One ulp is at most two roundoffs. At an infinite argument a function has an exact limit.
         underflows = np.isfinite(x) * max(ulps, 1)
         return self.step(

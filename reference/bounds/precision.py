@@ -40,6 +40,7 @@ FORMATS = {
     "tf32": _format(10, 127),
 }
 FLOAT64, FLOAT32, BFLOAT16 = FORMATS["float64"], FORMATS["float32"], FORMATS["bfloat16"]
+TF32 = FORMATS["tf32"]
 OWN = "own"
 """In place of a format's name, this stands for the type of the data."""
 
@@ -53,6 +54,12 @@ class Precision:
     """The format of a running sum or product, which is never narrower than `working`."""
     coordinate: Format
     """The format in which sampling positions are computed."""
+    tf32: bool = False
+    """Whether the operands of a matrix product or a convolution may be cut to TF32's 10 bits."""
+    flush_subnormals: bool = False
+    """Whether the kernel is declared to take subnormal numbers for zero."""
+    fast_math: bool = False
+    """Whether the kernel is declared to use the approximate functions of `fast_math`."""
 
     @staticmethod
     def of(dtype: str, accumulate: str | None = None, coordinate: str | None = None) -> "Precision":
@@ -94,7 +101,7 @@ class Precision:
     @property
     def flushes(self) -> bool:
         """Whether subnormal numbers may count as zero, as bfloat16 instructions specify."""
-        return BFLOAT16 in (self.output, self.working)
+        return self.flush_subnormals or BFLOAT16 in (self.output, self.working)
 
     @property
     def floor(self) -> float:
@@ -114,3 +121,24 @@ class Precision:
         if self.flushes and (flushed := np.where(magnitude < self.floor, magnitude, 0)).any():
             return flushed
         return None
+
+    def operand_error(self, magnitude: Array, error: Array) -> Array:
+        """Return how far off an operand is inside a matrix product, if it arrives with `error`.
+
+        TF32 rounds or truncates it. Of an exact operand, that loses no more than the bits cut off.
+        """
+        if not self.tf32:
+            return error
+        # The subnormal numbers of TF32 have the spacing of its smallest normal ones.
+        spacing = np.ldexp(TF32.unit, np.frexp(np.maximum(magnitude + error, TF32.normal))[1] - 1)
+        return np.asarray(np.where(error > 0, error + spacing, np.fmod(magnitude, spacing)))
+
+    @property
+    def largest_operand(self) -> float:
+        """The largest operand of a matrix product that cannot be rounded to an infinity."""
+        return TF32.largest if self.tf32 else self.working.largest
+
+    @property
+    def without_tf32(self) -> "Precision":
+        """The arithmetic of a sum of products that is no matrix product, such as a scaled sum."""
+        return replace(self, tf32=False)

@@ -195,10 +195,19 @@ def _with_specials(value: Array, nans: Array, infinities: Array, signs: Array) -
     return np.where((nans > 0) | (abs(signs) < infinities), np.nan, value)
 
 
+def operand_error(magnitude: Array, p: Precision) -> Array | None:
+    """Return how much of each of the caller's numbers a matrix product may drop, or None."""
+    lost = p.load_error(magnitude)
+    return p.operand_error(magnitude, np.zeros(()) if lost is None else lost) if p.tf32 else lost
+
+
 def sum_of_products(
     product: Callable[[Array, Array], Array], a: Array, b: Array, p: Precision
 ) -> Estimate:
-    """Estimate a function whose outputs are sums of terms `a[i] * b[j]`, added in any order."""
+    """Estimate a function whose outputs are sums of terms `a[i] * b[j]`, added in any order.
+
+    Pass `p.without_tf32` unless it is a matrix product or a convolution.
+    """
     finite_a, finite_b = finite_part(a), finite_part(b)
     size_a, size_b = abs(finite_a), abs(finite_b)
     value, size = product(finite_a, finite_b), product(size_a, size_b)
@@ -208,13 +217,13 @@ def sum_of_products(
 
     terms = count(size_a > 0, size_b > 0)
     extra_error, special = np.zeros(value.shape), np.zeros(value.shape, np.uint8)
-    if (lost := p.load_error(size_a)) is not None:
+    if (lost := operand_error(size_a, p)) is not None:
         extra_error += product(lost, size_b)
-    if (lost := p.load_error(size_b)) is not None:
+    if (lost := operand_error(size_b, p)) is not None:
         extra_error += product(size_a, lost)
-    if finite_a is not a or finite_b is not b or p.narrows:
+    if finite_a is not a or finite_b is not b or p.narrows or p.tf32:
         all_a, all_b = np.ones(a.shape), np.ones(b.shape)
-        wide_a, wide_b = size_a > p.working.largest, size_b > p.working.largest
+        wide_a, wide_b = size_a > p.largest_operand, size_b > p.largest_operand
         special |= ANY_SPECIAL * (count(wide_a, all_b) + count(all_a, wide_b) > 0)
         special |= NAN * (count(~np.isfinite(a), all_b) + count(all_a, ~np.isfinite(b)) > 0)
         sign_a, sign_b = np.sign(np.nan_to_num(a)), np.sign(np.nan_to_num(b))
