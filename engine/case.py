@@ -10,6 +10,7 @@ import numpy as np
 
 from ..adapters.native import FLOATS, items_of
 from ..reference.arguments import Array, is_floating, is_inexact, view_as_real
+from .randomness import looks_random
 from .vocabulary import CheckName
 
 UPSTREAM = "upstream"
@@ -63,6 +64,11 @@ class Case:
     @property
     def elements(self) -> int:
         return sum(x.size for x in self.tensors.values())
+
+    @cached_property
+    def is_random(self) -> bool:
+        """Whether the expected-error test applies."""
+        return looks_random(x for name, x in self.tensors.items() if name not in self.upstreams)
 
     @property
     def working_dtype(self) -> str:

@@ -19,9 +19,10 @@ from ..reference.bounds.expected import (
     Residual,
     Total,
 )
-from ..reference.bounds.precision import FLOAT64, FORMATS
+from ..reference.bounds.precision import FLOAT64, FORMATS, Format
 from .explainer import place
 from .outputs import label
+from .pooled import Test, pooled_tests, resolution
 from .problems import Answer, Deviation, Element, Problem, ResidualSource, Worst, worst_of
 from .vocabulary import COMPLEX_PARTS
 
@@ -39,11 +40,14 @@ class Accuracy:
     judged: int = 0
     not_judged: int = 0
     worst: Worst | None = None
+    resolution: float = np.inf
+    """The smallest relative error in all floating outputs that would have been caught."""
 
     def add(self, other: "Accuracy") -> None:
         self.judged += other.judged
         self.not_judged += other.not_judged
         self.worst = worst_of((self.worst, other.worst))
+        self.resolution = min(self.resolution, other.resolution)
 
 
 def judge_output(
@@ -87,6 +91,10 @@ def wrong_shape(output: str, shape: tuple[int, ...], expected: Expected) -> Prob
     return Problem("shape", output, message, shape=expected.value.shape)
 
 
+def format_of(dtype: str) -> Format:
+    return FORMATS.get(COMPLEX_PARTS.get(dtype, dtype), FLOAT64)
+
+
 def judged_elements(expected: Expected, dtype: str) -> Array:
     """Return a mask of the elements whose bounds are narrow enough to tell something.
 
@@ -98,7 +106,7 @@ def judged_elements(expected: Expected, dtype: str) -> Array:
         return np.asarray(np.isfinite(bound))
     if (sharp := np.asarray(bound < size)).all():
         return sharp
-    finite, format = np.isfinite(size), FORMATS.get(COMPLEX_PARTS.get(dtype, dtype), FLOAT64)
+    finite, format = np.isfinite(size), format_of(dtype)
     special = ~finite & np.isfinite(bound)
     if (sharp & finite).any():
         return np.asarray(sharp | special | (bound <= TOO_WIDE * np.median(size[sharp & finite])))
@@ -124,6 +132,9 @@ def judge_values(
     else:
         judged = np.isfinite(bound) & (expected.error <= TOO_WIDE * residual.scale).ravel()
     accuracy = Accuracy(int(judged.sum()), int((~judged).sum()))
+    tests = pooled_tests(expected, near)
+    if residual is None and is_inexact(value):
+        accuracy.resolution = max(resolution(expected, tests), format_of(got.dtype.name).unit)
     # An element that took another allowed answer has no error to speak of.
     counted = ~right | (near & judged)
     if not counted.any():
@@ -135,7 +146,8 @@ def judge_values(
     at = int(share.argmax())
     accuracy.worst = Worst.of(error[at] if share[at] else 0, bound[at], share[at])
     if right[at]:
-        return None, accuracy
+        failed = (pooled_problem(output, seen, expected, test) for test in tests)
+        return next(filter(None, failed), None), accuracy
 
     answers = allowed_answers(expected, at)
     element = Element(output, tuple(map(int, np.unravel_index(at, got.shape))))
@@ -147,6 +159,16 @@ def judge_values(
     off = deviation(seen[~right], value[~right])
     problem = Problem("value", output, message, (element,), answers, finite=finite, deviation=off)
     return problem, accuracy
+
+
+def pooled_problem(output: str, seen: Array, expected: Expected, test: Test) -> Problem | None:
+    if (pooled := test.failed(seen)) is None:
+        return None
+    at = int(test.places[abs(test.errors(seen)).argmax()])
+    element = Element(output, tuple(map(int, np.unravel_index(at, expected.value.shape))))
+    message, answers = pooled.in_words(label(output)), allowed_answers(expected, at)
+    off = deviation(seen[test.places], test.values)
+    return Problem("value", output, message, (element,), answers, deviation=off, pooled=pooled)
 
 
 def deviation(seen: Array, value: Array) -> Deviation:

@@ -47,8 +47,8 @@ class LedgerMatcher:
             return ([(problem, able[0])], None) if able else ([], problem)
         output, known = problem.output, []
         wrong = left = wrong_elements(self.judged_in(self.declared), output)
-        if problem.residual:
-            # Every element takes part in a residual, so an entry must excuse them all.
+        if problem.of_all_elements:
+            # Every element takes part in the problem, so an entry must excuse them all.
             able = [e for e in entries if self.excused([e], entries, output, wrong).all()]
             return ([(problem, able[0])], None) if able else ([], problem)
         # Defects that meet in one element are tried together, once each has been tried alone.
@@ -126,7 +126,7 @@ def wrong_elements(verdict: Verdict, output: str) -> Array:
     got, expected = verdict.arrays[output], verdict.expected[output]
     if (expected := expected.in_shape(got.shape)).value.shape != got.shape:
         return np.ones(got.shape, bool)
-    if any(problem.output == output and problem.residual for problem in verdict.problems):
+    if any(problem.output == output and problem.of_all_elements for problem in verdict.problems):
         return np.ones(got.shape, bool)
     wrong = np.asarray(~right_elements(got, expected))
     if not wrong.any() and any(p.output == output and p.kind == "value" for p in verdict.problems):

@@ -3,7 +3,7 @@
 import cmath
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -82,6 +82,28 @@ class ResidualSource(Struct, frozen=True):
     """Python source that defines `function`."""
 
 
+Statistic = Literal["mean", "rms"]
+
+
+class Pooled(Struct, frozen=True):
+    """The mean or rms of `(got.flat[places] − values) / scales`, which passed its limit in size."""
+
+    statistic: Statistic
+    got: float
+    limit: float
+    places: tuple[int, ...]
+    values: tuple[float, ...]
+    scales: tuple[float, ...]
+
+    def in_words(self, name: str) -> str:
+        over = f"over {len(self.places):,} of its elements"
+        if self.statistic == "mean":
+            off = f"too {'large' if self.got > 0 else 'small'} by a relative {abs(self.got):.2g}"
+            return f"{name} is {off} on average {over}, where rounding explains {self.limit:.2g}"
+        times = f"{self.got:.2f} times what rounding gives at most"
+        return f"the rms error of {name} {over} is {times}, where chance explains {self.limit:.2f}"
+
+
 class Problem(Struct, frozen=True):
     """One way in which a call went wrong."""
 
@@ -101,6 +123,14 @@ class Problem(Struct, frozen=True):
     deviation: Deviation | None = None
     residual: ResidualSource | None = None
     """Set if `elements` and `answers` are those of a residual, and not of the output."""
+    statistical: bool = False
+    """Whether the value is within the worst-case bound, and fails the expected-error test."""
+    pooled: Pooled | None = None
+    """Set if only many elements together are wrong. `elements` then has the worst of them."""
+
+    @property
+    def of_all_elements(self) -> bool:
+        return self.residual is not None or self.pooled is not None
 
 
 class Worst(Struct, frozen=True):

@@ -82,6 +82,8 @@ class Cell(Struct, frozen=True):
     profile: Profile | None = None
     extra: int = 0
     """How many of `cases` were added because most others were known or unsupported."""
+    resolution: float | None = None
+    """The smallest relative error that would have been caught, in the worst class of size."""
 
     @property
     def key(self) -> tuple[str, str, str, str]:

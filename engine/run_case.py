@@ -1,8 +1,9 @@
 """One case on one backend: run it, judge it, and see what the ledger explains."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import msgspec
 import numpy as np
@@ -10,9 +11,11 @@ import numpy as np
 from ..adapters.native import Arithmetic, NoKernel, Unsupported
 from ..reference.bounds.precision import FORMATS
 from .backends.backend import Backend
+from .case import UPSTREAM, Case
 from .ledger import Entry
 from .ledger_matching import LedgerMatcher
 from .problems import Problem
+from .randomness import shuffled
 from .verdict import Oracle, Verdict, judge, precisions
 
 NO_GRADIENT = "no gradient"
@@ -35,24 +38,38 @@ def run_case(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> 
         return Verdict(unsupported=str(reason), no_kernel=isinstance(reason, NoKernel))
 
     @cache
-    def judged_in(arithmetic: Arithmetic) -> Verdict:
-        return judge(oracle, replies, call.first_only, *precisions(case, arithmetic))
+    def judged_in(arithmetic: Arithmetic, random: bool) -> Verdict:
+        passes = (replace(p, random=random) for p in precisions(case, arithmetic))
+        return judge(oracle, replies, call.first_only, *passes)
 
-    def diagnosed(problem: Problem) -> Problem:
+    def diagnosed(problem: Problem, random: bool) -> Problem:
         """Mark a wrong value that would be right in a narrower format."""
         format = narrower(case.working_dtype, declared)
         if problem.kind == "value" and format:
-            lower = judged_in(Arithmetic(format))
+            lower = judged_in(Arithmetic(format), random)
             if lower.judged and all(p.output != problem.output for p in lower.problems):
                 return msgspec.structs.replace(problem, right_in=format)
         return problem
 
-    found, matcher = judged_in(declared), LedgerMatcher(oracle, declared, judged_in)
-    verdict = replace(found, problems=[], known=[])
-    for problem in found.problems:
-        known, left = matcher.split(problem, ledger)
-        verdict.known += known
-        verdict.problems += [diagnosed(left)] if left else []
+    def matched(random: bool) -> Verdict:
+        found = judged_in(declared, random)
+        matcher = LedgerMatcher(oracle, declared, partial(judged_in, random=random))
+        verdict = replace(found, problems=[], known=[])
+        for problem in found.problems:
+            known, left = matcher.split(problem, ledger)
+            verdict.known += known
+            verdict.problems += [diagnosed(left, random)] if left else []
+        return verdict
+
+    # The expected error is never above the worst case, so a result within it has passed both.
+    found = judged_in(declared, case.is_random)
+    if not (case.is_random and wrong_values(found)):
+        verdict = matched(case.is_random)
+    elif wrong_values(judged_in(declared, False)):
+        verdict = matched(False)
+    else:
+        verdict = confirmed(matched(True), oracle, sent, backend)
+        verdict = matched(False) if verdict.clean else verdict
     risky = any(
         "crash" in entry.kinds and entry.covers(oracle.features, oracle.case) for entry in ledger
     )
@@ -60,6 +77,33 @@ def run_case(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> 
         # It may have written out of bounds, which must not be blamed on a later case.
         backend.restart_if_on_cpu()
     return verdict
+
+
+def wrong_values(verdict: Verdict) -> set[str]:
+    return {problem.output for problem in verdict.problems if problem.kind == "value"}
+
+
+def confirmed(verdict: Verdict, oracle: Oracle, sent: Case, backend: Backend) -> Verdict:
+    """Keep the failures of the expected-error test that come back when the data are shuffled.
+
+    That gives other roundings, and undoes any order in the data: partial sums of sorted terms grow
+    larger than the test expects.
+    """
+    op, rng, wrong = oracle.op, np.random.default_rng(0), set()
+    names = sent.data_of([*op.data, UPSTREAM])
+    case = sent.with_tensors({name: shuffled(sent.tensors[name], rng) for name in names})
+    if wrong_values(verdict) and op.refusal(case.args) is None:
+        declared, again = backend.target.arithmetic(op, case.working_dtype), Oracle(op, case)
+        with suppress(Unsupported):
+            call, replies = backend.run(op, case, False, lambda: again.largest_output(declared))
+            passes = (replace(p, random=True) for p in precisions(case, declared))
+            wrong = wrong_values(judge(again, replies, call.first_only, *passes))
+    problems = [
+        msgspec.structs.replace(problem, statistical=problem.kind == "value")
+        for problem in verdict.problems
+        if problem.kind != "value" or problem.output in wrong
+    ]
+    return replace(verdict, problems=problems)
 
 
 def narrower(dtype: str, declared: Arithmetic) -> str | None:

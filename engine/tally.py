@@ -3,8 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from math import inf
 
 from ..adapters.native import NO_OPERATOR
+from ..reference.arguments import is_inexact
 from .case import Case
 from .causes.symptoms import Failure, by_symptom, deviations
 from .checks import CHECK
@@ -51,6 +53,15 @@ class Count:
     accuracy: Accuracy = field(default_factory=Accuracy)
     passing: Accuracy = field(default_factory=Accuracy)
     profiles: list[Profile | None] = field(default_factory=list)
+    resolutions: dict[str, float] = field(default_factory=dict)
+    """For each class of size, the finest resolution of its cases."""
+
+    def resolve(self, sizes: Iterable[str], verdict: Verdict) -> None:
+        """Count a case's resolution, unless a known defect could have hidden an error in it."""
+        exact = verdict.accuracy.judged and not any(map(is_inexact, verdict.arrays.values()))
+        finest = 0 if exact else verdict.accuracy.resolution
+        for size in sizes if finest < inf and not verdict.known else ():
+            self.resolutions[size] = min(self.resolutions.get(size, inf), finest)
 
 
 @dataclass
@@ -99,6 +110,7 @@ class Tally:
         for name in size_classes(oracle.features):
             place = case.dtype, case.check == "gradient", name
             self.sizes[place][verdict.why_not_judged] += 1
+        count.resolve(size_classes(oracle.features), verdict)
         if verdict.skipped is not None:
             count.skipped[verdict.skipped] += 1
             count.accuracy.add(verdict.accuracy)
@@ -164,6 +176,7 @@ class Tally:
             accumulate,
             merged_profile(count.profiles),
             count.extra,
+            max(count.resolutions.values(), default=None),
         )
 
     def coverage(self) -> Coverage:

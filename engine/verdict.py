@@ -1,7 +1,7 @@
 """From a worker's replies to a verdict on the case."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,7 +32,8 @@ def precisions(case: Case, arithmetic: Arithmetic) -> list[Precision]:
     )
     # With a `dtype` argument, a gradient passes through both types.
     own = Precision.of(case.dtype, OWN if arithmetic.accumulate in (OWN, case.dtype) else None)
-    return [forward, own if own.output.digits < backward.output.digits else backward]
+    passes = forward, own if own.output.digits < backward.output.digits else backward
+    return [replace(p, random=True) for p in passes] if case.is_random else list(passes)
 
 
 @dataclass

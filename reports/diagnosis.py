@@ -7,12 +7,22 @@ from .console import aligned
 MOST_MIXUPS = 3
 UNTRIED = "Not confirmed: the hunt ended before this was tried in a fresh worker, or shrunk."
 INTERMITTENT = "The fault comes and goes: the same call does not always end in the same way."
+STATISTICAL = (
+    "That is far more than rounding gives on random data, though within the worst case. "
+    "It came back when the data were shuffled."
+)
 
 
 def remarks(finding: FindingRecord) -> list[str]:
     opinions = [f"{name} {opinion}." for name, opinion in finding.others.items()]
     untried = [UNTRIED] * (not finding.confirmed and finding.kind != "unstable")
-    own = [trigger(finding), siblings(finding), cause(finding), slope(finding)]
+    own = [
+        *[STATISTICAL] * finding.problem.statistical,
+        trigger(finding),
+        siblings(finding),
+        cause(finding),
+        slope(finding),
+    ]
     own += [INTERMITTENT] * finding.intermittent
     return [*filter(None, own), *opinions, *untried]
 

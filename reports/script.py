@@ -20,7 +20,7 @@ from ..engine.files.stored import LISTED, load_case, packed
 from ..engine.judge import element_name
 from ..engine.layouts import as_tensor, laid_out
 from ..engine.outputs import label
-from ..engine.problems import Answer, Problem
+from ..engine.problems import Answer, Pooled, Problem
 from ..engine.results import FindingRecord
 from ..reference.arguments import Array, view_as_real
 from .diagnosis import INTERMITTENT
@@ -172,6 +172,9 @@ def verdict_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Itera
         yield f"{calls}\nArray = np.ndarray\n\n\n{residual.source}\n"
         yield f"got = {residual.function}({arrays})[{problem.elements[0].index}].item()"
         yield from value_lines(problem)
+    elif pooled := problem.pooled:
+        yield calls
+        yield from pooled_lines(pooled, read(label(problem.output)))
     elif problem.kind == "value":
         terms = (
             f"{read(label(e.output))}[{str(e.index)[1:-1].rstrip(',') or '()'}].item()"
@@ -225,16 +228,31 @@ def value_lines(problem: Problem) -> Iterator[str]:
     where = "the residual" if problem.residual else " + ".join(map(element_name, problem.elements))
     expected = " or ".join(answer.in_words() for answer in problem.answers)
     yield f'print("{where} =", got, {f"expected {expected}".replace("±", "+-")!r})'
-    yield f"sys.exit(0 if {' or '.join(map(condition, problem.answers))} else 1)"
+    conditions = (condition(answer, problem.statistical) for answer in problem.answers)
+    yield f"sys.exit(0 if {' or '.join(conditions)} else 1)"
 
 
-def condition(answer: Answer) -> str:
+def pooled_lines(pooled: Pooled, array: str) -> Iterator[str]:
+    yield f"places = {array_source(np.array(pooled.places))}"
+    yield f"right = {array_source(np.array(pooled.values))}"
+    mean = pooled.statistic == "mean"
+    scales = "right" if mean else array_source(np.array(pooled.scales))
+    yield f"errors = ({array}.ravel()[places] - right) / {scales}"
+    yield f"got = {'errors.mean()' if mean else 'np.sqrt(np.mean(errors**2))'}"
+    what = "mean relative error" if mean else "rms error, as a multiple of the expected one"
+    yield f'print("{what}:", got, "allowed: {pooled.limit:.3g}")'
+    yield f"sys.exit(0 if abs(got) <= {pooled.limit!r} else 1)"
+
+
+def condition(answer: Answer, closely: bool) -> str:
+    """Return the test of one answer. With `closely`, its bound is not rounded up."""
     if cmath.isnan(answer.number):
         return "np.isnan(got)"
     if cmath.isinf(answer.number):
         return f"{'-' * ('-inf' in answer.value)}np.inf in (got.real, got.imag)"
     if answer.bound:
-        return f"abs(got - {answer.value}) <= {answer.bound * 1.01:.3g}".replace("- -", "+ ")
+        bound = repr(answer.bound) if closely else f"{answer.bound * 1.01:.3g}"
+        return f"abs(got - {answer.value}) <= {bound}".replace("- -", "+ ")
     if answer.signed:
         return "(got == 0 and np.signbit(got))"
     return f"got == {answer.value}"

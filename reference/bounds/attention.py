@@ -9,12 +9,12 @@ from scipy.special import expit
 from ..arguments import Array, is_floating
 from ..attention import Attention, read_attention, weights_of
 from . import fast_math
-from .ball_rules import either, matmul, stored, unknown, widened
+from .ball_rules import either, matmul, stored, tighter, unknown, widened
 from .balls import ULPS, Ball, exp_ulps
 from .expected import Expected
 from .precision import Precision
 from .rules import finite_part, largest_finite
-from .stable import RESCALING
+from .stable import RESCALING, logsumexp, softmax
 
 
 def masked(x: Ball, where: Array) -> Ball:
@@ -33,6 +33,7 @@ def scaled_product(a: Ball, b: Ball, scale: float) -> Ball:
         loose = x.step(
             x.value, radius, may_be_nonfinite, 3, (x.value != 0) / min(abs(scale) or 1, 1), False
         )
+        loose = loose.noisy((x, 1), roundings=3)
         return unknown(loose, x.size * max(abs(scale), 1) > x.p.working.largest)
 
     out = matmul(prescaled(a), prescaled(b)) * scale
@@ -86,6 +87,15 @@ def weights(call: Attention, p: Precision, recomputed: bool = False) -> tuple[Ba
     # The documented formula gives NaN for a query that sees no key.
     may_be_nonfinite = in_row(may_be_nonfinite) | (top == -np.inf) & (count > 0)
     ball = scores.step(value, spread, may_be_nonfinite, 0, 0, False)
+    if p.random:
+        # The running error follows the noise of the scores, which the bound above cannot.
+        # Scores share a query's error only as far as the keys are alike, and that part cancels.
+        noise = scores.noise and replace(scores.noise, sources=())
+        visible = replace(scores, value=exact, noise=noise)
+        running = softmax(visible, -1)
+        if recomputed:
+            running = either(running, (visible - logsumexp(visible, -1, keepdims=True)).exp())
+        ball = tighter(ball, widened(running, 2 * ULPS * p.floor))
     # A score that overflows downwards hides its key, which matters if it has any weight.
     lost = in_row(np.isinf(radius) | (scores.may_have_overflowed & (value > 0) & (top_error > 1)))
     return masked(unknown(ball, lost), hidden), hidden

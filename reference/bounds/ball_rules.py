@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array
+from . import random_sums
 from .balls import Ball, is_representable
+from .noise import after_step, covering
 from .precision import Precision
 from .rules import finite_part, sum_of_products
 
@@ -33,6 +35,12 @@ def widened(x: Ball, radius: Any = 0.0, may_be_nonfinite: Any = False) -> Ball:
     more = np.where(np.isfinite(x.value), np.where(np.isnan(radius), np.inf, radius), 0)
     nonfinite = np.asarray(x.may_be_nonfinite | may_be_nonfinite)
     return replace(x, radius=np.asarray(x.radius + more), may_be_nonfinite=nonfinite)
+
+
+def rounded_too(x: Ball, size: Array, roundings: float = 1) -> Ball:
+    """Allow for further roundings on the way to `x`, of intermediates as large as `size`."""
+    wider = widened(x, roundings * x.p.unit * size)
+    return wider.noisy((x, 1), roundings=roundings, size=size)
 
 
 def unknown(x: Ball, where: Array) -> Ball:
@@ -55,6 +63,9 @@ def stored(x: Ball) -> Ball:
     if out == x.p.working:
         return x
     rounded = widened(x, 2 * out.unit * most + (most > 0) * out.subnormal)
+    if x.p.random:
+        # A truncation is one roundoff of bias, and a rounding to nearest.
+        rounded = replace(rounded, noise=after_step(x.value, out.unit, [(x.noise, 1)], 1))
     overflows = np.isfinite(x.value) & (most > out.largest)
     return replace(rounded, may_overflow=np.asarray(x.may_overflow | overflows))
 
@@ -79,8 +90,17 @@ def either(first: Ball, *others: Ball) -> Ball:
         differs = ~(np.isfinite(a) & np.isfinite(b)) & (a != b) & ~(np.isnan(a) & np.isnan(b))
         radius = np.asarray(np.maximum(first.radius, other.radius))
         nonfinite = np.asarray(first.may_be_nonfinite | other.may_be_nonfinite | differs)
-        first = Ball(a, radius, nonfinite, first.may_overflow | other.may_overflow, first.p)
+        noise = covering(radius, [(x.radius, x.noise) for x in (first, other)])
+        first = Ball(a, radius, nonfinite, first.may_overflow | other.may_overflow, first.p, noise)
     return first
+
+
+def tighter(x: Ball, other: Ball) -> Ball:
+    """Narrow `x` by a second analysis of the same algorithm, and take that one's noise."""
+    radius = np.where(
+        np.isfinite(x.radius + other.value), np.fmin(x.radius, other.radius), x.radius
+    )
+    return replace(x, radius=radius, noise=other.noise and other.noise.within(other.radius, radius))
 
 
 def size_range(factor: Any) -> tuple[Any, Any]:
@@ -172,11 +192,23 @@ def matmul(a: Ball, b: Ball) -> Ball:
     ra, rb = p.operand_error(a.size, finite_part(ra)), p.operand_error(b.size, finite_part(rb))
     most_a, most_b = a.size + ra, b.size + rb
     total, terms = most_a @ most_b, np.sign(most_a) @ np.sign(most_b)
-    radius = ra @ most_b + a.size @ rb + p.chain(terms + 1, 2) * total + 2 * terms * p.floor
+    errors: list[random_sums.Error]
+    errors = [(x, None) for x in (ra @ most_b, a.size @ rb, p.chain(terms + 1, 2) * total)]
+    if p.random:
+        x, y = finite_part(a.value), finite_part(b.value)
+        left = random_sums.of_factor(errors[0][0], x, ra, a.noise, np.copysign(most_b, y))
+        right = random_sums.of_factor(errors[1][0].mT, y.mT, rb.mT, b.transposed.noise, x.mT)
+        measured = random_sums.Terms.of(lambda f: f(x) @ f(y), terms)
+        most = abs(x @ y) + left[0] + right[0].mT
+        own = random_sums.of_adding(errors[2][0], most, total, measured, p, 2, products=True)
+        errors = [left, random_sums.transposed(right), own]
+    radius, noise = random_sums.together(*errors)
+    radius = radius + 2 * terms * p.floor
     nonfinite = reached(~np.isfinite(a.value), ~np.isfinite(b.value))
     if nonfinite.any():
         value = sum_of_products(np.matmul, a.value, b.value, p).value
     else:
         value = a.value @ b.value
     nonfinite = nonfinite | reached(nonfinite_a, nonfinite_b) | ~(total <= p.working.largest)
-    return unknown(a.step(value, radius, nonfinite, 0, 0, False), unbounded | ~np.isfinite(total))
+    out = replace(a.step(value, radius, nonfinite, 0, 0, False), noise=noise)
+    return unknown(out, unbounded | ~np.isfinite(total))

@@ -10,16 +10,18 @@ counts the roundings of the whole sum, so it holds however a kernel nests or spl
 fixes the order of the steps. `ball_rules` has the rules that let a kernel vary them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import frexp, isfinite
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..arguments import Array
-from . import fast_math
+from . import fast_math, random_sums
 from .expected import ANY_SPECIAL, MINUS_INFINITY, PLUS_INFINITY, Expected
+from .noise import Noise, Shape, after_step, selected
 from .precision import Precision
 from .rules import broadcast_axes, finite_part
 
@@ -43,6 +45,8 @@ class Ball:
     may_overflow: Array
     """Where the last step may have overflowed, which allows an infinity of the value's sign."""
     p: Precision
+    noise: Noise | None = None
+    """On random data, the part of the radius that is rounding noise."""
 
     # An array on the left of an operator must leave the work to the ball.
     __array_ufunc__ = None
@@ -102,7 +106,7 @@ class Ball:
     def map(self, move: Function) -> "Ball":
         """Rearrange or repeat the elements, or pad them with zeros."""
         value, radius, nonfinite, overflow = (np.asarray(move(part)) for part in self.parts)
-        return Ball(value, radius, nonfinite, overflow, self.p)
+        return Ball(value, radius, nonfinite, overflow, self.p, self.noise and self.noise.map(move))
 
     @property
     def transposed(self) -> "Ball":
@@ -137,6 +141,20 @@ class Ball:
         nonfinite = np.broadcast_to(may_be_nonfinite, value.shape)
         return Ball(value, np.asarray(radius), nonfinite, np.asarray(may_overflow), p)
 
+    def noisy(
+        self,
+        *operands: "tuple[Ball, Any]",
+        roundings: Any = 0,
+        size: Array | None = None,
+        shared: Sequence[Shape] = (),
+    ) -> "Ball":
+        """Say which part of a step's radius is noise. `noise.after_step` has the arguments."""
+        if not self.p.random:
+            return self
+        carried = [(x.noise, slope) for x, slope in operands]
+        noise = after_step(self.value, self.p.unit, carried, roundings, size, shared)
+        return replace(self, noise=noise)
+
     def __neg__(self) -> "Ball":
         return replace(self, value=np.asarray(-self.value))
 
@@ -150,9 +168,11 @@ class Ball:
         rounds = ((a.value != 0) | (ra > 0)) & ((b.value != 0) | (rb > 0))
         finite = np.isfinite(a.value) & np.isfinite(b.value)
         underflows = rounds & self.p.flushes
-        return self.step(
+        total = self.step(
             a.value + b.value, ra + rb, nonfinite_a | nonfinite_b, rounds, underflows, finite
         )
+        # One number loses the same digits wherever it is added to numbers of one size.
+        return total.noisy((a, 1), (b, 1), roundings=rounds, shared=(a.shape, b.shape))
 
     def __mul__(self, other: Any) -> "Ball":
         a, b = self, Ball.of(other, self.p)
@@ -165,7 +185,8 @@ class Ball:
             may_be_nonfinite = may_be_nonfinite | meets_zero
         radius = size_a * rb + size_b * ra + ra * rb
         underflows = (size_a + ra > 0) & (size_b + rb > 0)
-        return self.step(a.value * b.value, radius, may_be_nonfinite, 1, underflows, finite)
+        out = self.step(a.value * b.value, radius, may_be_nonfinite, 1, underflows, finite)
+        return out.noisy((a, size_b), (b, size_a), roundings=1)
 
     def __truediv__(self, other: Any) -> "Ball":
         """Divide with two roundings, since a kernel may multiply by the reciprocal."""
@@ -180,7 +201,13 @@ class Ball:
             radius = radius + fast_math.division_error(value, b.value, self.p)
         may_be_nonfinite = nonfinite_a | nonfinite_b | ((b.value == 0) & a.may_be_zero(ra))
         finite = np.isfinite(a.value) & np.isfinite(b.value) & (b.value != 0)
-        return self.step(value, radius, may_be_nonfinite, 2, a.size + ra > 0, finite)
+        products = int(not (self.p.rounds_functions_once and not a.shape and a.value == 1))
+        out = self.step(value, radius, may_be_nonfinite, 1 + products, a.size + ra > 0, finite)
+        if not self.p.random:
+            return out
+        # Every quotient with one divisor shares the rounding of its reciprocal.
+        slope, inverted = 1 / (abs(b.value) - rb), b.noisy((b, 1), roundings=1)
+        return out.noisy((a, slope), (inverted, out.size * slope), roundings=products)
 
     def __sub__(self, other: Any) -> "Ball":
         return self + -Ball.of(other, self.p)
@@ -222,14 +249,18 @@ class Ball:
                 spread = np.maximum(spread, np.where(same, 0, abs(there - value)))
             outside = (x + radius < domain[0]) | (x - radius > domain[1])
             spread = np.where(np.isinf(radius), np.inf, np.where(outside, 0, spread))
+        slope = np.where(radius > 0, spread / radius, 0) if self.noise else 0
         if self.p.fast_math:
             most = abs(finite_part(value)) + finite_part(spread)
             spread = spread + fast_math.function_error(function, x, radius, most, self.p)
         # One ulp is at most two roundoffs. At an infinite argument a function has an exact limit.
         underflows = np.isfinite(x) * max(ulps, 1)
-        return self.step(
+        out = self.step(
             value, spread, may_be_nonfinite, 2 * ulps, underflows, grows & np.isfinite(x)
         )
+        # Such a function's only bias is that the conversion may truncate.
+        roundings = max(2 * ulps - 1, 0) if self.p.rounds_functions_once else 0
+        return out.noisy((self, slope), roundings=roundings)
 
     def exp(self) -> "Ball":
         return self.apply(np.exp, exp_ulps(self.p), grows=True)
@@ -247,9 +278,11 @@ class Ball:
 
     def where(self, condition: Array, otherwise: Any) -> "Ball":
         """Take this ball where the condition holds, and `otherwise` elsewhere."""
-        pairs = zip(self.parts, Ball.of(otherwise, self.p).parts, strict=True)
+        other = Ball.of(otherwise, self.p)
+        pairs = zip(self.parts, other.parts, strict=True)
         value, radius, nonfinite, overflow = (np.where(condition, *pair) for pair in pairs)
-        return Ball(value, radius, nonfinite, overflow, self.p)
+        noise = selected(condition, self.noise, other.noise, value.shape)
+        return Ball(value, radius, nonfinite, overflow, self.p, noise)
 
     def maximum(self, other: Any) -> "Ball":
         """Return the larger value, or NaN if either is NaN."""
@@ -273,22 +306,36 @@ class Ball:
         value, _, nonfinite, overflow, _ = np.broadcast_arrays(*self.parts, radius)
         return Ball(value, radius, nonfinite | (where & b.may_have_overflowed), overflow, self.p)
 
-    def summed(self, add: Function) -> "Ball":
-        """Apply a function that only adds elements up. A kernel may add them in any order."""
+    def summed(self, add: Function, axes: tuple[int, ...] | None = None) -> "Ball":
+        """Apply a function that only adds elements up. A kernel may add them in any order.
+
+        If the function is a plain sum over some axes, `axes` names them.
+        """
         radius, may_be_nonfinite = self.as_operand()
         size = self.size + radius
         terms, total = add((size > 0) * 1.0), add(size)
         roundings = np.maximum(terms - 1, 0)
-        spread = add(radius) + roundings * self.p.flushes * self.p.floor
-        spread = spread + self.p.chain(roundings, 1) * total
+        value, lost = np.asarray(add(self.value)), self.p.chain(roundings, 1) * total
+        if self.p.random:
+            brought = random_sums.of_terms(radius, self.noise, add, axes)
+            measured = random_sums.Terms.of(lambda f: add(f(np.copysign(size, self.value))), terms)
+            most = abs(value) + brought[0]
+            own = random_sums.of_adding(lost, most, total, measured, self.p, 1)
+            spread, noise = random_sums.together(brought, own)
+            # Sums that have terms in common, as in a scan, have their errors in common too.
+            noise = None if terms.sum() > size.size else noise
+        else:
+            spread, noise = add(radius) + lost, None
+        spread = spread + roundings * self.p.flushes * self.p.floor
         may_be_nonfinite = (add(may_be_nonfinite * 1.0) > 0) | (
             (terms > 1) & ~(total <= self.p.working.largest)
         )
-        value = np.asarray(add(self.value))
-        return self.step(value, spread, may_be_nonfinite, 0, 0, False)
+        return replace(self.step(value, spread, may_be_nonfinite, 0, 0, False), noise=noise)
 
     def sum(self, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> "Ball":
-        return self.summed(lambda x: np.sum(x, axis, keepdims=keepdims))
+        rank = len(self.shape)
+        axes = normalize_axis_tuple(range(rank) if axis is None else axis, rank) if rank else ()
+        return self.summed(lambda x: np.sum(x, axis, keepdims=keepdims), axes)
 
     def mean(self, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> "Ball":
         """A kernel may also divide each term first, and each quotient may underflow."""
@@ -318,11 +365,14 @@ class Ball:
         special = special | MINUS_INFINITY * (
             (finite - error < -out.largest) | (self.may_overflow & (value < 0))
         )
-        return Expected(value, error, np.asarray(special), max(scale, float(size.max(initial=0))))
+        scale = max(scale, float(size.max(initial=0)))
+        return Expected(value, error, np.asarray(special), scale, noise=self.noise)
 
 
 def exp_ulps(p: Precision) -> float:
     """Return the error of exp and log. A half kernel that sums in float32 uses float32's too."""
+    if p.rounds_functions_once:
+        return 1 + ULPS * p.sums.unit / p.unit
     return ULPS if p.sums == p.working else HALF_ULPS
 
 

@@ -7,7 +7,15 @@ import numpy as np
 
 from ..arguments import Array
 from ..distances import by_matmul, length, read_cdist, read_cosine
-from .ball_rules import ball_like, either, power, product, unknown, widened, with_rounded_exponent
+from .ball_rules import (
+    ball_like,
+    either,
+    power,
+    product,
+    unknown,
+    widened,
+    with_rounded_exponent,
+)
 from .balls import Ball
 from .expected import Expected
 from .precision import Precision
@@ -51,9 +59,7 @@ def distances(args: dict[str, Any], p: Precision) -> tuple[Ball, Ball, Ball, Bal
         radius = p.chain(2 * count + 4, 6) * size + 4 * count * p.floor
         radius = radius + p.flushes * 4 * p.floor * (a.size + b.size).sum(-1)
         may_be_nonfinite = ~np.isfinite(true) | ~(2 * size <= p.working.largest)
-        squares = either(
-            squares, replace(squares, radius=radius, may_be_nonfinite=may_be_nonfinite)
-        )
+        squares = either(squares, ball_like(squares.value, squares, radius, may_be_nonfinite))
     return a, b, gap, centred(squares.sqrt(), true)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..arguments import Array
+from .noise import Noise
 
 # Bits of `Expected.special`.
 NAN, PLUS_INFINITY, MINUS_INFINITY = np.uint8(1), np.uint8(2), np.uint8(4)
@@ -84,6 +85,8 @@ class Expected:
     """They are judged once the elements of every output have passed."""
     may_raise: str | None = None
     """If a sound kernel may raise, why that is not judged. Only the first result has it."""
+    noise: Noise | None = None
+    """On random data, the part of `error` that averages out over many elements."""
 
     def given(self, seen: Mapping[str, Array]) -> "Expected":
         return self if self.chosen is None else self.chosen(seen)
@@ -106,14 +109,16 @@ class Expected:
             at = landing[other.position]
             others.append(Alternatives(at[at >= 0], other.value[at >= 0], other.error[at >= 0]))
         parts = pick(self.value), pick(self.error), pick(self.special)
-        return Expected(*parts, self.scale, tuple(others), self.keeps_sign)
+        noise = self.noise and self.noise.map(pick)
+        return Expected(*parts, self.scale, tuple(others), self.keeps_sign, noise=noise)
 
     def map(self, move: Callable[[Array], Array]) -> "Expected":
         """Rearrange the elements with `move`."""
         if self.others:
             return self.take(move(np.arange(self.value.size).reshape(self.value.shape)))
         value, error, special = move(self.value), move(self.error), move(self.special)
-        return replace(self, value=value, error=error, special=special)
+        noise = self.noise and self.noise.map(move)
+        return replace(self, value=value, error=error, special=special, noise=noise)
 
     def allowing(self, special: Array) -> "Expected":
         return replace(self, special=self.special | special)

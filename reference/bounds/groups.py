@@ -67,9 +67,8 @@ def means(groups: Groups, value: Array, p: Precision) -> Expected:
         total.size / count,
         total.extra_error / count + (count > 1) * p.output.subnormal,
     )
-    return Estimate(
-        value, size, extra_error, roundings, total.max_intermediate, total.special, QUOTIENT
-    ).rounded(p)
+    parts = value, size, extra_error, roundings, total.max_intermediate, total.special, QUOTIENT
+    return Estimate(*parts, total.terms and total.terms.times(1 / count)).rounded(p)
 
 
 def products(groups: Groups, value: Array, p: Precision) -> Expected:

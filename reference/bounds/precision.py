@@ -60,6 +60,8 @@ class Precision:
     """Whether the kernel is declared to take subnormal numbers for zero."""
     fast_math: bool = False
     """Whether the kernel is declared to use the approximate functions of `fast_math`."""
+    random: bool = False
+    """Whether the data are dense and random, so that roundings may be expected to cancel."""
 
     @staticmethod
     def of(dtype: str, accumulate: str | None = None, coordinate: str | None = None) -> "Precision":
@@ -93,6 +95,16 @@ class Precision:
             return roundings * self.unit
         inside = roundings * (self.sums.unit + FLOAT64.unit)
         return inside + np.minimum(roundings, outside_sum) * self.unit
+
+    @property
+    def truncates_products(self) -> bool:
+        """Whether products may be summed by tensor cores, which round the sum towards zero."""
+        return self.tf32 or self.output.digits < self.sums.digits
+
+    @property
+    def rounds_functions_once(self) -> bool:
+        """Whether a function is expected to be float32's, and then rounded to a half type."""
+        return self.random and self.sums != self.working
 
     @property
     def coordinate_unit(self) -> float:

@@ -41,8 +41,13 @@ def sum_of_triples(product: Product, a: Array, b: Array, c: Array, p: Precision)
     )
     extra_error = np.where(np.isfinite(max_intermediate), out.extra_error, np.inf)
     roundings = out.roundings + 3 * some
-    return Estimate(
-        out.value, out.size, extra_error, roundings, max_intermediate, special, out.outside_sum + 3
+    return replace(
+        out,
+        extra_error=extra_error,
+        roundings=roundings,
+        max_intermediate=max_intermediate,
+        special=special,
+        outside_sum=out.outside_sum + 3,
     )
 
 

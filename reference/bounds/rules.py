@@ -13,6 +13,7 @@ softmax, use `balls.Ball`.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from ..arguments import Array, is_floating
 from ..taps import Taps
 from .expected import ANY_SPECIAL, MINUS_INFINITY, NAN, PLUS_INFINITY, Expected
 from .precision import Precision
+from .random_sums import Error, Function, Terms, of_adding, of_tf32
 
 Steps = Sequence[tuple[Taps, int]]
 
@@ -52,10 +54,14 @@ class Estimate:
     special: Array
     outside_sum: float = np.inf
     """The most roundings that lie outside the running sum, such as that of a product."""
+    terms: Terms | None = None
+    """On random data, what else the expected error depends on. None leaves the worst case."""
+    of_products: bool = False
 
     def map(self, move: Callable[[Array], Array]) -> "Estimate":
-        parts = {name: move(x) for name, x in vars(self).items() if name != "outside_sum"}
-        return Estimate(**parts, outside_sum=self.outside_sum)
+        names = "value", "size", "extra_error", "roundings", "max_intermediate", "special"
+        parts: dict[str, Any] = {name: move(getattr(self, name)) for name in names}
+        return replace(self, **parts, terms=self.terms and self.terms.map(move))
 
     def relative_error(self, p: Precision) -> Array:
         return np.asarray(p.chain(self.roundings, self.outside_sum))
@@ -76,9 +82,8 @@ class Estimate:
         max_intermediate = np.maximum(self.max_intermediate, 1) * np.maximum(magnitude, 1)
         roundings = self.roundings + 2 * (self.roundings > 0)
         size = self.size * magnitude
-        return Estimate(
-            value, size, extra_error, roundings, max_intermediate, special, self.outside_sum + 2
-        )
+        parts = value, size, extra_error, roundings, max_intermediate, special
+        return Estimate(*parts, self.outside_sum + 2, self.terms and self.terms.times(magnitude))
 
     def sum(self, axis: int) -> "Estimate":
         special = np.bitwise_or.reduce(self.special, axis)
@@ -92,13 +97,25 @@ class Estimate:
             size=self.size + magnitude,
             roundings=self.roundings + (magnitude > 0),
             max_intermediate=self.max_intermediate + magnitude + 1,
+            terms=self.terms and self.terms.plus(magnitude),
+        )
+
+    def adding_error(self, p: Precision) -> Error:
+        """Return what the roundings lose, and on random data the noise in that."""
+        worst = self.relative_error(p) * (self.size + self.extra_error)
+        if self.terms is None:
+            return worst, None
+        most = abs(finite_part(self.value)) + self.extra_error
+        return of_adding(
+            worst, most, self.size, self.terms, p, self.outside_sum, True, self.of_products
         )
 
     def rounded(self, p: Precision) -> Expected:
         """Bound the output, which is rounded along the way and once more into its own type."""
         value = self.value
         finite = finite_part(value)
-        error = self.extra_error + self.relative_error(p) * (self.size + self.extra_error)
+        error, noise = self.adding_error(p)
+        error = self.extra_error + error
         inexact = (self.roundings > 0) | (error > 0)
         final = 2 * p.output.unit * (abs(finite) + error) + p.output.subnormal
         error = error + inexact * (final + 2 * p.floor * self.max_intermediate)
@@ -109,7 +126,7 @@ class Estimate:
         # Where float64 itself overflowed, the reference knows nothing.
         error = np.where(np.isfinite(error), error, np.inf)
         scale = float(finite_part(self.size).max(initial=0))
-        return Expected(np.asarray(value), error, np.asarray(special), scale)
+        return Expected(np.asarray(value), error, np.asarray(special), scale, noise=noise)
 
 
 def finite_part(x: Array) -> Array:
@@ -165,7 +182,15 @@ def weighted_sum(x: Array, steps: Steps, p: Precision) -> Estimate:
         value, special = _through_taps(x, value, steps, weighted)
     # Along each axis a weight and its product are rounded, and so is the partial sum.
     outside_sum = len(steps) * (3 if weighted else 1)
-    return Estimate(value, size, extra_error, roundings, total + terms, special, outside_sum)
+
+    def summed(f: Function) -> Array:
+        out = f(finite_part(x))
+        for taps, axis in steps:
+            out = taps.apply(out, axis, f(taps.weight))
+        return out
+
+    parts = value, size, extra_error, roundings, total + terms, special, outside_sum
+    return Estimate(*parts, Terms.of(summed, terms) if p.random else None)
 
 
 def reach(taps: Taps) -> Array:
@@ -235,4 +260,7 @@ def sum_of_products(
             count(inf_a, sign_b) + count(sign_a, inf_b),
         )
     roundings = terms.astype(np.float64) + 2 * (terms > 0)
-    return Estimate(value, size, extra_error, roundings, size + terms, special, outside_sum=2)
+    measured = Terms.of(lambda f: product(f(finite_a), f(finite_b)), terms) if p.random else None
+    if measured and p.tf32:
+        extra_error = of_tf32(extra_error, finite_part(value), size, measured)
+    return Estimate(value, size, extra_error, roundings, size + terms, special, 2, measured, True)

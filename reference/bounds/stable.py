@@ -11,7 +11,7 @@ from math import prod
 import numpy as np
 
 from ..arguments import Array
-from .ball_rules import ball_like, widened
+from .ball_rules import ball_like, rounded_too, tighter, widened
 from .balls import Ball
 from .rules import finite_part
 
@@ -19,6 +19,8 @@ Axes = int | tuple[int, ...]
 
 RESCALING = 3
 """Roundoffs that a term loses whenever a running maximum grows: an exponential and a product."""
+RECORDS = 64
+"""How often a running maximum of random data can grow. It does so about ln K times in K terms."""
 
 
 def count(x: Ball, axes: Axes) -> int:
@@ -36,14 +38,17 @@ def _top(x: Array, axes: Axes) -> Array:
 def _shifted(x: Ball, top: Array, axes: Axes) -> tuple[Ball, Ball]:
     """Return x − top and its exponential. An error in `top` cancels, apart from its rounding."""
     top_error = finite_part(_top(x.value + x.radius, axes) - top)
-    shifted = x - ball_like(top, x)
+    # The top is no smaller than any x, so the digits that are lost are those of each x.
+    shifted = x - ball_like(np.broadcast_to(top, x.shape), x)
     shifted = replace(shifted, radius=shifted.radius + x.p.unit * np.maximum(top_error, 0))
     # A difference that overflows does no harm: its exponential is zero either way.
     terms = shifted.ignoring_overflow().exp()
     # A kernel that makes one pass rescales what it has summed before it meets the maximum.
-    rescalings = (count(x, axes) - 1) * (x.value - x.radius < top)
+    most = min(count(x, axes) - 1, RECORDS if x.p.random else np.inf)
+    rescalings = most * (x.value - x.radius < top)
     roundoffs = x.p.chain(RESCALING * rescalings, 0) / x.p.unit
-    return shifted, terms.step(terms.value, terms.radius, terms.may_be_nonfinite, roundoffs, 0, 0)
+    rescaled = terms.step(terms.value, terms.radius, terms.may_be_nonfinite, roundoffs, 0, 0)
+    return shifted, replace(rescaled, noise=terms.noise)
 
 
 def logsumexp(x: Ball, axes: Axes, keepdims: bool = False) -> Ball:
@@ -59,7 +64,11 @@ def logsumexp(x: Ball, axes: Axes, keepdims: bool = False) -> Ball:
 def softmax(x: Ball, axes: Axes) -> Ball:
     """The result is NaN throughout a slice that holds NaN or +inf, or only −inf."""
     _, terms = _shifted(x, _top(x.value, axes), axes)
-    return terms / terms.sum(axes, keepdims=True)
+    addends = terms
+    if x.p.rounds_functions_once:
+        # Exponentials that are truncated are too small above and below the line, so once is enough.
+        addends = replace(terms, radius=terms.radius - x.p.unit * terms.size)
+    return terms / addends.sum(axes, keepdims=True)
 
 
 def log_softmax(x: Ball, axes: Axes) -> Ball:
@@ -104,4 +113,9 @@ def variance(x: Ball, axes: Axes, correction: float = 0, keepdims: bool = False)
     total = x.step(
         squares, radius, may_be_nonfinite, p.chain(terms + 5, 4) / p.unit, 2 * terms * some, finite
     )
+    if p.random:
+        # Welford's update multiplies two deviations too, each of which is rounded once.
+        deviations = rounded_too(ball_like(x.value - mean.value, x), abs(x.value - mean.value))
+        likely = (deviations * deviations).sum(axes, keepdims=True)
+        total = tighter(total, widened(likely, radius + 2 * terms * p.floor))
     return _squeezed(total / max(terms - correction, 0), axes, keepdims)

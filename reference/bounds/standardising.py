@@ -10,7 +10,7 @@ import numpy as np
 from ..arguments import Array
 from ..standardising import NormCall, read_norm
 from . import stable
-from .ball_rules import either, in_any_order, stored, widened
+from .ball_rules import either, in_any_order, rounded_too, stored, widened
 from .balls import Ball
 from .expected import NAN, Expected
 from .precision import FLOAT32, Precision
@@ -46,7 +46,7 @@ def deviations(call: NormCall, x: Ball, mean: Ball) -> Ball:
 
     That happens in x·s + (bias − mean·s), and in Σg·x − mean·Σg.
     """
-    return widened(x - mean, 2 * x.p.unit * (x.size + mean.size)) if call.centred else x
+    return rounded_too(x - mean, x.size + mean.size, 2) if call.centred else x
 
 
 def norm(p: Precision, **args: Any) -> Expected:
@@ -70,7 +70,7 @@ def norm(p: Precision, **args: Any) -> Expected:
     y = widened(y, may_be_nonfinite=(2 * folded > p.working.largest) | np.isinf(scale.value))
     if call.bias is not None:
         bias = loaded(call.bias, precision_of("bias", p, args), p)
-        y = widened(y + bias, p.unit * (bias.size + y.size))
+        y = rounded_too(y + bias, bias.size + y.size)
     size = float(finite_part(abs(scale.value) / abs(r.value)).max(initial=0))
     return replace(y.map(call.restored).rounded(size), updates=updates(call, x))
 

@@ -1,0 +1,45 @@
+"""Whether a call's data are random enough for the expected-error test, and reordering them."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..reference.arguments import Array, is_floating
+
+LEAST = 64
+"""The fewest elements in which the test can be sharper than the worst case."""
+SAMPLED = 512
+LEAST_DENSITY = 1 / 4
+COMMONEST = 1 / 8
+"""The largest share of the nonzero elements that may have one and the same size."""
+LEAST_SPREAD = 1 / 16
+WIDEST = 64
+"""The most that the largest element may be, as a multiple of the median."""
+RANGE = 2.0**40
+
+
+def looks_random(tensors: Iterable[Array]) -> bool:
+    """Say whether the largest floating tensor is dense and finite, and varied but not wide.
+
+    The rules for sums allow for repeated and for tiny terms too, whichever tensor they come from.
+    """
+    x = max(filter(is_floating, tensors), key=np.size, default=np.zeros(0))
+    if x.size < LEAST:
+        return False
+    sample = abs(x.flat[:: x.size // SAMPLED | 1].astype(np.float64))
+    sizes = np.sort(sample[sample != 0])
+    if sizes.size < LEAST_DENSITY * sample.size or not 1 / RANGE < sizes[-1] < RANGE:
+        return False
+    _, counts = np.unique(sizes, return_counts=True)
+    return bool(
+        counts.max() <= COMMONEST * sizes.size
+        and sizes.std() >= LEAST_SPREAD * sizes.mean()
+        and sizes[-1] <= WIDEST * sizes[sizes.size // 2]
+    )
+
+
+def shuffled(x: Array, rng: np.random.Generator) -> Array:
+    """Return the elements in a random order. Along an axis on which `x` repeats, it still does."""
+    lines = (np.moveaxis(x, axis, 0) for axis in range(x.ndim))
+    own = x[tuple(slice(1 if (line[:1] == line[1:]).all() else None) for line in lines)]
+    return np.broadcast_to(rng.permutation(np.ravel(own)).reshape(np.shape(own)), x.shape).copy()
