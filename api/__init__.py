@@ -7,19 +7,26 @@ if TYPE_CHECKING:
     from ._check import CheckResult, Finding, assert_conforms, check
     from ._record import record
     from .cases.interface import Operator
+    from .engine.described.patterns import Input
     from .engine.draw import Draw
 
 __all__ = [
     "CheckResult",
     "Draw",
     "Finding",
+    "Input",
     "Operator",
     "assert_conforms",
     "check",
     "operators",
     "record",
 ]
-_HOMES = {"Draw": ".engine.draw", "Operator": ".cases.interface", "record": "._record"}
+_HOMES = {
+    "Draw": ".engine.draw",
+    "Input": ".engine.described.patterns",
+    "Operator": ".cases.interface",
+    "record": "._record",
+}
 
 
 def operators() -> list[str]:

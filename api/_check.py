@@ -1,7 +1,7 @@
 """`opdiff.check`: judging a function of your own."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -77,7 +77,10 @@ def check(
     op: str,
     fn: Callable[..., Any],
     *,
-    tensors: str = "numpy",
+    args: Sequence[Any] | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    dims: Mapping[str, Any] | None = None,
+    tensors: str | None = None,
     dtypes: Iterable[Any] | None = None,
     checks: Iterable[str] | None = None,
     examples: int | None = None,
@@ -86,7 +89,7 @@ def check(
     vjp: Callable[..., Any] | None = None,
     accumulate: str | None = None,
     isolate: bool = True,
-    device: str = "cpu",
+    device: str | None = None,
 ) -> CheckResult:
     """Judge `fn` as an implementation of the operator `op`.
 
@@ -94,11 +97,18 @@ def check(
     ones that it declares. It raises `NotImplementedError` for a call that it does not support.
 
     Args:
-        tensors: What `fn` takes and returns: "numpy", "torch" or "paddle".
-        dtypes: By default, all that the operator defines.
-        checks: Of "forward", "gradient", "layout", "special" and "invalid". By default, all.
+        args: One call's positional arguments, so that `fn` is called as `fn(*args)`. That very
+            call is judged first, and then `examples` more with new floating data.
+        inputs: The calls to generate, by parameter name: a shape such as "M N", an
+            `opdiff.Input`, or a list of plain values to choose from.
+        dims: The lengths of the dimensions that `inputs` names, each as a list or a range.
+        tensors: What `fn` takes and returns: "numpy", "torch" or "paddle". By default what `args`
+            holds, and otherwise "numpy".
+        dtypes: By default, all that the operator defines, or that of `args`.
+        checks: Of "forward", "gradient", "layout", "special" and "invalid". By default all, but
+            `inputs` leaves out the last, and `args` has only the first two.
         examples: The cases for each dtype and check. By default 200, or 50 for an integer type
-            and for invalid calls.
+            and for invalid calls. Large `args` or `inputs` get fewer.
         seed: The same seed gives the same cases.
         where: Gets every parameter by name, and says whether `fn` supports the call.
         vjp: `vjp(upstream, *args, **kwargs)`, with the arguments of `fn`. Returns a dict of
@@ -107,12 +117,16 @@ def check(
             the type of the data. By default that is the data's type, but half types must be
             summed in float32.
         isolate: Run `fn` in a worker, which survives a crash. False keeps it here, for a debugger.
-        device: Where torch's or Paddle's tensors are put: "cuda", "gpu:1", ….
+        device: Where torch's or Paddle's tensors are put: "cuda", "gpu:1", …. By default
+            where those of `args` are, and otherwise on the CPU.
     """
     __tracebackhide__ = True
     setup = prepared(
         op,
         fn,
+        args=args,
+        inputs=inputs,
+        dims=dims,
         tensors=tensors,
         dtypes=dtypes,
         checks=checks,

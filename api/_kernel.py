@@ -1,22 +1,29 @@
 """Checking the options of `opdiff.check`, and starting a backend for the user's function."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from .adapters.hosted import parameters_of
+from ._described import description_of, device_in, tensors_in
+from .adapters.hosted import Parameters, parameters_of
 from .adapters.registry import DIALECTS
 from .cases import catalogue
 from .engine.backends.backend import Backend
 from .engine.backends.kernels import Kernel, open_kernel
-from .engine.backends.signatures import optional_parameters
+from .engine.backends.signatures import Passing, optional_parameters
 from .engine.backends.specs import require
+from .engine.described.description import Description
+from .engine.described.domain import DescribedDomain
+from .engine.described.given_call import GivenCall
 from .engine.domain import Domain
 from .engine.errors import UsageError
 from .engine.options import Scope
 from .engine.selection import Selection
+from .engine.spec import OpSpec
 from .engine.vocabulary import CHECKS, DTYPES, chosen
 from .reference.bounds.precision import FORMATS, OWN
+
+Where = Callable[[dict[str, Any]], object]
 
 
 @contextmanager
@@ -24,23 +31,27 @@ def prepared(
     op: str,
     fn: Callable[..., Any],
     *,
-    tensors: str = "numpy",
+    args: Sequence[Any] | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    dims: Mapping[str, Any] | None = None,
+    tensors: str | None = None,
     dtypes: Iterable[Any] | None = None,
     checks: Iterable[str] | None = None,
     examples: int | None = None,
     seed: int = 0,
-    where: Callable[[dict[str, Any]], object] | None = None,
+    where: Where | None = None,
     vjp: Callable[..., Any] | None = None,
     accumulate: str | None = None,
     isolate: bool = True,
-    device: str = "cpu",
+    device: str | None = None,
 ) -> Iterator[tuple[Domain, Backend, Selection]]:
     operator = catalogue.load(op)
     for name, function in {"fn": fn, "where": where, "vjp": vjp}.items():
         if not callable(function) and (name == "fn" or function is not None):
             raise TypeError(f"{name} must be callable, not {type(function).__name__}")
-    if examples is not None and examples < 1:
-        raise UsageError(f"examples must be at least 1, not {examples}")
+    if examples is not None and examples < (least := 1 if args is None else 0):
+        raise UsageError(f"examples must be at least {least}, not {examples}")
+    tensors = tensors_in(args) if tensors is None else tensors
     (framework,) = chosen("kind of tensors", [tensors], list(DIALECTS))
     if framework != "numpy":
         require(framework)
@@ -49,24 +60,56 @@ def prepared(
     if not types:
         raise UsageError(f"{op} is defined for {', '.join(operator.dtypes)}, not {asked[0]}")
     named = CHECKS if checks is None else chosen("check", checks, CHECKS)
+    description = description_of(operator, args, inputs, dims, None if dtypes is None else types)
+    if description is not None:
+        types, examples = description.dtypes, description.count(examples)
+        named = description.checks if checks is None else named
     demanded = {*(() if dtypes is None else types), *(() if checks is None else named)}
-    if vjp is not None and operator.differentiable and any("float" in t for t in types):
+    needed = isinstance(description, GivenCall) and description.wrt and framework != "numpy"
+    if (vjp is not None or needed) and operator.differentiable and any("float" in t for t in types):
         demanded |= {"gradient"} & set(named)
     arithmetic = None if accumulate is None else chosen("format", [accumulate], [*FORMATS, OWN])[0]
 
-    device = str(device).strip()
+    device = device_in(args, framework) if device is None else str(device).strip()
     if device != "cpu" and not isolate:
         raise UsageError("a device needs isolate=True: one failed assertion would spoil it here")
 
     parameters = parameters_of(fn)
-    optional = optional_parameters(operator, parameters, "fn")
-    kernel = Kernel(fn, vjp, framework, parameters, arithmetic, device)
-    scope = Scope(frozenset(operator.defaults.keys() - optional), extensions=False)
-    if not any(operator.options.allows(row, types[0], scope) for row in operator.options.rows):
-        raise UsageError(f"fn declares too few of {op}'s parameters for any call to be valid")
-    domain = Domain(operator, scope, where).screened(types)
+    if description is None:
+        domain, passing = usual_domain(operator, parameters, where, types), None
+    else:
+        domain, passing = described_domain(description, parameters, where)
+    kernel = Kernel(fn, vjp, framework, parameters, arithmetic, device, passing=passing)
     backend = open_kernel(kernel, isolate)
     try:
         yield domain, backend, Selection(types, named, examples, seed, True, frozenset(demanded))
     finally:
         backend.worker.close()
+
+
+def usual_domain(
+    op: OpSpec, parameters: Parameters | None, where: Where | None, dtypes: Sequence[str]
+) -> Domain:
+    """Return the operator's own calls, as far as a function with these parameters takes them."""
+    optional = optional_parameters(op, parameters, "fn")
+    scope = Scope(frozenset(op.defaults.keys() - optional), extensions=False)
+    if not any(op.options.allows(row, dtypes[0], scope) for row in op.options.rows):
+        raise UsageError(f"fn declares too few of {op.name}'s parameters for any call to be valid")
+    return Domain(op, scope, where).screened(dtypes)
+
+
+def described_domain(
+    description: Description, parameters: Parameters | None, where: Where | None
+) -> tuple[Domain, Passing]:
+    """Return the described calls, and how a function with these parameters gets them."""
+    given = description if isinstance(description, GivenCall) else None
+    way = Passing.in_order if given else Passing.as_torch
+    passing = way(description.op, description.names, parameters)
+    domain = DescribedDomain.of(description, passing.by_position + passing.by_name, where)
+    if given and not domain.is_defined(given.case):
+        raise UsageError(
+            f"{domain.op.name} is not defined for {given.case.dtype} with these `args`"
+        )
+    if given and not domain.holds(given.finished(given.case, given.args)):
+        raise UsageError("`where` does not take the call in `args`")
+    return domain, passing

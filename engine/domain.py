@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
-from typing import Any
+from typing import Any, ClassVar
 
 from . import generate
 from .case import Case
@@ -27,9 +27,15 @@ class Domain:
     """The options with which `where` was seen to hold. Half of the draws use only these."""
     given: dict[str, Callable[[], Case]] = field(default_factory=dict)
     """The cases that were not drawn from a strategy, by the seeds of their stand-in recipes."""
+    described: ClassVar[bool] = False
+    """Whether a user's description gives the cases, in place of the operator's own strategy."""
+
+    def fits(self, case: Case) -> bool:
+        """Return whether the case has the right form. It need not be valid."""
+        return self.scope.pinned.isdisjoint(case.args)
 
     def holds(self, case: Case) -> bool:
-        if not self.scope.pinned.isdisjoint(case.args):
+        if not self.fits(case):
             return False
         if self.where is None:
             return True
@@ -56,6 +62,29 @@ class Domain:
                     count -= 1
                     yield recipe, case
 
+    def small_cases(
+        self, check: CheckName, dtype: str, count: int
+    ) -> Iterator[tuple[Recipe, Case]]:
+        """Yield a few quick cases, with which to find out what a backend can do."""
+        offered = generate.recipes(self.op, check, dtype, "probe", self.favoured or self.scope)
+        return islice(self.drawn(map(Recipe.small, islice(offered, DRAWS_PER_CASE * count))), count)
+
+    def draw(self, recipe: Recipe) -> Case | None:
+        return generate.redraw(self.op, recipe)
+
+    def smaller(self, case: Case) -> Iterator[Case]:
+        """Yield the ways to crop a case that a description allows."""
+        yield from ()
+
+    def cost(self, case: Case) -> int:
+        """Return how many calls of a budget for shrinking a case takes up."""
+        return 1
+
+    @property
+    def allows_experiments(self) -> bool:
+        """Whether hundreds of varied cases can be run to learn what triggers a failure."""
+        return True
+
     def remember(self, recipe: Recipe, case: Case) -> None:
         """Make `redraw` return a case that the recipe alone would not give."""
         self.given[recipe.seed] = lambda: replace(case)
@@ -64,7 +93,7 @@ class Domain:
         """Return the case of a recipe that has given one before."""
         if recipe.seed in self.given:
             return self.given[recipe.seed]()
-        case = generate.redraw(self.op, recipe)
+        case = self.draw(recipe)
         assert case is not None
         return case
 
@@ -73,7 +102,7 @@ class Domain:
         for recipe in recipes:
             allowed = self.op.options.allows(recipe.row, recipe.dtype, self.scope)
             if allowed and recipe.seed not in self.given:
-                case = generate.redraw(self.op, recipe)
+                case = self.draw(recipe)
                 if case is not None and self.holds(case):
                     yield recipe, case
 

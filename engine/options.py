@@ -51,7 +51,9 @@ class Options:
             and self.defined(row, dtype)
             and (scope.extensions or not self.extension(row))
             and scope.banned.isdisjoint(row.items())
-            and all(row[name] == self.values[name][0] for name in scope.pinned if name in row)
+            and all(
+                row[name] == self.values[name][0] for name in scope.pinned if name in self.values
+            )
         )
 
     def cover(self, dtype: str, scope: "Scope", portable: "Scope") -> "Cover":

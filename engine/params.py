@@ -44,6 +44,8 @@ class Index:
     fill: Fill
     or_number: bool = False
     """Whether plain numbers may stand in its place."""
+    floating: bool = False
+    """Whether it usually has the dtype of the data."""
 
 
 @dataclass(frozen=True)

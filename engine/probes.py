@@ -1,10 +1,8 @@
 """Finding out with a few calls what a backend can do. A crash or a hang in them is a finding."""
 
 from collections.abc import Iterator
-from itertools import islice
 
-from .domain import DRAWS_PER_CASE
-from .generate import Recipe, recipes
+from .generate import Recipe
 from .op_runner import OpRunner
 from .outputs import BACKWARD
 from .selection import Selection
@@ -18,10 +16,7 @@ FAILURES = ("error", "crash", "hang")
 def small_cases(
     runner: OpRunner, check: CheckName, dtype: str, count: int
 ) -> Iterator[tuple[Recipe, Oracle]]:
-    domain = runner.domain
-    offered = recipes(runner.op, check, dtype, "probe", domain.favoured or domain.scope)
-    small = map(Recipe.small, islice(offered, DRAWS_PER_CASE * count))
-    drawn = islice(domain.drawn(small), count)
+    drawn = runner.domain.small_cases(check, dtype, count)
     return ((recipe, Oracle(runner.op, case)) for recipe, case in drawn)
 
 

@@ -9,8 +9,9 @@ from .ledger import Entry
 from .near_entries import judge_near_entries
 from .op_runner import OpRunner, ReplayCache, conclude
 from .results import Outcome
+from .run_case import NO_GRADIENT
 from .selection import Selection
-from .shortfall import FILTERED, OUT_OF_DOMAIN, shortfalls
+from .shortfall import FILTERED, OUT_OF_DOMAIN, note_goal, shortfalls
 from .spec import OpSpec
 from .verdict import Oracle, Verdict
 from .vocabulary import CheckName
@@ -57,7 +58,7 @@ def judge_cell(
     counts = {p: selection.count_on(p.backend.info.slow, op, check, dtype) for p in runners}
     planned = max(counts.values())
     for runner in runners:
-        if reason := runner.backend.target.lacks(op, dtype):
+        if reason := runner.backend.target.lacks(op, dtype) or lacks_gradient(runner, check):
             runner.tally.decline(dtype, check, reason, counts.pop(runner))
     tick(planned - (wanted := max(counts.values(), default=0)))
     # Refusing an invalid call proves nothing if the backend refuses valid calls too.
@@ -70,6 +71,7 @@ def judge_cell(
                 Verdict(unsupported=why) if (why := idle.get(runner)) else runner.verdict(oracle)
             )
             runner.tally.add(recipe, oracle, verdict)
+            note_goal(runner.tally, recipe, verdict)
             if selection.thorough:
                 extra_cases.judge_shorter_sums(runner, recipe, oracle, verdict)
         tick(1)
@@ -79,3 +81,10 @@ def judge_cell(
             runner.tally.counts[dtype, check].skipped[reason] = count - drawn
         if not selection.thorough:
             extra_cases.top_up(runner, check, dtype, selection.seed, count)
+
+
+def lacks_gradient(runner: OpRunner, check: CheckName) -> str | None:
+    """Spare the drawing of a description's cases, which may be large, if none could be run."""
+    backend = runner.backend
+    able = backend.has_gradients is not False and backend.target.differentiates(runner.op)
+    return NO_GRADIENT if runner.domain.described and check == "gradient" and not able else None

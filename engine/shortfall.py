@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from .causes.prose import joined
+from .generate import Recipe
 from .run_case import NO_GRADIENT
 from .selection import Selection
 from .tally import Count, Tally
-from .verdict import TOO_WIDE
+from .verdict import TOO_WIDE, Verdict
 
 FILTERED = "`where` took too few of the calls that were drawn"
 OUT_OF_DOMAIN = "no case was found in the domain"
@@ -18,7 +19,8 @@ LEAST_NAMED_SHARE = 0.1
 FEWEST = 3
 """Fewer cases than this may all go unjudged by chance."""
 ADVICE = {
-    NO_GRADIENT: "Pass `vjp`, or return a result that is attached to autograd.",
+    NO_GRADIENT: "Pass `vjp`, or return a result that is attached to autograd. "
+    'For a kernel that has no backward pass, pass checks=["forward"].',
     FILTERED: "Let `where` take more calls, or pad the tensors inside `fn`.",
     TOO_WIDE: "If `fn` computes in a wider format, name it in `accumulate`.",
 }
@@ -36,6 +38,14 @@ def shortfalls(tally: Tally, selection: Selection) -> list[str]:
         elif name in selection.checks:
             found.append(f"{tally.op.name} has no {name} check in these dtypes. Leave it out.")
     return found or [*unjudged_sizes(tally), *unjudged_sums(tally)] or [*only_empty(tally)]
+
+
+def note_goal(tally: Tally, recipe: Recipe, verdict: Verdict) -> None:
+    """Count a case that a description singles out, such as its largest, as a class of sizes."""
+    if (goal := recipe.row.get("goal")) and recipe.check in ("forward", "gradient"):
+        # It is not drawn by chance, so one such case that goes unjudged is enough.
+        seen = tally.sizes[recipe.dtype, recipe.check == "gradient", goal]
+        seen[verdict.why_not_judged] += FEWEST
 
 
 def too_few(what: str, cells: Iterable[Count], least: float, optional: str | None) -> Iterator[str]:

@@ -164,10 +164,17 @@ def with_refs(target: Target, op: OpSpec, case: Case) -> NativeCall:
         return Ref(names[id(value)]) if isinstance(value, np.ndarray) else value
 
     kwargs = {name: swap(value) for name, value in call.kwargs.items()}
-    if isinstance(dtype := kwargs.get("dtype"), str) and dtype in DTYPES:
-        numpy_lacks = (target.framework, dtype) == ("numpy", "bfloat16")
-        kwargs["dtype"] = Named(f"{'ml_dtypes' if numpy_lacks else target.framework}.{dtype}")
+    if "dtype" in kwargs:
+        kwargs["dtype"] = native_dtype(target.framework, kwargs["dtype"])
     return replace(call, args=swap(call.args), kwargs=kwargs)
+
+
+def native_dtype(framework: str, value: Any) -> Any:
+    """Return the framework's own object for a dtype's name, and any other value as it is."""
+    if not (isinstance(value, str) and value in DTYPES):
+        return value
+    numpy_lacks = (framework, value) == ("numpy", "bfloat16")
+    return Named(f"{'ml_dtypes' if numpy_lacks else framework}.{value}")
 
 
 def gradient_order(op: OpSpec, case: Case) -> list[str]:

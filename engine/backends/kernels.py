@@ -20,7 +20,7 @@ from ..results import BackendInfo, CallSource
 from ..spec import OpSpec
 from .backend import Backend, WorkerLike
 from .functions import Function, assignment, definition, packed_function, try_packing
-from .signatures import called_with
+from .signatures import Passing, called_with
 from .source import arguments_source
 from .state import METHODS, Dependencies
 
@@ -38,6 +38,8 @@ class Kernel:
     device: str = "cpu"
     state: dict[str, object] = field(default_factory=dict)
     """The module variables that the caller has changed since import, by `module:name`."""
+    passing: Passing | None = None
+    """How `fn` gets its arguments, if the user has described the calls."""
 
     @property
     def name(self) -> str:
@@ -46,6 +48,8 @@ class Kernel:
         return f"{owner.__name__}.{name}" if isinstance(owner, type) else name
 
     def native(self, op: OpSpec, case: Case) -> NativeCall:
+        if self.passing is not None:
+            return self.passing.call("kernel", op, case, self.framework)
         return called_with("kernel", op, case, self.parameters)
 
     def lacks(self, op: OpSpec, dtype: str) -> str | None:

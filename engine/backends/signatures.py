@@ -1,5 +1,7 @@
 """Calling a function that has the reference's signature, or a part of it."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from inspect import Parameter, Signature
 from typing import Any
@@ -10,6 +12,7 @@ from ...adapters.registry import ADAPTERS
 from ..case import Case
 from ..errors import UsageError
 from ..spec import OpSpec
+from .backend import native_dtype
 
 
 def optional_parameters(op: OpSpec, declared: Parameters | None, who: str) -> tuple[str, ...]:
@@ -25,9 +28,23 @@ def _optional(op: OpSpec, declared: tuple[Any, ...] | None, who: str) -> tuple[s
     standard = [name for name in op.defaults if name not in op.extensions]
     if declared is None:
         return tuple(standard)
+    optional = keywords(op, declared, standard)
+    if error := binding_error(declared, op.required, optional):
+        raise cannot_call(who, op, op.required, optional, error)
+    return optional
+
+
+def keywords(op: OpSpec, declared: Sequence[Any], wanted: Sequence[str]) -> tuple[str, ...]:
+    """Return the optional parameters that a function names, and with `**kwargs` the wanted too."""
     named = [n for n, kind, _ in declared if kind in ("POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY")]
     takes_all = any(kind == "VAR_KEYWORD" for _, kind, _ in declared)
-    optional = tuple(n for n in op.defaults if n in named or (takes_all and n in standard))
+    return tuple(n for n in op.defaults if n in named or (takes_all and n in wanted))
+
+
+def binding_error(
+    declared: Sequence[Any], first: Sequence[str], named: Sequence[str]
+) -> str | None:
+    """Return why a function cannot take `first` by position and `named` by keyword, or None."""
     signature = Signature(
         [
             Parameter(name, getattr(Parameter, kind), default=None if has else Parameter.empty)
@@ -35,11 +52,56 @@ def _optional(op: OpSpec, declared: tuple[Any, ...] | None, who: str) -> tuple[s
         ]
     )
     try:
-        signature.bind(*op.required, **dict.fromkeys(optional))
+        signature.bind(*first, **dict.fromkeys(named))
     except TypeError as error:
-        call = ", ".join([*op.required, *(f"{name}=…" for name in optional)])
-        raise UsageError(f"{who} cannot be called as {op.name}({call}): {error}") from None
-    return optional
+        return str(error)
+    return None
+
+
+def cannot_call(
+    who: str, op: OpSpec, first: Sequence[str], named: Sequence[str], why: str
+) -> UsageError:
+    call = ", ".join([*first, *(f"{name}=…" for name in named)])
+    return UsageError(f"{who} cannot be called as {op.name}({call}): {why}")
+
+
+@dataclass(frozen=True)
+class Passing:
+    """How a function gets the arguments of a described call, whatever their values."""
+
+    by_position: tuple[str, ...]
+    by_name: tuple[str, ...] = ()
+
+    @staticmethod
+    def in_order(op: OpSpec, names: tuple[str, ...], declared: Parameters | None) -> "Passing":
+        if declared is not None and (error := binding_error(declared, names, ())):
+            raise cannot_call("fn", op, names, (), error)
+        return Passing(names)
+
+    @staticmethod
+    def as_torch(op: OpSpec, names: tuple[str, ...], declared: Parameters | None) -> "Passing":
+        """Pass optional parameters by name, or in order if `fn` has other names for them."""
+        wanted = tuple(name for name in names if name in op.defaults)
+        if declared is None:
+            return Passing(op.required, wanted)
+        named = keywords(op, declared, wanted)
+        error = binding_error(declared, op.required, named)
+        if not error and set(wanted) <= set(named):
+            return Passing(op.required, named)
+        # A parameter of another name that has a default may mean something else.
+        needed = [(name, kind, has) for name, kind, has in declared if not has or name in names]
+        leading = names == tuple(op.parameters)[: len(names)] and set(named) <= set(names)
+        if leading and not binding_error(needed, names, ()):
+            return Passing(names)
+        error = error or binding_error(declared, op.required, wanted)
+        raise cannot_call("fn", op, op.required, tuple(dict.fromkeys(wanted + named)), str(error))
+
+    def call(self, path: str, op: OpSpec, case: Case, framework: str) -> NativeCall:
+        args = op.complete(case.args)
+        if "dtype" in self.by_position:
+            args["dtype"] = native_dtype(framework, args["dtype"])
+        first = tuple(args[name] for name in self.by_position)
+        return NativeCall(path, first, {name: args[name] for name in self.by_name})
 
 
 def called_with(path: str, op: OpSpec, case: Case, declared: Parameters | None) -> NativeCall:

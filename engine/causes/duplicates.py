@@ -30,7 +30,9 @@ class Candidate:
         if a.backward != b.backward:
             # A gradient that agrees with a wrong forward pass is no separate fault.
             slope = a.explanation.slope
-            return a.op == b.op and bool(slope and not slope.contradicts) and other.covers(self)
+            follows = a.op == b.op and bool(slope and not slope.contradicts)
+            alike = b.features.items() - {("backward", ABSENT)} <= a.features.items()
+            return follows and (other.covers(self) or (b.only is None and alike))
         if a.op != b.op:
             named_alike = a.explanation.mixups[:1] == b.explanation.mixups[:1]
             return named_alike and (self.shares_kernel(other) or other.shares_kernel(self))

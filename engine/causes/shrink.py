@@ -12,7 +12,7 @@ import numpy as np
 from ...adapters.native import holds_tensor
 from ...reference.arguments import Array, is_floating, is_inexact, view_as_real, with_parts
 from .. import generate
-from ..case import Case, numpy_dtype
+from ..case import UPSTREAM, Case, numpy_dtype
 from ..domain import Domain
 from ..generate import Recipe
 from ..spec import OpSpec
@@ -35,6 +35,8 @@ class Shrinker:
 
     def run(self, recipe: Recipe) -> Case:
         op, scope = self.domain.op, self.domain.scope
+        if self.domain.described:
+            return self.within_description()
         generate.shrink_parameters(op, recipe, scope, self.offered, self.budget)
         for case in islice(generate.tiny_cases(op, recipe, scope), TINY_DRAWS):
             if self.case.elements <= SINGLY:
@@ -46,14 +48,35 @@ class Shrinker:
             while any(map(self.attempt, self.simpler_runs())):
                 pass
             return self.case.reclassified()
-        steps = self.simpler_runs, self.fewer_options, self.smaller_numbers, self.crops
+        return self.repeat(self.simpler_runs, self.fewer_options, self.smaller_numbers, self.crops)
+
+    def within_description(self) -> Case:
+        """Crop first, which makes every later attempt cheaper. An invalid call stays as it is."""
+        if self.case.broken is not None:
+            return self.case
+        return self.repeat(self.allowed_crops, self.all_ones, self.simpler_runs, self.fewer_options)
+
+    def allowed_crops(self) -> Iterator[Case]:
+        return self.domain.smaller(self.case)
+
+    def all_ones(self) -> Iterator[Case]:
+        """Yield the case with ones for all its data, since a large one gets only a few attempts."""
+        case, op = self.case, self.domain.op
+        names = case.data_of((*op.data, UPSTREAM)) if op.built_in else []
+        if ones := {n: np.ones_like(x) for n in names if ((x := case.tensors[n]) != 1).any()}:
+            yield case.with_tensors(ones)
+
+    def repeat(self, *steps: Callable[[], Iterator[Case]]) -> Case:
+        """Take the steps, and simplify the values, until nothing changes or the budget is spent."""
         while self.budget > 0:
             before = self.case
             for step in steps:
-                while any(map(self.attempt, step())):
+                while self.budget > 0 and any(map(self.attempt, step())):
                     pass
-            for name in list(self.case.tensors):
-                self.simplify(name)
+            # Another package's reference may accept values that are outside its domain.
+            for name in list(self.case.tensors) if self.domain.op.built_in else ():
+                if self.budget > 0:
+                    self.simplify(name)
             if self.case is before or self.case.elements == before.elements == 0:
                 break
         return self.case.reclassified()
@@ -67,10 +90,12 @@ class Shrinker:
         return True
 
     def attempt(self, candidate: Case) -> bool:
-        case = self.fitted(candidate) if self.budget > 0 else None
-        if case is None or not self.domain.holds(case):
+        # Asking the domain is quick, and repairing a large case is not.
+        if self.budget <= 0 or not self.domain.fits(candidate):
             return False
-        self.budget -= 1
+        if (case := self.fitted(candidate)) is None or not self.domain.holds(case):
+            return False
+        self.budget -= self.domain.cost(case)
         if not self.fails(case):
             return False
         self.case = case

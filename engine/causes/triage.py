@@ -119,8 +119,9 @@ class Investigation:
         backend = self.triage.backend
         if self.wanted.kind == "hang" or backend.info.slow:
             return False
+        repeats = min(REPEATS, BUDGET // self.triage.domain.cost(self.case))
         backend.refresh()
-        found = [self.run(self.oracle(self.case))[1] for _ in range(REPEATS)]
+        found = [self.run(self.oracle(self.case))[1] for _ in range(repeats)]
         backend.refresh()
         return None in found
 
@@ -131,7 +132,7 @@ class Investigation:
         # The failure is confirmed, so it is reported even if learning its trigger raises.
         with suppress(Exception):
             trigger = self.trigger()
-        conditions = unusual_features(op, self.case) if trigger is None else trigger
+        conditions = self.guess() if trigger is None else trigger
         assert self.problem is not None
         alike = [each.origin for each in self.failures if satisfies(each.features, conditions)]
         return Cause(
@@ -145,6 +146,13 @@ class Investigation:
             deviations=self.deviations,
             intermittent=self.is_intermittent(),
         )
+
+    def guess(self) -> Conditions:
+        """Return the conditions by which to group failures, where no trigger could be learnt."""
+        found = unusual_features(self.triage.domain.op, self.case)
+        # The shrinker was not free to remove what a description prescribes, so it tells nothing.
+        needed = ("special", "strided") if self.triage.domain.described else found
+        return {name: found[name] for name in found if name in needed}
 
     def trigger(self) -> Conditions | None:
         """Shrink the case, and return the conditions that trigger it, if they can be learnt."""
@@ -161,12 +169,16 @@ class Investigation:
         self.shrink(gains_no_feature)
         if self.triage.backend.info.slow:
             return None
+        if not domain.allows_experiments:
+            if next(domain.smaller(self.case), None):
+                self.shrink(lambda candidate: True)
+            return None
         experiment = Experiment(domain, self.triage.dtypes, self.fails)
         seen = [failure.features for failure in self.failures]
         trigger = experiment.trigger(self.case, self.failures[0].origin, seen)
         self.witnesses = experiment.witnesses
         if self.case.elements > SMALL_ENOUGH:
-            conditions = unusual_features(domain.op, self.case) if trigger is None else trigger
+            conditions = self.guess() if trigger is None else trigger
             self.shrink(lambda candidate: satisfies(candidate, conditions))
         return trigger
 

@@ -27,7 +27,9 @@ TRIPLET = ("anchor", "positive", "negative")
 ORDERS = (2, 1, 3, 0.5, np.inf)
 SHORT = 1e-4
 """Below this squared length, a kernel's guard against dividing by zero may show in float32."""
-SIGNS = Index(lambda args, shape, rng, number: np.asarray(rng.integers(0, 2, shape) * 2 - 1))
+SIGNS = Index(
+    lambda args, shape, rng, number: np.asarray(rng.integers(0, 2, shape) * 2 - 1), floating=True
+)
 
 
 def signs(d: Draw, shape: Shape) -> Array:

@@ -1,0 +1,154 @@
+"""What the two kinds of description have in common."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from math import prod
+from typing import Any, Protocol
+
+import numpy as np
+
+from ...adapters.call_meta import TensorMeta, Unusable, metas_in
+from ...adapters.native import FLOATS
+from ...reference.arguments import Array
+from .. import values
+from ..calls.inputs import fill_of, memory_needed
+from ..calls.replay_call import MEMORY, check_tensors
+from ..case import Case
+from ..draw import Draw
+from ..errors import UsageError
+from ..files.stored import MOST_ELEMENTS
+from ..generate import Recipe
+from ..memory_estimates import PER_ELEMENT
+from ..options import Row
+from ..params import Data
+from ..spec import REFUSALS, Args, OpSpec
+from ..vocabulary import CheckName
+
+DENSE: tuple[Row, ...] = (
+    {"values": "normal"},
+    {"values": "normal", "scale": 1 / 4},
+    {"values": "positive"},
+)
+"""The kinds of dense random data, in the order in which they come."""
+WORK_PER_CELL = 3_000_000
+"""By default, the cases of one check and dtype have about this many elements in all."""
+
+
+class InvalidCall(UsageError):
+    """A description gives a call that the operator does not define."""
+
+
+class Description(Protocol):
+    """The calls that a user wants judged. The kernel may support no others."""
+
+    @property
+    def op(self) -> OpSpec: ...
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The parameters that it gives. All others keep their defaults."""
+
+    @property
+    def dtypes(self) -> tuple[str, ...]:
+        """The types to judge, in order."""
+
+    @property
+    def checks(self) -> tuple[CheckName, ...]:
+        """The checks to run, if the user names none."""
+
+    @property
+    def typical_work(self) -> int | None:
+        """The elements of an average case, or None if all cases have the same shapes."""
+
+    def count(self, examples: int | None) -> int | None:
+        """Return the number of cases for each check and dtype, or None for the usual number."""
+
+    def row(self, recipe: Recipe, number: int) -> Row | None:
+        """Return the row of a cell's case, in place of the recipe's. None leaves the case out."""
+
+    def sample(self, d: Draw) -> Args:
+        """Draw a valid call, or raise `InvalidCall`."""
+
+    def must_be_valid(self, recipe: Recipe) -> bool:
+        """Return whether an invalid sample is the user's error. Otherwise it is left out."""
+
+    def finished(self, case: Case, args: Args) -> Case:
+        """Restore what a check has changed in the sample `args`, and was not free to change."""
+
+    def holds(self, case: Case) -> bool:
+        """Return whether a valid case fits the description."""
+
+    def smaller(self, case: Case) -> Iterator[Case]:
+        """Yield the case cropped to other shapes that fit the description, the smallest first."""
+
+
+def with_float32_parameters(op: OpSpec) -> OpSpec:
+    """Let weights, biases and statistics be float32 beside half data, as in mixed precision.
+
+    An elementwise operator would promote its result, which is not judged.
+    """
+    leading = next(iter(op.data), None)
+
+    def widened(name: str, role: Data) -> Data:
+        beside = name != leading and (name in op.defaults or not role.gradient)
+        return replace(role, float32_for_half=True) if beside and not op.elementwise else role
+
+    return replace(op, params={**op.params, **{n: widened(n, r) for n, r in op.data.items()}})
+
+
+def dtype_of(op: OpSpec, metas: Args) -> str:
+    """Return a call's dtype, or raise `InvalidCall` if its tensors do not suit the operator."""
+    try:
+        return check_tensors(op, op.complete(metas))
+    except Unusable as reason:
+        cause = str(reason).removeprefix("invalid call: ")
+        raise InvalidCall(f"the call is not valid for {op.name}: {cause}") from None
+
+
+def memory_of(op: OpSpec, metas: Args) -> int:
+    try:
+        return memory_needed(op, metas) if op.built_in else PER_ELEMENT * elements_in(metas)
+    except (*REFUSALS, ArithmeticError) as error:
+        raise InvalidCall(f"the call is not valid for {op.name}: {error}") from None
+
+
+def elements_in(metas: Args) -> int:
+    return sum(prod(x.shape) for x in metas_in(metas).values())
+
+
+def work_of(op: OpSpec, metas: Args) -> int:
+    """Estimate from a call's shapes how many elements it takes to judge it."""
+    return max((memory_of(op, metas) - 2**22) // (2 * PER_ELEMENT), elements_in(metas), 1)
+
+
+def too_large(op: OpSpec, metas: Args) -> str | None:
+    """Return why a call is too large to judge, or None if it is not."""
+    if any(prod(x.shape) > MOST_ELEMENTS for x in metas_in(metas).values()):
+        return f"too large: a tensor may have {MOST_ELEMENTS:,} elements at most"
+    if memory_of(op, metas) > MEMORY * 2**20:
+        return f"too large: it may need more than {MEMORY:,} MiB"
+    return None
+
+
+def as_metas(args: Mapping[str, Any]) -> Args:
+    """Return the call with each array replaced by its dtype and shape."""
+
+    def meta(x: Any) -> Any:
+        if isinstance(x, list | tuple):
+            return type(x)(map(meta, x))
+        return TensorMeta(x.dtype.name, x.shape) if isinstance(x, np.ndarray) else x
+
+    return {name: meta(x) for name, x in args.items()}
+
+
+def new_data(op: OpSpec, metas: Args, name: str, x: TensorMeta, d: Draw) -> Array:
+    """Draw a tensor of the argument `name`: by its role if it has a domain, and else by the row."""
+    if (fill := fill_of(op, name)) is not None:
+        drawn = fill(op.complete(metas), x.shape, d.rng, d.row.get("number", 0))
+        return values.rounded(drawn, x.dtype)
+    if x.dtype in FLOATS and "scale" in d.row:
+        return values.rounded(d["scale"] * d.rng.standard_normal(x.shape), x.dtype)
+    kinds = values.kinds(x.dtype)
+    return values.ordinary(
+        d.rng, x.shape, x.dtype, d["values"] if d["values"] in kinds else kinds[0]
+    )
