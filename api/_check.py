@@ -15,6 +15,7 @@ from .engine.layouts import with_views
 from .engine.run_generated import run_generated
 from .engine.vocabulary import CHECKS
 from .reference.bounds.precision import OWN
+from .reports import resolution
 from .reports.script import script
 from .reports.text import described
 
@@ -51,6 +52,13 @@ class CheckResult:
     """The calls that were unsupported or skipped, by reason."""
     shortfalls: list[str] = field(default_factory=list)
     """What was asked for and not tested, each with advice on which argument to change."""
+    resolution: dict[str, float] = field(default_factory=dict)
+    """By dtype, the smallest relative error in the result that would have been caught.
+
+    It is that of the class of sizes where it is worst, and 0 for results that are integers.
+    """
+    gradient_resolution: dict[str, float] = field(default_factory=dict)
+    """The same for an error in the gradients."""
 
     @property
     def ok(self) -> bool:
@@ -69,6 +77,8 @@ class CheckResult:
         head += ", but too little was judged" * bool(self.shortfalls and not count)
         lines = [head if self.cases else f"{self.op}: no case was judged"]
         lines += [f"  {shortfall}" for shortfall in self.shortfalls]
+        for name, found in (("", self.resolution), (" of gradients", self.gradient_resolution)):
+            lines += [f"  resolution{name}: {text}" for text in [resolution.listed(found)] if text]
         lines += [f"  not run ({n:,}): {reason}" for reason, n in self.not_run.items()]
         return "\n\n".join(["\n".join(lines), *map(str, self.findings)])
 
@@ -150,7 +160,15 @@ def check(
     ordered = sorted(outcome.findings, key=lambda finding: CHECKS.index(finding.check))
     findings = [public_finding(finding, domain, accumulate is not None) for finding in ordered]
     cases = sum(cell.cases for cell in outcome.cells)
-    return CheckResult(op, cases, findings, dict(not_run), outcome.shortfalls)
+    return CheckResult(
+        op,
+        cases,
+        findings,
+        dict(not_run),
+        outcome.shortfalls,
+        resolution=resolution.by_dtype(outcome.cells),
+        gradient_resolution=resolution.by_dtype(outcome.cells, ["gradient"]),
+    )
 
 
 def assert_conforms(op: str, fn: Callable[..., Any], **options: Any) -> CheckResult:

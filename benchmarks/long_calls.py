@@ -1,6 +1,7 @@
 """Calls of the operators with long sums: at a model's sizes, and with data that are not random."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from math import prod
 from typing import Any
 
@@ -8,7 +9,9 @@ import numpy as np
 from kernels.kernel import Array
 from numpy.random import Generator
 
-from opdiff.engine.case import numpy_dtype
+from opdiff.adapters.native import FLOATS
+from opdiff.engine.case import Case, numpy_dtype
+from opdiff.engine.spec import OpSpec
 
 Shape = tuple[int, ...]
 Fill = Callable[[Generator, Shape], Array]
@@ -77,3 +80,23 @@ def arguments(
         case "softmax" | "sum":
             return tensor(rows, terms), -1
     return tensor(1, 2, rows, columns), tensor(1, 2, terms, columns), tensor(1, 2, terms, columns)
+
+
+def callers_case(op: OpSpec, rng: Generator) -> Case:
+    """Draw a call with sums of up to 65,536 terms. Its tensors are of one kind, or of any kinds."""
+    fills, dtype = [*RANDOM.values(), *ORDERLY.values()], FLOATS[rng.integers(len(FLOATS))]
+    if rng.random() < 0.5:
+        fills = [fills[rng.integers(len(fills))]]
+
+    def length(most: float) -> int:
+        return int(max(most, 1) ** rng.random())
+
+    terms = 8 * length(2**13 if MODEL_SIZES[op.name][2] == 1 and op.name != "layer_norm" else 2**9)
+    rows = length(5 if op.name == "conv2d" else min(2**16 / terms, 200))
+    sizes = rows, terms - int(rng.integers(8)), length(min(2**16 / terms, 64))
+    args = arguments(op.name, sizes, dtype, rng, lambda: fills[rng.integers(len(fills))])
+    case = Case(op.name, dtype, "forward", dict(zip(op.parameters, args, strict=False)))
+    if rng.random() < 0.7:
+        return case
+    case = replace(case, check="gradient", wrt=tuple(case.data_of(op.differentiable)))
+    return op.with_upstream(case, lambda shape, _: rng.standard_normal(shape).astype(args[0].dtype))

@@ -85,12 +85,16 @@ class Tiled:
         length = self.length(a.shape[-1])
         widths = {"sequential": 1, "pairwise": FRAGMENT, "split": -(-length // SPLITS)}
         width = FRAGMENT if self.truncates else widths.get(self.order, TILE)
-        parts = (a[..., :length][..., k] @ b[..., :length, :][..., k, :] for k in tiles(length, width))
+        parts = (
+            a[..., :length][..., k] @ b[..., :length, :][..., k, :] for k in tiles(length, width)
+        )
         if self.truncates and like.itemsize == 2:
             return reduce(lambda s, part: towards_zero(s.astype(float) + part, s.dtype), parts)
         if self.order == "sequential" and not self.narrow_sums:
             return reduce(np.add, parts)
-        return self.added(np.stack([self.kept(x, like) if self.order == "split" else x for x in parts]), like)
+        return self.added(
+            np.stack([self.kept(x, like) if self.order == "split" else x for x in parts]), like
+        )
 
     def exponentials(self, x: Array, like: Array) -> tuple[Array, Array]:
         """Return x − max x, and the sum of its exponentials."""
