@@ -28,6 +28,8 @@ class HostedModule:
     tensors: str
     accumulate: dict[str, str]
     functions: dict[str, Parameters | None]
+    flush_subnormals: bool
+    fast_math: bool
 
 
 def read_module(name: str) -> HostedModule:
@@ -38,4 +40,13 @@ def read_module(name: str) -> HostedModule:
         str(public.get("TENSORS", "numpy")).strip().lower(),
         {str(k): str(v) for k, v in dict(public.get("ACCUMULATE", {})).items()},
         {key: parameters_of(item) for key, item in public.items() if callable(item)},
+        switch("FLUSH_SUBNORMALS", public.get("FLUSH_SUBNORMALS", False)),
+        switch("FAST_MATH", public.get("FAST_MATH", False)),
     )
+
+
+def switch(name: str, value: object) -> bool:
+    """Refuse what only looks like a declaration: the text "false" would switch it on."""
+    if not isinstance(value, bool):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return value

@@ -1,7 +1,7 @@
 """A native call as data: its types, its arguments and its results."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from .wire import message
@@ -78,6 +78,24 @@ class Arithmetic:
     """Whether the operands of matrix products and convolutions are cut to 10 bits."""
     flush_subnormals: bool = False
     fast_math: bool = False
+
+    @staticmethod
+    def declared(
+        dtype: str, accumulate: str | None, flush_subnormals: bool = False, fast_math: bool = False
+    ) -> "Arithmetic":
+        """Return what a user's declarations mean for data of `dtype`.
+
+        "tf32" narrows only operands. All else is float32, or the default for a half type.
+        """
+        if tf32 := accumulate == "tf32":
+            accumulate = None if dtype in HALF_FLOATS else "float32"
+        return Arithmetic(
+            accumulate, tf32=tf32, flush_subnormals=flush_subnormals, fast_math=fast_math
+        )
+
+    def narrowed(self, format: str) -> "Arithmetic":
+        """Return this arithmetic with every step of both passes in `format`, even if it is tf32."""
+        return replace(self, accumulate=format, coordinate=None, forward_only=False)
 
     @property
     def sums(self) -> tuple[str | None, str | None]:

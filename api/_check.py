@@ -98,6 +98,8 @@ def check(
     where: Callable[[dict[str, Any]], object] | None = None,
     vjp: Callable[..., Any] | None = None,
     accumulate: str | None = None,
+    flush_subnormals: bool = False,
+    fast_math: bool = False,
     isolate: bool = True,
     device: str | None = None,
 ) -> CheckResult:
@@ -123,9 +125,11 @@ def check(
         where: Gets every parameter by name, and says whether `fn` supports the call.
         vjp: `vjp(upstream, *args, **kwargs)`, with the arguments of `fn`. Returns a dict of
             gradients by parameter name, or a tuple in the order of the parameters.
-        accumulate: The format that `fn` sums and computes in: "float32", "tf32", …, or "own" for
-            the type of the data. By default that is the data's type, but half types must be
-            summed in float32.
+        accumulate: The format that `fn` sums and computes in: "float32", …, or "own" for the
+            type of the data. By default that is the data's type, but half types must be summed in
+            float32. With "tf32", only the operands of matrix products are cut to 10 bits.
+        flush_subnormals: `fn` may take subnormal inputs, intermediates and results for zero.
+        fast_math: `fn` may use CUDA's approximate exp, log, division, roots and tanh.
         isolate: Run `fn` in a worker, which survives a crash. False keeps it here, for a debugger.
         device: Where torch's or Paddle's tensors are put: "cuda", "gpu:1", …. By default
             where those of `args` are, and otherwise on the CPU.
@@ -145,6 +149,8 @@ def check(
         where=where,
         vjp=vjp,
         accumulate=accumulate,
+        flush_subnormals=flush_subnormals,
+        fast_math=fast_math,
         isolate=isolate,
         device=device,
     )
@@ -158,7 +164,7 @@ def check(
     for cell in outcome.cells:
         not_run += Counter(cell.unsupported) + Counter(cell.skipped)
     ordered = sorted(outcome.findings, key=lambda finding: CHECKS.index(finding.check))
-    findings = [public_finding(finding, domain, accumulate is not None) for finding in ordered]
+    findings = [public_finding(finding, domain) for finding in ordered]
     cases = sum(cell.cases for cell in outcome.cells)
     return CheckResult(
         op,
@@ -180,10 +186,12 @@ def assert_conforms(op: str, fn: Callable[..., Any], **options: Any) -> CheckRes
     return result
 
 
-def public_finding(finding: results.FindingRecord, domain: Domain, declared: bool) -> Finding:
+def public_finding(finding: results.FindingRecord, domain: Domain) -> Finding:
     case = with_views(load_case(finding.stored))
     message = described(finding, traced=True)
-    if (format := finding.explanation.narrower) and not declared:
+    format = finding.explanation.narrower
+    # Ten bits in every step are more than accumulate="tf32" excuses.
+    if format and format != "tf32" and not finding.explanation.declarations:
         named = OWN if format == finding.dtype else format
         message += f'\n  If `fn` is meant to compute in {format}, pass accumulate="{named}".'
     return Finding(

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ._described import description_of, device_in, tensors_in
-from .adapters.hosted import Parameters, parameters_of
+from .adapters.hosted import Parameters, parameters_of, switch
 from .adapters.registry import DIALECTS
 from .cases import catalogue
 from .engine.backends.backend import Backend
@@ -42,6 +42,8 @@ def prepared(
     where: Where | None = None,
     vjp: Callable[..., Any] | None = None,
     accumulate: str | None = None,
+    flush_subnormals: bool = False,
+    fast_math: bool = False,
     isolate: bool = True,
     device: str | None = None,
 ) -> Iterator[tuple[Domain, Backend, Selection]]:
@@ -79,7 +81,17 @@ def prepared(
         domain, passing = usual_domain(operator, parameters, where, types), None
     else:
         domain, passing = described_domain(description, parameters, where)
-    kernel = Kernel(fn, vjp, framework, parameters, arithmetic, device, passing=passing)
+    kernel = Kernel(
+        fn,
+        vjp,
+        framework,
+        parameters,
+        arithmetic,
+        device,
+        passing=passing,
+        flush_subnormals=switch("flush_subnormals", flush_subnormals),
+        fast_math=switch("fast_math", fast_math),
+    )
     backend = open_kernel(kernel, isolate)
     try:
         yield domain, backend, Selection(types, named, examples, seed, True, frozenset(demanded))

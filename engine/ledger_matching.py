@@ -70,13 +70,13 @@ class LedgerMatcher:
         if (effect := entry.effect) is None:
             return wrong
         if effect.precision is not None:
-            lower = self.judged_in(Arithmetic(effect.precision))
+            lower = self.judged_in(self.declared.narrowed(effect.precision))
             return np.asarray(wrong & ~wrong_elements(lower, output))
         got = verdict.arrays[output]
         excused = wrong & fits(effect, got, verdict.expected[output].in_shape(got.shape))
         if effect.model is not None:
             lost = (e.effect.precision for e in entries if e.effect and e.effect.precision)
-            for arithmetic in (self.declared, *map(Arithmetic, lost)):
+            for arithmetic in (self.declared, *map(self.declared.narrowed, lost)):
                 if (wrong & ~excused).any():
                     p = precisions(self.oracle.case, arithmetic)[not is_forward(output)]
                     excused = excused | (wrong & self.fits_models(together, output, p))

@@ -168,6 +168,9 @@ class Explanation(Struct, frozen=True):
     slope: Slope | None = None
     maps: Heatmaps | None = None
     arrows: Arrows | None = None
+    declarations: tuple[str, ...] = ()
+    """Those of "tf32", "fast_math" and "flush_subnormals" that together make the result right."""
+    how_to_declare: str | None = None
 
     @property
     def narrower(self) -> str | None:

@@ -46,7 +46,7 @@ def run_case(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> 
         """Mark a wrong value that would be right in a narrower format."""
         format = narrower(case.working_dtype, declared)
         if problem.kind == "value" and format:
-            lower = judged_in(Arithmetic(format), random)
+            lower = judged_in(declared.narrowed(format), random)
             if lower.judged and all(p.output != problem.output for p in lower.problems):
                 return msgspec.structs.replace(problem, right_in=format)
         return problem

@@ -1,6 +1,6 @@
 """From a worker's replies to a verdict on the case."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from ..reference.bounds.precision import OWN, Precision
 from .backends.backend import as_array
 from .case import Case, map_upstream, numpy_dtype
 from .features import features
+from .flushing import allowing_flushes
 from .judge import Accuracy, judge_output, judge_residual, judge_total, wrong_shape
 from .ledger import Entry
 from .outputs import BACKWARD, is_forward, label
@@ -33,7 +34,8 @@ def precisions(case: Case, arithmetic: Arithmetic) -> list[Precision]:
     # With a `dtype` argument, a gradient passes through both types.
     own = Precision.of(case.dtype, OWN if arithmetic.accumulate in (OWN, case.dtype) else None)
     passes = forward, own if own.output.digits < backward.output.digits else backward
-    return [replace(p, random=True) for p in passes] if case.is_random else list(passes)
+    tf32, flushes, fast = arithmetic.tf32, arithmetic.flush_subnormals, arithmetic.fast_math
+    return [replace(p, tf32=tf32, flush_subnormals=flushes, fast_math=fast, random=case.is_random) for p in passes]
 
 
 @dataclass
@@ -71,6 +73,15 @@ class Oracle:
             args = self.op.complete(self.case.args)
             self._backward[p] = self.op.gradient(p, upstream, **args)
         return self._backward[p]
+
+    def allowed(
+        self, answers: Callable[["Oracle", Precision], dict[str, Expected]], p: Precision
+    ) -> dict[str, Expected]:
+        """Return the `answers` of a pass, with those that flushing subnormal numbers adds."""
+        if not p.flush_subnormals:
+            return answers(self, p)
+        op, case = self.op, self.case
+        return allowing_flushes(op, case, answers(self, p), lambda x: answers(Oracle(op, x), p))
 
 
 @dataclass
@@ -118,7 +129,7 @@ def judge(
         return judge_refusal(oracle, first)
     if isinstance(first, NoResult):
         return Verdict(call_problems(first, "out"))
-    expected = oracle.forward(p)
+    expected = oracle.allowed(Oracle.forward, p)
     updated = [name.removeprefix(UPDATED) for name in expected if name.startswith(UPDATED)]
     verdict = Verdict(call_problems(first, "out", updated), answered=True)
     dtypes = {name: oracle.op.dtype_for(case, name, each.value) for name, each in expected.items()}
@@ -143,7 +154,8 @@ def judge(
         if isinstance(second, Returned):
             verdict.attached = second.attached
             dtypes = {name: case.tensors[name].dtype.name for name in second.outputs}
-            judge_outputs(verdict, case, second.outputs, oracle.backward(backward), dtypes)
+            gradients = oracle.allowed(Oracle.backward, backward)
+            judge_outputs(verdict, case, second.outputs, gradients, dtypes)
     if verdict.accuracy.not_judged and not verdict.accuracy.judged and not verdict.problems:
         verdict.skipped = TOO_WIDE
     return verdict

@@ -6,6 +6,11 @@ from .console import aligned
 
 MOST_MIXUPS = 3
 UNTRIED = "Not confirmed: the hunt ended before this was tried in a fresh worker, or shrunk."
+DECLARED = {
+    "tf32": "cuts the operands of its matrix products to 10 bits",
+    "fast_math": "uses approximate functions",
+    "flush_subnormals": "flushes subnormal numbers to zero",
+}
 INTERMITTENT = "The fault comes and goes: the same call does not always end in the same way."
 STATISTICAL = (
     "That is far more than rounding gives on random data, though within the worst case. "
@@ -45,10 +50,18 @@ def siblings(finding: FindingRecord) -> str | None:
 
 def cause(finding: FindingRecord) -> str | None:
     found = finding.explanation
+    if found.declarations:
+        habits = joined([DECLARED[name] for name in found.declarations], "and")
+        return (
+            f"The result would be right for a kernel that {habits}. "
+            f"If that is meant, {found.how_to_declare}."
+        )
     if found.mixups:
         first, *others = found.mixups[:MOST_MIXUPS]
         also = f" It also fits: {'; or '.join(others)}." if others else ""
         return f"The result fits this mix-up: {first}.{also}"
+    if found.right_in == "tf32":
+        return "This is lost precision: the result would be right if every step kept only 10 bits."
     if found.nature == "precision":
         return (
             f"This is lost precision: the result would be right for arithmetic in {found.right_in}."

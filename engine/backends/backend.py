@@ -1,7 +1,7 @@
 """A backend under test, and the requests that are sent to it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -61,6 +61,9 @@ class Target(Protocol):
     def differentiates(self, op: OpSpec) -> bool: ...
 
     def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic: ...
+
+    def how_to_declare(self, names: Sequence[str], dtype: str) -> str | None:
+        """Tell the user how to declare "tf32", "fast_math" or "flush_subnormals", if they can."""
 
     def printed(self, op: OpSpec, call: NativeCall) -> CallSource:
         """Return the call as source text. Its tensors have been replaced by `Ref`s."""

@@ -60,6 +60,9 @@ class Framework:
         declared = dtype in HALF_FLOATS and self.device == "cpu"
         return binding.half if binding and declared else Arithmetic()
 
+    def how_to_declare(self, names: Sequence[str], dtype: str) -> str | None:
+        return None
+
     def printed(self, op: OpSpec, call: NativeCall) -> CallSource:
         if call.layer:
             text = f"{arguments_source((), call.kwargs)})({arguments_source(call.args, {})}"
@@ -94,7 +97,8 @@ def backend_of(spec: BackendSpec, worker: Worker) -> Backend:
     else:
         plugin, tensors = plugins.backends()[spec.framework], hosted.tensors
         version = hosted.version or plugin.version
-        target = Hosted(plugin.target, tensors, about.device, hosted.functions, hosted.accumulate)
+        declared = hosted.accumulate, hosted.flush_subnormals, hosted.fast_math
+        target = Hosted(plugin.target, tensors, about.device, hosted.functions, *declared)
         if tensors in ADAPTERS:
             worker.close()
             worker = worker_for(spec, worker.setup.memory, tensors)

@@ -1,11 +1,11 @@
 """Testing another package's backend. docs/extending.md describes the interface."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ...adapters.hosted import Parameters
-from ...adapters.native import NO_OPERATOR, Arithmetic, NativeCall, Unsupported
-from ...reference.bounds.precision import FORMATS
+from ...adapters.native import FLOATS, NO_OPERATOR, Arithmetic, NativeCall, Unsupported
+from ...reference.bounds.precision import FORMATS, OWN
 from ..case import Case
 from ..errors import unknown
 from ..results import CallSource
@@ -22,11 +22,14 @@ class Hosted:
     device: str
     functions: Mapping[str, Parameters | None]
     accumulate: Mapping[str, str]
+    flush_subnormals: bool = False
+    fast_math: bool = False
 
     def __post_init__(self) -> None:
-        for word in (*self.accumulate, *self.accumulate.values()):
-            if word not in FORMATS:
-                raise unknown("format in ACCUMULATE", word, FORMATS)
+        for dtype, format in self.accumulate.items():
+            for word, words in ((dtype, FLOATS), (format, (*FORMATS, OWN))):
+                if word not in words:
+                    raise unknown("format in ACCUMULATE", word, words)
 
     def native(self, op: OpSpec, case: Case) -> NativeCall:
         if reason := self.lacks(op, case.dtype):
@@ -42,7 +45,13 @@ class Hosted:
         return self.framework != "numpy" or f"{op.name}_vjp" in self.functions
 
     def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic:
-        return Arithmetic(self.accumulate.get(dtype))
+        accumulate = self.accumulate.get(dtype)
+        return Arithmetic.declared(dtype, accumulate, self.flush_subnormals, self.fast_math)
+
+    def how_to_declare(self, names: Sequence[str], dtype: str) -> str | None:
+        tf32 = f'ACCUMULATE["{dtype}"] = "tf32"'
+        settings = [tf32 if name == "tf32" else f"{name.upper()} = True" for name in names]
+        return f"set {' and '.join(settings)} in {self.module}"
 
     def printed(self, op: OpSpec, call: NativeCall) -> CallSource:
         (preamble, path), text = imported(call.path), arguments_source(call.args, call.kwargs)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -40,6 +41,8 @@ class Kernel:
     """The module variables that the caller has changed since import, by `module:name`."""
     passing: Passing | None = None
     """How `fn` gets its arguments, if the user has described the calls."""
+    flush_subnormals: bool = field(default=False, kw_only=True)
+    fast_math: bool = field(default=False, kw_only=True)
 
     @property
     def name(self) -> str:
@@ -59,7 +62,11 @@ class Kernel:
         return self.vjp is not None or self.framework != "numpy"
 
     def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic:
-        return Arithmetic(self.accumulate)
+        return Arithmetic.declared(dtype, self.accumulate, self.flush_subnormals, self.fast_math)
+
+    def how_to_declare(self, names: Sequence[str], dtype: str) -> str | None:
+        options = ['accumulate="tf32"' if name == "tf32" else f"{name}=True" for name in names]
+        return f"pass {', '.join(options)}"
 
     def printed(self, op: OpSpec, call: NativeCall) -> CallSource:
         arguments = arguments_source(call.args, call.kwargs)

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 from msgspec.structs import replace
 
-from ...adapters.native import Arithmetic, named_results
+from ...adapters.native import named_results
 from ...engine.judge import TOO_WIDE
 from ...reference.arguments import Array, in_double, is_inexact, view_as_real, with_parts
 from ...reference.bounds.expected import Expected
@@ -22,6 +22,7 @@ from ..results import Explanation, Trace
 from ..run_case import run_case
 from ..spec import OpSpec
 from ..verdict import Oracle, Verdict, precisions
+from .declarations import DECLARATIONS, explaining
 from .maps import maps
 from .mistakes import Observation, fitting
 from .slope import own_slope
@@ -39,10 +40,15 @@ def explain(
     op: OpSpec, backend: Backend, case: Case, problem: Problem, related: Iterable[Case] = ()
 ) -> Explanation:
     """Explain a problem. `related` are other failing cases that seem to have the same cause."""
-    if problem.kind not in ("value", "shape", "accepted") or problem.residual:
+    if problem.kind not in ("value", "shape", "accepted"):
         return Explanation()
+    diagnosis, related = (
+        Diagnosis(op, backend, case, problem.output),
+        list(islice(related, MOST_RELATED)),
+    )
     with np.errstate(all="ignore"):
-        return Diagnosis(op, backend, case, problem.output).of(problem, related)
+        found = Explanation() if problem.residual else diagnosis.of(problem, related)
+        return found if problem.kind == "accepted" else diagnosis.with_declarations(found, related)
 
 
 def traced(
@@ -86,7 +92,7 @@ class Diagnosis:
         if (seen := self.observation(self.case, verdict)) is None:
             return Explanation()
         refills = list(self.observed(self.refilled()))
-        others = list(islice(self.observed(related), MOST_RELATED))
+        others = list(self.observed(related))
         mixups = fitting(seen, refills, others)
         found = Explanation()
         if problem.elements:
@@ -109,6 +115,22 @@ class Diagnosis:
             return replace(found, mixups=mixups, nature="formula", right_in=None, unjudged_in=None)
         return found
 
+    def with_declarations(self, found: Explanation, related: list[Case]) -> Explanation:
+        """Add the declarations that explain this call, on other data too, and those like it."""
+        target, dtype = self.backend.target, self.case.working_dtype
+        if target.how_to_declare(DECLARATIONS, dtype) is None:
+            return found
+        cases = [self.sent(case) for case in (self.case, *self.refilled(), *related)]
+        names = explaining(self.op, self.backend, cases, self.output)
+        # For float64 data, TF32 includes float32 steps, which may be all that is needed.
+        if not names or ("tf32" in names and found.right_in == "float32"):
+            return found
+        nature = found.nature if found.right_in else None
+        found = replace(found, mixups=(), nature=nature, unjudged_in=None)
+        return replace(
+            found, declarations=names, how_to_declare=target.how_to_declare(names, dtype)
+        )
+
     def passes_when_plain(self) -> bool:
         """Return whether the call passes on contiguous tensors, one thread and clean memory."""
         case = self.case
@@ -118,17 +140,20 @@ class Diagnosis:
         self.backend.refresh()
         return all(problem.output != self.output for problem in self.verdict(plain).problems)
 
-    def precision(self, case: Case, arithmetic: Arithmetic | None = None) -> Precision:
-        declared = arithmetic or self.backend.target.arithmetic(self.op, case.working_dtype)
-        return precisions(case, declared)[not is_forward(self.output)]
+    def precision(self, case: Case, format: str | None = None) -> Precision:
+        declared = self.backend.target.arithmetic(self.op, case.working_dtype)
+        arithmetic = declared.narrowed(format) if format else declared
+        return precisions(case, arithmetic)[not is_forward(self.output)]
 
     def expected(self, p: Precision) -> Expected:
         oracle = Oracle(self.op, self.case)
         return (oracle.forward if is_forward(self.output) else oracle.backward)(p)[self.output]
 
+    def sent(self, case: Case) -> Case:
+        return case.forward_only().reclassified() if is_forward(self.output) else case
+
     def verdict(self, case: Case) -> Verdict:
-        sent = case.forward_only().reclassified() if is_forward(self.output) else case
-        return run_case(Oracle(self.op, sent), self.backend)
+        return run_case(Oracle(self.op, self.sent(case)), self.backend)
 
     def observation(self, case: Case, verdict: Verdict) -> Observation | None:
         got = verdict.arrays.get(self.output)
@@ -185,7 +210,7 @@ class Diagnosis:
         own = [self.case.dtype] if self.case.dtype in ("float16", "bfloat16") else LOWER
         lower = [format for format in own if FORMATS[format].digits < digits]
         for format in lower:
-            p = self.precision(self.case, Arithmetic(format))
+            p = self.precision(self.case, format)
             expected = self.expected(p)
             if expected.value.shape != seen.got.shape:
                 return found

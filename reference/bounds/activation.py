@@ -8,6 +8,7 @@ import numpy as np
 from .. import activation, unary
 from ..activation import GELU_CUBIC, SELU_ALPHA, SELU_SCALE, channel_slopes, halves
 from ..arguments import Array
+from ..loss import softplus_of
 from . import curves
 from .ball_rules import either, stored, unknown, widened
 from .balls import RUNNING, ULPS, Ball
@@ -36,7 +37,7 @@ def logistic_slope(x: Ball, y: Ball) -> Ball:
 
 def log1p_exp(x: Ball) -> Ball:
     """Bound max(x, 0) + log1p(exp(−|x|)), which neither overflows nor loses a small result."""
-    return x.apply(lambda x: np.logaddexp(0, x), 2 * ULPS + 1)
+    return x.apply(softplus_of, 2 * ULPS + 1)
 
 
 def saturated(x: Ball, low: float = -np.inf, high: float = np.inf) -> Ball:

@@ -63,6 +63,7 @@ def stored(x: Ball) -> Ball:
     if out == x.p.working:
         return x
     rounded = widened(x, 2 * out.unit * most + (most > 0) * out.subnormal)
+    rounded = replace(rounded, radius=x.p.flushed(x.size, rounded.radius, out))
     if x.p.random:
         # A truncation is one roundoff of bias, and a rounding to nearest.
         rounded = replace(rounded, noise=after_step(x.value, out.unit, [(x.noise, 1)], 1))

@@ -132,6 +132,7 @@ class Ball:
         value, p = np.asarray(value), self.p
         size = abs(finite_part(value))
         radius = radius + roundoffs * p.unit * (size + radius) + underflows * p.floor
+        radius = p.flushed(size, radius, p.working)
         may_overflow = size + radius > p.working.largest
         if not np.isfinite(radius).all():
             radius = np.where(np.isnan(radius), np.inf, radius)

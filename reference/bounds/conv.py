@@ -37,7 +37,7 @@ def convolution_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str
         "weight": to_kernel.rounded(p).allowing(nan_from_padding(responses, across, up.ndim - 1)),
     }
     if call.bias is not None:
-        total = sum_of_products(lambda a, b: (a * b).sum(across), up, np.ones(1), p)
+        total = sum_of_products(lambda a, b: (a * b).sum(across), up, np.ones(1), p.without_tf32)
         gradients["bias"] = total.rounded(p)
     return gradients
 

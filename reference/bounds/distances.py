@@ -56,7 +56,7 @@ def distances(args: dict[str, Any], p: Precision) -> tuple[Ball, Ball, Ball, Bal
     if by_matmul(args["x1"], args["x2"], order, args["compute_mode"]):
         # One sum of M + 2 terms, two of which are sums of M squares.
         count, size = x1.shape[-1], ((a.size + b.size) ** 2).sum(-1)
-        radius = p.chain(2 * count + 4, 6) * size + 4 * count * p.floor
+        radius = (p.chain(2 * count + 4, 6) + p.tf32_loss) * size + 4 * count * p.floor
         radius = radius + p.flushes * 4 * p.floor * (a.size + b.size).sum(-1)
         may_be_nonfinite = ~np.isfinite(true) | ~(2 * size <= p.working.largest)
         squares = either(squares, ball_like(squares.value, squares, radius, may_be_nonfinite))
@@ -83,7 +83,7 @@ def cdist_gradient(precision: Precision, upstream: Array, /, **args: Any) -> dic
         erased = distance.value <= distance.radius
         ratio = times_up_to(up, 1 / precision.floor**0.5).where(erased, abs(up / distance))
         apart = ratio * (abs(a) + abs(b))
-        apart = widened(apart, precision.floor * (a.size + b.size))
+        apart = widened(apart, precision.floor * (a.size + b.size) + precision.tf32_loss * apart.size)
         true = np.where(distance.value > 0, up.value * (gap.value / distance.value), 0)
         terms = (times_up_to(up, 1) + true).where(erased, terms)
     # Where the distance is not finite in the kernel's format, its slope is unknown.

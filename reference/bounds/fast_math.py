@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import activation, unary
 from ..arguments import Array
+from ..loss import softplus_of
 from .precision import FLOAT32, Precision
 from .rules import finite_part
 
@@ -47,6 +48,9 @@ def function_error(
     if function is activation.sigmoid:
         # The exponential's share of 1 + exp(−x) is sigmoid(−x).
         return size * exp_error(x, p) * finite_part(activation.sigmoid(-x))
+    if function is softplus_of:
+        # The exponential is that of −|x|, and adds no more than its own size to the result.
+        return np.minimum(size, np.exp(-abs(finite_part(x)))) * exp_error(x, p)
     if function in LOGARITHMS:
         return LOGARITHMS[function] * log_error(p) * ((x + radius >= 0.5) & (x - radius <= 2))
     if function is np.tanh and p.working.digits <= FLOAT32.digits:

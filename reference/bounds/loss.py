@@ -10,6 +10,7 @@ import numpy as np
 from .. import activation
 from ..arguments import Array
 from ..loss import LEAST_LOG, softplus_of
+from . import fast_math
 from .ball_rules import ball_like, either, unknown, widened
 from .balls import ULPS, Ball
 from .expected import Expected, Gradients
@@ -20,7 +21,7 @@ from .precision import Precision
 def softplus(x: Ball) -> Ball:
     """The definition adds the exponential to 1, which may round it away."""
     out = x.apply(softplus_of, 2 * ULPS)
-    return widened(out, x.p.unit * np.isfinite(x.value))
+    return widened(out, x.p.unit + fast_math.log_error(x.p))
 
 
 def sigmoid(x: Ball) -> Ball:

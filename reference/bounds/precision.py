@@ -117,8 +117,16 @@ class Precision:
 
     @property
     def floor(self) -> float:
-        """The most that one operation can lose to underflow."""
-        return self.working.normal if self.flushes else self.working.subnormal
+        """The most that one operation can lose to underflow, not counting `flushed`."""
+        if BFLOAT16 in (self.output, self.working):
+            return self.working.normal
+        return max(self.working.subnormal, self.flush_subnormals * self.sums.normal)
+
+    def flushed(self, size: Array, error: Array, format: Format) -> Array:
+        """Widen the error of an intermediate in `format`, where it may be flushed to zero."""
+        if not self.flush_subnormals:
+            return error
+        return np.where(size - error < format.normal, np.maximum(error, size), error)
 
     @property
     def narrows(self) -> bool:
@@ -130,7 +138,9 @@ class Precision:
         """Return how much of each operand the arithmetic may drop on loading it, or None."""
         if self.narrows:
             return np.asarray(self.unit * magnitude + np.minimum(magnitude, self.floor))
-        if self.flushes and (flushed := np.where(magnitude < self.floor, magnitude, 0)).any():
+        # `flush_subnormals` needs nothing here: its results are judged on the flushed inputs too.
+        in_bfloat16 = BFLOAT16 in (self.output, self.working)
+        if in_bfloat16 and (flushed := np.where(magnitude < self.floor, magnitude, 0)).any():
             return flushed
         return None
 
@@ -146,9 +156,14 @@ class Precision:
         return np.asarray(np.where(error > 0, error + spacing, np.fmod(magnitude, spacing)))
 
     @property
+    def tf32_loss(self) -> float:
+        """The relative error of a product whose two operands may both be cut to TF32."""
+        return self.tf32 * TF32.unit * (2 + TF32.unit)
+
+    @property
     def largest_operand(self) -> float:
         """The largest operand of a matrix product that cannot be rounded to an infinity."""
-        return TF32.largest if self.tf32 else self.working.largest
+        return min(self.working.largest, TF32.largest if self.tf32 else np.inf)
 
     @property
     def without_tf32(self) -> "Precision":

@@ -13,7 +13,7 @@ from ..arguments import Array, data, is_floating
 from ..products import as_blocks, interleaved, on_pairs, read_cross
 from .conv import with_bias
 from .expected import ANY_SPECIAL, Expected, Gradients
-from .precision import Precision
+from .precision import TF32, Precision
 from .rules import Estimate, expect_exact, finite_part, sum_of_products, summed_to
 
 Product = Callable[[Array, Array], Array]
@@ -29,7 +29,7 @@ def then_summed_to(product: Product, shape: tuple[int, ...]) -> Product:
 def sum_of_triples(product: Product, a: Array, b: Array, c: Array, p: Precision) -> Estimate:
     """Estimate `product(a * b, c)`. A kernel may start with any two of the three factors."""
     pairs = np.where((a == 0) | (b == 0), 0, a * b)
-    out = sum_of_products(product, pairs, c, p)
+    out = sum_of_products(product, pairs, c, p.without_tf32)
     # A partial product can be larger than the whole, and a later factor magnifies its underflow.
     sizes = [np.maximum(abs(finite_part(x)), 1) for x in (a, b, c)]
     max_intermediate = product(sizes[0] * sizes[1], sizes[2])
@@ -39,6 +39,11 @@ def sum_of_triples(product: Product, a: Array, b: Array, c: Array, p: Precision)
     special = out.special | ANY_SPECIAL * (
         (not_finite > 0) | ~(2 * max_intermediate <= p.working.largest)
     )
+    if p.tf32:
+        # A matrix product may cut the factors or a partial product, and three tensors take two.
+        cut = (1 + p.tf32_loss) ** (1 if b.ndim == 0 else 2) - 1
+        lost = cut * out.size + 4 * TF32.subnormal * max_intermediate * some
+        out = replace(out, extra_error=out.extra_error + lost)
     extra_error = np.where(np.isfinite(max_intermediate), out.extra_error, np.inf)
     roundings = out.roundings + 3 * some
     return replace(
@@ -93,7 +98,7 @@ def in_float64(args: dict[str, Any]) -> dict[str, Any]:
 
 def addend_gradient(up: Array, shape: tuple[int, ...], p: Precision, factor: float = 1) -> Estimate:
     """Estimate the gradient of a term that was broadcast and added."""
-    return scaled_sum(then_summed_to(np.multiply, shape), factor, up, np.ones(()), p)
+    return scaled_sum(then_summed_to(np.multiply, shape), factor, up, np.ones(()), p.without_tf32)
 
 
 def matmul_gradients(
@@ -221,13 +226,13 @@ def outer_gradient(p: Precision, up: Array, input: Array, vec2: Array) -> dict[s
 
 @exact_for_integers(reference.kron)
 def kron(p: Precision, input: Array, other: Array) -> Estimate:
-    return sum_of_products(lambda a, b: as_blocks(np.asarray(a * b)), *interleaved(input, other), p)
+    return sum_of_products(lambda a, b: as_blocks(np.asarray(a * b)), *interleaved(input, other), p.without_tf32)
 
 
 @of_each_tensor
 def kron_gradient(p: Precision, up: Array, input: Array, other: Array) -> dict[str, Estimate]:
     a, b = interleaved(input, other)
-    found = multiply_gradients(up.reshape(np.broadcast_shapes(a.shape, b.shape)), a, b, p)
+    found = multiply_gradients(up.reshape(np.broadcast_shapes(a.shape, b.shape)), a, b, p.without_tf32)
     return dict(zip(("input", "other"), found, strict=True))
 
 
@@ -235,7 +240,7 @@ def crossed(a: Array, b: Array, axis: int, shape: tuple[int, ...], p: Precision)
     """Estimate a × b as a sum of two products, which is then summed to `shape`."""
     left = np.stack([np.roll(a, -1, axis), -np.roll(a, 1, axis)])
     right = np.stack([np.roll(b, 1, axis), np.roll(b, -1, axis)])
-    return sum_of_products(then_summed_to(np.multiply, shape), left, right, p)
+    return sum_of_products(then_summed_to(np.multiply, shape), left, right, p.without_tf32)
 
 
 @exact_for_integers(reference.cross)

@@ -21,8 +21,8 @@ from ..sampling import (
 from ..taps import Taps
 from .expected import ANY_SPECIAL, NAN, Alternatives, Expected
 from .points import Points
-from .precision import Precision
-from .rules import expect_exact, weighted_sum
+from .precision import TF32, Precision
+from .rules import Estimate, expect_exact, weighted_sum
 
 LOOKED_UP = 24
 """So many uncertain points are bounded by their own neighbourhood, which is slow to look up."""
@@ -217,7 +217,7 @@ def affine_grid(p: Precision, theta: Array, size: Ints, align_corners: bool = Fa
     S = Σ|x|·7v, for the error of a pixel's centre.
     """
     matrices, sides = read_affine_grid(theta, size)
-    total = weighted_sum(matrices, [(base_grid(sides, align_corners, p), 2)], p)
+    total = times_grid(matrices, base_grid(sides, align_corners, p), p)
     return total.rounded(p).map(lambda coordinates: as_grid(coordinates, sides))
 
 
@@ -229,7 +229,16 @@ def affine_grid_gradient(
     """
     matrices, sides = read_affine_grid(theta, size)
     up = upstream.reshape(len(matrices), prod(sides), len(sides)).swapaxes(1, 2)
-    return {"theta": weighted_sum(up, [(base_grid(sides, align_corners, p).T, 2)], p).rounded(p)}
+    return {"theta": times_grid(up, base_grid(sides, align_corners, p).T, p).rounded(p)}
+
+
+def times_grid(x: Array, grid: Taps, p: Precision) -> Estimate:
+    """Estimate a matrix product with the pixel centres, which are at most 1 in size."""
+    total = weighted_sum(x, [(grid, 2)], p)
+    if not p.tf32:
+        return total
+    cut = p.tf32_loss * (total.size + total.extra_error) + total.roundings * TF32.subnormal
+    return replace(total, extra_error=total.extra_error + cut)
 
 
 def base_grid(sides: tuple[int, ...], align_corners: bool, p: Precision) -> Taps:

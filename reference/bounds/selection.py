@@ -34,7 +34,8 @@ def index_add(p: Precision, source: Array, alpha: float, **args: Any) -> Expecte
         groups = Groups(np.append(np.arange(own.size), target), np.append(own, sent), own.size)
         return sums(groups, value, p).map(lambda flat: flat.reshape(value.shape))
     taps = picks(target, own.size).T
-    added = sum_of_products(lambda a, b: taps.apply(a * b, 0), sent, np.array(float(alpha)), p)
+    factor = np.array(float(alpha))
+    added = sum_of_products(lambda a, b: taps.apply(a * b, 0), sent, factor, p.without_tf32)
     total = added.plus(own)
     total = replace(total, roundings=total.roundings * (added.roundings > 0))
     expected = replace(total, extra_error=total.extra_error + expect_exact(own, p).error).rounded(p)
@@ -49,7 +50,7 @@ def index_add_gradient(
     scaled = (
         expect_exact(sent, p)
         if alpha == 1
-        else sum_of_products(np.multiply, sent, np.array(float(alpha)), p).rounded(p)
+        else sum_of_products(np.multiply, sent, np.array(float(alpha)), p.without_tf32).rounded(p)
     )
     return {
         "input": expect_exact(upstream, p),

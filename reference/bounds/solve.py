@@ -154,7 +154,7 @@ def linalg_solve_gradient(p: Precision, upstream: Array, **args: Any) -> Gradien
         error = error + (terms + 2) * (p.unit * size + p.floor)
         return within(value, np.where(2 * size < p.working.largest, error, np.nan))
 
-    product_error = y_error @ x_size.mT + abs(y) @ x_error.mT
+    product_error = y_error @ x_size.mT + abs(y) @ x_error.mT + p.tf32_loss * (y_size @ x_size.mT)
     of_a = summed(-y @ x.mT, y_size @ x_size.mT, product_error, x.shape[-1], call.a)
     of_b = summed(y, y_size, y_error, 1, call.b)
     return {"A": of_a if call.left else of_a.map(np.matrix_transpose), "B": of_b.map(call.as_given)}

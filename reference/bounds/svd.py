@@ -121,7 +121,9 @@ def linalg_svd_gradient(p: Precision, upstream: Any, A: Array, full_matrices: bo
     total = sum(abs(g).sum((-2, -1), keepdims=True) for g in (g_u, g_s, g_v))
     in_range = (most * p.working.normal < 1) & (4 * most * total < p.working.largest)
     known = in_range & (angle < 1 / 4).all(-1, keepdims=True)
-    error = (1 + relative) * magnitude(angle, mixing_size) - magnitude(0 * s, abs(mixing))
+    # A term passes through four matrix products at most.
+    growth = (1 + relative) * (1 + p.tf32_loss) ** 4
+    error = growth * magnitude(angle, mixing_size) - magnitude(0 * s, abs(mixing))
     error = np.where(known, error + 4 * k * (m + n) * most * p.floor, np.nan)
 
     def with_signs(seen: Mapping[str, Array]) -> Expected:

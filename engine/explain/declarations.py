@@ -1,0 +1,58 @@
+"""Finding what a kernel would have to declare for a wrong result to be right."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+from ...adapters.native import HALF_FLOATS, Arithmetic
+from ..backends.backend import Backend
+from ..case import Case
+from ..spec import OpSpec
+from ..verdict import Oracle, judge, precisions
+
+DECLARATIONS = ("tf32", "fast_math", "flush_subnormals")
+"""The one that excuses most comes first."""
+
+Test = Callable[[Collection[str]], bool]
+
+
+def explaining(op: OpSpec, backend: Backend, cases: Sequence[Case], output: str) -> tuple[str, ...]:
+    """Return declarations, none of them needless, with which `output` is right in all the cases.
+
+    The first case is the one that is reported. There are none if the others have another cause.
+    """
+    tests: list[Test] = []
+    for case in cases:
+        tests.append(right_with(op, backend, case, output))
+        if not tests[-1](DECLARATIONS):
+            return ()
+    if tests[0](()):
+        return ()
+    needed: tuple[str, ...] = DECLARATIONS
+    for name in DECLARATIONS:
+        fewer = tuple(other for other in needed if other != name)
+        needed = fewer if all(test(fewer) for test in tests) else needed
+    return needed
+
+
+def right_with(op: OpSpec, backend: Backend, case: Case, output: str) -> Test:
+    """Make the call once. Return a test of whether further declarations make its output right."""
+    oracle, declared = Oracle(op, case), backend.target.arithmetic(op, case.working_dtype)
+    call, replies = backend.run(op, case, False, lambda: oracle.largest_output(declared))
+
+    def test(names: Collection[str]) -> bool:
+        arithmetic = with_declared(declared, names, case.working_dtype)
+        verdict = judge(oracle, replies, call.first_only, *precisions(case, arithmetic))
+        return all(problem.output != output for problem in verdict.problems)
+
+    return test
+
+
+def with_declared(arithmetic: Arithmetic, names: Collection[str], dtype: str) -> Arithmetic:
+    # Half data lose nothing in TF32, and `accumulate` cannot name it beside a narrower format.
+    takes_tf32 = dtype not in HALF_FLOATS and arithmetic.accumulate not in HALF_FLOATS
+    more = Arithmetic.declared(dtype, "tf32") if "tf32" in names and takes_tf32 else arithmetic
+    return replace(
+        more,
+        flush_subnormals=arithmetic.flush_subnormals or "flush_subnormals" in names,
+        fast_math=arithmetic.fast_math or "fast_math" in names,
+    )
