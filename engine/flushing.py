@@ -11,7 +11,14 @@ from functools import cache, partial
 import ml_dtypes
 import numpy as np
 
-from ..reference.arguments import Array, is_floating, is_inexact, view_as_real, with_parts
+from ..reference.arguments import (
+    Array,
+    in_double,
+    is_floating,
+    is_inexact,
+    view_as_real,
+    with_parts,
+)
 from ..reference.bounds.expected import Alternatives, Expected
 from ..reference.bounds.precision import FLOAT32, FLOAT64
 from .case import Case, numpy_dtype
@@ -40,7 +47,13 @@ def allowing_flushes(
         return found and or_zero(found, smallest_normal(numpy_dtype(case.working_dtype)))
 
     def chosen(name: str, seen: Mapping[str, Array]) -> Expected:
-        return nearest(name, seen, outputs[name], others(name, seen[name].shape))
+        got = seen[name]
+        return nearest(
+            name,
+            seen,
+            outputs[name],
+            (or_copied(x.given(seen), got, case) for x in others(name, got.shape)),
+        )
 
     return {
         name: replace(each, reshaped=partial(reshaped, name), chosen=partial(chosen, name))
@@ -65,7 +78,7 @@ def nearest(
         return mixed
     wrong = ~right_elements(got, mixed)
     for other in others:
-        if fits(other := or_subnormal(or_zero(other.given(seen), normal), normal)):
+        if fits(other := or_zero(other, normal)):
             return other
         # A kernel may flush in some elements only, unless they must all follow one choice.
         if not joint:
@@ -97,19 +110,29 @@ def or_zero(expected: Expected, normal: float) -> Expected:
         groups = np.concatenate([ids[ids >= 0] for ids in total.groups.values()])
         members = np.bincount(groups, minlength=total.error.size)
         expected = replace(expected, total=replace(total, error=total.error + members * normal))
-    return around_zero(expected, np.concatenate(list(small)), 0)
+    position = np.concatenate(list(small))
+    return or_exactly(expected, position, np.zeros(position.shape))
 
 
-def or_subnormal(expected: Expected, normal: float) -> Expected:
-    """Allow a subnormal number for zero. Hardware that compares it as zero still copies it."""
-    if not is_floating(expected.value):
+def or_copied(expected: Expected, got: Array, case: Case) -> Expected:
+    """Allow a subnormal input in place of zero. Hardware that compares it as 0 still copies it."""
+    if not (is_floating(expected.value) and is_floating(got)):
         return expected
-    return around_zero(expected, np.flatnonzero(expected.value == 0), np.nextafter(normal, 0))
+    inputs = [in_double(x[is_subnormal(x)]) for x in case.tensors.values() if is_floating(x)]
+    seen = in_double(got).ravel()
+    copied = np.isin(abs(seen), abs(np.concatenate([[], *inputs])))
+    position = np.flatnonzero(copied & (expected.value.ravel() == 0))
+    return or_exactly(expected, position, seen[position])
 
 
-def around_zero(expected: Expected, position: Array, radius: float) -> Expected:
-    zeros = Alternatives(position, np.zeros(position.shape), np.full(position.shape, radius))
-    return replace(expected, others=(*expected.others, zeros)) if position.size else expected
+def or_exactly(expected: Expected, position: Array, value: Array) -> Expected:
+    more = Alternatives(position, value, np.zeros(position.shape))
+    return replace(expected, others=(*expected.others, more)) if position.size else expected
+
+
+def is_subnormal(x: Array) -> Array:
+    size = abs(in_double(x))
+    return np.asarray((size > 0) & (size < smallest_normal(x.dtype)))
 
 
 def smallest_normal(dtype: np.dtype) -> float:
@@ -139,9 +162,7 @@ def flushed_cases(case: Case) -> Iterator[Case]:
 
 def flushed(x: Array, keeps_sign: bool) -> Array | None:
     """Return the tensor with zeros for its subnormal numbers, or None if it has none."""
-    if not is_inexact(x):
+    if not (is_inexact(x) and (small := is_subnormal(view_as_real(x))).any()):
         return None
-    parts = view_as_real(x).astype(np.float64)
-    if not (small := (parts != 0) & (abs(parts) < smallest_normal(x.dtype))).any():
-        return None
+    parts = in_double(view_as_real(x))
     return with_parts(x, np.where(small, parts * 0 if keeps_sign else 0, parts))

@@ -35,7 +35,10 @@ def precisions(case: Case, arithmetic: Arithmetic) -> list[Precision]:
     own = Precision.of(case.dtype, OWN if arithmetic.accumulate in (OWN, case.dtype) else None)
     passes = forward, own if own.output.digits < backward.output.digits else backward
     tf32, flushes, fast = arithmetic.tf32, arithmetic.flush_subnormals, arithmetic.fast_math
-    return [replace(p, tf32=tf32, flush_subnormals=flushes, fast_math=fast, random=case.is_random) for p in passes]
+    return [
+        replace(p, tf32=tf32, flush_subnormals=flushes, fast_math=fast, random=case.is_random)
+        for p in passes
+    ]
 
 
 @dataclass

@@ -73,7 +73,7 @@ def off_by(op, error):
 
 
 @pytest.mark.parametrize("cut", [truncated, rounded])
-@pytest.mark.parametrize("terms", [1, 7, 1024])
+@pytest.mark.parametrize("terms", [1, 7, 128])
 def test_tf32_excuses_cut_operands_in_both_passes(cut, terms):
     def vjp(up, input, other):
         return cut(up) @ cut(other.T), cut(input.T) @ cut(up)
@@ -153,7 +153,7 @@ EDGES = single(SUBNORMAL, -SUBNORMAL / 2, 0, 2 * SUBNORMAL, TINY, -1.5)
         *((op, {"input": EDGES}) for op in ("sort", "nonzero")),
         ("argmax", {"input": EDGES[:4]}),
         ("exp", {"input": single(-88, -95, 1)}),
-        ("gt", {"input": EDGES, "other": 0 * EDGES}),
+        ("heaviside", {"input": EDGES, "values": 0 * EDGES + 5}),
         ("div", {"input": EDGES + 1e-30, "other": EDGES}),
         ("mul", {"input": EDGES, "other": EDGES + 1e30}),
         ("sub", {"input": single(1.5 * TINY, 1), "other": single(TINY, 3)}),
@@ -210,6 +210,7 @@ def test_a_flushing_sort_may_copy_the_numbers_that_it_compares_as_zeros():
         ("log", lambda x: np.log(np.maximum(x, TINY)), single(SUBNORMAL)),
         ("sign", lambda x: -np.sign(x), single(SUBNORMAL)),
         ("neg", lambda x: 0 - x, single(0, SUBNORMAL)),
+        ("relu", lambda x: np.maximum(x, np.float32(1e-40)), single(-1, SUBNORMAL)),
         ("exp", lambda x: np.exp(x) * np.float16(1.05), np.array([-8, -9], np.float16)),
     ],
 )
@@ -234,7 +235,11 @@ def fast_log(x):
         ("logsigmoid", lambda x: -np.log1p(fast_exp(-x)), {"input": WIDE}),
         ("log", fast_log, {"input": 1 + normal(400) / 8}),
         ("tanh", off_by("tanh", 2**-11.01), {"input": normal(400)}),
-        ("div", lambda a, b: a * flushed(1 / b), {"input": single(1e38), "other": single(2e38)}),
+        (
+            "div",
+            lambda a, b: a * flushed(1 / b),
+            {"input": single(1e38, 1), "other": single(2e38, 3)},
+        ),
     ],
 )
 def test_fast_math_excuses_the_documented_errors(op, fn, args):

@@ -120,6 +120,23 @@ def test_a_backend_is_judged_on_what_it_declares(install, tmp_path):
     assert (ran.returncode, ran.stdout) == (1, "got ndarray of int32 expected int64\n")
 
 
+def test_a_backend_declares_its_arithmetic_or_is_told_how_to(install):
+    source = """
+        import numpy as np
+        ACCUMULATE = {"float16": "own"}
+        FLUSH_SUBNORMALS = True
+        def exp(input):
+            out = np.exp2(input * np.float32(np.log2(np.e)))
+            return np.where(out < np.finfo(out.dtype).tiny, 0, out)
+    """
+    install("mine", {"opdiff.backends": {"mine": "mine"}}, source=source)
+    job = make_job(["exp"], ["mine"], ["float32"], ["forward"], 24, no_known=True)
+    findings = run_operator(job, "exp")[1].findings
+    assert {each.explanation.how_to_declare for each in findings} == {
+        "set FAST_MATH = True in mine"
+    }
+
+
 def test_refusals_are_no_pass_for_a_dtype_that_has_no_kernel(install):
     source = """
         from opdiff import reference
@@ -154,6 +171,7 @@ def test_a_backend_with_torchs_tensors_has_its_autograd(install):
         ("import nothing_at_all", "mine", "cannot run: ModuleNotFoundError"),
         ("TENSORS = 'jax'", "mine", "TENSORS is 'jax'"),
         ("ACCUMULATE = {'float16': 'flaot32'}", "mine", "did you mean 'float32'"),
+        ("FAST_MATH = 'no'", "mine", "FAST_MATH must be True or False"),
         ("def one_hot(): pass", "mine", "mine:one_hot cannot be called as one_hot(tensor)"),
         ("", "mine+jit", "backend mine has no modes"),
         ("", "mien", "did you mean 'mine'"),

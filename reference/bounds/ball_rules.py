@@ -211,5 +211,7 @@ def matmul(a: Ball, b: Ball) -> Ball:
     else:
         value = a.value @ b.value
     nonfinite = nonfinite | reached(nonfinite_a, nonfinite_b) | ~(total <= p.working.largest)
+    if p.tf32:
+        nonfinite = nonfinite | reached(most_a > p.largest_operand, most_b > p.largest_operand)
     out = replace(a.step(value, radius, nonfinite, 0, 0, False), noise=noise)
     return unknown(out, unbounded | ~np.isfinite(total))

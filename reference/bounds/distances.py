@@ -83,7 +83,9 @@ def cdist_gradient(precision: Precision, upstream: Array, /, **args: Any) -> dic
         erased = distance.value <= distance.radius
         ratio = times_up_to(up, 1 / precision.floor**0.5).where(erased, abs(up / distance))
         apart = ratio * (abs(a) + abs(b))
-        apart = widened(apart, precision.floor * (a.size + b.size) + precision.tf32_loss * apart.size)
+        apart = widened(
+            apart, precision.floor * (a.size + b.size) + precision.tf32_loss * apart.size
+        )
         true = np.where(distance.value > 0, up.value * (gap.value / distance.value), 0)
         terms = (times_up_to(up, 1) + true).where(erased, terms)
     # Where the distance is not finite in the kernel's format, its slope is unknown.

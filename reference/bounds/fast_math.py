@@ -23,8 +23,8 @@ TANH = 2**-11
 """The relative error of `__tanhf`, which does not exist in float64."""
 ROOT_ULPS = 2
 """A square root may be x·rsqrt(x), and rsqrt is within 2 ULP."""
-DIVISION_ULPS = 1
-"""`__fdividef` is within 2 ULP, one of which any division is allowed."""
+DIVISION_ULPS = 1.5
+"""`__fdividef` is within 2 ULP, and any division is allowed half of one at least."""
 
 LOGARITHMS = {np.log: 1.0, np.log2: 1 / np.log(2), np.log10: 1 / np.log(10)}
 
@@ -54,7 +54,7 @@ def function_error(
     if function in LOGARITHMS:
         return LOGARITHMS[function] * log_error(p) * ((x + radius >= 0.5) & (x - radius <= 2))
     if function is np.tanh and p.working.digits <= FLOAT32.digits:
-        return size * TANH * np.isfinite(x)
+        return size * TANH
     if function in (np.sqrt, unary.rsqrt):
         return size * 2 * ROOT_ULPS * p.unit
     return 0.0

@@ -41,9 +41,10 @@ def sum_of_triples(product: Product, a: Array, b: Array, c: Array, p: Precision)
     )
     if p.tf32:
         # A matrix product may cut the factors or a partial product, and three tensors take two.
-        cut = (1 + p.tf32_loss) ** (1 if b.ndim == 0 else 2) - 1
-        lost = cut * out.size + 4 * TF32.subnormal * max_intermediate * some
-        out = replace(out, extra_error=out.extra_error + lost)
+        cut = replace(out, extra_error=(2 if b.ndim == 0 else 4) * TF32.unit * out.size)
+        cut = cut.cut_to_tf32() if b.ndim == 0 else cut
+        lost = 4 * TF32.subnormal * max_intermediate * some
+        out = replace(cut, extra_error=out.extra_error + cut.extra_error + lost)
     extra_error = np.where(np.isfinite(max_intermediate), out.extra_error, np.inf)
     roundings = out.roundings + 3 * some
     return replace(
@@ -226,13 +227,17 @@ def outer_gradient(p: Precision, up: Array, input: Array, vec2: Array) -> dict[s
 
 @exact_for_integers(reference.kron)
 def kron(p: Precision, input: Array, other: Array) -> Estimate:
-    return sum_of_products(lambda a, b: as_blocks(np.asarray(a * b)), *interleaved(input, other), p.without_tf32)
+    return sum_of_products(
+        lambda a, b: as_blocks(np.asarray(a * b)), *interleaved(input, other), p.without_tf32
+    )
 
 
 @of_each_tensor
 def kron_gradient(p: Precision, up: Array, input: Array, other: Array) -> dict[str, Estimate]:
     a, b = interleaved(input, other)
-    found = multiply_gradients(up.reshape(np.broadcast_shapes(a.shape, b.shape)), a, b, p.without_tf32)
+    found = multiply_gradients(
+        up.reshape(np.broadcast_shapes(a.shape, b.shape)), a, b, p.without_tf32
+    )
     return dict(zip(("input", "other"), found, strict=True))
 
 

@@ -123,12 +123,15 @@ def of_adding(
     return capped(worst, np.where(size < TINY, worst, bias), np.sqrt(variance))
 
 
-def of_tf32(worst: Array, value: Array, size: Array, terms: Terms) -> Array:
-    """Bound what a sum of products loses when both factors are rounded or truncated to TF32."""
-    most = 2 * TF32.unit
-    likely, _ = capped(worst, most * abs(value), most / 2 * np.sqrt(terms.repeats * terms.squares))
+def of_tf32(worst: Array, value: Array, size: Array, terms: Terms) -> Error:
+    """Bound what a sum of products loses when both factors are rounded or truncated to TF32.
+
+    Truncation shrinks all terms alike. Around that, a factor's variance is largest if it has one
+    bit too many, so that half of the roundings are ties: an eighth of the squared spacing.
+    """
+    most, sigma = 2 * TF32.unit, TF32.unit / 2 * np.sqrt(terms.repeats * terms.squares)
     # Subnormal factors lose more than their share.
-    return np.where(worst <= most * size, likely, worst)
+    return capped(worst, np.where(worst <= most * size, most * abs(value), worst), sigma)
 
 
 def of_terms(

@@ -20,8 +20,9 @@ import numpy as np
 from ..arguments import Array, is_floating
 from ..taps import Taps
 from .expected import ANY_SPECIAL, MINUS_INFINITY, NAN, PLUS_INFINITY, Expected
+from .noise import Noise
 from .precision import Precision
-from .random_sums import Error, Function, Terms, of_adding, of_tf32
+from .random_sums import Error, Function, Terms, of_adding, of_tf32, together
 
 Steps = Sequence[tuple[Taps, int]]
 
@@ -57,11 +58,21 @@ class Estimate:
     terms: Terms | None = None
     """On random data, what else the expected error depends on. None leaves the worst case."""
     of_products: bool = False
+    extra_noise: Noise | None = None
+    """On random data, the part of `extra_error` that averages out."""
 
     def map(self, move: Callable[[Array], Array]) -> "Estimate":
         names = "value", "size", "extra_error", "roundings", "max_intermediate", "special"
         parts: dict[str, Any] = {name: move(getattr(self, name)) for name in names}
-        return replace(self, **parts, terms=self.terms and self.terms.map(move))
+        noise = self.extra_noise and self.extra_noise.map(move)
+        return replace(self, **parts, terms=self.terms and self.terms.map(move), extra_noise=noise)
+
+    def cut_to_tf32(self) -> "Estimate":
+        """Take `extra_error` for what TF32 cuts off the factors, which mostly cancels."""
+        if self.terms is None:
+            return self
+        error, noise = of_tf32(self.extra_error, finite_part(self.value), self.size, self.terms)
+        return replace(self, extra_error=error, extra_noise=noise)
 
     def relative_error(self, p: Precision) -> Array:
         return np.asarray(p.chain(self.roundings, self.outside_sum))
@@ -114,8 +125,7 @@ class Estimate:
         """Bound the output, which is rounded along the way and once more into its own type."""
         value = self.value
         finite = finite_part(value)
-        error, noise = self.adding_error(p)
-        error = self.extra_error + error
+        error, noise = together((self.extra_error, self.extra_noise), self.adding_error(p))
         inexact = (self.roundings > 0) | (error > 0)
         final = 2 * p.output.unit * (abs(finite) + error) + p.output.subnormal
         error = error + inexact * (final + 2 * p.floor * self.max_intermediate)
@@ -261,6 +271,5 @@ def sum_of_products(
         )
     roundings = terms.astype(np.float64) + 2 * (terms > 0)
     measured = Terms.of(lambda f: product(f(finite_a), f(finite_b)), terms) if p.random else None
-    if measured and p.tf32:
-        extra_error = of_tf32(extra_error, finite_part(value), size, measured)
-    return Estimate(value, size, extra_error, roundings, size + terms, special, 2, measured, True)
+    out = Estimate(value, size, extra_error, roundings, size + terms, special, 2, measured, True)
+    return out.cut_to_tf32() if p.tf32 else out
