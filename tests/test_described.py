@@ -264,3 +264,17 @@ HUGE = np.broadcast_to(np.float32(0), (10**6, 10**6))
 def test_a_wrong_description_is_refused_with_its_cause(options, message):
     with pytest.raises(UsageError, match=message):
         opdiff.check("matmul", lambda a, b: a @ b, isolate=False, **options)
+
+
+def test_a_list_of_shapes_is_one_argument_where_a_list_of_tensors_belongs():
+    options = {"inputs": {"tensors": ["2 N", "3 N"]}, "examples": 2, **FORWARD}
+    result, calls = watched("cat", lambda *args, **kwargs: np.concatenate(args[0]), **options)
+    assert result.ok
+    assert {tuple(len(x) for x in call[0]) for call in calls} == {(2, 3)}
+
+
+def test_a_small_cut_of_a_huge_tensor_stays_a_view_and_stays_small():
+    x = np.zeros((4, 2**24), np.int8)[:, :5]
+    result, calls = watched("neg", np.negative, args=(x,))
+    assert result.ok
+    assert [5 < got.strides[0] < 100 for (got,) in calls] == [True]

@@ -15,13 +15,15 @@ from ..case import Case
 from ..draw import Draw
 from ..errors import UsageError
 from ..generate import Recipe
-from ..layouts import layout_like
+from ..layouts import extent, layout_like
 from ..options import Row
 from ..spec import Args, OpSpec
 from ..vocabulary import CheckName
 from .description import DENSE, WORK_PER_CELL, InvalidCall, as_metas, dtype_of, new_data, work_of
 
 MOST_EXAMPLES = 24
+WIDEST_VIEW = 2**24
+"""A view may stretch over this many elements of memory, or over twice its own."""
 GIVEN = "with the values in `args`"
 
 
@@ -122,7 +124,7 @@ class GivenCall:
         case = replace(case, args=self.op.trimmed({**case.args, **plain}))
         case = case.with_tensors(self.kept(case.dtype))
         strided = {name: x.strides for name, x in self.metas.items() if x.strides}
-        layouts = {name: layout_like(case.tensors[name], steps) for name, steps in strided.items()}
+        layouts = {name: layout_of(case.tensors[name], steps) for name, steps in strided.items()}
         wrt = case.wrt and (self.wrt or tuple(case.data_of(self.op.differentiable)))
         return replace(case, layouts={**layouts, **case.layouts}, wrt=wrt)
 
@@ -143,3 +145,10 @@ class GivenCall:
 
     def smaller(self, case: Case) -> Iterator[Case]:
         yield from ()
+
+
+def layout_of(x: Array, strides: Sequence[int]) -> str:
+    """Name a view's layout. A small cut of a huge tensor gets narrower gaps, to save memory."""
+    if extent(x.shape, strides) > max(WIDEST_VIEW, 2 * x.size) and 0 not in strides:
+        return "cropped" if strides[-1] == 1 else "stepped"
+    return layout_like(x, strides)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, get_origin
 
 import numpy as np
 
@@ -160,6 +160,10 @@ def choices_for(op: OpSpec, name: str, given: Any, dims: set[str]) -> list[Any]:
         for axis in (axis for axis in axes if isinstance(axis, str) and axis not in dims):
             raise unknown("dimension", axis, sorted(dims))
         return [pattern(axes)]
+    takes_list = get_origin(op.parameters[name].annotation) in (Sequence, tuple)
+    shapes = isinstance(given, list) and all(isinstance(each, str | Input) for each in given)
+    if isinstance(role, Data) and takes_list and given and shapes:
+        return [pattern(given)]
     if isinstance(given, tuple) and not (tensor and given):
         raise UsageError(f"write [{given!r:.40}] for this one value, or a list of values to try")
     if isinstance(given, range) and len(given[:4097]) > 4096:

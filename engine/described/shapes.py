@@ -190,9 +190,9 @@ class Shapes:
         else:
             refusal = self.op.refusal(args := dict(call.with_tensors(tensors).args))
         if refusal is not None:
-            raise InvalidCall(
-                f"`inputs` gives an invalid call of {self.op.name}{at(lengths)}: {refusal}"
-            )
+            hint = '; indices are written as Input("N", high="C")' * ("hold integers" in refusal)
+            invalid = f"an invalid call of {self.op.name}{at(lengths)}"
+            raise InvalidCall(f"`inputs` gives {invalid}: {refusal}{hint}")
         return args
 
     def readings(self, case: Case) -> Iterator[tuple[Patterns, Lengths]]:
