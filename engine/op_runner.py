@@ -134,7 +134,7 @@ class OpRunner:
         if cause.unstable:
             return finding
         related = (case for _, case in self.domain.drawn(cause.witnesses) if case.elements < SMALL)
-        return investigated(finding, self.op, self.backend, backends, related)
+        return investigated(finding, self.op, self.backend, backends, related, self.domain.fits)
 
     def known_finding(
         self, entry: Entry, dtypes: tuple[str, ...], backends: Sequence[Backend]

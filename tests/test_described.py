@@ -278,3 +278,15 @@ def test_a_small_cut_of_a_huge_tensor_stays_a_view_and_stays_small():
     result, calls = watched("neg", np.negative, args=(x,))
     assert result.ok
     assert [5 < got.strides[0] < 100 for (got,) in calls] == [True]
+
+
+def test_the_diagnosis_keeps_to_the_given_indices_and_limits():
+    target = np.array([2, -100, 0])
+    options = {"args": (normal(3, 9), target), "examples": 1}
+    result, calls = watched("cross_entropy", lambda x, t: x.sum(), **options)
+    assert result.findings
+    assert all((t == target).all() for _, t in calls)
+    options = {"inputs": {"input": Input("9", low=2, high=3)}, "examples": 1, **FORWARD}
+    result, calls = watched("neg", abs, **options)
+    assert result.findings
+    assert all(2 <= x.min() <= x.max() < 3 for (x,) in calls)

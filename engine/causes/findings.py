@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -118,6 +118,7 @@ def investigated(
     backend: Backend,
     backends: Sequence[Backend],
     related: Iterable[Case] = (),
+    fits: Callable[[Case], bool] = lambda case: True,
 ) -> FindingRecord:
     """Add an explanation to the finding, and what the other backends return for its case."""
     case, problem = load_case(finding.stored), finding.problem
@@ -127,7 +128,7 @@ def investigated(
     with suppress(Exception):
         opinions = second_opinions(Oracle(op, case), problem, backend, others)
     with suppress(Exception):
-        explanation = explain(op, backend, case, problem, related)
+        explanation = explain(op, backend, case, problem, related, fits)
     return replace(
         finding,
         others=opinions,

@@ -1,7 +1,7 @@
 """Explaining one wrong result of a backend."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
@@ -37,13 +37,21 @@ LARGE = 20_000
 
 
 def explain(
-    op: OpSpec, backend: Backend, case: Case, problem: Problem, related: Iterable[Case] = ()
+    op: OpSpec,
+    backend: Backend,
+    case: Case,
+    problem: Problem,
+    related: Iterable[Case] = (),
+    fits: Callable[[Case], bool] = lambda case: True,
 ) -> Explanation:
-    """Explain a problem. `related` are other failing cases that seem to have the same cause."""
+    """Explain a problem. `related` are other failing cases that seem to have the same cause.
+
+    `fits` says whether the kernel is meant to take a case with other values.
+    """
     if problem.kind not in ("value", "shape", "accepted"):
         return Explanation()
     diagnosis, related = (
-        Diagnosis(op, backend, case, problem.output),
+        Diagnosis(op, backend, case, problem.output, fits),
         list(islice(related, MOST_RELATED)),
     )
     with np.errstate(all="ignore"):
@@ -85,6 +93,7 @@ class Diagnosis:
     backend: Backend
     case: Case
     output: str
+    fits: Callable[[Case], bool]
 
     def of(self, problem: Problem, related: Iterable[Case]) -> Explanation:
         # A kernel that writes out of bounds may answer once, and crash the next time.
@@ -180,14 +189,18 @@ class Diagnosis:
             if case.layouts.get(name) != "expanded"
         ]
 
-        def random(x: Array) -> Array:
+        def random(x: Array, rng: np.random.Generator = rng) -> Array:
             n = view_as_real(x).size
             return with_parts(x, rng.uniform(-1, 1, n) if is_inexact(x) else rng.integers(0, 6, n))
 
+        trial = np.random.default_rng(1)
+        names = [
+            n for n in names if self.fits(case.with_tensors({n: random(case.tensors[n], trial)}))
+        ]
         few = [] if case.elements > LARGE else [*([name] for name in names), names, names, names]
         for chosen in [names, *few] if names else []:
             other = case.with_tensors({name: random(case.tensors[name]) for name in chosen})
-            if case.broken or self.op.refusal(other.args) is None:
+            if self.fits(other) and (case.broken or self.op.refusal(other.args) is None):
                 yield other
 
     def pictured(self, element: Element, seen: Observation, verdict: Verdict) -> Explanation:
