@@ -60,17 +60,15 @@ def cause(finding: FindingRecord) -> str | None:
         first, *others = found.mixups[:MOST_MIXUPS]
         also = f" It also fits: {'; or '.join(others)}." if others else ""
         return f"The result fits this mix-up: {first}.{also}"
-    if found.right_in == "tf32":
-        return "This is lost precision: the result would be right if every step kept only 10 bits."
+    # As a diagnosis, tf32 is a format for every step, which is not what `accumulate` means by it.
+    format = "a 10-bit format" if found.narrower == "tf32" else found.narrower
     if found.nature == "precision":
-        return (
-            f"This is lost precision: the result would be right for arithmetic in {found.right_in}."
-        )
+        return f"This is lost precision: the result would be right for arithmetic in {format}."
     if found.nature == "formula":
         return "This is a wrong formula: no lower precision explains it."
     if found.unjudged_in:
         return (
-            f"This may be lost precision: in {found.unjudged_in}, no digit of it would be certain."
+            f"This may be lost precision: in {format}, no digit of it would be certain."
         )
     return None
 

@@ -1,7 +1,5 @@
 """A declaration excuses its own effect and nothing else, and a finding names the one it needs."""
 
-import re
-
 import ml_dtypes
 import numpy as np
 import pytest
@@ -12,6 +10,7 @@ from opdiff.adapters.hosted import parameters_of
 from opdiff.cases import catalogue
 from opdiff.engine.backends.kernels import Kernel, open_kernel
 from opdiff.engine.case import Case
+from opdiff.engine.explain.diagnosis import explain
 from opdiff.engine.run_case import run_case
 from opdiff.engine.verdict import Oracle
 
@@ -20,14 +19,18 @@ SUBNORMAL = TINY / 4
 TF32, FLUSH, FAST = {"accumulate": "tf32"}, {"flush_subnormals": True}, {"fast_math": True}
 
 
-def wrong(op, fn, args, declared=None, vjp=None, upstream=None):
-    """Return the outputs that are wrong in one call."""
+def call_of(op, fn, args, declared=None, vjp=None, upstream=None):
     spec, declared = catalogue.load(op), dict(declared or {})
     accumulate = declared.pop("accumulate", None)
     kernel = Kernel(fn, vjp, "numpy", parameters_of(fn), accumulate, **declared)
     wrt = tuple(name for name in spec.differentiable if vjp and name in args)
     case = Case(op, spec.dtype_of(args), "forward", args, upstream, wrt)
-    verdict = run_case(Oracle(spec, case), open_kernel(kernel, isolate=False))
+    return Oracle(spec, case), open_kernel(kernel, isolate=False)
+
+
+def wrong(*call):
+    """Return the outputs that are wrong in one call."""
+    verdict = run_case(*call_of(*call))
     assert all(problem.kind in ("value", "shape") for problem in verdict.problems), verdict.problems
     assert verdict.judged, verdict.why_not_judged
     return {problem.output for problem in verdict.problems}
@@ -261,30 +264,45 @@ def test_fast_math_does_not_excuse_another_formula():
     assert wrong("gelu", tanh_gelu, {"input": normal(16)}, FAST)
 
 
-def advice(op, fn, check="forward", **declared):
-    """Return the arguments that the findings of a check tell the user to pass."""
-    options = {"dtypes": ["float32"], "checks": [check], "examples": 24, "isolate": False}
-    findings = opdiff.check(op, fn, **options, **declared).findings
-    return [" ".join(re.findall(r"pass (\w+=.*)\.", each.message)) for each in findings]
+def advice(op, fn, args, declared=None):
+    """Return what the diagnosis of a wrong call tells the user to do."""
+    oracle, backend = call_of(op, fn, args, declared)
+    (problem,) = run_case(oracle, backend).problems
+    return explain(oracle.op, backend, oracle.case, problem).how_to_declare
 
 
-def test_a_finding_names_the_declarations_that_explain_it():
-    def cut(a, b):
-        return np.asarray(truncated(a) @ truncated(b))
-
-    def both(x):
+def test_a_diagnosis_names_the_declarations_that_are_missing():
+    def exp(x):
         return flushed(fast_exp(x))
 
-    assert set(advice("dot", cut, **FLUSH)) == {'accumulate="tf32"'}
-    assert not advice("dot", cut, **TF32)
-    assert set(advice("neg", lambda x: -flushed(x), "special", **TF32)) == {"flush_subnormals=True"}
-    assert set(advice("exp", both, **FLUSH)) == {"fast_math=True"}
-    assert not advice("exp", both, **FLUSH, **FAST)
+    matrices = {"input": normal(6, 5), "other": normal(5, 4)}
+    cut = "matmul", lambda a, b: truncated(a) @ truncated(b), matrices
+    assert advice(*cut) == advice(*cut, FLUSH) == 'pass accumulate="tf32"'
+    assert advice("exp", exp, {"input": single(-95)}) == "pass flush_subnormals=True"
+    both = "exp", exp, {"input": np.append(WIDE, single(-95))}
+    assert advice(*both) == "pass fast_math=True, flush_subnormals=True"
+    assert advice(*both, FLUSH) == "pass fast_math=True"
+    assert advice(*both, FAST | TF32) == "pass flush_subnormals=True"
 
 
-def test_a_finding_names_no_declaration_that_would_not_explain_it():
-    assert set(advice("exp", off_by("exp", 1e-4))) == {""}
-    assert set(advice("neg", lambda x: -flushed(x, 2 * TINY), "special", **FLUSH)) == {""}
+def test_a_diagnosis_names_no_declaration_that_only_happens_to_fit():
+    matrices = {"input": normal(6, 50), "other": normal(50, 4)}
+    assert not wrong("matmul", off_by("matmul", 1e-4), matrices, TF32)
+    assert advice("matmul", off_by("matmul", 1e-4), matrices) is None
+    assert advice("neg", lambda x: 0 * x, {"input": single(SUBNORMAL)}) is None
+
+
+def test_the_advice_of_a_finding_works_and_is_not_given_for_other_lost_bits():
+    def neg(x):
+        return -flushed(x)
+
+    options = {"dtypes": ["float32"], "checks": ["special"], "examples": 12, "isolate": False}
+    (finding,) = opdiff.check("neg", neg, **options).findings
+    assert "If that is meant, pass flush_subnormals=True." in finding.message
+    assert opdiff.check("neg", neg, **options, **FLUSH).ok
+    options["checks"] = ["forward"]
+    findings = opdiff.check("neg", lambda x: -truncated(x), **options).findings
+    assert findings and not any("accumulate" in each.message for each in findings)
 
 
 def test_a_switch_must_be_true_or_false():

@@ -1,37 +1,57 @@
 """Finding what a kernel would have to declare for a wrong result to be right."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
+
+import numpy as np
 
 from ...adapters.native import HALF_FLOATS, Arithmetic
+from ...reference.arguments import is_floating
 from ..backends.backend import Backend
-from ..case import Case
+from ..case import UPSTREAM, Case
 from ..spec import OpSpec
 from ..verdict import Oracle, judge, precisions
 
 DECLARATIONS = ("tf32", "fast_math", "flush_subnormals")
 """The one that excuses most comes first."""
+KEPT = 32
+"""About so many elements of a probe's first tensor are not zero."""
 
 Test = Callable[[Collection[str]], bool]
 
 
-def explaining(op: OpSpec, backend: Backend, cases: Sequence[Case], output: str) -> tuple[str, ...]:
-    """Return declarations, none of them needless, with which `output` is right in all the cases.
+def explaining(
+    op: OpSpec, backend: Backend, output: str, failures: Sequence[Case], refills: Iterable[Case]
+) -> tuple[str, ...]:
+    """Return declarations, none of them needless, with which `output` is right in all `failures`.
 
-    The first case is the one that is reported. There are none if the others have another cause.
+    The first is the one that is reported, and `refills` are that call on other data. If nothing can
+    make one of those right, the first has another cause, and only happens to fit a declaration.
     """
     tests: list[Test] = []
-    for case in cases:
+    for case in chain(failures, refills, exact_in_tf32(op, failures[0])):
         tests.append(right_with(op, backend, case, output))
         if not tests[-1](DECLARATIONS):
             return ()
-    if tests[0](()):
+    if (tests := tests[: len(failures)])[0](()):
         return ()
     needed: tuple[str, ...] = DECLARATIONS
     for name in DECLARATIONS:
         fewer = tuple(other for other in needed if other != name)
         needed = fewer if all(test(fewer) for test in tests) else needed
     return needed
+
+
+def exact_in_tf32(op: OpSpec, case: Case) -> Iterator[Case]:
+    """Yield the call with short sums of numbers that TF32 holds, where it excuses nothing."""
+    rng, tensors = np.random.default_rng(0), {}
+    for name in case.data_of([*op.data, UPSTREAM]):
+        if is_floating(x := case.tensors[name]) and case.layouts.get(name) != "expanded":
+            kept = rng.random(x.shape) * x.size < (x.size if tensors else KEPT)
+            tensors[name] = np.asarray(kept * rng.integers(1, 2048, x.shape) / 2048, x.dtype)
+    if op.refusal((other := case.with_tensors(tensors)).args) is None:
+        yield other
 
 
 def right_with(op: OpSpec, backend: Backend, case: Case, output: str) -> Test:

@@ -129,8 +129,9 @@ class Diagnosis:
         target, dtype = self.backend.target, self.case.working_dtype
         if target.how_to_declare(DECLARATIONS, dtype) is None:
             return found
-        cases = [self.sent(case) for case in (self.case, *self.refilled(), *related)]
-        names = explaining(self.op, self.backend, cases, self.output)
+        failures = [self.sent(case) for case in (self.case, *related)]
+        refills = map(self.sent, self.refilled())
+        names = explaining(self.op, self.backend, self.output, failures, refills)
         # For float64 data, TF32 includes float32 steps, which may be all that is needed.
         if not names or ("tf32" in names and found.right_in == "float32"):
             return found
