@@ -67,9 +67,7 @@ def cause(finding: FindingRecord) -> str | None:
     if found.nature == "formula":
         return "This is a wrong formula: no lower precision explains it."
     if found.unjudged_in:
-        return (
-            f"This may be lost precision: in {format}, no digit of it would be certain."
-        )
+        return f"This may be lost precision: in {format}, no digit of it would be certain."
     return None
 
 

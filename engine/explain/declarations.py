@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from ...adapters.native import HALF_FLOATS, Arithmetic
-from ...reference.arguments import is_floating
+from ...reference.arguments import Array, is_floating
 from ..backends.backend import Backend
 from ..case import UPSTREAM, Case
 from ..spec import OpSpec
@@ -45,7 +45,8 @@ def explaining(
 
 def exact_in_tf32(op: OpSpec, case: Case) -> Iterator[Case]:
     """Yield the call with short sums of numbers that TF32 holds, where it excuses nothing."""
-    rng, tensors = np.random.default_rng(0), {}
+    rng = np.random.default_rng(0)
+    tensors: dict[str, Array] = {}
     for name in case.data_of([*op.data, UPSTREAM]):
         if is_floating(x := case.tensors[name]) and case.layouts.get(name) != "expanded":
             kept = rng.random(x.shape) * x.size < (x.size if tensors else KEPT)
@@ -62,7 +63,10 @@ def right_with(op: OpSpec, backend: Backend, case: Case, output: str) -> Test:
     def test(names: Collection[str]) -> bool:
         arithmetic = with_declared(declared, names, case.working_dtype)
         verdict = judge(oracle, replies, call.first_only, *precisions(case, arithmetic))
-        return all(problem.output != output for problem in verdict.problems)
+        # Other data may lie outside what the kernel takes, so an error on them says nothing.
+        return not any(
+            p.output == output and p.kind in ("value", "shape") for p in verdict.problems
+        )
 
     return test
 
