@@ -21,6 +21,8 @@ RUNGS = (8, 16, 32, 64, 128, 256, 256, 512, 1024, 2048, 4096)
 TOTALS = {"medium": (1_000, 8_000), "large": (40_000, 160_000)}
 LONG_TOTAL, BLOCK_TOTAL = 6_000, 100_000
 UNLIMITED = 2**17
+STRETCHED_COST = 6
+"""What a stretched call should cost for each element of its long dimension."""
 
 
 class Draw:
@@ -96,7 +98,9 @@ class Draw:
         sizes = {name: self.integer(1, high) for name, high in small.items()}
         growing = [name for name in small if most[name] > small[name]]
         blocks = [kept for block in blocks if (kept := [name for name in block if name in growing])]
-        if blocks and self.row["sizes"] == "block":
+        if growing and "long_length" in self.row and self.row["sizes"] != "small":
+            self.stretch(sizes, growing, most, cost)
+        elif blocks and self.row["sizes"] == "block":
             self.widen(sizes, self.choice(blocks), cost)
         elif growing and self.row["sizes"] in ("long", "block"):
             self.lengthen(sizes, growing + (blocks[0] if blocks else []), most, cost)
@@ -127,6 +131,18 @@ class Draw:
             sizes[name] = (sizes[name] + 1) // 2
         while cost(sizes) > 6 * LONG_TOTAL and max(sizes.values()) > 8:
             sizes[max(sizes, key=sizes.__getitem__)] //= 2
+
+    def stretch(
+        self, sizes: Sizes, growing: list[str], most: Sizes, cost: Callable[[Sizes], float]
+    ) -> None:
+        """Give the row's long dimension the row's length, and make the others as short as fits."""
+        long = growing[self.row["long_dimension"] % len(growing)]
+        sizes |= dict.fromkeys(growing, 2) | {long: min(self.row["long_length"], most[long])}
+        for name in sizes:
+            if name != long and cost(sizes) > STRETCHED_COST * sizes[long]:
+                sizes[name] = 1
+        while cost(sizes) > STRETCHED_COST * UNLIMITED and sizes[long] > 1:
+            sizes[long] //= 2
 
     def widen(self, sizes: Sizes, block: list[str], cost: Callable[[Sizes], float]) -> None:
         """Make a block of dimensions about equally long, and all the others short."""

@@ -120,7 +120,10 @@ def shrink_parameters(
 ) -> None:
     """Offer `fails` ever simpler cases, starting from the recipe's, `budget` times at most."""
     varied = variations(op, recipe.check, recipe.dtype, scope.extensions).items()
-    table = {**op.options.values, **{name: list(dict.fromkeys(v)) for name, v in varied}}
+    table = {
+        **op.options.values,
+        **{n: list(dict.fromkeys([*v, recipe.row[n]])) for n, v in varied},
+    }
     table = {name: values for name, values in table.items() if len(values) > 1}
     # The row is drawn too, so that Hypothesis can shrink it.
     forced = [values.index(recipe.row[name]) for name, values in table.items()]

@@ -9,7 +9,7 @@ import numpy as np
 from ..adapters.native import Arithmetic
 from ..reference.arguments import Array, in_double, is_inexact
 from ..reference.bounds.expected import Expected, unjudged
-from ..reference.bounds.precision import Precision
+from ..reference.bounds.precision import FORMATS, Precision
 from .case import Case, map_upstream
 from .features import features
 from .judge import judge_residual, judge_values, right_elements, wrong_totals
@@ -71,7 +71,7 @@ class LedgerMatcher:
             return wrong
         if effect.precision is not None:
             lower = self.judged_in(self.declared.narrowed(effect.precision))
-            return np.asarray(wrong & ~wrong_elements(lower, output))
+            return np.asarray(wrong & ~wrong_elements(lower, output) & ~overflowed(verdict, output))
         got = verdict.arrays[output]
         excused = wrong & fits(effect, got, verdict.expected[output].in_shape(got.shape))
         if effect.model is not None:
@@ -135,6 +135,17 @@ def wrong_elements(verdict: Verdict, output: str) -> Array:
                 groups, _ = wrong_totals(verdict.arrays, total)
                 wrong = wrong | np.isin(total.groups[output], groups)
     return wrong
+
+
+def overflowed(verdict: Verdict, output: str) -> Array:
+    """Return a mask of the infinities and NaN in a float16 output that lies well within range.
+
+    Lost digits do not explain these, so an entry about precision leaves them to show.
+    """
+    got, scale = verdict.arrays[output], verdict.expected[output].scale
+    if got.dtype != np.float16 or 2 * scale > FORMATS["float16"].largest:
+        return np.zeros(got.shape, bool)
+    return np.asarray(~np.isfinite(got))
 
 
 def fits(effect: Effect, got: Array, expected: Expected) -> Array:

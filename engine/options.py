@@ -90,6 +90,7 @@ class Cover:
     def __init__(self, rows: Sequence[Row], preferred: Collection[Row], usual: Row) -> None:
         self.rows = rows
         self.usual = list(accumulate(USUAL ** len(row.items() & usual.items()) for row in rows))
+        self.most_usual = max(rows, key=lambda row: len(row.items() & usual.items()), default={})
         self.holders: dict[Pair, list[Row]] = {}
         for tier in (preferred, rows):
             found = defaultdict(list)

@@ -8,6 +8,7 @@ from .domain import Domain
 from .ledger import Entry
 from .near_entries import judge_near_entries
 from .op_runner import OpRunner, ReplayCache, conclude
+from .overflowing_sums import judge_overflowing_sums
 from .results import Outcome
 from .run_case import NO_GRADIENT
 from .selection import Selection
@@ -39,6 +40,7 @@ def run_generated(
             for backend in backends:
                 backend.restart_if_on_cpu()
         judge_cell(runners, selection, check, dtype, tick)
+    judge_overflowing_sums(runners, selection, cells)
     outcome = Outcome()
     for runner in runners:
         judge_near_entries(runner, selection)

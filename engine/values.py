@@ -40,6 +40,13 @@ FLOAT_KINDS: dict[str, Filler] = {
 }
 # A kind that is listed twice comes twice as often.
 FLOAT_ROUND = (*FLOAT_KINDS, "normal", "normal", "sparse", "sparse")
+SAME_SIGNED: dict[str, Filler] = {
+    "hundreds": lambda rng, shape, top: rng.uniform(100, 1100, shape),
+    "tens": lambda rng, shape, top: rng.uniform(8, 120, shape),
+    "near_one": lambda rng, shape, top: rng.uniform(1, 1.0625, shape),
+    "near_underflow": lambda rng, shape, top: rng.uniform(1, 2.5, shape) * 2.0**-14,
+}
+"""Kinds for the cases whose sums leave the range of float16. They are not part of the round."""
 INTEGER_ROUND = ("small", "small", "large")
 
 LONE_SPECIALS = ("nan", "infinity", "negative_zero", "subnormal", "extreme")
@@ -63,7 +70,8 @@ def ordinary(rng: Generator, shape: Shape, dtype: str, kind: str) -> Array:
     if dtype == "bool":
         return np.asarray(rng.random(shape) < 0.5)
     if "float" in dtype:
-        return rounded(FLOAT_KINDS[kind](rng, shape, 4 if dtype == "float16" else 30), dtype)
+        fill = FLOAT_KINDS.get(kind) or SAME_SIGNED[kind]
+        return rounded(fill(rng, shape, 4 if dtype == "float16" else 30), dtype)
     # Large integers do not fit float32, and sums of a few of them fit float64 and their own type.
     top = 9 if kind == "small" else min(np.iinfo(dtype).max // 4, 2**48)
     return np.asarray(rng.integers(0 if dtype == "uint8" else -top, top + 1, shape), dtype)

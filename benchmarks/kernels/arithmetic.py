@@ -38,10 +38,15 @@ def divided(x: Array, divisor: Array) -> Array:
     return np.asarray(x.astype(np.float64) / divisor.astype(np.float64)).astype(x.dtype)
 
 
+def accumulated(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
+    """A sum that stays in float32 for a half type, so that a later step can scale it down."""
+    wide = np.float32 if x.dtype.itemsize == 2 and is_floating(x) else None
+    return np.sum(x, axis, wide, keepdims=keepdims)
+
+
 def wide_sum(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
     """A sum that is rounded to a half type once, at its end."""
-    wide = np.float32 if x.dtype.itemsize == 2 and is_floating(x) else None
-    return np.sum(x, axis, wide, keepdims=keepdims).astype(x.dtype)
+    return accumulated(x, axis, keepdims).astype(x.dtype)
 
 
 def identity(combine: np.ufunc, dtype: np.dtype[Any]) -> Array:

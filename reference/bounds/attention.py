@@ -114,7 +114,7 @@ def attended(call: Attention, p: Precision) -> Ball:
     out = matmul(stored(weights(call, p)[0]), Ball.of(call.value, p))
     # A kernel may divide last, and until then each weight can be as large as 1.
     undivided = abs(finite_part(call.value)).sum(-2, keepdims=True)
-    return widened(out, may_be_nonfinite=~(undivided <= p.working.largest))
+    return widened(out, may_be_nonfinite=~(undivided <= p.sums.largest))
 
 
 def scaled_dot_product_attention_gradient(

@@ -17,7 +17,8 @@ from . import random_sums
 from .balls import Ball, is_representable
 from .noise import after_step, covering
 from .precision import Precision
-from .rules import finite_part, sum_of_products
+from .ranges import in_step_range
+from .rules import finite_part, may_overflow, sum_of_products
 
 
 def ball_like(value: Any, like: Ball, radius: Any = 0.0, may_be_nonfinite: Any = False) -> Ball:
@@ -61,7 +62,7 @@ def stored(x: Ball) -> Ball:
     """
     out, most = x.p.output, x.size + x.radius
     if out == x.p.working:
-        return x
+        return in_step_range(x, replace(x.p, working=out))
     rounded = widened(x, 2 * out.unit * most + (most > 0) * out.subnormal)
     rounded = replace(rounded, radius=x.p.flushed(x.size, rounded.radius, out))
     if x.p.random:
@@ -210,7 +211,8 @@ def matmul(a: Ball, b: Ball) -> Ball:
         value = sum_of_products(np.matmul, a.value, b.value, p).value
     else:
         value = a.value @ b.value
-    nonfinite = nonfinite | reached(nonfinite_a, nonfinite_b) | ~(total <= p.working.largest)
+    overflows = may_overflow(total, most_a.max(initial=0) * most_b.max(initial=0), p)
+    nonfinite = nonfinite | reached(nonfinite_a, nonfinite_b) | overflows
     if p.tf32:
         nonfinite = nonfinite | reached(most_a > p.largest_operand, most_b > p.largest_operand)
     out = replace(a.step(value, radius, nonfinite, 0, 0, False), noise=noise)

@@ -329,9 +329,10 @@ class Ball:
             spread, noise = add(radius) + lost, None
         spread = spread + roundings * self.p.flushes * self.p.floor
         may_be_nonfinite = (add(may_be_nonfinite * 1.0) > 0) | (
-            (terms > 1) & ~(total <= self.p.working.largest)
+            (terms > 1) & ~(total <= self.p.sums.largest)
         )
-        return replace(self.step(value, spread, may_be_nonfinite, 0, 0, False), noise=noise)
+        wide = replace(self, p=self.p.for_sums)
+        return replace(wide.step(value, spread, may_be_nonfinite, 0, 0, False), noise=noise)
 
     def sum(self, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> "Ball":
         rank = len(self.shape)

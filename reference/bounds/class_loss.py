@@ -54,7 +54,7 @@ class ClassWeights:
             # The uniform part may be summed, and divided by the mean's weights, before it is
             # scaled. The rest may be multiplied by 0.
             sizes = np.where(call.kept, abs(call.weight * log_probs.value), 0)
-            top = log_probs.p.working.largest
+            top = log_probs.p.sums.largest
             if self.reduction.name == "mean" and not call.soft:
                 top *= min(abs(float(np.sum(call.sample_weights))), 1)
             infinite = np.isinf(sizes).any(axis)

@@ -19,6 +19,7 @@ from .ball_rules import (
 from .balls import Ball
 from .expected import Expected
 from .precision import Precision
+from .ranges import in_power_range, in_step_range
 from .rules import finite_part
 
 
@@ -40,7 +41,12 @@ def distances(args: dict[str, Any], p: Precision) -> tuple[Ball, Ball, Ball, Bal
         not_finite = np.isnan(gap.value)
         counted = Ball.of(np.where(not_finite, 0.5, np.sign(abs(gap.value))), p)
         count_error = np.where(not_finite, 0.5, gap.may_be_zero())
-        return a, b, gap, replace(counted, radius=count_error, may_be_nonfinite=not_finite).sum(-1)
+        total = replace(counted, radius=count_error, may_be_nonfinite=not_finite).sum(-1)
+        # Every partial count is exact if the whole one is.
+        whole = ~count_error.any(-1) & (
+            total.value <= 2.0 ** min(p.working.digits, p.output.digits)
+        )
+        return a, b, gap, replace(total, radius=np.where(whole, 0, total.radius), noise=None)
     if order == np.inf:
         radius, may_be_nonfinite = gap.as_operand()
         error = radius.max(-1, initial=0)
@@ -50,17 +56,19 @@ def distances(args: dict[str, Any], p: Precision) -> tuple[Ball, Ball, Ball, Bal
             gap,
             widened(replace(Ball.of(true, p), radius=error), 0, may_be_nonfinite.any(-1)),
         )
+    wide = in_power_range(gap)
     if order != 2:
-        return a, b, gap, centred(power(power(abs(gap), order).sum(-1), 1 / order), true)
-    squares = (gap * gap).sum(-1)
+        norm = power(power(abs(wide), order).sum(-1), 1 / order)
+        return a, b, gap, centred(in_step_range(norm, p), true)
+    squares = (wide * gap).sum(-1)
     if by_matmul(args["x1"], args["x2"], order, args["compute_mode"]):
         # One sum of M + 2 terms, two of which are sums of M squares.
         count, size = x1.shape[-1], ((a.size + b.size) ** 2).sum(-1)
         radius = (p.chain(2 * count + 4, 6) + p.tf32_loss) * size + 4 * count * p.floor
         radius = radius + p.flushes * 4 * p.floor * (a.size + b.size).sum(-1)
-        may_be_nonfinite = ~np.isfinite(true) | ~(2 * size <= p.working.largest)
+        may_be_nonfinite = ~np.isfinite(true) | ~(2 * size <= p.sums.largest)
         squares = either(squares, ball_like(squares.value, squares, radius, may_be_nonfinite))
-    return a, b, gap, centred(squares.sqrt(), true)
+    return a, b, gap, centred(in_step_range(squares.sqrt(), p), true)
 
 
 def cdist(precision: Precision, /, **args: Any) -> Expected:
@@ -145,7 +153,8 @@ def gradient_terms(up: Ball, gap: Ball, distance: Ball, order: float) -> Ball:
 def clamped_norm(x: Ball, axis: int, eps: float) -> tuple[Ball, Ball]:
     """Return the norm, and max(norm, eps)."""
     true = np.expand_dims(length(x.value, 2, axis), axis)
-    norm = centred((x * x).sum(axis, keepdims=True).sqrt(), true)
+    root = (in_power_range(x) * x).sum(axis, keepdims=True).sqrt()
+    norm = centred(in_step_range(root, x.p), true)
     return norm, norm.maximum(eps)
 
 
@@ -155,7 +164,7 @@ def cosine_similarity(p: Precision, **args: Any) -> Expected:
     a, b = Ball.of(x1, p), Ball.of(x2, p)
     first, second = (clamped_norm(x, axis, eps)[1] for x in (a, b))
     terms = (a / first) * (b / second)
-    late = (a * b).sum(axis, keepdims=True) / (first * second)
+    late = (in_power_range(a) * b).sum(axis, keepdims=True) / (in_power_range(first) * second)
     out = either(terms.sum(axis, keepdims=True), late)
     return out.map(lambda part: part.squeeze(axis)).rounded(terms.size.sum(axis).max(initial=0))
 

@@ -11,6 +11,7 @@ from .balls import Ball
 from .expected import Expected, Gradients
 from .loss_terms import Reduction, kink_slope, weighted_product
 from .precision import Precision
+from .ranges import in_power_range, in_step_range
 
 
 def is_zero(vectors: Ball) -> Array:
@@ -31,12 +32,15 @@ class Angle:
     @staticmethod
     def of(p: Precision, input1: Array, input2: Array) -> "Angle":
         a, b = Ball.of(input1, p), Ball.of(input2, p)
-        aa, bb, ab = ((x * y).sum(-1, keepdims=True) for x, y in ((a, a), (b, b), (a, b)))
-        one, other = aa.sqrt(), bb.sqrt()
-        lengths = one * other
+        pairs = (a, a), (b, b), (a, b)
+        aa, bb, ab = ((in_power_range(x) * y).sum(-1, keepdims=True) for x, y in pairs)
+        one, other = (in_step_range(square.sqrt(), p) for square in (aa, bb))
+        lengths = in_power_range(one) * other
         cos = either(ab / lengths, ((a / one) * (b / other)).sum(-1, keepdims=True))
         zero = is_zero(a) | is_zero(b)
-        cos = ball_like(0, cos, may_be_nonfinite=True).where(zero, cos)
+        cos = ball_like(0, a, may_be_nonfinite=True).where(zero, in_step_range(cos, p))
+        # The backward pass may read these from tensors.
+        aa, bb, lengths = (in_step_range(x, p) for x in (aa, bb, lengths))
         return Angle((a, b), (aa, bb), lengths, cos, ~zero & np.isfinite(cos.value))
 
 
@@ -81,9 +85,10 @@ class Distance:
     @staticmethod
     def of(gap: Ball, degree: float) -> "Distance":
         if degree != np.inf:
-            powers = gap * gap if degree == 2 else power(abs(gap), degree)
+            wide = in_power_range(gap)
+            powers = wide * gap if degree == 2 else power(abs(wide), degree)
             total = powers.sum(-1, keepdims=True)
-            return Distance(gap, power(total, 1 / degree), degree)
+            return Distance(gap, in_step_range(power(total, 1 / degree), gap.p), degree)
         parts = abs(gap.value), *gap.as_operand()
         top, radius, may_be_nonfinite = (x.max(-1, keepdims=True, initial=0) for x in parts)
         return Distance(gap, ball_like(top, gap, radius, may_be_nonfinite), degree)

@@ -57,9 +57,7 @@ def sums(groups: Groups, value: Array, p: Precision) -> Expected:
 def means(groups: Groups, value: Array, p: Precision) -> Expected:
     count = groups.count
     if not is_floating(value):
-        # If the sum overflows, a kernel may wrap it or may hold it in more bits.
-        overflows = groups.total(abs(groups.values.astype(np.float64))) > np.iinfo(value.dtype).max
-        return replace(expect_exact(value, p), error=np.where(overflows & (count > 1), np.inf, 0))
+        return integer_means(groups, value, p)
     total = groups.summed(p)
     # A kernel may count in its own format, and may divide each term before adding it.
     roundings = total.roundings + (count > 1) * (count + 1)
@@ -71,10 +69,20 @@ def means(groups: Groups, value: Array, p: Precision) -> Expected:
     return Estimate(*parts, total.terms and total.terms.times(1 / count)).rounded(p)
 
 
+def integer_means(groups: Groups, value: Array, p: Precision) -> Expected:
+    """If the sum overflows, a kernel may wrap it, as `value` does, or may hold it in more bits."""
+    size = groups.total(abs(groups.values.astype(np.float64)))
+    overflows, unwrapped = size >= np.iinfo(value.dtype).max / 2, np.zeros(groups.size, object)
+    members = overflows[groups.group]
+    np.add.at(unwrapped, groups.group[members], groups.values[members].astype(object))
+    mean = (unwrapped // np.maximum(groups.count, 1).astype(object)).astype(value.dtype)
+    return expect_exact(value, p).or_else(expect_exact(mean, p), overflows)
+
+
 def products(groups: Groups, value: Array, p: Precision) -> Expected:
     if not is_floating(value):
         return expect_exact(value, p)
-    count, (low, high) = groups.count, groups.product_range()
+    count, (low, high), p = groups.count, groups.product_range(), p.for_powers
     expected = scaled(value, (count - 1) * (2 if p.narrows else 1), p)
     # The remaining factors magnify what a partial product loses to underflow.
     underflows = (count > 1) & (low < np.log2(p.working.normal) + 1)

@@ -13,6 +13,7 @@ import numpy as np
 from ..arguments import Array
 from .ball_rules import ball_like, product, unknown, widened
 from .balls import Ball
+from .ranges import count_of
 
 
 def weighted_product(first: Ball, *factors: Any, divisor: Any = None) -> Ball:
@@ -72,6 +73,5 @@ class Reduction:
 
     def backward(self, upstream: Array, *factors: Any) -> Ball:
         """Bound the gradient of terms whose slope is Π `factors`. The first must be a ball."""
-        return weighted_product(
-            *factors, upstream, divisor=self.divisor if self.name == "mean" else None
-        )
+        divisor = count_of(self.divisor, factors[0].p) if self.name == "mean" else None
+        return weighted_product(*factors, upstream, divisor=divisor)

@@ -12,6 +12,7 @@ from . import stable
 from .balls import Ball
 from .expected import NAN, Expected, Gradients, unjudged
 from .precision import Precision
+from .ranges import count_of, in_power_range, in_step_range
 from .reduction import as_gradient
 from .rules import expect_exact, finite_part
 
@@ -40,7 +41,7 @@ def std(p: Precision, **args: Any) -> Expected:
     Welford's updates.
     """
     r, x, freedom = _read(p, **args)
-    return _variance(x, freedom).sqrt().rounded().map(r.as_output)
+    return in_step_range(_variance(in_power_range(x), freedom).sqrt(), p).rounded().map(r.as_output)
 
 
 def _deviations_times(x: Ball, up: Array, divisor: Ball) -> Expected:
@@ -54,9 +55,8 @@ def _deviations_times(x: Ball, up: Array, divisor: Ball) -> Expected:
     count = max(x.shape[1], 1)
     lost = 4 * p.floor * count * np.maximum(a * b, np.maximum(a, b) * c)
     direct = replace(direct, radius=direct.radius + lost)
-    may_be_nonfinite = direct.may_be_nonfinite | ~(
-        4 * np.maximum(a * b * c, d) <= p.working.largest
-    )
+    in_range = (4 * a * b * c <= p.working.largest) & (4 * d <= p.sums.largest)
+    may_be_nonfinite = direct.may_be_nonfinite | ~in_range
     # The chain rule also goes through the mean, and subtracts an average that is ideally zero.
     average = direct.mean(1, keepdims=True)
     may_be_nonfinite = (
@@ -76,7 +76,7 @@ def _deviations_times(x: Ball, up: Array, divisor: Ball) -> Expected:
 def var_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     """2u·|ref| + the running error of 2·upstream·(x − mean) / (K − correction)."""
     r, x, freedom = _read(p, **args)
-    return as_gradient(_deviations_times(x, upstream.reshape(-1, 1), Ball.of(freedom / 2, p)), r)
+    return as_gradient(_deviations_times(x, upstream.reshape(-1, 1), count_of(freedom / 2, p)), r)
 
 
 def std_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:

@@ -14,6 +14,7 @@ from .ball_rules import either, in_any_order, power, stored, upstream_of, widene
 from .balls import Ball
 from .expected import Expected, Gradients
 from .precision import Precision
+from .ranges import in_power_range, in_step_range, in_sum_range
 from .rules import expect_exact, finite_part, largest_finite
 
 
@@ -62,11 +63,16 @@ def window_mean(x: Ball, axis: int, size: int, factor: Any, mirrored: bool = Fal
     return either(total / size * factor, total * (factor / size))
 
 
+def local_base(x: Ball, axis: int, size: int, alpha: float, k: float) -> Ball:
+    """Return k + alpha·mean(x²), which a kernel may keep in the data's type."""
+    return in_step_range(window_mean(in_sum_range(x) * x, axis, size, alpha) + k, x.p)
+
+
 def local_response_norm(p: Precision, alpha: float, beta: float, k: float, **args: Any) -> Expected:
     """2u·|ref| + the running error of x / b^beta, b = k + alpha·mean(x²), or 0 on overflow."""
     (array, axis), size = read_channels(**args), args["size"]
     x = Ball.of(array, p)
-    divisor = power(window_mean(x * x, axis, size, alpha) + k, beta)
+    divisor = power(local_base(x, axis, size, alpha, k), beta)
     zero = expect_exact(np.zeros(x.shape), p)
     return (x / divisor).rounded().or_else(zero, divisor.may_have_overflowed & np.isfinite(array))
 
@@ -77,7 +83,7 @@ def local_response_norm_gradient(
     """2u·|ref| + the running error of g / b^beta − 2·alpha·beta·x·mean(g·x / b^(beta + 1))."""
     (array, axis), size = read_channels(**args), args["size"]
     x, g = Ball.of(array, p), Ball.of(upstream, p)
-    base = window_mean(x * x, axis, size, alpha) + k
+    base = local_base(x, axis, size, alpha, k)
     divisor = power(base, beta)
     # By the chain rule, the slope is beta·b^(beta − 1) / b^(2·beta): three powers are rounded.
     slope = power(base, beta - 1) / divisor / divisor
@@ -100,12 +106,13 @@ def norm_of(x: Ball, order: float, axes: Axes) -> Ball:
         # A subnormal number that is flushed to zero does not count.
         unsure = np.sum(x.may_be_zero(), axes, keepdims=True)
         return widened(Ball.of(1.0 * (x.value != 0), x.p).sum(axes, keepdims=True), unsure)
+    wide = in_power_range(x)
     if order == 2:
-        norm = (x * x).sum(axes, keepdims=True).sqrt()
+        norm = (wide * x).sum(axes, keepdims=True).sqrt()
     else:
-        norm = power(power(abs(x), order).sum(axes, keepdims=True), 1 / order)
+        norm = power(power(abs(wide), order).sum(axes, keepdims=True), 1 / order)
     # A kernel may divide by the largest element first, and multiply by it afterwards.
-    return widened(norm, 3 * x.p.unit * norm.size)
+    return in_step_range(widened(norm, 3 * x.p.unit * norm.size), x.p)
 
 
 def normalize(precision: Precision, input: Array, p: float, dim: Any, eps: float) -> Expected:
@@ -130,7 +137,7 @@ def normalize_gradient(
     if p == 0:
         return {"input": direct.rounded()}
     terms = in_any_order(g * (x / n) / n, (g.value, x.value, 1 / n.value, 1 / n.value))
-    pull = terms.sum(axes, keepdims=True)
+    pull = in_step_range(terms.sum(axes, keepdims=True), precision)
     at_eps = abs(norm.value - eps) <= norm.radius + Ball.of(eps, precision).radius
     has_zero = np.any(array == 0, axes, keepdims=True)
     clamped = np.broadcast_to(norm.value < eps, x.shape)

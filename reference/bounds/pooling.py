@@ -16,6 +16,7 @@ from .ball_rules import power, unknown, widened
 from .balls import Ball
 from .expected import NAN, Expected
 from .precision import Precision
+from .ranges import count_of, in_power_range, in_step_range
 from .rules import largest_finite
 from .winners import Winners
 
@@ -50,7 +51,7 @@ def to_pixels(call: Pooling) -> Callable[[Array], Array]:
 def divided(total: Ball, divisors: Array, call: Pooling) -> Ball:
     """A kernel may divide one axis at a time, or each term first, so that each may underflow."""
     p, axes = total.p, len(call.tables)
-    divisor = widened(Ball.of(divisors, p), 2 * (axes - 1) * p.unit * abs(divisors))
+    divisor = widened(count_of(divisors, p), 2 * (axes - 1) * p.unit * abs(divisors))
     return widened(
         total / divisor, (total.size + total.radius > 0) * call.taps.weight.shape[1] * p.floor
     )
@@ -79,7 +80,7 @@ def avg_pool_gradient(rank: int, p: Precision, upstream: Array, **args: Any) -> 
     # A kernel that pools one axis at a time adds some gradients up before it divides them.
     undivided = add(abs(np.nan_to_num(call.planes(upstream), posinf=0, neginf=0)))
     total = share.summed(add)
-    total = widened(total, may_be_nonfinite=undivided > p.working.largest)
+    total = widened(total, may_be_nonfinite=undivided > p.sums.largest)
     return {"input": total.rounded(largest_finite(add(share.size))).map(call.as_input)}
 
 
@@ -95,7 +96,8 @@ def lp_pool(rank: int, p: Precision, norm_type: float, **args: Any) -> Expected:
     if np.isinf(order):
         top = Winners(call, np.sign(order) * abs(call.x), p).value()
         return replace(top, value=abs(top.value))
-    out = signed_power(power_sum(call, Ball.of(call.x * 1.0, p), order), 1 / order)
+    total = power_sum(call, in_power_range(Ball.of(call.x * 1.0, p)), order)
+    out = in_step_range(signed_power(total, 1 / order), p)
     size = over_windows(call)(abs(call.x) ** order) ** (1 / order)
     return out.rounded(largest_finite(size)).map(call.as_output)
 
@@ -113,7 +115,8 @@ def lp_pool_gradient(
         gradient = Winners(call, np.sign(order) * abs(call.x), p).gradient(up, signs)
         return {"input": gradient.allowing(NAN * np.isnan(call.as_input(call.x)))}
     x, add = Ball.of(call.x * 1.0, p), to_pixels(call)
-    total = power_sum(call, x, order)
+    # The chain rule keeps the sum in a tensor.
+    total = in_step_range(power_sum(call, x, order), p)
     vanishes = abs(total.value) <= total.radius
     undefined = total.may_have_overflowed | ~np.isfinite(total.value)
     if order == 1:

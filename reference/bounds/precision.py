@@ -1,6 +1,7 @@
 """Floating-point formats, and the arithmetic that a kernel is declared to use."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from ..arguments import Array
 class Format:
     digits: int
     """Binary digits of the significand."""
-    largest: float
+    largest: float = field(compare=False)
+    """Formats that differ only in this round alike, and so count as equal."""
     normal: float
     """The smallest normal number."""
 
@@ -80,6 +82,18 @@ class Precision:
     @property
     def in_own_type(self) -> "Precision":
         return replace(self, working=self.output, sums=self.output)
+
+    @cached_property
+    def for_sums(self) -> "Precision":
+        """This arithmetic for a sum and what follows from it. It overflows only where `sums` do."""
+        largest = max(self.working.largest, self.sums.largest)
+        return replace(self, working=replace(self.working, largest=largest))
+
+    @cached_property
+    def for_powers(self) -> "Precision":
+        """The same for a running product, or a norm's powers. It underflows as `sums` do, too."""
+        normal = min(self.working.normal, self.sums.normal)
+        return replace(self, working=replace(self.for_sums.working, normal=normal))
 
     # The reference rounds too. Adding its unit to the kernel's covers that on every platform.
     @property

@@ -14,7 +14,7 @@ from ..products import as_blocks, interleaved, on_pairs, read_cross
 from .conv import with_bias
 from .expected import ANY_SPECIAL, Expected, Gradients
 from .precision import TF32, Precision
-from .rules import Estimate, expect_exact, finite_part, sum_of_products, summed_to
+from .rules import Estimate, expect_exact, finite_part, may_overflow, sum_of_products, summed_to
 
 Product = Callable[[Array, Array], Array]
 Bound = Callable[..., Expected]
@@ -36,9 +36,9 @@ def sum_of_triples(product: Product, a: Array, b: Array, c: Array, p: Precision)
     not_finite = product(~(np.isfinite(a) & np.isfinite(b)) * 1.0, np.ones(c.shape))
     not_finite = not_finite + product(np.ones(pairs.shape), ~np.isfinite(c) * 1.0)
     some = product(((a != 0) & (b != 0)) * 1.0, (c != 0) * 1.0) > 0
-    special = out.special | ANY_SPECIAL * (
-        (not_finite > 0) | ~(2 * max_intermediate <= p.working.largest)
-    )
+    largest_term = prod(size.max(initial=1) for size in sizes)
+    overflows = may_overflow(2 * max_intermediate, 2 * largest_term, p)
+    special = out.special | ANY_SPECIAL * ((not_finite > 0) | overflows)
     if p.tf32:
         # A matrix product may cut the factors or a partial product, and three tensors take two.
         cut = replace(out, extra_error=(2 if b.ndim == 0 else 4) * TF32.unit * out.size)
@@ -97,6 +97,13 @@ def in_float64(args: dict[str, Any]) -> dict[str, Any]:
     return {n: data(n, x) if isinstance(x, np.ndarray) else x for n, x in args.items()}
 
 
+def in_stored_parts(total: Estimate, p: Precision) -> Estimate:
+    """Let a gradient's sum be made of parts that are tensors, and so may overflow by themselves."""
+    return replace(
+        total, special=total.special | ANY_SPECIAL * (2 * total.size > p.working.largest)
+    )
+
+
 def addend_gradient(up: Array, shape: tuple[int, ...], p: Precision, factor: float = 1) -> Estimate:
     """Estimate the gradient of a term that was broadcast and added."""
     return scaled_sum(then_summed_to(np.multiply, shape), factor, up, np.ones(()), p.without_tf32)
@@ -108,10 +115,13 @@ def matmul_gradients(
     """Estimate the gradients of `a @ b`. A vector counts as a matrix of one row or column."""
     up, b = (up[..., None], b[:, None]) if b.ndim == 1 else (up, b)
     up, a = (up[..., None, :], a[None]) if a.ndim == 1 else (up, a)
-    return (
-        scaled_sum(then_summed_to(np.matmul, a.shape), factor, up, b.swapaxes(-1, -2), p),
-        scaled_sum(then_summed_to(np.matmul, b.shape), factor, a.swapaxes(-1, -2), up, p),
-    )
+
+    def gradient(x: Array, left: Array, right: Array) -> Estimate:
+        total = scaled_sum(then_summed_to(np.matmul, x.shape), factor, left, right, p)
+        broadcast = prod(x.shape[:-2]) < prod(up.shape[:-2])
+        return in_stored_parts(total, p) if broadcast else total
+
+    return gradient(a, up, b.swapaxes(-1, -2)), gradient(b, a.swapaxes(-1, -2), up)
 
 
 def multiply_gradients(up: Array, a: Array, b: Array, p: Precision) -> tuple[Estimate, Estimate]:
@@ -259,7 +269,8 @@ def cross_gradient(
     p: Precision, up: Array, input: Array, other: Array, dim: int | None
 ) -> dict[str, Estimate]:
     a, b, axis = read_cross(input, other, dim)
-    return {"input": crossed(b, up, axis, a.shape, p), "other": crossed(up, a, axis, b.shape, p)}
+    found = {"input": crossed(b, up, axis, a.shape, p), "other": crossed(up, a, axis, b.shape, p)}
+    return {name: in_stored_parts(total, p) for name, total in found.items()}
 
 
 def dot(p: Precision, input: Array, tensor: Array) -> Expected:

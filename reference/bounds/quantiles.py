@@ -48,6 +48,7 @@ def _at(terms: Array, position: Array, interpolation: str, p: Precision) -> Expe
     following = terms[:, np.minimum(below + 1, terms.shape[1] - 1)]
     special = NAN * (np.isinf(a) | np.isinf(following))
     size, max_intermediate = size_a + weight * size_b, size_a / 2 + size_b / 2 + 1
+    special = special | ANY_SPECIAL * (size_a + size_b > p.working.largest)
     no = np.zeros(size.shape)
     return Estimate(blend(a, b, weight), size, no, no + 4, max_intermediate, special).rounded(p)
 

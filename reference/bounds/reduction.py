@@ -15,6 +15,7 @@ from .ball_rules import widened
 from .balls import Ball
 from .expected import NAN, Alternatives, Expected, Gradients, unjudged
 from .precision import Precision
+from .ranges import count_of
 from .rules import expect_exact, finite_part, largest_finite
 
 
@@ -80,7 +81,7 @@ def sum_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
 def mean_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     """(2u + 2v)·|ref|."""
     up = Ball.of(upstream.reshape(-1, 1), p)
-    return _to_each_term(p, lambda count: (up / count).rounded(), **args)
+    return _to_each_term(p, lambda count: (up / count_of(count, p)).rounded(), **args)
 
 
 def _groups(r: Reduction, x: Array) -> groups.Groups:

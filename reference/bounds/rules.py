@@ -51,8 +51,9 @@ class Estimate:
     roundings: Array
     """c: the roundings. Adding a zero is exact, so only the terms that are not zero count."""
     max_intermediate: Array
-    """How large an intermediate can be. It decides overflow, and what magnifies an underflow."""
+    """How large an intermediate can be. It decides the sum's overflow, and magnifies underflow."""
     special: Array
+    """The special values that are allowed, also because a step outside the sum may overflow."""
     outside_sum: float = np.inf
     """The most roundings that lie outside the running sum, such as that of a product."""
     terms: Terms | None = None
@@ -91,6 +92,9 @@ class Estimate:
             special = special | ANY_SPECIAL * ~np.isfinite(value)
             value = np.where(vanishes & ~np.isfinite(value), 0, value)
         max_intermediate = np.maximum(self.max_intermediate, 1) * np.maximum(magnitude, 1)
+        special = special | ANY_SPECIAL * (
+            (self.roundings > 0) & (2 * max_intermediate > p.working.largest)
+        )
         roundings = self.roundings + 2 * (self.roundings > 0)
         size = self.size * magnitude
         parts = value, size, extra_error, roundings, max_intermediate, special
@@ -129,7 +133,7 @@ class Estimate:
         inexact = (self.roundings > 0) | (error > 0)
         final = 2 * p.output.unit * (abs(finite) + error) + p.output.subnormal
         error = error + inexact * (final + 2 * p.floor * self.max_intermediate)
-        overflows = inexact & ~(2 * self.max_intermediate <= p.working.largest)
+        overflows = inexact & ~(2 * self.max_intermediate <= p.sums.largest)
         special = self.special | ANY_SPECIAL * overflows
         special |= PLUS_INFINITY * (finite + error > p.output.largest)
         special |= MINUS_INFINITY * (finite - error < -p.output.largest)
@@ -137,6 +141,11 @@ class Estimate:
         error = np.where(np.isfinite(error), error, np.inf)
         scale = float(finite_part(self.size).max(initial=0))
         return Expected(np.asarray(value), error, np.asarray(special), scale, noise=noise)
+
+
+def may_overflow(total: Array, term: Any, p: Precision) -> Array:
+    """Say where a sum, or one of its terms, may overflow. Both arguments are limits on sizes."""
+    return np.asarray(~(total <= p.sums.largest) | (np.minimum(total, term) > p.working.largest))
 
 
 def finite_part(x: Array) -> Array:
@@ -190,6 +199,9 @@ def weighted_sum(x: Array, steps: Steps, p: Precision) -> Estimate:
     special = np.zeros(value.shape, np.uint8)
     if not np.isfinite(x).all():
         value, special = _through_taps(x, value, steps, weighted)
+    if weighted:
+        # The nested form subtracts two pixels, and a weight may be above 1.
+        special = special | ANY_SPECIAL * may_overflow(2 * total, 4 * largest_finite(x), p)
     # Along each axis a weight and its product are rounded, and so is the partial sum.
     outside_sum = len(steps) * (3 if weighted else 1)
 
@@ -269,6 +281,9 @@ def sum_of_products(
             count(abs(inf_a), abs(sign_b)) + count(abs(sign_a), abs(inf_b)),
             count(inf_a, sign_b) + count(sign_a, inf_b),
         )
+    largest_term = 2 * size_a.max(initial=0) * size_b.max(initial=0)
+    if not largest_term <= p.working.largest:
+        special |= ANY_SPECIAL * may_overflow(2 * size, largest_term, p)
     roundings = terms.astype(np.float64) + 2 * (terms > 0)
     measured = Terms.of(lambda f: product(f(finite_a), f(finite_b)), terms) if p.random else None
     out = Estimate(value, size, extra_error, roundings, size + terms, special, 2, measured, True)

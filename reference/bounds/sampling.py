@@ -166,6 +166,7 @@ def to_image(
 
         stray = 2 * per_image(np.where(uncertain, abs(up), 0))
         special = total.special | NAN * (per_image(may_be_nan) > 0)
+        special = special | ANY_SPECIAL * (2 * stray > p.working.largest)
         total = replace(
             total,
             extra_error=total.extra_error + stray,

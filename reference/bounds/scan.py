@@ -92,7 +92,7 @@ def cumprod(p: Precision, input: Array, dim: int, dtype: Any) -> Expected:
     x = operands(input, dtype)
     if not is_floating(x):
         return expect_exact(scan.cumprod(input, dim, dtype=dtype), p)
-    return finished(products(lines_of(x, dim), p), dim, x, np.zeros(0))
+    return finished(products(lines_of(x, dim), p.for_powers), dim, x, np.zeros(0))
 
 
 def cumprod_gradient(

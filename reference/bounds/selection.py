@@ -97,18 +97,18 @@ def norm_range(rows: Array, norm: Array, order: float, p: Precision) -> tuple[Ar
     # Both the norm and max_norm are rounded.
     slack = np.full(norm.shape, 2 * (p.unit + p.output.unit))
     if order != np.inf:
-        terms = np.count_nonzero(rows, axis=-1, keepdims=True)
+        terms, floor = np.count_nonzero(rows, axis=-1, keepdims=True), p.for_powers.floor
         total, growth = norm**order, np.expm1(p.chain(terms + 4, 5))
         # Each power may underflow. Their sum may have underflowed to 0 in float64 too.
-        lost = np.where(total > 0, terms * p.floor / total, 1)
+        lost = np.where(total > 0, terms * floor / total, 1)
         low = norm * np.maximum(1 - growth - lost, 0) ** (1 / order)
         high = norm * (1 + growth + lost) ** (1 / order)
-        high = np.where(total > 0, high, np.maximum(high, (terms * p.floor) ** (1 / order)))
+        high = np.where(total > 0, high, np.maximum(high, (terms * floor) ** (1 / order)))
         total = total * (1 + growth)
         # The root's exponent is rounded too.
         slack += abs(np.log(np.where(norm > 0, norm, 1))) * p.unit
-    low, high = low * np.maximum(1 - slack, 0), high * (1 + slack)
-    return low, high, (total >= p.working.largest) | (high >= p.output.largest)
+    low, high = np.maximum(low * (1 - slack) - p.floor, 0), high * (1 + slack) + p.floor
+    return low, high, (total >= p.sums.largest) | (high >= p.output.largest)
 
 
 def embedding_gradient(

@@ -13,6 +13,7 @@ import numpy as np
 from ..arguments import Array
 from .ball_rules import ball_like, rounded_too, tighter, widened
 from .balls import Ball
+from .ranges import in_sum_range
 from .rules import finite_part
 
 Axes = int | tuple[int, ...]
@@ -107,10 +108,11 @@ def variance(x: Ball, axes: Axes, correction: float = 0, keepdims: bool = False)
     radius = 2 * error_norm * np.sqrt(2) * np.sqrt(size) + error_norm**2
     some = (terms > 1) & (np.sum(x.size + own, axes, keepdims=True) > 0)
     # Chan's update multiplies a squared difference of means by two counts before it divides.
-    overflows = (terms > 1) & ~(max(terms, 4) * (size + radius) <= p.working.largest)
+    overflows = (terms > 1) & ~(max(terms, 4) * (size + radius) <= p.sums.largest)
+    overflows |= 2 * _top(abs(finite_part(x.value - mean.value)), axes) > p.working.largest
     finite = np.all(np.isfinite(x.value), axes, keepdims=True)
     may_be_nonfinite = np.any(may_be_nonfinite, axes, keepdims=True) | lost | overflows
-    total = x.step(
+    total = in_sum_range(x).step(
         squares, radius, may_be_nonfinite, p.chain(terms + 5, 4) / p.unit, 2 * terms * some, finite
     )
     if p.random:

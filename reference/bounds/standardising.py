@@ -14,6 +14,7 @@ from .ball_rules import either, in_any_order, rounded_too, stored, widened
 from .balls import Ball
 from .expected import NAN, Expected
 from .precision import FLOAT32, Precision
+from .ranges import in_power_range, in_step_range, in_sum_range
 from .rules import finite_part
 
 
@@ -36,9 +37,10 @@ def statistics(call: NormCall, x: Ball) -> tuple[Ball, Ball]:
         mean = stable.centre(x, call.axes, keepdims=True)
         variance = stable.variance(x, call.axes, keepdims=True)
     else:
-        mean, variance = Ball.of(0, x.p), (x * x).mean(call.axes, keepdims=True)
+        mean, variance = Ball.of(0, x.p), (in_sum_range(x) * x).mean(call.axes, keepdims=True)
     # A library's rsqrt may be off by two ulps.
-    return mean, 1 / (variance + call.eps).apply(np.sqrt, 2, (0, np.inf))
+    r = 1 / (variance + call.eps).apply(np.sqrt, 2, (0, np.inf))
+    return replace(mean, p=x.p), in_step_range(r, x.p)
 
 
 def deviations(call: NormCall, x: Ball, mean: Ball) -> Ball:
@@ -67,7 +69,7 @@ def norm(p: Precision, **args: Any) -> Expected:
         y = widened(y, p.floor * (x.size + mean.size + r.size))
     folded = (x.size + abs(mean.value)) * np.maximum(abs(scale.value), r.value)
     folded = folded if call.bias is None else folded + abs(finite_part(call.bias))
-    y = widened(y, may_be_nonfinite=(2 * folded > p.working.largest) | np.isinf(scale.value))
+    y = widened(y, may_be_nonfinite=(2 * folded > p.sums.largest) | np.isinf(scale.value))
     if call.bias is not None:
         bias = loaded(call.bias, precision_of("bias", p, args), p)
         y = rounded_too(y + bias, bias.size + y.size)
@@ -123,7 +125,7 @@ def norm_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expec
         inner = inner - g.mean(call.axes, keepdims=True) if call.centred else inner
         weights = most(np.broadcast_to(weight, x.shape))
         factors = call.count, most(up.value), weights, most(reach), reach, *[r.value] * 3
-        dx = in_any_order(inner * r, factors)
+        dx = in_any_order(in_power_range(inner * r), factors)
     else:
         dx = in_any_order(g * r, (up.value, weight, r.value))
     found = {"input": dx.map(call.restored).rounded(float((g * r).size.max(initial=0)))}
@@ -132,9 +134,9 @@ def norm_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expec
             total = terms.summed_to(parameter.shape)
             if name == "weight":
                 # Σ upstream·x may be formed before the mean is subtracted and r is applied.
-                raw = Ball.of(abs(up.value) * reach, p).summed_to(parameter.shape)
+                raw = Ball.of(abs(up.value) * reach, p.for_sums).summed_to(parameter.shape)
                 total = widened(
-                    total, may_be_nonfinite=raw.may_be_nonfinite | (raw.value > p.working.largest)
+                    total, may_be_nonfinite=raw.may_be_nonfinite | (raw.value > p.sums.largest)
                 )
             total = total.map(methodcaller("reshape", np.shape(args[name])))
             total = replace(total, p=precision_of(name, p, args))

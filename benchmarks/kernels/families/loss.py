@@ -9,7 +9,7 @@ import numpy as np
 
 from opdiff import reference
 
-from ..arithmetic import wide_sum
+from ..arithmetic import accumulated
 from ..kernel import Array, Gradients, Kernel
 
 Args = dict[str, Any]
@@ -45,7 +45,7 @@ def vjp_of(op: str, formula: Formula) -> Callable[..., Gradients]:
 def finish(losses: Array, reduction: str, divisor: Any = None) -> Any:
     if reduction == "none":
         return losses
-    total = wide_sum(losses)
+    total = accumulated(losses)
     return (
         total if reduction == "sum" else total / (np.size(losses) if divisor is None else divisor)
     )
@@ -65,12 +65,12 @@ def softplus(x: Array) -> Any:
 
 def shifted_log_softmax(x: Array, axis: int) -> Any:
     x = x - x.max(axis, keepdims=True)
-    return x - np.log(wide_sum(np.exp(x), axis, True))
+    return x - np.log(accumulated(np.exp(x), axis, True)).astype(x.dtype)
 
 
 def regression(error: Callable[[Array], Any], by_weight: bool = True) -> Formula:
     def formula(input: Array, target: Array, reduction: str, weight: Array | None) -> Any:
-        divisor = wide_sum(weight) if by_weight and weight is not None else None
+        divisor = accumulated(weight) if by_weight and weight is not None else None
         return finish(scaled(error(input - target), weight), reduction, divisor)
 
     return formula
@@ -126,7 +126,7 @@ def soft_margin_vjp(stable: bool = True) -> Formula:
         e = np.exp(input * target * (1 if stable else -1))
         chance = 1 / (1 + e) if stable else e / (1 + e)
         count = input.size if reduction == "mean" else 1
-        return {"input": -target * chance * upstream / count}
+        return {"input": -target * chance * upstream / np.float64(count)}
 
     return formula
 
@@ -140,7 +140,9 @@ def nll(ignored_count: bool = False) -> Formula:
         zero = np.zeros_like(picked)
         counted = kept | ignored_count
         # In bfloat16 a sum of ones would stop at 256.
-        divisor = int(counted.sum()) if weight is None else wide_sum(np.where(counted, votes, zero))
+        divisor = (
+            int(counted.sum()) if weight is None else accumulated(np.where(counted, votes, zero))
+        )
         return finish(np.where(kept, -votes * picked, zero), reduction, divisor)
 
     return formula
@@ -155,17 +157,17 @@ def cross_entropy(log_softmax: Formula = shifted_log_softmax) -> Formula:
 
 def by_logsumexp(x: Array, axis: int) -> Any:
     top = x.max(axis, keepdims=True)
-    return x - (top + np.log(wide_sum(np.exp(x - top), axis, True)))
+    return x - (top + np.log(accumulated(np.exp(x - top), axis, True)).astype(x.dtype))
 
 
 def direction(x: Array) -> Any:
     x = x / abs(x).max(-1, keepdims=True)
-    return x / np.sqrt(wide_sum(x * x, -1, True))
+    return x / np.sqrt(accumulated(x * x, -1, True))
 
 
 def cosine(direction: Callable[[Array], Any] = direction) -> Formula:
     def formula(input1: Array, input2: Array, target: Array, margin: float, reduction: str) -> Any:
-        cos = wide_sum(direction(input1) * direction(input2), -1)
+        cos = accumulated(direction(input1) * direction(input2), -1)
         return finish(np.where(target == 1, 1 - cos, np.maximum(cos - margin, 0)), reduction)
 
     return formula
@@ -175,7 +177,10 @@ def triplet(swapped: Formula = np.minimum) -> Formula:
     def formula(anchor: Array, positive: Array, negative: Array, p: float, **args: Any) -> Any:
         def distance(x: Array, y: Array) -> Any:
             gap = abs(x - y + args["eps"])
-            return gap.max(-1) if p == np.inf else wide_sum(gap**p, -1) ** (1 / p)
+            if p == np.inf:
+                return gap.max(-1)
+            powers = gap.astype(np.promote_types(gap.dtype, np.float32)) ** p
+            return (powers.sum(-1) ** (1 / p)).astype(gap.dtype)
 
         far = distance(anchor, negative)
         far = swapped(far, distance(positive, negative)) if args["swap"] else far

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arithmetic import wide_sum
+from ..arithmetic import accumulated
 from ..kernel import Array, Gradients, Kernel
 from ..signed import signed, signed_vjp
 
@@ -29,7 +29,7 @@ def softmax(
 ) -> Array:
     x, axes = input.astype(dtype or input.dtype), softmax_axes(input, dim)
     top = x.max(axes, keepdims=True, initial=-np.inf) if shifts else np.zeros((), x.dtype)
-    return np.asarray(finish(x, top, wide_sum(np.exp(x - top), axes, True)), x.dtype)
+    return np.asarray(finish(x, top, accumulated(np.exp(x - top), axes, True)), x.dtype)
 
 
 def shares(x: Array, top: Array, total: Array) -> Any:
@@ -42,7 +42,7 @@ def logs(x: Array, top: Array, total: Array) -> Any:
 
 def softmax_back(up: Array, input: Array, dim: Any, dtype: Any, log: bool) -> Gradients:
     y, axes = softmax(input, dim, dtype, logs if log else shares), softmax_axes(input, dim)
-    total = wide_sum(up if log else up * y, axes, True)
+    total = accumulated(up if log else up * y, axes, True)
     return {"input": np.asarray(up - np.exp(y) * total if log else y * (up - total), input.dtype)}
 
 

@@ -103,6 +103,13 @@ def root(total: Any, p: float) -> Any:
     return (total.masked_fill(zero, 1) ** (1 / p)).masked_fill(zero, 0)
 
 
+def beyond_float16(x: Any) -> Any:
+    """Convert float16 to float32, since its powers leave the range where their root does not."""
+    import torch
+
+    return x.float() if x.dtype == torch.float16 else x
+
+
 def cdist(fault: str, x1: Any, x2: Any, p: float = 2.0, compute_mode: str = "") -> Any:
     a, b = x1[..., :, None, :], x2[..., None, :, :]
     gap = (a - b).abs()
@@ -110,7 +117,9 @@ def cdist(fault: str, x1: Any, x2: Any, p: float = 2.0, compute_mode: str = "") 
         return gap.sign().masked_fill(gap.isnan(), 1).sum(-1)
     if p == 2 and fault == "always-expands-the-square":
         return root(((a * a).sum(-1) + (b * b).sum(-1) - 2 * (a * b).sum(-1)).clamp(min=0), 2)
-    return gap.amax(-1) if p == inf else root(root(gap, 1 / p).sum(-1), p)
+    if p == inf:
+        return gap.amax(-1)
+    return root(root(beyond_float16(gap), 1 / p).sum(-1), p).to(gap.dtype)
 
 
 def cosine_similarity(fault: str, x1: Any, x2: Any, dim: int = 1, eps: float = 1e-8) -> Any:
@@ -123,8 +132,8 @@ def cosine_similarity(fault: str, x1: Any, x2: Any, dim: int = 1, eps: float = 1
         norm = root(((x / top) ** 2).sum(dim, keepdim=True), 2)
         return x / top / (norm + eps / top if fault == "eps-added" else norm.clamp(min=eps / top))
 
-    a, b = torch.broadcast_tensors(x1, x2)
-    return (unit(a) * unit(b)).sum(dim)
+    a, b = torch.broadcast_tensors(beyond_float16(x1), beyond_float16(x2))
+    return (unit(a) * unit(b)).sum(dim).to(x1.dtype)
 
 
 def scaled_dot_product_attention(

@@ -1,0 +1,90 @@
+"""Cases whose sums or counts pass the range of float16, although their results fit easily.
+
+Ordinary cases seldom do that, and most calls cannot. So a few small calls are tried on the bound
+alone, in a format that ends at 32. Those in which only a narrow sum would overflow are then drawn
+again, with the lengths and values at which float16 does.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from ..reference.bounds.precision import FORMATS, Precision
+from .case import Case
+from .domain import Domain
+from .generate import Recipe, recipes
+from .op_runner import OpRunner
+from .selection import Selection
+from .spec import OpSpec
+from .verdict import Oracle
+from .vocabulary import CheckName
+
+DTYPE = "float16"
+SHORT_RANGE = replace(FORMATS[DTYPE], largest=32.0)
+PASSES: tuple[CheckName, ...] = ("gradient", "forward")
+TRIAL_LENGTH, USUAL_TRIALS, OTHER_TRIALS = 256, 4, 12
+STRESSES: tuple[tuple[str, int, int], ...] = (
+    # The kind of values, the length, and the most calls that get them.
+    ("hundreds", 300, 6),  # Even one square overflows.
+    ("near_underflow", 40, 3),  # Every square underflows.
+    ("tens", 4_100, 4),  # The sum overflows, and a count stops at 2,048.
+    ("near_one", 70_000, 2),  # The count overflows.
+)
+
+
+def judge_overflowing_sums(
+    runners: list[OpRunner], selection: Selection, cells: list[tuple[CheckName, str]]
+) -> None:
+    """Judge these cases beside the requested ones. They count only if something is wrong."""
+    able = [runner for runner in runners if not runner.backend.info.slow]
+    checks = [
+        check
+        for check in PASSES
+        if (check, DTYPE) in cells and any(each.tally.counts[DTYPE, check].cases for each in able)
+    ]
+    if not checks or able[0].op.elementwise or able[0].domain.described:
+        return
+    domain = able[0].domain
+    most = selection.count(domain.op, checks[0], DTYPE)
+    for recipe, case in domain.drawn(islice(stressed(domain, selection.seed, checks), 2 * most)):
+        oracle = Oracle(domain.op, case)
+        for runner in able:
+            if not (verdict := runner.verdict(oracle)).clean:
+                runner.tally.add(recipe, oracle, verdict)
+                runner.tally.counts[DTYPE, recipe.check].extra += 1
+
+
+def stressed(domain: Domain, seed: int, checks: list[CheckName]) -> Iterator[Recipe]:
+    """Yield each stress for the calls that it suits. Every other one has a backward pass."""
+    suited = (r for r, case in domain.drawn(trials(domain, seed)) if needs_range(domain.op, case))
+    for number, trial in enumerate(suited):
+        for values, length, calls in STRESSES:
+            if number < calls:
+                row = {**trial.row, "values": values, "long_length": length}
+                yield replace(trial, check=checks[number % len(checks)], row=row)
+
+
+def trials(domain: Domain, seed: int) -> Iterator[Recipe]:
+    """Yield the usual call with each of its dimensions long, and then calls with other options."""
+    options, scope = domain.op.options, domain.scope
+    cover = options.cover(DTYPE, scope, domain.op.portable)
+    offered = recipes(domain.op, "forward", DTYPE, f"{seed}/overflowing sums", scope)
+    for number, recipe in enumerate(islice(offered, USUAL_TRIALS + OTHER_TRIALS)):
+        row = {**recipe.row, **(cover.most_usual if number < USUAL_TRIALS else {})}
+        long = {"sizes": "long", "long_dimension": -1 - number, "long_length": TRIAL_LENGTH}
+        yield replace(recipe, row=row | long | {"values": "positive"})
+
+
+@np.errstate(all="ignore")
+def needs_range(op: OpSpec, case: Case) -> bool:
+    """Say whether a result fits the short range, and may overflow only if its sums have it too."""
+    narrow = replace(Precision.of(DTYPE), output=SHORT_RANGE, working=SHORT_RANGE, sums=SHORT_RANGE)
+    if (
+        case.working_dtype != DTYPE
+        or not (at_risk := op.expected(narrow, case.args)["out"].special).any()
+    ):
+        return False
+    wide = op.expected(replace(narrow, sums=Precision.of(DTYPE).sums), case.args)["out"]
+    return bool(((at_risk > 0) & (wide.special == 0)).any())
