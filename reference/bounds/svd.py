@@ -60,7 +60,9 @@ def linalg_svd(p: Precision, A: Array, full_matrices: bool) -> tuple[Expected, .
     largest = s.max(-1, keepdims=True, initial=0)[..., None]
     of_u = Residual("outᵀ·out − I", columns_residual, 2 * allowed, 1.0)
     of_vh = Residual("out_2·out_2ᵀ − I", rows_residual, 2 * allowed, 1.0)
-    of_s = Residual("out_1 − sorted |out_1|", order_residual, np.where(relative > 0, 0, np.inf), 0)
+    # A kernel that flushes takes subnormal numbers of either sign for equal.
+    disorder = np.where(relative > 0, 2 * p.flush_subnormals * p.output.normal, np.inf)
+    of_s = Residual("out_1 − sorted |out_1|", order_residual, disorder, 0)
     product = Residual("out·diag(out_1)·out_2 − A", product_residual, 3 * moved, largest)
 
     def unit_vectors(x: Array, *residuals: Residual) -> Expected:
