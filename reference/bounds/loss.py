@@ -21,7 +21,7 @@ from .precision import Precision
 def softplus(x: Ball) -> Ball:
     """The definition adds the exponential to 1, which may round it away."""
     out = x.apply(softplus_of, 2 * ULPS)
-    return widened(out, x.p.unit + fast_math.log_error(x.p))
+    return widened(out, (x.p.unit + fast_math.log_error(x.p)) * np.isfinite(x.value))
 
 
 def sigmoid(x: Ball) -> Ball:
