@@ -14,7 +14,8 @@ import numpy as np
 from ..reference.bounds.precision import FORMATS, Precision
 from .case import Case
 from .domain import Domain
-from .generate import Recipe, recipes
+from .generate import Recipe
+from .long_sums import trials
 from .op_runner import OpRunner
 from .selection import Selection
 from .spec import OpSpec
@@ -24,7 +25,7 @@ from .vocabulary import CheckName
 DTYPE = "float16"
 SHORT_RANGE = replace(FORMATS[DTYPE], largest=32.0)
 PASSES: tuple[CheckName, ...] = ("gradient", "forward")
-TRIAL_LENGTH, USUAL_TRIALS, OTHER_TRIALS = 256, 4, 12
+TRIALS, USUAL_TRIALS = 16, 4
 STRESSES: tuple[tuple[str, int, int], ...] = (
     # The kind of values, the length, and the most calls that get them.
     ("hundreds", 300, 6),  # Even one square overflows.
@@ -58,23 +59,15 @@ def judge_overflowing_sums(
 
 def stressed(domain: Domain, seed: int, checks: list[CheckName]) -> Iterator[Recipe]:
     """Yield each stress for the calls that it suits. Every other one has a backward pass."""
-    suited = (r for r, case in domain.drawn(trials(domain, seed)) if needs_range(domain.op, case))
+    offered = trials(domain, DTYPE, f"{seed}/overflowing sums", USUAL_TRIALS, "positive")
+    suited = (
+        r for r, case in domain.drawn(islice(offered, TRIALS)) if needs_range(domain.op, case)
+    )
     for number, trial in enumerate(suited):
         for values, length, calls in STRESSES:
             if number < calls:
                 row = {**trial.row, "values": values, "long_length": length}
                 yield replace(trial, check=checks[number % len(checks)], row=row)
-
-
-def trials(domain: Domain, seed: int) -> Iterator[Recipe]:
-    """Yield the usual call with each of its dimensions long, and then calls with other options."""
-    options, scope = domain.op.options, domain.scope
-    cover = options.cover(DTYPE, scope, domain.op.portable)
-    offered = recipes(domain.op, "forward", DTYPE, f"{seed}/overflowing sums", scope)
-    for number, recipe in enumerate(islice(offered, USUAL_TRIALS + OTHER_TRIALS)):
-        row = {**recipe.row, **(cover.most_usual if number < USUAL_TRIALS else {})}
-        long = {"sizes": "long", "long_dimension": -1 - number, "long_length": TRIAL_LENGTH}
-        yield replace(recipe, row=row | long | {"values": "positive"})
 
 
 @np.errstate(all="ignore")

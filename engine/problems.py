@@ -98,8 +98,8 @@ class Pooled(Struct, frozen=True):
     def in_words(self, name: str) -> str:
         over = f"over {len(self.places):,} of its elements"
         if self.statistic == "mean":
-            off = f"too {'large' if self.got > 0 else 'small'} by a relative {abs(self.got):.2g}"
-            return f"{name} is {off} on average {over}, where rounding explains {self.limit:.2g}"
+            off = f"too {'large' if self.got > 0 else 'small'} by a relative {abs(self.got):.3g}"
+            return f"{name} is {off} on average {over}, where rounding explains {self.limit:.3g}"
         times = f"{self.got:.2f} times what rounding gives at most"
         return f"the rms error of {name} {over} is {times}, where chance explains {self.limit:.2f}"
 

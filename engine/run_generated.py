@@ -6,6 +6,7 @@ from . import extra_cases, probes
 from .backends.backend import Backend
 from .domain import Domain
 from .ledger import Entry
+from .long_sums import judge_long_sums
 from .near_entries import judge_near_entries
 from .op_runner import OpRunner, ReplayCache, conclude
 from .overflowing_sums import judge_overflowing_sums
@@ -40,6 +41,7 @@ def run_generated(
             for backend in backends:
                 backend.restart_if_on_cpu()
         judge_cell(runners, selection, check, dtype, tick)
+    judge_long_sums(runners, selection, cells)
     judge_overflowing_sums(runners, selection, cells)
     outcome = Outcome()
     for runner in runners:

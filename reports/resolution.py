@@ -50,4 +50,5 @@ def summary(cells: Iterable[Cell]) -> Iterator[str]:
             coarser = f" (up to {shown(found[worst])}, in {worst})" * (found[worst] > typical)
             parts.append(f"{dtype} {shown(typical)}{coarser}")
     if parts:
-        yield f"Resolution, {MEANING}{' in a typical operator' * (len(ops) > 1)}: {', '.join(parts)}."
+        where = " in a typical operator" * (len(ops) > 1)
+        yield f"Resolution, {MEANING}{where}: {', '.join(parts)}."

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from math import inf
 
 from ..backends.backend import Backend
 from ..case import Case
@@ -27,6 +28,8 @@ SLOW_BUDGET = 8
 SMALL_ENOUGH = 16
 WITNESSES = 12
 REPEATS = 4
+CLEAR = 1.5
+"""A case that fails the expected-error test by this factor still does so with other roundings."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,13 @@ class Triage:
         return None
 
 
+def excess(verdict: Verdict, problem: Problem) -> float:
+    """Return the factor by which a problem passes the limit of the expected-error test."""
+    if problem.pooled:
+        return abs(problem.pooled.got) / problem.pooled.limit
+    return verdict.accuracy.worst.rank[0] if problem.statistical and verdict.accuracy.worst else inf
+
+
 @dataclass
 class Investigation:
     """The search for the cause of one failure."""
@@ -76,6 +86,8 @@ class Investigation:
     problem: Problem | None = None
     witnesses: Sequence[Recipe] = ()
     deviations: dict[str, Deviation] = field(default_factory=dict)
+    least_excess: float = 0
+    """How clearly a changed case must fail the expected-error test, to count as failing."""
 
     def oracle(self, case: Case) -> Oracle:
         return Oracle(self.triage.domain.op, replace(case, dirty=self.dirty))
@@ -101,6 +113,8 @@ class Investigation:
         if any(signature.covers(self.wanted, oracle.features) for signature in self.signatures):
             return None
         verdict, problem = self.run(oracle)
+        if problem is not None and excess(verdict, problem) < self.least_excess:
+            return None
         if problem is not None:
             return True if pattern in (None, error_pattern(problem)) else None
         return False if verdict.judged and verdict.clean else None
@@ -112,6 +126,7 @@ class Investigation:
         if problem is not None:
             self.case, self.problem = oracle.case, problem
             self.deviations = deviations(verdict.problems)
+            self.least_excess = self.least_excess or min(excess(verdict, problem), CLEAR)
         return problem is not None
 
     def is_intermittent(self) -> bool:

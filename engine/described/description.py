@@ -25,8 +25,11 @@ from ..spec import REFUSALS, Args, OpSpec
 from ..vocabulary import CheckName
 
 DENSE: tuple[Row, ...] = (
-    {"values": "normal"},
+    # A softmax of these is flat, so its own rounding is small.
     {"values": "normal", "scale": 1 / 4},
+    # A softmax of these has a few large terms, any of which a kernel may miss.
+    {"values": "normal", "scale": 4},
+    {"values": "normal"},
     {"values": "positive"},
 )
 """The kinds of dense random data, in the order in which they come."""
