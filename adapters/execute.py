@@ -15,7 +15,7 @@ from .memory import dirty_memory
 from .messages import NoResult, Reply, Request, Returned
 from .native import UPDATED, NotRun, Unsupported, named_results
 from .runtime import Backward, Runtime, Vjp
-from .wire import Named, Ref, Tensor, Unread
+from .wire import LARGE, Named, Ref, Tensor, Unread, raw
 
 OTHER_SIGNATURE = re.compile(r"\(\) (got an unexpected keyword|missing \d+ required)")
 NO_BACKWARD = re.compile(r"You must implement (either )?the backward")
@@ -179,7 +179,11 @@ def located(text: str, error: BaseException) -> str:
 
 def differs(after: Tensor | None, before: Tensor) -> bool:
     same_shape = after is not None and after.data.shape == before.data.shape
-    return not (after and same_shape and after.data.tobytes() == before.data.tobytes())
+    if not (after and same_shape):
+        return True
+    new, old = raw(after.data), raw(before.data)
+    starts = range(0, max(new.size, old.size), LARGE)
+    return any(new[at : at + LARGE].tobytes() != old[at : at + LARGE].tobytes() for at in starts)
 
 
 def by_name(returned: Any, names: list[str]) -> Mapping[str, Any]:

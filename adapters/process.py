@@ -73,7 +73,7 @@ class ForkServer:
     def reap(self) -> int:
         """End the child if it is still there, and return its exit status."""
         self.control.sendall(b"k")
-        return int.from_bytes(wire.read_exactly(self.control, 4), "little", signed=True)
+        return int.from_bytes(wire.read_into(self.control, bytearray(4)), "little", signed=True)
 
     def last_words(self) -> str:
         self.log.seek(max(self.log.seek(0, os.SEEK_END) - 2000, 0))

@@ -17,6 +17,8 @@ LENGTHS = struct.Struct("<QQ")
 PLAIN = frozenset((str, int, float, bool, type(None)))
 MESSAGES: dict[str, type] = {}
 T = TypeVar("T")
+LARGE = 2**20
+"""From this many bytes, tensors are sent from their own memory, and read straight into it."""
 
 
 def message(kind: type[T]) -> type[T]:
@@ -75,7 +77,7 @@ class Named:
 
 
 def send(channel: socket.socket, content: Any) -> None:
-    chunks: list[bytes] = []
+    chunks: list[bytes | memoryview] = []
 
     def encode(value: Any) -> Any:
         if type(value) in PLAIN:
@@ -93,23 +95,33 @@ def send(channel: socket.socket, content: Any) -> None:
             return {"bytes": len(value)}
         if isinstance(value, Tensor):
             data = value.data
-            chunks.append(data.tobytes())
+            chunks.append(data.tobytes() if data.nbytes < LARGE else raw(data).data)
             view = (value.shape, value.strides, value.offset)
             return {"tensor": (value.dtype, data.nbytes, data.dtype.str, data.shape, *view)}
         return value
 
     header = json.dumps(encode(content)).encode()
-    channel.sendall(b"".join([LENGTHS.pack(len(header), sum(map(len, chunks))), header, *chunks]))
+    size = sum(map(len, chunks))
+    parts = [LENGTHS.pack(len(header), size), header, *chunks]
+    for part in parts if size >= LARGE else [b"".join(parts)]:
+        channel.sendall(part)
+
+
+def raw(array: NDArray[Any]) -> NDArray[np.uint8]:
+    """Return an array's bytes in row-major order, without a copy if it is contiguous."""
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 
 def receive(channel: socket.socket) -> Any:
     """Raises `EOFError` if the other end is gone."""
-    header_size, body_size = LENGTHS.unpack(read_exactly(channel, LENGTHS.size))
-    content = read_exactly(channel, header_size + body_size)
+    header_size, body_size = LENGTHS.unpack(read_into(channel, bytearray(LENGTHS.size)))
+    content = read_into(channel, bytearray(header_size + body_size * (body_size < LARGE)))
     position = header_size
 
-    def chunk(size: int) -> bytearray:
+    def chunk(size: int) -> Any:
         nonlocal position
+        if body_size >= LARGE:
+            return read_into(channel, np.empty(size, np.uint8))
         position += size
         return content[position - size : position]
 
@@ -132,8 +144,7 @@ def receive(channel: socket.socket) -> Any:
     return decode(json.loads(content[:header_size]))
 
 
-def read_exactly(channel: socket.socket, size: int) -> bytearray:
-    content = bytearray(size)
+def read_into(channel: socket.socket, content: Any) -> Any:
     rest = memoryview(content)
     while rest:
         count = channel.recv_into(rest)

@@ -14,7 +14,7 @@ from ._settings import Settings
 from ._status import COULD_NOT_RUN, status
 from .engine import run as engine
 from .engine.assemble import by_reason
-from .engine.calls.replay_call import MEMORY, replay_calls
+from .engine.calls.replay_call import replay_calls
 from .engine.errors import UsageError
 from .engine.explain.stored_case import explain_case
 from .engine.files.casefiles import read_case, read_files
@@ -23,6 +23,7 @@ from .engine.files.resultfiles import NAME
 from .engine.files.writing import encoded
 from .engine.hunt import loop
 from .engine.job import Job, ReplayInputs
+from .engine.large.limits import MEMORY
 from .engine.replay import distinct_cases
 from .engine.results import Results
 from .reports import terminal

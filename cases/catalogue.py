@@ -49,10 +49,13 @@ def load(name: str) -> OpSpec:
 @cache
 def specs_of(family: str) -> dict[str, OpSpec]:
     from .known import models_of
+    from .splits import split_of
 
     specs = import_module(f".ops.{family}", __package__).SPECS
     return {
-        spec.name: replace(spec, family=family, models=cache(partial(models_of, spec.name)))
+        spec.name: replace(
+            spec, family=family, models=cache(partial(models_of, spec.name)), split=split_of(spec)
+        )
         for spec in specs
     }
 

@@ -120,6 +120,7 @@ def join_cells(a: Cell, b: Cell) -> Cell:
         skipped=dict(Counter(a.skipped) + Counter(b.skipped)),
         elements=a.elements + b.elements,
         not_judged=a.not_judged + b.not_judged,
+        unsampled=a.unsampled + b.unsampled,
         worst=worst_of((a.worst, b.worst)),
         worst_passing=worst_of((a.worst_passing, b.worst_passing)),
         profile=merged_profile([a.profile, b.profile]),

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..adapters.native import FLOATS, items_of
 from ..reference.arguments import Array, is_floating, is_inexact, view_as_real
+from ..reference.blocks import BLOCK, blocks
 from .randomness import looks_random
 from .vocabulary import CheckName
 
@@ -132,11 +133,29 @@ def map_upstream(change: Callable[[Array], Array], upstream: Upstream) -> Upstre
     return tuple(map(change, upstream)) if isinstance(upstream, tuple) else change(upstream)
 
 
+def unusual(x: Array) -> Array:
+    """Return a few elements of a large floating tensor, among them each kind of special value."""
+    limits, bits = ml_dtypes.finfo(x.dtype), x.reshape(-1).view(f"u{x.itemsize}")
+    ends = np.array([limits.smallest_normal, float(limits.max) / 16, np.inf], x.dtype)
+    normal, large, infinite = ends.view(bits.dtype)
+    kept, sign = [bits[:1]], 1 << (8 * x.itemsize - 1)
+    # The order of magnitudes is that of their bits, on which half types are much quicker.
+    edges = np.array([1, normal, normal + 1, infinite, infinite + 1], bits.dtype)
+    for part in blocks(bits.size, 1):
+        own = bits[part]
+        size = own & (sign - 1)
+        if (odd := (size > large) | ((size <= normal) & (own != 0))).any():
+            kinds = np.searchsorted(edges, size[odd], "right")
+            kept.append(own[odd][np.unique(kinds, return_index=True)[1]])
+    return np.concatenate(kept).view(x.dtype)
+
+
 def special_kinds(x: Array) -> Iterator[str]:
     if x.size == 0:
         yield "empty"
     elif is_floating(x):
-        limits, wide = ml_dtypes.finfo(x.dtype), x.astype(np.float64)
+        limits = ml_dtypes.finfo(x.dtype)
+        wide = (x if x.size <= BLOCK else unusual(x)).astype(np.float64)
         magnitude = abs(wide)
         if not (most := magnitude.max()) <= float(limits.max) / 16:
             if np.isnan(most):

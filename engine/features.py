@@ -7,10 +7,11 @@ import numpy as np
 from ..adapters.native import UPDATED
 from ..adapters.spelling import Spelling, spelling
 from .case import SPECIAL_KINDS, UPSTREAM, Case
+from .large.sample import typical_args
 from .layouts import span
 from .options import Row
 from .ranges import is_range, parse_range
-from .spec import Features, OpSpec
+from .spec import Args, Features, OpSpec
 
 ABSENT = "false"
 RUNGS = (8, 16, 32, 64, 128, 256, 1024, 2048, 32768)
@@ -47,7 +48,7 @@ def features(op: OpSpec, case: Case) -> Features:
         found |= {f"scalar_{n}": True for n in op.data if isinstance(case.args.get(n), int | float)}
         return {name: word(value) for name, value in (found | {"broken": case.broken}).items()}
     with np.errstate(all="ignore"):
-        found |= op.features(op.complete(case.args))
+        found |= op.features(described_args(op, case))
     found |= {f"gradient_of_{case.argument_of(name)}": True for name in case.wrt}
     found |= {
         f"layout_of_{case.argument_of(name)}": layout for name, layout in case.layouts.items()
@@ -63,6 +64,12 @@ def features(op: OpSpec, case: Case) -> Features:
     largest = max(spans, default=0)
     found |= {f"tensor_over_{n}": True for n in TOTALS if largest > n}
     return {name: word(value) for name, value in found.items()}
+
+
+def described_args(op: OpSpec, case: Case) -> Args:
+    """Return the complete arguments. Those of a large call are cut to one block."""
+    call = op.large(case.args)
+    return op.complete(case.args) if call is None else typical_args(call)
 
 
 def general_features(op: OpSpec) -> Iterator[str]:

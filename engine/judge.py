@@ -42,10 +42,13 @@ class Accuracy:
     worst: Worst | None = None
     resolution: float = np.inf
     """The smallest relative error in all floating outputs that would have been caught."""
+    unsampled: int = 0
+    """The elements of large calls that lay outside the sample."""
 
     def add(self, other: "Accuracy") -> None:
         self.judged += other.judged
         self.not_judged += other.not_judged
+        self.unsampled += other.unsampled
         self.worst = worst_of((self.worst, other.worst))
         self.resolution = min(self.resolution, other.resolution)
 

@@ -10,13 +10,14 @@ from ..adapters.native import Arithmetic
 from ..reference.arguments import Array, in_double, is_inexact
 from ..reference.bounds.expected import Expected, unjudged
 from ..reference.bounds.precision import FORMATS, Precision
-from .case import Case, map_upstream
+from .case import Case, Upstream
 from .features import features
 from .judge import judge_residual, judge_values, right_elements, wrong_totals
 from .ledger import ANYTHING, LARGEST, Effect, Entry, Value
 from .models import Pass
 from .outputs import is_forward
 from .problems import Problem
+from .spec import Args
 from .verdict import Oracle, Verdict, precisions
 
 SAMPLED = 8
@@ -89,11 +90,13 @@ class LedgerMatcher:
         names = dict.fromkeys(e.effect.model for e in entries if e.effect and e.effect.model)
         # The order of an operator's models is that in which its kernel makes the mistakes.
         models = tuple(model for name, model in op.models().items() if name in names)
-        given = None if is_forward(output) else case.upstream
-        upstream = None if given is None else map_upstream(in_double, given)
         got = seen[output]
+
+        def rule(p: Precision, upstream: Upstream | None, args: Args) -> dict[str, Expected]:
+            return Pass(op, args, upstream, p, models).expect()
+
         try:
-            modelled = Pass(op, op.complete(case.args), upstream, p, models).expect()[output]
+            modelled = self.oracle.evaluated(rule, p, backward=not is_forward(output))[output]
         except Exception:
             # A model that raises on a call explains nothing in it.
             return np.zeros(got.shape, bool)

@@ -84,6 +84,8 @@ class Cell(Struct, frozen=True):
     """How many of `cases` were added because most others were known or unsupported."""
     resolution: float | None = None
     """The smallest relative error that would have been caught, in the worst class of size."""
+    unsampled: int = 0
+    """Further elements, of large calls, that lay outside the sample. They are not in `elements`."""
 
     @property
     def key(self) -> tuple[str, str, str, str]:

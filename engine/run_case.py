@@ -8,10 +8,12 @@ from functools import cache, partial
 import msgspec
 import numpy as np
 
+from ..adapters.messages import Reply
 from ..adapters.native import Arithmetic, NoKernel, Unsupported
 from ..reference.bounds.precision import FORMATS
 from .backends.backend import Backend
 from .case import UPSTREAM, Case
+from .large.judging import judge_in_blocks
 from .ledger import Entry
 from .ledger_matching import LedgerMatcher
 from .problems import Problem
@@ -37,10 +39,37 @@ def run_case(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> 
     except Unsupported as reason:
         return Verdict(unsupported=str(reason), no_kernel=isinstance(reason, NoKernel))
 
+    in_ledger = partial(with_ledger, ledger, declared, call.first_only)
+    verdict = judge_in_blocks(oracle, replies, partial(in_ledger, case.is_random))
+    if any(problem.statistical for problem in verdict.problems):
+        verdict = confirmed(verdict, oracle, sent, backend)
+        if verdict.clean:
+            verdict = judge_in_blocks(oracle, replies, partial(in_ledger, False))
+    risky = any(
+        "crash" in entry.kinds and entry.covers(oracle.features, oracle.case) for entry in ledger
+    )
+    problems = [*verdict.problems, *(problem for problem, _ in verdict.known)]
+    if risky or any(problem.kind in ("accepted", "mutated") for problem in problems):
+        # It may have written out of bounds, which must not be blamed on a later case.
+        backend.restart_if_on_cpu()
+    return verdict
+
+
+def with_ledger(
+    ledger: Sequence[Entry],
+    declared: Arithmetic,
+    first_only: bool,
+    is_random: bool,
+    oracle: Oracle,
+    replies: list[Reply],
+) -> Verdict:
+    """Judge the replies to a call, or to one block of it, and set apart what is known."""
+    case = oracle.case
+
     @cache
     def judged_in(arithmetic: Arithmetic, random: bool) -> Verdict:
         passes = (replace(p, random=random) for p in precisions(case, arithmetic))
-        return judge(oracle, replies, call.first_only, *passes)
+        return judge(oracle, replies, first_only, *passes)
 
     def diagnosed(problem: Problem, random: bool) -> Problem:
         """Mark a wrong value that would be right in a narrower format."""
@@ -62,21 +91,13 @@ def run_case(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> 
         return verdict
 
     # The expected error is never above the worst case, so a result within it has passed both.
-    found = judged_in(declared, case.is_random)
-    if not (case.is_random and wrong_values(found)):
-        verdict = matched(case.is_random)
-    elif wrong_values(judged_in(declared, False)):
-        verdict = matched(False)
-    else:
-        verdict = confirmed(matched(True), oracle, sent, backend)
-        verdict = matched(False) if verdict.clean else verdict
-    risky = any(
-        "crash" in entry.kinds and entry.covers(oracle.features, oracle.case) for entry in ledger
-    )
-    if risky or any(problem.kind in ("accepted", "mutated") for problem in found.problems):
-        # It may have written out of bounds, which must not be blamed on a later case.
-        backend.restart_if_on_cpu()
-    return verdict
+    if not (is_random and wrong_values(judged_in(declared, True))):
+        return matched(is_random)
+    if wrong_values(judged_in(declared, False)):
+        return matched(False)
+    verdict = matched(True)
+    marked = [msgspec.structs.replace(p, statistical=p.kind == "value") for p in verdict.problems]
+    return replace(verdict, problems=marked)
 
 
 def wrong_values(verdict: Verdict) -> set[str]:
@@ -96,13 +117,10 @@ def confirmed(verdict: Verdict, oracle: Oracle, sent: Case, backend: Backend) ->
         declared, again = backend.target.arithmetic(op, case.working_dtype), Oracle(op, case)
         with suppress(Unsupported):
             call, replies = backend.run(op, case, False, lambda: again.largest_output(declared))
-            passes = (replace(p, random=True) for p in precisions(case, declared))
-            wrong = wrong_values(judge(again, replies, call.first_only, *passes))
-    problems = [
-        msgspec.structs.replace(problem, statistical=problem.kind == "value")
-        for problem in verdict.problems
-        if problem.kind != "value" or problem.output in wrong
-    ]
+            p, backward = (replace(p, random=True) for p in precisions(case, declared))
+            plainly = partial(judge, first_only=call.first_only, p=p, backward=backward)
+            wrong = wrong_values(judge_in_blocks(again, replies, plainly))
+    problems = [each for each in verdict.problems if not each.statistical or each.output in wrong]
     return replace(verdict, problems=problems)
 
 

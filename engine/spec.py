@@ -16,7 +16,8 @@ from ..reference.bounds.precision import Precision
 from .case import Case
 from .draw import Draw
 from .explainer import Explainer
-from .memory_estimates import LIKE_INPUTS, MemoryEstimate
+from .large.split import BUDGET, LargeCall, Split
+from .memory_estimates import LIKE_INPUTS, PER_ELEMENT, MemoryEstimate
 from .models import Model
 from .options import Options, Scope
 from .params import Data, Role, Shape
@@ -34,6 +35,8 @@ Result = Array | tuple[Array, ...]
 Expectation = Expected | tuple[Expected, ...]
 
 REFUSALS = (ValueError, TypeError, IndexError)
+FEW_ELEMENTS = 2**10
+"""A call whose tensors have fewer elements than this is never taken for a large one."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,8 @@ class OpSpec:
     family: str = ""
     models: Callable[[], Mapping[str, Model]] = dict
     """Loads the models of defects that a ledger entry may name. The catalogue sets these two."""
+    split: Callable[[Mapping[str, Any]], Split | None] | None = None
+    """Returns the axes along which a call splits. The catalogue sets this too."""
     calls: Mapping[str, str] | None = None
     """For another package's operator, its function in each framework: `module:function`."""
 
@@ -165,6 +170,48 @@ class OpSpec:
             name: args[name] for name in self.parameters if name in args and not at_default(name)
         }
 
+    def estimate(self, args: Mapping[str, Any]) -> int:
+        """Return the most bytes that judging a call whole can take, from its complete arguments."""
+        inputs = sum(x.size for _, x in items_of(args) if isinstance(x, np.ndarray))
+        # In float64, so that reading the arguments does not convert them.
+        zeros = {
+            n: np.broadcast_to(0.0, x.shape)
+            for n, x in args.items()
+            if n in self.data and isinstance(x, np.ndarray)
+        }
+        return PER_ELEMENT * inputs + self.memory({**args, **zeros})
+
+    def large(self, args: Mapping[str, Any]) -> LargeCall | None:
+        """Return how a call splits, if it is too large to judge whole. Only shapes are read."""
+        elements = sum(x.size for x in args.values() if isinstance(x, np.ndarray))
+        if self.split is None or elements < FEW_ELEMENTS:
+            return None
+        args = self.complete(args)
+        try:
+            if self.estimate(args) <= BUDGET:
+                return None
+            call = (split := self.split(args)) and LargeCall(split, args, self.estimate)
+            return call if call and call.lengths else None
+        except (*REFUSALS, ArithmeticError, AttributeError):
+            # The call is invalid, and the reference says why.
+            return None
+
+    def results(self, args: Mapping[str, Any]) -> Result:
+        """Return what has the shapes and types of the reference's result, or raise as it does.
+
+        For a large call the values mean nothing, since only a tiny part of it is computed.
+        """
+        with np.errstate(all="ignore"):
+            if (call := self.large(args)) is None:
+                return self.reference(**args)
+            cut = call.probe([n for n, role in self.params.items() if getattr(role, "fill", None)])
+            result = self.reference(**call.cut_args(cut))
+        blanks = tuple(
+            np.broadcast_to(np.zeros((), x.dtype), call.whole_shape(name, x.shape, cut))
+            for name, x in named_results(result).items()
+        )
+        return blanks if isinstance(result, tuple) else blanks[0]
+
     def out(self, args: Mapping[str, Any]) -> Array:
         """Return the reference's result, or the first element if it is a tuple."""
         with np.errstate(all="ignore"):
@@ -206,9 +253,8 @@ class OpSpec:
         return case.working_dtype if case.working_dtype in FLOATS else "float32"
 
     def differentiable_outputs(self, args: Mapping[str, Any]) -> dict[str, Array]:
-        """Return the reference's floating outputs. In a tuple they come before any others."""
-        with np.errstate(all="ignore"):
-            results = named_results(self.reference(**args))
+        """Return the floating `results`. In a tuple they come before any others."""
+        results = named_results(self.results(args))
         return {name: x for name, x in results.items() if is_inexact(x)}
 
     def with_upstream(self, case: Case, make: Callable[[tuple[int, ...], str], Array]) -> Case:
@@ -222,7 +268,7 @@ class OpSpec:
     def refusal(self, args: Mapping[str, Any]) -> str | None:
         """Return why the reference refuses these arguments, or None if it takes them."""
         try:
-            self.out(args)
+            self.results(args)
         except REFUSALS as error:
             return str(error)
         return None

@@ -132,7 +132,8 @@ class Tally:
             got = {
                 name: x for name, x in verdict.arrays.items() if CHECK[case.check].profiled(name)
             }
-            if got and self.charted and "float" in case.dtype:
+            # The answers for a large call are not kept.
+            if got and verdict.expected and self.charted and "float" in case.dtype:
                 count.profiles.append(profile(case, got, verdict.expected))
         for entry, problem in by_entry(verdict).items():
             hits = self.hits.setdefault(entry, Hits((case, problem)))
@@ -177,6 +178,7 @@ class Tally:
             merged_profile(count.profiles),
             count.extra,
             max(count.resolutions.values(), default=None),
+            count.accuracy.unsampled,
         )
 
     def coverage(self) -> Coverage:

@@ -1,18 +1,22 @@
 """The numbers in a tensor: ordinary data of several hard kinds, and special values."""
 
 from collections.abc import Callable
+from math import prod
 
 import ml_dtypes
 import numpy as np
 from numpy.random import Generator
 
 from ..reference.arguments import Array, view_as_real
+from ..reference.blocks import blocks
 from .case import numpy_dtype
 from .vocabulary import COMPLEX_PARTS
 
 Shape = tuple[int, ...]
 Filler = Callable[[Generator, Shape, int], Array]
 """Takes the exponent of the largest scale at which products of two numbers are still safe."""
+MANY = 2**21
+"""More elements than this are drawn in blocks, so that they are never all held in float64."""
 
 
 def signs(rng: Generator, shape: Shape) -> Array:
@@ -69,6 +73,11 @@ def ordinary(rng: Generator, shape: Shape, dtype: str, kind: str) -> Array:
         return ordinary(rng, (*shape, 2), COMPLEX_PARTS[dtype], kind).view(dtype)[..., 0]
     if dtype == "bool":
         return np.asarray(rng.random(shape) < 0.5)
+    if "float" in dtype and (size := prod(shape)) > MANY:
+        out = np.empty(size, numpy_dtype(dtype))
+        for part in blocks(size, 1):
+            out[part] = ordinary(rng, out[part].shape, dtype, kind)
+        return out.reshape(shape)
     if "float" in dtype:
         fill = FLOAT_KINDS.get(kind) or SAME_SIGNED[kind]
         return rounded(fill(rng, shape, 4 if dtype == "float16" else 30), dtype)

@@ -3,27 +3,31 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import prod
 
 import numpy as np
 
 from ..adapters.messages import NoResult, Reply, Returned, is_kind
-from ..adapters.native import UPDATED, Arithmetic
+from ..adapters.native import UPDATED, Arithmetic, named_results
 from ..adapters.wire import Tensor, Unread
 from ..reference.arguments import Array, in_double
 from ..reference.bounds.expected import Expected
 from ..reference.bounds.precision import OWN, Precision
 from .backends.backend import as_array
-from .case import Case, map_upstream, numpy_dtype
+from .case import Case, Upstream, map_upstream, numpy_dtype
 from .features import features
 from .flushing import allowing_flushes
 from .judge import Accuracy, judge_output, judge_residual, judge_total, wrong_shape
+from .large.split import LargeCall
 from .ledger import Entry
 from .outputs import BACKWARD, is_forward, label
 from .problems import Problem
-from .spec import Expectation, Features, OpSpec, by_output
+from .spec import Args, Features, OpSpec, by_output
 
 TOO_WIDE = "every bound is too wide"
 OTHER_SHAPE = "the output has another allowed shape than the upstream gradient"
+Rule = Callable[[Precision, Upstream | None, Args], dict[str, Expected]]
+"""Returns the allowed answers of the forward pass or, given upstream gradients, the backward."""
 
 
 def precisions(case: Case, arithmetic: Arithmetic) -> list[Precision]:
@@ -47,34 +51,61 @@ class Oracle:
 
     op: OpSpec
     case: Case
-    _forward: dict[Precision, Expectation] = field(default_factory=dict)
+    _forward: dict[Precision, dict[str, Expected]] = field(default_factory=dict)
     _backward: dict[Precision, dict[str, Expected]] = field(default_factory=dict)
+    length: int | None = None
+    """The length of the tuple that the call returns, if it does. `forward` sets it."""
 
     @cached_property
     def features(self) -> Features:
         return features(self.op, self.case)
 
-    def forward(self, p: Precision) -> dict[str, Expected]:
-        return by_output(self.expectation(p))
+    @cached_property
+    def large(self) -> LargeCall | None:
+        return None if self.case.broken else self.op.large(self.case.args)
 
-    def expectation(self, p: Precision) -> Expectation:
+    @cached_property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """The right shape of each output and gradient."""
+        own = {name: x.shape for name, x in self.case.tensors.items()}
+        shapes = {
+            name: x.shape for name, x in named_results(self.op.results(self.case.args)).items()
+        }
+        updated = {UPDATED + name: own[name] for name in self.op.updates if name in own}
+        return shapes | updated | {name: own[name] for name in self.case.wrt}
+
+    def evaluated(self, rule: Rule, p: Precision, backward: bool) -> dict[str, Expected]:
+        """Apply the operator's own bounds, or the model of a defect, to one pass."""
+        given = self.case.upstream if backward else None
+        upstream = None if given is None else map_upstream(in_double, given)
+        return rule(p, upstream, self.op.complete(self.case.args))
+
+    def bounds(self, p: Precision, upstream: Upstream | None, args: Args) -> dict[str, Expected]:
+        if upstream is not None:
+            assert self.op.gradient is not None
+            return self.op.gradient(p, upstream, **args)
+        expectation = self.op.bound(p, **args)
+        self.length = len(expectation) if isinstance(expectation, tuple) else None
+        return by_output(expectation)
+
+    def forward(self, p: Precision) -> dict[str, Expected]:
         if p not in self._forward:
-            self._forward[p] = self.op.bound(p, **self.op.complete(self.case.args))
+            self._forward[p] = self.evaluated(self.bounds, p, backward=False)
         return self._forward[p]
 
     def largest_output(self, declared: Arithmetic) -> int:
         """Return how many elements the largest right output has. An invalid call has none."""
         if self.case.broken is not None:
             return 0
+        if self.large:
+            return max(map(prod, self.shapes.values()))
         outputs = self.forward(precisions(self.case, declared)[0])
         return max((each.value.size for each in outputs.values()), default=0)
 
     def backward(self, p: Precision) -> dict[str, Expected]:
         if p not in self._backward:
-            assert self.op.gradient is not None and self.case.upstream is not None
-            upstream = map_upstream(in_double, self.case.upstream)
-            args = self.op.complete(self.case.args)
-            self._backward[p] = self.op.gradient(p, upstream, **args)
+            assert self.case.upstream is not None
+            self._backward[p] = self.evaluated(self.bounds, p, backward=True)
         return self._backward[p]
 
     def allowed(
@@ -136,8 +167,7 @@ def judge(
     updated = [name.removeprefix(UPDATED) for name in expected if name.startswith(UPDATED)]
     verdict = Verdict(call_problems(first, "out", updated), answered=True)
     dtypes = {name: oracle.op.dtype_for(case, name, each.value) for name, each in expected.items()}
-    whole = oracle.expectation(p)
-    length = len(whole) if isinstance(whole, tuple) and not first_only else None
+    length = None if first_only else oracle.length
     if first.length != length:
         message = f"the result is {form(first.length)}, expected {form(length)}"
         verdict.problems.append(Problem("dtype", "out", message, dtype=dtypes["out"]))

@@ -11,13 +11,15 @@ from ...adapters.call_meta import TensorMeta, metas_in, with_metas
 from ...adapters.native import FLOATS
 from ...reference.arguments import Array
 from .. import values
-from ..memory_estimates import PER_ELEMENT
+from ..case import numpy_dtype
+from ..files.stored import MOST_ELEMENTS
+from ..large.limits import MEMORY, judging_memory, too_slow
+from ..layouts import extent
 from ..params import Data, Fill, Index, Shape
 from ..spec import Args, OpSpec
 from ..vocabulary import COMPLEX_PARTS
 
 KINDS = ("normal", "sparse", "whole", "positive")
-OVERHEAD = 2**22
 
 
 def with_sizes(op: OpSpec, args: Args) -> Args:
@@ -44,12 +46,36 @@ def memory_needed(op: OpSpec, args: Args) -> int:
         needed = isinstance(role, Index) and not role.or_number and name in op.required
         if needed and not isinstance(x, TensorMeta):
             raise TypeError(f"{name} must be a tensor")
-    zeros = with_metas(args, lambda name, x: np.broadcast_to(0.0, x.shape))
-    inputs = PER_ELEMENT * sum(prod(x.shape) for x in metas_in(args).values())
     try:
-        return OVERHEAD + inputs + op.memory(op.complete(zeros))
+        return judging_memory(op, with_zeros(args))
     except AttributeError as error:
         raise TypeError(f"a tensor is needed in place of {error.obj!r:.40}") from None
+
+
+def with_zeros(args: Args) -> Args:
+    """Put arrays that take no memory in the place of a call's tensors."""
+    return with_metas(
+        args, lambda _, x: np.broadcast_to(np.zeros((), numpy_dtype(x.dtype)), x.shape)
+    )
+
+
+def too_large(op: OpSpec, args: Args, limit: int = MEMORY * 2**20) -> str | None:
+    """Return why a call cannot be judged within `limit` bytes, or None if it can.
+
+    Each tensor is a `TensorMeta`, and nothing large is allocated. An invalid call may raise.
+    """
+    needed = sum(8 * extent(x.shape, x.strides) for x in metas_in(args).values())
+    if needed > limit or memory_needed(op, args) + views_memory(args) > limit:
+        return f"too large: it may need more than {limit // 2**20:,} MiB"
+    if any(prod(x.shape) > MOST_ELEMENTS for x in metas_in(args).values()):
+        return f"too large: a tensor may have {MOST_ELEMENTS:,} elements at most"
+    if too_slow(op, with_zeros(args)):
+        return "too large: judging it would take more than a few minutes"
+    return None
+
+
+def views_memory(args: Args) -> int:
+    return sum(8 * extent(x.shape, x.strides) for x in metas_in(args).values() if x.strides)
 
 
 def fill_of(op: OpSpec, name: str) -> Fill | None:
@@ -78,7 +104,7 @@ class InputFactory:
                 drawn = values.rounded(
                     fill(op.complete(args), shape, self.rng, self.number), x.dtype
                 )
-            return np.broadcast_to(drawn, x.shape).copy()
+            return drawn if drawn.shape == x.shape else np.broadcast_to(drawn, x.shape).copy()
 
         return with_metas(args, tensor)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from math import prod
 from random import Random
 from typing import Any
 
@@ -16,18 +15,24 @@ from ..checks import checks_of
 from ..errors import UsageError
 from ..features import spelling_of
 from ..files.reading import spelt_keys
-from ..files.stored import MOST_ELEMENTS
-from ..layouts import extent, layout_like
+from ..large.limits import kernel_memory
+from ..layouts import layout_like
 from ..results import NOT_CHOSEN
 from ..selection import Selection
 from ..spec import REFUSALS, OpSpec
 from ..validation import overflows
 from ..vocabulary import DTYPES, CheckName
-from .inputs import InputFactory, fill_of, memory_needed, with_sizes
+from .inputs import (
+    InputFactory,
+    fill_of,
+    memory_needed,
+    too_large,
+    views_memory,
+    with_sizes,
+    with_zeros,
+)
 from .parsed import Line, ParsedCalls
 
-MEMORY = 2048
-"""The default limit for one call, in MiB."""
 FILLS = 2
 """The default number of cases for each call and check."""
 MOST_AXES = 8
@@ -45,7 +50,7 @@ class ReplayCall:
     args: dict[str, Any]
     checks: tuple[CheckName, ...]
     memory: int
-    """An upper estimate, in bytes."""
+    """An upper estimate, in bytes, for the judge and for the kernel."""
 
     @property
     def text(self) -> str:
@@ -145,17 +150,14 @@ def replay_call(line: Line, load: Callable[[str], OpSpec], limit: int) -> Replay
     for name in (name for name in op.required if name not in given):
         raise Unusable(f"invalid call: it lacks {name}")
     dtype = check_tensors(op, given)
-    needed = sum(8 * extent(x.shape, x.strides) for x in metas_in(given).values())
-    if needed <= limit:
-        try:
-            given = with_sizes(op, given)
-            needed += memory_needed(op, given)
-        except (*REFUSALS, ArithmeticError) as error:
-            raise Unusable(f"invalid call: {error}") from None
-    if needed > limit:
-        raise Unusable(f"too large: it may need more than {limit // 2**20:,} MiB; see --memory")
-    if any(prod(x.shape) > MOST_ELEMENTS for x in metas_in(given).values()):
-        raise Unusable(f"too large: a tensor may have {MOST_ELEMENTS:,} elements at most")
+    try:
+        given = with_sizes(op, given)
+        if why := too_large(op, given, limit):
+            raise Unusable(why + "; see --memory" * why.endswith("MiB"))
+    except (*REFUSALS, ArithmeticError) as error:
+        raise Unusable(f"invalid call: {error}") from None
+    needed = memory_needed(op, given) + views_memory(given)
+    needed = max(needed, kernel_memory(op, with_zeros(given)))
     return ReplayCall(line, op.name, dtype, op.trimmed(given), (), needed)
 
 

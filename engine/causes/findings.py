@@ -79,8 +79,7 @@ def basic_finding(
 
 def printed(op: OpSpec, target: Target, case: Case) -> CallSource:
     native = with_refs(target, op, case)
-    with np.errstate(all="ignore"):
-        result = None if case.broken or native.first_only else op.reference(**case.args)
+    result = None if case.broken or native.first_only else op.results(case.args)
     call = target.printed(op, native)
     return replace(
         call,

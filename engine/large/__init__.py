@@ -1,0 +1,1 @@
+"""Judging a large call as many small ones."""
