@@ -15,7 +15,7 @@ from .engine.layouts import with_views
 from .engine.run_generated import run_generated
 from .engine.vocabulary import CHECKS
 from .reference.bounds.precision import OWN
-from .reports import resolution
+from .reports import resolution, sampling
 from .reports.script import script
 from .reports.text import described
 
@@ -59,6 +59,8 @@ class CheckResult:
     """
     gradient_resolution: dict[str, float] = field(default_factory=dict)
     """The same for an error in the gradients."""
+    sampled: float | None = None
+    """If only a sample of the elements of large calls was judged, the share that was."""
 
     @property
     def ok(self) -> bool:
@@ -79,6 +81,7 @@ class CheckResult:
         lines += [f"  {shortfall}" for shortfall in self.shortfalls]
         for name, found in (("", self.resolution), (" of gradients", self.gradient_resolution)):
             lines += [f"  resolution{name}: {text}" for text in [resolution.listed(found)] if text]
+        lines += [f"  {line}" for line in sampling.in_words(self.sampled)]
         lines += [f"  not run ({n:,}): {reason}" for reason, n in self.not_run.items()]
         return "\n\n".join(["\n".join(lines), *map(str, self.findings)])
 
@@ -174,6 +177,7 @@ def check(
         outcome.shortfalls,
         resolution=resolution.by_dtype(outcome.cells),
         gradient_resolution=resolution.by_dtype(outcome.cells, ["gradient"]),
+        sampled=sampling.judged_share(outcome.cells),
     )
 
 

@@ -66,17 +66,17 @@ def matmul(args: Call, first: str = "input", second: str = "other") -> Split:
     a, b = args[first].ndim, args[second].ndim
     batch, rows, columns = BATCH[: max(a, b, 2) - 2], "m" * (a > 1), "n" * (b > 1)
     axes = {first: f"{batch}{rows}k", second: f"{batch}k{columns}", "out": batch + rows + columns}
-    return Split(axes, f"{batch}mn", speed=16)
+    return Split(axes, f"{batch}mn", speed=8)
 
 
 def addmm(args: Call) -> Split:
-    return Split({"input": "mn", "mat1": "mk", "mat2": "kn", "out": "mn"}, "mn", speed=16)
+    return Split({"input": "mn", "mat1": "mk", "mat2": "kn", "out": "mn"}, "mn", speed=8)
 
 
 def linear(args: Call) -> Split:
     batch, columns = BATCH[: args["input"].ndim - 1], "n" * (args["weight"].ndim > 1)
     axes = {"input": f"{batch}k", "weight": "nk", "bias": batch + columns, "out": batch + columns}
-    return Split(axes, f"{batch}n", speed=16)
+    return Split(axes, f"{batch}n", speed=8)
 
 
 def image(args: Call, spatial: int, channels: str) -> str:

@@ -15,6 +15,8 @@ from .vocabulary import CheckName
 
 DRAWS_PER_CASE = 12
 """How many drawn cases may be rejected for each that is wanted."""
+LARGE_CALL = 75
+"""A large call takes seconds, so a budget for shrinking lasts for only a few."""
 SCREENING_ROUNDS, SCREENING_BATCH, ENOUGH = 16, 128, 8
 
 
@@ -78,7 +80,7 @@ class Domain:
 
     def cost(self, case: Case) -> int:
         """Return how many calls of a budget for shrinking a case takes up."""
-        return 1
+        return LARGE_CALL if case.broken is None and self.op.large(case.args) else 1
 
     @property
     def allows_experiments(self) -> bool:

@@ -16,6 +16,7 @@ from .calls.replay_call import ReplayCall
 from .case import Case
 from .domain import Domain
 from .errors import UsageError
+from .large.limits import kernel_memory
 from .ledger import Entry
 from .op_runner import OpRunner, ReplayCache
 from .results import LeftOut, Outcome, Requested, Results, Shard
@@ -87,7 +88,9 @@ class Job:
 
     def open(self) -> list[Backend]:
         calls = self.given.calls if self.given else ()
-        return open_backends(self.placed(), max((call.memory for call in calls), default=0))
+        stored = self.given.cases if self.given else ()
+        large = (kernel_memory(self.load(case.op), dict(case.args)) for case in stored)
+        return open_backends(self.placed(), max([0, *large, *(call.memory for call in calls)]))
 
     def runners(self, op: str, backends: Sequence[Backend]) -> list[OpRunner]:
         domain = Domain(self.load(op))

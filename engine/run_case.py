@@ -13,7 +13,7 @@ from ..adapters.native import Arithmetic, NoKernel, Unsupported
 from ..reference.bounds.precision import FORMATS
 from .backends.backend import Backend
 from .case import UPSTREAM, Case
-from .large.judging import judge_in_blocks
+from .large.judging import judge_all, judge_in_blocks
 from .ledger import Entry
 from .ledger_matching import LedgerMatcher
 from .problems import Problem
@@ -117,9 +117,8 @@ def confirmed(verdict: Verdict, oracle: Oracle, sent: Case, backend: Backend) ->
         declared, again = backend.target.arithmetic(op, case.working_dtype), Oracle(op, case)
         with suppress(Unsupported):
             call, replies = backend.run(op, case, False, lambda: again.largest_output(declared))
-            p, backward = (replace(p, random=True) for p in precisions(case, declared))
-            plainly = partial(judge, first_only=call.first_only, p=p, backward=backward)
-            wrong = wrong_values(judge_in_blocks(again, replies, plainly))
+            passes = (replace(p, random=True) for p in precisions(case, declared))
+            wrong = wrong_values(judge_all(again, replies, call.first_only, *passes))
     problems = [each for each in verdict.problems if not each.statistical or each.output in wrong]
     return replace(verdict, problems=problems)
 

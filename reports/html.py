@@ -10,7 +10,7 @@ from ..engine.problems import Worst, worst_of
 from ..engine.results import Cell, Coverage, OperatorInfo, Results
 from ..engine.run_status import has_failed, shortfall
 from ..engine.vocabulary import CHECKS, DTYPES, Status
-from . import calls, resolution
+from . import calls, resolution, sampling
 from .accuracy import figure, summary
 from .pages import template
 from .terminal import budget_notes, caveat, verdict
@@ -116,6 +116,7 @@ def html(results: Results) -> str:
         calls=calls,
         share=share,
         resolution=resolution,
+        sampling=sampling,
         figure=figure,
         summary=summary,
     )

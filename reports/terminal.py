@@ -9,7 +9,7 @@ from ..engine.results import Results
 from ..engine.run_status import failing_calls, has_failed, shortfall
 from ..engine.selection import SLOW_OTHER, SLOW_USUAL
 from ..engine.shards import missing
-from . import resolution
+from . import resolution, sampling
 from .calls import call_lines
 from .text import counted, described, headline
 
@@ -88,6 +88,7 @@ def totals(results: Results, out: Path) -> Iterator[str]:
         tally = ", ".join(f"{statuses[status]} {status}" for status in order if statuses[status])
         yield f"{name} {version}: {counted(sum(c.cases for c in cells), 'case')}; cells: {tally}"
     yield from resolution.summary(results.cells)
+    yield from sampling.summary(results.cells)
     yield from budget_notes(results)
     known = {finding.defect for finding in results.findings if finding.known}
     operators = counted(len({cell.op for cell in results.cells}), "operator")

@@ -64,8 +64,8 @@ def too_large(op: OpSpec, args: Args, limit: int = MEMORY * 2**20) -> str | None
 
     Each tensor is a `TensorMeta`, and nothing large is allocated. An invalid call may raise.
     """
-    needed = sum(8 * extent(x.shape, x.strides) for x in metas_in(args).values())
-    if needed > limit or memory_needed(op, args) + views_memory(args) > limit:
+    gaps = views_memory(args)
+    if gaps > limit or memory_needed(op, args) > limit - gaps:
         return f"too large: it may need more than {limit // 2**20:,} MiB"
     if any(prod(x.shape) > MOST_ELEMENTS for x in metas_in(args).values()):
         return f"too large: a tensor may have {MOST_ELEMENTS:,} elements at most"
@@ -75,6 +75,7 @@ def too_large(op: OpSpec, args: Args, limit: int = MEMORY * 2**20) -> str | None
 
 
 def views_memory(args: Args) -> int:
+    """Return the bytes for laying out the views among a call's tensors."""
     return sum(8 * extent(x.shape, x.strides) for x in metas_in(args).values() if x.strides)
 
 

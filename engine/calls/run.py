@@ -32,6 +32,7 @@ class CallTally:
     unsupported: dict[CheckName, str] = field(default_factory=dict)
     skipped: dict[CheckName, str] = field(default_factory=dict)
     refused: bool = False
+    sampled: bool = False
 
     def add(self, check: CheckName, verdict: Verdict) -> None:
         self.judged[check] += verdict.judged
@@ -44,6 +45,7 @@ class CallTally:
         if verdict.skipped:
             self.skipped[check] = verdict.skipped
         self.refused |= verdict.no_kernel
+        self.sampled |= verdict.accuracy.unsampled > 0
 
     def status(self) -> BackendStatus:
         cases, reasons = self.judged.total() + len(self.known), self.unsupported | self.skipped
@@ -54,7 +56,8 @@ class CallTally:
             if not self.judged[check]
         ]
         known = [f"{effect} ({entry.id})" for entry, effect in self.known.items()]
-        note = "; ".join(dict.fromkeys([*(self.new[:1] or known), *not_run]))
+        sampled = ["only a sample of its elements was judged"] * self.sampled
+        note = "; ".join(dict.fromkeys([*(self.new[:1] or known), *not_run, *sampled]))
         excused = all(entry.own or entry.category == "precision" for entry in self.known)
         return BackendStatus(status, note, excused, self.refused)
 

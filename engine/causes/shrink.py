@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations, cycle, islice
+from itertools import combinations, cycle, islice, takewhile
 from typing import Any
 
 import ml_dtypes
@@ -71,7 +71,9 @@ class Shrinker:
         while self.budget > 0:
             before = self.case
             for step in steps:
-                while self.budget > 0 and any(map(self.attempt, step())):
+                while self.budget > 0 and any(
+                    map(self.attempt, takewhile(self.has_budget, step()))
+                ):
                     pass
             # Another package's reference may accept values that are outside its domain.
             for name in list(self.case.tensors) if self.domain.op.built_in else ():
@@ -80,6 +82,9 @@ class Shrinker:
             if self.case is before or self.case.elements == before.elements == 0:
                 break
         return self.case.reclassified()
+
+    def has_budget(self, candidate: Case) -> bool:
+        return self.budget > 0
 
     def offered(self, case: Case) -> bool:
         """Test a generated candidate, and keep it if it fails and is no larger."""
@@ -187,6 +192,8 @@ class Shrinker:
             return
         counting = np.arange(1, x.size + 1) % 128
         if any(map(attempt, (np.zeros(x.size), np.ones(x.size), counting))):
+            return
+        if self.budget <= 0 or self.domain.op.large(self.case.args):
             return
         self.zero_out(name, attempt)
         if is_floating(x):

@@ -7,17 +7,19 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ...adapters.call_meta import TensorMeta, Unusable, metas_in
+from ...adapters.call_meta import TensorMeta, Unusable, metas_in, with_metas
 from ...adapters.native import FLOATS
 from ...reference.arguments import Array
 from .. import values
+from ..calls import inputs
 from ..calls.inputs import fill_of, memory_needed
-from ..calls.replay_call import MEMORY, check_tensors
+from ..calls.replay_call import check_tensors
 from ..case import Case
 from ..draw import Draw
 from ..errors import UsageError
 from ..files.stored import MOST_ELEMENTS
 from ..generate import Recipe
+from ..large.limits import MEMORY
 from ..memory_estimates import PER_ELEMENT
 from ..options import Row
 from ..params import Data
@@ -130,7 +132,9 @@ def too_large(op: OpSpec, metas: Args) -> str | None:
         return f"too large: a tensor may have {MOST_ELEMENTS:,} elements at most"
     if memory_of(op, metas) > MEMORY * 2**20:
         return f"too large: it may need more than {MEMORY:,} MiB"
-    return None
+    # A view of a huge tensor gets narrower gaps here.
+    dense = with_metas(metas, lambda name, x: replace(x, strides=None))
+    return inputs.too_large(op, dense) if op.built_in else None
 
 
 def as_metas(args: Mapping[str, Any]) -> Args:

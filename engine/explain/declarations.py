@@ -10,8 +10,9 @@ from ...adapters.native import HALF_FLOATS, Arithmetic
 from ...reference.arguments import Array, is_floating
 from ..backends.backend import Backend
 from ..case import UPSTREAM, Case
+from ..large.judging import judge_all
 from ..spec import OpSpec
-from ..verdict import Oracle, judge, precisions
+from ..verdict import Oracle, precisions
 
 DECLARATIONS = ("tf32", "fast_math", "flush_subnormals")
 """The one that excuses most comes first."""
@@ -62,7 +63,7 @@ def right_with(op: OpSpec, backend: Backend, case: Case, output: str) -> Test:
 
     def test(names: Collection[str]) -> bool:
         arithmetic = with_declared(declared, names, case.working_dtype)
-        verdict = judge(oracle, replies, call.first_only, *precisions(case, arithmetic))
+        verdict = judge_all(oracle, replies, call.first_only, *precisions(case, arithmetic))
         # Other data may lie outside what the kernel takes, so an error on them says nothing.
         return not any(
             p.output == output and p.kind in ("value", "shape") for p in verdict.problems

@@ -55,6 +55,10 @@ def explain(
         list(islice(related, MOST_RELATED)),
     )
     with np.errstate(all="ignore"):
+        if Oracle(op, case).large:
+            # Traces, pictures and trials of mistakes all need the answers for the whole call.
+            lost = Explanation(nature="precision", right_in=problem.right_in)
+            return diagnosis.with_declarations(lost if problem.right_in else Explanation(), related)
         found = Explanation() if problem.residual else diagnosis.of(problem, related)
         return found if problem.kind == "accepted" else diagnosis.with_declarations(found, related)
 
@@ -184,6 +188,8 @@ class Diagnosis:
     def refilled(self) -> Iterator[Case]:
         """Yield the same call with random data in all arguments, and in each one alone."""
         case, rng = self.case, np.random.default_rng(0)
+        if Oracle(self.op, case).large:
+            return
         names = [
             name
             for name in case.tensors_of((*self.op.data, UPSTREAM))

@@ -37,7 +37,8 @@ def explain_case(job: Job, case: Case) -> CaseExplanation:
         failing = {finding.backend for finding in outcome.findings}
         passed = {b.name: passing(op, case, b) for b in backends if b.name not in failing}
     reference = Explanation()
-    if case.broken is None and not any(f.explanation.trace for f in outcome.findings):
+    small = case.broken is None and not op.large(case.args)
+    if small and not any(f.explanation.trace for f in outcome.findings):
         out = op.out(case.args)
         first = Element("out", (0,) * out.ndim) if out.size else None
         if element := next((element for _, element in passed.values() if element), first):
@@ -56,9 +57,11 @@ def passing(op: OpSpec, case: Case, backend: Backend) -> tuple[str, Element | No
         return "passed once, and failed the second time", None
     if verdict.refused:
         return "refuses the call, as it should", None
+    if verdict.accuracy.unsampled:
+        return "agrees with the reference in a sample of its elements", None
     candidates = []
     with np.errstate(all="ignore"):
-        for name, got in verdict.arrays.items():
+        for name, got in verdict.arrays.items() if verdict.expected else ():
             expected = verdict.expected[name]
             if got.size and got.shape == expected.value.shape and not expected.residuals:
                 share = abs(in_double(got) - expected.value) / expected.error

@@ -14,6 +14,7 @@ from ..calls.parsed import ParsedCalls, read_call_lines
 from ..calls.recordings import is_recording, read_recording
 from ..case import Case
 from ..errors import UsageError, naming
+from ..large.limits import past_the_limits
 from ..spec import OpSpec
 from ..validation import validate
 from .reading import parse_json, read_text
@@ -92,6 +93,9 @@ def checked(document: Any, load: Callable[[str], OpSpec]) -> Case:
             with memory_limited(MOST_MEMORY):
                 case = load_case(document, load)
                 op = load(case.op)
+                # Only a tiny part of a large call is computed here, so its shapes have to tell.
+                if op.large(case.args) and past_the_limits(op, dict(case.args)):
+                    raise UsageError("the case is too large to judge")
                 validate(op, case)
         except MemoryError:
             limit = f"{MOST_MEMORY // 2**20} MiB"

@@ -11,11 +11,12 @@ import numpy as np
 from ...adapters.messages import Reply, Returned
 from ...adapters.wire import Tensor
 from ...reference.arguments import Array
+from ...reference.bounds.precision import Precision
 from ..backends.backend import as_array
 from ..judge import Accuracy, element_name, is_numeric
 from ..outputs import is_forward, label
 from ..problems import Element, Problem
-from ..verdict import TOO_WIDE, Oracle, Verdict
+from ..verdict import TOO_WIDE, Oracle, Verdict, judge
 from .blocks import Block
 from .sample import sample
 from .screen import Screen
@@ -24,10 +25,17 @@ from .split import Counts, Cut, LargeCall, tiles
 Judge = Callable[[Oracle, list[Reply]], Verdict]
 
 
-def judge_in_blocks(oracle: Oracle, replies: list[Reply], judge: Judge) -> Verdict:
-    """Apply `judge` to a small call as it is, and to a large one block by block."""
+def judge_all(
+    oracle: Oracle, replies: list[Reply], first_only: bool, p: Precision, backward: Precision
+) -> Verdict:
+    """Do what `verdict.judge` does, for a call of any size."""
+    return judge_in_blocks(oracle, replies, lambda *part: judge(*part, first_only, p, backward))
+
+
+def judge_in_blocks(oracle: Oracle, replies: list[Reply], judge_one: Judge) -> Verdict:
+    """Apply `judge_one` to a small call as it is, and to a large one block by block."""
     if (call := oracle.large) is None:
-        return judge(oracle, replies)
+        return judge_one(oracle, replies)
     shapes = oracle.shapes
     given = {n: x for r in replies if isinstance(r, Returned) for n, x in r.outputs.items()}
     given = {name: x for name, x in given.items() if name in shapes}
@@ -42,7 +50,7 @@ def judge_in_blocks(oracle: Oracle, replies: list[Reply], judge: Judge) -> Verdi
     names = [name for name in given if name not in wrong]
     total, taken = Verdict(), dict.fromkeys(names, 0)
     for block in blocks(oracle, call, names, arrays):
-        verdict = judge(block, [cut_reply(reply, block) for reply in replies])
+        verdict = judge_one(block, [cut_reply(reply, block) for reply in replies])
         total = joined(total, in_whole_call(verdict, block, arrays))
         for name in taken.keys() & verdict.arrays.keys():
             taken[name] += verdict.arrays[name].size

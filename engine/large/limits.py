@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 
 from ...adapters.native import named_results
-from ..spec import Args, OpSpec
+from ..spec import REFUSALS, Args, OpSpec
 from .split import LARGEST_BLOCK, LargeCall
 
 MEMORY = 2048
@@ -42,6 +42,13 @@ def too_slow(op: OpSpec, args: Args) -> bool:
         return False
     work = max(call.cost(call.sample_counts(name)) for name in results_of(op, call))
     return work > MOST_FOR_OUTPUT or call.cost({}) > MOST_FOR_CALL
+
+
+def past_the_limits(op: OpSpec, args: Args) -> bool:
+    try:
+        return judging_memory(op, args) > MEMORY * 2**20 or too_slow(op, args)
+    except REFUSALS:
+        return False
 
 
 def results_of(op: OpSpec, call: LargeCall) -> list[str]:

@@ -52,7 +52,7 @@ class Screen:
     def suspects(self) -> dict[str, list[Counts]]:
         """Return the places at which each output looks most wrong, by their labels."""
         call = self.call
-        counts = call.halved({}, self.labels, BLOCK / 4 * call.split.speed, 1)
+        counts = call.halved({}, self.labels, BLOCK / 4 * call.split.speed**2, 1)
         if self.labels and call.cost(counts) <= 4 * LARGEST_BLOCK:
             # A step may leave the operator's domain.
             with suppress(*REFUSALS):

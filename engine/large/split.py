@@ -121,7 +121,7 @@ class LargeCall:
         kept = self.indices(name, x.shape, cut)
         runs = {a: slice(i[0], i[-1] + 1) for a, i in kept.items() if i[-1] - i[0] == len(i) - 1}
         index: Any = (*(runs.get(axis, slice(None)) for axis in range(-x.ndim, 0)), ...)
-        x = x[index]
+        x = np.asarray(x[index])
         for axis in sorted(kept.keys() - runs.keys(), key=lambda a: len(kept[a]) / x.shape[a]):
             x = x.take(kept[axis], axis)
         return x
@@ -149,10 +149,17 @@ class LargeCall:
             self._costs[key] = self.estimate(args)
         return self._costs[key]
 
-    def halved(self, counts: Counts, labels: Collection[str], most: float, least: int) -> Counts:
-        """Halve the counts of the labels, down to `least`, until a block costs `most` or less."""
-        counts = {label: self.lengths[label] for label in labels} | counts
-        while self.cost(counts) > most:
+    def halved(
+        self,
+        counts: Counts,
+        labels: Collection[str],
+        most: float,
+        least: int,
+        cost: Callable[[Counts], int] | None = None,
+    ) -> Counts:
+        """Halve the counts of the labels, down to `least`, until they cost `most` or less."""
+        counts, cost = {label: self.lengths[label] for label in labels} | counts, cost or self.cost
+        while cost(counts) > most:
             choices = [
                 counts | {label: max(-(-counts[label] // 2), least)}
                 for label in sorted(labels, key=lambda label: -counts[label])
@@ -161,8 +168,8 @@ class LargeCall:
             if not choices:
                 break
             # Of the labels that save about as much, the longest goes first.
-            lowest = min(map(self.cost, choices))
-            counts = next(each for each in choices if self.cost(each) <= 1.05 * lowest)
+            lowest = min(map(cost, choices))
+            counts = next(each for each in choices if cost(each) <= 1.05 * lowest)
         return counts
 
     def unused(self, name: str) -> Counts:
@@ -173,15 +180,22 @@ class LargeCall:
     def sample_counts(self, name: str) -> Counts:
         """Return how many indices of an output are judged. Both ends are, unless that is slow."""
         labels, budget = self.labels(name), BUDGET * self.split.speed
+
+        def work(counts: Counts) -> int:
+            block = self.in_one_block(labels, counts)
+            return self.cost(block) * prod(-(-counts[label] // block[label]) for label in labels)
+
         counts = self.halved(self.unused(name), labels, budget, 2)
-        return self.halved(counts, labels, 4 * budget, 1)
+        counts = self.halved(counts, labels, budget, 2, work)
+        return self.halved(counts, labels, 3 * budget, 1)
+
+    def in_one_block(self, labels: str, counts: Counts) -> Counts:
+        least = self.cost(counts | dict.fromkeys(labels, 1))
+        return self.halved(counts, labels, max(BLOCK, min(2 * least, LARGEST_BLOCK)), 1)
 
     def block_counts(self, name: str) -> Counts:
         """Return the size of an output's blocks. Any label that the output lacks is summed over."""
-        counts = self.sample_counts(name)
-        least = self.cost(counts | dict.fromkeys(self.labels(name), 1))
-        most = max(BLOCK, min(2 * least, LARGEST_BLOCK))
-        counts = self.halved(counts, self.labels(name), most, 1)
+        counts = self.in_one_block(self.labels(name), self.sample_counts(name))
         summed = [label for label in self.lengths if label in set(self.split.summed) - set(counts)]
         pieces = self.halved(counts, summed, LARGEST_BLOCK, 1)
         return counts | {n: pieces[n] for n in summed if pieces[n] < self.lengths[n]}
