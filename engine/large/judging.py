@@ -29,7 +29,9 @@ def judge_all(
     oracle: Oracle, replies: list[Reply], first_only: bool, p: Precision, backward: Precision
 ) -> Verdict:
     """Do what `verdict.judge` does, for a call of any size."""
-    return judge_in_blocks(oracle, replies, lambda *part: judge(*part, first_only, p, backward))
+    return judge_in_blocks(
+        oracle, replies, lambda part, own: judge(part, own, first_only, p, backward)
+    )
 
 
 def judge_in_blocks(oracle: Oracle, replies: list[Reply], judge_one: Judge) -> Verdict:
