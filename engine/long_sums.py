@@ -21,7 +21,7 @@ from .verdict import Oracle, precisions
 from .vocabulary import CheckName
 
 TRIAL_LENGTH, LENGTH = 256, 4_100
-TRIALS, MOST_DIMENSIONS = 8, 2
+TRIALS, MOST_DIMENSIONS = 16, 2
 SHARPER = 2
 """Along a sum of `TRIAL_LENGTH` terms, the worst case is at least this many expected errors."""
 
@@ -52,8 +52,8 @@ def lengthened(domain: Domain, seed: int, check: CheckName, dtypes: list[str]) -
     usual = domain.op.usual_dtype
     offered = trials(domain, usual if usual in dtypes else dtypes[0], f"{seed}/long sums", TRIALS)
     drawn = domain.drawn(replace(each, check=check) for each in islice(offered, TRIALS))
-    distinct = {long_axes(case): (recipe, case) for recipe, case in drawn}.values()
-    summing = (recipe for recipe, case in distinct if sums_at_length(domain.op, case))
+    distinct = {long_axes(case): (recipe, case) for recipe, case in drawn if case.is_random}
+    summing = (recipe for recipe, case in distinct.values() if sums_at_length(domain.op, case))
     for recipe in islice(summing, MOST_DIMENSIONS):
         for dtype in dtypes:
             yield replace(recipe, dtype=dtype, row={**recipe.row, "long_length": LENGTH})

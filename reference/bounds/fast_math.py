@@ -1,7 +1,7 @@
 """What approximate functions add to the error of a library's, in a kernel that declares them.
 
-The figures are those of the CUDA Programming Guide's table of intrinsic functions. They are in ULP
-of the arithmetic's own format, so exp2(x·log₂e) is allowed in any type. One ULP is two roundoffs.
+The figures are those of the CUDA Programming Guide's table of intrinsic functions. One ULP is two
+roundoffs. A half kernel may round x·log₂e to its own type, but takes float32's division and roots.
 """
 
 from collections.abc import Callable
@@ -56,7 +56,7 @@ def function_error(
     if function is np.tanh and p.working.digits <= FLOAT32.digits:
         return size * TANH
     if function in (np.sqrt, unary.rsqrt):
-        return size * 2 * ROOT_ULPS * p.unit
+        return size * 2 * ROOT_ULPS * p.sums.unit
     return 0.0
 
 
@@ -64,5 +64,5 @@ def division_error(quotient: Array, divisor: Array, p: Precision) -> Array:
     """Return the error that a quotient gains. It is 0 if the divisor's reciprocal is subnormal."""
     vanishes = abs(divisor) * p.sums.normal > 1
     return np.asarray(
-        abs(finite_part(quotient)) * np.where(vanishes, 1, 2 * DIVISION_ULPS * p.unit)
+        abs(finite_part(quotient)) * np.where(vanishes, 1, 2 * DIVISION_ULPS * p.sums.unit)
     )

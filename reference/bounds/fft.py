@@ -24,6 +24,7 @@ from ..arguments import Array
 from ..fft import Transform, read_rfft, with_length
 from .expected import ANY_SPECIAL, Expected
 from .precision import Precision
+from .random_sums import likely_count
 from .rules import finite_part
 
 LEVEL = 8
@@ -45,7 +46,7 @@ def transformed(
     total = size.sum(-1, keepdims=True)
     # Two more levels cover the packing and the scale, or a convolution of up to 4n points.
     roundings = LEVEL * log2(4 * n)
-    error = sqrt(2) * (terms + roundings) * p.unit * total
+    error = sqrt(2) * (likely_count(terms, p) + roundings) * p.unit * total
     # `gain` is how much larger than an input an intermediate can be, or an underflow can become.
     gain = 4.0
     if n.bit_count() > 1:

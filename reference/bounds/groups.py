@@ -9,6 +9,7 @@ from ..arguments import Array, is_floating
 from ..taps import picks
 from .expected import ANY_SPECIAL, NAN, Expected, Total
 from .precision import FLOAT64, Precision
+from .random_sums import likely_count
 from .rules import Estimate, expect_exact, finite_part, weighted_sum
 
 QUOTIENT = 4
@@ -83,7 +84,7 @@ def products(groups: Groups, value: Array, p: Precision) -> Expected:
     if not is_floating(value):
         return expect_exact(value, p)
     count, (low, high), p = groups.count, groups.product_range(), p.for_powers
-    expected = scaled(value, (count - 1) * (2 if p.narrows else 1), p)
+    expected = scaled(value, likely_count((count - 1) * (2 if p.narrows else 1), p), p)
     # The remaining factors magnify what a partial product loses to underflow.
     underflows = (count > 1) & (low < np.log2(p.working.normal) + 1)
     overflows = (count > 1) & (high > np.log2(p.working.largest) - 1)
@@ -113,7 +114,7 @@ def products_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> 
     others = whole[group] / plain * up[group]
     for kind, factor in ((x == 0, 0), (np.isinf(x), np.inf), (np.isnan(x), np.nan)):
         others = np.where(groups.total(kind)[group] > kind, others * factor, others)
-    expected = scaled(others, 2 * groups.count[group] + 2, p)
+    expected = scaled(others, likely_count(2 * groups.count[group], p) + 2, p)
 
     # A kernel may divide the whole product by each member, so every partial product counts.
     low, high = replace(groups, group=np.arange(groups.size), values=up).product_range()

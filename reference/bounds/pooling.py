@@ -16,8 +16,9 @@ from .ball_rules import power, unknown, widened
 from .balls import Ball
 from .expected import NAN, Expected
 from .precision import Precision
+from .random_sums import of_cancelled
 from .ranges import count_of, in_power_range, in_step_range
-from .rules import largest_finite
+from .rules import finite_part, largest_finite
 from .winners import Winners
 
 signed_power = partial(power, signed=True)
@@ -68,7 +69,7 @@ def avg_pool(rank: int, p: Precision, **args: Any) -> Expected:
     size = add(x.size) / abs(divisors)
     mean = divided(x.summed(add), divisors, call)
     # Terms that are divided first round before they cancel.
-    mean = widened(mean, 2 * rank * p.unit * (size - mean.size).clip(0))
+    mean = widened(mean, of_cancelled(finite_part(x.value), add, 2 * rank, p) / abs(divisors))
     return mean.rounded(largest_finite(size)).map(call.as_output)
 
 

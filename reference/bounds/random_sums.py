@@ -123,6 +123,22 @@ def of_adding(
     return capped(worst, np.where(size < TINY, worst, bias), np.sqrt(variance))
 
 
+def likely_count(roundings: Any, p: Precision) -> Any:
+    """Return how many roundoffs so many independent roundings of one size can add up to."""
+    if not p.random:
+        return roundings
+    return np.minimum(roundings, sigmas(np.size(roundings)) * np.sqrt(np.maximum(roundings, 0) / 3))
+
+
+def of_cancelled(x: Array, add: Function, roundings: int, p: Precision) -> Array:
+    """Bound what rounding each term of `add(x)` loses, beyond the same roundings of the sum."""
+    worst = roundings * p.unit * (add(abs(x)) - abs(add(x))).clip(0)
+    if not p.random:
+        return np.asarray(worst)
+    sigma = p.unit * np.sqrt(roundings / 3 * add(np.square(x)))
+    return capped(worst, np.where(worst < TINY, worst, 0), sigma)[0]
+
+
 def of_tf32(worst: Array, value: Array, size: Array, terms: Terms) -> Error:
     """Bound what a sum of products loses when both factors are rounded or truncated to TF32.
 

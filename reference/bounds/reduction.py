@@ -15,6 +15,7 @@ from .ball_rules import widened
 from .balls import Ball
 from .expected import NAN, Alternatives, Expected, Gradients, unjudged
 from .precision import Precision
+from .random_sums import of_cancelled
 from .ranges import count_of
 from .rules import expect_exact, finite_part, largest_finite
 
@@ -49,7 +50,8 @@ def mean(
     size = terms.size.sum(1)
     result, divisor = terms.sum(1) / count, np.maximum(count, 1)
     # A kernel may also divide each term first, and each quotient is rounded and may underflow.
-    each = (count > 1) * (2 * p.unit * size / divisor + (size > 0) * count * p.floor)
+    cancelled = of_cancelled(finite_part(terms.value), lambda x: x.sum(1), 2, p)
+    each = (count > 1) * (cancelled / divisor + (size > 0) * count * p.floor)
     result = widened(result, each)
     return result.rounded(largest_finite(size / divisor)).map(r.as_output)
 
