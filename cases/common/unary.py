@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from inspect import signature
 from math import prod
 from typing import Any
@@ -21,10 +21,10 @@ from ...reference.arguments import Array
 from ...reference.bounds.curves import UnaryBound
 from ...reference.bounds.precision import FLOAT32, FORMATS, Format
 from .axes import Shape, shape_of
-from .elementwise import POSITIVE, PROBABILITIES, described, known
+from .elementwise import POSITIVE, PROBABILITIES, away_from_zero, described, known, ordinary
 
 RANKS = (1, 2, 1, 3, 2, 4, 5, 0)
-REGIONS = ("ordinary", "ordinary", "interval", "point", "everywhere", "everywhere")
+REGIONS = ("ordinary", "ordinary", "interval", "point", "everywhere", "everywhere", "everywhere")
 HALF_WIDTHS = (1, 4, 12, 40, 120, 800)
 LEAST_EVERYWHERE = 192
 """A case with inputs from everywhere has at least this many elements."""
@@ -52,6 +52,16 @@ def format_of(args: Mapping[str, Any]) -> Format:
 def exp_limit(args: Mapping[str, Any]) -> float:
     """Return the input at which exp overflows. Kernels compute it in float32 for float16."""
     return float(np.log(max(format_of(args).largest, FLOAT32.largest)))
+
+
+def overflows(name: str, what: str, step: Callable[[Array, Mapping[str, Any]], Array]) -> Feature:
+    """Return the feature that a step of the usual formula overflows, or may when it is rounded."""
+
+    def holds(x: Array, args: Mapping[str, Any]) -> Array:
+        format = format_of(args)
+        return np.isfinite(x) & (abs(step(x, args)) > format.largest * (1 - 8 * format.unit))
+
+    return Feature(name, f"an input at which {what} overflows", holds)
 
 
 ZERO = Feature("zero", "an input of zero", lambda x, a: x == 0)
@@ -87,7 +97,8 @@ def unary_spec(
     def sample_inputs(d: Draw) -> Args:
         parameters = {name: d[name] for name in options.values}
         all_points = [*bound.curve_for(parameters).edges, *points, *domain]
-        x = draw_input(d, shape_of(d, d.choice(RANKS), cost=COST), all_points, domain)
+        ends = range_ends(reference, FORMATS.get(d.dtype, FLOAT32), *parameters.items())
+        x = draw_input(d, shape_of(d, d.choice(RANKS), cost=COST), all_points, domain, ends)
         return {"input": x} | parameters | adjust(d, x)
 
     def describe(args: Mapping[str, Any]) -> dict[str, Any]:
@@ -134,15 +145,21 @@ def draw_input(
     shape: Shape,
     points: Sequence[float],
     domain: tuple[float, float] = WHOLE_LINE,
+    ends: Sequence[float] = (),
     may_grow: bool = True,
 ) -> Array:
-    """Draw an input. Most keep to one region, so that a known defect cannot hide the others."""
+    """Draw an input. Most keep to one region, so that a known defect cannot hide the others.
+
+    `ends` are inputs whose results are just within the type's range.
+    """
     region, inside = d.choice(REGIONS), not d.one_in(5)
     if "float" not in d.dtype:
-        x = d.data(*shape)
+        x = away_from_zero(d, shape) if region == "everywhere" else d.data(*shape)
         bounded = inside and d.dtype != "bool" and domain != WHOLE_LINE
         return np.asarray(x.clip(*domain)).astype(d.dtype) if bounded else x
     format, rng = FORMATS[d.dtype], d.rng
+    if d.row.get("special") in ("extreme", "mixed"):
+        region = "everywhere"
     if may_grow and region != "ordinary" and shape and 0 not in shape:
         least = LEAST_EVERYWHERE if region == "everywhere" else LEAST_EVERYWHERE // 8
         shape = (*shape[:-1], shape[-1] * -(-least // prod(shape)))
@@ -154,10 +171,37 @@ def draw_input(
     elif region == "point":
         x = around(rng, np.full(size, float(d.choice(points))), format)
     else:
-        x = everywhere(rng, size, points, format)
-    # Subnormal and extreme numbers have a check of their own.
-    x = np.clip(into_domain(x, *domain) if inside else x, -format.largest / 32, format.largest / 32)
-    return values.rounded(np.where(abs(x) < format.normal, 0, x), d.dtype).reshape(shape)
+        x = everywhere(rng, size, points, ends, format)
+    x = ordinary(into_domain(x, *domain) if inside else x, d.dtype)
+    if "special" in d.row and region == "everywhere":
+        top = values.signs(rng, (size,)) * format.largest * 2 ** -rng.uniform(0, 4, size)
+        x = np.where(rng.random(size) < 0.2, values.rounded(top, d.dtype), x)
+    return x.reshape(shape)
+
+
+@cache
+def range_ends(
+    reference: Callable[..., Array], format: Format, *parameters: tuple[str, Any]
+) -> tuple[float, ...]:
+    """Find inputs whose results are about to overflow or underflow. A step often does so first."""
+    powers = np.ldexp(1.0, np.arange(-126, 127))
+    grid = np.concatenate([-powers[::-1], powers])
+    levels = np.array([format.largest / 1.2, format.largest / 6, format.normal * 3])
+
+    def size(x: Array) -> Array:
+        return abs(reference(x, **dict(parameters)))
+
+    # Bisect each interval of the grid in which the result passes a level.
+    sizes = size(grid)
+    above, defined = sizes > levels[:, None], ~np.isnan(sizes)
+    passes = (above[:, :-1] != above[:, 1:]) & defined[:-1] & defined[1:]
+    level, at = np.nonzero(passes)
+    low, high = grid[at], grid[at + 1]
+    for _ in range(16):
+        middle = (low + high) / 2
+        as_low = (size(middle) > levels[level]) == above[level, at]
+        low, high = np.where(as_low, middle, low), np.where(as_low, high, middle)
+    return tuple(low.tolist())
 
 
 def around(rng: Generator, centres: Array, format: Format) -> Array:
@@ -169,13 +213,18 @@ def around(rng: Generator, centres: Array, format: Format) -> Array:
     return np.asarray(centres + np.choose(rng.integers(0, 4, size), [0, close, far, far]))
 
 
-def everywhere(rng: Generator, size: int, points: Sequence[float], format: Format) -> Array:
-    """Draw near the points, where exp or a square leaves the type's range, and at any scale."""
-    ends = np.log([format.largest, format.normal, format.subnormal, format.unit])
-    limits = np.array([*ends, ends[0] + np.log(2), np.sqrt(format.largest), 1 / format.unit / 2])
+def everywhere(
+    rng: Generator, size: int, points: Sequence[float], ends: Sequence[float], format: Format
+) -> Array:
+    """Draw near the points and ends, where exp or a square leaves the range, and at any scale."""
+    logs = np.log([format.largest, format.normal, format.subnormal, format.unit])
+    limits = np.array([*logs, logs[0] + np.log(2), np.sqrt(format.largest), 1 / format.unit / 2])
     sign, exponents = values.signs(rng, (size,)), np.log2([format.normal, format.largest / 32])
     centres = np.where(
         rng.random(size) < 0.7, rng.choice(points, size), sign * rng.choice(limits, size)
+    )
+    centres = (
+        np.where(rng.random(size) < 0.25, rng.choice(ends, size), centres) if ends else centres
     )
     near = around(rng, centres, format)
     uniform = rng.uniform(-1, 1, size) * rng.choice(HALF_WIDTHS, size)

@@ -6,12 +6,20 @@ from ...engine.models import Outputs, Pass
 from .modelling import anything_in, map_outputs, model, upstream_size, with_extra_error, with_value
 
 
-@model("exp erf silu")
+@model("exp erf silu elu celu")
 def exp_has_a_floor(call: Pass) -> Outputs:
     """exp never falls below a tiny subnormal number, which silu multiplies by x."""
     x = call["input"]
     factor = np.maximum(abs(x), 1) if call.op.name == "silu" else 1
     error = call.p.output.normal * factor * np.maximum(upstream_size(call), 1)
+    return map_outputs(call.expect(), lambda right: with_extra_error(right, error))
+
+
+@model("expm1 elu selu")
+def slope_from_output(call: Pass) -> Outputs:
+    """The saved output is off by a few roundoffs of its limit, which is then taken off."""
+    limit = abs(call.op.out({**call.args, "input": np.array(-np.inf)}))
+    error = 4 * call.p.unit * limit * upstream_size(call)
     return map_outputs(call.expect(), lambda right: with_extra_error(right, error))
 
 

@@ -20,7 +20,15 @@ from ...reference.bounds import activation as bounds
 from ..common import axes
 from ..common.elementwise import known
 from ..common.invalid import resized
-from ..common.unary import COST, SQUARE_OVERFLOWS, Feature, draw_input, exp_limit, format_of
+from ..common.unary import (
+    COST,
+    SQUARE_OVERFLOWS,
+    Feature,
+    draw_input,
+    exp_limit,
+    format_of,
+    overflows,
+)
 from ..common.unary import unary_spec as spec
 
 TRANSITIONS = (1, -1, 5, -5, 20, -20)
@@ -196,8 +204,13 @@ SPECS = [
         TRANSITIONS,
         options=Options({"approximate": ("none", "tanh")}),
         error_inputs={"unknown approximate": lambda a: {"approximate": "sigmoid"}},
-        features=[SQUARE_OVERFLOWS, NEAR_MINUS_3],
+        features=[
+            SQUARE_OVERFLOWS,
+            NEAR_MINUS_3,
+            overflows("double_overflows", "2x", lambda x, a: 2 * x),
+        ],
         known_values=[known("tanh", [0.841192], input=[1], approximate="tanh")],
+        examples=16,
     ),
     spec(
         reference.silu,
@@ -246,7 +259,13 @@ SPECS = [
         features=[far_tail(lambda x, a: -x)],
     ),
     spec(reference.hardsigmoid, bounds.hardsigmoid, {-4: 0, 0: 0.5, 1.5: 0.75, 4: 1}),
-    spec(reference.hardswish, bounds.hardswish, {-4: 0, -1.5: -0.375, 1.5: 1.125, 4: 4}, [-1.5]),
+    spec(
+        reference.hardswish,
+        bounds.hardswish,
+        {-4: 0, -1.5: -0.375, 1.5: 1.125, 4: 4},
+        [-1.5],
+        features=[overflows("sixfold_overflows", "6x", lambda x, a: 6 * x)],
+    ),
     spec(
         reference.hardtanh,
         bounds.hardtanh,

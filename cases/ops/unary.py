@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from math import e, inf, log, nan, pi, sqrt
 
+import numpy as np
+
 from ...adapters.native import EVERY_TYPE, NUMBERS
 from ...engine import values
 from ...engine.draw import Draw
@@ -14,7 +16,7 @@ from ...reference.arguments import Array
 from ...reference.bounds import unary as bounds
 from ...reference.bounds.precision import FLOAT32
 from ..common.elementwise import known
-from ..common.unary import SQUARE_OVERFLOWS, Feature, exp_limit, unary_spec
+from ..common.unary import SQUARE_OVERFLOWS, Feature, exp_limit, overflows, unary_spec
 
 POSITIVE, UNIT = (0, inf), (-1, 1)
 STEPS = (0.5, -0.5, 1, -1, 1.5, 2.5, -2.5, -3, 2**23 - 0.5, 2**31, -(2**31), 2**52 - 0.5, 2**63)
@@ -48,6 +50,11 @@ EXP_JUST_OVERFLOWS = Feature(
     "exp_just_overflows",
     "an input at which exp has only just overflowed",
     lambda x, a: abs(abs(x) - exp_limit(a) - 0.25) < 0.5,
+)
+EXP_OVERFLOWS_FIRST = Feature(
+    "exp_overflows_first",
+    "an input at which exp has overflowed, and the result has not or only just",
+    lambda x, a: abs(abs(x) - exp_limit(a) - 2.4) < 2.5,
 )
 NEAR_ONE = Feature("near_one", "an input between 0.9 and 1", lambda x, a: (x > 0.9) & (x < 1))
 BEYOND_ONE = Feature("beyond_one", "an input outside [−1, 1]", lambda x, a: abs(x) > 1)
@@ -83,6 +90,9 @@ SPECS = [
         {-2.5: -2, -0.75: -1, 0.5: 0, 1.5: 2},
         STEPS + DECIMAL_TIES,
         options=Options({"decimals": (0, 1, 3, -1, -2)}, floating=lambda row: row["decimals"] != 0),
+        features=[
+            overflows("scaling_overflows", "x·10^decimals", lambda x, a: x * 10.0 ** a["decimals"])
+        ],
         error_inputs={"decimals of 1.5": lambda a: {"decimals": 1.5}},
         known_values=[
             known("tenths", [0.2, 0.8], input=[0.25, 0.75], decimals=1),
@@ -146,7 +156,10 @@ SPECS = [
         bounds.lgamma,
         {1: 0, 5: log(24), 0.5: log(sqrt(pi)), -0.5: log(2 * sqrt(pi))},
         GAMMA_POINTS,
-        features=[ABOVE_POLE],
+        features=[
+            ABOVE_POLE,
+            overflows("stirling_overflows", "x·log x", lambda x, a: x * np.log(x)),
+        ],
     ),
     spec(
         reference.digamma,
@@ -176,10 +189,10 @@ SPECS = [
         bounds.sinc,
         {0: 1, 0.5: 2 / pi, 1: 0, -1.5: -2 / (3 * pi)},
         [0.25, 1, -1, 1.4302966531242027, 100],
-        features=[SMALL, SQUARE_OVERFLOWS],
+        features=[SMALL, SQUARE_OVERFLOWS, overflows("angle_overflows", "πx", lambda x, a: pi * x)],
     ),
     # I₀(2) is the sum of 1/k!².
-    spec(reference.i0, bounds.i0, {0: 1, -2: 2.2795853}, [8, -8]),
+    spec(reference.i0, bounds.i0, {0: 1, -2: 2.2795853}, [8, -8], features=[EXP_OVERFLOWS_FIRST]),
     spec(
         reference.nan_to_num,
         bounds.nan_to_num,

@@ -12,7 +12,18 @@ from ..loss import softplus_of
 from . import curves
 from .ball_rules import either, stored, unknown, widened
 from .balls import RUNNING, ULPS, Ball
-from .curves import IDENTITY, KINKS, Curve, Piece, chain_rule, flushed, like, piecewise, smooth
+from .curves import (
+    IDENTITY,
+    KINKS,
+    Curve,
+    Piece,
+    chain_rule,
+    exponent,
+    flushed,
+    like,
+    piecewise,
+    smooth,
+)
 from .expected import ANY_SPECIAL, NAN, Expected, Gradients, unjudged
 from .precision import Precision
 from .unary import tanh_slope
@@ -58,11 +69,11 @@ def exponential(alpha: float, width: float = 1, scale: float = 1) -> Curve:
     """Return the curve that is scale·alpha·expm1(x/width) below 0, and scale·x above."""
 
     def inner(x: Ball) -> Ball:
-        return x if width == 1 else x / width
+        return x if width == 1 else exponent(x / width)
 
     def slope(x: Ball, y: Ball) -> Ball:
-        height = like(x, alpha) * scale
-        return either(inner(x).exp() * height, y + height) / width
+        # The saved output will not do, since y + scale·alpha cancels.
+        return inner(x).exp() * (like(x, alpha) * scale / width)
 
     left = Piece(lambda x: inner(x).apply(np.expm1, grows=True) * alpha * scale, slope)
     right = IDENTITY if scale == 1 else Piece(lambda x: x * scale, lambda x, y: scale)
@@ -98,7 +109,9 @@ def gelu_curve(approximate: str) -> Curve:
             density = tanh_slope(t, t.apply(np.tanh)) * rate
         return (gate(x) + x * density) * 0.5
 
-    return Curve([Piece(lambda x: saturated(x, -end) * gate(saturated(x, -end, end)) * 0.5, slope)])
+    return Curve(
+        [Piece(lambda x: saturated(x, -end) * (gate(saturated(x, -end, end)) * 0.5), slope)]
+    )
 
 
 def silu_slope(x: Ball, y: Ball) -> Ball:
@@ -118,7 +131,9 @@ def mish_slope(x: Ball, y: Ball) -> Ball:
 
 
 def softplus_curve(beta: float, threshold: float) -> Curve:
-    curved = Piece(lambda x: log1p_exp(x * beta) / beta, lambda x, y: logistic(x * beta))
+    curved = Piece(
+        lambda x: log1p_exp(exponent(x * beta)) / beta, lambda x, y: logistic(exponent(x * beta))
+    )
     pieces = [curved, IDENTITY] if beta > 0 else [IDENTITY, curved]
     # Scaling by a power of two is exact.
     roundings = 0 if abs(frexp(beta)[0]) == 0.5 else 3
@@ -155,7 +170,7 @@ HARDSIGMOID = ZERO, Piece(ramp, lambda x, y: 1 / like(x, 6)), Piece(lambda x: 1)
 HARDSWISH = (
     Piece(lambda x: x * 0),
     Piece(lambda x: x * ramp(x), lambda x, y: ramp(x) + x / 6),
-    Piece(lambda x: x * 6 / 6, lambda x, y: 1),
+    Piece(lambda x: x * (like(x, 6) / 6), lambda x, y: 1),
 )
 
 relu = curves.exact(Curve([ZERO, IDENTITY], [0]), "0 or 1" + KINKS)
@@ -164,15 +179,13 @@ hardtanh = replace(relu, curve=clamp)
 hardshrink = replace(relu, curve=hardshrink_curve)
 softshrink = replace(relu, curve=softshrink_curve, forward_text=f"{RUNNING} x ∓ lambd")
 leaky_relu = piecewise(leaky, "negative_slope·x", "negative_slope or 1" + KINKS)
-elu = piecewise(exponential, "a·expm1(x), a = alpha", "a·eˣ or y + a" + KINKS)
+elu = piecewise(exponential, "a·expm1(x), a = alpha", "a·eˣ" + KINKS)
 selu = piecewise(
     exponential(SELU_ALPHA, scale=SELU_SCALE),
     "a·expm1(x), a = scale·alpha",
-    "a·eˣ or y + a" + KINKS,
+    "a·eˣ" + KINKS,
 )
-celu = piecewise(
-    lambda alpha: exponential(alpha, alpha), "a·expm1(x/a), a = alpha", "exp(x/a) or (y + a)/a"
-)
+celu = piecewise(lambda alpha: exponential(alpha, alpha), "a·expm1(x/a), a = alpha", "exp(x/a)")
 gelu = piecewise(gelu_curve, "x·(1 + erf(x/√2))/2, or its form with tanh", "Φ(x) + x·φ(x)")
 sigmoid = smooth(logistic, "1/(1 + e⁻ˣ)", logistic_slope, "y·(1 − y)")
 logsigmoid = smooth(

@@ -14,6 +14,7 @@ from .choosing import times_any_slope, zero_gradient
 from .expected import NAN, Expected
 from .operands import scalar
 from .rules import expect_exact
+from .whole_numbers import are_whole, exact_if_whole
 
 
 def signed(ball: Ball) -> Expected:
@@ -54,19 +55,26 @@ def scaled(x: Ball, alpha: float) -> Ball:
 def add(a: Ball, b: Ball, alpha: float) -> Expected:
     term = scaled(b, alpha)
     size = float(np.max(np.maximum(a.size, term.size), initial=0))
-    return replace((a + term).rounded(size), keeps_sign=alpha != 0)
+    expected = replace((a + term).rounded(size), keeps_sign=alpha != 0)
+    return exact_if_whole(expected, a.p, are_whole(a.p, a.value, b.value, alpha, term.value))
+
+
+def mul(a: Ball, b: Ball) -> Expected:
+    return exact_if_whole(signed(a * b), a.p, are_whole(a.p, a.value, b.value))
 
 
 def whole_quotient(a: Ball, b: Ball, mode: str) -> tuple[Ball, Array, Array]:
     """Return the quotient rounded by `mode`, its nearest integer, and where that is allowed too.
 
     An exact quotient has one answer. So 49 · (1/49), which falls short of 1, is not allowed.
+    Python divides a − fmod(a, b) by b. That difference is a sum, and is kept in the format of sums.
     """
     q, p = a / b, a.p
     # From here on, three roundings can pass the middle between two integers.
-    coarse = (6 * p.unit * q.size >= 1) | (a.radius + b.radius > 0)
+    coarse = (6 * p.chain(1, 0) * q.size >= 1) | (a.radius + b.radius > 0)
     value = binary.div(a.value, b.value, rounding_mode=mode)
-    whole = replace(q, value=value, radius=np.where(coarse, q.radius + 1, 0))
+    rounding = p.unit * q.size * (q.size > 2.0**p.working.digits)
+    whole = replace(q, value=value, radius=np.where(coarse, q.radius + 1, rounding))
     near = np.rint(q.value)
     return whole, near, (near != value) & (abs(q.value - near) <= p.unit * q.size + p.floor)
 
@@ -75,7 +83,11 @@ def div(a: Ball, b: Ball, rounding_mode: str | None) -> Expected:
     if rounding_mode is None:
         return signed(a / b)
     whole, near, close = whole_quotient(a, b, rounding_mode)
-    expected = whole.rounded().or_else(replace(whole, value=np.asarray(near)).rounded(), close)
+    right, other = (
+        exact_if_whole(x.rounded(), a.p, whole.radius == 0)
+        for x in (whole, replace(whole, value=np.asarray(near)))
+    )
+    expected = right.or_else(other, close)
     # Python's floor division starts from the remainder, which an infinity does not have.
     return expected.allowing(NAN * (np.isinf(a.value) & (rounding_mode == "floor")))
 
@@ -83,14 +95,20 @@ def div(a: Ball, b: Ball, rounding_mode: str | None) -> Expected:
 def div_backward(up: Ball, a: Ball, b: Ball, rounding_mode: str | None) -> tuple[Ball, Ball]:
     if rounding_mode is not None:
         return zero_gradient(up), zero_gradient(up)
-    return up / b, -in_any_order(up * (a / b / b), (up, a), (b, b))
+    return up / b, -over_square(up, a, b)
+
+
+def over_square(up: Ball, a: Ball, b: Ball) -> Ball:
+    """Bound up·a/b². A kernel divides twice, since b² leaves the range long before the result."""
+    return either(in_any_order(up * (a / b / b), (up, a / b), (b,)), up * a / b / b)
 
 
 def remainder(a: Ball, b: Ball) -> Expected:
     """fmod is exact, and one addition gives it the divisor's sign."""
     value = binary.remainder(a.value, b.value)
     ball = a.step(value, np.zeros(a.shape), a.may_be_nonfinite, 1, a.p.flushes, False)
-    return unknown(ball, a.radius + b.radius > 0).rounded()
+    inexact = a.radius + b.radius > 0
+    return exact_if_whole(unknown(ball, inexact).rounded(), a.p, ~inexact)
 
 
 def remainder_backward(up: Ball, a: Ball, b: Ball) -> tuple[Ball, Ball]:
@@ -118,6 +136,15 @@ def tensor_power(base: Ball, exponent: Ball) -> Ball:
     return unknown(ball, unsure | (~real & exponent.may_be_zero(error)))
 
 
+def pow(base: Ball, exponent: Ball) -> Expected:
+    """A whole power in a half type is exact, whether it is a product or comes from float32."""
+    expected, p = signed(tensor_power(base, exponent)), base.p
+    if p.sums.digits <= p.output.digits:
+        return expected
+    whole = are_whole(p, base.value, exponent.value) & (exponent.value >= 0)
+    return exact_if_whole(expected, p, whole)
+
+
 def pow_backward(up: Ball, base: Ball, exponent: Ball) -> tuple[Ball, Ball]:
     x, e = base.value, exponent.value
     out, lower, log = tensor_power(base, exponent), tensor_power(base, exponent - 1), base.log()
@@ -137,9 +164,7 @@ def pow_backward(up: Ball, base: Ball, exponent: Ball) -> tuple[Ball, Ball]:
 def atan2_backward(up: Ball, y: Ball, x: Ball) -> list[Ball]:
     """Bound (x, −y) / r² without forming r², which overflows long before the gradient does."""
     r = library(binary.hypot, x, y)
-    return [
-        unknown(in_any_order(up * (z / r / r), (up, z), (r, r)), r.may_overflow) for z in (x, -y)
-    ]
+    return [unknown(over_square(up, z, r), r.may_overflow) for z in (x, -y)]
 
 
 def hypot(a: Ball, b: Ball) -> Expected:

@@ -7,12 +7,15 @@ from functools import partial
 from .. import binary
 from ..arguments import Array
 from . import arithmetic, choosing
-from .arithmetic import library, scaled, signed, tensor_power
+from .arithmetic import library, scaled, signed
 from .balls import RUNNING, ULPS
 from .operands import BinaryBound
 
 LIBRARY = f"2u·|ref| + {ULPS} ulp"
-WHOLE = "exact, or the integer to which the quotient rounds; 4v·|ref| + 1 for a large quotient"
+WHOLE = (
+    "exact, or the integer to which the quotient rounds; 4v·|ref| + 1 for a quotient that nearly "
+    "fills the digits of a sum"
+)
 
 
 def summed(algorithm: str) -> str:
@@ -38,7 +41,7 @@ sub = BinaryBound(
     summed("g and −alpha·g"),
 )
 mul = BinaryBound(
-    lambda a, b: signed(a * b),
+    arithmetic.mul,
     f"{RUNNING} a·b",
     lambda up, a, b: (up * b, up * a),
     summed("g·b and g·a"),
@@ -51,7 +54,7 @@ div = BinaryBound(
     piecewise=True,
 )
 pow = BinaryBound(
-    lambda base, exponent: signed(tensor_power(base, exponent)),
+    arithmetic.pow,
     LIBRARY,
     arithmetic.pow_backward,
     summed("g·e·x^(e − 1) and g·x^e·log x"),

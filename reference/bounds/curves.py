@@ -13,9 +13,18 @@ import numpy as np
 from ..arguments import Array, is_floating
 from .ball_rules import either, stored, widened
 from .balls import RUNNING, Ball, is_representable
-from .expected import ANY_SPECIAL, NAN, Expected, Gradients, unjudged
+from .expected import (
+    ANY_SPECIAL,
+    MINUS_INFINITY,
+    NAN,
+    PLUS_INFINITY,
+    Expected,
+    Gradients,
+    unjudged,
+)
 from .precision import Precision
 from .rules import expect_exact
+from .whole_numbers import exact_if_whole
 
 Formula = Callable[[Ball], Ball | float]
 Slope = Callable[[Ball, Ball], Ball | float]
@@ -23,6 +32,8 @@ Slope = Callable[[Ball, Ball], Ball | float]
 
 HEADROOM = 16
 """The constants in a slope can take a partial product this far above the upstream gradient."""
+VANISHING = -1024.0
+"""The exponential of this underflows in every type."""
 KINKS = "; at a kink, anything between the one-sided slopes"
 
 
@@ -32,7 +43,12 @@ class Piece:
     slope: Slope = lambda x, y: 0
 
     def slope_at(self, x: Ball) -> Ball:
-        return like(x, self.slope(x, stored(like(x, self.value(x)))))
+        slope = like(x, self.slope(x, stored(like(x, self.value(x)))))
+        if not slope.may_be_nonfinite.any():
+            return slope
+        # A step may overflow, as x² does in exp(−x²), but a slope far within range is still finite.
+        within = is_exact(x) & (abs(slope.value) + slope.radius < x.p.working.largest / HEADROOM)
+        return replace(slope, may_be_nonfinite=np.asarray(slope.may_be_nonfinite & ~within))
 
 
 IDENTITY = Piece(lambda x: x, lambda x, y: 1)
@@ -147,6 +163,8 @@ def allowed(curve: Curve, x: Ball, value: Array) -> Expected:
     left, right, on_edge = curve.sides(parts, x.value, 0)
     ball = either(left, right) if on_edge.any() else left
     expected = replace(ball, value=value).rounded()
+    if x.p.working != x.p.output:
+        expected = exact_if_whole(expected, x.p, ball.radius == 0)
     if (infinite := np.isinf(x.value)).any():
         # Where the definition meets 0·∞ or ∞/∞, NaN is as right as the limit.
         special = np.where(
@@ -163,7 +181,27 @@ def allowed(curve: Curve, x: Ball, value: Array) -> Expected:
             other.rounded(), (other.value != value) & ~other.may_be_nonfinite
         )
     # A narrower arithmetic takes a number beyond its range for an infinity.
-    return unjudged(curve.others(x, expected), x.may_overflow)
+    return unjudged(without_early_overflow(curve.others(x, expected), x), x.may_overflow)
+
+
+def is_exact(x: Ball) -> Array:
+    """Say where x is a finite number that the kernel has exactly."""
+    return np.asarray(np.isfinite(x.value) & (x.radius == 0))
+
+
+def without_early_overflow(expected: Expected, x: Ball) -> Expected:
+    """Allow an infinity only where the result itself may overflow, and NaN only where it is right.
+
+    Every function of one number has an algorithm whose steps overflow no sooner than its result.
+    A result that is no larger than its input never does, however it is rounded.
+    """
+    if not expected.special.any():
+        return expected
+    size, largest = abs(expected.value), min(x.p.working.largest, x.p.output.largest)
+    overflows = (size + expected.error > largest) & (size > x.size)
+    own = np.where(expected.value > 0, PLUS_INFINITY, MINUS_INFINITY) * overflows
+    special = np.where(is_exact(x) & ~np.isnan(size), expected.special & own, expected.special)
+    return replace(expected, special=special)
 
 
 def chain_rule(up: Ball, slope: Ball) -> Expected:
@@ -197,6 +235,11 @@ def like(x: Ball, result: Ball | float) -> Ball:
     if isinstance(result, Ball):
         return result
     return Ball.of(result, x.p).map(lambda part: np.broadcast_to(part, x.shape))
+
+
+def exponent(t: Ball) -> Ball:
+    """Clip an exponent that has overflowed towards −∞. Its exponential underflows either way."""
+    return like(t, VANISHING).where(t.may_overflow & (t.value < 0), t)
 
 
 def flushed(factor: Ball) -> Ball:

@@ -14,6 +14,8 @@ SHIFT = 10
 """From here on the asymptotic series of log Γ and its derivatives reach float64's precision."""
 SINC_SERIES = 0.25
 """Below this, cos(πx) − sinc(x) loses more than two bits, and all of them as x nears 0."""
+BESSEL_OVERFLOWS = 715.0
+"""From here on I₀ and I₁ are beyond the range of float64."""
 
 
 def lipschitz(t: Ball, value: Array, steepest: Array | float, ulps: float = ULPS) -> Ball:
@@ -52,7 +54,11 @@ def bessel(order: int, x: Ball) -> Ball:
     """
     scaled = x.apply(unary.special().i1e if order else unary.special().i0e)
     scaled = widened(scaled, 2 * x.p.unit * (x.size / 2) ** order * (x.size <= 8))
-    return (x if order else abs(x)).where(np.isinf(x.value), abs(x).exp() * scaled)
+    # exp|x| overflows before the result does, and its root does not. Halving is exact.
+    root = replace(x, value=np.asarray(x.size / 2), radius=x.radius / 2).exp()
+    limit = Ball.of(np.asarray(np.copysign(np.inf, x.value**order)), x.p)
+    limit = replace(limit, may_overflow=np.asarray(np.isfinite(x.value)))
+    return limit.where(abs(x.value) > BESSEL_OVERFLOWS, root * scaled * root)
 
 
 def shifted(function: Function, z: Ball) -> Ball:
@@ -81,10 +87,6 @@ def mirrored(x: Ball) -> Ball:
 
 def lgamma(x: Ball) -> Ball:
     ball = shifted(unary.lgamma, mirrored(x))
-    # Stirling's series forms x·log x before it subtracts x.
-    ball = replace(
-        ball, may_overflow=ball.may_overflow | (ball.size + x.size > x.p.working.largest)
-    )
     if (negative := x.value < 0).any():
         reflected = float(np.log(np.pi)) - abs(wave(angle(x), np.sin)).log() - ball
         ball = reflected.where(negative, ball)

@@ -17,6 +17,7 @@ from .curves import (
     Slope,
     UnaryBound,
     exact,
+    exponent,
     like,
     piecewise,
     smooth,
@@ -78,6 +79,11 @@ def rounding(decimals: int) -> Curve:
         whole = widened(whole, (t.radius >= 0.5) * (2 * t.radius + 1))
         return whole / power if decimals > 0 else whole * power
 
+    def value(x: Ball) -> Ball:
+        # Where float64 overflows too, x has no digits left to drop.
+        t = shifted(x)
+        return result(t, 0).where(np.isfinite(t.value), widened(x, 4 * x.p.unit * x.size))
+
     def others(x: Ball, expected: Expected) -> Expected:
         t = shifted(x)
         near = np.rint(t.value - t.radius) < np.rint(t.value + t.radius)
@@ -85,7 +91,7 @@ def rounding(decimals: int) -> Curve:
             expected = expected.or_else(result(t, side).rounded(), near)
         return expected
 
-    return Curve([Piece(lambda x: result(shifted(x), 0))], others=others)
+    return Curve([Piece(value)], others=others)
 
 
 def replacing(posinf: float | None, neginf: float | None, nan: float | None = 0.0) -> Curve:
@@ -128,6 +134,10 @@ def tanh_slope(x: Ball, y: Ball) -> Ball:
     return either(x.apply(lambda x: np.cosh(x) ** -2.0, 2 * ULPS + 2), 1 - y * y)
 
 
+def erf_slope(x: Ball, y: Ball) -> Ball:
+    return exponent(-x * x).exp() * ERF_SLOPE
+
+
 def acosh_slope(x: Ball, y: Ball) -> Ball:
     """Away from 1 nothing cancels, and x² must not overflow: the slope is still about 1/x."""
     return (1 / (x * x - 1).sqrt()).where(x.value < 2, 1 / ((x - 1).sqrt() * (x + 1).sqrt()))
@@ -149,7 +159,7 @@ reciprocal = smooth(lambda x: 1 / x, "1/x", lambda x, y: -y * y, "−y²")
 sqrt = library(np.sqrt, lambda x, y: 0.5 / y, "1/(2y)", ulps=3)
 rsqrt = library(unary.rsqrt, lambda x, y: y * y * y * -0.5, "−y³/2", ulps=2)
 exp = library(np.exp, lambda x, y: y, "y", grows=True)
-expm1 = library(np.expm1, lambda x, y: either(x.exp(), y + 1), "eˣ or y + 1", grows=True)
+expm1 = library(np.expm1, lambda x, y: x.exp(), "eˣ, since y + 1 cancels", grows=True)
 log = library(np.log, lambda x, y: 1 / x, "1/x")
 log2 = library(np.log2, lambda x, y: either(1 / x / LN2, 1 / (x * LN2)), "1/(x·ln 2)")
 log10 = library(np.log10, lambda x, y: either(1 / x / LN10, 1 / (x * LN10)), "1/(x·ln 10)")
@@ -166,7 +176,7 @@ tanh = library(np.tanh, tanh_slope, "1 − y² or 1/cosh²x")
 asinh = library(np.arcsinh, lambda x, y: 1 / x.apply(partial(np.hypot, 1), ulps=2), "1/hypot(1, x)")
 acosh = library(np.arccosh, acosh_slope, "1/√(x² − 1), without overflow")
 atanh = library(np.arctanh, lambda x, y: 1 / (1 - x * x), "1/(1 − x²)")
-erf = library(unary.erf, lambda x, y: (-x * x).exp() * ERF_SLOPE, "2/√π·exp(−x²)")
+erf = library(unary.erf, erf_slope, "2/√π·exp(−x²)")
 # A kernel takes a logarithm and then a rational function, each with a library's error.
 erfinv = library(unary.erfinv, lambda x, y: (y * y).exp() / ERF_SLOPE, "√π/2·exp(y²)", 2 * ULPS)
 lgamma = smooth(
@@ -184,7 +194,7 @@ sinc = smooth(
 )
 i0 = smooth(
     partial(bessel, 0),
-    "exp|x| times a scaled Bessel function",
+    "a scaled Bessel function times exp(|x|/2), twice",
     lambda x, y: bessel(1, x),
     "I₁(x), found likewise",
 )

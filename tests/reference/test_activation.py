@@ -145,3 +145,17 @@ def test_cancellation_is_refused_where_a_library_function_avoids_it():
 def test_a_huge_input_does_not_loosen_a_saturated_gate():
     assert verdicts("gelu", -1e10, [0, 1e-4]) == [1, 0]
     assert verdicts("silu", 1e10, [1, 1.001], upstream=1) == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "factor"), [("elu", 1), ("celu", 1), ("selu", SELU_SCALE * SELU_ALPHA)]
+)
+def test_an_exponential_tail_keeps_its_slope(name, factor):
+    assert verdicts(name, -40, [float(factor * mp.exp(-40)), 0], "float64", upstream=1) == [1, 0]
+
+
+@pytest.mark.parametrize("name", ["gelu", "silu", "mish", "hardswish", "softplus"])
+def test_the_largest_number_passes_an_open_gate(name):
+    largest = float(np.finfo(np.float32).max)
+    assert verdicts(name, largest, [largest, INF, NAN]) == [1, 0, 0]
+    assert verdicts(name, 1.7e308, [1.7e308, INF], "float64") == [1, 0]

@@ -8,8 +8,10 @@ import mpmath
 import numpy as np
 import pytest
 from drawing import allows, expect
+from ml_dtypes import bfloat16
 
 from opdiff import reference
+from opdiff.engine.case import numpy_dtype
 from opdiff.engine.judge import judge_total
 
 NAN, INF = np.nan, np.inf
@@ -114,6 +116,42 @@ def test_a_quotient_that_rounds_to_an_integer_has_two_floors_and_an_exact_one_ha
     )
     assert [allows(close, x) for x in (8, 9, 9.5, 10)] == [0, 1, 0, 1]
     assert [allows(exact, x) for x in (0, 1)] == [0, 1]
+
+
+@pytest.mark.parametrize("accumulate", [None, "float32"])
+@pytest.mark.parametrize(
+    ("name", "a", "b", "right"),
+    [
+        ("floor_divide", 262, 3, 87),
+        ("floor_divide", 600, 3, 200),
+        ("remainder", -55, 255, 200),
+        ("add", 120, 130, 250),
+        ("sub", 255, 1, 254),
+        ("mul", 15, 15, 225),
+        ("pow", 3, 5, 243),
+    ],
+)
+def test_a_whole_result_has_no_neighbour(name, a, b, right, accumulate):
+    args = operands(name, np.array([a], bfloat16), np.array([b], bfloat16))
+    expected = expect(name, "bfloat16", accumulate, **args)
+    assert [allows(expected, right + step) for step in (-1, 0, 1)] == [0, 1, 0]
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32"])
+def test_both_sound_floor_divisions_pass_on_quotients_of_every_length(dtype):
+    rng, kind = np.random.default_rng(0), numpy_dtype(dtype)
+    a = rng.choice([-1, 1], 4000) * 2 ** rng.uniform(0, 15 if dtype == "float16" else 30, 4000)
+    a, b = a.astype(kind), rng.uniform(1, 8, 4000).astype(kind)
+    expected = expect("floor_divide", dtype, input=a, other=b)
+    assert allows(expected, np.floor(a / b))
+    assert allows(expected, (a.astype(np.float32) // b.astype(np.float32)).astype(kind))
+
+
+@pytest.mark.parametrize(("name", "right"), [("div", -512), ("atan2", -256)])
+def test_a_gradient_stays_finite_where_the_reciprocal_of_a_square_does_not(name, right):
+    x = np.float16([2**-9])
+    gradient = expect(name, "float16", upstream=[1], input=x, other=x)["other"]
+    assert [allows(gradient, answer) for answer in (right, -INF, NAN)] == [1, 0, 0]
 
 
 def test_a_python_number_may_be_rounded_to_the_type_but_no_further():

@@ -3,10 +3,11 @@
 import mpmath as mp
 import numpy as np
 import pytest
+from drawing import allows, expect
 from precise import assert_matches, spread, verdicts
 
 from opdiff import reference
-from opdiff.cases.catalogue import FAMILIES
+from opdiff.cases.catalogue import FAMILIES, load
 
 NAN, INF = np.nan, np.inf
 ANYWHERE, POSITIVE, UNIT = spread(), spread(0), spread(-1, 1)
@@ -120,11 +121,46 @@ def test_a_long_integer_may_be_converted_first():
 def test_an_overflow_is_allowed_only_where_the_algorithm_has_one():
     assert verdicts("exp", 89, [INF, 3.4e38, NAN]) == [1, 0, 0]
     assert verdicts("cosh", 89, [INF, np.cosh(89)]) == [0, 1]
-    assert verdicts("i0", 89, [INF, float(mp.besseli(0, 89))]) == [1, 1]
     assert verdicts("asinh", 1e20, [1e-20, 0, NAN], upstream=1) == [1, 0, 0]
 
 
-def test_a_gradient_may_come_from_the_saved_output():
+@pytest.mark.parametrize(("dtype", "x"), [("float16", 13), ("float32", 90), ("float64", 713)])
+def test_i0_and_its_slope_stay_finite_where_exp_does_not(dtype, x):
+    value, slope = (float(mp.besseli(order, -x)) for order in (0, 1))
+    assert verdicts("i0", -x, [value, INF, NAN], dtype) == [1, 0, 0]
+    assert verdicts("i0", -x, [slope, -INF, NAN], dtype, upstream=1) == [1, 0, 0]
+    assert verdicts("i0", 30 * x, [INF, NAN, 1], dtype) == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in FAMILIES["unary"] + FAMILIES["activation"] if load(name).elementwise]
+)
+def test_no_step_may_overflow_before_the_result(name):
+    x = np.arange(0x0400, 0x7C00, 7, np.uint16).view(np.float16)
+    for parameters in load(name).options.rows:
+        expected = expect(name, "float16", input=np.concatenate([x, -x]), **parameters)
+        within = abs(expected.value) + expected.error < 60_000
+        assert within.any()
+        assert not expected.special[within].any()
+
+
+def test_a_huge_input_has_no_digits_to_round_and_no_slope_to_lose():
+    assert verdicts("round", 100, [100, INF], "float16", decimals=3) == [1, 0]
+    assert verdicts("round", 1e308, [1e308, INF, 0], "float64", decimals=1) == [1, 0, 0]
+    assert verdicts("erf", 1e200, [0, NAN, 1], "float64", upstream=1) == [1, 0, 0]
+    assert verdicts("log10", 3e38, [0, NAN], upstream=1) == [1, 0]
+
+
+def test_a_whole_result_is_exact_even_if_it_is_narrowed_from_float32():
+    expected = expect("floor", "float16", "float32", input=np.float16([2000]))
+    assert [allows(expected, x) for x in (1999, 2000, 2001)] == [0, 1, 0]
+
+
+def test_a_slope_that_is_an_exponential_may_not_come_from_the_saved_output():
+    assert verdicts("expm1", -20, [float(mp.exp(-20)), 0], upstream=1) == [1, 0]
+
+
+def test_the_slope_of_tanh_may_come_from_the_saved_output():
     assert verdicts("tanh", 10, [np.cosh(10) ** -2, 0, 1e-5], upstream=1) == [1, 1, 0]
 
 

@@ -12,6 +12,11 @@ TO_FIND = {
         ("torch-scatter-larger-src", {}),
         ("torch-scatter-repeats-gradient", {}),
     ],
+    "i0 expm1 --backend paddle --dtype float32 --check forward,gradient": [
+        ("paddle-i0-early-overflow", {}),
+        ("paddle-expm1-gradient-cancels", {}),
+    ],
+    "floor_divide --backend torch --dtype bfloat16": [("torch-floor-divide-in-half", {})],
     "cross_entropy --backend paddle --dtype float32 --check layout": [
         ("paddle-cross-entropy-clips-logits", {})
     ],
@@ -52,6 +57,8 @@ TO_FIND = {
 CAPRICIOUS = (
     "torch-gelu-infinity",
     "torch-gelu-coarse-erf",
+    "torch-gelu-early-overflow",
+    "torch-lgamma-early-overflow",
     "torch-remainder-huge-quotient",
     "paddle-pow-odd-exponent-sign",
     "paddle-hypot-infinity",

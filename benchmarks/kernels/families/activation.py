@@ -26,7 +26,7 @@ def elu(x: Array, alpha: float = 1.0) -> Array:
 
 
 def elu_slope(x: Array, alpha: float = 1.0) -> Array:
-    return np.where(x > 0, 1, elu(x, alpha) + alpha)
+    return np.where(x > 0, 1, alpha * np.exp(x))
 
 
 def gelu(x: Array, approximate: str = "none", cubic: float = 0.044715) -> Array:
@@ -145,6 +145,9 @@ FAULTY = [
         ("elu", "exp_minus_one", "precision", lambda x, alpha=1.0: (
             np.where(x > 0, x, alpha * (np.exp(x) - 1))
         )),
+        ("elu", "slope_from_output", "gradient", lambda x, alpha=1.0: (
+            np.where(x > 0, 1, elu(x, alpha) + alpha)
+        )),
         ("selu", "short_constants", "precision", lambda x: 1.05070098 * elu(x, 1.67326324)),
         ("celu", "is_elu", "mode", elu),
         ("gelu", "short_cubic", "precision", lambda x, approximate="none": (
@@ -162,6 +165,7 @@ FAULTY = [
         ("logsigmoid", "log_of_sigmoid", "precision", lambda x: np.log(sigmoid(x))),
         ("hardsigmoid", "slope_of_a_fifth", "mode", lambda x: hardtanh(0.2 * x + 0.5, 0, 1)),
         ("hardswish", "gate_as_slope", "gradient", hardsigmoid),
+        ("hardswish", "divides_last", "special", lambda x: x * hardtanh(x + 3, 0, 6) / 6),
         ("hardtanh", "crossed_limits", "invalid", hardtanh),
         ("hardshrink", "keeps_the_edge", "mode", lambda x, lambd=0.5: x * ~(abs(x) < lambd)),
         ("softshrink", "multiplies_by_masks", "special", lambda x, lambd=0.5: (

@@ -5,7 +5,7 @@ from math import log, pi, sqrt
 import numpy as np
 from scipy import special
 
-from ..curves import correct, faulty, in_float32, memory_order, whole_vectors
+from ..curves import Formula, correct, faulty, in_float32, memory_order, whole_vectors
 from ..kernel import Array
 
 
@@ -15,7 +15,8 @@ def flat(x: Array, decimals: int = 0) -> Array:
 
 def rounded(x: Array, decimals: int = 0) -> Array:
     power = 10.0 ** abs(decimals)
-    return np.rint(x * power) / power if decimals >= 0 else np.rint(x / power) * power
+    out = np.rint(x * power) / power if decimals >= 0 else np.rint(x / power) * power
+    return np.where(np.isinf(out), x, out)
 
 
 def cosine(sine: Array) -> Array:
@@ -48,6 +49,17 @@ def trigamma(x: Array) -> Array:
 
 def lgamma(x: Array) -> Array:
     return np.where(abs(x) < 1e-30, -np.log(abs(x)), special.gammaln(np.where(x == -np.inf, 0, x)))
+
+
+def bessel(scaled: Formula, x: Array) -> Array:
+    """exp|x| is applied in two halves, since it overflows before the result does."""
+    x = x.astype(np.promote_types(x.dtype, np.float32))
+    root = np.exp(abs(x).clip(0, 1400) / 2)
+    return np.asarray(root * scaled(x.clip(-1400, 1400)) * root)
+
+
+def sinc(x: Array) -> Array:
+    return np.select([x == 0, np.isinf(pi * x)], [1, 0], np.sin(pi * x) / (pi * x))
 
 
 def sinc_slope(x: Array) -> Array:
@@ -100,8 +112,8 @@ BASES = correct({
     "lgamma": (lgamma, digamma),
     "digamma": (digamma, trigamma),
     "logit": (logit, logit_slope),
-    "sinc": (lambda x: np.where(x == 0, 1, np.sin(pi * x) / (pi * x)), sinc_slope),
-    "i0": (lambda x: np.where(np.isinf(x), np.inf, special.i0(x)), special.i1),
+    "sinc": (sinc, sinc_slope),
+    "i0": (lambda x: bessel(special.i0e, x), lambda x: bessel(special.i1e, x)),
     "nan_to_num": (nan_to_num, lambda x, **fills: np.isfinite(x)),
 })  # fmt: skip
 
@@ -122,6 +134,7 @@ FAULTY = faulty(BASES, [
     ("rsqrt", "in_float32", "precision", in_float32(lambda x: 1 / np.sqrt(x))),
     ("exp", "through_exp2", "precision", lambda x: np.exp2(x * (1 / log(2)))),
     ("expm1", "exp_minus_one", "precision", lambda x: np.exp(x) - 1),
+    ("expm1", "slope_from_output", "gradient", lambda x: special.expm1(x) + 1),
     ("log", "flushes_subnormals", "special", lambda x: (
         np.log(np.where(abs(x) < np.finfo(x.dtype).smallest_normal, 0, x))
     )),
@@ -150,7 +163,10 @@ FAULTY = faulty(BASES, [
     ("sinc", "slope_cancels", "gradient", lambda x: (
         np.where(x == 0, 0, (np.cos(pi * x) - np.sinc(x)) / x)
     )),
-    ("i0", "slope_loses_its_sign", "gradient", lambda x: special.i1(abs(x))),
+    ("i0", "slope_loses_its_sign", "gradient", lambda x: bessel(special.i1e, abs(x))),
+    ("i0", "overflows_with_exp", "precision", lambda x: (
+        np.where(np.isinf(np.exp(abs(x))), np.inf, bessel(special.i0e, x))
+    )),
     ("nan_to_num", "zero_means_default", "mode", lambda x, nan=0.0, posinf=None, neginf=None: (
         nan_to_num(x, nan, posinf or None, neginf or None)
     )),

@@ -8,15 +8,25 @@ import numpy as np
 from ....adapters.native import EVERY_TYPE, NUMBERS
 from ....engine.draw import Draw
 from ....engine.spec import Args
-from ....engine.values import rounded
+from ....engine.values import rounded, signs
 from ....reference import binary as reference
 from ....reference.arguments import Array, data
 from ....reference.bounds import binary as bounds
 from ....reference.bounds.precision import FORMATS
 from ...common.axes import Shape
-from ...common.elementwise import known
+from ...common.elementwise import known, ordinary
 from ...common.literals import floats
-from .shared import SCALAR, Call, binary_spec, dtype_of, first_two, independent, pair, with_ties
+from .shared import (
+    SCALAR,
+    Call,
+    at_any_scale,
+    binary_spec,
+    dtype_of,
+    first_two,
+    independent,
+    pair,
+    with_ties,
+)
 
 BASES = (2, 10, 0.5, 0.9, np.e, 1, 0, 10_000.0)
 EXPONENTS = (2, 0.5, 3, -1, -0.5, -2, 1, 0, 1 / 3, 2.5, 1.1, 7, -3.0)
@@ -34,16 +44,30 @@ def alpha_features(args: Call) -> dict[str, Any]:
     return {"alpha": {1: 1, 0: "zero"}.get(alpha, "fractional" if alpha % 1 else "whole")}
 
 
+def long_quotients(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
+    """Draw operands whose whole quotients need about as many digits as the type has."""
+    digits, rng = FORMATS[d.dtype].digits, d.rng
+    a = signs(rng, first) * 2 ** rng.uniform(digits, digits + 2.5, first)
+    b = signs(rng, second) * rng.uniform(2.5, 7.5, second)
+    # The largest of these dividends would be extreme in float16.
+    scale = 1 / 8 if d.dtype == "float16" else 1
+    return ordinary(a * scale, d.dtype), ordinary(d.choice([np.rint(b), b]) * scale, d.dtype)
+
+
 def dividing(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
-    """Draw few zero divisors, and some dividends that are multiples of them, or nearly so."""
-    a, b = independent(d, first, second)
+    """Draw few zero divisors, and some quotients that are whole, nearly whole, or long."""
+    whole = d.row.get("rounding_mode", "floor") is not None
+    a, b = at_any_scale(d, first, second)
     if "float" not in d.dtype and d.dtype != "bool" and d.one_in(2):
         b = np.asarray(d.rng.integers(0 if d.dtype == "uint8" else -4, 5, second), d.dtype)
-    has_infinity = "float" in d.dtype or d.row.get("rounding_mode", "floor") is None
+    has_infinity = "float" in d.dtype or not whole
     if not (has_infinity and d.one_in(4)):
         b = np.where(b == 0, np.asarray(3).astype(b.dtype), b)
     if "float" in d.dtype and first == np.broadcast_shapes(first, second) and d.one_in(3):
         a = rounded(d.rng.integers(-20, 21, first) * data("other", b), d.dtype)
+    elif "float" in d.dtype and whole and d["values"] != "normal":
+        pairs = zip((a, b), long_quotients(d, first, second), strict=True)
+        a, b = (np.where(d.rng.random(x.shape) < 0.3, x, long) for x, long in pairs)
     return a, b
 
 
@@ -54,6 +78,7 @@ def division_features(args: Call) -> dict[str, Any]:
     else:
         overflows = (b == -1) & (a == (np.iinfo(dtype).min if dtype.kind == "i" else np.nan))
     found = {"zero_divisor": (b == 0).any(), "quotient_overflows": overflows.any()}
+    found["floors"] = args.get("rounding_mode", "floor") == "floor"
     return found | {name: args[name] for name in ("rounding_mode",) if name in args}
 
 
@@ -76,6 +101,7 @@ def powers(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
     if kind == "any":
         return base, d.data(*second)
     if kind == "whole":
+        base = rounded(d.rng.integers(-15, 16, first), d.dtype) if d.one_in(2) else base
         return base, rounded(d.rng.integers(-3, 5, second), d.dtype)
     if kind == "real":
         return np.asarray(abs(base)), rounded(d.rng.uniform(-3, 3, second), d.dtype)
@@ -102,6 +128,7 @@ PHRASES = {
     "alpha": "an alpha that is {}",
     "zero_divisor": "a divisor of zero",
     "quotient_overflows": "a quotient that overflows",
+    "floors": "a quotient that is rounded down",
     "large_power": "a power that overflows or passes 2^53",
     "exponent": "an exponent of {}",
     "huge_exponent": "an integer exponent above 2^24",
@@ -174,5 +201,10 @@ SPECS = [
         bounds.remainder,
         known("sign_of_the_divisor", [1, 1, -1, -1], **SIGNS),
     ),
-    division(reference.floor_divide, bounds.floor_divide, known("signs", [3, -4, -4, 3], **SIGNS)),
+    division(
+        reference.floor_divide,
+        bounds.floor_divide,
+        known("signs", [3, -4, -4, 3], **SIGNS),
+        examples=24,
+    ),
 ]

@@ -17,7 +17,17 @@ from ....reference.bounds.precision import FORMATS
 from ...common.axes import Shape, describe_broadcast, stretched
 from ...common.elementwise import known
 from . import shared
-from .shared import Call, dtype_of, first_two, independent, pair, scalar, shapes, with_ties
+from .shared import (
+    Call,
+    at_any_scale,
+    dtype_of,
+    first_two,
+    independent,
+    pair,
+    scalar,
+    shapes,
+    with_ties,
+)
 
 WEIGHTS = (0.5, 0.1, 0.0, 1.0, 0.999, 1.5, -0.25, 1e-4, 1)
 
@@ -157,12 +167,14 @@ SPECS = [
             other=[1, -1, 0, -1, -1],
         ),
         dtypes=EVERY_TYPE,
+        sample_inputs=lambda d: pair(d, at_any_scale),
         features=plane_features,
     ),
     spec(
         reference.hypot,
         bounds.hypot,
         known("triples", [5, 13], input=[3, -5], other=[4, 12]),
+        sample_inputs=lambda d: pair(d, at_any_scale),
         features=plane_features,
     ),
     spec(

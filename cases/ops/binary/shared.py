@@ -15,9 +15,10 @@ from ....engine.results import Trace
 from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
 from ....reference.arguments import Array, data
 from ....reference.bounds.operands import BinaryBound, operands_of
+from ....reference.bounds.precision import FORMATS
 from ...common import axes
 from ...common.axes import Shape
-from ...common.elementwise import POSITIVE, described
+from ...common.elementwise import POSITIVE, away_from_zero, described, ordinary
 
 Call = Mapping[str, Any]
 DrawPair = Callable[[Draw, Shape, Shape], tuple[Array, Array]]
@@ -65,7 +66,21 @@ def scalar(d: Draw, like: Array, usual: Sequence[float] = USUAL_NUMBERS) -> int 
 
 
 def independent(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
+    if "int" in d.dtype and d.one_in(3):
+        return away_from_zero(d, first), away_from_zero(d, second)
     return d.data(*first), d.data(*second)
+
+
+def at_any_scale(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
+    """Sometimes scale both operands alike, so far that their squares overflow or underflow."""
+    a, b = independent(d, first, second)
+    if "float" not in d.dtype or not d.one_in(3):
+        return a, b
+    format = FORMATS[d.dtype]
+    end = d.choice([format.normal * 8, format.largest / 64])
+    scale = end ** d.rng.uniform(0.55, 1)
+    a, b = (ordinary(d.rng.standard_normal(shape) * scale, d.dtype) for shape in (first, second))
+    return a, b
 
 
 def with_ties(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
