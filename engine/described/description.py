@@ -1,6 +1,7 @@
 """What the two kinds of description have in common."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from math import prod
 from typing import Any, Protocol
@@ -12,7 +13,7 @@ from ...adapters.native import FLOATS
 from ...reference.arguments import Array
 from .. import values
 from ..calls import inputs
-from ..calls.inputs import fill_of, memory_needed
+from ..calls.inputs import fill_of
 from ..calls.replay_call import check_tensors
 from ..case import Case
 from ..draw import Draw
@@ -110,10 +111,12 @@ def dtype_of(op: OpSpec, metas: Args) -> str:
         raise InvalidCall(f"the call is not valid for {op.name}: {cause}") from None
 
 
-def memory_of(op: OpSpec, metas: Args) -> int:
+@contextmanager
+def reading_shapes(op: OpSpec) -> Iterator[None]:
+    """Raise `InvalidCall` if an estimate fails, as it may on the shapes of an invalid call."""
     try:
-        return memory_needed(op, metas) if op.built_in else PER_ELEMENT * elements_in(metas)
-    except (*REFUSALS, ArithmeticError) as error:
+        yield
+    except (*REFUSALS, ArithmeticError, AttributeError) as error:
         raise InvalidCall(f"the call is not valid for {op.name}: {error}") from None
 
 
@@ -122,19 +125,22 @@ def elements_in(metas: Args) -> int:
 
 
 def work_of(op: OpSpec, metas: Args) -> int:
-    """Estimate from a call's shapes how many elements it takes to judge it."""
-    return max((memory_of(op, metas) - 2**22) // (2 * PER_ELEMENT), elements_in(metas), 1)
+    """Estimate from a call's shapes how many elements it takes to judge it whole."""
+    if (elements := elements_in(metas)) > MOST_ELEMENTS:
+        return elements
+    with reading_shapes(op):
+        estimate = op.estimate(op.complete(inputs.with_zeros(metas)))
+    return max(estimate // (2 * PER_ELEMENT), elements, 1)
 
 
 def too_large(op: OpSpec, metas: Args) -> str | None:
     """Return why a call is too large to judge, or None if it is not."""
-    if any(prod(x.shape) > MOST_ELEMENTS for x in metas_in(metas).values()):
-        return f"too large: a tensor may have {MOST_ELEMENTS:,} elements at most"
-    if memory_of(op, metas) > MEMORY * 2**20:
-        return f"too large: it may need more than {MEMORY:,} MiB"
-    # A view of a huge tensor gets narrower gaps here.
-    dense = with_metas(metas, lambda name, x: replace(x, strides=None))
-    return inputs.too_large(op, dense) if op.built_in else None
+    if not op.built_in:
+        fits = 2 * PER_ELEMENT * elements_in(metas) <= MEMORY * 2**20
+        return None if fits else f"too large: it may need more than {MEMORY:,} MiB"
+    with reading_shapes(op):
+        # A view of a huge tensor gets narrower gaps, so its strides do not count.
+        return inputs.too_large(op, with_metas(metas, lambda name, x: replace(x, strides=None)))
 
 
 def as_metas(args: Mapping[str, Any]) -> Args:

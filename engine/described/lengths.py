@@ -26,7 +26,8 @@ class Dimensions:
     free: Lengths
     """The least length of each dimension that gets the usual ladder."""
     work: Callable[[Lengths], float]
-    """Estimates the elements of a call. It is infinite for one that is too large to judge."""
+    """Estimates the elements of a call."""
+    too_large: Callable[[Lengths], object]
 
     @cached_property
     def allowed(self) -> dict[str, Sequence[int]]:
@@ -46,7 +47,7 @@ class Dimensions:
     def corners(self, most: float) -> list[Row]:
         """Return the rows that reach each end. All are largest at once if that is below `most`."""
         groups = [[name] for name in self.varied]
-        if groups and self.work(self.longest(self.varied)) < most:
+        if groups and self.within(self.longest(self.varied), most):
             groups = [self.varied]
         rows: list[Row] = [fixed(self.smallest, "with the smallest lengths")]
         for names in groups:
@@ -60,10 +61,14 @@ class Dimensions:
         rows: list[Row] = []
         for name, least in self.free.items():
             lengths, most = self.smallest | {name: max(LONG, least)}, self.most_work(4 * QUICK)
-            while lengths[name] > max(least, 1) and self.work(lengths) > most:
+            while lengths[name] > max(least, 1) and not self.within(lengths, most):
                 lengths[name] = max(lengths[name] // 2 | 1, least)
             rows.append(fixed(lengths))
         return rows
+
+    def within(self, lengths: Lengths, most: float) -> bool:
+        work = self.work(lengths)
+        return work <= most and (work <= QUICK or not self.too_large(lengths))
 
     def most_work(self, usual: int) -> float:
         return max(usual, 4 * self.work(self.smallest))
@@ -79,7 +84,7 @@ class Dimensions:
         if kept and len(options := self.listed[kept]) <= SHORT_LIST:
             lengths[kept] = options[turn % len(options)]
         lengths |= self.ladder(d)
-        while self.work(lengths) > self.most_work(QUICK) and (
+        while not self.within(lengths, self.most_work(QUICK)) and (
             rest := [n for n in lengths if n != kept and lengths[n] > self.smallest[n]]
         ):
             name = max(rest, key=lambda n: lengths[n] / max(self.smallest[n], 1))

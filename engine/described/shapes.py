@@ -104,11 +104,11 @@ class Shapes:
     @cached_property
     def dimensions(self) -> Dimensions:
         least = least_lengths(self.free, self.is_valid) if self.free else None
-        found = Dimensions(self.listed, least or dict.fromkeys(self.free, 1), self.work)
-        for lengths, patterns in product(
-            [dict(row["lengths"]) for row in found.corners(0)], self.turns
-        ):
-            if why := too_large(self.op, call_of(patterns, lengths, self.usual_dtype)):
+        found = Dimensions(
+            self.listed, least or dict.fromkeys(self.free, 1), self.work, self.too_large
+        )
+        for lengths in (found.smallest, *(found.longest([name]) for name in found.varied)):
+            if why := self.too_large(lengths):
                 raise UsageError(f"the call that `inputs` gives{at(lengths)} is {why}")
         return found
 
@@ -126,8 +126,13 @@ class Shapes:
         return True
 
     def work(self, lengths: Lengths) -> float:
-        calls = [call_of(patterns, lengths, self.usual_dtype) for patterns in self.turns]
-        return max(inf if too_large(self.op, each) else work_of(self.op, each) for each in calls)
+        return max(work_of(self.op, call) for call in self.calls(lengths))
+
+    def too_large(self, lengths: Lengths) -> str | None:
+        return next(filter(None, (too_large(self.op, call) for call in self.calls(lengths))), None)
+
+    def calls(self, lengths: Lengths) -> list[Args]:
+        return [call_of(patterns, lengths, self.usual_dtype) for patterns in self.turns]
 
     @cached_property
     def typical_work(self) -> int:
