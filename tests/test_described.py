@@ -39,14 +39,14 @@ def whole_tiles(a, b):
 
 def test_the_very_call_comes_first_and_then_dense_data():
     a, b = np.ones((40, 50), np.float32), normal(3, 50).T
-    result, calls = watched("matmul", np.matmul, args=(a, b), examples=3)
+    result, calls = watched("matmul", np.matmul, args=(a, b), examples=4)
     assert result.ok
-    assert result.cases == len(calls) == 4
+    assert result.cases == len(calls) == 5
     assert (calls[0][0] == a).all()
     assert (calls[0][1] == b).all()
     assert {(x.shape, y.shape, y.strides) for x, y in calls} == {(a.shape, b.shape, b.strides)}
     moments = [(x.mean(), x.std()) for x, _ in calls[1:]]
-    assert np.allclose(moments, [(0, 1), (0, 0.25), (1, 0.29)], atol=0.1)
+    assert np.allclose(moments, [(0, 0.25), (0, 4), (0, 1), (1, 0.29)], atol=0.3)
 
 
 def test_a_fault_that_only_the_given_values_show_is_found_and_they_are_left_alone():

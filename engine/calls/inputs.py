@@ -65,7 +65,8 @@ def too_large(op: OpSpec, args: Args, limit: int = MEMORY * 2**20) -> str | None
     Each tensor is a `TensorMeta`, and nothing large is allocated. An invalid call may raise.
     """
     gaps = views_memory(args)
-    if gaps > limit or memory_needed(op, args) > limit - gaps:
+    least = gaps + sum(prod(x.shape) for x in metas_in(args).values())
+    if least > limit or memory_needed(op, args) > limit - gaps:
         return f"too large: it may need more than {limit // 2**20:,} MiB"
     if any(prod(x.shape) > MOST_ELEMENTS for x in metas_in(args).values()):
         return f"too large: a tensor may have {MOST_ELEMENTS:,} elements at most"

@@ -123,7 +123,8 @@ class LargeCall:
         index: Any = (*(runs.get(axis, slice(None)) for axis in range(-x.ndim, 0)), ...)
         x = np.asarray(x[index])
         for axis in sorted(kept.keys() - runs.keys(), key=lambda a: len(kept[a]) / x.shape[a]):
-            x = x.take(kept[axis], axis)
+            # `take` would first copy the whole of a tensor that is not contiguous.
+            x = np.ascontiguousarray(x[(slice(None),) * (x.ndim + axis) + (kept[axis],)])
         return x
 
     def with_groups(self, counts: Counts) -> Args:
