@@ -19,11 +19,16 @@ RANGE = 2.0**40
 
 
 def looks_random(tensors: Iterable[Array]) -> bool:
-    """Say whether the largest floating tensor is dense and finite, and varied but not wide.
+    """Say whether the first or the largest floating tensor is random. Another may be a mask.
 
     The rules for sums allow for repeated and for tiny terms too, whichever tensor they come from.
     """
-    x = max(filter(is_floating, tensors), key=np.size, default=np.zeros(0))
+    floating = list(filter(is_floating, tensors))
+    return bool(floating) and (is_random(floating[0]) or is_random(max(floating, key=np.size)))
+
+
+def is_random(x: Array) -> bool:
+    """Say whether a tensor is dense and finite, and varied but not wide."""
     if x.size < LEAST:
         return False
     sample = abs(x.flat[:: x.size // SAMPLED | 1].astype(np.float64))

@@ -114,7 +114,7 @@ def test_only_dense_varied_data_look_random():
     rng = np.random.default_rng(0)
     x = rng.standard_normal(1000)
     others = [x[:60], x * (x > 1), x.round(), x + 1000, np.exp(5 * x), np.append(np.nan, x)]
-    assert looks_random([np.ones(5), x])
+    assert looks_random([np.ones(5), x]) and looks_random([x, np.full(5000, -np.inf)])
     assert [looks_random([each]) for each in others] == [False] * len(others)
 
 
