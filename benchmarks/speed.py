@@ -8,13 +8,14 @@ It needs Linux, two idle cores and both frameworks. It exits with 1 if a target 
 import argparse
 import warnings
 
-from measures import command, references, scaling, throughput
+from measures import command, large_calls, references, scaling, throughput
 
 MEASURES = {
     "cases": throughput.cases_a_second,
     "references": references.against_torch,
     "elements": scaling.more_elements,
     "memory": scaling.reference_memory,
+    "large": large_calls.against_torch,
     "examples": scaling.more_cases,
     "start": command.start_up,
     "run": command.whole_run,

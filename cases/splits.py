@@ -132,7 +132,7 @@ def attention(args: Call) -> Split:
         batch, groups = f"{batch[:-1]}g", gcd(args["key"].shape[-3], args["value"].shape[-3])
     axes = dict.fromkeys(("query", "attn_mask", "out"), f"{batch}q.")
     axes |= dict.fromkeys(("key", "value"), f"{batch}..")
-    return Split(axes, f"{batch}q", speed=3, groups=groups, adapted=causal_rows)
+    return Split(axes, f"{batch}q", speed=4, groups=groups, adapted=causal_rows)
 
 
 def causal_rows(args: Args, cut: Cut) -> Args:

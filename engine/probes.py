@@ -1,6 +1,7 @@
 """Finding out with a few calls what a backend can do. A crash or a hang in them is a finding."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from .generate import Recipe
 from .op_runner import OpRunner
@@ -27,7 +28,7 @@ def has_gradients(runner: OpRunner, selection: Selection) -> bool:
         return False
     for dtype in (dtype for dtype in selection.dtypes if runner.op.has_gradient(dtype)):
         for recipe, oracle in small_cases(runner, "gradient", dtype, GRADIENT_PROBES):
-            verdict = runner.verdict(oracle)
+            verdict = runner.verdict(replace(oracle, compares=False))
             failures = [p for p in verdict.problems if p.kind in FAILURES]
             kept = [p for p in failures if wanted or (p.output != BACKWARD and p.kind != "error")]
             if kept:

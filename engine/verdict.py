@@ -51,6 +51,8 @@ class Oracle:
 
     op: OpSpec
     case: Case
+    compares: bool = True
+    """If False, the values of a large call are not judged, but only whether it returns."""
     _forward: dict[Precision, dict[str, Expected]] = field(default_factory=dict)
     _backward: dict[Precision, dict[str, Expected]] = field(default_factory=dict)
     length: int | None = None
@@ -115,7 +117,11 @@ class Oracle:
         if not p.flush_subnormals:
             return answers(self, p)
         op, case = self.op, self.case
-        return allowing_flushes(op, case, answers(self, p), lambda x: answers(Oracle(op, x), p))
+        return allowing_flushes(op, case, answers(self, p), lambda x: answers(self.of_case(x), p))
+
+    def of_case(self, case: Case) -> "Oracle":
+        """Return the oracle of the same call with other values."""
+        return replace(self, case=case, _forward={}, _backward={})
 
 
 @dataclass

@@ -14,7 +14,7 @@ from ..case import map_upstream
 from ..outputs import is_forward
 from ..spec import Features
 from ..verdict import Oracle, Rule
-from .split import Counts, Cut, LargeCall, tiles
+from .split import GROUP, Counts, Cut, LargeCall, tiles
 
 
 @dataclass(kw_only=True)
@@ -45,13 +45,20 @@ class Block(Oracle):
     def features(self) -> Features:
         return self.whole.features
 
+    @cached_property
+    def own(self) -> LargeCall:
+        """The block's call, from which the pieces are cut."""
+        split = self.call.split
+        split = replace(split, groups=len(self.cut[GROUP])) if GROUP in self.cut else split
+        return LargeCall(split, self.op.complete(self.case.args), self.call.estimate)
+
     def evaluated(self, rule: Rule, p: Precision, backward: bool) -> dict[str, Expected]:
         call = self.call
         if all(is_forward(name) == backward for name in self.outputs):
             # Nothing of this pass is compared. The probe gives the names and types of its outputs.
             return {} if backward else rule(p, None, call.cut_args(call.probe(())))
         rest = {label: np.arange(call.lengths[label]) for label in self.summed}
-        pieces = [{**self.cut, **piece} for piece in tiles(rest, self.summed)]
+        pieces = list(tiles(rest, self.summed))
         if len(pieces) == 1:
             return self.piece(rule, p, backward, pieces[0])
         longer, factor = for_longer_sums(p, len(pieces))
@@ -63,10 +70,10 @@ class Block(Oracle):
 
     def piece(self, rule: Rule, p: Precision, backward: bool, cut: Cut) -> dict[str, Expected]:
         """Evaluate one smaller call. That of a mean is scaled to its share of the whole."""
-        call, given = self.call, self.whole.case.upstream
+        call, given, divisor = self.own, self.case.upstream, self.call.split.divisor
         args, share, doubt = call.cut_args(cut), 1.0, 0.0
-        if call.split.divisor and set(cut) & set(call.split.summed):
-            share, doubt = share_of_mean(call.split.divisor(args), call.split.divisor(call.args), p)
+        if divisor and {*cut, *self.cut} & set(call.split.summed):
+            share, doubt = share_of_mean(divisor(args), divisor(self.call.args), p)
 
         def own(x: Array) -> Array:
             return np.asarray(in_double(call.cut("out", x, cut)) * share)

@@ -40,7 +40,7 @@ def judge_in_blocks(oracle: Oracle, replies: list[Reply], judge_one: Judge) -> V
         return judge_one(oracle, replies)
     shapes = oracle.shapes
     given = {n: x for r in replies if isinstance(r, Returned) for n, x in r.outputs.items()}
-    given = {name: x for name, x in given.items() if name in shapes}
+    given = {name: x for name, x in given.items() if name in shapes and oracle.compares}
     arrays = {name: as_array(x) for name, x in given.items() if isinstance(x, Tensor)}
     wrong = {
         name: Problem(

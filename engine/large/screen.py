@@ -37,9 +37,12 @@ class Screen:
         self.found: dict[str, list[tuple[float, float, Counts]]] = {name: [] for name in arrays}
         self.gradients: dict[str, list[str]] = {}
         """The gradients by the labels that they share with the output."""
-        for name in (n for n, x in arrays.items() if not is_forward(n) and is_floating(x)):
-            if shared := "".join(each for each in call.labels(name) if each in self.labels):
-                self.gradients.setdefault(shared, []).append(name)
+        names = [name for name, x in arrays.items() if not is_forward(name) and is_floating(x)]
+        own = {name: set(call.labels(name)) & set(self.labels) for name in names}
+        for name in filter(own.get, names):
+            # Each set of labels costs a pass, so a gradient joins any that has fewer of its own.
+            fewest = min((each for each in own.values() if each and each <= own[name]), key=len)
+            self.gradients.setdefault("".join(sorted(fewest)), []).append(name)
         rng = np.random.default_rng(0)
         self.signs = {n: signs(rng, arrays[n].shape) for ns in self.gradients.values() for n in ns}
         self.steps = {name: STEP * typical(call.tensors[name]) for name in self.signs}
