@@ -9,7 +9,15 @@ from ...engine.models import Outputs, Pass
 from ...reference.arguments import Array, is_floating
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.precision import FLOAT32
-from .modelling import anything_in, map_outputs, model, upstream_size, with_extra_error, with_value
+from .modelling import (
+    ROUNDOFFS,
+    anything_in,
+    map_outputs,
+    model,
+    upstream_size,
+    with_extra_error,
+    with_value,
+)
 from .normalization import LOWEST_LOGIT
 
 NEAR_ZERO = 1e-15
@@ -45,6 +53,20 @@ def sigmoid_of_zero(call: Pass) -> Outputs:
     lost = term_upstream(call, x.shape) * (x == 0) * (1 + extra)
     value = right["input"].value - lost
     return right | {"input": with_value(call, right["input"], value, abs(lost))}
+
+
+@model("binary_cross_entropy binary_cross_entropy_with_logits soft_margin_loss")
+def small_loss_rounded_away(call: Pass) -> Outputs:
+    """However small a loss or its slope is, it is off by some roundoffs of 1, or of 1 + |x|."""
+    right, x, unit = call.expect(), call["input"], ROUNDOFFS * call.p.unit
+    if call.backward:
+        error = unit * abs(term_upstream(call, x.shape))
+        return right | {"input": with_extra_error(right["input"], error)}
+    size = 1 + abs(x) if call.op.name.endswith("logits") else np.ones(x.shape)
+    error = unit * size * (1 if call.args.get("weight") is None else abs(call["weight"]))
+    if call["reduction"] != "none":
+        error = error.sum() / (max(x.size, 1) if call["reduction"] == "mean" else 1)
+    return {"out": with_extra_error(right["out"], error)}
 
 
 @model("kl_div")

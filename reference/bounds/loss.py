@@ -19,9 +19,10 @@ from .precision import Precision
 
 
 def softplus(x: Ball) -> Ball:
-    """The definition adds the exponential to 1, which may round it away."""
+    """A sound kernel uses log1p, since adding a small exponential to 1 rounds it away."""
     out = x.apply(softplus_of, 2 * ULPS)
-    return widened(out, (x.p.unit + fast_math.log_error(x.p)) * np.isfinite(x.value))
+    approximate = x.p.fast_math * x.p.unit + fast_math.log_error(x.p)
+    return widened(out, approximate * np.isfinite(x.value))
 
 
 def sigmoid(x: Ball) -> Ball:
@@ -106,9 +107,12 @@ def clamped_log(x: Ball) -> Ball:
 def binary_cross_entropy(
     p: Precision, input: Array, target: Array, weight: Array | None, reduction: str
 ) -> Expected:
-    """2u·|ref| + the running error of −w·(y·log x + (1 − y)·log(1 − x))."""
+    """2u·|ref| + the running error of −w·(y·log x + (1 − y)·log1p(−x))."""
     x, y = Ball.of(input, p), Ball.of(target, p)
-    likelihood = y * clamped_log(x) + complement(y) * clamped_log(complement(x))
+    # From one half up 1 − x is exact, and below that it would round x away. fast_math has no log1p.
+    small = (x.value < 0.5) & (not p.fast_math)
+    log_rest = (-x).log1p().where(small, clamped_log(complement(x)))
+    likelihood = y * clamped_log(x) + complement(y) * log_rest
     return Reduction(reduction, input.size).forward(weighted_product(-likelihood, weight)).rounded()
 
 
@@ -148,15 +152,20 @@ def read_logits(
     return x, yes, complement(y), size
 
 
+def has_one_term(input: Array, target: Array, pos_weight: Array | None) -> Array:
+    """Say where the loss is a plain softplus of ±x, so that nothing needs to cancel."""
+    return np.asarray(((target == 0) | (target == 1)) & (pos_weight is None))
+
+
 def binary_cross_entropy_with_logits(
     p: Precision, weight: Array | None, reduction: str, **args: Any
 ) -> Expected:
     """2u·|ref| + the running error of w·(c·y·softplus(−x) + (1 − y)·softplus(x)), where c is
-    pos_weight, + 8v·(1 + |y| + |c·y|)·(|x| + 1), since softplus(−x) may be softplus(x) − x."""
+    pos_weight. With pos_weight, or a y other than 0 and 1, add 8v·(1 + |y| + |c·y|)·(|x| + 1),
+    since softplus(−x) may be softplus(x) − x."""
     x, yes, no, size = read_logits(p, **args)
-    loss = cancelling(
-        weighted_product(yes, softplus(-x)) + weighted_product(no, softplus(x)), size * (x.size + 1)
-    )
+    loss = weighted_product(yes, softplus(-x)) + weighted_product(no, softplus(x))
+    loss = loss.where(has_one_term(**args), cancelling(loss, size * (x.size + 1)))
     return Reduction(reduction, x.value.size).forward(weighted_product(loss, weight)).rounded()
 
 
@@ -164,12 +173,12 @@ def binary_cross_entropy_with_logits_gradient(
     p: Precision, upstream: Array, weight: Array | None, reduction: str, **args: Any
 ) -> Gradients:
     """2u·|ref| + the running error of g·w·((1 − y)·sigmoid(x) − c·y·sigmoid(−x)), and for the
-    target of g·w·(c·softplus(−x) − softplus(x)). The two terms of each may cancel."""
+    target of g·w·(c·softplus(−x) − softplus(x)). The two terms of each may cancel, but for the
+    input only with pos_weight, or a y other than 0 and 1."""
     x, yes, no, size = read_logits(p, **args)
     back, pos_weight = Reduction(reduction, x.value.size).backward, args["pos_weight"]
-    by_input = cancelling(
-        weighted_product(no, sigmoid(x)) - weighted_product(yes, sigmoid(-x)), size
-    )
+    by_input = weighted_product(no, sigmoid(x)) - weighted_product(yes, sigmoid(-x))
+    by_input = by_input.where(has_one_term(**args), cancelling(by_input, size))
     scale = 1 + (1 if pos_weight is None else Ball.of(pos_weight, p).size)
     by_target = cancelling(
         weighted_product(softplus(-x), pos_weight) - softplus(x), scale * (x.size + 1)

@@ -139,7 +139,7 @@ SPECS = [
         features=lambda args: binary_features(args) | {"zero_logit": (args["input"] == 0).any()},
         error_inputs=shared.WEIGHT_ERRORS
         | {"pos_weight one longer": shared.one_longer("pos_weight")},
-        examples=10,
+        examples=16,
         memory=BROADCAST,
     ),
     spec(
