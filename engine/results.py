@@ -173,6 +173,8 @@ class Explanation(Struct, frozen=True):
     declarations: tuple[str, ...] = ()
     """Those of "tf32", "fast_math" and "flush_subnormals" that together make the result right."""
     how_to_declare: str | None = None
+    overflow: bool = False
+    """Whether the result is an infinity or NaN that only sums kept in float16 would give."""
 
     @property
     def narrower(self) -> str | None:

@@ -11,6 +11,10 @@ DECLARED = {
     "fast_math": "uses approximate functions",
     "flush_subnormals": "flushes subnormal numbers to zero",
 }
+OVERFLOW = (
+    "This fits a sum or a square that leaves the range of float16 on the way to the result. "
+    'Keep it in float32 until the last step or, if that is meant, pass accumulate="own".'
+)
 INTERMITTENT = "The fault comes and goes: the same call does not always end in the same way."
 STATISTICAL = (
     "That is far more than rounding gives on random data, though within the worst case. "
@@ -33,7 +37,8 @@ def remarks(finding: FindingRecord) -> list[str]:
 
 
 def trigger(finding: FindingRecord) -> str | None:
-    if finding.only is None or finding.kind == "hang":
+    # An overflow depends on the size of a sum, which no option or feature describes.
+    if finding.only is None or finding.kind == "hang" or finding.explanation.overflow:
         return None
     if finding.check == "invalid":
         return f"Seen {finding.only}."
@@ -56,6 +61,8 @@ def cause(finding: FindingRecord) -> str | None:
             f"The result would be right for a kernel that {habits}. "
             f"If that is meant, {found.how_to_declare}."
         )
+    if found.overflow:
+        return OVERFLOW
     if found.mixups:
         first, *others = found.mixups[:MOST_MIXUPS]
         also = f" It also fits: {'; or '.join(others)}." if others else ""

@@ -112,8 +112,9 @@ def mean_loss(total_type):
 def test_check_finds_a_mean_whose_sum_is_rounded_to_float16_first():
     options = {"dtypes": ["float16"], "checks": ["forward"], "examples": 1, "isolate": False}
     assert not opdiff.check("nll_loss", mean_loss(np.float32), **options).findings
-    found = opdiff.check("nll_loss", mean_loss(np.float16), **options).findings
-    assert any("inf, expected" in finding.message for finding in found)
+    result = opdiff.check("nll_loss", mean_loss(np.float16), **options)
+    assert ["inf, expected" in finding.message for finding in result.findings] == [True]
+    assert "leaves the range of float16" in str(result)
 
 
 def test_an_entry_about_precision_excuses_lost_digits_but_no_overflow():

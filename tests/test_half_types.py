@@ -119,10 +119,10 @@ def test_an_element_whose_terms_cancel_is_judged_by_its_neighbours():
     assert not judged_elements(expect("sum", input=x[1:], dim=1), "float32").any()
 
 
-def test_the_uniform_part_of_a_smoothed_loss_may_overflow_before_it_is_scaled():
+def test_the_uniform_part_of_a_smoothed_loss_may_not_overflow_before_it_is_scaled():
     weight = np.array([2.0**-10] + [1] * 63, "float16")
     args = {"input": np.zeros(64, "float16"), "weight": weight, "label_smoothing": 0.5}
     # The 63 other classes give 63·log 64 / 2**-10 = 268,000, which is then scaled by 0.5 / 64.
     small, plain = (expect("cross_entropy", "float16", target=np.array(t), **args) for t in (0, 1))
-    assert allows(small, 2098) and allows(small, np.inf) and not allows(small, 4196)
-    assert not allows(plain, np.inf)
+    assert allows(small, 2098) and not allows(small, 4196)
+    assert not allows(small, np.inf) and not allows(plain, np.inf)

@@ -40,6 +40,8 @@ class Candidate:
             # The same input check of the backend is wrong, or is missing.
             alike = NUMBERS.sub("#", a.message) == NUMBERS.sub("#", b.message)
             return alike and a.explanation.mixups == b.explanation.mixups
+        if a.explanation.overflow and b.explanation.overflow:
+            return True
         lower = a.explanation.narrower
         if lower is not None and (lower, a.dtype) == (b.explanation.narrower, b.dtype):
             return True

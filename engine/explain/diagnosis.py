@@ -222,6 +222,8 @@ class Diagnosis:
     ) -> Explanation:
         """Tell lost precision, which fits a lower format on any data, from a wrong formula."""
         finite = problem.finite and np.isfinite(problem.answers[0].number)
+        if not problem.finite and problem.right_in == "float16":
+            return replace(found, overflow=bool(np.isfinite(problem.answers[0].number)))
         if self.case.dtype not in FORMATS or not finite:
             return found
         index, answer = problem.elements[0].index, problem.answers[0]

@@ -21,7 +21,18 @@ from .rules import expect_exact, finite_part, largest_finite
 def softmax(p: Precision, **args: Any) -> Expected:
     """2u·|ref| + the running error of exp(x − max) / Σexp(x − max)."""
     x, axes = read_softmax(**args)
-    return stable.softmax(Ball.of(x, p), axes).rounded()
+    y = stable.softmax(Ball.of(x, p), axes)
+    return or_vanished(y.rounded(), y, axes)
+
+
+def or_vanished(expected: Expected, y: Ball, axes: Axes) -> Expected:
+    """Allow zeros where the denominator overflows if stored. Every result there is subnormal."""
+    largest = y.p.working.largest
+    if 2 * stable.count(y, axes) < largest:
+        return expected
+    vanishes = np.max(y.value - y.radius, axes, keepdims=True) * largest < 1
+    zero = expect_exact(np.zeros(y.shape), y.p)
+    return expected.or_else(zero, np.broadcast_to(vanishes, y.shape))
 
 
 def log_softmax(p: Precision, **args: Any) -> Expected:
@@ -42,7 +53,7 @@ def softmax_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     y, g = stored(stable.softmax(Ball.of(x, p), axes)), upstream_of(upstream, p, args["dtype"])
     total = (g * y).sum(axes, keepdims=True)
     expected = either(y * (g - total), g * y - y * total).rounded(largest_finite((g * y).value))
-    return {"input": or_constant(expected, y, axes)}
+    return {"input": or_constant(or_vanished(expected, y, axes), y, axes)}
 
 
 def log_softmax_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
