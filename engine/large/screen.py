@@ -55,7 +55,9 @@ class Screen:
     def suspects(self) -> dict[str, list[Counts]]:
         """Return the places at which each output looks most wrong, by their labels."""
         call = self.call
-        counts = call.halved({}, self.labels, BLOCK / 4 * call.split.speed**2, 1)
+        # Cutting the leading axes leaves blocks that are contiguous.
+        axes = [label for _, label in sorted(call.axes("out").items())]
+        counts = call.halved({}, axes, BLOCK / 4 * call.split.speed**2, 1, in_order=True)
         if self.labels and call.cost(counts) <= 4 * LARGEST_BLOCK:
             # A step may leave the operator's domain.
             with suppress(*REFUSALS):

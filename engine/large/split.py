@@ -157,18 +157,21 @@ class LargeCall:
         most: float,
         least: int,
         cost: Callable[[Counts], int] | None = None,
+        in_order: bool = False,
     ) -> Counts:
-        """Halve the counts of the labels, down to `least`, until they cost `most` or less."""
+        """Halve the counts of the labels, down to `least`, until they cost `most` or less.
+
+        Of the labels that save about as much, the longest goes first, or `in_order` the first.
+        """
         counts, cost = {label: self.lengths[label] for label in labels} | counts, cost or self.cost
         while cost(counts) > most:
             choices = [
                 counts | {label: max(-(-counts[label] // 2), least)}
-                for label in sorted(labels, key=lambda label: -counts[label])
+                for label in (labels if in_order else sorted(labels, key=lambda n: -counts[n]))
                 if counts[label] > least
             ]
             if not choices:
                 break
-            # Of the labels that save about as much, the longest goes first.
             lowest = min(map(cost, choices))
             counts = next(each for each in choices if cost(each) <= 1.05 * lowest)
         return counts
