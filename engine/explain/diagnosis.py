@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ...adapters.native import named_results
 from ...engine.judge import TOO_WIDE
 from ...reference.arguments import Array, in_double, is_inexact, view_as_real, with_parts
-from ...reference.bounds.expected import Expected
+from ...reference.bounds.expected import ANY_SPECIAL, Expected
 from ...reference.bounds.precision import FORMATS, Precision
 from ..backends.backend import Backend
 from ..case import UPSTREAM, Case
@@ -217,13 +217,20 @@ class Diagnosis:
         found = traced(self.op, self.case, element, seen.choices)
         return replace(found, maps=maps(element, seen.got, expected))
 
+    def may_overflow_in_float16(self, problem: Problem, seen: Observation) -> bool:
+        if self.case.working_dtype != "float16" or problem.residual:
+            return False
+        special = self.expected(self.precision(self.case, "float16")).special
+        index = problem.elements[0].index
+        return special.shape == seen.got.shape and bool(special[index] == ANY_SPECIAL)
+
     def with_nature(
         self, found: Explanation, problem: Problem, seen: Observation, refills: list[Observation]
     ) -> Explanation:
         """Tell lost precision, which fits a lower format on any data, from a wrong formula."""
         finite = problem.finite and np.isfinite(problem.answers[0].number)
-        if not problem.finite and problem.right_in == "float16":
-            return replace(found, overflow=bool(np.isfinite(problem.answers[0].number)))
+        if not problem.finite and np.isfinite(problem.answers[0].number):
+            return replace(found, overflow=self.may_overflow_in_float16(problem, seen))
         if self.case.dtype not in FORMATS or not finite:
             return found
         index, answer = problem.elements[0].index, problem.answers[0]

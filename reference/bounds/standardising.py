@@ -15,7 +15,7 @@ from .balls import Ball
 from .expected import NAN, Expected
 from .precision import FLOAT32, Precision
 from .ranges import in_power_range, in_step_range, in_sum_range
-from .rules import finite_part
+from .rules import finite_part, summed_to
 
 
 def precision_of(name: str, p: Precision, args: Mapping[str, Any]) -> Precision:
@@ -132,6 +132,10 @@ def norm_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expec
     for name, terms in (("weight", in_any_order(up * y, (up.value, reach, r.value))), ("bias", up)):
         if (parameter := getattr(call, name)) is not None:
             total = terms.summed_to(parameter.shape)
+            if 0 not in call.axes:
+                # The sum of each sample may be a tensor, and overflow before they are added up.
+                parts = summed_to(terms.size, parameter.shape)
+                total = widened(total, may_be_nonfinite=parts > own.working.largest)
             if name == "weight":
                 # Σ upstream·x may be formed before the mean is subtracted and r is applied.
                 raw = Ball.of(abs(up.value) * reach, p.for_sums).summed_to(parameter.shape)
