@@ -81,6 +81,13 @@ def test_lost_precision_that_the_worst_case_allows_is_caught(op, dtype, kernel):
     assert fails(op, kernel, args)
 
 
+@pytest.mark.parametrize("op", SIZES)
+def test_a_dropped_tail_is_caught_even_in_bfloat16(op):
+    rows, terms, columns = SIZES[op]
+    args = call(op, "bfloat16", sizes=(rows, terms // 64 * 64 + 1, columns))
+    assert fails(op, Tiled(tail=False), args, examples=2)
+
+
 @pytest.mark.parametrize("kind", [*RANDOM, *ORDERLY])
 @pytest.mark.parametrize("op", SIZES)
 @pytest.mark.rotating

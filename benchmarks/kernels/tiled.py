@@ -90,8 +90,8 @@ class Tiled:
         )
         if self.truncates and like.itemsize == 2:
             return reduce(lambda s, part: towards_zero(s.astype(float) + part, s.dtype), parts)
-        if self.order == "sequential" and not self.narrow_sums:
-            return reduce(np.add, parts)
+        if self.order == "sequential":
+            return reduce(lambda total, part: self.added(np.stack([total, part]), like), parts)
         return self.added(
             np.stack([self.kept(x, like) if self.order == "split" else x for x in parts]), like
         )

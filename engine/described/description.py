@@ -30,12 +30,14 @@ from ..vocabulary import CheckName
 DENSE: tuple[Row, ...] = (
     # A softmax of these is flat, so its own rounding is small.
     {"values": "normal", "scale": 1 / 4},
-    # A softmax of these has a few large terms, any of which a kernel may miss.
+    # A kernel that drops the tail of a long axis misses the largest terms of these.
+    {"values": "normal", "scale": 1, "tail": 10},
+    {"values": "positive"},
     {"values": "normal", "scale": 4},
     {"values": "normal"},
-    {"values": "positive"},
 )
 """The kinds of dense random data, in the order in which they come."""
+LONG = 64
 WORK_PER_CELL = 3_000_000
 """By default, the cases of one check and dtype have about this many elements in all."""
 
@@ -160,7 +162,10 @@ def new_data(op: OpSpec, metas: Args, name: str, x: TensorMeta, d: Draw) -> Arra
         drawn = fill(op.complete(metas), x.shape, d.rng, d.row.get("number", 0))
         return values.rounded(drawn, x.dtype)
     if x.dtype in FLOATS and "scale" in d.row:
-        return values.rounded(d["scale"] * d.rng.standard_normal(x.shape), x.dtype)
+        drawn = np.asarray(d["scale"] * d.rng.standard_normal(x.shape))
+        for axis in (axis for axis, length in enumerate(x.shape) if length > LONG):
+            np.moveaxis(drawn, axis, 0)[-1] += d.row.get("tail", 0)
+        return values.rounded(drawn, x.dtype)
     kinds = values.kinds(x.dtype)
     return values.ordinary(
         d.rng, x.shape, x.dtype, d["values"] if d["values"] in kinds else kinds[0]

@@ -79,7 +79,7 @@ class GivenCall:
 
     def count(self, examples: int | None) -> int:
         if examples is None:
-            fewest = len(DENSE) if self.work < 2 * WORK_PER_CELL else 1
+            fewest = len(DENSE) if self.work < WORK_PER_CELL else 2
             examples = min(max(WORK_PER_CELL // self.work, fewest), MOST_EXAMPLES)
             examples *= bool(self.renewed)
         return 1 + examples

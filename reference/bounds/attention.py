@@ -95,7 +95,7 @@ def weights(call: Attention, p: Precision, recomputed: bool = False) -> tuple[Ba
         running = softmax(visible, -1)
         if recomputed:
             running = either(running, (visible - logsumexp(visible, -1, keepdims=True)).exp())
-        ball = tighter(ball, widened(running, 2 * ULPS * p.floor))
+        ball = tighter(ball, running)
     # A score that overflows downwards hides its key, which matters if it has any weight.
     lost = in_row(np.isinf(radius) | (scores.may_have_overflowed & (value > 0) & (top_error > 1)))
     return masked(unknown(ball, lost), hidden), hidden

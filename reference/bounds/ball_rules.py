@@ -196,6 +196,7 @@ def matmul(a: Ball, b: Ball) -> Ball:
     total, terms = most_a @ most_b, np.sign(most_a) @ np.sign(most_b)
     errors: list[random_sums.Error]
     errors = [(x, None) for x in (ra @ most_b, a.size @ rb, p.chain(terms + 1, 2) * total)]
+    most = total
     if p.random:
         x, y = finite_part(a.value), finite_part(b.value)
         left = random_sums.of_factor(errors[0][0], x, ra, a.noise, np.copysign(most_b, y))
@@ -204,8 +205,9 @@ def matmul(a: Ball, b: Ball) -> Ball:
         most = abs(x @ y) + left[0] + right[0].mT
         own = random_sums.of_adding(errors[2][0], most, total, measured, p, 2, products=True)
         errors = [left, random_sums.transposed(right), own]
-    radius, noise = random_sums.together(*errors)
-    radius = radius + 2 * terms * p.floor
+    radius, noise = random_sums.together(
+        *errors, random_sums.of_underflows(2 * terms, most, total, p)
+    )
     nonfinite = reached(~np.isfinite(a.value), ~np.isfinite(b.value))
     if nonfinite.any():
         value = sum_of_products(np.matmul, a.value, b.value, p).value

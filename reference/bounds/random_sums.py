@@ -130,6 +130,14 @@ def likely_count(roundings: Any, p: Precision) -> Any:
     return np.minimum(roundings, sigmas(np.size(roundings)) * np.sqrt(np.maximum(roundings, 0) / 3))
 
 
+def of_underflows(count: Array, value: Array, size: Array, p: Precision) -> Error:
+    """Bound what `count` underflows in a sum lose. Each has the sign of its term, or any."""
+    worst = count * p.floor
+    if not p.random:
+        return worst, None
+    return capped(worst, worst * abs(value) / size, p.floor * np.sqrt(count))
+
+
 def of_cancelled(x: Array, add: Function, roundings: int, p: Precision) -> Array:
     """Bound what rounding each term of `add(x)` loses, beyond the same roundings of the sum."""
     worst = roundings * p.unit * (add(abs(x)) - abs(add(x))).clip(0)

@@ -22,7 +22,7 @@ from ..taps import Taps
 from .expected import ANY_SPECIAL, MINUS_INFINITY, NAN, PLUS_INFINITY, Expected
 from .noise import Noise
 from .precision import Precision
-from .random_sums import Error, Function, Terms, of_adding, of_tf32, together
+from .random_sums import Error, Function, Terms, of_adding, of_tf32, of_underflows, together
 
 Steps = Sequence[tuple[Taps, int]]
 
@@ -132,7 +132,11 @@ class Estimate:
         error, noise = together((self.extra_error, self.extra_noise), self.adding_error(p))
         inexact = (self.roundings > 0) | (error > 0)
         final = 2 * p.output.unit * (abs(finite) + error) + p.output.subnormal
-        error = error + inexact * (final + 2 * p.floor * self.max_intermediate)
+        lost = 2 * p.floor * self.max_intermediate
+        if self.of_products and self.terms:
+            each = 2 * self.terms.count
+            lost = lost - each * p.floor + of_underflows(each, finite, self.size, p)[0]
+        error = error + inexact * (final + lost)
         overflows = inexact & ~(2 * self.max_intermediate <= p.sums.largest)
         special = self.special | ANY_SPECIAL * overflows
         special |= PLUS_INFINITY * (finite + error > p.output.largest)
