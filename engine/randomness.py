@@ -1,6 +1,7 @@
 """Whether a call's data are random enough for the expected-error test, and reordering them."""
 
 from collections.abc import Iterable
+from itertools import product
 
 import numpy as np
 
@@ -16,6 +17,8 @@ LEAST_SPREAD = 1 / 16
 WIDEST = 64
 """The most that the largest element may be, as a multiple of the median."""
 RANGE = 2.0**40
+LONG = 64
+"""An axis that is longer than this may have a tail, which kernels treat apart."""
 
 
 def looks_random(tensors: Iterable[Array]) -> bool:
@@ -44,7 +47,13 @@ def is_random(x: Array) -> bool:
 
 
 def shuffled(x: Array, rng: np.random.Generator) -> Array:
-    """Return the elements in a random order. Along an axis on which `x` repeats, it still does."""
+    """Return the elements in a random order. Along an axis on which `x` repeats, it still does.
+
+    The elements at the end of a long axis only swap with each other, since a fault may sit there.
+    """
     lines = (np.moveaxis(x, axis, 0) for axis in range(x.ndim))
-    own = x[tuple(slice(1 if (line[:1] == line[1:]).all() else None) for line in lines)]
-    return np.broadcast_to(rng.permutation(np.ravel(own)).reshape(np.shape(own)), x.shape).copy()
+    own = np.array(x[tuple(slice(1 if (each[:1] == each[1:]).all() else None) for each in lines)])
+    cuts = ([slice(-1), slice(-1, None)] if n > LONG else [slice(None)] for n in own.shape)
+    for cut in product(*cuts):
+        own[cut] = rng.permutation(np.ravel(own[cut])).reshape(np.shape(own[cut]))
+    return np.broadcast_to(own, x.shape).copy()

@@ -24,6 +24,7 @@ from ..large.limits import MEMORY
 from ..memory_estimates import PER_ELEMENT
 from ..options import Row
 from ..params import Data
+from ..randomness import LONG
 from ..spec import REFUSALS, Args, OpSpec
 from ..vocabulary import CheckName
 
@@ -37,7 +38,6 @@ DENSE: tuple[Row, ...] = (
     {"values": "normal"},
 )
 """The kinds of dense random data, in the order in which they come."""
-LONG = 64
 WORK_PER_CELL = 3_000_000
 """By default, the cases of one check and dtype have about this many elements in all."""
 

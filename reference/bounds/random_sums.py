@@ -135,7 +135,8 @@ def of_underflows(count: Array, value: Array, size: Array, p: Precision) -> Erro
     worst = count * p.floor
     if not p.random:
         return worst, None
-    return capped(worst, worst * abs(value) / size, p.floor * np.sqrt(count))
+    # On average, a truncation loses half of the most that it can.
+    return capped(worst, worst / 2 * abs(value) / size, p.floor * np.sqrt(count))
 
 
 def of_cancelled(x: Array, add: Function, roundings: int, p: Precision) -> Array:
