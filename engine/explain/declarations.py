@@ -8,6 +8,7 @@ import numpy as np
 
 from ...adapters.native import HALF_FLOATS, Arithmetic
 from ...reference.arguments import Array, is_floating
+from ...reference.bounds.precision import OWN
 from ..backends.backend import Backend
 from ..case import UPSTREAM, Case
 from ..large.judging import judge_all
@@ -73,8 +74,9 @@ def right_with(op: OpSpec, backend: Backend, case: Case, output: str) -> Test:
 
 
 def with_declared(arithmetic: Arithmetic, names: Collection[str], dtype: str) -> Arithmetic:
-    # Half data lose nothing in TF32, and `accumulate` cannot name it beside a narrower format.
-    takes_tf32 = dtype not in HALF_FLOATS and arithmetic.accumulate not in HALF_FLOATS
+    # Half data lose nothing in TF32, and in float64 it would also excuse all of float32's errors.
+    format = dtype if arithmetic.accumulate in (None, OWN) else arithmetic.accumulate
+    takes_tf32 = dtype not in HALF_FLOATS and format == "float32"
     more = Arithmetic.declared(dtype, "tf32") if "tf32" in names and takes_tf32 else arithmetic
     return replace(
         more,
