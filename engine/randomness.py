@@ -27,16 +27,23 @@ def looks_random(tensors: Iterable[Array]) -> bool:
     The rules for sums allow for repeated and for tiny terms too, whichever tensor they come from.
     """
     floating = list(filter(is_floating, tensors))
-    return bool(floating) and (is_random(floating[0]) or is_random(max(floating, key=np.size)))
+    if not floating or not (is_random(floating[0]) or is_random(max(floating, key=np.size))):
+        return False
+    tops = (sizes[sizes < np.inf].max(initial=0) for sizes in map(sampled_sizes, floating))
+    return all(top == 0 or 1 / RANGE < top < RANGE for top in tops)
+
+
+def sampled_sizes(x: Array) -> Array:
+    return np.asarray(abs(x.flat[:: x.size // SAMPLED | 1].astype(np.float64)))
 
 
 def is_random(x: Array) -> bool:
     """Say whether a tensor is dense and finite, and varied but not wide."""
     if x.size < LEAST:
         return False
-    sample = abs(x.flat[:: x.size // SAMPLED | 1].astype(np.float64))
+    sample = sampled_sizes(x)
     sizes = np.sort(sample[sample != 0])
-    if sizes.size < LEAST_DENSITY * sample.size or not 1 / RANGE < sizes[-1] < RANGE:
+    if sizes.size < LEAST_DENSITY * sample.size or not np.isfinite(sizes[-1]):
         return False
     _, counts = np.unique(sizes, return_counts=True)
     return bool(

@@ -117,10 +117,18 @@ def test_the_rule_for_sums_allows_for_terms_that_are_dropped():
     assert judged("sum", (x, -1), np.ones(4, np.float32)) is None
 
 
+def test_errors_too_small_to_square_keep_their_worst_case():
+    a, b = call("matmul", "float64", sizes=(8, 64, 8))
+    args = a, b * 1e-310
+    assert judged("matmul", args, Tiled("sequential").matmul(*args)) is None
+    assert judged("matmul", args, Tiled(factor=1.001).matmul(*args)) is not None
+
+
 def test_only_dense_varied_data_look_random():
     rng = np.random.default_rng(0)
     x = rng.standard_normal(1000)
     others = [x[:60], x * (x > 1), x.round(), x + 1000, np.exp(5 * x), np.append(np.nan, x)]
+    assert not looks_random([x, x * 1e-300])
     assert looks_random([np.ones(5), x]) and looks_random([x, np.full(5000, -np.inf)])
     assert [looks_random([each]) for each in others] == [False] * len(others)
 

@@ -74,6 +74,7 @@ def random_sign(seed: int) -> Function:
 def capped(worst: Array, bias: Array, sigma: Array, sources: Sequence[Array] = ()) -> Error:
     """Return the bound that a bias and a noise give, wherever it is below the worst case."""
     sigma = np.broadcast_to(sigma, np.shape(worst))
+    bias = np.where(worst < TINY, worst, bias)
     bound = np.asarray(np.fmin(worst, bias + sigmas(sigma.size) * sigma))
     return bound, Noise(sigma, np.asarray(np.fmax(bound - bias, 0)), tuple(sources))
 
@@ -120,7 +121,7 @@ def of_adding(
         bias = bias + outside_sum * outside
     else:
         variance = variance + outside_sum / 3 * outside**2
-    return capped(worst, np.where(size < TINY, worst, bias), np.sqrt(variance))
+    return capped(worst, bias, np.sqrt(variance))
 
 
 def likely_count(roundings: Any, p: Precision) -> Any:
@@ -145,7 +146,7 @@ def of_cancelled(x: Array, add: Function, roundings: int, p: Precision) -> Array
     if not p.random:
         return np.asarray(worst)
     sigma = p.unit * np.sqrt(roundings / 3 * add(np.square(x)))
-    return capped(worst, np.where(worst < TINY, worst, 0), sigma)[0]
+    return capped(worst, np.zeros(()), sigma)[0]
 
 
 def of_tf32(worst: Array, value: Array, size: Array, terms: Terms) -> Error:
@@ -173,7 +174,7 @@ def of_terms(
             most = np.bincount(source.ravel()).max(initial=1) * (radius.size // source.size)
             variance = np.fmin(most * variance, np.square(add(noise.sigma)))
         apart &= shared <= set(axes or ())
-    bias = np.where(worst < TINY, worst, add(noise.bias(radius)))
+    bias = add(noise.bias(radius))
     bound, left = capped(worst, bias, np.sqrt(variance))
     # An error that several sums share does not average out among them.
     return bound, left if apart else None
@@ -204,7 +205,7 @@ def of_factor(worst: Array, a: Array, radius: Array, noise: Noise | None, b: Arr
     if noise is not None and noise.sources:
         variance = variance + np.square(lined_up(noise.sigma))
     rows = labels((*worst.shape[:-1], 1))
-    return capped(worst, np.where(worst < TINY, worst, lined_up(bias)), np.sqrt(variance), [rows])
+    return capped(worst, lined_up(bias), np.sqrt(variance), [rows])
 
 
 def transposed(error: Error) -> Error:
