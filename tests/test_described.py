@@ -46,7 +46,7 @@ def test_the_very_call_comes_first_and_then_dense_data():
     assert (calls[0][1] == b).all()
     assert {(x.shape, y.shape, y.strides) for x, y in calls} == {(a.shape, b.shape, b.strides)}
     moments = [(x.mean(), x.std()) for x, _ in calls[1:]]
-    assert np.allclose(moments, [(0, 0.25), (0, 4), (0, 1), (1, 0.29)], atol=0.3)
+    assert np.allclose(moments, [(0, 0.25), (0, 1), (1, 0.29), (0, 4)], atol=0.3)
 
 
 def test_a_fault_that_only_the_given_values_show_is_found_and_they_are_left_alone():

@@ -10,17 +10,18 @@ import numpy as np
 from ..arguments import Array
 from .balls import Ball
 from .expected import ANY_SPECIAL, Expected
-from .precision import Precision
+from .precision import FLOAT64, Precision
 from .rules import finite_part
 
 
 def share_of_mean(own: Any, whole: Any, p: Precision) -> tuple[float, float]:
-    """Return a piece's share of a mean, and the relative error with which a kernel divides.
+    """Return a piece's share of a mean, and the relative error of the whole mean's divisor.
 
-    Each divisor is a count, or weights that are still to be added up.
+    Each divisor is a count, or weights that are still to be added up. The division itself is in
+    the bound of each piece.
     """
     divisor = Ball.of(whole, p).sum()
-    doubt = finite_part(divisor.radius / abs(divisor.value)) + 3 * p.unit
+    doubt = finite_part(divisor.radius / abs(divisor.value)) + 3 * FLOAT64.unit
     return float(np.sum(own, dtype=np.float64) / divisor.value), float(doubt)
 
 
@@ -64,14 +65,10 @@ def as_term(x: Expected) -> Expected:
 def added_up(terms: Sequence[Expected], factor: float, p: Precision) -> Expected:
     values, errors = (np.array([getattr(x, name) for x in terms]) for name in ("value", "error"))
     size = abs(finite_part(values)).sum(0)
-    # Each partial sum may be stored, and is rounded again when the next is added.
-    error = factor * errors.sum(0) + p.chain(len(terms), 1) * size
-    total = np.asarray(values.sum(0))
-    error = (
-        error
-        + 2 * p.output.unit * abs(finite_part(total))
-        + (p.floor + p.output.subnormal) * (size > 0)
-    )
+    # The whole sum is stored and rounded once. Unless a piece is exact, its bound has that already.
+    errors = np.maximum(errors, (p.unit + 2 * p.output.unit) * abs(finite_part(values)))
+    error = factor * errors.sum(0) + p.chain(len(terms), 0) * size
+    total, error = np.asarray(values.sum(0)), error + (p.floor + p.output.subnormal) * (size > 0)
     special = np.bitwise_or.reduce([x.special for x in terms]) > 0
     special |= ~(size + error <= min(p.output.largest, p.working.largest))
     error, scale = np.where(np.isnan(error), np.inf, error), sum(x.scale for x in terms)
