@@ -127,12 +127,14 @@ WORSE_TORCH = """
 import torch
 torch.__version__ = "2.14.0"
 F, conv2d, unfold = torch.nn.functional, torch.nn.functional.conv2d, torch.nn.functional.unfold
-# Its error is inside even the expected error of a sum of more than a few terms.
+# One element's error is inside both the worst case and the expected error of its sum.
 def sloppy(x, w, *args, **kwargs):
     out = conv2d(x, w, *args, **kwargs)
     terms = conv2d((x != 0).float(), (w != 0).float(), *args, **kwargs | {"bias": None})
-    size = conv2d(x * x, w * w, *args, **kwargs | {"bias": None}).sqrt().nan_to_num(posinf=0)
-    return out + size * (terms - 1).clamp(0).sqrt() * 2**-24 * 0.75
+    size = conv2d(x.abs(), w.abs(), *args, **kwargs | {"bias": None})
+    squares = conv2d(x.double() ** 2, w.double() ** 2, *args, **kwargs | {"bias": None})
+    error = torch.minimum(size * terms / 2, 3 * (terms * squares).sqrt().float()) * 2**-24
+    return out + error * (torch.arange(out.numel()) == error.argmax()).reshape(out.shape)
 F.conv2d = sloppy
 F.unfold = lambda x, **kwargs: unfold(x, **kwargs) * (2 if x.ndim == 3 else 1)
 """
