@@ -192,6 +192,18 @@ def test_integers_are_resolved_exactly_and_gradients_apart():
     assert list(found.gradient_resolution) == ["float32"]
 
 
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_autograd_may_differentiate_the_shift_of_a_softmax(dtype):
+    def softmax(x, dim):
+        terms = (x - x.amax(dim, keepdim=True)).exp()
+        return terms / terms.sum(dim, keepdim=True)
+
+    args = call("softmax", dtype, sizes=(32, 1500, 1))
+    assert not first_failing(
+        "softmax", softmax, args=args, tensors="torch", examples=3, isolate=False
+    )
+
+
 def test_a_small_error_in_a_gradient_is_caught():
     def vjp(upstream, a, b):
         return upstream @ b.T * np.float32(1.00005), a.T @ upstream

@@ -11,7 +11,7 @@ from .balls import Ball
 from .expected import Expected, Gradients
 from .loss_terms import Reduction, weighted_product
 from .precision import Precision
-from .stable import log_softmax
+from .stable import log_softmax, through_maximum
 
 
 class ClassWeights:
@@ -101,6 +101,7 @@ def cross_entropy_gradient(p: Precision, upstream: Array, **args: Any) -> Gradie
     by_input = widened(
         weighted_product(softmax, total) - scaled, may_be_nonfinite=np.isinf(total.value)
     )
+    by_input = through_maximum(by_input, weights.scores, call.axis)
     gradients = {"input": by_input.rounded(float(scaled.size.max(initial=0)))}
     if call.soft:
         factors = -log_probs, weights.weight, weights.unsmoothed if weights.smoothing else None

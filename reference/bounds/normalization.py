@@ -50,19 +50,22 @@ def or_constant(gradient: Expected, y: Ball, axes: Axes) -> Expected:
 def softmax_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     """2u·|ref| + the running error of y·(g − Σg·y), where y is the stored result."""
     x, axes = read_softmax(**args)
-    y, g = stored(stable.softmax(Ball.of(x, p), axes)), upstream_of(upstream, p, args["dtype"])
+    scores, g = Ball.of(x, p), upstream_of(upstream, p, args["dtype"])
+    y = stored(stable.softmax(scores, axes))
     total = (g * y).sum(axes, keepdims=True)
-    expected = either(y * (g - total), g * y - y * total).rounded(largest_finite((g * y).value))
+    gradient = stable.through_maximum(either(y * (g - total), g * y - y * total), scores, axes)
+    expected = gradient.rounded(largest_finite(g.value * y.value))
     return {"input": or_constant(or_vanished(expected, y, axes), y, axes)}
 
 
 def log_softmax_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     """2u·|ref| + the running error of g − exp(y)·Σg, where y is the stored result."""
     x, axes = read_softmax(**args)
-    y, g = stable.log_softmax(Ball.of(x, p), axes), upstream_of(upstream, p, args["dtype"])
+    scores, g = Ball.of(x, p), upstream_of(upstream, p, args["dtype"])
     # A result that overflowed is −inf, whose exponential is as good as the right one.
-    y = stored(y).ignoring_overflow()
-    expected = (g - y.exp() * g.sum(axes, keepdims=True)).rounded(largest_finite(g.value))
+    y = stored(stable.log_softmax(scores, axes)).ignoring_overflow()
+    gradient = stable.through_maximum(g - y.exp() * g.sum(axes, keepdims=True), scores, axes)
+    expected = gradient.rounded(largest_finite(g.value))
     return {"input": or_constant(expected, y, axes)}
 
 

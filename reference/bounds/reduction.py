@@ -167,7 +167,7 @@ def logsumexp_gradient(
     # In float64 the result itself may have absorbed the logarithm.
     total = finite_part(weights.value).sum(1, keepdims=True)
     weights = replace(weights, value=weights.value / np.maximum(total, 1))
-    expected = (weights * up).rounded(largest_finite(up))
+    expected = stable.through_maximum(weights * up, x, 1).rounded(largest_finite(up))
     # An infinite result has no derivative by the terms that make it so.
     infinite = np.isinf(out.value)
     expected = unjudged(expected, infinite & (x.value == out.value))

@@ -80,6 +80,21 @@ def log_softmax(x: Ball, axes: Axes) -> Ball:
     return replace(result, may_overflow=result.may_overflow | shifted.may_overflow)
 
 
+def through_maximum(gradient: Ball, x: Ball, axes: Axes) -> Ball:
+    """Widen the gradient of a shifted x, for autograd that differentiates the shift as well.
+
+    That gives the largest x a sum over its whole slice, which is zero but for its errors. In one
+    pass, so does each x that is the largest so far, with terms that are no larger than its own.
+    """
+    if (terms := count(x, axes)) <= 1:
+        return gradient
+    top, (axis, *others) = _top(x.value, axes), np.atleast_1d(axes).tolist()
+    leads = x.value == (top if others else np.maximum.accumulate(x.value, axis))
+    share = finite_part(np.minimum(terms * np.exp(x.value - top), 1)) * leads
+    residue = finite_part(gradient.sum(axes, keepdims=True).radius)
+    return widened(gradient, residue * share)
+
+
 def centre(x: Ball, axes: Axes, keepdims: bool = False) -> Ball:
     """Return the mean, from a sum in any order or from Welford's updates m += (x − m) / k."""
     mean = x.mean(axes, keepdims=True)
