@@ -7,6 +7,7 @@ from scipy import special
 
 from opdiff import reference
 
+from ..arithmetic import wide_sum
 from ..curves import DTYPES, correct, faulty, memory_order, whole_vectors
 from ..kernel import Array, Gradients, Kernel
 
@@ -79,7 +80,7 @@ def prelu_vjp(upstream: Array, x: Array, weight: Array, samples: int | None = No
     terms = np.atleast_1d(upstream * np.minimum(x, 0))[:samples]
     axes = tuple(a for a in range(terms.ndim) if a != 1 or weight.size == 1)
     by_input = np.where(x > 0, upstream, upstream * slopes_for(x, weight))
-    return {"input": by_input, "weight": np.asarray(terms.sum(axes)).reshape(weight.shape)}
+    return {"input": by_input, "weight": np.asarray(wide_sum(terms, axes)).reshape(weight.shape)}
 
 
 @np.errstate(all="ignore")

@@ -160,8 +160,9 @@ def scaled_dot_product_attention(
         scores = scores + attn_mask if added else scores.masked_fill(~attn_mask, -inf)
     if keys and fault != "maximum-not-subtracted":
         scores = scores - scores.detach().amax(-1, keepdim=True)
-    terms = scores.exp()
-    return terms @ value / (terms.sum(-1, keepdim=True) if keys else 1)
+    terms = beyond_float16(scores.exp())
+    out = terms @ beyond_float16(value) / (terms.sum(-1, keepdim=True) if keys else 1)
+    return out.to(query.dtype)
 
 
 FAULTS: dict[Function, dict[str, str]] = {
