@@ -70,7 +70,8 @@ def because(reasons: Counter[str]) -> str:
 
 def only_empty(tally: Tally) -> Iterator[str]:
     valid = [count for (_, check), count in tally.counts.items() if check != "invalid"]
-    if any(count.cases for count in valid) and not any(count.accuracy.judged for count in valid):
+    returned = any(count.cases > count.failed for count in valid)
+    if returned and not any(count.accuracy.judged for count in valid):
         yield "Only empty results were judged. Let `where` take more calls, or raise `examples`."
 
 

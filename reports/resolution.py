@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import ROUND_CEILING, Context
-from statistics import median_high
+from statistics import median_low
 
 from ..adapters.native import FLOATS
 from ..engine.results import Cell
@@ -46,7 +46,7 @@ def summary(cells: Iterable[Cell]) -> Iterator[str]:
     parts = []
     for dtype in FLOATS:
         if found := {op: each[dtype] for op, each in ops.items() if dtype in each}:
-            typical, worst = median_high(found.values()), max(found, key=found.__getitem__)
+            typical, worst = median_low(found.values()), max(found, key=found.__getitem__)
             coarser = f" (up to {shown(found[worst])}, in {worst})" * (found[worst] > typical)
             parts.append(f"{dtype} {shown(typical)}{coarser}")
     if parts:

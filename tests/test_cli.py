@@ -19,6 +19,13 @@ LEDGER = Path(__file__).parent / "data/ledger-1.toml"
 FEW = ("--dtype", "float32", "--check", "forward", "--examples", "12")
 
 
+def test_the_summary_and_the_report_give_the_resolution(tmp_path):
+    done = opdiff("run", "neg", "matmul", "--backend", "torch", *FEW, cwd=tmp_path)
+    (line,) = (line for line in done.stdout.splitlines() if line.startswith("Resolution"))
+    assert "float32 6.0e-08 (up to " in line and line.endswith(", in matmul).")
+    assert line in (tmp_path / "opdiff-report/report.html").read_text(encoding="utf-8")
+
+
 def test_list_names_every_operator_without_heavy_imports(tmp_path):
     listed = json.loads(opdiff("list", "--json", cwd=tmp_path).stdout)
     assert [entry["name"] for entry in listed] == package.operators()
