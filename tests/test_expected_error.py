@@ -204,6 +204,18 @@ def test_autograd_may_differentiate_the_shift_of_a_softmax(dtype):
     )
 
 
+def test_a_kernel_may_sum_what_it_adds_apart_from_what_it_subtracts():
+    def vjp(upstream, input, other, dim):
+        plus, minus = (np.roll(upstream, s, 0) * np.roll(input, -s, 0).astype("f") for s in (-1, 1))
+        return {"other": np.subtract(*(x.sum(1, keepdims=True).astype("e") for x in (plus, minus)))}
+
+    rng = np.random.default_rng(0)
+    args = rng.random((3, 1000)).astype("e"), rng.random((3, 1)).astype("e"), 0
+    settings = {"args": args, "vjp": vjp, "checks": ["gradient"], "isolate": False}
+    cross = opdiff.reference.cross
+    assert not first_failing("cross", lambda a, b, d: cross(a, b, d).astype("e"), **settings)
+
+
 def test_a_small_error_in_a_gradient_is_caught():
     def vjp(upstream, a, b):
         return upstream @ b.T * np.float32(1.00005), a.T @ upstream

@@ -1,6 +1,7 @@
 """Bounds and gradients of the losses on angles and distances."""
 
 from dataclasses import dataclass
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -152,10 +153,15 @@ def triplet_margin_loss_gradient(
     undefined = z.may_have_overflowed
     for each in found:
         undefined = undefined | ~np.isfinite(each.length.value)
+    parts = {
+        "anchor": (to_near, -to_far),
+        "positive": (-to_near, -across),
+        "negative": (to_far, across),
+    }
+    # Each pair of vectors is broadcast by itself, so the two parts may differ in length.
     gradients = {
-        "anchor": to_near - to_far,
-        "positive": -to_near - across,
-        "negative": to_far + across,
+        name: add(*(x.sum(-1, keepdims=True) if args[name].shape[-1] == 1 else x for x in both))
+        for name, both in parts.items()
     }
     scale = float(grad.size.max(initial=0))
     return {

@@ -255,7 +255,9 @@ def crossed(a: Array, b: Array, axis: int, shape: tuple[int, ...], p: Precision)
     """Estimate a × b as a sum of two products, which is then summed to `shape`."""
     left = np.stack([np.roll(a, -1, axis), -np.roll(a, 1, axis)])
     right = np.stack([np.roll(b, 1, axis), np.roll(b, -1, axis)])
-    return sum_of_products(then_summed_to(np.multiply, shape), left, right, p.without_tf32)
+    # The terms' signs are not random: a kernel may sum all that it adds before it subtracts any.
+    ordered = replace(p.without_tf32, random=False)
+    return sum_of_products(then_summed_to(np.multiply, shape), left, right, ordered)
 
 
 @exact_for_integers(reference.cross)

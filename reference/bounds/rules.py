@@ -216,7 +216,9 @@ def weighted_sum(x: Array, steps: Steps, p: Precision) -> Estimate:
         return out
 
     parts = value, size, extra_error, roundings, total + terms, special, outside_sum
-    return Estimate(*parts, Terms.of(summed, terms) if p.random else None)
+    # Weights of both signs come in the operator's order, so partial sums may dwarf the result.
+    random = p.random and all((taps.weight >= 0).all() for taps, _ in steps)
+    return Estimate(*parts, Terms.of(summed, terms) if random else None)
 
 
 def reach(taps: Taps) -> Array:

@@ -209,3 +209,10 @@ def test_a_norm_of_high_order_does_not_underflow(p):
     assert ref.cdist(origin, corner, p).item() == pytest.approx(right, rel=1e-14)
     loss = ref.triplet_margin_loss(origin, corner, origin, margin=1, p=p, eps=0)
     assert loss.item() == pytest.approx(right + 1, rel=1e-14)
+
+
+def test_each_pair_of_a_triplet_is_broadcast_by_itself():
+    args = {"anchor": np.zeros(1), "positive": np.full(2, -1.0), "negative": np.full(1, -0.5)}
+    found = expect("triplet_margin_loss", "float64", upstream=np.ones(()), **args, eps=0.0)
+    # The loss is √2·|a + 1| − |a + 0.5| + 1.
+    assert found["anchor"].value == pytest.approx([np.sqrt(2) - 1])
