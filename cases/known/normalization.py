@@ -45,7 +45,9 @@ def with_error(call: Pass, error: Array, growth: Array | float = 0) -> Outputs:
         np.nan_to_num(error + growth * abs(y), nan=np.inf, posinf=np.inf), view.shape
     )
     if call.upstream is None:
-        return right | {"out": with_extra_error(right["out"], view.restored(error * weight))}
+        # A variance that comes out negative gives NaN, even under a weight of zero.
+        weighted = np.where(np.isinf(error), np.inf, error * weight)
+        return right | {"out": with_extra_error(right["out"], view.restored(weighted))}
     up = abs(view.viewed(call.upstream))
 
     def most(x: Array) -> Array:
