@@ -13,7 +13,7 @@ from .ball_rules import either, matmul, stored, tighter, unknown, widened
 from .balls import ULPS, Ball, exp_ulps
 from .expected import Expected
 from .precision import Precision
-from .rules import finite_part, largest_finite
+from .rules import finite_part, largest_finite, may_overflow
 from .stable import RESCALING, logsumexp, softmax
 
 
@@ -37,6 +37,10 @@ def scaled_product(a: Ball, b: Ball, scale: float) -> Ball:
         return unknown(loose, x.size * max(abs(scale), 1) > x.p.working.largest)
 
     out = matmul(prescaled(a), prescaled(b)) * scale
+    if abs(scale) > 1:
+        # A factor that is scaled first makes each term larger, even where their sum cancels.
+        term = abs(scale) * a.size.max(initial=0) * b.size.max(initial=0)
+        out = widened(out, 0, may_overflow(abs(scale) * (a.size @ b.size), term, a.p))
     return masked(out, np.array(scale == 0))
 
 

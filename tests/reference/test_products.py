@@ -198,3 +198,12 @@ def test_the_backward_pass_may_overflow_at_a_hidden_key(hidden, overflows):
 def test_dot_agrees_with_a_naive_loop():
     a, b = np.random.default_rng(0).normal(size=(2, 7))
     assert_allclose(ref.dot(a, b), sum(x * y for x, y in zip(a, b, strict=True)), rtol=1e-12)
+
+
+def test_a_scale_that_is_applied_first_may_overflow_terms_that_cancel():
+    args = {"query": np.zeros((1, 1)), "key": np.array([[1.0], [2]]), "scale": 4.0}
+    for value, overflows in [(9e307, True), (9e300, False)]:
+        call = {**args, "value": np.array([[value], [0]]), "upstream": np.ones((1, 1))}
+        found = expect("scaled_dot_product_attention", "float64", **call)["query"]
+        assert found.value == -value
+        assert bool(found.special.any()) == overflows

@@ -64,7 +64,11 @@ def sinc(x: Array) -> Array:
 
 def sinc_slope(x: Array) -> Array:
     t = pi * x.astype(np.float64)
-    series = -pi * t / 3 * special.hyp0f1(2.5, -np.minimum(t * t, 1) / 4)
+    # SciPy's hyp0f1 is this series, and is up to 11 ULP off.
+    series = 1
+    for k in range(10, 0, -1):
+        series = 1 - np.minimum(t * t, 1) / (2 * k * (2 * k + 3)) * series
+    series = -pi * t / 3 * series
     return np.where(abs(x) < 0.25, series, (np.cos(t) - np.sin(t) / t) / x)
 
 
