@@ -54,7 +54,10 @@ class Tiled:
         return x.astype(np.float32) if x.itemsize == 2 else x
 
     def kept(self, x: Array, like: Array) -> Array:
-        return x.astype(like.dtype).astype(x.dtype) if self.eager else x
+        if not self.eager:
+            return x
+        # A sum that is past the range of float16 has to stay in float32.
+        return np.where(np.isfinite(short := x.astype(like.dtype).astype(x.dtype)), short, x)
 
     def stored(self, x: Array, like: Array) -> Array:
         x = np.asarray(x if self.factor == 1 else x.astype(np.float64) * self.factor)
