@@ -9,6 +9,7 @@ from ...engine.models import Outputs, Pass
 from ...reference.arguments import Array, is_floating
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.precision import FLOAT32
+from ...reference.bounds.rules import summed_to
 from .modelling import (
     ROUNDOFFS,
     anything_in,
@@ -67,6 +68,21 @@ def small_loss_rounded_away(call: Pass) -> Outputs:
     if call["reduction"] != "none":
         error = error.sum() / (max(x.size, 1) if call["reduction"] == "mean" else 1)
     return {"out": with_extra_error(right["out"], error)}
+
+
+@model("triplet_margin_loss")
+def distance_without_gradient(call: Pass) -> Outputs:
+    """A distance whose power p − 1 overflows has no gradient, which spoils those of its triplet."""
+    a, near, far = (call[name] for name in ("anchor", "positive", "negative"))
+    gaps, p = [a - near, a - far, near - far][: 2 + bool(call["swap"])], call["p"]
+    powers = [(abs(x + call["eps"]) ** p).sum(-1, keepdims=True) ** (1 - 1 / p) for x in gaps]
+    lost = sum(x * (1 + ROUNDOFFS * call.p.unit) > call.p.output.largest for x in powers)
+    return {
+        name: anything_in(
+            right, summed_to(lost + np.zeros(right.value.shape), right.value.shape) > 0
+        )
+        for name, right in call.expect().items()
+    }
 
 
 @model("kl_div")
