@@ -33,7 +33,7 @@ class Test:
 
     def measure(self, seen: Array) -> float:
         errors = self.errors(seen)
-        return float(errors.mean() if self.statistic == "mean" else np.sqrt(np.mean(errors**2)))
+        return float(errors.mean()) if self.statistic == "mean" else rms(errors)
 
     def failed(self, seen: Array) -> Pooled | None:
         if not abs(got := self.measure(seen)) > self.limit:

@@ -27,7 +27,7 @@ NARROWER = {"float64": "float32", "float32": "tf32"}
 @np.errstate(all="ignore")
 def run_case(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Verdict:
     op, case = oracle.op, oracle.case
-    differentiates = backend.has_gradients is not False and backend.target.differentiates(op)
+    differentiates = backend.differentiates(op)
     sent = case if case.upstream is None or differentiates else case.forward_only().reclassified()
     if sent.check != case.check:
         # The case is of this check only because of its backward pass.
@@ -113,7 +113,7 @@ def confirmed(verdict: Verdict, oracle: Oracle, sent: Case, backend: Backend) ->
     op, rng, wrong = oracle.op, np.random.default_rng(0), set()
     names = sent.data_of([*op.data, UPSTREAM])
     case = sent.with_tensors({name: shuffled(sent.tensors[name], rng) for name in names})
-    if wrong_values(verdict) and op.refusal(case.args) is None:
+    if op.refusal(case.args) is None:
         declared, again = backend.target.arithmetic(op, case.working_dtype), Oracle(op, case)
         with suppress(Unsupported):
             call, replies = backend.run(op, case, False, lambda: again.largest_output(declared))

@@ -89,6 +89,5 @@ def judge_cell(
 
 def lacks_gradient(runner: OpRunner, check: CheckName) -> str | None:
     """Spare the drawing of a description's cases, which may be large, if none could be run."""
-    backend = runner.backend
-    able = backend.has_gradients is not False and backend.target.differentiates(runner.op)
+    able = runner.backend.differentiates(runner.op)
     return NO_GRADIENT if runner.domain.described and check == "gradient" and not able else None

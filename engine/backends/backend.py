@@ -91,6 +91,9 @@ class Backend:
     def name(self) -> str:
         return self.info.name
 
+    def differentiates(self, op: OpSpec) -> bool:
+        return self.has_gradients is not False and self.target.differentiates(op)
+
     def run(
         self, op: OpSpec, case: Case, known_to_hang: bool, right_size: Callable[[], int]
     ) -> tuple[NativeCall, list[Reply]]:

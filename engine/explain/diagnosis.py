@@ -136,8 +136,7 @@ class Diagnosis:
         failures = [self.sent(case) for case in (self.case, *related)]
         refills = map(self.sent, self.refilled())
         names = explaining(self.op, self.backend, self.output, failures, refills)
-        # For float64 data, TF32 includes float32 steps, which may be all that is needed.
-        if not names or ("tf32" in names and found.right_in == "float32"):
+        if not names:
             return found
         nature = found.nature if found.right_in else None
         found = replace(found, mixups=(), nature=nature, unjudged_in=None)

@@ -223,7 +223,3 @@ def tiles(cut: Cut, counts: Counts) -> Iterator[Cut]:
     """Divide a cut into equal blocks of at most so many indices."""
     each = (np.array_split(kept, -(-len(kept) // counts[label])) for label, kept in cut.items())
     return (dict(zip(cut, block, strict=True)) for block in product(*each))
-
-
-def size_of(cut: Cut) -> int:
-    return prod(map(len, cut.values()))
