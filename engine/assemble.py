@@ -121,6 +121,7 @@ def join_cells(a: Cell, b: Cell) -> Cell:
         elements=a.elements + b.elements,
         not_judged=a.not_judged + b.not_judged,
         unsampled=a.unsampled + b.unsampled,
+        resolution=max((x.resolution for x in (a, b) if x.resolution is not None), default=None),
         worst=worst_of((a.worst, b.worst)),
         worst_passing=worst_of((a.worst_passing, b.worst_passing)),
         profile=merged_profile([a.profile, b.profile]),

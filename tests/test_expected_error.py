@@ -17,12 +17,14 @@ import opdiff
 from opdiff._kernel import prepared
 from opdiff.adapters.native import Arithmetic
 from opdiff.cases import catalogue
+from opdiff.engine.assemble import merged_cells
 from opdiff.engine.case import Case
 from opdiff.engine.causes.findings import basic_finding
 from opdiff.engine.domain import Domain
 from opdiff.engine.judge import judge_values
 from opdiff.engine.long_sums import lengthened, trials
 from opdiff.engine.randomness import looks_random, shuffled
+from opdiff.engine.results import Cell
 from opdiff.engine.run_case import run_case
 from opdiff.engine.verdict import Oracle, precisions
 from opdiff.reference.bounds.noise import FALSE_ALARMS, sigmas
@@ -182,6 +184,14 @@ def test_the_resolution_is_that_of_the_worst_class_of_sizes():
         return found.resolution["float32"]
 
     assert resolution([4, 2000]) > 5 * resolution([4])
+
+
+@pytest.mark.parametrize(("first", "joined"), [(None, 1e-4), (1e-6, 1e-4), (1e-2, 1e-2)])
+def test_the_parts_of_a_cell_have_the_coarser_resolution_together(first, joined):
+    cells = (
+        Cell("sum", "torch", "float32", "forward", 1, "pass", resolution=x) for x in (first, 1e-4)
+    )
+    assert [cell.resolution for cell in merged_cells(cells)] == [joined]
 
 
 def test_integers_are_resolved_exactly_and_gradients_apart():
