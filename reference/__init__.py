@@ -14,18 +14,23 @@ from .activation import (
 )
 from .attention import scaled_dot_product_attention
 from .binary import (
-    add, atan2, clamp, copysign, div, floor_divide, fmax, fmin, heaviside, hypot, lerp, logaddexp,
-    maximum, minimum, mul, pow, remainder, sub,
+    add, addcdiv, addcmul, atan2, clamp, copysign, div, floor_divide, fmax, fmin, heaviside, hypot,
+    lerp, logaddexp, maximum, minimum, mul, pow, remainder, sub,
 )
 from .class_loss import cross_entropy, nll_loss
+from .contraction import einsum
 from .conv import conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d
 from .ctc import ctc_loss
-from .distances import cdist, cosine_similarity
+from .distances import cdist, cosine_similarity, linalg_vector_norm
 from .embedding_loss import cosine_embedding_loss, triplet_margin_loss
 from .fft import fft_rfft
 from .image import channel_shuffle, pad, pixel_shuffle, pixel_unshuffle
 from .indexing import gather, one_hot, scatter, scatter_add, scatter_reduce
 from .linalg import linalg_solve, linalg_svd
+from .logic import (
+    bitwise_and, bitwise_not, bitwise_or, bitwise_xor, eq, ge, gt, isclose, isfinite, isin, isinf,
+    isnan, le, logical_and, logical_not, logical_or, logical_xor, lt, ne,
+)
 from .loss import (
     binary_cross_entropy, binary_cross_entropy_with_logits, kl_div, l1_loss, margin_ranking_loss,
     mse_loss, smooth_l1_loss, soft_margin_loss,
@@ -41,11 +46,11 @@ from .pooling import (
     adaptive_max_pool2d, adaptive_max_pool3d, avg_pool1d, avg_pool2d, avg_pool3d, lp_pool1d,
     lp_pool2d, max_pool1d, max_pool2d, max_pool3d,
 )
-from .products import addmm, bilinear, bmm, cross, dot, kron, linear, matmul, outer
+from .products import addmm, baddbmm, bilinear, bmm, cross, dot, kron, linear, matmul, outer
 from .recurrent import lstm_cell
 from .reduction import (
-    all, amax, amin, any, argmax, argmin, count_nonzero, logsumexp, mean, median, nanmean, nansum,
-    prod, quantile, std, sum, var,
+    all, amax, amin, any, argmax, argmin, count_nonzero, logsumexp, max, mean, median, min, nanmean,
+    nansum, prod, quantile, std, sum, var,
 )
 from .resize import interpolate, upsampling_bilinear2d, upsampling_nearest2d
 from .sampling import affine_grid, grid_sample
@@ -58,38 +63,41 @@ from .shape import (
 from .unary import (
     abs, acos, acosh, asin, asinh, atan, atanh, ceil, cos, cosh, digamma, erf, erfinv, exp, expm1,
     floor, frac, i0, lgamma, log, log10, log1p, log2, logit, nan_to_num, neg, reciprocal, round,
-    rsqrt, sign, sin, sinc, sinh, sqrt, tan, tanh, trunc,
+    rsqrt, sign, sin, sinc, sinh, sqrt, square, tan, tanh, trunc,
 )
 from .unpooling import max_unpool1d, max_unpool2d, max_unpool3d
 from .windows import fold, unfold
 
 __all__ = [
     "abs", "acos", "acosh", "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d",
-    "adaptive_max_pool1d", "adaptive_max_pool2d", "adaptive_max_pool3d", "add", "addmm",
-    "affine_grid", "all", "amax", "amin", "any", "argmax", "argmin", "argsort", "asin", "asinh",
-    "atan", "atan2", "atanh", "avg_pool1d", "avg_pool2d", "avg_pool3d", "batch_norm", "bilinear",
-    "binary_cross_entropy", "binary_cross_entropy_with_logits", "bincount", "bmm", "bucketize",
+    "adaptive_max_pool1d", "adaptive_max_pool2d", "adaptive_max_pool3d", "add", "addcdiv",
+    "addcmul", "addmm", "affine_grid", "all", "amax", "amin", "any", "argmax", "argmin", "argsort",
+    "asin", "asinh", "atan", "atan2", "atanh", "avg_pool1d", "avg_pool2d", "avg_pool3d", "baddbmm",
+    "batch_norm", "bilinear", "binary_cross_entropy", "binary_cross_entropy_with_logits",
+    "bincount", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "bmm", "bucketize",
     "cat", "cdist", "ceil", "celu", "channel_shuffle", "clamp", "conv1d", "conv2d", "conv3d",
     "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "copysign", "cos", "cosh",
     "cosine_embedding_loss", "cosine_similarity", "count_nonzero", "cross", "cross_entropy",
     "ctc_loss", "cummax", "cummin", "cumprod", "cumsum", "diag_embed", "diagonal", "diff",
-    "digamma", "div", "dot", "elu", "embedding", "erf", "erfinv", "exp", "expm1", "fft_rfft",
-    "flip", "floor", "floor_divide", "fmax", "fmin", "fold", "frac", "gather", "gelu", "glu",
-    "grid_sample", "group_norm", "hardshrink", "hardsigmoid", "hardswish", "hardtanh", "heaviside",
-    "hypot", "i0", "index_add", "index_fill", "index_select", "instance_norm", "interpolate",
-    "kl_div", "kron", "kthvalue", "l1_loss", "layer_norm", "leaky_relu", "lerp", "lgamma",
-    "linalg_solve", "linalg_svd", "linear", "local_response_norm", "log", "log10", "log1p", "log2",
-    "log_softmax", "logaddexp", "logcumsumexp", "logit", "logsigmoid", "logsumexp", "lp_pool1d",
-    "lp_pool2d", "lstm_cell", "margin_ranking_loss", "masked_fill", "masked_scatter",
-    "masked_select", "matmul", "max_pool1d", "max_pool2d", "max_pool3d", "max_unpool1d",
-    "max_unpool2d", "max_unpool3d", "maximum", "mean", "median", "minimum", "mish", "mse_loss",
-    "mul", "nan_to_num", "nanmean", "nansum", "neg", "nll_loss", "nonzero", "normalize", "one_hot",
-    "outer", "pad", "pixel_shuffle", "pixel_unshuffle", "pow", "prelu", "prod", "quantile",
-    "reciprocal", "relu", "relu6", "remainder", "repeat_interleave", "rms_norm", "roll", "rot90",
-    "round", "rsqrt", "scaled_dot_product_attention", "scatter", "scatter_add", "scatter_reduce",
-    "searchsorted", "selu", "sigmoid", "sign", "silu", "sin", "sinc", "sinh", "smooth_l1_loss",
-    "soft_margin_loss", "softmax", "softplus", "softshrink", "softsign", "sort", "sqrt", "stack",
-    "std", "sub", "sum", "take", "take_along_dim", "tan", "tanh", "tanhshrink", "tile", "topk",
-    "tril", "triplet_margin_loss", "triu", "trunc", "unfold", "upsampling_bilinear2d",
-    "upsampling_nearest2d", "var", "where",
+    "digamma", "div", "dot", "einsum", "elu", "embedding", "eq", "erf", "erfinv", "exp", "expm1",
+    "fft_rfft", "flip", "floor", "floor_divide", "fmax", "fmin", "fold", "frac", "gather", "ge",
+    "gelu", "glu", "grid_sample", "group_norm", "gt", "hardshrink", "hardsigmoid", "hardswish",
+    "hardtanh", "heaviside", "hypot", "i0", "index_add", "index_fill", "index_select",
+    "instance_norm", "interpolate", "isclose", "isfinite", "isin", "isinf", "isnan", "kl_div",
+    "kron", "kthvalue", "l1_loss", "layer_norm", "le", "leaky_relu", "lerp", "lgamma",
+    "linalg_solve", "linalg_svd", "linalg_vector_norm", "linear", "local_response_norm", "log",
+    "log10", "log1p", "log2", "log_softmax", "logaddexp", "logcumsumexp", "logical_and",
+    "logical_not", "logical_or", "logical_xor", "logit", "logsigmoid", "logsumexp", "lp_pool1d",
+    "lp_pool2d", "lstm_cell", "lt", "margin_ranking_loss", "masked_fill", "masked_scatter",
+    "masked_select", "matmul", "max", "max_pool1d", "max_pool2d", "max_pool3d", "max_unpool1d",
+    "max_unpool2d", "max_unpool3d", "maximum", "mean", "median", "min", "minimum", "mish",
+    "mse_loss", "mul", "nan_to_num", "nanmean", "nansum", "ne", "neg", "nll_loss", "nonzero",
+    "normalize", "one_hot", "outer", "pad", "pixel_shuffle", "pixel_unshuffle", "pow", "prelu",
+    "prod", "quantile", "reciprocal", "relu", "relu6", "remainder", "repeat_interleave", "rms_norm",
+    "roll", "rot90", "round", "rsqrt", "scaled_dot_product_attention", "scatter", "scatter_add",
+    "scatter_reduce", "searchsorted", "selu", "sigmoid", "sign", "silu", "sin", "sinc", "sinh",
+    "smooth_l1_loss", "soft_margin_loss", "softmax", "softplus", "softshrink", "softsign", "sort",
+    "sqrt", "square", "stack", "std", "sub", "sum", "take", "take_along_dim", "tan", "tanh",
+    "tanhshrink", "tile", "topk", "tril", "triplet_margin_loss", "triu", "trunc", "unfold",
+    "upsampling_bilinear2d", "upsampling_nearest2d", "var", "where",
 ]

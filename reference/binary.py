@@ -27,12 +27,12 @@ def elementwise(formula: Callable[..., ArrayLike], real: bool = False, **given: 
         return np.asarray(formula(*(x.astype(dtype, copy=False) for x in arrays.values())))
 
 
-def scaled(other: Array, alpha: float) -> Array:
-    factor = number("alpha", alpha)
+def scaled(other: Array, alpha: float, name: str = "alpha") -> Array:
+    factor = number(name, alpha)
     if is_floating(other):
         return other * factor
     if isinstance(factor, float) and factor != 1:
-        raise TypeError(f"alpha must be an integer for {other.dtype} operands, not {alpha!r}")
+        raise TypeError(f"{name} must be an integer for {other.dtype} operands, not {alpha!r}")
     return np.asarray(other * np.array(factor).astype(other.dtype))
 
 
@@ -176,3 +176,21 @@ def clamp(input: ArrayLike, min: ArrayLike | None = None, max: ArrayLike | None 
     if max is not None:
         return elementwise(np.minimum, input=input, max=max)
     raise ValueError("one of min and max must be given")
+
+
+def addcmul(input: ArrayLike, tensor1: ArrayLike, tensor2: ArrayLike, *, value: float = 1) -> Array:
+    """input + value·tensor1·tensor2."""
+
+    def formula(x: Array, a: Array, b: Array) -> Array:
+        return np.asarray(numeric(x) + scaled(a * b, value, "value"))
+
+    return elementwise(formula, input=input, tensor1=tensor1, tensor2=tensor2)
+
+
+def addcdiv(input: ArrayLike, tensor1: ArrayLike, tensor2: ArrayLike, *, value: float = 1) -> Array:
+    """input + value·tensor1 / tensor2."""
+
+    def formula(x: Array, a: Array, b: Array) -> Array:
+        return np.asarray(x + scaled(a / b, value, "value"))
+
+    return real_valued(formula, input=input, tensor1=tensor1, tensor2=tensor2)

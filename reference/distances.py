@@ -1,13 +1,26 @@
 """The distance and the cosine similarity of vectors."""
 
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, axis_of, common_shape, data, not_negative, one_of
+from .arguments import (
+    Array,
+    Ints,
+    axis_of,
+    common_shape,
+    converted,
+    data,
+    is_floating,
+    not_negative,
+    number,
+    one_of,
+)
 from .blocks import in_blocks
 from .products import agree, quiet, with_axes
+from .reducing import Reduction
 
 IF_NECESSARY, ALWAYS, _ = COMPUTE_MODES = (
     "use_mm_for_euclid_dist_if_necessary",
@@ -38,6 +51,46 @@ def cosine_similarity(x1: ArrayLike, x2: ArrayLike, dim: int = 1, eps: float = 1
         x / np.expand_dims(np.maximum(length(x, 2, axis), least), axis) for x in (a, b)
     )
     return np.asarray((first * second).sum(axis))
+
+
+@quiet
+def linalg_vector_norm(
+    input: ArrayLike,
+    ord: float = 2,
+    dim: Ints | None = None,
+    keepdim: bool = False,
+    dtype: Any = None,
+) -> Array:
+    """(Σ|x|^ord)^(1/ord). Order 0 counts the terms that are not zero, and ±∞ is an extreme."""
+    r, rows, order = read_norm(input, ord, dim, keepdim, dtype)
+    return r.as_output(vector_length(rows, order))
+
+
+def read_norm(
+    input: ArrayLike, ord: float, dim: Any, keepdim: Any, dtype: Any
+) -> tuple[Reduction, Array, float]:
+    """Return the reduction, a row of terms for each output, and the order."""
+    x, order = converted("input", input, dtype), float(number("ord", ord))
+    if dtype is not None and not is_floating(x):
+        raise TypeError(f"dtype must be a floating type, not {x.dtype}")
+    if np.isnan(order):
+        raise ValueError("ord must be a number, not nan")
+    r = Reduction.over(x, dim, keepdim)
+    rows = r.nonempty_rows(x) if order < 0 or order == np.inf else r.rows(x)
+    return r, rows.astype(np.float64, copy=False), order
+
+
+def vector_length(rows: Array, order: float) -> Array:
+    if order == 0:
+        return np.asarray((rows != 0).sum(1), np.float64)
+    if order > 0:
+        return length(rows, order)
+    least = abs(rows).min(1)
+    if order == -np.inf:
+        return np.asarray(least)
+    # These ratios are at most 1, so that no power overflows.
+    scaled = least / length(least[:, None] / rows, -order)
+    return np.where((least == 0) | np.isinf(least), least, scaled)
 
 
 def length(x: Array, order: float = 2, axis: int = -1) -> Array:

@@ -26,10 +26,7 @@ def matmul(input: ArrayLike, other: ArrayLike) -> Array:
 @quiet
 def bmm(input: ArrayLike, mat2: ArrayLike) -> Array:
     """Multiply (B, n, k) by (B, k, m). The batch does not broadcast."""
-    a, b = with_rank("input", data("input", input), 3), with_rank("mat2", data("mat2", mat2), 3)
-    agree("batch", input=len(a), mat2=len(b))
-    agree("inner", input=a.shape[2], mat2=b.shape[1])
-    return np.asarray(a @ b)
+    return batch_product(input=input, mat2=mat2)
 
 
 @quiet
@@ -39,8 +36,26 @@ def addmm(
     """Return `beta * input + alpha * (mat1 @ mat2)`. A `beta` of 0 ignores even a NaN."""
     a, b = with_rank("mat1", data("mat1", mat1), 2), with_rank("mat2", data("mat2", mat2), 2)
     agree("inner", mat1=a.shape[1], mat2=b.shape[0])
-    added, product = data("input", input), a @ b
-    fits("input", added, product.shape)
+    return scaled_and_added(input, a @ b, beta, alpha)
+
+
+@quiet
+def baddbmm(
+    input: ArrayLike, batch1: ArrayLike, batch2: ArrayLike, *, beta: float = 1, alpha: float = 1
+) -> Array:
+    """Return `beta * input + alpha * bmm(batch1, batch2)`. A `beta` of 0 ignores even a NaN."""
+    return scaled_and_added(input, batch_product(batch1=batch1, batch2=batch2), beta, alpha)
+
+
+def batch_product(**operands: ArrayLike) -> Array:
+    (first, a), (second, b) = ((n, with_rank(n, data(n, x), 3)) for n, x in operands.items())
+    agree("batch", **{first: len(a), second: len(b)})
+    agree("inner", **{first: a.shape[2], second: b.shape[1]})
+    return np.asarray(a @ b)
+
+
+def scaled_and_added(input: ArrayLike, product: Array, beta: float, alpha: float) -> Array:
+    added = fits("input", data("input", input), product.shape)
     scaled = factor("alpha", alpha, product) * product
     times = factor("beta", beta, added)
     return np.asarray(scaled + (times * added if times else np.zeros_like(added)))

@@ -1,5 +1,6 @@
 """Reductions. Each is a function of one row of terms, and `Reduction` finds the rows."""
 
+import builtins
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -102,8 +103,26 @@ def argmin(input: ArrayLike, dim: int | None = None, keepdim: bool = False) -> A
     return r.as_output(r.nonempty_rows(x).argmin(1).astype(np.int64))
 
 
+def max(
+    input: ArrayLike, dim: int | None = None, keepdim: bool = False
+) -> Array | tuple[Array, Array]:
+    """The largest term, or NaN if any term is NaN. With a `dim`, also its first index."""
+    if dim is None:
+        return amax(input, dim, keepdim)
+    return amax(input, dim, keepdim), argmax(input, dim, keepdim)
+
+
+def min(
+    input: ArrayLike, dim: int | None = None, keepdim: bool = False
+) -> Array | tuple[Array, Array]:
+    """The smallest term, or NaN if any term is NaN. With a `dim`, also its first index."""
+    if dim is None:
+        return amin(input, dim, keepdim)
+    return amin(input, dim, keepdim), argmin(input, dim, keepdim)
+
+
 def degrees_of_freedom(terms: int, correction: Any) -> float:
-    return max(terms - (1 if correction is None else number("correction", correction)), 0)
+    return builtins.max(terms - (1 if correction is None else number("correction", correction)), 0)
 
 
 def _scaled_variance(input: ArrayLike, dim: Any, correction: Any, keepdim: Any) -> list[Array]:

@@ -80,6 +80,11 @@ def reciprocal(input: ArrayLike) -> Array:
     return each(input, np.reciprocal)
 
 
+def square(input: ArrayLike) -> Array:
+    """Integers wrap around."""
+    return each(input, np.square, lambda x: x.astype(np.int64) if x.dtype == bool else x * x)
+
+
 def sqrt(input: ArrayLike) -> Array:
     return each(input, np.sqrt)
 

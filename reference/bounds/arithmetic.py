@@ -1,8 +1,9 @@
 """Sound algorithms, on balls, for the elementwise operators that round, and for their gradients."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -220,3 +221,37 @@ def lerp(a: Ball, b: Ball, w: Ball) -> Expected:
 def lerp_backward(up: Ball, a: Ball, b: Ball, w: Ball) -> tuple[Ball, Ball, Ball]:
     of_end = up * w
     return either(up * (1 - w), up - of_end), of_end, either(up * (b - a), up * b - up * a)
+
+
+def times_value(value: float, factors: Sequence[Ball], divisors: Sequence[Ball] = ()) -> Ball:
+    """Bound value·Π factors / Π divisors, whose steps a kernel may take in any order."""
+    if value not in (1, -1):
+        factors = [*factors, scalar(value, factors[0].p)]
+    out = reduce(Ball.__truediv__, divisors, reduce(Ball.__mul__, factors))
+    out = in_any_order(out, factors, divisors) if len(factors) + len(divisors) > 2 else out
+    return -out if value == -1 else out
+
+
+def plus_term(x: Ball, term: Ball) -> Expected:
+    return (x + term).rounded(float(np.max(np.maximum(x.size, term.size), initial=0)))
+
+
+def addcmul(x: Ball, a: Ball, b: Ball, value: float) -> Expected:
+    term = times_value(value, (a, b))
+    whole = are_whole(x.p, x.value, a.value, b.value, value, a.value * b.value, term.value)
+    whole = whole & are_whole(x.p, value * a.value, value * b.value)
+    return exact_if_whole(plus_term(x, term), x.p, whole)
+
+
+def addcmul_backward(up: Ball, x: Ball, a: Ball, b: Ball, value: float) -> list[Ball]:
+    return [up, times_value(value, (up, b)), times_value(value, (up, a))]
+
+
+def addcdiv(x: Ball, a: Ball, b: Ball, value: float) -> Expected:
+    return plus_term(x, times_value(value, [a], [b]))
+
+
+def addcdiv_backward(up: Ball, x: Ball, a: Ball, b: Ball, value: float) -> list[Ball]:
+    """As in div, a kernel divides twice, since b² leaves the range long before the result."""
+    of_b = either(times_value(value, (up, a / b), [b]), times_value(value, (up, a), [b]) / b)
+    return [up, times_value(value, [up], [b]), -of_b]

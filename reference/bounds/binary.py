@@ -95,3 +95,15 @@ lerp = BinaryBound(
     summed("g·(1 − w), g·w and g·(b − a)"),
 )
 clamp = replace(selecting(binary.clamp), backward=choosing.clamp_backward, piecewise=True)
+addcmul = BinaryBound(
+    arithmetic.addcmul,
+    f"{RUNNING} x + value·a·b",
+    arithmetic.addcmul_backward,
+    summed("g, value·g·b and value·g·a"),
+)
+addcdiv = BinaryBound(
+    arithmetic.addcdiv,
+    f"{RUNNING} x + value·a/b",
+    arithmetic.addcdiv_backward,
+    summed("g, value·g/b and −value·g·(a/b)/b"),
+)

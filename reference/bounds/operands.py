@@ -12,6 +12,7 @@ from math import copysign, frexp, inf, isfinite, ldexp
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arguments import Array, is_floating
 from .ball_rules import unknown, widened
@@ -19,6 +20,8 @@ from .balls import Ball
 from .expected import ANY_SPECIAL, Alternatives, Expected, Gradients, Total
 from .precision import FLOAT32, Format, Precision
 from .rules import broadcast_axes, expect_exact, finite_part
+
+OPERAND_TYPES = (ArrayLike, ArrayLike | None)
 
 
 def nearest(number: float, format: Format) -> float:
@@ -50,9 +53,9 @@ def union(first: Expected, second: Expected) -> Expected:
 
 @cache
 def operands_of(reference: Callable[..., Array]) -> tuple[str, ...]:
-    """Return the names of the operands. The other parameters, the options, are keyword-only."""
+    """Return the names of the operands. The other parameters, the options, are never tensors."""
     parameters = signature(reference).parameters.values()
-    return tuple(each.name for each in parameters if each.kind is not each.KEYWORD_ONLY)
+    return tuple(each.name for each in parameters if each.annotation in OPERAND_TYPES)
 
 
 @dataclass(frozen=True)

@@ -156,7 +156,18 @@ def addmm(
     p: Precision, input: Array, mat1: Array, mat2: Array, beta: float, alpha: float
 ) -> Estimate:
     """The added term adds one rounding and u·|ref − term|. A third factor adds three roundings."""
-    out = scaled_sum(np.matmul, alpha, mat1, mat2, p)
+    return with_addend(scaled_sum(np.matmul, alpha, mat1, mat2, p), input, beta, p)
+
+
+@exact_for_integers(reference.baddbmm)
+def baddbmm(
+    p: Precision, input: Array, batch1: Array, batch2: Array, beta: float, alpha: float
+) -> Estimate:
+    """The added term adds one rounding and u·|ref − term|. A third factor adds three roundings."""
+    return with_addend(scaled_sum(np.matmul, alpha, batch1, batch2, p), input, beta, p)
+
+
+def with_addend(out: Estimate, input: Array, beta: float, p: Precision) -> Estimate:
     if beta == 0:
         return out
     term = beta * input
@@ -179,6 +190,15 @@ def addmm_gradient(
     """A third factor adds three roundings."""
     first, second = matmul_gradients(up, mat1, mat2, p, alpha)
     return {"input": addend_gradient(up, input.shape, p, beta), "mat1": first, "mat2": second}
+
+
+@of_each_tensor
+def baddbmm_gradient(
+    p: Precision, up: Array, input: Array, batch1: Array, batch2: Array, beta: float, alpha: float
+) -> dict[str, Estimate]:
+    """A third factor adds three roundings."""
+    first, second = matmul_gradients(up, batch1, batch2, p, alpha)
+    return {"input": addend_gradient(up, input.shape, p, beta), "batch1": first, "batch2": second}
 
 
 @exact_for_integers(reference.linear)

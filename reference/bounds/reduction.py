@@ -1,6 +1,6 @@
 """Bounds and gradients of the reductions. `moments` and `quantiles` hold the longer ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -134,6 +134,36 @@ def extreme_index(function: Callable[..., Array], p: Precision, **args: Any) -> 
     """Exact. It is the first of equal extremes, as torch promises, or the index of any NaN."""
     x = data("input", args["input"])
     return _indices(function(**args), np.isnan(Reduction.along(x, args["dim"]).rows(x)), p)
+
+
+def extreme(
+    function: Callable[..., Any], p: Precision, **args: Any
+) -> Expected | tuple[Expected, ...]:
+    """Exact. The index is the first of equal extremes, as torch promises, or that of any NaN."""
+    result = function(**args)
+    if not isinstance(result, tuple):
+        return expect_exact(result, p)
+    return expect_exact(result[0], p), extreme_index(lambda **args: result[1], p, **args)
+
+
+def extreme_gradient(
+    function: Callable[..., Any], p: Precision, upstream: Array, **args: Any
+) -> Gradients:
+    """It goes to the term that the index names. Without `dim`, ties may share it in any way."""
+    if args["dim"] is None:
+        return selection_gradient(function, p, upstream, **args)
+    r, first = Reduction.along(args["input"], args["dim"]), function(**args)[1].reshape(-1, 1)
+    rows, up = r.rows(data("input", args["input"])), upstream.reshape(-1, 1)
+    places = np.arange(r.terms)
+    right = (rows == np.take_along_axis(rows, first, 1)) | np.isnan(rows)
+
+    def chosen(seen: Mapping[str, Array]) -> Expected:
+        named = (places == seen.get("out_1", first).reshape(-1, 1)) & right
+        sent = np.where(np.where(named.any(1, keepdims=True), named, places == first), up, 0)
+        # A kernel may multiply by a mask, so that the other terms get 0·inf.
+        return expect_exact(sent, p).allowing(NAN * ~np.isfinite(up)).map(r.as_input)
+
+    return {"input": replace(chosen({}), chosen=chosen)}
 
 
 def median(p: Precision, input: Array, dim: Any, keepdim: bool) -> Expected | tuple[Expected, ...]:

@@ -3,7 +3,7 @@ from ...binding import Binding, same_names
 PLAIN = """
     abs neg sign floor ceil round trunc frac nan_to_num reciprocal sqrt rsqrt exp expm1 log log2
     log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfinv lgamma
-    digamma sinc i0
+    digamma sinc i0 square
 """
 
 BINDINGS = {

@@ -7,6 +7,8 @@ BINDINGS = {
     # These three round products to the half type before the backward pass scales or sums them.
     "matmul": Binding("torch.matmul", positional=2, half=FORWARD_IN_FLOAT32),
     "addmm": Binding("torch.addmm", positional=3, half=FORWARD_IN_FLOAT32),
+    "baddbmm": Binding("torch.baddbmm", positional=3, half=FORWARD_IN_FLOAT32),
+    "einsum": Binding("torch.einsum", positional=2),
     "linear": Binding(F + "linear", positional=2, half=FORWARD_IN_FLOAT32),
     "bilinear": Binding(
         F + "bilinear",

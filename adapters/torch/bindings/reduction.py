@@ -24,7 +24,8 @@ BINDINGS = {
     **same_names("torch.", "nanmean amax amin argmax argmin logsumexp all any count_nonzero"),
     **same_names("torch.", "sum mean", transforms=(EXPLICIT_DIM,), half=FORWARD_IN_FLOAT32),
     **same_names("torch.", "var std", transforms=(UNBIASED,), half=FORWARD_IN_FLOAT32),
-    **same_names("torch.", "prod median", lacks=LONE_KEEPDIM, overload=("dim", "keepdim")),
+    **same_names("torch.", "prod median max min", lacks=LONE_KEEPDIM, overload=("dim", "keepdim")),
+    "linalg_vector_norm": Binding("torch.linalg.vector_norm", half=FORWARD_IN_FLOAT32),
     "nansum": Binding("torch.nansum", half=FORWARD_IN_FLOAT32),
     "quantile": Binding(
         "torch.quantile",

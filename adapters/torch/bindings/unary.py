@@ -8,5 +8,5 @@ WIDENING = """
 
 BINDINGS = {
     **same_names("torch.", WIDENING, half=FORWARD_IN_FLOAT32),
-    **same_names("torch.", "abs neg sign floor ceil round trunc frac logit nan_to_num"),
+    **same_names("torch.", "abs neg sign floor ceil round trunc frac square logit nan_to_num"),
 }

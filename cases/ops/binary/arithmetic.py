@@ -1,11 +1,11 @@
-"""add, sub, mul, div, pow, remainder and floor_divide."""
+"""add, sub, mul, div, pow, remainder, floor_divide, addcmul and addcdiv."""
 
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ....adapters.native import EVERY_TYPE, NUMBERS
+from ....adapters.native import EVERY_TYPE, FLOATS, NUMBERS
 from ....engine.draw import Draw
 from ....engine.spec import Args
 from ....engine.values import rounded, signs
@@ -14,34 +14,58 @@ from ....reference.arguments import Array, data
 from ....reference.bounds import binary as bounds
 from ....reference.bounds.precision import FORMATS
 from ...common.axes import Shape
-from ...common.elementwise import known, ordinary
-from ...common.literals import floats
-from .shared import (
+from ...common.binary import (
     SCALAR,
     Call,
+    DrawPair,
     at_any_scale,
     binary_spec,
     dtype_of,
     first_two,
     independent,
     pair,
+    shapes,
     with_ties,
 )
+from ...common.elementwise import known, ordinary
+from ...common.literals import floats
 
+FACTORS = (1, "whole", "zero", "fractional")
 BASES = (2, 10, 0.5, 0.9, np.e, 1, 0, 10_000.0)
 EXPONENTS = (2, 0.5, 3, -1, -0.5, -2, 1, 0, 1 / 3, 2.5, 1.1, 7, -3.0)
 
 
 def alpha_inputs(d: Draw) -> Args:
-    args = pair(d, with_ties)
+    return pair(d, with_ties) | {"alpha": draw_factor(d, d["alpha"])}
+
+
+def draw_factor(d: Draw, form: Any) -> Any:
     whole = d.choice([2, 3] if d.dtype == "uint8" else [2, -1, -3, 100])
     fraction = d.choice([0.1, -0.5, -1e-3, 2.5])
-    return args | {"alpha": {1: 1, "whole": whole, "zero": 0, "fractional": fraction}[d["alpha"]]}
+    return {1: 1, "whole": whole, "zero": 0, "fractional": fraction}[form]
 
 
-def alpha_features(args: Call) -> dict[str, Any]:
-    alpha = args["alpha"]
-    return {"alpha": {1: 1, 0: "zero"}.get(alpha, "fractional" if alpha % 1 else "whole")}
+def factor_features(name: str, args: Call) -> dict[str, Any]:
+    factor = args[name]
+    return {name: {1: 1, 0: "zero"}.get(factor, "fractional" if factor % 1 else "whole")}
+
+
+def term_inputs(draw: DrawPair, d: Draw) -> Args:
+    """Draw `input` and the two tensors of its term. The last one has the shape of either."""
+    first, second = shapes(d)
+    a, b = draw(d, second, d.choice([second, first]))
+    value = draw_factor(d, d["value"])
+    return {"input": d.data(*first), "tensor1": a, "tensor2": b, "value": value}
+
+
+def divisible(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
+    a, b = at_any_scale(d, first, second)
+    return a, b if d.one_in(6) else np.where(b == 0, np.asarray(3).astype(b.dtype), b)
+
+
+def quotient_features(args: Call) -> dict[str, Any]:
+    b = data("tensor2", args["tensor2"])
+    return factor_features("value", args) | {"zero_divisor": (b == 0).any()}
 
 
 def long_quotients(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
@@ -126,6 +150,7 @@ def power_features(args: Call) -> dict[str, Any]:
 
 PHRASES = {
     "alpha": "an alpha that is {}",
+    "value": "a value that is {}",
     "zero_divisor": "a divisor of zero",
     "quotient_overflows": "a quotient that overflows",
     "floors": "a quotient that is rounded down",
@@ -143,9 +168,9 @@ BY_ZERO = {"integer division by zero": zero_divisor}
 spec = partial(binary_spec, dtypes=NUMBERS, phrases=PHRASES)
 addition = partial(
     spec,
-    options={**SCALAR, "alpha": (1, "whole", "zero", "fractional")},
+    options={**SCALAR, "alpha": FACTORS},
     sample_inputs=alpha_inputs,
-    features=alpha_features,
+    features=partial(factor_features, "alpha"),
     examples=12,
 )
 division = partial(
@@ -206,5 +231,23 @@ SPECS = [
         bounds.floor_divide,
         known("signs", [3, -4, -4, 3], **SIGNS),
         examples=24,
+    ),
+    spec(
+        reference.addcmul,
+        bounds.addcmul,
+        known("value", [61, -79], input=[1], tensor1=[2, -4], tensor2=[3, 2], value=10),
+        options={"value": FACTORS},
+        sample_inputs=partial(term_inputs, independent),
+        features=partial(factor_features, "value"),
+    ),
+    spec(
+        reference.addcdiv,
+        bounds.addcdiv,
+        known("value", [6, -19], input=[1], tensor1=[2, -4], tensor2=[4, 2], value=10),
+        dtypes=FLOATS,
+        options={"value": FACTORS},
+        sample_inputs=partial(term_inputs, divisible),
+        features=quotient_features,
+        positive=["tensor2"],
     ),
 ]

@@ -15,11 +15,11 @@ from ....reference.arguments import Array, data
 from ....reference.bounds import binary as bounds
 from ....reference.bounds.precision import FORMATS
 from ...common.axes import Shape, describe_broadcast, stretched
-from ...common.elementwise import known
-from . import shared
-from .shared import (
+from ...common.binary import (
+    SCALAR,
     Call,
     at_any_scale,
+    binary_spec,
     dtype_of,
     first_two,
     independent,
@@ -28,6 +28,7 @@ from .shared import (
     shapes,
     with_ties,
 )
+from ...common.elementwise import known
 
 WEIGHTS = (0.5, 0.1, 0.0, 1.0, 0.999, 1.5, -0.25, 1e-4, 1)
 
@@ -149,7 +150,7 @@ PHRASES = {
 }
 NANS, RAMP = {"input": [1, nan, 5], "other": [2, 3, nan]}, [-2, 0.5, 3]
 
-spec = partial(shared.binary_spec, sample_inputs=lambda d: pair(d, independent), phrases=PHRASES)
+spec = partial(binary_spec, sample_inputs=lambda d: pair(d, independent), phrases=PHRASES)
 extremum = partial(spec, dtypes=EVERY_TYPE, sample_inputs=lambda d: pair(d, with_ties))
 
 SPECS = [
@@ -194,7 +195,7 @@ SPECS = [
         bounds.copysign,
         known("zeros", [2, -0.5, -3], input=RAMP, other=[0, -0.0, -1]),
         dtypes=EVERY_TYPE,
-        options=shared.SCALAR,
+        options=SCALAR,
     ),
     spec(
         reference.heaviside,

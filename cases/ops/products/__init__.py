@@ -1,5 +1,5 @@
 """Products of matrices and vectors, distances, and attention."""
 
-from . import attention, distances, matrices, vectors
+from . import attention, distances, einsum, matrices, vectors
 
-SPECS = [*matrices.SPECS, *vectors.SPECS, *distances.SPECS, *attention.SPECS]
+SPECS = [*matrices.SPECS, *einsum.SPECS, *vectors.SPECS, *distances.SPECS, *attention.SPECS]

@@ -1,4 +1,4 @@
-"""matmul, bmm, addmm, linear and bilinear."""
+"""matmul, bmm, addmm, baddbmm, linear and bilinear."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -30,6 +30,8 @@ FACTORS: dict[str, list[float]] = {
 }
 
 ADDENDS = ("matrix", "vector", "row", "column", "single", "0-d")
+BATCH_ADDENDS = {"batch": 3, "stretched": 3, "matrix": 2, "vector": 1, "0-d": 0}
+"""The forms of baddbmm's `input`, with their ranks."""
 
 
 def matrix_sizes(d: Draw, batch_rank: int, **small: int) -> tuple[axes.Shape, int, int, int]:
@@ -106,6 +108,12 @@ def factor_form(x: float) -> str:
     return "one" if x == 1 else "zero" if x == 0 else "whole" if x == int(x) else "fraction"
 
 
+def factor_features(args: Mapping[str, Any]) -> dict[str, Any]:
+    factors = {name: args[name] for name in ("beta", "alpha")}
+    long = any(float(np.float32(x)) != x for x in factors.values())
+    return {name: factor_form(x) for name, x in factors.items()} | {"long_factor": long}
+
+
 def addmm_inputs(d: Draw) -> Args:
     _, rows, inner, columns = matrix_sizes(d, 0)
     form = d["added"]
@@ -125,18 +133,40 @@ def addmm_inputs(d: Draw) -> Args:
 def addmm_features(args: Mapping[str, Any]) -> Mapping[str, Any]:
     shape, (rows, inner), columns = args["input"].shape, args["mat1"].shape, args["mat2"].shape[1]
     forms = {(1, 1): "single", (1, columns): "row", (rows, 1): "column", (rows, columns): "matrix"}
-    factors = {name: args[name] for name in ("beta", "alpha")}
-    return {name: factor_form(x) for name, x in factors.items()} | {
+    return factor_features(args) | {
         "added": forms[shape] if len(shape) == 2 else ("0-d", "vector")[len(shape)],
         "no_terms": inner == 0,
-        "long_factor": any(float(np.float32(x)) != x for x in factors.values()),
     }
 
 
-def addmm_terms(args: Mapping[str, Any], index: Index) -> Iterator[Term]:
+def addmm_terms(first: str, second: str, args: Mapping[str, Any], index: Index) -> Iterator[Term]:
     if args["beta"]:
         yield args["beta"], {"input": index}
-    yield from matrix_terms("mat1", "mat2", args, index)
+    yield from matrix_terms(first, second, args, index)
+
+
+def baddbmm_inputs(d: Draw) -> Args:
+    (batch,), rows, inner, columns = matrix_sizes(d, 1)
+    form = d["added"]
+    # An axis of length 1 is not broadcast, and would make the addend another form.
+    whole = [n + (n == 1 and form == "stretched") for n in (batch, rows, columns)]
+    shape = whole[3 - BATCH_ADDENDS[form] :]
+    for axis in d.some(range(3)) if form == "stretched" else ():
+        shape[axis] = 1
+    return {
+        "input": d.data(*shape),
+        "batch1": d.data(*whole[:2], inner),
+        "batch2": d.data(whole[0], inner, whole[2]),
+        **{name: draw_factor(d, d[name]) for name in ("beta", "alpha")},
+    }
+
+
+def baddbmm_features(args: Mapping[str, Any]) -> Mapping[str, Any]:
+    x, (batch, rows, inner) = args["input"], args["batch1"].shape
+    form = next(name for name, rank in BATCH_ADDENDS.items() if rank == x.ndim)
+    stretched = x.ndim == 3 and x.shape != (batch, rows, args["batch2"].shape[2])
+    found = {"added": "stretched" if stretched else form, "no_terms": inner == 0}
+    return factor_features(args) | found
 
 
 def linear_inputs(d: Draw) -> Args:
@@ -281,7 +311,7 @@ SPECS = [
             "mat1 rank one less": lambda a: {"mat1": a["mat1"][0]},
             "mat2 rank one more": deeper("mat2"),
         },
-        explainer=explainer(addmm_terms),
+        explainer=explainer(partial(addmm_terms, "mat1", "mat2")),
         examples=16,
         memory=elements(lambda a: product_size(a["mat1"].shape, a["mat2"].shape)),
         known_values=[
@@ -289,6 +319,37 @@ SPECS = [
                 "both_factors",
                 {"input": A[0], "mat1": A, "mat2": B, "beta": 10, "alpha": 2},
                 [[48, 64], [96, 120]],
+            )
+        ],
+    ),
+    spec(
+        reference.baddbmm,
+        bound=bounds.baddbmm,
+        gradient=bounds.baddbmm_gradient,
+        params={"input": Data(), "batch1": Data(), "batch2": Data()},
+        options=Options(
+            {"added": tuple(BATCH_ADDENDS), "beta": tuple(FACTORS), "alpha": tuple(FACTORS)},
+            floating=lambda row: "fraction" in (row["beta"], row["alpha"]),
+        ),
+        sample_inputs=baddbmm_inputs,
+        features=baddbmm_features,
+        error_inputs={
+            "inner length one more": longer("batch1", -1),
+            "batch one more": longer("batch2", 0),
+            "input one column more": lambda a: (
+                longer("input", -1)(a) if a["input"].shape[-1:] == a["batch2"].shape[2:] else None
+            ),
+            "input of four axes": lambda a: deeper("input")(a) if a["input"].ndim == 3 else None,
+            "batch1 rank one less": lambda a: {"batch1": a["batch1"][0]},
+        },
+        explainer=explainer(partial(addmm_terms, "batch1", "batch2")),
+        examples=16,
+        memory=elements(lambda a: product_size(a["batch1"].shape, a["batch2"].shape)),
+        known_values=[
+            KnownValue(
+                "both_factors",
+                {"input": A[0], "batch1": A[None], "batch2": B[None], "beta": 10, "alpha": 2},
+                [[[48, 64], [96, 120]]],
             )
         ],
     ),

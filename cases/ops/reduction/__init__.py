@@ -1,5 +1,5 @@
 """The reductions."""
 
-from . import masked, numeric, quantile
+from . import masked, norm, numeric, quantile
 
-SPECS = [*numeric.SPECS, *quantile.SPECS, *masked.SPECS]
+SPECS = [*numeric.SPECS, *norm.SPECS, *quantile.SPECS, *masked.SPECS]

@@ -73,6 +73,7 @@ def logsumexp_features(args: Mapping[str, Any]) -> dict[str, Any]:
 
 extreme = partial(reduction, dtypes=EVERY_TYPE, terms=hard_extremes, needs_terms=True)
 extreme_index = partial(extreme, dtypes=NUMBERS, dims=ONE_DIM)
+indexed_extreme = partial(extreme, dims=ONE_DIM, keepdim_needs_dim=True)
 moment = partial(
     reduction, options={"correction": (1, 0, 2, 0.5)}, terms=large_means, cost=2, examples=16
 )
@@ -137,6 +138,20 @@ SPECS = [
         "the first place of the smallest",
         bound=partial(bounds.extreme_index, reference.argmin),
         known_values=[rows_of_table([1, 3])],
+    ),
+    indexed_extreme(
+        reference.max,
+        "the largest",
+        bound=partial(bounds.extreme, reference.max),
+        gradient=partial(bounds.extreme_gradient, reference.max),
+        known_values=[rows_of_table(([5, 7], [3, 1])), KnownValue("whole", {"input": TABLE}, [7])],
+    ),
+    indexed_extreme(
+        reference.min,
+        "the smallest",
+        bound=partial(bounds.extreme, reference.min),
+        gradient=partial(bounds.extreme_gradient, reference.min),
+        known_values=[rows_of_table(([-1, -4], [1, 3]))],
     ),
     moment(
         reference.var,

@@ -29,7 +29,7 @@ ONE_DIM = ("none", "first", "last", "middle")
 ANY_DIMS = (*ONE_DIM, "several", "every", "empty")
 LEAST_RANK = {"last": 2, "every": 2, "middle": 3, "several": 3}
 CAST = {"cast": ("none", "float64", "other")}
-PLAIN_OPTIONS = ("keepdim", "correction", "interpolation")
+PLAIN_OPTIONS = ("keepdim", "correction", "interpolation", "ord")
 """The options whose value is the argument itself."""
 INTEGER_DTYPE: dict[str, ErrorInput] = {"an integer dtype": lambda a: {"dtype": "int64"}}
 TABLE = floats([[4, -1, 0, 5], [2, 7, 7, -4]])
@@ -68,6 +68,9 @@ def draw_dtype(d: Draw) -> str | None:
     """Draw `dtype`. Floats never become integers, since that is undefined out of range."""
     if d["cast"] != "other":
         return None if d["cast"] == "none" else "float64"
+    if "ord" in d.row:
+        # A norm's dtype may not be narrower than its input.
+        return "float64" if d.dtype == "float64" else "float32"
     if d.dtype in FLOATS:
         return "bfloat16" if d.dtype == "float32" else "float32"
     return d.choice(["int32", "float32"])
@@ -160,7 +163,8 @@ def trace(
 
 def mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
     x = args["input"]
-    for name, values in (("correction", (0, 1)), ("interpolation", reference.INTERPOLATIONS)):
+    usual = {"correction": (0, 1), "interpolation": reference.INTERPOLATIONS, "ord": (2, 1, np.inf)}
+    for name, values in usual.items():
         if name in args:
             yield from other_values(args, name, values)
     if "keepdim" in args:
@@ -210,6 +214,9 @@ PHRASES = {
     "cast=other": "a dtype argument other than float64",
     "cast=float64|other": "a dtype argument",
     "works_in": "terms that are or become {}",
+    "ord": "an ord of {}",
+    "tied_extremes": "terms that tie for the largest or the smallest size",
+    "powers_out_of_range": "powers of the terms that leave the type's range",
     "levels": "a {} as q",
     "one_level": "a single q",
     "on_a_term": "a q that falls exactly on a term",
@@ -240,7 +247,8 @@ def reduction(
         rank = d.choice(RANKS[d["rank"]])
         dim = draw_dim(d, rank, takes_list)
         kept = Reduction.over(np.empty((1,) * rank), dim).kept
-        x = d.data(*shape_of(d, rank, kept if needs_terms else None, cost))
+        picks = needs_terms or not 0 <= d.row.get("ord", 0) < np.inf
+        x = d.data(*shape_of(d, rank, kept if picks else None, cost))
         r = Reduction.over(x, dim)
         args = {"input": r.as_input(terms(d, r.rows(x))) if x.size else x, "dim": dim}
         args |= {name: d[name] for name in PLAIN_OPTIONS if name in d.row}

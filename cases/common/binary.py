@@ -1,4 +1,4 @@
-"""What the specs share: shapes that broadcast, Python numbers as operands, and the explainer."""
+"""The spec of a function of several operands: shapes that broadcast, and Python numbers."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
@@ -6,19 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from ....engine.draw import Draw
-from ....engine.explainer import Explainer, Index, Mistake, number, other_values, place
-from ....engine.memory_estimates import BROADCAST
-from ....engine.options import Options, Row
-from ....engine.params import Data
-from ....engine.results import Trace
-from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
-from ....reference.arguments import Array, data
-from ....reference.bounds.operands import BinaryBound, operands_of
-from ....reference.bounds.precision import FORMATS
-from ...common import axes
-from ...common.axes import Shape
-from ...common.elementwise import POSITIVE, away_from_zero, described, ordinary
+from ...engine.draw import Draw
+from ...engine.explainer import Explainer, Index, Mistake, number, other_values, place
+from ...engine.memory_estimates import BROADCAST
+from ...engine.options import Options, Row
+from ...engine.params import Data
+from ...engine.results import Trace
+from ...engine.spec import Args, ErrorInput, KnownValue, OpSpec
+from ...reference.arguments import Array, data
+from ...reference.bounds.expected import Expected
+from ...reference.bounds.operands import BinaryBound, operands_of
+from ...reference.bounds.precision import FORMATS
+from . import axes
+from .axes import Shape
+from .elementwise import POSITIVE, away_from_zero, described, ordinary
 
 Call = Mapping[str, Any]
 DrawPair = Callable[[Draw, Shape, Shape], tuple[Array, Array]]
@@ -150,11 +151,12 @@ def trace(reference: Callable[..., Array], args: Call, index: Index) -> Trace:
 
 
 def mistakes(names: Sequence[str], args: Call) -> Iterator[Mistake]:
-    if "alpha" in args:
-        yield from other_values(args, "alpha", (1, -args["alpha"]))
+    for factor in ("alpha", "value"):
+        if factor in args:
+            yield from other_values(args, factor, (1, -args[factor]))
     if "rounding_mode" in args:
         yield from other_values(args, "rounding_mode", (None, "trunc", "floor"))
-    first, second = ("min", "max") if "min" in args else names[:2]
+    first, second = names[-2:] if "min" in args or "value" in args else names[:2]
     yield Mistake(f"{first} and {second} are swapped", {first: args[second], second: args[first]})
     for name in ("min", "max"):
         if args.get(name) is not None:
@@ -171,7 +173,7 @@ def leniencies(names: Sequence[str], args: Call) -> Iterator[Mistake]:
 
 def binary_spec(
     reference: Callable[..., Array],
-    bound: BinaryBound,
+    bound: BinaryBound | Callable[..., Expected],
     *known_values: KnownValue,
     options: Mapping[str, Sequence[Any]] | None = None,
     features: Callable[[Call], dict[str, Any]] = lambda args: {},
@@ -187,15 +189,18 @@ def binary_spec(
     """
     names = operands_of(reference)
     mismatches = {why: partial(reshaped, names, *pair) for why, pair in MISMATCHES.items()}
+    if isinstance(bound, BinaryBound):
+        if bound.backward:
+            fields["gradient"] = described(bound.gradient_text, bound.gradient, reference)
+        bound = described(bound.forward_text, bound.forward, reference)
     return OpSpec(
         reference,
-        bound=described(bound.forward_text, bound.forward, reference),
-        gradient=bound.backward and described(bound.gradient_text, bound.gradient, reference),
+        bound=bound,
         params={name: Data(POSITIVE if name in positive else None) for name in names},
         options=Options(
             {"axes": ("one", "several", "none"), "broadcast": axes.BROADCASTS, **(options or {})},
             valid,
-            floating=lambda row: row.get("alpha") == "fractional",
+            floating=lambda row: "fractional" in (row.get("alpha"), row.get("value")),
             no_bool=lambda row: row.get("alpha", 1) != 1 or row.get("rounding_mode") is not None,
             usual={"axes": "several"},
         ),
