@@ -20,6 +20,10 @@ class Dialect:
     to_numpy: str
     is_tensor: str
     threads: str = ""
+    writable: str = "{tensor}"
+    """Does what `Runtime.writable` does."""
+    tracked_call: str = ""
+    """Sets `out` in a library without a tape, so that `gradients` can follow."""
     device: str = ""
     synchronize: str = ""
     """Waits for the device, so that a kernel's error is raised."""

@@ -10,6 +10,8 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from . import devices
 from .memory import dirty_memory
 from .messages import NoResult, Reply, Request, Returned
@@ -39,7 +41,7 @@ class Executor:
 
     def run(self, request: Request) -> Iterator[Reply]:
         try:
-            with dirty_memory(request.dirty):
+            with dirty_memory(request.dirty), self.runtime.calling(request.call.x64):
                 yield from self.passes(request)
         except NotRun as reason:
             yield NoResult("skipped", str(reason))
@@ -69,16 +71,12 @@ class Executor:
             runtime.set_threads(request.threads)
         if request.dirty and self.device != "cpu":
             runtime.dirty_device()
-        storage = {name: runtime.load(tensor.data, tensor.dtype) for name, tensor in sent.items()}
-        tensors = {
-            name: storage[name] if tensor.strides is None else runtime.view(storage[name], tensor)
-            for name, tensor in sent.items()
-        }
-        upstreams = [tensors.pop(name) for name in request.upstreams]
+        storage, tensors = self.loaded(sent)
+        upstreams, mutates = [tensors.pop(name) for name in request.upstreams], request.call.mutates
 
         def returned(outputs: Mapping[str, Any]) -> Returned:
             runtime.synchronize()
-            mutated = [name for name in sent if differs(runtime.read(storage[name]), sent[name])]
+            mutated = [n for n, x in sent.items() if self.has_changed(storage[n], x, n in mutates)]
             read = {name: self.described(x, request.most_elements) for name, x in outputs.items()}
             return Returned(read, mutated)
 
@@ -93,13 +91,34 @@ class Executor:
         )
         yield first
         if first.more and own_vjp:
-            yield returned(own_gradients(own_vjp, request, tensors, upstreams))
+            # A vjp is a function of the arguments as they were before the call.
+            _, restored = self.loaded({n: x for n, x in request.tensors.items() if n in mutates})
+            yield returned(own_gradients(own_vjp, request, tensors | restored, upstreams))
         elif first.more:
             found = backward(upstreams)
             if found is None and request.call.of_another_package:
                 raise Unsupported("no gradient")
             gradients = dict(zip(request.wrt, found or [None] * len(request.wrt), strict=True))
             yield replace(returned(gradients), attached=found is not None)
+
+    def loaded(self, sent: Mapping[str, Tensor]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Return the storage of each tensor, and the tensor itself."""
+        storage = {name: self.runtime.load(x.data, x.dtype) for name, x in sent.items()}
+        return storage, {
+            name: storage[name] if x.strides is None else self.runtime.view(storage[name], x)
+            for name, x in sent.items()
+        }
+
+    def has_changed(self, storage: Any, before: Tensor, writable: bool) -> bool:
+        """Of a tensor that may be overwritten, only the memory around a view must stay the same."""
+        if not writable:
+            return differs(self.runtime.read(storage), before)
+        if before.strides is None:
+            return False
+        after, places = self.runtime.read(storage), places_of(before)
+        return after is None or (
+            np.delete(after.data, places).tobytes() != np.delete(before.data, places).tobytes()
+        )
 
     def forward(
         self, request: Request, tensors: Mapping[str, Any], wrt: Sequence[str]
@@ -116,7 +135,9 @@ class Executor:
         template, layer = (call.args, call.kwargs), call.layer
 
         def on_tensors(*inputs: Any) -> Any:
-            args, kwargs = filled(template, {name: inputs[i] for i, name in enumerate(names)})
+            given = dict(zip(names, inputs, strict=True))
+            given |= {n: self.runtime.writable(given[n]) for n in wrt if n in call.mutates}
+            args, kwargs = filled(template, given)
             return function(**kwargs)(*args) if layer else function(*args, **kwargs)
 
         forms = [(x.dtype, x.shape, x.strides, x.offset) for x in request.tensors.values()]
@@ -184,6 +205,12 @@ def differs(after: Tensor | None, before: Tensor) -> bool:
     new, old = raw(after.data), raw(before.data)
     starts = range(0, max(new.size, old.size), LARGE)
     return any(new[at : at + LARGE].tobytes() != old[at : at + LARGE].tobytes() for at in starts)
+
+
+def places_of(view: Tensor) -> Any:
+    """Return the index in its storage of each element of a view."""
+    axes = (np.arange(n) * step for n, step in zip(view.shape, view.strides or (), strict=True))
+    return np.ravel(reduce(np.add.outer, axes, np.array(view.offset)))
 
 
 def by_name(returned: Any, names: list[str]) -> Mapping[str, Any]:

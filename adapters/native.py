@@ -51,6 +51,10 @@ class NativeCall:
     first_only: bool = False
     wrapper: str = ""
     """Source that defines the function to call in place of `path`. See `Binding.wrapper`."""
+    mutates: tuple[str, ...] = ()
+    """The tensors that a user's kernel may overwrite."""
+    x64: bool = False
+    """Whether JAX needs its 64-bit mode for the call."""
 
     @property
     def wrapper_name(self) -> str:

@@ -2,7 +2,7 @@
 
 import sys
 
-from . import paddle, torch
+from . import jax, paddle, torch
 from .adapter import Dialect, Switches
 
 ADAPTERS = {adapter.name: adapter for adapter in (torch.ADAPTER, paddle.ADAPTER)}
@@ -18,12 +18,15 @@ DIALECTS = {name: adapter.dialect for name, adapter in ADAPTERS.items()} | {
         gradients="",
         to_numpy="np.asarray({tensor})",
         is_tensor='(hasattr({tensor}, "__array__") and not np.ma.is_masked({tensor}))',
-    )
+    ),
+    "jax": jax.DIALECT,
 }
 
 
 def switches_for(tensors: str, device: str) -> Switches:
     """Return a framework's switches for a device. NumPy has none."""
+    if tensors == "jax":
+        return jax.SWITCHES
     return ADAPTERS[tensors].switches(device) if tensors in ADAPTERS else Switches()
 
 

@@ -1,6 +1,7 @@
 """What the worker needs from a tensor library, and the plain NumPy form of it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from typing import Any, Protocol
 
@@ -47,6 +48,15 @@ class Runtime(Protocol):
     def view(self, storage: Any, layout: Tensor) -> Any:
         """Return a strided view of `storage`, or raise `Unsupported`. Never return a copy."""
 
+    def writable(self, tensor: Any) -> Any:
+        """Return a tensor in the same memory, which may be overwritten if it needs a gradient.
+
+        A leaf of autograd may not be. The gradient of the new tensor flows on to the old one.
+        """
+
+    def calling(self, x64: bool) -> AbstractContextManager[object]:
+        """Return the context of one call. With `x64`, it has 64-bit inputs or results."""
+
     def read(self, value: Any) -> Tensor | None:
         """Return a tensor's values, or None if `value` is not a tensor of this library."""
 
@@ -86,6 +96,12 @@ class NumpyRuntime:
     def view(self, storage: Any, layout: Tensor) -> Any:
         strides = [stride * storage.itemsize for stride in layout.strides or ()]
         return np.lib.stride_tricks.as_strided(storage[layout.offset :], layout.shape, strides)
+
+    def writable(self, tensor: Any) -> Any:
+        return tensor
+
+    def calling(self, x64: bool) -> AbstractContextManager[object]:
+        return nullcontext()
 
     def read(self, value: Any) -> Tensor | None:
         """Read any array, such as one of JAX, except a masked one, which would lose its mask."""

@@ -25,7 +25,7 @@ from .execute import Executor
 from .hosted import read_module
 from .memory import has_less_than, limit_memory
 from .messages import NoResult, Setup, WorkerInfo
-from .registry import DIALECTS, switches_for
+from .registry import ADAPTERS, switches_for
 from .runtime import load_runtime
 from .state import assign, fingerprint_at
 
@@ -94,8 +94,8 @@ def prepare(setup: Setup) -> tuple[Executor, WorkerInfo]:
     sys.path[:] = setup.path or sys.path
     hosted = read_module(setup.module) if setup.module else None
     name = hosted.tensors if hosted else setup.runtime
-    if name not in DIALECTS:
-        raise ValueError(f"TENSORS is {name!r}, and must be one of {', '.join(DIALECTS)}")
+    if hosted and name not in (offered := [*ADAPTERS, "numpy"]):
+        raise ValueError(f"TENSORS is {name!r}, and must be one of {', '.join(offered)}")
     switches = switches_for(name, setup.device)
     os.environ.update(switches.environment)
     runtime = load_runtime(name)

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ._check_files import PathLike, run_check
 from ._kernel import prepared
-from .cases import catalogue
 from .engine import results
 from .engine.domain import Domain
 from .engine.errors import UsageError
 from .engine.files.stored import load_case
 from .engine.layouts import with_views
-from .engine.run_generated import run_generated
 from .engine.vocabulary import CHECKS
 from .reference.bounds.precision import OWN
 from .reports import resolution, sampling
@@ -37,6 +36,8 @@ class Finding:
     """The gradient of the output, if the backward pass is at fault; otherwise None."""
     repro: str = field(repr=False)
     """The text of a script that exits 1 while the fault is there."""
+    entry: str | None = None
+    """The id of the entry in `known` that excuses it, if one does."""
 
     def __str__(self) -> str:
         return self.message
@@ -61,6 +62,10 @@ class CheckResult:
     """The same for an error in the gradients."""
     sampled: float | None = None
     """If only a sample of the elements of large calls was judged, the share that was."""
+    known: list[Finding] = field(default_factory=list)
+    """The faults that entries in `known` excused. They are not among the `findings`."""
+    fixed: list[str] = field(default_factory=list)
+    """The ids of the entries in `known` whose own cases pass now. They excuse nothing."""
 
     @property
     def ok(self) -> bool:
@@ -75,13 +80,18 @@ class CheckResult:
 
     def __str__(self) -> str:
         count = len(self.findings)
-        head = f"{self.op}: {count or 'no'} finding{'s' * (count != 1)} in {self.cases:,} cases"
+        new = " new" * bool(self.known)
+        head = (
+            f"{self.op}: {count or 'no'}{new} finding{'s' * (count != 1)} in {self.cases:,} cases"
+        )
         head += ", but too little was judged" * bool(self.shortfalls and not count)
         lines = [head if self.cases else f"{self.op}: no case was judged"]
         lines += [f"  {shortfall}" for shortfall in self.shortfalls]
         for name, found in (("", self.resolution), (" of gradients", self.gradient_resolution)):
             lines += [f"  resolution{name}: {text}" for text in [resolution.listed(found)] if text]
         lines += [f"  {line}" for line in sampling.in_words(self.sampled)]
+        lines += [f"  known: {f.entry} ({f.message.splitlines()[0]})" for f in self.known]
+        lines += [f"  fixed: {name} no longer shows; update the ledger" for name in self.fixed]
         lines += [f"  not run ({n:,}): {reason}" for reason, n in self.not_run.items()]
         return "\n\n".join(["\n".join(lines), *map(str, self.findings)])
 
@@ -103,6 +113,9 @@ def check(
     accumulate: str | None = None,
     flush_subnormals: bool = False,
     fast_math: bool = False,
+    mutates: Iterable[str | int] | None = None,
+    known: PathLike | Sequence[PathLike] | None = None,
+    out: PathLike | None = None,
     isolate: bool = True,
     device: str | None = None,
 ) -> CheckResult:
@@ -117,8 +130,8 @@ def check(
         inputs: The calls to generate, by parameter name: a shape such as "M N", an
             `opdiff.Input`, or a list of plain values to choose from.
         dims: The lengths of the dimensions that `inputs` names, each as a list or a range.
-        tensors: What `fn` takes and returns: "numpy", "torch" or "paddle". By default what `args`
-            holds, and otherwise "numpy".
+        tensors: What `fn` takes and returns: "numpy", "torch", "paddle" or "jax". By default what
+            `args` holds, and otherwise "numpy".
         dtypes: By default, all that the operator defines, or that of `args`.
         checks: Of "forward", "gradient", "layout", "special" and "invalid". By default all, but
             `inputs` leaves out the last, and `args` has only the first two.
@@ -133,6 +146,10 @@ def check(
             float32. With "tf32", only the operands of matrix products are cut to 10 bits.
         flush_subnormals: `fn` may take subnormal inputs, intermediates and results for zero.
         fast_math: `fn` may use CUDA's approximate exp, log, division, roots and tanh.
+        mutates: The arguments that `fn` may overwrite, by name or position, and "upstream" if its
+            backward pass may overwrite the gradient of the output.
+        known: A ledger file, or several, whose entries excuse findings that you have accepted.
+        out: A folder for report.html, and for each finding's script and draft of a ledger entry.
         isolate: Run `fn` in a worker, which survives a crash. False keeps it here, for a debugger.
         device: Where torch's or Paddle's tensors are put: "cuda", "gpu:1", …. By default
             where those of `args` are, and otherwise on the CPU.
@@ -154,12 +171,13 @@ def check(
         accumulate=accumulate,
         flush_subnormals=flush_subnormals,
         fast_math=fast_math,
+        mutates=mutates,
         isolate=isolate,
         device=device,
     )
     try:
         with setup as (domain, backend, selection):
-            outcome = run_generated(domain, [backend], selection, [], catalogue.load, charted=False)
+            outcome = run_check(domain, backend, selection, known, out)
     except UsageError as error:
         # Drop the engine's stack frames, which would bury the message.
         raise UsageError(str(error)) from None
@@ -172,12 +190,14 @@ def check(
     return CheckResult(
         op,
         cases,
-        findings,
+        [finding for finding in findings if finding.entry is None],
         dict(not_run),
         outcome.shortfalls,
         resolution=resolution.by_dtype(outcome.cells),
         gradient_resolution=resolution.by_dtype(outcome.cells, ["gradient"]),
         sampled=sampling.judged_share(outcome.cells),
+        known=[finding for finding in findings if finding.entry is not None],
+        fixed=[defect.id for defect in outcome.defects if defect.state == "fixed"],
     )
 
 
@@ -210,4 +230,5 @@ def public_finding(finding: results.FindingRecord, domain: Domain) -> Finding:
         },
         upstream=case.upstream,
         repro=script(finding),
+        entry=finding.defect,
     )

@@ -74,6 +74,8 @@ def described(value: Any, nested: bool = False) -> Any:
         return tuple(items) if isinstance(value, tuple) else items
     if (library := library_of(value)) is None:
         return plain(value)
+    if library == "jax":
+        return TensorMeta(value.dtype.name, value.shape)
     if library == "numpy":
         x = np.asarray(value)
         if np.ma.is_masked(value):
@@ -100,13 +102,15 @@ def library_of(value: Any) -> str | None:
     for name in ADAPTERS:
         if name in sys.modules and isinstance(value, sys.modules[name].Tensor):
             return name
+    if "jax" in sys.modules and isinstance(value, sys.modules["jax"].Array):
+        return "jax"
     is_array = hasattr(value, "__array__") and not isinstance(value, np.generic | type)
     return "numpy" if is_array else None
 
 
 def framework_tensors(args: Any) -> Iterator[tuple[str, Any]]:
     for value in leaves(args):
-        if (library := library_of(value)) in ADAPTERS:
+        if (library := library_of(value)) not in (None, "numpy"):
             yield str(library), value
 
 
@@ -124,4 +128,6 @@ def device_in(args: Any, framework: str) -> str:
             return str(x.device)
         if library == framework == "paddle" and x.place.is_gpu_place():
             return f"gpu:{x.place.gpu_device_id()}"
+        if library == framework == "jax" and (device := next(iter(x.devices()))).platform != "cpu":
+            return f"{device.platform}:{device.local_hardware_id}"
     return "cpu"

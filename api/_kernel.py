@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from ._described import description_of, device_in, tensors_in
@@ -10,7 +11,7 @@ from .adapters.registry import DIALECTS
 from .cases import catalogue
 from .engine.backends.backend import Backend
 from .engine.backends.kernels import Kernel, open_kernel
-from .engine.backends.signatures import Passing, optional_parameters
+from .engine.backends.signatures import Passing, optional_parameters, overwritten
 from .engine.backends.specs import require
 from .engine.described.description import Description
 from .engine.described.domain import DescribedDomain
@@ -20,7 +21,7 @@ from .engine.errors import UsageError
 from .engine.options import Scope
 from .engine.selection import Selection
 from .engine.spec import OpSpec
-from .engine.vocabulary import CHECKS, DTYPES, chosen
+from .engine.vocabulary import CHECKS, DTYPES, CheckName, chosen
 from .reference.bounds.precision import FORMATS, OWN
 
 Where = Callable[[dict[str, Any]], object]
@@ -44,6 +45,7 @@ def prepared(
     accumulate: str | None = None,
     flush_subnormals: bool = False,
     fast_math: bool = False,
+    mutates: Iterable[str | int] | None = None,
     isolate: bool = True,
     device: str | None = None,
 ) -> Iterator[tuple[Domain, Backend, Selection]]:
@@ -66,6 +68,8 @@ def prepared(
     if description is not None:
         types, examples = description.dtypes, description.count(examples)
         named = description.checks if checks is None else named
+    if framework == "jax":
+        description, named = without_views(description, named, checks is not None)
     demanded = {*(() if dtypes is None else types), *(() if checks is None else named)}
     needed = isinstance(description, GivenCall) and description.wrt and framework != "numpy"
     if (vjp is not None or needed) and operator.differentiable and any("float" in t for t in types):
@@ -91,12 +95,25 @@ def prepared(
         passing=passing,
         flush_subnormals=switch("flush_subnormals", flush_subnormals),
         fast_math=switch("fast_math", fast_math),
+        mutates=overwritten(mutates, domain.op, passing, parameters),
     )
     backend = open_kernel(kernel, isolate)
     try:
         yield domain, backend, Selection(types, named, examples, seed, True, frozenset(demanded))
     finally:
         backend.worker.close()
+
+
+def without_views(
+    description: Description | None, checks: Sequence[CheckName], asked: bool
+) -> tuple[Description | None, tuple[CheckName, ...]]:
+    """Leave out the strides of `args`, and the layout check, since JAX has no views."""
+    if asked and "layout" in checks:
+        raise UsageError("JAX has no views, so there is no layout check for its arrays")
+    if isinstance(description, GivenCall):
+        dense = {name: replace(x, strides=None) for name, x in description.metas.items()}
+        description = replace(description, metas=dense)
+    return description, tuple(check for check in checks if check != "layout")
 
 
 def usual_domain(

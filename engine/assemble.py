@@ -62,6 +62,7 @@ def assemble(
         asked=asked,
         calls=by_line(whole.calls),
         left_out=by_reason(whole.left_out),
+        shortfalls=whole.shortfalls if selection.thorough else None,
     )
 
 

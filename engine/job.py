@@ -1,6 +1,5 @@
 """What a command was asked to do."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ from .case import Case
 from .domain import Domain
 from .errors import UsageError
 from .large.limits import kernel_memory
-from .ledger import Entry
+from .ledger import Entry, ledger_digest
 from .op_runner import OpRunner, ReplayCache
 from .results import LeftOut, Outcome, Requested, Results, Shard
 from .selection import Selection
@@ -70,12 +69,7 @@ class Job:
     def results(self, parts: Iterable[Part], seconds: float, complete: bool) -> Results:
         planned, chosen = self.planned(), self.selection
         operators = tuple(self.load(name).info for name in self.ops if name in planned)
-        entries = [
-            (e.id, e.ops, e.kinds, str(e.versions), e.when, e.effect, e.outputs)
-            for e in self.ledger
-        ]
-        digest = hashlib.sha256(repr(entries).encode()).hexdigest()[:12]
-        asked = Requested(operators, chosen.dtypes, chosen.checks, digest)
+        asked = Requested(operators, chosen.dtypes, chosen.checks, ledger_digest(self.ledger))
         shard = self.shard if self.shard and self.shard.count > 1 else None
         if self.given is None:
             return replace(assemble(parts, chosen, asked, seconds, complete), shard=shard)

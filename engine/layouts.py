@@ -1,7 +1,7 @@
 """Strided views of an array. The storage around a view holds NaN, so that a stray read shows."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from math import prod
 from typing import Any
 
@@ -140,6 +140,15 @@ def as_tensor(x: Array, layout: str | None) -> Tensor:
     strides = tuple(stride // x.itemsize for stride in view.strides)
     start = (view.ctypes.data - storage.ctypes.data) // x.itemsize
     return Tensor(x.dtype.name, Tensor.of(storage).data, x.shape, strides, start)
+
+
+def passed_layouts(case: Case, mutates: Collection[str]) -> dict[str, str]:
+    """Return the layouts, apart from a broadcast of an argument that the kernel may overwrite.
+
+    No caller passes such an argument. But autograd does pass a broadcast upstream gradient.
+    """
+    written = set(mutates) - case.upstreams.keys()
+    return {n: kind for n, kind in case.layouts.items() if kind != "expanded" or n not in written}
 
 
 def with_views(case: Case) -> Case:

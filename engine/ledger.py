@@ -1,5 +1,6 @@
 """An entry of the ledger of known defects, and the problems that it applies to."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -108,6 +109,11 @@ class Entry:
 
 def framework_of(backend: str) -> str:
     return backend.partition(":")[0].partition("+")[0]
+
+
+def ledger_digest(ledger: Iterable[Entry]) -> str:
+    entries = [(e.id, e.ops, e.kinds, str(e.versions), e.when, e.effect, e.outputs) for e in ledger]
+    return hashlib.sha256(repr(entries).encode()).hexdigest()[:12]
 
 
 def in_order(entries: Iterable[Entry]) -> list[Entry]:

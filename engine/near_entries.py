@@ -29,10 +29,13 @@ CASES_PER_DRAWN, DRAWS, ROWS = 6, 16, 8
 
 
 def judge_near_entries(runner: OpRunner, selection: Selection) -> None:
+    if runner.domain.described:
+        # The calls near an entry's case lie outside the description.
+        return
     cells = selection.cells(runner.op)
     for replay in (each for each in runner.replays if each.entry.case.dtype in selection.dtypes):
         for recipe, oracle in cases_near(runner, replay, selection, cells):
-            if (recipe.check, recipe.dtype) not in cells:
+            if (recipe.check, recipe.dtype) not in cells or not runner.domain.holds(oracle.case):
                 continue
             if oracle.case is replay.entry.case:
                 runner.backend.restart_if_on_cpu()

@@ -79,7 +79,9 @@ class OpRunner:
         if verdict.known:
             return EntryReplay(entry, "present", verdict.known[0][0], not verdict.problems)
         still_there = any(problem.kind in entry.kinds for problem in verdict.problems)
+        # A kernel may refuse a call outside its domain, which does not show that it is fixed.
         fixed = verdict.judged and not still_there
+        fixed &= verdict.clean or self.domain.fits(entry.case)
         return EntryReplay(entry, "fixed" if fixed else "not run", None, not verdict.problems)
 
     def verdict(self, oracle: Oracle) -> Verdict:

@@ -110,6 +110,8 @@ class CallSource(Struct, frozen=True):
     mode: str = ""
     length: int = 0
     """The length of the tuple that it returns, or 0 for one tensor."""
+    mutates: tuple[str, ...] = ()
+    """The tensors that a user's kernel may overwrite."""
 
     @property
     def device_kind(self) -> str:
@@ -388,6 +390,8 @@ class Results(Struct, frozen=True):
     left_out: list[LeftOut] = field(default_factory=list)
     missing: dict[str, int] = field(default_factory=dict)
     """How often a recorded model made each call that the catalogue lacked."""
+    shortfalls: list[str] | None = None
+    """For `opdiff.check`, what it was asked to show and did not. None for any other results."""
 
     @property
     def cases(self) -> int:

@@ -32,6 +32,9 @@ def shortfall(results: Results) -> str | None:
 
 
 def shortfalls(results: Results) -> Iterator[str]:
+    if results.shortfalls is not None:
+        yield from (text.removesuffix(".") for text in results.shortfalls)
+        return
     # A shard may hold only operators that a backend lacks, so `report` judges the whole.
     whole = results.shard is None
     if whole and not results.cases:

@@ -1,5 +1,7 @@
 """What is known of a finding's cause, in sentences."""
 
+import re
+
 from ..engine.causes.prose import joined
 from ..engine.results import FindingRecord, Trace
 from .console import aligned
@@ -15,6 +17,8 @@ OVERFLOW = (
     "This fits a sum or a square that leaves the range of float16 on the way to the result. "
     'Keep it in float32 until the last step or, if that is meant, pass accumulate="own".'
 )
+WRITTEN_LEAF = re.compile(r"leaf Variable that requires grad|can't use inplace strategy")
+"""What torch and Paddle say of a write to an argument that needs a gradient."""
 INTERMITTENT = "The fault comes and goes: the same call does not always end in the same way."
 STATISTICAL = (
     "That is far more than rounding gives on random data, though within the worst case. "
@@ -31,6 +35,7 @@ def remarks(finding: FindingRecord) -> list[str]:
         siblings(finding),
         cause(finding),
         slope(finding),
+        mutation(finding),
     ]
     own += [INTERMITTENT] * finding.intermittent
     return [*filter(None, own), *opinions, *untried]
@@ -51,6 +56,22 @@ def trigger(finding: FindingRecord) -> str | None:
 
 def siblings(finding: FindingRecord) -> str | None:
     return f"The same shows in {joined(finding.also, 'and')}." if finding.also else None
+
+
+def mutation(finding: FindingRecord) -> str | None:
+    """Tell the author of a kernel that works in place how to declare it."""
+    if not finding.call.source.startswith("kernel("):
+        return None
+    if finding.kind == "error" and WRITTEN_LEAF.search(finding.message):
+        return "If `fn` is meant to overwrite an argument, name that in `mutates`."
+    if finding.problem.kind != "mutated":
+        return None
+    if (name := finding.problem.output) in finding.call.mutates:
+        return (
+            f"`mutates` lets `fn` overwrite `{name}`, but it wrote to the memory around that view."
+        )
+    argument = name if name in finding.stored["args"] else re.sub(r"_\d+$", "", name)
+    return f'If `fn` is meant to overwrite it, pass mutates=["{argument}"].'
 
 
 def cause(finding: FindingRecord) -> str | None:

@@ -51,6 +51,8 @@ def ledger_entry(finding: FindingRecord, backend: BackendInfo) -> str:
 
 def effect(finding: FindingRecord) -> dict[str, Any]:
     """Return the keys that keep the entry to the outputs and the errors that were seen."""
+    if finding.kind == "mutated":
+        return {"output": [finding.problem.output]}
     if finding.kind != "value" or not finding.deviations:
         return {}
     found: dict[str, Any] = {"output": list(finding.deviations)}

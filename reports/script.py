@@ -6,6 +6,7 @@ It exits 1 while the fault is there, and 0 once it is fixed.
 import cmath
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from textwrap import indent, wrap
 
 import numpy as np
@@ -18,8 +19,8 @@ from ..adapters.registry import ADAPTERS, DIALECTS, switches_for
 from ..engine.case import UPSTREAM, Case
 from ..engine.files.stored import LISTED, load_case, packed
 from ..engine.judge import element_name
-from ..engine.layouts import as_tensor, laid_out
-from ..engine.outputs import label
+from ..engine.layouts import as_tensor, laid_out, passed_layouts
+from ..engine.outputs import is_forward, label
 from ..engine.problems import Answer, Pooled, Problem
 from ..engine.results import FindingRecord
 from ..reference.arguments import Array, view_as_real
@@ -33,6 +34,7 @@ FEW = 12
 
 def script(finding: FindingRecord, version: str = "") -> str:
     case, call = load_case(finding.stored), finding.call
+    case = replace(case, layouts=passed_layouts(case, call.mutates))
     dialect = DIALECTS[call.framework]
     switches = switches_for(call.framework, call.device)
     setup = [call.preamble, *(f"{path} = {value}" for path, value in switches.attributes.items())]
@@ -142,6 +144,8 @@ def verdict_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Itera
         return dialect.to_numpy.format(tensor=widened)
 
     calls = "\n".join(call_lines(finding, case, dialect))
+    if problem.residual and finding.call.mutates:
+        calls += "\n" + "\n".join(restoring_lines(finding, case, dialect))
     if finding.call.device != "cpu":
         calls += "\n" + dialect.synchronize.format(kind=finding.call.device_kind)
     if case.broken is not None:
@@ -153,6 +157,9 @@ def verdict_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Itera
     elif problem.kind == "mutated":
         strided = problem.output in case.layouts and case.tensors[problem.output].size
         memory = read(f"{problem.output}_storage" if strided else problem.output)
+        if strided and problem.output in finding.call.mutates:
+            yield from places_lines(case, problem.output)
+            memory = f"np.delete({memory}, places.ravel())"
         yield f"before = {memory}.copy()\n{calls}\nafter = {memory}"
         yield 'print("before", before, "after", after)'
         yield "sys.exit(0 if before.tobytes() == after.tobytes() else 1)"
@@ -187,16 +194,42 @@ def verdict_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Itera
         yield 'print("the call went through")'
 
 
+def places_lines(case: Case, name: str) -> Iterator[str]:
+    """Yield source for the places of a view's elements in its storage."""
+    view = as_tensor(case.tensors[name], case.layouts[name])
+    yield f"# The kernel may overwrite `{name}`, but not the memory around it."
+    yield f"places = {view.offset} + np.tensordot({view.strides}, np.indices({view.shape}), 1)"
+
+
+def restoring_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Iterator[str]:
+    """Make the arguments again that the kernel may have overwritten."""
+    for name in (name for name in finding.call.mutates if name not in case.upstreams):
+        yield from tensor_lines(name, case.tensors[name], case.layouts.get(name), dialect)
+
+
 def call_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Iterator[str]:
     call = finding.call
     mode = ADAPTERS[call.framework].modes[call.mode] if call.mode else None
     every = ", ".join(name for name in case.tensors if name not in case.upstreams)
-    yield mode.script.format(inputs=every, source=call.source) if mode else f"out = {call.source}"
+    wrt = () if call.vjp_source else case.wrt
+    if mode:
+        yield mode.script.format(inputs=every, source=call.source)
+    elif wrt and dialect.tracked_call:
+        names = {"inputs": ", ".join(wrt), "count": len(case.upstreams)}
+        yield dialect.tracked_call.format(source=call.source, **names)
+    elif written := [name for name in wrt if name in call.mutates]:
+        copies = ", ".join(dialect.writable.format(tensor=name) for name in written)
+        yield "# Autograd allows no write to a leaf, so the kernel gets aliases that are none."
+        yield f"out = (lambda {', '.join(written)}: {call.source})({copies})"
+    else:
+        yield f"out = {call.source}"
     if call.length:
         yield 'assert isinstance(out, (tuple, list)), "expected a tuple"'
-        names: dict[str, None] = named_results((None,) * call.length)
-        yield f"[{', '.join(names)}] = out"
-    if case.upstream is None:
+        results: dict[str, None] = named_results((None,) * call.length)
+        yield f"[{', '.join(results)}] = out"
+    # The backward pass of a kernel that works in place may overwrite its result.
+    only_forward = call.mutates and finding.kind == "value" and is_forward(finding.problem.output)
+    if case.upstream is None or only_forward:
         return
     if not call.vjp_source:
         template = (mode and mode.gradients) or dialect.gradients
@@ -212,6 +245,7 @@ def call_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Iterator
         return
     if isinstance(case.upstream, tuple):
         yield f"{UPSTREAM} = {', '.join(case.upstreams)}"
+    yield from restoring_lines(finding, case, dialect)
     yield f"grads = {call.vjp_source}"
     yield "def flat(x):"
     yield "    return sum(map(flat, x), []) if isinstance(x, (tuple, list)) else [x]"

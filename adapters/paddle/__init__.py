@@ -58,6 +58,7 @@ ADAPTER = Adapter(
         from_bfloat16='{tensor}.astype("float32")',
         view="{tensor}.as_strided({shape}, {strides}, {offset_bytes})",
         track="{name}.stop_gradient = False",
+        writable="paddle.assign({tensor}, {tensor}.detach())",
         gradients="paddle.grad([{outputs}], [{inputs}], [{upstreams}])",
         to_numpy="{tensor}.numpy()",
         is_tensor="paddle.is_tensor({tensor})",

@@ -1,6 +1,7 @@
 """Paddle's tensors. Only a worker imports this."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from typing import Any
 
@@ -59,6 +60,12 @@ class PaddleRuntime:
         if list(view.strides) != strides:
             raise Unsupported("no such view")
         return view
+
+    def writable(self, tensor: Any) -> Any:
+        return paddle.assign(tensor, tensor.detach())
+
+    def calling(self, x64: bool) -> AbstractContextManager[object]:
+        return nullcontext()
 
     def read(self, value: Any) -> Tensor | None:
         if not isinstance(value, paddle.Tensor):

@@ -36,6 +36,7 @@ ADAPTER = Adapter(
         from_bfloat16="{tensor}.float()",
         view="{tensor}.as_strided({shape}, {strides}, {offset})",
         track="{name}.requires_grad_()",
+        writable="{tensor}.detach().copy_({tensor})",
         gradients=(
             "torch.autograd.grad([{outputs}], [{inputs}], [{upstreams}], materialize_grads=True)"
         ),

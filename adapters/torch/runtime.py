@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +87,12 @@ class TorchRuntime:
 
     def view(self, storage: Any, layout: Tensor) -> Any:
         return storage.as_strided(layout.shape, layout.strides, layout.offset)
+
+    def writable(self, tensor: Any) -> Any:
+        return tensor.detach().copy_(tensor)
+
+    def calling(self, x64: bool) -> AbstractContextManager[object]:
+        return nullcontext()
 
     def read(self, value: Any) -> Tensor | None:
         if not isinstance(value, torch.Tensor):

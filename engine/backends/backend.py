@@ -14,7 +14,7 @@ from ...adapters.wire import Named, Ref, Tensor
 from ...reference.arguments import Array
 from ..case import Case, numpy_dtype
 from ..errors import UsageError
-from ..layouts import as_tensor
+from ..layouts import as_tensor, passed_layouts
 from ..results import BackendInfo, CallSource
 from ..spec import OpSpec
 from ..vocabulary import DTYPES
@@ -102,7 +102,8 @@ class Backend:
         `right_size` gives the elements of the largest right output.
         """
         call = with_refs(self.target, op, case)
-        tensors = {n: as_tensor(x, case.layouts.get(n)) for n, x in case.tensors.items()}
+        layouts = passed_layouts(case, call.mutates)
+        tensors = {n: as_tensor(x, layouts.get(n)) for n, x in case.tensors.items()}
         upstreams = {name: tensors.pop(name) for name in case.upstreams}
         request = Request(
             call,
@@ -180,7 +181,8 @@ def native_dtype(framework: str, value: Any) -> Any:
     if not (isinstance(value, str) and value in DTYPES):
         return value
     numpy_lacks = (framework, value) == ("numpy", "bfloat16")
-    return Named(f"{'ml_dtypes' if numpy_lacks else framework}.{value}")
+    module = "ml_dtypes" if numpy_lacks else "jax.numpy" if framework == "jax" else framework
+    return Named(f"{module}.{value}")
 
 
 def gradient_order(op: OpSpec, case: Case) -> list[str]:

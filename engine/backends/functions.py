@@ -35,9 +35,12 @@ def is_importable(module: str) -> bool:
 
 
 class Packer(cloudpickle.Pickler):  # type: ignore[misc]
-    """A pickler that can pickle Triton kernels too."""
+    """A pickler that can pickle Triton kernels and JAX's custom derivatives too."""
 
     def reducer_override(self, value: Any) -> Any:
+        if type(value) is getattr(sys.modules.get("jax"), "custom_vjp", None):
+            # Its own `__new__` needs arguments, which pickle does not give.
+            return object.__new__, (type(value),), vars(value)
         if not is_triton_kernel(value):
             return super().reducer_override(value)
         module, name = value.fn.__module__, value.fn.__name__

@@ -3,14 +3,16 @@
 import os
 import sys
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from ...adapters import jax
 from ...adapters.execute import Executor
 from ...adapters.hosted import Parameters
 from ...adapters.messages import Reply, Request, Setup, WorkerInfo
-from ...adapters.native import Arithmetic, NativeCall
+from ...adapters.native import Arithmetic, NativeCall, named_results
 from ...adapters.process import QUIET_THREADS, Worker, WorkerError
 from ...adapters.registry import ADAPTERS, forks_safely
 from ...adapters.runtime import load_runtime
@@ -27,6 +29,7 @@ from .state import METHODS, Dependencies
 
 UNFILLED = frozenset(map(fingerprint, (None, {}, [])))
 """The values of a cache before its first use. A worker fills such a cache by itself."""
+X64_TYPES = frozenset(["float64", "int64", "complex128"])
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Kernel:
     """How `fn` gets its arguments, if the user has described the calls."""
     flush_subnormals: bool = field(default=False, kw_only=True)
     fast_math: bool = field(default=False, kw_only=True)
+    mutates: tuple[str, ...] = field(default=(), kw_only=True)
+    """The parameters whose tensors `fn` may overwrite, and perhaps "upstream"."""
 
     @property
     def name(self) -> str:
@@ -52,8 +57,11 @@ class Kernel:
 
     def native(self, op: OpSpec, case: Case) -> NativeCall:
         if self.passing is not None:
-            return self.passing.call("kernel", op, case, self.framework)
-        return called_with("kernel", op, case, self.parameters)
+            call = self.passing.call("kernel", op, case, self.framework)
+        else:
+            call = called_with("kernel", op, case, self.parameters)
+        x64 = self.framework == "jax" and needs_x64(op, case)
+        return replace(call, mutates=tuple(case.tensors_of(self.mutates)), x64=x64)
 
     def lacks(self, op: OpSpec, dtype: str) -> str | None:
         return None
@@ -72,7 +80,12 @@ class Kernel:
         arguments = arguments_source(call.args, call.kwargs)
         backward = f"vjp(upstream, {arguments})" if self.vjp else ""
         source = f"kernel({arguments})"
-        return CallSource(self.framework, self.device, source, self.preamble, backward)
+        lines = [self.preamble]
+        if self.framework == "jax" and (jax.has_x64() or call.x64):
+            # The caller's own setting holds while the kernel's module makes its constants, too.
+            lines.insert(0 if jax.has_x64() else 1, jax.ENABLE_X64)
+        about = self.framework, self.device, source, "\n".join(lines), backward
+        return CallSource(*about, mutates=call.mutates)
 
     @cached_property
     def preamble(self) -> str:
@@ -82,6 +95,17 @@ class Kernel:
         ]
         changed = [line for item in self.state.items() for line in assignment(*item)]
         return "\n".join(dict.fromkeys([*changed, *lines]))
+
+
+def needs_x64(op: OpSpec, case: Case) -> bool:
+    """Return whether a call has a 64-bit input or result.
+
+    Any other runs in the caller's own mode, since 64-bit mode also widens JAX's default types.
+    """
+    if X64_TYPES & {case.working_dtype, *(x.dtype.name for x in case.tensors.values())}:
+        return True
+    results = {} if case.broken else named_results(op.results(case.args))
+    return any(op.dtype_for(case, name, x) in X64_TYPES for name, x in results.items())
 
 
 class InProcess:
@@ -95,7 +119,9 @@ class InProcess:
 
     def call(self, request: Request, seconds: float) -> list[Reply]:
         # Leave the caller's thread count and allocator alone.
-        return list(self.executor.run(replace(request, threads=None, dirty=False)))
+        replies = self.executor.run(replace(request, threads=None, dirty=False))
+        # A reply shares the kernel's memory, which the backward pass or a later call may overwrite.
+        return list(map(deepcopy, replies))
 
     def stop(self) -> int:
         return 0
@@ -117,8 +143,11 @@ def isolated(kernel: Kernel) -> Worker:
         directory=str(Path.cwd()),
         environment=QUIET_THREADS | dict(os.environ),
     )
+    if kernel.framework == "jax":
+        setup.environment[jax.X64_VARIABLE] = str(int(jax.has_x64()))
     # A framework that the caller has imported is likely to be imported by `fn` too, in every child.
     used = [name for name in ADAPTERS if name == kernel.framework or name in sys.modules]
+    used += ["jax"] * (kernel.framework == "jax")
     preload = [f".{name}.runtime" for name in used if forks_safely(name, kernel.device)]
     return Worker(setup, ("ml_dtypes", "opdiff.reference", *preload))
 

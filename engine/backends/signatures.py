@@ -1,6 +1,6 @@
 """Calling a function that has the reference's signature, or a part of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from inspect import Parameter, Signature
@@ -9,8 +9,8 @@ from typing import Any
 from ...adapters.hosted import Parameters
 from ...adapters.native import NativeCall, Unsupported
 from ...adapters.registry import ADAPTERS
-from ..case import Case
-from ..errors import UsageError
+from ..case import UPSTREAM, Case
+from ..errors import UsageError, unknown
 from ..spec import OpSpec
 from .backend import native_dtype
 
@@ -102,6 +102,31 @@ class Passing:
             args["dtype"] = native_dtype(framework, args["dtype"])
         first = tuple(args[name] for name in self.by_position)
         return NativeCall(path, first, {name: args[name] for name in self.by_name})
+
+
+def overwritten(
+    mutates: Any, op: OpSpec, passing: Passing | None, declared: Parameters | None
+) -> tuple[str, ...]:
+    """Return the operator's names for the arguments in a user's `mutates`.
+
+    Each may be given by that name, by the function's own name for it, or by its position.
+    """
+    by_position = op.required if passing is None else passing.by_position
+    own = [name for name, kind, _ in declared or () if kind.startswith("POSITIONAL")]
+    order = dict(enumerate([*by_position, *own[len(by_position) :]]))
+    names: dict[Any, str] = {
+        **{place: name for place, name in order.items() if name in op.parameters},
+        **dict(zip(own, by_position, strict=False)),
+        **{name: name for name in (*op.parameters, UPSTREAM)},
+    }
+    several = isinstance(mutates, Iterable) and not isinstance(mutates, str)
+    given = [] if mutates is None else list(mutates) if several else [mutates]
+    for each in given:
+        if type(each) not in (str, int) or hasattr(mutates, "shape"):
+            raise UsageError(f"`mutates` takes names or positions, not a {type(each).__name__}")
+        if each not in names:
+            raise unknown("argument in `mutates`", each, [n for n in names if isinstance(n, str)])
+    return tuple(dict.fromkeys(names[each] for each in given))
 
 
 def called_with(path: str, op: OpSpec, case: Case, declared: Parameters | None) -> NativeCall:

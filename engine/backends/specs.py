@@ -100,7 +100,7 @@ def require(framework: str) -> None:
 
 
 def install_command(framework: str) -> str:
-    return f"pip install {ADAPTERS[framework].requirement}"
+    return f"pip install {ADAPTERS[framework].requirement if framework in ADAPTERS else framework}"
 
 
 def installed() -> list[BackendSpec]:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -24,6 +25,8 @@ from .reading import LARGEST_TOML, lower_keys, lowered, parse_toml, read_text, s
 from .stored import load_case, load_value
 
 SCHEMA = 1
+LARGEST_FOR_A_KERNEL = 2**29
+"""The case of a kernel's entry may be a call of the user's own, at a model's sizes."""
 Word = str | bool | int | float
 Conditions = dict[str, Word | list[Word]]
 
@@ -61,7 +64,29 @@ def read_ledger(path: Path, load: Callable[[str], OpSpec] | None = None) -> list
         return entries_of(parse_toml(read_text(path, LARGEST_TOML, "a ledger")), load)
 
 
-def entries_of(document: dict[str, Any], load: Callable[[str], OpSpec] | None) -> list[Entry]:
+def read_kernel_ledger(path: Path, op: OpSpec) -> list[Entry]:
+    """Read the entries whose cases are for `op`, whichever backend and versions they name.
+
+    The operator need not be in the catalogue, and nor need those of the other entries.
+    """
+    with naming(path):
+        document = parse_toml(read_text(path, LARGEST_FOR_A_KERNEL, "a ledger"))
+        entries = entries_of(document, lambda name: op, op.name)
+    return [
+        replace(e, ops=(op.name,), versions=SpecifierSet(), case=replace(e.case, op=op.name))
+        for e in entries
+    ]
+
+
+def case_operator(table: dict[str, Any]) -> Any:
+    """Return the operator that an entry's case is for, as far as a damaged entry tells."""
+    case = lower_keys(table["case"]) if isinstance(table.get("case"), dict) else {}
+    return lowered(case.get("op", next(iter(each(table.get("op"))), None)))
+
+
+def entries_of(
+    document: dict[str, Any], load: Callable[[str], OpSpec] | None, kernel_op: str | None = None
+) -> list[Entry]:
     document = lower_keys(document)
     for key in document.keys() - {"schema", "defect"}:
         raise unknown("key", key, ["schema", "defect"])
@@ -74,8 +99,10 @@ def entries_of(document: dict[str, Any], load: Callable[[str], OpSpec] | None) -
         raise UsageError("each entry starts with the line `[[defect]]`")
     entries: dict[str, Entry] = {}
     for place, table in enumerate(map(lower_keys, tables), 1):
+        if kernel_op and case_operator(table) not in (lowered(kernel_op), None):
+            continue
         try:
-            entry = entry_of(table, load)
+            entry = entry_of(table, load, any_backend=bool(kernel_op))
             if entries.setdefault(entry.id, entry) is not entry:
                 raise UsageError("an earlier entry has the same id")
         except (UsageError, msgspec.ValidationError, InvalidSpecifier) as error:
@@ -83,7 +110,9 @@ def entries_of(document: dict[str, Any], load: Callable[[str], OpSpec] | None) -
     return list(entries.values())
 
 
-def entry_of(table: dict[str, Any], load: Callable[[str], OpSpec] | None) -> Entry:
+def entry_of(
+    table: dict[str, Any], load: Callable[[str], OpSpec] | None, any_backend: bool = False
+) -> Entry:
     keys = [field.encode_name for field in msgspec.structs.fields(Written)]
     for key in table.keys() - set(keys):
         raise unknown("key", key, keys)
@@ -91,7 +120,7 @@ def entry_of(table: dict[str, Any], load: Callable[[str], OpSpec] | None) -> Ent
     written = msgspec.convert(table | {k: lowered(table[k]) for k in words if k in table}, Written)
     if not written.when or not all(each(written.when)):
         raise UsageError("`when` needs a condition: an entry must not cover a whole operator")
-    if written.backend not in backend_names():
+    if not any_backend and written.backend not in backend_names():
         raise unknown("backend", written.backend, backend_names())
     ops = each(written.op)
     case = load_case(

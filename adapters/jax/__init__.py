@@ -1,0 +1,37 @@
+"""JAX, as the tensors of a user's kernel. It has no bindings, and so is no backend."""
+
+import sys
+
+from ..adapter import Dialect, Switches
+
+X64_VARIABLE = "JAX_ENABLE_X64"
+ENABLE_X64 = 'import jax\njax.config.update("jax_enable_x64", True)'
+
+TRACKED_CALL = """\
+def call({inputs}):
+    out = {source}
+    return jax.tree.leaves(out)[:{count}], out
+_, backward, out = jax.vjp(call, {inputs}, has_aux=True)"""
+
+DIALECT = Dialect(
+    imports=("import jax", "import jax.numpy as jnp"),
+    tensor="jnp.array({array})",
+    to_bfloat16='{tensor}.astype("bfloat16")',
+    from_bfloat16='{tensor}.astype("float32")',
+    view="",
+    track="",
+    tracked_call=TRACKED_CALL,
+    gradients="[x.conj() for x in backward([x.conj() for x in [{upstreams}]])]",
+    to_numpy="np.array({tensor})",
+    is_tensor="isinstance({tensor}, jax.Array)",
+    device='jax.config.update("jax_default_device", jax.devices({device!r}.partition(":")[0])[0])',
+    synchronize="jax.block_until_ready(out)",
+)
+
+# Importing JAX starts no thread. Its first array does, and only a forked child makes one.
+SWITCHES = Switches({"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}, imports_before_fork=True)
+
+
+def has_x64() -> bool:
+    """Return whether this process has switched on JAX's 64-bit mode."""
+    return "jax" in sys.modules and bool(sys.modules["jax"].config.jax_enable_x64)
