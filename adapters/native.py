@@ -113,6 +113,14 @@ def named_results(result: T | tuple[T, ...] | list[T]) -> dict[str, T]:
     return {f"out_{i}" if i else "out": each for i, each in enumerate(result)}
 
 
+def flat_results(result: Any) -> list[Any]:
+    """Return what is inside nested tuples, lists and dicts, in order, without the Nones."""
+    if not isinstance(result, tuple | list | Mapping):
+        return [] if result is None else [result]
+    items = result.values() if isinstance(result, Mapping) else result
+    return [x for item in items for x in flat_results(item)]
+
+
 def first_result(result: T | tuple[T, ...] | list[T]) -> T:
     return result[0] if isinstance(result, tuple | list) else result
 

@@ -1,0 +1,80 @@
+"""Which arguments of a call are data, and the one dtype in which the call computes."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+from ..program import Value
+
+DATA_NAMES = """
+    input other exponent values end min max weight bias value src A B target pos_weight input1
+    input2 anchor positive negative log_probs running_mean running_var mat1 mat2 vec2 tensor x1 x2
+    query key attn_mask hx w_ih w_hh b_ih b_hh q grid theta prepend append source sorted_sequence
+    boundaries weights tensors tensor1 tensor2 batch1 batch2 operands elements test_elements
+"""
+INDEX_NAMES = "index indices mask condition sorter repeats targets input_lengths target_lengths"
+DATA, INDICES = frozenset(DATA_NAMES.split()), frozenset(INDEX_NAMES.split())
+"""A tensor in any parameter outside these two sets stands for plain numbers."""
+INDICES_OF = {
+    "embedding": "input",
+    "bincount": "input",
+    "one_hot": "tensor",
+    "cross_entropy": "target",
+    "nll_loss": "target",
+    "scaled_dot_product_attention": "attn_mask",
+}
+"""These parameters are data only if they are floating."""
+LIKE_INPUT = ("setitem", "index_put", "masked_fill", "index_fill", "pad", "quantile")
+"""These convert their other data to the type of `input`."""
+COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge", "isin", "searchsorted", "bucketize")
+INTEGER_BITS = {"bool": 1, "uint8": 8, "int8": 8, "int16": 16, "int32": 32, "int64": 64}
+
+
+def is_floating(dtype: str) -> bool:
+    return "float" in dtype
+
+
+def is_data(op: str, name: str, x: Any) -> bool:
+    if INDICES_OF.get(op) == name:
+        return isinstance(x, Value) and is_floating(x.dtype)
+    return name in DATA
+
+
+def kind(dtype: str) -> int:
+    return 2 if is_floating(dtype) else int(dtype != "bool")
+
+
+def promoted(a: str, b: str) -> str:
+    """Return the type in which torch combines two tensors that both have axes."""
+    if a == b or kind(a) != kind(b):
+        return max(a, b, key=kind)
+    if is_floating(a):
+        return "float64" if "float64" in (a, b) else "float32"
+    return "int16" if {a, b} == {"int8", "uint8"} else max(a, b, key=INTEGER_BITS.__getitem__)
+
+
+def common_dtype(tensors: Sequence[Value]) -> str:
+    """A tensor without axes only counts if it is of a higher kind than those with axes."""
+    groups = [x.dtype for x in tensors if x.shape], [x.dtype for x in tensors if not x.shape]
+    return max((reduce(promoted, group) for group in groups if group), key=kind)
+
+
+def working_dtype(
+    op: str, args: Mapping[str, Any], tensors: Sequence[Value], result: str, autocast: bool
+) -> str:
+    """Return the dtype to which a call's data are cast, given that of its first result."""
+    if args.get("dtype") is not None:
+        return result
+    if op in LIKE_INPUT:
+        return str(args["input"].dtype)
+    if op.startswith("logical_") and len({x.dtype for x in tensors}) > 1:
+        return "bool"
+    common = common_dtype(tensors)
+    numbers = {type(x) for name, x in args.items() if name in DATA}
+    if op in COMPARISONS:
+        least = "float32" if float in numbers else "int64" if int in numbers else "bool"
+        return max(common, least, key=kind)
+    if not is_floating(result):
+        return max(common, result, key=kind) if int in numbers else common
+    # A normalisation keeps its float32 weights beside half data, even under autocast.
+    return result if autocast and not op.endswith("_norm") else promoted(common, result)

@@ -1,0 +1,53 @@
+"""Refusing what cannot be traced, with the line of the user's code that asked for it."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import FrameType
+
+LIBRARIES = frozenset({"torch", "paddle", "triton", "numpy", "opdiff", *sys.stdlib_module_names})
+"""The packages whose code is not the user's."""
+
+REWRITE = "Write it with operators that `opdiff list` shows."
+NOT_IN_CATALOGUE = f"the catalogue has no such operator. {REWRITE}"
+RANDOM = (
+    "it draws random numbers, so the function has no single right result. "
+    "Pass the random values in as an argument."
+)
+DROPOUT = "its dropout is on. Call eval() on the module, or set the probability to 0."
+LEAVES = f"what is done with the tensor's memory cannot be followed. {REWRITE}"
+OWN_BACKWARD = (
+    "its backward pass is not the gradient of the calls that can be traced. "
+    "Use the plain formula as the reference."
+)
+UNSEEN = (
+    "it uses a tensor that was made by code which cannot be followed, such as a compiled "
+    "extension or another thread. Pass that tensor in as an argument."
+)
+
+
+class Untraceable(Exception):
+    """A function makes a call that no program can express. The message names it and its line."""
+
+    @staticmethod
+    def at(call: str, source: str, reason: str) -> "Untraceable":
+        return Untraceable(f"cannot trace {call}{f' ({source})' * bool(source)}: {reason}")
+
+
+def frames_inside(outermost: FrameType | None) -> Iterator[FrameType]:
+    """Yield the running frames that `outermost` has called, from the innermost one."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and frame is not outermost:
+        yield frame
+        frame = frame.f_back
+
+
+def package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
+
+
+def source_of(frames: list[FrameType]) -> str:
+    """Name the innermost line of the user's, or else the line of the framework's own module."""
+    frame = next((f for f in frames if package_of(f) not in LIBRARIES), None)
+    frame = frame or next((f for f in frames if package_of(f) != "opdiff"), None)
+    return f"{Path(frame.f_code.co_filename).name}, line {frame.f_lineno}" if frame else ""
