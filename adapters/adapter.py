@@ -12,8 +12,11 @@ class Dialect:
 
     imports: tuple[str, ...]
     tensor: str
-    to_bfloat16: str
-    from_bfloat16: str
+    cast: str
+    """Converts a `tensor` to a `dtype` that NumPy lacks."""
+    from_bits: str
+    """Reads a `tensor` of bytes as a `dtype` of 8 bits."""
+    to_float32: str
     view: str
     track: str
     gradients: str

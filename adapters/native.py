@@ -16,6 +16,9 @@ NO_OPERATOR = "no such operator"
 WIDE_FLOATS = ("float64", "float32")
 HALF_FLOATS = ("float16", "bfloat16")
 FLOATS = WIDE_FLOATS + HALF_FLOATS
+FLOAT8S = ("float8_e4m3fn", "float8_e5m2")
+"""No operator computes in these. They occur in casts, and as a kernel's inputs and outputs."""
+EVERY_FLOAT = FLOATS + FLOAT8S
 INTEGERS = ("int64", "int32", "int16", "int8", "uint8")
 NUMBERS = FLOATS + INTEGERS
 EVERY_TYPE = (*NUMBERS, "bool")

@@ -11,8 +11,9 @@ DIALECTS = {name: adapter.dialect for name, adapter in ADAPTERS.items()} | {
     "numpy": Dialect(
         imports=(),
         tensor="{array}",
-        to_bfloat16="{tensor}.astype(ml_dtypes.bfloat16)",
-        from_bfloat16='{tensor}.astype("float32")',
+        cast="{tensor}.astype(ml_dtypes.{dtype})",
+        from_bits="{tensor}.view(ml_dtypes.{dtype})",
+        to_float32='{tensor}.astype("float32")',
         view="np.lib.stride_tricks.as_strided({tensor}[{offset}:], {shape}, {strides_bytes})",
         track="",
         gradients="",

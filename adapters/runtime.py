@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .messages import WorkerInfo
-from .wire import Tensor
+from .wire import AS_BITS, Tensor
 
 Backward = Callable[[Sequence[Any]], Sequence[Any] | None]
 """Takes an upstream gradient for each leading output, and returns a gradient or None for each
@@ -24,7 +24,7 @@ A graph mode raises `NotRun` where its framework would fall back to eager.
 
 
 class Runtime(Protocol):
-    """Arrays cross this interface as `Tensor`s, with bfloat16 as its uint16 bits."""
+    """Arrays cross this interface as `Tensor`s, with the types of `AS_BITS` as their bits."""
 
     def describe(self) -> WorkerInfo:
         """Return the library's version, and the devices that are present."""
@@ -89,8 +89,8 @@ class NumpyRuntime:
         """A NumPy kernel manages its own threads."""
 
     def load(self, data: NDArray[Any], dtype: str) -> Any:
-        if dtype == "bfloat16":
-            return data.copy().view(import_module("ml_dtypes").bfloat16)
+        if dtype in AS_BITS:
+            return data.copy().view(getattr(import_module("ml_dtypes"), dtype))
         return data.copy()
 
     def view(self, storage: Any, layout: Tensor) -> Any:

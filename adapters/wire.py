@@ -19,6 +19,8 @@ MESSAGES: dict[str, type] = {}
 T = TypeVar("T")
 LARGE = 2**20
 """From this many bytes, tensors are sent from their own memory, and read straight into it."""
+AS_BITS = {"bfloat16": "uint16", "float8_e4m3fn": "uint8", "float8_e5m2": "uint8"}
+"""The types that NumPy lacks and ml_dtypes adds, with the integer type that holds their bits."""
 
 
 def message(kind: type[T]) -> type[T]:
@@ -35,7 +37,7 @@ def name_of(dtype: np.dtype[Any]) -> str:
 
 @dataclass(frozen=True)
 class Tensor:
-    """A dense array or, with `strides`, a view into flat `data`. bfloat16 is held as its bits."""
+    """A dense array or, with `strides`, a view into flat `data`. See `AS_BITS` for some types."""
 
     dtype: str
     data: NDArray[Any]
@@ -47,7 +49,7 @@ class Tensor:
     @staticmethod
     def of(array: NDArray[Any], dtype: str | None = None) -> "Tensor":
         dtype = dtype or name_of(array.dtype)
-        return Tensor(dtype, array.view(np.uint16) if dtype == "bfloat16" else array, array.shape)
+        return Tensor(dtype, array.view(AS_BITS[dtype]) if dtype in AS_BITS else array, array.shape)
 
 
 @message

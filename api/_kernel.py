@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from ._described import description_of, device_in, tensors_in
 from .adapters.hosted import Parameters, parameters_of, switch
+from .adapters.native import EVERY_TYPE, FLOAT8S
 from .adapters.registry import DIALECTS
 from .cases import catalogue
 from .engine.backends.backend import Backend
@@ -22,7 +24,7 @@ from .engine.options import Scope
 from .engine.selection import Selection
 from .engine.spec import OpSpec
 from .engine.vocabulary import CHECKS, DTYPES, CheckName, chosen
-from .reference.bounds.precision import FORMATS, OWN
+from .reference.bounds.precision import ACCUMULATORS
 
 Where = Callable[[dict[str, Any]], object]
 
@@ -59,7 +61,7 @@ def prepared(
     (framework,) = chosen("kind of tensors", [tensors], list(DIALECTS))
     if framework != "numpy":
         require(framework)
-    asked = DTYPES if dtypes is None else chosen("dtype", dtypes, DTYPES)
+    asked = EVERY_TYPE if dtypes is None else chosen("dtype", dtypes, DTYPES)
     types = tuple(dtype for dtype in operator.dtypes if dtype in asked)
     if not types:
         raise UsageError(f"{op} is defined for {', '.join(operator.dtypes)}, not {asked[0]}")
@@ -74,7 +76,7 @@ def prepared(
     needed = isinstance(description, GivenCall) and description.wrt and framework != "numpy"
     if (vjp is not None or needed) and operator.differentiable and any("float" in t for t in types):
         demanded |= {"gradient"} & set(named)
-    arithmetic = None if accumulate is None else chosen("format", [accumulate], [*FORMATS, OWN])[0]
+    arithmetic = None if accumulate is None else chosen("format", [accumulate], ACCUMULATORS)[0]
 
     device = device_in(args, framework) if device is None else str(device).strip()
     if device != "cpu" and not isolate:
@@ -121,7 +123,9 @@ def usual_domain(
 ) -> Domain:
     """Return the operator's own calls, as far as a function with these parameters takes them."""
     optional = optional_parameters(op, parameters, "fn")
-    scope = Scope(frozenset(op.defaults.keys() - optional), extensions=False)
+    # A function gets float8 as the value of an option only if the user has named that type.
+    unasked = frozenset(product(op.options.values, set(FLOAT8S) - set(dtypes)))
+    scope = Scope(frozenset(op.defaults.keys() - optional), extensions=False, banned=unasked)
     if not any(op.options.allows(row, dtypes[0], scope) for row in op.options.rows):
         raise UsageError(f"fn declares too few of {op.name}'s parameters for any call to be valid")
     return Domain(op, scope, where).screened(dtypes)

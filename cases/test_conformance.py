@@ -66,7 +66,7 @@ def test_gradient(conformance, op):
     conformance.verify(op.name, "gradient")
 
 
-@for_each(SPECS)
+@for_each([op for op in SPECS if op.takes_tensors])
 def test_layout(conformance, op):
     conformance.verify(op.name, "layout")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from opdiff._job import built_in_ledger
 from opdiff.adapters.binding import Binding
-from opdiff.adapters.native import FLOATS, INTEGERS, Arithmetic
+from opdiff.adapters.native import FLOAT8S, FLOATS, INTEGERS, Arithmetic
 from opdiff.adapters.registry import ADAPTERS
 from opdiff.cases import catalogue
 from opdiff.engine.backends.source import source
@@ -118,7 +118,7 @@ def types(dtypes: Iterable[str]) -> str:
     for group, word in ((FLOATS, "floats"), (INTEGERS, "integers")):
         mine = [dtype for dtype in group if dtype in left]
         words += [word] if len(mine) == len(group) else mine
-    return ", ".join([*words, *["bool"] * ("bool" in left)])
+    return ", ".join([*words, *(dtype for dtype in ("bool", *FLOAT8S) if dtype in left)])
 
 
 def support(op: OpSpec, binding: Binding | None) -> str:

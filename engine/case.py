@@ -8,7 +8,8 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from ..adapters.native import FLOATS, items_of
+from ..adapters.native import EVERY_FLOAT, items_of
+from ..adapters.wire import AS_BITS
 from ..reference.arguments import Array, is_floating, is_inexact, view_as_real
 from ..reference.blocks import BLOCK, blocks
 from .randomness import looks_random
@@ -29,7 +30,7 @@ SPECIAL_KINDS = (
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
-    return np.dtype(ml_dtypes.bfloat16 if name == "bfloat16" else name)
+    return np.dtype(getattr(ml_dtypes, name) if name in AS_BITS else name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ class Case:
     def working_dtype(self) -> str:
         """The dtype that the kernel computes on: a floating `dtype` argument converts the data."""
         asked = self.args.get("dtype")
-        return asked if isinstance(asked, str) and asked in FLOATS else self.dtype
+        return asked if isinstance(asked, str) and asked in EVERY_FLOAT else self.dtype
 
     def argument_of(self, tensor: str) -> str:
         return tensor if tensor in self.args or tensor == UPSTREAM else tensor.rpartition("_")[0]
@@ -88,7 +89,7 @@ class Case:
     def data_of(self, arguments: Iterable[str]) -> list[str]:
         """Name the arguments' data tensors. In a floating call, integer tensors are not data."""
         names = self.tensors_of(arguments)
-        return [n for n in names if self.dtype not in FLOATS or is_inexact(self.tensors[n])]
+        return [n for n in names if self.dtype not in EVERY_FLOAT or is_inexact(self.tensors[n])]
 
     def with_tensors(self, tensors: Mapping[str, Array]) -> "Case":
         args = {
@@ -105,7 +106,9 @@ class Case:
         data = {n: x for n, x in self.tensors.items() if x.dtype.name == self.dtype or n in also}
         with np.errstate(all="ignore"):
             converted = {name: x.astype(numpy_dtype(dtype)) for name, x in data.items()}
-        return replace(self.with_tensors(converted), dtype=dtype)
+        case = replace(self.with_tensors(converted), dtype=dtype)
+        # A call without tensors has its type from its `dtype` argument.
+        return case if self.tensors else replace(case, args={**case.args, "dtype": dtype})
 
     def forward_only(self) -> "Case":
         layouts = {name: kind for name, kind in self.layouts.items() if name not in self.upstreams}

@@ -129,7 +129,8 @@ def with_specials(op: OpSpec, d: Draw, case: Case) -> Case | None:
             args[name] = d.choice(list(values.special_values(case.dtype, kind).tolist()))
     case = replace(case, args=args).with_tensors(tensors)
     # Not every call can be empty, and a case without a special value must not count as one.
-    return if_valid(op, case) if any(case.specials()) else None
+    special = any(case.specials()) or not (op.takes_tensors or op.out(case.args).size)
+    return if_valid(op, case) if special else None
 
 
 def with_error(op: OpSpec, d: Draw, case: Case) -> Case | None:
@@ -169,11 +170,16 @@ CHECK: Mapping[CheckName, Check] = {
         lambda op, dtype: both_passes(op, dtype) | {"layout": list(LAYOUTS)},
         with_layouts,
         lambda features, output: features.get("strided") == "true",
+        lambda op, dtype: op.takes_tensors,
     ),
     "special": Check(
         lambda op, dtype: (
             both_passes(op, dtype)
-            | {"special": values.special_kinds(dtype) if op.data else ["empty"]}
+            | {
+                "special": values.special_kinds(dtype)
+                if op.data or not op.takes_tensors
+                else ["empty"]
+            }
         ),
         with_specials,
         lambda features, output: "special" in features,

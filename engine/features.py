@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
-from ..adapters.native import UPDATED
+from ..adapters.native import UPDATED, named_results
 from ..adapters.spelling import Spelling, spelling
 from .case import SPECIAL_KINDS, UPSTREAM, Case
 from .large.sample import typical_args
@@ -57,10 +57,14 @@ def features(op: OpSpec, case: Case) -> Features:
     for kind, name in case.specials():
         found |= {"special": True, kind: True, f"{kind}_in_{name}": True}
     found |= {"strided": bool(case.layouts), "threads": case.threads > 1}
-    longest = max((n for x in case.tensors.values() for n in x.shape), default=0)
+    # A call without tensors has the size of its result.
+    sized = case.tensors if op.takes_tensors else named_results(op.results(case.args))
+    if not (op.takes_tensors or sized["out"].size):
+        found |= {"special": True, "empty": True}
+    longest = max((n for x in sized.values() for n in x.shape), default=0)
     found |= {f"side_over_{rung}": True for rung in RUNGS if longest > rung}
     # In memory, where a strided view takes up more than its elements.
-    spans = (span(x, case.layouts.get(name)) for name, x in case.tensors.items())
+    spans = (span(x, case.layouts.get(name)) for name, x in sized.items())
     largest = max(spans, default=0)
     found |= {f"tensor_over_{n}": True for n in TOTALS if largest > n}
     return {name: word(value) for name, value in found.items()}

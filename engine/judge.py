@@ -79,13 +79,14 @@ def judge_residual(
     output: str, residual: Residual, arrays: Mapping[str, Array]
 ) -> tuple[Problem | None, Accuracy]:
     """Judge a residual. `arrays` holds the call's tensors and the kernel's outputs, by name."""
-    names = inspect.signature(residual.function).parameters
-    got = np.asarray(residual.function(*(in_double(arrays[name]) for name in names)))
+    function, constants = residual.function, residual.constants
+    names = tuple(name for name in inspect.signature(function).parameters if name not in constants)
+    got = np.asarray(function(*(in_double(arrays[name]) for name in names), **constants))
     problem, accuracy = judge_values(output, got, residual.expected(got.shape), residual)
     if problem is None:
         return None, accuracy
-    source = textwrap.dedent(inspect.getsource(residual.function))
-    formula = ResidualSource(residual.name, residual.function.__name__, tuple(names), source)
+    source = textwrap.dedent(inspect.getsource(function))
+    formula = ResidualSource(residual.name, function.__name__, names, source, (*constants.items(),))
     return msgspec.structs.replace(problem, residual=formula, deviation=None), accuracy
 
 

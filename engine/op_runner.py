@@ -14,7 +14,7 @@ from .domain import Domain
 from .ledger import Entry, in_order
 from .problems import Problem
 from .results import Defect, FindingRecord, Outcome
-from .run_case import run_case
+from .run_case import TRIES, run_case
 from .spec import OpSpec
 from .tally import Tally
 from .verdict import Oracle, Verdict
@@ -93,15 +93,15 @@ class OpRunner:
         )
         if self.known_hang(oracle):
             return Verdict(skipped=KNOWN_HANG)
-        return self.run_case(oracle)
+        return self.run_case(oracle, tries=1)
 
     def known_hang(self, oracle: Oracle) -> Entry | None:
         return next(
             (entry for entry in self.ledger if entry.hangs_on(oracle.features, oracle.case)), None
         )
 
-    def run_case(self, oracle: Oracle) -> Verdict:
-        verdict = run_case(oracle, self.backend, self.ledger)
+    def run_case(self, oracle: Oracle, tries: int = TRIES) -> Verdict:
+        verdict = run_case(oracle, self.backend, self.ledger, tries)
         # Each costs a fresh worker, so only those are tried that could matter to this case.
         fitting = [
             entry

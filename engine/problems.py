@@ -80,6 +80,7 @@ class ResidualSource(Struct, frozen=True):
     parameters: tuple[str, ...]
     source: str
     """Python source that defines `function`."""
+    constants: tuple[tuple[str, int | float], ...] = ()
 
 
 Statistic = Literal["mean", "rms"]

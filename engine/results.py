@@ -112,6 +112,8 @@ class CallSource(Struct, frozen=True):
     """The length of the tuple that it returns, or 0 for one tensor."""
     mutates: tuple[str, ...] = ()
     """The tensors that a user's kernel may overwrite."""
+    random: bool = False
+    """Whether it draws random numbers."""
 
     @property
     def device_kind(self) -> str:

@@ -22,10 +22,24 @@ from .verdict import Oracle, Verdict, judge, precisions
 
 NO_GRADIENT = "no gradient"
 NARROWER = {"float64": "float32", "float32": "tf32"}
+TRIES, TRIED_ELEMENTS = 64, 2**22
+"""A fault of a random kernel may show in only some calls. These limit the calls for one case."""
+
+
+def run_case(
+    oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = (), tries: int = TRIES
+) -> Verdict:
+    """Run and judge a case. A random call is made up to `tries` times, until something is wrong."""
+    verdict, case = run_once(oracle, backend, ledger), oracle.case
+    if oracle.is_random_call:
+        for _ in range(1, min(tries, TRIED_ELEMENTS // max(case.elements, 1))):
+            if verdict.judged and verdict.clean:
+                verdict = run_once(oracle, backend, ledger)
+    return verdict
 
 
 @np.errstate(all="ignore")
-def run_case(oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = ()) -> Verdict:
+def run_once(oracle: Oracle, backend: Backend, ledger: Sequence[Entry]) -> Verdict:
     op, case = oracle.op, oracle.case
     differentiates = backend.differentiates(op)
     sent = case if case.upstream is None or differentiates else case.forward_only().reclassified()

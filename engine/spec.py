@@ -8,7 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ..adapters.native import FLOATS, HALF_FLOATS, UPDATED, first_result, items_of, named_results
+from ..adapters.native import (
+    EVERY_FLOAT,
+    FLOATS,
+    HALF_FLOATS,
+    UPDATED,
+    first_result,
+    items_of,
+    named_results,
+)
 from ..adapters.registry import ADAPTERS
 from ..reference.arguments import Array, is_floating, is_inexact
 from ..reference.bounds.expected import Expected
@@ -87,6 +95,8 @@ class OpSpec:
     """Types that only Paddle takes. They are judged when a file has them, and never generated."""
     elementwise: bool = False
     """Whether each output depends only on the elements that broadcast to its place."""
+    random: Callable[[Mapping[str, Any]], bool] = lambda args: False
+    """Says whether a call draws random numbers. The reference then gives only one right result."""
     family: str = ""
     models: Callable[[], Mapping[str, Model]] = dict
     """Loads the models of defects that a ledger entry may name. The catalogue sets these two."""
@@ -144,6 +154,11 @@ class OpSpec:
         return tuple(name for name in extra if name in self.parameters and self.built_in)
 
     @property
+    def takes_tensors(self) -> bool:
+        """Whether its calls have a tensor. If not, the dtype under test is that of the result."""
+        return bool(self.params)
+
+    @property
     def usual_dtype(self) -> str:
         return "float32" if "float32" in self.dtypes else self.dtypes[0]
 
@@ -153,7 +168,7 @@ class OpSpec:
         return Scope(frozenset(self.extensions), extensions=False)
 
     def has_gradient(self, dtype: str) -> bool:
-        return self.gradient is not None and dtype in FLOATS
+        return self.gradient is not None and dtype in EVERY_FLOAT
 
     def complete(self, args: Mapping[str, Any]) -> dict[str, Any]:
         """Return every argument, with the defaults filled in."""
@@ -222,7 +237,10 @@ class OpSpec:
         return by_output(self.bound(p, **self.complete(args)))
 
     def dtype_of(self, args: Mapping[str, Any]) -> str:
-        """Return the dtype of the first data tensor."""
+        """Return the dtype of the first data tensor or, for a call without tensors, the result."""
+        if not self.takes_tensors:
+            assert self.result_dtype is not None
+            return self.result_dtype(self.complete(args), "none")
         groups = {name: args.get(name) for name in self.data}, args
         arrays = (x for group in groups for _, x in items_of(group) if isinstance(x, np.ndarray))
         return next((x.dtype.name for x in arrays), "none")
@@ -250,7 +268,7 @@ class OpSpec:
             return self.result_dtype(self.complete(case.args), case.dtype)
         if not is_floating(value):
             return value.dtype.name
-        return case.working_dtype if case.working_dtype in FLOATS else "float32"
+        return case.working_dtype if case.working_dtype in EVERY_FLOAT else "float32"
 
     def differentiable_outputs(self, args: Mapping[str, Any]) -> dict[str, Array]:
         """Return the floating `results`. In a tuple they come before any others."""

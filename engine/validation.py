@@ -25,7 +25,7 @@ def validate(op: OpSpec, case: Case) -> None:
         case.tensors[n].dtype.name in op.dtypes_allowed(case.argument_of(n), case.dtype)
         for n in tensors
     )
-    if not (typed and (case.broken or (leading and case.tensors))):
+    if not (typed and (case.broken or (leading and case.tensors) or not op.takes_tensors)):
         raise UsageError(f"the case's data must be arrays of {case.dtype}")
     if odd := [n for n, v in case.args.items() if overflows(v)]:
         raise UsageError(f"{odd[0]} holds an integer past 64 bits")
@@ -36,6 +36,8 @@ def validate(op: OpSpec, case: Case) -> None:
         raise UsageError(
             f"the case is invalid: {refusal}" if refusal else "the case is not invalid"
         )
+    if refusal is None and not op.takes_tensors and (made := op.dtype_of(case.args)) != case.dtype:
+        raise UsageError(f"the call makes {made}, but the case's dtype is {case.dtype}")
     if (case.upstream is None) == bool(case.wrt) or (case.check == "gradient" and not case.wrt):
         raise UsageError("a gradient needs both `upstream` and `wrt`")
     if case.upstream is not None and refusal is None:

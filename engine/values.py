@@ -15,6 +15,8 @@ from .vocabulary import COMPLEX_PARTS
 Shape = tuple[int, ...]
 Filler = Callable[[Generator, Shape, int], Array]
 """Takes the exponent of the largest scale at which products of two numbers are still safe."""
+SAFE_EXPONENTS = {"float16": 4, "float8_e5m2": 4, "float8_e4m3fn": 2}
+"""That exponent, for the types with a short range."""
 MANY = 2**21
 """More elements than this are drawn in blocks, so that they are never all held in float64."""
 
@@ -80,7 +82,7 @@ def ordinary(rng: Generator, shape: Shape, dtype: str, kind: str) -> Array:
         return out.reshape(shape)
     if "float" in dtype:
         fill = FLOAT_KINDS.get(kind) or SAME_SIGNED[kind]
-        return rounded(fill(rng, shape, 4 if dtype == "float16" else 30), dtype)
+        return rounded(fill(rng, shape, SAFE_EXPONENTS.get(dtype, 30)), dtype)
     # Large integers do not fit float32, and sums of a few of them fit float64 and their own type.
     top = 9 if kind == "small" else min(np.iinfo(dtype).max // 4, 2**48)
     return np.asarray(rng.integers(0 if dtype == "uint8" else -top, top + 1, shape), dtype)

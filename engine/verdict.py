@@ -62,6 +62,10 @@ class Oracle:
     def features(self) -> Features:
         return features(self.op, self.case)
 
+    @property
+    def is_random_call(self) -> bool:
+        return self.case.broken is None and self.op.random(self.op.complete(self.case.args))
+
     @cached_property
     def large(self) -> LargeCall | None:
         return None if self.case.broken else self.op.large(self.case.args)
@@ -284,9 +288,13 @@ def judge_outputs(
         verdict.accuracy.add(accuracy)
     if any(problem.output in outputs for problem in verdict.problems):
         return
+    named = {
+        **case.tensors,
+        **{n if is_forward(n) else label(n): x for n, x in verdict.arrays.items()},
+    }
     for name in arrays:
         for residual in expected[name].residuals:
-            problem, accuracy = judge_residual(name, residual, {**case.tensors, **verdict.arrays})
+            problem, accuracy = judge_residual(name, residual, named)
             verdict.accuracy.add(accuracy)
             if problem:
                 verdict.problems.append(problem)

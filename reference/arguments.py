@@ -23,13 +23,15 @@ DTYPES = (
     "uint8",
     "bool",
 )
+FLOAT8S = ("float8_e4m3fn", "float8_e5m2")
+ADDED_FLOATS = frozenset(getattr(ml_dtypes, name) for name in ("bfloat16", *FLOAT8S))
 DATA_FORMATS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
 """Channels first and channels last, by the number of spatial axes."""
 
 
 def is_floating(array: Array) -> bool:
-    """Say whether the elements are floating. NumPy does not count bfloat16 as such."""
-    return array.dtype.kind == "f" or array.dtype.type is ml_dtypes.bfloat16
+    """Say whether the elements are floating. NumPy does not count those of ml_dtypes as such."""
+    return array.dtype.kind == "f" or array.dtype.type in ADDED_FLOATS
 
 
 def is_inexact(array: Array) -> bool:
@@ -135,11 +137,11 @@ def common_shape(**shapes: tuple[int, ...]) -> tuple[int, ...]:
         raise ValueError(f"{listing} do not broadcast together") from None
 
 
-def dtype_of(name: str, value: Any) -> np.dtype[Any]:
+def dtype_of(name: str, value: Any, allowed: Collection[str] = DTYPES) -> np.dtype[Any]:
     """Read a dtype that is given by its name, or as an object of NumPy, torch or Paddle."""
     word = str(getattr(value, "__name__", value)).rpartition(".")[2]
-    one_of(name, word, DTYPES)
-    return np.dtype(ml_dtypes.bfloat16 if word == "bfloat16" else word)
+    one_of(name, word, allowed)
+    return np.dtype(getattr(ml_dtypes, word, word))
 
 
 def converted(name: str, value: ArrayLike, dtype: Any) -> Array:

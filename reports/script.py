@@ -14,8 +14,9 @@ import numpy as np
 from ..adapters.adapter import Dialect
 from ..adapters.devices import STRAY_ACCESS
 from ..adapters.memory import DEVICE_BLOCKS, DEVICE_JUNK, JUNK, M_PERTURB
-from ..adapters.native import named_results
+from ..adapters.native import FLOAT8S, named_results
 from ..adapters.registry import ADAPTERS, DIALECTS, switches_for
+from ..adapters.wire import AS_BITS
 from ..engine.case import UPSTREAM, Case
 from ..engine.files.stored import LISTED, load_case, packed
 from ..engine.judge import element_name
@@ -30,6 +31,7 @@ from .text import headline, nested
 
 FEW = 12
 """More elements than this are written as a formula, if there is one."""
+RANDOM_CALLS = 500
 
 
 def script(finding: FindingRecord, version: str = "") -> str:
@@ -81,10 +83,10 @@ def comment(*texts: str) -> str:
 
 
 def array_source(x: Array) -> str:
-    """Return source for an array. bfloat16 is written as float32, which holds it exactly."""
+    """Return source for an array. A type that NumPy lacks is written as float32, which holds it."""
     if x.dtype.kind == "c":
         return f'{array_source(view_as_real(x))}.view("{x.dtype}")[..., 0]'
-    x = x.astype(np.float32) if x.dtype.name == "bfloat16" else x
+    x = x.astype(np.float32) if x.dtype.name in AS_BITS else x
     if x.size == 0 or (x.size > 4 and not any(x.tobytes())):
         return f'np.zeros({x.shape}, "{x.dtype}")'
     if x.size > FEW and (formula := as_formula(x)):
@@ -118,8 +120,11 @@ def as_formula(x: Array) -> str | None:
 
 def tensor_lines(name: str, x: Array, layout: str | None, dialect: Dialect) -> list[str]:
     def made(array: Array) -> str:
-        text = dialect.tensor.format(array=array_source(array))
-        return dialect.to_bfloat16.format(tensor=text) if x.dtype.name == "bfloat16" else text
+        # A cast to float8 may saturate, and so cannot make an infinity or NaN.
+        as_bits = (dtype := x.dtype.name) in FLOAT8S and not np.isfinite(x).all()
+        text = dialect.tensor.format(array=array_source(array.view("uint8") if as_bits else array))
+        convert = dialect.from_bits if as_bits else dialect.cast
+        return convert.format(tensor=text, dtype=dtype) if dtype in AS_BITS else text
 
     sent = as_tensor(x, layout)
     if layout is None or sent.strides is None:
@@ -139,10 +144,10 @@ def verdict_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Itera
     problem = finding.problem
 
     def read(name: str) -> str:
-        narrow = "bfloat16" in (case.dtype, case.working_dtype)
-        widened = dialect.from_bfloat16.format(tensor=name) if narrow else name
-        return dialect.to_numpy.format(tensor=widened)
+        return f"to_numpy({name})"
 
+    if case.broken is None and problem.kind in ("mutated", "dtype", "value"):
+        yield from reader_lines(dialect)
     calls = "\n".join(call_lines(finding, case, dialect))
     if problem.residual and finding.call.mutates:
         calls += "\n" + "\n".join(restoring_lines(finding, case, dialect))
@@ -175,10 +180,11 @@ def verdict_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Itera
         yield f"{read(name)}  # It must be readable."
         yield f'sys.exit(0 if got.rpartition(".")[2] == "{problem.dtype}" else 1)'
     elif residual := problem.residual:
-        arrays = ", ".join(f"{read(name)} + np.float64(0)" for name in residual.parameters)
-        yield f"{calls}\nArray = np.ndarray\n\n\n{residual.source}\n"
-        yield f"got = {residual.function}({arrays})[{problem.elements[0].index}].item()"
-        yield from value_lines(problem)
+        given = [f"{read(name)} + np.float64(0)" for name in residual.parameters]
+        given += [f"{name}={value!r}" for name, value in residual.constants]
+        got = f"{residual.function}({', '.join(given)})[{problem.elements[0].index}].item()"
+        yield f"Array = np.ndarray\n\n\n{residual.source}\n"
+        yield from value_lines(problem, f"{calls}\ngot = {got}", finding.call.random)
     elif pooled := problem.pooled:
         yield calls
         yield from pooled_lines(pooled, read(label(problem.output)))
@@ -187,8 +193,7 @@ def verdict_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Itera
             f"{read(label(e.output))}[{str(e.index)[1:-1].rstrip(',') or '()'}].item()"
             for e in problem.elements
         )
-        yield f"{calls}\ngot = {' + '.join(terms)}"
-        yield from value_lines(problem)
+        yield from value_lines(problem, f"{calls}\ngot = {' + '.join(terms)}", finding.call.random)
     else:
         yield calls
         yield 'print("the call went through")'
@@ -205,6 +210,14 @@ def restoring_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Ite
     """Make the arguments again that the kernel may have overwritten."""
     for name in (name for name in finding.call.mutates if name not in case.upstreams):
         yield from tensor_lines(name, case.tensors[name], case.layouts.get(name), dialect)
+
+
+def reader_lines(dialect: Dialect) -> Iterator[str]:
+    """Define `to_numpy`, which widens the types that NumPy lacks, and leaves any other as it is."""
+    yield "def to_numpy(x):"
+    yield f"    if str(x.dtype).endswith({tuple(AS_BITS)}):"
+    yield f"        x = {dialect.to_float32.format(tensor='x')}"
+    yield f"    return {dialect.to_numpy.format(tensor='x')}\n"
 
 
 def call_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Iterator[str]:
@@ -258,12 +271,17 @@ def call_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Iterator
         yield f'{label(name)} = {item * (name not in case.args)}grads.get("{name}")'
 
 
-def value_lines(problem: Problem) -> Iterator[str]:
+def value_lines(problem: Problem, calls: str, random: bool) -> Iterator[str]:
+    """Yield `calls`, which set `got`, and the test of that value."""
+    right = " or ".join(condition(answer, problem.statistical) for answer in problem.answers)
+    if random:
+        yield f"for _ in range({RANDOM_CALLS}):  # The call is random, so it may not always fail."
+        calls = indent(f"{calls}\nif not ({right}):\n    break", "    ")
+    yield calls
     where = "the residual" if problem.residual else " + ".join(map(element_name, problem.elements))
     expected = " or ".join(answer.in_words() for answer in problem.answers)
     yield f'print("{where} =", got, {f"expected {expected}".replace("±", "+-")!r})'
-    conditions = (condition(answer, problem.statistical) for answer in problem.answers)
-    yield f"sys.exit(0 if {' or '.join(conditions)} else 1)"
+    yield f"sys.exit(0 if {right} else 1)"
 
 
 def pooled_lines(pooled: Pooled, array: str) -> Iterator[str]:

@@ -63,9 +63,10 @@ def probes(backend: Backend, op: OpSpec, dtype: str) -> Iterator[Reply]:
     domain = Domain(op)
     offered = islice(recipes(op, "forward", dtype, 0, domain.scope), MOST_DRAWS)
     for _, case in domain.drawn(replace(r, row={**r.row, "sizes": "small"}) for r in offered):
-        sizes = [x.size for x in case.tensors.values()]
+        sizes = [x.size for x in case.tensors.values()] or [op.out(case.args).size]
+        own_type = "dtype" not in case.args or "dtype" in op.required or not op.takes_tensors
         # A call on one element or none may need no kernel, and `dtype=` picks another type's.
-        if min(sizes) > 0 and max(sizes) > 1 and "dtype" not in case.args:
+        if min(sizes) > 0 and max(sizes) > 1 and own_type:
             with suppress(Unsupported):
                 yield backend.run(op, case, False, lambda: 0)[1][0]
 

@@ -16,8 +16,9 @@ _, backward, out = jax.vjp(call, {inputs}, has_aux=True)"""
 DIALECT = Dialect(
     imports=("import jax", "import jax.numpy as jnp"),
     tensor="jnp.array({array})",
-    to_bfloat16='{tensor}.astype("bfloat16")',
-    from_bfloat16='{tensor}.astype("float32")',
+    cast='{tensor}.astype("{dtype}")',
+    from_bits='{tensor}.view("{dtype}")',
+    to_float32='{tensor}.astype("float32")',
     view="",
     track="",
     tracked_call=TRACKED_CALL,

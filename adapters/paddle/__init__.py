@@ -54,8 +54,9 @@ ADAPTER = Adapter(
     dialect=Dialect(
         imports=("import paddle",),
         tensor="paddle.to_tensor({array})",
-        to_bfloat16='{tensor}.astype("bfloat16")',
-        from_bfloat16='{tensor}.astype("float32")',
+        cast='{tensor}.astype("{dtype}")',
+        from_bits='{tensor}.view("{dtype}")',
+        to_float32='{tensor}.astype("float32")',
         view="{tensor}.as_strided({shape}, {strides}, {offset_bytes})",
         track="{name}.stop_gradient = False",
         writable="paddle.assign({tensor}, {tensor}.detach())",

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ..memory import DEVICE_BLOCKS, DEVICE_JUNK
 from ..messages import WorkerInfo
-from ..native import Unsupported, leading_results
+from ..native import FLOAT8S, Unsupported, leading_results
 from ..runtime import Backward
-from ..wire import Tensor
+from ..wire import AS_BITS, Tensor
 
 # Most of Paddle's tensor methods are attached at run time, where a type checker cannot see them.
 paddle: Any = import_module("paddle")
@@ -52,7 +52,8 @@ class PaddleRuntime:
 
     def load(self, data: NDArray[Any], dtype: str) -> Any:
         # Paddle reads uint16 as the bits of bfloat16.
-        return paddle.to_tensor(data)
+        tensor = paddle.to_tensor(data)
+        return tensor.view(dtype) if dtype in FLOAT8S else tensor
 
     def view(self, storage: Any, layout: Tensor) -> Any:
         shape, strides = list(layout.shape), list(layout.strides or ())
@@ -70,7 +71,8 @@ class PaddleRuntime:
     def read(self, value: Any) -> Tensor | None:
         if not isinstance(value, paddle.Tensor):
             return None
-        return Tensor.of(value.numpy(), "bfloat16" if value.dtype == paddle.bfloat16 else None)
+        dtype = str(value.dtype).rpartition(".")[2].lower()
+        return Tensor.of(value.numpy(), dtype if dtype in AS_BITS else None)
 
     def vjp(
         self, function: Callable[..., Any], tensors: Sequence[Any], wrt: Sequence[int], key: str

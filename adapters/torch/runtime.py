@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 # Autograd imports this on first use, which would cost every fresh worker half a second.
@@ -17,7 +16,7 @@ from ..memory import DEVICE_BLOCKS, DEVICE_JUNK
 from ..messages import WorkerInfo
 from ..native import leading_results
 from ..runtime import Backward
-from ..wire import Tensor
+from ..wire import AS_BITS, Tensor
 
 DRIVER = Path("/proc/driver/nvidia/version")
 
@@ -81,8 +80,9 @@ class TorchRuntime:
         torch.set_num_threads(count)
 
     def load(self, data: NDArray[Any], dtype: str) -> Any:
-        if dtype == "bfloat16":
-            return torch.from_numpy(data.view(np.int16).copy()).view(torch.bfloat16).to(self.device)
+        if dtype in AS_BITS:
+            bits = torch.from_numpy(data.view(f"i{data.itemsize}").copy())
+            return bits.view(getattr(torch, dtype)).to(self.device)
         return torch.from_numpy(data.copy()).to(self.device)
 
     def view(self, storage: Any, layout: Tensor) -> Any:
@@ -98,8 +98,9 @@ class TorchRuntime:
         if not isinstance(value, torch.Tensor):
             return None
         host = value.detach().cpu()
-        if host.dtype == torch.bfloat16:
-            return Tensor.of(host.view(torch.int16).numpy().view(np.uint16), "bfloat16")
+        if (dtype := str(host.dtype).removeprefix("torch.")) in AS_BITS:
+            signed = getattr(torch, AS_BITS[dtype].removeprefix("u"))
+            return Tensor.of(host.view(signed).numpy(), dtype)
         return Tensor.of(host.resolve_conj().resolve_neg().numpy())
 
     def vjp(

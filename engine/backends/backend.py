@@ -10,7 +10,7 @@ import numpy as np
 from ...adapters.messages import Reply, Request, WorkerInfo, is_kind
 from ...adapters.native import Arithmetic, NativeCall
 from ...adapters.process import WorkerError
-from ...adapters.wire import Named, Ref, Tensor
+from ...adapters.wire import AS_BITS, Named, Ref, Tensor
 from ...reference.arguments import Array
 from ..case import Case, numpy_dtype
 from ..errors import UsageError
@@ -180,7 +180,7 @@ def native_dtype(framework: str, value: Any) -> Any:
     """Return the framework's own object for a dtype's name, and any other value as it is."""
     if not (isinstance(value, str) and value in DTYPES):
         return value
-    numpy_lacks = (framework, value) == ("numpy", "bfloat16")
+    numpy_lacks = framework == "numpy" and value in AS_BITS
     module = "ml_dtypes" if numpy_lacks else "jax.numpy" if framework == "jax" else framework
     return Named(f"{module}.{value}")
 
@@ -191,4 +191,4 @@ def gradient_order(op: OpSpec, case: Case) -> list[str]:
 
 
 def as_array(tensor: Tensor) -> Array:
-    return tensor.data.view(numpy_dtype("bfloat16")) if tensor.dtype == "bfloat16" else tensor.data
+    return tensor.data.view(numpy_dtype(tensor.dtype)) if tensor.dtype in AS_BITS else tensor.data

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ...adapters.hosted import Parameters
 from ...adapters.native import FLOATS, NO_OPERATOR, Arithmetic, NativeCall, Unsupported
-from ...reference.bounds.precision import FORMATS, OWN
+from ...reference.bounds.precision import ACCUMULATORS
 from ..case import Case
 from ..errors import unknown
 from ..results import CallSource
@@ -27,7 +27,7 @@ class Hosted:
 
     def __post_init__(self) -> None:
         for dtype, format in self.accumulate.items():
-            for word, words in ((dtype, FLOATS), (format, (*FORMATS, OWN))):
+            for word, words in ((dtype, FLOATS), (format, ACCUMULATORS)):
                 if word not in words:
                     raise unknown("format in ACCUMULATE", word, words)
 

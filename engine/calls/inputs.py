@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ...adapters.call_meta import TensorMeta, metas_in, with_metas
-from ...adapters.native import FLOATS
+from ...adapters.native import EVERY_FLOAT
 from ...reference.arguments import Array
 from .. import values
 from ..case import numpy_dtype
@@ -93,7 +93,7 @@ class InputFactory:
     number: int
 
     def data(self, shape: tuple[int, ...], dtype: str) -> Array:
-        kinds = KINDS if dtype in (*FLOATS, *COMPLEX_PARTS) else ("small",)
+        kinds = KINDS if dtype in (*EVERY_FLOAT, *COMPLEX_PARTS) else ("small",)
         return values.ordinary(self.rng, shape, dtype, kinds[self.number % len(kinds)])
 
     def filled(self, op: OpSpec, args: Args) -> Args:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...adapters.call_meta import TensorMeta, Unusable, metas_in
-from ...adapters.native import FLOATS, holds_tensor
+from ...adapters.native import EVERY_FLOAT, FLOATS, holds_tensor
 from ..backends.source import source
 from ..case import Case
 from ..checks import checks_of
@@ -125,7 +125,7 @@ def replay_calls(
 def checks_for(
     call: ReplayCall, op: OpSpec, selection: Selection, checks_named: bool
 ) -> tuple[CheckName, ...]:
-    tensors, floating = call.tensors.values(), call.args.get("dtype") in (None, *FLOATS)
+    tensors, floating = call.tensors.values(), call.args.get("dtype") in (None, *EVERY_FLOAT)
     applies = {
         "forward": True,
         "gradient": (checks_named or any(x.gradient for x in tensors)) and floating,
@@ -161,6 +161,19 @@ def replay_call(line: Line, load: Callable[[str], OpSpec], limit: int) -> Replay
     return ReplayCall(line, op.name, dtype, op.trimmed(given), (), needed)
 
 
+def made_dtype(op: OpSpec, args: dict[str, Any]) -> str:
+    """Return the dtype of a call without tensors, or raise `Unusable`."""
+    for name in metas_in(args):
+        raise Unusable(f"{name} is a tensor, and its value is not known")
+    try:
+        dtype = op.dtype_of(args)
+    except REFUSALS as error:
+        raise Unusable(f"invalid call: {error}") from None
+    if dtype not in op.dtypes:
+        raise Unusable(f"{op.name} is not defined for {dtype}")
+    return dtype
+
+
 def check_tensors(op: OpSpec, args: dict[str, Any]) -> str:
     """Return the call's dtype, or raise `Unusable` if its tensors do not suit the operator."""
     for name in (name for name, x in args.items() if overflows(x)):
@@ -171,6 +184,8 @@ def check_tensors(op: OpSpec, args: dict[str, Any]) -> str:
         fits = len(x.strides or x.shape) == x.ndim and set(x.repeats) <= set(range(x.ndim))
         if not fits or x.ndim > MOST_AXES or min(x.shape, default=0) < 0:
             raise Unusable(f"invalid call: {name} has no proper shape of up to {MOST_AXES} axes")
+    if not op.takes_tensors:
+        return made_dtype(op, args)
     name = next(iter(op.parameters))
     data = metas_in({n: args[n] for n in op.data if n in args}) or metas_in({name: args[name]})
     scalar = name in op.data and isinstance(args[name], int | float)

@@ -85,6 +85,7 @@ def printed(op: OpSpec, target: Target, case: Case) -> CallSource:
         call,
         length=len(result) if isinstance(result, tuple) else 0,
         differentiable=tuple(gradient_order(op, case)) if call.vjp_source else (),
+        random=Oracle(op, case).is_random_call,
     )
 
 

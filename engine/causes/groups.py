@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 import msgspec
 
 from ..case import Case
+from ..domain import Domain
 from ..features import satisfies
 from ..generate import Recipe
 from ..outputs import is_forward
 from ..problems import Deviation, Problem, joined_deviations
 from ..spec import Features
+from ..verdict import Oracle
 from .separate import Conditions
 from .symptoms import Failure, Symptom
 
@@ -144,9 +146,14 @@ class FailureGroups:
         return kept
 
 
-def unconfirmed_cause(found: Symptom, failures: list[Failure], case: Case, unstable: bool) -> Cause:
-    """Return a stand-in for failures without a cause. `case` is that of the first failure."""
+def unconfirmed_cause(
+    domain: Domain, found: Symptom, failures: list[Failure], unstable: bool
+) -> Cause:
+    """Return a stand-in for failures without a cause, with the case of the first."""
     problem, first = failures[0].problems[found], failures[0].features
+    case = domain.redraw(failures[0].origin).reclassified()
+    # A random call's wrong value is wrong, even if it does not come back.
+    unstable &= not (found.kind == "value" and Oracle(domain.op, case).is_random_call)
     if unstable:
         problem = msgspec.structs.replace(problem, message=f"{problem.message}; it {UNSTABLE}")
     cause = Cause(

@@ -79,7 +79,9 @@ class Shrinker:
             for name in list(self.case.tensors) if self.domain.op.built_in else ():
                 if self.budget > 0:
                     self.simplify(name)
-            if self.case is before or self.case.elements == before.elements == 0:
+            if self.case is before or (
+                before.tensors and self.case.elements == before.elements == 0
+            ):
                 break
         return self.case.reclassified()
 
@@ -222,6 +224,8 @@ class Shrinker:
 def fitted(op: OpSpec, case: Case) -> Case | None:
     """Return the case with upstream gradients that fit its outputs, or None if it is invalid."""
     if op.refusal(case.args) is not None:
+        return None
+    if not op.takes_tensors and op.dtype_of(case.args) != case.dtype:
         return None
     upstreams = cycle(case.upstreams.values())
 

@@ -12,7 +12,7 @@ from ..features import features, satisfies
 from ..generate import Recipe
 from ..ledger import Entry
 from ..problems import Deviation, Problem
-from ..run_case import run_case
+from ..run_case import TRIES, run_case
 from ..spec import Features
 from ..verdict import Oracle, Verdict
 from .groups import Cause, FailureGroups, FailureSignature, unconfirmed_cause
@@ -28,6 +28,8 @@ SLOW_BUDGET = 8
 SMALL_ENOUGH = 16
 WITNESSES = 12
 REPEATS = 4
+FEW_TRIES = 4
+"""A smaller random call must fail within this many tries, so that it fails often."""
 CLEAR = 1.5
 """A case that fails the expected-error test by this factor still does so with other roundings."""
 
@@ -47,7 +49,7 @@ class Triage:
             waiting = groups.waiting[found]
             groups.settle(found, waiting[0], self.cause(found, waiting, list(groups.signatures)))
         return groups.causes + [
-            unconfirmed_cause(found, flaky, self.domain.redraw(flaky[0].origin), unstable=True)
+            unconfirmed_cause(self.domain, found, flaky, unstable=True)
             for found, flaky in sorted(groups.doubtful.items())
         ]
 
@@ -62,11 +64,12 @@ class Triage:
         return None
 
 
-def excess(verdict: Verdict, problem: Problem) -> float:
-    """Return the factor by which a problem passes the limit of the expected-error test."""
+def excess(oracle: Oracle, verdict: Verdict, problem: Problem) -> float:
+    """Return the factor by which a problem passes the limit of a statistical test."""
     if problem.pooled:
         return abs(problem.pooled.got) / problem.pooled.limit
-    return verdict.accuracy.worst.rank[0] if problem.statistical and verdict.accuracy.worst else inf
+    statistical = problem.statistical or (problem.residual and oracle.is_random_call)
+    return verdict.accuracy.worst.rank[0] if statistical and verdict.accuracy.worst else inf
 
 
 @dataclass
@@ -92,9 +95,9 @@ class Investigation:
     def oracle(self, case: Case) -> Oracle:
         return Oracle(self.triage.domain.op, replace(case, dirty=self.dirty))
 
-    def run(self, oracle: Oracle) -> tuple[Verdict, Problem | None]:
+    def run(self, oracle: Oracle, tries: int = TRIES) -> tuple[Verdict, Problem | None]:
         """Run a case. Return its verdict, and its problem with the wanted symptom if it has one."""
-        verdict = run_case(oracle, self.triage.backend, self.triage.ledger)
+        verdict = run_case(oracle, self.triage.backend, self.triage.ledger, tries)
         for problem in primary_problems(verdict.problems):
             found = symptom(problem, oracle.features)
             if self.dirty:
@@ -112,8 +115,8 @@ class Investigation:
         oracle = self.oracle(case)
         if any(signature.covers(self.wanted, oracle.features) for signature in self.signatures):
             return None
-        verdict, problem = self.run(oracle)
-        if problem is not None and excess(verdict, problem) < self.least_excess:
+        verdict, problem = self.run(oracle, FEW_TRIES)
+        if problem is not None and excess(oracle, verdict, problem) < self.least_excess:
             return None
         if problem is not None:
             return True if pattern in (None, error_pattern(problem)) else None
@@ -126,13 +129,13 @@ class Investigation:
         if problem is not None:
             self.case, self.problem = oracle.case, problem
             self.deviations = deviations(verdict.problems)
-            self.least_excess = self.least_excess or min(excess(verdict, problem), CLEAR)
+            self.least_excess = self.least_excess or min(excess(oracle, verdict, problem), CLEAR)
         return problem is not None
 
     def is_intermittent(self) -> bool:
         """Return whether the case sometimes passes as the memory around it changes."""
         backend = self.triage.backend
-        if self.wanted.kind == "hang" or backend.info.slow:
+        if self.wanted.kind == "hang" or backend.info.slow or self.oracle(self.case).is_random_call:
             return False
         repeats = min(REPEATS, BUDGET // self.triage.domain.cost(self.case))
         backend.refresh()

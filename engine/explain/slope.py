@@ -32,7 +32,7 @@ def own_slope(
     `got` and `right` are the backend's and the reference's gradients, summed over `elements`.
     """
     finite = all(np.isfinite(in_double(x)).all() for x in case.tensors.values())
-    if not finite or not np.isfinite(right):
+    if not finite or not np.isfinite(right) or Oracle(op, case).is_random_call:
         return None
     slack = (abs(got - right) if np.isfinite(got) else max(abs(right), 1)) / 8
     double = case.in_dtype("float64", op.float32_tensors(case))

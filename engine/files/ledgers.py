@@ -12,7 +12,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from ...adapters.spelling import Spelling
 from ...reference.arguments import Array
-from ...reference.bounds.precision import FORMATS, OWN
+from ...reference.bounds.precision import ACCUMULATORS
 from ..backends.specs import backend_names
 from ..errors import UsageError, naming, unknown
 from ..explainer import number, numbers
@@ -181,8 +181,8 @@ def effect_of(written: Written) -> Effect | None:
     gives, instead_of = (tuple(map(value_of, each(x))) for x in (written.gives, written.instead_of))
     if (written.category == "precision") != (precision is not None):
         raise UsageError('`precision` goes with class = "precision", and only with it')
-    if precision is not None and precision not in (*FORMATS, OWN):
-        raise unknown("precision", precision, [*FORMATS, OWN])
+    if precision is not None and precision not in ACCUMULATORS:
+        raise unknown("precision", precision, ACCUMULATORS)
     for key in cap.keys() - {"absolute", "relative"}:
         raise unknown("key of max_error", key, ["absolute", "relative"])
     if instead_of and not gives:

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from ...adapters.wire import AS_BITS
 from ...reference.arguments import Array, is_floating, view_as_real
 from ..case import Case, numpy_dtype
 from ..errors import UsageError, unknown
@@ -141,7 +142,7 @@ def plain_numbers(x: Array) -> list[Any]:
         return [complex(*plain_numbers(parts)) for parts in view_as_real(x).reshape(-1, 2)]
     if not is_floating(x):
         return list(x.ravel().tolist())
-    if x.dtype.name == "bfloat16":
+    if x.dtype.name in AS_BITS:
         return [float(f"{number:.4g}") for number in x.astype(np.float64).ravel()]
     return [float(str(number)) for number in x.ravel()]
 

@@ -91,8 +91,7 @@ class HuntState:
             domain = Domain(self.job.load(name))
             for queue, unstable in ((groups.waiting, False), (groups.doubtful, True)):
                 for found, failures in queue.items():
-                    case = domain.redraw(failures[0].origin).reclassified()
-                    cause = unconfirmed_cause(found, failures, case, unstable)
+                    cause = unconfirmed_cause(domain, found, failures, unstable)
                     finding = of_cause(domain.op, backend, self.targets[backend], cause)
                     yield replace(finding, confirmed=False)
 

@@ -39,8 +39,9 @@ class Residual:
     """An equation that outputs must satisfy, where they have no single right value.
 
     `function` returns the difference of its two sides, each element of which must be 0 ± `error`.
-    Its parameters name outputs (`out`, `out_1`, …) and tensor arguments, which it gets in double
-    precision. A finding's script holds its source, so it may use nothing but `np`.
+    Its parameters name outputs (`out`, `out_1`, …), gradients (`grad_input`) and tensor arguments,
+    which it gets in double precision. A finding's script holds its source, so it may use nothing
+    but `np`.
     """
 
     name: str
@@ -49,6 +50,8 @@ class Residual:
     error: Array
     scale: Array | float
     """The size of the two sides. An `error` that is not well below it can show nothing."""
+    constants: Mapping[str, float] = field(default_factory=dict)
+    """The values of the function's last parameters, which are plain numbers."""
 
     def expected(self, shape: tuple[int, ...]) -> "Expected":
         error = np.broadcast_to(self.error, shape)

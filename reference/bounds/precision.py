@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import Array
+from ..arguments import FLOAT8S, Array
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Format:
     """Formats that differ only in this round alike, and so count as equal."""
     normal: float
     """The smallest normal number."""
+    has_infinity: bool = True
 
     @property
     def unit(self) -> float:
@@ -38,6 +39,9 @@ FORMATS = {
     "float32": _format(24, 127),
     "float16": _format(11, 15),
     "bfloat16": _format(8, 127),
+    # Its top exponent holds numbers too, and only the last bit pattern is NaN.
+    "float8_e4m3fn": Format(4, 448.0, 2.0**-6, has_infinity=False),
+    "float8_e5m2": _format(3, 15),
     # TF32 keeps 11 digits, but hardware may truncate to them, which costs one more.
     "tf32": _format(10, 127),
 }
@@ -45,6 +49,8 @@ FLOAT64, FLOAT32, BFLOAT16 = FORMATS["float64"], FORMATS["float32"], FORMATS["bf
 TF32 = FORMATS["tf32"]
 OWN = "own"
 """In place of a format's name, this stands for the type of the data."""
+ACCUMULATORS = (*(name for name in FORMATS if name not in FLOAT8S), OWN)
+"""The formats that a kernel may be declared to compute in."""
 
 
 @dataclass(frozen=True)

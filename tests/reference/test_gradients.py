@@ -39,7 +39,9 @@ def test_each_gradient_is_the_derivative_of_the_reference(name):
         if op.features(op.complete(case.args)).get("altered_gradient"):
             continue
         # Conversion to a narrower type would round a small step away.
-        case = replace(case, args={n: value for n, value in case.args.items() if n != "dtype"})
+        case = replace(
+            case, args=case.args | {"dtype": "float64"} if "dtype" in case.args else case.args
+        )
         # Fresh random values lie on no kink and no tie. Each domain holds one of the ranges.
         inputs, (low, high) = case.data_of(op.differentiable), RANGES[rng.integers(3)]
         case = case.with_tensors({n: rng.uniform(low, high, case.tensors[n].shape) for n in inputs})
