@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from .call_meta import CallMeta, CallReader, TensorMeta, Unusable, metas_in, with_metas
 from .native import FLOATS
 
@@ -14,11 +16,10 @@ SIZE_PARAMETERS = (
     *("size", "out_shape", "scale_factor", "output_size", "output_sizes", "num_classes", "dim"),
     *("axis", "kernel_size", "kernel_sizes", "stride", "strides", "padding", "paddings"),
     *("dilation", "dilations", "groups", "pad", "k", "repeat_times", "shifts"),
+    *("shape", "sizes", "dims", "split_size_or_sections", "num_or_sections", "length"),
 )
 """A tensor in these only gives sizes, so its values are recorded. No other tensor's are."""
-BOOKKEEPING = frozenset(
-    ["__get__", "clone", "contiguous", "cpu", "cuda", "detach", "requires_grad_", "to"]
-)
+BOOKKEEPING = frozenset(["__get__", "cpu", "cuda", "detach", "detach_", "requires_grad_"])
 """These compute nothing, so they are not reported as missing from the catalogue."""
 CAST_TOGETHER = re.compile(
     r"conv\w+|linear|matmul|bmm|addmm|scaled_dot_product_attention|grid_sample|\w+_loss|"
@@ -36,7 +37,8 @@ class Recording:
     """Counts the calls that the catalogue lacks, by the name of their function."""
 
     def add(self, call: CallMeta) -> None:
-        key = repr((call.op, sorted(call.args.items())))
+        args = {name: tuple(x) if isinstance(x, list) else x for name, x in call.args.items()}
+        key = repr((call.op, sorted(args.items())))
         self.calls.setdefault(key, call)
         self.counts[key] += 1
 
@@ -58,52 +60,69 @@ class Recorder:
 
     def call(self, path: str, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         """Make a call, and record it unless it raises."""
-        call, name = None, path
+        calls, name = [], path
         if path in self.readers:
             # The arguments are read first, since the call may change them in place.
             try:
-                call = self.read(self.readers[path], args, kwargs)
+                calls = self.read_all(self.readers[path], args, kwargs)
             except Unusable as reason:
                 name = f"{path} ({reason})"
         out = function(*args, **kwargs)
-        if call is not None:
+        for call in (each.essential for each in calls):
             self.recording.add(
                 as_cast(call, self.meta_of(out)) if self.autocast_enabled() else call
             )
-        elif path.rpartition(".")[2] not in BOOKKEEPING and self.holds_tensor([out]):
+        if not calls and path.rpartition(".")[2] not in BOOKKEEPING and self.holds_tensor([out]):
             self.recording.missing[name] += 1
         return out
 
     def read(self, reader: CallReader, args: Sequence[Any], kwargs: Mapping[str, Any]) -> CallMeta:
-        def plain(name: str, value: Any) -> Any:
-            if name in SIZE_PARAMETERS or not self.holds_tensor([value]):
-                return as_python(value)
-            if not self.is_tensor(value):
-                return [plain(name, item) for item in value]
-            if (meta := self.meta_of(value)) is None:
-                raise Unusable("with a tensor that is not dense")
-            return meta
+        (call,) = self.read_all(reader, args, kwargs)
+        return call
 
-        names = [*reader.parameters, *[""] * len(args)]
-        leading = [plain(name, value) for name, value in zip(names, args, strict=False)]
-        return reader.read(leading, {name: plain(name, value) for name, value in kwargs.items()})
+    def read_all(
+        self, reader: CallReader, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> list[CallMeta]:
+        return reader.read_all(args, kwargs, self.plain)
+
+    def plain(self, name: str, value: Any) -> Any:
+        """Return an argument as a reader takes it, with a `TensorMeta` for each tensor of data."""
+        if name in SIZE_PARAMETERS or not self.holds_tensor([value]):
+            return as_python(value)
+        if not self.is_tensor(value):
+            return like(value, [self.plain(name, item) for item in value])
+        if (meta := self.meta_of(value)) is None:
+            raise Unusable("with a tensor that is not dense")
+        return meta
+
+
+def like(sequence: Any, items: list[Any]) -> Any:
+    """Keep a tuple apart from a list, since `x[0, 1]` is not `x[[0, 1]]`."""
+    return tuple(items) if isinstance(sequence, tuple) else items
 
 
 def as_python(value: Any) -> Any:
-    """Convert an option to plain numbers, strings and lists."""
-    if value is None or isinstance(value, bool | str):
+    """Convert an option to plain numbers, strings, slices and sequences."""
+    if value is None or value is ... or isinstance(value, bool | str):
         return value
-    if hasattr(value, "tolist"):
+    if isinstance(value, slice):
+        return slice(*map(as_python, (value.start, value.stop, value.step)))
+    if isinstance(value, np.dtype) or (isinstance(value, type) and np.dtype(value).kind != "O"):
+        return np.dtype(value).name
+    if hasattr(value, "tolist") and not isinstance(value, type):
         return as_python(value.tolist())
     if isinstance(value, Real):
         return int(value) if isinstance(value, Integral) else float(value)
-    if type(value).__name__ in ("dtype", "DataType", "VarType"):
+    kind = type(value).__name__
+    if kind in ("dtype", "DataType", "VarType"):
         return str(value).rpartition(".")[2].lower()
-    if not hasattr(value, "__iter__"):
-        raise Unusable(f"with an argument of type {type(value).__name__}")
-    items = [as_python(item) for item in value]
+    if kind.lower() == "device" or kind.endswith("Place"):
+        return "device"
+    if not hasattr(value, "__iter__") or isinstance(value, type):
+        raise Unusable(f"with an argument of type {kind}")
     # Paddle takes a list of tensors with one element each.
-    return [item[0] if isinstance(item, list) and len(item) == 1 else item for item in items]
+    items = [x.item() if list(getattr(x, "shape", ())) == [1] else x for x in value]
+    return like(value, [as_python(item) for item in items])
 
 
 def as_cast(call: CallMeta, out: TensorMeta | None) -> CallMeta:

@@ -39,7 +39,7 @@ def line_parser(signatures: Signatures) -> Callable[[str], CallMeta]:
             raise Unusable(f"{path[:100]} is not in the catalogue")
         reader = readers[path.lower()]
         spell = spelling([*reader.aliases, *reader.parameters])
-        return reader.read(*arguments_in(line[head.end() :], spell))
+        return reader.read(*arguments_in(line[head.end() :], spell)).essential
 
     return parse
 

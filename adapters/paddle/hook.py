@@ -15,15 +15,11 @@ from typing import Any
 from ..call_meta import Signatures, TensorMeta
 from ..execute import resolve
 from ..recorder import Recorder, Recording
+from ..synonyms import OPERATORS, PROPERTIES
 from .readers import call_readers
 
 paddle: Any = import_module("paddle")
 
-ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul")
-OPERATORS = {
-    *(f"__{side}{name}__" for name in ARITHMETIC for side in ("", "r")),
-    *(f"__{name}__" for name in ("neg", "abs", "getitem", "lt", "le", "gt", "ge", "eq", "ne")),
-}
 CALL_BACK = ("apply", "apply_", "backward", "grad", "register_hook", "summary")
 """These run the user's own code, whose calls must be recorded, so they are not wrapped."""
 
@@ -55,7 +51,7 @@ def wrapped(path: str, function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         recorder = current.get()
-        if recorder is None or not recorder.holds_tensor([*args, *kwargs.values()]):
+        if recorder is None:
             return function(*args, **kwargs)
         token = current.set(None)
         try:
@@ -87,7 +83,8 @@ def intercept(recorder: Recorder) -> Iterator[None]:
     for path in (path for path in recorder.readers if not path.startswith("paddle.Tensor.")):
         # An older Paddle lacks some of them.
         with suppress(AttributeError):
-            found[id(resolve(path))] = path, resolve(path)
+            if inspect.isroutine(function := resolve(path)):
+                found[id(function)] = path, function
     wrappers = {key: wrapped(*item) for key, item in found.items()}
     with ExitStack() as undo:
 
@@ -97,6 +94,9 @@ def intercept(recorder: Recorder) -> Iterator[None]:
 
         for name, method in public_functions(paddle.Tensor):
             swap(paddle.Tensor, name, method, wrapped(f"paddle.Tensor.{name}", method))
+        for name in PROPERTIES:
+            old = vars(paddle.Tensor)[name]
+            swap(paddle.Tensor, name, old, property(wrapped(f"paddle.Tensor.{name}", old.fget)))
         for module in filter(inspect.ismodule, list(sys.modules.values())):
             for name, value in list(vars(module).items()):
                 if id(value) in wrappers:

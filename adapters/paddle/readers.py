@@ -1,52 +1,69 @@
 """Read a Paddle call as a catalogue call, by running the operator's binding backwards."""
 
+import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from inspect import Parameter
 from typing import Any
 
 from ..binding import Binding
-from ..call_meta import Args, CallMeta, CallReader, NoCounterpart, Signatures, Unusable, is_default
+from ..call_meta import (
+    WITHOUT_EFFECT,
+    Args,
+    CallMeta,
+    CallReader,
+    NoCounterpart,
+    Signatures,
+    Unusable,
+    is_default,
+)
+from ..synonyms import SEQUENCES, VARIADIC, Synonyms, writes_in_place
 from . import ADAPTER
 from .signatures import REQUIRED, SIGNATURES, with_usual_names
-
-OTHER_METHODS = {
-    "paddle.add": ("__add__", "__radd__"),
-    "paddle.subtract": ("__sub__",),
-    "paddle.multiply": ("__mul__", "__rmul__"),
-    "paddle.divide": ("__truediv__",),
-    "paddle.floor_divide": ("__floordiv__",),
-    "paddle.remainder": ("__mod__",),
-    "paddle.pow": ("__pow__",),
-    "paddle.matmul": ("__matmul__",),
-    "paddle.neg": ("__neg__",),
-    "paddle.abs": ("__abs__",),
-    "paddle.put_along_axis": ("put_along_axis_",),
-    "paddle.scatter_add": ("scatter_add_",),
-}
-"""The tensor methods that take a function's arguments, besides the method of its own name."""
-WITHOUT_EFFECT = ("name", "out", "inplace")
+from .synonyms import ALIASES, OTHER_NAMES, SYNONYMS
 
 
 def call_readers(signatures: Signatures) -> dict[str, CallReader]:
-    """Return a reader for each function and method that is read, by its path."""
+    """Return a reader for each function, method and property that is read, by its path.
+
+    Paddle need not be installed, so some of the paths may name nothing.
+    """
+    readers: dict[str, CallReader] = {}
+
+    def add(reader: CallReader, name: str) -> None:
+        homes = ("paddle", "paddle.Tensor") if "." not in name else ("paddle",)
+        # `where_` writes to its second argument.
+        for end in ("",) if name.endswith("__") or name == "where" else ("", "_"):
+            own = replace(reader, in_place=writes_in_place(name + end))
+            readers.update({f"{home}.{name}{end}": own for home in homes})
+
     candidates: dict[str, list[tuple[str, Binding]]] = {}
     for op, own in ADAPTER.bindings.items():
         for binding in (own, *map(with_usual_names, own.also_read)):
             if binding.path in SIGNATURES and binding.is_function:
                 candidates.setdefault(binding.path, []).append((op, binding))
-    readers = {}
     for path, rows in candidates.items():
-        readers[path] = reader = CallReader(
-            tuple(dict.fromkeys([*SIGNATURES[path], "name", "out"])),
+        name, own_names = path.removeprefix("paddle."), SIGNATURES[path]
+        spread = name.rpartition(".")[2] in VARIADIC
+        reader = CallReader(
+            tuple(dict.fromkeys([*own_names, "name", "out"])),
             partial(first_reading, rows, signatures),
             # Paddle takes many of torch's keywords too.
             aliases={a: b for _, binding in rows for a, b in binding.rename.items()},
+            variadic=next((n for n in own_names if n in SEQUENCES), None) if spread else None,
         )
-        module, _, name = path.rpartition(".")
-        for method in (name, *OTHER_METHODS.get(path, ())) if module == "paddle" else ():
-            readers[f"paddle.Tensor.{method}"] = reader
+        for each in (name, *OTHER_NAMES.get(name, "").split()):
+            add(reader, each)
+    synonyms = Synonyms(signatures, default_float, ALIASES, trailing=("name",))
+    for name, synonym in SYNONYMS.items():
+        add(synonyms.reader(synonym, name in VARIADIC), name)
     return readers
+
+
+def default_float() -> str:
+    paddle = sys.modules.get("paddle")
+    return str(paddle.get_default_dtype()) if paddle else "float32"
 
 
 def first_reading(
@@ -58,8 +75,6 @@ def first_reading(
             return CallMeta(op, common_arguments(binding, signatures(op), native))
         except NoCounterpart as option:
             reason = f"its {option} has no counterpart in torch's {op}"
-        except (ArithmeticError, AttributeError, LookupError, TypeError) as error:
-            raise Unusable(f"invalid call: {error}") from None
     raise Unusable(reason)
 
 
@@ -85,7 +100,7 @@ def common_arguments(binding: Binding, common: Mapping[str, Parameter], given: A
 
 
 def in_usual_case(name: str, value: Any) -> Any:
-    if not isinstance(value, str):
+    if not isinstance(value, str) or name == "equation":
         return value
     return value.strip().upper() if name == "data_format" else value.strip().lower()
 

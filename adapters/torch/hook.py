@@ -32,8 +32,6 @@ class Hook(TorchFunctionMode):  # type: ignore[misc]
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if not self.recorder.holds_tensor([*args, *kwargs.values()]):
-            return func(*args, **kwargs)
         path = self.paths.get(func) or resolve_name(func) or getattr(func, "__name__", str(func))
         return self.recorder.call(path, func, args, kwargs)
 

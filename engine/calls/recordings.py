@@ -43,9 +43,9 @@ def recording_text(recording: Recording, versions: Mapping[str, str]) -> str:
     def dumped(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return [dumped(item) for item in value]
-        return (
-            StoredTensorMeta(**vars(value)) if isinstance(value, TensorMeta) else dump_value(value)
-        )
+        if not isinstance(value, TensorMeta):
+            return dump_value(value)
+        return msgspec.convert(value, StoredTensorMeta, from_attributes=True)
 
     rows: list[Any] = []
     for key, call in recording.calls.items():

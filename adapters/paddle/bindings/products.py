@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 from ...binding import Binding, same_names
 from ...call_meta import TensorMeta
 from ...native import Args
@@ -8,7 +6,7 @@ from . import F
 
 
 def transposed(weight: TensorMeta) -> TensorMeta:
-    return replace(weight, shape=weight.shape[::-1], strides=None)
+    return weight.moved(-1, -2) if weight.ndim > 1 else weight
 
 
 def shares_heads(args: Args) -> bool:

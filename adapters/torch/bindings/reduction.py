@@ -13,17 +13,12 @@ def explicit_dim(args: dict[str, Any]) -> None:
         args.setdefault("dim", None)
 
 
-def as_correction(args: dict[str, Any]) -> None:
-    if "unbiased" in args:
-        args["correction"] = int(args.pop("unbiased"))
-
-
-EXPLICIT_DIM, UNBIASED = Transform(to_native=explicit_dim), Transform(from_native=as_correction)
+EXPLICIT_DIM = Transform(to_native=explicit_dim)
 
 BINDINGS = {
     **same_names("torch.", "nanmean amax amin argmax argmin logsumexp all any count_nonzero"),
     **same_names("torch.", "sum mean", transforms=(EXPLICIT_DIM,), half=FORWARD_IN_FLOAT32),
-    **same_names("torch.", "var std", transforms=(UNBIASED,), half=FORWARD_IN_FLOAT32),
+    **same_names("torch.", "var std", half=FORWARD_IN_FLOAT32),
     **same_names("torch.", "prod median max min", lacks=LONE_KEEPDIM, overload=("dim", "keepdim")),
     "linalg_vector_norm": Binding("torch.linalg.vector_norm", half=FORWARD_IN_FLOAT32),
     "nansum": Binding("torch.nansum", half=FORWARD_IN_FLOAT32),
