@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+
 from .engine.assemble import assemble
 from .engine.backends.backend import Backend
 from .engine.described.domain import DescribedDomain
@@ -47,7 +49,9 @@ def run_check(
         )
         if files is not None:
             asked = Requested((op.info,), selection.dtypes, selection.checks, ledger_digest(ledger))
-            seconds, parts = time.monotonic() - started, [([backend.info], outcome)]
+            library = f"with {backend.target.framework} {backend.info.version}"
+            parts = [([msgspec.structs.replace(backend.info, version=library)], outcome)]
+            seconds = time.monotonic() - started
             files.write(assemble(parts, selection, asked, seconds, complete=True))
     return outcome
 

@@ -116,6 +116,11 @@ class CallSource(Struct, frozen=True):
     """Whether it draws random numbers."""
 
     @property
+    def is_kernel(self) -> bool:
+        """Whether it calls a user's own function."""
+        return self.source.startswith("kernel(")
+
+    @property
     def device_kind(self) -> str:
         return self.device.partition(":")[0]
 

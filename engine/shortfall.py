@@ -71,7 +71,11 @@ def because(reasons: Counter[str]) -> str:
 def only_empty(tally: Tally) -> Iterator[str]:
     valid = [count for (_, check), count in tally.counts.items() if check != "invalid"]
     returned = any(count.cases > count.failed for count in valid)
-    if returned and not any(count.accuracy.judged for count in valid):
+    if not returned or any(count.accuracy.judged for count in valid):
+        return
+    if tally.hits:
+        yield "No value was judged, since `known` excuses every call that has one."
+    else:
         yield "Only empty results were judged. Let `where` take more calls, or raise `examples`."
 
 

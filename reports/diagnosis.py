@@ -60,7 +60,7 @@ def siblings(finding: FindingRecord) -> str | None:
 
 def mutation(finding: FindingRecord) -> str | None:
     """Tell the author of a kernel that works in place how to declare it."""
-    if not finding.call.source.startswith("kernel("):
+    if not finding.call.is_kernel:
         return None
     if finding.kind == "error" and WRITTEN_LEAF.search(finding.message):
         return "If `fn` is meant to overwrite an argument, name that in `mutates`."

@@ -20,10 +20,13 @@ ADVICE = """\
 """
 MARGIN = 1.25
 """A cap on the error is this many times the largest that was seen."""
+LEAST_CAP = 1e-20
+"""A cap that lets no element past its own bound. An entry without any cap would excuse all."""
 
 
 def ledger_entry(finding: FindingRecord, backend: BackendInfo) -> str:
-    precision = finding.explanation.right_in
+    # A kernel's draft must cover all of its failures, and the format was found for only one.
+    precision = None if finding.call.is_kernel else finding.explanation.right_in
     # The narrower format was measured in this dtype only.
     own_type = {"dtype": (finding.dtype,)} if precision else {}
     classes = (each | own_type or {"dtype": finding.dtypes} for each in finding.conditions)
@@ -39,7 +42,7 @@ def ledger_entry(finding: FindingRecord, backend: BackendInfo) -> str:
         "kind": finding.kind,
         "class": "precision" if precision else "bug",
         "precision": precision,
-        **effect(finding),
+        **effect(finding, precision),
         "when": inline(when[0]) if len(when) == 1 else inline(when).multiline(True),
         "reason": " ".join(filter(None, reason)),
         "right": right(finding),
@@ -49,21 +52,23 @@ def ledger_entry(finding: FindingRecord, backend: BackendInfo) -> str:
     return ADVICE + tomlkit.dumps({"schema": ledgers.SCHEMA, "defect": [entry]})
 
 
-def effect(finding: FindingRecord) -> dict[str, Any]:
+def effect(finding: FindingRecord, precision: str | None) -> dict[str, Any]:
     """Return the keys that keep the entry to the outputs and the errors that were seen."""
     if finding.kind == "mutated":
         return {"output": [finding.problem.output]}
     if finding.kind != "value" or not finding.deviations:
         return {}
     found: dict[str, Any] = {"output": list(finding.deviations)}
-    if finding.explanation.right_in:
+    if precision:
         return found
     seen = reduce(Deviation.joined, finding.deviations.values())
     found["gives"] = [0 if value == "0" else value for value in seen.gives] or None
-    caps = {"relative": seen.relative, "absolute": seen.absolute}
-    for name, error in caps.items():
-        if error is not None and error <= 1:
-            cap = float(f"{MARGIN * error:.2g}")
+    caps = [("relative", seen.relative, 1.0), ("absolute", seen.absolute, 1.0)]
+    # A framework's gross errors are mostly stray reads, which no cap would hold on another run.
+    caps += [("absolute", seen.absolute, 1e300)] * finding.call.is_kernel
+    for name, error, most in caps:
+        if error is not None and error <= most:
+            cap = float(f"{MARGIN * error:.2g}") or (0 if seen.gives else LEAST_CAP)
             return found | {"max_error": inline({name: cap}) if cap else None}
     return found | {"gives": ANYTHING}
 

@@ -169,6 +169,30 @@ def test_accepting_one_changed_input_does_not_accept_another(tmp_path):
     assert "`input` was changed" in finding.message
 
 
+def in_bfloat16(x, dim):
+    return x.bfloat16().sum(dim).float()
+
+
+def biased(x, dim):
+    return x.sum(dim) * (1 + 1e-6)
+
+
+def without_tail(x, dim):
+    return x[:, :-8].sum(dim)
+
+
+@pytest.mark.parametrize("fn", [in_bfloat16, biased, without_tail])
+def test_a_draft_covers_every_failure_that_was_seen_and_no_gross_error(fn, tmp_path):
+    options = {"args": (torch.cat([X] * 60).T.repeat(40, 1)[:, :64].clone(), -1), **HERE}
+    assert opdiff.check("sum", fn, out=tmp_path, **options).findings
+    opdiff.assert_conforms("sum", fn, known=drafts(tmp_path), **options)
+
+    def worse(x, dim):
+        return fn(x, dim) + 1e4 * (fn(x, dim) > 50)
+
+    assert opdiff.check("sum", worse, known=drafts(tmp_path), **options | {"examples": 3}).findings
+
+
 def test_a_missing_ledger_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"none\.toml"):
         opdiff.check("tanh", rough, args=(X,), known=tmp_path / "none.toml", **HERE)

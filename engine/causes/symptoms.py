@@ -58,7 +58,9 @@ def by_symptom(verdict: Verdict, case: Features) -> dict[Symptom, Problem]:
 
 def deviations(problems: list[Problem]) -> dict[str, Deviation]:
     """Return how each output with a wrong value is wrong."""
-    return {p.output: p.deviation or Deviation() for p in problems if p.kind == "value"}
+    # Where only many elements together are wrong, none is past its own bound.
+    unknown = {True: Deviation((), 0, 0), False: Deviation()}
+    return {p.output: p.deviation or unknown[bool(p.pooled)] for p in problems if p.kind == "value"}
 
 
 def error_pattern(problem: Problem) -> str:
