@@ -131,7 +131,7 @@ class GivenCall:
     def kept(self, dtype: str) -> dict[str, Array]:
         """Return the tensors that have the same values in every case."""
         kept = {name: x for name, x in self.case.tensors.items() if name not in self.renewed}
-        return dict(replace(self.case, args=kept).in_dtype(dtype).args)
+        return dict(replace(self.case, args=kept).in_dtype(dtype).tensors)
 
     def holds(self, case: Case) -> bool:
         def converted(name: str, x: TensorMeta) -> TensorMeta:
