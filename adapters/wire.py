@@ -90,6 +90,10 @@ def send(channel: socket.socket, content: Any) -> None:
             return [encode(item) for item in value]
         if isinstance(value, tuple):
             return {"tuple": [encode(item) for item in value]}
+        if isinstance(value, slice):
+            return {"slice": [value.start, value.stop, value.step]}
+        if value is ...:
+            return {"ellipsis": None}
         if (kind := type(value).__name__) in MESSAGES:
             return {kind: [encode(item) for item in vars(value).values()]}
         if isinstance(value, bytes):
@@ -139,6 +143,8 @@ def receive(channel: socket.socket) -> Any:
             dtype, size, carrier, data_shape, shape, strides, offset = item
             data = np.frombuffer(chunk(size), carrier).reshape(data_shape)
             return Tensor(dtype, data, tuple(shape), strides and tuple(strides), offset)
+        if tag in ("slice", "ellipsis"):
+            return slice(*item) if tag == "slice" else ...
         if tag == "bytes":
             return bytes(chunk(item))
         return tuple(decode(item)) if tag == "tuple" else MESSAGES[tag](*decode(item))

@@ -51,6 +51,8 @@ def validate(op: OpSpec, case: Case) -> None:
 
 
 def overflows(value: Any) -> bool:
+    if isinstance(value, slice):
+        return overflows([value.start, value.stop, value.step])
     if isinstance(value, list | tuple):
         return any(map(overflows, value))
     return isinstance(value, int) and not -(2**63) <= value < 2**63

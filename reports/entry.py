@@ -113,4 +113,5 @@ def inline(value: Any) -> Any:
         items = tomlkit.array()
         items.extend(map(inline, value))
         return items
-    return value
+    # TOML has no null.
+    return inline({"index": "None"}) if value is None else value

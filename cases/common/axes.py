@@ -14,6 +14,7 @@ Shape = tuple[int, ...]
 
 RANKS = (1, 2, 3, 4, 5, 0)
 AXIS_OPTIONS = {"rank": RANKS, "axis": ("first", "last", "middle"), "negative_dim": (False, True)}
+DIMS_OPTIONS = {"rank": RANKS, "axes": ("one", "several", "none"), "negative_dim": (False, True)}
 BROADCASTS = ("none", "second", "first", "both")
 """Which of two operands is stretched."""
 
@@ -56,6 +57,25 @@ def describe_axis(rank: int, dim: int) -> dict[str, Any]:
     axis = dim % max(rank, 1)
     place = "first" if axis == 0 else "last" if axis == rank - 1 else "middle"
     return {"rank": rank, "axis": place, "negative_dim": dim < 0}
+
+
+def valid_dims(row: Row) -> bool:
+    least = {"several": 2, "twice": 1}.get(row["axes"], 0)
+    return row["rank"] >= least and not (row["axes"] == "none" and row["negative_dim"])
+
+
+def draw_dims(d: Draw) -> list[int]:
+    """Draw axes in any order. With the option `negative_dim`, at least the first is negative."""
+    count, rank = {"none": 0, "several": d.integer(2, d["rank"])}.get(d["axes"], 1), d["rank"] or 1
+    axes = d.rng.permutation(rank)[:count].tolist()
+    dims = [a - rank * (d["negative_dim"] and (i == 0 or d.one_in(2))) for i, a in enumerate(axes)]
+    return dims * 2 if d["axes"] == "twice" else dims
+
+
+def dims_features(rank: int, dims: Sequence[int]) -> dict[str, Any]:
+    distinct = len({dim % max(rank, 1) for dim in dims})
+    axes = "twice" if distinct < len(dims) else ("none", "one", "several")[min(distinct, 2)]
+    return {"rank": rank, "axes": axes, "negative_dim": min(dims, default=0) < 0}
 
 
 def dim_errors(

@@ -11,15 +11,14 @@ from ...engine.draw import Draw
 from ...engine.explainer import Args, Explainer, Index, Mistake, number, place
 from ...engine.params import Data, Role
 from ...engine.results import Trace
-from ...engine.spec import OpSpec
-from ...reference.arguments import Array
+from ...engine.spec import OpSpec, Result
 from ...reference.bounds.moves import Movement
 
 Mistakes = Callable[[Args], Iterable[Mistake]]
 
 
 def moving(
-    reference: Callable[..., Array],
+    reference: Callable[..., Result],
     *,
     phrases: Mapping[str, str],
     params: Mapping[str, Role] = {"input": Data()},
@@ -49,7 +48,7 @@ def moving(
 
 def trace(movement: Movement, args: Args, index: Index) -> Trace:
     sources, operands = movement.sources(args)
-    out, source = place("out", index), sources[index]
+    out, source = place("out", index), sources[0][index]
     for operand in operands:
         if operand.holds(source):
             values = np.asarray(operand.value)

@@ -120,7 +120,7 @@ def loaded(name: str, value: Any, depth: int = 0) -> Any:
         return tuple(loaded(name, item, depth + 1) for item in value)
     if isinstance(value, str):
         return value.strip().upper() if name == "data_format" else lowered(value)
-    if not isinstance(value, dict) or value.keys() == {"float"}:
+    if not isinstance(value, dict) or value.keys() in ({"float"}, {"index"}):
         return load_value(value)
     stored = converted(value, StoredTensorMeta)
     return TensorMeta(**msgspec.structs.asdict(stored) | {"dtype": lowered(stored.dtype)})

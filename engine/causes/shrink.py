@@ -261,6 +261,11 @@ def smaller_values(value: Any) -> Iterator[Any]:
         yield from (n for n in dict.fromkeys((0, 1, value // 2, value - 1)) if n < value)
     elif isinstance(value, np.ndarray):
         yield from (np.array(smaller, value.dtype) for smaller in smaller_values(value.tolist()))
+    elif isinstance(value, slice):
+        parts = [value.start, value.stop, value.step]
+        for at in (at for at, part in enumerate(parts) if part is not None):
+            for part in (None, *smaller_values(parts[at])):
+                yield slice(*parts[:at], part, *parts[at + 1 :])
     elif isinstance(value, list | tuple):
         for at, item in enumerate(value):
             for smaller in smaller_values(item):

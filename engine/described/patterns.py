@@ -1,5 +1,6 @@
 """Reading `inputs` and `dims` into patterns: arguments that have names in place of lengths."""
 
+import operator
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -58,8 +59,14 @@ def plain(value: Any) -> Any:
     """Return an argument that is no tensor as Python data, with a dtype as its name."""
     if isinstance(value, np.generic):
         return value.item()
-    if value is None or type(value) in (bool, int, float, str):
+    if value is None or value is ... or type(value) in (bool, int, float, str):
         return value
+    if isinstance(value, slice):
+        parts = value.start, value.stop, value.step
+        try:
+            return slice(*(None if part is None else operator.index(part) for part in parts))
+        except TypeError:
+            raise UsageError(f"a slice must hold integers or None, not {value!r:.60}") from None
     try:
         return chosen("dtype", [value], DTYPES)[0]
     except UsageError:

@@ -3,6 +3,7 @@
 import base64
 import binascii
 import math
+import re
 import zlib
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 
 from ...adapters.wire import AS_BITS
 from ...reference.arguments import Array, is_floating, view_as_real
+from ..backends.source import index_text
 from ..case import Case, numpy_dtype
 from ..errors import UsageError, unknown
 from ..features import spelling_of
@@ -107,6 +109,8 @@ def dump_value(value: Any) -> Any:
     if isinstance(value, list | tuple):
         items = [dump_value(item) for item in value]
         return items if isinstance(value, list) else {"tuple": items}
+    if isinstance(value, slice) or value is ...:
+        return {"index": index_text(value)}
     return (
         {"float": repr(value)} if isinstance(value, float) and not math.isfinite(value) else value
     )
@@ -133,7 +137,18 @@ def load_value(value: Any, depth: int = 0) -> Any:
         return tuple(load_value(value["tuple"], depth))
     if value.keys() == {"float"} and value["float"] in ("nan", "inf", "-inf"):
         return float(value["float"])
+    if value.keys() == {"index"}:
+        return load_index(value["index"])
     return load_array(msgspec.convert(value, StoredArray))
+
+
+def load_index(text: Any) -> Any:
+    """Read a slice, an ellipsis or None, as it is written in a subscript. TOML has no null."""
+    if (word := "".join(str(text).lower().split())) in ("...", "none") and isinstance(text, str):
+        return ... if word == "..." else None
+    if not re.fullmatch(r"(-?[0-9]{1,19})?(:(-?[0-9]{1,19})?){1,2}", word):
+        raise UsageError(f'an index is a slice such as "1:5:2", "..." or "None", not {text!r:.40}')
+    return slice(*(int(part) if part else None for part in word.split(":")))
 
 
 def plain_numbers(x: Array) -> list[Any]:

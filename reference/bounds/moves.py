@@ -4,7 +4,7 @@ Give each input element a number, and run the operator on those numbers: the res
 each output came from. The forward pass is exact, and the gradient sums back to those sources.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -49,14 +49,14 @@ class Operand:
 class Movement:
     """An operator whose every output is zero or a copy of an element of `data`."""
 
-    reference: Callable[..., Array]
+    reference: Callable[..., Array | tuple[Array, ...]]
     data: tuple[str, ...] = ("input",)
     """The parameters that are moved. The reference must not branch on their values."""
     masked: tuple[str, ...] = ()
     """Those of `data` that broadcast to the output, where a mask keeps or drops each element."""
 
-    def sources(self, args: Mapping[str, Any]) -> tuple[Array, list[Operand]]:
-        """Return the number of the element that each output copies, or -1, and the operands."""
+    def sources(self, args: Mapping[str, Any]) -> tuple[list[Array], list[Operand]]:
+        """Return, for each output, the number that each element copies or -1; and the operands."""
         operands: list[Operand] = []
 
         def numbered(name: str, value: Any) -> Any:
@@ -70,23 +70,32 @@ class Movement:
             return np.asarray(operand.numbers + 1.0) if operand.is_tensor else operand.start + 1.0
 
         numbers = {name: numbered(name, args[name]) for name in self.data if name in args}
-        return np.asarray(self.reference(**{**args, **numbers}) - 1, np.int64), operands
+        moved = each_of(self.reference(**{**args, **numbers}))
+        return [np.asarray(x - 1, np.int64) for x in moved], operands
 
-    def bound(self, p: Precision, **args: Any) -> Expected:
+    def bound(self, p: Precision, **args: Any) -> Expected | tuple[Expected, ...]:
         """Exact."""
-        expected = expect_exact(self.reference(**args), p, keeps_sign=True)
+        result = self.reference(**args)
+        dense = (np.asarray(x, order="C") for x in each_of(result))
+        parts = tuple(expect_exact(x, p, keeps_sign=True) for x in dense)
+        if isinstance(result, tuple):
+            return parts
+        (expected,) = parts
         has_scalar = any(isinstance(args.get(name), int | float) for name in self.data)
         if has_scalar and is_floating(expected.value):
-            source, operands = self.sources(args)
+            (source,), operands = self.sources(args)
             for scalar in (operand for operand in operands if not operand.is_tensor):
                 expected = with_scalar(
                     expected, scalar.value, np.flatnonzero(scalar.holds(source)), p
                 )
         return expected
 
-    def gradient(self, p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+    def gradient(
+        self, p: Precision, upstream: Array | tuple[Array, ...], **args: Any
+    ) -> dict[str, Expected]:
         """Exact for one copy of an element. For K copies, 2u·|ref| + (K − 1)·v·Σ|upstream|."""
-        source, operands = self.sources(args)
+        sources, operands = self.sources(args)
+        source, upstream = joined(sources), joined(each_of(upstream))
         for scalar in (operand for operand in operands if not operand.is_tensor):
             source = np.where(scalar.holds(source), -1, source)
         every = sent_back(upstream, source, (operands[-1].stop,), p)
@@ -100,6 +109,15 @@ class Movement:
                 gradient = gradient.allowing(NAN * np.isin(operand.numbers, may_be_nan))
             gradients[operand.name] = gradient
         return gradients
+
+
+def each_of(result: Array | tuple[Array, ...]) -> tuple[Array, ...]:
+    return result if isinstance(result, tuple) else (result,)
+
+
+def joined(parts: Sequence[Array]) -> Array:
+    """Return one array as it is, and the elements of several in one flat array."""
+    return parts[0] if len(parts) == 1 else np.concatenate([x.ravel() for x in parts])
 
 
 def sent_back(upstream: Array, source: Array, shape: tuple[int, ...], p: Precision) -> Expected:

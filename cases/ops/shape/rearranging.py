@@ -1,6 +1,6 @@
 """flip, roll, tile and repeat_interleave."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from math import prod
 from typing import Any
 
@@ -16,7 +16,17 @@ from ....engine.spec import Args, ErrorInput, KnownValue
 from ....reference import shape as reference
 from ....reference.arguments import Array, integer
 from ....reference.shape import integer_list
-from ...common.axes import RANKS, Shape, axis_and_dim, dim_errors, rank_of, shape_of
+from ...common.axes import (
+    DIMS_OPTIONS,
+    Shape,
+    axis_and_dim,
+    dim_errors,
+    dims_features,
+    draw_dims,
+    rank_of,
+    shape_of,
+    valid_dims,
+)
 from ...common.indices import (
     INDEX_DTYPES,
     OPTIONAL_AXIS_OPTIONS,
@@ -29,29 +39,9 @@ from ...common.invalid import resized, with_last
 from .shared import X, spec
 
 SWITCH = (False, True)
-DIMS_OPTIONS = {"rank": RANKS, "axes": ("one", "several", "none"), "negative_dim": SWITCH}
 SHIFTS = ("forward", "backward", "zero", "around", "past_int32")
 MOST_REPEATS = 3
 """The largest count in the `repeats` of a replayed call that has no `output_size`."""
-
-
-def valid_dims(row: Row) -> bool:
-    least = {"several": 2, "twice": 1}.get(row["axes"], 0)
-    return row["rank"] >= least and not (row["axes"] == "none" and row["negative_dim"])
-
-
-def draw_dims(d: Draw) -> list[int]:
-    """Draw axes in any order. With the option `negative_dim`, at least the first is negative."""
-    count, rank = {"none": 0, "several": d.integer(2, d["rank"])}.get(d["axes"], 1), d["rank"] or 1
-    axes = d.rng.permutation(rank)[:count].tolist()
-    dims = [a - rank * (d["negative_dim"] and (i == 0 or d.one_in(2))) for i, a in enumerate(axes)]
-    return dims * 2 if d["axes"] == "twice" else dims
-
-
-def dims_features(rank: int, dims: Sequence[int]) -> dict[str, Any]:
-    distinct = len({dim % max(rank, 1) for dim in dims})
-    axes = "twice" if distinct < len(dims) else ("none", "one", "several")[min(distinct, 2)]
-    return {"rank": rank, "axes": axes, "negative_dim": min(dims, default=0) < 0}
 
 
 def sample_flip(d: Draw) -> Args:
