@@ -131,7 +131,7 @@ def chunk(input: ArrayLike, chunks: int, dim: int = 0) -> Parts:
 
 
 def tensor_split(input: ArrayLike, indices_or_sections: Ints, dim: int = 0) -> Parts:
-    """Cut at the listed indices, as slices do, or into so many parts, with the longer ones first."""
+    """Cut at the listed indices, as slices do, or into so many parts, the longer ones first."""
     (x, axis), name = along(input, dim), "indices_or_sections"
     n = x.shape[axis]
     if np.ndim(indices_or_sections) > 0:
