@@ -36,7 +36,7 @@ def paths_for(signatures: Signatures) -> dict[Any, str]:
 @cache
 def path_of(function: Any) -> str:
     path = resolve_name(function) or f"torch.{getattr(function, '__name__', function)}"
-    return str(path).removesuffix(".__get__")
+    return f"torch.ops.{path}" if hasattr(function, "_schema") or hasattr(function, "op") else path
 
 
 class Calls(TorchFunctionMode):  # type: ignore[misc]
@@ -48,7 +48,7 @@ class Calls(TorchFunctionMode):  # type: ignore[misc]
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         path = self.paths.get(func) or path_of(func)
-        name = path.removeprefix("torch.").removeprefix("Tensor.")
+        name = path.removeprefix("torch.").removeprefix("Tensor.").removesuffix(".__get__")
         with torch._C._DisableTorchDispatch():
             return self.tracer.call(path, name, func, args, kwargs or {})
 
@@ -88,6 +88,7 @@ class Torch:
     module = torch.nn.Module
     parameter = torch.nn.Parameter
     rules = RULES
+    running_correction = 1
 
     def readers(self, signatures: Signatures) -> Mapping[str, CallReader]:
         return readers_for(signatures)
@@ -162,6 +163,9 @@ class Torch:
                 stack.enter_context(torch.compiler.set_stance("force_eager"))
             with Kernels(tracer), Calls(tracer):
                 yield
+
+    def entry(self, tracer: Tracer, function: Callable[..., Any]) -> Callable[..., Any]:
+        return function
 
     def resumed(self, tracer: Tracer) -> AbstractContextManager[Any]:
         return Calls(tracer)

@@ -4,9 +4,9 @@ Each takes the arguments of the function that it defines. One that returns `NotI
 the call to the catalogue's own operator.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import reduce
-from math import inf, pi, prod
+from math import pi, prod
 from typing import Any
 
 import torch
@@ -101,10 +101,6 @@ def meshgrid(*tensors: Any, indexing: str | None = None) -> Any:
     return torch.broadcast_tensors(*map(torch.reshape, lines, shapes))
 
 
-def at_least(ndim: int, tensors: Sequence[Tensor]) -> list[Tensor]:
-    return [x.reshape((1,) * (ndim - x.ndim) + x.shape) for x in tensors]
-
-
 def huber_loss(
     input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0, weight: Any = None
 ) -> Any:
@@ -135,7 +131,6 @@ def threshold(input: Tensor, threshold: float, value: float, inplace: bool = Fal
 
 
 DEFINITIONS: dict[str, Callable[..., Any]] = {
-    "exp2 special.exp2": lambda input: 2.0**input,
     "erfc special.erfc": lambda input: 1 - input.erf(),
     "special.ndtr": lambda input: (1 + (input * 0.5**0.5).erf()) / 2,
     "xlogy special.xlogy": xlogy,
@@ -145,8 +140,6 @@ DEFINITIONS: dict[str, Callable[..., Any]] = {
     "rad2deg": lambda input: input * (180 / pi),
     "sgn": lambda input: input.sign(),
     "signbit": lambda input: torch.ones_like(input).copysign(input) < 0,
-    "isposinf": lambda input: input == inf,
-    "isneginf": lambda input: input == -inf,
     "bitwise_left_shift __lshift__": lambda input, other: input * power_of_two(input, other),
     "bitwise_right_shift __rshift__": lambda input, other: input // power_of_two(input, other),
     "threshold nn.functional.threshold nn.functional._threshold": threshold,
@@ -163,11 +156,10 @@ DEFINITIONS: dict[str, Callable[..., Any]] = {
     "addbmm": lambda input, batch1, batch2, **scales: scaled_sum(
         input, torch.einsum("bij,bjk->ik", batch1, batch2), **scales
     ),
-    "mv": lambda input, vec: input @ vec,
     "vdot": lambda input, other: input @ other,
     "tensordot functional.tensordot": tensordot,
     "inner": lambda input, other: (
-        tensordot(input, other, ([-1], [-1])) if input.ndim and other.ndim else input * other
+        tensordot(input, other, ([-1], [-1])) if input.ndim and other.ndim > 2 else NotImplemented
     ),
     "linalg.vecdot": lambda x, y, dim=-1: (x * y).sum(dim),
     "linalg.multi_dot": lambda tensors: reduce(torch.matmul, tensors),
@@ -177,66 +169,12 @@ DEFINITIONS: dict[str, Callable[..., Any]] = {
     "diagonal_scatter": into_view(torch.diagonal),
     "fill_diagonal": fill_diagonal,
     "meshgrid functional.meshgrid": meshgrid,
-    "diag": lambda input, diagonal=0: (
-        input.diag_embed(diagonal) if input.ndim == 1 else input.diagonal(diagonal)
-    ),
     "diagflat": lambda input, offset=0: input.flatten().diag_embed(offset),
-    "hstack": lambda tensors: torch.cat(at_least(1, tensors), int(tensors[0].ndim > 1)),
-    "vstack row_stack": lambda tensors: torch.cat(at_least(2, tensors)),
-    "fliplr": lambda input: input.flip(1),
-    "flipud": lambda input: input.flip(0),
-    "argwhere": lambda input: input.nonzero(),
 }
-
-
-def follow(
-    running_mean: Tensor, running_var: Tensor, x: Tensor, dims: Any, momentum: float
-) -> None:
-    """Update running statistics with those over `dims`, averaged over the batch if it is left."""
-    with torch.no_grad():
-        x = x.to(running_mean.dtype)
-        for running, new in ((running_mean, x.mean(dims)), (running_var, x.var(dims))):
-            running.lerp_(new.mean(0) if new.ndim > 1 else new, momentum)
-
-
-def batch_norm(
-    input: Tensor,
-    running_mean: Any,
-    running_var: Any,
-    weight: Any = None,
-    bias: Any = None,
-    training: bool = False,
-    momentum: float = 0.1,
-    eps: float = 1e-5,
-) -> Any:
-    if not training or running_mean is None:
-        return NotImplemented
-    result = F.batch_norm(input, None, None, weight, bias, True, momentum, eps)
-    follow(running_mean, running_var, input, (0, *range(2, input.ndim)), momentum)
-    return result
-
-
-def instance_norm(
-    input: Tensor,
-    running_mean: Any = None,
-    running_var: Any = None,
-    weight: Any = None,
-    bias: Any = None,
-    use_input_stats: bool = True,
-    momentum: float = 0.1,
-    eps: float = 1e-5,
-) -> Any:
-    if not use_input_stats or running_mean is None:
-        return NotImplemented
-    result = F.instance_norm(input, None, None, weight, bias, True, momentum, eps)
-    follow(running_mean, running_var, input, tuple(range(2, input.ndim)), momentum)
-    return result
 
 
 REPLACEMENTS: dict[str, Callable[..., Any]] = {
-    "nn.functional.batch_norm": batch_norm,
-    "nn.functional.instance_norm": instance_norm,
     "equal": lambda input, other: input.shape == other.shape and bool((input == other).all()),
     "allclose": lambda *args, **kwargs: bool(torch.isclose(*args, **kwargs).all()),
 }
-"""These run in place of the call, since it writes to other tensors or returns Python data."""
+"""These run in place of the call, since it returns Python data."""

@@ -9,7 +9,15 @@ import torch
 from ..tracing import rules
 from ..tracing.call import Call
 from ..tracing.framework import Rule
-from ..tracing.refusal import DROPOUT, LEAVES, OWN_BACKWARD, RANDOM, frames_inside, package_of
+from ..tracing.refusal import (
+    AUTOGRAD,
+    DROPOUT,
+    LEAVES,
+    OWN_BACKWARD,
+    RANDOM,
+    frames_inside,
+    package_of,
+)
 from ..tracing.rules import each, refused
 from .trace_definitions import DEFINITIONS, REPLACEMENTS
 
@@ -20,14 +28,14 @@ FREE = """
     is_neg is_signed is_inference is_pinned is_shared is_same_size dim_order names has_names grad
     grad_fn retains_grad _version _is_view result_type can_cast promote_types __len__ __hash__
     __repr__ __dir__ _set_grad_enabled record_stream _has_compatible_shallow_copy_type
-    profiler._record_function_enter_new profiler._record_function_exit
-    profiler._record_function_exit._RecordFunction
+    ops.profiler._record_function_enter_new ops.profiler._record_function_exit
+    ops.profiler._record_function_exit._RecordFunction
 """
 COPIES = """
     to type type_as float double half bfloat16 long int short char byte bool clone contiguous cpu
     cuda xpu pin_memory positive __pos__ conj conj_physical resolve_conj resolve_neg real
 """
-VIEWS = "as_strided unfold hsplit vsplit dsplit adjoint H mH split_with_sizes"
+VIEWS = "as_strided unfold hsplit vsplit dsplit adjoint H mH"
 DRAWS = """
     rand randn randint randperm rand_like randn_like randint_like bernoulli multinomial normal
     poisson binomial uniform random exponential geometric cauchy log_normal
@@ -38,7 +46,6 @@ MEMORY = """
     numpy __array__ data_ptr const_data_ptr storage untyped_storage _typed_storage __dlpack__
     __cuda_array_interface__ __reduce_ex__ set _base
 """
-GRADIENTS = "backward autograd.backward autograd.grad"
 
 
 def leaves_torch(call: Call) -> Any:
@@ -50,17 +57,6 @@ def declares_gradient(call: Call) -> Any:
     """Only the tracer takes note, so a parameter of the user's stays as it is."""
     call.tracer.slot(call.args[0]).stopped = not call.argument(1, "requires_grad", default=True)
     return call.args[0] if call.name == "requires_grad_" else None
-
-
-def replaces_data(call: Call) -> None:
-    tracer, (x, data) = call.tracer, call.args
-    old, new = tracer.current(x), call.value(data)
-    if old in tracer.builder.tracked and (old.dtype, old.shape) != (new.dtype, new.shape):
-        call.refuse("it changes the shape or the type of a tensor that needs a gradient.")
-    tracer.save(x)
-    before = tracer.slots[id(x)]
-    call.function(x, data)
-    tracer.move(x, before, tracer.layout(x), tracer.builder.overwritten(old, new), [])
 
 
 def dropout(call: Call) -> Any:
@@ -90,13 +86,13 @@ RULES: dict[str, Rule] = {
     **each(VIEWS, rules.by_address),
     **each("detach data __deepcopy__", rules.detaches),
     "detach_": rules.detaches_in_place,
-    "data.__set__": replaces_data,
+    "data.__set__": rules.replaces_data,
     "requires_grad": lambda call: call.tracer.needs_gradient(call.args[0]),
     **each("requires_grad_ requires_grad.__set__", declares_gradient),
     "retain_grad": lambda call: None,
     "tensor": rules.converts(rules.detaches, "data"),
     **each("as_tensor asarray", rules.converts(rules.copies, "data", "obj")),
-    **each("scalar_tensor tril_indices triu_indices", rules.constant),
+    **each("tril_indices triu_indices", rules.constant),
     **each("zeros zeros_like new_zeros zero_", rules.fills(0)),
     **each("ones ones_like new_ones", rules.fills(1)),
     **each("full full_like", rules.fills_with(1, "fill_value")),
@@ -114,7 +110,5 @@ RULES: dict[str, Rule] = {
     **each(DRAWS, refused(RANDOM)),
     **each(MEMORY, leaves_torch),
     **each("register_hook register_post_accumulate_grad_hook", refused(OWN_BACKWARD)),
-    **each(
-        GRADIENTS, refused("it runs autograd. Return the result; opdiff derives its gradients.")
-    ),
+    **each("backward autograd.backward autograd.grad", refused(AUTOGRAD)),
 }

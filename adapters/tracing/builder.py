@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..call_meta import Signatures
 from ..native import items_of
 from ..program import DETACH, Program, Read, Step, Value
-from .promotion import is_data, is_floating, working_dtype
+from .promotion import COMPARISONS, is_data, is_floating, is_rounded, working_dtype
 
 Shape = tuple[int, ...]
 
@@ -72,17 +72,20 @@ class Builder:
             return list(self.step(op, args, results))
         dtype = working_dtype(op, args, tensors, results[0][0], autocast)
 
-        def cast(x: Any) -> Any:
-            if isinstance(x, list | tuple):
-                return type(x)(map(cast, x))
-            return self.cast(x, dtype) if isinstance(x, Value) else x
-
-        args = {n: cast(x) if n in data else x for n, x in args.items()}
+        args = {n: self.as_data(op, x, dtype) if n in data else x for n, x in args.items()}
         if is_floating(dtype):
             args.pop("dtype", None)
         inner = [(dtype if is_floating(dtype) and is_floating(d) else d, s) for d, s in results]
         made = self.step(op, args, inner)
         return [self.cast(x, wanted) for x, (wanted, _) in zip(made, results, strict=True)]
+
+    def as_data(self, op: str, x: Any, dtype: str) -> Any:
+        if isinstance(x, list | tuple):
+            return tuple(self.as_data(op, item, dtype) for item in x)
+        # A number is rounded before it is compared, so a float32 that holds 0.1 equals 0.1.
+        if op in COMPARISONS and is_rounded(x, dtype):
+            return self.apply("full", dtype, (), (), x, dtype)
+        return self.cast(x, dtype) if isinstance(x, Value) else x
 
     def cast(self, x: Value, dtype: str) -> Value:
         if x.dtype != dtype and (x, dtype) not in self.casts:

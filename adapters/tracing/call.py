@@ -58,6 +58,10 @@ class Call:
         writes = pure_name(self.name) != self.name or self.name == "__setitem__"
         return self.tensors[:1] if writes or self.kwargs.get("inplace") else []
 
+    @property
+    def under_autocast(self) -> bool:
+        return not self.targets and self.tracer.framework.autocast_enabled()
+
     def argument(self, place: int, *names: str, default: Any = None) -> Any:
         if place < len(self.args):
             return self.args[place]

@@ -24,6 +24,8 @@ class Framework(Protocol):
     parameter: type[Any]
     rules: Mapping[str, Rule]
     """By the name of a call. A rule that returns `NotImplemented` leaves the call to a reader."""
+    running_correction: int
+    """The correction of the variance that a batch normalisation adds to its running one."""
 
     def readers(self, signatures: Signatures) -> Mapping[str, CallReader]: ...
 
@@ -58,6 +60,9 @@ class Framework(Protocol):
 
     def intercept(self, tracer: "Tracer") -> AbstractContextManager[Any]:
         """Hand each outermost call to the tracer, and restore the random state afterwards."""
+
+    def entry(self, tracer: "Tracer", function: Callable[..., Any]) -> Callable[..., Any]:
+        """Return what to call, so that a function of the framework's own is intercepted too."""
 
     def resumed(self, tracer: "Tracer") -> AbstractContextManager[Any]:
         """Intercept calls again, while one is being handled."""

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from math import frexp, isfinite, ldexp
 from typing import Any
 
 from ..program import Value
+from ..synonyms import CREATORS
 
 DATA_NAMES = """
     input other exponent values end min max weight bias value src A B target pos_weight input1
@@ -24,9 +26,12 @@ INDICES_OF = {
     "scaled_dot_product_attention": "attn_mask",
 }
 """These parameters are data only if they are floating."""
+NUMBERS_OF = {"repeat": "repeats", "addcmul": "value", "addcdiv": "value", "movedim": "source"}
+"""These parameters take no tensor, despite their names."""
 LIKE_INPUT = ("setitem", "index_put", "masked_fill", "index_fill", "pad", "quantile")
 """These convert their other data to the type of `input`."""
 COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge", "isin", "searchsorted", "bucketize")
+DIGITS = {"float32": 24, "float16": 11, "bfloat16": 8}
 INTEGER_BITS = {"bool": 1, "uint8": 8, "int8": 8, "int16": 16, "int32": 32, "int64": 64}
 
 
@@ -34,10 +39,20 @@ def is_floating(dtype: str) -> bool:
     return "float" in dtype
 
 
+def takes_tensor(op: str, name: str) -> bool:
+    return (name in DATA or name in INDICES) and op not in CREATORS and NUMBERS_OF.get(op) != name
+
+
 def is_data(op: str, name: str, x: Any) -> bool:
     if INDICES_OF.get(op) == name:
         return isinstance(x, Value) and is_floating(x.dtype)
     return name in DATA
+
+
+def is_rounded(number: Any, dtype: str) -> bool:
+    """Return whether a Python number has more digits than a floating type."""
+    inexact = type(number) in (int, float) and dtype in DIGITS and isfinite(number)
+    return inexact and not ldexp(frexp(number)[0], DIGITS[dtype]).is_integer()
 
 
 def kind(dtype: str) -> int:

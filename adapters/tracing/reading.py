@@ -1,111 +1,137 @@
 """Trace a call through its reader."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from numbers import Integral, Real
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..call_meta import CallMeta, CallReader, TensorMeta, Unusable
+from ..call_meta import CallMeta, CallReader, TensorMeta
+from ..program import Value
+from ..recorder import SIZE_PARAMETERS, as_python
+from ..synonyms import CREATORS
 from .call import Call
-from .promotion import COMPARISONS, DATA, INDICES
+from .promotion import COMPARISONS, takes_tensor
 from .refusal import DROPOUT, REWRITE
 
-WITHOUT_EFFECT = ("device", "place", "layout", "memory_format", "pin_memory", "requires_grad")
-CREATIONS = ("full", "arange", "linspace", "eye")
+RUNNING = ("running_mean", "running_var")
 
 
 @dataclass(frozen=True)
 class Operand(TensorMeta):
-    """A tensor on its way through a reader."""
+    """A tensor of the framework on its way through a reader."""
 
-    # A reader that edits a copy has changed the tensor's meaning, and the copy has no origin.
-    origin: list[Any] = field(default_factory=list, init=False, compare=False, repr=False)
-
-    @staticmethod
-    def standing_for(x: Any, dtype: str, shape: Sequence[int]) -> "Operand":
-        operand = Operand(dtype, tuple(shape))
-        operand.origin.append(x)
-        return operand
-
-    def broadcast(self, name: str, shape: Sequence[int]) -> TensorMeta:
-        wide = super().broadcast(name, shape)
-        return Operand.standing_for(self.origin[0], self.dtype, wide.shape) if self.origin else wide
+    tensor: Any = field(default=None, compare=False, repr=False)
 
 
-def plain(call: Call, x: Any, sizes: bool = False) -> Any:
-    """Convert an argument for a reader. With `sizes`, a lone integer in a tensor is a number."""
-    if x is None or x is Ellipsis or type(x) in (bool, int, float, str):
-        return x
-    if call.tracer.framework.is_tensor(x):
-        value = call.value(x)
-        if sizes and value.shape in ((), (1,)) and "int" in value.dtype:
-            return int(np.ravel(call.read(x))[0])
-        return Operand.standing_for(x, value.dtype, value.shape)
-    if isinstance(x, np.ndarray | np.generic):
-        return x.tolist()
-    if isinstance(x, Real):
-        return int(x) if isinstance(x, Integral) else float(x)
-    if isinstance(x, list | tuple | range):
-        return tuple(plain(call, item, sizes) for item in x)
-    if type(x).__name__ in ("dtype", "DataType", "VarType"):
-        return str(x).rpartition(".")[2].lower()
-    raise Unusable(f"with an argument of type {type(x).__name__}")
+def numbers(call: Call, x: Any) -> Any:
+    """Return an argument as Python data. The tensors in it are read."""
+    for tensor in call.tensors_in(x):
+        call.read(tensor)
+    return as_python(x)
 
 
-def meta_of(call: Call, reader: CallReader) -> CallMeta:
-    def read(sizes: bool) -> CallMeta:
-        kwargs = {n: x for n, x in call.kwargs.items() if n not in WITHOUT_EFFECT}
-        # The first tensor is the data, unless the call makes a tensor of numbers.
-        args = [plain(call, x, sizes and i > 0) for i, x in enumerate(call.args)]
-        return reader.read(args, {n: plain(call, x, sizes) for n, x in kwargs.items()})
-
-    try:
-        return read(sizes=False)
-    except (Unusable, TypeError):
-        return read(sizes=True)
-
-
-def resolved(call: Call, x: Any, as_numbers: bool) -> Any:
-    """Replace each tensor in an argument by its value, or by the numbers that it holds."""
+def plain(call: Call, name: str, x: Any) -> Any:
+    if name in SIZE_PARAMETERS or not call.tensors_in(x):
+        return numbers(call, x)
     if isinstance(x, list | tuple):
-        items = [resolved(call, item, as_numbers) for item in x]
-        lone = (isinstance(each, TensorMeta) and each.shape == (1,) for each in x)
-        return tuple(i[0] if as_numbers and one else i for i, one in zip(items, lone, strict=True))
-    if not isinstance(x, TensorMeta):
-        return x
-    if not isinstance(x, Operand) or not x.origin:
-        raise Unusable("in a form whose tensors the catalogue takes differently")
-    if as_numbers:
-        return call.read(x.origin[0])
-    return call.tracer.builder.expand(call.value(x.origin[0]), x.shape)
+        return [plain(call, name, item) for item in x]
+    value = call.value(x)
+    return Operand(value.dtype, value.shape, tensor=x)
 
 
 def by_reader(call: Call, reader: CallReader) -> Any:
     """Trace a call, or raise `Unusable` before making it."""
-    meta = meta_of(call, reader)
-    tensors = () if meta.op in CREATIONS else DATA | INDICES
-    args = {name: resolved(call, x, name not in tensors) for name, x in meta.args.items()}
+    (meta,) = reader.read_all(call.args, call.kwargs, partial(plain, call))
+    args = arguments(call, meta, meta.essential)
+    if meta.op in ("batch_norm", "instance_norm"):
+        follow_statistics(call, meta, args)
     return as_operator(call, meta.op, args)
 
 
-def as_operator(call: Call, op: str, args: dict[str, Any]) -> Any:
-    """Trace a call as one catalogue call, whose tensors are values."""
-    builder, parameters = call.tracer.builder, call.tracer.builder.signatures(op)
-    given = {name: each.default for name, each in parameters.items()} | args
+def arguments(call: Call, meta: CallMeta, essential: CallMeta) -> dict[str, Any]:
+    """Replace each tensor by its value, or by its numbers where the operator takes no tensor."""
+    return {
+        name: value_of(call, x, essential)
+        if takes_tensor(meta.op, name)
+        else numbers(call, native(x))
+        for name, x in meta.args.items()
+    }
+
+
+def value_of(call: Call, x: Any, essential: CallMeta) -> Any:
+    builder = call.tracer.builder
+    if isinstance(x, list | tuple):
+        return tuple(value_of(call, item, essential) for item in x)
+    if isinstance(x, slice):
+        return slice(*numbers(call, native((x.start, x.stop, x.step))))
+    if isinstance(x, Operand):
+        return call.value(x.tensor)
+    if not isinstance(x, TensorMeta):
+        return x
+    if not isinstance(x.origin, CallMeta):
+        return builder.constant(np.asarray(x.origin), x.dtype)
+    # The reader has written the call as several, and only the main one is under autocast.
+    args, main = arguments(call, x.origin, essential), x.origin is essential
+    refuse_unfollowed(call, x.origin.op, args)
+    result = call.layouts[0].dtype if main else x.dtype, x.shape
+    return builder.call(x.origin.op, args, [result], main and call.under_autocast)[0]
+
+
+def native(x: Any) -> Any:
+    if isinstance(x, list | tuple):
+        return tuple(map(native, x))
+    return x.tensor if isinstance(x, Operand) else x
+
+
+def completed(call: Call, op: str, args: dict[str, Any]) -> dict[str, Any]:
+    return {name: each.default for name, each in call.tracer.builder.signatures(op).items()} | args
+
+
+def refuse_unfollowed(call: Call, op: str, args: dict[str, Any]) -> None:
+    given = completed(call, op, args)
     if given.get("dropout_p") or (op == "dropout" and given["training"] and given["p"]):
         call.refuse(DROPOUT)
     if op == "embedding" and given["max_norm"] is not None:
         call.refuse(f"with max_norm it rescales its own weight. {REWRITE}")
+
+
+def follow_statistics(call: Call, meta: CallMeta, args: dict[str, Any]) -> None:
+    """Take the update of the running statistics out of a call, and make it steps of its own."""
+    tracer, builder, given = call.tracer, call.tracer.builder, completed(call, meta.op, args)
+    if not given.get("training", given.get("use_input_stats")) or given["running_mean"] is None:
+        return
+    x: Value = builder.cast(builder.detach(args["input"]), args["running_mean"].dtype)
+    channel = len(x.shape) - 1 if str(given.get("data_format")).endswith("C") else 1
+    kept = (channel,) if meta.op == "batch_norm" else (0, channel)
+    dims = tuple(axis for axis in range(len(x.shape)) if axis not in kept)
+    like, tensors = (x.dtype, tuple(x.shape[axis] for axis in kept)), []
+    correction = tracer.framework.running_correction
+    new = builder.apply("mean", *like, x, dims), builder.apply("var", *like, x, dims, correction)
+    for name in RUNNING:
+        tracer.save(tensor := meta.args[name].tensor)
+        tensors.append(tensor)
+    call.result  # noqa: B018
+    for name, tensor, statistic in zip(RUNNING, tensors, new, strict=True):
+        old = builder.detach(args[name])
+        if len(kept) > 1:
+            statistic = builder.apply("mean", old.dtype, old.shape, statistic, 0)
+        moved = builder.apply("lerp", old.dtype, old.shape, old, statistic, given["momentum"])
+        tracer.write(tensor, tracer.layout(tensor), moved)
+        args[name] = None
+
+
+def as_operator(call: Call, op: str, args: dict[str, Any]) -> Any:
+    """Trace a call as one catalogue call, whose tensors are values."""
+    builder = call.tracer.builder
+    refuse_unfollowed(call, op, args)
     results = [(layout.dtype, layout.shape) for layout in call.layouts]
     if op in ("dropout", "to"):
         return call.gives(args["input"])
     if op == "full_like":
         op, args = "full", {"size": results[0][1], "fill_value": args["fill_value"]}
-    if op in CREATIONS:
+    if op in CREATORS:
         return call.gives(*builder.step(op, args | {"dtype": results[0][0]}, results))
     if call.targets and (op in COMPARISONS or op.startswith("logical_")):
         results = [("bool", results[0][1])]
-    autocast = not call.targets and call.tracer.framework.autocast_enabled()
-    return call.gives(*builder.call(op, args, results, autocast))
+    return call.gives(*builder.call(op, args, results, call.under_autocast))

@@ -20,6 +20,7 @@ OWN_BACKWARD = (
     "its backward pass is not the gradient of the calls that can be traced. "
     "Use the plain formula as the reference."
 )
+AUTOGRAD = "it runs autograd. Return the result, and opdiff derives its gradients."
 UNSEEN = (
     "it uses a tensor that was made by code which cannot be followed, such as a compiled "
     "extension or another thread. Pass that tensor in as an argument."
@@ -35,8 +36,11 @@ class Untraceable(Exception):
 
 
 def frames_inside(outermost: FrameType | None) -> Iterator[FrameType]:
-    """Yield the running frames that `outermost` has called, from the innermost one."""
-    frame: FrameType | None = sys._getframe(1)
+    """Yield the running frames that `outermost` has called, from the innermost one.
+
+    The caller's own is left out, so that it can keep them without a reference cycle.
+    """
+    frame: FrameType | None = sys._getframe(2)
     while frame is not None and frame is not outermost:
         yield frame
         frame = frame.f_back

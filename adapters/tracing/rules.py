@@ -10,7 +10,7 @@ from .aliases import overlaid
 from .call import Call
 from .framework import Rule
 from .promotion import is_floating
-from .reading import as_operator, plain
+from .reading import as_operator, numbers
 from .refusal import REWRITE
 
 
@@ -66,10 +66,27 @@ def detaches_in_place(call: Call) -> Any:
     return x
 
 
+def replaces_data(call: Call) -> None:
+    tracer, (x, data) = call.tracer, call.args
+    old, new = tracer.current(x), call.value(data)
+    if old in tracer.builder.tracked and (old.dtype, old.shape) != (new.dtype, new.shape):
+        call.refuse("it changes the shape or the type of a tensor that needs a gradient.")
+    tracer.save(x)
+    before = tracer.slots[id(x)]
+    call.function(x, data)
+    tracer.move(x, before, tracer.layout(x), tracer.builder.overwritten(old, new), [])
+
+
 def constant(call: Call) -> Any:
-    """The call makes a tensor of Python data."""
+    """The call makes a tensor of Python data, which may hold tensors."""
     for x in call.tensors:
-        call.read(x)
+        if all(x is not target for target in call.targets):
+            call.read(x)
+    return made_of_data(call)
+
+
+def made_of_data(call: Call) -> Any:
+    """The result does not depend on the values of any tensor."""
     pairs = zip(call.outputs, call.layouts, strict=True)
     values = call.tracer.framework.values
     return call.gives(*(call.tracer.builder.constant(values(x), at.dtype) for x, at in pairs))
@@ -157,7 +174,8 @@ def by_address(call: Call) -> Any:
 def index_item(call: Call, item: Any) -> Any:
     is_tensor = call.tracer.framework.is_tensor
     if isinstance(item, slice):
-        return slice(*(plain(call, x, sizes=True) for x in (item.start, item.stop, item.step)))
+        ends = numbers(call, (item.start, item.stop, item.step))
+        return slice(*ends)
     if is_tensor(item):
         value = call.value(item)
         if value.dtype == "uint8":
@@ -165,13 +183,7 @@ def index_item(call: Call, item: Any) -> Any:
         # One integer selects a view, as a Python integer does.
         return call.read(item) if not value.shape and "int" in value.dtype else value
     if isinstance(item, bool | list | tuple | range | np.ndarray | np.bool_):
-
-        def numbers(x: Any) -> Any:
-            if isinstance(x, list | tuple):
-                return list(map(numbers, x))
-            return call.read(x) if is_tensor(x) else x
-
-        array = np.array(numbers(item))
+        array = np.array(numbers(call, item))
         return call.tracer.builder.constant(array if array.dtype == bool else array.astype("int64"))
     return item if item is None or item is Ellipsis else item.__index__()
 
@@ -185,6 +197,11 @@ def indexes(as_tuple: Callable[[Any], Sequence[Any]]) -> Rule:
             indices = tuple(index_item(call, item) for item in as_tuple(given))
         except (AttributeError, TypeError, ValueError):
             call.refuse_if_valid(f"its index is of an unknown kind. {REWRITE}")
+        if any(isinstance(item, slice) and (item.step or 1) < 0 for item in indices):
+            # Only Paddle takes these.
+            if assigned:
+                call.refuse_if_valid("it assigns to a slice that runs backwards. Use flip.")
+            return by_address(call)
         args = {"input": call.value(x), "indices": indices}
         if not assigned:
             return as_operator(call, "getitem", args)

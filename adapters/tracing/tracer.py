@@ -55,6 +55,8 @@ class Tracer:
         self.frame: FrameType | None = None
         self.held: list[Any] = []
         """The objects that the function can reach."""
+        self.outer: list[tuple[str, str | None]] = []
+        """The functions that are being traced inside, each with the reason that its reader gave."""
         self.path = "the function"
         """What a refusal names."""
 
@@ -68,6 +70,7 @@ class Tracer:
         with self.undo, modules_restored(self.held, self.framework):
             outputs, length = self.outputs(self.run(function, given))
         # A tensor that was there before the call is still there, and one made during it is gone.
+        # For this to hold, the tracer makes no reference cycle that has a tensor in it.
         self.tensors.clear()
         for reference, refusal in self.strangers:
             if reference() is None:
@@ -93,7 +96,7 @@ class Tracer:
         self.frame = sys._getframe()
         try:
             with self.without_host_randomness(), self.framework.intercept(self):
-                result = function(*args)
+                result = self.framework.entry(self, function)(*args)
         except Exception:
             if self.refusal is None:
                 raise
@@ -149,21 +152,29 @@ class Tracer:
         call = Call(self, path, name, function, args, kwargs)
         self.locate(path)
         if call.kwargs.get("out") is not None:
-            return call.defined_by(function, *args, **self.without_out(call))
+            return call.defined_by(
+                self.framework.entry(self, function), *args, **self.without_out(call)
+            )
         if rule is not None and (result := rule(call)) is not NotImplemented:
             return result
         reason = None
-        if reader := self.readers.get(path) or self.readers.get(pure_name(path)):
+        if reader := self.readers.get(path):
             try:
                 return by_reader(call, reader)
             except Unusable as error:
                 reason = f"the catalogue does not have this form of it ({error}). {REWRITE}"
         if body := self.framework.body(call):
-            return call.instead(body)
+            self.outer.append((path, reason))
+            try:
+                return call.instead(body)
+            finally:
+                self.outer.pop()
         if reason:
             call.refuse_if_valid(reason)
         if call.tensors or call.outputs:
-            call.refuse(NOT_IN_CATALOGUE)
+            outer, reason = self.outer[0] if self.outer else ("", None)
+            inner = f"{path} inside {outer}" if outer else path
+            self.refuse(reason or NOT_IN_CATALOGUE, outer if reason else inner)
         return call.result
 
     def without_out(self, call: Call) -> dict[str, Any]:
@@ -245,6 +256,8 @@ class Tracer:
 
     def save(self, x: Any) -> None:
         """Prepare for a write, which must be undone unless the function made the tensor."""
+        # The write may give the tensor other memory, and the old address must stay taken.
+        self.tensors.append(self.framework.argument(x))
         if not self.slot(x).memory.made and id(x) not in self.saved:
             self.saved.add(id(x))
             self.undo.callback(self.framework.saved(x))

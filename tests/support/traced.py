@@ -4,12 +4,17 @@ import inspect
 from functools import cache
 
 import numpy as np
+import pytest
 
 from opdiff import reference
 from opdiff.adapters.native import UPDATED, flat_results, items_of, named_results
 from opdiff.adapters.program import DETACH, Value
 from opdiff.adapters.tracing import framework_of, held_tensors, trace
 from opdiff.adapters.tracing.promotion import is_data
+
+
+def table(**functions):
+    return pytest.mark.parametrize("function", functions.values(), ids=functions)
 
 
 @cache
