@@ -37,6 +37,11 @@ def elementwise(args: Call) -> Split:
     return alike(args, every_axis(args))
 
 
+def full(args: Call) -> Split | None:
+    rank = len(args["size"])
+    return Split({"out": BATCH[:rank]}, size_argument="size") if rank <= len(BATCH) else None
+
+
 def along_dim(args: Call) -> Split:
     rank, dim = args["input"].ndim, args["dim"]
     axis = axis_of("dim", int(rank not in (0, 1, 3)) if dim is None else dim, rank)
@@ -201,6 +206,7 @@ NAMES: list[tuple[str, Declaration]] = [
     ("softmax log_softmax glu cumsum cumprod cummax cummin logcumsumexp", along_dim),
     ("sort argsort topk", along_dim),
     ("prod amax amin argmax argmin var std logsumexp median nansum nanmean all any", reduction),
+    ("full", full),
     ("sum", total),
     ("mean", partial(total, mean=True)),
     ("matmul", matmul),

@@ -174,7 +174,7 @@ def nearest(x: Array, dtype: str) -> Array:
         exponent = np.maximum(np.frexp(wide)[1] - 1, limits.minexp) - limits.nmant
         out = np.ldexp(np.rint(np.ldexp(wide, -exponent)), exponent)
     beyond = largest if dtype.endswith("fn") else np.inf
-    return np.where(abs(out) > largest, np.copysign(beyond, out), out)
+    return np.asarray(np.where(abs(out) > largest, np.copysign(beyond, out), out))
 
 
 def without_false_ties(x: Array) -> Array:

@@ -25,7 +25,7 @@ def judging_memory(op: OpSpec, args: Args) -> int:
         return OVERHEAD + block
     with np.errstate(all="ignore"):
         outputs = named_results(op.reference(**call.cut_args(cut := call.probe(()))))
-    itemsize = max(x.itemsize for name, x in call.tensors.items() if name in op.data)
+    itemsize = max((x.itemsize for name, x in call.tensors.items() if name in op.data), default=8)
     size = sum(prod(call.whole_shape(name, x.shape, cut)) for name, x in outputs.items())
     # The inputs have gradients, and the outputs have upstream gradients.
     return OVERHEAD + block + 2 * (sum(x.nbytes for x in call.tensors.values()) + itemsize * size)

@@ -52,6 +52,8 @@ class Split:
     """The number of runs along the label `GROUP`."""
     groups_argument: str | None = None
     """The argument that holds that number."""
+    size_argument: str | None = None
+    """In a call without tensors, the argument that lists the lengths of the axes of "out"."""
     adapted: Callable[[Args, Cut], Args] = lambda args, cut: {}
     """Returns further changes to the arguments of a block, where they depend on its place."""
     divisor: Callable[[Args], Any] | None = None
@@ -76,8 +78,10 @@ class LargeCall:
     def lengths(self) -> Counts:
         """The length of each label that can be cut: its axes agree, apart from broadcasting."""
         seen: dict[str, set[int]] = {}
-        for name, x in self.tensors.items():
-            for label, n in zip(self.split.axes.get(name, "")[::-1], x.shape[::-1], strict=False):
+        shapes = {name: x.shape for name, x in self.tensors.items()}
+        shapes |= {"out": self.args[size]} if (size := self.split.size_argument) else {}
+        for name, shape in shapes.items():
+            for label, n in zip(self.split.axes.get(name, "")[::-1], shape[::-1], strict=False):
                 grouped = label == GROUP and n > 1 and n % self.split.groups == 0
                 seen.setdefault(label, set()).add(self.split.groups if grouped else n)
         lengths = {label: ns - {1} for label, ns in sorted(seen.items()) if label != "."}
@@ -127,20 +131,25 @@ class LargeCall:
             x = np.ascontiguousarray(x[(slice(None),) * (x.ndim + axis) + (kept[axis],)])
         return x
 
-    def with_groups(self, counts: Counts) -> Args:
-        name = self.split.groups_argument
-        return self.args | ({name: counts[GROUP]} if name and GROUP in counts else {})
+    def with_counts(self, counts: Counts) -> Args:
+        """Return the arguments, with a block's lengths in those that are plain numbers."""
+        args, groups, size = dict(self.args), self.split.groups_argument, self.split.size_argument
+        if groups and GROUP in counts:
+            args[groups] = counts[GROUP]
+        if size:
+            args[size] = tuple(map(counts.get, self.split.axes["out"], args[size]))
+        return args
 
     def cut_args(self, cut: Cut, adapted: bool = True) -> Args:
         """Return a block's arguments, with their values."""
-        args = self.with_groups({label: len(kept) for label, kept in cut.items()})
+        args = self.with_counts({label: len(kept) for label, kept in cut.items()})
         args |= {name: self.cut(name, x, cut) for name, x in self.tensors.items()}
         return args | self.split.adapted(args, cut) if adapted and cut else args
 
     def cost(self, counts: Counts) -> int:
         """Return the estimate of memory for a block."""
         if (key := tuple(counts.items())) not in self._costs:
-            args = self.with_groups(counts)
+            args = self.with_counts(counts)
             for name, x in self.tensors.items():
                 shape = list(x.shape)
                 for axis, label in self.axes(name).items():

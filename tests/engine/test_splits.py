@@ -27,7 +27,7 @@ def forced_to_split(op):
     recipes = generate.recipes(op, "gradient" if op.gradient else "forward", "float32", 0, Scope())
     for recipe in recipes:
         case = generate.redraw(op, replace(recipe, row={**recipe.small().row, "values": "normal"}))
-        if case is None or case.elements < 8:
+        if case is None or (case.elements if case.tensors else op.out(case.args).size) < 8:
             continue
         args = op.complete(case.args)
         if (split := op.split(args)) and (call := LargeCall(split, args, op.estimate)).lengths:

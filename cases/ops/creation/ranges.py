@@ -12,6 +12,7 @@ from ....engine.memory_estimates import elements
 from ....engine.options import Options
 from ....engine.results import Trace
 from ....engine.spec import Args, KnownValue, OpSpec
+from ....reference import arguments
 from ....reference import creation as reference
 from ....reference.bounds import creation as bounds
 from .shared import Call, ignored_dtype, long_length, with_dtype
@@ -130,7 +131,7 @@ def linspace_mistakes(args: Call) -> Iterator[Mistake]:
 
 
 def arange_length(args: Call) -> int:
-    start, end, step = (reference.number(name, args[name]) for name in ("start", "end", "step"))
+    start, end, step = (arguments.number(name, args[name]) for name in ("start", "end", "step"))
     return reference.range_length(start, end, step)
 
 
