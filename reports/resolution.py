@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import ROUND_CEILING, Context
 from statistics import median_low
 
-from ..adapters.native import FLOATS
+from ..adapters.native import EVERY_FLOAT, FLOATS
 from ..engine.results import Cell
 from ..engine.vocabulary import CHECKS, DTYPES
 
@@ -34,7 +34,7 @@ def shown(resolution: float | None) -> str:
 
 
 def listed(resolutions: Mapping[str, float]) -> str:
-    return ", ".join(f"{d} {shown(x)}" for d, x in resolutions.items() if d in FLOATS)
+    return ", ".join(f"{d} {shown(x)}" for d, x in resolutions.items() if d in EVERY_FLOAT)
 
 
 def summary(cells: Iterable[Cell]) -> Iterator[str]:

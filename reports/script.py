@@ -149,7 +149,7 @@ def verdict_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Itera
     if case.broken is None and problem.kind in ("mutated", "dtype", "value"):
         yield from reader_lines(dialect)
     calls = "\n".join(call_lines(finding, case, dialect))
-    if problem.residual and finding.call.mutates:
+    if (problem.residual or finding.call.random) and finding.call.mutates:
         calls += "\n" + "\n".join(restoring_lines(finding, case, dialect))
     if finding.call.device != "cpu":
         calls += "\n" + dialect.synchronize.format(kind=finding.call.device_kind)
@@ -210,6 +210,8 @@ def restoring_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Ite
     """Make the arguments again that the kernel may have overwritten."""
     for name in (name for name in finding.call.mutates if name not in case.upstreams):
         yield from tensor_lines(name, case.tensors[name], case.layouts.get(name), dialect)
+        if name in case.wrt and not finding.call.vjp_source:
+            yield dialect.track.format(name=name)
 
 
 def reader_lines(dialect: Dialect) -> Iterator[str]:

@@ -168,11 +168,11 @@ def with_refs(target: Target, op: OpSpec, case: Case) -> NativeCall:
     def swap(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return type(value)(map(swap, value))
+        if isinstance(value, str) and "dtype" in op.parameters:
+            return native_dtype(target.framework, value)
         return Ref(names[id(value)]) if isinstance(value, np.ndarray) else value
 
     kwargs = {name: swap(value) for name, value in call.kwargs.items()}
-    if "dtype" in kwargs:
-        kwargs["dtype"] = native_dtype(target.framework, kwargs["dtype"])
     return replace(call, args=swap(call.args), kwargs=kwargs)
 
 

@@ -96,7 +96,8 @@ def full_mistakes(args: Call) -> Iterator[Mistake]:
         yield Mistake(
             "the fill value is held in float64", {"fill_value": float(args["fill_value"])}
         )
-        yield Mistake("the fill value is held in an integer", {"fill_value": int(value)})
+        if value % 1:
+            yield Mistake("the fill value is held in an integer", {"fill_value": int(value)})
     yield from ignored_dtype(args)
 
 
