@@ -120,4 +120,5 @@ def search_path(module: str) -> list[str]:
         return []
     if module.partition(".")[0] in sys.stdlib_module_names:
         return []
-    return [f"sys.path.append({str(Path(file).parents[hasattr(top, '__path__')])!r})"]
+    # It comes first, since an installed package may have the same name.
+    return [f"sys.path.insert(0, {str(Path(file).parents[hasattr(top, '__path__')])!r})"]

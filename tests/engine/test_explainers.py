@@ -52,7 +52,7 @@ def test_gather_and_scatter_show_the_source():
 @pytest.mark.rotating
 def test_any_element_can_be_traced_and_its_terms_add_up(name):
     op, rng = catalogue.load(name), np.random.default_rng(0)
-    for check in ("layout", "special"):
+    for check in ("layout" if op.takes_tensors else "forward", "special"):
         for case in drawn(name, check, op.dtypes[0], 3, small=True):
             out = op.out(case.args)
             floating = op.differentiable_outputs(case.args).items()

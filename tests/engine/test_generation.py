@@ -100,7 +100,7 @@ def test_a_default_run_reaches_every_pair_that_a_backend_supports_and_every_size
         pairs = {(t, p) for t in targets if supported(t, op, case) for p in pairs_in(op, found)}
         return pairs, {name for name, value in found.items() if value == "true"}
 
-    missing = {"side_over_8", "side_over_256", "threads", "strided"}
+    missing = {"side_over_8", "side_over_256", "threads", *["strided"] * op.takes_tensors}
     missing = missing.union(*(reached_by(case)[0] for case in one_for_each_row))
     for case in default_cases(op, seed=0):
         if not (missing := missing.difference(*reached_by(case))):

@@ -9,6 +9,7 @@ from drawing import OPS, allows, drawn, expect, image
 from opdiff.cases import catalogue
 from opdiff.engine.judge import judge_total
 from opdiff.reference.arguments import view_as_real
+from opdiff.reference.bounds.precision import Precision
 
 STEP = 1e-6
 RANGES = [(-1.4, 1.4), (0.05, 0.95), (1.1, 7)]
@@ -49,7 +50,7 @@ def test_each_gradient_is_the_derivative_of_the_reference(name):
             continue
         case = op.with_upstream(case, noise)
         upstream = as_vector(case.upstreams.values())
-        gradients = expect(name, "float64", upstream=case.upstream, **case.args)
+        gradients = op.gradient(Precision.of("float64"), case.upstream, **op.complete(case.args))
         assert list(gradients) == inputs
         for wrt in inputs:
             direction = rng.standard_normal(case.tensors[wrt].shape)

@@ -80,8 +80,9 @@ def filled_dtype(args: Call, dtype: str) -> str:
 
 def too_large(args: Call) -> Args | None:
     dtype = filled_dtype(args, args["input"].dtype.name if "input" in args else "")
-    narrow = dtype not in (*FORMATS, "bool", "int64")
-    return {"fill_value": 2 * int(np.iinfo(dtype).max) + 9, "dtype": dtype} if narrow else None
+    if dtype in (*FORMATS, "bool"):
+        return None
+    return {"fill_value": 1e20 if dtype == "int64" else 2 * np.iinfo(dtype).max + 9, "dtype": dtype}
 
 
 def full_trace(args: Call, index: Index) -> Trace:

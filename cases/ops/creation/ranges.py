@@ -78,6 +78,8 @@ def linspace_inputs(d: Draw) -> Args:
     length = d.choice([max(steps - 1, 1), d.integer(1, 50), d.integer(1, 50)])
     start, step, count = start_and_step(d, length, d.choice([1, 3]))
     end = start + step * (count if start or d.dtype != "uint8" or step > 0 else 0)
+    if d["numbers"] != "whole" and end % 1 == 0:
+        end += step / 4
     return with_dtype(d, {"start": start, "end": end, "steps": steps}, "float32")
 
 
