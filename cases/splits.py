@@ -15,6 +15,7 @@ from ..engine.large.split import Args, Cut, Split
 from ..engine.spec import OpSpec
 from ..reference.arguments import axis_of, is_floating
 from ..reference.reducing import Reduction
+from . import view_splits
 
 Call = Mapping[str, Any]
 BATCH = "01234567"
@@ -226,6 +227,7 @@ NAMES: list[tuple[str, Declaration]] = [
     ("binary_cross_entropy binary_cross_entropy_with_logits", elementwise_loss),
 ]
 BY_NAME = {name: declaration for names, declaration in NAMES for name in names.split()}
+BY_NAME |= view_splits.BY_NAME
 
 
 def split_of(spec: OpSpec) -> Declaration | None:

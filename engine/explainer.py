@@ -45,6 +45,8 @@ class Explainer:
 
     A key such as "stride=equal|unequal", with its values sorted, is for just those values.
     """
+    trace_of: Callable[[str, Args, Index], Trace] | None = None
+    """Takes the place of `trace` for a named output, where each of a tuple has its own sources."""
 
 
 def other_values(args: Args, name: str, values: Iterable[Any]) -> Iterable[Mistake]:

@@ -14,6 +14,8 @@ Fill = Callable[[Mapping[str, Any], tuple[int, ...], Generator, int], Array]
 It gets the call, with a `TensorMeta` for each tensor; the shape; a generator; and a number that
 counts the cases of this call, by which it may vary the kind of values.
 """
+FILLED = "filled"
+"""In the call that a `Fill` gets for a list of tensors, this key holds the one that is drawn."""
 
 
 @dataclass(frozen=True)

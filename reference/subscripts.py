@@ -4,9 +4,11 @@ The rules are torch's. Integers, slices and None first make a view, and tensors 
 view. So an integer never counts as an index tensor, as it does in NumPy. A step must be positive.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +16,7 @@ from numpy.typing import ArrayLike
 from .arguments import Array, as_array, data, flag, integer
 from .indexing import cast_like, in_range, scalar_as
 
+T = TypeVar("T")
 ALL = slice(None)
 Item = int | slice | Array | None
 """One item of a subscript. An array holds int64 indices or booleans."""
@@ -45,9 +48,47 @@ class Subscript:
     """The integers, slices and new axes."""
     picks: tuple[Any, ...]
     """For each axis of the view, an array of indices or else a full slice."""
+    lengths: tuple[int, ...]
+    """The shape of the view."""
+
+    @property
+    def arrays(self) -> list[Array]:
+        return [pick for pick in self.picks if pick is not ALL]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the selection."""
+        view = [
+            n if pick is ALL else None for pick, n in zip(self.picks, self.lengths, strict=True)
+        ]
+        return arranged(view, np.broadcast_shapes(*(x.shape for x in self.arrays)))
+
+    @property
+    def repeats(self) -> bool:
+        """Whether the tensors point to one place twice."""
+        lengths = [n for pick, n in zip(self.picks, self.lengths, strict=True) if pick is not ALL]
+        if not lengths or 0 in lengths:
+            return False
+        places = np.ravel_multi_index(self.arrays, lengths, mode="wrap")
+        return np.unique(places).size < places.size
 
     def of(self, x: Array) -> Array:
         return np.asarray(x[(*self.view, ...)][(*self.picks, ...)])
+
+
+def arranged(view: Sequence[T | None], picked: Sequence[T]) -> tuple[T, ...]:
+    """Order the axes of a selection. In `view`, None stands for an axis that a tensor indexes.
+
+    The `picked` axes, to which the tensors broadcast, take the place of those. If the tensors are
+    apart, they come first.
+    """
+    indexed, kept = [axis is None for axis in view], [axis for axis in view if axis is not None]
+    at = indexed.index(True) if any(indexed) and not are_apart(indexed) else 0
+    return (*kept[:at], *picked, *kept[at:])
+
+
+def are_apart(indexed: Sequence[bool]) -> bool:
+    return sum(run for run, _ in groupby(indexed)) > 1
 
 
 def read_subscript(shape: tuple[int, ...], indices: Any) -> Subscript:
@@ -78,7 +119,7 @@ def read_subscript(shape: tuple[int, ...], indices: Any) -> Subscript:
     for axis, each in arrays.items():
         used = np.broadcast_to(each, picked) if 0 in picked else each
         picks[axis] = in_range("indices", used, lengths[axis], from_end=True)
-    return Subscript(tuple(view), tuple(picks))
+    return Subscript(tuple(view), tuple(picks), lengths)
 
 
 def with_lengths(shape: tuple[int, ...], indices: Any) -> list[tuple[Item, tuple[int, ...]]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.native import EVERY_TYPE
+from ...adapters.native import EVERY_TYPE, named_results
 from ...engine.draw import Draw
 from ...engine.explainer import Args, Explainer, Index, Mistake, number, place
 from ...engine.params import Data, Role
@@ -40,15 +40,21 @@ def moving(
         gradient=movement.gradient,
         dtypes=EVERY_TYPE,
         params=params,
-        explainer=Explainer(partial(trace, movement), mistakes, leniencies, phrases=phrases),
+        explainer=Explainer(
+            partial(trace, movement, "out"),
+            mistakes,
+            leniencies,
+            phrases=phrases,
+            trace_of=partial(trace, movement),
+        ),
         examples=examples,
         **fields,
     )
 
 
-def trace(movement: Movement, args: Args, index: Index) -> Trace:
+def trace(movement: Movement, output: str, args: Args, index: Index) -> Trace:
     sources, operands = movement.sources(args)
-    out, source = place("out", index), sources[0][index]
+    out, source = place(output, index), named_results(sources)[output][index]
     for operand in operands:
         if operand.holds(source):
             values = np.asarray(operand.value)

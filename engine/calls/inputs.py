@@ -15,7 +15,7 @@ from ..case import numpy_dtype
 from ..files.stored import MOST_ELEMENTS
 from ..large.limits import MEMORY, judging_memory, too_slow
 from ..layouts import extent
-from ..params import Data, Fill, Index, Shape
+from ..params import FILLED, Data, Fill, Index, Shape
 from ..spec import Args, OpSpec
 from ..vocabulary import COMPLEX_PARTS
 
@@ -103,9 +103,8 @@ class InputFactory:
             if (fill := fill_of(op, name)) is None:
                 drawn = self.data(shape, x.dtype)
             else:
-                drawn = values.rounded(
-                    fill(op.complete(args), shape, self.rng, self.number), x.dtype
-                )
+                call = op.complete(args) | ({} if args[name] is x else {FILLED: x})
+                drawn = values.rounded(fill(call, shape, self.rng, self.number), x.dtype)
             return drawn if drawn.shape == x.shape else np.broadcast_to(drawn, x.shape).copy()
 
         return with_metas(args, tensor)

@@ -70,6 +70,8 @@ def traced(
     args, steps = op.complete(case.args), None
     with np.errstate(all="ignore"):
         if element.output != "out" and is_forward(element.output):
+            if op.explainer.trace_of:
+                return Explanation(op.explainer.trace_of(element.output, args, element.index))
             # The trace also fits a later output of a tuple, if it has the shape of the first.
             results = named_results(op.reference(**case.args))
             if (

@@ -30,6 +30,9 @@ def expect(name, dtype="float32", accumulate=None, upstream=None, **args):
 
     An operator with several floating outputs takes a tuple of upstream gradients.
     """
+    if isinstance(accumulate, bool):
+        # index_put has a parameter of this name.
+        args, accumulate = args | {"accumulate": accumulate}, None
     op, p = catalogue.load(name), Precision.of(dtype, accumulate)
     with np.errstate(all="ignore"):
         if upstream is None:

@@ -50,7 +50,7 @@ def expand_features(args: Call) -> dict[str, Any]:
 
 def expanded_size(args: Call) -> int:
     pairs = zip_longest(args["input"].shape[::-1], integer_list("size", args["size"])[::-1])
-    return prod(max(n or 0, m or 0) for n, m in pairs)
+    return prod(max(m or 1, 1) if n in (1, None) else n for n, m in pairs)
 
 
 def plausible_size(args: Call, count: int) -> list[int]:
