@@ -49,12 +49,17 @@ def load(name: str) -> OpSpec:
 @cache
 def specs_of(family: str) -> dict[str, OpSpec]:
     from .known import models_of
+    from .programs import DEFINITIONS
     from .splits import split_of
 
     specs = import_module(f".ops.{family}", __package__).SPECS
     return {
         spec.name: replace(
-            spec, family=family, models=cache(partial(models_of, spec.name)), split=split_of(spec)
+            spec,
+            family=family,
+            models=cache(partial(models_of, spec.name)),
+            split=split_of(spec),
+            definition=DEFINITIONS.get(spec.name),
         )
         for spec in specs
     }

@@ -42,6 +42,15 @@ class Test:
         return Pooled(self.statistic, got, self.limit, *lists)
 
 
+@dataclass(frozen=True)
+class WithTests(Expected):
+    """Answers that bring their own pooled tests, as those of a program do."""
+
+    tests: tuple[Test, ...] = ()
+    provisional: bool = False
+    """Whether they come of a few runs, and would grow before a result failed."""
+
+
 @lru_cache(64)
 def candidates(size: int) -> Array:
     return np.random.default_rng(size).choice(size, min(size, CANDIDATES), replace=False)
@@ -49,6 +58,8 @@ def candidates(size: int) -> Array:
 
 def pooled_tests(expected: Expected, usable: Array) -> list[Test]:
     """Return the tests of an output. `usable` is a flat mask of the elements that may take part."""
+    if isinstance(expected, WithTests):
+        return [test for test in expected.tests if usable[test.places].all()]
     noise, size = expected.noise, expected.value.size
     # Kernels share intermediates along rows and columns, so only √N elements count as independent.
     most = min(isqrt(size), MOST_POOLED)
@@ -96,6 +107,10 @@ def resolution(expected: Expected, tests: list[Test]) -> float:
         relative[other.position] = np.inf
     least = np.fmin.reduce(relative, where=np.isfinite(expected.value.ravel()), initial=np.inf)
     limits = (test.limit / rms(test.values / test.scales) for test in tests)
+    if isinstance(expected, WithTests) and expected.provisional:
+        # The tightest of many estimates is too tight by chance.
+        known = np.sort((sample := relative[candidates(relative.size)])[np.isfinite(sample)])
+        return 2 * float(min([known[known.size // 4] if known.size else least, *limits]))
     return float(min([least, *limits]))
 
 

@@ -102,6 +102,8 @@ class OpSpec:
     """Loads the models of defects that a ledger entry may name. The catalogue sets these two."""
     split: Callable[[Mapping[str, Any]], Split | None] | None = None
     """Returns the axes along which a call splits. The catalogue sets this too."""
+    definition: Callable[..., Any] | None = None
+    """Evaluates a call inside a program more quickly than the bounds can. The catalogue sets it."""
     calls: Mapping[str, str] | None = None
     """For another package's operator, its function in each framework: `module:function`."""
 

@@ -1,0 +1,1 @@
+"""Evaluating a program, and finding what a kernel for it may return. See docs/programs.md."""

@@ -1,0 +1,218 @@
+"""How a step of a program is evaluated and differentiated, and where its error comes from.
+
+`Bounded` serves any operator, through its bounds. Those cost many times what the values do, and a
+program is run dozens of times, so the common operators have quicker rules.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...adapters.native import named_results
+from ...reference.arguments import Array, is_floating
+from ...reference.blocks import blocks
+from ...reference.bounds.expected import Expected
+from ...reference.bounds.noise import TINY
+from ...reference.bounds.precision import Precision
+from ..spec import Args, OpSpec
+from .errors import Dice, Error, joined
+
+Arrays = tuple[Array, ...]
+Errors = dict[str, Error]
+Vjp = Callable[..., Mapping[str, Callable[[], Any]]]
+"""`vjp(upstream, out, **args)` returns, for each tensor, a function that gives its gradient."""
+
+EXACT = Precision.of("float64")
+TIE_BREAK = 2.0**-30
+"""Far below float32's roundoff, and far enough above float64's to order millions of elements."""
+NEARLY_EQUAL = 16
+"""Numbers that a run has moved within so many roundoffs of each other may have been equal."""
+
+
+class Rule:
+    """A step. Unless a rule says otherwise, its only error is the rounding of what it gives."""
+
+    smooth = True
+    """Whether neither its results nor its gradients ever jump."""
+    rounds = True
+    """Whether its floating results are rounded into their type."""
+    rounds_gradients = True
+    differentiable = True
+    cancels = False
+    """Whether it can magnify the relative error of an operand."""
+    chooses = False
+    """Whether its integer results are positions, of which one is no nearer than another."""
+
+    def forward(self, args: Args) -> Arrays:
+        raise NotImplementedError
+
+    def forward_otherwise(self, args: Args, dice: Dice, unit: float) -> Arrays:
+        """Return other results that are right too, where the operator leaves a choice.
+
+        `unit` is the operands' roundoff, or 0 if they are exact.
+        """
+        return self.forward(args)
+
+    def backward(
+        self, args: Args, results: Arrays, upstreams: Arrays, wanted: Collection[str]
+    ) -> dict[str, Array]:
+        raise NotImplementedError
+
+    def errors(self, p: Precision, args: Args) -> Sequence[Error]:
+        """Return what each result may lose before it is rounded into its type."""
+        return ()
+
+    def gradient_errors(
+        self, p: Precision, args: Args, upstreams: Arrays, wanted: Collection[str]
+    ) -> Errors:
+        return {}
+
+
+@dataclass(eq=False)
+class Bounded(Rule):
+    """The reference gives the values, and the operator's bounds the gradients and the errors."""
+
+    op: OpSpec
+
+    smooth = False
+
+    def forward(self, args: Args) -> Arrays:
+        return tuple(named_results(self.op.reference(**args)).values())
+
+    def backward(
+        self, args: Args, results: Arrays, upstreams: Arrays, wanted: Collection[str]
+    ) -> dict[str, Array]:
+        found = self.gradient_bounds(EXACT, args, upstreams)
+        return {name: found[name].value for name in wanted if name in found}
+
+    def errors(self, p: Precision, args: Args) -> Sequence[Error]:
+        """Return what each result may lose before it is rounded into its type."""
+        found = named_results(self.op.bound(p, **args)).values()
+        return [Error.within(each, p) for each in found]
+
+    def gradient_errors(
+        self, p: Precision, args: Args, upstreams: Arrays, wanted: Collection[str]
+    ) -> Errors:
+        found = self.gradient_bounds(p, args, upstreams)
+        return {name: Error.within(found[name], p) for name in wanted if name in found}
+
+    def gradient_bounds(self, p: Precision, args: Args, upstreams: Arrays) -> dict[str, Expected]:
+        if self.op.gradient is None:
+            return {}
+        return self.op.gradient(p, upstreams if len(upstreams) > 1 else upstreams[0], **args)
+
+
+class Choice(Bounded):
+    """An operator that gives positions."""
+
+    chooses = True
+
+
+class Ranking(Choice):
+    """It takes equal elements in any order unless it is `stable`, and all if not `sorted`."""
+
+    def forward_otherwise(self, args: Args, dice: Dice, unit: float) -> Arrays:
+        found = self.forward(args if args.get("stable") else with_ties_broken(args, dice))
+        if args.get("sorted", True) or not found[0].ndim:
+            return found
+        return tuple(np.roll(x, 1 + dice.number, args["dim"]) for x in found)
+
+
+class Comparison(Bounded):
+    """Rounding can make two numbers equal, which random errors never do."""
+
+    def forward_otherwise(self, args: Args, dice: Dice, unit: float) -> Arrays:
+        a, b = args["input"], args["other"]
+        if unit:
+            args = {**args, "input": np.where(abs(a - b) < NEARLY_EQUAL * unit * abs(b), b, a)}
+        return self.forward(args)
+
+
+def with_ties_broken(args: Args, dice: Dice) -> Args:
+    """Move the first tensor's elements by next to nothing: rising, falling or at random."""
+    name, x = next((name, x) for name, x in args.items() if isinstance(x, np.ndarray))
+    if not is_floating(x):
+        return args
+    ramp = np.linspace(-1, 1, x.size) if dice.number % 4 < 2 else dice.events.uniform(-1, 1, x.size)
+    step = (-1) ** dice.number * TIE_BREAK * ramp.reshape(x.shape)
+    return {**args, name: np.where(np.isfinite(x), x + step * (abs(x) + TINY), x)}
+
+
+@dataclass(eq=False)
+class Formula(Rule):
+    """An operator of one result whose gradient has a formula."""
+
+    op: OpSpec
+    vjp: Vjp
+    smooth: bool = True
+    rounds: bool = True
+    rounds_gradients: bool = True
+    cancels: bool = False
+
+    def forward(self, args: Args) -> Arrays:
+        return Bounded(self.op).forward(args)
+
+    def backward(
+        self, args: Args, results: Arrays, upstreams: Arrays, wanted: Collection[str]
+    ) -> dict[str, Array]:
+        found = self.vjp(upstreams[0], results[0], **args)
+        return {name: np.asarray(found[name]()) for name in wanted if name in found}
+
+
+@dataclass(eq=False)
+class Curve(Formula):
+    """An elementwise function, whose bounds give its errors."""
+
+    cancels: bool = True
+
+    def errors(self, p: Precision, args: Args) -> Sequence[Error]:
+        bounded, p = Bounded(self.op), on_random_data(p)
+        return [joined([bounded.errors(p, part)[0] for part in in_blocks(args)], shape_of(args))]
+
+    def gradient_errors(
+        self, p: Precision, args: Args, upstreams: Arrays, wanted: Collection[str]
+    ) -> Errors:
+        bounded, p = Bounded(self.op), on_random_data(p)
+        parts = [
+            bounded.gradient_errors(p, part, (part.pop("upstream"),), wanted)
+            for part in in_blocks({**args, "upstream": upstreams[0]})
+        ]
+        return {name: joined([part[name] for part in parts], shape_of(args)) for name in parts[0]}
+
+
+def on_random_data(p: Precision) -> Precision:
+    """A function errs alike on any data. `Error.and_rounding` allows for errors that line up."""
+    return replace(p, random=True)
+
+
+def shape_of(args: Args) -> tuple[int, ...]:
+    return next(x.shape for x in args.values() if isinstance(x, np.ndarray))
+
+
+def in_blocks(args: Args) -> list[Args]:
+    """Cut an elementwise call, whose tensors have one shape, into flat ones that fit the cache."""
+    flat = {name: x.ravel() for name, x in args.items() if isinstance(x, np.ndarray)}
+    parts = blocks(int(np.prod(shape_of(args))), 4)
+    return [{**args, **{name: x[part] for name, x in flat.items()}} for part in parts]
+
+
+class Sum(Formula):
+    """A sum's bound gives its error. Its gradient only copies."""
+
+    def errors(self, p: Precision, args: Args) -> Sequence[Error]:
+        return Bounded(self.op).errors(p, args)
+
+
+class Product(Sum):
+    """A product of two stacks of matrices, whose gradients are such products too."""
+
+    def gradient_errors(
+        self, p: Precision, args: Args, upstreams: Arrays, wanted: Collection[str]
+    ) -> Errors:
+        (first, a), (second, b) = args.items()
+        factors = {first: (upstreams[0], b.mT), second: (a.mT, upstreams[0])}
+        return {
+            name: self.errors(p, dict(zip(args, factors[name], strict=True)))[0] for name in wanted
+        }
