@@ -18,7 +18,7 @@ WITHOUT_EFFECT = frozenset(
     [
         *("copy", "device", "inplace", "layout", "memory_format", "name", "non_blocking", "out"),
         *("blocking", "pin_memory", "requires_grad", "sparse_grad", "_stacklevel"),
-        *("cudnn_enable", "cudnn_enabled", "implicit"),
+        *("cudnn_enable", "cudnn_enabled", "implicit", "place", "stop_gradient"),
     ]
 )
 """These arguments say where a result goes or how it is stored, and never change its values."""
@@ -90,6 +90,8 @@ class TensorMeta:
         """Describe a contiguous copy in which one axis has another place."""
         dims = list(range(self.ndim))
         dims.insert(destination % self.ndim, dims.pop(source))
+        if dims == sorted(dims):
+            return self
         shape = [self.shape[axis] for axis in dims]
         return self.result_of("permute", {"input": self, "dims": tuple(dims)}, shape)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from .call_meta import CallMeta, CallReader, TensorMeta, Unusable, metas_in, with_metas
 from .native import FLOATS
+from .synonyms import writes_in_place
 
 SIZE_PARAMETERS = (
     *("size", "out_shape", "scale_factor", "output_size", "output_sizes", "num_classes", "dim"),
@@ -21,6 +22,10 @@ SIZE_PARAMETERS = (
 """A tensor in these only gives sizes, so its values are recorded. No other tensor's are."""
 BOOKKEEPING = frozenset(["__get__", "cpu", "cuda", "detach", "detach_", "requires_grad_"])
 """These compute nothing, so they are not reported as missing from the catalogue."""
+LONGEST = 2**16
+"""The most values that are copied from a NumPy array, which may be a whole batch."""
+COMPUTING = re.compile(r".*\.(equal|allclose|(m?H|real|imag)\.__get__)")
+"""These do compute, though they return no tensor or are properties."""
 CAST_TOGETHER = re.compile(
     r"conv\w+|linear|matmul|bmm|addmm|scaled_dot_product_attention|grid_sample|\w+_loss|"
     r"\w*cross_entropy\w*"
@@ -72,13 +77,18 @@ class Recorder:
             self.recording.add(
                 as_cast(call, self.meta_of(out)) if self.autocast_enabled() else call
             )
-        if not calls and path.rpartition(".")[2] not in BOOKKEEPING and self.holds_tensor([out]):
+        if not calls and self.computes(path, args, kwargs, out):
             self.recording.missing[name] += 1
         return out
 
-    def read(self, reader: CallReader, args: Sequence[Any], kwargs: Mapping[str, Any]) -> CallMeta:
-        (call,) = self.read_all(reader, args, kwargs)
-        return call
+    def computes(self, path: str, args: Sequence[Any], kwargs: Mapping[str, Any], out: Any) -> bool:
+        """Return whether a call gave or changed a tensor, and did not only ask about one."""
+        if COMPUTING.fullmatch(path):
+            return True
+        if path.rpartition(".")[2] in BOOKKEEPING:
+            return False
+        in_place = writes_in_place(path) and self.holds_tensor([*args, *kwargs.values()])
+        return in_place or self.holds_tensor([out])
 
     def read_all(
         self, reader: CallReader, args: Sequence[Any], kwargs: Mapping[str, Any]
@@ -109,6 +119,8 @@ def as_python(value: Any) -> Any:
         return slice(*map(as_python, (value.start, value.stop, value.step)))
     if isinstance(value, np.dtype) or (isinstance(value, type) and np.dtype(value).kind != "O"):
         return np.dtype(value).name
+    if isinstance(value, np.ndarray) and value.size > LONGEST:
+        raise Unusable(f"with an array of more than {LONGEST:,} values")
     if hasattr(value, "tolist") and not isinstance(value, type):
         return as_python(value.tolist())
     if isinstance(value, Real):

@@ -56,10 +56,7 @@ class Synonyms:
 
     def common(self, found: Call) -> CallMeta:
         op, args, kwargs = found
-        try:
-            common = self.signatures(op)
-        except AttributeError:
-            raise Unusable(f"{op} is not in the catalogue") from None
+        common = self.signatures(op)
         named = dict(zip(common, args, strict=False)) | kwargs
         if op in CREATORS and named.get("dtype") is None:
             named["dtype"] = self.inferred_dtype(op, args)
@@ -124,6 +121,16 @@ def fill(input: TensorMeta, value: Any) -> Call:
     if isinstance(value, TensorMeta):
         return call("setitem", input, (...,), value)
     return call("full_like", input, value)
+
+
+def scalar(data: Any, dtype: str | None = None) -> Call:
+    if isinstance(data, TensorMeta):
+        raise Unusable("of another tensor")
+    if data in ([], ()):
+        return call("full", (0,), 0 if dtype else 0.0, dtype=dtype)
+    if not isinstance(data, int | float):
+        raise Unusable("of a list or an array")
+    return call("full", (), data, dtype=dtype)
 
 
 def joined(dim: int, ndim: int) -> Synonym:
@@ -248,6 +255,7 @@ SHARED: dict[str, Synonym] = {
     "new_full": lambda input, size, fill_value, dtype=None: call(
         "full", size, fill_value, dtype=dtype or input.dtype
     ),
+    **dict.fromkeys(("tensor", "as_tensor"), scalar),
     "arange": arange,
     "linspace": lambda start, end, steps, dtype=None: call(
         "linspace", start, end, steps, dtype=dtype

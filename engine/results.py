@@ -11,6 +11,7 @@ from .vocabulary import CheckName, Kind, Status
 
 SCHEMA = 1
 MOST_SHARDS = 1000
+SWITCHED_OFF = "run with {} at 0, since the random draws cannot be seen"
 NOT_CHOSEN = "not of a chosen dtype and check"
 """The reason for leaving out a call that the user did not ask about."""
 

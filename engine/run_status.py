@@ -83,12 +83,16 @@ def only_empty(cells: Sequence[Cell]) -> Iterator[str]:
             yield f"{op} on {backend} was judged on empty results only{why(own)}"
 
 
-def calls_without_verdict(results: Results) -> Iterator[str]:
-    """Yield the backends that judged under half of the calls, counting repeats of a call."""
+def verdicts(results: Results, backend: str) -> tuple[int, int]:
+    """Return how many calls got a verdict, and how many were made, counting repeats of a call."""
     unread = sum(part.count for part in results.left_out if part.reason != NOT_CHOSEN)
     made = sum(call.count for call in results.calls) + unread + sum(results.missing.values())
+    result = ((call.count, call.backends.get(backend)) for call in results.calls)
+    return sum(n for n, each in result if each and each.status in ("pass", "fail", "known")), made
+
+
+def calls_without_verdict(results: Results) -> Iterator[str]:
     for backend in (backend.name for backend in results.backends):
-        result = ((call.count, call.backends.get(backend)) for call in results.calls)
-        judged = sum(n for n, each in result if each and each.status in ("pass", "fail", "known"))
+        judged, made = verdicts(results, backend)
         if 2 * judged < made:
             yield f"only {judged:,} of {made:,} calls got a verdict on {backend}"

@@ -97,6 +97,8 @@ class OpSpec:
     """Whether each output depends only on the elements that broadcast to its place."""
     random: Callable[[Mapping[str, Any]], bool] = lambda args: False
     """Says whether a call draws random numbers. The reference then gives only one right result."""
+    random_options: tuple[str, ...] = ()
+    """Probabilities whose draws a result does not show. A replay sets them to 0, and says so."""
     family: str = ""
     models: Callable[[], Mapping[str, Model]] = dict
     """Loads the models of defects that a ledger entry may name. The catalogue sets these two."""

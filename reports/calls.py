@@ -1,10 +1,12 @@
 """The results of replayed calls, and the calls that were not run."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from ..engine.results import BackendStatus, LeftOut, ReplayedCall, Results
+from ..engine.results import SWITCHED_OFF, BackendStatus, LeftOut, ReplayedCall, Results
+from ..engine.run_status import verdicts
 from ..engine.vocabulary import Status
 from .text import counted
 
@@ -49,6 +51,15 @@ def tally(results: Results) -> Iterator[str]:
         broken = f" {failing:,} will not work." if failing else ""
         if counts:
             yield f"Calls on {name}: {', '.join(counts)}.{broken}"
+            judged, made = verdicts(results, name)
+            yield f"With repeats, {judged:,} of {counted(made, 'call')} got a verdict on {name}."
+    changed = Counter(note for call in results.calls for note in switched_off(call))
+    yield from (f"{counted(count, 'call')}: {note}." for note, count in changed.items())
+
+
+def switched_off(call: ReplayedCall) -> set[str]:
+    pattern = SWITCHED_OFF.format(r"\w+")
+    return {found for each in call.backends.values() for found in re.findall(pattern, each.note)}
 
 
 def call_lines(results: Results) -> Iterator[str]:

@@ -1,11 +1,10 @@
 """Paddle call lines: their syntax, their meaning, and the cases that are made of them."""
 
 import tracemalloc
-from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
-from call_files import index, read, reasons, tensor
+from call_files import Valued, evaluated, index, read, reasons, tensor
 from command import opdiff, results_in
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -59,13 +58,13 @@ def test_lines_as_people_save_them_read_like_clean_ones(file, content):
     ("line", "reason"),
     [
         (f"paddle.angle({IMAGE}, )", "paddle.angle is not in the catalogue"),
-        (f"paddle.Tensor.__getitem__({IMAGE}, slice(None,1,None), )", "not in the catalogue"),
+        (f"paddle.Tensor.__getitem__({IMAGE}, slice(None,0.5), )", "one to three integers"),
         (f"paddle.sparse.nn.functional.conv2d({IMAGE}, )", "not in the catalogue"),
-        (f"paddle.gather({IMAGE}, {index(2)}, 0, )", "not in the catalogue"),
+        (f'{F}.max_pool2d({IMAGE}, 2, 1, "SAME", )', 'uneven "SAME" padding'),
         ("import os", "not a call of Paddle"),
         (SAMPLE[:-9], "cannot be parsed"),
         (SAMPLE + "(1)", "more than a single call"),
-        (f"{F}.one_hot({index(2)}, slice(1), )", "takes no slice"),
+        (f"{F}.one_hot({index(2)}, range(1), )", "takes no range"),
         (f"{F}.one_hot({index(2)}, 1 + 1, )", "not a plain value"),
         (f"{F}.one_hot({index(2)}, {index(1)}, )", "its value is not known"),
         (f"{F}.one_hot({index(2)}, classes=3, )", "classes is no parameter"),
@@ -160,11 +159,6 @@ def test_the_estimate_of_memory_is_from_above(file, line):
     assert outcome.calls and call.memory / 16 < peak < call.memory
 
 
-@dataclass(frozen=True)
-class Valued(TensorMeta):
-    values: np.ndarray = field(default=None, compare=False)
-
-
 def data(*shape, below=None):
     rng = np.random.default_rng(shape)
     values = np.asarray(rng.integers(0, below, shape) if below else rng.uniform(-1, 1, shape))
@@ -205,6 +199,21 @@ X, KERNEL = data(2, 2, 5, 6), data(3, 2, 2, 3)
             [data(3, 4), data(2, 2, below=4), data(3, 3), 1, "amax", True, False],
         ),
         ("paddle.put_along_axis", [data(3, 4), data(3, 1, below=4), data(3, 1), 1, "multiply"]),
+        ("paddle.matmul", [data(2, 4, 3), data(5, 4), True, True]),
+        ("paddle.cumsum", [data(3, 4)]),
+        ("paddle.var", [data(3, 4), 1, False]),
+        (f"{F}.max_pool2d", [X, 3, 2, "SAME"]),
+        (f"{F}.max_pool2d", [X, 2, 2, "VALID"]),
+        (f"{F}.avg_pool2d", [X, 3, 1, "SAME", False, False]),
+        (f"{F}.avg_pool2d", [X, [2, 3], 2, "SAME", False, True, None, "NHWC"]),
+        (f"{F}.cross_entropy", [data(3, 4), data(3, 1, below=4)]),
+        (f"{F}.cross_entropy", [data(2, 3, 4), data(2, 3, 1, below=4), None, -100, "none"]),
+        (f"{F}.cross_entropy", [data(2, 3, 4), data(2, 3, below=4), None, 1, "none"]),
+        (f"{F}.cross_entropy", [data(2, 3, 4), data(2, 3, 4), None, -100, "none", True]),
+        (
+            f"{F}.cross_entropy",
+            [data(2, 3, 4), data(2, 4, below=3), data(3), -100, "sum", False, 1],
+        ),
         ("paddle.scatter_add", [data(3, 4), 1, data(1, 2, below=4), data(1, 2)]),
         ("paddle.scatter_reduce", [data(3, 4), 0, data(2, 2, below=3), data(2, 2), "prod"]),
     ],
@@ -212,12 +221,7 @@ X, KERNEL = data(2, 2, 5, 6), data(3, 2, 2, 3)
 def test_a_call_means_what_it_does_in_paddle(path, args):
     to_tensor = resolve("paddle.to_tensor")
     native = resolve(path)(*(to_tensor(x.values) if isinstance(x, TensorMeta) else x for x in args))
-    call = call_readers(parameters_of)[path].read(args, {})
-    common = {
-        name: np.broadcast_to(x.values, x.shape) if isinstance(x, TensorMeta) else x
-        for name, x in call.args.items()
-    }
-    expected = catalogue.load(call.op).reference(**common)
+    expected = evaluated(call_readers(parameters_of)[path].read(args, {}))
     assert tuple(native.shape) == expected.shape
     np.testing.assert_allclose(native.numpy(), expected, atol=1e-5)
 

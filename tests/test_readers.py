@@ -93,6 +93,13 @@ def test_shapes_alone_give_a_valid_case_within_the_estimate_of_memory(name):
             f"{F}.linear({ROWS}, {tensor(4, 5)}, )",
             "linear(input=float32[3, 4], weight=float32[5, 4])",
         ),
+        (
+            f"paddle.Tensor.__getitem__({IMAGE}, tuple(Ellipsis,slice(-1,None,None),None,), )",
+            "getitem(input=float32[1, 2, 5, 6], indices=(..., slice(-1, None), None))",
+        ),
+        (f"paddle.kthvalue({ROWS}, 2, -1, )", "kthvalue(input=float32[3, 4], k=2)"),
+        (f"paddle.Tensor.__rsub__({ROWS}, 1, )", "sub(input=1, other=float32[3, 4])"),
+        (f"paddle.cast({ROWS}, type(numpy.float16), )", 'to(input=float32[3, 4], dtype="float16")'),
         (f"paddle.std({ROWS}, 1, False, )", "std(input=float32[3, 4], dim=1, correction=0)"),
         (f"paddle.Tensor.__mul__({ROWS}, 2.5, )", "mul(input=float32[3, 4], other=2.5)"),
         (
@@ -127,12 +134,11 @@ def test_a_line_keeps_paddles_meaning(tmp_path, line, meaning):
 @pytest.mark.parametrize(
     ("line", "option"),
     [
-        (f"paddle.matmul({ROWS}, {ROWS}, transpose_y=True, )", "transpose_y"),
         (f"paddle.median({ROWS}, )", "mode"),
         (f"{F}.smooth_l1_loss({ROWS}, {ROWS}, delta=2.0, )", "is_huber"),
         (f"{F}.pad({ROWS}, list[1,0,0,2,], )", "pad_from_left_axis"),
         (f"{F}.hardsigmoid({ROWS}, 0.2, )", "slope"),
-        (f"{F}.cross_entropy({IMAGE}, {IMAGE}, soft_label=True, )", "axis"),
+        (f"{F}.cross_entropy({IMAGE}, {IMAGE}, use_softmax=False, )", "use_softmax"),
         (f"{F}.batch_norm({IMAGE}, {SIDE}, {SIDE}, use_global_stats=False, )", "use_global_stats"),
     ],
 )
@@ -167,7 +173,8 @@ def test_each_operator_is_recorded_as_the_call_that_was_made(framework, tmp_path
             if call.path in recorder.readers:
                 tensors = {n: runtime.load(x, x.dtype.name) for n, x in case.tensors.items()}
                 arguments = filled((call.args, dict(call.kwargs)), tensors)
-                read_back = recorder.read(recorder.readers[call.path], *arguments)
+                (whole,) = recorder.read_all(recorder.readers[call.path], *arguments)
+                read_back = whole.essential
                 found = meaning(catalogue.load(read_back.op), read_back.args)
                 np.testing.assert_array_equal(found, meaning(op, meta_of(case).args), name)
                 recorded = True

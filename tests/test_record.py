@@ -49,14 +49,13 @@ def test_both_resnets_make_the_same_calls(tmp_path, capsys):
     (a, lacks), (b, lacks_too) = read(tmp_path / "a.jsonl"), read(tmp_path / "b.jsonl")
     counts = Counter(call.op for call in a for _ in range(call.line.count))
     assert counts == {"conv2d": 53, "batch_norm": 53, "relu": 49, "add": 16} | dict.fromkeys(
-        ("max_pool2d", "adaptive_avg_pool2d", "linear"), 1
+        ("max_pool2d", "adaptive_avg_pool2d", "linear", "flatten", "full"), 1
     )
     assert {(o.text, o.line.count, o.checks) for o in a if o.op != "adaptive_avg_pool2d"} == {
         (o.text, o.line.count, ("forward",)) for o in b if o.op != "adaptive_avg_pool2d"
     }
-    assert lacks.missing == {"torch.Tensor.flatten": 1}
-    assert lacks_too.missing == {"paddle.flatten": 1}
-    assert f"174 catalogue calls, {len(a)} of them distinct" in capsys.readouterr().err
+    assert not lacks.missing and not lacks_too.missing
+    assert f"176 catalogue calls, {len(a)} of them distinct" in capsys.readouterr().err
 
 
 def test_a_spatial_transformer_meets_a_crash_when_it_is_ported(file, tmp_path):
@@ -69,7 +68,7 @@ def test_a_spatial_transformer_meets_a_crash_when_it_is_ported(file, tmp_path):
     statuses = [(call["op"], call["backends"]["paddle"]["status"]) for call in results["calls"]]
     assert [op for op, status in statuses if status != "pass"] == ["grid_sample"]
     assert {op for op, _ in statuses} >= {"conv2d", "relu", "linear", "affine_grid", "sum"}
-    assert results["missing"]["torch.Tensor.flatten"] == 1
+    assert results["missing"] == {"torch.randn": 1}
     (finding,) = results["findings"]
     assert finding["kind"] == "crash"
     assert load_case(finding["stored"]).elements < 16
@@ -79,15 +78,15 @@ def test_a_spatial_transformer_meets_a_crash_when_it_is_ported(file, tmp_path):
 
 def test_torchs_ways_to_write_a_call(file):
     x, at = torch.randn(2, 3), torch.zeros(2, 1, dtype=torch.int64)
-    image = torch.randn(1, 2, 4, 4)
+    image, side = torch.randn(1, 2, 4, 4), torch.tensor(3)
     with opdiff.record(file):
         x.gather(1, at)
         torch.gather(x, dim=1, index=at, sparse_grad=False)
-        x.clone().scatter_(1, at, value=2.5)
+        x.scatter_(1, at, value=2.5)
         x.scatter(1, at, 2.0, reduce="multiply")
         x.scatter_reduce(1, at, x, "amax", include_self=False)
         torch.conv2d(image, image, stride=(2,))
-        torch.nn.Upsample(size=(torch.tensor(3), np.int64(5)))(image)
+        torch.nn.Upsample(size=(side, np.int64(5)))(image)
         image.unfold(2, 2, 1)
         x.var(1, unbiased=False) + torch.cat([x, x], axis=1).sum(dtype=torch.float32)
         functional.relu(x.flip(0), inplace=True)
@@ -115,10 +114,11 @@ def test_torchs_ways_to_write_a_call(file):
 
 def test_paddles_defaults_are_kept_and_its_functions_are_put_back(file):
     x, before = paddle.ones([1, 1, 2, 2]), (imported_by_name, vars(paddle.Tensor)["__add__"])
+    at, layer, volume = paddle.zeros([1, 1, 1, 1], "int64"), paddle.nn.Conv3D(1, 1, 1), x[None]
     with opdiff.record(file):
         imported_by_name(x, x)
-        x.take_along_axis(paddle.zeros([1, 1, 1, 1], "int64"), -1)
-        paddle.nn.Conv3D(1, 1, 1)(x[None])
+        x.take_along_axis(at, -1)
+        layer(volume)
     assert texts(file) == [
         "grid_sample(input=float32[1, 1, 2, 2], grid=float32[1, 1, 2, 2], align_corners=True)",
         "gather(input=float32[1, 1, 2, 2], dim=-1, index=int64[1, 1, 2, 1] repeated along [2])",
@@ -129,18 +129,77 @@ def test_paddles_defaults_are_kept_and_its_functions_are_put_back(file):
 
 
 def test_both_of_paddles_linear_functions_are_read_with_torchs_weight(file):
-    x = paddle.ones([2, 3])
+    x, by_input, by_output = paddle.ones([2, 3]), paddle.ones([3, 4]), paddle.ones([4, 3])
     with opdiff.record(file):
-        paddle.nn.functional.linear(x, paddle.ones([3, 4]))
-        paddle.compat.nn.functional.linear(x, paddle.ones([4, 3]))
+        paddle.nn.functional.linear(x, by_input)
+        paddle.compat.nn.functional.linear(x, by_output)
     (call,), _ = read(file)
     assert (call.text, call.line.count) == ("linear(input=float32[2, 3], weight=float32[4, 3])", 2)
 
 
 def test_torchs_keywords_in_capitals_are_read(file):
+    matrix, vector = torch.eye(2), torch.ones(2)
     with opdiff.record(file):
-        torch.linalg.solve(B=torch.ones(2), A=torch.eye(2))
+        torch.linalg.solve(B=vector, A=matrix)
     assert texts(file) == ["linalg_solve(A=float32[2, 2], B=float32[2])"]
+
+
+@pytest.mark.parametrize("way", ["foreach", "fused"])
+def test_an_optimisers_step_is_recorded_or_listed(file, way):
+    weights = [torch.nn.Parameter(torch.ones(n)) for n in (2, 3)]
+    for each in weights:
+        each.grad = torch.ones_like(each)
+    optimiser = torch.optim.AdamW(weights, **{way: True})
+    with opdiff.record(file):
+        optimiser.step()
+    calls, parsed = read(file)
+    updated = [call.args["input"].shape for call in calls if call.op == "addcdiv"]
+    assert (updated, parsed.missing) == {
+        "foreach": ([(2,), (3,)], {}),
+        "fused": ([], {"torch._fused_adamw_": 1}),
+    }[way]
+
+
+def test_the_calls_inside_a_composite_function_and_a_custom_backward_are_recorded(file):
+    class Own(torch.autograd.Function):
+        forward = staticmethod(lambda context, x: x.sin())
+        backward = staticmethod(lambda context, upstream: upstream.erf())
+
+    attention, x = torch.nn.MultiheadAttention(4, 2), torch.ones(3, 1, 4, requires_grad=True)
+    with opdiff.record(file):
+        attention(Own.apply(x), x, x)[0].sum().backward()
+    calls, parsed = read(file)
+    assert {call.op for call in calls} >= {"sin", "linear", "bmm", "softmax", "erf"}
+    assert not parsed.missing and not parsed.left_out
+
+
+def test_a_function_that_a_paddle_layer_stored_is_recorded(file):
+    layer, x = paddle.nn.Layer(), paddle.ones([2])
+    layer.act = paddle.tanh
+    with opdiff.record(file):
+        layer.act(x)
+    assert texts(file) == ["tanh(input=float32[2])"]
+    assert layer.act is paddle.tanh
+
+
+def test_a_call_that_no_line_holds_is_listed(file):
+    tensors = [torch.ones(2)] * 500
+    with opdiff.record(file):
+        torch.stack(tensors)
+    _, parsed = read(file)
+    assert parsed.missing == {"stack (with more arguments than a line holds)": 1}
+    assert not parsed.errors
+
+
+def test_attention_with_dropout_is_judged_without_it_and_says_so(file, tmp_path):
+    x = torch.ones(1, 2, 3, 4)
+    with opdiff.record(file):
+        functional.scaled_dot_product_attention(x, x, x, dropout_p=0.1)
+    done = command("replay", file.name, "--backend", "paddle", cwd=tmp_path)
+    (call,) = results_in(tmp_path)["calls"]
+    assert done.returncode == 0 and "dropout_p=0.1" in call["call"]
+    assert "1 of 1 call got a verdict" in done.stdout
+    assert "1 call: run with dropout_p at 0" in done.stdout
 
 
 def test_no_value_is_recorded_and_no_result_is_changed(file):

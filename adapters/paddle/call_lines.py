@@ -9,18 +9,19 @@ import math
 import re
 import warnings
 from collections.abc import Callable
+from types import EllipsisType
 from typing import Any
 
 from ..call_meta import CallMeta, Signatures, TensorMeta, Unusable
 from ..spelling import Spelling, spelling
-from .readers import call_readers
+from .readers import call_readers, in_usual_case
 
 DEEPEST = 6
 HEAD = re.compile(r"\s*(paddle(?:\s*\.\s*\w+)+)\s*\(", re.IGNORECASE | re.ASCII)
 ANY_CALL = re.compile(r"^[ \t]*paddle ?\.", re.IGNORECASE | re.MULTILINE)
 EMPTY_LIST = re.compile(r"\blist\s*\[\s*\]", re.IGNORECASE)
 CONSTANTS = {"true": True, "false": False, "none": None, "inf": math.inf, "nan": math.nan}
-CONSTANTS |= {"math.inf": math.inf, "math.nan": math.nan}
+CONSTANTS |= {"math.inf": math.inf, "math.nan": math.nan, "ellipsis": ...}
 
 
 def has_call_lines(text: str) -> bool:
@@ -39,7 +40,8 @@ def line_parser(signatures: Signatures) -> Callable[[str], CallMeta]:
             raise Unusable(f"{path[:100]} is not in the catalogue")
         reader = readers[path.lower()]
         spell = spelling([*reader.aliases, *reader.parameters])
-        return reader.read(*arguments_in(line[head.end() :], spell)).essential
+        (call,) = reader.read_all(*arguments_in(line[head.end() :], spell), in_usual_case)
+        return call.essential
 
     return parse
 
@@ -74,7 +76,7 @@ def value_of(node: ast.expr, depth: int = 0) -> Any:
     if depth > DEEPEST:
         raise Unusable(f"nested more than {DEEPEST} deep")
     match node:
-        case ast.Constant(None | int() | float() | str() as value):
+        case ast.Constant(None | int() | float() | str() | EllipsisType() as value):
             return value
         case ast.Call(function, given, []):
             return constructed(name_of(function), given, depth + 1)
@@ -96,13 +98,17 @@ def value_of(node: ast.expr, depth: int = 0) -> Any:
 def constructed(name: str, given: list[ast.expr], depth: int) -> Any:
     """Return the value of a nested call, such as `Tensor([2, 3], "float32")` or `tuple(1, 2)`."""
     kind = name.lower()
-    if kind == "dtype" and len(given) == 1 and name_of(given[0]):
+    if kind in ("dtype", "vartype", "type") and len(given) == 1 and name_of(given[0]):
         return name_of(given[0]).rpartition(".")[2].lower()
-    if kind not in ("tensor", "tuple", "paddle.size"):
+    if kind not in ("tensor", "tuple", "paddle.size", "slice"):
         raise Unusable(f"its operator takes no {name[:40] or 'such call'}(…)")
     match kind, [value_of(item, depth) for item in given]:
         case "tuple", items:
             return tuple(items)
+        case "slice", items:
+            if not 0 < len(items) < 4 or not {*map(type, items)} <= {int, type(None)}:
+                raise Unusable("a slice must have one to three integers")
+            return slice(*items)
         case "paddle.size", [list(shape)]:
             return shape
         case "tensor", [list(shape) | tuple(shape), str(dtype)] if {*map(type, shape)} <= {int}:

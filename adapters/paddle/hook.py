@@ -3,6 +3,7 @@
 Paddle has no hook for this, so its functions are wrapped in every module that refers to them.
 """
 
+import gc
 import inspect
 import sys
 from collections.abc import Callable, Iterator
@@ -97,9 +98,11 @@ def intercept(recorder: Recorder) -> Iterator[None]:
         for name in PROPERTIES:
             old = vars(paddle.Tensor)[name]
             swap(paddle.Tensor, name, old, property(wrapped(f"paddle.Tensor.{name}", old.fget)))
-        for module in filter(inspect.ismodule, list(sys.modules.values())):
-            for name, value in list(vars(module).items()):
+        # A layer may have stored a function, as in `self.act = F.relu`.
+        layers = [each for each in gc.get_objects() if issubclass(type(each), paddle.nn.Layer)]
+        for owner in [*filter(inspect.ismodule, list(sys.modules.values())), *layers]:
+            for name, value in list(vars(owner).items()):
                 if id(value) in wrappers:
-                    swap(module, name, value, wrappers[id(value)])
+                    swap(owner, name, value, wrappers[id(value)])
         undo.callback(current.reset, current.set(recorder))
         yield

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..call_meta import TensorMeta, Unusable
 from ..native import NUMBERS
-from ..synonyms import SHARED, WHOLE, Call, Synonym, along, call, cast, norm, reverse_axes, to, view
+from ..synonyms import SHARED, WHOLE, Call, Synonym, along, call, cast, norm, scalar, to, view
 
 OTHER_NAMES = {
     "clip": "clamp",
@@ -43,7 +43,8 @@ ALIASES = {
     "axis0": "dim0",
     "axis1": "dim1",
     "src": "other",
-    "inputs": "tensors",
+    "input": "tensors",
+    "target": "label",
 }
 
 
@@ -101,6 +102,31 @@ def attention(
     return call("transpose", out, -2, -3)
 
 
+def cross_entropy(
+    input: TensorMeta, label: TensorMeta, weight: Any = None, ignore_index: int = -100,
+    reduction: str = "mean", soft_label: bool = False, axis: int = -1, use_softmax: bool = True,
+    label_smoothing: float = 0.0,
+) -> Call:  # fmt: skip
+    """The classes may lie along any axis, and the labels and losses may keep it, at length 1."""
+    if not use_softmax:
+        raise Unusable("its use_softmax has no counterpart in torch's cross_entropy")
+    axis, second = range(input.ndim)[axis], min(1, input.ndim - 1)
+    samples = input.shape[:axis] + input.shape[axis + 1 :]
+    column, kept = (*samples[:axis], 1, *samples[axis:]), label.ndim == input.ndim
+    if kept and "float" in label.dtype and (soft_label or label_smoothing):
+        label, ignore_index = label.moved(axis, second), -100
+    elif label.shape == column:
+        label = label.reshaped(samples)
+    elif kept:
+        raise ValueError(f"label must hold one class for each sample, but has shape {label.shape}")
+    args = {"input": input.moved(axis, second), "target": label, "weight": weight}
+    args |= {"ignore_index": ignore_index, "reduction": reduction}
+    args |= {"label_smoothing": label_smoothing}
+    if reduction == "none" and kept:
+        return call("reshape", input.result_of("cross_entropy", args, samples), column)
+    return call("cross_entropy", **args)
+
+
 def extremum(op: str) -> Synonym:
     return lambda input, dim=None, keepdim=False: call(op, input, dim, keepdim)
 
@@ -112,13 +138,13 @@ SYNONYMS: dict[str, Synonym] = {
     **dict.fromkeys(("transpose", "swapaxes", "swapdims"), transpose),
     "permute": lambda input, dims: call("permute", input, dims),
     "matrix_transpose": SHARED["mT"],
-    "t": reverse_axes,
     "unstack": lambda input, dim=0, num=None: call("unbind", input, dim),
     "slice": sliced,
     "gather": gather,
     **dict.fromkeys(("cast", "astype"), lambda input, dtype: call("to", input, dtype)),
     **{name: cast(name) for name in NUMBERS},
-    "assign": lambda input: to(input),
+    "assign": lambda input: to(input) if isinstance(input, TensorMeta) else scalar(input),
+    "to_tensor": lambda data, dtype=None, place=None, stop_gradient=True: scalar(data, dtype),
     # Without a dtype, a whole number gives a floating tensor.
     "full": lambda size, fill_value, dtype=None: SHARED["full"](
         size, fill_value if dtype or type(fill_value) is not int else float(fill_value), dtype
@@ -129,5 +155,6 @@ SYNONYMS: dict[str, Synonym] = {
     "norm": norm,
     "softmax": lambda input, dim=None, dtype=None: call("softmax", input, dim, dtype),
     "einsum": lambda equation, operands: call("einsum", equation, operands),
+    "nn.functional.cross_entropy": cross_entropy,
     "nn.functional.scaled_dot_product_attention": attention,
 }

@@ -1,5 +1,6 @@
 """Intercept the calls that a torch model makes. Only `opdiff.record` imports this."""
 
+import inspect
 from typing import Any
 
 import torch
@@ -9,6 +10,9 @@ from ..call_meta import Signatures, TensorMeta
 from ..execute import resolve
 from ..recorder import Recorder, Recording
 from .readers import call_readers
+
+REDISPATCH: Any = getattr(torch.overrides, "redispatch_function", None)
+"""Runs a function's own code under a mode. An older torch lacks it."""
 
 
 def meta_of(x: Any) -> TensorMeta | None:
@@ -23,7 +27,7 @@ def recorder_for(recording: Recording, signatures: Signatures) -> Recorder:
 
 
 class Hook(TorchFunctionMode):  # type: ignore[misc]
-    """torch switches a mode off inside its handler, so only the outermost call is recorded."""
+    """torch switches a mode off inside its handler, so the calls inside a call are not heard."""
 
     def __init__(self, recorder: Recorder) -> None:
         super().__init__()
@@ -32,8 +36,23 @@ class Hook(TorchFunctionMode):  # type: ignore[misc]
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        path = self.paths.get(func) or resolve_name(func) or getattr(func, "__name__", str(func))
+        path = self.paths.get(func) or name_of(func)
+        if path not in self.recorder.readers and runs_other_calls(path, func):
+            with self:
+                return REDISPATCH(func, types, args, kwargs)
         return self.recorder.call(path, func, args, kwargs)
+
+
+def name_of(func: Any) -> str:
+    name = getattr(func, "__name__", str(func))
+    home = "torch" if name in vars(torch) else getattr(func, "__module__", None) or "torch"
+    return str(resolve_name(func) or f"{home}.{name}")
+
+
+def runs_other_calls(path: str, func: Any) -> bool:
+    """Return whether to record the calls inside a function, in place of its own name."""
+    inside = path.startswith(("torch.nn.functional.", "torch.autograd.", "torch.Tensor.backward"))
+    return inside and inspect.isfunction(func) and REDISPATCH is not None
 
 
 intercept = Hook

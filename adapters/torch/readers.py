@@ -82,9 +82,11 @@ def call_readers(signatures: Signatures) -> dict[str, CallReader]:
                 add(reader(None), *paths_of(op))
             for name in OTHER_NAMES.get(op, "").split():
                 add(reader(f"torch.{name}"), *paths_of(name))
-            add(
-                reader(binding.path), binding.path, *[f"torch.ops.aten.{op}"] * (op in ALSO_IN_ATEN)
-            )
+            add(reader(None), binding.path, *[f"torch.ops.aten.{op}"] * (op in ALSO_IN_ATEN))
+            # Only this one may be written in Python, and have parameters such as `inplace`.
+            if binding.path in readers:
+                own = reader(binding.path)
+                readers[binding.path] = replace(own, in_place=writes_in_place(binding.path))
     synonyms = Synonyms(signatures, default_float, ALIASES)
     for name, synonym in SYNONYMS.items():
         add(synonyms.reader(synonym, name in VARIADIC), *paths_of(name))

@@ -40,6 +40,7 @@ PHRASES = axes.PHRASES | {
     "scalar": "a scalar as {}",
     "scalar=none": "tensors as operands",
     "inexact_scalar": "a scalar that float32 does not hold",
+    "long_scalar": "a whole scalar that float64 does not hold",
     "past_float32": "an integer that float32 does not hold",
     "past_float64": "an integer that float64 does not hold",
 }
@@ -129,6 +130,7 @@ def common_features(names: Sequence[str], args: Call) -> dict[str, Any]:
     found["scalar"] = next((name for name in given if found[f"scalar_{name}"]), "none")
     numbers = (x for x in args.values() if isinstance(x, float) and not np.isnan(x))
     found["inexact_scalar"] = any(float(np.float32(x)) != x for x in numbers)
+    found["long_scalar"] = any(type(x) is int and float(x) != x for x in given.values())
     return found | {"past_float32": exceeds(args, 24), "past_float64": exceeds(args, 53)}
 
 

@@ -48,13 +48,21 @@ def recording_text(recording: Recording, versions: Mapping[str, str]) -> str:
         return msgspec.convert(value, StoredTensorMeta, from_attributes=True)
 
     rows: list[Any] = []
+    missing = recording.missing.copy()
     for key, call in recording.calls.items():
         args = {name: dumped(value) for name, value in call.args.items()}
-        rows.append(StoredCall(call.op, args, recording.counts[key]))
-    rows += (StoredMissing(*item) for item in recording.missing.most_common())
-    body = "".join(json.dumps(msgspec.to_builtins(row)) + "\n" for row in rows)
+        if len(line_of(row := StoredCall(call.op, args, recording.counts[key]))) <= LONGEST_LINE:
+            rows.append(row)
+        else:
+            missing[f"{call.op} (with more arguments than a line holds)"] += row.count
+    rows += (StoredMissing(*item) for item in missing.most_common())
+    body = "".join(map(line_of, rows))
     heading = {"schema": SCHEMA, "format": FORMAT, "frameworks": dict(versions)}
     return json.dumps(heading | {"digest": digest(body.encode())}) + "\n" + body
+
+
+def line_of(row: StoredCall | StoredMissing) -> str:
+    return json.dumps(msgspec.to_builtins(row)) + "\n"
 
 
 def is_unchanged(text: str) -> bool:
@@ -119,6 +127,8 @@ def loaded(name: str, value: Any, depth: int = 0) -> Any:
     if isinstance(value, list):
         return tuple(loaded(name, item, depth + 1) for item in value)
     if isinstance(value, str):
+        if name == "equation":
+            return value
         return value.strip().upper() if name == "data_format" else lowered(value)
     if not isinstance(value, dict) or value.keys() in ({"float"}, {"index"}):
         return load_value(value)

@@ -1,6 +1,6 @@
 """Check that a call can be replayed, before anything large is allocated, and make its cases."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from random import Random
 from typing import Any
@@ -51,10 +51,13 @@ class ReplayCall:
     checks: tuple[CheckName, ...]
     memory: int
     """An upper estimate, in bytes, for the judge and for the kernel."""
+    switched_off: Mapping[str, float]
+    """The recorded values of the random options, which `args` lacks."""
 
     @property
     def text(self) -> str:
-        return f"{self.op}({', '.join(f'{name}={shown(x)}' for name, x in self.args.items())})"
+        args = {**self.args, **self.switched_off}
+        return f"{self.op}({', '.join(f'{name}={shown(x)}' for name, x in args.items())})"
 
     @property
     def tensors(self) -> dict[str, TensorMeta]:
@@ -149,6 +152,8 @@ def replay_call(line: Line, load: Callable[[str], OpSpec], limit: int) -> Replay
         raise Unusable(f"invalid call: {op.name} has no parameter {name}")
     for name in (name for name in op.required if name not in given):
         raise Unusable(f"invalid call: it lacks {name}")
+    numbers = (name for name in op.random_options if isinstance(given.get(name), int | float))
+    switched_off = {name: given.pop(name) for name in numbers if 0 < given[name] <= 1}
     dtype = check_tensors(op, given)
     try:
         given = with_sizes(op, given)
@@ -158,7 +163,7 @@ def replay_call(line: Line, load: Callable[[str], OpSpec], limit: int) -> Replay
         raise Unusable(f"invalid call: {error}") from None
     needed = memory_needed(op, given) + views_memory(given)
     needed = max(needed, kernel_memory(op, with_zeros(given)))
-    return ReplayCall(line, op.name, dtype, op.trimmed(given), (), needed)
+    return ReplayCall(line, op.name, dtype, op.trimmed(given), (), needed, switched_off)
 
 
 def made_dtype(op: OpSpec, args: dict[str, Any]) -> str:
@@ -186,7 +191,7 @@ def check_tensors(op: OpSpec, args: dict[str, Any]) -> str:
             raise Unusable(f"invalid call: {name} has no proper shape of up to {MOST_AXES} axes")
     if not op.takes_tensors:
         return made_dtype(op, args)
-    name = next(iter(op.parameters))
+    name = next(name for name in op.parameters if name in op.params)
     data = metas_in({n: args[n] for n in op.data if n in args}) or metas_in({name: args[name]})
     scalar = name in op.data and isinstance(args[name], int | float)
     if not data or not (scalar or metas_in({name: args[name]})):

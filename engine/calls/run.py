@@ -1,7 +1,7 @@
 """Replay one operator's calls on some backends, and gather the findings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -13,7 +13,7 @@ from ..features import row_of
 from ..generate import recipe_like
 from ..ledger import Entry
 from ..op_runner import OpRunner, ReplayCache, conclude
-from ..results import BackendStatus, Outcome, ReplayedCall, status_of
+from ..results import SWITCHED_OFF, BackendStatus, Outcome, ReplayedCall, status_of
 from ..selection import Selection
 from ..spec import OpSpec
 from ..verdict import Oracle, Verdict
@@ -47,7 +47,7 @@ class CallTally:
         self.refused |= verdict.no_kernel
         self.sampled |= verdict.accuracy.unsampled > 0
 
-    def status(self) -> BackendStatus:
+    def status(self, switched_off: Iterable[str] = ()) -> BackendStatus:
         cases, reasons = self.judged.total() + len(self.known), self.unsupported | self.skipped
         status = status_of(cases, len(self.new), len(self.known), self.unsupported, self.skipped)
         not_run = [
@@ -57,7 +57,8 @@ class CallTally:
         ]
         known = [f"{effect} ({entry.id})" for entry, effect in self.known.items()]
         sampled = ["only a sample of its elements was judged"] * self.sampled
-        note = "; ".join(dict.fromkeys([*(self.new[:1] or known), *not_run, *sampled]))
+        off = [SWITCHED_OFF.format(name) for name in switched_off if cases]
+        note = "; ".join(dict.fromkeys([*(self.new[:1] or known), *not_run, *sampled, *off]))
         excused = all(entry.own or entry.category == "precision" for entry in self.known)
         return BackendStatus(status, note, excused, self.refused)
 
@@ -87,7 +88,7 @@ def run_calls(
         except Unusable as reason:
             outcome.left_out.append(line.left_out(str(reason)))
             continue
-        statuses = {backend: tally.status() for backend, tally in tallies.items()}
+        statuses = {backend: tally.status(call.switched_off) for backend, tally in tallies.items()}
         place = line.file, tuple(sorted(line.numbers))
         outcome.calls.append(ReplayedCall(*place, op.name, call.text, line.count, statuses))
     return conclude(outcome, runners, selection.dtypes)

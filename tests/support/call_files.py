@@ -1,5 +1,11 @@
 """Files of calls, read as the command reads them."""
 
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from opdiff import reference
+from opdiff.adapters.call_meta import CallMeta, TensorMeta, with_metas
 from opdiff.cases import catalogue
 from opdiff.engine.calls.replay_call import replay_calls
 from opdiff.engine.files.casefiles import read_files
@@ -24,3 +30,19 @@ def tensor(*shape, dtype="float32"):
 
 def index(*shape):
     return tensor(*shape, dtype="int64")
+
+
+@dataclass(frozen=True)
+class Valued(TensorMeta):
+    values: np.ndarray = field(default=None, compare=False)
+
+
+def evaluated(call):
+    """Return the reference's result for a call that was read from `Valued` tensors."""
+
+    def values(name, x):
+        if isinstance(x.origin, CallMeta):
+            return evaluated(x.origin)
+        return x.values if x.origin is None else x.origin
+
+    return getattr(reference, call.op)(**with_metas(call.args, values))

@@ -1,8 +1,13 @@
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from ...binding import Binding, Lacks, same_names
-from ...native import NUMBERS, Args, Arithmetic, is_tensor
-from ...transforms import converted
+from ...native import EVERY_TYPE, INTEGERS, NUMBERS, WIDE, WIDE_FLOATS, Args, Arithmetic, is_tensor
+from ...transforms import Transform, converted
+
+Variants = dict[str, tuple[Callable[[Args], bool], Binding]]
 
 
 def tensor_only(name: str) -> Lacks:
@@ -23,27 +28,78 @@ def limits_cross(args: Args) -> bool:
     return both and not limits_have_axes(args) and bool(args["min"] > args["max"])
 
 
-DIVIDE = Binding("paddle.divide", lacks=tensor_only("other"), positional=2)
+def is_number(name: str, args: Args) -> bool:
+    return not is_tensor(args[name])
+
+
+def swapped(args: dict[str, Any]) -> None:
+    args["input"] = args.pop("input")
+
+
+def with_number(
+    side: str, method: str, dtypes: tuple[str, ...], lacks: Lacks | None = None
+) -> Variants:
+    """Send a call whose operand `side` is a Python number to one of Paddle's Python operators.
+
+    A reflected operator takes the tensor first.
+    """
+    transforms = (Transform(swapped),) * (side == "input")
+    binding = Binding(
+        f"paddle.Tensor.__{method}__",
+        dtypes,
+        lacks=lacks or {},
+        transforms=transforms,
+        positional=2,
+    )
+    return {f"with a number as `{side}`": (partial(is_number, side), binding)}
+
+
+def either_number(method: str, dtypes: tuple[str, ...], lacks: Lacks | None = None) -> Variants:
+    first = with_number("input", f"r{method}", dtypes, lacks)
+    return first | with_number("other", method, dtypes, lacks)
+
+
+def beside_number(name: str) -> Lacks:
+    return {f"{name} with a Python number": lambda args: name in args}
+
+
+DIVIDE = Binding("paddle.divide", positional=2)
+NO_HALVES = (*WIDE_FLOATS, *INTEGERS, "bool")
 
 BINDINGS = {
     **same_names("paddle.", "maximum minimum fmax fmin hypot logaddexp copysign", positional=2),
-    **same_names("paddle.", "remainder floor_divide", lacks=tensor_only("input"), positional=2),
-    "add": Binding("paddle.add", lacks=tensor_only("other"), positional=2),
-    "sub": Binding("paddle.subtract", lacks=tensor_only("other"), positional=2),
-    "mul": Binding("paddle.multiply", lacks=tensor_only("other"), positional=2),
+    "remainder": Binding(
+        "paddle.remainder", variants=with_number("input", "rmod", WIDE), positional=2
+    ),
+    "floor_divide": Binding(
+        "paddle.floor_divide", variants=with_number("input", "rfloordiv", NUMBERS), positional=2
+    ),
+    "add": Binding(
+        "paddle.add",
+        variants=either_number("add", EVERY_TYPE, beside_number("alpha")),
+        positional=2,
+    ),
+    "sub": Binding(
+        "paddle.subtract",
+        variants=either_number("sub", NUMBERS, beside_number("alpha")),
+        positional=2,
+    ),
+    "mul": Binding("paddle.multiply", variants=either_number("mul", EVERY_TYPE), positional=2),
     "div": replace(
         DIVIDE,
         variants={
+            **with_number("input", "rtruediv", NO_HALVES, beside_number("rounding_mode")),
+            **with_number("other", "truediv", EVERY_TYPE, beside_number("rounding_mode")),
             "with a rounding_mode, which has half kernels too": (
                 lambda args: "rounding_mode" in args,
                 replace(DIVIDE, dtypes=NUMBERS),
-            )
+            ),
         },
     ),
     "pow": Binding(
         "paddle.pow",
         rename={"exponent": "y"},
-        lacks=tensor_only("input"),
+        variants=with_number("input", "rpow", (*WIDE, "bfloat16")),
         cpu_lacks={"bfloat16 kernel for a scalar exponent": bfloat16_to_scalar},
         positional=2,
     ),

@@ -1,7 +1,9 @@
-from ...binding import Binding, same_names
+from typing import Any
+
+from ...binding import Binding
 from ...call_meta import TensorMeta
 from ...native import Args
-from ...transforms import converted
+from ...transforms import Transform, converted
 from . import F
 
 
@@ -9,12 +11,21 @@ def transposed(weight: TensorMeta) -> TensorMeta:
     return weight.moved(-1, -2) if weight.ndim > 1 else weight
 
 
+def transposes(args: dict[str, Any]) -> None:
+    for name, flag in (("input", "transpose_x"), ("other", "transpose_y")):
+        if args.pop(flag, False):
+            args[name] = transposed(args[name])
+
+
 def shares_heads(args: Args) -> bool:
     return not args.get("enable_gqa") and args["query"].shape[-3] != args["key"].shape[-3]
 
 
 BINDINGS = {
-    **same_names("paddle.", "matmul kron", positional=2),
+    "matmul": Binding(
+        "paddle.matmul", transforms=(Transform(from_native=transposes),), positional=2
+    ),
+    "kron": Binding("paddle.kron", positional=2),
     "bmm": Binding("paddle.bmm", rename={"mat2": "y"}, positional=2),
     "dot": Binding("paddle.dot", rename={"tensor": "y"}, positional=2),
     "outer": Binding("paddle.outer", rename={"vec2": "y"}, positional=2),

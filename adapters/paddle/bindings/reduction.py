@@ -1,7 +1,8 @@
 from ...binding import Binding, Lacks, same_names, without
 from ...native import HALF_FLOATS, Args, Arithmetic
-from ...transforms import mapped
+from ...transforms import Transform, mapped
 
+UNBIASED = mapped("correction", {0: False, 1: True}, "unbiased")
 HALF_RESULTS = {"half types as dtype": lambda args: args.get("dtype") in HALF_FLOATS}
 
 
@@ -14,15 +15,16 @@ def interpolates_many_axes(args: Args) -> bool:
 
 
 BINDINGS = {
-    **same_names("paddle.", "amax amin var all any count_nonzero"),
+    **same_names("paddle.", "amax amin all any count_nonzero"),
     **same_names("paddle.", "sum nansum", half=Arithmetic("float32")),
     **same_names("paddle.", "mean prod", cpu_lacks=HALF_RESULTS),
     **same_names("paddle.", "argmax argmin", cpu_lacks=up_to(6)),
     "nanmean": Binding("paddle.nanmean", lacks=without("dtype")),
+    "var": Binding("paddle.var", transforms=(Transform(from_native=UNBIASED.from_native),)),
     "std": Binding(
         "paddle.std",
         lacks={"correction but 0 and 1": lambda args: args.get("correction", 1) not in (0, 1)},
-        transforms=(mapped("correction", {0: False, 1: True}, "unbiased"),),
+        transforms=(UNBIASED,),
         note="Write `unbiased=False` for `correction=0`.",
     ),
     "logsumexp": Binding("paddle.logsumexp", lacks=up_to(4)),

@@ -163,6 +163,7 @@ PHRASES = {
 GRID = {"input": floats([[1], [4]]), "other": floats([2, 3])}
 SIGNS = {"input": floats([7, -7, 7, -7]), "other": floats([2, 2, -2, -2])}
 WHOLE = {name: x.astype(np.int64) for name, x in SIGNS.items()}
+EITHER_SCALAR = {"scalar": ("none", "other", "input")}
 BY_ZERO = {"integer division by zero": zero_divisor}
 
 spec = partial(binary_spec, dtypes=NUMBERS, phrases=PHRASES)
@@ -175,7 +176,7 @@ addition = partial(
 )
 division = partial(
     spec,
-    options={"scalar": ("none", "other", "input")},
+    options=EITHER_SCALAR,
     sample_inputs=lambda d: pair(d, dividing),
     features=division_features,
     error_inputs=BY_ZERO,
@@ -190,7 +191,12 @@ SPECS = [
         known("alpha", [[21, 31], [24, 34]], **GRID, alpha=10),
         dtypes=EVERY_TYPE,
     ),
-    addition(reference.sub, bounds.sub, known("alpha", [[-3, -5], [0, -2]], **GRID, alpha=2)),
+    addition(
+        reference.sub,
+        bounds.sub,
+        known("alpha", [[-3, -5], [0, -2]], **GRID, alpha=2),
+        options={**EITHER_SCALAR, "alpha": FACTORS},
+    ),
     spec(
         reference.mul,
         bounds.mul,
@@ -206,7 +212,7 @@ SPECS = [
         known("trunc", [3, -3, -3, 3], **SIGNS, rounding_mode="trunc"),
         known("floor", [3, -4, -4, 3], **WHOLE, rounding_mode="floor"),
         dtypes=EVERY_TYPE,
-        options={**SCALAR, "rounding_mode": (None, "trunc", "floor")},
+        options={**EITHER_SCALAR, "rounding_mode": (None, "trunc", "floor")},
         sample_inputs=lambda d: pair(d, dividing) | {"rounding_mode": d["rounding_mode"]},
         error_inputs={**BY_ZERO, "unknown rounding_mode": lambda a: {"rounding_mode": "round"}},
         examples=12,

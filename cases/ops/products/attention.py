@@ -234,6 +234,7 @@ SPECS = [
         },
         explainer=Explainer(trace, mistakes, phrases=PHRASES),
         memory=elements(scores_and_outputs),
+        random_options=("dropout_p",),
         known_values=[
             KnownValue("weighted_mean", HEAD, [7, 7]),
             KnownValue("causal", HEAD | {"is_causal": True}, [4, 7]),
