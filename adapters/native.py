@@ -141,6 +141,16 @@ def items_of(args: Args) -> Iterator[tuple[str, Any]]:
             yield name, value
 
 
+def with_items(args: Args, items: Args) -> dict[str, Any]:
+    """Replace some arguments and some items of lists, which have the names that `items_of` gives."""
+    return {
+        name: type(value)(items.get(f"{name}_{i}", item) for i, item in enumerate(value))
+        if isinstance(value, list | tuple) and name not in items
+        else items.get(name, value)
+        for name, value in args.items()
+    }
+
+
 def is_tensor(value: Any) -> bool:
     return hasattr(value, "shape")
 

@@ -25,7 +25,7 @@ from .rules import (
     sum_of_products,
 )
 
-FEW_FACTORS = 4
+FEW_FACTORS = 6
 """Up to this many factors may be multiplied in any order. Of more, only neighbours are."""
 SMALL = 2**14
 """A partial product of this many elements is never too large for a kernel to make."""

@@ -6,6 +6,10 @@ from ...native import Args
 from ...transforms import Transform, converted
 from . import F
 
+EINSUM = """\
+def einsum(equation, operands):
+    return paddle.einsum(equation, *operands)"""
+
 
 def transposed(weight: TensorMeta) -> TensorMeta:
     return weight.moved(-1, -2) if weight.ndim > 1 else weight
@@ -35,6 +39,13 @@ BINDINGS = {
         lacks={"0-d input": lambda args: args["input"].ndim == 0},
         positional=3,
     ),
+    "baddbmm": Binding(
+        "paddle.baddbmm",
+        rename={"batch1": "x", "batch2": "y"},
+        lacks={"input of fewer than 2 axes": lambda args: args["input"].ndim < 2},
+        positional=3,
+    ),
+    "einsum": Binding("paddle.einsum", positional=2, wrapper=EINSUM),
     "linear": Binding(
         "paddle.compat.nn.functional.linear",
         positional=2,

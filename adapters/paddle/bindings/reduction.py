@@ -1,5 +1,5 @@
 from ...binding import Binding, Lacks, same_names, without
-from ...native import HALF_FLOATS, Args, Arithmetic
+from ...native import HALF_FLOATS, WIDE, Args, Arithmetic
 from ...transforms import Transform, mapped
 
 UNBIASED = mapped("correction", {0: False, 1: True}, "unbiased")
@@ -14,7 +14,18 @@ def interpolates_many_axes(args: Args) -> bool:
     return "interpolation" not in args and "dim" in args and args["input"].ndim > 6
 
 
+def extreme(name: str) -> Binding:
+    """With an axis, `paddle.max` and `paddle.min` return no indices."""
+    indexed = Binding(f"paddle.compat.{name}", (*WIDE, "uint8"), cpu_lacks=up_to(6))
+    return Binding(
+        f"paddle.{name}",
+        variants={"with a dim, for the indices too": (lambda args: "dim" in args, indexed)},
+    )
+
+
 BINDINGS = {
+    **{name: extreme(name) for name in ("max", "min")},
+    "linalg_vector_norm": Binding("paddle.linalg.vector_norm", rename={"ord": "p"}),
     **same_names("paddle.", "amax amin all any count_nonzero"),
     **same_names("paddle.", "sum nansum", half=Arithmetic("float32")),
     **same_names("paddle.", "mean prod", cpu_lacks=HALF_RESULTS),

@@ -1,0 +1,37 @@
+from ...binding import Binding, same_names
+from ...native import EVERY_TYPE, is_tensor
+from ...transforms import converted
+from .binary import tensor_only
+
+COMPARISONS = {
+    **{"eq": "equal", "ne": "not_equal", "lt": "less_than", "le": "less_equal"},
+    **{"gt": "greater_than", "ge": "greater_equal"},
+}
+
+BINDINGS = {
+    **{
+        op: Binding(f"paddle.{name}", positional=2, variants={"with a number": (lambda a: not is_tensor(a["other"]), Binding(f"paddle.Tensor.__{op}__", EVERY_TYPE, positional=2))})
+        for op, name in COMPARISONS.items()
+    },
+    **same_names("paddle.", "isnan isinf isfinite logical_not bitwise_not"),
+    **same_names("paddle.", "logical_and logical_or logical_xor", positional=2),
+    **same_names(
+        "paddle.",
+        "bitwise_and bitwise_or bitwise_xor",
+        lacks=tensor_only("input") | tensor_only("other"),
+        positional=2,
+    ),
+    "isclose": Binding(
+        "paddle.isclose",
+        lacks={"broadcasting": lambda args: args["input"].shape != args["other"].shape},
+        transforms=(converted("rtol", float), converted("atol", float)),
+        positional=2,
+        note="Write a whole tolerance as a float: 0.0, and not 0.",
+    ),
+    "isin": Binding(
+        "paddle.isin",
+        rename={"elements": "x", "test_elements": "test_x"},
+        lacks=tensor_only("elements") | tensor_only("test_elements"),
+        positional=2,
+    ),
+}
