@@ -142,7 +142,7 @@ def items_of(args: Args) -> Iterator[tuple[str, Any]]:
 
 
 def with_items(args: Args, items: Args) -> dict[str, Any]:
-    """Replace some arguments and some items of lists, which have the names that `items_of` gives."""
+    """Replace some arguments, and some items of lists by the names that `items_of` gives them."""
     return {
         name: type(value)(items.get(f"{name}_{i}", item) for i, item in enumerate(value))
         if isinstance(value, list | tuple) and name not in items

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.large.split import Args, Cut, Split
+from ..engine.large.split import GROUP, Args, Cut, Split
 from ..engine.spec import OpSpec
 from ..reference.arguments import axis_of, is_floating
+from ..reference.contraction import explicit_labels
 from ..reference.reducing import Reduction
 from . import view_splits
 
@@ -77,6 +78,27 @@ def matmul(args: Call, first: str = "input", second: str = "other") -> Split:
 
 def addmm(args: Call) -> Split:
     return Split({"input": "mn", "mat1": "mk", "mat2": "kn", "out": "mn"}, "mn", speed=8)
+
+
+def baddbmm(args: Call) -> Split:
+    axes = {"input": "0mn", "batch1": "0mk", "batch2": "0kn", "out": "0mn"}
+    return Split(axes, "0mn", speed=8)
+
+
+def einsum(args: Call) -> Split:
+    """A call splits along every label, apart from those of a diagonal."""
+    terms, out = explicit_labels(args["equation"], [x.ndim for x in args["operands"]])
+    diagonals = {label: "." for term in terms for label in term if term.count(label) > 1}
+    renamed = str.maketrans({GROUP: "_"} | diagonals)
+    axes = {f"operands_{i}": term.translate(renamed) for i, term in enumerate(terms)}
+    summed = "".join(sorted(set("".join(axes.values())) - {"."}))
+    return Split(axes | {"out": out.translate(renamed)}, summed, speed=8)
+
+
+def isin(args: Call) -> Split | None:
+    """With `assume_unique`, an answer depends on the other elements too."""
+    labels = BATCH[: np.ndim(args["elements"])]
+    return None if args["assume_unique"] else Split({"elements": labels, "out": labels})
 
 
 def linear(args: Call) -> Split:
@@ -208,11 +230,15 @@ NAMES: list[tuple[str, Declaration]] = [
     ("sort argsort topk", along_dim),
     ("prod amax amin argmax argmin var std logsumexp median nansum nanmean all any", reduction),
     ("full", full),
+    ("max min linalg_vector_norm", reduction),
+    ("isin", isin),
     ("sum", total),
     ("mean", partial(total, mean=True)),
     ("matmul", matmul),
     ("bmm", partial(matmul, second="mat2")),
     ("addmm", addmm),
+    ("baddbmm", baddbmm),
+    ("einsum", einsum),
     ("linear", linear),
     ("conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d", convolution),
     ("interpolate upsampling_nearest2d upsampling_bilinear2d", partial(planes, None)),

@@ -8,7 +8,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from ..adapters.native import EVERY_FLOAT, items_of
+from ..adapters.native import EVERY_FLOAT, items_of, with_items
 from ..adapters.wire import AS_BITS
 from ..reference.arguments import Array, is_floating, is_inexact, view_as_real
 from ..reference.blocks import BLOCK, blocks
@@ -92,12 +92,7 @@ class Case:
         return [n for n in names if self.dtype not in EVERY_FLOAT or is_inexact(self.tensors[n])]
 
     def with_tensors(self, tensors: Mapping[str, Array]) -> "Case":
-        args = {
-            name: type(value)(tensors.get(f"{name}_{i}", item) for i, item in enumerate(value))
-            if isinstance(value, list | tuple) and name not in tensors
-            else tensors.get(name, value)
-            for name, value in {**self.args, UPSTREAM: self.upstream}.items()
-        }
+        args = with_items({**self.args, UPSTREAM: self.upstream}, tensors)
         upstream: Any = args.pop(UPSTREAM)
         return replace(self, args=args, upstream=upstream)
 

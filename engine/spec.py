@@ -202,7 +202,7 @@ class OpSpec:
 
     def large(self, args: Mapping[str, Any]) -> LargeCall | None:
         """Return how a call splits, if it is too large to judge whole. Only shapes are read."""
-        elements = sum(x.size for x in args.values() if isinstance(x, np.ndarray))
+        elements = sum(x.size for _, x in items_of(args) if isinstance(x, np.ndarray))
         if self.split is None or (self.takes_tensors and elements < FEW_ELEMENTS):
             return None
         args = self.complete(args)

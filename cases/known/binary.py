@@ -72,3 +72,10 @@ def sign_in_integers(call: Pass) -> Outputs:
     value = np.where(np.signbit(right.value), -magnitude, magnitude)
     value = value.astype(np.int64).astype(x.dtype)
     return {"out": exactly(right, value)}
+
+
+@model("addcdiv")
+def divides_by_the_square(call: Pass) -> Outputs:
+    b = call.args["tensor2"]
+    ratio = (np.sqrt(np.asarray(b * b).astype(np.float64)) / call["tensor2"]) ** 2
+    return call.expect(upstream=np.where(ratio > 0, call.upstream / ratio, 0))

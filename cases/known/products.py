@@ -1,5 +1,6 @@
 """Models of the defects in the products, the distances and attention."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -7,10 +8,18 @@ import numpy as np
 from ...engine.models import Outputs, Pass
 from ...reference.arguments import Array
 from ...reference.attention import read_attention
-from ...reference.bounds.expected import ANY_SPECIAL
+from ...reference.bounds.expected import ANY_SPECIAL, Expected
 from ...reference.bounds.precision import FLOAT32
 from ...reference.bounds.rules import finite_part, summed_to
-from .modelling import anything_in, map_outputs, model, scaled, with_extra_error, with_value
+from .modelling import (
+    anything_in,
+    exactly,
+    map_outputs,
+    model,
+    scaled,
+    with_extra_error,
+    with_value,
+)
 from .normalization import LOWEST_LOGIT
 
 CAUSAL_MASK = -10000.0
@@ -154,3 +163,15 @@ def with_mask(call: Pass, mask: Array) -> Outputs:
         summed = replace(full, value=value, error=error, special=ANY_SPECIAL * (special > 0))
         found["attn_mask"] = with_extra_error(summed, call.p.unit * size)
     return found
+
+
+@model("einsum")
+def widened_by_a_sum(call: Pass) -> Outputs:
+    """The last bits are right. The others depend on the step from which the type is int64."""
+    right = call.expect()["out"]
+
+    def chosen(seen: Mapping[str, Array]) -> Expected:
+        got = seen["out"]
+        return exactly(right, np.where(got.astype(right.value.dtype) == right.value, got, 0))
+
+    return {"out": replace(right, chosen=chosen)}

@@ -20,7 +20,16 @@ from ...reference.arguments import Array, data, is_floating
 from ...reference.bounds import logic as bounds
 from ..common import unary
 from ..common.axes import Shape, shape_of
-from ..common.binary import SCALAR, Call, binary_spec, dtype_of, exceeds, independent, pair
+from ..common.binary import (
+    SCALAR,
+    Call,
+    binary_spec,
+    dtype_of,
+    exceeds,
+    first_two,
+    independent,
+    pair,
+)
 from ..common.elementwise import described, known, ordinary
 
 Reference = Callable[..., Array]
@@ -29,9 +38,9 @@ BITS = (*INTEGERS, "bool")
 TOLERANCES = {"default": (1e-5, 1e-8), "relative": (0.01, 0), "absolute": (0, 0.25)}
 TOLERANCES |= {"both": (0.5, 0.1), "zero": (0, 0)}
 """Pairs of rtol and atol."""
-FEW_TESTS = 10
-"""Up to about this many test elements, kernels compare all pairs. With more, they sort."""
+NEARLY_EQUAL = 1.01e-15
 PHRASES = {
+    "nearly_equal": "two numbers that differ, by about 1e-15 at most",
     "fractional_scalar": "a fraction beside integers",
     "tolerances": "{} tolerances",
     "tests": "{} test elements",
@@ -77,7 +86,11 @@ def comparison_inputs(d: Draw) -> Args:
 
 
 def comparison_features(args: Call) -> dict[str, Any]:
-    return {"fractional_scalar": dtype_of(args).kind in "biu" and isinstance(args["other"], float)}
+    gap = abs(np.subtract(*first_two(args), dtype=np.float64))
+    return {
+        "fractional_scalar": dtype_of(args).kind in "biu" and isinstance(args["other"], float),
+        "nearly_equal": ((gap > 0) & (gap <= NEARLY_EQUAL)).any(),
+    }
 
 
 def with_zeros(d: Draw, x: Array) -> Array:
@@ -136,8 +149,8 @@ def isclose_features(args: Call) -> dict[str, Any]:
 
 def isin_inputs(d: Draw) -> Args:
     x = d.data(*shape_of(d, 0 if d["scalar"] == "elements" else d.choice(unary.RANKS), cost=2))
-    count = d.integer(1, FEW_TESTS - 1) if d["tests"] == "few" else d.rung(256) + 5 * FEW_TESTS
-    shape = d.choice([(count,), (count,), (1, count), (2, (count + 1) // 2 - (count == 9))])
+    count = d.integer(1, 8) if d["tests"] == "few" else d.rung(256) + 60
+    shape = d.choice([(count,), (count,), (1, count), (2, (count + 1) // 2)])
     tests = d.data(*() if d["scalar"] == "test_elements" else shape)
     if x.size:
         own = neighbours(d, np.asarray(d.rng.choice(x.ravel(), tests.shape)))
@@ -160,9 +173,13 @@ def without_repeats(x: Array) -> Array:
 def isin_features(args: Call) -> dict[str, Any]:
     given = {name: args[name] for name in ("elements", "test_elements")}
     scalars = (name for name, x in given.items() if not isinstance(x, np.ndarray))
+    # With so few test elements, NumPy and both frameworks compare all pairs. With more, they sort.
+    few = np.size(args["test_elements"]) < 10 * np.size(args["elements"]) ** 0.145
+    gaps = np.diff(np.unique(np.concatenate([data(n, x).ravel() * 1.0 for n, x in given.items()])))
     return {name: args[name] for name in ("assume_unique", "invert")} | {
+        "nearly_equal": (gaps <= NEARLY_EQUAL).any(),
         "scalar": next(scalars, "none"),
-        "tests": "few" if np.size(args["test_elements"]) < FEW_TESTS else "many",
+        "tests": "few" if few else "many",
         "rank": np.ndim(args["elements"]),
         "repeats": any(without_repeats(np.asarray(x)).size < np.size(x) for x in given.values()),
         "past_float32": exceeds(given, 24),

@@ -56,7 +56,6 @@ EXP_OVERFLOWS_FIRST = Feature(
     "an input at which exp has overflowed, and the result has not or only just",
     lambda x, a: abs(abs(x) - exp_limit(a) - 2.4) < 2.5,
 )
-DOUBLE_OVERFLOWS = overflows("double_overflows", "2x", lambda x, a: 2 * x)
 NEAR_ONE = Feature("near_one", "an input between 0.9 and 1", lambda x, a: (x > 0.9) & (x < 1))
 BEYOND_ONE = Feature("beyond_one", "an input outside [−1, 1]", lambda x, a: abs(x) > 1)
 ABOVE_POLE = Feature(
@@ -103,7 +102,7 @@ SPECS = [
     numeric(reference.trunc, bounds.trunc, {-2.5: -2, -0.75: 0, 0.5: 0, 1.5: 1}, STEPS),
     unary_spec(reference.frac, bounds.frac, {-2.5: -0.5, -0.75: -0.75, 0.5: 0.5, 1.5: 0.5}, STEPS),
     spec(reference.reciprocal, bounds.reciprocal, {4: 0.25, -0.5: -2, 0: inf}),
-    spec(reference.square, bounds.square, {-3: 9, 0.5: 0.25}, features=[DOUBLE_OVERFLOWS]),
+    spec(reference.square, bounds.square, {-3: 9, 0.5: 0.25}),
     spec(reference.sqrt, bounds.sqrt, {0: 0, 2.25: 1.5, -1: nan}, [1, 4], POSITIVE),
     spec(reference.rsqrt, bounds.rsqrt, {4: 0.5, 0: inf}, [1, 4], POSITIVE),
     spec(

@@ -1,10 +1,12 @@
 """What judging a call will take, and whether that is too much. Only shapes are read."""
 
+from collections.abc import Iterable
 from math import prod
 
 import numpy as np
 
-from ...adapters.native import named_results
+from ...adapters.native import items_of, named_results
+from ...reference.arguments import Array
 from ..spec import REFUSALS, Args, OpSpec
 from .split import LARGEST_BLOCK, LargeCall
 
@@ -25,7 +27,7 @@ def judging_memory(op: OpSpec, args: Args) -> int:
         return OVERHEAD + block
     with np.errstate(all="ignore"):
         outputs = named_results(op.reference(**call.cut_args(cut := call.probe(()))))
-    itemsize = max((x.itemsize for name, x in call.tensors.items() if name in op.data), default=8)
+    itemsize = max((x.itemsize for x in tensors_of(call, op.data).values()), default=8)
     size = sum(prod(call.whole_shape(name, x.shape, cut)) for name, x in outputs.items())
     # The inputs have gradients, and the outputs have upstream gradients.
     return OVERHEAD + block + 2 * (sum(x.nbytes for x in call.tensors.values()) + itemsize * size)
@@ -52,4 +54,9 @@ def past_the_limits(op: OpSpec, args: Args) -> bool:
 
 
 def results_of(op: OpSpec, call: LargeCall) -> list[str]:
-    return ["out", *(name for name in op.differentiable if name in call.tensors)]
+    return ["out", *tensors_of(call, op.differentiable)]
+
+
+def tensors_of(call: LargeCall, parameters: Iterable[str]) -> dict[str, Array]:
+    given = items_of({name: call.args[name] for name in parameters})
+    return {name: x for name, x in given if name in call.tensors}

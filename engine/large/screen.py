@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.native import named_results
+from ...adapters.native import items_of, named_results, with_items
 from ...reference.arguments import Array, in_double, is_floating
 from ..outputs import is_forward
 from ..spec import REFUSALS
@@ -86,7 +86,8 @@ class Screen:
         upstreams = [call.cut(name, x, cut) for name, x in self.upstreams.items()]
         for shared, names in self.gradients.items():
             moves = {n: call.cut(n, self.signs[n], cut) * self.steps[n] for n in names}
-            moved = self.op.reference(**args | {n: args[n] + moves[n] for n in names})
+            stepped = {n: x + moves[n] for n, x in items_of(args) if n in moves}
+            moved = self.op.reference(**with_items(args, stepped))
             triples = zip(upstreams, named_results(moved).values(), right.values(), strict=False)
             gap = sum(self.by_label("out", up * (a - b), cut, shared) for up, a, b in triples)
             # Where the reference is not finite, it has no slope.

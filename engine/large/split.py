@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.native import UPDATED
+from ...adapters.native import UPDATED, items_of, with_items
 from ...reference.arguments import Array
 from ..case import UPSTREAM
 from ..outputs import is_forward
@@ -72,7 +72,9 @@ class LargeCall:
 
     @cached_property
     def tensors(self) -> dict[str, Array]:
-        return {name: x for name, x in self.args.items() if isinstance(x, np.ndarray)}
+        """The tensor arguments, and those items of a list that the split labels."""
+        named = ((n, x) for n, x in items_of(self.args) if n in self.args or n in self.split.axes)
+        return {name: x for name, x in named if isinstance(x, np.ndarray)}
 
     @cached_property
     def lengths(self) -> Counts:
@@ -92,7 +94,7 @@ class LargeCall:
         name = name.removeprefix(UPDATED)
         own = "out" if is_forward(name) or name.startswith(UPSTREAM) else name
         text = self.split.axes.get(own, "")
-        shape = (0,) * len(text) if own == "out" else getattr(self.args.get(own), "shape", ())
+        shape = (0,) * len(text) if own == "out" else getattr(self.tensors.get(own), "shape", ())
         pairs = enumerate(zip(text[::-1], shape[::-1], strict=False), 1)
         return {-axis: label for axis, (label, n) in pairs if label in self.lengths and n != 1}
 
@@ -143,20 +145,20 @@ class LargeCall:
     def cut_args(self, cut: Cut, adapted: bool = True) -> Args:
         """Return a block's arguments, with their values."""
         args = self.with_counts({label: len(kept) for label, kept in cut.items()})
-        args |= {name: self.cut(name, x, cut) for name, x in self.tensors.items()}
+        args = with_items(args, {name: self.cut(name, x, cut) for name, x in self.tensors.items()})
         return args | self.split.adapted(args, cut) if adapted and cut else args
 
     def cost(self, counts: Counts) -> int:
         """Return the estimate of memory for a block."""
         if (key := tuple(counts.items())) not in self._costs:
-            args = self.with_counts(counts)
+            blanks = {}
             for name, x in self.tensors.items():
                 shape = list(x.shape)
                 for axis, label in self.axes(name).items():
                     length = self.lengths[label]
                     shape[axis] = shape[axis] // length * counts.get(label, length)
-                args[name] = np.broadcast_to(0.0, shape)
-            self._costs[key] = self.estimate(args)
+                blanks[name] = np.broadcast_to(0.0, shape)
+            self._costs[key] = self.estimate(with_items(self.with_counts(counts), blanks))
         return self._costs[key]
 
     def halved(

@@ -155,7 +155,8 @@ round = replace(
 frac = exact(Curve([Piece(fraction, lambda x, y: 1)]), "1")
 nan_to_num = exact(replacing, "1 where x is finite, else 0", keeps_sign=True)
 reciprocal = smooth(lambda x: 1 / x, "1/x", lambda x, y: -y * y, "−y²")
-square = smooth(lambda x: x * x, "x·x", lambda x, y: x + x, "2x")
+# Even a slope of 0 is a product, in which 2·upstream may come first and overflow.
+square = smooth(lambda x: x * x, "x·x", lambda x, y: widened(x + x, x.p.floor), "2x")
 # OpenCL allows the roots these errors.
 sqrt = library(np.sqrt, lambda x, y: 0.5 / y, "1/(2y)", ulps=3)
 rsqrt = library(unary.rsqrt, lambda x, y: y * y * y * -0.5, "−y³/2", ulps=2)

@@ -198,3 +198,10 @@ def test_a_constant_power_has_a_gradient_of_zero_and_not_nan():
     gradients = expect("pow", upstream=[1, 1], input=f32(0, 0), exponent=f32(0, 2))
     assert [allows(gradients["input"], x) for x in ([0, 0], [NAN, 0])] == [1, 0]
     assert [allows(gradients["exponent"], x) for x in ([0, 0], [0, NAN])] == [1, 0]
+
+
+def test_addcmul_and_addcdiv_agree_with_their_parts():
+    x, a, b = np.random.default_rng(0).standard_normal((3, 2, 5))
+    for name, term in (("addcmul", reference.mul), ("addcdiv", reference.div)):
+        got = getattr(reference, name)(x[0], a, b[:, :1], value=-0.3)
+        np.testing.assert_allclose(got, reference.add(x[0], term(a, b[:, :1]), alpha=-0.3))

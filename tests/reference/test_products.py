@@ -207,3 +207,9 @@ def test_a_scale_that_is_applied_first_may_overflow_terms_that_cancel():
         found = expect("scaled_dot_product_attention", "float64", **call)["query"]
         assert found.value == -value
         assert bool(found.special.any()) == overflows
+
+
+def test_baddbmm_is_addmm_of_each_pair():
+    x, a, b = np.random.default_rng(0).standard_normal((3, 2, 4, 4))
+    each = [ref.addmm(x[0, 0], *pair, beta=0.5, alpha=3) for pair in zip(a, b, strict=True)]
+    np.testing.assert_allclose(ref.baddbmm(x[0, 0], a, b, beta=0.5, alpha=3), each)

@@ -23,6 +23,7 @@ DEFINITIONS = {
     "frac": (lambda x: x - int(x), ANYWHERE),
     "nan_to_num": (lambda x: x, ANYWHERE),
     "reciprocal": (lambda x: 1 / x, ANYWHERE),
+    "square": (lambda x: x**2, ANYWHERE),
     "rsqrt": (lambda x: x**-0.5, POSITIVE),
     "log2": (lambda x: mp.log(x, 2), POSITIVE),
     "log1p": (mp.log1p, spread(-1)),

@@ -1,26 +1,33 @@
 from ...binding import Binding, same_names
-from ...native import EVERY_TYPE, is_tensor
+from ...native import EVERY_TYPE, INTEGERS
 from ...transforms import converted
-from .binary import tensor_only
+from .binary import tensor_only, with_number
 
 COMPARISONS = {
-    **{"eq": "equal", "ne": "not_equal", "lt": "less_than", "le": "less_equal"},
-    **{"gt": "greater_than", "ge": "greater_equal"},
+    "eq": "equal",
+    "ne": "not_equal",
+    "lt": "less_than",
+    "le": "less_equal",
+    "gt": "greater_than",
+    "ge": "greater_equal",
 }
 
 BINDINGS = {
     **{
-        op: Binding(f"paddle.{name}", positional=2, variants={"with a number": (lambda a: not is_tensor(a["other"]), Binding(f"paddle.Tensor.__{op}__", EVERY_TYPE, positional=2))})
+        op: Binding(f"paddle.{name}", variants=with_number("other", op, EVERY_TYPE), positional=2)
         for op, name in COMPARISONS.items()
     },
     **same_names("paddle.", "isnan isinf isfinite logical_not bitwise_not"),
     **same_names("paddle.", "logical_and logical_or logical_xor", positional=2),
-    **same_names(
-        "paddle.",
-        "bitwise_and bitwise_or bitwise_xor",
-        lacks=tensor_only("input") | tensor_only("other"),
-        positional=2,
-    ),
+    **{
+        f"bitwise_{name}": Binding(
+            f"paddle.bitwise_{name}",
+            lacks=tensor_only("other"),
+            variants=with_number("input", f"r{name}", (*INTEGERS, "bool")),
+            positional=2,
+        )
+        for name in ("and", "or", "xor")
+    },
     "isclose": Binding(
         "paddle.isclose",
         lacks={"broadcasting": lambda args: args["input"].shape != args["other"].shape},

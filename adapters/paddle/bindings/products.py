@@ -21,6 +21,18 @@ def transposes(args: dict[str, Any]) -> None:
             args[name] = transposed(args[name])
 
 
+def sums_an_ellipsis(args: Args) -> bool:
+    left, arrow, right = args["equation"].replace(" ", "").partition("->")
+    return bool(arrow) and "..." in left and "..." not in right
+
+
+def depends_on_case(args: Args) -> bool:
+    """Say whether small letters would join two labels, or reorder an output that is left out."""
+    labels = sorted(set(filter(str.isalpha, args["equation"])))
+    small = [label.lower() for label in labels]
+    return len(set(small)) < len(small) or ("->" not in args["equation"] and small != sorted(small))
+
+
 def shares_heads(args: Args) -> bool:
     return not args.get("enable_gqa") and args["query"].shape[-3] != args["key"].shape[-3]
 
@@ -42,10 +54,17 @@ BINDINGS = {
     "baddbmm": Binding(
         "paddle.baddbmm",
         rename={"batch1": "x", "batch2": "y"},
-        lacks={"input of fewer than 2 axes": lambda args: args["input"].ndim < 2},
+        lacks={"input of other than 3 axes": lambda args: args["input"].ndim != 3},
         positional=3,
+        note="The first axis of a 2-D `input` is the batch, where torch has the rows.",
     ),
-    "einsum": Binding("paddle.einsum", positional=2, wrapper=EINSUM),
+    "einsum": Binding(
+        "paddle.einsum",
+        lacks={"sum over an ellipsis": sums_an_ellipsis, "case in labels": depends_on_case},
+        positional=2,
+        wrapper=EINSUM,
+        note="The operands are passed one by one. Capital labels are read as small ones.",
+    ),
     "linear": Binding(
         "paddle.compat.nn.functional.linear",
         positional=2,

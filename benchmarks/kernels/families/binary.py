@@ -13,7 +13,7 @@ from ..arithmetic import wide_sum
 from ..kernel import Array, Gradients, Kernel
 
 Formula = Callable[..., Any]
-OPTIONS = ("alpha", "rounding_mode")
+OPTIONS = ("alpha", "value", "rounding_mode")
 REAL_VALUED = ("div", "atan2", "copysign")
 
 
@@ -148,6 +148,14 @@ TABLE: dict[str, tuple[Formula, Formula | None]] = {
         lambda g, a, b, w: (g * (1 - w), g * w, g * (b - a)),
     ),
     "clamp": (clamp, None),
+    "addcmul": (
+        lambda x, a, b, value: x + times(a, value) * b,
+        lambda g, x, a, b, value: (g, times(g, value) * b, g * times(a, value)),
+    ),
+    "addcdiv": (
+        lambda x, a, b, value: x + times(a / b, value),
+        lambda g, x, a, b, value: (g, times(g, value) / b, -times(g / b, value) * (a / b)),
+    ),
 }
 
 
@@ -230,4 +238,6 @@ FAULTY = [
         "lerp", "weight-gradient-reversed", lambda g, a, b, w: (g - g * w, g * w, g * (a - b))
     ),
     wrong("clamp", "min-wins", "mode", max_first),
+    wrong_slopes("addcmul", "gradient-without-value", lambda g, x, a, b, value: (g, g * b, g * a)),
+    wrong("addcdiv", "value-scales-all", "mode", lambda x, a, b, value: times(x + a / b, value)),
 ]

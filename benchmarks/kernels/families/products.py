@@ -7,6 +7,7 @@ from math import inf
 from typing import Any
 
 from opdiff import reference
+from opdiff.reference.contraction import explicit_labels
 
 from ..kernel import Kernel
 
@@ -18,6 +19,8 @@ def refusing(op: str, fn: Function, fault: str) -> Function:
     define = getattr(reference, op)
 
     def plain(x: Any) -> Any:
+        if isinstance(x, list):
+            return list(map(plain, x))
         if not hasattr(x, "detach"):
             return x
         return (x.detach().double() if x.is_floating_point() else x).numpy()
@@ -54,6 +57,31 @@ def addmm(fault: str, input: Any, mat1: Any, mat2: Any, *, beta: Any = 1, alpha:
     if beta == 0 and fault != "input-read-at-beta-0":
         input = input.masked_fill(input.new_ones((), dtype=bool), 0)
     return product(alpha * mat1, mat2) + beta * input
+
+
+def baddbmm(
+    fault: str, input: Any, batch1: Any, batch2: Any, *, beta: Any = 1, alpha: Any = 1
+) -> Any:
+    if fault == "first-addend-for-all" and input.ndim == 3:
+        input = input[:1]
+    return addmm("", input, batch1, batch2, beta=beta, alpha=alpha)
+
+
+def einsum(fault: str, equation: str, operands: Any) -> Any:
+    """Multiply out every term, and sum once."""
+    labels, out = explicit_labels(equation, [x.ndim for x in operands])
+    if fault == "implicit-output-not-sorted" and "->" not in equation:
+        out = "".join(sorted(out, key=equation.find))
+    every, terms = "".join(dict.fromkeys(out + "".join(labels))), None
+    for own, x in zip(labels, operands, strict=True):
+        while twice := next((label for label in own if own.count(label) > 1), ""):
+            x = x.diagonal(0, own.index(twice), own.rindex(twice))
+            own = own.replace(twice, "") + twice
+        x = x.permute([own.index(label) for label in every if label in own])
+        x = x[tuple(slice(None) if label in own else None for label in every)]
+        terms = x if terms is None else terms * x
+    assert terms is not None
+    return terms[..., None].sum(tuple(range(len(out), len(every) + 1)), dtype=terms.dtype)
 
 
 def linear(fault: str, input: Any, weight: Any, bias: Any = None) -> Any:
@@ -169,6 +197,8 @@ FAULTS: dict[Function, dict[str, str]] = {
     matmul: {"tail-of-a-long-sum-dropped": "size"},
     bmm: {"transposed-read-as-dense": "layout"},
     addmm: {"input-read-at-beta-0": "special"},
+    baddbmm: {"first-addend-for-all": "mode"},
+    einsum: {"implicit-output-not-sorted": "mode"},
     linear: {"bias-in-float32": "precision"},
     bilinear: {"square-weight-transposed": "mode"},
     outer: {"stride-ignored": "layout"},

@@ -146,6 +146,27 @@ def quantiles(nearest: Callable[[Array], Array]) -> Callable[..., Array]:
     return fn
 
 
+def with_index(x: Array, place: Array) -> tuple[Array, Array]:
+    return x[np.arange(len(x)), place], place
+
+
+def norms(squares_in: str = "float32") -> Callable[..., Array]:
+    def fn(
+        input: Array, ord: float = 2, dim: Any = None, keepdim: bool = False, dtype: Any = None
+    ) -> Array:
+        reference.linalg_vector_norm(input, ord, dim, keepdim, dtype)
+        rows, shape = as_rows(abs(input.astype(dtype or input.dtype)), dim, keepdim)
+        x = rows.astype(np.promote_types(rows.dtype, squares_in))
+        with np.errstate(all="ignore"):
+            if np.isinf(ord):
+                out = x.max(1) if ord > 0 else x.min(1)
+            else:
+                out = total(x**ord) ** (1 / ord) if ord else total(x != 0)
+            return np.asarray(out.astype(rows.dtype).reshape(shape))
+
+    return fn
+
+
 def truth(x: Array, answer: Any) -> Array:
     return np.asarray(answer, np.uint8 if x.dtype == np.uint8 else bool)
 
@@ -158,6 +179,8 @@ ROWWISE: dict[str, tuple[Rowwise, Rowwise | None, tuple[str, ...]]] = {
     "prod": (product, product_of_others, NUMBERS),
     "amax": (lambda x: x.max(1), to_first, NUMBERS),
     "amin": (lambda x: x.min(1), lambda x, up: to_first(-x, up), NUMBERS),
+    "max": (lambda x: with_index(x, x.argmax(1)), to_first, NUMBERS),
+    "min": (lambda x: with_index(x, x.argmin(1)), lambda x, up: to_first(-x, up), NUMBERS),
     "argmax": (lambda x: x.argmax(1), None, NUMBERS),
     "argmin": (lambda x: x.argmin(1), None, NUMBERS),
     "var": (two_passes, variance_gradient, FLOATS),
@@ -188,7 +211,8 @@ WELFORD = Kernel(
     dtypes=FLOATS,
     where=lambda a: a["input"].size < 3000,
 )
-CORRECT = [*KERNELS.values(), QUANTILE, WELFORD]
+NORM = Kernel("linalg_vector_norm/rows", "linalg_vector_norm", norms(), dtypes=FLOATS)
+CORRECT = [*KERNELS.values(), NORM, QUANTILE, WELFORD]
 
 
 def faulty(op: str, fault: str, kind: str, rowwise: Rowwise) -> Kernel:
@@ -213,6 +237,11 @@ FAULTY = [
     faulty("prod", "divides_by_factor", "gradient", lambda x, up: up * product(x)[:, None] / x),
     faulty("amax", "ties_get_it_all", "gradient", lambda x, up: up * (x == x.max(1)[:, None])),
     faulty("amin", "skips_nan", "special", lambda x: np.fmin.reduce(x, 1)),
+    faulty(
+        "max", "gradient_to_last_tie", "gradient", lambda x, up: to_first(x[:, ::-1], up)[:, ::-1]
+    ),
+    faulty("min", "drops_tail", "size", lambda x: with_index(x, whole_vectors(x).argmin(1))),
+    NORM.with_fault("powers_in_float16", "precision", fn=norms("float16")),
     faulty("argmax", "last_tie", "mode", lambda x: x.shape[1] - 1 - x[:, ::-1].argmax(1)),
     KERNELS["argmin"].with_fault(
         "dim_wraps", "invalid", fn=forward("argmin", lambda x: x.argmin(1), checks=False)

@@ -64,8 +64,11 @@ def divisible(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
 
 
 def quotient_features(args: Call) -> dict[str, Any]:
-    b = data("tensor2", args["tensor2"])
-    return factor_features("value", args) | {"zero_divisor": (b == 0).any()}
+    b, format = abs(data("tensor2", args["tensor2"])), FORMATS[dtype_of(args).name]
+    low, high = np.sqrt(2 * format.normal), np.sqrt(format.largest / 2)
+    outside = ((b > 0) & (b < low)) | ((b > high) & (b < np.inf))
+    found = {"zero_divisor": (b == 0).any(), "square_out_of_range": outside.any()}
+    return factor_features("value", args) | found
 
 
 def long_quotients(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
@@ -151,6 +154,7 @@ def power_features(args: Call) -> dict[str, Any]:
 PHRASES = {
     "alpha": "an alpha that is {}",
     "value": "a value that is {}",
+    "square_out_of_range": "a divisor whose square leaves the type's range",
     "zero_divisor": "a divisor of zero",
     "quotient_overflows": "a quotient that overflows",
     "floors": "a quotient that is rounded down",

@@ -49,7 +49,7 @@ def draw_terms(d: Draw) -> tuple[list[str], str]:
     count = COUNTS[d["operands"]]
     if d.one_in(2):
         count += count == 4 and d.one_in(3)
-        pool = "ijkbA"[: d.integer(2, 5)]
+        pool = "ijkBb"[: d.integer(2, 5)]
         terms = [shuffled(d, pool)[: d.choice([2, 1, 3, 2, 0])] for _ in range(count)]
         terms[0] = terms[0] or "i"
         used = "".join(dict.fromkeys("".join(terms)))
@@ -116,13 +116,15 @@ def features(args: Call) -> dict[str, Any]:
     }
     summed, named = set(lengths) - set(out), set(equation)
     holders = {sum(label in term for term in labels) for label in summed}
-    covered = {len(set(term) - named) for term in labels} - {0}
+    written = zip(labels, left.split(","), strict=True)
+    covered = {len(set(term) - named) for term, text in written if "..." in text}
     ellipsis = "summed" if arrow and "..." not in right else "kept"
     return {
         "operands": next(name for name, n in COUNTS.items() if n == min(len(labels), 4)),
         "ellipsis": ellipsis if "..." in left else "none",
         "implicit": not arrow,
         "diagonal": any(len(set(term)) < len(term) for term in labels),
+        "early_diagonal": any(len(set(term[:-1])) < len(term[:-1]) for term in labels),
         "stretched": bool(stretched & named),
         "stretched_ellipsis": bool(stretched - named),
         "stretched_sum": bool(stretched & summed),
@@ -130,8 +132,6 @@ def features(args: Call) -> dict[str, Any]:
         "summed_alone": 1 in holders,
         "summed_together": bool(holders - {1}),
         "no_terms": any(lengths[label] == 0 for label in summed),
-        "capitals": equation != equation.lower(),
-        "scalar_operand": "" in labels,
     }
 
 

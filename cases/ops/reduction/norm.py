@@ -28,13 +28,17 @@ def hard_vectors(d: Draw, rows: Array) -> Array:
 def features(args: Mapping[str, Any]) -> dict[str, Any]:
     _, rows, order = reference.read_norm(**args)
     format = FORMATS.get(args["dtype"] or args["input"].dtype.name, FLOAT32)
-    tied = (abs(rows) == reference.vector_length(rows, order)[:, None]).sum(1) > 1
+    norms = reference.vector_length(rows, order)
+    tied = (abs(rows) == norms[:, None]).sum(1) > 1
+    plain = np.isfinite(order) and order != 0
     powers = np.where(np.isfinite(rows) & (rows != 0), abs(rows), 1) ** order
     outside = (powers < format.normal).any() or (2 * powers.sum(1) > format.largest).any()
     return shared.features(args) | {
         "ord": next((each for each in ORDERS if each == order), order),
         "tied_extremes": np.isinf(order) and tied.any(),
-        "powers_out_of_range": np.isfinite(order) and outside,
+        "powers_out_of_range": plain and outside,
+        "inexact_order": plain and any(float(np.float32(x)) != x for x in (order, 1 / order)),
+        "small_divisor": plain and (norms ** (order - 1) * format.unit < 1e-12).any(),
     }
 
 
@@ -54,6 +58,7 @@ SPECS = [
         gradient=bounds.linalg_vector_norm_gradient,
         options={"ord": ORDERS, **shared.CAST},
         terms=hard_vectors,
+        scalar_apart=True,
         cost=2,
         features=features,
         error_inputs={**shared.INTEGER_DTYPE, "an empty axis": nothing_to_pick},

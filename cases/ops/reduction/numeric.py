@@ -73,7 +73,7 @@ def logsumexp_features(args: Mapping[str, Any]) -> dict[str, Any]:
 
 extreme = partial(reduction, dtypes=EVERY_TYPE, terms=hard_extremes, needs_terms=True)
 extreme_index = partial(extreme, dtypes=NUMBERS, dims=ONE_DIM)
-indexed_extreme = partial(extreme, dims=ONE_DIM, keepdim_needs_dim=True)
+indexed_extreme = partial(extreme, dims=ONE_DIM, keepdim_needs_dim=True, scalar_apart=True)
 moment = partial(
     reduction, options={"correction": (1, 0, 2, 0.5)}, terms=large_means, cost=2, examples=16
 )

@@ -18,7 +18,7 @@ from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec, Result
 from ....reference import reduction as reference
 from ....reference.arguments import Array, converted, data
 from ....reference.reducing import Reduction
-from ...common.along_dim import other_dims
+from ...common.along_dim import dim_errors_where, other_dims
 from ...common.axes import describe_axis, dim_errors, shape_of
 from ...common.invalid import emptied
 from ...common.literals import floats
@@ -217,6 +217,8 @@ PHRASES = {
     "ord": "an ord of {}",
     "tied_extremes": "terms that tie for the largest or the smallest size",
     "powers_out_of_range": "powers of the terms that leave the type's range",
+    "inexact_order": "an ord or a 1/ord that float32 does not hold",
+    "small_divisor": "a norm^(ord − 1) beside which 1e-12 does not vanish",
     "levels": "a {} as q",
     "one_level": "a single q",
     "on_a_term": "a q that falls exactly on a term",
@@ -232,6 +234,7 @@ def reduction(
     terms: Callable[[Draw, Array], Array] = lambda d, rows: rows,
     needs_terms: bool = False,
     keepdim_needs_dim: bool = False,
+    scalar_apart: bool = False,
     cost: float = 1,
     error_inputs: Mapping[str, ErrorInput] = {},
     **fields: Any,
@@ -240,6 +243,7 @@ def reduction(
 
     `result` says in words what it makes of the terms of one output. `terms` turns rows of ordinary
     data into rows that are hard for it. With `needs_terms`, a reduced axis cannot be empty.
+    With `scalar_apart`, the wrong `dim` of a 0-d tensor is an error input of its own.
     """
     takes_list = "several" in dims
 
@@ -262,6 +266,9 @@ def reduction(
     if "keepdim" in signature(function).parameters:
         values["keepdim"] = (False, True)
     errors = dict(dim_errors())
+    if scalar_apart:
+        errors = dim_errors_where(lambda args: args["input"].ndim > 0)
+        errors["dim that a 0-d tensor lacks"] = lambda a: None if a["input"].ndim else {"dim": 1}
     if takes_list:
         errors["a dim twice"] = repeated_dim
         errors["a dim twice, once from the end"] = partial(repeated_dim, from_end=True)

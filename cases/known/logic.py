@@ -1,0 +1,26 @@
+"""Models of the defects in the comparisons."""
+
+import numpy as np
+
+from ...engine.models import Outputs, Pass
+from .modelling import exactly, model
+
+TOLERANCE = 1.01e-15
+"""Paddle's, and a little more for the rounding of a difference."""
+
+
+@model("eq ne")
+def equal_within_a_tolerance(call: Pass) -> Outputs:
+    near = abs(call["input"] - call["other"]) < TOLERANCE
+    return {"out": exactly(call.expect()["out"], near == (call.op.name == "eq"))}
+
+
+@model("isin")
+def found_within_a_tolerance(call: Pass) -> Outputs:
+    """With `assume_unique`, an element may also be taken for another element."""
+    x, tests = call["elements"], call["test_elements"]
+    values = np.unique(np.append(tests, x))
+    near = np.diff(values) < TOLERANCE
+    confused = np.isin(x, np.append(values[:-1][near], values[1:][near]))
+    right = call.expect()["out"]
+    return {"out": exactly(right, np.where(confused, not call["invert"], right.value))}
