@@ -25,6 +25,8 @@ class Dialect:
     threads: str = ""
     writable: str = "{tensor}"
     """Does what `Runtime.writable` does."""
+    is_attached: str = ""
+    """Says whether a gradient can flow back from a tensor."""
     tracked_call: str = ""
     """Sets `out` in a library without a tape, so that `gradients` can follow."""
     device: str = ""

@@ -4,7 +4,7 @@ import re
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, reduce
+from functools import cache, cached_property, reduce
 from importlib import import_module
 from math import prod
 from pathlib import Path
@@ -16,6 +16,7 @@ from . import devices
 from .memory import dirty_memory
 from .messages import NoResult, Reply, Request, Returned
 from .native import UPDATED, NotRun, Unsupported, named_results
+from .parameters import holding, reachable_tensors
 from .runtime import Backward, Runtime, Vjp
 from .wire import LARGE, Named, Ref, Tensor, Unread, raw
 
@@ -38,6 +39,7 @@ class Executor:
     kernel_vjp: Callable[..., Any] | None = None
     """The user's own backward pass, which takes the place of autograd."""
     graph_mode: Vjp | None = None
+    framework: str = "numpy"
 
     def run(self, request: Request) -> Iterator[Reply]:
         try:
@@ -72,6 +74,20 @@ class Executor:
         if request.dirty and self.device != "cpu":
             runtime.dirty_device()
         storage, tensors = self.loaded(sent)
+        held = {name: self.parameters[path] for name, path in request.call.held.items()}
+        with holding(held, tensors):
+            yield from self.replies(request, storage, tensors | held)
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        """The tensors that a user's kernel holds, as they were before its first call."""
+        assert self.kernel is not None
+        return reachable_tensors(self.framework, self.kernel)
+
+    def replies(
+        self, request: Request, storage: Mapping[str, Any], tensors: dict[str, Any]
+    ) -> Iterator[Reply]:
+        runtime, sent, form = self.runtime, request.tensors | request.upstreams, request.call.form
         upstreams, mutates = [tensors.pop(name) for name in request.upstreams], request.call.mutates
 
         def returned(outputs: Mapping[str, Any]) -> Returned:
@@ -82,9 +98,10 @@ class Executor:
 
         own_vjp = resolve(request.call.vjp) if request.call.vjp else self.kernel_vjp
         out, backward = self.forward(request, tensors, [] if own_vjp else request.wrt)
-        first = returned(named_results(out) | {UPDATED + n: tensors[n] for n in request.updates})
+        outputs = form.named(out) if form else named_results(out)
+        first = returned(outputs | {UPDATED + n: tensors[n] for n in request.updates})
         first.length = len(out) if isinstance(out, tuple | list) else None
-        results = [first.outputs[name] for name in named_results(out)]
+        results = [first.outputs[name] for name in outputs]
         first.more = 0 < len(upstreams) <= len(results) and all(
             isinstance(y, Tensor) and (y.shape, y.dtype) == (upstream.shape, upstream.dtype)
             for y, upstream in zip(results, request.upstreams.values(), strict=False)
@@ -99,7 +116,8 @@ class Executor:
             if found is None and request.call.of_another_package:
                 raise Unsupported("no gradient")
             gradients = dict(zip(request.wrt, found or [None] * len(request.wrt), strict=True))
-            yield replace(returned(gradients), attached=found is not None)
+            detached = (n for n in list(outputs)[: len(upstreams)] if is_detached(outputs[n]))
+            yield replace(returned(gradients), attached=found is not None, detached=tuple(detached))
 
     def loaded(self, sent: Mapping[str, Tensor]) -> tuple[dict[str, Any], dict[str, Any]]:
         """Return the storage of each tensor, and the tensor itself."""
@@ -138,7 +156,8 @@ class Executor:
             given = dict(zip(names, inputs, strict=True))
             given |= {n: self.runtime.writable(given[n]) for n in wrt if n in call.mutates}
             args, kwargs = filled(template, given)
-            return function(**kwargs)(*args) if layer else function(*args, **kwargs)
+            out = function(**kwargs)(*args) if layer else function(*args, **kwargs)
+            return call.form.arranged(out) if call.form else out
 
         forms = [(x.dtype, x.shape, x.strides, x.offset) for x in request.tensors.values()]
         key = repr([call, names, forms, wrt, request.threads]) if self.graph_mode else ""
@@ -174,6 +193,10 @@ def own_gradients(
     return wanted
 
 
+def is_detached(x: Any) -> bool:
+    return bool(getattr(x, "stop_gradient", False) or not getattr(x, "requires_grad", True))
+
+
 def declines(error: BaseException, users_own: bool, older: bool) -> bool:
     """Return whether an error only says that the backend does not offer the call."""
     if users_own and isinstance(error, NotImplementedError):
@@ -191,11 +214,17 @@ def text_of(error: BaseException) -> str:
 def located(text: str, error: BaseException) -> str:
     """Add to an error's text the innermost line of the user's own code that it passed through."""
     frames = traceback.extract_tb(error.__traceback__)
-    own = [f for f in frames if "-packages" not in f.filename and f.filename != __file__]
+    own = [f for f in frames if "-packages" not in f.filename and not is_ours(f.filename)]
     if not own:
         return text
     name, _, rest = text.partition(":")
     return f"{name} in {Path(own[-1].filename).name}, line {own[-1].lineno}:{rest}"
+
+
+def is_ours(file: str) -> bool:
+    """Return whether a file is one of opdiff's, which an editable install leaves in its clone."""
+    adapters = Path(__file__).resolve().parent
+    return not {adapters, adapters.with_name("engine")}.isdisjoint(Path(file).resolve().parents)
 
 
 def differs(after: Tensor | None, before: Tensor) -> bool:

@@ -83,6 +83,8 @@ class Returned:
     """Whether a reply for the backward pass follows."""
     attached: bool | None = None
     """For a backward pass by autograd, whether the result was attached to it."""
+    detached: tuple[str, ...] = ()
+    """For the same, the outputs that were not, although they have an upstream gradient."""
     needs_restart: bool = False
 
 

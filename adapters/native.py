@@ -1,7 +1,7 @@
 """A native call as data: its types, its arguments and its results."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from .wire import message
@@ -39,6 +39,33 @@ class NotRun(Exception):
 
 @message
 @dataclass(frozen=True)
+class ResultForm:
+    """How to read the result of a kernel whose reference is a function: flat, without Nones."""
+
+    keys: tuple[str, ...] = ()
+    """The order of the keys, if the reference returns a dict."""
+    differentiated: tuple[int, ...] = ()
+    """The places of the outputs that get an upstream gradient."""
+
+    def order(self, length: int) -> list[int]:
+        return sorted(range(length), key=lambda place: place not in self.differentiated)
+
+    def arranged(self, result: Any) -> Any:
+        """Return one tensor, or a tuple that starts with the differentiated outputs."""
+        if isinstance(result, Mapping) and sorted(map(str, result)) == sorted(self.keys):
+            result = [result[key] for key in sorted(result, key=lambda k: self.keys.index(str(k)))]
+        if result is not None and not isinstance(result, tuple | list | Mapping):
+            return result
+        flat = flat_results(result)
+        return tuple(flat[place] for place in self.order(len(flat)))
+
+    def named(self, arranged: Any) -> dict[str, Any]:
+        names, results = list(named_results(arranged)), list(named_results(arranged).values())
+        return {names[place]: x for place, x in zip(self.order(len(names)), results, strict=True)}
+
+
+@message
+@dataclass(frozen=True)
 class NativeCall:
     """`path(*args, **kwargs)`, or for a layer class `path(**kwargs)(*args)`.
 
@@ -58,6 +85,9 @@ class NativeCall:
     """The tensors that a user's kernel may overwrite."""
     x64: bool = False
     """Whether JAX needs its 64-bit mode for the call."""
+    form: ResultForm | None = None
+    held: Mapping[str, str] = field(default_factory=dict)
+    """The tensors that are no arguments, each with the name under which the kernel holds it."""
 
     @property
     def wrapper_name(self) -> str:

@@ -115,7 +115,7 @@ def prepare(setup: Setup) -> tuple[Executor, WorkerInfo]:
     info.versions = {"python": platform.python_version(), "numpy": np.__version__}
     info.versions |= runtime.libraries() if setup.wants_libraries else {}
     info.fingerprints = {slot: fingerprint_at(slot) for slot in setup.slots}
-    return Executor(runtime, info.device, kernel, vjp, graph_mode), info
+    return Executor(runtime, info.device, kernel, vjp, graph_mode, name), info
 
 
 def allowance(setup: Setup) -> int:

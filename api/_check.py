@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._check_files import PathLike, run_check
-from ._kernel import prepared
+from ._kernel import Definition, prepared
+from .adapters.tracing import Untraceable
 from .engine import results
 from .engine.domain import Domain
 from .engine.errors import UsageError
 from .engine.files.stored import load_case
 from .engine.layouts import with_views
+from .engine.traced.spec import ProgramSpec
 from .engine.vocabulary import CHECKS
 from .reference.bounds.precision import OWN
 from .reports import resolution, sampling
@@ -97,13 +99,14 @@ class CheckResult:
 
 
 def check(
-    op: str,
+    op: Definition,
     fn: Callable[..., Any],
     *,
     args: Sequence[Any] | None = None,
     inputs: Mapping[str, Any] | None = None,
     dims: Mapping[str, Any] | None = None,
     tensors: str | None = None,
+    reference_tensors: str | None = None,
     dtypes: Iterable[Any] | None = None,
     checks: Iterable[str] | None = None,
     examples: int | None = None,
@@ -162,6 +165,7 @@ def check(
         inputs=inputs,
         dims=dims,
         tensors=tensors,
+        reference_tensors=reference_tensors,
         dtypes=dtypes,
         checks=checks,
         examples=examples,
@@ -178,7 +182,7 @@ def check(
     try:
         with setup as (domain, backend, selection):
             outcome = run_check(domain, backend, selection, known, out)
-    except UsageError as error:
+    except (UsageError, Untraceable) as error:
         # Drop the engine's stack frames, which would bury the message.
         raise UsageError(str(error)) from None
     not_run: Counter[str] = Counter()
@@ -188,7 +192,7 @@ def check(
     findings = [public_finding(finding, domain) for finding in ordered]
     cases = sum(cell.cases for cell in outcome.cells)
     return CheckResult(
-        op,
+        domain.op.name,
         cases,
         [finding for finding in findings if finding.entry is None],
         dict(not_run),
@@ -201,7 +205,7 @@ def check(
     )
 
 
-def assert_conforms(op: str, fn: Callable[..., Any], **options: Any) -> CheckResult:
+def assert_conforms(op: Definition, fn: Callable[..., Any], **options: Any) -> CheckResult:
     """Run `check`, and raise `AssertionError` on a finding or if too little was judged."""
     __tracebackhide__ = True
     result = check(op, fn, **options)
@@ -212,7 +216,8 @@ def assert_conforms(op: str, fn: Callable[..., Any], **options: Any) -> CheckRes
 
 def public_finding(finding: results.FindingRecord, domain: Domain) -> Finding:
     case = with_views(load_case(finding.stored))
-    message = described(finding, traced=True)
+    op, message = domain.op, described(finding, traced=True)
+    args = {n: v for n, v in op.complete(case.args).items() if n not in domain.scope.pinned}
     format = finding.explanation.narrower
     # Ten bits in every step are more than accumulate="tf32" excuses.
     if format and format != "tf32" and not finding.explanation.declarations:
@@ -225,9 +230,7 @@ def public_finding(finding: results.FindingRecord, domain: Domain) -> Finding:
         check=finding.check,
         kind=finding.kind,
         message=message,
-        args={
-            n: v for n, v in domain.op.complete(case.args).items() if n not in domain.scope.pinned
-        },
+        args=op.original.spelt(args) if isinstance(op, ProgramSpec) else args,
         upstream=case.upstream,
         repro=script(finding),
         entry=finding.defect,

@@ -31,16 +31,20 @@ def description_of(
     op: OpSpec, args: Any, inputs: Any, dims: Any, dtypes: Sequence[str] | None
 ) -> Description | None:
     """Return None if the user describes nothing, and so asks for the operator's own cases."""
-    if args is not None and (inputs is not None or dims is not None):
-        raise UsageError("`args` fixes the shapes, so it cannot go with `inputs` or `dims`")
+    check_one_description(args, inputs, dims)
     if args is not None:
         return given_call(with_float32_parameters(op), args, dtypes)
     if inputs is not None:
         listed = read_dims({} if dims is None else dims)
         return Shapes(with_float32_parameters(op), read_inputs(op, inputs, listed), listed, dtypes)
-    if dims is not None:
-        raise UsageError("`dims` needs `inputs`, whose shapes name the dimensions")
     return None
+
+
+def check_one_description(args: Any, inputs: Any, dims: Any) -> None:
+    if args is not None and (inputs is not None or dims is not None):
+        raise UsageError("`args` fixes the shapes, so it cannot go with `inputs` or `dims`")
+    if inputs is None and dims is not None:
+        raise UsageError("`dims` needs `inputs`, whose shapes name the dimensions")
 
 
 def given_call(op: OpSpec, args: Any, dtypes: Sequence[str] | None) -> GivenCall:

@@ -7,10 +7,13 @@ from itertools import product
 from typing import Any
 
 from ._described import description_of, device_in, tensors_in
+from ._reference import Functions, entry_point, identifier, in_own_words, passing_for
 from .adapters.hosted import Parameters, parameters_of, switch
 from .adapters.native import EVERY_TYPE, FLOAT8S
 from .adapters.registry import DIALECTS
 from .cases import catalogue
+from .cases.added import SpecBuilder
+from .cases.interface import Operator
 from .engine.backends.backend import Backend
 from .engine.backends.kernels import Kernel, open_kernel
 from .engine.backends.signatures import Passing, optional_parameters, overwritten
@@ -23,21 +26,25 @@ from .engine.errors import UsageError
 from .engine.options import Scope
 from .engine.selection import Selection
 from .engine.spec import OpSpec
+from .engine.traced.domain import ProgramDomain
+from .engine.traced.spec import ProgramSpec
 from .engine.vocabulary import CHECKS, DTYPES, CheckName, chosen
 from .reference.bounds.precision import ACCUMULATORS
 
 Where = Callable[[dict[str, Any]], object]
+Definition = str | Operator | Callable[..., Any]
 
 
 @contextmanager
 def prepared(
-    op: str,
+    op: Definition,
     fn: Callable[..., Any],
     *,
     args: Sequence[Any] | None = None,
     inputs: Mapping[str, Any] | None = None,
     dims: Mapping[str, Any] | None = None,
     tensors: str | None = None,
+    reference_tensors: str | None = None,
     dtypes: Iterable[Any] | None = None,
     checks: Iterable[str] | None = None,
     examples: int | None = None,
@@ -51,22 +58,33 @@ def prepared(
     isolate: bool = True,
     device: str | None = None,
 ) -> Iterator[tuple[Domain, Backend, Selection]]:
-    operator = catalogue.load(op)
     for name, function in {"fn": fn, "where": where, "vjp": vjp}.items():
         if not callable(function) and (name == "fn" or function is not None):
             raise TypeError(f"{name} must be callable, not {type(function).__name__}")
     if examples is not None and examples < (least := 1 if args is None else 0):
         raise UsageError(f"examples must be at least {least}, not {examples}")
-    tensors = tensors_in(args) if tensors is None else tensors
+    if tensors is None:
+        # Without `args`, a kernel is taken to want what its reference function does.
+        like_reference = callable(op) and args is None
+        tensors = (reference_tensors or "torch") if like_reference else tensors_in(args)
     (framework,) = chosen("kind of tensors", [tensors], list(DIALECTS))
     if framework != "numpy":
         require(framework)
-    asked = EVERY_TYPE if dtypes is None else chosen("dtype", dtypes, DTYPES)
-    types = tuple(dtype for dtype in operator.dtypes if dtype in asked)
-    if not types:
-        raise UsageError(f"{op} is defined for {', '.join(operator.dtypes)}, not {asked[0]}")
+    asked = None if dtypes is None else chosen("dtype", dtypes, DTYPES)
     named = CHECKS if checks is None else chosen("check", checks, CHECKS)
-    description = description_of(operator, args, inputs, dims, None if dtypes is None else types)
+    operator: OpSpec
+    description: Description | None
+    if callable(op):
+        functions = Functions.of(op, reference_tensors, fn, framework, vjp is None)
+        description = functions.description(args, inputs, dims, asked)
+        operator = description.op
+    else:
+        operator = operator_of(op, reference_tensors)
+        types = tuple(dtype for dtype in operator.dtypes if dtype in (asked or EVERY_TYPE))
+        if asked and not types:
+            defined = ", ".join(operator.dtypes)
+            raise UsageError(f"{operator.name} is defined for {defined}, not {asked[0]}")
+        description = description_of(operator, args, inputs, dims, asked and types)
     if description is not None:
         types, examples = description.dtypes, description.count(examples)
         named = description.checks if checks is None else named
@@ -82,11 +100,16 @@ def prepared(
     if device != "cpu" and not isolate:
         raise UsageError("a device needs isolate=True: one failed assertion would spoil it here")
 
-    parameters = parameters_of(fn)
+    parameters = parameters_of(entry_point(fn))
     if description is None:
         domain, passing = usual_domain(operator, parameters, where, types), None
+    elif isinstance(operator, ProgramSpec):
+        passing = passing_for(operator, parameters, in_order=args is not None)
+        domain = domain_of(ProgramDomain, description, passing, in_own_words(operator, where))
     else:
-        domain, passing = described_domain(description, parameters, where)
+        way = Passing.in_order if args is not None else Passing.as_torch
+        passing = way(description.op, description.names, parameters)
+        domain = domain_of(DescribedDomain, description, passing, where)
     kernel = Kernel(
         fn,
         vjp,
@@ -104,6 +127,18 @@ def prepared(
         yield domain, backend, Selection(types, named, examples, seed, True, frozenset(demanded))
     finally:
         backend.worker.close()
+
+
+def operator_of(op: object, reference_tensors: str | None) -> OpSpec:
+    if reference_tensors is not None:
+        raise UsageError("`reference_tensors` goes only with a function as the reference")
+    if isinstance(op, Operator):
+        name = identifier(getattr(op.reference, "__name__", "operator").strip("<>")).lower()
+        return SpecBuilder(name, "the caller", op).spec()
+    if not isinstance(op, str):
+        kinds = "an operator's name, an opdiff.Operator, a function or a module"
+        raise UsageError(f"the reference must be {kinds}, not a {type(op).__name__}")
+    return catalogue.load(op)
 
 
 def without_views(
@@ -131,18 +166,15 @@ def usual_domain(
     return Domain(op, scope, where).screened(dtypes)
 
 
-def described_domain(
-    description: Description, parameters: Parameters | None, where: Where | None
-) -> tuple[Domain, Passing]:
-    """Return the described calls, and how a function with these parameters gets them."""
+def domain_of(
+    kind: type[DescribedDomain], description: Description, passing: Passing, where: Where | None
+) -> Domain:
     given = description if isinstance(description, GivenCall) else None
-    way = Passing.in_order if given else Passing.as_torch
-    passing = way(description.op, description.names, parameters)
-    domain = DescribedDomain.of(description, passing.by_position + passing.by_name, where)
+    domain = kind.of(description, passing.by_position + passing.by_name, where)
     if given and not domain.is_defined(given.case):
         raise UsageError(
             f"{domain.op.name} is not defined for {given.case.dtype} with these `args`"
         )
     if given and not domain.holds(given.finished(given.case, given.args)):
         raise UsageError("`where` does not take the call in `args`")
-    return domain, passing
+    return domain

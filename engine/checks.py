@@ -96,12 +96,12 @@ def with_gradient(op: OpSpec, d: Draw, case: Case) -> Case | None:
 
 
 def with_layouts(op: OpSpec, d: Draw, case: Case) -> Case | None:
-    names = [name for name in case.tensors if case.argument_of(name) not in op.shapes]
+    names = [name for name in case.tensors if case.argument_of(name) not in (*op.shapes, *op.held)]
     chosen = names if d.one_in(3) else d.some(names)
     # Usually all in the same way, as when a whole model is channels-last.
     layouts = {name: d.choice(list(LAYOUTS)) if d.one_in(4) else d["layout"] for name in chosen}
     # Nothing can be written to a view whose elements share their places.
-    layouts |= {name: "stepped" for name in op.updates if layouts.get(name) == "expanded"}
+    layouts |= {name: "stepped" for name in op.updated(case) if layouts.get(name) == "expanded"}
     repeated = {}
     for name in (name for name, layout in layouts.items() if layout == "expanded"):
         x = case.tensors[name]

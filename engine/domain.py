@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
+from math import inf
 from typing import Any, ClassVar
 
 from . import generate
@@ -31,6 +32,8 @@ class Domain:
     """The cases that were not drawn from a strategy, by the seeds of their stand-in recipes."""
     described: ClassVar[bool] = False
     """Whether a user's description gives the cases, in place of the operator's own strategy."""
+    most_failures: ClassVar[float] = inf
+    """A cell ends once so many of its cases have failed."""
 
     def fits(self, case: Case) -> bool:
         """Return whether the case has the right form. It need not be valid."""
@@ -77,6 +80,14 @@ class Domain:
     def smaller(self, case: Case) -> Iterator[Case]:
         """Yield the ways to crop a case that a description allows."""
         yield from ()
+
+    def is_claimed(self, case: Case) -> bool:
+        """Return whether the kernel is surely meant to take a cropped case."""
+        return True
+
+    def origin(self, recipe: Recipe, smallest: Case) -> str:
+        """Say where a fault was first seen, if its smallest case does not tell."""
+        return ""
 
     def cost(self, case: Case) -> int:
         """Return how many calls of a budget for shrinking a case takes up."""

@@ -63,7 +63,7 @@ def check_features(named: set[str], own: Features, ops: Sequence[OpSpec]) -> Non
 
 def drawn_features(op: OpSpec) -> Iterator[Features]:
     domain = Domain(op)
-    for dtype in op.dtypes:
+    for dtype in () if op.traced else op.dtypes:
         for check in ("forward", "special"):
             offered = islice(recipes(op, check, dtype, 0, domain.scope), DRAWS)
             yield from (features(op, case) for _, case in domain.drawn(offered))
@@ -92,5 +92,7 @@ def check_right_values(entry: Entry, op: OpSpec) -> None:
         if right.ndim and right.size != value.size:
             raise UsageError(f"right.{name} has {right.size} values, and needs {value.size}")
         stated = np.resize(right, value.shape).astype(value.dtype)
-        if problem := judge_values(name, stated, outputs[name])[0]:
+        if problem := judge_values(
+            name, stated, outputs[name].given({name: stated}) if op.traced else outputs[name]
+        )[0]:
             raise UsageError(f"the reference disagrees with `right`, which has {problem.message}")

@@ -46,6 +46,9 @@ def judge_shorter_sums(runner: OpRunner, recipe: Recipe, oracle: Oracle, verdict
     declared = runner.backend.target.arithmetic(op, case.working_dtype)
     if verdict.skipped != TOO_WIDE or declared.accumulate is None or case.check != "forward":
         return
+    if op.traced:
+        # Sparse data may lie outside what the kernel takes.
+        return
     with np.errstate(all="ignore"):
         usual = oracle.forward(precisions(case, Arithmetic())[0]).values()
         if not any(judged_elements(each, case.working_dtype).any() for each in usual):

@@ -65,4 +65,13 @@ class Shape:
     """Returns that many values for a recorded call, whose own are not known."""
 
 
-Role = Data | Index | Shape
+@dataclass(frozen=True)
+class Held:
+    """A tensor that a user's kernel holds itself, as a module holds its parameters."""
+
+    path: str
+    """The kernel's name for it."""
+    gradient: bool
+
+
+Role = Data | Index | Shape | Held

@@ -6,6 +6,7 @@ from dataclasses import replace
 from .generate import Recipe
 from .op_runner import OpRunner
 from .outputs import BACKWARD
+from .problems import Problem
 from .selection import Selection
 from .verdict import Oracle, Verdict
 from .vocabulary import CheckName
@@ -24,6 +25,7 @@ def small_cases(
 def has_gradients(runner: OpRunner, selection: Selection) -> bool:
     """Return whether there is a backward pass. One that fails counts only if it was asked for."""
     wanted, detached = "gradient" in selection.checks, False
+    only_tried = runner.op.traced and "gradient" not in selection.named
     if not {"gradient", "layout", "special"} & set(selection.checks):
         return False
     for dtype in (dtype for dtype in selection.dtypes if runner.op.has_gradient(dtype)):
@@ -31,12 +33,22 @@ def has_gradients(runner: OpRunner, selection: Selection) -> bool:
             verdict = runner.verdict(replace(oracle, compares=False))
             failures = [p for p in verdict.problems if p.kind in FAILURES]
             kept = [p for p in failures if wanted or (p.output != BACKWARD and p.kind != "error")]
+            if kept and only_tried and all(map(refuses_autograd, kept)):
+                return False
             if kept:
                 runner.tally.add(recipe, oracle, Verdict(kept))
             if verdict.attached or any(problem.output == BACKWARD for problem in kept):
                 return True
             detached |= verdict.attached is False
     return wanted and not detached
+
+
+def refuses_autograd(problem: Problem) -> bool:
+    """Say whether an error comes of a kernel that was not written for autograd at all.
+
+    If its forward pass fails without autograd too, the forward check shows that.
+    """
+    return problem.kind == "error" and (problem.output != BACKWARD or "inplace" in problem.message)
 
 
 def why_nothing_runs(runner: OpRunner, dtype: str) -> str | None:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
+from ..adapters.native import ResultForm
 from .outputs import is_forward
 from .problems import Deviation, Problem, Worst
 from .vocabulary import CheckName, Kind, Status
@@ -113,6 +114,9 @@ class CallSource(Struct, frozen=True):
     """The length of the tuple that it returns, or 0 for one tensor."""
     mutates: tuple[str, ...] = ()
     """The tensors that a user's kernel may overwrite."""
+    form: ResultForm | None = None
+    held: dict[str, str] = field(default_factory=dict)
+    """The tensors that are no arguments, each with the name under which the kernel holds it."""
     random: bool = False
     """Whether it draws random numbers."""
 
@@ -233,6 +237,8 @@ class FindingRecord(Struct, frozen=True):
     """For a wrong value: each output that is wrong in any of its failures, and how."""
     intermittent: bool = False
     """Whether its case ended in different ways when it was run several times."""
+    origin: str = ""
+    """For a user's reference: the call in which it was first seen, and the smallest shapes."""
 
     @property
     def ops(self) -> tuple[str, ...]:

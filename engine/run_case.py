@@ -12,12 +12,11 @@ from ..adapters.messages import Reply
 from ..adapters.native import Arithmetic, NoKernel, Unsupported
 from ..reference.bounds.precision import FORMATS
 from .backends.backend import Backend
-from .case import UPSTREAM, Case
+from .case import Case
 from .large.judging import judge_all, judge_in_blocks
 from .ledger import Entry
 from .ledger_matching import LedgerMatcher
 from .problems import Problem
-from .randomness import shuffled
 from .verdict import Oracle, Verdict, judge, precisions
 
 NO_GRADIENT = "no gradient"
@@ -88,7 +87,8 @@ def with_ledger(
     def diagnosed(problem: Problem, random: bool) -> Problem:
         """Mark a wrong value that would be right in a narrower format."""
         format = narrower(case.working_dtype, declared)
-        if problem.kind == "value" and format:
+        # For a program that would be as dear as the verdict, and waits for the smallest case.
+        if problem.kind == "value" and format and not oracle.op.traced:
             lower = judged_in(declared.narrowed(format), random)
             if lower.judged and all(p.output != problem.output for p in lower.problems):
                 return msgspec.structs.replace(problem, right_in=format)
@@ -124,9 +124,8 @@ def confirmed(verdict: Verdict, oracle: Oracle, sent: Case, backend: Backend) ->
     That gives other roundings, and undoes any order in the data: partial sums of sorted terms grow
     larger than the test expects.
     """
-    op, rng, wrong = oracle.op, np.random.default_rng(0), set()
-    names = sent.data_of([*op.data, UPSTREAM])
-    case = sent.with_tensors({name: shuffled(sent.tensors[name], rng) for name in names})
+    op, wrong = oracle.op, set()
+    case = op.shuffled(sent, np.random.default_rng(0))
     if op.refusal(case.args) is None:
         declared, again = backend.target.arithmetic(op, case.working_dtype), Oracle(op, case)
         with suppress(Unsupported):

@@ -79,6 +79,8 @@ def judge_cell(
             if selection.thorough:
                 extra_cases.judge_shorter_sums(runner, recipe, oracle, verdict)
         tick(1)
+        if all(p.tally.counts[dtype, check].failed >= domain.most_failures for p in counts):
+            return
     for runner, count in counts.items():
         if drawn < count and (domain.where or not drawn):
             reason = FILTERED if domain.where else OUT_OF_DOMAIN

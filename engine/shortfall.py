@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from .causes.prose import joined
 from .generate import Recipe
+from .outputs import label
 from .run_case import NO_GRADIENT
 from .selection import Selection
 from .tally import Count, Tally
@@ -16,6 +17,8 @@ LEAST_SHARE = 0.4
 """The share of all cases to be judged. Declining both half types leaves a little under half."""
 LEAST_NAMED_SHARE = 0.1
 """The same for a check or a dtype that the user named."""
+LEAST_ELEMENTS = 0.5
+"""The share of the elements of each output that some one case must judge."""
 FEWEST = 3
 """Fewer cases than this may all go unjudged by chance."""
 ADVICE = {
@@ -37,7 +40,8 @@ def shortfalls(tally: Tally, selection: Selection) -> list[str]:
             found += too_few(f"{name} ", own, LEAST_NAMED_SHARE, optional)
         elif name in selection.checks:
             found.append(f"{tally.op.name} has no {name} check in these dtypes. Leave it out.")
-    return found or [*unjudged_sizes(tally), *unjudged_sums(tally)] or [*only_empty(tally)]
+    found = found or [*unjudged_sizes(tally), *unjudged_sums(tally)] or [*only_empty(tally)]
+    return found or [*unjudged_outputs(tally)]
 
 
 def note_goal(tally: Tally, recipe: Recipe, verdict: Verdict) -> None:
@@ -96,6 +100,21 @@ def unjudged_sizes(tally: Tally) -> Iterator[str]:
         what = "gradient of a case" if backward else "case"
         why = because(reasons[backward, size])
         yield f"In {joined(names, 'and')}, no {what} {size} was judged{why}"
+
+
+def unjudged_outputs(tally: Tally) -> Iterator[str]:
+    """Yield the results of a user's reference that no case could tell from zeros."""
+    if not tally.op.traced or tally.failures:
+        return
+    if not tally.nonzero:
+        yield "The reference gave only zeros or NaN, so no pass is earned. Give other `args`."
+    for (dtype, name), share in tally.shares.items():
+        if share < LEAST_ELEMENTS:
+            yield (
+                f"In {dtype}, no case judged more than {share:.0%} of the elements of "
+                f"{label(name)}: rounding alone may change the others as much as zeros would. "
+                f"{ADVICE[TOO_WIDE]}"
+            )
 
 
 def unjudged_sums(tally: Tally) -> Iterator[str]:

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ..adapters.native import (
     FLOATS,
     HALF_FLOATS,
     UPDATED,
+    ResultForm,
     first_result,
     items_of,
     named_results,
@@ -21,14 +22,15 @@ from ..adapters.registry import ADAPTERS
 from ..reference.arguments import Array, is_floating, is_inexact
 from ..reference.bounds.expected import Expected
 from ..reference.bounds.precision import Precision
-from .case import Case
+from .case import UPSTREAM, Case
 from .draw import Draw
 from .explainer import Explainer
 from .large.split import BUDGET, LargeCall, Split
 from .memory_estimates import LIKE_INPUTS, PER_ELEMENT, MemoryEstimate
 from .models import Model
 from .options import Options, Scope
-from .params import Data, Role, Shape
+from .params import Data, Held, Role, Shape
+from .randomness import shuffled
 from .results import OperatorInfo
 
 Args = dict[str, Any]
@@ -108,6 +110,10 @@ class OpSpec:
     """Evaluates a call inside a program more quickly than the bounds can. The catalogue sets it."""
     calls: Mapping[str, str] | None = None
     """For another package's operator, its function in each framework: `module:function`."""
+    not_run: tuple[str, ...] = ()
+    """What no gradient case can show, in words."""
+    traced: ClassVar[bool] = False
+    """Whether it is a user's function, of which nothing is known but what a trace shows."""
 
     @property
     def name(self) -> str:
@@ -141,7 +147,12 @@ class OpSpec:
 
     @cached_property
     def differentiable(self) -> tuple[str, ...]:
-        return tuple(name for name, role in self.data.items() if self.gradient and role.gradient)
+        roles = {**self.data, **self.held}.items()
+        return tuple(name for name, role in roles if self.gradient and role.gradient)
+
+    @cached_property
+    def held(self) -> dict[str, Held]:
+        return {name: role for name, role in self.params.items() if isinstance(role, Held)}
 
     @cached_property
     def updates(self) -> tuple[str, ...]:
@@ -238,7 +249,31 @@ class OpSpec:
 
     def expected(self, p: Precision, args: Mapping[str, Any]) -> dict[str, Expected]:
         """Return the allowed answers of the forward pass, by output."""
-        return by_output(self.bound(p, **self.complete(args)))
+        return self.answers(p, self.complete(args))[0]
+
+    def answers(
+        self, p: Precision, args: Mapping[str, Any]
+    ) -> tuple[dict[str, Expected], int | None]:
+        """Return the same for complete arguments, and the length of the tuple if there is one."""
+        expectation = self.bound(p, **args)
+        return by_output(expectation), len(expectation) if isinstance(expectation, tuple) else None
+
+    def form(self, case: Case) -> ResultForm | None:
+        """Return how to read a kernel's result, if it may be more than a tensor or a flat tuple."""
+        return None
+
+    def updated(self, case: Case) -> list[str]:
+        """Name the tensors that a call may write to."""
+        return case.tensors_of(self.updates)
+
+    def needs_gradient(self, tensor: str) -> bool:
+        """Return whether None as a kernel's gradient counts as zeros. If not, it is not judged."""
+        return True
+
+    def shuffled(self, case: Case, rng: np.random.Generator) -> Case:
+        """Return the case with its data in another order, which gives other roundings."""
+        names = case.data_of([*self.data, UPSTREAM])
+        return case.with_tensors({name: shuffled(case.tensors[name], rng) for name in names})
 
     def dtype_of(self, args: Mapping[str, Any]) -> str:
         """Return the dtype of the first data tensor or, for a call without tensors, the result."""
@@ -275,7 +310,7 @@ class OpSpec:
         return case.working_dtype if case.working_dtype in EVERY_FLOAT else "float32"
 
     def differentiable_outputs(self, args: Mapping[str, Any]) -> dict[str, Array]:
-        """Return the floating `results`. In a tuple they come before any others."""
+        """Return the floating `results`. In a catalogue operator they come before any others."""
         results = named_results(self.results(args))
         return {name: x for name, x in results.items() if is_inexact(x)}
 

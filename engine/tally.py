@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import inf
 
+import numpy as np
+
 from ..adapters.native import NO_OPERATOR
 from ..reference.arguments import is_inexact
 from .case import Case
@@ -16,6 +18,7 @@ from .generate import Recipe
 from .judge import Accuracy
 from .ledger import Entry
 from .options import Pair
+from .outputs import is_forward
 from .problems import Problem
 from .profile import merged_profile, profile
 from .results import Cell, Coverage, Profile, status_of
@@ -50,6 +53,8 @@ class Count:
     extra: int = 0
     unsupported: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
+    not_run: Counter[str] = field(default_factory=Counter)
+    """The parts of judged cases that were left out."""
     accuracy: Accuracy = field(default_factory=Accuracy)
     passing: Accuracy = field(default_factory=Accuracy)
     profiles: list[Profile | None] = field(default_factory=list)
@@ -85,6 +90,10 @@ class Tally:
     """By dtype, pass and size class: the cases by why they were not judged (None if they were)."""
     long_sums: Counter[str] = field(default_factory=Counter)
     """By dtype, the cases that the declared format of sums leaves unjudged on any data."""
+    shares: dict[tuple[str, str], float] = field(default_factory=dict)
+    """By dtype and output, the largest share of its elements that any case judged."""
+    nonzero: bool = False
+    """Whether a right result of a traced operator had a number other than zero."""
     crashes: int = 0
     crash_features: Features | None = None
     """The features that all the new crashes and hangs have in common."""
@@ -111,6 +120,8 @@ class Tally:
             place = case.dtype, case.check == "gradient", name
             self.sizes[place][verdict.why_not_judged] += 1
         count.resolve(size_classes(oracle.features), verdict)
+        if self.op.traced:
+            self.add_outputs(case.dtype, verdict)
         if verdict.skipped is not None:
             count.skipped[verdict.skipped] += 1
             count.accuracy.add(verdict.accuracy)
@@ -123,6 +134,7 @@ class Tally:
             self.declined.update(pairs_in(self.op, oracle.features))
             return
         count.cases += 1
+        count.not_run.update(verdict.not_run)
         count.failed += bool(verdict.problems)
         count.known += bool(verdict.known)
         count.known_wrong += any(entry.category != "precision" for _, entry in verdict.known)
@@ -144,6 +156,15 @@ class Tally:
             self.judged.append(oracle.features)
         if verdict.problems:
             self.add_failure(origin, oracle, verdict)
+
+    def add_outputs(self, dtype: str, verdict: Verdict) -> None:
+        for name, share in verdict.shares.items():
+            right = verdict.expected[name].value
+            told = bool((np.isfinite(right) & (right != 0)).any())
+            self.nonzero |= told and is_forward(name)
+            # Zeros pass where all the right values are zero, which says nothing of other cases.
+            if told or share < 1:
+                self.shares[dtype, name] = max(self.shares.get((dtype, name), 0), share)
 
     def add_failure(self, origin: Recipe | None, oracle: Oracle, verdict: Verdict) -> None:
         features = oracle.features
@@ -169,7 +190,7 @@ class Tally:
             count.failed,
             count.known,
             dict(count.unsupported),
-            dict(count.skipped),
+            dict(count.skipped + count.not_run),
             count.accuracy.judged + count.accuracy.not_judged,
             count.accuracy.not_judged,
             count.accuracy.worst,

@@ -25,7 +25,9 @@ def validate(op: OpSpec, case: Case) -> None:
         case.tensors[n].dtype.name in op.dtypes_allowed(case.argument_of(n), case.dtype)
         for n in tensors
     )
-    if not (typed and (case.broken or (leading and case.tensors) or not op.takes_tensors)):
+    if not op.traced and not (
+        typed and (case.broken or (leading and case.tensors) or not op.takes_tensors)
+    ):
         raise UsageError(f"the case's data must be arrays of {case.dtype}")
     if odd := [n for n, v in case.args.items() if overflows(v)]:
         raise UsageError(f"{odd[0]} holds an integer past 64 bits")

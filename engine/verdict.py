@@ -6,6 +6,7 @@ from functools import cached_property
 from math import prod
 
 import numpy as np
+from msgspec import structs
 
 from ..adapters.messages import NoResult, Reply, Returned, is_kind
 from ..adapters.native import UPDATED, Arithmetic, named_results
@@ -22,7 +23,7 @@ from .large.split import LargeCall
 from .ledger import Entry
 from .outputs import BACKWARD, is_forward, label
 from .problems import Problem
-from .spec import Args, Features, OpSpec, by_output
+from .spec import Args, Features, OpSpec
 
 TOO_WIDE = "every bound is too wide"
 OTHER_SHAPE = "the output has another allowed shape than the upstream gradient"
@@ -52,7 +53,7 @@ class Oracle:
     op: OpSpec
     case: Case
     compares: bool = True
-    """If False, the values of a large call are not judged, but only whether it returns."""
+    """If False, the values are not judged, but only whether the call returns."""
     _forward: dict[Precision, dict[str, Expected]] = field(default_factory=dict)
     _backward: dict[Precision, dict[str, Expected]] = field(default_factory=dict)
     length: int | None = None
@@ -90,9 +91,8 @@ class Oracle:
         if upstream is not None:
             assert self.op.gradient is not None
             return self.op.gradient(p, upstream, **args)
-        expectation = self.op.bound(p, **args)
-        self.length = len(expectation) if isinstance(expectation, tuple) else None
-        return by_output(expectation)
+        outputs, self.length = self.op.answers(p, args)
+        return outputs
 
     def forward(self, p: Precision) -> dict[str, Expected]:
         if p not in self._forward:
@@ -147,6 +147,10 @@ class Verdict:
     """Whether the result was attached to autograd. None if no backward pass told."""
     answered: bool = False
     """Whether a valid call returned something, right or wrong."""
+    shares: dict[str, float] = field(default_factory=dict)
+    """For each output and gradient that has elements, the share of them that was judged."""
+    not_run: list[str] = field(default_factory=list)
+    """The parts of the case that were not judged, in words."""
 
     @property
     def judged(self) -> bool:
@@ -180,10 +184,10 @@ def judge(
     length = None if first_only else oracle.length
     if first.length != length:
         message = f"the result is {form(first.length)}, expected {form(length)}"
-        verdict.problems.append(Problem("dtype", "out", message, dtype=dtypes["out"]))
+        verdict.problems.append(Problem("dtype", "out", message, dtype=dtypes.get("out")))
         return verdict
     given = {name: got for name, got in first.outputs.items() if name in expected}
-    judge_outputs(verdict, case, given, expected, dtypes)
+    judge_outputs(verdict, case, given if oracle.compares else {}, expected, dtypes)
 
     only_backward_matters = case.check == "gradient" and not verdict.problems
     if len(replies) == 1 or is_kind(replies[1], "unsupported", "skipped"):
@@ -196,18 +200,40 @@ def judge(
             verdict.accuracy = Accuracy()
         if isinstance(second, Returned):
             verdict.attached = second.attached
-            dtypes = {name: case.tensors[name].dtype.name for name in second.outputs}
-            gradients = oracle.allowed(Oracle.backward, backward)
-            judge_outputs(verdict, case, second.outputs, gradients, dtypes)
+            judge_gradients(verdict, oracle, second, backward)
     if verdict.accuracy.not_judged and not verdict.accuracy.judged and not verdict.problems:
         verdict.skipped = TOO_WIDE
     return verdict
 
 
+def judge_gradients(verdict: Verdict, oracle: Oracle, reply: Returned, p: Precision) -> None:
+    op, case, known = oracle.op, oracle.case, len(verdict.problems)
+    # A program's gradients are dear, and tell nothing new if its results are wrong.
+    if not oracle.compares or (op.traced and any(x.kind == "value" for x in verdict.problems)):
+        return
+    given = {n: x for n, x in reply.outputs.items() if x is not None or op.needs_gradient(n)}
+    verdict.not_run += [f"`fn` gives no gradient of {n}" for n in reply.outputs if n not in given]
+    verdict.not_run += op.not_run
+    dtypes = {name: case.tensors[name].dtype.name for name in given}
+    judge_outputs(verdict, case, given, oracle.allowed(Oracle.backward, p), dtypes)
+    for at, problem in enumerate(verdict.problems[known:] if op.traced else (), known):
+        if problem.kind == "value" and (why := missing(problem.output, reply)):
+            verdict.problems[at] = structs.replace(problem, message=f"{problem.message}. {why}")
+
+
+def missing(gradient: str, reply: Returned) -> str | None:
+    if reply.outputs[gradient] is None:
+        return "`fn` gives no gradient for it."
+    return " ".join(
+        f"{name} is not attached to autograd; if that is meant, detach it in the reference."
+        for name in reply.detached
+    )
+
+
 def unless_allowed(reply: Reply, oracle: Oracle, p: Precision) -> Reply:
     """Turn an error into a skip where a sound kernel may raise, as on a nearly singular matrix."""
     if oracle.case.broken is None and is_kind(reply, "error"):
-        reason = oracle.forward(p)["out"].may_raise
+        reason = next(iter(oracle.forward(p).values())).may_raise
         return NoResult("skipped", reason) if reason else reply
     return reply
 
@@ -222,7 +248,7 @@ def not_run(verdict: Verdict, reply: Reply) -> Verdict:
 
 
 def form(length: int | None) -> str:
-    return "one tensor" if length is None else f"a tuple of {length}"
+    return "one tensor" if length is None else f"a tuple of {length}" if length else "empty"
 
 
 def judge_refusal(oracle: Oracle, reply: Reply) -> Verdict:
@@ -286,6 +312,8 @@ def judge_outputs(
             # The residuals say whether such an output could be judged.
             accuracy.not_judged = 0
         verdict.accuracy.add(accuracy)
+        if elements := accuracy.judged + accuracy.not_judged:
+            verdict.shares[name] = accuracy.judged / elements
     if any(problem.output in outputs for problem in verdict.problems):
         return
     named = {

@@ -23,7 +23,7 @@ from ..engine.judge import element_name
 from ..engine.layouts import as_tensor, laid_out, passed_layouts
 from ..engine.outputs import is_forward, label
 from ..engine.problems import Answer, Pooled, Problem
-from ..engine.results import FindingRecord
+from ..engine.results import CallSource, FindingRecord
 from ..reference.arguments import Array, view_as_real
 from .diagnosis import INTERMITTENT
 from .supervisor import needs_child, supervised
@@ -52,6 +52,7 @@ def script(finding: FindingRecord, version: str = "") -> str:
         setup.append(f"{dialect.dirty_device.format(**junk)}  # and so does the device")
     for name, x in case.tensors.items():
         setup += tensor_lines(name, x, case.layouts.get(name), dialect)
+    setup += held_lines(call)
     if not call.vjp_source:
         setup += [dialect.track.format(name=name) for name in case.wrt]
     body = (
@@ -72,6 +73,15 @@ def script(finding: FindingRecord, version: str = "") -> str:
     about = [headline(finding, version), finding.message, *[INTERMITTENT] * finding.intermittent]
     heading = comment(*about, "Exits 1 while the fault is there.")
     return f"{heading}\n\n{supervised(program, finding) if needs_child(finding) else program}"
+
+
+def held_lines(call: CallSource) -> Iterator[str]:
+    """Give the kernel's own parameters the case's values, and their names."""
+    if call.held:
+        yield "from opdiff.adapters.parameters import reachable_tensors"
+        yield f"held = reachable_tensors({call.framework!r}, kernel)"
+    for name, path in call.held.items():
+        yield f"held[{path!r}].data, {name} = {name}, held[{path!r}]"
 
 
 def comment(*texts: str) -> str:
@@ -227,10 +237,11 @@ def call_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Iterator
     mode = ADAPTERS[call.framework].modes[call.mode] if call.mode else None
     every = ", ".join(name for name in case.tensors if name not in case.upstreams)
     wrt = () if call.vjp_source else case.wrt
+    places = call.form.differentiated if call.form else range(len(case.upstreams))
     if mode:
         yield mode.script.format(inputs=every, source=call.source)
     elif wrt and dialect.tracked_call:
-        names = {"inputs": ", ".join(wrt), "count": len(case.upstreams)}
+        names = {"inputs": ", ".join(wrt), "places": list(places)}
         yield dialect.tracked_call.format(source=call.source, **names)
     elif written := [name for name in wrt if name in call.mutates]:
         copies = ", ".join(dialect.writable.format(tensor=name) for name in written)
@@ -238,6 +249,8 @@ def call_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Iterator
         yield f"out = (lambda {', '.join(written)}: {call.source})({copies})"
     else:
         yield f"out = {call.source}"
+    if call.form:
+        yield from flattening_lines(call)
     if call.length:
         yield 'assert isinstance(out, (tuple, list)), "expected a tuple"'
         results: dict[str, None] = named_results((None,) * call.length)
@@ -249,12 +262,18 @@ def call_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Iterator
     if not call.vjp_source:
         template = (mode and mode.gradients) or dialect.gradients
         count, again = len(case.upstreams), f"call({every})"
+        outputs = ", ".join(f"out_{i}" if i else "out" for i in places)
+        upstreams = ", ".join(case.upstreams)
+        if call.form and count > 1 and dialect.is_attached:
+            test = dialect.is_attached.format(tensor="y")
+            yield f"attached = [(y, g) for y, g in zip([{outputs}], [{upstreams}]) if {test}]"
+            outputs, upstreams = "y for y, g in attached", "g for y, g in attached"
         gradients = template.format(
             inputs=", ".join(case.wrt),
             every=every,
-            outputs=", ".join(["out", *(f"out_{i}" for i in range(1, count))]),
+            outputs=outputs,
             outputs_again=f"list({again})[:{count}]" if call.length else f"[{again}]",
-            upstreams=", ".join(case.upstreams),
+            upstreams=upstreams,
         )
         yield f"[{', '.join(map(label, case.wrt))}] = {gradients}"
         return
@@ -271,6 +290,18 @@ def call_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Iterator
         argument, _, place = name.rpartition("_")
         item = f'grads["{argument}"][{place}] if "{argument}" in grads else '
         yield f'{label(name)} = {item * (name not in case.args)}grads.get("{name}")'
+
+
+def flattening_lines(call: CallSource) -> Iterator[str]:
+    """Make `out` a flat list, where the reference returns several tensors or none."""
+    assert call.form is not None
+    if keys := list(call.form.keys):
+        yield f"out = [out[key] for key in {keys}] if isinstance(out, dict) else out"
+    if call.length:
+        yield "def flat(x):"
+        yield "    x = list(x.values()) if isinstance(x, dict) else [] if x is None else x"
+        yield "    return sum(map(flat, x), []) if isinstance(x, (tuple, list)) else [x]"
+        yield "out = flat(out) if isinstance(out, (tuple, list, dict)) else out"
 
 
 def value_lines(problem: Problem, calls: str, random: bool) -> Iterator[str]:

@@ -10,7 +10,7 @@ ENABLE_X64 = 'import jax\njax.config.update("jax_enable_x64", True)'
 TRACKED_CALL = """\
 def call({inputs}):
     out = {source}
-    return jax.tree.leaves(out)[:{count}], out
+    return [jax.tree.leaves(out)[place] for place in {places}], out
 _, backward, out = jax.vjp(call, {inputs}, has_aux=True)"""
 
 DIALECT = Dialect(

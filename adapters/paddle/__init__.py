@@ -58,6 +58,7 @@ ADAPTER = Adapter(
         from_bits='{tensor}.view("{dtype}")',
         to_float32='{tensor}.astype("float32")',
         view="{tensor}.as_strided({shape}, {strides}, {offset_bytes})",
+        is_attached="not {tensor}.stop_gradient",
         track="{name}.stop_gradient = False",
         writable="paddle.assign({tensor}, {tensor}.detach())",
         gradients="paddle.grad([{outputs}], [{inputs}], [{upstreams}])",

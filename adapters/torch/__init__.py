@@ -36,6 +36,7 @@ ADAPTER = Adapter(
         from_bits="{tensor}.view(torch.{dtype})",
         to_float32="{tensor}.float()",
         view="{tensor}.as_strided({shape}, {strides}, {offset})",
+        is_attached="{tensor}.requires_grad",
         track="{name}.requires_grad_()",
         writable="{tensor}.detach().copy_({tensor})",
         gradients=(

@@ -111,7 +111,7 @@ class Backend:
             upstreams,
             list(case.wrt),
             gradient_order(op, case),
-            case.tensors_of(op.updates),
+            op.updated(case),
             case.threads,
             case.dirty,
             self.older,

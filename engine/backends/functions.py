@@ -17,7 +17,7 @@ import cloudpickle
 from .triton_kernels import is_triton_kernel, reduced
 
 Function = Callable[..., Any]
-LONGEST_EMBEDDED = 200_000
+LONGEST_EMBEDDED = 2**26
 _registry = threading.Lock()
 """cloudpickle has one list of modules to copy, for all threads."""
 

@@ -61,7 +61,11 @@ class Kernel:
         else:
             call = called_with("kernel", op, case, self.parameters)
         x64 = self.framework == "jax" and needs_x64(op, case)
-        return replace(call, mutates=tuple(case.tensors_of(self.mutates)), x64=x64)
+        # What a user's reference writes to may need a gradient as well.
+        written = [*case.tensors_of(self.mutates), *(op.updated(case) if op.traced else ())]
+        held = {name: role.path for name, role in op.held.items()}
+        mutates = tuple(name for name in dict.fromkeys(written) if name not in held)
+        return replace(call, mutates=mutates, x64=x64, form=op.form(case), held=held)
 
     def lacks(self, op: OpSpec, dtype: str) -> str | None:
         return None
@@ -85,7 +89,7 @@ class Kernel:
             # The caller's own setting holds while the kernel's module makes its constants, too.
             lines.insert(0 if jax.has_x64() else 1, jax.ENABLE_X64)
         about = self.framework, self.device, source, "\n".join(lines), backward
-        return CallSource(*about, mutates=call.mutates)
+        return CallSource(*about, mutates=call.mutates, form=call.form, held=dict(call.held))
 
     @cached_property
     def preamble(self) -> str:
@@ -112,7 +116,9 @@ class InProcess:
     """Runs requests in this process, where a debugger can see them and a crash is fatal."""
 
     def __init__(self, kernel: Kernel) -> None:
-        self.executor = Executor(load_runtime(kernel.framework), "cpu", kernel.fn, kernel.vjp)
+        self.executor = Executor(
+            load_runtime(kernel.framework), "cpu", kernel.fn, kernel.vjp, None, kernel.framework
+        )
 
     def start(self) -> WorkerInfo:
         return self.executor.runtime.describe()

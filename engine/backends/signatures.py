@@ -1,7 +1,7 @@
 """Calling a function that has the reference's signature, or a part of it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from inspect import Parameter, Signature
 from typing import Any
@@ -71,6 +71,9 @@ class Passing:
 
     by_position: tuple[str, ...]
     by_name: tuple[str, ...] = ()
+    spelling: Mapping[str, str] = field(default_factory=dict)
+    """The user's name for each parameter, if a case may have another."""
+    dtype_arguments: tuple[str, ...] = ("dtype",)
 
     @staticmethod
     def in_order(op: OpSpec, names: tuple[str, ...], declared: Parameters | None) -> "Passing":
@@ -98,10 +101,9 @@ class Passing:
 
     def call(self, path: str, op: OpSpec, case: Case, framework: str) -> NativeCall:
         args = op.complete(case.args)
-        if "dtype" in self.by_position:
-            args["dtype"] = native_dtype(framework, args["dtype"])
+        args |= {n: native_dtype(framework, args[n]) for n in self.dtype_arguments if n in args}
         first = tuple(args[name] for name in self.by_position)
-        return NativeCall(path, first, {name: args[name] for name in self.by_name})
+        return NativeCall(path, first, {self.spelling.get(n, n): args[n] for n in self.by_name})
 
 
 def overwritten(
@@ -118,6 +120,7 @@ def overwritten(
         **{place: name for place, name in order.items() if name in op.parameters},
         **dict(zip(own, by_position, strict=False)),
         **{name: name for name in (*op.parameters, UPSTREAM)},
+        **{own: name for name, own in (passing.spelling if passing else {}).items()},
     }
     several = isinstance(mutates, Iterable) and not isinstance(mutates, str)
     given = [] if mutates is None else list(mutates) if several else [mutates]

@@ -15,7 +15,7 @@ from ..case import numpy_dtype
 from ..files.stored import MOST_ELEMENTS
 from ..large.limits import MEMORY, judging_memory, too_slow
 from ..layouts import extent
-from ..params import FILLED, Data, Fill, Index, Shape
+from ..params import FILLED, Data, Fill, Index
 from ..spec import Args, OpSpec
 from ..vocabulary import COMPLEX_PARTS
 
@@ -82,7 +82,7 @@ def views_memory(args: Args) -> int:
 
 def fill_of(op: OpSpec, name: str) -> Fill | None:
     role = op.params.get(name)
-    return None if role is None or isinstance(role, Shape) else role.fill
+    return role.fill if isinstance(role, Data | Index) else None
 
 
 @dataclass(frozen=True)

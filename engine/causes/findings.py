@@ -96,7 +96,9 @@ def of_cause(op: OpSpec, backend: str, target: Target, cause: Cause) -> FindingR
         failures=cause.dtypes.total(),
         trigger=None if cause.guessed else cause.signature.conditions,
     )
-    finding = replace(finding, deviations=cause.deviations, intermittent=cause.intermittent)
+    finding = replace(
+        finding, deviations=cause.deviations, intermittent=cause.intermittent, origin=cause.origin
+    )
     return replace(finding, kind="unstable", confirmed=False) if cause.unstable else finding
 
 

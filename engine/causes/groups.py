@@ -64,6 +64,7 @@ class Cause:
     """The number of its failures in each dtype."""
     deviations: dict[str, Deviation] = field(default_factory=dict)
     intermittent: bool = False
+    origin: str = ""
 
     def add(self, failure: Failure) -> None:
         self.dtypes[failure.features["dtype"]] += 1

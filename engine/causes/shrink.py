@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations, cycle, islice, takewhile
 from typing import Any
 
@@ -32,6 +32,7 @@ class Shrinker:
     budget: int
     """The most calls for each of the two stages. Counting calls keeps the result repeatable."""
     dtypes: tuple[str, ...]
+    tried: set[object] = field(default_factory=set)
 
     def run(self, recipe: Recipe) -> Case:
         op, scope = self.domain.op, self.domain.scope
@@ -54,10 +55,21 @@ class Shrinker:
         """Crop first, which makes every later attempt cheaper. An invalid call stays as it is."""
         if self.case.broken is not None:
             return self.case
+        if self.domain.op.traced:
+            # Other values may lie outside what the kernel takes.
+            return self.repeat(self.new_crops, self.simpler_runs)
         return self.repeat(self.allowed_crops, self.all_ones, self.simpler_runs, self.fewer_options)
 
     def allowed_crops(self) -> Iterator[Case]:
         return self.domain.smaller(self.case)
+
+    def new_crops(self) -> Iterator[Case]:
+        """Yield no crop a second time, since each is as dear as a whole verdict."""
+        for case in self.allowed_crops():
+            data = (case.tensors[name] for name in case.tensors if name not in case.upstreams)
+            if (key := tuple((x.shape, x.flat[:4].tobytes()) for x in data)) not in self.tried:
+                self.tried.add(key)
+                yield case
 
     def all_ones(self) -> Iterator[Case]:
         """Yield the case with ones for all its data, since a large one gets only a few attempts."""

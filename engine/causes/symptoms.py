@@ -13,6 +13,7 @@ from ..vocabulary import CHECKS, Kind
 
 PARTICULARS = re.compile(r"(?i)[^a-z]|b?float|double|half|u?int|long|short|char|byte|bool")
 """The numbers and the types in a message."""
+GROWTH = 8
 
 
 class Symptom(NamedTuple):
@@ -67,6 +68,17 @@ def error_pattern(problem: Problem) -> str:
     """Return what two calls that fail the same check of a kernel have in common."""
     kind, _, text = problem.message.partition(":")
     return kind + PARTICULARS.sub("", text) if problem.kind == "error" else ""
+
+
+def looks_like(problem: Problem, earlier: Problem) -> bool:
+    """Return whether a problem is no other kind of wrong than an earlier one, and not far worse."""
+    new, old = problem.deviation, earlier.deviation
+    if new is None or old is None:
+        return problem.kind not in ("crash", "hang", "value")
+    grown = old.absolute is not None and (
+        new.absolute is None or new.absolute > GROWTH * old.absolute
+    )
+    return set(new.gives) <= set(old.gives) and not grown
 
 
 @dataclass(eq=False)

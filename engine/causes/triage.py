@@ -18,7 +18,15 @@ from ..verdict import Oracle, Verdict
 from .groups import Cause, FailureGroups, FailureSignature, unconfirmed_cause
 from .separate import Conditions
 from .shrink import Shrinker
-from .symptoms import Failure, Symptom, deviations, error_pattern, primary_problems, symptom
+from .symptoms import (
+    Failure,
+    Symptom,
+    deviations,
+    error_pattern,
+    looks_like,
+    primary_problems,
+    symptom,
+)
 from .triggers import Experiment, unusual_features
 
 BUDGETS = {"hang": 4, "crash": 100}
@@ -91,6 +99,8 @@ class Investigation:
     deviations: dict[str, Deviation] = field(default_factory=dict)
     least_excess: float = 0
     """How clearly a changed case must fail the expected-error test, to count as failing."""
+    latest: Problem | None = None
+    """The problem of the last changed case that counted as failing."""
 
     def oracle(self, case: Case) -> Oracle:
         return Oracle(self.triage.domain.op, replace(case, dirty=self.dirty))
@@ -119,8 +129,21 @@ class Investigation:
         if problem is not None and excess(oracle, verdict, problem) < self.least_excess:
             return None
         if problem is not None:
-            return True if pattern in (None, error_pattern(problem)) else None
+            alike = pattern in (None, error_pattern(problem)) and self.is_same_fault(case, problem)
+            return True if alike else None
         return False if verdict.judged and verdict.clean else None
+
+    def is_same_fault(self, case: Case, problem: Problem) -> bool:
+        """A cropped call may fail for another cause, at lengths that the kernel does not take."""
+        domain, last = self.triage.domain, self.latest or self.problem
+        if not domain.op.traced or last is None:
+            return True
+        if problem.output != last.output or not (
+            domain.is_claimed(case) or looks_like(problem, last)
+        ):
+            return False
+        self.latest = problem
+        return True
 
     def confirms(self, case: Case) -> bool:
         """Keep the case if it fails in a fresh worker, where no earlier call can be to blame."""
@@ -163,6 +186,7 @@ class Investigation:
             witnesses=[*alike[: WITNESSES // 2], *self.witnesses][:WITNESSES],
             deviations=self.deviations,
             intermittent=self.is_intermittent(),
+            origin=self.triage.domain.origin(self.failures[0].origin, self.case),
         )
 
     def guess(self) -> Conditions:
@@ -184,11 +208,11 @@ class Investigation:
         if self.case.broken is not None or self.wanted.kind == "hang":
             self.shrink(lambda candidate: True)
             return self.invalid_call_trigger() if self.case.broken else {}
-        self.shrink(gains_no_feature)
+        self.shrink((lambda candidate: True) if domain.op.traced else gains_no_feature)
         if self.triage.backend.info.slow:
             return None
         if not domain.allows_experiments:
-            if next(domain.smaller(self.case), None):
+            if not domain.op.traced and next(domain.smaller(self.case), None):
                 self.shrink(lambda candidate: True)
             return None
         experiment = Experiment(domain, self.triage.dtypes, self.fails)

@@ -106,6 +106,8 @@ def with_float32_parameters(op: OpSpec) -> OpSpec:
 
 def dtype_of(op: OpSpec, metas: Args) -> str:
     """Return a call's dtype, or raise `InvalidCall` if its tensors do not suit the operator."""
+    if op.traced:
+        return op.dtype_of(metas)
     try:
         return check_tensors(op, op.complete(metas))
     except Unusable as reason:

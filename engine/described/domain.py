@@ -28,8 +28,9 @@ class DescribedDomain(Domain):
     description: Description = field(kw_only=True)
     described = True
 
-    @staticmethod
+    @classmethod
     def of(
+        cls,
         description: Description,
         passed: tuple[str, ...],
         where: Callable[[dict[str, Any]], object] | None,
@@ -38,7 +39,7 @@ class DescribedDomain(Domain):
         # The description sets the plain values, so the operator's own options are not varied.
         op = replace(description.op, options=Options({}), dtypes=description.dtypes)
         scope = Scope(frozenset(op.defaults.keys() - set(passed)), extensions=False)
-        return DescribedDomain(op, scope, where, description=description)
+        return cls(op, scope, where, description=description)
 
     def fits(self, case: Case) -> bool:
         return super().fits(case) and (case.broken is not None or self.description.holds(case))

@@ -120,7 +120,7 @@ def read_inputs(op: OpSpec, inputs: Any, dims: Mapping[str, Any]) -> dict[str, l
         raise UsageError(f"inputs must be a dict by parameter name, not {type(inputs).__name__}")
     for name in (name for name in inputs if name not in op.parameters):
         raise unknown(f"parameter of {op.name} in `inputs`", name, op.parameters)
-    if missing := [name for name in op.required if name not in inputs]:
+    if missing := [name for name in op.required if name not in (*inputs, *op.held)]:
         raise UsageError(f"`inputs` lacks {', '.join(missing)}, which {op.name} requires")
     found: dict[str, list[Any]] = {}
     # The tensors come first, since they declare the dimensions that plain values may name.
@@ -144,6 +144,8 @@ def takes_tensor(op: OpSpec, name: str, given: Any) -> bool:
     """Return whether text for this parameter is the shape of a tensor."""
     if isinstance(op.params.get(name), Data | Index):
         return True
+    if op.traced:
+        return False
     # Another package's operator names only its data, and not its other tensors.
     return not op.built_in and name not in op.options.values and isinstance(given, str | Input)
 

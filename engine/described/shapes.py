@@ -102,11 +102,13 @@ class Shapes:
         return "float32" if "float32" in self.dtypes else self.dtypes[0]
 
     @cached_property
-    def dimensions(self) -> Dimensions:
+    def least_free(self) -> Lengths:
         least = least_lengths(self.free, self.is_valid) if self.free else None
-        found = Dimensions(
-            self.listed, least or dict.fromkeys(self.free, 1), self.work, self.too_large
-        )
+        return least or dict.fromkeys(self.free, 1)
+
+    @cached_property
+    def dimensions(self) -> Dimensions:
+        found = Dimensions(self.listed, self.least_free, self.work, self.too_large)
         for lengths in (found.smallest, *(found.longest([name]) for name in found.varied)):
             if why := self.too_large(lengths):
                 raise UsageError(f"the call that `inputs` gives{at(lengths)} is {why}")

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from ...adapters.native import HALF_FLOATS, Arithmetic
+from ...adapters.native import FLOATS, HALF_FLOATS, Arithmetic
 from ...reference.arguments import Array, is_floating
 from ...reference.bounds.precision import OWN
 from ..backends.backend import Backend
@@ -19,6 +19,7 @@ DECLARATIONS = ("tf32", "fast_math", "flush_subnormals")
 """The one that excuses most comes first."""
 KEPT = 32
 """About so many elements of a probe's first tensor are not zero."""
+SMALLER = 2**-8
 
 Test = Callable[[Collection[str]], bool]
 
@@ -32,7 +33,7 @@ def explaining(
     make one of those right, the first has another cause, and only happens to fit a declaration.
     """
     tests: list[Test] = []
-    for case in chain(failures, refills, exact_in_tf32(op, failures[0])):
+    for case in chain(failures, refills, () if op.traced else exact_in_tf32(op, failures[0])):
         tests.append(right_with(op, backend, case, output))
         if not tests[-1](DECLARATIONS):
             return ()
@@ -55,6 +56,29 @@ def exact_in_tf32(op: OpSpec, case: Case) -> Iterator[Case]:
             tensors[name] = np.asarray(kept * rng.integers(1, 2048, x.shape) / 2048, x.dtype)
     if op.refusal((other := case.with_tensors(tensors)).args) is None:
         yield other
+
+
+def scaled_down(op: OpSpec, case: Case) -> Iterator[Case]:
+    """Yield the call with smaller values in the tensors that hold data of either sign."""
+    tensors = {name: case.tensors[name] for name in case.data_of(op.data)}
+    signed = {
+        name: (x.astype(np.float64) * SMALLER).astype(x.dtype)
+        for name, x in tensors.items()
+        if x.dtype.name in FLOATS and (x > 0).any() and (x < 0).any() and abs(x).max() > SMALLER * 8
+    }
+    if signed and op.refusal((other := case.with_tensors(signed)).args) is None:
+        yield other
+
+
+def right_in(op: OpSpec, backend: Backend, case: Case, output: str, format: str) -> bool:
+    """Return whether an output would be right, and mostly judged, with every step in `format`."""
+    oracle, declared = Oracle(op, case), backend.target.arithmetic(op, case.working_dtype)
+    call, replies = backend.run(op, case, False, lambda: oracle.largest_output(declared))
+    passes = precisions(case, declared.narrowed(format))
+    verdict = judge_all(oracle, replies, call.first_only, *passes)
+    return verdict.shares.get(output, 0) > 1 / 2 and all(
+        p.output != output for p in verdict.problems
+    )
 
 
 def right_with(op: OpSpec, backend: Backend, case: Case, output: str) -> Test:

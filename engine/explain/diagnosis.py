@@ -19,10 +19,10 @@ from ..judge import is_numeric, judged_elements
 from ..outputs import is_forward
 from ..problems import Element, Problem
 from ..results import Explanation, Trace
-from ..run_case import run_case
+from ..run_case import narrower, run_case
 from ..spec import OpSpec
 from ..verdict import Oracle, Verdict, precisions
-from .declarations import DECLARATIONS, explaining
+from .declarations import DECLARATIONS, explaining, right_in, scaled_down
 from .maps import maps
 from .mistakes import Observation, fitting
 from .slope import own_slope
@@ -34,6 +34,8 @@ GROSS = 16
 MOST_RELATED = 6
 LARGE = 20_000
 """A case with more elements than this is refilled only once."""
+LARGE_PROGRAM = 200_000
+"""A program on more elements than this is not judged again in other arithmetics."""
 
 
 def explain(
@@ -55,6 +57,8 @@ def explain(
         list(islice(related, MOST_RELATED)),
     )
     with np.errstate(all="ignore"):
+        if op.traced:
+            return diagnosis.of_program(problem)
         if Oracle(op, case).large:
             # Traces, pictures and trials of mistakes all need the answers for the whole call.
             lost = Explanation(nature="precision", right_in=problem.right_in)
@@ -128,6 +132,28 @@ class Diagnosis:
         # In a single call, a weight that rounds to zero can look like another mode.
         if mixups and (others or found.nature != "precision"):
             return replace(found, mixups=mixups, nature="formula", right_in=None, unjudged_in=None)
+        return found
+
+    def of_program(self, problem: Problem) -> Explanation:
+        """Find the arithmetic that explains a result, also on the same data at a smaller scale."""
+        case, op, target = self.sent(self.case), self.op, self.backend.target
+        verdict = self.verdict(case)
+        if problem.kind != "value" or self.output not in verdict.shares:
+            return Explanation()
+        got, expected = verdict.arrays[self.output], verdict.expected[self.output]
+        found = Explanation(maps=maps(problem.elements[-1], got, expected))
+        if case.elements > LARGE_PROGRAM or not problem.finite:
+            return found
+        # A wrong eps looks like lost precision, until the data are small.
+        others = [other for other in scaled_down(op, case) if self.fits(other)]
+        if names := explaining(op, self.backend, self.output, [case], others):
+            how = target.how_to_declare(names, case.dtype)
+            return replace(found, declarations=names, how_to_declare=how)
+        format = narrower(case.dtype, target.arithmetic(op, case.dtype))
+        if format and all(
+            right_in(op, self.backend, x, self.output, format) for x in (case, *others)
+        ):
+            return replace(found, nature="precision", right_in=format)
         return found
 
     def with_declarations(self, found: Explanation, related: list[Case]) -> Explanation:

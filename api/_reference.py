@@ -1,0 +1,385 @@
+"""Reading a reference function or module, with the `args` or `inputs` that go with it."""
+
+import inspect
+import keyword
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from math import prod
+from typing import Any, Literal, get_origin
+
+from ._described import check_one_description, copied, described, device_in, library_of
+from .adapters.call_meta import TensorMeta, metas_in
+from .adapters.hosted import Parameters, parameters_of
+from .adapters.native import FLOATS, UPDATED, items_of
+from .adapters.parameters import counterparts, reachable_tensors
+from .adapters.program import Program
+from .adapters.registry import ADAPTERS
+from .adapters.tracing import framework_of, held_tensors
+from .cases import catalogue
+from .engine.backends.signatures import Passing, binding_error
+from .engine.backends.specs import require
+from .engine.case import Case
+from .engine.causes.prose import joined
+from .engine.described.patterns import Input, leaves, plain, read_dims, read_inputs
+from .engine.errors import UsageError, naming, unknown
+from .engine.files.stored import MOST_ELEMENTS
+from .engine.outputs import is_forward
+from .engine.params import Data, Held, Role
+from .engine.traced.given import GivenProgram
+from .engine.traced.reference import Reference, too_large
+from .engine.traced.shapes import ProgramShapes
+from .engine.traced.spec import ProgramSpec
+from .engine.vocabulary import DTYPES, chosen
+
+Function = Callable[..., Any]
+RESERVED = re.compile(
+    r"(upstream|grad)(_.*)?|backward|dtype|kernel|vjp|np|jnp|jax|torch|paddle|sys|os|re|pickle|zlib"
+    r"|base64|ctypes|got|before|after|places|right|errors|grads|flat|held|attached|call|to_numpy"
+    r"|abs|str|dict|zip|sum|map|list|tuple|type|float|print|range"
+)
+"""Names that mean something else in a case, or in a finding's script."""
+PLAIN = (str, bool, int, float, tuple)
+POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+
+@dataclass(frozen=True, eq=False)
+class Functions:
+    """A user's reference, and the kernel that is to be held to it."""
+
+    reference: Function
+    framework: str
+    kernel: Function | None
+    """None if its parameters cannot be followed: it is of another library, or has a `vjp`."""
+
+    @staticmethod
+    def of(
+        reference: Function, tensors: str | None, fn: Function, framework: str, autograd: bool
+    ) -> "Functions":
+        usual = framework if framework in ADAPTERS else "torch"
+        (own,) = chosen("kind of `reference_tensors`", [tensors or usual], list(ADAPTERS))
+        require(own)
+        return Functions(reference, own, fn if autograd and own == framework else None)
+
+    def description(
+        self, args: Any, inputs: Any, dims: Any, dtypes: Sequence[str] | None
+    ) -> GivenProgram | ProgramShapes:
+        check_one_description(args, inputs, dims)
+        if args is None and inputs is None:
+            raise UsageError(
+                "a reference function needs `args` or `inputs`, which say how to call it"
+            )
+        if args is not None:
+            return given_program(self, args, dtypes)
+        return program_shapes(self, inputs, dims, dtypes)
+
+    @property
+    def name(self) -> str:
+        function = self.reference
+        while isinstance(function, partial):
+            function = function.func
+        owner = getattr(function, "__self__", None) if inspect.ismethod(function) else None
+        name = type(owner).__name__ if owner else getattr(function, "__name__", None)
+        return identifier(str(name or type(function).__name__).strip("<>")).lower()
+
+    @cached_property
+    def parameters(self) -> list[inspect.Parameter]:
+        try:
+            return list(inspect.signature(entry_point(self.reference)).parameters.values())
+        except (TypeError, ValueError):
+            return []
+
+    @cached_property
+    def tensors(self) -> dict[str, Any]:
+        return reachable_tensors(self.framework, self.reference)
+
+    @cached_property
+    def theirs(self) -> dict[str, Any]:
+        return reachable_tensors(self.framework, self.kernel) if self.kernel else {}
+
+    def names_of(self, count: int) -> list[str]:
+        """Name the first arguments. Those of `*args` are `args0`, `args1`, and so on."""
+        names = [each.name for each in self.parameters if each.kind in POSITIONAL][:count]
+        rest = next((p.name for p in self.parameters if p.kind == p.VAR_POSITIONAL), "arg")
+        return names + [f"{rest}{i}" for i in range(count - len(names))]
+
+    def definition(self, given: Mapping[str, Any], by_name: Collection[str] = ()) -> Reference:
+        """Return the reference with its own tensors as constants. `given` has the user's names."""
+        names = dict(zip(free_names(given), given, strict=True))
+        device = device_in([*given.values(), *self.tensors.values()], self.framework)
+        return Reference(
+            self.reference,
+            self.framework,
+            device,
+            catalogue.load,
+            names,
+            tuple(name for name, own in names.items() if own in by_name),
+            tuple(name for name, own in names.items() if any(map(is_dtype, leaves(given[own])))),
+        )
+
+    def holdings(self, definition: Reference, args: Mapping[str, Any]) -> "Holdings":
+        """Find out from one call which of its own tensors the reference uses, or writes to."""
+        if not self.tensors:
+            return Holdings(definition)
+        paths = dict(zip(free_names(self.tensors, definition.names), self.tensors, strict=True))
+        every = {name: self.tensors[path] for name, path in paths.items()}
+        program = definition.traced(args, every).program
+        used = {x for step in program.steps for _, x in step.operands} | {*program.outputs.values()}
+        learnt = set(map(id, held_tensors(self.framework, self.reference).values()))
+        own = [
+            name
+            for name, x in every.items()
+            if (id(x) in learnt and program.inputs.get(name) in used)
+            or UPDATED + name in program.outputs
+        ]
+        pairs = counterparts(self.framework, self.tensors, self.theirs)
+        needs_gradient = framework_of(self.framework).needs_gradient
+        roles = {
+            name: Held(twin, needs_gradient(every[name]) and needs_gradient(self.theirs[twin]))
+            for name in own
+            if (twin := pairs.get(paths[name])) is not None
+        }
+        unmatched = [paths[name] for name in own if name not in roles]
+        # The kernel may have worked out its other tensors from these, when it was built.
+        others = (x for path, x in self.theirs.items() if path not in pairs.values())
+        follows = not unmatched and not any("float" in str(x.dtype) for x in others)
+        held = {name: every[name] for name in roles}
+        return Holdings(replace(definition, held=held), roles, tuple(unmatched), follows)
+
+
+@dataclass(frozen=True)
+class Holdings:
+    """The parameters of a reference, and their counterparts in the kernel."""
+
+    definition: Reference
+    roles: Mapping[str, Held] | None = None
+    unmatched: tuple[str, ...] = ()
+    follows: bool = True
+    """Whether the kernel is sure to follow the reference if these get other values."""
+
+    def spec(
+        self, name: str, roles: Mapping[str, Role], asked: tuple[str, ...] = ()
+    ) -> ProgramSpec:
+        return ProgramSpec.of(name, self.definition, {**roles, **(self.roles or {})}, asked)
+
+    def check_conversion(self, own: str, dtypes: Sequence[str] | None) -> None:
+        if (self.roles or self.unmatched) and not self.follows and set(dtypes or ()) - {own}:
+            raise UsageError(
+                f"the parameters of the reference are {own}, and cannot be converted together with "
+                "those of `fn`. Convert both yourself, and call `check` once for each dtype"
+            )
+
+    @property
+    def not_run(self) -> list[str]:
+        if not self.unmatched:
+            return []
+        names = [
+            *self.unmatched[:4],
+            *[f"{len(self.unmatched) - 4} more"] * (len(self.unmatched) > 4),
+        ]
+        return [f"no gradient of {joined(names, 'and')}: `fn` holds no parameter that matches"]
+
+
+def given_program(functions: Functions, args: Any, dtypes: Sequence[str] | None) -> GivenProgram:
+    if not isinstance(args, tuple | list):
+        raise UsageError(f"args must be a tuple, such as (x,), and not a {type(args).__name__}")
+    given = dict(zip(functions.names_of(len(args)), args, strict=True))
+    definition = functions.definition(given)
+    given, metas = {name: given[own] for name, own in definition.names.items()}, {}
+    for name, value in given.items():
+        with naming(f"{definition.names[name]} in `args`"):
+            metas[name] = described(value)
+    found = checked(metas_in(metas))
+    copies = {name: copied(x) for name, x in items_of(given) if name in found}
+    call = dict(Case("", "", "forward", metas).with_tensors(copies).args)
+    try:
+        holdings = functions.holdings(definition, call)
+        held = holdings.definition.held
+        found |= checked({name: described(x) for name, x in held.items()})
+        call |= {name: copied(x) for name, x in held.items()}
+        first = holdings.definition.call(call)
+    except UsageError:
+        raise
+    except ValueError as error:
+        raise UsageError(f"with these `args`, {error}") from None
+    if why := too_large(sum(first.sizes)):
+        raise UsageError(f"the call in `args` is {why}")
+    roles = {
+        name: Data(gradient=any(x.dtype in FLOATS for x in tensors.values()))
+        for name in given
+        if (tensors := metas_in({name: metas[name]}))
+    }
+    asked = tuple(n for n, x in found.items() if x.gradient and x.dtype in FLOATS and n not in held)
+    op = with_gradient(holdings.spec(functions.name, roles, asked), [first.program], holdings)
+    holdings.check_conversion(op.dtype_of(call), dtypes)
+    return GivenProgram(op, call, found, dtypes, renews_held=holdings.follows)
+
+
+def checked(metas: dict[str, TensorMeta]) -> dict[str, TensorMeta]:
+    """Refuse the tensors that a case cannot hold, before they are copied."""
+    for name, x in metas.items():
+        if x.dtype not in DTYPES:
+            raise UsageError(f"{name} is {x.dtype}, and a reference can take only real types")
+        if x.ndim > 8 or prod(x.shape) > MOST_ELEMENTS:
+            raise UsageError(
+                f"{name} is too large: it may have 8 axes and {MOST_ELEMENTS:,} elements"
+            )
+    return metas
+
+
+def with_gradient(op: ProgramSpec, programs: Iterable[Program], holdings: Holdings) -> ProgramSpec:
+    """Leave out the gradient check if no floating tensor goes in, or none comes out."""
+    results = (x for each in programs for x in list(each.outputs.values())[: each.length])
+    if op.differentiable and any(x.dtype in FLOATS for x in results):
+        return replace(op, not_run=tuple(holdings.not_run))
+    return replace(op, gradient=None)
+
+
+def program_shapes(
+    functions: Functions, inputs: Any, dims: Any, dtypes: Sequence[str] | None
+) -> ProgramShapes:
+    if not isinstance(inputs, Mapping):
+        raise UsageError(f"inputs must be a dict by parameter name, not {type(inputs).__name__}")
+    listed, declared = read_dims({} if dims is None else dims), functions.parameters
+    order, by_name = passing_order(functions, list(inputs))
+    definition = functions.definition({name: inputs[name] for name in order}, by_name)
+    given = {name: inputs[own] for name, own in definition.names.items()}
+    about = {each.name: each for each in declared}
+    words = {word for x in given.values() for word in dimensions_in(x)} | listed.keys()
+    roles = {
+        name: Data(gradient=any(map(may_be_floating, leaves(x))))
+        for name, x in given.items()
+        if is_tensor(x, about.get(definition.names[name]), words)
+    }
+
+    def shapes_of(holdings: Holdings, asked: Sequence[str] | None) -> ProgramShapes:
+        op = holdings.spec(functions.name, roles)
+        held = {name: copied(x) for name, x in holdings.definition.held.items()}
+        choices = read_inputs(op, given, listed)
+        shapes = ProgramShapes(op, choices, listed, asked, held=held, renews_held=holdings.follows)
+        usual = [own] if own else [shapes.fixed_dtype] if shapes.fixed_dtype else FLOATS
+        return replace(shapes, op=replace(op, dtypes=tuple(asked or usual)))
+
+    parameters = map(described, held_tensors(functions.framework, functions.reference).values())
+    own = next((x.dtype for x in parameters if x.dtype in FLOATS), None)
+    holdings = Holdings(definition)
+    if functions.tensors:
+        plain_shapes = shapes_of(holdings, None if own else dtypes)
+        holdings = functions.holdings(definition, plain_shapes.smallest_calls[0].args)
+        holdings.check_conversion(str(own), dtypes)
+    shapes = shapes_of(holdings, dtypes)
+    programs = (call.program for call in shapes.smallest_calls)
+    return replace(shapes, op=with_gradient(shapes.op, programs, holdings))
+
+
+def passing_order(functions: Functions, given: list[str]) -> tuple[list[str], list[str]]:
+    """Return the names of `inputs` in the reference's order, and those that it gets by keyword."""
+    declared = functions.parameters
+    named = [p for p in declared if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    if missing := [p.name for p in named if p.default is p.empty and p.name not in given]:
+        raise UsageError(f"`inputs` lacks {', '.join(missing)}, which the reference requires")
+    extra = [name for name in given if name not in (p.name for p in named)]
+    kinds = {p.kind for p in declared}
+    starred = not declared or inspect.Parameter.VAR_POSITIONAL in kinds
+    if extra and not starred and inspect.Parameter.VAR_KEYWORD not in kinds:
+        raise unknown("parameter of the reference in `inputs`", extra[0], [p.name for p in named])
+    positional = [p.name for p in named if p.kind in POSITIONAL]
+    count = next((i for i, name in enumerate(positional) if name not in given), len(positional))
+    first = positional[:count] + extra * (starred and count == len(positional))
+    rest = [
+        name for name in (*(p.name for p in named), *extra) if name in given and name not in first
+    ]
+    return first + rest, rest
+
+
+def dimensions_in(given: Any) -> list[str]:
+    """Return the words of a shape that stands alone or in an `Input`, and so surely is one."""
+    shapes = [x.shape for x in leaves(given) if isinstance(x, Input)]
+    shapes += [given] * isinstance(given, str)
+    return [word for x in shapes for word in (x.split() if isinstance(x, str) else map(str, x))]
+
+
+def is_tensor(given: Any, parameter: inspect.Parameter | None, dimensions: Collection[str]) -> bool:
+    """Tell a shape from other text, such as "mean", by the reference's default and annotation."""
+    texts = [x for x in leaves(given) if isinstance(x, str)]
+    if any(isinstance(x, Input) for x in leaves(given)):
+        return True
+    if parameter is not None and texts:
+        kind = get_origin(parameter.annotation) or parameter.annotation
+        plain_kinds = (str, int, float, Literal, "str", "int", "float")
+        if isinstance(parameter.default, PLAIN) or kind in plain_kinds:
+            return False
+        if "shape" in parameter.name.lower():
+            return False
+    words = [word for text in texts for word in text.replace(",", " ").split()]
+    is_shape = any(word.isdigit() or word in dimensions or word.isupper() for word in words)
+    return bool(texts) and (is_shape or not words)
+
+
+def may_be_floating(given: Any) -> bool:
+    if not isinstance(given, Input):
+        return isinstance(given, str)
+    if given.dtype is None:
+        return not isinstance(given.high, str)
+    return str(plain(given.dtype)) in FLOATS
+
+
+def is_dtype(value: Any) -> bool:
+    if value is None or isinstance(value, str | int | float | Input) or library_of(value):
+        return False
+    try:
+        return plain(value) in DTYPES
+    except UsageError:
+        return False
+
+
+def passing_for(op: ProgramSpec, declared: Parameters | None, in_order: bool) -> Passing:
+    """Return how `fn` gets the arguments: as the reference does, or else as it can."""
+    definition, reference = op.original, op.original.function
+    names, spelt = tuple(definition.names), definition.names
+    optional = {name for name, _, has in parameters_of(entry_point(reference)) or () if has}
+    positional = len(names) - len(definition.by_name)
+    required = next((i for i, name in enumerate(names) if spelt[name] in optional), positional)
+    counts = [len(names)] if in_order else [min(required, positional), positional, len(names), 0]
+    errors = [
+        declared is not None
+        and binding_error(declared, names[:n], [spelt[name] for name in names[n:]])
+        for n in counts
+    ]
+    if all(errors):
+        raise UsageError(f"fn cannot be called with ({', '.join(spelt.values())}): {errors[0]}")
+    count = next(n for n, error in zip(counts, errors, strict=True) if not error)
+    return Passing(names[:count], names[count:], spelt, definition.dtype_arguments)
+
+
+def in_own_words(op: ProgramSpec, where: Callable[[dict[str, Any]], object] | None) -> Any:
+    """Give `where` the reference's own names and defaults."""
+    parameters = Functions(op.original.function, op.original.framework, None).parameters
+    defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
+    return where and (lambda args: where(defaults | op.original.spelt(args)))
+
+
+def entry_point(function: Function) -> Function:
+    """Return what has a function's parameters. For a module, that is its `forward`."""
+    function = getattr(function, "_orig_mod", function)
+    is_module = hasattr(function, "named_parameters") and not isinstance(function, type)
+    return getattr(function, "forward", function) if is_module else function
+
+
+def identifier(text: str) -> str:
+    word = re.sub(r"\W", "_", text, flags=re.ASCII)
+    return word if word.isidentifier() else f"arg_{word}"
+
+
+def free_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """Return names for a case's tensors, which cannot be taken for outputs or for each other."""
+    found = list(taken)
+    start = len(found)
+    for name in map(identifier, names):
+        reserved = is_forward(name) or RESERVED.fullmatch(name) or keyword.iskeyword(name)
+        name = f"arg_{name}" if reserved else name
+        while name in found or re.sub(r"_\d+$", "", name) in found:
+            name += "_"
+        found.append(name)
+    return found[start:]
