@@ -53,7 +53,7 @@ def run_once(oracle: Oracle, backend: Backend, ledger: Sequence[Entry]) -> Verdi
         return Verdict(unsupported=str(reason), no_kernel=isinstance(reason, NoKernel))
 
     in_ledger = partial(with_ledger, ledger, declared, call.first_only)
-    verdict = judge_in_blocks(oracle, replies, partial(in_ledger, case.is_random))
+    verdict = judge_in_blocks(oracle, replies, partial(in_ledger, op.is_random(case)))
     if any(problem.statistical for problem in verdict.problems):
         verdict = confirmed(verdict, oracle, sent, backend)
         if verdict.clean:

@@ -270,6 +270,10 @@ class OpSpec:
         """Return whether None as a kernel's gradient counts as zeros. If not, it is not judged."""
         return True
 
+    def is_random(self, case: Case) -> bool:
+        """Return whether the expected-error test applies."""
+        return case.is_random
+
     def shuffled(self, case: Case, rng: np.random.Generator) -> Case:
         """Return the case with its data in another order, which gives other roundings."""
         names = case.data_of([*self.data, UPSTREAM])

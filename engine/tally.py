@@ -15,7 +15,7 @@ from .checks import CHECK
 from .coverage import coverage, pairs_in, pairs_of_options
 from .features import size_classes
 from .generate import Recipe
-from .judge import Accuracy
+from .judge import CANCELLED, Accuracy
 from .ledger import Entry
 from .options import Pair
 from .outputs import is_forward
@@ -158,12 +158,14 @@ class Tally:
             self.add_failure(origin, oracle, verdict)
 
     def add_outputs(self, dtype: str, verdict: Verdict) -> None:
+        """Keep the judged share of each output, unless its right values are all zero."""
+        rights = {name: verdict.expected[name].value for name in verdict.shares}
+        tops = {n: float(abs(x[np.isfinite(x)] * 1.0).max(initial=0)) for n, x in rights.items()}
+        # A gradient may cancel, as that of a bias before a normalisation does.
+        noise = CANCELLED * max((top for n, top in tops.items() if not is_forward(n)), default=0)
         for name, share in verdict.shares.items():
-            right = verdict.expected[name].value
-            told = bool((np.isfinite(right) & (right != 0)).any())
-            self.nonzero |= told and is_forward(name)
-            # Zeros pass where all the right values are zero, which says nothing of other cases.
-            if told or share < 1:
+            if tops[name] > (0 if is_forward(name) else noise):
+                self.nonzero |= is_forward(name)
                 self.shares[dtype, name] = max(self.shares.get((dtype, name), 0), share)
 
     def add_failure(self, origin: Recipe | None, oracle: Oracle, verdict: Verdict) -> None:

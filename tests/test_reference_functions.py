@@ -47,7 +47,11 @@ def fused(eps=1e-6, columns=lambda n: n):
 
 
 def norm_args(rows=4, width=96, dtype=torch.float32):
-    return randn(rows, width, dtype=dtype), randn(width, rows, dtype=dtype).T, torch.ones(width).to(dtype)
+    return (
+        randn(rows, width, dtype=dtype),
+        randn(width, rows, dtype=dtype).T,
+        torch.ones(width).to(dtype),
+    )
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
@@ -56,7 +60,9 @@ def test_a_sound_kernel_passes_and_a_wrong_eps_does_not(dtype):
     assert result.ok, result
     assert (result.op, result.cases, result.not_run) == ("add_rms_norm", 10, {})
     name = str(dtype).removeprefix("torch.")
-    assert max(result.resolution[name], result.gradient_resolution[name]) < 16 * torch.finfo(dtype).eps
+    assert (
+        max(result.resolution[name], result.gradient_resolution[name]) < 16 * torch.finfo(dtype).eps
+    )
 
     (finding,) = check(add_rms_norm, fused(eps=1e-5), *norm_args(dtype=dtype)).findings
     assert (finding.check, finding.kind) == ("forward", "value")
@@ -121,7 +127,11 @@ def rope(q, cos, sin):
 
 def half_rope(sign):
     def kernel(q, cos, sin):
-        (a, b), cos, sin = q.chunk(2, -1), cos.detach().chunk(2, -1)[0], sin.detach().chunk(2, -1)[0]
+        (a, b), cos, sin = (
+            q.chunk(2, -1),
+            cos.detach().chunk(2, -1)[0],
+            sin.detach().chunk(2, -1)[0],
+        )
         return torch.cat([a * cos - b * sin, b * cos + sign * a * sin], -1)
 
     return kernel
@@ -138,7 +148,7 @@ def test_equal_halves_stay_equal_and_a_gradient_that_was_not_asked_for_may_be_mi
     assert finding.args["q"].shape[-1] < 64
     assert exit_status(finding.repro, half_rope(1)) == 0
 
-    (finding,) = check(rope, half_rope(1), q, cos.requires_grad_(), sin).findings
+    (finding,) = check(rope, half_rope(1), q.requires_grad_(), cos.requires_grad_(), sin).findings
     assert "grad_cos" in finding.message and "gives no gradient for it" in finding.message
 
 
@@ -168,7 +178,10 @@ def test_new_data_keep_masks_ranges_and_the_domain():
 def test_outputs_may_be_nested_and_of_any_type_in_any_order():
     def reference(out, upstream, *rest):
         best = out.max(-1)
-        return {"at": best.indices, "parts": [(best.values * upstream).half(), None, (rest[0] * 2,)]}
+        return {
+            "at": best.indices,
+            "parts": [(best.values * upstream).half(), None, (rest[0] * 2,)],
+        }
 
     def kernel(factor):
         def run(x, y, z):
@@ -183,8 +196,8 @@ def test_outputs_may_be_nested_and_of_any_type_in_any_order():
     assert "grad_rest0[" in finding.message
     assert list(finding.args) == ["out", "upstream", "rest0"]
     assert (exit_status(finding.repro), exit_status(finding.repro, kernel(2))) == (1, 0)
-    (finding,) = check(lambda x: x.half(), lambda x: x.bfloat16(), randn(4)).findings
-    assert finding.kind == "dtype"
+    (finding,) = check(lambda x: x.half(), lambda x: x.clone(), randn(4)).findings
+    assert "out is float32, expected float16" in finding.message
 
 
 def test_an_output_without_a_gradient_is_a_finding_unless_the_reference_has_none():
@@ -290,7 +303,11 @@ def test_inputs_describe_the_calls():
         "weight": Input("V", dtype="float32"),
         "reduction": ["sum", "none"],
     }
-    options = {"inputs": inputs, "dims": {"M": [2, 5], "V": range(8, 70, 4)}, "dtypes": ["bfloat16"]}
+    options = {
+        "inputs": inputs,
+        "dims": {"M": [2, 5], "V": range(8, 70, 4)},
+        "dtypes": ["bfloat16"],
+    }
     result = check(reference, kernel, **options)
     assert result.ok, result
     assert set(calls) == {(torch.bfloat16, torch.float32, how) for how in ("sum", "none")}

@@ -64,7 +64,10 @@ def scaled_down(op: OpSpec, case: Case) -> Iterator[Case]:
     signed = {
         name: (x.astype(np.float64) * SMALLER).astype(x.dtype)
         for name, x in tensors.items()
-        if x.dtype.name in FLOATS and (x > 0).any() and (x < 0).any() and abs(x).max() > SMALLER * 8
+        if x.dtype.name in FLOATS
+        and (x > 0).any()
+        and (x < 0).any()
+        and (x.dtype != np.float16 or abs(x).max() > 1 / 8)
     }
     if signed and op.refusal((other := case.with_tensors(signed)).args) is None:
         yield other

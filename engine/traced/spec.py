@@ -8,14 +8,15 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from ...adapters.native import FLOATS, UPDATED, ResultForm, items_of
-from ...reference.arguments import Array
+from ...reference.arguments import Array, in_double, is_floating
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.precision import Precision
 from ..case import UPSTREAM, Case, Upstream, numpy_dtype
 from ..params import Role
+from ..randomness import SAMPLED, looks_random
 from ..spec import Expectation, OpSpec, Result
 from .reference import Reference, TracedCall
-from .traits import Traits
+from .traits import HUGE, Traits
 
 T = TypeVar("T")
 BOUND = "The spread of the reference's own result, when each of its steps rounds at random."
@@ -114,10 +115,24 @@ class ProgramSpec(OpSpec):
         places = (i for i, name in enumerate(call.program.outputs) if name in wanted)
         return ResultForm(call.keys, tuple(places))
 
+    def is_random(self, case: Case) -> bool:
+        tensors = (x for name, x in case.tensors.items() if name not in case.upstreams)
+        return case.is_random or looks_random(map(varying_part, filter(is_floating, tensors)))
+
     def shuffled(self, case: Case, rng: np.random.Generator) -> Case:
         names = case.data_of([*self.data, UPSTREAM])
         tensors = {n: Traits.of(x := case.tensors[n]).shuffled(x, rng) for n in names}
         return case.with_tensors(tensors)
+
+
+def varying_part(x: Array) -> Array:
+    """Leave out what a mask hides, and an offset that is a power of two, which rounds exactly."""
+    x = np.where(x <= np.float64(-HUGE) * HUGE, 0, in_double(x))
+    middle = float(np.median(x.flat[:: x.size // SAMPLED | 1])) if x.size else 0
+    if middle == 0 or not np.isfinite(middle):
+        return x
+    rest = x - np.sign(middle) * 2.0 ** round(np.log2(abs(middle)))
+    return rest if abs(rest.mean()) < rest.std() < abs(middle) / 8 else x
 
 
 def as_returned(call: TracedCall, outputs: Mapping[str, T]) -> T | tuple[T, ...]:
