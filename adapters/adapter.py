@@ -46,6 +46,10 @@ class Mode:
     """Source that replaces `Dialect.gradients`, if the mode needs its own."""
     strided: bool = True
     """Whether a view reaches the graph as a view."""
+    lacks: tuple[str, ...] = ()
+    """The dtypes that cannot be fed to a graph, or fetched from it."""
+    repeats_forward: bool = False
+    """Whether the gradients come from a second forward pass, which draws other random numbers."""
     slow: bool = False
     """Whether each new shape costs seconds."""
 

@@ -95,7 +95,9 @@ class NumpyRuntime:
 
     def view(self, storage: Any, layout: Tensor) -> Any:
         strides = [stride * storage.itemsize for stride in layout.strides or ()]
-        return np.lib.stride_tricks.as_strided(storage[layout.offset :], layout.shape, strides)
+        # `as_strided` fails on float8_e5m2, whose type code NumPy cannot read back.
+        offset = layout.offset * storage.itemsize
+        return np.ndarray(layout.shape, storage.dtype, storage, offset, strides)
 
     def writable(self, tensor: Any) -> Any:
         return tensor

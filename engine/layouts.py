@@ -6,7 +6,6 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from ..adapters.wire import Tensor
 from ..reference.arguments import Array, is_inexact
@@ -95,7 +94,7 @@ def plan(x: Array, layout: str) -> tuple[tuple[int, ...], Cut]:
     if (strides := exact_strides(layout)) is None:
         return LAYOUTS[layout](x)
     steps = [stride * x.itemsize for stride in strides]
-    return (extent(x.shape, strides),), lambda room: as_strided(room, x.shape, steps)
+    return (extent(x.shape, strides),), lambda room: np.ndarray(x.shape, x.dtype, room, 0, steps)
 
 
 def layout_like(x: Array, strides: Sequence[int]) -> str:

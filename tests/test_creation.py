@@ -11,8 +11,10 @@ from command import opdiff as command
 from kernels.families import creation as kernels
 
 import opdiff
-from opdiff.adapters.native import FLOAT8S
-from opdiff.engine.case import numpy_dtype
+from opdiff.adapters.native import FLOAT8S, Unsupported
+from opdiff.cases import catalogue
+from opdiff.engine.backends.frameworks import Framework
+from opdiff.engine.case import Case, numpy_dtype
 from opdiff.engine.files.stored import dump_value, load_value
 
 X = np.random.default_rng(0).standard_normal((8, 512), np.float32)
@@ -107,6 +109,14 @@ def test_a_recording_of_calls_without_tensors_is_replayed(tmp_path):
     assert done.returncode == 0 and "too large" in done.stdout
 
 
+def test_a_second_forward_pass_cannot_give_the_gradient_of_a_random_call():
+    static, op = Framework("paddle", "cpu", "static"), catalogue.load("dropout")
+    case = Case("dropout", "float32", "gradient", {"input": X}, X.copy(), ("input",))
+    with pytest.raises(Unsupported, match="random call"):
+        static.native(op, case)
+    assert static.native(op, case.forward_only()).path.endswith("dropout")
+
+
 @pytest.mark.parametrize("dtype", FLOAT8S)
 @pytest.mark.parametrize("count", [128, 256])
 def test_every_float8_number_is_stored(dtype, count):
@@ -131,6 +141,17 @@ def test_a_kernel_gets_float8_only_on_request():
 
     assert seen() == set()
     assert seen(dtypes=["float32", "float8_e5m2"]) == {"float8_e5m2"}
+
+
+@pytest.mark.parametrize("dtype", FLOAT8S)
+def test_a_float8_view_reaches_the_kernel_and_the_script(dtype):
+    def ignores_strides(x, dtype):
+        return x.ravel("K").reshape(x.shape).astype(dtype)
+
+    args = X[:4, :12].astype(numpy_dtype(dtype))[:, ::3].T, np.float32
+    assert opdiff.check("to", kernels.to, args=args, examples=0, isolate=False).ok
+    (finding,) = opdiff.check("to", ignores_strides, args=args, examples=0, isolate=False).findings
+    assert finding.kind == "value" and exit_code(finding) == 1
 
 
 def test_the_script_of_a_float8_finding_keeps_a_nan():

@@ -2,6 +2,7 @@
 
 from ..adapter import Adapter, Dialect, Mode, Switches
 from ..binding import bindings_in
+from ..native import FLOAT8S
 from .signatures import with_usual_names
 
 JIT = """\
@@ -68,7 +69,12 @@ ADAPTER = Adapter(
         synchronize="paddle.device.synchronize()",
         dirty_device='[paddle.full([n], {junk}, "uint8") for n in {blocks}]',
     ),
-    modes={"static": Mode(STATIC, STATIC_GRADIENTS, strided=False), "jit": Mode(JIT)},
+    modes={
+        "static": Mode(
+            STATIC, STATIC_GRADIENTS, strided=False, lacks=FLOAT8S, repeats_forward=True
+        ),
+        "jit": Mode(JIT, lacks=("float8_e5m2",)),
+    },
     devices={"gpu": GPU, "*": Switches(OWN_KERNELS)},
     extra_parameters=("align_mode", "data_format"),
 )

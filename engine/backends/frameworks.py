@@ -1,13 +1,13 @@
 """Backends that are named on the command line: `torch`, `paddle:gpu:1`."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from packaging.version import InvalidVersion, Version
 
-from ...adapters.adapter import Adapter
+from ...adapters.adapter import Adapter, Mode
 from ...adapters.binding import Binding
 from ...adapters.messages import Setup
 from ...adapters.native import HALF_FLOATS, NO_OPERATOR, Arithmetic, NativeCall, Unsupported
@@ -47,8 +47,8 @@ class Framework:
     def native(self, op: OpSpec, case: Case) -> NativeCall:
         if (binding := self.binding(op)) is None:
             raise Unsupported(NO_OPERATOR)
-        if case.layouts and self.mode and not self.adapter.modes[self.mode].strided:
-            raise Unsupported(f"no strided views in {self.mode} mode")
+        for what in lacking(self.adapter.modes[self.mode], op, case) if self.mode else ():
+            raise Unsupported(f"no {what} in {self.mode} mode")
         return binding.translate(op.trimmed(case.args), case.dtype, self.device == "cpu")
 
     def differentiates(self, op: OpSpec) -> bool:
@@ -70,6 +70,15 @@ class Framework:
             text = arguments_source(call.args, call.kwargs)
         preamble, path = (call.wrapper, call.wrapper_name) if call.wrapper else imported(call.path)
         return CallSource(self.framework, self.device, f"{path}({text})", preamble, mode=self.mode)
+
+
+def lacking(mode: Mode, op: OpSpec, case: Case) -> Iterator[str]:
+    """Yield what a case needs and a graph mode does not offer."""
+    if case.layouts and not mode.strided:
+        yield "strided views"
+    yield from (dtype for dtype in mode.lacks if dtype in (case.dtype, case.working_dtype))
+    if mode.repeats_forward and case.wrt and op.random(op.complete(case.args)):
+        yield "gradient of a random call"
 
 
 def worker_for(spec: BackendSpec, memory: int, tensors: str = "numpy") -> Worker:

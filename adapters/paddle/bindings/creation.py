@@ -1,19 +1,11 @@
-from typing import Any
 
 from ...binding import Binding
 from ...native import Args
-from ...transforms import Transform
 from . import F
 
 
 def integer_default(args: Args) -> str | None:
     return "int64" if type(args["fill_value"]) is int else None
-
-
-def float_default(args: dict[str, Any]) -> None:
-    """Without a dtype, Paddle fills float32 with an integer."""
-    if integer_default(args) and args.get("dtype", "int64") is None:
-        args["dtype"] = "float32"
 
 
 BINDINGS = {
@@ -22,7 +14,6 @@ BINDINGS = {
         "paddle.full",
         rename={"size": "shape"},
         defaults={"dtype": integer_default},
-        transforms=(Transform(from_native=float_default),),
         positional=2,
         note="Give the dtype for an integer fill value: Paddle's default is float32.",
     ),

@@ -101,7 +101,8 @@ def trace(args: Call, index: Index) -> Trace:
         return Trace((f"{given}, and in {target} {how}", result))
     if not abs(float(x)) <= format.largest:
         return Trace((f"{given}, and {target} ends at {number(format.largest)}", result))
-    gap = spacing(x * 1.0, format)
+    if x * 1.0 % (gap := spacing(x * 1.0, format)) == 0 and abs(float(x)) < 2**53:
+        return Trace((f"{given}, which {target} holds exactly", result))
     below, above = (number(step(x / gap) * gap, 17) for step in (np.floor, np.ceil))
     between = f"{given} lies from {below} to {above} in {target}"
     return Trace((between, f"the nearer one is taken, or the even one at a tie: {result}"))

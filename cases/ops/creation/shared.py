@@ -21,4 +21,6 @@ def long_length(d: Draw, small: int = 9) -> int:
 
 def ignored_dtype(args: Call) -> Iterator[Mistake]:
     if args["dtype"] is not None:
-        yield Mistake("`dtype` is ignored", {"dtype": None})
+        yield Mistake(
+            "the values are made in the default type, and not in `dtype`", {"dtype": None}
+        )
