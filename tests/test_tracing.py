@@ -74,10 +74,34 @@ def test_a_program_gives_the_results_and_gradients_of_its_function(function):
     stacks=lambda x, y: (torch.hstack([x, y]), torch.vstack([x[0], y]), x.fliplr(), x.trace()),
     functional=lambda x, y: (F.softmin(x, 1), F.threshold(x, 0.1, 7.0), F.pairwise_distance(x, y)),
     huber=lambda x, y: (F.huber_loss(x, y, delta=0.5), x.dist(y, 3), x.norm(dim=1), x.norm()),
+    counts=lambda x, y: (x.histc(5, -1, 1).detach(), x.logaddexp2(y), torch.atleast_3d(x)),
+    gru=lambda x, y: torch.gru_cell(x[:, :4], x[:, 4:], y.T, y[:2].T),
     weight_norm=lambda x, y: torch._weight_norm(x, y[:, :1]),
 )
 def test_a_function_outside_the_catalogue_is_traced_through_its_definition(function):
     check(function, *pair())
+
+
+def test_rotary_embeddings_are_traced_through_their_complex_numbers():
+    table = torch.polar(torch.ones(9, 3, dtype=torch.float64), randn(9, 3))
+
+    def rope(x, y):
+        z = torch.view_as_complex(x.reshape(4, 3, 2))
+        turn = torch.polar(y[:, 3:].abs(), y[:, :3]).conj()
+        return torch.view_as_real(z * table[:4].view(1, 4, 3)).flatten(2), (2j * z * turn).imag
+
+    check(rope, *pair())
+
+
+def test_definitions_for_narrow_types_give_their_values():
+    def function(x, y):
+        a, b = x.to(torch.float8_e4m3fn), y.to(torch.float8_e4m3fn).T
+        scaled = torch._scaled_mm(a, b, x[0, 0], y[0, 0], out_dtype=torch.float32)
+        grouped = torch._grouped_mm(x, y.view(2, 16, 8), torch.tensor([5, 16], dtype=torch.int32))
+        return scaled, grouped, x.frexp(), x.round().frexp()
+
+    x, y = (randn(16, 16, dtype=torch.float32, seed=seed) for seed in (0, 1))
+    check(function, x, y, tolerance=1e-5)
 
 
 def assigned(x, y):
@@ -133,7 +157,6 @@ def unseen_by_autograd(x, y):
 
 
 def reshaped_in_place(x, y):
-    x.unsqueeze_(0).squeeze_(0)
     z = x * y
     row = z[0]
     z.t_().unsqueeze_(0).add_(1)
@@ -304,6 +327,9 @@ def in_a_thread(x):
         (lambda x: Reversed.apply(x), "autograd.Function Reversed"),
         (lambda x: x.requires_grad and x.register_hook(torch.neg), "register_hook"),
         (lambda x: x[:1].as_strided((3,), (6,)), "as_strided"),
+        (lambda x: x.unsqueeze_(0), "shape of an input"),
+        (lambda x: F.avg_pool1d(x.long(), 2), "only floating"),
+        (lambda x: torch.complex(x, x).mul_(2).real, "complex128"),
         (lambda x: x.sum().item(), "holds a float"),
         (caught, "Tensor.numpy"),
         (in_a_thread, "add .*another thread"),

@@ -76,6 +76,8 @@ def heads(x):
     rows=lambda x, y: (x.gather_nd(y.argsort()[:, :2] % 4), x.index_sample(y.argsort())),
     scatter=lambda x, y: [x.scatter(paddle.to_tensor([2, 0]), y[:2], o) for o in (True, False)],
     recompute=lambda x, y: paddle.distributed.fleet.utils.recompute(lambda a, b: a * b, x, y),
+    copies=lambda x, y: (paddle.as_tensor(x) * y, x.to("float64"), x.cpu(), x * np.arange(6.0)),
+    out=lambda x, y: paddle.add(x, y, out=paddle.empty_like(x)),
     stopped=stopped,
     written=written,
 )
@@ -149,13 +151,14 @@ doubled = Doubled.apply
 @pytest.mark.parametrize(
     ("function", "words"),
     [
-        (lambda x: paddle.i1(x), "paddle.i1 .test_tracing_paddle.py, line .*no such operator"),
+        (lambda x: paddle.i1(x), "i1 .test_tracing_paddle.py, line .*no such operator"),
         (lambda x: x + paddle.randn(x.shape), "randn .*random"),
         (lambda x: F.dropout(x), "dropout is on"),
         (lambda x: paddle.to_tensor(x.numpy()), "Tensor.numpy"),
         (lambda x: Doubled.apply(x), "PyLayer Doubled"),
         (lambda x: doubled(x), "PyLayer Doubled"),
         (lambda x: x.stop_gradient or x.register_hook(paddle.neg), "register_hook"),
+        (lambda x: paddle._C_ops.relu(x), "Call that function by its name"),
         (lambda x: x._copy_to(x.place, True) + 1, "cannot be followed"),
     ],
 )

@@ -5,7 +5,7 @@ from typing import Any
 from ..tracing import rules
 from ..tracing.call import Call
 from ..tracing.framework import Rule
-from ..tracing.refusal import AUTOGRAD, DROPOUT, LEAVES, OWN_BACKWARD, RANDOM
+from ..tracing.refusal import AUTOGRAD, DROPOUT, LEAVES, OWN_BACKWARD, RANDOM, REWRITE
 from ..tracing.rules import each, refused
 from .trace_definitions import DEFINITIONS
 
@@ -93,6 +93,7 @@ RULES: dict[str, Rule] = {
     **each("dropout dropout2d dropout3d alpha_dropout", dropout, "nn.functional."),
     **each("recompute utils.recompute", recompute, "distributed.fleet."),
     **each(DRAWS, refused(RANDOM)),
+    "_C_ops._run_custom_op": refused(f"it is a custom operator. {REWRITE}"),
     **each(MEMORY, refused(LEAVES)),
     **each("register_hook _register_grad_hook _register_backward_hook", refused(OWN_BACKWARD)),
     **each("backward grad autograd.backward", refused(AUTOGRAD)),

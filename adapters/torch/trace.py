@@ -22,6 +22,7 @@ from ..tracing.call import Call
 from ..tracing.refusal import REWRITE
 from ..tracing.tracer import Tracer
 from .readers import call_readers
+from .trace_complex import with_complex
 from .trace_rules import RULES
 
 APPLY = torch.autograd.Function.apply.__code__
@@ -87,7 +88,7 @@ def unchecked(function: Callable[..., Any], preserve_rng_state: bool, *args: Any
 class Torch:
     module = torch.nn.Module
     parameter = torch.nn.Parameter
-    rules = RULES
+    rules = with_complex(RULES)
     running_correction = 1
 
     def readers(self, signatures: Signatures) -> Mapping[str, CallReader]:
@@ -157,6 +158,8 @@ class Torch:
             stack.enter_context(torch.random.fork_rng(list(cards)))
             stack.enter_context(torch.inference_mode(False))
             stack.enter_context(torch.enable_grad())
+            # Autocast would keep the casts of the user's weights that were made without autograd.
+            stack.callback(torch.clear_autocast_cache)
             checkpoint = torch.utils.checkpoint.CheckpointFunction
             stack.enter_context(patch.object(checkpoint, "apply", unchecked))
             if "torch._dynamo" in sys.modules and hasattr(torch.compiler, "set_stance"):

@@ -6,7 +6,7 @@ the call to the catalogue's own operator.
 
 from collections.abc import Callable
 from functools import reduce
-from math import pi, prod
+from math import log, pi, prod
 from typing import Any
 
 import torch
@@ -117,6 +117,7 @@ def pairwise_distance(
 
 def scaled_sum(input: Tensor, product: Tensor, beta: float = 1, alpha: float = 1) -> Tensor:
     """With a `beta` of 0 the input is not read, so its NaNs do not spread."""
+    beta, alpha = (beta, alpha) if input.is_floating_point() else (int(beta), int(alpha))
     product = product if alpha == 1 else alpha * product
     return product if beta == 0 else product.add(input, alpha=beta)
 
@@ -130,7 +131,67 @@ def threshold(input: Tensor, threshold: float, value: float, inplace: bool = Fal
     return input.masked_fill(input <= threshold, value)
 
 
+def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Any:
+    if min == max:
+        return NotImplemented
+    x = input.detach().flatten()
+    places = ((x - min) * bins / (max - min)).long().clamp(0, bins - 1)
+    inside = ((x >= min) & (x <= max)).long()
+    return torch.zeros(bins, dtype=inside.dtype, device=x.device).index_add(0, places, inside)
+
+
+def grouped_mm(
+    input: Tensor, mat2: Tensor, offs: Any = None, bias: Any = None, out_dtype: Any = None
+) -> Any:
+    """Multiply each group of rows by its own matrix, as a mixture of experts does."""
+    if (input.ndim, mat2.ndim) != (2, 3) or bias is not None:
+        return NotImplemented
+    ends = offs.tolist()
+    *groups, rest = input.tensor_split(ends)
+    return torch.cat([*map(torch.matmul, groups, mat2), rest.new_empty(len(rest), mat2.shape[2])])
+
+
+def scaled_mm(
+    input: Tensor,
+    mat2: Tensor,
+    scale_a: Tensor,
+    scale_b: Tensor,
+    bias: Any = None,
+    scale_result: Any = None,
+    out_dtype: Any = None,
+    use_fast_accum: bool = False,
+) -> Any:
+    """Multiply float8 matrices that have one scale each, or one for each row and each column."""
+    if scale_result is not None or scale_a.numel() > len(input) or scale_a.dtype != torch.float32:
+        return NotImplemented
+    product = input.float() @ mat2.float() * scale_a.reshape(-1, 1) * scale_b.reshape(1, -1)
+    return product if bias is None else product + bias
+
+
+def frexp(input: Tensor) -> Any:
+    """In float64, the logarithm of a narrower number is never rounded up to a whole number."""
+    if input.dtype == torch.float64:
+        return NotImplemented
+    size = input.detach().double().abs()
+    exponent = torch.where((size > 0) & size.isfinite(), size.log2().floor() + 1, 0)
+    return input.double() / 2**exponent, exponent
+
+
+def gru_cell(
+    input: Tensor, hx: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Any = None, b_hh: Any = None
+) -> Tensor:
+    x, h = F.linear(input, w_ih, b_ih).chunk(3, 1), F.linear(hx, w_hh, b_hh).chunk(3, 1)
+    reset, keep = (x[0] + h[0]).sigmoid(), (x[1] + h[1]).sigmoid()
+    return (x[2] + reset * h[2]).tanh().lerp(hx, keep)
+
+
 DEFINITIONS: dict[str, Callable[..., Any]] = {
+    "_scaled_mm": scaled_mm,
+    "frexp": frexp,
+    "gru_cell": gru_cell,
+    "logaddexp2": lambda input, other: torch.logaddexp(input * log(2), other * log(2)) / log(2),
+    "histc": histc,
+    "_grouped_mm": grouped_mm,
     "erfc special.erfc": lambda input: 1 - input.erf(),
     "special.ndtr": lambda input: (1 + (input * 0.5**0.5).erf()) / 2,
     "xlogy special.xlogy": xlogy,

@@ -84,6 +84,7 @@ RULES: dict[str, Rule] = {
     **each("item tolist is_nonzero __bool__ __int__ __float__ __index__ __format__", rules.reads),
     **each(COPIES, rules.copies),
     **each(VIEWS, rules.by_address),
+    **each("atleast_1d atleast_2d atleast_3d", rules.by_address, "functional."),
     **each("detach data __deepcopy__", rules.detaches),
     "detach_": rules.detaches_in_place,
     "data.__set__": rules.replaces_data,

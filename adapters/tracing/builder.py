@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ..call_meta import Signatures
@@ -40,7 +41,7 @@ class Builder:
 
     def constant(self, values: NDArray[Any], dtype: str | None = None) -> Value:
         value = Value(next(self.numbers), dtype or values.dtype.name, values.shape)
-        self.constants[value] = values
+        self.constants[value] = np.asarray(values, "float64" if is_floating(value.dtype) else None)
         return value
 
     def step(

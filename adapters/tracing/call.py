@@ -111,6 +111,10 @@ class Call:
                 self.tracer.bind(x, layout, value, [] if detached else self.tensors)
             elif detached:
                 self.tracer.bind(x, layout, value, [])
+        # Paddle may return another tensor than the one that it has written to.
+        for x, target in zip(self.tensors_in(self.result), self.targets, strict=False):
+            if id(x) not in self.tracer.slots:
+                self.tracer.bind(x, self.tracer.layout(x), self.tracer.current(target), [target])
         return self.result
 
     def instead(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

@@ -31,8 +31,11 @@ def reached(function: Callable[..., Any], framework: Framework) -> Iterator[tupl
         seen[id(x)] = x
         yield name, x
         if isinstance(x, framework.module):
+            queue.append((name, type(x).forward, links + 1))
             for key, item in attributes_of(x):
-                queue.append((joined(name, key), item, links))
+                # A result that a module has kept from an earlier call is no parameter of it.
+                if not framework.is_tensor(item) or item.is_leaf:
+                    queue.append((joined(name, key), item, links))
         elif not framework.is_tensor(x):
             queue.extend((key, item, links + 1) for key, item in parts_of(name, x))
 

@@ -11,9 +11,11 @@ from ..program import Value
 from ..recorder import SIZE_PARAMETERS, as_python
 from ..synonyms import CREATORS
 from .call import Call
-from .promotion import COMPARISONS, takes_tensor
+from .promotion import COMPARISONS, is_floating, takes_tensor
 from .refusal import DROPOUT, REWRITE
 
+ONLY_FLOATING = ("conv", "avg_pool", "local_response_norm")
+"""torch also computes these in integers, and their references would give fractions."""
 RUNNING = ("running_mean", "running_var")
 
 
@@ -32,6 +34,8 @@ def numbers(call: Call, x: Any) -> Any:
 
 
 def plain(call: Call, name: str, x: Any) -> Any:
+    if name in ("other", "y") and isinstance(x, np.ndarray) and x.ndim:
+        return TensorMeta(x.dtype.name, x.shape, origin=x)
     if name in SIZE_PARAMETERS or not call.tensors_in(x):
         return numbers(call, x)
     if isinstance(x, list | tuple):
@@ -70,7 +74,7 @@ def value_of(call: Call, x: Any, essential: CallMeta) -> Any:
     if not isinstance(x, TensorMeta):
         return x
     if not isinstance(x.origin, CallMeta):
-        return builder.constant(np.asarray(x.origin), x.dtype)
+        return builder.constant(np.array(x.origin))
     # The reader has written the call as several, and only the main one is under autocast.
     args, main = arguments(call, x.origin, essential), x.origin is essential
     refuse_unfollowed(call, x.origin.op, args)
@@ -92,6 +96,8 @@ def refuse_unfollowed(call: Call, op: str, args: dict[str, Any]) -> None:
     given = completed(call, op, args)
     if given.get("dropout_p") or (op == "dropout" and given["training"] and given["p"]):
         call.refuse(DROPOUT)
+    if op.startswith(ONLY_FLOATING) and not is_floating(args["input"].dtype):
+        call.refuse(f"the catalogue's {op} takes only floating tensors. Cast them first.")
     if op == "embedding" and given["max_norm"] is not None:
         call.refuse(f"with max_norm it rescales its own weight. {REWRITE}")
 

@@ -10,6 +10,10 @@ LIBRARIES = frozenset({"torch", "paddle", "triton", "numpy", "opdiff", *sys.stdl
 
 REWRITE = "Write it with operators that `opdiff list` shows."
 NOT_IN_CATALOGUE = f"the catalogue has no such operator. {REWRITE}"
+BARE_KERNEL = (
+    "a kernel cannot be followed without the Paddle function that calls it. Call that function by "
+    "its name, as in `F.relu(x)`, and not through a reference that was kept earlier."
+)
 RANDOM = (
     "it draws random numbers, so the function has no single right result. "
     "Pass the random values in as an argument."

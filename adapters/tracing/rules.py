@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..call_meta import Unusable
 from .aliases import overlaid
 from .call import Call
 from .framework import Rule
@@ -195,7 +196,7 @@ def indexes(as_tuple: Callable[[Any], Sequence[Any]]) -> Rule:
         x, given, *assigned = call.args
         try:
             indices = tuple(index_item(call, item) for item in as_tuple(given))
-        except (AttributeError, TypeError, ValueError):
+        except (AttributeError, TypeError, Unusable, ValueError):
             call.refuse_if_valid(f"its index is of an unknown kind. {REWRITE}")
         if any(isinstance(item, slice) and (item.step or 1) < 0 for item in indices):
             # Only Paddle takes these.
@@ -209,10 +210,7 @@ def indexes(as_tuple: Callable[[Any], Sequence[Any]]) -> Rule:
         if call.tracer.framework.is_tensor(value):
             value = call.value(value)
         elif np.ndim(value):
-            array = np.array(value)
-            value = call.tracer.builder.constant(
-                array.astype("float64") if array.dtype.kind == "f" else array
-            )
+            value = call.tracer.builder.constant(np.array(value))
         else:
             value = np.asarray(value).item()
         return as_operator(call, "setitem", args | {"value": value})

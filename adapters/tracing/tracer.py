@@ -11,16 +11,16 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..call_meta import Signatures, Unusable
-from ..native import UPDATED, flat_results, named_results
+from ..native import EVERY_TYPE, FLOAT8S, UPDATED, flat_results, named_results
 from ..program import Program, Value
 from .aliases import Layout, Memory, Slot, Write
 from .builder import Builder
 from .call import Call, pure_name
 from .framework import Framework
 from .held import modules_restored, reached
-from .promotion import INTEGER_BITS, is_floating
 from .reading import by_reader
 from .refusal import (
+    BARE_KERNEL,
     NOT_IN_CATALOGUE,
     OWN_BACKWARD,
     RANDOM,
@@ -45,6 +45,8 @@ class Tracer:
         """By the identity of a tensor."""
         self.tensors: list[Any] = []
         """Every tensor is kept, so that no identity and no address is used twice."""
+        self.stand_ins: dict[int, tuple[Any, Any]] = {}
+        """Each complex tensor with the real one that is followed in its place, by its identity."""
         self.memories: dict[Hashable, Memory] = {}
         self.inputs: dict[str, Slot] = {}
         self.strangers: list[tuple[Callable[[], Any], Untraceable]] = []
@@ -72,6 +74,7 @@ class Tracer:
         # A tensor that was there before the call is still there, and one made during it is gone.
         # For this to hold, the tracer makes no reference cycle that has a tensor in it.
         self.tensors.clear()
+        self.stand_ins.clear()
         for reference, refusal in self.strangers:
             if reference() is None:
                 raise refusal
@@ -172,10 +175,15 @@ class Tracer:
         if reason:
             call.refuse_if_valid(reason)
         if call.tensors or call.outputs:
-            outer, reason = self.outer[0] if self.outer else ("", None)
-            inner = f"{path} inside {outer}" if outer else path
-            self.refuse(reason or NOT_IN_CATALOGUE, outer if reason else inner)
+            self.refuse_unknown(path)
         return call.result
+
+    def refuse_unknown(self, path: str) -> NoReturn:
+        """Name the function that the user has called, and not only the one that it ends in."""
+        if not self.outer:
+            self.refuse(BARE_KERNEL if "._C_ops." in path else NOT_IN_CATALOGUE, path)
+        outer, reason = self.outer[0]
+        self.refuse(reason or NOT_IN_CATALOGUE, outer if reason else f"{path} inside {outer}")
 
     def without_out(self, call: Call) -> dict[str, Any]:
         kwargs = {name: x for name, x in call.kwargs.items() if name != "out"}
@@ -200,8 +208,8 @@ class Tracer:
             layout = self.framework.layout(x)
         except Unusable as kind:
             self.refuse(f"{kind} cannot be followed. Use plain, dense tensors.")
-        if not is_floating(layout.dtype) and layout.dtype not in INTEGER_BITS:
-            self.refuse(f"a program has no {layout.dtype} tensors. Use real, signed types.")
+        if layout.dtype not in (*EVERY_TYPE, *FLOAT8S):
+            self.refuse(f"the catalogue does not compute in {layout.dtype}. Use another type.")
         return layout
 
     def slot(self, x: Any) -> Slot:
@@ -274,5 +282,7 @@ class Tracer:
     def move(self, x: Any, old: Slot, layout: Layout, value: Value, sources: Sequence[Any]) -> None:
         """Follow a tensor that has got another shape or other memory. Its views stay behind."""
         new = self.bind(x, layout, value, sources)
+        if old in self.inputs.values() and layout.shape != old.layout.shape:
+            self.refuse("it changes the shape of an input in place. Use the form without `_`.")
         if layout.memory != old.layout.memory:
             self.inputs = {name: new if slot is old else slot for name, slot in self.inputs.items()}
