@@ -77,6 +77,8 @@ def heads(x):
     scatter=lambda x, y: [x.scatter(paddle.to_tensor([2, 0]), y[:2], o) for o in (True, False)],
     recompute=lambda x, y: paddle.distributed.fleet.utils.recompute(lambda a, b: a * b, x, y),
     copies=lambda x, y: (paddle.as_tensor(x) * y, x.to("float64"), x.cpu(), x * np.arange(6.0)),
+    embedding=lambda x, y: F.embedding(paddle.arange(4), x, padding_idx=-1),
+    integers=lambda x, y: (F.one_hot(y.argmax(1), 6), F.max_pool1d(x[None], 2, return_mask=True)),
     out=lambda x, y: paddle.add(x, y, out=paddle.empty_like(x)),
     stopped=stopped,
     written=written,

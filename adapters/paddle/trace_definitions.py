@@ -96,7 +96,17 @@ def cross_entropy(input: Tensor, label: Tensor, *args: Any, **kwargs: Any) -> An
     return loss.unsqueeze(axis) if loss.ndim else loss
 
 
+def embedding(x: Any = None, weight: Any = None, padding_idx: Any = None, *args: Any, **kwargs: Any) -> Any:
+    """Paddle gives zeros for the padding, where torch only stops its gradient."""
+    if padding_idx is None:
+        return NotImplemented
+    x = kwargs.pop("input", x)
+    padded = (x == padding_idx % weight.shape[0]).unsqueeze(-1)
+    return F.embedding(x, weight, None, *args, **kwargs).masked_fill(padded, 0)
+
+
 DEFINITIONS: dict[str, Callable[..., Any]] = {
+    "nn.functional.embedding": embedding,
     "nn.functional.cross_entropy": cross_entropy,
     "matmul linalg.matmul": matmul,
     "_C_ops.scale": scale,

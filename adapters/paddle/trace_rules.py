@@ -94,6 +94,7 @@ RULES: dict[str, Rule] = {
     **each("recompute utils.recompute", recompute, "distributed.fleet."),
     **each(DRAWS, refused(RANDOM)),
     "_C_ops._run_custom_op": refused(f"it is a custom operator. {REWRITE}"),
+    "nn.functional.ctc_loss": refused("the catalogue's takes no logits. Use a torch reference."),
     **each(MEMORY, refused(LEAVES)),
     **each("register_hook _register_grad_hook _register_backward_hook", refused(OWN_BACKWARD)),
     **each("backward grad autograd.backward", refused(AUTOGRAD)),

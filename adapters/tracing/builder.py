@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..call_meta import Signatures
 from ..native import items_of
 from ..program import DETACH, Program, Read, Step, Value
-from .promotion import COMPARISONS, is_data, is_floating, is_rounded, working_dtype
+from .promotion import COMPARISONS, is_data, is_floating, is_rounded, result_dtype, working_dtype
 
 Shape = tuple[int, ...]
 
@@ -69,16 +69,18 @@ class Builder:
         """Add a catalogue call, with the casts that the framework made before and after it."""
         data = {n: x for n, x in args.items() if is_data(op, n, x)}
         tensors = [x for _, x in items_of(data) if isinstance(x, Value)]
-        if not tensors or not results:
-            return list(self.step(op, args, results))
-        dtype = working_dtype(op, args, tensors, results[0][0], autocast)
-
-        args = {n: self.as_data(op, x, dtype) if n in data else x for n, x in args.items()}
-        if is_floating(dtype):
-            args.pop("dtype", None)
-        inner = [(dtype if is_floating(dtype) and is_floating(d) else d, s) for d, s in results]
-        made = self.step(op, args, inner)
-        return [self.cast(x, wanted) for x, (wanted, _) in zip(made, results, strict=True)]
+        dtype = None
+        if tensors and results:
+            dtype = working_dtype(op, args, tensors, results[0][0], autocast)
+            args = {n: self.as_data(op, x, dtype) if n in data else x for n, x in args.items()}
+            if is_floating(dtype):
+                args.pop("dtype", None)
+        own = [
+            (result_dtype(op, args, place, dtype, given), shape)
+            for place, (given, shape) in enumerate(results)
+        ]
+        made = self.step(op, args, own)
+        return [self.cast(x, given) for x, (given, _) in zip(made, results, strict=True)]
 
     def as_data(self, op: str, x: Any, dtype: str) -> Any:
         if isinstance(x, list | tuple):

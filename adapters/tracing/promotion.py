@@ -31,6 +31,7 @@ NUMBERS_OF = {"repeat": "repeats", "addcmul": "value", "addcdiv": "value", "move
 LIKE_INPUT = ("setitem", "index_put", "masked_fill", "index_fill", "pad", "quantile")
 """These convert their other data to the type of `input`."""
 COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge", "isin", "searchsorted", "bucketize")
+IN_INT64 = ("sum", "nansum", "prod", "cumsum", "cumprod")
 DIGITS = {"float32": 24, "float16": 11, "bfloat16": 8}
 INTEGER_BITS = {"bool": 1, "uint8": 8, "int8": 8, "int16": 16, "int32": 32, "int64": 64}
 
@@ -93,3 +94,14 @@ def working_dtype(
         return max(common, result, key=kind) if int in numbers else common
     # A normalisation keeps its float32 weights beside half data, even under autocast.
     return result if autocast and not op.endswith("_norm") else promoted(common, result)
+
+
+def result_dtype(
+    op: str, args: Mapping[str, Any], place: int, working: str | None, given: str
+) -> str:
+    """Return the type of the catalogue's result, where the framework has `given` another."""
+    if op == "one_hot" or (given == "int32" and op in IN_INT64 and args.get("dtype") is None):
+        return "int64"
+    if given == "int32" and "max_pool" in op and place:
+        return "int64"
+    return working if working and is_floating(working) and is_floating(given) else given
