@@ -228,6 +228,7 @@ def autocast(x, y):
         (lambda x, y: x.int() < 0.5, "to:int32 to:float32 lt:bool"),
         (lambda x, y: x == 0.1, "full:float16 eq:bool"),
         (lambda x, y: x == 0.75, "eq:bool"),
+        (lambda x, y: x.int().add_(y.long()), "to:int32 to:int64 to:int64 add:int64 to:int32"),
         (lambda x, y: x.int() / 2, "to:int32 to:float32 div:float32"),
         (lambda x, y: x.int().sum(), "to:int32 sum:int64"),
         (lambda x, y: torch.cat([x, y]), "to:float32 cat:float32"),

@@ -96,7 +96,9 @@ def cross_entropy(input: Tensor, label: Tensor, *args: Any, **kwargs: Any) -> An
     return loss.unsqueeze(axis) if loss.ndim else loss
 
 
-def embedding(x: Any = None, weight: Any = None, padding_idx: Any = None, *args: Any, **kwargs: Any) -> Any:
+def embedding(
+    x: Any = None, weight: Any = None, padding_idx: Any = None, *args: Any, **kwargs: Any
+) -> Any:
     """Paddle gives zeros for the padding, where torch only stops its gradient."""
     if padding_idx is None:
         return NotImplemented

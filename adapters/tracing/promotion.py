@@ -104,4 +104,7 @@ def result_dtype(
         return "int64"
     if given == "int32" and "max_pool" in op and place:
         return "int64"
+    # An in-place call may write to a narrower integer.
+    if working and kind(working) == kind(given) == 1 and op not in COMPARISONS:
+        return promoted(working, given)
     return working if working and is_floating(working) and is_floating(given) else given
