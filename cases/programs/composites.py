@@ -5,15 +5,18 @@ such as that of its mean, is shared in the runs too.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from ...engine.programs.rules import Formula, Sum
+from ...engine.programs.errors import Error
+from ...engine.programs.rules import Formula, Sum, sum_vjp
 from ...engine.programs.tape import Tape, Tensor
-from ...engine.spec import OpSpec
+from ...engine.spec import Args, OpSpec
 from ...reference.arguments import Array
+from ...reference.bounds.precision import FORMATS, Precision
 from ...reference.normalization import read_softmax
 from ...reference.reducing import Reduction
 from ...reference.reduction import degrees_of_freedom
@@ -22,17 +25,10 @@ from .elementwise import Results
 Gradients = dict[str, Callable[[], Array]]
 
 
-def with_axes(reduced: Array, input: Array, dim: Any) -> Array:
-    return reduced.reshape(Reduction.over(input, dim, True).out_shape)
-
-
 def total(tape: Tape, op: OpSpec, /, input: Tensor, **options: Any) -> Results:
-    def vjp(g: Array, out: Array, input: Array, dim: Any, **options: Any) -> Gradients:
-        return {"input": lambda: np.broadcast_to(with_axes(g, input, dim), input.shape)}
-
     if not input.floating or options["dtype"]:
         return None
-    return tape.apply(Sum(op, vjp, rounds_gradients=False), input=input, **options)
+    return tape.apply(Sum(op, sum_vjp, rounds_gradients=False), input=input, **options)
 
 
 def mean(tape: Tape, op: OpSpec, /, input: Tensor, dim: Any, keepdim: bool, dtype: Any) -> Results:
@@ -41,17 +37,15 @@ def mean(tape: Tape, op: OpSpec, /, input: Tensor, dim: Any, keepdim: bool, dtyp
     return input.then("sum", dim, keepdim) / Reduction.over(input.value, dim).terms
 
 
-def extreme(
-    tape: Tape, op: OpSpec, /, input: Tensor, smooth: bool = False, **options: Any
-) -> Results:
+def extreme(tape: Tape, op: OpSpec, /, input: Tensor, **options: Any) -> Results:
     """Equal extremes share the gradient."""
 
     def vjp(g: Array, out: Array, input: Array, dim: Any, keepdim: bool) -> Gradients:
         wins = input == op.reference(input, dim, True)
         count = wins.sum(Reduction.over(input, dim).axes, keepdims=True)
-        return {"input": lambda: with_axes(g, input, dim) / count * wins}
+        return {"input": lambda: g.reshape(count.shape) / count * wins}
 
-    rule = Formula(op, vjp, smooth, rounds=False)
+    rule = Formula(op, vjp, smooth=False, rounds=False, apart="input")
     return tape.apply(rule, input=input, **options) if input.floating else None
 
 
@@ -113,24 +107,46 @@ def normalize(tape: Tape, op: OpSpec, /, input: Tensor, p: float, dim: Any, eps:
 
 
 def maximum(x: Tensor, axes: Any) -> Tensor:
-    """Return the maximum to subtract. Its gradient cancels, but autograd may still compute it."""
-    found = extreme(x.tape, x.tape.load("amax"), x, smooth=True, dim=axes, keepdim=True)
-    assert isinstance(found, tuple)
-    return found[0]
+    """Return the maximum to subtract.
+
+    Its gradient cancels, but autograd may compute it. What is left of it then lands on whichever
+    element is the largest after rounding.
+    """
+
+    def vjp(g: Array, out: Array, **args: Any) -> Gradients:
+        least = top.value - 4 * FORMATS[x.dtype].unit * abs(top.value)
+        return {"input": lambda: g * (x.value >= least)}
+
+    rule = Formula(x.tape.load("amax"), vjp, rounds=False, apart="input")
+    top = x.through(rule, dim=axes, keepdim=True)
+    return top
 
 
 def log_of_total(shifted: Tensor, axes: Any) -> Tensor:
     return shifted.then("exp").then("sum", axes, True).then("log")
 
 
+@dataclass(eq=False)
+class Denominator(Sum):
+    """A softmax's sum. A kernel may keep it as a log-sum-exp, which rounds as the maximum does."""
+
+    top: Array = field(kw_only=True)
+
+    def errors(self, p: Precision, args: Args) -> Sequence[Error]:
+        (own,), total = super().errors(p, args), self.forward(args)[0]
+        more = np.nan_to_num(2 * p.sums.unit * abs(self.top) * total, posinf=0)
+        return [replace(own, sigma=own.sigma + more)]
+
+
 def softmax(tape: Tape, op: OpSpec, /, input: Tensor, dim: int | None, dtype: Any) -> Results:
     if dtype or not input.value.size:
         return None
     axes = read_softmax(input.value, dim, None)[1]
-    shifted = input - maximum(input, axes)
+    shifted = input - (top := maximum(input, axes))
     if op.name == "softmax":
         terms = shifted.then("exp")
-        return terms / terms.then("sum", axes, True)
+        rule = Denominator(tape.load("sum"), sum_vjp, rounds_gradients=False, top=top.value)
+        return terms / terms.through(rule, dim=axes, keepdim=True, dtype=None)
     out = shifted.detach() - log_of_total(shifted.detach(), axes)
     # A backward pass takes the probabilities from the stored result, with its rounding.
     return out.with_gradient_of(shifted - (out.then("exp") * shifted).then("sum", axes, True))

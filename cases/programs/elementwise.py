@@ -80,7 +80,7 @@ def div(tape: Tape, op: OpSpec, /, input: Any, other: Any, rounding_mode: str | 
 
     divisor = real(tape, other, divisor=True)
     divisor = divisor.rounded_again() if isinstance(other, Tensor) else divisor
-    return applied(tape, Formula(op, vjp), input=real(tape, input), other=divisor)
+    return applied(tape, Formula(op, vjp, apart="other"), input=real(tape, input), other=divisor)
 
 
 def power(tape: Tape, op: OpSpec, /, input: Any, exponent: Any) -> Results:

@@ -1,7 +1,7 @@
 """The steps of a program that only rearrange elements, and so are exact."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from math import prod
 from typing import Any
@@ -12,7 +12,6 @@ from ...adapters.native import items_of
 from ...reference.arguments import Array
 from ...reference.bounds.precision import Precision
 from ..spec import Args, OpSpec
-from .errors import Error
 from .rules import Arrays, Bounded, Errors, Rule
 
 
@@ -53,9 +52,9 @@ class Substitute(Exact):
 
 @dataclass(eq=False)
 class Broadcast(Exact):
-    """Repeats a tensor. Its gradient is a sum, with the bound of that operator."""
+    """Repeats a tensor. Its gradient is a sum."""
 
-    sum: OpSpec
+    sum: Rule
     shape: Sequence[int]
 
     def forward(self, args: Args) -> Arrays:
@@ -76,9 +75,10 @@ class Broadcast(Exact):
     ) -> Errors:
         if not (axes := self.axes(x := args["input"])):
             return {}
-        total = self.sum.expected(p, {"input": upstreams[0], "dim": axes})["out"]
-        total = total.map(lambda part: np.reshape(part, x.shape))
-        return {"input": Error.within(total, p).and_rounding(p, total.value)}
+        call = {"input": upstreams[0], "dim": axes, "keepdim": False, "dtype": None}
+        (error,) = self.sum.errors(p, call)
+        sigma, bias = (np.reshape(part, x.shape) for part in (error.sigma, error.bias))
+        return {"input": replace(error, sigma=sigma, bias=bias).and_rounding(p)}
 
 
 @dataclass(frozen=True)

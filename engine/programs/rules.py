@@ -16,6 +16,7 @@ from ...reference.blocks import blocks
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.noise import TINY
 from ...reference.bounds.precision import Precision
+from ...reference.bounds.rules import finite_part
 from ..spec import Args, OpSpec
 from .errors import Dice, Error, joined
 
@@ -42,6 +43,11 @@ class Rule:
     differentiable = True
     cancels = False
     """Whether it can magnify the relative error of an operand."""
+    apart: str | None = None
+    """An operand whose gradient a kernel may take from another copy of the upstream gradient.
+
+    The errors of two copies do not cancel, where those of one would in the reference's own steps.
+    """
     chooses = False
     """Whether its integer results are positions, of which one is no nearer than another."""
 
@@ -150,6 +156,7 @@ class Formula(Rule):
     rounds: bool = True
     rounds_gradients: bool = True
     cancels: bool = False
+    apart: str | None = None
 
     def forward(self, args: Args) -> Arrays:
         return Bounded(self.op).forward(args)
@@ -179,7 +186,11 @@ class Curve(Formula):
             bounded.gradient_errors(p, part, (part.pop("upstream"),), wanted)
             for part in in_blocks({**args, "upstream": upstreams[0]})
         ]
-        return {name: joined([part[name] for part in parts], shape_of(args)) for name in parts[0]}
+        error = joined([part["input"] for part in parts], shape_of(args))
+        # A bound allows NaN at an infinity, but the gradient of a masked score must be zero.
+        return {
+            "input": replace(error, wild=error.wild[np.isfinite(args["input"].flat[error.wild])])
+        }
 
 
 def on_random_data(p: Precision) -> Precision:
@@ -198,15 +209,37 @@ def in_blocks(args: Args) -> list[Args]:
     return [{**args, **{name: x[part] for name, x in flat.items()}} for part in parts]
 
 
+def sum_vjp(
+    g: Array, out: Array, input: Array, dim: Any, **options: Any
+) -> dict[str, Callable[[], Array]]:
+    axes = range(input.ndim) if dim in (None, (), []) else np.atleast_1d(dim) % max(input.ndim, 1)
+    kept = [1 if axis in axes else n for axis, n in enumerate(input.shape)]
+    return {"input": lambda: np.broadcast_to(g.reshape(kept), input.shape)}
+
+
 class Sum(Formula):
-    """A sum's bound gives its error. Its gradient only copies."""
+    """The bound of a sum gives what its accumulator loses. Its gradient only copies."""
 
     def errors(self, p: Precision, args: Args) -> Sequence[Error]:
-        return Bounded(self.op).errors(p, args)
+        if p.working == p.sums:
+            return Bounded(self.op).errors(p, args)
+        # A half kernel may also round each term. The bound would count that as a bias.
+        (error,) = Bounded(self.op).errors(replace(p, working=p.sums), args)
+        squares = {n: np.square(x) if isinstance(x, np.ndarray) else x for n, x in args.items()}
+        variance = p.unit**2 / 3 * finite_part(self.forward(squares)[0])
+        variance = variance + self.underflows(args) * p.working.subnormal**2 / 12
+        return [replace(error, sigma=np.sqrt(np.square(error.sigma) + variance))]
+
+    def underflows(self, args: Args) -> int:
+        """Return how many terms of each sum are computed, and so may underflow."""
+        return 0
 
 
 class Product(Sum):
     """A product of two stacks of matrices, whose gradients are such products too."""
+
+    def underflows(self, args: Args) -> int:
+        return int(args["input"].shape[-1])
 
     def gradient_errors(
         self, p: Precision, args: Args, upstreams: Arrays, wanted: Collection[str]

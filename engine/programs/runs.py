@@ -212,6 +212,8 @@ class Backward:
     upstreams: Sequence[tuple[Tensor, Array]]
     wrt: Collection[Tensor]
     perturbations: dict[Hashable, Perturbation] = field(default_factory=dict)
+    kept: dict[Node, Array] = field(default_factory=dict)
+    """The exact upstream gradients of the steps that have an operand `apart`."""
 
     def __post_init__(self) -> None:
         self.reached = set(self.wrt)
@@ -244,6 +246,11 @@ class Backward:
             )
             wanted = {name: x for name, x in node.operands if x in self.reached}
             found = self.of_node(node, values, upstreams, wanted, dice)
+            if (apart := node.rule.apart) in wanted and dice is None:
+                self.kept[node] = upstreams[0]
+            elif apart in wanted and dice and dice.number % 2:
+                mirrored = (2 * self.kept[node] - upstreams[0],)
+                found |= self.of_node(node, values, mirrored, {apart: wanted[apart]}, dice)
             p = self.arithmetic.of(node.dtype, results[0].data)
             errors = {} if dice else node.rule.gradient_errors(p, node.call(), upstreams, wanted)
             for name, gradient in found.items():

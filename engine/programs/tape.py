@@ -11,7 +11,7 @@ from ...reference.arguments import Array, is_floating
 from ...reference.bounds.precision import FORMATS
 from ..spec import Args, OpSpec
 from .moves import Broadcast, Substitute, View
-from .rules import Bounded, Rule
+from .rules import Bounded, Rule, Sum, sum_vjp
 
 
 @dataclass(eq=False)
@@ -81,7 +81,9 @@ class Tensor:
 
     def expand(self, *shape: int) -> "Tensor":
         return (
-            self if shape == self.shape else self.through(Broadcast(self.tape.load("sum"), shape))
+            self
+            if shape == self.shape
+            else self.through(Broadcast(Sum(self.tape.load("sum"), sum_vjp), shape))
         )
 
     def detach(self) -> "Tensor":
