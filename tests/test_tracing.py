@@ -397,6 +397,16 @@ def test_a_transformer_layer_is_traced_inside_its_python_functions():
     assert list(program.inputs) == ["x0", *dict(layer.named_parameters())]
 
 
+def test_a_held_tensor_that_cannot_be_followed_matters_only_if_it_is_used():
+    hooked, x = torch.ones(3, requires_grad=True), {"x": torch.ones(3)}
+    hooked.register_hook(torch.neg)
+    held = {"hooked": hooked, "complex": torch.ones(3) * 1j, "sparse": torch.eye(3).to_sparse()}
+    assert ops_of(trace("torch", torch.exp, x, held, signatures)) == ["exp"]
+    for name, tensor in held.items():
+        with pytest.raises(Untraceable, match=name.removesuffix("ed")):
+            trace("torch", tensor.add, x, held, signatures)
+
+
 SCALE = torch.ones(6, requires_grad=True)
 
 

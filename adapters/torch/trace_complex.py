@@ -45,7 +45,9 @@ MAKERS: dict[str, Callable[..., Tensor]] = {
 }
 USERS: dict[str, Callable[..., Tensor]] = {
     **dict.fromkeys(("view_as_real", "to", "contiguous", "clone"), lambda z, *_, **__: z.both),
-    **dict.fromkeys(("mul", "__mul__", "__rmul__"), product),
+    "mul": product,
+    "__mul__": product,
+    "__rmul__": product,
     "real": lambda z: z.real,
     "imag": lambda z: z.imag,
     "conj": lambda z: joined(z.real, -z.imag),

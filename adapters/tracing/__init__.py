@@ -24,8 +24,8 @@ def trace(
     """Return the program that `function(*args.values())` runs, or raise `Untraceable`.
 
     The tensors of `args` and `parameters` are its inputs. Any other tensor that the function uses
-    is a constant. An error of the function itself passes through. Whatever the function writes to
-    a tensor or to a module is undone.
+    is a constant, and so is a complex one among `parameters`. An error of the function itself
+    passes through. Whatever the function writes to a tensor or to a module is undone.
     """
     return Tracer(framework_of(framework), signatures).trace(function, args, parameters)
 

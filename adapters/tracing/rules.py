@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..call_meta import Unusable
+from ..program import Value
 from .aliases import overlaid
 from .call import Call
 from .framework import Rule
@@ -163,6 +164,7 @@ def by_address(call: Call) -> Any:
     x, builder = call.tensors[0], call.tracer.builder
     value, base = call.value(x), call.tracer.layout(x)
     values = []
+    view: Value | None
     for layout in call.layouts:
         if 0 in layout.shape:
             view = builder.apply("full", layout.dtype, layout.shape, layout.shape, 0, layout.dtype)

@@ -4,7 +4,7 @@ import random
 import sys
 import weakref
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -32,6 +32,7 @@ from .refusal import (
 )
 from .rules import free
 
+DTYPES = (*EVERY_TYPE, *FLOAT8S)
 TYPED_BY_OUT = ("sum", "nansum", "mean", "prod", "cumsum", "cumprod")
 """These compute in the type of their `out`, as calls that take no tensor do."""
 
@@ -68,7 +69,10 @@ class Tracer:
         self.held = [x for _, x in reached(function, self.framework)]
         given = [self.argument(name, x) for name, x in args.items()]
         for name, x in parameters.items():
-            self.take(name, x)
+            # One that no program can hold is refused only if it is used, and cannot be followed.
+            with suppress(Unusable):
+                if self.framework.layout(x).dtype in DTYPES:
+                    self.take(name, x)
         with self.undo, modules_restored(self.held, self.framework):
             outputs, length = self.outputs(self.run(function, given))
         # A tensor that was there before the call is still there, and one made during it is gone.
@@ -90,8 +94,6 @@ class Tracer:
     def take(self, name: str, x: Any) -> None:
         self.path = f"the tensor {name}"
         layout = self.layout(x)
-        if self.framework.has_hooks(x):
-            self.refuse(f"it has a gradient hook, so {OWN_BACKWARD}")
         value = self.builder.input(name, layout.dtype, layout.shape)
         self.inputs[name] = self.bind(x, layout, value, [], made=False)
 
@@ -130,7 +132,7 @@ class Tracer:
         flat = flat_results(result)
         for x in (x for x in flat if not self.framework.is_tensor(x)):
             self.refuse(f"it holds a {type(x).__name__}. Return only tensors.")
-        outputs = named_results([self.current(x) for x in flat])
+        outputs: dict[str, Value] = named_results(tuple(map(self.current, flat)))
         for name, slot in self.inputs.items():
             if (value := slot.current(self.builder)) != self.builder.inputs[name]:
                 outputs[UPDATED + name] = self.builder.without_overwrite(value)
@@ -208,12 +210,14 @@ class Tracer:
             layout = self.framework.layout(x)
         except Unusable as kind:
             self.refuse(f"{kind} cannot be followed. Use plain, dense tensors.")
-        if layout.dtype not in (*EVERY_TYPE, *FLOAT8S):
+        if layout.dtype not in DTYPES:
             self.refuse(f"the catalogue does not compute in {layout.dtype}. Use another type.")
         return layout
 
     def slot(self, x: Any) -> Slot:
         layout = self.layout(x)
+        if self.framework.has_hooks(x):
+            self.refuse(f"one of its tensors has a gradient hook, so {OWN_BACKWARD}")
         if (slot := self.slots.get(id(x))) is not None:
             if slot.layout != layout:
                 self.refuse(UNSEEN)
