@@ -1,4 +1,3 @@
-
 from ...binding import Binding
 from ...native import Args
 from . import F
