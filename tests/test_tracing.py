@@ -46,6 +46,7 @@ def ops_of(program):
     python_data=lambda x, y: (x * torch.tensor([0.1] * 6), x + torch.from_numpy(np.arange(6.0))),
     einsum=lambda x, y: torch.einsum("ij,kj->ik", x, y).softmax(-1),
     loss=lambda x, y: F.cross_entropy(x, y.argmax(1)) + F.cross_entropy(x, y.softmax(1)),
+    margins=lambda x, y: F.margin_ranking_loss(x, y, x.sign()) + F.triplet_margin_loss(x, y, x * y),
     attention=lambda x, y: F.scaled_dot_product_attention(x[None], y[None], y[None], x[:, :4] < 1),
     windows=lambda x, y: (x.unfold(1, 3, 2), x.as_strided((2, 2), (7, 2), 1), *y.hsplit(2)),
     detach=lambda x, y: x + (x.round() - x).detach() + x.data * y,

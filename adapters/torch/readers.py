@@ -136,7 +136,8 @@ def operator_reader(
 
 def has_signature(function: Any) -> bool:
     """Return whether a function is written in Python, and is no wrapper that takes `*args`."""
-    return inspect.isfunction(function) and "input" in inspect.signature(function).parameters
+    names = inspect.signature(function).parameters if inspect.isfunction(function) else ()
+    return any(first in names for first in ("input", "input1", "anchor"))
 
 
 def to_common(
