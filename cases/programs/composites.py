@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from ...adapters.native import WIDE_FLOATS
 from ...engine.programs.errors import Error
-from ...engine.programs.rules import Formula, Sum, sum_vjp
+from ...engine.programs.rules import Arrays, Formula, Sum, sum_vjp
 from ...engine.programs.tape import Tape, Tensor
 from ...engine.spec import Args, OpSpec
 from ...reference.arguments import Array
@@ -128,13 +129,23 @@ def log_of_total(shifted: Tensor, axes: Any) -> Tensor:
 
 @dataclass(eq=False)
 class Denominator(Sum):
-    """A softmax's sum. A kernel may keep it as a log-sum-exp, which rounds as the maximum does."""
+    """A softmax's sum, which a kernel may keep as a log-sum-exp for its backward pass.
 
-    top: Array = field(kw_only=True)
+    That rounds as the maximum does. And the scores are then computed again, so the error of the
+    largest one no longer cancels. In float32 that can be the largest error of all.
+    """
+
+    exact_top: Array = field(kw_only=True)
+    most_shift: float = field(kw_only=True)
+
+    def forward(self, args: Args) -> Arrays:
+        shift = np.nan_to_num(args.pop("top", self.exact_top) - self.exact_top)
+        return (super().forward(args)[0] * np.exp(shift.clip(-self.most_shift, self.most_shift)),)
 
     def errors(self, p: Precision, args: Args) -> Sequence[Error]:
-        (own,), total = super().errors(p, args), self.forward(args)[0]
-        more = np.nan_to_num(2 * p.sums.unit * abs(self.top) * total, posinf=0)
+        (total,) = self.forward(args)
+        (own,) = super().errors(p, args)
+        more = np.nan_to_num(2 * p.sums.unit * abs(self.exact_top) * total, posinf=0)
         return [replace(own, sigma=own.sigma + more)]
 
 
@@ -145,8 +156,14 @@ def softmax(tape: Tape, op: OpSpec, /, input: Tensor, dim: int | None, dtype: An
     shifted = input - (top := maximum(input, axes))
     if op.name == "softmax":
         terms = shifted.then("exp")
-        rule = Denominator(tape.load("sum"), sum_vjp, rounds_gradients=False, top=top.value)
-        return terms / terms.through(rule, dim=axes, keepdim=True, dtype=None)
+        rule = Denominator(
+            tape.load("sum"),
+            sum_vjp,
+            rounds_gradients=False,
+            exact_top=top.value,
+            most_shift=2.0**-7 * (input.data in WIDE_FLOATS),
+        )
+        return terms / terms.through(rule, dim=axes, keepdim=True, dtype=None, top=top.detach())
     out = shifted.detach() - log_of_total(shifted.detach(), axes)
     # A backward pass takes the probabilities from the stored result, with its rounding.
     return out.with_gradient_of(shifted - (out.then("exp") * shifted).then("sum", axes, True))

@@ -179,6 +179,11 @@ CURVES: dict[str, Callable[..., Any]] = {
     "gelu": gelu_slope,
 }
 """The slope of each function, from its argument and its value."""
+IN_FLOAT32 = {
+    **dict.fromkeys(CURVES.keys() - {"sigmoid", "logsigmoid", "silu", "gelu"}, ("forward",)),
+    **dict.fromkeys(("exp", "log"), ("forward", "backward")),
+}
+"""The passes that are one call of a library. A half kernel may compose the others step by step."""
 STEPS = ("floor", "ceil", "trunc", "sign")
 EXACT: dict[str, Callable[..., Any]] = {
     "abs": lambda x, y: np.sign(x),
@@ -187,7 +192,10 @@ EXACT: dict[str, Callable[..., Any]] = {
 }
 """The same for functions that have a kink or a jump, and do not round."""
 RULES: dict[str, Callable[[OpSpec], Rule]] = {
-    **{name: partial(Curve, vjp=of_slope(slope)) for name, slope in CURVES.items()},
+    **{
+        name: partial(Curve, vjp=of_slope(slope), in_float32=IN_FLOAT32.get(name, ()))
+        for name, slope in CURVES.items()
+    },
     **{
         name: partial(
             Formula, vjp=of_slope(slope), smooth=False, rounds=False, rounds_gradients=False

@@ -177,7 +177,7 @@ class Range:
             return x
         out = np.array(x, order="C")
         flat, spacing, largest = out.reshape(-1), self.format.subnormal, self.format.largest
-        if rounds:
+        if rounds and self.small.size:
             # A kernel's intermediates may be scaled otherwise, so this is over one rounding.
             flat[self.small] += dice.noise(self.small.shape, spacing / 2)
         if dice.happens():

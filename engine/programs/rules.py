@@ -173,15 +173,22 @@ class Curve(Formula):
     """An elementwise function, whose bounds give its errors."""
 
     cancels: bool = True
+    in_float32: Collection[str] = ()
+    """The passes in which a half kernel calls float32's function, and so rounds only once."""
+
+    def precision(self, p: Precision, which: str) -> Precision:
+        """A function errs alike on any data. `Error.and_rounding` has the errors that line up."""
+        wide = which in self.in_float32 and not p.fast_math
+        return replace(p, random=True, working=p.sums if wide else p.working)
 
     def errors(self, p: Precision, args: Args) -> Sequence[Error]:
-        bounded, p = Bounded(self.op), on_random_data(p)
+        bounded, p = Bounded(self.op), self.precision(p, "forward")
         return [joined([bounded.errors(p, part)[0] for part in in_blocks(args)], shape_of(args))]
 
     def gradient_errors(
         self, p: Precision, args: Args, upstreams: Arrays, wanted: Collection[str]
     ) -> Errors:
-        bounded, p = Bounded(self.op), on_random_data(p)
+        bounded, p = Bounded(self.op), self.precision(p, "backward")
         parts = [
             bounded.gradient_errors(p, part, (part.pop("upstream"),), wanted)
             for part in in_blocks({**args, "upstream": upstreams[0]})
@@ -191,11 +198,6 @@ class Curve(Formula):
         return {
             "input": replace(error, wild=error.wild[np.isfinite(args["input"].flat[error.wild])])
         }
-
-
-def on_random_data(p: Precision) -> Precision:
-    """A function errs alike on any data. `Error.and_rounding` allows for errors that line up."""
-    return replace(p, random=True)
 
 
 def shape_of(args: Args) -> tuple[int, ...]:

@@ -102,6 +102,12 @@ class Spread:
         bias = MARGIN * self.jump
         error = students(value.size) * sigma + bias
         error = error + last_rounding(size + error, format)
+        if (
+            size.size
+            and np.mean(self.jump > np.hypot.reduce(size, None) / sqrt(16 * size.size)) > 1 / 2
+        ):
+            # So much is in doubt that the runs cannot have met every outcome.
+            error = np.full(value.shape, np.inf)
         error = np.where(self.unknown | np.isnan(value), np.inf, np.where(self.finite, error, 0))
         special = ANY_SPECIAL * self.wild | NAN * ~self.finite
         others: tuple[Alternatives, ...] = ()
