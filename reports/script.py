@@ -159,7 +159,7 @@ def verdict_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Itera
     if case.broken is None and problem.kind in ("mutated", "dtype", "value"):
         yield from reader_lines(dialect)
     calls = "\n".join(call_lines(finding, case, dialect))
-    if (problem.residual or finding.call.random) and finding.call.mutates:
+    if (problem.residual or finding.call) and finding.call.mutates:
         calls += "\n" + "\n".join(restoring_lines(finding, case, dialect))
     if finding.call.device != "cpu":
         calls += "\n" + dialect.synchronize.format(kind=finding.call.device_kind)
@@ -194,7 +194,7 @@ def verdict_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Itera
         given += [f"{name}={value!r}" for name, value in residual.constants]
         got = f"{residual.function}({', '.join(given)})[{problem.elements[0].index}].item()"
         yield f"Array = np.ndarray\n\n\n{residual.source}\n"
-        yield from value_lines(problem, f"{calls}\ngot = {got}", finding.call.random)
+        yield from value_lines(problem, f"{calls}\ngot = {got}", finding.call)
     elif pooled := problem.pooled:
         yield calls
         yield from pooled_lines(pooled, read(label(problem.output)))
@@ -203,7 +203,7 @@ def verdict_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Itera
             f"{read(label(e.output))}[{str(e.index)[1:-1].rstrip(',') or '()'}].item()"
             for e in problem.elements
         )
-        yield from value_lines(problem, f"{calls}\ngot = {' + '.join(terms)}", finding.call.random)
+        yield from value_lines(problem, f"{calls}\ngot = {' + '.join(terms)}", finding.call)
     else:
         yield calls
         yield 'print("the call went through")'
@@ -304,10 +304,11 @@ def flattening_lines(call: CallSource) -> Iterator[str]:
         yield "out = flat(out) if isinstance(out, (tuple, list, dict)) else out"
 
 
-def value_lines(problem: Problem, calls: str, random: bool) -> Iterator[str]:
+def value_lines(problem: Problem, calls: str, call: CallSource) -> Iterator[str]:
     """Yield `calls`, which set `got`, and the test of that value."""
-    right = " or ".join(condition(answer, problem.statistical) for answer in problem.answers)
-    if random:
+    closely = problem.statistical or call.form is not None
+    right = " or ".join(condition(answer, closely) for answer in problem.answers)
+    if call.random:
         yield f"for _ in range({RANDOM_CALLS}):  # The call is random, so it may not always fail."
         calls = indent(f"{calls}\nif not ({right}):\n    break", "    ")
     yield calls
