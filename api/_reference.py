@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from math import prod
 from typing import Any, Literal, get_origin
 
+from . import _record
 from ._described import check_one_description, copied, described, device_in, library_of
 from .adapters.call_meta import TensorMeta, metas_in
 from .adapters.hosted import Parameters, parameters_of
@@ -113,6 +114,7 @@ class Functions:
             self.framework,
             device,
             catalogue.load,
+            _record.parameters_of,
             names,
             tuple(name for name, own in names.items() if own in by_name),
             tuple(name for name, own in names.items() if any(map(is_dtype, leaves(given[own])))),

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ..adapters.messages import Returned
 from ..adapters.native import (
     EVERY_FLOAT,
     FLOATS,
@@ -269,6 +270,10 @@ class OpSpec:
     def needs_gradient(self, tensor: str) -> bool:
         """Return whether None as a kernel's gradient counts as zeros. If not, it is not judged."""
         return True
+
+    def why_missing(self, case: Case, gradient: str, reply: Returned) -> str:
+        """Explain a wrong gradient by what autograd left out, if that is known."""
+        return ""
 
     def is_random(self, case: Case) -> bool:
         """Return whether the expected-error test applies."""

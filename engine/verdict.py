@@ -216,18 +216,9 @@ def judge_gradients(verdict: Verdict, oracle: Oracle, reply: Returned, p: Precis
     verdict.not_run += op.not_run
     dtypes = {name: case.tensors[name].dtype.name for name in given}
     judge_outputs(verdict, case, given, oracle.allowed(Oracle.backward, p), dtypes)
-    for at, problem in enumerate(verdict.problems[known:] if op.traced else (), known):
-        if problem.kind == "value" and (why := missing(problem.output, reply)):
+    for at, problem in enumerate(verdict.problems[known:], known):
+        if problem.kind == "value" and (why := op.why_missing(case, problem.output, reply)):
             verdict.problems[at] = structs.replace(problem, message=f"{problem.message}. {why}")
-
-
-def missing(gradient: str, reply: Returned) -> str | None:
-    if reply.outputs[gradient] is None:
-        return "`fn` gives no gradient for it."
-    return " ".join(
-        f"{name} is not attached to autograd; if that is meant, detach it in the reference."
-        for name in reply.detached
-    )
 
 
 def unless_allowed(reply: Reply, oracle: Oracle, p: Precision) -> Reply:

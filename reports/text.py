@@ -26,20 +26,22 @@ def nested(x: Any) -> str:
     return str(np.array(plain_numbers(x), object).reshape(x.shape).tolist())
 
 
-def brief(value: Any) -> str:
+def brief(value: Any, most: int = SHOWN) -> str:
     if isinstance(value, np.ndarray):
-        return nested(value) if 0 < value.size <= SHOWN else f"<{value.dtype} {list(value.shape)}>"
+        return nested(value) if 0 < value.size <= most else f"<{value.dtype} {list(value.shape)}>"
     if isinstance(value, list | tuple) and any(isinstance(item, np.ndarray) for item in value):
-        return f"[{', '.join(map(brief, value))}]"
+        return f"[{', '.join(brief(item, most) for item in value)}]"
     return source(value)
 
 
-def call_lines(case: Case) -> list[str]:
+def call_lines(case: Case, most: int = SHOWN) -> list[str]:
     """Write the call with the reference's signature, and with small tensors in full."""
-    arguments = ", ".join(f"{name}={brief(value)}" for name, value in case.args.items())
+    arguments = ", ".join(f"{name}={brief(value, most)}" for name, value in case.args.items())
     lines = [f"{case.op}({arguments})"]
     if case.upstream is not None:
-        lines.append(f"gradient of {', '.join(case.wrt)}, with {UPSTREAM}={brief(case.upstream)}")
+        lines.append(
+            f"gradient of {', '.join(case.wrt)}, with {UPSTREAM}={brief(case.upstream, most)}"
+        )
     layouts = [
         f"{name} {'has' if ' ' in kind else 'is'} {kind.replace('_', '-')}"
         for name, kind in case.layouts.items()
@@ -56,7 +58,9 @@ def counted(number: int, noun: str) -> str:
 
 
 def described(finding: FindingRecord, version: str = "", traced: bool = False) -> str:
-    lines = [*call_lines(load_case(finding.stored)), finding.message, *remarks(finding)]
+    # The values in a call of a user's reference are not simplified, so only a few tell anything.
+    most = SHOWN // 6 if finding.origin else SHOWN
+    lines = [*call_lines(load_case(finding.stored), most), finding.message, *remarks(finding)]
     if traced and (steps := trace_lines(finding.explanation.trace)):
         lines += ["In the reference:", *(f"  {step}" for step in steps)]
     return "\n  ".join([headline(finding, version), *lines])

@@ -77,6 +77,8 @@ def excess(oracle: Oracle, verdict: Verdict, problem: Problem) -> float:
     if problem.pooled:
         return abs(problem.pooled.got) / problem.pooled.limit
     statistical = problem.statistical or (problem.residual and oracle.is_random_call)
+    # A program's tolerance always comes from random runs.
+    statistical = statistical or (oracle.op.traced and problem.kind == "value")
     return verdict.accuracy.worst.rank[0] if statistical and verdict.accuracy.worst else inf
 
 

@@ -21,7 +21,7 @@ from .spec import ProgramSpec
 from .traits import NOT_BY_CHANCE, Repeats, Traits
 
 FEWEST_EXAMPLES = 4
-WORK_PER_CELL = 8_000_000
+WORK_PER_CELL = 6_000_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,10 +12,11 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
+from ...adapters.call_meta import Signatures
 from ...adapters.execute import filled, located, text_of
 from ...adapters.native import items_of
 from ...adapters.parameters import holding
-from ...adapters.program import Program
+from ...adapters.program import DETACH, Program
 from ...adapters.runtime import Runtime, load_runtime
 from ...adapters.tracing import Untraceable, trace
 from ...adapters.wire import Tensor, raw
@@ -77,6 +78,14 @@ class TracedCall:
             self.last_gradients = dict([*kept, (key, self.evaluation.gradients(p, upstreams, wrt))])
         return self.last_gradients[key]
 
+    def depending_on(self, tensor: str) -> list[str]:
+        """Name the outputs from which a gradient reaches an input."""
+        reached = {self.program.inputs[tensor]}
+        for step in self.program.steps:
+            if step.op != DETACH and any(x in reached for _, x in step.operands):
+                reached.update(x for x in step.results if "float" in x.dtype)
+        return [name for name, x in self.program.outputs.items() if x in reached]
+
     @cached_property
     def out_of_range(self) -> dict[str, Array]:
         """For each floating output, which elements are NaN, or too large for its type."""
@@ -103,6 +112,7 @@ class Reference:
     framework: str
     device: str
     load: Callable[[str], OpSpec]
+    signatures: Signatures
     names: Mapping[str, str]
     """The user's name for each argument. A case has another if that is reserved, as `out` is."""
     by_name: tuple[str, ...] = ()
@@ -115,8 +125,11 @@ class Reference:
 
     def call(self, args: Mapping[str, Any]) -> TracedCall:
         """Trace a call. Raise `Untraceable`, or `ValueError` if the function itself raises."""
+        if self.calls and is_same(args, (last := next(reversed(self.calls.values()))).args):
+            return last
         if (key := digest(args)) in self.calls:
             self.calls.move_to_end(key)
+            self.calls[key].args = dict(args)
             return self.calls[key]
         with holding(self.held, {name: self.native(name, args[name]) for name in self.held}):
             self.calls[key] = found = self.traced(args, self.held)
@@ -152,9 +165,7 @@ class Reference:
         order = [*(name for name in self.names if name not in self.by_name), *self.by_name]
         given = {name: self.native(name, args[name]) for name in order}
         try:
-            program = trace(
-                self.framework, called, given, held, lambda op: self.load(op).parameters
-            )
+            program = trace(self.framework, called, given, held, self.signatures)
         except Untraceable:
             raise
         except Exception as error:
@@ -179,6 +190,10 @@ def too_large(elements: float) -> str | None:
         f"too large: its steps have {elements:,.0f} elements, which need more than "
         f"{MOST_MEMORY // 2**30} GiB to judge. Use fewer rows, or a smaller batch"
     )
+
+
+def is_same(a: Mapping[str, Any], b: Mapping[str, Any]) -> bool:
+    return a.keys() == b.keys() and all(a[name] is b[name] for name in a)
 
 
 def digest(args: Mapping[str, Any]) -> bytes:

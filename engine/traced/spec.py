@@ -7,6 +7,7 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
+from ...adapters.messages import Returned
 from ...adapters.native import FLOATS, UPDATED, ResultForm, items_of
 from ...reference.arguments import Array, in_double, is_floating
 from ...reference.bounds.expected import Expected
@@ -114,6 +115,15 @@ class ProgramSpec(OpSpec):
         call, wanted = self.original.call(case.args), self.differentiable_outputs(case.args)
         places = (i for i, name in enumerate(call.program.outputs) if name in wanted)
         return ResultForm(call.keys, tuple(places))
+
+    def why_missing(self, case: Case, gradient: str, reply: Returned) -> str:
+        if reply.outputs[gradient] is None:
+            return "`fn` gives no gradient for it."
+        return " ".join(
+            f"{name} is not attached to autograd; if that is meant, detach it in the reference."
+            for name in self.original.call(case.args).depending_on(gradient)
+            if name in reply.detached
+        )
 
     def is_random(self, case: Case) -> bool:
         tensors = (x for name, x in case.tensors.items() if name not in case.upstreams)
