@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 from ._described import description_of, device_in, tensors_in
-from ._reference import Functions, entry_point, identifier, in_own_words, passing_for
+from ._reference import Functions, entry_point, in_own_words, in_snake_case, passing_for
 from .adapters.hosted import Parameters, parameters_of, switch
 from .adapters.native import EVERY_TYPE, FLOAT8S
 from .adapters.registry import DIALECTS
@@ -133,7 +133,7 @@ def operator_of(op: object, reference_tensors: str | None) -> OpSpec:
     if reference_tensors is not None:
         raise UsageError("`reference_tensors` goes only with a function as the reference")
     if isinstance(op, Operator):
-        name = identifier(getattr(op.reference, "__name__", "operator").strip("<>")).lower()
+        name = in_snake_case(getattr(op.reference, "__name__", "operator"))
         return SpecBuilder(name, "the caller", op).spec()
     if not isinstance(op, str):
         kinds = "an operator's name, an opdiff.Operator, a function or a module"

@@ -82,7 +82,7 @@ class Functions:
             function = function.func
         owner = getattr(function, "__self__", None) if inspect.ismethod(function) else None
         name = type(owner).__name__ if owner else getattr(function, "__name__", None)
-        return identifier(str(name or type(function).__name__).strip("<>")).lower()
+        return in_snake_case(str(name or type(function).__name__))
 
     @cached_property
     def parameters(self) -> list[inspect.Parameter]:
@@ -367,6 +367,12 @@ def entry_point(function: Function) -> Function:
     function = getattr(function, "_orig_mod", function)
     is_module = hasattr(function, "named_parameters") and not isinstance(function, type)
     return getattr(function, "forward", function) if is_module else function
+
+
+def in_snake_case(name: str) -> str:
+    """Return an operator's name, which is in lower case: `LlamaRMSNorm` gives `llama_rms_norm`."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name.strip("<>"))
+    return identifier(words).lower()
 
 
 def identifier(text: str) -> str:

@@ -37,7 +37,8 @@ def run_generated(
         if runner.backend.has_gradients is None:
             runner.backend.has_gradients = probes.has_gradients(runner, selection)
     for number, (check, dtype) in enumerate(cells):
-        if number == 0 or check != cells[number - 1][0]:
+        # A kernel that is held to a function often takes seconds to import or to compile.
+        if not domain.op.traced and (number == 0 or check != cells[number - 1][0]):
             for backend in backends:
                 backend.restart_if_on_cpu()
         judge_cell(runners, selection, check, dtype, tick)

@@ -163,9 +163,10 @@ class Investigation:
         if self.wanted.kind == "hang" or backend.info.slow or self.oracle(self.case).is_random_call:
             return False
         repeats = min(REPEATS, BUDGET // self.triage.domain.cost(self.case))
-        backend.refresh()
+        refresh = (lambda: None) if self.triage.domain.op.traced else backend.refresh
+        refresh()
         found = [self.run(self.oracle(self.case))[1] for _ in range(repeats)]
-        backend.refresh()
+        refresh()
         return None in found
 
     def cause(self) -> Cause | None:
