@@ -39,6 +39,10 @@ def run_check(
     paths = [path_of("known", each) for each in several]
     # The domain's operator has only the dtypes under test, and an entry's case may have another.
     op = domain.description.op if isinstance(domain, DescribedDomain) else domain.op
+    if op.stops_early and (paths or out is not None):
+        # A draft must cover every failure, and an accepted one must not hide the gradients.
+        op = replace(op, stops_early=False)
+        domain = replace(domain, op=replace(domain.op, stops_early=False))
     entries = {e.id: e for path in paths for e in kernel_entries(path, op, backend)}
     ledger = [
         entry for entry in entries.values() if domain.scope.pinned.isdisjoint(entry.case.args)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
-from math import inf
 from typing import Any, ClassVar
 
 from . import generate
@@ -32,8 +31,6 @@ class Domain:
     """The cases that were not drawn from a strategy, by the seeds of their stand-in recipes."""
     described: ClassVar[bool] = False
     """Whether a user's description gives the cases, in place of the operator's own strategy."""
-    most_failures: ClassVar[float] = inf
-    """A cell ends once so many of its cases have failed."""
 
     def fits(self, case: Case) -> bool:
         """Return whether the case has the right form. It need not be valid."""

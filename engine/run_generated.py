@@ -18,6 +18,8 @@ from .spec import OpSpec
 from .verdict import Oracle, Verdict
 from .vocabulary import CheckName
 
+ENOUGH_FAILURES = 2
+
 
 def run_generated(
     domain: Domain,
@@ -80,7 +82,8 @@ def judge_cell(
             if selection.thorough:
                 extra_cases.judge_shorter_sums(runner, recipe, oracle, verdict)
         tick(1)
-        if all(p.tally.counts[dtype, check].failed >= domain.most_failures for p in counts):
+        failures = (runner.tally.counts[dtype, check].failed for runner in counts)
+        if op.stops_early and min(failures) >= ENOUGH_FAILURES:
             return
     for runner, count in counts.items():
         if drawn < count and (domain.where or not drawn):

@@ -113,6 +113,11 @@ class OpSpec:
     """For another package's operator, its function in each framework: `module:function`."""
     not_run: tuple[str, ...] = ()
     """What no gradient case can show, in words."""
+    stops_early: bool = False
+    """Whether judging is so dear that what would only repeat a failure is left out.
+
+    That is the gradients of a wrong result, and the rest of a cell in which some cases have failed.
+    """
     traced: ClassVar[bool] = False
     """Whether it is a user's function, of which nothing is known but what a trace shows."""
 

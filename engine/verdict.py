@@ -208,8 +208,7 @@ def judge(
 
 def judge_gradients(verdict: Verdict, oracle: Oracle, reply: Returned, p: Precision) -> None:
     op, case, known = oracle.op, oracle.case, len(verdict.problems)
-    # A program's gradients are dear, and tell nothing new if its results are wrong.
-    if not oracle.compares or (op.traced and any(x.kind == "value" for x in verdict.problems)):
+    if not oracle.compares or (op.stops_early and any(x.kind == "value" for x in verdict.problems)):
         return
     given = {n: x for n, x in reply.outputs.items() if x is not None or op.needs_gradient(n)}
     verdict.not_run += [f"`fn` gives no gradient of {n}" for n in reply.outputs if n not in given]

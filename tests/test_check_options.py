@@ -193,6 +193,24 @@ def test_a_draft_covers_every_failure_that_was_seen_and_no_gross_error(fn, tmp_p
     assert opdiff.check("sum", worse, known=drafts(tmp_path), **options | {"examples": 3}).findings
 
 
+def Gate(x, y):
+    return x.tanh() * y
+
+
+def test_a_draft_works_with_a_reference_function_and_hides_no_other_gradient(tmp_path):
+    def kernel(a, b):
+        return b.mul_(rough(a))
+
+    def worse(a, b):
+        return kernel(2 * a - a.detach(), b)
+
+    options = {"args": (X, X + 1), "mutates": ["y"], **HERE}
+    assert opdiff.check(Gate, kernel, out=tmp_path, **options).findings
+    assert opdiff.assert_conforms(Gate, kernel, known=drafts(tmp_path), **options).known
+    (finding,) = opdiff.check(Gate, worse, known=drafts(tmp_path), **options).findings
+    assert "grad_x" in finding.message
+
+
 def test_a_missing_ledger_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"none\.toml"):
         opdiff.check("tanh", rough, args=(X,), known=tmp_path / "none.toml", **HERE)

@@ -17,7 +17,6 @@ STEPS_PER_CALL = 20
 @dataclass(frozen=True)
 class ProgramDomain(DescribedDomain):
     op: ProgramSpec = field()
-    most_failures = 2
 
     def is_defined(self, case: Case) -> bool:
         return True

@@ -66,6 +66,7 @@ class ProgramSpec(OpSpec):
             sample_inputs=sample_inputs,
             family="reference",
             calls={},
+            stops_early=True,
             original=definition,
             asked=asked,
         )
