@@ -61,6 +61,8 @@ def test_lines_as_people_save_them_read_like_clean_ones(file, content):
         (f"paddle.Tensor.__getitem__({IMAGE}, slice(None,0.5), )", "one to three integers"),
         (f"paddle.sparse.nn.functional.conv2d({IMAGE}, )", "not in the catalogue"),
         (f'{F}.max_pool2d({IMAGE}, 2, 1, "SAME", )', 'uneven "SAME" padding'),
+        (f"paddle.Tensor.__getitem__({IMAGE}, slice(None,None,-1), )", "step has no counterpart"),
+        (f'paddle.einsum("i->ii", {tensor(2)}, )', "output has no counterpart"),
         ("import os", "not a call of Paddle"),
         (SAMPLE[:-9], "cannot be parsed"),
         (SAMPLE + "(1)", "more than a single call"),

@@ -20,7 +20,13 @@ DEEPEST = 6
 HEAD = re.compile(r"\s*(paddle(?:\s*\.\s*\w+)+)\s*\(", re.IGNORECASE | re.ASCII)
 ANY_CALL = re.compile(r"^[ \t]*paddle ?\.", re.IGNORECASE | re.MULTILINE)
 EMPTY_LIST = re.compile(r"\blist\s*\[\s*\]", re.IGNORECASE)
-CONSTANTS = {"true": True, "false": False, "none": None, "inf": math.inf, "nan": math.nan}
+CONSTANTS: dict[str, Any] = {
+    "true": True,
+    "false": False,
+    "none": None,
+    "inf": math.inf,
+    "nan": math.nan,
+}
 CONSTANTS |= {"math.inf": math.inf, "math.nan": math.nan, "ellipsis": ...}
 
 

@@ -100,7 +100,7 @@ def common_arguments(binding: Binding, common: Mapping[str, Parameter], given: A
 
 
 def in_usual_case(name: str, value: Any) -> Any:
-    if not isinstance(value, str) or name == "equation":
+    if not isinstance(value, str):
         return value
     return value.strip().upper() if name == "data_format" else value.strip().lower()
 

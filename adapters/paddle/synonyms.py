@@ -1,10 +1,24 @@
 """The other ways to write a catalogue operator in Paddle. See `adapters/synonyms.py`."""
 
+from functools import wraps
 from typing import Any
 
 from ..call_meta import TensorMeta, Unusable
 from ..native import NUMBERS
-from ..synonyms import SHARED, WHOLE, Call, Synonym, along, call, cast, norm, scalar, to, view
+from ..synonyms import (
+    SHARED,
+    WHOLE,
+    Call,
+    Synonym,
+    along,
+    call,
+    cast,
+    flat_indices,
+    norm,
+    scalar,
+    to,
+    view,
+)
 
 OTHER_NAMES = {
     "clip": "clamp",
@@ -128,7 +142,29 @@ def cross_entropy(
 
 
 def extremum(op: str) -> Synonym:
-    return lambda input, dim=None, keepdim=False: call(op, input, dim, keepdim)
+    """Along an axis Paddle returns no indices, and so is torch's `amax` or `amin`."""
+    return lambda input, dim=None, keepdim=False: call(
+        op if dim is None and not keepdim else f"a{op}", input, dim, keepdim
+    )
+
+
+def forward_only(subscript: Synonym) -> Synonym:
+    @wraps(subscript)
+    def read(**args: Any) -> Call:
+        items = flat_indices(args["indices"])
+        if any(isinstance(item, slice) and (item.step or 1) < 0 for item in items):
+            raise Unusable("its negative step has no counterpart in torch")
+        return subscript(**args)
+
+    return read
+
+
+def einsum(equation: str, operands: Any) -> Call:
+    letters = list(filter(str.isalpha, equation.partition("->")[2]))
+    if len(set(letters)) < len(letters):
+        raise Unusable("its repeated label of the output has no counterpart in torch's einsum")
+    # Paddle makes no difference between "A" and "a".
+    return call("einsum", equation.lower(), operands)
 
 
 SYNONYMS: dict[str, Synonym] = {
@@ -150,11 +186,12 @@ SYNONYMS: dict[str, Synonym] = {
         size, fill_value if dtype or type(fill_value) is not int else float(fill_value), dtype
     ),
     "scale": scale,
-    "max": extremum("amax"),
-    "min": extremum("amin"),
+    "max": extremum("max"),
+    "min": extremum("min"),
     "norm": norm,
     "softmax": lambda input, dim=None, dtype=None: call("softmax", input, dim, dtype),
-    "einsum": lambda equation, operands: call("einsum", equation, operands),
+    "einsum": einsum,
+    **{name: forward_only(SHARED[name]) for name in ("__getitem__", "__setitem__")},
     "nn.functional.cross_entropy": cross_entropy,
     "nn.functional.scaled_dot_product_attention": attention,
 }

@@ -71,7 +71,7 @@ def call_readers(signatures: Signatures) -> dict[str, CallReader]:
     def add(reader: CallReader, *paths: str) -> None:
         for path in filter(exists, (each + end for each in paths for end in ("", "_"))):
             own = replace(reader, in_place=writes_in_place(path), foreach="_foreach_" in path)
-            overloads = getattr(resolve(path), "overloads", tuple)()
+            overloads: Any = getattr(resolve(path), "overloads", tuple)()
             readers.update(dict.fromkeys([path, *(f"{path}.{each}" for each in overloads)], own))
 
     for op, binding in ADAPTER.bindings.items():

@@ -206,5 +206,6 @@ def check_tensors(op: OpSpec, args: dict[str, Any]) -> str:
         if x.dtype not in allowed and (
             x.dtype in FLOATS or not (only_floats and fill_of(op, other))
         ):
-            raise Unusable(f"{other} is {x.dtype}, and {name} is {first.dtype}")
+            types = f"{other} is {x.dtype}, and {name} is {first.dtype}"
+            raise Unusable(f"{types}; type promotion is not judged")
     return first.dtype
