@@ -5,6 +5,7 @@
 Each model of `transformers` is built from its configuration, with two layers and its real
 vocabulary. One step of training with AdamW is recorded, and replayed at the default settings. Every
 call counts as often as it was made, and so does each one that was only listed, or left out.
+The exit status is 1 if under 95% of the calls of a model's two passes got a verdict.
 """
 
 import argparse
@@ -42,7 +43,7 @@ def built(name: str, hidden: int) -> hf.PreTrainedModel:
     }[name]()
 
 
-def record(name: str, hidden: int, file: Path) -> None:
+def record(name: str, hidden: int, passes: Path, step: Path) -> None:
     torch.manual_seed(0)
     model = built(name, hidden).train()
     if name == "vit":
@@ -54,13 +55,17 @@ def record(name: str, hidden: int, file: Path) -> None:
         mask[-1, -3:] = 0
         batch = {"input_ids": tokens, "attention_mask": mask, "labels": tokens}
     optimiser = torch.optim.AdamW(model.parameters())
-    with opdiff.record(file):
+    with opdiff.record(passes):
         model(**batch).loss.backward()
+    with opdiff.record(step):
         optimiser.step()
 
 
-def outcomes(folder: Path) -> tuple[Counter[str], Counter[str]]:
-    """Count the calls of a replay by status, and those without a verdict by the reason."""
+def replayed(file: Path) -> tuple[Counter[str], Counter[str]]:
+    """Count a recording's calls by their verdict, and those without one by the reason."""
+    folder = file.with_suffix("")
+    replay = ["replay", str(file), "--backend", "paddle", "--out", str(folder)]
+    subprocess.run([sys.executable, "-m", "opdiff", *replay], stdout=subprocess.DEVNULL)
     results = read_results(folder / "results.json")
     statuses, reasons = Counter[str](), Counter(results.missing)
     for call in results.calls:
@@ -74,6 +79,15 @@ def outcomes(folder: Path) -> tuple[Counter[str], Counter[str]]:
     return statuses, reasons
 
 
+def show(title: str, statuses: Counter[str], reasons: Counter[str]) -> float:
+    made = statuses.total() + reasons.total()
+    share = statuses.total() / made
+    print(f"{title}: {share:.1%} of {made:,} calls got a verdict: {dict(statuses)}", flush=True)
+    for reason, count in reasons.most_common():
+        print(f"  {count:4} {reason}")
+    return share
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=["llama", "gpt2", "bert", "t5", "vit"])
@@ -82,16 +96,13 @@ def main() -> None:
     options, shares = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.models:
-            folder = (options.out or Path(scratch)) / name
-            record(name, options.hidden, file := folder.with_suffix(".jsonl"))
-            replay = ["replay", str(file), "--backend", "paddle", "--out", str(folder)]
-            subprocess.run([sys.executable, "-m", "opdiff", *replay], stdout=subprocess.DEVNULL)
-            statuses, reasons = outcomes(folder)
-            made = statuses.total() + reasons.total()
-            shares.append(statuses.total() / made)
-            print(f"{name}: {shares[-1]:.1%} of {made:,} calls got a verdict: {dict(statuses)}")
-            for reason, count in reasons.most_common():
-                print(f"  {count:4} {reason}", flush=True)
+            folder = options.out or Path(scratch)
+            files = folder / f"{name}.jsonl", folder / f"{name}-step.jsonl"
+            record(name, options.hidden, *files)
+            statuses, reasons = replayed(files[0])
+            shares.append(show(f"{name}, forward and backward", statuses, reasons))
+            more, more_reasons = replayed(files[1])
+            show(f"{name}, with AdamW's step", statuses + more, reasons + more_reasons)
     sys.exit(min(shares) < TARGET)
 
 
