@@ -27,8 +27,8 @@ LONGEST = 2**16
 COMPUTING = re.compile(r".*\.(equal|allclose|(m?H|real|imag)\.__get__)")
 """These do compute, though they return no tensor or are properties."""
 CAST_TOGETHER = re.compile(
-    r"conv\w+|linear|matmul|bmm|addmm|scaled_dot_product_attention|grid_sample|\w+_loss|"
-    r"\w*cross_entropy\w*"
+    r"conv\w+|linear|matmul|bmm|addmm|baddbmm|einsum|scaled_dot_product_attention|grid_sample|"
+    r"\w+_loss|\w*cross_entropy\w*"
 )
 """The operators whose tensors mixed precision converts to one type, in both frameworks."""
 
