@@ -179,3 +179,13 @@ def test_a_known_hang_is_borrowed_and_not_waited_out():
         domain = Domain(job.load("pixel_shuffle"))
         (cell,) = run_generated(domain, backends, job.selection, job.ledger, job.load).cells
     assert (cell.failed, cell.skipped) == (0, {"the ledger says that it hangs": 2})
+
+
+@pytest.mark.parametrize("mode", ["static", "jit"])
+def test_a_python_number_is_an_operand_in_paddles_graphs(tmp_path, mode):
+    x = 'Tensor([2],"float32")'
+    lines = f"paddle.Tensor.__rsub__({x}, 1, )\npaddle.Tensor.__mul__({x}, 0.5, )"
+    (tmp_path / "calls.txt").write_text(lines)
+    done = opdiff("replay", "calls.txt", "--backend", f"paddle+{mode}", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout
+    assert "2 of 2 calls got a verdict" in done.stdout

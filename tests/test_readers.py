@@ -179,5 +179,5 @@ def test_each_operator_is_recorded_as_the_call_that_was_made(framework, tmp_path
                 np.testing.assert_array_equal(found, meaning(op, meta_of(case).args), name)
                 recorded = True
         unrecorded |= set() if recorded else {name}
-    unread = {"torch": set(), "paddle": {"rms_norm", "lstm_cell"}}
+    unread = {"torch": set(), "paddle": {"rms_norm", "lstm_cell", "addcmul", "addcdiv"}}
     assert unrecorded == unread[framework], "run: python scripts/snapshot.py"

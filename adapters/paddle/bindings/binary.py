@@ -1,11 +1,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from ...binding import Binding, Lacks, same_names
 from ...native import EVERY_TYPE, INTEGERS, NUMBERS, WIDE, WIDE_FLOATS, Args, Arithmetic, is_tensor
-from ...transforms import Transform, converted
+from ...transforms import converted
 
 Variants = dict[str, tuple[Callable[[Args], bool], Binding]]
 
@@ -32,26 +31,16 @@ def is_number(name: str, args: Args) -> bool:
     return not is_tensor(args[name])
 
 
-def swapped(args: dict[str, Any]) -> None:
-    args["input"] = args.pop("input")
-
-
 def with_number(
     side: str, method: str, dtypes: tuple[str, ...], lacks: Lacks | None = None
 ) -> Variants:
-    """Send a call whose operand `side` is a Python number to one of Paddle's Python operators.
-
-    A reflected operator takes the tensor first.
-    """
-    transforms = (Transform(swapped),) * (side == "input")
-    binding = Binding(
-        f"paddle.Tensor.__{method}__",
-        dtypes,
-        lacks=lacks or {},
-        transforms=transforms,
-        positional=2,
-    )
-    return {f"with a number as `{side}`": (partial(is_number, side), binding)}
+    """Send a call whose operand `side` is a Python number to one of Paddle's Python operators."""
+    # The tensors of a graph are of another class, so the method is taken from the operand.
+    tensor, number = ("y", "x") if side == "input" else ("x", "y")
+    wrapper = f"def with_number(x, y):\n    return {tensor}.__{method}__({number})"
+    path = f"paddle.Tensor.__{method}__"
+    binding = Binding(path, dtypes, lacks=lacks or {}, positional=2, wrapper=wrapper)
+    return {f"a number as `{side}`": (partial(is_number, side), binding)}
 
 
 def either_number(method: str, dtypes: tuple[str, ...], lacks: Lacks | None = None) -> Variants:
