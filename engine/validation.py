@@ -20,7 +20,11 @@ def validate(op: OpSpec, case: Case) -> None:
     if (case.check == "invalid") != (case.broken is not None):
         raise UsageError('`broken` goes with check = "invalid", and only with it')
     tensors, first = case.data_of(op.differentiable), next(iter(op.parameters))
-    leading = case.tensors_of([first]) or isinstance(case.args[first], int | float)
+    leading = (
+        case.tensors_of([first])
+        or isinstance(case.args[first], int | float)
+        or first not in op.params
+    )
     typed = all(
         case.tensors[n].dtype.name in op.dtypes_allowed(case.argument_of(n), case.dtype)
         for n in tensors

@@ -24,7 +24,8 @@ def einsum(equation: str, operands: Sequence[ArrayLike]) -> Array:
     Integers keep their type, and wrap.
     """
     contraction, factors = read_einsum(equation, operands)
-    return np.array(contraction(*factors))
+    # The result for one operand may be a view of it.
+    return np.array(contraction(*factors), copy=len(factors) == 1 or None)
 
 
 def explicit_labels(equation: str, ranks: Sequence[int]) -> tuple[tuple[str, ...], str]:

@@ -24,3 +24,10 @@ def found_within_a_tolerance(call: Pass) -> Outputs:
     confused = np.isin(x, np.append(values[:-1][near], values[1:][near]))
     right = call.expect()["out"]
     return {"out": exactly(right, np.where(confused, not call["invert"], right.value))}
+
+
+@model("isclose")
+def close_within_a_tolerance(call: Pass) -> Outputs:
+    a, b, right = call["input"], call["other"], call.expect()["out"]
+    within = abs(a - b) <= call["atol"] + call["rtol"] * abs(b) + TOLERANCE
+    return {"out": exactly(right, right.value | within)}

@@ -42,6 +42,7 @@ NEARLY_EQUAL = 1.01e-15
 PHRASES = {
     "nearly_equal": "two numbers that differ, by about 1e-15 at most",
     "fractional_scalar": "a fraction beside integers",
+    "just_outside": "a difference that passes the tolerance by about 1e-15 at most",
     "tolerances": "{} tolerances",
     "tests": "{} test elements",
     "scalar": "a scalar as {}",
@@ -144,7 +145,10 @@ def isclose_features(args: Call) -> dict[str, Any]:
     given = args["rtol"], args["atol"]
     kind = ("zero", "relative", "absolute", "both")[(given[0] > 0) + 2 * (given[1] > 0)]
     kind = "default" if given == TOLERANCES["default"] else kind
-    return {"tolerances": kind, "equal_nan": args["equal_nan"]}
+    a, b = (x * 1.0 for x in first_two(args))
+    excess = abs(a - b) - (args["atol"] + args["rtol"] * abs(b))
+    just_outside = ((excess > 0) & (excess <= NEARLY_EQUAL)).any()
+    return {"tolerances": kind, "equal_nan": args["equal_nan"], "just_outside": just_outside}
 
 
 def isin_inputs(d: Draw) -> Args:
@@ -279,7 +283,7 @@ SPECS = [
         features=isclose_features,
         error_inputs={"a negative rtol": lambda a: {"rtol": -0.5}},
         phrases=PHRASES,
-        examples=12,
+        examples=24,
     ),
     OpSpec(
         reference.isin,

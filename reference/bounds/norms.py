@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arguments import Array, dtype_of
 from ..distances import read_norm, vector_length
-from .ball_rules import rounded_too, stored, unknown, widened
+from .ball_rules import rounded_too, stored, unknown
 from .balls import Ball
 from .choosing import zero_gradient
 from .distances import centred, gradient_terms, times_up_to
@@ -47,8 +47,9 @@ def linalg_vector_norm_gradient(p: Precision, upstream: Array, **args: Any) -> G
         ball = zero_gradient(up.map(lambda part: np.broadcast_to(part, rows.shape)))
     elif np.isinf(order):
         even = up * Ball.of(np.sign(rows) * tied, p) / np.maximum(ties, 1)
-        ball = times_up_to(up, 1).where(tied & (rows == 0), even)
-        ball = widened(ball, may_be_nonfinite=~np.isfinite(up.value))
+        ball = times_up_to(up, 1).where(rows == 0, even).where(tied, zero_gradient(up))
+        # Even of an infinity, a share may be zero.
+        ball = unknown(ball, (ties > 1) & tied & ~np.isfinite(up.value))
     else:
         ball = gradient_terms(up, x, stored(norm), order)
     if args["dtype"] is not None and dtype_of("dtype", args["dtype"]) != args["input"].dtype:

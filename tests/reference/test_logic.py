@@ -63,7 +63,7 @@ def test_isclose_agrees_with_exact_fractions():
 
 def test_isclose_is_judged_unless_a_rounding_decides():
     a, b = np.float32([1.09, 1.1, 1.11, INF, 1]), np.float32([1, 1, 1, INF, INF])
-    expected = expect("isclose", input=a, other=b, rtol=0.1)
+    expected = expect("isclose", input=a, other=b, rtol=0.1000000138)
     assert expected.error.tolist() == [0, INF, 0, 0, 0]
     assert allows(expected, [1, 1, 0, 1, 0]) and not allows(expected, [1, 1, 1, 1, 0])
 

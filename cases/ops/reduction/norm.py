@@ -15,7 +15,7 @@ from ....reference.bounds.precision import FLOAT32, FORMATS
 from . import shared
 from .shared import TABLE, one_of_each_row, reduction, some_rows
 
-ORDERS = (2, 1, inf, -inf, 0, 3, 0.5, -1, -2.5)
+ORDERS = (2, 1, inf, -inf, 0, 3, 0.5, -2.5)
 
 
 def hard_vectors(d: Draw, rows: Array) -> Array:
@@ -68,6 +68,6 @@ SPECS = [
             known(inf, [5, 7]),
             known(-1, [0, 28 / 29]),
         ],
-        examples=24,
+        examples=32,
     )
 ]
