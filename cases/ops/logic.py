@@ -235,7 +235,6 @@ def of_one(
 
 def of_two(function: Reference, right: list[int], operands: Args, **fields: Any) -> OpSpec:
     bound, table = partial(bounds.exact, function), known("table", right, **operands)
-    fields = {"dtypes": EVERY_TYPE, "examples": 6} | fields
     return binary_spec(function, bound, table, phrases=PHRASES, **fields)
 
 
@@ -243,15 +242,16 @@ NOT_FLOATS = {"floating data": as_floats}
 KINDS = [0, -2, inf, -inf, nan]
 NIBBLES = {"input": np.array([12, -4]), "other": np.array([10, 5])}
 
+of_any_two = partial(of_two, dtypes=EVERY_TYPE, examples=6)
 comparison = partial(
-    of_two,
+    of_any_two,
     operands={"input": [1, 2, 3, nan, 0], "other": [2, 2, 2, nan, -0.0]},
     options=SCALAR,
     sample_inputs=comparison_inputs,
     features=comparison_features,
 )
 logical = partial(
-    of_two,
+    of_any_two,
     operands={"input": [0, 0, 0.5, nan], "other": [0, -3, 0, 2]},
     sample_inputs=lambda d: pair(d, truth_values),
 )

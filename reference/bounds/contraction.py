@@ -102,10 +102,9 @@ def in_steps(c: Contraction, factors: Sequence[Array], p: Precision) -> Ball:
     def product_of(group: Group) -> Ball | None:
         if len(group) == 1:
             (i,) = group
-            x, axes = Ball.of(factors[i], p), c.own_axes(i)
-            if not axes:
-                return x
-            ball = x.sum(axes)
+            if not (axes := c.own_axes(i)):
+                return Ball.of(factors[i], p)
+            ball = Ball.of(factors[i], p).sum(axes)
         else:
             halves = ((a, group - a) for a in groups if a < group and min(group) in a)
             ways = [x for a, b in halves if b in groups and (x := times(a, b)) is not None]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arguments import Array, dtype_of
 from ..distances import read_norm, vector_length
-from .ball_rules import rounded_too, stored, unknown
+from .ball_rules import rounded_too, stored, unknown, widened
 from .balls import Ball
 from .choosing import zero_gradient
 from .distances import centred, gradient_terms, times_up_to
@@ -30,7 +30,9 @@ def linalg_vector_norm(p: Precision, **args: Any) -> Expected:
     r, rows, order = read_norm(**args)
     expected = norms_of_rows(rows, order, p).rounded()
     if order == 0:
-        expected = exact_if_whole(expected, p, ~Ball.of(rows, p).may_be_zero().any(1)[:, None])
+        expected = exact_if_whole(
+            expected, p, ~Ball.of(rows, p).may_be_zero().any(1, keepdims=True)
+        )
     return expected.map(r.as_output)
 
 
@@ -55,11 +57,11 @@ def linalg_vector_norm_gradient(p: Precision, upstream: Array, **args: Any) -> G
     if args["dtype"] is not None and dtype_of("dtype", args["dtype"]) != args["input"].dtype:
         # The gradient is rounded once more, into the input's type.
         ball = rounded_too(ball, ball.size)
-    undefined = (
-        ~np.isfinite(norm.value) | norm.may_have_overflowed | ((norm.value == 0) & (order < 0))
-    )
-    undefined = undefined & (order not in (0, 1))
-    expected = unknown(ball, undefined | np.isnan(rows)).rounded(largest_finite(upstream))
+    undefined = ~np.isfinite(norm.value) | norm.may_have_overflowed
+    undefined |= (norm.value == 0) & (order < 0)
+    # These two slopes do not depend on the norm, but the general formula passes through it.
+    ball = widened(ball, 0, undefined) if order in (0, 1) else unknown(ball, undefined)
+    expected = unknown(ball, np.isnan(rows)).rounded(largest_finite(upstream))
     even_shares = as_gradient(expected, r)["input"]
     shared = tied & (ties > 1) & (rows != 0) & ~undefined & np.isfinite(up.value)
 

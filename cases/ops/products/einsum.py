@@ -142,10 +142,8 @@ def trace(args: Call, index: Index) -> Trace:
     def terms(tensors: Call, index: Index) -> Iterator[Term]:
         for rest in np.ndindex(*(lengths[label] for label in summed)):
             at = dict(zip((*out, *summed), (*index, *rest), strict=True))
-            yield (
-                1,
-                {n: tuple(map(at.__getitem__, x)) for n, x in zip(tensors, labels, strict=True)},
-            )
+            places = (tuple(at[label] for label in term) for term in labels)
+            yield 1, dict(zip(tensors, places, strict=True))
 
     return trace_sum(terms, {f"operands_{i}": x for i, x in enumerate(args["operands"])}, index)
 
@@ -155,7 +153,7 @@ def mistakes(args: Call) -> Iterator[Mistake]:
     terms = [*labels, out]
     for i, term in enumerate(terms):
         if len(term) > 1 and term[-1] != term[-2]:
-            *left, right = *terms[:i], term[:-2] + term[:-3:-1], *terms[i + 1 :]
+            *left, right = [*terms[:i], term[:-2] + term[:-3:-1], *terms[i + 1 :]]
             equation = f"{','.join(left)}->{right}"
             yield Mistake(f"the equation is read as {equation!r}", {"equation": equation})
 
@@ -194,7 +192,7 @@ def with_output(args: Args, more: str) -> Args:
 
 
 def first_label(args: Args) -> str:
-    return next(filter(str.isalpha, args["equation"]))
+    return str(next(filter(str.isalpha, args["equation"])))
 
 
 def known(name: str, equation: str, right: Any, *operands: Any) -> KnownValue:
