@@ -164,6 +164,17 @@ def inner(input: TensorMeta, other: TensorMeta) -> Call:
     return call("matmul", input, other.moved(-1, 0) if other.ndim == 2 else other)
 
 
+def max_or_min(op: str, of_two: str) -> Synonym:
+    def read(
+        input: TensorMeta, other: Any = None, keepdim: bool = False, *, dim: Any = None
+    ) -> Call:
+        if isinstance(other, TensorMeta):
+            return call(of_two, input, other)
+        return call(op, input, dim if other is None else other, keepdim)
+
+    return read
+
+
 def binary(op: str) -> Synonym:
     return lambda input, other: call(op, input, other)
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..call_meta import TensorMeta, Unusable
-from ..synonyms import SHARED, WHOLE, Call, Synonym, along, call, norm, to
+from ..synonyms import SHARED, WHOLE, Call, Synonym, along, call, max_or_min, norm, to
 
 ALSO_IN_SPECIAL = "erf erfinv expm1 log1p logit i0 sinc round softmax log_softmax logsumexp"
 OTHER_NAMES = {
@@ -37,17 +37,6 @@ OTHER_NAMES = {
     },
 }
 """The functions that take the same arguments as an operator's own."""
-
-
-def extremum(op: str, of_two: str) -> Synonym:
-    def read(
-        input: TensorMeta, other: Any = None, keepdim: bool = False, *, dim: Any = None
-    ) -> Call:
-        if isinstance(other, TensorMeta):
-            return call(of_two, input, other)
-        return call(op, input, dim if other is None else other, keepdim)
-
-    return read
 
 
 def spread(op: str) -> Synonym:
@@ -105,8 +94,8 @@ def scaled(op: str) -> Synonym:
 
 SYNONYMS: dict[str, Synonym] = {
     **SHARED,
-    "max": extremum("max", "maximum"),
-    "min": extremum("min", "minimum"),
+    "max": max_or_min("max", "maximum"),
+    "min": max_or_min("min", "minimum"),
     "var": spread("var"),
     "std": spread("std"),
     "where": where,

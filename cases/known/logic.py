@@ -31,3 +31,11 @@ def close_within_a_tolerance(call: Pass) -> Outputs:
     a, b, right = call["input"], call["other"], call.expect()["out"]
     within = abs(a - b) <= call["atol"] + call["rtol"] * abs(b) + TOLERANCE
     return {"out": exactly(right, right.value | within)}
+
+
+@model("isin")
+def infinity_is_not_found(call: Pass) -> Outputs:
+    right = call.expect()["out"]
+    return {
+        "out": exactly(right, np.where(np.isinf(call["elements"]), call["invert"], right.value))
+    }

@@ -12,7 +12,7 @@ from .ball_rules import rounded_too, stored, unknown, widened
 from .balls import Ball
 from .choosing import zero_gradient
 from .distances import centred, gradient_terms, times_up_to
-from .expected import Expected, Gradients
+from .expected import NAN, Expected, Gradients
 from .normalization import norm_of, shares
 from .precision import Precision
 from .reduction import as_gradient
@@ -62,6 +62,8 @@ def linalg_vector_norm_gradient(p: Precision, upstream: Array, **args: Any) -> G
     # These two slopes do not depend on the norm, but the general formula passes through it.
     ball = widened(ball, 0, undefined) if order in (0, 1) else unknown(ball, undefined)
     expected = unknown(ball, np.isnan(rows)).rounded(largest_finite(upstream))
+    # As for abs itself, the sign of an infinity may be computed as x/|x|.
+    expected = expected.allowing(NAN * np.isinf(rows))
     even_shares = as_gradient(expected, r)["input"]
     shared = tied & (ties > 1) & (rows != 0) & ~undefined & np.isfinite(up.value)
 
