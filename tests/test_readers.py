@@ -170,7 +170,8 @@ def test_each_operator_is_recorded_as_the_call_that_was_made(framework, tmp_path
                 call = with_refs(target, op, case)
             except Unsupported:
                 continue
-            if call.path in recorder.readers:
+            # A reflected operator takes its operands in another order than its wrapper does.
+            if call.path in recorder.readers and not (call.wrapper and "__r" in call.path):
                 tensors = {n: runtime.load(x, x.dtype.name) for n, x in case.tensors.items()}
                 arguments = filled((call.args, dict(call.kwargs)), tensors)
                 (whole,) = recorder.read_all(recorder.readers[call.path], *arguments)
