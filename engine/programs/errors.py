@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from math import sqrt
+from math import log, sqrt
 
 import numpy as np
 
@@ -14,8 +14,10 @@ from ...reference.bounds.precision import FLOAT32, Format, Precision
 
 SPARE_ROUNDINGS = 4
 """In float32 and float64, a kernel may round so many times for each step of its reference."""
-SHARED = 1 / 8
+SHARED = 1 / 32
 """The share of a rounding that all elements may have in common, as a half type has few values."""
+VARIANCE = 1 / (8 * log(2))
+"""Of a rounding's relative error, in squared roundoffs, if the digits are spread as usual."""
 BIAS_AS_NOISE = 1 / 4
 """A bias also varies from element to element, with this share of its limit as its σ."""
 OFFSETS = 2**13
@@ -108,7 +110,8 @@ class Error:
         # Fewer elements than make a spread do not average out anyway.
         few = value is not None and value.size < 4
         shared = p.unit * (SHARED if varied or few else 2)
-        return replace(self, relative=p.unit * sqrt(spare / 3), shared=shared)
+        variance = spare * (VARIANCE if varied else 1 / 3)
+        return replace(self, relative=p.unit * sqrt(variance), shared=shared)
 
     def added_to(self, x: Array, dice: Dice) -> Array:
         out, factor = x, 1 + (self.shared * dice.sign() if dice.eventful else 0)

@@ -15,7 +15,8 @@ from ..judge import is_numeric, judge_values
 from ..spec import OpSpec
 from .errors import Dice
 from .runs import Arithmetic, Backward, Forward, OtherShapes, Values, ancestors
-from .spread import ROUNDS, STRESS, Spread, is_tiny
+from .spread import STRESS, Spread
+from .statistics import ROUNDS, is_tiny
 from .tape import Tape, Tensor, filled
 
 Run = Callable[[Dice], Mapping[str, Array]]
@@ -147,7 +148,9 @@ class Evaluation:
             found: Values = backward.run(self.forward(arithmetic, False).run(dice), dice)
             return {name: found[x] for name, x in inputs.items()}
 
-        spreads = {name: Spread(backward.exact[x], x.dtype) for name, x in inputs.items()}
+        spreads = {
+            name: Spread(backward.exact[x], x.dtype, rounded=True) for name, x in inputs.items()
+        }
         return self.sampler(spreads, run, p).answers()
 
     def sampler(self, spreads: dict[str, Spread], run: Run, p: Precision) -> "Sampler":
@@ -186,10 +189,12 @@ class Sampler:
     @np.errstate(all="ignore")
     def settled(self, name: str, seen: Mapping[str, Array]) -> Expected:
         got = seen[name]
+        if not is_numeric(got) or got.dtype.kind == "c":
+            return self.pending(name)
         self.run_to(FIRST_ROUNDS)
         while True:
-            expected = self.spreads[name].expected(self.lenient.get(name), self.pooled)
-            if self.rounds >= ROUNDS or not is_numeric(got) or got.dtype.kind == "c":
+            expected = self.spreads[name].expected(self.lenient.get(name), self.pooled, got)
+            if self.rounds >= ROUNDS:
                 return expected
             if judge_values(name, got, expected)[0] is None or self.is_gross(got, expected):
                 return expected

@@ -18,7 +18,7 @@ from ...reference.bounds.noise import TINY
 from ...reference.bounds.precision import Precision
 from ...reference.bounds.rules import finite_part
 from ..spec import Args, OpSpec
-from .errors import Dice, Error, joined
+from .errors import VARIANCE, Dice, Error, joined
 
 Arrays = tuple[Array, ...]
 Errors = dict[str, Error]
@@ -228,7 +228,7 @@ class Sum(Formula):
         # A half kernel may also round each term. The bound would count that as a bias.
         (error,) = Bounded(self.op).errors(replace(p, working=p.sums), args)
         squares = {n: np.square(x) if isinstance(x, np.ndarray) else x for n, x in args.items()}
-        variance = p.unit**2 / 3 * finite_part(self.forward(squares)[0])
+        variance = VARIANCE * p.unit**2 * finite_part(self.forward(squares)[0])
         variance = variance + self.underflows(args) * p.working.subnormal**2 / 12
         return [replace(error, sigma=np.sqrt(np.square(error.sigma) + variance))]
 
