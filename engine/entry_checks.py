@@ -18,6 +18,7 @@ from .features import declared_features, features, meets
 from .generate import recipes
 from .judge import judge_values
 from .ledger import Entry
+from .outputs import EVERY_OUT
 from .ranges import is_range, parse_range
 from .spec import Features, OpSpec
 from .validation import validate
@@ -72,7 +73,7 @@ def drawn_features(op: OpSpec) -> Iterator[Features]:
 def check_outputs(entry: Entry, ops: Sequence[OpSpec]) -> None:
     known = ["out", "backward", "upstream", *(name for op in ops for name in op.parameters)]
     for output in entry.outputs:
-        if re.sub(rf"^{UPDATED}|_\d+$", "", output) not in known:
+        if output != EVERY_OUT and re.sub(rf"^{UPDATED}|_\d+$", "", output) not in known:
             raise unknown("output", output, list(dict.fromkeys(known)))
 
 

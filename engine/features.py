@@ -50,6 +50,9 @@ def features(op: OpSpec, case: Case) -> Features:
     with np.errstate(all="ignore"):
         found |= op.features(described_args(op, case))
     found |= {f"gradient_of_{case.argument_of(name)}": True for name in case.wrt}
+    without = {case.argument_of(name) for name in case.tensors if name not in case.wrt}
+    partly = (name for name in map(case.argument_of, case.wrt) if name in without)
+    found |= {f"some_gradients_of_{name}": True for name in partly}
     found |= {
         f"layout_of_{case.argument_of(name)}": layout for name, layout in case.layouts.items()
     }
@@ -84,6 +87,7 @@ def general_features(op: OpSpec) -> Iterator[str]:
     yield from (f"tensor_over_{total}" for total in TOTALS)
     prefixes = (
         "gradient_of",
+        "some_gradients_of",
         "layout_of",
         "dtype_of",
         "scalar",

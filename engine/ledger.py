@@ -13,7 +13,7 @@ from ..reference.arguments import Array
 from .case import Case
 from .checks import CHECK
 from .features import meets
-from .outputs import is_forward
+from .outputs import EVERY_OUT, is_forward
 from .problems import Problem
 from .results import BackendInfo
 from .spec import Features
@@ -98,7 +98,8 @@ class Entry:
         """The name of a list of tensors stands for the gradient of each."""
         argument = output if is_forward(output) else re.sub(r"_\d+$", "", output)
         named = set(map(spelling([output, argument]), self.outputs))
-        return not named or output in named or argument in named
+        of_tuple = EVERY_OUT in named and output.partition("_")[0] == "out"
+        return not named or output in named or argument in named or of_tuple
 
     def hangs_on(self, features: Features, case: Case) -> bool:
         return "hang" in self.kinds and "crash" not in self.kinds and self.covers(features, case)

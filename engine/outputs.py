@@ -10,6 +10,8 @@ from ..adapters.native import UPDATED
 
 BACKWARD = "backward"
 """Stands for the whole backward pass, where that raised, crashed or hung."""
+EVERY_OUT = "out_*"
+"""In a ledger, this stands for each element of a tuple, whatever its length."""
 FORWARD = re.compile(rf"out(_\d+)?|{UPDATED}\w+")
 
 

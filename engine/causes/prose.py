@@ -25,6 +25,7 @@ GENERAL = {
     "broken": "an invalid call ({})",
     r"empty_in_(\w+)": r"an empty \1",
     r"gradient_of_(\w+)": r"a gradient for \1",
+    r"some_gradients_of_(\w+)": r"a gradient for only some of \1",
     r"layout_of_(\w+)": r"\1 laid out as {}",
     r"dtype_of_(\w+)": r"a float32 \1",
     r"scalar_(\w+)": r"a scalar as \1",

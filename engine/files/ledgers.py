@@ -171,7 +171,7 @@ def right_of(given: str | dict[str, Any], spell: Spelling) -> tuple[dict[str, Ar
 
 def right_in_words(values: Mapping[str, Array], note: str) -> str:
     sentences = [
-        f"{label(name)} = {numbers(x) if x.ndim else number(x)}." for name, x in values.items()
+        f"{label(name)} = {numbers(x.flat) if x.ndim else number(x)}." for name, x in values.items()
     ]
     return " ".join([*sentences, note]).strip()
 

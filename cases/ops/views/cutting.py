@@ -34,6 +34,7 @@ PHRASES = {
     "parts=negative": "a negative index",
     "parts=outside": "an index outside the axis",
     "parts=falling": "an index below the one before it",
+    "before_start": "an index before the start of the axis",
     "kept": "the {} of the axis kept",
     "kept=nothing": "a length of 0",
     "negative_start": "a negative start",
@@ -168,7 +169,8 @@ def tensor_split_features(args: Call, n: int) -> dict[str, Any]:
         "falling": any(a > b for a, b in pairwise(cut + n * (cut < 0) for cut in cuts)),
         "negative": min(cuts, default=0) < 0,
     }
-    return {"parts": next((kind for kind, holds in kinds.items() if holds), "rising")}
+    parts = next((kind for kind, holds in kinds.items() if holds), "rising")
+    return {"parts": parts, "before_start": min(cuts, default=0) < -n}
 
 
 def listed_lengths(change: Callable[[list[int]], list[int]]) -> ErrorInput:

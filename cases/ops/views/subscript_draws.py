@@ -31,7 +31,11 @@ PHRASES = {
     "huge_slice": "a slice that holds a number past 32 bits",
     "new_axis": "None in the subscript",
     "ellipsis": "an ellipsis",
-    "sliced": "an integer, None or a partial slice in the subscript",
+    "new_axis_before_tensor": "None before a tensor",
+    "item_after_ellipsis": "an item after an ellipsis",
+    "inner_tensors": "an axis that is kept before a tensor",
+    "partial_slice": "a slice that leaves something out",
+    "nothing_picked": "an empty index tensor or a mask that selects nothing",
     "repeats": "a repeated index",
     "negative_index": "a negative number in an index tensor",
     "index_dtype": "{} indices",
@@ -164,8 +168,11 @@ def draw_slice(d: Draw, n: int, stepped: bool) -> slice:
 
 def subscript_features(args: Call) -> dict[str, Any]:
     shape, given = args["input"].shape, items_in(args["indices"])
-    items = [item for item, _ in with_lengths(shape, given)]
-    subscript = read_subscript(shape, given)
+    pairs, subscript = with_lengths(shape, given), read_subscript(shape, given)
+    items = [item for item, _ in pairs]
+    last_tensor = max(
+        (i for i, item in enumerate(items) if isinstance(item, np.ndarray)), default=0
+    )
     arrays = [item for item in items if isinstance(item, np.ndarray)]
     masks, indices = ([x for x in arrays if (x.dtype == bool) == kind] for kind in (True, False))
     slices = [item for item in items if isinstance(item, slice)]
@@ -191,7 +198,13 @@ def subscript_features(args: Call) -> dict[str, Any]:
         "huge_slice": any(abs(n) >= 2**31 for n in ends),
         "new_axis": any(item is None for item in items),
         "ellipsis": any(item is ... for item in given),
-        "sliced": subscript.lengths != shape,
+        "new_axis_before_tensor": any(item is None for item in items[:last_tensor]),
+        "item_after_ellipsis": any(item is ... for item in given[:-1]),
+        "inner_tensors": any(pick is ALL for pick in subscript.picks[: len(subscript.arrays)]),
+        "partial_slice": any(
+            isinstance(item, slice) and len(range(own[0])[item]) < own[0] for item, own in pairs
+        ),
+        "nothing_picked": any(x.size == 0 for x in subscript.arrays),
         "repeats": subscript.repeats,
         "negative_index": any((x < 0).any() for x in indices),
         "selected_rank": len(subscript.shape),

@@ -57,7 +57,7 @@ def true_count(args: Call, number: int) -> int:
     metas = [x for x in items_in(args["indices"]) if isinstance(x, TensorMeta)]
     most = min(prod(x.shape) for x in metas if x.dtype in MASKS)
     value = getattr(args.get("value", args.get("values")), "shape", ())
-    usual = ((most + 1) // 2, (most + 7) // 8, most)[number % 3]
+    usual = min(max((most // 2, most // 8, most)[number % 3], 2), most)
     items = [x if isinstance(x, TensorMeta) else np.asarray(x) for x in items_in(args["indices"])]
     for count in dict.fromkeys([usual, *value, *(n for x in items for n in x.shape), 1]):
         with suppress(*REFUSALS):
