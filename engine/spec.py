@@ -353,5 +353,6 @@ def summary(rule: Callable[..., Any]) -> str:
 
 
 def by_output(expectation: Expectation) -> dict[str, Expected]:
-    updates = first_result(expectation).updates
+    # A tuple may be empty, as that of unbind along an empty axis is.
+    updates = first_result(expectation).updates if expectation else {}
     return named_results(expectation) | {UPDATED + name: updates[name] for name in updates}

@@ -56,6 +56,13 @@ def test_a_finding_on_a_subscript_has_a_script_and_a_ledger_entry(tmp_path):
     assert load_value(stored) == indices
 
 
+def test_a_call_without_any_part_must_return_an_empty_tuple():
+    options = {"args": (X[:0],), "checks": ["forward"], "examples": 1, "isolate": False}
+    assert not opdiff.check("unbind", lambda input: tuple(input), **options).findings
+    (finding,) = opdiff.check("unbind", lambda input: (input,), **options).findings
+    assert "the result is a tuple of 1" in finding.message
+
+
 def test_a_later_part_is_traced_to_its_own_source():
     case = Case("chunk", "float32", "forward", {"input": X, "chunks": 2})
     found = traced(catalogue.load("chunk"), case, Element("out_1", (0, 1, 2)))

@@ -12,6 +12,7 @@ from ...engine.explainer import Args, Explainer, Index, Mistake, number, place
 from ...engine.params import Data, Role
 from ...engine.results import Trace
 from ...engine.spec import OpSpec, Result
+from ...reference.arguments import Array
 from ...reference.bounds.moves import Movement
 
 Mistakes = Callable[[Args], Iterable[Mistake]]
@@ -54,7 +55,8 @@ def moving(
 
 def trace(movement: Movement, output: str, args: Args, index: Index) -> Trace:
     sources, operands = movement.sources(args)
-    out, source = place(output, index), named_results(sources)[output][index]
+    by_name: dict[str, Array] = named_results(sources)
+    out, source = place(output, index), by_name[output][index]
     for operand in operands:
         if operand.holds(source):
             values = np.asarray(operand.value)

@@ -277,7 +277,7 @@ def smaller_values(value: Any) -> Iterator[Any]:
         parts = [value.start, value.stop, value.step]
         for at in (at for at, part in enumerate(parts) if part is not None):
             for part in (None, *smaller_values(parts[at])):
-                yield slice(*parts[:at], part, *parts[at + 1 :])
+                yield slice(*(part if i == at else own for i, own in enumerate(parts)))
     elif isinstance(value, list | tuple):
         for at, item in enumerate(value):
             for smaller in smaller_values(item):

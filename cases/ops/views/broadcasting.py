@@ -32,9 +32,9 @@ def sample_expand(d: Draw) -> Args:
     for axis in d.some(range(len(own))) if d["stretched"] else ():
         own[axis], size[new + axis] = 1, size[new + axis] + (size[new + axis] == 1)
     if d["inferred"]:
-        axis = d.choice([axis for axis, n in enumerate(own) if n == size[new + axis]] or [None])
-        # Where every axis is stretched, one of them is kept after all.
-        size[new + (axis or 0)] = -1
+        # Where every axis is stretched, the first is kept after all.
+        kept = [axis for axis, n in enumerate(own) if n == size[new + axis]] or [0]
+        size[new + d.choice(kept)] = -1
     return {"input": d.data(*own), "size": d.sequence(size)}
 
 
@@ -125,7 +125,9 @@ def broadcast_features(args: Call) -> dict[str, Any]:
 def clashing(args: Args) -> Args | None:
     x = max(args["tensors"], key=np.size)
     return (
-        {"tensors": [*args["tensors"], resized(x, np.argmax(x.shape), 1)]} if x.size > 1 else None
+        {"tensors": [*args["tensors"], resized(x, int(np.argmax(x.shape)), 1)]}
+        if x.size > 1
+        else None
     )
 
 

@@ -61,7 +61,7 @@ def cutting(
     return spec(
         reference,
         PHRASES,
-        options=Options(AXIS_OPTIONS | options, lambda row: row["rank"] > 0 and has_axis(row)),
+        options=Options({**AXIS_OPTIONS, **options}, lambda row: row["rank"] > 0 and has_axis(row)),
         sample_inputs=sample_inputs,
         error_inputs={**dim_errors(), **errors},
         features=lambda a: describe_axis(a["input"].ndim, a["dim"]) | describe(a, length_along(a)),

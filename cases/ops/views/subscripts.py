@@ -11,7 +11,7 @@ from ....engine.draw import Draw
 from ....engine.explainer import Explainer, Index, Mistake, number, other_values, place, table
 from ....engine.memory_estimates import elements
 from ....engine.options import Options, Row
-from ....engine.params import Data
+from ....engine.params import Data, Role
 from ....engine.params import Index as IndexRole
 from ....engine.results import Trace
 from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
@@ -34,7 +34,7 @@ from .subscript_draws import (
 )
 from .subscript_replay import fill, most_selected
 
-PARAMS = {"input": Data(), "indices": IndexRole(fill, or_number=True)}
+PARAMS: dict[str, Role] = {"input": Data(), "indices": IndexRole(fill, or_number=True)}
 OPTIONS = {
     "tensors": TENSORS,
     "integer": SWITCH,
@@ -93,7 +93,7 @@ def changed(args: Call, kind: type, change: Callable[[Any, int], Any]) -> Args:
     """Apply `change(item, length of its axis)` to the slices, or else to the index tensors."""
 
     def is_chosen(item: Any) -> bool:
-        return isinstance(item, kind) and (kind is slice or item.dtype != bool)
+        return isinstance(item, kind) and np.asarray(item).dtype != bool
 
     pairs = with_lengths(args["input"].shape, args["indices"])
     return {"indices": tuple(change(x, own[0]) if is_chosen(x) else x for x, own in pairs)}
@@ -148,7 +148,7 @@ def with_items(make: Callable[[tuple[int, ...]], tuple[Any, ...]], rank: int = 1
 
     def changes(args: Args) -> Args | None:
         x = args["input"]
-        values = {name: np.ones((), x.dtype) for name in ("value", "values") if name in args}
+        values: Args = {name: np.ones((), x.dtype) for name in ("value", "values") if name in args}
         return {"indices": make(x.shape), **values} if x.ndim >= rank else None
 
     return changes
