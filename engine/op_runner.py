@@ -20,6 +20,8 @@ from .tally import Tally
 from .verdict import Oracle, Verdict
 
 SMALL = 5000
+RACE_TRIES = 20
+"""Threads may race in only some calls, so a stored case on several must pass this often."""
 AVOIDED = "like earlier cases that crashed or hung"
 KNOWN_HANG = "the ledger says that it hangs"
 
@@ -75,7 +77,10 @@ class OpRunner:
 
     def run_stored_case(self, entry: Entry) -> EntryReplay:
         self.backend.restart_if_on_cpu()
-        verdict = run_case(Oracle(self.load(entry.case.op), entry.case), self.backend, [entry])
+        oracle = Oracle(self.load(entry.case.op), entry.case)
+        for _ in range(RACE_TRIES if entry.case.threads > 1 else 1):
+            if not (verdict := run_case(oracle, self.backend, [entry])).clean:
+                break
         if verdict.known:
             return EntryReplay(entry, "present", verdict.known[0][0], not verdict.problems)
         still_there = any(problem.kind in entry.kinds for problem in verdict.problems)

@@ -92,5 +92,8 @@ CAPRICIOUS = (
     "paddle-logit-subnormal",
     "paddle-float16-tiny-conversion",
     "torch-solve-batch-threads",
+    "paddle-index-put-race",
+    "paddle-setitem-value-of-more-axes",
+    "paddle-setitem-empty-input-gradient",
 )
 """Entries that depend on the processor's vector instructions, or on what lies in memory."""

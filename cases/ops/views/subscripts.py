@@ -19,7 +19,7 @@ from ....reference import subscripts as reference
 from ....reference.arguments import Array
 from ....reference.bounds import subscripts as bounds
 from ....reference.subscripts import ALL, Writes, read_subscript, with_lengths
-from ...common.axes import stretched
+from ...common.axes import Shape, stretched
 from ...common.invalid import with_last
 from ...common.literals import floats
 from ...common.moving import draw_scalar
@@ -170,9 +170,18 @@ def out_of_range(index: Callable[[int], int]) -> ErrorInput:
     return changes
 
 
+def is_intricate(args: Args) -> bool:
+    """Say whether a tensor's axis is hard to find: some other item is not for exactly one axis."""
+    items = args["indices"]
+    odd = (x is None or x is ... or (np.asarray(x).dtype == bool and x.ndim != 1) for x in items)
+    return len(items) > 1 and any(isinstance(x, np.ndarray) for x in items) and any(odd)
+
+
 def value_errors(name: str) -> dict[str, ErrorInput]:
-    def shaped(make: Callable[[tuple[int, ...]], tuple[int, ...] | None]) -> ErrorInput:
+    def shaped(make: Callable[[Shape], Shape | None], intricate: bool = False) -> ErrorInput:
         def changes(args: Args) -> Args | None:
+            if is_intricate(args) != intricate:
+                return None
             selected = read_subscript(args["input"].shape, args["indices"]).shape
             shape = make(selected) if selected and 0 not in selected else None
             return None if shape is None else {name: np.ones(shape, args["input"].dtype)}
@@ -183,6 +192,7 @@ def value_errors(name: str) -> dict[str, ErrorInput]:
         "a value that is too long": shaped(lambda s: (*s[:-1], s[-1] + 1)),
         "a value that is too short": shaped(lambda s: (*s[:-1], s[-1] - 1) if s[-1] > 2 else None),
         "a value with a further axis": shaped(lambda s: (2, *s)),
+        "a wrong value for an intricate subscript": shaped(lambda s: (*s[:-1], s[-1] + 1), True),
     }
 
 
