@@ -53,6 +53,7 @@ class ProgramDomain(DescribedDomain):
 
         first, kind = self.redraw(recipe), recipe.row.get("kind")
         data = f"on {kind.words}" if kind else GIVEN if recipe.row.get("goal") else "on random data"
+        data += ", with special values among them" * (recipe.check == "special")
         seen = f"First seen in {first.dtype} at {shapes(first)}, {data}."
         if shapes(first) == shapes(smallest):
             return f"{seen} No smaller shapes were found to show it."

@@ -7,6 +7,7 @@ from random import Random
 
 import numpy as np
 
+from ...adapters.native import FLOATS
 from ...reference.arguments import Array, in_double
 from ..case import Case
 from ..described.description import InvalidCall
@@ -16,7 +17,7 @@ from ..generate import Recipe
 from ..options import Row
 from ..spec import Args
 from .crops import Crops
-from .kinds import KINDS, NORMAL, Kind, drawn, stored
+from .kinds import KINDS, NORMAL, Kind, drawn, stored, with_plain_specials
 from .spec import ProgramSpec
 from .traits import NOT_BY_CHANCE, Repeats, Traits
 
@@ -92,6 +93,7 @@ class GivenProgram(GivenCall):
         data = f"{recipe.seed.partition('/')[0]}/{number}"
         kind = KINDS[(number - 1) % len(KINDS)].row if number else {}
         large = self.case.elements >= 2**15
+        row = with_plain_specials(row) if recipe.dtype in FLOATS else row
         return {**row, **kind, "data": data, "sizes": row["sizes"] if large else "small"}
 
     def sample(self, d: Draw) -> Args:

@@ -58,6 +58,18 @@ KINDS = (
 )
 
 
+def with_plain_specials(row: Row) -> Row:
+    """Keep the special check of a program to the cases that have one right answer.
+
+    What a value near a type's limit gives, or a backward pass through an infinity, depends on the
+    order of the steps, which a fused kernel is free to change.
+    """
+    if "special" not in row:
+        return row
+    special = {"extreme": "infinity", "mixed": "nan"}.get(row["special"], row["special"])
+    return {**row, "special": special, "backward": False}
+
+
 def drawn(
     kind: Kind,
     traits: Traits,

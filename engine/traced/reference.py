@@ -4,8 +4,8 @@ import hashlib
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from copy import copy
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from math import prod
 from typing import Any
 
@@ -14,17 +14,18 @@ import numpy as np
 
 from ...adapters.call_meta import Signatures
 from ...adapters.execute import filled, located, text_of
-from ...adapters.native import items_of
+from ...adapters.native import UPDATED, flat_results, items_of, named_results
 from ...adapters.parameters import holding
 from ...adapters.program import DETACH, Program
 from ...adapters.runtime import Runtime, load_runtime
 from ...adapters.tracing import Untraceable, trace
 from ...adapters.wire import Tensor, raw
 from ...reference.arguments import Array, is_floating
-from ...reference.bounds.expected import Expected
+from ...reference.bounds.expected import Expected, unjudged
 from ...reference.bounds.precision import Precision
-from ..backends.backend import native_dtype
-from ..case import numpy_dtype
+from ..backends.backend import as_array, native_dtype
+from ..case import numpy_dtype, special_kinds
+from ..judge import right_elements
 from ..programs.evaluation import Evaluation
 from ..spec import OpSpec
 from ..verdict import gist
@@ -46,6 +47,8 @@ class TracedCall:
     """The keys of the dict that it returned, if it did."""
     args: Mapping[str, Any]
     load: Callable[[str], OpSpec]
+    own_results: Mapping[str, Array]
+    """What the framework itself gave, if the call has special values."""
     last_gradients: dict[object, dict[str, Expected]] = field(default_factory=dict)
 
     @cached_property
@@ -68,6 +71,17 @@ class TracedCall:
         except (ValueError, TypeError, IndexError) as error:
             # The framework has taken this call, so it must not be left out as an invalid one.
             raise Untraceable(f"cannot evaluate {error}") from None
+
+    def expected(self, p: Precision) -> dict[str, Expected]:
+        """On special values, a kernel is not blamed where the reference itself goes wrong."""
+
+        def excusing(name: str, seen: Mapping[str, Array]) -> Expected:
+            settled = answers[name].given(seen)
+            return unjudged(settled, ~right_elements(self.own_results[name], settled))
+
+        answers = self.evaluation.expected(p)
+        odd = {n: replace(answers[n], chosen=partial(excusing, n)) for n in self.own_results}
+        return answers | odd
 
     def gradients(
         self, p: Precision, upstreams: Mapping[str, Array], wrt: tuple[str, ...]
@@ -153,13 +167,13 @@ class Reference:
         return runtime  # type: ignore[no-any-return]
 
     def traced(self, args: Mapping[str, Any], held: Mapping[str, Any]) -> TracedCall:
-        keys: list[str] = []
+        results: list[Any] = []
         function, keywords = self.function, [self.names[name] for name in self.by_name]
 
         def called(*values: Any) -> Any:
             count = len(values) - len(keywords)
             result = function(*values[:count], **dict(zip(keywords, values[count:], strict=True)))
-            keys.extend(map(str, result) if isinstance(result, Mapping) else ())
+            results.append(result)
             return result
 
         order = [*(name for name in self.names if name not in self.by_name), *self.by_name]
@@ -171,7 +185,15 @@ class Reference:
         except Exception as error:
             text = located(f"{type(error).__name__}: {text_of(error)}", error)
             raise ValueError(f"the reference raised {gist(text)}") from None
-        return TracedCall(program, tuple(keys), dict(args), self.load)
+        keys = tuple(map(str, results[0])) if isinstance(results[0], Mapping) else ()
+        tensors = (x for _, x in items_of(args) if isinstance(x, np.ndarray))
+        special = any(kind != "negative_zero" for x in tensors for kind in special_kinds(x))
+        outputs = named_results(flat_results(results[0])) if special else {}
+        read = {name: self.runtime.read(x) for name, x in outputs.items()}
+        # The tracer has undone the writes to the arguments, which a result may be a view of.
+        writes = any(name.startswith(UPDATED) for name in program.outputs)
+        own = {name: as_array(x).copy() for name, x in read.items() if x and not writes}
+        return TracedCall(program, keys, dict(args), self.load, own)
 
     def native(self, name: str, value: Any) -> Any:
         if isinstance(value, list | tuple):

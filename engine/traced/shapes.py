@@ -21,7 +21,7 @@ from ..draw import Draw
 from ..generate import Recipe
 from ..options import Row
 from ..spec import Args
-from .kinds import KINDS, NORMAL, POSITIVE, Kind, drawn, stored
+from .kinds import KINDS, NORMAL, POSITIVE, Kind, drawn, stored, with_plain_specials
 from .reference import TracedCall, too_large
 from .spec import ProgramSpec
 from .traits import Traits
@@ -130,6 +130,7 @@ class ProgramShapes(Shapes):
     def row(self, recipe: Recipe, number: int) -> Row | None:
         if (row := super().row(recipe, number)) is None or recipe.dtype not in EVERY_FLOAT:
             return row
+        row = with_plain_specials(row)
         fixed = self.corners[recipe.check in ("forward", "gradient")] + self.dimensions.long_rows
         if number < len(fixed):
             return {**row, **(POSITIVE if number else NORMAL).row}

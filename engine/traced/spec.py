@@ -44,7 +44,7 @@ class ProgramSpec(OpSpec):
 
         def bound(p: Precision, /, **args: Any) -> Expectation:
             call = definition.call(args)
-            return as_returned(call, call.evaluation.expected(p))
+            return as_returned(call, call.expected(p))
 
         def gradient(p: Precision, upstream: Upstream, /, **args: Any) -> dict[str, Expected]:
             given = upstream if isinstance(upstream, tuple) else (upstream,)
@@ -93,7 +93,7 @@ class ProgramSpec(OpSpec):
         self, p: Precision, args: Mapping[str, Any]
     ) -> tuple[dict[str, Expected], int | None]:
         call = self.original.call(args)
-        return call.evaluation.expected(p), call.program.length
+        return call.expected(p), call.program.length
 
     def dtype_of(self, args: Mapping[str, Any]) -> str:
         """Return the first floating dtype in which a kernel can compute."""
