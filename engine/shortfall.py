@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from .causes.prose import joined
+from .described.lengths import SMALLEST
 from .generate import Recipe
 from .outputs import label
 from .run_case import NO_GRADIENT
@@ -47,6 +48,9 @@ def shortfalls(tally: Tally, selection: Selection) -> list[str]:
 def note_goal(tally: Tally, recipe: Recipe, verdict: Verdict) -> None:
     """Count a case that a description singles out, such as its largest, as a class of sizes."""
     if (goal := recipe.row.get("goal")) and recipe.check in ("forward", "gradient"):
+        if tally.op.traced and goal == SMALLEST and verdict.skipped == TOO_WIDE:
+            # The loss over one class is zero, and so is many another result at length 1.
+            return
         # It is not drawn by chance, so one such case that goes unjudged is enough.
         seen = tally.sizes[recipe.dtype, recipe.check == "gradient", goal]
         seen[verdict.why_not_judged] += FEWEST

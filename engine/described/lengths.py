@@ -17,6 +17,7 @@ QUICK = 2**20
 """The most elements of a drawn case, unless the allowed lengths leave no such case."""
 LONG = 4099
 """A long length that is no multiple of any tile."""
+SMALLEST = "with the smallest lengths"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ class Dimensions:
         groups = [[name] for name in self.varied]
         if groups and self.within(self.longest(self.varied), most):
             groups = [self.varied]
-        rows: list[Row] = [fixed(self.smallest, "with the smallest lengths")]
+        rows: list[Row] = [fixed(self.smallest, SMALLEST)]
         for names in groups:
             goal = "with " + " and ".join(f"{n} = {self.listed[n][-1]:,}" for n in names)
             rows.append(fixed(self.longest(names), goal))

@@ -29,6 +29,7 @@ from .traits import Traits
 MOST_EXAMPLES = 16
 GROWTH = 8
 """A dimension is made this many times as long, to see how the program grows with it."""
+FIRST_KINDS = 5
 ROUND = (*KINDS[:4], NORMAL, *KINDS[4:])
 
 
@@ -123,7 +124,7 @@ class ProgramShapes(Shapes):
         fixed = max(map(len, self.corners.values()))
         if examples is None:
             work = self.typical_work + max(call.work for call in self.smallest_calls)
-            fewest = max(FEWEST_EXAMPLES, fixed + len(self.dimensions.long_rows) + 4)
+            fewest = max(FEWEST_EXAMPLES, fixed + len(self.dimensions.long_rows) + FIRST_KINDS)
             examples = max(min(WORK_PER_CELL // work, MOST_EXAMPLES), fewest)
         return max(examples, fixed)
 
@@ -133,11 +134,17 @@ class ProgramShapes(Shapes):
         row = with_plain_specials(row)
         fixed = self.corners[recipe.check in ("forward", "gradient")] + self.dimensions.long_rows
         if number < len(fixed):
-            return {**row, **(POSITIVE if number else NORMAL).row}
-        return {**row, **ROUND[(number - len(fixed)) % len(ROUND)].row}
+            return {**row, **(POSITIVE if number else NORMAL).row, "roomy": not row["goal"]}
+        turn = number - len(fixed)
+        # A few elements, or a row of one, would waste the kinds of data that tell most.
+        roomy = {"roomy": True, "sizes": "medium"} if turn < FIRST_KINDS else {}
+        return {**row, **ROUND[turn % len(ROUND)].row, **({} if "lengths" in row else roomy)}
 
     def filled(self, patterns: Patterns, lengths: Lengths, d: Draw) -> Args:
         """If the data lie outside the function's domain, try positive ones of a plain size."""
+        for name in [name for name, n in lengths.items() if n == 1 and d.row.get("roomy")]:
+            longer = lengths | {name: next_length(self.dimensions.allowed[name], 3)}
+            lengths = longer if self.work(longer) <= 4 * QUICK else lengths
         args = self.call(patterns, lengths, d, d.row.get("kind", NORMAL))
         if self.op.original.call(args).is_as_finite_as(None):
             return args
