@@ -222,9 +222,10 @@ def located(text: str, error: BaseException) -> str:
 
 
 def is_ours(file: str) -> bool:
-    """Return whether a file is one of opdiff's, which an editable install leaves in its clone."""
-    adapters = Path(__file__).resolve().parent
-    return not {adapters, adapters.with_name("engine")}.isdisjoint(Path(file).resolve().parents)
+    """Return whether a file is Python's, or opdiff's, which an editable install leaves in place."""
+    adapters, python = (Path(each).resolve().parent for each in (__file__, traceback.__file__))
+    folders = {adapters, adapters.with_name("engine"), python}
+    return not folders.isdisjoint(Path(file).resolve().parents)
 
 
 def differs(after: Tensor | None, before: Tensor) -> bool:

@@ -193,6 +193,7 @@ def given_program(functions: Functions, args: Any, dtypes: Sequence[str] | None)
         with naming(f"{definition.names[name]} in `args`"):
             metas[name] = described(value)
     found = checked(metas_in(metas))
+    definition = replace(definition, strides={n: x.strides for n, x in found.items() if x.strides})
     copies = {name: copied(x) for name, x in items_of(given) if name in found}
     call = dict(Case("", "", "forward", metas).with_tensors(copies).args)
     try:

@@ -1,7 +1,9 @@
 """Sending a user's function to another process: a worker, or a script that is run later."""
 
 import base64
+import inspect
 import io
+import operator
 import pickletools
 import sys
 import threading
@@ -10,6 +12,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from pkgutil import resolve_name
+from types import FunctionType
 from typing import Any
 
 import cloudpickle
@@ -35,18 +38,39 @@ def is_importable(module: str) -> bool:
 
 
 class Packer(cloudpickle.Pickler):  # type: ignore[misc]
-    """A pickler that can pickle Triton kernels and JAX's custom derivatives too."""
+    """A pickler that can pickle Triton kernels, JAX's custom derivatives and compiled functions."""
 
     def reducer_override(self, value: Any) -> Any:
         if type(value) is getattr(sys.modules.get("jax"), "custom_vjp", None):
             # Its own `__new__` needs arguments, which pickle does not give.
             return object.__new__, (type(value),), vars(value)
+        if (
+            isinstance(value, FunctionType)
+            and not is_exported(value)
+            and (parts := compiled(value))
+        ):
+            return operator.call, parts
         if not is_triton_kernel(value):
             return super().reducer_override(value)
         module, name = value.fn.__module__, value.fn.__name__
         if is_importable(module) and getattr(sys.modules[module], name, None) is value:
             return resolve_name, (f"{module}:{name}",)
         return reduced(value)
+
+
+def is_exported(function: Function) -> bool:
+    module, name = getattr(function, "__module__", None) or "", getattr(function, "__name__", "")
+    return is_importable(module) and getattr(sys.modules[module], name, None) is function
+
+
+def compiled(function: FunctionType) -> tuple[Any, Function] | None:
+    """Return the compiler and the function of which `torch.compile` made this one, if it did."""
+    if not str(function.__globals__.get("__name__")).startswith("torch._dynamo"):
+        return None
+    if "_torchdynamo_orig_callable" not in vars(function):
+        return None
+    compiler = inspect.getclosurevars(function).nonlocals.get("self")
+    return None if compiler is None else (compiler, vars(function)["_torchdynamo_orig_callable"])
 
 
 def packed_function(function: object) -> bytes:
@@ -79,9 +103,8 @@ def try_packing(value: object) -> bytes:
 
 def definition(name: str, function: Function) -> list[str]:
     """Return source lines that bind `name` to `function`, by an import or else by a copy."""
-    module = getattr(function, "__module__", None) or ""
-    attribute = getattr(function, "__name__", "")
-    if is_importable(module) and getattr(sys.modules[module], attribute, None) is function:
+    if is_exported(function):
+        module, attribute = function.__module__, function.__name__
         return [*search_path(module), f"from {module} import {attribute} as {name}"]
     why = "as the function cannot be imported. Put the real one here to test a fix"
     return copied(name, function, why)

@@ -11,7 +11,8 @@ from ..generate import Recipe
 from .given import GivenProgram
 from .spec import ProgramSpec
 
-STEPS_PER_CALL = 20
+LEAST_COST, STEPS_PER_CALL = 8, 20
+"""Even a small call takes many runs of its program, and each run takes longer with more steps."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,11 @@ class ProgramDomain(DescribedDomain):
 
     def cost(self, case: Case) -> int:
         call = self.op.original.call(case.args)
-        return 1 + sum(call.sizes) // WORK_PER_CALL + len(call.program.steps) // STEPS_PER_CALL
+        return (
+            LEAST_COST
+            + sum(call.sizes) // WORK_PER_CALL
+            + len(call.program.steps) // STEPS_PER_CALL
+        )
 
     @property
     def allows_experiments(self) -> bool:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -135,6 +135,8 @@ class Reference:
     """The arguments whose text stands for a dtype of the framework."""
     held: Mapping[str, Any] = field(default_factory=dict)
     """The tensors of its own for which a case has values."""
+    strides: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """Those of the given tensors. The function may count on their order, as `view` does."""
     calls: OrderedDict[bytes, TracedCall] = field(default_factory=OrderedDict, init=False)
 
     def call(self, args: Mapping[str, Any]) -> TracedCall:
@@ -196,13 +198,24 @@ class Reference:
         return TracedCall(program, keys, dict(args), self.load, own)
 
     def native(self, name: str, value: Any) -> Any:
+        if name in self.dtype_arguments:
+            return filled(native_dtype(self.framework, value), {})
         if isinstance(value, list | tuple):
-            return type(value)(self.native(name, item) for item in value)
-        if isinstance(value, np.ndarray):
-            sent = Tensor.of(value)
+            return type(value)(self.native(f"{name}_{i}", item) for i, item in enumerate(value))
+        return (
+            self.loaded(value, self.strides.get(name)) if isinstance(value, np.ndarray) else value
+        )
+
+    def loaded(self, x: Array, strides: Sequence[int] | None) -> Any:
+        """Return a dense tensor of the framework, whose axes lie in memory as `strides` has them."""
+        if strides is None or 0 in strides or not x.size:
+            sent = Tensor.of(x)
             return self.runtime.load(sent.data, sent.dtype)
-        is_dtype = name in self.dtype_arguments
-        return filled(native_dtype(self.framework, value), {}) if is_dtype else value
+        order = np.argsort(np.negative(strides), kind="stable")
+        stored = np.ascontiguousarray(x.transpose(order))
+        steps = tuple(stored.strides[at] // x.itemsize for at in np.argsort(order))
+        sent = replace(Tensor.of(stored.ravel()), shape=x.shape, strides=steps)
+        return self.runtime.view(self.runtime.load(sent.data, sent.dtype), sent)
 
 
 def too_large(elements: float) -> str | None:
