@@ -216,9 +216,10 @@ CASTS = {
     "byte": "uint8",
     "bool": "bool",
 }
-COMMUTING = {"add": "add", "mul": "mul", **{n: f"bitwise_{n}" for n in ("and", "or", "xor")}}
+COMMUTING = {"add": "add", "mul": "mul"}
 ORDERED = {
     **{name: name for name in ("sub", "pow", "matmul", "div")},
+    **{name: f"bitwise_{name}" for name in ("and", "or", "xor")},
     "truediv": "div",
     "floordiv": "floor_divide",
     "mod": "remainder",

@@ -283,7 +283,7 @@ SPECS = [
         features=isclose_features,
         error_inputs={"a negative rtol": lambda a: {"rtol": -0.5}},
         phrases=PHRASES,
-        examples=24,
+        examples=28,
     ),
     OpSpec(
         reference.isin,

@@ -68,6 +68,6 @@ SPECS = [
             known(inf, [5, 7]),
             known(-1, [0, 28 / 29]),
         ],
-        examples=32,
+        examples=48,
     )
 ]
