@@ -4,6 +4,10 @@ from ...binding import Binding, Lacks, same_names
 from ...native import Args, is_tensor
 from ...transforms import Transform, converted
 
+# A tensor of a static graph has another class, and so another `__getitem__`.
+GETITEM = """\
+def getitem(input, indices):
+    return input[indices]"""
 SETITEM = """\
 def setitem(input, indices, value):
     out = input.clone()
@@ -94,9 +98,7 @@ BINDINGS = {
     "tensor_split": Binding(
         "paddle.tensor_split", rename={"indices_or_sections": "num_or_indices"}
     ),
-    "getitem": Binding(
-        "paddle.Tensor.__getitem__", rename={"input": "self", "indices": "item"}, positional=2
-    ),
+    "getitem": Binding("paddle.Tensor.__getitem__", positional=2, wrapper=GETITEM),
     "setitem": Binding("paddle.Tensor.__setitem__", positional=3, wrapper=SETITEM),
     "index_put": Binding("paddle.index_put", rename={"values": "value"}),
 }
