@@ -66,6 +66,8 @@ class Entry:
     """The outputs and gradients that are wrong. With none, it applies to all."""
     own: bool = False
     """Whether it comes from a ledger that the user named."""
+    intermittent: bool = False
+    """Whether its case may pass by chance, as one of a race between threads may."""
 
     def concerns(self, op: str, backend: BackendInfo) -> bool:
         return (

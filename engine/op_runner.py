@@ -20,8 +20,6 @@ from .tally import Tally
 from .verdict import Oracle, Verdict
 
 SMALL = 5000
-RACE_TRIES = 20
-"""Threads may race in only some calls, so a stored case on several must pass this often."""
 AVOIDED = "like earlier cases that crashed or hung"
 KNOWN_HANG = "the ledger says that it hangs"
 
@@ -60,8 +58,10 @@ class OpRunner:
 
     @property
     def ledger(self) -> list[Entry]:
-        """The entries whose own cases still fail. Any other could hide a regression."""
-        return in_order(replay.entry for replay in self.replays if replay.state == "present")
+        """The entries whose own cases still fail, or may. Any other could hide a regression."""
+        return in_order(
+            r.entry for r in self.replays if r.state == "present" or r.entry.intermittent
+        )
 
     def borrow(self, entries: Sequence[Entry]) -> bool:
         """Take those entries of another mode or device whose own cases show the defect here."""
@@ -77,15 +77,12 @@ class OpRunner:
 
     def run_stored_case(self, entry: Entry) -> EntryReplay:
         self.backend.restart_if_on_cpu()
-        oracle = Oracle(self.load(entry.case.op), entry.case)
-        for _ in range(RACE_TRIES if entry.case.threads > 1 else 1):
-            if not (verdict := run_case(oracle, self.backend, [entry])).clean:
-                break
+        verdict = run_case(Oracle(self.load(entry.case.op), entry.case), self.backend, [entry])
         if verdict.known:
             return EntryReplay(entry, "present", verdict.known[0][0], not verdict.problems)
         still_there = any(problem.kind in entry.kinds for problem in verdict.problems)
         # A kernel may refuse a call outside its domain, which does not show that it is fixed.
-        fixed = verdict.judged and not still_there
+        fixed = verdict.judged and not (still_there or entry.intermittent)
         fixed &= verdict.clean or self.domain.fits(entry.case)
         return EntryReplay(entry, "fixed" if fixed else "not run", None, not verdict.problems)
 

@@ -53,6 +53,7 @@ class Written(msgspec.Struct, forbid_unknown_fields=True):
     instead_of: float | str | list[float | str] = []
     max_error: dict[str, Annotated[float, msgspec.Meta(gt=0, le=sys.float_info.max)]] = {}
     model: str | None = None
+    intermittent: bool = False
 
 
 def read_ledger(path: Path, load: Callable[[str], OpSpec] | None = None) -> list[Entry]:
@@ -151,6 +152,7 @@ def entry_of(
         right_values=right,
         report=written.report,
         case=case,
+        intermittent=written.intermittent,
         outputs=tuple(map(spell, each(written.output))),
     )
 

@@ -132,6 +132,13 @@ def test_an_entry_whose_case_passes_is_fixed_and_explains_nothing(read):
     assert {finding.known for finding in outcome.findings} == {False}
 
 
+def test_an_intermittent_entry_applies_even_if_its_case_passes(read):
+    ledger = read(TEXT.replace('class = "bug"', 'class = "bug"\nintermittent = true'))
+    outcome = posing_as_paddle(lambda out, mode, hit: out + (hit and mode == "bicubic"), ledger)
+    assert [defect.state for defect in outcome.defects] == ["not run"]
+    assert {finding.known for finding in outcome.findings} == {True}
+
+
 def test_a_precision_entry_still_judges_its_cases(read):
     text = TEXT.replace('"bug"', '"precision"\nprecision = "float32"').replace("10, 20", "0.1, 20")
     ledger = read(text.replace('dtype = "float32"', 'dtype = "float64"'))
