@@ -90,7 +90,7 @@ def vector_length(rows: Array, order: float) -> Array:
         return np.asarray(least)
     # These ratios are at most 1, so that no power overflows.
     scaled = least / length(least[:, None] / rows, -order)
-    return np.where((least == 0) | np.isinf(least), least, scaled)
+    return np.asarray(np.where((least == 0) | np.isinf(least), least, scaled))
 
 
 def length(x: Array, order: float = 2, axis: int = -1) -> Array:

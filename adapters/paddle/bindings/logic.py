@@ -38,7 +38,7 @@ BINDINGS = {
     "isin": Binding(
         "paddle.isin",
         rename={"elements": "x", "test_elements": "test_x"},
-        lacks=tensor_only("elements") | tensor_only("test_elements"),
+        lacks={**tensor_only("elements"), **tensor_only("test_elements")},
         positional=2,
     ),
 }

@@ -153,8 +153,8 @@ def mistakes(args: Call) -> Iterator[Mistake]:
     terms = [*labels, out]
     for i, term in enumerate(terms):
         if len(term) > 1 and term[-1] != term[-2]:
-            *left, right = [*terms[:i], term[:-2] + term[:-3:-1], *terms[i + 1 :]]
-            equation = f"{','.join(left)}->{right}"
+            swapped = [*terms[:i], term[:-2] + term[:-3:-1], *terms[i + 1 :]]
+            equation = f"{','.join(swapped[:-1])}->{swapped[-1]}"
             yield Mistake(f"the equation is read as {equation!r}", {"equation": equation})
 
 
