@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from hashlib import sha256
 from itertools import takewhile
 from typing import Any
 
 from .runtime import load_runtime
+from .wire import raw
 
 
 def reachable_tensors(framework: str, function: Callable[..., Any]) -> dict[str, Any]:
@@ -38,12 +40,16 @@ def counterparts(
         words = zip(a.split(".")[::-1], b.split(".")[::-1], strict=False)
         return len(list(takewhile(lambda pair: pair[0] == pair[1], words)))
 
-    def equal(x: Any, y: Any) -> bool:
-        if (x.dtype, x.shape) != (y.dtype, y.shape):
-            return False
-        a, b = runtime.read(x), runtime.read(y)
-        return bool(a and b and a.data.tobytes() == b.data.tobytes())
+    def digest(x: Any) -> bytes:
+        if id(x) not in digests:
+            values = runtime.read(x)
+            digests[id(x)] = sha256(raw(values.data).data).digest() if values else b""
+        return digests[id(x)]
 
+    def equal(x: Any, y: Any) -> bool:
+        return bool((x.dtype, x.shape) == (y.dtype, y.shape) and digest(x) == digest(y))
+
+    digests: dict[int, bytes] = {}
     options = [
         (score, a, b)
         for a in ours

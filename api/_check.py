@@ -122,10 +122,14 @@ def check(
     isolate: bool = True,
     device: str | None = None,
 ) -> CheckResult:
-    """Judge `fn` as an implementation of the operator `op`.
+    """Judge the kernel `fn` against its definition `op`.
 
-    `fn` is called as torch would be: required parameters by position, and by keyword the optional
-    ones that it declares. It raises `NotImplementedError` for a call that it does not support.
+    `op` is a function or a module in plain torch or Paddle, which needs `args` or `inputs`. It is
+    traced, and the tolerance comes from its own steps. Or it is the name of an operator of the
+    catalogue, or an `opdiff.Operator`. Then `fn` is called as torch would be: required parameters
+    by position, and by keyword the optional ones that it declares.
+
+    `fn` raises `NotImplementedError` for a call that it does not support.
 
     Args:
         args: One call's positional arguments, so that `fn` is called as `fn(*args)`. That very
@@ -134,12 +138,14 @@ def check(
             `opdiff.Input`, or a list of plain values to choose from.
         dims: The lengths of the dimensions that `inputs` names, each as a list or a range.
         tensors: What `fn` takes and returns: "numpy", "torch", "paddle" or "jax". By default what
-            `args` holds, and otherwise "numpy".
+            `args` holds, or else what a reference function takes, and otherwise "numpy".
+        reference_tensors: What a reference function takes: "torch" or "paddle". By default the
+            same as `tensors` if that is one of these, and otherwise "torch".
         dtypes: By default, all that the operator defines, or that of `args`.
         checks: Of "forward", "gradient", "layout", "special" and "invalid". By default all, but
             `inputs` leaves out the last, and `args` has only the first two.
         examples: The cases for each dtype and check. By default 200, or 50 for an integer type
-            and for invalid calls. Large `args` or `inputs` get fewer.
+            and for invalid calls. Large `args` or `inputs` get fewer, and so does a function.
         seed: The same seed gives the same cases.
         where: Gets every parameter by name, and says whether `fn` supports the call.
         vjp: `vjp(upstream, *args, **kwargs)`, with the arguments of `fn`. Returns a dict of

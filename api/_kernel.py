@@ -70,12 +70,15 @@ def prepared(
     (framework,) = chosen("kind of tensors", [tensors], list(DIALECTS))
     if framework != "numpy":
         require(framework)
+    device = device_in(args, framework) if device is None else str(device).strip()
+    if device != "cpu" and not isolate:
+        raise UsageError("a device needs isolate=True: one failed assertion would spoil it here")
     asked = None if dtypes is None else chosen("dtype", dtypes, DTYPES)
     named = CHECKS if checks is None else chosen("check", checks, CHECKS)
     operator: OpSpec
     description: Description | None
     if callable(op):
-        functions = Functions.of(op, reference_tensors, fn, framework, vjp is None)
+        functions = Functions.of(op, reference_tensors, fn, framework, vjp is None, device)
         description = functions.description(args, inputs, dims, asked)
         operator = description.op
     else:
@@ -95,10 +98,6 @@ def prepared(
     if (vjp is not None or needed) and operator.differentiable and any("float" in t for t in types):
         demanded |= {"gradient"} & set(named)
     arithmetic = None if accumulate is None else chosen("format", [accumulate], ACCUMULATORS)[0]
-
-    device = device_in(args, framework) if device is None else str(device).strip()
-    if device != "cpu" and not isolate:
-        raise UsageError("a device needs isolate=True: one failed assertion would spoil it here")
 
     parameters = parameters_of(entry_point(fn))
     if description is None:

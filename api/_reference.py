@@ -15,7 +15,6 @@ from .adapters.call_meta import TensorMeta, metas_in
 from .adapters.hosted import Parameters, parameters_of
 from .adapters.native import FLOATS, UPDATED, items_of
 from .adapters.parameters import counterparts, reachable_tensors
-from .adapters.program import Program
 from .adapters.registry import ADAPTERS
 from .adapters.tracing import framework_of, held_tensors
 from .cases import catalogue
@@ -29,7 +28,7 @@ from .engine.files.stored import MOST_ELEMENTS
 from .engine.outputs import is_forward
 from .engine.params import Data, Held, Role
 from .engine.traced.given import GivenProgram
-from .engine.traced.reference import Reference, too_large
+from .engine.traced.reference import Reference, TracedCall, too_large
 from .engine.traced.shapes import ProgramShapes
 from .engine.traced.spec import ProgramSpec
 from .engine.vocabulary import DTYPES, chosen
@@ -53,15 +52,27 @@ class Functions:
     framework: str
     kernel: Function | None
     """None if its parameters cannot be followed: it is of another library, or has a `vjp`."""
+    device: str | None = None
+    """Where the reference runs, if no tensor tells."""
 
     @staticmethod
     def of(
-        reference: Function, tensors: str | None, fn: Function, framework: str, autograd: bool
+        reference: Function,
+        tensors: str | None,
+        fn: Function,
+        framework: str,
+        autograd: bool,
+        device: str,
     ) -> "Functions":
         usual = framework if framework in ADAPTERS else "torch"
         (own,) = chosen("kind of `reference_tensors`", [tensors or usual], list(ADAPTERS))
         require(own)
-        return Functions(reference, own, fn if autograd and own == framework else None)
+        return Functions(
+            reference,
+            own,
+            fn if autograd and own == framework else None,
+            device if own == framework else None,
+        )
 
     def description(
         self, args: Any, inputs: Any, dims: Any, dtypes: Sequence[str] | None
@@ -108,7 +119,8 @@ class Functions:
     def definition(self, given: Mapping[str, Any], by_name: Collection[str] = ()) -> Reference:
         """Return the reference with its own tensors as constants. `given` has the user's names."""
         names = dict(zip(free_names(given), given, strict=True))
-        device = device_in([*given.values(), *self.tensors.values()], self.framework)
+        tensors = [x for x in leaves([*given.values(), *self.tensors.values()]) if library_of(x)]
+        device = device_in(tensors, self.framework) if tensors else self.device or "cpu"
         return Reference(
             self.reference,
             self.framework,
@@ -214,7 +226,7 @@ def given_program(functions: Functions, args: Any, dtypes: Sequence[str] | None)
         if (tensors := metas_in({name: metas[name]}))
     }
     asked = tuple(n for n, x in found.items() if x.gradient and x.dtype in FLOATS and n not in held)
-    op = with_gradient(holdings.spec(functions.name, roles, asked), [first.program], holdings)
+    op = with_gradient(holdings.spec(functions.name, roles, asked), [first], holdings)
     holdings.check_conversion(op.dtype_of(call), dtypes)
     return GivenProgram(op, call, found, dtypes, renews_held=holdings.follows)
 
@@ -231,12 +243,13 @@ def checked(metas: dict[str, TensorMeta]) -> dict[str, TensorMeta]:
     return metas
 
 
-def with_gradient(op: ProgramSpec, programs: Iterable[Program], holdings: Holdings) -> ProgramSpec:
-    """Leave out the gradient check if no floating tensor goes in, or none comes out."""
-    results = (x for each in programs for x in list(each.outputs.values())[: each.length])
-    if op.differentiable and any(x.dtype in FLOATS for x in results):
-        return replace(op, not_run=tuple(holdings.not_run))
-    return replace(op, gradient=None)
+def with_gradient(op: ProgramSpec, calls: Iterable[TracedCall], holdings: Holdings) -> ProgramSpec:
+    """Leave out the gradient check if the reference has no gradient, as under `no_grad`."""
+    for call in calls:
+        outputs = op.differentiable_outputs(call.args).keys()
+        if any(outputs & call.depending_on(name) for name in op.wrt(call.args)):
+            return replace(op, not_run=tuple(holdings.not_run))
+    return replace(op, gradient=None, not_run=("the reference has no gradient",) * bool(op.asked))
 
 
 def program_shapes(
@@ -272,8 +285,7 @@ def program_shapes(
         holdings = functions.holdings(definition, plain_shapes.smallest_calls[0].args)
         holdings.check_conversion(str(own), dtypes)
     shapes = shapes_of(holdings, dtypes)
-    programs = (call.program for call in shapes.smallest_calls)
-    return replace(shapes, op=with_gradient(shapes.op, programs, holdings))
+    return replace(shapes, op=with_gradient(shapes.op, shapes.smallest_calls, holdings))
 
 
 def passing_order(functions: Functions, given: list[str]) -> tuple[list[str], list[str]]:

@@ -153,8 +153,8 @@ class OpSpec:
 
     @cached_property
     def differentiable(self) -> tuple[str, ...]:
-        roles = {**self.data, **self.held}.items()
-        return tuple(name for name, role in roles if self.gradient and role.gradient)
+        roles: dict[str, Data | Held] = {**self.data, **self.held}
+        return tuple(name for name, role in roles.items() if self.gradient and role.gradient)
 
     @cached_property
     def held(self) -> dict[str, Held]:

@@ -180,6 +180,8 @@ def judge(
     expected = oracle.allowed(Oracle.forward, p)
     updated = [name.removeprefix(UPDATED) for name in expected if name.startswith(UPDATED)]
     verdict = Verdict(call_problems(first, "out", updated), answered=True)
+    if case.upstream is not None or not oracle.op.differentiable:
+        verdict.not_run += oracle.op.not_run
     dtypes = {name: oracle.op.dtype_for(case, name, each.value) for name, each in expected.items()}
     length = None if first_only else oracle.length
     if first.length != length:
@@ -212,7 +214,6 @@ def judge_gradients(verdict: Verdict, oracle: Oracle, reply: Returned, p: Precis
         return
     given = {n: x for n, x in reply.outputs.items() if x is not None or op.needs_gradient(n)}
     verdict.not_run += [f"`fn` gives no gradient of {n}" for n in reply.outputs if n not in given]
-    verdict.not_run += op.not_run
     dtypes = {name: case.tensors[name].dtype.name for name in given}
     judge_outputs(verdict, case, given, oracle.allowed(Oracle.backward, p), dtypes)
     for at, problem in enumerate(verdict.problems[known:], known):

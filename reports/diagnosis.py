@@ -31,7 +31,7 @@ def remarks(finding: FindingRecord) -> list[str]:
     untried = [UNTRIED] * (not finding.confirmed and finding.kind != "unstable")
     own = [
         *[STATISTICAL] * finding.problem.statistical,
-        finding.origin,
+        *finding.origin.splitlines(),
         trigger(finding),
         siblings(finding),
         cause(finding),

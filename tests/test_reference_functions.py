@@ -167,7 +167,7 @@ def test_new_data_keep_masks_ranges_and_the_domain():
     args = x, hidden, (x > 0).float(), x.sigmoid(), x.softmax(-1), x.exp(), torch.ones(8)
     assert check(reference, kernel, *args, checks=["forward"]).ok
     assert len(calls) == 5
-    for new, *kept, gate, p, variance, weight in calls[1:]:
+    for new, *kept, gate, p, variance, _ in calls[1:]:
         assert not torch.equal(new, x) and new.mean(-1).max() < 4
         assert all(map(torch.equal, kept, args[1:3]))
         assert 0 <= gate.min() < gate.max() <= 1 and not torch.equal(gate, args[3])

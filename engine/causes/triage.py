@@ -163,10 +163,11 @@ class Investigation:
         if self.wanted.kind == "hang" or backend.info.slow or self.oracle(self.case).is_random_call:
             return False
         repeats = min(REPEATS, BUDGET // self.triage.domain.cost(self.case))
-        refresh = (lambda: None) if self.triage.domain.op.traced else backend.refresh
-        refresh()
+        if restarts := not self.triage.domain.op.traced:
+            backend.refresh()
         found = [self.run(self.oracle(self.case))[1] for _ in range(repeats)]
-        refresh()
+        if restarts:
+            backend.refresh()
         return None in found
 
     def cause(self) -> Cause | None:

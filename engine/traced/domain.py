@@ -61,5 +61,5 @@ class ProgramDomain(DescribedDomain):
         data += ", with special values among them" * (recipe.check == "special")
         seen = f"First seen in {first.dtype} at {shapes(first)}, {data}."
         if shapes(first) == shapes(smallest):
-            return f"{seen} No smaller shapes were found to show it."
-        return f"{seen} The smallest shapes that show it are {shapes(smallest)}."
+            return f"{seen}\nNo smaller shapes were found to show it."
+        return f"{seen}\nThe smallest shapes that show it are {shapes(smallest)}."

@@ -21,7 +21,6 @@ from .kinds import KINDS, NORMAL, Kind, drawn, stored, with_plain_specials
 from .spec import ProgramSpec
 from .traits import NOT_BY_CHANCE, Repeats, Traits
 
-FEWEST_EXAMPLES = 4
 WORK_PER_CELL = 6_000_000
 
 
@@ -82,7 +81,8 @@ class GivenProgram(GivenCall):
 
     def count(self, examples: int | None) -> int:
         if examples is None:
-            examples = min(max(WORK_PER_CELL // self.work, FEWEST_EXAMPLES), len(KINDS))
+            fewest = 4 if self.work < 3 * WORK_PER_CELL else 3
+            examples = min(max(WORK_PER_CELL // self.work, fewest), len(KINDS))
             examples *= bool(self.renewed)
         return 1 + examples
 

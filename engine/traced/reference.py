@@ -207,7 +207,7 @@ class Reference:
         )
 
     def loaded(self, x: Array, strides: Sequence[int] | None) -> Any:
-        """Return a dense tensor of the framework, whose axes lie in memory as `strides` has them."""
+        """Return a dense tensor of the framework, with its axes in the order of `strides`."""
         if strides is None or 0 in strides or not x.size:
             sent = Tensor.of(x)
             return self.runtime.load(sent.data, sent.dtype)

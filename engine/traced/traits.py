@@ -63,6 +63,7 @@ class Traits:
     within_one: bool = False
     rows: Literal["probabilities", "logarithms"] | None = None
     """What the last axis holds, if that is a distribution."""
+    symmetric: bool = False
 
     @staticmethod
     @np.errstate(all="ignore")
@@ -85,10 +86,14 @@ class Traits:
         within_one = top <= 1 and (sign > 0 or (many and 3 / 4 < top < 2.5 * scale))
         within_one &= not constant or x.size == 1
         rows = None if constant else distribution(wide, float(ml_dtypes.finfo(x.dtype).eps))
-        return Traits(repeats, fixed, scale or 1, sign, bool(within_one), rows)
+        square = not constant and x.ndim > 1 and x.shape[-1] == x.shape[-2] > 2
+        symmetric = square and np.array_equal(wide, wide.swapaxes(-1, -2))
+        return Traits(repeats, fixed, scale or 1, sign, bool(within_one), rows, symmetric)
 
     def imposed(self, new: Array, old: Array) -> Array:
         """Return `new` with the equal slices, the fixed values and the sums of the given tensor."""
+        if self.symmetric:
+            new = np.triu(new) + np.triu(new, 1).swapaxes(-1, -2)
         for axis, repeats in self.repeats.items():
             new = new.take(repeats.sources, axis)
         if self.fixed.any():
@@ -125,6 +130,9 @@ def fixed_in(x: Array) -> Array:
     distinct = np.unique(x[~hidden][:4096])
     if distinct.size <= 3:
         distinct = np.unique(x[~hidden])
+    if x.size == 1 and x.flat[0] > 1 and x.flat[0] % 1 == 0:
+        # It may be a count, such as an optimiser's step.
+        return np.array(True)
     switches = distinct.size == 2 and set(distinct) == {0, 1}
     if switches or (hidden.any() and distinct.size <= 1):
         return np.array(True)
