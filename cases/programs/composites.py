@@ -46,7 +46,7 @@ def extreme(tape: Tape, op: OpSpec, /, input: Tensor, **options: Any) -> Results
         count = wins.sum(Reduction.over(input, dim).axes, keepdims=True)
         return {"input": lambda: g.reshape(count.shape) / count * wins}
 
-    rule = Formula(op, vjp, smooth=False, rounds=False, apart="input")
+    rule = Formula(op, vjp, smooth=False, rounds=False)
     return tape.apply(rule, input=input, **options) if input.floating else None
 
 
@@ -118,7 +118,7 @@ def maximum(x: Tensor, axes: Any) -> Tensor:
         least = top.value - 4 * FORMATS[x.dtype].unit * abs(top.value)
         return {"input": lambda: g * (x.value >= least)}
 
-    rule = Formula(x.tape.load("amax"), vjp, rounds=False, apart="input")
+    rule = Formula(x.tape.load("amax"), vjp, rounds=False)
     top = x.through(rule, dim=axes, keepdim=True)
     return top
 

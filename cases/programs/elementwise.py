@@ -14,7 +14,6 @@ from ...engine.spec import OpSpec
 from ...reference.activation import GELU_CUBIC, sigmoid
 from ...reference.arguments import Array
 from ...reference.bounds.precision import FORMATS
-from ...reference.unary import special
 
 Results = tuple[Tensor, ...] | Tensor | None
 
@@ -55,10 +54,13 @@ def add(tape: Tape, op: OpSpec, /, input: Any, other: Any, alpha: float) -> Resu
     def vjp(g: Array, out: Array, **args: Any) -> dict[str, Callable[[], Array]]:
         return {"input": lambda: g, "other": lambda: g if op.name == "add" else -g}
 
-    rule, second = Formula(op, vjp, rounds_gradients=False, cancels=True), real(tape, other)
-    return applied(
-        tape, rule, input=real(tape, input), other=second if alpha == 1 else second * alpha
+    first, second = real(tape, input), real(tape, other)
+    # Subtracting a row's mean or maximum would cancel any error that the row's gradients share.
+    centres = op.name == "sub" and second.value.size < first.value.size
+    rule = Formula(
+        op, vjp, rounds_gradients=False, cancels=True, apart="other" if centres else None
     )
+    return applied(tape, rule, input=first, other=second if alpha == 1 else second * alpha)
 
 
 def mul(tape: Tape, op: OpSpec, /, input: Any, other: Any) -> Results:
@@ -152,12 +154,12 @@ def of_slope(slope: Callable[..., Any]) -> Vjp:
     return lambda g, out, input, **options: {"input": lambda: g * slope(input, out, **options)}
 
 
-def gelu_slope(x: Array, y: Array, approximate: str) -> Array:
+def gelu(tape: Tape, op: OpSpec, /, input: Tensor, approximate: str) -> Results:
     if approximate == "none":
-        return np.asarray(special().ndtr(x) + x * np.exp(-x * x / 2) / sqrt(2 * pi))
-    scale, square = 2 * sqrt(2 / pi), x * x
-    gate = sigmoid(inner := scale * x * (1 + GELU_CUBIC * square))
-    return np.asarray(gate * (1 + x * sigmoid(-inner) * scale * (1 + 3 * GELU_CUBIC * square)))
+        curve = (input * sqrt(1 / 2)).then("erf")
+    else:
+        curve = ((input + input.then("square") * input * GELU_CUBIC) * sqrt(2 / pi)).then("tanh")
+    return input * (curve + 1) * 0.5
 
 
 CURVES: dict[str, Callable[..., Any]] = {
@@ -171,17 +173,17 @@ CURVES: dict[str, Callable[..., Any]] = {
     "reciprocal": lambda x, y: -y * y,
     "sin": lambda x, y: np.cos(x),
     "cos": lambda x, y: -np.sin(x),
-    "tanh": lambda x, y: np.cosh(x) ** -2,
+    "tanh": lambda x, y: (1 - y) * (1 + y),
     "erf": lambda x, y: 2 / sqrt(pi) * np.exp(-x * x),
-    "sigmoid": lambda x, y: sigmoid(x) * sigmoid(-x),
+    "sigmoid": lambda x, y: y * (1 - y),
     "logsigmoid": lambda x, y: sigmoid(-x),
     "silu": lambda x, y: sigmoid(x) * (1 + x * sigmoid(-x)),
-    "gelu": gelu_slope,
 }
-"""The slope of each function, from its argument and its value."""
+"""The slope of each function, from its argument and its value. A run has that value rounded."""
 IN_FLOAT32 = {
-    **dict.fromkeys(CURVES.keys() - {"sigmoid", "logsigmoid", "silu", "gelu"}, ("forward",)),
-    **dict.fromkeys(("exp", "log"), ("forward", "backward")),
+    **dict.fromkeys(CURVES.keys() - {"sigmoid", "logsigmoid", "silu"}, ("forward",)),
+    **dict.fromkeys(("exp", "log", "tanh"), ("forward", "backward")),
+    "sigmoid": ("backward",),
 }
 """The passes that are one call of a library. A half kernel may compose the others step by step."""
 STEPS = ("floor", "ceil", "trunc", "sign")
@@ -232,7 +234,7 @@ DEFINITIONS: dict[str, Callable[..., Results]] = {
     **dict.fromkeys(("maximum", "minimum"), extreme),
     **dict.fromkeys(("eq", "ne", "lt", "le", "gt", "ge"), compare),
     **dict.fromkeys(("addcmul", "addcdiv"), add_scaled),
-    **{each.__name__: each for each in (to, mul, div, where, masked_fill, clamp, nan_to_num)},
+    **{each.__name__: each for each in (to, mul, div, where, masked_fill, clamp, nan_to_num, gelu)},
     "pow": power,
     "round": rounded,
 }

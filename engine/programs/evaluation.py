@@ -93,10 +93,9 @@ class Evaluation:
         return max((x.value.size for x in tensors), default=1)
 
     def forward(self, arithmetic: Arithmetic, values_only: bool) -> Forward:
-        nodes = ancestors(self.tape.nodes, [*self.outputs.values(), *self.reads], values_only)
-        key = arithmetic, len(nodes) < len(self.tape.nodes) and values_only
-        if key not in self.passes:
-            self.passes[key] = Forward(self.tape, nodes, self.reads, arithmetic)
+        if (key := (arithmetic, values_only)) not in self.passes:
+            nodes = ancestors(self.tape.nodes, [*self.outputs.values(), *self.reads], values_only)
+            self.passes[key] = Forward(self.tape, nodes, self.reads, arithmetic, values_only)
         return self.passes[key]
 
     @cached_property

@@ -90,7 +90,12 @@ class Forward:
     """The errors of a forward pass. They are measured once, on the exact values."""
 
     def __init__(
-        self, tape: Tape, nodes: Sequence[Node], reads: Collection[Tensor], arithmetic: Arithmetic
+        self,
+        tape: Tape,
+        nodes: Sequence[Node],
+        reads: Collection[Tensor],
+        arithmetic: Arithmetic,
+        values_only: bool,
     ) -> None:
         self.nodes, self.reads, self.arithmetic = nodes, reads, arithmetic
         self.perturbations: dict[Tensor, Perturbation] = {}
@@ -98,8 +103,9 @@ class Forward:
         self.loaded: dict[Node, dict[Tensor, Error]] = {}
         """The exact operands that a step may round, as a kernel that is backward stable does."""
         self.feeding: set[Tensor] = set()
-        """The tensors that a later step computes with. Any other is only ever an output."""
+        """The tensors that a later step, or the backward pass, computes with."""
         for node in reversed(nodes):
+            self.feeding.update(() if values_only else node.results)
             computes = node.rule.rounds or not node.rule.smooth or not node.results[0].floating
             recast = any(x.floating and x.dtype != node.dtype for _, x in node.operands)
             if computes or recast or not self.feeding.isdisjoint(node.results):
