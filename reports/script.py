@@ -159,7 +159,7 @@ def verdict_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Itera
     if case.broken is None and problem.kind in ("mutated", "dtype", "value"):
         yield from reader_lines(dialect)
     calls = "\n".join(call_lines(finding, case, dialect))
-    if (problem.residual or finding.call) and finding.call.mutates:
+    if (problem.residual or finding.call.random) and finding.call.mutates:
         calls += "\n" + "\n".join(restoring_lines(finding, case, dialect))
     if finding.call.device != "cpu":
         calls += "\n" + dialect.synchronize.format(kind=finding.call.device_kind)

@@ -1,8 +1,6 @@
 """A function or a module as the first argument of `opdiff.check`."""
 
 import copy
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -383,13 +381,29 @@ def test_an_accepted_finding_is_known_the_next_time(tmp_path):
     assert result.known and not result.findings, result
 
 
-def test_a_module_of_a_script_is_judged_in_a_worker_and_its_script_stands_alone(tmp_path):
-    source = """
-import opdiff, torch
-layer = torch.nn.Linear(16, 4)
-kernel = lambda x: x @ layer.weight.T + layer.bias.detach()
-print(opdiff.check(layer, kernel, args=(torch.randn(3, 16),), examples=1).findings[0].repro)
-"""
-    done = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True)
-    assert "grad_bias[" in done.stdout, done.stderr
-    assert exit_status(done.stdout) == 1
+def test_a_compiled_function_and_its_parameters_go_to_a_worker():
+    layer = torch.nn.Linear(16, 4)
+    kernel = torch.compile(lambda x: x @ layer.weight.T + layer.bias.detach(), backend="eager")
+    (finding,) = check(layer, kernel, randn(1, 16), examples=0, isolate=True).findings
+    assert "grad_bias[" in finding.message
+
+
+def test_the_reference_gets_a_view_as_it_lies_in_memory():
+    q = randn(2, 6, 4, 8).transpose(1, 2)
+    assert check(
+        lambda q: q.transpose(1, 2).view(12, 32), lambda q: q.transpose(1, 2).reshape(12, 32), q
+    ).ok
+
+
+def test_a_reference_without_autograd_has_no_gradient_check():
+    result = check(torch.no_grad()(torch.tanh), torch.tanh, randn(9).requires_grad_(), examples=0)
+    assert result.ok and list(result.not_run) == ["the reference has no gradient"]
+
+
+def test_on_special_values_a_kernel_may_go_wrong_only_where_its_reference_does():
+    options = {"inputs": {"x": "4 N"}, "dims": {"N": [20]}, "dtypes": ["float32"], "examples": 12}
+    assert check(lambda x: F.silu(x), F.silu, checks=["special"], **options).ok
+    leaky = check(
+        lambda x: x.relu(), lambda x: x.relu() + 0 * x.sum(), checks=["special"], **options
+    )
+    assert "with special values" in leaky.findings[0].message
