@@ -35,7 +35,7 @@ class Binding:
     lacks: Lacks = field(default_factory=dict)
     cpu_lacks: Lacks = field(default_factory=dict)
     device_lacks: Lacks = field(default_factory=dict)
-    """What only the CPU kernel offers, and other devices refuse with an ordinary error."""
+    """What only the CPU kernel offers, where no error of a device says that a kernel is missing."""
     transforms: tuple[Transform, ...] = ()
     positional: int = 1
     """How many leading arguments are passed by position."""

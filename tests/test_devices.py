@@ -14,6 +14,7 @@ import opdiff
 from opdiff.adapters import devices
 from opdiff.adapters.execute import Executor
 from opdiff.adapters.messages import WorkerInfo
+from opdiff.adapters.native import Unsupported
 from opdiff.adapters.registry import ADAPTERS, forks_safely
 from opdiff.adapters.runtime import NumpyRuntime
 from opdiff.cases import catalogue
@@ -208,3 +209,31 @@ def test_a_dirty_case_fills_the_devices_memory_before_its_tensors_are_made():
     assert device.card.events == ["load"]
     device.verdict(replace(VALID, dirty=True))
     assert device.card.events == ["load", "junk", "load"]
+
+
+@pytest.mark.parametrize("other", [0, np.array([2, 0])])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("remainder", {}), ("floor_divide", {}), ("div", {"rounding_mode": "trunc"})],
+)
+def test_only_the_cpu_is_asked_to_refuse_an_integer_division_by_zero(name, options, other):
+    op, args = catalogue.load(name), {"input": np.array([7, 8]), "other": other, **options}
+    case = Case(name, "int64", "invalid", args, broken="integer division by zero")
+    assert op.refusal(args)
+    assert Framework("torch", "cpu").native(op, case).path == f"torch.{name}"
+    with pytest.raises(Unsupported, match="integer division by zero"):
+        Framework("torch", "cuda").native(op, case)
+
+
+@pytest.mark.parametrize(
+    ("name", "args"),
+    [
+        ("div", {"input": np.array([7]), "other": np.array([0])}),
+        ("div", {"input": np.array([7]), "other": 0, "rounding_mode": "round"}),
+        ("remainder", {"input": np.array([7.0]), "other": 0}),
+        ("floor_divide", {"input": np.array([0]), "other": np.array([3])}),
+    ],
+)
+def test_a_device_gets_every_other_division(name, args):
+    case = Case(name, args["input"].dtype.name, "forward", args)
+    assert Framework("torch", "cuda").native(catalogue.load(name), case).path == f"torch.{name}"
