@@ -195,7 +195,12 @@ EXACT: dict[str, Callable[..., Any]] = {
 """The same for functions that have a kink or a jump, and do not round."""
 RULES: dict[str, Callable[[OpSpec], Rule]] = {
     **{
-        name: partial(Curve, vjp=of_slope(slope), in_float32=IN_FLOAT32.get(name, ()))
+        name: partial(
+            Curve,
+            vjp=of_slope(slope),
+            in_float32=IN_FLOAT32.get(name, ()),
+            recomputed=name == "exp",
+        )
         for name, slope in CURVES.items()
     },
     **{

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from math import log, sqrt
+from math import log, prod, sqrt
 
 import numpy as np
 
@@ -27,8 +27,7 @@ NOWHERE = np.zeros(0, np.intp)
 @lru_cache(1)
 def pool_of(size: int) -> Array:
     """Return uniform numbers of variance 1. Cutting them at a random place is a cheap new draw."""
-    numbers = np.random.default_rng(size).random(size + OFFSETS, np.float32)
-    return np.asarray((numbers - np.float32(0.5)) * np.float32(sqrt(12)))
+    return np.random.default_rng(size).uniform(-sqrt(3), sqrt(3), size + OFFSETS)
 
 
 @dataclass
@@ -52,19 +51,17 @@ class Dice:
         return np.random.default_rng([self.number, 1])
 
     def noise(self, shape: tuple[int, ...], sigma: Array | float) -> Array:
-        start, size = int(self.offsets.integers(OFFSETS)), int(np.prod(shape))
+        start, size = int(self.offsets.integers(OFFSETS)), prod(shape)
         pool = pool_of(1 << self.largest.bit_length())
         cut = pool[start : start + size].reshape(shape)
-        return np.asarray(
-            np.multiply(cut, sigma if self.gain == 1 else sigma * self.gain, dtype=float)
-        )
+        return np.asarray(cut * (sigma if self.gain == 1 else sigma * self.gain))
 
     def happens(self) -> bool:
         """The first eventful run has every event, and the others each with a chance of a half."""
         return self.eventful and (self.number == 0 or self.events.random() < 0.5)
 
     def sign(self) -> float:
-        return float(self.events.choice([-1, 1]))
+        return 1 if self.events.random() < 0.5 else -1
 
 
 @dataclass(frozen=True)

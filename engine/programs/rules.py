@@ -48,6 +48,8 @@ class Rule:
 
     The errors of two copies do not cancel, where those of one would in the reference's own steps.
     """
+    recomputed = False
+    """Whether a backward pass may compute its result again, with another error."""
     chooses = False
     """Whether its integer results are positions, of which one is no nearer than another."""
 
@@ -173,6 +175,7 @@ class Curve(Formula):
     """An elementwise function, whose bounds give its errors."""
 
     cancels: bool = True
+    recomputed: bool = False
     in_float32: Collection[str] = ()
     """The passes in which a half kernel calls float32's function, and so rounds only once."""
 

@@ -278,6 +278,8 @@ class Backward:
         dice: Dice | None,
     ) -> dict[str, Array]:
         results = tuple(values.get(x, x.value) for x in node.results)
+        if dice and dice.number % 2 and node.rule.recomputed:
+            results = tuple(2 * x.value - y for x, y in zip(node.results, results, strict=True))
         args: Args = node.call(lambda x: values.get(x, x.value))
         if dice and dice.eventful and not node.rule.smooth:
             args = with_ties_broken(args, dice)
