@@ -117,21 +117,16 @@ def rms_norm(dtype: torch.dtype) -> Subject:
 
 def rope(dtype: torch.dtype) -> Subject:
     q, k = (normal(dtype, 1, 16, heads, 64).transpose(1, 2) for heads in (8, 4))
-    # Liger reads only half of each table, so the tables are no data for opdiff to draw anew.
-    cos, sin = tables(config(512, 8), q, 17)
-    apply = llama().apply_rotary_pos_emb
+    args = q, k, *tables(config(512, 8), q, 16)
 
-    def llama_rope(q, k):
-        return apply(q, k, cos[:, :-1], sin[:, :-1])
+    def kernel(q, k, cos, sin):
+        return liger("rope").LigerRopeFunction.apply(q, k, cos, sin)
 
-    def kernel(q, k):
-        return liger("rope").LigerRopeFunction.apply(q, k, cos[:, :-1], sin[:, :-1])
+    def faulty(q, k, cos, sin):
+        return kernel(q, k, cos.roll(1, 1), sin.roll(1, 1))
 
-    def faulty(q, k):
-        return liger("rope").LigerRopeFunction.apply(q, k, cos[:, 1:], sin[:, 1:])
-
-    declared = {"mutates": ["q", "k", "upstream"]}
-    return Subject(llama_rope, kernel, "positions off by one", faulty, (q, k), declared)
+    reference, declared = llama().apply_rotary_pos_emb, {"mutates": ["q", "k", "upstream"]}
+    return Subject(reference, kernel, "positions off by one", faulty, args, declared)
 
 
 def swiglu(dtype: torch.dtype) -> Subject:
