@@ -7,7 +7,8 @@ from itertools import product
 from typing import Any
 
 from ._described import description_of, device_in, tensors_in
-from ._reference import Functions, entry_point, in_own_words, in_snake_case, passing_for
+from ._parameters import entry_point, in_own_words, in_snake_case, passing_for
+from ._reference import Functions
 from .adapters.hosted import Parameters, parameters_of, switch
 from .adapters.native import EVERY_TYPE, FLOAT8S
 from .adapters.registry import DIALECTS

@@ -34,6 +34,7 @@ GROSS = 16
 MOST_RELATED = 6
 LARGE = 20_000
 """A case with more elements than this is refilled only once."""
+FEW_ROUNDINGS = 4
 LARGE_PROGRAM = 200_000
 """A program on more elements than this is not judged again in other arithmetics."""
 
@@ -150,6 +151,12 @@ class Diagnosis:
             how = target.how_to_declare(names, case.dtype)
             return replace(found, declarations=names, how_to_declare=how)
         format = narrower(case.dtype, target.arithmetic(op, case.dtype))
+        if format and format != case.dtype:
+            # The worst case of a few elements in a narrow format would fit a wrong factor too.
+            error = abs(in_double(got)[problem.elements[-1].index] - problem.answers[0].number)
+            format = (
+                format if error <= FEW_ROUNDINGS * FORMATS[format].unit * expected.scale else None
+            )
         if format and all(
             right_in(op, self.backend, x, self.output, format) for x in (case, *others)
         ):

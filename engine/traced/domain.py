@@ -9,6 +9,7 @@ from ..described.domain import WORK_PER_CALL, DescribedDomain
 from ..described.given_call import GIVEN
 from ..generate import Recipe
 from .given import GivenProgram
+from .shapes import ProgramShapes
 from .spec import ProgramSpec
 
 LEAST_COST, STEPS_PER_CALL = 8, 20
@@ -18,6 +19,7 @@ LEAST_COST, STEPS_PER_CALL = 8, 20
 @dataclass(frozen=True)
 class ProgramDomain(DescribedDomain):
     op: ProgramSpec = field()
+    description: GivenProgram | ProgramShapes = field(kw_only=True)
 
     def is_defined(self, case: Case) -> bool:
         return True
@@ -58,6 +60,8 @@ class ProgramDomain(DescribedDomain):
 
         first, kind = self.redraw(recipe), recipe.row.get("kind")
         data = f"on {kind.words}" if kind else GIVEN if recipe.row.get("goal") else "on random data"
+        if f"{recipe.dtype} {recipe.row}" in self.description.redrawn:
+            data = "on new values that keep the reference finite"
         data += ", with special values among them" * (recipe.check == "special")
         seen = f"First seen in {first.dtype} at {shapes(first)}, {data}."
         if shapes(first) == shapes(smallest):

@@ -1,7 +1,7 @@
 """One call of a user's reference, and further calls that keep the traits of its tensors."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from random import Random
 
@@ -29,6 +29,8 @@ class GivenProgram(GivenCall):
     op: ProgramSpec
     renews_held: bool = False
     """Whether the kernel is known to follow a change of the values that both functions hold."""
+    redrawn: set[str] = field(default_factory=set)
+    """The cases whose kind of data the reference could not take."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -116,6 +118,7 @@ class GivenProgram(GivenCall):
                 trace(args).is_as_finite_as(None) or trace(args).is_as_finite_as(trace(call.args))
             ):
                 return dict(args)
+            self.redrawn.add(f"{d.dtype} {d.row}")
         raise InvalidCall("the reference does not take this kind of data")
 
     def of_kind(self, name: str, old: Array, kind: Kind, rng: np.random.Generator) -> Array:

@@ -52,6 +52,8 @@ class ProgramShapes(Shapes):
     held: Mapping[str, Array] = field(default_factory=dict)
     """The values of the tensors that both functions hold."""
     renews_held: bool = False
+    redrawn: set[str] = field(default_factory=set)
+    """The cases whose kind of data the reference could not take."""
 
     @cached_property
     def fixed_dtype(self) -> str | None:
@@ -148,6 +150,7 @@ class ProgramShapes(Shapes):
         args = self.call(patterns, lengths, d, d.row.get("kind", NORMAL))
         if self.op.original.call(args).is_as_finite_as(None):
             return args
+        self.redrawn.add(f"{d.dtype} {d.row}")
         return self.call(patterns, lengths, d, Kind("positive values", 1 / 2, 1 / 2, positive=True))
 
     def call(self, patterns: Patterns, lengths: Lengths, d: Draw, kind: Kind) -> Args:
