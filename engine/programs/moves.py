@@ -77,7 +77,7 @@ class Broadcast(Exact):
             return {}
         call = {"input": upstreams[0], "dim": axes, "keepdim": False, "dtype": None}
         (error,) = self.sum.errors(p, call)
-        sigma, bias = (np.reshape(part, x.shape) for part in (error.sigma, error.bias))
+        sigma, bias = (np.asarray(part).reshape(x.shape) for part in (error.sigma, error.bias))
         return {"input": replace(error, sigma=sigma, bias=bias).and_rounding(p)}
 
 

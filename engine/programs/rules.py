@@ -16,7 +16,6 @@ from ...reference.blocks import blocks
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.noise import TINY
 from ...reference.bounds.precision import Precision
-from ...reference.bounds.rules import finite_part
 from ..spec import Args, OpSpec
 from .errors import VARIANCE, Dice, Error, joined
 
@@ -204,7 +203,7 @@ class Curve(Formula):
 
 
 def shape_of(args: Args) -> tuple[int, ...]:
-    return next(x.shape for x in args.values() if isinstance(x, np.ndarray))
+    return np.shape(args["input"])
 
 
 def in_blocks(args: Args) -> list[Args]:
@@ -230,8 +229,9 @@ class Sum(Formula):
             return Bounded(self.op).errors(p, args)
         # A half kernel may also round each term. The bound would count that as a bias.
         (error,) = Bounded(self.op).errors(replace(p, working=p.sums), args)
+        assert error.sigma is not None
         squares = {n: np.square(x) if isinstance(x, np.ndarray) else x for n, x in args.items()}
-        variance = VARIANCE * p.unit**2 * finite_part(self.forward(squares)[0])
+        variance = VARIANCE * p.unit**2 * np.nan_to_num(self.forward(squares)[0], posinf=0)
         variance = variance + self.underflows(args) * p.working.subnormal**2 / 12
         return [replace(error, sigma=np.sqrt(np.square(error.sigma) + variance))]
 

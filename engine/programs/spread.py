@@ -122,9 +122,10 @@ class Spread:
         usable = (self.finite & np.isfinite(error) & (special == 0)).flat[self.places]
         tests: list[Test] = []
         if pooled and self.samples:
-            parts = (x.flat[self.places][usable] for x in (value, sigma, bias))
-            sample = Sample(self.places[usable], *parts, samples[:, usable], format, self.rounded)
-            tests = sample.tests(in_double(got.flat[sample.places]))
+            at = self.places[usable]
+            parts = value.flat[at], sigma.flat[at], bias.flat[at]
+            sample = Sample(at, *parts, samples[:, usable], format, self.rounded)
+            tests = sample.tests(in_double(got.flat[at]))
         scale = float(size.max(initial=0))
         return WithTests(
             value,
