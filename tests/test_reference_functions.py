@@ -118,6 +118,10 @@ def test_four_further_cases_show_the_usual_faults(reference, kernel, dtype):
     assert check(reference, kernel, x, checks=["forward"]).findings
 
 
+def test_ones_as_the_data_do_not_keep_the_further_cases_positive():
+    assert check(torch.relu, torch.clone, torch.ones(4, 8), checks=["forward"]).findings
+
+
 def rope(q, cos, sin):
     a, b = q.chunk(2, -1)
     return q * cos + torch.cat([-b, a], -1) * sin

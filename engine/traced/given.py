@@ -123,7 +123,8 @@ class GivenProgram(GivenCall):
 
     def of_kind(self, name: str, old: Array, kind: Kind, rng: np.random.Generator) -> Array:
         traits = self.traits[name]
-        if name == self.first and old.size < NOT_BY_CHANCE:
+        # A few values, or a stand-in such as ones, say nothing of what the data may be.
+        if name == self.first and (old.size < NOT_BY_CHANCE or (old == old.flat[0]).all()):
             traits = replace(traits, sign=0, within_one=False)
         first = self.case.tensors[self.first].shape if self.first else ()
         kind = NORMAL if name in self.op.held else kind
@@ -137,7 +138,7 @@ class GivenProgram(GivenCall):
 
     def fitted(self, name: str, new: Array, old: Array) -> Array:
         traits = self.traits[name]
-        new = -abs(new) if traits.sign < 0 and old.size >= NOT_BY_CHANCE else new
+        new = -abs(new) if traits.sign < 0 and (new >= 0).all() else new
         return stored(traits.imposed(new, old), old.dtype.name)
 
     def finished(self, case: Case, args: Args) -> Case:
