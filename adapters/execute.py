@@ -156,8 +156,9 @@ class Executor:
             given = dict(zip(names, inputs, strict=True))
             given |= {n: self.runtime.writable(given[n]) for n in wrt if n in call.mutates}
             args, kwargs = filled(template, given)
+            histories = [getattr(given[n], "grad_fn", None) for n in wrt if n in call.mutates]
             out = function(**kwargs)(*args) if layer else function(*args, **kwargs)
-            return call.form.arranged(out) if call.form else out
+            return unrecorded(call.form.arranged(out) if call.form else out, histories)
 
         forms = [(x.dtype, x.shape, x.strides, x.offset) for x in request.tensors.values()]
         key = repr([call, names, forms, wrt, request.threads]) if self.graph_mode else ""
@@ -191,6 +192,20 @@ def own_gradients(
     if not (wanted := {name: given[name] for name in request.wrt if given.get(name) is not None}):
         raise Unsupported(f"vjp gives no gradient for {request.wrt[0]}")
     return wanted
+
+
+def unrecorded(out: Any, histories: Sequence[Any]) -> Any:
+    """Detach each result that is an argument which was overwritten behind autograd's back.
+
+    A Triton kernel does that. The result still has the argument's history, and no gradient.
+    """
+    if not any(histories):
+        return out
+    if isinstance(out, tuple | list):
+        return tuple(unrecorded(each, histories) for each in out)
+    base = out if getattr(out, "_base", None) is None else out._base
+    history = getattr(base, "grad_fn", None)
+    return out.detach() if history and any(history is each for each in histories) else out
 
 
 def is_detached(x: Any) -> bool:

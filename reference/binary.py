@@ -30,7 +30,7 @@ def elementwise(formula: Callable[..., ArrayLike], real: bool = False, **given: 
 def scaled(other: Array, alpha: float, name: str = "alpha") -> Array:
     factor = number(name, alpha)
     if is_floating(other):
-        return other * factor
+        return other if factor == 1 else other * factor
     if isinstance(factor, float) and factor != 1:
         raise TypeError(f"{name} must be an integer for {other.dtype} operands, not {alpha!r}")
     return np.asarray(other * np.array(factor).astype(other.dtype))

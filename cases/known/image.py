@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...engine.models import Outputs, Pass
+from ...engine.spec import by_output
 from ...reference.arguments import Array
 from ...reference.bounds.moves import Movement
 from ...reference.image import read_amounts
@@ -22,5 +23,5 @@ def wrapped(input: Array, pad: Any, mode: str, value: Any, data_format: str | No
 def wraps_before_cropping(call: Pass) -> Outputs:
     movement = Movement(wrapped)
     if call.upstream is None:
-        return {"out": movement.bound(call.p, **call.args)}
+        return by_output(movement.bound(call.p, **call.args))
     return movement.gradient(call.p, call.upstream, **call.args)

@@ -123,10 +123,6 @@ def maximum(x: Tensor, axes: Any) -> Tensor:
     return top
 
 
-def log_of_total(shifted: Tensor, axes: Any) -> Tensor:
-    return shifted.then("exp").then("sum", axes, True).then("log")
-
-
 @dataclass(eq=False)
 class Denominator(Sum):
     """A softmax's sum, which a kernel may keep as a log-sum-exp for its backward pass.
@@ -154,19 +150,21 @@ def softmax(tape: Tape, op: OpSpec, /, input: Tensor, dim: int | None, dtype: An
         return None
     axes = read_softmax(input.value, dim, None)[1]
     shifted = input - (top := maximum(input, axes))
+    rule = Denominator(
+        tape.load("sum"),
+        sum_vjp,
+        rounds_gradients=False,
+        exact_top=top.value,
+        most_shift=2.0**-7 * (input.data in WIDE_FLOATS),
+    )
+    own = shifted if op.name == "softmax" else shifted.detach()
+    terms = own.then("exp")
+    total = terms.through(rule, dim=axes, keepdim=True, dtype=None, top=top.detach())
     if op.name == "softmax":
-        terms = shifted.then("exp")
-        rule = Denominator(
-            tape.load("sum"),
-            sum_vjp,
-            rounds_gradients=False,
-            exact_top=top.value,
-            most_shift=2.0**-7 * (input.data in WIDE_FLOATS),
-        )
-        return terms / terms.through(rule, dim=axes, keepdim=True, dtype=None, top=top.detach())
-    out = shifted.detach() - log_of_total(shifted.detach(), axes)
+        return terms / total
     # A backward pass takes the probabilities from the stored result, with its rounding.
-    return out.with_gradient_of(shifted - (out.then("exp") * shifted).then("sum", axes, True))
+    probabilities = (out := own - total.then("log")).then("exp")
+    return out.with_gradient_of(lambda: shifted - (probabilities * shifted).then("sum", axes, True))
 
 
 def logsumexp(tape: Tape, op: OpSpec, /, input: Tensor, dim: Any, keepdim: bool) -> Results:
@@ -174,8 +172,9 @@ def logsumexp(tape: Tape, op: OpSpec, /, input: Tensor, dim: Any, keepdim: bool)
         return None
     if not np.isfinite((top := maximum(x := input.detach(), dim)).value).all():
         return None
-    out = top + log_of_total(x - top, dim)
-    out = out.with_gradient_of(((x - out).then("exp") * input).then("sum", dim, True))
+    out = top + (x - top).then("exp").then("sum", dim, True).then("log")
+    probabilities = (x - out).then("exp")
+    out = out.with_gradient_of(lambda: (probabilities * input).then("sum", dim, True))
     return out.reshape(*Reduction.over(input.value, dim, keepdim).out_shape)
 
 

@@ -23,6 +23,7 @@ Run = Callable[[Dice], Mapping[str, Array]]
 FIRST_ROUNDS = 2
 QUICK = 2**14
 """Where no tensor has more elements, all rounds cost too little to be worth saving."""
+COSTLY = 2**18
 GROSS = 1 / 32
 """If so many of an output's elements are far off, no further run can explain that."""
 LENIENT = 2**20
@@ -210,6 +211,11 @@ class Sampler:
         try:
             for number in numbers:
                 self.run_round(Dice(number, STRESS, self.largest, eventful=True))
+            # They only widen the tolerance, so a large call's first verdict does without them.
+            if self.lenient_run and (self.rounds > FIRST_ROUNDS or self.largest < COSTLY):
+                for spread in list(self.lenient.values())[:1]:
+                    for number in range(len(spread.samples), 3 * self.rounds):
+                        self.run_once(self.lenient_run, self.lenient, LENIENT + number)
         except OtherShapes:
             for spread in self.spreads.values():
                 spread.unknown[...], spread.samples = True, []
@@ -219,10 +225,10 @@ class Sampler:
         pair = self.run(stressed), self.run(replace(stressed, gain=-STRESS, eventful=False))
         for name, spread in self.spreads.items():
             spread.add_pair(pair[0][name], pair[1][name])
-        ordinary = [(self.run, self.spreads, ROUNDS * i) for i in (1, 2)]
-        if self.lenient_run:
-            ordinary += [(self.lenient_run, self.lenient, LENIENT + ROUNDS * i) for i in range(3)]
-        for run, spreads, first in ordinary:
-            found = run(Dice(first + stressed.number, 1, self.largest))
-            for name, spread in spreads.items():
-                spread.add(found[name])
+        for first in (ROUNDS, 2 * ROUNDS):
+            self.run_once(self.run, self.spreads, first + stressed.number)
+
+    def run_once(self, run: Run, spreads: Mapping[str, Spread], number: int) -> None:
+        found = run(Dice(number, 1, self.largest))
+        for name, spread in spreads.items():
+            spread.add(found[name])

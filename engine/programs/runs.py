@@ -97,6 +97,7 @@ class Forward:
         arithmetic: Arithmetic,
         values_only: bool,
     ) -> None:
+        nodes = [node for node in nodes if node not in tape.unused]
         self.nodes, self.reads, self.arithmetic = nodes, reads, arithmetic
         self.perturbations: dict[Tensor, Perturbation] = {}
         self.inexact: set[Tensor] = set()
@@ -110,7 +111,7 @@ class Forward:
             recast = any(x.floating and x.dtype != node.dtype for _, x in node.operands)
             if computes or recast or not self.feeding.isdisjoint(node.results):
                 self.feeding.update(x for _, x in node.operands)
-        computed = {x for node in nodes for x in node.results}
+        computed = {x for node in tape.nodes for x in node.results}
         operands = dict.fromkeys(x for node in nodes for _, x in node.operands)
         self.leaves = [x for x in operands if x.floating and x not in computed]
         for x in self.leaves:

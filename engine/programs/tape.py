@@ -93,8 +93,10 @@ class Tensor:
         """Return the value with one more rounding, such as that of a divisor's reciprocal."""
         return self.through(View(rounds=True))
 
-    def with_gradient_of(self, other: "Tensor") -> "Tensor":
-        """Return this value, and pass its gradient on to `other` in its place."""
+    def with_gradient_of(self, formula: Callable[[], "Tensor"]) -> "Tensor":
+        """Return this value, with the gradient of a linear formula whose own value is not used."""
+        first, other = len(self.tape.nodes), formula()
+        self.tape.unused.update(self.tape.nodes[first:])
         return self.detach().through(Substitute(), other=other)
 
 
@@ -135,6 +137,8 @@ class Tape:
     nodes: list[Node] = field(default_factory=list)
     numbers: dict[Tensor, bool] = field(default_factory=dict)
     """The Python numbers, which a kernel may round, and whether each is a divisor."""
+    unused: set[Node] = field(default_factory=set)
+    """The steps that are there only for their gradients."""
     dtype: str = "float32"
     """The floating type of the call that is being evaluated."""
 

@@ -102,10 +102,11 @@ class TracedCall:
 
     @cached_property
     def out_of_range(self) -> dict[str, Array]:
-        """For each floating output, which elements are NaN, or too large for its type."""
+        """For each floating output, which elements are NaN or too large. −∞ is a mask."""
         outputs, results = self.program.outputs, self.evaluation.results
         return {
-            name: ~(abs(x) <= float(ml_dtypes.finfo(numpy_dtype(outputs[name].dtype)).max))
+            name: (x != -np.inf)
+            & ~(abs(x) <= float(ml_dtypes.finfo(numpy_dtype(outputs[name].dtype)).max))
             for name, x in results.items()
             if is_floating(x)
         }
