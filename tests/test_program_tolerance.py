@@ -176,3 +176,19 @@ def test_a_doubt_that_changes_a_shape_leaves_the_case_unjudged():
     x = x[np.abs(x.double().numpy() * 1.1 - 1) > 0.004]
     found, accuracy = verdicts(reference, reference, x, gradients=False)["out"]
     assert not found and not accuracy.judged
+
+
+def test_a_repeated_index_may_keep_any_of_its_values():
+    def written(order):
+        def write(values):
+            cache = torch.zeros(8, 64)
+            cache[torch.tensor([2, 2, 2, 2, 2, 5])] = values[order]
+            return cache
+
+        return write
+
+    (values,) = normal((6, 64))
+    for first in range(5):
+        kernel = written([first] * 5 + [5])
+        assert not problems(written(list(range(6))), kernel, values, gradients=False)
+    assert problems(written(list(range(6))), written([0] * 6), values, gradients=False)

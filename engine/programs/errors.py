@@ -76,8 +76,10 @@ class Error:
     bias: Array | None = None
     wild: Array = field(default_factory=lambda: NOWHERE)
     """The flat positions that may be NaN or infinite."""
-    others: tuple[tuple[Array, Array], ...] = ()
-    """Other right answers, as flat positions and differences."""
+    others: Array = field(default_factory=lambda: NOWHERE)
+    """The flat positions that have other right answers."""
+    gaps: Array = field(default_factory=lambda: np.zeros((2, 0)))
+    """How far below and above the value the farthest of those lie."""
 
     @staticmethod
     def within(expected: Expected, p: Precision) -> "Error":
@@ -92,13 +94,8 @@ class Error:
         bias = np.fmax(bound - limit, 0)
         # A bound does not say how much of its noise the elements share.
         shared = sqrt(3) * sigma if noise and noise.sources else 0
-        others = tuple(
-            (each.position, each.value + np.copysign(each.error, gap) - value.flat[each.position])
-            for each in expected.others
-            for gap in [each.value - value.flat[each.position]]
-        )
         wild = np.flatnonzero(expected.special)
-        return Error(0, 0, sigma + BIAS_AS_NOISE * bias, bias + shared, wild, others)
+        return Error(0, 0, sigma + BIAS_AS_NOISE * bias, bias + shared, wild, *farthest(expected))
 
     def and_rounding(self, p: Precision, value: Array | None = None) -> "Error":
         """Add the rounding of a result. Equal numbers all round alike, so `value` is looked at."""
@@ -125,11 +122,24 @@ class Error:
         out = np.array(out, copy=out is x or None, order="C")
         if self.bias is not None:
             out += np.copysign(self.bias, x) * dice.sign()
-        for position, difference in self.others:
-            out.reshape(-1)[position] += difference * dice.happens()
+        out.reshape(-1)[self.others] += self.gaps[dice.number % 2]
         if self.wild.size and dice.happens():
             out.reshape(-1)[self.wild] = np.nan
         return out
+
+
+def farthest(expected: Expected) -> tuple[Array, Array]:
+    """Return the `others` and the `gaps` of an `Error`."""
+    others = np.unique(np.concatenate([NOWHERE, *(each.position for each in expected.others)]))
+    gaps = np.zeros((2, others.size))
+    for each in expected.others:
+        at, gap = (
+            others.searchsorted(each.position),
+            each.value - expected.value.flat[each.position],
+        )
+        np.fmin.at(gaps[0], at, gap - each.error)
+        np.fmax.at(gaps[1], at, gap + each.error)
+    return others, gaps
 
 
 def joined(parts: Sequence[Error], shape: tuple[int, ...]) -> Error:
@@ -143,7 +153,8 @@ def joined(parts: Sequence[Error], shape: tuple[int, ...]) -> Error:
         sigma=np.concatenate(sigmas).reshape(shape),
         bias=np.concatenate(biases).reshape(shape),
         wild=np.concatenate([start + part.wild for start, part in placed]),
-        others=tuple((start + at, gap) for start, part in placed for at, gap in part.others),
+        others=np.concatenate([start + part.others for start, part in placed]),
+        gaps=np.concatenate([part.gaps for part in found], 1),
     )
 
 

@@ -89,7 +89,7 @@ class Crops:
             if is_index(given) and dimension not in given.shape and given.max() < dimension:
                 tensors[name] = x = np.asarray(np.minimum(tensors[name], length - 1))
                 # Places that were all different may have to be so.
-                if is_distinct(given) and given.size > MOST_AXES and not is_distinct(x):
+                if is_distinct(given) and not is_distinct(x):
                     return None
         for name, x in case.upstreams.items():
             for axis in (axis for axis, n in enumerate(x.shape) if n == before and start):
