@@ -207,7 +207,7 @@ def matches(seen: Array, value: Array, bound: Array, keeps_sign: bool) -> tuple[
     """Return a mask of the elements within `value ± bound`, and the error of each."""
     error = abs(in_double(seen) - value)
     if not is_inexact(value):
-        return (seen == value) | ((bound > 0) & (error <= bound)), error
+        return (seen == value) | np.isinf(bound), error
     near = error <= bound
     if not near.all():
         near |= (seen == value) | (np.isnan(seen) & np.isnan(value)) | np.isinf(bound)

@@ -87,7 +87,7 @@ def test_the_stored_case_shows_the_defect_and_its_script_needs_no_opdiff(name, s
         ("paddle-scatter-larger-src", "got shape", ("(3,) else", "(2,) else")),
         ("paddle-prod-zero-gradient", "= nan", ("[0.0, 3.0]", "[1.0, 3.0]")),
         ("torch-expanded-narrow-index", "expected", ("0, index,", "0, index.contiguous(),")),
-        ("torch-grid-sample-half-long-side", "= 7.0", (".bfloat16()", "")),
+        ("torch-grid-sample-half-long-side", "= 7.0", (".to(torch.bfloat16)", "")),
         ("torch-grid-sample-nan-backward", "ended with -11", ("np.nan", "0")),
         ("torch-scatter-repeats-gradient", "= 10.0", ("got = ", "grad_src[0] = 0\ngot = ")),
         ("torch-scatter-larger-src", "RuntimeError", ("2.0, 3.0", "2.0")),

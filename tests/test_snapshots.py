@@ -10,7 +10,7 @@ import pytest
 from opdiff._record import parameters_of
 from opdiff.adapters.binding import CPU_DTYPES
 from opdiff.adapters.execute import resolve
-from opdiff.adapters.paddle.readers import OTHER_METHODS
+from opdiff.adapters.paddle.readers import call_readers
 from opdiff.adapters.paddle.signatures import SIGNATURES
 from opdiff.adapters.registry import ADAPTERS
 from opdiff.cases import catalogue
@@ -32,11 +32,18 @@ def test_the_signatures_are_those_of_the_installed_paddle():
 
 
 def test_a_method_that_is_read_has_the_parameters_of_its_function():
-    methods = [(path, name) for path in OTHER_METHODS for name in OTHER_METHODS[path]]
-    for path, name in methods:
-        method = resolve(f"paddle.Tensor.{name}")
-        if not name.startswith("__"):
-            assert list(inspect.signature(method).parameters) == list(SIGNATURES[path])
+    readers, compared = call_readers(parameters_of), 0
+    for path in (path for path in readers if path.startswith("paddle.Tensor.")):
+        name = path.rpartition(".")[2]
+        method, function = getattr(resolve("paddle.Tensor"), name, None), f"paddle.{name[:-1]}"
+        if name.endswith("_") and inspect.isfunction(method) and function in SIGNATURES:
+            own, usual = (
+                [name for name in names if name not in ("name", "out")]
+                for names in (inspect.signature(method).parameters, SIGNATURES[function])
+            )
+            assert own[1:] == usual[1 : len(own)], path
+            compared += 1
+    assert compared > 20
 
 
 @pytest.mark.parametrize("framework", ADAPTERS)

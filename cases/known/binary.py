@@ -79,3 +79,9 @@ def divides_by_the_square(call: Pass) -> Outputs:
     b = call.args["tensor2"]
     ratio = (np.sqrt(np.asarray(b * b).astype(np.float64)) / call["tensor2"]) ** 2
     return call.expect(upstream=np.where(ratio > 0, call.upstream / ratio, 0))
+
+
+@model("add sub mul")
+def number_through_float64(call: Pass) -> Outputs:
+    numbers = {name: x for name, x in call.args.items() if type(x) is int and name != "alpha"}
+    return call.expect(**{n: int(np.array(float(x)).astype(np.int64)) for n, x in numbers.items()})

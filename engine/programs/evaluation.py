@@ -204,7 +204,7 @@ class Sampler:
         margin = 1 + (4 / self.rounds) ** 4
         near = abs(in_double(got) - expected.value) <= margin * expected.error
         far = ~near & np.isfinite(expected.value) & (expected.special == 0)
-        return self.may_stop and got.size > 1 and far.mean() > GROSS
+        return self.may_stop and is_floating(got) and got.size > 1 and far.mean() > GROSS
 
     def run_to(self, rounds: int) -> None:
         numbers, self.rounds = range(self.rounds, rounds), max(rounds, self.rounds)

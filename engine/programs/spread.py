@@ -92,9 +92,9 @@ class Spread:
         value = self.value
         if not is_floating(value):
             unknown = self.unknown | (self.jump > 0) & (self.positions or value.dtype == bool)
-            return Expected(
-                value, np.where(unknown, np.inf, self.jump), np.zeros(value.shape, np.uint8), 0
-            )
+            at, none = np.flatnonzero(self.jump), np.zeros(value.shape, np.uint8)
+            near = Alternatives(at, in_double(value.flat[at]), self.jump.flat[at])
+            return Expected(value, np.where(unknown, np.inf, 0), none, 0, (near,))
         format, size = FORMATS[self.dtype], np.where(self.finite, abs(value), 0)
         sigma, samples = self.sigma, np.array(self.samples)
         if lenient and lenient.samples and (share := self.share_of(lenient, format)):
