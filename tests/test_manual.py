@@ -46,8 +46,10 @@ import functools, opdiff, torch
 opdiff.assert_conforms = functools.partial(opdiff.assert_conforms, examples=2)
 model, batch = torch.nn.Conv2d(2, 3, 3), torch.ones(1, 2, 5, 5)
 
-def my_conv(input, weight):
-    return torch.nn.functional.conv2d(input.double(), weight.double()).to(input.dtype)
+def my_kernel(x, residual, weight):
+    total = x.float() + residual.float()
+    out = total * torch.rsqrt(total.square().mean(-1, keepdim=True) + 1e-6) * weight
+    return out.to(x.dtype), total.to(x.dtype)
 """
 """What a snippet leaves to its reader."""
 
@@ -101,7 +103,7 @@ def test_a_page_can_be_followed(page, tmp_path):
     (tmp_path / "pyproject.toml").write_text(SMALL)
     for language, text in blocks(page, "sh", "python"):
         if language == "python":
-            own = READERS_OWN if "my_conv" in text or "model(" in text else ""
+            own = READERS_OWN if "my_kernel," in text or "model(" in text else ""
             python("-c", own + text, cwd=tmp_path)
         for line in text.splitlines() if language == "sh" else ():
             run_line(line, tmp_path)

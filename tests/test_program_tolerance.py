@@ -192,3 +192,15 @@ def test_a_repeated_index_may_keep_any_of_its_values():
         kernel = written([first] * 5 + [5])
         assert not problems(written(list(range(6))), kernel, values, gradients=False)
     assert problems(written(list(range(6))), written([0] * 6), values, gradients=False)
+
+
+def test_a_tie_is_not_in_doubt_after_scaling_by_a_power_of_two():
+    def away_from_zero(x):
+        return (x.float() * 16 + x.sign() / 2).to(torch.int8)
+
+    def to_even(x):
+        return torch.round(x / (1 / 16)).to(torch.int8)
+
+    (x,) = normal((16, 256), dtype=torch.bfloat16)
+    assert not problems(to_even, to_even, x, gradients=False)
+    assert problems(to_even, away_from_zero, x, gradients=False)

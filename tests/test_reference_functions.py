@@ -411,3 +411,14 @@ def test_on_special_values_a_kernel_may_go_wrong_only_where_its_reference_does()
         lambda x: x.relu(), lambda x: x.relu() + 0 * x.sum(), checks=["special"], **options
     )
     assert "with special values" in leaky.findings[0].message
+
+
+def test_an_argument_that_is_overwritten_behind_autograd_gives_no_gradient():
+    def kernel(x, residual, weight):
+        with torch.no_grad():
+            out, total = add_rms_norm(x, residual, weight)
+            residual.copy_(total)
+        return out, residual.view(x.shape)
+
+    result = check(add_rms_norm, kernel, *norm_args(), mutates=["residual"])
+    assert result.ok and "no gradient" in result.not_run and not result.gradient_resolution

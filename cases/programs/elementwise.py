@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from math import log, pi, sqrt
+from math import frexp, log, pi, sqrt
 from typing import Any
 
 import numpy as np
 
+from ...engine.programs.errors import Range
 from ...engine.programs.moves import View
 from ...engine.programs.rules import Bounded, Comparison, Curve, Formula, Rule, Vjp
 from ...engine.programs.tape import Tape, Tensor
@@ -63,12 +64,21 @@ def add(tape: Tape, op: OpSpec, /, input: Any, other: Any, alpha: float) -> Resu
     return applied(tape, rule, input=first, other=second if alpha == 1 else second * alpha)
 
 
+def scales_exactly(x: Any, factor: Any) -> bool:
+    """Say whether a factor is a power of two that keeps a tensor within its type's range."""
+    if not (isinstance(x, Tensor) and x.floating) or isinstance(factor, Tensor):
+        return False
+    is_power = abs(frexp(factor)[0]) == 1 / 2
+    return is_power and not Range.of(x.value * factor, FORMATS[x.dtype], False, True)
+
+
 def mul(tape: Tape, op: OpSpec, /, input: Any, other: Any) -> Results:
-    rule = Formula(
-        op, lambda g, out, input, other: {"input": lambda: g * other, "other": lambda: g * input}
-    )
+    def vjp(g: Array, out: Array, input: Array, other: Array) -> dict[str, Callable[[], Array]]:
+        return {"input": lambda: g * other, "other": lambda: g * input}
+
     if not is_real(input, other):
         return None
+    rule = Formula(op, vjp, rounds=not scales_exactly(input, other))
     return applied(tape, rule, input=real(tape, input), other=real(tape, other))
 
 
@@ -76,6 +86,8 @@ def div(tape: Tape, op: OpSpec, /, input: Any, other: Any, rounding_mode: str | 
     """A kernel may multiply by the reciprocal, whose rounding all quotients then share."""
     if rounding_mode is not None:
         return None
+    if isinstance(other, int | float) and other and scales_exactly(input, 1 / other):
+        return tape.call("mul", input, 1 / other)
 
     def vjp(g: Array, out: Array, input: Array, other: Array) -> dict[str, Callable[[], Array]]:
         return {"input": lambda: g / other, "other": lambda: -g * out / other}
