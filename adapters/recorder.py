@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .call_meta import CallMeta, CallReader, TensorMeta, Unusable, metas_in, with_metas
+from .call_sites import CallSites
 from .native import FLOATS
 from .synonyms import writes_in_place
 
@@ -22,6 +23,7 @@ SIZE_PARAMETERS = (
 """A tensor in these only gives sizes, so its values are recorded. No other tensor's are."""
 BOOKKEEPING = frozenset(["__get__", "cpu", "cuda", "detach", "detach_", "requires_grad_"])
 """These compute nothing, so they are not reported as missing from the catalogue."""
+MOST_SOURCES, MOST_LOOKS = 3, 16
 LONGEST = 2**16
 """The most values that are copied from a NumPy array, which may be a whole batch."""
 COMPUTING = re.compile(r".*\.(equal|allclose|(m?H|real|imag)\.__get__)")
@@ -40,12 +42,27 @@ class Recording:
     counts: Counter[str] = field(default_factory=Counter)
     missing: Counter[str] = field(default_factory=Counter)
     """Counts the calls that the catalogue lacks, by the name of their function."""
+    sources: dict[str, list[str]] = field(default_factory=dict)
+    """The first few places that made each call, under the same key or name."""
+    sites: CallSites = field(default_factory=CallSites)
+
+    def add_missing(self, name: str) -> None:
+        self.missing[name] += 1
+        self.add_source(name, self.missing[name])
+
+    def add_source(self, key: str, count: int) -> None:
+        known = self.sources.setdefault(key, [])
+        # A loop must not pay for a look at the stack in every step.
+        wanted = len(known) < MOST_SOURCES and count <= MOST_LOOKS
+        if wanted and (source := self.sites.current()) not in known:
+            known.append(source)
 
     def add(self, call: CallMeta) -> None:
         args = {name: tuple(x) if isinstance(x, list) else x for name, x in call.args.items()}
         key = repr((call.op, sorted(args.items())))
         self.calls.setdefault(key, call)
         self.counts[key] += 1
+        self.add_source(key, self.counts[key])
 
 
 @dataclass(frozen=True)
@@ -78,7 +95,7 @@ class Recorder:
                 as_cast(call, self.meta_of(out)) if self.autocast_enabled() else call
             )
         if not calls and self.computes(path, args, kwargs, out):
-            self.recording.missing[name] += 1
+            self.recording.add_missing(name)
         return out
 
     def computes(self, path: str, args: Sequence[Any], kwargs: Mapping[str, Any], out: Any) -> bool:

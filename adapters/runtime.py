@@ -35,7 +35,7 @@ class Runtime(Protocol):
         """Wait for the device, so that a kernel's error is raised in its own pass."""
 
     def libraries(self) -> dict[str, str]:
-        """Return the name of the selected card, and the versions of its driver and libraries."""
+        """Return the versions of the libraries in use, and on a GPU its name and its driver."""
 
     def dirty_device(self) -> None:
         """Leave junk in the memory that the next tensors on the device will get."""

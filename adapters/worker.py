@@ -20,7 +20,7 @@ from importlib import import_module
 
 import numpy as np
 
-from . import devices, wire
+from . import devices, processor, wire
 from .execute import Executor
 from .hosted import read_module
 from .memory import has_less_than, limit_memory
@@ -113,7 +113,12 @@ def prepare(setup: Setup) -> tuple[Executor, WorkerInfo]:
     if info.device == "cpu":
         limit_memory(allowance(setup))
     info.versions = {"python": platform.python_version(), "numpy": np.__version__}
-    info.versions |= runtime.libraries() if setup.wants_libraries else {}
+    if setup.wants_libraries:
+        info.versions |= runtime.libraries()
+    if setup.wants_libraries and info.device == "cpu":
+        usable = processor.instructions(info.versions.get("aten"))
+        info.versions |= {"processor": processor.processor(), "instructions": usable}
+    info.switches |= processor.limits() if info.device == "cpu" else {}
     info.fingerprints = {slot: fingerprint_at(slot) for slot in setup.slots}
     return Executor(runtime, info.device, kernel, vjp, graph_mode, name), info
 

@@ -197,6 +197,25 @@ def report(
     raise typer.Exit(_review.report(settings(context), results))
 
 
+@app.command()
+def accept(
+    context: typer.Context,
+    results: Annotated[
+        list[Path], Argument(metavar="RESULTS...", help="Each a results.json, or a folder.")
+    ],
+    known: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE", help="Your ledger, which is made if need be. Default: the project's."
+        ),
+    ] = None,
+) -> None:
+    """Add the new findings of a run to your ledger, so that the next run fails only on others."""
+    from . import _review
+
+    raise typer.Exit(_review.accept(settings(context), results))
+
+
 @app.command("list")
 def list_operators(
     ops: Annotated[list[str] | None, typer.Argument(help="Names, families or globs.")] = None,

@@ -95,7 +95,8 @@ def replay(settings: Settings, shard: str | None, files: Sequence[Path]) -> int:
     for error in calls_read.errors[:MOST_ERRORS]:
         print(f"opdiff: {error}", file=sys.stderr)
     kept = [case for case in cases if case.dtype in chosen.dtypes and case.check in chosen.checks]
-    given = ReplayInputs(distinct_cases(kept), calls, calls_read.left_out, calls_read.missing)
+    not_run = calls_read.left_out, calls_read.missing, calls_read.missing_sources
+    given = ReplayInputs(distinct_cases(kept), calls, *not_run)
     if not kept and not calls:
         print_lines(not_run_lines(by_reason(given.left_out), given.missing, most=None))
         if calls_read.errors and not cases:

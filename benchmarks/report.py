@@ -1,4 +1,4 @@
-"""How large is the report of 200 operators, and how soon is it open?
+"""How large is the report of a run, and of one with twice the operators? How soon is it open?
 
     python benchmarks/report.py RESULTS
 
@@ -11,6 +11,7 @@ import tempfile
 import time
 from itertools import cycle, islice
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -25,7 +26,7 @@ def browser_path() -> str | None:
     return next(filter(None, map(shutil.which, BROWSERS)), None)
 
 
-def enlarged(results: Results, operators: int = 200) -> Results:
+def enlarged(results: Results, operators: int) -> Results:
     copies = list(enumerate(islice(cycle(results.asked.operators), operators)))
 
     def repeated(records: list) -> list:
@@ -37,31 +38,44 @@ def enlarged(results: Results, operators: int = 200) -> Results:
     return replace(
         results,
         cells=repeated(results.cells),
-        findings=[replace(f, id=f"{f.op}-{f.id}") for f in repeated(results.findings)],
+        findings=[replace(f, id=f"{f.op}-{f.id}", also=()) for f in repeated(results.findings)],
         coverage=repeated(results.coverage),
         asked=replace(results.asked, operators=infos),
     )
 
 
+def measure(results: Results, browser: Any, path: Path) -> None:
+    started = time.monotonic()
+    size = path.write_bytes(html(results).encode())
+    print(f"{len(results.asked.operators)} operators, {len(results.findings)} findings:")
+    print(f"  {size / 1e6:.1f} MB, drawn in {time.monotonic() - started:.1f} s")
+    steps = {
+        "opened": lambda page: page.goto(path.as_uri()),
+        "searched": lambda page: page.fill("[name=q]", "conv fp16"),
+        "an operator shown": lambda page: (
+            page.locator(".operator:visible > summary").first.click(),
+            page.locator(".operator[open] .part").first.wait_for(),
+        ),
+    }
+    for _ in range(3):
+        page, times = browser.new_page(), []
+        for name, step in steps.items():
+            started = time.monotonic()
+            step(page)
+            page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+            times.append(f"{name} in {time.monotonic() - started:.2f} s")
+        print(f"  {', '.join(times)}")
+        page.close()
+
+
 def main() -> None:
     from playwright.sync_api import sync_playwright
 
-    results = enlarged(read_results(Path(sys.argv[1])))
+    results = read_results(Path(sys.argv[1]))
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        path, started = Path(folder, "report.html"), time.monotonic()
-        size = path.write_bytes(html(results).encode())
-        print(
-            f"{len(results.cells):,} cells, {len(results.findings)} findings: {size / 1e6:.1f} MB"
-        )
-        print(f"drawn in {time.monotonic() - started:.1f} s")
         browser = playwright.chromium.launch(executable_path=browser_path())
-        for _ in range(3):
-            page = browser.new_page()
-            started = time.monotonic()
-            page.goto(path.as_uri())
-            page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
-            print(f"loaded and painted in {time.monotonic() - started:.2f} s")
-            page.close()
+        for each in (results, enlarged(results, 2 * len(results.asked.operators))):
+            measure(each, browser, Path(folder, "report.html"))
 
 
 if __name__ == "__main__":

@@ -49,6 +49,7 @@ def load(name: str) -> OpSpec:
 @cache
 def specs_of(family: str) -> dict[str, OpSpec]:
     from .known import models_of
+    from .layers import LAYERS
     from .programs import DEFINITIONS
     from .splits import split_of
 
@@ -59,6 +60,7 @@ def specs_of(family: str) -> dict[str, OpSpec]:
             family=family,
             models=cache(partial(models_of, spec.name)),
             split=split_of(spec),
+            layers=LAYERS.get(spec.name, tuple),
             definition=DEFINITIONS.get(spec.name),
         )
         for spec in specs

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 from opdiff._job import built_in_ledger
@@ -14,6 +15,7 @@ from opdiff.cases import catalogue
 from opdiff.engine.backends.source import source
 from opdiff.engine.causes.prose import in_prose, joined
 from opdiff.engine.ledger import ANYTHING, Entry
+from opdiff.engine.severity import MEANINGS, NAMES, SEVERITIES
 from opdiff.engine.spec import OpSpec
 from opdiff.engine.vocabulary import KINDS
 from opdiff.reference.bounds.precision import OWN
@@ -21,7 +23,6 @@ from opdiff.reports.markdown import fenced, text
 from opdiff.reports.text import call_lines
 
 TRACKERS = {"pytorch": "pytorch/pytorch", "Paddle": "PaddlePaddle/Paddle"}
-CLASSES = ("bug", "precision", "convention")
 LEDGER = built_in_ledger()
 MADE = "`python docs/generate.py` makes this page from"
 
@@ -45,28 +46,39 @@ def link(entry: Entry) -> str:
 
 def defects() -> str:
     backends = sorted({entry.backend for entry in LEDGER}, key=lambda name: ("+" in name, name))
-    classes = Counter((entry.backend, entry.category) for entry in LEDGER)
+    severities = Counter((entry.severity, entry.backend) for entry in LEDGER)
     families = Counter((family_of(entry), entry.backend) for entry in LEDGER)
-    return page(
+    worst = [entry for entry in LEDGER if entry.severity == "ordinary"]
+    parts = [
         "# Known defects",
-        f"{MADE} [the ledger](ledger.md), which defines the classes.\n"
-        f"Each of the {len(LEDGER)} entries is one cause within one family, however many operators "
-        "it reaches.\nAn entry of one mode [may show in others too](backends.md#the-ledger).",
+        f"Of the {len(LEDGER)} entries of [the ledger](ledger.md), {len(worst)} are "
+        f"[{NAMES['ordinary']}](#wrong-on-ordinary-input).\n"
+        "Each entry is one cause within one family, however many operators it reaches.\n"
+        "The [severities](ledger.md#severity) are model-labelled.\n"
+        f"{MADE} the ledger. An entry of one mode [may show in others too](backends.md#the-ledger).",
         table(
-            ("Backend", *CLASSES), ((b, *(str(classes[b, c]) for c in CLASSES)) for b in backends)
-        ),
-        table(
-            ("Family", *backends),
+            ("Severity", *backends, "Meaning"),
             (
-                (f"[{name}](defects/{name}.md)", *(str(families[name, b]) for b in backends))
-                for name in catalogue.FAMILIES
+                (NAMES[name], *(str(severities[name, b]) for b in backends), MEANINGS[name])
+                for name in SEVERITIES
             ),
         ),
+        "## Wrong on ordinary input",
+    ]
+    for backend in (b for b in backends if severities["ordinary", b]):
+        own = (entry for entry in worst if entry.backend == backend)
+        rows = ((", ".join(entry.ops), text(entry.reason), link(entry)) for entry in own)
+        parts += [f"### {backend}", table(("Operators", "What goes wrong", "Entry"), rows)]
+    by_family = (
+        (f"[{name}](defects/{name}.md)", *(str(families[name, b]) for b in backends))
+        for name in catalogue.FAMILIES
     )
+    return page(*parts, "## All entries, by family", table(("Family", *backends), by_family))
 
 
 def family_defects(family: str) -> str:
     entries = [entry for entry in LEDGER if family_of(entry) == family]
+    entries.sort(key=lambda entry: SEVERITIES.index(entry.severity))
     parts = [
         f"# Known defects: {family}",
         f"{MADE} [the ledger](../ledger.md).\nCalls are in the common signature, which is torch's.",
@@ -78,12 +90,16 @@ def family_defects(family: str) -> str:
 
 def section(entry: Entry) -> str:
     op = catalogue.load(entry.case.op)
-    about = [f"**{entry.category}**", ", ".join(entry.ops), f"`{entry.versions}`"]
+    about = [f"**{NAMES[entry.severity]}**", ", ".join(entry.ops), f"`{entry.versions}`"]
+    about += [f"with {entry.instructions}"] * bool(entry.instructions)
     about.append(", ".join(KINDS[kind] for kind in entry.kinds))
     if entry.report:
         tracker, _, number = entry.report.partition("#")
         about.append(f"[{entry.report}](https://github.com/{TRACKERS[tracker]}/issues/{number})")
-    when = "; or ".join(in_prose(op, conditions) for conditions in entry.when)
+    when = "; or ".join(
+        in_prose(op, conditions) + f", in the versions {versions}" * bool(versions)
+        for conditions, versions in zip_longest(entry.when, entry.trigger_versions)
+    )
     parts = [
         f"### {entry.id}",
         " · ".join(about),

@@ -1,17 +1,16 @@
 """Merging the outcomes of a run's parts into its results."""
 
 import platform
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from operator import attrgetter
-from pathlib import Path
 from typing import TypeVar
 
 from msgspec.structs import replace
 
+from ..adapters.processor import processor
 from .causes.findings import absorbed
 from .coverage import join_coverage
 from .problems import worst_of
@@ -21,12 +20,14 @@ from .results import (
     BackendInfo,
     Cell,
     Coverage,
+    Defect,
     FindingRecord,
     LeftOut,
     Outcome,
     ReplayedCall,
     Requested,
     Results,
+    Time,
     status_of,
 )
 from .selection import Selection
@@ -57,7 +58,9 @@ def assemble(
         backends=merge_by(backends, lambda info: info.name, join_backends),
         cells=merged_cells(whole.cells),
         findings=sorted_findings(findings),
-        defects=list({(d.id, d.op, d.backend): d for d in whole.defects}.values()),
+        defects=merged_defects(whole.defects),
+        retired=merged_defects(whole.retired),
+        times=merged_times(whole.times),
         coverage=merged_coverage(whole.coverage),
         asked=asked,
         calls=by_line(whole.calls),
@@ -77,16 +80,6 @@ def versions() -> dict[str, str]:
     return packages | machine | {"processor": processor()}
 
 
-def processor() -> str:
-    """Name the CPU and its widest vector instructions, which decide the code that kernels run."""
-    with suppress(OSError, KeyError):
-        lines = Path("/proc/cpuinfo").read_text().partition("\n\n")[0].splitlines()
-        about = {key.strip(): value for key, _, value in (line.partition(":") for line in lines)}
-        widest = [name.upper() for name in ("avx512f", "avx2") if name in about["flags"].split()]
-        return ", ".join([about["model name"].strip(), *widest[:1]])
-    return platform.processor() or platform.machine()
-
-
 def merge_by(
     items: Iterable[T], key: Callable[[T], Hashable], join: Callable[[T, T], T]
 ) -> list[T]:
@@ -98,8 +91,26 @@ def merge_by(
 
 
 def join_backends(a: BackendInfo, b: BackendInfo) -> BackendInfo:
-    """Name both versions. Under pytest, the parts may come from machines that differ."""
-    return replace(b, version=" and ".join(sorted({*a.version.split(" and "), b.version})))
+    """Name the versions of both, since the parts may come from machines that differ."""
+
+    def both(first: str, second: str) -> str:
+        return " and ".join(sorted({*first.split(" and "), *second.split(" and ")}))
+
+    versions = {name: both(a.versions.get(name, x), x) for name, x in b.versions.items()}
+    return replace(b, version=both(a.version, b.version), versions=a.versions | versions)
+
+
+def join_defects(a: Defect, b: Defect) -> Defect:
+    """Under pytest, only some of the parts may meet what remains of a defect."""
+    return replace(b, remains=tuple(dict.fromkeys(a.remains + b.remains)))
+
+
+def merged_defects(defects: Iterable[Defect]) -> list[Defect]:
+    return merge_by(defects, attrgetter("id", "op", "backend"), join_defects)
+
+
+def merged_times(times: Iterable[Time]) -> list[Time]:
+    return merge_by(times, lambda time: time[:2], lambda a, b: (*a[:2], round(a[2] + b[2], 3)))
 
 
 def merged_coverage(parts: Iterable[Coverage]) -> list[Coverage]:
@@ -125,6 +136,8 @@ def join_cells(a: Cell, b: Cell) -> Cell:
         resolution=max((x.resolution for x in (a, b) if x.resolution is not None), default=None),
         worst=worst_of((a.worst, b.worst)),
         worst_passing=worst_of((a.worst_passing, b.worst_passing)),
+        tolerances=a.tolerances or b.tolerances,
+        defects=tuple(dict.fromkeys(a.defects + b.defects)),
         profile=merged_profile([a.profile, b.profile]),
     )
     counts = cell.cases, cell.failed, cell.known, cell.unsupported, cell.skipped
@@ -135,10 +148,15 @@ def by_reason(parts: Iterable[LeftOut]) -> list[LeftOut]:
     """Return one record for each file and reason, those with the most lines first."""
     lines: dict[tuple[str, str], set[int]] = {}
     repeats = Counter[tuple[str, str]]()
+    sources = defaultdict[tuple[str, str], dict[str, None]](dict)
     for part in dict.fromkeys(parts):
+        sources[part.file, part.reason] |= dict.fromkeys(part.sources)
         lines.setdefault((part.file, part.reason), set()).update(part.lines)
         repeats[part.file, part.reason] += part.repeats
-    joined = (LeftOut(*key, tuple(sorted(found)), repeats[key]) for key, found in lines.items())
+    joined = (
+        LeftOut(*key, tuple(sorted(found)), repeats[key], tuple(sources[key]))
+        for key, found in lines.items()
+    )
     return sorted(joined, key=lambda part: (part.file, -len(part.lines), part.lines))
 
 

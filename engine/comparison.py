@@ -5,9 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import sqrt
 
-from .features import satisfies
+from .finding_changes import (
+    cured_dtypes,
+    is_gone,
+    is_marked_fixed,
+    is_new,
+    is_replaced,
+    is_undecided,
+    is_upgrade,
+    passing_cases,
+)
 from .profile import merged_bucket
-from .results import Cell, FindingRecord, Results, SizeBucket
+from .results import BackendInfo, Cell, FindingRecord, Results, SizeBucket
+from .vocabulary import KINDS
 
 FEWEST_CASES = 5
 TYPICAL_FACTOR, TYPICAL_ULP = 2, 0.25
@@ -48,6 +58,12 @@ class Comparison:
     unseen: list[FindingRecord]
     """Old findings that are gone, but that the new run may not have reached."""
     remaining: list[FindingRecord]
+    repaired: list[Change]
+    """Fixes in only some dtypes, and those that only an entry's stored case shows."""
+    replaced: list[FindingRecord]
+    """Old findings whose calls now fail in another way, which a new finding reports."""
+    worse_elsewhere: list[Change]
+    """Losses of accuracy that other vector instructions may explain."""
 
     @property
     def regressed(self) -> bool:
@@ -65,29 +81,45 @@ def compare(old: Results, new: Results) -> Comparison:
     ]
     appeared = [f for f in new.findings if is_new(f, old, new)]
     gone = [f for f in old.findings if is_gone(f, old, new)]
+    replaced = [f for f in gone if is_replaced(f, appeared)]
     lost = [*lost_cells(before, after, same_cases), *lost_options(old, new)]
-    fixed = [f for f in gone if is_fixed(f, old, new, lost, same_cases)]
+    fixed = list(fixed_findings([f for f in gone if f not in replaced], old, new, lost, same_cases))
+    stayed = [f for f in old.findings if f not in gone] if same_cases else []
+    partly = list(partial_fixes(stayed, old, new, lost))
+    told = {(f.defect, f.backend) for f in (*fixed, *replaced, *(f for f, _ in partly))}
+    repaired = [change for _, change in partly] + [
+        Change(d.op, d.backend, d.dtype, f"{d.id}: its stored case passes. It was: {d.reason}")
+        for d in passing_cases(old, new)
+        if (d.id, d.backend) not in told
+    ]
     pairs = [(a, b) for key, a in before.items() if a.cases and (b := after.get(key)) and b.cases]
+    moved = other_processors(old, new)
 
-    def touched(cell: Cell, findings: list[FindingRecord]) -> bool:
-        return any(cell.op in f.ops and f.backend == cell.backend for f in findings)
+    def places(findings: list[FindingRecord]) -> set[tuple[str, str]]:
+        return {(op, finding.backend) for finding in findings for op in finding.ops}
 
+    came, were, changed = places(appeared), places(old.findings), places(appeared + gone)
     spread = [
         change(b, f"{b.failed} of {b.cases} cases fail, where none did")
         for a, b in pairs
         if (a.status, b.status) == ("pass", "fail")
-        and not touched(b, appeared)
-        and (same_cases or not touched(b, old.findings))
+        and b.key[:2] not in came
+        and (same_cases or b.key[:2] not in were)
     ]
     worse = [
         change(b, words)
         for a, b in pairs
-        if (words := accuracy_loss(a, b, same_cases, touched(b, appeared + gone)))
+        if (words := accuracy_loss(a, b, same_cases, b.key[:2] in changed))
     ]
-    unseen = [finding for finding in gone if finding not in fixed]
-    remaining = [finding for finding in new.findings if finding not in appeared]
     return Comparison(
-        old, new, caveats, len(pairs), appeared, spread, lost, worse, fixed, unseen, remaining
+        *(old, new, caveats, len(pairs), appeared, spread, lost),
+        worse=[each for each in worse if each.backend not in moved],
+        fixed=fixed,
+        unseen=[finding for finding in gone if finding not in fixed + replaced],
+        remaining=[finding for finding in new.findings if finding not in appeared],
+        repaired=repaired,
+        replaced=replaced,
+        worse_elsewhere=[each for each in worse if each.backend in moved],
     )
 
 
@@ -112,78 +144,47 @@ def differences(old: Results, new: Results) -> Iterator[str]:
     yield from (f"the {what} differ ({a} and {b})" for what, (a, b) in facts.items() if a != b)
 
 
-def covers(wide: FindingRecord, run: Results, other: FindingRecord) -> bool:
-    """Return whether the finding `wide`, of `run`, covers the case of `other`."""
-    if wide.backend != other.backend or other.op not in wide.ops:
-        return False
-    if wide.defect and other.defect:
-        return wide.defect == other.defect
-    if (wide.check == "invalid") != (other.check == "invalid"):
-        return False
-    if defect := run.defect_of(wide):
-        alike = other.kind in defect.kinds and (wide.check != "gradient" or other.backward)
-    else:
-        alike = (wide.kind, wide.backward) == (other.kind, other.backward)
-    inside = any(satisfies(other.features, conditions) for conditions in wide.conditions)
-    return alike and (inside or wide.stored == other.stored)
+def fixed_findings(
+    gone: list[FindingRecord], old: Results, new: Results, lost: list[Change], same_cases: bool
+) -> Iterator[FindingRecord]:
+    for finding in gone:
+        key = finding.op, finding.backend
+        missed = is_missed(finding, lost, *finding.dtypes) or is_undecided(finding, new)
+        # Another ledger groups the same failures in another way.
+        regrouped = old.asked.ledger != new.asked.ledger and not is_upgrade(key[1], old, new)
+        passes = not any(c.failed + c.known for c in new.cells if (c.op, c.backend) == key)
+        retried = same_cases and finding.confirmed and not missed and (passes or not regrouped)
+        alike = finding.known or finding.backend not in other_processors(old, new)
+        if is_marked_fixed(finding, new) or (retried and alike):
+            yield finding
 
 
-def is_present(finding: FindingRecord, run: Results) -> bool:
-    """Return whether the stored case of the finding's ledger entry failed in the run."""
-    key = finding.defect, finding.op, finding.backend, "present"
-    return any((d.id, d.op, d.backend, d.state) == key for d in run.defects)
-
-
-def is_marked_fixed(finding: FindingRecord, run: Results) -> bool:
-    return any((d.id, d.backend) == (finding.defect, finding.backend) for d in run.fixed)
-
-
-def is_new(finding: FindingRecord, old: Results, new: Results) -> bool:
-    # A finding that covers an old one may be a much wider fault, unless the ledger knows it.
-    if is_present(finding, old) or any(
-        covers(each, old, finding) or (finding.known and covers(finding, new, each))
-        for each in old.findings
-    ):
-        return False
-    if not finding.known:
-        return True
-    # A known defect is a regression only if it came with this version, where the old one was right.
-    return is_marked_fixed(finding, old) or (
-        is_upgrade(finding, old, new) and was_tested(finding, old)
-    )
-
-
-def is_upgrade(finding: FindingRecord, old: Results, new: Results) -> bool:
-    return len({b.version for b in old.backends + new.backends if b.name == finding.backend}) > 1
-
-
-def was_tested(finding: FindingRecord, run: Results) -> bool:
+def is_missed(finding: FindingRecord, lost: list[Change], *dtypes: str) -> bool:
     key = finding.op, finding.backend
-    cells = (c for c in run.cells if (c.op, c.backend) == key and c.check == finding.check)
-    options = next((c.values for c in run.coverage if (c.op, c.backend) == key), {})
-    judged = (counts.get(finding.features.get(name, ""), 1) for name, counts in options.items())
-    return any(c.cases and c.dtype in finding.dtypes for c in cells) and (
-        finding.check == "invalid" or all(judged)
-    )
+    return any((c.op, c.backend) == key and c.dtype in (None, *dtypes) for c in lost)
 
 
-def is_gone(finding: FindingRecord, old: Results, new: Results) -> bool:
-    return not is_present(finding, new) and not any(
-        covers(each, new, finding) or covers(finding, old, each) for each in new.findings
-    )
+def partial_fixes(
+    stayed: list[FindingRecord], old: Results, new: Results, lost: list[Change]
+) -> Iterator[tuple[FindingRecord, Change]]:
+    for finding in stayed:
+        cured = [x for x in cured_dtypes(finding, old, new) if not is_missed(finding, lost, x)]
+        if cured:
+            left = [dtype for dtype in finding.dtypes if dtype not in cured]
+            words = finding.defect or f"{KINDS[finding.kind]} {finding.only or ''}".strip()
+            rest = f"; it remains in {', '.join(left) or 'other calls'}"
+            yield finding, Change(finding.op, finding.backend, ", ".join(cured), words + rest)
 
 
-def is_fixed(
-    finding: FindingRecord, old: Results, new: Results, lost: list[Change], same_cases: bool
-) -> bool:
-    if is_marked_fixed(finding, new):
-        return True
-    key = finding.op, finding.backend
-    missed = any((c.op, c.backend) == key and c.dtype in (None, *finding.dtypes) for c in lost)
-    # Another ledger groups the same failures in another way.
-    regrouped = old.asked.ledger != new.asked.ledger and not is_upgrade(finding, old, new)
-    passes = not any(c.failed + c.known for c in new.cells if (c.op, c.backend) == key)
-    return same_cases and finding.confirmed and not missed and (passes or not regrouped)
+def other_processors(old: Results, new: Results) -> dict[str, tuple[str, str]]:
+    """Return the vector instructions of each backend that had other ones in the two runs."""
+    before, after = ({b.name: vector_units(b) for b in run.backends} for run in (old, new))
+    pairs = {name: (before[name], after[name]) for name in before if name in after}
+    return {name: pair for name, pair in pairs.items() if all(pair) and pair[0] != pair[1]}
+
+
+def vector_units(backend: BackendInfo) -> str:
+    return backend.versions.get("instructions", "")
 
 
 def lost_cells(

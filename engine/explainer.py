@@ -47,6 +47,8 @@ class Explainer:
     """
     trace_of: Callable[[str, Args, Index], Trace] | None = None
     """Takes the place of `trace` for a named output, where each of a tuple has its own sources."""
+    reader: Callable[[str, Index], Index | None] = lambda argument, index: None
+    """Returns an output that reads this element of an argument, whatever the data are."""
 
 
 def other_values(args: Args, name: str, values: Iterable[Any]) -> Iterable[Mistake]:

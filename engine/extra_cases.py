@@ -25,7 +25,7 @@ def top_up(runner: OpRunner, check: CheckName, dtype: str, seed: int, count: int
     if check == "invalid" or not cell.cases or 2 * wasted <= count:
         return
     hits = runner.tally.hits.items()
-    met = [e for e, hit in hits if hit.cells[dtype, check] and e.category != "precision"]
+    met = [e for e, hit in hits if hit.cells[dtype, check] and e.crowds_out]
     offered = recipes(runner.op, check, dtype, f"{seed}/outside", runner.domain.scope)
     for recipe, case in runner.domain.drawn(islice(offered, DRAWS_PER_CASE * count)):
         if 2 * (cell.cases - cell.known_wrong) >= count:

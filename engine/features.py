@@ -105,7 +105,7 @@ def spelling_of(*ops: OpSpec) -> Spelling:
     return spelling(
         name
         for op in ops
-        for name in (*declared_features(op), *(UPDATED + name for name in op.updates))
+        for name in ("versions", *declared_features(op), *(UPDATED + name for name in op.updates))
     )
 
 

@@ -32,6 +32,7 @@ class ReplayInputs:
     calls: Sequence[ReplayCall] = ()
     left_out: Sequence[LeftOut] = ()
     missing: Mapping[str, int] = field(default_factory=dict)
+    missing_sources: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,10 @@ class Job:
             return replace(assemble(parts, chosen, asked, seconds, complete), shard=shard)
         unread: Part = [], Outcome(left_out=list(self.given.left_out))
         results = assemble([*parts, unread], chosen, asked, seconds, complete)
-        return replace(results, command="replay", shard=shard, missing=dict(self.given.missing))
+        missing, sources = dict(self.given.missing), dict(self.given.missing_sources)
+        return replace(
+            results, command="replay", shard=shard, missing=missing, missing_sources=sources
+        )
 
     def placed(self) -> Sequence[BackendSpec]:
         return on_every_device(self.specs) if self.every_device else self.specs

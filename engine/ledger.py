@@ -2,12 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Final, Literal
 
 from packaging.specifiers import SpecifierSet
 
+from ..adapters.processor import level
 from ..adapters.spelling import spelling
 from ..reference.arguments import Array
 from .case import Case
@@ -16,6 +17,7 @@ from .features import meets
 from .outputs import EVERY_OUT, is_forward
 from .problems import Problem
 from .results import BackendInfo
+from .severity import Severity, usual_severity
 from .spec import Features
 from .vocabulary import CheckName, Kind
 
@@ -68,13 +70,55 @@ class Entry:
     """Whether it comes from a ledger that the user named."""
     intermittent: bool = False
     """Whether its case may pass by chance, as one of a race between threads may."""
+    instructions: str | None = None
+    """The vector instructions without which the defect may not show."""
+    rated: Severity | None = None
+    """The severity that the file gives."""
+    accepted: bool = False
+    """Whether it was written to cover a run's failures, so that no more are to be looked for."""
+    trigger_versions: tuple[SpecifierSet, ...] = ()
+    """The versions in which each part of `when` applies, if some part has its own."""
+    lapsed: bool = False
+    """Whether its case no longer shows the defect. It then covers no call like that case."""
+    other_triggers: tuple[Mapping[str, tuple[str, ...]], ...] = ()
+    """For a lapsed entry, the parts of `when` that its case does not meet."""
+
+    @property
+    def severity(self) -> Severity:
+        invalid, special = self.check == "invalid", any(self.case.specials())
+        return self.rated or usual_severity(
+            self.kinds, invalid=invalid, special=special, category=self.category
+        )
+
+    @property
+    def crowds_out(self) -> bool:
+        """Whether other cases are to be drawn in place of those that it explains."""
+        return self.category != "precision" and not self.accepted
 
     def concerns(self, op: str, backend: BackendInfo) -> bool:
-        return (
-            self.is_about(op, backend)
-            and backend.name.partition(":")[0] == self.backend
-            and backend.device.partition(":")[0] in self.devices
-        )
+        return self.is_about(op, backend) and self.is_for(backend)
+
+    def is_for(self, backend: BackendInfo) -> bool:
+        device = backend.device.partition(":")[0]
+        return backend.name.partition(":")[0] == self.backend and device in self.devices
+
+    def is_retired(self, op: str, backend: BackendInfo) -> bool:
+        """Return whether its case is for this operator, and its versions end before this one."""
+        ends = SpecifierSet(",".join(str(s) for s in self.versions if s.operator in ("<", "<=")))
+        own = self.case.op == op and self.is_for(backend) and not self.intermittent
+        return own and not ends.contains(release(backend), prereleases=True)
+
+    def may_be_absent(self, backend: BackendInfo) -> bool:
+        """Return whether the processor, and not a fix, may be why its case passes.
+
+        That is always so in the version in which it was found, since processors with one set of
+        instructions still differ in the kernels that they get.
+        """
+        if self.instructions is None:
+            return False
+        usable = level(backend.versions.get("instructions", ""))
+        first = (SpecifierSet(f"=={s.version}") for s in self.versions if s.operator == ">=")
+        return usable < level(self.instructions) or any(release(backend) in s for s in first)
 
     def lends_to(self, op: str, backend: BackendInfo) -> bool:
         """A graph mode or a device may share the faulty code. The entry's own case can tell."""
@@ -85,7 +129,7 @@ class Entry:
         return (
             op in self.ops
             and framework_of(backend.name) == framework_of(self.backend)
-            and self.versions.contains(backend.version.partition("+")[0], prereleases=True)
+            and self.versions.contains(release(backend), prereleases=True)
         )
 
     def matches(self, problem: Problem, features: Features, case: Case) -> bool:
@@ -104,18 +148,41 @@ class Entry:
         return not named or output in named or argument in named or of_tuple
 
     def hangs_on(self, features: Features, case: Case) -> bool:
-        return "hang" in self.kinds and "crash" not in self.kinds and self.covers(features, case)
+        only_hangs = "hang" in self.kinds and "crash" not in self.kinds
+        return only_hangs and not self.lapsed and self.covers(features, case)
 
     def covers(self, features: Features, case: Case) -> bool:
-        return any(meets(features, case, conditions) for conditions in self.when)
+        like_own = self.lapsed and (case.op, case.dtype) == (self.case.op, self.case.dtype)
+        triggers = self.other_triggers if like_own else self.when
+        return any(meets(features, case, conditions) for conditions in triggers)
+
+    def in_version(self, backend: BackendInfo) -> "Entry":
+        """Return the entry with only those parts of `when` that apply to the backend's version."""
+        if not self.trigger_versions:
+            return self
+        pairs = zip(self.when, self.trigger_versions, strict=True)
+        when = (each for each, own in pairs if own.contains(release(backend), prereleases=True))
+        return replace(self, when=tuple(when), trigger_versions=())
+
+    def lapse(self, own: Features) -> "Entry":
+        """Return what is left of the entry if its case, with these features, does not show it."""
+        others = tuple(each for each in self.when if not meets(own, self.case, each))
+        return replace(self, lapsed=True, other_triggers=others)
+
+
+def release(backend: BackendInfo) -> str:
+    return backend.version.partition("+")[0]
 
 
 def framework_of(backend: str) -> str:
     return backend.partition(":")[0].partition("+")[0]
 
 
-def ledger_digest(ledger: Iterable[Entry]) -> str:
-    entries = [(e.id, e.ops, e.kinds, str(e.versions), e.when, e.effect, e.outputs) for e in ledger]
+def ledger_digest(ledger: Collection[Entry]) -> str:
+    entries: list[object] = [
+        (e.id, e.ops, e.kinds, str(e.versions), e.when, e.effect, e.outputs) for e in ledger
+    ]
+    entries += [tuple(map(str, e.trigger_versions)) for e in ledger if e.trigger_versions]
     return hashlib.sha256(repr(entries).encode()).hexdigest()[:12]
 
 

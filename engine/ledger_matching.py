@@ -81,7 +81,7 @@ class LedgerMatcher:
                 if (wrong & ~excused).any():
                     p = precisions(self.oracle.case, arithmetic)[not is_forward(output)]
                     excused = excused | (wrong & self.fits_models(together, output, p))
-        if self.oracle.op.elementwise:
+        if self.oracle.op.elementwise and not entry.accepted:
             return self.own_elements(entry, np.array(excused))
         return np.asarray(excused)
 

@@ -33,7 +33,11 @@ def judge_near_entries(runner: OpRunner, selection: Selection) -> None:
         # The calls near an entry's case lie outside the description.
         return
     cells = selection.cells(runner.op)
-    for replay in (each for each in runner.replays if each.entry.case.dtype in selection.dtypes):
+    # The case of a defect that an earlier version had guards against a relapse.
+    relapses = [
+        replace(r, state="not run", explained=False) for r in runner.retired if r.state != "fixed"
+    ]
+    for replay in (r for r in runner.replays + relapses if r.entry.case.dtype in selection.dtypes):
         for recipe, oracle in cases_near(runner, replay, selection, cells):
             if (recipe.check, recipe.dtype) not in cells or not runner.domain.holds(oracle.case):
                 continue
@@ -70,7 +74,8 @@ def needs_cases(runner: OpRunner, replay: EntryReplay) -> bool:
     entry, hits = replay.entry, runner.tally.hits.get(replay.entry)
     about_values = "value" in entry.kinds and "hang" not in entry.kinds
     rare = hits is None or hits.cells.total() < OFTEN
-    return replay.state == "present" and about_values and rare and not runner.backend.info.slow
+    wanted = replay.state == "present" and not entry.accepted
+    return wanted and about_values and rare and not runner.backend.info.slow
 
 
 def checks_for(op: OpSpec, entry: Entry) -> list[CheckName]:

@@ -1,7 +1,7 @@
 """Running one operator on one backend, with its ledger entries, and making the findings."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..reference.bounds.precision import FORMATS, OWN
@@ -29,10 +29,20 @@ class EntryReplay:
     """The result of running a ledger entry's stored case again."""
 
     entry: Entry
+    """The entry as it applies in this run."""
     state: Literal["present", "fixed", "not run"]
     problem: Problem | None
     explained: bool = True
     """Whether the entry explains all that went wrong."""
+    note: str = ""
+    applies: bool = True
+
+    def defect(self, op: str, backend: str, remains: tuple[str, ...] = ()) -> Defect:
+        e = self.entry
+        return Defect(
+            *(e.id, op, backend, e.category, e.reason, e.right, self.state, e.report, e.kinds),
+            *(e.severity, e.case.dtype, remains, e.instructions, self.note),
+        )
 
 
 ReplayCache = dict[tuple[str, Entry], EntryReplay]
@@ -55,13 +65,12 @@ class OpRunner:
         own = [entry for entry in entries if entry.concerns(self.op.name, backend.info)]
         self.replays = [self.replay(entry) for entry in in_order(own)]
         self.borrowable = [entry for entry in entries if entry.lends_to(self.op.name, backend.info)]
+        self.retired = [self.replay(e) for e in entries if e.is_retired(self.op.name, backend.info)]
 
     @property
     def ledger(self) -> list[Entry]:
-        """The entries whose own cases still fail, or may. Any other could hide a regression."""
-        return in_order(
-            r.entry for r in self.replays if r.state == "present" or r.entry.intermittent
-        )
+        """The entries as far as they still hold. What is fixed could hide a regression."""
+        return in_order(replay.entry for replay in self.replays if replay.applies)
 
     def borrow(self, entries: Sequence[Entry]) -> bool:
         """Take those entries of another mode or device whose own cases show the defect here."""
@@ -72,19 +81,28 @@ class OpRunner:
 
     def replay(self, entry: Entry) -> EntryReplay:
         if (key := (self.backend.name, entry)) not in self.cache:
-            self.cache[key] = self.run_stored_case(entry)
+            self.cache[key] = self.run_stored_case(entry.in_version(self.backend.info))
         return self.cache[key]
 
     def run_stored_case(self, entry: Entry) -> EntryReplay:
         self.backend.restart_if_on_cpu()
-        verdict = run_case(Oracle(self.load(entry.case.op), entry.case), self.backend, [entry])
+        verdict = run_case(
+            oracle := Oracle(self.load(entry.case.op), entry.case), self.backend, [entry]
+        )
         if verdict.known:
             return EntryReplay(entry, "present", verdict.known[0][0], not verdict.problems)
-        still_there = any(problem.kind in entry.kinds for problem in verdict.problems)
-        # A kernel may refuse a call outside its domain, which does not show that it is fixed.
-        fixed = verdict.judged and not (still_there or entry.intermittent)
-        fixed &= verdict.clean or self.domain.fits(entry.case)
-        return EntryReplay(entry, "fixed" if fixed else "not run", None, not verdict.problems)
+        unseen = EntryReplay(entry, "not run", None, not verdict.problems)
+        if not verdict.judged:
+            note = f"its case was not judged: {verdict.why_not_judged}"
+            return replace(unseen, note=note, applies=entry.intermittent)
+        if entry.intermittent:
+            return replace(unseen, note="it shows only by chance")
+        if verdict.clean and entry.may_be_absent(self.backend.info):
+            return replace(unseen, note="it does not show on this processor")
+        lapsed = replace(unseen, entry=entry.lapse(oracle.features))
+        if verdict.clean:
+            return replace(lapsed, state="fixed")
+        return replace(lapsed, note=f"its case fails in another way: {verdict.problems[0].message}")
 
     def verdict(self, oracle: Oracle) -> Verdict:
         if self.tally.crashes and self.tally.avoids(oracle.features):
@@ -166,15 +184,23 @@ class OpRunner:
         for entry in (entry for entry in self.ledger if entry in self.tally.hits):
             yield self.known_finding(entry, dtypes, backends)
 
+    def remains(self, replay: EntryReplay) -> tuple[str, ...]:
+        """Return the dtypes in which a defect was met although its own case does not show it."""
+        hits = None if replay.state == "present" else self.tally.hits.get(replay.entry)
+        return tuple(dict.fromkeys(dtype for dtype, _ in hits.cells)) if hits else ()
+
     def outcome(self, findings: list[FindingRecord]) -> Outcome:
         """Return the findings together with everything that was counted."""
-        tally, defects = self.tally, []
+        tally, names = self.tally, (self.op.name, self.backend.name)
         cells = [tally.cell(dtype, check, self.accumulator(dtype)) for dtype, check in tally.counts]
-        for replay in self.replays:
-            e = replay.entry
-            about = e.category, e.reason, e.right, replay.state, e.report, e.kinds
-            defects.append(Defect(e.id, self.op.name, self.backend.name, *about))
-        return Outcome(cells, findings, defects, [tally.coverage()])
+        return Outcome(
+            cells,
+            findings,
+            [replay.defect(*names, self.remains(replay)) for replay in self.replays],
+            [tally.coverage()],
+            retired=[replay.defect(*names) for replay in self.retired],
+            times=[(*c.test_name, round(tally.counts[c.dtype, c.check].seconds, 3)) for c in cells],
+        )
 
 
 def conclude(outcome: Outcome, runners: Sequence[OpRunner], dtypes: tuple[str, ...]) -> Outcome:

@@ -1,4 +1,4 @@
-"""How the errors of passing cases are distributed, and which tolerance their bounds justify."""
+"""How the errors of passing cases are distributed."""
 
 from collections.abc import Iterable, Mapping
 from functools import reduce
@@ -12,15 +12,13 @@ from ..reference.bounds.expected import Expected
 from ..reference.bounds.precision import FORMATS, Format
 from .case import Case
 from .judge import judged_elements
-from .results import Profile, SizeBucket, Tolerance
+from .results import Profile, SizeBucket
 
 ULP_EDGES = (0, 0.5, 1, 2, 4, 8, 16, 32, 64, 256, 1024)
 SHARE_EDGES = (0, *(2.0**-n for n in range(9, 0, -1)))
 """A bin holds the values above the previous edge, up to its own. A last bin holds the rest."""
 MOST_COUNTED = 2048
 """At most this many elements of an output are counted, so that a large one does not dominate."""
-LEAST_RMS, MOST_MAGNITUDE = 0.5, 8
-"""The limits for data of order 1, for which an absolute tolerance is meaningful."""
 
 
 def profile(
@@ -46,11 +44,10 @@ def profile(
         # An odd step samples every lane of a vector.
         some = np.flatnonzero(judged)[:: ceil(judged.sum() / MOST_COUNTED) | 1]
         ulps = error[some] / ulp(size[some], format)
-        allowed = tolerance(case, side, error, size, bound)
     # Where the right value is zero, an ulp is tiny.
     bits = log2(1 + min(float(worst), 2.0**format.digits))
     rung = next(4**power for power in count(1) if side <= 4**power)
-    step = SizeBucket(rung, 1, bits, bits**2, allowed)
+    step = SizeBucket(rung, 1, bits, bits**2)
     return Profile(histogram(ulps, ULP_EDGES), histogram(share[some], SHARE_EDGES), (step,))
 
 
@@ -61,21 +58,6 @@ def ulp(magnitude: Array, format: Format) -> Array:
 
 def histogram(values: Array, edges: tuple[float, ...]) -> tuple[int, ...]:
     return tuple(np.bincount(np.searchsorted(edges, values), minlength=len(edges) + 1).tolist())
-
-
-def tolerance(case: Case, side: int, error: Array, size: Array, bound: Array) -> Tolerance | None:
-    """Return the tolerance that a case needs, or None unless its data are of order 1."""
-    data = [x.astype(np.float64) for x in case.tensors.values() if x.dtype.name == case.dtype]
-    if not data:
-        return None
-    magnitude = float(max(abs(x).max(initial=0) for x in data))
-    if not (
-        magnitude <= MOST_MAGNITUDE and np.mean(data[0] ** 2 if data[0].size else 0) >= LEAST_RMS**2
-    ):
-        return None
-    relative = 2 * FORMATS[case.dtype].unit * size
-    atol, seen = (float(min((x - relative).max(initial=0), 1e308)) for x in (bound, error))
-    return Tolerance(side, case.elements, magnitude, atol, seen, exact=not bound.any())
 
 
 def merged_profile(profiles: Iterable[Profile | None]) -> Profile | None:
@@ -94,18 +76,6 @@ def merged_profile(profiles: Iterable[Profile | None]) -> Profile | None:
 def merged_bucket(steps: Iterable[SizeBucket]) -> SizeBucket:
     def both(a: SizeBucket, b: SizeBucket) -> SizeBucket:
         sums = a.cases + b.cases, a.bits + b.bits, a.squares + b.squares
-        x, y = a.tolerance, b.tolerance
-        return SizeBucket(max(a.side, b.side), *sums, wider(x, y) if x and y else x or y)
+        return SizeBucket(max(a.side, b.side), *sums)
 
     return reduce(both, steps)
-
-
-def wider(a: Tolerance, b: Tolerance) -> Tolerance:
-    return Tolerance(
-        max(a.side, b.side),
-        max(a.elements, b.elements),
-        max(a.magnitude, b.magnitude),
-        max(a.atol, b.atol),
-        max(a.seen, b.seen),
-        a.exact and b.exact,
-    )

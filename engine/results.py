@@ -8,6 +8,7 @@ from msgspec import Meta, Struct, field
 from ..adapters.native import ResultForm
 from .outputs import is_forward
 from .problems import Deviation, Problem, Worst
+from .severity import SEVERITIES, Severity, usual_severity
 from .vocabulary import CheckName, Kind, Status
 
 SCHEMA = 1
@@ -18,20 +19,24 @@ NOT_CHOSEN = "not of a chosen dtype and check"
 
 
 class Tolerance(Struct, frozen=True):
-    """The absolute tolerance that data of order 1 need, beside a relative one of 2 roundoffs."""
+    """What `assert_close` needs for a range of calls on standard normal data."""
 
-    side: int
-    elements: int
-    magnitude: float
-    """The longest axis, the most input elements and the largest input among those cases."""
+    scope: str
+    """The range, in words."""
+    rtol: float
     atol: float
-    """The tolerance that the bounds justify."""
-    seen: float
-    """The tolerance that the observed errors needed."""
-    exact: bool
+    equal_nan: bool = False
+    """Whether some right results are NaN."""
+    note: str = ""
+    used: float | None = 0
+    """The backend's largest error in one such call, as a share of it. None stands for infinite."""
+
+    @property
+    def holds(self) -> bool:
+        return self.used is not None and self.used <= 1
 
 
-class SizeBucket(Struct, frozen=True):
+class SizeBucket(Struct, frozen=True, omit_defaults=True):
     """The cases whose longest axis is up to `side`, and over a quarter of that."""
 
     side: int
@@ -39,7 +44,8 @@ class SizeBucket(Struct, frozen=True):
     bits: Annotated[float, Meta(ge=0)]
     """The sum of log2(1 + e), where e is a case's worst error in ULP of its largest output."""
     squares: float
-    tolerance: Tolerance | None = None
+    tolerance: dict[str, Any] | None = None
+    """What results of an earlier release hold here. No report uses it."""
 
     @property
     def typical(self) -> float:
@@ -88,10 +94,18 @@ class Cell(Struct, frozen=True):
     """The smallest relative error that would have been caught, in the worst class of size."""
     unsampled: int = 0
     """Further elements, of large calls, that lay outside the sample. They are not in `elements`."""
+    tolerances: tuple[Tolerance, ...] = ()
+    defects: tuple[str, ...] = ()
+    """The ids of the ledger entries that explain its `known` cases."""
 
     @property
     def key(self) -> tuple[str, str, str, str]:
         return self.op, self.backend, self.dtype, self.check
+
+    @property
+    def test_name(self) -> tuple[str, str]:
+        """Its class and its name in `junit.xml`."""
+        return f"{self.backend}.{self.op}", f"{self.check}[{self.dtype}]"
 
     @property
     def not_run(self) -> dict[str, int]:
@@ -140,6 +154,8 @@ class Trace(Struct, frozen=True):
     steps: tuple[str, ...]
     table: TextTable = ()
     """The terms that make up the element, under a row of headings."""
+    then: "Trace | None" = None
+    """For a gradient: how the output with its largest term is computed."""
 
 
 class Heatmaps(Struct, frozen=True):
@@ -163,6 +179,14 @@ class Arrows(Struct, frozen=True):
     pixels: TextTable
     arrows: tuple[tuple[float, float, float, float], ...]
     """From x, y of each output's own place to x, y of its point. The traced one comes last."""
+    sides: tuple[int, int] | None = None
+    """The height and the width of the whole image."""
+    unpadded: tuple[float, float] | None = None
+    """The traced point as the grid gives it, if the padding moves it."""
+    neighbours: tuple[tuple[int, int], ...] = ()
+    """The rows and columns of the pixels that the traced point reads."""
+    deeper: "Arrows | None" = None
+    """In a volume: the next slice that the traced point reads."""
 
 
 class Slope(Struct, frozen=True):
@@ -194,6 +218,10 @@ class Explanation(Struct, frozen=True):
     def narrower(self) -> str | None:
         """The narrower arithmetic that does or may explain the result."""
         return self.right_in or self.unjudged_in
+
+    @property
+    def category(self) -> str:
+        return "precision" if self.right_in else "bug"
 
 
 class FindingRecord(Struct, frozen=True):
@@ -239,6 +267,20 @@ class FindingRecord(Struct, frozen=True):
     """Whether its case ended in different ways when it was run several times."""
     origin: str = ""
     """For a user's reference: the call in which it was first seen, and the smallest shapes."""
+    outputs: tuple[str, ...] = ()
+    """The outputs in which any of its failures has a problem of its kind."""
+    strays: tuple[dict[str, tuple[str, ...]], ...] = ()
+    """The classes of those of its failures that lie outside `conditions`."""
+    parts: tuple["FindingRecord", ...] = ()
+    """The findings that were merged into this one, each as it was but for its explanation."""
+
+    @property
+    def classes(self) -> list[dict[str, tuple[str, ...]]]:
+        """Its conditions, together with what its check says of its cases."""
+        implied = {"layout": "strided", "special": "special"}.get(self.check)
+        extra = {implied: ("true",)} if implied and self.features.get(implied) == "true" else {}
+        # What triggers a hang is not learnt.
+        return [each | extra for each in self.conditions if each or self.kind != "hang"]
 
     @property
     def ops(self) -> tuple[str, ...]:
@@ -267,6 +309,15 @@ class Defect(Struct, frozen=True):
     state: Literal["present", "fixed", "not run"]
     report: str | None = None
     kinds: tuple[Kind, ...] = ()
+    severity: Severity | None = None
+    dtype: str = ""
+    """The dtype of its stored case, which is all that `state` speaks of."""
+    remains: tuple[str, ...] = ()
+    """If its case does not show it: the dtypes in which other cases of the run did."""
+    instructions: str | None = None
+    """The vector instructions that it depends on."""
+    note: str = ""
+    """Why the state is "not run"."""
 
 
 class Coverage(Struct, frozen=True):
@@ -294,7 +345,7 @@ class BackendInfo(Struct, frozen=True):
     device: str
     switches: dict[str, str] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
-    """The versions of its Python and NumPy, and on a GPU its card, driver and libraries."""
+    """The versions of its Python and NumPy, its libraries, and its processor or card."""
     slow: bool = False
     """Whether it has the smaller default budget of a mode that compiles each call."""
 
@@ -332,6 +383,10 @@ class BackendStatus(Struct, frozen=True):
     """Whether every known defect is one of precision, or is in a ledger of the user's own."""
     refused: bool = False
     """Whether the framework has no kernel for the call's dtype."""
+    defects: tuple[str, ...] = ()
+    """The ids of the ledger entries that it met."""
+    findings: tuple[str, ...] = ()
+    """The ids of the findings, new and known, that stand for its failures."""
 
     @property
     def fails(self) -> bool:
@@ -351,6 +406,13 @@ class ReplayedCall(Struct, frozen=True):
     count: int
     """How often it was made."""
     backends: dict[str, BackendStatus]
+    sources: tuple[str, ...] = ()
+    """The first few layers and source lines that made it, if its recording has them."""
+    dtype: str = ""
+    checks: tuple[CheckName, ...] = ()
+
+    def test_name(self, backend: str) -> tuple[str, str]:
+        return f"{backend}.calls", f"{self.file}:{self.lines[0]}"
 
 
 class LeftOut(Struct, frozen=True):
@@ -361,10 +423,16 @@ class LeftOut(Struct, frozen=True):
     lines: Annotated[tuple[int, ...], Meta(min_length=1)]
     repeats: int = 0
     """How many more calls they stand for than there are lines."""
+    sources: tuple[str, ...] = ()
+    """Some of the layers and source lines that made them."""
 
     @property
     def count(self) -> int:
         return len(self.lines) + self.repeats
+
+
+Time = tuple[str, str, float]
+"""The class and the name of a test case in `junit.xml`, and its seconds."""
 
 
 class Outcome(Struct):
@@ -378,6 +446,8 @@ class Outcome(Struct):
     left_out: list[LeftOut] = field(default_factory=list)
     shortfalls: list[str] = field(default_factory=list)
     """What `opdiff.check` was asked to show, and did not."""
+    retired: list[Defect] = field(default_factory=list)
+    times: list[Time] = field(default_factory=list)
 
     def extend(self, other: "Outcome") -> None:
         for name in self.__struct_fields__:
@@ -406,6 +476,10 @@ class Results(Struct, frozen=True):
     """How often a recorded model made each call that the catalogue lacked."""
     shortfalls: list[str] | None = None
     """For `opdiff.check`, what it was asked to show and did not. None for any other results."""
+    retired: list[Defect] = field(default_factory=list)
+    """The entries of earlier versions with the state of their stored cases in this one."""
+    times: list[Time] = field(default_factory=list)
+    missing_sources: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def cases(self) -> int:
@@ -415,13 +489,29 @@ class Results(Struct, frozen=True):
         return next(backend for backend in self.backends if backend.name == name)
 
     def defect_of(self, finding: FindingRecord) -> Defect | None:
+        if finding.defect is None:
+            return None
         return next((defect for defect in self.defects if defect.id == finding.defect), None)
+
+    def severity_of(self, finding: FindingRecord) -> Severity:
+        """Return the ledger's rating of a finding, or else the one that its symptoms suggest."""
+        if (defect := self.defect_of(finding)) and defect.severity:
+            return defect.severity
+        return usual_severity(
+            [finding.problem.kind],
+            invalid=finding.check == "invalid",
+            special="special" in finding.features,
+            category=defect.category if defect else finding.explanation.category,
+        )
 
     @property
     def new_findings(self) -> list[FindingRecord]:
-        """The findings that no entry explains: valid calls first, and unconfirmed ones last."""
-        new = (finding for finding in self.findings if not finding.known)
-        return sorted(new, key=lambda finding: (not finding.confirmed, finding.check == "invalid"))
+        """The findings that no entry explains: valid calls first, then the worst first."""
+
+        def order(f: FindingRecord) -> tuple[bool, bool, int]:
+            return not f.confirmed, f.check == "invalid", SEVERITIES.index(self.severity_of(f))
+
+        return sorted((finding for finding in self.findings if not finding.known), key=order)
 
     @property
     def fixed(self) -> list[Defect]:

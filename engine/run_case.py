@@ -1,5 +1,6 @@
 """One case on one backend: run it, judge it, and see what the ledger explains."""
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -29,11 +30,13 @@ def run_case(
     oracle: Oracle, backend: Backend, ledger: Sequence[Entry] = (), tries: int = TRIES
 ) -> Verdict:
     """Run and judge a case. A random call is made up to `tries` times, until something is wrong."""
+    started = time.perf_counter()
     verdict, case = run_once(oracle, backend, ledger), oracle.case
     if oracle.is_random_call:
         for _ in range(1, min(tries, TRIED_ELEMENTS // max(case.elements, 1))):
             if verdict.judged and verdict.clean:
                 verdict = run_once(oracle, backend, ledger)
+    verdict.seconds = time.perf_counter() - started
     return verdict
 
 

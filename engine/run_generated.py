@@ -15,6 +15,7 @@ from .run_case import NO_GRADIENT
 from .selection import Selection
 from .shortfall import FILTERED, OUT_OF_DOMAIN, note_goal, shortfalls
 from .spec import OpSpec
+from .tolerances import try_tolerances
 from .verdict import Oracle, Verdict
 from .vocabulary import CheckName
 
@@ -46,6 +47,7 @@ def run_generated(
         judge_cell(runners, selection, check, dtype, tick)
     judge_long_sums(runners, selection, cells)
     judge_overflowing_sums(runners, selection, cells)
+    try_tolerances(runners, cells)
     outcome = Outcome()
     for runner in runners:
         judge_near_entries(runner, selection)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from .assemble import by_line, by_reason, sorted_findings
+from .assemble import by_line, by_reason, join_backends, merge_by, sorted_findings
 from .causes.prose import joined
 from .errors import UsageError
 from .results import MOST_SHARDS, Cell, Coverage, Defect, Requested, Results, Shard
@@ -62,10 +62,14 @@ def merge(parts: Sequence[Named]) -> Results:
         created=max(run.created for run in runs),
         seconds=max(run.seconds for run in runs),
         complete=all(run.complete for run in runs),
-        backends=list({backend.name: backend for run in runs for backend in run.backends}.values()),
+        backends=merge_by(
+            (b for run in runs for b in run.backends), lambda b: b.name, join_backends
+        ),
         cells=by_operator(run.cells for run in runs),
         findings=sorted_findings(finding for run in runs for finding in run.findings),
         defects=by_operator(run.defects for run in runs),
+        retired=by_operator(run.retired for run in runs),
+        times=[time for run in runs for time in run.times],
         coverage=by_operator(run.coverage for run in runs),
         asked=asked,
         shard=shard,

@@ -1,7 +1,7 @@
 """The one description of an operator, from which everything else about it is derived."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
@@ -27,6 +27,7 @@ from .case import UPSTREAM, Case
 from .draw import Draw
 from .explainer import Explainer
 from .large.split import BUDGET, LargeCall, Split
+from .layer import Layer
 from .memory_estimates import LIKE_INPUTS, PER_ELEMENT, MemoryEstimate
 from .models import Model
 from .options import Options, Scope
@@ -109,6 +110,8 @@ class OpSpec:
     """Returns the axes along which a call splits. The catalogue sets this too."""
     definition: Callable[..., Any] | None = None
     """Evaluates a call inside a program more quickly than the bounds can. The catalogue sets it."""
+    layers: Callable[[], Iterable[Layer]] = tuple
+    """Yields the ranges of calls that have a suggested tolerance. The catalogue sets it."""
     calls: Mapping[str, str] | None = None
     """For another package's operator, its function in each framework: `module:function`."""
     not_run: tuple[str, ...] = ()

@@ -21,7 +21,7 @@ from .options import Pair
 from .outputs import is_forward
 from .problems import Problem
 from .profile import merged_profile, profile
-from .results import Cell, Coverage, Profile, status_of
+from .results import Cell, Coverage, Profile, Tolerance, status_of
 from .spec import Features, OpSpec
 from .verdict import Oracle, Verdict
 from .vocabulary import CheckName
@@ -49,7 +49,8 @@ class Count:
     failed: int = 0
     known: int = 0
     known_wrong: int = 0
-    """How many of `known` hit a defect other than lost precision."""
+    """How many of `known` hit a defect that calls for more cases."""
+    seconds: float = 0
     extra: int = 0
     unsupported: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
@@ -58,6 +59,7 @@ class Count:
     accuracy: Accuracy = field(default_factory=Accuracy)
     passing: Accuracy = field(default_factory=Accuracy)
     profiles: list[Profile | None] = field(default_factory=list)
+    tolerances: list[Tolerance] = field(default_factory=list)
     resolutions: dict[str, float] = field(default_factory=dict)
     """For each class of size, the finest resolution of its cases."""
 
@@ -115,6 +117,7 @@ class Tally:
         """Count a verdict. `origin` is None for a stored case, which is not investigated."""
         case = oracle.case
         count = self.counts[case.dtype, case.check]
+        count.seconds += verdict.seconds
         self.answering |= {case.dtype} if verdict.answered else set()
         for name in size_classes(oracle.features):
             place = case.dtype, case.check == "gradient", name
@@ -137,7 +140,7 @@ class Tally:
         count.not_run.update(verdict.not_run)
         count.failed += bool(verdict.problems)
         count.known += bool(verdict.known)
-        count.known_wrong += any(entry.category != "precision" for _, entry in verdict.known)
+        count.known_wrong += any(entry.crowds_out for _, entry in verdict.known)
         count.accuracy.add(verdict.accuracy)
         if verdict.clean:
             count.passing.add(verdict.accuracy)
@@ -173,7 +176,9 @@ class Tally:
         if origin is not None:
             problems = by_symptom(verdict, features)
             wrong = deviations(verdict.problems)
-            self.failures.append(Failure(origin, features, oracle.case.elements, problems, wrong))
+            outputs = frozenset((problem.kind, problem.output) for problem in verdict.problems)
+            elements = oracle.case.elements
+            self.failures.append(Failure(origin, features, elements, problems, wrong, outputs))
         for problem in verdict.problems:
             if problem.kind in ("crash", "hang"):
                 self.crashes += CRASHES if problem.kind == "hang" else 1
@@ -202,6 +207,8 @@ class Tally:
             count.extra,
             max(count.resolutions.values(), default=None),
             count.accuracy.unsampled,
+            tuple(count.tolerances),
+            tuple(entry.id for entry, hits in self.hits.items() if hits.cells[dtype, check]),
         )
 
     def coverage(self) -> Coverage:

@@ -151,6 +151,8 @@ class Verdict:
     """For each output and gradient that has elements, the share of them that was judged."""
     not_run: list[str] = field(default_factory=list)
     """The parts of the case that were not judged, in words."""
+    seconds: float = 0
+    """How long it took to make and to judge the call."""
 
     @property
     def judged(self) -> bool:

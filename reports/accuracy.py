@@ -1,21 +1,16 @@
-"""An operator's errors as small charts, and the tolerances that its bounds justify."""
+"""An operator's errors as small charts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, Context
-from functools import reduce
 from itertools import groupby
 from math import log2
 
-from ..engine.profile import SHARE_EDGES, ULP_EDGES, merged_bucket, wider
-from ..engine.results import Cell, Profile, SizeBucket, Tolerance
-from ..reference.bounds.precision import FORMATS
+from ..engine.profile import SHARE_EDGES, ULP_EDGES, merged_bucket
+from ..engine.results import Profile, SizeBucket
 
 BAR, HEIGHT = 10, 30
 SHORT = 16
-"""A second tolerance is given for axes up to this long."""
-USELESS = 1
-"""An absolute tolerance of this much passes anything of order 1."""
+"""The longest axis that a caption calls short."""
 MOST_BITS, LONGEST = 14, 4**9
 
 
@@ -74,48 +69,5 @@ def figure(number: float | None) -> str:
     return f"{number:,.0f}" if 10 <= number < 1e5 else f"{number:.2g}"
 
 
-@dataclass(frozen=True)
-class Advice:
-    rtol: str
-    atol: str | None
-    """None if the bounds are too wide for a tolerance to be of use."""
-    seen: str
-    range: str
-
-
-def rounded_up(number: float) -> str:
-    return f"{float(Context(1, ROUND_CEILING).create_decimal(repr(number))):g}"
-
-
-def suggestions(profile: Profile) -> dict[str, Tolerance]:
-    """Return tolerances by atol: one for short axes, and one for all if those need more."""
-    short = [step for step in profile.steps if step.side <= SHORT]
-    found: dict[str, Tolerance] = {}
-    for steps in (short, profile.steps):
-        if tolerances := [step.tolerance for step in steps if step.tolerance]:
-            whole = reduce(wider, tolerances)
-            found[rounded_up(whole.atol)] = whole
-    return found
-
-
-def advice(dtype: str, profile: Profile) -> Iterator[Advice]:
-    for atol, t in suggestions(profile).items():
-        # A third roundoff is for the expected value, which a test holds in the same type.
-        rtol = "0" if t.exact else rounded_up(3 * FORMATS[dtype].unit)
-        limits = f"|x| ≤ {t.magnitude:.2g}, axes ≤ {t.side:,}, {t.elements:,} elements"
-        yield Advice(rtol, atol if t.atol < USELESS else None, rounded_up(t.seen), limits)
-
-
-@dataclass(frozen=True)
-class Summary:
-    """The charts and the suggested tolerances of one cell."""
-
-    charts: tuple[Chart, Chart, Chart]
-    advice: list[Advice]
-
-
-def summary(cell: Cell | None) -> Summary | None:
-    if cell is None or (profile := cell.profile) is None:
-        return None
-    charts = bars(profile.ulp, ULP_EDGES), bars(profile.share, SHARE_EDGES), growth(profile)
-    return Summary(charts, list(advice(cell.dtype, profile)))
+def charts(profile: Profile) -> tuple[Chart, Chart, Chart]:
+    return bars(profile.ulp, ULP_EDGES), bars(profile.share, SHARE_EDGES), growth(profile)

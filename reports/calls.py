@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from ..engine.results import SWITCHED_OFF, BackendStatus, LeftOut, ReplayedCall, Results
 from ..engine.run_status import verdicts
@@ -12,8 +13,27 @@ from .text import counted
 
 WORST_FIRST: tuple[Status, ...] = ("fail", "known", "skipped", "unsupported", "pass")
 MOST_LISTED = 12
-MOST_ROWS = 2000
-"""The most calls that the page lists. results.json has them all."""
+MOST_ROWS = 1000
+"""The most calls that the page lists in a group. results.json has them all."""
+
+
+class Group(NamedTuple):
+    title: str
+    tone: Status
+    meaning: str
+
+
+GROUPS = {
+    "broken": Group(
+        "Will not work", "fail", "The result is wrong, or the call crashes or is refused."
+    ),
+    "different": Group(
+        "Differs", "known", "It loses precision, or meets a defect that your own ledger accepts."
+    ),
+    "unchecked": Group("Not checked", "unsupported", "Nothing is known of these calls."),
+    "partly": Group("Partly checked", "skipped", "What could be run was right."),
+    "safe": Group("Safe", "pass", "Right in every case that was tried, with generated data."),
+}
 
 
 def ranges(numbers: Sequence[int], most: int | None = None) -> str:
@@ -31,6 +51,23 @@ def worst_first(calls: Sequence[ReplayedCall]) -> list[ReplayedCall]:
         return sorted((not s.fails, WORST_FIRST.index(s.status)) for s in call.backends.values())
 
     return sorted(calls, key=severity)
+
+
+def group_of(result: BackendStatus | None) -> str:
+    if result is None or not (result.fails or result.status in ("pass", "known")):
+        return "unchecked"
+    if result.fails or result.status == "known":
+        return "broken" if result.fails else "different"
+    return "partly" if " not run: " in result.note else "safe"
+
+
+def grouped(results: Results) -> dict[str, list[ReplayedCall]]:
+    """Put each call in the group of its worst result on any backend."""
+    groups: dict[str, list[ReplayedCall]] = {name: [] for name in GROUPS}
+    for call in worst_first(results.calls):
+        own = {group_of(call.backends.get(backend.name)) for backend in results.backends}
+        groups[next((name for name in GROUPS if name in own), "unchecked")].append(call)
+    return groups
 
 
 def in_words(result: BackendStatus) -> str:
@@ -71,6 +108,7 @@ def call_lines(results: Results) -> Iterator[str]:
         yield "Calls that did not pass:"
     for call in odd[:MOST_LISTED]:
         yield f"  {place(call, 3)}: {call.call}"
+        yield from (f"    made by {source}" for source in call.sources[:1])
         for name, result in call.backends.items():
             if result.status != "pass":
                 yield f"    {name}: {in_words(result)}"

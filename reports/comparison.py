@@ -5,16 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from textwrap import shorten
 
-from ..engine.comparison import Change, Comparison
+from ..engine.comparison import Change, Comparison, other_processors
 from ..engine.results import FindingRecord, Results
 from ..engine.vocabulary import KINDS
 from . import markdown
 from .pages import template
-from .text import counted
+from .text import counted, when
 
 MOST_PRINTED, MOST_LISTED = 15, 200
 """The most rows of a section. GitHub refuses a job summary of over 1 MiB."""
 HEADINGS = ("operator", "backend", "where", "what")
+Row = tuple[str, str, str, str]
 
 
 @dataclass(frozen=True)
@@ -22,35 +23,39 @@ class Section:
     title: str
     tone: str
     """The status whose colours it takes."""
-    rows: list[tuple[str, str, str, str]]
+    rows: list[Row]
     findings: Sequence[FindingRecord] = ()
     run: Results | None = None
-    """The run that the findings are from."""
+    """The run that the findings are from. They are the first of the rows."""
 
 
 def sections(found: Comparison) -> list[Section]:
-    def of(title: str, tone: str, findings: list[FindingRecord], run: Results) -> Section:
-        return Section(title, tone, list(map(row, findings)), findings, run)
+    def of(
+        title: str, tone: str, findings: list[FindingRecord], run: Results, more: Sequence[Row] = ()
+    ) -> Section:
+        return Section(title, tone, [*map(row, findings), *more], findings, run)
 
     every = [
         of("New findings", "fail", found.appeared, found.new),
         Section("Newly failing cells", "fail", rows(found.spread)),
         Section("Less accurate, inside the bound", "fail", rows(found.worse)),
         Section("Lost coverage", "fail", rows(found.lost)),
-        of("Fixed", "pass", found.fixed, found.old),
+        of("Fixed", "pass", found.fixed, found.old, rows(found.repaired)),
+        of("Not fixed: these calls now fail in another way", "known", found.replaced, found.old),
+        Section("Less accurate, but on other instructions", "known", rows(found.worse_elsewhere)),
         of("Not seen again, but perhaps not reached", "skipped", found.unseen, found.old),
     ]
     return [section for section in every if section.rows]
 
 
-def row(finding: FindingRecord) -> tuple[str, str, str, str]:
+def row(finding: FindingRecord) -> Row:
     what = f"{KINDS[finding.kind]} {finding.only or ''}".strip()
     known = f" (known as {finding.defect})" if finding.defect else ""
     ops, where = ", ".join(finding.ops), f"{finding.dtype} {finding.check}"
     return ops, finding.backend, where, f"{what}: {finding.message}{known}"
 
 
-def rows(changes: list[Change]) -> list[tuple[str, str, str, str]]:
+def rows(changes: list[Change]) -> list[Row]:
     """Return one row for the cells of an operator that changed in the same way."""
     places = defaultdict(list)
     for change in changes:
@@ -75,13 +80,18 @@ def verdict(found: Comparison) -> str:
     return "No regression" if found.old.complete and found.new.complete else "Not comparable"
 
 
-def notes(found: Comparison) -> Iterator[str]:
+def notes(found: Comparison, names: Sequence[str]) -> Iterator[str]:
+    for which, name, run in zip(("Old", "New"), names, (found.old, found.new), strict=True):
+        yield f"{which}: {name}, a {run.command} of {when(run.created)} with seed {run.seed}"
     old, new = ({b.name: b.version for b in run.backends} for run in (found.old, found.new))
     for name in old | new:
         before, after = old.get(name, "not run"), new.get(name, "not run")
         yield f"{name}: {before} in both" if before == after else f"{name}: {before} → {after}"
+    for name, (before, after) in other_processors(found.old, found.new).items():
+        yield f"{name} ran on other instructions, which changes its kernels: {before} → {after}"
+    fixed = len(found.fixed) + len(found.repaired)
     yield (
-        f"{counted(found.shared, 'cell')} judged in both; {len(found.fixed)} fixed; "
+        f"{counted(found.shared, 'cell')} judged in both; {fixed} fixed; "
         f"{counted(len(found.remaining), 'finding')} as before"
     )
 
@@ -97,13 +107,13 @@ def warning(found: Comparison) -> str:
     )
 
 
-def comparison_lines(found: Comparison) -> Iterator[str]:
+def comparison_lines(found: Comparison, names: Sequence[str]) -> Iterator[str]:
     for section in sections(found):
         yield f"{section.title} ({len(section.rows)}):"
         for *head, what in section.rows[:MOST_PRINTED]:
             yield f"  {' · '.join(head)}: {shorten(what, 300, placeholder=' …')}"
         yield rest(section, MOST_PRINTED) + "\n" if len(section.rows) > MOST_PRINTED else ""
-    yield from notes(found)
+    yield from notes(found, names)
     yield from filter(None, [warning(found), f"{verdict(found)}."])
 
 
@@ -111,8 +121,8 @@ def rest(section: Section, shown: int) -> str:
     return f"… and {len(section.rows) - shown} more in compare.html."
 
 
-def comparison_markdown(found: Comparison) -> str:
-    parts = [f"## opdiff: {verdict(found)}", markdown.bullets(notes(found))]
+def comparison_markdown(found: Comparison, names: Sequence[str]) -> str:
+    parts = [f"## opdiff: {verdict(found)}", markdown.bullets(notes(found, names))]
     parts += [f"> {markdown.text(words)}" for words in [warning(found)] if words]
     for section in sections(found):
         listed = [[text[:500] for text in row] for row in section.rows[:MOST_LISTED]]
@@ -121,11 +131,11 @@ def comparison_markdown(found: Comparison) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def comparison_page(found: Comparison) -> str:
+def comparison_page(found: Comparison, names: Sequence[str]) -> str:
     return template("comparison").render(
         found=found,
         verdict=verdict(found),
-        notes=list(notes(found)),
+        notes=list(notes(found, names)),
         warning=warning(found),
         sections=sections(found),
         headings=HEADINGS,

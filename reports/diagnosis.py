@@ -113,4 +113,4 @@ def slope(finding: FindingRecord) -> str | None:
 def trace_lines(trace: Trace | None) -> list[str]:
     if trace is None:
         return []
-    return [*trace.steps, *(f"  {line}" for line in aligned(trace.table))]
+    return [*trace.steps, *(f"  {line}" for line in aligned(trace.table)), *trace_lines(trace.then)]

@@ -13,6 +13,7 @@ from ..engine.results import FindingRecord, Results
 from .bug import bug_report
 from .entry import ledger_entry
 from .html import html
+from .job_summary import job_summary
 from .junit import junit
 from .script import script
 
@@ -21,6 +22,8 @@ MAIN_FILES: dict[str, Callable[[Results], str]] = {
     "junit.xml": junit,
     "report.html": html,
 }
+SUMMARY = "summary.md"
+"""A name as common as this may be taken by a file of the user's, which must not stop a run."""
 
 
 class ResultFiles:
@@ -32,7 +35,7 @@ class ResultFiles:
         self.findings: dict[str, FindingRecord] | None = None
         """The findings as they were when their files were last written, by id."""
         self.kept: set[str] = set()
-        """The files under `repro/` that were not written, since the user has changed them."""
+        """The lesser files that were not written, since the user has changed them."""
 
     def write(self, results: Results, parts: Iterable[str] = ()) -> None:
         """Write all the files. `parts` are the subfolders that the results were merged from."""
@@ -42,11 +45,14 @@ class ResultFiles:
                 self.keep_hunt(results)
             changed = (f for f in results.findings if not is_same(f, before.get(f.id)))
             texts = {name: text for f in changed for name, text in files_of(f, results)}
+            summary = {SUMMARY: job_summary(results)}
+            summary = summary if folder.is_free(SUMMARY, summary[SUMMARY]) else {}
+            self.kept |= {SUMMARY} - summary.keys()
             self.kept |= {name for name, text in texts.items() if not folder.is_free(name, text)}
         self.findings = {finding.id: finding for finding in results.findings}
         texts = {name: text for name, text in texts.items() if name not in self.kept}
         folder.write(texts, lasting=results.command != "run")
-        folder.write({name: MAIN_FILES[name](results) for name in self.names})
+        folder.write({name: MAIN_FILES[name](results) for name in self.names} | summary)
         folder.manifest.outdated, folder.manifest.parts = False, list(parts)
         folder.remove(self.stale(results))
 

@@ -1,66 +1,90 @@
 """The report, as one self-contained page."""
 
+import base64
+import gzip
+import json
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+from markupsafe import Markup
 
-from ..engine.problems import Worst, worst_of
-from ..engine.results import Cell, Coverage, OperatorInfo, Results
+from ..engine.problems import Worst
+from ..engine.results import Cell, Coverage, FindingRecord, OperatorInfo, Results, Tolerance
 from ..engine.run_status import has_failed, shortfall
-from ..engine.vocabulary import CHECKS, DTYPES, Status
-from . import calls, resolution, sampling
-from .accuracy import figure, summary
+from ..engine.severity import MEANINGS, SEVERITIES
+from ..engine.vocabulary import CHECKS, DTYPES, SHORT_NAMES
+from . import calls, overview, resolution, sampling
+from .accuracy import charts, figure
+from .matrix import LABELS, MARKS, Links, Square
+from .names import other_names
 from .pages import template
 from .terminal import budget_notes, caveat, verdict
 
-WORST_FIRST: tuple[Status, ...] = ("fail", "known", "pass", "skipped", "unsupported")
-MARKS = {"fail": "✗", "known": "!", "pass": "✓", "skipped": "…", "unsupported": "–"}
-
-
-@dataclass(frozen=True)
-class GridCell:
-    """One square of the grid: an operator, backend and dtype, over all checks."""
-
-    cells: Sequence[Cell]
-
-    @property
-    def status(self) -> Status:
-        return min((cell.status for cell in self.cells), key=WORST_FIRST.index)
-
-    @property
-    def shares(self) -> tuple[str, str]:
-        """The worst error of all cases, and that of the passing cases if it differs."""
-        worst = worst_of(cell.worst for cell in self.cells)
-        passing = worst_of(cell.worst_passing for cell in self.cells)
-        return share(worst), share(passing) if passing != worst else ""
-
-    @property
-    def by_check(self) -> str:
-        """What the page's script shows when one check is chosen."""
-        parts = ((c.check, c.status, *GridCell([c]).shares, str(c.cases)) for c in self.cells)
-        return " ".join(map(",".join, parts))
+PLAIN = 2_000_000
+"""Closed cards stay plain text up to this many characters in all. The others are compressed."""
+CHECK_MEANINGS = {
+    "forward": "results",
+    "gradient": "the backward pass",
+    "layout": "strided views",
+    "special": "NaN, inf, empty",
+    "invalid": "must raise",
+}
 
 
 @dataclass
-class OperatorSection:
+class Chapter:
     """The section about one operator."""
 
     info: OperatorInfo
-    cells: dict[tuple[str, str, str], Cell]
-    """By backend, dtype and check."""
-    coverage: dict[str, Coverage]
+    cells: list[Cell] = field(default_factory=list)
+    coverage: list[Coverage] = field(default_factory=list)
+    findings: list[FindingRecord] = field(default_factory=list)
+
+    def cells_of(self, backend: str, dtype: str) -> list[Cell]:
+        return [cell for cell in self.cells if (cell.backend, cell.dtype) == (backend, dtype)]
 
     @property
-    def places(self) -> list[tuple[str, str]]:
-        """The pairs of dtype and check that have a cell."""
-        found = {key[1:] for key in self.cells}
-        return [(d, check) for d in DTYPES for check in CHECKS if (d, check) in found]
+    def tolerances(self) -> dict[tuple[str, str, str], dict[str, Tolerance]]:
+        """By dtype, range and line to paste: the tolerance as each backend met it."""
+        found: dict[tuple[str, str, str], dict[str, Tolerance]] = defaultdict(dict)
+        for cell in self.cells:
+            for each in cell.tolerances:
+                found[cell.dtype, each.scope, line_to_paste(each)][cell.backend] = each
+        return found
 
-    def square(self, backend: str, dtype: str) -> GridCell | None:
-        cells = [cell for check in CHECKS if (cell := self.cells.get((backend, dtype, check)))]
-        return GridCell(cells) if cells else None
+    @property
+    def is_exact(self) -> bool:
+        """Whether no floating result that passed was allowed any error."""
+        worst = [c.worst_passing for c in self.cells if "float" in c.dtype and c.check == "forward"]
+        return any(worst) and all(each.bound == 0 for each in worst if each)
+
+
+@dataclass
+class Bodies:
+    """The bodies of closed cards, which stay out of the document until a card is opened."""
+
+    room: int = PLAIN
+    packed: dict[str, str] = field(default_factory=dict)
+
+    def fold(self, name: str, body: Markup) -> Markup:
+        self.room -= len(body)
+        if self.room < 0:
+            self.packed[name], body = (
+                body,
+                Markup("<p>In so large a report, this needs JavaScript."),
+            )
+        return Markup("<noscript>{}</noscript>").format(body)
+
+    def pack(self) -> str:
+        text = json.dumps(self.packed, ensure_ascii=False).encode(errors="replace")
+        return base64.b64encode(gzip.compress(text, 6, mtime=0)).decode() if self.packed else ""
+
+
+def line_to_paste(tolerance: Tolerance) -> str:
+    nan = ", equal_nan=True" * tolerance.equal_nan
+    limits = f"rtol={tolerance.rtol:g}, atol={tolerance.atol:g}"
+    return f"torch.testing.assert_close(got, want, {limits}{nan})"
 
 
 def share(worst: Worst | None) -> str:
@@ -76,31 +100,35 @@ def share(worst: Worst | None) -> str:
     return np.format_float_scientific(worst.share, 0, trim="-", exp_digits=1).replace("+", "")
 
 
-def chapters(results: Results) -> list[OperatorSection]:
+def chapters(results: Results, findings: list[FindingRecord]) -> list[Chapter]:
     infos = {info.name: info for info in results.asked.operators}
-    cells: dict[str, dict[tuple[str, str, str], Cell]] = defaultdict(dict)
-    coverage: dict[str, dict[str, Coverage]] = defaultdict(dict)
-    for cell in results.cells:
-        cells[cell.op][cell.backend, cell.dtype, cell.check] = cell
-    for each in results.coverage:
-        coverage[each.op][each.backend] = each
-    return [
-        OperatorSection(infos.get(op, OperatorInfo(op, "", ())), cells[op], coverage[op])
-        for op in cells
-    ]
+    names = dict.fromkeys(cell.op for cell in results.cells)
+    found = {op: Chapter(infos.get(op, OperatorInfo(op, "", ()))) for op in names}
+    for cell in sorted(results.cells, key=lambda c: (DTYPES.index(c.dtype), CHECKS.index(c.check))):
+        found[cell.op].cells.append(cell)
+    for each in (each for each in results.coverage if each.op in found):
+        found[each.op].coverage.append(each)
+    for finding in findings:
+        for op in (op for op in finding.ops if op in found):
+            found[op].findings.append(finding)
+    return list(found.values())
 
 
 def html(results: Results) -> str:
-    every = chapters(results)
+    faults = {backend.name: overview.faults(results, backend.name) for backend in results.backends}
+    ranked = sorted((fault for own in faults.values() for fault in own), key=lambda f: f.order)
+    known = [finding for fault in ranked for finding in fault.findings if finding.known]
+    every, links = chapters(results, results.new_findings + known), Links(results)
     run = {chapter.info.name for chapter in every}
     dtypes, checks = ({getattr(cell, key) for cell in results.cells} for key in ("dtype", "check"))
     filters = {
-        "op": [chapter.info.name for chapter in every],
+        "op": sorted(run),
         "family": list(dict.fromkeys(filter(None, (chapter.info.family for chapter in every)))),
         "backend": [backend.name for backend in results.backends],
         "dtype": [dtype for dtype in DTYPES if dtype in dtypes],
         "check": [check for check in CHECKS if check in checks],
         "status": list(MARKS),
+        "severity": [each for each in SEVERITIES if each in links.severities.values()],
     }
     return template("report").render(
         results=results,
@@ -110,13 +138,20 @@ def html(results: Results) -> str:
         shortfall=shortfall(results),
         notes=budget_notes(results),
         chapters=every,
+        faults=faults,
+        known=known,
+        links=links,
+        bodies=Bodies(),
         not_run=[info.name for info in results.asked.operators if info.name not in run],
         filters=filters,
+        vocabulary={"labels": list(LABELS.items()), "dtypes": SHORT_NAMES},
         marks=MARKS,
-        calls=calls,
-        share=share,
-        resolution=resolution,
-        sampling=sampling,
-        figure=figure,
-        summary=summary,
+        labels=LABELS,
+        meanings=MEANINGS,
+        check_meanings=CHECK_MEANINGS,
+        **{each.__name__: each for each in (Square, share, figure, charts, other_names)},
+        **{
+            each.__name__.rpartition(".")[2]: each
+            for each in (calls, overview, resolution, sampling)
+        },
     )

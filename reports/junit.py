@@ -15,16 +15,23 @@ TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skippe
 
 
 def junit(results: Results) -> str:
-    root = Element("testsuites", name="opdiff", time=str(results.seconds))
+    root = Element("testsuites", name="opdiff", time=seconds(results.seconds))
+    times = {(classname, name): time for classname, name, time in results.times}
     for backend in results.backends:
-        suite = SubElement(root, "testsuite", name=backend.name, timestamp=results.created)
+        cells = [cell for cell in results.cells if cell.backend == backend.name]
+        total = seconds(sum(times.get(cell.test_name, 0) for cell in cells))
+        stamp = results.created.removesuffix("+00:00")
+        suite = SubElement(root, "testsuite", name=backend.name, timestamp=stamp, time=total)
         properties = SubElement(suite, "properties")
-        for name, value in {"version": backend.version, "seed": str(results.seed)}.items():
+        about = {"version": backend.version, "seed": str(results.seed), **backend.versions}
+        for name, value in about.items():
             SubElement(properties, "property", name=name, value=value)
-        for cell in results.cells:
-            if cell.backend == backend.name:
-                suite.append(case_element(cell, results))
-        suite.extend(call_element(call, backend.name) for call in results.calls)
+        for cell in cells:
+            suite.append(case := case_element(cell, results))
+            case.set("time", seconds(times.get(cell.test_name, 0)))
+        for call in results.calls:
+            suite.append(case := call_element(call, backend.name))
+            case.set("time", seconds(times.get(call.test_name(backend.name), 0)))
     if results.left_out or results.missing:
         SubElement(root, "testsuite", name="not run").extend(not_run_elements(results))
     partial = not results.complete or (results.shard and len(results.shard.indices) > 1)
@@ -32,17 +39,26 @@ def junit(results: Results) -> str:
         suite = SubElement(root, "testsuite", name="opdiff")
         case = SubElement(suite, "testcase", classname="opdiff", name="complete")
         SubElement(case, "error", message=missing)
+    for element in (*root, *root.iter("testcase")):
+        element.attrib.setdefault("time", seconds(0))
     for element in (root, *root):
         for name, tag in TOTALS.items():
             element.set(name, str(len(element.findall(f".//{tag}"))))
+    # The schema that Jenkins uses has this total only for each suite.
+    del root.attrib["skipped"]
     indent(root)
     text = tostring(root, "unicode")
     return '<?xml version="1.0" encoding="utf-8"?>\n' + NOT_XML.sub("\ufffd", text) + "\n"
 
 
+def seconds(time: float) -> str:
+    """That schema allows three decimals at most, and no exponent."""
+    return f"{time:.3f}"
+
+
 def case_element(cell: Cell, results: Results) -> Element:
-    name = f"{cell.check}[{cell.dtype}]"
-    case = Element("testcase", classname=f"{cell.backend}.{cell.op}", name=name)
+    classname, name = cell.test_name
+    case = Element("testcase", classname=classname, name=name)
     if cell.status == "fail":
         own = (f for f in results.new_findings if cell.op in f.ops and f.backend == cell.backend)
         findings = [finding for finding in own if cell.dtype in finding.dtypes]

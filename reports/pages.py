@@ -5,11 +5,12 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from ..engine.files.stored import load_case
+from ..engine.severity import NAMES
 from ..engine.vocabulary import KINDS
 from .diagnosis import remarks
 from .pictures import PIXEL, Canvas, planes
 from .script import script
-from .text import call_lines, counted
+from .text import call_lines, counted, when
 
 
 @cache
@@ -24,8 +25,9 @@ def environment() -> Environment:
     )
     helpers = call_lines, load_case, remarks, script, planes, Canvas
     pages.globals |= {each.__name__: each for each in helpers} | {"kinds": KINDS, "PIXEL": PIXEL}
+    pages.globals["severities"] = NAMES
     pages.filters["counted"] = counted
-    pages.filters["when"] = lambda stamp: stamp.replace("T", " ").replace("+00:00", " UTC")
+    pages.filters["when"] = when
     return pages
 
 

@@ -43,14 +43,16 @@ def planes(maps: Heatmaps) -> Iterator[tuple[str, TextTable, list[list[int]]]]:
     yield "error", maps.error, shades(wrong, from_zero=True)[0]
 
 
+Point = tuple[float, float]
+
+
 @dataclass(frozen=True)
 class Arrow:
-    """An arrow in the units of the page."""
+    """An arrow in the units of the page. The frame cuts off what lies outside it."""
 
-    start: tuple[float, float]
-    end: tuple[float, float]
-    cut: bool
-    """Whether its point lies beyond the picture."""
+    start: Point
+    end: Point
+    style: str = ""
 
     @property
     def head(self) -> str:
@@ -67,28 +69,61 @@ class Canvas:
     picture: Arrows
 
     @property
-    def size(self) -> tuple[float, float]:
-        rows = self.picture.pixels
-        return (len(rows[0]) + 2 * MARGIN) * PIXEL, (len(rows) + 2 * MARGIN) * PIXEL
+    def rows(self) -> range:
+        return range(top := self.picture.corner[0], top + len(self.picture.pixels))
 
-    def at(self, x: float, y: float) -> tuple[float, float]:
+    @property
+    def columns(self) -> range:
+        return range(left := self.picture.corner[1], left + len(self.picture.pixels[0]))
+
+    @property
+    def size(self) -> Point:
+        return (len(self.columns) + 2 * MARGIN) * PIXEL, (len(self.rows) + 2 * MARGIN) * PIXEL
+
+    def at(self, x: float, y: float) -> Point:
         """Convert image coordinates, in which a pixel's centre is whole, to the page's."""
         row, column = self.picture.corner
-        return (x - column + MARGIN + 0.5) * PIXEL, (y - row + MARGIN + 0.5) * PIXEL
+        across, down = (round((c + MARGIN + 0.5) * PIXEL, 1) for c in (x - column, y - row))
+        return across, down
+
+    def shows(self, x: float, y: float) -> bool:
+        return all(0 <= c <= most for c, most in zip(self.at(x, y), self.size, strict=True))
 
     def pixels(self) -> Iterator[tuple[float, float, str, int]]:
-        (row, column), rows = self.picture.corner, self.picture.pixels
-        for i, (texts, tones) in enumerate(zip(rows, shades(rows)[0], strict=True)):
-            for j, (text, tone) in enumerate(zip(texts, tones, strict=True)):
-                yield *self.at(column + j - 0.5, row + i - 0.5), text, tone
-
-    def kept_inside(self, point: tuple[float, float]) -> tuple[float, float]:
-        x, y = (
-            round(min(max(c, 6), most - 6), 1) for c, most in zip(point, self.size, strict=True)
-        )
-        return x, y
+        texts = self.picture.pixels
+        for row, words, tones in zip(self.rows, texts, shades(texts)[0], strict=True):
+            for column, text, tone in zip(self.columns, words, tones, strict=True):
+                yield *self.at(column - 0.5, row - 0.5), text, tone
 
     def arrows(self) -> Iterator[Arrow]:
-        for x0, y0, x, y in self.picture.arrows:
-            end = self.kept_inside(self.at(x, y))
-            yield Arrow(self.kept_inside(self.at(x0, y0)), end, math.dist(end, self.at(x, y)) > 1)
+        """Yield the traced arrow last, and before it the others that lie wholly in the frame."""
+        *others, (x0, y0, x, y) = self.picture.arrows
+        for other in (each for each in others if self.shows(*each[:2]) and self.shows(*each[2:])):
+            yield Arrow(self.at(*other[:2]), self.at(*other[2:]))
+        given = self.at(*(self.picture.unpadded or (x, y)))
+        yield Arrow(self.at(x0, y0), given, "traced")
+        if self.picture.unpadded:
+            yield Arrow(given, self.at(x, y), "traced padded")
+
+    def notes(self) -> Iterator[str]:
+        picture, (x0, y0, x, y) = self.picture, self.picture.arrows[-1]
+        given = picture.unpadded or (x, y)
+
+        def point(x: float, y: float) -> str:
+            return f"x = {x:g}, y = {y:g}{' (off the picture)' * (not self.shows(x, y))}"
+
+        if picture.sides and picture.sides != (len(self.rows), len(self.columns)):
+            yield (
+                f"These are rows {self.rows[0]} to {self.rows[-1]} and columns {self.columns[0]} "
+                f"to {self.columns[-1]} of {picture.sides[0]:,} × {picture.sides[1]:,} pixels."
+            )
+        yield (
+            f"The thick arrow runs from {point(x0, y0)}, where an identity grid would sample, "
+            f"to the grid's point, {point(*given)}."
+        )
+        if picture.unpadded:
+            yield f"The dashed one shows the padding moving that to {point(x, y)}."
+        if picture.neighbours:
+            yield "The pixels that it reads have a frame."
+        if any(not arrow.style for arrow in self.arrows()):
+            yield "Thin arrows end where nearby outputs sample, after any padding."

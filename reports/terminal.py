@@ -8,12 +8,15 @@ from pathlib import Path
 from ..engine.results import Results
 from ..engine.run_status import failing_calls, has_failed, shortfall
 from ..engine.selection import SLOW_OTHER, SLOW_USUAL
+from ..engine.severity import NAMES
 from ..engine.shards import missing
 from . import resolution, sampling
+from .accepting import Accepted
 from .calls import call_lines
+from .overview import counts_in_words, faults, fixed_lines
 from .text import counted, described, headline
 
-MOST_SHOWN = 10
+MOST_SHOWN, MOST_KNOWN = 10, 5
 
 
 def verdict(results: Results) -> str:
@@ -68,7 +71,7 @@ def summary(results: Results, out: Path, kept: Collection[str] = ()) -> Iterator
     if rest := listed[MOST_SHOWN:]:
         yield f"… and {len(rest)} more in the report:"
         yield "".join(f"  {headline(finding)}\n" for finding in rest)
-    yield from call_lines(results)
+    yield from call_lines(results) if results.command == "replay" else worst_known(results)
     if kept:
         names = ", ".join(sorted(kept)[:MOST_SHOWN] + ["…"] * (len(kept) > MOST_SHOWN))
         yield f"Not written, since a file of yours or one that you changed has the name: {names}"
@@ -77,24 +80,55 @@ def summary(results: Results, out: Path, kept: Collection[str] = ()) -> Iterator
         yield f"Bug reports, stored cases and ledger entries: {out / 'repro'}"
 
 
+def worst_known(results: Results) -> Iterator[str]:
+    """Yield each backend's known defects that are wrong on ordinary input, as far as they fit."""
+    for backend in results.backends:
+        known = [fault for fault in faults(results, backend.name) if fault.first.known]
+        if worst := [fault for fault in known if fault.severity == "ordinary"]:
+            yield f"Known to be {NAMES['ordinary']}, on {backend.name} {backend.version}:"
+            yield from (f"  {fault.ops}: {fault.words}" for fault in worst[:MOST_KNOWN])
+            yield from [f"  … and {len(worst) - MOST_KNOWN} more in the report"] * (
+                len(worst) > MOST_KNOWN
+            )
+
+
 def totals(results: Results, out: Path) -> Iterator[str]:
-    versions = {backend.name: backend.version for backend in results.backends}
-    for name, backend in dict.fromkeys((defect.id, defect.backend) for defect in results.fixed):
-        yield f"fixed: {name} no longer shows on {backend} {versions[backend]}; update the ledger"
-    for name, version in versions.items():
+    yield from (f"fixed: {line}; update the ledger" for line in fixed_lines(results))
+    for name, version in ((backend.name, backend.version) for backend in results.backends):
         cells = [cell for cell in results.cells if cell.backend == name]
         statuses = Counter[str](cell.status for cell in cells)
         order = ("pass", "fail", "known", "unsupported", "skipped")
         tally = ", ".join(f"{statuses[status]} {status}" for status in order if statuses[status])
         yield f"{name} {version}: {counted(sum(c.cases for c in cells), 'case')}; cells: {tally}"
+        if known := counts_in_words(faults(results, name)):
+            yield f"  Known defects: {known}."
     yield from resolution.summary(results.cells)
     yield from sampling.summary(results.cells)
     yield from budget_notes(results)
-    known = {finding.defect for finding in results.findings if finding.known}
+    defects = {finding.defect for finding in results.findings if finding.known}
     operators = counted(len({cell.op for cell in results.cells}), "operator")
     yield (
-        f"{verdict(results)}; {counted(len(known), 'known defect')}. "
+        f"{verdict(results)}; {counted(len(defects), 'known defect')}. "
         f"{operators}, seed {results.seed}, {results.seconds:.0f} s."
     )
     yield from filter(None, [caveat(results)])
     yield f"Report: {out / 'report.html'}"
+
+
+def acceptance(results: Results, accepted: Accepted, ledger: Path) -> Iterator[str]:
+    """Yield what `opdiff accept` did, and what will still fail the next run."""
+    for finding in results.new_findings:
+        yield f"  {headline(finding)} ({NAMES[results.severity_of(finding)]})"
+    added = f"{len(accepted.added)} {'entry' if len(accepted.added) == 1 else 'entries'}"
+    before = f"; {accepted.present} were there already" * bool(accepted.present)
+    findings = counted(len(results.new_findings), "new finding")
+    yield f"Added {added} for {findings} to {ledger}{before}."
+    if accepted.added:
+        yield f"Read them, and then run with --known {shlex.quote(str(ledger))} and the same seed."
+    if results.fixed:
+        yield "Some entries are fixed, so --strict will still fail."
+    if any(
+        each.fails and each.status != "fail" for c in results.calls for each in c.backends.values()
+    ):
+        yield "A replay will still fail on calls that are refused or meet a built-in entry."
+    yield from filter(None, [caveat(results)])

@@ -57,6 +57,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def when(stamp: str) -> str:
+    return stamp.replace("T", " ").replace("+00:00", " UTC")
+
+
 def described(finding: FindingRecord, version: str = "", traced: bool = False) -> str:
     # The values in a call of a user's reference are not simplified, so only a few tell anything.
     most = SHOWN // 6 if finding.origin else SHOWN

@@ -54,6 +54,9 @@ jobs:
           path: shards
       - name: Merge
         run: opdiff report shards --strict
+      - name: Summarise
+        if: ${{ !cancelled() && hashFiles('opdiff-report/summary.md') != '' }}
+        run: cat opdiff-report/summary.md >> "$GITHUB_STEP_SUMMARY"
       - name: Compare with main
         if: ${{ !cancelled() && github.event_name == 'pull_request' }}
         env:
@@ -66,7 +69,9 @@ jobs:
             exit 0
           fi
           opdiff compare baseline opdiff-report || status=$?
-          cat opdiff-report/compare.md >> "$GITHUB_STEP_SUMMARY"
+          if [ -f opdiff-report/compare.md ]; then
+            cat opdiff-report/compare.md >> "$GITHUB_STEP_SUMMARY"
+          fi
           exit "${status:-0}"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

@@ -40,7 +40,8 @@ class PaddleRuntime:
 
     def libraries(self) -> dict[str, str]:
         if not self.device.startswith("gpu"):
-            return {}
+            blas = "mkl" if paddle.version.with_mkl == "ON" else "openblas"
+            return {"blas": blas, "commit": paddle.version.commit[:10]}
         card = paddle.device.cuda.get_device_name()
         return {"card": card, "cuda": paddle.version.cuda(), "cudnn": paddle.version.cudnn()}
 

@@ -19,6 +19,12 @@ from ..runtime import Backward
 from ..wire import AS_BITS, Tensor
 
 DRIVER = Path("/proc/driver/nvidia/version")
+CPU_LIBRARIES = {
+    "onednn": r"(?:MKL-DNN|oneDNN) v([\d.]+)",
+    "mkl": r"Math Kernel Library Version ([\d.]+)",
+    "blas": r"BLAS_INFO=(\w+)",
+}
+"""How torch's account of its build names them."""
 
 
 def settle_vector_math() -> None:
@@ -59,7 +65,10 @@ class TorchRuntime:
 
     def libraries(self) -> dict[str, str]:
         if not self.device.startswith("cuda"):
-            return {}
+            built = torch.__config__.show()
+            seen = {name: re.search(pattern, built) for name, pattern in CPU_LIBRARIES.items()}
+            own = {"aten": torch.backends.cpu.get_cpu_capability()}
+            return own | {name: match[1] for name, match in seen.items() if match}
         driver = re.search(r"\d+\.[\d.]+", DRIVER.read_text()) if DRIVER.exists() else None
         found = {
             "card": torch.cuda.get_device_name(),

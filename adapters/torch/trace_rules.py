@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..call_sites import frames_inside, package_of
 from ..tracing import rules
 from ..tracing.call import Call
 from ..tracing.framework import Rule
@@ -15,8 +16,6 @@ from ..tracing.refusal import (
     LEAVES,
     OWN_BACKWARD,
     RANDOM,
-    frames_inside,
-    package_of,
 )
 from ..tracing.rules import each, refused
 from .trace_definitions import DEFINITIONS, REPLACEMENTS

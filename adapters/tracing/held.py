@@ -9,8 +9,8 @@ from functools import lru_cache, partial
 from types import CodeType
 from typing import Any
 
+from ..call_sites import LIBRARIES
 from .framework import Framework
-from .refusal import LIBRARIES
 
 MOST_ITEMS = 1000
 """A longer container is taken for data, such as a vocabulary, and is not searched."""

@@ -1,13 +1,5 @@
 """Refusing what cannot be traced, with the line of the user's code that asked for it."""
 
-import sys
-from collections.abc import Iterator
-from pathlib import Path
-from types import FrameType
-
-LIBRARIES = frozenset({"torch", "paddle", "triton", "numpy", "opdiff", *sys.stdlib_module_names})
-"""The packages whose code is not the user's."""
-
 REWRITE = "Write it with operators that `opdiff list` shows."
 NOT_IN_CATALOGUE = f"the catalogue has no such operator. {REWRITE}"
 BARE_KERNEL = (
@@ -37,25 +29,3 @@ class Untraceable(Exception):
     @staticmethod
     def at(call: str, source: str, reason: str) -> "Untraceable":
         return Untraceable(f"cannot trace {call}{f' ({source})' * bool(source)}: {reason}")
-
-
-def frames_inside(outermost: FrameType | None) -> Iterator[FrameType]:
-    """Yield the running frames that `outermost` has called, from the innermost one.
-
-    The caller's own is left out, so that it can keep them without a reference cycle.
-    """
-    frame: FrameType | None = sys._getframe(2)
-    while frame is not None and frame is not outermost:
-        yield frame
-        frame = frame.f_back
-
-
-def package_of(frame: FrameType) -> str:
-    return str(frame.f_globals.get("__name__")).partition(".")[0]
-
-
-def source_of(frames: list[FrameType]) -> str:
-    """Name the innermost line of the user's, or else the line of the framework's own module."""
-    frame = next((f for f in frames if package_of(f) not in LIBRARIES), None)
-    frame = frame or next((f for f in frames if package_of(f) != "opdiff"), None)
-    return f"{Path(frame.f_code.co_filename).name}, line {frame.f_lineno}" if frame else ""

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..call_meta import Signatures, Unusable
+from ..call_sites import frames_inside, source_of
 from ..native import EVERY_TYPE, FLOAT8S, UPDATED, flat_results, named_results
 from ..program import Program, Value
 from .aliases import Layout, Memory, Slot, Write
@@ -27,8 +28,6 @@ from .refusal import (
     REWRITE,
     UNSEEN,
     Untraceable,
-    frames_inside,
-    source_of,
 )
 from .rules import free
 

@@ -1,5 +1,7 @@
 """Models of the defects in the functions of two inputs."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...engine.models import Outputs, Pass
@@ -63,6 +65,23 @@ def integers_as_floats(call: Pass) -> Outputs:
     value, limits = right.value.astype(through), np.iinfo(right.value.dtype)
     wrapped = np.where(value >= -float(limits.min), limits.min, value.astype(right.value.dtype))
     return {"out": exactly(right, wrapped)}
+
+
+@model("fmax fmin")
+def nan_gets_the_gradient_too(call: Pass) -> Outputs:
+    nan = np.isnan(call["input"]) | np.isnan(call["other"])
+    passed = np.where(nan, call.upstream, 0)
+
+    def with_passed(right: Expected) -> Expected:
+        extra, size, count = (
+            summed_to(x, right.value.shape) for x in (passed, abs(passed), nan * 1.0)
+        )
+        slack = (count + 1) * call.p.output.unit * (size + abs(right.value))
+        others = tuple(replace(o, value=o.value + extra.ravel()[o.position]) for o in right.others)
+        moved = replace(right, value=right.value + extra, others=others, total=None)
+        return with_extra_error(moved, np.nan_to_num(slack * (count > 0), nan=0, posinf=np.inf))
+
+    return map_outputs(call.expect(upstream=np.where(nan, 0, call.upstream)), with_passed)
 
 
 @model("copysign")

@@ -21,10 +21,12 @@ class Line:
     call: CallMeta
     count: int = 1
     """How often it was made."""
+    sources: tuple[str, ...] = ()
+    """The layers and source lines that made it."""
 
     def left_out(self, reason: str) -> LeftOut:
         numbers = tuple(sorted(self.numbers))
-        return LeftOut(self.file, reason, numbers, self.count - len(numbers))
+        return LeftOut(self.file, reason, numbers, self.count - len(numbers), self.sources)
 
 
 @dataclass
@@ -34,6 +36,7 @@ class ParsedCalls:
     """The lines that could not be read, or whose calls cannot be run."""
     missing: Counter[str] = field(default_factory=Counter)
     """The calls of a recorded model that the catalogue lacked."""
+    missing_sources: dict[str, tuple[str, ...]] = field(default_factory=dict)
     errors: list[UsageError] = field(default_factory=list)
     """Damaged files and lines. An intact line that is of no use is only left out."""
 

@@ -32,11 +32,13 @@ class StoredCall(msgspec.Struct, forbid_unknown_fields=True):
     op: str
     args: dict[str, Any]
     count: Count = 1
+    sources: tuple[str, ...] = ()
 
 
 class StoredMissing(msgspec.Struct, forbid_unknown_fields=True):
     missing: str
     count: Count = 1
+    sources: tuple[str, ...] = ()
 
 
 def recording_text(recording: Recording, versions: Mapping[str, str]) -> str:
@@ -51,11 +53,15 @@ def recording_text(recording: Recording, versions: Mapping[str, str]) -> str:
     missing = recording.missing.copy()
     for key, call in recording.calls.items():
         args = {name: dumped(value) for name, value in call.args.items()}
-        if len(line_of(row := StoredCall(call.op, args, recording.counts[key]))) <= LONGEST_LINE:
+        row = StoredCall(call.op, args, recording.counts[key], tuple(recording.sources[key]))
+        if len(line_of(row)) > LONGEST_LINE:
+            row.sources = ()
+        if len(line_of(row)) <= LONGEST_LINE:
             rows.append(row)
         else:
             missing[f"{call.op} (with more arguments than a line holds)"] += row.count
-    rows += (StoredMissing(*item) for item in missing.most_common())
+    for name, count in missing.most_common():
+        rows.append(StoredMissing(name, count, tuple(recording.sources.get(name, ()))))
     body = "".join(map(line_of, rows))
     heading = {"schema": SCHEMA, "format": FORMAT, "frameworks": dict(versions)}
     return json.dumps(heading | {"digest": digest(body.encode())}) + "\n" + body
@@ -109,10 +115,12 @@ def read_row(row: dict[str, Any], file: str, number: int, parsed: ParsedCalls) -
     if "missing" in row:
         lacking = converted(row, StoredMissing)
         parsed.missing[lacking.missing.strip()] += lacking.count
+        parsed.missing_sources.setdefault(lacking.missing.strip(), lacking.sources)
         return
     call = converted(row, StoredCall)
     args = {name: loaded(name, value) for name, value in call.args.items()}
-    parsed.lines.append(Line(file, [number], CallMeta(lowered(call.op), args), call.count))
+    meta = CallMeta(lowered(call.op), args)
+    parsed.lines.append(Line(file, [number], meta, call.count, call.sources))
 
 
 def converted(row: dict[str, Any], kind: type[Any]) -> Any:

@@ -122,6 +122,7 @@ def replay_calls(
         if (first := calls.setdefault(key, call)) is not call:
             first.line.numbers += line.numbers
             first.line.count += line.count
+            first.line.sources = tuple(dict.fromkeys(first.line.sources + line.sources))
     return list(calls.values())
 
 

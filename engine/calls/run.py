@@ -1,19 +1,21 @@
 """Replay one operator's calls on some backends, and gather the findings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from ...adapters.call_meta import Unusable
 from ..backends.backend import Backend
 from ..case import Case
+from ..causes.symptoms import Failure
 from ..domain import Domain
-from ..features import row_of
+from ..features import row_of, satisfies
 from ..generate import recipe_like
 from ..ledger import Entry
 from ..op_runner import OpRunner, ReplayCache, conclude
-from ..results import SWITCHED_OFF, BackendStatus, Outcome, ReplayedCall, status_of
+from ..outputs import is_forward
+from ..results import SWITCHED_OFF, BackendStatus, FindingRecord, Outcome, ReplayedCall, status_of
 from ..selection import Selection
 from ..spec import OpSpec
 from ..verdict import Oracle, Verdict
@@ -33,9 +35,12 @@ class CallTally:
     skipped: dict[CheckName, str] = field(default_factory=dict)
     refused: bool = False
     sampled: bool = False
+    seconds: float = 0
+    failures: list[Failure] = field(default_factory=list)
 
     def add(self, check: CheckName, verdict: Verdict) -> None:
         self.judged[check] += verdict.judged
+        self.seconds += verdict.seconds
         self.new += (problem.message for problem in verdict.problems)
         for problem, entry in verdict.known:
             effect = "lost precision" if entry.category == "precision" else KINDS[problem.kind]
@@ -47,7 +52,10 @@ class CallTally:
         self.refused |= verdict.no_kernel
         self.sampled |= verdict.accuracy.unsampled > 0
 
-    def status(self, switched_off: Iterable[str] = ()) -> BackendStatus:
+    def status(
+        self, switched_off: Iterable[str], findings: Sequence[FindingRecord]
+    ) -> BackendStatus:
+        """Sum up the verdicts. `findings` are those of the call's operator on this backend."""
         cases, reasons = self.judged.total() + len(self.known), self.unsupported | self.skipped
         status = status_of(cases, len(self.new), len(self.known), self.unsupported, self.skipped)
         not_run = [
@@ -60,7 +68,22 @@ class CallTally:
         off = [SWITCHED_OFF.format(name) for name in switched_off if cases]
         note = "; ".join(dict.fromkeys([*(self.new[:1] or known), *not_run, *sampled, *off]))
         excused = all(entry.own or entry.category == "precision" for entry in self.known)
-        return BackendStatus(status, note, excused, self.refused)
+        defects = tuple(entry.id for entry in self.known)
+        own = [f.id for failure in self.failures for f in standing_for(failure, findings)]
+        own += (finding.id for finding in findings if finding.defect in defects)
+        return BackendStatus(status, note, excused, self.refused, defects, (*dict.fromkeys(own),))
+
+
+def standing_for(failure: Failure, findings: Sequence[FindingRecord]) -> Iterator[FindingRecord]:
+    """Yield the new findings whose symptom the failure has, and in whose classes it lies."""
+    symptoms = {(found.kind, found.backward) for found in failure.problems}
+    for finding in (each for each in findings if not each.known):
+        if any(
+            (part.problem.kind, not is_forward(part.problem.output)) in symptoms
+            and any(satisfies(failure.features, each) for each in (*part.classes, *part.strays))
+            for part in finding.parts or [finding]
+        ):
+            yield finding
 
 
 def run_calls(
@@ -77,6 +100,7 @@ def run_calls(
     runners = [
         OpRunner(Domain(op, given=given), backend, ledger, load, replays) for backend in backends
     ]
+    judged = []
     for number, call in enumerate(calls):
         line, tallies = call.line, defaultdict[str, CallTally](CallTally)
         try:
@@ -88,10 +112,19 @@ def run_calls(
         except Unusable as reason:
             outcome.left_out.append(line.left_out(str(reason)))
             continue
-        statuses = {backend: tally.status(call.switched_off) for backend, tally in tallies.items()}
+        judged.append((call, tallies))
+    conclude(outcome, runners, selection.dtypes)
+    for call, tallies in judged:
+        line, statuses = call.line, {}
+        for backend, tally in tallies.items():
+            findings = [finding for finding in outcome.findings if finding.backend == backend]
+            statuses[backend] = tally.status(call.switched_off, findings)
         place = line.file, tuple(sorted(line.numbers))
-        outcome.calls.append(ReplayedCall(*place, op.name, call.text, line.count, statuses))
-    return conclude(outcome, runners, selection.dtypes)
+        about = line.sources, call.dtype, call.checks
+        replayed = ReplayedCall(*place, op.name, call.text, line.count, statuses, *about)
+        outcome.calls.append(replayed)
+        outcome.times += ((*replayed.test_name(b), round(t.seconds, 3)) for b, t in tallies.items())
+    return outcome
 
 
 def judge_case(
@@ -103,7 +136,9 @@ def judge_case(
         raise Unusable(f"{op.name} is not defined for {case.dtype} with these options")
     for runner in runners:
         verdict, tally = runner.verdict(oracle), tallies[runner.backend.name]
+        earlier = len(runner.tally.failures)
         runner.tally.add(recipe_like(op, case, name), oracle, verdict)
+        tally.failures += runner.tally.failures[earlier:]
         tally.add(case.check, verdict)
         if verdict.skipped and (entry := runner.known_hang(oracle)):
             tally.known[entry] = KINDS["hang"]

@@ -13,7 +13,7 @@ from ...reference.arguments import in_double
 from ..backends.backend import Backend, Target, gradient_order, with_refs
 from ..case import Case
 from ..explain.diagnosis import explain
-from ..features import features
+from ..features import features, satisfies
 from ..files.stored import dump_case, load_case
 from ..judge import shown
 from ..ledger import Entry
@@ -21,13 +21,13 @@ from ..outputs import is_forward
 from ..problems import Problem, joined_deviations
 from ..results import CallSource, Explanation, FindingRecord
 from ..run_case import run_case
-from ..spec import OpSpec
+from ..spec import Features, OpSpec
 from ..verdict import Oracle, Verdict
 from ..vocabulary import DTYPES
 from .groups import Cause
 from .prose import in_prose
 from .separate import Conditions
-from .triggers import unusual_features
+from .triggers import unusual, unusual_features
 
 AGREES = "agrees with the reference"
 
@@ -96,10 +96,32 @@ def of_cause(op: OpSpec, backend: str, target: Target, cause: Cause) -> FindingR
         failures=cause.dtypes.total(),
         trigger=None if cause.guessed else cause.signature.conditions,
     )
-    finding = replace(
-        finding, deviations=cause.deviations, intermittent=cause.intermittent, origin=cause.origin
-    )
+    finding = replace(finding, intermittent=cause.intermittent, origin=cause.origin)
+    finding = with_extent(finding, op, cause)
     return replace(finding, kind="unstable", confirmed=False) if cause.unstable else finding
+
+
+def with_extent(finding: FindingRecord, op: OpSpec, cause: Cause) -> FindingRecord:
+    """Add what a ledger entry needs to cover every failure of the cause."""
+    return replace(
+        finding,
+        deviations=cause.deviations,
+        outputs=tuple(sorted(cause.outputs)),
+        strays=strays(op, finding, [cause.features, *cause.seen]),
+    )
+
+
+def strays(op: OpSpec, finding: FindingRecord, seen: Sequence[Features]) -> tuple[Conditions, ...]:
+    """Return classes of cases for the failures that lie outside the finding's own."""
+    found: list[Conditions] = []
+    if finding.kind == "hang":
+        # The run skipped the cases that have what its hangs have in common.
+        seen = [dict(set.intersection(*(set(case.items()) for case in seen[1:] or seen))), *seen]
+    # The class of a plain case also takes in those that only have more unusual features.
+    for case in sorted(seen, key=lambda case: len(unusual(op, case))):
+        if not any(satisfies(case, each) for each in (*finding.classes, *found)):
+            found.append(unusual(op, case))
+    return tuple(found)
 
 
 def seen_in(finding: FindingRecord, more: Collection[str], failures: int) -> FindingRecord:
@@ -111,7 +133,13 @@ def absorbed(kept: FindingRecord, other: FindingRecord) -> FindingRecord:
     """Return `kept`, with the failures of `other` added to its own."""
     whole = seen_in(kept, other.dtypes, kept.failures + other.failures)
     deviations = joined_deviations(kept.deviations, other.deviations)
-    return replace(whole, deviations=deviations)
+    parts = () if kept.known else (*parts_of(kept), *parts_of(other))
+    return replace(whole, deviations=deviations, parts=parts)
+
+
+def parts_of(finding: FindingRecord) -> tuple[FindingRecord, ...]:
+    gist = replace(finding.explanation, trace=None, maps=None, arrows=None)
+    return finding.parts or (replace(finding, explanation=gist),)
 
 
 def investigated(

@@ -20,6 +20,8 @@ from .symptoms import Failure, Symptom
 MOST_CAUSES = 16
 """The limit for each symptom. Further failures are counted under the last cause."""
 MOST_WAITING = 400
+MOST_SEEN = 4000
+"""A long hunt's memory must not grow with the failures of one cause."""
 UNSTABLE = "failed in a worker that had made other calls, and passed in a fresh one"
 
 
@@ -65,6 +67,10 @@ class Cause:
     deviations: dict[str, Deviation] = field(default_factory=dict)
     intermittent: bool = False
     origin: str = ""
+    outputs: set[str] = field(default_factory=set)
+    """Those in which its failures have a problem of its kind."""
+    seen: list[Features] = field(default_factory=list)
+    """The features of its first failures."""
 
     def add(self, failure: Failure) -> None:
         self.dtypes[failure.features["dtype"]] += 1
@@ -74,6 +80,9 @@ class Cause:
             n: each for n, each in failure.deviations.items() if not (backward and is_forward(n))
         }
         self.deviations = joined_deviations(self.deviations, own)
+        kind = self.signature.symptom.kind
+        self.outputs |= {n for k, n in failure.outputs if k == kind and is_forward(n) != backward}
+        self.seen += [failure.features] * (len(self.seen) < MOST_SEEN)
 
 
 @dataclass
@@ -99,8 +108,8 @@ class FailureGroups:
         self.sort()
 
     def sort(self) -> None:
-        # An out-of-bounds read fails only sometimes, so a cause takes doubtful failures too.
         """Move each failure that a known cause covers to that cause."""
+        # An out-of-bounds read fails only sometimes, so a cause takes doubtful failures too.
         for queue in (self.waiting, self.doubtful):
             for found, failures in list(queue.items()):
                 alike = [cause for s, cause in self.signatures.items() if s.symptom == found]
@@ -142,6 +151,8 @@ class FailureGroups:
         for old in self.causes:
             if old is not kept and new.signature.covers(old.signature.symptom, old.features):
                 kept.dtypes += old.dtypes
+                kept.outputs |= old.outputs
+                kept.seen += old.seen
                 kept.deviations = joined_deviations(kept.deviations, old.deviations)
                 self.signatures |= {s: kept for s, cause in self.signatures.items() if cause is old}
         return kept

@@ -91,6 +91,8 @@ class Failure:
     problems: dict[Symptom, Problem]
     """The problems that the ledger does not explain."""
     deviations: dict[str, Deviation] = field(default_factory=dict)
+    outputs: frozenset[tuple[Kind, str]] = frozenset()
+    """The kind and the output of each problem."""
 
     @property
     def order(self) -> tuple[bool, int, int]:

@@ -195,9 +195,13 @@ def without(case: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
 
 def unusual_features(op: OpSpec, case: Case) -> Conditions:
     """Return every unusual feature of a case, for use where no trigger could be learnt."""
+    return unusual(op, features(op, case))
+
+
+def unusual(op: OpSpec, case: Features) -> Conditions:
     plain = {name: word(values[0]) for name, values in op.options.values.items()}
     return {
         name: (value,)
-        for name, value in features(op, case).items()
-        if (value != plain[name] if name in plain else value == "true")
+        for name, value in case.items()
+        if (value != plain[name] if name in plain else value == "true" or name == "broken")
     }

@@ -18,7 +18,7 @@ from ..case import UPSTREAM, Case
 from ..judge import is_numeric, judged_elements
 from ..outputs import is_forward
 from ..problems import Element, Problem
-from ..results import Explanation, Trace
+from ..results import Explanation
 from ..run_case import narrower, run_case
 from ..spec import OpSpec
 from ..verdict import Oracle, Verdict, precisions
@@ -94,7 +94,7 @@ def traced(
             return Explanation(steps)
         trace = op.explainer.trace(args, index)
         if steps is not None:
-            trace = Trace(steps.steps + trace.steps, steps.table)
+            trace = replace(steps, then=trace)
         return Explanation(trace, arrows=op.explainer.arrows(args, index))
 
 

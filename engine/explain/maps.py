@@ -4,14 +4,24 @@ import numpy as np
 
 from ...reference.arguments import Array, in_double
 from ...reference.bounds.expected import Expected
-from ..explainer import around, as_rows, place
+from ..explainer import around, as_rows, number, place
 from ..judge import right_elements
 from ..outputs import label
 from ..problems import Element
-from ..results import Heatmaps
+from ..results import Heatmaps, TextTable
 
 FEWEST = 3
 """Fewer elements than this are quicker to read as numbers."""
+
+
+def told_apart(right: Array, seen: Array, wrong: Array) -> tuple[TextTable, TextTable]:
+    """Write two planes, with as many digits for each wrong element as it takes to show that."""
+    rows = [list(map(list, as_rows(plane))) for plane in (right, seen)]
+    for i, j in np.argwhere(wrong):
+        pairs = ((number(right[i, j], n), number(seen[i, j], n)) for n in range(3, 18))
+        if pair := next((pair for pair in pairs if pair[0] != pair[1]), None):
+            rows[0][i][j], rows[1][i][j] = pair
+    return tuple(map(tuple, rows[0])), tuple(map(tuple, rows[1]))
 
 
 def maps(element: Element, got: Array, expected: Expected) -> Heatmaps | None:
@@ -34,8 +44,7 @@ def maps(element: Element, got: Array, expected: Expected) -> Heatmaps | None:
         place(label(element.output), parts),
         (rows.start, columns.start),
         (row, column),
-        as_rows(plane(expected.value)),
-        as_rows(seen),
+        *told_apart(plane(expected.value), seen, wrong),
         as_rows(np.where(np.isfinite(error) | wrong, error, 0)),
         tuple(map(tuple, wrong.tolist())),
     )

@@ -47,7 +47,8 @@ def trace_gradient(
     if not terms:
         # A point of a grid, say, still belongs to an output where its derivative is zero.
         moved = (index for output, index in places(moved_by(op, case, element)) if output == "out")
-        return Trace((f"no output changes with {argument}, so {name} is 0",)), next(moved, None)
+        owner = next(moved, None) or op.explainer.reader(element.output, element.index)
+        return Trace((f"no output changes with {argument}, so {name} is 0",)), owner
     step = f"{name} adds up, over the outputs, the derivative by {argument} times {UPSTREAM}"
     if np.iscomplexobj(terms[0][3]):
         step += "; the derivative is conjugated, and the real part is kept"

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from ...adapters.processor import INSTRUCTIONS
 from ...adapters.spelling import Spelling
 from ...reference.arguments import Array
 from ...reference.bounds.precision import ACCUMULATORS
@@ -19,6 +20,7 @@ from ..explainer import number, numbers
 from ..features import spelling_of, word
 from ..ledger import ANYTHING, LARGEST, Effect, Entry, Value
 from ..outputs import label
+from ..severity import Severity
 from ..spec import OpSpec
 from ..vocabulary import CheckName, Kind
 from .reading import LARGEST_TOML, lower_keys, lowered, parse_toml, read_text, spelt_keys
@@ -54,6 +56,9 @@ class Written(msgspec.Struct, forbid_unknown_fields=True):
     max_error: dict[str, Annotated[float, msgspec.Meta(gt=0, le=sys.float_info.max)]] = {}
     model: str | None = None
     intermittent: bool = False
+    instructions: str | None = None
+    severity: Severity | None = None
+    accepted: bool = False
 
 
 def read_ledger(path: Path, load: Callable[[str], OpSpec] | None = None) -> list[Entry]:
@@ -72,10 +77,10 @@ def read_kernel_ledger(path: Path, op: OpSpec) -> list[Entry]:
     """
     with naming(path):
         document = parse_toml(read_text(path, LARGEST_FOR_A_KERNEL, "a ledger"))
-        entries = entries_of(document, lambda name: op, op.name)
+        entries = entries_of(document, lambda name: op, op.name, any_backend=True)
+    unversioned: dict[str, Any] = {"versions": SpecifierSet(), "trigger_versions": ()}
     return [
-        replace(e, ops=(op.name,), versions=SpecifierSet(), case=replace(e.case, op=op.name))
-        for e in entries
+        replace(e, ops=(op.name,), case=replace(e.case, op=op.name), **unversioned) for e in entries
     ]
 
 
@@ -86,7 +91,10 @@ def case_operator(table: dict[str, Any]) -> Any:
 
 
 def entries_of(
-    document: dict[str, Any], load: Callable[[str], OpSpec] | None, kernel_op: str | None = None
+    document: dict[str, Any],
+    load: Callable[[str], OpSpec] | None,
+    kernel_op: str | None = None,
+    any_backend: bool = False,
 ) -> list[Entry]:
     document = lower_keys(document)
     for key in document.keys() - {"schema", "defect"}:
@@ -103,7 +111,7 @@ def entries_of(
         if kernel_op and case_operator(table) not in (lowered(kernel_op), None):
             continue
         try:
-            entry = entry_of(table, load, any_backend=bool(kernel_op))
+            entry = entry_of(table, load, any_backend)
             if entries.setdefault(entry.id, entry) is not entry:
                 raise UsageError("an earlier entry has the same id")
         except (UsageError, msgspec.ValidationError, InvalidSpecifier) as error:
@@ -117,12 +125,25 @@ def entry_of(
     keys = [field.encode_name for field in msgspec.structs.fields(Written)]
     for key in table.keys() - set(keys):
         raise unknown("key", key, keys)
-    words = ("op", "backend", "check", "kind", "class", "devices", "precision", "model")
+    words: tuple[str, ...] = (
+        "op",
+        "backend",
+        "check",
+        "kind",
+        "class",
+        "devices",
+        "precision",
+        "model",
+    )
+    words += ("instructions", "severity")
     written = msgspec.convert(table | {k: lowered(table[k]) for k in words if k in table}, Written)
     if not written.when or not all(each(written.when)):
         raise UsageError("`when` needs a condition: an entry must not cover a whole operator")
     if not any_backend and written.backend not in backend_names():
         raise unknown("backend", written.backend, backend_names())
+    instructions = written.instructions and written.instructions.replace("-", "")
+    if instructions not in (None, *INSTRUCTIONS):
+        raise unknown("set of instructions", written.instructions, INSTRUCTIONS)
     ops = each(written.op)
     case = load_case(
         {"op": next(iter(ops), ""), "check": written.check, **lower_keys(written.case)}, load
@@ -131,9 +152,13 @@ def entry_of(
         raise UsageError(f"its case is for {case.op!r}, which `op` does not name")
     # Where its operators spell a name differently, the entry follows the operator of its case.
     spell = spelling_of(*map(load, (*ops, case.op))) if load else str.strip
+    triggers = [spelt_keys(given, spell) for given in each(written.when)]
+    versions = [SpecifierSet(str(trigger.pop("versions", ""))) for trigger in triggers]
+    if not all(triggers):
+        raise UsageError("`when` needs a condition beside `versions`")
     when = tuple(
-        {name: tuple(word(lowered(v)) for v in each(values)) for name, values in conditions.items()}
-        for conditions in (spelt_keys(given, spell) for given in each(written.when))
+        {name: tuple(word(lowered(v)) for v in each(values)) for name, values in trigger.items()}
+        for trigger in triggers
     )
     right, note = right_of(written.right, spell)
     return Entry(
@@ -153,6 +178,10 @@ def entry_of(
         report=written.report,
         case=case,
         intermittent=written.intermittent,
+        instructions=instructions,
+        rated=written.severity,
+        accepted=written.accepted,
+        trigger_versions=tuple(versions) if any(map(len, versions)) else (),
         outputs=tuple(map(spell, each(written.output))),
     )
 

@@ -1,5 +1,6 @@
 """Writing files atomically, in valid UTF-8."""
 
+import codecs
 import json
 import os
 from collections.abc import Iterator
@@ -10,6 +11,8 @@ from pathlib import Path
 import msgspec
 
 from ..errors import UsageError
+
+UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 @contextmanager
@@ -33,14 +36,27 @@ def as_json(value: object, indent: int = 1) -> str:
     return msgspec.json.format(text, indent=indent).decode() + "\n"
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, text: str | bytes) -> None:
     """Write atomically, so that a reader sees either the old file or the new one."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.write_bytes(encoded(text))
+        draft.write_bytes(encoded(text) if isinstance(text, str) else text)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def append_whole(path: Path, text: str) -> None:
+    """Add to a user's file atomically, in its own encoding and with its own line ends."""
+    with writing(path := path.resolve()):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # This fails on a read-only file, which a rename would replace all the same.
+        path.open("a").close()
+        before, mode = path.read_bytes(), path.stat().st_mode
+        encoding = UTF_16.get(before[:2], "utf-8")
+        text = text.replace("\n", "\r\n") if "\r\n".encode(encoding) in before else text
+        write_whole(path, before + text.encode(encoding, "replace"))
+        path.chmod(mode)
 
 
 def set_aside(paths: list[Path], stem: str) -> None:

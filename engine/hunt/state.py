@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from ..assemble import merge_by, merged_cells, merged_coverage
+from ..assemble import merge_by, merged_cells, merged_coverage, merged_defects, merged_times
 from ..backends.backend import Target
 from ..causes.duplicates import one_for_each_cause
-from ..causes.findings import absorbed, of_cause, seen_in
+from ..causes.findings import absorbed, of_cause, seen_in, with_extent
 from ..causes.groups import Cause, FailureGroups, unconfirmed_cause
 from ..causes.separate import Conditions
 from ..causes.symptoms import Failure, Symptom
@@ -44,8 +44,10 @@ class HuntState:
         self.outcomes[op] = Outcome(
             merged_cells(old.cells + new.cells),
             merge_by(old.findings + new.findings, lambda f: (f.backend, f.defect), absorbed),
-            new.defects,
+            merged_defects(old.defects + new.defects),
             merged_coverage(old.coverage + new.coverage),
+            retired=new.retired,
+            times=merged_times(old.times + new.times),
         )
         for backend, failures in result.failures.items():
             self.groups[op, backend].file(failures)
@@ -84,7 +86,7 @@ class HuntState:
         for groups in self.groups.values():
             for cause in groups.causes:
                 finding = seen_in(self.findings[cause], cause.dtypes, max(cause.dtypes.total(), 1))
-                yield replace(finding, deviations=cause.deviations)
+                yield with_extent(finding, self.job.load(finding.op), cause)
 
     def unconfirmed(self) -> Iterator[FindingRecord]:
         for (name, backend), groups in self.groups.items():

@@ -1,136 +1,177 @@
-// The filters apply to the matrix, the findings and the operators, and live in the address.
+// The filters apply to everything below them, and live in the address.
 const form = document.getElementById("filters");
 const matrix = document.querySelector(".matrix");
-const marks = JSON.parse(matrix.dataset.marks);
+const vocabulary = JSON.parse(matrix.dataset.vocabulary);
+const labels = new Map(vocabulary.labels);
 const fields = [...form.elements].filter((field) => field.name);
 const dtypes = [...matrix.tHead.rows[0].cells].map((cell) => cell.textContent.trim());
-const families = new Map([...matrix.tBodies].map(({ dataset }) => [dataset.op, dataset.family]));
-const overAllChecks = new Map();
-let applied = "";
-
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const listed = (text) => text?.split(" ").filter(Boolean) ?? [];
+const operators = new Map(
+  [...matrix.tBodies].map(({ dataset }) => [dataset.op, { family: dataset.family, names: listed(dataset.names) }]),
+);
 const chosen = () => Object.fromEntries(fields.map((field) => [field.name, field.value]));
-const query = () => String(new URLSearchParams(Object.entries(chosen()).filter(([, value]) => value)));
-const allows = (wanted, ...values) => !wanted || values.includes(wanted);
+const facets = Object.fromEntries(
+  ["backend", "dtype", "check", "severity", "status"].map((name) => {
+    const values = [...form.elements[name].options].map((option) => option.value).filter(Boolean);
+    return [name, new Map(values.map((value) => [plain(value), [value]]))];
+  }),
+);
+for (const [short, dtype] of Object.entries(vocabulary.dtypes)) facets.dtype.set(short, [dtype]);
+facets.backend.set("pytorch", ["torch"]).set("paddlepaddle", ["paddle"]);
+facets.check.set("backward", ["gradient"]).set("grad", ["gradient"]);
+facets.status.set("new", ["fail"]);
 
-function found(view, ...texts) {
-  const text = texts.join(" ").toLowerCase();
-  return view.q.toLowerCase().split(/\s+/).every((word) => text.includes(word));
+let view = chosen();
+let search = parseSearch("", operators, facets);
+
+// Whether one of these values passes both a filter's list and the search.
+function allows(name, values) {
+  const typed = search.facets[name];
+  const passes = (value) => (!view[name] || view[name] === value) && (!typed || typed.includes(value));
+  return !(view[name] || typed) || values.some(passes);
 }
 
-function draw(square, cell) {
-  if (!overAllChecks.has(square)) overAllChecks.set(square, square.cloneNode(true));
-  const [, status = "", worst, passing, cases] = cell ?? [];
-  const small = Object.assign(document.createElement("small"), { textContent: passing });
-  Object.assign(square, { className: status, title: cell ? `${status}: ${cases} cases` : "" });
-  square.replaceChildren(...(cell ? [`${marks[status]} ${worst} `, small] : []));
-}
+const allowsOperator = (ops) => allows("op", ops) && allows("family", ops.map((op) => operators.get(op)?.family));
 
-function restore(square) {
-  const whole = overAllChecks.get(square);
-  if (!overAllChecks.delete(square)) return;
-  Object.assign(square, { className: whole.className, title: whole.title });
-  square.replaceChildren(...whole.childNodes);
-}
-
-function filterRow(row, { op, family }, view) {
-  const { backend } = row.dataset;
-  let any = false;
-  for (const square of row.querySelectorAll("td")) {
-    const dtype = dtypes[square.cellIndex];
-    const cells = (square.dataset.checks?.split(" ") ?? [])
-      .map((cell) => cell.split(","))
-      .filter(([check]) => allows(view.check, check));
-    if (view.check) draw(square, cells[0]);
-    else restore(square);
-    const fits = cells.some(
-      ([check, status]) =>
-        allows(view.status, status) && found(view, op, family, backend, dtype, check, status),
-    );
-    square.hidden = !allows(view.dtype, dtype);
-    square.classList.toggle("aside", cells.length > 0 && !fits);
-    any ||= fits && !square.hidden;
-  }
-  row.hidden = !(any && allows(view.op, op) && allows(view.family, family) && allows(view.backend, backend));
-  return !row.hidden;
-}
-
-function findingFits(card, view) {
-  const { backend, check, status, words } = card.dataset;
-  const [ops, types] = [card.dataset.ops.split(" "), card.dataset.dtypes.split(" ")];
-  const own = ops.map((op) => families.get(op));
+// An element is filtered by each of these that it has. A backend's name may have spaces.
+function fits({ dataset }) {
+  const own = { dtype: dataset.dtypes, check: dataset.checks, status: dataset.status, severity: dataset.severity };
   return (
-    allows(view.op, ...ops) &&
-    allows(view.family, ...own) &&
-    allows(view.backend, backend) &&
-    allows(view.dtype, ...types) &&
-    allows(view.check, check) &&
-    allows(view.status, status) &&
-    found(view, ...ops, ...own, ...types, status, words, card.firstElementChild.textContent)
+    (dataset.backend === undefined || allows("backend", dataset.backend.split("\t"))) &&
+    Object.entries(own).every(([name, text]) => text === undefined || allows(name, listed(text)))
   );
 }
 
-function filterDetails(view) {
-  for (const row of document.querySelectorAll("tr[data-dtype]")) {
-    row.hidden = !(allows(view.dtype, row.dataset.dtype) && allows(view.check, row.dataset.check));
+function filterSquare(square, dtype) {
+  square.hidden = !allows("dtype", [dtype]);
+  if (!square.dataset.checks) return false;
+  const every = listed(square.dataset.checks).map((cell) => cell.split(":"));
+  const cells = every.filter(([check, status, ...severities]) => allows("check", [check]) && allows("status", [status]) && allows("severity", severities));
+  const states = cells.flatMap(([, status, ...severities]) => {
+    const wanted = severities.filter((severity) => allows("severity", [severity]));
+    return status === "known" && wanted.length ? wanted : [status];
+  });
+  const state = [...labels.keys()].find((key) => states.includes(key));
+  const status = cells.find((cell) => cell[1] === state)?.[1] ?? (state ? "known" : "");
+  if (square.textContent.trim() !== (labels.get(state) ?? "")) {
+    Object.assign(square, { className: status, textContent: labels.get(state) ?? "" });
+    square.dataset.state = state ?? "";
   }
+  return cells.length > 0 && !square.hidden;
+}
+
+// `found` has the operators of the findings and calls that the search matches.
+function filterMatrix(found) {
+  for (const cell of matrix.tHead.rows[0].cells) {
+    cell.hidden = cell.cellIndex > 1 && !allows("dtype", [dtypes[cell.cellIndex]]);
+  }
+  for (const body of matrix.tBodies) {
+    const { op } = body.dataset;
+    const wanted = allowsOperator([op]) && (found.has(op) || matches(search, [op], ""));
+    for (const row of wanted ? body.rows : []) {
+      const squares = all("td", row).filter((square) => filterSquare(square, dtypes[square.cellIndex]));
+      row.hidden = !(squares.length && fits(row));
+    }
+    body.hidden = !wanted || [...body.rows].every((row) => row.hidden);
+    document.getElementById(`op-${op}`).hidden = body.hidden;
+  }
+}
+
+// A line that stands for some findings goes with them, and leads to the first that is left.
+function filterMentions(root) {
+  for (const line of all("[data-findings]", root)) {
+    const left = listed(line.dataset.findings).find((id) => !document.getElementById(id).hidden);
+    line.hidden = !left;
+    if (left) line.querySelector("a").hash = left;
+  }
+}
+
+function filterOperator(card) {
+  for (const part of all("[data-backend]", card)) part.hidden = !fits(part);
+  filterMentions(card);
+  for (const part of all(".part", card)) {
+    const lines = all("li, tbody tr", part);
+    part.hidden = lines.length > 0 && lines.every((line) => line.hidden);
+  }
+}
+
+function filterCall(call) {
+  const ops = listed(call.dataset.op);
+  const results = all("p", call).filter((result) => !(result.hidden = !fits(result)));
+  const unread = !call.dataset.op && !(allows("dtype", []) && allows("check", []) && allows("severity", []));
+  call.hidden = unread || !(results.length && fits(call) && allowsOperator(ops) && matches(search, ops, call.textContent));
+}
+
+function recount(filtering) {
+  const left = (selector, root) => all(`${selector}:not([hidden])`, root).length;
+  for (const group of all(".group")) {
+    const count = left(".finding", group) + left(".call", group);
+    group.hidden = !count;
+    if (filtering && group.matches(".shelf") && count <= 60) group.open = true;
+    if (group.matches("#known .shelf")) group.querySelector(".shown").textContent = `${count} finding${count === 1 ? "" : "s"}`;
+    for (const total of all(`[data-of="${group.id}"]`)) {
+      total.dataset.whole ??= total.textContent;
+      total.textContent = filtering ? count : total.dataset.whole;
+    }
+  }
+  for (const panel of all(".panel")) {
+    panel.hidden = !fits(panel);
+    for (const badge of all("a[data-count]", panel)) {
+      const count = left(`li[data-count="${badge.dataset.count}"]`, panel);
+      badge.hidden = !count;
+      badge.firstElementChild.textContent = count;
+    }
+  }
+  const counts = { operators: ".operator", findings: ".finding", calls: ".call" };
+  const parts = Object.entries(counts).filter(([, selector]) => all(selector).length);
+  const words = parts.map(([noun, selector]) => `${left(selector)} of ${all(selector).length} ${noun}`);
+  form.querySelector("output").value = filtering ? words.join(", ") : "";
 }
 
 function apply() {
-  if (applied === (applied = query())) return;
-  const view = chosen();
-  for (const cell of matrix.tHead.rows[0].cells) {
-    cell.hidden = cell.cellIndex > 1 && !allows(view.dtype, dtypes[cell.cellIndex]);
+  if (JSON.stringify(view) === JSON.stringify((view = chosen()))) return;
+  search = parseSearch(view.q, operators, facets);
+  for (const card of all(".finding")) {
+    const ops = listed(card.dataset.ops);
+    const text = `${card.dataset.words} ${card.firstElementChild.textContent}`;
+    card.hidden = !(fits(card) && allowsOperator(ops) && matches(search, ops, text));
   }
-  const shown = new Set();
-  for (const body of matrix.tBodies) {
-    body.hidden = ![...body.rows].filter((row) => filterRow(row, body.dataset, view)).length;
-    if (!body.hidden) shown.add(body.dataset.op);
-  }
-  for (const card of document.querySelectorAll(".operator")) card.hidden = !shown.has(card.dataset.op);
-  const findings = [...document.querySelectorAll(".finding")];
-  for (const card of findings) card.hidden = !findingFits(card, view);
-  for (const section of document.querySelectorAll("#new, #known")) {
-    section.hidden = !section.querySelector(".finding:not([hidden])");
-  }
-  filterDetails(view);
-  const left = findings.filter((card) => !card.hidden).length;
-  form.querySelector("output").value = applied
-    ? `${shown.size} of ${families.size} operators, ${left} of ${findings.length} findings`
-    : "";
+  all(".call").forEach(filterCall);
+  const left = all(".finding:not([hidden]), .call:not([hidden])");
+  filterMatrix(new Set(left.flatMap(({ dataset }) => listed(dataset.ops ?? dataset.op))));
+  filterMentions(document);
+  all(".operator:has(.part)").forEach(filterOperator);
+  recount(Object.values(view).some(Boolean));
 }
 
-function follow() {
-  const address = addressed();
-  for (const field of fields) field.value = address.get(field.name) ?? "";
+let typing = false;
+
+addEventListener("view", ({ detail }) => {
+  for (const field of fields) field.value = detail[field.name] ?? "";
+  typing = false;
   apply();
-}
-
-function changed() {
-  apply();
-  history.replaceState(null, "", `#${query()}`);
-}
-
-// A link keeps the filters, unless they hide what it leads to.
-document.addEventListener("click", (event) => {
-  const id = event.target.closest('a[href^="#"]')?.getAttribute("href").slice(1);
-  const target = id && document.getElementById(id);
-  if (!target || target.closest("[hidden]") || !query()) return reveal(id);
+});
+form.addEventListener("input", ({ target }) => {
+  // A search is one step of the history, and not one for each letter.
+  go(chosen(), typing && target.name === "q");
+  typing = target.name === "q";
+});
+form.addEventListener("reset", (event) => {
   event.preventDefault();
-  location.hash = `${query()}&${new URLSearchParams({ at: id })}`;
-  reveal(id);
+  go({});
+});
+form.addEventListener("submit", (event) => event.preventDefault());
+form.querySelector(".more").addEventListener("click", ({ target }) => {
+  target.ariaExpanded = form.classList.toggle("expanded");
+});
+matrix.addEventListener("click", ({ target }) => {
+  if (target.matches("td[data-checks]")) follow(`#op-${target.closest("tbody").dataset.op}`);
 });
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target.matches("input")) return;
   event.preventDefault();
   fields[0].focus();
 });
-document.addEventListener("filled", () => filterDetails(chosen()));
-form.addEventListener("input", changed);
-form.addEventListener("reset", () => setTimeout(changed));
-form.addEventListener("submit", (event) => event.preventDefault());
-addEventListener("hashchange", () => {
-  follow();
-  reveal(addressed().get("at"));
-});
+document.addEventListener("filled", ({ target }) => target.matches(".operator") && filterOperator(target));
 form.hidden = false;
-follow();

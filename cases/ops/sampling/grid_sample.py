@@ -1,8 +1,6 @@
 """grid_sample."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
-from itertools import product
+from collections.abc import Iterator, Mapping
 from math import prod
 from typing import Any
 
@@ -10,47 +8,22 @@ import numpy as np
 from numpy.random import Generator
 
 from ....engine.draw import Draw
-from ....engine.explainer import (
-    Explainer,
-    Index,
-    Mistake,
-    around,
-    as_rows,
-    number,
-    numbers,
-    other_values,
-    place,
-    table,
-)
 from ....engine.memory_estimates import PER_ELEMENT
 from ....engine.options import Options
 from ....engine.params import Data
-from ....engine.results import Arrows, Trace
 from ....engine.spec import Args, KnownValue, OpSpec
 from ....engine.values import rounded, signs
 from ....reference import sampling as reference
 from ....reference.arguments import Array
 from ....reference.bounds import sampling as bounds
 from ....reference.bounds.precision import FORMATS
-from ....reference.sampling import MODES, PADDING_MODES, Axis, pixel_coordinate, read_grid_sample
+from ....reference.sampling import MODES, PADDING_MODES, pixel_coordinate
 from ...common.invalid import emptied, resized
 from ...common.literals import image
-from .grids import CORNERS, PHRASES, SIDES, reordered, swaps
+from .explainer import EXPLAINER
+from .grids import CORNERS, SIDES
 
 POINTS = ("inside", "around", "far", "few digits", "on an edge", "by an edge", "corners")
-ROUNDINGS: dict[str, Callable[[Array], Array]] = {
-    "a half rounds away from zero, and not to the even pixel": lambda c: np.trunc(
-        c + np.copysign(0.5, c)
-    ),
-    "a half rounds up, and not to the even pixel": lambda c: np.floor(c + 0.5),
-    "a half rounds down, and not to the even pixel": lambda c: np.ceil(c - 0.5),
-    "the coordinate is rounded down, and not to the nearest pixel": np.floor,
-    "the coordinate is truncated, and not rounded to the nearest pixel": np.trunc,
-    "the coordinate is rounded up, and not to the nearest pixel": np.ceil,
-}
-
-FAR = 1e6
-"""A picture shows only the direction of a point that lies this many pixels away."""
 
 
 def draw_coordinates(rng: Generator, kind: str, count: int, size: int, aligned: bool) -> Array:
@@ -131,94 +104,6 @@ def memory(args: Mapping[str, Any]) -> int:
     return int(count * (x.shape[1] * (PER_ELEMENT + 24 * taps) + 256 * taps))
 
 
-def mapping(name: str, side: str, axis: Axis) -> str:
-    g, size = number(axis.g[0]), axis.size
-    formula = f"({g} + 1)/2 · {size - 1}" if axis.align_corners else f"(({g} + 1)·{size} − 1)/2"
-    c, padded = axis.raw[0], axis.centre[0]
-    text = f"{name} = {g} maps to {formula} = {number(c)}, in a {side} of {size}"
-    if axis.undefined[0]:
-        return f"{text}: that is no place, so the result is NaN"
-    moved = axis.padding_mode != "zeros" and not np.isclose(padded, c, 1e-12, 1e-12)
-    return f"{text}; {axis.padding_mode} padding moves it to {number(padded)}" if moved else text
-
-
-def neighbours(axis: Axis) -> list[tuple[int | None, float]]:
-    """Return each pixel along the axis with its weight. A pixel outside the image is None."""
-    index, weight = axis.neighbours()
-    taps = axis.place(index, weight)
-    return [
-        (int(pixel) if kept else None, float(share))
-        for pixel, kept, share in zip(taps.index[0], taps.weight[0], weight[0], strict=True)
-        if share
-    ]
-
-
-def trace(args: Mapping[str, Any], index: Index) -> Trace:
-    call = read_grid_sample(**args)
-    batch, channel, *at = index
-    point = call.grid[batch, *at]
-    axes = [replace(axis, g=np.array([g])) for axis, g in zip(call.axes, point[::-1], strict=True)]
-    steps = [f"{place('out', index)} samples at {place('grid', (batch, *at))} = {numbers(point)}"]
-    steps += map(mapping, "xyz", SIDES[::-1], axes[::-1])
-    if any(axis.undefined[0] for axis in axes):
-        return Trace(tuple(steps))
-    rows: list[tuple[object, ...]] = []
-    for taps in product(*map(neighbours, axes)):
-        pixel, weight = [p for p, _ in taps], prod(w for _, w in taps)
-        if None in pixel:
-            rows.append(("outside", weight, 0))
-        else:
-            value = call.image[batch, channel, *pixel]
-            rows.append((place("input", (batch, channel, *pixel)), weight, value))
-    return Trace(tuple(steps), table(("neighbour", "weight", "value"), rows))
-
-
-def arrows(args: Mapping[str, Any], index: Index) -> Arrows | None:
-    call = read_grid_sample(**args)
-    if len(call.axes) != 2:
-        return None
-    (batch, channel, row, column), aligned = index, call.axes[0].align_corners
-    height, width = call.image.shape[2:]
-
-    def in_pixels(points: Array) -> Array:
-        x, y = (pixel_coordinate(points[..., d], n, aligned) for d, n in enumerate((width, height)))
-        return np.asarray(np.stack([x, y], -1).clip(-FAR, FAR))
-
-    own = np.meshgrid(*(reference.pixel_centres(n, aligned) for n in call.grid.shape[2:0:-1]))
-    every = np.concatenate([in_pixels(np.stack(own, -1)), in_pixels(call.grid[batch])], -1)
-    traced = every[row, column]
-    if np.isnan(traced).any():
-        return None
-    near = every[around(row, len(every)), around(column, every.shape[1])].reshape(-1, 4)
-    others = near[~np.isnan(near).any(1) & (near != traced).any(1)]
-    rows, columns = around(int(traced[3]), height), around(int(traced[2]), width)
-    return Arrows(
-        place("input", (batch, channel)),
-        (rows.start, columns.start),
-        as_rows(call.image[batch, channel, rows, columns]),
-        tuple(tuple(arrow.round(3).tolist()) for arrow in (*others, traced)),
-    )
-
-
-def mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
-    yield from other_values(args, "align_corners", (True, False))
-    for says, order in swaps(args["grid"].shape[-1]):
-        yield Mistake(f"{says} in the grid", moves={"grid": reordered(order)})
-    yield from other_values(args, "padding_mode", PADDING_MODES)
-    if args["mode"] == "nearest":
-        call = read_grid_sample(**args)
-        for says, rounding in ROUNDINGS.items():
-            grid = call.grid_at([rounding(axis.centre) for axis in call.axes])
-            yield Mistake(says, {"grid": grid.astype(args["grid"].dtype)})
-    yield from other_values(args, "mode", MODES)
-    yield Mistake("y runs upwards", moves={"input": lambda x: x[..., ::-1, :]})
-
-
-def leniencies(args: Mapping[str, Any]) -> Iterator[Mistake]:
-    yield from other_values(args, "mode", ("bilinear", "nearest"))
-    yield from other_values(args, "padding_mode", PADDING_MODES)
-
-
 def known(name: str, input: Array, grid: Any, right: Any, **options: Any) -> KnownValue:
     name += "-aligned" if options.get("align_corners") else "-unaligned"
     return KnownValue(name, {"input": input, "grid": grid, **options}, right)
@@ -264,7 +149,7 @@ GRID_SAMPLE = OpSpec(
         "input rank one less": lambda a: {"input": a["input"][:, :, 0]},
         "input side of 0": lambda a: {"input": emptied(a["input"], -1)},
     },
-    explainer=Explainer(trace, mistakes, leniencies, arrows, PHRASES),
+    explainer=EXPLAINER,
     examples=100,
     memory=memory,
     known_values=[

@@ -1,0 +1,48 @@
+// Reading what people type: names of operators, dtypes and so on, and any other words.
+
+// `torch.nn.functional.layer_norm(x)`, `nn.LayerNorm` and `aten::layer_norm` are all "layernorm".
+function plain(word) {
+  const name = word.replace(/\(.*/, "").replace(/\.(default|Tensor|Scalar|out)$/, "");
+  return name.split(/\.|::/).pop().toLowerCase().replace(/[_-]/g, "");
+}
+
+// A layer's class may end in a rank or in "Loss", where its function does not.
+const stems = (name) => [name, name.replace(/\dd$/, ""), name.replace(/loss$/, "")];
+
+// `operators` maps each name to its family and other names, and `facets` each filter's words to its values.
+function parseSearch(text, operators, facets) {
+  const spellings = [...operators].map(([op, { names }]) => [op, [op, ...names].map(plain)]);
+  const named = (name) => spellings.filter(([, names]) => names.includes(name)).map(([op]) => op);
+  const within = (name) =>
+    spellings
+      .filter(([op, names]) => plain(operators.get(op).family) === name || plain(op).includes(name) || names.includes(name))
+      .map(([op]) => op);
+  const search = { ops: null, partial: [], words: [], facets: {} };
+  const typed = text.split(/[\s,;|]+/).filter((word) => word && !/^(and|or|in|on)$/i.test(word));
+  while (typed.length) {
+    // "layer norm" is one name.
+    const count = [4, 3, 2].find((n) => n <= typed.length && named(plain(typed.slice(0, n).join(""))).length) ?? 1;
+    const word = typed.splice(0, count).join("");
+    const name = plain(word);
+    const facet = Object.keys(facets).find((key) => facets[key].has(name));
+    const ops = stems(name).filter(Boolean).map(within).find((found) => found.length);
+    if (facet) {
+      (search.facets[facet] ??= []).push(...facets[facet].get(name));
+    } else if (ops) {
+      search.ops = new Set([...(search.ops ?? []), ...ops]);
+      // "nan" is part of a name, and a word of many findings too. A dotted path may be a layer's.
+      if (!named(name).length || word.includes(".")) search.partial.push(word.toLowerCase());
+    } else {
+      search.words.push(word.toLowerCase());
+    }
+  }
+  return search;
+}
+
+// Whether something that is about `ops`, and says `text`, is what was searched for.
+function matches(search, ops, text) {
+  const lower = text.toLowerCase();
+  const says = (word) => lower.split(/[^\w.]+|\.(?!\w)/).some((own) => own === word || (word.includes(".") && own.includes(word)));
+  const named = !search.ops || ops.some((op) => search.ops.has(op)) || search.partial.some(says);
+  return named && search.words.every((word) => lower.includes(word));
+}
