@@ -3,7 +3,7 @@
     python benchmarks/tolerances.py RESULTS [--calls N] [--seed S] [OPERATOR…]
 
 RESULTS are those of a run on torch. A line that its report calls too tight for torch is only
-counted. Each call of torch is compared with torch's own float64 result, rounded to the type. A float64 call
+counted. Each call is compared with torch's own float64 result, rounded to the type. A float64 call
 is compared with opdiff's reference. The target is that 999 of 1,000 calls pass, and that each
 tolerance is within 30 times the largest error.
 """
@@ -21,8 +21,8 @@ import torch
 
 from opdiff.adapters.native import FLOATS
 from opdiff.cases import catalogue
-from opdiff.engine.layer import Labels, Normal
 from opdiff.engine.files.resultfiles import read_results
+from opdiff.engine.layer import Labels, Normal
 from opdiff.engine.results import Results, Tolerance
 from opdiff.engine.tolerances import share_used
 

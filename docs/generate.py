@@ -55,7 +55,8 @@ def defects() -> str:
         f"[{NAMES['ordinary']}](#wrong-on-ordinary-input).\n"
         "Each entry is one cause within one family, however many operators it reaches.\n"
         "The [severities](ledger.md#severity) are model-labelled.\n"
-        f"{MADE} the ledger. An entry of one mode [may show in others too](backends.md#the-ledger).",
+        f"{MADE} the ledger.\n"
+        "An entry of one mode [may show in others too](backends.md#the-ledger).",
         table(
             ("Severity", *backends, "Meaning"),
             (

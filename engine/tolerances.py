@@ -6,7 +6,7 @@ from decimal import ROUND_CEILING, Context
 import numpy as np
 from msgspec.structs import replace
 
-from ..adapters.native import FLOATS, Arithmetic
+from ..adapters.native import FLOATS, HALF_FLOATS, Arithmetic
 from ..reference.arguments import Array, in_double
 from ..reference.bounds.precision import FORMATS
 from .case import Case
@@ -80,29 +80,31 @@ def suggested(op: OpSpec, dtype: str) -> Iterator[tuple[Tolerance, Oracle]]:
         case = Case(
             op.name, dtype, "forward", filled(dict.fromkeys(op.required, TAILS), dtype, rng)
         )
-        if op.refusal(case.args) is None and not (oracle := Oracle(op, case)).is_random_call:
-            yield from ((tolerance, oracle) for tolerance in from_bounds(oracle, least))
+        valid = op.refusal(case.args) is None and not (oracle := Oracle(op, case)).is_random_call
+        if valid and (covering := from_bounds(oracle, least)):
+            yield covering, oracle
 
 
 @np.errstate(all="ignore")
-def from_bounds(oracle: Oracle, least: float) -> Iterator[Tolerance]:
-    """Yield the tolerance that covers every element's bound, unless there are jumps to allow."""
+def from_bounds(oracle: Oracle, least: float) -> Tolerance | None:
+    """Return the tolerance that covers every element's bound, unless there are jumps to allow."""
     case = oracle.case
-    expected = oracle.forward(precisions(case, Arithmetic())[0])["out"]
+    arithmetic = Arithmetic("float32" if case.dtype in HALF_FLOATS else None)
+    expected = oracle.forward(precisions(case, arithmetic)[0])["out"]
     finite = np.isfinite(expected.value) & np.isfinite(expected.error)
-    if oracle.op.dtype_for(case, "out", expected.value) != case.dtype or not finite.any():
-        return
+    own_type = oracle.op.dtype_for(case, "out", expected.value) == case.dtype
+    if not (own_type and finite.any()) or expected.others:
+        return None
     nan = bool(np.isnan(expected.value).any())
     size, bound = abs(expected.value[finite]), expected.error[finite]
-    if not bound.any() and not expected.others:
-        yield Tolerance(ANY_SHAPE, 0, 0, nan)
-    elif not expected.others:
-        ordinary = size >= min(ORDINARY, float(np.median(size)))
-        rtol = float(np.nanmax((bound / size)[ordinary & (size > 0)], initial=0))
-        atol = float((bound - rtol * size).max(initial=0))
-        atol = MARGIN * atol + least + NEAR_ZERO.of(case.dtype)
-        if (rtol := MARGIN * rtol + FORMATS[case.dtype].unit) <= LOOSEST.of(case.dtype):
-            yield Tolerance(ANY_SHAPE, rounded_up(rtol), rounded_up(atol), nan)
+    if not bound.any():
+        return Tolerance(ANY_SHAPE, 0, 0, nan)
+    ordinary = (size >= min(ORDINARY, float(np.median(size)))) & (size > 0)
+    rtol = float((bound / size)[ordinary].max(initial=0))
+    atol = MARGIN * float((bound - rtol * size).max(initial=0)) + least + NEAR_ZERO.of(case.dtype)
+    if (rtol := MARGIN * rtol + FORMATS[case.dtype].unit) > LOOSEST.of(case.dtype):
+        return None
+    return Tolerance(ANY_SHAPE, rounded_up(rtol), rounded_up(atol), nan)
 
 
 def rounded_up(number: float) -> float:

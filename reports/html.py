@@ -64,7 +64,7 @@ class Chapter:
 class Bodies:
     """The bodies of closed cards, which stay out of the document until a card is opened."""
 
-    room: int = PLAIN
+    room: int
     packed: dict[str, str] = field(default_factory=dict)
 
     def fold(self, name: str, body: Markup) -> Markup:
@@ -141,10 +141,10 @@ def html(results: Results) -> str:
         faults=faults,
         known=known,
         links=links,
-        bodies=Bodies(),
+        bodies=Bodies(PLAIN),
         not_run=[info.name for info in results.asked.operators if info.name not in run],
         filters=filters,
-        vocabulary={"labels": list(LABELS.items()), "dtypes": SHORT_NAMES},
+        vocabulary={"labels": list(LABELS.items()), "dtypes": {d: d for d in DTYPES} | SHORT_NAMES},
         marks=MARKS,
         labels=LABELS,
         meanings=MEANINGS,

@@ -6,11 +6,11 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
-from report import browser_path
+from report import browser_path, enlarged
 from sample import MARKUP, RESULTS
 
 from opdiff.engine.comparison import compare
-from opdiff.engine.results import BackendStatus, LeftOut, ReplayedCall, Results
+from opdiff.engine.results import BackendStatus, LeftOut, ReplayedCall, Results, Tolerance
 from opdiff.reports.comparison import comparison_page
 from opdiff.reports.html import html
 from opdiff.reports.script import script
@@ -18,7 +18,7 @@ from opdiff.reports.script import script
 pytestmark = pytest.mark.skipif(
     not browser_path() and "OPDIFF_NEEDS_BROWSER" not in os.environ, reason="needs Chromium on PATH"
 )
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -55,12 +55,18 @@ def rows(page):
     )
 
 
-def test_the_first_screen_says_what_is_broken_where_and_on_which_versions(visit):
+PHONE = {"viewport": {"width": 390, "height": 844}}
+
+
+def test_the_first_screen_says_what_is_broken_where_and_what_was_not_judged(visit):
     page = visit()
-    for words in ("1 new finding", "paddle 3.3.1", "conv2d · paddle · forward: wrong value"):
-        expect(page.locator("header").get_by_text(words)).to_be_in_viewport()
-    statuses = page.locator(".finding").evaluate_all("cards => cards.map(c => c.dataset.status)")
-    assert statuses[:2] == ["fail", "known"]
+    for words in ("1 new finding", "paddle 3.3.1", "the list of known defects", "Not judged"):
+        expect(page.get_by_text(words).first).to_be_in_viewport()
+    worst = page.locator(".panel", has_text="paddle 3.3.1").get_by_role("listitem")
+    expect(worst).to_contain_text(["conv2d new, wrong on ordinary input", "crash or error"])
+    expect(worst.last).to_be_in_viewport()
+    worst.last.get_by_role("link").click()
+    expect(page.locator("#known .finding[open] .message")).to_be_in_viewport()
 
 
 @pytest.mark.parametrize(
@@ -87,32 +93,103 @@ def test_a_filter_narrows_the_page_and_has_a_link(visit, name, value, left, find
 def test_a_square_shows_the_chosen_check_alone(visit):
     page = visit(address="#dtype=float32&op=grid_sample&backend=paddle")
     square = page.locator(".matrix td:visible")
-    expect(square).to_have_class("known")
-    whole = square.inner_text()
+    expect(square).to_have_text("! crash")
     page.select_option("select[name=check]", "forward")
-    expect(square).to_have_class("pass")
-    expect(square).to_contain_text("✓")
+    expect(square).to_have_text("✓ pass")
     page.select_option("select[name=check]", "")
-    assert square.inner_text() == whole
+    expect(square).to_have_text("! crash")
 
 
-def test_the_keyboard_reaches_an_operators_tolerances_and_the_link_keeps_the_search(visit):
+def test_a_finding_stays_under_every_check_in_which_it_showed(visit):
+    assert RESULTS.new_findings[0].check == "forward"
+    key = "conv2d", "paddle", "float32", "gradient"
+    cells = [replace(c, status="fail", failed=1) if c.key == key else c for c in RESULTS.cells]
+    page = visit(html(replace(RESULTS, cells=cells)), "#check=gradient&op=conv2d&backend=paddle")
+    expect(page.locator(".matrix td:visible").first).to_have_text("✗ new")
+    expect(page.locator(".finding:visible")).to_have_count(1)
+
+
+@pytest.mark.parametrize(
+    ("typed", "left"),
+    [
+        ("F.conv2d", ["conv2d torch", "conv2d paddle"]),
+        ("nn.Conv2D pytorch", ["conv2d torch"]),
+        (
+            "torch.nn.functional.grid_sample(x), aten::conv2d paddle",
+            ["grid_sample paddle", "conv2d paddle"],
+        ),
+        ("Grid Sample fp16 pass", ["grid_sample torch"]),
+        ("segfaults", ["grid_sample torch", "grid_sample paddle"]),
+        ("conv2d bf16", []),
+    ],
+)
+def test_the_search_takes_the_names_that_people_type(visit, typed, left):
     page = visit()
     page.keyboard.press("/")
-    page.keyboard.type("CONV torch")
-    assert rows(page) == ["conv2d torch"]
-    for _ in range(12):
-        page.keyboard.press("Tab")
-        if page.evaluate("document.activeElement.hash") == "#op-conv2d":
-            break
-    page.keyboard.press("Enter")
-    card = page.locator("#op-conv2d")
-    for words in ("Σ|a·b|", "atol", "holds for", "ULP", "by size", "pairs of option values"):
-        expect(card).to_contain_text(words)
-    expect(card.locator("svg").first).to_be_visible()
+    page.keyboard.type(typed)
+    assert rows(page) == left
+    page.go_back()
+    expect(page.locator(".matrix tbody tr:visible")).to_have_count(4)
+
+
+def with_tolerances(results):
+    def lines(cell):
+        scope = f"sums of up to 576 terms in {cell.dtype}"
+        return (Tolerance(scope, 2.4e-7, 2.1e-4, used=0.1 if cell.backend == "torch" else 3),)
+
+    forward = (c for c in results.cells if c.check == "forward" and c.cases)
+    changed = {cell.key: replace(cell, tolerances=lines(cell)) for cell in forward}
+    return replace(results, cells=[changed.get(cell.key, cell) for cell in results.cells])
+
+
+def test_a_square_leads_to_a_tolerance_to_paste_and_back_returns(visit):
+    source = html(with_tolerances(RESULTS))
+    page = visit(source, "#dtype=float32", permissions=["clipboard-read", "clipboard-write"])
+    square = page.locator("[data-op=conv2d] td:visible").first
+    square.scroll_into_view_if_needed()
+    before = page.evaluate("scrollY")
+    square.click()
+    assert page.url.endswith("#dtype=float32&at=op-conv2d")
+    line = page.locator("#op-conv2d .tolerances li:visible")
+    expect(line).to_be_in_viewport()
+    expect(line).to_contain_text("too tight for paddle")
+    line.get_by_role("button", name="Copy").click()
+    expect(line.get_by_role("button")).to_have_text("Copied")
+    pasted = "torch.testing.assert_close(got, want, rtol=2.4e-07, atol=0.00021)"
+    assert page.evaluate("navigator.clipboard.readText()") == pasted
+    page.go_back()
+    page.wait_for_function(f"Math.abs(scrollY - {before}) < 2")
+    page.go_forward()
+    page.select_option("select[name=backend]", "torch")
+    expect(line.get_by_text("too tight")).to_be_hidden()
+    expect(page.locator("#op-conv2d tbody tr:visible", has_text="paddle")).to_have_count(0)
+
+
+def test_an_operator_that_is_opened_by_its_heading_has_an_address(visit):
+    page = visit()
+    page.locator("#op-conv2d > summary").click()
     again = visit(address="#" + page.url.partition("#")[2])
-    assert rows(again) == ["conv2d torch"]
-    expect(again.get_by_role("heading", name="Suggested tolerance")).to_be_visible()
+    expect(again.get_by_role("heading", name="Suggested tolerance")).to_be_in_viewport()
+
+
+def test_a_large_report_unpacks_its_cards_and_its_matrix_keeps_the_headings(visit, monkeypatch):
+    monkeypatch.setattr("opdiff.reports.html.PLAIN", 0)
+    source = html(enlarged(RESULTS, 40))
+    assert "Σ|a·b|" not in source
+    page = visit(source, "#matrix")
+    page.locator(".matrix tbody a").last.scroll_into_view_if_needed()
+    expect(page.get_by_role("columnheader", name="float16")).to_be_in_viewport()
+    page.locator(".matrix tbody a").last.click()
+    expect(page.locator("#op-conv2d_39")).to_contain_text("Σ|a·b|")
+
+
+def test_a_phone_needs_no_scrolling_sideways(visit):
+    page = visit(html(with_tolerances(RESULTS)), "#op-conv2d", **PHONE)
+    expect(page.get_by_role("heading", name="Suggested tolerance")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.get_by_role("button", name="Filters").click()
+    page.select_option("select[name=op]", "conv2d")
+    assert rows(page) == ["conv2d torch", "conv2d paddle"]
 
 
 def test_the_script_can_be_copied(visit):
@@ -166,22 +243,51 @@ def test_a_backend_name_and_an_error_full_of_markup_stay_text(visit):
     expect(page.locator("#op-conv2d")).to_contain_text(f"no {MARKUP}")
     page.select_option("select[name=backend]", MARKUP)
     assert page.locator(".matrix tbody tr:visible").count() == 2
-    compared = visit(comparison_page(compare(replace(results, findings=[]), results)))
+    compared = visit(comparison_page(compare(replace(results, findings=[]), results), [MARKUP] * 2))
     for each in (page, compared):
         expect(each.locator(".message").first).to_have_text(f"raised {MARKUP}")
         assert (each.locator("img").count(), each.locator("script").count()) == (0, 1)
 
 
-def test_replayed_calls_come_gravest_first_and_their_text_stays_text(visit):
-    name = RESULTS.backends[0].name
+def test_a_replay_says_which_calls_differ_where_they_were_made_and_why(visit):
+    finding = RESULTS.new_findings[0]
+    statuses = {
+        "fine": BackendStatus("pass"),
+        "half": BackendStatus("pass", "gradient not run: no kernel"),
+        "head.conv": BackendStatus("fail", MARKUP, findings=(finding.id,)),
+    }
     calls = [
-        ReplayedCall(MARKUP, (line,), "conv2d", MARKUP, 1, {name: BackendStatus(status, MARKUP)})
-        for line, status in ((1, "pass"), (2, "fail"))
+        ReplayedCall(
+            MARKUP,
+            (1,),
+            "conv2d",
+            MARKUP,
+            1,
+            {"paddle": status},
+            (source,),
+            "float32",
+            ("forward",),
+        )
+        for source, status in statuses.items()
     ]
-    left_out = [LeftOut(MARKUP, MARKUP, (3, 4, 5, 9))]
-    page = visit(html(replace(RESULTS, calls=calls, left_out=left_out, missing={MARKUP: 7})))
-    expect(page.locator("header")).to_contain_text("2 of 6 lines replayed")
-    expect(page.locator("#calls .badge")).to_contain_text(["fail", "pass"])
-    expect(page.locator("#calls code").first).to_have_text(MARKUP)
+    results = replace(
+        RESULTS,
+        backends=[RESULTS.backend("paddle")],
+        calls=calls,
+        left_out=[LeftOut(MARKUP, MARKUP, (3, 4, 5, 9))],
+        missing={MARKUP: 7},
+        missing_sources={MARKUP: (MARKUP,)},
+    )
+    page = visit(html(results), **PHONE)
+    expect(page.locator("#calls h3")).to_have_text(
+        ["Will not work", "Not checked", "Partly checked", "Safe"]
+    )
+    expect(page.locator("#calls-safe .source")).to_have_text("fine")
+    expect(page.locator("#calls-broken code")).to_have_text(MARKUP)
     expect(page.locator("#not-run")).to_contain_text("lines 3-5, 9")
-    expect(page.locator("#not-run code")).to_have_text(MARKUP)
+    expect(page.locator("#calls-broken .badge")).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.get_by_role("searchbox").fill("head.conv")
+    expect(page.locator(".call:visible .source")).to_have_text(["head.conv"])
+    page.get_by_role("link", name="see the finding").click()
+    expect(page.locator(f'[id="{finding.id}"] .message')).to_be_in_viewport()

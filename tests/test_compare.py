@@ -105,9 +105,29 @@ def test_accuracy_must_be_clearly_worse_and_more_so_on_other_cases(bits, seed, w
     assert len(compare(RESULTS, new).worse) == worse
 
 
+def test_a_finding_whose_calls_now_fail_in_another_way_is_not_fixed():
+    raising = replace(NEW, id="other", kind="error")
+    found = compare(RESULTS, replace(RESULTS, findings=[raising, *RESULTS.findings[1:]]))
+    assert (found.appeared, found.fixed, found.replaced) == ([raising], [], [NEW])
+
+
+def test_other_instructions_may_be_less_accurate_without_a_regression():
+    def on(instructions, results):
+        backends = [replace(b, versions={"instructions": instructions}) for b in results.backends]
+        return replace(results, backends=backends)
+
+    worse = with_first_cell(worst_passing=replace(RESULTS.cells[0].worst_passing, share=99))
+    assert compare(on("avx2", RESULTS), on("avx2", worse)).regressed
+    found = compare(on("avx512", RESULTS), on("avx2", worse))
+    assert (found.regressed, len(found.worse_elsewhere)) == (False, 1)
+    assert "avx512 → avx2" in comparison_markdown(found, "ab")
+
+
 def test_a_backends_words_stay_text_in_the_summary():
     odd = replace(RESULTS, findings=[replace(NEW, message=f"{MARKUP} | a\n# b [c](d)")])
-    page = MarkdownIt().enable("table").render(comparison_markdown(compare(without(NEW), odd)))
+    page = (
+        MarkdownIt().enable("table").render(comparison_markdown(compare(without(NEW), odd), "ab"))
+    )
     assert not any(tag in page for tag in ("<img", "<script", "<a ", "<h1"))
     assert "| a # b [c](d)</td>" in page
 
@@ -163,6 +183,9 @@ def test_an_upgrade_in_another_environment_is_compared(tmp_path):
     summary = (tmp_path / "opdiff-report/compare.md").read_text()
     assert "Regression: 1 new finding, 1 less accurate cell" in summary
     assert "→ 2.14.0" in summary
+    page = (tmp_path / "opdiff-report/compare.html").read_text()
+    assert "Old: a, a run of" in page
+    assert "New: b/results.json, a run of" in page
     assert "| conv2d | torch | float32 forward | the typical error grew" in summary
     back = compare(*(read_results(tmp_path / name) for name in "ba"))
     assert (back.regressed, [finding.op for finding in back.fixed]) == (False, ["unfold"])

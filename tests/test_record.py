@@ -335,3 +335,25 @@ def test_mixed_dtypes_are_recorded_as_they_were_passed(file):
     args = {line["op"]: line["args"] for line in lines if "op" in line}
     assert [x["dtype"] for x in args["cat"]["tensors"]] == ["float16", "float32"]
     assert [x["dtype"] for x in args["add"].values()] == ["float64", "float32"]
+
+
+class Block(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.norms = torch.nn.ModuleList([torch.nn.LayerNorm(4)])
+
+    def forward(self, x):
+        return self.norms[0](x) + torch.randn(4)
+
+
+def test_a_call_is_noted_with_its_layer_and_its_source_line(tmp_path):
+    block, x = Block(), torch.ones(2, 4)
+    with opdiff.record(tmp_path / "calls.jsonl"):
+        block(x)
+    rows = map(json.loads, (tmp_path / "calls.jsonl").read_text().splitlines()[1:])
+    line = f"test_record.py, line {Block.forward.__code__.co_firstlineno + 1}"
+    assert {row.get("op") or row["missing"]: row["sources"] for row in rows} == {
+        "layer_norm": [f"norms.0 (LayerNorm), {line}"],
+        "add": [f"Block, {line}"],
+        "torch.randn": [f"Block, {line}"],
+    }

@@ -1,4 +1,5 @@
 import ast
+import re
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -14,6 +15,7 @@ from opdiff._job import checked_ledger
 from opdiff.reports.bug import bug_report
 from opdiff.reports.entry import ledger_entry
 from opdiff.reports.html import html
+from opdiff.reports.job_summary import job_summary
 from opdiff.reports.junit import junit
 from opdiff.reports.script import array_source, script
 from opdiff.reports.terminal import summary
@@ -49,7 +51,7 @@ def test_results_of_format_1_open_and_the_page_shows_them(results):
         "no float16 kernel",
     ):
         assert wanted in " ".join(page.text.split())
-    squares = [attrs["class"] for tag, attrs in page.tags if "data-checks" in attrs]
+    squares = [attrs["class"] for tag, attrs in page.tags if tag == "td" and "data-checks" in attrs]
     assert squares == [
         "pass",
         "pass",
@@ -66,7 +68,8 @@ def test_the_page_needs_no_other_file_and_its_links_lead_somewhere(results):
     tags = [attrs for _, attrs in Page(html(results)).tags]
     links = {attrs.get("href") or attrs.get("src") for attrs in tags} - {None, "data:,"}
     assert links
-    assert links <= {f"#{attrs['id']}" for attrs in tags if "id" in attrs}
+    targets = {"#" + re.sub(r".*at=", "", link[1:]) for link in links}
+    assert targets <= {f"#{attrs['id']}" for attrs in tags if "id" in attrs}
 
 
 def test_a_backends_words_stay_text_everywhere(results):
@@ -89,7 +92,11 @@ def test_a_run_that_tested_nothing_does_not_look_like_a_pass(results):
     results = replace(results, cells=cells, findings=[])
     assert "Nothing was tested" in html(results)
     assert "Nothing was tested" in "".join(summary(results, Path()))
-    assert ElementTree.fromstring(junit(results)).get("skipped") == "4"
+    assert [suite.get("skipped") for suite in ElementTree.fromstring(junit(results))] == [
+        "0",
+        "4",
+        "0",
+    ]
 
 
 def test_a_backends_words_stay_text_in_a_bug_report_and_a_ledger_entry(results, tmp_path):
@@ -118,6 +125,51 @@ def test_a_script_writes_a_large_plain_array_briefly_and_exactly(dtype):
         assert len(source) < 120
 
 
-def test_the_report_of_200_operators_stays_small(results):
+def test_the_report_stays_small_at_twice_the_catalogue(results):
     """A whole run has about twice as much for each operator as the sample."""
-    assert len(html(enlarged(results)).encode()) < 5e6
+    assert len(html(enlarged(results, 520)).encode()) < 5e6
+
+
+JENKINS = {
+    "testsuites": {"name", "time", "tests", "failures", "errors"},
+    "testsuite": {"name", "time", "tests", "failures", "errors", "skipped", "timestamp"},
+    "testcase": {"name", "time", "classname"},
+    "property": {"name", "value"},
+    "properties": set(),
+    **dict.fromkeys(("skipped", "failure", "error"), frozenset(["type", "message"])),
+}
+"""Attributes that the schema of Jenkins's xUnit plugin allows."""
+
+
+def test_junit_has_times_and_only_what_jenkins_allows(results):
+    times = [(*cell.test_name, 1e-7 + number) for number, cell in enumerate(results.cells)]
+    root = ElementTree.fromstring(junit(replace(results, times=times, missing={"randn": 1})))
+    for element in root.iter():
+        assert element.attrib.keys() <= JENKINS[element.tag]
+        if element.tag.startswith("test"):
+            assert re.fullmatch(r"\d+\.\d{1,3}", element.get("time"))
+    cases = root[1].findall("testcase")
+    assert float(root[1].get("time")) == sum(float(case.get("time")) for case in cases) > 0
+
+
+def test_the_job_summary_leads_with_what_is_new_and_keeps_words_as_text(results):
+    finding = replace(results.findings[0], only=f"{sample.MARKUP} | a\n# b")
+    text = job_summary(replace(results, findings=[finding, *results.findings[1:]]))
+    assert text.startswith("## opdiff: 1 new finding")
+    page = Page(MarkdownIt().enable("table").render(text))
+    assert not {"img", "script", "h1"} & {tag for tag, _ in page.tags}
+    for words in ("wrong on ordinary input", "paddle 3.3.1", "Not judged", "| a # b"):
+        assert words in page.text
+
+
+def test_the_terminal_names_known_defects_that_are_wrong_on_ordinary_input(results):
+    known = next(finding for finding in results.findings if finding.known)
+
+    def printed(severity):
+        defects = [replace(defect, severity=severity) for defect in results.defects]
+        return "\n".join(summary(replace(results, findings=[known], defects=defects), Path()))
+
+    assert printed("ordinary").startswith("Known to be wrong on ordinary input, on paddle 3.3.1:")
+    assert results.defect_of(known).reason in printed("ordinary")
+    assert results.defect_of(known).reason not in printed("edge")
+    assert "Known defects: 1 wrong at an edge." in printed("edge")

@@ -17,7 +17,7 @@ const facets = Object.fromEntries(
     return [name, new Map(values.map((value) => [plain(value), [value]]))];
   }),
 );
-for (const [short, dtype] of Object.entries(vocabulary.dtypes)) facets.dtype.set(short, [dtype]);
+for (const [word, dtype] of Object.entries(vocabulary.dtypes)) facets.dtype.set(plain(word), [dtype]);
 facets.backend.set("pytorch", ["torch"]).set("paddlepaddle", ["paddle"]);
 facets.check.set("backward", ["gradient"]).set("grad", ["gradient"]);
 facets.status.set("new", ["fail"]);

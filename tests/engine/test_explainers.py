@@ -11,8 +11,11 @@ from opdiff.engine.case import Case
 from opdiff.engine.causes.prose import in_prose
 from opdiff.engine.checks import checks_of
 from opdiff.engine.explain.diagnosis import traced
+from opdiff.engine.explain.maps import maps
 from opdiff.engine.features import features
 from opdiff.engine.problems import Element
+from opdiff.reference.bounds.expected import Expected
+from opdiff.reports.pictures import Canvas
 
 
 def trace_of(op, index, /, **args):
@@ -30,6 +33,53 @@ def test_grid_sample_shows_the_coordinate_the_neighbours_and_their_weights():
         ("input[0,0,1,1]", "0.5525", "4"),
     )
     assert found.arrows.arrows == ((0.5, 0.5, 0.65, 0.85),)
+
+
+def test_under_reflection_the_arrow_ends_at_the_pixels_that_are_read():
+    image, grid = np.arange(40.0 * 50).reshape(1, 1, 40, 50), np.array([[[[1.5, 0.5]]]])
+    args = {"input": image, "grid": grid, "padding_mode": "reflection"}
+    picture = trace_of("grid_sample", (0, 0, 0, 0), **args).arrows
+    # x = 62 is mirrored at the image's edge, 49.5.
+    assert (picture.unpadded, picture.arrows[-1][2:]) == ((62, 29.5), (37, 29.5))
+    assert picture.neighbours == ((29, 37), (30, 37))
+    canvas = Canvas(picture)
+    notes = " ".join(canvas.notes())
+    assert "rows 24 to 35 and columns 31 to 42 of 40 × 50 pixels" in notes
+    assert "x = 62, y = 29.5 (off the picture)" in notes
+    assert [arrow.end for arrow in canvas.arrows()] == [canvas.at(62, 29.5), canvas.at(37, 29.5)]
+
+
+def test_a_volume_shows_both_slices_that_a_point_reads():
+    volume, grid = np.arange(27.0).reshape(1, 1, 3, 3, 3), np.array([[[[[0, 0, 0.25]]]]])
+    found = trace_of("grid_sample", (0,) * 5, input=volume, grid=grid, align_corners=True)
+    assert found.trace.table[1:] == (
+        ("input[0,0,1,1,1]", "0.75", "13"),
+        ("input[0,0,2,1,1]", "0.25", "22"),
+    )
+    pictures = found.arrows, found.arrows.deeper
+    assert [each.pixels[1][1] for each in pictures] == ["13", "22"]
+    assert [each.caption[-4:] for each in pictures] == ["0.75", "0.25"]
+
+
+@pytest.mark.parametrize(("output", "x"), [("input", 0.3), ("grid", 0.3), ("grid", 9.0)])
+def test_a_gradient_shows_the_point_and_its_neighbours_too(output, x):
+    image, grid = np.array([[[[1.0, 2], [3, 4]]]]), np.array([[[[x, 0.7]]]])
+    args = {"input": image, "grid": grid, "padding_mode": "border", "align_corners": True}
+    case = Case("grid_sample", "float64", "gradient", args, np.ones((1,) * 4), ("input", "grid"))
+    found = traced(catalogue.load("grid_sample"), case, Element(output, (0,) * 4))
+    assert f"x = {x:g} maps to" in found.trace.then.steps[1]
+    assert found.trace.then.table[0] == ("neighbour", "weight", "value")
+    assert (1, 1) in found.arrows.neighbours
+
+
+def test_a_picture_has_the_digits_that_tell_a_wrong_element_from_the_right_one():
+    right = np.array([1.0, 2.0, 1 / 3])
+    expected = Expected(right, np.full(3, 1e-9), np.zeros(3, "u1"), 1)
+    found = maps(Element("out", (1,)), right + np.array([0, 1e-6, 0]), expected)
+    assert (found.expected, found.observed) == (
+        (("1", "2", "0.333"),),
+        (("1", "2.000001", "0.333"),),
+    )
 
 
 def test_a_convolution_shows_its_window_and_im2col_row():

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from opdiff.engine.case import Case
-from opdiff.engine.profile import ULP_EDGES, merged_profile, profile, ulp
+from opdiff.engine.profile import ULP_EDGES, profile, ulp
 from opdiff.reference.bounds.expected import Expected
 from opdiff.reference.bounds.precision import FORMATS
-from opdiff.reports.accuracy import advice, bars
+from opdiff.reports.accuracy import bars
 
 EPS = 2.0**-23
 
@@ -29,15 +29,6 @@ def test_errors_fall_into_their_bins_and_another_allowed_answer_into_none():
     assert found.share == (2, 0, 0, 0, 0, 0, 1, 0, 1, 0, 1)
     (step,) = found.steps
     assert (step.side, step.typical) == (16, pytest.approx(16))
-
-
-def test_a_tolerance_comes_from_the_bounds_and_only_from_data_of_order_1():
-    cases = profiled([1], 100 * EPS), profiled([2] * 70, 1000 * EPS), profiled([0], 0.1, data=1e6)
-    short, long = advice("float32", merged_profile(cases))
-    assert (short.rtol, short.atol, long.atol) == ("2e-07", "2e-05", "0.0002")
-    assert long.range == "|x| ≤ 1, axes ≤ 70, 70 elements"
-    (exact,) = advice("float32", profiled([0], 0))
-    assert (exact.rtol, exact.atol) == ("0", "0")
 
 
 @pytest.mark.parametrize(
