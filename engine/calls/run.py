@@ -120,8 +120,9 @@ def run_calls(
             findings = [finding for finding in outcome.findings if finding.backend == backend]
             statuses[backend] = tally.status(call.switched_off, findings)
         place = line.file, tuple(sorted(line.numbers))
-        about = line.sources, call.dtype, call.checks
-        replayed = ReplayedCall(*place, op.name, call.text, line.count, statuses, *about)
+        replayed = ReplayedCall(
+            *place, op.name, call.text, line.count, statuses, line.sources, call.dtype, call.checks
+        )
         outcome.calls.append(replayed)
         outcome.times += ((*replayed.test_name(b), round(t.seconds, 3)) for b, t in tallies.items())
     return outcome

@@ -130,7 +130,7 @@ def arrows(args: Mapping[str, Any], index: Index) -> Arrows | None:
         return Arrows(
             place("input", lead) + note,
             (rows.start, columns.start),
-            as_rows(call.image[*lead, rows, columns]),
+            as_rows(call.image[lead][rows, columns]),
             tuple(tuple(arrow.tolist()) for arrow in (*others, traced)),
             (height, width),
             None if np.allclose(raw, traced[2:], 0, 2e-3) else (raw[0], raw[1]),
