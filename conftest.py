@@ -6,6 +6,7 @@ from collections import Counter
 pytest_plugins = ["opdiff._plugin"]
 
 ROTATING = {
+    "test_parameters",
     "test_dtypes",
     "test_gradient",
     "test_layout",

@@ -207,7 +207,7 @@ def check(
         gradient_resolution=resolution.by_dtype(outcome.cells, ["gradient"]),
         sampled=sampling.judged_share(outcome.cells),
         known=[finding for finding in findings if finding.entry is not None],
-        fixed=[defect.id for defect in outcome.defects if defect.state == "fixed"],
+        fixed=[d.id for d in outcome.defects if d.state == "fixed" and not d.remains],
     )
 
 

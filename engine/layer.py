@@ -45,7 +45,7 @@ class Layer:
     scope: str
     """The range, in words."""
     call: Mapping[str, Any]
-    """The call that is tried. It is as long as the range allows, and otherwise small."""
+    """The call that is tried. It is long in what drives the error, and otherwise small."""
     absolute: Roundoffs
     relative: Roundoffs = Roundoffs(stored=4)
     """By default, enough to round the result twice, and the expected value once."""

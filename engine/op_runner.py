@@ -98,7 +98,7 @@ class OpRunner:
         if entry.intermittent:
             return replace(unseen, note="it shows only by chance")
         if verdict.clean and entry.may_be_absent(self.backend.info):
-            return replace(unseen, note="it does not show on this processor")
+            return replace(unseen, note="it does not show on this processor", applies=False)
         lapsed = replace(unseen, entry=entry.lapse(oracle.features))
         if verdict.clean:
             return replace(lapsed, state="fixed")

@@ -351,7 +351,7 @@ def test_it_works_from_python_c_and_leaves_no_file_behind(tmp_path):
         ("gathr", gather, {}, "did you mean 'gather'"),
         ("gather", gather, {"dtypes": ["flaot32"]}, "did you mean 'float32'"),
         ("gather", gather, {"checks": ["forwards"]}, "did you mean 'forward'"),
-        ("gather", gather, {"tensors": "cupy"}, "choose from: torch, paddle, numpy, jax"),
+        ("gather", gather, {"tensors": "mlx"}, "choose from: torch, paddle, numpy, jax"),
         ("gather", gather, {"examples": 0}, "at least 1"),
         ("conv2d", gather, {}, "missing a required argument: 'index'"),
         ("conv2d", lambda x, w: x, {"dtypes": ["int8"]}, "not int8"),

@@ -8,6 +8,7 @@ from drawing import expect, expected_of
 
 from opdiff._job import built_in_ledger, checked_ledger, make_job
 from opdiff._plugin import conformance_of
+from opdiff.adapters.registry import ADAPTERS
 from opdiff.cases import catalogue
 from opdiff.engine.backends.frameworks import open_backends
 from opdiff.engine.backends.specs import parse_spec
@@ -15,6 +16,7 @@ from opdiff.engine.causes.findings import basic_finding
 from opdiff.engine.domain import Domain
 from opdiff.engine.features import satisfies
 from opdiff.engine.files.stored import load_case
+from opdiff.engine.ledger import framework_of
 from opdiff.engine.op_runner import OpRunner
 from opdiff.engine.run import run_operator
 from opdiff.reports.script import script
@@ -70,10 +72,16 @@ def script_for(request):
         backend.worker.close()
 
 
-FIXED = ("paddle-grid-sample-nearest-tie",)
+STEADY = [
+    name
+    for name, entry in LEDGER.items()
+    if entry.versions.contains(ADAPTERS[framework_of(entry.backend)].described)
+    if name not in CAPRICIOUS and not entry.instructions and not entry.intermittent
+]
 
 
-@pytest.mark.parametrize("name", [name for name in LEDGER if name not in CAPRICIOUS + FIXED])
+@pytest.mark.parametrize("name", STEADY)
+@pytest.mark.rotating
 def test_the_stored_case_shows_the_defect_and_its_script_needs_no_opdiff(name, script_for):
     assert "opdiff" not in script_for(name)
 

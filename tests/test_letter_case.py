@@ -78,8 +78,9 @@ def test_a_stored_case_round_trips(tmp_path, recased):
 
 @in_any_case
 def test_a_recording_round_trips(tmp_path, recased):
+    operands = torch.eye(2), torch.ones(2)
     with opdiff.record(path := tmp_path / "calls.jsonl"):
-        torch.linalg.solve(torch.eye(2), torch.ones(2))
+        torch.linalg.solve(*operands)
     assert list(json.loads(path.read_text().splitlines()[1])["args"]) == ["A", "B"]
     (call,), _ = read(path, recased(path.read_text()))
     assert call.text == CALL
@@ -141,7 +142,7 @@ def test_a_draft_entry_round_trips(replayed, tmp_path, recased):
     (finding,) = results.findings
     entry = entry_in(tmp_path, recased(ledger_entry(finding, results.backend("paddle"))))
     assert dump_case(entry.case) == finding.stored
-    assert entry.when == finding.conditions
+    assert entry.when == (finding.conditions[0] | {"dtype": ("float32",)},)
     assert any(name.endswith(("_A", "_B")) for name in entry.when[0])
     assert entry.matches(finding.problem, finding.features, entry.case)
 

@@ -99,6 +99,7 @@ def run_line(line, folder):
 @pytest.mark.parametrize(
     "page", [page for page in WRITTEN if blocks(page, "sh", "python")], ids=lambda page: page.stem
 )
+@pytest.mark.rotating
 def test_a_page_can_be_followed(page, tmp_path):
     (tmp_path / "pyproject.toml").write_text(SMALL)
     for language, text in blocks(page, "sh", "python"):

@@ -28,8 +28,9 @@ def test_merged_shards_are_the_whole_run(tmp_path):
         assert f"only shard {shard}/2" in done.stdout
 
     assert opdiff("report", "parts", "--out", "merged/opdiff-report", cwd=tmp_path).returncode == 1
-    merged, ignored = results_in(tmp_path / "merged"), {"created": 0, "seconds": 0}
+    merged, ignored = results_in(tmp_path / "merged"), {"created": 0, "seconds": 0, "times": 0}
     assert len(whole["findings"]) == 2
+    assert len(merged["times"]) == len(merged["cells"])
     assert merged | ignored == whole | ignored
     assert {path.name for path in (tmp_path / "merged/opdiff-report/repro").iterdir()} == files
 

@@ -55,22 +55,13 @@ TO_FIND = {
 """Parts of the default run, and the entries whose defects each must find by itself."""
 
 CAPRICIOUS = (
-    "torch-gelu-infinity",
-    "torch-gelu-coarse-erf",
-    "torch-gelu-early-overflow",
     "torch-lgamma-early-overflow",
     "torch-remainder-huge-quotient",
     "paddle-pow-odd-exponent-sign",
     "paddle-hypot-infinity",
     "paddle-logaddexp-exp-floor",
-    "torch-conv3d-bfloat16-one-slice",
-    "torch-conv-bfloat16-dilated-groups-gradient",
-    "torch-conv-bfloat16-short-row-gradient",
-    "torch-conv3d-bfloat16-unwritten-gradient",
     "torch-conv-only-padding",
     "torch-compile-fold-threads",
-    "torch-conv-bfloat16-nan-leak",
-    "torch-conv-bfloat16-nan-leak-gradient",
     "torch-transposed-zero-dilation",
     "paddle-cross-entropy-drops-nan",
     "paddle-nll-ignored-writes-past-result",
@@ -92,7 +83,6 @@ CAPRICIOUS = (
     "paddle-logit-subnormal",
     "paddle-float16-tiny-conversion",
     "torch-solve-batch-threads",
-    "paddle-index-put-race",
     "paddle-setitem-value-of-more-axes",
     "paddle-setitem-empty-input-gradient",
 )

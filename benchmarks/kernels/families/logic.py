@@ -9,7 +9,7 @@ import numpy as np
 
 from opdiff import reference
 
-from ..arithmetic import is_floating, quiet
+from ..arithmetic import is_floating
 from ..kernel import Array, Kernel
 
 Formula = Callable[..., Any]
@@ -32,9 +32,10 @@ def forward(op: str, formula: Formula) -> Formula:
             return np.asarray(x).astype(tensor.dtype, copy=False) if own else np.asarray(x)
 
         given = (x if name in OPTIONS else operand(x) for name, x in call.arguments.items())
-        return np.asarray(formula(*given))
+        with np.errstate(all="ignore"):
+            return np.asarray(formula(*given))
 
-    return quiet(fn)
+    return fn
 
 
 def is_close(a: Array, b: Array, rtol: float, atol: float, equal_nan: bool) -> Any:
