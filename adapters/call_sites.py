@@ -51,12 +51,15 @@ class CallSites:
             if frame.f_code.co_name in LAYER_CALLS and package_of(frame) in ("torch", "paddle")
         )
         layers = [each for each in calling if hasattr(each, "named_children")]
-        words = [self.name_of(layers[0], layers[-1])] if layers else []
+        words = [self.name_of(layers)] if layers else []
         return ", ".join([*words, source_of(frames)])[-LONGEST:]
 
-    def name_of(self, layer: Any, model: Any) -> str:
-        if id(model) not in self.names:
+    def name_of(self, layers: list[Any]) -> str:
+        """Name the innermost of these running layers that is a part of the outermost."""
+        if id(model := layers[-1]) not in self.names:
             listed = getattr(model, "named_sublayers", None) or model.named_modules
             self.names[id(model)] = model, {id(each): name for name, each in listed()}
-        name, kind = self.names[id(model)][1].get(id(layer)), type(layer).__name__
+        names = self.names[id(model)][1]
+        layer = next((each for each in layers if id(each) in names), model)
+        name, kind = names.get(id(layer)), type(layer).__name__
         return f"{name} ({kind})" if name else kind

@@ -219,10 +219,6 @@ class Explanation(Struct, frozen=True):
         """The narrower arithmetic that does or may explain the result."""
         return self.right_in or self.unjudged_in
 
-    @property
-    def category(self) -> str:
-        return "precision" if self.right_in else "bug"
-
 
 class FindingRecord(Struct, frozen=True):
     """A finding as `results.json` stores it. `opdiff.Finding` is the public view of one."""
@@ -273,6 +269,17 @@ class FindingRecord(Struct, frozen=True):
     """The classes of those of its failures that lie outside `conditions`."""
     parts: tuple["FindingRecord", ...] = ()
     """The findings that were merged into this one, each as it was but for its explanation."""
+    far_from_one: bool = False
+    """Whether some floating tensor of its case is huge, or tiny throughout."""
+
+    def severity(self, category: str | None = None) -> Severity:
+        """Rate it by its symptoms, and by the class of its ledger entry if it has one."""
+        return usual_severity(
+            [self.problem.kind],
+            invalid=self.check == "invalid",
+            special="special" in self.features or self.far_from_one,
+            category=category or ("precision" if self.explanation.narrower else "bug"),
+        )
 
     @property
     def classes(self) -> list[dict[str, tuple[str, ...]]]:
@@ -495,14 +502,9 @@ class Results(Struct, frozen=True):
 
     def severity_of(self, finding: FindingRecord) -> Severity:
         """Return the ledger's rating of a finding, or else the one that its symptoms suggest."""
-        if (defect := self.defect_of(finding)) and defect.severity:
-            return defect.severity
-        return usual_severity(
-            [finding.problem.kind],
-            invalid=finding.check == "invalid",
-            special="special" in finding.features,
-            category=defect.category if defect else finding.explanation.category,
-        )
+        if (defect := self.defect_of(finding)) is None:
+            return finding.severity()
+        return defect.severity or finding.severity(defect.category)
 
     @property
     def new_findings(self) -> list[FindingRecord]:

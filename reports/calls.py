@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..engine.results import SWITCHED_OFF, BackendStatus, LeftOut, ReplayedCall, Results
 from ..engine.run_status import verdicts
+from ..engine.severity import SEVERITIES
 from ..engine.vocabulary import Status
 from .text import counted
 
@@ -46,11 +47,14 @@ def place(part: LeftOut | ReplayedCall, most: int | None) -> str:
     return f"{part.file}, line{'s' * (len(part.lines) > 1)} {ranges(part.lines, most)}"
 
 
-def worst_first(calls: Sequence[ReplayedCall]) -> list[ReplayedCall]:
-    def severity(call: ReplayedCall) -> list[tuple[bool, int]]:
-        return sorted((not s.fails, WORST_FIRST.index(s.status)) for s in call.backends.values())
+def worst_first(results: Results) -> list[ReplayedCall]:
+    ranks = {f.id: SEVERITIES.index(results.severity_of(f)) for f in results.findings}
 
-    return sorted(calls, key=severity)
+    def rank(result: BackendStatus) -> tuple[bool, int, int]:
+        worst = min((ranks[id] for id in result.findings if id in ranks), default=len(SEVERITIES))
+        return not result.fails, WORST_FIRST.index(result.status), worst
+
+    return sorted(results.calls, key=lambda call: sorted(map(rank, call.backends.values())))
 
 
 def group_of(result: BackendStatus | None) -> str:
@@ -64,7 +68,7 @@ def group_of(result: BackendStatus | None) -> str:
 def grouped(results: Results) -> dict[str, list[ReplayedCall]]:
     """Put each call in the group of its worst result on any backend."""
     groups: dict[str, list[ReplayedCall]] = {name: [] for name in GROUPS}
-    for call in worst_first(results.calls):
+    for call in worst_first(results):
         own = {group_of(call.backends.get(backend.name)) for backend in results.backends}
         groups[next((name for name in GROUPS if name in own), "unchecked")].append(call)
     return groups
@@ -102,7 +106,7 @@ def switched_off(call: ReplayedCall) -> set[str]:
 def call_lines(results: Results) -> Iterator[str]:
     if not (results.calls or results.left_out or results.missing):
         return
-    calls = worst_first(results.calls)
+    calls = worst_first(results)
     odd = [call for call in calls if {s.status for s in call.backends.values()} != {"pass"}]
     if odd:
         yield "Calls that did not pass:"

@@ -61,7 +61,7 @@ def entry(finding: FindingRecord, backend: BackendInfo, accepted: bool) -> dict[
         "kind": [kind, "value"] if kind == "shape" and finding.deviations else kind,
         "class": "precision" if precision else "bug",
         "precision": precision,
-        "severity": "precision" if finding.explanation.right_in and not precision else None,
+        "severity": finding.severity("precision" if precision else None),
         **({"output": list(finding.deviations)} if precision else effect(finding)),
         "intermittent": finding.intermittent or not finding.confirmed or None,
         "accepted": accepted or None,

@@ -23,6 +23,14 @@ def job_summary(results: Results) -> str:
         parts.append(markdown.table(headings, new[:MOST_ROWS]))
     if new[MOST_ROWS:]:
         parts.append(f"… and {len(new) - MOST_ROWS} more in report.html.")
+    failing = [
+        (call.call[:LONGEST], (*call.sources, calls.place(call, 3))[0], name, each.note[:LONGEST])
+        for call in calls.worst_first(results)
+        for name, each in call.backends.items()
+        if each.fails
+    ]
+    if failing:
+        parts.append(markdown.table(("call", "made by", "backend", "what"), failing[:MOST_ROWS]))
     lines = [f"Fixed: {line}." for line in fixed_lines(results)][:MOST_ROWS]
     lines += calls.tally(results) if results.calls else ()
     for backend in results.backends:

@@ -97,7 +97,7 @@ def not_judged(results: Results, backend: BackendInfo) -> str:
     parts = {
         f"{counted(len(lacking), 'operator')} that it cannot run": lacking,
         f"{counted(len(typed), 'pair')} of operator and dtype": typed,
-        f"{counted(calls, 'other call')}, in whole or in part": calls,
+        f"{counted(calls, 'call')}, declined or skipped in whole or in part": calls,
         f"{100 * wide / max(elements, 1):.2g}% of the elements, too uncertain to tell": wide,
     }
     return "; ".join(words for words, count in parts.items() if count)

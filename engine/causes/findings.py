@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from ...reference.arguments import in_double
+from ...reference.arguments import Array, in_double, is_floating
 from ..backends.backend import Backend, Target, gradient_order, with_refs
 from ..case import Case
 from ..explain.diagnosis import explain
@@ -30,6 +30,8 @@ from .separate import Conditions
 from .triggers import unusual, unusual_features
 
 AGREES = "agrees with the reference"
+ORDINARY = 1e4
+"""The largest number of a tensor of everyday data lies within this factor of 1."""
 
 
 def basic_finding(
@@ -74,7 +76,13 @@ def basic_finding(
         conditions=tuple(map(dict, conditions)),
         features=features(op, case),
         only=None if trigger is None else in_prose(op, trigger),
+        far_from_one=any(map(is_far_from_one, case.tensors.values())),
     )
+
+
+def is_far_from_one(x: Array) -> bool:
+    largest = float(abs(in_double(x)).max(initial=0)) if is_floating(x) else 0
+    return largest > ORDINARY or 0 < largest < 1 / ORDINARY
 
 
 def printed(op: OpSpec, target: Target, case: Case) -> CallSource:
