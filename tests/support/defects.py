@@ -55,35 +55,18 @@ TO_FIND = {
 """Parts of the default run, and the entries whose defects each must find by itself."""
 
 CAPRICIOUS = (
-    "torch-lgamma-early-overflow",
-    "torch-remainder-huge-quotient",
     "paddle-pow-odd-exponent-sign",
-    "paddle-hypot-infinity",
-    "paddle-logaddexp-exp-floor",
-    "torch-conv-only-padding",
     "torch-compile-fold-threads",
     "torch-transposed-zero-dilation",
-    "paddle-cross-entropy-drops-nan",
     "paddle-nll-ignored-writes-past-result",
     "paddle-ctc-no-frames",
-    "paddle-soft-margin-exp-floor",
-    "paddle-softmax-vector-drops-nan",
-    "paddle-batch-norm-infinite-variance",
     "paddle-normalize-scalar-dim",
-    "torch-attention-half-drops-nan",
     "torch-attention-nan-gives-zero",
-    "paddle-logsumexp-gradient-floor",
     "torch-grid-sample-half-16-bit-offsets",
-    "paddle-logcumsumexp-gradient-flushes",
-    "paddle-logcumsumexp-gradient-floor",
     "paddle-index-fill-unchecked-index",
-    "torch-hyperbolic-early-overflow",
-    "paddle-fast-square-root",
-    "paddle-exp-never-zero",
-    "paddle-logit-subnormal",
     "paddle-float16-tiny-conversion",
     "torch-solve-batch-threads",
     "paddle-setitem-value-of-more-axes",
     "paddle-setitem-empty-input-gradient",
 )
-"""Entries that depend on the processor's vector instructions, or on what lies in memory."""
+"""Entries whose symptoms depend on the machine, or on what lies in memory."""
