@@ -38,6 +38,12 @@ def multiplied_in_float32(call: Pass) -> Outputs:
     }
 
 
+@model("baddbmm")
+def result_left_as_it_was(call: Pass) -> Outputs:
+    """The addend is copied into the result first, unless beta is 0."""
+    return {"out": anything_in(call.expect(beta=1)["out"], call["beta"] == 0)}
+
+
 @model("cdist")
 def epsilon_in_the_divisor(call: Pass) -> Outputs:
     power = call.op.out(call.args) ** (call["p"] - 1)

@@ -165,8 +165,11 @@ def baddbmm_features(args: Mapping[str, Any]) -> Mapping[str, Any]:
     x, (batch, rows, inner) = args["input"], args["batch1"].shape
     form = next(name for name, rank in BATCH_ADDENDS.items() if rank == x.ndim)
     stretched = x.ndim == 3 and x.shape != (batch, rows, args["batch2"].shape[2])
-    found = {"added": "stretched" if stretched else form, "no_terms": inner == 0}
-    return factor_features(args) | found
+    return factor_features(args) | {
+        "added": "stretched" if stretched else form,
+        "no_terms": inner == 0,
+        "products_over_4096": rows * args["batch2"].size > 4096,
+    }
 
 
 def linear_inputs(d: Draw) -> Args:

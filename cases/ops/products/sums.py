@@ -32,6 +32,7 @@ PHRASES = batches.PHRASES | {
     "alpha": "{} as alpha",
     "beta": "{} as beta",
     "long_factor": "a factor that float32 does not hold",
+    "products_over_4096": "over 4,096 products",
     "weights": "a {} of weights",
     "bias": "a {} bias",
     "bias=no": "no bias",
