@@ -54,7 +54,7 @@ def measure(results: Results, browser: Any, path: Path) -> None:
         "searched": lambda page: page.fill("[name=q]", "conv fp16"),
         "an operator shown": lambda page: (
             page.locator(".operator:visible > summary").first.click(),
-            page.locator(".operator[open] .part").first.wait_for(),
+            page.locator(".operator[open] .part:visible").first.wait_for(),
         ),
     }
     for _ in range(3):
