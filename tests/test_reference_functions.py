@@ -422,3 +422,21 @@ def test_an_argument_that_is_overwritten_behind_autograd_gives_no_gradient():
 
     result = check(add_rms_norm, kernel, *norm_args(), mutates=["residual"])
     assert result.ok and "no gradient" in result.not_run and not result.gradient_resolution
+
+
+def test_a_wrong_divisor_is_not_called_lost_precision():
+    def rms_norm(x, weight, lost=0):
+        return x * torch.rsqrt(x.square().sum(-1, keepdim=True) / (x.shape[-1] - lost)) * weight
+
+    x, weight = torch.linspace(-1, 1, 16)[None], torch.ones(16)
+    # Most errors are tiny beside the largest result, although each is 3% of its own.
+    weight[:15] = 0.01
+    result = opdiff.check(
+        lambda x, weight: rms_norm(x, weight),
+        lambda x, weight: rms_norm(x, weight, lost=1),
+        args=(x, weight),
+        checks=["forward"],
+        examples=0,
+    )
+    assert not result.ok
+    assert "lost precision" not in str(result)

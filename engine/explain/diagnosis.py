@@ -153,10 +153,10 @@ class Diagnosis:
         format = narrower(case.dtype, target.arithmetic(op, case.dtype))
         if format and format != case.dtype:
             # The worst case of a few elements in a narrow format would fit a wrong factor too.
-            error = abs(in_double(got)[problem.elements[-1].index] - problem.answers[0].number)
-            format = (
-                format if error <= FEW_ROUNDINGS * FORMATS[format].unit * expected.scale else None
-            )
+            errors = abs(in_double(got) - expected.value)
+            error = errors[np.isfinite(errors)].max(initial=0)
+            if error > FEW_ROUNDINGS * FORMATS[format].unit * expected.scale:
+                return found
         if format and all(
             right_in(op, self.backend, x, self.output, format) for x in (case, *others)
         ):
