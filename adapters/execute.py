@@ -204,7 +204,12 @@ def unrecorded(out: Any, histories: Sequence[Any]) -> Any:
     if isinstance(out, tuple | list):
         return tuple(unrecorded(each, histories) for each in out)
     base = out if getattr(out, "_base", None) is None else out._base
-    history = getattr(base, "grad_fn", None)
+    history, step = getattr(base, "grad_fn", None), getattr(out, "grad_fn", None)
+    while base is not out and step is not None and step is not history:
+        # An `autograd.Function` that returns a view of its argument has a backward pass of its own.
+        if hasattr(step, "_forward_cls"):
+            return out
+        step = step.next_functions[0][0] if step.next_functions else None
     return out.detach() if history and any(history is each for each in histories) else out
 
 

@@ -440,3 +440,30 @@ def test_a_wrong_divisor_is_not_called_lost_precision():
     )
     assert not result.ok
     assert "lost precision" not in str(result)
+
+
+@pytest.mark.parametrize("slope", [2, 3])
+@pytest.mark.parametrize("viewed_again", [False, True])
+def test_an_autograd_function_that_returns_a_view_of_its_argument_has_its_gradient_judged(
+    slope, viewed_again
+):
+    class Double(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            x.detach().numpy()[...] *= 2
+            return x.t().t()
+
+        @staticmethod
+        def backward(ctx, upstream):
+            return slope * upstream
+
+    result = opdiff.check(
+        lambda x: 2 * x,
+        lambda x: Double.apply(x)[:] if viewed_again else Double.apply(x),
+        args=(torch.linspace(-1, 1, 32).reshape(2, 16).requires_grad_(),),
+        mutates=["x"],
+        examples=1,
+        isolate=False,
+    )
+    assert result.ok == (slope == 2), result
+    assert [finding.check for finding in result.findings] == ["gradient"] * (slope == 3)
