@@ -29,6 +29,8 @@ def shown(resolution: float | None) -> str:
     """Format a resolution. It is rounded up, so that it never claims too much."""
     if not resolution:
         return "" if resolution is None else "exact"
+    if resolution > 100:
+        return "over 10,000%"
     up = float(Context(2, ROUND_CEILING).create_decimal(repr(resolution)))
     return f"{up:.1e}" if up < 1e-3 else f"{100 * up:,.0f}%" if up >= 1 else f"{100 * up:.2g}%"
 
