@@ -30,7 +30,7 @@ def shown(resolution: float | None) -> str:
     if not resolution:
         return "" if resolution is None else "exact"
     if resolution > 100:
-        return "over 10,000%"
+        return "10,000% or more"
     up = float(Context(2, ROUND_CEILING).create_decimal(repr(resolution)))
     return f"{up:.1e}" if up < 1e-3 else f"{100 * up:,.0f}%" if up >= 1 else f"{100 * up:.2g}%"
 

@@ -177,6 +177,14 @@ def test_the_resolution_is_where_errors_begin_to_be_caught(op, dtype):
     assert not fails(op, Tiled(factor=1 + least / 2), args, 2)
 
 
+@pytest.mark.parametrize(
+    ("resolution", "text"),
+    [(1.21e-6, "1.3e-06"), (0.0121, "1.3%"), (99.5, "10,000%"), (1e30, "10,000% or more")],
+)
+def test_a_resolution_is_rounded_up_and_stays_short(resolution, text):
+    assert shown(resolution) == text
+
+
 def test_the_resolution_is_that_of_the_worst_class_of_sizes():
     def resolution(lengths):
         described = {"inputs": {"input": "4 K", "dim": [1]}, "dims": {"K": lengths}}
