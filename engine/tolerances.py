@@ -1,7 +1,6 @@
 """The tolerances that the report suggests for normal data, each tried on the backend."""
 
 from collections.abc import Iterator, Sequence
-from decimal import ROUND_CEILING, Context
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,6 +9,7 @@ from ..adapters.native import FLOATS, HALF_FLOATS, Arithmetic
 from ..reference.arguments import Array, in_double
 from ..reference.bounds.precision import FORMATS
 from .case import Case
+from .digits import rounded_up
 from .generate import recipe_like
 from .layer import Normal, Roundoffs, filled
 from .op_runner import OpRunner
@@ -105,7 +105,3 @@ def from_bounds(oracle: Oracle, least: float) -> Tolerance | None:
     if (rtol := MARGIN * rtol + FORMATS[case.dtype].unit) > LOOSEST.of(case.dtype):
         return None
     return Tolerance(ANY_SHAPE, rounded_up(rtol), rounded_up(atol), nan)
-
-
-def rounded_up(number: float) -> float:
-    return float(Context(2, ROUND_CEILING).create_decimal(repr(number)))

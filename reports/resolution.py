@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from decimal import ROUND_CEILING, Context
 from statistics import median_low
 
 from ..adapters.native import EVERY_FLOAT, FLOATS
+from ..engine.digits import rounded_up
 from ..engine.results import Cell
 from ..engine.vocabulary import CHECKS, DTYPES
 
@@ -31,7 +31,7 @@ def shown(resolution: float | None) -> str:
         return "" if resolution is None else "exact"
     if resolution > 100:
         return "10,000% or more"
-    up = float(Context(2, ROUND_CEILING).create_decimal(repr(resolution)))
+    up = rounded_up(resolution)
     return f"{up:.1e}" if up < 1e-3 else f"{100 * up:,.0f}%" if up >= 1 else f"{100 * up:.2g}%"
 
 
