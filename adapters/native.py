@@ -19,10 +19,19 @@ FLOATS = WIDE_FLOATS + HALF_FLOATS
 FLOAT8S = ("float8_e4m3fn", "float8_e5m2")
 """No operator computes in these. They occur in casts, and as a kernel's inputs and outputs."""
 EVERY_FLOAT = FLOATS + FLOAT8S
+COMPLEX_PARTS = {"complex128": "float64", "complex64": "float32"}
+"""The complex types, and the type of each one's parts."""
+COMPLEX = tuple(COMPLEX_PARTS)
+INEXACT = EVERY_FLOAT + COMPLEX
 INTEGERS = ("int64", "int32", "int16", "int8", "uint8")
 NUMBERS = FLOATS + INTEGERS
 EVERY_TYPE = (*NUMBERS, "bool")
 WIDE = (*WIDE_FLOATS, "int64", "int32")
+
+
+def part_type(dtype: str) -> str:
+    """Return the type of a complex type's parts, and any other type as it is."""
+    return COMPLEX_PARTS.get(dtype, dtype)
 
 
 class Unsupported(Exception):

@@ -8,7 +8,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from ..adapters.native import EVERY_FLOAT, items_of, with_items
+from ..adapters.native import INEXACT, items_of, with_items
 from ..adapters.wire import AS_BITS
 from ..reference.arguments import Array, is_floating, is_inexact, view_as_real
 from ..reference.blocks import BLOCK, blocks
@@ -76,7 +76,7 @@ class Case:
     def working_dtype(self) -> str:
         """The dtype that the kernel computes on: a floating `dtype` argument converts the data."""
         asked = self.args.get("dtype")
-        return asked if isinstance(asked, str) and asked in EVERY_FLOAT else self.dtype
+        return asked if isinstance(asked, str) and asked in INEXACT else self.dtype
 
     def argument_of(self, tensor: str) -> str:
         return tensor if tensor in self.args or tensor == UPSTREAM else tensor.rpartition("_")[0]
@@ -89,7 +89,7 @@ class Case:
     def data_of(self, arguments: Iterable[str]) -> list[str]:
         """Name the arguments' data tensors. In a floating call, integer tensors are not data."""
         names = self.tensors_of(arguments)
-        return [n for n in names if self.dtype not in EVERY_FLOAT or is_inexact(self.tensors[n])]
+        return [n for n in names if self.dtype not in INEXACT or is_inexact(self.tensors[n])]
 
     def with_tensors(self, tensors: Mapping[str, Array]) -> "Case":
         args = with_items({**self.args, UPSTREAM: self.upstream}, tensors)

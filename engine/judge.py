@@ -9,6 +9,7 @@ from functools import partial
 import msgspec
 import numpy as np
 
+from ..adapters.native import part_type
 from ..adapters.wire import name_of
 from ..reference.arguments import Array, in_double, is_inexact
 from ..reference.bounds.expected import (
@@ -24,7 +25,6 @@ from .explainer import place
 from .outputs import label
 from .pooled import Test, pooled_tests, resolution
 from .problems import Answer, Deviation, Element, Problem, ResidualSource, Worst, worst_of
-from .vocabulary import COMPLEX_PARTS
 
 TOO_WIDE = 0.25
 """An element whose terms cancel is judged if its bound is below this share of its neighbours."""
@@ -96,7 +96,7 @@ def wrong_shape(output: str, shape: tuple[int, ...], expected: Expected) -> Prob
 
 
 def format_of(dtype: str) -> Format:
-    return FORMATS.get(COMPLEX_PARTS.get(dtype, dtype), FLOAT64)
+    return FORMATS.get(part_type(dtype), FLOAT64)
 
 
 def judged_elements(expected: Expected, dtype: str) -> Array:

@@ -10,6 +10,7 @@ from itertools import islice
 
 import numpy as np
 
+from ..adapters.native import INEXACT
 from ..reference.arguments import Array, is_floating
 from .case import Case, numpy_dtype
 from .extra_cases import thinned
@@ -123,7 +124,7 @@ def with_every_tensor(op: OpSpec, case: Case) -> Case:
     """Add the optional vectors, such as a bias, whose length is that of some axis of the call."""
     lengths = sorted({n for x in case.tensors.values() for n in x.shape})
     for name in op.differentiable:
-        if op.complete(case.args)[name] is None and "float" in case.dtype:
+        if op.complete(case.args)[name] is None and case.dtype in INEXACT:
             vectors = (np.ones(n, numpy_dtype(case.dtype)) for n in lengths)
             fuller = (replace(case, args=op.trimmed({**case.args, name: x})) for x in vectors)
             case = next((each for each in fuller if is_valid(op, each)), case)

@@ -8,6 +8,8 @@ from itertools import accumulate, combinations, cycle, product
 from random import Random
 from typing import Any
 
+from ..adapters.native import COMPLEX, INEXACT
+
 Row = Mapping[str, Any]
 """One value for each option."""
 Pair = tuple[tuple[str, Any], tuple[str, Any]]
@@ -27,6 +29,7 @@ class Options:
     floating: Callable[[Row], bool] = lambda row: False
     """Whether a row is defined for floating types only."""
     no_bool: Callable[[Row], bool] = lambda row: False
+    no_complex: Callable[[Row], bool] = lambda row: False
     usual: Row = field(default_factory=dict)
     """The value that real calls have most often, where that is not the first."""
     _covers: dict[Any, "Cover"] = field(default_factory=dict, repr=False)
@@ -41,8 +44,8 @@ class Options:
         return list(dict.fromkeys(pair for row in self.rows for pair in pairs_of(row)))
 
     def defined(self, row: Row, dtype: str) -> bool:
-        if "float" in dtype:
-            return True
+        if dtype in INEXACT:
+            return not (dtype in COMPLEX and self.no_complex(row))
         return not self.floating(row) and not (dtype == "bool" and self.no_bool(row))
 
     def allows(self, row: Row, dtype: str, scope: "Scope") -> bool:
@@ -58,7 +61,7 @@ class Options:
 
     def cover(self, dtype: str, scope: "Scope", portable: "Scope") -> "Cover":
         """Return the rows within `scope`, preferring those in `portable`: more can run them."""
-        key = ("float" in dtype, dtype == "bool", scope, portable)
+        key = (dtype in INEXACT, dtype in COMPLEX, dtype == "bool", scope, portable)
         if key not in self._covers:
             rows = [row for row in self.rows if self.allows(row, dtype, scope)]
             preferred = [row for row in rows if self.allows(row, dtype, portable)]

@@ -29,6 +29,8 @@ class Data:
     """Whether some calls write to it."""
     float32_for_half: bool = False
     """Whether it may be float32 where the other data are float16 or bfloat16."""
+    hermitian: bool = False
+    """Whether it is a Hermitian matrix, of which the operator reads one triangle."""
 
 
 @dataclass(frozen=True)

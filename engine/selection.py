@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ..adapters.native import INEXACT
 from .checks import CHECK, checks_of
 from .spec import OpSpec
 from .vocabulary import CHECKS, DTYPES, CheckName
@@ -27,7 +28,7 @@ class Selection:
         if self.examples is not None:
             return self.examples
         many = THOROUGH if self.thorough else op.examples
-        if "float" not in dtype:
+        if dtype not in INEXACT:
             # Integer kernels have fewer ways to go wrong.
             return FEWER if self.thorough else min(many, FEWEST)
         return min(many, CHECK[check].max_examples or many)

@@ -10,14 +10,15 @@ import numpy as np
 
 from ..adapters.messages import Returned
 from ..adapters.native import (
-    EVERY_FLOAT,
     FLOATS,
     HALF_FLOATS,
+    INEXACT,
     UPDATED,
     ResultForm,
     first_result,
     items_of,
     named_results,
+    part_type,
 )
 from ..adapters.registry import ADAPTERS
 from ..reference.arguments import Array, is_floating, is_inexact
@@ -192,7 +193,7 @@ class OpSpec:
         return Scope(frozenset(self.extensions), extensions=False)
 
     def has_gradient(self, dtype: str) -> bool:
-        return self.gradient is not None and dtype in EVERY_FLOAT
+        return self.gradient is not None and dtype in INEXACT
 
     def complete(self, args: Mapping[str, Any]) -> dict[str, Any]:
         """Return every argument, with the defaults filled in."""
@@ -319,12 +320,12 @@ class OpSpec:
     def dtype_for(self, case: Case, output: str, value: Array) -> str:
         """Return the type that an output must have, if the reference gives `value` for it."""
         if value.dtype.kind == "c":
-            return "complex128" if case.working_dtype == "float64" else "complex64"
+            return "complex128" if part_type(case.working_dtype) == "float64" else "complex64"
         if self.result_dtype is not None and output == "out":
             return self.result_dtype(self.complete(case.args), case.dtype)
         if not is_floating(value):
             return value.dtype.name
-        return case.working_dtype if case.working_dtype in EVERY_FLOAT else "float32"
+        return part_type(case.working_dtype) if case.working_dtype in INEXACT else "float32"
 
     def differentiable_outputs(self, args: Mapping[str, Any]) -> dict[str, Array]:
         """Return the floating `results`. In a catalogue operator they come before any others."""

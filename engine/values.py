@@ -7,10 +7,10 @@ import ml_dtypes
 import numpy as np
 from numpy.random import Generator
 
+from ..adapters.native import COMPLEX_PARTS, INEXACT
 from ..reference.arguments import Array, view_as_real
 from ..reference.blocks import blocks
 from .case import numpy_dtype
-from .vocabulary import COMPLEX_PARTS
 
 Shape = tuple[int, ...]
 Filler = Callable[[Generator, Shape, int], Array]
@@ -61,13 +61,13 @@ INTEGER_SPECIALS = ("extreme", "extreme", "extreme", "empty")
 
 
 def kinds(dtype: str) -> tuple[str, ...]:
-    return FLOAT_ROUND if "float" in dtype else INTEGER_ROUND
+    return FLOAT_ROUND if dtype in INEXACT else INTEGER_ROUND
 
 
 def special_kinds(dtype: str) -> tuple[str, ...]:
     if dtype == "bool":
         return ("empty",)
-    return FLOAT_SPECIALS if "float" in dtype else INTEGER_SPECIALS
+    return FLOAT_SPECIALS if dtype in INEXACT else INTEGER_SPECIALS
 
 
 def ordinary(rng: Generator, shape: Shape, dtype: str, kind: str) -> Array:
@@ -91,10 +91,14 @@ def ordinary(rng: Generator, shape: Shape, dtype: str, kind: str) -> Array:
 def rounded(x: Array, dtype: str) -> Array:
     """Convert to `dtype`, without negative zeros, which are left to the special check."""
     out = np.asarray(x).astype(numpy_dtype(dtype))
+    if dtype in COMPLEX_PARTS:
+        return rounded(view_as_real(out), COMPLEX_PARTS[dtype]).view(dtype)[..., 0]
     return np.where(out == 0, np.zeros((), out.dtype), out)
 
 
 def special_values(dtype: str, kind: str) -> Array:
+    if dtype in COMPLEX_PARTS:
+        return special_values(COMPLEX_PARTS[dtype], kind)
     if "float" not in dtype:
         low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
         past_float64 = [2**53 + 1, -(2**53) - 1, 2**60 + 3] if dtype == "int64" else []

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal, TypeVar, get_args
 
-from ..adapters.native import EVERY_FLOAT, INTEGERS
+from ..adapters.native import INEXACT, INTEGERS
 from .errors import UsageError, unknown
 
 CheckName = Literal["forward", "gradient", "layout", "special", "invalid"]
@@ -14,9 +14,7 @@ Status = Literal["pass", "fail", "known", "unsupported", "skipped"]
 Word = TypeVar("Word", bound=str)
 
 CHECKS: tuple[CheckName, ...] = get_args(CheckName)
-DTYPES = (*EVERY_FLOAT, *INTEGERS, "bool")
-COMPLEX_PARTS = {"complex64": "float32", "complex128": "float64"}
-"""The complex types, which outputs and upstream gradients may have, and the type of each part."""
+DTYPES = (*INEXACT, *INTEGERS, "bool")
 KINDS: dict[Kind, str] = {
     "value": "wrong value",
     "shape": "wrong shape",
@@ -35,6 +33,8 @@ SHORT_NAMES = {
     "half": "float16",
     "fp16": "float16",
     "bf16": "bfloat16",
+    "cfloat": "complex64",
+    "cdouble": "complex128",
 }
 
 

@@ -72,6 +72,12 @@ def data(name: str, value: ArrayLike) -> Array:
     return array
 
 
+def real_or_complex(name: str, value: ArrayLike) -> Array:
+    """Read a tensor as `data` does, except that a complex one is taken, as complex128."""
+    array = as_array(name, value)
+    return in_double(array) if array.dtype.kind == "c" else data(name, array)
+
+
 def real(name: str, value: ArrayLike, *ranks: int) -> Array:
     """Read a tensor of real numbers as float64. It must have one of the given ranks."""
     return with_rank(name, data(name, value).astype(np.float64, copy=False), *ranks)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ...adapters.call_meta import TensorMeta, metas_in, with_metas
-from ...adapters.native import EVERY_FLOAT
+from ...adapters.native import INEXACT
 from ...reference.arguments import Array
 from .. import values
 from ..case import numpy_dtype
@@ -17,7 +17,6 @@ from ..large.limits import MEMORY, judging_memory, too_slow
 from ..layouts import extent
 from ..params import FILLED, Data, Fill, Index
 from ..spec import Args, OpSpec
-from ..vocabulary import COMPLEX_PARTS
 
 KINDS = ("normal", "sparse", "whole", "positive")
 
@@ -93,7 +92,7 @@ class InputFactory:
     number: int
 
     def data(self, shape: tuple[int, ...], dtype: str) -> Array:
-        kinds = KINDS if dtype in (*EVERY_FLOAT, *COMPLEX_PARTS) else ("small",)
+        kinds = KINDS if dtype in INEXACT else ("small",)
         return values.ordinary(self.rng, shape, dtype, kinds[self.number % len(kinds)])
 
     def filled(self, op: OpSpec, args: Args) -> Args:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...adapters.call_meta import TensorMeta, Unusable, metas_in
-from ...adapters.native import EVERY_FLOAT, FLOATS, holds_tensor
+from ...adapters.native import FLOATS, INEXACT, holds_tensor
 from ..backends.source import source
 from ..case import Case
 from ..checks import checks_of
@@ -129,7 +129,7 @@ def replay_calls(
 def checks_for(
     call: ReplayCall, op: OpSpec, selection: Selection, checks_named: bool
 ) -> tuple[CheckName, ...]:
-    tensors, floating = call.tensors.values(), call.args.get("dtype") in (None, *EVERY_FLOAT)
+    tensors, floating = call.tensors.values(), call.args.get("dtype") in (None, *INEXACT)
     applies = {
         "forward": True,
         "gradient": (checks_named or any(x.gradient for x in tensors)) and floating,

@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from ...adapters.native import COMPLEX_PARTS
 from ...adapters.wire import AS_BITS
 from ...reference.arguments import Array, is_floating, view_as_real
 from ..backends.source import index_text
@@ -20,7 +21,7 @@ from ..errors import UsageError, unknown
 from ..features import spelling_of
 from ..layouts import LAYOUTS, apart, exact_strides, extent
 from ..spec import OpSpec
-from ..vocabulary import COMPLEX_PARTS, DTYPES, CheckName
+from ..vocabulary import DTYPES, CheckName
 from .reading import lower_keys, lowered, spelt_keys
 
 SCHEMA = 1

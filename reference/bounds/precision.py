@@ -47,6 +47,7 @@ FORMATS = {
 }
 FLOAT64, FLOAT32, BFLOAT16 = FORMATS["float64"], FORMATS["float32"], FORMATS["bfloat16"]
 TF32 = FORMATS["tf32"]
+PARTS = {"complex128": "float64", "complex64": "float32"}
 OWN = "own"
 """In place of a format's name, this stands for the type of the data."""
 ACCUMULATORS = (*(name for name in FORMATS if name not in FLOAT8S), OWN)
@@ -78,6 +79,7 @@ class Precision:
         Without one, a step may round to the data's type, but sums are never kept in less than
         float32. Where integers give a floating result, that is float32.
         """
+        dtype = PARTS.get(dtype, dtype)
         output = FORMATS.get(dtype, FLOAT32)
         if dtype not in FORMATS:
             return Precision(output, output, output, output)

@@ -1,0 +1,5 @@
+"""Linear algebra."""
+
+from . import spectra, systems
+
+SPECS = [*systems.SPECS, *spectra.SPECS]

@@ -1,0 +1,185 @@
+"""Systems of linear equations."""
+
+from collections.abc import Iterator, Mapping
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ....adapters.native import WIDE_FLOATS
+from ....engine.draw import Draw
+from ....engine.explainer import Explainer, Index, Mistake, number, numbers, place
+from ....engine.memory_estimates import broadcast_size, elements
+from ....engine.options import Options, Row
+from ....engine.params import Data
+from ....engine.results import Trace
+from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
+from ....engine.values import rounded
+from ....reference import linalg as reference
+from ....reference.bounds import solve
+from ...common.axes import BROADCASTS, Shape, can_broadcast, describe_broadcast, operand_shapes
+from ...common.batches import draw_batch, longer
+from ...common.literals import floats
+from .shared import (
+    HARD,
+    LIMITS,
+    PHRASES,
+    RANKS,
+    SQUARE,
+    SWAP,
+    describe_matrices,
+    dominant,
+    first_row,
+    matrices,
+    singular_values,
+)
+
+# A kind that is listed twice comes twice as often.
+SOLVE_KINDS = ("dominant", "data", "separated", "dominant", "pivoting", "triangular", *HARD)
+
+
+def valid_solve(row: Row) -> bool:
+    if row["right_side"] == "matrix":
+        return can_broadcast(row)
+    # One vector serves a whole batch, and a batch of vectors must match A's exactly.
+    wanted = "second" if row["right_side"] == "vector" and row["rank"] > 0 else "none"
+    has_batch = row["rank"] > 0 or row["right_side"] == "vector"
+    return bool(row["left"] and has_batch and row["broadcast"] == wanted)
+
+
+def solve_inputs(d: Draw) -> Args:
+    form, left = d["right_side"], d["left"]
+    small = {"n": 6, "columns": 5 if form == "matrix" else 1}
+    batch, size = draw_batch(
+        d, d["rank"], small, lambda s: s["n"] * (s["n"] + 2 * s["columns"]), n=d.choice(LIMITS)
+    )
+    n, columns = size["n"], size["columns"]
+    batch_a, batch_b = operand_shapes(d, batch) if form == "matrix" else (batch, batch)
+    a = matrices(d, (*batch_a, n, n), SOLVE_KINDS)
+    wide = a.astype(np.float64)
+    if reference.is_singular(wide if left else wide.mT).any():
+        a = matrices(d, a.shape, ["dominant"])
+    if form == "matrix" and a.shape[:-1] in ((*batch_b, n, columns), (*batch_b, columns, n)):
+        # B would be read as a batch of vectors.
+        columns += 1
+    shapes = {"vector": (n,), "vectors": (*batch, n)}
+    b = d.data(*shapes.get(form, (*batch_b, n, columns) if left else (*batch_b, columns, n)))
+    call = reference.read_system(a, b, left)
+    if (call.a @ call.b).shape == call.b.shape and d.one_in(2):
+        # Only a solution of ordinary size shows an unstable method in the residual.
+        b = rounded(call.as_given(call.a @ call.b) / (abs(call.a).max(initial=0) or 1), d.dtype)
+    return {"A": a, "B": b, "left": left}
+
+
+def is_uneven(batch: Shape, other: Shape) -> bool:
+    """Say whether broadcasting adds some axes to a batch, and stretches another number of them."""
+    whole = np.broadcast_shapes(batch, other)
+    added = len(whole) - len(batch)
+    stretched = sum(n != length for n, length in zip((1,) * added + batch, whole, strict=True))
+    return 0 < added != stretched > 0
+
+
+def solve_features(args: Mapping[str, Any]) -> dict[str, Any]:
+    call = reference.read_system(**args)
+    column, batches = abs(call.a[..., :1]), (call.a.shape[:-2], call.b.shape[:-2])
+    return {
+        "left": call.left,
+        "right_side": "vector" if args["B"].ndim == 1 else "vectors" if call.vector else "matrix",
+        **describe_broadcast(*batches),
+        "uneven_broadcast": is_uneven(*batches) or is_uneven(*batches[::-1]),
+        **describe_matrices(args["A"]),
+        "batch_of_large_matrices": prod(batches[0]) > 1 and call.a.shape[-1] >= 150,
+        "needs_pivoting": (column > 2 * column[..., :1, :]).any(),
+    }
+
+
+def singular(args: Args) -> Args:
+    """Clear a row and a column of the last matrix, so that every algorithm meets an exact zero."""
+    a = args["A"].copy()
+    last = a[(-1,) * (a.ndim - 2)]
+    last[-1, :] = last[:, -1] = 0
+    return {"A": a}
+
+
+def clashing(args: Args) -> Args:
+    sides = args["A"].shape[-2:]
+    return {"A": np.resize(args["A"], (2, *sides)), "B": np.resize(args["B"], (3, *sides))}
+
+
+SOLVE_ERRORS: dict[str, ErrorInput] = {
+    "a singular matrix": singular,
+    "a matrix that is not square": longer("A", -1),
+    "a vector in place of the matrix": first_row,
+    "a scalar as the right-hand side": lambda args: {"B": np.resize(args["B"], ())},
+    "a right-hand side that is too long": lambda args: {
+        "B": np.resize(args["B"], (args["A"].shape[-1] + 1,) * 2)
+    },
+    "batches that do not broadcast": clashing,
+    "a vector with left=False": lambda args: {"left": False} if args["B"].ndim == 1 else None,
+}
+
+
+def solve_trace(args: Mapping[str, Any], index: Index) -> Trace:
+    call = reference.read_system(**args)
+    *batch, row, column = (
+        index[:-2] + index[:-3:-1] if not call.left else index + (0,) * call.vector
+    )
+    shape = np.broadcast_shapes(call.a.shape[:-2], call.b.shape[:-2])
+    a, b = (np.broadcast_to(x, shape + x.shape[-2:])[*batch] for x in (call.a, call.b))
+    s, inverse = singular_values(a), reference.solution(a, np.eye(len(a)))
+    steps = (
+        f"the right-hand side of {place('out', index)} is {numbers(b[:, column])}",
+        f"{'row' if call.left else 'column'} {row} of the inverse of A is {numbers(inverse[row])}",
+        f"their products add up to {number(inverse[row] @ b[:, column])}",
+        f"the condition number of this matrix is {number(s[0] / s[-1], 3)}",
+    )
+    return Trace(steps)
+
+
+def solve_mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
+    yield Mistake("A is transposed", moves={"A": np.matrix_transpose})
+    yield Mistake(f"left={not args['left']} in place of {args['left']}", {"left": not args["left"]})
+    for name, part in (("upper", np.triu), ("lower", np.tril)):
+        yield Mistake(f"only the {name} triangle of A is read", {"A": part(args["A"])})
+
+
+SPECS = [
+    OpSpec(
+        reference.linalg_solve,
+        bound=solve.linalg_solve,
+        gradient=solve.linalg_solve_gradient,
+        dtypes=WIDE_FLOATS,
+        params={
+            "A": Data(fill=lambda args, shape, rng, number: dominant(rng, rng.normal(size=shape))),
+            "B": Data(),
+        },
+        options=Options(
+            {
+                "left": (True, False),
+                "right_side": ("matrix", "vector", "vectors"),
+                "rank": RANKS,
+                "broadcast": BROADCASTS,
+            },
+            valid_solve,
+        ),
+        sample_inputs=solve_inputs,
+        error_inputs=SOLVE_ERRORS,
+        features=solve_features,
+        explainer=Explainer(solve_trace, solve_mistakes, phrases=PHRASES),
+        memory=elements(
+            lambda args: (
+                broadcast_size(args["A"].shape[:-2], args["B"].shape[:-2])
+                * (prod(args["A"].shape[-2:]) + prod(args["B"].shape[-2:]))
+            )
+        ),
+        known_values=[
+            KnownValue("vector", {"A": SQUARE, "B": floats([4, 10])}, [1, 2]),
+            KnownValue("inverse", {"A": SQUARE, "B": floats(np.eye(2))}, [[1.5, -0.5], [-2, 1]]),
+            KnownValue("right", {"A": SQUARE, "B": floats([[10, 7]]), "left": False}, [[1, 2]]),
+            KnownValue("zero_pivot", {"A": SWAP, "B": floats([6, 4])}, [1, 3]),
+            KnownValue(
+                "two_vectors", {"A": floats([SQUARE, SWAP]), "B": SQUARE}, [[2.5, -3], [0.75, 2]]
+            ),
+        ],
+    ),
+]
