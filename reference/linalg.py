@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, common_shape, data, flag
+from .arguments import Array, common_shape, data, flag, in_double, real_or_complex
 
 
 def matrices(name: str, value: ArrayLike) -> Array:
-    x = data(name, value).astype(np.float64, copy=False)
+    x = in_double(real_or_complex(name, value))
     if x.ndim < 2:
         raise ValueError(f"{name} must be a matrix or a batch of them, but has shape {x.shape}")
     return x

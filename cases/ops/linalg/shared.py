@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from ....adapters.native import part_type
 from ....engine.draw import UNLIMITED, Draw
 from ....engine.spec import Args
 from ....engine.values import rounded
 from ....reference import linalg as reference
-from ....reference.arguments import Array
+from ....reference.arguments import Array, in_double
 from ....reference.bounds.precision import FORMATS
 from ...common import axes
 from ...common.axes import Shape
@@ -33,17 +34,27 @@ def dominant(rng: Generator, x: Array) -> Array:
     """Add a diagonal that outweighs the rest of its row, which makes x well-conditioned."""
     weight = 2 * abs(x).sum(-1).max(-1, keepdims=True, initial=0)[..., None]
     diagonal = rng.uniform(1, 2, x.shape) * rng.choice([-1, 1], x.shape) * np.eye(*x.shape[-2:])
+    if x.dtype.kind == "c":
+        diagonal = diagonal * np.exp(1j * rng.uniform(0, np.pi, x.shape))
     return np.asarray(x + np.where(weight > 0, weight, 1) * diagonal)
+
+
+def orthonormal(rng: Generator, shape: Shape, is_complex: bool = False) -> Array:
+    """Return random matrices with orthonormal columns."""
+    x = rng.normal(size=shape)
+    return np.linalg.qr(x + 1j * rng.normal(size=shape) if is_complex else x).Q
 
 
 def matrices(d: Draw, shape: Shape, kinds: Sequence[str]) -> Array:
     """Draw a batch of matrices of one of the kinds, at the scale of the case's other data."""
-    x, (*batch, m, n) = d.data(*shape).astype(np.float64), shape
+    x, (*batch, m, n) = in_double(d.data(*shape)), shape
     # Large calls are rare, so more of them get the first kind, of which the most can be judged.
     kind = kinds[0] if d["sizes"] != "small" and d.one_in(2) else d.choice(kinds)
-    small = FORMATS[d.dtype].unit ** d.choice([1 / 4, 1 / 2, 3 / 4])
+    small = FORMATS[part_type(d.dtype)].unit ** d.choice([1 / 4, 1 / 2, 3 / 4])
     if kind in SPECTRA:
-        u, v = (np.linalg.qr(d.rng.normal(size=(*batch, side, min(m, n)))).Q for side in (m, n))
+        u, v = (
+            orthonormal(d.rng, (*batch, side, min(m, n)), x.dtype.kind == "c") for side in (m, n)
+        )
         s = SPECTRA[kind](np.linspace(0, 1, min(m, n)), small)
         x = (abs(x).max(initial=0) or 1) * (u * s) @ v.mT
     elif kind != "data":
@@ -63,8 +74,8 @@ def singular_values(a: Array) -> Array:
 
 
 def describe_matrices(a: Array) -> dict[str, Any]:
-    s = singular_values(a.astype(np.float64))
-    unit = FORMATS.get(a.dtype.name, FORMATS["float64"]).unit
+    s = singular_values(in_double(a))
+    unit = FORMATS.get(part_type(a.dtype.name), FORMATS["float64"]).unit
     noise = 8 * unit * s[..., :1]
     return {
         "ill_conditioned": (s <= unit ** (1 / 3) * s[..., :1]).any(),
