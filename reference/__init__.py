@@ -27,7 +27,7 @@ from .embedding_loss import cosine_embedding_loss, triplet_margin_loss
 from .fft import fft_rfft
 from .image import channel_shuffle, pad, pixel_shuffle, pixel_unshuffle
 from .indexing import gather, one_hot, scatter, scatter_add, scatter_reduce
-from .linalg import linalg_solve, linalg_svd
+from .linalg import linalg_solve
 from .logic import (
     bitwise_and, bitwise_not, bitwise_or, bitwise_xor, eq, ge, gt, isclose, isfinite, isin, isinf,
     isnan, le, logical_and, logical_not, logical_or, logical_xor, lt, ne,
@@ -61,6 +61,7 @@ from .selection import embedding, index_add, index_fill, index_select, take, tak
 from .shape import (
     cat, diag_embed, diagonal, flip, repeat_interleave, roll, rot90, stack, tile, tril, triu,
 )
+from .spectra import linalg_svd
 from .subscripts import getitem, index_put, setitem
 from .unary import (
     abs, acos, acosh, asin, asinh, atan, atanh, ceil, cos, cosh, digamma, erf, erfinv, exp, expm1,

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import linalg as reference
+from .. import spectra as reference
 from ..arguments import Array
 from .expected import Expected, Gradients, Residual
 from .precision import Precision

@@ -14,7 +14,7 @@ from ....engine.options import Options
 from ....engine.params import Data
 from ....engine.results import Trace
 from ....engine.spec import Args, KnownValue, OpSpec
-from ....reference import linalg as reference
+from ....reference import spectra as reference
 from ....reference.bounds import svd
 from ...common.axes import Shape
 from ...common.batches import draw_batch
