@@ -205,15 +205,28 @@ def right_elements(got: Array, expected: Expected) -> Array:
 
 def matches(seen: Array, value: Array, bound: Array, keeps_sign: bool) -> tuple[Array, Array]:
     """Return a mask of the elements within `value ± bound`, and the error of each."""
+    if value.dtype.kind == "c":
+        return matches_parts(in_double(seen), value, bound, keeps_sign)
     error = abs(in_double(seen) - value)
     if not is_inexact(value):
         return (seen == value) | np.isinf(bound), error
     near = error <= bound
     if not near.all():
         near |= (seen == value) | (np.isnan(seen) & np.isnan(value)) | np.isinf(bound)
-    if keeps_sign and value.dtype.kind != "c":
+    if keeps_sign:
         near &= ~((value == 0) & np.signbit(value) & ~np.signbit(seen) & (bound == 0))
     return near, error
+
+
+def matches_parts(seen: Array, value: Array, bound: Array, keeps_sign: bool) -> tuple[Array, Array]:
+    """Do the same in the plane. A part that is the right infinity or NaN adds no error."""
+    got, right = np.stack([seen.real, seen.imag]), np.stack([value.real, value.imag])
+    same = (got == right) | (np.isnan(got) & np.isnan(right))
+    error = np.hypot(*np.where(same, 0, got - right))
+    near = error <= bound
+    if keeps_sign:
+        near &= ~((right == 0) & (got == 0) & np.signbit(right) & ~np.signbit(got)).any(0)
+    return near | np.isinf(bound), error
 
 
 def otherwise_right(seen: Array, expected: Expected) -> Array:
@@ -243,9 +256,9 @@ def allowed_answers(expected: Expected, at: int) -> tuple[Answer, ...]:
 def wrong_totals(outputs: Mapping[str, Array], total: Total) -> tuple[Array, Array]:
     """Return the groups whose elements do not add up to their total, and every group's sum."""
     group = np.concatenate([ids.ravel() for ids in total.groups.values()])
-    seen = np.concatenate([outputs[name].astype(np.float64).ravel() for name in total.groups])
-    member = group >= 0
-    sums = np.bincount(group[member], seen[member], total.value.size)
+    seen = np.concatenate([in_double(outputs[name]).ravel() for name in total.groups])
+    member, sums = group >= 0, np.zeros(total.value.size, seen.dtype)
+    np.add.at(sums, group[member], seen[member])
     present = np.bincount(group[member], minlength=total.value.size) > 0
     return np.flatnonzero(present & (abs(sums - total.value) > total.error)), sums
 

@@ -21,16 +21,25 @@ class Answer(Struct, frozen=True):
     value: str
     bound: float
     signed: bool = False
-    """Whether it is a negative zero that must keep its sign."""
+    """Whether it, or a part of it, is a negative zero that must keep its sign."""
 
     @staticmethod
     def of(value: Any, bound: Any, keeps_sign: bool = False) -> "Answer":
         number = value.item() if hasattr(value, "item") else value
+        if isinstance(number, complex):
+            return Answer.of_complex(number, float(bound), keeps_sign)
         signed = keeps_sign and not bound and repr(number) == "-0.0"
         width = min(float(bound), 1e308) if cmath.isfinite(number) else 0.0
         return Answer(
             "0.0" if repr(number) == "-0.0" and not signed else repr(number), width, signed
         )
+
+    @staticmethod
+    def of_complex(number: complex, bound: float, keeps_sign: bool) -> "Answer":
+        """Beside a part that is not finite, the bound is that of the other part."""
+        parts = number.real, number.imag
+        width = min(bound, 1e308) if any(map(math.isfinite, parts)) else 0.0
+        return Answer(repr(number), width, keeps_sign and "-0.0" in map(repr, parts))
 
     @property
     def number(self) -> complex:
@@ -39,7 +48,8 @@ class Answer(Struct, frozen=True):
     def in_words(self) -> str:
         if not self.bound:
             return self.value
-        digits = math.log10(min(abs(self.number) / self.bound, 1e17) + 1)
+        parts = filter(math.isfinite, (self.number.real, self.number.imag))
+        digits = math.log10(min(math.hypot(*parts) / self.bound, 1e17) + 1)
         return f"{self.number:.{min(math.ceil(digits) + 2, 17)}g} ± {self.bound:.1g}"
 
 

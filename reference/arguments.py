@@ -55,6 +55,21 @@ def with_parts(like: Array, parts: ArrayLike) -> Array:
     return flat.view(like.dtype).reshape(like.shape)
 
 
+def from_parts(real: ArrayLike, imag: ArrayLike) -> Array:
+    """Return real + imag·j. Unlike that formula, it keeps infinities and the signs of zeros."""
+    real, imag = np.broadcast_arrays(real, imag)
+    out = np.empty(real.shape, np.result_type(real, imag, np.complex64))
+    out.real, out.imag = real, imag
+    return out
+
+
+def is_complex(*values: Any) -> bool:
+    """Say whether any value is a complex tensor, or a list that holds one."""
+    return any(
+        is_complex(*x) if isinstance(x, list | tuple) else np.iscomplexobj(x) for x in values
+    )
+
+
 def as_array(name: str, value: ArrayLike) -> Array:
     try:
         return np.asarray(value)

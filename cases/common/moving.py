@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.native import EVERY_TYPE, named_results
+from ...adapters.native import COMPLEX, EVERY_TYPE, INEXACT, named_results
 from ...engine.draw import Draw
 from ...engine.explainer import Args, Explainer, Index, Mistake, number, place
 from ...engine.params import Data, Role
@@ -27,6 +27,7 @@ def moving(
     mistakes: Mistakes = lambda args: (),
     leniencies: Mistakes = lambda args: (),
     examples: int = 12,
+    dtypes: tuple[str, ...] = EVERY_TYPE,
     **fields: Any,
 ) -> OpSpec:
     """Return the spec of an operator that only moves data.
@@ -39,7 +40,7 @@ def moving(
         reference,
         bound=movement.bound,
         gradient=movement.gradient,
-        dtypes=EVERY_TYPE,
+        dtypes=dtypes,
         params=params,
         explainer=Explainer(
             partial(trace, movement, "out"),
@@ -67,5 +68,7 @@ def trace(movement: Movement, output: str, args: Args, index: Index) -> Trace:
 
 def draw_scalar(d: Draw) -> Any:
     """Draw a Python number. Half of the floats have more digits than the dtype can hold."""
-    inexact = "float" in d.dtype and d.one_in(2)
-    return float(d.rng.standard_normal()) if inexact else d.data().item()
+    inexact = d.dtype in INEXACT and d.one_in(2)
+    if inexact:
+        return float(d.rng.standard_normal())
+    return (d.data().real if d.dtype in COMPLEX else d.data()).item()

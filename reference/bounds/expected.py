@@ -63,7 +63,8 @@ class Expected:
     """Each element must be `value ± error`, a `special` value allowed there, or one of `others`.
 
     A `value` that is not finite must be met exactly. An infinite `error` allows anything. For a
-    complex `value`, `error` is a distance in the plane, and either part may be the special one.
+    complex `value`, `error` is a distance in the plane. A part that is not finite must be met
+    exactly, and the other then has the whole `error`. Either part may be the `special` one.
     """
 
     value: Array

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import Array, dtype_of, is_floating
+from ..arguments import Array, dtype_of, is_complex, is_floating
 from ..taps import picks
+from .complex_rules import by_parts, joined_parts
 from .expected import NAN, Alternatives, Expected
 from .precision import FORMATS, Precision
 from .rules import expect_exact, weighted_sum
@@ -75,6 +76,9 @@ class Movement:
 
     def bound(self, p: Precision, **args: Any) -> Expected | tuple[Expected, ...]:
         """Exact."""
+        if is_complex(*(args.get(name) for name in self.data)):
+            whole: Expected | tuple[Expected, ...] = by_parts(self.bound, self.data, p, **args)
+            return whole
         result = self.reference(**args)
         dense = (np.asarray(x, order="C") for x in each_of(result))
         parts = tuple(expect_exact(x, p, keeps_sign=True) for x in dense)
@@ -125,6 +129,10 @@ def sent_back(upstream: Array, source: Array, shape: tuple[int, ...], p: Precisi
 
     `source` has the flat position that each output copied, or -1.
     """
+    if is_complex(upstream):
+        return joined_parts(
+            *(sent_back(x, source, shape, p) for x in (upstream.real, upstream.imag))
+        )
     size, used = int(np.prod(shape)), source >= 0
     up, position = upstream[used], source[used]
     if np.bincount(position).max(initial=0) > 1:

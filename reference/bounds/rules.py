@@ -17,22 +17,28 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import Array, is_floating
+from ..arguments import Array, is_complex, is_inexact
 from ..taps import Taps
 from .expected import ANY_SPECIAL, MINUS_INFINITY, NAN, PLUS_INFINITY, Expected
 from .noise import Noise
-from .precision import Precision
+from .precision import FLOAT64, Precision
 from .random_sums import Error, Function, Terms, of_adding, of_tf32, of_underflows, together
 
 Steps = Sequence[tuple[Taps, int]]
+COMPLEX_ROUNDINGS = 4
+"""A chain of complex products and sums loses at most this many times what one of moduli does.
+
+A sum of K complex products is a sum of 2K real ones in each part, which gives 2·√2. Gauss's way,
+with three real sums of products, gives √10.
+"""
 
 
 def expect_exact(value: Array, p: Precision, keeps_sign: bool = False) -> Expected:
     """Require the exact value, as for integers and for data that were only moved."""
     error, special = np.zeros(value.shape), np.zeros(value.shape, np.uint8)
-    if not is_floating(value):
+    if not is_inexact(value):
         return Expected(value, error, special, 0.0)
-    magnitude = abs(finite_part(value))
+    magnitude = modulus(finite_part(value))
     if p.narrows:
         error = np.asarray(p.load_error(magnitude))
         special = ANY_SPECIAL * (magnitude > p.working.largest)
@@ -139,8 +145,13 @@ class Estimate:
         error = error + inexact * (final + lost)
         overflows = inexact & ~(2 * self.max_intermediate <= p.sums.largest)
         special = self.special | ANY_SPECIAL * overflows
-        special |= PLUS_INFINITY * (finite + error > p.output.largest)
-        special |= MINUS_INFINITY * (finite - error < -p.output.largest)
+        if value.dtype.kind == "c":
+            # No standard says which parts of a product with an infinity are NaN.
+            past = ~(abs(value) + error <= p.output.largest)
+            special = ANY_SPECIAL * ((special > 0) | past)
+        else:
+            special |= PLUS_INFINITY * (finite + error > p.output.largest)
+            special |= MINUS_INFINITY * (finite - error < -p.output.largest)
         # Where float64 itself overflowed, the reference knows nothing.
         error = np.where(np.isfinite(error), error, np.inf)
         scale = float(finite_part(self.size).max(initial=0))
@@ -156,6 +167,13 @@ def finite_part(x: Array) -> Array:
     """Replace NaN and the infinities by 0."""
     finite = np.isfinite(x)
     return x if finite.all() else np.where(finite, x, 0)
+
+
+def modulus(x: Array) -> Array:
+    """Return |x|. That of a finite complex number is finite, even past the largest float64."""
+    if x.dtype.kind != "c":
+        return abs(x)
+    return np.where(np.isfinite(x), np.minimum(abs(x), FLOAT64.largest), abs(x))
 
 
 def largest_finite(x: Array) -> float:
@@ -254,13 +272,28 @@ def operand_error(magnitude: Array, p: Precision) -> Array | None:
     return p.operand_error(magnitude, np.zeros(()) if lost is None else lost) if p.tf32 else lost
 
 
+def in_plane(real: Estimate, value: Array) -> Estimate:
+    """Estimate a complex sum of products, from its value and the same sum of their moduli."""
+    return replace(
+        real,
+        value=np.where(np.isfinite(real.value), value, complex(np.nan, np.nan)),
+        extra_error=COMPLEX_ROUNDINGS * real.extra_error,
+        roundings=COMPLEX_ROUNDINGS * real.roundings,
+        max_intermediate=COMPLEX_ROUNDINGS * real.max_intermediate,
+        outside_sum=COMPLEX_ROUNDINGS * real.outside_sum,
+    )
+
+
 def sum_of_products(
     product: Callable[[Array, Array], Array], a: Array, b: Array, p: Precision
 ) -> Estimate:
     """Estimate a function whose outputs are sums of terms `a[i] * b[j]`, added in any order.
 
-    Pass `p.without_tf32` unless it is a matrix product or a convolution.
+    Pass `p.without_tf32` unless it is a matrix product or a convolution. Operands may be complex.
     """
+    if is_complex(a, b):
+        real = sum_of_products(product, modulus(a), modulus(b), replace(p, random=False))
+        return in_plane(real, product(finite_part(a), finite_part(b)))
     finite_a, finite_b = finite_part(a), finite_part(b)
     size_a, size_b = abs(finite_a), abs(finite_b)
     value, size = product(finite_a, finite_b), product(size_a, size_b)
