@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, common_shape, data, flag, in_double, real_or_complex
+from .arguments import Array, common_shape, flag, in_double, real_or_complex
 
 
 def matrices(name: str, value: ArrayLike) -> Array:
@@ -16,6 +16,21 @@ def matrices(name: str, value: ArrayLike) -> Array:
     if x.ndim < 2:
         raise ValueError(f"{name} must be a matrix or a batch of them, but has shape {x.shape}")
     return x
+
+
+def square(name: str, value: ArrayLike) -> Array:
+    a = matrices(name, value)
+    if a.shape[-2] != a.shape[-1]:
+        raise ValueError(f"{name} must be square, but has shape {a.shape}")
+    return a
+
+
+def hermitian_transpose(a: Array) -> Array:
+    return a.mT.conj() if a.dtype.kind == "c" else a.mT
+
+
+def triangle(a: Array, upper: bool) -> Array:
+    return np.triu(a) if upper else np.tril(a)
 
 
 def is_finite(a: Array) -> Array:
@@ -54,11 +69,9 @@ class System:
 
 
 def read_system(A: ArrayLike, B: ArrayLike, left: bool) -> System:
-    a, b, left = matrices("A", A), data("B", B).astype(np.float64), flag("left", left)
+    a, b, left = square("A", A), in_double(real_or_complex("B", B)), flag("left", left)
     call = System(a if left else a.mT, b, left, vector=b.ndim == 1 or b.shape == a.shape[:-1])
     shapes = f"A has shape {a.shape} and B has shape {b.shape}"
-    if a.shape[-2] != a.shape[-1]:
-        raise ValueError(f"A must be square, but has shape {a.shape}")
     if call.vector and not left:
         raise ValueError(f"with left=False, B must be a matrix and not a vector, but {shapes}")
     if b.ndim == 0 or (b := call.as_columns(b)).shape[-2] != a.shape[-1]:
@@ -73,6 +86,17 @@ def linalg_solve(A: ArrayLike, B: ArrayLike, *, left: bool = True) -> Array:
     if is_singular(call.a).any():
         raise ValueError("A must be invertible, but is singular")
     return call.as_given(solution(call.a, call.b))
+
+
+def inverse(name: str, a: Array) -> Array:
+    if is_singular(a).any():
+        raise ValueError(f"{name} must be invertible, but is singular")
+    return solution(a, np.eye(a.shape[-1]))
+
+
+def linalg_inv(A: ArrayLike) -> Array:
+    """Return X with A·X = I."""
+    return inverse("A", square("A", A))
 
 
 def linalg_svd(A: ArrayLike, full_matrices: bool = True) -> tuple[Array, Array, Array]:

@@ -14,9 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import Array
-from ..linalg import System, is_finite, read_system, solution
+from ..arguments import Array, in_double
+from ..elimination import eliminate, unpacked
+from ..linalg import System, is_finite, matrices, read_system, solution
 from .expected import ANY_SPECIAL, Expected, Gradients, Residual
+from .matrix_balls import MatrixBall, Rounding, following_nan, largest, or_infinite
+from .matrix_balls import within as within
 from .precision import Precision
 from .rules import finite_part
 
@@ -25,16 +28,8 @@ NEARLY_SINGULAR = "the call raised on a matrix that is not finite, or is singula
 
 def growth(a: Array) -> Array:
     """Return the largest element of |L|·|U|, for elimination with partial pivoting."""
-    n = a.shape[-1]
-    lu = finite_part(a).reshape(int(np.prod(a.shape[:-2])), n, n).copy()
-    each = np.arange(len(lu))
-    for k in range(n - 1):
-        pivot = k + abs(lu[:, k:, k]).argmax(-1)
-        lu[each, k], lu[each, pivot] = lu[each, pivot], lu[each, k]
-        lu[:, k + 1 :, k] /= np.where(lu[:, k, k] == 0, 1, lu[:, k, k])[:, None]
-        lu[:, k + 1 :, k + 1 :] -= lu[:, k + 1 :, k, None] * lu[:, None, k, k + 1 :]
-    product = (abs(np.tril(lu, -1)) + np.eye(n)) @ abs(np.triu(lu))
-    return np.asarray(product.max((1, 2), initial=0).reshape(*a.shape[:-2], 1, 1))
+    lower, upper = unpacked(eliminate(finite_part(a))[0])
+    return largest(abs(lower) @ abs(upper))
 
 
 @dataclass(frozen=True)
@@ -42,21 +37,25 @@ class Solver:
     """The errors of solving with a batch of matrices. An error of NaN means that none is known."""
 
     a: Array
-    p: Precision
+    r: Rounding
     size: Array
     """How large an element of |L|·|U| can be."""
 
     @staticmethod
     def of(a: Array, p: Precision) -> "Solver":
         # A kernel may factor the transpose, and rounding may lead it to other pivots.
-        return Solver(a, p, 2 * np.maximum(growth(a), growth(a.mT)))
+        return Solver(a, Rounding.of(p, a), 2 * np.maximum(growth(a), growth(a.mT)))
+
+    @property
+    def transposed(self) -> "Solver":
+        return replace(self, a=self.a.mT)
 
     @cached_property
     def change(self) -> Array:
         """The bound on E. Loading A, storing x and two reciprocals of pivots add four roundings."""
-        change = (3 * self.a.shape[-1] + 4) * (self.p.unit * self.size + self.p.floor)
+        change = (3 * self.a.shape[-1] + 4) * (self.r.unit * self.size + self.r.floor)
         # The reciprocal of a larger pivot would underflow.
-        return np.where(is_finite(self.a) & (self.size * self.p.working.normal < 1), change, np.nan)
+        return np.where(is_finite(self.a) & (self.size < self.r.largest), change, np.nan)
 
     @cached_property
     def inverse(self) -> Array:
@@ -68,26 +67,26 @@ class Solver:
         rows = self.inverse.sum(-1, keepdims=True)
         total = rows.sum(-2, keepdims=True)
         # Within this limit A + E is invertible, and its solution is at most twice as large.
-        regular = (self.change * total < 1 / 2) & (total * self.p.working.normal < 1)
+        regular = (self.change * total < 1 / 2) & (total < self.r.largest)
         return np.where(regular, rows, np.nan)
 
     def residual(self, length: Array) -> Array:
         """Bound |a·x − b| for a computed column x whose magnitudes add up to `length`."""
-        underflow = 2 * self.a.shape[-1] ** 2 * self.p.floor * (1 + self.size)
-        in_range = 4 * np.maximum(self.size, 1) * length < self.p.working.largest
+        underflow = 2 * self.a.shape[-1] ** 2 * self.r.floor * (1 + self.size)
+        in_range = np.maximum(self.size, 1) * length < self.r.largest
         return np.where(in_range, self.change * length + underflow, np.nan)
 
-    def solve(self, b: Array) -> tuple[Array, Array]:
+    def solve(self, b: Array) -> MatrixBall:
         """Return the solution, and its error: the inverse applied to the residual."""
         x = solution(self.a, b)
-        return x, self.sensitivity * self.residual(2 * abs(x).sum(-2, keepdims=True))
+        error = self.sensitivity * self.residual(2 * abs(x).sum(-2, keepdims=True))
+        return MatrixBall(x, error, self.r)
 
-
-def within(value: Array, error: Array) -> Expected:
-    """Return `value ± error`, which allows anything where either is not finite."""
-    error = np.where(np.isfinite(value + error), error, np.inf)
-    value = finite_part(value)
-    return Expected(value, error, np.zeros(value.shape, np.uint8), abs(value).max(initial=0))
+    def inverted(self) -> MatrixBall:
+        """Return the inverse, found by columns or by rows."""
+        identity = np.eye(self.a.shape[-1])
+        columns, rows = self.solve(identity), self.transposed.solve(identity).transposed
+        return replace(columns, radius=np.maximum(columns.radius, rows.radius))
 
 
 def left_residual(A: Array, B: Array, out: Array) -> Array:
@@ -103,11 +102,10 @@ def vector_residual(A: Array, B: Array, out: Array) -> Array:
 
 
 def residual(call: System, solver: Solver, out: Array) -> Residual:
-    x = abs(call.as_columns(out).astype(np.float64))
+    x = abs(in_double(call.as_columns(out)))
     error = solver.residual(x.sum(-2, keepdims=True))
     known = np.isfinite(error) & np.isfinite(call.b).all(-2, keepdims=True)
-    largest = abs(call.a).max((-2, -1), keepdims=True, initial=0)
-    scale = largest * np.hypot.reduce(x, -2, keepdims=True, initial=0)
+    scale = largest(call.a) * np.hypot.reduce(x, -2, keepdims=True, initial=0)
     name, function = ("A·out − B", left_residual) if call.left else ("out·A − B", right_residual)
     parts = call.as_given(np.where(known, error, np.inf)), call.as_given(scale)
     return Residual(name, vector_residual if call.vector else function, *parts)
@@ -119,7 +117,7 @@ def linalg_solve(p: Precision, **args: Any) -> Expected:
     """
     call = read_system(**args)
     solver = Solver.of(call.a, p)
-    found = within(*solver.solve(call.b))
+    found = solver.solve(call.b).rounded()
     if not np.isfinite(call.b).all():
         # NaN and infinity must reach each element that depends on them by more than rounding.
         doubt = 2 * solver.sensitivity * solver.change * solver.inverse.sum(-2, keepdims=True)
@@ -136,25 +134,43 @@ def linalg_solve(p: Precision, **args: Any) -> Expected:
 
 
 def linalg_solve_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
-    """B's is the solution Y of Aᵀ·Y = upstream, with the bound of a solution. A's is −Y·Xᵀ, with
+    """B's is the solution Y of Aᴴ·Y = upstream, with the bound of a solution. A's is −Y·Xᴴ, with
     the errors of both factors and of their sum of products.
     """
     call = read_system(**args)
     solver = Solver.of(call.a, p)
-    x, x_error = solver.solve(call.b)
-    y, y_error = replace(solver, a=call.a.mT).solve(call.as_columns(upstream))
-    x_size, y_size = abs(x) + x_error, abs(y) + y_error
+    y = replace(solver, a=call.a.mT.conj()).solve(call.as_columns(upstream))
+    of_a = (-y @ solver.solve(call.b).adjoint).summed_to(call.a.shape)
+    of_b = y.summed_to(call.b.shape).map(call.as_given)
+    return {"A": (of_a if call.left else of_a.transposed).rounded(), "B": of_b.rounded()}
 
-    def summed(value: Array, size: Array, error: Array, terms: int, like: Array) -> Expected:
-        """Add up the gradient over the axes along which its argument was broadcast."""
-        shape = (1,) * (value.ndim - like.ndim) + like.shape
-        axes = tuple(axis for axis, length in enumerate(shape) if length == 1)
-        terms *= value.size // max(like.size, 1)
-        value, size, error = (part.sum(axes).reshape(like.shape) for part in (value, size, error))
-        error = error + (terms + 2) * (p.unit * size + p.floor)
-        return within(value, np.where(2 * size < p.working.largest, error, np.nan))
 
-    product_error = y_error @ x_size.mT + abs(y) @ x_error.mT + p.tf32_loss * (y_size @ x_size.mT)
-    of_a = summed(-y @ x.mT, y_size @ x_size.mT, product_error, x.shape[-1], call.a)
-    of_b = summed(y, y_size, y_error, 1, call.b)
-    return {"A": of_a if call.left else of_a.map(np.matrix_transpose), "B": of_b.map(call.as_given)}
+def inverse_residual(A: Array, out: Array) -> Array:
+    right, left = A @ out - np.eye(A.shape[-1]), out @ A - np.eye(A.shape[-1])
+    of_right, of_left = (abs(x).max((-2, -1), keepdims=True, initial=0) for x in (right, left))
+    return np.where(of_left < of_right, left, right)
+
+
+def linalg_inv(p: Precision, A: Array) -> Expected:
+    """The bound of linalg_solve for B = I. A kernel may solve by columns or by rows, so only one of
+    A·X − I and X·A − I has to be small.
+    """
+    a = matrices("A", A)
+    solver = Solver.of(a, p)
+    found = following_nan(lambda x: (solver if x is a else Solver.of(x, p)).inverted().rounded(), a)
+    reason = NEARLY_SINGULAR if np.isnan(solver.sensitivity).any() else None
+
+    def with_residual(seen: Mapping[str, Array]) -> Expected:
+        x = abs(in_double(seen["out"]))
+        length = largest(np.maximum(x.sum(-1), x.sum(-2))[..., None])
+        error, scale = or_infinite(solver.residual(length)), largest(a) * largest(x)
+        name = "the smaller of A·out − I and out·A − I"
+        return replace(found, residuals=(Residual(name, inverse_residual, error, scale),))
+
+    return replace(found, may_raise=reason, chosen=with_residual)
+
+
+def linalg_inv_gradient(p: Precision, upstream: Array, A: Array) -> Gradients:
+    """The running error of −Xᴴ·upstream·Xᴴ, where X has the bound of the inverse."""
+    x = Solver.of(matrices("A", A), p).inverted().adjoint
+    return {"A": (-x @ MatrixBall.of(upstream, x.r) @ x).rounded()}
