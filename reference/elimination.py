@@ -63,7 +63,9 @@ def determinant_factors(a: Array) -> Array:
     """Return the diagonal of U, with the sign changed wherever two rows were swapped."""
     lu, swaps = eliminate(a)
     diagonal = lu.diagonal(0, -2, -1)
-    return np.where(is_finite(a)[..., 0], np.where(swaps == no_swaps(a), diagonal, -diagonal), np.nan)
+    return np.where(
+        is_finite(a)[..., 0], np.where(swaps == no_swaps(a), diagonal, -diagonal), np.nan
+    )
 
 
 def linalg_det(A: ArrayLike) -> Array:

@@ -16,7 +16,7 @@ import numpy as np
 
 from .. import elimination as reference
 from ..arguments import Array, in_double
-from ..elimination import eliminate, from_triangle, no_swaps, row_order, unpacked
+from ..elimination import eliminate, no_swaps, row_order, unpacked
 from ..linalg import hermitian_transpose, is_finite, matrices
 from ..triangular import substitution
 from .expected import Expected, Gradients, Residual
@@ -228,7 +228,9 @@ def linalg_lu_factor(p: Precision, A: Array, pivot: bool) -> tuple[Expected, ...
         error = np.where(sound, or_infinite(backward_error(lower, upper, r)), np.inf)
         product = Residual("L·U − Pᵀ·A", lu_residual, error, largest(a))
         excess, limit = np.where(sound, 4 * r.unit, np.inf), {"limit": usual.slack}
-        bounded = Residual("the excess of |L| over its limit", multiplier_residual, excess, 1, limit)
+        bounded = Residual(
+            "the excess of |L| over its limit", multiplier_residual, excess, 1, limit
+        )
         return replace(found, residuals=(product, bounded) if pivot else (product,))
 
     first = within(lu.value, np.where(forced, lu.radius, np.nan))

@@ -10,15 +10,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arguments import Array, view_as_real, with_parts
+from ..arguments import Array, is_complex, view_as_real, with_parts
 from ..linalg import hermitian_transpose
 from ..triangular import substitution
 from .expected import ANY_SPECIAL, Expected
 from .precision import Precision
-from .rules import finite_part, summed_to
-
-COMPLEX_STEP = 3
-"""Each part of a sum of K complex products sums 2K real ones, which makes 2√2·K in the plane."""
+from .rules import COMPLEX_ROUNDINGS, finite_part, summed_to
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class Rounding:
 
     @staticmethod
     def of(p: Precision, *arrays: Array) -> "Rounding":
-        steps = COMPLEX_STEP if any(x.dtype.kind == "c" for x in arrays) else 1
+        steps = COMPLEX_ROUNDINGS if is_complex(*arrays) else 1
         unit = p.unit + max(p.output.unit - p.working.unit, 0)
         floor, normal = max(p.floor, p.output.subnormal), max(p.working.normal, p.output.normal)
         return Rounding(steps * unit, steps * floor, 1 / normal, p)

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array
-from ..linalg import hermitian_transpose, matrices
 from ..triangular import (
     Factored,
     cholesky_system,
@@ -108,7 +107,7 @@ def triangular_residual(
 
 def linalg_solve_triangular(p: Precision, input: Array, B: Array, **flags: bool) -> Expected:
     """|T·X − B| ≤ r = (n + 2)·v·|T|·|X|, however ill-conditioned the triangle T is. Each element
-    is within |T⁻¹|·r, to first order. For complex data, v is three times as large.
+    is within |T⁻¹|·r, to first order. For complex data, v is four times as large.
     """
     name = "T·out − B" if flags["left"] else "out·T − B"
     return bound(p, triangular_system(input, B, **flags), name, triangular_residual, **flags)

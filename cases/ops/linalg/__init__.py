@@ -1,5 +1,5 @@
 """Linear algebra."""
 
-from . import spectra, systems
+from . import elimination, powers, spectra, systems, triangular
 
-SPECS = [*systems.SPECS, *spectra.SPECS]
+SPECS = [*systems.SPECS, *triangular.SPECS, *elimination.SPECS, *powers.SPECS, *spectra.SPECS]

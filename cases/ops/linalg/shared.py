@@ -61,7 +61,7 @@ def matrices(d: Draw, shape: Shape, kinds: Sequence[str]) -> Array:
         x = dominant(d.rng, x)
     if kind == "pivoting" and m > 1:
         # The large elements leave the diagonal, and what takes their place is tiny or zero.
-        x = np.roll(x, d.integer(1, m - 1), -2) * np.where(np.eye(m), d.choice([0, small]), 1)
+        x = np.roll(x, d.integer(1, m - 1), -2) * np.where(np.eye(m, n), d.choice([0, small]), 1)
     elif kind == "triangular":
         x = np.triu(x) if d.one_in(2) else np.tril(x)
     elif kind == "scaled":
@@ -97,6 +97,17 @@ PHRASES = axes.PHRASES | {
     "rank_deficient": "a rank-deficient matrix",
     "repeated_singular_values": "repeated singular values",
     "needs_pivoting": "a matrix that needs pivoting",
+    "other_triangle": "data in the triangle that is not read",
+    "defect": "a matrix that is singular by {} rows",
+    "defect=none": "no zero or repeated row",
+    "defect=repeated": "a repeated row",
+    "defect=zeros": "a row or a column of zeros",
+    "power": "a {} power",
+    "power=zero": "the power 0",
+    "power=one": "the power 1",
+    "power=minus_one": "the power −1",
+    "norm": "a {} norm",
+    "one_by_one": "matrices of one element",
     "altered_gradient": "extra vectors that get no gradient",
 }
 RANKS = (0, 1, 2)

@@ -5,8 +5,8 @@ from math import prod
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
-from ....adapters.native import WIDE_FLOATS
 from ....engine.draw import Draw
 from ....engine.explainer import Explainer, Index, Mistake, number, numbers, place
 from ....engine.memory_estimates import broadcast_size, elements
@@ -16,26 +16,31 @@ from ....engine.results import Trace
 from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
 from ....engine.values import rounded
 from ....reference import linalg as reference
+from ....reference.arguments import Array, in_double
 from ....reference.bounds import solve
 from ...common.axes import BROADCASTS, Shape, can_broadcast, describe_broadcast, operand_shapes
-from ...common.batches import draw_batch, longer
+from ...common.batches import draw_batch
 from ...common.literals import floats
 from .shared import (
-    HARD,
     LIMITS,
     PHRASES,
     RANKS,
     SQUARE,
     SWAP,
-    describe_matrices,
     dominant,
-    first_row,
     matrices,
     singular_values,
 )
-
-# A kind that is listed twice comes twice as often.
-SOLVE_KINDS = ("dominant", "data", "separated", "dominant", "pivoting", "triangular", *HARD)
+from .squares import (
+    DTYPES,
+    KINDS,
+    invertible,
+    matrix_at,
+    singular,
+    square_errors,
+    square_features,
+    square_shape,
+)
 
 
 def valid_solve(row: Row) -> bool:
@@ -55,8 +60,8 @@ def solve_inputs(d: Draw) -> Args:
     )
     n, columns = size["n"], size["columns"]
     batch_a, batch_b = operand_shapes(d, batch) if form == "matrix" else (batch, batch)
-    a = matrices(d, (*batch_a, n, n), SOLVE_KINDS)
-    wide = a.astype(np.float64)
+    a = matrices(d, (*batch_a, n, n), KINDS)
+    wide = in_double(a)
     if reference.is_singular(wide if left else wide.mT).any():
         a = matrices(d, a.shape, ["dominant"])
     if form == "matrix" and a.shape[:-1] in ((*batch_b, n, columns), (*batch_b, columns, n)):
@@ -81,24 +86,14 @@ def is_uneven(batch: Shape, other: Shape) -> bool:
 
 def solve_features(args: Mapping[str, Any]) -> dict[str, Any]:
     call = reference.read_system(**args)
-    column, batches = abs(call.a[..., :1]), (call.a.shape[:-2], call.b.shape[:-2])
+    batches = call.a.shape[:-2], call.b.shape[:-2]
     return {
+        **square_features(args["A"] if call.left else args["A"].mT),
         "left": call.left,
         "right_side": "vector" if args["B"].ndim == 1 else "vectors" if call.vector else "matrix",
         **describe_broadcast(*batches),
         "uneven_broadcast": is_uneven(*batches) or is_uneven(*batches[::-1]),
-        **describe_matrices(args["A"]),
-        "batch_of_large_matrices": prod(batches[0]) > 1 and call.a.shape[-1] >= 150,
-        "needs_pivoting": (column > 2 * column[..., :1, :]).any(),
     }
-
-
-def singular(args: Args) -> Args:
-    """Clear a row and a column of the last matrix, so that every algorithm meets an exact zero."""
-    a = args["A"].copy()
-    last = a[(-1,) * (a.ndim - 2)]
-    last[-1, :] = last[:, -1] = 0
-    return {"A": a}
 
 
 def clashing(args: Args) -> Args:
@@ -107,9 +102,8 @@ def clashing(args: Args) -> Args:
 
 
 SOLVE_ERRORS: dict[str, ErrorInput] = {
-    "a singular matrix": singular,
-    "a matrix that is not square": longer("A", -1),
-    "a vector in place of the matrix": first_row,
+    "a singular matrix": singular("A"),
+    **square_errors("A"),
     "a scalar as the right-hand side": lambda args: {"B": np.resize(args["B"], ())},
     "a right-hand side that is too long": lambda args: {
         "B": np.resize(args["B"], (args["A"].shape[-1] + 1,) * 2)
@@ -137,20 +131,35 @@ def solve_trace(args: Mapping[str, Any], index: Index) -> Trace:
 
 
 def solve_mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
-    yield Mistake("A is transposed", moves={"A": np.matrix_transpose})
+    yield TRANSPOSED
     yield Mistake(f"left={not args['left']} in place of {args['left']}", {"left": not args["left"]})
     for name, part in (("upper", np.triu), ("lower", np.tril)):
         yield Mistake(f"only the {name} triangle of A is read", {"A": part(args["A"])})
 
 
+def fill_dominant(args: Mapping[str, Any], shape: Shape, rng: Generator, number: int) -> Array:
+    return dominant(rng, rng.normal(size=shape))
+
+
+def inverse_trace(args: Mapping[str, Any], index: Index) -> Trace:
+    a, column = matrix_at(args, "A", index[:-2]), index[-1]
+    s, x = singular_values(a), reference.solution(a, np.eye(len(a)))[:, column]
+    steps = (
+        f"column {column} of the identity is {place('A', index[:-2])} times {numbers(x)}",
+        f"the condition number of this matrix is {number(s[0] / s[-1], 3)}",
+    )
+    return Trace(steps)
+
+
+TRANSPOSED = Mistake("A is transposed", moves={"A": np.matrix_transpose})
 SPECS = [
     OpSpec(
         reference.linalg_solve,
         bound=solve.linalg_solve,
         gradient=solve.linalg_solve_gradient,
-        dtypes=WIDE_FLOATS,
+        dtypes=DTYPES,
         params={
-            "A": Data(fill=lambda args, shape, rng, number: dominant(rng, rng.normal(size=shape))),
+            "A": Data(fill_dominant),
             "B": Data(),
         },
         options=Options(
@@ -180,6 +189,23 @@ SPECS = [
             KnownValue(
                 "two_vectors", {"A": floats([SQUARE, SWAP]), "B": SQUARE}, [[2.5, -3], [0.75, 2]]
             ),
+        ],
+    ),
+    OpSpec(
+        reference.linalg_inv,
+        bound=solve.linalg_inv,
+        gradient=solve.linalg_inv_gradient,
+        dtypes=DTYPES,
+        params={"A": Data(fill_dominant)},
+        options=Options({"rank": RANKS}),
+        sample_inputs=lambda d: {"A": invertible(d, square_shape(d))},
+        error_inputs=square_errors("A") | {"a singular matrix": singular("A")},
+        features=lambda args: square_features(args["A"]),
+        explainer=Explainer(inverse_trace, lambda args: [TRANSPOSED], phrases=PHRASES),
+        examples=16,
+        known_values=[
+            KnownValue("square", {"A": SQUARE}, [[1.5, -0.5], [-2, 1]]),
+            KnownValue("zero_pivot", {"A": SWAP}, [[0, 0.25], [0.5, 0]]),
         ],
     ),
 ]
