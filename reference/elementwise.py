@@ -24,7 +24,9 @@ def floating(name: str, value: ArrayLike) -> Array:
     return array
 
 
-def of_integers(formula: Callable[[Array, Array], Any], input: ArrayLike, other: ArrayLike) -> Array:
+def of_integers(
+    formula: Callable[[Array, Array], Any], input: ArrayLike, other: ArrayLike
+) -> Array:
     for name, x in (("input", input), ("other", other)):
         if (dtype := as_array(name, x).dtype).kind not in "iu":
             raise TypeError(f"{name} must hold integers, not {dtype}")
@@ -45,7 +47,10 @@ def ldexp(input: ArrayLike, other: ArrayLike) -> Array:
     """input·2^other. The result may be within range where the power alone is not."""
 
     def formula(x: Array, e: Array) -> Array:
-        (mantissa, own), limited = np.frexp(x), np.nan_to_num(e).clip(-EXPONENT_LIMIT, EXPONENT_LIMIT)
+        (mantissa, own), limited = (
+            np.frexp(x),
+            np.nan_to_num(e).clip(-EXPONENT_LIMIT, EXPONENT_LIMIT),
+        )
         whole = np.rint(limited)
         scaled = np.ldexp(mantissa * np.exp2(limited - whole), own + whole.astype(np.int32))
         return np.where(np.isfinite(e), scaled, x * np.exp2(e))
@@ -76,12 +81,16 @@ def nextafter(input: ArrayLike, other: ArrayLike) -> Array:
 
 def gcd(input: ArrayLike, other: ArrayLike) -> Array:
     """The greatest common divisor of |input| and |other|. That of two zeros is 0."""
-    return of_integers(lambda a, b: np.gcd(magnitude(a), magnitude(b)).astype(a.dtype), input, other)
+    return of_integers(
+        lambda a, b: np.gcd(magnitude(a), magnitude(b)).astype(a.dtype), input, other
+    )
 
 
 def lcm(input: ArrayLike, other: ArrayLike) -> Array:
     """The least common multiple of |input| and |other|. It is 0 if either is 0."""
-    return of_integers(lambda a, b: np.lcm(magnitude(a), magnitude(b)).astype(a.dtype), input, other)
+    return of_integers(
+        lambda a, b: np.lcm(magnitude(a), magnitude(b)).astype(a.dtype), input, other
+    )
 
 
 def deg2rad(input: ArrayLike) -> Array:

@@ -193,7 +193,9 @@ SPECS = [
             "input": unary.draw_input(d, shape_of(d, d.choice(unary.RANKS)), POWERS_OF_TWO)
         },
         features=frexp_features,
-        known_values=[known("table", ([0.5, -0.75, 0, 0.625], [1, 3, 0, -2]), input=[1, -6, 0, 5 / 32])],
+        known_values=[
+            known("table", ([0.5, -0.75, 0, 0.625], [1, 3, 0, -2]), input=[1, -6, 0, 5 / 32])
+        ],
         explainer=Explainer(frexp_trace, phrases=PHRASES),
         examples=8,
         elementwise=True,

@@ -23,7 +23,9 @@ from .unary import LN2
 def truncated_remainder(a: Ball, b: Ball) -> Expected:
     """It is exact in the operands' type. Only a Python number can have more digits than that."""
     value = elementwise.fmod(a.value, b.value)
-    ball = a.step(value, np.zeros(a.shape), a.may_be_nonfinite, 0, a.p.flushes & (value != 0), False)
+    ball = a.step(
+        value, np.zeros(a.shape), a.may_be_nonfinite, 0, a.p.flushes & (value != 0), False
+    )
     ball = widened(ball, abs(in_format(value, a.p.output) - value))
     return signed(unknown(ball, a.radius + b.radius > 0))
 

@@ -45,10 +45,11 @@ def zeta_terms(s: Ball, q: Ball, function: Callable[[Array, Array], Array], weig
     if (negative := q.value < 0).any():
         size = np.where(negative, gamma.hurwitz(s.value, q.value, weight, signed=False), size)
     roundings = s.size + SHIFT + TAIL_ROUNDINGS + 2 * ULPS * negative + 2 * (weight != 1)
-    cancels = (size > 2 * ball.size) & (size > q.p.working.largest)
-    ball = widened(ball, np.where(size > 0, roundings * q.p.unit * size, 0), cancels)
+    # Terms that overflow and cancel leave nothing of the result.
+    cancels = (size > q.p.working.largest) & (size > 2 * abs(ball.value))
+    ball = widened(ball, np.where(size > 0, roundings * q.p.unit * size, 0))
     pole_within = (q.radius > 0) & (abs(q.value - np.rint(q.value).clip(max=0)) <= q.radius)
-    return unknown(ball, pole_within)
+    return unknown(ball, pole_within | cancels)
 
 
 def zeta(s: Ball, q: Ball) -> Ball:
@@ -86,7 +87,9 @@ def polygamma_curve(n: int) -> Curve:
     def others(x: Ball, expected: Expected) -> Expected:
         # An even derivative has no sign at a pole, and no derivative has a limit at −∞.
         unsigned = at_poles(x) & ((n % 2 == 0) | np.isinf(x.value))
-        return expected.allowing(ANY_SPECIAL * unsigned)
+        for pole in (np.inf, -np.inf, np.nan):
+            expected = expected.or_else(like(x, pole).rounded(), unsigned & (n > 0))
+        return expected
 
     piece = Piece(partial(derivative, n), lambda x, y: derivative(n + 1, x))
     return Curve([piece], others=others)
