@@ -23,9 +23,14 @@ from .conv import conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, co
 from .creation import arange, dropout, eye, full, full_like, linspace, to
 from .ctc import ctc_loss
 from .distances import cdist, cosine_similarity, linalg_vector_norm
+from .elementwise import (
+    bitwise_left_shift, bitwise_right_shift, deg2rad, fmod, frexp, gcd, lcm, ldexp, nextafter,
+    rad2deg, signbit, threshold,
+)
 from .elimination import linalg_cholesky, linalg_det, linalg_lu_factor, linalg_slogdet
 from .embedding_loss import cosine_embedding_loss, triplet_margin_loss
 from .fft import fft_rfft
+from .gamma import igamma, igammac, mvlgamma, polygamma, special_zeta
 from .image import channel_shuffle, pad, pixel_shuffle, pixel_unshuffle
 from .indexing import gather, one_hot, scatter, scatter_add, scatter_reduce
 from .linalg import linalg_inv, linalg_solve
@@ -63,6 +68,9 @@ from .selection import embedding, index_add, index_fill, index_select, take, tak
 from .shape import (
     cat, diag_embed, diagonal, flip, repeat_interleave, roll, rot90, stack, tile, tril, triu,
 )
+from .special import (
+    erfc, exp2, special_i0e, special_i1, special_i1e, special_log_ndtr, special_ndtri, xlogy,
+)
 from .spectra import linalg_svd
 from .subscripts import getitem, index_put, setitem
 from .triangular import cholesky_inverse, cholesky_solve, linalg_lu_solve, linalg_solve_triangular
@@ -84,20 +92,21 @@ __all__ = [
     "addcmul", "addmm", "affine_grid", "all", "amax", "amin", "any", "arange", "argmax", "argmin",
     "argsort", "asin", "asinh", "atan", "atan2", "atanh", "avg_pool1d", "avg_pool2d", "avg_pool3d",
     "baddbmm", "batch_norm", "bilinear", "binary_cross_entropy", "binary_cross_entropy_with_logits",
-    "bincount", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "bmm",
-    "broadcast_tensors", "bucketize", "cat", "cdist", "ceil", "celu", "channel_shuffle",
-    "cholesky_inverse", "cholesky_solve", "chunk", "clamp", "conv1d", "conv2d", "conv3d",
-    "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "copysign", "cos", "cosh",
-    "cosine_embedding_loss", "cosine_similarity", "count_nonzero", "cross", "cross_entropy",
-    "ctc_loss", "cummax", "cummin", "cumprod", "cumsum", "diag_embed", "diagonal", "diff",
-    "digamma", "div", "dot", "dropout", "einsum", "elu", "embedding", "eq", "erf", "erfinv", "exp",
-    "expand", "expm1", "eye", "fft_rfft", "flatten", "flip", "floor", "floor_divide", "fmax",
-    "fmin", "fold", "frac", "full", "full_like", "gather", "ge", "gelu", "getitem", "glu",
-    "grid_sample", "group_norm", "gt", "hardshrink", "hardsigmoid", "hardswish", "hardtanh",
-    "heaviside", "hypot", "i0", "index_add", "index_fill", "index_put", "index_select",
+    "bincount", "bitwise_and", "bitwise_left_shift", "bitwise_not", "bitwise_or",
+    "bitwise_right_shift", "bitwise_xor", "bmm", "broadcast_tensors", "bucketize", "cat", "cdist",
+    "ceil", "celu", "channel_shuffle", "cholesky_inverse", "cholesky_solve", "chunk", "clamp",
+    "conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d",
+    "copysign", "cos", "cosh", "cosine_embedding_loss", "cosine_similarity", "count_nonzero",
+    "cross", "cross_entropy", "ctc_loss", "cummax", "cummin", "cumprod", "cumsum", "deg2rad",
+    "diag_embed", "diagonal", "diff", "digamma", "div", "dot", "dropout", "einsum", "elu",
+    "embedding", "eq", "erf", "erfc", "erfinv", "exp", "exp2", "expand", "expm1", "eye", "fft_rfft",
+    "flatten", "flip", "floor", "floor_divide", "fmax", "fmin", "fmod", "fold", "frac", "frexp",
+    "full", "full_like", "gather", "gcd", "ge", "gelu", "getitem", "glu", "grid_sample",
+    "group_norm", "gt", "hardshrink", "hardsigmoid", "hardswish", "hardtanh", "heaviside", "hypot",
+    "i0", "igamma", "igammac", "index_add", "index_fill", "index_put", "index_select",
     "instance_norm", "interpolate", "isclose", "isfinite", "isin", "isinf", "isnan", "kl_div",
-    "kron", "kthvalue", "l1_loss", "layer_norm", "le", "leaky_relu", "lerp", "lgamma",
-    "linalg_cholesky", "linalg_det", "linalg_inv", "linalg_lu_factor", "linalg_lu_solve",
+    "kron", "kthvalue", "l1_loss", "layer_norm", "lcm", "ldexp", "le", "leaky_relu", "lerp",
+    "lgamma", "linalg_cholesky", "linalg_det", "linalg_inv", "linalg_lu_factor", "linalg_lu_solve",
     "linalg_matrix_exp", "linalg_matrix_power", "linalg_slogdet", "linalg_solve",
     "linalg_solve_triangular", "linalg_svd", "linalg_vector_norm", "linear", "linspace",
     "local_response_norm", "log", "log10", "log1p", "log2", "log_softmax", "logaddexp",
@@ -105,15 +114,17 @@ __all__ = [
     "logsigmoid", "logsumexp", "lp_pool1d", "lp_pool2d", "lstm_cell", "lt", "margin_ranking_loss",
     "masked_fill", "masked_scatter", "masked_select", "matmul", "max", "max_pool1d", "max_pool2d",
     "max_pool3d", "max_unpool1d", "max_unpool2d", "max_unpool3d", "maximum", "mean", "median",
-    "min", "minimum", "mish", "movedim", "mse_loss", "mul", "nan_to_num", "nanmean", "nansum",
-    "narrow", "ne", "neg", "nll_loss", "nonzero", "normalize", "one_hot", "outer", "pad", "permute",
-    "pixel_shuffle", "pixel_unshuffle", "pow", "prelu", "prod", "quantile", "reciprocal", "relu",
-    "relu6", "remainder", "repeat", "repeat_interleave", "reshape", "rms_norm", "roll", "rot90",
-    "round", "rsqrt", "scaled_dot_product_attention", "scatter", "scatter_add", "scatter_reduce",
-    "searchsorted", "selu", "setitem", "sigmoid", "sign", "silu", "sin", "sinc", "sinh",
+    "min", "minimum", "mish", "movedim", "mse_loss", "mul", "mvlgamma", "nan_to_num", "nanmean",
+    "nansum", "narrow", "ne", "neg", "nextafter", "nll_loss", "nonzero", "normalize", "one_hot",
+    "outer", "pad", "permute", "pixel_shuffle", "pixel_unshuffle", "polygamma", "pow", "prelu",
+    "prod", "quantile", "rad2deg", "reciprocal", "relu", "relu6", "remainder", "repeat",
+    "repeat_interleave", "reshape", "rms_norm", "roll", "rot90", "round", "rsqrt",
+    "scaled_dot_product_attention", "scatter", "scatter_add", "scatter_reduce", "searchsorted",
+    "selu", "setitem", "sigmoid", "sign", "signbit", "silu", "sin", "sinc", "sinh",
     "smooth_l1_loss", "soft_margin_loss", "softmax", "softplus", "softshrink", "softsign", "sort",
+    "special_i0e", "special_i1", "special_i1e", "special_log_ndtr", "special_ndtri", "special_zeta",
     "split", "sqrt", "square", "squeeze", "stack", "std", "sub", "sum", "take", "take_along_dim",
-    "tan", "tanh", "tanhshrink", "tensor_split", "tile", "to", "topk", "transpose", "tril",
-    "triplet_margin_loss", "triu", "trunc", "unbind", "unflatten", "unfold", "unsqueeze",
-    "upsampling_bilinear2d", "upsampling_nearest2d", "var", "where",
+    "tan", "tanh", "tanhshrink", "tensor_split", "threshold", "tile", "to", "topk", "transpose",
+    "tril", "triplet_margin_loss", "triu", "trunc", "unbind", "unflatten", "unfold", "unsqueeze",
+    "upsampling_bilinear2d", "upsampling_nearest2d", "var", "where", "xlogy",
 ]
