@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import complex_functions as functions
 from .arguments import Array, axis_of, data, is_channels_last, number, one_of, real
 from .unary import each, special
 
@@ -87,7 +88,9 @@ def gelu(input: ArrayLike, approximate: str = "none") -> Array:
 
 
 def sigmoid(input: ArrayLike) -> Array:
-    return each(input, lambda x: np.exp(np.minimum(x, 0)) / (1 + np.exp(-abs(x))))
+    return each(
+        input, lambda x: np.exp(np.minimum(x, 0)) / (1 + np.exp(-abs(x))), plane=functions.sigmoid
+    )
 
 
 def logsigmoid(input: ArrayLike) -> Array:
@@ -95,7 +98,7 @@ def logsigmoid(input: ArrayLike) -> Array:
 
 
 def silu(input: ArrayLike) -> Array:
-    return each(input, lambda x: gated(x, sigmoid(x)))
+    return each(input, lambda x: gated(x, sigmoid(x)), plane=lambda z: z * functions.sigmoid(z))
 
 
 def mish(input: ArrayLike) -> Array:
@@ -111,7 +114,11 @@ def softplus(input: ArrayLike, beta: float = 1.0, threshold: float = 20.0) -> Ar
 
 
 def softsign(input: ArrayLike) -> Array:
-    return each(input, lambda x: np.where(np.isinf(x), np.sign(x), x / (1 + abs(x))))
+    return each(
+        input,
+        lambda x: np.where(np.isinf(x), np.sign(x), x / (1 + abs(x))),
+        plane=lambda z: z / (1 + abs(z)),
+    )
 
 
 def hardsigmoid(input: ArrayLike) -> Array:
@@ -134,7 +141,7 @@ def softshrink(input: ArrayLike, lambd: float = 0.5) -> Array:
 
 
 def tanhshrink(input: ArrayLike) -> Array:
-    return each(input, lambda x: x - np.tanh(x))
+    return each(input, lambda x: x - np.tanh(x), plane=lambda z: z - np.tanh(z))
 
 
 def glu(input: ArrayLike, dim: int = -1) -> Array:

@@ -23,6 +23,7 @@ DTYPES = (
     "uint8",
     "bool",
 )
+COMPLEX = ("complex128", "complex64")
 FLOAT8S = ("float8_e4m3fn", "float8_e5m2")
 ADDED_FLOATS = frozenset(getattr(ml_dtypes, name) for name in ("bfloat16", *FLOAT8S))
 DATA_FORMATS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
@@ -98,6 +99,11 @@ def real(name: str, value: ArrayLike, *ranks: int) -> Array:
     return with_rank(name, data(name, value).astype(np.float64, copy=False), *ranks)
 
 
+def inexact(name: str, value: ArrayLike, *ranks: int) -> Array:
+    """Read a tensor as `real` does, except that a complex one is taken, as complex128."""
+    return with_rank(name, in_double(real_or_complex(name, value)), *ranks)
+
+
 def with_rank(name: str, array: Array, *ranks: int) -> Array:
     if array.ndim not in ranks:
         wanted = " or ".join(f"{rank}-D" for rank in ranks)
@@ -165,13 +171,17 @@ def dtype_of(name: str, value: Any, allowed: Collection[str] = DTYPES) -> np.dty
     return np.dtype(getattr(ml_dtypes, word, word))
 
 
-def converted(name: str, value: ArrayLike, dtype: Any) -> Array:
-    """Read a tensor as `data` does, after a cast to `dtype`. None leaves the type as it is."""
-    array = data(name, value)
+def converted(name: str, value: ArrayLike, dtype: Any, complex_too: bool = False) -> Array:
+    """Read a tensor as `data` does, after a cast to `dtype`. None leaves the type as it is.
+
+    With `complex_too` a complex tensor is taken, whose `dtype` must be complex as well.
+    """
+    array = (real_or_complex if complex_too else data)(name, value)
     if dtype is None:
         return array
+    target = dtype_of("dtype", dtype, COMPLEX if is_complex(array) else DTYPES)
     with np.errstate(all="ignore"):
-        return data(name, array.astype(dtype_of("dtype", dtype)))
+        return real_or_complex(name, array.astype(target))
 
 
 def listed(name: str, value: Any, count: int) -> list[Any]:

@@ -70,7 +70,9 @@ def read_attention(
     enable_gqa: bool,
 ) -> Attention:
     given, grouped = {"query": query, "key": key, "value": value}, flag("enable_gqa", enable_gqa)
-    q, k, v = (with_axes(name, x, 2 + grouped).astype(np.float64) for name, x in given.items())
+    q, k, v = (
+        with_axes(name, data(name, x), 2 + grouped).astype(np.float64) for name, x in given.items()
+    )
     if number("dropout_p", dropout_p) != 0:
         raise ValueError(f"dropout_p must be 0, since dropout is random, but is {dropout_p}")
     agree("last", query=q.shape[-1], key=k.shape[-1])

@@ -10,7 +10,20 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, common_shape, data, is_floating, number, one_of
+from . import complex_functions as functions
+from .arguments import (
+    Array,
+    as_array,
+    common_shape,
+    data,
+    is_complex,
+    is_floating,
+    is_inexact,
+    number,
+    one_of,
+    real_or_complex,
+)
+from .complex_functions import each_part, extended
 
 
 def elementwise(formula: Callable[..., ArrayLike], real: bool = False, **given: ArrayLike) -> Array:
@@ -27,10 +40,24 @@ def elementwise(formula: Callable[..., ArrayLike], real: bool = False, **given: 
         return np.asarray(formula(*(x.astype(dtype, copy=False) for x in arrays.values())))
 
 
+def or_complex(
+    formula: Callable[..., ArrayLike],
+    plane: Callable[..., ArrayLike] | None = None,
+    real: bool = False,
+    **given: ArrayLike,
+) -> Array:
+    """Do the same, but apply `plane`, by default `formula` too, if an operand is complex."""
+    if not is_complex(*(as_array(name, x) for name, x in given.items())):
+        return elementwise(formula, real, **given)
+    arrays = {name: real_or_complex(name, x) for name, x in given.items()}
+    common_shape(**{name: x.shape for name, x in arrays.items()})
+    return extended(plane or formula, *arrays.values())
+
+
 def scaled(other: Array, alpha: float, name: str = "alpha") -> Array:
     factor = number(name, alpha)
-    if is_floating(other):
-        return other if factor == 1 else other * factor
+    if is_inexact(other):
+        return other if factor == 1 else each_part(lambda part: part * factor, other)
     if isinstance(factor, float) and factor != 1:
         raise TypeError(f"{name} must be an integer for {other.dtype} operands, not {alpha!r}")
     return np.asarray(other * np.array(factor).astype(other.dtype))
@@ -79,23 +106,23 @@ real_valued = partial(elementwise, real=True)
 
 def add(input: ArrayLike, other: ArrayLike, *, alpha: float = 1) -> Array:
     """input + alpha·other."""
-    return elementwise(lambda a, b: a + scaled(b, alpha), input=input, other=other)
+    return or_complex(lambda a, b: a + scaled(b, alpha), input=input, other=other)
 
 
 def sub(input: ArrayLike, other: ArrayLike, *, alpha: float = 1) -> Array:
     """input − alpha·other."""
-    return elementwise(lambda a, b: numeric(a) - scaled(b, alpha), input=input, other=other)
+    return or_complex(lambda a, b: numeric(a) - scaled(b, alpha), input=input, other=other)
 
 
 def mul(input: ArrayLike, other: ArrayLike) -> Array:
     """input·other."""
-    return elementwise(np.multiply, input=input, other=other)
+    return or_complex(np.multiply, input=input, other=other)
 
 
 def div(input: ArrayLike, other: ArrayLike, *, rounding_mode: str | None = None) -> Array:
     """input / other as a real number, or rounded towards zero ("trunc") or down ("floor")."""
     if rounding_mode is None:
-        return real_valued(np.divide, input=input, other=other)
+        return or_complex(np.divide, functions.quotient, real=True, input=input, other=other)
     one_of("rounding_mode", rounding_mode, ROUNDINGS)
     return elementwise(ROUNDINGS[rounding_mode], input=input, other=other)
 
@@ -112,7 +139,7 @@ def remainder(input: ArrayLike, other: ArrayLike) -> Array:
 
 def pow(input: ArrayLike, exponent: ArrayLike) -> Array:
     """input to the power of exponent, with the special cases of IEEE 754."""
-    return elementwise(power, input=input, exponent=exponent)
+    return or_complex(power, functions.power, input=input, exponent=exponent)
 
 
 def maximum(input: ArrayLike, other: ArrayLike) -> Array:
@@ -146,8 +173,8 @@ def hypot(input: ArrayLike, other: ArrayLike) -> Array:
 
 
 def logaddexp(input: ArrayLike, other: ArrayLike) -> Array:
-    """log(exp(input) + exp(other))."""
-    return real_valued(np.logaddexp, input=input, other=other)
+    """log(exp(input) + exp(other)). For complex operands, it may be any logarithm."""
+    return or_complex(np.logaddexp, functions.logaddexp, real=True, input=input, other=other)
 
 
 def copysign(input: ArrayLike, other: ArrayLike) -> Array:
@@ -162,7 +189,9 @@ def heaviside(input: ArrayLike, values: ArrayLike) -> Array:
 
 def lerp(input: ArrayLike, end: ArrayLike, weight: ArrayLike) -> Array:
     """input + weight·(end − input)."""
-    return real_valued(lambda a, b, w: a + w * (b - a), input=input, end=end, weight=weight)
+    return or_complex(
+        lambda a, b, w: a + w * (b - a), real=True, input=input, end=end, weight=weight
+    )
 
 
 def clamp(input: ArrayLike, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
@@ -184,13 +213,13 @@ def addcmul(input: ArrayLike, tensor1: ArrayLike, tensor2: ArrayLike, *, value: 
     def formula(x: Array, a: Array, b: Array) -> Array:
         return np.asarray(numeric(x) + scaled(a * b, value, "value"))
 
-    return elementwise(formula, input=input, tensor1=tensor1, tensor2=tensor2)
+    return or_complex(formula, input=input, tensor1=tensor1, tensor2=tensor2)
 
 
 def addcdiv(input: ArrayLike, tensor1: ArrayLike, tensor2: ArrayLike, *, value: float = 1) -> Array:
     """input + value·tensor1 / tensor2."""
 
     def formula(x: Array, a: Array, b: Array) -> Array:
-        return np.asarray(x + scaled(a / b, value, "value"))
+        return np.asarray(x + scaled(functions.quotient(a, b), value, "value"))
 
-    return real_valued(formula, input=input, tensor1=tensor1, tensor2=tensor2)
+    return or_complex(formula, real=True, input=input, tensor1=tensor1, tensor2=tensor2)

@@ -10,7 +10,7 @@ from string import ascii_letters
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, data
+from .arguments import Array, real_or_complex
 
 Group = frozenset[int]
 """Some of the factors, by their positions."""
@@ -90,7 +90,7 @@ def as_factor(labels: str, x: Array) -> tuple[str, Array]:
 def read_einsum(equation: str, operands: Sequence[ArrayLike]) -> tuple["Contraction", list[Array]]:
     if not isinstance(operands, list | tuple):
         raise TypeError(f"operands must be a list of tensors, not {type(operands).__name__}")
-    arrays = [data("operands", x) for x in operands]
+    arrays = [real_or_complex("operands", x) for x in operands]
     labels, out = explicit_labels(equation, [x.ndim for x in arrays])
     lengths, dtype = label_lengths(labels, [x.shape for x in arrays]), np.result_type(*arrays)
     own, factors = zip(*map(as_factor, labels, arrays), strict=True)

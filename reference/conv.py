@@ -11,7 +11,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import DATA_FORMATS, Array, Ints, integer, integers, one_of, per_axis, real
+from .arguments import (
+    DATA_FORMATS,
+    Array,
+    Ints,
+    inexact,
+    integer,
+    integers,
+    is_complex,
+    one_of,
+    per_axis,
+)
 from .blocks import blocks
 from .windows import Padding, Windows, check_fit
 
@@ -209,7 +219,9 @@ def read_conv(
     *,
     transposed: bool = False,
 ) -> Convolution:
-    given, kernel = real("input", input, rank + 1, rank + 2), real("weight", weight, rank + 2)
+    given, kernel = inexact("input", input, rank + 1, rank + 2), inexact("weight", weight, rank + 2)
+    if is_complex(given) != is_complex(kernel):
+        raise TypeError("input and weight must both be real, or both be complex")
     if data_format is not None:
         one_of("data_format", data_format, DATA_FORMATS[rank])
     batched, last = given.ndim == rank + 2, data_format == DATA_FORMATS[rank][1]
@@ -223,7 +235,7 @@ def read_conv(
     shaped = f"weight of shape {kernel.shape} with groups={groups}"
     if image.shape[1] != inputs:
         raise ValueError(f"input has {image.shape[1]} channels, but {shaped} needs {inputs}")
-    offsets = None if bias is None else real("bias", bias, 1).reshape(-1, *[1] * rank)
+    offsets = None if bias is None else inexact("bias", bias, 1).reshape(-1, *[1] * rank)
     if offsets is not None and len(offsets) != outputs:
         raise ValueError(f"bias has {len(offsets)} values, but {shaped} needs {outputs}")
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import (
+    COMPLEX,
     DTYPES,
     FLOAT8S,
     Array,
@@ -16,12 +17,14 @@ from .arguments import (
     data,
     dtype_of,
     flag,
+    from_parts,
     integer,
     is_floating,
     number,
+    real_or_complex,
 )
 
-TARGETS = (*DTYPES, *FLOAT8S)
+TARGETS = (*DTYPES, *FLOAT8S, *COMPLEX)
 Number = int | float
 
 
@@ -29,9 +32,14 @@ def to(input: ArrayLike, dtype: Any) -> Array:
     """Convert each element to `dtype`.
 
     A floating type takes the nearest number, and the even one at a tie. An integer type drops the
-    fraction of a floating number, and the high bits of an integer. Only zero becomes False.
+    fraction of a floating number, and the high bits of an integer. Only zero becomes False. Any
+    other real type drops the imaginary part.
     """
-    x, target = data("input", input), dtype_name(dtype)
+    x, target = real_or_complex("input", input), dtype_name(dtype)
+    if target in COMPLEX:
+        part = np.finfo(target).dtype.name
+        return from_parts(nearest(x.real, part), nearest(x.imag, part))
+    x = x if target == "bool" else x.real
     if "float" in target:
         return nearest(x, target)
     with np.errstate(invalid="ignore"):
@@ -54,7 +62,8 @@ def full_like(input: ArrayLike, fill_value: Number, dtype: Any = None) -> Array:
 
 def arange(start: Number, end: Number, step: Number = 1, dtype: Any = None) -> Array:
     """`out[i] = start + i * step`, for each such number before `end`."""
-    target = range_dtype(made_dtype(dtype, start, end, step, 0))
+    if (target := range_dtype(made_dtype(dtype, start, end, step, 0))) in COMPLEX:
+        raise ValueError(f"dtype cannot be {target}, since complex numbers have no order")
     start, end, step = ends(target, start=start, end=end, step=step)
     values = start + np.arange(range_length(start, end, step)) * step
     return np.asarray(values, np.float64 if "float" in target else target)
@@ -63,6 +72,8 @@ def arange(start: Number, end: Number, step: Number = 1, dtype: Any = None) -> A
 def linspace(start: Number, end: Number, steps: int, dtype: Any = None) -> Array:
     """`steps` evenly spaced numbers from `start` to `end`. An integer type drops fractions."""
     target, count = range_dtype(made_dtype(dtype, 0.0)), integer("steps", steps, least=0)
+    if target in COMPLEX:
+        return linspace(start, end, steps, "float64").astype(np.complex128)
     start, end = ends(target, start=start, end=end)
     if "float" in target:
         return evenly_spaced(start, end, count)
@@ -76,7 +87,7 @@ def eye(n: int, m: int | None = None, dtype: Any = None) -> Array:
     """`n` rows and `m` columns, with ones on the diagonal and zeros elsewhere."""
     rows, target = integer("n", n, least=0), made_dtype(dtype, 0.0)
     columns = rows if m is None else integer("m", m, least=0)
-    return np.eye(rows, columns, dtype=np.float64 if "float" in target else target)
+    return real_or_complex("dtype", np.eye(rows, columns, dtype=dtype_of("dtype", target, TARGETS)))
 
 
 def dropout(input: ArrayLike, p: float = 0.5, training: bool = True) -> Array:
@@ -153,7 +164,7 @@ def evenly_spaced(start: float, end: float, count: int) -> Array:
 def element(value: Number, dtype: str) -> Array:
     """Convert a fill value. As in torch, uint8 takes −255 to −1 too, which wrap."""
     given = number("fill_value", value)
-    if dtype == "bool" or "float" in dtype:
+    if dtype in ("bool", *COMPLEX) or "float" in dtype:
         return to(given if -(2**63) <= given < 2**63 else float(given), dtype)
     limits = np.iinfo(dtype)
     if not (limits.min or -limits.max) <= given <= limits.max:

@@ -13,6 +13,7 @@ from .arguments import (
     common_shape,
     converted,
     data,
+    is_complex,
     is_floating,
     not_negative,
     number,
@@ -70,7 +71,8 @@ def read_norm(
     input: ArrayLike, ord: float, dim: Any, keepdim: Any, dtype: Any
 ) -> tuple[Reduction, Array, float]:
     """Return the reduction, a row of terms for each output, and the order."""
-    x, order = converted("input", input, dtype), float(number("ord", ord))
+    x, order = converted("input", input, dtype, complex_too=True), float(number("ord", ord))
+    x = abs(x) if is_complex(x) else x
     if dtype is not None and not is_floating(x):
         raise TypeError(f"dtype must be a floating type, not {x.dtype}")
     if np.isnan(order):
@@ -119,7 +121,9 @@ def read_cdist(
     x1: ArrayLike, x2: ArrayLike, p: float, compute_mode: str
 ) -> tuple[Array, Array, float]:
     """Return the points as (..., P, 1, M) and (..., 1, R, M), and the order of the norm."""
-    a, b = (with_axes(name, x, 2).astype(np.float64) for name, x in (("x1", x1), ("x2", x2)))
+    a, b = (
+        with_axes(name, data(name, x), 2).astype(np.float64) for name, x in (("x1", x1), ("x2", x2))
+    )
     agree("last", x1=a.shape[-1], x2=b.shape[-1])
     common_shape(x1=a.shape[:-2], x2=b.shape[:-2])
     one_of("compute_mode", compute_mode, COMPUTE_MODES)

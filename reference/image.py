@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from .arguments import (
     DATA_FORMATS,
     Array,
-    data,
     integer,
     is_channels_last,
-    is_floating,
+    is_inexact,
     number,
     one_of,
+    real_or_complex,
 )
 from .shape import at_least
 
@@ -33,7 +33,7 @@ def pad(
 
     A negative amount crops. Paddle's channels-last formats pad just the spatial axes.
     """
-    x = data("input", input)
+    x = real_or_complex("input", input)
     one_of("mode", mode, PAD_MODES)
     fill = read_fill(value, mode, x)
     for axis, (before, after) in read_amounts(x, pad, mode, data_format).items():
@@ -65,7 +65,7 @@ def read_fill(value: Any, mode: str, x: Array) -> Any:
     fill = 0 if value is None else number("value", value)
     if fill != 0 and mode != "constant":
         raise ValueError(f"value is for the mode 'constant', and not for {mode!r}")
-    if is_floating(x) or x.dtype == bool:
+    if is_inexact(x) or x.dtype == bool:
         return fill
     if not np.iinfo(x.dtype).min <= fill <= np.iinfo(x.dtype).max:
         raise ValueError(f"value {value} does not fit {x.dtype}")

@@ -7,7 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, axis_of, data, flag, indices, integer, is_floating, one_of, with_rank
+from .arguments import (
+    Array,
+    axis_of,
+    flag,
+    indices,
+    integer,
+    is_complex,
+    is_inexact,
+    one_of,
+    real_or_complex,
+    with_rank,
+)
+from .complex_functions import each_part
 
 COMBINE: dict[str, np.ufunc] = {
     "sum": np.add,
@@ -20,7 +32,7 @@ COMBINE: dict[str, np.ufunc] = {
 
 def gather(input: ArrayLike, dim: int, index: ArrayLike) -> Array:
     """For `dim=0`, `out[i, j] = input[index[i, j], j]`. Nothing broadcasts."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     return np.asarray(x.ravel()[positions(x, dim, index)])
 
 
@@ -57,13 +69,19 @@ def scatter_reduce(
     one_of("reduce", reduce, COMBINE)
     if reduce == "mean" and call.input.dtype == bool:
         raise TypeError("reduce 'mean' is not defined for a bool input")
+    if reduce in ("amax", "amin") and is_complex(call.input):
+        raise TypeError(f"reduce {reduce!r} is not defined for a complex input")
     group, values = call.members(flag("include_self", include_self))
     out = combined(COMBINE[reduce], group, values, call.input.size)
     if reduce == "mean":
         count = np.bincount(group, minlength=out.size)
         # NumPy would divide uint64 by int64 in floating point.
         count = count.astype(np.uint64 if out.dtype.kind == "u" else np.int64)
-        out = out / count if is_floating(out) else (out // count).astype(out.dtype)
+        out = (
+            each_part(lambda x: x / count, out)
+            if is_inexact(out)
+            else (out // count).astype(out.dtype)
+        )
     return out.reshape(call.input.shape)
 
 
@@ -153,7 +171,7 @@ def read_scatter(
     input: ArrayLike, dim: int, index: ArrayLike, src: Any, scalar: bool = False, **options: Any
 ) -> Scattering:
     """Check the tensors of a scatter. `scalar` says whether `src` may be a number."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     target = positions(x, dim, index)
     if scalar and isinstance(src, Real | np.generic):
         value = scalar_as("src", src, x.dtype)
@@ -182,7 +200,7 @@ def in_range(name: str, index: ArrayLike, size: int, from_end: bool = False) -> 
 
 
 def cast_like(name: str, value: ArrayLike, x: Array) -> Array:
-    values = data(name, value)
+    values = real_or_complex(name, value)
     if not np.can_cast(values.dtype, x.dtype, "same_kind"):
         raise TypeError(f"{name} holds {values.dtype}, but input holds {x.dtype}")
     return values.astype(x.dtype, copy=False)
@@ -190,8 +208,8 @@ def cast_like(name: str, value: ArrayLike, x: Array) -> Array:
 
 def scalar_as(name: str, value: Any, dtype: np.dtype[Any]) -> Array:
     """Convert a number or a 0-d tensor to `dtype`."""
-    item = with_rank(name, data(name, value), 0).item()
+    item = with_rank(name, real_or_complex(name, value), 0).item()
     try:
         return np.array(item, dtype)
-    except (OverflowError, ValueError):
+    except (OverflowError, TypeError, ValueError):
         raise ValueError(f"{name} {item!r} does not fit {dtype}") from None

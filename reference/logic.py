@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, as_array, data, flag, is_floating, not_negative
-from .binary import elementwise
+from .arguments import Array, as_array, data, flag, is_inexact, not_negative
+from .binary import elementwise, or_complex
 
 
 def in_type_of_tensors(**operands: Any) -> dict[str, Any]:
@@ -20,11 +20,11 @@ def in_type_of_tensors(**operands: Any) -> dict[str, Any]:
     """
     numbers = {name: x for name, x in operands.items() if type(x) in (bool, int, float)}
     tensors = [as_array(name, x) for name, x in operands.items() if name not in numbers]
-    if not (tensors and is_floating(tensors[0])):
+    if not (tensors and is_inexact(tensors[0])):
         return operands
     with np.errstate(all="ignore"):
         return operands | {
-            n: np.array(float(x)).astype(tensors[0].dtype) for n, x in numbers.items()
+            n: np.array(float(x)).astype(tensors[0].real.dtype) for n, x in numbers.items()
         }
 
 
@@ -34,19 +34,19 @@ def compared(relation: Callable[..., Any], input: ArrayLike, other: ArrayLike) -
 
 def bitwise(formula: Callable[..., Any], **operands: ArrayLike) -> Array:
     for name, x in operands.items():
-        if is_floating(array := as_array(name, x)):
+        if is_inexact(array := as_array(name, x)):
             raise TypeError(f"{name} must hold integers or bool, not {array.dtype}")
     return elementwise(formula, False, **operands)
 
 
 def eq(input: ArrayLike, other: ArrayLike) -> Array:
     """input = other."""
-    return compared(np.equal, input, other)
+    return or_complex(np.equal, **in_type_of_tensors(input=input, other=other))
 
 
 def ne(input: ArrayLike, other: ArrayLike) -> Array:
     """input ≠ other, which holds if either is NaN."""
-    return compared(np.not_equal, input, other)
+    return or_complex(np.not_equal, **in_type_of_tensors(input=input, other=other))
 
 
 def lt(input: ArrayLike, other: ArrayLike) -> Array:
@@ -81,16 +81,18 @@ def isclose(
     nan_is_equal = flag("equal_nan", equal_nan)
 
     def close(a: Array, b: Array) -> Any:
-        within = distance(a, b) <= absolute + relative * abs(b.astype(np.float64))
+        within = distance(a, b) <= absolute + relative * abs(
+            b if is_inexact(b) else b.astype(np.float64)
+        )
         finite = np.isfinite(a) & np.isfinite(b)
         return (a == b) | (within & finite) | (np.isnan(a) & np.isnan(b) & nan_is_equal)
 
-    return elementwise(close, input=input, other=other)
+    return or_complex(close, input=input, other=other)
 
 
 def distance(a: Array, b: Array) -> Array:
     """Return |a − b|. Integers are subtracted exactly, since float64 cannot tell all apart."""
-    if is_floating(a):
+    if is_inexact(a):
         return np.asarray(abs(a - b))
     return np.asarray(np.maximum(a, b).astype(np.uint64) - np.minimum(a, b).astype(np.uint64))
 
@@ -113,35 +115,35 @@ def isin(
 
 
 def isnan(input: ArrayLike) -> Array:
-    return elementwise(np.isnan, input=input)
+    return or_complex(np.isnan, input=input)
 
 
 def isinf(input: ArrayLike) -> Array:
-    return elementwise(np.isinf, input=input)
+    return or_complex(np.isinf, input=input)
 
 
 def isfinite(input: ArrayLike) -> Array:
-    return elementwise(np.isfinite, input=input)
+    return or_complex(np.isfinite, input=input)
 
 
 def logical_and(input: ArrayLike, other: ArrayLike) -> Array:
     """Whether neither is zero. NaN counts as true."""
-    return elementwise(np.logical_and, input=input, other=other)
+    return or_complex(np.logical_and, input=input, other=other)
 
 
 def logical_or(input: ArrayLike, other: ArrayLike) -> Array:
     """Whether one or both are not zero."""
-    return elementwise(np.logical_or, input=input, other=other)
+    return or_complex(np.logical_or, input=input, other=other)
 
 
 def logical_xor(input: ArrayLike, other: ArrayLike) -> Array:
     """Whether exactly one is zero."""
-    return elementwise(np.logical_xor, input=input, other=other)
+    return or_complex(np.logical_xor, input=input, other=other)
 
 
 def logical_not(input: ArrayLike) -> Array:
     """Whether it is zero."""
-    return elementwise(np.logical_not, input=input)
+    return or_complex(np.logical_not, input=input)
 
 
 def bitwise_and(input: ArrayLike, other: ArrayLike) -> Array:

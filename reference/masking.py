@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, as_array, common_shape, data
+from .arguments import Array, as_array, common_shape, real_or_complex
 from .indexing import cast_like, scalar_as
 
 
@@ -36,7 +36,7 @@ def where(condition: ArrayLike, input: ArrayLike, other: ArrayLike) -> Array:
     """Return `input` where `condition` is true, else `other`. A scalar takes a tensor's dtype."""
     chosen = booleans("condition", condition)
     given: dict[str, Any] = {
-        name: x if isinstance(x, int | float) else data(name, x)
+        name: x if isinstance(x, int | float) else real_or_complex(name, x)
         for name, x in (("input", input), ("other", other))
     }
     common_shape(condition=chosen.shape, **{name: np.shape(x) for name, x in given.items()})
@@ -53,6 +53,6 @@ def booleans(name: str, value: ArrayLike) -> Array:
 
 
 def read_masked(input: ArrayLike, mask: ArrayLike) -> tuple[Array, Array]:
-    x, chosen = data("input", input), booleans("mask", mask)
+    x, chosen = real_or_complex("input", input), booleans("mask", mask)
     shape = common_shape(input=x.shape, mask=chosen.shape)
     return np.broadcast_to(x, shape), np.broadcast_to(chosen, shape)

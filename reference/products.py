@@ -5,7 +5,15 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, axis_of, common_shape, data, is_floating, number, with_rank
+from .arguments import (
+    Array,
+    axis_of,
+    common_shape,
+    is_inexact,
+    number,
+    real_or_complex,
+    with_rank,
+)
 from .blocks import in_blocks
 
 quiet = np.errstate(all="ignore")
@@ -34,7 +42,10 @@ def addmm(
     input: ArrayLike, mat1: ArrayLike, mat2: ArrayLike, *, beta: float = 1, alpha: float = 1
 ) -> Array:
     """Return `beta * input + alpha * (mat1 @ mat2)`. A `beta` of 0 ignores even a NaN."""
-    a, b = with_rank("mat1", data("mat1", mat1), 2), with_rank("mat2", data("mat2", mat2), 2)
+    a, b = (
+        with_rank("mat1", real_or_complex("mat1", mat1), 2),
+        with_rank("mat2", real_or_complex("mat2", mat2), 2),
+    )
     agree("inner", mat1=a.shape[1], mat2=b.shape[0])
     return scaled_and_added(input, a @ b, beta, alpha)
 
@@ -48,14 +59,16 @@ def baddbmm(
 
 
 def batch_product(**operands: ArrayLike) -> Array:
-    (first, a), (second, b) = ((n, with_rank(n, data(n, x), 3)) for n, x in operands.items())
+    (first, a), (second, b) = (
+        (n, with_rank(n, real_or_complex(n, x), 3)) for n, x in operands.items()
+    )
     agree("batch", **{first: len(a), second: len(b)})
     agree("inner", **{first: a.shape[2], second: b.shape[1]})
     return np.asarray(a @ b)
 
 
 def scaled_and_added(input: ArrayLike, product: Array, beta: float, alpha: float) -> Array:
-    added = fits("input", data("input", input), product.shape)
+    added = fits("input", real_or_complex("input", input), product.shape)
     scaled = factor("alpha", alpha, product) * product
     times = factor("beta", beta, added)
     return np.asarray(scaled + (times * added if times else np.zeros_like(added)))
@@ -64,10 +77,14 @@ def scaled_and_added(input: ArrayLike, product: Array, beta: float, alpha: float
 @quiet
 def linear(input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -> Array:
     """Return `input @ weight.T + bias`, for `input` (..., in) and `weight` (out, in) or (in,)."""
-    x, w = with_axes("input", input), with_rank("weight", data("weight", weight), 1, 2)
+    x, w = with_axes("input", input), with_rank("weight", real_or_complex("weight", weight), 1, 2)
     agree("last", input=x.shape[-1], weight=w.shape[-1])
     out = np.asarray(x @ w.T)
-    return out if bias is None else np.asarray(out + fits("bias", data("bias", bias), out.shape))
+    return (
+        out
+        if bias is None
+        else np.asarray(out + fits("bias", real_or_complex("bias", bias), out.shape))
+    )
 
 
 @quiet
@@ -79,7 +96,7 @@ def bilinear(
     Paddle's `bias` is a row, of shape (1, out).
     """
     a, b = with_axes("input1", input1), with_axes("input2", input2)
-    w = with_rank("weight", data("weight", weight), 3)
+    w = with_rank("weight", real_or_complex("weight", weight), 3)
     if a.shape[:-1] != b.shape[:-1]:
         raise ValueError(f"input1 {a.shape} and input2 {b.shape} may differ only in the last axis")
     agree("matching", input1=a.shape[-1], weight=w.shape[1])
@@ -90,7 +107,7 @@ def bilinear(
     out = out.reshape(*a.shape[:-1], len(w))
     if bias is None:
         return out
-    offsets = data("bias", bias)
+    offsets = real_or_complex("bias", bias)
     if offsets.shape not in ((len(w),), (1, len(w))):
         raise ValueError(f"bias must have {len(w)} values, but has shape {offsets.shape}")
     return np.asarray(out + offsets.ravel())
@@ -99,14 +116,17 @@ def bilinear(
 @quiet
 def outer(input: ArrayLike, vec2: ArrayLike) -> Array:
     """`out[i, j] = input[i] * vec2[j]`."""
-    a, b = with_rank("input", data("input", input), 1), with_rank("vec2", data("vec2", vec2), 1)
+    a, b = (
+        with_rank("input", real_or_complex("input", input), 1),
+        with_rank("vec2", real_or_complex("vec2", vec2), 1),
+    )
     return np.asarray(a[:, None] * b)
 
 
 @quiet
 def kron(input: ArrayLike, other: ArrayLike) -> Array:
     """Each element of `input` becomes a block: its multiple of `other`."""
-    a, b = interleaved(data("input", input), data("other", other))
+    a, b = interleaved(real_or_complex("input", input), real_or_complex("other", other))
     return as_blocks(np.asarray(a * b))
 
 
@@ -141,7 +161,7 @@ def as_blocks(x: Array) -> Array:
 
 def read_cross(input: ArrayLike, other: ArrayLike, dim: int | None) -> tuple[Array, Array, int]:
     a = with_axes("input", input)
-    b = with_rank("other", data("other", other), a.ndim)
+    b = with_rank("other", real_or_complex("other", other), a.ndim)
     if dim is None and 3 not in a.shape:
         raise ValueError(f"input needs an axis of length 3, but has shape {a.shape}")
     axis = a.shape.index(3) if dim is None else axis_of("dim", dim, a.ndim)
@@ -152,7 +172,7 @@ def read_cross(input: ArrayLike, other: ArrayLike, dim: int | None) -> tuple[Arr
 
 
 def with_axes(name: str, value: ArrayLike, least: int = 1) -> Array:
-    x = data(name, value)
+    x = real_or_complex(name, value)
     if x.ndim < least:
         raise ValueError(f"{name} must be at least {least}-D, but has shape {x.shape}")
     return x
@@ -174,7 +194,7 @@ def fits(name: str, x: Array, shape: tuple[int, ...]) -> Array:
 def factor(name: str, value: float, x: Array) -> Array:
     """Return `value` in the type of `x`, which it will multiply."""
     given = number(name, value)
-    if not is_floating(x) and not float(given).is_integer():
+    if not is_inexact(x) and not float(given).is_integer():
         raise TypeError(f"{name} must be an integer for tensors of {x.dtype}, not {given}")
     return np.asarray(given).astype(x.dtype)
 
@@ -183,8 +203,8 @@ def factor(name: str, value: float, x: Array) -> Array:
 def dot(input: ArrayLike, tensor: ArrayLike) -> Array:
     """`out = Σₖ input[k] * tensor[k]`."""
     a, b = (
-        with_rank("input", data("input", input), 1),
-        with_rank("tensor", data("tensor", tensor), 1),
+        with_rank("input", real_or_complex("input", input), 1),
+        with_rank("tensor", real_or_complex("tensor", tensor), 1),
     )
     if len(a) != len(b):
         raise ValueError(f"input has {len(a)} elements, but tensor has {len(b)}")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, axes_of, axis_of, converted, flag, is_floating
+from .arguments import Array, axes_of, axis_of, converted, flag, is_inexact
 
 
 @dataclass(frozen=True)
@@ -65,5 +65,5 @@ class Reduction:
 
 def operands(input: ArrayLike, dtype: Any) -> Array:
     """Convert terms to the type of their sum or product. Without `dtype`, integers are int64."""
-    x = converted("input", input, dtype)
-    return x if is_floating(x) or dtype is not None else x.astype(np.int64)
+    x = converted("input", input, dtype, complex_too=True)
+    return x if is_inexact(x) or dtype is not None else x.astype(np.int64)

@@ -8,7 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, Ints, converted, data, is_floating, number, one_of, with_rank
+from .arguments import (
+    Array,
+    Ints,
+    converted,
+    data,
+    in_double,
+    is_complex,
+    is_inexact,
+    number,
+    one_of,
+    real_or_complex,
+    with_rank,
+)
+from .complex_functions import each_part, extended
 from .reducing import Reduction, operands
 
 INTERPOLATIONS = ("linear", "lower", "higher", "nearest", "midpoint")
@@ -19,14 +32,14 @@ def _real(input: ArrayLike) -> Array:
 
 
 def without_nan(x: Array) -> Array:
-    return np.where(np.isnan(x), 0, x) if is_floating(x) else x
+    return np.where(np.isnan(x), 0, x) if is_inexact(x) else x
 
 
 def _averaged(input: ArrayLike, dtype: Any) -> Array:
-    x = converted("input", input, dtype)
-    if dtype is not None and not is_floating(x):
+    x = converted("input", input, dtype, complex_too=True)
+    if dtype is not None and not is_inexact(x):
         raise TypeError(f"dtype must be a floating type, not {x.dtype}")
-    return _real(x)
+    return in_double(x)
 
 
 @np.errstate(all="ignore")
@@ -53,6 +66,8 @@ def prod(
     """The product of the terms. Integers wrap around."""
     x = operands(input, dtype)
     r = Reduction.along(x, dim, keepdim)
+    if is_complex(x):
+        return r.as_output(extended(lambda z: z.prod(1), r.rows(x)))
     return r.as_output(r.rows(x).prod(1, x.dtype))
 
 
@@ -63,7 +78,7 @@ def mean(
     """The mean of the terms, or NaN if there are none."""
     x = _averaged(input, dtype)
     r = Reduction.over(x, dim, keepdim)
-    return r.as_output(r.rows(x).sum(1) / r.terms)
+    return r.as_output(each_part(lambda part: part / r.terms, r.rows(x).sum(1)))
 
 
 @np.errstate(all="ignore")
@@ -72,7 +87,8 @@ def nanmean(
 ) -> Array:
     """The mean of the terms that are not NaN, or NaN if there are none."""
     x = _averaged(input, dtype)
-    return np.asarray(nansum(x, dim, keepdim) / sum(~np.isnan(x), dim, keepdim))
+    count = sum(~np.isnan(x), dim, keepdim)
+    return each_part(lambda part: part / count, nansum(x, dim, keepdim))
 
 
 def amax(input: ArrayLike, dim: Ints | None = None, keepdim: bool = False) -> Array:
@@ -127,13 +143,15 @@ def degrees_of_freedom(terms: int, correction: Any) -> float:
 
 def _scaled_variance(input: ArrayLike, dim: Any, correction: Any, keepdim: Any) -> list[Array]:
     """Return the variance of input / 2**exponent, whose squares stay in range, and the exponent."""
-    r = Reduction.over(x := _real(input), dim, keepdim)
-    exponent = np.frexp(abs(r.rows(x)).max(1, initial=0))[1]
-    x = np.ldexp(r.rows(x), -exponent[:, None])
+    r = Reduction.over(x := in_double(real_or_complex("input", input)), dim, keepdim)
+    exponent = np.frexp(np.maximum(abs(r.rows(x).real), abs(r.rows(x).imag)).max(1, initial=0))[1]
+    x = each_part(lambda part: np.ldexp(part, -exponent[:, None]), r.rows(x))
     # Subtracting the first term makes the variance of equal terms exactly zero.
     x = x - x[:, :1]
     deviations = x - x.sum(1, keepdims=True) / r.terms
-    variance = (deviations**2).sum(1) / degrees_of_freedom(r.terms, correction)
+    variance = (deviations * deviations.conj()).real.sum(1) / degrees_of_freedom(
+        r.terms, correction
+    )
     return [r.as_output(variance), r.as_output(exponent)]
 
 
@@ -141,7 +159,7 @@ def _scaled_variance(input: ArrayLike, dim: Any, correction: Any, keepdim: Any) 
 def var(
     input: ArrayLike, dim: Ints | None = None, *, correction: float = 1, keepdim: bool = False
 ) -> Array:
-    """Σ(x − mean)² / max(K − correction, 0), for K terms."""
+    """Σ|x − mean|² / max(K − correction, 0), for K terms."""
     variance, exponent = _scaled_variance(input, dim, correction, keepdim)
     return np.asarray(np.ldexp(variance, 2 * exponent))
 
@@ -158,10 +176,10 @@ def std(
 @np.errstate(all="ignore")
 def logsumexp(input: ArrayLike, dim: Ints, keepdim: bool = False) -> Array:
     """log Σexp(x), which is m + log Σexp(x − m) for any finite m."""
-    x = _real(input)
+    x = in_double(real_or_complex("input", input))
     r = Reduction.over(x, dim, keepdim)
     rows = r.rows(x)
-    top = np.nan_to_num(rows.max(1, initial=-np.inf), posinf=0, neginf=0)
+    top = np.nan_to_num(rows.real.max(1, initial=-np.inf), posinf=0, neginf=0)
     return r.as_output(top + np.log(np.exp(rows - top[:, None]).sum(1)))
 
 
@@ -227,7 +245,7 @@ def logical_reduction(x: Array, dim: Any, keepdim: Any) -> Reduction:
 
 
 def _logical(test: Callable[[Array, int], Any], input: ArrayLike, dim: Any, keepdim: Any) -> Array:
-    x = data("input", input)
+    x = real_or_complex("input", input)
     r = logical_reduction(x, dim, keepdim)
     return r.as_output(test(r.rows(x != 0), 1)).astype(np.uint8 if x.dtype == np.uint8 else bool)
 
@@ -243,4 +261,4 @@ def any(input: ArrayLike, dim: Ints | None = None, keepdim: bool = False) -> Arr
 
 
 def count_nonzero(input: ArrayLike, dim: Ints | None = None) -> Array:
-    return sum(data("input", input) != 0, dim)
+    return sum(real_or_complex("input", input) != 0, dim)

@@ -1,11 +1,13 @@
 """Running totals along one axis, and differences, which undo a running sum."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, axis_of, data, integer
+from .arguments import Array, axis_of, data, integer, is_complex, real_or_complex
+from .complex_functions import extended, logaddexp, running
 from .reducing import operands
 
 
@@ -30,11 +32,15 @@ def cumsum(input: ArrayLike, dim: int, *, dtype: Any = None) -> Array:
 
 def cumprod(input: ArrayLike, dim: int, *, dtype: Any = None) -> Array:
     """out[k] = x[0] · … · x[k]."""
-    return scanned(np.multiply, operands(input, dtype), dim)
+    if is_complex(x := operands(input, dtype)):
+        return extended(lambda z: scanned(np.multiply, z, dim), x)
+    return scanned(np.multiply, x, dim)
 
 
 def logcumsumexp(input: ArrayLike, dim: int) -> Array:
-    """out[k] = log(exp(x[0]) + … + exp(x[k]))."""
+    """out[k] = log(exp(x[0]) + … + exp(x[k])). For complex terms, it may be any logarithm."""
+    if is_complex(z := real_or_complex("input", input)):
+        return put_back(extended(partial(running, logaddexp), lines_of(z, dim)), dim, z.shape)
     return scanned(np.logaddexp, data("input", input).astype(np.float64), dim)
 
 
@@ -65,13 +71,13 @@ def read_diff(
     input: ArrayLike, n: int, dim: int, prepend: ArrayLike | None, append: ArrayLike | None
 ) -> tuple[dict[str, Array], int]:
     """Return the given tensors in the order in which they are joined, and the axis."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     if x.ndim == 0:
         raise ValueError("input must have at least one axis")
     integer("n", n, 0)
     axis = axis_of("dim", dim, x.ndim)
     given = {"prepend": prepend, "input": x, "append": append}
-    parts = {name: data(name, part) for name, part in given.items() if part is not None}
+    parts = {name: real_or_complex(name, part) for name, part in given.items() if part is not None}
     for name, part in parts.items():
         if part.ndim != x.ndim or any(np.delete(part.shape, axis) != np.delete(x.shape, axis)):
             raise ValueError(f"{name} of shape {part.shape} must be {x.shape} but along dim")

@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, data, flag, indices, integer, one_of, real, with_rank
+from .arguments import Array, data, flag, indices, integer, one_of, real, real_or_complex, with_rank
 from .indexing import in_range
 
 
@@ -49,7 +49,7 @@ def bucketize(
 
 def nonzero(input: ArrayLike, *, as_tuple: bool = False) -> Array | tuple[Array, ...]:
     """Return the index of each nonzero element as a row, or with `as_tuple` one array per axis."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     if flag("as_tuple", as_tuple):
         return tuple(axis.astype(np.int64) for axis in np.atleast_1d(x).nonzero())
     return np.argwhere(x).astype(np.int64)

@@ -7,13 +7,14 @@ from .arguments import (
     Array,
     axis_of,
     common_shape,
-    data,
     flag,
     integer,
     is_floating,
     number,
+    real_or_complex,
     with_rank,
 )
+from .complex_functions import each_part
 from .indexing import cast_like, in_range, scalar_as
 
 RENORM_EPS = 1e-7
@@ -22,7 +23,7 @@ RENORM_EPS = 1e-7
 
 def index_select(input: ArrayLike, dim: int, index: ArrayLike) -> Array:
     """For `dim=0`, `out[i] = input[index[i]]`."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     axis, picked = read_slices(x, dim, index)
     if x.ndim == 0 and picked.size != 1:
         raise ValueError(f"index must have 1 value for a 0-d input, but has {picked.size}")
@@ -33,7 +34,7 @@ def index_add(
     input: ArrayLike, dim: int, index: ArrayLike, source: ArrayLike, *, alpha: float = 1
 ) -> Array:
     """For `dim=0`, `out[index[i]] += alpha * source[i]`. Integers wrap."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     axis, picked = read_slices(x, dim, index)
     values = cast_like("source", source, x)
     wanted = tuple(picked.size if a == axis else n for a, n in enumerate(x.shape))
@@ -41,14 +42,15 @@ def index_add(
         raise ValueError(f"source must have shape {wanted} for this index, not {values.shape}")
     out = np.atleast_1d(x).copy()
     with np.errstate(all="ignore"):
-        terms = scalar_as("alpha", number("alpha", alpha), x.dtype) * np.atleast_1d(values)
+        factor = scalar_as("alpha", number("alpha", alpha), x.real.dtype)
+        terms = each_part(lambda part: factor * part, np.atleast_1d(values))
         np.add.at(out.swapaxes(0, axis), picked, terms.swapaxes(0, axis))
     return out.reshape(x.shape)
 
 
 def index_fill(input: ArrayLike, dim: int, index: ArrayLike, value: ArrayLike) -> Array:
     """For `dim=0`, `out[index[i]] = value`. A negative index counts from the end."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     axis, picked = read_slices(x, dim, index, from_end=True)
     out = np.atleast_1d(x).copy()
     out.swapaxes(0, axis)[picked] = scalar_as("value", value, x.dtype)
@@ -57,7 +59,7 @@ def index_fill(input: ArrayLike, dim: int, index: ArrayLike, value: ArrayLike) -
 
 def take(input: ArrayLike, index: ArrayLike) -> Array:
     """`out[i] = input.ravel()[index[i]]`. A negative index counts from the end."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     return np.asarray(x.ravel()[in_range("index", index, x.size, from_end=True)])
 
 
@@ -66,7 +68,7 @@ def take_along_dim(input: ArrayLike, indices: ArrayLike, dim: int | None = None)
 
     Without `dim`, both tensors are flattened.
     """
-    x = data("input", input)
+    x = real_or_complex("input", input)
     if dim is None:
         return np.asarray(x.ravel()[in_range("indices", indices, x.size, from_end=True).ravel()])
     if x.ndim == 0 or np.ndim(indices) != x.ndim:
@@ -91,7 +93,7 @@ def embedding(
 
     The other options affect only the gradient. torch also stores the scaled rows in `weight`.
     """
-    table = with_rank("weight", data("weight", weight), 2)
+    table = with_rank("weight", real_or_complex("weight", weight), 2)
     rows = np.asarray(table[in_range("input", input, len(table))])
     if padding_idx is not None:
         in_range("padding_idx", integer("padding_idx", padding_idx), len(table), from_end=True)

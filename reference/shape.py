@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, Ints, axes_of, axis_of, data, indices, integer, with_rank
+from .arguments import (
+    Array,
+    Ints,
+    axes_of,
+    axis_of,
+    indices,
+    integer,
+    real_or_complex,
+    with_rank,
+)
 
 
 def cat(tensors: Sequence[ArrayLike], dim: int = 0) -> Array:
@@ -29,14 +38,14 @@ def stack(tensors: Sequence[ArrayLike], dim: int = 0) -> Array:
 
 def flip(input: ArrayLike, dims: Ints) -> Array:
     """Reverse each of `dims`."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     axes = axes_of("dims", dims, x.ndim)
     return np.array(np.flip(x, axes) if x.ndim else x)
 
 
 def roll(input: ArrayLike, shifts: Ints, dims: Ints | None = None) -> Array:
     """`out[(i + shift) % n] = input[i]` along each of `dims`, or else in the flattened input."""
-    x, steps = data("input", input), integer_list("shifts", shifts)
+    x, steps = real_or_complex("input", input), integer_list("shifts", shifts)
     named = [] if dims is None else integer_list("dims", dims)
     if len(steps) != max(len(named), 1):
         raise ValueError(f"shifts must have one value for each of dims {dims}, not {shifts}")
@@ -48,14 +57,14 @@ def roll(input: ArrayLike, shifts: Ints, dims: Ints | None = None) -> Array:
 
 def tile(input: ArrayLike, dims: Ints) -> Array:
     """Repeat the input `dims[i]` times along axis i. Missing leading axes or counts are 1."""
-    return np.array(np.tile(data("input", input), integer_list("dims", dims, least=0)))
+    return np.array(np.tile(real_or_complex("input", input), integer_list("dims", dims, least=0)))
 
 
 def repeat_interleave(
     input: ArrayLike, repeats: ArrayLike, dim: int | None = None, *, output_size: int | None = None
 ) -> Array:
     """Repeat each slice along `dim`, or without `dim` each element, `repeats` times in a row."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     x = x.ravel() if dim is None else at_least("input", x, 1)
     axis = 0 if dim is None else axis_of("dim", dim, x.ndim)
     counts = with_rank("repeats", indices("repeats", repeats), 0, 1)
@@ -120,7 +129,7 @@ def plane(dim1: int, dim2: int, rank: int) -> tuple[int, int]:
 
 
 def at_least(name: str, value: ArrayLike, rank: int) -> Array:
-    x = data(name, value)
+    x = real_or_complex(name, value)
     if x.ndim < rank:
         raise ValueError(f"{name} must be at least {rank}-D, but has shape {x.shape}")
     return x
@@ -131,7 +140,7 @@ def tensor_list(tensors: Any) -> list[Array]:
         raise TypeError(f"tensors must be a list or a tuple, not {type(tensors).__name__}")
     if not tensors:
         raise ValueError("tensors must not be empty")
-    return [data("tensors", x) for x in tensors]
+    return [real_or_complex("tensors", x) for x in tensors]
 
 
 def shapes(parts: Sequence[Array]) -> str:

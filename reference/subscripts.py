@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, as_array, data, flag, integer
+from .arguments import Array, as_array, flag, integer, real_or_complex
 from .indexing import cast_like, in_range, scalar_as
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ Item = int | slice | Array | None
 
 def getitem(input: ArrayLike, indices: Any) -> Array:
     """`input[indices]`. The items are integers, slices, None, an ellipsis, masks and indices."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     return read_subscript(x.shape, indices).of(x)
 
 
@@ -204,7 +204,7 @@ class Writes:
 
 
 def read_setitem(input: ArrayLike, indices: Any, value: ArrayLike) -> Writes:
-    x = data("input", input)
+    x = real_or_complex("input", input)
     number = isinstance(value, int | float)
     source = scalar_as("value", value, x.dtype) if number else cast_like("value", value, x)
     # Leading axes of length 1 do not count, so the value may have more axes than the selection.
@@ -213,7 +213,7 @@ def read_setitem(input: ArrayLike, indices: Any, value: ArrayLike) -> Writes:
 
 
 def read_index_put(input: ArrayLike, indices: Any, values: ArrayLike) -> Writes:
-    x, items = data("input", input), items_in(indices)
+    x, items = real_or_complex("input", input), items_in(indices)
     if not items or not all(isinstance(item, np.ndarray | list | tuple) for item in items):
         raise TypeError("indices must be a tuple of one or more tensors")
     source = cast_like("values", values, x)

@@ -2,6 +2,7 @@
 
 Outside its domain a function is NaN, and at an infinity it has its limit, if there is one. A
 function that maps integers to integers keeps their type. The others read them as real numbers.
+Complex functions have the cuts of C, on which the sign of a zero chooses the side.
 """
 
 from collections.abc import Callable
@@ -11,18 +12,34 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, as_array, data, integer, is_floating, number
+from . import complex_functions as functions
+from .arguments import Array, as_array, data, integer, is_complex, is_floating, number
+from .complex_functions import each_part, extended
 
 Formula = Callable[[Array], Any]
 
 
-def each(input: ArrayLike, formula: Formula, integers: Formula | None = None) -> Array:
-    """Apply `formula` in float64. Integers take the formula `integers` instead, if there is one."""
+def each(
+    input: ArrayLike,
+    formula: Formula,
+    integers: Formula | None = None,
+    plane: Formula | None = None,
+) -> Array:
+    """Apply `formula` in float64. Integers take the formula `integers` instead, if there is one.
+
+    Complex numbers take `plane`, in extended precision. Without it they are refused.
+    """
+    if plane is not None and is_complex(z := as_array("input", input)):
+        return extended(plane, z)
     x = data("input", input)
     with np.errstate(all="ignore"):
         if integers is not None and not is_floating(x):
             return np.asarray(integers(x))
         return np.asarray(formula(x.astype(np.float64)))
+
+
+def analytic(input: ArrayLike, function: np.ufunc) -> Array:
+    return each(input, function, plane=function)
 
 
 def special() -> Any:
@@ -34,18 +51,20 @@ def special() -> Any:
 
 def abs(input: ArrayLike) -> Array:
     """The least integer of a signed type wraps around to itself."""
-    return each(input, np.abs, np.abs)
+    return each(input, np.abs, np.abs, np.abs)
 
 
 def neg(input: ArrayLike) -> Array:
     """Integers wrap around."""
     if as_array("input", input).dtype == bool:
         raise TypeError("input must hold numbers, not bool")
-    return each(input, np.negative, np.negative)
+    return each(input, np.negative, np.negative, np.negative)
 
 
 def sign(input: ArrayLike) -> Array:
-    return each(input, np.sign, lambda x: x.copy() if x.dtype == bool else np.sign(x))
+    return each(
+        input, np.sign, lambda x: x.copy() if x.dtype == bool else np.sign(x), functions.sign
+    )
 
 
 def floor(input: ArrayLike) -> Array:
@@ -63,6 +82,8 @@ def trunc(input: ArrayLike) -> Array:
 def round(input: ArrayLike, *, decimals: int = 0) -> Array:
     """Round to the nearest multiple of 10^−decimals, and at a tie to the even one."""
     places = integer("decimals", decimals)
+    if is_complex(z := as_array("input", input)):
+        return each_part(lambda part: round(part, decimals=places), z)
 
     def nearest(x: Array) -> Array:
         # A number this large has no digits left to drop, and scaling it could overflow.
@@ -77,92 +98,94 @@ def frac(input: ArrayLike) -> Array:
 
 
 def reciprocal(input: ArrayLike) -> Array:
-    return each(input, np.reciprocal)
+    return each(input, np.reciprocal, plane=lambda z: functions.quotient(1, z))
 
 
 def square(input: ArrayLike) -> Array:
     """Integers wrap around."""
-    return each(input, np.square, lambda x: x.astype(np.int64) if x.dtype == bool else x * x)
+    return each(
+        input, np.square, lambda x: x.astype(np.int64) if x.dtype == bool else x * x, np.square
+    )
 
 
 def sqrt(input: ArrayLike) -> Array:
-    return each(input, np.sqrt)
+    return analytic(input, np.sqrt)
 
 
 def rsqrt(input: ArrayLike) -> Array:
-    return each(input, lambda x: 1 / np.sqrt(x))
+    return each(input, lambda x: 1 / np.sqrt(x), plane=lambda z: functions.quotient(1, np.sqrt(z)))
 
 
 def exp(input: ArrayLike) -> Array:
-    return each(input, np.exp)
+    return analytic(input, np.exp)
 
 
 def expm1(input: ArrayLike) -> Array:
-    return each(input, np.expm1)
+    return each(input, np.expm1, plane=functions.expm1)
 
 
 def log(input: ArrayLike) -> Array:
-    return each(input, np.log)
+    return analytic(input, np.log)
 
 
 def log2(input: ArrayLike) -> Array:
-    return each(input, np.log2)
+    return each(input, np.log2, plane=lambda z: functions.logarithm(2, z))
 
 
 def log10(input: ArrayLike) -> Array:
-    return each(input, np.log10)
+    return each(input, np.log10, plane=lambda z: functions.logarithm(10, z))
 
 
 def log1p(input: ArrayLike) -> Array:
-    return each(input, np.log1p)
+    return each(input, np.log1p, plane=functions.log1p)
 
 
 def sin(input: ArrayLike) -> Array:
-    return each(input, np.sin)
+    return analytic(input, np.sin)
 
 
 def cos(input: ArrayLike) -> Array:
-    return each(input, np.cos)
+    return analytic(input, np.cos)
 
 
 def tan(input: ArrayLike) -> Array:
-    return each(input, np.tan)
+    return analytic(input, np.tan)
 
 
 def asin(input: ArrayLike) -> Array:
-    return each(input, np.arcsin)
+    return analytic(input, np.arcsin)
 
 
 def acos(input: ArrayLike) -> Array:
-    return each(input, np.arccos)
+    return analytic(input, np.arccos)
 
 
 def atan(input: ArrayLike) -> Array:
-    return each(input, np.arctan)
+    return analytic(input, np.arctan)
 
 
 def sinh(input: ArrayLike) -> Array:
-    return each(input, np.sinh)
+    return analytic(input, np.sinh)
 
 
 def cosh(input: ArrayLike) -> Array:
-    return each(input, np.cosh)
+    return analytic(input, np.cosh)
 
 
 def tanh(input: ArrayLike) -> Array:
-    return each(input, np.tanh)
+    return analytic(input, np.tanh)
 
 
 def asinh(input: ArrayLike) -> Array:
-    return each(input, np.arcsinh)
+    return analytic(input, np.arcsinh)
 
 
 def acosh(input: ArrayLike) -> Array:
-    return each(input, np.arccosh)
+    return analytic(input, np.arccosh)
 
 
 def atanh(input: ArrayLike) -> Array:
-    return each(input, np.arctanh)
+    return analytic(input, np.arctanh)
 
 
 def erf(input: ArrayLike) -> Array:
@@ -211,7 +234,7 @@ def sinc(input: ArrayLike) -> Array:
         sine = np.sin(np.pi * (x - whole)) * (1 - 2 * (whole % 2))
         return np.select([np.abs(x) < 1e-9, np.isinf(x)], [1.0, 0.0], sine / np.pi / x)
 
-    return each(input, formula)
+    return each(input, formula, plane=functions.sinc)
 
 
 def i0(input: ArrayLike) -> Array:
@@ -232,7 +255,8 @@ def nan_to_num(
     neginf: float | None = None,
 ) -> Array:
     """By default an infinity becomes the largest number of the input's own type."""
-    x = as_array("input", input)
+    if is_complex(x := as_array("input", input)):
+        return each_part(lambda part: nan_to_num(part, nan, posinf, neginf), x)
     largest = float(ml_dtypes.finfo(x.dtype).max) if is_floating(x) else 0
     fills = [
         0.0 if nan is None else number("nan", nan),

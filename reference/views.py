@@ -10,7 +10,7 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, Ints, axes_of, axis_of, common_shape, data, integer
+from .arguments import Array, Ints, axes_of, axis_of, common_shape, integer, real_or_complex
 from .shape import at_least, integer_list, tensor_list
 
 Parts = tuple[Array, ...]
@@ -18,13 +18,13 @@ Parts = tuple[Array, ...]
 
 def reshape(input: ArrayLike, shape: Ints) -> Array:
     """Keep the elements in row-major order. One length may be -1, and is then worked out."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     return x.reshape(lengths_for("shape", shape, x.size))
 
 
 def flatten(input: ArrayLike, start_dim: int = 0, end_dim: int = -1) -> Array:
     """Merge the axes from `start_dim` to `end_dim`, both included."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     first, last = axis_of("start_dim", start_dim, x.ndim), axis_of("end_dim", end_dim, x.ndim)
     if first > last:
         raise ValueError(f"start_dim {start_dim} must not come after end_dim {end_dim}")
@@ -42,27 +42,27 @@ def unflatten(input: ArrayLike, dim: int, sizes: Ints) -> Array:
 
 def squeeze(input: ArrayLike, dim: Ints | None = None) -> Array:
     """Drop the axes of length 1, or only those among `dim`. A longer axis stays."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     named = range(x.ndim) if dim is None else axes_of("dim", dim, x.ndim)
     return x.reshape([n for axis, n in enumerate(x.shape) if n != 1 or axis not in named])
 
 
 def unsqueeze(input: ArrayLike, dim: int) -> Array:
     """Insert an axis of length 1, which is axis `dim` of the result."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     return np.expand_dims(x, axis_of("dim", dim, x.ndim + 1))
 
 
 def transpose(input: ArrayLike, dim0: int, dim1: int) -> Array:
     """Swap two axes."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     axes = axis_of("dim0", dim0, x.ndim), axis_of("dim1", dim1, x.ndim)
     return x.swapaxes(*axes) if x.ndim else x
 
 
 def permute(input: ArrayLike, dims: Ints) -> Array:
     """Axis i of the result is axis `dims[i]` of the input."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     if len(axes := axes_of("dims", dims, x.ndim)) != x.ndim:
         raise ValueError(f"dims must have {x.ndim} values, but has {len(axes)}")
     return x.transpose(axes)
@@ -70,7 +70,7 @@ def permute(input: ArrayLike, dims: Ints) -> Array:
 
 def movedim(input: ArrayLike, source: Ints, destination: Ints) -> Array:
     """Move each axis of `source` to its place in `destination`. The others keep their order."""
-    x = data("input", input)
+    x = real_or_complex("input", input)
     old, new = axes_of("source", source, x.ndim), axes_of("destination", destination, x.ndim)
     if len(old) != len(new):
         raise ValueError(f"source has {len(old)} axes, but destination has {len(new)}")
@@ -79,7 +79,7 @@ def movedim(input: ArrayLike, source: Ints, destination: Ints) -> Array:
 
 def expand(input: ArrayLike, size: Ints) -> Array:
     """Stretch axes of length 1, and add leading axes. A length of -1 keeps an axis as it is."""
-    x, wanted = data("input", input), one_for_each_axis("size", size, input, least=-1)
+    x, wanted = real_or_complex("input", input), one_for_each_axis("size", size, input, least=-1)
     new = len(wanted) - x.ndim
     pairs = list(zip(x.shape, wanted[new:], strict=True))
     if -1 in wanted[:new] or any(n != 1 and m not in (n, -1) for n, m in pairs):
@@ -89,7 +89,9 @@ def expand(input: ArrayLike, size: Ints) -> Array:
 
 def repeat(input: ArrayLike, repeats: Ints) -> Array:
     """Repeat the whole input `repeats[i]` times along axis i. Further counts add leading axes."""
-    return np.tile(data("input", input), one_for_each_axis("repeats", repeats, input, least=0))
+    return np.tile(
+        real_or_complex("input", input), one_for_each_axis("repeats", repeats, input, least=0)
+    )
 
 
 def broadcast_tensors(tensors: Sequence[ArrayLike]) -> Parts:

@@ -11,7 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .arguments import Array, Ints, data, integers, last_axes, real, with_rank
+from .arguments import (
+    Array,
+    Ints,
+    inexact,
+    integers,
+    last_axes,
+    real_or_complex,
+    with_rank,
+)
 from .taps import Taps, picks
 
 Padding = tuple[tuple[int, int], ...]
@@ -155,7 +163,7 @@ def read_windows(
 def read_unfold(
     input: ArrayLike, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1
 ) -> tuple[Array, Windows]:
-    x = with_rank("input", data("input", input), 3, 4)
+    x = with_rank("input", real_or_complex("input", input), 3, 4)
     if x.shape[-3] == 0:
         raise ValueError(f"input must have channels, but has shape {x.shape}")
     return x, read_windows("input", x.shape[-2:], kernel_size, dilation, padding, stride)
@@ -169,7 +177,7 @@ def read_fold(
     padding: Ints = 0,
     stride: Ints = 1,
 ) -> tuple[Array, Windows]:
-    columns = real("input", input, 2, 3)
+    columns = inexact("input", input, 2, 3)
     sides = integers("output_size", output_size, 2, least=1)
     windows = read_windows("output_size", sides, kernel_size, dilation, padding, stride)
     rows, count = columns.shape[-2:]

@@ -17,7 +17,10 @@ from ...engine.spec import Args, OpSpec
 from ...reference import activation as reference
 from ...reference.arguments import Array
 from ...reference.bounds import activation as bounds
+from ...reference.bounds import complex_unary
 from ..common import axes
+from ..common.complex_elementwise import of_one_number
+from ..common.complex_specs import extended
 from ..common.elementwise import known
 from ..common.invalid import resized
 from ..common.unary import (
@@ -141,7 +144,7 @@ PHRASES = axes.PHRASES | {
     "slopes": "a weight that is {}",
     "slopes=per_channel": "a weight for each channel",
 }
-SPECS = [
+REAL = [
     spec(reference.relu, bounds.relu, {-1: 0, 0: 0, 7: 7}, dtypes=NUMBERS),
     spec(reference.relu6, bounds.relu6, {-1: 0, 2: 2, 7: 6}, dtypes=NUMBERS),
     spec(
@@ -315,3 +318,12 @@ SPECS = [
         examples=8,
     ),
 ]
+SPECS = extended(
+    REAL,
+    {
+        "sigmoid": of_one_number(complex_unary.sigmoid),
+        "silu": of_one_number(complex_unary.silu),
+        "softsign": of_one_number(complex_unary.softsign),
+        "tanhshrink": of_one_number(complex_unary.tanhshrink),
+    },
+)

@@ -15,6 +15,7 @@ from ...reference import image as reference
 from ...reference.arguments import DATA_FORMATS, Array, integer
 from ...reference.image import PAD_MODES, cropped_length, read_amounts
 from ..common.axes import shape_of
+from ..common.complex_specs import linear
 from ..common.invalid import emptied, resized
 from ..common.literals import floats, image
 from ..common.moving import draw_scalar, moving
@@ -211,7 +212,7 @@ CHANNELS = {"input": floats(range(8)).reshape(1, 4, 1, 2), "upscale_factor": 2}
 BLOCKS = {"input": image([[0, 1, 2, 3], [4, 5, 6, 7]]), "downscale_factor": 2}
 GROUPS = {"input": floats(range(6)).reshape(1, 6, 1, 1), "groups": 2}
 
-SPECS = [
+REAL = [
     moving(
         reference.pad,
         params={"input": Data(), "value": Data(gradient=False)},
@@ -281,3 +282,4 @@ SPECS = [
         known_values=[KnownValue("two_groups_of_three", GROUPS, [0, 3, 1, 4, 2, 5])],
     ),
 ]
+SPECS = list(map(linear, REAL))

@@ -18,9 +18,11 @@ from ...engine.results import Trace
 from ...engine.spec import Args, ErrorInput, KnownValue, OpSpec
 from ...reference import indexing as reference
 from ...reference.arguments import Array, integer
+from ...reference.bounds import complex_reductions
 from ...reference.bounds import indexing as bounds
 from ...reference.indexing import COMBINE, positions, read_scatter
 from ..common.axes import AXIS_OPTIONS, Shape, axis_and_dim, describe_axis, dim_errors, has_axis
+from ..common.complex_specs import extended, linear, turned, with_complex
 from ..common.indices import below, dim_mistakes, index_leniencies, length_along, shape_and_count
 from ..common.invalid import resized, with_last
 from ..common.literals import floats, ones
@@ -283,7 +285,7 @@ TWICE = {
     "src": floats([4, 7, -2]),
 }
 
-SPECS = [
+REAL = [
     OpSpec(
         reference.gather,
         bound=bounds.gather,
@@ -367,3 +369,16 @@ SPECS = [
         known_values=[KnownValue("rows", {"tensor": np.array([2, 0])}, [[0, 0, 1], [1, 0, 0]])],
     ),
 ]
+SPECS = extended(
+    REAL,
+    {
+        "gather scatter scatter_add": linear,
+        "scatter_reduce": partial(
+            with_complex,
+            bound=complex_reductions.scatter_reduce,
+            gradient=complex_reductions.scatter_reduce_gradient,
+            lift=turned,
+            no_complex=lambda row: row["reduce"] in ("amax", "amin"),
+        ),
+    },
+)

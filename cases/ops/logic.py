@@ -30,6 +30,8 @@ from ..common.binary import (
     independent,
     pair,
 )
+from ..common.complex_logic import comparing
+from ..common.complex_specs import extended, in_either_part, with_complex
 from ..common.elementwise import described, known, ordinary
 
 Reference = Callable[..., Array]
@@ -265,7 +267,7 @@ bitwise = partial(
     examples=12,
 )
 
-SPECS = [
+REAL = [
     comparison(reference.eq, [0, 1, 0, 0, 1]),
     comparison(reference.ne, [1, 0, 1, 1, 0]),
     comparison(reference.lt, [1, 0, 0, 0, 0]),
@@ -324,3 +326,13 @@ SPECS = [
         error_inputs=NOT_FLOATS,
     ),
 ]
+SPECS = extended(
+    REAL,
+    {
+        "eq ne isclose": comparing,
+        "isnan isinf isfinite": partial(with_complex, lift=in_either_part),
+        "logical_and logical_or logical_xor logical_not": partial(
+            with_complex, lift=in_either_part
+        ),
+    },
+)

@@ -17,12 +17,14 @@ from ...engine.results import Trace
 from ...engine.spec import Args, KnownValue, OpSpec, Result
 from ...reference import scan as reference
 from ...reference.arguments import Array
+from ...reference.bounds import complex_reductions
 from ...reference.bounds import scan as bounds
 from ...reference.bounds.precision import FORMATS
 from ...reference.reducing import operands
 from ..common import along_dim
 from ..common.along_dim import clamped_dim, dim_features, other_dims, slice_through
 from ..common.axes import AXIS_OPTIONS, RANKS, axis_and_dim, dim_errors, has_axis, shape_of
+from ..common.complex_specs import extended, linear, turned, with_angles, with_complex
 from ..common.invalid import resized
 from ..common.literals import floats
 
@@ -167,7 +169,7 @@ DIGITS = {"input": floats([3, 1, 4, 1.5, 5, 0.5]), "dim": 0}
 ROWS = floats([[1, 2, 3], [4, 5, 6]])
 JOINED = {"input": floats([1, 3]), "prepend": floats([0]), "append": floats([10])}
 
-SPECS = [
+REAL = [
     scan(
         reference.cumsum,
         "sum",
@@ -257,3 +259,21 @@ SPECS = [
         examples=12,
     ),
 ]
+SPECS = extended(
+    REAL,
+    {
+        "cumsum diff": linear,
+        "cumprod": partial(
+            with_complex,
+            bound=complex_reductions.cumprod,
+            gradient=complex_reductions.cumprod_gradient,
+            lift=turned,
+        ),
+        "logcumsumexp": partial(
+            with_complex,
+            bound=complex_reductions.logcumsumexp,
+            gradient=complex_reductions.logcumsumexp_gradient,
+            lift=with_angles,
+        ),
+    },
+)

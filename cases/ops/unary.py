@@ -13,8 +13,11 @@ from ...engine.options import Options
 from ...engine.spec import Args
 from ...reference import unary as reference
 from ...reference.arguments import Array
+from ...reference.bounds import complex_unary
 from ...reference.bounds import unary as bounds
 from ...reference.bounds.precision import FLOAT32
+from ..common.complex_elementwise import of_one_number
+from ..common.complex_specs import extended, in_either_part, linear
 from ..common.elementwise import known
 from ..common.unary import SQUARE_OVERFLOWS, Feature, exp_limit, overflows, unary_spec
 
@@ -78,7 +81,7 @@ def with_nan_and_infinity(d: Draw, x: Array) -> Args:
 spec = partial(unary_spec, dtypes=EVERY_TYPE)
 numeric = partial(unary_spec, dtypes=NUMBERS)
 
-SPECS = [
+REAL = [
     numeric(reference.abs, bounds.abs, {-2: 2, 0: 0, 3: 3}),
     numeric(reference.neg, bounds.neg, {-2: 2, 3: -3}),
     spec(reference.sign, bounds.sign, {-2: -1, 0: 0, 0.25: 1}),
@@ -206,3 +209,17 @@ SPECS = [
         ],
     ),
 ]
+IN_THE_PLANE = """
+    sign reciprocal square sqrt rsqrt exp expm1 log log2 log10 log1p sin cos tan asin acos atan sinh
+    cosh tanh asinh acosh atanh sinc
+"""
+SPECS = extended(
+    REAL,
+    {
+        "neg": linear,
+        "round": partial(linear, scales=lambda args: args["decimals"] != 0),
+        "nan_to_num": partial(linear, lift=in_either_part),
+        "abs": of_one_number(complex_unary.absolute),
+        **{name: of_one_number(getattr(complex_unary, name)) for name in IN_THE_PLANE.split()},
+    },
+)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array, from_parts
+from ..complex_functions import quotient
 from .expected import ANY_SPECIAL, Expected
 from .precision import FLOAT64, Precision
 from .rules import broadcast_axes, finite_part
@@ -22,6 +23,8 @@ QUOTIENT = 8
 """Those of a quotient, by Smith's method or by a scaled conjugate, even with a reciprocal."""
 LIBRARY = 18
 """Those of a function whose parts combine two real ones of 4 ulp each, as eˣ·cos y does."""
+HYPOT = 8
+"""Those of a modulus, which a library gives within 4 ulp."""
 UNDERFLOWS = 3
 """Each part of a step may lose what two underflows do."""
 
@@ -130,8 +133,7 @@ class Disc:
         return Disc.of(other, self.p) / self
 
     def __abs__(self) -> "Disc":
-        """A library's hypot, of 4 ulp."""
-        return self.apply(np.abs, 1, roundings=8)
+        return self.apply(np.abs, 1, roundings=HYPOT)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -187,11 +189,6 @@ class Disc:
         scale = float(min(size.max(initial=0), FLOAT64.largest)) if scale is None else scale
         special = np.asarray(ANY_SPECIAL * nonfinite)
         return Expected(value.real if real else value, error.astype(np.float64), special, scale)
-
-
-def quotient(a: Array, b: Array) -> Array:
-    """Return a/b. As in C, a finite number over an infinity is 0, even if a part of that is NaN."""
-    return np.where(np.isinf(b) & np.isfinite(a), 0, a / b)
 
 
 def product(first: Disc, *others: Any) -> Disc:

@@ -20,8 +20,8 @@ import numpy as np
 from ..arguments import Array, from_parts, in_double, is_complex, is_inexact
 from .complex_discs import Disc, product
 from .expected import ANY_SPECIAL, Alternatives, Expected, Gradients, Total, unjudged
-from .precision import PARTS, Precision
-from .rules import COMPLEX_ROUNDINGS, modulus
+from .precision import FLOAT64, PARTS, Precision
+from .rules import COMPLEX_ROUNDINGS, finite_part, modulus
 
 SIDES = ("real", "imag")
 
@@ -30,7 +30,7 @@ def part_of(x: Any, side: str) -> Any:
     """Return one part of a tensor, of a Python number, or of each in a list."""
     if isinstance(x, list | tuple):
         return type(x)(part_of(item, side) for item in x)
-    if isinstance(x, np.ndarray):
+    if isinstance(x, np.ndarray | np.complexfloating):
         return np.array(getattr(x, side))
     return x if x is None or side == "real" else 0
 
@@ -97,6 +97,18 @@ def joined_totals(real: Total, imag: Total) -> Total:
 def scaled_as_complex(expected: Expected) -> Expected:
     """Allow for a real factor that a kernel makes complex: (∞ + j)·(2 + 0j) is ∞ + NaN·j."""
     return expected.allowing(np.asarray(ANY_SPECIAL * ~np.isfinite(expected.value)))
+
+
+def up_to_turns(expected: Expected) -> Expected:
+    """Allow any branch of a logarithm, so that the imaginary part may be off by whole turns."""
+
+    def chosen(seen: Mapping[str, Array]) -> Expected:
+        turns = finite_part(np.rint((seen["out"].imag - expected.value.imag) / (2 * np.pi)))
+        value = from_parts(expected.value.real, expected.value.imag + 2 * np.pi * turns)
+        # The multiple of 2π is rounded too.
+        return replace(expected, value=value, error=expected.error + 32 * FLOAT64.unit * abs(turns))
+
+    return replace(expected, chosen=chosen)
 
 
 def like_moduli(real: Expected, value: Array, p: Precision) -> Expected:

@@ -8,10 +8,11 @@ from math import prod
 
 import numpy as np
 
-from ..arguments import Array, is_floating
+from ..arguments import Array, is_complex, is_inexact
 from ..contraction import Contraction, Group, as_factor, explicit_labels, read_einsum
 from .ball_rules import ball_like, either, matmul, stored, widened
 from .balls import Ball
+from .complex_rules import joined_parts, like_moduli
 from .expected import Expected, Gradients
 from .precision import Precision
 from .products import in_stored_parts
@@ -22,6 +23,7 @@ from .rules import (
     finite_part,
     largest_finite,
     may_overflow,
+    modulus,
     sum_of_products,
 )
 
@@ -34,10 +36,10 @@ SMALL = 2**14
 def einsum(p: Precision, equation: str, operands: Sequence[Array]) -> Expected:
     """2u·|ref| + (K + 2)·v·Σ|a·b|, for a sum of K products a·b. With more operands, or a label that
     only one has, the running error of one flat sum, or of stored sums and matrix products in any
-    order. Integers are exact.
+    order. Complex products have four times the bound of their moduli. Integers are exact.
     """
     contraction, factors = read_einsum(equation, operands)
-    if not is_floating(factors[0]):
+    if not is_inexact(factors[0]):
         return expect_exact(contraction(*factors), p)
     return contracted(contraction, factors, p)
 
@@ -48,7 +50,7 @@ def einsum_gradient(
     """The same bound, for the einsum of upstream and the other operands. It is 0 off a diagonal."""
     contraction, factors = read_einsum(equation, operands)
     labels, _ = explicit_labels(equation, [x.ndim for x in operands])
-    found = {}
+    found, factors = {}, [np.asarray(x.conj()) for x in factors]
     for i, x in enumerate(operands):
         others = [*factors[i + 1 :], upstream.squeeze(), *factors[:i]]
         broadcast = any(
@@ -73,6 +75,12 @@ def contracted(
     if len(factors) == 2 and not summed_alone:
         total = sum_of_products(c, factors[0], factors[1], p)
         return (in_stored_parts(total, p) if in_parts else total).rounded(p)
+    if is_complex(*factors):
+        if len(factors) == 1:
+            parts = factors[0].real, factors[0].imag
+            return joined_parts(*(contracted(c, [x], p, in_parts) for x in parts))
+        real = contracted(c, list(map(modulus, factors)), replace(p, random=False), in_parts)
+        return like_moduli(real, c(*map(finite_part, factors)), p)
     ball = in_steps(c, factors, p).map(c.as_output)
     size = c(*(abs(finite_part(x)) for x in factors))
     if len(factors) > 1:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import Array
+from ..arguments import Array, is_complex
 from ..conv import Convolution, channels_first, read_call
 from ..windows import Windows, read_fold, read_unfold
 from .expected import ANY_SPECIAL, NAN, Expected
@@ -16,7 +16,7 @@ from .rules import Estimate, expect_exact, finite_part, sum_of_products, weighte
 
 def convolution(p: Precision, **args: Any) -> Expected:
     """2u·|ref| + (K + 2)·v·Σ|a·b|, for a sum of K products a·b. A bias is one more term, and
-    adds u·|ref − bias|.
+    adds u·|ref − bias|. Complex products have 4v.
     """
     call = read_call(args)
     out, nan_allowed = through_kernel(call, call.image, call.transposed, p)
@@ -25,8 +25,9 @@ def convolution(p: Precision, **args: Any) -> Expected:
 
 
 def convolution_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
-    """2u·|ref| + (K + 2)·v·Σ|a·b|, for a sum of K products a·b."""
+    """2u·|ref| + (K + 2)·v·Σ|a·b|, for a sum of K products a·b. Complex ones have 4v."""
     call = read_call(args)
+    call = replace(call, image=call.image.conj(), kernel=call.kernel.conj())
     up = channels_first(upstream, call.batched, call.channels_last)
     to_input, nan_allowed = through_kernel(call, up, not call.transposed, p)
     responses, image = (call.image, up) if call.transposed else (up, call.image)
@@ -57,7 +58,8 @@ def through_kernel(
 
 def nan_from_padding(x: Array, axes: tuple[int, ...], trailing: int) -> Array:
     """Allow NaN where an operand that is not finite may be multiplied by a padding zero."""
-    return np.asarray(NAN * ~np.isfinite(x).all(axes)).reshape(-1, *[1] * trailing)
+    special = ANY_SPECIAL if is_complex(x) else NAN
+    return np.asarray(special * ~np.isfinite(x).all(axes)).reshape(-1, *[1] * trailing)
 
 
 def with_bias(out: Estimate, bias: Array, p: Precision) -> Estimate:

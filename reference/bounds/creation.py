@@ -1,6 +1,6 @@
 """The bounds of casts, constants and ranges."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import ceil, isfinite
 from typing import Any
@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from .. import creation as reference
-from ..arguments import FLOAT8S, Array, data, is_floating, number
+from ..arguments import FLOAT8S, Array, is_floating, number, real_or_complex
 from ..creation import Number, dtype_name, made_dtype, nearest
+from .complex_rules import joined_parts
 from .expected import MINUS_INFINITY, NAN, PLUS_INFINITY, Expected, Gradients, unjudged
-from .precision import FLOAT32, FLOAT64, FORMATS, Precision
+from .precision import FLOAT32, FLOAT64, FORMATS, PARTS, Precision
 from .rules import Estimate, expect_exact
 
 TOO_LARGE = "the fill value is past the range of the dtype"
@@ -21,7 +22,7 @@ def to(p: Precision, input: Array, dtype: Any) -> Expected:
     """Exact: the nearest number, and the even one at a tie. A narrow type may be reached through
     float32. Past its range float8 may saturate, and an integer type is not judged.
     """
-    return cast(data("input", input), dtype_name(dtype), p)
+    return cast(real_or_complex("input", input), dtype_name(dtype), p)
 
 
 def to_gradient(p: Precision, upstream: Array, input: Array, dtype: Any) -> Gradients:
@@ -31,6 +32,9 @@ def to_gradient(p: Precision, upstream: Array, input: Array, dtype: Any) -> Grad
 
 def cast(x: Array, dtype: str, p: Precision) -> Expected:
     """Return what a conversion of exact data to `dtype` may give."""
+    if dtype in PARTS:
+        return joined_parts(cast(x.real, PARTS[dtype], p), cast(x.imag, PARTS[dtype], p))
+    x = x if dtype == "bool" else x.real
     value = reference.to(x, dtype)
     if "float" not in dtype:
         exact = expect_exact(value, p)
@@ -79,6 +83,15 @@ def full(p: Precision, size: Sequence[int], fill_value: Number, dtype: Any) -> E
 def full_like(p: Precision, input: Array, fill_value: Number, dtype: Any) -> Expected:
     """Exact: the fill value is converted as in `to`."""
     return full(p, input.shape, fill_value, input.dtype.name if dtype is None else dtype)
+
+
+def on_real_axis(rule: Callable[..., Expected], p: Precision, **args: Any) -> Expected:
+    """the same for the real part. The imaginary part is zero."""
+    target = args["input"].dtype.name if args["dtype"] is None else dtype_name(args["dtype"])
+    real = rule(p, **args | {"dtype": PARTS.get(target, target)})
+    if target not in PARTS:
+        return real
+    return joined_parts(real, expect_exact(np.zeros(real.value.shape), p))
 
 
 def eye(p: Precision, n: int, m: int | None, dtype: Any) -> Expected:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import logic
-from ..arguments import Array, data, is_floating
+from ..arguments import Array, data, is_complex, is_floating, real_or_complex
 from .balls import Ball
 from .expected import Expected, unjudged
 from .operands import roundings, scalar
@@ -25,7 +25,9 @@ def in_format(x: Array, format: Format) -> Array:
 def readings(p: Precision, operands: dict[str, Any]) -> Iterator[dict[str, Array]]:
     """Yield the operands in float64, in each other way that a kernel may read them."""
     numbers = {n: x for n, x in operands.items() if not isinstance(x, np.ndarray)}
-    tensors = {n: data(n, x) for n, x in operands.items() if n not in numbers}
+    tensors = {n: real_or_complex(n, x) for n, x in operands.items() if n not in numbers}
+    if is_complex(*tensors.values()):
+        return
     if any(map(is_floating, tensors.values())):
         for way in dict.fromkeys(zip(*(roundings(x, p) for x in numbers.values()), strict=True)):
             yield tensors | {name: np.array(float(x)) for name, x in zip(numbers, way, strict=True)}

@@ -9,17 +9,26 @@ from typing import Any
 import numpy as np
 
 from .. import products as reference
-from ..arguments import Array, data, is_floating
+from ..arguments import Array, is_complex, is_inexact, real_or_complex
 from ..products import as_blocks, interleaved, on_pairs, read_cross
 from .conv import with_bias
 from .expected import ANY_SPECIAL, Expected, Gradients
 from .precision import TF32, Precision
-from .rules import Estimate, expect_exact, finite_part, may_overflow, sum_of_products, summed_to
+from .rules import (
+    Estimate,
+    expect_exact,
+    finite_part,
+    in_plane,
+    may_overflow,
+    modulus,
+    sum_of_products,
+    summed_to,
+)
 
 Product = Callable[[Array, Array], Array]
 Bound = Callable[..., Expected]
 
-RULE = "2u·|ref| + (K + 2)·v·Σ|a·b|, for a sum of K products a·b."
+RULE = "2u·|ref| + (K + 2)·v·Σ|a·b|, for a sum of K products a·b. Complex ones have 4v."
 
 
 def then_summed_to(product: Product, shape: tuple[int, ...]) -> Product:
@@ -28,6 +37,9 @@ def then_summed_to(product: Product, shape: tuple[int, ...]) -> Product:
 
 def sum_of_triples(product: Product, a: Array, b: Array, c: Array, p: Precision) -> Estimate:
     """Estimate `product(a * b, c)`. A kernel may start with any two of the three factors."""
+    if is_complex(a, b, c):
+        real = sum_of_triples(product, modulus(a), modulus(b), modulus(c), replace(p, random=False))
+        return in_plane(real, product(finite_part(a) * finite_part(b), finite_part(c)))
     pairs = np.where((a == 0) | (b == 0), 0, a * b)
     out = sum_of_products(product, pairs, c, p.without_tf32)
     # A partial product can be larger than the whole, and a later factor magnifies its underflow.
@@ -70,7 +82,7 @@ def exact_for_integers(
 
     def decorate(estimate: Callable[..., Estimate]) -> Bound:
         def bound(p: Precision, **args: Any) -> Expected:
-            if not is_floating(next(iter(args.values()))):
+            if not is_inexact(next(iter(args.values()))):
                 return expect_exact(function(**args), p)
             return estimate(p, **in_float64(args)).rounded(p)
 
@@ -84,7 +96,7 @@ def of_each_tensor(estimates: Callable[..., dict[str, Estimate]]) -> Callable[..
     """Make a gradient's bound from estimates that take float64 tensors, and may have any shape."""
 
     def gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
-        found = estimates(p, upstream, **in_float64(args))
+        found = estimates(p, upstream, **conjugated(in_float64(args)))
         return {
             n: x.rounded(p).map(methodcaller("reshape", args[n].shape)) for n, x in found.items()
         }
@@ -94,7 +106,12 @@ def of_each_tensor(estimates: Callable[..., dict[str, Estimate]]) -> Callable[..
 
 
 def in_float64(args: dict[str, Any]) -> dict[str, Any]:
-    return {n: data(n, x) if isinstance(x, np.ndarray) else x for n, x in args.items()}
+    return {n: real_or_complex(n, x) if isinstance(x, np.ndarray) else x for n, x in args.items()}
+
+
+def conjugated(args: dict[str, Any]) -> dict[str, Any]:
+    """Conjugate the complex tensors, as the gradient of a product does to the other factors."""
+    return {name: np.asarray(x.conj()) if is_complex(x) else x for name, x in args.items()}
 
 
 def in_stored_parts(total: Estimate, p: Precision) -> Estimate:
@@ -175,7 +192,7 @@ def with_addend(out: Estimate, input: Array, beta: float, p: Precision) -> Estim
     if beta == 1:
         return out
     # Where float64 itself overflowed, the reference knows nothing.
-    extra_error = np.where(np.isfinite(input) & np.isinf(term), np.inf, out.extra_error)
+    extra_error = np.where(np.isfinite(input) & ~np.isfinite(term), np.inf, out.extra_error)
     special = out.special | ANY_SPECIAL * (abs(finite_part(term)) > p.output.largest)
     rounding = p.output.unit * abs(finite_part(term)) + abs(beta) * p.floor
     return replace(
@@ -297,10 +314,14 @@ def cross_gradient(
 
 def dot(p: Precision, input: Array, tensor: Array) -> Expected:
     """2u·|ref| + (K + 2)·v·Σ|a·b|, for a sum of K products a·b."""
-    return sum_of_products(np.matmul, data("input", input), data("tensor", tensor), p).rounded(p)
+    return sum_of_products(
+        np.matmul, real_or_complex("input", input), real_or_complex("tensor", tensor), p
+    ).rounded(p)
 
 
 def dot_gradient(p: Precision, upstream: Array, input: Array, tensor: Array) -> Gradients:
     """The same bound, for one product of upstream and the other vector."""
-    others = {"input": data("tensor", tensor), "tensor": data("input", input)}
+    others = conjugated(
+        {"input": real_or_complex("tensor", tensor), "tensor": real_or_complex("input", input)}
+    )
     return {n: sum_of_products(np.multiply, upstream, x, p).rounded(p) for n, x in others.items()}

@@ -3,7 +3,17 @@ from dataclasses import replace
 from functools import partial
 
 from ...binding import Binding, Lacks, same_names
-from ...native import EVERY_TYPE, INTEGERS, NUMBERS, WIDE, WIDE_FLOATS, Args, Arithmetic, is_tensor
+from ...native import (
+    COMPLEX,
+    EVERY_TYPE,
+    INTEGERS,
+    NUMBERS,
+    WIDE,
+    WIDE_FLOATS,
+    Args,
+    Arithmetic,
+    is_tensor,
+)
 from ...transforms import converted
 
 Variants = dict[str, tuple[Callable[[Args], bool], Binding]]
@@ -65,20 +75,22 @@ BINDINGS = {
     ),
     "add": Binding(
         "paddle.add",
-        variants=either_number("add", EVERY_TYPE, beside_number("alpha")),
+        variants=either_number("add", EVERY_TYPE + COMPLEX, beside_number("alpha")),
         positional=2,
     ),
     "sub": Binding(
         "paddle.subtract",
-        variants=either_number("sub", NUMBERS, beside_number("alpha")),
+        variants=either_number("sub", NUMBERS + COMPLEX, beside_number("alpha")),
         positional=2,
     ),
-    "mul": Binding("paddle.multiply", variants=either_number("mul", EVERY_TYPE), positional=2),
+    "mul": Binding(
+        "paddle.multiply", variants=either_number("mul", EVERY_TYPE + COMPLEX), positional=2
+    ),
     "div": replace(
         DIVIDE,
         variants={
-            **with_number("input", "rtruediv", NO_HALVES, beside_number("rounding_mode")),
-            **with_number("other", "truediv", EVERY_TYPE, beside_number("rounding_mode")),
+            **with_number("input", "rtruediv", NO_HALVES + COMPLEX, beside_number("rounding_mode")),
+            **with_number("other", "truediv", EVERY_TYPE + COMPLEX, beside_number("rounding_mode")),
             "with a rounding_mode, which has half kernels too": (
                 lambda args: "rounding_mode" in args,
                 replace(DIVIDE, dtypes=NUMBERS),
@@ -88,7 +100,7 @@ BINDINGS = {
     "pow": Binding(
         "paddle.pow",
         rename={"exponent": "y"},
-        variants=with_number("input", "rpow", (*WIDE, "bfloat16")),
+        variants=with_number("input", "rpow", (*WIDE, "bfloat16", *COMPLEX)),
         cpu_lacks={"bfloat16 kernel for a scalar exponent": bfloat16_to_scalar},
         positional=2,
     ),

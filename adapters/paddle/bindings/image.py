@@ -1,5 +1,5 @@
 from ...binding import Binding, same_names
-from ...native import WIDE, Args
+from ...native import COMPLEX, WIDE, Args
 from ...transforms import ignored
 from . import F
 
@@ -7,7 +7,7 @@ from . import F
 def lacks_image_kernel(args: Args) -> bool:
     """A pad of just the spatial axes goes to the kernel for images, which has fewer types."""
     spatial = "mode" in args or len(args["pad"]) == 2 * (args["input"].ndim - 2)
-    return spatial and args["input"].dtype.name not in WIDE
+    return spatial and args["input"].dtype.name not in WIDE + COMPLEX
 
 
 def is_one_image(args: Args) -> bool:
@@ -28,7 +28,7 @@ BINDINGS = {
         variants={
             "an unbatched input, in a mode other than constant": (
                 is_one_image,
-                Binding("paddle.compat.nn.functional.pad", WIDE),
+                Binding("paddle.compat.nn.functional.pad", WIDE + COMPLEX),
             )
         },
     ),

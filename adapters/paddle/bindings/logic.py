@@ -1,5 +1,5 @@
 from ...binding import Binding, same_names
-from ...native import EVERY_TYPE, INTEGERS
+from ...native import COMPLEX, EVERY_TYPE, INTEGERS
 from ...transforms import converted
 from .binary import tensor_only, with_number
 
@@ -14,7 +14,11 @@ COMPARISONS = {
 
 BINDINGS = {
     **{
-        op: Binding(f"paddle.{name}", variants=with_number("other", op, EVERY_TYPE), positional=2)
+        op: Binding(
+            f"paddle.{name}",
+            variants=with_number("other", op, EVERY_TYPE + COMPLEX * (op in ("eq", "ne"))),
+            positional=2,
+        )
         for op, name in COMPARISONS.items()
     },
     **same_names("paddle.", "isnan isinf isfinite logical_not bitwise_not"),

@@ -1,5 +1,6 @@
 """The convolutions, unfold and fold."""
 
+from ...common.complex_specs import linear, with_complex
 from . import columns, convolutions
 
-SPECS = [*convolutions.SPECS, *columns.SPECS]
+SPECS = [*map(with_complex, convolutions.SPECS), *map(linear, columns.SPECS)]

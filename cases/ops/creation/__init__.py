@@ -1,5 +1,8 @@
 """Casts, constants, ranges and dropout."""
 
+from ...common.complex_specs import extended
 from . import casts, constants, dropout, ranges
+from .complex_types import WAYS
 
-SPECS = [*casts.SPECS, *constants.SPECS, *ranges.SPECS, *dropout.SPECS]
+REAL = [*casts.SPECS, *constants.SPECS, *ranges.SPECS, *dropout.SPECS]
+SPECS = extended(REAL, WAYS)

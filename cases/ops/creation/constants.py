@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ....adapters.native import EVERY_TYPE
+from ....adapters.native import EVERY_TYPE, INEXACT
 from ....engine import values
 from ....engine.draw import Draw
 from ....engine.explainer import Explainer, Index, Mistake, number, place
@@ -17,7 +17,6 @@ from ....engine.results import Trace
 from ....engine.spec import Args, KnownValue, OpSpec
 from ....reference import creation as reference
 from ....reference.bounds import creation as bounds
-from ....reference.bounds.precision import FORMATS
 from ...common.axes import RANKS, shape_of
 from ...common.literals import floats
 from .shared import Call, ignored_dtype, with_dtype
@@ -80,7 +79,7 @@ def filled_dtype(args: Call, dtype: str) -> str:
 
 def too_large(args: Call) -> Args | None:
     dtype = filled_dtype(args, args["input"].dtype.name if "input" in args else "")
-    if dtype in (*FORMATS, "bool"):
+    if dtype in (*INEXACT, "bool"):
         return None
     return {"fill_value": 1e20 if dtype == "int64" else 2 * np.iinfo(dtype).max + 9, "dtype": dtype}
 

@@ -17,6 +17,7 @@ from ....engine.spec import Args, KnownValue
 from ....reference import contraction as reference
 from ....reference.bounds import contraction as bounds
 from ....reference.contraction import explicit_labels, label_lengths
+from ...common.complex_specs import with_complex
 from ...common.invalid import resized
 from .sums import PHRASES, A, B, Term, spec, trace_sum
 
@@ -199,7 +200,7 @@ def known(name: str, equation: str, right: Any, *operands: Any) -> KnownValue:
     return KnownValue(name, {"equation": equation, "operands": list(operands)}, right)
 
 
-SPECS = [
+REAL = [
     spec(
         reference.einsum,
         bound=bounds.einsum,
@@ -245,3 +246,4 @@ SPECS = [
         ],
     )
 ]
+SPECS = list(map(with_complex, REAL))

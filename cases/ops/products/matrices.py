@@ -17,6 +17,7 @@ from ....reference import products as reference
 from ....reference.bounds import products as bounds
 from ...common import axes
 from ...common.batches import batch_features, batch_pair, clashing, draw_batch, longer, product_size
+from ...common.complex_specs import with_complex
 from ...common.literals import floats
 from .sums import ONE_ROW_OR_COLUMN, A, B, Term, explainer, spec
 
@@ -245,7 +246,7 @@ def bias_one_more(a: Args) -> Args | None:
     return None if a["bias"] is None or a["bias"].ndim == 0 else longer("bias", -1)(a)
 
 
-SPECS = [
+REAL = [
     spec(
         reference.matmul,
         bound=bounds.matmul,
@@ -417,3 +418,4 @@ SPECS = [
         ],
     ),
 ]
+SPECS = list(map(with_complex, REAL))

@@ -17,6 +17,7 @@ from ....reference.bounds import products as bounds
 from ....reference.products import read_cross
 from ...common import axes
 from ...common.batches import batch_pair, longer
+from ...common.complex_specs import with_complex
 from ...common.invalid import resized
 from ...common.literals import floats
 from .sums import ONE_ROW_OR_COLUMN, A, B, Term, explainer, spec
@@ -93,7 +94,7 @@ def dot_trace(args: Mapping[str, Any], index: Index) -> Trace:
     )
 
 
-SPECS = [
+REAL = [
     spec(
         reference.outer,
         bound=bounds.outer,
@@ -175,3 +176,4 @@ SPECS = [
         known_values=[KnownValue("pair", {"input": floats([1, 2]), "tensor": floats([3, 4])}, 11)],
     ),
 ]
+SPECS = list(map(with_complex, REAL))

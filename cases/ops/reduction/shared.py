@@ -16,7 +16,7 @@ from ....engine.params import Data
 from ....engine.results import Trace
 from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec, Result
 from ....reference import reduction as reference
-from ....reference.arguments import Array, converted, data
+from ....reference.arguments import Array, converted, real_or_complex
 from ....reference.reducing import Reduction
 from ...common.along_dim import dim_errors_where, other_dims
 from ...common.axes import describe_axis, dim_errors, shape_of
@@ -141,7 +141,7 @@ def repeated_dim(args: Args, from_end: bool = False) -> Args | None:
 def trace(
     function: Callable[..., Result], result: str, args: Mapping[str, Any], index: Index
 ) -> Trace:
-    x = data("input", args["input"])
+    x = real_or_complex("input", args["input"])
     is_logical = function in (reference.all, reference.any)
     read = reference.logical_reduction if is_logical else Reduction.over
     r = read(x, args["dim"], args.get("keepdim"))
@@ -171,7 +171,7 @@ def mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
         yield from other_values(args, "keepdim", (False, True))
     if args.get("dtype") is not None:
         yield Mistake("dtype is ignored", {"dtype": None})
-    if np.isnan(data("input", x)).any():
+    if np.isnan(real_or_complex("input", x)).any():
         yield Mistake("NaN counts as zero", {"input": np.where(x == x, x, np.zeros((), x.dtype))})
     if args["dim"] is not None:
         yield Mistake("every axis is reduced", {"dim": None})

@@ -14,7 +14,7 @@ from ....engine.params import Data, Index
 from ....engine.results import Trace
 from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
 from ....reference import selection as reference
-from ....reference.arguments import Array, data
+from ....reference.arguments import Array, real_or_complex
 from ....reference.bounds import selection as bounds
 from ...common import axes, indices
 from ...common.indices import below, length_along
@@ -146,7 +146,7 @@ def lookup_errors() -> dict[str, ErrorInput]:
 
 
 def trace_embedding(args: Mapping[str, Any], index: tuple[int, ...]) -> Trace:
-    row, weight = args["input"][index[:-1]], data("weight", args["weight"])
+    row, weight = args["input"][index[:-1]], real_or_complex("weight", args["weight"])
     steps = [
         f"{place('input', index[:-1])} = {row}, so {place('out', index)} is read from "
         f"{place('weight', (row, index[-1]))} = {number(weight[row, index[-1]])}"

@@ -17,7 +17,7 @@ from ....engine.params import Data, Index
 from ....engine.results import Trace
 from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
 from ....reference import searching as reference
-from ....reference.arguments import Array, data, integer, is_floating
+from ....reference.arguments import Array, data, integer, is_floating, real_or_complex
 from ....reference.bounds import selection as bounds
 from ...common.axes import RANKS, Shape, shape_of
 from ...common.indices import below
@@ -144,7 +144,7 @@ def nonzero_features(args: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def trace_nonzero(args: Mapping[str, Any], index: tuple[int, ...]) -> Trace:
-    x = data("input", args["input"])
+    x = real_or_complex("input", args["input"])
     at = tuple(np.argwhere(x)[index[0]])
     found = f"{place('input', at)} = {number(x[at])}"
     return Trace((f"of the elements that are not zero, number {index[0]} is {found}",))

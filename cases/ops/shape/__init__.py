@@ -1,5 +1,6 @@
 """The operators that join, rearrange and repeat tensors."""
 
+from ...common.complex_specs import linear
 from . import joining, matrices, rearranging
 
-SPECS = [*joining.SPECS, *rearranging.SPECS, *matrices.SPECS]
+SPECS = list(map(linear, [*joining.SPECS, *rearranging.SPECS, *matrices.SPECS]))

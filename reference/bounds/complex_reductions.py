@@ -1,0 +1,267 @@
+"""The bounds of the reductions and scans of complex numbers that are not linear."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import indexing as scattering
+from .. import reduction as reducing
+from .. import scan as scanning
+from ..arguments import Array, converted, in_double, is_complex
+from ..complex_functions import extended, logaddexp, running
+from ..distances import vector_length
+from ..reducing import Reduction, operands
+from . import indexing, moments, norms, reduction, scan
+from .complex_discs import HYPOT, LIBRARY, QUOTIENT, Disc, product
+from .complex_rules import (
+    SIDES,
+    by_parts,
+    joined_parts,
+    like_moduli,
+    moduli_of,
+    parts_of,
+    scaled_as_complex,
+    up_to_turns,
+)
+from .expected import ANY_SPECIAL, NAN, Expected, Gradients, unjudged
+from .precision import Precision
+from .rules import finite_part, largest_finite, modulus
+
+Call = Mapping[str, Any]
+
+
+def phase(z: Array) -> Array:
+    """Return z/|z|, or 1 where that is not defined."""
+    return extended(lambda z: np.where(np.isfinite(z) & (z != 0), z / abs(z), 1), z)
+
+
+def after_cast(args: Call) -> dict[str, Any]:
+    return {**args, "input": operands(args["input"], args["dtype"]), "dtype": None}
+
+
+def turned_gradients(real: Gradients, sent: Gradients, args: Call, p: Precision) -> Gradients:
+    """Bound the gradients of products, from those of their moduli.
+
+    `sent` gives each factor the phase of upstream·conj(out), from which its own is taken out.
+    """
+    return {
+        name: like_moduli(x, x.value * sent[name].value * phase(args[name]), p)
+        for name, x in real.items()
+    }
+
+
+def with_phases(args: Call) -> dict[str, Any]:
+    return {name: phase(x) if is_complex(x) else x for name, x in args.items()}
+
+
+def prod(p: Precision, **args: Any) -> Expected:
+    """four times the bound of the moduli."""
+    args = after_cast(args)
+    return like_moduli(reduction.prod(p, **moduli_of(args)), reducing.prod(**args), p)
+
+
+def prod_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    """four times the bound of the moduli."""
+    args = after_cast(args)
+    turn = phase(upstream) * reducing.prod(**with_phases(args)).conj()
+    sent = by_parts(reduction.sum_gradient, ["input"], p, turn, **args)
+    real = reduction.prod_gradient(p, modulus(upstream), **moduli_of(args))
+    return turned_gradients(real, sent, args, p)
+
+
+def scatter_reduce(p: Precision, **args: Any) -> Expected:
+    """the same for each part, but for prod four times the bound of the moduli."""
+    if args["reduce"] == "prod":
+        real = indexing.scatter_reduce(p, **moduli_of(args))
+        return like_moduli(real, scattering.scatter_reduce(**args), p)
+    found: Expected = by_parts(indexing.scatter_reduce, ["input", "src"], p, **args)
+    return found if args["reduce"] == "sum" else scaled_as_complex(found)
+
+
+def scatter_reduce_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    """the same for each part, but for prod four times the bound of the moduli."""
+    rule, data = indexing.scatter_reduce_gradient, ["input", "src"]
+    if args["reduce"] == "prod":
+        turn = phase(upstream) * scattering.scatter_reduce(**with_phases(args)).conj()
+        sent = by_parts(rule, data, p, turn, **args | {"reduce": "sum"})
+        return turned_gradients(rule(p, modulus(upstream), **moduli_of(args)), sent, args, p)
+    found: Gradients = by_parts(rule, data, p, upstream, **args)
+    return found if args["reduce"] == "sum" else {n: scaled_as_complex(found[n]) for n in found}
+
+
+def cumprod(p: Precision, **args: Any) -> Expected:
+    """four times the bound of the moduli."""
+    args = after_cast(args)
+    return like_moduli(scan.cumprod(p, **moduli_of(args)), scanning.cumprod(**args), p)
+
+
+def cumprod_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    """four times the bound of the moduli."""
+    args = after_cast(args)
+
+    def slopes(z: Array, g: Array) -> Array:
+        # The first zero gets the sums that a 1 in its place would give.
+        first_zero = (z == 0) & (scan.so_far(z == 0) == 1)
+        plain, other = (scan.from_here(g * np.cumprod(x, -1)) for x in (z, z + first_zero))
+        return np.where(first_zero, other, plain / np.where(z == 0, 1, z))
+
+    lines = (scanning.lines_of(x, args["dim"]) for x in (args["input"].conj(), upstream))
+    value = scanning.put_back(extended(slopes, *lines), args["dim"], upstream.shape)
+    real = scan.cumprod_gradient(p, modulus(upstream), **moduli_of(args))["input"]
+    return {"input": like_moduli(real, value, p)}
+
+
+def of_both_parts(
+    rule: Callable[..., Expected], join: np.ufunc, power: int, p: Precision, args: Call
+) -> Expected:
+    """Join the spreads of the two parts. The result to this `power` is their summed variance."""
+    real, imag = (rule(p, **parts_of(args, ["input"], side)) for side in SIDES)
+    value, error = np.asarray(join(real.value, imag.value)), join(real.error, imag.error)
+    value = np.where(np.isnan(real.value) | np.isnan(imag.value), np.nan, value)
+    # A kernel may square each deviation's modulus, which comes from hypot.
+    error = np.asarray(error + (2 * HYPOT + 2) * p.unit * finite_part(value))
+    terms = max(Reduction.over(args["input"], args["dim"]).terms, 1)
+    past = ~(2 * terms * (value + error) ** power <= p.sums.largest)
+    special = np.asarray(ANY_SPECIAL * (((real.special | imag.special) > 0) | past))
+    return Expected(value, error, special, max(real.scale, imag.scale))
+
+
+def var(p: Precision, **args: Any) -> Expected:
+    """the sum of the bounds of the two parts, and 18v·|ref|."""
+    return of_both_parts(moments.var, np.add, 1, p, args)
+
+
+def std(p: Precision, **args: Any) -> Expected:
+    """the hypot of the bounds of the two parts, and 18v·|ref|."""
+    return of_both_parts(moments.std, np.hypot, 2, p, args)
+
+
+def var_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    """the same for each part."""
+    parts = (moments.var_gradient(p, upstream, **parts_of(args, ["input"], s)) for s in SIDES)
+    return {"input": scaled_as_complex(joined_parts(*(part["input"] for part in parts)))}
+
+
+def std_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    """that of var, for upstream/(2·out), with the error of out."""
+    out = std(p, **args | {"keepdim": True})
+    factor = upstream.reshape(out.value.shape) / (2 * out.value)
+    found = var_gradient(p, factor, **args)["input"]
+    off = 2 * out.error / out.value + 2 * p.unit
+    error = found.error + off * (modulus(finite_part(found.value)) + found.error)
+    in_range = (factor == 0) | ((abs(factor) > p.working.normal) & (abs(factor) < p.sums.largest))
+    unknown = ~(off < 1) | (out.special > 0) | ~in_range
+    return {"input": unjudged(replace(found, error=error), np.broadcast_to(unknown, error.shape))}
+
+
+def norm_terms(args: Call) -> tuple[Array, dict[str, Any], Reduction]:
+    z = converted("input", args["input"], args["dtype"], complex_too=True)
+    real = moduli_of({**args, "input": z, "dtype": None})
+    return z, real, Reduction.over(z, args["dim"], args["keepdim"])
+
+
+def linalg_vector_norm(p: Precision, **args: Any) -> Expected:
+    """the same for the moduli, each of which is within 4 ulp."""
+    z, real, r = norm_terms(args)
+    found, rows = norms.linalg_vector_norm(p, **real), r.rows(real["input"])
+    if args["ord"] == 0:
+        return found
+    # A norm grows with each term, so the largest moduli give the largest norm.
+    most = vector_length(rows + 2 * p.floor * (rows != 0), args["ord"])
+    off = finite_part(r.as_output(most) - found.value) + HYPOT * p.unit * finite_part(found.value)
+    # Beside an infinity, the other part's NaN may show.
+    special = ANY_SPECIAL * (2 * rows > p.working.largest).any(1) | NAN * np.isnan(r.rows(z)).any(1)
+    return replace(found, error=found.error + off, noise=None).allowing(r.as_output(special))
+
+
+def linalg_vector_norm_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    """that of the moduli, times z/|z|. Near a tie for an extreme it is not judged."""
+    (z, real, r), order = norm_terms(args), args["ord"]
+    found = norms.linalg_vector_norm_gradient(p, upstream, **real)["input"]
+    rows, power = r.rows(real["input"]), abs(order - 1) if np.isfinite(order) else 0
+    roundings = HYPOT * (2 * power + 1) + QUOTIENT + 1
+    error = found.error + roundings * p.unit * abs(finite_part(found.value)) + 2 * p.floor
+    outside = ~(4 * rows < p.working.largest) | ((rows > 0) & (rows < p.working.normal))
+    unknown = np.broadcast_to(outside.any(1, keepdims=True), rows.shape)
+    if np.isinf(order):
+        extreme = vector_length(rows, order)[:, None]
+        near = abs(rows - extreme) <= 2 * HYPOT * p.unit * extreme
+        unknown = unknown | (near & (near.sum(1, keepdims=True) > 1))
+    special = ANY_SPECIAL * ((found.special > 0) | ~np.isfinite(found.value))
+    whole = Expected(np.asarray(found.value * phase(z)), error, np.asarray(special), found.scale)
+    return {"input": unjudged(whole, r.as_input(unknown))}
+
+
+def log_of_sums(z: Array, value: Array, sizes: Array, steps: Any, p: Precision) -> Disc:
+    """Bound logarithms of sums of exponentials. `sizes` is the same of the real parts alone.
+
+    Each step rounds a logarithm, which may keep the imaginary part of any term. That is a relative
+    error of a partial sum, and the sum's cancellation magnifies it.
+    """
+    turns = abs(finite_part(z.imag)).max(-1, keepdims=True, initial=0) + np.pi * steps
+    each = p.unit * (2 * LIBRARY + 2 * turns + abs(finite_part(sizes)) + np.log(steps + 1))
+    relative = np.expm1(steps * each) * np.exp(sizes - value.real)
+    out = Disc.of(value, p).widened(np.where(relative < 1, -np.log1p(-relative), np.inf))
+    # C says nothing about such sums of infinities. A term of −∞ is just left out.
+    odd = ~np.isfinite(z.imag) | ~(z.real < np.inf)
+    return out.unknown(odd.any(-1, keepdims=True) | ~np.isfinite(value))
+
+
+def sums_of_rows(z: Array, p: Precision) -> Disc:
+    value, sizes = (reducing.logsumexp(x, -1, True) for x in (z, z.real))
+    return log_of_sums(z, value, sizes, max(z.shape[-1], 1), p)
+
+
+def log_sum_gradient(z: Array, up: Array, p: Precision) -> Disc:
+    """Bound upstream·conj(exp(z − out)), for sums along the last axis."""
+    weights = (Disc.of(z, p) - sums_of_rows(z, p)).exp()
+    return product(Disc.of(up, p), weights.conj())
+
+
+def logsumexp(p: Precision, input: Array, dim: Any, keepdim: bool) -> Expected:
+    """K·v·(|ref| + 2·max|Im z| + 2πK + 36)·Σ|exp z|/|Σ exp z|, on any branch of the logarithm."""
+    r = Reduction.over(input, dim, keepdim)
+    return up_to_turns(sums_of_rows(r.rows(in_double(input)), p).rounded(1).map(r.as_output))
+
+
+def logsumexp_gradient(
+    p: Precision, upstream: Array, input: Array, dim: Any, keepdim: bool
+) -> Gradients:
+    """the running error of upstream·conj(exp(z − out))."""
+    r = Reduction.over(input, dim, keepdim)
+    found = log_sum_gradient(r.rows(in_double(input)), upstream.reshape(-1, 1), p)
+    return {"input": found.rounded(largest_finite(upstream)).map(r.as_input)}
+
+
+def running_sums(z: Array, p: Precision) -> Disc:
+    value = extended(lambda z: running(logaddexp, z), z)
+    steps = np.arange(1, z.shape[-1] + 1)
+    return log_of_sums(z, value, np.logaddexp.accumulate(z.real, -1), steps, p)
+
+
+def logcumsumexp(p: Precision, input: Array, dim: int) -> Expected:
+    """K·v·(|ref| + 2·max|Im z| + 2πK + 36)·Σ|exp z|/|Σ exp z|, on any branch of the logarithm."""
+    found = running_sums(scanning.lines_of(in_double(input), dim), p).rounded(1)
+    return up_to_turns(found.map(lambda x: scanning.put_back(x, dim, input.shape)))
+
+
+def logcumsumexp_gradient(p: Precision, upstream: Array, input: Array, dim: int) -> Gradients:
+    """the same rule for the logarithm of Σg·conj(exp(−out)), to which conj(z) is added."""
+    z, g = (scanning.lines_of(in_double(x), dim) for x in (input, upstream))
+    out, length = running_sums(z, p), z.shape[-1]
+    logs = extended(lambda g: np.log(g) - out.value.conj(), g)
+
+    def from_here(combine: Callable[[Array, Array], Array], x: Array) -> Array:
+        return running(combine, x[..., ::-1])[..., ::-1]
+
+    value = extended(lambda x, z: np.exp(from_here(logaddexp, x) + z.conj()), logs, z)
+    size = np.exp(from_here(np.logaddexp, logs.real) + z.real)
+    widest = (abs(finite_part(logs)) + abs(z)).max(-1, keepdims=True, initial=0)
+    each = p.unit * (3 * LIBRARY + 3 * widest + 2 * np.pi * length)
+    error = size * np.expm1(out.radius.max(-1, keepdims=True, initial=0) + (length + 2) * each)
+    found = Disc.of(value, p).step(value, error, size > p.working.largest, 0)
+    found = found.unknown((~np.isfinite(z) | ~np.isfinite(g)).any(-1, keepdims=True))
+    whole = found.rounded(largest_finite(size))
+    return {"input": whole.map(lambda x: scanning.put_back(x, dim, input.shape))}
