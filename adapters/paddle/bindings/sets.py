@@ -1,0 +1,3 @@
+from ...binding import same_names
+
+BINDINGS = same_names("paddle.", "unique unique_consecutive")

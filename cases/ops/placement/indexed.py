@@ -1,0 +1,133 @@
+"""index_copy and index_reduce, which write whole slices."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ....adapters.native import EVERY_TYPE, NUMBERS
+from ....engine.draw import Draw
+from ....engine.explainer import Explainer, Index, Mistake, number, numbers, other_values, place
+from ....engine.options import Options
+from ....engine.params import Data
+from ....engine.results import Trace
+from ....engine.spec import Args, KnownValue, OpSpec
+from ....reference import placement as reference
+from ....reference.bounds import placement as bounds
+from ....reference.indexing import read_scatter
+from ...common import axes, slices
+from ...common.indices import INDEX_DTYPES, dim_mistakes, index_leniencies, length_along
+from ...common.literals import floats
+
+PARAMS = {"input": Data(), "source": Data(), "index": slices.INDEX}
+ERRORS = {
+    **slices.ERRORS,
+    **slices.index_errors("index", length_along),
+    "source one longer": slices.source_changed(0, 1),
+    "source one shorter": slices.source_changed(0, -1),
+    "source one wider": slices.source_changed(1, 1),
+    "source one narrower": slices.source_changed(1, -1),
+}
+PHRASES = (axes.PHRASES | slices.PHRASES) | {
+    "repeats_over_126": "an index repeated over 126 times",
+    "zero_operand": "a zero among the values that meet",
+    "source_equals_input": "a value of source that equals the one in its place",
+}
+
+
+def sample_inputs(d: Draw) -> Args:
+    args = slices.sample_inputs(d)
+    shape = list(args["input"].shape)
+    if shape:
+        shape[args["dim"]] = args["index"].size
+    options = {name: d[name] for name in ("reduce", "include_self") if name in d.row}
+    return args | {"source": d.data(*shape)} | options
+
+
+def scattering(args: Mapping[str, Any]) -> Any:
+    tensors = (args[name] for name in ("input", "dim", "index", "source"))
+    return read_scatter(**reference.as_scatter(*tensors))
+
+
+def reducing_features(args: Mapping[str, Any]) -> dict[str, Any]:
+    call = scattering(args)
+    old, new = call.input.ravel()[call.target], call.values
+    return slices.features(args) | {
+        "reduce": args["reduce"],
+        "include_self": args["include_self"],
+        "repeats_over_126": np.bincount(call.target).max(initial=0) > 126,
+        "zero_operand": (old == 0).any() or (new == 0).any(),
+        "source_equals_input": (old == new).any(),
+    }
+
+
+def trace(args: Mapping[str, Any], index: Index) -> Trace:
+    call, out = scattering(args), place("out", index)
+    own = f"{place('input', index)} = {number(call.input[index])}"
+    sent = call.values[call.target == (np.ravel_multi_index(index, call.input.shape) if index else 0)]
+    if not sent.size:
+        return Trace((f"no index names {out}, so it keeps {own}",))
+    outcome = "any one of them takes the place of"
+    if "reduce" in args:
+        outcome = f"it is their {args['reduce']}, {'with' if args['include_self'] else 'without'}"
+    return Trace((f"{out} is sent {numbers(sent)} from source", f"{outcome} {own}"))
+
+
+def reducing_mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
+    yield from other_values(args, "include_self", (True, False))
+    yield from other_values(args, "reduce", reference.INDEX_REDUCTIONS)
+    yield from dim_mistakes(args)
+
+
+COLUMNS = {"input": floats([[1, 2, 3], [4, 5, 6]]), "dim": 1, "source": floats([[7, 8], [9, 0]])}
+TWICE = COLUMNS | {"index": np.array([2, 2])}
+
+SPECS = [
+    OpSpec(
+        reference.index_copy,
+        bound=bounds.index_copy,
+        gradient=bounds.index_copy_gradient,
+        dtypes=EVERY_TYPE,
+        params=PARAMS,
+        options=Options(slices.OPTIONS, slices.valid),
+        sample_inputs=sample_inputs,
+        error_inputs=ERRORS,
+        features=slices.features,
+        explainer=Explainer(trace, dim_mistakes, index_leniencies, phrases=PHRASES),
+        examples=12,
+        memory=slices.MEMORY,
+        known_values=[
+            KnownValue("columns", COLUMNS | {"index": np.array([2, 0])}, [[8, 2, 7], [0, 5, 9]])
+        ],
+    ),
+    OpSpec(
+        reference.index_reduce,
+        bound=bounds.index_reduce,
+        gradient=bounds.index_reduce_gradient,
+        dtypes=NUMBERS,
+        params=PARAMS,
+        options=Options(
+            {"reduce": reference.INDEX_REDUCTIONS, "include_self": (True, False)}
+            | slices.OPTIONS
+            | INDEX_DTYPES,
+            slices.valid,
+            usual={"repeats": True},
+        ),
+        sample_inputs=sample_inputs,
+        error_inputs=ERRORS | {"unknown reduce": lambda a: {"reduce": "median"}},
+        features=reducing_features,
+        explainer=Explainer(trace, reducing_mistakes, index_leniencies, phrases=PHRASES),
+        examples=32,
+        memory=slices.MEMORY,
+        known_values=[
+            KnownValue("prod", TWICE | {"reduce": "prod"}, [[1, 2, 168], [4, 5, 0]]),
+            KnownValue("mean", TWICE | {"reduce": "mean"}, [[1, 2, 6], [4, 5, 5]]),
+            KnownValue("amax", TWICE | {"reduce": "amax"}, [[1, 2, 8], [4, 5, 9]]),
+            KnownValue(
+                "without_self",
+                TWICE | {"reduce": "amin", "include_self": False},
+                [[1, 2, 7], [4, 5, 0]],
+            ),
+        ],
+    ),
+]
