@@ -74,6 +74,7 @@ SEQUENCES = ("size", "shape", "sizes", "dims", "repeats", "repeat_times", "tenso
 VARIADIC = (
     *("view", "reshape", "permute", "expand", "repeat", "tile", "flip"),
     *("zeros", "ones", "new_zeros", "new_ones", "broadcast_tensors", "einsum"),
+    *("block_diag", "meshgrid"),
 )
 """These also take the items of their sequence one by one."""
 
@@ -254,6 +255,8 @@ SHARED: dict[str, Synonym] = {
     "mT": lambda input: call("transpose", input, -2, -1),
     "split_with_sizes": lambda input, split_sizes, dim=0: call("split", input, split_sizes, dim),
     "broadcast_tensors": lambda tensors: call("broadcast_tensors", tensors),
+    "block_diag": lambda tensors: call("block_diag", tensors),
+    "meshgrid": lambda tensors, *, indexing=None: call("meshgrid", tensors, indexing=indexing),
     "hstack": joined(1, 1),
     **dict.fromkeys(("vstack", "row_stack"), joined(0, 2)),
     "dstack": joined(2, 3),

@@ -20,7 +20,8 @@ def index_copy(input: ArrayLike, dim: int, index: ArrayLike, source: ArrayLike) 
 
     Where an index repeats, any of its values is right. This function keeps the last.
     """
-    return indexing.scatter(**as_scatter(input, dim, index, source))
+    call = as_scatter(input, dim, index, source)
+    return written(input, source, lambda x: indexing.gather(x, call["dim"], call["index"]))
 
 
 def index_reduce(
@@ -106,7 +107,7 @@ def written(input: ArrayLike, src: ArrayLike, view: Callable[[Array], Array]) ->
     if values.shape != at.shape:
         raise ValueError(f"src must have the shape {at.shape} of its place, not {values.shape}")
     out = x.flatten()
-    np.put(out, at, values)
+    out[at.ravel()] = values.ravel()
     return out.reshape(x.shape)
 
 

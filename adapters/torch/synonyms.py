@@ -106,9 +106,6 @@ SYNONYMS: dict[str, Synonym] = {
     "select": lambda input, dim, index: along(input, dim, index),
     "fliplr": lambda input: call("flip", input, (1,)),
     "flipud": lambda input: call("flip", input, (0,)),
-    "diag": lambda input, diagonal=0: call(
-        "diag_embed" if input.ndim == 1 else "diagonal", input, diagonal
-    ),
     "clamp_min": lambda input, min: call("clamp", input, min=min),
     "clamp_max": lambda input, max: call("clamp", input, max=max),
     "rsub": lambda input, other, *, alpha=1: call("sub", other, input, alpha=alpha),

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.native import NUMBERS
+from ...adapters.native import COMPLEX, EVERY_TYPE, NUMBERS
 from ...engine.draw import Draw
 from ...engine.explainer import Explainer, Index, Mistake, number, other_values, place
 from ...engine.memory_estimates import elements
@@ -33,6 +33,7 @@ PHRASES = (axes.PHRASES | diagonals.PHRASES) | {
     "count=one": "one tensor",
     "count=more": "more than three tensors",
     "lowest_rank": "a tensor of {} axes",
+    "no_elements": "a matrix without elements",
     "radix": "a base of {}",
     "fractions": "a start or an end with a fraction",
     "falling": "an end below the start",
@@ -166,7 +167,10 @@ def triangle(define: Callable[..., Any], bound: Callable[..., Any], right: Any) 
             "a negative row": lambda a: {"row": -1},
             "a negative col": lambda a: {"col": -1},
         },
-        features=lambda a: offset_features(a["offset"], a["row"], a["col"]),
+        features=lambda a: (
+            offset_features(a["offset"], a["row"], a["col"])
+            | {"no_elements": 0 in (a["row"], a["col"])}
+        ),
         explainer=Explainer(trace, partial(offset_mistakes, "offset"), phrases=PHRASES),
         result_dtype=lambda args, dtype: reference.index_type(args["dtype"]),
         memory=elements(lambda a: integer("row", a["row"]) * integer("col", a["col"])),
@@ -175,7 +179,7 @@ def triangle(define: Callable[..., Any], bound: Callable[..., Any], right: Any) 
     )
 
 
-spec = partial(moving, phrases=PHRASES, examples=8)
+spec = partial(moving, phrases=PHRASES, examples=8, dtypes=EVERY_TYPE + COMPLEX)
 NO_TENSORS: Mapping[str, ErrorInput] = {"no tensors": lambda a: {"tensors": []}}
 PAIR, COLUMN = floats([1, 2]), floats([[3], [4]])
 
@@ -261,7 +265,9 @@ SPECS = [
         memory=elements(lambda a: integer("steps", a["steps"])),
         known_values=[
             KnownValue("tens", {"start": 0, "end": 3, "steps": 4}, [1, 10, 100, 1000]),
-            KnownValue("halves", {"start": 1, "end": -1, "steps": 5, "base": 4}, [4, 2, 1, 0.5, 0.25]),
+            KnownValue(
+                "halves", {"start": 1, "end": -1, "steps": 5, "base": 4}, [4, 2, 1, 0.5, 0.25]
+            ),
         ],
     ),
     triangle(reference.tril_indices, bounds.tril_indices, [[0, 0, 1, 1, 1], [0, 1, 0, 1, 2]]),

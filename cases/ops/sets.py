@@ -24,6 +24,8 @@ OPTIONS = indices.OPTIONAL_AXIS_OPTIONS | {"return_inverse": SWITCH, "return_cou
 PHRASES = axes.PHRASES | {
     "axis=none": "no dim",
     "repeats": "equal elements or slices",
+    "past_second_axis": "an axis after the second",
+    "starts_with_nan": "NaN as the first element",
 }
 
 
@@ -55,7 +57,11 @@ def features(args: Mapping[str, Any]) -> dict[str, Any]:
     call = grouping(args)
     found = indices.describe_optional_axis(args["input"].ndim, args["dim"])
     found |= {name: x for name, x in args.items() if isinstance(x, bool)}
-    return found | {"repeats": len(call.distinct) < len(call.group)}
+    return found | {
+        "repeats": len(call.distinct) < len(call.group),
+        "past_second_axis": (call.axis or 0) > 1,
+        "starts_with_nan": np.isnan(call.input.ravel()[:1]).any(),
+    }
 
 
 def trace(args: Mapping[str, Any], index: Index) -> Trace:

@@ -92,7 +92,9 @@ def added(
 ) -> Expected:
     """Bound `out[target[k]] += factor[k] * rows[k]`, where a factor has `more` roundings."""
     taps = picks(target, size).T
-    total = sum_of_products(lambda a, b: taps.apply(a * b, 0), rows, factor[:, None], p.without_tf32)
+    total = sum_of_products(
+        lambda a, b: taps.apply(a * b, 0), rows, factor[:, None], p.without_tf32
+    )
     roundings = total.roundings + more * (total.roundings > 0)
     return replace(total, roundings=roundings, outside_sum=total.outside_sum + more).rounded(p)
 

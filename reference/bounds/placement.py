@@ -3,20 +3,29 @@
 from dataclasses import replace
 from typing import Any
 
-from ..arguments import Array
+from ..arguments import Array, is_complex
 from ..placement import as_scatter
 from . import indexing
+from .complex_rules import by_parts
 from .expected import Expected, Gradients
 from .precision import Precision
+
+DATA = ("input", "source")
 
 
 def index_copy(p: Precision, **args: Any) -> Expected:
     """Exact. An element at a repeated index may keep any of its values."""
+    if is_complex(args["input"]):
+        whole: Expected = by_parts(index_copy, DATA, p, **args)
+        return whole
     return indexing.scatter(p, **as_scatter(**args))
 
 
 def index_copy_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     """Exact. Where an index repeats, any one of an element's values may get the gradient."""
+    if is_complex(upstream):
+        whole: Gradients = by_parts(index_copy_gradient, DATA, p, upstream, **args)
+        return whole
     return of_source(indexing.scatter_gradient(p, upstream, **as_scatter(**args)))
 
 

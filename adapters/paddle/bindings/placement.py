@@ -6,14 +6,14 @@ from ...binding import Binding
 from ...call_meta import Unusable
 from ...transforms import Transform
 from .shape import only_int32
+from .views import length_along
 
 LISTED = {"dim": "axes", "start": "starts", "end": "ends", "step": "strides"}
 """Paddle's slice_scatter takes a list for each of these, with a value for each axis."""
-PAST_ANY_END = 2**63 - 1
 
 
 def to_lists(args: dict[str, Any]) -> None:
-    defaults = {"dim": 0, "start": 0, "end": PAST_ANY_END, "step": 1}
+    defaults = {"dim": 0, "start": 0, "end": length_along(args), "step": 1}
     args.update({LISTED[name]: [args.pop(name, default)] for name, default in defaults.items()})
 
 

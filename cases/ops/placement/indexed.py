@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ....adapters.native import EVERY_TYPE, NUMBERS
+from ....adapters.native import COMPLEX, EVERY_TYPE, NUMBERS
 from ....engine.draw import Draw
 from ....engine.explainer import Explainer, Index, Mistake, number, numbers, other_values, place
 from ....engine.options import Options
@@ -13,10 +13,11 @@ from ....engine.params import Data
 from ....engine.results import Trace
 from ....engine.spec import Args, KnownValue, OpSpec
 from ....reference import placement as reference
+from ....reference.arguments import Array
 from ....reference.bounds import placement as bounds
-from ....reference.indexing import read_scatter
+from ....reference.bounds import selection
 from ...common import axes, slices
-from ...common.indices import INDEX_DTYPES, dim_mistakes, index_leniencies, length_along
+from ...common.indices import INDEX_DTYPES, dim_mistakes, index_leniencies, length_along, slice_size
 from ...common.literals import floats
 
 PARAMS = {"input": Data(), "source": Data(), "index": slices.INDEX}
@@ -30,7 +31,7 @@ ERRORS = {
 }
 PHRASES = (axes.PHRASES | slices.PHRASES) | {
     "repeats_over_126": "an index repeated over 126 times",
-    "zero_operand": "a zero among the values that meet",
+    "single_values": "slices of one element in a tensor of several axes",
     "source_equals_input": "a value of source that equals the one in its place",
 }
 
@@ -44,27 +45,27 @@ def sample_inputs(d: Draw) -> Args:
     return args | {"source": d.data(*shape)} | options
 
 
-def scattering(args: Mapping[str, Any]) -> Any:
-    tensors = (args[name] for name in ("input", "dim", "index", "source"))
-    return read_scatter(**reference.as_scatter(*tensors))
+def targets(args: Mapping[str, Any]) -> Array:
+    """Return the flat position in `input` to which each element of `source` goes."""
+    return selection.targets(args["input"], args["dim"], args["index"]).ravel()
 
 
 def reducing_features(args: Mapping[str, Any]) -> dict[str, Any]:
-    call = scattering(args)
-    old, new = call.input.ravel()[call.target], call.values
+    target = targets(args)
+    old, new = args["input"].ravel()[target], args["source"].ravel()
     return slices.features(args) | {
         "reduce": args["reduce"],
         "include_self": args["include_self"],
-        "repeats_over_126": np.bincount(call.target).max(initial=0) > 126,
-        "zero_operand": (old == 0).any() or (new == 0).any(),
+        "repeats_over_126": np.bincount(target).max(initial=0) > 126,
+        "single_values": args["input"].ndim > 1 and slice_size(args) == 1,
         "source_equals_input": (old == new).any(),
     }
 
 
 def trace(args: Mapping[str, Any], index: Index) -> Trace:
-    call, out = scattering(args), place("out", index)
-    own = f"{place('input', index)} = {number(call.input[index])}"
-    sent = call.values[call.target == (np.ravel_multi_index(index, call.input.shape) if index else 0)]
+    x, out = args["input"], place("out", index)
+    own = f"{place('input', index)} = {number(x[index])}"
+    sent = args["source"].ravel()[targets(args) == np.arange(x.size).reshape(x.shape)[index]]
     if not sent.size:
         return Trace((f"no index names {out}, so it keeps {own}",))
     outcome = "any one of them takes the place of"
@@ -87,7 +88,7 @@ SPECS = [
         reference.index_copy,
         bound=bounds.index_copy,
         gradient=bounds.index_copy_gradient,
-        dtypes=EVERY_TYPE,
+        dtypes=EVERY_TYPE + COMPLEX,
         params=PARAMS,
         options=Options(slices.OPTIONS, slices.valid),
         sample_inputs=sample_inputs,

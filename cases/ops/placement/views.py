@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ....adapters.native import COMPLEX, EVERY_TYPE
 from ....engine.draw import Draw
 from ....engine.explainer import Mistake, other_values
 from ....engine.memory_estimates import elements
@@ -100,7 +101,7 @@ def select_features(args: Mapping[str, Any]) -> dict[str, Any]:
 
 def sample_diagonal(d: Draw) -> Args:
     args = diagonals.sample_diagonal(d)
-    return args | {"src": d.data(*diagonal(**args).shape)}
+    return args | {"src": d.data(*diagonal(**args | {"input": args["input"].real}).shape)}
 
 
 def src_longer(args: Args) -> Args | None:
@@ -161,9 +162,8 @@ SRC_ERRORS: dict[str, ErrorInput] = {
     "src of one more axis": lambda a: {"src": np.stack([a["src"]] * 2)},
 }
 X = floats([[1, 2, 3], [4, 5, 6]])
-writing = partial(
-    moving, phrases=PHRASES, params={"input": Data(), "src": Data()}, masked=("input",)
-)
+spec = partial(moving, phrases=PHRASES, dtypes=EVERY_TYPE + COMPLEX)
+writing = partial(spec, params={"input": Data(), "src": Data()}, masked=("input",))
 
 SPECS = [
     writing(
@@ -219,9 +219,9 @@ SPECS = [
             )
         ],
     ),
-    moving(
+    spec(
         reference.as_strided,
-        phrases=PHRASES,
+        params={"input": Data(dense=True)},
         options=Options(
             {"rank": axes.RANKS, "strides": STRIDES, "shifted": (False, True)}, valid_strides
         ),
