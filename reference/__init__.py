@@ -13,11 +13,13 @@ from .activation import (
     mish, prelu, relu, relu6, selu, sigmoid, silu, softplus, softshrink, softsign, tanhshrink,
 )
 from .attention import scaled_dot_product_attention
+from .bags import embedding_bag
 from .binary import (
     add, addcdiv, addcmul, atan2, clamp, copysign, div, floor_divide, fmax, fmin, heaviside, hypot,
     lerp, logaddexp, maximum, minimum, mul, pow, remainder, sub,
 )
 from .class_loss import cross_entropy, nll_loss
+from .construction import block_diag, diag, diagflat, logspace, meshgrid, tril_indices, triu_indices
 from .contraction import einsum
 from .conv import conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d
 from .creation import arange, dropout, eye, full, full_like, linspace, to
@@ -49,6 +51,9 @@ from .normalization import (
     rms_norm, softmax,
 )
 from .order import argsort, kthvalue, sort, topk
+from .placement import (
+    as_strided, diagonal_scatter, index_copy, index_reduce, select_scatter, slice_scatter,
+)
 from .pooling import (
     adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d, adaptive_max_pool1d,
     adaptive_max_pool2d, adaptive_max_pool3d, avg_pool1d, avg_pool2d, avg_pool3d, lp_pool1d,
@@ -65,6 +70,7 @@ from .sampling import affine_grid, grid_sample
 from .scan import cummax, cummin, cumprod, cumsum, diff, logcumsumexp
 from .searching import bincount, bucketize, nonzero, searchsorted
 from .selection import embedding, index_add, index_fill, index_select, take, take_along_dim
+from .sets import unique, unique_consecutive
 from .shape import (
     cat, diag_embed, diagonal, flip, repeat_interleave, roll, rot90, stack, tile, tril, triu,
 )
@@ -90,41 +96,44 @@ __all__ = [
     "abs", "acos", "acosh", "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d",
     "adaptive_max_pool1d", "adaptive_max_pool2d", "adaptive_max_pool3d", "add", "addcdiv",
     "addcmul", "addmm", "affine_grid", "all", "amax", "amin", "any", "arange", "argmax", "argmin",
-    "argsort", "asin", "asinh", "atan", "atan2", "atanh", "avg_pool1d", "avg_pool2d", "avg_pool3d",
-    "baddbmm", "batch_norm", "bilinear", "binary_cross_entropy", "binary_cross_entropy_with_logits",
-    "bincount", "bitwise_and", "bitwise_left_shift", "bitwise_not", "bitwise_or",
-    "bitwise_right_shift", "bitwise_xor", "bmm", "broadcast_tensors", "bucketize", "cat", "cdist",
-    "ceil", "celu", "channel_shuffle", "cholesky_inverse", "cholesky_solve", "chunk", "clamp",
-    "conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d",
-    "copysign", "cos", "cosh", "cosine_embedding_loss", "cosine_similarity", "count_nonzero",
-    "cross", "cross_entropy", "ctc_loss", "cummax", "cummin", "cumprod", "cumsum", "deg2rad",
-    "diag_embed", "diagonal", "diff", "digamma", "div", "dot", "dropout", "einsum", "elu",
-    "embedding", "eq", "erf", "erfc", "erfinv", "exp", "exp2", "expand", "expm1", "eye", "fft_rfft",
-    "flatten", "flip", "floor", "floor_divide", "fmax", "fmin", "fmod", "fold", "frac", "frexp",
-    "full", "full_like", "gather", "gcd", "ge", "gelu", "getitem", "glu", "grid_sample",
-    "group_norm", "gt", "hardshrink", "hardsigmoid", "hardswish", "hardtanh", "heaviside", "hypot",
-    "i0", "igamma", "igammac", "index_add", "index_fill", "index_put", "index_select",
-    "instance_norm", "interpolate", "isclose", "isfinite", "isin", "isinf", "isnan", "kl_div",
-    "kron", "kthvalue", "l1_loss", "layer_norm", "lcm", "ldexp", "le", "leaky_relu", "lerp",
-    "lgamma", "linalg_cholesky", "linalg_det", "linalg_inv", "linalg_lu_factor", "linalg_lu_solve",
-    "linalg_matrix_exp", "linalg_matrix_power", "linalg_slogdet", "linalg_solve",
-    "linalg_solve_triangular", "linalg_svd", "linalg_vector_norm", "linear", "linspace",
-    "local_response_norm", "log", "log10", "log1p", "log2", "log_softmax", "logaddexp",
-    "logcumsumexp", "logical_and", "logical_not", "logical_or", "logical_xor", "logit",
-    "logsigmoid", "logsumexp", "lp_pool1d", "lp_pool2d", "lstm_cell", "lt", "margin_ranking_loss",
-    "masked_fill", "masked_scatter", "masked_select", "matmul", "max", "max_pool1d", "max_pool2d",
-    "max_pool3d", "max_unpool1d", "max_unpool2d", "max_unpool3d", "maximum", "mean", "median",
-    "min", "minimum", "mish", "movedim", "mse_loss", "mul", "mvlgamma", "nan_to_num", "nanmean",
-    "nansum", "narrow", "ne", "neg", "nextafter", "nll_loss", "nonzero", "normalize", "one_hot",
-    "outer", "pad", "permute", "pixel_shuffle", "pixel_unshuffle", "polygamma", "pow", "prelu",
-    "prod", "quantile", "rad2deg", "reciprocal", "relu", "relu6", "remainder", "repeat",
-    "repeat_interleave", "reshape", "rms_norm", "roll", "rot90", "round", "rsqrt",
-    "scaled_dot_product_attention", "scatter", "scatter_add", "scatter_reduce", "searchsorted",
-    "selu", "setitem", "sigmoid", "sign", "signbit", "silu", "sin", "sinc", "sinh",
-    "smooth_l1_loss", "soft_margin_loss", "softmax", "softplus", "softshrink", "softsign", "sort",
-    "special_i0e", "special_i1", "special_i1e", "special_log_ndtr", "special_ndtri", "special_zeta",
-    "split", "sqrt", "square", "squeeze", "stack", "std", "sub", "sum", "take", "take_along_dim",
-    "tan", "tanh", "tanhshrink", "tensor_split", "threshold", "tile", "to", "topk", "transpose",
-    "tril", "triplet_margin_loss", "triu", "trunc", "unbind", "unflatten", "unfold", "unsqueeze",
-    "upsampling_bilinear2d", "upsampling_nearest2d", "var", "where", "xlogy",
+    "argsort", "as_strided", "asin", "asinh", "atan", "atan2", "atanh", "avg_pool1d", "avg_pool2d",
+    "avg_pool3d", "baddbmm", "batch_norm", "bilinear", "binary_cross_entropy",
+    "binary_cross_entropy_with_logits", "bincount", "bitwise_and", "bitwise_left_shift",
+    "bitwise_not", "bitwise_or", "bitwise_right_shift", "bitwise_xor", "block_diag", "bmm",
+    "broadcast_tensors", "bucketize", "cat", "cdist", "ceil", "celu", "channel_shuffle",
+    "cholesky_inverse", "cholesky_solve", "chunk", "clamp", "conv1d", "conv2d", "conv3d",
+    "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "copysign", "cos", "cosh",
+    "cosine_embedding_loss", "cosine_similarity", "count_nonzero", "cross", "cross_entropy",
+    "ctc_loss", "cummax", "cummin", "cumprod", "cumsum", "deg2rad", "diag", "diag_embed",
+    "diagflat", "diagonal", "diagonal_scatter", "diff", "digamma", "div", "dot", "dropout",
+    "einsum", "elu", "embedding", "embedding_bag", "eq", "erf", "erfc", "erfinv", "exp", "exp2",
+    "expand", "expm1", "eye", "fft_rfft", "flatten", "flip", "floor", "floor_divide", "fmax",
+    "fmin", "fmod", "fold", "frac", "frexp", "full", "full_like", "gather", "gcd", "ge", "gelu",
+    "getitem", "glu", "grid_sample", "group_norm", "gt", "hardshrink", "hardsigmoid", "hardswish",
+    "hardtanh", "heaviside", "hypot", "i0", "igamma", "igammac", "index_add", "index_copy",
+    "index_fill", "index_put", "index_reduce", "index_select", "instance_norm", "interpolate",
+    "isclose", "isfinite", "isin", "isinf", "isnan", "kl_div", "kron", "kthvalue", "l1_loss",
+    "layer_norm", "lcm", "ldexp", "le", "leaky_relu", "lerp", "lgamma", "linalg_cholesky",
+    "linalg_det", "linalg_inv", "linalg_lu_factor", "linalg_lu_solve", "linalg_matrix_exp",
+    "linalg_matrix_power", "linalg_slogdet", "linalg_solve", "linalg_solve_triangular",
+    "linalg_svd", "linalg_vector_norm", "linear", "linspace", "local_response_norm", "log", "log10",
+    "log1p", "log2", "log_softmax", "logaddexp", "logcumsumexp", "logical_and", "logical_not",
+    "logical_or", "logical_xor", "logit", "logsigmoid", "logspace", "logsumexp", "lp_pool1d",
+    "lp_pool2d", "lstm_cell", "lt", "margin_ranking_loss", "masked_fill", "masked_scatter",
+    "masked_select", "matmul", "max", "max_pool1d", "max_pool2d", "max_pool3d", "max_unpool1d",
+    "max_unpool2d", "max_unpool3d", "maximum", "mean", "median", "meshgrid", "min", "minimum",
+    "mish", "movedim", "mse_loss", "mul", "mvlgamma", "nan_to_num", "nanmean", "nansum", "narrow",
+    "ne", "neg", "nextafter", "nll_loss", "nonzero", "normalize", "one_hot", "outer", "pad",
+    "permute", "pixel_shuffle", "pixel_unshuffle", "polygamma", "pow", "prelu", "prod", "quantile",
+    "rad2deg", "reciprocal", "relu", "relu6", "remainder", "repeat", "repeat_interleave", "reshape",
+    "rms_norm", "roll", "rot90", "round", "rsqrt", "scaled_dot_product_attention", "scatter",
+    "scatter_add", "scatter_reduce", "searchsorted", "select_scatter", "selu", "setitem", "sigmoid",
+    "sign", "signbit", "silu", "sin", "sinc", "sinh", "slice_scatter", "smooth_l1_loss",
+    "soft_margin_loss", "softmax", "softplus", "softshrink", "softsign", "sort", "special_i0e",
+    "special_i1", "special_i1e", "special_log_ndtr", "special_ndtri", "special_zeta", "split",
+    "sqrt", "square", "squeeze", "stack", "std", "sub", "sum", "take", "take_along_dim", "tan",
+    "tanh", "tanhshrink", "tensor_split", "threshold", "tile", "to", "topk", "transpose", "tril",
+    "tril_indices", "triplet_margin_loss", "triu", "triu_indices", "trunc", "unbind", "unflatten",
+    "unfold", "unique", "unique_consecutive", "unsqueeze", "upsampling_bilinear2d",
+    "upsampling_nearest2d", "var", "where", "xlogy",
 ]

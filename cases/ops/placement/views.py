@@ -221,7 +221,7 @@ SPECS = [
     ),
     spec(
         reference.as_strided,
-        params={"input": Data(dense=True)},
+        params={"input": Data()},
         options=Options(
             {"rank": axes.RANKS, "strides": STRIDES, "shifted": (False, True)}, valid_strides
         ),
