@@ -12,6 +12,10 @@ ROTATING = {
     "test_layout",
     "test_special_values",
     "test_invalid_input",
+    "test_promotion",
+    "test_inplace",
+    "test_tangent",
+    "test_second_order",
 }
 """Conformance tests that rotate. They are installed with opdiff, so they cannot carry our mark."""
 

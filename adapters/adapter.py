@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from .binding import Binding
+from .writes import Ways
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Dialect:
     """Waits for the device, so that a kernel's error is raised."""
     dirty_device: str = ""
     """Leaves junk in the memory that the framework will hand out next on the device."""
+    derivatives: Mapping[str, str] = field(default_factory=dict)
+    """The source of each function that further derivatives are composed of. See `derivatives`."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,8 @@ class Adapter:
     described: str
     """The version that the bindings describe. An older one reports what it lacks itself."""
     bindings: Mapping[str, Binding]
+    writes: Mapping[str, Ways]
+    """The in-place and `out=` forms of each operator."""
     dialect: Dialect
     modes: Mapping[str, Mode]
     devices: Mapping[str, Switches]

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from . import devices
+from .derivatives import NO_DERIVATIVE
 from .memory import dirty_memory
 from .messages import NoResult, Reply, Request, Returned
 from .native import UPDATED, NotRun, Unsupported, named_results
@@ -54,7 +55,8 @@ class Executor:
         users_own = self.kernel is not None or request.call.of_another_package
         older = request.older and not users_own
         no_kernel = (older or self.device != "cpu") and self.lacks_kernel(error)
-        if no_kernel or declines(error, users_own, older):
+        no_derivative = request.call.driver and NO_DERIVATIVE.search(text_of(error))
+        if no_kernel or no_derivative or declines(error, users_own, older):
             reason = " ".join(text_of(error).split())[:160] or type(error).__name__
             return NoResult("unsupported", reason, no_kernel and not users_own)
         text = f"{type(error).__name__}: {text_of(error)}".strip()
@@ -73,7 +75,7 @@ class Executor:
             runtime.set_threads(request.threads)
         if request.dirty and self.device != "cpu":
             runtime.dirty_device()
-        storage, tensors = self.loaded(sent)
+        storage, tensors = self.loaded(sent, request.shared)
         held = {name: self.parameters[path] for name, path in request.call.held.items()}
         with holding(held, tensors):
             yield from self.replies(request, storage, tensors | held)
@@ -92,13 +94,17 @@ class Executor:
 
         def returned(outputs: Mapping[str, Any]) -> Returned:
             runtime.synchronize()
-            mutated = [n for n, x in sent.items() if self.has_changed(storage[n], x, n in mutates)]
+            own = (name for name in sent if name not in request.shared)
+            mutated = [n for n in own if self.has_changed(storage[n], sent[n], n in mutates)]
             read = {name: self.described(x, request.most_elements) for name, x in outputs.items()}
             return Returned(read, mutated)
 
         own_vjp = resolve(request.call.vjp) if request.call.vjp else self.kernel_vjp
         out, backward = self.forward(request, tensors, [] if own_vjp else request.wrt)
         outputs = form.named(out) if form else named_results(out)
+        for name in request.updates if request.call.rereads else ():
+            if sent[name].strides is not None:
+                tensors[name] = runtime.view(storage[name], sent[name])
         first = returned(outputs | {UPDATED + n: tensors[n] for n in request.updates})
         first.length = len(out) if isinstance(out, tuple | list) else None
         results = [first.outputs[name] for name in outputs]
@@ -109,7 +115,9 @@ class Executor:
         yield first
         if first.more and own_vjp:
             # A vjp is a function of the arguments as they were before the call.
-            _, restored = self.loaded({n: x for n, x in request.tensors.items() if n in mutates})
+            _, restored = self.loaded(
+                {n: x for n, x in request.tensors.items() if n in mutates}, {}
+            )
             yield returned(own_gradients(own_vjp, request, tensors | restored, upstreams))
         elif first.more:
             found = backward(upstreams)
@@ -119,9 +127,12 @@ class Executor:
             detached = (n for n in list(outputs)[: len(upstreams)] if is_detached(outputs[n]))
             yield replace(returned(gradients), attached=found is not None, detached=tuple(detached))
 
-    def loaded(self, sent: Mapping[str, Tensor]) -> tuple[dict[str, Any], dict[str, Any]]:
+    def loaded(
+        self, sent: Mapping[str, Tensor], shared: Mapping[str, str]
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
         """Return the storage of each tensor, and the tensor itself."""
         storage = {name: self.runtime.load(x.data, x.dtype) for name, x in sent.items()}
+        storage |= {name: storage[owner] for name, owner in shared.items()}
         return storage, {
             name: storage[name] if x.strides is None else self.runtime.view(storage[name], x)
             for name, x in sent.items()
@@ -154,6 +165,14 @@ class Executor:
 
         def on_tensors(*inputs: Any) -> Any:
             given = dict(zip(names, inputs, strict=True))
+            if (driver := call.driver) is None:
+                return called(given)
+            return defined(driver.source, self.framework)[driver.name](
+                lambda *xs: called(given | dict(zip(driver.inputs, xs, strict=True))),
+                *([given[name] for name in group] for group in driver.tensors),
+            )
+
+        def called(given: dict[str, Any]) -> Any:
             given |= {n: self.runtime.writable(given[n]) for n in wrt if n in call.mutates}
             args, kwargs = filled(template, given)
             histories = [getattr(given[n], "grad_fn", None) for n in wrt if n in call.mutates]

@@ -68,6 +68,8 @@ class Request:
     """Whether the framework is older than its adapter, and so may lack the call."""
     most_elements: int
     """A larger output is not read."""
+    shared: dict[str, str] = field(default_factory=dict)
+    """Each tensor that lies in the storage of another, with the other's name."""
 
 
 @message

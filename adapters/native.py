@@ -75,6 +75,23 @@ class ResultForm:
 
 @message
 @dataclass(frozen=True)
+class Driver:
+    """A function that takes further derivatives of a call. See `derivatives`."""
+
+    source: str
+    name: str
+    inputs: tuple[str, ...]
+    """The tensors to differentiate by."""
+    cotangents: tuple[str, ...]
+
+    @property
+    def tensors(self) -> list[list[str]]:
+        """The names of the tensors that it gets after the call: inputs, tangents, cotangents."""
+        return [[*self.inputs], [f"tangent_{name}" for name in self.inputs], [*self.cotangents]]
+
+
+@message
+@dataclass(frozen=True)
 class NativeCall:
     """`path(*args, **kwargs)`, or for a layer class `path(**kwargs)(*args)`.
 
@@ -97,6 +114,9 @@ class NativeCall:
     form: ResultForm | None = None
     held: Mapping[str, str] = field(default_factory=dict)
     """The tensors that are no arguments, each with the name under which the kernel holds it."""
+    driver: Driver | None = None
+    rereads: bool = False
+    """Whether a view that the call writes to is read afterwards from its memory."""
 
     @property
     def wrapper_name(self) -> str:

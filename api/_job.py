@@ -40,6 +40,8 @@ def make_job(
         examples,
         seed,
     )
+    named = {*(selection.dtypes if dtypes else ()), *(selection.checks if checks else ())}
+    selection = replace(selection, named=frozenset(named))
     if known and no_known:
         raise UsageError("--known and --no-known contradict each other")
     specs = parse_specs(backends) if backends else installed()

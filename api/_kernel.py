@@ -12,6 +12,7 @@ from ._reference import Functions
 from .adapters.hosted import Parameters, parameters_of, switch
 from .adapters.native import EVERY_TYPE, FLOAT8S
 from .adapters.registry import DIALECTS
+from .adapters.writes import declared_ways
 from .cases import catalogue
 from .cases.added import SpecBuilder
 from .cases.interface import Operator
@@ -29,7 +30,7 @@ from .engine.selection import Selection
 from .engine.spec import OpSpec
 from .engine.traced.domain import ProgramDomain
 from .engine.traced.spec import ProgramSpec
-from .engine.vocabulary import CHECKS, DTYPES, CheckName, chosen
+from .engine.vocabulary import CHECKS, DTYPES, USUAL_CHECKS, CheckName, chosen
 from .reference.bounds.precision import ACCUMULATORS
 
 Where = Callable[[dict[str, Any]], object]
@@ -75,7 +76,8 @@ def prepared(
     if device != "cpu" and not isolate:
         raise UsageError("a device needs isolate=True: one failed assertion would spoil it here")
     asked = None if dtypes is None else chosen("dtype", dtypes, DTYPES)
-    named = CHECKS if checks is None else chosen("check", checks, CHECKS)
+    named = USUAL_CHECKS if checks is None else chosen("check", checks, CHECKS)
+    parameters = parameters_of(entry_point(fn))
     operator: OpSpec
     description: Description | None
     if callable(op):
@@ -84,6 +86,7 @@ def prepared(
         operator = description.op
     else:
         operator = operator_of(op, reference_tensors)
+        operator = replace(operator, writes=tuple(declared_ways(parameters)))
         types = tuple(dtype for dtype in operator.dtypes if dtype in (asked or EVERY_TYPE))
         if asked and not types:
             defined = ", ".join(operator.dtypes)
@@ -100,7 +103,6 @@ def prepared(
         demanded |= {"gradient"} & set(named)
     arithmetic = None if accumulate is None else chosen("format", [accumulate], ACCUMULATORS)[0]
 
-    parameters = parameters_of(entry_point(fn))
     if description is None:
         domain, passing = usual_domain(operator, parameters, where, types), None
     elif isinstance(operator, ProgramSpec):

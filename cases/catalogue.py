@@ -48,9 +48,11 @@ def load(name: str) -> OpSpec:
 
 @cache
 def specs_of(family: str) -> dict[str, OpSpec]:
+    from ..adapters.registry import ADAPTERS
     from .known import models_of
     from .layers import LAYERS
     from .programs import DEFINITIONS
+    from .promotion import promotion_of
     from .splits import split_of
 
     specs = import_module(f".ops.{family}", __package__).SPECS
@@ -62,6 +64,10 @@ def specs_of(family: str) -> dict[str, OpSpec]:
             split=split_of(spec),
             layers=LAYERS.get(spec.name, tuple),
             definition=DEFINITIONS.get(spec.name),
+            promotion=promotion_of(spec),
+            writes=tuple(
+                sorted({x for a in ADAPTERS.values() for x in a.writes.get(spec.name, ())})
+            ),
         )
         for spec in specs
     }

@@ -8,6 +8,7 @@ import pytest
 
 from opdiff.cases.catalogue import FAMILY_OF, load
 from opdiff.engine.case import Case
+from opdiff.engine.checks import checks_of
 from opdiff.reference.arguments import in_double
 
 SPECS = [load(name) for name in FAMILY_OF]
@@ -79,3 +80,27 @@ def test_special_values(conformance, op):
 @for_each([op for op in SPECS if op.error_inputs])
 def test_invalid_input(conformance, op):
     conformance.verify(op.name, "invalid")
+
+
+def having(check):
+    return for_each([op for op in SPECS if check in checks_of(op, op.usual_dtype)])
+
+
+@having("promotion")
+def test_promotion(conformance, op):
+    conformance.verify(op.name, "promotion")
+
+
+@having("inplace")
+def test_inplace(conformance, op):
+    conformance.verify(op.name, "inplace")
+
+
+@having("tangent")
+def test_tangent(conformance, op):
+    conformance.verify(op.name, "tangent")
+
+
+@having("second_order")
+def test_second_order(conformance, op):
+    conformance.verify(op.name, "second_order")

@@ -10,12 +10,15 @@ import numpy as np
 
 from ..adapters.native import INEXACT, items_of, with_items
 from ..adapters.wire import AS_BITS
+from ..adapters.writes import IN_PLACE
 from ..reference.arguments import Array, is_floating, is_inexact, view_as_real
 from ..reference.blocks import BLOCK, blocks
 from .randomness import looks_random
 from .vocabulary import CheckName
 
 UPSTREAM = "upstream"
+TANGENT, COTANGENT, DESTINATION = "tangent_", "cotangent", "destination"
+"""These start the names of the tensors that a form adds to a call."""
 Upstream = Array | tuple[Array, ...]
 """The gradient of the output, or a tuple with one for each of several floating outputs."""
 SPECIAL_KINDS = (
@@ -51,12 +54,39 @@ class Case:
     """For an invalid call, the name of what is wrong with it."""
     dirty: bool = False
     """Whether new memory holds junk, as it may after other calls, and not zeros."""
+    form: str | None = None
+    """How the call is made, if not plainly. See `forms`."""
+    extras: Mapping[str, Array] = field(default_factory=dict)
+    """The tensors that the form adds."""
+    overlap: tuple[str, str] | None = None
+    """An input that shares memory with the tensor that the form writes to, and how."""
 
     @cached_property
     def tensors(self) -> Mapping[str, Array]:
         """The tensor arguments and upstream gradients. A list gives `name_0`, `name_1`, …"""
         found = {name: x for name, x in items_of(self.args) if isinstance(x, np.ndarray)}
-        return found | self.upstreams
+        return found | dict(self.extras) | self.upstreams
+
+    @property
+    def moved(self) -> tuple[str, ...]:
+        """The tensors that have a tangent."""
+        return tuple(n.removeprefix(TANGENT) for n in self.extras if n.startswith(TANGENT))
+
+    @property
+    def cotangents(self) -> tuple[str, ...]:
+        return tuple(name for name in self.extras if name.startswith(COTANGENT))
+
+    @property
+    def written(self) -> tuple[str, ...]:
+        """The tensors that the form writes the results to."""
+        if self.form != IN_PLACE:
+            return tuple(name for name in self.extras if name.startswith(DESTINATION))
+        first = next(iter(self.args))
+        return (first,) if first in self.tensors else ()
+
+    def without_form(self, check: CheckName) -> "Case":
+        layouts = {name: kind for name, kind in self.layouts.items() if name not in self.extras}
+        return replace(self, check=check, layouts=layouts, form=None, extras={}, overlap=None)
 
     @property
     def upstreams(self) -> dict[str, Array]:
@@ -70,7 +100,8 @@ class Case:
     @cached_property
     def is_random(self) -> bool:
         """Whether the expected-error test applies."""
-        return looks_random(x for name, x in self.tensors.items() if name not in self.upstreams)
+        data = (x for name, x in self.tensors.items() if name not in self.upstreams)
+        return self.form is None and looks_random(data)
 
     @property
     def working_dtype(self) -> str:
@@ -79,6 +110,8 @@ class Case:
         return asked if isinstance(asked, str) and asked in INEXACT else self.dtype
 
     def argument_of(self, tensor: str) -> str:
+        if tensor in self.extras:
+            return tensor.partition("_")[0]
         return tensor if tensor in self.args or tensor == UPSTREAM else tensor.rpartition("_")[0]
 
     def tensors_of(self, arguments: Iterable[str]) -> list[str]:
@@ -94,7 +127,8 @@ class Case:
     def with_tensors(self, tensors: Mapping[str, Array]) -> "Case":
         args = with_items({**self.args, UPSTREAM: self.upstream}, tensors)
         upstream: Any = args.pop(UPSTREAM)
-        return replace(self, args=args, upstream=upstream)
+        extras = {name: tensors.get(name, x) for name, x in self.extras.items()}
+        return replace(self, args=args, upstream=upstream, extras=extras)
 
     def in_dtype(self, dtype: str, also: Collection[str] = ()) -> "Case":
         """Convert the tensors that have the case's type, and those named in `also`."""
@@ -116,12 +150,13 @@ class Case:
             for name, value in self.args.items()
             if isinstance(value, int | float) and not isinstance(value, bool)
         }
-        for name, x in {**self.tensors, **scalars}.items():
+        tensors = {name: x for name, x in self.tensors.items() if name not in self.extras}
+        for name, x in (tensors | scalars).items():
             yield from ((kind, self.argument_of(name)) for kind in special_kinds(view_as_real(x)))
 
     def reclassified(self) -> "Case":
         """Return the case under the first check that fits it, such as after shrinking."""
-        if self.broken is not None or (self.check == "special" and any(self.specials())):
+        if self.broken or self.form or (self.check == "special" and any(self.specials())):
             return self
         plain: CheckName = "forward" if self.upstream is None else "gradient"
         return replace(self, check="layout" if self.layouts else plain)

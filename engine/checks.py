@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from ..adapters.writes import IN_PLACE, OUT
 from ..reference.arguments import Array, in_double
 from ..reference.bounds.precision import FORMATS
 from . import values
 from .case import UPSTREAM, Case
 from .draw import SIZE_ROUND, Draw, Pick
+from .forms import derivatives, promotion, writes
 from .layouts import LAYOUTS
 from .options import Row
 from .outputs import is_forward
 from .spec import REFUSALS, Features, OpSpec
-from .vocabulary import CheckName
+from .vocabulary import DTYPES, CheckName
 
 Variations = dict[str, Sequence[Any]]
 """What a check varies beside the operator's options. A value listed twice comes twice as often."""
@@ -35,6 +37,10 @@ class Check:
     """A limit on the default number of cases."""
     hunt_order: int = 3
     """A hunt starts with the lowest, since a fault is easiest to understand in a plain case."""
+    forms: tuple[str, ...] = ()
+    """The forms of a call that it is about. With none, it is about plain calls."""
+    usual_dtypes: tuple[str, ...] = DTYPES
+    """The types that a default run tries, beside the operator's usual one."""
 
 
 def checks_of(op: OpSpec, dtype: str) -> tuple[CheckName, ...]:
@@ -149,6 +155,29 @@ def if_valid(op: OpSpec, case: Case) -> Case | None:
     return case if all(upstream.shape == out.shape for upstream, out in pairs) else None
 
 
+def few_sizes(op: OpSpec, dtype: str) -> Variations:
+    """A form adds no new path for a size, so its cases are small, or just long enough for vectors."""
+    return {"sizes": ["small"] * 3 + ["long"], "values": values.kinds(dtype)}
+
+
+def derivative_check(*forms: str, examples: int) -> Check:
+    return Check(
+        lambda op, dtype: {
+            "sizes": ["small"] * 7 + ["long"],
+            # Whole numbers reach the points at which a formula divides zero by zero.
+            "values": ["normal", "whole", "positive", "whole", "sparse"],
+            "backward": [True],
+            "form": forms,
+        },
+        derivatives.with_derivative,
+        lambda features, output: True,
+        lambda op, dtype: op.has_gradient(dtype) and dtype in derivatives.DTYPES,
+        max_examples=examples,
+        forms=forms,
+        usual_dtypes=("float64", "complex128"),
+    )
+
+
 CHECK: Mapping[CheckName, Check] = {
     # A defect of the forward pass shows in the later checks too.
     "forward": Check(
@@ -196,4 +225,27 @@ CHECK: Mapping[CheckName, Check] = {
         max_examples=50,
         hunt_order=2,
     ),
+    "promotion": Check(
+        lambda op, dtype: (
+            few_sizes(op, dtype)
+            | {"other_dtype": promotion.others(op, dtype), "number": ["inside", "outside"]}
+        ),
+        promotion.with_mixed_types,
+        lambda features, output: True,
+        promotion.mixes,
+        max_examples=8,
+        forms=(promotion.PROMOTION,),
+    ),
+    "inplace": Check(
+        lambda op, dtype: few_sizes(op, dtype) | {"form": op.writes, "place": writes.PLACES},
+        writes.with_write,
+        lambda features, output: True,
+        lambda op, dtype: bool(op.writes),
+        max_examples=12,
+        forms=(IN_PLACE, OUT),
+        usual_dtypes=("bfloat16", "int32", "complex64"),
+    ),
+    "tangent": derivative_check("tangent", examples=6),
+    # Paddle has only the first form, so that comes twice as often.
+    "second_order": derivative_check(*derivatives.SECOND_ORDER, "backward_twice", examples=10),
 }

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..adapters.native import UPDATED, Arithmetic
 from ..adapters.spelling import spelling
-from .case import UPSTREAM
+from .case import DESTINATION, UPSTREAM
 from .domain import Domain
 from .errors import UsageError, unknown
 from .features import declared_features, features, meets
@@ -71,7 +71,13 @@ def drawn_features(op: OpSpec) -> Iterator[Features]:
 
 
 def check_outputs(entry: Entry, ops: Sequence[OpSpec]) -> None:
-    known = ["out", "backward", "upstream", *(name for op in ops for name in op.parameters)]
+    known = [
+        "out",
+        "backward",
+        "upstream",
+        DESTINATION,
+        *(name for op in ops for name in op.parameters),
+    ]
     for output in entry.outputs:
         if output != EVERY_OUT and re.sub(rf"^{UPDATED}|_\d+$", "", output) not in known:
             raise unknown("output", output, list(dict.fromkeys(known)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..adapters.native import Arithmetic
 from .case import Case
+from .checks import CHECK
 from .generate import Recipe, recipes
 from .judge import judged_elements
 from .op_runner import OpRunner
@@ -22,7 +23,7 @@ def top_up(runner: OpRunner, check: CheckName, dtype: str, seed: int, count: int
     """If most of a cell's cases are known defects or unsupported, draw more until half are not."""
     cell = runner.tally.counts[dtype, check]
     wasted = cell.known_wrong + cell.unsupported.total()
-    if check == "invalid" or not cell.cases or 2 * wasted <= count:
+    if check == "invalid" or CHECK[check].forms or not cell.cases or 2 * wasted <= count:
         return
     hits = runner.tally.hits.items()
     met = [e for e, hit in hits if hit.cells[dtype, check] and e.crowds_out]

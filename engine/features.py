@@ -7,6 +7,7 @@ import numpy as np
 from ..adapters.native import UPDATED, named_results
 from ..adapters.spelling import Spelling, spelling
 from .case import SPECIAL_KINDS, UPSTREAM, Case
+from .forms import FORM_FEATURES, FORMS
 from .large.sample import typical_args
 from .layouts import span
 from .options import Row
@@ -36,6 +37,10 @@ def word(value: object) -> str:
 
 
 def features(op: OpSpec, case: Case) -> Features:
+    if case.form:
+        form = FORMS[case.form]
+        own = {name: word(value) for name, value in form.features(op, case).items()}
+        return features(op, form.plain(op, case)) | {"form": case.form} | own
     found: dict[str, object] = {"dtype": case.dtype, "backward": case.upstream is not None}
     if case.broken is not None:
         # The family cannot describe a call that makes no sense; its plain switches must do.
@@ -82,7 +87,7 @@ def described_args(op: OpSpec, case: Case) -> Args:
 def general_features(op: OpSpec) -> Iterator[str]:
     """Yield the name of every feature that a case may have, apart from its family's own."""
     yield from ("dtype", "backward", "broken", "special", "strided", "threads")
-    yield from (*SPECIAL_KINDS, *op.parameters)
+    yield from (*FORM_FEATURES, *SPECIAL_KINDS, *op.parameters)
     yield from (f"side_over_{rung}" for rung in RUNGS)
     yield from (f"tensor_over_{total}" for total in TOTALS)
     prefixes = (

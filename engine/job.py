@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from .assemble import Part, assemble
 from .backends.backend import Backend
 from .backends.frameworks import on_every_device, open_backends
+from .backends.hosted import Hosted
 from .backends.specs import BackendSpec
 from .calls.replay_call import ReplayCall
 from .case import Case
@@ -88,7 +89,10 @@ class Job:
         calls = self.given.calls if self.given else ()
         stored = self.given.cases if self.given else ()
         large = (kernel_memory(self.load(case.op), dict(case.args)) for case in stored)
-        return open_backends(self.placed(), max([0, *large, *(call.memory for call in calls)]))
+        backends = open_backends(self.placed(), max([0, *large, *(call.memory for call in calls)]))
+        for backend in (each for each in backends if isinstance(each.target, Hosted)):
+            backend.unasked = frozenset() if self.given else self.selection.unasked
+        return backends
 
     def runners(self, op: str, backends: Sequence[Backend]) -> list[OpRunner]:
         domain = Domain(self.load(op))

@@ -133,12 +133,47 @@ def laid_out(x: Array, layout: str) -> tuple[Array, Array]:
 
 
 def as_tensor(x: Array, layout: str | None) -> Tensor:
-    if layout is None or x.size == 0:
-        return Tensor.of(x)
-    storage, view = laid_out(x, layout)
-    strides = tuple(stride // x.itemsize for stride in view.strides)
-    start = (view.ctypes.data - storage.ctypes.data) // x.itemsize
-    return Tensor(x.dtype.name, Tensor.of(storage).data, x.shape, strides, start)
+    return Tensor.of(x) if layout is None or x.size == 0 else placed(*laid_out(x, layout))
+
+
+OVERLAPS = ("same", "shifted", "transposed")
+"""A written tensor starts where an input does, one element later, or has its last axes swapped."""
+
+
+def shared_memory(case: Case) -> tuple[Array, dict[str, Array]] | None:
+    """Return one storage, and in it the written tensor and the input that it overlaps.
+
+    The input's values prevail. Return None if the two cannot overlap in that way.
+    """
+    assert case.overlap is not None
+    (read, how), written = case.overlap, case.written[0]
+    x, y = case.tensors.get(read, np.empty(0)), case.tensors[written]
+    start, swapped = int(how == "shifted"), how == "transposed"
+    if read == written or {read, written} & case.layouts.keys() or x.dtype != y.dtype:
+        return None
+    if min(x.size, y.size) <= start or (swapped and min((y.ndim, *y.shape[-2:])) < 2):
+        return None
+    storage = np.zeros(max(x.size, start + y.size), x.dtype)
+    view = storage[start : start + y.size].reshape(y.mT.shape if swapped else y.shape)
+    views = {written: view.mT if swapped else view, read: storage[: x.size].reshape(x.shape)}
+    for name, each in views.items():
+        each[...] = case.tensors[name]
+    return storage, views
+
+
+def placed(storage: Array, view: Array) -> Tensor:
+    strides = tuple(stride // view.itemsize for stride in view.strides)
+    start = (view.ctypes.data - storage.ctypes.data) // view.itemsize
+    return Tensor(view.dtype.name, Tensor.of(storage).data, view.shape, strides, start)
+
+
+def sent_tensors(case: Case, mutates: Collection[str]) -> dict[str, Tensor]:
+    """Return each tensor of a case as the kernel gets it."""
+    layouts = passed_layouts(case, mutates)
+    sent = {name: as_tensor(x, layouts.get(name)) for name, x in case.tensors.items()}
+    if case.overlap and (memory := shared_memory(case)):
+        sent |= {name: placed(memory[0], view) for name, view in memory[1].items()}
+    return sent
 
 
 def passed_layouts(case: Case, mutates: Collection[str]) -> dict[str, str]:

@@ -135,6 +135,7 @@ class Entry:
     def matches(self, problem: Problem, features: Features, case: Case) -> bool:
         return (
             self.affects(problem.output)
+            and problem.form in (CHECK[self.check].forms or [""])
             and CHECK[self.check].includes(features, problem.output)
             and problem.kind in self.kinds
             and self.covers(features, case)
@@ -152,6 +153,8 @@ class Entry:
         return only_hangs and not self.lapsed and self.covers(features, case)
 
     def covers(self, features: Features, case: Case) -> bool:
+        if (forms := CHECK[self.check].forms) and case.form not in forms:
+            return False
         like_own = self.lapsed and (case.op, case.dtype) == (self.case.op, self.case.dtype)
         triggers = self.other_triggers if like_own else self.when
         return any(meets(features, case, conditions) for conditions in triggers)

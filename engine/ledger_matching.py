@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import ml_dtypes
 import numpy as np
+from msgspec import structs
 
 from ..adapters.native import Arithmetic
 from ..reference.arguments import Array, in_double, is_inexact
@@ -81,7 +82,7 @@ class LedgerMatcher:
                 if (wrong & ~excused).any():
                     p = precisions(self.oracle.case, arithmetic)[not is_forward(output)]
                     excused = excused | (wrong & self.fits_models(together, output, p))
-        if self.oracle.op.elementwise and not entry.accepted:
+        if self.oracle.op.elementwise and not (entry.accepted or self.oracle.case.form):
             return self.own_elements(entry, np.array(excused))
         return np.asarray(excused)
 
@@ -121,7 +122,8 @@ class LedgerMatcher:
         verdict = self.judged_in(self.declared)
         got = verdict.arrays[problem.output]
         expected = unjudged(verdict.expected[problem.output].in_shape(got.shape), ~elements)
-        return judge_values(problem.output, got, expected)[0] or problem
+        part = judge_values(problem.output, got, expected)[0] or problem
+        return structs.replace(part, form=problem.form)
 
 
 def wrong_elements(verdict: Verdict, output: str) -> Array:

@@ -81,6 +81,8 @@ def needs_cases(runner: OpRunner, replay: EntryReplay) -> bool:
 
 def checks_for(op: OpSpec, entry: Entry) -> list[CheckName]:
     """Return the checks that can draw the entry's calls. Special values reach many rare ones."""
+    if entry.case.form:
+        return [entry.case.check]
     if entry.case.layouts:
         return ["layout"]
     if any(entry.case.specials()):
@@ -101,7 +103,7 @@ def variants(op: OpSpec, stored: Case) -> Iterator[Case]:
     few nonzero elements. They can show faults that the stored case hides.
     """
     case, rng = replace(stored.forward_only(), op=op.name), np.random.default_rng(0)
-    if not case.args.keys() <= op.parameters.keys() or not is_valid(op, case):
+    if case.form or not case.args.keys() <= op.parameters.keys() or not is_valid(op, case):
         return
 
     def ordinary(shape: tuple[int, ...], dtype: str) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..reference.bounds.precision import FORMATS, OWN
-from .backends.backend import Backend
+from .backends.backend import ON_REQUEST, Backend
 from .causes.duplicates import one_for_each_cause
 from .causes.findings import basic_finding, investigated, of_cause
 from .causes.groups import Cause
@@ -105,6 +105,8 @@ class OpRunner:
         return replace(lapsed, note=f"its case fails in another way: {verdict.problems[0].message}")
 
     def verdict(self, oracle: Oracle) -> Verdict:
+        if self.backend.unasked & {oracle.case.dtype, oracle.case.check}:
+            return Verdict(unsupported=ON_REQUEST)
         if self.tally.crashes and self.tally.avoids(oracle.features):
             return Verdict(skipped=AVOIDED)
         # Running into a known hang would take the whole time limit, twice.

@@ -138,6 +138,8 @@ class Problem(Struct, frozen=True):
     """Whether the value is within the worst-case bound, and fails the expected-error test."""
     pooled: Pooled | None = None
     """Set if only many elements together are wrong. `elements` then has the worst of them."""
+    form: str = ""
+    """The form of the call, if the problem is not in the plain call."""
 
     @property
     def of_all_elements(self) -> bool:

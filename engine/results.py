@@ -137,7 +137,7 @@ class CallSource(Struct, frozen=True):
     @property
     def is_kernel(self) -> bool:
         """Whether it calls a user's own function."""
-        return self.source.startswith("kernel(")
+        return self.source.startswith("kernel(") or ": kernel(" in self.source
 
     @property
     def device_kind(self) -> str:

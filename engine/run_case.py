@@ -12,7 +12,7 @@ import numpy as np
 from ..adapters.messages import Reply
 from ..adapters.native import Arithmetic, NoKernel, Unsupported
 from ..reference.bounds.precision import FORMATS
-from .backends.backend import Backend
+from .backends.backend import Backend, with_refs
 from .case import Case
 from .large.judging import judge_all, judge_in_blocks
 from .ledger import Entry
@@ -43,6 +43,8 @@ def run_case(
 @np.errstate(all="ignore")
 def run_once(oracle: Oracle, backend: Backend, ledger: Sequence[Entry]) -> Verdict:
     op, case = oracle.op, oracle.case
+    if case.form and (found := before_form(oracle, backend, ledger)):
+        return found
     differentiates = backend.differentiates(op)
     sent = case if case.upstream is None or differentiates else case.forward_only().reclassified()
     if sent.check != case.check:
@@ -71,6 +73,16 @@ def run_once(oracle: Oracle, backend: Backend, ledger: Sequence[Entry]) -> Verdi
     return verdict
 
 
+def before_form(oracle: Oracle, backend: Backend, ledger: Sequence[Entry]) -> Verdict | None:
+    """Return the verdict of a case whose form cannot be judged, since its plain call did not pass."""
+    try:
+        with_refs(backend.target, oracle.op, oracle.case)
+    except Unsupported as reason:
+        return Verdict(unsupported=str(reason), no_kernel=isinstance(reason, NoKernel))
+    plain = run_once(oracle.plain, backend, ledger)
+    return None if plain.judged and plain.clean else plain
+
+
 def with_ledger(
     ledger: Sequence[Entry],
     declared: Arithmetic,
@@ -85,13 +97,15 @@ def with_ledger(
     @cache
     def judged_in(arithmetic: Arithmetic, random: bool) -> Verdict:
         passes = (replace(p, random=random) for p in precisions(case, arithmetic))
-        return judge(oracle, replies, first_only, *passes)
+        verdict = judge(oracle, replies, first_only, *passes)
+        marked = [msgspec.structs.replace(p, form=case.form or "") for p in verdict.problems]
+        return replace(verdict, problems=marked)
 
     def diagnosed(problem: Problem, random: bool) -> Problem:
         """Mark a wrong value that would be right in a narrower format."""
         format = narrower(case.working_dtype, declared)
         # For a program that would be as dear as the verdict, and waits for the smallest case.
-        if problem.kind == "value" and format and not oracle.op.traced:
+        if problem.kind == "value" and format and not (oracle.op.traced or case.form):
             lower = judged_in(declared.narrowed(format), random)
             if lower.judged and all(p.output != problem.output for p in lower.problems):
                 return msgspec.structs.replace(problem, right_in=format)

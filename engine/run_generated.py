@@ -67,7 +67,7 @@ def judge_cell(
     counts = {p: selection.count_on(p.backend.info.slow, op, check, dtype) for p in runners}
     planned = max(counts.values())
     for runner in runners:
-        if reason := runner.backend.target.lacks(op, dtype) or lacks_gradient(runner, check):
+        if reason := runner.backend.lacks(op, dtype, check) or lacks_gradient(runner, check):
             runner.tally.decline(dtype, check, reason, counts.pop(runner))
     tick(planned - (wanted := max(counts.values(), default=0)))
     # Refusing an invalid call proves nothing if the backend refuses valid calls too.

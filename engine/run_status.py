@@ -4,11 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from ..adapters.derivatives import NO_FORWARD_MODE
 from ..adapters.native import NO_OPERATOR
+from ..adapters.writes import NO_WRITES
 from .results import NOT_CHOSEN, Cell, ReplayedCall, Results
-from .vocabulary import CHECKS
+from .vocabulary import CHECKS, USUAL_CHECKS
 
-DECLARED = re.compile(rf"{NO_OPERATOR}|no \w+ kernel")
+DECLARED = re.compile(rf"{NO_OPERATOR}|{NO_FORWARD_MODE}|{NO_WRITES}|no \w+ kernel")
 """The reasons for which a backend is known beforehand not to take a call."""
 MANY = 10
 """This many declined calls are too many to be chance."""
@@ -47,7 +49,11 @@ def shortfalls(results: Results) -> Iterator[str]:
         cells = [cell for cell in results.cells if cell.backend == backend]
         if is_idle(cells):
             yield f"nothing was tested on {backend}{why(cells)}"
-        named = whole and results.command == "run" and set(results.asked.checks) != set(CHECKS)
+        named = (
+            whole
+            and results.command == "run"
+            and set(results.asked.checks) not in ({*CHECKS}, {*USUAL_CHECKS})
+        )
         for check in results.asked.checks if named else ():
             if is_idle(own := [cell for cell in cells if cell.check == check]):
                 yield f"no {check} case was judged on {backend}{why(own)}"

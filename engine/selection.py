@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from ..adapters.native import INEXACT
+from ..adapters.native import COMPLEX, FLOAT8S, INEXACT
 from .checks import CHECK, checks_of
 from .spec import OpSpec
-from .vocabulary import CHECKS, DTYPES, CheckName
+from .vocabulary import CHECKS, DTYPES, USUAL_CHECKS, CheckName
 
 THOROUGH, FEWER, FEWEST = 200, 50, 20
 SLOW_USUAL, SLOW_OTHER = 4, 1
@@ -27,6 +27,10 @@ class Selection:
     def count(self, op: OpSpec, check: CheckName, dtype: str) -> int:
         if self.examples is not None:
             return self.examples
+        if CHECK[check].forms:
+            few = CHECK[check].max_examples or FEWEST
+            # An elementwise case is cheap, and there are many pairs of types and points to try.
+            return FEWER * 2 if self.thorough else few * (2 if op.elementwise else 1)
         many = THOROUGH if self.thorough else op.examples
         if dtype not in INEXACT:
             # Integer kernels have fewer ways to go wrong.
@@ -41,4 +45,17 @@ class Selection:
 
     def cells(self, op: OpSpec) -> list[tuple[CheckName, str]]:
         dtypes = [dtype for dtype in op.dtypes if dtype in self.dtypes]
-        return [(c, dtype) for c in self.checks for dtype in dtypes if c in checks_of(op, dtype)]
+        return [
+            (check, dtype)
+            for check in self.checks
+            for dtype in dtypes
+            if check in checks_of(op, dtype)
+            and (
+                self.thorough or dtype in (op.usual_dtype, *CHECK[check].usual_dtypes, *self.named)
+            )
+        ]
+
+    @property
+    def unasked(self) -> frozenset[str]:
+        """The checks and dtypes that another package's backend is spared."""
+        return frozenset({*CHECKS, *COMPLEX, *FLOAT8S} - {*USUAL_CHECKS, *self.named})

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -45,6 +45,8 @@ It returns None for a call that cannot be made invalid in this way.
 Features = dict[str, str]
 """A case in words: its options, and facts about it. Coverage, triggers and the ledger use them."""
 Result = Array | tuple[Array, ...]
+Promotes = Literal["common", "input", "either"]
+"""Whether data of mixed types give their common type, that of the first tensor, or either."""
 Expectation = Expected | tuple[Expected, ...]
 
 REFUSALS = (ValueError, TypeError, IndexError)
@@ -113,6 +115,10 @@ class OpSpec:
     """Evaluates a call inside a program more quickly than the bounds can. The catalogue sets it."""
     layers: Callable[[], Iterable[Layer]] = tuple
     """Yields the ranges of calls that have a suggested tolerance. The catalogue sets it."""
+    promotion: Promotes = "either"
+    """The catalogue sets it."""
+    writes: tuple[str, ...] = ()
+    """The forms "inplace" and "out", as far as some framework has them. The catalogue sets it."""
     calls: Mapping[str, str] | None = None
     """For another package's operator, its function in each framework: `module:function`."""
     not_run: tuple[str, ...] = ()
@@ -274,7 +280,7 @@ class OpSpec:
 
     def updated(self, case: Case) -> list[str]:
         """Name the tensors that a call may write to."""
-        return case.tensors_of(self.updates)
+        return [*case.tensors_of(self.updates), *case.written]
 
     def needs_gradient(self, tensor: str) -> bool:
         """Return whether None as a kernel's gradient counts as zeros. If not, it is not judged."""

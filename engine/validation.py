@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 
 from .case import Case, numpy_dtype
+from .checks import CHECK
 from .errors import UsageError, unknown
+from .forms import FORMS
+from .forms.form import Form
 from .spec import OpSpec
 
 
@@ -19,6 +22,13 @@ def validate(op: OpSpec, case: Case) -> None:
         raise UsageError(f"{op.name} is not defined for {case.dtype}")
     if (case.check == "invalid") != (case.broken is not None):
         raise UsageError('`broken` goes with check = "invalid", and only with it')
+    if case.form not in (CHECK[case.check].forms or [None]):
+        forms = " or ".join(map(repr, dict.fromkeys(CHECK[case.check].forms))) or "left out"
+        raise UsageError(f'with check = "{case.check}", `form` must be {forms}')
+    if case.form:
+        return validate_form(op, case, FORMS[case.form])
+    if case.extras or case.overlap:
+        raise UsageError("`extras` and `overlap` go with a `form`")
     tensors, first = case.data_of(op.differentiable), next(iter(op.parameters))
     leading = (
         case.tensors_of([first])
@@ -54,6 +64,29 @@ def validate(op: OpSpec, case: Case) -> None:
         )
         if given != wanted or type(case.upstream) is not type(fitting.upstream):
             raise UsageError(f"upstream must be {wanted or 'left out'}")
+
+
+def validate_form(op: OpSpec, case: Case, form: Form) -> None:
+    with np.errstate(all="ignore"):
+        whole = None if any(map(overflows, case.args.values())) else form.fitted(op, case)
+    if whole is None or case.upstream is not None or case.wrt:
+        why = op.refusal(case.args) or "docs/formats.md says what that form needs"
+        raise UsageError(f"the case is no call of the form {case.form}: {why}")
+    given, wanted = (
+        ", ".join(f"{name} ({x.dtype} {list(x.shape)})" for name, x in each.extras.items())
+        for each in (case, whole)
+    )
+    if given != wanted:
+        raise UsageError(f"`extras` must be {wanted or 'left out'}")
+    if case.layouts.keys() - case.tensors.keys():
+        raise UsageError("`layouts` names what is no tensor of the case")
+    if any(
+        case.tensors[n].tobytes() != whole.tensors[n].tobytes()
+        for n in case.written
+        if n in case.args
+    ):
+        raise UsageError("tensors that overlap must agree on the elements that they share")
+    validate(op, form.plain(op, case))
 
 
 def overflows(value: Any) -> bool:

@@ -18,6 +18,7 @@ from .backends.backend import as_array
 from .case import Case, Upstream, map_upstream, numpy_dtype
 from .features import features
 from .flushing import allowing_flushes
+from .forms import FORMS
 from .judge import Accuracy, judge_output, judge_residual, judge_total, wrong_shape
 from .large.split import LargeCall
 from .ledger import Entry
@@ -26,6 +27,9 @@ from .problems import Problem
 from .spec import Args, Features, OpSpec
 
 TOO_WIDE = "every bound is too wide"
+REFUSED = "the call is refused in this form"
+NO_REFUSAL = "INTERNAL ASSERT FAILED"
+"""An error with these words is a fault of torch, as it says itself."""
 OTHER_SHAPE = "the output has another allowed shape than the upstream gradient"
 Rule = Callable[[Precision, Upstream | None, Args], dict[str, Expected]]
 """Returns the allowed answers of the forward pass or, given upstream gradients, the backward."""
@@ -38,7 +42,8 @@ def precisions(case: Case, arithmetic: Arithmetic) -> list[Precision]:
     )
     # With a `dtype` argument, a gradient passes through both types.
     own = Precision.of(case.dtype, OWN if arithmetic.accumulate in (OWN, case.dtype) else None)
-    passes = forward, own if own.output.digits < backward.output.digits else backward
+    backward = own if own.output.digits < backward.output.digits else backward
+    passes = backward if case.moved else forward, backward
     tf32, flushes, fast = arithmetic.tf32, arithmetic.flush_subnormals, arithmetic.fast_math
     return [
         replace(p, tf32=tf32, flush_subnormals=flushes, fast_math=fast, random=case.is_random)
@@ -58,10 +63,18 @@ class Oracle:
     _backward: dict[Precision, dict[str, Expected]] = field(default_factory=dict)
     length: int | None = None
     """The length of the tuple that the call returns, if it does. `forward` sets it."""
+    dtypes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For a call with a form, the types that each output may have. `forward` sets it too."""
 
     @cached_property
     def features(self) -> Features:
         return features(self.op, self.case)
+
+    @cached_property
+    def plain(self) -> "Oracle":
+        """The oracle of the nearest call without a form."""
+        op, case = self.op, self.case
+        return Oracle(op, FORMS[case.form].plain(op, case), self.compares) if case.form else self
 
     @property
     def is_random_call(self) -> bool:
@@ -69,7 +82,7 @@ class Oracle:
 
     @cached_property
     def large(self) -> LargeCall | None:
-        return None if self.case.broken else self.op.large(self.case.args)
+        return None if self.case.broken or self.case.form else self.op.large(self.case.args)
 
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -95,7 +108,10 @@ class Oracle:
         return outputs
 
     def forward(self, p: Precision) -> dict[str, Expected]:
-        if p not in self._forward:
+        if p not in self._forward and self.case.form:
+            found = FORMS[self.case.form].answers(self.op, self.case, p)
+            self._forward[p], self.dtypes, self.length = found.outputs, found.dtypes, found.length
+        elif p not in self._forward:
             self._forward[p] = self.evaluated(self.bounds, p, backward=False)
         return self._forward[p]
 
@@ -103,6 +119,8 @@ class Oracle:
         """Return how many elements the largest right output has. An invalid call has none."""
         if self.case.broken is not None:
             return 0
+        if self.case.form:
+            return self.plain.largest_output(declared)
         if self.large:
             return max(map(prod, self.shapes.values()))
         outputs = self.forward(precisions(self.case, declared)[0])
@@ -178,14 +196,14 @@ def judge(
     if case.broken is not None:
         return judge_refusal(oracle, first)
     if isinstance(first, NoResult):
-        return Verdict(call_problems(first, "out"))
+        return judge_failure(case, first)
     expected = oracle.allowed(Oracle.forward, p)
     updated = [name.removeprefix(UPDATED) for name in expected if name.startswith(UPDATED)]
     verdict = Verdict(call_problems(first, "out", updated), answered=True)
     if case.upstream is not None or not oracle.op.differentiable:
         verdict.not_run += oracle.op.not_run
-    dtypes = {name: oracle.op.dtype_for(case, name, each.value) for name, each in expected.items()}
-    length = None if first_only else oracle.length
+    dtypes = {name: right_dtype(oracle, name, each, first) for name, each in expected.items()}
+    length = None if first_only and not case.moved else oracle.length
     if first.length != length:
         message = f"the result is {form(first.length)}, expected {form(length)}"
         verdict.problems.append(Problem("dtype", "out", message, dtype=dtypes.get("out")))
@@ -208,6 +226,23 @@ def judge(
     if verdict.accuracy.not_judged and not verdict.accuracy.judged and not verdict.problems:
         verdict.skipped = TOO_WIDE
     return verdict
+
+
+def right_dtype(oracle: Oracle, output: str, expected: Expected, reply: Returned) -> str:
+    """Return the type that an output must have. Of several, that is the one that it has."""
+    if (allowed := oracle.dtypes.get(output)) is None:
+        return oracle.op.dtype_for(oracle.case, output, expected.value)
+    own = getattr(reply.outputs.get(output), "dtype", "")
+    return own if own in allowed else allowed[0]
+
+
+def judge_failure(case: Case, reply: NoResult) -> Verdict:
+    """Judge a valid call that did not return. A framework need not offer every form of it."""
+    if reply.kind != "error" or not case.form or case.moved or NO_REFUSAL in reply.text:
+        return Verdict(call_problems(reply, "out"))
+    if FORMS[case.form].may_refuse(case):
+        return Verdict(refused=True)
+    return Verdict(unsupported=REFUSED)
 
 
 def judge_gradients(verdict: Verdict, oracle: Oracle, reply: Returned, p: Precision) -> None:

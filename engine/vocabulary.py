@@ -6,7 +6,17 @@ from typing import Literal, TypeVar, get_args
 from ..adapters.native import INEXACT, INTEGERS
 from .errors import UsageError, unknown
 
-CheckName = Literal["forward", "gradient", "layout", "special", "invalid"]
+CheckName = Literal[
+    "forward",
+    "gradient",
+    "layout",
+    "special",
+    "invalid",
+    "promotion",
+    "inplace",
+    "tangent",
+    "second_order",
+]
 Kind = Literal[
     "value", "shape", "dtype", "error", "accepted", "mutated", "unstable", "crash", "hang"
 ]
@@ -14,6 +24,8 @@ Status = Literal["pass", "fail", "known", "unsupported", "skipped"]
 Word = TypeVar("Word", bound=str)
 
 CHECKS: tuple[CheckName, ...] = get_args(CheckName)
+USUAL_CHECKS = CHECKS[: CHECKS.index("promotion")]
+"""A user's kernel and another package's backend get the others only on request."""
 DTYPES = (*INEXACT, *INTEGERS, "bool")
 KINDS: dict[Kind, str] = {
     "value": "wrong value",

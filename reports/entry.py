@@ -56,7 +56,11 @@ def entry(finding: FindingRecord, backend: BackendInfo, accepted: bool) -> dict[
         "backend": backend.name.partition(":")[0],
         "versions": from_version(backend.version),
         "devices": None if backend.device == "cpu" else backend.device.partition(":")[0],
-        "check": "invalid" if invalid else "gradient" if finding.backward else "forward",
+        "check": finding.check
+        if invalid or finding.problem.form
+        else "gradient"
+        if finding.backward
+        else "forward",
         # The gradients of a result of the wrong shape may be wrong as well.
         "kind": [kind, "value"] if kind == "shape" and finding.deviations else kind,
         "class": "precision" if precision else "bug",

@@ -14,13 +14,20 @@ import numpy as np
 from ..adapters.adapter import Dialect
 from ..adapters.devices import STRAY_ACCESS
 from ..adapters.memory import DEVICE_BLOCKS, DEVICE_JUNK, JUNK, M_PERTURB
-from ..adapters.native import FLOAT8S, named_results
+from ..adapters.native import FLOAT8S, UPDATED, named_results
 from ..adapters.registry import ADAPTERS, DIALECTS, switches_for
-from ..adapters.wire import AS_BITS
+from ..adapters.wire import AS_BITS, Tensor
 from ..engine.case import UPSTREAM, Case
 from ..engine.files.stored import LISTED, load_case, packed
 from ..engine.judge import element_name
-from ..engine.layouts import as_tensor, laid_out, passed_layouts
+from ..engine.layouts import (
+    as_tensor,
+    laid_out,
+    passed_layouts,
+    placed,
+    sent_tensors,
+    shared_memory,
+)
 from ..engine.outputs import is_forward, label
 from ..engine.problems import Answer, Pooled, Problem
 from ..engine.results import CallSource, FindingRecord
@@ -50,8 +57,10 @@ def script(finding: FindingRecord, version: str = "") -> str:
     if case.dirty and call.device != "cpu":
         junk = {"junk": DEVICE_JUNK, "blocks": DEVICE_BLOCKS, "kind": call.device_kind}
         setup.append(f"{dialect.dirty_device.format(**junk)}  # and so does the device")
+    setup += overlap_lines(case, dialect)
     for name, x in case.tensors.items():
-        setup += tensor_lines(name, x, case.layouts.get(name), dialect)
+        if not (case.overlap and name in (case.overlap[0], case.written[0])):
+            setup += tensor_lines(name, x, case.layouts.get(name), dialect)
     setup += held_lines(call)
     if not call.vjp_source:
         setup += [dialect.track.format(name=name) for name in case.wrt]
@@ -139,15 +148,29 @@ def tensor_lines(name: str, x: Array, layout: str | None, dialect: Dialect) -> l
     sent = as_tensor(x, layout)
     if layout is None or sent.strides is None:
         return [f"{name} = {made(x)}"]
-    view = dialect.view.format(
-        tensor=f"{name}_storage",
-        shape=list(sent.shape),
-        strides=list(sent.strides),
-        offset=sent.offset,
-        strides_bytes=[stride * x.itemsize for stride in sent.strides],
-        offset_bytes=sent.offset * x.itemsize,
-    )
+    view = view_source(f"{name}_storage", sent, dialect)
     return [f"{name}_storage = {made(laid_out(x, layout)[0])}", f"{name} = {view}  # {layout}"]
+
+
+def view_source(storage: str, view: Tensor, dialect: Dialect) -> str:
+    strides, size = list(view.strides or ()), view.data.itemsize
+    return dialect.view.format(
+        tensor=storage,
+        shape=list(view.shape),
+        strides=strides,
+        offset=view.offset,
+        strides_bytes=[stride * size for stride in strides],
+        offset_bytes=view.offset * size,
+    )
+
+
+def overlap_lines(case: Case, dialect: Dialect) -> Iterator[str]:
+    """Make the tensor that the call writes to, and the input that lies in the same memory."""
+    if memory := case.overlap and shared_memory(case):
+        storage = f"{case.written[0]}_storage"
+        yield from tensor_lines(storage, memory[0], None, dialect)
+        for name, view in memory[1].items():
+            yield f"{name} = {view_source(storage, placed(memory[0], view), dialect)}"
 
 
 def verdict_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Iterator[str]:
@@ -170,7 +193,7 @@ def verdict_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Itera
         yield '    print("refused, as it should be:", error)\nelse:'
         yield '    sys.exit("the invalid call was accepted")'
     elif problem.kind == "mutated":
-        strided = problem.output in case.layouts and case.tensors[problem.output].size
+        strided = sent_tensors(case, ())[problem.output].strides is not None
         memory = read(f"{problem.output}_storage" if strided else problem.output)
         if strided and problem.output in finding.call.mutates:
             yield from places_lines(case, problem.output)
@@ -211,7 +234,7 @@ def verdict_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Itera
 
 def places_lines(case: Case, name: str) -> Iterator[str]:
     """Yield source for the places of a view's elements in its storage."""
-    view = as_tensor(case.tensors[name], case.layouts[name])
+    view = sent_tensors(case, ())[name]
     yield f"# The kernel may overwrite `{name}`, but not the memory around it."
     yield f"places = {view.offset} + np.tensordot({view.strides}, np.indices({view.shape}), 1)"
 
@@ -249,7 +272,10 @@ def call_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Iterator
         yield f"out = (lambda {', '.join(written)}: {call.source})({copies})"
     else:
         yield f"out = {call.source}"
-    if call.form:
+    for name, view in sent_tensors(case, ()).items() if case.written else ():
+        if finding.problem.output == UPDATED + name and view.strides is not None:
+            yield f"{name} = {view_source(f'{name}_storage', view, dialect)}  # its memory now"
+    if call.form and not case.moved:
         yield from flattening_lines(call)
     if call.length:
         yield 'assert isinstance(out, (tuple, list)), "expected a tuple"'

@@ -1,12 +1,14 @@
 """A finding in a few lines: which call, which element, how far off, and how to run it again."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from ..adapters.native import HALF_FLOATS
+from ..adapters.writes import IN_PLACE
 from ..engine.backends.source import source
-from ..engine.case import UPSTREAM, Case
+from ..engine.case import TANGENT, UPSTREAM, Case
 from ..engine.files.stored import load_case, plain_numbers
 from ..engine.results import FindingRecord
 from ..engine.vocabulary import KINDS
@@ -14,6 +16,22 @@ from .diagnosis import remarks, trace_lines
 
 SHOWN = 24
 """A tensor with more elements than this is shown by its shape."""
+DERIVATIVES = {
+    "tangent": "forward mode: the results are the tangents of the outputs",
+    "forward_twice": "forward mode twice: the results are the second derivatives of the outputs",
+    "backward_twice": "backward twice: the results are the gradients of {inputs}, {cotangents}",
+    "backward_over_forward": (
+        "backward over forward mode: the results are the gradients of {inputs}, {tangents}"
+    ),
+    "forward_over_backward": (
+        "forward mode over backward: the results are the tangents of the gradients of {inputs}"
+    ),
+}
+OVERLAPS = {
+    "same": "starts in memory at",
+    "shifted": "starts in memory one element after",
+    "transposed": "is a transposed view of the memory of",
+}
 
 
 def headline(finding: FindingRecord, version: str = "") -> str:
@@ -42,15 +60,41 @@ def call_lines(case: Case, most: int = SHOWN) -> list[str]:
         lines.append(
             f"gradient of {', '.join(case.wrt)}, with {UPSTREAM}={brief(case.upstream, most)}"
         )
+    lines += form_lines(case, most)
     layouts = [
         f"{name} {'has' if ' ' in kind else 'is'} {kind.replace('_', '-')}"
         for name, kind in case.layouts.items()
     ]
     lines += [", ".join(layouts)] * bool(layouts)
     wide = [name for name, x in case.args.items() if getattr(x, "dtype", None) == np.float32]
-    lines += [f"with {' and '.join(wide)} in float32"] * bool(wide and case.dtype in HALF_FLOATS)
+    lines += [f"with {' and '.join(wide)} in float32"] * bool(
+        wide and case.dtype in HALF_FLOATS and not case.form
+    )
     lines += [f"with {case.threads} threads"] * (case.threads > 1)
     return lines + ["with junk in newly allocated memory"] * case.dirty
+
+
+def form_lines(case: Case, most: int) -> Iterator[str]:
+    if case.moved:
+        inputs = ", ".join(case.moved)
+        tangents = ", ".join(TANGENT + name for name in case.moved)
+        what = DERIVATIVES[str(case.form)].format(
+            inputs=inputs, tangents=tangents, cotangents=", ".join(case.cotangents)
+        )
+        used = (
+            n
+            for n in case.extras
+            if "{inputs}" in DERIVATIVES[str(case.form)] or n not in case.cotangents
+        )
+        yield f"{what}, with {', '.join(f'{n}={brief(case.extras[n], most)}' for n in used)}"
+    elif case.written:
+        empty = not all(case.tensors[name].size for name in case.written)
+        way = "in place on" if case.form == IN_PLACE else "with out=" + "an empty " * empty
+        yield f"{way}{' ' * way.endswith('on')}{', '.join(case.written)}"
+        if case.overlap:
+            yield f"{case.written[0]} {OVERLAPS[case.overlap[1]]} {case.overlap[0]}"
+    elif case.form:
+        yield ", ".join(f"{name} is {x.dtype.name}" for name, x in case.tensors.items())
 
 
 def counted(number: int, noun: str) -> str:

@@ -13,6 +13,14 @@ def call({inputs}):
     return [jax.tree.leaves(out)[place] for place in {places}], out
 _, backward, out = jax.vjp(call, {inputs}, has_aux=True)"""
 
+GRADIENTS = """\
+def gradients(f, xs, us, again=False):
+    return [x.conj() for x in jax.vjp(f, *xs)[1]([u.conj() for u in us])]"""
+
+TANGENTS = """\
+def {name}(f, xs, ts):
+    return jax.jvp(f, list(xs), list(ts))[1]"""
+
 DIALECT = Dialect(
     imports=("import jax", "import jax.numpy as jnp"),
     tensor="jnp.array({array})",
@@ -27,6 +35,8 @@ DIALECT = Dialect(
     is_tensor="isinstance({tensor}, jax.Array)",
     device='jax.config.update("jax_default_device", jax.devices({device!r}.partition(":")[0])[0])',
     synchronize="jax.block_until_ready(out)",
+    derivatives={"gradients": GRADIENTS}
+    | {name: TANGENTS.format(name=name) for name in ("tangents", "nested_tangents")},
 )
 
 # Importing JAX starts no thread. Its first array does, and only a forked child makes one.

@@ -3,6 +3,7 @@
 from ..adapter import Adapter, Dialect, Mode, Switches
 from ..binding import bindings_in
 from ..native import FLOAT8S
+from ..writes import writes_in
 from .signatures import with_usual_names
 
 JIT = """\
@@ -34,6 +35,17 @@ STATIC_GRADIENTS = (
     "paddle.static.gradients({outputs_again}, [{inputs}], [{upstreams}]), {upstreams}, {every})"
 )
 
+GRADIENTS = """\
+def gradients(f, xs, us, again=False):
+    for x in xs:
+        x.stop_gradient = False
+    attached = [(y, u) for y, u in zip(f(*xs), us) if not y.stop_gradient]
+    found = [None] * len(xs)
+    if attached:
+        ys, us = map(list, zip(*attached))
+        found = paddle.grad(ys, list(xs), us, create_graph=again, allow_unused=True)
+    return [paddle.zeros_like(x) if g is None else g for x, g in zip(xs, found)]"""
+
 # If Paddle fell back to a CPU kernel, that result would be taken for the device's.
 OWN_KERNELS = {"FLAGS_enable_api_kernel_fallback": "0"}
 GPU = Switches(
@@ -52,6 +64,7 @@ ADAPTER = Adapter(
     requirement="paddlepaddle",
     described="3.3",
     bindings={op: with_usual_names(row) for op, row in bindings_in(f"{__name__}.bindings").items()},
+    writes=writes_in(f"{__name__}.bindings"),
     dialect=Dialect(
         imports=("import paddle",),
         tensor="paddle.to_tensor({array})",
@@ -68,6 +81,7 @@ ADAPTER = Adapter(
         device="paddle.set_device({device!r})",
         synchronize="paddle.device.synchronize()",
         dirty_device='[paddle.full([n], {junk}, "uint8") for n in {blocks}]',
+        derivatives={"gradients": GRADIENTS},
     ),
     modes={
         "static": Mode(

@@ -2,12 +2,34 @@
 
 from ..adapter import Adapter, Dialect, Mode, Switches
 from ..binding import bindings_in
+from ..writes import writes_in
 
 COMPILE = """\
 @torch.compile(fullgraph=True, dynamic=False)
 def call({inputs}):
     return {source}
 out = call({inputs})"""
+
+GRADIENTS = """\
+def gradients(f, xs, us, again=False):
+    xs = [x if x.requires_grad else x.requires_grad_() for x in xs]
+    attached = [(y, u) for y, u in zip(f(*xs), us) if y.requires_grad]
+    if not attached:
+        return [torch.zeros_like(x) for x in xs]
+    ys, us = zip(*attached)
+    return torch.autograd.grad(ys, xs, us, create_graph=again, materialize_grads=True)"""
+
+TANGENTS = """\
+def tangents(f, xs, ts):
+    ad = torch.autograd.forward_ad
+    with ad.dual_level():
+        duals = map(ad.unpack_dual, f(*map(ad.make_dual, xs, ts)))
+        return [torch.zeros_like(y) if t is None else t for y, t in duals]"""
+
+# Only torch.func nests forward mode, and it does not take every `autograd.Function`.
+NESTED = """\
+def nested_tangents(f, xs, ts):
+    return torch.func.jvp(f, tuple(xs), tuple(ts))[1]"""
 
 CUDA = Switches(
     attributes={
@@ -29,6 +51,7 @@ ADAPTER = Adapter(
     requirement="torch",
     described="2.13",
     bindings=bindings_in(f"{__name__}.bindings"),
+    writes=writes_in(f"{__name__}.bindings"),
     dialect=Dialect(
         imports=("import torch",),
         tensor="torch.tensor({array})",
@@ -51,6 +74,7 @@ ADAPTER = Adapter(
             "torch.{kind}.empty_cache()\n"
             "[torch.full((n,), {junk}, dtype=torch.uint8) for n in {blocks}]"
         ),
+        derivatives={"gradients": GRADIENTS, "tangents": TANGENTS, "nested_tangents": NESTED},
     ),
     modes={"compile": Mode(COMPILE, slow=True)},
     devices={"cuda": CUDA, "mps": MPS, "*": Switches()},

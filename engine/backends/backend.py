@@ -7,18 +7,22 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ...adapters.derivatives import NO_FORWARD_MODE, driver
 from ...adapters.messages import Reply, Request, WorkerInfo, is_kind
-from ...adapters.native import Arithmetic, NativeCall
+from ...adapters.native import Arithmetic, Driver, NativeCall, Unsupported
 from ...adapters.process import WorkerError
+from ...adapters.registry import DIALECTS
 from ...adapters.wire import AS_BITS, Named, Ref, Tensor
+from ...adapters.writes import NO_WRITES, Ways, writing
 from ...reference.arguments import Array
 from ..case import Case, numpy_dtype
 from ..errors import UsageError
-from ..layouts import as_tensor, passed_layouts
+from ..layouts import sent_tensors
 from ..results import BackendInfo, CallSource
 from ..spec import OpSpec
-from ..vocabulary import DTYPES
+from ..vocabulary import DTYPES, CheckName
 
+ON_REQUEST = "it runs only on request"
 PATIENCE = 40.0
 """The seconds that a small call may take. This leaves a kernel time to compile itself."""
 COMPILING_PATIENCE = 480.0
@@ -60,6 +64,9 @@ class Target(Protocol):
 
     def differentiates(self, op: OpSpec) -> bool: ...
 
+    def ways(self, op: OpSpec) -> Ways:
+        """Return how its function for this operator writes to a tensor of the caller's."""
+
     def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic: ...
 
     def how_to_declare(self, names: Sequence[str], dtype: str) -> str | None:
@@ -86,6 +93,8 @@ class Backend:
     lifetime: int | None = None
     """The number of calls after which a worker is replaced."""
     age: int = 0
+    unasked: frozenset[str] = frozenset()
+    """The checks and dtypes that it gets only on request, and that were not requested."""
 
     @property
     def name(self) -> str:
@@ -93,6 +102,17 @@ class Backend:
 
     def differentiates(self, op: OpSpec) -> bool:
         return self.has_gradients is not False and self.target.differentiates(op)
+
+    def lacks(self, op: OpSpec, dtype: str, check: CheckName) -> str | None:
+        """Return why it takes no case of this cell, or None if it may take some."""
+        if reason := self.target.lacks(op, dtype):
+            return reason
+        if self.unasked & {dtype, check}:
+            return ON_REQUEST
+        if check == "inplace" and not self.target.ways(op):
+            return NO_WRITES
+        no_tangents = "tangents" not in DIALECTS[self.target.framework].derivatives
+        return NO_FORWARD_MODE if check == "tangent" and no_tangents else None
 
     def run(
         self, op: OpSpec, case: Case, known_to_hang: bool, right_size: Callable[[], int]
@@ -102,8 +122,7 @@ class Backend:
         `right_size` gives the elements of the largest right output.
         """
         call = with_refs(self.target, op, case)
-        layouts = passed_layouts(case, call.mutates)
-        tensors = {n: as_tensor(x, layouts.get(n)) for n, x in case.tensors.items()}
+        tensors = sent_tensors(case, call.mutates)
         upstreams = {name: tensors.pop(name) for name in case.upstreams}
         request = Request(
             call,
@@ -116,6 +135,7 @@ class Backend:
             case.dirty,
             self.older,
             most_elements=2 * max(right_size(), case.elements) + SPARE_ELEMENTS,
+            shared={case.overlap[0]: case.written[0]} if case.overlap else {},
         )
         seconds = KNOWN_HANG * self.patience if known_to_hang else self.time_limit(case)
         replies = self.call(request, seconds)
@@ -164,6 +184,14 @@ class Backend:
 def with_refs(target: Target, op: OpSpec, case: Case) -> NativeCall:
     """Return the native call, with a `Ref` for each array and a real dtype for a dtype's name."""
     call, names = target.native(op, case), {id(x): name for name, x in case.tensors.items()}
+    if case.form and case.written:
+        written = {name: case.tensors[name] for name in case.written}
+        call = writing(call, target.ways(op), case.form, written)
+    elif case.form and case.moved:
+        if call.vjp or getattr(target, "vjp", None):
+            raise Unsupported("no further derivatives of a separate vjp")
+        source = driver(DIALECTS[target.framework].derivatives, case.form)
+        call = replace(call, driver=Driver(source, case.form, case.moved, case.cotangents))
 
     def swap(value: Any) -> Any:
         if isinstance(value, list | tuple):

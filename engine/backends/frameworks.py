@@ -13,6 +13,7 @@ from ...adapters.messages import Setup
 from ...adapters.native import HALF_FLOATS, NO_OPERATOR, Arithmetic, NativeCall, Unsupported
 from ...adapters.process import Worker, WorkerError
 from ...adapters.registry import ADAPTERS, forks_safely
+from ...adapters.writes import NO_WRITES, Ways
 from .. import plugins
 from ..case import Case
 from ..errors import UsageError
@@ -49,10 +50,16 @@ class Framework:
             raise Unsupported(NO_OPERATOR)
         for what in lacking(self.adapter.modes[self.mode], op, case) if self.mode else ():
             raise Unsupported(f"no {what} in {self.mode} mode")
-        return binding.translate(op.trimmed(case.args), case.dtype, self.device == "cpu")
+        call = binding.translate(op.trimmed(case.args), case.dtype, self.device == "cpu")
+        if case.written and call.path != binding.path:
+            raise Unsupported(NO_WRITES)
+        return call
 
     def differentiates(self, op: OpSpec) -> bool:
         return True
+
+    def ways(self, op: OpSpec) -> Ways:
+        return {} if self.mode else self.adapter.writes.get(op.name, {})
 
     def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic:
         binding = self.adapter.bindings.get(op.name)
@@ -74,6 +81,8 @@ class Framework:
 
 def lacking(mode: Mode, op: OpSpec, case: Case) -> Iterator[str]:
     """Yield what a case needs and a graph mode does not offer."""
+    if case.moved:
+        yield "further derivatives"
     if case.layouts and not mode.strided:
         yield "strided views"
     yield from (dtype for dtype in mode.lacks if dtype in (case.dtype, case.working_dtype))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from ...adapters.hosted import Parameters
 from ...adapters.native import FLOATS, NO_OPERATOR, Arithmetic, NativeCall, Unsupported
+from ...adapters.writes import IN_PLACE, Ways, declared_ways
 from ...reference.bounds.precision import ACCUMULATORS
 from ..case import Case
 from ..errors import unknown
@@ -43,6 +44,10 @@ class Hosted:
 
     def differentiates(self, op: OpSpec) -> bool:
         return self.framework != "numpy" or f"{op.name}_vjp" in self.functions
+
+    def ways(self, op: OpSpec) -> Ways:
+        own = {IN_PLACE: f"{self.module}:{op.name}_"} if f"{op.name}_" in self.functions else {}
+        return {**declared_ways(self.functions.get(op.name, ())), **own}
 
     def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic:
         accumulate = self.accumulate.get(dtype)

@@ -17,6 +17,7 @@ from ...adapters.process import QUIET_THREADS, Worker, WorkerError
 from ...adapters.registry import ADAPTERS, forks_safely
 from ...adapters.runtime import load_runtime
 from ...adapters.state import fingerprint
+from ...adapters.writes import Ways, declared_ways
 from ..case import Case
 from ..errors import UsageError
 from ..results import BackendInfo, CallSource
@@ -72,6 +73,9 @@ class Kernel:
 
     def differentiates(self, op: OpSpec) -> bool:
         return self.vjp is not None or self.framework != "numpy"
+
+    def ways(self, op: OpSpec) -> Ways:
+        return declared_ways(self.parameters)
 
     def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic:
         return Arithmetic.declared(dtype, self.accumulate, self.flush_subnormals, self.fast_math)

@@ -25,6 +25,7 @@ class Candidate:
     def is_like(self, other: "Candidate") -> bool:
         a, b = self.finding, other.finding
         same = (a.backend, a.kind, self.op.family) == (b.backend, b.kind, other.op.family)
+        same &= (a.problem.form and a.check) == (b.problem.form and b.check)
         if not (same and a.confirmed and b.confirmed):
             return False
         if a.backward != b.backward:

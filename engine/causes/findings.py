@@ -10,11 +10,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...reference.arguments import Array, in_double, is_floating
+from ...reference.bounds.precision import Precision
 from ..backends.backend import Backend, Target, gradient_order, with_refs
 from ..case import Case
 from ..explain.diagnosis import explain
 from ..features import features, satisfies
 from ..files.stored import dump_case, load_case
+from ..forms import FORMS
 from ..judge import shown
 from ..ledger import Entry
 from ..outputs import is_forward
@@ -48,6 +50,7 @@ def basic_finding(
     suffix: str = "",
 ) -> FindingRecord:
     """Return a finding with everything that is known without calling a backend again."""
+    case = case if problem.form else Oracle(op, case).plain.case
     stored, seen = dump_case(case), {case.dtype, *dtypes}
     identity = msgspec.json.encode([stored, problem.kind, problem.output, entry and entry.id])
     name = f"{op.name}-{backend[:40]}-{hashlib.sha256(identity).hexdigest()[:6]}{suffix}"
@@ -76,7 +79,9 @@ def basic_finding(
         conditions=tuple(map(dict, conditions)),
         features=features(op, case),
         only=None if trigger is None else in_prose(op, trigger),
-        far_from_one=any(map(is_far_from_one, case.tensors.values())),
+        far_from_one=any(
+            map(is_far_from_one, (x for n, x in case.tensors.items() if n not in case.extras))
+        ),
     )
 
 
@@ -87,11 +92,21 @@ def is_far_from_one(x: Array) -> bool:
 
 def printed(op: OpSpec, target: Target, case: Case) -> CallSource:
     native = with_refs(target, op, case)
-    result = None if case.broken or native.first_only else op.results(case.args)
-    call = target.printed(op, native)
+    result = (
+        None if case.broken or native.first_only else op.results(Oracle(op, case).plain.case.args)
+    )
+    call, length = target.printed(op, native), len(result) if isinstance(result, tuple) else 0
+    if driver := native.driver:
+        groups = ", ".join(f"[{', '.join(names)}]" for names in driver.tensors)
+        source = f"{driver.name}(lambda {', '.join(driver.inputs)}: {call.source}, {groups})"
+        preamble = "\n\n\n".join(filter(None, [call.preamble, driver.source])) + "\n\n"
+        with np.errstate(all="ignore"):
+            length = FORMS[driver.name].answers(op, case, Precision.of(case.dtype)).length or 0
+        call = replace(call, source=source, preamble=preamble)
     return replace(
         call,
-        length=len(result) if isinstance(result, tuple) else 0,
+        length=length,
+        mutates=native.mutates,
         differentiable=tuple(gradient_order(op, case)) if call.vjp_source else (),
         random=Oracle(op, case).is_random_call,
     )

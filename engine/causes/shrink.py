@@ -12,8 +12,10 @@ import numpy as np
 from ...adapters.native import holds_tensor
 from ...reference.arguments import Array, is_floating, is_inexact, view_as_real, with_parts
 from .. import generate
-from ..case import UPSTREAM, Case, numpy_dtype
+from ..case import DESTINATION, UPSTREAM, Case, numpy_dtype
 from ..domain import Domain
+from ..files.stored import dump_case
+from ..forms import FORMS
 from ..generate import Recipe
 from ..spec import OpSpec
 
@@ -89,7 +91,7 @@ class Shrinker:
                     pass
             # Another package's reference may accept values that are outside its domain.
             for name in list(self.case.tensors) if self.domain.op.built_in else ():
-                if self.budget > 0:
+                if self.budget > 0 and name in self.case.tensors:
                     self.simplify(name)
             if self.case is before or (
                 before.tensors and self.case.elements == before.elements == 0
@@ -114,6 +116,8 @@ class Shrinker:
             return False
         if (case := self.fitted(candidate)) is None or not self.domain.holds(case):
             return False
+        if case.form and is_same(case, self.case):
+            return False
         self.budget -= self.domain.cost(case)
         if not self.fails(case):
             return False
@@ -130,13 +134,16 @@ class Shrinker:
     def simpler_runs(self) -> Iterator[Case]:
         """Yield the same call with fewer gradients, views, dtypes or threads."""
         case = self.case
+        if case.form:
+            yield FORMS[case.form].plain(self.domain.op, case)
+            yield from FORMS[case.form].simpler(self.domain.op, case)
         if case.upstream is not None:
             yield case.forward_only()
         if len(case.wrt) > 1:
             yield from (replace(case, wrt=(name,)) for name in case.wrt)
         for name in case.layouts:
             yield replace(case, layouts={k: v for k, v in case.layouts.items() if k != name})
-        if mixed := self.domain.op.float32_tensors(case):
+        if not case.form and (mixed := self.domain.op.float32_tensors(case)):
             yield case.in_dtype(case.dtype, mixed)
         if case.threads > 1:
             yield replace(case, threads=1)
@@ -172,7 +179,9 @@ class Shrinker:
         """Yield cropped cases. Axes of equal length may have to match, so are also cut together."""
         case, by_length = self.case, defaultdict(list)
         for name, x in case.tensors.items():
-            for axis, length in enumerate(x.shape if name not in case.upstreams else ()):
+            for axis, length in enumerate(
+                x.shape if name not in (*case.upstreams, *case.extras) else ()
+            ):
                 by_length[length].append((name, axis))
         for length in sorted((n for n in by_length if n > 1), reverse=True):
             half, axes = length // 2, by_length[length]
@@ -202,7 +211,7 @@ class Shrinker:
             return new.tobytes() == x.tobytes() or self.attempt(self.case.with_tensors({name: new}))
 
         x = self.parts(name)
-        if self.case.argument_of(name) in self.domain.op.shapes:
+        if self.case.argument_of(name) in (*self.domain.op.shapes, DESTINATION):
             return
         counting = np.arange(1, x.size + 1) % 128
         if any(map(attempt, (np.zeros(x.size), np.ones(x.size), counting))):
@@ -235,6 +244,8 @@ class Shrinker:
 
 def fitted(op: OpSpec, case: Case) -> Case | None:
     """Return the case with upstream gradients that fit its outputs, or None if it is invalid."""
+    if case.form:
+        return FORMS[case.form].fitted(op, replace(case, args=op.trimmed(case.args)))
     if op.refusal(case.args) is not None:
         return None
     if not op.takes_tensors and op.dtype_of(case.args) != case.dtype:
@@ -251,6 +262,11 @@ def fitted(op: OpSpec, case: Case) -> Case | None:
     layouts = {name: kind for name, kind in case.layouts.items() if name in case.tensors}
     case = replace(case, args=op.trimmed(case.args), wrt=wrt, layouts=layouts)
     return case if wrt else case.forward_only()
+
+
+def is_same(a: Case, b: Case) -> bool:
+    """Fitting a form may undo a change."""
+    return dump_case(a) == dump_case(b)
 
 
 def ordinary(x: Array) -> Array:

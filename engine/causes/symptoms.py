@@ -26,6 +26,7 @@ class Symptom(NamedTuple):
     kind: Kind
     stage: str
     invalid: bool
+    form: str
 
 
 def symptom(problem: Problem, case: Features) -> Symptom:
@@ -39,6 +40,7 @@ def symptom(problem: Problem, case: Features) -> Symptom:
         problem.kind,
         stage,
         "broken" in case,
+        problem.form,
     )
 
 

@@ -58,6 +58,8 @@ def explain(
         list(islice(related, MOST_RELATED)),
     )
     with np.errstate(all="ignore"):
+        if case.form:
+            return diagnosis.of_form(problem)
         if op.traced:
             return diagnosis.of_program(problem)
         if Oracle(op, case).large:
@@ -134,6 +136,14 @@ class Diagnosis:
         if mixups and (others or found.nature != "precision"):
             return replace(found, mixups=mixups, nature="formula", right_in=None, unjudged_in=None)
         return found
+
+    def of_form(self, problem: Problem) -> Explanation:
+        """The operator's trace and its usual mistakes are those of the plain call, which is right."""
+        verdict = self.verdict(self.case)
+        if problem.kind != "value" or problem.residual or self.output not in verdict.shares:
+            return Explanation()
+        got, expected = verdict.arrays[self.output], verdict.expected[self.output]
+        return Explanation(maps=maps(problem.elements[-1], got, expected))
 
     def of_program(self, problem: Problem) -> Explanation:
         """Find the arithmetic that explains a result, also on the same data at a smaller scale."""

@@ -37,7 +37,7 @@ def explain_case(job: Job, case: Case) -> CaseExplanation:
         failing = {finding.backend for finding in outcome.findings}
         passed = {b.name: passing(op, case, b) for b in backends if b.name not in failing}
     reference = Explanation()
-    small = case.broken is None and not op.large(case.args)
+    small = not (case.broken or case.form) and not op.large(case.args)
     if small and not any(f.explanation.trace for f in outcome.findings):
         out = op.out(case.args)
         first = Element("out", (0,) * out.ndim) if out.size else None
@@ -45,7 +45,9 @@ def explain_case(job: Job, case: Case) -> CaseExplanation:
             reference = traced(op, case, element)
     results = job.results([([b.info for b in backends], outcome)], 0, complete=True)
     passes = {name: words for name, (words, _) in passed.items()}
-    return CaseExplanation(case, results, passes, reference, op.refusal(case.args))
+    return CaseExplanation(
+        case, results, passes, reference, op.refusal(Oracle(op, case).plain.case.args)
+    )
 
 
 def passing(op: OpSpec, case: Case, backend: Backend) -> tuple[str, Element | None]:

@@ -12,14 +12,16 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from ...adapters.native import COMPLEX_PARTS
+from ...adapters.native import COMPLEX_PARTS, items_of
+from ...adapters.spelling import spelling
 from ...adapters.wire import AS_BITS
 from ...reference.arguments import Array, is_floating, view_as_real
 from ..backends.source import index_text
-from ..case import Case, numpy_dtype
+from ..case import TANGENT, Case, numpy_dtype
 from ..errors import UsageError, unknown
 from ..features import spelling_of
-from ..layouts import LAYOUTS, apart, exact_strides, extent
+from ..forms import FORMS
+from ..layouts import LAYOUTS, OVERLAPS, apart, exact_strides, extent
 from ..spec import OpSpec
 from ..vocabulary import DTYPES, CheckName
 from .reading import lower_keys, lowered, spelt_keys
@@ -43,6 +45,9 @@ class StoredCase(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True)
     threads: Annotated[int, msgspec.Meta(ge=1, le=MOST_THREADS)] = 1
     broken: str | None = None
     dirty: bool = False
+    form: str | None = None
+    extras: dict[str, Any] = msgspec.field(default_factory=dict)
+    overlap: tuple[str, str] | None = None
 
 
 class StoredArray(msgspec.Struct, forbid_unknown_fields=True):
@@ -55,7 +60,8 @@ class StoredArray(msgspec.Struct, forbid_unknown_fields=True):
 def dump_case(case: Case) -> dict[str, Any]:
     args = {name: dump_value(value) for name, value in case.args.items()}
     rest = dump_value(case.upstream), case.wrt, dict(case.layouts), case.threads, case.broken
-    stored = StoredCase(case.op, case.dtype, case.check, args, *rest, case.dirty)
+    form = case.form, {name: dump_array(x) for name, x in case.extras.items()}, case.overlap
+    stored = StoredCase(case.op, case.dtype, case.check, args, *rest, case.dirty, *form)
     return {"schema": SCHEMA, **msgspec.json.decode(msgspec.json.encode(stored))}
 
 
@@ -72,7 +78,9 @@ def load_case(document: Any, load: Callable[[str], OpSpec] | None = None) -> Cas
         raise UsageError(f"the case has format version {schema!r}, but this opdiff reads {SCHEMA}")
     for key in fields.keys() - set(StoredCase.__struct_fields__):
         raise unknown("key", key, StoredCase.__struct_fields__)
-    fields |= {key: lowered(fields[key]) for key in ("op", "dtype", "check") if key in fields}
+    fields |= {
+        key: lowered(fields[key]) for key in ("op", "dtype", "check", "form") if key in fields
+    }
     try:
         stored = msgspec.convert(fields, StoredCase)
         spell = spelling_of(load(stored.op)) if load else str.strip
@@ -82,13 +90,26 @@ def load_case(document: Any, load: Callable[[str], OpSpec] | None = None) -> Cas
         }
         args = {name: load_argument(name, x) for name, x in spelt_keys(stored.args, spell).items()}
         upstream = load_argument("upstream", stored.upstream)
+        spell_extra = spelling(TANGENT + name for name, _ in items_of(args))
+        extras = {
+            name: load_argument(name, x)
+            for name, x in spelt_keys(lower_keys(stored.extras), spell_extra).items()
+        }
     except msgspec.ValidationError as error:
         raise UsageError(str(error)) from None
     if stored.dtype not in DTYPES:
         raise unknown("dtype", stored.dtype, DTYPES)
     upstream = tuple(upstream) if isinstance(upstream, list) else upstream
     rest = upstream, tuple(map(spell, stored.wrt)), layouts, stored.threads, stored.broken
-    case = Case(stored.op, stored.dtype, stored.check, args, *rest, stored.dirty)
+    overlap = stored.overlap and (spell(stored.overlap[0]), lowered(stored.overlap[1]))
+    form = stored.form, extras, overlap
+    case = Case(stored.op, stored.dtype, stored.check, args, *rest, stored.dirty, *form)
+    if stored.form is not None and stored.form not in FORMS:
+        raise unknown("form", stored.form, FORMS)
+    if overlap and overlap[1] not in OVERLAPS:
+        raise unknown("overlap", overlap[1], OVERLAPS)
+    if not all(isinstance(x, np.ndarray) for x in extras.values()):
+        raise UsageError("each of `extras` must be an array")
     if not all(isinstance(x, np.ndarray) for x in case.upstreams.values()):
         raise UsageError("upstream must be an array, or a list with one for each floating output")
     for name, layout in layouts.items():

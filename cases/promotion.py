@@ -1,0 +1,17 @@
+"""The type that each operator's result has, if its data have different types."""
+
+from ..engine.spec import OpSpec, Promotes
+
+COMMON = """
+    where cat stack diff outer kron isin searchsorted bucketize block_diag dist
+"""
+LIKE_INPUT = """
+    setitem index_put masked_fill index_fill pad scatter slice_scatter select_scatter
+    diagonal_scatter
+"""
+
+
+def promotion_of(op: OpSpec) -> Promotes:
+    if (op.elementwise and len(op.data) > 1) or op.name in COMMON.split():
+        return "common"
+    return "input" if op.name in LIKE_INPUT.split() else "either"

@@ -1,0 +1,182 @@
+"""Forward-mode and second derivatives. Their right values come from `differences`."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import cycle
+
+import numpy as np
+
+from ...adapters.derivatives import COTANGENT_STEP
+from ...adapters.native import items_of, named_results, with_items
+from ...reference.arguments import Array, in_double, view_as_real
+from ...reference.bounds.expected import Expected, unjudged
+from ...reference.bounds.precision import Precision
+from .. import values
+from ..case import COTANGENT, TANGENT, Case, map_upstream, numpy_dtype
+from ..draw import Draw
+from ..spec import REFUSALS, Args, OpSpec
+from .differences import Line, derivative, step_for
+from .form import Answers
+
+DTYPES = ("float64", "float32", "complex128", "complex64")
+"""A half type has too few digits for finite differences to tell anything."""
+SECOND_ORDER = ("backward_twice", "forward_twice", "forward_over_backward", "backward_over_forward")
+LARGEST = 2.0**20
+"""Next to a larger number, a step is lost to rounding."""
+
+
+def with_derivative(op: OpSpec, d: Draw, case: Case) -> Case | None:
+    """Give the tensors that need a gradient a tangent, no element of which is near zero."""
+
+    def tangent(x: Array) -> Array:
+        size = values.ordinary(d.rng, x.shape, x.dtype.name, "positive")
+        return np.asarray(size * values.signs(d.rng, x.shape)).astype(x.dtype)
+
+    if not case.wrt:
+        return None
+    extras = {TANGENT + name: tangent(case.tensors[name]) for name in case.wrt}
+    extras |= items_of({COTANGENT: case.upstream})
+    return Derivative().fitted(op, replace(case.forward_only(), form=d["form"], extras=extras))
+
+
+def resized(x: Array, shape: tuple[int, ...], dtype: str) -> Array:
+    part = x[tuple(map(slice, shape))] if x.ndim == len(shape) else x
+    return np.resize(part, shape).astype(numpy_dtype(dtype))
+
+
+class Derivative:
+    def plain(self, op: OpSpec, case: Case) -> Case:
+        cotangents = tuple(case.extras[name] for name in case.cotangents)
+        upstream = cotangents if cotangents[1:] else cotangents[0]
+        return replace(case.without_form("gradient"), upstream=upstream, wrt=case.moved)
+
+    def features(self, op: OpSpec, case: Case) -> Mapping[str, object]:
+        return {}
+
+    def may_refuse(self, case: Case) -> bool:
+        return False
+
+    def simpler(self, op: OpSpec, case: Case) -> Iterator[Case]:
+        for name in case.moved if len(case.moved) > 1 else ():
+            kept = (TANGENT + name, *case.cotangents)
+            yield replace(case, extras={n: case.extras[n] for n in kept})
+
+    def fitted(self, op: OpSpec, case: Case) -> Case | None:
+        moved = [name for name in case.data_of(op.differentiable) if name in case.moved]
+        if not (moved and case.cotangents and {case.dtype, case.working_dtype} <= {*DTYPES}):
+            return None
+        if op.refusal(case.args) is not None or op.random(op.complete(case.args)):
+            return None
+        extras = {}
+        for name, x in ((name, case.tensors[name]) for name in moved):
+            t = resized(case.extras[TANGENT + name], x.shape, x.dtype.name)
+            if getattr(op.params[case.argument_of(name)], "hermitian", False):
+                t = np.tril(t, -1) + np.tril(t, -1).conj().mT + t.real * np.eye(t.shape[-1])
+            # A zero tangent times an infinite slope has no one right value.
+            if not (t.all() and (abs(view_as_real(x)) < LARGEST).all()):
+                return None
+            extras[TANGENT + name] = t.astype(x.dtype)
+        given = cycle(case.extras[name] for name in case.cotangents)
+        plain = op.with_upstream(case, lambda shape, dtype: resized(next(given), shape, dtype))
+        if plain.upstream is None:
+            return None
+        return replace(case, extras=extras | dict(items_of({COTANGENT: plain.upstream})))
+
+    def answers(self, op: OpSpec, case: Case, p: Precision) -> Answers:
+        point = Point(op, self.plain(op, case), case.extras, p)
+        inputs = [case.tensors[name].dtype.name for name in case.moved]
+        outputs = [case.extras[name].dtype.name for name in case.cotangents]
+        slope = point.slope
+        if case.form == "tangent":
+            found, dtypes = slope(point.outputs)(0), outputs
+        elif case.form == "forward_twice":
+            found, dtypes = slope(slope(point.outputs))(0), outputs
+        elif case.form == "forward_over_backward":
+            found, dtypes = slope(lambda k: point.gradients(k, COTANGENT_STEP))(0), inputs
+        elif case.form == "backward_twice":
+            # The Hessian is symmetric, and the gradient is linear in the cotangent.
+            found, dtypes = [*slope(point.gradients)(0), *slope(point.outputs)(0)], inputs + outputs
+        else:
+            own = [alone(each) for each in point.gradients(0)]
+            found, dtypes = [*slope(point.gradients)(0), *own], inputs + inputs
+        if not point.is_regular():
+            found = [unjudged(each, np.array(True)) for each in found]
+        types = named_results([(dtype,) for dtype in dtypes])
+        return Answers(named_results(list(found)), types, len(found) if found[1:] else None)
+
+
+def alone(gradient: Expected) -> Expected:
+    """Return a gradient's answers without what ties them to the other outputs of a plain call."""
+    tied = gradient.chosen is not None and bool(gradient.others)
+    gradient = unjudged(gradient, ~np.isfinite(gradient.value) | tied)
+    return replace(gradient, chosen=None, total=None, residuals=(), noise=None)
+
+
+class Point:
+    """A plain call with its gradient, and the line through it along the tangents."""
+
+    def __init__(self, op: OpSpec, case: Case, extras: Mapping[str, Array], p: Precision) -> None:
+        self.op, self.case, self.p, self.step = op, case, p, step_for(p)
+        self.tangents = {name: in_double(extras[TANGENT + name]) for name in case.wrt}
+        self.names = list(op.differentiable_outputs(case.args))
+        self.outputs = cache(self.outputs_at)
+        self.gradients = cache(self.gradients_at)
+
+    def slope(self, line: Line) -> Line:
+        sizes = (abs(self.case.tensors[name]).max(initial=1) for name in self.case.wrt)
+        return derivative(line, self.step, self.p, float(max(sizes)))
+
+    def args(self, steps: int) -> Args:
+        tensors, length = self.case.tensors, steps * self.step
+        moved = {n: np.asarray(tensors[n] + length * t) for n, t in self.tangents.items()}
+        return self.op.complete(with_items(self.case.args, moved))
+
+    def outputs_at(self, steps: int) -> Sequence[Expected]:
+        shapes = (x.shape for x in self.case.upstreams.values())
+        return defined(
+            lambda: self.op.answers(self.p, self.args(steps))[0],
+            dict(zip(self.names, shapes, strict=True)),
+        )
+
+    def gradients_at(self, steps: int, growth: float = 0) -> Sequence[Expected]:
+        gradient, upstream = self.op.gradient, self.case.upstream
+        assert gradient is not None and upstream is not None
+        factor = 1 + growth * steps * self.step
+        scaled = map_upstream(lambda u: np.asarray(in_double(u) * factor), upstream)
+        return defined(
+            lambda: gradient(self.p, scaled, **self.args(steps)),
+            {name: t.shape for name, t in self.tangents.items()},
+        )
+
+    def is_regular(self) -> bool:
+        """Return whether the gradient is the forward pass's derivative here.
+
+        It is not where an operator defines another, as an embedding does for its padding. And an
+        infinite slope may spoil any element that shares a sum with it.
+        """
+        gradients, slopes = self.gradients(0), self.slope(self.outputs)(0)
+        if not (self.op.elementwise or all(np.isfinite(each.value).all() for each in gradients)):
+            return False
+        pairs = [
+            *zip(gradients, self.tangents.values(), strict=True),
+            *zip(slopes, (-in_double(u) for u in self.case.upstreams.values()), strict=True),
+        ]
+        gap = sum(np.vdot(weights, each.value).real for each, weights in pairs)
+        return not abs(gap) > 2 * sum((abs(weights) * each.error).sum() for each, weights in pairs)
+
+
+def defined(
+    answers: Callable[[], Mapping[str, Expected]], shapes: Mapping[str, tuple[int, ...]]
+) -> list[Expected]:
+    """Return the answers that have these shapes. Outside the domain, nothing is known."""
+    try:
+        found = answers()
+    except REFUSALS:
+        found = {}
+    return [
+        found[name]
+        if name in found and found[name].value.shape == shape
+        else Expected(np.zeros(shape), np.full(shape, np.inf), np.zeros(shape, np.uint8), 0.0)
+        for name, shape in shapes.items()
+    ]
