@@ -177,6 +177,9 @@ class Executor:
             args, kwargs = filled(template, given)
             histories = [getattr(given[n], "grad_fn", None) for n in wrt if n in call.mutates]
             out = function(**kwargs)(*args) if layer else function(*args, **kwargs)
+            # Attention returns None in place of the weights that were not asked for.
+            if isinstance(out, tuple) and out[1:] and out[-1] is None and not call.form:
+                out = out[:-1]
             return unrecorded(call.form.arranged(out) if call.form else out, histories)
 
         forms = [(x.dtype, x.shape, x.strides, x.offset) for x in request.tensors.values()]

@@ -143,7 +143,8 @@ def check(
             same as `tensors` if that is one of these, and otherwise "torch".
         dtypes: By default, all that the operator defines, or that of `args`.
         checks: Of "forward", "gradient", "layout", "special" and "invalid". By default all, but
-            `inputs` leaves out the last, and `args` has only the first two.
+            `inputs` leaves out the last, and `args` has only the first two. "promotion",
+            "inplace", "tangent" and "second_order" run only if they are named.
         examples: The cases for each dtype and check. By default 200, or 50 for an integer type
             and for invalid calls. Large `args` or `inputs` get fewer, and so does a function.
         seed: The same seed gives the same cases.

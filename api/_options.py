@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from .engine.vocabulary import CHECKS
+
 Ops = Annotated[
     list[str] | None, Argument(metavar="[OP]...", help="Names, families or globs. Default: all.")
 ]
@@ -21,7 +23,9 @@ Dtypes = Annotated[list[str] | None, Option("--dtype", metavar="D", help="Defaul
 Checks = Annotated[
     list[str] | None,
     Option(
-        "--check", metavar="C", help="forward, gradient, layout, special, invalid. Default: all."
+        "--check",
+        metavar="C",
+        help=f"{', '.join(CHECKS)}. Default: all, or for another package's backend the first five.",
     ),
 ]
 Workers = Annotated[

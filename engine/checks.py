@@ -102,7 +102,9 @@ def with_gradient(op: OpSpec, d: Draw, case: Case) -> Case | None:
 
 
 def with_layouts(op: OpSpec, d: Draw, case: Case) -> Case | None:
-    names = [name for name in case.tensors if case.argument_of(name) not in (*op.shapes, *op.held)]
+    fixed = (*op.shapes, *op.held, *op.dense)
+    if not (names := [name for name in case.tensors if case.argument_of(name) not in fixed]):
+        return None
     chosen = names if d.one_in(3) else d.some(names)
     # Usually all in the same way, as when a whole model is channels-last.
     layouts = {name: d.choice(list(LAYOUTS)) if d.one_in(4) else d["layout"] for name in chosen}
@@ -156,7 +158,7 @@ def if_valid(op: OpSpec, case: Case) -> Case | None:
 
 
 def few_sizes(op: OpSpec, dtype: str) -> Variations:
-    """A form adds no new path for a size, so its cases are small, or just long enough for vectors."""
+    """A form has no paths of its own for sizes, so its cases are small, or fill some vectors."""
     return {"sizes": ["small"] * 3 + ["long"], "values": values.kinds(dtype)}
 
 
@@ -199,7 +201,7 @@ CHECK: Mapping[CheckName, Check] = {
         lambda op, dtype: both_passes(op, dtype) | {"layout": list(LAYOUTS)},
         with_layouts,
         lambda features, output: features.get("strided") == "true",
-        lambda op, dtype: op.takes_tensors,
+        lambda op, dtype: op.takes_tensors and (op.has_gradient(dtype) or not op.dense),
     ),
     "special": Check(
         lambda op, dtype: (

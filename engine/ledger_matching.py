@@ -169,7 +169,11 @@ def fits(effect: Effect, got: Array, expected: Expected) -> Array:
 
 
 def among(x: Array, values: Sequence[Value], largest: float) -> Array:
+    """A complex number is an infinity, or the largest number, if either of its parts is."""
     found = np.full(x.shape, ANYTHING in values)
+    if x.dtype.kind == "c":
+        ends = [value for value in values if isinstance(value, str) or np.isinf(value)]
+        found = among(x.real, ends, largest) | among(x.imag, ends, largest)
     for value in values:
         if value == LARGEST:
             found = found | (abs(x) == largest)

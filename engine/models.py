@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..reference.arguments import in_double
 from ..reference.bounds.expected import Expected
 from ..reference.bounds.precision import Precision
 from .case import UPSTREAM
@@ -35,7 +36,7 @@ class Pass:
         """Return an argument, with a tensor of data as float64."""
         x = self.args[name]
         is_data = isinstance(x, np.ndarray) and name in self.op.data
-        return x.astype(np.float64) if is_data else x
+        return in_double(x) if is_data else x
 
     @property
     def backward(self) -> bool:

@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 
 from ..adapters.native import INEXACT
-from ..reference.arguments import Array, is_floating
+from ..reference.arguments import Array, is_inexact
 from .case import Case, numpy_dtype
 from .extra_cases import thinned
 from .features import word
@@ -110,13 +110,13 @@ def variants(op: OpSpec, stored: Case) -> Iterator[Case]:
         return np.asarray(rng.uniform(0.25, 1, shape)).astype(numpy_dtype(dtype))
 
     case = with_every_tensor(op, case)
-    data = {name: x for name, x in case.tensors.items() if is_floating(x) and x.ndim}
+    data = {name: x for name, x in case.tensors.items() if is_inexact(x) and x.ndim}
     longer = {
         name: np.concatenate([x, ordinary(x.shape, x.dtype.name)]) for name, x in data.items()
     }
     others = [case.with_tensors(longer), thinned(case, next(iter(data)))] if data else []
     for each in (case, *(other for other in others if is_valid(op, other))):
-        wrt = tuple(n for n in each.tensors_of(op.differentiable) if is_floating(each.tensors[n]))
+        wrt = tuple(n for n in each.tensors_of(op.differentiable) if is_inexact(each.tensors[n]))
         if wrt and op.has_gradient(each.dtype):
             each = op.with_upstream(replace(each, wrt=wrt), ordinary)
         yield each.reclassified()

@@ -29,8 +29,18 @@ class Data:
     """Whether some calls write to it."""
     float32_for_half: bool = False
     """Whether it may be float32 where the other data are float16 or bfloat16."""
-    hermitian: bool = False
-    """Whether it is a Hermitian matrix, of which the operator reads one triangle."""
+    hermitian: bool | str = False
+    """Whether it is a Hermitian matrix, of which the operator reads one triangle.
+
+    A string names the argument that says so.
+    """
+    may_be_real: bool = False
+    """Whether it may have the type of the parts where the other data are complex."""
+    dense: bool = False
+    """Whether the result depends on its place in memory, so that it is never given as a view."""
+
+    def is_hermitian(self, args: Mapping[str, Any]) -> bool:
+        return bool(args.get(self.hermitian) if isinstance(self.hermitian, str) else self.hermitian)
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,7 @@ def run_once(oracle: Oracle, backend: Backend, ledger: Sequence[Entry]) -> Verdi
 
 
 def before_form(oracle: Oracle, backend: Backend, ledger: Sequence[Entry]) -> Verdict | None:
-    """Return the verdict of a case whose form cannot be judged, since its plain call did not pass."""
+    """Return the verdict of a case if its form is not offered, or its plain call does not pass."""
     try:
         with_refs(backend.target, oracle.op, oracle.case)
     except Unsupported as reason:

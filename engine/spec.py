@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
+from itertools import takewhile
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -35,6 +36,7 @@ from .options import Options, Scope
 from .params import Data, Held, Role, Shape
 from .randomness import shuffled
 from .results import OperatorInfo
+from .values import rounded
 
 Args = dict[str, Any]
 ErrorInput = Callable[[Args], Args | None]
@@ -82,6 +84,8 @@ class OpSpec:
 
     `upstream` is a tuple if the operator has several floating outputs.
     """
+    fit_upstream: Callable[[Mapping[str, Any], tuple[Array, ...]], tuple[Array, ...]] | None = None
+    """Turns random upstream gradients into those of a loss that the call's outputs allow."""
     dtypes: tuple[str, ...] = FLOATS
     params: Mapping[str, Role]
     """The role of each parameter that may be a tensor."""
@@ -173,6 +177,10 @@ class OpSpec:
     @cached_property
     def updates(self) -> tuple[str, ...]:
         return tuple(name for name, role in self.data.items() if role.updated)
+
+    @cached_property
+    def dense(self) -> tuple[str, ...]:
+        return tuple(name for name, role in self.data.items() if role.dense)
 
     @cached_property
     def shapes(self) -> dict[str, Shape]:
@@ -316,6 +324,8 @@ class OpSpec:
 
     def dtypes_allowed(self, argument: str, dtype: str) -> tuple[str, ...]:
         """Return the types that a data argument may have in a call of `dtype`."""
+        if argument in self.data and self.data[argument].may_be_real:
+            return dtype, part_type(dtype)
         return (dtype, "float32") if argument in self.may_be_float32(dtype) else (dtype,)
 
     def float32_tensors(self, case: Case) -> list[str]:
@@ -334,9 +344,9 @@ class OpSpec:
         return part_type(case.working_dtype) if case.working_dtype in INEXACT else "float32"
 
     def differentiable_outputs(self, args: Mapping[str, Any]) -> dict[str, Array]:
-        """Return the floating `results`. In a catalogue operator they come before any others."""
+        """Return the floating `results` that come before any others."""
         results = named_results(self.results(args))
-        return {name: x for name, x in results.items() if is_inexact(x)}
+        return dict(takewhile(lambda item: is_inexact(item[1]), results.items()))
 
     def with_upstream(self, case: Case, make: Callable[[tuple[int, ...], str], Array]) -> Case:
         """Give each floating output the upstream gradient `make(shape, dtype)`."""
@@ -344,6 +354,10 @@ class OpSpec:
         made = tuple(make(x.shape, self.dtype_for(case, name, x)) for name, x in outputs)
         if not made:
             return case.forward_only()
+        if self.fit_upstream:
+            with np.errstate(all="ignore"):
+                pairs = zip(self.fit_upstream(self.complete(case.args), made), made, strict=True)
+                made = tuple(rounded(new, old.dtype.name) for new, old in pairs)
         return replace(case, upstream=made if len(made) > 1 else made[0])
 
     def refusal(self, args: Mapping[str, Any]) -> str | None:

@@ -26,7 +26,8 @@ def validate(op: OpSpec, case: Case) -> None:
         forms = " or ".join(map(repr, dict.fromkeys(CHECK[case.check].forms))) or "left out"
         raise UsageError(f'with check = "{case.check}", `form` must be {forms}')
     if case.form:
-        return validate_form(op, case, FORMS[case.form])
+        validate_form(op, case, FORMS[case.form])
+        return
     if case.extras or case.overlap:
         raise UsageError("`extras` and `overlap` go with a `form`")
     tensors, first = case.data_of(op.differentiable), next(iter(op.parameters))

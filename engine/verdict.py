@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from ..adapters.messages import NoResult, Reply, Returned, is_kind
-from ..adapters.native import UPDATED, Arithmetic, named_results
+from ..adapters.native import INTEGERS, UPDATED, Arithmetic, named_results
 from ..adapters.wire import Tensor, Unread
 from ..reference.arguments import Array, in_double
 from ..reference.bounds.expected import Expected
@@ -211,6 +211,11 @@ def judge(
     given = {name: got for name, got in first.outputs.items() if name in expected}
     judge_outputs(verdict, case, given if oracle.compares else {}, expected, dtypes)
 
+    if len(replies) > 1 and is_kind(replies[1], "error"):
+        gradient = next(iter(oracle.backward(backward).values()))
+        seen = {n: x for n, x in verdict.arrays.items() if x.shape == expected[n].value.shape}
+        if gradient.may_raise and (reason := gradient.given(seen).may_raise):
+            replies[1] = NoResult("skipped", reason)
     only_backward_matters = case.check == "gradient" and not verdict.problems
     if len(replies) == 1 or is_kind(replies[1], "unsupported", "skipped"):
         if only_backward_matters:
@@ -342,7 +347,9 @@ def judge_outputs(
         verdict.accuracy.add(accuracy)
         if elements := accuracy.judged + accuracy.not_judged:
             verdict.shares[name] = accuracy.judged / elements
-    if any(problem.output in outputs for problem in verdict.problems):
+    # Integers of another width still hold the right numbers.
+    wrong = (x for x in verdict.problems if x.kind != "dtype" or x.dtype not in INTEGERS)
+    if any(problem.output in outputs for problem in wrong):
         return
     named = {
         **case.tensors,

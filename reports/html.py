@@ -29,6 +29,10 @@ CHECK_MEANINGS = {
     "layout": "strided views",
     "special": "NaN, inf, empty",
     "invalid": "must raise",
+    "promotion": "mixed types",
+    "inplace": "in place and out=",
+    "tangent": "forward mode",
+    "second_order": "second derivatives",
 }
 
 

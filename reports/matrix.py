@@ -55,9 +55,8 @@ class Links:
 def may_be_in(cell: Cell, finding: FindingRecord) -> bool:
     if finding.known and cell.defects:
         return finding.defect in cell.defects
-    alike = cell.dtype in finding.dtypes and (cell.check == "invalid") == (
-        finding.check == "invalid"
-    )
+    apart = finding.check == "invalid" or finding.problem.form or cell.check == "invalid"
+    alike = cell.dtype in finding.dtypes and (cell.check == finding.check or not apart)
     return alike and bool(cell.known if finding.known else cell.failed)
 
 

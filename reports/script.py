@@ -280,7 +280,8 @@ def call_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Iterator
     if call.length:
         yield 'assert isinstance(out, (tuple, list)), "expected a tuple"'
         results: dict[str, None] = named_results((None,) * call.length)
-        yield f"[{', '.join(results)}] = out"
+        only = "[x for x in out if x is not None]" if call.length == 1 else "out"
+        yield f"[{', '.join(results)}] = {only}"
     # The backward pass of a kernel that works in place may overwrite its result.
     only_forward = call.mutates and finding.kind == "value" and is_forward(finding.problem.output)
     if case.upstream is None or only_forward:
@@ -358,6 +359,15 @@ def pooled_lines(pooled: Pooled, array: str) -> Iterator[str]:
 
 def condition(answer: Answer, closely: bool) -> str:
     """Return the test of one answer. With `closely`, its bound is not rounded up."""
+    if "j" in answer.value and (answer.signed or not cmath.isfinite(answer.number)):
+        parts = {"got.real": answer.number.real, "got.imag": answer.number.imag}
+        tests = (
+            condition(Answer.of(x, answer.bound, keeps_sign=answer.signed), closely)
+            .replace("in (got.real, got.imag)", "== got")
+            .replace("got", part)
+            for part, x in parts.items()
+        )
+        return f"({' and '.join(tests)})"
     if cmath.isnan(answer.number):
         return "np.isnan(got)"
     if cmath.isinf(answer.number):

@@ -29,6 +29,7 @@ GENERAL = {
     "number_outside": "a Python number outside the type's range",
     "overlap": "a result whose memory overlaps an input ({})",
     "overlaps": "a result in the memory of {}",
+    "partial_overlap": "a result that overlaps an input only in part, or in another order",
     "strided_result": "a result that is written to a view",
     "resized": "a result of another shape than the tensor that it is written to",
     "retyped": "a result of another type than the tensor that it is written to",

@@ -138,7 +138,7 @@ class Diagnosis:
         return found
 
     def of_form(self, problem: Problem) -> Explanation:
-        """The operator's trace and its usual mistakes are those of the plain call, which is right."""
+        """The operator's trace and usual mistakes are about the plain call, which is right."""
         verdict = self.verdict(self.case)
         if problem.kind != "value" or problem.residual or self.output not in verdict.shares:
             return Explanation()

@@ -69,7 +69,7 @@ def moved_by(op: OpSpec, case: Case, element: Element) -> dict[str, Array]:
     """Return, for each output, a mask of the elements that change when `element` does."""
     outputs = op.differentiable_outputs(case.args)
     changed = {name: np.zeros(out.shape, bool) for name, out in outputs.items()}
-    x = case.tensors[element.output].astype(np.float64)
+    x = in_double(case.tensors[element.output]).copy()
     value = float(np.nan_to_num(x[element.index], posinf=0, neginf=0))
     for other in (value + max(abs(value), 1), value - max(abs(value), 1)):
         x[element.index] = other

@@ -19,5 +19,13 @@ FORMS: Mapping[str, Form] = {
 }
 FORM_FEATURES = (
     *("form", "other_dtype", "common_dtype", "zero_d", "number_outside"),
-    *("overlap", "overlaps", "strided_result", "layout_of_destination", "resized", "retyped"),
+    *(
+        "overlap",
+        "overlaps",
+        "partial_overlap",
+        "strided_result",
+        "layout_of_destination",
+        "resized",
+        "retyped",
+    ),
 )

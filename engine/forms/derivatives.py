@@ -71,7 +71,7 @@ class Derivative:
         extras = {}
         for name, x in ((name, case.tensors[name]) for name in moved):
             t = resized(case.extras[TANGENT + name], x.shape, x.dtype.name)
-            if getattr(op.params[case.argument_of(name)], "hermitian", False):
+            if (role := op.data.get(case.argument_of(name))) and role.is_hermitian(case.args):
                 t = np.tril(t, -1) + np.tril(t, -1).conj().mT + t.real * np.eye(t.shape[-1])
             # A zero tangent times an infinite slope has no one right value.
             if not (t.all() and (abs(view_as_real(x)) < LARGEST).all()):
@@ -102,6 +102,8 @@ class Derivative:
             found, dtypes = [*slope(point.gradients)(0), *own], inputs + inputs
         if not point.is_regular():
             found = [unjudged(each, np.array(True)) for each in found]
+        if reason := next((each.may_raise for each in point.gradients(0) if each.may_raise), None):
+            found = [replace(each, may_raise=reason) for each in found]
         types = named_results([(dtype,) for dtype in dtypes])
         return Answers(named_results(list(found)), types, len(found) if found[1:] else None)
 

@@ -76,6 +76,7 @@ def with_mixed_types(op: OpSpec, d: Draw, case: Case) -> Case | None:
     return Promotion().fitted(op, case.with_tensors({name: converted(x, other)}))
 
 
+@np.errstate(all="ignore")
 def converted(x: Array, dtype: str) -> Array:
     return np.asarray(x if dtype in COMPLEX else x.real).astype(numpy_dtype(dtype))
 
@@ -86,7 +87,7 @@ class Promotion:
         return {n: case.tensors[n] for n in case.tensors_of(op.data) if n not in indices}
 
     def is_index(self, op: OpSpec, case: Case, name: str, x: Array) -> bool:
-        """Integers may be no data at all, as the classes of a loss and the mask of attention are."""
+        """Integers may be no data, as the classes of a loss and the mask of attention are not."""
         if op.promotion != "either" or case.dtype not in INEXACT or is_inexact(x):
             return False
         return op.refusal(case.with_tensors({name: converted(x, case.dtype)}).args) is not None or (

@@ -31,6 +31,8 @@ def with_write(op: OpSpec, d: Draw, case: Case) -> Case | None:
         return whole.with_tensors(empty)
     written = whole.written
     others = [name for name in whole.data_of(op.data) if name not in written]
+    if op.dense:
+        return None
     if d["place"] == "view":
         viewed = [*written, *(name for name in others if d.one_in(3))]
         return replace(whole, layouts={name: d.choice(WRITABLE) for name in viewed})
@@ -59,6 +61,8 @@ class Write:
         found |= {"retyped": written.dtype.name != op.dtype_for(case, "out", out)}
         if case.overlap:
             found |= {"overlap": case.overlap[1], "overlaps": case.argument_of(case.overlap[0])}
+            whole = case.overlap[1] == "same" and case.tensors[case.overlap[0]].shape == out.shape
+            found |= {"partial_overlap": not whole}
         return found
 
     def may_refuse(self, case: Case) -> bool:

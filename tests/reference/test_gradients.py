@@ -1,6 +1,7 @@
 """The analytic vector-Jacobian products, against finite differences of the reference."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -24,11 +25,29 @@ def outputs(op, case):
     return as_vector(op.differentiable_outputs(case.args).values())
 
 
-@pytest.mark.parametrize("name", [name for name in OPS if catalogue.load(name).differentiable])
+def like(x, draw):
+    """Draw an array of the shape and the kind of `x`."""
+    return draw(x.shape) + 1j * draw(x.shape) if x.dtype.kind == "c" else draw(x.shape)
+
+
+def fitting(op, case, name, x):
+    is_hermitian = op.data[case.argument_of(name)].is_hermitian(case.args)
+    return (x + x.conj().mT) / 2 if is_hermitian else x
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        (op.name, dtype)
+        for op in map(catalogue.load, OPS)
+        for dtype in ("float64", "complex128")
+        if op.differentiable and dtype in op.dtypes
+    ],
+)
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_each_gradient_is_the_derivative_of_the_reference(name):
+def test_each_gradient_is_the_derivative_of_the_reference(name, dtype):
     op, rng = catalogue.load(name), np.random.default_rng(0)
-    cases = drawn(name, "gradient", "float64", 40, small=True)
+    cases = drawn(name, "gradient", dtype, 40 if dtype == "float64" else 20, small=True)
 
     def noise(shape, dtype):
         real = rng.standard_normal(shape)
@@ -41,11 +60,14 @@ def test_each_gradient_is_the_derivative_of_the_reference(name):
             continue
         # Conversion to a narrower type would round a small step away.
         case = replace(
-            case, args=case.args | {"dtype": "float64"} if "dtype" in case.args else case.args
+            case, args=case.args | {"dtype": dtype} if "dtype" in case.args else case.args
         )
         # Fresh random values lie on no kink and no tie. Each domain holds one of the ranges.
         inputs, (low, high) = case.data_of(op.differentiable), RANGES[rng.integers(3)]
-        case = case.with_tensors({n: rng.uniform(low, high, case.tensors[n].shape) for n in inputs})
+        fresh = {n: like(case.tensors[n], partial(rng.uniform, low, high)) for n in inputs}
+        fresh = case.with_tensors({n: fitting(op, case, n, x) for n, x in fresh.items()})
+        # Some operators, such as those for positive definite matrices, refuse most such values.
+        case = case if op.refusal(fresh.args) and case.is_random else fresh
         if op.refusal(case.args) or not np.isfinite(out := outputs(op, case)).all():
             continue
         case = op.with_upstream(case, noise)
@@ -53,7 +75,7 @@ def test_each_gradient_is_the_derivative_of_the_reference(name):
         gradients = op.gradient(Precision.of("float64"), case.upstream, **op.complete(case.args))
         assert list(gradients) == inputs
         for wrt in inputs:
-            direction = rng.standard_normal(case.tensors[wrt].shape)
+            direction = fitting(op, case, wrt, like(case.tensors[wrt], rng.standard_normal))
             step = STEP / max((1, *case.tensors[inputs[0]].shape))
             ahead, behind = (
                 outputs(op, case.with_tensors({wrt: case.tensors[wrt] + side * step * direction}))
@@ -69,10 +91,10 @@ def test_each_gradient_is_the_derivative_of_the_reference(name):
             assert gradients[wrt].value.shape == direction.shape
             # A large result, as from a large scalar argument, rounds part of the step away.
             blur = 1e-4 + np.linalg.norm(np.spacing(out) * upstream) / step
-            assert (gradients[wrt].value * direction).sum() == pytest.approx(slope, 1e-4, blur)
+            assert np.vdot(gradients[wrt].value, direction).real == pytest.approx(slope, 1e-4, blur)
         else:
             compared += 1
-    assert compared >= 4
+    assert compared >= (4 if dtype == "float64" else 2)
 
 
 def grid_gradient(x, **options):
