@@ -157,16 +157,31 @@ def has_one_term(input: Array, target: Array, pos_weight: Array | None) -> Array
     return np.asarray(((target == 0) | (target == 1)) & (pos_weight is None))
 
 
+def logit_losses(p: Precision, **args: Any) -> Ball:
+    x, yes, no, size = read_logits(p, **args)
+    loss = weighted_product(yes, softplus(-x)) + weighted_product(no, softplus(x))
+    return loss.where(has_one_term(**args), cancelling(loss, size * (x.size + 1)))
+
+
+def logit_slopes(p: Precision, **args: Any) -> dict[str, Ball]:
+    (x, yes, no, size), pos_weight = read_logits(p, **args), args["pos_weight"]
+    by_input = weighted_product(no, sigmoid(x)) - weighted_product(yes, sigmoid(-x))
+    by_target = weighted_product(softplus(-x), pos_weight) - softplus(x)
+    scale = 1 + (1 if pos_weight is None else Ball.of(pos_weight, p).size)
+    return {
+        "input": by_input.where(has_one_term(**args), cancelling(by_input, size)),
+        "target": cancelling(by_target, scale * (x.size + 1)),
+    }
+
+
 def binary_cross_entropy_with_logits(
     p: Precision, weight: Array | None, reduction: str, **args: Any
 ) -> Expected:
     """2u·|ref| + the running error of w·(c·y·softplus(−x) + (1 − y)·softplus(x)), where c is
     pos_weight. With pos_weight, or a y other than 0 and 1, add 8v·(1 + |y| + |c·y|)·(|x| + 1),
     since softplus(−x) may be softplus(x) − x."""
-    x, yes, no, size = read_logits(p, **args)
-    loss = weighted_product(yes, softplus(-x)) + weighted_product(no, softplus(x))
-    loss = loss.where(has_one_term(**args), cancelling(loss, size * (x.size + 1)))
-    return Reduction(reduction, x.value.size).forward(weighted_product(loss, weight)).rounded()
+    loss = logit_losses(p, **args)
+    return Reduction(reduction, loss.value.size).forward(weighted_product(loss, weight)).rounded()
 
 
 def binary_cross_entropy_with_logits_gradient(
@@ -175,18 +190,8 @@ def binary_cross_entropy_with_logits_gradient(
     """2u·|ref| + the running error of g·w·((1 − y)·sigmoid(x) − c·y·sigmoid(−x)), and for the
     target of g·w·(c·softplus(−x) − softplus(x)). The two terms of each may cancel, but for the
     input only with pos_weight, or a y other than 0 and 1."""
-    x, yes, no, size = read_logits(p, **args)
-    back, pos_weight = Reduction(reduction, x.value.size).backward, args["pos_weight"]
-    by_input = weighted_product(no, sigmoid(x)) - weighted_product(yes, sigmoid(-x))
-    by_input = by_input.where(has_one_term(**args), cancelling(by_input, size))
-    scale = 1 + (1 if pos_weight is None else Ball.of(pos_weight, p).size)
-    by_target = cancelling(
-        weighted_product(softplus(-x), pos_weight) - softplus(x), scale * (x.size + 1)
-    )
-    return {
-        "input": back(upstream, by_input, weight).rounded(),
-        "target": back(upstream, by_target, weight).rounded(),
-    }
+    back = Reduction(reduction, args["input"].size).backward
+    return {name: back(upstream, x, weight).rounded() for name, x in logit_slopes(p, **args).items()}
 
 
 def read_divergence(

@@ -11,6 +11,11 @@ def broadcasts(args: Args) -> bool:
     return first != second and all(a == b or 1 in (a, b) for a, b in sides)
 
 
+def shares_an_early_axis(args: Args) -> bool:
+    shape, own = args["input"].shape, getattr(args["var"], "shape", ())
+    return len(own) == len(shape) and own[:-1] != shape[:-1]
+
+
 BINDINGS = {
     **same_names(F, "binary_cross_entropy kl_div soft_margin_loss"),
     **same_names(F, "mse_loss l1_loss", lacks=without("weight")),
@@ -22,6 +27,24 @@ BINDINGS = {
         # The two losses are the same at the default beta of 1.
         transforms=(ignored("is_huber", lambda args: "beta" not in args),),
     ),
+    "huber_loss": Binding(
+        F + "smooth_l1_loss",
+        lacks={"broadcasting": broadcasts, **without("weight")},
+        transforms=(ignored("is_huber", lambda args: args["is_huber"]),),
+    ),
+    "gaussian_nll_loss": Binding(
+        F + "gaussian_nll_loss",
+        rename={"var": "variance"},
+        lacks={
+            "number as var": lambda args: not is_tensor(args["var"]),
+            "var that is shared along an axis but the last": shares_an_early_axis,
+        },
+    ),
+    "poisson_nll_loss": Binding(F + "poisson_nll_loss", lacks={"broadcasting": broadcasts}),
+    "hinge_embedding_loss": Binding(F + "hinge_embedding_loss"),
+    "multi_margin_loss": Binding(F + "multi_margin_loss", lacks=unbatched(1)),
+    "multilabel_margin_loss": Binding(F + "multi_label_margin_loss", lacks=unbatched(1)),
+    "multilabel_soft_margin_loss": Binding(F + "multi_label_soft_margin_loss"),
     "cross_entropy": Binding(
         F + "cross_entropy",
         defaults={

@@ -1,5 +1,6 @@
 """The losses."""
 
-from . import classes, ctc, margins, probabilities, regression
+from . import classes, ctc, likelihoods, margins, multiclass, probabilities, regression
 
-SPECS = [*regression.SPECS, *classes.SPECS, *probabilities.SPECS, *margins.SPECS, *ctc.SPECS]
+MODULES = (regression, likelihoods, classes, probabilities, margins, multiclass, ctc)
+SPECS = [spec for module in MODULES for spec in module.SPECS]

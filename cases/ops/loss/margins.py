@@ -1,4 +1,4 @@
-"""margin_ranking_loss, soft_margin_loss, cosine_embedding_loss and triplet_margin_loss."""
+"""The losses with labels of 1 and −1, and triplet_margin_loss."""
 
 from functools import partial
 from math import e, log
@@ -12,12 +12,13 @@ from ....engine.options import Options
 from ....engine.params import Data, Index
 from ....engine.spec import Args
 from ....engine.values import rounded
-from ....reference import embedding_loss, loss
+from ....reference import embedding_loss, loss, margin_loss
 from ....reference.arguments import Array
 from ....reference.bounds import embedding_loss as embedding_bounds
 from ....reference.bounds import loss as bounds
+from ....reference.bounds import margin_loss as margin_bounds
 from ....reference.bounds.precision import FORMATS
-from ...common.axes import BROADCASTS, Shape, can_broadcast, describe_broadcast, shape_of
+from ...common.axes import BROADCASTS, Shape, can_broadcast, describe_broadcast, operand_shapes, shape_of
 from ...common.elementwise import known
 from . import shared
 from .shared import COST, ELEMENTWISE, SWITCH, Call, logits, one_longer, pair, shape_for, unreduced
@@ -67,6 +68,11 @@ def soft_margin_features(args: Call) -> Args:
         "far_wrong": (z > 40).any(),
         "exp_underflows": (z < np.log(form.normal)).any(),
     }
+
+
+def hinge_inputs(d: Draw) -> Args:
+    first, second = operand_shapes(d, shape_for(d))
+    return {"input": d.data(*first), "target": signs(d, second)}
 
 
 def vectors(d: Draw, count: int) -> list[Array]:
@@ -160,6 +166,21 @@ SPECS = [
         sample_inputs=soft_margin_inputs,
         features=soft_margin_features,
         error_inputs=shared.TARGET_ERRORS,
+    ),
+    spec(
+        margin_loss.hinge_embedding_loss,
+        margin_bounds.hinge_embedding_loss,
+        margin_bounds.hinge_embedding_loss_gradient,
+        "input for a target of 1, and max(0, margin − input) for −1",
+        unreduced("both_signs", [3, 0, 1.5], input=[3, 3, 0.5], target=[1, -1, -1], margin=2.0),
+        params={"input": Data(), "target": SIGNS},
+        options=Options(
+            ELEMENTWISE | {"broadcast": BROADCASTS, "margin": (1.0, 0.3, -1.0)}, can_broadcast
+        ),
+        sample_inputs=hinge_inputs,
+        features=lambda a: describe_broadcast(a["input"].shape, a["target"].shape),
+        error_inputs=shared.TARGET_ERRORS | {"target of 0": shared.set_last("target", 0)},
+        examples=12,
     ),
     spec(
         embedding_loss.cosine_embedding_loss,

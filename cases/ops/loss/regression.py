@@ -1,4 +1,4 @@
-"""mse_loss, l1_loss and smooth_l1_loss."""
+"""mse_loss, l1_loss, smooth_l1_loss and huber_loss."""
 
 from functools import partial
 
@@ -8,7 +8,9 @@ from ....engine.options import Options, Row
 from ....engine.params import Data
 from ....engine.spec import Args
 from ....reference import loss as reference
+from ....reference import regression_loss
 from ....reference.bounds import loss as bounds
+from ....reference.bounds import regression_loss as regression_bounds
 from ...common.axes import BROADCASTS, can_broadcast, describe_broadcast
 from ...common.elementwise import known
 from . import shared
@@ -71,5 +73,20 @@ SPECS = [
             ELEMENTWISE | {"broadcast": ("none", "second"), "beta": (1.0, 2.0, 0.3, 0.0)}, valid
         ),
         error_inputs=shared.TARGET_ERRORS | {"negative beta": lambda a: {"beta": -0.5}},
+    ),
+    spec(
+        regression_loss.huber_loss,
+        regression_bounds.huber_loss,
+        regression_bounds.huber_loss_gradient,
+        "d²/2 for d = |input − target| below delta, and else delta·(d − delta/2)",
+        shared.unreduced("both_pieces", [0.125, 2, 4], **PAIR, delta=2.0),
+        known("weighted_mean", [(0.125 + 1.5 + 4 * 2.5) / 3], **PAIR, weight=[1, 1, 4]),
+        params={"input": Data(), "target": Data(), "weight": Data(gradient=False)},
+        options=Options(
+            ELEMENTWISE | {"broadcast": BROADCASTS, "delta": (1.0, 2.0, 0.3), "weight": SWITCH},
+            valid,
+        ),
+        error_inputs=shared.WEIGHT_ERRORS
+        | {"delta of 0": lambda a: {"delta": 0.0}, "negative delta": lambda a: {"delta": -0.5}},
     ),
 ]
