@@ -30,7 +30,6 @@ BINDINGS = {
     "huber_loss": Binding(
         F + "smooth_l1_loss",
         lacks={"broadcasting": broadcasts, **without("weight")},
-        transforms=(ignored("is_huber", lambda args: args["is_huber"]),),
     ),
     "gaussian_nll_loss": Binding(
         F + "gaussian_nll_loss",

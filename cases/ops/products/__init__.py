@@ -1,5 +1,6 @@
 """Products of matrices and vectors, distances, and attention."""
 
-from . import attention, distances, einsum, matrices, vectors
+from . import attention, contractions, distances, einsum, matrices, pairs, vectors
 
-SPECS = [*matrices.SPECS, *einsum.SPECS, *vectors.SPECS, *distances.SPECS, *attention.SPECS]
+MODULES = (matrices, einsum, contractions, vectors, distances, pairs, attention)
+SPECS = [spec for module in MODULES for spec in module.SPECS]
