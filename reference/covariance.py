@@ -5,7 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, from_parts, in_double, indices, integer, real, real_or_complex, with_rank
+from .arguments import (
+    Array,
+    from_parts,
+    in_double,
+    indices,
+    integer,
+    real,
+    real_or_complex,
+    with_rank,
+)
 from .products import quiet
 
 
@@ -41,7 +50,10 @@ class Observations:
 
 
 def read_observations(
-    input: ArrayLike, correction: int = 1, fweights: ArrayLike | None = None, aweights: ArrayLike | None = None
+    input: ArrayLike,
+    correction: int = 1,
+    fweights: ArrayLike | None = None,
+    aweights: ArrayLike | None = None,
 ) -> Observations:
     x = np.atleast_2d(with_rank("input", in_double(real_or_complex("input", input)), 0, 1, 2))
     counts = None if fweights is None else with_rank("fweights", indices("fweights", fweights), 1)

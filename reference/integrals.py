@@ -46,7 +46,9 @@ def read_samples(y: ArrayLike, x: ArrayLike | None, dx: float | None, dim: int) 
 
 
 @quiet
-def trapezoid(y: ArrayLike, x: ArrayLike | None = None, *, dx: float | None = None, dim: int = -1) -> Array:
+def trapezoid(
+    y: ArrayLike, x: ArrayLike | None = None, *, dx: float | None = None, dim: int = -1
+) -> Array:
     """Σ (y[i] + y[i + 1])/2 · (x[i + 1] − x[i]) along `dim`. Without `x`, each width is `dx` or 1.
 
     A 1-D `x` lies along `dim`, and any other is broadcast with `y`.

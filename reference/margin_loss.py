@@ -83,7 +83,7 @@ def multi_margin_loss(
     weight: ArrayLike | None = None,
     reduction: str = "mean",
 ) -> Array:
-    """weight[y]·Σ max(0, margin − x[y] + x[i])^p / C, over the classes i other than the target y."""
+    """weight[y]·Σ max(0, margin − x[y] + x[i])^p / C, over each class i but the target y."""
     call = one_label(input, target)
     one_of("p", p, (1, 2))
     losses = call.losses(number("margin", margin), p)

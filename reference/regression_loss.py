@@ -33,7 +33,7 @@ def huber_loss(
 
 
 def variances(var: Any, shape: tuple[int, ...]) -> Array:
-    """Read a number, or a tensor of that shape but for one axis of length 1 or for the last axis."""
+    """Read a number, or a tensor of that shape, in which one axis may be 1 or the last absent."""
     v = floats("var", var)
     if (v < 0).any():
         raise ValueError("var must not be negative")
@@ -83,4 +83,6 @@ def poisson_nll_loss(
     logs = flag("log_input", log_input)
     rate, log = (np.exp(x), x) if logs else (x, np.log(x + number("eps", eps)))
     stirling = y * np.log(y) - y + np.log(y) / 2 + HALF_LOG_2PI
-    return reduced(rate - times(y, log) + np.where(flag("full", full) & (y > 1), stirling, 0), reduction)
+    return reduced(
+        rate - times(y, log) + np.where(flag("full", full) & (y > 1), stirling, 0), reduction
+    )

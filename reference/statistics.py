@@ -26,7 +26,7 @@ def picked(r: Reduction, rows: Array, ranks: Array) -> tuple[Array, Array]:
 
 
 def mode(input: ArrayLike, dim: int = -1, keepdim: bool = False) -> tuple[Array, Array]:
-    """The most frequent term, and an index of it. Of several, any is right, and this is the least."""
+    """The most frequent term, and an index of it. Any of several is right; this is the least."""
     x = data("input", input)
     r = Reduction.over(x, axis_of("dim", dim, x.ndim), keepdim)
     rows = r.nonempty_rows(x)
@@ -45,11 +45,14 @@ def nanmedian(
 
 
 def without_gaps(rows: Array) -> Iterator[tuple[Array, Array]]:
-    """Group the rows by how many terms are not NaN. Yield the rows, and those terms' flat places."""
+    """Group the rows by how many terms are not NaN. Yield the rows, and where those terms are."""
     counts = (rows == rows).sum(1)
     for count in np.unique(counts[counts > 0]):
         members = counts == count
-        yield np.flatnonzero(members), np.flatnonzero(members[:, None] & (rows == rows)).reshape(-1, count)
+        yield (
+            np.flatnonzero(members),
+            np.flatnonzero(members[:, None] & (rows == rows)).reshape(-1, count),
+        )
 
 
 def nanquantile(
@@ -71,7 +74,9 @@ def nanquantile(
     return out.reshape(level.shape + r.out_shape)
 
 
-def read_histogram(input: ArrayLike, bins: int, min: float, max: float) -> tuple[Array, int, float, float]:
+def read_histogram(
+    input: ArrayLike, bins: int, min: float, max: float
+) -> tuple[Array, int, float, float]:
     """Return the elements, the number of bins, and the two ends of the range."""
     x = data("input", input).astype(np.float64).ravel()
     low, high = float(number("min", min)), float(number("max", max))

@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, axes_of, axis_of, common_shape, integer, is_inexact, real_or_complex, with_rank
+from .arguments import (
+    Array,
+    axes_of,
+    axis_of,
+    common_shape,
+    integer,
+    is_inexact,
+    real_or_complex,
+    with_rank,
+)
 from .contraction import einsum
 from .products import agree, quiet
 

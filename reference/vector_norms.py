@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, axis_of, common_shape, in_double, not_negative, number, real, real_or_complex
+from .arguments import (
+    Array,
+    axis_of,
+    common_shape,
+    in_double,
+    not_negative,
+    number,
+    real,
+    real_or_complex,
+)
 from .distances import vector_length
 from .products import quiet, with_axes
 from .reducing import Reduction

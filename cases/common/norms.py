@@ -59,8 +59,12 @@ def norm_features(rows: Array, order: float, dtype: str) -> Args:
 def operand_pair(d: Draw, reduced: slice) -> tuple[Array, Array]:
     """Draw two operands that sometimes agree in many places. Not every norm has an empty vector."""
     every = range(d["rank"])
-    emptiable = every if 0 <= d["p"] < inf else [axis for axis in every if axis not in every[reduced]]
-    x, y = (d.data(*each) for each in axes.operand_shapes(d, axes.shape_of(d, d["rank"], emptiable, 3)))
+    emptiable = (
+        every if 0 <= d["p"] < inf else [axis for axis in every if axis not in every[reduced]]
+    )
+    x, y = (
+        d.data(*each) for each in axes.operand_shapes(d, axes.shape_of(d, d["rank"], emptiable, 3))
+    )
     if x.shape == y.shape and d.one_in(4):
         y = np.where(d.rng.random(x.shape) < d.choice([0.5, 0.9]), x, y)
     return x, y
@@ -83,11 +87,11 @@ def distance_spec(
         r = call.reduction
         row = np.ravel_multi_index(index, r.out_shape) if index else 0
         first, second = (numbers(r.rows(x)[row]) for x in (call.a, call.b))
-        plus = f" plus {call.eps:g}" if call.eps else ""
+        plus, gap = f" plus {call.eps:g}" if call.eps else "", numbers(call.rows[row])
         return Trace(
             (
                 f"{place('out', index)} compares {first} with {second}",
-                f"it is the {call.order:g}-norm of their difference{plus}, {numbers(call.rows[row])}",
+                f"it is the {call.order:g}-norm of their difference{plus}, {gap}",
             )
         )
 

@@ -77,13 +77,20 @@ class Covariance:
         x = widened(x, whole * self.p.unit * x.size * (x.size > 2**24))
         if self.w is None:
             return x - stored(stable.centre(x, 1, keepdims=True))
-        return x - stored(either((x * self.w).sum(1, keepdims=True) / self.total, (x * (self.w / self.total)).sum(1, keepdims=True)))
+        return x - stored(
+            either(
+                (x * self.w).sum(1, keepdims=True) / self.total,
+                (x * (self.w / self.total)).sum(1, keepdims=True),
+            )
+        )
 
     def matrix(self, wide: Precision) -> Parts:
         """Return the covariances. `wide` has the range of the products and of their sums."""
         sums = matrix_product([replace(x, p=wide) for x in self.weighted], adjoint(self.deviations))
         # Either factor may carry the weight, or be divided first.
-        lost = 2 * self.call.x.shape[1] * wide.floor * (1 + largest_finite(self.deviations[0].value))
+        lost = (
+            2 * self.call.x.shape[1] * wide.floor * (1 + largest_finite(self.deviations[0].value))
+        )
         quotients = (x / self.freedom for x in sums)
         return [widened(x, lost * (x.size + x.radius > 0)) for x in quotients]
 
@@ -100,10 +107,18 @@ class Covariance:
             residue = stored(direct.sum(1, keepdims=True))
             mean = replace(residue, value=np.where(np.isfinite(residue.value), 0, np.nan)) * share
             # A weight that is applied last magnifies what the sum before it lost to underflow.
-            lost = 4 * len(self.call.x) * self.p.floor * (1 + largest) * np.maximum(self.call.weights, 1)
+            lost = (
+                4
+                * len(self.call.x)
+                * self.p.floor
+                * (1 + largest)
+                * np.maximum(self.call.weights, 1)
+            )
             lost = lost * (direct.size + direct.radius > 0)
             total = widened(direct - mean, lost, ~np.isfinite(mean.value))
-            found.append(unknown(total, (self.freedom.value <= self.freedom.radius) | np.isnan(mean.value)))
+            found.append(
+                unknown(total, (self.freedom.value <= self.freedom.radius) | np.isnan(mean.value))
+            )
         return found
 
 
@@ -150,7 +165,10 @@ def corrcoef_gradient(p: Precision, upstream: Array, input: Array) -> Gradients:
     inverse = 1 / spread
     direct = [product(g, inverse, inverse.transposed) for g in up]
     terms = [product(g, x, inverse, inverse, ball_like(0.5, g)) for x, g in zip(r, up, strict=True)]
-    terms += [product(g.transposed, x.transposed, inverse, inverse, ball_like(0.5, g)) for x, g in zip(r, up, strict=True)]
+    terms += [
+        product(g.transposed, x.transposed, inverse, inverse, ball_like(0.5, g))
+        for x, g in zip(r, up, strict=True)
+    ]
     first, *rest = (stored(x.sum(1, keepdims=True)) for x in terms)
     through_spread = sum(rest, first)
     direct[0] = (direct[0] - through_spread).where(np.eye(len(spread.value), dtype=bool), direct[0])
@@ -162,4 +180,6 @@ def corrcoef_gradient(p: Precision, upstream: Array, input: Array) -> Gradients:
     lost = (dropped + dropped.T).sum(1, keepdims=True) * slope
     undefined = (spread.may_have_overflowed | ~np.isfinite(inverse.value)).any()
     gradient = [unknown(widened(x, lost), undefined) for x in steps.backward(direct)]
-    return {"input": finished(gradient, input.shape, largest_finite(slope) * largest_finite(upstream))}
+    return {
+        "input": finished(gradient, input.shape, largest_finite(slope) * largest_finite(upstream))
+    }

@@ -31,7 +31,9 @@ def half_of(a: Any, b: Any) -> Any:
 
 def side_by_side(a: Any, b: Any) -> Any:
     """Stack two balls or discs along a new last axis."""
-    return a.map(lambda part: part[..., None]).where(FIRST_OF_TWO, b.map(lambda part: part[..., None]))
+    return a.map(lambda part: part[..., None]).where(
+        FIRST_OF_TWO, b.map(lambda part: part[..., None])
+    )
 
 
 def read(p: Precision, call: Samples, whole: bool = False) -> tuple[Any, Any]:
@@ -39,7 +41,9 @@ def read(p: Precision, call: Samples, whole: bool = False) -> tuple[Any, Any]:
     kind = Disc if is_complex(call.y) else Ball
 
     def loaded(x: Array) -> Any:
-        return widened(Ball.of(x, p), p.unit * abs(x) * (abs(x) > 2**24)) if whole else kind.of(x, p)
+        return (
+            widened(Ball.of(x, p), p.unit * abs(x) * (abs(x) > 2**24)) if whole else kind.of(x, p)
+        )
 
     if call.x is None:
         return loaded(call.y), kind.of(call.dx, p)
@@ -52,7 +56,10 @@ def integral(p: Precision, call: Samples, whole: bool, add: Callable[[Array], Ar
     y, widths = read(p, call, whole)
     left, right = ends(y)
     halves = side_by_side(half_of(left, widths), half_of(right, widths))
-    paired, apart = half_of(left + right, widths).summed(add), halves.summed(lambda x: add(x.sum(-1)))
+    paired, apart = (
+        half_of(left + right, widths).summed(add),
+        halves.summed(lambda x: add(x.sum(-1))),
+    )
     size = add(halves.size.sum(-1))
     # The values may be added up before their width and the half are applied.
     overflows = ~(2 * np.maximum(size, add(left.size + right.size)) <= p.sums.largest)
@@ -112,7 +119,9 @@ def trapezoid_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     for a point of ±upstream·(y[i] + y[i + 1])/2.
     """
     call, kind = read_samples(**args), Disc if is_complex(upstream) else Ball
-    return gradients(p, call, kind.of(np.broadcast_to(upstream[..., None], call.areas.shape), p), args)
+    return gradients(
+        p, call, kind.of(np.broadcast_to(upstream[..., None], call.areas.shape), p), args
+    )
 
 
 def cumulative_trapezoid_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:

@@ -191,7 +191,9 @@ def binary_cross_entropy_with_logits_gradient(
     target of g·w·(c·softplus(−x) − softplus(x)). The two terms of each may cancel, but for the
     input only with pos_weight, or a y other than 0 and 1."""
     back = Reduction(reduction, args["input"].size).backward
-    return {name: back(upstream, x, weight).rounded() for name, x in logit_slopes(p, **args).items()}
+    return {
+        name: back(upstream, x, weight).rounded() for name, x in logit_slopes(p, **args).items()
+    }
 
 
 def read_divergence(

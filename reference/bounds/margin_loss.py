@@ -40,7 +40,9 @@ def hinge_embedding_loss_gradient(
     return {"input": gradient.summed_to(input.shape).rounded()}
 
 
-def over_classes(terms: Ball, classes: int, reduction: str, weight: Array | None = None) -> Expected:
+def over_classes(
+    terms: Ball, classes: int, reduction: str, weight: Array | None = None
+) -> Expected:
     """Add up each sample's terms, which are the last axis, divide by `classes`, and reduce.
 
     A kernel may also add all terms in one sum, and divide once. `weight` is that of each sample.
@@ -106,7 +108,9 @@ def hinges_gradient(
     return replace(terms.sum(1) - terms.summed(to_labels), p=p)
 
 
-def multi_margin_loss(precision: Precision, /, input: Array, target: Array, p: int, **args: Any) -> Expected:
+def multi_margin_loss(
+    precision: Precision, /, input: Array, target: Array, p: int, **args: Any
+) -> Expected:
     """2u·|ref| + the running error of w·Σ max(0, margin − x[y] + x[i])^p / C."""
     return hinges(precision, one_label(input, target), power=p, **args)
 

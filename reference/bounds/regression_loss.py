@@ -124,7 +124,12 @@ def poisson_nll_loss_gradient(p: Precision, upstream: Array, full: bool, **args:
     if full:
         # The chain rule gives y·log y − y the slope log y + y/y − 1.
         one = back(upstream, y, 1 / y)
-        stirling = [back(upstream, y.log()), one, -one, back(upstream, 1 / y, 1 / (2 * np.pi), np.pi)]
+        stirling = [
+            back(upstream, y.log()),
+            one,
+            -one,
+            back(upstream, 1 / y, 1 / (2 * np.pi), np.pi),
+        ]
         above = unknown(total_of([by_target, *stirling]), np.isinf(y.value))
         by_target = above.where(y.value > 1, by_target).covering(above, y.value == 1)
         by_target = unknown(by_target, np.isnan(y.value))

@@ -56,7 +56,9 @@ class Pick:
             # A kernel may multiply by a mask, so that the other terms get 0·inf.
             expected = expect_exact(gradient, self.p).allowing(NAN * ~np.isfinite(up))
             # A row of nothing but NaN has no derivative.
-            return unjudged(expected, np.isnan(self.rows).all(1, keepdims=True)).map(self.reduction.as_input)
+            return unjudged(expected, np.isnan(self.rows).all(1, keepdims=True)).map(
+                self.reduction.as_input
+            )
 
         return {"input": given_outputs(sent)}
 
@@ -130,7 +132,10 @@ def nanquantile(
     rows = r.rows(data("input", input))
     outputs = np.arange(np.size(q) * len(rows)).reshape(*np.shape(q), len(rows))
     parts = (
-        (outputs[..., members], quantiles.quantile(p, rows.ravel()[places], q, 1, False, interpolation))
+        (
+            outputs[..., members],
+            quantiles.quantile(p, rows.ravel()[places], q, 1, False, interpolation),
+        )
         for members, places in without_gaps(rows)
     )
     return assembled(expect_exact(np.full(np.shape(q) + r.out_shape, np.nan), p), parts)
@@ -153,7 +158,12 @@ def nanquantile_gradient(
     rows = r.rows(data("input", input))
     up, blank = upstream.reshape(*np.shape(q), len(rows)), np.isnan(rows).all(1, keepdims=True)
     parts = [
-        (places, quantiles.quantile_gradient(p, up[..., members], rows.ravel()[places], q, 1, False, interpolation))
+        (
+            places,
+            quantiles.quantile_gradient(
+                p, up[..., members], rows.ravel()[places], q, 1, False, interpolation
+            ),
+        )
         for members, places in without_gaps(rows)
     ]
     may_be_nan = ~np.isfinite(up.reshape(np.size(q), len(rows))).all(0)[:, None]
@@ -183,11 +193,17 @@ def histc(p: Precision, input: Array, bins: int, min: float, max: float) -> Expe
     inside = (x >= low + ends[0]) & (x <= high - ends[1]) if given else x == x
     possible = (x >= low - ends[0]) & (x <= high + ends[1])
     first, last = (
-        np.floor(np.nan_to_num(bin_positions(x + side * margin, bins, low, high))[possible].clip(0, bins - 1)).astype(int)
+        np.floor(
+            np.nan_to_num(bin_positions(x + side * margin, bins, low, high))[possible].clip(
+                0, bins - 1
+            )
+        ).astype(int)
         for side in (-1, 1)
     )
     least = np.bincount(first[(first == last) & inside[possible]], minlength=bins)
-    most = np.cumsum(np.bincount(first, minlength=bins + 1) - np.bincount(last + 1, minlength=bins + 1))[:bins]
+    most = np.cumsum(
+        np.bincount(first, minlength=bins + 1) - np.bincount(last + 1, minlength=bins + 1)
+    )[:bins]
 
     def counts(value: Array, radius: Any) -> Expected:
         # A count is a sum of ones, which is exact as long as the format of sums holds it.
@@ -197,7 +213,9 @@ def histc(p: Precision, input: Array, bins: int, min: float, max: float) -> Expe
 
     right = counts(statistics.histc(input, bins, min, max), 0)
     span = counts((least + most) / 2, (most - least) / 2)
-    rounding = counts(1.0 * most, 0).error.sum() + (most > 2.0**p.output.digits) @ (4 * p.output.unit * most)
+    rounding = counts(1.0 * most, 0).error.sum() + (most > 2.0**p.output.digits) @ (
+        4 * p.output.unit * most
+    )
     doubt = (possible.sum() - inside.sum()) / 2
     group = np.full(bins, 0 if most.max() <= p.output.largest else -1)
     total = Total({"out": group}, np.array([inside.sum() + doubt]), np.array([doubt + rounding]))

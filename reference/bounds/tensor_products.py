@@ -22,7 +22,9 @@ def product(read: Callable[..., Einsum], p: Precision, **args: Any) -> Expected:
     return contraction.einsum(p, *read(**args))
 
 
-def product_gradient(read: Callable[..., Einsum], p: Precision, upstream: Array, **args: Any) -> Gradients:
+def product_gradient(
+    read: Callable[..., Einsum], p: Precision, upstream: Array, **args: Any
+) -> Gradients:
     """The same bound, for the product of upstream and the other factors."""
     equation, operands = read(**args)
     names = [f"tensors_{i}" for i in range(len(operands))] if "tensors" in args else list(args)
@@ -30,7 +32,9 @@ def product_gradient(read: Callable[..., Einsum], p: Precision, upstream: Array,
     return dict(zip(names, found.values(), strict=False))
 
 
-def linalg_vecdot_gradient(p: Precision, upstream: Array, x: Array, y: Array, dim: int) -> Gradients:
+def linalg_vecdot_gradient(
+    p: Precision, upstream: Array, x: Array, y: Array, dim: int
+) -> Gradients:
     """The same bound, for the product of upstream and the other vector."""
     found = product_gradient(read_vecdot, p, upstream, x=x, y=y, dim=dim)
     return found | {"x": replace(found["x"], value=np.asarray(found["x"].value.conj()))}
@@ -46,4 +50,6 @@ def trace(p: Precision, input: Array) -> Expected:
 def trace_gradient(p: Precision, upstream: Array, input: Array) -> Gradients:
     """Exact."""
     on_diagonal = np.eye(*input.shape, dtype=bool)
-    return {"input": expect_exact(np.where(on_diagonal, real_or_complex("upstream", upstream), 0), p)}
+    return {
+        "input": expect_exact(np.where(on_diagonal, real_or_complex("upstream", upstream), 0), p)
+    }

@@ -94,7 +94,9 @@ def differences(call: Gaps, p: Precision, whole: bool) -> tuple[Ball, Disc | Non
         z = Disc.of(a, p) - b
         return moduli(z := z + call.eps if call.eps else z, (a == b) & (call.eps == 0)), z
     # Integers may be converted before they are subtracted.
-    first, second = (widened(Ball.of(x, p), whole * p.unit * abs(x) * (abs(x) > 2**24)) for x in (a, b))
+    first, second = (
+        widened(Ball.of(x, p), whole * p.unit * abs(x) * (abs(x) > 2**24)) for x in (a, b)
+    )
     return first - second + call.eps, None
 
 
@@ -115,7 +117,11 @@ def distance_gradient(
     between the one-sided derivatives. Terms that tie for an extreme share its gradient.
     """
     call, up = read(**args), Ball.of(upstream.reshape(-1, 1), precision)
-    (gap, z), r, scale = differences(call, precision, False), call.reduction, largest_finite(upstream)
+    (gap, z), r, scale = (
+        differences(call, precision, False),
+        call.reduction,
+        largest_finite(upstream),
+    )
     by_gap = slopes(up, gap, norms(gap, call.order), call.order)
     terms = (by_gap if z is None else turned(by_gap, z)).map(r.as_input)
     found = {}
@@ -137,7 +143,10 @@ def with_shares(loose: Expected, name: str, call: Gaps, gap: Ball, up: Array) ->
     if not shared.any():
         return loose
     share = (Ball.of(up * np.sign(gap.value), p) / np.maximum(ties, 1)).rounded()
-    value, error = np.where(shared, share.value, rows.value), np.where(shared, share.error, rows.error)
+    value, error = (
+        np.where(shared, share.value, rows.value),
+        np.where(shared, share.error, rows.error),
+    )
     even, pull = replace(rows, value=value, error=error), -up * np.sign(gap.value)
 
     def chosen(seen: Mapping[str, Array]) -> Expected:
@@ -153,7 +162,10 @@ def pdist_gradient(precision: Precision, upstream: Array, /, input: Array, p: fl
     """
     gap, _ = differences(read_pdist(input, p), precision, False)
     terms = slopes(Ball.of(upstream[:, None], precision), gap, norms(gap, p), p)[None]
-    both, points = terms.where(np.arange(2)[:, None, None] == 0, -terms), np.triu_indices(len(input), 1)
+    both, points = (
+        terms.where(np.arange(2)[:, None, None] == 0, -terms),
+        np.triu_indices(len(input), 1),
+    )
 
     def to_points(x: Array) -> Array:
         out = np.zeros(input.shape)
@@ -166,7 +178,9 @@ def pdist_gradient(precision: Precision, upstream: Array, /, input: Array, p: fl
 class Slices:
     """The rows that renorm scales, their norms, and the factor of a row that is too long."""
 
-    def __init__(self, precision: Precision, input: Array, p: float, dim: int, maxnorm: float) -> None:
+    def __init__(
+        self, precision: Precision, input: Array, p: float, dim: int, maxnorm: float
+    ) -> None:
         self.reduction, self.rows = read_renorm(input, p, dim, maxnorm)
         if is_complex(input):
             self.x = moduli(Disc.of(self.rows, precision), self.rows == 0)
@@ -186,7 +200,9 @@ class Slices:
     def covering(self, scaled: Disc, plain: Disc) -> Disc:
         """Take each row as `long` says, and allow the other answer too where that is in doubt."""
         gap = abs(scaled.value - plain.value) + scaled.radius
-        return scaled.where(self.long, plain).widened(np.where(self.near, np.nan_to_num(gap, nan=np.inf), 0))
+        return scaled.where(self.long, plain).widened(
+            np.where(self.near, np.nan_to_num(gap, nan=np.inf), 0)
+        )
 
 
 def renorm(precision: Precision, /, **args: Any) -> Expected:
@@ -199,7 +215,11 @@ def renorm(precision: Precision, /, **args: Any) -> Expected:
         out = s.covering(s.complex_scaled(z), z).unknown(s.undefined)
         return out.rounded().map(s.reduction.as_input)
     scaled = s.scaled(s.x)
-    ball = scaled.where(s.long, s.x).covering(scaled, s.near & (s.norm.value > 0)).covering(s.x, s.near)
+    ball = (
+        scaled.where(s.long, s.x)
+        .covering(scaled, s.near & (s.norm.value > 0))
+        .covering(s.x, s.near)
+    )
     # A norm of NaN is not above the limit, but a kernel that takes a minimum passes it on.
     return widened(ball, 0, s.undefined).rounded().map(s.reduction.as_input)
 

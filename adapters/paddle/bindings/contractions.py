@@ -27,6 +27,8 @@ BINDINGS = {
     **same_names("paddle.", "inner mv", positional=2),
     "linalg_multi_dot": Binding("paddle.linalg.multi_dot"),
     "linalg_vecdot": Binding("paddle.linalg.vecdot", positional=2),
-    "pairwise_distance": Binding(F + "pairwise_distance", rename={"x1": "x", "x2": "y"}, positional=2),
+    "pairwise_distance": Binding(
+        F + "pairwise_distance", rename={"x1": "x", "x2": "y"}, positional=2
+    ),
     "pdist": Binding("paddle.pdist"),
 }

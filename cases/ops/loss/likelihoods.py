@@ -46,7 +46,9 @@ def gaussian_inputs(d: Draw) -> Args:
 
 def gaussian_features(args: Call) -> Args:
     x, var = args["input"], args["var"]
-    kind = "whole" if np.shape(var) == x.shape else "shared" if np.ndim(var) == x.ndim else "shorter"
+    kind = (
+        "whole" if np.shape(var) == x.shape else "shared" if np.ndim(var) == x.ndim else "shorter"
+    )
     clamped = (np.asarray(var, np.float64) < args["eps"]).any()
     return describe_broadcast(x.shape, args["target"].shape) | {
         "variances": kind if isinstance(var, np.ndarray) else "number",

@@ -18,7 +18,14 @@ from ....reference.bounds import embedding_loss as embedding_bounds
 from ....reference.bounds import loss as bounds
 from ....reference.bounds import margin_loss as margin_bounds
 from ....reference.bounds.precision import FORMATS
-from ...common.axes import BROADCASTS, Shape, can_broadcast, describe_broadcast, operand_shapes, shape_of
+from ...common.axes import (
+    BROADCASTS,
+    Shape,
+    can_broadcast,
+    describe_broadcast,
+    operand_shapes,
+    shape_of,
+)
 from ...common.elementwise import known
 from . import shared
 from .shared import COST, ELEMENTWISE, SWITCH, Call, logits, one_longer, pair, shape_for, unreduced

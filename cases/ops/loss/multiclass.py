@@ -36,7 +36,11 @@ def classes(args: Call) -> int:
 def one_label_inputs(d: Draw) -> Args:
     x = scores(d, COST)
     weight = shared.weights(d, x.shape[-1:]) if d["weight"] else None
-    return {"input": x, "target": np.asarray(d.indices(x.shape[:-1], x.shape[-1])), "weight": weight}
+    return {
+        "input": x,
+        "target": np.asarray(d.indices(x.shape[:-1], x.shape[-1])),
+        "weight": weight,
+    }
 
 
 def label_lists(rng: Generator, shape: Shape, repeats: bool, junk: bool) -> Array:
@@ -116,7 +120,9 @@ SPECS = [
         ),
         params={
             "input": Data(),
-            "target": Index(lambda args, shape, rng, number: rng.integers(0, max(classes(args), 1), shape)),
+            "target": Index(
+                lambda args, shape, rng, number: rng.integers(0, max(classes(args), 1), shape)
+            ),
             "weight": Data(gradient=False),
         },
         options=Options(SAMPLES | {"p": (1, 2), "margin": (1.0, 0.3, -0.5), "weight": SWITCH}),

@@ -88,7 +88,10 @@ def tensordot_inputs(d: Draw) -> Args:
     places = [list(range(len(left), len(left) + count)), list(range(count))]
     if d["stretched_sum"] and shared[-1]:
         side = d.integer(0, 1)
-        shapes[side][places[side][-1]], shapes[1 - side][places[1 - side][-1]] = 1, max(shared[-1], 2)
+        shapes[side][places[side][-1]], shapes[1 - side][places[1 - side][-1]] = (
+            1,
+            max(shared[-1], 2),
+        )
     if d["dims"] == "number":
         return {"a": d.data(*shapes[0]), "b": d.data(*shapes[1]), "dims": count}
     args, dims = {}, []
@@ -110,7 +113,9 @@ def tensordot_features(args: Call) -> Args:
     }
 
 
-def tensordot_error(change: Callable[[Args, list[int], list[int]], Args]) -> Callable[[Args], Args | None]:
+def tensordot_error(
+    change: Callable[[Args, list[int], list[int]], Args],
+) -> Callable[[Args], Args | None]:
     """Return an error input that changes the lists of axes, if the call sums over any."""
 
     def broken(args: Args) -> Args | None:
@@ -156,7 +161,11 @@ def multi_dot_inputs(d: Draw) -> Args:
 
 def multi_dot_features(args: Call) -> Args:
     chain = args["tensors"]
-    return {"tensors": len(chain), "row_first": chain[0].ndim == 1, "column_last": chain[-1].ndim == 1}
+    return {
+        "tensors": len(chain),
+        "row_first": chain[0].ndim == 1,
+        "column_last": chain[-1].ndim == 1,
+    }
 
 
 def vecdot_inputs(d: Draw) -> Args:
@@ -194,7 +203,9 @@ SPECS = [
             "more dims than axes": lambda a: {"dims": min(a["a"].ndim, a["b"].ndim) + 1},
             "summed axes of unequal lengths": tensordot_error(unequal_axes),
             "an axis twice": tensordot_error(lambda a, i, j: {"dims": [i + i[:1], j + j[:1]]}),
-            "an axis past the end": tensordot_error(lambda a, i, j: {"dims": [[a["a"].ndim, *i[1:]], j]}),
+            "an axis past the end": tensordot_error(
+                lambda a, i, j: {"dims": [[a["a"].ndim, *i[1:]], j]}
+            ),
         },
         known_values=[
             KnownValue("all_axes", {"a": A, "b": B}, [70]),

@@ -70,7 +70,11 @@ def trace(args: Mapping[str, Any], index: Index) -> Trace:
     first, second = call.deviations[list(index or (0, 0))]
     total = (first * second.conj() * call.weights).sum()
     norms = " and ".join(number(np.linalg.norm(x)) for x in (first, second))
-    divisor = f"{number(call.freedom)} degrees of freedom" if "correction" in args else f"their norms, {norms}"
+    divisor = (
+        f"{number(call.freedom)} degrees of freedom"
+        if "correction" in args
+        else f"their norms, {norms}"
+    )
     return Trace(
         (
             f"{place('out', index)} compares the deviations {numbers(first)} and {numbers(second)}",
@@ -111,7 +115,9 @@ PHRASES = axes.PHRASES | {
     "sums_overflow": "sums that leave the type's range",
     "squares_underflow": "squares that underflow",
 }
-DEEP: dict[str, ErrorInput] = {"input of 3 axes": lambda a: {"input": np.atleast_2d(a["input"])[None]}}
+DEEP: dict[str, ErrorInput] = {
+    "input of 3 axes": lambda a: {"input": np.atleast_2d(a["input"])[None]}
+}
 TABLE = [[0, 1, 2], [4, 0, 2]]
 spec = partial(
     OpSpec,

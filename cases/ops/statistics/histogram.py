@@ -76,7 +76,9 @@ def mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
 def without_a_range(value: float) -> Any:
     def broken(args: Args) -> Args | None:
         x = args["input"]
-        return {"input": with_last(x, value), "min": 0, "max": 0} if x.dtype.name in FLOATS else None  # type: ignore[arg-type]
+        return (
+            {"input": with_last(x, value), "min": 0, "max": 0} if x.dtype.name in FLOATS else None
+        )  # type: ignore[arg-type]
 
     return broken
 

@@ -74,7 +74,9 @@ def features(args: Mapping[str, Any]) -> Args:
 def trace(running: bool, args: Mapping[str, Any], index: Index) -> Trace:
     call, at = reference.read_samples(**args), list(index)
     count = at.pop(call.axis) + 1 if running else None
-    y, x = np.broadcast_arrays(call.y, np.arange(call.y.shape[-1]) * call.dx if call.x is None else call.x)
+    y, x = np.broadcast_arrays(
+        call.y, np.arange(call.y.shape[-1]) * call.dx if call.x is None else call.x
+    )
     ends = (each[*at][side] for each in (x, y) for side in (slice(-1), slice(1, None)))
     rows = list(zip(*ends, call.areas[*at], strict=True))[:count]
     step = f"{place('out', index)} adds the areas of {len(rows)} trapezoids"

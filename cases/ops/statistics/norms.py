@@ -40,14 +40,18 @@ def renorm_inputs(d: Draw) -> Args:
 @np.errstate(all="ignore")
 def renorm_features(args: Mapping[str, Any]) -> Args:
     x, rows = args["input"], reference.read_renorm(**args)[1]
-    return norms.norm_features(rows, args["p"], x.dtype.name) | axes.describe_axis(x.ndim, args["dim"])
+    return norms.norm_features(rows, args["p"], x.dtype.name) | axes.describe_axis(
+        x.ndim, args["dim"]
+    )
 
 
 @np.errstate(all="ignore")
 def renorm_trace(args: Mapping[str, Any], index: Index) -> Trace:
     row = reference.read_renorm(**args)[1][index[args["dim"]]]
     (norm,), limit = vector_length(abs(row)[None], args["p"]), args["maxnorm"]
-    action = f"is multiplied by {number(limit)} over that norm" if norm > limit else "stays as it is"
+    action = (
+        f"is multiplied by {number(limit)} over that norm" if norm > limit else "stays as it is"
+    )
     return Trace(
         (
             f"{place('input', index)} lies in the slice {numbers(row)}",
