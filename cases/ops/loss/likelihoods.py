@@ -87,7 +87,7 @@ PHRASES = {
     "counts": "whole numbers as targets",
     "zero_target": "a target of 0",
 }
-spec = partial(shared.loss_spec, phrases=PHRASES, memory=BROADCAST, examples=12)
+spec = partial(shared.loss_spec, phrases=PHRASES, memory=BROADCAST, examples=20)
 
 SPECS = [
     spec(

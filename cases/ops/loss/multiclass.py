@@ -25,16 +25,12 @@ MOST_LABELS = 8
 """The longest list of labels, unless there are so few classes that all may be listed."""
 
 
-def scores(d: Draw, cost: float) -> Array:
-    return d.data(*shape_of(d, d["rank"], range(d["rank"] - 1), cost))
-
-
 def classes(args: Call) -> int:
     return prod(args["input"].shape[-1:])
 
 
 def one_label_inputs(d: Draw) -> Args:
-    x = scores(d, COST)
+    x = d.data(*shape_of(d, d["rank"], range(d["rank"] - 1), COST))
     weight = shared.weights(d, x.shape[-1:]) if d["weight"] else None
     return {
         "input": x,
@@ -52,11 +48,14 @@ def label_lists(rng: Generator, shape: Shape, repeats: bool, junk: bool) -> Arra
         labels[:, 1:2] = labels[:, :1]
     lengths = rng.integers(0, min(count, MOST_LABELS) + 1, (len(labels), 1))
     lengths[:1] = np.maximum(lengths[:1], 1 + repeats)
+    if junk:
+        lengths[:1] = np.minimum(lengths[:1], count - 2)
     return np.where(places == lengths if junk else places >= lengths, -1, labels).reshape(shape)
 
 
 def listed_inputs(d: Draw) -> Args:
-    x = scores(d, COST * MOST_LABELS / 2)
+    *batch, count = shape_of(d, d["rank"], range(d["rank"] - 1), COST * MOST_LABELS / 2)
+    x = d.data(*batch, max(count, 1 + d["repeats"] + 2 * d["junk"]))
     return {"input": x, "target": label_lists(d.rng, x.shape, d["repeats"], d["junk"])}
 
 

@@ -29,7 +29,9 @@ SPACINGS = ("none", "dx", "vector", "whole", "broadcast")
 
 def trace_inputs(d: Draw) -> Args:
     rows, columns = d.shape(2)
-    return {"input": d.data(rows, rows if d["square"] and rows <= 300 else columns)}
+    if d["square"]:
+        return {"input": d.data(*[min(rows, 300) * (columns > 0)] * 2)}
+    return {"input": d.data(rows, columns + (rows == columns))}
 
 
 def valid(row: Row) -> bool:
