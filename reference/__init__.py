@@ -22,6 +22,7 @@ from .class_loss import cross_entropy, nll_loss
 from .construction import block_diag, diag, diagflat, logspace, meshgrid, tril_indices, triu_indices
 from .contraction import einsum
 from .conv import conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d
+from .covariance import corrcoef, cov
 from .creation import arange, dropout, eye, full, full_like, linspace, to
 from .ctc import ctc_loss
 from .distances import cdist, cosine_similarity, linalg_vector_norm
@@ -35,6 +36,7 @@ from .fft import fft_rfft
 from .gamma import igamma, igammac, mvlgamma, polygamma, special_zeta
 from .image import channel_shuffle, pad, pixel_shuffle, pixel_unshuffle
 from .indexing import gather, one_hot, scatter, scatter_add, scatter_reduce
+from .integrals import cumulative_trapezoid, trapezoid
 from .linalg import linalg_inv, linalg_solve
 from .logic import (
     bitwise_and, bitwise_not, bitwise_or, bitwise_xor, eq, ge, gt, isclose, isfinite, isin, isinf,
@@ -43,6 +45,9 @@ from .logic import (
 from .loss import (
     binary_cross_entropy, binary_cross_entropy_with_logits, kl_div, l1_loss, margin_ranking_loss,
     mse_loss, smooth_l1_loss, soft_margin_loss,
+)
+from .margin_loss import (
+    hinge_embedding_loss, multi_margin_loss, multilabel_margin_loss, multilabel_soft_margin_loss,
 )
 from .masking import masked_fill, masked_scatter, masked_select, where
 from .matrix_functions import linalg_matrix_exp, linalg_matrix_power
@@ -65,6 +70,7 @@ from .reduction import (
     all, amax, amin, any, argmax, argmin, count_nonzero, logsumexp, max, mean, median, min, nanmean,
     nansum, prod, quantile, std, sum, var,
 )
+from .regression_loss import gaussian_nll_loss, huber_loss, poisson_nll_loss
 from .resize import interpolate, upsampling_bilinear2d, upsampling_nearest2d
 from .sampling import affine_grid, grid_sample
 from .scan import cummax, cummin, cumprod, cumsum, diff, logcumsumexp
@@ -78,7 +84,9 @@ from .special import (
     erfc, exp2, special_i0e, special_i1, special_i1e, special_log_ndtr, special_ndtri, xlogy,
 )
 from .spectra import linalg_svd
+from .statistics import histc, mode, nanmedian, nanquantile
 from .subscripts import getitem, index_put, setitem
+from .tensor_products import inner, linalg_multi_dot, linalg_vecdot, mv, tensordot, trace
 from .triangular import cholesky_inverse, cholesky_solve, linalg_lu_solve, linalg_solve_triangular
 from .unary import (
     abs, acos, acosh, asin, asinh, atan, atanh, ceil, cos, cosh, digamma, erf, erfinv, exp, expm1,
@@ -86,6 +94,7 @@ from .unary import (
     rsqrt, sign, sin, sinc, sinh, sqrt, square, tan, tanh, trunc,
 )
 from .unpooling import max_unpool1d, max_unpool2d, max_unpool3d
+from .vector_norms import dist, pairwise_distance, pdist, renorm
 from .views import (
     broadcast_tensors, chunk, expand, flatten, movedim, narrow, permute, repeat, reshape, split,
     squeeze, tensor_split, transpose, unbind, unflatten, unsqueeze,
@@ -102,38 +111,42 @@ __all__ = [
     "bitwise_not", "bitwise_or", "bitwise_right_shift", "bitwise_xor", "block_diag", "bmm",
     "broadcast_tensors", "bucketize", "cat", "cdist", "ceil", "celu", "channel_shuffle",
     "cholesky_inverse", "cholesky_solve", "chunk", "clamp", "conv1d", "conv2d", "conv3d",
-    "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "copysign", "cos", "cosh",
-    "cosine_embedding_loss", "cosine_similarity", "count_nonzero", "cross", "cross_entropy",
-    "ctc_loss", "cummax", "cummin", "cumprod", "cumsum", "deg2rad", "diag", "diag_embed",
-    "diagflat", "diagonal", "diagonal_scatter", "diff", "digamma", "div", "dot", "dropout",
-    "einsum", "elu", "embedding", "embedding_bag", "eq", "erf", "erfc", "erfinv", "exp", "exp2",
-    "expand", "expm1", "eye", "fft_rfft", "flatten", "flip", "floor", "floor_divide", "fmax",
-    "fmin", "fmod", "fold", "frac", "frexp", "full", "full_like", "gather", "gcd", "ge", "gelu",
-    "getitem", "glu", "grid_sample", "group_norm", "gt", "hardshrink", "hardsigmoid", "hardswish",
-    "hardtanh", "heaviside", "hypot", "i0", "igamma", "igammac", "index_add", "index_copy",
-    "index_fill", "index_put", "index_reduce", "index_select", "instance_norm", "interpolate",
-    "isclose", "isfinite", "isin", "isinf", "isnan", "kl_div", "kron", "kthvalue", "l1_loss",
-    "layer_norm", "lcm", "ldexp", "le", "leaky_relu", "lerp", "lgamma", "linalg_cholesky",
-    "linalg_det", "linalg_inv", "linalg_lu_factor", "linalg_lu_solve", "linalg_matrix_exp",
-    "linalg_matrix_power", "linalg_slogdet", "linalg_solve", "linalg_solve_triangular",
-    "linalg_svd", "linalg_vector_norm", "linear", "linspace", "local_response_norm", "log", "log10",
-    "log1p", "log2", "log_softmax", "logaddexp", "logcumsumexp", "logical_and", "logical_not",
-    "logical_or", "logical_xor", "logit", "logsigmoid", "logspace", "logsumexp", "lp_pool1d",
-    "lp_pool2d", "lstm_cell", "lt", "margin_ranking_loss", "masked_fill", "masked_scatter",
-    "masked_select", "matmul", "max", "max_pool1d", "max_pool2d", "max_pool3d", "max_unpool1d",
-    "max_unpool2d", "max_unpool3d", "maximum", "mean", "median", "meshgrid", "min", "minimum",
-    "mish", "movedim", "mse_loss", "mul", "mvlgamma", "nan_to_num", "nanmean", "nansum", "narrow",
-    "ne", "neg", "nextafter", "nll_loss", "nonzero", "normalize", "one_hot", "outer", "pad",
-    "permute", "pixel_shuffle", "pixel_unshuffle", "polygamma", "pow", "prelu", "prod", "quantile",
-    "rad2deg", "reciprocal", "relu", "relu6", "remainder", "repeat", "repeat_interleave", "reshape",
-    "rms_norm", "roll", "rot90", "round", "rsqrt", "scaled_dot_product_attention", "scatter",
-    "scatter_add", "scatter_reduce", "searchsorted", "select_scatter", "selu", "setitem", "sigmoid",
-    "sign", "signbit", "silu", "sin", "sinc", "sinh", "slice_scatter", "smooth_l1_loss",
-    "soft_margin_loss", "softmax", "softplus", "softshrink", "softsign", "sort", "special_i0e",
-    "special_i1", "special_i1e", "special_log_ndtr", "special_ndtri", "special_zeta", "split",
-    "sqrt", "square", "squeeze", "stack", "std", "sub", "sum", "take", "take_along_dim", "tan",
-    "tanh", "tanhshrink", "tensor_split", "threshold", "tile", "to", "topk", "transpose", "tril",
-    "tril_indices", "triplet_margin_loss", "triu", "triu_indices", "trunc", "unbind", "unflatten",
-    "unfold", "unique", "unique_consecutive", "unsqueeze", "upsampling_bilinear2d",
-    "upsampling_nearest2d", "var", "where", "xlogy",
+    "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "copysign", "corrcoef", "cos",
+    "cosh", "cosine_embedding_loss", "cosine_similarity", "count_nonzero", "cov", "cross",
+    "cross_entropy", "ctc_loss", "cummax", "cummin", "cumprod", "cumsum", "cumulative_trapezoid",
+    "deg2rad", "diag", "diag_embed", "diagflat", "diagonal", "diagonal_scatter", "diff", "digamma",
+    "dist", "div", "dot", "dropout", "einsum", "elu", "embedding", "embedding_bag", "eq", "erf",
+    "erfc", "erfinv", "exp", "exp2", "expand", "expm1", "eye", "fft_rfft", "flatten", "flip",
+    "floor", "floor_divide", "fmax", "fmin", "fmod", "fold", "frac", "frexp", "full", "full_like",
+    "gather", "gaussian_nll_loss", "gcd", "ge", "gelu", "getitem", "glu", "grid_sample",
+    "group_norm", "gt", "hardshrink", "hardsigmoid", "hardswish", "hardtanh", "heaviside",
+    "hinge_embedding_loss", "histc", "huber_loss", "hypot", "i0", "igamma", "igammac", "index_add",
+    "index_copy", "index_fill", "index_put", "index_reduce", "index_select", "inner",
+    "instance_norm", "interpolate", "isclose", "isfinite", "isin", "isinf", "isnan", "kl_div",
+    "kron", "kthvalue", "l1_loss", "layer_norm", "lcm", "ldexp", "le", "leaky_relu", "lerp",
+    "lgamma", "linalg_cholesky", "linalg_det", "linalg_inv", "linalg_lu_factor", "linalg_lu_solve",
+    "linalg_matrix_exp", "linalg_matrix_power", "linalg_multi_dot", "linalg_slogdet",
+    "linalg_solve", "linalg_solve_triangular", "linalg_svd", "linalg_vecdot", "linalg_vector_norm",
+    "linear", "linspace", "local_response_norm", "log", "log10", "log1p", "log2", "log_softmax",
+    "logaddexp", "logcumsumexp", "logical_and", "logical_not", "logical_or", "logical_xor", "logit",
+    "logsigmoid", "logspace", "logsumexp", "lp_pool1d", "lp_pool2d", "lstm_cell", "lt",
+    "margin_ranking_loss", "masked_fill", "masked_scatter", "masked_select", "matmul", "max",
+    "max_pool1d", "max_pool2d", "max_pool3d", "max_unpool1d", "max_unpool2d", "max_unpool3d",
+    "maximum", "mean", "median", "meshgrid", "min", "minimum", "mish", "mode", "movedim",
+    "mse_loss", "mul", "multi_margin_loss", "multilabel_margin_loss", "multilabel_soft_margin_loss",
+    "mv", "mvlgamma", "nan_to_num", "nanmean", "nanmedian", "nanquantile", "nansum", "narrow", "ne",
+    "neg", "nextafter", "nll_loss", "nonzero", "normalize", "one_hot", "outer", "pad",
+    "pairwise_distance", "pdist", "permute", "pixel_shuffle", "pixel_unshuffle", "poisson_nll_loss",
+    "polygamma", "pow", "prelu", "prod", "quantile", "rad2deg", "reciprocal", "relu", "relu6",
+    "remainder", "renorm", "repeat", "repeat_interleave", "reshape", "rms_norm", "roll", "rot90",
+    "round", "rsqrt", "scaled_dot_product_attention", "scatter", "scatter_add", "scatter_reduce",
+    "searchsorted", "select_scatter", "selu", "setitem", "sigmoid", "sign", "signbit", "silu",
+    "sin", "sinc", "sinh", "slice_scatter", "smooth_l1_loss", "soft_margin_loss", "softmax",
+    "softplus", "softshrink", "softsign", "sort", "special_i0e", "special_i1", "special_i1e",
+    "special_log_ndtr", "special_ndtri", "special_zeta", "split", "sqrt", "square", "squeeze",
+    "stack", "std", "sub", "sum", "take", "take_along_dim", "tan", "tanh", "tanhshrink",
+    "tensor_split", "tensordot", "threshold", "tile", "to", "topk", "trace", "transpose",
+    "trapezoid", "tril", "tril_indices", "triplet_margin_loss", "triu", "triu_indices", "trunc",
+    "unbind", "unflatten", "unfold", "unique", "unique_consecutive", "unsqueeze",
+    "upsampling_bilinear2d", "upsampling_nearest2d", "var", "where", "xlogy",
 ]
