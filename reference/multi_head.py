@@ -92,9 +92,9 @@ def multi_head_attention_forward(
     """Return the output and, with `need_weights`, the attention weights.
 
     The inputs are (length, batch, width), or have no batch. Each is projected and cut into heads.
-    `static_k` and `static_v` take the place of such heads. `bias_k` and `bias_v` are one more key and
-    value, and `add_zero_attn` adds a pair of zeros. No mask hides those. True in a mask hides a key,
-    and a query that sees no key gives NaN. `is_causal` only promises that `attn_mask` is causal.
+    `static_k` and `static_v` take the place of such heads. `bias_k` and `bias_v` are one more key
+    and value, and `add_zero_attn` adds a pair of zeros. No mask hides those. True in a mask hides a
+    key, and a query that sees no key gives NaN. `is_causal` promises that `attn_mask` is causal.
     """
     if flag("training", training) and number("dropout_p", dropout_p) != 0:
         raise ValueError(f"dropout_p must be 0 in training, since it is random, but is {dropout_p}")

@@ -31,7 +31,7 @@ Tensors = Sequence[ArrayLike]
 
 
 def side_by_side(params: Any, **others: Any) -> list[list[Tensor]]:
-    """Return each parameter together with its tensors from the other lists, which have its shape."""
+    """Return each parameter with its tensors from the other lists, which must have its shape."""
     rows = [[of_any_shape("params", x)] for x in listed("params", params)]
     if not rows:
         raise ValueError("params must hold at least one tensor")
@@ -125,7 +125,7 @@ def adam(
         (param, g, m, v, *largest), t = row, integer("state_steps", steps, 0) + 1
         g = -g if flag("maximize", maximize) else g
         if decay and flag("decoupled_weight_decay", decoupled_weight_decay):
-            param = param * (1 - lr * decay)
+            param = lerp(param, 0.0, lr * decay)
         elif decay:
             g = g + decay * param
         m = updated(m, lerp(m, g, 1 - beta1))

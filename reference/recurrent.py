@@ -130,7 +130,7 @@ def lstm_cell(
 def parameter_shapes(
     gates: int, width: int, size: int, hidden: int, biases: bool, layers: int, directions: int
 ) -> list[list[tuple[int, ...]]]:
-    """Return the shapes of each cell's parameters. `size` is that of the output after a projection."""
+    """Return the shapes of each cell's parameters. A projection takes `hidden` to `size`."""
     rows, widths = gates * hidden, [width, *[directions * size] * (layers - 1)]
     rest: list[tuple[int, ...]] = [(rows,)] * 2 * biases
     rest += [(size, hidden)] * (size != hidden)
@@ -198,8 +198,8 @@ def gru(
     """Run `gru_cell` over a sequence. Return the last layer's outputs, and each cell's last state.
 
     There is a cell for each layer and, within it, for each direction. `hx` stacks their states, and
-    `params` lists w_ih, w_hh, b_ih and b_hh for each. A layer's two directions stand side by side in
-    its output. The defaults are those of `torch.nn.GRU`.
+    `params` lists w_ih, w_hh, b_ih and b_hh for each. A layer's two directions stand side by side
+    in its output. The defaults are those of `torch.nn.GRU`.
     """
     options = has_biases, num_layers, dropout, train, bidirectional, batch_first
     return network(gru_step, 3, input, {"hx": hx}, params, *options)

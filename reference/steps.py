@@ -97,7 +97,7 @@ def kept(x: Tensor) -> Tensor:
 
 
 def updated(argument: Tensor, new: Tensor) -> Tensor:
-    """Return `new`, which a kernel writes into `argument`. A reference leaves its arguments alone."""
+    """Return `new`, which a kernel writes into `argument`. A reference does not write."""
     if isinstance(argument, Follower):
         argument.becomes(new)
     return copied(new)

@@ -48,7 +48,7 @@ class Value(Follower):
         return bool(self.terms.total.value)
 
     def ball(self, p: Precision) -> Ball:
-        """Return it as an operand. A setting may be rounded once more, to the tensors' arithmetic."""
+        """Return it as an operand. A setting may be rounded again, as the tensors are."""
         x = self.terms.total
         if not self.is_setting or x.p == p:
             return x
@@ -146,7 +146,7 @@ def composite(
     def bound(p: Precision, **args: Any) -> Expectation:
         tape = Tape(p)
         tensors, result = tape.run(reference, args, settings)
-        # A tensor that this call leaves alone, such as a buffer without momentum, must stay as it is.
+        # State that this call leaves alone, such as a buffer without momentum, must stay as it is.
         state = items_of(
             {n: args[n] for n, role in params.items() if getattr(role, "updated", False)}
         )

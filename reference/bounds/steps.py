@@ -1,8 +1,8 @@
 """The calls of `reference/steps.py` on balls, each with its part of the chain rule.
 
-A rule takes the call, with a ball for each tensor. It returns the results, and a function from their
-upstream gradients to those of the positional tensors. The steps that only an optimiser takes have
-no such function.
+A rule takes the call, with a ball for each tensor. It returns the results, and a function from
+their upstream gradients to those of the positional tensors. The steps that only an optimiser takes
+have no such function.
 """
 
 from collections.abc import Callable, Sequence
@@ -47,9 +47,9 @@ def curve(
 
 
 def lerp(a: Ball, b: Ball, weight: Ball) -> Step:
-    """For a weight w from 0 to 1: a + w·(b − a), (1 − w)·a + w·b, or from ½ on b − (1 − w)·(b − a).
+    """A kernel may take a + w·(b − a), (1 − w)·a + w·b or, from ½ on, b − (1 − w)·(b − a).
 
-    Each rounds at most three times what is no larger than |a| + w·|b|.
+    Each rounds at most three times what is no larger than max(1, w)·|a| + w·|b|.
     """
     (ra, wild_a), (rb, wild_b), (rw, wild_w) = (x.as_operand() for x in (a, b, weight))
     w, gap = weight.value, abs(np.where(np.isfinite(b.value - a.value), b.value - a.value, 0))
@@ -59,7 +59,7 @@ def lerp(a: Ball, b: Ball, weight: Ball) -> Step:
     wild = wild_a | wild_b | wild_w | infinite | (a.size + b.size > a.p.working.largest)
     value, size = (
         a.value + w * (b.value - a.value),
-        a.size + ra + (weight.size + rw) * (b.size + rb),
+        np.maximum(weight.size, 1) * (a.size + ra) + (weight.size + rw) * (b.size + rb),
     )
     out = a.step(value, radius, wild, 0, 2 * (size > 0), False)
     out = rounded_too(out.noisy(*zip((a, b, weight), slopes, strict=True)), size, 3)

@@ -1,4 +1,5 @@
 from ...binding import Binding, Lacks, without
+from ...transforms import Transform
 
 STEP = """\
 def step(optimizer, params, grads, **state):
@@ -33,18 +34,27 @@ def {{name}}(params, grads, exp_avgs, exp_avg_sqs, max_exp_avg_sqs, state_steps,
         moment2_max=max_exp_avg_sqs, beta1_pow_acc=first, beta2_pow_acc=second)
     return tuple(params)"""
 
-LACKS: Lacks = {**without("maximize"), "fused": lambda args: bool(args.get("fused"))}
+LACKS: Lacks = {
+    **without("maximize"),
+    "fused": lambda args: bool(args.get("fused")),
+    "foreach in float64": lambda args: args.get("foreach") and args["params"][0].dtype == "float64",
+}
+ONLY_IF_TRUE = Transform(
+    lambda args: [args.pop(name) for name in ("foreach", "fused") if args.get(name) is False]
+)
+"""Without these options, Paddle takes its plain kernel."""
 NOTE = "Paddle has only the optimiser, which holds the state."
 POWERS = " It keeps the powers of beta1 and beta2 for the next step, and no count."
 
 
-def adam(layer: str, lacks: Lacks, **rename: str) -> Binding:
+def adam(layer: str, lacks: Lacks) -> Binding:
     return Binding(
         f"paddle.optimizer.{layer}",
         wrapper=ADAM.format(name=layer.lower(), layer=layer),
         positional=6,
-        rename={"lr": "learning_rate", "eps": "epsilon", **rename},
+        rename={"lr": "learning_rate", "eps": "epsilon", "foreach": "use_multi_tensor"},
         lacks={**LACKS, **lacks},
+        transforms=(ONLY_IF_TRUE,),
         # Beside half parameters, the optimiser's state is float32.
         device_lacks={"half state": lambda args: args["params"][0].itemsize == 2},
         note=NOTE + POWERS,
@@ -63,8 +73,9 @@ BINDINGS = {
                 args.get("foreach", False) and "momentum" not in args
             ),
         },
+        transforms=(ONLY_IF_TRUE,),
         note=f"{NOTE} Without momentum it is `paddle.optimizer.SGD`.",
     ),
-    "adam": adam("Adam", without("decoupled_weight_decay"), foreach="use_multi_tensor"),
-    "adamw": adam("AdamW", without("foreach")),
+    "adam": adam("Adam", without("decoupled_weight_decay")),
+    "adamw": adam("AdamW", {"foreach": lambda args: bool(args.get("foreach"))}),
 }

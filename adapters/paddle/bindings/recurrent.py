@@ -34,7 +34,7 @@ def attention(query, key, value, embed_dim, num_heads, in_proj_weight, in_proj_b
         use_separate_proj_weight=False, q_proj_weight=None, k_proj_weight=None, v_proj_weight=None,
         **options):
     layer = paddle.compat.nn.MultiheadAttention(
-        embed_dim, num_heads, dropout_p, add_bias_kv=bias_k is not None, add_zero_attn=add_zero_attn)
+        embed_dim, num_heads, dropout_p, True, bias_k is not None, add_zero_attn)
     layer.training, layer._qkv_same_embed_dim = training, not use_separate_proj_weight
     q, k, v = [None] * 3 if in_proj_bias is None else in_proj_bias.chunk(3)
     # These hide the layer's own parameters, so the gradients reach the given tensors.

@@ -208,7 +208,7 @@ SPECS = [
     composite(
         reference,
         "the projections, the scores, their softmax, its product with the values, and the last "
-        "projection. Each may be stored in the data's type. A query that sees no key is not judged.",
+        "projection. Each may be stored in the data's type. A query without a key is not judged.",
         params={
             **dict.fromkeys((*INPUTS, "static_k", "static_v"), Data()),
             **dict.fromkeys(WEIGHTS, Data(initial_weights)),

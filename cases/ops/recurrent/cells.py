@@ -101,7 +101,7 @@ def gru_trace(args: Mapping[str, Any], index: Index) -> Trace:
     r, z, _ = sigmoid(x + h)
     n = np.tanh(x[2] + r * h[2])
     steps = (
-        f"rows {numbers(rows)} of the weights give {numbers(x)} from the input, {numbers(h)} from hx",
+        f"rows {numbers(rows)} give {numbers(x)} from the input, and {numbers(h)} from hx",
         f"the sigmoids of the first two sums are the gates r and z, {numbers([r, z])}",
         f"n = tanh({number(x[2])} + r·{number(h[2])}) = {number(n)}",
         f"{place('out', index)} = (1 − z)·n + z·{number(old)} = {number(n + z * (old - n))}",
@@ -141,7 +141,7 @@ def cell(
     trace: Callable[[Mapping[str, Any], Index], Trace],
     *known: tuple[str, Args, Any],
 ) -> OpSpec:
-    """`known` changes a call of one unit without weights. Its input is 1, and its states 2 and 4."""
+    """`known` changes a call of one unit that has no weights, the input 1, the states 2 and 4."""
     none, two = floats([[0]] * len(gates)), floats([[2]])
     hx = (two, 2 * two) if gates == "ifgo" else two
     call = {"input": floats([[1]]), "hx": hx, "w_ih": none, "w_hh": none}

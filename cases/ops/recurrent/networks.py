@@ -86,7 +86,7 @@ def sample_inputs(gates: str, d: Draw) -> Args:
 
 
 def fill(args: Mapping[str, Any], shape: tuple[int, ...], rng: Generator, number: int) -> Any:
-    """Draw a recorded call's parameter. It may have many steps, so only the input's is not damped."""
+    """Draw a parameter for a recorded call. That may be long, so all but the first are damped."""
     weight = shared.initial_weights(args, shape, rng, number)
     return weight if args["params"][0] is args[FILLED] or len(shape) < 2 else damped(weight)
 
