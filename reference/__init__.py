@@ -51,10 +51,12 @@ from .margin_loss import (
 )
 from .masking import masked_fill, masked_scatter, masked_select, where
 from .matrix_functions import linalg_matrix_exp, linalg_matrix_power
+from .multi_head import multi_head_attention_forward
 from .normalization import (
     batch_norm, group_norm, instance_norm, layer_norm, local_response_norm, log_softmax, normalize,
     rms_norm, softmax,
 )
+from .optimizer import adam, adamw, sgd
 from .order import argsort, kthvalue, sort, topk
 from .placement import (
     as_strided, diagonal_scatter, index_copy, index_reduce, select_scatter, slice_scatter,
@@ -65,7 +67,7 @@ from .pooling import (
     lp_pool2d, max_pool1d, max_pool2d, max_pool3d,
 )
 from .products import addmm, baddbmm, bilinear, bmm, cross, dot, kron, linear, matmul, outer
-from .recurrent import lstm_cell
+from .recurrent import gru, gru_cell, lstm, lstm_cell, rnn_tanh_cell
 from .reduction import (
     all, amax, amin, any, argmax, argmin, count_nonzero, logsumexp, max, mean, median, min, nanmean,
     nansum, prod, quantile, std, sum, var,
@@ -102,26 +104,26 @@ from .views import (
 from .windows import fold, unfold
 
 __all__ = [
-    "abs", "acos", "acosh", "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d",
-    "adaptive_max_pool1d", "adaptive_max_pool2d", "adaptive_max_pool3d", "add", "addcdiv",
-    "addcmul", "addmm", "affine_grid", "all", "amax", "amin", "any", "arange", "argmax", "argmin",
-    "argsort", "as_strided", "asin", "asinh", "atan", "atan2", "atanh", "avg_pool1d", "avg_pool2d",
-    "avg_pool3d", "baddbmm", "batch_norm", "bilinear", "binary_cross_entropy",
-    "binary_cross_entropy_with_logits", "bincount", "bitwise_and", "bitwise_left_shift",
-    "bitwise_not", "bitwise_or", "bitwise_right_shift", "bitwise_xor", "block_diag", "bmm",
-    "broadcast_tensors", "bucketize", "cat", "cdist", "ceil", "celu", "channel_shuffle",
-    "cholesky_inverse", "cholesky_solve", "chunk", "clamp", "conv1d", "conv2d", "conv3d",
-    "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "copysign", "corrcoef", "cos",
-    "cosh", "cosine_embedding_loss", "cosine_similarity", "count_nonzero", "cov", "cross",
+    "abs", "acos", "acosh", "adam", "adamw", "adaptive_avg_pool1d", "adaptive_avg_pool2d",
+    "adaptive_avg_pool3d", "adaptive_max_pool1d", "adaptive_max_pool2d", "adaptive_max_pool3d",
+    "add", "addcdiv", "addcmul", "addmm", "affine_grid", "all", "amax", "amin", "any", "arange",
+    "argmax", "argmin", "argsort", "as_strided", "asin", "asinh", "atan", "atan2", "atanh",
+    "avg_pool1d", "avg_pool2d", "avg_pool3d", "baddbmm", "batch_norm", "bilinear",
+    "binary_cross_entropy", "binary_cross_entropy_with_logits", "bincount", "bitwise_and",
+    "bitwise_left_shift", "bitwise_not", "bitwise_or", "bitwise_right_shift", "bitwise_xor",
+    "block_diag", "bmm", "broadcast_tensors", "bucketize", "cat", "cdist", "ceil", "celu",
+    "channel_shuffle", "cholesky_inverse", "cholesky_solve", "chunk", "clamp", "conv1d", "conv2d",
+    "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "copysign", "corrcoef",
+    "cos", "cosh", "cosine_embedding_loss", "cosine_similarity", "count_nonzero", "cov", "cross",
     "cross_entropy", "ctc_loss", "cummax", "cummin", "cumprod", "cumsum", "cumulative_trapezoid",
     "deg2rad", "diag", "diag_embed", "diagflat", "diagonal", "diagonal_scatter", "diff", "digamma",
     "dist", "div", "dot", "dropout", "einsum", "elu", "embedding", "embedding_bag", "eq", "erf",
     "erfc", "erfinv", "exp", "exp2", "expand", "expm1", "eye", "fft_rfft", "flatten", "flip",
     "floor", "floor_divide", "fmax", "fmin", "fmod", "fold", "frac", "frexp", "full", "full_like",
     "gather", "gaussian_nll_loss", "gcd", "ge", "gelu", "getitem", "glu", "grid_sample",
-    "group_norm", "gt", "hardshrink", "hardsigmoid", "hardswish", "hardtanh", "heaviside",
-    "hinge_embedding_loss", "histc", "huber_loss", "hypot", "i0", "igamma", "igammac", "index_add",
-    "index_copy", "index_fill", "index_put", "index_reduce", "index_select", "inner",
+    "group_norm", "gru", "gru_cell", "gt", "hardshrink", "hardsigmoid", "hardswish", "hardtanh",
+    "heaviside", "hinge_embedding_loss", "histc", "huber_loss", "hypot", "i0", "igamma", "igammac",
+    "index_add", "index_copy", "index_fill", "index_put", "index_reduce", "index_select", "inner",
     "instance_norm", "interpolate", "isclose", "isfinite", "isin", "isinf", "isnan", "kl_div",
     "kron", "kthvalue", "l1_loss", "layer_norm", "lcm", "ldexp", "le", "leaky_relu", "lerp",
     "lgamma", "linalg_cholesky", "linalg_det", "linalg_inv", "linalg_lu_factor", "linalg_lu_solve",
@@ -129,20 +131,21 @@ __all__ = [
     "linalg_solve", "linalg_solve_triangular", "linalg_svd", "linalg_vecdot", "linalg_vector_norm",
     "linear", "linspace", "local_response_norm", "log", "log10", "log1p", "log2", "log_softmax",
     "logaddexp", "logcumsumexp", "logical_and", "logical_not", "logical_or", "logical_xor", "logit",
-    "logsigmoid", "logspace", "logsumexp", "lp_pool1d", "lp_pool2d", "lstm_cell", "lt",
+    "logsigmoid", "logspace", "logsumexp", "lp_pool1d", "lp_pool2d", "lstm", "lstm_cell", "lt",
     "margin_ranking_loss", "masked_fill", "masked_scatter", "masked_select", "matmul", "max",
     "max_pool1d", "max_pool2d", "max_pool3d", "max_unpool1d", "max_unpool2d", "max_unpool3d",
     "maximum", "mean", "median", "meshgrid", "min", "minimum", "mish", "mode", "movedim",
-    "mse_loss", "mul", "multi_margin_loss", "multilabel_margin_loss", "multilabel_soft_margin_loss",
-    "mv", "mvlgamma", "nan_to_num", "nanmean", "nanmedian", "nanquantile", "nansum", "narrow", "ne",
-    "neg", "nextafter", "nll_loss", "nonzero", "normalize", "one_hot", "outer", "pad",
-    "pairwise_distance", "pdist", "permute", "pixel_shuffle", "pixel_unshuffle", "poisson_nll_loss",
-    "polygamma", "pow", "prelu", "prod", "quantile", "rad2deg", "reciprocal", "relu", "relu6",
-    "remainder", "renorm", "repeat", "repeat_interleave", "reshape", "rms_norm", "roll", "rot90",
-    "round", "rsqrt", "scaled_dot_product_attention", "scatter", "scatter_add", "scatter_reduce",
-    "searchsorted", "select_scatter", "selu", "setitem", "sigmoid", "sign", "signbit", "silu",
-    "sin", "sinc", "sinh", "slice_scatter", "smooth_l1_loss", "soft_margin_loss", "softmax",
-    "softplus", "softshrink", "softsign", "sort", "special_i0e", "special_i1", "special_i1e",
+    "mse_loss", "mul", "multi_head_attention_forward", "multi_margin_loss",
+    "multilabel_margin_loss", "multilabel_soft_margin_loss", "mv", "mvlgamma", "nan_to_num",
+    "nanmean", "nanmedian", "nanquantile", "nansum", "narrow", "ne", "neg", "nextafter", "nll_loss",
+    "nonzero", "normalize", "one_hot", "outer", "pad", "pairwise_distance", "pdist", "permute",
+    "pixel_shuffle", "pixel_unshuffle", "poisson_nll_loss", "polygamma", "pow", "prelu", "prod",
+    "quantile", "rad2deg", "reciprocal", "relu", "relu6", "remainder", "renorm", "repeat",
+    "repeat_interleave", "reshape", "rms_norm", "rnn_tanh_cell", "roll", "rot90", "round", "rsqrt",
+    "scaled_dot_product_attention", "scatter", "scatter_add", "scatter_reduce", "searchsorted",
+    "select_scatter", "selu", "setitem", "sgd", "sigmoid", "sign", "signbit", "silu", "sin", "sinc",
+    "sinh", "slice_scatter", "smooth_l1_loss", "soft_margin_loss", "softmax", "softplus",
+    "softshrink", "softsign", "sort", "special_i0e", "special_i1", "special_i1e",
     "special_log_ndtr", "special_ndtri", "special_zeta", "split", "sqrt", "square", "squeeze",
     "stack", "std", "sub", "sum", "take", "take_along_dim", "tan", "tanh", "tanhshrink",
     "tensor_split", "tensordot", "threshold", "tile", "to", "topk", "trace", "transpose",
