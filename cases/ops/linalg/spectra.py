@@ -1,14 +1,11 @@
-"""Singular values and eigenvalues."""
+"""Singular values. `SPECS` also has all else that is computed by reflections and rotations."""
 
 from collections.abc import Mapping
 from math import prod, sqrt
 from typing import Any
 
-import numpy as np
-
-from ....adapters.native import WIDE_FLOATS
 from ....engine.draw import Draw
-from ....engine.explainer import Explainer, Index, numbers, place
+from ....engine.explainer import Explainer, Index
 from ....engine.memory_estimates import elements
 from ....engine.options import Options
 from ....engine.params import Data
@@ -17,21 +14,24 @@ from ....engine.spec import Args, KnownValue, OpSpec
 from ....reference import spectra as reference
 from ....reference.bounds import svd
 from ...common.axes import Shape
-from ...common.batches import draw_batch
 from ...common.literals import floats
-from .shared import (
-    HARD,
-    LIMITS,
+from . import eigen, least_squares, matrix_norms, phases, reflections
+from .rectangles import (
+    DTYPES,
+    EXAMPLES,
+    KINDS,
+    NO_MATRIX,
     PHRASES,
-    RANKS,
-    SWAP,
-    describe_matrices,
-    first_row,
-    matrices,
-    singular_values,
+    SHAPES,
+    describe,
+    draw_shape,
+    rectangles,
+    values_step,
 )
+from .shared import SWAP, matrices
 
-SVD_KINDS = ("separated", "data", "separated", "data", "separated", "triangular", "repeated", *HARD)
+LOWER = floats([[3, 0], [4, 5]])
+"""AᵀA is [[25, 20], [20, 25]], whose eigenvalues are 45 and 5."""
 
 
 def svd_elements(sides: Shape, full_matrices: bool) -> int:
@@ -40,39 +40,18 @@ def svd_elements(sides: Shape, full_matrices: bool) -> int:
 
 
 def svd_inputs(d: Draw) -> Args:
-    form, full = d["matrix"], d["full_matrices"]
-    small = {"short": 5} if form == "square" else {"short": 5, "extra": 4}
-
-    def sides(size: Mapping[str, int]) -> tuple[int, int]:
-        short, long = size["short"], size["short"] + max(size.get("extra", 0), form != "square")
-        return (short, long) if form == "wide" else (long, short)
-
-    batch, size = draw_batch(
-        d, d["rank"], small, lambda s: 2 * svd_elements(sides(s), full), short=d.choice(LIMITS)
-    )
-    return {"A": matrices(d, (*batch, *sides(size)), SVD_KINDS), "full_matrices": full}
+    shape = draw_shape(d, lambda sides: svd_elements(sides, d["full_matrices"]) / 2)
+    return {"A": matrices(d, shape, KINDS), "full_matrices": d["full_matrices"]}
 
 
 def svd_features(args: Mapping[str, Any]) -> dict[str, Any]:
-    *batch, m, n = args["A"].shape
-    return {
-        "full_matrices": args["full_matrices"],
-        "matrix": "square" if m == n else "tall" if m > n else "wide",
-        "rank": len(batch),
-        "over_25_singular_values": min(m, n) > 25,
-        "very_long_side": m != n and prod(batch) * max(m, n) ** 2 > 2**22,
-        "altered_gradient": args["full_matrices"] and m != n,
-        **describe_matrices(args["A"]),
-    }
+    found, full = describe(args["A"]), args["full_matrices"]
+    return {"full_matrices": full, "altered_gradient": full and found["matrix"] != "square"} | found
 
 
 def svd_trace(args: Mapping[str, Any], index: Index) -> Trace:
-    s = singular_values(args["A"][index[:-2]].astype(np.float64))
-    steps = (
-        f"the singular values of {place('A', index[:-2])} are {numbers(s)}",
-        "its singular vectors have length 1, and may have either sign",
-    )
-    return Trace(steps)
+    vectors = "its singular vectors have length 1, and may have either sign"
+    return Trace((values_step(args["A"], index[:-2]), vectors))
 
 
 SPECS = [
@@ -80,16 +59,12 @@ SPECS = [
         reference.linalg_svd,
         bound=svd.linalg_svd,
         gradient=svd.linalg_svd_gradient,
-        dtypes=WIDE_FLOATS,
+        fit_upstream=phases.for_svd,
+        dtypes=DTYPES,
         params={"A": Data()},
-        options=Options(
-            {"full_matrices": (True, False), "matrix": ("square", "tall", "wide"), "rank": RANKS}
-        ),
+        options=Options({"full_matrices": (True, False), **SHAPES}),
         sample_inputs=svd_inputs,
-        error_inputs={
-            "a vector in place of the matrix": first_row,
-            "a scalar in place of the matrix": lambda args: {"A": np.resize(args["A"], ())},
-        },
+        error_inputs=NO_MATRIX,
         features=svd_features,
         explainer=Explainer(svd_trace, phrases=PHRASES),
         memory=elements(
@@ -99,10 +74,32 @@ SPECS = [
             )
         ),
         known_values=[
-            # AᵀA is [[25, 20], [20, 25]], whose eigenvalues are 45 and 5.
-            KnownValue("square", {"A": floats([[3, 0], [4, 5]])}, (None, [sqrt(45), sqrt(5)])),
+            KnownValue("square", {"A": LOWER}, (None, [sqrt(45), sqrt(5)])),
             KnownValue("rank_one", {"A": floats([[1, 2, 2], [2, 4, 4]])}, (None, [sqrt(45), 0])),
             KnownValue("sorted", {"A": -SWAP, "full_matrices": False}, (None, [4, 2])),
         ],
     ),
+    OpSpec(
+        reference.linalg_svdvals,
+        bound=svd.linalg_svdvals,
+        gradient=svd.linalg_svdvals_gradient,
+        dtypes=DTYPES,
+        params={"A": Data()},
+        options=Options(SHAPES),
+        sample_inputs=lambda d: {"A": rectangles(d)},
+        error_inputs=NO_MATRIX,
+        features=lambda args: describe(args["A"]),
+        explainer=Explainer(
+            lambda args, index: Trace((values_step(args["A"], index[:-1]),)), phrases=PHRASES
+        ),
+        known_values=[
+            KnownValue("square", {"A": LOWER}, [sqrt(45), sqrt(5)]),
+            KnownValue("sorted", {"A": -SWAP}, [4, 2]),
+        ],
+        examples=EXAMPLES,
+    ),
+    *eigen.SPECS,
+    *reflections.SPECS,
+    *least_squares.SPECS,
+    *matrix_norms.SPECS,
 ]

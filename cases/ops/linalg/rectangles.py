@@ -1,0 +1,94 @@
+"""What the operators on a matrix of any shape share: its sample shapes, features and errors."""
+
+from collections.abc import Callable, Mapping, Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ....adapters.native import COMPLEX, WIDE_FLOATS
+from ....engine.draw import Draw
+from ....engine.explainer import Index, numbers, place
+from ....engine.spec import ErrorInput
+from ....engine.values import rounded, signs
+from ....reference.arguments import Array, in_double
+from ....reference.linalg import hermitian_transpose
+from ....reference.spectra import read_hermitian
+from ...common.axes import Shape
+from ...common.batches import draw_batch, longer
+from . import shared
+from .shared import HARD, LIMITS, RANKS, describe_matrices, first_row, matrices, singular_values
+
+DTYPES = WIDE_FLOATS + COMPLEX
+EXAMPLES = 16
+# A kind that is listed twice comes twice as often.
+KINDS = ("separated", "data", "separated", "data", "separated", "triangular", "repeated", *HARD)
+SHAPES = {"matrix": ("square", "tall", "wide"), "rank": RANKS}
+NO_MATRIX: dict[str, ErrorInput] = {
+    "a vector in place of the matrix": first_row,
+    "a scalar in place of the matrix": lambda args: {"A": np.resize(args["A"], ())},
+}
+NO_SQUARE = NO_MATRIX | {"a matrix that is not square": longer("A", -1)}
+PHRASES = shared.PHRASES | {
+    "over_25_singular_values": "more than 25 singular values",
+    "very_long_side": "longer sides whose squares add up to over 4 million",
+    "not_hermitian": "a matrix whose other triangle does not mirror the one that is read",
+}
+
+
+def draw_shape(d: Draw, cost: Callable[[Shape], float] = prod, **limits: int) -> Shape:
+    """Draw a batch of matrices of the row's form, which is square if it has none."""
+    form = d.row.get("matrix", "square")
+    small = {"short": 5} if form == "square" else {"short": 5, "extra": 4}
+
+    def sides(size: Mapping[str, int]) -> tuple[int, int]:
+        short, long = size["short"], size["short"] + max(size.get("extra", 0), form != "square")
+        return (short, long) if form == "wide" else (long, short)
+
+    limits = {"short": d.choice(LIMITS)} | limits
+    batch, size = draw_batch(d, d["rank"], small, lambda s: 4 * cost(sides(s)), **limits)
+    return (*batch, *sides(size))
+
+
+def hermitian(d: Draw, x: Array, upper: bool = False) -> Array:
+    """Make x Hermitian with the same singular values, or leave it for one triangle to be read.
+
+    The other triangle is then sometimes filled with other numbers.
+    """
+    if d.one_in(4):
+        h = read_hermitian(x)
+    else:
+        u, s, _ = np.linalg.svd(in_double(x))
+        h = read_hermitian((u * (s * signs(d.rng, s.shape))[..., None, :]) @ hermitian_transpose(u))
+    if d.one_in(3):
+        other, read = in_double(d.data(*x.shape)), np.tri(x.shape[-1], dtype=bool)
+        h = np.where(read.T if upper else read, h + np.eye(x.shape[-1]) * (other - other.real), other)
+    return rounded(h, d.dtype)
+
+
+def rectangles(d: Draw, kinds: Sequence[str] = KINDS) -> Array:
+    return matrices(d, draw_shape(d), kinds)
+
+
+def describe_shape(shape: Shape) -> dict[str, Any]:
+    *batch, m, n = shape
+    return {
+        "matrix": "square" if m == n else "tall" if m > n else "wide",
+        "rank": len(batch),
+        "over_25_singular_values": min(m, n) > 25,
+        "very_long_side": m != n and prod(batch) * max(m, n) ** 2 > 2**22,
+    }
+
+
+def describe(a: Array) -> dict[str, Any]:
+    return describe_shape(a.shape) | describe_matrices(a)
+
+
+def describe_hermitian(a: Array, UPLO: str = "L") -> dict[str, Any]:
+    whole = read_hermitian(a, UPLO)
+    return describe(whole.astype(a.dtype)) | {"not_hermitian": (whole != a).any()}
+
+
+def values_step(a: Array, batch: Index) -> str:
+    values = numbers(singular_values(in_double(a[batch])))
+    return f"the singular values of {place('A', batch)} are {values}"

@@ -1,0 +1,207 @@
+"""The bounds of the norms of matrices, and of the condition numbers that are made of them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import matrix_norms as reference
+from ..arguments import Array, in_double
+from ..matrix_norms import SPECTRAL, SUMMED_AXIS, Order, is_least, read_cond, read_matrix_norm
+from ..linalg import hermitian_transpose as adjoint
+from .ball_rules import ball_like, unknown, widened
+from .balls import ULPS, Ball
+from .distances import centred
+from .expected import Expected, Gradients
+from .normalization import norm_of
+from .matrix_balls import largest, or_infinite, within
+from .precision import Precision
+from .rules import finite_part
+from .solve import NEARLY_SINGULAR, Solver
+from .spectrum import Seen, Spectrum, frobenius, range_error, steps
+from .svd import values_gradient
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A batch of matrices whose elements a kernel has within `off`, and their norms of one order."""
+
+    p: Precision
+    a: Array
+    order: Order
+    off: Array
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        return Spectrum.of(self.p, self.a)
+
+    @cached_property
+    def magnitudes(self) -> Ball:
+        size = Ball.of(abs(self.a), self.p)
+        # That of a complex number takes a call of hypot.
+        hypot = (steps(self.a) - 1) * (2 * ULPS * self.p.unit * size.size + self.p.floor * (size.size > 0))
+        # With one part infinite and the other NaN, it may be either.
+        either = np.isinf(self.a) & np.isnan(self.a)
+        return widened(size, self.off + hypot, either)
+
+    @cached_property
+    def lines(self) -> Ball:
+        """The sums of the rows or the columns."""
+        return self.magnitudes.sum(SUMMED_AXIS[self.order], keepdims=True)
+
+    @cached_property
+    def contenders(self) -> Array:
+        """A mask of the lines that may have the extreme sum in a kernel's arithmetic."""
+        signed = -self.lines.value if is_least(self.order) else self.lines.value
+        surely = (signed - self.lines.radius).max((-2, -1), keepdims=True, initial=-np.inf)
+        return np.asarray(~(signed + self.lines.radius < surely))
+
+    @cached_property
+    def norm(self) -> Ball:
+        value = reference.norm(self.a, self.order)[..., None, None]
+        if self.order == "fro":
+            return centred(norm_of(self.magnitudes, 2, (-2, -1)), value)
+        if self.order not in SPECTRAL:
+            lines = self.lines
+            radius = largest(np.where(self.contenders, lines.radius, 0))
+            nonfinite = largest(1 * lines.may_have_overflowed) > 0
+            return widened(ball_like(value, lines), radius, nonfinite)
+        count = self.spectrum.s.shape[-1] if self.order == "nuc" else 1
+        radius = count * (self.spectrum.absolute + frobenius(self.off) + self.p.unit * value)
+        ball = widened(ball_like(value, Ball.of(0, self.p)), radius)
+        return unknown(ball, np.isnan(radius))
+
+    def gradient(self, g: Array, shares: Array | None = None) -> tuple[Array, Array]:
+        """Return the gradient of g·norm, and its error. Lines that tie get `shares` of it."""
+        p, a, size = self.p, self.a, abs(self.a)
+        if self.order in SPECTRAL:
+            k = self.spectrum.s.shape[-1]
+            chosen = np.ones(k) if self.order == "nuc" else np.arange(k) == (k - 1) * is_least(self.order)
+            found = values_gradient(p, a, g * chosen, frobenius(self.off))
+            return found.value, found.error
+        rounding = 2 * ULPS * steps(a) * p.unit
+        if self.order == "fro":
+            norm, radius = self.norm.value, self.norm.radius
+            error = (size * (rounding + radius / norm) + self.off) * abs(g) / (norm - radius)
+            error = error + range_error(p, 1, abs(g), size, 1 / (norm - radius))
+            known = (norm > 2 * radius) & ~self.norm.may_have_overflowed
+            value, kink = g * (a / norm), norm == 0
+            error = np.where(known, error, np.nan)
+        else:
+            ties = self.contenders.sum((-2, -1), keepdims=True)
+            part = self.contenders / np.maximum(ties, 1) if shares is None else shares
+            turn = np.where(self.off > 0, np.minimum(2 * self.off / size, 2), 0)
+            error = self.contenders * abs(g) * (turn + ties * rounding + ((ties > 1) & (shares is None)))
+            # A complex sign is a quotient, whose divisor may be subnormal.
+            error = error + range_error(p, 1, abs(g), *[size, finite_part(1 / size)] * (steps(a) - 1))
+            value, kink = g * part * np.sign(a), self.contenders & (size == 0)
+            error = np.where(np.isfinite(largest(self.lines.value)) & (largest(1 * self.lines.may_have_overflowed) == 0), error, np.nan)
+        # At a kink, any slope up to 1 is allowed.
+        return np.where(kink, 0 * g, value), np.where(kink, (1 + rounding) * abs(g) + p.floor, error)
+
+    def shares(self, g: Array, got: Array) -> Array:
+        """Read off a kernel's gradient how it divided g among the lines that tie."""
+        axis, signs = SUMMED_AXIS[self.order], np.sign(self.a)
+        mean = (got / g * signs.conj()).real.sum(axis, keepdims=True) / abs(signs).sum(axis, keepdims=True)
+        taken = np.clip(finite_part(mean), 0, 1) * self.contenders
+        total = taken.sum((-2, -1), keepdims=True)
+        even = self.contenders / np.maximum(self.contenders.sum((-2, -1), keepdims=True), 1)
+        return np.where(total > 0, taken / total, even)
+
+
+def linalg_matrix_norm(p: Precision, **args: Any) -> Expected:
+    """2u·|ref| + the running error of the sums of magnitudes or of squares. Each singular value is
+    within ε·σ₁, where ε = (k·(m + n + 32) + 128)·v.
+    """
+    call = read_matrix_norm(**args)
+    measured = Measured(p, call.a, call.order, np.zeros(call.a.shape))
+    scale = float(largest(finite_part(abs(call.a))).max(initial=0))
+    found = measured.norm.rounded(scale).map(lambda x: call.as_output(x[..., 0, 0]))
+    return measured.spectrum.may_raise(found) if call.order in SPECTRAL else found
+
+
+def linalg_matrix_norm_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
+    """g·A/‖A‖ with the error of that norm, or g·sign(A) in the extreme row or column, or that of
+    linalg_svdvals. Lines that tie may share g in any way. At a zero, any slope up to 1 is allowed.
+    """
+    call = read_matrix_norm(**args)
+    measured = Measured(p, call.a, call.order, np.zeros(call.a.shape))
+    g = upstream.reshape(*call.a.shape[:-2], 1, 1)
+
+    def with_shares(seen: Seen) -> Expected:
+        got = call.as_matrices(in_double(seen["A"]))
+        return within(*measured.gradient(g, measured.shares(g, got))).map(call.as_input)
+
+    even = within(*measured.gradient(g)).map(call.as_input)
+    return {"A": replace(even, chosen=with_shares if call.order in SUMMED_AXIS else None)}
+
+
+def both_sides(p: Precision, a: Array, order: Order) -> tuple[Measured, Measured]:
+    """Return a square matrix and its inverse, which has the error of solving with the identity."""
+    inverse = Solver.of(a, p).inverted()
+    return Measured(p, a, order, np.zeros(a.shape)), Measured(p, inverse.value, order, inverse.radius)
+
+
+def linalg_cond(precision: Precision, A: Array, p: Order | None) -> Expected:
+    """The errors of the two norms. The inverse has the bound of linalg_solve, and a singular value
+    is within ε·σ₁. Of a matrix that is singular within rounding, the result need only be large.
+    """
+    (a, order), value = read_cond(A, p), reference.linalg_cond(A, p)[..., None, None]
+    spectrum, n = Spectrum.of(precision, a), a.shape[-1]
+    if a.size == 0:
+        return within(value[..., 0, 0], np.zeros(a.shape[:-2]))
+    high, low, moved = spectrum.largest, spectrum.s[..., -1:], spectrum.absolute
+    if order in (2, -2):
+        divisor = low if order == 2 else high
+        error = np.where(divisor > 2 * moved, moved * (1 + value) / (divisor - moved), np.nan)
+        least = (high - moved) / (low + moved)
+    else:
+        first, second = (side.norm for side in both_sides(precision, a, order))
+        product = first * second
+        known = np.isfinite(product.value) & ~product.may_have_overflowed
+        error = np.where(known & (second.radius < np.inf), product.radius, np.nan)
+        # Each of these norms is at least the largest singular value over √n.
+        least = (high - moved) / (low + moved + n * Solver.of(a, precision).change) / (2 * n)
+        least = np.where(largest(abs(a)) * low * 0 + range_error(precision, 1, high, high, 1 / high**2) < precision.unit, least, 0)
+    error = error + 4 * precision.unit * value + precision.floor
+    found = spectrum.may_raise(within(value[..., 0, 0], error[..., 0, 0]))
+    unknown_error = np.isinf(found.error)
+    if order not in (2, -2) and unknown_error.any():
+        found = replace(found, may_raise=NEARLY_SINGULAR)
+
+    def not_too_small(seen: Seen) -> Expected:
+        small = unknown_error & (seen["out"] < least[..., 0, 0])
+        right, slack = value[..., 0, 0], finite_part(value - least)[..., 0, 0]
+        return replace(found, value=np.where(small, right, found.value), error=np.where(small, slack, found.error))
+
+    return replace(found, chosen=None if is_least(order) else not_too_small)
+
+
+def linalg_cond_gradient(precision: Precision, upstream: Array, A: Array, p: Order | None) -> Gradients:
+    """The product rule on the gradients of the two norms, with the errors of all its factors. A
+    matrix near a lower rank, or near a tie for an extreme, is not judged.
+    """
+    (a, order), g, n = read_cond(A, p), upstream[..., None, None], A.shape[-1]
+    if a.size == 0:
+        return {"A": within(np.zeros_like(a), np.zeros(a.shape))}
+    if order in (2, -2):
+        spectrum = Spectrum.of(precision, a)
+        k = spectrum.s.shape[-1]
+        above, below = (0, k - 1) if order == 2 else (k - 1, 0)
+        x, y = spectrum.s[..., above, None], spectrum.s[..., below, None]
+        weights = g / y * ((np.arange(k) == above) - x / y * (np.arange(k) == below))
+        found = values_gradient(precision, a, weights)
+        moved = np.where(y > 8 * spectrum.absolute, spectrum.absolute / y, np.nan)
+        error = 4 * moved * abs(g) / y * (1 + x / y) + range_error(precision, k, abs(g), x, 1 / y, 1 / y)
+        return {"A": within(found.value, found.error + error)}
+    first, second = both_sides(precision, a, order)
+    (of_a, a_error), (of_x, x_error) = (side.gradient(np.ones(g.shape)) for side in (first, second))
+    (size_a, off_a), (size_x, off_x) = ((side.norm.value, side.norm.radius) for side in (first, second))
+    x, reach = adjoint(second.a), (abs(second.a) + second.off).mT
+    value = g * (size_x * of_a - size_a * x @ of_x @ x)
+    exact = size_x * abs(of_a) + size_a * abs(x) @ abs(of_x) @ abs(x)
+    most = (size_x + off_x) * (abs(of_a) + a_error) + (size_a + off_a) * reach @ (abs(of_x) + x_error) @ reach
+    rounding = (2 * n + 8) * steps(a) * precision.unit + 2 * precision.tf32_loss
+    underflow = range_error(precision, n * n, abs(g), size_a, n * largest(reach), n * largest(reach))
+    return {"A": within(value, abs(g) * (most * (1 + rounding) - exact) + underflow)}
