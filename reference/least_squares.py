@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from .arguments import Array, as_array, common_shape, flag, in_double, number, one_of
 from .arguments import real_or_complex as tensor
-from .linalg import matrices
 from .linalg import hermitian_transpose as adjoint
+from .linalg import matrices
 from .spectra import linalg_svd, read_hermitian
 
 DRIVERS = ("gelsy", "gels", "gelsd", "gelss")

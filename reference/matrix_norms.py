@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 
 from .arguments import Array, as_array, axes_of, dtype_of, flag
 from .distances import length
-from .linalg import is_singular, matrices, solution
-from .linalg import square
+from .linalg import is_singular, matrices, solution, square
 from .spectra import linalg_svdvals
 
 Order = float | str

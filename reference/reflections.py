@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import Array, in_double, one_of, real_or_complex
-from .linalg import matrices
 from .linalg import hermitian_transpose as adjoint
+from .linalg import matrices
 from .spectra import set_aside
 
 MODES = ("reduced", "complete", "r")

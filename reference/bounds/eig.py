@@ -12,8 +12,8 @@ from scipy.optimize import linear_sum_assignment
 
 from .. import spectra as reference
 from ..arguments import Array, in_double
-from ..linalg import solution
 from ..linalg import hermitian_transpose as adjoint
+from ..linalg import solution
 from .expected import Expected, Gradients, Residual
 from .matrix_balls import largest, or_infinite, within
 from .precision import Precision
@@ -83,7 +83,9 @@ class Eigen:
     def values(self, *residuals: Residual) -> Expected:
         def in_order(seen: Seen) -> Expected:
             order = self.order(seen)
-            value, error = (np.take_along_axis(x, order, -1)[..., 0, :] for x in (self.w, self.radius))
+            value, error = (
+                np.take_along_axis(x, order, -1)[..., 0, :] for x in (self.w, self.radius)
+            )
             scale = float(np.nan_to_num(self.spectrum.largest).max(initial=0))
             return replace(within(value, error), scale=scale, residuals=residuals)
 

@@ -9,7 +9,7 @@ from .. import spectra as reference
 from ..arguments import Array, in_double
 from ..linalg import hermitian_transpose as adjoint
 from .expected import Expected, Gradients
-from .matrix_balls import largest, or_infinite, within
+from .matrix_balls import largest, within
 from .precision import Precision
 from .rules import finite_part
 from .spectrum import (

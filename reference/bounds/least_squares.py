@@ -1,25 +1,20 @@
 """What a least-squares fit may be. `pseudoinverse` says how sure the rank is."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from math import sqrt
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..arguments import Array, in_double
-from ..least_squares import Fit, Truncated, read_fit, read_truncated
+from ..least_squares import Fit, read_fit
 from ..linalg import hermitian_transpose as adjoint
-from .eigh import hermitian_part
-from .expected import Alternatives, Expected, Gradients, Residual
+from .expected import Expected, Gradients, Residual
 from .matrix_balls import largest, or_infinite, within
 from .precision import Precision
 from .pseudoinverse import Cut
 from .rules import broadcast_axes
 from .spectrum import (
     Seen,
-    Spectrum,
-    following,
     frobenius,
     lengths,
     range_error,
@@ -40,7 +35,9 @@ def residual_error(fit: Fit, cut: Cut) -> Array:
     # B is reflected with A. A's own error acts on X, and turns the span towards the residual.
     error = 4 * spectrum.relative * size + cut.turn * (x / cut.inverse + lengths(fit.residual))
     error = np.where(cut.inverse == 0, 4 * spectrum.relative * size + 0 * cut.turn, error)
-    return error + range_error(spectrum.p, fit.matrix.a.shape[-2] ** 2, size, cut.inverse, spectrum.largest) / np.maximum(cut.inverse, 1)
+    return error + range_error(
+        spectrum.p, fit.matrix.a.shape[-2] ** 2, size, cut.inverse, spectrum.largest
+    ) / np.maximum(cut.inverse, 1)
 
 
 def or_empty(found: Expected, is_given: bool, may_be_either: bool = False) -> Expected:
@@ -69,7 +66,9 @@ def linalg_lstsq(p: Precision, **args: Any) -> tuple[Expected, ...]:
         dropped = cut.dropped + (cut.slack > 1) * (cut.dropped > 0) * cut.slack * spectrum.absolute
         error = (4 * spectrum.absolute + dropped) * (size + spectrum.largest * x)
         error = error + range_error(p, m * n, size + x, spectrum.largest, spectrum.largest)
-        error = error + 0 * range_error(p, 1, size, largest(np.where(cut.sides[1], 1 / spectrum.s, 0)) * is_full)
+        error = error + 0 * range_error(
+            p, 1, size, largest(np.where(cut.sides[1], 1 / spectrum.s, 0)) * is_full
+        )
         parts = np.where(undefined, np.inf, or_infinite(error)), spectrum.largest * size
         residual = Residual("Aᴴ·(A·out − B)", normal_residual, *map(fit.as_given, parts))
         return replace(solution, residuals=(residual,))
@@ -77,7 +76,9 @@ def linalg_lstsq(p: Precision, **args: Any) -> tuple[Expected, ...]:
     first = spectrum.may_raise(replace(solution, chosen=with_residual))
     r = lengths(fit.residual)
     error = moved * (2 * r + moved) + (r + moved) ** 2 * spectrum.relative
-    squares = within(r**2, error + range_error(p, m, r + moved, r + moved)).map(lambda x: x[..., 0, :])
+    squares = within(r**2, error + range_error(p, m, r + moved, r + moved)).map(
+        lambda x: x[..., 0, :]
+    )
     # torch documents residuals for every driver, though it has none for "gelsy".
     may_be_full = cut.sides[1].all() and (fit.driver == "gelsy" or not is_full.all())
     values = within(spectrum.s[..., 0, :], spectrum.absolute[..., 0])
@@ -105,16 +106,28 @@ def linalg_lstsq_gradient(p: Precision, upstream: Any, **args: Any) -> Gradients
         # A kernel forms the residual from its own X, whose error A magnifies.
         x_error, r = moved * cut.closeness, lengths(fit.residual)
         r_error = moved + cut.spectrum.largest * x_error
-        terms = abs(weight) * (r_error * (x + x_error) + r * x_error + (fit.b.shape[-1] * p.unit + p.tf32_loss) * r * x)
-        underflow = range_error(p, fit.b.shape[-1], largest(abs(weight)), largest(r + r_error), largest(x))
-        of_a, a_error = of_a - (weight * fit.residual) @ adjoint(fit.x), a_error + terms.sum(-1, keepdims=True) + underflow
+        terms = abs(weight) * (
+            r_error * (x + x_error) + r * x_error + (fit.b.shape[-1] * p.unit + p.tf32_loss) * r * x
+        )
+        underflow = range_error(
+            p, fit.b.shape[-1], largest(abs(weight)), largest(r + r_error), largest(x)
+        )
+        of_a, a_error = (
+            of_a - (weight * fit.residual) @ adjoint(fit.x),
+            a_error + terms.sum(-1, keepdims=True) + underflow,
+        )
         of_b, b_error = of_b + weight * fit.residual, b_error + abs(weight) * r_error + underflow
     defined = cut.sides[0].all(-1, keepdims=True) | (fit.driver != "gels")
 
     def summed(value: Array, error: Array, like: Array) -> Expected:
         """Add up the gradient over the axes along which its argument was broadcast."""
-        error = np.where(defined, error, np.nan) + value.size // max(like.size, 1) * p.unit * abs(value)
+        error = np.where(defined, error, np.nan) + value.size // max(like.size, 1) * p.unit * abs(
+            value
+        )
         axes = broadcast_axes(like.shape, value.shape)
         return within(*(x.sum(axes).reshape(like.shape) for x in (value, error)))
 
-    return {"A": summed(of_a, a_error, fit.matrix.a), "B": summed(of_b, b_error, fit.b).map(fit.as_given)}
+    return {
+        "A": summed(of_a, a_error, fit.matrix.a),
+        "B": summed(of_b, b_error, fit.b).map(fit.as_given),
+    }

@@ -8,14 +8,14 @@ import numpy as np
 
 from .. import matrix_norms as reference
 from ..arguments import Array, in_double
-from ..matrix_norms import SPECTRAL, SUMMED_AXIS, Order, is_least, read_cond, read_matrix_norm
 from ..linalg import hermitian_transpose as adjoint
+from ..matrix_norms import SPECTRAL, SUMMED_AXIS, Order, is_least, read_cond, read_matrix_norm
 from .ball_rules import ball_like, unknown, widened
 from .balls import ULPS, Ball
 from .distances import centred
 from .expected import Expected, Gradients
+from .matrix_balls import largest, within
 from .normalization import norm_of
-from .matrix_balls import largest, or_infinite, within
 from .precision import Precision
 from .rules import finite_part
 from .solve import NEARLY_SINGULAR, Solver
@@ -40,7 +40,9 @@ class Measured:
     def magnitudes(self) -> Ball:
         size = Ball.of(abs(self.a), self.p)
         # That of a complex number takes a call of hypot.
-        hypot = (steps(self.a) - 1) * (2 * ULPS * self.p.unit * size.size + self.p.floor * (size.size > 0))
+        hypot = (steps(self.a) - 1) * (
+            2 * ULPS * self.p.unit * size.size + self.p.floor * (size.size > 0)
+        )
         # With one part infinite and the other NaN, it may be either.
         either = np.isinf(self.a) & np.isnan(self.a)
         return widened(size, self.off + hypot, either)
@@ -77,7 +79,11 @@ class Measured:
         p, a, size = self.p, self.a, abs(self.a)
         if self.order in SPECTRAL:
             k = self.spectrum.s.shape[-1]
-            chosen = np.ones(k) if self.order == "nuc" else np.arange(k) == (k - 1) * is_least(self.order)
+            chosen = (
+                np.ones(k)
+                if self.order == "nuc"
+                else np.arange(k) == (k - 1) * is_least(self.order)
+            )
             found = values_gradient(p, a, g * chosen, frobenius(self.off))
             return found.value, found.error
         rounding = 2 * ULPS * steps(a) * p.unit
@@ -92,18 +98,33 @@ class Measured:
             ties = self.contenders.sum((-2, -1), keepdims=True)
             part = self.contenders / np.maximum(ties, 1) if shares is None else shares
             turn = np.where(self.off > 0, np.minimum(2 * self.off / size, 2), 0)
-            error = self.contenders * abs(g) * (turn + ties * rounding + ((ties > 1) & (shares is None)))
+            error = (
+                self.contenders
+                * abs(g)
+                * (turn + ties * rounding + ((ties > 1) & (shares is None)))
+            )
             # A complex sign is a quotient, whose divisor may be subnormal.
-            error = error + range_error(p, 1, abs(g), *[size, finite_part(1 / size)] * (steps(a) - 1))
+            error = error + range_error(
+                p, 1, abs(g), *[size, finite_part(1 / size)] * (steps(a) - 1)
+            )
             value, kink = g * part * np.sign(a), self.contenders & (size == 0)
-            error = np.where(np.isfinite(largest(self.lines.value)) & (largest(1 * self.lines.may_have_overflowed) == 0), error, np.nan)
+            error = np.where(
+                np.isfinite(largest(self.lines.value))
+                & (largest(1 * self.lines.may_have_overflowed) == 0),
+                error,
+                np.nan,
+            )
         # At a kink, any slope up to 1 is allowed.
-        return np.where(kink, 0 * g, value), np.where(kink, (1 + rounding) * abs(g) + p.floor, error)
+        return np.where(kink, 0 * g, value), np.where(
+            kink, (1 + rounding) * abs(g) + p.floor, error
+        )
 
     def shares(self, g: Array, got: Array) -> Array:
         """Read off a kernel's gradient how it divided g among the lines that tie."""
         axis, signs = SUMMED_AXIS[self.order], np.sign(self.a)
-        mean = (got / g * signs.conj()).real.sum(axis, keepdims=True) / abs(signs).sum(axis, keepdims=True)
+        mean = (got / g * signs.conj()).real.sum(axis, keepdims=True) / abs(signs).sum(
+            axis, keepdims=True
+        )
         taken = np.clip(finite_part(mean), 0, 1) * self.contenders
         total = taken.sum((-2, -1), keepdims=True)
         even = self.contenders / np.maximum(self.contenders.sum((-2, -1), keepdims=True), 1)
@@ -140,7 +161,9 @@ def linalg_matrix_norm_gradient(p: Precision, upstream: Array, **args: Any) -> G
 def both_sides(p: Precision, a: Array, order: Order) -> tuple[Measured, Measured]:
     """Return a square matrix and its inverse, which has the error of solving with the identity."""
     inverse = Solver.of(a, p).inverted()
-    return Measured(p, a, order, np.zeros(a.shape)), Measured(p, inverse.value, order, inverse.radius)
+    return Measured(p, a, order, np.zeros(a.shape)), Measured(
+        p, inverse.value, order, inverse.radius
+    )
 
 
 def linalg_cond(precision: Precision, A: Array, p: Order | None) -> Expected:
@@ -163,7 +186,12 @@ def linalg_cond(precision: Precision, A: Array, p: Order | None) -> Expected:
         error = np.where(known & (second.radius < np.inf), product.radius, np.nan)
         # Each of these norms is at least the largest singular value over √n.
         least = (high - moved) / (low + moved + n * Solver.of(a, precision).change) / (2 * n)
-        least = np.where(largest(abs(a)) * low * 0 + range_error(precision, 1, high, high, 1 / high**2) < precision.unit, least, 0)
+        least = np.where(
+            largest(abs(a)) * low * 0 + range_error(precision, 1, high, high, 1 / high**2)
+            < precision.unit,
+            least,
+            0,
+        )
     error = error + 4 * precision.unit * value + precision.floor
     found = spectrum.may_raise(within(value[..., 0, 0], error[..., 0, 0]))
     unknown_error = np.isinf(found.error)
@@ -173,12 +201,18 @@ def linalg_cond(precision: Precision, A: Array, p: Order | None) -> Expected:
     def not_too_small(seen: Seen) -> Expected:
         small = unknown_error & (seen["out"] < least[..., 0, 0])
         right, slack = value[..., 0, 0], finite_part(value - least)[..., 0, 0]
-        return replace(found, value=np.where(small, right, found.value), error=np.where(small, slack, found.error))
+        return replace(
+            found,
+            value=np.where(small, right, found.value),
+            error=np.where(small, slack, found.error),
+        )
 
     return replace(found, chosen=None if is_least(order) else not_too_small)
 
 
-def linalg_cond_gradient(precision: Precision, upstream: Array, A: Array, p: Order | None) -> Gradients:
+def linalg_cond_gradient(
+    precision: Precision, upstream: Array, A: Array, p: Order | None
+) -> Gradients:
     """The product rule on the gradients of the two norms, with the errors of all its factors. A
     matrix near a lower rank, or near a tie for an extreme, is not judged.
     """
@@ -193,15 +227,23 @@ def linalg_cond_gradient(precision: Precision, upstream: Array, A: Array, p: Ord
         weights = g / y * ((np.arange(k) == above) - x / y * (np.arange(k) == below))
         found = values_gradient(precision, a, weights)
         moved = np.where(y > 8 * spectrum.absolute, spectrum.absolute / y, np.nan)
-        error = 4 * moved * abs(g) / y * (1 + x / y) + range_error(precision, k, abs(g), x, 1 / y, 1 / y)
+        error = 4 * moved * abs(g) / y * (1 + x / y) + range_error(
+            precision, k, abs(g), x, 1 / y, 1 / y
+        )
         return {"A": within(found.value, found.error + error)}
     first, second = both_sides(precision, a, order)
     (of_a, a_error), (of_x, x_error) = (side.gradient(np.ones(g.shape)) for side in (first, second))
-    (size_a, off_a), (size_x, off_x) = ((side.norm.value, side.norm.radius) for side in (first, second))
+    (size_a, off_a), (size_x, off_x) = (
+        (side.norm.value, side.norm.radius) for side in (first, second)
+    )
     x, reach = adjoint(second.a), (abs(second.a) + second.off).mT
     value = g * (size_x * of_a - size_a * x @ of_x @ x)
     exact = size_x * abs(of_a) + size_a * abs(x) @ abs(of_x) @ abs(x)
-    most = (size_x + off_x) * (abs(of_a) + a_error) + (size_a + off_a) * reach @ (abs(of_x) + x_error) @ reach
+    most = (size_x + off_x) * (abs(of_a) + a_error) + (size_a + off_a) * reach @ (
+        abs(of_x) + x_error
+    ) @ reach
     rounding = (2 * n + 8) * steps(a) * precision.unit + 2 * precision.tf32_loss
-    underflow = range_error(precision, n * n, abs(g), size_a, n * largest(reach), n * largest(reach))
+    underflow = range_error(
+        precision, n * n, abs(g), size_a, n * largest(reach), n * largest(reach)
+    )
     return {"A": within(value, abs(g) * (most * (1 + rounding) - exact) + underflow)}

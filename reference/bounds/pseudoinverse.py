@@ -11,23 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import Array, in_double
-from ..least_squares import Fit, Truncated, read_fit, read_truncated
+from ..arguments import Array
+from ..least_squares import Truncated, read_truncated
 from ..linalg import hermitian_transpose as adjoint
 from .eigh import hermitian_part
 from .expected import Alternatives, Expected, Gradients, Residual
 from .matrix_balls import largest, or_infinite, within
 from .precision import Precision
-from .rules import broadcast_axes
 from .spectrum import (
-    Seen,
     Spectrum,
     following,
     frobenius,
-    lengths,
     range_error,
 )
-
 
 
 @dataclass(frozen=True)
@@ -145,12 +141,16 @@ def linalg_pinv(p: Precision, **args: Any) -> Expected:
     spectrum, k = cut.spectrum, cut.spectrum.s.shape[-1]
     # Whatever rank a kernel chose, it divides by no value that is surely below the threshold.
     least = np.maximum(cut.matrix.threshold / 2, 0)
-    inverse = largest(np.where(cut.sides[1], 1 / np.maximum(spectrum.s - spectrum.absolute, least), 0))
+    inverse = largest(
+        np.where(cut.sides[1], 1 / np.maximum(spectrum.s - spectrum.absolute, least), 0)
+    )
     underflow = range_error(p, k, inverse)
     rounding = (8 * spectrum.absolute + p.tf32_loss * spectrum.largest) * spectrum.largest * inverse
     error = cut.dropped + 8 * spectrum.absolute + rounding + underflow * spectrum.largest**2
     constants = {"hermitian": float(bool(args["hermitian"]))}
-    residual = Residual("A·out·A − A", penrose_residual, or_infinite(error), spectrum.largest, constants)
+    residual = Residual(
+        "A·out·A − A", penrose_residual, or_infinite(error), spectrum.largest, constants
+    )
     found = within(cut.matrix.inverse, cut.turn * cut.inverse + underflow)
     return spectrum.may_raise(replace(found, residuals=(residual,)))
 
@@ -161,6 +161,8 @@ def linalg_pinv_gradient(p: Precision, upstream: Array, **args: Any) -> Gradient
     """
     cut = Cut.of(p, read_truncated(**args))
     gradient = within(*cut.pull_back(upstream, frobenius(upstream)))
-    return {"A": following(lambda seen: hermitian_part(gradient, seen)) if args["hermitian"] else gradient}
-
-
+    return {
+        "A": following(lambda seen: hermitian_part(gradient, seen))
+        if args["hermitian"]
+        else gradient
+    }

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from .. import reflections as reference
-from ..arguments import Array, in_double
+from ..arguments import Array
+from ..linalg import hermitian_transpose as adjoint
 from ..linalg import matrices, solution
 from ..reflections import Reflection, before_each, read_reflections
-from ..linalg import hermitian_transpose as adjoint
 from ..spectra import linalg_svdvals
 from .expected import Expected, Gradients, Residual
 from .matrix_balls import largest, or_infinite, within
@@ -72,7 +72,9 @@ class Factors:
 
     def with_signs(self, seen: Seen) -> tuple[Array, Array]:
         """Return Q and R with the signs that the diagonal of a kernel's R has."""
-        ours, theirs = (np.sign(x.diagonal(0, -2, -1).real) for x in (self.r, seen.get("out_1", self.r)))
+        ours, theirs = (
+            np.sign(x.diagonal(0, -2, -1).real) for x in (self.r, seen.get("out_1", self.r))
+        )
         signs = np.ones(self.r.shape[:-1])
         signs[..., : ours.shape[-1]] = np.where(ours * theirs < 0, -1, 1)
         return self.q * signs[..., None, :], self.r * signs[..., None]
@@ -144,7 +146,9 @@ def stretches(reflections: Sequence[Reflection], like: Array) -> Array:
     return np.concatenate([np.ones((*like.shape[:-2], 1, 1)), *each], -1)
 
 
-def product_error(p: Precision, reflections: Sequence[Reflection], like: Array) -> tuple[Array, ...]:
+def product_error(
+    p: Precision, reflections: Sequence[Reflection], like: Array
+) -> tuple[Array, ...]:
     """Return the relative error of the product, a bound on its norm, and the longest v."""
     # |τ|·‖v‖² is at most twice the norm of the reflection, and vᴴ·x is a sum of m products.
     roundings = 3 * steps(like) * (like.shape[-2] + 4)
@@ -180,7 +184,10 @@ def linalg_householder_product_gradient(
     g_v = [adjoint(g) @ v for v, g in before_each(upstream, adjoints)]
     later = zip(before_each(identity, backwards), g_v[::-1], strict=True)
     through_s = [(adjoint(s) @ v, s @ x) for (v, s), x in later][::-1]
-    of_a, of_tau = np.zeros_like(identity), np.zeros((*A.shape[:-2], 1, tau.shape[-1]), identity.dtype)
+    of_a, of_tau = (
+        np.zeros_like(identity),
+        np.zeros((*A.shape[:-2], 1, tau.shape[-1]), identity.dtype),
+    )
     for i, (v, g) in enumerate(before_each(upstream, adjoints)):
         factor, forward, backward = reflections[i][1], g @ through_s[i][0], through_s[i][1]
         of_a[..., i, None] = -factor.conj() * forward - factor * backward

@@ -9,7 +9,7 @@ from .. import spectra as reference
 from ..arguments import Array, in_double
 from ..linalg import hermitian_transpose as adjoint
 from .expected import Expected, Gradients
-from .matrix_balls import largest, or_infinite, within
+from .matrix_balls import within
 from .precision import Precision
 from .spectrum import (
     Seen,
@@ -125,7 +125,9 @@ def linalg_svd_gradient(p: Precision, upstream: Any, A: Array, full_matrices: bo
     angle = spectrum.angle(gap)
     # A complex pair of vectors also turns against each other in phase.
     mixing = s / (s + s.mT) / distance + is_complex * np.eye(k) / (4 * s)
-    mixing_size = abs(mixing) + (angle + angle.mT) * (1 / abs(distance) + is_complex * np.eye(k) / s)
+    mixing_size = abs(mixing) + (angle + angle.mT) * (
+        1 / abs(distance) + is_complex * np.eye(k) / s
+    )
     g_u, g_s, g_v = upstream[0][..., :k], upstream[1][..., None, :], adjoint(upstream[2])[..., :k]
 
     def magnitude(off: Array, mixing: Array) -> Array:
@@ -147,14 +149,19 @@ def linalg_svd_gradient(p: Precision, upstream: Any, A: Array, full_matrices: bo
     error = np.where(in_range, error + 4 * k * (m + n) * most * p.floor, np.nan)
 
     def with_signs(seen: Seen) -> Expected:
-        left, right = in_double(seen.get("out", u))[..., :k], adjoint(seen.get("out_2", vh))[..., :k]
+        left, right = (
+            in_double(seen.get("out", u))[..., :k],
+            adjoint(seen.get("out_2", vh))[..., :k],
+        )
         turn = phases(u, left).conj()
         of_u, of_v = (
             through_vectors(x, g, adjoint(x) @ g, mixing, 1 / s)
             for x, g in ((u, turn * g_u), (v, turn * g_v))
         )
         # What a loss gains from a common phase has no gradient, so a kernel may do anything with it.
-        idle = (abs(overlaps(u, turn * g_u).imag + overlaps(v, turn * g_v).imag) / s * abs(u)) @ abs(vh)
+        idle = (
+            abs(overlaps(u, turn * g_u).imag + overlaps(v, turn * g_v).imag) / s * abs(u)
+        ) @ abs(vh)
         expected = within((of_u + u * g_s) @ vh + u @ adjoint(of_v), error + idle)
         return raising_for_phases(expected, p, (left, g_u), (right, g_v))
 

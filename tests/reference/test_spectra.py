@@ -127,7 +127,11 @@ def test_a_complex_gradient_is_the_derivative(name, shape, options):
     given = upstream if len(upstream) > 1 else upstream[0]
     for wrt, gradient in expect(op.name, "float64", upstream=given, **args).items():
         step = 1e-6 * noise("complex128", *args[wrt].shape, seed=9)
-        step = step + step.conj().T if "eigh" in name or "sh" in name or args.get("hermitian") else step
+        step = (
+            step + step.conj().T
+            if "eigh" in name or "sh" in name or args.get("hermitian")
+            else step
+        )
         slope = (loss(**{wrt: args[wrt] + step}) - loss(**{wrt: args[wrt] - step})) / 2
         assert np.vdot(gradient.value, step).real == pytest.approx(slope, 1e-5)
         assert gradient.error.max() < 1e-6 * abs(gradient.value).max()
@@ -156,7 +160,11 @@ def test_qr_may_have_any_signs_but_must_be_triangular():
 
 def test_only_a_value_within_rounding_of_the_threshold_may_fall_on_either_side():
     ones, diagonal = np.ones((3, 3), "float32"), np.diag(np.float32([1, 3e-6, 0]))
-    for args, ranks in (({"A": ones}, [1, 2, 3]), ({"A": ones, "rtol": 1e-3}, [1]), ({"A": diagonal}, [2])):
+    for args, ranks in (
+        ({"A": ones}, [1, 2, 3]),
+        ({"A": ones, "rtol": 1e-3}, [1]),
+        ({"A": diagonal}, [2]),
+    ):
         expected = expect("linalg_matrix_rank", **args)
         assert [rank for rank in range(4) if allows(expected, rank)] == ranks
 
@@ -169,11 +177,15 @@ def test_the_condition_number_of_a_singular_matrix_need_only_be_large():
 def test_the_nuclear_norm_has_a_gradient_at_repeated_values_and_the_spectral_norm_has_none():
     for order, is_judged in (("nuc", True), (2, False)):
         args = {"A": np.eye(3, dtype="float32"), "ord": order, "upstream": np.ones(())}
-        assert judged_elements(expect("linalg_matrix_norm", **args)["A"], "float32").any() == is_judged
+        assert (
+            judged_elements(expect("linalg_matrix_norm", **args)["A"], "float32").any() == is_judged
+        )
 
 
 def test_columns_that_tie_may_share_the_gradient_of_a_norm():
-    expected = expect("linalg_matrix_norm", upstream=np.ones(()), A=np.float32([[1, -1]]), ord=1)["A"]
+    expected = expect("linalg_matrix_norm", upstream=np.ones(()), A=np.float32([[1, -1]]), ord=1)[
+        "A"
+    ]
     answers = np.array([[[1, 0]], [[0.25, -0.75]], [[1, -1]], [[0, 0]]])
     assert [allows(expected.given({"A": x}), x) for x in answers] == [True, True, False, False]
 

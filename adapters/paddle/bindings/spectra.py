@@ -24,7 +24,11 @@ def tol_as_atol(args: dict[str, Any]) -> None:
 
 def has_other_batch(args: Args) -> bool:
     a, b = args["A"].shape, args["B"].shape
-    return len(a) == len(b) and all(1 in pair or len({*pair}) == 1 for pair in zip(a[:-2], b[:-2], strict=True)) and a[:-2] != b[:-2]
+    return (
+        len(a) == len(b)
+        and all(1 in pair or len({*pair}) == 1 for pair in zip(a[:-2], b[:-2], strict=True))
+        and a[:-2] != b[:-2]
+    )
 
 
 BINDINGS = {
@@ -37,7 +41,9 @@ BINDINGS = {
     **linalg("householder_product", positional=2),
     **linalg("qr", lacks={'empty Q beside R for mode="r"': lambda args: args.get("mode") == "r"}),
     **linalg("matrix_rank", transforms=(Transform(from_native=tol_as_atol),)),
-    **linalg("matrix_norm", {"ord": "p"}, lacks=without("dtype"), transforms=(converted("dim", list),)),
+    **linalg(
+        "matrix_norm", {"ord": "p"}, lacks=without("dtype"), transforms=(converted("dim", list),)
+    ),
     **linalg(
         "pinv",
         {"rtol": "rcond"},

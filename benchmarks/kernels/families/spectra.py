@@ -126,7 +126,9 @@ def pinv(A: Array, *, atol: Any = None, rtol: Any = None, hermitian: bool = Fals
     return np.asarray((v * (1 / np.where(kept, s, np.inf))[..., None, :]) @ uh)
 
 
-def fixed_default(A: Array, *, atol: Any = None, rtol: Any = None, hermitian: bool = False) -> Array:
+def fixed_default(
+    A: Array, *, atol: Any = None, rtol: Any = None, hermitian: bool = False
+) -> Array:
     return pinv(A, atol=atol, rtol=rtol or (None if atol else 1e-15), hermitian=hermitian)
 
 
@@ -195,9 +197,13 @@ def cond_from_eigenvalues(A: Array, p: Any = None) -> Array:
 
 SVDVALS = Kernel("linalg_svdvals/transposed", "linalg_svdvals", svdvals, vjp=svdvals_vjp)
 EIGH = Kernel("linalg_eigh/reversed", "linalg_eigh", eigh, vjp=eigh_vjp())
-EIGVALSH = Kernel("linalg_eigvalsh/reversed", "linalg_eigvalsh", lambda A, UPLO="L": eigh(A, UPLO)[0])
+EIGVALSH = Kernel(
+    "linalg_eigvalsh/reversed", "linalg_eigvalsh", lambda A, UPLO="L": eigh(A, UPLO)[0]
+)
 EIG = Kernel("linalg_eig/reordered", "linalg_eig", eig)
-EIGVALS = Kernel("linalg_eigvals/reordered", "linalg_eigvals", lambda A: eig(A)[0], vjp=eigvals_vjp())
+EIGVALS = Kernel(
+    "linalg_eigvals/reordered", "linalg_eigvals", lambda A: eig(A)[0], vjp=eigvals_vjp()
+)
 QR = Kernel("linalg_qr/positive", "linalg_qr", qr)
 PRODUCT = Kernel("linalg_householder_product/forwards", "linalg_householder_product", householder())
 PINV = Kernel("linalg_pinv/adjoint", "linalg_pinv", pinv)

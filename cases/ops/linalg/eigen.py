@@ -37,7 +37,9 @@ from .shared import RANKS, matrices, orthonormal
 
 SCHUR_FORMS: dict[str, Callable[[int], Array]] = {
     "real": lambda n: np.diag(np.linspace(2, -1, n)) + np.eye(n, k=1) / (2 * max(n, 1)),
-    "pairs": lambda n: np.diag(1 - np.arange(n) // 2) + np.kron(np.eye(n), [[0, -1], [1, 0]])[:n, :n],
+    "pairs": lambda n: (
+        np.diag(1 - np.arange(n) // 2) + np.kron(np.eye(n), [[0, -1], [1, 0]])[:n, :n]
+    ),
     "defective": lambda n: np.eye(n) + np.eye(n, k=1),
     "nilpotent": lambda n: np.eye(n, k=1),
     "repeated": lambda n: np.diag(np.arange(n) // 2 - 1.0),
@@ -136,7 +138,9 @@ SPECS = [
         gradient=eigh.linalg_eigvalsh_gradient,
         known_values=[
             KnownValue("upper", {"A": UNEVEN, "UPLO": "U"}, [-1, 5]),
-            KnownValue("golden", {"A": floats([[1, 1], [1, 0]])}, [0.5 - sqrt(1.25), 0.5 + sqrt(1.25)]),
+            KnownValue(
+                "golden", {"A": floats([[1, 1], [1, 0]])}, [0.5 - sqrt(1.25), 0.5 + sqrt(1.25)]
+            ),
         ],
     ),
     general(

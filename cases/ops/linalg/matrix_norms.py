@@ -145,8 +145,12 @@ SPECS = [
                 None if args["p"] in (None, 2, -2) else longer("A", -1)(args)
             ),
         },
-        features=lambda args: {"p": args["p"] and reference.read_order("p", args["p"])} | describe(args["A"]),
-        explainer=Explainer(cond_trace, lambda args: other_values(args, "p", (2, -2)), phrases=PHRASES),
+        features=lambda args: (
+            {"p": args["p"] and reference.read_order("p", args["p"])} | describe(args["A"])
+        ),
+        explainer=Explainer(
+            cond_trace, lambda args: other_values(args, "p", (2, -2)), phrases=PHRASES
+        ),
         known_values=[
             KnownValue("ratio", {"A": LOWER}, 3),
             KnownValue("inverse_ratio", {"A": LOWER, "p": -2}, 1 / 3),

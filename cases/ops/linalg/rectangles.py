@@ -62,7 +62,9 @@ def hermitian(d: Draw, x: Array, upper: bool = False) -> Array:
         h = read_hermitian((u * (s * signs(d.rng, s.shape))[..., None, :]) @ hermitian_transpose(u))
     if d.one_in(3):
         other, read = in_double(d.data(*x.shape)), np.tri(x.shape[-1], dtype=bool)
-        h = np.where(read.T if upper else read, h + np.eye(x.shape[-1]) * (other - other.real), other)
+        h = np.where(
+            read.T if upper else read, h + np.eye(x.shape[-1]) * (other - other.real), other
+        )
     return rounded(h, d.dtype)
 
 

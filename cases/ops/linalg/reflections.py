@@ -48,7 +48,10 @@ def qr_inputs(d: Draw) -> Args:
 
 def qr_features(args: Mapping[str, Any]) -> dict[str, Any]:
     found, mode = describe(args["A"]), args["mode"]
-    return {"mode": mode, "altered_gradient": mode == "complete" and found["matrix"] == "tall"} | found
+    return {
+        "mode": mode,
+        "altered_gradient": mode == "complete" and found["matrix"] == "tall",
+    } | found
 
 
 def qr_trace(args: Mapping[str, Any], index: Index) -> Trace:
@@ -123,7 +126,9 @@ SPECS = [
         features=qr_features,
         explainer=Explainer(qr_trace, phrases=PHRASES),
         memory=elements(
-            lambda args: prod(args["A"].shape[:-2]) * qr_elements(args["A"].shape[-2:], args["mode"])
+            lambda args: (
+                prod(args["A"].shape[:-2]) * qr_elements(args["A"].shape[-2:], args["mode"])
+            )
         ),
         # No other R is the same for either sign.
         known_values=[KnownValue("zeros", {"A": floats(np.zeros((3, 2)))}, (None, [0, 0, 0, 0]))],
