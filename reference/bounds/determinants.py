@@ -19,7 +19,7 @@ from .matrix_balls import MatrixBall, Rounding, following_nan, within
 from .precision import Precision
 from .rules import finite_part
 from .solve import Solver
-from .svd import NEGLECTED, ROTATIONS
+from .spectrum import NEGLECTED, ROTATIONS
 
 LOGARITHM = 10
 """The roundoffs of a magnitude and of its logarithm, which has 4 ULP."""

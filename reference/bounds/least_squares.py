@@ -49,7 +49,7 @@ def or_empty(found: Expected, is_given: bool, may_be_either: bool = False) -> Ex
 
 
 def linalg_lstsq(p: Precision, **args: Any) -> tuple[Expected, ...]:
-    """With the relative error θ of linalg_pinv, a column x is within (4ε·‖b‖ + θ·(σ·‖x‖ + ‖r‖))/gap,
+    """With linalg_pinv's relative error θ, a column x is within (4ε·‖b‖ + θ·(σ·‖x‖ + ‖r‖))/gap,
     where r is its residual and σ the last value that is kept. Whatever the rank, Aᴴ·r is within
     4ε·σ₁·(‖b‖ + σ₁·‖x‖), apart from the values that are dropped.
     """

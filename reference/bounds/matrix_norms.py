@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import matrix_norms as reference
-from ..arguments import Array, in_double
+from ..arguments import Array, in_double, is_complex
 from ..linalg import hermitian_transpose as adjoint
 from ..matrix_norms import SPECTRAL, SUMMED_AXIS, Order, is_least, read_cond, read_matrix_norm
 from .ball_rules import ball_like, unknown, widened
@@ -25,7 +25,7 @@ from .svd import values_gradient
 
 @dataclass(frozen=True)
 class Measured:
-    """A batch of matrices whose elements a kernel has within `off`, and their norms of one order."""
+    """Matrices whose elements a kernel has within `off`, and their norms of one order."""
 
     p: Precision
     a: Array
@@ -40,7 +40,7 @@ class Measured:
     def magnitudes(self) -> Ball:
         size = Ball.of(abs(self.a), self.p)
         # That of a complex number takes a call of hypot.
-        hypot = (steps(self.a) - 1) * (
+        hypot = is_complex(self.a) * (
             2 * ULPS * self.p.unit * size.size + self.p.floor * (size.size > 0)
         )
         # With one part infinite and the other NaN, it may be either.
@@ -105,7 +105,7 @@ class Measured:
             )
             # A complex sign is a quotient, whose divisor may be subnormal.
             error = error + range_error(
-                p, 1, abs(g), *[size, finite_part(1 / size)] * (steps(a) - 1)
+                p, 1, abs(g), *[size, finite_part(1 / size)] * is_complex(a)
             )
             value, kink = g * part * np.sign(a), self.contenders & (size == 0)
             error = np.where(
@@ -128,7 +128,7 @@ class Measured:
         taken = np.clip(finite_part(mean), 0, 1) * self.contenders
         total = taken.sum((-2, -1), keepdims=True)
         even = self.contenders / np.maximum(self.contenders.sum((-2, -1), keepdims=True), 1)
-        return np.where(total > 0, taken / total, even)
+        return np.where(total > 0, taken / np.where(total > 0, total, 1), even)
 
 
 def linalg_matrix_norm(p: Precision, **args: Any) -> Expected:

@@ -135,7 +135,7 @@ def penrose_residual(A: Array, out: Array, hermitian: float) -> Array:
 
 def linalg_pinv(p: Precision, **args: Any) -> Expected:
     """8ε·σ₁·‖X‖/gap, where the gap is that from the last singular value that is kept to the next,
-    or to zero. A·X·A is also within 8ε·σ₁·(1 + σ₁·‖X‖) of A, apart from the values that are dropped.
+    or to zero. A·X·A is also within 8ε·σ₁·(1 + σ₁·‖X‖) of A, apart from what is dropped.
     """
     cut = Cut.of(p, read_truncated(**args))
     spectrum, k = cut.spectrum, cut.spectrum.s.shape[-1]

@@ -15,12 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import Array
+from ..arguments import Array, is_complex
 from ..linalg import hermitian_transpose as adjoint
 from ..spectra import linalg_svdvals
 from .expected import Expected, Residual
 from .matrix_balls import largest, or_infinite, within
 from .precision import Precision
+from .rules import COMPLEX_ROUNDINGS
 
 NOT_FINITE = "the call raised on a matrix that is not finite, or whose norm may overflow"
 PHASES = "the backward pass raised for a loss that depends on the phase of a vector"
@@ -46,8 +47,8 @@ def overlaps(x: Array, y: Array) -> Array:
 
 
 def steps(a: Array) -> int:
-    """Return the roundings in one product: a complex one is a sum of two real ones."""
-    return 2 if a.dtype.kind == "c" else 1
+    """Return the roundings that stand for one of real arithmetic."""
+    return COMPLEX_ROUNDINGS if is_complex(a) else 1
 
 
 def range_error(p: Precision, count: int, *sizes: Any) -> Array:
@@ -115,7 +116,7 @@ class Spectrum:
             value = np.where(known, x * phases(x, seen[output]), 0)
             return replace(loose, value=value, error=np.where(known, 2 * angle, loose.error))
 
-        return replace(loose, chosen=None if x.dtype.kind == "c" else with_signs)
+        return replace(loose, chosen=None if is_complex(x) else with_signs)
 
 
 def differences(values: Array) -> Array:

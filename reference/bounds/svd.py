@@ -158,7 +158,7 @@ def linalg_svd_gradient(p: Precision, upstream: Any, A: Array, full_matrices: bo
             through_vectors(x, g, adjoint(x) @ g, mixing, 1 / s)
             for x, g in ((u, turn * g_u), (v, turn * g_v))
         )
-        # What a loss gains from a common phase has no gradient, so a kernel may do anything with it.
+        # What a loss gains from a common phase has no gradient, so anything may become of it.
         idle = (
             abs(overlaps(u, turn * g_u).imag + overlaps(v, turn * g_v).imag) / s * abs(u)
         ) @ abs(vh)

@@ -125,7 +125,7 @@ def test_a_complex_gradient_is_the_derivative(name, shape, options):
         return sum(np.vdot(g, x).real for g, x in zip(upstream, results, strict=True))
 
     given = upstream if len(upstream) > 1 else upstream[0]
-    for wrt, gradient in expect(op.name, "float64", upstream=given, **args).items():
+    for wrt, gradient in expect(op.name, "float64", upstream=given, **op.trimmed(args)).items():
         step = 1e-6 * noise("complex128", *args[wrt].shape, seed=9)
         step = (
             step + step.conj().T

@@ -101,7 +101,7 @@ def changed(change: Callable[..., Factors]) -> Callable[..., Factors]:
 
 
 def values_from_gram(a: Array, u: Array, s: Array, vh: Array) -> Factors:
-    squares = np.linalg.eigvalsh(a.mT @ a)[..., ::-1][..., : s.shape[-1]]
+    squares = np.linalg.eigvalsh(a.conj().mT @ a)[..., ::-1][..., : s.shape[-1]]
     return u, np.sqrt(np.maximum(squares, 0)), vh
 
 
@@ -121,14 +121,15 @@ def svd_vjp(svd: Callable[..., Any] = by_transpose, leaves_span: bool = True) ->
         u, s, vh = svd(A, full_matrices)
         k, row = s.shape[-1], s[..., None, :]
         u, vh, g_u, g_vh = u[..., :k], vh[..., :k, :], upstream[0][..., :k], upstream[2][..., :k, :]
-        left, right, identity = u.mT @ g_u, vh @ g_vh.mT, np.eye(k, dtype=A.dtype)
-        inner = (left - left.mT) * row + row.mT * (right - right.mT)
-        inner = inner / (row**2 - row.mT**2 + identity) + identity * upstream[1][..., None, :]
+        left, right, identity = u.conj().mT @ g_u, vh @ g_vh.conj().mT, np.eye(k, dtype=s.dtype)
+        inner = (left - left.conj().mT) * row + row.mT * (right - right.conj().mT)
+        diagonal = upstream[1][..., None, :] + (left - left.conj()) / (2 * row)
+        inner = np.where(identity > 0, diagonal, inner / (row**2 - row.mT**2 + identity))
         gradient = u @ inner @ vh
         if leaves_span and A.shape[-2] > k:
             gradient += (g_u - u @ left) / row @ vh
         if leaves_span and A.shape[-1] > k:
-            gradient += u / row @ (g_vh - right.mT @ vh)
+            gradient += u / row @ (g_vh - right.conj().mT @ vh)
         return {"A": gradient}
 
     return vjp

@@ -30,8 +30,6 @@ NO_MATRIX: dict[str, ErrorInput] = {
 }
 NO_SQUARE = NO_MATRIX | {"a matrix that is not square": longer("A", -1)}
 PHRASES = shared.PHRASES | {
-    "over_25_singular_values": "more than 25 singular values",
-    "very_long_side": "longer sides whose squares add up to over 4 million",
     "not_hermitian": "a matrix whose other triangle does not mirror the one that is read",
 }
 

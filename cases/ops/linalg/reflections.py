@@ -101,7 +101,7 @@ def householder_trace(args: Mapping[str, Any], index: Index) -> Trace:
 
 def short_columns(args: Mapping[str, Any], shape: Shape, rng: Generator, number: int) -> Array:
     """Return columns of length about 1, for which any τ from 0 to 1 is near a true reflection."""
-    return np.asarray(rng.normal(size=shape) / np.sqrt(max(shape[-2:-1] + (1,))))
+    return np.asarray(rng.normal(size=shape) / np.sqrt(max((*shape[-2:-1], 1))))
 
 
 HOUSEHOLDER_ERRORS: dict[str, ErrorInput] = NO_MATRIX | {
