@@ -31,6 +31,7 @@ from .spectrum import (
     range_error,
 )
 
+DEFECTIVE = "the backward pass raised on a matrix whose eigenvectors rounding may change at will"
 MOST_SHIFTS = 24
 """The most rows for which each eigenvalue is tried by a decomposition of its own."""
 
@@ -118,9 +119,12 @@ class Eigen:
             # What a loss gains from a phase has no gradient, so a kernel may do anything with it.
             idle = reach * frobenius(along.imag)
             expected = within(value.real if self.is_real else value, error + idle)
+            if np.isnan(error).any():
+                return replace(expected, may_raise=DEFECTIVE)
             return raising_for_phases(expected, p, (theirs, big_g))
 
-        return following(in_order, of_vectors is not None)
+        found = following(in_order, of_vectors is not None)
+        return replace(found, may_raise=DEFECTIVE) if np.isnan(error).any() else found
 
 
 def trace_residual(A: Array, out: Array) -> Array:

@@ -14,6 +14,7 @@ from .precision import Precision
 from .pseudoinverse import Cut
 from .rules import broadcast_axes
 from .spectrum import (
+    NOT_FINITE,
     Seen,
     frobenius,
     lengths,
@@ -74,6 +75,7 @@ def linalg_lstsq(p: Precision, **args: Any) -> tuple[Expected, ...]:
         return replace(solution, residuals=(residual,))
 
     first = spectrum.may_raise(replace(solution, chosen=with_residual))
+    first = first if np.isfinite(fit.b).all() else replace(first, may_raise=NOT_FINITE)
     r = lengths(fit.residual)
     error = moved * (2 * r + moved) + (r + moved) ** 2 * spectrum.relative
     squares = within(r**2, error + range_error(p, m, r + moved, r + moved)).map(

@@ -9,6 +9,7 @@ import numpy as np
 from .. import matrix_norms as reference
 from ..arguments import Array, in_double, is_complex
 from ..linalg import hermitian_transpose as adjoint
+from ..linalg import is_finite
 from ..matrix_norms import SPECTRAL, SUMMED_AXIS, Order, is_least, read_cond, read_matrix_norm
 from .ball_rules import ball_like, unknown, widened
 from .balls import ULPS, Ball
@@ -74,61 +75,50 @@ class Measured:
         ball = widened(ball_like(value, Ball.of(0, self.p)), radius)
         return unknown(ball, np.isnan(radius))
 
-    def gradient(self, g: Array, shares: Array | None = None) -> tuple[Array, Array]:
-        """Return the gradient of g·norm, and its error. Lines that tie get `shares` of it."""
-        p, a, size = self.p, self.a, abs(self.a)
+    def gradient(self, g: Array, got: Array | None = None) -> tuple[Array, Array]:
+        """Return the gradient of g·norm, and its error. `got` is a kernel's, which decides ties."""
         if self.order in SPECTRAL:
-            k = self.spectrum.s.shape[-1]
-            chosen = (
-                np.ones(k)
-                if self.order == "nuc"
-                else np.arange(k) == (k - 1) * is_least(self.order)
-            )
-            found = values_gradient(p, a, g * chosen, frobenius(self.off))
+            place = np.arange(k := self.spectrum.s.shape[-1])
+            counts = (place == (k - 1) * is_least(self.order)) | (self.order == "nuc")
+            found = values_gradient(self.p, self.a, g * counts, frobenius(self.off))
             return found.value, found.error
-        rounding = 2 * ULPS * steps(a) * p.unit
-        if self.order == "fro":
-            norm, radius = self.norm.value, self.norm.radius
-            error = (size * (rounding + radius / norm) + self.off) * abs(g) / (norm - radius)
-            error = error + range_error(p, 1, abs(g), size, 1 / (norm - radius))
-            known = (norm > 2 * radius) & ~self.norm.may_have_overflowed
-            value, kink = g * (a / norm), norm == 0
-            error = np.where(known, error, np.nan)
-        else:
-            ties = self.contenders.sum((-2, -1), keepdims=True)
-            part = self.contenders / np.maximum(ties, 1) if shares is None else shares
-            turn = np.where(self.off > 0, np.minimum(2 * self.off / size, 2), 0)
-            error = (
-                self.contenders
-                * abs(g)
-                * (turn + ties * rounding + ((ties > 1) & (shares is None)))
-            )
-            # A complex sign is a quotient, whose divisor may be subnormal.
-            error = error + range_error(
-                p, 1, abs(g), *[size, finite_part(1 / size)] * is_complex(a)
-            )
-            value, kink = g * part * np.sign(a), self.contenders & (size == 0)
-            error = np.where(
-                np.isfinite(largest(self.lines.value))
-                & (largest(1 * self.lines.may_have_overflowed) == 0),
-                error,
-                np.nan,
-            )
+        rounding = 2 * ULPS * steps(self.a) * self.p.unit
+        value, error, kink = self.of_squares(g) if self.order == "fro" else self.of_lines(g, got)
         # At a kink, any slope up to 1 is allowed.
-        return np.where(kink, 0 * g, value), np.where(
-            kink, (1 + rounding) * abs(g) + p.floor, error
-        )
+        error = np.where(kink, abs(g) + self.p.floor, error)
+        error = error + rounding * np.where(kink, abs(g), abs(value))
+        known = np.isfinite(self.norm.value) & ~self.norm.may_have_overflowed & is_finite(self.a)
+        return np.where(kink, 0 * g, value), np.where(known, error, np.nan)
 
-    def shares(self, g: Array, got: Array) -> Array:
-        """Read off a kernel's gradient how it divided g among the lines that tie."""
-        axis, signs = SUMMED_AXIS[self.order], np.sign(self.a)
-        mean = (got / g * signs.conj()).real.sum(axis, keepdims=True) / abs(signs).sum(
-            axis, keepdims=True
-        )
-        taken = np.clip(finite_part(mean), 0, 1) * self.contenders
-        total = taken.sum((-2, -1), keepdims=True)
-        even = self.contenders / np.maximum(self.contenders.sum((-2, -1), keepdims=True), 1)
-        return np.where(total > 0, taken / np.where(total > 0, total, 1), even)
+    def of_squares(self, g: Array) -> tuple[Array, Array, Array]:
+        """Return the gradient of the Frobenius norm, its error, and where it has a kink."""
+        norm, radius, size = self.norm.value, self.norm.radius, abs(self.a)
+        least = np.where(norm > 2 * radius, norm - radius, np.nan)
+        error = (size * radius / norm + self.off) * abs(g) / least
+        error = error + range_error(self.p, 1, abs(g), size, 1 / least)
+        return g * (self.a / norm), error, norm == 0
+
+    def of_lines(self, g: Array, got: Array | None) -> tuple[Array, Array, Array]:
+        """Return the same for an extreme sum of magnitudes."""
+        size, signs, tied = abs(self.a), np.sign(self.a), self.contenders
+        ties = tied.sum((-2, -1), keepdims=True)
+        shares, doubt = tied / np.maximum(ties, 1), 1.0 * (ties > 1)
+        if got is not None:
+            axis = SUMMED_AXIS[self.order]
+            along, count = (
+                x.sum(axis, keepdims=True) for x in (got / g * signs.conj(), abs(signs))
+            )
+            taken = np.clip(finite_part(along.real / np.maximum(count, 1)), 0, 1) * tied
+            total = taken.sum((-2, -1), keepdims=True)
+            shares = np.where(total > 0, taken / np.where(total > 0, total, 1), shares)
+            # Each share is read off rounded numbers, and that of a line of zeros not at all.
+            unread = (tied & (count == 0)).any((-2, -1), keepdims=True)
+            doubt = doubt * np.where(unread, 1, 2 * ULPS * ties * self.p.unit)
+        turn = np.where(self.off > 0, np.minimum(2 * self.off / size, 2), 0)
+        # A complex sign is a quotient, whose divisor may be subnormal.
+        quotient = [size, np.where(size > 0, 1 / size, 0)] * is_complex(self.a)
+        error = tied * abs(g) * (turn + doubt) + range_error(self.p, 1, abs(g), *quotient)
+        return g * shares * signs, error, tied & (size == 0)
 
 
 def linalg_matrix_norm(p: Precision, **args: Any) -> Expected:
@@ -152,7 +142,7 @@ def linalg_matrix_norm_gradient(p: Precision, upstream: Array, **args: Any) -> G
 
     def with_shares(seen: Seen) -> Expected:
         got = call.as_matrices(in_double(seen["A"]))
-        return within(*measured.gradient(g, measured.shares(g, got))).map(call.as_input)
+        return within(*measured.gradient(g, got)).map(call.as_input)
 
     even = within(*measured.gradient(g)).map(call.as_input)
     return {"A": replace(even, chosen=with_shares if call.order in SUMMED_AXIS else None)}

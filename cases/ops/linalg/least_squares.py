@@ -157,7 +157,10 @@ def lstsq_trace(args: Mapping[str, Any], index: Index) -> Trace:
 
 
 LSTSQ_ERRORS: dict[str, ErrorInput] = NO_MATRIX | {
-    "a right-hand side that is too long": longer("A", -2),
+    # A batch of vectors of another length could be read as a matrix.
+    "a right-hand side that is too short": lambda args: (
+        longer("A", -2)(args) if args["B"].ndim in (1, args["A"].ndim) else None
+    ),
     "a scalar as the right-hand side": lambda args: {"B": np.resize(args["B"], ())},
     "batches that do not broadcast": lambda args: (
         clashing("A", "B")(args) if args["A"].ndim == args["B"].ndim else None
