@@ -37,6 +37,7 @@ from .gamma import igamma, igammac, mvlgamma, polygamma, special_zeta
 from .image import channel_shuffle, pad, pixel_shuffle, pixel_unshuffle
 from .indexing import gather, one_hot, scatter, scatter_add, scatter_reduce
 from .integrals import cumulative_trapezoid, trapezoid
+from .least_squares import linalg_lstsq, linalg_matrix_rank, linalg_pinv
 from .linalg import linalg_inv, linalg_solve
 from .logic import (
     bitwise_and, bitwise_not, bitwise_or, bitwise_xor, eq, ge, gt, isclose, isfinite, isin, isinf,
@@ -51,6 +52,7 @@ from .margin_loss import (
 )
 from .masking import masked_fill, masked_scatter, masked_select, where
 from .matrix_functions import linalg_matrix_exp, linalg_matrix_power
+from .matrix_norms import linalg_cond, linalg_matrix_norm
 from .multi_head import multi_head_attention_forward
 from .normalization import (
     batch_norm, group_norm, instance_norm, layer_norm, local_response_norm, log_softmax, normalize,
@@ -72,6 +74,7 @@ from .reduction import (
     all, amax, amin, any, argmax, argmin, count_nonzero, logsumexp, max, mean, median, min, nanmean,
     nansum, prod, quantile, std, sum, var,
 )
+from .reflections import linalg_householder_product, linalg_qr
 from .regression_loss import gaussian_nll_loss, huber_loss, poisson_nll_loss
 from .resize import interpolate, upsampling_bilinear2d, upsampling_nearest2d
 from .sampling import affine_grid, grid_sample
@@ -85,7 +88,9 @@ from .shape import (
 from .special import (
     erfc, exp2, special_i0e, special_i1, special_i1e, special_log_ndtr, special_ndtri, xlogy,
 )
-from .spectra import linalg_svd
+from .spectra import (
+    linalg_eig, linalg_eigh, linalg_eigvals, linalg_eigvalsh, linalg_svd, linalg_svdvals,
+)
 from .statistics import histc, mode, nanmedian, nanquantile
 from .subscripts import getitem, index_put, setitem
 from .tensor_products import inner, linalg_multi_dot, linalg_vecdot, mv, tensordot, trace
@@ -126,26 +131,28 @@ __all__ = [
     "index_add", "index_copy", "index_fill", "index_put", "index_reduce", "index_select", "inner",
     "instance_norm", "interpolate", "isclose", "isfinite", "isin", "isinf", "isnan", "kl_div",
     "kron", "kthvalue", "l1_loss", "layer_norm", "lcm", "ldexp", "le", "leaky_relu", "lerp",
-    "lgamma", "linalg_cholesky", "linalg_det", "linalg_inv", "linalg_lu_factor", "linalg_lu_solve",
-    "linalg_matrix_exp", "linalg_matrix_power", "linalg_multi_dot", "linalg_slogdet",
-    "linalg_solve", "linalg_solve_triangular", "linalg_svd", "linalg_vecdot", "linalg_vector_norm",
-    "linear", "linspace", "local_response_norm", "log", "log10", "log1p", "log2", "log_softmax",
-    "logaddexp", "logcumsumexp", "logical_and", "logical_not", "logical_or", "logical_xor", "logit",
-    "logsigmoid", "logspace", "logsumexp", "lp_pool1d", "lp_pool2d", "lstm", "lstm_cell", "lt",
-    "margin_ranking_loss", "masked_fill", "masked_scatter", "masked_select", "matmul", "max",
-    "max_pool1d", "max_pool2d", "max_pool3d", "max_unpool1d", "max_unpool2d", "max_unpool3d",
-    "maximum", "mean", "median", "meshgrid", "min", "minimum", "mish", "mode", "movedim",
-    "mse_loss", "mul", "multi_head_attention_forward", "multi_margin_loss",
-    "multilabel_margin_loss", "multilabel_soft_margin_loss", "mv", "mvlgamma", "nan_to_num",
-    "nanmean", "nanmedian", "nanquantile", "nansum", "narrow", "ne", "neg", "nextafter", "nll_loss",
-    "nonzero", "normalize", "one_hot", "outer", "pad", "pairwise_distance", "pdist", "permute",
-    "pixel_shuffle", "pixel_unshuffle", "poisson_nll_loss", "polygamma", "pow", "prelu", "prod",
-    "quantile", "rad2deg", "reciprocal", "relu", "relu6", "remainder", "renorm", "repeat",
-    "repeat_interleave", "reshape", "rms_norm", "rnn_tanh_cell", "roll", "rot90", "round", "rsqrt",
-    "scaled_dot_product_attention", "scatter", "scatter_add", "scatter_reduce", "searchsorted",
-    "select_scatter", "selu", "setitem", "sgd", "sigmoid", "sign", "signbit", "silu", "sin", "sinc",
-    "sinh", "slice_scatter", "smooth_l1_loss", "soft_margin_loss", "softmax", "softplus",
-    "softshrink", "softsign", "sort", "special_i0e", "special_i1", "special_i1e",
+    "lgamma", "linalg_cholesky", "linalg_cond", "linalg_det", "linalg_eig", "linalg_eigh",
+    "linalg_eigvals", "linalg_eigvalsh", "linalg_householder_product", "linalg_inv", "linalg_lstsq",
+    "linalg_lu_factor", "linalg_lu_solve", "linalg_matrix_exp", "linalg_matrix_norm",
+    "linalg_matrix_power", "linalg_matrix_rank", "linalg_multi_dot", "linalg_pinv", "linalg_qr",
+    "linalg_slogdet", "linalg_solve", "linalg_solve_triangular", "linalg_svd", "linalg_svdvals",
+    "linalg_vecdot", "linalg_vector_norm", "linear", "linspace", "local_response_norm", "log",
+    "log10", "log1p", "log2", "log_softmax", "logaddexp", "logcumsumexp", "logical_and",
+    "logical_not", "logical_or", "logical_xor", "logit", "logsigmoid", "logspace", "logsumexp",
+    "lp_pool1d", "lp_pool2d", "lstm", "lstm_cell", "lt", "margin_ranking_loss", "masked_fill",
+    "masked_scatter", "masked_select", "matmul", "max", "max_pool1d", "max_pool2d", "max_pool3d",
+    "max_unpool1d", "max_unpool2d", "max_unpool3d", "maximum", "mean", "median", "meshgrid", "min",
+    "minimum", "mish", "mode", "movedim", "mse_loss", "mul", "multi_head_attention_forward",
+    "multi_margin_loss", "multilabel_margin_loss", "multilabel_soft_margin_loss", "mv", "mvlgamma",
+    "nan_to_num", "nanmean", "nanmedian", "nanquantile", "nansum", "narrow", "ne", "neg",
+    "nextafter", "nll_loss", "nonzero", "normalize", "one_hot", "outer", "pad", "pairwise_distance",
+    "pdist", "permute", "pixel_shuffle", "pixel_unshuffle", "poisson_nll_loss", "polygamma", "pow",
+    "prelu", "prod", "quantile", "rad2deg", "reciprocal", "relu", "relu6", "remainder", "renorm",
+    "repeat", "repeat_interleave", "reshape", "rms_norm", "rnn_tanh_cell", "roll", "rot90", "round",
+    "rsqrt", "scaled_dot_product_attention", "scatter", "scatter_add", "scatter_reduce",
+    "searchsorted", "select_scatter", "selu", "setitem", "sgd", "sigmoid", "sign", "signbit",
+    "silu", "sin", "sinc", "sinh", "slice_scatter", "smooth_l1_loss", "soft_margin_loss", "softmax",
+    "softplus", "softshrink", "softsign", "sort", "special_i0e", "special_i1", "special_i1e",
     "special_log_ndtr", "special_ndtri", "special_zeta", "split", "sqrt", "square", "squeeze",
     "stack", "std", "sub", "sum", "take", "take_along_dim", "tan", "tanh", "tanhshrink",
     "tensor_split", "tensordot", "threshold", "tile", "to", "topk", "trace", "transpose",
