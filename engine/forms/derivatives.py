@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property, partial
 from itertools import cycle
 
 import numpy as np
+from numpy.random import Generator
 
 from ...adapters.derivatives import COTANGENT_STEP
 from ...adapters.native import items_of, named_results, with_items
@@ -16,7 +17,7 @@ from .. import values
 from ..case import COTANGENT, TANGENT, Case, map_upstream, numpy_dtype
 from ..draw import Draw
 from ..spec import REFUSALS, Args, OpSpec
-from .differences import Line, derivative, step_for
+from .differences import ROUNDINGS, Line, derivative, step_for
 from .form import Answers
 
 DTYPES = ("float64", "float32", "complex128", "complex64")
@@ -24,19 +25,22 @@ DTYPES = ("float64", "float32", "complex128", "complex64")
 SECOND_ORDER = ("backward_twice", "forward_twice", "forward_over_backward", "backward_over_forward")
 LARGEST = 2.0**20
 """Next to a larger number, a step is lost to rounding."""
+JUMP = 32
+"""A gradient jumps where two steps change it by more than this many steps times its size."""
+
+
+def away_from_zero(rng: Generator, shape: tuple[int, ...], dtype: str) -> Array:
+    size = values.ordinary(rng, shape, dtype, "positive")
+    return np.asarray(size * values.signs(rng, shape)).astype(size.dtype)
 
 
 def with_derivative(op: OpSpec, d: Draw, case: Case) -> Case | None:
-    """Give the tensors that need a gradient a tangent, no element of which is near zero."""
-
-    def tangent(x: Array) -> Array:
-        size = values.ordinary(d.rng, x.shape, x.dtype.name, "positive")
-        return np.asarray(size * values.signs(d.rng, x.shape)).astype(x.dtype)
-
+    """Give the tensors that need a gradient a tangent, and each floating output a cotangent."""
     if not case.wrt:
         return None
-    extras = {TANGENT + name: tangent(case.tensors[name]) for name in case.wrt}
-    extras |= items_of({COTANGENT: case.upstream})
+    likes = {TANGENT + name: case.tensors[name] for name in case.wrt}
+    likes |= items_of({COTANGENT: case.upstream})
+    extras = {name: away_from_zero(d.rng, x.shape, x.dtype.name) for name, x in likes.items()}
     return Derivative().fitted(op, replace(case.forward_only(), form=d["form"], extras=extras))
 
 
@@ -79,7 +83,7 @@ class Derivative:
             extras[TANGENT + name] = t.astype(x.dtype)
         given = cycle(case.extras[name] for name in case.cotangents)
         plain = op.with_upstream(case, lambda shape, dtype: resized(next(given), shape, dtype))
-        if plain.upstream is None:
+        if not any(x.any() for x in plain.upstreams.values()):
             return None
         return replace(case, extras=extras | dict(items_of({COTANGENT: plain.upstream})))
 
@@ -98,28 +102,28 @@ class Derivative:
             # The Hessian is symmetric, and the gradient is linear in the cotangent.
             found, dtypes = [*slope(point.gradients)(0), *slope(point.outputs)(0)], inputs + outputs
         else:
-            own = [alone(each) for each in point.gradients(0)]
+            own = [alone(each, p) for each in point.gradients(0)]
             found, dtypes = [*slope(point.gradients)(0), *own], inputs + inputs
         if not point.is_regular():
             found = [unjudged(each, np.array(True)) for each in found]
-        if reason := next((each.may_raise for each in point.gradients(0) if each.may_raise), None):
+        if reason := next((each.may_raise for each in point.probe[1][0] if each.may_raise), None):
             found = [replace(each, may_raise=reason) for each in found]
         types = named_results([(dtype,) for dtype in dtypes])
         return Answers(named_results(list(found)), types, len(found) if found[1:] else None)
 
 
-def alone(gradient: Expected) -> Expected:
+def alone(gradient: Expected, p: Precision) -> Expected:
     """Return a gradient's answers without what ties them to the other outputs of a plain call."""
-    tied = gradient.chosen is not None and bool(gradient.others)
-    gradient = unjudged(gradient, ~np.isfinite(gradient.value) | tied)
-    return replace(gradient, chosen=None, total=None, residuals=(), noise=None)
+    known = np.isfinite(gradient.value)
+    error = np.where(known, gradient.error + ROUNDINGS * p.unit * abs(gradient.value), np.inf)
+    return replace(gradient, error=error, chosen=None, total=None, residuals=(), noise=None)
 
 
 class Point:
     """A plain call with its gradient, and the line through it along the tangents."""
 
     def __init__(self, op: OpSpec, case: Case, extras: Mapping[str, Array], p: Precision) -> None:
-        self.op, self.case, self.p, self.step = op, case, p, step_for(p)
+        self.op, self.case, self.extras, self.p, self.step = op, case, extras, p, step_for(p)
         self.tangents = {name: in_double(extras[TANGENT + name]) for name in case.wrt}
         self.names = list(op.differentiable_outputs(case.args))
         self.outputs = cache(self.outputs_at)
@@ -151,21 +155,34 @@ class Point:
             {name: t.shape for name, t in self.tangents.items()},
         )
 
-    def is_regular(self) -> bool:
-        """Return whether the gradient is the forward pass's derivative here.
+    @cached_property
+    def probe(self) -> tuple[tuple[Array, ...], list[Sequence[Expected]]]:
+        """Cotangents with no two elements alike, and their gradients a step to either side."""
+        rng = np.random.default_rng(0)
+        case = self.op.with_upstream(self.case, partial(away_from_zero, rng))
+        other = Point(self.op, case, self.extras, self.p)
+        return tuple(case.upstreams.values()), [other.gradients(-1), other.gradients(1)]
 
-        It is not where an operator defines another, as an embedding does for its padding. And an
-        infinite slope may spoil any element that shares a sum with it.
+    def is_regular(self) -> bool:
+        """Return whether the call has a derivative here, and the gradient is that derivative.
+
+        A line through a tie of three may be smooth, but the gradient jumps. Such a place, or an
+        infinite slope, may spoil any element that shares a sum with it. And some operators define
+        another gradient than the derivative, as an embedding does for its padding.
         """
-        gradients, slopes = self.gradients(0), self.slope(self.outputs)(0)
-        if not (self.op.elementwise or all(np.isfinite(each.value).all() for each in gradients)):
-            return False
-        pairs = [
-            *zip(gradients, self.tangents.values(), strict=True),
-            *zip(slopes, (-in_double(u) for u in self.case.upstreams.values()), strict=True),
-        ]
-        gap = sum(np.vdot(weights, each.value).real for each, weights in pairs)
-        return not abs(gap) > 2 * sum((abs(weights) * each.error).sum() for each, weights in pairs)
+        cotangents, sides = self.probe
+        gap = slack = 0.0
+        for behind, ahead, tangent in zip(*sides, self.tangents.values(), strict=True):
+            jump, error = abs(ahead.value - behind.value), ahead.error + behind.error
+            limit = error + JUMP * self.step * abs(ahead.value).max(initial=0)
+            if not (self.op.elementwise or (jump <= limit).all()):
+                return False
+            gap += np.vdot(tangent, ahead.value + behind.value).real / 2
+            slack += (abs(tangent) * (jump + error)).sum()
+        for slope, cotangent in zip(self.slope(self.outputs)(0), cotangents, strict=True):
+            gap -= np.vdot(cotangent, slope.value).real
+            slack += (abs(cotangent) * slope.error).sum()
+        return not abs(gap) > 2 * slack
 
 
 def defined(

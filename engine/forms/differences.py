@@ -49,7 +49,7 @@ def derivative(line: Line, step: float, p: Precision, reach: float) -> Line:
 def slope(points: Sequence[Expected], step: float, p: Precision, reach: float) -> Expected:
     centre = points[len(points) // 2]
     values = np.array([each.value for each in points])
-    errors = np.array([each.error for each in points]) + 2 * FLOAT64.unit * abs(values)
+    errors = np.array([each.error for each in points]) + 2 * p.output.unit * abs(values)
     value, third, fourth = (np.tensordot(w, values, 1) / step for w in (SLOPE, THIRD, FOURTH))
     rough, size = abs(third) + abs(fourth), abs(value)
     scale = float(size[np.isfinite(size)].max(initial=0))
