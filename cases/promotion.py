@@ -3,7 +3,7 @@
 from ..engine.spec import OpSpec, Promotes
 
 COMMON = """
-    where cat stack diff outer kron isin searchsorted bucketize block_diag dist
+    where cat stack outer kron isin searchsorted bucketize block_diag dist
 """
 LIKE_INPUT = """
     setitem index_put masked_fill index_fill pad scatter slice_scatter select_scatter

@@ -81,7 +81,7 @@ class Case:
         """The tensors that the form writes the results to."""
         if self.form != IN_PLACE:
             return tuple(name for name in self.extras if name.startswith(DESTINATION))
-        first = next(iter(self.args))
+        first = "input" if "input" in self.args else next(iter(self.args))
         return (first,) if first in self.tensors else ()
 
     def without_form(self, check: CheckName) -> "Case":

@@ -107,6 +107,8 @@ class TorchRuntime:
         if not isinstance(value, torch.Tensor):
             return None
         host = value.detach().cpu()
+        # Autograd may return zeros that have no memory, which NumPy cannot share.
+        host = torch.zeros(host.shape, dtype=host.dtype) if host._is_zerotensor() else host
         if (dtype := str(host.dtype).removeprefix("torch.")) in AS_BITS:
             signed = getattr(torch, AS_BITS[dtype].removeprefix("u"))
             return Tensor.of(host.view(signed).numpy(), dtype)

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 from msgspec.structs import replace
 
-from ...adapters.native import named_results
+from ...adapters.native import COMPLEX, named_results
 from ...engine.judge import TOO_WIDE
 from ...reference.arguments import Array, in_double, is_inexact, view_as_real, with_parts
 from ...reference.bounds.expected import ANY_SPECIAL, Expected
@@ -121,7 +121,7 @@ class Diagnosis:
             found = self.pictured(problem.elements[-1], seen, verdict)
         if problem.kind != "value":
             return replace(found, mixups=mixups)
-        if not is_forward(self.output):
+        if not is_forward(self.output) and self.case.dtype not in COMPLEX:
             got = sum(float(verdict.arrays[e.output][e.index]) for e in problem.elements)
             right = problem.answers[0].number.real
             slope = own_slope(self.op, self.backend, self.case, problem.elements, got, right)

@@ -61,15 +61,14 @@ def with_mixed_types(op: OpSpec, d: Draw, case: Case) -> Case | None:
     if numbers := list(numbers_of(op, case)):
         number = outside(d) if d["number"] == "outside" else d.choice(INSIDE)
         return Promotion().fitted(op, replace(case, args={**case.args, d.choice(numbers): number}))
-    names = case.data_of(op.data)[1:]
+    names = [name for name in case.data_of(op.data)[1:] if name not in op.updated(case)]
     if not names or other == d.dtype:
         return None
     x = case.tensors[name := d.choice(names)]
     if op.elementwise and x.size and d.one_in(2):
-        name = d.choice([name, case.data_of(op.data)[0]])
-        x, zero_d = case.tensors[name], case.tensors[name].ravel()[:1]
-        case = case.with_tensors({name: zero_d.reshape(())} if zero_d.size else {})
-        x = case.tensors[name := names[0] if name not in names else name]
+        cut = d.choice([name, name, case.data_of(op.data)[0]])
+        case = case.with_tensors({cut: np.resize(case.tensors[cut], ())})
+        x = case.tensors[name]
     if op.promotion == "common" and d.one_in(2):
         # These have digits, or a range, that the other type may lack.
         x = values.ordinary(d.rng, x.shape, other, d.choice(values.kinds(other)))
@@ -111,13 +110,10 @@ class Promotion:
 
     def plain(self, op: OpSpec, case: Case) -> Case:
         common = self.common(op, case)
-        wide = "int64" if common in INTEGERS else "float64"
-        plain = self.cast(op, case, wide if self.strays(op, case) else common)
-        if op.promotion == "input" and kind(common) < kind("float32"):
-            numbers = numbers_of(op, case).items()
-            whole = {n: bool(x) if common == "bool" else int(x) for n, x in numbers}
-            return replace(plain, args={**plain.args, **whole})
-        return plain
+        plain = self.cast(op, case, wide_type(common) if self.strays(op, case) else common)
+        own = (bool, int, float, float)[kind(common)]
+        numbers = {name: own(x) for name, x in numbers_of(op, case).items()}
+        return replace(plain, args={**plain.args, **numbers})
 
     def features(self, op: OpSpec, case: Case) -> Mapping[str, object]:
         tensors, numbers = self.operands(op, case).values(), numbers_of(op, case).values()
@@ -147,6 +143,8 @@ class Promotion:
         plain, common = self.plain(op, case), self.common(op, case)
         if "dtype" in case.args or not {plain.dtype, common} <= set(op.dtypes):
             return None
+        if op.updates and any(case.tensors[n].dtype.name != common for n in op.updated(case)):
+            return None
         if op.promotion != "common" and not all(
             (converted(x, case.dtype) == x).all() for x in operands.values()
         ):
@@ -165,19 +163,24 @@ class Promotion:
     def answers(self, op: OpSpec, case: Case, p: Precision) -> Answers:
         typed, operands = self.typed(op, case), self.operands(op, case)
         types = [typed.dtype]
-        if op.promotion == "either":
-            # Such an operator may work on each tensor in its own type, and keep that of the first.
-            types += [x.dtype.name for x in operands.values() if is_inexact(x)]
-        narrowest = min(types, key=lambda dtype: Precision.of(dtype).output.digits)
+        if op.promotion != "input" and not op.elementwise:
+            # Only an elementwise operator is sure to pass over the type of a 0-d tensor.
+            types.append(common_type([(x.dtype.name, True) for x in operands.values()]))
+        if op.promotion == "either" and typed.dtype in INEXACT:
+            # Such an operator may work on each tensor in its own type, and keep any of those.
+            own = (x.dtype.name if is_inexact(x) else "float32" for x in operands.values())
+            types += [dtype for dtype in own if kind(dtype) == kind(typed.dtype)]
+        real = [
+            x.dtype.name for x in operands.values() if op.promotion == "either" and is_inexact(x)
+        ]
+        narrowest = min(types + real, key=lambda dtype: Precision.of(dtype).output.digits)
         if narrowest != case.dtype:
-            own = Precision.of(narrowest)
-            p = replace(
-                p, output=own.output, working=own.working, sums=own.sums, coordinate=own.coordinate
-            )
+            q = Precision.of(narrowest)
+            p = replace(p, output=q.output, working=q.working, sums=q.sums, coordinate=q.coordinate)
         outputs, length = op.answers(p, op.complete(typed.args))
-        kept = [typed, case] if op.promotion == "either" and case.dtype in INEXACT else [typed]
+        kept = [self.cast(op, typed, dtype) for dtype in dict.fromkeys(types) if dtype in op.dtypes]
         dtypes = {
-            name: tuple(dict.fromkeys(op.dtype_for(x, name, each.value) for x in kept))
+            name: tuple(dict.fromkeys(self.result_type(op, x, name, each, typed) for x in kept))
             for name, each in outputs.items()
         }
         # A kernel need not round a 0-d tensor or an integer to the common type before it computes.
@@ -193,6 +196,10 @@ class Promotion:
             elif other.value.shape == each.value.shape:
                 outputs[name] = each.or_else(other, np.ones(each.value.shape, bool))
         return Answers(outputs, dtypes, length)
+
+    def result_type(self, op: OpSpec, case: Case, name: str, right: Expected, typed: Case) -> str:
+        own = op.dtype_for(case, name, right.value)
+        return case.dtype if own == typed.dtype and own not in INEXACT else own
 
 
 def wide_type(dtype: str) -> str:

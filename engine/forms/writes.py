@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ...adapters.native import UPDATED, named_results
+from ...adapters.promotion import kind
 from ...adapters.writes import IN_PLACE
 from ...reference.arguments import Array, in_double, is_inexact
 from ...reference.bounds.expected import Expected
@@ -71,9 +73,7 @@ class Write:
     def simpler(self, op: OpSpec, case: Case) -> Iterator[Case]:
         if case.overlap:
             yield replace(case, overlap=None)
-            yield from (replace(case, overlap=(case.overlap[0], OVERLAPS[0])),) * (
-                case.overlap[1] != OVERLAPS[0]
-            )
+            yield replace(case, overlap=(case.overlap[0], OVERLAPS[0]))
 
     def fitted(self, op: OpSpec, case: Case) -> Case | None:
         if op.refusal(case.args) is not None or op.updates or op.random(op.complete(case.args)):
@@ -107,9 +107,10 @@ class Write:
         }
         for name, (output, result) in zip(case.written, results.items(), strict=False):
             x, after = case.tensors[name], UPDATED + name
-            if dtypes[output] == ("bool",) and x.dtype != bool:
-                # An in-place comparison may store its answers in the tensor's own type.
-                dtypes[output] += (x.dtype.name,)
+            if not is_inexact(result.value) and kind(dtypes[output][0]) <= kind(x.dtype.name):
+                # An in-place comparison or sum may store its answers in the tensor's own type.
+                dtypes[output] += (x.dtype.name,) * ("dtype" not in case.args)
+                outputs[output] = result = in_either_type(output, result, x.dtype)
             outputs[after], dtypes[after] = same_as(output, result), dtypes[output]
             if name in case.layouts or case.overlap:
                 # This is the memory of a view, which keeps its shape and its type.
@@ -129,9 +130,24 @@ class Write:
         )
         if only_moves or x.shape != result.value.shape or x.dtype.name not in dtypes:
             return unchanged(x)
-        if x.dtype.name == dtypes[0]:
-            return result
-        return unchanged(x).or_else(result, np.ones(x.shape, bool))
+
+        def chosen(seen: Mapping[str, Array]) -> Expected:
+            """A tensor that has taken on another type needs other memory."""
+            return unchanged(x) if seen.get("out", x).dtype != x.dtype else result.given(seen)
+
+        return replace(result, chosen=chosen)
+
+
+def in_either_type(output: str, result: Expected, dtype: np.dtype[Any]) -> Expected:
+    """Convert exact answers to `dtype`, if that is the type that the call returned."""
+
+    def chosen(seen: Mapping[str, Array]) -> Expected:
+        own = result.given(seen)
+        if seen[output].dtype != dtype or own.value.dtype == dtype:
+            return own
+        return replace(unchanged(own.value.astype(dtype)), error=own.error)
+
+    return replace(result, chosen=chosen)
 
 
 def same_as(output: str, result: Expected) -> Expected:
