@@ -126,11 +126,15 @@ def conjugated(args: Call) -> Iterator[Mistake]:
 
 def part_trace(args: Call, index: Index) -> Trace:
     source = f"{place('input', index[:-1])} = {number(args['input'][index[:-1]])}"
-    return Trace((f"{place('out', index)} is the {('real', 'imaginary')[index[-1]]} part of {source}",))
+    return Trace(
+        (f"{place('out', index)} is the {('real', 'imaginary')[index[-1]]} part of {source}",)
+    )
 
 
 def pair_trace(args: Call, index: Index) -> Trace:
-    parts = (f"{place('input', [*index, at])} = {number(args['input'][*index, at])}" for at in (0, 1))
+    parts = (
+        f"{place('input', [*index, at])} = {number(args['input'][*index, at])}" for at in (0, 1)
+    )
     return Trace((f"{place('out', index)} has the parts {' and '.join(parts)}",))
 
 

@@ -33,7 +33,7 @@ FRAMING = {
     "normalized": SWITCH,
     "onesided": (None, True, False),
 }
-PARAMS = {"input": Data(), "window": Data(uniform(0.25, 1), may_be_real=True)}
+PARAMS = {"input": Data(), "window": Data(uniform(0.25, 1))}
 PHRASES = {
     "hop_length": "windows that are {}",
     "hop_length=none": "hop_length left out",
@@ -182,7 +182,9 @@ def stft_trace(args: Call, index: Index) -> Trace:
         for at, weight in zip(frames.source[t], weights, strict=True)
         if at < frames.length and weight
     )
-    return Trace(tuple(steps), table(("sample", "factor" if steps[1:] else "weight", "value"), rows))
+    return Trace(
+        tuple(steps), table(("sample", "factor" if steps[1:] else "weight", "value"), rows)
+    )
 
 
 def istft_trace(args: Call, index: Index) -> Trace:
@@ -196,7 +198,9 @@ def istft_trace(args: Call, index: Index) -> Trace:
         f"points in these, each times the window, over Σ|window|² = {number(frames.envelope[at])}"
     )
     weights = frames.window.conj() / frames.envelope[at]
-    rows = ((f"{j} of frame {t}", weights[j], pieces[t, j]) for t, j in np.argwhere(frames.source == at))
+    rows = (
+        (f"{j} of frame {t}", weights[j], pieces[t, j]) for t, j in np.argwhere(frames.source == at)
+    )
     return Trace((step,), table(("point", "weight", "value"), rows))
 
 
@@ -234,7 +238,9 @@ STFT_ERRORS: dict[str, ErrorInput] = {
     },
     "too few samples to reflect": lambda a: {
         "input": np.resize(a["input"], a["n_fft"] // 2),
-        **{"center": True, "pad_mode": "reflect", "align_to_window": None},
+        "center": True,
+        "pad_mode": "reflect",
+        "align_to_window": None,
     },
     "unknown pad_mode": lambda a: {"center": True, "pad_mode": "edge", "align_to_window": None},
     "align_to_window with center": lambda a: {"center": True, "align_to_window": True},
@@ -248,7 +254,8 @@ ISTFT_ERRORS: dict[str, ErrorInput] = {
     "a window of zeros": lambda a: {"window": 0 * with_window(a, a["win_length"] or a["n_fft"])},
     "return_complex for one side": lambda a: {
         "input": a["input"][..., : a["n_fft"] // 2 + 1, :].copy(),
-        **{"onesided": True, "return_complex": True},
+        "onesided": True,
+        "return_complex": True,
     },
     "length of 0": lambda a: {"length": 0},
 }
