@@ -33,7 +33,7 @@ FRAMING = {
     "normalized": SWITCH,
     "onesided": (None, True, False),
 }
-PARAMS = {"input": Data(), "window": Data(uniform(0.25, 1))}
+PARAMS = {"input": Data(), "window": Data(uniform(0.25, 1), may_be_real=True)}
 PHRASES = {
     "hop_length": "windows that are {}",
     "hop_length=none": "hop_length left out",
