@@ -32,7 +32,10 @@ from .elementwise import (
 )
 from .elimination import linalg_cholesky, linalg_det, linalg_lu_factor, linalg_slogdet
 from .embedding_loss import cosine_embedding_loss, triplet_margin_loss
-from .fft import fft_rfft
+from .fft import (
+    fft_fft, fft_fft2, fft_fftn, fft_fftshift, fft_hfft, fft_ifft, fft_ifft2, fft_ifftn,
+    fft_ifftshift, fft_ihfft, fft_irfft, fft_irfft2, fft_irfftn, fft_rfft, fft_rfft2, fft_rfftn,
+)
 from .gamma import igamma, igammac, mvlgamma, polygamma, special_zeta
 from .image import channel_shuffle, pad, pixel_shuffle, pixel_unshuffle
 from .indexing import gather, one_hot, scatter, scatter_add, scatter_reduce
@@ -60,6 +63,7 @@ from .normalization import (
 )
 from .optimizer import adam, adamw, sgd
 from .order import argsort, kthvalue, sort, topk
+from .parts import angle, complex, conj, imag, polar, real, sgn, view_as_complex, view_as_real
 from .placement import (
     as_strided, diagonal_scatter, index_copy, index_reduce, select_scatter, slice_scatter,
 )
@@ -85,6 +89,7 @@ from .sets import unique, unique_consecutive
 from .shape import (
     cat, diag_embed, diagonal, flip, repeat_interleave, roll, rot90, stack, tile, tril, triu,
 )
+from .short_time import istft, stft
 from .special import (
     erfc, exp2, special_i0e, special_i1, special_i1e, special_log_ndtr, special_ndtri, xlogy,
 )
@@ -111,28 +116,31 @@ from .windows import fold, unfold
 __all__ = [
     "abs", "acos", "acosh", "adam", "adamw", "adaptive_avg_pool1d", "adaptive_avg_pool2d",
     "adaptive_avg_pool3d", "adaptive_max_pool1d", "adaptive_max_pool2d", "adaptive_max_pool3d",
-    "add", "addcdiv", "addcmul", "addmm", "affine_grid", "all", "amax", "amin", "any", "arange",
-    "argmax", "argmin", "argsort", "as_strided", "asin", "asinh", "atan", "atan2", "atanh",
-    "avg_pool1d", "avg_pool2d", "avg_pool3d", "baddbmm", "batch_norm", "bilinear",
+    "add", "addcdiv", "addcmul", "addmm", "affine_grid", "all", "amax", "amin", "angle", "any",
+    "arange", "argmax", "argmin", "argsort", "as_strided", "asin", "asinh", "atan", "atan2",
+    "atanh", "avg_pool1d", "avg_pool2d", "avg_pool3d", "baddbmm", "batch_norm", "bilinear",
     "binary_cross_entropy", "binary_cross_entropy_with_logits", "bincount", "bitwise_and",
     "bitwise_left_shift", "bitwise_not", "bitwise_or", "bitwise_right_shift", "bitwise_xor",
     "block_diag", "bmm", "broadcast_tensors", "bucketize", "cat", "cdist", "ceil", "celu",
-    "channel_shuffle", "cholesky_inverse", "cholesky_solve", "chunk", "clamp", "conv1d", "conv2d",
-    "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "copysign", "corrcoef",
-    "cos", "cosh", "cosine_embedding_loss", "cosine_similarity", "count_nonzero", "cov", "cross",
-    "cross_entropy", "ctc_loss", "cummax", "cummin", "cumprod", "cumsum", "cumulative_trapezoid",
-    "deg2rad", "diag", "diag_embed", "diagflat", "diagonal", "diagonal_scatter", "diff", "digamma",
-    "dist", "div", "dot", "dropout", "einsum", "elu", "embedding", "embedding_bag", "eq", "erf",
-    "erfc", "erfinv", "exp", "exp2", "expand", "expm1", "eye", "fft_rfft", "flatten", "flip",
-    "floor", "floor_divide", "fmax", "fmin", "fmod", "fold", "frac", "frexp", "full", "full_like",
-    "gather", "gaussian_nll_loss", "gcd", "ge", "gelu", "getitem", "glu", "grid_sample",
-    "group_norm", "gru", "gru_cell", "gt", "hardshrink", "hardsigmoid", "hardswish", "hardtanh",
-    "heaviside", "hinge_embedding_loss", "histc", "huber_loss", "hypot", "i0", "igamma", "igammac",
-    "index_add", "index_copy", "index_fill", "index_put", "index_reduce", "index_select", "inner",
-    "instance_norm", "interpolate", "isclose", "isfinite", "isin", "isinf", "isnan", "kl_div",
-    "kron", "kthvalue", "l1_loss", "layer_norm", "lcm", "ldexp", "le", "leaky_relu", "lerp",
-    "lgamma", "linalg_cholesky", "linalg_cond", "linalg_det", "linalg_eig", "linalg_eigh",
-    "linalg_eigvals", "linalg_eigvalsh", "linalg_householder_product", "linalg_inv", "linalg_lstsq",
+    "channel_shuffle", "cholesky_inverse", "cholesky_solve", "chunk", "clamp", "complex", "conj",
+    "conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d",
+    "copysign", "corrcoef", "cos", "cosh", "cosine_embedding_loss", "cosine_similarity",
+    "count_nonzero", "cov", "cross", "cross_entropy", "ctc_loss", "cummax", "cummin", "cumprod",
+    "cumsum", "cumulative_trapezoid", "deg2rad", "diag", "diag_embed", "diagflat", "diagonal",
+    "diagonal_scatter", "diff", "digamma", "dist", "div", "dot", "dropout", "einsum", "elu",
+    "embedding", "embedding_bag", "eq", "erf", "erfc", "erfinv", "exp", "exp2", "expand", "expm1",
+    "eye", "fft_fft", "fft_fft2", "fft_fftn", "fft_fftshift", "fft_hfft", "fft_ifft", "fft_ifft2",
+    "fft_ifftn", "fft_ifftshift", "fft_ihfft", "fft_irfft", "fft_irfft2", "fft_irfftn", "fft_rfft",
+    "fft_rfft2", "fft_rfftn", "flatten", "flip", "floor", "floor_divide", "fmax", "fmin", "fmod",
+    "fold", "frac", "frexp", "full", "full_like", "gather", "gaussian_nll_loss", "gcd", "ge",
+    "gelu", "getitem", "glu", "grid_sample", "group_norm", "gru", "gru_cell", "gt", "hardshrink",
+    "hardsigmoid", "hardswish", "hardtanh", "heaviside", "hinge_embedding_loss", "histc",
+    "huber_loss", "hypot", "i0", "igamma", "igammac", "imag", "index_add", "index_copy",
+    "index_fill", "index_put", "index_reduce", "index_select", "inner", "instance_norm",
+    "interpolate", "isclose", "isfinite", "isin", "isinf", "isnan", "istft", "kl_div", "kron",
+    "kthvalue", "l1_loss", "layer_norm", "lcm", "ldexp", "le", "leaky_relu", "lerp", "lgamma",
+    "linalg_cholesky", "linalg_cond", "linalg_det", "linalg_eig", "linalg_eigh", "linalg_eigvals",
+    "linalg_eigvalsh", "linalg_householder_product", "linalg_inv", "linalg_lstsq",
     "linalg_lu_factor", "linalg_lu_solve", "linalg_matrix_exp", "linalg_matrix_norm",
     "linalg_matrix_power", "linalg_matrix_rank", "linalg_multi_dot", "linalg_pinv", "linalg_qr",
     "linalg_slogdet", "linalg_solve", "linalg_solve_triangular", "linalg_svd", "linalg_svdvals",
@@ -146,17 +154,18 @@ __all__ = [
     "multi_margin_loss", "multilabel_margin_loss", "multilabel_soft_margin_loss", "mv", "mvlgamma",
     "nan_to_num", "nanmean", "nanmedian", "nanquantile", "nansum", "narrow", "ne", "neg",
     "nextafter", "nll_loss", "nonzero", "normalize", "one_hot", "outer", "pad", "pairwise_distance",
-    "pdist", "permute", "pixel_shuffle", "pixel_unshuffle", "poisson_nll_loss", "polygamma", "pow",
-    "prelu", "prod", "quantile", "rad2deg", "reciprocal", "relu", "relu6", "remainder", "renorm",
-    "repeat", "repeat_interleave", "reshape", "rms_norm", "rnn_tanh_cell", "roll", "rot90", "round",
-    "rsqrt", "scaled_dot_product_attention", "scatter", "scatter_add", "scatter_reduce",
-    "searchsorted", "select_scatter", "selu", "setitem", "sgd", "sigmoid", "sign", "signbit",
-    "silu", "sin", "sinc", "sinh", "slice_scatter", "smooth_l1_loss", "soft_margin_loss", "softmax",
-    "softplus", "softshrink", "softsign", "sort", "special_i0e", "special_i1", "special_i1e",
-    "special_log_ndtr", "special_ndtri", "special_zeta", "split", "sqrt", "square", "squeeze",
-    "stack", "std", "sub", "sum", "take", "take_along_dim", "tan", "tanh", "tanhshrink",
-    "tensor_split", "tensordot", "threshold", "tile", "to", "topk", "trace", "transpose",
-    "trapezoid", "tril", "tril_indices", "triplet_margin_loss", "triu", "triu_indices", "trunc",
-    "unbind", "unflatten", "unfold", "unique", "unique_consecutive", "unsqueeze",
-    "upsampling_bilinear2d", "upsampling_nearest2d", "var", "where", "xlogy",
+    "pdist", "permute", "pixel_shuffle", "pixel_unshuffle", "poisson_nll_loss", "polar",
+    "polygamma", "pow", "prelu", "prod", "quantile", "rad2deg", "real", "reciprocal", "relu",
+    "relu6", "remainder", "renorm", "repeat", "repeat_interleave", "reshape", "rms_norm",
+    "rnn_tanh_cell", "roll", "rot90", "round", "rsqrt", "scaled_dot_product_attention", "scatter",
+    "scatter_add", "scatter_reduce", "searchsorted", "select_scatter", "selu", "setitem", "sgd",
+    "sgn", "sigmoid", "sign", "signbit", "silu", "sin", "sinc", "sinh", "slice_scatter",
+    "smooth_l1_loss", "soft_margin_loss", "softmax", "softplus", "softshrink", "softsign", "sort",
+    "special_i0e", "special_i1", "special_i1e", "special_log_ndtr", "special_ndtri", "special_zeta",
+    "split", "sqrt", "square", "squeeze", "stack", "std", "stft", "sub", "sum", "take",
+    "take_along_dim", "tan", "tanh", "tanhshrink", "tensor_split", "tensordot", "threshold", "tile",
+    "to", "topk", "trace", "transpose", "trapezoid", "tril", "tril_indices", "triplet_margin_loss",
+    "triu", "triu_indices", "trunc", "unbind", "unflatten", "unfold", "unique",
+    "unique_consecutive", "unsqueeze", "upsampling_bilinear2d", "upsampling_nearest2d", "var",
+    "view_as_complex", "view_as_real", "where", "xlogy",
 ]

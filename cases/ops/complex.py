@@ -37,6 +37,7 @@ PHRASES = binary.PHRASES | {
     "zero_abs": "an abs of zero",
     "tiny_abs": "an abs that is nearly subnormal, or less",
     "length_overflows": "an input whose absolute value overflows",
+    "twice_length_overflows": "an input whose absolute value overflows if it is doubled",
     "tiny_length": "an input whose absolute value is subnormal",
     "square_out_of_range": "an input whose squared absolute value leaves the type's range",
 }
@@ -93,6 +94,7 @@ def number_features(args: Call) -> dict[str, Any]:
         "zero": bool((z == 0).any()),
         "on_the_cut": bool(((z.real < 0) & (z.imag == 0)).any()),
         "length_overflows": bool((finite & (length > format.largest)).any()),
+        "twice_length_overflows": bool((finite & (length > format.largest / 2)).any()),
         "tiny_length": bool(((length > 0) & (length < format.normal)).any()),
         "square_out_of_range": bool((finite & (z != 0) & ~in_range).any()),
     }

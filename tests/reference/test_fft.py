@@ -1,11 +1,13 @@
-"""The real Fourier transform against its definition in mpmath, and what its bounds allow."""
+"""The Fourier transforms against their definition and SciPy, and what their bounds allow."""
 
 import mpmath
 import numpy as np
 import pytest
-from drawing import allows, expect
+import scipy.fft
+from drawing import allows, drawn, expect
 
 from opdiff import reference
+from opdiff.cases import catalogue
 
 NAN, INF = np.nan, np.inf
 
@@ -90,3 +92,57 @@ def test_a_nan_in_the_upstream_gradient_may_be_skipped_only_where_its_factor_is_
     assert allows(expected, [NAN] * 4)
     assert not allows(expected, [3, 1, -1, 1])
     assert not allows(expected, [2, NAN, -1, NAN])
+
+
+@pytest.mark.parametrize("name", [name for name in catalogue.FAMILIES["fft"] if "fft_" in name])
+def test_each_transform_and_shift_agrees_with_scipy(name):
+    op = catalogue.load(name)
+    for case in drawn(name, "forward", op.dtypes[0], 30, small=True):
+        args = op.complete(case.args)
+        if -1 in (args.get("s") or ()):
+            continue
+        right = getattr(scipy.fft, name.removeprefix("fft_"))(*args.values())
+        limit = 1e-13 * abs(args["input"]).sum()
+        np.testing.assert_allclose(op.out(args), right, 0, limit, strict=True)
+
+
+def test_minus_one_in_s_stands_for_the_default_length():
+    z = np.random.default_rng(0).standard_normal((3, 4, 2)) @ [1, 1j]
+    np.testing.assert_array_equal(reference.fft_fft2(z, (-1, 5)), reference.fft_fft2(z, (3, 5)))
+    np.testing.assert_array_equal(reference.fft_irfft2(z, (2, -1)), reference.fft_irfft2(z, (2, 6)))
+
+
+def test_a_transform_over_two_axes_is_within_its_bound_of_the_double_sum():
+    z = np.random.default_rng(0).standard_normal((3, 5, 2)) @ [1, 1j]
+    with mpmath.workdps(40):
+        right = [
+            complex(
+                mpmath.fsum(
+                    complex(z[i, j]) * mpmath.expjpi(mpmath.mpf(-2 * (5 * i * k + 3 * j * m)) / 15)
+                    for i, j in np.ndindex(3, 5)
+                )
+            )
+            for k, m in np.ndindex(3, 5)
+        ]
+    expected = expect("fft_fft2", "complex128", input=z)
+    assert (abs(expected.value.ravel() - right) <= expected.error.ravel() / 8).all()
+
+
+def test_an_imaginary_part_that_is_ignored_may_pass_on_a_nan_and_nothing_else():
+    def of(*half, n=None):
+        return expect("fft_irfft", "complex64", input=np.complex64(half), n=n)
+
+    assert allows(of(4 + 8j, 0, 8j), [1, 1, 1, 1])
+    assert not allows(of(4 + 8j, 0, 8j), [3, 3, 3, 3])
+    assert allows(of(complex(4, NAN), 0, 0), [1, 1, 1, 1])
+    assert allows(of(complex(4, NAN), 0, 0), [NAN] * 4)
+    assert not allows(of(complex(NAN, 4), 0, 0), [0] * 4)
+    # For an odd length the last entry has a conjugate, so its imaginary part counts.
+    assert allows(of(3, complex(0, NAN), n=3), [1, NAN, NAN])
+    assert not allows(of(3, complex(0, NAN), n=3), [1, 1, 1])
+
+
+def test_the_gradient_of_a_half_counts_the_inner_entries_twice():
+    expected = expect("fft_hfft", "complex64", upstream=[0, 1, 0, 0], input=np.zeros(4, "F"), n=4)
+    assert allows(expected["input"], [1, 2j, -1, 0])
+    assert not allows(expected["input"], [1, 1j, -1, 0])

@@ -44,6 +44,7 @@ PHRASES = {
     "length": "a length that is {} than the frames",
     "length=none": "length left out",
     "length=same": "the length that the frames have",
+    "past_the_frames": "a length that reaches past the last frame",
     "batched": "a batch of signals",
     "no_signals": "an empty batch",
     "odd_n_fft": "an odd n_fft",
@@ -162,8 +163,12 @@ def istft_features(args: Call) -> dict[str, Any]:
     whole = n + (args["hop_length"] or n // 4) * (args["input"].shape[-1] - 1)
     whole -= n // 2 * 2 * args["center"]
     compared = length and ("same" if length == whole else "shorter" if length < whole else "longer")
-    own = {"length": compared, "return_complex": args["return_complex"]}
-    return framing_features(args) | own | {"batched": args["input"].ndim == 3}
+    return framing_features(args) | {
+        "length": compared,
+        "past_the_frames": (length or 0) > whole + n // 2 * args["center"],
+        "return_complex": args["return_complex"],
+        "batched": args["input"].ndim == 3,
+    }
 
 
 def stft_trace(args: Call, index: Index) -> Trace:
