@@ -42,10 +42,11 @@ def power(z: Array, exponent: Array) -> Array:
 
 
 def expm1(z: Array) -> Array:
-    """Near zero, the real part is expm1(x)·cos y − 2·sin²(y/2), which does not cancel."""
+    """For a small x, the real part is expm1(x)·cos y − 2·sin²(y/2), which does not cancel."""
     x, y, whole = z.real, z.imag, np.exp(z)
     near = np.expm1(x) * np.cos(y) - 2 * np.sin(y / 2) ** 2
-    return from_parts(np.where(abs(z) < 1, near, whole.real - 1), whole.imag)
+    # Adding 0 gives expm1(−0) the real part +0, as in the array API.
+    return from_parts(np.where(abs(x) < 1, near + 0.0, whole.real - 1), whole.imag)
 
 
 def log1p(z: Array) -> Array:

@@ -62,6 +62,10 @@ class Disc:
         return np.asarray(self.size + self.radius)
 
     @property
+    def may_be_zero(self) -> Array:
+        return np.asarray(np.isfinite(self.value) & (self.size <= self.radius))
+
+    @property
     def is_lost(self) -> Array:
         """Where an earlier step may have overflowed, so that a function of it can be anything."""
         return np.asarray(self.may_be_nonfinite & (self.radius > 0))
@@ -117,7 +121,8 @@ class Disc:
         b = Disc.of(other, self.p)
         value = np.where((self.value == 0) | (b.value == 0), 0, self.value * b.value)
         error = self.radius * b.reach + self.size * b.radius
-        return self.step(value, error, self.may_be_nonfinite | b.may_be_nonfinite, PRODUCT)
+        out = self.step(value, error, self.may_be_nonfinite | b.may_be_nonfinite, PRODUCT)
+        return out.unknown(~np.isfinite(value) & (self.may_be_zero | b.may_be_zero))
 
     def __truediv__(self, other: Any) -> "Disc":
         """No divisor is too large or too small. A dividend's parts are added, and may overflow."""

@@ -135,8 +135,8 @@ class Holomorphic:
     """Whether C99's Annex G or the array API fixes its infinities and the signs of its zeros."""
 
     def forward(self, p: Precision, input: Array) -> Expected:
-        expected = self.value(Disc.of(input, p)).rounded()
-        return as_in_annex_g(expected, input, p) if self.standard else expected
+        out = self.value(Disc.of(input, p))
+        return as_in_annex_g(out, input) if self.standard else out.rounded()
 
     def gradient(self, p: Precision, upstream: Array, input: Array) -> Gradients:
         z = Disc.of(input, p)
@@ -147,11 +147,12 @@ class Holomorphic:
         return {"input": whole.rounded()}
 
 
-def as_in_annex_g(expected: Expected, z: Array, p: Precision) -> Expected:
+def as_in_annex_g(out: Disc, z: Array) -> Expected:
     """Require the parts that C gives where z is a pole or not finite, and zeros' signs on an axis.
 
     Beside a NaN, the standard leaves most signs open, and its editions differ on the other part.
     """
+    p, expected = out.p, out.rounded()
     value, on_axis = expected.value, (z.real == 0) | (z.imag == 0)
     parts = np.stack([value.real, value.imag])
     finite = np.where(np.isfinite(parts), parts, 0)
@@ -159,7 +160,8 @@ def as_in_annex_g(expected: Expected, z: Array, p: Precision) -> Expected:
     error = np.where(fixed, 32 * p.unit * np.hypot(*finite) + p.floor, expected.error)
     # Adding 0 turns −0, which must be kept, into +0, which stands for either sign.
     signed = on_axis & np.isfinite(z) & np.isfinite(value)
-    value = np.where(signed, value, from_parts(*(parts + 0.0)))
+    signed = signed & (np.stack([out.value.real, out.value.imag]) == 0)
+    value = from_parts(*np.where(signed, parts, parts + 0.0))
     special = np.asarray(expected.special * ~fixed)
     strict = replace(expected, value=value, error=error, special=special, keeps_sign=True)
     has_nan = fixed & np.isnan(value)

@@ -53,6 +53,15 @@ def cardinal_sine(z: Disc) -> Disc:
     return (wave(np.sin, angle) / angle).where(z.value != 0, 1)
 
 
+def sinc_slope(z: Disc, y: Disc) -> Disc:
+    """(cos t − y)/z with t = πz. Near zero that cancels, so it is −π·t/3·(1 − t²/10 + …)."""
+    t = z * np.pi
+    square, series = t * t, Disc.of(1, z.p)
+    for k in range(10, 0, -1):
+        series = 1 - square * series / (2 * k * (2 * k + 3))
+    return (t * series * (-np.pi / 3)).where(z.size < 0.25, (wave(np.cos, t) - y) / z)
+
+
 def silu_slope(z: Disc, y: Disc) -> Disc:
     gate = logistic(z)
     return either(gate * (1 + z * (1 - gate)), gate + y * (1 - gate))
@@ -71,12 +80,12 @@ def acosh_slope(z: Disc, y: Disc) -> Disc:
 
 reciprocal = Holomorphic(lambda z: 1 / z, lambda z, y: (-y, y))
 square = Holomorphic(lambda z: z * z, lambda z, y: (2, z))
-sqrt = standard(np.sqrt, lambda z, y: 0.5 / y)
+sqrt = Holomorphic(Disc.sqrt, lambda z, y: 0.5 / y, standard=True)
 rsqrt = Holomorphic(lambda z: 1 / z.sqrt(), lambda z, y: (-0.5, y, y, y))
-exp = standard(np.exp, lambda z, y: y)
+exp = Holomorphic(Disc.exp, lambda z, y: y, standard=True)
 # The real part is a difference of two terms, each of which may be larger than the result.
 expm1 = standard(functions.expm1, lambda z, y: z.exp(), 2 * LIBRARY)
-log = standard(np.log, lambda z, y: 1 / z)
+log = Holomorphic(Disc.log, lambda z, y: 1 / z, standard=True)
 log2, log10 = logarithm(2), logarithm(10)
 log1p = standard(functions.log1p, lambda z, y: 1 / (1 + z))
 sin = standard(np.sin, lambda z, y: wave(np.cos, z))
@@ -92,9 +101,7 @@ atan = standard(np.arctan, lambda z, y: 1 / (1 + z * z))
 asinh = standard(np.arcsinh, lambda z, y: 1 / (1 + z * z).sqrt())
 acosh = standard(np.arccosh, acosh_slope)
 atanh = standard(np.arctanh, lambda z, y: 1 / (1 - z * z))
-sinc = Holomorphic(
-    cardinal_sine, lambda z, y: ((wave(np.cos, z * np.pi) - y) / z).where(z.value != 0, 0)
-)
+sinc = Holomorphic(cardinal_sine, sinc_slope)
 sigmoid = Holomorphic(logistic, lambda z, y: (1 - y, y))
 silu = Holomorphic(lambda z: z * logistic(z), silu_slope)
 tanhshrink = Holomorphic(lambda z: z - hyperbolic_tangent(z), tanhshrink_slope)
