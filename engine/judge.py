@@ -11,7 +11,7 @@ import numpy as np
 
 from ..adapters.native import part_type
 from ..adapters.wire import name_of
-from ..reference.arguments import Array, in_double, is_inexact
+from ..reference.arguments import Array, in_double, is_complex, is_inexact
 from ..reference.bounds.expected import (
     MINUS_INFINITY,
     NAN,
@@ -205,7 +205,7 @@ def right_elements(got: Array, expected: Expected) -> Array:
 
 def matches(seen: Array, value: Array, bound: Array, keeps_sign: bool) -> tuple[Array, Array]:
     """Return a mask of the elements within `value ± bound`, and the error of each."""
-    if value.dtype.kind == "c":
+    if is_complex(seen, value):
         return matches_parts(in_double(seen), value, bound, keeps_sign)
     error = abs(in_double(seen) - value)
     if not is_inexact(value):

@@ -8,7 +8,7 @@ from ...engine.draw import Draw
 from ...engine.spec import Args, OpSpec
 from ...reference.arguments import Array, from_parts
 from ...reference.bounds import complex_binary as bounds
-from .complex_specs import real_draw, with_complex
+from .complex_specs import facts_of_either_part, real_draw, with_complex
 
 
 def operands_alike(spec: OpSpec, d: Draw) -> Args:
@@ -27,4 +27,9 @@ def operands_alike(spec: OpSpec, d: Draw) -> Args:
 
 def comparing(spec: OpSpec) -> OpSpec:
     bound = bounds.isclose if spec.name == "isclose" else partial(bounds.compared, spec.reference)
-    return with_complex(spec, bound, sample_inputs=partial(operands_alike, spec))
+    return with_complex(
+        spec,
+        bound,
+        sample_inputs=partial(operands_alike, spec),
+        features=partial(facts_of_either_part, spec),
+    )

@@ -17,7 +17,7 @@ from ...engine.options import Row
 from ...engine.spec import Args, OpSpec, summary
 from ...engine.values import rounded
 from ...reference.arguments import Array, from_parts, is_complex, is_floating
-from ...reference.bounds.complex_rules import by_parts, parts_of, scaled_as_complex
+from ...reference.bounds.complex_rules import SIDES, by_parts, parts_of, scaled_as_complex
 from .elementwise import described
 
 Call = Mapping[str, Any]
@@ -73,6 +73,11 @@ def lifted_inputs(spec: OpSpec, lift: Lift, d: Draw) -> Args:
 
 def is_complex_call(spec: OpSpec, args: Call) -> bool:
     return args.get("dtype") in COMPLEX or is_complex(*(args.get(name) for name in spec.data))
+
+
+def facts_of_either_part(spec: OpSpec, args: Call) -> dict[str, Any]:
+    real, imag = (spec.features(parts_of(args, spec.data, side)) for side in SIDES)
+    return {**real, **{n: True for n, x in imag.items() if isinstance(x, bool | np.bool_) and x}}
 
 
 def with_complex(

@@ -11,7 +11,11 @@ TOLERANCE = 1.01e-15
 
 @model("eq ne")
 def equal_within_a_tolerance(call: Pass) -> Outputs:
-    near = abs(call["input"] - call["other"]) < TOLERANCE
+    a, b = call["input"], call["other"]
+    real, imag = (
+        (x == y) | (abs(x - y) < TOLERANCE) for x, y in ((a.real, b.real), (a.imag, b.imag))
+    )
+    near = real & imag
     return {"out": exactly(call.expect()["out"], near == (call.op.name == "eq"))}
 
 

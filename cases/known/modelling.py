@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...engine.models import Model, Outputs, Pass
-from ...reference.arguments import Array
+from ...reference.arguments import Array, in_double
 from ...reference.bounds.expected import ANY_SPECIAL, Expected, unjudged
 from ...reference.bounds.rules import finite_part
 
@@ -34,7 +34,7 @@ def model(ops: str) -> Callable[[Model], Model]:
 
 def with_value(call: Pass, right: Expected, value: Any, size: Any = 0.0) -> Expected:
     """Expect `value`, within rounding. `size` is the size of any terms that cancel in it."""
-    value = np.broadcast_to(np.asarray(value, np.float64), right.value.shape)
+    value = np.broadcast_to(np.asarray(value, in_double(right.value).dtype), right.value.shape)
     scale = abs(finite_part(value)) + size
     error = finite_part(right.error) + ROUNDOFFS * (call.p.unit * scale + call.p.floor)
     overflows = ~(abs(value) + size <= call.p.output.largest / ROUNDOFFS)

@@ -17,7 +17,7 @@ from ...reference.bounds import complex_unary
 from ...reference.bounds import unary as bounds
 from ...reference.bounds.precision import FLOAT32
 from ..common.complex_elementwise import of_one_number
-from ..common.complex_specs import extended, in_either_part, linear
+from ..common.complex_specs import extended, facts_of_either_part, in_either_part, linear
 from ..common.elementwise import known
 from ..common.unary import SQUARE_OVERFLOWS, Feature, exp_limit, overflows, unary_spec
 
@@ -217,7 +217,9 @@ SPECS = extended(
     REAL,
     {
         "neg": linear,
-        "round": partial(linear, scales=lambda args: args["decimals"] != 0),
+        "round": lambda real: linear(
+            real, lambda args: args["decimals"] != 0, features=partial(facts_of_either_part, real)
+        ),
         "nan_to_num": partial(linear, lift=in_either_part),
         "abs": of_one_number(complex_unary.absolute),
         **{name: of_one_number(getattr(complex_unary, name)) for name in IN_THE_PLANE.split()},

@@ -44,10 +44,6 @@ def logistic(z: Disc) -> Disc:
     return out.widened(np.where(out.size < z.p.working.normal, out.size, 0))
 
 
-def hyperbolic_tangent(z: Disc) -> Disc:
-    return tanh.value(z)
-
-
 def cardinal_sine(z: Disc) -> Disc:
     angle = z * np.pi
     return (wave(np.sin, angle) / angle).where(z.value != 0, 1)
@@ -68,8 +64,14 @@ def silu_slope(z: Disc, y: Disc) -> Disc:
 
 
 def tanhshrink_slope(z: Disc, y: Disc) -> Disc:
-    t = hyperbolic_tangent(z)
+    t = tanh.value(z)
     return (1 - (1 - t * t)).widened(2 * z.p.unit)
+
+
+def secant_squared(cosine: Disc, from_output: Disc) -> Disc:
+    """The slope of tan or tanh may come from the output, or from a cosine that is in range."""
+    square = cosine * cosine
+    return from_output.where(square.may_be_nonfinite, either(from_output, 1 / square))
 
 
 def acosh_slope(z: Disc, y: Disc) -> Disc:
@@ -93,8 +95,8 @@ cos = standard(np.cos, lambda z, y: -wave(np.sin, z))
 sinh = standard(np.sinh, lambda z, y: z.apply(np.cosh))
 cosh = standard(np.cosh, lambda z, y: z.apply(np.sinh))
 # Each part is a quotient of two products of library functions.
-tan = standard(np.tan, lambda z, y: 1 + y * y, 2 * LIBRARY)
-tanh = standard(np.tanh, lambda z, y: 1 - y * y, 2 * LIBRARY)
+tan = standard(np.tan, lambda z, y: secant_squared(z.apply(np.cos), 1 + y * y), 2 * LIBRARY)
+tanh = standard(np.tanh, lambda z, y: secant_squared(z.apply(np.cosh), 1 - y * y), 2 * LIBRARY)
 asin = standard(np.arcsin, lambda z, y: 1 / (1 - z * z).sqrt())
 acos = standard(np.arccos, lambda z, y: -1 / (1 - z * z).sqrt())
 atan = standard(np.arctan, lambda z, y: 1 / (1 + z * z))
@@ -104,7 +106,7 @@ atanh = standard(np.arctanh, lambda z, y: 1 / (1 - z * z))
 sinc = Holomorphic(cardinal_sine, sinc_slope)
 sigmoid = Holomorphic(logistic, lambda z, y: (1 - y, y))
 silu = Holomorphic(lambda z: z * logistic(z), silu_slope)
-tanhshrink = Holomorphic(lambda z: z - hyperbolic_tangent(z), tanhshrink_slope)
+tanhshrink = Holomorphic(lambda z: z - tanh.value(z), tanhshrink_slope)
 
 
 @dataclass(frozen=True)
