@@ -33,12 +33,12 @@ PHRASES = {
     "exponents": "exponents of {}",
     "exponents=own": "exponents of the data's type",
     "power_out_of_range": "a power of two that leaves the type's normal range",
-    "power_is_no_int64": "an integer exponent whose power of two is no integer of its type",
+    "power_is_no_integer": "an integer exponent whose power of two is no integer of its type",
     "exponent_past_int32": "an exponent that int32 does not hold",
     "least_integer": "the least integer of a signed type",
     "product_overflows": "operands whose product overflows",
     "past_width": "a shift by the type's width or more",
-    "below_power_of_two": "an input just below a power of two",
+    "power_past_float32": "an exponent whose power of two float32 does not hold",
     "top_binade": "an input above half of the type's largest number",
     "rank": "{} axes",
 }
@@ -86,19 +86,17 @@ def ldexp_features(args: Call) -> dict[str, Any]:
     return {
         "exponents": "own" if given.dtype == dtype else given.dtype.name,
         "power_out_of_range": (outside & np.isfinite(e)).any(),
-        "power_is_no_int64": whole and ((e < 0) | (e >= 8 * given.itemsize - 1)).any(),
+        "power_is_no_integer": whole and ((e < 0) | (e >= 8 * given.itemsize - 1)).any(),
         "exponent_past_int32": whole and ((e < -(2**31)) | (e >= 2**31)).any(),
     }
 
 
 def frexp_features(args: Call) -> dict[str, Any]:
-    x, format = abs(data("input", args["input"])), unary.format_of(args)
-    # A logarithm that is as large as the exponent has that many fewer digits after the point.
-    mantissa, exponent = np.frexp(x)
+    x, exponent = abs(data("input", args["input"])), reference.frexp(args["input"])[1]
     return {
         "rank": x.ndim,
-        "below_power_of_two": (abs(1 - mantissa) <= 2 * format.unit * abs(exponent)).any(),
-        "top_binade": (np.isfinite(x) & (x > format.largest / 2)).any(),
+        "power_past_float32": ((exponent > 127) | (exponent < -149)).any(),
+        "top_binade": (np.isfinite(x) & (x > unary.format_of(args).largest / 2)).any(),
     }
 
 
