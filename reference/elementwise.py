@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import Array, as_array, common_shape, data, is_floating, number
-from .binary import divisor, elementwise, numeric, real_valued
+from .binary import divisor, elementwise, numeric, or_complex
+from .special import power_of_two
 from .unary import each
 
 EXPONENT_LIMIT = 4096
@@ -55,7 +56,7 @@ def ldexp(input: ArrayLike, other: ArrayLike) -> Array:
         scaled = np.ldexp(mantissa * np.exp2(limited - whole), own + whole.astype(np.int32))
         return np.where(np.isfinite(e), scaled, x * np.exp2(e))
 
-    return real_valued(formula, input=input, other=other)
+    return or_complex(formula, lambda z, e: z * power_of_two(e), True, input=input, other=other)
 
 
 def frexp(input: ArrayLike) -> tuple[Array, Array]:

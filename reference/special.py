@@ -5,15 +5,21 @@ from numpy.typing import ArrayLike
 
 from .arguments import Array
 from .binary import real_valued
+from .complex_functions import each_part
 from .unary import each, special
 
 VANISHED = 40.0
 """Beyond this, exp(−x²) is zero in float64."""
 
 
+def power_of_two(z: Array) -> Array:
+    """Return 2ᶻ for a complex z in extended precision."""
+    return np.asarray(np.exp(each_part(lambda part: part * np.log(np.longdouble(2)), z)))
+
+
 def exp2(input: ArrayLike) -> Array:
     """2ˣ."""
-    return each(input, np.exp2)
+    return each(input, np.exp2, plane=power_of_two)
 
 
 def erfc(input: ArrayLike) -> Array:

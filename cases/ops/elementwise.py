@@ -1,5 +1,6 @@
 """fmod, ldexp, frexp, nextafter, gcd, lcm, the shifts, signbit, threshold and the angles."""
 
+from dataclasses import replace
 from functools import partial
 from math import inf, pi
 from typing import Any
@@ -13,15 +14,18 @@ from ...engine.explainer import Explainer, Index, number, place
 from ...engine.options import Options
 from ...engine.params import Data
 from ...engine.results import Trace
-from ...engine.spec import Args, OpSpec
+from ...engine.spec import Args, OpSpec, summary
 from ...reference import elementwise as reference
 from ...reference.arguments import Array, data, is_floating
 from ...reference.bounds import elementwise as bounds
+from ...reference.bounds.complex_rules import parts_of
 from ...reference.bounds.precision import FLOAT32, FORMATS
 from ..common import unary
 from ..common.axes import Shape, shape_of
 from ..common.binary import SCALAR, Call, DrawPair, binary_spec, dtype_of, first_two, pair, shapes
-from ..common.elementwise import known, ordinary
+from ..common.complex_elementwise import by_formula
+from ..common.complex_specs import with_angles
+from ..common.elementwise import described, known, ordinary
 from ..common.parametrised import parametrised_spec
 from .binary.arithmetic import BY_ZERO, SIGNS, WHOLE, dividing, division_features
 from .logic import NOT_FLOATS, bit_patterns, close_together, of_one, with_specials
@@ -89,6 +93,18 @@ def ldexp_features(args: Call) -> dict[str, Any]:
         "power_is_no_integer": whole and ((e < 0) | (e >= 8 * given.itemsize - 1)).any(),
         "exponent_past_int32": whole and ((e < -(2**31)) | (e >= 2**31)).any(),
     }
+
+
+def with_any_exponents(spec: OpSpec) -> OpSpec:
+    """Add the complex types to ldexp, and take the gradient away from integer exponents."""
+
+    def complex_features(args: Call) -> dict[str, Any]:
+        return ldexp_features(parts_of(args, args, "real"))
+
+    spec = by_formula(bounds.complex_ldexp, lift=with_angles, features=complex_features)(spec)
+    assert spec.gradient is not None
+    gradient = described(summary(spec.gradient), bounds.without_integers, spec.gradient)
+    return replace(spec, gradient=gradient)
 
 
 def frexp_features(args: Call) -> dict[str, Any]:
@@ -171,16 +187,18 @@ SPECS = [
         error_inputs=BY_ZERO,
         positive=["other"],
     ),
-    spec(
-        reference.ldexp,
-        bounds.ldexp,
-        known("integer_exponents", [12, -0.75], input=[3, -3], other=integers(2, -2)),
-        known("half_an_exponent", [2**0.5], input=[1], other=[0.5]),
-        dtypes=EVERY_TYPE,
-        options={"exponents": ("own", "int32", "int64")},
-        sample_inputs=ldexp_inputs,
-        features=ldexp_features,
-        examples=16,
+    with_any_exponents(
+        spec(
+            reference.ldexp,
+            bounds.ldexp,
+            known("integer_exponents", [12, -0.75], input=[3, -3], other=integers(2, -2)),
+            known("half_an_exponent", [2**0.5], input=[1], other=[0.5]),
+            dtypes=EVERY_TYPE,
+            options={"exponents": ("own", "int32", "int64")},
+            sample_inputs=ldexp_inputs,
+            features=ldexp_features,
+            examples=16,
+        ),
     ),
     OpSpec(
         reference.frexp,

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from math import e, exp, inf, log, nan, pi, sqrt
+from math import e, exp, inf, lgamma, log, nan, pi, sqrt
 from typing import Any
 
 import numpy as np
@@ -19,10 +19,11 @@ from ...reference.bounds import gamma as gamma_bounds
 from ...reference.bounds import special as bounds
 from ...reference.bounds.precision import FORMATS
 from ..common.axes import Shape
-from ..common.binary import Call, binary_spec, first_two, independent, pair
+from ..common.binary import Call, binary_spec, dtype_of, first_two, independent, pair
+from ..common.complex_elementwise import of_one_number
 from ..common.elementwise import POSITIVE, known, ordinary
 from ..common.parametrised import parametrised_spec
-from ..common.unary import SQUARE_OVERFLOWS, Feature, unary_spec
+from ..common.unary import SQUARE_OVERFLOWS, Feature, format_of, overflows, unary_spec
 from .logic import with_zeros
 from .unary import ABOVE_POLE, EULER, EXP_OVERFLOWS_FIRST, GAMMA_POINTS, fraction_below, small
 
@@ -31,9 +32,23 @@ APERY = 1.2020569032
 FAR_BELOW = -1000
 """A kernel without a reflection needs as many steps to get from here to the positive numbers."""
 EITHER_SCALAR = {"scalar": ("none", "other", "input")}
+POWER_UNDERFLOWS = Feature(
+    "power_underflows",
+    "an input whose power x⁻ⁿ⁻² underflows",
+    lambda x, a: np.isfinite(x) & (abs(x) ** -(a["n"] + 2.0) < format_of(a).normal),
+)
+FACTORIAL_OVERFLOWS = Feature(
+    "factorial_overflows",
+    "an order whose factorial overflows",
+    lambda x, a: lgamma(a["n"] + 2) > log(format_of(a).largest),
+)
 PHRASES = {
     "both_zero": "two zeros as operands",
-    "negative_other": "a negative second operand",
+    "factor_out_of_range": "operands for which e⁻ˣ, xᵃ⁻¹ or Γ(a) nearly leaves the range",
+    "zero_input": "zero as the first operand",
+    "zero_other": "zero as the second operand",
+    "terms_overflow": "operands for which a·log x or log Γ(a) overflows",
+    "power_underflows": "a first term that underflows in float64",
     "below_minus_1000": "a second operand below −1000 that is no integer",
     "near_the_peak": "operands above 20 that are close together",
 }
@@ -81,7 +96,16 @@ def gamma_operands(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
 
 
 def gamma_features(args: Call) -> dict[str, Any]:
-    return {"near_the_peak": gamma.near_the_peak(*first_two(args)).any()}
+    (a, x), format = first_two(args), FORMATS[dtype_of(args).name]
+    factors = np.broadcast_arrays(x, (a - 1) * np.log(x), gamma.lgamma(a), (a - 1) * np.log(x) - x)
+    terms = a * np.maximum(abs(np.log(a)), abs(np.log(x)))
+    return {
+        "near_the_peak": gamma.near_the_peak(a, x).any(),
+        "terms_overflow": ((terms > format.largest / 2) & np.isfinite(a + 0 * x) & (x > 0)).any(),
+        "factor_out_of_range": (np.abs(factors) > -0.7 * log(format.normal)).any(),
+        "zero_input": (a == 0).any(),
+        "zero_other": (x == 0).any(),
+    }
 
 
 def zeta_operands(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
@@ -103,10 +127,10 @@ def zeta_operands(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
 
 
 def zeta_features(args: Call) -> dict[str, Any]:
-    _, q = first_two(args)
+    s, q = (x * 1.0 for x in first_two(args))
     return {
-        "negative_other": (q < 0).any(),
-        "below_minus_1000": ((q < FAR_BELOW) & (q % 1.0 > 0)).any(),
+        "below_minus_1000": ((q < FAR_BELOW) & (q % 1 > 0) & (s % 1 == 0)).any(),
+        "power_underflows": (abs(q) ** -(s + 1) < FORMATS["float64"].normal).any(),
     }
 
 
@@ -139,7 +163,9 @@ GAMMA_TABLE = {"input": [1, 2, 0.5, 3], "other": [log(4), 1, 0.5, 0]}
 """P(1, x) = 1 − e⁻ˣ, P(2, x) = 1 − (1 + x)·e⁻ˣ, and P(½, x) = erf √x."""
 
 SPECS = [
-    spec(special.exp2, bounds.exp2, {0: 1, 3: 8, -0.5: sqrt(0.5)}, [0.5, 1, -1, 10]),
+    of_one_number(bounds.complex_exp2)(
+        spec(special.exp2, bounds.exp2, {0: 1, 3: 8, -0.5: sqrt(0.5)}, [0.5, 1, -1, 10])
+    ),
     # 31.73% of a normal distribution lies beyond one standard deviation.
     spec(special.erfc, bounds.erfc, {0: 1, sqrt(0.5): 0.3173105, -inf: 2}, [0.5, 1, -1, 4, 8]),
     of_two(
@@ -168,6 +194,8 @@ SPECS = [
             fraction_below("negative", -0.5),
             fraction_below("below_minus_6", -6),
             fraction_below("below_minus_1000", FAR_BELOW),
+            POWER_UNDERFLOWS,
+            FACTORIAL_OVERFLOWS,
             Feature("pole", "an input at a pole", lambda x, a: (x <= 0) & (x % 1 == 0)),
         ],
         phrases={"n": "an order of {}"},
@@ -189,6 +217,7 @@ SPECS = [
             domain=(0, inf),
             dtypes=NUMBERS,
             options=Options({"p": (1, 2, 3, 6)}),
+            features=[overflows("stirling_overflows", "x·log x", lambda x, a: x * np.log(x))],
             phrases={"p": "a dimension of {}"},
             adjust=into_the_domain,
             error_inputs={

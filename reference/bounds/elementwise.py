@@ -4,13 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .. import elementwise
-from ..arguments import Array, data
+from .. import elementwise, special
+from ..arguments import Array, data, is_inexact
+from . import complex_discs
 from .arithmetic import signed, whole_quotient
 from .ball_rules import either, product, unknown, widened
 from .balls import ULPS, Ball
 from .binary import summed
 from .choosing import passed_back
+from .complex_binary import Formula
+from .complex_discs import LIBRARY, PRODUCT, Disc
 from .curves import IDENTITY, Curve, Piece, UnaryBound, like, smooth
 from .expected import Expected, Gradients, unjudged
 from .logic import in_format
@@ -49,6 +52,26 @@ def times_power_of_two(x: Ball, e: Ball) -> Ball:
 
 def ldexp_backward(up: Ball, x: Ball, e: Ball) -> tuple[Ball, Ball]:
     return times_power_of_two(up, e), product(up, times_power_of_two(x, e), like(up, LN2))
+
+
+def times_complex_power(z: Disc, e: Disc) -> Disc:
+    """The power is exp(e·ln 2). Only the result itself may overflow."""
+    power, doubt = special.power_of_two(e.value), np.expm1((e * LN2).radius)
+    error = np.where(z.reach > 0, abs(power) * (z.radius + z.reach * doubt), 0)
+    value = np.where(z.value == 0, 0, z.value * power)
+    out = z.step(value, error, z.may_be_nonfinite, LIBRARY + PRODUCT)
+    return out.unknown(e.may_be_nonfinite | (doubt > 1))
+
+
+def complex_ldexp_backward(g: Disc, z: Disc, e: Disc) -> tuple[Disc, Disc]:
+    return times_complex_power(g, e), complex_discs.product(g, times_complex_power(z, e), LN2)
+
+
+def without_integers(
+    gradient: Callable[..., Gradients], p: Precision, upstream: Array, **args: Array
+) -> Gradients:
+    """Leave out the gradient of an exponent that is a tensor of integers."""
+    return {name: x for name, x in gradient(p, upstream, **args).items() if is_inexact(args[name])}
 
 
 def frexp(p: Precision, input: Array) -> tuple[Expected, Expected]:
@@ -140,6 +163,7 @@ ldexp = BinaryBound(
     ldexp_backward,
     summed("g·2^other and g·out·ln 2"),
 )
+complex_ldexp = Formula(times_complex_power, complex_ldexp_backward)
 deg2rad = scaling(np.pi / 180, "π/180")
 rad2deg = scaling(180 / np.pi, "180/π")
 threshold = UnaryBound(

@@ -60,7 +60,12 @@ def zeta_value(s: Ball, q: Ball) -> Expected:
     """At a pole in q only an even s gives one sign on both sides. Two limits may meet, too."""
     ambiguous = (at_poles(q) & (q.value < 0) & (s.value % 2 != 0)) | np.isneginf(q.value)
     ambiguous |= (s.value == 1) & ~np.isfinite(q.value)
-    return zeta(s, q).rounded().allowing(ANY_SPECIAL * ambiguous)
+    # An infinite exponent is neither whole nor a fraction.
+    return (
+        unknown(zeta(s, q), np.isposinf(s.value) & (q.value < 0))
+        .rounded()
+        .allowing(ANY_SPECIAL * ambiguous)
+    )
 
 
 def zeta_backward(up: Ball, s: Ball, q: Ball) -> tuple[None, Ball]:
@@ -70,7 +75,7 @@ def zeta_backward(up: Ball, s: Ball, q: Ball) -> tuple[None, Ball]:
     higher = replace(higher, radius=np.where(exact, 0, higher.radius))
     slope = flushed(zeta(higher, q))
     undefined = ~(s.value > 1) | np.isinf(s.value) | at_poles(q)
-    return None, unknown(-product(up, s, slope), undefined)
+    return None, unknown(widened(-product(up, s, slope), 0, np.isinf(q.value)), undefined)
 
 
 def derivative(n: int, x: Ball) -> Ball:
@@ -158,6 +163,8 @@ def incomplete_backward(upper: bool, up: Ball, a: Ball, x: Ball) -> tuple[None, 
     value = gamma.gamma_density(a.value, x.value)
     relative = exponent_error(a, x) + (2 * ULPS + 2) * a.p.unit * abs(finite_part(np.log(x.value)))
     density = with_error(a, x, value, np.where(value > 0, value * relative, 0))
+    # At an infinity the formula meets ∞ − ∞, and NaN is as right as the limit.
+    density = widened(density, may_be_nonfinite=np.isinf(a.value) | np.isinf(x.value))
     undefined = np.isnan(gamma.igamma(a.value, x.value))
     return None, unknown(up * (-density if upper else density), undefined)
 

@@ -1,18 +1,23 @@
 """The bounds of the special functions: a sound algorithm for each value and each slope."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from .. import special, unary
+from ..arguments import Array
 from .ball_rules import either, in_any_order, unknown, widened
 from .balls import RUNNING, ULPS, Ball
 from .binary import summed
 from .choosing import zero_gradient
-from .curves import KINKS, Curve, Piece, exponent, like, piecewise, smooth
-from .expected import Expected
+from .complex_rules import Holomorphic
+from .curves import KINKS, Curve, Piece, UnaryBound, exponent, like, piecewise, smooth
+from .expected import MINUS_INFINITY, PLUS_INFINITY, Expected, Gradients
 from .operands import BinaryBound
+from .precision import Precision
 from .transcendental import bessel
 from .unary import LN2, erf_slope, library
 
@@ -20,6 +25,17 @@ ROOT_HALF, ROOT_2_PI = float(np.sqrt(0.5)), float(np.sqrt(2 * np.pi))
 COMPOUND_ULPS = 2 * ULPS
 """For an exponential or a logarithm and a rational function, each with a library's error."""
 CHEBYSHEV = "a Chebyshev series, whose terms cancel for |x| ≤ 8"
+
+
+class PowerOfTwo(UnaryBound):
+    def gradient(
+        self, reference: Callable[..., Array], p: Precision, upstream: Array, /, **args: Any
+    ) -> Gradients:
+        """upstream·y may come first, and overflow before ln 2 makes it smaller."""
+        expected = super().gradient(reference, p, upstream, **args)["input"]
+        overflows = (abs(expected.value) + expected.error) / LN2 > p.working.largest
+        own = np.where(expected.value > 0, PLUS_INFINITY, MINUS_INFINITY)
+        return {"input": expected.allowing(own * overflows)}
 
 
 def scaled_bessel(order: int, x: Ball) -> Ball:
@@ -82,7 +98,8 @@ def xlogy_backward(up: Ball, x: Ball, y: Ball) -> tuple[Ball, Ball]:
     return unknown(up * y.log(), jumps | undefined), unknown(of_y, undefined)
 
 
-exp2 = library(np.exp2, lambda x, y: y * LN2, "y·ln 2", grows=True)
+exp2 = PowerOfTwo(**vars(library(np.exp2, lambda x, y: y * LN2, "y·ln 2", grows=True)))
+complex_exp2 = Holomorphic(lambda z: (z * LN2).exp(), lambda z, y: (y, LN2))
 erfc = library(special.erfc, lambda x, y: -erf_slope(x, y), "−2/√π·exp(−x²)", COMPOUND_ULPS)
 xlogy = BinaryBound(
     times_log, f"{RUNNING} x·log y", xlogy_backward, summed("g·log y and g·x/y"), piecewise=True

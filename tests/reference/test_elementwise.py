@@ -105,3 +105,15 @@ def test_threshold_takes_a_side_only_where_rounding_cannot():
     assert verdicts("threshold", 0.1, [7, np.float32(0.1)], threshold=0.1, value=7) == [1, 1]
     assert verdicts("threshold", np.nan, [7, np.nan, 0], threshold=2, value=7) == [1, 1, 0]
     assert reference.threshold([-2, -1], -1.5, 7).tolist() == [7, -1]
+
+
+def test_complex_powers_of_two():
+    z, e = np.array([3 - 4j, 1e-300j, -2.5]), np.array([0.5 + 2j, 1500 - 0.25j, -7j])
+    with mp.workdps(40):
+        powers = [mp.mpf(2) ** mp.mpc(each) for each in e]
+        right = [complex(x * power) for x, power in zip(z, powers, strict=True)]
+    assert_allclose(reference.exp2(e[::2]), [*map(complex, powers[::2])], 1e-15)
+    assert_allclose(reference.ldexp(z, e), right, 1e-12)
+    expected = expect("ldexp", "complex128", input=z, other=e)
+    assert allows(expected, right)
+    assert not allows(expected, [right[0], np.inf, right[2]])

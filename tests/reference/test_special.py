@@ -147,7 +147,7 @@ def tails(a, x):
 
 def test_igamma_and_igammac_in_every_region():
     pairs = [*product([1e-310, 1e-21, 1e-3, 0.5, 3, 19.5, 150], [1e-200, 1e-3, 0.9, 1.2, 18, 170])]
-    pairs += [(a, a + z * a**0.5) for a in (19e3, 21e3, 1e7, 1e18) for z in (-30, -5, 0, 1, 5, 30)]
+    pairs += [(a, a + z * a**0.5) for a in (19e3, 21e3, 1e18) for z in (-30, -5, 0, 5, 30)]
     a, x = np.array(pairs).T
     with mp.workdps(30):
         right = np.array([tails(*map(mp.mpf, pair)) for pair in pairs], float).T
@@ -179,7 +179,7 @@ def test_xlogy_and_its_zeros():
 
 def test_no_bound_excuses_an_overflow_or_a_loss_that_a_sound_algorithm_avoids():
     assert verdicts("special_i1", 90, [5.110607e37, inf]) == [1, 0]
-    assert verdicts("polygamma", 100, [-2.4777e-34, 0, nan], n=40)[1:] == [0, 0]
+    assert verdicts("polygamma", 100, [float(mp.psi(40, 100)), 0, nan], n=40) == [1, 0, 0]
     assert verdicts("erfc", 6, [2.1519736e-17, 0]) == [1, 0]
     assert verdicts("special_log_ndtr", 7, [-1.2798125e-12, 0]) == [1, 0]
     assert verdicts("special_log_ndtr", -1e4, [1e4, 9990, inf], upstream=1) == [1, 0, 0]

@@ -8,7 +8,8 @@ BINDINGS = {
     "mvlgamma": Binding("torch.mvlgamma"),
     **{
         f"special_{name}": Binding(f"torch.special.{name}", half=FORWARD_IN_FLOAT32)
-        for name in ("i0e", "i1", "i1e", "ndtri", "log_ndtr")
+        for name in ("i1", "i1e")
     },
+    **{f"special_{n}": Binding(f"torch.special.{n}") for n in ("i0e", "ndtri", "log_ndtr")},
     "special_zeta": Binding("torch.special.zeta", positional=2),
 }
