@@ -180,5 +180,8 @@ def test_each_operator_is_recorded_as_the_call_that_was_made(framework, tmp_path
                 np.testing.assert_array_equal(found, meaning(op, meta_of(case).args), name)
                 recorded = True
         unrecorded |= set() if recorded else {name}
-    unread = {"torch": set(), "paddle": {"rms_norm", "lstm_cell", "addcmul", "addcdiv"}}
+    unread = {"torch": set(), "paddle": {"rms_norm", "addcmul", "addcdiv"}}
+    # These are bound through a layer or an optimiser.
+    unread["torch"] |= set(catalogue.FAMILIES["optimizer"])
+    unread["paddle"] |= {*catalogue.FAMILIES["optimizer"], *catalogue.FAMILIES["recurrent"]}
     assert unrecorded == unread[framework], "run: python scripts/snapshot.py"

@@ -154,7 +154,8 @@ def replay_call(line: Line, load: Callable[[str], OpSpec], limit: int) -> Replay
     for name in (name for name in op.required if name not in given):
         raise Unusable(f"invalid call: it lacks {name}")
     numbers = (name for name in op.random_options if isinstance(given.get(name), int | float))
-    switched_off = {name: given.pop(name) for name in numbers if 0 < given[name] <= 1}
+    switched_off = {name: given[name] for name in numbers if 0 < given[name] <= 1}
+    given |= dict.fromkeys(switched_off, 0.0)
     dtype = check_tensors(op, given)
     try:
         given = with_sizes(op, given)
