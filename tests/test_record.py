@@ -145,7 +145,7 @@ def test_torchs_keywords_in_capitals_are_read(file):
 
 
 @pytest.mark.parametrize("way", ["foreach", "fused"])
-def test_an_optimisers_step_is_recorded_or_listed(file, way):
+def test_an_optimisers_step_is_recorded(file, way):
     weights = [torch.nn.Parameter(torch.ones(n)) for n in (2, 3)]
     for each in weights:
         each.grad = torch.ones_like(each)
@@ -154,10 +154,9 @@ def test_an_optimisers_step_is_recorded_or_listed(file, way):
         optimiser.step()
     calls, parsed = read(file)
     updated = [call.args["input"].shape for call in calls if call.op == "addcdiv"]
-    assert (updated, parsed.missing) == {
-        "foreach": ([(2,), (3,)], {}),
-        "fused": ([], {"torch._fused_adamw_": 1}),
-    }[way]
+    whole = [call.args["params"][0].shape for call in calls if call.op == "adamw"]
+    assert {"foreach": updated, "fused": whole}[way] == [(2,), (3,)]
+    assert not parsed.missing and not parsed.left_out
 
 
 def test_the_calls_inside_a_composite_function_and_a_custom_backward_are_recorded(file):

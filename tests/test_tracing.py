@@ -76,7 +76,6 @@ def test_a_program_gives_the_results_and_gradients_of_its_function(function):
     functional=lambda x, y: (F.softmin(x, 1), F.threshold(x, 0.1, 7.0), F.pairwise_distance(x, y)),
     huber=lambda x, y: (F.huber_loss(x, y, delta=0.5), x.dist(y, 3), x.norm(dim=1), x.norm()),
     counts=lambda x, y: (x.histc(5, -1, 1).detach(), x.logaddexp2(y), torch.atleast_3d(x)),
-    gru=lambda x, y: torch.gru_cell(x[:, :4], x[:, 4:], y.T, y[:2].T),
     weight_norm=lambda x, y: torch._weight_norm(x, y[:, :1]),
 )
 def test_a_function_outside_the_catalogue_is_traced_through_its_definition(function):

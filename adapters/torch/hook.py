@@ -13,6 +13,8 @@ from .readers import call_readers
 
 REDISPATCH: Any = getattr(torch.overrides, "redispatch_function", None)
 """Runs a function's own code under a mode. An older torch lacks it."""
+COMPOSITE = ("torch.nn.functional.multi_head_attention_forward",)
+"""These are recorded together with the calls inside them, which a replay judges at any size."""
 
 
 def meta_of(x: Any) -> TensorMeta | None:
@@ -37,10 +39,19 @@ class Hook(TorchFunctionMode):  # type: ignore[misc]
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         path = self.paths.get(func) or name_of(func)
-        if path not in self.recorder.readers and runs_other_calls(path, func):
+
+        def heard_inside(*args: Any, **kwargs: Any) -> Any:
             with self:
                 return REDISPATCH(func, types, args, kwargs)
-        return self.recorder.call(path, func, args, kwargs)
+
+        if not runs_other_calls(path, func):
+            return self.recorder.call(path, func, args, kwargs)
+        # Under autocast, the calls inside a composite do not all compute in one type.
+        if path not in self.recorder.readers or (
+            path in COMPOSITE and self.recorder.autocast_enabled()
+        ):
+            return heard_inside(*args, **kwargs)
+        return self.recorder.call(path, heard_inside if path in COMPOSITE else func, args, kwargs)
 
 
 def name_of(func: Any) -> str:

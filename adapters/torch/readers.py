@@ -22,6 +22,7 @@ from ..execute import resolve
 from ..synonyms import PROPERTIES, SEQUENCES, VARIADIC, Synonyms, writes_in_place
 from . import ADAPTER
 from .bindings import F
+from .optimizer_readers import fused_readers
 from .synonyms import OTHER_NAMES, SYNONYMS
 
 ALIASES = {
@@ -90,7 +91,7 @@ def call_readers(signatures: Signatures) -> dict[str, CallReader]:
     synonyms = Synonyms(signatures, default_float, ALIASES)
     for name, synonym in SYNONYMS.items():
         add(synonyms.reader(synonym, name in VARIADIC), *paths_of(name))
-    return readers
+    return readers | {path: x for path, x in fused_readers(signatures).items() if exists(path)}
 
 
 def default_float() -> str:

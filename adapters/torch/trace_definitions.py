@@ -177,18 +177,9 @@ def frexp(input: Tensor) -> Any:
     return input.double() / 2**exponent, exponent
 
 
-def gru_cell(
-    input: Tensor, hx: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Any = None, b_hh: Any = None
-) -> Tensor:
-    x, h = F.linear(input, w_ih, b_ih).chunk(3, 1), F.linear(hx, w_hh, b_hh).chunk(3, 1)
-    reset, keep = (x[0] + h[0]).sigmoid(), (x[1] + h[1]).sigmoid()
-    return (x[2] + reset * h[2]).tanh().lerp(hx, keep)
-
-
 DEFINITIONS: dict[str, Callable[..., Any]] = {
     "_scaled_mm": scaled_mm,
     "frexp": frexp,
-    "gru_cell": gru_cell,
     "logaddexp2": lambda input, other: torch.logaddexp(input * log(2), other * log(2)) / log(2),
     "histc": histc,
     "_grouped_mm": grouped_mm,

@@ -45,6 +45,7 @@ MEMORY = """
     numpy __array__ data_ptr const_data_ptr storage untyped_storage _typed_storage __dlpack__
     __cuda_array_interface__ __reduce_ex__ set _base
 """
+FUSED_STEP = "it is a fused kernel, and not a definition. Leave out `fused=True`."
 
 
 def leaves_torch(call: Call) -> Any:
@@ -74,6 +75,12 @@ def index_items(index: Any) -> Sequence[Any]:
 def foreach(call: Call) -> Any:
     name = call.name.removeprefix("_foreach_")
     return rules.foreach(call, getattr(torch.Tensor, name))
+
+
+def by_its_code(call: Call) -> Any:
+    """Trace the calls inside a composite operator, since they show its casts and its path."""
+    body = call.tracer.framework.body(call)
+    return call.instead(body) if body else NotImplemented
 
 
 RULES: dict[str, Rule] = {
@@ -107,6 +114,8 @@ RULES: dict[str, Rule] = {
         for name in dir(torch)
         if name.startswith("_foreach_") and hasattr(torch.Tensor, name.removeprefix("_foreach_"))
     },
+    "nn.functional.multi_head_attention_forward": by_its_code,
+    **each("_fused_sgd_ _fused_adam_ _fused_adamw_", refused(FUSED_STEP)),
     **each(DRAWS, refused(RANDOM)),
     **each(MEMORY, leaves_torch),
     **each("register_hook register_post_accumulate_grad_hook", refused(OWN_BACKWARD)),

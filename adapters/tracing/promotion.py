@@ -13,6 +13,9 @@ DATA_NAMES = """
     input2 anchor positive negative log_probs running_mean running_var mat1 mat2 vec2 tensor x1 x2
     query key attn_mask hx w_ih w_hh b_ih b_hh q grid theta prepend append source sorted_sequence
     boundaries weights tensors tensor1 tensor2 batch1 batch2 operands elements test_elements
+    params in_proj_weight in_proj_bias bias_k bias_v out_proj_weight out_proj_bias key_padding_mask
+    q_proj_weight k_proj_weight v_proj_weight static_k static_v d_p_list momentum_buffer_list grads
+    exp_avgs exp_avg_sqs max_exp_avg_sqs
 """
 INDEX_NAMES = "index indices mask condition sorter repeats targets input_lengths target_lengths"
 DATA, INDICES = frozenset(DATA_NAMES.split()), frozenset(INDEX_NAMES.split())
@@ -24,6 +27,7 @@ INDICES_OF = {
     "cross_entropy": "target",
     "nll_loss": "target",
     "scaled_dot_product_attention": "attn_mask",
+    "multi_head_attention_forward": "attn_mask key_padding_mask",
 }
 """These parameters are data only if they are floating."""
 NUMBERS_OF = {"repeat": "repeats", "addcmul": "value", "addcdiv": "value", "movedim": "source"}
@@ -45,7 +49,7 @@ def takes_tensor(op: str, name: str) -> bool:
 
 
 def is_data(op: str, name: str, x: Any) -> bool:
-    if INDICES_OF.get(op) == name:
+    if name in INDICES_OF.get(op, "").split():
         return isinstance(x, Value) and is_floating(x.dtype)
     return name in DATA
 

@@ -96,6 +96,11 @@ def refuse_unfollowed(call: Call, op: str, args: dict[str, Any]) -> None:
     given = completed(call, op, args)
     if given.get("dropout_p") or (op == "dropout" and given["training"] and given["p"]):
         call.refuse(DROPOUT)
+    if op in ("gru", "lstm") and given["train"] and given["dropout"]:
+        if given["num_layers"] > 1:
+            call.refuse(DROPOUT)
+        # It applies only between layers.
+        args["dropout"] = 0.0
     if op.startswith(ONLY_FLOATING) and not is_floating(args["input"].dtype):
         call.refuse(f"the catalogue's {op} takes only floating tensors. Cast them first.")
     if op == "embedding" and given["max_norm"] is not None:

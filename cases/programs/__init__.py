@@ -8,11 +8,12 @@ The tests compare each definition's values and gradients with the operator's own
 from collections.abc import Callable
 from typing import Any
 
-from . import composites, elementwise, moves, products
+from . import composites, elementwise, moves, products, recurrent
 
 DEFINITIONS: dict[str, Callable[..., Any]] = {
     **composites.DEFINITIONS,
     **elementwise.DEFINITIONS,
     **moves.DEFINITIONS,
     **products.DEFINITIONS,
+    **recurrent.DEFINITIONS,
 }
