@@ -3,6 +3,7 @@
 A kernel updates the parameters and the state in place, and returns the parameters. A reference
 returns the new parameters, and leaves its arguments alone. `foreach` and `fused` only choose a
 kernel. The parameters are those of torch's functional forms, and the defaults those of its classes.
+The two parts of a complex number are optimised as two real ones.
 """
 
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, flag, integer
+from .arguments import Array, flag, in_double, integer, view_as_real
 from .steps import (
     Tensor,
     addcdiv,
@@ -30,14 +31,25 @@ from .steps import (
 Tensors = Sequence[ArrayLike]
 
 
+def in_parts(x: Any) -> Any:
+    return view_as_real(in_double(x)) if isinstance(x, np.ndarray) and x.dtype.kind == "c" else x
+
+
+def like(params: Tensors, results: Sequence[Tensor]) -> tuple[Array, ...]:
+    """Join the parts again, if the parameters are complex."""
+    if in_parts(params[0]) is params[0]:
+        return tuple(results)
+    return tuple(np.ascontiguousarray(x).view(np.complex128)[..., 0] for x in results)
+
+
 def side_by_side(params: Any, **others: Any) -> list[list[Tensor]]:
     """Return each parameter with its tensors from the other lists, which must have its shape."""
-    rows = [[of_any_shape("params", x)] for x in listed("params", params)]
+    rows = [[of_any_shape("params", in_parts(x))] for x in listed("params", params)]
     if not rows:
         raise ValueError("params must hold at least one tensor")
     for name, tensors in others.items():
         for i, (row, x) in enumerate(zip(rows, listed(name, tensors, len(rows)), strict=True)):
-            row.append(tensor(f"{name}[{i}]", x, *row[0].shape))
+            row.append(tensor(f"{name}[{i}]", in_parts(x), *row[0].shape))
     return rows
 
 
@@ -84,7 +96,7 @@ def sgd(
             made.append(copied(g))
         direction = g + momentum * buffer if nesterov else buffer
         results.append(updated(param, param - lr * direction))
-    return (*results, *made)
+    return like(params, results + made)
 
 
 @np.errstate(all="ignore")
@@ -124,7 +136,7 @@ def adam(
     for row, steps in zip(rows, listed("state_steps", state_steps, len(rows)), strict=True):
         (param, g, m, v, *largest), t = row, integer("state_steps", steps, 0) + 1
         g = -g if flag("maximize", maximize) else g
-        if decay and flag("decoupled_weight_decay", decoupled_weight_decay):
+        if flag("decoupled_weight_decay", decoupled_weight_decay):
             param = lerp(param, 0.0, lr * decay)
         elif decay:
             g = g + decay * param
@@ -134,7 +146,7 @@ def adam(
             v = updated(largest[0], maximum(largest[0], v))
         mean, root = m / (1 - beta1**t), sqrt(v / (1 - beta2**t))
         results.append(updated(row[0], addcdiv(param, mean, root + eps, value=-lr)))
-    return tuple(results)
+    return like(params, results)
 
 
 def adamw(

@@ -16,9 +16,9 @@ from ...adapters.native import items_of, named_results, with_items
 from ...engine.case import Upstream
 from ...engine.params import Data, Role
 from ...engine.spec import Expectation, OpSpec
-from ...reference.arguments import in_double, is_floating
+from ...reference.arguments import in_double, is_inexact, view_as_real
 from ...reference.bounds.balls import RUNNING, Ball, is_representable
-from ...reference.bounds.expected import Gradients
+from ...reference.bounds.expected import ANY_SPECIAL, Expected, Gradients
 from ...reference.bounds.precision import FLOAT32, Precision
 from ...reference.bounds.steps import RULES, Backward
 from ...reference.bounds.terms import Terms
@@ -68,6 +68,8 @@ class Value(Follower):
 @dataclass
 class Tape:
     p: Precision
+    tensors: dict[str, Value] = field(default_factory=dict)
+    """What stands for each floating tensor of the call."""
     steps: list[tuple[list[Any], list[Value], Backward | None]] = field(default_factory=list)
     updates: dict[Value, Value] = field(default_factory=dict)
 
@@ -101,18 +103,24 @@ class Tape:
         return made if isinstance(result, list) else made[0]
 
     def run(
-        self, reference: Callable[..., Any], args: Mapping[str, Any], settings: Collection[str]
-    ) -> tuple[dict[str, Value], Any]:
-        """Return what stands for each floating tensor, by name, and what the reference returns."""
-        tensors = {
-            name: self.value(Ball.of(in_double(x), self.p))
-            for name, x in items_of(args)
-            if isinstance(x, np.ndarray) and is_floating(x)
-        }
-        numbers = {
-            n: self.value(Ball.of(float(args[n]), self.for_settings), True) for n in settings
-        }
-        return tensors, reference(**with_items(args, tensors | numbers))
+        self, reference: Callable[..., Any], args: Mapping[str, Any], settings: Collection[str] = ()
+    ) -> Any:
+        """Return what the reference does, with a `Value` for each tensor."""
+        for name, x in items_of(args):
+            if isinstance(x, np.ndarray) and is_inexact(x):
+                self.tensors[name] = self.value(Ball.of(view_as_real(in_double(x)), self.p))
+        p = self.for_settings
+        numbers = {name: self.value(Ball.of(float(args[name]), p), True) for name in settings}
+        return reference(**with_items(args, self.tensors | numbers))
+
+    def gradients(self, result: Any, upstream: Upstream, wanted: Mapping[str, Any]) -> Gradients:
+        """Return the gradients of the floating tensors among the arguments `wanted`."""
+        upstreams = named_results(upstream)
+        for name, out in named_results(result).items():
+            out.gradients.append(Terms.of(Ball.of(upstreams[name], self.p)))
+        self.walk_back()
+        names = (name for name, _ in items_of(wanted) if name in self.tensors)
+        return {name: self.tensors[name].gradient().total.rounded() for name in names}
 
     def walk_back(self) -> None:
         while self.steps:
@@ -129,6 +137,14 @@ class Tape:
                 x.gradients.clear()
 
 
+def as_complex(parts: Expected) -> Expected:
+    """Join the parts. A complex product with a real number may pass NaN from one to the other."""
+    value = np.ascontiguousarray(parts.value).view(np.complex128)[..., 0]
+    special = ANY_SPECIAL * (parts.special.any(-1) | ~np.isfinite(value))
+    error = np.hypot.reduce(parts.error, -1)
+    return Expected(value, np.asarray(error), np.asarray(special), parts.scale)
+
+
 def composite(
     reference: Callable[..., Any],
     algorithm: str,
@@ -140,31 +156,28 @@ def composite(
     """Return the spec of an operator whose bound and gradient follow from its reference.
 
     `algorithm` names its steps for the report. `settings` are the numbers that it computes with.
+    It gets a complex tensor as a real one, with the two parts along one more axis.
     """
-    differentiable = [n for n, role in params.items() if isinstance(role, Data) and role.gradient]
+    data = {name: role for name, role in params.items() if isinstance(role, Data)}
+    differentiable = [name for name, role in data.items() if role.gradient]
 
     def bound(p: Precision, **args: Any) -> Expectation:
-        tape = Tape(p)
-        tensors, result = tape.run(reference, args, settings)
+        in_parts = any(np.iscomplexobj(x) for _, x in items_of(args))
+
+        def allowed(x: Value) -> Expected:
+            return as_complex(x.ball(p).rounded()) if in_parts else x.ball(p).rounded()
+
+        result = (tape := Tape(p)).run(reference, args, settings)
+        first, *others = map(allowed, named_results(result).values())
         # State that this call leaves alone, such as a buffer without momentum, must stay as it is.
-        state = items_of(
-            {n: args[n] for n, role in params.items() if getattr(role, "updated", False)}
-        )
-        after = {n: tape.updates.get(tensors[n], tensors[n]) for n, _ in state if n in tensors}
-        first, *others = (x.ball(p).rounded() for x in named_results(result).values())
-        first = replace(first, updates={name: x.ball(p).rounded() for name, x in after.items()})
+        state = dict(items_of({name: args[name] for name, role in data.items() if role.updated}))
+        after = {n: allowed(tape.updates.get(x, x)) for n, x in tape.tensors.items() if n in state}
+        first = replace(first, updates=after)
         return (first, *others) if isinstance(result, tuple) else first
 
     def gradient(p: Precision, upstream: Upstream, **args: Any) -> Gradients:
-        tape = Tape(p)
-        tensors, result = tape.run(reference, args, settings)
-        for out, up in zip(
-            named_results(result).values(), named_results(upstream).values(), strict=True
-        ):
-            out.gradients.append(Terms.of(Ball.of(up, p)))
-        tape.walk_back()
-        wanted = (n for n, _ in items_of({n: args[n] for n in differentiable}) if n in tensors)
-        return {name: tensors[name].gradient().total.rounded() for name in wanted}
+        result = (tape := Tape(p)).run(reference, args, settings)
+        return tape.gradients(result, upstream, {name: args[name] for name in differentiable})
 
     bound.__doc__ = f"{RUNNING} {algorithm}"
     gradient.__doc__ = (

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from ...adapters.native import COMPLEX, FLOATS
 from ...engine import values
 from ...engine.draw import Draw
 from ...engine.explainer import Explainer, Index, Mistake, number, other_values, place
@@ -15,7 +16,7 @@ from ...engine.params import Data, State
 from ...engine.results import Trace
 from ...engine.spec import Args, ErrorInput, KnownValue, OpSpec
 from ...reference import optimizer as reference
-from ...reference.arguments import Array, in_double
+from ...reference.arguments import Array, in_double, view_as_real, with_parts
 from ..common.composite import composite
 from ..common.invalid import resized
 from ..common.literals import floats
@@ -57,6 +58,7 @@ def common_features(args: Mapping[str, Any]) -> dict[str, Any]:
         "kernel": "fused" if args["fused"] else kernel,
         "decay": args["weight_decay"] != 0,
         "maximize": args["maximize"],
+        "eight_elements": any(x.size >= 8 for x in args["params"]),
     }
 
 
@@ -82,8 +84,8 @@ def sgd_features(args: Mapping[str, Any]) -> dict[str, Any]:
 
 def adam_inputs(d: Draw) -> Args:
     def state(change: Callable[[Array], Array]) -> list[Array]:
-        drawn = (in_double(x) * (d["step"] != "first") for x in tensors(d, shapes))
-        return [values.rounded(change(x), d.dtype) for x in drawn]
+        drawn = (np.asarray(in_double(x) * (d["step"] != "first")) for x in tensors(d, shapes))
+        return [values.rounded(with_parts(x, change(view_as_real(x))), d.dtype) for x in drawn]
 
     shapes, alike = draw_shapes(d), not d.one_in(4)
     steps = [d.choice(STEPS[d["step"]]) for _ in shapes]
@@ -161,6 +163,7 @@ def mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
 PHRASES = {
     "kernel": "the {} kernel",
     "decay": "weight decay",
+    "eight_elements": "a parameter of eight elements or more",
     "dampened": "dampening",
     "buffers": "{} momentum buffers",
     "step": "the {} step",
@@ -173,7 +176,14 @@ def optimizer(function: Callable[..., Any], algorithm: str, **fields: Any) -> Op
     trace = partial(element, function)
     explainer = Explainer(partial(trace, "out"), mistakes, phrases=PHRASES, trace_of=trace)
     settings = " A setting may be rounded to float32 before it is used, as beta is in 1 − beta."
-    return composite(function, algorithm + settings, explainer=explainer, examples=20, **fields)
+    return composite(
+        function,
+        algorithm + settings,
+        dtypes=FLOATS + COMPLEX,
+        explainer=explainer,
+        examples=16,
+        **fields,
+    )
 
 
 def adam(function: Callable[..., Any], *known: KnownValue, **options: Any) -> OpSpec:

@@ -61,6 +61,7 @@ def lerp(a: Ball, b: Ball, weight: Ball) -> Step:
         a.value + w * (b.value - a.value),
         np.maximum(weight.size, 1) * (a.size + ra) + (weight.size + rw) * (b.size + rb),
     )
+    size = np.where(weight.is_zero, 0, size)
     out = a.step(value, radius, wild, 0, 2 * (size > 0), False)
     out = rounded_too(out.noisy(*zip((a, b, weight), slopes, strict=True)), size, 3)
 

@@ -12,9 +12,13 @@ from torch.optim.{name} import {name} as step
 def {name}(params, grads, exp_avgs, exp_avg_sqs, max_exp_avg_sqs, state_steps, **options):
     device = params[0].device if options.get("fused") else "cpu"
     counts = [torch.tensor(float(n), device=device) for n in state_steps]
+    options["has_complex"] = params[0].is_complex()
     step(params, grads, exp_avgs, exp_avg_sqs, max_exp_avg_sqs or [], counts, **options)
     return tuple(params)"""
 NOTE = "The function returns nothing, so the wrapper returns the parameters."
+LACKS = {
+    "complex fused kernel": lambda args: args.get("fused") and args["params"][0].dtype.kind == "c"
+}
 COMMON = {"lr": 1e-3, "weight_decay": 0.0, "maximize": False}
 """The functions have no defaults. The catalogue takes those of the classes."""
 
@@ -26,6 +30,7 @@ def adam(name: str, **defaults: float) -> Binding:
         wrapper=ADAM.format(name=name.lower()),
         positional=6,
         defaults=COMMON | own | defaults,
+        lacks=LACKS,
         note=NOTE,
     )
 
@@ -36,6 +41,7 @@ BINDINGS = {
         wrapper=SGD,
         positional=2,
         defaults=COMMON | {"momentum": 0.0, "dampening": 0.0, "nesterov": False},
+        lacks=LACKS,
         note=NOTE,
     ),
     "adam": adam("Adam"),

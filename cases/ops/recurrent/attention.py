@@ -25,6 +25,8 @@ from .shared import divided, initial_weights, scaled_down
 INPUTS, MASKS = ("query", "key", "value"), ("key_padding_mask", "attn_mask")
 SEPARATE = ("q_proj_weight", "k_proj_weight", "v_proj_weight")
 OPTIONAL = ("in_proj_weight", "in_proj_bias", "bias_k", "bias_v", "out_proj_bias")
+FAINT = 2e-28
+"""This is just over the weight of a key whose score is 64 behind."""
 MORE_KEYS = ("no", "bias", "zero", "bias and zero")
 
 
@@ -102,6 +104,10 @@ def sample_inputs(d: Draw) -> Args:
     }
 
 
+def all_weights(args: Mapping[str, Any]) -> Array:
+    return reference(**{**args, "need_weights": True, "average_attn_weights": False})[1]
+
+
 def features(args: Mapping[str, Any]) -> dict[str, Any]:
     kinds = {
         name: "no" if (x := args[name]) is None else "boolean" if x.dtype == bool else "floating"
@@ -111,6 +117,7 @@ def features(args: Mapping[str, Any]) -> dict[str, Any]:
     return {
         **kinds,
         **({"attn_mask": "causal"} if args["is_causal"] else {}),
+        "faint_keys": bool((all_weights(args) < FAINT).any()),
         "batched": args["query"].ndim == 3,
         "use_separate_proj_weight": args["use_separate_proj_weight"],
         "in_proj_bias": args["in_proj_bias"] is not None,
@@ -147,8 +154,7 @@ def fill_mask(name: str) -> Fill:
 
 
 def trace(output: str, args: Mapping[str, Any], index: Index) -> Trace:
-    weights = reference(**{**args, "need_weights": True, "average_attn_weights": False})[1]
-    batched = args["query"].ndim == 3
+    weights, batched = all_weights(args), args["query"].ndim == 3
     sample, query = (index[1:-1], index[0]) if output == "out" else (index[:batched], index[-2])
     rows = weights[sample][:, query]
     steps = [
@@ -182,6 +188,7 @@ def memory(args: Mapping[str, Any]) -> int:
 
 PHRASES = {
     "batched": "a batch",
+    "faint_keys": "a key that is hidden, or whose score is over 64 behind",
     "static": "static keys or values",
     "more_keys": "a {} key appended",
     "more_keys=no": "no key appended",

@@ -17,6 +17,7 @@ from ....engine.results import Trace
 from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
 from ....reference import recurrent as reference
 from ....reference.arguments import Array, in_double
+from ....reference.bounds.precision import FLOAT64, FORMATS
 from ...common.batches import longer
 from ...common.composite import composite
 from ...common.invalid import emptied, resized
@@ -91,12 +92,30 @@ def fill(args: Mapping[str, Any], shape: tuple[int, ...], rng: Generator, number
     return weight if args["params"][0] is args[FILLED] or len(shape) < 2 else damped(weight)
 
 
+def has_closed_reset_gate(args: Mapping[str, Any]) -> bool:
+    """Return whether some reset gate of a GRU underflows, or nearly."""
+    sums = []
+
+    def watched(w_ih: Array, w_hh: Array, *biases: Array) -> reference.Cell:
+        def step(x: Array, h: Array) -> reference.States:
+            sums.append((x @ w_ih.T + h @ w_hh.T + sum(biases))[:, : h.shape[1]])
+            return reference.gru_step(w_ih, w_hh, *biases)(x, h)
+
+        return step
+
+    input, hx, *rest = args.values()
+    reference.network(watched, 3, input, {"hx": hx}, *rest)
+    least = np.log(FORMATS.get(input.dtype.name, FLOAT64).normal)
+    return any((x < least).any() for x in sums)
+
+
 def features(args: Mapping[str, Any]) -> dict[str, Any]:
     states = states_of(args)
     return {
         **{name: args[name] for name in FLAGS},
         "stacked": args["num_layers"] > 1,
         "projection": states[0].shape != states[-1].shape,
+        "closed_reset_gate": len(states) == 1 and has_closed_reset_gate(args),
     }
 
 
@@ -173,7 +192,12 @@ FLAGS = {
     "bidirectional": (False, True),
     "batch_first": (False, True),
 }
-PHRASES = {"stacked": "several layers", "projection": "a projection", "has_biases": "biases"}
+PHRASES = {
+    "closed_reset_gate": "a reset gate that underflows",
+    "stacked": "several layers",
+    "projection": "a projection",
+    "has_biases": "biases",
+}
 
 
 def network(function: Callable[..., Any], gates: str, cell: str, *known: KnownValue) -> OpSpec:
