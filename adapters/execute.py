@@ -101,7 +101,7 @@ class Executor:
 
         own_vjp = resolve(request.call.vjp) if request.call.vjp else self.kernel_vjp
         out, backward = self.forward(request, tensors, [] if own_vjp else request.wrt)
-        outputs = form.named(out) if form else named_results(out)
+        outputs = form.named(out) if form and not request.call.driver else named_results(out)
         for name in request.updates if request.call.rereads else ():
             if sent[name].strides is not None:
                 tensors[name] = runtime.view(storage[name], sent[name])

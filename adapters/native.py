@@ -56,6 +56,11 @@ class ResultForm:
     differentiated: tuple[int, ...] = ()
     """The places of the outputs that get an upstream gradient."""
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the result is one tensor, or a tuple that starts with the differentiated ones."""
+        return not self.keys and self.differentiated == tuple(range(len(self.differentiated)))
+
     def order(self, length: int) -> list[int]:
         return sorted(range(length), key=lambda place: place not in self.differentiated)
 

@@ -95,6 +95,10 @@ def prepared(
     if description is not None:
         types, examples = description.dtypes, description.count(examples)
         named = description.checks if checks is None else named
+    if description is not None and "promotion" in named:
+        raise UsageError(
+            "`args` and `inputs` fix each tensor's type, so promotion cannot be checked"
+        )
     if framework == "jax":
         description, named = without_views(description, named, checks is not None)
     demanded = {*(() if dtypes is None else types), *(() if checks is None else named)}

@@ -53,14 +53,20 @@ def on_kernels(name: str, seed: int, examples: int = EXAMPLES) -> Outcome:
         backends = defaultdict(list)
         for kernel in (kernel for kernel in CORRECT if kernel.op == name):
             setup = prepared(name, kernel.fn, isolate=False, **options(kernel))
-            _, backend, selection = stack.enter_context(setup)
+            domain, backend, selection = stack.enter_context(setup)
             info = msgspec.structs.replace(backend.info, name=kernel.name)
             for dtype in selection.dtypes:
-                backends[dtype, kernel.where].append(replace(backend, info=info))
-        for (dtype, where), able in backends.items():
-            selection = Selection((dtype,), examples=examples, seed=seed)
+                backends[dtype, kernel.where, selection.checks, domain.op.writes].append(
+                    replace(backend, info=info)
+                )
+        for (dtype, where, checks, writes), able in backends.items():
+            selection = Selection((dtype,), checks, examples, seed, named=frozenset([dtype]))
             part = run_generated(
-                Domain(op, op.portable, where), able, selection, [], catalogue.load
+                Domain(replace(op, writes=writes), op.portable, where),
+                able,
+                selection,
+                [],
+                catalogue.load,
             )
             whole.cells += part.cells
             whole.findings += part.findings

@@ -15,6 +15,7 @@ from opdiff.adapters.wire import Tensor
 from opdiff.cases import catalogue
 from opdiff.engine.backends.backend import Backend, as_array
 from opdiff.engine.case import Case
+from opdiff.engine.checks import CHECK, checks_of
 from opdiff.engine.domain import Domain
 from opdiff.engine.features import features, meets, word
 from opdiff.engine.generate import recipes
@@ -25,11 +26,12 @@ from opdiff.engine.run_case import run_case
 from opdiff.engine.spec import OpSpec
 from opdiff.engine.tally import Tally
 from opdiff.engine.verdict import Oracle
+from opdiff.reference.arguments import in_double
 
 FRAMEWORKS = ("torch", "paddle")
 FACTORS = (2.0, 1.25, -1.0)
 SIZES = ("side_over_32", "side_over_64", "side_over_256", "tensor_over_1024")
-KINDS = ("mode", "output", "layout", "size")
+KINDS = ("mode", "output", "layout", "size", "form")
 BESIDE = "beside an entry"
 DRAWS = 60
 """For each dtype and check, in the search for a call that a fault changes."""
@@ -122,10 +124,8 @@ def is_real(fault: Fault) -> bool:
                 ):
                     continue
                 got = run_case(oracle, backend).arrays.get(fault.output, np.zeros(0))
-                got = got[np.isfinite(got.astype(np.float64))]
-                if (
-                    abs(fault.made_wrong(got).astype(np.float64) - got.astype(np.float64)) > 1e-3
-                ).any():
+                got = got[np.isfinite(in_double(got))]
+                if (abs(in_double(fault.made_wrong(got)) - in_double(got)) > 1e-3).any():
                     return True
     return False
 
@@ -152,6 +152,10 @@ def elsewhere(kind: str, rng: Random) -> Iterator[Fault]:
         elif kind == "layout":
             feature = f"layout_of_{next(iter(op.parameters))}"
             yield replace(fault, when=[{feature: [rng.choice(list(LAYOUTS))]}])
+        elif kind == "form":
+            forms = (x for c in checks_of(op, op.usual_dtype) for x in CHECK[c].forms)
+            if chosen := list(dict.fromkeys(forms)):
+                yield replace(fault, when=[{"form": [rng.choice(chosen)]}])
         elif kind == "size":
             yield replace(fault, when=[{rng.choice(SIZES): ["true"]}])
 

@@ -3,8 +3,8 @@
     python benchmarks/regressions.py [--faults N] [--seed S] [--keep FILE]
 
 Half of the faults lie in the very cases that a ledger entry covers. The others lie in one mode,
-output, layout or range of sizes of any operator. With --keep, the faults are read from FILE, or
-written to it if it is absent, so that two versions of opdiff can be given the same ones.
+output, layout, form or range of sizes of any operator. With --keep, the faults are read from FILE,
+or written to it if it is absent, so that two versions of opdiff can be given the same ones.
 """
 
 import argparse

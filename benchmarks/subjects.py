@@ -15,7 +15,7 @@ BY_NAME = {kernel.name: kernel for kernel in CORRECT + FAULTY}
 
 def options(kernel: Kernel) -> dict[str, Any]:
     """Only what describes the kernel. Every setting of the check itself keeps its default."""
-    names = ("tensors", "vjp", "accumulate", "dtypes", "where")
+    names = ("tensors", "vjp", "accumulate", "dtypes", "where", "checks")
     return {name: getattr(kernel, name) for name in names}
 
 

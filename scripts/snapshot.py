@@ -1,6 +1,6 @@
 """Write Paddle's signatures, and each framework's CPU types and its in-place and out= forms.
 
-    python scripts/snapshot.py deg2rad    # after adding a binding
+    python scripts/snapshot.py mish    # after adding a binding
     python scripts/snapshot.py            # after pinning another version; it takes a minute
 
 All are read from the installed frameworks. Review the diff before you commit it.

@@ -1,6 +1,6 @@
 """Write all that is derived from the operators' specs.
 
-    python scripts/update.py deg2rad    # after adding or changing an operator
+    python scripts/update.py mish    # after adding or changing an operator
     python scripts/update.py            # the index and the pages alone
 
 It writes the catalogue's index and `reference/__init__.py`, then the snapshots of the operators

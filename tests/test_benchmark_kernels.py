@@ -15,6 +15,7 @@ from subjects import BY_NAME, first_failure, passes
 from opdiff import reference
 
 KINDS = {"mode", "layout", "size", "gradient", "precision", "special", "invalid", "contract"}
+KINDS |= {"promotion", "inplace", "tangent", "second_order"}
 IMAGE, INDEX = noise(2, 4, 5, 6), np.array([[0, 2, 1], [1, 2, 0]])
 SCATTER = {"input": noise(3, 4), "dim": -2, "index": INDEX, "src": noise(3, 5)}
 CALLS = {

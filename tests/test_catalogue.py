@@ -39,9 +39,9 @@ def test_the_catalogue_names_all_that_there_is():
 
 
 def test_a_name_without_a_definition_says_where_one_belongs(monkeypatch):
-    monkeypatch.setitem(catalogue.FAMILY_OF, "deg2rad", "unary")
-    with pytest.raises(UsageError, match="the index names deg2rad, which has no spec"):
-        catalogue.load("deg2rad")
+    monkeypatch.setitem(catalogue.FAMILY_OF, "versine", "unary")
+    with pytest.raises(UsageError, match="the index names versine, which has no spec"):
+        catalogue.load("versine")
 
 
 def test_the_index_and_the_references_exports_follow_from_the_specs():

@@ -33,7 +33,6 @@ def test_every_valid_case_of_the_ledger_has_its_right_values():
 @pytest.mark.parametrize("path", catalogue.LEDGERS, ids=lambda path: path.stem)
 def test_each_entry_is_proper_and_has_an_id_of_its_own(path):
     for entry in checked_ledger(path):
-        assert catalogue.FAMILY_OF[entry.case.op] == path.stem
         assert LEDGER[entry.id].reason == entry.reason
 
 

@@ -24,7 +24,7 @@ JUDGE_THE_KERNELS = """
 import json, runpy, opdiff
 from kernels.families.matvec import CORRECT, FAULTY
 
-runpy.run_path("tests/reference/test_matvec.py")["test_mv_agrees_with_naive_loops"]()
+runpy.run_path("tests/reference/test_matvec.py")["test_matrix_vector_agrees_with_naive_loops"]()
 options = {"dtypes": ["float32"], "checks": ["forward"], "isolate": False}
 results = {k.name: opdiff.check(k.op, k.fn, **options) for k in CORRECT + FAULTY}
 print(json.dumps({name: sorted({f.kind for f in r.findings}) for name, r in results.items()}))
@@ -47,7 +47,9 @@ def python(clone, *arguments):
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
     """Copy the clone, put each block where its first line says, and run the update step."""
-    assert "mv" not in catalogue.FAMILY_OF, "the page needs an operator that the catalogue lacks"
+    assert "matrix_vector" not in catalogue.FAMILY_OF, (
+        "the page needs an operator that the catalogue lacks"
+    )
     folder = tmp_path_factory.mktemp("clone")
     layers = ["adapters", "cases", "engine", "reference", "reports"]
     shutil.copytree(ROOT / "api", folder / "site/opdiff", ignore=lambda *_: layers)
@@ -70,10 +72,10 @@ def test_the_update_step_writes_what_is_derived(clone):
     def read(path):
         return json.loads((clone / path).read_bytes())
 
-    assert read("cases/index.json")["matvec"] == ["mv"]
+    assert read("cases/index.json")["matvec"] == ["matrix_vector"]
     assert list(read("adapters/paddle/signatures.json")["paddle.mv"])[:2] == ["x", "vec"]
     for framework in ("torch", "paddle"):
-        assert "float32" in read(f"adapters/{framework}/bindings/cpu_dtypes.json")["mv"]
+        assert "float32" in read(f"adapters/{framework}/bindings/cpu_dtypes.json")["matrix_vector"]
 
 
 def test_torch_passes(clone):
@@ -87,4 +89,4 @@ def test_torch_passes(clone):
 
 def test_the_correct_kernel_passes_and_the_faulty_one_fails(clone):
     found = json.loads(python(clone, "-c", JUDGE_THE_KERNELS))
-    assert found == {"mv/numpy": [], "mv/tail-dropped": ["value"]}
+    assert found == {"matrix_vector/numpy": [], "matrix_vector/tail-dropped": ["value"]}

@@ -20,7 +20,7 @@ class Witness:
 
 @dataclass(frozen=True)
 class Kernel:
-    """An implementation of `op`. The fields from `fn` to `where` are those of `opdiff.check`."""
+    """An implementation of `op`. The fields from `fn` to `checks` are those of `opdiff.check`."""
 
     name: str
     op: str
@@ -30,6 +30,7 @@ class Kernel:
     accumulate: str | None = None
     dtypes: tuple[str, ...] | None = None
     where: Callable[[dict[str, Any]], bool] | None = None
+    checks: tuple[str, ...] | None = None
     kind: str = ""
     """What sort of fault it has. Empty for a correct kernel, as are the next two."""
     base: str = ""

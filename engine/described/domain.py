@@ -13,6 +13,7 @@ from ..case import Case
 from ..domain import DRAWS_PER_CASE, Domain
 from ..draw import Draw
 from ..features import features, row_of
+from ..forms import FORMS
 from ..generate import Recipe
 from ..options import Options, Scope
 from ..spec import REFUSALS, Args
@@ -94,6 +95,8 @@ class DescribedDomain(Domain):
             return case if case and self.op.refusal(case.args) is not None else None
         with np.errstate(all="ignore"):
             case = self.description.finished(case, sampled)
+            if case.form:
+                return FORMS[case.form].fitted(self.op, case)
         return case if case.check != "special" or any(case.specials()) else None
 
     def smaller(self, case: Case) -> Iterator[Case]:

@@ -12,7 +12,7 @@ from ...adapters.derivatives import COTANGENT_STEP
 from ...adapters.native import items_of, named_results, with_items
 from ...reference.arguments import Array, in_double, view_as_real
 from ...reference.bounds.expected import Expected, unjudged
-from ...reference.bounds.precision import Precision
+from ...reference.bounds.precision import FLOAT64, Precision
 from .. import values
 from ..case import COTANGENT, TANGENT, Case, map_upstream, numpy_dtype
 from ..draw import Draw
@@ -68,9 +68,14 @@ class Derivative:
 
     def fitted(self, op: OpSpec, case: Case) -> Case | None:
         moved = [name for name in case.data_of(op.differentiable) if name in case.moved]
+        moved = [name for name in moved if name not in op.held]
         if not (moved and case.cotangents and {case.dtype, case.working_dtype} <= {*DTYPES}):
             return None
         if op.refusal(case.args) is not None or op.random(op.complete(case.args)):
+            return None
+        form = op.form(case)
+        leading = form is None or form.is_plain
+        if op.large(case.args) or not leading:
             return None
         extras = {}
         for name, x in ((name, case.tensors[name]) for name in moved):
@@ -131,11 +136,15 @@ class Point:
 
     def slope(self, line: Line) -> Line:
         sizes = (abs(self.case.tensors[name]).max(initial=1) for name in self.case.wrt)
-        return derivative(line, self.step, self.p, float(max(sizes)))
+        unit = self.p.output.unit if self.op.traced else FLOAT64.unit
+        return derivative(line, self.step, self.p, unit * float(max(sizes)))
 
     def args(self, steps: int) -> Args:
         tensors, length = self.case.tensors, steps * self.step
         moved = {n: np.asarray(tensors[n] + length * t) for n, t in self.tangents.items()}
+        if self.op.traced:
+            # A user's function may take its own types only.
+            moved = {name: x.astype(tensors[name].dtype) for name, x in moved.items()}
         return self.op.complete(with_items(self.case.args, moved))
 
     def outputs_at(self, steps: int) -> Sequence[Expected]:

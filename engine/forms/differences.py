@@ -13,7 +13,7 @@ from functools import cache
 import numpy as np
 
 from ...reference.bounds.expected import Expected
-from ...reference.bounds.precision import FLOAT64, Precision
+from ...reference.bounds.precision import Precision
 
 Line = Callable[[int], Sequence[Expected]]
 """Returns the allowed answers so many steps from the point."""
@@ -35,26 +35,25 @@ def step_for(p: Precision) -> float:
     return float(1.13 * max(p.unit, p.output.unit) ** (1 / 3))
 
 
-def derivative(line: Line, step: float, p: Precision, reach: float) -> Line:
-    """Return the derivative along a line. `reach` is the largest size of a point's coordinates."""
+def derivative(line: Line, step: float, p: Precision, blur: float) -> Line:
+    """Return the derivative along a line. `blur` is the rounding of a point's coordinates."""
     line = cache(line)
 
     def at(offset: int) -> list[Expected]:
         points = zip(*(line(offset + k) for k in OFFSETS), strict=True)
-        return [slope(each, step, p, reach) for each in points]
+        return [slope(each, step, p, blur) for each in points]
 
     return at
 
 
-def slope(points: Sequence[Expected], step: float, p: Precision, reach: float) -> Expected:
+def slope(points: Sequence[Expected], step: float, p: Precision, blur: float) -> Expected:
     centre = points[len(points) // 2]
     values = np.array([each.value for each in points])
     errors = np.array([each.error for each in points]) + 2 * p.output.unit * abs(values)
     value, third, fourth = (np.tensordot(w, values, 1) / step for w in (SLOPE, THIRD, FOURTH))
     rough, size = abs(third) + abs(fourth), abs(value)
     scale = float(size[np.isfinite(size)].max(initial=0))
-    # The points themselves are rounded to float64.
-    noise = 2 * (errors.max(0) + FLOAT64.unit * reach * scale) / step
+    noise = 2 * (errors.max(0) + blur * scale) / step
     smooth = rough <= ROUGH * size + noise
     error = np.where(smooth, noise + rough + ROUNDINGS * max(p.unit, p.output.unit) * size, np.inf)
     # Where the kernel may take another answer, it has that answer's derivative.

@@ -78,6 +78,8 @@ class Write:
     def fitted(self, op: OpSpec, case: Case) -> Case | None:
         if op.refusal(case.args) is not None or op.updates or op.random(op.complete(case.args)):
             return None
+        if op.large(case.args):
+            return None
         extras = {}
         for name, x in named_results(op.results(case.args)).items():
             name, dtype = name.replace("out", DESTINATION), op.dtype_for(case, name, x)

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from ...adapters.messages import Returned
-from ...adapters.native import FLOATS, UPDATED, ResultForm, items_of
+from ...adapters.native import FLOATS, UPDATED, ResultForm, items_of, named_results
 from ...reference.arguments import Array, in_double, is_floating
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.precision import Precision
@@ -105,7 +105,7 @@ class ProgramSpec(OpSpec):
         return self.original.call(case.args).program.outputs[output].dtype
 
     def differentiable_outputs(self, args: Mapping[str, Any]) -> dict[str, Array]:
-        outputs = super().differentiable_outputs(args)
+        outputs = named_results(self.results(args))
         return {name: x for name, x in outputs.items() if x.dtype.name in FLOATS}
 
     def updated(self, case: Case) -> list[str]:
