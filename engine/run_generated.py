@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from . import extra_cases, probes
 from .backends.backend import Backend
+from .crowded import judge_crowded
 from .domain import Domain
 from .ledger import Entry
 from .long_sums import judge_long_sums
@@ -47,6 +48,7 @@ def run_generated(
         judge_cell(runners, selection, check, dtype, tick)
     judge_long_sums(runners, selection, cells)
     judge_overflowing_sums(runners, selection, cells)
+    judge_crowded(runners, selection, cells)
     try_tolerances(runners, cells)
     outcome = Outcome()
     for runner in runners:

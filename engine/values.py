@@ -53,7 +53,7 @@ SAME_SIGNED: dict[str, Filler] = {
     "near_underflow": lambda rng, shape, top: rng.uniform(1, 2.5, shape) * 2.0**-14,
 }
 """Kinds for the cases whose sums leave the range of float16. They are not part of the round."""
-INTEGER_ROUND = ("small", "small", "large")
+INTEGER_ROUND = ("small", "large", "small", "far", "any")
 
 LONE_SPECIALS = ("nan", "infinity", "negative_zero", "subnormal", "extreme")
 FLOAT_SPECIALS = (*LONE_SPECIALS, "empty", "nan", "mixed", "mixed")
@@ -83,6 +83,15 @@ def ordinary(rng: Generator, shape: Shape, dtype: str, kind: str) -> Array:
     if "float" in dtype:
         fill = FLOAT_KINDS.get(kind) or SAME_SIGNED[kind]
         return rounded(fill(rng, shape, SAFE_EXPONENTS.get(dtype, 30)), dtype)
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    if kind == "any":
+        return np.asarray(rng.integers(low, high, shape, dtype, endpoint=True))
+    if kind == "far":
+        # They lie close together, and so on one side of zero, which a kernel may start from.
+        middle = rng.choice([min(high // 2, 1000), high // 2, high - 12]) * (
+            signs(rng, ()) if low else 1
+        )
+        return np.asarray(middle + rng.integers(-9, 10, shape), dtype)
     # Large integers do not fit float32, and sums of a few of them fit float64 and their own type.
     top = 9 if kind == "small" else min(np.iinfo(dtype).max // 4, 2**48)
     return np.asarray(rng.integers(0 if dtype == "uint8" else -top, top + 1, shape), dtype)

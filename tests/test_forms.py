@@ -80,7 +80,17 @@ def test_a_tie_of_three_is_not_judged_although_the_line_through_it_is_smooth():
 @pytest.mark.parametrize("has_axes", [True, False])
 def test_the_common_type_is_torchs(has_axes):
     torch = pytest.importorskip("torch")
-    names = ["bool", "uint8", "int8", "int32", "int64", "float32", "float64", "complex64", "complex128"]
+    names = [
+        "bool",
+        "uint8",
+        "int8",
+        "int32",
+        "int64",
+        "float32",
+        "float64",
+        "complex64",
+        "complex128",
+    ]
     pairs = [(a, b) for a in names for b in names]
     pairs += [(a, b) for a in ("float16", "bfloat16") for b in (*names[:-2], "float16")]
     for a, b in pairs:
