@@ -1,6 +1,6 @@
 """Forward-mode and second derivatives. Their right values come from `differences`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import cycle
@@ -109,9 +109,11 @@ class Derivative:
         else:
             own = [alone(each, p) for each in point.gradients(0)]
             found, dtypes = [*slope(point.gradients)(0), *own], inputs + inputs
-        if not point.is_regular():
+        if (not op.elementwise and point.has_jump()) or not point.is_consistent():
             found = [unjudged(each, np.array(True)) for each in found]
-        if reason := next((each.may_raise for each in point.probe[1][0] if each.may_raise), None):
+        if reason := next(
+            (each.may_raise for each in point.generic.gradients(1) if each.may_raise), None
+        ):
             found = [replace(each, may_raise=reason) for each in found]
         types = named_results([(dtype,) for dtype in dtypes])
         return Answers(named_results(list(found)), types, len(found) if found[1:] else None)
@@ -164,34 +166,45 @@ class Point:
             {name: t.shape for name, t in self.tangents.items()},
         )
 
+    def with_cotangents(self, cotangents: Iterable[Array]) -> "Point":
+        given = iter(cotangents)
+        case = self.op.with_upstream(self.case, lambda shape, dtype: next(given))
+        return Point(self.op, case, self.extras, self.p)
+
     @cached_property
-    def probe(self) -> tuple[tuple[Array, ...], list[Sequence[Expected]]]:
-        """Cotangents with no two elements alike, and their gradients a step to either side."""
-        rng = np.random.default_rng(0)
-        case = self.op.with_upstream(self.case, partial(away_from_zero, rng))
-        other = Point(self.op, case, self.extras, self.p)
-        return tuple(case.upstreams.values()), [other.gradients(-1), other.gradients(1)]
+    def generic(self) -> "Point":
+        """The same point with cotangents of which no two are alike, whatever a shrinker has done."""
+        rng, own = np.random.default_rng(0), self.case.upstreams.values()
+        return self.with_cotangents(away_from_zero(rng, u.shape, u.dtype.name) for u in own)
 
-    def is_regular(self) -> bool:
-        """Return whether the call has a derivative here, and the gradient is that derivative.
+    def has_jump(self) -> bool:
+        """Return whether the gradient jumps, or is infinite, next to the point.
 
-        A line through a tie of three may be smooth, but the gradient jumps. Such a place, or an
-        infinite slope, may spoil any element that shares a sum with it. And some operators define
-        another gradient than the derivative, as an embedding does for its padding.
+        That may spoil any element that shares a sum with the place. A line through a tie of three
+        is smooth, so the differences alone would not show it.
         """
-        cotangents, sides = self.probe
-        gap = slack = 0.0
-        for behind, ahead, tangent in zip(*sides, self.tangents.values(), strict=True):
-            jump, error = abs(ahead.value - behind.value), ahead.error + behind.error
-            limit = error + JUMP * self.step * abs(ahead.value).max(initial=0)
-            if not (self.op.elementwise or (jump <= limit).all()):
-                return False
-            gap += np.vdot(tangent, ahead.value + behind.value).real / 2
-            slack += (abs(tangent) * (jump + error)).sum()
-        for slope, cotangent in zip(self.slope(self.outputs)(0), cotangents, strict=True):
-            gap -= np.vdot(cotangent, slope.value).real
-            slack += (abs(cotangent) * slope.error).sum()
-        return not abs(gap) > 2 * slack
+        for behind, ahead in zip(*map(self.generic.gradients, (-1, 1)), strict=True):
+            limit = JUMP * self.step * abs(ahead.value).max(initial=0) + ahead.error + behind.error
+            if not (abs(ahead.value - behind.value) <= limit).all():
+                return True
+        return False
+
+    def is_consistent(self) -> bool:
+        """Return whether the differences of the outputs agree with the operator's own gradient.
+
+        They do not where the gradient is defined otherwise, as for an embedding's padding, or on a
+        staircase that is finer than a step. Each element is weighted by its own accuracy.
+        """
+        slopes, signs = self.slope(self.outputs)(0), self.generic.case.upstreams.values()
+        least = min(each.error.min(initial=1) for each in slopes)
+        pairs = zip(slopes, signs, strict=True)
+        point = self.with_cotangents(np.asarray(u * (least / each.error)) for each, u in pairs)
+        terms = [
+            *zip(self.tangents.values(), point.gradients(0), strict=True),
+            *zip((-u for u in point.case.upstreams.values()), slopes, strict=True),
+        ]
+        gap = sum(np.nansum((weight.conj() * each.value).real) for weight, each in terms)
+        return not abs(gap) > 2 * sum(np.nansum(abs(weight) * each.error) for weight, each in terms)
 
 
 def defined(

@@ -23,6 +23,7 @@ SLOPE = np.array([1, -8, 0, 8, -1]) / 12
 THIRD, FOURTH = np.array([-1, 2, 0, -2, 1]) / 2, np.array([1, -4, 6, -4, 1])
 ROUGH = 1 / 16
 """Where the higher differences pass this share of the first, it says nothing of the derivative."""
+TOO_WIDE = 1 / 4
 ROUNDINGS = 16
 """The roundings in a kernel's own formula for a derivative, beside those of the function."""
 
@@ -55,7 +56,9 @@ def slope(points: Sequence[Expected], step: float, p: Precision, blur: float) ->
     scale = float(size[np.isfinite(size)].max(initial=0))
     noise = 2 * (errors.max(0) + blur * scale) / step
     smooth = rough <= ROUGH * size + noise
-    error = np.where(smooth, noise + rough + ROUNDINGS * max(p.unit, p.output.unit) * size, np.inf)
+    # Tangents are about 1, and a formula such as 1 − sigmoid(x) is off by a roundoff of that.
+    error = noise + rough + ROUNDINGS * max(p.unit, p.output.unit) * (size + 1)
+    error = np.where(smooth & (error < TOO_WIDE * (size + 1)), error, np.inf)
     # Where the kernel may take another answer, it has that answer's derivative.
     for other in (other for each in points for other in each.others):
         error.reshape(-1)[other.position] = np.inf

@@ -16,6 +16,7 @@ TO_FIND = {
         ("paddle-i0-early-overflow", {}),
         ("paddle-expm1-gradient-cancels", {}),
     ],
+    "special_i1 --backend torch --dtype float32 --check forward": [("torch-i1-early-overflow", {})],
     "floor_divide --backend torch --dtype bfloat16": [("torch-floor-divide-in-half", {})],
     "cross_entropy --backend paddle --dtype float32 --check layout": [
         ("paddle-cross-entropy-clips-logits", {})
