@@ -94,7 +94,12 @@ def sigmoid(input: ArrayLike) -> Array:
 
 
 def logsigmoid(input: ArrayLike) -> Array:
-    return each(input, lambda x: -np.logaddexp(0, -x))
+    """For a complex input, it may be any logarithm."""
+    return each(
+        input,
+        lambda x: -np.logaddexp(0, -x),
+        plane=lambda z: -functions.logaddexp(np.zeros_like(z), -z),
+    )
 
 
 def silu(input: ArrayLike) -> Array:

@@ -12,9 +12,11 @@ from .arguments import (
     axis_of,
     converted,
     integer,
+    is_complex,
     is_floating,
     not_negative,
     number,
+    real_or_complex,
 )
 from .standardising import channel_axis, floating, power_of_two, read_norm
 
@@ -162,7 +164,8 @@ def local_response_norm(
 
 def read_vectors(input: ArrayLike, dim: Any) -> tuple[Array, Axes]:
     """Return the input of `normalize` and its axes. A `dim` of None or () means every axis."""
-    x = floating("input", input)
+    x = real_or_complex("input", input)
+    x = x if is_complex(x) else floating("input", input)
     axes = () if dim is None else axes_of("dim", dim, x.ndim)
     return x, axes if axes and x.ndim else tuple(range(x.ndim))
 

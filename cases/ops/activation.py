@@ -19,7 +19,8 @@ from ...reference.arguments import Array
 from ...reference.bounds import activation as bounds
 from ...reference.bounds import complex_unary
 from ..common import axes
-from ..common.complex_elementwise import of_one_number
+from ..common.complex_elementwise import in_the_plane, of_one_number
+from ..common.complex_points import draw_points
 from ..common.complex_specs import extended
 from ..common.elementwise import known
 from ..common.invalid import resized
@@ -322,6 +323,12 @@ SPECS = extended(
     REAL,
     {
         "sigmoid": of_one_number(complex_unary.sigmoid),
+        "logsigmoid": partial(
+            in_the_plane,
+            bound=complex_unary.logsigmoid,
+            gradient=complex_unary.logsigmoid_gradient,
+            sample_inputs=lambda d: {"input": draw_points(d)},
+        ),
         "silu": of_one_number(complex_unary.silu),
         "softsign": of_one_number(complex_unary.softsign),
         "tanhshrink": of_one_number(complex_unary.tanhshrink),

@@ -9,12 +9,11 @@ import numpy as np
 from .. import indexing as scattering
 from .. import reduction as reducing
 from .. import scan as scanning
-from ..arguments import Array, converted, in_double, is_complex
+from ..arguments import Array, in_double, is_complex
 from ..complex_functions import extended, logaddexp, running
-from ..distances import vector_length
 from ..reducing import Reduction, operands
-from . import indexing, moments, norms, reduction, scan
-from .complex_discs import HYPOT, LIBRARY, QUOTIENT, Disc, product
+from . import indexing, moments, reduction, scan
+from .complex_discs import HYPOT, LIBRARY, Disc, product
 from .complex_rules import (
     SIDES,
     by_parts,
@@ -25,7 +24,7 @@ from .complex_rules import (
     scaled_as_complex,
     up_to_turns,
 )
-from .expected import ANY_SPECIAL, NAN, Expected, Gradients, unjudged
+from .expected import ANY_SPECIAL, Expected, Gradients, unjudged
 from .precision import Precision
 from .rules import finite_part, largest_finite, modulus
 
@@ -156,54 +155,20 @@ def std_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     return {"input": unjudged(replace(found, error=error), np.broadcast_to(unknown, error.shape))}
 
 
-def norm_terms(args: Call) -> tuple[Array, dict[str, Any], Reduction]:
-    z = converted("input", args["input"], args["dtype"], complex_too=True)
-    real = moduli_of({**args, "input": z, "dtype": None})
-    return z, real, Reduction.over(z, args["dim"], args["keepdim"])
-
-
-def linalg_vector_norm(p: Precision, **args: Any) -> Expected:
-    """the same for the moduli, each of which is within 4 ulp."""
-    z, real, r = norm_terms(args)
-    found, rows = norms.linalg_vector_norm(p, **real), r.rows(real["input"])
-    if args["ord"] == 0:
-        return found
-    # A norm grows with each term, so the largest moduli give the largest norm.
-    most = vector_length(rows + 2 * p.floor * (rows != 0), args["ord"])
-    off = finite_part(r.as_output(most) - found.value) + HYPOT * p.unit * finite_part(found.value)
-    # Beside an infinity, the other part's NaN may show.
-    special = ANY_SPECIAL * (2 * rows > p.working.largest).any(1) | NAN * np.isnan(r.rows(z)).any(1)
-    return replace(found, error=found.error + off, noise=None).allowing(r.as_output(special))
-
-
-def linalg_vector_norm_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
-    """that of the moduli, times z/|z|. Near a tie for an extreme it is not judged."""
-    (z, real, r), order = norm_terms(args), args["ord"]
-    found = norms.linalg_vector_norm_gradient(p, upstream, **real)["input"]
-    rows, power = r.rows(real["input"]), abs(order - 1) if np.isfinite(order) else 0
-    roundings = HYPOT * (2 * power + 1) + QUOTIENT + 1
-    error = found.error + roundings * p.unit * abs(finite_part(found.value)) + 2 * p.floor
-    outside = ~(4 * rows < p.working.largest) | ((rows > 0) & (rows < p.working.normal))
-    unknown = np.broadcast_to(outside.any(1, keepdims=True), rows.shape)
-    if np.isinf(order):
-        extreme = vector_length(rows, order)[:, None]
-        near = abs(rows - extreme) <= 2 * HYPOT * p.unit * extreme
-        unknown = unknown | (near & (near.sum(1, keepdims=True) > 1))
-    special = ANY_SPECIAL * ((found.special > 0) | ~np.isfinite(found.value))
-    whole = Expected(np.asarray(found.value * phase(z)), error, np.asarray(special), found.scale)
-    return {"input": unjudged(whole, r.as_input(unknown))}
-
-
-def log_of_sums(z: Array, value: Array, sizes: Array, steps: Any, p: Precision) -> Disc:
+def log_of_sums(
+    z: Array, value: Array, sizes: Array, steps: Any, partial_size: Any, p: Precision
+) -> Disc:
     """Bound logarithms of sums of exponentials. `sizes` is the same of the real parts alone.
 
-    Each step rounds a logarithm, which may keep the imaginary part of any term. That is a relative
-    error of a partial sum, and the sum's cancellation magnifies it.
+    Each step may round a logarithm, with a real part of `partial_size` and the imaginary part of
+    any term. That is a relative error of a partial sum, which the sum's cancellation magnifies.
     """
     turns = abs(finite_part(z.imag)).max(-1, keepdims=True, initial=0) + np.pi * steps
-    each = p.unit * (2 * LIBRARY + 2 * turns + abs(finite_part(sizes)) + np.log(steps + 1))
+    each = p.unit * (2 * LIBRARY + 2 * turns + partial_size + np.log(steps + 1))
     relative = np.expm1(steps * each) * np.exp(sizes - value.real)
-    out = Disc.of(value, p).widened(np.where(relative < 1, -np.log1p(-relative), np.inf))
+    out = Disc.of(value, p).step(
+        value, np.where(relative < 1, -np.log1p(-relative), np.inf), False, 2
+    )
     # C says nothing about such sums of infinities. A term of −∞ is just left out.
     odd = ~np.isfinite(z.imag) | ~(z.real < np.inf)
     return out.unknown(odd.any(-1, keepdims=True) | ~np.isfinite(value))
@@ -211,7 +176,7 @@ def log_of_sums(z: Array, value: Array, sizes: Array, steps: Any, p: Precision) 
 
 def sums_of_rows(z: Array, p: Precision) -> Disc:
     value, sizes = (reducing.logsumexp(x, -1, True) for x in (z, z.real))
-    return log_of_sums(z, value, sizes, max(z.shape[-1], 1), p)
+    return log_of_sums(z, value, sizes, max(z.shape[-1], 1), 0, p)
 
 
 def log_sum_gradient(z: Array, up: Array, p: Precision) -> Disc:
@@ -221,7 +186,7 @@ def log_sum_gradient(z: Array, up: Array, p: Precision) -> Disc:
 
 
 def logsumexp(p: Precision, input: Array, dim: Any, keepdim: bool) -> Expected:
-    """K·v·(|ref| + 2·max|Im z| + 2πK + 36)·Σ|exp z|/|Σ exp z|, on any branch of the logarithm."""
+    """2v·|ref| + K·v·(2·max|Im z| + 2πK + 36)·Σ|exp z|/|Σ exp z|, on any branch."""
     r = Reduction.over(input, dim, keepdim)
     return up_to_turns(sums_of_rows(r.rows(in_double(input)), p).rounded(1).map(r.as_output))
 
@@ -237,8 +202,8 @@ def logsumexp_gradient(
 
 def running_sums(z: Array, p: Precision) -> Disc:
     value = extended(lambda z: running(logaddexp, z), z)
-    steps = np.arange(1, z.shape[-1] + 1)
-    return log_of_sums(z, value, np.logaddexp.accumulate(z.real, -1), steps, p)
+    steps, sizes = np.arange(1, z.shape[-1] + 1), np.logaddexp.accumulate(z.real, -1)
+    return log_of_sums(z, value, sizes, steps, abs(finite_part(sizes)), p)
 
 
 def logcumsumexp(p: Precision, input: Array, dim: int) -> Expected:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from .. import complex_functions as functions
-from ..arguments import Array
+from ..arguments import Array, in_double
 from .complex_discs import LIBRARY, QUOTIENT, Disc, either, product
-from .complex_rules import Holomorphic
+from .complex_reductions import sums_of_rows
+from .complex_rules import Holomorphic, up_to_turns
 from .expected import Expected, Gradients
 from .precision import Precision
 
@@ -107,6 +108,17 @@ sinc = Holomorphic(cardinal_sine, sinc_slope)
 sigmoid = Holomorphic(logistic, lambda z, y: (1 - y, y))
 silu = Holomorphic(lambda z: z * logistic(z), silu_slope)
 tanhshrink = Holomorphic(lambda z: z - tanh.value(z), tanhshrink_slope)
+
+
+def logsigmoid(p: Precision, input: Array) -> Expected:
+    """that of −logaddexp(0, −z)."""
+    rows = in_double(np.stack([np.zeros_like(input), -input], -1))
+    return up_to_turns((-sums_of_rows(rows, p)).map(lambda x: x[..., 0]).rounded(1))
+
+
+def logsigmoid_gradient(p: Precision, upstream: Array, input: Array) -> Gradients:
+    """the running error of upstream times the conjugate of sigmoid(−z)."""
+    return Holomorphic(logistic, lambda z, y: logistic(-z)).gradient(p, upstream, input)
 
 
 @dataclass(frozen=True)

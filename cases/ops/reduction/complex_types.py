@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ....engine.spec import OpSpec
+from ....reference.bounds import complex_norms
 from ....reference.bounds import complex_reductions as bounds
 from ...common.complex_specs import (
     Lift,
@@ -58,6 +59,8 @@ WAYS: dict[str, Callable[[OpSpec], OpSpec]] = {
     "prod": by(bounds.prod, bounds.prod_gradient, turned),
     "var": by(bounds.var, bounds.var_gradient),
     "std": by(bounds.std, bounds.std_gradient),
-    "linalg_vector_norm": by(bounds.linalg_vector_norm, bounds.linalg_vector_norm_gradient, turned),
+    "linalg_vector_norm": by(
+        complex_norms.linalg_vector_norm, complex_norms.linalg_vector_norm_gradient, turned
+    ),
     "logsumexp": by(bounds.logsumexp, bounds.logsumexp_gradient, with_angles),
 }
