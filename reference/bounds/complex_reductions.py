@@ -155,28 +155,29 @@ def std_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     return {"input": unjudged(replace(found, error=error), np.broadcast_to(unknown, error.shape))}
 
 
-def log_of_sums(
-    z: Array, value: Array, sizes: Array, steps: Any, partial_size: Any, p: Precision
-) -> Disc:
+def log_of_sums(z: Array, value: Array, sizes: Array, roundings: Array, p: Precision) -> Disc:
     """Bound logarithms of sums of exponentials. `sizes` is the same of the real parts alone.
 
-    Each step may round a logarithm, with a real part of `partial_size` and the imaginary part of
-    any term. That is a relative error of a partial sum, which the sum's cancellation magnifies.
+    The `roundings` are relative to the sum of the terms' moduli, so cancellation magnifies them.
     """
-    turns = abs(finite_part(z.imag)).max(-1, keepdims=True, initial=0) + np.pi * steps
-    each = p.unit * (2 * LIBRARY + 2 * turns + partial_size + np.log(steps + 1))
-    relative = np.expm1(steps * each) * np.exp(sizes - value.real)
-    out = Disc.of(value, p).step(
-        value, np.where(relative < 1, -np.log1p(-relative), np.inf), False, 2
-    )
+    relative = np.expm1(roundings * p.unit) * np.exp(sizes - value.real)
+    error = np.where(relative < 1, -np.log1p(-relative), np.inf)
+    out = Disc.of(value, p).step(value, error, False, 2)
     # C says nothing about such sums of infinities. A term of −∞ is just left out.
     odd = ~np.isfinite(z.imag) | ~(z.real < np.inf)
     return out.unknown(odd.any(-1, keepdims=True) | ~np.isfinite(value))
 
 
+def step_roundings(z: Array, terms: Any) -> Array:
+    """Count those of an exponential and a logarithm, and of shifting by any of the terms."""
+    angle = abs(finite_part(z.imag)).max(-1, keepdims=True, initial=0)
+    return np.asarray(2 * LIBRARY + 2 * (angle + np.pi) + np.log(terms + 1))
+
+
 def sums_of_rows(z: Array, p: Precision) -> Disc:
+    """Each term adds a rounding to the sum, and less than one by that of its shifted real part."""
     value, sizes = (reducing.logsumexp(x, -1, True) for x in (z, z.real))
-    return log_of_sums(z, value, sizes, max(z.shape[-1], 1), 0, p)
+    return log_of_sums(z, value, sizes, 2 * z.shape[-1] + step_roundings(z, z.shape[-1]), p)
 
 
 def log_sum_gradient(z: Array, up: Array, p: Precision) -> Disc:
@@ -186,7 +187,7 @@ def log_sum_gradient(z: Array, up: Array, p: Precision) -> Disc:
 
 
 def logsumexp(p: Precision, input: Array, dim: Any, keepdim: bool) -> Expected:
-    """2v·|ref| + K·v·(2·max|Im z| + 2πK + 36)·Σ|exp z|/|Σ exp z|, on any branch."""
+    """2v·|ref| + v·(2K + ln K + 2·max|Im z| + 43)·Σ|exp z|/|Σ exp z|, on any branch."""
     r = Reduction.over(input, dim, keepdim)
     return up_to_turns(sums_of_rows(r.rows(in_double(input)), p).rounded(1).map(r.as_output))
 
@@ -203,11 +204,13 @@ def logsumexp_gradient(
 def running_sums(z: Array, p: Precision) -> Disc:
     value = extended(lambda z: running(logaddexp, z), z)
     steps, sizes = np.arange(1, z.shape[-1] + 1), np.logaddexp.accumulate(z.real, -1)
-    return log_of_sums(z, value, sizes, steps, abs(finite_part(sizes)), p)
+    # Each step rounds a logarithm, whose imaginary part it may move by a quarter turn.
+    each = step_roundings(z, steps) + abs(finite_part(sizes)) + np.pi / 2 * steps
+    return log_of_sums(z, value, sizes, steps * each, p)
 
 
 def logcumsumexp(p: Precision, input: Array, dim: int) -> Expected:
-    """K·v·(|ref| + 2·max|Im z| + 2πK + 36)·Σ|exp z|/|Σ exp z|, on any branch of the logarithm."""
+    """K·v·(|ref| + 2·max|Im z| + 2K + 43)·Σ|exp z|/|Σ exp z|, on any branch of the logarithm."""
     found = running_sums(scanning.lines_of(in_double(input), dim), p).rounded(1)
     return up_to_turns(found.map(lambda x: scanning.put_back(x, dim, input.shape)))
 
