@@ -176,7 +176,7 @@ def incomplete_bound(upper: bool) -> BinaryBound:
     )
     return BinaryBound(
         partial(incomplete, upper),
-        f"2u·|ref| + twice the smaller tail times a relative error of {SERIES_ROUNDINGS}v and {terms}",
+        f"2u·|ref| + twice the smaller tail times {SERIES_ROUNDINGS}v and {terms}",
         partial(incomplete_backward, upper),
         summed(f"{'−' * upper}g·xᵃ⁻¹·e⁻ˣ/Γ(a)") + f". The density's relative error is {terms}",
     )

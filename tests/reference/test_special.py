@@ -32,6 +32,10 @@ def ndtri(x):
     return mp.findroot(lambda y: log_ndtr(y) - mp.log(x), -mp.sqrt(-2 * mp.log(2 * x)))
 
 
+def bivariate(x):
+    return mp.log(mp.sqrt(mp.pi) * mp.gamma(x) * mp.gamma(x - 0.5))
+
+
 def hurwitz(s, q):
     """mpmath's own is slow for a negative q, and has only an absolute precision for a large one."""
     if q < 0:
@@ -79,7 +83,7 @@ def test_a_function_keeps_its_digits_in_its_tails(name, definition, x, roundoffs
         ("special_i1e", scaled_bessel(1), spread(more=[1e-30]), {}),
         ("special_ndtri", ndtri, spread(0, 1), {}),
         ("special_log_ndtr", log_ndtr, spread(more=[-1e4, -1e15]), {}),
-        ("mvlgamma", lambda x: mp.log(mp.pi**0.5 * mp.gamma(x) * mp.gamma(x - 0.5)), spread(0.5), {"p": 2}),
+        ("mvlgamma", bivariate, spread(0.5), {"p": 2}),
     ],
 )  # fmt: skip
 def test_the_bounds_hold_the_true_value_and_slope(name, definition, x, parameters):

@@ -24,7 +24,12 @@ def wide(x: Array) -> Array:
 
 
 def over_x(y: Array, x: Array) -> Array:
-    return np.where(abs(x) < 1e-20, 0.5, y / x)
+    return np.where(abs(x) <= 1e-20, 0.5, y / x)
+
+
+def log_ndtr(x: Array) -> Any:
+    """SciPy's flushes a subnormal result."""
+    return np.where(x > 6, -erfc(wide(x) / sqrt(2)) / 2, special.log_ndtr(x))
 
 
 def log_ndtr_slope(x: Array) -> Any:
@@ -129,7 +134,7 @@ CURVES = correct({
     "special_ndtri": (
         lambda x: special.ndtri(x), lambda x: sqrt(2 * pi) * np.exp(special.ndtri(x) ** 2 / 2)
     ),
-    "special_log_ndtr": (lambda x: special.log_ndtr(x), log_ndtr_slope),
+    "special_log_ndtr": (log_ndtr, log_ndtr_slope),
 })  # fmt: skip
 XLOGY = of_two(
     "xlogy",
