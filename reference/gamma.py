@@ -149,7 +149,7 @@ def smaller_tail(a: Array, x: Array) -> Array:
 
 
 def incomplete(function: Callable[[Array, Array], Array], upper: bool, a: Array, x: Array) -> Array:
-    """Return SciPy's `function`, except where `a` is too large or too small for it."""
+    """Return SciPy's `function`, except where that loses digits."""
     a, x = np.broadcast_arrays(a, x)
     out = np.array(function(np.where(a > LARGE, np.nan, a), x))
     if (large := a > LARGE).any():
@@ -158,6 +158,10 @@ def incomplete(function: Callable[[Array, Array], Array], upper: bool, a: Array,
         out[large] = np.where((x >= a) == upper, tail, 1 - tail)[large]
     if (tiny := (a > 0) & (a < TINY) & (x > 0)).any():
         out[tiny] = a[tiny] * special().exp1(x[tiny]) if upper else 1
+    if (half := (abs(a - 0.5) < 0.1) & (x > 0) & (x <= 1.1)).any():
+        # Here SciPy cuts a Taylor series of log Γ(1 + a) short. One step up avoids that series.
+        lower = special().gammainc(a[half] + 1, x[half]) + gamma_density(a[half] + 1, x[half])
+        out[half] = 1 - lower if upper else lower
     return np.where((x >= 0) & ~(np.isinf(a) & np.isinf(x)), out, np.nan)
 
 

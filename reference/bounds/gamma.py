@@ -28,6 +28,8 @@ SERIES_ROUNDINGS = 64
 
 Each term takes a few. Either needs more terms only in step with those of the exponent.
 """
+SWAMPING = 30
+"""A smaller error in an exponent leaves an exponential that has underflowed negligible."""
 
 
 def at_poles(q: Ball) -> Array:
@@ -117,7 +119,7 @@ def multivariate(p: int) -> Curve:
 
 
 def exponent_error(a: Ball, x: Ball) -> Array:
-    """Return the relative error of xᵃ·e⁻ˣ/Γ(a), which is the absolute error of its logarithm.
+    """Return the absolute error of the logarithm of xᵃ·e⁻ˣ/Γ(a).
 
     Each term of the logarithm is a library's result, and is rounded twice more. Near the peak the
     terms are those of Stirling's form, a·log1p(t) − a·t + log(a)/2 with t = (x − a)/a.
@@ -129,18 +131,21 @@ def exponent_error(a: Ball, x: Ball) -> Array:
     moved = a.radius * (abs(np.log(z) - unary.digamma(s)) + 1 / np.sqrt(s))
     moved = moved + x.radius * (abs(s / z - 1) + 1 / np.sqrt(z))
     error = (2 * ULPS + 2) * a.p.unit * (terms + 1) + np.where(a.radius + x.radius > 0, moved, 0)
-    return np.asarray(np.expm1(error))
+    return np.asarray(error)
 
 
-def with_error(a: Ball, x: Ball, value: Array, error: Array) -> Ball:
-    """Return a ball that is exact at the limits, where an operand is zero or infinite.
+def with_error(a: Ball, x: Ball, value: Array, size: Array, error: Array) -> Ball:
+    """Bound `value`, of which the part `size` is an exponential whose exponent has that `error`.
 
-    A value that has underflowed in float64 is zero whatever its relative error is.
+    Where an operand is zero or infinite, the value is a limit, and is exact.
     """
     inside = (a.size > 0) & (x.size > 0)
-    error = np.where(inside & np.isfinite(value), error, 0)
-    ball = a.step(value, error, a.may_have_overflowed | x.may_have_overflowed, 2, inside, inside)
-    return unknown(flushed(ball).where(inside, ball), a.may_be_zero() | x.may_be_zero())
+    radius = np.where(inside & np.isfinite(value) & (size > 0), size * np.expm1(error), 0)
+    ball = a.step(value, radius, a.may_have_overflowed | x.may_have_overflowed, 2, inside, inside)
+    # An exponential that underflows in float64 is 0, unless the error is as large as its exponent.
+    exponent = a.value * (np.log(x.value) - np.log(a.value)) - (x.value - a.value)
+    swamped = (error > SWAMPING) & np.isfinite(error) & (exponent + error > np.log(a.p.floor))
+    return unknown(flushed(ball).where(inside, ball), a.may_be_zero() | x.may_be_zero() | swamped)
 
 
 def incomplete(upper: bool, a: Ball, x: Ball) -> Expected:
@@ -151,8 +156,8 @@ def incomplete(upper: bool, a: Ball, x: Ball) -> Expected:
     """
     value = (gamma.igammac if upper else gamma.igamma)(a.value, x.value)
     tail = np.where((x.value <= 1) & (not upper), value, 2 * np.minimum(value, 1 - value))
-    relative = exponent_error(a, x) + SERIES_ROUNDINGS * a.p.unit
-    expected = with_error(a, x, value, np.where(tail > 0, tail * relative, 0)).rounded()
+    error = exponent_error(a, x) + SERIES_ROUNDINGS * a.p.unit
+    expected = with_error(a, x, value, tail, error).rounded()
     if ((a.value >= 0) & (x.value >= 0)).all():
         return expected
     return replace(expected, may_raise="an operand is negative or NaN, and so outside the domain")
@@ -161,8 +166,8 @@ def incomplete(upper: bool, a: Ball, x: Ball) -> Expected:
 def incomplete_backward(upper: bool, up: Ball, a: Ball, x: Ball) -> tuple[None, Ball]:
     """The density is the same exponential over x, which adds the term log x to its exponent."""
     value = gamma.gamma_density(a.value, x.value)
-    relative = exponent_error(a, x) + (2 * ULPS + 2) * a.p.unit * abs(finite_part(np.log(x.value)))
-    density = with_error(a, x, value, np.where(value > 0, value * relative, 0))
+    error = exponent_error(a, x) + (2 * ULPS + 2) * a.p.unit * abs(finite_part(np.log(x.value)))
+    density = with_error(a, x, value, value, error)
     # At an infinity the formula meets ∞ − ∞, and NaN is as right as the limit.
     density = widened(density, may_be_nonfinite=np.isinf(a.value) | np.isinf(x.value))
     undefined = np.isnan(gamma.igamma(a.value, x.value))

@@ -144,13 +144,14 @@ def tails(a, x):
         lambda t: mp.exp((a - 1) * mp.log1p(t * step / x) - t * step),
         [0, 4, 16, 60] if 60 * abs(step) < x else [0, 4, 16],
         method="gauss-legendre",
+        maxdegree=4,
     )
     tail = abs(step) * density(a, x) * shape
     return (1 - tail, tail) if x >= a else (tail, 1 - tail)
 
 
 def test_igamma_and_igammac_in_every_region():
-    pairs = [*product([1e-310, 1e-21, 1e-3, 0.5, 3, 19.5, 150], [1e-200, 1e-3, 0.9, 1.2, 18, 170])]
+    pairs = [*product([1e-23, 1e-21, 1e-3, 0.5, 3, 19.5, 150], [1e-200, 1e-3, 0.9, 1.2, 18, 170])]
     pairs += [(a, a + z * a**0.5) for a in (19e3, 21e3, 1e18) for z in (-30, -5, 0, 5, 30)]
     a, x = np.array(pairs).T
     with mp.workdps(30):
@@ -165,7 +166,15 @@ def test_igamma_and_igammac_in_every_region():
         assert allows(slopes["other"], sign * slope)
 
 
+@pytest.mark.parametrize("a", [0.41, 0.498, 0.502, 0.59])
+def test_igammac_keeps_its_digits_around_one_half(a):
+    x = [0.3, 0.6, 1.0, 1.1]
+    right = exactly(lambda x: mp.gammainc(a, x, regularized=True), x)
+    assert_allclose(reference.igammac(a, x), right, 0, 8 * UNIT)
+
+
 def test_igamma_at_its_limits():
+    assert reference.igamma(1e-310, 0.5) == 1
     a, x = (
         [0, 0, 2, inf, 2, inf, -1, 2, nan, 1e308, 1e308],
         [0, 1, 0, 1, inf, inf, 1, -1, 0, 1, 1e308],
