@@ -115,7 +115,9 @@ def paths_of(name: str) -> Iterator[str]:
         yield f"torch.{name}"
     else:
         yield from (f"torch.{name}", f"torch.ops.aten.{name.replace('.', '_')}")
-        if "." not in name:
+        if name in ("real", "imag"):
+            yield f"torch.Tensor.{name}.__get__"
+        elif "." not in name:
             yield from (f"torch.Tensor.{name}", f"torch._foreach_{name}")
 
 
