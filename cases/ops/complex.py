@@ -36,6 +36,7 @@ PHRASES = binary.PHRASES | {
     "zero": "an input of zero",
     "zero_abs": "an abs of zero",
     "tiny_abs": "an abs that is nearly subnormal, or less",
+    "largest_abs": "an abs within a few roundings of the largest number",
     "length_overflows": "an input whose absolute value overflows",
     "twice_length_overflows": "an input whose absolute value overflows if it is doubled",
     "tiny_length": "an input whose absolute value is subnormal",
@@ -107,6 +108,7 @@ def pair_features(args: Call) -> dict[str, Any]:
     if "abs" in args:
         format = FORMATS[first.dtype.name]
         found["zero_abs"] = bool((first == 0).any())
+        found["largest_abs"] = bool((first > format.largest * (1 - 8 * format.unit)).any())
         found["tiny_abs"] = bool(((first > 0) & (first < format.normal / format.unit)).any())
     return found
 

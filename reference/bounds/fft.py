@@ -105,7 +105,10 @@ def transposed(call: Transform, upstream: Array, p: Precision, real: bool) -> Ex
     """Bound the gradient of the signals, which are `real` or complex."""
     whole = sums(upstream, call, p, not call.kind.inverse, real)
     used = whole.map(lambda part: with_lengths(part, call.lengths("input")))
-    return replace(used, value=used.value * call.copies, error=used.error * call.copies)
+    value = used.value * call.copies
+    # Doubling may take the reference past float64's range, where a kernel stays just inside.
+    past = np.isfinite(used.value) & ~np.isfinite(value)
+    return replace(used, value=value, error=np.where(past, np.inf, used.error * call.copies))
 
 
 def forward(kind: Kind, p: Precision, /, **args: Any) -> Expected:
