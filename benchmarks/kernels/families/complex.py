@@ -101,7 +101,7 @@ REAL, CONJ, ANGLE, SGN, AS_REAL = (
     Kernel(f"{fn.__name__}/numpy", fn.__name__, fn, dtypes=COMPLEX)
     for fn in (real, conj, angle, sgn, view_as_real)
 )
-IMAG = Kernel("imag/numpy", "imag", imag, vjp=imag_vjp)
+IMAG = Kernel("imag/numpy", "imag", imag, vjp=imag_vjp, dtypes=COMPLEX)
 AS_COMPLEX = Kernel("view_as_complex/numpy", "view_as_complex", view_as_complex)
 
 CORRECT = [JOIN, POLAR, REAL, IMAG, CONJ, ANGLE, SGN, AS_REAL, AS_COMPLEX]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from opdiff import reference
+from opdiff.adapters.native import COMPLEX, WIDE_FLOATS
 from opdiff.reference.fft import FFT, HFFT, IFFT, IHFFT, IRFFT, RFFT, Kind, Transform, read
 
 from ..kernel import Array, Gradients, Kernel
@@ -67,7 +68,9 @@ class Transforms:
             usual = {"n": None, "dim": -1} if op.endswith("t") else {"s": None, "dim": default}
             return self.backward(upstream, input, **usual | {"norm": None} | options)
 
-        return Kernel(f"{op}/by-axes", op, one if op.endswith("t") else many, vjp=vjp)
+        dtypes = WIDE_FLOATS if self.kind.half == "output" else (*COMPLEX, "float32")
+        fn = one if op.endswith("t") else many
+        return Kernel(f"{op}/by-axes", op, fn, vjp=vjp, dtypes=dtypes)
 
 
 def scaled_by_the_input(call: Transform, x: Array) -> Transform:

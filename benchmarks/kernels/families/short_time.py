@@ -7,6 +7,7 @@ import numpy as np
 import scipy.fft
 
 from opdiff import reference
+from opdiff.adapters.native import COMPLEX, WIDE_FLOATS
 
 from ..kernel import Array, Kernel
 
@@ -89,8 +90,8 @@ class ShortTime:
         return (total / envelope)[..., start : start + length]
 
 
-STFT = Kernel("stft/scipy", "stft", ShortTime().stft)
-ISTFT = Kernel("istft/scipy", "istft", ShortTime().istft)
+STFT = Kernel("stft/scipy", "stft", ShortTime().stft, dtypes=(*WIDE_FLOATS, *COMPLEX))
+ISTFT = Kernel("istft/scipy", "istft", ShortTime().istft, dtypes=COMPLEX)
 
 CORRECT = [STFT, ISTFT]
 FAULTY = [
