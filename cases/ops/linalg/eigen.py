@@ -17,7 +17,9 @@ from ....engine.values import rounded
 from ....reference import spectra as reference
 from ....reference.arguments import Array, in_double
 from ....reference.bounds import eig, eigh
+from ....reference.bounds.precision import Precision
 from ....reference.bounds.rules import largest_finite
+from ....reference.bounds.spectrum import gaps, lengths
 from ....reference.linalg import hermitian_transpose
 from ...common.literals import floats
 from . import phases
@@ -35,6 +37,7 @@ from .rectangles import (
 )
 from .shared import RANKS, matrices, orthonormal
 
+UNBALANCED = 256
 SCHUR_FORMS: dict[str, Callable[[int], Array]] = {
     "real": lambda n: np.diag(np.linspace(2, -1, n)) + np.eye(n, k=1) / (2 * max(n, 1)),
     "pairs": lambda n: (
@@ -66,6 +69,19 @@ def eigh_inputs(d: Draw) -> Args:
     return {"A": hermitian(d, rectangles(d), d["UPLO"] == "U"), "UPLO": d["UPLO"]}
 
 
+def eig_features(args: Mapping[str, Any]) -> dict[str, Any]:
+    a = args["A"]
+    eigen = eig.Eigen.of(Precision.of(a.dtype.name), a)
+    off = abs(in_double(a)) * (1 - np.eye(a.shape[-1]))
+    short, long = np.sort([lengths(off), lengths(off.mT)], 0)
+    may_be_pair = (eigen.w.imag != 0) | (gaps(eigen.w) <= 2 * eigen.radius)
+    nearly_real = abs(eigen.w.imag) < 1e-6 + eigen.radius
+    return describe(a) | {
+        "unbalanced": ((short > 0) & (long > UNBALANCED * short)).any(),
+        "nearly_real_pair": eigen.is_real and (may_be_pair & nearly_real).any(),
+    }
+
+
 def eig_trace(args: Mapping[str, Any], index: Index) -> Trace:
     batch = index[: args["A"].ndim - 2]
     values = numbers(reference.linalg_eigvals(args["A"][batch]))
@@ -93,7 +109,7 @@ def general(function: Callable[..., Any], **fields: Any) -> OpSpec:
         options=Options({"rank": RANKS}),
         sample_inputs=eig_inputs,
         error_inputs=NO_SQUARE,
-        features=lambda args: describe(args["A"]),
+        features=eig_features,
         explainer=Explainer(eig_trace, phrases=PHRASES),
         memory=elements(lambda args: 3 * args["A"].size),
         examples=EXAMPLES,

@@ -34,7 +34,7 @@ from .rectangles import (
     hermitian,
     values_step,
 )
-from .shared import matrices
+from .shared import matrices, singular_values
 
 KINDS = (*rectangles.KINDS, "deficient", "deficient", "graded")
 RTOLS = (None, 1e-3, 0.3)
@@ -140,11 +140,15 @@ def lstsq_inputs(d: Draw) -> Args:
 
 def lstsq_features(args: Mapping[str, Any]) -> dict[str, Any]:
     fit, a = reference.read_fit(**args), args["A"]
+    (m, n), first = a.shape[-2:], singular_values(fit.matrix.a[..., : a.shape[-2]])
+    # Without pivoting, any m columns of a wide matrix may come first.
+    dependent = (first <= 16 * fit.matrix.threshold[..., 0]).any() or (m < n and (a == 0).any())
     return {
         "rcond": args["rcond"],
         "driver": args["driver"],
         "right_side": "vectors" if fit.vector else "matrix",
         "no_right_side": fit.b.shape[-1] == 0,
+        "needs_pivoting": dependent,
         **describe_broadcast(a.shape[:-2], fit.b.shape[:-2]),
         **describe(a),
         **describe_cut(fit.matrix, a),

@@ -30,6 +30,10 @@ NO_MATRIX: dict[str, ErrorInput] = {
 }
 NO_SQUARE = NO_MATRIX | {"a matrix that is not square": longer("A", -1)}
 PHRASES = shared.PHRASES | {
+    "batched": "a batch axis",
+    "several_matrices": "several matrices",
+    "unbalanced": "a row that is far longer or shorter than its column",
+    "nearly_real_pair": "eigenvalues that may be a complex pair within 1e-6 of the real axis",
     "not_hermitian": "a matrix whose other triangle does not mirror the one that is read",
 }
 
@@ -75,6 +79,8 @@ def describe_shape(shape: Shape) -> dict[str, Any]:
     return {
         "matrix": "square" if m == n else "tall" if m > n else "wide",
         "rank": len(batch),
+        "batched": bool(batch),
+        "several_matrices": prod(batch) > 1,
         "over_25_singular_values": min(m, n) > 25,
         "very_long_side": m != n and prod(batch) * max(m, n) ** 2 > 2**22,
     }
