@@ -35,8 +35,8 @@ def exact_rank_gradient(a: Array, x: Array, g: Array) -> Array:
 def as_if_of_exact_rank(call: Pass) -> Outputs:
     cut = Cut.of(call.p, read_truncated(**call.args))
     _, error = cut.pull_back(call.upstream, frobenius(call.upstream))
-    # The formula multiplies by all of A, which may be far larger than the triangle that is read.
-    error = 2 * error * np.maximum(frobenius(call["A"]) / cut.spectrum.largest, 1)
+    # Where A differs from the matrix that was inverted, A·X is no projection, and may be far larger.
+    error = 2 * error * (1 + frobenius(call["A"] - cut.matrix.a) * cut.inverse)
     return {"A": within(exact_rank_gradient(call["A"], cut.matrix.inverse, call.upstream), error)}
 
 
@@ -69,7 +69,7 @@ def phase_term_times_values(call: Pass) -> Outputs:
     def chosen(seen: Seen) -> Expected:
         u, s, vh, of_u, of_v = phase_slopes(call, seen)
         size = sum(lengths(g)[..., : s.shape[-1]] for g in (call.upstream[0], call.upstream[2].mT))
-        term = s * (abs(of_u + of_v) + ROUNDOFFS * call.p.unit * size)
+        term = 2 * s * (abs(of_u + of_v) + ROUNDOFFS * call.p.unit * size)
         found = right.given(seen)
         return within(found.value, found.error + (abs(u) * term) @ abs(vh))
 

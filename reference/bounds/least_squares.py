@@ -8,6 +8,7 @@ import numpy as np
 from ..arguments import Array, in_double
 from ..least_squares import Fit, read_fit
 from ..linalg import hermitian_transpose as adjoint
+from ..linalg import is_finite
 from .expected import Expected, Gradients, Residual
 from .matrix_balls import largest, or_infinite, within
 from .precision import Precision
@@ -59,7 +60,9 @@ def linalg_lstsq(p: Precision, **args: Any) -> tuple[Expected, ...]:
     spectrum, (m, n), moved = cut.spectrum, fit.matrix.a.shape[-2:], residual_error(fit, cut)
     is_full = cut.sides[0].all(-1, keepdims=True)
     undefined = (fit.driver == "gels") & ~is_full
-    moved = np.where(undefined, np.nan, moved)
+    # A kernel may scale all columns of B alike, so that one that is not finite spoils the others.
+    unknown = undefined | ~is_finite(fit.b)
+    moved = np.where(unknown, np.nan, moved)
     solution = within(fit.x, moved * cut.closeness + n * p.floor).map(fit.as_given)
 
     def with_residual(seen: Seen) -> Expected:
@@ -70,7 +73,7 @@ def linalg_lstsq(p: Precision, **args: Any) -> tuple[Expected, ...]:
         error = error + 0 * range_error(
             p, 1, size, largest(np.where(cut.sides[1], 1 / spectrum.s, 0)) * is_full
         )
-        parts = np.where(undefined, np.inf, or_infinite(error)), spectrum.largest * size
+        parts = np.where(unknown, np.inf, or_infinite(error)), spectrum.largest * size
         residual = Residual("Aᴴ·(A·out − B)", normal_residual, *map(fit.as_given, parts))
         return replace(solution, residuals=(residual,))
 
@@ -119,7 +122,7 @@ def linalg_lstsq_gradient(p: Precision, upstream: Any, **args: Any) -> Gradients
             a_error + terms.sum(-1, keepdims=True) + underflow,
         )
         of_b, b_error = of_b + weight * fit.residual, b_error + abs(weight) * r_error + underflow
-    defined = cut.sides[0].all(-1, keepdims=True) | (fit.driver != "gels")
+    defined = (cut.sides[0].all(-1, keepdims=True) | (fit.driver != "gels")) & is_finite(fit.b)
 
     def summed(value: Array, error: Array, like: Array) -> Expected:
         """Add up the gradient over the axes along which its argument was broadcast."""

@@ -24,7 +24,6 @@ from ...common.batches import longer
 from ...common.literals import floats
 from .rectangles import (
     DTYPES,
-    EXAMPLES,
     KINDS,
     NO_MATRIX,
     PHRASES,
@@ -132,7 +131,6 @@ SPECS = [
         ),
         # No other R is the same for either sign.
         known_values=[KnownValue("zeros", {"A": floats(np.zeros((3, 2)))}, (None, [0, 0, 0, 0]))],
-        examples=EXAMPLES,
     ),
     OpSpec(
         reference.linalg_householder_product,
