@@ -18,7 +18,7 @@ from .expected import ANY_SPECIAL, Expected, Gradients
 from .matrix_balls import MatrixBall, Rounding, following_nan, within
 from .precision import Precision
 from .rules import finite_part
-from .solve import Solver
+from .solve import NOT_FINITE, Solver
 from .spectrum import NEGLECTED, ROTATIONS
 
 LOGARITHM = 10
@@ -140,7 +140,9 @@ def linalg_det_gradient(p: Precision, upstream: Array, A: Array) -> Gradients:
     special = ANY_SPECIAL * ~(np.maximum(g, 1) * np.maximum(det.partial, inverse) < r.largest)
     value = upstream[..., None, None] * cofactors(det.a).conj()
     found = within(value, error[..., None, None]).allowing(special[..., None, None])
-    return {"A": replace(found, scale=finite_part(g * top ** (n - 1)).max(initial=0))}
+    reason = NOT_FINITE if np.isnan(det.change).any() else None
+    scale = finite_part(g * top ** (n - 1)).max(initial=0)
+    return {"A": replace(found, scale=scale, may_raise=reason)}
 
 
 def linalg_slogdet(p: Precision, A: Array) -> tuple[Expected, ...]:
@@ -168,4 +170,5 @@ def linalg_slogdet_gradient(p: Precision, upstream: tuple[Array, Array], A: Arra
     product = factor.map(lambda x: x[..., None, None]) * inverse
     # A kernel may solve for the factor times the identity, in which elimination may underflow.
     solved = det.solver.transposed.solve(factor.value[..., None, None] * np.eye(det.n))
-    return {"A": within(product.value, np.maximum(product.radius, solved.radius))}
+    found = within(product.value, np.maximum(product.radius, solved.radius))
+    return {"A": replace(found, may_raise=det.solver.may_raise)}

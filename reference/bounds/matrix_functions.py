@@ -15,9 +15,8 @@ from .expected import Expected, Gradients
 from .matrix_balls import MatrixBall, Rounding, following_nan, largest, within
 from .precision import Precision
 from .rules import expect_exact
-from .solve import NEARLY_SINGULAR, Solver
+from .solve import NOT_FINITE, Solver
 
-NOT_FINITE = "the call raised on a matrix that is not finite"
 LARGEST_PADE, LARGEST_TAYLOR = 5.4, 3.2
 """The largest norms that the usual approximants take: Padé's of degree 13, and 18 terms."""
 COEFFICIENTS = 16
@@ -76,8 +75,7 @@ def linalg_matrix_power(p: Precision, input: Array, n: int) -> Expected:
     if n in (0, 1):
         return expect_exact(np.array(np.linalg.matrix_power(a, n)), p)
     found = following_nan(lambda x: power(base_of(x, n, p), abs(n)).rounded(), a)
-    singular = n < 0 and np.isnan(Solver.of(a, p).sensitivity).any()
-    return replace(found, may_raise=NEARLY_SINGULAR if singular else None)
+    return replace(found, may_raise=Solver.of(a, p).may_raise if n < 0 else None)
 
 
 def linalg_matrix_power_gradient(p: Precision, upstream: Array, input: Array, n: int) -> Gradients:

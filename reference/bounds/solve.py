@@ -23,6 +23,7 @@ from .matrix_balls import within as within
 from .precision import Precision
 from .rules import finite_part
 
+NOT_FINITE = "the call raised on a matrix that is not finite, or is about to overflow"
 NEARLY_SINGULAR = "the call raised on a matrix that is not finite, or is singular within rounding"
 
 
@@ -69,6 +70,10 @@ class Solver:
         # Within this limit A + E is invertible, and its solution is at most twice as large.
         regular = (self.change * total < 1 / 2) & (total < self.r.largest)
         return np.where(regular, rows, np.nan)
+
+    @property
+    def may_raise(self) -> str | None:
+        return NEARLY_SINGULAR if np.isnan(self.sensitivity).any() else None
 
     def residual(self, length: Array) -> Array:
         """Bound |a·x − b| for a computed column x whose magnitudes add up to `length`."""
@@ -124,8 +129,7 @@ def linalg_solve(p: Precision, **args: Any) -> Expected:
         reached = (solver.inverse > doubt) @ ~np.isfinite(call.b)
         value, error = np.where(reached, np.nan, found.value), np.where(reached, 0, found.error)
         found = Expected(value, error, ANY_SPECIAL * reached, found.scale)
-    reason = NEARLY_SINGULAR if np.isnan(solver.sensitivity).any() else None
-    found = replace(found.map(call.as_given), may_raise=reason)
+    found = replace(found.map(call.as_given), may_raise=solver.may_raise)
 
     def with_residual(seen: Mapping[str, Array]) -> Expected:
         return replace(found, residuals=(residual(call, solver, seen["out"]),))
@@ -158,7 +162,6 @@ def linalg_inv(p: Precision, A: Array) -> Expected:
     a = matrices("A", A)
     solver = Solver.of(a, p)
     found = following_nan(lambda x: (solver if x is a else Solver.of(x, p)).inverted().rounded(), a)
-    reason = NEARLY_SINGULAR if np.isnan(solver.sensitivity).any() else None
 
     def with_residual(seen: Mapping[str, Array]) -> Expected:
         x = abs(in_double(seen["out"]))
@@ -167,7 +170,7 @@ def linalg_inv(p: Precision, A: Array) -> Expected:
         name = "the smaller of A·out − I and out·A − I"
         return replace(found, residuals=(Residual(name, inverse_residual, error, scale),))
 
-    return replace(found, may_raise=reason, chosen=with_residual)
+    return replace(found, may_raise=solver.may_raise, chosen=with_residual)
 
 
 def linalg_inv_gradient(p: Precision, upstream: Array, A: Array) -> Gradients:

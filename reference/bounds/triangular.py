@@ -73,16 +73,8 @@ def bound(
     return replace(found, chosen=with_residual)
 
 
-def gradients(p: Precision, upstream: Array, call: Factored) -> list[MatrixBall]:
-    """Return the gradient of each whole factor, and then that of the right-hand side.
-
-    The last is the solution Y of Aᴴ·Y = upstream. That of A is −Y·Xᴴ, and a factor's is that
-    between the adjoints of the factors on its two sides.
-    """
-    if not call.left:
-        *of_factors, of_b = (g.transposed for g in gradients(p, upstream.mT, call.transposed))
-        return [*of_factors[::-1], of_b]
-    r = Rounding.of(p, call.b, *call.factors)
+def system_gradients(r: Rounding, upstream: Array, call: Factored) -> tuple[MatrixBall, MatrixBall]:
+    """Return the gradients of A and of B in A·X = B: −Y·Xᴴ and Y, where Aᴴ·Y = upstream."""
     adjoints = [MatrixBall.of(f, r).adjoint for f in call.factors[::-1]]
     g, x = MatrixBall.of(upstream, r), solution(call, r).adjoint
     # A kernel may form upstream·Xᴴ first, and then solve with what that product has rounded.
@@ -90,6 +82,20 @@ def gradients(p: Precision, upstream: Array, call: Factored) -> list[MatrixBall]
     of_b = solved(adjoints, g)
     of_a = -of_b @ x
     of_a = replace(of_a, radius=np.maximum(of_a.radius, late.radius))
+    return of_a, of_b
+
+
+def gradients(p: Precision, upstream: Array, call: Factored) -> list[MatrixBall]:
+    """Return the gradient of each whole factor, and then that of the right-hand side.
+
+    A factor's is that of their product, between the adjoints of the factors on its two sides.
+    """
+    if not call.left:
+        *of_factors, of_b = (g.transposed for g in gradients(p, upstream.mT, call.transposed))
+        return [*of_factors[::-1], of_b]
+    r = Rounding.of(p, call.b, *call.factors)
+    adjoints = [MatrixBall.of(f, r).adjoint for f in call.factors[::-1]]
+    of_a, of_b = system_gradients(r, upstream, call)
     of_factors = [
         reduce(matmul, [*adjoints[k + 1 :], of_a, *adjoints[:k]]).summed_to(call.factors[-1].shape)
         for k in reversed(range(len(adjoints)))

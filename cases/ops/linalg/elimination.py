@@ -147,7 +147,17 @@ def determinant_features(args: Mapping[str, Any]) -> dict[str, Any]:
     rows = a.reshape(-1, *a.shape[-2:])[-1] if a.size else np.ones((1, 1))
     zero = not (rows.any(0).all() and rows.any(1).all())
     defect = "zeros" if zero else "repeated" if len(np.unique(rows, axis=0)) < len(rows) else "none"
-    return {"defect": defect, **square_features(a)}
+    format = FORMATS.get(part_type(a.dtype.name), FORMATS["float64"])
+    # A kernel may factor the transpose, and multiply the pivots in any order.
+    pivots = abs(reference.determinant_factors(in_double(np.stack([a, a.mT]))))
+    logs, limit = np.log(np.where(pivots > 0, pivots, 1)), -log(format.normal) - 1
+    return {
+        "defect": defect,
+        **square_features(a),
+        "determinant_out_of_range": (abs(logs).sum(-1) + abs(logs.sum(-1)) > 2 * limit).any(),
+        "determinant_below_epsilon": (pivots.prod(-1) < 4 * format.unit).any(),
+        "pivot_squared_out_of_range": (2 * abs(logs) > limit).any(),
+    }
 
 
 def determinant_trace(args: Mapping[str, Any], index: Index) -> Trace:

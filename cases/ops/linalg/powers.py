@@ -1,7 +1,7 @@
 """The powers and the exponential of a square matrix."""
 
 from collections.abc import Mapping
-from math import cos, e, sin
+from math import cos, e, prod, sin
 from typing import Any
 
 import numpy as np
@@ -94,12 +94,14 @@ def exp_inputs(d: Draw) -> Args:
 
 def exp_features(args: Mapping[str, Any]) -> dict[str, Any]:
     a = in_double(args["input"])
-    top = reference.column_norm(a).max(initial=0)
+    top = np.fmax.reduce(reference.column_norm(a), None, initial=0)
     small, large = (2**end for end in NORMS["moderate"])
     return {
         "rank": a.ndim - 2,
         "norm": "small" if top < small else "moderate" if top <= large else "large",
         "one_by_one": a.shape[-1] == 1,
+        "single_matrix": prod(a.shape[:-2]) == 1,
+        **{f"norm_over_{limit}": top > limit for limit in (3, 7, 10)},
     }
 
 

@@ -107,6 +107,13 @@ PHRASES = axes.PHRASES | {
     "power=one": "the power 1",
     "power=minus_one": "the power −1",
     "norm": "a {} norm",
+    **{f"norm_over_{limit}": f"a norm above {limit}" for limit in (3, 7, 10)},
+    "single_matrix": "a single matrix",
+    "only_gains_axes": "an operand that broadcasting only gives axes of length 1",
+    "last_batch_axis_of_1": "several matrices whose last batch axis has a length of 1",
+    "determinant_out_of_range": "a product of pivots that leaves the type's range",
+    "determinant_below_epsilon": "a determinant below the type's epsilon",
+    "pivot_squared_out_of_range": "a pivot whose square leaves the type's range",
     "one_by_one": "matrices of one element",
     "altered_gradient": "extra vectors that get no gradient",
 }

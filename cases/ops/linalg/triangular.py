@@ -158,8 +158,14 @@ def system_spec(
     """Describe an operator whose matrix is the argument `a`, and whose right-hand side is `b`."""
 
     def features(args: Mapping[str, Any]) -> dict[str, Any]:
-        broadcast = describe_broadcast(args[a].shape[:-2], args[b].shape[:-2])
-        return factor_features(args, a) | broadcast
+        batches = args[a].shape[:-2], args[b].shape[:-2]
+        whole = np.broadcast_shapes(*batches)
+        return {
+            **factor_features(args, a),
+            **describe_broadcast(*batches),
+            "only_gains_axes": any(x != whole and prod(x) == prod(whole) for x in batches),
+            "last_batch_axis_of_1": batches[0][-1:] == (1,) and prod(batches[0]) > 1,
+        }
 
     def size(args: Mapping[str, Any]) -> int:
         batch = broadcast_size(args[a].shape[:-2], args[b].shape[:-2])
