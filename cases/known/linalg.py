@@ -83,7 +83,11 @@ def subnormal_pivot_inverted(call: Pass) -> Outputs:
     pivots = abs(eliminate(call["A"])[0].diagonal(0, -2, -1))
     spoilt = ((pivots > 0) & (pivots < 2 * call.p.output.normal)).any(-1)
     right = call.expect()
-    return right | {"out": anything_in(right["out"], spoilt[..., None, None])} if spoilt.any() else right
+    return (
+        right | {"out": anything_in(right["out"], spoilt[..., None, None])}
+        if spoilt.any()
+        else right
+    )
 
 
 @model("linalg_det")

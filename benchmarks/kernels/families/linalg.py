@@ -40,12 +40,16 @@ def by_qr(a: Array, b: Array) -> Array:
     if (a == 0).all(-2).any():
         raise ValueError("the matrix is singular")
     q, r = np.linalg.qr(a)
-    return substitute(r, q.mT @ b)
+    return substitute(r, q.mT.conj() @ b)
 
 
 def by_inverse(a: Array, b: Array) -> Array:
     identity = np.broadcast_to(np.eye(a.shape[-1], dtype=a.dtype), a.shape)
     return np.asarray(eliminate(a, identity) @ b)
+
+
+def narrowed(x: Array) -> Array:
+    return x.astype(np.complex64 if x.dtype.kind == "c" else np.float32)
 
 
 def summed_to(x: Array, shape: tuple[int, ...]) -> Array:
@@ -69,7 +73,8 @@ class Solver:
         return self.broadcast(A, B) if left else self.broadcast(A.mT, B.mT).mT
 
     def vjp(self, upstream: Array, A: Array, B: Array, left: bool = True) -> Gradients:
-        x, matrix = self.solve(A, B, left), A.mT if self.transposes_in_backward else A
+        x = self.solve(A, B, left).conj()
+        matrix = A.mT.conj() if self.transposes_in_backward else A
         if B.ndim == 1 or B.shape == A.shape[:-1]:
             y = self.broadcast(matrix, upstream[..., None])[..., 0]
             of_a = -y[..., None] * x[..., None, :]
@@ -146,8 +151,8 @@ SOLVER_FAULTS = {
     "no-pivoting": lambda a, b: eliminate(a, b, np.zeros_like),
     "pivot-without-abs": lambda a, b: eliminate(a, b, np.positive),
     "times-the-inverse": by_inverse,
-    "normal-equations": lambda a, b: eliminate(a.mT @ a, a.mT @ b),
-    "in-float32": lambda a, b: eliminate(np.float32(a), np.float32(b)).astype(a.dtype),
+    "normal-equations": lambda a, b: eliminate(a.mT.conj() @ a, a.mT.conj() @ b),
+    "in-float32": lambda a, b: eliminate(narrowed(a), narrowed(b)).astype(a.dtype),
 }
 
 CORRECT = [SOLVE, QR, SVD]

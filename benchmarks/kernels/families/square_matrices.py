@@ -1,7 +1,6 @@
 """Substitution, factorisations and functions of matrices, by other methods than the reference's."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial, reduce
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from opdiff import reference
 from opdiff.reference import triangular
-from opdiff.reference.elimination import row_order, unpacked
+from opdiff.reference.elimination import row_order
 
 from ..kernel import Array, Gradients, Kernel
 from .linalg import eliminate, substitute, summed_to
@@ -25,7 +24,9 @@ def eye_like(a: Array) -> Array:
     return np.broadcast_to(np.eye(a.shape[-1], dtype=a.dtype), a.shape).copy()
 
 
-def kernel(name: str, fn: Callable[..., Any], vjp: Callable[..., Gradients] | None = None) -> Kernel:
+def kernel(
+    name: str, fn: Callable[..., Any], vjp: Callable[..., Gradients] | None = None
+) -> Kernel:
     return Kernel(name, name.partition("/")[0], fn, vjp=vjp)
 
 
@@ -78,10 +79,6 @@ def cholesky_solve(input: Array, input2: Array, upper: bool = False) -> Array:
     return solved(triangular.cholesky_system(input, input2, upper), input.dtype)
 
 
-def factors_in_wrong_order(input: Array, input2: Array, upper: bool = False) -> Array:
-    return cholesky_solve(input, input2.mT[..., ::-1, ::-1].mT.mT if upper else input2, upper)
-
-
 def cholesky_inverse(input: Array, upper: bool = False) -> Array:
     reference.linalg.square("input", input)
     return cholesky_solve(eye_like(input), input, upper)
@@ -93,7 +90,9 @@ def inverse_of_product(input: Array, upper: bool = False) -> Array:
 
 
 def lu_solver(order: Callable[[Array], Array] = np.asarray) -> Callable[..., Array]:
-    def solve(LU: Array, pivots: Array, B: Array, left: bool = True, adjoint: bool = False) -> Array:
+    def solve(
+        LU: Array, pivots: Array, B: Array, left: bool = True, adjoint: bool = False
+    ) -> Array:
         return solved(triangular.lu_system(LU, order(pivots), B, left, adjoint), B.dtype)
 
     return solve
@@ -127,7 +126,9 @@ def cholesky_with(**fault: Any) -> Callable[..., Array]:
     return lambda input, upper=False: cholesky(input, upper, **fault)
 
 
-def cholesky_vjp(upstream: Array, input: Array, upper: bool = False, half: float = 0.5) -> Gradients:
+def cholesky_vjp(
+    upstream: Array, input: Array, upper: bool = False, half: float = 0.5
+) -> Gradients:
     """Return a gradient that is not Hermitian, and is right along every Hermitian direction."""
     lower = cholesky(input)
     inner = np.tril(adjoint(lower) @ (adjoint(upstream) if upper else upstream))
@@ -135,7 +136,9 @@ def cholesky_vjp(upstream: Array, input: Array, upper: bool = False, half: float
     return {"input": adjoint(divide(adjoint(lower), adjoint(divide(adjoint(lower), inner))))}
 
 
-def factorised(a: Array, pivot: bool = True, key: Callable[..., Array] = abs) -> tuple[Array, Array]:
+def factorised(
+    a: Array, pivot: bool = True, key: Callable[..., Array] = abs
+) -> tuple[Array, Array]:
     """Eliminate with the last of the candidates that have the largest `key`."""
     reference.linalg.matrices("A", a)
     lu, m = a.copy(), a.shape[-2]
