@@ -97,7 +97,7 @@ def linalg_cholesky_gradient(p: Precision, upstream: Array, input: Array, upper:
     g, inverse = MatrixBall.of(upstream, lower.r), lower.inverse()
     inner = (lower.adjoint @ (g.adjoint if upper else g)).triangle(upper=False, diagonal=1 / 2)
     half = (inverse.adjoint @ inner @ inverse).map(lambda x: x / 2)
-    whole = half + half.adjoint
+    whole = (half + half.adjoint).entangled()
 
     def with_its_rest(seen: Mapping[str, Array]) -> Expected:
         got = finite_part(in_double(seen["input"]))
@@ -149,7 +149,7 @@ class Elimination:
         value = np.tril(lower.value, -1) + upper.value
         lu = joined(MatrixBall(value, lower.radius + upper.radius, self.r), below, beside)
         # Trouble in any element may change the pivots, or spread through a product with zero.
-        return replace(lu, radius=lu.radius + 0 * largest(lu.radius))
+        return lu.entangled()
 
     @property
     def slack(self) -> float:
@@ -170,7 +170,7 @@ class Elimination:
         inner = of_lower.triangle(False, diagonal=0) + of_upper.triangle(True)
         left, right = lower.inverse().adjoint, upper.inverse().adjoint
         whole = joined(left @ inner @ right, g_below @ right, left @ g_beside)
-        whole = replace(whole, radius=whole.radius + 0 * largest(whole.radius + self.packed.radius))
+        whole = replace(whole, radius=whole.radius + 0 * self.packed.radius).entangled()
         return whole.map(lambda part: np.take_along_axis(part, self.order.argsort(-2), -2))
 
     def following(self, seen: Mapping[str, Array], pivot: bool) -> "Elimination":

@@ -154,6 +154,10 @@ class MatrixBall:
         columns, rows = self.solve(identity), self.transposed.solve(identity).transposed
         return replace(columns, radius=np.maximum(columns.radius, rows.radius))
 
+    def entangled(self) -> "MatrixBall":
+        """Let trouble in one element spoil its matrix, as it does if a kernel solves for it."""
+        return replace(self, radius=self.radius + 0 * largest(self.radius))
+
     def rounded(self) -> Expected:
         return within(self.value, self.radius)
 

@@ -87,7 +87,7 @@ def linalg_matrix_power_gradient(p: Precision, upstream: Array, input: Array, n:
         return {"input": within(np.zeros_like(a), 0 * abs(upstream))}
     x = base_of(a, n, p).adjoint
     g = power(x, abs(n), MatrixBall.of(upstream, x.r))
-    return {"input": (-x @ g @ x if n < 0 else g).rounded()}
+    return {"input": (-x @ g @ x if n < 0 else g).entangled().rounded()}
 
 
 def exponential(a: Array, r: Rounding) -> MatrixBall:

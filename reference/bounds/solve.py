@@ -176,4 +176,4 @@ def linalg_inv(p: Precision, A: Array) -> Expected:
 def linalg_inv_gradient(p: Precision, upstream: Array, A: Array) -> Gradients:
     """The running error of −Xᴴ·upstream·Xᴴ, where X has the bound of the inverse."""
     x = Solver.of(matrices("A", A), p).inverted().adjoint
-    return {"A": (-x @ MatrixBall.of(upstream, x.r) @ x).rounded()}
+    return {"A": (-x @ MatrixBall.of(upstream, x.r) @ x).entangled().rounded()}

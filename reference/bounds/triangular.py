@@ -159,7 +159,7 @@ def inverse_from(lower: Array, r: Rounding) -> MatrixBall:
     # A Cholesky factor has a real diagonal, and LAPACK relies on it.
     is_factor = largest(lower.imag * np.eye(lower.shape[-1])) == 0
     inverse = replace(inverse, radius=np.where(is_factor, inverse.radius, np.nan))
-    return inverse.adjoint @ inverse
+    return (inverse.adjoint @ inverse).entangled()
 
 
 def cholesky_inverse(p: Precision, input: Array, upper: bool) -> Expected:
@@ -175,7 +175,7 @@ def cholesky_inverse(p: Precision, input: Array, upper: bool) -> Expected:
 def whole_inverse_gradient(x: MatrixBall, upstream: Array, lower: Array) -> MatrixBall:
     """Return the gradient of every element of L, given the inverse x of L·Lᴴ."""
     g, factor = MatrixBall.of(upstream, x.r), MatrixBall.of(lower, x.r)
-    return -x @ (g + g.adjoint) @ x @ factor
+    return (-x @ (g + g.adjoint) @ x @ factor).entangled()
 
 
 def cholesky_inverse_gradient(

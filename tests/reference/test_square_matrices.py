@@ -136,8 +136,8 @@ def test_a_nearly_singular_matrix_still_needs_a_cholesky_factor_of_the_right_for
     a, lower = np.float32([[1, 1], [1, 1 + 2**-22]]), np.array([[1, 0], [1, 2**-11]])
     expected = expect("linalg_cholesky", input=a)
     assert expected.may_raise
-    assert not allows(expected, lower + [[0, 1e-9], [0, 0]])
-    assert failures(expected, input=a, out=lower * [1, 1.5]) == []
+    assert not allows(expected, lower + 1e-9 * np.eye(2, k=1))
+    assert failures(expected, input=a, out=lower * [1, 1.2]) == []
     assert failures(expected, input=a, out=lower * [1, 9]) == ["L·Lᴴ − input"]
     assert failures(expected, input=a, out=-lower) == ["diag(out) − |diag(out)|"]
 

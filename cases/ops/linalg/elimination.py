@@ -127,7 +127,7 @@ def lu_trace(args: Mapping[str, Any], index: Index) -> Trace:
 
 
 def determinant_inputs(d: Draw, fits: bool) -> Args:
-    """Draw matrices. Where the result has to fit the type, most have a determinant near 1."""
+    """Draw matrices. Where the result has to fit the type, most are scaled so that it does."""
     a = matrices(d, square_shape(d), KINDS)
     if a.size and d["defect"] != "none":
         row, other = d.rng.permutation(max(a.shape[-1], 2))[:2] % a.shape[-1]
@@ -138,7 +138,8 @@ def determinant_inputs(d: Draw, fits: bool) -> Args:
     if a.size and fits and (a.shape[-1] > 6 or not d.one_in(3)):
         s = np.linalg.svd(in_double(a), compute_uv=False)
         s = np.maximum(s, FORMATS[part_type(d.dtype)].unit * s[..., :1])
-        a = rescaled(d, a, np.exp(np.log(np.where(s > 0, s, 1)).mean(-1))[..., None, None])
+        wanted = 2 ** (d.choice([0, -20, 20, -50]) / a.shape[-1])
+        a = rescaled(d, a, np.exp(np.log(np.where(s > 0, s, 1)).mean(-1))[..., None, None], wanted)
     return {"A": a}
 
 
@@ -156,6 +157,7 @@ def determinant_features(args: Mapping[str, Any]) -> dict[str, Any]:
         **square_features(a),
         "determinant_out_of_range": (abs(logs).sum(-1) + abs(logs.sum(-1)) > 2 * limit).any(),
         "determinant_below_epsilon": (pivots.prod(-1) < 4 * format.unit).any(),
+        "small_determinant": (pivots.prod(-1) < (2e-5 if format.digits < 53 else 2e-12)).any(),
         "pivot_squared_out_of_range": (2 * abs(logs) > limit).any(),
     }
 

@@ -113,6 +113,7 @@ PHRASES = axes.PHRASES | {
     "last_batch_axis_of_1": "several matrices whose last batch axis has a length of 1",
     "determinant_out_of_range": "a product of pivots that leaves the type's range",
     "determinant_below_epsilon": "a determinant below the type's epsilon",
+    "small_determinant": "a determinant below 2e-5, or below 2e-12 in double precision",
     "pivot_squared_out_of_range": "a pivot whose square leaves the type's range",
     "one_by_one": "matrices of one element",
     "altered_gradient": "extra vectors that get no gradient",
