@@ -25,7 +25,7 @@ Shape = tuple[int, ...]
 
 
 def add(a: Ball, b: Ball) -> Step:
-    return a + b, lambda up: (up.total, up.total)
+    return a + b, lambda up: [kept(up.total)] * 2
 
 
 def mul(a: Ball, b: Ball) -> Step:
@@ -64,6 +64,8 @@ def lerp(a: Ball, b: Ball, weight: Ball) -> Step:
     size = np.where(weight.is_zero, 0, size)
     out = a.step(value, radius, wild, 0, 2 * (size > 0), False)
     out = rounded_too(out.noisy(*zip((a, b, weight), slopes, strict=True)), size, 3)
+    # Where the difference overflows in float64, the reference knows nothing.
+    out = unknown(out, np.isinf(b.value - a.value) & ~infinite)
 
     def backward(up: Terms) -> list[Terms]:
         # Autograd may take g − g·w and g·b − g·a, which round more, and are NaN for an infinite g.
