@@ -157,14 +157,6 @@ def norm(
     return call("linalg_vector_norm", input, order, dim, keepdim, dtype=dtype)
 
 
-def inner(input: TensorMeta, other: TensorMeta) -> Call:
-    if 0 in (input.ndim, other.ndim):
-        return call("mul", input, other)
-    if other.ndim > 2:
-        raise Unusable("with more than two axes in the second tensor")
-    return call("matmul", input, other.moved(-1, 0) if other.ndim == 2 else other)
-
-
 def max_or_min(op: str, of_two: str) -> Synonym:
     def read(
         input: TensorMeta, other: Any = None, keepdim: bool = False, *, dim: Any = None
@@ -221,6 +213,8 @@ COMMUTING = {"add": "add", "mul": "mul"}
 ORDERED = {
     **{name: name for name in ("sub", "pow", "matmul", "div")},
     **{name: f"bitwise_{name}" for name in ("and", "or", "xor")},
+    "lshift": "bitwise_left_shift",
+    "rshift": "bitwise_right_shift",
     "truediv": "div",
     "floordiv": "floor_divide",
     "mod": "remainder",
@@ -280,8 +274,6 @@ SHARED: dict[str, Synonym] = {
     "zero": lambda input: fill(input, 0),
     "copy": lambda input, other, blocking=None: fill(input, other),
     "mm": lambda input, mat2: call("matmul", input, mat2),
-    "mv": lambda input, vec: call("matmul", input, vec),
-    "inner": inner,
     "true_divide": binary("div"),
     "linalg.norm": norm,
     "isposinf": lambda input: call("eq", input, math.inf),
