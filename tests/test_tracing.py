@@ -76,9 +76,15 @@ def test_a_program_gives_the_results_and_gradients_of_its_function(function):
     functional=lambda x, y: (F.softmin(x, 1), F.threshold(x, 0.1, 7.0), F.pairwise_distance(x, y)),
     huber=lambda x, y: (F.huber_loss(x, y, delta=0.5), x.dist(y, 3), x.norm(dim=1), x.norm()),
     counts=lambda x, y: (x.histc(5, -1, 1).detach(), x.logaddexp2(y), torch.atleast_3d(x)),
+    special=lambda x, y: (x.abs().polygamma(1), torch.special.polygamma(2, y.abs()), *x.frexp()),
+    more_forms=lambda x, y: (
+        torch.threshold(x, 0.1, 7),
+        torch.pairwise_distance(x, y),
+        x.diagflat(),
+    ),
     weight_norm=lambda x, y: torch._weight_norm(x, y[:, :1]),
 )
-def test_a_function_outside_the_catalogue_is_traced_through_its_definition(function):
+def test_a_rarer_function_is_traced_as_an_operator_or_through_its_definition(function):
     check(function, *pair())
 
 

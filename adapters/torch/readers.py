@@ -44,7 +44,7 @@ ALIASES = {
 }
 ALSO_IN_TORCH = (
     *("relu", "sigmoid", "softmax", "log_softmax", "selu", "celu", "prelu"),
-    *("hardshrink", "rms_norm", "layer_norm", "group_norm"),
+    *("hardshrink", "rms_norm", "layer_norm", "group_norm", "threshold", "pairwise_distance"),
 )
 """For the rest of `torch.nn.functional`, `torch.<name>` has another signature, or is absent."""
 ALSO_IN_ATEN = (

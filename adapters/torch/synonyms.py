@@ -6,6 +6,7 @@ from ..call_meta import TensorMeta, Unusable
 from ..synonyms import SHARED, WHOLE, Call, Synonym, along, call, max_or_min, norm, to
 
 ALSO_IN_SPECIAL = "erf erfinv expm1 log1p logit i0 sinc round softmax log_softmax logsumexp"
+ALSO_IN_SPECIAL += " exp2 erfc xlogy"
 OTHER_NAMES = {
     "abs": "absolute",
     **{f"a{name}": f"arc{name}" for name in ["sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh"]},
@@ -15,12 +16,15 @@ OTHER_NAMES = {
     "div": "divide",
     "ge": "greater_equal",
     "gt": "greater",
+    "igamma": "special.gammainc",
+    "igammac": "special.gammaincc",
     "le": "less_equal",
     "lgamma": "special.gammaln",
     "lt": "less",
     "matmul": "linalg.matmul",
     "movedim": "moveaxis",
     "mul": "multiply",
+    "mvlgamma": "special.multigammaln",
     "narrow": "narrow_copy",
     "ne": "not_equal",
     "neg": "negative",
@@ -109,7 +113,8 @@ SYNONYMS: dict[str, Synonym] = {
     "clamp_min": lambda input, min: call("clamp", input, min=min),
     "clamp_max": lambda input, max: call("clamp", input, max=max),
     "rsub": lambda input, other, *, alpha=1: call("sub", other, input, alpha=alpha),
-    **dict.fromkeys(("exp2", "special.exp2"), lambda input: call("pow", 2, input)),
+    "special.polygamma": lambda n, input: call("polygamma", n, input),
+    "Tensor.polygamma": lambda input, n: call("polygamma", n, input),
     "scalar_tensor": lambda s, *, dtype=None: call(
         "full", (), s if dtype else float(s), dtype=dtype
     ),

@@ -15,13 +15,19 @@ DATA_NAMES = """
     boundaries weights tensors tensor1 tensor2 batch1 batch2 operands elements test_elements
     params in_proj_weight in_proj_bias bias_k bias_v out_proj_weight out_proj_bias key_padding_mask
     q_proj_weight k_proj_weight v_proj_weight static_k static_v d_p_list momentum_buffer_list grads
-    exp_avgs exp_avg_sqs max_exp_avg_sqs
+    exp_avgs exp_avg_sqs max_exp_avg_sqs real imag abs angle window LU tau var per_sample_weights
+    a b vec x y aweights
 """
 INDEX_NAMES = "index indices mask condition sorter repeats targets input_lengths target_lengths"
+INDEX_NAMES += " pivots offsets fweights"
 DATA, INDICES = frozenset(DATA_NAMES.split()), frozenset(INDEX_NAMES.split())
 """A tensor in any parameter outside these two sets stands for plain numbers."""
 INDICES_OF = {
     "embedding": "input",
+    "embedding_bag": "input",
+    "multi_margin_loss": "target",
+    "multilabel_margin_loss": "target",
+    "ldexp": "other",
     "bincount": "input",
     "one_hot": "tensor",
     "cross_entropy": "target",
@@ -30,7 +36,14 @@ INDICES_OF = {
     "multi_head_attention_forward": "attn_mask key_padding_mask",
 }
 """These parameters are data only if they are floating."""
-NUMBERS_OF = {"repeat": "repeats", "addcmul": "value", "addcdiv": "value", "movedim": "source"}
+NUMBERS_OF = {
+    **dict.fromkeys(("addcmul", "addcdiv", "threshold"), "value"),
+    **dict.fromkeys(("logspace", "slice_scatter"), "end"),
+    "repeat": "repeats",
+    "movedim": "source",
+    "select_scatter": "index",
+    "histc": "min max",
+}
 """These parameters take no tensor, despite their names."""
 LIKE_INPUT = ("setitem", "index_put", "masked_fill", "index_fill", "pad", "quantile")
 """These convert their other data to the type of `input`."""
@@ -45,7 +58,8 @@ def is_floating(dtype: str) -> bool:
 
 
 def takes_tensor(op: str, name: str) -> bool:
-    return (name in DATA or name in INDICES) and op not in CREATORS and NUMBERS_OF.get(op) != name
+    only_numbers = op in CREATORS or name in NUMBERS_OF.get(op, "").split()
+    return (name in DATA or name in INDICES) and not only_numbers
 
 
 def is_data(op: str, name: str, x: Any) -> bool:

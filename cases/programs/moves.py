@@ -19,7 +19,8 @@ MOVES = (
     "transpose permute narrow split chunk unbind tensor_split movedim repeat getitem cat stack "
     "flip roll tile repeat_interleave tril triu diagonal diag_embed rot90 pad pixel_shuffle "
     "pixel_unshuffle channel_shuffle index_select index_fill take take_along_dim gather "
-    "masked_select masked_scatter"
+    "masked_select masked_scatter slice_scatter select_scatter diagonal_scatter index_copy diag "
+    "diagflat block_diag meshgrid"
 )
 RESHAPES = "reshape squeeze unsqueeze flatten unflatten"
 CHOICES = "argmax argmin cummax cummin nonzero"

@@ -120,7 +120,7 @@ def attention(
 
 DEFINITIONS: dict[str, Callable[..., Results]] = {
     **{each.__name__: each for each in (matmul, linear, outer, einsum)},
-    **dict.fromkeys(("bmm", "dot"), plain_product),
+    **dict.fromkeys(("bmm", "dot", "mv"), plain_product),
     **dict.fromkeys(("addmm", "baddbmm"), added_product),
     "scaled_dot_product_attention": attention,
 }
