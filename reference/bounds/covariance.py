@@ -87,12 +87,7 @@ class Covariance:
     def matrix(self, wide: Precision) -> Parts:
         """Return the covariances. `wide` has the range of the products and of their sums."""
         sums = matrix_product([replace(x, p=wide) for x in self.weighted], adjoint(self.deviations))
-        # Either factor may carry the weight, or be divided first.
-        lost = (
-            2 * self.call.x.shape[1] * wide.floor * (1 + largest_finite(self.deviations[0].value))
-        )
-        quotients = (x / self.freedom for x in sums)
-        return [widened(x, lost * (x.size + x.radius > 0)) for x in quotients]
+        return [x / self.freedom for x in sums]
 
     def backward(self, up: Parts) -> Parts:
         """Return (G + Gᴴ)·(w·deviations)/freedom, for the gradient G of the covariances."""

@@ -128,4 +128,7 @@ def cumulative_trapezoid_gradient(p: Precision, upstream: Array, **args: Any) ->
     """The same as for trapezoid, where each interval gets the sum of upstream from there on."""
     call, kind = read_samples(**args), Disc if is_complex(upstream) else Ball
     up = kind.of(np.moveaxis(upstream, call.axis, -1), p).summed(from_here)
-    return gradients(p, call, stored(up) if isinstance(up, Ball) else up, args)
+    # Each upstream gradient may be halved before the sum, and may then underflow.
+    lost = 4 * p.floor * from_here(np.moveaxis(upstream, call.axis, -1) != 0)
+    up = widened(stored(up), lost) if isinstance(up, Ball) else up.widened(lost)
+    return gradients(p, call, up, args)

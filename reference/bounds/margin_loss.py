@@ -152,7 +152,9 @@ def multilabel_soft_margin_loss_gradient(
 ) -> Gradients:
     """2u·|ref| + the running error of g·w·((1 − y)·sigmoid(x) − y·sigmoid(−x))/C, and for the
     target of g·w·(softplus(−x) − softplus(x))/C."""
-    return {
-        name: to_each_class(upstream[..., None], slope.shape, reduction, slope, weight).rounded()
-        for name, slope in logit_slopes(p, **args, pos_weight=None).items()
-    }
+    found = {}
+    for name, slope in logit_slopes(p, **args, pos_weight=None).items():
+        ball = to_each_class(upstream[..., None], slope.shape, reduction, slope, weight)
+        # An infinite factor may reach the two terms separately, and meet a label of 0 in one.
+        found[name] = widened(ball, may_be_nonfinite=np.isinf(ball.value)).rounded()
+    return found

@@ -72,7 +72,6 @@ def poisson_features(args: Call) -> Args:
     y = args["target"].astype(np.float64)
     return describe_broadcast(args["input"].shape, y.shape) | {
         "counts": (y == np.rint(y)).all(),
-        "zero_target": (y == 0).any(),
     }
 
 
@@ -85,7 +84,6 @@ PHRASES = {
     "clamped": "a variance below eps",
     "altered_gradient": "a gradient that ignores the clamp",
     "counts": "whole numbers as targets",
-    "zero_target": "a target of 0",
 }
 spec = partial(shared.loss_spec, phrases=PHRASES, memory=BROADCAST, examples=20)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ....adapters.native import FLOATS
+from ....adapters.native import COMPLEX, FLOATS, NUMBERS
 from ....engine.draw import Draw
 from ....engine.explainer import Args as Call
 from ....engine.explainer import Explainer, Index
@@ -17,6 +17,7 @@ from ....engine.options import Options
 from ....engine.params import Data
 from ....engine.results import Trace
 from ....engine.spec import Args, KnownValue, OpSpec
+from ....reference import contraction
 from ....reference import tensor_products as reference
 from ....reference.arguments import Array
 from ....reference.bounds import tensor_products as bounds
@@ -59,11 +60,24 @@ def trace(read: Read, args: Call, index: Index) -> Trace:
     return sums.trace_sum(terms, dict(zip(names, operands, strict=True)), index)
 
 
-def spec(function: Callable[..., Array], read: Read, tensors: str, **fields: Any) -> OpSpec:
+def spec(
+    function: Callable[..., Array],
+    read: Read,
+    tensors: str,
+    features: Callable[[Call], Args] = lambda args: {},
+    **fields: Any,
+) -> OpSpec:
     def intermediates(args: Call) -> int:
         return einsum.intermediates(dict(zip(("equation", "operands"), read(**args), strict=True)))
 
+    def every_feature(args: Call) -> Args:
+        equation, operands = read(**args)
+        whole = operands[0].dtype.kind in "iu"
+        sizes = contraction.einsum(equation, [abs(1.0 * x) for x in operands]) if whole else 0
+        return features(args) | {"long_integers": np.any(sizes >= 2**24)}
+
     usual = {
+        "dtypes": NUMBERS + COMPLEX,
         "gradient": partial(bounds.product_gradient, read),
         "memory": elements(intermediates),
     }
@@ -71,6 +85,7 @@ def spec(function: Callable[..., Array], read: Read, tensors: str, **fields: Any
         function,
         bound=partial(bounds.product, read),
         params=dict.fromkeys(tensors.split(), Data()),
+        features=every_feature,
         explainer=Explainer(partial(trace, read), sums.product_mistakes, phrases=PHRASES),
         **usual | fields,
     )
@@ -261,7 +276,7 @@ SPECS = [
         reference.read_vecdot,
         "x y",
         gradient=bounds.linalg_vecdot_gradient,
-        dtypes=FLOATS,
+        dtypes=FLOATS + COMPLEX,
         options=Options(
             axes.AXIS_OPTIONS | {"rank": (2, 1, 3, 4, 0), "broadcast": axes.BROADCASTS},
             lambda row: axes.has_axis(row) and axes.can_broadcast(row),

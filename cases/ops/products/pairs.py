@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ....adapters.native import NUMBERS
+from ....adapters.native import COMPLEX, NUMBERS
 from ....engine.draw import Draw
 from ....engine.memory_estimates import elements
 from ....engine.options import Options
@@ -48,7 +48,7 @@ SPECS = [
         reference.pairwise_distance,
         reference.read_pairwise,
         pairwise_features,
-        dtypes=NUMBERS,
+        dtypes=NUMBERS + COMPLEX,
         params={"x1": Data(), "x2": Data()},
         options=Options(
             {

@@ -51,12 +51,16 @@ def features(args: Mapping[str, Any]) -> Args:
     call, x = reference.read_observations(**args), args["input"]
     format = FORMATS.get(part_type(x.dtype.name), FLOAT32)
     squares = (abs(call.deviations) ** 2 * call.weights).sum(1)
-    sums = np.append(2 * squares, [*(abs(call.x) * call.weights).sum(1), call.weights.sum() ** 2])
+    terms = abs(call.x) * call.weights
+    sums = np.append(2 * squares, [*terms.sum(1), 4 * call.weights.sum()])
     found = {name: args[name] is not None for name in ("fweights", "aweights") if name in args}
     return found | {
         "rank": x.ndim,
         **({"correction": args["correction"]} if "correction" in args else {}),
         "one_variable": len(call.x) == 1,
+        "one_observation": call.x.shape[1] == 1,
+        "integers_wrap": x.dtype.kind in "iu"
+        and ((terms >= np.iinfo(x.dtype).max).any() or (terms.sum(1) >= 2.0**63).any()),
         "no_freedom": not call.freedom > 0,
         "constant_variable": (squares == 0).any(),
         "sums_overflow": (sums > format.largest).any(),
@@ -110,6 +114,8 @@ def weight_errors(name: str) -> dict[str, ErrorInput]:
 
 PHRASES = axes.PHRASES | {
     "one_variable": "a single variable",
+    "one_observation": "a single observation",
+    "integers_wrap": "integers whose weighted sum leaves their type",
     "no_freedom": "no degree of freedom",
     "constant_variable": "a variable whose observations are all equal",
     "sums_overflow": "sums that leave the type's range",

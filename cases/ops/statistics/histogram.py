@@ -15,6 +15,7 @@ from ....engine.results import Trace
 from ....engine.spec import Args, OpSpec
 from ....reference import statistics as reference
 from ....reference.bounds import statistics as bounds
+from ....reference.bounds.precision import FORMATS
 from ...common import axes
 from ...common.elementwise import known
 from ...common.invalid import with_last
@@ -41,14 +42,17 @@ def sample_inputs(d: Draw) -> Args:
 def features(args: Mapping[str, Any]) -> Args:
     x, bins, low, high = reference.read_histogram(**args)
     whole = isinstance(args["min"], int) and isinstance(args["max"], int)
+    name = args["input"].dtype.name
+    largest = FORMATS[name].largest * (1 - 2**-6) if name in FORMATS else np.iinfo(name).max
     kind = {100: "default", 1: "one"}.get(bins, "other" if bins & (bins - 1) else "power of two")
     return {
         "rank": args["input"].ndim,
         "bins": kind,
         "range": "data" if args["min"] == args["max"] else "whole" if whole else "fractions",
         "equal_elements": x.size > 0 and (x == x[0]).all(),
-        "count_over_256": reference.histc(**args).max() > 256,
-        "range_past_float32": max(abs(low), abs(high), (high - low) * bins) > 3.4e38,
+        "long_count": name in FORMATS and reference.histc(**args).max() * FORMATS[name].unit > 0.5,
+        "position_overflows": (high - low) * bins >= largest,
+        "inexact_range": any(float(np.float32(args[end])) != args[end] for end in ("min", "max")),
     }
 
 
@@ -92,8 +96,9 @@ PHRASES = axes.PHRASES | {
     "range=data": "the range of the data",
     "range=whole": "whole numbers as min and max",
     "equal_elements": "elements that are all equal",
-    "count_over_256": "over 256 elements in one bin",
-    "range_past_float32": "a range that float32 does not hold",
+    "long_count": "a count that nearly fills the type's digits",
+    "position_overflows": "a range whose product with bins leaves the type",
+    "inexact_range": "a min or a max that float32 does not hold",
 }
 
 SPECS = [

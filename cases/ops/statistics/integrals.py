@@ -59,6 +59,15 @@ def sample_inputs(d: Draw) -> Args:
     return args | {"x": np.take_along_axis(x, x.real.astype(np.float64).argsort(along), along)}
 
 
+def leaves_the_type(args: Mapping[str, Any]) -> bool:
+    """Say whether a step of the rule may leave the range of the integers' own type."""
+    call, limits = reference.read_samples(**args), np.iinfo(args["y"].dtype)
+    steps = [call.y[..., :-1] + call.y[..., 1:], call.y[..., :1] + call.y[..., -1:]]
+    steps += [] if call.x is None else [np.diff(call.x), 2 * call.areas]
+    outside = any(((step < limits.min) | (step >= limits.max)).any() for step in steps)
+    return bool(outside or (4 * abs(call.areas).sum(-1) >= 2.0**63 * min(abs(call.dx), 1)).any())
+
+
 def features(args: Mapping[str, Any]) -> Args:
     y, x = args["y"], args["x"]
     if x is None:
@@ -69,6 +78,7 @@ def features(args: Mapping[str, Any]) -> Args:
     return axes.describe_axis(y.ndim, args["dim"]) | {
         "spacing": kind,
         "points": points if points < 2 else "several",
+        "integers_wrap": y.dtype.kind in "iu" and leaves_the_type(args),
     }
 
 
@@ -107,6 +117,7 @@ PHRASES = axes.PHRASES | {
     "spacing=whole": "an x of the shape of y",
     "points": "{} points along dim",
     "points=1": "one point along dim",
+    "integers_wrap": "integers whose sums, differences or products leave their type",
     "square": "a square matrix",
 }
 
