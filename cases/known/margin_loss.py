@@ -1,4 +1,4 @@
-"""Models of the defects in the margin losses over several classes."""
+"""Models of the defects in the margin losses over several classes, and in poisson_nll_loss."""
 
 from typing import Any
 
@@ -6,12 +6,15 @@ import numpy as np
 
 from ...engine.models import Outputs, Pass
 from ...reference.arguments import Array
+from ...reference.bounds.precision import FLOAT32
 from ...reference.loss import reduced
 from ...reference.margin_loss import one_label
-from .modelling import ROUNDOFFS, anything_in, model, with_extra_error, with_value
+from .modelling import ROUNDOFFS, anything_in, map_outputs, model, with_extra_error, with_value
 from .ranges import float16_sum_overflows
+from .reduction import exponential_near_underflow
 
 model("multilabel_soft_margin_loss")(float16_sum_overflows)
+model("poisson_nll_loss")(exponential_near_underflow)
 
 
 def shares(call: Pass) -> Array:
@@ -35,6 +38,13 @@ def hinge_out_of_range(call: Pass) -> Outputs:
     if call.backward:
         return {"input": anything_in(call.expect()["input"], clipped[:, None])}
     return {"out": anything_in(call.expect()["out"], reduced(clipped, call["reduction"]) > 0)}
+
+
+@model("multi_margin_loss")
+def own_share_in_float32(call: Pass) -> Outputs:
+    error = 4 * FLOAT32.unit * abs(shares(call) * call["margin"] ** call["p"])
+    extra = 0 if call.backward else reduced(error, call["reduction"])
+    return map_outputs(call.expect(), lambda right: with_extra_error(right, extra))
 
 
 @model("multi_margin_loss")
