@@ -35,7 +35,7 @@ def exact_rank_gradient(a: Array, x: Array, g: Array) -> Array:
 def as_if_of_exact_rank(call: Pass) -> Outputs:
     cut = Cut.of(call.p, read_truncated(**call.args))
     _, error = cut.pull_back(call.upstream, frobenius(call.upstream))
-    # Where A differs from the matrix that was inverted, A·X is no projection, and may be far larger.
+    # Where A differs from the matrix that was inverted, A·X may be far above a projection.
     error = 2 * error * (1 + frobenius(call["A"] - cut.matrix.a) * cut.inverse)
     return {"A": within(exact_rank_gradient(call["A"], cut.matrix.inverse, call.upstream), error)}
 
@@ -113,7 +113,7 @@ def first_upstream_for_all(call: Pass) -> Outputs:
 def upstream_tiled_over_rows(call: Pass) -> Outputs:
     _, v = spectra.linalg_eigh(**call.args)
     weights = np.resize(call.upstream, v.shape)
-    # The bound grows with the steps between the weights, which are largest if their signs alternate.
+    # The bound grows with the steps between the weights, so alternating signs cover any.
     signs = np.resize([1, -1], v.shape[-1]) * np.ones(v.shape[:-1])
     error = call.expect(upstream=abs(call.upstream).max() * signs)["A"].error
     return {"A": within((v * weights) @ adjoint(v), error)}

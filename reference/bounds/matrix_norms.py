@@ -1,4 +1,4 @@
-"""The bounds of the norms of matrices, and of the condition numbers that are made of them."""
+"""The bounds of the norms of matrices."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,9 +8,8 @@ import numpy as np
 
 from .. import matrix_norms as reference
 from ..arguments import Array, in_double, is_complex
-from ..linalg import hermitian_transpose as adjoint
 from ..linalg import is_finite
-from ..matrix_norms import SPECTRAL, SUMMED_AXIS, Order, is_least, read_cond, read_matrix_norm
+from ..matrix_norms import SPECTRAL, SUMMED_AXIS, Order, is_least, read_matrix_norm
 from .ball_rules import ball_like, unknown, widened
 from .balls import ULPS, Ball
 from .distances import centred
@@ -19,7 +18,6 @@ from .matrix_balls import largest, within
 from .normalization import norm_of
 from .precision import Precision
 from .rules import finite_part
-from .solve import NEARLY_SINGULAR, Solver
 from .spectrum import Seen, Spectrum, frobenius, range_error, steps
 from .svd import values_gradient
 
@@ -146,94 +144,3 @@ def linalg_matrix_norm_gradient(p: Precision, upstream: Array, **args: Any) -> G
 
     even = within(*measured.gradient(g)).map(call.as_input)
     return {"A": replace(even, chosen=with_shares if call.order in SUMMED_AXIS else None)}
-
-
-def both_sides(p: Precision, a: Array, order: Order) -> tuple[Measured, Measured]:
-    """Return a square matrix and its inverse, which has the error of solving with the identity."""
-    inverse = Solver.of(a, p).inverted()
-    return Measured(p, a, order, np.zeros(a.shape)), Measured(
-        p, inverse.value, order, inverse.radius
-    )
-
-
-def linalg_cond(precision: Precision, A: Array, p: Order | None) -> Expected:
-    """The errors of the two norms. The inverse has the bound of linalg_solve, and a singular value
-    is within ε·σ₁. Of a matrix that is singular within rounding, the result need only be large.
-    """
-    (a, order), value = read_cond(A, p), reference.linalg_cond(A, p)[..., None, None]
-    spectrum, n = Spectrum.of(precision, a), a.shape[-1]
-    if a.size == 0:
-        return within(value[..., 0, 0], np.zeros(a.shape[:-2]))
-    high, low, moved = spectrum.largest, spectrum.s[..., -1:], spectrum.absolute
-    if order in (2, -2):
-        divisor = low if order == 2 else high
-        error = np.where(divisor > 2 * moved, moved * (1 + value) / (divisor - moved), np.nan)
-        least = (high - moved) / (low + moved)
-    else:
-        first, second = (side.norm for side in both_sides(precision, a, order))
-        product = first * second
-        known = np.isfinite(product.value) & ~product.may_have_overflowed
-        error = np.where(known & (second.radius < np.inf), product.radius, np.nan)
-        # Each of these norms is at least the largest singular value over √n.
-        least = (high - moved) / (low + moved + n * Solver.of(a, precision).change) / (2 * n)
-        least = np.where(
-            largest(abs(a)) * low * 0 + range_error(precision, 1, high, high, 1 / high**2)
-            < precision.unit,
-            least,
-            0,
-        )
-    error = error + 4 * precision.unit * value + precision.floor
-    found = spectrum.may_raise(within(value[..., 0, 0], error[..., 0, 0]))
-    unknown_error = np.isinf(found.error)
-    if order not in (2, -2) and unknown_error.any():
-        found = replace(found, may_raise=NEARLY_SINGULAR)
-
-    def not_too_small(seen: Seen) -> Expected:
-        small = unknown_error & (seen["out"] < least[..., 0, 0])
-        right, slack = value[..., 0, 0], finite_part(value - least)[..., 0, 0]
-        return replace(
-            found,
-            value=np.where(small, right, found.value),
-            error=np.where(small, slack, found.error),
-        )
-
-    return replace(found, chosen=None if is_least(order) else not_too_small)
-
-
-def linalg_cond_gradient(
-    precision: Precision, upstream: Array, A: Array, p: Order | None
-) -> Gradients:
-    """The product rule on the gradients of the two norms, with the errors of all its factors. A
-    matrix near a lower rank, or near a tie for an extreme, is not judged.
-    """
-    (a, order), g, n = read_cond(A, p), upstream[..., None, None], A.shape[-1]
-    if a.size == 0:
-        return {"A": within(np.zeros_like(a), np.zeros(a.shape))}
-    if order in (2, -2):
-        spectrum = Spectrum.of(precision, a)
-        k = spectrum.s.shape[-1]
-        above, below = (0, k - 1) if order == 2 else (k - 1, 0)
-        x, y = spectrum.s[..., above, None], spectrum.s[..., below, None]
-        weights = g / y * ((np.arange(k) == above) - x / y * (np.arange(k) == below))
-        found = values_gradient(precision, a, weights)
-        moved = np.where(y > 8 * spectrum.absolute, spectrum.absolute / y, np.nan)
-        error = 4 * moved * abs(g) / y * (1 + x / y) + range_error(
-            precision, k, abs(g), x, 1 / y, 1 / y
-        )
-        return {"A": within(found.value, found.error + error)}
-    first, second = both_sides(precision, a, order)
-    (of_a, a_error), (of_x, x_error) = (side.gradient(np.ones(g.shape)) for side in (first, second))
-    (size_a, off_a), (size_x, off_x) = (
-        (side.norm.value, side.norm.radius) for side in (first, second)
-    )
-    x, reach = adjoint(second.a), (abs(second.a) + second.off).mT
-    value = g * (size_x * of_a - size_a * x @ of_x @ x)
-    exact = size_x * abs(of_a) + size_a * abs(x) @ abs(of_x) @ abs(x)
-    most = (size_x + off_x) * (abs(of_a) + a_error) + (size_a + off_a) * reach @ (
-        abs(of_x) + x_error
-    ) @ reach
-    rounding = (2 * n + 8) * steps(a) * precision.unit + 2 * precision.tf32_loss
-    underflow = range_error(
-        precision, n * n, abs(g), size_a, n * largest(reach), n * largest(reach)
-    )
-    return {"A": within(value, abs(g) * (most * (1 + rounding) - exact) + underflow)}

@@ -53,7 +53,7 @@ class Cut:
         s, threshold = spectrum.s, self.matrix.threshold
         # A diagonal matrix needs no reflection, and its values are only scaled and compared.
         diagonal = largest(abs(a) * (1 - np.eye(*a.shape[-2:]))) == 0
-        exact = 8 * p.unit * s + p.unit * spectrum.largest + 8 * p.floor + 0 * spectrum.relative
+        exact = 8 * p.unit * s + p.unit * spectrum.largest + 8 * p.floor
         doubt = np.where(diagonal, exact, spectrum.absolute) * (spectrum.largest != 0)
         blur = 2 * spectrum.relative * threshold
         slack = np.where(diagonal, 1, self.slack)
@@ -67,6 +67,12 @@ class Cut:
     def inverse(self) -> Array:
         """The norm of the pseudoinverse."""
         return largest(self.matrix.reciprocals)
+
+    @property
+    def largest_inverse(self) -> Array:
+        """Bound that norm for any rank: no kernel divides by a value far below the threshold."""
+        least = np.maximum(self.spectrum.s - self.spectrum.absolute, self.matrix.threshold / 2)
+        return largest(np.where(self.sides[1], 1 / least, 0))
 
     @property
     def dropped(self) -> Array:
@@ -138,12 +144,7 @@ def linalg_pinv(p: Precision, **args: Any) -> Expected:
     or to zero. A·X·A is also within 8ε·σ₁·(1 + σ₁·‖X‖) of A, apart from what is dropped.
     """
     cut = Cut.of(p, read_truncated(**args))
-    spectrum, k = cut.spectrum, cut.spectrum.s.shape[-1]
-    # Whatever rank a kernel chose, it divides by no value that is surely below the threshold.
-    least = np.maximum(cut.matrix.threshold / 2, 0)
-    inverse = largest(
-        np.where(cut.sides[1], 1 / np.maximum(spectrum.s - spectrum.absolute, least), 0)
-    )
+    spectrum, k, inverse = cut.spectrum, cut.spectrum.s.shape[-1], cut.largest_inverse
     underflow = range_error(p, k, inverse)
     rounding = (8 * spectrum.absolute + p.tf32_loss * spectrum.largest) * spectrum.largest * inverse
     error = cut.dropped + 8 * spectrum.absolute + rounding + underflow * spectrum.largest**2

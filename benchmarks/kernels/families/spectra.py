@@ -103,16 +103,16 @@ def gram_schmidt(A: Array, mode: str = "reduced") -> tuple[Array, Array]:
     return q, r
 
 
-def householder(conjugates: bool = True) -> Callable[..., Array]:
+def householder(order: int = 1) -> Callable[..., Array]:
     def product(A: Array, tau: Array) -> Array:
         """Multiply from left to right, with the whole square product."""
         reference.reflections.read_reflections(A, tau)
         m, n = A.shape[-2:]
         q = np.broadcast_to(np.eye(m, dtype=A.dtype), (*A.shape[:-2], m, m))
         columns = np.tril(A, -1) + np.eye(m, n, dtype=A.dtype)
-        for i in range(tau.shape[-1]):
+        for i in range(tau.shape[-1])[::order]:
             v = columns[..., i, None]
-            q = q - (q @ v) * (tau[..., i, None, None] * (adjoint(v) if conjugates else v.mT))
+            q = q - (q @ v) * (tau[..., i, None, None] * adjoint(v))
         return q[..., :n].copy()
 
     return product
@@ -227,7 +227,7 @@ FAULTY = [
     EIGVALS.with_fault("roots-of-polynomial", "precision", fn=roots_of_polynomial),
     EIGVALS.with_fault("gradient-of-a-normal-matrix", "gradient", vjp=eigvals_vjp(adjoint)),
     QR.with_fault("gram-schmidt", "precision", fn=gram_schmidt),
-    PRODUCT.with_fault("not-conjugated", "mode", fn=householder(conjugates=False)),
+    PRODUCT.with_fault("in-reverse-order", "contract", fn=householder(-1)),
     PINV.with_fault("fixed-default-threshold", "mode", fn=fixed_default),
     RANK.with_fault("threshold-not-relative", "mode", fn=ranking(relative=False)),
     LSTSQ.with_fault("normal-equations", "precision", fn=fitting(normal_equations=True)),

@@ -15,6 +15,7 @@ from ....engine.results import Trace
 from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
 from ....reference import matrix_norms as reference
 from ....reference.arguments import Array
+from ....reference.bounds import condition
 from ....reference.bounds import matrix_norms as bounds
 from ....reference.linalg import solution
 from ....reference.matrix_norms import ORDERS, SPECTRAL, SUMMED_AXIS, WIDER, Order
@@ -129,8 +130,8 @@ SPECS = [
     ),
     OpSpec(
         reference.linalg_cond,
-        bound=bounds.linalg_cond,
-        gradient=bounds.linalg_cond_gradient,
+        bound=condition.linalg_cond,
+        gradient=condition.linalg_cond_gradient,
         dtypes=DTYPES,
         params={"A": Data()},
         options=Options(

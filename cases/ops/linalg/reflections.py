@@ -68,7 +68,7 @@ def householder_inputs(d: Draw) -> Args:
     *batch, m, n = shape = draw_shape(d, lambda s: s[0] ** 2 + 300 * s[1], extra=256)
     a = in_double(d.data(*shape))
     k = n if d["reflections"] == "all" else d.integer(0, n - 1)
-    if d["factors"] == "from_qr":
+    if not d.one_in(2):
         packed, tau = np.linalg.qr(a, "raw")
         a, tau = packed.mT, tau[..., :k]
     else:
@@ -146,7 +146,6 @@ SPECS = [
                 "matrix": ("square", "tall"),
                 "rank": RANKS,
                 "reflections": ("all", "fewer"),
-                "factors": ("from_qr", "any"),
             }
         ),
         sample_inputs=householder_inputs,
