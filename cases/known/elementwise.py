@@ -24,8 +24,8 @@ def power_is_subnormal(call: Pass) -> Outputs:
     """The power is off by the spacing of the subnormal numbers, which the other factors magnify."""
     out = call.p.output
     spacing = np.where(call["other"] < np.log2(out.normal), np.log2(2 * call.p.floor), -np.inf)
-    upstream = abs(call.upstream) if call.backward else None
-    errors = call.expect(input=abs(call["input"]), other=spacing, upstream=upstream)
+    upstream = np.asarray(abs(call.upstream)) if call.backward else None
+    errors = call.expect(input=np.asarray(abs(call["input"])), other=spacing, upstream=upstream)
     return {name: with_extra_error(x, errors[name].value) for name, x in call.expect().items()}
 
 

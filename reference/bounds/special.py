@@ -18,7 +18,7 @@ from .curves import KINKS, Curve, Piece, UnaryBound, exponent, like, piecewise, 
 from .expected import MINUS_INFINITY, PLUS_INFINITY, Expected, Gradients
 from .operands import BinaryBound
 from .precision import Precision
-from .transcendental import bessel
+from .transcendental import bessel, scaled_bessel
 from .unary import LN2, erf_slope, library
 
 ROOT_HALF, ROOT_2_PI = float(np.sqrt(0.5)), float(np.sqrt(2 * np.pi))
@@ -36,12 +36,6 @@ class PowerOfTwo(UnaryBound):
         overflows = (abs(expected.value) + expected.error) / LN2 > p.working.largest
         own = np.where(expected.value > 0, PLUS_INFINITY, MINUS_INFINITY)
         return {"input": expected.allowing(own * overflows)}
-
-
-def scaled_bessel(order: int, x: Ball) -> Ball:
-    """Bound exp(−|x|)·I₀ or I₁. Up to 8, the sizes of the series' terms add up to 1 or |x|/2."""
-    scaled = x.apply(unary.special().i1e if order else unary.special().i0e)
-    return widened(scaled, 2 * x.p.unit * (x.size / 2) ** order * (x.size <= 8))
 
 
 def over_x(y: Ball, x: Ball) -> Ball:

@@ -47,13 +47,18 @@ def sinc_slope(x: Ball, y: Ball) -> Ball:
     return x.apply(series).where(x.size < SINC_SERIES, (wave(x * np.pi, np.cos) - y) / x)
 
 
-def bessel(order: int, x: Ball) -> Ball:
-    """Bound I₀ or I₁. Up to 8, a kernel takes the scaled function from a Chebyshev series.
+def scaled_bessel(order: int, x: Ball) -> Ball:
+    """Bound exp(−|x|) times I₀ or I₁. Up to 8, a kernel takes that from a Chebyshev series.
 
     Its terms cancel. Their sizes add up to 1 for I₀, and to |x|/2 for I₁.
     """
     scaled = x.apply(unary.special().i1e if order else unary.special().i0e)
-    scaled = widened(scaled, 2 * x.p.unit * (x.size / 2) ** order * (x.size <= 8))
+    return widened(scaled, 2 * x.p.unit * (x.size / 2) ** order * (x.size <= 8))
+
+
+def bessel(order: int, x: Ball) -> Ball:
+    """Bound I₀ or I₁."""
+    scaled = scaled_bessel(order, x)
     # exp|x| overflows before the result does, and its root does not. Halving is exact.
     root = replace(x, value=np.asarray(x.size / 2), radius=x.radius / 2).exp()
     limit = Ball.of(np.asarray(np.copysign(np.inf, x.value**order)), x.p)
