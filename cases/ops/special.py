@@ -43,7 +43,6 @@ FACTORIAL_OVERFLOWS = Feature(
     lambda x, a: lgamma(a["n"] + 2) > log(format_of(a).largest),
 )
 PHRASES = {
-    "both_zero": "two zeros as operands",
     "factor_out_of_range": "operands for which e⁻ˣ, xᵃ⁻¹ or Γ(a) nearly leaves the range",
     "zero_input": "zero as the first operand",
     "zero_other": "zero as the second operand",
@@ -71,11 +70,6 @@ def xlogy_operands(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
         far = d.choice([reach(d), 2.0**-6])
         y = of_any_size(d, second, -far, far)
     return (with_zeros(d, x), with_zeros(d, y)) if d.one_in(3) else (x, y)
-
-
-def xlogy_features(args: Call) -> dict[str, Any]:
-    x, y = first_two(args)
-    return {"both_zero": ((x == 0) & (y == 0)).any()}
 
 
 def gamma_operands(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
@@ -175,7 +169,6 @@ SPECS = [
         dtypes=EVERY_TYPE,
         options=EITHER_SCALAR,
         sample_inputs=lambda d: pair(d, xlogy_operands),
-        features=xlogy_features,
         examples=12,
     ),
     parametrised_spec(

@@ -84,8 +84,9 @@ def times_log(x: Ball, y: Ball) -> Expected:
 
 
 def xlogy_backward(up: Ball, x: Ball, y: Ball) -> tuple[Ball, Ball]:
-    """Where x is 0 the function is constant in y, though the formula may divide 0 by 0."""
-    of_y = zero_gradient(up).where(x.is_zero, in_any_order(up * (x / y), (up, x), (y,)))
+    """Where x is 0 the function is constant in y. It jumps at (0, 0), where 0/0 is right too."""
+    constant = widened(zero_gradient(up), may_be_nonfinite=abs(y.value) <= y.radius)
+    of_y = constant.where(x.is_zero, in_any_order(up * (x / y), (up, x), (y,)))
     # Where the logarithm is not finite, the function jumps at x = 0, or is not real.
     jumps = (abs(x.value) <= x.radius) & ~np.isfinite(np.log(y.value))
     undefined = np.isnan(special.xlogy(x.value, y.value)) | y.may_be_zero()
