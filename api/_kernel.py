@@ -10,7 +10,7 @@ from ._described import description_of, device_in, tensors_in
 from ._parameters import entry_point, in_own_words, in_snake_case, passing_for
 from ._reference import Functions
 from .adapters.hosted import Parameters, parameters_of, switch
-from .adapters.native import EVERY_TYPE, FLOAT8S
+from .adapters.native import COMPLEX, EVERY_TYPE, FLOAT8S, INEXACT
 from .adapters.registry import DIALECTS
 from .adapters.writes import declared_ways
 from .cases import catalogue
@@ -87,7 +87,9 @@ def prepared(
     else:
         operator = operator_of(op, reference_tensors)
         operator = replace(operator, writes=tuple(declared_ways(parameters)))
-        types = tuple(dtype for dtype in operator.dtypes if dtype in (asked or EVERY_TYPE))
+        # An operator that lists a complex type first is about complex numbers.
+        usual = operator.dtypes if operator.dtypes[0] in COMPLEX else EVERY_TYPE
+        types = tuple(dtype for dtype in operator.dtypes if dtype in (asked or usual))
         if asked and not types:
             defined = ", ".join(operator.dtypes)
             raise UsageError(f"{operator.name} is defined for {defined}, not {asked[0]}")
@@ -103,7 +105,7 @@ def prepared(
         description, named = without_views(description, named, checks is not None)
     demanded = {*(() if dtypes is None else types), *(() if checks is None else named)}
     needed = isinstance(description, GivenCall) and description.wrt and framework != "numpy"
-    if (vjp is not None or needed) and operator.differentiable and any("float" in t for t in types):
+    if (vjp is not None or needed) and operator.differentiable and set(types) & set(INEXACT):
         demanded |= {"gradient"} & set(named)
     arithmetic = None if accumulate is None else chosen("format", [accumulate], ACCUMULATORS)[0]
 

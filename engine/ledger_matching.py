@@ -16,7 +16,7 @@ from .features import features
 from .judge import judge_residual, judge_values, right_elements, wrong_totals
 from .ledger import ANYTHING, LARGEST, Effect, Entry, Value
 from .models import Pass
-from .outputs import is_forward
+from .outputs import is_forward, label
 from .problems import Problem
 from .spec import Args
 from .verdict import Oracle, Verdict, precisions
@@ -104,7 +104,7 @@ class LedgerMatcher:
         if (modelled := modelled.in_shape(got.shape)).value.shape != got.shape:
             return np.zeros(got.shape, bool)
         modelled = modelled.given(seen)
-        arrays = {**case.tensors, **seen}
+        arrays = {**case.tensors, **{n if is_forward(n) else label(n): x for n, x in seen.items()}}
         holds = not any(judge_residual(output, each, arrays)[0] for each in modelled.residuals)
         return right_elements(got, modelled) & holds
 

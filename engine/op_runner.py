@@ -105,7 +105,7 @@ class OpRunner:
         return replace(lapsed, note=f"its case fails in another way: {verdict.problems[0].message}")
 
     def verdict(self, oracle: Oracle) -> Verdict:
-        if self.backend.unasked & {oracle.case.dtype, oracle.case.check}:
+        if self.backend.is_spared(self.op, oracle.case.dtype, oracle.case.check):
             return Verdict(unsupported=ON_REQUEST)
         if self.tally.crashes and self.tally.avoids(oracle.features):
             return Verdict(skipped=AVOIDED)

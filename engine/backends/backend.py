@@ -9,7 +9,7 @@ import numpy as np
 
 from ...adapters.derivatives import NO_FORWARD_MODE, driver
 from ...adapters.messages import Reply, Request, WorkerInfo, is_kind
-from ...adapters.native import Arithmetic, Driver, NativeCall, Unsupported
+from ...adapters.native import COMPLEX, Arithmetic, Driver, NativeCall, Unsupported
 from ...adapters.process import WorkerError
 from ...adapters.registry import DIALECTS
 from ...adapters.wire import AS_BITS, Named, Ref, Tensor
@@ -103,11 +103,16 @@ class Backend:
     def differentiates(self, op: OpSpec) -> bool:
         return self.has_gradients is not False and self.target.differentiates(op)
 
+    def is_spared(self, op: OpSpec, dtype: str, check: CheckName) -> bool:
+        """An operator that lists a complex type first is about complex numbers, and gets them."""
+        own = COMPLEX if op.dtypes[0] in COMPLEX else ()
+        return bool(self.unasked.difference(own) & {dtype, check})
+
     def lacks(self, op: OpSpec, dtype: str, check: CheckName) -> str | None:
         """Return why it takes no case of this cell, or None if it may take some."""
         if reason := self.target.lacks(op, dtype):
             return reason
-        if self.unasked & {dtype, check}:
+        if self.is_spared(op, dtype, check):
             return ON_REQUEST
         if check == "inplace" and not self.target.ways(op):
             return NO_WRITES

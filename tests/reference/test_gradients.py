@@ -27,7 +27,7 @@ def outputs(op, case):
 
 def like(x, draw):
     """Draw an array of the shape and the kind of `x`."""
-    return draw(x.shape) + 1j * draw(x.shape) if x.dtype.kind == "c" else draw(x.shape)
+    return np.asarray(draw(x.shape) + (1j * draw(x.shape) if x.dtype.kind == "c" else 0))
 
 
 def fitting(op, case, name, x):
