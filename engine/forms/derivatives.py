@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from itertools import cycle
 
 import numpy as np
@@ -109,8 +109,7 @@ class Derivative:
         else:
             own = [alone(each, p) for each in point.gradients(0)]
             found, dtypes = [*slope(point.gradients)(0), *own], inputs + inputs
-        if (not op.elementwise and point.has_jump()) or not point.is_consistent():
-            found = [unjudged(each, np.array(True)) for each in found]
+        found = [unjudged(each, point.doubtful(each.value.shape)) for each in found]
         if reason := next(
             (each.may_raise for each in point.generic.gradients(1) if each.may_raise), None
         ):
@@ -173,21 +172,47 @@ class Point:
 
     @cached_property
     def generic(self) -> "Point":
-        """The same point with cotangents of which no two are alike, whatever a shrinker has done."""
+        """The same point with cotangents of which no two are alike, as shrunk ones may be."""
         rng, own = np.random.default_rng(0), self.case.upstreams.values()
         return self.with_cotangents(away_from_zero(rng, u.shape, u.dtype.name) for u in own)
 
-    def has_jump(self) -> bool:
-        """Return whether the gradient jumps, or is infinite, next to the point.
+    def kinks(self) -> Iterator[Array]:
+        """Yield for each input where its gradient jumps, is infinite, or has several answers.
 
-        That may spoil any element that shares a sum with the place. A line through a tie of three
-        is smooth, so the differences alone would not show it.
+        A line through a tie of three is smooth, so the differences alone would not show it.
         """
-        for behind, ahead in zip(*map(self.generic.gradients, (-1, 1)), strict=True):
-            limit = JUMP * self.step * abs(ahead.value).max(initial=0) + ahead.error + behind.error
-            if not (abs(ahead.value - behind.value) <= limit).all():
-                return True
-        return False
+        for behind, own, ahead in zip(*map(self.generic.gradients, (-1, 0, 1)), strict=True):
+            size = abs(ahead.value)
+            size = size + 1 if self.op.elementwise else size.max(initial=0)
+            limit = JUMP * self.step * size + ahead.error + behind.error
+            steady = np.array(abs(ahead.value - behind.value) <= limit)
+            for other in own.others:
+                steady.reshape(-1)[other.position] = False
+            yield ~(steady & np.isfinite(own.value))
+
+    def doubtful(self, shape: tuple[int, ...]) -> Array:
+        """Return where a derivative of this shape has no single right value."""
+        if self.spoilt is None:
+            return np.array(True)
+        if not self.op.elementwise:
+            return np.array(False)
+        whole = np.broadcast_shapes(shape, self.spoilt.shape)
+        axes = tuple(
+            axis for axis in range(-len(whole), 0) if -axis > len(shape) or shape[axis] == 1
+        )
+        return np.asarray(np.broadcast_to(self.spoilt, whole).any(axes)).reshape(shape)
+
+    @cached_property
+    def spoilt(self) -> Array | None:
+        """The outputs of an elementwise call that lie at a kink, or None if all of a call does.
+
+        In any other operator, one kink may spoil each element that shares a sum with it.
+        """
+        kinks = list(self.kinks())
+        if not self.is_consistent() or (not self.op.elementwise and any(map(np.any, kinks))):
+            return None
+        rough = (np.isinf(each.error) for each in self.slope(self.outputs)(0))
+        return reduce(np.logical_or, [*kinks, *rough]) if self.op.elementwise else np.array(False)
 
     def is_consistent(self) -> bool:
         """Return whether the differences of the outputs agree with the operator's own gradient.
