@@ -9,10 +9,10 @@ from ...reference.arguments import Array
 from ...reference.bounds.expected import Alternatives
 from ...reference.bounds.rules import expect_exact
 from ...reference.placement import as_strided
-from .modelling import anything_in, model, with_value
+from .modelling import anything_in, map_outputs, model, with_value
 from .ranges import float16_sum_overflows
 
-model("index_reduce embedding_bag")(float16_sum_overflows)
+model("index_reduce")(float16_sum_overflows)
 
 
 def at_index(call: Pass, x: Array) -> Array:
@@ -53,6 +53,11 @@ def frequency_of_another_row(call: Pass) -> Outputs:
     divisor[rows, 0] = counts[index[: len(rows)]]
     undivided = replace(right["weight"], error=right["weight"].error / divisor)
     return right | {"weight": with_value(call, undivided, undivided.value / divisor)}
+
+
+@model("embedding_bag")
+def bag_sum_overflows(call: Pass) -> Outputs:
+    return map_outputs(float16_sum_overflows(call), lambda each: replace(each, chosen=None))
 
 
 @model("as_strided")

@@ -1,6 +1,6 @@
 """slice_scatter, select_scatter and diagonal_scatter, which write to a view; and as_strided."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from math import prod
 from typing import Any
@@ -15,6 +15,7 @@ from ....engine.options import Options, Row
 from ....engine.params import Data
 from ....engine.spec import Args, ErrorInput, KnownValue
 from ....reference import placement as reference
+from ....reference.arguments import Array
 from ....reference.shape import diagonal, integer_list
 from ...common import axes, diagonals
 from ...common.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_errors, has_axis, shape_of
@@ -101,12 +102,17 @@ def select_features(args: Mapping[str, Any]) -> dict[str, Any]:
 
 def sample_diagonal(d: Draw) -> Args:
     args = diagonals.sample_diagonal(d)
-    return args | {"src": d.data(*diagonal(**args | {"input": args["input"].real}).shape)}
+    return args | {"src": d.data(*diagonal(**args).shape)}
 
 
-def src_longer(args: Args) -> Args | None:
-    src = args["src"]
-    return {"src": resized(src, -1, 1)} if src.ndim and src.size else None
+def with_src(change: Callable[[Array], Array]) -> ErrorInput:
+    """Change `src`. The axis is counted from the start, so that only this one thing is unusual."""
+
+    def changes(args: Args) -> Args | None:
+        dim = {"dim": args["dim"] % args["input"].ndim} if "dim" in args else {}
+        return {"src": change(args["src"]), **dim} if args["src"].ndim and args["src"].size else None
+
+    return changes
 
 
 def valid_strides(row: Row) -> bool:
@@ -158,8 +164,8 @@ def past_the_end(args: Args) -> Args:
 
 
 SRC_ERRORS: dict[str, ErrorInput] = {
-    "src one longer": src_longer,
-    "src of one more axis": lambda a: {"src": np.stack([a["src"]] * 2)},
+    "src one longer": with_src(lambda src: resized(src, -1, 1)),
+    "src of one more axis": with_src(lambda src: np.stack([src, src])),
 }
 X = floats([[1, 2, 3], [4, 5, 6]])
 spec = partial(moving, phrases=PHRASES, dtypes=EVERY_TYPE + COMPLEX)
@@ -221,7 +227,7 @@ SPECS = [
     ),
     spec(
         reference.as_strided,
-        params={"input": Data()},
+        params={"input": Data(dense=True)},
         options=Options(
             {"rank": axes.RANKS, "strides": STRIDES, "shifted": (False, True)}, valid_strides
         ),
