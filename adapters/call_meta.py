@@ -97,16 +97,31 @@ class TensorMeta:
 
 
 @dataclass(frozen=True)
+class WrittenCall:
+    """A call line's own call, as a function of the tensors of the catalogue call."""
+
+    path: str
+    source: str
+    tensors: tuple[str, ...]
+    has_own_binding: bool
+    """Whether what the operator's binding lacks is lacking in this function too."""
+    first_only: bool
+    forward_only: bool
+    """Whether the function defines another gradient than the operator does."""
+
+
+@dataclass(frozen=True)
 class CallMeta:
     op: str
     args: Args
     """The arguments in the common signature, with a `TensorMeta` for each tensor."""
+    written: WrittenCall | None = field(default=None, compare=False, repr=False)
 
     @property
     def essential(self) -> "CallMeta":
         """The call to replay. That is the inner one, if a reader only rearranges its result."""
         inner = getattr(self.args.get("input"), "origin", None)
-        rearranges = self.op in ("reshape", "transpose") and isinstance(inner, CallMeta)
+        rearranges = self.op in ("reshape", "transpose", "flip") and isinstance(inner, CallMeta)
         return inner if rearranges and inner else self
 
 

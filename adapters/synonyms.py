@@ -134,15 +134,15 @@ def scalar(data: Any, dtype: str | None = None) -> Call:
     return call("full", (), data, dtype=dtype)
 
 
+def widened(x: TensorMeta, ndim: int) -> TensorMeta:
+    """Give a tensor `ndim` axes, as `atleast_2d` and its kin do."""
+    shape = (1,) * (min(ndim, 2) - x.ndim) + x.shape
+    return x.reshaped(shape + (1,) * (ndim - len(shape)))
+
+
 def joined(dim: int, ndim: int) -> Synonym:
-    """Join along `dim`, after giving each tensor `ndim` axes as `atleast_2d` and its kin do."""
-
-    def widened(x: TensorMeta) -> TensorMeta:
-        shape = (1,) * (min(ndim, 2) - x.ndim) + x.shape
-        return x.reshaped(shape + (1,) * (ndim - len(shape)))
-
     return lambda tensors: call(
-        "cat", [widened(x) for x in tensors], 0 if ndim == 1 and tensors[0].ndim < 2 else dim
+        "cat", [widened(x, ndim) for x in tensors], 0 if ndim == 1 and tensors[0].ndim < 2 else dim
     )
 
 
@@ -152,7 +152,7 @@ def norm(
     """Read `linalg.norm`, which over two axes is a norm of matrices."""
     axes = input.ndim if dim is None else 1 if isinstance(dim, int) else len(dim)
     if ord not in (None, "fro") and (axes == 2 or ord == "nuc"):
-        raise Unusable("as a norm of matrices")
+        return call("linalg_matrix_norm", input, ord, dim or (-2, -1), keepdim, dtype=dtype)
     order = 2 if ord in (None, "fro") else ord
     return call("linalg_vector_norm", input, order, dim, keepdim, dtype=dtype)
 
@@ -216,6 +216,8 @@ ORDERED = {
     "lshift": "bitwise_left_shift",
     "rshift": "bitwise_right_shift",
     "truediv": "div",
+    "lshift": "bitwise_left_shift",
+    "rshift": "bitwise_right_shift",
     "floordiv": "floor_divide",
     "mod": "remainder",
 }

@@ -20,8 +20,15 @@ from ..call_meta import (
 )
 from ..synonyms import SEQUENCES, VARIADIC, Synonyms, writes_in_place
 from . import ADAPTER
+from .own_options import RULES, Rule
 from .signatures import REQUIRED, SIGNATURES, with_usual_names
 from .synonyms import ALIASES, OTHER_NAMES, SYNONYMS
+
+DTYPE_NAMES = {
+    **{"int": "int64", "long": "int64", "float": "float64", "double": "float64"},
+    **{"single": "float32", "half": "float16", "bool_": "bool", "uint16": "bfloat16"},
+}
+"""Paddle reads a type's name as NumPy does, and keeps bfloat16 in NumPy's uint16."""
 
 
 def call_readers(signatures: Signatures) -> dict[str, CallReader]:
@@ -30,6 +37,7 @@ def call_readers(signatures: Signatures) -> dict[str, CallReader]:
     Paddle need not be installed, so some of the paths may name nothing.
     """
     readers: dict[str, CallReader] = {}
+    synonyms = Synonyms(signatures, default_float, ALIASES, trailing=("name",))
 
     def add(reader: CallReader, name: str) -> None:
         homes = ("paddle", "paddle.Tensor") if "." not in name else ("paddle",)
@@ -48,14 +56,13 @@ def call_readers(signatures: Signatures) -> dict[str, CallReader]:
         spread = name.rpartition(".")[2] in VARIADIC
         reader = CallReader(
             tuple(dict.fromkeys([*own_names, "name", "out"])),
-            partial(first_reading, rows, signatures),
+            partial(reading, RULES.get(name), synonyms, rows),
             # Paddle takes many of torch's keywords too.
             aliases={a: b for _, binding in rows for a, b in binding.rename.items()},
             variadic=next((n for n in own_names if n in SEQUENCES), None) if spread else None,
         )
         for each in (name, *OTHER_NAMES.get(name, "").split()):
             add(reader, each)
-    synonyms = Synonyms(signatures, default_float, ALIASES, trailing=("name",))
     for name, synonym in SYNONYMS.items():
         add(synonyms.reader(synonym, name in VARIADIC), name)
     return readers
@@ -66,13 +73,15 @@ def default_float() -> str:
     return str(paddle.get_default_dtype()) if paddle else "float32"
 
 
-def first_reading(
-    rows: Sequence[tuple[str, Binding]], signatures: Signatures, native: Args
+def reading(
+    rule: Rule | None, synonyms: Synonyms, rows: Sequence[tuple[str, Binding]], native: Args
 ) -> CallMeta:
     """Read a call as the first operator that can express it. Several may share one function."""
+    if rule and (other := rule(native)):
+        return synonyms.common(other)
     for op, binding in rows:
         try:
-            return CallMeta(op, common_arguments(binding, signatures(op), native))
+            return CallMeta(op, common_arguments(binding, synonyms.signatures(op), native))
         except NoCounterpart as option:
             reason = f"its {option} has no counterpart in torch's {op}"
     raise Unusable(reason)
@@ -102,7 +111,10 @@ def common_arguments(binding: Binding, common: Mapping[str, Parameter], given: A
 def in_usual_case(name: str, value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    return value.strip().upper() if name == "data_format" else value.strip().lower()
+    if name == "data_format":
+        return value.strip().upper()
+    word = value.strip().lower()
+    return DTYPE_NAMES.get(word, word) if name == "dtype" else word
 
 
 def as_list(value: Any) -> Any:

@@ -1,26 +1,31 @@
 """The other ways to write a catalogue operator in Paddle. See `adapters/synonyms.py`."""
 
-from functools import wraps
+from math import prod
 from typing import Any
 
 from ..call_meta import TensorMeta, Unusable
-from ..native import NUMBERS
+from ..native import INEXACT, NUMBERS
 from ..synonyms import (
     SHARED,
-    WHOLE,
     Call,
     Synonym,
-    along,
     call,
     cast,
-    flat_indices,
     max_or_min,
     norm,
     scalar,
     to,
     view,
+    widened,
 )
+from .index_synonyms import INDEXING
 
+ALSO_METHODS = (
+    *("cholesky", "cholesky_inverse", "cholesky_solve", "cond", "corrcoef", "cov", "eig", "eigvals"),
+    *("eigvalsh", "householder_product", "lstsq", "lu", "matrix_power", "pinv", "qr", "solve"),
+    *("triangular_solve", "vecdot"),
+)
+"""The functions of `paddle.linalg` that are also in `paddle`, or are methods of a tensor."""
 OTHER_NAMES = {
     "clip": "clamp",
     "concat": "cat concatenate",
@@ -41,6 +46,12 @@ OTHER_NAMES = {
     "matmul": "linalg.matmul",
     "tanh": "nn.functional.tanh",
     "nn.functional.sigmoid": "sigmoid",
+    "nn.functional.silu": "nn.functional.swish",
+    "nn.functional.log_sigmoid": "nn.functional.logsigmoid",
+    "lgamma": "gammaln",
+    "cross": "linalg.cross",
+    **{f"nn.functional.{name}": name for name in ("conv1d", "conv2d", "conv3d")},
+    **{f"linalg.{name}": name for name in ALSO_METHODS},
 }
 """The functions that take the same arguments as another, without the leading "paddle."."""
 ALIASES = {
@@ -75,30 +86,75 @@ def transpose(input: TensorMeta, dim0: Any, dim1: Any = None) -> Call:
     return call("permute", input, dim0)
 
 
+def split_along(axis: int) -> Synonym:
+    """`hsplit` cuts a vector along its only axis."""
+    return lambda input, num_or_indices: call(
+        "tensor_split", input, num_or_indices, 0 if input.ndim == axis == 1 else axis
+    )
+
+
+def at_least(ndim: int) -> Synonym:
+    def read(input: TensorMeta, second: Any = None, third: Any = None, fourth: Any = None) -> Call:
+        if second is not None or not isinstance(input, TensorMeta):
+            raise Unusable("with several tensors or a number, so that it is no single reshape")
+        return call("reshape", input, widened(input, ndim).shape)
+
+    return read
+
+
 def scale(
     input: TensorMeta, scale: Any = 1.0, bias: float = 0.0, bias_after_scale: bool = True,
     act: str | None = None,
 ) -> Call:  # fmt: skip
-    if act or "float" not in input.dtype or (bias and scale != 1):
-        raise Unusable("with integers, an activation, or both a scale and a bias")
+    if act or (bias and scale != 1 and not bias_after_scale):
+        raise Unusable("with an activation, or a bias before the scale, so that it is two steps")
+    if input.dtype not in INEXACT:
+        if isinstance(scale, TensorMeta) or scale % 1 or bias % 1:
+            raise Unusable("of integers by a fraction, which torch does not round to integers")
+        scale, bias = int(scale), int(bias)
+    if bias and scale != 1:
+        return call("add", bias, input, alpha=scale)
     return call("add", input, bias) if bias else call("mul", input, scale)
 
 
-def sliced(input: TensorMeta, axes: Any, starts: Any, ends: Any) -> Call:
-    indices = [WHOLE] * input.ndim
-    for axis, start, end in zip(axes, starts, ends, strict=True):
-        indices[axis] = slice(start, end)
-    return call("getitem", input, tuple(indices))
+def add_n(inputs: Any) -> Call:
+    tensors = inputs if isinstance(inputs, list | tuple) else [inputs]
+    if len(tensors) > 2:
+        raise Unusable("of more than two tensors, so that it is several additions")
+    return call("add", *tensors) if len(tensors) == 2 else to(*tensors)
 
 
-def gather(input: TensorMeta, index: Any, third: Any = None, *, dim: Any = None) -> Call:
-    """With the axis first it is torch's gather, and otherwise it selects whole slices."""
-    if isinstance(index, int):
-        return call("gather", input, index, third)
-    dim = dim or third
-    if index.ndim == 0:
-        return along(input, dim or 0, index)
-    return call("index_select", input, dim or 0, index.reshaped(index.shape[:1]))
+def maxout(input: TensorMeta, groups: int, dim: int = 1) -> Call:
+    """The maximum of each run of `groups` channels."""
+    axis = range(input.ndim)[dim]
+    channels, rest = divmod(input.shape[axis], groups)
+    if rest:
+        raise ValueError(f"{input.shape[axis]} channels have no runs of {groups}")
+    runs = input.reshaped((*input.shape[:axis], channels, groups, *input.shape[axis + 1 :]))
+    return call("amax", runs, axis + 1)
+
+
+def rrelu(
+    input: TensorMeta, lower: float = 1 / 8, upper: float = 1 / 3, training: bool = True
+) -> Call:
+    if training:
+        raise Unusable("in training, where it draws random slopes")
+    return call("leaky_relu", input, (lower + upper) / 2)
+
+
+def without_draws(input: TensorMeta, p: float, training: bool) -> Call:
+    if training and p:
+        raise Unusable("in training, where it draws other random numbers than dropout")
+    return call("dropout", input, p, training)
+
+
+def softmax_with_cross_entropy(
+    logits: TensorMeta, label: TensorMeta, soft_label: bool = False, ignore_index: int = -100,
+    numeric_stable_mode: bool = True, return_softmax: bool = False, axis: int = -1,
+) -> Call:  # fmt: skip
+    if return_softmax or label.ndim != logits.ndim:
+        raise Unusable("with return_softmax, or with labels that lack the axis of the classes")
+    return cross_entropy(logits, label, None, ignore_index, "none", soft_label, axis)
 
 
 def attention(
@@ -149,17 +205,6 @@ def extremum(op: str) -> Synonym:
     )
 
 
-def forward_only(subscript: Synonym) -> Synonym:
-    @wraps(subscript)
-    def read(**args: Any) -> Call:
-        items = flat_indices(args["indices"])
-        if any(isinstance(item, slice) and (item.step or 1) < 0 for item in items):
-            raise Unusable("its negative step has no counterpart in torch")
-        return subscript(**args)
-
-    return read
-
-
 def einsum(equation: str, operands: Any) -> Call:
     letters = list(filter(str.isalpha, equation.partition("->")[2]))
     if len(set(letters)) < len(letters):
@@ -170,14 +215,20 @@ def einsum(equation: str, operands: Any) -> Call:
 
 SYNONYMS: dict[str, Synonym] = {
     **SHARED,
+    **INDEXING,
     "reshape": reshape,
     "view": reshape,
     **dict.fromkeys(("transpose", "swapaxes", "swapdims"), transpose),
     "permute": lambda input, dims: call("permute", input, dims),
     "matrix_transpose": SHARED["mT"],
     "unstack": lambda input, dim=0, num=None: call("unbind", input, dim),
-    "slice": sliced,
-    "gather": gather,
+    **{f"{letter}split": split_along(axis) for axis, letter in enumerate("vhd")},
+    **{f"atleast_{ndim}d": at_least(ndim) for ndim in (1, 2, 3)},
+    "column_stack": lambda tensors: call(
+        "cat", [x if x.ndim > 1 else x.reshaped((prod(x.shape), 1)) for x in tensors], 1
+    ),
+    "msort": lambda input: call("sort", input, 0),
+    "add_n": add_n,
     **dict.fromkeys(("cast", "astype"), lambda input, dtype: call("to", input, dtype)),
     **{name: cast(name) for name in NUMBERS},
     "assign": lambda input: to(input) if isinstance(input, TensorMeta) else scalar(input),
@@ -194,7 +245,35 @@ SYNONYMS: dict[str, Synonym] = {
     "norm": norm,
     "softmax": lambda input, dim=None, dtype=None: call("softmax", input, dim, dtype),
     "einsum": einsum,
-    **{name: forward_only(SHARED[name]) for name in ("__getitem__", "__setitem__")},
+    "compat.sort": lambda input, dim=-1, descending=False, stable=False: call(
+        "sort", input, dim, descending, stable=stable
+    ),
+    "compat.split": lambda tensor, split_size_or_sections, dim=0: call(
+        "split", tensor, split_size_or_sections, dim
+    ),
+    "compat.nn.functional.pad": lambda input, pad, mode="constant", value=None: call(
+        "pad", input, pad, mode, value
+    ),
+    "compat.nn.functional.softmax": lambda input, dim=None, _stacklevel=3, dtype=None: call(
+        "softmax", input, dim, dtype=dtype
+    ),
+    "nn.functional.square_error_cost": lambda input, label: call(
+        "mse_loss", input, label, reduction="none"
+    ),
+    "nn.functional.softmax_with_cross_entropy": softmax_with_cross_entropy,
+    "nn.functional.zeropad2d": lambda input, padding, data_format="NCHW": call(
+        "pad", input, [0, 0] * (data_format == "NHWC") + list(padding)
+    ),
+    "nn.functional.maxout": maxout,
+    "nn.functional.rrelu": rrelu,
+    **dict.fromkeys(
+        (f"nn.functional.{name}" for name in ("alpha_dropout", "feature_alpha_dropout")),
+        lambda input, p=0.5, training=True: without_draws(input, p, training),
+    ),
+    **dict.fromkeys(
+        (f"nn.functional.dropout{rank}d" for rank in (2, 3)),
+        lambda input, p=0.5, training=True, data_format=None: without_draws(input, p, training),
+    ),
     "nn.functional.cross_entropy": cross_entropy,
     "nn.functional.scaled_dot_product_attention": attention,
 }

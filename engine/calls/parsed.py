@@ -23,6 +23,8 @@ class Line:
     """How often it was made."""
     sources: tuple[str, ...] = ()
     """The layers and source lines that made it."""
+    is_call_line: bool = False
+    """Whether it is a call line of Paddle, and no line of a recording."""
 
     def left_out(self, reason: str) -> LeftOut:
         numbers = tuple(sorted(self.numbers))
@@ -53,6 +55,6 @@ def read_call_lines(
         try:
             if len(line) > LONGEST_LINE:
                 raise Unusable(f"longer than {LONGEST_LINE:,} characters")
-            parsed.lines.append(Line(file, numbers, parse(line), len(numbers)))
+            parsed.lines.append(Line(file, numbers, parse(line), len(numbers), (), True))
         except Unusable as reason:
             parsed.left_out.append(LeftOut(file, str(reason), tuple(numbers)))

@@ -9,12 +9,14 @@ import numpy as np
 
 from ...adapters.call_meta import TensorMeta, Unusable, metas_in
 from ...adapters.native import FLOATS, INEXACT, holds_tensor
+from ...adapters.promotion import NUMBER_TYPES, common_type
 from ..backends.source import source
 from ..case import Case
 from ..checks import checks_of
 from ..errors import UsageError
 from ..features import spelling_of
 from ..files.reading import spelt_keys
+from ..forms.promotion import PROMOTION, Promotion, converted, mixes
 from ..large.limits import kernel_memory
 from ..layouts import layout_like
 from ..results import NOT_CHOSEN
@@ -53,6 +55,8 @@ class ReplayCall:
     """An upper estimate, in bytes, for the judge and for the kernel."""
     switched_off: Mapping[str, float]
     """The recorded values of the random options, which `args` lacks."""
+    mixed: bool = False
+    """Whether its data have different types, so that only the promotion check can judge it."""
 
     @property
     def text(self) -> str:
@@ -73,8 +77,10 @@ class ReplayCall:
         rng = np.random.default_rng(Random(f"{seed}/{self.text}/{check}/{fill}").getrandbits(64))
         factory = InputFactory(rng, fill)
         case = Case(op.name, self.dtype, check, factory.filled(op, self.args))
+        if check == "promotion":
+            return with_mixed_types(op, case)
         if (refusal := op.refusal(case.args)) is not None:
-            raise Unusable(f"invalid call: {refusal}")
+            raise invalid(op, refusal)
         case = replace(case, threads=2 if fill % 2 and case.elements >= THREADED else 1)
         if check == "layout":
             strided = {name: x for name, x in self.tensors.items() if x.strides}
@@ -85,6 +91,29 @@ class ReplayCall:
         if check == "gradient" or (check == "layout" and wrt):
             case = op.with_upstream(replace(case, wrt=tuple(wrt or data_names)), factory.data)
         return case
+
+
+def invalid(op: OpSpec, why: object) -> Unusable:
+    """Say whose rules a call breaks, since the framework that made it may have others."""
+    return Unusable(f"invalid call: {why}, by the rules of torch's {op.name}")
+
+
+def with_mixed_types(op: OpSpec, case: Case) -> Case:
+    """Return the case in the form of the promotion check, or raise `Unusable`."""
+    form, case = Promotion(), replace(case, form=PROMOTION)
+    tensors = form.operands(op, case)
+    if op.promotion != "common":
+        # Such a kernel may convert the others to the first type, which must then lose nothing.
+        held = {n: converted(converted(x, case.dtype), x.dtype.name) for n, x in tensors.items()}
+        case = case.with_tensors(held)
+    with np.errstate(all="ignore"):
+        if (fitted := form.fitted(op, case)) is not None:
+            return fitted
+        plain = form.plain(op, case)
+    if plain.dtype in op.dtypes and (refusal := op.refusal(plain.args)) is not None:
+        raise invalid(op, refusal)
+    types = " and ".join(dict.fromkeys(x.dtype.name for x in tensors.values()))
+    raise Unusable(f"the promotion of {types} is not judged in this call of {op.name}")
 
 
 def shown(value: Any) -> str:
@@ -118,7 +147,7 @@ def replay_calls(
         except Unusable as reason:
             parsed.left_out.append(line.left_out(str(reason)))
             continue
-        key = line.file, call.text, *(x.gradient for x in call.tensors.values())
+        key = line.file, call.text, line.call.written, *(x.gradient for x in call.tensors.values())
         if (first := calls.setdefault(key, call)) is not call:
             first.line.numbers += line.numbers
             first.line.count += line.count
@@ -135,6 +164,7 @@ def checks_for(
         "gradient": (checks_named or any(x.gradient for x in tensors)) and floating,
         "layout": any(x.strides for x in tensors),
     }
+    applies = {"promotion": True} if call.mixed else applies
     checks = tuple(c for c in checks_of(op, call.dtype) if applies.get(c) and c in selection.checks)
     if not checks or call.dtype not in selection.dtypes:
         raise Unusable(NOT_CHOSEN)
@@ -157,15 +187,20 @@ def replay_call(line: Line, load: Callable[[str], OpSpec], limit: int) -> Replay
     switched_off = {name: given[name] for name in numbers if 0 < given[name] <= 1}
     given |= dict.fromkeys(switched_off, 0.0)
     dtype = check_tensors(op, given)
+    if (mixed := mixed_types(op, given, dtype)) and not mixes(op, dtype):
+        raise Unusable(f"{mixed}; type promotion is not judged in {op.name}")
+    if switched_off:
+        # The line's own call would draw random numbers.
+        line.call = replace(line.call, written=None)
     try:
         given = with_sizes(op, given)
         if why := too_large(op, given, limit):
             raise Unusable(why + "; see --memory" * why.endswith("MiB"))
     except (*REFUSALS, ArithmeticError) as error:
-        raise Unusable(f"invalid call: {error}") from None
+        raise invalid(op, error) from None
     needed = memory_needed(op, given) + views_memory(given)
     needed = max(needed, kernel_memory(op, with_zeros(given)))
-    return ReplayCall(line, op.name, dtype, op.trimmed(given), (), needed, switched_off)
+    return ReplayCall(line, op.name, dtype, op.trimmed(given), (), needed, switched_off, bool(mixed))
 
 
 def made_dtype(op: OpSpec, args: dict[str, Any]) -> str:
@@ -193,6 +228,11 @@ def check_tensors(op: OpSpec, args: dict[str, Any]) -> str:
             raise Unusable(f"invalid call: {name} has no proper shape of up to {MOST_AXES} axes")
     if not op.takes_tensors:
         return made_dtype(op, args)
+    for name, x in args.items():
+        if name not in op.params and "TensorMeta(" in repr(x):
+            raise Unusable(f"{name} is a tensor, and its value is not known")
+        if name in op.dense and getattr(x, "strides", None):
+            raise Unusable(f"{name} is a view, and the memory behind it is not known")
     name = next(name for name in op.parameters if name in op.params)
     data = metas_in({n: args[n] for n in op.data if n in args}) or metas_in({name: args[name]})
     scalar = name in op.data and isinstance(args[name], int | float)
@@ -201,13 +241,21 @@ def check_tensors(op: OpSpec, args: dict[str, Any]) -> str:
     name, first = next(iter(data.items()))
     if first.dtype not in (*op.dtypes, *op.other_dtypes):
         raise Unusable(f"{op.name} is not defined for {first.dtype}")
+    return first.dtype
+
+
+def mixed_types(op: OpSpec, args: dict[str, Any], dtype: str) -> str | None:
+    """Say in words which of a call's data does not have the type `dtype` of the first."""
+    data = metas_in({name: args[name] for name in op.data if name in args})
     # Where data cannot be integers, a tensor of them holds classes or a mask.
     only_floats = set(op.dtypes) <= set(FLOATS)
     for other, x in data.items():
-        allowed = op.dtypes_allowed(other, first.dtype) if other in op.data else (first.dtype,)
+        allowed = op.dtypes_allowed(other, dtype) if other in op.data else (dtype,)
         if x.dtype not in allowed and (
             x.dtype in FLOATS or not (only_floats and fill_of(op, other))
         ):
-            types = f"{other} is {x.dtype}, and {name} is {first.dtype}"
-            raise Unusable(f"{types}; type promotion is not judged")
-    return first.dtype
+            return f"{other} is {x.dtype} beside {dtype}"
+    numbers = {n: x for n in op.data if type(x := args.get(n)) in NUMBER_TYPES}
+    if op.promotion == "common" and common_type([(dtype, True)], numbers.values()) != dtype:
+        return f"{next(iter(numbers))} is a number that {dtype} does not hold"
+    return None
