@@ -22,6 +22,7 @@ WITHOUT_EFFECT = frozenset(
     ]
 )
 """These arguments say where a result goes or how it is stored, and never change its values."""
+TENSOR_LISTS = ("tensors", "operands")
 
 
 class Unusable(Exception):
@@ -170,9 +171,14 @@ class CallReader:
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             raise Unusable(f"invalid call: {str(error).rpartition('() ')[2]}") from None
 
+    def is_sequence(self, items: Sequence[Any]) -> bool:
+        """Say whether the variadic parameter is given whole. Sizes may come as one vector."""
+        is_vector = len(items) == 1 and getattr(items[0], "ndim", 0) == 1
+        return isinstance(items[0], list | tuple) or (is_vector and self.variadic not in TENSOR_LISTS)
+
     def named(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Args:
         first = self.parameters.index(self.variadic) if self.variadic else len(args)
-        if first < len(args) and not isinstance(args[first], list | tuple):
+        if first < len(args) and not self.is_sequence(args[first:]):
             args = [*args[:first], tuple(args[first:])]
         if len(args) > (most := self.positional or len(self.parameters)):
             raise Unusable(f"invalid call: it takes {most} arguments at most")

@@ -111,7 +111,7 @@ def common_arguments(binding: Binding, common: Mapping[str, Parameter], given: A
 def in_usual_case(name: str, value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    if name == "data_format":
+    if name in ("data_format", "trans", "UPLO"):
         return value.strip().upper()
     word = value.strip().lower()
     return DTYPE_NAMES.get(word, word) if name == "dtype" else word

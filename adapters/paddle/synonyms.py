@@ -26,6 +26,7 @@ ALSO_METHODS = (
     *("triangular_solve", "vecdot"),
 )
 """The functions of `paddle.linalg` that are also in `paddle`, or are methods of a tensor."""
+ALSO_IN_PADDLE = ("conv1d", "conv2d", "conv3d", "group_norm", "layer_norm", "adaptive_avg_pool1d")
 OTHER_NAMES = {
     "clip": "clamp",
     "concat": "cat concatenate",
@@ -50,7 +51,8 @@ OTHER_NAMES = {
     "nn.functional.log_sigmoid": "nn.functional.logsigmoid",
     "lgamma": "gammaln",
     "cross": "linalg.cross",
-    **{f"nn.functional.{name}": name for name in ("conv1d", "conv2d", "conv3d")},
+    "diagonal": "linalg.diagonal",
+    **{f"nn.functional.{name}": name for name in ALSO_IN_PADDLE},
     **{f"linalg.{name}": name for name in ALSO_METHODS},
 }
 """The functions that take the same arguments as another, without the leading "paddle."."""
@@ -76,6 +78,8 @@ ALIASES = {
 
 def reshape(input: TensorMeta, size: Any) -> Call:
     """A length of 0 copies the input's, unless the input is empty."""
+    if isinstance(size, TensorMeta):
+        return call("reshape", input, size)
     own = input.shape
     return view(input, size if 0 in own else [own[a] if n == 0 else n for a, n in enumerate(size)])
 
@@ -220,7 +224,7 @@ SYNONYMS: dict[str, Synonym] = {
     "view": reshape,
     **dict.fromkeys(("transpose", "swapaxes", "swapdims"), transpose),
     "permute": lambda input, dims: call("permute", input, dims),
-    "matrix_transpose": SHARED["mT"],
+    **dict.fromkeys(("matrix_transpose", "linalg.matrix_transpose"), SHARED["mT"]),
     "unstack": lambda input, dim=0, num=None: call("unbind", input, dim),
     **{f"{letter}split": split_along(axis) for axis, letter in enumerate("vhd")},
     **{f"atleast_{ndim}d": at_least(ndim) for ndim in (1, 2, 3)},
@@ -247,6 +251,9 @@ SYNONYMS: dict[str, Synonym] = {
     "einsum": einsum,
     "compat.sort": lambda input, dim=-1, descending=False, stable=False: call(
         "sort", input, dim, descending, stable=stable
+    ),
+    "compat.unique": lambda input, sorted=True, return_inverse=False, return_counts=False, dim=None: (
+        call("unique", input, sorted, return_inverse, return_counts, dim)
     ),
     "compat.split": lambda tensor, split_size_or_sections, dim=0: call(
         "split", tensor, split_size_or_sections, dim
