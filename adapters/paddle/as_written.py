@@ -34,6 +34,16 @@ class Source:
         return self.text
 
 
+@dataclass(frozen=True)
+class Natives:
+    """The source of the native arguments that the catalogue call has as tensors."""
+
+    tensors: Mapping[int, str]
+    """By the id of their `TensorMeta`."""
+    lists: list[tuple[str, str]]
+    """For each list of indices that is not yet placed, its values as text and its source."""
+
+
 def as_written(
     path: str,
     args: Sequence[Any],
@@ -66,7 +76,7 @@ def as_written(
     if name == "__setitem__":
         lines, text = [*lines, text], "out"
     body = "".join(f"\n    {line}" for line in (*lines, f"return {result.format(text)}"))
-    if "def " in body:
+    if "def " in body or natives.lists:
         return None
     binding = ADAPTER.bindings.get(call.op)
     return WrittenCall(
@@ -79,20 +89,23 @@ def as_written(
     )
 
 
-def native_tensors(tensors: Mapping[str, TensorMeta]) -> dict[int, str]:
-    """Return the source of each native tensor, by its id, in terms of the named ones."""
+def native_tensors(tensors: Mapping[str, TensorMeta]) -> Natives:
     found: dict[int, str] = {}
     columns: dict[int, list[str]] = {}
+    lists = []
     for text, x in tensors.items():
         while isinstance(x.origin, CallMeta) and x.origin.op != "getitem":
             text, x = undone(text, x.origin), x.origin.args["input"]
         if isinstance(x.origin, CallMeta):
             columns.setdefault(id(x.origin.args["input"]), []).append(text)
-        elif x.origin is not None or id(x) in found:
+        elif x.origin is not None:
+            lists.append((repr(x.origin.tolist()), f"{text}.tolist()"))
+        elif id(x) in found:
             raise Irreversible
         else:
             found[id(x)] = text
-    return found | {key: f"paddle.stack([{', '.join(each)}], -1)" for key, each in columns.items()}
+    found |= {key: f"paddle.stack([{', '.join(each)}], -1)" for key, each in columns.items()}
+    return Natives(found, lists)
 
 
 def undone(text: str, call: CallMeta) -> str:
@@ -117,15 +130,20 @@ def undone(text: str, call: CallMeta) -> str:
     raise Irreversible
 
 
-def shown(value: Any, natives: Mapping[int, str]) -> Any:
+def shown(value: Any, natives: Natives) -> Any:
     """Return a value whose `repr` is its source."""
+    for at, (values, text) in enumerate(natives.lists):
+        if values == repr(value):
+            del natives.lists[at]
+            return Source(text)
     if isinstance(value, list | tuple):
         return type(value)(shown(item, natives) for item in value)
     if isinstance(value, np.ndarray):
         return Source(f"paddle.to_tensor({value.tolist()}, {value.dtype.name!r})")
     if isinstance(value, TensorMeta):
         # Of a tensor that the catalogue call lacks, only the shape and the type matter.
-        return Source(natives.get(id(value), f"paddle.empty({list(value.shape)}, {value.dtype!r})"))
+        blank = f"paddle.empty({list(value.shape)}, {value.dtype!r})"
+        return Source(natives.tensors.get(id(value), blank))
     if isinstance(value, float) and not math.isfinite(value):
         return Source(f'float("{value}")')
     return value

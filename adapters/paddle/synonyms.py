@@ -121,6 +121,13 @@ def scale(
     return call("add", input, bias) if bias else call("mul", input, scale)
 
 
+def one_number(value: Any) -> Call:
+    """`assign` makes a vector of a number."""
+    if not isinstance(value, int | float):
+        raise Unusable("of a list or an array")
+    return call("full", (1,), value)
+
+
 def add_n(inputs: Any) -> Call:
     tensors = inputs if isinstance(inputs, list | tuple) else [inputs]
     if len(tensors) > 2:
@@ -235,7 +242,7 @@ SYNONYMS: dict[str, Synonym] = {
     "add_n": add_n,
     **dict.fromkeys(("cast", "astype"), lambda input, dtype: call("to", input, dtype)),
     **{name: cast(name) for name in NUMBERS},
-    "assign": lambda input: to(input) if isinstance(input, TensorMeta) else scalar(input),
+    "assign": lambda input: to(input) if isinstance(input, TensorMeta) else one_number(input),
     "to_tensor": lambda data, dtype=None, place=None, stop_gradient=True: scalar(data, dtype),
     # Without a dtype, a whole number gives a floating tensor.
     "full": lambda size, fill_value, dtype=None: SHARED["full"](

@@ -97,6 +97,9 @@ class InputFactory:
 
     def filled(self, op: OpSpec, args: Args) -> Args:
         def tensor(name: str, x: TensorMeta) -> Array:
+            if isinstance(x.origin, np.ndarray):
+                # The call itself has these values, as a list of indices does.
+                return x.origin.copy()
             same = {*x.repeats, *(axis for axis, step in enumerate(x.strides or ()) if step == 0)}
             shape = tuple(min(n, 1) if axis in same else n for axis, n in enumerate(x.shape))
             if (fill := fill_of(op, name)) is None:
