@@ -27,7 +27,7 @@ LINES = """
     T.__getitem__(f[3,0], slice(2,None,-1), )
     T.__getitem__(f[4,5], slice(1,3,-1), )
     T.__getitem__(f[4,5], tuple(list[-1,0,-1,],list[1,1,2,],), )
-    T.__getitem__(f[2,3,4], tuple(b[2,3],slice(None,None,-3),), )
+    T.__getitem__(f[2,3,4], tuple(-1,1,slice(None,None,-3),), )
     T.__setitem__(f[4,5], tuple(1,slice(None,None,-2),), f[3], )
     T.__setitem__(f[4,5], list[3,1,], 2.5, )
     T.unsqueeze(f[2,3], axis=list[1,-1,0,], )
@@ -37,6 +37,8 @@ LINES = """
     T.__lshift__(i[3], 2, )
     T.__mul__(f[3], d[3], )
     T.__mul__(i[3], 0.5, )
+    t(f[2,3], )
+    F.silu(f[3], True, )
     T.add_(f[2,3], f[3], )
     T.expand_as(f[3], f[2,3], )
     T.reshape(f[2,6], j[2], )
@@ -46,7 +48,7 @@ LINES = """
     matmul(f[2,4,3], f[5,4], transpose_x=True, transpose_y=True, )
     cumsum(f[2,3], )
     cumsum(f[2,3], axis=j[1], )
-    sum(f[2,3,4], axis=list[i[1],2,], )
+    sum(f[2,3,4], axis=list[i[],2,], )
     topk(f[2,5], k=j[1], )
     full(shape=list[j[1],2,], fill_value=f[1], )
     zeros(j[2], dtype="int32", )
@@ -165,17 +167,19 @@ def test_a_word_of_a_line_is_never_source(tmp_path):
 
 
 def test_a_replay_judges_the_function_that_the_line_names(tmp_path):
-    """Both first lines are read as one call of `mul`, but only `scale` is their own kernel."""
+    """The first two are read as one call, but the gradient of gammaln loses three digits."""
     lines = [
-        "multiply(d[4], d[4], )",
+        "lgamma(d[4], )",
+        "gammaln(d[4], )",
         "T.__mul__(f[4], d[4], )",
-        "T.__mul__(f[4], j[4], )",
+        "multiply(f[4], j[4], )",
         "put_along_axis(f[3,4], i[3,1], 2.0, 1, 'add', )",
         'add(Tensor([2],"float16"), Tensor([2],"float16"), )',
     ]
     (tmp_path / "calls.txt").write_text("\n".join(map(expanded, lines)))
     opdiff("replay", "calls.txt", "--backend", "paddle", cwd=tmp_path)
     found = {c["lines"][0]: c["backends"]["paddle"] for c in results_in(tmp_path)["calls"]}
-    assert [found[n]["status"] for n in (1, 2)] == ["pass", "pass"]
-    assert "not the line as it is written" in found[4]["note"]
-    assert found[5]["refused"] and found[5]["note"] == "no float16 kernel"
+    assert [found[n]["status"] for n in (1, 2, 3)] == ["pass", "fail", "pass"]
+    assert found[4]["refused"] and found[4]["note"] == "it refuses this mix of types"
+    assert "not the line as it is written" in found[5]["note"]
+    assert found[6]["refused"] and found[6]["note"] == "no float16 kernel"

@@ -14,6 +14,7 @@ import numpy as np
 
 from ..call_meta import CallMeta, TensorMeta, WrittenCall, metas_in
 from ..native import INEXACT
+from ..synonyms import PROPERTIES
 from . import ADAPTER
 
 TIES_NOT_SHARED = {("max", "amax"), ("min", "amin"), ("median", "quantile")}
@@ -67,12 +68,12 @@ def as_written(
     texts = [repr(shown(x, natives)) for x in args]
     texts += (f"{keyword}={shown(x, natives)!r}" for keyword, x in kwargs.items())
     lines = []
+    if not args and (in_place or name in PROPERTIES):
+        return None
     if in_place:
-        if not args:
-            return None
         # Nothing may be written to a tensor whose gradient is asked for.
         lines, texts[0] = [f"out = {texts[0]}.clone()"], "out"
-    text = f"{path}({', '.join(texts)})"
+    text = f"{texts[0]}.{name}" if name in PROPERTIES else f"{path}({', '.join(texts)})"
     if name == "__setitem__":
         lines, text = [*lines, text], "out"
     body = "".join(f"\n    {line}" for line in (*lines, f"return {result.format(text)}"))

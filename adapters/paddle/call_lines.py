@@ -52,13 +52,14 @@ def has_call_lines(text: str) -> bool:
 def line_parser(signatures: Signatures) -> Callable[[str], CallMeta]:
     """Return a function that reads one line as a catalogue call, or raises `Unusable`."""
     readers = call_readers(signatures)
-    paths = {path.lower(): path for path in readers}
+    # `t` is a function, and `T` only a property.
+    paths = {path.lower(): path for path in sorted(readers)}
 
     def parse(line: str) -> CallMeta:
         if (head := HEAD.match(line)) is None:
             raise Unusable("not a call of Paddle")
         given = "".join(head[1].split())
-        if (path := paths.get(given.lower())) is None:
+        if (path := given if given in readers else paths.get(given.lower())) is None:
             raise Unusable(not_in_the_catalogue(given))
         reader = readers[path]
         spell = spelling([*reader.aliases, *reader.parameters])
@@ -66,9 +67,8 @@ def line_parser(signatures: Signatures) -> Callable[[str], CallMeta]:
         (whole,) = reader.read_all(args, kwargs, as_numbers)
         kwargs = {keyword: x for keyword, x in kwargs.items() if keyword not in WITHOUT_EFFECT}
         bound = is_bound(path, whole.essential.op, readers)
-        written = as_written(
-            path, args, kwargs, whole, in_place=reader.in_place, has_own_binding=bound
-        )
+        in_place = reader.in_place or dict(zip(reader.parameters, args, strict=False)).get("inplace")
+        written = as_written(path, args, kwargs, whole, in_place=bool(in_place), has_own_binding=bound)
         return replace(whole.essential, written=written)
 
     return parse

@@ -122,10 +122,10 @@ def scale(
 
 
 def one_number(value: Any) -> Call:
-    """`assign` makes a vector of a number."""
+    """`assign` makes a vector of a number, in the type that NumPy gives it."""
     if not isinstance(value, int | float):
         raise Unusable("of a list or an array")
-    return call("full", (1,), value)
+    return call("full", (1,), value, dtype="float64" if isinstance(value, float) else None)
 
 
 def add_n(inputs: Any) -> Call:

@@ -159,6 +159,8 @@ def checks_for(
     call: ReplayCall, op: OpSpec, selection: Selection, checks_named: bool
 ) -> tuple[CheckName, ...]:
     tensors, floating = call.tensors.values(), call.args.get("dtype") in (None, *INEXACT)
+    # A sparse gradient cannot be read.
+    floating = floating and call.args.get("sparse") is not True
     applies = {
         "forward": True,
         "gradient": (checks_named or any(x.gradient for x in tensors)) and floating,
