@@ -57,11 +57,10 @@ def test_lines_as_people_save_them_read_like_clean_ones(file, content):
 @pytest.mark.parametrize(
     ("line", "reason"),
     [
-        (f"paddle.angle({IMAGE}, )", "paddle.angle is not in the catalogue"),
+        (f"paddle.vander({IMAGE}, )", "paddle.vander is not in the catalogue"),
         (f"paddle.Tensor.__getitem__({IMAGE}, slice(None,0.5), )", "one to three integers"),
         (f"paddle.sparse.nn.functional.conv2d({IMAGE}, )", "not in the catalogue"),
         (f'{F}.max_pool2d({IMAGE}, 2, 1, "SAME", )', 'uneven "SAME" padding'),
-        (f"paddle.Tensor.__getitem__({IMAGE}, slice(None,None,-1), )", "step has no counterpart"),
         (f'paddle.einsum("i->ii", {tensor(2)}, )', "output has no counterpart"),
         ("import os", "not a call of Paddle"),
         (SAMPLE[:-9], "cannot be parsed"),
@@ -77,11 +76,11 @@ def test_lines_as_people_save_them_read_like_clean_ones(file, content):
         (f"{F}.one_hot({'list[' * 50}1{']' * 50}, )", "nested more than"),
         (f"{F}.one_hot({'-' * 5000}1, )", "nested more than"),
         (f"{F}.one_hot({' ' * 10_000})", "longer than"),
-        (f"{F}.unfold({tensor(1, 1, 2, 2, dtype='complex64')}, 1, )", "no dtype complex64"),
+        (f"{F}.unfold({tensor(1, 1, 2, 2, dtype='complex32')}, 1, )", "no dtype complex32"),
         (f"{F}.unfold({IMAGE}, list[], )", "kernel_size must have 2 values"),
         (f"{F}.unfold({IMAGE}, )", "it lacks kernel_size"),
         (f"{F}.conv2d({IMAGE}, {tensor(1, 3, 1, 1)}, )", "input has 2 channels"),
-        (f"{F}.conv2d({IMAGE}, {tensor(1, 2, 1, 1, dtype='float64')}, )", "weight is float64"),
+        (f"paddle.add({tensor(2, dtype='float16')}, {tensor(2, dtype='complex64')}, )", "not judged"),
         (f"{F}.interpolate({IMAGE}, scale_factor=-math.inf, )", "positive and finite"),
         (f"paddle.take_along_axis({tensor(2, 3)}, {index(2, 2)}, 0, )", "cannot be broadcast"),
     ],
@@ -258,7 +257,7 @@ def test_the_command_runs_what_it_can_and_says_what_it_did_not(tmp_path):
         SAMPLE,
         f"{F}.interpolate({IMAGE}, size={tensor(2, dtype='int32')}, )",
         f"{F}.one_hot({tensor(3, dtype='int32')}, 4, )",
-        f"paddle.angle({IMAGE}, )",
+        f"paddle.vander({IMAGE}, )",
         f"paddle.take_along_axis({tensor(3)}, {tensor(2)}, 0, )",
         f'{F}.interpolate({tensor(1, 1, 4, 4, dtype="uint8")}, scale_factor=2, mode="bilinear", )',
         f"{F}.unfold({tensor(1, 8, 200, 200)}, 3, )",
@@ -274,7 +273,7 @@ def test_the_command_runs_what_it_can_and_says_what_it_did_not(tmp_path):
     ]
     assert [part["lines"] for part in results["left_out"]] == [[4], [5], [6], [7]]
     for words in (
-        "calls.txt, line 4: paddle.angle is not in the catalogue",
+        "calls.txt, line 4: paddle.vander is not in the catalogue",
         "line 5: invalid call: index must hold integers",
         "line 6: interpolate is not defined for uint8 with these options",
         "line 7: too large: it may need more than 64 MiB",
@@ -284,7 +283,7 @@ def test_the_command_runs_what_it_can_and_says_what_it_did_not(tmp_path):
 
 
 def test_a_file_without_a_line_to_run_is_no_pass(tmp_path):
-    (tmp_path / "calls.txt").write_text(f"paddle.angle({IMAGE}, )")
+    (tmp_path / "calls.txt").write_text(f"paddle.vander({IMAGE}, )")
     done = opdiff("replay", "calls.txt", cwd=tmp_path)
     assert done.returncode == 2
-    assert "line 1: paddle.angle" in done.stdout and "nothing to test" in done.stderr
+    assert "line 1: paddle.vander" in done.stdout and "nothing to test" in done.stderr

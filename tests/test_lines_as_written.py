@@ -121,7 +121,7 @@ LINES = """
 """.strip().splitlines()
 
 
-@pytest.mark.parametrize("line", map(str.strip, LINES))
+@pytest.mark.parametrize("line", [line.strip() for line in LINES])
 @pytest.mark.filterwarnings("ignore")
 def test_a_lines_own_call_gives_the_result_of_the_call_that_it_is_read_as(tmp_path, line):
     calls, parsed = read(tmp_path / "calls.txt", expanded(line))
@@ -152,7 +152,7 @@ def test_a_lines_own_call_gives_the_result_of_the_call_that_it_is_read_as(tmp_pa
         ("T.__getitem__(f[4], slice(i[],None), )", "its value is not known"),
         ("F.dropout2d(f[1,2,3,3], )", "other random numbers than dropout"),
         ("scale(i[2], 0.5, )", "of integers by a fraction"),
-        ("T.repeat(f[2,2], 2, )", "by the rules of torch's repeat"),
+        ("tile(f[2,2], f[2,2], )", "its value is not known"),
     ],
 )
 def test_a_line_that_is_left_out_has_its_reason(tmp_path, line, reason):

@@ -15,6 +15,7 @@ from opdiff.adapters.call_meta import CallMeta, TensorMeta
 from opdiff.adapters.execute import filled
 from opdiff.adapters.native import FLOATS, Unsupported
 from opdiff.adapters.recorder import Recording
+from opdiff.adapters.registry import ADAPTERS
 from opdiff.adapters.runtime import load_runtime
 from opdiff.cases import catalogue
 from opdiff.engine import generate
@@ -134,9 +135,8 @@ def test_a_line_keeps_paddles_meaning(tmp_path, line, meaning):
 @pytest.mark.parametrize(
     ("line", "option"),
     [
-        (f"paddle.median({ROWS}, )", "mode"),
-        (f"{F}.smooth_l1_loss({ROWS}, {ROWS}, delta=2.0, )", "is_huber"),
-        (f"{F}.pad({ROWS}, list[1,0,0,2,], )", "pad_from_left_axis"),
+        (f"paddle.median({tensor(3, dtype='int64')}, )", "mode"),
+        (f"paddle.diag({SIDE}, padding_value=1, )", "padding_value"),
         (f"{F}.hardsigmoid({ROWS}, 0.2, )", "slope"),
         (f"{F}.cross_entropy({IMAGE}, {IMAGE}, use_softmax=False, )", "use_softmax"),
         (f"{F}.batch_norm({IMAGE}, {SIDE}, {SIDE}, use_global_stats=False, )", "use_global_stats"),
@@ -180,7 +180,7 @@ def test_each_operator_is_recorded_as_the_call_that_was_made(framework, tmp_path
                 np.testing.assert_array_equal(found, meaning(op, meta_of(case).args), name)
                 recorded = True
         unrecorded |= set() if recorded else {name}
-    unread = {"torch": set(), "paddle": {"rms_norm", "addcmul", "addcdiv"}}
+    unread = {"torch": set(), "paddle": {"rms_norm", *set(OPS) - set(ADAPTERS["paddle"].bindings)}}
     # These are bound through a layer or an optimiser.
     unread["torch"] |= set(catalogue.FAMILIES["optimizer"])
     unread["paddle"] |= {*catalogue.FAMILIES["optimizer"], *catalogue.FAMILIES["recurrent"]}

@@ -31,7 +31,7 @@ BOTH = """
     x.clip(0.8, 1.2); x.clamp_(min=1); x.mm(y.T); x.mv(v); v.dot(v); x.inner(y); t.true_divide(x, y)
     x.greater(y); x.norm(); t.linalg.norm(x, 1, 1); t.linalg.norm(x); t.einsum("ac,bc->ab", x, y)
     x.sigmoid(); x.softmax(-1); x.std(1, False); x.var(unbiased=False); x.max(); x.isposinf()
-    F.dropout(x, 0.5, training=False)
+    F.dropout(x, 0.5, training=False); t.linalg.norm(x, 2); i << 2; t.meshgrid(v, v, indexing="xy")
 """
 OWN = {
     "torch": """
@@ -118,7 +118,6 @@ def test_a_synonym_is_read_as_a_call_with_the_same_result(t):
     ("source", "reason"),
     [
         ("x.view(t.int32)", "with a dtype"),
-        ("t.linalg.norm(x, 2)", "as a norm of matrices"),
         ("F.mse_loss(x, y, size_average=False)", "with size_average"),
         ("aten.elu(x, 1, 2)", "it takes 2 arguments at most"),
         ("t.tensor([1, 2])", "of a list or an array"),

@@ -12,7 +12,7 @@ NUMBERS = {
     **dict.fromkeys(("k", "start", "shifts"), (1,) * 6),
     **dict.fromkeys(("step", "fill_value", "scale"), (2,)),
     **dict.fromkeys(("end", "stop"), (7,)),
-    **dict.fromkeys(("num", "num_rows", "num_columns", "minlength"), (4,)),
+    **dict.fromkeys(("num", "steps", "num_rows", "num_columns", "minlength"), (4,)),
     "p": (0.5,),
 }
 """Values that suit any input, by the option's name. A tensor of one element is a number."""

@@ -178,7 +178,7 @@ SPECS = [
             ALONG_AN_AXIS | {"first": LIMITS, "last": LIMITS, "stepped": (False, True)}, has_axis
         ),
         sample_inputs=sample_slice,
-        error_inputs={**SRC_ERRORS, **dim_errors(), "a step of 0": lambda a: {"step": 0}},
+        error_inputs={**SRC_ERRORS, **dim_errors(), "a step of 0": lambda a: {"step": 0, "dim": a["dim"] % a["input"].ndim}},
         features=slice_features,
         mistakes=slice_mistakes,
         known_values=[
