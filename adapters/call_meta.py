@@ -174,7 +174,9 @@ class CallReader:
     def is_sequence(self, items: Sequence[Any]) -> bool:
         """Say whether the variadic parameter is given whole. Sizes may come as one vector."""
         is_vector = len(items) == 1 and getattr(items[0], "ndim", 0) == 1
-        return isinstance(items[0], list | tuple) or (is_vector and self.variadic not in TENSOR_LISTS)
+        return isinstance(items[0], list | tuple) or (
+            is_vector and self.variadic not in TENSOR_LISTS
+        )
 
     def named(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Args:
         first = self.parameters.index(self.variadic) if self.variadic else len(args)

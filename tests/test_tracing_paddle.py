@@ -153,7 +153,10 @@ doubled = Doubled.apply
 @pytest.mark.parametrize(
     ("function", "words"),
     [
-        (lambda x: F.temporal_shift(x[None, None], 1), "temporal_shift .test_tracing_paddle.py, line .*no such"),
+        (
+            lambda x: F.temporal_shift(x[None, None], 1),
+            "temporal_shift .test_tracing_paddle.py, line .*no such",
+        ),
         (lambda x: x + paddle.randn(x.shape), "randn .*random"),
         (lambda x: F.dropout(x), "dropout is on"),
         (lambda x: paddle.to_tensor(x.numpy()), "Tensor.numpy"),

@@ -67,8 +67,12 @@ def line_parser(signatures: Signatures) -> Callable[[str], CallMeta]:
         (whole,) = reader.read_all(args, kwargs, as_numbers)
         kwargs = {keyword: x for keyword, x in kwargs.items() if keyword not in WITHOUT_EFFECT}
         bound = is_bound(path, whole.essential.op, readers)
-        in_place = reader.in_place or dict(zip(reader.parameters, args, strict=False)).get("inplace")
-        written = as_written(path, args, kwargs, whole, in_place=bool(in_place), has_own_binding=bound)
+        in_place = reader.in_place or dict(zip(reader.parameters, args, strict=False)).get(
+            "inplace"
+        )
+        written = as_written(
+            path, args, kwargs, whole, in_place=bool(in_place), has_own_binding=bound
+        )
         return replace(whole.essential, written=written)
 
     return parse

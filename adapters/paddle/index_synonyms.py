@@ -56,7 +56,9 @@ def slices(input: TensorMeta, axes: Any, starts: Any, ends: Any, strides: Any) -
 
 def crop(input: TensorMeta, size: Any = None, offsets: Any = None) -> Call:
     """A length of -1 reaches to the end."""
-    if not all(type(n) is int for each in (size, offsets) if each is not None for n in listed(each)):
+    if not all(
+        type(n) is int for each in (size, offsets) if each is not None for n in listed(each)
+    ):
         raise Unusable("its shape is a tensor, whose values are not known")
     pairs = zip(offsets or [0] * input.ndim, size or input.shape, strict=True)
     return call("getitem", input, tuple(slice(at, None if n == -1 else at + n) for at, n in pairs))
@@ -81,7 +83,9 @@ def columns(index: TensorMeta) -> tuple[TensorMeta, ...]:
     """Return an index for each axis, from one whose last axis holds coordinates."""
     if index.shape[-1] == 0:
         raise Unusable("with an index that names no axis")
-    parts = (CallMeta("getitem", {"input": index, "indices": (..., k)}) for k in range(index.shape[-1]))
+    parts = (
+        CallMeta("getitem", {"input": index, "indices": (..., k)}) for k in range(index.shape[-1])
+    )
     return tuple(TensorMeta(index.dtype, index.shape[:-1], origin=part) for part in parts)
 
 

@@ -21,7 +21,16 @@ from ..synonyms import (
 from .index_synonyms import INDEXING
 
 ALSO_METHODS = (
-    *("cholesky", "cholesky_inverse", "cholesky_solve", "cond", "corrcoef", "cov", "eig", "eigvals"),
+    *(
+        "cholesky",
+        "cholesky_inverse",
+        "cholesky_solve",
+        "cond",
+        "corrcoef",
+        "cov",
+        "eig",
+        "eigvals",
+    ),
     *("eigvalsh", "householder_product", "lstsq", "lu", "matrix_power", "pinv", "qr", "solve"),
     *("triangular_solve", "vecdot"),
 )

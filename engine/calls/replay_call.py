@@ -202,7 +202,9 @@ def replay_call(line: Line, load: Callable[[str], OpSpec], limit: int) -> Replay
         raise invalid(op, error) from None
     needed = memory_needed(op, given) + views_memory(given)
     needed = max(needed, kernel_memory(op, with_zeros(given)))
-    return ReplayCall(line, op.name, dtype, op.trimmed(given), (), needed, switched_off, bool(mixed))
+    return ReplayCall(
+        line, op.name, dtype, op.trimmed(given), (), needed, switched_off, bool(mixed)
+    )
 
 
 def made_dtype(op: OpSpec, args: dict[str, Any]) -> str:

@@ -54,7 +54,9 @@ class CallTally:
             effect = "lost precision" if entry.category == "precision" else KINDS[problem.kind]
             self.known.setdefault(entry, f"{effect}: {problem.message}")
         if verdict.unsupported:
-            self.unsupported[check] = f"no {dtype} kernel" if verdict.no_kernel else verdict.unsupported
+            self.unsupported[check] = (
+                f"no {dtype} kernel" if verdict.no_kernel else verdict.unsupported
+            )
         if verdict.skipped:
             self.skipped[check] = verdict.skipped
         self.refused |= verdict.no_kernel
@@ -158,7 +160,9 @@ def calls_of(runner: OpRunner) -> dict[str, WrittenCall]:
 
 
 @contextmanager
-def own_call(runners: Sequence[OpRunner], case: Case, written: WrittenCall | None) -> Iterator[None]:
+def own_call(
+    runners: Sequence[OpRunner], case: Case, written: WrittenCall | None
+) -> Iterator[None]:
     """Make `written` for this case. No table lists its kernels, as for an older framework."""
     before = [(runner, runner.backend.older) for runner in own(runners) if written]
     for runner, _ in before:

@@ -110,7 +110,9 @@ def with_src(change: Callable[[Array], Array]) -> ErrorInput:
 
     def changes(args: Args) -> Args | None:
         dim = {"dim": args["dim"] % args["input"].ndim} if "dim" in args else {}
-        return {"src": change(args["src"]), **dim} if args["src"].ndim and args["src"].size else None
+        return (
+            {"src": change(args["src"]), **dim} if args["src"].ndim and args["src"].size else None
+        )
 
     return changes
 
@@ -178,7 +180,11 @@ SPECS = [
             ALONG_AN_AXIS | {"first": LIMITS, "last": LIMITS, "stepped": (False, True)}, has_axis
         ),
         sample_inputs=sample_slice,
-        error_inputs={**SRC_ERRORS, **dim_errors(), "a step of 0": lambda a: {"step": 0, "dim": a["dim"] % a["input"].ndim}},
+        error_inputs={
+            **SRC_ERRORS,
+            **dim_errors(),
+            "a step of 0": lambda a: {"step": 0, "dim": a["dim"] % a["input"].ndim},
+        },
         features=slice_features,
         mistakes=slice_mistakes,
         known_values=[
