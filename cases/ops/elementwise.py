@@ -182,7 +182,7 @@ SPECS = [
         known("integers", [1, -1, 1, -1], **WHOLE),
         dtypes=NUMBERS,
         options=SCALAR,
-        sample_inputs=lambda d: pair(d, dividing),
+        sample_inputs=lambda d: pair(d, partial(at_the_edges, dividing)),
         features=fmod_features,
         error_inputs=BY_ZERO,
         positive=["other"],

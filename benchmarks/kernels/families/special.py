@@ -29,7 +29,7 @@ def over_x(y: Array, x: Array) -> Array:
 
 def log_ndtr(x: Array) -> Any:
     """SciPy's flushes a subnormal result."""
-    return np.where(x > 6, -erfc(wide(x) / sqrt(2)) / 2, special.log_ndtr(x))
+    return np.where(x > 6, np.log1p(-erfc(wide(x) / sqrt(2)) / 2), special.log_ndtr(x))
 
 
 def log_ndtr_slope(x: Array) -> Any:
