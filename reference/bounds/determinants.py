@@ -64,10 +64,15 @@ class Determinant:
         return np.asarray(t / (1 - t) + (self.n + 1) * self.r.unit / (1 - t))
 
     @cached_property
+    def pivots(self) -> Array:
+        """The magnitudes of the pivots of A and of its transpose, along a new first axis."""
+        return np.asarray(abs(determinant_factors(np.stack([self.a, self.a.mT]))))
+
+    @cached_property
     def partial(self) -> Array:
         """How large a product of some pivots can be, with room for other pivots than these."""
-        choices = self.singular_values, *map(determinant_factors, (self.a, self.a.mT))
-        products = [np.maximum(abs(x) + self.change, 1).prod(-1) for x in choices]
+        choices = self.singular_values, *self.pivots
+        products = [np.maximum(x + self.change, 1).prod(-1) for x in choices]
         return np.asarray(2 * np.max(products, 0))
 
     @property
@@ -133,8 +138,9 @@ def linalg_det_gradient(p: Precision, upstream: Array, A: Array) -> Gradients:
     moved = product_change(s[..., :-1], change)
     error = g * (moved + 2 * turned * (s[..., :-1].prod(-1) + moved))
     # The determinant and the inverse may be factors of the result, each with its own range. A
-    # pivot that cancels in rounding is zero, which a kernel must handle, or else above this.
+    # pivot that cancels in rounding is zero, which a kernel must handle, or else above v²·σ₁.
     least = np.maximum(s.min(-1, initial=np.inf) - change[..., 0], r.unit**2 * top)
+    least = np.minimum(least, det.pivots.min((0, -1), initial=np.inf, where=det.pivots > 0))
     inverse = np.where(top > 0, 1 / least, 1)
     error = error + (n + 2) * r.floor * det.partial * (1 + g) * (1 + inverse)
     special = ANY_SPECIAL * ~(np.maximum(g, 1) * np.maximum(det.partial, inverse) < r.largest)
