@@ -169,7 +169,7 @@ def linalg_slogdet_gradient(p: Precision, upstream: tuple[Array, Array], A: Arra
     of_sign, factor = (MatrixBall.of(np.asarray(g), det.r) for g in upstream)
     if det.a.dtype.kind == "c":
         turn = of_sign * det.sign().map(np.conj)
-        factor = factor + replace(turn, value=1j * turn.value.imag)
+        factor = factor + replace(turn, value=np.asarray(turn.value.imag * np.complex128(1j)))
     else:
         factor = replace(factor, radius=factor.radius + 0 * of_sign.radius)
     inverse = det.solver.inverted().map(hermitian_transpose)
