@@ -100,7 +100,9 @@ class Fit:
 
     @cached_property
     def x(self) -> Array:
-        return np.asarray(self.matrix.inverse @ self.b)
+        # A product with the pseudoinverse itself would leave a residual that grows with its norm.
+        u, _, v = self.matrix.factors
+        return np.asarray(v @ (self.matrix.reciprocals.mT * (adjoint(u) @ self.b)))
 
     @cached_property
     def residual(self) -> Array:

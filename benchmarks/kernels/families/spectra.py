@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 
 from opdiff import reference
 
@@ -59,10 +60,13 @@ def by_magnitude(A: Array, UPLO: str = "L") -> Array:
 
 
 def eig(A: Array) -> tuple[Array, Array]:
-    """Return the eigenvalues in the opposite order, and turn the phase of each vector."""
-    w, v = np.linalg.eig(A)
-    dtype = np.result_type(A, np.complex64)
-    return w[..., ::-1].astype(dtype), (v[..., ::-1] * -1j).astype(dtype)
+    """Use the QZ method, which does not balance. Reverse the order, and turn each phase."""
+    a, dtype = finite(reference.linalg.square("A", A)), np.result_type(A, np.complex64)
+    w, v = np.zeros(a.shape[:-1], dtype), np.zeros(a.shape, dtype)
+    for matrix in np.ndindex(a.shape[:-2]) if a.size else ():
+        values, vectors = scipy.linalg.eig(a[matrix], np.eye(a.shape[-1]), check_finite=False)
+        w[matrix], v[matrix] = values, vectors / np.linalg.norm(vectors, axis=0)
+    return w[..., ::-1], v[..., ::-1] * -1j
 
 
 def left_vectors(A: Array) -> tuple[Array, Array]:
