@@ -56,6 +56,12 @@ def at_the_edges(draw: DrawPair, d: Draw, first: Shape, second: Shape) -> tuple[
     return a, b
 
 
+def fmod_operands(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
+    """The least uint8 is zero, which is no valid divisor."""
+    a, b = at_the_edges(dividing, d, first, second)
+    return a, b if is_floating(b) else np.where(b == 0, np.ones_like(b), b)
+
+
 def fmod_features(args: Call) -> dict[str, Any]:
     return {name: fact for name, fact in division_features(args).items() if name != "floors"}
 
@@ -182,7 +188,7 @@ SPECS = [
         known("integers", [1, -1, 1, -1], **WHOLE),
         dtypes=NUMBERS,
         options=SCALAR,
-        sample_inputs=lambda d: pair(d, partial(at_the_edges, dividing)),
+        sample_inputs=lambda d: pair(d, fmod_operands),
         features=fmod_features,
         error_inputs=BY_ZERO,
         positive=["other"],
