@@ -42,7 +42,8 @@ class Frames:
         """Add each point of each frame to its sample. This is the transpose of `cut`."""
         batch = frames.shape[:-2]
         out = np.zeros((*batch, self.length + 1), frames.dtype)
-        np.add.at(out, (..., self.source), np.broadcast_to(frames, (*batch, *self.source.shape)))
+        places: Any = (..., self.source)
+        np.add.at(out, places, np.broadcast_to(frames, (*batch, *self.source.shape)))
         return out[..., :-1]
 
     @property

@@ -52,7 +52,8 @@ def sums(
     total = over_signal(size)
     each = 1.0 * (finite.real != 0) + (finite.imag != 0)
     terms = np.minimum(over_signal(each * copies), 2 * sum(call.sizes))
-    roundings, convolutions, underflows, largest_gain = likely_count(terms, p), 0.0, 0.0, 1.0
+    roundings, convolutions = likely_count(terms, p), np.zeros(total.shape)
+    underflows, largest_gain = 0.0, 1.0
     for axis, n in zip(call.last, call.sizes, strict=True):
         # Two more levels cover the packing and the scale, or a convolution of up to 4n points.
         levels = LEVEL * log2(4 * n)

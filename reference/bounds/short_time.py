@@ -29,7 +29,7 @@ def through(bound: Callable[[Array], Expected], x: Disc, gain: Array | float) ->
     past = x.size > FLOAT64.largest
     out = bound(np.where(past, 0, x.value).astype(np.complex128))
     carried = gain * np.where(past, np.inf, x.radius).sum(-1, keepdims=True).astype(np.float64)
-    special = ANY_SPECIAL * x.may_be_nonfinite.any(-1, keepdims=True)
+    special = np.asarray(ANY_SPECIAL * x.may_be_nonfinite.any(-1, keepdims=True))
     return replace(out, error=out.error + carried).allowing(special)
 
 

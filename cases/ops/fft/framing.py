@@ -77,7 +77,7 @@ def draw_window(d: Draw, args: Args, may_be_complex: bool, may_vanish: bool) -> 
     window = d.choice(shapes + [0.5 - 0.5 * wave, d.rng.standard_normal(width)] * may_vanish)
     if may_be_complex and d.one_in(3):
         return values.rounded(window * np.exp(1j * d.rng.uniform(-3, 3, width)), d.dtype)
-    return values.rounded(window, part_type(d.dtype))
+    return values.rounded(np.asarray(window), part_type(d.dtype))
 
 
 def sample_stft(d: Draw) -> Args:
