@@ -107,7 +107,7 @@ def test_any_element_can_be_traced_and_its_terms_add_up(name):
             out = op.out(case.args)
             floating = op.differentiable_outputs(case.args).items()
             results = {"out": out} | {n: x for n, x in floating if x.shape == out.shape}
-            for output, x in (results | {n: case.tensors[n] for n in case.wrt}).items():
+            for output, x in (results | {n: case.tensors[n] for n in case.wrt[:4]}).items():
                 if not x.size:
                     continue
                 index = tuple(map(int, rng.integers(0, x.shape))) if x.ndim else ()

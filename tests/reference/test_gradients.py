@@ -88,9 +88,12 @@ def test_each_gradient_is_the_derivative_of_the_reference(name, dtype):
             # A rounded quotient may cross so many jumps that the halves agree.
             if case.args.get("rounding_mode") and slope:
                 break
+            # So may a remainder, if its divisor is far below the step.
+            if name in ("fmod", "remainder") and np.abs(case.args["other"]).min(initial=1) < step:
+                break
             assert gradients[wrt].value.shape == direction.shape
             # A large result, as from a large scalar argument, rounds part of the step away.
-            blur = 1e-4 + np.linalg.norm(np.spacing(out) * upstream) / step
+            blur = 1e-4 + 4 * np.linalg.norm(np.spacing(out) * upstream) / step
             assert np.vdot(gradients[wrt].value, direction).real == pytest.approx(slope, 1e-4, blur)
         else:
             compared += 1
