@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from opdiff import reference
+from opdiff.adapters.native import COMPLEX, WIDE_FLOATS
 from opdiff.reference import triangular
 from opdiff.reference.elimination import row_order
 
@@ -27,7 +28,7 @@ def eye_like(a: Array) -> Array:
 def kernel(
     name: str, fn: Callable[..., Any], vjp: Callable[..., Gradients] | None = None
 ) -> Kernel:
-    return Kernel(name, name.partition("/")[0], fn, vjp=vjp)
+    return Kernel(name, name.partition("/")[0], fn, vjp=vjp, dtypes=(*WIDE_FLOATS, *COMPLEX))
 
 
 def divide(t: Array, b: Array) -> Array:

@@ -129,12 +129,12 @@ def lu_trace(args: Mapping[str, Any], index: Index) -> Trace:
 def determinant_inputs(d: Draw, fits: bool) -> Args:
     """Draw matrices. Where the result has to fit the type, most are scaled so that it does."""
     a = matrices(d, square_shape(d), KINDS)
-    if a.size and d["defect"] != "none":
+    if a.size and (defect := d.choice(["none", "repeated", "none", "zeros"])) != "none":
         row, other = d.rng.permutation(max(a.shape[-1], 2))[:2] % a.shape[-1]
         # Only the last matrix changes, so a batch mixes singular and regular ones.
         last = a[(-1,) * (a.ndim - 2)]
-        last = last if d["defect"] == "repeated" or d.one_in(2) else last.T
-        last[row] = last[other] if d["defect"] == "repeated" else 0
+        last = last if defect == "repeated" or d.one_in(2) else last.T
+        last[row] = last[other] if defect == "repeated" else 0
     if a.size and fits and (a.shape[-1] > 6 or not d.one_in(3)):
         s = np.linalg.svd(in_double(a), compute_uv=False)
         s = np.maximum(s, FORMATS[part_type(d.dtype)].unit * s[..., :1])
@@ -178,7 +178,7 @@ def determinant_spec(function: Reference, *known_values: KnownValue) -> OpSpec:
         gradient=getattr(determinants, f"{function.__name__}_gradient"),
         dtypes=DTYPES,
         params={"A": Data(fill_near_orthogonal)},
-        options=Options({"rank": RANKS, "defect": ("none", "repeated", "zeros")}),
+        options=Options({"rank": RANKS}),
         sample_inputs=lambda d: determinant_inputs(d, fits=function is reference.linalg_det),
         error_inputs=square_errors("A"),
         features=determinant_features,

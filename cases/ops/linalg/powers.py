@@ -87,6 +87,8 @@ def exp_inputs(d: Draw) -> Args:
     elif structure == "nilpotent":
         a = np.triu(a, 1)
     # The matrices of a batch get different norms, and so need different numbers of squarings.
+    if d["norm"] != "small":
+        a = np.where(reference.column_norm(a) > 0, a, np.eye(a.shape[-1]))
     norm = reference.column_norm(a)
     wanted = 2 ** d.rng.uniform(*NORMS[d["norm"]], norm.shape)
     return {"input": rounded(a * wanted / np.where(norm > 0, norm, 1), d.dtype)}

@@ -65,7 +65,7 @@ def upper_factor(d: Draw, shape: Shape) -> Array:
 
 def stored(d: Draw, t: Array, upper: bool) -> Array:
     """Put an upper triangle in its place. The other holds zeros, or data that must not be read."""
-    rest = np.tril(d.data(*t.shape), -1) * d["other_triangle"]
+    rest = np.tril(d.data(*t.shape), -1) * d.one_in(2)
     return rounded(t + rest if upper else hermitian_transpose(t + rest), d.dtype)
 
 
@@ -215,7 +215,7 @@ SPECS = [
         reference.triangular_system,
         "input",
         "B",
-        {"upper": FLAG, "left": (True, False), "unitriangular": FLAG, "other_triangle": FLAG},
+        {"upper": FLAG, "left": (True, False), "unitriangular": FLAG},
         params={"input": Data(fill_triangle), "B": Data()},
         sample_inputs=triangular_inputs,
         known_values=[
@@ -237,7 +237,7 @@ SPECS = [
         reference.cholesky_system,
         "input2",
         "input",
-        {"upper": FLAG, "other_triangle": FLAG},
+        {"upper": FLAG},
         params={"input": Data(), "input2": Data(fill_triangle)},
         sample_inputs=cholesky_solve_inputs,
         known_values=[
@@ -276,7 +276,7 @@ SPECS = [
         gradient=bounds.cholesky_inverse_gradient,
         dtypes=DTYPES,
         params={"input": Data(fill_triangle)},
-        options=Options({"upper": FLAG, "other_triangle": FLAG, "rank": RANKS}),
+        options=Options({"upper": FLAG, "rank": RANKS}),
         sample_inputs=lambda d: {"input": cholesky_factor(d, square_shape(d)), "upper": d["upper"]},
         error_inputs=square_errors("input") | {"a singular matrix": singular("input")},
         features=lambda args: factor_features(args, "input") | square_features(args["input"]),
