@@ -181,7 +181,7 @@ def optimizer(function: Callable[..., Any], algorithm: str, **fields: Any) -> Op
         algorithm + settings,
         dtypes=FLOATS + COMPLEX,
         explainer=explainer,
-        examples=16,
+        examples=24,
         **fields,
     )
 
