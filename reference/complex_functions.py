@@ -71,7 +71,8 @@ def sinc(z: Array) -> Array:
 
 
 def sigmoid(z: Array) -> Array:
-    return np.where(z.real < 0, np.exp(z) / (1 + np.exp(z)), 1 / (1 + np.exp(-z)))
+    rising = np.exp(z) / (1 + np.exp(z))
+    return np.asarray(np.where(z.real < 0, rising, 1 / (1 + np.exp(-z))))
 
 
 def logaddexp(a: Array, b: Array) -> Array:

@@ -105,7 +105,7 @@ def logaddexp_gradient(p: Precision, upstream: Array, input: Array, other: Array
     }
 
 
-def compared(reference: Callable[..., Array], p: Precision, **args: Any) -> Expected:
+def compared(reference: Callable[..., Any], p: Precision, **args: Any) -> Expected:
     """the same."""
     of_real_parts = exact(logic.eq, p, **parts_of(args, args, "real"))
     return unjudged(expect_exact(reference(**args), p), np.isinf(of_real_parts.error))

@@ -114,7 +114,7 @@ class Disc:
         return self + -Disc.of(other, self.p)
 
     def __rsub__(self, other: Any) -> "Disc":
-        return -self + other
+        return -self + Disc.of(other, self.p)
 
     def __mul__(self, other: Any) -> "Disc":
         """Zero times NaN or an infinity may be zero, or not finite."""

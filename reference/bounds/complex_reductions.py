@@ -146,7 +146,8 @@ def var_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
 def std_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     """that of var, for upstream/(2·out), with the error of out."""
     out = std(p, **args | {"keepdim": True})
-    factor = upstream.reshape(out.value.shape) / (2 * out.value)
+    # Equal terms are a kink, which is not judged.
+    factor = upstream.reshape(out.value.shape) / np.where(out.value == 0, np.inf, 2 * out.value)
     found = var_gradient(p, factor, **args)["input"]
     off = 2 * out.error / out.value + 2 * p.unit
     error = found.error + off * (modulus(finite_part(found.value)) + found.error)

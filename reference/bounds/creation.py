@@ -85,10 +85,10 @@ def full_like(p: Precision, input: Array, fill_value: Number, dtype: Any) -> Exp
     return full(p, input.shape, fill_value, input.dtype.name if dtype is None else dtype)
 
 
-def on_real_axis(rule: Callable[..., Expected], p: Precision, **args: Any) -> Expected:
+def on_real_axis(rule: Callable[..., Any], p: Precision, **args: Any) -> Expected:
     """the same for the real part. The imaginary part is zero."""
     target = args["input"].dtype.name if args["dtype"] is None else dtype_name(args["dtype"])
-    real = rule(p, **args | {"dtype": PARTS.get(target, target)})
+    real: Expected = rule(p, **args | {"dtype": PARTS.get(target, target)})
     if target not in PARTS:
         return real
     return joined_parts(real, expect_exact(np.zeros(real.value.shape), p))
