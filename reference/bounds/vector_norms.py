@@ -44,7 +44,9 @@ def moduli(z: Disc, exact_zero: Array) -> Ball:
 
 def turned(slope: Ball, z: Disc) -> Disc:
     """Turn the gradient by |z| into that by z. Where z may be 0, it may point in any direction."""
-    anywhere = replace(as_disc(slope), value=0 * z.value, radius=slope.size + slope.radius)
+    anywhere = replace(
+        as_disc(slope), value=np.zeros_like(z.value), radius=slope.size + slope.radius
+    )
     # A kernel may divide by the modulus last.
     known = complex_discs.product(as_disc(slope), z, 1 / abs(z))
     return anywhere.widened(0, known.may_be_nonfinite).where(z.size <= 2 * z.radius, known)
