@@ -34,6 +34,11 @@ def pdist(input: Array, p: float, lower: bool = False) -> Any:
     return norm(input[first] - input[second], p, 1)
 
 
+def dot_if_square(input: Array, other: Array) -> Any:
+    square = other.ndim == 2 and other.shape == other.shape[::-1] and input.ndim
+    return np.inner(input, other.T if square else other)
+
+
 def vecdot(x: Array, y: Array, dim: int) -> Any:
     return np.atleast_1d(x.conj() * y).sum(dim)
 
@@ -50,7 +55,7 @@ EVERY = [
     twins(
         "inner",
         lambda input, other: np.inner(input, other),
-        ("conjugates", "mode", lambda input, other: np.inner(input.conj(), other)),
+        ("is-dot-if-square", "layout", dot_if_square),
     ),
     twins(
         "mv",
@@ -62,7 +67,7 @@ EVERY = [
         lambda tensors: reduce(np.matmul, tensors),
         ("square-factor-transposed", "layout", second_transposed),
     ),
-    twins("linalg_vecdot", vecdot, ("conjugates-y", "mode", lambda x, y, dim: vecdot(y, x, dim))),
+    twins("linalg_vecdot", vecdot, ("dim-ignored", "mode", lambda x, y, dim: vecdot(x, y, -1))),
     twins(
         "pairwise_distance", pairwise, ("eps-after-the-norm", "mode", partial(pairwise, late=True))
     ),
