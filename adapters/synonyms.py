@@ -213,8 +213,6 @@ COMMUTING = {"add": "add", "mul": "mul"}
 ORDERED = {
     **{name: name for name in ("sub", "pow", "matmul", "div")},
     **{name: f"bitwise_{name}" for name in ("and", "or", "xor")},
-    "lshift": "bitwise_left_shift",
-    "rshift": "bitwise_right_shift",
     "truediv": "div",
     "lshift": "bitwise_left_shift",
     "rshift": "bitwise_right_shift",

@@ -181,6 +181,8 @@ def test_each_operator_is_recorded_as_the_call_that_was_made(framework, tmp_path
                 recorded = True
         unrecorded |= set() if recorded else {name}
     unread = {"torch": set(), "paddle": {"rms_norm", *set(OPS) - set(ADAPTERS["paddle"].bindings)}}
+    # Paddle takes only a complex tensor here, and these cases are real.
+    unread["paddle"].add("real")
     # These are bound through a layer or an optimiser.
     unread["torch"] |= set(catalogue.FAMILIES["optimizer"])
     unread["paddle"] |= {*catalogue.FAMILIES["optimizer"], *catalogue.FAMILIES["recurrent"]}

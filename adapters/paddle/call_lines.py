@@ -98,7 +98,7 @@ def prepared(
 
 
 def is_bound(path: str, op: str, readers: Mapping[str, CallReader]) -> bool:
-    """Say whether a path is a name, a method or an operator of the function that `op` is bound to."""
+    """Say whether a path is a name, a method or an operator of the function bound to `op`."""
     if (binding := ADAPTER.bindings.get(op)) is None:
         return False
     own, name = [each.path for each in (binding, *binding.also_read)], path.rpartition(".")[2]

@@ -144,6 +144,13 @@ def add_n(inputs: Any) -> Call:
     return call("add", *tensors) if len(tensors) == 2 else to(*tensors)
 
 
+def unique(
+    input: TensorMeta, sorted: bool = True, return_inverse: bool = False,
+    return_counts: bool = False, dim: int | None = None,
+) -> Call:  # fmt: skip
+    return call("unique", input, sorted, return_inverse, return_counts, dim)
+
+
 def maxout(input: TensorMeta, groups: int, dim: int = 1) -> Call:
     """The maximum of each run of `groups` channels."""
     axis = range(input.ndim)[dim]
@@ -268,9 +275,7 @@ SYNONYMS: dict[str, Synonym] = {
     "compat.sort": lambda input, dim=-1, descending=False, stable=False: call(
         "sort", input, dim, descending, stable=stable
     ),
-    "compat.unique": lambda input, sorted=True, return_inverse=False, return_counts=False, dim=None: (
-        call("unique", input, sorted, return_inverse, return_counts, dim)
-    ),
+    "compat.unique": unique,
     "compat.split": lambda tensor, split_size_or_sections, dim=0: call(
         "split", tensor, split_size_or_sections, dim
     ),

@@ -155,8 +155,8 @@ def own(runners: Sequence[OpRunner]) -> list[OpRunner]:
 
 
 def calls_of(runner: OpRunner) -> dict[str, WrittenCall]:
-    assert isinstance(target := runner.backend.target, AsWritten)
-    return target.calls
+    assert isinstance(runner.backend.target, AsWritten)
+    return runner.backend.target.calls
 
 
 @contextmanager
