@@ -21,7 +21,7 @@ from ....reference.bounds import creation as bounds
 from ....reference.bounds.precision import FORMATS, Format
 from ...common.axes import RANKS, shape_of
 from ...common.literals import floats
-from .shared import Call
+from ...common.made import Call
 
 TYPES = (*EVERY_TYPE, *FLOAT8S)
 PHRASES = {

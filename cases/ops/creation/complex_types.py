@@ -22,7 +22,7 @@ from ...common.complex_specs import (
     real_draw,
     with_complex,
 )
-from .shared import Call
+from ...common.made import Call
 
 TARGETS = ("float64", "float32", "float16", "int32", "bool")
 """A complex tensor is cast to these, and to the complex types of the first two."""

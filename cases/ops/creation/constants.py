@@ -19,7 +19,7 @@ from ....reference import creation as reference
 from ....reference.bounds import creation as bounds
 from ...common.axes import RANKS, shape_of
 from ...common.literals import floats
-from .shared import Call, ignored_dtype, with_dtype
+from ...common.made import Call, ignored_dtype, with_dtype
 
 FILLS = ("int", "float", "bool")
 PHRASES = {

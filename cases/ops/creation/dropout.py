@@ -13,7 +13,7 @@ from ....reference import creation as reference
 from ....reference.bounds import dropout as bounds
 from ...common.axes import RANKS, shape_of
 from ...common.literals import floats
-from .shared import Call
+from ...common.made import Call
 
 RATES = {
     "half": (0.5,),

@@ -15,7 +15,7 @@ from ....engine.spec import Args, KnownValue, OpSpec
 from ....reference import arguments
 from ....reference import creation as reference
 from ....reference.bounds import creation as bounds
-from .shared import Call, ignored_dtype, long_length, with_dtype
+from ...common.made import Call, ignored_dtype, long_length, with_dtype
 
 OPTIONS = {
     "numbers": ("whole", "binary", "decimal"),

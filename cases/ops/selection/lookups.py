@@ -20,7 +20,8 @@ from ...common import axes, indices
 from ...common.indices import below, length_along
 from ...common.invalid import resized
 from ...common.literals import floats
-from .shared import PHRASES, SWITCH, X, draw_index, index_errors, index_features, moving_spec
+from ...common.slices import draw_index, index_errors, index_features
+from .shared import PHRASES, SWITCH, X, moving_spec
 
 INDEX_OPTIONS = {"index_rank": (1, 2, 3, 0), "repeats": SWITCH}
 

@@ -1,6 +1,6 @@
 """What the specs of this family share: index tensors, masks, fill values and phrases."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -11,8 +11,7 @@ from ....engine.explainer import place, table
 from ....engine.results import TextTable
 from ....engine.spec import Args, ErrorInput
 from ....reference.arguments import Array
-from ...common import axes
-from ...common.invalid import with_last
+from ...common import axes, slices
 from ...common.literals import floats
 from ...common.moving import draw_scalar, moving
 
@@ -23,50 +22,6 @@ CHOSEN = ("some", "none", "all")
 VALUE_ERRORS: dict[str, ErrorInput] = {
     "value of 2 elements": lambda a: {"value": np.ones(2, a["input"].dtype)},
 }
-
-
-def draw_index(d: Draw, size: int, count: int, exactly: bool = False) -> Array:
-    """Draw about `count` indices below `size`. They follow `repeats` and `negative_index`."""
-    repeats = d.row.get("repeats")
-    if repeats is False or count == 0:
-        count = min(count, size) if exactly or count < 2 or d.one_in(2) else size
-        index = d.rng.permutation(size)[:count]
-    else:
-        count = count if exactly else max(count, 2)
-        # A small pool sends many values to one position, where threads collide.
-        pool = d.rng.integers(0, size, d.choice([4 * count + 1, 3, 4 * count + 1, 1]))
-        pool[:2] = (size - 1, 0)[: len(pool)]
-        index = pool[d.rng.integers(0, len(pool), count)]
-        if repeats:
-            index[-1:] = index[:1]
-    # Some kernels copy a run of consecutive indices at once.
-    if d.one_in(5):
-        index.sort()
-    if d.row.get("negative_index"):
-        index -= size * ((d.rng.random(count) < 0.5) | (np.arange(count) == 0))
-    return index.astype(d.row.get("index_dtype", "int64"))
-
-
-def index_features(index: Array, size: int) -> dict[str, Any]:
-    return {
-        "index_rank": index.ndim,
-        "repeats": np.bincount(index.ravel() % max(size, 1)).max(initial=0) > 1,
-        "negative_index": (index < 0).any(),
-        "index_dtype": index.dtype.name,
-    }
-
-
-def index_errors(
-    name: str, size: Callable[[Args], int], from_end: bool = False
-) -> dict[str, ErrorInput]:
-    errors: dict[str, ErrorInput] = {
-        "index one past the end": lambda a: {name: with_last(a[name], size(a))},
-        "index one before the start": lambda a: {name: with_last(a[name], -size(a) - 1)},
-        "index of floats": lambda a: {name: a[name].astype(np.float32)},
-    }
-    if not from_end:
-        errors["index of -1"] = lambda a: {name: with_last(a[name], -1)}
-    return errors
 
 
 def draw_mask(d: Draw, shape: axes.Shape) -> Array:
@@ -95,12 +50,8 @@ def terms_table(name: str, x: Array, at: Array) -> TextTable:
     return table(("term", "value"), rows)
 
 
-PHRASES = axes.PHRASES | {
+PHRASES = (axes.PHRASES | slices.PHRASES) | {
     "axis=none": "no dim",
-    "index_rank": "an index of {} axes",
-    "index_dtype": "an {} index",
-    "repeats": "repeated indices",
-    "negative_index": "a negative index",
     "scaled": "a {} alpha",
     "scaled=one": "an alpha of 1",
     "scaled=fraction": "a fractional alpha",

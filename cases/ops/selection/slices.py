@@ -8,48 +8,31 @@ import numpy as np
 from ....adapters.native import EVERY_TYPE
 from ....engine.draw import Draw
 from ....engine.explainer import Explainer, number, other_values, place
-from ....engine.memory_estimates import elements
-from ....engine.options import Options, Row
-from ....engine.params import Data, Index
+from ....engine.options import Options
+from ....engine.params import Data
 from ....engine.results import Trace
-from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
+from ....engine.spec import Args, KnownValue, OpSpec
 from ....reference import selection as reference
 from ....reference.bounds import selection as bounds
-from ...common.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_errors, has_axis
 from ...common.indices import (
     INDEX_DTYPES,
-    below,
     dim_mistakes,
     index_leniencies,
     length_along,
-    shape_and_count,
-    slice_size,
 )
-from ...common.invalid import resized
+from ...common.slices import (
+    ERRORS,
+    INDEX,
+    MEMORY,
+    OPTIONS,
+    features,
+    index_errors,
+    sample_inputs,
+    source_changed,
+    valid,
+)
 from . import shared
-from .shared import PHRASES, SWITCH, X, draw_index, index_errors, index_features, moving_spec
-
-OPTIONS = AXIS_OPTIONS | {"repeats": SWITCH, "index_rank": (1, 0)}
-
-
-def valid(row: Row) -> bool:
-    return has_axis(row) and not (row["repeats"] and 0 in (row["rank"], row["index_rank"]))
-
-
-def sample_inputs(d: Draw) -> Args:
-    axis, dim = axis_and_dim(d, d["rank"])
-    shape, count = shape_and_count(d, axis)
-    count = count if shape and d["index_rank"] else 1
-    if count == 0 and d.one_in(3):
-        shape[axis] = 0
-    index = draw_index(d, shape[axis] if shape else 1, count)
-    index = index if d["index_rank"] else index[0, ...]
-    return {"input": d.data(*shape), "dim": dim, "index": index}
-
-
-def features(args: Mapping[str, Any]) -> dict[str, Any]:
-    axis = describe_axis(args["input"].ndim, args["dim"])
-    return axis | index_features(args["index"], length_along(args))
+from .shared import PHRASES, SWITCH, X, moving_spec
 
 
 def sample_index_add(d: Draw) -> Args:
@@ -68,18 +51,6 @@ def index_add_features(args: Mapping[str, Any]) -> dict[str, Any]:
     return features(args) | {"scaled": scaled}
 
 
-def source_changed(offset: int, change: int) -> ErrorInput:
-    """Change the length of `source` along the axis `dim + offset`."""
-
-    def changes(args: Args) -> Args | None:
-        source = args["source"]
-        if source.ndim <= offset:
-            return None
-        return {"source": resized(source, (args["dim"] + offset) % source.ndim, change)}
-
-    return changes
-
-
 def trace_index_add(args: Mapping[str, Any], index: tuple[int, ...]) -> Trace:
     x = args["input"]
     flat = np.ravel_multi_index(index, x.shape) if index else 0
@@ -91,13 +62,6 @@ def trace_index_add(args: Mapping[str, Any], index: tuple[int, ...]) -> Trace:
     return Trace((step,), shared.terms_table("source", args["source"], hits))
 
 
-ERRORS: dict[str, ErrorInput] = {
-    **dim_errors(),
-    "index as a column": lambda a: {"index": a["index"].reshape(-1, 1)},
-    "index of 2 columns": lambda a: {"index": a["index"].reshape(-1, 1).repeat(2, 1)},
-}
-INDEX = Index(below(length_along))
-MEMORY = elements(lambda a: a["index"].size * slice_size(a))
 COLUMNS = {"input": X, "dim": 1, "index": np.array([2, 0, 2])}
 
 SPECS = [

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from ...common import axes
+from ...common import axes, diagonals
 from ...common.literals import floats
 from ...common.moving import moving
 
-PHRASES = axes.PHRASES | {
+PHRASES = (axes.PHRASES | diagonals.PHRASES) | {
     "axis=none": "no dim",
     "count": "{} tensors",
     "count=one": "one tensor",
@@ -29,13 +29,6 @@ PHRASES = axes.PHRASES | {
     "one_count_for_all": "a tensor of repeats that is broadcast",
     "sized": "an output_size",
     "index_dtype": "{} repeats",
-    "place": "a diagonal {} the main one",
-    "place=main": "the main diagonal",
-    "place=outside": "a diagonal outside the matrix",
-    "place=past_int32": "an offset past 32 bits",
-    "plane": "the {} two axes as the plane",
-    "plane=other": "a plane that is neither the first two axes nor the last",
-    "descending": "the later axis named first",
     "turns": "{} quarter turns",
 }
 X = floats([[1, 2, 3], [4, 5, 6]])
