@@ -95,7 +95,7 @@ def edges_of(index: Array, offsets: ArrayLike | None, has_last: bool) -> Array:
     if (offsets is None) != (index.ndim == 2):
         raise ValueError("a 1-D input needs offsets, and a 2-D input takes none")
     if offsets is None:
-        return np.arange(len(index) + 1) * index.shape[1]
+        return np.asarray(np.arange(len(index) + 1) * index.shape[1])
     edges = with_rank("offsets", indices("offsets", offsets), 1)
     edges = edges if has_last else np.append(edges, index.size)
     if edges[:1].tolist() != [0] or edges[-1] != index.size or (np.diff(edges) < 0).any():

@@ -17,7 +17,8 @@ model("index_reduce")(float16_sum_overflows)
 
 def at_index(call: Pass, x: Array) -> Array:
     """Return the slices of `x` that the call's index names, in the shape of its source."""
-    return np.atleast_1d(x).take(call["index"].ravel(), call["dim"]).reshape(call["source"].shape)
+    slices: Array = np.atleast_1d(x).take(call["index"].ravel(), call["dim"])
+    return slices.reshape(call["source"].shape)
 
 
 @model("index_copy")

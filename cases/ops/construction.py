@@ -113,8 +113,8 @@ def sample_logspace(d: Draw) -> Args:
     low = d.integer(-reach if floating else 0, reach - 1)
     high = d.integer(low + 1, reach)
     low, high = (low, high) if floating or base > 1 else (-high, -low)
-    start, end = (low + d.choice([0.5, 0.1]) if d["fractions"] else low), high
-    start, end = (end, start) if d["falling"] else (start, end)
+    lower = low + d.choice([0.5, 0.1]) if d["fractions"] else low
+    start, end = (high, lower) if d["falling"] else (lower, high)
     steps = long_length(d)
     steps = high - low + 1 if steps and d["sizes"] == "small" and d.one_in(3) else steps
     return with_dtype(d, {"start": start, "end": end, "steps": steps, "base": base}, "float32")

@@ -1,7 +1,6 @@
 """unique and unique_consecutive."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +23,7 @@ OPTIONS = indices.OPTIONAL_AXIS_OPTIONS | {"return_inverse": SWITCH, "return_cou
 PHRASES = axes.PHRASES | {
     "axis=none": "no dim",
     "repeats": "equal elements or slices",
+    "many_distinct": "over 16,384 distinct values",
     "past_second_axis": "an axis after the second",
     "starts_with_nan": "NaN as the first element",
 }
@@ -59,6 +59,7 @@ def features(args: Mapping[str, Any]) -> dict[str, Any]:
     found |= {name: x for name, x in args.items() if isinstance(x, bool)}
     return found | {
         "repeats": len(call.distinct) < len(call.group),
+        "many_distinct": len(call.distinct) > 2**14,
         "past_second_axis": (call.axis or 0) > 1,
         "starts_with_nan": np.isnan(call.input.ravel()[:1]).any(),
     }
@@ -89,8 +90,8 @@ def spec(define: Callable[..., Any], options: Mapping[str, Any], **fields: Any) 
     )
 
 
-counted = partial(dict, return_inverse=True, return_counts=True)
 LINE, ROWS = floats([3, 1, 1, 3, 2]), floats([[2, 1], [2, 1], [1, 5], [2, 0]])
+COUNTED = {"input": LINE, "return_inverse": True, "return_counts": True}
 
 SPECS = [
     spec(
@@ -98,7 +99,7 @@ SPECS = [
         OPTIONS | {"sorted": (True, False)},
         bound=bounds.unique,
         known_values=[
-            KnownValue("elements", counted(input=LINE), ([1, 2, 3], [2, 0, 0, 2, 1], [2, 1, 2])),
+            KnownValue("elements", COUNTED, ([1, 2, 3], [2, 0, 0, 2, 1], [2, 1, 2])),
             KnownValue("rows", {"input": ROWS, "dim": 0}, [[1, 5], [2, 0], [2, 1]]),
         ],
     ),
@@ -107,7 +108,7 @@ SPECS = [
         OPTIONS,
         bound=bounds.unique_consecutive,
         known_values=[
-            KnownValue("runs", counted(input=LINE), ([3, 1, 3, 2], [0, 1, 1, 2, 3], [1, 2, 1, 1])),
+            KnownValue("runs", COUNTED, ([3, 1, 3, 2], [0, 1, 1, 2, 3], [1, 2, 1, 1])),
             KnownValue("rows", {"input": ROWS, "dim": 0}, [[2, 1], [1, 5], [2, 0]]),
         ],
     ),

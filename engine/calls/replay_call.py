@@ -259,7 +259,7 @@ def mixed_types(op: OpSpec, args: dict[str, Any], dtype: str) -> str | None:
             x.dtype in FLOATS or not (only_floats and fill_of(op, other))
         ):
             return f"{other} is {x.dtype} beside {dtype}"
-    numbers = {n: x for n in op.data if type(x := args.get(n)) in NUMBER_TYPES}
+    numbers = {n: args[n] for n in op.data if type(args.get(n)) in NUMBER_TYPES}
     if op.promotion == "common" and common_type([(dtype, True)], numbers.values()) != dtype:
         return f"{next(iter(numbers))} is a number that {dtype} does not hold"
     return None

@@ -9,7 +9,7 @@ from ....adapters.native import COMPLEX, EVERY_TYPE, NUMBERS
 from ....engine.draw import Draw
 from ....engine.explainer import Explainer, Index, Mistake, number, numbers, other_values, place
 from ....engine.options import Options
-from ....engine.params import Data
+from ....engine.params import Data, Role
 from ....engine.results import Trace
 from ....engine.spec import Args, KnownValue, OpSpec
 from ....reference import placement as reference
@@ -20,7 +20,7 @@ from ...common import axes, slices
 from ...common.indices import INDEX_DTYPES, dim_mistakes, index_leniencies, length_along, slice_size
 from ...common.literals import floats
 
-PARAMS = {"input": Data(), "source": Data(), "index": slices.INDEX}
+PARAMS: dict[str, Role] = {"input": Data(), "source": Data(), "index": slices.INDEX}
 ERRORS = {
     **slices.ERRORS,
     **slices.index_errors("index", length_along),
