@@ -128,7 +128,7 @@ def adam(
     one_kernel(foreach, fused)
     lr, eps, decay = setting("lr", lr), setting("eps", eps), setting("weight_decay", weight_decay)
     beta1, beta2 = setting("beta1", beta1, 1), setting("beta2", beta2, 1)
-    squares = {"exp_avg_sqs": exp_avg_sqs}
+    squares: dict[str, Any] = {"exp_avg_sqs": exp_avg_sqs}
     squares |= {"max_exp_avg_sqs": max_exp_avg_sqs} if flag("amsgrad", amsgrad) else {}
     rows, results = side_by_side(params, grads=grads, exp_avgs=exp_avgs, **squares), []
     if any(isinstance(v, np.ndarray) and (v < 0).any() for row in rows for v in row[3:]):

@@ -132,8 +132,7 @@ def parameter_shapes(
 ) -> list[list[tuple[int, ...]]]:
     """Return the shapes of each cell's parameters. A projection takes `hidden` to `size`."""
     rows, widths = gates * hidden, [width, *[directions * size] * (layers - 1)]
-    rest: list[tuple[int, ...]] = [(rows,)] * 2 * biases
-    rest += [(size, hidden)] * (size != hidden)
+    rest = [*[(rows,)] * 2 * biases, *[(size, hidden)] * (size != hidden)]
     return [[(rows, n), (rows, size), *rest] for n in widths for _ in range(directions)]
 
 

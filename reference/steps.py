@@ -13,9 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from . import activation, binary, products, reduction, shape, unary, views
+from . import activation, binary, normalization, products, reduction, shape, unary, views
 from .arguments import data, not_negative, with_rank
-from .normalization import softmax as softmax_of
 
 Tensor = Any
 """An array of float64, a setting such as a learning rate, or a `Follower` in place of either."""
@@ -78,13 +77,17 @@ def step(reference: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-sigmoid, tanh, sqrt = map(step, (activation.sigmoid, unary.tanh, unary.sqrt))
-lerp, maximum = map(step, (binary.lerp, binary.maximum))
-addcmul, addcdiv = map(step, (binary.addcmul, binary.addcdiv))
-linear, bmm, baddbmm = map(step, (products.linear, products.bmm, products.baddbmm))
-softmax, mean = map(step, (softmax_of, reduction.mean))
-cat, stack, split, unbind = map(step, (shape.cat, shape.stack, views.split, views.unbind))
-reshape, transpose, expand = map(step, (views.reshape, views.transpose, views.expand))
+def steps(*references: Callable[..., Any]) -> list[Callable[..., Any]]:
+    return list(map(step, references))
+
+
+sigmoid, tanh, sqrt = steps(activation.sigmoid, unary.tanh, unary.sqrt)
+lerp, maximum = steps(binary.lerp, binary.maximum)
+addcmul, addcdiv = steps(binary.addcmul, binary.addcdiv)
+linear, bmm, baddbmm = steps(products.linear, products.bmm, products.baddbmm)
+softmax, mean = steps(normalization.softmax, reduction.mean)
+cat, stack, split, unbind = steps(shape.cat, shape.stack, views.split, views.unbind)
+reshape, transpose, expand = steps(views.reshape, views.transpose, views.expand)
 
 
 def blocks(x: Tensor, *lengths: int, dim: int = 0) -> Any:

@@ -16,6 +16,7 @@ from .activation import logistic, logistic_slope
 from .attention import masked, scaled_product
 from .ball_rules import either, in_any_order, power, product, rounded_too, stored, unknown, widened
 from .balls import Ball
+from .rules import finite_part
 from .terms import Terms, joined, kept
 from .unary import tanh_slope
 
@@ -52,25 +53,21 @@ def lerp(a: Ball, b: Ball, weight: Ball) -> Step:
     Each rounds at most three times what is no larger than max(1, w)·|a| + w·|b|.
     """
     (ra, wild_a), (rb, wild_b), (rw, wild_w) = (x.as_operand() for x in (a, b, weight))
-    w, gap = weight.value, abs(np.where(np.isfinite(b.value - a.value), b.value - a.value, 0))
+    w, gap = weight.value, abs(finite_part(difference := b.value - a.value))
     slopes = abs(1 - w), weight.size, gap
     radius = (slopes[0] + rw) * ra + (slopes[1] + rw) * rb + gap * rw
     infinite = np.isinf(a.value) | np.isinf(b.value)
     wild = wild_a | wild_b | wild_w | infinite | (a.size + b.size > a.p.working.largest)
-    value, size = (
-        a.value + w * (b.value - a.value),
-        np.maximum(weight.size, 1) * (a.size + ra) + (weight.size + rw) * (b.size + rb),
-    )
+    size = np.maximum(weight.size, 1) * (a.size + ra) + (weight.size + rw) * (b.size + rb)
     size = np.where(weight.is_zero, 0, size)
-    out = a.step(value, radius, wild, 0, 2 * (size > 0), False)
+    out = a.step(a.value + w * difference, radius, wild, 0, 2 * (size > 0), False)
     out = rounded_too(out.noisy(*zip((a, b, weight), slopes, strict=True)), size, 3)
     # Where the difference overflows in float64, the reference knows nothing.
-    out = unknown(out, np.isinf(b.value - a.value) & ~infinite)
+    out = unknown(out, np.isinf(difference) & ~infinite)
 
     def backward(up: Terms) -> list[Terms]:
         # Autograd may take g − g·w and g·b − g·a, which round more, and are NaN for an infinite g.
-        g = up.total
-        g = Terms.of(kept(widened(g, may_be_nonfinite=np.isinf(g.value))))
+        g = Terms.of(kept(widened(up.total, may_be_nonfinite=np.isinf(up.total.value))))
         rest, apart = rounded_too(1 - weight, weight.size), rounded_too(b - a, a.size + b.size)
         return [g.times(rest), g.times(weight), g.times(apart)]
 

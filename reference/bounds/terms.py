@@ -7,7 +7,7 @@ at once, or one step after another. So the terms are collected first, and bounde
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from operator import add
+from operator import add, mul
 
 import numpy as np
 
@@ -39,27 +39,21 @@ class Terms:
 
     @cached_property
     def total(self) -> Ball:
-        parts = [
-            f[0] if len(f) == 1 else f[0] * f[1] if len(f) == 2 else product(*f)
-            for f in self.factors
-        ]
-        count, sizes = len(parts), [x.size for x in parts]
+        parts = [product(*each) if len(each) > 2 else reduce(mul, each) for each in self.factors]
+        sizes = [x.size for x in parts]
         if self.matrices:
             left, right = zip(*self.matrices, strict=True)
             parts.append(whole := matrix_product(joined(left, -1), joined(right, -2)))
             # A sum that is wider than the data covers no rounding of its parts into their type.
-            apart = len(left) > 1 and whole.p.sums != whole.p.working
-            count += len(left) if apart else 1
-            sizes += (
-                [abs(finite_part(a.value @ b.value)) for a, b in self.matrices]
-                if apart
-                else [whole.size]
-            )
+            if len(left) > 1 and whole.p.sums != whole.p.working:
+                sizes += [abs(finite_part(a.value @ b.value)) for a, b in self.matrices]
+            else:
+                sizes.append(whole.size)
         total = reduce(add, parts)
-        if count <= min(len(parts), 2):
+        if len(sizes) <= min(len(parts), 2):
             return total
         size = reduce(add, sizes)
-        return unknown(rounded_too(total, size, count - 1), size > total.p.working.largest)
+        return unknown(rounded_too(total, size, len(sizes) - 1), size > total.p.working.largest)
 
 
 def is_exact(x: Ball) -> bool:

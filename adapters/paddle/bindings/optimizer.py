@@ -37,7 +37,9 @@ def {{name}}(params, grads, exp_avgs, exp_avg_sqs, max_exp_avg_sqs, state_steps,
 LACKS: Lacks = {
     **without("maximize"),
     "fused": lambda args: bool(args.get("fused")),
-    "foreach in float64": lambda args: args.get("foreach") and args["params"][0].dtype == "float64",
+    "foreach in float64": lambda args: (
+        bool(args.get("foreach")) and args["params"][0].dtype == "float64"
+    ),
 }
 ONLY_IF_TRUE = Transform(
     lambda args: [args.pop(name) for name in ("foreach", "fused") if args.get(name) is False]

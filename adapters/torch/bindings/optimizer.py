@@ -17,7 +17,9 @@ def {name}(params, grads, exp_avgs, exp_avg_sqs, max_exp_avg_sqs, state_steps, *
     return tuple(params)"""
 NOTE = "The function returns nothing, so the wrapper returns the parameters."
 LACKS = {
-    "complex fused kernel": lambda args: args.get("fused") and args["params"][0].dtype.kind == "c"
+    "complex fused kernel": lambda args: (
+        bool(args.get("fused")) and args["params"][0].dtype.kind == "c"
+    )
 }
 COMMON = {"lr": 1e-3, "weight_decay": 0.0, "maximize": False}
 """The functions have no defaults. The catalogue takes those of the classes."""

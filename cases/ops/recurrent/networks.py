@@ -48,7 +48,7 @@ def sample_inputs(gates: str, d: Draw) -> Args:
 
     def cost(n: Sizes) -> float:
         rows = n["steps"] * n["batch"] + 4 * n["hidden"]
-        return layers * ways * rows * (n["width"] + 4 * n["hidden"]) * (1 + n["steps"] / 4)
+        return float(layers * ways * rows * (n["width"] + 4 * n["hidden"]) * (1 + n["steps"] / 4))
 
     steps, batch, width, hidden = d.sizes(
         {"steps": 3, "batch": 3, "width": 5, "hidden": 4},
