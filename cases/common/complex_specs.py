@@ -68,7 +68,8 @@ def lifted_inputs(spec: OpSpec, lift: Lift, d: Draw) -> Args:
     args |= {name: lifted(args[name]) for name in spec.data if name in args}
     if not spec.takes_tensors:
         return args | {"dtype": d.dtype}
-    return args | ({"dtype": WITH_PARTS.get(args["dtype"], d.dtype)} if args.get("dtype") else {})
+    floating = "float" in (args.get("dtype") or "")
+    return args | ({"dtype": WITH_PARTS.get(args["dtype"], d.dtype)} if floating else {})
 
 
 def is_complex_call(spec: OpSpec, args: Call) -> bool:

@@ -35,7 +35,9 @@ def linalg_vector_norm(p: Precision, **args: Any) -> Expected:
     off = finite_part(r.as_output(most) - found.value) + HYPOT * p.unit * finite_part(found.value)
     # Beside an infinity, the other part's NaN may show.
     special = ANY_SPECIAL * (2 * rows > p.working.largest).any(1) | NAN * np.isnan(r.rows(z)).any(1)
-    return replace(found, error=found.error + off, noise=None).allowing(r.as_output(np.asarray(special)))
+    return replace(found, error=found.error + off, noise=None).allowing(
+        r.as_output(np.asarray(special))
+    )
 
 
 def linalg_vector_norm_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:

@@ -73,7 +73,7 @@ def constant(spec: OpSpec) -> OpSpec:
     return with_complex(
         spec,
         partial(on_real_axis, spec.bound),
-        no_complex=lambda row: row.get("target", "same") not in ("same", *WITH_PARTS),
+        no_complex=lambda row: row.get("target", "same") not in ("same", "int32", *WITH_PARTS),
     )
 
 
