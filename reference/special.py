@@ -30,7 +30,7 @@ def erfc(input: ArrayLike) -> Array:
         x = x.clip(-VANISHED, VANISHED)
         short = x.astype(np.float32).astype(np.float64)
         tail = special().erfcx(x) * np.exp((short - x) * (short + x)) * np.exp(-short * short)
-        return np.where(x < 0.5, 1 - special().erf(x), tail)
+        return np.asarray(np.where(x < 0.5, 1 - special().erf(x), tail))
 
     return each(input, formula)
 

@@ -13,7 +13,7 @@ from ...engine.draw import Draw
 from ...engine.options import Options
 from ...engine.params import Data
 from ...engine.spec import Args, OpSpec
-from ...reference import gamma, special
+from ...reference import gamma, special, unary
 from ...reference.arguments import Array, is_floating
 from ...reference.bounds import gamma as gamma_bounds
 from ...reference.bounds import special as bounds
@@ -91,7 +91,7 @@ def gamma_operands(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
 
 def gamma_features(args: Call) -> dict[str, Any]:
     (a, x), format = first_two(args), FORMATS[dtype_of(args).name]
-    factors = np.broadcast_arrays(x, (a - 1) * np.log(x), gamma.lgamma(a), (a - 1) * np.log(x) - x)
+    factors = np.broadcast_arrays(x, (a - 1) * np.log(x), unary.lgamma(a), (a - 1) * np.log(x) - x)
     terms = a * np.maximum(abs(np.log(a)), abs(np.log(x)))
     return {
         "near_the_peak": gamma.near_the_peak(a, x).any(),

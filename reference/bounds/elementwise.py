@@ -88,9 +88,8 @@ def with_another_exponent(x: Array, p: Precision) -> Array:
     """Say where an arithmetic that is narrower than the data changes a number's exponent."""
     if not p.narrows:
         return np.zeros(x.shape, bool)
-    return np.asarray(np.frexp(in_format(x, p.working))[1] != np.frexp(x)[1]) | (
-        abs(x) < p.working.normal
-    )
+    rounds_up = np.frexp(in_format(x, p.working))[1] != np.frexp(x)[1]
+    return np.asarray(rounds_up | (abs(x) < p.working.normal))
 
 
 def frexp_gradient(p: Precision, upstream: Array, input: Array) -> Gradients:

@@ -156,7 +156,9 @@ def incomplete(upper: bool, a: Ball, x: Ball) -> Expected:
     """
     value = (gamma.igammac if upper else gamma.igamma)(a.value, x.value)
     tail = np.where((x.value <= 1) & (not upper), value, 2 * np.minimum(value, 1 - value))
-    error = exponent_error(a, x) + SERIES_ROUNDINGS * a.p.unit
+    # Temme's expansion takes a root of the exponent. At the peak its error is then √a roundoffs.
+    root = np.where(gamma.near_the_peak(a.value, x.value), ULPS * np.sqrt(a.size), 0)
+    error = exponent_error(a, x) + (SERIES_ROUNDINGS + root) * a.p.unit
     expected = with_error(a, x, value, tail, error).rounded()
     if ((a.value >= 0) & (x.value >= 0)).all():
         return expected
@@ -181,7 +183,8 @@ def incomplete_bound(upper: bool) -> BinaryBound:
     )
     return BinaryBound(
         partial(incomplete, upper),
-        f"2u·|ref| + twice the smaller tail times {SERIES_ROUNDINGS}v and {terms}",
+        f"2u·|ref| + twice the smaller tail times {SERIES_ROUNDINGS}v, {terms}, "
+        f"and there {ULPS}v·√a",
         partial(incomplete_backward, upper),
         summed(f"{'−' * upper}g·xᵃ⁻¹·e⁻ˣ/Γ(a)") + f". The density's relative error is {terms}",
     )
