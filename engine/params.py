@@ -36,6 +36,8 @@ class Data:
     """
     may_be_real: bool = False
     """Whether it may have the type of the parts where the other data are complex."""
+    may_be_integer: bool = False
+    """Whether it may hold integers beside data of any type, as an exponent does."""
     dense: bool = False
     """Whether the result depends on its place in memory, so that it is never given as a view."""
 

@@ -187,3 +187,10 @@ def test_each_operator_is_recorded_as_the_call_that_was_made(framework, tmp_path
     unread["torch"] |= set(catalogue.FAMILIES["optimizer"])
     unread["paddle"] |= {*catalogue.FAMILIES["optimizer"], *catalogue.FAMILIES["recurrent"]}
     assert unrecorded == unread[framework], "run: python scripts/snapshot.py"
+
+
+def test_an_integer_exponent_of_ldexp_is_no_mix_of_types():
+    args = {"input": TensorMeta("float32", (3,)), "other": TensorMeta("int32", (3,))}
+    call = replay_call(Line("calls", [1], CallMeta("ldexp", args)), catalogue.load, 2**31)
+    case = call.case(catalogue.load("ldexp"), "gradient", 0, 0)
+    assert (call.mixed, case.wrt, case.args["other"].dtype) == (False, ("input",), np.int32)

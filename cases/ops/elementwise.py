@@ -25,7 +25,7 @@ from ..common.axes import Shape, shape_of
 from ..common.binary import SCALAR, Call, DrawPair, binary_spec, dtype_of, first_two, pair, shapes
 from ..common.complex_elementwise import by_formula
 from ..common.complex_specs import with_angles
-from ..common.elementwise import described, known, ordinary
+from ..common.elementwise import described, known, ordinary, uniform
 from ..common.parametrised import parametrised_spec
 from .binary.arithmetic import BY_ZERO, SIGNS, WHOLE, dividing, division_features
 from .logic import NOT_FLOATS, bit_patterns, close_together, of_one, with_specials
@@ -110,7 +110,8 @@ def with_any_exponents(spec: OpSpec) -> OpSpec:
     spec = by_formula(bounds.complex_ldexp, lift=with_angles, features=complex_features)(spec)
     assert spec.gradient is not None
     gradient = described(summary(spec.gradient), bounds.without_integers, spec.gradient)
-    return replace(spec, gradient=gradient)
+    exponent = Data(uniform(0, 8), may_be_integer=True)
+    return replace(spec, gradient=gradient, params={**spec.params, "other": exponent})
 
 
 def frexp_features(args: Call) -> dict[str, Any]:

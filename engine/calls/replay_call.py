@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...adapters.call_meta import TensorMeta, Unusable, metas_in
-from ...adapters.native import FLOATS, INEXACT, holds_tensor
+from ...adapters.native import FLOATS, INEXACT, INTEGERS, holds_tensor
 from ...adapters.promotion import NUMBER_TYPES, common_type
 from ..backends.source import source
 from ..case import Case
@@ -254,6 +254,8 @@ def mixed_types(op: OpSpec, args: dict[str, Any], dtype: str) -> str | None:
     # Where data cannot be integers, a tensor of them holds classes or a mask.
     only_floats = set(op.dtypes) <= set(FLOATS)
     for other, x in data.items():
+        if other in op.data and op.data[other].may_be_integer and x.dtype in INTEGERS:
+            continue
         allowed = op.dtypes_allowed(other, dtype) if other in op.data else (dtype,)
         if x.dtype not in allowed and (
             x.dtype in FLOATS or not (only_floats and fill_of(op, other))
