@@ -81,7 +81,7 @@ def subnormal_pivot_inverted(call: Pass) -> Outputs:
     if "pivot" not in call.args or call.backward:
         return call.expect()
     pivots = abs(eliminate(call["A"])[0].diagonal(0, -2, -1))
-    spoilt = ((pivots > 0) & (pivots < 2 * call.p.output.normal)).any(-1)
+    spoilt = np.asarray(((pivots > 0) & (pivots < 2 * call.p.output.normal)).any(-1))
     right = call.expect()
     return (
         right | {"out": anything_in(right["out"], spoilt[..., None, None])}

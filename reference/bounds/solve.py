@@ -152,7 +152,7 @@ def linalg_solve_gradient(p: Precision, upstream: Array, **args: Any) -> Gradien
 def inverse_residual(A: Array, out: Array) -> Array:
     right, left = A @ out - np.eye(A.shape[-1]), out @ A - np.eye(A.shape[-1])
     of_right, of_left = (abs(x).max((-2, -1), keepdims=True, initial=0) for x in (right, left))
-    return np.where(of_left < of_right, left, right)
+    return np.asarray(np.where(of_left < of_right, left, right))
 
 
 def linalg_inv(p: Precision, A: Array) -> Expected:

@@ -58,7 +58,7 @@ def upper_factor(d: Draw, shape: Shape) -> Array:
     """Draw upper triangles with no zero on the diagonal, well or ill conditioned."""
     a = in_double(matrices(d, shape, KINDS))
     # R has the singular values of the matrix. A plain triangle keeps its zeros and whole numbers.
-    t = np.triu(a) if d.one_in(3) and shape[-1] <= 8 else np.linalg.qr(a, "r")
+    t = np.triu(a) if d.one_in(3) and shape[-1] <= 8 else np.linalg.qr(a).R
     t = in_double(rounded(t, d.dtype))
     return np.where(np.eye(shape[-1]) * (t == 0), abs(a).max(initial=0) or 1, t)
 
@@ -111,7 +111,7 @@ def lu_solve_inputs(d: Draw) -> Args:
 def fill_triangle(args: Mapping[str, Any], shape: Shape, rng: Generator, number: int) -> Array:
     """Draw a Cholesky factor that is well conditioned, also with ones on its diagonal."""
     t = dominant(rng, rng.normal(size=shape))
-    t = np.where(np.eye(*shape[-2:]), abs(t), t) / (abs(t).max(initial=0) or 1)
+    t = np.where(np.eye(shape[-2], shape[-1]), abs(t), t) / (abs(t).max(initial=0) or 1)
     return triangle(t, args["upper"]) if "upper" in args else t
 
 
