@@ -181,7 +181,7 @@ def optimizer(function: Callable[..., Any], algorithm: str, **fields: Any) -> Op
         algorithm + settings,
         dtypes=FLOATS + COMPLEX,
         explainer=explainer,
-        examples=24,
+        examples=32,
         **fields,
     )
 
@@ -198,7 +198,10 @@ def adam(function: Callable[..., Any], *known: KnownValue, **options: Any) -> Op
             **dict.fromkeys(("exp_avg_sqs", "max_exp_avg_sqs"), State(squares)),
         },
         settings=("lr", "beta1", "beta2", "eps", "weight_decay"),
-        options=Options({**KERNELS, "step": tuple(STEPS), **flags, **options}),
+        options=Options(
+            {**KERNELS, "step": tuple(STEPS), **flags, **options},
+            valid=lambda row: row["decay"] or not row.get("decoupled_weight_decay"),
+        ),
         sample_inputs=adam_inputs,
         features=adam_features,
         error_inputs={
