@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ..kernel import Array
@@ -34,13 +33,12 @@ def meshgrid(tensors: list[Array], indexing: str | None) -> tuple[Array, ...]:
     return tuple(x.swapaxes(0, 1) if indexing == "xy" and x.ndim > 1 else x for x in grids)
 
 
-def logspace(start: float, end: float, steps: int, base: float, dtype: str | None) -> Array:
-    name = dtype or "float32"
+def logspace(start: float, end: float, steps: int, base: float, dtype: Any) -> Array:
     x = start + np.arange(steps) * ((end - start) / max(steps - 1, 1))
-    return np.power(float(base), x).astype(getattr(ml_dtypes, name, name))
+    return np.power(float(base), x).astype(dtype or "float32")
 
 
-def by_a_ratio(start: float, end: float, steps: int, base: float, dtype: str | None) -> Array:
+def by_a_ratio(start: float, end: float, steps: int, base: float, dtype: Any) -> Array:
     """Each element is the one before times a rounded ratio, so the error grows with the length."""
     out = logspace(start, end, steps, base, dtype)
     if out.dtype == np.float32:
