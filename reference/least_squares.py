@@ -59,7 +59,7 @@ def default_rtol(A: ArrayLike) -> float:
     """Return the longer side times the spacing of A's own type at 1."""
     a = as_array("A", A)
     single = a.dtype in (np.float32, np.complex64)
-    return max(a.shape[-2:]) * float(np.finfo(np.float32 if single else np.float64).eps)
+    return float(max(a.shape[-2:]) * (2.0**-23 if single else 2.0**-52))
 
 
 def read_truncated(

@@ -76,7 +76,7 @@ class Eigen:
         distance = abs(in_double(seen.get("out", self.w[..., 0, :]))[..., None] - self.w)
         outside = ~(distance <= self.radius)
         cost = np.fmin(distance / self.spectrum.largest, 4) + 8 * self.w.shape[-1] * outside
-        order = np.zeros(self.w.shape, np.int64)
+        order: Array = np.zeros(self.w.shape, np.int64)
         for matrix in np.ndindex(order.shape[:-2]):
             order[matrix] = linear_sum_assignment(cost[matrix])[1]
         return order if "out" in seen else np.broadcast_to(np.arange(order.shape[-1]), order.shape)

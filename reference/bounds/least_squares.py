@@ -83,7 +83,8 @@ class FitErrors:
         error = (4 * spectrum.absolute + dropped) * (size + top * x)
         error = error + range_error(p, fit.b.shape[-2] * fit.x.shape[-2], size + x, top, top)
         error = np.where(self.is_defined, or_infinite(error), np.inf)
-        return Residual("Aᴴ·(A·out − B)", normal_residual, *map(fit.as_given, (error, top * size)))
+        error, scale = fit.as_given(error), fit.as_given(top * size)
+        return Residual("Aᴴ·(A·out − B)", normal_residual, error, scale)
 
     def solution(self) -> Expected:
         found = within(self.fit.x, self.of_solution).map(self.fit.as_given)

@@ -146,7 +146,7 @@ def raising_for_phases(expected: Expected, p: Precision, *pairs: tuple[Array, Ar
     """
     slope = sum(overlaps(x, g).imag for x, g in pairs)
     rounding = sum(2 * (x.shape[-2] + 2) * p.unit * lengths(g) for x, g in pairs)
-    return replace(expected, may_raise=None if np.all(abs(slope) <= rounding) else PHASES)
+    return replace(expected, may_raise=None if np.all(np.abs(slope) <= rounding) else PHASES)
 
 
 def weighted_sum(spectrum: Spectrum, u: Array, v: Array, g: Array, gap: Array) -> Expected:

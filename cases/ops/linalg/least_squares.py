@@ -52,7 +52,7 @@ def around_threshold(d: Draw, shape: Shape, rtol: float | None) -> Array:
     threshold = rtol or default_rtol(x)
     values = d.rng.choice([1, -0.5, 0, threshold / 8, -8 * threshold], (*shape[:-2], 1, shape[-1]))
     values[..., :1] = 1
-    return rounded((largest_finite(x) or 1) * values * np.eye(*shape[-2:]), d.dtype)
+    return rounded((largest_finite(x) or 1) * values * np.eye(shape[-2], shape[-1]), d.dtype)
 
 
 def truncated_inputs(d: Draw) -> Args:
@@ -113,7 +113,7 @@ def truncating(function: Callable[..., Any], **fields: Any) -> OpSpec:
 
 
 def valid_fit(row: Row) -> bool:
-    return row["broadcast"] == "none" or (row["rank"] > 0 and row["right_side"] == "matrix")
+    return bool(row["broadcast"] == "none" or (row["rank"] > 0 and row["right_side"] == "matrix"))
 
 
 def lstsq_inputs(d: Draw) -> Args:
