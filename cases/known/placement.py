@@ -52,7 +52,9 @@ def frequency_of_another_row(call: Pass) -> Outputs:
     rows, counts = np.unique(index), np.bincount(index)
     divisor = np.ones((len(call["weight"]), 1))
     divisor[rows, 0] = counts[index[: len(rows)]]
-    undivided = replace(right["weight"], error=right["weight"].error / divisor)
+    # Each term is divided by itself, and may underflow.
+    error = right["weight"].error / divisor + index.size * call.p.floor
+    undivided = replace(right["weight"], error=error)
     return right | {"weight": with_value(call, undivided, undivided.value / divisor)}
 
 
