@@ -183,6 +183,9 @@ def histc(p: Precision, input: Array, bins: int, min: float, max: float) -> Expe
     that is within 4v·(|min| + |max|) of it, unless every edge is exact. The counts must add up.
     """
     x, bins, low, high = read_histogram(input, bins, min, max)
+    if input.dtype.kind in "iu" and low == high:
+        # Integers that float64 cannot tell apart leave the reference without a range.
+        return unjudged(expect_exact(statistics.histc(input, bins, min, max), p), np.asarray(True))
     given, step = min != max, high / bins - low / bins
     ends = [0 if is_representable(end, p) else p.unit * abs(end) + p.floor for end in (low, high)]
     slack = 4 * p.unit * abs(low) + 4 * p.unit * abs(high) + bins * p.floor

@@ -238,7 +238,8 @@ def renorm_gradient(precision: Precision, upstream: Array, /, **args: Any) -> Gr
         along = real_ball((up * z.conj()).summed(lambda x: x.sum(1, keepdims=True)))
         pull = turned(slopes(product(along, s.limit, inverse, inverse), s.x, s.norm, order), z)
         out = s.covering(s.complex_scaled(up) - pull, up).unknown(undefined)
-        out = out.widened(0, ~np.isfinite(g).all(1, keepdims=True))
+        early = slopes(along, s.x, s.norm, order).may_have_overflowed & (s.long | s.near)
+        out = out.widened(0, early | ~np.isfinite(g).all(1, keepdims=True))
         return {"input": out.rounded(largest_finite(g)).map(s.reduction.as_input)}
     same = Ball.of(g, precision)
     along = stored((same * s.x).sum(1, keepdims=True))
@@ -246,7 +247,8 @@ def renorm_gradient(precision: Precision, upstream: Array, /, **args: Any) -> Gr
     free = direct - slopes(product(along, s.limit, inverse, inverse), s.x, s.norm, order)
     # A kernel may scale last, so that the other factors meet first.
     late = s.scaled(same - slopes(along * inverse, s.x, s.norm, order))
-    free = either(free, late)
+    # It may also multiply the sum by the norm's slope first, which may overflow.
+    free = widened(either(free, late), 0, slopes(along, s.x, s.norm, order).may_have_overflowed)
     ball = free.where(s.long, same).covering(free, s.near).covering(same, s.near)
     ball = widened(unknown(ball, undefined), 0, ~np.isfinite(g).all(1, keepdims=True))
     scale = largest_finite(np.where(s.long, direct.value, g))
