@@ -97,7 +97,7 @@ def distance_spec(
             )
         )
 
-    usual = {"gradient": partial(bounds.distance_gradient, read), "memory": BROADCAST}
+    usual: Args = {"gradient": partial(bounds.distance_gradient, read), "memory": BROADCAST}
     return OpSpec(
         function,
         bound=partial(bounds.distance, read),

@@ -34,7 +34,7 @@ def hinge_out_of_range(call: Pass) -> Outputs:
     """Only a sample with a hinge at the end of the type's range is wrong."""
     contests = one_label(call["input"], call["target"])
     gaps = contests.scores - contests.own_scores[:, 0]
-    clipped = (gaps >= call.p.output.largest / 2).any(1)
+    clipped = np.asarray((gaps >= call.p.output.largest / 2).any(1))
     if call.backward:
         return {"input": anything_in(call.expect()["input"], clipped[:, None])}
     return {"out": anything_in(call.expect()["out"], reduced(clipped, call["reduction"]) > 0)}

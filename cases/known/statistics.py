@@ -28,7 +28,7 @@ def anything_in_rows(call: Pass, wrong: Callable[[Array], Array]) -> Outputs:
 
 @model("mode")
 def rows_with_nan(call: Pass) -> Outputs:
-    return anything_in_rows(call, lambda rows: np.isnan(rows).any(1))
+    return anything_in_rows(call, lambda rows: np.asarray(np.isnan(rows).any(1)))
 
 
 @model("nanmedian")

@@ -173,7 +173,7 @@ def corrcoef_gradient(p: Precision, upstream: Array, input: Array) -> Gradients:
     dropped = clamped * sum(g.size for g in up) * np.sqrt(np.maximum(1 - least**2, 0))
     slope = inverse.size / np.sqrt(steps.freedom.value)
     lost = (dropped + dropped.T).sum(1, keepdims=True) * slope
-    undefined = (spread.may_have_overflowed | ~np.isfinite(inverse.value)).any()
+    undefined = np.asarray((spread.may_have_overflowed | ~np.isfinite(inverse.value)).any())
     gradient = [unknown(widened(x, lost), undefined) for x in steps.backward(direct)]
     return {
         "input": finished(gradient, input.shape, largest_finite(slope) * largest_finite(upstream))

@@ -56,7 +56,7 @@ class Pick:
             # A kernel may multiply by a mask, so that the other terms get 0·inf.
             expected = expect_exact(gradient, self.p).allowing(NAN * ~np.isfinite(up))
             # A row of nothing but NaN has no derivative.
-            return unjudged(expected, np.isnan(self.rows).all(1, keepdims=True)).map(
+            return unjudged(expected, np.asarray(np.isnan(self.rows).all(1, keepdims=True))).map(
                 self.reduction.as_input
             )
 
@@ -156,7 +156,10 @@ def nanquantile_gradient(
     """The bound of quantile. A NaN gets no gradient, and a row of only NaN is not judged."""
     r = Reduction.along(input, dim, keepdim)
     rows = r.rows(data("input", input))
-    up, blank = upstream.reshape(*np.shape(q), len(rows)), np.isnan(rows).all(1, keepdims=True)
+    up, blank = (
+        upstream.reshape(*np.shape(q), len(rows)),
+        np.asarray(np.isnan(rows).all(1, keepdims=True)),
+    )
     parts = [
         (
             places,
@@ -166,7 +169,7 @@ def nanquantile_gradient(
         )
         for members, places in without_gaps(rows)
     ]
-    may_be_nan = ~np.isfinite(up.reshape(np.size(q), len(rows))).all(0)[:, None]
+    may_be_nan = np.asarray(~np.isfinite(up.reshape(np.size(q), len(rows))).all(0))[:, None]
     zeros = unjudged(expect_exact(np.zeros(rows.shape), p).allowing(NAN * may_be_nan), blank)
     found = as_gradient(assembled(zeros, ((places, x["input"]) for places, x in parts)), r)
     if not isinstance(q, np.ndarray):

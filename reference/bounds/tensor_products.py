@@ -49,7 +49,7 @@ def trace(p: Precision, input: Array) -> Expected:
 
 def trace_gradient(p: Precision, upstream: Array, input: Array) -> Gradients:
     """Exact."""
-    on_diagonal = np.eye(*input.shape, dtype=bool)
+    on_diagonal = np.eye(len(input), input.shape[1], dtype=bool)
     return {
         "input": expect_exact(np.where(on_diagonal, real_or_complex("upstream", upstream), 0), p)
     }

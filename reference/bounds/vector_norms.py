@@ -130,7 +130,7 @@ def distance_gradient(
     for name, sign in zip(args, (1, -1), strict=False):
         expected = (terms if sign > 0 else -terms).summed_to(args[name].shape).rounded(scale)
         # As for abs itself, the sign of an infinity may be computed as x/|x|.
-        found[name] = expected = expected.allowing(NAN * np.isinf(gap.value).any())
+        found[name] = expected = expected.allowing(np.asarray(NAN * np.isinf(gap.value).any()))
         if np.isinf(call.order) and z is None and args[name].shape == r.shape:
             found[name] = with_shares(expected, name, call, gap, sign * up.value)
     return found

@@ -13,7 +13,7 @@ def as_two_lists(axes: Any) -> Any:
         return [list(axes), list(axes)]
     if not all(isinstance(each, list | tuple) for each in axes):
         return axes
-    first, second = [*axes, []][:2]
+    first, second = axes[0], axes[1] if len(axes) > 1 else []
     return [[*first, *second[len(first) :]], [*second, *first[len(second) :]]]
 
 

@@ -76,7 +76,7 @@ def spec(
         sizes = contraction.einsum(equation, [abs(1.0 * x) for x in operands]) if whole else 0
         return features(args) | {"long_integers": np.any(sizes >= 2**24)}
 
-    usual = {
+    usual: Args = {
         "dtypes": NUMBERS + COMPLEX,
         "gradient": partial(bounds.product_gradient, read),
         "memory": elements(intermediates),
@@ -166,7 +166,7 @@ def multi_dot_inputs(d: Draw) -> Args:
     names = [f"side_{i}" for i in range(d["tensors"] + 1)]
 
     def cost(n: dict[str, int]) -> int:
-        return prod(sorted(n.values())[-2:]) * d["tensors"] ** 2
+        return prod(sorted(n.values())[-2:]) * (len(names) - 1) ** 2
 
     sizes = d.sizes(dict.fromkeys(names, 5), cost, emptiable=names, blocks=[names])
     shapes: list[axes.Shape] = list(pairwise(sizes.values()))

@@ -12,7 +12,7 @@ from ....engine.memory_estimates import elements
 from ....engine.options import Options
 from ....engine.params import Data
 from ....engine.results import Trace
-from ....engine.spec import Args, OpSpec
+from ....engine.spec import Args, ErrorInput, OpSpec
 from ....reference import statistics as reference
 from ....reference.bounds import statistics as bounds
 from ....reference.bounds.precision import FORMATS
@@ -77,12 +77,12 @@ def mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
         yield Mistake("elements outside the range are counted at its ends", {"input": clamped})
 
 
-def without_a_range(value: float) -> Any:
+def without_a_range(value: Any) -> ErrorInput:
     def broken(args: Args) -> Args | None:
         x = args["input"]
         return (
             {"input": with_last(x, value), "min": 0, "max": 0} if x.dtype.name in FLOATS else None
-        )  # type: ignore[arg-type]
+        )
 
     return broken
 
