@@ -51,7 +51,10 @@ def times_power_of_two(x: Ball, e: Ball) -> Ball:
 
 
 def ldexp_backward(up: Ball, x: Ball, e: Ball) -> tuple[Ball, Ball]:
-    return times_power_of_two(up, e), product(up, times_power_of_two(x, e), like(up, LN2))
+    """The factors of the exponent's gradient may come in any order, so g·x may be the first."""
+    ln2 = like(up, LN2)
+    of_e = either(product(up, times_power_of_two(x, e), ln2), times_power_of_two(up * x, e) * ln2)
+    return times_power_of_two(up, e), of_e
 
 
 def times_complex_power(z: Disc, e: Disc) -> Disc:
