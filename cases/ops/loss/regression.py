@@ -88,6 +88,6 @@ SPECS = [
         ),
         error_inputs=shared.WEIGHT_ERRORS
         | {"delta of 0": lambda a: {"delta": 0.0}, "negative delta": lambda a: {"delta": -0.5}},
-        examples=48,
+        examples=80,
     ),
 ]
