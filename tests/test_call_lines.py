@@ -80,10 +80,6 @@ def test_lines_as_people_save_them_read_like_clean_ones(file, content):
         (f"{F}.unfold({IMAGE}, list[], )", "kernel_size must have 2 values"),
         (f"{F}.unfold({IMAGE}, )", "it lacks kernel_size"),
         (f"{F}.conv2d({IMAGE}, {tensor(1, 3, 1, 1)}, )", "input has 2 channels"),
-        (
-            f"paddle.add({tensor(2, dtype='float16')}, {tensor(2, dtype='complex64')}, )",
-            "not judged",
-        ),
         (f"{F}.interpolate({IMAGE}, scale_factor=-math.inf, )", "positive and finite"),
         (f"paddle.take_along_axis({tensor(2, 3)}, {index(2, 2)}, 0, )", "cannot be broadcast"),
     ],

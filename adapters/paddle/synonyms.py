@@ -225,6 +225,15 @@ def cross_entropy(
     return call("cross_entropy", **args)
 
 
+def flat_norm(
+    input: TensorMeta, ord: Any = None, dim: Any = None, keepdim: bool = False, *, dtype: Any = None
+) -> Call:
+    """Without an axis, a number as the order gives a norm of all elements, even of a matrix."""
+    if dim is None and isinstance(ord, int | float):
+        return call("linalg_vector_norm", input, ord, dim, keepdim, dtype=dtype)
+    return norm(input, ord, dim, keepdim, dtype=dtype)
+
+
 def extremum(op: str) -> Synonym:
     """Along an axis Paddle returns no indices, and so is torch's `amax` or `amin`."""
     return lambda input, dim=None, keepdim=False: call(
@@ -269,7 +278,7 @@ SYNONYMS: dict[str, Synonym] = {
     "min": extremum("min"),
     "compat.max": max_or_min("max", "maximum"),
     "compat.min": max_or_min("min", "minimum"),
-    "norm": norm,
+    **dict.fromkeys(("norm", "linalg.norm"), flat_norm),
     "softmax": lambda input, dim=None, dtype=None: call("softmax", input, dim, dtype),
     "einsum": einsum,
     "compat.sort": lambda input, dim=-1, descending=False, stable=False: call(
