@@ -40,7 +40,7 @@ NO_DERIVATIVE = re.compile(
     r"forward AD with .* does not support|derivative for .* is not implemented"
     r"|must implement the jvp|must override the setup_context|marked with @once_differentiable"
     r"|mutate a captured Tensor|doesn't have any grad|is not registered"
-    r"|can't apply forward-mode autodiff"
+    r"|double_grad only support|\(Unimplemented\)|can't apply forward-mode autodiff"
 )
 """What the frameworks say of a derivative that they do not offer."""
 

@@ -25,6 +25,7 @@ DTYPES = ("float64", "float32", "complex128", "complex64")
 SECOND_ORDER = ("backward_twice", "forward_twice", "forward_over_backward", "backward_over_forward")
 LARGEST = 2.0**20
 """Next to a larger number, a step is lost to rounding."""
+NO_DERIVATIVE = "the call has no derivative at this point"
 JUMP = 32
 """A gradient jumps where two steps change it by more than this many steps times its size."""
 
@@ -47,6 +48,15 @@ def with_derivative(op: OpSpec, d: Draw, case: Case) -> Case | None:
 def resized(x: Array, shape: tuple[int, ...], dtype: str) -> Array:
     part = x[tuple(map(slice, shape))] if x.ndim == len(shape) else x
     return np.resize(part, shape).astype(numpy_dtype(dtype))
+
+
+def free_outputs(op: OpSpec, case: Case) -> list[bool]:
+    """Say of each output whether a kernel may choose it, as it does a singular vector's sign."""
+    if not op.built_in or op.elementwise:
+        return [False] * len(case.cotangents)
+    outputs = op.expected(Precision.of(case.dtype), case.args).values()
+    has_residuals = any(each.residuals for each in outputs)
+    return [has_residuals and (bool(x.chosen) or bool(np.isinf(x.error).all())) for x in outputs]
 
 
 class Derivative:
@@ -80,7 +90,7 @@ class Derivative:
         extras = {}
         for name, x in ((name, case.tensors[name]) for name in moved):
             t = resized(case.extras[TANGENT + name], x.shape, x.dtype.name)
-            if (role := op.data.get(case.argument_of(name))) and role.is_hermitian(case.args):
+            if is_hermitian(op, case, name):
                 t = np.tril(t, -1) + np.tril(t, -1).conj().mT + t.real * np.eye(t.shape[-1])
             # A zero tangent times an infinite slope has no one right value.
             if not (t.all() and (abs(view_as_real(x)) < LARGEST).all()):
@@ -88,6 +98,10 @@ class Derivative:
             extras[TANGENT + name] = t.astype(x.dtype)
         given = cycle(case.extras[name] for name in case.cotangents)
         plain = op.with_upstream(case, lambda shape, dtype: resized(next(given), shape, dtype))
+        free = zip(plain.upstreams.items(), free_outputs(op, case), strict=False)
+        plain = plain.with_tensors(
+            {name: np.zeros_like(u) for (name, u), is_free in free if is_free}
+        )
         if not any(x.any() for x in plain.upstreams.values()):
             return None
         return replace(case, extras=extras | dict(items_of({COTANGENT: plain.upstream})))
@@ -114,14 +128,41 @@ class Derivative:
             (each.may_raise for each in point.generic.gradients(1) if each.may_raise), None
         ):
             found = [replace(each, may_raise=reason) for each in found]
-        types = named_results([(dtype,) for dtype in dtypes])
-        return Answers(named_results(list(found)), types, len(found) if found[1:] else None)
+        elif point.spoilt is None:
+            found = [replace(each, may_raise=NO_DERIVATIVE) for each in found]
+        named, types = named_results(list(found)), named_results([(dtype,) for dtype in dtypes])
+        by_inputs = case.moved * {"backward_over_forward": 2}.get(str(case.form), 1)
+        for output, name in zip(
+            named, by_inputs if "backward" in str(case.form) else (), strict=False
+        ):
+            if is_hermitian(op, case, name):
+                named[output] = with_any_skew_part(output, named[output])
+        return Answers(named, types, len(found) if found[1:] else None)
+
+
+def is_hermitian(op: OpSpec, case: Case, tensor: str) -> bool:
+    role = op.data.get(case.argument_of(tensor))
+    return role is not None and role.is_hermitian(case.args)
+
+
+def with_any_skew_part(output: str, gradient: Expected) -> Expected:
+    """Only the Hermitian part of a gradient by a Hermitian matrix means anything."""
+
+    def chosen(seen: Mapping[str, Array]) -> Expected:
+        off = in_double(seen[output]) - gradient.value
+        skew = np.nan_to_num((off - off.conj().mT) / 2)
+        return replace(gradient, value=gradient.value + skew, error=np.maximum(error, error.mT))
+
+    error = gradient.error
+    return replace(gradient, chosen=chosen)
 
 
 def alone(gradient: Expected, p: Precision) -> Expected:
     """Return a gradient's answers without what ties them to the other outputs of a plain call."""
+    # It comes from the formula for a tangent, and so is held to no more than that is.
+    slack = ROUNDINGS * p.unit / step_for(p) * (abs(gradient.value) + 1)
     known = np.isfinite(gradient.value)
-    error = np.where(known, gradient.error + ROUNDINGS * p.unit * abs(gradient.value), np.inf)
+    error = np.where(known, gradient.error + slack, np.inf)
     return replace(gradient, error=error, chosen=None, total=None, residuals=(), noise=None)
 
 
@@ -150,10 +191,13 @@ class Point:
 
     def outputs_at(self, steps: int) -> Sequence[Expected]:
         shapes = (x.shape for x in self.case.upstreams.values())
-        return defined(
+        found = defined(
             lambda: self.op.answers(self.p, self.args(steps))[0],
             dict(zip(self.names, shapes, strict=True)),
         )
+        # A free output has no cotangent.
+        pairs = zip(found, self.case.upstreams.values(), strict=True)
+        return [each if u.any() else unjudged(each, np.array(True)) for each, u in pairs]
 
     def gradients_at(self, steps: int, growth: float = 0) -> Sequence[Expected]:
         gradient, upstream = self.op.gradient, self.case.upstream
@@ -174,7 +218,9 @@ class Point:
     def generic(self) -> "Point":
         """The same point with cotangents of which no two are alike, as shrunk ones may be."""
         rng, own = np.random.default_rng(0), self.case.upstreams.values()
-        return self.with_cotangents(away_from_zero(rng, u.shape, u.dtype.name) for u in own)
+        return self.with_cotangents(
+            away_from_zero(rng, u.shape, u.dtype.name) * u.any() for u in own
+        )
 
     def kinks(self) -> Iterator[Array]:
         """Yield for each input where its gradient jumps, is infinite, or has several answers.
