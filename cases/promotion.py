@@ -12,6 +12,9 @@ LIKE_INPUT = """
 
 
 def promotion_of(op: OpSpec) -> Promotes:
+    # The exponent of ldexp is no operand of the result's type.
+    if op.name == "ldexp":
+        return "either"
     if (op.elementwise and len(op.data) > 1) or op.name in COMMON.split():
         return "common"
     return "input" if op.name in LIKE_INPUT.split() else "either"

@@ -89,7 +89,9 @@ class Job:
         calls = self.given.calls if self.given else ()
         stored = self.given.cases if self.given else ()
         large = (kernel_memory(self.load(case.op), dict(case.args)) for case in stored)
-        backends = open_backends(self.placed(), max([0, *large, *(call.memory for call in calls)]))
+        memory = max([0, *large, *(call.memory for call in calls)])
+        tangents = not self.given and bool({"tangent", "second_order"} & {*self.selection.checks})
+        backends = open_backends(self.placed(), memory, tangents)
         for backend in (each for each in backends if isinstance(each.target, Hosted)):
             backend.unasked = frozenset() if self.given else self.selection.unasked
         return backends

@@ -8,10 +8,11 @@ from typing import Final, Literal
 
 from packaging.specifiers import SpecifierSet
 
+from ..adapters.native import UPDATED
 from ..adapters.processor import level
 from ..adapters.spelling import spelling
 from ..reference.arguments import Array
-from .case import Case
+from .case import DESTINATION, Case
 from .checks import CHECK
 from .features import meets
 from .outputs import EVERY_OUT, is_forward
@@ -143,7 +144,8 @@ class Entry:
 
     def affects(self, output: str) -> bool:
         """The name of a list of tensors stands for the gradient of each."""
-        argument = output if is_forward(output) else re.sub(r"_\d+$", "", output)
+        is_own = is_forward(output) and not output.startswith(UPDATED + DESTINATION)
+        argument = output if is_own else re.sub(r"_\d+$", "", output)
         named = set(map(spelling([output, argument]), self.outputs))
         of_tuple = EVERY_OUT in named and output.partition("_")[0] == "out"
         return not named or output in named or argument in named or of_tuple

@@ -199,6 +199,8 @@ def judge(
         return judge_failure(case, first)
     expected = oracle.allowed(Oracle.forward, p)
     updated = [name.removeprefix(UPDATED) for name in expected if name.startswith(UPDATED)]
+    # A derivative's call updates the same arguments as the plain one, in which they were judged.
+    updated += oracle.op.updated(case) if case.moved else []
     verdict = Verdict(call_problems(first, "out", updated), answered=True)
     if case.upstream is not None or not oracle.op.differentiable:
         verdict.not_run += oracle.op.not_run

@@ -90,7 +90,9 @@ def lacking(mode: Mode, op: OpSpec, case: Case) -> Iterator[str]:
         yield "gradient of a random call"
 
 
-def worker_for(spec: BackendSpec, memory: int, tensors: str = "numpy") -> Worker:
+def worker_for(
+    spec: BackendSpec, memory: int, tensors: str = "numpy", tangents: bool = False
+) -> Worker:
     """Make a worker. For another package's backend, `tensors` is the kind that it takes."""
     setup = Setup(spec.device, mode=spec.mode, memory=memory)
     if spec.python is None:
@@ -102,6 +104,8 @@ def worker_for(spec: BackendSpec, memory: int, tensors: str = "numpy") -> Worker
         setup.module = plugins.backends()[spec.framework].target
     # Importing a compiler may initialise the GPU driver, which a fork could then not use.
     module = f".{tensors}.{'graphs' if spec.mode and spec.device == 'cpu' else 'runtime'}"
+    if tangents and spec.name == "torch":
+        module = ".torch.forward_mode"
     early = forks_safely(tensors, spec.device)
     return Worker(setup, (module,) if early else ("ml_dtypes",), spec.python)
 
@@ -127,12 +131,15 @@ def backend_of(spec: BackendSpec, worker: Worker) -> Backend:
     return Backend(info, target, worker, older=older, patience=patience, lifetime=lifetime)
 
 
-def open_backends(specs: Iterable[BackendSpec], memory: int = 0) -> list[Backend]:
+def open_backends(
+    specs: Iterable[BackendSpec], memory: int = 0, tangents: bool = False
+) -> list[Backend]:
     """Start a worker for each, with `memory` bytes more than a generated case needs.
 
+    `tangents` says that forward mode will be used, so that a worker is prepared for it.
     Raises `UsageError` if a framework, mode or device is not usable.
     """
-    workers = {spec: worker_for(spec, memory) for spec in specs}
+    workers = {spec: worker_for(spec, memory, tangents=tangents) for spec in specs}
     for worker in workers.values():
         # The error is raised again, and reported, when the worker starts.
         with suppress(WorkerError):

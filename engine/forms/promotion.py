@@ -194,7 +194,8 @@ class Promotion:
             if stray:
                 outputs[name] = other
             elif other.value.shape == each.value.shape:
-                outputs[name] = each.or_else(other, np.ones(each.value.shape, bool))
+                each = each.or_else(other, np.ones(each.value.shape, bool))
+                outputs[name] = replace(each, others=each.others + other.others)
         return Answers(outputs, dtypes, length)
 
     def result_type(self, op: OpSpec, case: Case, name: str, right: Expected, typed: Case) -> str:
@@ -212,4 +213,6 @@ def narrowed(exact: Expected, dtype: np.dtype[Any]) -> Expected:
         return exact
     ends = exact.value.clip(np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
     wrapped = replace(exact, value=exact.value.astype(dtype))
-    return wrapped.or_else(replace(exact, value=ends), np.asarray(ends != exact.value))
+    # The exact value comes back only in a wrong type, which is then the one fault.
+    outside = np.asarray(ends != exact.value)
+    return wrapped.or_else(replace(exact, value=ends), outside).or_else(exact, outside)

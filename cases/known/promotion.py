@@ -1,0 +1,56 @@
+"""Models of the defects in calls that mix types."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from ...adapters.promotion import common_type
+from ...engine.case import numpy_dtype
+from ...engine.models import Outputs, Pass
+from ...reference.arguments import in_double
+from .modelling import model
+
+WRAPPING = """
+    div remainder floor_divide fmod clamp bitwise_left_shift bitwise_right_shift
+    eq ne lt le gt ge isin searchsorted bucketize
+"""
+
+
+def with_numbers(call: Pass, convert: Callable[[int, np.dtype[Any]], Any]) -> Outputs:
+    """Convert each Python integer among the data to the type of the tensors."""
+    data = {name: call.args[name] for name in call.op.data}
+    dtype = next(x.dtype for x in data.values() if isinstance(x, np.ndarray))
+    return call.expect(**{n: int(convert(x, dtype)) for n, x in data.items() if type(x) is int})
+
+
+@model(WRAPPING)
+def number_wraps(call: Pass) -> Outputs:
+    return with_numbers(call, lambda x, dtype: np.array(x).astype(dtype))
+
+
+@model("add sub mul")
+def number_becomes_the_least(call: Pass) -> Outputs:
+    """That is what x86 gives for a float that an integer type cannot hold."""
+    return with_numbers(call, lambda x, dtype: np.iinfo(dtype).min)
+
+
+def in_one_type(**operands: Any) -> dict[str, Any]:
+    types = [(x.dtype.name, x.ndim > 0) for x in operands.values()]
+    return {name: x.astype(numpy_dtype(common_type(types))) for name, x in operands.items()}
+
+
+@model("add sub")
+def alpha_in_the_operands_type(call: Pass) -> Outputs:
+    other, alpha = call.args["other"], call["alpha"]
+    whole = other.dtype.kind in "biu"
+    own = np.dtype("float32") if whole and isinstance(alpha, float) else other.dtype
+    scaled = np.asarray(other.astype(own) * np.asarray(alpha).astype(own))
+    operands = in_one_type(input=call.args["input"], other=scaled)
+    right = call.expect(**operands, alpha=1)["out"]
+    if scaled.dtype.kind in "biu":
+        return {"out": right}
+    error = right.error + 2 * float(ml_dtypes.finfo(own).eps) * abs(in_double(scaled))
+    return {"out": replace(right, error=error)}
