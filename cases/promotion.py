@@ -12,8 +12,8 @@ LIKE_INPUT = """
 
 
 def promotion_of(op: OpSpec) -> Promotes:
-    # The exponent of ldexp is no operand of the result's type.
-    if op.name == "ldexp":
+    # An exponent or an angle need not be converted to the other operand's type first.
+    if op.name in ("ldexp", "polar"):
         return "either"
     if (op.elementwise and len(op.data) > 1) or op.name in COMMON.split():
         return "common"

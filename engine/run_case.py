@@ -67,7 +67,7 @@ def run_once(oracle: Oracle, backend: Backend, ledger: Sequence[Entry]) -> Verdi
         "crash" in entry.kinds and entry.covers(oracle.features, oracle.case) for entry in ledger
     )
     problems = [*verdict.problems, *(problem for problem, _ in verdict.known)]
-    if risky or any(p.kind in ("accepted", "mutated") or p.form for p in problems):
+    if risky or any(p.kind in ("accepted", "mutated") or (p.form and case.moved) for p in problems):
         # It may have written out of bounds, which must not be blamed on a later case.
         backend.restart_if_on_cpu()
     return verdict

@@ -31,7 +31,7 @@ def number_wraps(call: Pass) -> Outputs:
     return with_numbers(call, lambda x, dtype: np.array(x).astype(dtype))
 
 
-@model("add sub mul")
+@model("add sub mul pad")
 def number_becomes_the_least(call: Pass) -> Outputs:
     """That is what x86 gives for a float that an integer type cannot hold."""
     return with_numbers(call, lambda x, dtype: np.iinfo(dtype).min)

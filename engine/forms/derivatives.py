@@ -231,10 +231,11 @@ class Point:
             size = abs(ahead.value)
             size = size + 1 if self.op.elementwise else size.max(initial=0)
             limit = JUMP * self.step * size + ahead.error + behind.error
-            steady = np.array(abs(ahead.value - behind.value) <= limit)
+            jump = np.maximum(abs(ahead.value - own.value), abs(own.value - behind.value))
+            steady = np.array(jump <= limit)
             for other in own.others:
                 steady.reshape(-1)[other.position] = False
-            yield ~(steady & np.isfinite(own.value))
+            yield ~steady
 
     def doubtful(self, shape: tuple[int, ...]) -> Array:
         """Return where a derivative of this shape has no single right value."""

@@ -63,9 +63,11 @@ def slope(points: Sequence[Expected], step: float, p: Precision, blur: float) ->
     for other in (other for each in points for other in each.others):
         error.reshape(-1)[other.position] = np.inf
     known = np.isfinite(error) & np.isfinite(value)
+    # What is left of terms that cancel is the reference's own rounding, and reads better as zero.
+    is_zero = size < error / 2
     return Expected(
-        np.where(known, value, 0),
-        np.where(known, error, np.inf),
+        np.where(known & ~is_zero, value, 0),
+        np.where(known, error + size * is_zero, np.inf),
         np.bitwise_or.reduce([each.special for each in points]),
         max(scale, centre.scale),
     )

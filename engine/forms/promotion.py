@@ -146,7 +146,9 @@ class Promotion:
         if op.updates and any(case.tensors[n].dtype.name != common for n in op.updated(case)):
             return None
         if op.promotion != "common" and not all(
-            (converted(x, case.dtype) == x).all() for x in operands.values()
+            (converted(x, dtype) == x).all()
+            for x in operands.values()
+            for dtype in (case.dtype, common)
         ):
             return None
         valid = op.refusal(plain.args) is None and op.refusal(self.typed(op, case).args) is None

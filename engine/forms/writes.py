@@ -36,8 +36,10 @@ def with_write(op: OpSpec, d: Draw, case: Case) -> Case | None:
     if op.dense:
         return None
     if d["place"] == "view":
-        viewed = [*written, *(name for name in others if d.one_in(3))]
-        return replace(whole, layouts={name: d.choice(WRITABLE) for name in viewed})
+        layouts = dict.fromkeys(written, d.choice(WRITABLE))
+        return replace(
+            whole, layouts=layouts | {n: d.choice(WRITABLE) for n in others if d.one_in(3)}
+        )
     if not others:
         return None
     return Write().fitted(op, replace(whole, overlap=(d.choice(others), d.choice(OVERLAPS))))
