@@ -141,7 +141,7 @@ def linalg_det_gradient(p: Precision, upstream: Array, A: Array) -> Gradients:
     # pivot that cancels in rounding is zero, which a kernel must handle, or else above v²·σ₁.
     least = np.maximum(s.min(-1, initial=np.inf) - change[..., 0], r.unit**2 * top)
     least = np.minimum(least, det.pivots.min((0, -1), initial=np.inf, where=det.pivots > 0))
-    inverse = np.where(top > 0, 1 / least, 1)
+    inverse = np.fmax(np.where(top > 0, 1 / least, 1), det.solver.inverse.max((-2, -1), initial=0))
     error = error + (n + 2) * r.floor * det.partial * (1 + g) * (1 + inverse)
     special = ANY_SPECIAL * ~(np.maximum(g, 1) * np.maximum(det.partial, inverse) < r.largest)
     value = upstream[..., None, None] * cofactors(det.a).conj()
