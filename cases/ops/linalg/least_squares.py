@@ -229,6 +229,6 @@ SPECS = [
                 ([1, 1], None, 1, [2, 0]),
             ),
         ],
-        examples=32,
+        examples=48,
     ),
 ]

@@ -171,6 +171,6 @@ SPECS = [
                 "two", {"A": floats([[7, 7], [2, 7]]), "tau": floats([0.5, 2])}, [[0.5, 1], [-1, 1]]
             ),
         ],
-        examples=12,
+        examples=20,
     ),
 ]
