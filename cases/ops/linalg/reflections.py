@@ -65,7 +65,7 @@ def qr_trace(args: Mapping[str, Any], index: Index) -> Trace:
 
 def householder_inputs(d: Draw) -> Args:
     # A framework may loop over the matrices and the reflections in Python.
-    *batch, m, n = shape = draw_shape(d, lambda s: s[0] ** 2 + 300 * s[1], extra=256)
+    *batch, m, n = shape = draw_shape(d, lambda s: s[0] ** 2 / 32 + 300 * s[1], extra=520)
     a = in_double(d.data(*shape))
     k = n if d["reflections"] == "all" else d.integer(0, n - 1)
     if not d.one_in(2):
