@@ -46,6 +46,8 @@ class Binding:
 
     The function only hands them to the layer. The worker and a finding's script run the same text.
     """
+    eager_only: bool = False
+    """Whether the wrapper makes a layer or an optimiser in each call, which no graph can hold."""
     half: Arithmetic = field(default_factory=Arithmetic)
     """How the CPU kernel computes float16 and bfloat16."""
     overload: tuple[str, ...] = ()

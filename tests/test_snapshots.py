@@ -56,8 +56,9 @@ def test_every_binding_was_probed_on_the_installed_version(framework):
 @pytest.mark.parametrize("framework", ADAPTERS)
 def test_probing_one_operator_of_each_family_gives_the_stored_types(framework):
     names = {catalogue.FAMILY_OF[name]: name for name in ADAPTERS[framework].bindings}.values()
-    stored = snapshot(framework)
-    assert SCRIPT["cpu_dtypes"](framework, names) == {name: stored[name] for name in names}, ADVICE
+    stored, found = snapshot(framework), SCRIPT["probed"](framework, names)
+    assert found["cpu_dtypes.json"] == {name: stored[name] for name in names}, ADVICE
+    assert found["writes.json"] == {n: ADAPTERS[framework].writes[n] for n in names}, ADVICE
 
 
 def test_each_required_parameter_has_a_name_in_paddle():

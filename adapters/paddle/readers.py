@@ -25,8 +25,14 @@ from .signatures import REQUIRED, SIGNATURES, with_usual_names
 from .synonyms import ALIASES, OTHER_NAMES, SYNONYMS
 
 DTYPE_NAMES = {
-    "int": "int64", "long": "int64", "float": "float64", "double": "float64",
-    "single": "float32", "half": "float16", "bool_": "bool", "uint16": "bfloat16",
+    "int": "int64",
+    "long": "int64",
+    "float": "float64",
+    "double": "float64",
+    "single": "float32",
+    "half": "float16",
+    "bool_": "bool",
+    "uint16": "bfloat16",
 }
 """Paddle reads a type's name as NumPy does, and keeps bfloat16 in NumPy's uint16."""
 

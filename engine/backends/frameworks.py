@@ -48,6 +48,8 @@ class Framework:
     def native(self, op: OpSpec, case: Case) -> NativeCall:
         if (binding := self.binding(op)) is None:
             raise Unsupported(NO_OPERATOR)
+        if self.mode and binding.eager_only:
+            raise Unsupported(f"no layer or optimiser in {self.mode} mode")
         for what in lacking(self.adapter.modes[self.mode], op, case) if self.mode else ():
             raise Unsupported(f"no {what} in {self.mode} mode")
         call = binding.translate(op.trimmed(case.args), case.dtype, self.device == "cpu")

@@ -62,7 +62,8 @@ def slope(points: Sequence[Expected], step: float, p: Precision, blur: float) ->
     # Where the kernel may take another answer, it has that answer's derivative.
     for other in (other for each in points for other in each.others):
         error.reshape(-1)[other.position] = np.inf
-    known = np.isfinite(error) & np.isfinite(value)
+    # Near the end of the type's range, the terms of a formula may overflow.
+    known = np.isfinite(error) & (ROUNDINGS * (size + abs(centre.value)) < p.output.largest)
     # What is left of terms that cancel is the reference's own rounding, and reads better as zero.
     is_zero = size < error / 2
     return Expected(

@@ -19,6 +19,7 @@ from .form import Answers
 
 PROMOTION = "promotion"
 TYPES = (*EVERY_TYPE, *COMPLEX)
+WIDE_INTEGERS, SMALL = ("int64", "int32"), 100
 INSIDE = (2, 3, 1, 0, 100, 2.5, -0.5, 0.1, 2.0, True)
 OUTSIDE = {"float16": (1e5, -70_000, 1e-9), "bfloat16": (1e39, 1e-46), "float32": (1e39, 1e-46)}
 """Numbers that a type would turn into an infinity or a zero."""
@@ -30,7 +31,13 @@ def numbers_of(op: OpSpec, case: Case) -> dict[str, int | float]:
 
 
 def mixes(op: OpSpec, dtype: str) -> bool:
-    return op.built_in and dtype in TYPES and (len(op.data) > 1 or op.promotion == "common")
+    """An optimiser's tensors all belong to one parameter, and so have no rule for mixing."""
+    if not op.built_in or dtype not in TYPES or set(list(op.data)[:1]) <= set(op.updates):
+        return False
+    if op.promotion == "common":
+        return True
+    takes = {"input": EVERY_TYPE, "either": (*INEXACT, *WIDE_INTEGERS)}[op.promotion]
+    return len(op.data) > 1 and dtype in takes
 
 
 def others(op: OpSpec, dtype: str) -> list[str]:
@@ -143,6 +150,10 @@ class Promotion:
         plain, common = self.plain(op, case), self.common(op, case)
         if "dtype" in case.args or not {plain.dtype, common} <= set(op.dtypes):
             return None
+        # In a composite operator, integers may wrap in their own type before they are converted.
+        whole = [x for x in operands.values() if op.promotion == "either" and not is_inexact(x)]
+        if any(x.dtype.name not in WIDE_INTEGERS or (abs(x * 1.0) > SMALL).any() for x in whole):
+            return None
         if op.updates and any(case.tensors[n].dtype.name != common for n in op.updated(case)):
             return None
         if op.promotion != "common" and not all(
@@ -179,6 +190,10 @@ class Promotion:
         if narrowest != case.dtype:
             q = Precision.of(narrowest)
             p = replace(p, output=q.output, working=q.working, sums=q.sums, coordinate=q.coordinate)
+        if {*real} == {*HALF_FLOATS}:
+            # One has the fewer digits, and the other the shorter range.
+            both = replace(FORMATS["float16"], digits=FORMATS["bfloat16"].digits)
+            p = replace(p, output=both, working=both)
         outputs, length = op.answers(p, op.complete(typed.args))
         kept = [self.cast(op, typed, dtype) for dtype in dict.fromkeys(types) if dtype in op.dtypes]
         dtypes = {

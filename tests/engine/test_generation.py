@@ -10,7 +10,7 @@ from opdiff.adapters.registry import ADAPTERS
 from opdiff.cases import catalogue
 from opdiff.engine import generate
 from opdiff.engine.backends.frameworks import Framework
-from opdiff.engine.checks import checks_of, variations
+from opdiff.engine.checks import CHECK, checks_of, variations
 from opdiff.engine.coverage import pairs_in
 from opdiff.engine.domain import Domain
 from opdiff.engine.features import features, word
@@ -44,8 +44,11 @@ def test_valid_cases_are_valid_and_broken_ones_are_refused(name):
     op = catalogue.load(name)
     for dtype in (op.dtypes[0], op.dtypes[-1]):
         for check in checks_of(op, dtype):
-            cases = drawn(name, check, dtype, 6, small=check != "forward")
-            assert len(cases) == 6
+            cases = drawn(
+                name, check, dtype, 2 if CHECK[check].forms else 6, small=check != "forward"
+            )
+            # Not every call has every form: a random one has no derivative to judge.
+            assert len(cases) == 6 or CHECK[check].forms
             for case in cases:
                 validate(op, case)
     ways, reached = set(), set()

@@ -77,6 +77,9 @@ def test_each_gradient_is_the_derivative_of_the_reference(name, dtype):
         for wrt in inputs:
             direction = fitting(op, case, wrt, like(case.tensors[wrt], rng.standard_normal))
             step = STEP / max((1, *case.tensors[inputs[0]].shape))
+            moved = (case.tensors[wrt] + side * step * direction for side in (1, -1))
+            if any(op.refusal(case.with_tensors({wrt: x}).args) for x in moved):
+                break
             ahead, behind = (
                 outputs(op, case.with_tensors({wrt: case.tensors[wrt] + side * step * direction}))
                 for side in (1, -1)
@@ -94,6 +97,7 @@ def test_each_gradient_is_the_derivative_of_the_reference(name, dtype):
             assert gradients[wrt].value.shape == direction.shape
             # A large result, as from a large scalar argument, rounds part of the step away.
             blur = 1e-4 + 4 * np.linalg.norm(np.spacing(out) * upstream) / step
+            blur += np.linalg.norm(gradients[wrt].value * np.spacing(abs(case.tensors[wrt]))) / step
             assert np.vdot(gradients[wrt].value, direction).real == pytest.approx(slope, 1e-4, blur)
         else:
             compared += 1

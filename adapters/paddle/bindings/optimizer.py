@@ -53,6 +53,7 @@ def adam(layer: str, lacks: Lacks) -> Binding:
     return Binding(
         f"paddle.optimizer.{layer}",
         wrapper=ADAM.format(name=layer.lower(), layer=layer),
+        eager_only=True,
         positional=6,
         rename={"lr": "learning_rate", "eps": "epsilon", "foreach": "use_multi_tensor"},
         lacks={**LACKS, **lacks},
@@ -67,6 +68,7 @@ BINDINGS = {
     "sgd": Binding(
         "paddle.optimizer.Momentum",
         wrapper=SGD,
+        eager_only=True,
         positional=2,
         lacks={
             **LACKS,

@@ -61,6 +61,7 @@ def network(layer: str, states: str, note: str = "") -> Binding:
     return Binding(
         f"paddle.nn.{layer}",
         wrapper=NETWORK.format(name=layer.lower(), layer=layer, states=states),
+        eager_only=True,
         positional=3,
         note=f"{ONLY_A_LAYER} Its `time_major` is the opposite of `batch_first`.{note}",
     )
@@ -75,6 +76,7 @@ BINDINGS = {
     "multi_head_attention_forward": Binding(
         "paddle.compat.nn.MultiheadAttention",
         wrapper=ATTENTION,
+        eager_only=True,
         positional=13,
         lacks={**without("static_k"), **without("static_v")},
         note=f"{ONLY_A_LAYER} `paddle.nn.MultiHeadAttention` has other masks and weights.",
