@@ -25,10 +25,10 @@ from ..common.axes import Shape, shape_of
 from ..common.binary import SCALAR, Call, DrawPair, binary_spec, dtype_of, first_two, pair, shapes
 from ..common.complex_elementwise import by_formula
 from ..common.complex_specs import with_angles
+from ..common.division import BY_ZERO, SIGNS, WHOLE, dividing, division_features
 from ..common.elementwise import described, known, ordinary, uniform
+from ..common.exact import NOT_FLOATS, bit_patterns, close_together, of_one, with_specials
 from ..common.parametrised import parametrised_spec
-from .binary.arithmetic import BY_ZERO, SIGNS, WHOLE, dividing, division_features
-from .logic import NOT_FLOATS, bit_patterns, close_together, of_one, with_specials
 
 POWERS_OF_TWO = tuple(2.0**k for k in (0, 1, -1, 3, 10, -10, 24, -40, 100, -100))
 PHRASES = {

@@ -1,6 +1,6 @@
 """Comparisons, tests of one number, and logical and bitwise operators."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from math import inf, nan
 from typing import Any
@@ -14,7 +14,7 @@ from ...engine.explainer import Explainer, Index, Mistake, number, numbers, othe
 from ...engine.options import Options
 from ...engine.params import Data
 from ...engine.results import Trace
-from ...engine.spec import Args, KnownValue, OpSpec
+from ...engine.spec import Args, OpSpec
 from ...reference import logic as reference
 from ...reference.arguments import Array, data, is_floating
 from ...reference.bounds import logic as bounds
@@ -32,49 +32,25 @@ from ..common.binary import (
 )
 from ..common.complex_logic import comparing
 from ..common.complex_specs import extended, in_either_part, with_complex
-from ..common.elementwise import described, known, ordinary
-
-Reference = Callable[..., Array]
+from ..common.elementwise import known, ordinary
+from ..common.exact import (
+    NOT_FLOATS,
+    PHRASES,
+    Reference,
+    any_bits,
+    bit_patterns,
+    close_together,
+    neighbours,
+    of_one,
+    with_specials,
+    with_zeros,
+)
 
 BITS = (*INTEGERS, "bool")
 TOLERANCES = {"default": (1e-5, 1e-8), "relative": (0.01, 0), "absolute": (0, 0.25)}
 TOLERANCES |= {"both": (0.5, 0.1), "zero": (0, 0)}
 """Pairs of rtol and atol."""
 NEARLY_EQUAL = 1.01e-15
-PHRASES = {
-    "nearly_equal": "two numbers that differ, by about 1e-15 at most",
-    "fractional_scalar": "a fraction beside integers",
-    "just_outside": "a difference that passes the tolerance by about 1e-15 at most",
-    "tolerances": "{} tolerances",
-    "tests": "{} test elements",
-    "scalar": "a scalar as {}",
-    "scalar=none": "tensors as operands",
-    "rank": "{} axes",
-    "repeats": "a value twice in one tensor",
-    "past_float32": "an integer that float32 does not hold",
-}
-
-
-def neighbours(d: Draw, x: Array) -> Array:
-    """Return `x`, in which some elements have become the next number of their type."""
-    if x.dtype == bool:
-        return x
-    bits = x.view(f"u{x.itemsize}")
-    # The neighbour of a floating zero would be subnormal.
-    return np.asarray(bits ^ ((d.rng.random(x.shape) < 0.5) & (x != 0))).view(x.dtype)
-
-
-def close_together(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
-    """Draw operands of which many are equal or next to each other, however they are broadcast."""
-    a, b = independent(d, first, second)
-    if first == second and not d.one_in(3):
-        return a, np.where(d.rng.random(first) < 0.5, neighbours(d, a), b)
-    pool = independent(d, (2,), ())[0]
-    a, b = (
-        np.where(d.rng.random(x.shape) < 0.5, neighbours(d, np.resize(pool, x.shape)), x)
-        for x in (a, b)
-    )
-    return a, b
 
 
 def comparison_inputs(d: Draw) -> Args:
@@ -96,32 +72,9 @@ def comparison_features(args: Call) -> dict[str, Any]:
     }
 
 
-def with_zeros(d: Draw, x: Array) -> Array:
-    """Add zeros, and numbers that a narrower type would take for zero."""
-    if "int" in d.dtype and d.one_in(3):
-        x = np.asarray(x << x.dtype.type(4 * x.itemsize))
-    return np.where(d.rng.random(x.shape) < 0.4, np.zeros_like(x), x)
-
-
 def truth_values(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
     a, b = independent(d, first, second)
     return with_zeros(d, a), with_zeros(d, b)
-
-
-def any_bits(d: Draw, x: Array) -> Array:
-    if d.dtype == "bool" or not d.one_in(2):
-        return x
-    limits = np.iinfo(x.dtype)
-    return np.asarray(d.rng.integers(limits.min, limits.max, x.shape, x.dtype, endpoint=True))
-
-
-def bit_patterns(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
-    a, b = independent(d, first, second)
-    return any_bits(d, a), any_bits(d, b)
-
-
-def as_floats(args: Args) -> Args:
-    return {name: x.astype(np.float32) for name, x in args.items() if isinstance(x, np.ndarray)}
 
 
 def isclose_inputs(d: Draw) -> Args:
@@ -205,42 +158,11 @@ def isin_mistakes(args: Call) -> Iterator[Mistake]:
         yield Mistake("the last test element is missed", {"test_elements": tests.ravel()[:-1]})
 
 
-def with_specials(d: Draw, x: Array) -> Array:
-    """Without NaN, infinities and the numbers next to them, a test for them has nothing to do."""
-    for kind in ("extreme", "infinity", "nan") if is_floating(x) else ():
-        x = x if d.one_in(4) else values.sprinkled(d.rng, x, kind, lone=x.size > 8)
-    return x
-
-
-def of_one(
-    function: Reference,
-    table: KnownValue,
-    adjust: Callable[[Draw, Array], Array],
-    dtypes: tuple[str, ...] = EVERY_TYPE,
-    **fields: Any,
-) -> OpSpec:
-    """Return the spec of a function of one input, whose ordinary data `adjust` makes telling."""
-    return OpSpec(
-        function,
-        bound=described("Exact.", bounds.exact, function),
-        dtypes=dtypes,
-        params={"input": Data()},
-        sample_inputs=lambda d: {"input": adjust(d, d.data(*shape_of(d, d.choice(unary.RANKS))))},
-        features=lambda args: {"rank": args["input"].ndim},
-        known_values=[table],
-        explainer=Explainer(partial(unary.trace, function), phrases=PHRASES),
-        examples=6,
-        elementwise=True,
-        **fields,
-    )
-
-
 def of_two(function: Reference, right: list[int], operands: Args, **fields: Any) -> OpSpec:
     bound, table = partial(bounds.exact, function), known("table", right, **operands)
     return binary_spec(function, bound, table, phrases=PHRASES, **fields)
 
 
-NOT_FLOATS = {"floating data": as_floats}
 KINDS = [0, -2, inf, -inf, nan]
 NIBBLES = {"input": np.array([12, -4]), "other": np.array([10, 5])}
 

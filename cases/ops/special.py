@@ -22,10 +22,17 @@ from ..common.axes import Shape
 from ..common.binary import Call, binary_spec, dtype_of, first_two, independent, pair
 from ..common.complex_elementwise import of_one_number
 from ..common.elementwise import POSITIVE, known, ordinary
+from ..common.exact import with_zeros
+from ..common.hard_points import (
+    ABOVE_POLE,
+    EULER,
+    EXP_OVERFLOWS_FIRST,
+    GAMMA_POINTS,
+    fraction_below,
+    small,
+)
 from ..common.parametrised import parametrised_spec
 from ..common.unary import SQUARE_OVERFLOWS, Feature, format_of, overflows, unary_spec
-from .logic import with_zeros
-from .unary import ABOVE_POLE, EULER, EXP_OVERFLOWS_FIRST, GAMMA_POINTS, fraction_below, small
 
 APERY = 1.2020569032
 """ζ(3)."""

@@ -19,25 +19,21 @@ from ...reference.bounds.precision import FLOAT32
 from ..common.complex_elementwise import of_one_number
 from ..common.complex_specs import extended, facts_of_either_part, in_either_part, linear
 from ..common.elementwise import known
+from ..common.hard_points import (
+    ABOVE_POLE,
+    EULER,
+    EXP_OVERFLOWS_FIRST,
+    GAMMA_POINTS,
+    LN2,
+    fraction_below,
+    small,
+)
 from ..common.unary import SQUARE_OVERFLOWS, Feature, exp_limit, overflows, unary_spec
 
 POSITIVE, UNIT = (0, inf), (-1, 1)
 STEPS = (0.5, -0.5, 1, -1, 1.5, 2.5, -2.5, -3, 2**23 - 0.5, 2**31, -(2**31), 2**52 - 0.5, 2**63)
 QUARTER_TURNS = tuple(k * pi / 2 for k in (0.5, 1, -1, 2, 3, -4, 7, 200, 2**15 + 1))
-GAMMA_POINTS = (1, 2, 1.4616321449683623, 10, -0.5, -1, -2, -2.457024738220801, -7, -100)
-"""Zeros and poles of log Γ and of ψ."""
 DECIMAL_TIES = (0.25, 0.35, -0.75, 0.0625, 0.1875, 1.0005, 5, 15, -25, 250, 350)
-EULER, LN2 = 0.5772156649, log(2)
-
-
-def small(name: str, limit: float) -> Feature:
-    phrase = f"an input within {limit:.3g} of zero"
-    return Feature(name, phrase, lambda x, a: (x != 0) & (abs(x) < limit))
-
-
-def fraction_below(name: str, limit: float) -> Feature:
-    phrase = f"an input below {limit:g} that is no integer"
-    return Feature(name, phrase, lambda x, a: (x < limit) & (x % 1 > 0))
 
 
 def exp_near_1e_25(exponent: Callable[[Array], Array]) -> Feature:
@@ -54,18 +50,8 @@ EXP_JUST_OVERFLOWS = Feature(
     "an input at which exp has only just overflowed",
     lambda x, a: abs(abs(x) - exp_limit(a) - 0.25) < 0.5,
 )
-EXP_OVERFLOWS_FIRST = Feature(
-    "exp_overflows_first",
-    "an input at which exp has overflowed, and the result has not or only just",
-    lambda x, a: abs(abs(x) - exp_limit(a) - 2.4) < 2.5,
-)
 NEAR_ONE = Feature("near_one", "an input between 0.9 and 1", lambda x, a: (x > 0.9) & (x < 1))
 BEYOND_ONE = Feature("beyond_one", "an input outside [−1, 1]", lambda x, a: abs(x) > 1)
-ABOVE_POLE = Feature(
-    "above_pole",
-    "an input just above a negative integer",
-    lambda x, a: (x < 0) & (x % 1 > 0) & (x % 1 < 0.125),
-)
 
 
 def with_nan_and_infinity(d: Draw, x: Array) -> Args:

@@ -130,7 +130,8 @@ class Derivative:
             found = [replace(each, may_raise=reason) for each in found]
         elif point.spoilt is None:
             found = [replace(each, may_raise=NO_DERIVATIVE) for each in found]
-        named, types = named_results(list(found)), named_results([(dtype,) for dtype in dtypes])
+        named: dict[str, Expected] = named_results(tuple(found))
+        types = {name: (dtype,) for name, dtype in zip(named, dtypes, strict=True)}
         by_inputs = case.moved * {"backward_over_forward": 2}.get(str(case.form), 1)
         for output, name in zip(
             named, by_inputs if "backward" in str(case.form) else (), strict=False

@@ -8,7 +8,7 @@ import numpy as np
 from ....adapters.native import EVERY_TYPE, FLOATS, NUMBERS
 from ....engine.draw import Draw
 from ....engine.spec import Args
-from ....engine.values import rounded, signs
+from ....engine.values import rounded
 from ....reference import binary as reference
 from ....reference.arguments import Array, data
 from ....reference.bounds import binary as bounds
@@ -27,7 +27,14 @@ from ...common.binary import (
     shapes,
     with_ties,
 )
-from ...common.elementwise import known, ordinary
+from ...common.division import (
+    BY_ZERO,
+    SIGNS,
+    WHOLE,
+    dividing,
+    division_features,
+)
+from ...common.elementwise import known
 from ...common.literals import floats
 
 FACTORS = (1, "whole", "zero", "fractional")
@@ -69,54 +76,6 @@ def quotient_features(args: Call) -> dict[str, Any]:
     outside = ((b > 0) & (b < low)) | ((b > high) & (b < np.inf))
     found = {"zero_divisor": (b == 0).any(), "square_out_of_range": outside.any()}
     return factor_features("value", args) | found
-
-
-def long_quotients(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
-    """Draw operands whose whole quotients need about as many digits as the type has."""
-    digits, rng = FORMATS[d.dtype].digits, d.rng
-    a = signs(rng, first) * 2 ** rng.uniform(digits, digits + 2.5, first)
-    b = signs(rng, second) * rng.uniform(2.5, 7.5, second)
-    # The largest of these dividends would be extreme in float16.
-    scale = 1 / 8 if d.dtype == "float16" else 1
-    return ordinary(a * scale, d.dtype), ordinary(d.choice([np.rint(b), b]) * scale, d.dtype)
-
-
-def dividing(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
-    """Draw few zero divisors, and some quotients that are whole, nearly whole, or long."""
-    whole = d.row.get("rounding_mode", "floor") is not None
-    a, b = at_any_scale(d, first, second)
-    if "float" not in d.dtype and d.dtype != "bool" and d.one_in(2):
-        b = np.asarray(d.rng.integers(0 if d.dtype == "uint8" else -4, 5, second), d.dtype)
-    has_infinity = "float" in d.dtype or not whole
-    if not (has_infinity and d.one_in(4)):
-        b = np.where(b == 0, np.asarray(3).astype(b.dtype), b)
-    if "float" in d.dtype and first == np.broadcast_shapes(first, second) and d.one_in(3):
-        a = rounded(d.rng.integers(-20, 21, first) * data("other", b), d.dtype)
-    elif "float" in d.dtype and whole and d["values"] != "normal":
-        pairs = zip((a, b), long_quotients(d, first, second), strict=True)
-        a, b = (np.where(d.rng.random(x.shape) < 0.3, x, long) for x, long in pairs)
-    return a, b
-
-
-def division_features(args: Call) -> dict[str, Any]:
-    (a, b), dtype = first_two(args), dtype_of(args)
-    if dtype.name in FORMATS:
-        overflows = (abs(a / b) > FORMATS[dtype.name].largest / 2) & np.isfinite(a) & (b != 0)
-    else:
-        overflows = (b == -1) & (a == (np.iinfo(dtype).min if dtype.kind == "i" else np.nan))
-    found = {"zero_divisor": (b == 0).any(), "quotient_overflows": overflows.any()}
-    found["floors"] = args.get("rounding_mode", "floor") == "floor"
-    return found | {name: args[name] for name in ("rounding_mode",) if name in args}
-
-
-def zero_divisor(args: Args) -> Args | None:
-    if dtype_of(args).kind not in "iu" or args.get("rounding_mode", "floor") is None:
-        return None
-    if not isinstance(args["other"], np.ndarray):
-        return {"other": 0}
-    other = args["other"].copy()
-    other.flat[-1] = 0
-    return {"other": other}
 
 
 def powers(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
@@ -165,10 +124,7 @@ PHRASES = {
     "least_exponent": "the type's least number as exponent",
 }
 GRID = {"input": floats([[1], [4]]), "other": floats([2, 3])}
-SIGNS = {"input": floats([7, -7, 7, -7]), "other": floats([2, 2, -2, -2])}
-WHOLE = {name: x.astype(np.int64) for name, x in SIGNS.items()}
 EITHER_SCALAR = {"scalar": ("none", "other", "input")}
-BY_ZERO = {"integer division by zero": zero_divisor}
 
 spec = partial(binary_spec, dtypes=NUMBERS, phrases=PHRASES)
 addition = partial(

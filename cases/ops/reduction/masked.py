@@ -8,19 +8,18 @@ from ....adapters.native import EVERY_TYPE
 from ....engine.draw import Draw
 from ....engine.spec import KnownValue
 from ....reference import reduction as reference
-from ....reference.arguments import Array, is_floating
+from ....reference.arguments import Array
 from ....reference.bounds import reduction as bounds
+from ...common.gaps import with_nans
 from ...common.literals import floats
-from .shared import CAST, INTEGER_DTYPE, one_of_each_row, reduction, rows_of_table, some_rows
-
-
-def with_nans(d: Draw, rows: Array) -> Array:
-    """Put NaN in random places, and sometimes throughout a row."""
-    if not is_floating(rows):
-        return rows
-    gaps = d.rng.random(rows.shape) < d.choice([0, 0.1, 0.3, 0.3, 0.7])
-    gaps |= some_rows(d, rows, 0.3 * d.one_in(5))
-    return np.where(gaps, np.array(np.nan, rows.dtype), rows)
+from ...common.reductions import (
+    CAST,
+    INTEGER_DTYPE,
+    one_of_each_row,
+    reduction,
+    rows_of_table,
+    some_rows,
+)
 
 
 def nonzero_at(d: Draw, rows: Array, mask: Array) -> Array:

@@ -12,8 +12,8 @@ from ....reference import distances as reference
 from ....reference.arguments import Array
 from ....reference.bounds import norms as bounds
 from ....reference.bounds.precision import FLOAT32, FORMATS
+from ...common.reductions import TABLE, one_of_each_row, reduction, some_rows
 from . import shared
-from .shared import TABLE, one_of_each_row, reduction, some_rows
 
 ORDERS = (2, 1, inf, -inf, 0, 3, 0.5, -2.5)
 

@@ -18,8 +18,16 @@ from ....reference.bounds import reduction as bounds
 from ....reference.bounds.precision import FLOAT32, FORMATS
 from ....reference.reducing import Reduction
 from ...common.literals import floats
+from ...common.reductions import (
+    CAST,
+    ONE_DIM,
+    TABLE,
+    one_of_each_row,
+    reduction,
+    rows_of_table,
+    some_rows,
+)
 from . import shared
-from .shared import CAST, ONE_DIM, TABLE, one_of_each_row, reduction, rows_of_table, some_rows
 
 
 def factors(d: Draw, rows: Array) -> Array:

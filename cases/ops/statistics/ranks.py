@@ -16,11 +16,11 @@ from ....reference import statistics as reference
 from ....reference.arguments import Array, data
 from ....reference.bounds import statistics as bounds
 from ....reference.reducing import Reduction
+from ...common import quantiles, reductions
 from ...common.elementwise import known
-from ..reduction import quantile, shared
-from ..reduction.masked import with_nans
+from ...common.gaps import with_nans
 
-(QUANTILE,) = quantile.SPECS
+(QUANTILE,) = quantiles.SPECS
 
 
 def with_repeats(d: Draw, rows: Array) -> Array:
@@ -41,7 +41,7 @@ def nanquantile_features(args: Mapping[str, Any]) -> Args:
     x, q = args["input"], args["q"]
     counts = (~np.isnan(Reduction.over(x, args["dim"]).rows(x))).sum(1)
     at = np.asarray(q, x.dtype)[..., None] * (counts - 1).astype(x.dtype)
-    return quantile.features(args) | {"on_a_term": (at == np.rint(at)).any()}
+    return quantiles.features(args) | {"on_a_term": (at == np.rint(at)).any()}
 
 
 def nanquantile_trace(args: Mapping[str, Any], index: Index) -> Trace:
@@ -63,7 +63,7 @@ def nanquantile_trace(args: Mapping[str, Any], index: Index) -> Trace:
 GAPS = [[4, nan, 1, 3, 2], [nan, nan, 7, nan, 5]]
 
 SPECS = [
-    shared.reduction(
+    reductions.reduction(
         reference.mode,
         "the most frequent of them",
         bound=bounds.mode,
@@ -75,13 +75,13 @@ SPECS = [
         cost=2,
         known_values=[known("rows", ([2, 5], None), input=[[2, 9, 2, 1], [7, 5, 5, 5]])],
     ),
-    shared.reduction(
+    reductions.reduction(
         reference.nanmedian,
         "the middle of those that are not NaN, or the lower of two",
         bound=bounds.nanmedian,
         gradient=bounds.nanmedian_gradient,
         dtypes=NUMBERS,
-        dims=shared.ONE_DIM,
+        dims=reductions.ONE_DIM,
         terms=with_nans,
         needs_terms=True,
         keepdim_needs_dim=True,

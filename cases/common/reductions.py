@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from ....adapters.native import FLOATS, first_result
-from ....engine.draw import Draw
-from ....engine.explainer import Explainer, Index, Mistake, number, other_values, place, table
-from ....engine.options import Options, Row
-from ....engine.params import Data
-from ....engine.results import Trace
-from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec, Result
-from ....reference import reduction as reference
-from ....reference.arguments import Array, converted, real_or_complex
-from ....reference.reducing import Reduction
-from ...common.along_dim import dim_errors_where, other_dims
-from ...common.axes import describe_axis, dim_errors, shape_of
-from ...common.invalid import emptied
-from ...common.literals import floats
+from ...adapters.native import FLOATS, first_result
+from ...engine.draw import Draw
+from ...engine.explainer import Explainer, Index, Mistake, number, other_values, place, table
+from ...engine.options import Options, Row
+from ...engine.params import Data
+from ...engine.results import Trace
+from ...engine.spec import Args, ErrorInput, KnownValue, OpSpec, Result
+from ...reference import reduction as reference
+from ...reference.arguments import Array, converted, real_or_complex
+from ...reference.reducing import Reduction
+from .along_dim import dim_errors_where, other_dims
+from .axes import describe_axis, dim_errors, shape_of
+from .invalid import emptied
+from .literals import floats
 
 # Paddle has a kernel for each rank up to 6, and another code path for higher ranks.
 RANKS = {"1": (1,), "2": (2,), "3 or more": (3, 3, 3, 4, 4, 5, 6, 7), "0": (0,)}
