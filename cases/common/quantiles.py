@@ -79,4 +79,4 @@ WITHOUT_Q = reductions.reduction(
     examples=24,
     memory=elements(lambda a: a["input"].size * np.size(a["q"])),
 )
-SPECS = [replace(WITHOUT_Q, sample_inputs=sample_inputs)]
+QUANTILE = replace(WITHOUT_Q, sample_inputs=sample_inputs)

@@ -1,8 +1,9 @@
 """The reductions."""
 
 from ...common.complex_specs import extended
-from . import masked, norm, numeric, quantile
+from ...common.quantiles import QUANTILE
+from . import masked, norm, numeric
 from .complex_types import WAYS
 
-REAL = [*numeric.SPECS, *norm.SPECS, *quantile.SPECS, *masked.SPECS]
+REAL = [*numeric.SPECS, *norm.SPECS, QUANTILE, *masked.SPECS]
 SPECS = extended(REAL, WAYS)

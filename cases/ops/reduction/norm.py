@@ -12,8 +12,8 @@ from ....reference import distances as reference
 from ....reference.arguments import Array
 from ....reference.bounds import norms as bounds
 from ....reference.bounds.precision import FLOAT32, FORMATS
+from ...common import reductions
 from ...common.reductions import TABLE, one_of_each_row, reduction, some_rows
-from . import shared
 
 ORDERS = (2, 1, inf, -inf, 0, 3, 0.5, -2.5)
 
@@ -33,7 +33,7 @@ def features(args: Mapping[str, Any]) -> dict[str, Any]:
     plain = np.isfinite(order) and order != 0
     powers = np.where(np.isfinite(rows) & (rows != 0), abs(rows), 1) ** order
     outside = (powers < format.normal).any() or (2 * powers.sum(1) > format.largest).any()
-    return shared.features(args) | {
+    return reductions.features(args) | {
         "ord": next((each for each in ORDERS if each == order), order),
         "tied_extremes": np.isinf(order) and tied.any(),
         "powers_out_of_range": plain and outside,
@@ -43,7 +43,7 @@ def features(args: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def nothing_to_pick(args: Args) -> Args | None:
-    return None if 0 <= args["ord"] < inf else shared.empty_axis(args)
+    return None if 0 <= args["ord"] < inf else reductions.empty_axis(args)
 
 
 def known(order: float, right: list[float]) -> KnownValue:
@@ -56,12 +56,12 @@ SPECS = [
         "their norm of order {ord}",
         bound=bounds.linalg_vector_norm,
         gradient=bounds.linalg_vector_norm_gradient,
-        options={"ord": ORDERS, **shared.CAST},
+        options={"ord": ORDERS, **reductions.CAST},
         terms=hard_vectors,
         scalar_apart=True,
         cost=2,
         features=features,
-        error_inputs={**shared.INTEGER_DTYPE, "an empty axis": nothing_to_pick},
+        error_inputs={**reductions.INTEGER_DTYPE, "an empty axis": nothing_to_pick},
         known_values=[
             known(2, [sqrt(42), sqrt(118)]),
             known(0, [3, 4]),

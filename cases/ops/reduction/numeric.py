@@ -17,6 +17,7 @@ from ....reference.bounds import moments
 from ....reference.bounds import reduction as bounds
 from ....reference.bounds.precision import FLOAT32, FORMATS
 from ....reference.reducing import Reduction
+from ...common import reductions
 from ...common.literals import floats
 from ...common.reductions import (
     CAST,
@@ -27,7 +28,6 @@ from ...common.reductions import (
     rows_of_table,
     some_rows,
 )
-from . import shared
 
 
 def factors(d: Draw, rows: Array) -> Array:
@@ -73,7 +73,7 @@ def logsumexp_features(args: Mapping[str, Any]) -> dict[str, Any]:
     rows = Reduction.over(x, args["dim"]).rows(x.astype(np.float64))
     out = reference.logsumexp(rows, 1, keepdim=True)
     least = np.log(FORMATS.get(x.dtype.name, FLOAT32).normal)
-    return shared.features(args) | {
+    return reductions.features(args) | {
         "infinite_maximum": x.size > 0 and np.isinf(out).any(),
         "vanishing_term": (rows < out + least).any() or (rows == -np.inf).any(),
     }
@@ -105,7 +105,7 @@ SPECS = [
         bound=bounds.mean,
         gradient=bounds.mean_gradient,
         options=CAST,
-        error_inputs=shared.INTEGER_DTYPE,
+        error_inputs=reductions.INTEGER_DTYPE,
         known_values=[rows_of_table([2, 3])],
         examples=16,
     ),
@@ -184,7 +184,7 @@ SPECS = [
         bound=bounds.logsumexp,
         gradient=bounds.logsumexp_gradient,
         dtypes=EVERY_TYPE,
-        dims=shared.ANY_DIMS[1:],
+        dims=reductions.ANY_DIMS[1:],
         terms=large_exponents,
         cost=2,
         features=logsumexp_features,

@@ -20,7 +20,7 @@ from ...common import quantiles, reductions
 from ...common.elementwise import known
 from ...common.gaps import with_nans
 
-(QUANTILE,) = quantiles.SPECS
+QUANTILE = quantiles.QUANTILE
 
 
 def with_repeats(d: Draw, rows: Array) -> Array:
