@@ -10,7 +10,7 @@ from ._described import description_of, device_in, tensors_in
 from ._parameters import entry_point, in_own_words, in_snake_case, passing_for
 from ._reference import Functions
 from .adapters.hosted import Parameters, parameters_of, switch
-from .adapters.native import COMPLEX, EVERY_TYPE, FLOAT8S, INEXACT
+from .adapters.native import FLOAT8S, INEXACT
 from .adapters.registry import DIALECTS
 from .adapters.writes import declared_ways
 from .cases import catalogue
@@ -86,9 +86,8 @@ def prepared(
         operator = description.op
     else:
         operator = operator_of(op, reference_tensors)
-        operator = replace(operator, writes=tuple(declared_ways(parameters)))
-        # An operator that lists a complex type first is about complex numbers.
-        usual = operator.dtypes if operator.dtypes[0] in COMPLEX else EVERY_TYPE
+        operator = replace(operator, writes=tuple(declared_ways(parameters) or declared_ways(None)))
+        usual = set(operator.kernel_dtypes) - set(FLOAT8S)
         types = tuple(dtype for dtype in operator.dtypes if dtype in (asked or usual))
         if asked and not types:
             defined = ", ".join(operator.dtypes)

@@ -12,7 +12,7 @@ from ..adapters.native import UPDATED
 from ..adapters.processor import level
 from ..adapters.spelling import spelling
 from ..reference.arguments import Array
-from .case import DESTINATION, Case
+from .case import Case
 from .checks import CHECK
 from .features import meets
 from .outputs import EVERY_OUT, is_forward
@@ -143,8 +143,8 @@ class Entry:
         )
 
     def affects(self, output: str) -> bool:
-        """The name of a list of tensors stands for the gradient of each."""
-        is_own = is_forward(output) and not output.startswith(UPDATED + DESTINATION)
+        """The name of a list of tensors stands for the gradient, or the update, of each."""
+        is_own = is_forward(output) and not output.startswith(UPDATED)
         argument = output if is_own else re.sub(r"_\d+$", "", output)
         named = set(map(spelling([output, argument]), self.outputs))
         of_tuple = EVERY_OUT in named and output.partition("_")[0] == "out"

@@ -24,9 +24,10 @@ def small_cases(
 
 def has_gradients(runner: OpRunner, selection: Selection) -> bool:
     """Return whether there is a backward pass. One that fails counts only if it was asked for."""
-    wanted, detached = "gradient" in selection.checks, False
+    wanted = not {"gradient", "tangent", "second_order"}.isdisjoint(selection.checks)
+    detached = False
     only_tried = runner.op.traced and "gradient" not in selection.named
-    if not {"gradient", "layout", "special"} & set(selection.checks):
+    if not (wanted or {"layout", "special"} & set(selection.checks)):
         return False
     for dtype in (dtype for dtype in selection.dtypes if runner.op.has_gradient(dtype)):
         for recipe, oracle in small_cases(runner, "gradient", dtype, GRADIENT_PROBES):

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..adapters.messages import Returned
 from ..adapters.native import (
+    COMPLEX,
     FLOATS,
     HALF_FLOATS,
     INEXACT,
@@ -200,6 +201,12 @@ class OpSpec:
     @property
     def usual_dtype(self) -> str:
         return "float32" if "float32" in self.dtypes else self.dtypes[0]
+
+    @property
+    def kernel_dtypes(self) -> tuple[str, ...]:
+        """The types that a kernel gets unasked: complex ones only if one is listed first."""
+        about_them = self.dtypes[0] in COMPLEX
+        return tuple(dtype for dtype in self.dtypes if about_them or dtype not in COMPLEX)
 
     @property
     def portable(self) -> Scope:

@@ -201,6 +201,8 @@ def judge(
     updated = [name.removeprefix(UPDATED) for name in expected if name.startswith(UPDATED)]
     # A derivative's call updates the same arguments as the plain one, in which they were judged.
     updated += oracle.op.updated(case) if case.moved else []
+    # Of a tensor that a form writes to, the worker reports only a change around it.
+    updated = [name for name in updated if name not in case.written]
     verdict = Verdict(call_problems(first, "out", updated), answered=True)
     if case.upstream is not None or not oracle.op.differentiable:
         verdict.not_run += oracle.op.not_run

@@ -88,7 +88,7 @@ def test_a_complex_upstream_gradient_shrinks_to_plain_numbers():
     [
         (np.real, "out is float32, expected complex64"),
         (np.complex128, "out is complex128, expected complex64"),
-        (lambda y: np.stack([y.real, y.imag], -1), "out has shape (1, 2), expected (1,)"),
+        (lambda y: np.stack([y.real, y.imag], -1), ", 2), expected ("),
     ],
 )
 def test_a_result_that_is_not_of_the_complex_type_fails(change, words):

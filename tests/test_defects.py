@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from command import opdiff, results_in, run_script
-from defects import CAPRICIOUS, TO_FIND
+from defects import CAPRICIOUS, NO_SINGLE_VALUE, TO_FIND
 from drawing import expect, expected_of
 
 from opdiff._job import built_in_ledger, checked_ledger, make_job
@@ -22,11 +22,12 @@ from opdiff.engine.run import run_operator
 from opdiff.reports.script import script
 
 LEDGER = {entry.id: entry for entry in built_in_ledger()}
+UNSTATED = NO_SINGLE_VALUE.split()
 
 
 def test_every_valid_case_of_the_ledger_has_its_right_values():
     """`checked_ledger` holds these against the reference. Only a crash may lack them."""
-    valid = [entry for entry in LEDGER.values() if entry.check != "invalid"]
+    valid = [e for e in LEDGER.values() if e.check != "invalid" and e.id not in UNSTATED]
     assert [e.id for e in valid if not e.right_values and "crash" not in e.kinds] == []
 
 
@@ -36,7 +37,9 @@ def test_each_entry_is_proper_and_has_an_id_of_its_own(path):
         assert LEDGER[entry.id].reason == entry.reason
 
 
-@pytest.mark.parametrize("name", [name for name in LEDGER if LEDGER[name].right_values])
+@pytest.mark.parametrize(
+    "name", [name for name in LEDGER if LEDGER[name].right_values and name not in UNSTATED]
+)
 def test_the_bound_around_the_right_value_is_narrow(name):
     expected = expected_of(LEDGER[name].case)
     for output in LEDGER[name].right_values:

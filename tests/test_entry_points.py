@@ -187,7 +187,7 @@ def test_the_example_operator_passes_and_a_wrong_kernel_of_it_is_caught(install,
     project = tomllib.loads((EXAMPLE / "pyproject.toml").read_text())["project"]
     folder = install("opdiff_leaky_glu", project["entry-points"])
     shutil.copytree(EXAMPLE / folder.name, folder, dirs_exist_ok=True)
-    assert cells_of("leaky_glu", "torch", [], [], 24) == ["pass"] * 20
+    assert cells_of("leaky_glu", "torch", [], [], 24) == ["pass"] * 24
     kernel = folder / "kernel.py"
     kernel.write_text(kernel.read_text().replace("(gate, slope)", "(gate, min(slope, 0.3))"))
     arguments = "--backend", "torch", "--check", "forward", "--dtype", "float32"

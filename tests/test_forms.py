@@ -162,7 +162,7 @@ def test_a_kernel_gets_these_checks_and_complex_data_only_on_request():
 
     assert api.check("relu", relu, isolate=False, examples=2, dtypes=["float32"]).cases
     assert api.check("neg", neg, isolate=False, examples=2, checks=["forward"]).cases
-    assert seen == {True, "f", "i", "u"}
+    assert seen == {True, "f", "V", "i", "u"}
 
 
 @pytest.mark.parametrize("check", ["inplace", "tangent", "second_order"])

@@ -162,6 +162,8 @@ def composite(
     differentiable = [name for name, role in data.items() if role.gradient]
 
     def bound(p: Precision, **args: Any) -> Expectation:
+        # A step that has no gradient is an optimiser's, in which no long sum averages out.
+        p = p if differentiable else replace(p, random=False)
         in_parts = any(np.iscomplexobj(x) for _, x in items_of(args))
 
         def allowed(x: Value) -> Expected:

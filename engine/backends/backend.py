@@ -104,8 +104,7 @@ class Backend:
         return self.has_gradients is not False and self.target.differentiates(op)
 
     def is_spared(self, op: OpSpec, dtype: str, check: CheckName) -> bool:
-        """An operator that lists a complex type first is about complex numbers, and gets them."""
-        own = COMPLEX if op.dtypes[0] in COMPLEX else ()
+        own = set(COMPLEX) & set(op.kernel_dtypes)
         return bool(self.unasked.difference(own) & {dtype, check})
 
     def lacks(self, op: OpSpec, dtype: str, check: CheckName) -> str | None:

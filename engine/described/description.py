@@ -14,7 +14,7 @@ from ...reference.arguments import Array
 from .. import values
 from ..calls import inputs
 from ..calls.inputs import fill_of
-from ..calls.replay_call import check_tensors
+from ..calls.replay_call import check_tensors, mixed_types
 from ..case import Case
 from ..draw import Draw
 from ..errors import UsageError
@@ -109,7 +109,10 @@ def dtype_of(op: OpSpec, metas: Args) -> str:
     if op.traced:
         return op.dtype_of(metas)
     try:
-        return check_tensors(op, op.complete(metas))
+        dtype = check_tensors(op, op.complete(metas))
+        if mixed := mixed_types(op, op.complete(metas), dtype):
+            raise Unusable(f"{mixed}; for mixed types, give a reference function")
+        return dtype
     except Unusable as reason:
         cause = str(reason).removeprefix("invalid call: ")
         raise InvalidCall(f"the call is not valid for {op.name}: {cause}") from None

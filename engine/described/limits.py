@@ -6,8 +6,10 @@ import ml_dtypes
 import numpy as np
 from numpy.random import Generator
 
+from ...adapters.native import part_type
 from ...reference.arguments import Array, is_floating
 from .. import values
+from ..case import numpy_dtype
 from .description import InvalidCall
 
 Limits = tuple[float | None, float | None]
@@ -19,6 +21,7 @@ def ends(dtype: np.dtype[np.generic], limits: Limits) -> tuple[float, float]:
     low, high = limits
     least: float
     most: float
+    dtype = numpy_dtype(part_type(dtype.name))
     if is_floating(np.empty(0, dtype)):
         largest = float(ml_dtypes.finfo(dtype).max)
 

@@ -77,12 +77,14 @@ class Shapes:
     def dtypes(self) -> tuple[str, ...]:
         """The types that the inputs' own dtypes and limits leave. Each named one must fit."""
         errors = {}
-        for dtype in self.asked or self.op.dtypes:
+        for dtype in self.asked or self.op.kernel_dtypes:
             try:
                 self.check_dtype(dtype)
             except InvalidCall as error:
                 errors[dtype] = error
-        fitting = tuple(dtype for dtype in self.asked or self.op.dtypes if dtype not in errors)
+        fitting = tuple(
+            dtype for dtype in self.asked or self.op.kernel_dtypes if dtype not in errors
+        )
         if errors and (self.asked or not fitting):
             dtype = self.op.usual_dtype if self.op.usual_dtype in errors else next(iter(errors))
             raise UsageError(f"with `inputs` in {dtype}, {errors[dtype]}")

@@ -53,7 +53,7 @@ def slope(points: Sequence[Expected], step: float, p: Precision, blur: float) ->
     errors = np.array([each.error for each in points]) + 2 * p.output.unit * abs(values)
     value, third, fourth = (np.tensordot(w, values, 1) / step for w in (SLOPE, THIRD, FOURTH))
     rough, size = abs(third) + abs(fourth), abs(value)
-    scale = float(size[np.isfinite(size)].max(initial=0))
+    scale = float(size[np.isfinite(size) & (rough <= ROUGH * size)].max(initial=0))
     noise = 2 * (errors.max(0) + blur * scale) / step
     smooth = rough <= ROUGH * size + noise
     # Tangents are about 1, and a formula such as 1 − sigmoid(x) is off by a roundoff of that.

@@ -24,7 +24,7 @@ def batches(plan, count, judged=lambda batch: batch.count):
 def test_everything_is_visited_before_anything_is_visited_again():
     plan = Plan(make_job(["conv2d", "unfold", "fold"], ["torch"], no_known=True))
     seen = {(v.op, v.check, v.dtype) for v in batches(plan, len(plan.cells))}
-    assert len(seen) == 3 * 5 * 4
+    assert len(seen) == len(plan.cells) > 3 * 5 * 4
 
 
 def test_little_time_goes_on_what_the_backends_decline():

@@ -29,12 +29,16 @@ def test_the_reference_rounded_to_the_dtype_is_always_allowed(name):
             expected = expected_of(case)
             with np.errstate(all="ignore"):
                 results = named_results(op.reference(**case.args))
+                # An output may follow from the rounded values that an update in place has left.
+                seen = results | {
+                    name: each.value.astype(numpy_dtype(dtype))
+                    for name, each in expected.items()
+                    if name.startswith("after_")
+                }
                 for output, value in results.items():
                     right = op.dtype_for(case, output, value)
                     got = value.astype(numpy_dtype(right))
-                    assert (
-                        judge_output(output, got, right, expected[output].given(results))[0] == []
-                    )
+                    assert judge_output(output, got, right, expected[output].given(seen))[0] == []
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "bfloat16"])

@@ -300,7 +300,7 @@ INVALID_WINDOWS = [
     (TypeError, "padding", {"padding": "same"}),
     (ValueError, "stride", {"stride": (1, 0)}),
     (ValueError, "input", {"input": 1.0}),
-    (TypeError, "input", {"input": np.ones((1, 4, 4), complex)}),
+    (TypeError, "input", {"input": np.ones((1, 4, 4), str)}),
 ]
 
 

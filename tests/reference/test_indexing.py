@@ -216,7 +216,7 @@ def test_gather_and_scatter_leave_their_inputs_alone(count):
 
 VALID = {"input": np.ones((2, 3)), "dim": 0, "index": [[0, 1]]}
 INVALID_PLACES = [
-    (TypeError, "input", {"input": np.ones((2, 3), complex)}),
+    (TypeError, "input", {"input": np.ones((2, 3), str)}),
     (ValueError, "input", {"input": [[1, 2], [3]]}),
     (IndexError, "dim", {"dim": 2}),
     (IndexError, "dim", {"dim": -3}),

@@ -92,7 +92,7 @@ def test_rounding_to_decimals_does_not_overflow():
     ("call", "name"),
     [
         (lambda: reference.neg([True]), "input"),
-        (lambda: reference.exp([1j]), "input"),
+        (lambda: reference.floor([1j]), "input"),
         (lambda: reference.round([1.0], decimals=1.5), "decimals"),
         (lambda: reference.logit([0.5], "0.1"), "eps"),
         (lambda: reference.nan_to_num([0.5], posinf=[1]), "posinf"),

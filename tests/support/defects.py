@@ -71,3 +71,14 @@ CAPRICIOUS = (
     "paddle-setitem-empty-input-gradient",
 )
 """Entries whose symptoms depend on the machine, or on what lies in memory."""
+
+NO_SINGLE_VALUE = """
+    paddle-complex-sinc-nan-to-one paddle-rnn-empty-batch torch-heads-empty-with-mask
+    torch-eig-balancing paddle-eig-balancing torch-qr-last-diagonal-not-real
+    torch-phase-check-absolute paddle-eig-nearly-real-pair paddle-qr-squares-out-of-range
+    torch-qr-complex-subnormal-column torch-cond-minus-infinity paddle-matrix-exp-nan-spreads
+    torch-cov-zeroes-its-input torch-cond-backward-raises paddle-cond-minus-infinity
+    torch-lstsq-residuals-stay-scaled torch-lu-subnormal-pivot
+    paddle-pairwise-equal-vectors-gradient
+"""
+"""Entries whose right result is empty, not finite, at a kink, or judged by a residual or a norm."""

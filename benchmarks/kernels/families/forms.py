@@ -61,6 +61,10 @@ def softmax(input: Tensor, dim: int) -> Tensor:
     return terms / terms.sum(dim, keepdim=True)
 
 
+def has_a_dim(args: dict[str, Any]) -> bool:
+    return args["dim"] is not None
+
+
 def softmax_with(
     jvp: Callable[..., Any] | None, total: Callable[..., Any], x: Tensor, dim: int
 ) -> Any:
@@ -164,7 +168,9 @@ def relu_on_the_whole_storage(input: Array, inplace: bool = False) -> Array:
 
 on_torch = partial(Kernel, tensors="torch")
 SILU = on_torch("silu/autograd", "silu", silu, dtypes=FLOATS, checks=DERIVATIVES)
-SOFTMAX = on_torch("softmax/autograd", "softmax", softmax, dtypes=FLOATS, checks=DERIVATIVES)
+SOFTMAX = on_torch(
+    "softmax/autograd", "softmax", softmax, dtypes=FLOATS, checks=DERIVATIVES, where=has_a_dim
+)
 MUL = on_torch("mul/promoting", "mul", mul, dtypes=("float32", "int32"), checks=("promotion",))
 LT = on_torch(
     "lt/promoting",
