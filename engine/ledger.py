@@ -136,7 +136,8 @@ class Entry:
     def matches(self, problem: Problem, features: Features, case: Case) -> bool:
         return (
             self.affects(problem.output)
-            and problem.form in (CHECK[self.check].forms or [""])
+            # A race may spare the plain call, and then show in another form of it.
+            and (problem.form in (CHECK[self.check].forms or [""]) or self.intermittent)
             and CHECK[self.check].includes(features, problem.output)
             and problem.kind in self.kinds
             and self.covers(features, case)
