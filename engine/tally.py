@@ -123,7 +123,10 @@ class Tally:
             place = case.dtype, case.check == "gradient", name
             self.sizes[place][verdict.why_not_judged] += 1
         count.resolve(size_classes(oracle.features), verdict)
-        if self.op.traced:
+        if case.form:
+            # Each form has outputs of its own under the same names.
+            self.nonzero |= any(each.value.any() for each in verdict.expected.values())
+        elif self.op.traced:
             self.add_outputs(case.dtype, verdict)
         if verdict.skipped is not None:
             count.skipped[verdict.skipped] += 1

@@ -197,7 +197,7 @@ def verdict_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Itera
         memory = read(f"{problem.output}_storage" if strided else problem.output)
         if strided and problem.output in finding.call.mutates:
             yield from places_lines(case, problem.output)
-            memory = f"np.delete({memory}, places.ravel())"
+            memory = f"np.delete({memory}, places.ravel().astype(int))"
         yield f"before = {memory}.copy()\n{calls}\nafter = {memory}"
         yield 'print("before", before, "after", after)'
         yield "sys.exit(0 if before.tobytes() == after.tobytes() else 1)"

@@ -100,7 +100,7 @@ def test_the_ledger_decides_the_status_and_the_report_shows_the_defect_either_wa
     statuses = [cell["status"] for cell in results["cells"]]
     assert statuses == ["fail"] * 2 + ["unsupported"] * 4 + ["fail"]
     suites = ElementTree.parse(out / "junit.xml").getroot()
-    assert [suites[0].get(key) for key in ("tests", "failures", "skipped")] == ["5", "3", "2"]
+    assert [suites[0].get(key) for key in ("tests", "failures", "skipped")] == ["7", "3", "4"]
     (out / "repro/notes.txt").write_text("mine")
 
     assert opdiff(*arguments, cwd=tmp_path).returncode == 0
