@@ -7,9 +7,9 @@ TOX := .bootstrap/bin/tox
 report: $(TOX)
 	$(TOX) run -e report -- $(ARGS)
 
-# The slowest tests rotate: each commit runs another third of their cases.
+# The slowest tests rotate: each commit runs another sixth of their cases.
 test: $(TOX)
-	$(TOX) run-parallel --parallel all --parallel-live -- --third $$(git rev-list --count HEAD || echo 0)
+	$(TOX) run-parallel --parallel all --parallel-live -- --sixth $$(git rev-list --count HEAD || echo 0)
 
 test-all: $(TOX)
 	$(TOX) run-parallel --parallel all --parallel-live

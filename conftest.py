@@ -1,4 +1,4 @@
-"""Loads opdiff's pytest plugin, and lets `make test` run a third of the slowest tests."""
+"""Loads opdiff's pytest plugin, and lets `make test` run a sixth of the slowest tests."""
 
 import gc
 from collections import Counter
@@ -6,6 +6,7 @@ from collections import Counter
 pytest_plugins = ["opdiff._plugin"]
 
 ROTATING = {
+    "test_known_values",
     "test_parameters",
     "test_dtypes",
     "test_gradient",
@@ -22,22 +23,22 @@ ROTATING = {
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--third",
+        "--sixth",
         type=int,
         metavar="N",
-        help="run one third of the cases of each rotating test; N, N + 1 and N + 2 cover them all",
+        help="run one sixth of the cases of each rotating test; N to N + 5 cover them all",
     )
 
 
 def pytest_collection_modifyitems(config, items):
-    if (third := config.getoption("--third")) is None:
+    if (sixth := config.getoption("--sixth")) is None:
         return
     seen, kept, dropped = Counter(), [], []
     for item in items:
         name = item.originalname
         rotates = name in ROTATING or item.get_closest_marker("rotating")
         seen[name] += 1
-        (dropped if rotates and (seen[name] + third) % 3 else kept).append(item)
+        (dropped if rotates and (seen[name] + sixth) % 6 else kept).append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept
 

@@ -47,7 +47,7 @@ def test_remote_workers_give_one_report_with_the_cells_of_the_command(tmp_path):
     opdiff(
         "run", "conv2d", "interpolate", "--check", "gradient", "--known", "mine.toml", cwd=tmp_path
     )
-    assert len(remote["cells"]) == 8
+    assert len(remote["cells"]) == 10
     assert remote["cells"] == results_in(tmp_path)["cells"]
 
 

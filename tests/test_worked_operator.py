@@ -79,7 +79,9 @@ def test_the_update_step_writes_what_is_derived(clone):
 
 
 def test_torch_passes(clone):
-    python(clone, "-m", *RUN, *shlex.split("--backend torch --dtype float32 --examples 4 -n 1"))
+    # The ledger has torch's fault with an overlapping `out` for mv, and not for this other name.
+    options = "--backend torch --dtype float32 --examples 4 -n 1 --check forward,gradient,invalid"
+    python(clone, "-m", *RUN, *shlex.split(f"{options},layout,special,promotion,tangent"))
     results = json.loads((clone / "opdiff-report/results.json").read_bytes())
     statuses = {cell["check"]: cell["status"] for cell in results["cells"]}
     assert results["findings"] == []

@@ -56,7 +56,9 @@ def free_outputs(op: OpSpec, case: Case) -> list[bool]:
         return [False] * len(case.cotangents)
     outputs = op.expected(Precision.of(case.dtype), case.args).values()
     has_residuals = any(each.residuals for each in outputs)
-    return [has_residuals and (bool(x.chosen) or bool(np.isinf(x.error).all())) for x in outputs]
+    return [
+        has_residuals and (bool(x.chosen) or bool((x.error > abs(x.value)).all())) for x in outputs
+    ]
 
 
 class Derivative:

@@ -45,6 +45,7 @@ def fitting(op, case, name, x):
     ],
 )
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.rotating
 def test_each_gradient_is_the_derivative_of_the_reference(name, dtype):
     op, rng = catalogue.load(name), np.random.default_rng(0)
     cases = drawn(name, "gradient", dtype, 40 if dtype == "float64" else 20, small=True)

@@ -39,7 +39,10 @@ BINDINGS = {
             "var that is shared along an axis but the last": shares_an_early_axis,
         },
     ),
-    "poisson_nll_loss": Binding(F + "poisson_nll_loss", lacks={"broadcasting": broadcasts}),
+    "poisson_nll_loss": Binding(
+        F + "poisson_nll_loss",
+        lacks={"broadcasting": broadcasts, "eps of 0": lambda args: args.get("eps") == 0},
+    ),
     "hinge_embedding_loss": Binding(F + "hinge_embedding_loss"),
     "multi_margin_loss": Binding(F + "multi_margin_loss", lacks=unbatched(1)),
     "multilabel_margin_loss": Binding(F + "multi_label_margin_loss", lacks=unbatched(1)),
