@@ -43,6 +43,8 @@ NO_DERIVATIVE = re.compile(
     r"|double_grad only support|\(Unimplemented\)|can't apply forward-mode autodiff"
 )
 """What the frameworks say of a derivative that they do not offer."""
+HALF_DONE = re.compile(r"double_grad only support|is not registered|\(Unimplemented\)")
+"""Paddle says these in the middle of a pass, whose leftovers then spoil its next gradient."""
 
 
 def driver(primitives: Mapping[str, str], form: str) -> str:

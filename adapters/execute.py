@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from . import devices
-from .derivatives import NO_DERIVATIVE
+from .derivatives import HALF_DONE, NO_DERIVATIVE
 from .memory import dirty_memory
 from .messages import NoResult, Reply, Request, Returned
 from .native import UPDATED, NotRun, Unsupported, named_results
@@ -58,7 +58,8 @@ class Executor:
         no_derivative = request.call.driver and NO_DERIVATIVE.search(text_of(error))
         if no_kernel or no_derivative or declines(error, users_own, older):
             reason = " ".join(text_of(error).split())[:160] or type(error).__name__
-            return NoResult("unsupported", reason, no_kernel and not users_own)
+            spoilt = bool(no_derivative and HALF_DONE.search(text_of(error)))
+            return NoResult("unsupported", reason, no_kernel and not users_own, spoilt)
         text = f"{type(error).__name__}: {text_of(error)}".strip()
         text = located(text, error) if users_own else text
         if self.device == "cpu":
