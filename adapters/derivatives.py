@@ -40,10 +40,10 @@ NO_DERIVATIVE = re.compile(
     r"forward AD with .* does not support|derivative for .* is not implemented"
     r"|must implement the jvp|must override the setup_context|marked with @once_differentiable"
     r"|mutate a captured Tensor|doesn't have any grad|is not registered"
-    r"|double_grad only support|\(Unimplemented\)|can't apply forward-mode autodiff"
+    r"|grad only support|\(Unimplemented\)|can't apply forward-mode autodiff"
 )
 """What the frameworks say of a derivative that they do not offer."""
-HALF_DONE = re.compile(r"double_grad only support|is not registered|\(Unimplemented\)")
+HALF_DONE = re.compile(r"grad only support|is not registered|\(Unimplemented\)")
 """Paddle says these in the middle of a pass, whose leftovers then spoil its next gradient."""
 
 

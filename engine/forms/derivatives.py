@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from ...adapters.derivatives import COTANGENT_STEP
 from ...adapters.native import items_of, named_results, with_items
-from ...reference.arguments import Array, in_double, view_as_real
+from ...reference.arguments import Array, in_double, is_inexact, view_as_real
 from ...reference.bounds.expected import Expected, unjudged
 from ...reference.bounds.precision import FLOAT64, Precision
 from .. import values
@@ -54,11 +54,17 @@ def free_outputs(op: OpSpec, case: Case) -> list[bool]:
     """Say of each output whether a kernel may choose it, as it does a singular vector's sign."""
     if not op.built_in or op.elementwise:
         return [False] * len(case.cotangents)
-    outputs = op.expected(Precision.of(case.dtype), case.args).values()
-    has_residuals = any(each.residuals for each in outputs)
-    return [
-        has_residuals and (bool(x.chosen) or bool((x.error > abs(x.value)).all())) for x in outputs
-    ]
+    outputs = op.expected(Precision.of(case.dtype), case.args)
+    has_residuals = any(each.residuals for each in outputs.values())
+    flipped = {n: np.flip(x.value) if is_inexact(x.value) else x.value for n, x in outputs.items()}
+
+    def is_free(x: Expected) -> bool:
+        if has_residuals:
+            return bool(x.chosen) or bool((x.error > abs(x.value)).all())
+        # The order of an unsorted top-k follows the kernel's.
+        return not np.array_equal(x.given(flipped).value, x.value, equal_nan=is_inexact(x.value))
+
+    return list(map(is_free, outputs.values()))
 
 
 class Derivative:
@@ -234,7 +240,9 @@ class Point:
             size = abs(ahead.value)
             size = size + 1 if self.op.elementwise else size.max(initial=0)
             limit = JUMP * self.step * size + ahead.error + behind.error
-            jump = np.maximum(abs(ahead.value - own.value), abs(own.value - behind.value))
+            jump = own.error + np.maximum(
+                abs(ahead.value - own.value), abs(own.value - behind.value)
+            )
             steady = np.array(jump <= limit)
             for other in own.others:
                 steady.reshape(-1)[other.position] = False
