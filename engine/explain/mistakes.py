@@ -146,8 +146,9 @@ class Observation:
 
 def sent_back(values: Array, source: Array, shape: tuple[int, ...]) -> Array:
     """Return the gradient of a rearrangement: add each value at the position that it came from."""
-    size = int(np.prod(shape))
-    return np.bincount(source.ravel(), values.astype(np.float64).ravel(), size).reshape(shape)
+    total = np.zeros(int(np.prod(shape)), in_double(values).dtype)
+    np.add.at(total, source.ravel(), in_double(values).ravel())
+    return total.reshape(shape)
 
 
 def general_mistakes(case: Case, output: str) -> Iterator[Mistake]:

@@ -50,6 +50,7 @@ def resized(x: Array, shape: tuple[int, ...], dtype: str) -> Array:
     return np.resize(part, shape).astype(numpy_dtype(dtype))
 
 
+@np.errstate(all="ignore")
 def free_outputs(op: OpSpec, case: Case) -> list[bool]:
     """Say of each output whether a kernel may choose it, as it does a singular vector's sign."""
     if not op.built_in or op.elementwise:
