@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from ..adapters.derivatives import NO_FORWARD_MODE
 from .causes.prose import joined
 from .described.lengths import SMALLEST
 from .generate import Recipe
@@ -62,7 +63,9 @@ def too_few(what: str, cells: Iterable[Count], least: float, optional: str | Non
     for cell in cells:
         judged += cell.cases
         reasons += cell.unsupported + cell.skipped
-    counted = Counter({r: n for r, n in reasons.items() if r not in (optional, OUT_OF_DOMAIN)})
+    # A kernel cannot help it if its framework has no forward mode.
+    spared = (optional, OUT_OF_DOMAIN, NO_FORWARD_MODE)
+    counted = Counter({r: n for r, n in reasons.items() if r not in spared})
     if not judged:
         yield f"No {what}case was judged{because(counted or reasons)}"
     elif judged < least * (asked := judged + counted.total()):
@@ -96,7 +99,9 @@ def unjudged_sizes(tally: Tally) -> Iterator[str]:
         claimed = any(
             c.cases for (d, check), c in tally.counts.items() if d == dtype and check in checks
         )
-        missed = Counter({r: n for r, n in seen.items() if r is not None and r != NO_GRADIENT})
+        missed = Counter(
+            {r: n for r, n in seen.items() if r and r not in (NO_GRADIENT, NO_FORWARD_MODE)}
+        )
         if claimed and not seen[None] and missed.total() >= FEWEST:
             dtypes.setdefault((backward, size), []).append(dtype)
             reasons.setdefault((backward, size), Counter()).update(missed)
