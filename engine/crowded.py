@@ -69,7 +69,10 @@ def crowded(
     recipe = Recipe(check, dtype, {**trial.row, "long_length": LENGTH}, trial.seed)
     for _, case in domain.drawn([recipe]):
         tensors = {name: case.tensors[name] for name in indices_of(op, case)}
-        same = case.with_tensors({n: np.resize(x.flat[:1], x.shape) for n, x in tensors.items()})
+        # A negative number may end a list or mark what is ignored, and so it stays.
+        same = case.with_tensors(
+            {n: np.where(x < 0, x, x.max(initial=0)) for n, x in tensors.items()}
+        )
         with np.errstate(all="ignore"):
             valid = if_valid(op, same)
         if valid and domain.holds(valid):
