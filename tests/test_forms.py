@@ -224,7 +224,6 @@ def test_a_reference_function_gives_second_derivatives(framework):
             tensors=framework,
             reference_tensors="torch",
             checks=["second_order"],
-            examples=4,
             isolate=framework == "jax",
         )
 

@@ -70,7 +70,7 @@ def moved_by(op: OpSpec, case: Case, element: Element) -> dict[str, Array]:
     outputs = op.differentiable_outputs(case.args)
     changed = {name: np.zeros(out.shape, bool) for name, out in outputs.items()}
     x = in_double(case.tensors[element.output]).copy()
-    value = np.nan_to_num(x[element.index], posinf=0, neginf=0).item()
+    value = np.nan_to_num(x[element.index], posinf=0, neginf=0)
     for other in (value + max(abs(value), 1), value - max(abs(value), 1)):
         x[element.index] = other
         # The step may leave the operator's domain.

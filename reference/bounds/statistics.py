@@ -214,6 +214,8 @@ def histc(p: Precision, input: Array, bins: int, min: float, max: float) -> Expe
     def counts(value: Array, radius: Any) -> Expected:
         # A count is a sum of ones, which is exact as long as the format of sums holds it.
         radius = radius + (value + radius > 2.0**p.sums.digits) * p.chain(value + radius, 0) * value
+        # A count that the result's type does not hold is rounded once more.
+        radius = radius + (value > 2.0**p.output.digits) * 2 * p.output.unit * value
         ball = widened(Ball.of(value, p.for_sums), radius)
         return exact_if_whole(replace(ball.rounded(), value=value), p, radius == 0)
 

@@ -109,6 +109,12 @@ def by_other(op: str, slope: Formula) -> Formula:
     return vjp
 
 
+def upper_tail(a: Array, x: Array) -> Array:
+    """SciPy's own function is off by 1e-14 near a = 1/2 and x = 1, where its complement is not."""
+    lower = special.gammainc(a, x)
+    return np.where(lower < 0.9, 1 - lower, special.gammaincc(a, x))
+
+
 def of_two(op: str, value: Formula, vjp: Formula, where: Any = None) -> Kernel:
     return Kernel(f"{op}/numpy", op, forward(op, value), vjp=vjp, dtypes=DTYPES, where=where)
 
@@ -146,7 +152,7 @@ LOWER = of_two(
 )
 UPPER = of_two(
     "igammac",
-    in_float64(special.gammaincc),
+    in_float64(upper_tail),
     by_other("igammac", lambda a, x: -density(a, x)),
     for_scipys_gamma,
 )

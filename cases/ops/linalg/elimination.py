@@ -158,6 +158,7 @@ def determinant_features(args: Mapping[str, Any]) -> dict[str, Any]:
         "determinant_out_of_range": (abs(logs).sum(-1) + abs(logs.sum(-1)) > 2 * limit).any(),
         "determinant_below_epsilon": (pivots.prod(-1) < 4 * format.unit).any(),
         "small_determinant": (pivots.prod(-1) < (2e-5 if format.digits < 53 else 2e-12)).any(),
+        "unit_determinant": (abs(logs.sum(-1)) < 2e-5).any(),
         "pivot_squared_out_of_range": (2 * abs(logs) > limit).any(),
     }
 

@@ -115,6 +115,7 @@ PHRASES = axes.PHRASES | {
     "determinant_below_epsilon": "a determinant below the type's epsilon",
     "small_determinant": "a determinant below 2e-5, or below 2e-12 in double precision",
     "pivot_squared_out_of_range": "a pivot whose square leaves the type's range",
+    "unit_determinant": "a determinant whose modulus is about 1",
     "one_by_one": "matrices of one element",
     "altered_gradient": "extra vectors that get no gradient",
 }
