@@ -1,11 +1,11 @@
 """Which arguments of a call are data, and the one dtype in which the call computes."""
 
 from collections.abc import Mapping, Sequence
-from functools import reduce
 from math import frexp, isfinite, ldexp
 from typing import Any
 
 from ..program import Value
+from ..promotion import common_type, kind, promoted
 from ..synonyms import CREATORS
 
 DATA_NAMES = """
@@ -50,7 +50,6 @@ LIKE_INPUT = ("setitem", "index_put", "masked_fill", "index_fill", "pad", "quant
 COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge", "isin", "searchsorted", "bucketize")
 IN_INT64 = ("sum", "nansum", "prod", "cumsum", "cumprod")
 DIGITS = {"float32": 24, "float16": 11, "bfloat16": 8}
-INTEGER_BITS = {"bool": 1, "uint8": 8, "int8": 8, "int16": 16, "int32": 32, "int64": 64}
 
 
 def is_floating(dtype: str) -> bool:
@@ -74,25 +73,6 @@ def is_rounded(number: Any, dtype: str) -> bool:
     return inexact and not ldexp(frexp(number)[0], DIGITS[dtype]).is_integer()
 
 
-def kind(dtype: str) -> int:
-    return 2 if is_floating(dtype) else int(dtype != "bool")
-
-
-def promoted(a: str, b: str) -> str:
-    """Return the type in which torch combines two tensors that both have axes."""
-    if a == b or kind(a) != kind(b):
-        return max(a, b, key=kind)
-    if is_floating(a):
-        return "float64" if "float64" in (a, b) else "float32"
-    return "int16" if {a, b} == {"int8", "uint8"} else max(a, b, key=INTEGER_BITS.__getitem__)
-
-
-def common_dtype(tensors: Sequence[Value]) -> str:
-    """A tensor without axes only counts if it is of a higher kind than those with axes."""
-    groups = [x.dtype for x in tensors if x.shape], [x.dtype for x in tensors if not x.shape]
-    return max((reduce(promoted, group) for group in groups if group), key=kind)
-
-
 def working_dtype(
     op: str, args: Mapping[str, Any], tensors: Sequence[Value], result: str, autocast: bool
 ) -> str:
@@ -103,7 +83,7 @@ def working_dtype(
         return str(args["input"].dtype)
     if op.startswith("logical_") and len({x.dtype for x in tensors}) > 1:
         return "bool"
-    common = common_dtype(tensors)
+    common = common_type([(x.dtype, bool(x.shape)) for x in tensors])
     numbers = {type(x) for name, x in args.items() if name in DATA}
     if op in COMPARISONS:
         least = "float32" if float in numbers else "int64" if int in numbers else "bool"
