@@ -1,6 +1,7 @@
 """What a device needs beyond the CPU: its switches, and reading its errors."""
 
 import re
+from dataclasses import replace
 from pkgutil import resolve_name
 
 import numpy as np
@@ -46,17 +47,20 @@ def probe(runtime: Runtime) -> None:
     runtime.read(tensor)
 
 
-def failure(runtime: Runtime, error: str) -> NoResult:
-    """Return the reply for a call that raised on a device."""
-    if STRAY_ACCESS.search(error):
-        line = next(line for line in error.splitlines() if STRAY_ACCESS.search(line))
-        return NoResult("crash", line.strip()[:200], needs_restart=True)
-    if OUT_OF_MEMORY.search(error):
-        # The card is shared, so this says nothing of the call.
-        return NoResult("skipped", NO_ROOM, needs_restart=True)
+def settled(runtime: Runtime, reply: NoResult) -> NoResult:
+    """Wait for the device after a call has raised, and return what that makes of the reply.
+
+    A call may start a kernel that fails, and then raise for another reason.
+    """
+    late = ""
     try:
         probe(runtime)
-    except Exception:
-        # After a device-side assertion, every call in the process fails.
-        return NoResult("error", error, needs_restart=True)
-    return NoResult("error", error)
+    except Exception as error:
+        late = str(error) or type(error).__name__
+    for line in filter(STRAY_ACCESS.search, f"{reply.text}\n{late}".splitlines()):
+        return NoResult("crash", line.strip()[:200], needs_restart=True)
+    if OUT_OF_MEMORY.search(reply.text):
+        # The card is shared, so this says nothing of the call.
+        return NoResult("skipped", NO_ROOM, needs_restart=True)
+    # After a device-side assertion, every call in the process fails.
+    return replace(reply, needs_restart=reply.needs_restart or bool(late))

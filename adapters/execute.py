@@ -49,7 +49,8 @@ class Executor:
         except NotRun as reason:
             yield NoResult("skipped", str(reason))
         except (Exception, SystemExit) as error:
-            yield self.failure(error, request)
+            reply = self.failure(error, request)
+            yield reply if self.device == "cpu" else devices.settled(self.runtime, reply)
 
     def failure(self, error: BaseException, request: Request) -> NoResult:
         users_own = self.kernel is not None or request.call.of_another_package
@@ -61,10 +62,7 @@ class Executor:
             spoilt = bool(no_derivative and HALF_DONE.search(text_of(error)))
             return NoResult("unsupported", reason, no_kernel and not users_own, spoilt)
         text = f"{type(error).__name__}: {text_of(error)}".strip()
-        text = located(text, error) if users_own else text
-        if self.device == "cpu":
-            return NoResult("error", text)
-        return devices.failure(self.runtime, text)
+        return NoResult("error", located(text, error) if users_own else text)
 
     def lacks_kernel(self, error: BaseException) -> bool:
         lacks = isinstance(error, Exception) and self.runtime.lacks_kernel(error)
@@ -95,9 +93,11 @@ class Executor:
 
         def returned(outputs: Mapping[str, Any]) -> Returned:
             runtime.synchronize()
-            own = (name for name in sent if name not in request.shared)
-            mutated = [n for n in own if self.has_changed(storage[n], sent[n], n in mutates)]
-            read = {name: self.described(x, request.most_elements) for name, x in outputs.items()}
+            own = {n: runtime.fetch(storage[n]) for n in sent if n not in request.shared}
+            results = {name: runtime.fetch(x) for name, x in outputs.items()}
+            runtime.synchronize()
+            mutated = [n for n, x in own.items() if self.has_changed(x, sent[n], n in mutates)]
+            read = {name: self.described(x, request.most_elements) for name, x in results.items()}
             return Returned(read, mutated)
 
         own_vjp = resolve(request.call.vjp) if request.call.vjp else self.kernel_vjp

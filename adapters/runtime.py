@@ -57,6 +57,12 @@ class Runtime(Protocol):
     def calling(self, x64: bool) -> AbstractContextManager[object]:
         """Return the context of one call. With `x64`, it has 64-bit inputs or results."""
 
+    def fetch(self, value: Any) -> Any:
+        """Return the value, or a copy on the host that is whole once the device is waited for.
+
+        Workers take turns on a card, so each wait is dear, and one can serve many copies.
+        """
+
     def read(self, value: Any) -> Tensor | None:
         """Return a tensor's values, or None if `value` is not a tensor of this library."""
 
@@ -104,6 +110,9 @@ class NumpyRuntime:
 
     def calling(self, x64: bool) -> AbstractContextManager[object]:
         return nullcontext()
+
+    def fetch(self, value: Any) -> Any:
+        return value
 
     def read(self, value: Any) -> Tensor | None:
         """Read any array, such as one of JAX, except a masked one, which would lose its mask."""

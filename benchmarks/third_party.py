@@ -162,7 +162,8 @@ def cross_entropy(dtype: torch.dtype) -> Subject:
     labels = torch.randint(VOCABULARY, (12,), device=DEVICE)
     labels[::5] = IGNORED
     args = normal(dtype, 12, VOCABULARY), labels
-    declared = {"mutates": ["logits"], "fast_math": True}
+    # On a card, Triton's exponential flushes subnormal results.
+    declared = {"mutates": ["logits"], "fast_math": True, "flush_subnormals": DEVICE == "cuda"}
     return Subject(llama_cross_entropy, kernel, "smoothing of 0.01", faulty, args, declared)
 
 

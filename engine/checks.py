@@ -42,6 +42,11 @@ class Check:
     usual_dtypes: tuple[str, ...] = DTYPES
     """The types that a default run tries, beside the operator's usual one."""
 
+    @property
+    def affected_forms(self) -> tuple[str, ...]:
+        """The forms in which a defect of this check shows. Two are built on the tangent."""
+        return self.forms + ("forward_twice", "backward_over_forward") * ("tangent" in self.forms)
+
 
 def checks_of(op: OpSpec, dtype: str) -> tuple[CheckName, ...]:
     return tuple(name for name, check in CHECK.items() if check.applies(op, dtype))

@@ -137,7 +137,7 @@ class Entry:
         return (
             self.affects(problem.output)
             # A race may spare the plain call, and then show in another form of it.
-            and (problem.form in (CHECK[self.check].forms or [""]) or self.intermittent)
+            and (problem.form in (CHECK[self.check].affected_forms or [""]) or self.intermittent)
             and CHECK[self.check].includes(features, problem.output)
             and problem.kind in self.kinds
             and self.covers(features, case)
@@ -156,7 +156,7 @@ class Entry:
         return only_hangs and not self.lapsed and self.covers(features, case)
 
     def covers(self, features: Features, case: Case) -> bool:
-        if (forms := CHECK[self.check].forms) and case.form not in forms:
+        if (forms := CHECK[self.check].affected_forms) and case.form not in forms:
             return False
         like_own = self.lapsed and (case.op, case.dtype) == (self.case.op, self.case.dtype)
         triggers = self.other_triggers if like_own else self.when

@@ -163,9 +163,17 @@ def fits(effect: Effect, got: Array, expected: Expected) -> Array:
     )
     found = among(seen, effect.gives, largest) & among(right, effect.instead_of, largest)
     if effect.absolute or effect.relative:
-        cap = expected.error + effect.absolute + effect.relative * abs(right)
-        found = found | ((abs(seen - right) <= cap) & np.isfinite(cap))
+        size = abs(np.nan_to_num(right, posinf=0, neginf=0))
+        cap = expected.error + effect.absolute + effect.relative * size
+        found = found | ((distance(seen, right) <= cap) & np.isfinite(cap))
     return found
+
+
+def distance(x: Array, y: Array) -> Array:
+    """Parts that are the same infinity, or are both NaN, are no distance apart."""
+    pairs = ((x.real, y.real), (x.imag, y.imag))
+    gaps = (np.where((a == b) | (np.isnan(a) & np.isnan(b)), 0, a - b) for a, b in pairs)
+    return np.asarray(np.hypot(*gaps))
 
 
 def among(x: Array, values: Sequence[Value], largest: float) -> Array:

@@ -21,6 +21,9 @@ from .verdict import Oracle, Verdict
 from .vocabulary import CheckName
 
 ENOUGH_FAILURES = 2
+ENOUGH_ASSERTIONS = 2
+"""Each costs a new context, and a card makes only two or three of those a second."""
+ASSERTED = "like earlier cases that a device assertion refused"
 
 
 def run_generated(
@@ -78,9 +81,12 @@ def judge_cell(
     for drawn, (recipe, case) in enumerate(domain.cases(check, dtype, selection.seed, wanted), 1):
         oracle = Oracle(op, case)
         for runner in (runner for runner, count in counts.items() if drawn <= count):
-            verdict = (
-                Verdict(unsupported=why) if (why := idle.get(runner)) else runner.verdict(oracle)
-            )
+            if why := idle.get(runner):
+                verdict = Verdict(unsupported=why)
+            elif selection.is_default and runner.tally.assertions[case.broken] >= ENOUGH_ASSERTIONS:
+                verdict = Verdict(skipped=ASSERTED)
+            else:
+                verdict = runner.verdict(oracle)
             runner.tally.add(recipe, oracle, verdict)
             note_goal(runner.tally, recipe, verdict)
             if selection.thorough:

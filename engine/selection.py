@@ -24,6 +24,11 @@ class Selection:
     named: frozenset[str] = frozenset()
     """The checks and dtypes that the user asked for by name, each of which must be judged."""
 
+    @property
+    def is_default(self) -> bool:
+        """Whether the numbers of cases are those of a default `opdiff run`."""
+        return self.examples is None and not self.thorough
+
     def count(self, op: OpSpec, check: CheckName, dtype: str) -> int:
         if self.examples is not None:
             return self.examples

@@ -96,6 +96,8 @@ class Tally:
     """By dtype and output, the largest share of its elements that any case judged."""
     nonzero: bool = False
     """Whether a right result of a traced operator had a number other than zero."""
+    assertions: Counter[str | None] = field(default_factory=Counter)
+    """For each kind of invalid call, how many were refused at the cost of a worker."""
     crashes: int = 0
     crash_features: Features | None = None
     """The features that all the new crashes and hangs have in common."""
@@ -140,6 +142,7 @@ class Tally:
             self.declined.update(pairs_in(self.op, oracle.features))
             return
         count.cases += 1
+        self.assertions[case.broken] += verdict.spoilt_worker
         count.not_run.update(verdict.not_run)
         count.failed += bool(verdict.problems)
         count.known += bool(verdict.known)

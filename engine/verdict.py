@@ -159,6 +159,8 @@ class Verdict:
     expected: dict[str, Expected] = field(default_factory=dict)
     refused: bool = False
     """Whether it raised on an invalid call, as it should."""
+    spoilt_worker: bool = False
+    """Whether that refusal left the worker unfit for use, as a device assertion does."""
     no_kernel: bool = False
     """Whether it is unsupported because the framework has no kernel for the dtype."""
     attached: bool | None = None
@@ -290,8 +292,9 @@ def form(length: int | None) -> str:
 
 def judge_refusal(oracle: Oracle, reply: Reply) -> Verdict:
     if isinstance(reply, NoResult):
-        raised = reply.kind == "error"
-        return Verdict(refused=True) if raised else Verdict(call_problems(reply, "out"))
+        if reply.kind == "error":
+            return Verdict(refused=True, spoilt_worker=reply.needs_restart)
+        return Verdict(call_problems(reply, "out"))
     message = f"accepted an invalid call: {oracle.op.refusal(oracle.case.args)}"
     out = reply.outputs.get("out")
     arrays = {"out": as_array(out)} if isinstance(out, Tensor) else {}

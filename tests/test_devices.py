@@ -63,13 +63,16 @@ class Card(NumpyRuntime):
 class Simulated:
     """Each call takes the next of `errors`."""
 
-    def __init__(self, errors, sticks=True):
+    def __init__(self, errors, sticks=True, raises=()):
+        self.raises = list(raises)
         self.errors, self.sticks, self.card, self.starts = iter(errors), sticks, None, 0
         info, kernel = BackendInfo("k", "1", "gpu"), Kernel(print, None, "numpy", None, None)
         self.backend = Backend(info, kernel, self)
 
     def kernel(self, tensor, num_classes):
         self.card.pending = self.card.pending or next(self.errors, None)
+        if self.raises:
+            raise self.raises.pop()
         return np.array([[0, 1]])
 
     def call(self, request, seconds):
@@ -90,6 +93,15 @@ def test_a_device_side_assertion_is_a_refusal_and_is_not_blamed_on_the_next_call
     assert device.verdict(INVALID).refused
     assert device.verdict(VALID).clean
     assert device.starts == 2
+
+
+@pytest.mark.parametrize("raised", [NotImplementedError("no kernel"), ValueError("bad shape")])
+def test_a_kernel_that_fails_before_its_call_raises_is_not_blamed_on_the_next_call(raised):
+    device = Simulated([ASSERTION], raises=[raised])
+    assert not device.verdict(INVALID).problems
+    assert device.verdict(VALID).clean
+    (problem,) = Simulated([STRAY], raises=[raised]).verdict(INVALID).problems
+    assert problem.kind == "crash"
 
 
 def test_an_ordinary_error_costs_no_restart():

@@ -69,6 +69,9 @@ class PaddleRuntime:
     def calling(self, x64: bool) -> AbstractContextManager[object]:
         return nullcontext()
 
+    def fetch(self, value: Any) -> Any:
+        return value
+
     def read(self, value: Any) -> Tensor | None:
         if not isinstance(value, paddle.Tensor):
             return None

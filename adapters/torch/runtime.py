@@ -16,7 +16,7 @@ from ..memory import DEVICE_BLOCKS, DEVICE_JUNK
 from ..messages import WorkerInfo
 from ..native import leading_results
 from ..runtime import Backward
-from ..wire import AS_BITS, Tensor
+from ..wire import AS_BITS, LARGE, Tensor
 
 DRIVER = Path("/proc/driver/nvidia/version")
 CPU_LIBRARIES = {
@@ -43,6 +43,8 @@ def settle_vector_math() -> None:
 class TorchRuntime:
     def __init__(self) -> None:
         self.device = "cpu"
+        self.dirtied = 0
+        """The bytes that CUDA's allocator held when its free blocks were last filled with junk."""
 
     def describe(self) -> WorkerInfo:
         devices = ["cpu", *(f"cuda:{i}" for i in range(torch.cuda.device_count()))]
@@ -52,8 +54,12 @@ class TorchRuntime:
 
     def select(self, device: str) -> None:
         self.device = device
-        if device.startswith("cuda"):
+        if self.on_cuda:
             torch.cuda.set_device(torch.device(device).index or 0)
+
+    @property
+    def on_cuda(self) -> bool:
+        return self.device.startswith("cuda")
 
     @property
     def device_module(self) -> Any:
@@ -64,7 +70,7 @@ class TorchRuntime:
             self.device_module.synchronize()
 
     def libraries(self) -> dict[str, str]:
-        if not self.device.startswith("cuda"):
+        if not self.on_cuda:
             built = torch.__config__.show()
             seen = {name: re.search(pattern, built) for name, pattern in CPU_LIBRARIES.items()}
             own = {"aten": torch.backends.cpu.get_cpu_capability()}
@@ -79,11 +85,14 @@ class TorchRuntime:
         return {name: str(value) for name, value in found.items() if value}
 
     def dirty_device(self) -> None:
-        self.device_module.empty_cache()
+        # Giving memory back stalls every worker on the card, so do it only if there are new blocks.
+        if not (self.on_cuda and torch.cuda.memory_reserved() == self.dirtied):
+            self.device_module.empty_cache()
         [
             torch.full((n,), DEVICE_JUNK, dtype=torch.uint8, device=self.device)
             for n in DEVICE_BLOCKS
         ]
+        self.dirtied = torch.cuda.memory_reserved() if self.on_cuda else 0
 
     def set_threads(self, count: int) -> None:
         torch.set_num_threads(count)
@@ -91,8 +100,11 @@ class TorchRuntime:
     def load(self, data: NDArray[Any], dtype: str) -> Any:
         if dtype in AS_BITS:
             bits = torch.from_numpy(data.view(f"i{data.itemsize}").copy())
-            return bits.view(getattr(torch, dtype)).to(self.device)
-        return torch.from_numpy(data.copy()).to(self.device)
+            host = bits.view(getattr(torch, dtype))
+        else:
+            host = torch.from_numpy(data.copy())
+        # CUDA has read ordinary host memory by the time that it returns. MPS has not.
+        return host.to(self.device, non_blocking=self.on_cuda)
 
     def view(self, storage: Any, layout: Tensor) -> Any:
         return storage.as_strided(layout.shape, layout.strides, layout.offset)
@@ -103,10 +115,21 @@ class TorchRuntime:
     def calling(self, x64: bool) -> AbstractContextManager[object]:
         return nullcontext()
 
+    def fetch(self, value: Any) -> Any:
+        if not (self.on_cuda and type(value) is torch.Tensor and value.layout == torch.strided):
+            return value
+        # These would need work on the host, which must not start before the bytes are there.
+        lazy = value.is_conj() or value.is_neg() or value._is_zerotensor()
+        plain = value.is_cuda and value.is_contiguous() and not lazy
+        return (
+            value.detach().to("cpu", non_blocking=True) if plain and value.nbytes < LARGE else value
+        )
+
     def read(self, value: Any) -> Tensor | None:
         if not isinstance(value, torch.Tensor):
             return None
-        host = value.detach().cpu()
+        # A fetched tensor must not live on: freeing it after a device assertion ends the process.
+        host = value.detach().to("cpu", copy=self.on_cuda and value.is_cpu)
         # Autograd may return zeros that have no memory, which NumPy cannot share.
         host = torch.zeros(host.shape, dtype=host.dtype) if host._is_zerotensor() else host
         if (dtype := str(host.dtype).removeprefix("torch.")) in AS_BITS:
@@ -137,6 +160,9 @@ class TorchRuntime:
             "not implemented on",
             "not currently implemented for",
             "doesn't support float64",
+            "HalfTensor is not supported",
+            # This is how versions without the Lanczos filter refuse it.
+            "Anti-alias option is restricted to bilinear and bicubic",
         )
         return isinstance(error, NotImplementedError) or any(p in str(error) for p in phrases)
 

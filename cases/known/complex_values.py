@@ -16,12 +16,12 @@ def with_values(call: Pass, change: np.ufunc) -> Outputs:
     )
 
 
-@model("neg add sub acos expm1 log1p")
+@model("neg add sub acos expm1 log1p cos cosh")
 def zeros_lose_their_sign(call: Pass) -> Outputs:
     return map_outputs(call.expect(), lambda right: replace(right, keeps_sign=False))
 
 
-@model("acos expm1 log1p")
+@model("acos expm1 log1p log log2 log10 atan atanh")
 def right_to_a_rounding_of_one(call: Pass) -> Outputs:
     """A term of about 1 is added or taken off, so a small result has that term's error."""
     error = ROUNDOFFS * call.p.unit * upstream_size(call)

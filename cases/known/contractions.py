@@ -6,7 +6,7 @@ from ...engine.models import Outputs, Pass
 from ...reference import vector_norms
 from ...reference.bounds.rules import summed_to
 from ...reference.bounds.vector_norms import contenders, differences
-from .modelling import anything_in, model, scaled, with_extra_error
+from .modelling import anything_in, exactly, model, scaled, with_extra_error
 
 
 @model("tensordot inner")
@@ -46,3 +46,10 @@ def whole_gradient_to_each_tie(call: Pass) -> Outputs:
         name: with_extra_error(x, summed_to(reach, x.value.shape))
         for name, x in call.expect().items()
     }
+
+
+@model("trace")
+def diagonal_wraps(call: Pass) -> Outputs:
+    right = call.expect()["input"]
+    places = np.arange(right.value.size).reshape(right.value.shape)
+    return {"input": exactly(right, np.where(places % (places.shape[1] + 1), 0, call.upstream))}

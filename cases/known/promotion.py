@@ -11,7 +11,7 @@ from ...adapters.promotion import common_type
 from ...engine.case import numpy_dtype
 from ...engine.models import Outputs, Pass
 from ...reference.arguments import in_double
-from .modelling import model
+from .modelling import anything_in, model
 
 WRAPPING = """
     div remainder floor_divide fmod clamp bitwise_left_shift bitwise_right_shift
@@ -29,6 +29,13 @@ def with_numbers(call: Pass, convert: Callable[[int, np.dtype[Any]], Any]) -> Ou
 @model(WRAPPING)
 def number_wraps(call: Pass) -> Outputs:
     return with_numbers(call, lambda x, dtype: np.array(x).astype(dtype))
+
+
+@model("div floor_divide remainder fmod")
+def number_wraps_to_zero(call: Pass) -> Outputs:
+    """A GPU may give anything for an integer division by zero."""
+    divisor = np.array(call.args["other"]).astype(call.args["input"].dtype)
+    return {"out": anything_in(call.expect(other=int(divisor) or 1)["out"], divisor == 0)}
 
 
 @model("add sub mul pad")

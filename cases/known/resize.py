@@ -62,6 +62,11 @@ def paddle_resize(call: Pass) -> Outputs:
     return along(call, [AtStart(**vars(a)) if a.out == 1 and not a.antialias else a for a in axes])
 
 
+@model("interpolate upsampling_nearest2d")
+def unchanged_side_is_copied(call: Pass) -> Outputs:
+    return along(call, [replace(a, scale=None) if a.out == a.size else a for a in axes_of(call)])
+
+
 @model("interpolate")
 def data_format_ignored(call: Pass) -> Outputs:
     return call.expect(data_format=None)

@@ -39,6 +39,8 @@ class Answers:
     p: Precision
     stable: bool = False
     sorted: bool = True
+    by_value: bool = False
+    """Whether a kernel may find the one value first, and then the index of any equal key."""
 
     @cached_property
     def ties(self) -> Array:
@@ -88,8 +90,17 @@ class Answers:
 
     def values(self, seen: Seen) -> Expected:
         values = self.call.as_output(take(self.call.lines, self.nearest(seen)))
+        if self.by_value and "out" in seen:
+            values = self.with_either_zero(values, seen["out"])
         # Without an index, nothing says which of two equal zeros is meant.
         return expect_exact(values, self.p, keeps_sign=self.stable or "out_1" in seen)
+
+    def with_either_zero(self, values: Array, returned: Array) -> Array:
+        """Take the kernel's own zero from a line that has zeros of both signs."""
+        zero, negative = self.call.lines == 0, np.signbit(self.call.lines)
+        signs = ((zero & each).any(-1, keepdims=True) for each in (negative, ~negative))
+        free = self.call.as_output(np.logical_and(*signs)) & (values == 0) & (returned == 0)
+        return np.where(free, returned.astype(values.dtype), values)
 
     def indices(self, seen: Seen, output: str = "out_1") -> Expected:
         return expect_exact(self.call.as_output(self.nearest(seen, output)), self.p)
@@ -143,7 +154,7 @@ def topk_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expec
 
 def kthvalue(p: Precision, **args: Any) -> tuple[Expected, Expected]:
     """Exact. The index may be that of any equal key."""
-    return Answers(read_kthvalue(**args), p).forward()
+    return Answers(read_kthvalue(**args), p, by_value=True).forward()
 
 
 def kthvalue_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:

@@ -99,3 +99,13 @@ def test_the_gradient_follows_the_returned_indices_or_without_them_any_right_one
         ({"out_1": np.array([2, 3])}, [0, 1, 0, 0, 0]),
     ):
         assert [passes(expected, forward | {"input": np.array(x)}) for x in answers] == verdicts
+
+
+@pytest.mark.parametrize(
+    ("line", "value", "right"),
+    [([-0.0, 0.0], 0.0, True), ([-0.0, 0.0], -0.0, True), ([-0.0, -0.0], 0.0, False)],
+)
+def test_kthvalue_may_give_either_zero_only_if_its_line_has_both(line, value, right):
+    x = np.array([line, [-0.0, 0.0]], np.float32)
+    seen = {"out": np.float32([value, 0]), "out_1": np.array([0, 1])}
+    assert passes({"out": expect("kthvalue", input=x, k=2)[0]}, seen) == right
