@@ -11,6 +11,7 @@ from unittest.mock import patch
 import numpy as np
 
 from opdiff._job import built_in_ledger, make_job
+from opdiff.adapters.registry import ADAPTERS
 from opdiff.adapters.wire import Tensor
 from opdiff.cases import catalogue
 from opdiff.engine.backends.backend import Backend, as_array
@@ -132,7 +133,12 @@ def is_real(fault: Fault) -> bool:
 
 def beside_entries(rng: Random) -> Iterator[Fault]:
     """Each acts on the very cases that a ledger entry about values covers."""
-    entries = [e for e in built_in_ledger() if "value" in e.kinds and e.backend in FRAMEWORKS]
+    entries = [
+        entry
+        for entry in built_in_ledger()
+        if "value" in entry.kinds and entry.backend in FRAMEWORKS and "cpu" in entry.devices
+        if entry.versions.contains(ADAPTERS[entry.backend].described)
+    ]
     for entry in rng.sample(entries, len(entries)):
         op = catalogue.load(rng.choice(entry.ops))
         outputs = [*["out"] * (entry.check != "gradient"), *op.differentiable] or ["out"]

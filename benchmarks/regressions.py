@@ -37,7 +37,7 @@ def main() -> None:
             planted = list(chain(*pool.map(faults, counts, counts.values(), repeat(args.seed))))
             if args.keep:
                 args.keep.write_bytes(msgspec.json.encode(planted))
-        for fault, found in zip(planted, pool.map(is_caught, planted), strict=True):
+        for fault, found in zip(planted, pool.map(is_caught, planted, repeat(False)), strict=True):
             print(f"{'caught' if found else 'MISSED'}  {fault}", flush=True)
             for kind in (fault.kind, "all"):
                 total[kind] += 1

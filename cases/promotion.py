@@ -7,7 +7,7 @@ COMMON = """
 """
 LIKE_INPUT = """
     setitem index_put masked_fill index_fill pad scatter slice_scatter select_scatter
-    diagonal_scatter
+    diagonal_scatter rms_norm
 """
 
 

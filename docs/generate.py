@@ -40,14 +40,19 @@ def family_of(entry: Entry) -> str:
     return catalogue.FAMILY_OF[entry.case.op]
 
 
+def place(entry: Entry) -> str:
+    """Return the backend of an entry, with its device unless it applies to the CPU."""
+    return entry.backend if "cpu" in entry.devices else f"{entry.backend}:{entry.devices[0]}"
+
+
 def link(entry: Entry) -> str:
     return f"[{entry.id}](defects/{family_of(entry)}.md#{entry.id})"
 
 
 def defects() -> str:
-    backends = sorted({entry.backend for entry in LEDGER}, key=lambda name: ("+" in name, name))
-    severities = Counter((entry.severity, entry.backend) for entry in LEDGER)
-    families = Counter((family_of(entry), entry.backend) for entry in LEDGER)
+    backends = sorted(set(map(place, LEDGER)), key=lambda name: ("+" in name, name))
+    severities = Counter((entry.severity, place(entry)) for entry in LEDGER)
+    families = Counter((family_of(entry), place(entry)) for entry in LEDGER)
     worst = [entry for entry in LEDGER if entry.severity == "ordinary"]
     parts = [
         "# Known defects",
@@ -67,7 +72,7 @@ def defects() -> str:
         "## Wrong on ordinary input",
     ]
     for backend in (b for b in backends if severities["ordinary", b]):
-        own = (entry for entry in worst if entry.backend == backend)
+        own = (entry for entry in worst if place(entry) == backend)
         rows = ((", ".join(entry.ops), text(entry.reason), link(entry)) for entry in own)
         parts += [f"### {backend}", table(("Operators", "What goes wrong", "Entry"), rows)]
     by_family = (
@@ -84,14 +89,15 @@ def family_defects(family: str) -> str:
         f"# Known defects: {family}",
         f"{MADE} [the ledger](../ledger.md).\nCalls are in the common signature, which is torch's.",
     ]
-    for backend in sorted({e.backend for e in entries}, key=lambda name: ("+" in name, name)):
-        parts += [f"## {backend}", *(section(e) for e in entries if e.backend == backend)]
+    for backend in sorted(set(map(place, entries)), key=lambda name: ("+" in name, name)):
+        parts += [f"## {backend}", *(section(e) for e in entries if place(e) == backend)]
     return page(*parts)
 
 
 def section(entry: Entry) -> str:
     op = catalogue.load(entry.case.op)
     about = [f"**{NAMES[entry.severity]}**", ", ".join(entry.ops), f"`{entry.versions}`"]
+    about += [f"on {joined(entry.devices, 'and')}"] * (entry.devices != ("cpu",))
     about += [f"with {entry.instructions}"] * bool(entry.instructions)
     about.append(", ".join(KINDS[kind] for kind in entry.kinds))
     if entry.report:
@@ -235,7 +241,7 @@ def porting() -> str:
     current = [
         entry
         for entry in LEDGER
-        if entry.backend in ADAPTERS and entry.check != "invalid"
+        if place(entry) in ADAPTERS and entry.check != "invalid"
         if entry.versions.contains(ADAPTERS[entry.backend].described)
     ]
     for family, names in catalogue.FAMILIES.items():

@@ -78,6 +78,7 @@ STEADY = [
     name
     for name, entry in LEDGER.items()
     if entry.versions.contains(ADAPTERS[framework_of(entry.backend)].described)
+    if "cpu" in entry.devices
     if name not in CAPRICIOUS and not entry.instructions and not entry.intermittent
 ]
 

@@ -23,10 +23,13 @@ from opdiff.engine.backends.frameworks import Framework
 from opdiff.engine.backends.kernels import Kernel
 from opdiff.engine.case import Case
 from opdiff.engine.causes.findings import basic_finding
+from opdiff.engine.domain import Domain
 from opdiff.engine.errors import UsageError
 from opdiff.engine.problems import Problem
 from opdiff.engine.results import BackendInfo
 from opdiff.engine.run_case import run_case
+from opdiff.engine.run_generated import ASSERTED, run_generated
+from opdiff.engine.selection import Selection
 from opdiff.engine.verdict import Oracle
 from opdiff.reports.script import script
 
@@ -102,6 +105,24 @@ def test_a_kernel_that_fails_before_its_call_raises_is_not_blamed_on_the_next_ca
     assert device.verdict(VALID).clean
     (problem,) = Simulated([STRAY], raises=[raised]).verdict(INVALID).problems
     assert problem.kind == "crash"
+
+
+@pytest.mark.parametrize("examples", [None, 30])
+def test_a_default_run_sets_off_each_kind_of_assertion_twice_and_skips_the_rest(examples):
+    class Asserting(Simulated):
+        def kernel(self, tensor, num_classes=-1):
+            try:
+                return opdiff.reference.one_hot(tensor, num_classes)
+            except (ValueError, IndexError, TypeError):
+                self.card.pending = ASSERTION
+
+    device, selection = Asserting([]), Selection(("int64",), ("invalid",), examples)
+    (cell,) = run_generated(Domain(ONE_HOT), [device.backend], selection, [], catalogue.load).cells
+    assert cell.status == "pass"
+    if examples:
+        assert (cell.cases, cell.skipped) == (examples, {})
+    else:
+        assert cell.cases <= 2 * len(ONE_HOT.error_inputs) and cell.skipped[ASSERTED] > 0
 
 
 def test_an_ordinary_error_costs_no_restart():

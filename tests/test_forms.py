@@ -72,6 +72,16 @@ def test_a_kink_a_jump_or_a_pole_leaves_only_its_own_element_unjudged(op, x):
     assert np.isinf(out.error[0]) and out.error[1] < 1e-7
 
 
+def test_a_staircase_finer_than_a_step_gets_no_wrong_slope_beside_an_element_that_is_nan():
+    args = {"input": np.float32([[[-26e6]]]), "other": np.float32([[[0], [7]]])}
+    tangent = np.float32([[[1], [0.804]]])
+    extras = {"tangent_other": tangent, "cotangent": np.ones((1, 2, 1), "float32")}
+    out = expected_of(Case("fmod", "float32", "tangent", args, form="tangent", extras=extras))[
+        "out"
+    ]
+    assert allows(out, [np.nan, 0.804 * (26e6 // 7)])
+
+
 def test_a_tie_of_three_is_not_judged_although_the_line_through_it_is_smooth():
     assert np.isinf(derivative("median", "tangent", [0, 0, 0], t=[1, 3, 2])["out"].error)
     assert allows(derivative("median", "tangent", [1, 0, 2], t=[1, 3, 2])["out"], 1)

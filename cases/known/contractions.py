@@ -11,14 +11,11 @@ from .modelling import anything_in, exactly, model, scaled, with_extra_error
 
 @model("tensordot inner")
 def contracted_in_float32(call: Pass) -> Outputs:
-    """The integers are multiplied as float32. A result that does not fit the type is arbitrary."""
+    """The integers are multiplied as float32. A sum that may not fit the type is arbitrary."""
     out = call.expect(**{name: call[name] for name in call.op.data})["out"]
-    limit = np.iinfo(call.op.dtype_of(call.args)).max
-    return {
-        "out": anything_in(
-            with_extra_error(out, 2 * out.error + 1), abs(out.value) + out.error >= limit
-        )
-    }
+    size = call.expect(**{name: abs(call[name]) for name in call.op.data})["out"]
+    too_large = size.value + size.error >= np.iinfo(call.op.dtype_of(call.args)).max
+    return {"out": anything_in(with_extra_error(out, 2 * out.error + 1), too_large)}
 
 
 @model("pairwise_distance")

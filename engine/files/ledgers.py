@@ -210,8 +210,12 @@ def right_in_words(values: Mapping[str, Array], note: str) -> str:
 def effect_of(written: Written) -> Effect | None:
     precision, cap = written.precision, lower_keys(written.max_error)
     gives, instead_of = (tuple(map(value_of, each(x))) for x in (written.gives, written.instead_of))
-    if (written.category == "precision") != (precision is not None):
-        raise UsageError('`precision` goes with class = "precision", and only with it')
+    if precision is not None and written.category != "precision":
+        raise UsageError('`precision` goes only with class = "precision"')
+    if written.category == "precision" and (gives or not (precision or cap or written.model)):
+        raise UsageError(
+            'class = "precision" needs `precision`, `max_error` or `model`, and takes no `gives`'
+        )
     if precision is not None and precision not in ACCUMULATORS:
         raise unknown("precision", precision, ACCUMULATORS)
     for key in cap.keys() - {"absolute", "relative"}:

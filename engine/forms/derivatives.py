@@ -287,6 +287,8 @@ class Point:
             *zip(self.tangents.values(), point.gradients(0), strict=True),
             *zip((-u for u in point.case.upstreams.values()), slopes, strict=True),
         ]
+        # One element of which nothing is known must not excuse the others.
+        terms = [(np.where(np.isfinite(each.error), weight, 0), each) for weight, each in terms]
         gap = sum(np.nansum((weight.conj() * each.value).real) for weight, each in terms)
         return not abs(gap) > 2 * sum(np.nansum(abs(weight) * each.error) for weight, each in terms)
 

@@ -11,6 +11,7 @@ from opdiff.cases import catalogue
 from opdiff.engine.backends.kernels import Kernel
 from opdiff.engine.case import Case
 from opdiff.engine.ledger import Effect, Entry
+from opdiff.engine.ledger_matching import fits
 from opdiff.engine.run_case import run_case
 from opdiff.engine.verdict import Oracle
 from opdiff.reference.bounds.expected import Expected, Residual, Total
@@ -80,6 +81,14 @@ def judged(entries, out, gradient=None, op=IDENTITY):
         verdict = run_case(Oracle(op, case), backend, entries)
     known = {each.id: problem.message.partition(",")[0] for problem, each in verdict.known}
     return known, [problem.message.partition(",")[0] for problem in verdict.problems]
+
+
+def test_a_cap_holds_for_the_finite_part_of_a_complex_number():
+    right = np.array([complex(np.nan, 1e-40), complex(np.inf, 1), complex(np.inf, 1), np.nan])
+    got = np.array([complex(np.nan, 0), complex(np.inf, 2), complex(-np.inf, 1), 0])
+    expected = Expected(right, np.zeros(4), np.zeros(4, np.uint8), 1.0)
+    with np.errstate(all="ignore"):
+        assert fits(Effect(absolute=1e-34), got, expected).tolist() == [True, False, False, False]
 
 
 def test_lost_precision_excuses_small_errors_and_no_other_kind_of_problem():

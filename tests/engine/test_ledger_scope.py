@@ -34,6 +34,21 @@ def test_an_entry_is_for_one_backend_and_lends_to_its_other_modes(op, backend, c
     assert (ENTRY.concerns(op, backend), ENTRY.lends_to(op, backend)) == (concerns, lends)
 
 
+@pytest.mark.parametrize(
+    ("form", "matches"),
+    [
+        ("tangent", True),
+        ("forward_twice", True),
+        ("backward_over_forward", True),
+        ("backward_twice", False),
+        ("forward_over_backward", False),
+    ],
+)
+def test_an_entry_about_a_tangent_covers_the_derivatives_of_that_tangent(form, matches):
+    entry, problem = replace(ENTRY, check="tangent"), Problem("value", "out", "wrong", form=form)
+    assert entry.matches(problem, {"mode": "a"}, replace(CASE, form=form)) == matches
+
+
 def test_eager_mode_on_the_cpu_never_borrows():
     assert not replace(ENTRY, devices=("cuda",)).lends_to("cat", BackendInfo("torch", "2", "cpu"))
 

@@ -22,7 +22,9 @@ from .shared import COST, ELEMENTWISE, SWITCH, Call, logits, set_last, unreduced
 
 SAMPLES = ELEMENTWISE | {"rank": (2, 1)}
 MOST_LABELS = 8
-"""The longest list of labels, unless there are so few classes that all may be listed."""
+"""The longest list of labels that is drawn."""
+MOST_LISTED = 160
+"""The most classes where all may be listed, since the work then grows as their square."""
 
 
 def classes(args: Call) -> int:
@@ -55,6 +57,8 @@ def label_lists(rng: Generator, shape: Shape, repeats: bool, junk: bool) -> Arra
 
 def listed_inputs(d: Draw) -> Args:
     *batch, count = shape_of(d, d["rank"], range(d["rank"] - 1), COST * MOST_LABELS / 2)
+    # An expanded target has no −1, so it lists a label for each class.
+    count = min(count, MOST_LISTED) if "layout" in d.row else count
     x = d.data(*batch, max(count, 1 + d["repeats"] + 2 * d["junk"]))
     return {"input": x, "target": label_lists(d.rng, x.shape, d["repeats"], d["junk"])}
 
