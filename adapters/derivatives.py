@@ -41,6 +41,7 @@ NO_DERIVATIVE = re.compile(
     r"|must implement the jvp|must override the setup_context|marked with @once_differentiable"
     r"|mutate a captured Tensor|doesn't have any grad|is not registered"
     r"|grad only support|\(Unimplemented\)|can't apply forward-mode autodiff"
+    r"|Double backward is unsupported"
 )
 """What the frameworks say of a derivative that they do not offer."""
 HALF_DONE = re.compile(r"grad only support|is not registered|\(Unimplemented\)")

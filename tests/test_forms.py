@@ -82,6 +82,16 @@ def test_a_staircase_finer_than_a_step_gets_no_wrong_slope_beside_an_element_tha
     assert allows(out, [np.nan, 0.804 * (26e6 // 7)])
 
 
+def test_two_kinks_that_cancel_in_a_sum_get_no_second_derivative():
+    """One term is curved only to the left, and the other only to the right."""
+    args = {"input": np.array([-1.0, 1]), "target": np.zeros(1)}
+    extras = {"tangent_target": np.ones(1), "cotangent": np.array(1.0)}
+    case = Case("huber_loss", "float64", "second_order", args, form="backward_twice", extras=extras)
+    assert allows(expected_of(case)["out"], [0])
+    inside = expected_of(case.with_tensors({"input": np.array([-0.5, 0.5])}))["out"]
+    assert allows(inside, [1]) and not allows(inside, [0])
+
+
 def test_a_tie_of_three_is_not_judged_although_the_line_through_it_is_smooth():
     assert np.isinf(derivative("median", "tangent", [0, 0, 0], t=[1, 3, 2])["out"].error)
     assert allows(derivative("median", "tangent", [1, 0, 2], t=[1, 3, 2])["out"], 1)

@@ -38,7 +38,7 @@ def number_wraps_to_zero(call: Pass) -> Outputs:
     return {"out": anything_in(call.expect(other=int(divisor) or 1)["out"], divisor == 0)}
 
 
-@model("add sub mul pad setitem")
+@model("add sub mul pow pad setitem")
 def number_becomes_the_least(call: Pass) -> Outputs:
     """That is what x86 gives for a float that an integer type cannot hold."""
     return with_numbers(call, lambda x, dtype: np.iinfo(dtype).min)

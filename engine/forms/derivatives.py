@@ -26,6 +26,8 @@ SECOND_ORDER = ("backward_twice", "forward_twice", "forward_over_backward", "bac
 LARGEST = 2.0**20
 """Next to a larger number, a step is lost to rounding."""
 NO_DERIVATIVE = "the call has no derivative at this point"
+BEND = 4
+"""A gradient bends where its second difference passes this many times step^1.5 of its size."""
 JUMP = 32
 """A gradient jumps where two steps change it by more than this many steps times its size."""
 
@@ -132,7 +134,8 @@ class Derivative:
         else:
             own = [alone(each, p) for each in point.gradients(0)]
             found, dtypes = [*slope(point.gradients)(0), *own], inputs + inputs
-        found = [unjudged(each, point.doubtful(each.value.shape)) for each in found]
+        bends = case.form in SECOND_ORDER and not op.elementwise and point.bends()
+        found = [unjudged(each, point.doubtful(each.value.shape) | bends) for each in found]
         if reason := next(
             (each.may_raise for each in point.generic.gradients(1) if each.may_raise), None
         ):
@@ -184,7 +187,7 @@ class Point:
         self.tangents = {name: in_double(extras[TANGENT + name]) for name in case.wrt}
         self.names = list(op.differentiable_outputs(case.args))
         self.outputs = cache(self.outputs_at)
-        self.gradients = cache(self.gradients_at)
+        self.every_gradient = cache(self.every_gradient_at)
 
     def slope(self, line: Line) -> Line:
         sizes = (abs(self.case.tensors[name]).max(initial=1) for name in self.case.wrt)
@@ -202,22 +205,23 @@ class Point:
     def outputs_at(self, steps: int) -> Sequence[Expected]:
         shapes = (x.shape for x in self.case.upstreams.values())
         found = defined(
-            lambda: self.op.answers(self.p, self.args(steps))[0],
+            within_domain(lambda: self.op.answers(self.p, self.args(steps))[0]),
             dict(zip(self.names, shapes, strict=True)),
         )
         # A free output has no cotangent.
         pairs = zip(found, self.case.upstreams.values(), strict=True)
         return [each if u.any() else unjudged(each, np.array(True)) for each, u in pairs]
 
-    def gradients_at(self, steps: int, growth: float = 0) -> Sequence[Expected]:
+    def every_gradient_at(self, steps: int, growth: float) -> Mapping[str, Expected]:
         gradient, upstream = self.op.gradient, self.case.upstream
         assert gradient is not None and upstream is not None
         factor = 1 + growth * steps * self.step
         scaled = map_upstream(lambda u: np.asarray(in_double(u) * factor), upstream)
-        return defined(
-            lambda: gradient(self.p, scaled, **self.args(steps)),
-            {name: t.shape for name, t in self.tangents.items()},
-        )
+        return within_domain(lambda: gradient(self.p, scaled, **self.args(steps)))
+
+    def gradients(self, steps: int, growth: float = 0) -> Sequence[Expected]:
+        shapes = {name: t.shape for name, t in self.tangents.items()}
+        return defined(self.every_gradient(steps, growth), shapes)
 
     def with_cotangents(self, cotangents: Iterable[Array]) -> "Point":
         given = iter(cotangents)
@@ -248,6 +252,21 @@ class Point:
             for other in own.others:
                 steady.reshape(-1)[other.position] = False
             yield ~steady
+
+    def bends(self) -> bool:
+        """Return whether the gradient of any tensor has a kink, as that of a Huber loss may.
+
+        The kinks of several terms can cancel in a sum, which then looks smooth.
+        """
+        shapes = {name: x.value.shape for name, x in self.generic.every_gradient(0, 0).items()}
+        lines = (defined(self.generic.every_gradient(k, 0), shapes) for k in (-1, 0, 1))
+        for behind, own, ahead in zip(*lines, strict=True):
+            # A kink gives about one step, and a smooth gradient its square.
+            limit = BEND * self.step**1.5 * abs(own.value).max(initial=0)
+            noise = behind.error + 2 * own.error + ahead.error
+            if (abs(behind.value - 2 * own.value + ahead.value) > limit + noise).any():
+                return True
+        return False
 
     def doubtful(self, shape: tuple[int, ...]) -> Array:
         """Return where a derivative of this shape has no single right value."""
@@ -293,14 +312,17 @@ class Point:
         return not abs(gap) > 2 * sum(np.nansum(abs(weight) * each.error) for weight, each in terms)
 
 
-def defined(
-    answers: Callable[[], Mapping[str, Expected]], shapes: Mapping[str, tuple[int, ...]]
-) -> list[Expected]:
-    """Return the answers that have these shapes. Outside the domain, nothing is known."""
+def within_domain(answers: Callable[[], Mapping[str, Expected]]) -> Mapping[str, Expected]:
     try:
-        found = answers()
+        return answers()
     except REFUSALS:
-        found = {}
+        return {}
+
+
+def defined(
+    found: Mapping[str, Expected], shapes: Mapping[str, tuple[int, ...]]
+) -> list[Expected]:
+    """Return the answers that have these shapes. Of any other, nothing is known."""
     return [
         found[name]
         if name in found and found[name].value.shape == shape
