@@ -209,3 +209,10 @@ def special_kinds(x: Array) -> Iterator[str]:
         np.iinfo(x.dtype).max - 2, 2**53
     ):
         yield "extreme"
+
+
+@np.errstate(all="ignore")
+def resized(x: Array, shape: tuple[int, ...], dtype: str) -> Array:
+    """Cut a tensor down to a shape, or repeat it to fill one, and convert it."""
+    part = x[tuple(map(slice, shape))] if x.ndim == len(shape) else x
+    return np.resize(part, shape).astype(numpy_dtype(dtype), copy=False)

@@ -38,12 +38,10 @@ def judge_crowded(
         for dtype in FLOATS:
             checks = [check for check in PASSES if (check, dtype) in cells]
             for recipe, case in crowded(domain, trial, checks[0], dtype) if checks else ():
+                domain.remember(recipe, case)
                 oracle = Oracle(domain.op, case)
-                for runner in (each for each in able if each.tally.counts[dtype, case.check].cases):
-                    if not (verdict := runner.verdict(oracle)).clean:
-                        domain.remember(recipe, case)
-                        runner.tally.add(recipe, oracle, verdict)
-                        runner.tally.counts[dtype, case.check].extra += 1
+                for runner in able:
+                    runner.judge_extra(recipe, oracle)
 
 
 def indices_of(op: OpSpec, case: Case) -> list[str]:

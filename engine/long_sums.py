@@ -39,10 +39,7 @@ def judge_long_sums(
         for recipe, case in domain.drawn(lengthened(domain, selection.seed, check, dtypes)):
             oracle = Oracle(domain.op, case)
             for runner in able:
-                count = runner.tally.counts[recipe.dtype, check]
-                if count.cases and (verdict := runner.verdict(oracle)).judged:
-                    runner.tally.add(recipe, oracle, verdict)
-                    count.extra += 1
+                runner.judge_extra(recipe, oracle, count_passes=True)
 
 
 def lengthened(domain: Domain, seed: int, check: CheckName, dtypes: list[str]) -> Iterator[Recipe]:

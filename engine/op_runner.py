@@ -11,6 +11,7 @@ from .causes.findings import basic_finding, investigated, of_cause
 from .causes.groups import Cause
 from .causes.triage import Triage
 from .domain import Domain
+from .generate import Recipe
 from .ledger import Entry, in_order
 from .problems import Problem
 from .results import Defect, FindingRecord, Outcome
@@ -116,6 +117,15 @@ class OpRunner:
         if self.known_hang(oracle):
             return Verdict(skipped=KNOWN_HANG)
         return self.run_case(oracle, tries=1)
+
+    def judge_extra(self, recipe: Recipe, oracle: Oracle, count_passes: bool = False) -> None:
+        """Judge a case beside the requested ones, if its cell has judged any of those."""
+        count = self.tally.counts.get((oracle.case.dtype, oracle.case.check))
+        if count is None or not count.cases:
+            return
+        if not (verdict := self.verdict(oracle)).clean or (count_passes and verdict.judged):
+            self.tally.add(recipe, oracle, verdict)
+            count.extra += 1
 
     def known_hang(self, oracle: Oracle) -> Entry | None:
         return next(

@@ -52,9 +52,7 @@ def judge_overflowing_sums(
     for recipe, case in domain.drawn(islice(stressed(domain, selection.seed, checks), 2 * most)):
         oracle = Oracle(domain.op, case)
         for runner in able:
-            if not (verdict := runner.verdict(oracle)).clean:
-                runner.tally.add(recipe, oracle, verdict)
-                runner.tally.counts[DTYPE, recipe.check].extra += 1
+            runner.judge_extra(recipe, oracle)
 
 
 def stressed(domain: Domain, seed: int, checks: list[CheckName]) -> Iterator[Recipe]:

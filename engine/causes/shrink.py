@@ -12,7 +12,7 @@ import numpy as np
 from ...adapters.native import holds_tensor
 from ...reference.arguments import Array, is_floating, is_inexact, view_as_real, with_parts
 from .. import generate
-from ..case import DESTINATION, UPSTREAM, Case, numpy_dtype
+from ..case import DESTINATION, UPSTREAM, Case, resized
 from ..domain import Domain
 from ..files.stored import dump_case
 from ..forms import FORMS
@@ -251,13 +251,8 @@ def fitted(op: OpSpec, case: Case) -> Case | None:
     if not op.takes_tensors and op.dtype_of(case.args) != case.dtype:
         return None
     upstreams = cycle(case.upstreams.values())
-
-    def resized(shape: tuple[int, ...], dtype: str) -> Array:
-        with np.errstate(all="ignore"):
-            up = next(upstreams).astype(numpy_dtype(dtype), copy=False)
-        return np.resize(up[tuple(map(slice, shape))] if up.ndim == len(shape) else up, shape)
-
-    case = case if case.upstream is None else op.with_upstream(case, resized)
+    if case.upstream is not None:
+        case = op.with_upstream(case, lambda shape, dtype: resized(next(upstreams), shape, dtype))
     wrt = tuple(name for name in case.wrt if name in case.tensors)
     layouts = {name: kind for name, kind in case.layouts.items() if name in case.tensors}
     case = replace(case, args=op.trimmed(case.args), wrt=wrt, layouts=layouts)

@@ -14,7 +14,7 @@ from ...reference.arguments import Array, in_double, is_inexact, view_as_real
 from ...reference.bounds.expected import Expected, unjudged
 from ...reference.bounds.precision import FLOAT64, Precision
 from .. import values
-from ..case import COTANGENT, TANGENT, Case, map_upstream, numpy_dtype
+from ..case import COTANGENT, TANGENT, Case, map_upstream, resized
 from ..draw import Draw
 from ..spec import REFUSALS, Args, OpSpec
 from .differences import ROUNDINGS, Line, derivative, step_for
@@ -45,11 +45,6 @@ def with_derivative(op: OpSpec, d: Draw, case: Case) -> Case | None:
     likes |= items_of({COTANGENT: case.upstream})
     extras = {name: away_from_zero(d.rng, x.shape, x.dtype.name) for name, x in likes.items()}
     return Derivative().fitted(op, replace(case.forward_only(), form=d["form"], extras=extras))
-
-
-def resized(x: Array, shape: tuple[int, ...], dtype: str) -> Array:
-    part = x[tuple(map(slice, shape))] if x.ndim == len(shape) else x
-    return np.resize(part, shape).astype(numpy_dtype(dtype))
 
 
 @np.errstate(all="ignore")
@@ -319,9 +314,7 @@ def within_domain(answers: Callable[[], Mapping[str, Expected]]) -> Mapping[str,
         return {}
 
 
-def defined(
-    found: Mapping[str, Expected], shapes: Mapping[str, tuple[int, ...]]
-) -> list[Expected]:
+def defined(found: Mapping[str, Expected], shapes: Mapping[str, tuple[int, ...]]) -> list[Expected]:
     """Return the answers that have these shapes. Of any other, nothing is known."""
     return [
         found[name]
