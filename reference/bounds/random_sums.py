@@ -171,7 +171,7 @@ def of_terms(
     for source in noise.sources:
         shared = shared_axes(np.broadcast_to(source, radius.shape))
         if axes is None or shared & set(axes):
-            most = np.bincount(source.ravel()).max(initial=1) * (radius.size // source.size)
+            most = np.bincount(source.ravel()).max(initial=1) * (radius.size // (source.size or 1))
             variance = np.fmin(most * variance, np.square(add(noise.sigma)))
         apart &= shared <= set(axes or ())
     bias = add(noise.bias(radius))

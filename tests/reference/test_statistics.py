@@ -1,5 +1,7 @@
 """The statistics against NumPy's and SciPy's own, and what their bounds allow."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from drawing import allows, expect
@@ -129,3 +131,9 @@ def test_the_bound_of_cov_refuses_the_one_pass_formula():
     expected = answers("cov", input=x, correction=0)["out"]
     assert allows(expected, ((x - x.mean()) ** 2).mean())
     assert not allows(expected, (x * x).mean() - x.mean() ** 2)
+
+
+def test_the_expected_error_of_an_empty_batch_of_integrals():
+    p = replace(Precision.of("float32"), random=True)
+    args = {"y": np.ones((0, 5), "float32"), "x": np.arange(5, dtype="float32")}
+    assert catalogue.load("trapezoid").expected(p, args)["out"].value.shape == (0,)

@@ -56,7 +56,9 @@ def bmm(fault: str, input: Any, mat2: Any) -> Any:
 def addmm(fault: str, input: Any, mat1: Any, mat2: Any, *, beta: Any = 1, alpha: Any = 1) -> Any:
     if beta == 0 and fault != "input-read-at-beta-0":
         input = input.masked_fill(input.new_ones((), dtype=bool), 0)
-    return product(alpha * mat1, mat2) + beta * input
+    out = product(alpha * mat1, mat2)
+    # Its gradient is then scaled before it is summed, and so overflows no sooner than it must.
+    return out + beta * input.expand(out.shape)
 
 
 def baddbmm(

@@ -110,8 +110,9 @@ def by_other(op: str, slope: Formula) -> Formula:
 
 
 def upper_tail(a: Array, x: Array) -> Array:
-    """SciPy's own function is off by 1e-14 near a = 1/2 and x = 1, where its complement is not."""
-    lower = special.gammainc(a, x)
+    """SciPy's upper tail is off by 1e-14 near a = 1/2 up to x = 1.1, and from 1 its lower too."""
+    stepped = special.gammainc(a + 1, x) + x**a * np.exp(-x) * special.rgamma(a + 1)
+    lower = np.where((a < 1) & (x > 1) & (x <= 1.1), stepped, special.gammainc(a, x))
     return np.where(lower < 0.9, 1 - lower, special.gammaincc(a, x))
 
 
