@@ -18,6 +18,7 @@ from opdiff.cases import catalogue
 from opdiff.engine.case import Case
 from opdiff.engine.errors import UsageError
 from opdiff.engine.files.stored import dump_case, load_case
+from opdiff.engine.judge import right_elements
 from opdiff.engine.validation import validate
 
 NEW_CHECKS = ("promotion", "inplace", "tangent", "second_order")
@@ -84,12 +85,12 @@ def test_a_staircase_finer_than_a_step_gets_no_wrong_slope_beside_an_element_tha
 
 def test_two_kinks_that_cancel_in_a_sum_get_no_second_derivative():
     """One term is curved only to the left, and the other only to the right."""
-    args = {"input": np.array([-1.0, 1]), "target": np.zeros(1)}
+    args = {"input": np.array([-1, 1, 0.5]), "target": np.zeros(1)}
     extras = {"tangent_target": np.ones(1), "cotangent": np.array(1.0)}
     case = Case("huber_loss", "float64", "second_order", args, form="backward_twice", extras=extras)
-    assert allows(expected_of(case)["out"], [0])
-    inside = expected_of(case.with_tensors({"input": np.array([-0.5, 0.5])}))["out"]
-    assert allows(inside, [1]) and not allows(inside, [0])
+    assert allows(expected_of(case)["out"], [1 / 3])
+    inside = expected_of(case.with_tensors({"input": np.array([-0.5, 0.5, 0.5])}))["out"]
+    assert allows(inside, [1]) and not allows(inside, [1 / 3])
 
 
 def test_a_tie_of_three_is_not_judged_although_the_line_through_it_is_smooth():
@@ -135,6 +136,20 @@ def test_a_python_number_keeps_its_value_outside_the_type(op, allowed, refused):
     args = {"input": np.array([5], "int8"), "other": 200}
     out = expected_of(Case(op, "int8", "promotion", args, form="promotion"))["out"]
     assert all(allows(out, [x]) for x in allowed) and not any(allows(out, [x]) for x in refused)
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "args", "right", "wrong"),
+    [
+        # −58,512 wraps to 7,024 in int16, and to 112 in int8. Either is the result's type.
+        ("kron", "int16", {"input": np.array(-7314, "int16"), "other": np.int8([8])}, 7024, 7025),
+        ("bucketize", "float16", {"input": 1e-9, "boundaries": np.float16([0])}, 0, 2),
+    ],
+)
+def test_an_operand_may_be_converted_or_not(op, dtype, args, right, wrong):
+    out = expected_of(Case(op, dtype, "promotion", args, form="promotion"))["out"]
+    verdicts = [right_elements(np.full(out.value.shape, x), out).all() for x in (right, wrong)]
+    assert verdicts == [True, False]
 
 
 @pytest.mark.parametrize("check", NEW_CHECKS)

@@ -205,19 +205,37 @@ class Promotion:
         if typed.dtype == "bool" or op.promotion == "either" or op.refusal(exact.args):
             return Answers(outputs, dtypes, length)
         exactly = op.answers(p, op.complete(exact.args))[0]
+        rounded = self.with_rounded_numbers(op, typed, p)
         stray = typed.dtype in INTEGERS and self.strays(op, case)
         for name, each in outputs.items():
             other = narrowed(exactly[name], each.value.dtype)
             if stray:
                 outputs[name] = other
-            elif other.value.shape == each.value.shape:
-                each = each.or_else(other, np.ones(each.value.shape, bool))
-                outputs[name] = replace(each, others=each.others + other.others)
+                continue
+            # An integer result wraps in whichever of its allowed types it has.
+            wider = (narrowed(exactly[name], numpy_dtype(dtype)) for dtype in dtypes[name][1:])
+            for answer in (other, *wider, *([rounded[name]] if rounded else [])):
+                outputs[name] = either(outputs[name], answer)
         return Answers(outputs, dtypes, length)
+
+    def with_rounded_numbers(self, op: OpSpec, case: Case, p: Precision) -> dict[str, Expected]:
+        """An elementwise bound allows by itself that a Python number is rounded to the type."""
+        if op.elementwise or case.dtype not in INEXACT or not (numbers := numbers_of(op, case)):
+            return {}
+        rounded = {n: converted(np.array(x), case.dtype).real.item() for n, x in numbers.items()}
+        args = {**case.args, **rounded}
+        return {} if op.refusal(args) else op.answers(p, op.complete(args))[0]
 
     def result_type(self, op: OpSpec, case: Case, name: str, right: Expected, typed: Case) -> str:
         own = op.dtype_for(case, name, right.value)
         return case.dtype if own == typed.dtype and own not in INEXACT else own
+
+
+def either(one: Expected, other: Expected) -> Expected:
+    if other.value.shape != one.value.shape:
+        return one
+    both = one.or_else(other, np.ones(one.value.shape, bool))
+    return replace(both, others=both.others + other.others)
 
 
 def wide_type(dtype: str) -> str:
