@@ -19,7 +19,7 @@ from .ball_rules import (
 from .balls import Ball
 from .expected import Expected
 from .precision import Precision
-from .random_sums import likely_count
+from .random_sums import likely_count, repeats_in_lines
 from .ranges import in_power_range, in_step_range
 from .rules import finite_part
 
@@ -65,9 +65,9 @@ def distances(args: dict[str, Any], p: Precision) -> tuple[Ball, Ball, Ball, Bal
     if by_matmul(args["x1"], args["x2"], order, args["compute_mode"]):
         # One sum of M + 2 terms, two of which are sums of M squares.
         count, size = x1.shape[-1], ((a.size + b.size) ** 2).sum(-1)
-        radius = (
-            p.chain(likely_count(2 * count, p) + 4, 6) + p.tf32_loss
-        ) * size + 4 * count * p.floor
+        repeats = max(np.max(repeats_in_lines(x.size, p)) for x in (a, b))
+        roundings = likely_count(2 * count, p, repeats) + 4
+        radius = (p.chain(roundings, 6) + p.tf32_loss) * size + 4 * count * p.floor
         radius = radius + p.flushes * 4 * p.floor * (a.size + b.size).sum(-1)
         may_be_nonfinite = ~np.isfinite(true) | ~(2 * size <= p.sums.largest)
         squares = either(squares, ball_like(squares.value, squares, radius, may_be_nonfinite))

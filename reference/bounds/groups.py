@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -80,11 +81,21 @@ def integer_means(groups: Groups, value: Array, p: Precision) -> Expected:
     return expect_exact(value, p).or_else(expect_exact(mean, p), overflows)
 
 
+def repeats(groups: Groups, p: Precision) -> Any:
+    """Return how often a magnitude occurs in each group, on average, if the data are random."""
+    if not p.random:
+        return 1
+    # A complex number sorts by its real part first.
+    distinct = np.unique(groups.group + 1j * abs(finite_part(groups.values))).real.astype(np.int64)
+    return groups.count / np.maximum(np.bincount(distinct, minlength=groups.size), 1)
+
+
 def products(groups: Groups, value: Array, p: Precision) -> Expected:
     if not is_floating(value):
         return expect_exact(value, p)
     count, (low, high), p = groups.count, groups.product_range(), p.for_powers
-    expected = scaled(value, likely_count((count - 1) * (2 if p.narrows else 1), p), p)
+    roundings = (count - 1) * (2 if p.narrows else 1)
+    expected = scaled(value, likely_count(roundings, p, repeats(groups, p)), p)
     # The remaining factors magnify what a partial product loses to underflow.
     underflows = (count > 1) & (low < np.log2(p.working.normal) + 1)
     overflows = (count > 1) & (high > np.log2(p.working.largest) - 1)
@@ -114,7 +125,7 @@ def products_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> 
     others = whole[group] / plain * up[group]
     for kind, factor in ((x == 0, 0), (np.isinf(x), np.inf), (np.isnan(x), np.nan)):
         others = np.where(groups.total(kind)[group] > kind, others * factor, others)
-    expected = scaled(others, likely_count(2 * groups.count[group], p) + 2, p)
+    expected = scaled(others, likely_count(2 * groups.count, p, repeats(groups, p))[group] + 2, p)
 
     # A kernel may divide the whole product by each member, so every partial product counts.
     low, high = replace(groups, group=np.arange(groups.size), values=up).product_range()

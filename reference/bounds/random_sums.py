@@ -124,11 +124,23 @@ def of_adding(
     return capped(worst, bias, np.sqrt(variance))
 
 
-def likely_count(roundings: Any, p: Precision) -> Any:
-    """Return how many roundoffs so many independent roundings of one size can add up to."""
+def likely_count(roundings: Any, p: Precision, repeats: Any = 1) -> Any:
+    """Return how many roundoffs so many roundings of one size can add up to.
+
+    They are independent, unless each operand `repeats`: the same operands round alike.
+    """
     if not p.random:
         return roundings
-    return np.minimum(roundings, sigmas(np.size(roundings)) * np.sqrt(np.maximum(roundings, 0) / 3))
+    variance = np.maximum(roundings, 0) * repeats / 3
+    return np.minimum(roundings, sigmas(np.size(variance)) * np.sqrt(variance))
+
+
+def repeats_in_lines(x: Array, p: Precision) -> Any:
+    """Return how often a magnitude occurs in each line, on average, if `likely_count` needs it."""
+    if not (p.random and x.size):
+        return 1
+    changes = np.diff(np.sort(abs(x), -1), axis=-1) != 0
+    return x.shape[-1] / (1 + changes.sum(-1, keepdims=True))
 
 
 def of_underflows(count: Array, value: Array, size: Array, p: Precision) -> Error:

@@ -19,7 +19,7 @@ from .ball_rules import unknown, upstream_of, widened
 from .balls import ULPS, Ball
 from .expected import Expected, Gradients
 from .precision import FLOAT64, Precision
-from .random_sums import likely_count
+from .random_sums import likely_count, repeats_in_lines
 from .rules import expect_exact, finite_part, largest_finite
 
 RunningExtreme = Callable[[Array, int], tuple[Array, Array]]
@@ -79,9 +79,8 @@ def products(x: Array, p: Precision) -> Ball:
     rounds = (before > 0) | p.narrows | p.flushes
     underflows = rounds & (low < np.log2(p.working.normal) + 1)
     overflows = rounds & (high > np.log2(p.working.largest) - 1)
-    error = np.expm1(p.chain(likely_count(before + p.narrows * (before + 1), p), 2)) * abs(
-        finite_part(value)
-    )
+    roundings = likely_count(before + p.narrows * (before + 1), p, repeats_in_lines(x, p))
+    error = np.expm1(p.chain(roundings, 2)) * abs(finite_part(value))
     # What a run loses to underflow, the factors outside it magnify. After a zero it is exact.
     lost = (before + 1) * np.exp2(logs - low + np.log2(p.floor) + p.chain(before, 2) * 2)
     error = error + np.where(underflows & (so_far(x == 0) == 0), lost, 0)
@@ -116,7 +115,8 @@ def cumprod_gradient(
     # the end, s = g + x·s. That rounds twice for each step, and its runs start anywhere.
     length = x.shape[-1]
     gain = np.exp2(runs(x)[2][..., -1:]) * np.maximum(g.size.sum(-1, keepdims=True), 1)
-    error = p.chain(likely_count(length, p), 2) * finite_part(size) + 2 * length * p.floor * gain
+    roundings = likely_count(length, p, repeats_in_lines(x, p))
+    error = p.chain(roundings, 2) * finite_part(size) + 2 * length * p.floor * gain
     # The upstream times a run without the element may overflow, before later factors shrink it.
     largest = gain / np.where(x == 0, 1, np.minimum(abs(x), 1))
     result = widened(result, error, 2 * largest > p.working.largest)

@@ -206,6 +206,9 @@ def histc(p: Precision, input: Array, bins: int, min: float, max: float) -> Expe
         ).astype(int)
         for side in (-1, 1)
     )
+    if low == high:
+        # Even float64 absorbs the 1 on each side, so every edge is within rounding of the elements.
+        first, last = 0 * first, 0 * last + bins - 1
     least = np.bincount(first[(first == last) & inside[possible]], minlength=bins)
     most = np.cumsum(
         np.bincount(first, minlength=bins + 1) - np.bincount(last + 1, minlength=bins + 1)

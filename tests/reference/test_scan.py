@@ -1,6 +1,7 @@
 """The scans against plain loops and mpmath, and what their bounds allow."""
 
 import operator
+from dataclasses import replace
 from itertools import accumulate
 from math import comb
 
@@ -10,6 +11,8 @@ import pytest
 from drawing import allows, expect
 
 from opdiff import reference
+from opdiff.cases import catalogue
+from opdiff.reference.bounds.precision import Precision
 
 NAN, INF = np.nan, np.inf
 X = np.random.default_rng(0).standard_normal((3, 4, 5))
@@ -104,3 +107,15 @@ def test_the_first_zero_of_a_product_gets_a_gradient():
 def test_early_terms_must_survive_a_later_maximum():
     expected = expect("logcumsumexp", input=floats(0, 200), dim=0)
     assert [allows(expected, [y, 200]) for y in (0, 1e-5, -INF)] == [1, 0, 0]
+
+
+@pytest.mark.parametrize("name", ["cumprod", "prod"])
+def test_a_repeated_factor_is_rounded_alike_in_every_branch_of_a_tree(name):
+    factors = np.random.default_rng(0).uniform(0.8, 1.2, (200, 1)).astype("float32")
+    tree = factors
+    for _ in range(7):
+        tree = tree * tree
+    p = replace(Precision.of("float32"), random=True)
+    out = catalogue.load(name).expected(p, {"input": np.repeat(factors, 128, 1), "dim": 1})["out"]
+    last = out.map(lambda part: part.reshape(200, -1)[:, -1:])
+    assert allows(last, tree) and not allows(last, tree * np.float32(1.0001))

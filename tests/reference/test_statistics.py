@@ -137,3 +137,9 @@ def test_the_expected_error_of_an_empty_batch_of_integrals():
     p = replace(Precision.of("float32"), random=True)
     args = {"y": np.ones((0, 5), "float32"), "x": np.arange(5, dtype="float32")}
     assert catalogue.load("trapezoid").expected(p, args)["out"].value.shape == (0,)
+
+
+def test_a_huge_constant_may_be_counted_in_any_one_bin():
+    out = expect("histc", input=np.float32([3e38]), bins=4)
+    assert all(allows(out, counts) for counts in np.eye(4))
+    assert not allows(out, [0, 0, 2, 0]) and judge_total({"out": np.zeros(4)}, out.total)

@@ -109,10 +109,14 @@ def by_other(op: str, slope: Formula) -> Formula:
     return vjp
 
 
-def upper_tail(a: Array, x: Array) -> Array:
+def lower_tail(a: Array, x: Array) -> Array:
     """SciPy's upper tail is off by 1e-14 near a = 1/2 up to x = 1.1, and from 1 its lower too."""
     stepped = special.gammainc(a + 1, x) + x**a * np.exp(-x) * special.rgamma(a + 1)
-    lower = np.where((a < 1) & (x > 1) & (x <= 1.1), stepped, special.gammainc(a, x))
+    return np.where((a < 1) & (x > 1) & (x <= 1.1), stepped, special.gammainc(a, x))
+
+
+def upper_tail(a: Array, x: Array) -> Array:
+    lower = lower_tail(a, x)
     return np.where(lower < 0.9, 1 - lower, special.gammaincc(a, x))
 
 
@@ -148,9 +152,7 @@ XLOGY = of_two(
     xlogy,
     backward("xlogy", lambda g, x, y: (g * np.log(y), np.where(x == 0, 0, g * (x / y)))),
 )
-LOWER = of_two(
-    "igamma", in_float64(special.gammainc), by_other("igamma", density), for_scipys_gamma
-)
+LOWER = of_two("igamma", in_float64(lower_tail), by_other("igamma", density), for_scipys_gamma)
 UPPER = of_two(
     "igammac",
     in_float64(upper_tail),
