@@ -11,7 +11,8 @@ from ...adapters.promotion import common_type
 from ...engine.case import numpy_dtype
 from ...engine.models import Outputs, Pass
 from ...reference.arguments import in_double
-from .modelling import anything_in, model
+from ...reference.bounds.precision import FORMATS
+from .modelling import anything_in, model, with_extra_error
 
 WRAPPING = """
     div remainder floor_divide fmod clamp bitwise_left_shift bitwise_right_shift
@@ -61,3 +62,13 @@ def alpha_in_the_operands_type(call: Pass) -> Outputs:
         return {"out": right}
     error = right.error + 2 * float(ml_dtypes.finfo(own).eps) * abs(in_double(scaled))
     return {"out": replace(right, error=error)}
+
+
+@model("binary_cross_entropy_with_logits")
+def logit_in_the_targets_type(call: Pass) -> Outputs:
+    """The error of each term is a rounding of its logit to the target's type."""
+    size = abs(call["input"]) * abs(1 - call["target"])
+    size = size * (1 if call["weight"] is None else abs(call["weight"]))
+    total = {"none": size, "sum": size.sum(), "mean": size.sum() / max(size.size, 1)}
+    error = 2 * FORMATS[call.args["target"].dtype.name].unit * total[call["reduction"]]
+    return {"out": with_extra_error(call.expect()["out"], error)}

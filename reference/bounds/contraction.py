@@ -142,7 +142,9 @@ def in_one_sum(c: Contraction, factors: Sequence[Array], size: Array, like: Ball
         like.value, size, nothing, count + steps * (count > 0), size, nothing, steps, terms, True
     )
     error, noise = total.adding_error(p)
-    largest_term = prod(largest_finite(x) for x in finite)
-    ball = ball_like(like.value, like, error, may_overflow(2 * size, 2 * largest_term, p))
+    # A small factor may come last, too late to keep the product of the others in range.
+    largest_term = prod(max(largest_finite(x), steps > 2) for x in finite)
+    reach = c(*(np.maximum(abs(x), x != 0) for x in finite)) if steps > 2 else size
+    ball = ball_like(like.value, like, error, may_overflow(2 * reach, 2 * largest_term, p))
     # Each term may underflow, where a sum of them would not.
     return widened(replace(ball, noise=noise), steps * count * p.floor)

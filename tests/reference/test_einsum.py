@@ -76,3 +76,12 @@ def test_a_chain_may_round_either_partial_product_but_not_lose_a_term():
     a, b, c = operands
     assert allows(expected, times(times(a, b), c)) and allows(expected, times(a, times(b, c)))
     assert not allows(expected, times(times(a, b)[:, 1:], c[1:]))
+
+
+def test_a_small_factor_may_come_after_the_others_have_overflowed():
+    """The outer product of the first two is large, and torch makes it if it has no opt_einsum."""
+    a, b = np.full((130, 1), 1e38, "float32"), np.full(130, 4, "float32")
+    a[1:] = 0
+    small = np.full(130, 2**-10, "float32")
+    out = expect("einsum", equation="ij,k,i->jk", operands=[a, b, small])
+    assert allows(out, np.full(130, np.inf)) and not allows(out, np.zeros(130))

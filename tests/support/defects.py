@@ -79,7 +79,7 @@ NO_SINGLE_VALUE = """
     torch-qr-complex-subnormal-column torch-cond-minus-infinity paddle-matrix-exp-nan-spreads
     torch-cov-zeroes-its-input torch-cond-backward-raises paddle-cond-minus-infinity
     torch-lstsq-residuals-stay-scaled torch-lu-subnormal-pivot
-    paddle-pairwise-equal-vectors-gradient paddle-pinv-gradient-memory
+    paddle-pairwise-equal-vectors-gradient paddle-pinv-gradient-memory torch-pinv-gradient-memory
     torch-cuda-conv-nan-crosses-groups torch-cuda-conv-drops-minus-infinity
     torch-cuda-max-pool-only-padding-twice torch-cuda-eig-overwrites-input torch-cuda-lu-drops-nan
     torch-cuda-solvers-do-not-scale torch-cuda-matrix-exp-infinite-norm
