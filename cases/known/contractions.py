@@ -49,4 +49,4 @@ def whole_gradient_to_each_tie(call: Pass) -> Outputs:
 def diagonal_wraps(call: Pass) -> Outputs:
     right = call.expect()["input"]
     places = np.arange(right.value.size).reshape(right.value.shape)
-    return {"input": exactly(right, np.where(places % (places.shape[1] + 1), 0, call.upstream))}
+    return {"input": exactly(right, np.where(places % (len(places.T) + 1), 0, call.upstream))}
