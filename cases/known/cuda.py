@@ -6,7 +6,7 @@ from ...adapters.native import UPDATED
 from ...engine.models import Outputs, Pass
 from ...reference.arguments import Array
 from ...reference.bounds.expected import ANY_SPECIAL, Expected
-from ...reference.bounds.rules import finite_part
+from ...reference.bounds.rules import largest_finite
 from ...reference.selection import renorm_factor
 from .modelling import (
     ROUNDOFFS,
@@ -31,7 +31,7 @@ def signals_share_errors(call: Pass) -> Outputs:
 
     def shared(right: Expected) -> Expected:
         wild = right.special.any() or not np.isfinite([right.value, right.error]).all()
-        spread = with_extra_error(right, finite_part(right.error).max(initial=0))
+        spread = with_extra_error(right, largest_finite(right.error))
         return spread.allowing(np.array(ANY_SPECIAL * wild))
 
     return map_outputs(call.expect(), shared)
@@ -42,12 +42,12 @@ def tiles_share_errors(call: Pass) -> Outputs:
     """Each element has the error that it would have if all the data were as large as the most."""
 
     def largest(x: Array) -> Array:
-        return np.full_like(x, abs(finite_part(x)).max(initial=0))
+        return np.full_like(x, largest_finite(x))
 
     data = {name: largest(call.args[name]) for name in ("input", "weight")}
     worst = call.expect(**data, upstream=largest(call.upstream) if call.backward else None)
     return {
-        name: with_extra_error(right, finite_part(worst[name].error).max(initial=0))
+        name: with_extra_error(right, largest_finite(worst[name].error))
         for name, right in call.expect().items()
     }
 

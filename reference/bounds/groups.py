@@ -125,7 +125,8 @@ def products_gradient(groups: Groups, value: Array, up: Array, p: Precision) -> 
     others = whole[group] / plain * up[group]
     for kind, factor in ((x == 0, 0), (np.isinf(x), np.inf), (np.isnan(x), np.nan)):
         others = np.where(groups.total(kind)[group] > kind, others * factor, others)
-    expected = scaled(others, likely_count(2 * groups.count, p, repeats(groups, p))[group] + 2, p)
+    alike = np.broadcast_to(repeats(groups, p), groups.size)[group]
+    expected = scaled(others, likely_count(2 * groups.count[group], p, alike) + 2, p)
 
     # A kernel may divide the whole product by each member, so every partial product counts.
     low, high = replace(groups, group=np.arange(groups.size), values=up).product_range()

@@ -79,7 +79,7 @@ def eig_features(args: Mapping[str, Any]) -> dict[str, Any]:
     return describe(a) | {
         "unbalanced": ((short > 0) & (long > UNBALANCED * short)).any(),
         "nearly_real_pair": eigen.is_real and (may_be_pair & nearly_real).any(),
-        "one_row": a.shape[-1] == 1,
+        "one_by_one": a.shape[-1] == 1,
     }
 
 

@@ -34,7 +34,6 @@ PHRASES = shared.PHRASES | {
     "several_matrices": "several matrices",
     "unbalanced": "a row that is far longer or shorter than its column",
     "nearly_real_pair": "eigenvalues that may be a complex pair within 1e-6 of the real axis",
-    "one_row": "a 1 × 1 matrix",
     "not_hermitian": "a matrix whose other triangle does not mirror the one that is read",
 }
 
