@@ -89,6 +89,10 @@ class Adapter:
     """The switches for each kind of device. "*" stands for any other kind except the CPU."""
     extra_parameters: tuple[str, ...] = ()
     """The parameters of the common signature that come from this framework, and not from torch."""
+    promotes: bool = False
+    """Whether an elementwise call takes tensors of any two types, by the rules of `promotion`."""
+    shares_memory: bool = False
+    """Whether, in every mode, a write shows in each view of that memory and in an input."""
 
     def switches(self, device: str) -> Switches:
         kind = device.partition(":")[0].lower()

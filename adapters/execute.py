@@ -3,6 +3,7 @@
 import re
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, reduce
 from importlib import import_module
@@ -15,10 +16,10 @@ import numpy as np
 from . import devices
 from .derivatives import HALF_DONE, NO_DERIVATIVE
 from .memory import dirty_memory
-from .messages import NoResult, Reply, Request, Returned
+from .messages import Forecast, NoResult, Reply, Request, Returned
 from .native import UPDATED, NotRun, Unsupported, named_results
 from .parameters import holding, reachable_tensors
-from .runtime import Backward, Runtime, Vjp
+from .runtime import Backward, Runtime, SharedCall, Vjp
 from .wire import LARGE, Named, Ref, Tensor, Unread, raw
 
 OTHER_SIGNATURE = re.compile(r"\(\) (got an unexpected keyword|missing \d+ required)")
@@ -42,7 +43,13 @@ class Executor:
     graph_mode: Vjp | None = None
     framework: str = "numpy"
 
-    def run(self, request: Request) -> Iterator[Reply]:
+    def run(self, request: Request | Forecast) -> Iterator[Reply]:
+        if isinstance(request, Forecast):
+            # Whatever goes wrong here is met again, and judged, when the calls come.
+            with suppress(Exception):
+                self.share(request.requests)
+            yield Returned({}, [])
+            return
         try:
             with dirty_memory(request.dirty), self.runtime.calling(request.call.x64):
                 yield from self.passes(request)
@@ -51,6 +58,19 @@ class Executor:
         except (Exception, SystemExit) as error:
             reply = self.failure(error, request)
             yield reply if self.device == "cpu" else devices.settled(self.runtime, reply)
+
+    def share(self, requests: Sequence[Request]) -> None:
+        def call(request: Request) -> SharedCall:
+            return SharedCall(
+                self.function(request, request.wrt, list(request.tensors)),
+                lambda: list(self.loaded(request.tensors, request.shared)[1].values()),
+                [list(request.tensors).index(name) for name in request.wrt],
+                request.key,
+            )
+
+        mode: Any = self.graph_mode
+        self.runtime.set_threads(requests[0].threads or 1)
+        mode.share(list(map(call, requests)))
 
     def failure(self, error: BaseException, request: Request) -> NoResult:
         users_own = self.kernel is not None or request.call.of_another_package
@@ -153,7 +173,15 @@ class Executor:
     def forward(
         self, request: Request, tensors: Mapping[str, Any], wrt: Sequence[str]
     ) -> tuple[Any, Backward]:
-        call, names = request.call, list(tensors)
+        names, key = list(tensors), request.key if self.graph_mode else ""
+        function, vjp = self.function(request, wrt, names), self.graph_mode or self.runtime.vjp
+        return vjp(function, list(tensors.values()), [names.index(name) for name in wrt], key)
+
+    def function(
+        self, request: Request, wrt: Sequence[str], names: Sequence[str]
+    ) -> Callable[..., Any]:
+        """Return the call as a function of the tensors with these names."""
+        call = request.call
         try:
             function = self.kernel or resolve(call.path)
         except (AttributeError, ImportError):
@@ -183,10 +211,7 @@ class Executor:
                 out = out[:-1]
             return unrecorded(call.form.arranged(out) if call.form else out, histories)
 
-        forms = [(x.dtype, x.shape, x.strides, x.offset) for x in request.tensors.values()]
-        key = repr([call, names, forms, wrt, request.threads]) if self.graph_mode else ""
-        vjp = self.graph_mode or self.runtime.vjp
-        return vjp(on_tensors, list(tensors.values()), [names.index(name) for name in wrt], key)
+        return on_tensors
 
     def described(self, value: Any, most: int) -> Tensor | Unread | None:
         """Read a result, unless it is no tensor or has more than `most` elements."""
@@ -328,5 +353,5 @@ def defined(source: str, framework: str) -> dict[str, Any]:
 @cache
 def resolve(path: str) -> Callable[..., Any]:
     module, _, attributes = path.partition(":" if ":" in path else ".")
-    function: Any = reduce(getattr, attributes.split("."), import_module(module))
+    function: Any = reduce(getattr, filter(None, attributes.split(".")), import_module(module))
     return function  # type: ignore[no-any-return]

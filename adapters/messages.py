@@ -7,6 +7,9 @@ from .hosted import HostedModule
 from .native import NativeCall
 from .wire import Tensor, Unread, message
 
+DYNAMIC = "dynamic "
+"""Starts the key of a call that is to be compiled for any lengths."""
+
 
 @message
 @dataclass
@@ -70,6 +73,21 @@ class Request:
     """A larger output is not read."""
     shared: dict[str, str] = field(default_factory=dict)
     """Each tensor that lies in the storage of another, with the other's name."""
+    dynamic: bool = False
+
+    @property
+    def key(self) -> str:
+        """The same text for two calls that differ only in their tensors' values."""
+        forms = {n: (x.dtype, x.shape, x.strides, x.offset) for n, x in self.tensors.items()}
+        return DYNAMIC * self.dynamic + repr([self.call, forms, self.wrt, self.threads])
+
+
+@message
+@dataclass(frozen=True)
+class Forecast:
+    """The requests that are about to come, which a compiler can put into one graph."""
+
+    requests: list[Request]
 
 
 @message

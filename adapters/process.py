@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from . import wire
-from .messages import NoResult, Reply, Request, Returned, Setup, WorkerInfo
+from .messages import Forecast, NoResult, Reply, Request, Returned, Setup, WorkerInfo
 
 START_SECONDS = 300
 """A first import of a framework on a cold, busy machine can take minutes."""
@@ -149,7 +149,7 @@ class Worker:
         self.versions = self.versions or answer.versions
         return replace(answer, versions=self.versions)
 
-    def call(self, request: Request, seconds: float) -> list[Reply]:
+    def call(self, request: Request | Forecast, seconds: float) -> list[Reply]:
         """The replies to `request`. If the child is lost, the last is a `crash` or a `hang`."""
         if self.channel is None:
             self.start()

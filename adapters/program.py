@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from .native import items_of
 
 DETACH = "detach"
-"""The one step that is no operator. It copies `input`, and no gradient passes through it."""
+"""A step that is no operator. It copies `input`, and no gradient passes through it."""
+REREAD = "reread"
+"""The other such step. It gives `input` with a rounding of its own."""
 
 
 @dataclass(frozen=True)

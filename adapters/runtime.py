@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,15 @@ The third argument lists the positions of the tensors that need a gradient. The 
 text for two calls that differ only in their tensors' values, so a compiler can reuse its work.
 A graph mode raises `NotRun` where its framework would fall back to eager.
 """
+
+
+class SharedCall(NamedTuple):
+    """The arguments of a `Vjp`, for a graph mode that has the method `share`."""
+
+    function: Callable[..., Any]
+    tensors: Callable[[], Sequence[Any]]
+    wrt: Sequence[int]
+    key: str
 
 
 class Runtime(Protocol):

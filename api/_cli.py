@@ -227,7 +227,8 @@ def list_operators(
         for name in catalogue.FAMILY_OF
     }
     paths |= {name: dict(catalogue.load(name).calls or {}) for name in catalogue.added()}
-    every = catalogue.families()
+    paths[catalogue.PROGRAM] = dict.fromkeys(ADAPTERS, "several calls")
+    every = catalogue.families() | {catalogue.PROGRAM: catalogue.PROGRAMS}
     families = {name: every[name] for name in catalogue.select(ops or ())}
     if as_json:
         listed = [{"name": n, "family": f, "backends": paths[n]} for n, f in families.items()]

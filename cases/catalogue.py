@@ -21,12 +21,14 @@ INDEX = Path(__file__).with_name("index.json")
 """The names in each family of `ops/`. `python scripts/update.py` writes it from the specs."""
 FAMILIES: dict[str, list[str]] = json.loads(INDEX.read_bytes())
 FAMILY_OF = {name: family for family, names in FAMILIES.items() for name in names}
+PROGRAM, PROGRAMS = "program", "programs"
+"""The operator whose cases are generated programs, and its family. It runs only when named."""
 LEDGERS = sorted(Path(__file__).with_name("known").glob("*.toml"))
 
 
 def added() -> dict[str, plugins.Plugin]:
     """The operators of other packages."""
-    return plugins.plugins(plugins.OPERATORS, [*FAMILY_OF, *FAMILIES])
+    return plugins.plugins(plugins.OPERATORS, [*FAMILY_OF, *FAMILIES, PROGRAM, PROGRAMS])
 
 
 def families() -> dict[str, str]:
@@ -35,6 +37,8 @@ def families() -> dict[str, str]:
 
 
 def load(name: str) -> OpSpec:
+    if name == PROGRAM:
+        return program()
     if not isinstance(name, str) or (name not in FAMILY_OF and name not in added()):
         raise unknown("operator", name, families())
     if name not in FAMILY_OF:
@@ -44,6 +48,13 @@ def load(name: str) -> OpSpec:
     if name not in (specs := specs_of(FAMILY_OF[name])):
         raise UsageError(f"the index names {name}, which has no spec; run python scripts/update.py")
     return specs[name]
+
+
+@cache
+def program() -> OpSpec:
+    from .graphs import program_spec
+
+    return program_spec(load, FAMILIES)
 
 
 @cache
@@ -80,9 +91,10 @@ def select(patterns: Iterable[str]) -> list[str]:
     for given in patterns:
         pattern = given.strip().lower()
         found = [n for n, family in every.items() if family == pattern or fnmatchcase(n, pattern)]
+        found += [PROGRAM] * (pattern in (PROGRAM, PROGRAMS))
         if not found and any(sign in pattern for sign in "*?["):
             raise UsageError(f"no operator matches {given!r}; see `opdiff list`")
         if not found:
-            raise unknown("operator", given, [*every, *dict.fromkeys(every.values())])
+            raise unknown("operator", given, [*every, *dict.fromkeys(every.values()), PROGRAMS])
         chosen.update(found)
-    return [name for name in every if name in chosen or not chosen]
+    return [name for name in [*every, PROGRAM] if name in (chosen or every)]

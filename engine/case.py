@@ -60,6 +60,8 @@ class Case:
     """The tensors that the form adds."""
     overlap: tuple[str, str] | None = None
     """An input that shares memory with the tensor that the form writes to, and how."""
+    dynamic: bool = False
+    """Whether a mode that compiles the call treats the lengths of its tensors as variables."""
 
     @cached_property
     def tensors(self) -> Mapping[str, Array]:

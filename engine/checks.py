@@ -49,7 +49,9 @@ class Check:
 
 
 def checks_of(op: OpSpec, dtype: str) -> tuple[CheckName, ...]:
-    return tuple(name for name, check in CHECK.items() if check.applies(op, dtype))
+    # A program mixes types and writes in place by itself.
+    offered = (name for name, check in CHECK.items() if not (op.composed and check.forms))
+    return tuple(name for name in offered if CHECK[name].applies(op, dtype))
 
 
 def variations(op: OpSpec, check: CheckName, dtype: str, extensions: bool = True) -> Variations:
@@ -107,7 +109,7 @@ def with_gradient(op: OpSpec, d: Draw, case: Case) -> Case | None:
 
 
 def with_layouts(op: OpSpec, d: Draw, case: Case) -> Case | None:
-    fixed = (*op.shapes, *op.held, *op.dense)
+    fixed = (*op.shapes, *op.held, *op.dense, *(op.params if op.composed else ()))
     if not (names := [name for name in case.tensors if case.argument_of(name) not in fixed]):
         return None
     chosen = names if d.one_in(3) else d.some(names)
@@ -136,6 +138,8 @@ def with_specials(op: OpSpec, d: Draw, case: Case) -> Case | None:
     if names and not d.one_in(2 if kind == "subnormal" else 3):
         names = d.some(names)
     for name in names:
+        if name in case.tensors and case.tensors[name].dtype == bool:
+            continue
         if name in case.tensors:
             tensors[name] = values.sprinkled(d.rng, case.tensors[name], kind)
         else:

@@ -93,7 +93,7 @@ class Domain:
     @property
     def allows_experiments(self) -> bool:
         """Whether hundreds of varied cases can be run to learn what triggers a failure."""
-        return True
+        return not self.op.composed
 
     def remember(self, recipe: Recipe, case: Case) -> None:
         """Make `redraw` return a case that the recipe alone would not give."""

@@ -30,7 +30,7 @@ class Draw:
 
     def __init__(self, pick: Pick, dtype: str, row: Row) -> None:
         self.pick, self.dtype, self.row = pick, dtype, row
-        self.rng = np.random.default_rng(self.integer(0, 2**32 - 1))
+        self.rng = np.random.default_rng(self.integer(0, 2**32 - 1) + 2**32 * row.get("refill", 0))
 
     def __getitem__(self, option: str) -> Any:
         return self.row[option]

@@ -42,6 +42,7 @@ def features(op: OpSpec, case: Case) -> Features:
         own = {name: word(value) for name, value in form.features(op, case).items()}
         return features(op, form.plain(op, case)) | {"form": case.form} | own
     found: dict[str, object] = {"dtype": case.dtype, "backward": case.upstream is not None}
+    found |= {"dynamic": True} if case.dynamic else {}
     if case.broken is not None:
         # The family cannot describe a call that makes no sense; its plain switches must do.
         switches = op.complete(case.args).items()
@@ -86,7 +87,7 @@ def described_args(op: OpSpec, case: Case) -> Args:
 
 def general_features(op: OpSpec) -> Iterator[str]:
     """Yield the name of every feature that a case may have, apart from its family's own."""
-    yield from ("dtype", "backward", "broken", "special", "strided", "threads")
+    yield from ("dtype", "backward", "broken", "special", "strided", "threads", "dynamic")
     yield from (*FORM_FEATURES, *SPECIAL_KINDS, *op.parameters)
     yield from (f"side_over_{rung}" for rung in RUNGS)
     yield from (f"tensor_over_{total}" for total in TOTALS)

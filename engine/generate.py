@@ -71,7 +71,15 @@ def recipe_like(op: OpSpec, case: Case, seed: str) -> Recipe:
 
 def drawn(op: OpSpec, recipe: Recipe, pick: Pick, row: Row | None = None) -> Case | None:
     with np.errstate(all="ignore"):
-        return draw_case(op, pick, recipe.check, recipe.dtype, recipe.row if row is None else row)
+        case = draw_case(op, pick, recipe.check, recipe.dtype, recipe.row if row is None else row)
+    return case and as_compiled(case, recipe.row)
+
+
+def as_compiled(case: Case, row: Row) -> Case:
+    """Give a case the threads and the kind of shapes of the graph that it shares, if any."""
+    if "compiled" not in row:
+        return case
+    return replace(case, threads=row["compiled"][0], dynamic=row["compiled"][1])
 
 
 def cases(op: OpSpec, recipes: Iterable[Recipe], most: int = BATCH) -> list[tuple[Recipe, Case]]:

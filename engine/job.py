@@ -94,6 +94,8 @@ class Job:
         backends = open_backends(self.placed(), memory, tangents)
         for backend in (each for each in backends if isinstance(each.target, Hosted)):
             backend.unasked = frozenset() if self.given else self.selection.unasked
+        for backend in backends:
+            backend.ledger = self.ledger
         return backends
 
     def runners(self, op: str, backends: Sequence[Backend]) -> list[OpRunner]:

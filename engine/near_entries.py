@@ -30,8 +30,8 @@ CASES_PER_DRAWN, DRAWS, ROWS = 6, 16, 8
 
 
 def judge_near_entries(runner: OpRunner, selection: Selection) -> None:
-    if runner.domain.described:
-        # The calls near an entry's case lie outside the description.
+    if runner.domain.described or runner.op.composed:
+        # The calls near an entry's case lie outside the description, or are other programs.
         return
     cells = selection.cells(runner.op)
     # The case of a defect that an earlier version had guards against a relapse.

@@ -21,6 +21,8 @@ from .problems import Problem
 from .verdict import Oracle, Verdict, judge, precisions
 
 NO_GRADIENT = "no gradient"
+KNOWN_CALL = "one of its calls has a known defect"
+NARROW_CALL = "one of its calls is known to compute in a half type"
 NARROWER = {"float64": "float32", "float32": "tf32"}
 TRIES, TRIED_ELEMENTS = 64, 2**22
 """A fault of a random kernel may show in only some calls. These limit the calls for one case."""
@@ -36,8 +38,23 @@ def run_case(
         for _ in range(1, min(tries, TRIED_ELEMENTS // max(case.elements, 1))):
             if verdict.judged and verdict.clean:
                 verdict = run_once(oracle, backend, ledger)
+    if verdict.problems and (reason := known_call(oracle, verdict, backend)):
+        verdict = Verdict(skipped=reason)
     verdict.seconds = time.perf_counter() - started
     return verdict
+
+
+def known_call(oracle: Oracle, verdict: Verdict, backend: Backend) -> str | None:
+    """Say why a program that failed tells nothing new, if one of its calls fails alone as known."""
+    for op, case in oracle.op.calls_in(oracle.case):
+        call, info = Oracle(op, case), backend.info
+        if wrong_values(verdict) and backend.target.arithmetic(op, case.dtype) != Arithmetic():
+            return NARROW_CALL
+        entries = [e.in_version(info) for e in backend.ledger if e.is_about(op.name, info)]
+        entries = [entry for entry in entries if entry.covers(call.features, case)]
+        if entries and run_once(call, backend, entries).known:
+            return KNOWN_CALL
+    return None
 
 
 @np.errstate(all="ignore")

@@ -1,9 +1,10 @@
 """Running one operator's generated cases on some backends."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from . import extra_cases, probes
 from .backends.backend import Backend
+from .compiled import Drawn, judge_compiled
 from .crowded import judge_crowded
 from .domain import Domain
 from .ledger import Entry
@@ -21,6 +22,7 @@ from .verdict import Oracle, Verdict
 from .vocabulary import CheckName
 
 ENOUGH_FAILURES = 2
+MOST_WAITING = 128
 ENOUGH_ASSERTIONS = 2
 """Each costs a new context, and a card makes only two or three of those a second."""
 ASSERTED = "like earlier cases that a device assertion refused"
@@ -43,15 +45,26 @@ def run_generated(
         runner.tally.open(cells)
         if runner.backend.has_gradients is None:
             runner.backend.has_gradients = probes.has_gradients(runner, selection)
+    waiting: dict[OpRunner, list[Drawn]] = {r: [] for r in runners if r.backend.info.slow}
+
+    def judge_waiting() -> None:
+        for runner, drawn in waiting.items():
+            judge_compiled(runner, drawn, selection.checks)
+            drawn.clear()
+
     for number, (check, dtype) in enumerate(cells):
+        if check == "invalid" or max(map(len, waiting.values()), default=0) >= MOST_WAITING:
+            judge_waiting()
         # A kernel that is held to a function often takes seconds to import or to compile.
         if not domain.op.traced and (number == 0 or check != cells[number - 1][0]):
             for backend in backends:
                 backend.restart_if_on_cpu()
-        judge_cell(runners, selection, check, dtype, tick)
-    judge_long_sums(runners, selection, cells)
-    judge_overflowing_sums(runners, selection, cells)
-    judge_crowded(runners, selection, cells)
+        judge_cell(runners, selection, check, dtype, tick, {} if check == "invalid" else waiting)
+    judge_waiting()
+    if not domain.op.composed:
+        judge_long_sums(runners, selection, cells)
+        judge_overflowing_sums(runners, selection, cells)
+        judge_crowded(runners, selection, cells)
     try_tolerances(runners, cells)
     outcome = Outcome()
     for runner in runners:
@@ -66,8 +79,12 @@ def judge_cell(
     check: CheckName,
     dtype: str,
     tick: Callable[[int], object],
+    waiting: Mapping[OpRunner, list[Drawn]],
 ) -> None:
-    """Draw the cases of one check and dtype, once for all backends."""
+    """Draw the cases of one check and dtype, once for all backends.
+
+    Those for the runners in `waiting` are put there, to be compiled together.
+    """
     domain, op = runners[0].domain, runners[0].op
     counts = {p: selection.count_on(p.backend.info.slow, op, check, dtype) for p in runners}
     planned = max(counts.values())
@@ -81,6 +98,9 @@ def judge_cell(
     for drawn, (recipe, case) in enumerate(domain.cases(check, dtype, selection.seed, wanted), 1):
         oracle = Oracle(op, case)
         for runner in (runner for runner, count in counts.items() if drawn <= count):
+            if runner in waiting:
+                waiting[runner].append((recipe, case))
+                continue
             if why := idle.get(runner):
                 verdict = Verdict(unsupported=why)
             elif selection.is_default and runner.tally.assertions[case.broken] >= ENOUGH_ASSERTIONS:
@@ -93,13 +113,13 @@ def judge_cell(
                 extra_cases.judge_shorter_sums(runner, recipe, oracle, verdict)
         tick(1)
         failures = (runner.tally.counts[dtype, check].failed for runner in counts)
-        if op.stops_early and min(failures) >= ENOUGH_FAILURES:
+        if op.stops_early and not op.composed and min(failures) >= ENOUGH_FAILURES:
             return
     for runner, count in counts.items():
         if drawn < count and (domain.where or not drawn):
             reason = FILTERED if domain.where else OUT_OF_DOMAIN
             runner.tally.counts[dtype, check].skipped[reason] = count - drawn
-        if not selection.thorough:
+        if not (selection.thorough or runner in waiting):
             extra_cases.top_up(runner, check, dtype, selection.seed, count)
 
 

@@ -1,7 +1,7 @@
 """The one description of an operator, from which everything else about it is derived."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
 from itertools import takewhile
@@ -135,6 +135,8 @@ class OpSpec:
     """
     traced: ClassVar[bool] = False
     """Whether it is a user's function, of which nothing is known but what a trace shows."""
+    composed: ClassVar[bool] = False
+    """Whether each of its cases is a generated program of other operators. It is `traced` too."""
 
     @property
     def name(self) -> str:
@@ -304,6 +306,14 @@ class OpSpec:
     def why_missing(self, case: Case, gradient: str, reply: Returned) -> str:
         """Explain a wrong gradient by what autograd left out, if that is known."""
         return ""
+
+    def calls_in(self, case: Case) -> Iterator[tuple["OpSpec", Case]]:
+        """Yield each call of a `composed` operator's case, as a case of its own."""
+        yield from ()
+
+    def smaller(self, case: Case) -> Iterator[Case]:
+        """Yield the case of a `composed` operator with fewer calls, and then with smaller shapes."""
+        yield from ()
 
     def is_random(self, case: Case) -> bool:
         """Return whether the expected-error test applies."""

@@ -262,7 +262,7 @@ def call_lines(finding: FindingRecord, case: Case, dialect: Dialect) -> Iterator
     wrt = () if call.vjp_source else case.wrt
     places = call.form.differentiated if call.form else range(len(case.upstreams))
     if mode:
-        yield mode.script.format(inputs=every, source=call.source)
+        yield mode.script.format(inputs=every, source=call.source, dynamic=case.dynamic)
     elif wrt and dialect.tracked_call:
         names = {"inputs": ", ".join(wrt), "places": list(places)}
         yield dialect.tracked_call.format(source=call.source, **names)

@@ -52,10 +52,17 @@ def brief(value: Any, most: int = SHOWN) -> str:
     return source(value)
 
 
+def typed(x: Any, most: int) -> str:
+    return f"{nested(x)}, {x.dtype}" if 0 < x.size <= most else brief(x, most)
+
+
 def call_lines(case: Case, most: int = SHOWN) -> list[str]:
     """Write the call with the reference's signature, and with small tensors in full."""
     arguments = ", ".join(f"{name}={brief(value, most)}" for name, value in case.args.items())
     lines = [f"{case.op}({arguments})"]
+    if isinstance(calls := case.args.get("calls"), list) and case.op == "program":
+        inputs = (name for name in case.tensors if name not in case.upstreams)
+        lines = [*(f"{name} = {typed(case.tensors[name], most)}" for name in inputs), *calls]
     if case.upstream is not None:
         lines.append(
             f"gradient of {', '.join(case.wrt)}, with {UPSTREAM}={brief(case.upstream, most)}"
@@ -71,6 +78,7 @@ def call_lines(case: Case, most: int = SHOWN) -> list[str]:
         wide and case.dtype in HALF_FLOATS and not case.form
     )
     lines += [f"with {case.threads} threads"] * (case.threads > 1)
+    lines += ["with dynamic shapes"] * case.dynamic
     return lines + ["with junk in newly allocated memory"] * case.dirty
 
 

@@ -5,7 +5,7 @@ from ..binding import bindings_in
 from ..writes import writes_in
 
 COMPILE = """\
-@torch.compile(fullgraph=True, dynamic=False)
+@torch.compile(fullgraph=True, dynamic={dynamic})
 def call({inputs}):
     return {source}
 out = call({inputs})"""
@@ -78,4 +78,6 @@ ADAPTER = Adapter(
     ),
     modes={"compile": Mode(COMPILE, slow=True)},
     devices={"cuda": CUDA, "mps": MPS, "*": Switches()},
+    promotes=True,
+    shares_memory=True,
 )

@@ -2,6 +2,9 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from types import FunctionType
 from typing import Any
 
 import torch
@@ -10,19 +13,22 @@ import torch._inductor.config
 from torch._inductor.compile_fx import compile_fx
 from torch._inductor.cpp_builder import get_cpp_compiler
 
-from ..native import NotRun, Unsupported
-from ..runtime import Backward, Vjp
+from ..messages import DYNAMIC
+from ..native import NotRun, Unsupported, flat_results
+from ..runtime import Backward, SharedCall, Vjp
 from .runtime import RUNTIME
 
 FELL_BACK = "torch.compile ran the call eagerly"
+KEPT = 32
+"""After so many calls that were compiled alone, torch is made to forget everything."""
 
 
 class Compiled:
-    """Keeps the last compilation, since a diagnosis makes one call with many values."""
+    """Keeps its compilations, since one call is made with many values."""
 
     def __init__(self) -> None:
-        self.key: str | None = None
-        self.function: Callable[..., Any]
+        self.alone: dict[str, Callable[..., Any]] = {}
+        self.shared: dict[str, Callable[..., Any]] = {}
         self.ran = False
 
     def inductor(self, graph: Any, example_inputs: Any) -> Callable[..., Any]:
@@ -34,24 +40,80 @@ class Compiled:
 
         return counted
 
+    def compiled(self, function: Callable[..., Any], key: str) -> Callable[..., Any]:
+        def call(*tensors: Any) -> Any:
+            return function(*tensors)
+
+        # torch counts the compilations of a code object, and gives up on it after a few.
+        own = FunctionType(call.__code__.replace(), globals(), closure=call.__closure__)
+        dynamic = key.startswith(DYNAMIC)
+        return torch.compile(own, backend=self.inductor, fullgraph=True, dynamic=dynamic)
+
+    def forget(self) -> None:
+        torch._dynamo.reset()
+        self.alone, self.shared = {}, {}
+
+    def share(self, calls: Sequence[SharedCall]) -> None:
+        """Compile independent calls as one graph, which later calls of their keys then run."""
+        self.forget()
+        self.share_some(calls)
+
+    def share_some(self, calls: Sequence[SharedCall]) -> None:
+        """If the graph fails, try each half. A call that is left over is compiled when it comes."""
+        if len(calls) < 2:
+            return
+        functions = [call.function for call in calls]
+        graph = self.compiled(
+            lambda *each: [f(*tensors) for f, tensors in zip(functions, each, strict=True)],
+            calls[0].key,
+        )
+
+        def one_of_them(at: int, *tensors: Any) -> Any:
+            return graph(*(tensors if i == at else inputs(x) for i, x in enumerate(calls)))[at]
+
+        try:
+            # The backward pass is compiled only when it is first run.
+            results = flat_results(graph(*map(inputs, calls)))
+            if attached := [y for y in results if getattr(y, "requires_grad", False)]:
+                torch.autograd.backward(attached, list(map(torch.zeros_like, attached)))
+        except Exception:
+            self.share_some(calls[: len(calls) // 2])
+            self.share_some(calls[len(calls) // 2 :])
+        else:
+            self.shared |= {call.key: partial(one_of_them, at) for at, call in enumerate(calls)}
+
     def __call__(
         self, function: Callable[..., Any], tensors: Sequence[Any], wrt: Sequence[int], key: str
     ) -> tuple[Any, Backward]:
-        if key != self.key:
-            # Every call has the same code object, which would soon reach the recompile limit.
-            torch._dynamo.reset()
-            self.function = torch.compile(
-                function, backend=self.inductor, fullgraph=True, dynamic=False
-            )
-            self.key = key
+        if key in self.shared:
+            # An error is judged only if the call raises it alone.
+            with suppress(Exception):
+                return self.proved(self.shared[key], tensors, wrt)
+        if key not in self.alone:
+            if len(self.alone) >= KEPT:
+                self.forget()
+            self.alone[key] = self.compiled(function, key)
+        return self.proved(self.alone[key], tensors, wrt)
+
+    def proved(
+        self, function: Callable[..., Any], tensors: Sequence[Any], wrt: Sequence[int]
+    ) -> tuple[Any, Backward]:
         self.ran = False
         try:
-            result = RUNTIME.vjp(self.function, tensors, wrt, key)
+            result = RUNTIME.vjp(function, tensors, wrt, "")
         except torch._dynamo.exc.Unsupported as error:
             raise untraceable(error) from None
         if not self.ran:
             raise NotRun(FELL_BACK)
         return result
+
+
+def inputs(call: SharedCall) -> tuple[Any, ...]:
+    """Return new tensors for a call, since it may write to them."""
+    tensors = call.tensors()
+    for place in call.wrt:
+        tensors[place].requires_grad_()
+    return tuple(tensors)
 
 
 def untraceable(error: Exception) -> Exception:
@@ -70,4 +132,6 @@ def compile(device: str) -> tuple[Vjp, dict[str, str]]:
     # A pool of compiling processes in each worker would only compete with the other workers.
     torch._inductor.config.compile_threads = 1
     torch._dynamo.config.suppress_errors = False
-    return Compiled(), {"compiler": "inductor", "fullgraph": "True", "dynamic": "False"}
+    # A call's numbers are constants in its script, so they must not become variables here.
+    torch._dynamo.config.specialize_int = torch._dynamo.config.specialize_float = True
+    return Compiled(), {"compiler": "inductor", "fullgraph": "True"}

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ...adapters.derivatives import NO_FORWARD_MODE, driver
-from ...adapters.messages import Reply, Request, WorkerInfo, is_kind
+from ...adapters.messages import Forecast, Reply, Request, WorkerInfo, is_kind
 from ...adapters.native import COMPLEX, Arithmetic, Driver, NativeCall, Unsupported
 from ...adapters.process import WorkerError
 from ...adapters.registry import DIALECTS
@@ -18,6 +18,7 @@ from ...reference.arguments import Array
 from ..case import Case, numpy_dtype
 from ..errors import UsageError
 from ..layouts import sent_tensors
+from ..ledger import Entry
 from ..results import BackendInfo, CallSource
 from ..spec import OpSpec
 from ..vocabulary import DTYPES, CheckName
@@ -43,7 +44,7 @@ class WorkerLike(Protocol):
 
     def start(self) -> WorkerInfo: ...
 
-    def call(self, request: Request, seconds: float) -> list[Reply]: ...
+    def call(self, request: Request | Forecast, seconds: float) -> list[Reply]: ...
 
     def stop(self) -> int: ...
 
@@ -95,6 +96,10 @@ class Backend:
     age: int = 0
     unasked: frozenset[str] = frozenset()
     """The checks and dtypes that it gets only on request, and that were not requested."""
+    eager: "Callable[[], Backend] | None" = None
+    """For a graph mode, starts the same framework without it."""
+    ledger: Sequence[Entry] = ()
+    """The entries of every operator, since a program may call any."""
 
     @property
     def name(self) -> str:
@@ -125,10 +130,20 @@ class Backend:
 
         `right_size` gives the elements of the largest right output.
         """
+        request = self.request(op, case, right_size)
+        seconds = KNOWN_HANG * self.patience if known_to_hang else self.time_limit(case)
+        replies = self.call(request, seconds)
+        self.hangs |= is_kind(replies[-1], "hang") and not known_to_hang
+        if is_kind(replies[-1], "skipped") and replies[-1].needs_restart:
+            # Try again in a fresh worker, which does not hold the last one's cached memory.
+            replies = self.call(request, seconds)
+        return request.call, replies
+
+    def request(self, op: OpSpec, case: Case, right_size: Callable[[], int] = int) -> Request:
         call = with_refs(self.target, op, case)
         tensors = sent_tensors(case, call.mutates)
         upstreams = {name: tensors.pop(name) for name in case.upstreams}
-        request = Request(
+        return Request(
             call,
             tensors,
             upstreams,
@@ -140,20 +155,19 @@ class Backend:
             self.older,
             most_elements=2 * max(right_size(), case.elements) + SPARE_ELEMENTS,
             shared={case.overlap[0]: case.written[0]} if case.overlap else {},
+            dynamic=case.dynamic,
         )
-        seconds = KNOWN_HANG * self.patience if known_to_hang else self.time_limit(case)
-        replies = self.call(request, seconds)
-        self.hangs |= is_kind(replies[-1], "hang") and not known_to_hang
-        if is_kind(replies[-1], "skipped") and replies[-1].needs_restart:
-            # Try again in a fresh worker, which does not hold the last one's cached memory.
-            replies = self.call(request, seconds)
-        return call, replies
+
+    def share(self, requests: list[Request]) -> None:
+        """Have a slow backend compile calls together. If that fails, each is compiled alone."""
+        if len(requests) > 1:
+            self.call(Forecast(requests), LONGEST * self.patience)
 
     def time_limit(self, case: Case) -> float:
         usual = min(self.patience + SECONDS_PER_ELEMENT * case.elements, LONGEST * self.patience)
         return min(usual, max(AFTER_A_HANG * usual, 4 * self.slowest)) if self.hangs else usual
 
-    def call(self, request: Request, seconds: float) -> list[Reply]:
+    def call(self, request: Request | Forecast, seconds: float) -> list[Reply]:
         if self.age == self.lifetime:
             self.refresh()
         self.age += 1

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from packaging.version import InvalidVersion, Version
 
@@ -17,6 +17,8 @@ from ...adapters.writes import NO_WRITES, Ways
 from .. import plugins
 from ..case import Case
 from ..errors import UsageError
+from ..graphs.native import native_program
+from ..graphs.spec import GraphSpec
 from ..results import BackendInfo, CallSource
 from ..spec import OpSpec
 from .backend import COMPILING_PATIENCE, GRAPHS_PER_WORKER, PATIENCE, Backend, Target
@@ -42,16 +44,18 @@ class Framework:
 
     def lacks(self, op: OpSpec, dtype: str) -> str | None:
         if (binding := self.binding(op)) is None:
-            return NO_OPERATOR
+            return None if op.composed else NO_OPERATOR
         return f"no {dtype} kernel" if self.device == "cpu" and not binding.has(dtype) else None
 
     def native(self, op: OpSpec, case: Case) -> NativeCall:
+        for what in lacking(self.adapter.modes[self.mode], op, case) if self.mode else ():
+            raise Unsupported(f"no {what} in {self.mode} mode")
+        if isinstance(op, GraphSpec):
+            return native_program(self, op, case)
         if (binding := self.binding(op)) is None:
             raise Unsupported(NO_OPERATOR)
         if self.mode and binding.eager_only:
             raise Unsupported(f"no layer or optimiser in {self.mode} mode")
-        for what in lacking(self.adapter.modes[self.mode], op, case) if self.mode else ():
-            raise Unsupported(f"no {what} in {self.mode} mode")
         call = binding.translate(op.trimmed(case.args), case.dtype, self.device == "cpu")
         if case.written and call.path != binding.path:
             raise Unsupported(NO_WRITES)
@@ -129,8 +133,12 @@ def backend_of(spec: BackendSpec, worker: Worker) -> Backend:
     info = BackendInfo(spec.name, version, spec.device, about.switches, about.versions, spec.slow)
     older = hosted is None and is_older(version, ADAPTERS[spec.framework].described)
     patience = COMPILING_PATIENCE if spec.slow else PATIENCE
-    lifetime = GRAPHS_PER_WORKER if spec.mode else None
-    return Backend(info, target, worker, older=older, patience=patience, lifetime=lifetime)
+    backend = Backend(info, target, worker, older=older, patience=patience)
+    if spec.mode:
+        # A compiler forgets its graphs between two groups of cases.
+        backend.lifetime = None if spec.slow else GRAPHS_PER_WORKER
+        backend.eager = lambda: open_backends([replace(spec, mode="")], worker.setup.memory)[0]
+    return backend
 
 
 def open_backends(

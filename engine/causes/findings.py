@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import msgspec
 import numpy as np
@@ -178,7 +178,11 @@ def investigated(
     others = [other for other in backends if other is not backend and not other.info.slow]
     opinions, explanation = {}, Explanation()
     # A finding that cannot be explained is still a finding.
-    with suppress(Exception):
+    with suppress(Exception), ExitStack() as stack:
+        eager = re.sub(r"\+\w+", "", backend.name)
+        if backend.eager and not finding.known and all(x.name != eager for x in others):
+            others.insert(0, started := backend.eager())
+            stack.callback(started.worker.close)
         opinions = second_opinions(Oracle(op, case), problem, backend, others)
     with suppress(Exception):
         explanation = explain(op, backend, case, problem, related, fits)

@@ -20,6 +20,8 @@ GENERAL = {
     "strided": "a tensor that is not contiguous",
     "special": "special values",
     "threads": "several threads",
+    "dynamic": "dynamic shapes",
+    r"calls_(\w+)": r"a call of \1",
     "empty": "an empty tensor",
     "dtype": "{}",
     "form": "the form {}",

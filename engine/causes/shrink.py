@@ -40,6 +40,8 @@ class Shrinker:
         op, scope = self.domain.op, self.domain.scope
         if self.domain.described:
             return self.within_description()
+        if op.composed:
+            return self.repeat(self.simpler_runs, self.smaller_programs)
         generate.shrink_parameters(op, recipe, scope, self.offered, self.budget)
         for case in islice(generate.tiny_cases(op, recipe, scope), TINY_DRAWS):
             if self.case.elements <= SINGLY:
@@ -61,6 +63,14 @@ class Shrinker:
             # Other values may lie outside what the kernel takes.
             return self.repeat(self.new_crops, self.simpler_runs)
         return self.repeat(self.allowed_crops, self.all_ones, self.simpler_runs, self.fewer_options)
+
+    def smaller_programs(self) -> Iterator[Case]:
+        """Yield no program a second time, since each may cost a compilation."""
+        for case in self.domain.op.smaller(self.case):
+            shapes = tuple(x.shape for n, x in case.tensors.items() if n not in case.upstreams)
+            if (key := (*case.args["calls"], shapes)) not in self.tried:
+                self.tried.add(key)
+                yield case
 
     def allowed_crops(self) -> Iterator[Case]:
         return self.domain.smaller(self.case)
@@ -147,6 +157,8 @@ class Shrinker:
             yield case.in_dtype(case.dtype, mixed)
         if case.threads > 1:
             yield replace(case, threads=1)
+        if case.dynamic:
+            yield replace(case, dynamic=False)
 
     def fewer_options(self) -> Iterator[Case]:
         case = self.case

@@ -31,7 +31,7 @@ from .triggers import Experiment, unusual_features
 
 BUDGETS = {"hang": 4, "crash": 100}
 BUDGET = 300
-SLOW_BUDGET = 8
+SLOW_BUDGET, SLOW_PROGRAM_BUDGET = 8, 60
 """The calls for shrinking on a backend that compiles each call. No trigger is learnt there."""
 SMALL_ENOUGH = 16
 WITNESSES = 12
@@ -138,7 +138,7 @@ class Investigation:
     def is_same_fault(self, case: Case, problem: Problem) -> bool:
         """A cropped call may fail for another cause, at lengths that the kernel does not take."""
         domain, last = self.triage.domain, self.latest or self.problem
-        if not domain.op.traced or last is None:
+        if not (domain.op.traced and domain.described) or last is None:
             return True
         if problem.output != last.output or not (
             domain.is_claimed(case) or looks_like(problem, last)
@@ -248,7 +248,8 @@ class Investigation:
             return fails(candidate)
 
         budget = BUDGETS.get(self.wanted.kind, BUDGET)
-        budget = min(budget, SLOW_BUDGET) if self.triage.backend.info.slow else budget
+        if self.triage.backend.info.slow:
+            budget = min(budget, SLOW_PROGRAM_BUDGET if domain.op.composed else SLOW_BUDGET)
         for test, calls in ((fails, budget), (fails_in_fresh_worker, budget // 4)):
             shrinker = Shrinker(domain, self.case, test, calls, self.triage.dtypes)
             if self.confirms(shrinker.run(self.failures[0].origin)):

@@ -48,6 +48,7 @@ class StoredCase(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True)
     form: str | None = None
     extras: dict[str, Any] = msgspec.field(default_factory=dict)
     overlap: tuple[str, str] | None = None
+    dynamic: bool = False
 
 
 class StoredArray(msgspec.Struct, forbid_unknown_fields=True):
@@ -61,7 +62,9 @@ def dump_case(case: Case) -> dict[str, Any]:
     args = {name: dump_value(value) for name, value in case.args.items()}
     rest = dump_value(case.upstream), case.wrt, dict(case.layouts), case.threads, case.broken
     form = case.form, {name: dump_array(x) for name, x in case.extras.items()}, case.overlap
-    stored = StoredCase(case.op, case.dtype, case.check, args, *rest, case.dirty, *form)
+    stored = StoredCase(
+        case.op, case.dtype, case.check, args, *rest, case.dirty, *form, case.dynamic
+    )
     return {"schema": SCHEMA, **msgspec.json.decode(msgspec.json.encode(stored))}
 
 
@@ -103,7 +106,9 @@ def load_case(document: Any, load: Callable[[str], OpSpec] | None = None) -> Cas
     rest = upstream, tuple(map(spell, stored.wrt)), layouts, stored.threads, stored.broken
     overlap = stored.overlap and (spell(stored.overlap[0]), lowered(stored.overlap[1]))
     form = stored.form, extras, overlap
-    case = Case(stored.op, stored.dtype, stored.check, args, *rest, stored.dirty, *form)
+    case = Case(
+        stored.op, stored.dtype, stored.check, args, *rest, stored.dirty, *form, stored.dynamic
+    )
     if stored.form is not None and stored.form not in FORMS:
         raise unknown("form", stored.form, FORMS)
     if overlap and overlap[1] not in OVERLAPS:

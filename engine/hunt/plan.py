@@ -17,7 +17,8 @@ from ..vocabulary import CheckName
 
 FIRST_BATCH, BATCH = 16, 96
 """A cell's first batch is small, so that even a brief hunt reaches every cell."""
-SLOW_BATCH = 2
+SLOW_BATCH, SLOW_PROGRAMS = 12, 6
+"""A batch for a backend that compiles is about one graph."""
 CANDIDATES = 2
 LEAST_SHARE = 0.05
 """The share of its cases that a cell still gets if the backends decline all of them."""
@@ -35,6 +36,7 @@ class CellProgress:
     dtype: str
     share: int
     """Its number of cases in a default run, which reflects how much there is to explore."""
+    composed: bool = False
     batches: int = 0
     tried: int = 0
     judged: int = 0
@@ -92,7 +94,7 @@ class Plan:
         self.seed, self.limit = job.selection.seed, job.selection.examples
         self.slow = any(spec.slow for spec in job.specs)
         self.cells = [
-            CellProgress(op.name, check, dtype, job.selection.count(op, check, dtype))
+            CellProgress(op.name, check, dtype, job.selection.count(op, check, dtype), op.composed)
             for op in map(job.load, job.sizes())
             for check, dtype in job.selection.cells(op)
         ]
@@ -100,7 +102,9 @@ class Plan:
         self.cells.sort(key=lambda c: (c.dtype != "float32", CHECK[c.check].hunt_order))
 
     def left(self, cell: CellProgress) -> int:
-        size = SLOW_BATCH if self.slow else BATCH if cell.batches else FIRST_BATCH
+        size = BATCH if cell.batches and not cell.composed else FIRST_BATCH
+        if self.slow:
+            size = SLOW_PROGRAMS if cell.composed else SLOW_BATCH
         return size if self.limit is None else min(size, self.limit - cell.tried - cell.busy)
 
     def next(self) -> tuple[CellProgress, Batch] | None:

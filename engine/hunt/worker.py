@@ -14,6 +14,7 @@ from ..causes.findings import basic_finding
 from ..causes.groups import Cause, FailureSignature
 from ..causes.separate import Conditions
 from ..causes.symptoms import Failure, Symptom
+from ..compiled import Drawn, judge_compiled
 from ..features import satisfies
 from ..job import Job
 from ..op_runner import OpRunner
@@ -73,13 +74,19 @@ def run_batch(
         runner.tally.open([(batch.check, batch.dtype)])
     remaining = iter(recipes)
     while drawn := generate.cases(op, remaining):
+        waiting: dict[str, list[Drawn]] = {name: [] for name in runners}
         for recipe, case in drawn:
             oracle, verdicts = Oracle(op, case), []
             for name, runner in runners.items():
                 skip = any(satisfies(oracle.features, each) for each in crashing.get(name, ()))
+                if runner.backend.info.slow and not (skip or case.broken):
+                    waiting[name].append((recipe, case))
+                    continue
                 verdicts.append(skipped(runner.backend, oracle) if skip else runner.verdict(oracle))
                 runner.tally.add(recipe, oracle, verdicts[-1])
             judged += any(verdict.judged for verdict in verdicts)
+        for name, runner in runners.items():
+            judged += judge_compiled(runner, waiting[name], job.selection.checks)
     outcome = Outcome()
     for runner in runners.values():
         outcome.extend(runner.outcome(list(worker.known_findings(runner, reported))))
@@ -93,7 +100,7 @@ def run_batch(
         {backend.name: backend.target for backend in worker.backends},
         outcome,
         {name: runner.tally.failures for name, runner in runners.items()},
-        judged,
+        min(judged, batch.count),
         Counter(pair for recipe in recipes for pair in option_pairs(op, recipe)),
     )
 

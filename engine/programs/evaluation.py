@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ...adapters.program import DETACH, Program, Read, Step, Value
+from ...adapters.program import DETACH, REREAD, Program, Read, Step, Value
 from ...adapters.tracing import Untraceable
 from ...reference.arguments import Array, in_double, is_floating
 from ...reference.bounds.expected import Expected
@@ -60,9 +60,8 @@ class Evaluation:
         self.tape.dtype = next((x.dtype for x in values if x.dtype in FORMATS), "float32")
         args = filled(step.args, Value, self.tensors.__getitem__)
         try:
-            found = (
-                (args["input"].detach(),) if step.op == DETACH else self.tape.call(step.op, **args)
-            )
+            own = {DETACH: Tensor.detach, REREAD: Tensor.rounded_again}.get(step.op)
+            found = (own(args["input"]),) if own else self.tape.call(step.op, **args)
         except (ValueError, IndexError) as error:
             raise type(error)(f"{step.op} in {step.source}: {error}") from None
         # A framework may return only the first results, as Paddle's `max` does.

@@ -55,6 +55,10 @@ class Rule:
     def forward(self, args: Args) -> Arrays:
         raise NotImplementedError
 
+    def keeps_whole(self, args: Args) -> bool:
+        """Say whether a whole result of small whole operands is sure to be exact."""
+        return True
+
     def forward_otherwise(self, args: Args, dice: Dice, unit: float) -> Arrays:
         """Return other results that are right too, where the operator leaves a choice.
 
@@ -84,6 +88,11 @@ class Bounded(Rule):
     op: OpSpec
 
     smooth = False
+
+    def keeps_whole(self, args: Args) -> bool:
+        """A function need not hit its zeros, as sinc does not. Infinities may give NaN."""
+        finite = (np.isfinite(x).all() for x in args.values() if isinstance(x, np.ndarray))
+        return not (self.op.elementwise and len(self.op.data) == 1) and all(finite)
 
     def forward(self, args: Args) -> Arrays:
         return tuple(named_results(self.op.reference(**args)).values())
@@ -139,7 +148,8 @@ class Comparison(Bounded):
 
 def with_ties_broken(args: Args, dice: Dice) -> Args:
     """Move the first tensor's elements by next to nothing: rising, falling or at random."""
-    name, x = next((name, x) for name, x in args.items() if isinstance(x, np.ndarray))
+    tensors = ((name, x) for name, x in args.items() if isinstance(x, np.ndarray))
+    name, x = next(tensors, ("", np.array(0)))
     if not is_floating(x):
         return args
     ramp = np.linspace(-1, 1, x.size) if dice.number % 4 < 2 else dice.events.uniform(-1, 1, x.size)

@@ -142,7 +142,8 @@ class Forward:
             return
         p = self.arithmetic.of(node.dtype, results[0].data)
         floating = (x.value for x in [*results, *operands] if x.floating)
-        if exact and all(is_whole(x, p.working.digits) for x in floating):
+        whole = exact and all(is_whole(x, p.working.digits) for x in floating)
+        if whole and node.rule.keeps_whole(node.call()):
             return
         own = dict(zip(node.results, node.rule.errors(p, node.call()), strict=False))
         for x in results:
@@ -166,7 +167,7 @@ class Forward:
             if value.shape != x.shape or (x in self.reads and not np.array_equal(value, x.value)):
                 raise OtherShapes
             if x in self.perturbations:
-                value = self.perturbations[x].applied_to(value, dice)
+                value = np.asarray(self.perturbations[x].applied_to(value, dice))
             if value is not x.value and (x.floating or not np.array_equal(value, x.value)):
                 values[x] = value
 

@@ -1,0 +1,1 @@
+"""Generated programs: graphs of several catalogue calls, which are judged as one operator."""

@@ -1,0 +1,149 @@
+"""What a compiler may return for a generated program."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from ...adapters.native import named_results
+from ...adapters.program import REREAD, Program, Step, Value
+from ...adapters.tracing import Untraceable
+from ...reference.arguments import Array, in_double, is_floating
+from ...reference.bounds.expected import Expected, unjudged
+from ...reference.bounds.precision import Precision
+from ..judge import right_elements
+from ..programs.evaluation import Evaluation
+from ..programs.tape import Tensor
+from ..spec import REFUSALS
+from .graph import Graph
+from .lowering import Lowering
+
+
+HUGE = 2.0**100
+
+
+class Strict(Evaluation):
+    """A compiler may compute in a wider floating type than the program does, never a narrower."""
+
+    upcast_from = None
+
+    @cached_property
+    def positions(self) -> set[Tensor]:
+        """Later steps may scatter an integer that is in doubt, as a remainder does."""
+        return {x for x in self.outputs.values() if not x.floating}
+
+
+@dataclass(eq=False)
+class Answers:
+    graph: Graph
+    lowering: Lowering
+    program: Program
+
+    @cached_property
+    def evaluation(self) -> Evaluation | None:
+        """It is None if a call is valid only for the rounded operands."""
+        try:
+            return Strict(self.program, self.graph.inputs, self.lowering.ops.load)
+        except (*REFUSALS, Untraceable):
+            return None
+
+    @cached_property
+    def doubtful(self) -> set[Value]:
+        """The values that come of a call with several right answers, which the runs do not try."""
+        found: set[Value] = set()
+        for step in self.program.steps:
+            if any(x in found for _, x in step.operands) or self.is_open(step):
+                found.update(step.results)
+            elif self.has_ties(step):
+                found.update(x for x in step.results if "float" not in x.dtype)
+        return found
+
+    @np.errstate(all="ignore")
+    def has_ties(self, step: Step) -> bool:
+        """Say whether a call that gives positions, in any order among equals, meets equals."""
+        if step.op == REREAD or all("float" in x.dtype for x in step.results):
+            return False
+        if not any(each.chosen or each.residuals for each in self.bounds(step)):
+            return False
+        x = np.atleast_1d(self.lowering.arrays[next(step.operands)[1]])
+        dim = step.args.get("dim", -1)
+        lines = np.sort(in_double(x), dim if isinstance(dim, int) else None)
+        return not (np.diff(lines, axis=dim if isinstance(dim, int) else 0) > 0).all()
+
+    @np.errstate(all="ignore")
+    def is_open(self, step: Step) -> bool:
+        if step.op == REREAD:
+            return False
+        op = self.lowering.ops.load(step.op)
+        case = self.lowering.case_of(op, step.args)
+        if step.args.get("sorted") is False:
+            return True
+        floats = all("float" in x.dtype for x in step.results)
+        for each in () if floats and op.definition else self.bounds(step):
+            open_integer = not is_floating(each.value) and (each.others or each.error.any())
+            if open_integer or each.may_raise or (each.chosen and not op.definition):
+                return True
+        # The sign of a computed zero or NaN is free, and may decide a result such as that of 1 / x.
+        computed = (name for name, x in step.operands if x not in self.program.inputs.values())
+        tensors = {name: x for name in computed if is_floating(x := case.tensors[name])}
+        free = {name: ~(abs(in_double(x)) > 0) for name, x in tensors.items()}
+        if not (op.elementwise and any(mask.any() for mask in free.values())):
+            return False
+        right = op.out(case.args)
+        others = (case.with_tensors({n: np.where(free[n], -x, x)}) for n, x in tensors.items())
+        return not all(np.array_equal(right, op.out(x.args), equal_nan=True) for x in others)
+
+    def bounds(self, step: Step) -> list[Expected]:
+        op = self.lowering.ops.load(step.op)
+        case = self.lowering.case_of(op, step.args)
+        found = op.bound(Precision.of(case.working_dtype), **op.complete(case.args))
+        return list(named_results(found).values())
+
+    def outputs(self, p: Precision) -> dict[str, Expected]:
+        found = self.evaluation.expected(replace(p, random=False)) if self.evaluation else {}
+
+        def settled(name: str, seen: Mapping[str, Array]) -> Expected:
+            """Rounding can make two numbers equal, or one zero, which random errors never do."""
+            right, rounded = found[name].given(seen), self.lowering.arrays[outputs[name]]
+            if right_elements(rounded, right).all():
+                return right
+            right = found[name].given({name: rounded})
+            return unjudged(right, ~right_elements(rounded, right))
+
+        outputs = self.program.outputs
+        return {
+            name: replace(found[name], chosen=partial(settled, name))
+            if found and value not in self.doubtful
+            else anything(self.lowering.arrays[value])
+            for name, value in outputs.items()
+        }
+
+    def gradients(
+        self, p: Precision, upstreams: Mapping[str, Array], wrt: Sequence[str]
+    ) -> dict[str, Expected]:
+        if self.evaluation is None or self.doubtful or not self.is_tame(self.evaluation):
+            return {name: anything(self.graph.inputs[name]) for name in wrt}
+
+        def settled(right: Expected, seen: Mapping[str, Array]) -> Expected:
+            """Where a slope is infinite, frameworks differ by convention."""
+            return unjudged(right.given(seen), ~np.isfinite(right.value))
+
+        found = self.evaluation.gradients(replace(p, random=False), upstreams, wrt)
+        return {name: replace(x, chosen=partial(settled, x)) for name, x in found.items()}
+
+    def is_tame(self, evaluation: Evaluation) -> bool:
+        """Say whether no value is huge or NaN, and no integer is changed by rounding.
+
+        Otherwise a backward pass meets 0·∞, or takes another branch, wherever its formulas do.
+        """
+        for value, x in evaluation.tensors.items():
+            rounded = self.lowering.arrays[value]
+            if not (abs(in_double(rounded)) < HUGE if x.floating else x.value == rounded).all():
+                return False
+        return True
+
+
+def anything(like: Array) -> Expected:
+    value, full = in_double(like) if is_floating(like) else like, partial(np.full, like.shape)
+    return Expected(value, full(np.inf), full(0, np.uint8), 0)

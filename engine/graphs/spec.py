@@ -1,0 +1,169 @@
+"""The `OpSpec` whose cases are generated programs."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+
+from ...adapters.native import EVERY_TYPE, FLOATS, HALF_FLOATS, UPDATED, items_of
+from ...reference.arguments import Array, is_floating
+from ...reference.bounds.expected import Expected
+from ...reference.bounds.precision import Precision
+from .. import values
+from ..case import Case, Upstream
+from ..draw import Draw
+from ..explainer import Explainer
+from ..params import Data, Index
+from ..spec import REFUSALS, Args, OpSpec
+from ..traced.reference import digest
+from .answers import Answers
+from .graph import DATA, FIXED, Graph
+from .lowering import Lowering, Operators
+from .shrinking import smaller_graphs
+from .text import parsed
+
+KEPT = 64
+"""So many programs stay evaluated, since each step of a verdict asks for its program again."""
+CALLS = "calls_"
+"""Starts the feature for each operator in a program."""
+PHRASES = {
+    "writes": "a write in place",
+    "writes_shared": "a write to a view, to the base of one, or to an input",
+    "promotes": "operands of different types",
+    "half": "a float16 or bfloat16 tensor",
+    "integers": "an integer tensor",
+}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GraphSpec(OpSpec):
+    ops: Operators
+    kept: OrderedDict[bytes, Answers] = field(default_factory=OrderedDict)
+    traced = composed = True
+
+    @staticmethod
+    def of(ops: Operators, sample_inputs: Callable[[Draw], Args]) -> "GraphSpec":
+        def program(
+            calls: Sequence[str], x: Sequence[Array] = (), fixed: Sequence[Array] = ()
+        ) -> tuple[Array, ...]:
+            found = spec.answers_for({"calls": calls, DATA: x, FIXED: fixed})
+            return tuple(map(found.lowering.array, found.graph.returned))
+
+        def bound(p: Precision, /, **args: Any) -> tuple[Expected, ...]:
+            """The spread of the program's own result, when each of its steps rounds at random."""
+            outputs, length = spec.answers(p, args)
+            return tuple(outputs.values())[:length]
+
+        def gradient(p: Precision, upstream: Upstream, /, **args: Any) -> dict[str, Expected]:
+            """The same, with the steps of the chain rule."""
+            given = upstream if isinstance(upstream, tuple) else (upstream,)
+            upstreams = dict(zip(spec.differentiable_outputs(args), given, strict=True))
+            wrt = [name for name, x in items_of({DATA: args[DATA]}) if is_floating(x)]
+            return spec.answers_for(args).gradients(p, upstreams, wrt)
+
+        spec = GraphSpec(
+            program,
+            bound=bound,
+            gradient=gradient,
+            dtypes=EVERY_TYPE,
+            # Which calls give views depends on the inputs being contiguous.
+            params={DATA: Data(dense=True), FIXED: Index(lambda args, shape, *_: np.zeros(shape))},
+            sample_inputs=sample_inputs,
+            features=lambda args: features_of(spec.answers_for(args).lowering),
+            explainer=Explainer(phrases=PHRASES),
+            examples=60,
+            family="programs",
+            stops_early=True,
+            ops=ops,
+        )
+        return spec
+
+    def answers_for(self, args: Mapping[str, Any]) -> Answers:
+        """Raises one of `REFUSALS` if the program is not valid."""
+        args = {
+            name: value for name, value in args.items() if not isinstance(value, tuple) or value
+        }
+        if (key := digest(args)) not in self.kept:
+            inputs = dict(items_of({name: args.get(name, ()) for name in (DATA, FIXED)}))
+            if not all(isinstance(x, np.ndarray) and "_" in name for name, x in inputs.items()):
+                raise ValueError(f"`{DATA}` and `{FIXED}` must be lists of arrays")
+            calls, returned = parsed(args["calls"], self.ops.load)
+            graph = Graph(inputs, tuple(calls), returned)
+            lowering = Lowering.of(graph, self.ops)
+            self.kept[key] = Answers(graph, lowering, lowering.program(returned))
+            if len(self.kept) > KEPT:
+                self.kept.popitem(last=False)
+        return self.kept[key]
+
+    def answers(
+        self, p: Precision, args: Mapping[str, Any]
+    ) -> tuple[dict[str, Expected], int | None]:
+        found = self.answers_for(args)
+        return found.outputs(p), found.program.length
+
+    def dtype_of(self, args: Mapping[str, Any]) -> str:
+        """Return the first floating type among the data, or else the first type."""
+        dtypes = [x.dtype.name for x in args.get(DATA, ())] or ["float32"]
+        return next((dtype for dtype in dtypes if dtype in FLOATS), dtypes[0])
+
+    def dtype_for(self, case: Case, output: str, value: Array) -> str:
+        return self.answers_for(case.args).program.outputs[output].dtype
+
+    def updated(self, case: Case) -> list[str]:
+        outputs = self.answers_for(case.args).program.outputs
+        return [name.removeprefix(UPDATED) for name in outputs if name.startswith(UPDATED)]
+
+    def differentiable_outputs(self, args: Mapping[str, Any]) -> dict[str, Array]:
+        """Return the leading outputs that a gradient can flow back from."""
+        found, outputs = self.answers_for(args), super().differentiable_outputs(args)
+        reached = {x for name, x in found.program.inputs.items() if name.startswith(DATA)}
+        reached = {x for x in reached if x.dtype in FLOATS and found.lowering.differentiable}
+        for step in found.program.steps:
+            if any(x in reached for _, x in step.operands):
+                reached.update(x for x in step.results if x.dtype in FLOATS)
+        attached = takewhile(lambda name: found.program.outputs[name] in reached, outputs)
+        return {name: outputs[name] for name in attached}
+
+    def is_random(self, case: Case) -> bool:
+        """A shared result's errors are not independent, so there are no tests of many elements."""
+        return False
+
+    def calls_in(self, case: Case) -> Iterator[tuple[OpSpec, Case]]:
+        rng = np.random.default_rng(0)
+        for call in self.answers_for(case.args).lowering.cases:
+            op, call = self.ops.load(call.op), replace(call, threads=case.threads)
+            if (
+                case.wrt
+                and op.has_gradient(call.dtype)
+                and (wrt := call.data_of(op.differentiable))
+            ):
+                call = op.with_upstream(
+                    replace(call, wrt=tuple(wrt)),
+                    lambda shape, dtype: values.ordinary(rng, shape, dtype, "normal"),
+                )
+            yield op, replace(call, check="special", dynamic=case.dynamic).reclassified()
+
+    def smaller(self, case: Case) -> Iterator[Case]:
+        found = self.answers_for(case.args)
+        for graph in smaller_graphs(found.graph, found.lowering):
+            try:
+                self.answers_for(args := graph.as_args())
+            except REFUSALS:
+                continue
+            floats = (name for name, x in items_of({DATA: args.get(DATA, ())}) if is_floating(x))
+            wrt = tuple(floats) if case.wrt else ()
+            yield replace(case, dtype=self.dtype_of(args), args=args, wrt=wrt)
+
+
+def features_of(lowering: Lowering) -> dict[str, Any]:
+    dtypes = {x.dtype for x in lowering.arrays if x not in lowering.constants}
+    return {CALLS + call.op: True for call in lowering.calls} | {
+        "writes": any(call.target for call in lowering.calls),
+        "writes_shared": lowering.writes_shared,
+        "promotes": lowering.promotes,
+        "half": not dtypes.isdisjoint(HALF_FLOATS),
+        "integers": any("int" in dtype for dtype in dtypes),
+    }
