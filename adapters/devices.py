@@ -16,14 +16,17 @@ STRAY_ACCESS = re.compile(r"illegal memory access|misaligned address|illegal ins
 NO_ROOM = "the device ran out of memory"
 
 
-def select(runtime: Runtime, wanted: str) -> str:
-    """Returns the device as its framework spells it."""
+def select(runtime: Runtime, wanted: str, turn: int | None = None) -> str:
+    """Return the device as its framework spells it.
+
+    With a `turn`, the cards of a kind are taken in turn, unless `wanted` names one.
+    """
     present = runtime.describe().devices
-    found = [name for name in present if name.lower() in (wanted.lower(), f"{wanted.lower()}:0")]
+    found = [n for n in present if wanted.lower() in (n.lower(), n.lower().partition(":")[0])]
     if not found:
         raise LookupError(f"there is no device {wanted!r} here, only {', '.join(present)}")
     device = str(found[0][: len(wanted)])
-    runtime.select(device)
+    runtime.select(device if turn is None or len(found) == 1 else found[turn % len(found)])
     if device != "cpu":
         probe(runtime)
     return device

@@ -190,7 +190,8 @@ class Executor:
             raise
         if call.wrapper:
             function = defined(call.wrapper, call.path.partition(".")[0])[call.wrapper_name]
-        template, layer = (call.args, call.kwargs), call.layer
+        # A compiler cannot trace the import that finding a `Named` takes.
+        template, layer = filled((call.args, call.kwargs), None), call.layer
 
         def on_tensors(*inputs: Any) -> Any:
             given = dict(zip(names, inputs, strict=True))
@@ -329,10 +330,10 @@ def flattened(value: Any) -> list[Any]:
     return [item for each in value for item in flattened(each)]
 
 
-def filled(value: Any, tensors: Mapping[str, Any]) -> Any:
-    """Replace each `Ref` by its tensor, and each `Named` by its object."""
+def filled(value: Any, tensors: Mapping[str, Any] | None) -> Any:
+    """Replace each `Named` by its object and, if there are `tensors`, each `Ref` by its tensor."""
     if isinstance(value, Ref):
-        return tensors[value.name]
+        return value if tensors is None else tensors[value.name]
     if isinstance(value, Named):
         return resolve(value.path)
     if isinstance(value, list | tuple):

@@ -36,6 +36,8 @@ class Setup:
     """The variables whose fingerprints the worker is to return."""
     wants_libraries: bool = True
     """Whether to name the device's libraries, which takes the time to load them."""
+    turn: int | None = None
+    """The number of the judging process, by which several cards share the work."""
 
 
 @message

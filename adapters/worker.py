@@ -100,7 +100,7 @@ def prepare(setup: Setup) -> tuple[Executor, WorkerInfo]:
     os.environ.update(switches.environment)
     runtime = load_runtime(name)
     info, graph_mode = runtime.describe(), None
-    info.device, info.hosted = devices.select(runtime, setup.device), hosted
+    info.device, info.hosted = devices.select(runtime, setup.device, setup.turn), hosted
     info.switches = devices.set_attributes(switches)
     if setup.mode:
         start = getattr(import_module(f".{name}.graphs", __package__), setup.mode)

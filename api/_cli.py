@@ -122,6 +122,20 @@ def hunt(
 
 
 @app.command()
+def qualify(
+    context: typer.Context,
+    backend: Backends = None,
+    workers: Workers = None,
+    known: Known = None,
+    out: Out = None,
+) -> None:
+    """Try a GPU in a few minutes: every family, each floating type, and a Triton kernel."""
+    from . import _qualify
+
+    raise typer.Exit(_qualify.qualify(settings(context, backend=())))
+
+
+@app.command()
 def replay(
     context: typer.Context,
     files: Annotated[

@@ -12,8 +12,10 @@ from pathlib import Path
 from ._job import job_for, report_files
 from ._settings import Settings
 from ._status import COULD_NOT_RUN, status
+from .cases.catalogue import PROGRAM
 from .engine import run as engine
 from .engine.assemble import by_reason
+from .engine.backends.frameworks import fewest_cards
 from .engine.calls.replay_call import replay_calls
 from .engine.errors import UsageError
 from .engine.explain.stored_case import explain_case
@@ -36,7 +38,7 @@ from .reports.text import counted
 
 MOST_ERRORS = 50
 MOST_GPU_WORKERS = 4
-"""The default limit on workers with a GPU, where each takes some hundred MiB for its context."""
+"""The default limit on workers for each GPU, where each takes some hundred MiB for its context."""
 
 
 def run(settings: Settings, shard: str | None) -> int:
@@ -103,7 +105,7 @@ def replay(settings: Settings, shard: str | None, files: Sequence[Path]) -> int:
             return COULD_NOT_RUN
         what = "stored case has a chosen dtype and check" if cases else "call can be run"
         raise UsageError(f"nothing to test: no {what}")
-    outcome = judge(replace(job, given=given), settings, files)
+    outcome = judge(replace(job, given=given, ops=[*job.ops, PROGRAM]), settings, files)
     if calls_read.errors:
         parts = (
             "1 file or line"
@@ -132,8 +134,8 @@ def worker_count(given: int | str, job: Job) -> int:
     if text == "auto":
         limited = hasattr(os, "sched_getaffinity")
         cores = len(os.sched_getaffinity(0)) if limited else os.cpu_count() or 1
-        crowded = cores > MOST_GPU_WORKERS and any(spec.device != "cpu" for spec in job.placed())
-        return MOST_GPU_WORKERS if crowded else cores
+        cards = fewest_cards(job.placed()) if cores > MOST_GPU_WORKERS else None
+        return min(MOST_GPU_WORKERS * cards, cores) if cards else cores
     if not text.isdecimal() or int(text) < 1:
         raise UsageError(f"-n takes a number from 1 up, or auto, not {given!r}")
     return int(text)

@@ -19,7 +19,7 @@ from .verdict import Oracle
 from .vocabulary import CheckName
 
 Drawn = tuple[Recipe, Case]
-CALLS_PER_GRAPH = 32
+CALLS_PER_GRAPH = 48
 """Each call of a program counts."""
 DYNAMIC_EVERY = 3
 OTHER_VALUES, SPECIAL_VALUES = 2, 4
@@ -61,7 +61,7 @@ def groups(runner: OpRunner, drawn: Sequence[Drawn]) -> Iterator[list[Drawn]]:
 
 
 def requests(runner: OpRunner, oracle: Oracle) -> list[Request]:
-    """Return the calls that a verdict takes, unless one might end the worker that the others need."""
+    """Return the calls that a verdict takes, unless one might end the shared worker."""
     deadly = (entry for entry in runner.ledger if {"crash", "hang"} & {*entry.kinds})
     if any(entry.covers(oracle.features, oracle.case) for entry in deadly):
         return []

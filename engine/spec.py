@@ -312,7 +312,7 @@ class OpSpec:
         yield from ()
 
     def smaller(self, case: Case) -> Iterator[Case]:
-        """Yield the case of a `composed` operator with fewer calls, and then with smaller shapes."""
+        """Yield a `composed` operator's case with fewer calls, and then with smaller shapes."""
         yield from ()
 
     def is_random(self, case: Case) -> bool:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,16 +12,22 @@ from command import opdiff as command
 from command import run_script
 
 import opdiff
+from opdiff._commands import worker_count
+from opdiff._job import make_job
+from opdiff._qualify import sampled_operators, triton_status
 from opdiff.adapters import devices
 from opdiff.adapters.execute import Executor
-from opdiff.adapters.messages import WorkerInfo
+from opdiff.adapters.messages import Returned, WorkerInfo
 from opdiff.adapters.native import Unsupported
 from opdiff.adapters.registry import ADAPTERS, forks_safely
 from opdiff.adapters.runtime import NumpyRuntime
+from opdiff.adapters.wire import Tensor
 from opdiff.cases import catalogue
+from opdiff.engine.backends import frameworks
 from opdiff.engine.backends.backend import Backend
 from opdiff.engine.backends.frameworks import Framework
 from opdiff.engine.backends.kernels import Kernel
+from opdiff.engine.backends.specs import BackendSpec
 from opdiff.engine.case import Case
 from opdiff.engine.causes.findings import basic_finding
 from opdiff.engine.domain import Domain
@@ -30,7 +37,7 @@ from opdiff.engine.results import BackendInfo
 from opdiff.engine.run_case import run_case
 from opdiff.engine.run_generated import ASSERTED, run_generated
 from opdiff.engine.selection import Selection
-from opdiff.engine.verdict import Oracle
+from opdiff.engine.verdict import Oracle, judge, precisions
 from opdiff.reports.script import script
 
 ONE_HOT = catalogue.load("one_hot")
@@ -153,6 +160,62 @@ def test_running_out_of_memory_is_tried_again_and_is_then_neither_pass_nor_findi
     for case in (VALID, INVALID):
         twice = Simulated([error, error]).verdict(case)
         assert twice.skipped == devices.NO_ROOM and not twice.problems and not twice.refused
+
+
+@pytest.mark.parametrize(
+    ("wanted", "cards"), [("customcard", [0, 1, 0]), ("customcard:1", [1, 1, 1])]
+)
+def test_cards_take_turns_unless_one_is_named(wanted, cards):
+    chosen, card = [], Card()
+    card.select = chosen.append
+    names = {devices.select(card, wanted, turn).lower() for turn in range(3)}
+    assert (chosen, names) == ([f"CustomCard:{n}" for n in cards], {wanted})
+
+
+@pytest.mark.parametrize(("cards", "name", "workers"), [(1, "cuda:0", 4), (3, "cuda", 12)])
+def test_by_default_the_cards_of_a_kind_are_one_backend(monkeypatch, cards, name, workers):
+    present = {"cpu": ["cpu"], "cuda": [f"cuda:{n}" for n in range(cards)]}
+    monkeypatch.setattr(frameworks, "cards_by_kind", lambda spec: present)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(32), raising=False)
+    job = replace(make_job(["relu"], ["torch"]), every_device=True)
+    assert [spec.name for spec in job.placed()] == ["torch", f"torch:{name}"]
+    assert worker_count("auto", job) == workers
+
+
+@pytest.mark.parametrize(("device", "allowed"), [("mps:0", True), ("cuda", False)])
+def test_only_apples_gpu_may_flush_every_subnormal_number(device, allowed):
+    op = catalogue.load("mul")
+    case = Case("mul", "float32", "special", {"input": np.float32([1e-40]), "other": 2.0})
+    flushed = [Returned({"out": Tensor.of(np.float32([0]))}, [])]
+    declared = Framework("torch", device).arithmetic(op, "float32")
+    verdict = judge(Oracle(op, case), flushed, False, *precisions(case, declared))
+    assert (not verdict.problems) == allowed
+
+
+def test_paddles_rms_norm_gives_only_its_first_result():
+    args = {"input": np.ones((1, 2), np.float32), "normalized_shape": [2]}
+    call = ADAPTERS["paddle"].bindings["rms_norm"].translate(args, "float32", cpu=False)
+    functional = SimpleNamespace(rms_norm=lambda x, shape, eps: ("out", "invvar"))
+    exec(
+        call.wrapper,
+        names := {"paddle": SimpleNamespace(nn=SimpleNamespace(functional=functional))},
+    )
+    assert names[call.wrapper_name](*call.args, **call.kwargs) == "out"
+
+
+def test_qualify_takes_every_family_and_needs_a_device(tmp_path, monkeypatch):
+    monkeypatch.setattr(frameworks, "cards_by_kind", lambda spec: {"cpu": ["cpu"]})
+    assert {catalogue.FAMILY_OF[name] for name in sampled_operators()} == set(catalogue.FAMILIES)
+    done = command("qualify", cwd=tmp_path)
+    assert done.returncode == 2 and "no framework has a device" in done.stderr
+
+
+@pytest.mark.rotating
+def test_qualify_checks_its_triton_kernel(tmp_path, capfd):
+    pytest.importorskip("triton")
+    assert triton_status(BackendSpec("torch"), tmp_path) == 0
+    assert "(interpreted)" in capfd.readouterr().out
+    assert (tmp_path / "triton-cpu" / "report.html").exists()
 
 
 def test_a_custom_device_is_found_in_any_letter_case():

@@ -11,6 +11,7 @@ from command import opdiff, results_in, run_script
 from msgspec.structs import replace
 
 from opdiff._job import built_in_ledger, make_job
+from opdiff.adapters.messages import Forecast
 from opdiff.cases import catalogue
 from opdiff.engine.backends.backend import GRAPHS_PER_WORKER
 from opdiff.engine.backends.frameworks import Framework
@@ -107,6 +108,40 @@ def test_torch_compiles_both_passes_and_a_fallback_is_not_run():
     assert printed_by(source) == expected
 
 
+def test_calls_share_one_compilation_and_one_that_fails_is_compiled_alone():
+    source = """
+        import torch
+        from opdiff.adapters.runtime import SharedCall
+        from opdiff.adapters.torch import graphs
+
+        run, _ = graphs.compile("cpu")
+        compilations, inductor = [], run.inductor
+        run.inductor = lambda *given: compilations.append(1) or inductor(*given)
+        functions = {"a": torch.square, "b": torch.neg, "bad": lambda x: x.view(7), "c": torch.abs}
+        ones = lambda: [torch.ones(1)]
+        run.share([SharedCall(f, ones, [0], key) for key, f in functions.items()])
+        for key in "abab":
+            out, backward = run(None, [torch.tensor([3.0])], [0], key)
+            print(out.item(), backward([torch.tensor([10.0])])[0].item())
+        print(len(compilations))
+        print(run(torch.abs, [torch.tensor([-3.0])], [], "c")[0].item(), len(compilations))
+    """
+    assert printed_by(source) == ["9.0", "60.0", "-3.0", "-10.0"] * 2 + ["1", "3.0", "2"]
+
+
+def test_a_compiled_call_is_run_again_on_special_values_and_some_shapes_are_dynamic(monkeypatch):
+    job, sent = make_job(["to"], ["torch"], ["float32"], ["forward", "special"], examples=80), []
+    with job.opened() as (backend,):
+        backend.info, call = replace(backend.info, slow=True), backend.call
+        monkeypatch.setattr(backend, "call", lambda x, limit: call(sent.append(x) or x, limit))
+        outcome = run_generated(Domain(job.load("to")), [backend], job.selection, [], job.load)
+    graphs = [each.requests for each in sent if isinstance(each, Forecast)]
+    keys = [each.key for each in sent if not isinstance(each, Forecast)]
+    assert len(graphs) == 4 and {each[0].dynamic for each in graphs} == {False, True}
+    assert set(keys) == {request.key for requests in graphs for request in requests}
+    assert sum(cell.cases for cell in outcome.cells) > 4 * 160 and not outcome.findings
+
+
 def test_the_command_runs_each_mode_forward_and_backward(tmp_path):
     backends = "paddle+static,paddle+jit,torch+compile"
     arguments = "--dtype", "float32", "--check", "gradient", "--examples", "1"
@@ -114,7 +149,7 @@ def test_the_command_runs_each_mode_forward_and_backward(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     results = results_in(tmp_path)
     assert [backend["name"] for backend in results["backends"]] == backends.split(",")
-    assert [cell["cases"] for cell in results["cells"]] == [1] * 3
+    assert [cell["cases"] - cell["extra"] for cell in results["cells"]] == [1] * 3
     assert results["backends"][2]["switches"]["compiler"] == "inductor"
 
 
@@ -149,7 +184,9 @@ def test_a_slow_backend_gets_the_first_few_cases_and_the_report_says_so(tmp_path
         outcome = run_generated(
             Domain(job.load("unfold")), backends, job.selection, job.ledger, job.load
         )
-    tried = {(c.backend, c.dtype): c.cases + sum(c.unsupported.values()) for c in outcome.cells}
+    tried = {
+        (c.backend, c.dtype): c.cases - c.extra + sum(c.unsupported.values()) for c in outcome.cells
+    }
     assert [tried[key] for key in sorted(tried)] == [24, 24, 4, 1]
     results = job.results([([backend.info for backend in backends], outcome)], 0, True)
     note = "torch compiles each call, so it had a smaller budget"

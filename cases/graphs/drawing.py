@@ -23,7 +23,7 @@ from ...engine.graphs.lowering import Lowering, Operators
 from ...engine.graphs.text import Call
 from ...engine.spec import REFUSALS, Args, OpSpec
 from ...reference.arguments import Array, in_double, is_floating
-from .operators import GROUPS, PARTS, WRITES
+from .operators import GROUPS, PARTS, PROMOTING, WRITES
 
 LENGTHS = {"small": (1, 2, 2, 3, 3, 4, 5, 8), "long": (8, 9, 16, 17, 24, 32, 33, 64, 67, 130)}
 """Compiled loops change at the width of a vector, and at a multiple of it."""
@@ -128,7 +128,7 @@ class Builder:
         """Often return a variable that can stand for a tensor, so that results are shared."""
         if not (is_data or x.dtype == bool) or self.d.one_in(3):
             return None
-        mixes = self.promotes and is_data and op.promotion == "common" and not writes
+        mixes = self.promotes and is_data and op.name in PROMOTING.split() and not writes
 
         def suits(y: Array) -> bool:
             lengths = zip(x.shape[::-1], y.shape[::-1], strict=False)

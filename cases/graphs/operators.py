@@ -43,6 +43,8 @@ WRITES = """
     index_put scatter scatter_add tril
 """
 """The operators that are also called in place."""
+PROMOTING = "add sub mul div maximum minimum eq ne lt le gt ge where cat"
+"""Those that are also given tensors of different types."""
 PARTS = "getitem getitem narrow transpose permute diagonal reshape unbind"
 """The views that are made in order to be written to."""
 

@@ -1,9 +1,12 @@
 """Backends that are named on the command line: `torch`, `paddle:gpu:1`."""
 
+import multiprocessing
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 
 from packaging.version import InvalidVersion, Version
 
@@ -69,6 +72,9 @@ class Framework:
 
     def arithmetic(self, op: OpSpec, dtype: str) -> Arithmetic:
         binding = self.adapter.bindings.get(op.name)
+        if self.device.startswith("mps"):
+            # Apple's GPUs have no subnormal numbers in float32 (pytorch#125051).
+            return Arithmetic(flush_subnormals=True)
         # A device's kernel may round where the CPU's does not, such as before it adds a bias.
         declared = dtype in HALF_FLOATS and self.device == "cpu"
         return binding.half if binding and declared else Arithmetic()
@@ -100,7 +106,7 @@ def worker_for(
     spec: BackendSpec, memory: int, tensors: str = "numpy", tangents: bool = False
 ) -> Worker:
     """Make a worker. For another package's backend, `tensors` is the kind that it takes."""
-    setup = Setup(spec.device, mode=spec.mode, memory=memory)
+    setup = Setup(spec.device, mode=spec.mode, memory=memory, turn=process_number())
     if spec.python is None:
         setup.path = [str(folder) for folder in sys.path if folder]
     if spec.framework in ADAPTERS:
@@ -112,8 +118,16 @@ def worker_for(
     module = f".{tensors}.{'graphs' if spec.mode and spec.device == 'cpu' else 'runtime'}"
     if tangents and spec.name == "torch":
         module = ".torch.forward_mode"
+    if spec.name == "torch+compile":
+        module = ".torch.warm_compiler"
     early = forks_safely(tensors, spec.device)
     return Worker(setup, (module,) if early else ("ml_dtypes",), spec.python)
+
+
+def process_number() -> int:
+    """Return the number of this process in its pool, be that ours or pytest-xdist's."""
+    name = os.environ.get("PYTEST_XDIST_WORKER") or multiprocessing.current_process().name
+    return int("".join(filter(str.isdecimal, name)) or 0)
 
 
 def backend_of(spec: BackendSpec, worker: Worker) -> Backend:
@@ -166,13 +180,29 @@ def open_backends(
 
 
 def on_every_device(specs: Sequence[BackendSpec]) -> list[BackendSpec]:
-    """Return a spec for each device. Another package's backend stays on the CPU."""
+    """Return a spec for each kind of device. Another package's backend stays on the CPU."""
     found, frameworks = [], [spec for spec in specs if spec.framework in ADAPTERS]
-    for spec, backend in zip(frameworks, open_backends(frameworks), strict=True):
-        devices = backend.worker.start().devices
-        found += [BackendSpec(spec.framework, device.lower()) for device in devices]
-        backend.worker.close()
+    for spec in frameworks:
+        kinds = cards_by_kind(spec).items()
+        # Without a number, the cards of a kind share the work.
+        found += [replace(spec, device=kind if cards[1:] else cards[0]) for kind, cards in kinds]
     return found + [spec for spec in specs if spec not in frameworks]
+
+
+@cache
+def cards_by_kind(spec: BackendSpec) -> dict[str, list[str]]:
+    (backend,) = open_backends([replace(spec, device="cpu", mode="")])
+    found: dict[str, list[str]] = {}
+    for device in map(str.lower, backend.worker.start().devices):
+        found.setdefault(device.partition(":")[0], []).append(device)
+    backend.worker.close()
+    return found
+
+
+def fewest_cards(specs: Iterable[BackendSpec]) -> int | None:
+    """Return among how many cards the most crowded backend can be spread, or None for the CPU."""
+    cards = (cards_by_kind(s).get(s.device, [s.device]) for s in specs if s.device != "cpu")
+    return min(map(len, cards), default=None)
 
 
 def cannot_run(spec: BackendSpec, error: Exception) -> str:

@@ -19,7 +19,6 @@ from ..spec import REFUSALS
 from .graph import Graph
 from .lowering import Lowering
 
-
 HUGE = 2.0**100
 
 
@@ -79,6 +78,8 @@ class Answers:
         case = self.lowering.case_of(op, step.args)
         if step.args.get("sorted") is False:
             return True
+        if self.overflows_the_reference(step):
+            return True
         floats = all("float" in x.dtype for x in step.results)
         for each in () if floats and op.definition else self.bounds(step):
             open_integer = not is_floating(each.value) and (each.others or each.error.any())
@@ -93,6 +94,13 @@ class Answers:
         right = op.out(case.args)
         others = (case.with_tensors({n: np.where(free[n], -x, x)}) for n, x in tensors.items())
         return not all(np.array_equal(right, op.out(x.args), equal_nan=True) for x in others)
+
+    def overflows_the_reference(self, step: Step) -> bool:
+        """The exact values are held in float64, where a kernel may avoid an overflow of theirs."""
+        sizes = (abs(self.lowering.arrays[x]) for _, x in step.operands if x.dtype == "float64")
+        huge = any(((size > HUGE) & (size < np.inf)).any() for size in sizes)
+        results = (self.lowering.arrays[x] for x in step.results if x.dtype == "float64")
+        return huge and not all(np.isfinite(x).all() for x in results)
 
     def bounds(self, step: Step) -> list[Expected]:
         op = self.lowering.ops.load(step.op)

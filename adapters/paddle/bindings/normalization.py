@@ -3,6 +3,10 @@ from ...native import Args
 from ...transforms import converted, ignored
 from . import F
 
+RMS_NORM = """\
+def rms_norm(*args, **kwargs):
+    return paddle.nn.functional.rms_norm(*args, **kwargs)[0]"""
+
 
 def has_deep_parameters(args: Args) -> bool:
     return any(args[name].ndim > 1 for name in ("weight", "bias") if name in args)
@@ -42,7 +46,9 @@ BINDINGS = {
         F + "rms_norm",
         defaults={"eps": machine_eps},
         positional=2,
-        note="There is no CPU kernel; give eps, whose default is 1e-5 and no machine epsilon.",
+        wrapper=RMS_NORM,
+        also_read=(Binding(F + "rms_norm", defaults={"eps": machine_eps}, positional=2),),
+        note="It returns (out, invvar), and has no CPU kernel. Its default eps is 1e-5.",
     ),
     "group_norm": Binding(F + "group_norm", positional=2),
     "instance_norm": Binding(
