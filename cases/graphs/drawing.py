@@ -13,13 +13,16 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.native import FLOATS, holds_tensor, with_items
+from ...adapters.native import FLOATS, WIDE, Unsupported, holds_tensor, with_items
+from ...adapters.registry import ADAPTERS
 from ...adapters.wire import Ref
 from ...engine import values
+from ...engine.backends.frameworks import Framework
 from ...engine.case import Case, resized
 from ...engine.draw import Draw
 from ...engine.graphs.graph import DATA, FIXED, Graph
 from ...engine.graphs.lowering import Lowering, Operators
+from ...engine.graphs.native import native_call
 from ...engine.graphs.text import Call
 from ...engine.spec import REFUSALS, Args, OpSpec
 from ...reference.arguments import Array, in_double, is_floating
@@ -58,6 +61,8 @@ class Builder:
     promotes: bool
     writes_anywhere: bool
     """Whether to write even where that rules out a gradient."""
+    portable: bool
+    """Whether to keep to the calls that every framework has on the CPU."""
 
     def source(self, dtype: str, row: Any = ()) -> Draw:
         """Return a `Draw` whose data are the same in each refill of the case."""
@@ -99,7 +104,7 @@ class Builder:
                         free[refs[name].name] = x
             call = Call(op.name, with_items(case.args, refs))
             trial.add(call if writes else self.with_results(op, case, call))
-            if self.is_useful(trial):
+            if self.is_useful(trial) and (not self.portable or is_portable(op, trial)):
                 self.lowering, self.free = trial, free
                 return True
         return False
@@ -247,6 +252,16 @@ class Builder:
         return tuple(sorted(names, key=lambda name: not is_floating(found.array(name))))
 
 
+def is_portable(op: OpSpec, lowering: Lowering) -> bool:
+    """Say whether every framework has a program's latest call."""
+    try:
+        for name in ADAPTERS:
+            native_call(Framework(name, "cpu"), op, lowering.calls[-1], lowering.cases[-1])
+    except Unsupported:
+        return False
+    return not (lowering.promotes or lowering.writes_shared)
+
+
 def first_shape(d: Draw, most: int) -> list[int]:
     shape = [d.choice(LENGTHS["small"]) for _ in range(d.choice([2, 2, 1, 3, 3, 4]))]
     for axis in [-1, *d.some(range(len(shape)))] if d["sizes"] != "small" or d.one_in(2) else ():
@@ -260,7 +275,8 @@ def first_shape(d: Draw, most: int) -> list[int]:
 
 def draw_program(ops: Operators, names: Sequence[str], d: Draw) -> Args:
     most = MOST_ELEMENTS.get(d["sizes"], USUAL_ELEMENTS)
-    builder = Builder(d, Lowering(ops), names, {}, most, d.one_in(3), d.one_in(3))
+    portable = d.dtype in WIDE and d.one_in(2)
+    builder = Builder(d, Lowering(ops), names, {}, most, d.one_in(3), d.one_in(3), portable)
     kinds = KINDS + ("writes",) * d.choice([0, 2, 5]) + ("casts",) * d.choice([0, 0, 0, 2])
     length = d.integer(FEWEST, d.choice([6, 10, MOST]))
     if d.one_in(4) and d.row.get("special") != "empty":

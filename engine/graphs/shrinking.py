@@ -43,6 +43,7 @@ def shortened(graph: Graph, lowering: Lowering) -> Iterator[Graph]:
         for operand in dict.fromkeys(operands):
             names = dict.fromkeys(call.results, operand)
             kept = tuple(dict.fromkeys(names.get(name, name) for name in returned))
+            kept = tuple(name for name in kept if name not in graph.inputs)
             yield Graph(graph.inputs, tuple(each.renamed(names) for each in rest), kept)
     for name in returned if len(returned) > 2 else ():
         yield replace(graph, returned=tuple(other for other in returned if other != name))
