@@ -134,10 +134,11 @@ class Entry:
         )
 
     def matches(self, problem: Problem, features: Features, case: Case) -> bool:
+        # A race or a stray write may spare the plain call, and then show in another form of it.
+        by_chance = self.intermittent or problem.kind == "crash"
         return (
             self.affects(problem.output)
-            # A race may spare the plain call, and then show in another form of it.
-            and (problem.form in (CHECK[self.check].affected_forms or [""]) or self.intermittent)
+            and (problem.form in (CHECK[self.check].affected_forms or [""]) or by_chance)
             and CHECK[self.check].includes(features, problem.output)
             and problem.kind in self.kinds
             and self.covers(features, case)

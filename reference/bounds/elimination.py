@@ -97,7 +97,12 @@ def linalg_cholesky_gradient(p: Precision, upstream: Array, input: Array, upper:
     g, inverse = MatrixBall.of(upstream, lower.r), lower.inverse()
     inner = (lower.adjoint @ (g.adjoint if upper else g)).triangle(upper=False, diagonal=1 / 2)
     half = (inverse.adjoint @ inner @ inverse).map(lambda x: x / 2)
-    whole = (half + half.adjoint).entangled()
+    # A kernel may solve twice in place of inverting, which has errors where the inverse cancels.
+    hermitian = (inner + inner.adjoint).map(lambda x: x / 2)
+    solved = lower.adjoint.solve(lower.adjoint.solve(hermitian).adjoint)
+    whole = half + half.adjoint
+    radius = np.maximum(solved.radius, solved.adjoint.radius)
+    whole = replace(whole, radius=np.maximum(whole.radius, radius)).entangled()
 
     def with_its_rest(seen: Mapping[str, Array]) -> Expected:
         got = finite_part(in_double(seen["input"]))

@@ -36,8 +36,13 @@ def hinge_embedding_loss_gradient(
 ) -> Gradients:
     """2u·|ref| + the running error of g, −g or 0. At the kink, anything between the last two."""
     slope = (-kink_slope(margin - Ball.of(input, p), 0, 1)).where(target != 1, 1)
-    gradient = Reduction(reduction, slope.value.size).backward(upstream, slope)
-    return {"input": gradient.summed_to(input.shape).rounded()}
+    terms = Reduction(reduction, slope.value.size).backward(upstream, slope)
+    gradient = terms.summed_to(input.shape)
+    if terms.shape != input.shape:
+        # The terms of each label may be summed, and rounded, apart.
+        apart = (terms.where(side, 0).summed_to(input.shape) for side in (target == 1, target != 1))
+        gradient = either(gradient, next(apart) + next(apart))
+    return {"input": gradient.rounded()}
 
 
 def over_classes(
