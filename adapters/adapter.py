@@ -53,6 +53,8 @@ class Mode:
     """The dtypes that cannot be fed to a graph, or fetched from it."""
     repeats_forward: bool = False
     """Whether the gradients come from a second forward pass, which draws other random numbers."""
+    no_kernel: str = ""
+    """A pattern for the errors which say that the mode lacks a type that eager mode has."""
     slow: bool = False
     """Whether each new shape costs seconds."""
 

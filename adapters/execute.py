@@ -42,6 +42,8 @@ class Executor:
     """The user's own backward pass, which takes the place of autograd."""
     graph_mode: Vjp | None = None
     framework: str = "numpy"
+    no_kernel: str = ""
+    """See `Mode.no_kernel`."""
 
     def run(self, request: Request | Forecast) -> Iterator[Reply]:
         if isinstance(request, Forecast):
@@ -76,12 +78,13 @@ class Executor:
         users_own = self.kernel is not None or request.call.of_another_package
         older = request.older and not users_own
         no_kernel = (older or self.device != "cpu") and self.lacks_kernel(error)
+        no_kernel |= bool(self.no_kernel and re.search(self.no_kernel, text_of(error)))
         no_derivative = request.call.driver and NO_DERIVATIVE.search(text_of(error))
         if no_kernel or no_derivative or declines(error, users_own, older):
-            reason = " ".join(text_of(error).split())[:160] or type(error).__name__
+            reason = " ".join(without_listing(text_of(error)).split())[:160] or type(error).__name__
             spoilt = bool(no_derivative and HALF_DONE.search(text_of(error)))
             return NoResult("unsupported", reason, no_kernel and not users_own, spoilt)
-        text = f"{type(error).__name__}: {text_of(error)}".strip()
+        text = f"{type(error).__name__}: {without_listing(text_of(error))}".strip()
         return NoResult("error", located(text, error) if users_own else text)
 
     def lacks_kernel(self, error: BaseException) -> bool:
@@ -278,6 +281,11 @@ def declines(error: BaseException, users_own: bool, older: bool) -> bool:
 def text_of(error: BaseException) -> str:
     """Return an error's message, with any byte that is not UTF-8 written as an escape."""
     return str(error).encode(errors="backslashreplace").decode()
+
+
+def without_listing(text: str) -> str:
+    """Leave out the stack that Paddle puts before an error of a graph, which is the worker's."""
+    return re.sub(r"(?s)^\s*In user code:.*?\n\s*(?=\w+Error: )", "", text)
 
 
 def located(text: str, error: BaseException) -> str:

@@ -120,7 +120,8 @@ def prepare(setup: Setup) -> tuple[Executor, WorkerInfo]:
         info.versions |= {"processor": processor.processor(), "instructions": usable}
     info.switches |= processor.limits() if info.device == "cpu" else {}
     info.fingerprints = {slot: fingerprint_at(slot) for slot in setup.slots}
-    return Executor(runtime, info.device, kernel, vjp, graph_mode, name), info
+    no_kernel = ADAPTERS[name].modes[setup.mode].no_kernel if setup.mode else ""
+    return Executor(runtime, info.device, kernel, vjp, graph_mode, name, no_kernel), info
 
 
 def allowance(setup: Setup) -> int:

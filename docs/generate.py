@@ -24,6 +24,7 @@ from opdiff.reports.text import call_lines
 
 TRACKERS = {"pytorch": "pytorch/pytorch", "Paddle": "PaddlePaddle/Paddle"}
 LEDGER = built_in_ledger()
+FAMILIES = [*catalogue.FAMILIES, catalogue.PROGRAMS]
 MADE = "`python docs/generate.py` makes this page from"
 
 
@@ -37,7 +38,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def family_of(entry: Entry) -> str:
-    return catalogue.FAMILY_OF[entry.case.op]
+    return catalogue.load(entry.case.op).family
 
 
 def place(entry: Entry) -> str:
@@ -77,7 +78,7 @@ def defects() -> str:
         parts += [f"### {backend}", table(("Operators", "What goes wrong", "Entry"), rows)]
     by_family = (
         (f"[{name}](defects/{name}.md)", *(str(families[name, b]) for b in backends))
-        for name in catalogue.FAMILIES
+        for name in FAMILIES
     )
     return page(*parts, "## All entries, by family", table(("Family", *backends), by_family))
 
@@ -260,7 +261,7 @@ PAGES = {
     "catalogue.md": catalogue_page,
     "porting.md": porting,
     "defects.md": defects,
-    **{f"defects/{name}.md": partial(family_defects, name) for name in catalogue.FAMILIES},
+    **{f"defects/{name}.md": partial(family_defects, name) for name in FAMILIES},
 }
 
 if __name__ == "__main__":

@@ -46,6 +46,12 @@ def gradients(f, xs, us, again=False):
         found = paddle.grad(ys, list(xs), us, create_graph=again, allow_unused=True)
     return [paddle.zeros_like(x) if g is None else g for x, g in zip(xs, found)]"""
 
+NO_KERNEL = (
+    r"The data type of '.*' in \w+ must be|Check data type error for op"
+    r"|kernel output args \(0\) defs|is not registered"
+)
+"""A graph has lists of types of its own, and does not convert to a type that has a kernel."""
+
 # If Paddle fell back to a CPU kernel, that result would be taken for the device's.
 OWN_KERNELS = {"FLAGS_enable_api_kernel_fallback": "0"}
 GPU = Switches(
@@ -85,9 +91,14 @@ ADAPTER = Adapter(
     ),
     modes={
         "static": Mode(
-            STATIC, STATIC_GRADIENTS, strided=False, lacks=FLOAT8S, repeats_forward=True
+            STATIC,
+            STATIC_GRADIENTS,
+            strided=False,
+            lacks=FLOAT8S,
+            repeats_forward=True,
+            no_kernel=NO_KERNEL,
         ),
-        "jit": Mode(JIT, lacks=("float8_e5m2",)),
+        "jit": Mode(JIT, lacks=("float8_e5m2",), no_kernel=NO_KERNEL),
     },
     devices={"gpu": GPU, "*": Switches(OWN_KERNELS)},
     extra_parameters=("align_mode", "data_format"),

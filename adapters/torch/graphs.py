@@ -47,7 +47,9 @@ class Compiled:
         # torch counts the compilations of a code object, and gives up on it after a few.
         own = FunctionType(call.__code__.replace(), globals(), closure=call.__closure__)
         dynamic = key.startswith(DYNAMIC)
-        return torch.compile(own, backend=self.inductor, fullgraph=True, dynamic=dynamic)
+        found: Callable[..., Any]
+        found = torch.compile(own, backend=self.inductor, fullgraph=True, dynamic=dynamic)
+        return found
 
     def forget(self) -> None:
         torch._dynamo.reset()

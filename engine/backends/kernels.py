@@ -11,7 +11,7 @@ from pathlib import Path
 from ...adapters import jax
 from ...adapters.execute import Executor
 from ...adapters.hosted import Parameters
-from ...adapters.messages import Reply, Request, Setup, WorkerInfo
+from ...adapters.messages import Forecast, Reply, Request, Setup, WorkerInfo
 from ...adapters.native import Arithmetic, NativeCall, named_results
 from ...adapters.process import QUIET_THREADS, Worker, WorkerError
 from ...adapters.registry import ADAPTERS, forks_safely
@@ -127,7 +127,8 @@ class InProcess:
     def start(self) -> WorkerInfo:
         return self.executor.runtime.describe()
 
-    def call(self, request: Request, seconds: float) -> list[Reply]:
+    def call(self, request: Request | Forecast, seconds: float) -> list[Reply]:
+        assert isinstance(request, Request), "a kernel has no graph mode"
         # Leave the caller's thread count and allocator alone.
         replies = self.executor.run(replace(request, threads=None, dirty=False))
         # A reply shares the kernel's memory, which the backward pass or a later call may overwrite.

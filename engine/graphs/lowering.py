@@ -240,7 +240,7 @@ class Lowering:
         self.latest = {**dict(kept), memory: new}
 
     def program(self, returned: Collection[str]) -> Program:
-        outputs = named_results([self.read(name) for name in returned])
+        outputs: dict[str, Value] = named_results([self.read(name) for name in returned])
         written = {n: self.read(n) for n, x in self.inputs.items() if self.read(n) is not x}
         outputs |= {UPDATED + name: value for name, value in written.items()}
         steps = self.with_rereads(outputs)

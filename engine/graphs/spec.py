@@ -106,7 +106,7 @@ class GraphSpec(OpSpec):
 
     def dtype_of(self, args: Mapping[str, Any]) -> str:
         """Return the first floating type among the data, or else the first type."""
-        dtypes = [x.dtype.name for x in args.get(DATA, ())] or ["float32"]
+        dtypes = [str(x.dtype) for x in args.get(DATA, ())] or ["float32"]
         return next((dtype for dtype in dtypes if dtype in FLOATS), dtypes[0])
 
     def dtype_for(self, case: Case, output: str, value: Array) -> str:
