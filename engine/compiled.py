@@ -52,7 +52,7 @@ def judge_compiled(runner: OpRunner, drawn: Sequence[Drawn], checks: Collection[
 def groups(runner: OpRunner, drawn: Sequence[Drawn]) -> Iterator[list[Drawn]]:
     """Put cases of like sizes together, in graphs that are about equally long."""
     ordered = sorted(drawn, key=lambda each: each[1].threads > 1)
-    calls = [max(len(list(runner.op.calls_in(case.forward_only()))), 1) for _, case in ordered]
+    calls = [runner.op.call_count(case) for _, case in ordered]
     graphs = -(-sum(calls) // CALLS_PER_GRAPH)
     found: list[list[Drawn]] = [[] for _ in range(graphs)]
     for at, each in enumerate(ordered):

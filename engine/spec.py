@@ -311,6 +311,9 @@ class OpSpec:
         """Yield each call of a `composed` operator's case, as a case of its own."""
         yield from ()
 
+    def call_count(self, case: Case) -> int:
+        return 1
+
     def smaller(self, case: Case) -> Iterator[Case]:
         """Yield a `composed` operator's case with fewer calls, and then with smaller shapes."""
         yield from ()

@@ -61,8 +61,8 @@ def entry(finding: FindingRecord, backend: BackendInfo, accepted: bool) -> dict[
         else "gradient"
         if finding.backward
         else "forward",
-        # The gradients of a result of the wrong shape may be wrong as well.
-        "kind": [kind, "value"] if kind == "shape" and finding.deviations else kind,
+        # A result of the wrong shape or type may have wrong values or gradients as well.
+        "kind": [kind, "value"] if kind in ("shape", "dtype") and finding.deviations else kind,
         "class": "precision" if precision else "bug",
         "precision": precision,
         "severity": finding.severity("precision" if precision else None),
@@ -93,7 +93,7 @@ def sufficient_format(finding: FindingRecord) -> str | None:
 def effect(finding: FindingRecord) -> dict[str, Any]:
     """Return the keys that keep the entry to the outputs and the errors that were seen."""
     kind = finding.problem.kind
-    deviations = finding.deviations if kind in ("value", "shape") else {}
+    deviations = finding.deviations if kind in ("value", "shape", "dtype") else {}
     outputs = [*deviations, *finding.outputs, finding.problem.output]
     found: dict[str, Any] = {"output": list(dict.fromkeys(outputs))}
     if not deviations:

@@ -168,6 +168,15 @@ def test_a_script_runs_in_its_mode(mode, tmp_path):
     assert ran.returncode == 1 and "= nan expected" in ran.stdout
 
 
+@pytest.mark.rotating
+def test_a_compiled_result_of_the_wrong_type_is_one_finding(tmp_path):
+    arguments = "--backend", "torch+compile", "--dtype", "int8,uint8", "--no-known"
+    opdiff("run", "matmul", *arguments, "--check", "forward,special,layout", cwd=tmp_path)
+    (finding,) = results_in(tmp_path)["findings"]
+    assert finding["message"].startswith("out is int64, expected")
+    assert finding["others"] == {"torch": "agrees with the reference"}
+
+
 def test_a_script_that_makes_its_call_in_a_child_still_compiles_it(tmp_path):
     """to_static needs the source. Without it, its own error would pass for a refusal."""
     (entry,) = (e for e in built_in_ledger() if e.id == "paddle-lstm-cell-broadcasts-state")

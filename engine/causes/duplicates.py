@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from ..features import ABSENT, satisfies
+from ..graphs.spec import CALLS
 from ..results import FindingRecord
 from ..spec import OpSpec
 from .findings import absorbed
@@ -37,6 +38,12 @@ class Candidate:
         if a.op != b.op:
             named_alike = a.explanation.mixups[:1] == b.explanation.mixups[:1]
             return named_alike and (self.shares_kernel(other) or other.shares_kernel(self))
+        if self.op.composed and a.kind != "error":
+            own, theirs = ({name for name in x.features if name.startswith(CALLS)} for x in (a, b))
+            return own == theirs
+        if a.kind == "dtype" and a.only is None and b.only is None:
+            # No trigger was learnt, so nothing tells the two apart.
+            return True
         if a.kind in ("error", "accepted"):
             # The same input check of the backend is wrong, or is missing.
             alike = NUMBERS.sub("#", a.message) == NUMBERS.sub("#", b.message)

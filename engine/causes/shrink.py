@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import combinations, cycle, islice, takewhile
 from typing import Any
 
@@ -22,6 +23,7 @@ from ..spec import OpSpec
 PLAIN_DTYPE = "float32"
 TINY_DRAWS = 100
 """Fresh tiny cases to try. They help where sizes depend on each other, so no one can shrink."""
+FEW_DRAWS, VALUE_ATTEMPTS = 16, 40
 SINGLY = 16
 """A tensor with no more elements than this is simplified one element at a time."""
 
@@ -34,12 +36,16 @@ class Shrinker:
     budget: int
     """The most calls for each of the two stages. Counting calls keeps the result repeatable."""
     dtypes: tuple[str, ...]
+    foreseen: Callable[[Iterator[Case]], Iterator[Case]] | None = None
+    """For a backend that compiles: passes on candidates, and has several compiled at a time."""
     tried: set[object] = field(default_factory=set)
 
     def run(self, recipe: Recipe) -> Case:
         op, scope = self.domain.op, self.domain.scope
         if self.domain.described:
             return self.within_description()
+        if self.foreseen:
+            return self.with_few_compilations(recipe, self.foreseen)
         if op.composed:
             return self.repeat(self.simpler_runs, self.smaller_programs)
         generate.shrink_parameters(op, recipe, scope, self.offered, self.budget)
@@ -55,6 +61,37 @@ class Shrinker:
             return self.case.reclassified()
         return self.repeat(self.simpler_runs, self.fewer_options, self.smaller_numbers, self.crops)
 
+    def with_few_compilations(
+        self, recipe: Recipe, foreseen: Callable[[Iterator[Case]], Iterator[Case]]
+    ) -> Case:
+        """Spend the budget on calls and shapes. Other values then need no compilation."""
+        op, case = self.domain.op, self.case
+        if not op.composed and case.elements > SINGLY:
+            tiny = filter(
+                None, islice(generate.tiny_cases(op, recipe, self.domain.scope), FEW_DRAWS)
+            )
+            smaller = sorted(
+                (x for x in tiny if x.elements < case.elements), key=lambda x: x.elements
+            )
+            any(map(self.offered, foreseen(iter(smaller))))
+        if case.broken is None:
+            steps = [self.smaller_programs] if op.composed else [self.fewer_options, self.crops]
+            shared = (partial(lambda step: foreseen(self.valid(step())), each) for each in steps)
+            self.take(self.simpler_runs, *shared)
+            self.budget = VALUE_ATTEMPTS
+            for name in list(self.case.tensors):
+                self.simplify(name)
+        return self.case.reclassified()
+
+    def valid(self, candidates: Iterator[Case]) -> Iterator[Case]:
+        return filter(None, map(self.fitted, candidates))
+
+    def take(self, *steps: Callable[[], Iterator[Case]]) -> None:
+        """Take each step for as long as one of its candidates fails."""
+        for step in steps:
+            while self.budget > 0 and any(map(self.attempt, takewhile(self.has_budget, step()))):
+                pass
+
     def within_description(self) -> Case:
         """Crop first, which makes every later attempt cheaper. An invalid call stays as it is."""
         if self.case.broken is not None:
@@ -65,11 +102,9 @@ class Shrinker:
         return self.repeat(self.allowed_crops, self.all_ones, self.simpler_runs, self.fewer_options)
 
     def smaller_programs(self) -> Iterator[Case]:
-        """Yield no program a second time, since each may cost a compilation."""
+        """Yield no program that has passed before, since each may cost a compilation."""
         for case in self.domain.op.smaller(self.case):
-            shapes = tuple(x.shape for n, x in case.tensors.items() if n not in case.upstreams)
-            if (key := (*case.args["calls"], shapes)) not in self.tried:
-                self.tried.add(key)
+            if outline(case) not in self.tried:
                 yield case
 
     def allowed_crops(self) -> Iterator[Case]:
@@ -94,11 +129,7 @@ class Shrinker:
         """Take the steps, and simplify the values, until nothing changes or the budget is spent."""
         while self.budget > 0:
             before = self.case
-            for step in steps:
-                while self.budget > 0 and any(
-                    map(self.attempt, takewhile(self.has_budget, step()))
-                ):
-                    pass
+            self.take(*steps)
             # Another package's reference may accept values that are outside its domain.
             for name in list(self.case.tensors) if self.domain.op.built_in else ():
                 if self.budget > 0 and name in self.case.tensors:
@@ -130,6 +161,7 @@ class Shrinker:
             return False
         self.budget -= self.domain.cost(case)
         if not self.fails(case):
+            self.tried |= {outline(case)} if self.domain.op.composed else set()
             return False
         self.case = case
         return True
@@ -269,6 +301,12 @@ def fitted(op: OpSpec, case: Case) -> Case | None:
     layouts = {name: kind for name, kind in case.layouts.items() if name in case.tensors}
     case = replace(case, args=op.trimmed(case.args), wrt=wrt, layouts=layouts)
     return case if wrt else case.forward_only()
+
+
+def outline(case: Case) -> object:
+    return *case.args["calls"], *(
+        x.shape for n, x in case.tensors.items() if n not in case.upstreams
+    )
 
 
 def is_same(a: Case, b: Case) -> bool:

@@ -45,7 +45,9 @@ def symptom(problem: Problem, case: Features) -> Symptom:
 
 
 def primary_problems(problems: list[Problem]) -> list[Problem]:
-    """Leave out wrong gradients if the forward pass is wrong already."""
+    """Leave out wrong gradients of a wrong result, and wrong values in a result of a wrong type."""
+    retyped = {p.output for p in problems if p.kind == "dtype"}
+    problems = [p for p in problems if p.kind != "value" or p.output not in retyped]
     forward_wrong = any(is_forward(p.output) and p.kind in ("value", "shape") for p in problems)
     return [
         p

@@ -1,10 +1,11 @@
 """Finding the cause of a failure: confirm it, shrink it, and learn what triggers it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import inf
 
+from ...adapters.native import Unsupported
 from ..backends.backend import Backend
 from ..case import Case
 from ..domain import Domain
@@ -31,7 +32,8 @@ from .triggers import Experiment, unusual_features
 
 BUDGETS = {"hang": 4, "crash": 100}
 BUDGET = 300
-SLOW_BUDGET, SLOW_PROGRAM_BUDGET = 8, 60
+SLOW_BUDGET, SLOW_PROGRAM_BUDGET = 12, 80
+CALLS_AT_ONCE = 24
 """The calls for shrinking on a backend that compiles each call. No trigger is learnt there."""
 SMALL_ENOUGH = 16
 WITNESSES = 12
@@ -236,6 +238,17 @@ class Investigation:
         needed = [name for name in found if name in kept or name.startswith("scalar_")]
         return {name: (found[name],) for name in sorted(needed, key=lambda n: n != "broken")}
 
+    def foreseen(self, candidates: Iterator[Case]) -> Iterator[Case]:
+        """Pass on candidates, after the backend has compiled the next few as one graph."""
+        op, backend = self.triage.domain.op, self.triage.backend
+        for first in candidates:
+            batch, calls = [first], op.call_count(first)
+            while calls < CALLS_AT_ONCE and (case := next(candidates, None)):
+                batch, calls = [*batch, case], calls + max(op.call_count(case), 2)
+            with suppress(Unsupported):
+                backend.share([backend.request(op, self.oracle(case).case) for case in batch])
+            yield from batch
+
     def shrink(self, allowed: Callable[[Features], bool]) -> None:
         assert self.problem is not None
         domain, pattern = self.triage.domain, error_pattern(self.problem)
@@ -252,5 +265,9 @@ class Investigation:
             budget = min(budget, SLOW_PROGRAM_BUDGET if domain.op.composed else SLOW_BUDGET)
         for test, calls in ((fails, budget), (fails_in_fresh_worker, budget // 4)):
             shrinker = Shrinker(domain, self.case, test, calls, self.triage.dtypes)
+            if self.triage.backend.info.slow:
+                # A graph that cannot be compiled would only be taken apart again.
+                shares = test is fails and self.wanted.kind in ("value", "dtype", "shape")
+                shrinker.foreseen = self.foreseen if shares else iter
             if self.confirms(shrinker.run(self.failures[0].origin)):
                 return

@@ -146,6 +146,9 @@ class GraphSpec(OpSpec):
                 )
             yield op, replace(call, check="special", dynamic=case.dynamic).reclassified()
 
+    def call_count(self, case: Case) -> int:
+        return len(case.args["calls"]) - 1
+
     def smaller(self, case: Case) -> Iterator[Case]:
         found = self.answers_for(case.args)
         for graph in smaller_graphs(found.graph, found.lowering):
