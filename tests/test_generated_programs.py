@@ -146,6 +146,11 @@ def test_an_integer_may_not_be_wider():
     [
         ("v0 = relu(x_0); v1 = reciprocal(v0); return v1", [-0.0], np.float32([-np.inf])),
         ('v0 = log(x_0); v1 = to(v0, "int32"); return v1', [-1], np.int32([7])),
+        (
+            "v0 = sum(x_0); v1 = signbit(v0); return v1",
+            [-3e38, -3e38, 3e38, 3e38, 3e38],
+            np.array(True),
+        ),
         ("v0, v1 = sort(x_0); return v1", [1, 1], np.int64([1, 0])),
         ("v0 = add(x_0, 1e9); v1 = sub(v0, 1e9); v2 = any(v1); return v2", [1], np.array(False)),
     ],

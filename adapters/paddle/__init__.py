@@ -47,7 +47,7 @@ def gradients(f, xs, us, again=False):
     return [paddle.zeros_like(x) if g is None else g for x, g in zip(xs, found)]"""
 
 NO_KERNEL = (
-    r"The data type of '.*' in \w+ must be|Check data type error for op"
+    r"Check data type error for op|The data type of .* must be"
     r"|kernel output args \(0\) defs|is not registered"
 )
 """A graph has lists of types of its own, and does not convert to a type that has a kernel."""

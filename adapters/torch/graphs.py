@@ -1,6 +1,7 @@
 """torch.compile, with proof that the compiled code ran. Only a worker imports this."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -19,6 +20,7 @@ from ..runtime import Backward, SharedCall, Vjp
 from .runtime import RUNTIME
 
 FELL_BACK = "torch.compile ran the call eagerly"
+DATA_DEPENDENT = re.compile(r"(guard on|integer from) data-dependent expression")
 KEPT = 32
 """After so many calls that were compiled alone, torch is made to forget everything."""
 
@@ -105,6 +107,10 @@ class Compiled:
             result = RUNTIME.vjp(function, tensors, wrt, "")
         except torch._dynamo.exc.Unsupported as error:
             raise untraceable(error) from None
+        except torch._dynamo.exc.TorchDynamoException as error:
+            if DATA_DEPENDENT.search(str(error)):
+                raise Unsupported("no whole graph: it depends on the values of a tensor") from None
+            raise
         if not self.ran:
             raise NotRun(FELL_BACK)
         return result

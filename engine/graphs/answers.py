@@ -19,7 +19,8 @@ from ..spec import REFUSALS
 from .graph import Graph
 from .lowering import Lowering
 
-HUGE = 2.0**100
+HUGE = 2.0**63
+"""The product of two such numbers is near the end of float32."""
 
 
 class Strict(Evaluation):
@@ -51,7 +52,12 @@ class Answers:
     def doubtful(self) -> set[Value]:
         """The values that come of a call with several right answers, which the runs do not try."""
         found: set[Value] = set()
+        risky: set[Value] = set()
         for step in self.program.steps:
+            # A sum of huge terms may be NaN or either infinity, which no integer can show.
+            after_risk = any(x in risky for _, x in step.operands)
+            found.update(x for x in step.results if after_risk and "float" not in x.dtype)
+            risky.update(step.results if after_risk or self.has_huge_operand(step) else ())
             if any(x in found for _, x in step.operands) or self.is_open(step):
                 found.update(step.results)
             elif self.has_ties(step):
@@ -95,12 +101,14 @@ class Answers:
         others = (case.with_tensors({n: np.where(free[n], -x, x)}) for n, x in tensors.items())
         return not all(np.array_equal(right, op.out(x.args), equal_nan=True) for x in others)
 
+    def has_huge_operand(self, step: Step) -> bool:
+        arrays = (self.lowering.arrays[x] for _, x in step.operands if "float" in x.dtype)
+        return any(((abs(x) > HUGE) & np.isfinite(x)).any() for x in map(in_double, arrays))
+
     def overflows_the_reference(self, step: Step) -> bool:
         """The exact values are held in float64, where a kernel may avoid an overflow of theirs."""
-        sizes = (abs(self.lowering.arrays[x]) for _, x in step.operands if x.dtype == "float64")
-        huge = any(((size > HUGE) & (size < np.inf)).any() for size in sizes)
         results = (self.lowering.arrays[x] for x in step.results if x.dtype == "float64")
-        return huge and not all(np.isfinite(x).all() for x in results)
+        return self.has_huge_operand(step) and not all(np.isfinite(x).all() for x in results)
 
     def bounds(self, step: Step) -> list[Expected]:
         op = self.lowering.ops.load(step.op)
