@@ -139,7 +139,7 @@ class OpRunner:
             entry
             for entry in (self.borrowable if verdict.judged else ())
             if (verdict.problems or "crash" in entry.kinds)
-            and entry.covers(oracle.features, oracle.case)
+            and any(entry.covers(each.features, each.case) for each in (oracle, oracle.plain))
         ]
         if fitting and self.borrow(fitting):
             again = run_case(oracle, self.backend, self.ledger)

@@ -52,7 +52,11 @@ def known_call(oracle: Oracle, verdict: Verdict, backend: Backend) -> str | None
             return NARROW_CALL
         entries = [e.in_version(info) for e in backend.ledger if e.is_about(op.name, info)]
         entries = [entry for entry in entries if entry.covers(call.features, case)]
-        if entries and run_once(call, backend, entries).known:
+        alone = run_once(call, backend, entries) if entries else Verdict()
+        if alone.unsupported and case.layouts:
+            # The mode takes no view as an input, although it makes them.
+            alone = run_once(Oracle(op, replace(case, layouts={}).reclassified()), backend, entries)
+        if alone.known:
             return KNOWN_CALL
     return None
 

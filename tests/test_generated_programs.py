@@ -201,8 +201,8 @@ def test_a_failing_program_shrinks_to_the_calls_that_show_the_fault(torch_backen
         return bool(verdict and verdict.problems)
 
     small = Shrinker(Domain(OP), replace(case, dynamic=True), fails, 100, OP.dtypes).run(None)
-    assert [line.partition("(")[0] for line in small.args["calls"][:1]] == ["v0 = flip"]
-    assert (len(small.args["calls"]), small.elements, small.dynamic) == (3, 2, False)
+    assert small.args["calls"] == ["v0 = flip(x_0, dims=(1,))", "v1 = neg(v0)", "return v1"]
+    assert (small.elements, small.dynamic) == (2, False)
 
 
 PLANTED = """

@@ -18,6 +18,13 @@ FORGETS_RESULT = """
     index_put slice_scatter select_scatter tril triu full full_like arange
 """
 
+PLAINEST = {
+    "neg": ["input"],
+    "add": ["input", "other"],
+    "logical_not": ["input"],
+    "sum": ["input"],
+}
+
 GROUPS = {
     "arithmetic": "add add add sub sub mul mul mul div neg abs maximum minimum clamp where",
     "functions": """
@@ -62,7 +69,9 @@ def operators(load: Callable[[str], OpSpec]) -> Operators:
         fresh = op.elementwise and op.family not in ("creation", "complex")
         return fresh or op.family in COPYING_FAMILIES.split() or op.name in COPIES.split()
 
-    return Operators(load, VIEWS.split(), RESHAPES.split(), copies, FORGETS_RESULT.split())
+    return Operators(
+        load, VIEWS.split(), RESHAPES.split(), copies, FORGETS_RESULT.split(), PLAINEST
+    )
 
 
 def callable_names(families: Mapping[str, Sequence[str]]) -> list[str]:

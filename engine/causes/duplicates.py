@@ -12,7 +12,9 @@ from ..results import FindingRecord
 from ..spec import OpSpec
 from .findings import absorbed
 from .prose import in_prose
+from .symptoms import error_pattern
 
+GIST = 120
 NUMBERS = re.compile(r"[(\[][-\d, ]*[)\]]|-?\d+")
 
 
@@ -38,9 +40,11 @@ class Candidate:
         if a.op != b.op:
             named_alike = a.explanation.mixups[:1] == b.explanation.mixups[:1]
             return named_alike and (self.shares_kernel(other) or other.shares_kernel(self))
-        if self.op.composed and a.kind != "error":
+        if self.op.composed:
             own, theirs = ({name for name in x.features if name.startswith(CALLS)} for x in (a, b))
-            return own == theirs
+            return own == theirs and error_gist(a) == error_gist(b)
+        if a.kind == "error" and a.only is None and b.only is None:
+            return error_gist(a) == error_gist(b)
         if a.kind == "dtype" and a.only is None and b.only is None:
             # No trigger was learnt, so nothing tells the two apart.
             return True
@@ -81,6 +85,11 @@ class Candidate:
         trigger = {n: values for n, values in self.finding.trigger.items() if n not in lacking}
         specific = (ABSENT not in trigger[name] for name in trigger.keys() - {"dtype", "backward"})
         return any(specific) and satisfies(other.finding.features, trigger)
+
+
+def error_gist(finding: FindingRecord) -> str:
+    """Return how an error starts. A compiler goes on to list the call's shapes and addresses."""
+    return error_pattern(finding.problem)[:GIST]
 
 
 def one_for_each_cause(

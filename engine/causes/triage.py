@@ -1,6 +1,6 @@
 """Finding the cause of a failure: confirm it, shrink it, and learn what triggers it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import inf
@@ -199,7 +199,11 @@ class Investigation:
         """Return the conditions by which to group failures, where no trigger could be learnt."""
         found = unusual_features(self.triage.domain.op, self.case)
         # The shrinker was not free to remove what a description prescribes, so it tells nothing.
+        needed: Collection[str]
         needed = ("special", "strided") if self.triage.domain.described else found
+        if self.triage.backend.info.slow and not self.triage.domain.op.composed:
+            # Few attempts leave much that does not matter, and each finding costs a minute.
+            needed = ("strided", "dynamic", "threads", *self.case.args)
         return {name: found[name] for name in found if name in needed}
 
     def trigger(self) -> Conditions | None:

@@ -5,7 +5,7 @@ the types, and each call as a case of its own operator.
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -39,6 +39,8 @@ class Operators:
     """Says whether the results always have memory of their own."""
     forgets_result: Collection[str]
     """Those whose backward pass does not need their result, which may therefore be overwritten."""
+    plainest: Mapping[str, Sequence[str]]
+    """Those that shrinking puts in place of others, the plainest first, with their parameters."""
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
+from ...adapters.wire import Ref
 from ...reference.arguments import Array, is_floating
 from .graph import DATA, FIXED, Graph
-from .lowering import Lowering
+from .lowering import Lowering, Operators
 from .text import Call
 
 
@@ -15,10 +17,26 @@ def smaller_graphs(graph: Graph, lowering: Lowering) -> Iterator[Graph]:
     shorter = (without_unused(each, lowering) for each in shortened(graph, lowering))
     yield from sorted((each for each in shorter if 0 < size(each) < size(graph)), key=size)
     for at, call in enumerate(graph.calls):
-        for name in call.args.keys() & lowering.ops.load(call.op).defaults.keys():
-            plainer = replace(call, args={n: x for n, x in call.args.items() if n != name})
-            yield replace(graph, calls=(*graph.calls[:at], plainer, *graph.calls[at + 1 :]))
+        for other in plainer(call, lowering.ops):
+            calls = (*graph.calls[:at], other, *graph.calls[at + 1 :])
+            yield replace(graph, calls=calls)
     yield from cropped(graph)
+
+
+def plainer(call: Call, ops: Operators) -> Iterator[Call]:
+    """Yield a plain operator in the call's place, and then the call with fewer options.
+
+    Where an operator does not matter, the programs of one fault then end up alike.
+    """
+    for name, parameters in () if call.unpacks else ops.plainest.items():
+        if name == call.op:
+            break
+        for operands in combinations(call.operands.values(), len(parameters)):
+            yield replace(
+                call, op=name, args=dict(zip(parameters, map(Ref, operands), strict=True))
+            )
+    for name in sorted(call.args.keys() & ops.load(call.op).defaults.keys()):
+        yield replace(call, args={n: x for n, x in call.args.items() if n != name})
 
 
 def size(graph: Graph) -> float:

@@ -32,6 +32,7 @@ CALLS = "calls_"
 PHRASES = {
     "writes": "a write in place",
     "writes_shared": "a write to a view, to the base of one, or to an input",
+    "returns_operand": "an output that a later call reads",
     "promotes": "operands of different types",
     "half": "a float16 or bfloat16 tensor",
     "integers": "an integer tensor",
@@ -72,7 +73,7 @@ class GraphSpec(OpSpec):
             # Which calls give views depends on the inputs being contiguous.
             params={DATA: Data(dense=True), FIXED: Index(lambda args, shape, *_: np.zeros(shape))},
             sample_inputs=sample_inputs,
-            features=lambda args: features_of(spec.answers_for(args).lowering),
+            features=lambda args: features_of(spec.answers_for(args)),
             explainer=Explainer(phrases=PHRASES),
             examples=60,
             family="programs",
@@ -161,11 +162,14 @@ class GraphSpec(OpSpec):
             yield replace(case, dtype=self.dtype_of(args), args=args, wrt=wrt)
 
 
-def features_of(lowering: Lowering) -> dict[str, Any]:
+def features_of(found: Answers) -> dict[str, Any]:
+    lowering = found.lowering
+    read = {name for call in lowering.calls for name in call.operands.values()}
     dtypes = {x.dtype for x in lowering.arrays if x not in lowering.constants}
     return {CALLS + call.op: True for call in lowering.calls} | {
         "writes": any(call.target for call in lowering.calls),
         "writes_shared": lowering.writes_shared,
+        "returns_operand": not read.isdisjoint(found.graph.returned),
         "promotes": lowering.promotes,
         "half": not dtypes.isdisjoint(HALF_FLOATS),
         "integers": any("int" in dtype for dtype in dtypes),
