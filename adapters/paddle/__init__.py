@@ -48,9 +48,12 @@ def gradients(f, xs, us, again=False):
 
 NO_KERNEL = (
     r"Check data type error for op|The data type of .* must be"
-    r"|kernel output args \(0\) defs|is not registered"
+    r"|kernel output args \(0\) defs|is not registered|is a viewed Tensor in dygraph"
 )
-"""A graph has lists of types of its own, and does not convert to a type that has a kernel."""
+"""A graph has lists of types of its own, and does not convert to a type that has a kernel.
+
+It also refuses a write to what may be a view in eager mode.
+"""
 
 # If Paddle fell back to a CPU kernel, that result would be taken for the device's.
 OWN_KERNELS = {"FLAGS_enable_api_kernel_fallback": "0"}

@@ -10,5 +10,5 @@ from .operators import callable_names, operators
 
 
 def program_spec(load: Callable[[str], OpSpec], families: Mapping[str, Sequence[str]]) -> OpSpec:
-    ops = operators(load)
-    return GraphSpec.of(ops, partial(draw_program, ops, callable_names(families)))
+    ops, every = operators(load), [name for names in families.values() for name in names]
+    return GraphSpec.of(ops, every, partial(draw_program, ops, callable_names(families)))

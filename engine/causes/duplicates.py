@@ -42,7 +42,9 @@ class Candidate:
             return named_alike and (self.shares_kernel(other) or other.shares_kernel(self))
         if self.op.composed:
             own, theirs = ({name for name in x.features if name.startswith(CALLS)} for x in (a, b))
-            return own == theirs and error_gist(a) == error_gist(b)
+            # A wrong call may be refused by any later one.
+            alike = bool(own & theirs) if a.kind == "error" else own == theirs
+            return alike and error_gist(a) == error_gist(b)
         if a.kind == "error" and a.only is None and b.only is None:
             return error_gist(a) == error_gist(b)
         if a.kind == "dtype" and a.only is None and b.only is None:

@@ -21,7 +21,6 @@ GENERAL = {
     "special": "special values",
     "threads": "several threads",
     "dynamic": "dynamic shapes",
-    r"calls_(\w+)": r"a call of \1",
     "empty": "an empty tensor",
     "dtype": "{}",
     "form": "the form {}",

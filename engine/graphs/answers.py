@@ -19,6 +19,7 @@ from ..spec import REFUSALS
 from .graph import Graph
 from .lowering import Lowering
 
+TINY = 2.0**-1000
 HUGE = 2.0**63
 """The product of two such numbers is near the end of float32."""
 
@@ -84,7 +85,8 @@ class Answers:
         case = self.lowering.case_of(op, step.args)
         if step.args.get("sorted") is False:
             return True
-        if self.overflows_the_reference(step):
+        tiny = any(is_tiny(self.lowering.arrays[x]) for _, x in step.operands)
+        if self.overflows_the_reference(step) or (tiny and step.op not in self.lowering.ops.views):
             return True
         floats = all("float" in x.dtype for x in step.results)
         for each in () if floats and op.definition else self.bounds(step):
@@ -138,7 +140,8 @@ class Answers:
     def gradients(
         self, p: Precision, upstreams: Mapping[str, Array], wrt: Sequence[str]
     ) -> dict[str, Expected]:
-        if self.evaluation is None or self.doubtful or not self.is_tame(self.evaluation):
+        tame = self.evaluation and self.is_tame(self.evaluation) and not self.doubtful
+        if self.evaluation is None or not tame or any(map(is_tiny, upstreams.values())):
             return {name: anything(self.graph.inputs[name]) for name in wrt}
 
         def settled(right: Expected, seen: Mapping[str, Array]) -> Expected:
@@ -158,6 +161,11 @@ class Answers:
             if not (abs(in_double(rounded)) < HUGE if x.floating else x.value == rounded).all():
                 return False
         return True
+
+
+def is_tiny(x: Array) -> bool:
+    """The exact values are held in float64, and so lose their digits where that does."""
+    return x.dtype == np.float64 and bool(((abs(x) < TINY) & (x != 0)).any())
 
 
 def anything(like: Array) -> Expected:

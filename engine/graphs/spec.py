@@ -33,6 +33,7 @@ PHRASES = {
     "writes": "a write in place",
     "writes_shared": "a write to a view, to the base of one, or to an input",
     "returns_operand": "an output that a later call reads",
+    "repeats_operand": "a call that gets one tensor twice",
     "promotes": "operands of different types",
     "half": "a float16 or bfloat16 tensor",
     "integers": "an integer tensor",
@@ -46,7 +47,9 @@ class GraphSpec(OpSpec):
     traced = composed = True
 
     @staticmethod
-    def of(ops: Operators, sample_inputs: Callable[[Draw], Args]) -> "GraphSpec":
+    def of(
+        ops: Operators, names: Sequence[str], sample_inputs: Callable[[Draw], Args]
+    ) -> "GraphSpec":
         def program(
             calls: Sequence[str], x: Sequence[Array] = (), fixed: Sequence[Array] = ()
         ) -> tuple[Array, ...]:
@@ -74,7 +77,7 @@ class GraphSpec(OpSpec):
             params={DATA: Data(dense=True), FIXED: Index(lambda args, shape, *_: np.zeros(shape))},
             sample_inputs=sample_inputs,
             features=lambda args: features_of(spec.answers_for(args)),
-            explainer=Explainer(phrases=PHRASES),
+            explainer=Explainer(phrases=PHRASES | {CALLS + n: f"a call of {n}" for n in names}),
             examples=60,
             family="programs",
             stops_early=True,
@@ -133,19 +136,18 @@ class GraphSpec(OpSpec):
         return False
 
     def calls_in(self, case: Case) -> Iterator[tuple[OpSpec, Case]]:
-        rng = np.random.default_rng(0)
+        def upstream(shape: tuple[int, ...], dtype: str) -> Array:
+            return values.ordinary(np.random.default_rng(0), shape, dtype, "normal")
+
         for call in self.answers_for(case.args).lowering.cases:
-            op, call = self.ops.load(call.op), replace(call, threads=case.threads)
-            if (
-                case.wrt
-                and op.has_gradient(call.dtype)
-                and (wrt := call.data_of(op.differentiable))
-            ):
-                call = op.with_upstream(
-                    replace(call, wrt=tuple(wrt)),
-                    lambda shape, dtype: values.ordinary(rng, shape, dtype, "normal"),
-                )
-            yield op, replace(call, check="special", dynamic=case.dynamic).reclassified()
+            op = self.ops.load(call.op)
+            call = replace(call, check="special", threads=case.threads, dynamic=case.dynamic)
+            tracked = case.wrt and op.has_gradient(call.dtype)
+            every = tuple(call.data_of(op.differentiable) if tracked else ())
+            # A defect may need a gradient of one operand alone.
+            for wrt in dict.fromkeys([every, *((name,) for name in every)]):
+                own = op.with_upstream(replace(call, wrt=wrt), upstream) if wrt else call
+                yield op, own.reclassified()
 
     def call_count(self, case: Case) -> int:
         return len(case.args["calls"]) - 1
@@ -170,6 +172,9 @@ def features_of(found: Answers) -> dict[str, Any]:
         "writes": any(call.target for call in lowering.calls),
         "writes_shared": lowering.writes_shared,
         "returns_operand": not read.isdisjoint(found.graph.returned),
+        "repeats_operand": any(
+            len({*x.operands.values()}) < len(x.operands) for x in lowering.calls
+        ),
         "promotes": lowering.promotes,
         "half": not dtypes.isdisjoint(HALF_FLOATS),
         "integers": any("int" in dtype for dtype in dtypes),
