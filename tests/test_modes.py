@@ -169,6 +169,16 @@ def test_a_script_runs_in_its_mode(mode, tmp_path):
 
 
 @pytest.mark.rotating
+def test_a_backward_pass_that_cannot_be_traced_is_known_as_it_is_in_eager_mode():
+    job = make_job(["special_i1"], ["torch+compile"])
+    (entry,) = (entry for entry in job.ledger if entry.id == "torch-i1-no-half-backward")
+    with job.opened() as backends:
+        (runner,) = job.runners(entry.case.op, backends)
+        verdict = runner.verdict(Oracle(runner.op, entry.case))
+    assert ([known.id for _, known in verdict.known], verdict.problems) == ([entry.id], [])
+
+
+@pytest.mark.rotating
 def test_a_compiled_result_of_the_wrong_type_is_one_finding(tmp_path):
     arguments = "--backend", "torch+compile", "--dtype", "int8,uint8", "--no-known"
     opdiff("run", "matmul", *arguments, "--check", "forward,special,layout", cwd=tmp_path)

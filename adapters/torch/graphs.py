@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from types import FunctionType
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 import torch._dynamo
@@ -93,11 +93,22 @@ class Compiled:
             # An error is judged only if the call raises it alone.
             with suppress(Exception):
                 return self.proved(self.shared[key], tensors, wrt)
+        try:
+            return self.proved(self.by_itself(function, key), tensors, wrt)
+        except torch._dynamo.exc.BackendCompilerFailed as error:
+            if not wrt:
+                raise
+            # The backward pass is traced with the call. It is to blame if the call alone compiles.
+            forward = self.by_itself(function, key + " forward")
+            out, _ = self.proved(forward, [x.detach() for x in tensors], [])
+            return out, partial(raising, error)
+
+    def by_itself(self, function: Callable[..., Any], key: str) -> Callable[..., Any]:
         if key not in self.alone:
             if len(self.alone) >= KEPT:
                 self.forget()
             self.alone[key] = self.compiled(function, key)
-        return self.proved(self.alone[key], tensors, wrt)
+        return self.alone[key]
 
     def proved(
         self, function: Callable[..., Any], tensors: Sequence[Any], wrt: Sequence[int]
@@ -114,6 +125,10 @@ class Compiled:
         if not self.ran:
             raise NotRun(FELL_BACK)
         return result
+
+
+def raising(error: Exception, upstreams: Sequence[Any]) -> NoReturn:
+    raise error
 
 
 def inputs(call: SharedCall) -> tuple[Any, ...]:
