@@ -160,6 +160,11 @@ def test_a_result_with_several_right_answers_is_not_judged(text, x, got):
     assert verdict.clean and not verdict.judged
 
 
+def test_a_function_may_round_a_large_integer_to_float32():
+    x = np.int32([2**30 + 1])
+    assert verdict_on(program("v0 = sin(x_0); return v0", x), np.sin(x.astype(np.float32))).clean
+
+
 def test_drawn_programs_are_valid_varied_and_can_be_stored():
     cases = drawn("forward", "float16", 40) + drawn("gradient", "float32", 20)
     seen = {name for case in cases for name, x in Oracle(OP, case).features.items() if x == "true"}
@@ -203,6 +208,13 @@ def test_a_failing_program_shrinks_to_the_calls_that_show_the_fault(torch_backen
     small = Shrinker(Domain(OP), replace(case, dynamic=True), fails, 100, OP.dtypes).run(None)
     assert small.args["calls"] == ["v0 = flip(x_0, dims=(1,))", "v1 = neg(v0)", "return v1"]
     assert (small.elements, small.dynamic) == (2, False)
+
+
+def test_an_output_that_paddle_overwrites_is_not_called_lost_precision(tmp_path):
+    (entry,) = (e for e in make_job().ledger if e.id == "paddle-graph-output-overwritten")
+    (tmp_path / "case.json").write_text(json.dumps(dump_case(entry.case)))
+    done = opdiff("replay", "case.json", "--backend", "paddle+jit", "--no-known", cwd=tmp_path)
+    assert "paddle gives 1.0, and agrees" in done.stdout and "precision" not in done.stdout
 
 
 PLANTED = """

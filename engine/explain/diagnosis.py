@@ -58,6 +58,8 @@ def explain(
         list(islice(related, MOST_RELATED)),
     )
     with np.errstate(all="ignore"):
+        if diagnosis.needs_gradient():
+            return Explanation()
         if case.form:
             return diagnosis.of_form(problem)
         if op.traced:
@@ -188,6 +190,14 @@ class Diagnosis:
         return replace(
             found, declarations=names, how_to_declare=target.how_to_declare(names, dtype)
         )
+
+    def needs_gradient(self) -> bool:
+        """Say whether a forward result is wrong only if a gradient is wanted.
+
+        The trials of a forward result ask for none, so they would explain a right one.
+        """
+        tracked = is_forward(self.output) and self.case.upstream is not None
+        return tracked and all(x.output != self.output for x in self.verdict(self.case).problems)
 
     def passes_when_plain(self) -> bool:
         """Return whether the call passes on contiguous tensors, one thread and clean memory."""

@@ -11,7 +11,7 @@ from ...adapters.program import REREAD, Program, Step, Value
 from ...adapters.tracing import Untraceable
 from ...reference.arguments import Array, in_double, is_floating
 from ...reference.bounds.expected import Expected, unjudged
-from ...reference.bounds.precision import Precision
+from ...reference.bounds.precision import FLOAT32, Precision
 from ..judge import right_elements
 from ..programs.evaluation import Evaluation
 from ..programs.tape import Tensor
@@ -85,6 +85,8 @@ class Answers:
         case = self.lowering.case_of(op, step.args)
         if step.args.get("sorted") is False:
             return True
+        if step.op != "to" and self.rounds_an_integer(step):
+            return True
         tiny = any(is_tiny(self.lowering.arrays[x]) for _, x in step.operands)
         if self.overflows_the_reference(step) or (tiny and step.op not in self.lowering.ops.views):
             return True
@@ -102,6 +104,12 @@ class Answers:
         right = op.out(case.args)
         others = (case.with_tensors({n: np.where(free[n], -x, x)}) for n, x in tensors.items())
         return not all(np.array_equal(right, op.out(x.args), equal_nan=True) for x in others)
+
+    def rounds_an_integer(self, step: Step) -> bool:
+        """A floating function takes a large integer as float32, which the runs do not try."""
+        integers = (self.lowering.arrays[x] for _, x in step.operands if "int" in x.dtype)
+        floating = any("float" in x.dtype for x in step.results)
+        return floating and any((abs(x * 1.0) > 2**FLOAT32.digits).any() for x in integers)
 
     def has_huge_operand(self, step: Step) -> bool:
         arrays = (self.lowering.arrays[x] for _, x in step.operands if "float" in x.dtype)
