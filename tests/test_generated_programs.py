@@ -165,6 +165,12 @@ def test_a_function_may_round_a_large_integer_to_float32():
     assert verdict_on(program("v0 = sin(x_0); return v0", x), np.sin(x.astype(np.float32))).clean
 
 
+def test_a_product_may_scale_its_terms_before_they_cancel():
+    a, b = np.ones((1, 3), np.float32), np.float32([[3], [4], [-7]])
+    case = program("v0 = addmm(x_0, x_1, x_2, alpha=1.7); return v0", 0 * a[:, :1], a, b)
+    assert verdict_on(case, np.float32([[-9.5e-7]])).clean
+
+
 def test_drawn_programs_are_valid_varied_and_can_be_stored():
     cases = drawn("forward", "float16", 40) + drawn("gradient", "float32", 20)
     seen = {name for case in cases for name, x in Oracle(OP, case).features.items() if x == "true"}

@@ -1,7 +1,6 @@
 """torch.compile, with proof that the compiled code ran. Only a worker imports this."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -15,12 +14,12 @@ from torch._inductor.compile_fx import compile_fx
 from torch._inductor.cpp_builder import get_cpp_compiler
 
 from ..messages import DYNAMIC
-from ..native import NotRun, Unsupported, flat_results
+from ..native import NotRun, flat_results
 from ..runtime import Backward, SharedCall, Vjp
+from .compiler_errors import CompilerError, read_errors
 from .runtime import RUNTIME
 
 FELL_BACK = "torch.compile ran the call eagerly"
-DATA_DEPENDENT = re.compile(r"(guard on|integer from) data-dependent expression")
 KEPT = 32
 """After so many calls that were compiled alone, torch is made to forget everything."""
 
@@ -95,7 +94,7 @@ class Compiled:
                 return self.proved(self.shared[key], tensors, wrt)
         try:
             return self.proved(self.by_itself(function, key), tensors, wrt)
-        except torch._dynamo.exc.BackendCompilerFailed as error:
+        except CompilerError as error:
             if not wrt:
                 raise
             # The backward pass is traced with the call. It is to blame if the call alone compiles.
@@ -114,17 +113,11 @@ class Compiled:
         self, function: Callable[..., Any], tensors: Sequence[Any], wrt: Sequence[int]
     ) -> tuple[Any, Backward]:
         self.ran = False
-        try:
-            result = RUNTIME.vjp(function, tensors, wrt, "")
-        except torch._dynamo.exc.Unsupported as error:
-            raise untraceable(error) from None
-        except torch._dynamo.exc.TorchDynamoException as error:
-            if DATA_DEPENDENT.search(str(error)):
-                raise Unsupported("no whole graph: it depends on the values of a tensor") from None
-            raise
+        with read_errors():
+            out, backward = RUNTIME.vjp(function, tensors, wrt, "")
         if not self.ran:
             raise NotRun(FELL_BACK)
-        return result
+        return out, read_errors()(backward)
 
 
 def raising(error: Exception, upstreams: Sequence[Any]) -> NoReturn:
@@ -137,14 +130,6 @@ def inputs(call: SharedCall) -> tuple[Any, ...]:
     for place in call.wrt:
         tensors[place].requires_grad_()
     return tuple(tensors)
-
-
-def untraceable(error: Exception) -> Exception:
-    """Dynamo has one error for a call that raised as it was traced, and for one it cannot trace."""
-    heading = str(error).strip().partition("\n")[0]
-    if heading.startswith("Observed exception"):
-        return RuntimeError(str(error).rpartition("Developer debug context:")[2].strip())
-    return Unsupported(f"no whole graph: {heading}")
 
 
 def compile(device: str) -> tuple[Vjp, dict[str, str]]:

@@ -92,7 +92,8 @@ class Builder:
             case = self.fitted(op, case, trial.array(first)) if first else case
             refs: dict[str, Ref] = {}
             for name, x in case.tensors.items():
-                is_data = name in case.tensors_of(op.data)
+                # The classes of a loss and the mask of attention are no data.
+                is_data = name in case.data_of(op.data)
                 if first and name == case.tensors_of(op.data)[0]:
                     refs[name] = Ref(first)
                 elif shared := self.alike(op, x, is_data, writes):

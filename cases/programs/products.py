@@ -56,7 +56,8 @@ def added_product(
     a, b = factors.values()
     if not a.floating:
         return None
-    out = a @ b if alpha == 1 else a @ b * alpha
+    # A kernel may scale the terms, whose roundings then remain where the sum cancels.
+    out = a @ b if alpha == 1 else (a * alpha) @ b
     return out.then("add", input, alpha=beta) if beta else out
 
 

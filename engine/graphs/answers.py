@@ -55,11 +55,10 @@ class Answers:
         found: set[Value] = set()
         risky: set[Value] = set()
         for step in self.program.steps:
-            # A sum of huge terms may be NaN or either infinity, which no integer can show.
-            after_risk = any(x in risky for _, x in step.operands)
-            found.update(x for x in step.results if after_risk and "float" not in x.dtype)
-            risky.update(step.results if after_risk or self.has_huge_operand(step) else ())
-            if any(x in found for _, x in step.operands) or self.is_open(step):
+            # A step on huge numbers may give NaN or either infinity, which a later one can hide.
+            if step.op not in (REREAD, *self.lowering.ops.views) and self.has_huge_operand(step):
+                risky.update(step.results)
+            if any(x in found or x in risky for _, x in step.operands) or self.is_open(step):
                 found.update(step.results)
             elif self.has_ties(step):
                 found.update(x for x in step.results if "float" not in x.dtype)

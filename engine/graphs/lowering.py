@@ -19,7 +19,7 @@ from ...reference.arguments import Array, is_floating
 from ..case import Case, numpy_dtype
 from ..layouts import layout_like
 from ..spec import OpSpec
-from .graph import Graph
+from .graph import FIXED, Graph
 from .text import Call
 
 MOST_BYTES = 2**28
@@ -144,7 +144,7 @@ class Lowering:
                     raise ValueError(f"{op.name} cannot convert `{name}` to {common} here")
                 if x.dtype != common:
                     values[name], self.promotes = self.step("to", input=x, dtype=common), True
-        elif len({data[name].dtype for name in data if name in case.data_of(op.data)}) > 1:
+        elif len({x.dtype for n, x in data.items() if not call.operands[n].startswith(FIXED)}) > 1:
             raise ValueError(f"the data of {op.name} must have one type")
         return with_items(call.args, values)
 
