@@ -85,5 +85,7 @@ NO_SINGLE_VALUE = """
     torch-cuda-solvers-do-not-scale torch-cuda-matrix-exp-infinite-norm
     torch-cuda-qr-complex-low-rank torch-cuda-svd-hangs-on-infinity
     torch-cuda-svd-out-is-conjugated-lazily torch-cuda-fft-pairs-signals
+    torch-eig-subnormal-does-not-converge paddle-eigh-infinite-imaginary-diagonal
+    torch-max-pool-only-padding-tangent
 """
 """Entries whose right result is empty, huge, not finite, at a kink, or judged by a residual."""
