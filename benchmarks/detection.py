@@ -39,7 +39,7 @@ def fixed_samples(domain: Domain, dtype: str) -> list[Case]:
     plain = {"sizes": "small", "values": variations(op, check, dtype)["values"][0]}
     recipes = islice(generate.recipes(op, check, dtype, 0, domain.scope), FIXED_SAMPLES)
     batch = [Recipe(check, dtype, {**recipe.row, **plain}, recipe.seed) for recipe in recipes]
-    return [case for _, case in generate.cases(op, batch) if domain.holds(case)]
+    return [case for _, case in domain.drawn(batch)]
 
 
 def is_close(oracle: Oracle, backend: Backend) -> bool:

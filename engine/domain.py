@@ -58,11 +58,8 @@ class Domain:
             likely = generate.recipes(self.op, check, dtype, f"{seed}+", self.favoured)
             recipes = chain.from_iterable(zip(likely, recipes, strict=False))
         recipes = islice(recipes, max(DRAWS_PER_CASE * count, SCREENING_BATCH))
-        while count and (batch := generate.cases(self.op, recipes, count)):
-            for recipe, case in batch:
-                if self.holds(case):
-                    count -= 1
-                    yield recipe, case
+        drawn = ((recipe, self.draw(recipe)) for recipe in recipes)
+        return islice(((r, case) for r, case in drawn if case and self.holds(case)), count)
 
     def small_cases(
         self, check: CheckName, dtype: str, count: int

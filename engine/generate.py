@@ -1,7 +1,7 @@
-"""Drawing cases from an operator's strategy with Hypothesis, and shrinking their parameters."""
+"""Drawing cases from an operator's strategy, and shrinking their parameters with Hypothesis."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import count
@@ -23,10 +23,6 @@ from .provider import Source, Stop, explore
 from .spec import OpSpec
 from .vocabulary import CheckName
 
-BATCH, BATCH_ELEMENTS = 128, 2**21
-"""The limits for one start of Hypothesis, whose cases are all in memory at once."""
-ROOM = 4096
-"""Bytes of choices after which an example takes no further case. Hypothesis allows it 8,192."""
 integers = cache(st.integers)
 
 
@@ -82,32 +78,8 @@ def as_compiled(case: Case, row: Row) -> Case:
     return replace(case, threads=row["compiled"][0], dynamic=row["compiled"][1])
 
 
-def cases(op: OpSpec, recipes: Iterable[Recipe], most: int = BATCH) -> list[tuple[Recipe, Case]]:
-    """Draw a batch of cases. Only the recipes that the batch needs are taken from the iterator."""
-    found: list[tuple[Recipe, Case]] = []
-    remaining, source, elements = iter(recipes), Source(), 0
-
-    # An example costs Hypothesis more than a small case does, so each holds many.
-    def example(data: ConjectureData) -> None:
-        nonlocal elements
-        try:
-            while source.started and data.length < ROOM:
-                full = len(found) >= min(most, BATCH) or elements > BATCH_ELEMENTS
-                if full or (recipe := next(remaining, None)) is None:
-                    raise Stop
-                source.rng.seed(recipe.seed)
-                if (case := drawn(op, recipe, partial(data.draw_integer, 0))) is not None:
-                    found.append((recipe, case))
-                    elements += case.elements
-        except Exception as error:
-            raise Stop from error
-
-    explore(example, source)
-    return found
-
-
 def redraw(op: OpSpec, recipe: Recipe) -> Case | None:
-    """Return the same case as `cases` would, without the cost of starting Hypothesis."""
+    """Return the strategy's case for uniform choices, which come from the recipe's seed."""
     return drawn(op, recipe, partial(Random(recipe.seed).randint, 0))
 
 
@@ -135,7 +107,7 @@ def shrink_parameters(
     table = {name: values for name, values in table.items() if len(values) > 1}
     # The row is drawn too, so that Hypothesis can shrink it.
     forced = [values.index(recipe.row[name]) for name, values in table.items()]
-    source, calls = Source(Random(recipe.seed), forced, once=True), count()
+    source, calls = Source(Random(recipe.seed), forced), count()
 
     def example(data: ConjectureData) -> None:
         def pick(most: int) -> int:
@@ -158,7 +130,7 @@ def shrink_parameters(
 
     # A kernel that is not deterministic makes Hypothesis give up, which leaves the best so far.
     with contextlib.suppress(_Failed, Flaky):
-        explore(example, source, shrink=True)
+        explore(example, source)
 
 
 class _Failed(Exception):

@@ -138,7 +138,7 @@ def judge_values(
     accuracy = Accuracy(int(judged.sum()), int((~judged).sum()))
     tests = pooled_tests(expected, near)
     if residual is None and is_inexact(value):
-        accuracy.resolution = max(resolution(expected, tests), format_of(got.dtype.name).unit)
+        accuracy.resolution = max(resolution(expected, tests), format_of(name_of(got.dtype)).unit)
     # An element that took another allowed answer has no error to speak of.
     counted = ~right | (near & judged)
     if not counted.any():

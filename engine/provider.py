@@ -7,7 +7,7 @@ be loaded. Ours draws uniformly, so that a seed always names the same cases.
 import sys
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from random import Random
 from typing import Any, NoReturn
@@ -26,12 +26,10 @@ class Stop(BaseException):
 
 @dataclass
 class Source:
-    """Where choices come from: first `forced`, then `rng`."""
+    """Where the choices of the one generated example come from: first `forced`, then `rng`."""
 
-    rng: Random = field(default_factory=lambda: Random(0))
-    forced: list[int] = field(default_factory=list)
-    once: bool = False
-    """Whether it has the choices of one example only."""
+    rng: Random
+    forced: list[int]
     started: bool = False
     """False during Hypothesis's first example, whose choices are its own."""
 
@@ -51,7 +49,7 @@ class SeededProvider(PrimitiveProvider):
     ) -> int:
         source = self.source
         if not self.opened:
-            if source.once and source.started:
+            if source.started:
                 raise Stop
             self.opened = source.started = True
             return 0
@@ -68,7 +66,7 @@ AVAILABLE_PROVIDERS["opdiff"] = f"{__name__}.SeededProvider"
 
 
 @cache
-def _test(shrink: bool) -> Callable[[], None]:
+def _test() -> Callable[[], None]:
     """Made once, since making a test costs Hypothesis more than a few cases."""
 
     def each(data: st.DataObject) -> None:
@@ -80,7 +78,7 @@ def _test(shrink: bool) -> Callable[[], None]:
         settings.get_profile("default"),
         backend="opdiff",
         max_examples=sys.maxsize,
-        phases=[Phase.generate, Phase.shrink] if shrink else [Phase.generate],
+        phases=[Phase.generate, Phase.shrink],
         database=None,
         deadline=None,
         print_blob=False,
@@ -91,11 +89,11 @@ def _test(shrink: bool) -> Callable[[], None]:
     return seed(0)(chosen(given(st.data())(each)))
 
 
-def explore(example: Example, source: Source, shrink: bool = False) -> None:
-    """Run examples until one raises `Stop`, or fails."""
+def explore(example: Example, source: Source) -> None:
+    """Run the source's example, and shrink it if it fails, until an example raises `Stop`."""
     token = _current.set((example, source))
     try:
-        _test(shrink)()
+        _test()()
     except Stop as stop:
         if stop.__cause__ is not None:
             raise stop.__cause__ from None

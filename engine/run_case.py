@@ -117,8 +117,7 @@ def with_ledger(
 
     @cache
     def judged_in(arithmetic: Arithmetic, random: bool) -> Verdict:
-        passes = (replace(p, random=random) for p in precisions(case, arithmetic))
-        verdict = judge(oracle, replies, first_only, *passes)
+        verdict = judge(oracle, replies, first_only, *precisions(case, arithmetic, random))
         marked = [msgspec.structs.replace(p, form=case.form or "") for p in verdict.problems]
         return replace(verdict, problems=marked)
 
@@ -168,7 +167,7 @@ def confirmed(verdict: Verdict, oracle: Oracle, sent: Case, backend: Backend) ->
         declared, again = backend.target.arithmetic(op, case.working_dtype), Oracle(op, case)
         with suppress(Unsupported):
             call, replies = backend.run(op, case, False, lambda: again.largest_output(declared))
-            passes = (replace(p, random=True) for p in precisions(case, declared))
+            passes = precisions(case, declared, random=True)
             wrong = wrong_values(judge_all(again, replies, call.first_only, *passes))
     problems = [each for each in verdict.problems if not each.statistical or each.output in wrong]
     return replace(verdict, problems=problems)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from math import prod
 
 import numpy as np
@@ -35,20 +35,30 @@ Rule = Callable[[Precision, Upstream | None, Args], dict[str, Expected]]
 """Returns the allowed answers of the forward pass or, given upstream gradients, the backward."""
 
 
-def precisions(case: Case, arithmetic: Arithmetic) -> list[Precision]:
+def precisions(
+    case: Case, arithmetic: Arithmetic, random: bool | None = None
+) -> tuple[Precision, ...]:
     """Return the precision of the forward pass, and that of the backward pass."""
+    random = case.is_random if random is None else random
+    return _precisions(case.dtype, case.working_dtype, bool(case.moved), arithmetic, random)
+
+
+@cache
+def _precisions(
+    dtype: str, working: str, derivative: bool, arithmetic: Arithmetic, random: bool
+) -> tuple[Precision, ...]:
     forward, backward = (
-        Precision.of(case.working_dtype, sums, arithmetic.coordinate) for sums in arithmetic.sums
+        Precision.of(working, sums, arithmetic.coordinate) for sums in arithmetic.sums
     )
     # With a `dtype` argument, a gradient passes through both types.
-    own = Precision.of(case.dtype, OWN if arithmetic.accumulate in (OWN, case.dtype) else None)
+    own = Precision.of(dtype, OWN if arithmetic.accumulate in (OWN, dtype) else None)
     backward = own if own.output.digits < backward.output.digits else backward
-    passes = backward if case.moved else forward, backward
+    passes = backward if derivative else forward, backward
     tf32, flushes, fast = arithmetic.tf32, arithmetic.flush_subnormals, arithmetic.fast_math
-    return [
-        replace(p, tf32=tf32, flush_subnormals=flushes, fast_math=fast, random=case.is_random)
+    return tuple(
+        replace(p, tf32=tf32, flush_subnormals=flushes, fast_math=fast, random=random)
         for p in passes
-    ]
+    )
 
 
 @dataclass

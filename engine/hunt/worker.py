@@ -72,21 +72,21 @@ def run_batch(
     for name, runner in runners.items():
         runner.tally = Tally(op, name)
         runner.tally.open([(batch.check, batch.dtype)])
-    remaining = iter(recipes)
-    while drawn := generate.cases(op, remaining):
-        waiting: dict[str, list[Drawn]] = {name: [] for name in runners}
-        for recipe, case in drawn:
-            oracle, verdicts = Oracle(op, case), []
-            for name, runner in runners.items():
-                skip = any(satisfies(oracle.features, each) for each in crashing.get(name, ()))
-                if runner.backend.info.slow and not (skip or case.broken):
-                    waiting[name].append((recipe, case))
-                    continue
-                verdicts.append(skipped(runner.backend, oracle) if skip else runner.verdict(oracle))
-                runner.tally.add(recipe, oracle, verdicts[-1])
-            judged += any(verdict.judged for verdict in verdicts)
+    waiting: dict[str, list[Drawn]] = {name: [] for name in runners}
+    for recipe in recipes:
+        if (case := generate.redraw(op, recipe)) is None:
+            continue
+        oracle, verdicts = Oracle(op, case), []
         for name, runner in runners.items():
-            judged += judge_compiled(runner, waiting[name], job.selection.checks)
+            skip = any(satisfies(oracle.features, each) for each in crashing.get(name, ()))
+            if runner.backend.info.slow and not (skip or case.broken):
+                waiting[name].append((recipe, case))
+                continue
+            verdicts.append(skipped(runner.backend, oracle) if skip else runner.verdict(oracle))
+            runner.tally.add(recipe, oracle, verdicts[-1])
+        judged += any(verdict.judged for verdict in verdicts)
+    for name, runner in runners.items():
+        judged += judge_compiled(runner, waiting[name], job.selection.checks)
     outcome = Outcome()
     for runner in runners.values():
         outcome.extend(runner.outcome(list(worker.known_findings(runner, reported))))

@@ -139,7 +139,7 @@ class Ball:
         if not (number := np.isfinite(value)).all():
             may_overflow = np.where(number, may_overflow, finite)
             radius = np.where(number | np.isinf(radius), radius, 0)
-        nonfinite = np.broadcast_to(may_be_nonfinite, value.shape)
+        nonfinite = spread_to(may_be_nonfinite, value.shape)
         return Ball(value, np.asarray(radius), nonfinite, np.asarray(may_overflow), p)
 
     def noisy(
@@ -369,6 +369,11 @@ class Ball:
         )
         scale = max(scale, float(size.max(initial=0)))
         return Expected(value, error, np.asarray(special), scale, noise=self.noise)
+
+
+def spread_to(x: Array, shape: tuple[int, ...]) -> Array:
+    """Broadcast an array. NumPy takes as long for that as for a step, even if the shape stays."""
+    return x if type(x) is np.ndarray and x.shape == shape else np.broadcast_to(x, shape)
 
 
 def exp_ulps(p: Precision) -> float:

@@ -19,12 +19,12 @@ class Format:
     """The smallest normal number."""
     has_infinity: bool = True
 
-    @property
+    @cached_property
     def unit(self) -> float:
         """The unit roundoff: the largest relative error of one rounding."""
         return 2.0**-self.digits
 
-    @property
+    @cached_property
     def subnormal(self) -> float:
         """The spacing of numbers below `normal`."""
         return self.normal * 2 * self.unit
@@ -87,7 +87,7 @@ class Precision:
         sums = FLOAT32 if accumulate is None and output.digits < FLOAT32.digits else working
         return Precision(output, working, sums, FORMATS[coordinate] if coordinate else working)
 
-    @property
+    @cached_property
     def in_own_type(self) -> "Precision":
         return replace(self, working=self.output, sums=self.output)
 
@@ -104,7 +104,7 @@ class Precision:
         return replace(self, working=replace(self.for_sums.working, normal=normal))
 
     # The reference rounds too. Adding its unit to the kernel's covers that on every platform.
-    @property
+    @cached_property
     def unit(self) -> float:
         return self.working.unit + FLOAT64.unit
 
@@ -118,26 +118,26 @@ class Precision:
         inside = roundings * (self.sums.unit + FLOAT64.unit)
         return inside + np.minimum(roundings, outside_sum) * self.unit
 
-    @property
+    @cached_property
     def truncates_products(self) -> bool:
         """Whether products may be summed by tensor cores, which round the sum towards zero."""
         return self.tf32 or self.output.digits < self.sums.digits
 
-    @property
+    @cached_property
     def rounds_functions_once(self) -> bool:
         """Whether a function is expected to be float32's, and then rounded to a half type."""
         return self.random and self.sums != self.working
 
-    @property
+    @cached_property
     def coordinate_unit(self) -> float:
         return self.coordinate.unit + FLOAT64.unit
 
-    @property
+    @cached_property
     def flushes(self) -> bool:
         """Whether subnormal numbers may count as zero, as bfloat16 instructions specify."""
         return self.flush_subnormals or BFLOAT16 in (self.output, self.working)
 
-    @property
+    @cached_property
     def floor(self) -> float:
         """The most that one operation can lose to underflow, not counting `flushed`."""
         if BFLOAT16 in (self.output, self.working):
@@ -150,7 +150,7 @@ class Precision:
             return error
         return np.where(size - error < format.normal, np.maximum(error, size), error)
 
-    @property
+    @cached_property
     def narrows(self) -> bool:
         """Whether the data lose something on their way into the arithmetic."""
         working, data = self.working, self.output
@@ -187,7 +187,7 @@ class Precision:
         """The largest operand of a matrix product that cannot be rounded to an infinity."""
         return min(self.working.largest, TF32.largest if self.tf32 else np.inf)
 
-    @property
+    @cached_property
     def without_tf32(self) -> "Precision":
         """The arithmetic of a sum of products that is no matrix product, such as a scaled sum."""
         return replace(self, tf32=False)

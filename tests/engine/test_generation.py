@@ -150,17 +150,6 @@ def test_a_view_holds_the_array_and_all_around_it_is_poison(layout, shape):
         assert not view.flags.c_contiguous
 
 
-def test_cases_with_many_choices_spill_into_further_examples():
-    def sample_inputs(d):
-        return {"input": np.array([d.integer(0, 2**30) for _ in range(300)])}
-
-    op = replace(catalogue.load("abs"), sample_inputs=sample_inputs)
-    found = list(Domain(op).cases("forward", "int64", 0, 20))
-    assert len(found) == 20
-    for recipe, case in found:
-        assert dump_case(case) == dump_case(generate.redraw(op, recipe))
-
-
 def test_an_error_in_a_strategy_comes_out_as_it_is():
     op = replace(catalogue.load("abs"), sample_inputs=lambda d: d.integer(0, 5) / 0)
     with pytest.raises(ZeroDivisionError):

@@ -18,7 +18,7 @@ OPS = list(catalogue.FAMILY_OF)
 
 
 def drawn(name, check, dtype, count, seed=0, small=False):
-    """Return the cases of a run, without the cost of starting Hypothesis, or small ones."""
+    """Return the cases of a run, or small ones."""
     domain = Domain(catalogue.load(name))
     offered = islice(recipes(domain.op, check, dtype, seed, domain.scope), max(12 * count, 128))
     offered = map(Recipe.small, offered) if small else offered
