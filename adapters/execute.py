@@ -20,7 +20,7 @@ from .messages import Forecast, NoResult, Reply, Request, Returned
 from .native import UPDATED, NotRun, Unsupported, named_results
 from .parameters import holding, reachable_tensors
 from .runtime import Backward, Runtime, SharedCall, Vjp
-from .wire import LARGE, Named, Ref, Tensor, Unread, raw
+from .wire import LARGE, TOO_LARGE, Named, Ref, Tensor, Unread, raw
 
 OTHER_SIGNATURE = re.compile(r"\(\) (got an unexpected keyword|missing \d+ required)")
 NO_BACKWARD = re.compile(r"You must implement (either )?the backward")
@@ -224,7 +224,7 @@ class Executor:
         shape = None
         try:
             if hasattr(value, "shape") and prod(shape := tuple(map(int, value.shape))) > most:
-                return Unread("too large to read", shape)
+                return Unread(TOO_LARGE, shape)
             kind = f"{type(value).__module__}.{type(value).__name__}"
             return self.runtime.read(value) or Unread(kind)
         except Exception as error:

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -149,8 +150,13 @@ class Worker:
         self.versions = self.versions or answer.versions
         return replace(answer, versions=self.versions)
 
-    def call(self, request: Request | Forecast, seconds: float) -> list[Reply]:
-        """The replies to `request`. If the child is lost, the last is a `crash` or a `hang`."""
+    def call(
+        self, request: Request | Forecast, seconds: float, meanwhile: Callable[[], object]
+    ) -> list[Reply]:
+        """Return the replies to `request`. If the child is lost, the last is a crash or a hang.
+
+        `meanwhile` runs here while the child works.
+        """
         if self.channel is None:
             self.start()
         assert self.channel is not None and self.server is not None
@@ -160,6 +166,7 @@ class Worker:
         replies: list[Reply] = []
         try:
             wire.send(self.channel, request)
+            meanwhile()
             while not replies or (isinstance(replies[-1], Returned) and replies[-1].more):
                 replies.append(wire.receive(self.channel))
         except TimeoutError:
@@ -167,6 +174,10 @@ class Worker:
             replies.append(NoResult("hang"))
         except (EOFError, ConnectionError):
             replies.append(NoResult("crash", self.died()))
+        except BaseException:
+            # The replies that were not read must not be taken for those of the next request.
+            self.stop()
+            raise
         return replies
 
     def died(self) -> str:

@@ -19,6 +19,7 @@ MESSAGES: dict[str, type] = {}
 T = TypeVar("T")
 LARGE = 2**20
 """From this many bytes, tensors are sent from their own memory, and read straight into it."""
+TOO_LARGE = "too large to read"
 AS_BITS = {"bfloat16": "uint16", "float8_e4m3fn": "uint8", "float8_e5m2": "uint8"}
 """The types that NumPy lacks and ml_dtypes adds, with the integer type that holds their bits."""
 

@@ -60,10 +60,13 @@ def variations(op: OpSpec, check: CheckName, dtype: str, extensions: bool = True
     return {name: varied[name] for name in varied if extensions or name != "mixed"}
 
 
-def draw_case(op: OpSpec, pick: Pick, check: CheckName, dtype: str, row: Row) -> Case | None:
-    """Draw one case. This is the body of every operator's Hypothesis strategy."""
+def draw_case(
+    op: OpSpec, pick: Pick, check: CheckName, dtype: str, row: Row, pinned: frozenset[str]
+) -> Case | None:
+    """Draw a case that sets no `pinned` parameter. This is the body of every strategy."""
     d = Draw(pick, dtype, row)
-    args = op.trimmed(op.sample_inputs(d))
+    if not pinned.isdisjoint(args := op.trimmed(op.sample_inputs(d))):
+        return None
     threads = 1 if row["sizes"] == "small" else d.choice([1, 2, 3, 4])
     case = Case(op.name, dtype, check, args, threads=max(threads, 2 * (row["sizes"] == "large")))
     case = with_float32_parameters(op, d, case) if row.get("mixed") else case

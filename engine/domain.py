@@ -69,7 +69,7 @@ class Domain:
         return islice(self.drawn(map(Recipe.small, islice(offered, DRAWS_PER_CASE * count))), count)
 
     def draw(self, recipe: Recipe) -> Case | None:
-        return generate.redraw(self.op, recipe)
+        return generate.redraw(self.op, recipe, self.scope.pinned)
 
     def smaller(self, case: Case) -> Iterator[Case]:
         """Yield the ways to crop a case that a description allows."""

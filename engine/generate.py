@@ -65,9 +65,11 @@ def recipe_like(op: OpSpec, case: Case, seed: str) -> Recipe:
     return Recipe(case.check, case.dtype, {**plainest, **row}, seed)
 
 
-def drawn(op: OpSpec, recipe: Recipe, pick: Pick, row: Row | None = None) -> Case | None:
+def drawn(
+    op: OpSpec, recipe: Recipe, pick: Pick, row: Row, pinned: frozenset[str] = frozenset()
+) -> Case | None:
     with np.errstate(all="ignore"):
-        case = draw_case(op, pick, recipe.check, recipe.dtype, recipe.row if row is None else row)
+        case = draw_case(op, pick, recipe.check, recipe.dtype, row, pinned)
     return case and as_compiled(case, recipe.row)
 
 
@@ -78,9 +80,9 @@ def as_compiled(case: Case, row: Row) -> Case:
     return replace(case, threads=row["compiled"][0], dynamic=row["compiled"][1])
 
 
-def redraw(op: OpSpec, recipe: Recipe) -> Case | None:
+def redraw(op: OpSpec, recipe: Recipe, pinned: frozenset[str] = frozenset()) -> Case | None:
     """Return the strategy's case for uniform choices, which come from the recipe's seed."""
-    return drawn(op, recipe, partial(Random(recipe.seed).randint, 0))
+    return drawn(op, recipe, partial(Random(recipe.seed).randint, 0), recipe.row, pinned)
 
 
 def tiny_cases(op: OpSpec, recipe: Recipe, scope: Scope) -> Iterator[Case | None]:

@@ -48,7 +48,8 @@ def known_call(oracle: Oracle, verdict: Verdict, backend: Backend) -> str | None
     """Say why a program that failed tells nothing new, if one of its calls fails alone as known."""
     for op, case in oracle.op.calls_in(oracle.case):
         call, info = Oracle(op, case), backend.info
-        if wrong_values(verdict) and backend.target.arithmetic(op, case.dtype) != Arithmetic():
+        declared = backend.target.arithmetic(op, case.dtype)
+        if wrong_values(verdict) and (declared.accumulate or declared.coordinate):
             return NARROW_CALL
         entries = [e.in_version(info) for e in backend.ledger if e.is_about(op.name, info)]
         entries = [entry for entry in entries if entry.covers(call.features, case)]
@@ -73,13 +74,17 @@ def run_once(oracle: Oracle, backend: Backend, ledger: Sequence[Entry]) -> Verdi
         return Verdict(unsupported=NO_GRADIENT)
     hanging = any(entry.hangs_on(oracle.features, oracle.case) for entry in ledger)
     declared = backend.target.arithmetic(op, case.working_dtype)
+    right_size, is_random = partial(oracle.largest_output, declared), op.is_random(case)
+    # A form may well be refused, and a large call has bounds only for its blocks.
+    ahead = not (case.form or case.broken or oracle.large)
+    bounds = partial(oracle.work_out, *precisions(case, declared, is_random), sent is case)
     try:
-        call, replies = backend.run(op, sent, hanging, lambda: oracle.largest_output(declared))
+        call, replies = backend.run(op, sent, hanging, right_size, bounds if ahead else None)
     except Unsupported as reason:
         return Verdict(unsupported=str(reason), no_kernel=isinstance(reason, NoKernel))
 
     in_ledger = partial(with_ledger, ledger, declared, call.first_only)
-    verdict = judge_in_blocks(oracle, replies, partial(in_ledger, op.is_random(case)))
+    verdict = judge_in_blocks(oracle, replies, partial(in_ledger, is_random))
     if any(problem.statistical for problem in verdict.problems):
         verdict = confirmed(verdict, oracle, sent, backend)
         if verdict.clean:

@@ -142,6 +142,12 @@ class Oracle:
             self._backward[p] = self.evaluated(self.bounds, p, backward=True)
         return self._backward[p]
 
+    def work_out(self, p: Precision, backward: Precision, both: bool) -> None:
+        """Compute the answers that a verdict is about to need."""
+        self.forward(p)
+        if both and self.case.upstream is not None and self.compares:
+            self.backward(backward)
+
     def allowed(
         self, answers: Callable[["Oracle", Precision], dict[str, Expected]], p: Precision
     ) -> dict[str, Expected]:

@@ -377,3 +377,23 @@ def test_a_script_finds_the_module_of_a_bound_method_and_an_error_has_its_line(
     assert "ZeroDivisionError in broken_function.py, line 3" in finding.message
     ran = subprocess.run([sys.executable, "-c", finding.repro], capture_output=True, text=True)
     assert "ZeroDivisionError" in ran.stderr
+
+
+def test_a_right_result_that_is_far_larger_than_its_inputs_is_read_and_judged():
+    def outer(input, vec2):
+        return input[:, None] * vec2
+
+    x = np.arange(1, 1101, dtype=np.int32)
+    assert opdiff.check("outer", outer, args=(x, x), examples=0).cases == 1
+    (wrong,) = opdiff.check("outer", lambda a, b: outer(a, b) + 1, args=(x, x), examples=0).findings
+    assert wrong.kind == "value"
+
+
+def test_replies_that_an_error_left_unread_are_not_taken_for_the_next():
+    with prepared("neg", lambda input: -input) as (domain, backend, _):
+        cases = (case for _, case in domain.small_cases("forward", "float32", 2))
+        first, second = (backend.request(domain.op, case) for case in cases)
+        with pytest.raises(ZeroDivisionError):
+            backend.call(first, 60, lambda: 1 / 0)
+        (reply,) = backend.call(second, 60)
+    np.testing.assert_array_equal(reply.outputs["out"].data, -second.tensors["input"].data)

@@ -85,7 +85,7 @@ class Simulated:
             raise self.raises.pop()
         return np.array([[0, 1]])
 
-    def call(self, request, seconds):
+    def call(self, request, seconds, meanwhile):
         if self.card is None:
             self.card, self.starts = Card(), self.starts + 1
             self.card.sticks = self.sticks

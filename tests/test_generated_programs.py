@@ -22,7 +22,7 @@ from opdiff.engine.case import Case, numpy_dtype
 from opdiff.engine.causes.shrink import Shrinker
 from opdiff.engine.domain import Domain
 from opdiff.engine.files.stored import dump_case, load_case
-from opdiff.engine.run_case import KNOWN_CALL, run_case
+from opdiff.engine.run_case import KNOWN_CALL, known_call, run_case
 from opdiff.engine.validation import validate
 from opdiff.engine.verdict import Oracle, judge, precisions
 
@@ -197,6 +197,14 @@ def test_a_program_whose_call_has_a_known_defect_is_skipped():
         assert run_case(Oracle(OP, case), backend).skipped == KNOWN_CALL
         backend.ledger = ()
         assert run_case(Oracle(OP, case), backend).problems
+
+
+def test_a_wrong_program_is_reported_on_a_device_that_flushes(torch_backend, monkeypatch):
+    (fault,) = (fault for fault in FAULTS if fault.name.startswith("a flip"))
+    monkeypatch.setattr(Framework, "arithmetic", lambda *_: Arithmetic(flush_subnormals=True))
+    oracle = Oracle(OP, program("v0 = flip(x_0, (1,)); v1 = neg(v0); return v1", GRID))
+    verdict = with_fault(fault, oracle, torch_backend)
+    assert verdict.problems and known_call(oracle, verdict, torch_backend) is None
 
 
 def test_a_failing_program_shrinks_to_the_calls_that_show_the_fault(torch_backend):

@@ -129,11 +129,27 @@ def test_calls_share_one_compilation_and_one_that_fails_is_compiled_alone():
     assert printed_by(source) == ["9.0", "60.0", "-3.0", "-10.0"] * 2 + ["1", "3.0", "2"]
 
 
+def test_a_call_with_no_step_in_a_shared_graph_is_compiled_alone():
+    source = """
+        import torch
+        from opdiff.adapters.runtime import SharedCall
+        from opdiff.adapters.torch import graphs
+
+        run, _ = graphs.compile("cpu")
+        functions = {"neg": torch.neg, "idle": lambda x: x}
+        run.share([SharedCall(f, lambda: [torch.ones(1)], [], key) for key, f in functions.items()])
+        for key, function in functions.items():
+            run(function, [torch.ones(1)], [], key)
+        print(len(run.shared), *run.alone)
+    """
+    assert printed_by(source) == ["2", "idle"]
+
+
 def test_a_compiled_call_is_run_again_on_special_values_and_some_shapes_are_dynamic(monkeypatch):
     job, sent = make_job(["to"], ["torch"], ["float32"], ["forward", "special"], examples=80), []
     with job.opened() as (backend,):
         backend.info, call = replace(backend.info, slow=True), backend.call
-        monkeypatch.setattr(backend, "call", lambda x, limit: call(sent.append(x) or x, limit))
+        monkeypatch.setattr(backend, "call", lambda x, *rest: call(sent.append(x) or x, *rest))
         outcome = run_generated(Domain(job.load("to")), [backend], job.selection, [], job.load)
     graphs = [each.requests for each in sent if isinstance(each, Forecast)]
     keys = [each.key for each in sent if not isinstance(each, Forecast)]

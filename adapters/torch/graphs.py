@@ -31,12 +31,14 @@ class Compiled:
         self.alone: dict[str, Callable[..., Any]] = {}
         self.shared: dict[str, Callable[..., Any]] = {}
         self.ran = False
+        self.read: set[int] = set()
+        """The ids of the tensors that the last compiled graph took."""
 
     def inductor(self, graph: Any, example_inputs: Any) -> Callable[..., Any]:
         compiled = compile_fx(graph, example_inputs)
 
         def counted(*args: Any) -> Any:
-            self.ran = True
+            self.ran, self.read = True, set(map(id, args))
             return compiled(*args)
 
         return counted
@@ -72,7 +74,10 @@ class Compiled:
         )
 
         def one_of_them(at: int, *tensors: Any) -> Any:
-            return graph(*(tensors if i == at else inputs(x) for i, x in enumerate(calls)))[at]
+            out = graph(*(tensors if i == at else inputs(x) for i, x in enumerate(calls)))[at]
+            # A call whose tensors the graph does not take has no step in it.
+            self.ran &= not (tensors and self.read.isdisjoint(map(id, tensors)))
+            return out
 
         try:
             # The backward pass is compiled only when it is first run.

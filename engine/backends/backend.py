@@ -8,11 +8,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from ...adapters.derivatives import NO_FORWARD_MODE, driver
-from ...adapters.messages import Forecast, Reply, Request, WorkerInfo, is_kind
+from ...adapters.messages import Forecast, Reply, Request, Returned, WorkerInfo, is_kind
 from ...adapters.native import COMPLEX, Arithmetic, Driver, NativeCall, Unsupported
 from ...adapters.process import WorkerError
 from ...adapters.registry import DIALECTS
-from ...adapters.wire import AS_BITS, Named, Ref, Tensor
+from ...adapters.wire import AS_BITS, TOO_LARGE, Named, Ref, Tensor, Unread
 from ...adapters.writes import NO_WRITES, Ways, writing
 from ...reference.arguments import Array
 from ..case import Case, numpy_dtype
@@ -44,7 +44,9 @@ class WorkerLike(Protocol):
 
     def start(self) -> WorkerInfo: ...
 
-    def call(self, request: Request | Forecast, seconds: float) -> list[Reply]: ...
+    def call(
+        self, request: Request | Forecast, seconds: float, meanwhile: Callable[[], object]
+    ) -> list[Reply]: ...
 
     def stop(self) -> int: ...
 
@@ -124,22 +126,30 @@ class Backend:
         return NO_FORWARD_MODE if check == "tangent" and no_tangents else None
 
     def run(
-        self, op: OpSpec, case: Case, known_to_hang: bool, right_size: Callable[[], int]
+        self,
+        op: OpSpec,
+        case: Case,
+        known_to_hang: bool,
+        right_size: Callable[[], int],
+        meanwhile: Callable[[], object] | None = None,
     ) -> tuple[NativeCall, list[Reply]]:
         """Make the call, and return it with the worker's replies. Raises `Unsupported`.
 
-        `right_size` gives the elements of the largest right output.
+        `right_size` gives the elements of the largest right output. With `meanwhile`, which runs
+        beside the call, it is asked only if a result turns out to be large.
         """
-        request = self.request(op, case, right_size)
+        request = self.request(op, case, 0 if meanwhile else right_size())
         seconds = KNOWN_HANG * self.patience if known_to_hang else self.time_limit(case)
-        replies = self.call(request, seconds)
+        replies = self.call(request, seconds, meanwhile or int)
+        if meanwhile and any(map(is_too_large, replies)) and right_size() > case.elements:
+            return self.run(op, case, known_to_hang, right_size)
         self.hangs |= is_kind(replies[-1], "hang") and not known_to_hang
         if is_kind(replies[-1], "skipped") and replies[-1].needs_restart:
             # Try again in a fresh worker, which does not hold the last one's cached memory.
             replies = self.call(request, seconds)
         return request.call, replies
 
-    def request(self, op: OpSpec, case: Case, right_size: Callable[[], int] = int) -> Request:
+    def request(self, op: OpSpec, case: Case, right_size: int = 0) -> Request:
         call = with_refs(self.target, op, case)
         tensors = sent_tensors(case, call.mutates)
         upstreams = {name: tensors.pop(name) for name in case.upstreams}
@@ -153,7 +163,7 @@ class Backend:
             case.threads,
             case.dirty,
             self.older,
-            most_elements=2 * max(right_size(), case.elements) + SPARE_ELEMENTS,
+            most_elements=2 * max(right_size, case.elements) + SPARE_ELEMENTS,
             shared={case.overlap[0]: case.written[0]} if case.overlap else {},
             dynamic=case.dynamic,
         )
@@ -167,13 +177,15 @@ class Backend:
         usual = min(self.patience + SECONDS_PER_ELEMENT * case.elements, LONGEST * self.patience)
         return min(usual, max(AFTER_A_HANG * usual, 4 * self.slowest)) if self.hangs else usual
 
-    def call(self, request: Request | Forecast, seconds: float) -> list[Reply]:
+    def call(
+        self, request: Request | Forecast, seconds: float, meanwhile: Callable[[], object] = int
+    ) -> list[Reply]:
         if self.age == self.lifetime:
             self.refresh()
         self.age += 1
         started = time.monotonic()
         try:
-            replies = self.worker.call(request, seconds)
+            replies = self.worker.call(request, seconds, meanwhile)
         except WorkerError as error:
             cause = str(error).strip().partition("\n")[0]
             raise UsageError(f"backend {self.name} cannot start another worker: {cause}") from None
@@ -197,6 +209,11 @@ class Backend:
         """
         if self.info.device == "cpu":
             self.refresh()
+
+
+def is_too_large(reply: Reply) -> bool:
+    outputs = reply.outputs.values() if isinstance(reply, Returned) else ()
+    return any(isinstance(each, Unread) and each.what == TOO_LARGE for each in outputs)
 
 
 def with_refs(target: Target, op: OpSpec, case: Case) -> NativeCall:

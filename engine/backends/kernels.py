@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -127,7 +128,9 @@ class InProcess:
     def start(self) -> WorkerInfo:
         return self.executor.runtime.describe()
 
-    def call(self, request: Request | Forecast, seconds: float) -> list[Reply]:
+    def call(
+        self, request: Request | Forecast, seconds: float, meanwhile: Callable[[], object]
+    ) -> list[Reply]:
         assert isinstance(request, Request), "a kernel has no graph mode"
         # Leave the caller's thread count and allocator alone.
         replies = self.executor.run(replace(request, threads=None, dirty=False))
@@ -156,11 +159,23 @@ def isolated(kernel: Kernel) -> Worker:
     )
     if kernel.framework == "jax":
         setup.environment[jax.X64_VARIABLE] = str(int(jax.has_x64()))
+    return Worker(setup, preloaded(kernel.framework, kernel.device))
+
+
+def preloaded(framework: str, device: str) -> tuple[str, ...]:
     # A framework that the caller has imported is likely to be imported by `fn` too, in every child.
-    used = [name for name in ADAPTERS if name == kernel.framework or name in sys.modules]
-    used += ["jax"] * (kernel.framework == "jax")
-    preload = [f".{name}.runtime" for name in used if forks_safely(name, kernel.device)]
-    return Worker(setup, ("ml_dtypes", "opdiff.reference", *preload))
+    used = [name for name in ADAPTERS if name == framework or name in sys.modules]
+    used += ["jax"] * (framework == "jax")
+    runtimes = (f".{name}.runtime" for name in used if forks_safely(name, device))
+    return "ml_dtypes", "opdiff.reference", *runtimes
+
+
+def begin_imports(framework: str, device: str) -> None:
+    """Start the fork server that `open_kernel` will want, since its imports take seconds."""
+    worker = Worker(Setup(device), preloaded(framework, device))
+    with suppress(WorkerError):
+        worker.warm_up()
+    worker.close()
 
 
 def start_with_state(kernel: Kernel, worker: Worker) -> WorkerInfo:

@@ -45,11 +45,9 @@ class Candidate:
             # A wrong call may be refused by any later one.
             alike = bool(own & theirs) if a.kind == "error" else own == theirs
             return alike and error_gist(a) == error_gist(b)
-        if a.kind == "error" and a.only is None and b.only is None:
-            return error_gist(a) == error_gist(b)
-        if a.kind == "dtype" and a.only is None and b.only is None:
-            # No trigger was learnt, so nothing tells the two apart.
-            return True
+        if "+" in a.backend and a.kind in ("error", "dtype") and a.only is None and b.only is None:
+            # A graph mode was too slow for a trigger to be learnt, so little tells the two apart.
+            return a.kind == "dtype" or error_gist(a) == error_gist(b)
         if a.kind in ("error", "accepted"):
             # The same input check of the backend is wrong, or is missing.
             alike = NUMBERS.sub("#", a.message) == NUMBERS.sub("#", b.message)

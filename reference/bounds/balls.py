@@ -21,7 +21,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ..arguments import Array
 from . import fast_math, random_sums
 from .expected import ANY_SPECIAL, MINUS_INFINITY, PLUS_INFINITY, Expected
-from .noise import Noise, Shape, after_step, selected
+from .noise import Noise, Shape, after_step, selected, spread_to
 from .precision import Precision
 from .rules import broadcast_axes, finite_part
 
@@ -154,7 +154,7 @@ class Ball:
             return self
         carried = [(x.noise, slope) for x, slope in operands]
         noise = after_step(self.value, self.p.unit, carried, roundings, size, shared)
-        return replace(self, noise=noise)
+        return Ball(*self.parts, self.p, noise)
 
     def __neg__(self) -> "Ball":
         return replace(self, value=np.asarray(-self.value))
@@ -369,11 +369,6 @@ class Ball:
         )
         scale = max(scale, float(size.max(initial=0)))
         return Expected(value, error, np.asarray(special), scale, noise=self.noise)
-
-
-def spread_to(x: Array, shape: tuple[int, ...]) -> Array:
-    """Broadcast an array. NumPy takes as long for that as for a step, even if the shape stays."""
-    return x if type(x) is np.ndarray and x.shape == shape else np.broadcast_to(x, shape)
 
 
 def exp_ulps(p: Precision) -> float:

@@ -62,6 +62,11 @@ class Noise:
         return replace(self, limit=np.asarray(np.fmax(tighter - self.bias(bound), 0)))
 
 
+def spread_to(x: Array, shape: Shape) -> Array:
+    """Broadcast an array. NumPy takes as long for that as for a step, even if the shape stays."""
+    return x if type(x) is np.ndarray and x.shape == shape else np.broadcast_to(x, shape)
+
+
 def labels(shape: Shape) -> Array:
     return np.arange(prod(shape)).reshape(shape)
 
@@ -113,7 +118,7 @@ def after_step(
         sources += map(labels, shared)
     if np.ndim(sigma) == 0:
         return None
-    sigma, limit = (np.broadcast_to(part, value.shape) for part in (sigma, limit))
+    sigma, limit = (spread_to(part, value.shape) for part in (sigma, limit))
     return Noise(sigma, limit, distinct(sources))
 
 
@@ -125,7 +130,7 @@ def selected(condition: Array, a: Noise | None, b: Noise | None, shape: Shape) -
     a, b = (each or Noise(np.zeros(()), np.zeros(())) for each in (a, b))
     sigma, limit = np.where(condition, a.sigma, b.sigma), np.where(condition, a.limit, b.limit)
     sources = distinct(a.sources + b.sources)
-    return Noise(np.broadcast_to(sigma, shape), np.broadcast_to(limit, shape), sources)
+    return Noise(spread_to(sigma, shape), spread_to(limit, shape), sources)
 
 
 def covering(bound: Array, others: Sequence[tuple[Array, Noise | None]]) -> Noise | None:

@@ -44,3 +44,9 @@ def test_one_error_with_other_numbers_is_one_finding_with_both_triggers():
     assert whole.only == "with rank 2; or with rank 3"
     assert whole.conditions == ({"rank": ("2",)}, {"rank": ("3",)})
     assert len(merged(first, finding("gather", "error", "not implemented", rank="3"))) == 2
+
+
+def test_wrong_types_without_a_trigger_are_merged_only_in_a_graph_mode():
+    both = [replace(finding("gather", "dtype"), only=None) for _ in range(2)]
+    assert len(merged(*both)) == 2
+    assert len(merged(*(replace(each, backend="torch+compile") for each in both))) == 1
