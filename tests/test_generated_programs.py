@@ -128,6 +128,23 @@ def test_an_intermediate_may_be_wider_for_some_of_its_users(dtype):
     assert verdict_on(case, stored * x.dtype.type(1.125), difference).problems
 
 
+def test_a_nan_of_an_input_must_be_handed_on_and_one_that_a_step_makes_need_not():
+    x, zeros = np.array([np.nan, 2], np.float32), np.zeros(2, np.float32)
+    case = program("v0 = mul(x_0, 0); v1 = relu(v0); return v1", x)
+    assert verdict_on(case, x * 0).clean
+    assert verdict_on(case, zeros).problems
+    made = program("v0 = sqrt(x_0); v1 = relu(v0); return v1", np.array([-1, 0], np.float32))
+    assert verdict_on(made, zeros).accuracy.not_judged == 1
+
+
+def test_a_call_may_vanish_or_drop_a_nan_in_a_program_if_it_may_alone():
+    vanishing = "v0 = gelu(x_0); v1 = neg(v0); v2 = logical_not(v1); return v2"
+    assert verdict_on(program(vanishing, np.float32([-8])), np.array([True])).clean
+    assert verdict_on(program(vanishing, np.float32([-1])), np.array([True])).problems
+    zero, text = np.float32([[0]]), "v0 = addmm(x_0, x_1, x_0, alpha=0); return v0"
+    assert verdict_on(program(text, zero, zero + np.nan), zero).clean
+
+
 def test_an_intermediate_may_not_be_narrower_than_its_cast():
     x = np.random.default_rng(0).uniform(1, 2, 64).astype(np.float16)
     case = program('v0 = to(x_0, "float32"); v1 = mul(v0, v0); return v1', x)

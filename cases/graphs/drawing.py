@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.native import FLOATS, WIDE, Unsupported, holds_tensor, with_items
+from ...adapters.native import FLOATS, INTEGERS, WIDE, Unsupported, holds_tensor, with_items
 from ...adapters.registry import ADAPTERS
 from ...adapters.wire import Ref
 from ...engine import values
@@ -32,18 +32,7 @@ LENGTHS = {"small": (1, 2, 2, 3, 3, 4, 5, 8), "long": (8, 9, 16, 17, 24, 32, 33,
 """Compiled loops change at the width of a vector, and at a multiple of it."""
 MOST_ELEMENTS = {"medium": 6_000, "large": 40_000}
 USUAL_ELEMENTS, GROWTH = 1_500, 4
-CASTS = (
-    *FLOATS,
-    "float32",
-    "float16",
-    "bfloat16",
-    "int64",
-    "int32",
-    "int16",
-    "int8",
-    "uint8",
-    "bool",
-)
+CASTS = (*FLOATS, *FLOATS[1:], *INTEGERS, "bool")
 KINDS = (*GROUPS, "arithmetic", "arithmetic", "views", "reductions", "any", "any")
 NAMES = {**GROUPS, "writes": WRITES, "part": PARTS}
 FEWEST, MOST, TRIES = 2, 15, 8

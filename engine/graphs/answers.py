@@ -1,7 +1,7 @@
 """What a compiler may return for a generated program."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -10,7 +10,7 @@ from ...adapters.native import named_results
 from ...adapters.program import REREAD, Program, Step, Value
 from ...adapters.tracing import Untraceable
 from ...reference.arguments import Array, in_double, is_floating
-from ...reference.bounds.expected import Expected, unjudged
+from ...reference.bounds.expected import NAN, Expected, unjudged
 from ...reference.bounds.precision import FLOAT32, Precision
 from ..judge import right_elements
 from ..programs.evaluation import Evaluation
@@ -28,6 +28,7 @@ class Strict(Evaluation):
     """A compiler may compute in a wider floating type than the program does, never a narrower."""
 
     upcast_from = None
+    keeps_nan = True
 
     @cached_property
     def positions(self) -> set[Tensor]:
@@ -40,6 +41,8 @@ class Answers:
     graph: Graph
     lowering: Lowering
     program: Program
+    bounded: dict[tuple[Value, ...], list[Expected]] = field(default_factory=dict)
+    """The answers that each step's own operator allows, by the step's results."""
 
     @cached_property
     def evaluation(self) -> Evaluation | None:
@@ -60,9 +63,48 @@ class Answers:
                 risky.update(step.results)
             if any(x in found or x in risky for _, x in step.operands) or self.is_open(step):
                 found.update(step.results)
-            elif self.has_ties(step):
+            elif self.has_ties(step) or (tests_for_zero(step) and self.may_vanish(step)):
                 found.update(x for x in step.results if "float" not in x.dtype)
         return found
+
+    @np.errstate(all="ignore")
+    def may_vanish(self, step: Step) -> bool:
+        """Say whether an operand comes of a call that may give 0 for a number, as gelu(−8) may."""
+        read = {x for _, x in step.operands if "float" in x.dtype}
+        for earlier in (each for each in self.program.steps[::-1] if read & {*each.results}):
+            read |= {x for _, x in earlier.operands if "float" in x.dtype}
+            for each in () if earlier.op == REREAD else self.bounds(earlier):
+                if ((each.value != 0) & (abs(each.value) <= each.error)).any():
+                    return True
+        return False
+
+    @cached_property
+    def may_lose_nan(self) -> set[Value]:
+        """The values whose NaN may be a number. One that each step must hand on may not."""
+        found: set[Value] = set()
+        for step in self.program.steps:
+            if any(x in found for _, x in step.operands) or self.has_free_nan(step):
+                found.update(step.results)
+        return found
+
+    @np.errstate(all="ignore")
+    def has_free_nan(self, step: Step) -> bool:
+        """Say whether a step makes a NaN of its own, or may give something else for one."""
+
+        def has_nan(values: Iterable[Value]) -> bool:
+            return any(np.isnan(in_double(self.lowering.arrays[x])).any() for x in values)
+
+        if step.op == REREAD or not has_nan(step.results):
+            return False
+        if not has_nan(x for _, x in step.operands):
+            return True
+        for result, each in zip(step.results, self.bounds(step), strict=False):
+            free = np.ravel(~np.isnan(each.value) | np.isinf(each.error) | (each.special > NAN))
+            for other in each.others:
+                free[other.position] = True
+            if each.chosen or np.isnan(in_double(self.lowering.arrays[result])).flat[free].any():
+                return True
+        return False
 
     @np.errstate(all="ignore")
     def has_ties(self, step: Step) -> bool:
@@ -120,10 +162,12 @@ class Answers:
         return self.has_huge_operand(step) and not all(np.isfinite(x).all() for x in results)
 
     def bounds(self, step: Step) -> list[Expected]:
-        op = self.lowering.ops.load(step.op)
-        case = self.lowering.case_of(op, step.args)
-        found = op.bound(Precision.of(case.working_dtype), **op.complete(case.args))
-        return list(named_results(found).values())
+        if step.results not in self.bounded:
+            op = self.lowering.ops.load(step.op)
+            case = self.lowering.case_of(op, step.args)
+            found = op.bound(Precision.of(case.working_dtype), **op.complete(case.args))
+            self.bounded[step.results] = list(named_results(found).values())
+        return self.bounded[step.results]
 
     def outputs(self, p: Precision) -> dict[str, Expected]:
         found = self.evaluation.expected(replace(p, random=False)) if self.evaluation else {}
@@ -131,10 +175,11 @@ class Answers:
         def settled(name: str, seen: Mapping[str, Array]) -> Expected:
             """Rounding can make two numbers equal, or one zero, which random errors never do."""
             right, rounded = found[name].given(seen), self.lowering.arrays[outputs[name]]
-            if right_elements(rounded, right).all():
-                return right
-            right = found[name].given({name: rounded})
-            return unjudged(right, ~right_elements(rounded, right))
+            if not right_elements(rounded, right).all():
+                right = found[name].given({name: rounded})
+                right = unjudged(right, ~right_elements(rounded, right))
+            lost = np.isnan(right.value) & (outputs[name] in self.may_lose_nan)
+            return unjudged(right, lost) if lost.any() else right
 
         outputs = self.program.outputs
         return {
@@ -168,6 +213,12 @@ class Answers:
             if not (abs(in_double(rounded)) < HUGE if x.floating else x.value == rounded).all():
                 return False
         return True
+
+
+def tests_for_zero(step: Step) -> bool:
+    """No random error makes a number exactly zero, so the runs cannot show such a call's doubt."""
+    named = step.op.startswith("logical_") or step.op in ("any", "all", "count_nonzero")
+    return named or (step.op == "to" and step.results[0].dtype == "bool")
 
 
 def is_tiny(x: Array) -> bool:

@@ -33,6 +33,9 @@ LENIENT = 2**20
 class Evaluation:
     """One call of a program."""
 
+    keeps_nan = False
+    """A fused kernel may have a number where its reference has NaN, as in a row that is masked."""
+
     @np.errstate(all="ignore")
     def __init__(
         self, program: Program, tensors: Mapping[str, Array], load: Callable[[str], OpSpec]
@@ -125,7 +128,10 @@ class Evaluation:
 
         if p not in self.answers:
             outputs = self.outputs.items()
-            spreads = {n: Spread(x.value, x.dtype, x in self.positions) for n, x in outputs}
+            spreads = {
+                n: Spread(x.value, x.dtype, x in self.positions, keeps_nan=self.keeps_nan)
+                for n, x in outputs
+            }
             sampler = self.sampler(spreads, partial(run, Arithmetic(p)), p)
             if data := self.upcast_from:
                 sampler.lenient = {n: Spread(x.value, data) for n, x in outputs if x.floating}

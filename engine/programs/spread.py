@@ -40,6 +40,8 @@ class Spread:
     """Whether it holds the outcome of a choice, such as an index."""
     rounded: bool = False
     """Whether the runs have its last rounding too."""
+    keeps_nan: bool = False
+    """Whether an element that is NaN in every run must be NaN."""
     samples: list[Array] = field(default_factory=list)
     """The deviations at `places`, for each sample of the noise."""
 
@@ -110,7 +112,8 @@ class Spread:
         ):
             # So much is in doubt that the runs cannot have met every outcome.
             error = np.full(value.shape, np.inf)
-        error = np.where(self.unknown | np.isnan(value), np.inf, np.where(self.finite, error, 0))
+        free = self.unknown if self.keeps_nan else self.unknown | np.isnan(value)
+        error = np.where(free, np.inf, np.where(self.finite, error, 0))
         special = ANY_SPECIAL * self.wild | NAN * ~self.finite
         others: tuple[Alternatives, ...] = ()
         if (over := self.finite & (size + error > format.largest) & (error < np.inf)).any():

@@ -119,13 +119,16 @@ def features(args: Call) -> dict[str, Any]:
     holders = {sum(label in term for term in labels) for label in summed}
     written = zip(labels, left.split(","), strict=True)
     covered = {len(set(term) - named) for term, text in written if "..." in text}
+    # An ellipsis at the end may stand for the axes of another operand.
+    ends = (text.rstrip().endswith("...") and any(covered) for text in left.split(","))
+    before_last = [term if end else term[:-1] for term, end in zip(labels, ends, strict=True)]
     ellipsis = "summed" if arrow and "..." not in right else "kept"
     return {
         "operands": next(name for name, n in COUNTS.items() if n == min(len(labels), 4)),
         "ellipsis": ellipsis if "..." in left else "none",
         "implicit": not arrow,
         "diagonal": any(len(set(term)) < len(term) for term in labels),
-        "early_diagonal": any(len(set(term[:-1])) < len(term[:-1]) for term in labels),
+        "early_diagonal": any(len(set(term)) < len(term) for term in before_last),
         "stretched": bool(stretched & named),
         "stretched_ellipsis": bool(stretched - named),
         "stretched_sum": bool(stretched & summed),

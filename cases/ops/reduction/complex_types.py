@@ -47,6 +47,17 @@ def skipping_nan(spec: OpSpec) -> OpSpec:
     )
 
 
+def norm(spec: OpSpec) -> OpSpec:
+    """A norm depends on the moduli alone, and so do its features."""
+    return with_complex(
+        spec,
+        complex_norms.linalg_vector_norm,
+        complex_norms.linalg_vector_norm_gradient,
+        lift=turned,
+        features=lambda args: spec.features({**args, "input": np.asarray(abs(args["input"]))}),
+    )
+
+
 def by(bound: Rule, gradient: Rule, lift: Lift = independent) -> Callable[[OpSpec], OpSpec]:
     return partial(with_complex, bound=bound, gradient=gradient, lift=lift)
 
@@ -59,8 +70,6 @@ WAYS: dict[str, Callable[[OpSpec], OpSpec]] = {
     "prod": by(bounds.prod, bounds.prod_gradient, turned),
     "var": by(bounds.var, bounds.var_gradient),
     "std": by(bounds.std, bounds.std_gradient),
-    "linalg_vector_norm": by(
-        complex_norms.linalg_vector_norm, complex_norms.linalg_vector_norm_gradient, turned
-    ),
+    "linalg_vector_norm": norm,
     "logsumexp": by(bounds.logsumexp, bounds.logsumexp_gradient, with_angles),
 }
