@@ -1,30 +1,31 @@
 """Make one native call, and its backward pass, with a runtime."""
 
 import re
-import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, reduce
 from importlib import import_module
 from math import prod
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import devices
 from .derivatives import HALF_DONE, NO_DERIVATIVE
+from .errors import (
+    NO_BACKWARD,
+    declines,
+    located,
+    text_of,
+    without_listing,
+)
 from .memory import dirty_memory
 from .messages import Forecast, NoResult, Reply, Request, Returned
 from .native import UPDATED, NotRun, Unsupported, named_results
 from .parameters import holding, reachable_tensors
 from .runtime import Backward, Runtime, SharedCall, Vjp
 from .wire import LARGE, TOO_LARGE, Named, Ref, Tensor, Unread, raw
-
-OTHER_SIGNATURE = re.compile(r"\(\) (got an unexpected keyword|missing \d+ required)")
-NO_BACKWARD = re.compile(r"You must implement (either )?the backward")
-"""What torch and Paddle say of a custom function whose `backward` is absent or misspelt."""
 
 
 @dataclass(frozen=True)
@@ -267,42 +268,6 @@ def unrecorded(out: Any, histories: Sequence[Any]) -> Any:
 
 def is_detached(x: Any) -> bool:
     return bool(getattr(x, "stop_gradient", False) or not getattr(x, "requires_grad", True))
-
-
-def declines(error: BaseException, users_own: bool, older: bool) -> bool:
-    """Return whether an error only says that the backend does not offer the call."""
-    if users_own and isinstance(error, NotImplementedError):
-        return not NO_BACKWARD.search(text_of(error))
-    if older and isinstance(error, TypeError):
-        return OTHER_SIGNATURE.search(text_of(error)) is not None
-    return isinstance(error, Unsupported)
-
-
-def text_of(error: BaseException) -> str:
-    """Return an error's message, with any byte that is not UTF-8 written as an escape."""
-    return str(error).encode(errors="backslashreplace").decode()
-
-
-def without_listing(text: str) -> str:
-    """Leave out the stack that Paddle puts before an error of a graph, which is the worker's."""
-    return re.sub(r"(?s)^\s*In user code:.*?\n\s*(?=\w+Error: )", "", text)
-
-
-def located(text: str, error: BaseException) -> str:
-    """Add to an error's text the innermost line of the user's own code that it passed through."""
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [f for f in frames if "-packages" not in f.filename and not is_ours(f.filename)]
-    if not own:
-        return text
-    name, _, rest = text.partition(":")
-    return f"{name} in {Path(own[-1].filename).name}, line {own[-1].lineno}:{rest}"
-
-
-def is_ours(file: str) -> bool:
-    """Return whether a file is Python's, or opdiff's, which an editable install leaves in place."""
-    adapters, python = (Path(each).resolve().parent for each in (__file__, traceback.__file__))
-    folders = {adapters, adapters.with_name("engine"), python}
-    return not folders.isdisjoint(Path(file).resolve().parents)
 
 
 def differs(after: Tensor | None, before: Tensor) -> bool:

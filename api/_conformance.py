@@ -17,12 +17,12 @@ from .engine.case import Case
 from .engine.errors import UsageError
 from .engine.files.writing import as_json
 from .engine.job import Job
+from .engine.oracle import Oracle
 from .engine.results import Requested
 from .engine.run import run_operator
 from .engine.run_case import run_case
 from .engine.selection import Selection
 from .engine.spec import Result
-from .engine.verdict import Oracle
 from .engine.vocabulary import CHECKS, DTYPES, CheckName
 from .reports import terminal
 from .reports.files import ResultFiles

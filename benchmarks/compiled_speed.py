@@ -15,7 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from opdiff._job import make_job
 from opdiff.engine.compiled import judge_compiled
-from opdiff.engine.verdict import Oracle
+from opdiff.engine.oracle import Oracle
 
 OPERATORS = ("gelu", "gather", "sum", "avg_pool2d", "cat")
 CHECKS = ("forward", "gradient", "layout", "special")

@@ -26,9 +26,9 @@ from opdiff.engine.case import Case, numpy_dtype
 from opdiff.engine.checks import variations
 from opdiff.engine.domain import Domain
 from opdiff.engine.generate import Recipe
+from opdiff.engine.oracle import Oracle
 from opdiff.engine.outputs import is_forward
 from opdiff.engine.run_case import run_case
-from opdiff.engine.verdict import Oracle
 
 FIXED_SAMPLES = 20
 

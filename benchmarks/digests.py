@@ -25,7 +25,7 @@ from opdiff.adapters.native import Arithmetic
 from opdiff.engine.calls.inputs import InputFactory, memory_needed, with_sizes
 from opdiff.engine.domain import Domain
 from opdiff.engine.op_runner import OpRunner
-from opdiff.engine.verdict import Oracle, precisions
+from opdiff.engine.oracle import Oracle, precisions
 
 SEED, FLOATING_CASES, OTHER_CASES = 13, 5, 2
 ARITHMETICS = Arithmetic(), Arithmetic("float32"), Arithmetic("own")

@@ -34,11 +34,11 @@ from opdiff.cases import catalogue
 from opdiff.engine.domain import Domain
 from opdiff.engine.generate import recipe_like
 from opdiff.engine.op_runner import conclude
+from opdiff.engine.oracle import Oracle
 from opdiff.engine.results import Outcome
 from opdiff.engine.run import run_operator
 from opdiff.engine.run_generated import run_generated
 from opdiff.engine.selection import Selection
-from opdiff.engine.verdict import Oracle
 from opdiff.reports.text import described
 
 EXAMPLES = 60

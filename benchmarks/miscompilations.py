@@ -30,10 +30,11 @@ from opdiff.engine.graphs.spec import GraphSpec
 from opdiff.engine.graphs.text import lines_of
 from opdiff.engine.hunt.plan import Plan
 from opdiff.engine.hunt.worker import run_batch
+from opdiff.engine.oracle import Oracle, precisions
 from opdiff.engine.run_case import run_case
 from opdiff.engine.spec import REFUSALS
 from opdiff.engine.tally import Tally
-from opdiff.engine.verdict import Oracle, Verdict, judge, precisions
+from opdiff.engine.verdict import Verdict, judge
 from opdiff.reference.arguments import Array
 from opdiff.reports.text import call_lines
 

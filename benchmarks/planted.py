@@ -22,11 +22,11 @@ from opdiff.engine.features import features, meets, word
 from opdiff.engine.generate import recipes
 from opdiff.engine.job import Job
 from opdiff.engine.layouts import LAYOUTS
+from opdiff.engine.oracle import Oracle
 from opdiff.engine.run import run_operator
 from opdiff.engine.run_case import run_case
 from opdiff.engine.spec import OpSpec
 from opdiff.engine.tally import Tally
-from opdiff.engine.verdict import Oracle
 from opdiff.reference.arguments import in_double
 
 FRAMEWORKS = ("torch", "paddle")

@@ -8,16 +8,19 @@ It needs Linux, two idle cores and both frameworks. It exits with 1 if a target 
 import argparse
 import warnings
 
-from measures import command, large_calls, references, scaling, throughput
+from measures import checking, command, large_calls, references, scaling, throughput
 
 MEASURES = {
     "cases": throughput.cases_a_second,
+    "check": checking.two_checks,
     "references": references.against_torch,
     "elements": scaling.more_elements,
     "memory": scaling.reference_memory,
     "large": large_calls.against_torch,
     "examples": scaling.more_cases,
+    "calls": command.more_calls,
     "start": command.start_up,
+    "release": command.against_release,
     "run": command.whole_run,
 }
 

@@ -7,8 +7,8 @@ from kernels import CORRECT, FAULTY, Kernel
 
 from opdiff._kernel import prepared
 from opdiff.engine.case import Case
+from opdiff.engine.oracle import Oracle
 from opdiff.engine.run_case import run_case
-from opdiff.engine.verdict import Oracle
 
 BY_NAME = {kernel.name: kernel for kernel in CORRECT + FAULTY}
 

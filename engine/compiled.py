@@ -15,7 +15,7 @@ from . import values
 from .case import Case
 from .generate import Recipe, as_compiled
 from .op_runner import OpRunner
-from .verdict import Oracle
+from .oracle import Oracle
 from .vocabulary import CheckName
 
 Drawn = tuple[Recipe, Case]

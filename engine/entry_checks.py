@@ -18,11 +18,11 @@ from .features import declared_features, features, meets
 from .generate import recipes
 from .judge import judge_values
 from .ledger import Entry
+from .oracle import Oracle, precisions
 from .outputs import EVERY_OUT
 from .ranges import is_range, parse_range
 from .spec import Features, OpSpec
 from .validation import validate
-from .verdict import Oracle, precisions
 
 DRAWS = 100
 """Cases for each dtype and check, in which to look for a feature that only some calls have."""

@@ -16,10 +16,11 @@ from .features import features
 from .judge import judge_residual, judge_values, right_elements, wrong_totals
 from .ledger import ANYTHING, LARGEST, Effect, Entry, Value
 from .models import Pass
+from .oracle import Oracle, precisions
 from .outputs import is_forward, label
 from .problems import Problem
 from .spec import Args
-from .verdict import Oracle, Verdict, precisions
+from .verdict import Verdict
 
 SAMPLED = 8
 """For an elementwise operator, this many of the explained elements are tested against `when`."""

@@ -13,12 +13,13 @@ from .causes.triage import Triage
 from .domain import Domain
 from .generate import Recipe
 from .ledger import Entry, in_order
+from .oracle import Oracle
 from .problems import Problem
 from .results import Defect, FindingRecord, Outcome
 from .run_case import TRIES, run_case
 from .spec import OpSpec
 from .tally import Tally
-from .verdict import Oracle, Verdict
+from .verdict import Verdict
 
 SMALL = 5000
 AVOIDED = "like earlier cases that crashed or hung"

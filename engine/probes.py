@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from .generate import Recipe
 from .op_runner import OpRunner
+from .oracle import Oracle
 from .outputs import BACKWARD
 from .problems import Problem
 from .selection import Selection
-from .verdict import Oracle, Verdict
+from .verdict import Verdict
 from .vocabulary import CheckName
 
 GRADIENT_PROBES, VALID_PROBES = 12, 48

@@ -11,11 +11,12 @@ from .causes.symptoms import by_symptom, deviations
 from .files.stored import dump_case
 from .job import Job
 from .ledger import Entry
+from .oracle import Oracle
 from .pool import tick
 from .problems import Problem
 from .results import FindingRecord, Outcome
 from .tally import by_entry
-from .verdict import Oracle, Verdict
+from .verdict import Verdict
 
 
 def distinct_cases(cases: Sequence[Case]) -> list[Case]:

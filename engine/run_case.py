@@ -17,8 +17,9 @@ from .case import Case
 from .large.judging import judge_all, judge_in_blocks
 from .ledger import Entry
 from .ledger_matching import LedgerMatcher
+from .oracle import Oracle, precisions
 from .problems import Problem
-from .verdict import Oracle, Verdict, judge, precisions
+from .verdict import Verdict, judge
 
 NO_GRADIENT = "no gradient"
 KNOWN_CALL = "one of its calls has a known defect"

@@ -2,23 +2,25 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from . import extra_cases, probes
+from . import probes
 from .backends.backend import Backend
 from .compiled import Drawn, judge_compiled
-from .crowded import judge_crowded
 from .domain import Domain
+from .extra import gaps
+from .extra.crowded import judge_crowded
+from .extra.long_sums import judge_long_sums
+from .extra.near_entries import judge_near_entries
+from .extra.overflowing_sums import judge_overflowing_sums
 from .ledger import Entry
-from .long_sums import judge_long_sums
-from .near_entries import judge_near_entries
 from .op_runner import OpRunner, ReplayCache, conclude
-from .overflowing_sums import judge_overflowing_sums
+from .oracle import Oracle
 from .results import Outcome
 from .run_case import NO_GRADIENT
 from .selection import Selection
 from .shortfall import FILTERED, OUT_OF_DOMAIN, note_goal, shortfalls
 from .spec import OpSpec
 from .tolerances import try_tolerances
-from .verdict import Oracle, Verdict
+from .verdict import Verdict
 from .vocabulary import CheckName
 
 ENOUGH_FAILURES = 2
@@ -110,7 +112,7 @@ def judge_cell(
             runner.tally.add(recipe, oracle, verdict)
             note_goal(runner.tally, recipe, verdict)
             if selection.thorough:
-                extra_cases.judge_shorter_sums(runner, recipe, oracle, verdict)
+                gaps.judge_shorter_sums(runner, recipe, oracle, verdict)
         tick(1)
         failures = (runner.tally.counts[dtype, check].failed for runner in counts)
         if op.stops_early and not op.composed and min(failures) >= ENOUGH_FAILURES:
@@ -120,7 +122,7 @@ def judge_cell(
             reason = FILTERED if domain.where else OUT_OF_DOMAIN
             runner.tally.counts[dtype, check].skipped[reason] = count - drawn
         if not (selection.thorough or runner in waiting):
-            extra_cases.top_up(runner, check, dtype, selection.seed, count)
+            gaps.top_up(runner, check, dtype, selection.seed, count)
 
 
 def lacks_gradient(runner: OpRunner, check: CheckName) -> str | None:

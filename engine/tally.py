@@ -18,12 +18,13 @@ from .generate import Recipe
 from .judge import CANCELLED, Accuracy
 from .ledger import Entry
 from .options import Pair
+from .oracle import Oracle
 from .outputs import is_forward
 from .problems import Problem
 from .profile import merged_profile, profile
 from .results import Cell, Coverage, Profile, Tolerance, status_of
 from .spec import Features, OpSpec
-from .verdict import Oracle, Verdict
+from .verdict import Verdict
 from .vocabulary import CheckName
 
 CRASHES = 40

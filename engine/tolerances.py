@@ -13,11 +13,11 @@ from .digits import rounded_up
 from .generate import recipe_like
 from .layer import Normal, Roundoffs, filled
 from .op_runner import OpRunner
+from .oracle import Oracle, precisions
 from .params import Data
 from .results import Tolerance
 from .spec import OpSpec
 from .values import rounded
-from .verdict import Oracle, precisions
 from .vocabulary import CheckName
 
 TAILS = Normal((2048,), 1.7)

@@ -234,3 +234,10 @@ def not_negative(name: str, value: float) -> float:
     if not (given := float(number(name, value))) >= 0:
         raise ValueError(f"{name} must be at least 0, not {value}")
     return given
+
+
+def with_axes(name: str, value: ArrayLike, least: int = 1) -> Array:
+    x = real_or_complex(name, value)
+    if x.ndim < least:
+        raise ValueError(f"{name} must be at least {least}-D, but has shape {x.shape}")
+    return x

@@ -18,9 +18,10 @@ from .arguments import (
     not_negative,
     number,
     one_of,
+    with_axes,
 )
 from .blocks import in_blocks
-from .products import agree, quiet, with_axes
+from .products import agree, quiet
 from .reducing import Reduction
 
 IF_NECESSARY, ALWAYS, _ = COMPUTE_MODES = (

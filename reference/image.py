@@ -15,8 +15,8 @@ from .arguments import (
     number,
     one_of,
     real_or_complex,
+    with_axes,
 )
-from .shape import at_least
 
 PAD_MODES = ("constant", "reflect", "replicate", "circular")
 
@@ -121,7 +121,7 @@ def pixel_unshuffle(input: ArrayLike, downscale_factor: int, *, data_format: str
 
 def channel_shuffle(input: ArrayLike, groups: int, *, data_format: str = "NCHW") -> Array:
     """Reorder (N, C, *): the first channel of each group, then the second of each, and so on."""
-    x, groups = at_least("input", input, 3), integer("groups", groups, least=1)
+    x, groups = with_axes("input", input, 3), integer("groups", groups, least=1)
     axis = -1 if is_channels_last(data_format, 2) else 1
     if x.shape[axis] % groups:
         raise ValueError(f"groups={groups} must divide the {x.shape[axis]} channels")
@@ -129,7 +129,7 @@ def channel_shuffle(input: ArrayLike, groups: int, *, data_format: str = "NCHW")
 
 
 def channels_first(input: ArrayLike, data_format: str) -> Array:
-    x = at_least("input", input, 3)
+    x = with_axes("input", input, 3)
     return np.moveaxis(x, -1, -3) if is_channels_last(data_format, 2) else x
 
 

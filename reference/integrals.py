@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, axis_of, common_shape, in_double, number, real_or_complex
-from .products import quiet, with_axes
+from .arguments import Array, axis_of, common_shape, in_double, number, real_or_complex, with_axes
+from .products import quiet
 
 
 @dataclass(frozen=True)

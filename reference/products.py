@@ -12,6 +12,7 @@ from .arguments import (
     is_inexact,
     number,
     real_or_complex,
+    with_axes,
     with_rank,
 )
 from .blocks import in_blocks
@@ -169,13 +170,6 @@ def read_cross(input: ArrayLike, other: ArrayLike, dim: int | None) -> tuple[Arr
         raise ValueError(f"input and other must have length 3 in dim {axis}, not {lengths}")
     common_shape(input=a.shape, other=b.shape)
     return a, b, axis
-
-
-def with_axes(name: str, value: ArrayLike, least: int = 1) -> Array:
-    x = real_or_complex(name, value)
-    if x.ndim < least:
-        raise ValueError(f"{name} must be at least {least}-D, but has shape {x.shape}")
-    return x
 
 
 def agree(which: str, **lengths: int) -> None:

@@ -14,13 +14,14 @@ from .arguments import (
     indices,
     integer,
     real_or_complex,
+    with_axes,
     with_rank,
 )
 
 
 def cat(tensors: Sequence[ArrayLike], dim: int = 0) -> Array:
     """Join along an existing axis. A tensor of shape (0,) is skipped, even among other ranks."""
-    given = [at_least("tensors", x, 1) for x in tensor_list(tensors)]
+    given = [with_axes("tensors", x, 1) for x in tensor_list(tensors)]
     parts = [x for x in given if x.shape != (0,)] or given
     axis = axis_of("dim", dim, parts[0].ndim)
     if len({(x.ndim, x.shape[:axis], x.shape[axis + 1 :]) for x in parts}) > 1:
@@ -49,7 +50,7 @@ def roll(input: ArrayLike, shifts: Ints, dims: Ints | None = None) -> Array:
     named = [] if dims is None else integer_list("dims", dims)
     if len(steps) != max(len(named), 1):
         raise ValueError(f"shifts must have one value for each of dims {dims}, not {shifts}")
-    out = at_least("input", x, 1) if named else x.ravel()
+    out = with_axes("input", x, 1) if named else x.ravel()
     for step, dim in zip(steps, named or [0], strict=True):
         out = np.roll(out, step, axis_of("dims", dim, out.ndim))
     return out.reshape(x.shape)
@@ -65,7 +66,7 @@ def repeat_interleave(
 ) -> Array:
     """Repeat each slice along `dim`, or without `dim` each element, `repeats` times in a row."""
     x = real_or_complex("input", input)
-    x = x.ravel() if dim is None else at_least("input", x, 1)
+    x = x.ravel() if dim is None else with_axes("input", x, 1)
     axis = 0 if dim is None else axis_of("dim", dim, x.ndim)
     counts = with_rank("repeats", indices("repeats", repeats), 0, 1)
     if counts.size not in (1, x.shape[axis]):
@@ -80,26 +81,26 @@ def repeat_interleave(
 
 def tril(input: ArrayLike, diagonal: int = 0) -> Array:
     """Keep `input[..., i, j]` where `j - i <= diagonal`. The rest is zero."""
-    x = at_least("input", input, 2)
+    x = with_axes("input", input, 2)
     return np.where(offsets(x) <= integer("diagonal", diagonal), x, x.dtype.type(0))
 
 
 def triu(input: ArrayLike, diagonal: int = 0) -> Array:
     """Keep `input[..., i, j]` where `j - i >= diagonal`. The rest is zero."""
-    x = at_least("input", input, 2)
+    x = with_axes("input", input, 2)
     return np.where(offsets(x) >= integer("diagonal", diagonal), x, x.dtype.type(0))
 
 
 def diagonal(input: ArrayLike, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Array:
     """Put the elements at i along `dim1` and i + `offset` along `dim2` on a new last axis."""
-    x = at_least("input", input, 2)
+    x = with_axes("input", input, 2)
     matrices = np.moveaxis(x, plane(dim1, dim2, x.ndim), (-2, -1))
     return np.asarray(matrices[..., offsets(matrices) == integer("offset", offset)])
 
 
 def diag_embed(input: ArrayLike, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Array:
     """Put the last axis on a diagonal of the smallest square matrix of zeros that holds it."""
-    x, offset = at_least("input", input, 1), integer("offset", offset)
+    x, offset = with_axes("input", input, 1), integer("offset", offset)
     axes, side = plane(dim1, dim2, x.ndim + 1), x.shape[-1] + abs(offset)
     matrices = np.zeros((*x.shape[:-1], side, side), x.dtype)
     matrices[..., offsets(matrices) == offset] = x
@@ -108,7 +109,7 @@ def diag_embed(input: ArrayLike, offset: int = 0, dim1: int = -2, dim2: int = -1
 
 def rot90(input: ArrayLike, k: int = 1, dims: Ints = (0, 1)) -> Array:
     """Rotate by `k` quarter turns, from the first of `dims` towards the second."""
-    x = at_least("input", input, 2)
+    x = with_axes("input", input, 2)
     axes = axes_of("dims", dims, x.ndim)
     if len(axes) != 2:
         raise ValueError(f"dims must have 2 values, but has {len(axes)}")
@@ -126,13 +127,6 @@ def plane(dim1: int, dim2: int, rank: int) -> tuple[int, int]:
     if axes[0] == axes[1]:
         raise ValueError(f"dim1 and dim2 must be different axes, not {dim1} and {dim2}")
     return axes
-
-
-def at_least(name: str, value: ArrayLike, rank: int) -> Array:
-    x = real_or_complex(name, value)
-    if x.ndim < rank:
-        raise ValueError(f"{name} must be at least {rank}-D, but has shape {x.shape}")
-    return x
 
 
 def tensor_list(tensors: Any) -> list[Array]:

@@ -15,9 +15,10 @@ from .arguments import (
     number,
     real,
     real_or_complex,
+    with_axes,
 )
 from .distances import vector_length
-from .products import quiet, with_axes
+from .products import quiet
 from .reducing import Reduction
 
 

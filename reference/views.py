@@ -10,8 +10,17 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, Ints, axes_of, axis_of, common_shape, integer, real_or_complex
-from .shape import at_least, integer_list, tensor_list
+from .arguments import (
+    Array,
+    Ints,
+    axes_of,
+    axis_of,
+    common_shape,
+    integer,
+    real_or_complex,
+    with_axes,
+)
+from .shape import integer_list, tensor_list
 
 Parts = tuple[Array, ...]
 
@@ -149,7 +158,7 @@ def unbind(input: ArrayLike, dim: int = 0) -> Parts:
 
 
 def along(input: ArrayLike, dim: int) -> tuple[Array, int]:
-    x = at_least("input", input, 1)
+    x = with_axes("input", input, 1)
     return x, axis_of("dim", dim, x.ndim)
 
 

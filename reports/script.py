@@ -18,7 +18,7 @@ from ..adapters.native import FLOAT8S, UPDATED, named_results
 from ..adapters.registry import ADAPTERS, DIALECTS, switches_for
 from ..adapters.wire import AS_BITS, Tensor
 from ..engine.case import UPSTREAM, Case
-from ..engine.files.stored import LISTED, load_case, packed
+from ..engine.files.stored import load_case
 from ..engine.judge import element_name
 from ..engine.layouts import (
     as_tensor,
@@ -31,13 +31,12 @@ from ..engine.layouts import (
 from ..engine.outputs import is_forward, label
 from ..engine.problems import Answer, Pooled, Problem
 from ..engine.results import CallSource, FindingRecord
-from ..reference.arguments import Array, view_as_real
+from ..reference.arguments import Array
+from .array_source import array_source
 from .diagnosis import INTERMITTENT
 from .supervisor import needs_child, supervised
-from .text import headline, nested
+from .text import headline
 
-FEW = 12
-"""More elements than this are written as a formula, if there is one."""
 RANDOM_CALLS = 500
 
 
@@ -99,42 +98,6 @@ def comment(*texts: str) -> str:
     # Python would read "coding:" in a leading comment as the file's encoding.
     safe = (re.sub(r"coding([:=])", r"coding \1", text) for text in printable)
     return "\n".join(f"# {line}" for text in safe for line in wrap(text, 98))
-
-
-def array_source(x: Array) -> str:
-    """Return source for an array. A type that NumPy lacks is written as float32, which holds it."""
-    if x.dtype.kind == "c":
-        return f'{array_source(view_as_real(x))}.view("{x.dtype}")[..., 0]'
-    x = x.astype(np.float32) if x.dtype.name in AS_BITS else x
-    if x.size == 0 or (x.size > 4 and not any(x.tobytes())):
-        return f'np.zeros({x.shape}, "{x.dtype}")'
-    if x.size > FEW and (formula := as_formula(x)):
-        return formula
-    if x.size > LISTED:
-        raw = f'zlib.decompress(base64.b64decode("{packed(x)}"))'
-        return f'np.frombuffer({raw}, "{x.dtype}").reshape{x.shape}.copy()'
-    return f'np.array({literal(x)}, "{x.dtype}")'
-
-
-def literal(x: Array) -> str:
-    return re.sub(r"\b(nan|inf)\b", r"np.\1", nested(x))
-
-
-def as_formula(x: Array) -> str | None:
-    """Return short source for an array that is constant, counting, or nearly all zeros."""
-    flat, dtype = x.ravel(), f'"{x.dtype}"'
-    bits = flat.view(f"u{x.itemsize}")
-    if (bits == bits[0]).all():
-        return f"np.full({x.shape}, {literal(flat[0, ...])}, {dtype})"
-    if (np.arange(1, x.size + 1) % 128).astype(x.dtype).tobytes() == flat.tobytes():
-        counting = f"np.arange(1, {x.size + 1})"
-        counting = f"({counting} % 128)" if x.size > 127 else counting
-        return f"{counting}.astype({dtype}).reshape{x.shape}"
-    if len(used := np.flatnonzero(bits)) <= min(FEW, x.size // 4):
-        zeros = f"np.zeros({x.size - len(used)}, {dtype})"
-        places = (used - np.arange(len(used))).tolist()
-        return f"np.insert({zeros}, {places}, {literal(flat[used])}).reshape{x.shape}"
-    return None
 
 
 def tensor_lines(name: str, x: Array, layout: str | None, dialect: Dialect) -> list[str]:

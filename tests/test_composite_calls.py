@@ -13,8 +13,8 @@ from opdiff.adapters.tracing import Untraceable
 from opdiff.cases import catalogue
 from opdiff.engine.backends.frameworks import open_backends
 from opdiff.engine.backends.specs import BackendSpec
+from opdiff.engine.oracle import Oracle
 from opdiff.engine.run_case import run_case
-from opdiff.engine.verdict import Oracle
 
 
 def sequences(dtype=torch.float32):

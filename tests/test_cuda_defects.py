@@ -9,8 +9,8 @@ from opdiff.adapters.native import Arithmetic
 from opdiff.adapters.wire import Tensor
 from opdiff.cases import catalogue
 from opdiff.engine.case import numpy_dtype
+from opdiff.engine.oracle import Oracle, precisions
 from opdiff.engine.run_case import with_ledger
-from opdiff.engine.verdict import Oracle, precisions
 
 LEDGER = {entry.id: entry for entry in built_in_ledger()}
 SEEN = {

@@ -11,8 +11,8 @@ from opdiff.cases import catalogue
 from opdiff.engine.backends.kernels import Kernel, open_kernel
 from opdiff.engine.case import Case
 from opdiff.engine.explain.diagnosis import explain
+from opdiff.engine.oracle import Oracle
 from opdiff.engine.run_case import run_case
-from opdiff.engine.verdict import Oracle
 
 TINY = float(np.finfo(np.float32).smallest_normal)
 SUBNORMAL = TINY / 4

@@ -32,12 +32,13 @@ from opdiff.engine.case import Case
 from opdiff.engine.causes.findings import basic_finding
 from opdiff.engine.domain import Domain
 from opdiff.engine.errors import UsageError
+from opdiff.engine.oracle import Oracle, precisions
 from opdiff.engine.problems import Problem
 from opdiff.engine.results import BackendInfo
 from opdiff.engine.run_case import run_case
 from opdiff.engine.run_generated import ASSERTED, run_generated
 from opdiff.engine.selection import Selection
-from opdiff.engine.verdict import Oracle, judge, precisions
+from opdiff.engine.verdict import judge
 from opdiff.reports.script import script
 
 ONE_HOT = catalogue.load("one_hot")

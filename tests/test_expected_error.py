@@ -21,12 +21,12 @@ from opdiff.engine.assemble import merged_cells
 from opdiff.engine.case import Case
 from opdiff.engine.causes.findings import basic_finding
 from opdiff.engine.domain import Domain
+from opdiff.engine.extra.long_sums import lengthened, trials
 from opdiff.engine.judge import judge_values
-from opdiff.engine.long_sums import lengthened, trials
+from opdiff.engine.oracle import Oracle, precisions
 from opdiff.engine.randomness import looks_random, shuffled
 from opdiff.engine.results import Cell
 from opdiff.engine.run_case import run_case
-from opdiff.engine.verdict import Oracle, precisions
 from opdiff.reference.bounds.noise import FALSE_ALARMS, sigmas
 from opdiff.reports.resolution import shown
 from opdiff.reports.script import script

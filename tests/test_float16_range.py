@@ -10,11 +10,11 @@ from opdiff._kernel import prepared
 from opdiff.cases import catalogue
 from opdiff.engine.case import Case
 from opdiff.engine.domain import Domain
+from opdiff.engine.extra.overflowing_sums import stressed
 from opdiff.engine.judge import right_elements
 from opdiff.engine.ledger import Effect, Entry
-from opdiff.engine.overflowing_sums import stressed
+from opdiff.engine.oracle import Oracle
 from opdiff.engine.run_case import run_case
-from opdiff.engine.verdict import Oracle
 from opdiff.reference.bounds.precision import Precision
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

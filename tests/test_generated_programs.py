@@ -22,9 +22,10 @@ from opdiff.engine.case import Case, numpy_dtype
 from opdiff.engine.causes.shrink import Shrinker
 from opdiff.engine.domain import Domain
 from opdiff.engine.files.stored import dump_case, load_case
+from opdiff.engine.oracle import Oracle, precisions
 from opdiff.engine.run_case import KNOWN_CALL, known_call, run_case
 from opdiff.engine.validation import validate
-from opdiff.engine.verdict import Oracle, judge, precisions
+from opdiff.engine.verdict import judge
 
 OP = catalogue.load("program")
 GRID = np.arange(6, dtype=np.float32).reshape(2, 3)

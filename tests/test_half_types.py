@@ -12,7 +12,7 @@ from opdiff.cases import catalogue
 from opdiff.engine.backends.frameworks import Framework
 from opdiff.engine.case import Case
 from opdiff.engine.judge import judge_output, judged_elements
-from opdiff.engine.verdict import Oracle, precisions
+from opdiff.engine.oracle import Oracle, precisions
 
 HERE = {"checks": ["forward"], "isolate": False}
 

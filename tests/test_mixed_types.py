@@ -21,9 +21,9 @@ from opdiff.engine.domain import Domain
 from opdiff.engine.errors import UsageError
 from opdiff.engine.files.stored import dump_case, load_case
 from opdiff.engine.generate import recipe_like
+from opdiff.engine.oracle import Oracle
 from opdiff.engine.run_case import run_case
 from opdiff.engine.validation import validate
-from opdiff.engine.verdict import Oracle
 from opdiff.reports.text import call_lines
 
 OP = catalogue.load("layer_norm")

@@ -18,10 +18,10 @@ from opdiff.engine.backends.frameworks import Framework
 from opdiff.engine.causes.findings import basic_finding
 from opdiff.engine.domain import Domain
 from opdiff.engine.files.stored import dump_case
+from opdiff.engine.oracle import Oracle
 from opdiff.engine.problems import Problem
 from opdiff.engine.run_generated import OpRunner, run_generated
 from opdiff.engine.selection import Selection
-from opdiff.engine.verdict import Oracle
 from opdiff.reports.html import html
 from opdiff.reports.script import script as script_of
 from opdiff.reports.terminal import totals

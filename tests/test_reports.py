@@ -12,12 +12,13 @@ from msgspec.structs import replace
 from report import enlarged
 
 from opdiff._job import checked_ledger
+from opdiff.reports.array_source import array_source
 from opdiff.reports.bug import bug_report
 from opdiff.reports.entry import ledger_entry
 from opdiff.reports.html import html
 from opdiff.reports.job_summary import job_summary
 from opdiff.reports.junit import junit
-from opdiff.reports.script import array_source, script
+from opdiff.reports.script import script
 from opdiff.reports.terminal import summary
 
 MARKUP = f"{sample.MARKUP}\x1b\ncoding: x\nraise SystemExit(7) #"

@@ -9,8 +9,9 @@ from kernels.families.linalg import SVD
 import opdiff
 from opdiff._kernel import prepared
 from opdiff.engine.case import Case
+from opdiff.engine.oracle import Oracle
 from opdiff.engine.run_case import run_case
-from opdiff.engine.verdict import TOO_WIDE, Oracle
+from opdiff.engine.verdict import TOO_WIDE
 
 EYE, NEARLY_SINGULAR = np.eye(2, dtype="float32"), np.float32([[1, 1], [1, 1 + 2**-23]])
 

@@ -17,8 +17,8 @@ from opdiff.engine.backends.frameworks import open_backends
 from opdiff.engine.backends.specs import parse_spec
 from opdiff.engine.case import Case
 from opdiff.engine.causes import findings
+from opdiff.engine.oracle import Oracle
 from opdiff.engine.run_case import run_case
-from opdiff.engine.verdict import Oracle
 from opdiff.engine.vocabulary import DTYPES
 from opdiff.reports.script import script
 

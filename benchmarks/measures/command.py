@@ -1,5 +1,7 @@
 """The time and memory of the command."""
 
+import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -9,11 +11,21 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import opdiff
 from opdiff.engine.files.resultfiles import read_results
 
 from .figures import Figure, on_cores, quickest
 
+ROOT = Path(__file__).parents[2]
 OPDIFF = (sys.executable, "-m", "opdiff")
+RELEASE = "7a88745"
+"""The commit whose rate a run is to double."""
+SHARED = (
+    "--check=forward,gradient,layout,special,invalid",
+    "--dtype=float64,float32,float16,bfloat16,int64,int32,int16,int8,uint8,bool",
+)
+"""The checks and types that this commit has too."""
+EVERY = 8
 
 
 def kibibytes(pid: int) -> int:
@@ -26,10 +38,10 @@ def kibibytes(pid: int) -> int:
     return 0
 
 
-def watched(*arguments: str, quiet: bool = False) -> list[int]:
+def watched(*arguments: str, quiet: bool = False, env: dict[str, str] | None = None) -> list[int]:
     """Run the command, and return its memory in KiB, once a second."""
-    samples = []
-    with subprocess.Popen([*OPDIFF, *arguments], stdout=subprocess.DEVNULL if quiet else None) as p:
+    samples, stdout = [], subprocess.DEVNULL if quiet else None
+    with subprocess.Popen([*OPDIFF, *arguments], stdout=stdout, env=env) as p:
         while p.returncode is None:
             samples.append(kibibytes(p.pid))
             with suppress(subprocess.TimeoutExpired):
@@ -37,15 +49,6 @@ def watched(*arguments: str, quiet: bool = False) -> list[int]:
     if p.returncode not in (0, 1):
         raise SystemExit(p.returncode)
     return samples
-
-
-def timed_run(cores: int) -> tuple[float, float, int]:
-    """Seconds, the peak in GB, and the cases."""
-    with tempfile.TemporaryDirectory() as out, on_cores(cores):
-        started = time.perf_counter()
-        samples = watched("run", "-n", str(cores), "--out", out, quiet=True)
-        seconds = time.perf_counter() - started
-        return seconds, max(samples) * 1024 / 1e9, read_results(Path(out)).cases
 
 
 def start_up() -> Iterator[Figure]:
@@ -63,10 +66,56 @@ def start_up() -> Iterator[Figure]:
         )
 
 
+def timed_run(
+    cores: int, *arguments: str, env: dict[str, str] | None = None
+) -> tuple[float, float, int]:
+    """Return the seconds, the peak in GB, and the cases."""
+    with tempfile.TemporaryDirectory() as out, on_cores(cores):
+        started = time.perf_counter()
+        samples = watched("run", *arguments, "-n", str(cores), "--out", out, quiet=True, env=env)
+        seconds = time.perf_counter() - started
+        return seconds, max(samples) * 1024 / 1e9, read_results(Path(out)).cases
+
+
 def whole_run() -> Iterator[Figure]:
     """`opdiff run`: the whole catalogue on both frameworks"""
-    two, peak, cases = timed_run(2)
-    yield Figure("time on two cores", two, " s", f"{cases:,} cases", most=300)
+    seconds, peak, cases = timed_run(2)
+    yield Figure("time on two cores", seconds, " s", f"{cases:,} cases", most=480)
     yield Figure("memory of all its processes", peak, " GB", most=2.5)
-    one, _, _ = timed_run(1)
-    yield Figure("two cores against one", one / two, "×", f"{two:.0f} s; {one:.0f}", least=1.7)
+
+
+def against_release() -> Iterator[Figure]:
+    """`opdiff run` of every eighth operator that the release has, with its checks and types"""
+    run = partial(subprocess.run, check=True, capture_output=True)
+    with tempfile.TemporaryDirectory() as folder:
+        archive, installed = Path(folder, "release.tar"), Path(folder, "installed")
+        run(["git", "archive", "--prefix=opdiff/", "-o", archive, RELEASE], cwd=ROOT)
+        run([sys.executable, "-m", "pip", "install", "--no-deps", "--target", installed, archive])
+        env = {**os.environ, "PYTHONPATH": str(installed)}
+        listed = json.loads(run([*OPDIFF, "list", "--json"], env=env).stdout)
+        arguments = *(each["name"] for each in listed[EVERY // 2 :: EVERY]), *SHARED
+        before, _, fewer = timed_run(2, *arguments, env=env)
+    (two, _, cases), (one, _, _) = timed_run(2, *arguments), timed_run(1, *arguments)
+    rates = cases / two, fewer / before
+    basis = f"{cases:,} cases at {rates[0]:.0f}/s; {fewer:,} at {rates[1]:.0f}/s"
+    yield Figure("cases a second, against the release", rates[0] / rates[1], "×", basis, least=2)
+    yield Figure("two cores against one", one / two, "×", f"{two:.0f} s; {one:.0f}", least=1.8)
+
+
+def more_calls() -> Iterator[Figure]:
+    """`opdiff replay` of ten times the distinct calls"""
+    import torch
+
+    taken = []
+    with tempfile.TemporaryDirectory() as folder:
+        for count in (300, 3000):
+            with opdiff.record(file := Path(folder, f"{count}.jsonl")):
+                for number in range(count):
+                    torch.nn.functional.leaky_relu(torch.ones(8, 64), number / count)
+            started = time.perf_counter()
+            samples = watched(
+                "replay", str(file), "--backend=torch", "--out", f"{file}-out", quiet=True
+            )
+            taken.append((time.perf_counter() - started, max(samples) / 1024))
+    for what, unit, few, many in zip(("time", "memory"), ("s", "MiB"), *taken, strict=True):
+        yield Figure(what, many / few, "×", f"{many:.0f} {unit}; {few:.0f}", most=10)

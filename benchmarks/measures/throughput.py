@@ -54,7 +54,7 @@ def rivalry(op: str, fn: Callable[..., Any]) -> Iterator[Figure]:
     ours = f"{here:,.0f}/s of {elements(op, fn):,.0f} elements"
     theirs = f"{plain:,.0f}/s of {mean(drawn):,.0f}"
     yield Figure(f"{op} against plain Hypothesis", here / plain, "×", f"{ours}; {theirs}", least=3)
-    yield Figure("  with small cases only", small / plain, "×", f"{few}; {theirs}", least=3)
+    yield Figure("  with small cases only", small / plain, "×", f"{few}; {theirs}", least=10)
     basis = f"{ours}; {looped:,.0f}/s of {mean(fixed):,.0f}"
     yield Figure("  against OpInfo samples", here / looped, "×", basis)
     basis = f"{isolated:,.0f}/s; {here:,.0f}/s"

@@ -15,11 +15,12 @@ from ..features import row_of, satisfies
 from ..generate import recipe_like
 from ..ledger import Entry
 from ..op_runner import OpRunner, ReplayCache, conclude
+from ..oracle import Oracle
 from ..outputs import is_forward
 from ..results import SWITCHED_OFF, BackendStatus, FindingRecord, Outcome, ReplayedCall, status_of
 from ..selection import Selection
 from ..spec import OpSpec
-from ..verdict import Oracle, Verdict
+from ..verdict import Verdict
 from ..vocabulary import KINDS, CheckName
 from .replay_call import ReplayCall
 from .written import AsWritten, outline, taking_written_calls

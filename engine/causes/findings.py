@@ -19,12 +19,13 @@ from ..files.stored import dump_case, load_case
 from ..forms import FORMS
 from ..judge import shown
 from ..ledger import Entry
+from ..oracle import Oracle
 from ..outputs import is_forward
 from ..problems import Problem, joined_deviations
 from ..results import CallSource, Explanation, FindingRecord
 from ..run_case import run_case
 from ..spec import Features, OpSpec
-from ..verdict import Oracle, Verdict
+from ..verdict import Verdict
 from ..vocabulary import DTYPES
 from .groups import Cause
 from .prose import in_prose

@@ -10,10 +10,10 @@ from ..case import Case
 from ..domain import Domain
 from ..features import satisfies
 from ..generate import Recipe
+from ..oracle import Oracle
 from ..outputs import is_forward
 from ..problems import Deviation, Problem, joined_deviations
 from ..spec import Features
-from ..verdict import Oracle
 from .separate import Conditions
 from .symptoms import Failure, Symptom
 

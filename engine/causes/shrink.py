@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import combinations, cycle, islice, takewhile
 from typing import Any
 
@@ -75,9 +74,9 @@ class Shrinker:
             )
             any(map(self.offered, foreseen(iter(smaller))))
         if case.broken is None:
+            self.take(self.simpler_runs)
             steps = [self.smaller_programs] if op.composed else [self.fewer_options, self.crops]
-            shared = (partial(lambda step: foreseen(self.valid(step())), each) for each in steps)
-            self.take(self.simpler_runs, *shared)
+            self.take(*steps, through=lambda candidates: foreseen(self.valid(candidates)))
             self.budget = VALUE_ATTEMPTS
             for name in list(self.case.tensors):
                 self.simplify(name)
@@ -86,10 +85,16 @@ class Shrinker:
     def valid(self, candidates: Iterator[Case]) -> Iterator[Case]:
         return filter(None, map(self.fitted, candidates))
 
-    def take(self, *steps: Callable[[], Iterator[Case]]) -> None:
+    def take(
+        self,
+        *steps: Callable[[], Iterator[Case]],
+        through: Callable[[Iterator[Case]], Iterator[Case]] = iter,
+    ) -> None:
         """Take each step for as long as one of its candidates fails."""
         for step in steps:
-            while self.budget > 0 and any(map(self.attempt, takewhile(self.has_budget, step()))):
+            while self.budget > 0 and any(
+                map(self.attempt, takewhile(self.has_budget, through(step())))
+            ):
                 pass
 
     def within_description(self) -> Case:

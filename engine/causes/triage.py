@@ -12,10 +12,11 @@ from ..domain import Domain
 from ..features import features, satisfies
 from ..generate import Recipe
 from ..ledger import Entry
+from ..oracle import Oracle
 from ..problems import Deviation, Problem
 from ..run_case import TRIES, run_case
 from ..spec import Features
-from ..verdict import Oracle, Verdict
+from ..verdict import Verdict
 from .groups import Cause, FailureGroups, FailureSignature, unconfirmed_cause
 from .separate import Conditions
 from .shrink import Shrinker

@@ -12,8 +12,8 @@ from ...reference.bounds.precision import OWN
 from ..backends.backend import Backend
 from ..case import UPSTREAM, Case
 from ..large.judging import judge_all
+from ..oracle import Oracle, precisions
 from ..spec import OpSpec
-from ..verdict import Oracle, precisions
 
 DECLARATIONS = ("tf32", "fast_math", "flush_subnormals")
 """The one that excuses most comes first."""

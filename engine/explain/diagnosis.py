@@ -16,12 +16,13 @@ from ...reference.bounds.precision import FORMATS, Precision
 from ..backends.backend import Backend
 from ..case import UPSTREAM, Case
 from ..judge import is_numeric, judged_elements
+from ..oracle import Oracle, precisions
 from ..outputs import is_forward
 from ..problems import Element, Problem
 from ..results import Explanation
 from ..run_case import narrower, run_case
 from ..spec import OpSpec
-from ..verdict import Oracle, Verdict, precisions
+from ..verdict import Verdict
 from .declarations import DECLARATIONS, explaining, right_in, scaled_down
 from .maps import maps
 from .mistakes import Observation, fitting

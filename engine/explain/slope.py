@@ -9,11 +9,11 @@ from ...reference.arguments import Array, in_double
 from ..backends.backend import Backend
 from ..case import Case
 from ..explainer import number
+from ..oracle import Oracle, precisions
 from ..problems import Element
 from ..results import Slope
 from ..run_case import run_case
 from ..spec import OpSpec
-from ..verdict import Oracle, precisions
 
 STEPS = (1, 2**-3, 2**-7, 2**-12, 2**-20)
 """Step sizes, relative to the element. A long step is more exact, unless it crosses a kink."""

@@ -9,12 +9,12 @@ from ..backends.backend import Backend
 from ..case import Case
 from ..job import Job
 from ..judge import allowed_answers, element_name, listed, shown
+from ..oracle import Oracle
 from ..problems import Element
 from ..replay import replay
 from ..results import Explanation, Results
 from ..run_case import run_case
 from ..spec import OpSpec
-from ..verdict import Oracle
 from .diagnosis import traced
 
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.native import EVERY_TYPE, FLOATS, HALF_FLOATS, UPDATED, items_of
+from ...adapters.native import EVERY_TYPE, FLOATS, HALF_FLOATS, items_of
+from ...adapters.program import Program
 from ...reference.arguments import Array, is_floating
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.precision import Precision
@@ -17,6 +18,7 @@ from ..case import Case, Upstream
 from ..draw import Draw
 from ..explainer import Explainer
 from ..params import Data, Index
+from ..programs.spec import StepsSpec
 from ..spec import REFUSALS, Args, OpSpec
 from ..traced.reference import digest
 from .answers import Answers
@@ -41,10 +43,10 @@ PHRASES = {
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class GraphSpec(OpSpec):
+class GraphSpec(StepsSpec):
     ops: Operators
     kept: OrderedDict[bytes, Answers] = field(default_factory=OrderedDict)
-    traced = composed = True
+    composed = True
 
     @staticmethod
     def of(
@@ -63,10 +65,8 @@ class GraphSpec(OpSpec):
 
         def gradient(p: Precision, upstream: Upstream, /, **args: Any) -> dict[str, Expected]:
             """The same, with the steps of the chain rule."""
-            given = upstream if isinstance(upstream, tuple) else (upstream,)
-            upstreams = dict(zip(spec.differentiable_outputs(args), given, strict=True))
             wrt = [name for name, x in items_of({DATA: args[DATA]}) if is_floating(x)]
-            return spec.answers_for(args).gradients(p, upstreams, wrt)
+            return spec.answers_for(args).gradients(p, spec.upstreams(upstream, args), wrt)
 
         spec = GraphSpec(
             program,
@@ -102,6 +102,9 @@ class GraphSpec(OpSpec):
                 self.kept.popitem(last=False)
         return self.kept[key]
 
+    def program(self, args: Mapping[str, Any]) -> Program:
+        return self.answers_for(args).program
+
     def answers(
         self, p: Precision, args: Mapping[str, Any]
     ) -> tuple[dict[str, Expected], int | None]:
@@ -112,13 +115,6 @@ class GraphSpec(OpSpec):
         """Return the first floating type among the data, or else the first type."""
         dtypes = [str(x.dtype) for x in args.get(DATA, ())] or ["float32"]
         return next((dtype for dtype in dtypes if dtype in FLOATS), dtypes[0])
-
-    def dtype_for(self, case: Case, output: str, value: Array) -> str:
-        return self.answers_for(case.args).program.outputs[output].dtype
-
-    def updated(self, case: Case) -> list[str]:
-        outputs = self.answers_for(case.args).program.outputs
-        return [name.removeprefix(UPDATED) for name in outputs if name.startswith(UPDATED)]
 
     def differentiable_outputs(self, args: Mapping[str, Any]) -> dict[str, Array]:
         """Return the leading outputs that a gradient can flow back from."""

@@ -18,9 +18,10 @@ from ..compiled import Drawn, judge_compiled
 from ..features import satisfies
 from ..job import Job
 from ..op_runner import OpRunner
+from ..oracle import Oracle
 from ..results import BackendInfo, FindingRecord, Outcome
 from ..tally import Tally
-from ..verdict import Oracle, Verdict
+from ..verdict import Verdict
 from .plan import Batch, OptionPair, option_pairs
 
 SET_ASIDE = "set aside, like a case that crashed or hung"

@@ -11,9 +11,9 @@ from ...reference.bounds.expected import Expected
 from ...reference.bounds.pieces import added_up, as_term, for_longer_sums, scaled, share_of_mean
 from ...reference.bounds.precision import Precision
 from ..case import map_upstream
+from ..oracle import Oracle, Rule
 from ..outputs import is_forward
 from ..spec import Features
-from ..verdict import Oracle, Rule
 from .split import GROUP, Counts, Cut, LargeCall, tiles
 
 

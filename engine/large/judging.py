@@ -14,9 +14,10 @@ from ...reference.arguments import Array
 from ...reference.bounds.precision import Precision
 from ..backends.backend import as_array
 from ..judge import Accuracy, element_name, is_numeric
+from ..oracle import Oracle
 from ..outputs import is_forward, label
 from ..problems import Element, Problem
-from ..verdict import TOO_WIDE, Oracle, Verdict, judge
+from ..verdict import TOO_WIDE, Verdict, judge
 from .blocks import Block
 from .sample import sample
 from .screen import Screen

@@ -11,9 +11,9 @@ import numpy as np
 
 from ...adapters.native import items_of, named_results, with_items
 from ...reference.arguments import Array, in_double, is_floating
+from ..oracle import Oracle
 from ..outputs import is_forward
 from ..spec import REFUSALS
-from ..verdict import Oracle
 from .split import BLOCK, LARGEST_BLOCK, Counts, Cut, LargeCall, tiles
 
 STEP = 2.0**-23

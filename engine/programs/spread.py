@@ -17,7 +17,7 @@ from ...reference.bounds.expected import (
 )
 from ...reference.bounds.precision import FLOAT32, FORMATS, Format
 from ..pooled import Test, WithTests, candidates
-from .statistics import SAMPLES, Sample, is_tiny, last_rounding, spacing_at, students
+from .statistics import SAMPLES, Sample, is_tiny, last_rounding, students
 
 STRESS = 4
 """The factor on the noise of a stressed run."""
@@ -143,7 +143,7 @@ class Spread:
     def share_of(self, lenient: "Spread", format: Format) -> float:
         """Return how much of the lenient runs' error is allowed: little beside the strict one."""
         size = np.where(self.finite, abs(self.value), 0).flat[self.places]
-        own = np.hypot(self.sigma.flat[self.places], spacing_at(size, format) / sqrt(12))
+        own = np.hypot(self.sigma.flat[self.places], format.spacing(size) / sqrt(12))
         most = BENIGN[format.digits >= FLOAT32.digits and lenient.dtype == "float32"]
         more = np.hypot.reduce(lenient.sigma.flat[self.places], initial=0)
         return float(min(1, most * np.hypot.reduce(own, initial=0) / more)) if more else 0

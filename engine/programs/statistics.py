@@ -25,13 +25,9 @@ def is_tiny(format: Format) -> bool:
     return format.digits < BFLOAT16.digits
 
 
-def spacing_at(size: Array, format: Format) -> Array:
-    return np.asarray(np.ldexp(format.unit, np.frexp(np.maximum(size, format.normal))[1]))
-
-
 def last_rounding(size: Array, format: Format) -> Array:
     """Return what storing a result may lose. It may be truncated, unless it has only 8 bits."""
-    spacing = spacing_at(size, format)
+    spacing = format.spacing(size)
     if format == BFLOAT16:
         spacing = np.where(size < format.normal, format.normal, spacing)
     return np.asarray(spacing / 2 if is_tiny(format) else spacing)
@@ -58,7 +54,7 @@ class Sample:
         at = at[size[at] > max(TINY, 2 * FLOAT32.normal * (self.format.digits <= FLOAT32.digits))]
         if at.size < FEW or not is_spread(self.value[at], 4 * self.format.unit):
             return []
-        spacing = spacing_at(size, self.format)
+        spacing = self.format.spacing(size)
         scale = (np.maximum if self.rounded else np.hypot)(self.sigma, spacing / sqrt(12))
         cost = (self.sigma + self.bias + self.format.subnormal)[at] / size[at]
         sharpest = at[np.argsort(cost, kind="stable")[: min(max(at.size // 2, FEW), MOST_POOLED)]]

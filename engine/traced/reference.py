@@ -13,7 +13,8 @@ import ml_dtypes
 import numpy as np
 
 from ...adapters.call_meta import Signatures
-from ...adapters.execute import filled, located, text_of
+from ...adapters.errors import located, text_of
+from ...adapters.execute import filled
 from ...adapters.native import UPDATED, flat_results, items_of, named_results
 from ...adapters.parameters import holding
 from ...adapters.program import DETACH, Program

@@ -8,14 +8,16 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from ...adapters.messages import Returned
-from ...adapters.native import FLOATS, UPDATED, ResultForm, items_of, named_results
+from ...adapters.native import FLOATS, ResultForm, items_of, named_results
+from ...adapters.program import Program
 from ...reference.arguments import Array, in_double, is_floating
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.precision import Precision
 from ..case import UPSTREAM, Case, Upstream, numpy_dtype
 from ..params import Role
+from ..programs.spec import StepsSpec
 from ..randomness import SAMPLED, looks_random
-from ..spec import Expectation, OpSpec, Result
+from ..spec import Expectation, Result
 from .reference import Reference, TracedCall
 from .traits import HUGE, Traits
 
@@ -24,11 +26,10 @@ BOUND = "The spread of the reference's own result, when each of its steps rounds
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ProgramSpec(OpSpec):
+class ProgramSpec(StepsSpec):
     original: Reference
     asked: tuple[str, ...]
     """The tensors for which the user wants a gradient. With none, every floating one is tried."""
-    traced = True
 
     @staticmethod
     def of(
@@ -47,9 +48,9 @@ class ProgramSpec(OpSpec):
             return as_returned(call, call.expected(p))
 
         def gradient(p: Precision, upstream: Upstream, /, **args: Any) -> dict[str, Expected]:
-            given = upstream if isinstance(upstream, tuple) else (upstream,)
-            upstreams = dict(zip(spec.differentiable_outputs(args), given, strict=True))
-            return definition.call(args).gradients(p, upstreams, spec.wrt(args))
+            return definition.call(args).gradients(
+                p, spec.upstreams(upstream, args), spec.wrt(args)
+            )
 
         def sample_inputs(d: object) -> NoReturn:
             raise AssertionError("the cases of a reference function come from a description")
@@ -89,6 +90,9 @@ class ProgramSpec(OpSpec):
         }
         return as_returned(call, blanks)
 
+    def program(self, args: Mapping[str, Any]) -> Program:
+        return self.original.call(args).program
+
     def answers(
         self, p: Precision, args: Mapping[str, Any]
     ) -> tuple[dict[str, Expected], int | None]:
@@ -101,16 +105,9 @@ class ProgramSpec(OpSpec):
         fallback = "float32" if any("float" in dtype for dtype in dtypes) else None
         return next((d for d in dtypes if d in FLOATS), fallback or next(iter(dtypes), "float32"))
 
-    def dtype_for(self, case: Case, output: str, value: Array) -> str:
-        return self.original.call(case.args).program.outputs[output].dtype
-
     def differentiable_outputs(self, args: Mapping[str, Any]) -> dict[str, Array]:
         outputs = named_results(self.results(args))
         return {name: x for name, x in outputs.items() if x.dtype.name in FLOATS}
-
-    def updated(self, case: Case) -> list[str]:
-        outputs = self.original.call(case.args).program.outputs
-        return [name.removeprefix(UPDATED) for name in outputs if name.startswith(UPDATED)]
 
     def form(self, case: Case) -> ResultForm:
         call, wanted = self.original.call(case.args), self.differentiable_outputs(case.args)

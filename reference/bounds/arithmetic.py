@@ -112,8 +112,8 @@ def remainder(a: Ball, b: Ball) -> Expected:
     return exact_if_whole(unknown(ball, inexact).rounded(), a.p, ~inexact)
 
 
-def remainder_backward(up: Ball, a: Ball, b: Ball) -> tuple[Ball, Ball]:
-    whole, near, close = whole_quotient(a, b, "floor")
+def remainder_backward(up: Ball, a: Ball, b: Ball, rounding: str = "floor") -> tuple[Ball, Ball]:
+    whole, near, close = whole_quotient(a, b, rounding)
     of_b = -(up * whole.covering(np.asarray(near), close))
     return up, unknown(of_b, np.isinf(a.value) | (b.value == 0))
 

@@ -1,13 +1,14 @@
 """The bounds of the operators on a number's digits. Most are exact. g is the upstream gradient."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from .. import elementwise, special
 from ..arguments import Array, data, is_inexact
 from . import complex_discs
-from .arithmetic import signed, whole_quotient
+from .arithmetic import remainder_backward, signed
 from .ball_rules import either, product, unknown, widened
 from .balls import ULPS, Ball
 from .binary import summed
@@ -31,12 +32,6 @@ def truncated_remainder(a: Ball, b: Ball) -> Expected:
     )
     ball = widened(ball, abs(in_format(value, a.p.output) - value))
     return signed(unknown(ball, a.radius + b.radius > 0))
-
-
-def fmod_backward(up: Ball, a: Ball, b: Ball) -> tuple[Ball, Ball]:
-    whole, near, close = whole_quotient(a, b, "trunc")
-    of_b = -(up * whole.covering(np.asarray(near), close))
-    return up, unknown(of_b, np.isinf(a.value) | (b.value == 0))
 
 
 def times_power_of_two(x: Ball, e: Ball) -> Ball:
@@ -157,7 +152,11 @@ def step_curve(threshold: float, value: float) -> Curve:
 
 
 fmod = BinaryBound(
-    truncated_remainder, "exact", fmod_backward, summed("g and −g·trunc(a/b)"), piecewise=True
+    truncated_remainder,
+    "exact",
+    partial(remainder_backward, rounding="trunc"),
+    summed("g and −g·trunc(a/b)"),
+    piecewise=True,
 )
 ldexp = BinaryBound(
     lambda x, e: signed(times_power_of_two(x, e)),

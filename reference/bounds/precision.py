@@ -29,6 +29,10 @@ class Format:
         """The spacing of numbers below `normal`."""
         return self.normal * 2 * self.unit
 
+    def spacing(self, x: Array) -> Array:
+        """Return the gap between the numbers around each x."""
+        return np.asarray(np.ldexp(self.unit, np.frexp(np.maximum(abs(x), self.normal))[1]))
+
 
 def _format(digits: int, top_exponent: int) -> Format:
     return Format(digits, (2 - 2.0 ** (1 - digits)) * 2.0**top_exponent, 2.0 ** (1 - top_exponent))

@@ -12,8 +12,8 @@ from opdiff.engine.backends.kernels import Kernel
 from opdiff.engine.case import Case
 from opdiff.engine.ledger import Effect, Entry
 from opdiff.engine.ledger_matching import fits
+from opdiff.engine.oracle import Oracle
 from opdiff.engine.run_case import run_case
-from opdiff.engine.verdict import Oracle
 from opdiff.reference.bounds.expected import Expected, Residual, Total
 
 X = np.float32([1, 2, 3, 4])

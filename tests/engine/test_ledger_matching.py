@@ -12,10 +12,10 @@ from opdiff._kernel import prepared
 from opdiff.cases import catalogue
 from opdiff.engine.case import Case
 from opdiff.engine.errors import UsageError
+from opdiff.engine.oracle import Oracle
 from opdiff.engine.results import BackendInfo
 from opdiff.engine.run_case import run_case
 from opdiff.engine.run_generated import run_generated
-from opdiff.engine.verdict import Oracle
 
 ENTRY = """
 schema = 1

@@ -12,8 +12,8 @@ from opdiff.engine.large.blocks import Block
 from opdiff.engine.large.sample import indices
 from opdiff.engine.large.split import LargeCall
 from opdiff.engine.options import Scope
+from opdiff.engine.oracle import Oracle
 from opdiff.engine.outputs import is_forward
-from opdiff.engine.verdict import Oracle
 from opdiff.reference.bounds.precision import Precision
 
 OPS = [op for op in map(catalogue.load, catalogue.FAMILY_OF) if op.split and not op.elementwise]

@@ -10,7 +10,7 @@ from opdiff.engine.case import map_upstream
 from opdiff.engine.domain import Domain
 from opdiff.engine.generate import Recipe, recipes
 from opdiff.engine.judge import judge_output
-from opdiff.engine.verdict import Oracle, precisions
+from opdiff.engine.oracle import Oracle, precisions
 from opdiff.reference.arguments import in_double
 from opdiff.reference.bounds.precision import Precision
 

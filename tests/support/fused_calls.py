@@ -11,8 +11,8 @@ from opdiff.adapters.tracing import trace
 from opdiff.cases import catalogue
 from opdiff.engine.case import Case, numpy_dtype
 from opdiff.engine.judge import judge_output
+from opdiff.engine.oracle import precisions
 from opdiff.engine.programs.evaluation import Evaluation
-from opdiff.engine.verdict import precisions
 
 
 def array(x):

@@ -32,15 +32,11 @@ PHRASES = {
 }
 
 
-def spacing(x: Array, format: Format) -> Array:
-    return np.asarray(np.ldexp(format.unit, np.frexp(np.maximum(abs(x), format.normal))[1]))
-
-
 def near_ties(d: Draw, x: Array, format: Format) -> Array:
     """Return the numbers halfway between two of `format`, and the nearest ones on both sides."""
-    gap = spacing(x, format)
+    gap = format.spacing(x)
     tie = (np.floor(x / gap) + 0.5) * gap
-    own = spacing(tie, FORMATS[d.dtype]) if d.dtype in FORMATS else 1
+    own = FORMATS[d.dtype].spacing(tie) if d.dtype in FORMATS else 1
     return np.asarray(tie + own * d.rng.integers(-1, 2, x.shape))
 
 
@@ -86,7 +82,7 @@ def features(args: Call) -> dict[str, Any]:
         return {"target": target, "past_range": past}
     return {
         "target": target,
-        "tie": (abs(x) / spacing(x, format) % 1 == 0.5).any(),
+        "tie": (abs(x) / format.spacing(x) % 1 == 0.5).any(),
         "past_range": (abs(x) > format.largest).any(),
         "underflow": ((x != 0) & (abs(x) < format.normal)).any(),
     }
@@ -101,7 +97,7 @@ def trace(args: Call, index: Index) -> Trace:
         return Trace((f"{given}, and in {target} {how}", result))
     if not abs(float(x)) <= format.largest:
         return Trace((f"{given}, and {target} ends at {number(format.largest)}", result))
-    if x * 1.0 % (gap := spacing(x * 1.0, format)) == 0 and abs(float(x)) < 2**53:
+    if x * 1.0 % (gap := format.spacing(x * 1.0)) == 0 and abs(float(x)) < 2**53:
         return Trace((f"{given}, which {target} holds exactly", result))
     below, above = (number(step(x / gap) * gap, 17) for step in (np.floor, np.ceil))
     between = f"{given} lies from {below} to {above} in {target}"
@@ -114,7 +110,7 @@ def mistakes(args: Call) -> Iterator[Mistake]:
         yield Mistake("rounding to the nearest integer, and not towards zero", {"input": x.round()})
         yield Mistake("rounding down, and not towards zero", {"input": np.floor(x)})
         return
-    gap = spacing(x, format)
+    gap = format.spacing(x)
     yield Mistake("the low bits are cut off, and not rounded", {"input": np.trunc(x / gap) * gap})
     away = np.trunc(x / gap + np.copysign(0.5, x)) * gap
     yield Mistake("a tie is rounded away from zero, and not to even", {"input": away})

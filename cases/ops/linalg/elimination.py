@@ -1,7 +1,7 @@
 """The factorisations of Gauss and of Cholesky, and the determinant."""
 
 from collections.abc import Mapping
-from math import log
+from math import log, prod
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from ....reference.linalg import hermitian_transpose
 from ...common.axes import Shape
 from ...common.batches import draw_batch
 from ...common.literals import floats
+from .rectangles import sides
 from .shared import LIMITS, PHRASES, RANKS, SQUARE, SWAP, first_row, matrices
 from .squares import (
     DTYPES,
@@ -94,14 +95,10 @@ def lu_inputs(d: Draw) -> Args:
     form = d["matrix"]
     small = {"short": 6} if form == "square" else {"short": 5, "extra": 4}
 
-    def sides(size: Mapping[str, int]) -> tuple[int, int]:
-        short, long = size["short"], size["short"] + max(size.get("extra", 0), form != "square")
-        return (short, long) if form == "wide" else (long, short)
-
     batch, size = draw_batch(
-        d, d["rank"], small, lambda s: 4 * sides(s)[0] * sides(s)[1], short=d.choice(LIMITS)
+        d, d["rank"], small, lambda s: 4 * prod(sides(s, form)), short=d.choice(LIMITS)
     )
-    a = matrices(d, (*batch, *sides(size)), KINDS if d["pivot"] else ("dominant", "scaled"))
+    a = matrices(d, (*batch, *sides(size, form)), KINDS if d["pivot"] else ("dominant", "scaled"))
     if d["pivot"] and d.one_in(2):
         a = d.rng.permutation(a, axis=-2)
     return {"A": a, "pivot": d["pivot"]}

@@ -38,18 +38,20 @@ PHRASES = shared.PHRASES | {
 }
 
 
+def sides(size: Mapping[str, int], form: str) -> tuple[int, int]:
+    """Return the rows and columns of a "square", "wide" or "tall" matrix."""
+    short, long = size["short"], size["short"] + max(size.get("extra", 0), form != "square")
+    return (short, long) if form == "wide" else (long, short)
+
+
 def draw_shape(d: Draw, cost: Callable[[Shape], float] = prod, **limits: int) -> Shape:
     """Draw a batch of matrices of the row's form, which is square if it has none."""
     form = d.row.get("matrix", "square")
     small = {"short": 5} if form == "square" else {"short": 5, "extra": 4}
 
-    def sides(size: Mapping[str, int]) -> tuple[int, int]:
-        short, long = size["short"], size["short"] + max(size.get("extra", 0), form != "square")
-        return (short, long) if form == "wide" else (long, short)
-
     limits = {"short": d.choice(LIMITS)} | limits
-    batch, size = draw_batch(d, d["rank"], small, lambda s: 4 * cost(sides(s)), **limits)
-    return (*batch, *sides(size))
+    batch, size = draw_batch(d, d["rank"], small, lambda s: 4 * cost(sides(s, form)), **limits)
+    return (*batch, *sides(size, form))
 
 
 def hermitian(d: Draw, x: Array, upper: bool = False) -> Array:

@@ -10,15 +10,15 @@ from itertools import islice
 
 import numpy as np
 
-from ..adapters.native import FLOATS, Arithmetic
-from .case import Case
-from .domain import Domain
-from .generate import Recipe, recipes
-from .op_runner import OpRunner
-from .selection import Selection
-from .spec import OpSpec
-from .verdict import Oracle, precisions
-from .vocabulary import CheckName
+from ...adapters.native import FLOATS, Arithmetic
+from ..case import Case
+from ..domain import Domain
+from ..generate import Recipe, recipes
+from ..op_runner import OpRunner
+from ..oracle import Oracle, precisions
+from ..selection import Selection
+from ..spec import OpSpec
+from ..vocabulary import CheckName
 
 TRIAL_LENGTH, LENGTH = 256, 4_100
 TRIALS, MOST_DIMENSIONS = 16, 2

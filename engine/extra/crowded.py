@@ -9,19 +9,19 @@ from itertools import islice
 
 import numpy as np
 
-from ..adapters.native import FLOATS
-from .case import Case
-from .checks import if_valid
-from .domain import Domain
-from .generate import Recipe
+from ...adapters.native import FLOATS
+from ..case import Case
+from ..checks import if_valid
+from ..domain import Domain
+from ..generate import Recipe
+from ..op_runner import OpRunner
+from ..oracle import Oracle
+from ..params import Index, Mask
+from ..selection import Selection
+from ..spec import OpSpec
+from ..vocabulary import CheckName
 from .long_sums import LENGTH, TRIAL_LENGTH, TRIALS, trials
-from .op_runner import OpRunner
 from .overflowing_sums import PASSES
-from .params import Index, Mask
-from .selection import Selection
-from .spec import OpSpec
-from .verdict import Oracle
-from .vocabulary import CheckName
 
 CALLS = 3
 

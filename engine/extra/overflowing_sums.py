@@ -11,16 +11,16 @@ from itertools import islice
 
 import numpy as np
 
-from ..reference.bounds.precision import FORMATS, Precision
-from .case import Case
-from .domain import Domain
-from .generate import Recipe
+from ...reference.bounds.precision import FORMATS, Precision
+from ..case import Case
+from ..domain import Domain
+from ..generate import Recipe
+from ..op_runner import OpRunner
+from ..oracle import Oracle
+from ..selection import Selection
+from ..spec import OpSpec
+from ..vocabulary import CheckName
 from .long_sums import trials
-from .op_runner import OpRunner
-from .selection import Selection
-from .spec import OpSpec
-from .verdict import Oracle
-from .vocabulary import CheckName
 
 DTYPE = "float16"
 SHORT_RANGE = replace(FORMATS[DTYPE], largest=32.0)

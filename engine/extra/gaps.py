@@ -5,14 +5,15 @@ from itertools import islice
 
 import numpy as np
 
-from ..adapters.native import Arithmetic
-from .case import Case
-from .checks import CHECK
-from .generate import Recipe, recipes
-from .judge import judged_elements
-from .op_runner import OpRunner
-from .verdict import TOO_WIDE, Oracle, Verdict, precisions
-from .vocabulary import CheckName
+from ...adapters.native import Arithmetic
+from ..case import Case
+from ..checks import CHECK
+from ..generate import Recipe, recipes
+from ..judge import judged_elements
+from ..op_runner import OpRunner
+from ..oracle import Oracle, precisions
+from ..verdict import TOO_WIDE, Verdict
+from ..vocabulary import CheckName
 
 DRAWS_PER_CASE = 6
 """The most extra cases that are drawn for each case that a cell asks for."""

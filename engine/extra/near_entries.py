@@ -10,18 +10,18 @@ from itertools import islice
 
 import numpy as np
 
-from ..adapters.native import INEXACT
-from ..reference.arguments import Array, is_inexact
-from .case import Case, numpy_dtype
-from .extra_cases import thinned
-from .features import word
-from .generate import Recipe, recipe_like, recipes
-from .ledger import Entry
-from .op_runner import EntryReplay, OpRunner
-from .selection import Selection
-from .spec import OpSpec
-from .verdict import Oracle
-from .vocabulary import CheckName
+from ...adapters.native import INEXACT
+from ...reference.arguments import Array, is_inexact
+from ..case import Case, numpy_dtype
+from ..features import word
+from ..generate import Recipe, recipe_like, recipes
+from ..ledger import Entry
+from ..op_runner import EntryReplay, OpRunner
+from ..oracle import Oracle
+from ..selection import Selection
+from ..spec import OpSpec
+from ..vocabulary import CheckName
+from .gaps import thinned
 
 OFTEN = 8
 """An entry that has explained this many cases needs no more."""

@@ -1,0 +1,1 @@
+"""The cases that a run judges beside the requested ones."""
