@@ -1,6 +1,6 @@
 """The reference's answers for one case, in the arithmetic that a kernel is declared to use."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from math import prod
@@ -127,11 +127,11 @@ class Oracle:
             self._backward[p] = self.evaluated(self.bounds, p, backward=True)
         return self._backward[p]
 
-    def work_out(self, p: Precision, backward: Precision, both: bool) -> None:
+    def work_out(self, passes: Sequence[Precision], both: bool) -> None:
         """Compute the answers that a verdict is about to need."""
-        self.forward(p)
+        self.forward(passes[0])
         if both and self.case.upstream is not None and self.compares:
-            self.backward(backward)
+            self.backward(passes[1])
 
     def allowed(
         self, answers: Callable[["Oracle", Precision], dict[str, Expected]], p: Precision

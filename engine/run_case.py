@@ -78,7 +78,7 @@ def run_once(oracle: Oracle, backend: Backend, ledger: Sequence[Entry]) -> Verdi
     right_size, is_random = partial(oracle.largest_output, declared), op.is_random(case)
     # A form may well be refused, and a large call has bounds only for its blocks.
     ahead = not (case.form or case.broken or oracle.large)
-    bounds = partial(oracle.work_out, *precisions(case, declared, is_random), sent is case)
+    bounds = partial(oracle.work_out, precisions(case, declared, is_random), sent is case)
     try:
         call, replies = backend.run(op, sent, hanging, right_size, bounds if ahead else None)
     except Unsupported as reason:

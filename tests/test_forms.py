@@ -83,6 +83,16 @@ def test_a_staircase_finer_than_a_step_gets_no_wrong_slope_beside_an_element_tha
     assert allows(out, [np.nan, 0.804 * (26e6 // 7)])
 
 
+def test_a_cosine_of_zeros_gets_no_second_derivative():
+    """It is 0 there, and 1 at any step along the line."""
+    args = {"x1": np.zeros((1, 1)), "x2": np.zeros((1, 1))}
+    extras = {f"tangent_{name}": np.ones((1, 1)) for name in args} | {"cotangent": np.ones(1)}
+    case = Case(
+        "cosine_similarity", "float64", "second_order", args, form="backward_twice", extras=extras
+    )
+    assert allows(expected_of(case)["out"], [[1e16]])
+
+
 def test_two_kinks_that_cancel_in_a_sum_get_no_second_derivative():
     """One term is curved only to the left, and the other only to the right."""
     args = {"input": np.array([-1, 1, 0.5]), "target": np.zeros(1)}

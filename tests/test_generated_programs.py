@@ -249,6 +249,15 @@ def test_an_output_that_paddle_overwrites_is_not_called_lost_precision(tmp_path)
     assert "paddle gives 1.0, and agrees" in done.stdout and "precision" not in done.stdout
 
 
+def test_two_modes_that_share_a_fault_cast_no_doubt_on_the_reference(tmp_path):
+    ones = np.ones((2, 2))
+    case = program("v0 = neg(x_0); v1 = addmm(v0, x_1, v0); return v1", ones, ones)
+    (tmp_path / "case.json").write_text(json.dumps(dump_case(case)))
+    modes = "--backend", "paddle+jit,paddle+static"
+    done = opdiff("replay", "case.json", *modes, "--no-known", cwd=tmp_path)
+    assert "gives -5.0 as well" in done.stdout and "suspect" not in done.stdout
+
+
 PLANTED = """
 import sys
 from importlib.abc import MetaPathFinder

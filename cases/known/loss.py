@@ -256,6 +256,7 @@ def impossible_is_free(call: Pass) -> Outputs:
 
 @model("ctc_loss")
 def no_posterior(call: Pass) -> Outputs:
+    call = call.changed(log_probs=log_softmax(call["log_probs"], -1))
     (right,) = call.expect().values()
     value = -np.exp(call["log_probs"]) * right.value.sum(-1, keepdims=True)
     return {"log_probs": with_value(call, right, value)}

@@ -18,7 +18,7 @@ from ..features import features, satisfies
 from ..files.stored import dump_case, load_case
 from ..forms import FORMS
 from ..judge import shown
-from ..ledger import Entry
+from ..ledger import Entry, framework_of
 from ..oracle import Oracle
 from ..outputs import is_forward
 from ..problems import Problem, joined_deviations
@@ -35,6 +35,7 @@ from .triggers import unusual, unusual_features
 AGREES = "agrees with the reference"
 ORDINARY = 1e4
 """The largest number of a tensor of everyday data lies within this factor of 1."""
+SUSPECT = ", so the reference is a suspect too"
 
 
 def basic_finding(
@@ -200,10 +201,15 @@ def second_opinions(
     oracle: Oracle, problem: Problem, backend: Backend, others: Sequence[Backend]
 ) -> dict[str, str]:
     ours = run_case(oracle, backend) if others and problem.kind == "value" else Verdict()
-    return {other.name: opinion(run_case(oracle, other), ours, problem) for other in others}
+
+    def doubt(other: Backend) -> str:
+        """Another mode or device of one framework is no second witness."""
+        return "" if framework_of(other.name) == framework_of(backend.name) else SUSPECT
+
+    return {x.name: opinion(run_case(oracle, x), ours, problem, doubt(x)) for x in others}
 
 
-def opinion(theirs: Verdict, ours: Verdict, problem: Problem) -> str:
+def opinion(theirs: Verdict, ours: Verdict, problem: Problem, doubt: str) -> str:
     if not theirs.judged:
         return f"cannot tell ({theirs.why_not_judged})"
     a, b = ours.arrays.get(problem.output), theirs.arrays.get(problem.output)
@@ -214,9 +220,9 @@ def opinion(theirs: Verdict, ours: Verdict, problem: Problem) -> str:
         if all(p.output != problem.output or p.kind == "dtype" for p in theirs.problems):
             return f"{gives}, and {AGREES}" if len(problem.elements) == 1 else AGREES
         if np.isclose(in_double(a)[at], in_double(b)[at], rtol=0, atol=2 * bound, equal_nan=True):
-            return f"{gives} as well, so the reference is a suspect too"
+            return f"{gives} as well{doubt}"
     if theirs.clean:
         return "refuses it" if theirs.refused else AGREES
     if any(other.kind == problem.kind == "accepted" for other in theirs.problems):
-        return "accepts it too, so the reference is a suspect too"
+        return f"accepts it too{doubt}"
     return f"fails as well: {theirs.problems[0].message}"

@@ -282,18 +282,31 @@ class Point:
         In any other operator, one kink may spoil each element that shares a sum with it.
         """
         kinks = list(self.kinks())
-        if not self.is_consistent() or (not self.op.elementwise and any(map(np.any, kinks))):
+        if not self.op.elementwise and (any(map(np.any, kinks)) or self.jumps()):
             return None
-        rough = (np.isinf(each.error) for each in self.slope(self.outputs)(0))
+        slopes, signs = self.slope(self.outputs)(0), list(self.generic.case.upstreams.values())
+        # Errors of one size can cancel under random signs, but not under those of the slopes.
+        aligned = [abs(u) * np.sign(each.value) for each, u in zip(slopes, signs, strict=True)]
+        if not (self.is_consistent(slopes, signs) and self.is_consistent(slopes, aligned)):
+            return None
+        rough = (np.isinf(each.error) for each in slopes)
         return reduce(np.logical_or, [*kinks, *rough]) if self.op.elementwise else np.array(False)
 
-    def is_consistent(self) -> bool:
+    def jumps(self) -> bool:
+        """Return whether an output stands apart from its neighbours, as a cosine of zeros does."""
+        for behind, own, ahead in zip(*map(self.outputs, (-1, 0, 1)), strict=True):
+            limit = JUMP * self.step * (abs(own.value) + 1) + abs(ahead.value - behind.value)
+            noise = behind.error + 2 * own.error + ahead.error
+            if (abs(behind.value - 2 * own.value + ahead.value) > limit + noise).any():
+                return True
+        return False
+
+    def is_consistent(self, slopes: Sequence[Expected], signs: Sequence[Array]) -> bool:
         """Return whether the differences of the outputs agree with the operator's own gradient.
 
         They do not where the gradient is defined otherwise, as for an embedding's padding, or on a
         staircase that is finer than a step. Each element is weighted by its own accuracy.
         """
-        slopes, signs = self.slope(self.outputs)(0), self.generic.case.upstreams.values()
         least = min(each.error.min(initial=1) for each in slopes)
         pairs = zip(slopes, signs, strict=True)
         point = self.with_cotangents(np.asarray(u * (least / each.error)) for each, u in pairs)

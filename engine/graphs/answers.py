@@ -102,7 +102,7 @@ class Answers:
             free = np.ravel(~np.isnan(each.value) | np.isinf(each.error) | (each.special > NAN))
             for other in each.others:
                 free[other.position] = True
-            if each.chosen or np.isnan(in_double(self.lowering.arrays[result])).flat[free].any():
+            if each.chosen or np.isnan(np.ravel(self.lowering.arrays[result]))[free].any():
                 return True
         return False
 

@@ -74,6 +74,7 @@ CAPRICIOUS = (
 
 NO_SINGLE_VALUE = """
     paddle-complex-sinc-nan-to-one paddle-rnn-empty-batch torch-heads-empty-with-mask
+    paddle-heads-empty-batch-mask-not-extended
     torch-eig-balancing paddle-eig-balancing torch-qr-last-diagonal-not-real
     torch-phase-check-absolute paddle-eig-nearly-real-pair paddle-qr-squares-out-of-range
     torch-qr-complex-subnormal-column torch-cond-minus-infinity paddle-matrix-exp-nan-spreads

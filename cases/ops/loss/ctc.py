@@ -20,6 +20,7 @@ from ....reference.bounds import ctc as bounds
 from ....reference.bounds.precision import FORMATS
 from ....reference.class_loss import log_probabilities
 from ....reference.loss import REDUCTIONS
+from ....reference.normalization import log_softmax
 from ...common.axes import Shape
 from ...common.elementwise import known
 from ...common.literals import ones
@@ -107,7 +108,8 @@ def features(args: Call) -> Args:
     transcripts = zip(lattice.states[:, 1::2], lattice.lengths, strict=True)
     fewest = np.array([frames_needed(labels[:length]) for labels, length in transcripts])
     form, used = FORMATS[x.dtype.name], np.where(lattice.in_input, lattice.log_probs, 0)
-    losses = reference.ctc_loss(**{**args, "reduction": "none", "zero_infinity": False})
+    plain = {"log_probs": log_softmax(x, -1), "reduction": "none", "zero_infinity": False}
+    losses = reference.ctc_loss(**{**args, **plain})
     return {
         "form": "unbatched" if x.ndim == 2 else "padded" if targets.ndim == 2 else "concatenated",
         "lengths": "tensors" if isinstance(lengths[0], np.ndarray) else "tuples",
@@ -168,7 +170,7 @@ PHRASES = {
     "empty_target": "an empty target",
     "only_empty_targets": "targets that are all empty",
     "no_frames": "an input length of 0",
-    "certain_target": "a sample whose loss is within rounding of 0",
+    "certain_target": "a sample whose loss, after a softmax, is within rounding of 0",
     "zero_probability": "a log-probability of −inf",
     "exp_underflows": "an exponential that underflows",
 }
