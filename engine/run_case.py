@@ -41,8 +41,19 @@ def run_case(
                 verdict = run_once(oracle, backend, ledger)
     if verdict.problems and (reason := known_call(oracle, verdict, backend)):
         verdict = Verdict(skipped=reason)
+    if verdict.answered and has_deadly_call(oracle, backend):
+        backend.restart_if_on_cpu()
     verdict.seconds = time.perf_counter() - started
     return verdict
+
+
+def has_deadly_call(oracle: Oracle, backend: Backend) -> bool:
+    """Say whether a program has a call that is known to crash, and so may have spoilt the heap."""
+    for op, case in oracle.op.calls_in(oracle.case):
+        call, about = Oracle(op, case), (e for e in backend.ledger if "crash" in e.kinds)
+        if any(e.is_about(op.name, backend.info) and e.covers(call.features, case) for e in about):
+            return True
+    return False
 
 
 def known_call(oracle: Oracle, verdict: Verdict, backend: Backend) -> str | None:

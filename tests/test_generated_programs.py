@@ -23,7 +23,7 @@ from opdiff.engine.causes.shrink import Shrinker
 from opdiff.engine.domain import Domain
 from opdiff.engine.files.stored import dump_case, load_case
 from opdiff.engine.oracle import Oracle, precisions
-from opdiff.engine.run_case import KNOWN_CALL, known_call, run_case
+from opdiff.engine.run_case import KNOWN_CALL, has_deadly_call, known_call, run_case
 from opdiff.engine.validation import validate
 from opdiff.engine.verdict import judge
 
@@ -215,6 +215,16 @@ def test_a_program_whose_call_has_a_known_defect_is_skipped():
         assert run_case(Oracle(OP, case), backend).skipped == KNOWN_CALL
         backend.ledger = ()
         assert run_case(Oracle(OP, case), backend).problems
+
+
+@pytest.mark.parametrize(("subscript", "fresh"), [("(None, fixed_0)", True), ("fixed_0", False)])
+def test_a_worker_is_replaced_after_a_program_whose_call_may_spoil_the_heap(subscript, fresh):
+    case = program(f"v0 = getitem(x_0, {subscript}); v1 = neg(v0); return v1", GRID)
+    case = replace(case, args={**case.args, "fixed": [np.zeros(1, np.int64)]})
+    with make_job(["programs"], ["paddle"]).opened() as (backend,):
+        assert has_deadly_call(Oracle(OP, case), backend) == fresh
+        run_case(Oracle(OP, case), backend)
+        assert (backend.age == 0) == fresh
 
 
 def test_a_wrong_program_is_reported_on_a_device_that_flushes(torch_backend, monkeypatch):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...adapters.native import EVERY_TYPE, FLOATS, HALF_FLOATS, items_of
-from ...adapters.program import Program
+from ...adapters.program import Program, Step
 from ...reference.arguments import Array, is_floating
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.precision import Precision
@@ -37,6 +37,7 @@ PHRASES = {
     "returns_operand": "an output that a later call reads",
     "repeats_operand": "a call that gets one tensor twice",
     "promotes": "operands of different types",
+    "truncates": "a cast of floating data to integers or bools",
     "half": "a float16 or bfloat16 tensor",
     "integers": "an integer tensor",
 }
@@ -160,6 +161,11 @@ class GraphSpec(StepsSpec):
             yield replace(case, dtype=self.dtype_of(args), args=args, wrt=wrt)
 
 
+def truncates(step: Step) -> bool:
+    floating = step.op == "to" and step.args["input"].dtype in FLOATS
+    return floating and step.results[0].dtype not in FLOATS
+
+
 def features_of(found: Answers) -> dict[str, Any]:
     lowering = found.lowering
     read = {name for call in lowering.calls for name in call.operands.values()}
@@ -172,6 +178,7 @@ def features_of(found: Answers) -> dict[str, Any]:
             len({*x.operands.values()}) < len(x.operands) for x in lowering.calls
         ),
         "promotes": lowering.promotes,
+        "truncates": any(map(truncates, found.program.steps)),
         "half": not dtypes.isdisjoint(HALF_FLOATS),
         "integers": any("int" in dtype for dtype in dtypes),
     }
