@@ -15,7 +15,7 @@ from ..reference.bounds.precision import FORMATS
 from .backends.backend import Backend, with_refs
 from .case import Case
 from .large.judging import judge_all, judge_in_blocks
-from .ledger import Entry
+from .ledger import Entry, framework_of
 from .ledger_matching import LedgerMatcher
 from .oracle import Oracle, precisions
 from .problems import Problem
@@ -50,14 +50,20 @@ def run_case(
 def has_deadly_call(oracle: Oracle, backend: Backend) -> bool:
     """Say whether a program has a call that is known to crash, and so may have spoilt the heap."""
     for op, case in oracle.op.calls_in(oracle.case):
-        call, about = Oracle(op, case), (e for e in backend.ledger if "crash" in e.kinds)
-        if any(e.is_about(op.name, backend.info) and e.covers(call.features, case) for e in about):
+        call, eager = Oracle(op, case), framework_of(backend.name)
+        modes = backend.info, msgspec.structs.replace(backend.info, name=eager)
+        crashes = (entry for entry in backend.ledger if "crash" in entry.kinds)
+        own = (entry for entry in crashes if any(entry.concerns(op.name, x) for x in modes))
+        if any(entry.covers(call.features, case) for entry in own):
             return True
     return False
 
 
 def known_call(oracle: Oracle, verdict: Verdict, backend: Backend) -> str | None:
     """Say why a program that failed tells nothing new, if one of its calls fails alone as known."""
+    if any(p.kind == "crash" for p in verdict.problems) and has_deadly_call(oracle, backend):
+        # Alone, a call may write over the heap and still return.
+        return KNOWN_CALL
     for op, case in oracle.op.calls_in(oracle.case):
         call, info = Oracle(op, case), backend.info
         declared = backend.target.arithmetic(op, case.dtype)

@@ -22,6 +22,7 @@ from opdiff.engine.case import Case, numpy_dtype
 from opdiff.engine.causes.shrink import Shrinker
 from opdiff.engine.domain import Domain
 from opdiff.engine.files.stored import dump_case, load_case
+from opdiff.engine.judge import right_elements
 from opdiff.engine.oracle import Oracle, precisions
 from opdiff.engine.run_case import KNOWN_CALL, has_deadly_call, known_call, run_case
 from opdiff.engine.validation import validate
@@ -144,6 +145,16 @@ def test_a_call_may_vanish_or_drop_a_nan_in_a_program_if_it_may_alone():
     assert verdict_on(program(vanishing, np.float32([-1])), np.array([True])).problems
     zero, text = np.float32([[0]]), "v0 = addmm(x_0, x_1, x_0, alpha=0); return v0"
     assert verdict_on(program(text, zero, zero + np.nan), zero).clean
+
+
+def test_the_terms_of_a_gradient_may_be_added_in_any_order():
+    """They are 1, 10¹² and −10¹², so float32 may lose the first."""
+    text = "v0 = neg(x_0); v1 = sub(v0, v0); v2 = normalize(v1); return v0, v2"
+    x = np.float32([[0, -0.01]])
+    case = replace(program(text, x), upstream=(x * 0 + 1,) * 2, wrt=("x_0",))
+    with np.errstate(all="ignore"):
+        right = Oracle(OP, case).backward(precisions(case, Arithmetic())[1])["x_0"]
+        assert right_elements(x * 0, right.given({"x_0": x * 0})).all()
 
 
 def test_an_intermediate_may_not_be_narrower_than_its_cast():

@@ -1,8 +1,9 @@
 """Running a tape again, with a random error of the right size after each step."""
 
+from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from .tape import Node, Tape, Tensor
 
 Values = dict[Tensor, Array]
 """The tensors of one run that differ from their exact values."""
+CANCELLED = 64
+"""A sum that is this many times smaller than a term depends on the order in which it is added."""
 
 
 class OtherShapes(Exception):
@@ -211,6 +214,15 @@ def with_shared_error(x: Array, error: Error, dice: Dice) -> Array:
     return np.broadcast_to(error.added_to(np.asarray(own), dice), x.shape)
 
 
+def of_cancelling(terms: Sequence[Array], total: Array, p: Precision) -> Error | None:
+    """Return what a small sum of three or more terms loses if a large one is added early."""
+    if len(terms) < 3:
+        return None
+    excess = reduce(np.maximum, map(abs, terms)) - CANCELLED * abs(total)
+    cancels = np.isfinite(excess) & (excess > 0)
+    return Error(sigma=np.where(cancels, excess * p.unit / 2, 0)) if cancels.any() else None
+
+
 @dataclass
 class Backward:
     """A backward pass by the chain rule. Its first run is exact, and measures the errors."""
@@ -233,14 +245,17 @@ class Backward:
     def run(self, values: Values, dice: Dice | None) -> Values:
         """Return the gradient of each tensor in `wrt`."""
         gradients: Values = {}
+        terms: defaultdict[Tensor, list[Array]] = defaultdict(list)
 
         def add(
             key: Hashable, x: Tensor, gradient: Array, rounds: bool, error: Error | None
         ) -> None:
             gradient = self.perturbed((key, 0), x, gradient, rounds, error, dice)
+            terms[x] += [] if dice else [gradient]
             if x in gradients:
                 total = np.asarray(gradients[x] + gradient)
-                gradient = self.perturbed((key, 1), x, total, True, None, dice)
+                lost = of_cancelling(terms[x], total, self.arithmetic.of(x.dtype, x.data))
+                gradient = self.perturbed((key, 1), x, total, True, lost, dice)
             gradients[x] = gradient
 
         for number, (x, upstream) in enumerate(self.upstreams):
@@ -249,6 +264,8 @@ class Backward:
             results = [x for x in node.results if x in self.reached]
             if not any(x in gradients for x in results):
                 continue
+            for x in results:
+                terms.pop(x, None)
             upstreams = tuple(
                 gradients.pop(x) if x in gradients else np.zeros(x.shape) for x in results
             )

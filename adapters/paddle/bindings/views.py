@@ -11,6 +11,8 @@ def getitem(input, indices):
 SETITEM = """\
 def setitem(input, indices, value):
     out = input.clone()
+    if not paddle.in_dynamic_mode():
+        return paddle.static.setitem(out, indices, value)
     out[indices] = value
     return out"""
 TRANSPOSE = """\
