@@ -59,5 +59,8 @@ def run(
                 save(results())
                 saved, not_before = len(parts), now + (time.monotonic() - now) / SAVING_SHARE
             for future in wait(pending, 0.1, FIRST_COMPLETED).done:
+                if future.exception() and parts:
+                    # One operator's error must not lose those that are finished.
+                    save(results())
                 parts[pending.pop(future)] = future.result()
     return results()

@@ -1,6 +1,6 @@
 """How the reductions take complex data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from ....engine.spec import OpSpec
 from ....reference.bounds import complex_norms
 from ....reference.bounds import complex_reductions as bounds
+from ....reference.bounds.complex_rules import parts_of
 from ...common.complex_specs import (
     Lift,
     Rule,
@@ -49,12 +50,17 @@ def skipping_nan(spec: OpSpec) -> OpSpec:
 
 def norm(spec: OpSpec) -> OpSpec:
     """A norm depends on the moduli alone, and so do its features."""
+
+    def features(args: Mapping[str, Any]) -> Mapping[str, Any]:
+        moduli = {"input": np.asarray(abs(args["input"]))}
+        return spec.features({**parts_of(args, spec.data, "real"), **moduli})
+
     return with_complex(
         spec,
         complex_norms.linalg_vector_norm,
         complex_norms.linalg_vector_norm_gradient,
         lift=turned,
-        features=lambda args: spec.features({**args, "input": np.asarray(abs(args["input"]))}),
+        features=features,
     )
 
 
