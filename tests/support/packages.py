@@ -1,6 +1,9 @@
 """Another package, laid out as pip would."""
 
+from dataclasses import replace
 from textwrap import dedent
+
+from opdiff.cases import catalogue
 
 
 def lay_out(site, package, entry_points):
@@ -22,3 +25,9 @@ def numpy_backend(folder, monkeypatch, source):
     package = lay_out(folder / "site", "mine", {"opdiff.backends": {"mine": "mine"}})
     (package / "__init__.py").write_text(f"import os\nimport numpy as np\n{dedent(source)}")
     monkeypatch.setenv("PYTHONPATH", str(folder / "site"), prepend=":")
+
+
+def with_a_faulty_neg(name):
+    """Load an operator. A judging process can import this, and cannot import a test."""
+    op = catalogue.load(name)
+    return replace(op, sample_inputs=lambda d: 1 / 0) if name == "neg" else op
