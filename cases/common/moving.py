@@ -39,7 +39,7 @@ def moving(
     return OpSpec(
         reference,
         bound=movement.bound,
-        gradient=movement.gradient,
+        gradient=fields.pop("gradient", movement.gradient),
         dtypes=dtypes,
         params=params,
         explainer=Explainer(

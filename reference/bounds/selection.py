@@ -1,6 +1,7 @@
 """Bounds and gradients of selecting by an index or a mask, and of searching and counting."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,11 @@ from .. import searching, selection
 from ..arguments import Array, data, is_floating
 from ..selection import RENORM_EPS, renorm_factor, row_norms
 from ..taps import picks
-from .expected import Alternatives, Expected
+from .expected import ANY_SPECIAL, Alternatives, Expected, Gradients
 from .groups import Groups, means, sums
-from .moves import sent_back
+from .moves import Movement, sent_back
 from .precision import Precision
-from .rules import expect_exact, finite_part, sum_of_products
+from .rules import expect_exact, finite_part, sum_of_products, summed_to
 
 
 def targets(input: Array, dim: int, index: Array) -> Array:
@@ -172,3 +173,21 @@ def bincount(p: Precision, input: Array, weights: Array | None, minlength: int) 
         return expect_exact(value, p)
     p = p if is_floating(weights) else Precision.of("float64")
     return sums(Groups(input.astype(np.int64), weights.astype(np.float64), value.size), value, p)
+
+
+def take_along_dim_gradient(
+    p: Precision, upstream: Array, input: Array, indices: Array, dim: int | None
+) -> Gradients:
+    """Exact for one copy of an element. For K copies, 2u·|ref| + (K − 1)·v·Σ|upstream|."""
+    gradient = partial(Movement(selection.take_along_dim, ("input",)).gradient, p, upstream)
+    right = gradient(input=input, indices=indices, dim=dim)["input"]
+    if dim is None:
+        return {"input": right}
+    shape = list(upstream.shape)
+    shape[dim] = input.shape[dim]
+    if tuple(shape) == input.shape:
+        return {"input": right}
+    # A kernel may keep the gradient of the broadcast input in a tensor, where it may overflow.
+    parts = gradient(input=np.broadcast_to(input, shape), indices=indices, dim=dim)["input"]
+    overflows = summed_to((parts.special > 0) & np.isfinite(parts.value), input.shape) > 0
+    return {"input": right.allowing(ANY_SPECIAL * overflows)}

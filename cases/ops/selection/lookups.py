@@ -184,6 +184,7 @@ TAKES = [
     ),
     moving_spec(
         reference.take_along_dim,
+        gradient=bounds.take_along_dim_gradient,
         params={"input": Data(), "indices": Index(below(length_along))},
         options=Options(
             indices.OPTIONAL_AXIS_OPTIONS
