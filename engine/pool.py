@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -45,7 +46,10 @@ def judging_pool(job: Job, workers: int) -> Iterator[Pool]:
     context = multiprocessing.get_context("spawn")
     counter = context.Value("q", 0)
     others = multiprocessing.active_children()
-    executor = ProcessPoolExecutor(workers, context, _join, (job, counter))
+    # Through a pipe, each process would have to finish its imports before the next could start.
+    shared: Any = context.RawArray("c", len(pickled := pickle.dumps(job)))
+    shared.raw = pickled
+    executor = ProcessPoolExecutor(workers, context, _join, (shared, counter))
     try:
         yield Pool(executor, counter)
     except BrokenProcessPool:
@@ -72,9 +76,9 @@ def tick(cases: int) -> None:
             _counter.value += cases
 
 
-def _join(job: Job, counter: Any) -> None:
+def _join(shared: Any, counter: Any) -> None:
     global _job, _counter
-    _job, _counter = job, counter
+    _job, _counter = pickle.loads(shared.raw), counter
     for interruption in INTERRUPTIONS:
         signal.signal(interruption, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, INTERRUPTIONS)
