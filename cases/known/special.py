@@ -35,9 +35,10 @@ def with_error_in_each_term(call: Pass, error: Array) -> Outputs:
 
 @model("polygamma special_zeta")
 def power_underflows(call: Pass) -> Outputs:
-    """The tail of ζ is q⁻ˢ·q, in float32 at least. polygamma rounds ζ, and then scales it."""
+    """The tail of ζ is q⁻ˢ·q/(s − 1), in float32 at least. polygamma rounds ζ, then scales it."""
     if call.op.name == "special_zeta":
-        q, factor = call["other"], abs(call["input"]) if call.backward else 1
+        q, s = call["other"], call["input"]
+        factor = abs(s) if call.backward else np.maximum(1 / (s - 1.0), 1)
     else:
         q, factor = call["input"], float(factorial(call["n"] + call.backward))
     lost = (abs(finite_part(q)) + ROUNDOFFS) * min(call.p.output.subnormal, FLOAT32.subnormal)

@@ -254,4 +254,8 @@ def addcdiv(x: Ball, a: Ball, b: Ball, value: float) -> Expected:
 def addcdiv_backward(up: Ball, x: Ball, a: Ball, b: Ball, value: float) -> list[Ball]:
     """As in div, a kernel divides twice, since b² leaves the range long before the result."""
     of_b = either(times_value(value, (up, a / b), [b]), times_value(value, (up, a), [b]) / b)
-    return [up, times_value(value, [up], [b]), -of_b]
+    of_a = times_value(value, [up], [b])
+    if value in (1, -1):
+        # The slope value/b may overflow by itself, as it may for any other value.
+        of_a = in_any_order(of_a, [scalar(value, up.p), up], [b])
+    return [up, of_a, -of_b]
