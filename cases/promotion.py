@@ -7,7 +7,8 @@ COMMON = """
 """
 LIKE_INPUT = """
     setitem index_put masked_fill index_fill pad scatter slice_scatter select_scatter
-    diagonal_scatter rms_norm
+    diagonal_scatter rms_norm index_copy masked_scatter index_add index_reduce scatter_add
+    scatter_reduce
 """
 
 

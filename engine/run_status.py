@@ -80,7 +80,8 @@ def is_idle(cells: Sequence[Cell]) -> bool:
 
 def only_empty(cells: Sequence[Cell]) -> Iterator[str]:
     by_operator = defaultdict(list)
-    for cell in (cell for cell in cells if cell.check != "invalid"):
+    # In these two checks a refusal is a pass, and has no elements.
+    for cell in (cell for cell in cells if cell.check not in ("invalid", "promotion")):
         by_operator[cell.op, cell.backend].append(cell)
     for (op, backend), own in by_operator.items():
         declined = sum(n for cell in own for n in cell.not_run.values())

@@ -81,6 +81,7 @@ NEW = [replace(RESULTS.findings[0], known=False)]
         (run(PASS, GRADIENT, checks=CHECKS[:2], shard=PART), 0),
         (run(PASS, GRADIENT, checks=CHECKS[:2], command="hunt"), 0),
         (run(EMPTY, declined("no", count=10, **HALF)), "judged on empty results only (no)"),
+        (run(replace(EMPTY, check="promotion"), declined("no", count=10, **HALF)), 0),
         (run(EMPTY, declined("no", count=9, **HALF)), 0),
         (run(PASS, declined("no", count=10, **HALF)), 0),
         (run(replace(EMPTY, status="known"), declined("no", count=10, **HALF)), 0),
