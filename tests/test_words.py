@@ -132,8 +132,8 @@ def test_paddle_takes_a_large_eps_in_batch_norm():
 def test_a_function_that_an_older_framework_lacks_is_unsupported():
     (backend,) = open_backends([parse_spec("torch")])
     call = backend.worker.call
-    backend.worker.call = lambda request, seconds: call(
-        replace(request, call=replace(request.call, path="torch.gone")), seconds
+    backend.worker.call = lambda request, *rest: call(
+        replace(request, call=replace(request.call, path="torch.gone")), *rest
     )
     oracle = Oracle(
         catalogue.load("neg"), Case("neg", "float32", "forward", {"input": np.ones(1, "float32")})
