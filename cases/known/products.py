@@ -71,7 +71,7 @@ def torch_cosine(call: Pass) -> Outputs:
     largest = call.p.output.largest
     lost = np.maximum(*squares) > min(largest * largest, max(largest, FLOAT32.largest))
     # The norm of one element is its absolute value, with no square.
-    lost &= pair[0].shape[axis] > 1
+    lost &= np.atleast_1d(pair[0]).shape[axis] > 1
     norms = [np.maximum(np.sqrt(square), call["eps"]) for square in squares]
     units = [np.where(lost, 0, x / norm) for x, norm in zip(pair, norms, strict=True)]
     cosine = (units[0] * units[1]).sum(axis, keepdims=True)
