@@ -3,8 +3,9 @@
 A transposed convolution is its adjoint: the product comes first, and is added into the windows.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 from typing import Any
 
@@ -12,12 +13,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import (
-    DATA_FORMATS,
     Array,
     Ints,
     inexact,
     integer,
     integers,
+    is_channels_last,
     is_complex,
     one_of,
     per_axis,
@@ -158,29 +159,31 @@ class Convolution:
         """Return one matrix for each group, with one filter in each row."""
         return kernel.reshape(self.groups, len(kernel) // self.groups, -1)
 
-    def parts(self, batch: int) -> Iterator[tuple[Any, Any, Windows]]:
-        """Split the work. Yield an index of responses, one of the image, and their windows."""
+    @cached_property
+    def parts(self) -> list[tuple[Any, Any, Windows]]:
+        """The work in blocks: an index of responses, one of the image, and their windows."""
         rows, *others = self.windows.counts
-        row = self.groups * self.kernel[0].size * prod(others)
-        for images in blocks(batch, rows * row, self.kernel.size):
-            for band in blocks(rows, row, self.kernel.size):
-                whole = band == slice(0, rows)
-                pixels, windows = (slice(None), self.windows) if whole else self.windows.band(band)
-                yield np.s_[images, :, band], np.s_[images, :, pixels], windows
+        row = self.groups * prod(self.kernel.shape[1:]) * prod(others)
+        bands = [(band, *self.windows.band(band)) for band in blocks(rows, row, self.kernel.size)]
+        return [
+            (np.s_[images, :, band], np.s_[images, :, pixels], windows)
+            for images in blocks(len(self.image), rows * row, self.kernel.size)
+            for band, pixels, windows in bands
+        ]
 
     def correlate(self, image: Array, kernel: Array) -> Array:
         """Return the response of each filter to each window."""
         out = np.empty((len(image), len(kernel), *self.windows.counts), image.dtype)
-        for at, pixels, windows in self.parts(len(image)):
+        for at, pixels, windows in self.parts:
             responses = self.filters(kernel) @ self.by_group(windows.columns(image[pixels]))
-            out[at] = responses.reshape(out[at].shape)
+            out[at] = responses.reshape(len(responses), len(kernel), *windows.counts)
         return out
 
     def spread(self, responses: Array, kernel: Array) -> Array:
         """Apply the adjoint of `correlate` with respect to the image."""
         shape = len(responses), self.groups * kernel.shape[1], *self.windows.sides
         out = np.zeros(shape, responses.dtype)
-        for at, pixels, windows in self.parts(len(responses)):
+        for at, pixels, windows in self.parts:
             columns = self.filters(kernel).swapaxes(1, 2) @ self.by_group(responses[at])
             batch, groups, rows, count = columns.shape
             out[pixels] += windows.add_up(columns.reshape(batch, groups * rows, count))
@@ -189,7 +192,7 @@ class Convolution:
     def to_kernel(self, responses: Array, image: Array) -> Array:
         """Apply the adjoint of `correlate` with respect to the kernel."""
         out = np.zeros(self.kernel.shape, image.dtype)
-        for at, pixels, windows in self.parts(len(image)):
+        for at, pixels, windows in self.parts:
             columns = self.by_group(windows.columns(image[pixels]))
             out += (self.by_group(responses[at]) @ columns.swapaxes(2, 3)).sum(0).reshape(out.shape)
         return out
@@ -222,9 +225,7 @@ def read_conv(
     given, kernel = inexact("input", input, rank + 1, rank + 2), inexact("weight", weight, rank + 2)
     if is_complex(given) != is_complex(kernel):
         raise TypeError("input and weight must both be real, or both be complex")
-    if data_format is not None:
-        one_of("data_format", data_format, DATA_FORMATS[rank])
-    batched, last = given.ndim == rank + 2, data_format == DATA_FORMATS[rank][1]
+    batched, last = given.ndim == rank + 2, is_channels_last(data_format, rank)
     image = channels_first(given, batched, last)
     groups = integer("groups", groups, least=1)
     if 0 in kernel.shape:

@@ -1,6 +1,6 @@
 """Sampling an image at given points: grid_sample, and affine_grid, which makes such points."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from math import prod
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from .arguments import Array, Ints, flag, integers, one_of, real
 from .blocks import in_blocks
-from .taps import CUBIC, LINEAR, Taps, window
+from .taps import CUBIC, LINEAR, Taps, clamped, window
 
 MODES, PADDING_MODES = ("bilinear", "nearest", "bicubic"), ("zeros", "border", "reflection")
 FILTERS = {"bilinear": LINEAR, "bicubic": CUBIC}
@@ -32,17 +32,16 @@ def grid_sample(
     reflection, infinite.
     """
     call = read_grid_sample(input, grid, mode, padding_mode, align_corners)
-    pixels, batch = np.ascontiguousarray(call.pixels), call.batch_taps()
+    pixels = np.ascontiguousarray(call.pixels)
 
     def sampled(points: slice) -> Array:
         axes = [replace(axis, g=axis.g[points]) for axis in call.axes]
-        owners = Taps(batch.index[points], batch.weight[points], batch.size)
-        taps = reduce(mul, (axis.taps() for axis in axes), owners)
+        taps = call.joined((axis.taps() for axis in axes), points)
         out = taps.copy(pixels) if mode == "nearest" else taps.apply(pixels, 0)
         out[reduce(np.logical_or, (axis.undefined for axis in axes))] = np.nan
         return out
 
-    return call.as_output(in_blocks(sampled, len(batch.index), pixels.shape[1] + MOST_TAPS))
+    return call.as_output(in_blocks(sampled, len(call.owners), pixels.shape[1] + MOST_TAPS))
 
 
 def affine_grid(theta: ArrayLike, size: Ints, align_corners: bool | None = False) -> Array:
@@ -62,9 +61,8 @@ def pixel_coordinate(g: Array, size: int, align_corners: bool) -> Array:
 
 def grid_coordinate(c: Array, size: int, align_corners: bool) -> Array:
     """Map pixels to [-1, 1]. This is the inverse of `pixel_coordinate`."""
-    return np.asarray(
-        np.asarray(2 * c / max(size - 1, 1) if align_corners else (2 * c + 1) / size) - 1
-    )
+    from_start = 2 * c / max(size - 1, 1) if align_corners else (2 * c + 1) / size
+    return np.asarray(from_start - 1)
 
 
 def reflect(c: Array, size: int, align_corners: bool) -> Array:
@@ -95,13 +93,14 @@ class Axis:
         reflected = self.padding_mode == "reflection"
         return np.asarray(~np.isfinite(self.raw) if reflected else np.isnan(self.raw))
 
+    @cached_property
     def coordinate(self) -> Array:
-        """Return the pixel coordinate before padding, or zero for an undefined point."""
+        """The pixel coordinate before padding, or zero for an undefined point."""
         return np.where(self.undefined, 0, self.raw)
 
     @cached_property
     def centre(self) -> Array:
-        return self.padded(self.coordinate())
+        return self.padded(self.coordinate)
 
     def padded(self, c: Array) -> Array:
         """Return where the taps are centred. Bicubic pads each tap; the others pad the point."""
@@ -109,17 +108,19 @@ class Axis:
             c = reflect(c, self.size, self.align_corners)
         if self.padding_mode == "zeros" or self.mode == "bicubic":
             # From here outwards every tap is padding, so nothing changes any more.
-            return np.asarray(np.clip(c, -4, self.size + 3))
-        return np.asarray(np.clip(c, 0, self.size - 1))
+            return c.clip(-4, self.size + 3)
+        return c.clip(0, self.size - 1)
 
     def place(self, index: Array, weight: Array, slack: Array | None = None) -> Taps:
         """Return taps at pixels that may lie outside the image, moved as the padding says."""
-        if self.mode == "bicubic" and self.padding_mode == "reflection":
+        pads_taps = self.mode == "bicubic" and self.padding_mode != "zeros"
+        if pads_taps and self.padding_mode == "reflection":
             index = reflect(index, self.size, self.align_corners).astype(np.int64)
-        elif self.mode != "bicubic" or self.padding_mode == "zeros":
-            inside = (index >= 0) & (index < self.size)
+        pixel = clamped(index, self.size)
+        if not pads_taps:
+            inside = pixel == index
             weight, slack = weight * inside, None if slack is None else slack * inside
-        return Taps(np.clip(index, 0, self.size - 1), weight, self.size, slack)
+        return Taps(pixel, weight, self.size, slack)
 
     def neighbours(self) -> tuple[Array, Array]:
         """Return the pixels around each point, even outside the image, and their weights."""
@@ -145,11 +146,17 @@ class Sampling:
     def pixels(self) -> Array:
         return as_rows(self.image)
 
-    def batch_taps(self) -> Taps:
-        """Return the taps that send each point to its own image of the batch."""
-        batch = len(self.image)
-        index = np.repeat(np.arange(batch), prod(self.grid.shape[1:-1]))[:, None]
-        return Taps(index, np.ones(index.shape), batch, np.zeros(index.shape))
+    @cached_property
+    def owners(self) -> Array:
+        """The image of the batch that each point samples."""
+        return np.arange(len(self.image)).repeat(prod(self.grid.shape[1:-1]))
+
+    def joined(self, along_axes: Iterable[Taps], points: slice = slice(None)) -> Taps:
+        """Join the taps that these points have along each axis into taps on `pixels`."""
+        first, *rest = along_axes
+        index = first.index + first.size * self.owners[points, None]
+        in_batch = Taps(index, first.weight, first.size * len(self.image), first.slack)
+        return reduce(mul, rest, in_batch)
 
     def as_grid(self, columns: Sequence[Array]) -> Array:
         """Lay out one column for each axis of the image as the grid is: the width comes first."""
@@ -161,11 +168,15 @@ class Sampling:
         return self.as_grid([grid_coordinate(c, a.size, a.align_corners) for c, a in pairs])
 
     def as_output(self, rows: Array) -> Array:
-        return np.moveaxis(rows.reshape(*self.grid.shape[:-1], self.image.shape[1]), -1, 1)
+        return from_rows(rows, len(self.image), self.grid.shape[1:-1])
 
     def as_image(self, rows: Array) -> Array:
-        batch, channels, *sides = self.image.shape
-        return np.moveaxis(rows.reshape(batch, *sides, channels), -1, 1)
+        return from_rows(rows, len(self.image), self.image.shape[2:])
+
+
+def from_rows(rows: Array, batch: int, sides: tuple[int, ...]) -> Array:
+    planes = rows.reshape(batch, prod(sides), rows.shape[1]).swapaxes(1, 2)
+    return planes.reshape(*planes.shape[:2], *sides)
 
 
 def as_rows(x: Array) -> Array:

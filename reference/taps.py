@@ -7,6 +7,7 @@ of what was summed.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import ceil, prod
 from typing import Any
 
@@ -56,15 +57,24 @@ class Taps:
         """Copy rows of `x` bit for bit, or give zero. Each output has one tap, of weight 1 or 0."""
         return np.where(self.weight > 0, x[self.index[:, 0]], 0)
 
+    @cached_property
+    def flat_index(self) -> Array:
+        """`index` row by row. That takes a transposing copy, and a bound builds many matrices."""
+        return self.index.ravel()
+
+    @cached_property
+    def cells(self) -> Array:
+        """Each tap's flat position in the dense matrix."""
+        return np.ravel(self.index + self.size * np.arange(len(self.index))[:, None])
+
     def dense(self, weight: Array) -> Array:
-        rows = len(weight)
-        cells = self.index + self.size * np.arange(rows)[:, None]
-        sums = np.bincount(cells.ravel(), weight.ravel(), rows * self.size)
-        return sums.astype(np.float64, copy=False).reshape(rows, self.size)
+        sums = np.bincount(self.cells, weight.ravel(), len(weight) * self.size)
+        return sums.astype(np.float64, copy=False).reshape(len(weight), self.size)
 
     def sparse(self, weight: Array) -> Any:
         starts = np.arange(len(weight) + 1) * weight.shape[1]
-        parts = weight.astype(np.float64, order="C").ravel(), self.index.flatten(), starts
+        # The zeros are eliminated in place, so both arrays are copies.
+        parts = weight.astype(np.float64, order="C").ravel(), self.flat_index.copy(), starts
         matrix = csr_array(parts, shape=(len(weight), self.size))
         matrix.eliminate_zeros()
         return matrix
@@ -89,6 +99,16 @@ def picks(index: Array, size: int) -> Taps:
     """Return taps that copy one position each. A negative index gives zero."""
     column = index.reshape(-1, 1)
     return Taps(np.maximum(column, 0), (column >= 0).astype(np.float64), size)
+
+
+def clamped(index: Array, size: int) -> Array:
+    """Move each index to the nearest position of an axis. It is quicker than `np.clip`."""
+    return np.asarray(np.minimum(np.maximum(index, 0), size - 1))
+
+
+def is_whole(x: Array) -> Array:
+    """Say which finite numbers are integers. It is far quicker than `x % 1 == 0`."""
+    return np.asarray(x == np.floor(x))
 
 
 @dataclass(frozen=True)
@@ -120,7 +140,7 @@ def keys(offset: Array, a: float) -> Array:
 
 
 def lanczos3(offset: Array) -> Array:
-    at_zero_crossing = (offset == np.rint(offset)) & (offset != 0)
+    at_zero_crossing = is_whole(offset) & (offset != 0)
     outside = (abs(offset) >= 3) | at_zero_crossing
     return np.where(outside, 0, np.sinc(offset) * np.sinc(offset / 3))
 

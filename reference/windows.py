@@ -11,15 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .arguments import (
-    Array,
-    Ints,
-    inexact,
-    integers,
-    last_axes,
-    real_or_complex,
-    with_rank,
-)
+from .arguments import Array, Ints, inexact, integers, last_axes, real_or_complex, with_rank
 from .taps import Taps, picks
 
 Padding = tuple[tuple[int, int], ...]
@@ -81,45 +73,52 @@ class Windows:
 
     def band(self, rows: slice) -> tuple[slice, "Windows"]:
         """Return the image's rows under some rows of windows, and those windows on their own."""
+        if rows == slice(0, self.counts[0]):
+            return slice(None), self
         start = rows.start * self.stride[0] - self.padding[0][0]
         stop = start + (rows.stop - rows.start - 1) * self.stride[0] + self.spans[0]
         first, last = (min(max(end, 0), self.sides[0]) for end in (start, stop))
         before = max(first - start, 0)
         padding = (before, stop - start - before - (last - first)), *self.padding[1:]
-        return slice(first, last), replace(
-            self, sides=(last - first, *self.sides[1:]), padding=padding
-        )
+        sides = last - first, *self.sides[1:]
+        return slice(first, last), replace(self, sides=sides, padding=padding)
 
-    def padded_image(
-        self, leading: Sequence[int], fill: int, dtype: DTypeLike
-    ) -> tuple[Array, Array]:
-        """Make a padded image. Return its inner part, and a view (..., *kernel, *counts) of it."""
+    def over(self, sides: tuple[int, ...]) -> "Windows":
+        """Return the same kernel's windows over another image."""
+        return Windows(sides, self.kernel, self.stride, self.padding, self.dilation)
+
+    @cached_property
+    def frame(self) -> tuple[tuple[int, ...], Any]:
+        """The sides of an array that holds the image and its padding, and the image's index."""
         inner = [slice(p[0], p[0] + n) for p, n in zip(self.padding, self.sides, strict=True)]
-        room = (max(n, part.stop) for n, part in zip(self.padded, inner, strict=True))
-        padded = np.full((*leading, *room), fill, dtype)
+        return tuple(map(max, self.padded, (part.stop for part in inner))), last_axes(inner)
+
+    def padded_zeros(self, leading: Sequence[int], dtype: DTypeLike) -> tuple[Array, Array]:
+        """Make a padded image. Return its inner part, and a view (..., *kernel, *counts) of it."""
+        sides, inner = self.frame
+        padded = np.zeros((*leading, *sides), dtype)
         outer, steps = padded.strides[: len(leading)], padded.strides[len(leading) :]
         strides = (*outer, *map(mul, steps * 2, self.dilation + self.stride))
         shape = (*leading, *self.kernel, *self.counts)
-        return padded[last_axes(inner)], np.ndarray(shape, dtype, padded, strides=strides)
+        return padded[inner], np.ndarray(shape, dtype, padded, strides=strides)
 
-    def columns(self, x: Array, fill: int = 0) -> Array:
+    def columns(self, x: Array) -> Array:
         """Rearrange (..., C, *sides) as (..., C * taps, windows). This is im2col."""
-        *batch, channels = x.shape[: -len(self.sides)]
-        image, view = self.padded_image((*batch, channels), fill, x.dtype)
+        *batch, channels = leading = x.shape[: -len(self.sides)]
+        image, view = self.padded_zeros(leading, x.dtype)
         image[...] = x
-        return np.ascontiguousarray(view).reshape(
-            *batch, channels * prod(self.kernel), prod(self.counts)
-        )
+        shape = (*batch, channels * prod(self.kernel), prod(self.counts))
+        return np.ascontiguousarray(view).reshape(shape)
 
     def taps(self) -> Taps:
         """Return the pixel that each entry of one channel's columns copies."""
-        pixels = np.arange(prod(self.sides)).reshape(1, *self.sides)
-        return picks(self.columns(pixels, fill=-1), pixels.size)
+        from_one = 1 + np.arange(prod(self.sides)).reshape(1, *self.sides)
+        return picks(self.columns(from_one) - 1, from_one.size)
 
     def add_up(self, columns: Array) -> Array:
         """Add the columns into an image. This is col2im, the transpose of `columns`."""
         *batch, rows, _ = columns.shape
-        image, view = self.padded_image((*batch, rows // prod(self.kernel)), 0, columns.dtype)
+        image, view = self.padded_zeros((*batch, rows // prod(self.kernel)), columns.dtype)
         terms, whole = columns.reshape(view.shape), (slice(None),) * len(self.sides)
         with np.errstate(invalid="ignore", over="ignore"):
             for tap in product(*map(range, self.kernel)):

@@ -9,7 +9,7 @@ import numpy as np
 from ..arguments import Array, is_complex
 from ..conv import Convolution, channels_first, read_call
 from ..windows import Windows, read_fold, read_unfold
-from .expected import ANY_SPECIAL, NAN, Expected
+from .expected import ANY_SPECIAL, NAN, Expected, Gradients
 from .precision import Precision
 from .rules import Estimate, expect_exact, finite_part, sum_of_products, weighted_sum
 
@@ -24,7 +24,7 @@ def convolution(p: Precision, **args: Any) -> Expected:
     return out.rounded(p).allowing(nan_allowed).map(call.as_given)
 
 
-def convolution_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+def convolution_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     """2u·|ref| + (K + 2)·v·Σ|a·b|, for a sum of K products a·b. Complex ones have 4v."""
     call = read_call(args)
     call = replace(call, image=call.image.conj(), kernel=call.kernel.conj())
@@ -76,7 +76,7 @@ def unfold(p: Precision, **args: Any) -> Expected:
     return expect_exact(windows.columns(x), p, keeps_sign=True)
 
 
-def unfold_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+def unfold_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     """2u·|ref| + (K − 1)·v·Σ|x|, for a sum of K terms x."""
     return {"input": added_up(upstream, read_unfold(**args)[1], p)}
 
@@ -86,7 +86,7 @@ def fold(p: Precision, **args: Any) -> Expected:
     return added_up(*read_fold(**args), p)
 
 
-def fold_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+def fold_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     """Exact."""
     return {"input": expect_exact(read_fold(**args)[1].columns(upstream), p)}
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
 from math import prod
-from operator import mul
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,8 @@ from ..sampling import (
     read_affine_grid,
     read_grid_sample,
 )
-from ..taps import Taps
-from .expected import ANY_SPECIAL, NAN, Alternatives, Expected
+from ..taps import Taps, picks
+from .expected import ANY_SPECIAL, NAN, Alternatives, Expected, Gradients
 from .points import Points
 from .precision import TF32, Precision
 from .rules import Estimate, expect_exact, weighted_sum
@@ -38,14 +37,15 @@ def grid_sample(p: Precision, **args: Any) -> Expected:
     if call.axes[0].mode == "nearest":
         expected = nearest(call, points, p)
     else:
-        taps = joined(call, (along.taps() for along in points))
+        taps = call.joined(along.taps() for along in points)
         expected = weighted_sum(call.pixels, [(taps, 0)], p).rounded(p)
     overflows = on_any_axis(along.overflows & np.isfinite(along.axis.g) for along in points)
-    expected = expected.allowing(NAN * overflows[:, None])
+    if overflows.any():
+        expected = expected.allowing(NAN * overflows[:, None])
     return among_neighbours(expected, call, points, p).map(call.as_output)
 
 
-def grid_sample_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+def grid_sample_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     """2u·|ref| + (K + 2)·v·(Σ|w·x| + S) + S, for K values x with computed weights w.
     S = Σ|x|·(slope·δ + the filter's own error), with δ = 3v·(|g| + 1)·size/2 at a point g.
     At a kink, the grid's gradient may be anything between the one-sided derivatives.
@@ -55,8 +55,10 @@ def grid_sample_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str
     up = as_rows(upstream)
     if call.axes[0].mode == "nearest":
         image = to_image(call, points, [axis.taps() for axis in call.axes], up, p)
-        if any((first != last).any() for first, last in map(Points.candidates, points)):
-            either = to_image(call, points, [along.nearest_taps(True) for along in points], up, p)
+        if any(along.tied.any() for along in points):
+            either = to_image(
+                call, points, [along.nearest_taps(shared=True) for along in points], up, p
+            )
             image = image.or_else(either, np.ones(image.value.shape, bool))
         finite = np.isfinite(call.image).all() and np.isfinite(up).all()
         grid = expect_exact(np.zeros((len(up), len(points))), p)
@@ -76,18 +78,14 @@ def on_any_axis(masks: Iterable[Array]) -> Array:
     return reduce(np.logical_or, masks)
 
 
-def joined(call: Sampling, taps: Iterable[Taps]) -> Taps:
-    return reduce(mul, taps, call.batch_taps())
-
-
 def nearest(call: Sampling, points: list[Points], p: Precision) -> Expected:
     pixels = call.pixels
-    taps = joined(call, (axis.taps() for axis in call.axes))
+    taps = call.joined(axis.taps() for axis in call.axes)
     expected = expect_exact(taps.copy(pixels), p)
-    tied = np.flatnonzero(on_any_axis(np.not_equal(*along.candidates()) for along in points))
+    tied = np.flatnonzero(on_any_axis(along.tied for along in points))
     if tied.size == 0:
         return expected
-    taps = joined(call, (along.nearest_taps(False) for along in points))
+    taps = call.joined(along.nearest_taps(shared=False) for along in points)
     other = expect_exact(np.where(taps.weight[tied, :, None] > 0, pixels[taps.index[tied]], 0), p)
     position = tied[:, None, None] * pixels.shape[1] + np.arange(pixels.shape[1])
     position = np.broadcast_to(position, other.value.shape)
@@ -104,7 +102,7 @@ def among_neighbours(
     if uncertain.size == 0:
         return expected
     images = call.image.reshape(*call.image.shape[:2], prod(call.image.shape[2:]))
-    owner = uncertain // prod(call.grid.shape[1:-1])
+    owner = call.owners[uncertain]
     low, high = np.minimum(images.min(2), 0)[owner], np.maximum(images.max(2), 0)[owner]
     size = np.maximum(-low, high)
     # The least uncertain points get the range of their neighbourhood, the rest that of the image.
@@ -112,9 +110,8 @@ def among_neighbours(
     for at in np.argsort((spans[:, 1] - spans[:, 0]).sum(0), kind="stable")[:LOOKED_UP]:
         low[at], high[at], size[at] = neighbourhood(call, owner[at], spans[:, :, at])
     # An undefined point may also count as outside the image, whatever the padding.
-    nowhere = on_any_axis(np.isinf(along.large_shift) | along.overflows for along in points)[
-        uncertain, None
-    ]
+    nowhere = on_any_axis(np.isinf(along.full_shift) | along.overflows for along in points)
+    nowhere = nowhere[uncertain, None]
     low = np.where(nowhere, np.minimum(low, 0), low)
     high = np.where(nowhere, np.maximum(high, 0), high)
     middle, half = low / 2 + high / 2, high / 2 - low / 2
@@ -156,12 +153,12 @@ def to_image(
 ) -> Expected:
     """Bound the gradient of the image, which is the same taps transposed."""
     uncertain = on_any_axis(along.uncertain for along in points)[:, None]
-    total = weighted_sum(np.where(uncertain, 0, up), [(joined(call, taps).T, 0)], p)
+    total = weighted_sum(np.where(uncertain, 0, up), [(call.joined(taps).T, 0)], p)
     may_be_nan = uncertain | on_any_axis(along.overflows for along in points)[:, None]
     if may_be_nan.any():
         # The gradient of an uncertain point can land on any pixel of its image.
         def per_image(rows: Array) -> Array:
-            sums = call.batch_taps().T.apply(rows.astype(np.float64), 0)
+            sums = picks(call.owners, len(call.image)).T.apply(rows.astype(np.float64), 0)
             return np.repeat(sums, prod(call.image.shape[2:]), axis=0)
 
         stray = 2 * per_image(np.where(uncertain, abs(up), 0))
@@ -184,7 +181,7 @@ def to_grid(
 
     def gradient(derivatives: list[tuple[Taps, Array]]) -> Expected:
         parts = [
-            weighted_sum(pixels, [(joined(call, [*taps[:d], slope, *taps[d + 1 :]]), 0)], p)
+            weighted_sum(pixels, [(call.joined([*taps[:d], slope, *taps[d + 1 :]]), 0)], p)
             .times(up, p)
             .sum(1)
             .times(factor, p)
@@ -224,7 +221,7 @@ def affine_grid(p: Precision, theta: Array, size: Ints, align_corners: bool = Fa
 
 def affine_grid_gradient(
     p: Precision, upstream: Array, theta: Array, size: Ints, align_corners: bool = False
-) -> dict[str, Expected]:
+) -> Gradients:
     """2u·|ref| + (K + 2)·v·(Σ|w·x| + S) + S, for K values x with computed weights w.
     S = Σ|x|·7v, for the error of a pixel's centre.
     """

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arguments import Array
-from ..taps import CUBIC, LANCZOS, LINEAR, PILLOW_CUBIC, Filter
+from ..taps import CUBIC, LANCZOS, LINEAR, PILLOW_CUBIC, Filter, is_whole
 from .precision import Precision
 
 STEEPEST = {LINEAR: 1.0, CUBIC: 1.35, PILLOW_CUBIC: 1.4, LANCZOS: 1.5}
@@ -26,7 +26,7 @@ def weight_slack(filter: Filter, offset: Array, shift: Array, p: Precision) -> A
         # A cubic of a number with very few digits is exact in any form. Otherwise the error
         # grows with the polynomial on absolute values, which cancels heavily in the outer lobe.
         digits = (p.working.digits - 7) // 3
-        exact = (shift == 0) & (np.ldexp(d, digits) % 1 == 0)
+        exact = (shift == 0) & is_whole(d * 2.0**digits)
         inner, outer = (1.5 * d + 2.5) * d * d + 1, ((0.75 * d + 3.75) * d + 6) * d + 3
         roundings = np.where(exact, 2, 2 * np.where(d + shift < 1, inner, outer))
     slack = STEEPEST[filter] * shift + roundings * p.unit
