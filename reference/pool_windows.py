@@ -25,7 +25,7 @@ from .arguments import (
     with_rank,
 )
 from .blocks import in_blocks
-from .taps import Taps
+from .taps import Taps, clamped
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,10 @@ class SlidingAxis:
 
 
 def adaptive_table(side: int, count: int) -> Array:
-    """Output i has the pixels from floor(i·side/count) up to ceil((i + 1)·side/count)."""
+    """Output i has the pixels from floor(i·side/count) up to ceil((i + 1)·side/count).
+
+    A shorter row is filled up with -1.
+    """
     i = np.arange(count)[:, None]
     start, stop = i * side // max(count, 1), -(-(i + 1) * side // max(count, 1))
     pixels = start + np.arange((stop - start).max(initial=1))
@@ -124,7 +127,7 @@ class Pooling:
         """Sum each window of the planes `x`, along one axis after another."""
         x = x.reshape(len(x), *self.sides)
         for axis, (table, side) in enumerate(zip(self.tables, self.sides, strict=True), 1):
-            x = Taps(table.clip(0, side - 1), inside(table, side), side).apply(x, axis)
+            x = Taps(clamped(table, side), inside(table, side), side).apply(x, axis)
         return x.reshape(len(x), prod(self.counts))
 
     def divisors(self, count_include_pad: bool = False, divisor_override: Any = None) -> Array:
@@ -138,9 +141,16 @@ class Pooling:
             counted = [slide.pixels() < slide.side + slide.padding for slide in self.slides]
         return np.ravel(reduce(np.multiply.outer, (taps.sum(1) for taps in counted)))
 
+    def candidates(self, x: Array) -> Array:
+        """Return the values in each window, with padding that is below every number."""
+        return self.gathered(x, -np.inf if is_floating(x) else np.iinfo(x.dtype).min)
+
+    def maximum(self, x: Array) -> Array:
+        return np.asarray(self.candidates(x).max(-1))
+
     def maxima(self, x: Array) -> tuple[Array, Array]:
         """Return each window's maximum, and which taps hold it. NaN is above every number."""
-        values = self.gathered(x, -np.inf if is_floating(x) else np.iinfo(x.dtype).min)
+        values = self.candidates(x)
         top = values.max(-1)
         return top, ((values == top[..., None]) | np.isnan(values)) & (self.pixels >= 0)
 
@@ -151,8 +161,7 @@ class Pooling:
     def planes(self, x: Array) -> Array:
         """Flatten an input or an output into planes."""
         rank = len(self.tables)
-        x = np.moveaxis(x, -1, -rank - 1) if self.channels_last else x
-        return x.reshape(prod(x.shape[:-rank]), prod(x.shape[-rank:]))
+        return as_planes(np.moveaxis(x, -1, -rank - 1) if self.channels_last else x, rank)
 
     def as_given(self, planes: Array, sides: Sequence[int]) -> Array:
         rank, shape = len(sides), self.input.shape
@@ -165,6 +174,10 @@ class Pooling:
 
     def as_input(self, planes: Array) -> Array:
         return self.as_given(planes, self.sides)
+
+
+def as_planes(x: Array, rank: int) -> Array:
+    return x.reshape(prod(x.shape[:-rank]), prod(x.shape[-rank:]))
 
 
 def sides_of(x: Array, rank: int, channels_last: bool) -> tuple[int, ...]:

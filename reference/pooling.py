@@ -16,7 +16,7 @@ Maxima = Array | tuple[Array, Array]
 
 
 def maximum(call: Pooling, return_indices: bool) -> Maxima:
-    top = call.as_output(call.by_rows(lambda part: part.maxima(call.x)[0]))
+    top = call.as_output(call.by_rows(lambda part: part.maximum(call.x)))
     if not flag("return_indices", return_indices):
         return top
     return top, call.as_output(call.by_rows(lambda part: part.first(part.maxima(call.x)[1])))
@@ -33,7 +33,7 @@ def norm(call: Pooling, norm_type: Any) -> Array:
         raise ValueError(f"norm_type must be a number other than 0, not {norm_type}")
     if np.isinf(p):
         signed = np.sign(p) * abs(x)
-        return call.as_output(abs(call.by_rows(lambda part: part.maxima(signed)[0])))
+        return call.as_output(abs(call.by_rows(lambda part: part.maximum(signed))))
     with np.errstate(all="ignore"):
         return call.as_output(call.sums(x**p) ** (1 / p))
 

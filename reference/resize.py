@@ -21,7 +21,8 @@ from .arguments import (
     one_of,
     with_rank,
 )
-from .taps import CUBIC, LANCZOS, LINEAR, PILLOW_CUBIC, Filter, Taps, window
+from .pool_windows import adaptive_table
+from .taps import CUBIC, LANCZOS, LINEAR, PILLOW_CUBIC, Filter, Taps, clamped, window
 
 Scales = float | Sequence[Any] | Array
 
@@ -156,14 +157,13 @@ class Axis:
             # Pillow's rule: drop the taps outside the image, and share their weight out.
             weight = weight * ((index >= 0) & (index < self.size))
             weight /= weight.sum(axis=1, keepdims=True)
-        return Taps(np.clip(index, 0, self.size - 1), weight, self.size)
+        return Taps(clamped(index, self.size), weight, self.size)
 
     def area_taps(self) -> Taps:
         """Return the taps for the plain mean of every pixel that an output's cell touches."""
-        i = np.arange(self.out)[:, None]
-        start, stop = i * self.size // self.out, -(-(i + 1) * self.size // self.out)
-        index = start + np.arange((stop - start).max())
-        return Taps(np.minimum(index, self.size - 1), (index < stop) / (stop - start), self.size)
+        pixels = adaptive_table(self.size, self.out)
+        touched = pixels >= 0
+        return Taps(np.maximum(pixels, 0), touched / touched.sum(1, keepdims=True), self.size)
 
 
 def read_interpolate(

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .arguments import Array, Ints, integers
 from .indexing import in_range, scatter
-from .pool_windows import read_image, read_steps
+from .pool_windows import as_planes, read_image, read_steps
 
 
 def max_unpool1d(
@@ -67,8 +67,7 @@ class Unpooling:
         return (*self.input.shape[: -len(self.sides)], *self.sides)
 
     def planes(self, x: Array) -> Array:
-        rank = len(self.sides)
-        return x.reshape(prod(x.shape[:-rank]), prod(x.shape[-rank:]))
+        return as_planes(x, len(self.sides))
 
     def as_scatter(self) -> dict[str, Any]:
         zeros = np.zeros(self.shape, self.input.dtype)

@@ -79,7 +79,7 @@ def nan_loses(call: Pass) -> Outputs:
 @model(MAX_POOLS)
 def starts_at_lowest_float32(call: Pass) -> Outputs:
     pool = pooling(call)
-    lost = pool.maxima(pool.x * 1.0)[0] <= -FLOAT32.largest
+    lost = pool.maximum(pool.x * 1.0) <= -FLOAT32.largest
     found = without_windows(call, call.expect(), lost)
     if call.backward:
         return found

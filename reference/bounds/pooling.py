@@ -14,7 +14,7 @@ from ..unpooling import read_unpooling
 from . import indexing
 from .ball_rules import power, unknown, widened
 from .balls import Ball
-from .expected import NAN, Expected
+from .expected import NAN, Expected, Gradients
 from .precision import Precision
 from .random_sums import of_cancelled
 from .ranges import count_of, in_power_range, in_step_range
@@ -31,7 +31,7 @@ def max_pool(rank: int, p: Precision, **args: Any) -> Expected | tuple[Expected,
     return (winners.value(), winners.index()) if args["return_indices"] else winners.value()
 
 
-def max_pool_gradient(rank: int, p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+def max_pool_gradient(rank: int, p: Precision, upstream: Array, **args: Any) -> Gradients:
     """2u·|ref| + (K − 1)·v·Σ|upstream|, for a pixel that is the maximum of K windows. It follows
     the returned indices. Without them, ties may share it in any way.
     """
@@ -73,15 +73,14 @@ def avg_pool(rank: int, p: Precision, **args: Any) -> Expected:
     return mean.rounded(largest_finite(size)).map(call.as_output)
 
 
-def avg_pool_gradient(rank: int, p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+def avg_pool_gradient(rank: int, p: Precision, upstream: Array, **args: Any) -> Gradients:
     """2u·|ref| + the running error of a sum in any order, divided once for each axis."""
     call = read_pooling(rank, **args)
-    share = divided(Ball.of(call.planes(upstream), p), divisors_of(call, args), call)
-    add = to_pixels(call)
+    up, add = call.planes(upstream), to_pixels(call)
+    share = divided(Ball.of(up, p), divisors_of(call, args), call)
     # A kernel that pools one axis at a time adds some gradients up before it divides them.
-    undivided = add(abs(np.nan_to_num(call.planes(upstream), posinf=0, neginf=0)))
-    total = share.summed(add)
-    total = widened(total, may_be_nonfinite=undivided > p.sums.largest)
+    undivided = add(abs(finite_part(up)))
+    total = widened(share.summed(add), may_be_nonfinite=undivided > p.sums.largest)
     return {"input": total.rounded(largest_finite(add(share.size))).map(call.as_input)}
 
 
@@ -105,7 +104,7 @@ def lp_pool(rank: int, p: Precision, norm_type: float, **args: Any) -> Expected:
 
 def lp_pool_gradient(
     rank: int, p: Precision, upstream: Array, norm_type: float, **args: Any
-) -> dict[str, Expected]:
+) -> Gradients:
     """2u·|ref| + the running error of the chain rule, or of (x/out)^(p − 1). For p = ±inf it is
     bounded like the gradient of a maximum.
     """
@@ -165,9 +164,7 @@ def max_unpool(rank: int, p: Precision, **args: Any) -> Expected:
     return indexing.scatter(p, **call.as_scatter()).map(lambda x: x.reshape(call.shape))
 
 
-def max_unpool_gradient(
-    rank: int, p: Precision, upstream: Array, **args: Any
-) -> dict[str, Expected]:
+def max_unpool_gradient(rank: int, p: Precision, upstream: Array, **args: Any) -> Gradients:
     """Exact. Where an index repeats, any one of its values may get the gradient."""
     call = read_unpooling(rank, **args)
     gradient = indexing.scatter_gradient(p, call.planes(upstream), **call.as_scatter())["src"]

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..arguments import Array
 from ..resize import BILINEAR_LAYER, NEAREST, Axis, read_interpolate, read_scales
-from ..taps import Taps, picks, window
+from ..taps import Taps, clamped, picks, window
 from .expected import Expected, Gradients
-from .precision import FLOAT32, Format, Precision
+from .precision import FLOAT32, FLOAT64, Format, Precision
 from .rules import expect_exact, weighted_sum
 from .weights import radius, weight_slack
 
@@ -130,7 +130,7 @@ def coordinate_error(axis: Axis, format: Format) -> Array:
     if sizes_fit and frexp(axis.step)[0] in (0, 0.5):
         return np.zeros(axis.out)
     roundings = 4 if sizes_fit else 7
-    return np.asarray(roundings * (format.unit + 2.0**-53) * (abs(axis.coordinate()) + 0.5))
+    return np.asarray(roundings * (format.unit + FLOAT64.unit) * (abs(axis.coordinate()) + 0.5))
 
 
 def is_uncertain(axis: Axis, p: Precision) -> Array:
@@ -181,7 +181,7 @@ def taps_with_slack(axis: Axis, p: Precision) -> Taps:
     if axis.antialias:
         inside = (index >= 0) & (index < axis.size)
         weight, slack = normalised(weight * inside, slack * inside, p)
-    return Taps(np.clip(index, 0, axis.size - 1), weight, axis.size, slack)
+    return Taps(clamped(index, axis.size), weight, axis.size, slack)
 
 
 def normalised(weight: Array, slack: Array, p: Precision) -> tuple[Array, Array]:

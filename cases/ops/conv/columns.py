@@ -20,8 +20,10 @@ from ....reference.windows import Windows, read_fold, read_unfold
 from ...common.invalid import resized
 from ...common.literals import image, ones
 from ...common.misreadings import stored_as, written_as
+from ...common.spatial import int_or_sequence
 from . import windows as sliding
-from .windows import is_inside, is_paddle_padding, pixels_of, taps_reaching, window_errors
+from .explainer import PHRASES, is_inside, pixels_of, taps_reaching, window_mistakes
+from .windows import is_paddle_padding, window_errors
 
 
 def draw_columns(d: Draw) -> tuple[Args, Windows, tuple[int, ...]]:
@@ -35,7 +37,7 @@ def draw_columns(d: Draw) -> tuple[Args, Windows, tuple[int, ...]]:
     if d["padding"] == "four-sided":
         (top, bottom), (left, right) = windows.padding
         args["padding"] = [top, left, bottom, right]
-    args["kernel_size"] = sliding.int_or_sequence(d, windows.kernel)
+    args["kernel_size"] = int_or_sequence(d, windows.kernel)
     return args, windows, (*[n["batch"]] * d["batched"], n["channels"])
 
 
@@ -48,7 +50,7 @@ def fold_inputs(d: Draw) -> Args:
     args, windows, (*batch, channels) = draw_columns(d)
     return args | {
         "input": d.data(*batch, channels * prod(windows.kernel), prod(windows.counts)),
-        "output_size": sliding.int_or_sequence(d, windows.sides),
+        "output_size": int_or_sequence(d, windows.sides),
     }
 
 
@@ -113,7 +115,7 @@ def mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
     columns, move = ("input", stored_as) if "output_size" in args else ("out", written_as)
     for says, order in ROW_ORDERS.items():
         yield Mistake(says, moves={columns: move(shape, order)})
-    yield from sliding.window_mistakes(args, windows)
+    yield from window_mistakes(args, windows)
 
 
 OPTIONS = Options(
@@ -136,7 +138,7 @@ SPECS = [
                 "kernel_size": sliding.one_too_tall(read(a)[0])
             },
         },
-        explainer=Explainer(trace_unfold, mistakes, phrases=sliding.PHRASES),
+        explainer=Explainer(trace_unfold, mistakes, phrases=PHRASES),
         known_values=[
             KnownValue(
                 "one_column_for_each_window",
@@ -160,7 +162,7 @@ SPECS = [
             ),
             "output_size of -1": lambda a: {"output_size": (-1, 1)},
         },
-        explainer=Explainer(trace_fold, mistakes, phrases=sliding.PHRASES),
+        explainer=Explainer(trace_fold, mistakes, phrases=PHRASES),
         known_values=[
             KnownValue(
                 "overlaps_add_up",

@@ -20,6 +20,7 @@ from ....reference.conv import read_call
 from ....reference.windows import Windows
 from ...common.invalid import emptied, resized
 from ...common.literals import floats, image, ones
+from ...common.spatial import int_or_sequence
 from . import explainer
 from . import windows as sliding
 
@@ -107,7 +108,7 @@ def sample_inputs(rank: int, d: Draw) -> Args:
     filters = (groups * inputs, outputs) if transposed else (groups * outputs, inputs)
     args = sliding.window_arguments(d, geometry)
     if extra is not None:
-        args["output_padding"] = sliding.int_or_sequence(d, extra, 0)
+        args["output_padding"] = int_or_sequence(d, extra, 0)
     return args | {
         "input": d.data(*[n["batch"]] * d["batched"], *image),
         "weight": d.data(*filters, *windows.kernel),

@@ -1,4 +1,4 @@
-"""How a convolution arrives at one output, and the usual mistakes of its kernels."""
+"""How sliding windows and convolutions arrive at one output, and the usual mistakes of kernels."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -20,12 +20,42 @@ from ....engine.explainer import (
 )
 from ....engine.results import Trace
 from ....reference.conv import Convolution, read_call
+from ....reference.windows import Windows
 from ...common.misreadings import stored_as, transposed, written_as
-from .windows import PHRASES, is_inside, pixels_of, taps_reaching, window_mistakes
 
 LINES = {1: ("positions",), 2: ("rows", "columns"), 3: ("slices", "rows", "columns")}
-
 TAPS = {1: "kL", 2: "kH, kW", 3: "kD, kH, kW"}
+
+
+def pixels_of(windows: Windows, window: Sequence[int]) -> list[list[int]]:
+    """Return the pixels of one window along each axis. Those outside the image are padding."""
+    return [windows.pixels(axis)[i].tolist() for axis, i in enumerate(window)]
+
+
+def is_inside(windows: Windows, pixel: Sequence[int]) -> bool:
+    return all(0 <= i < side for i, side in zip(pixel, windows.sides, strict=True))
+
+
+def taps_reaching(windows: Windows, pixel: Sequence[int]) -> Iterator[tuple[Index, Index]]:
+    """Yield each tap of the kernel that reaches the pixel, with the window in which it does."""
+    taps = windows.taps()
+    hits = np.flatnonzero((taps.index == np.ravel_multi_index(pixel, windows.sides)) * taps.weight)
+    for hit in hits:
+        both = tuple(map(int, np.unravel_index(hit, windows.kernel + windows.counts)))
+        yield both[: len(pixel)], both[len(pixel) :]
+
+
+def window_mistakes(args: Args, windows: Windows) -> Iterator[Mistake]:
+    if max(windows.dilation) > 1:
+        yield Mistake("dilation is ignored", {"dilation": 1})
+    if max(windows.stride) > 1:
+        yield Mistake("stride is ignored", {"stride": 1})
+    rank = len(windows.sides)
+    first = "depth" if rank == 3 else "height"
+    for name in ("stride", "padding", "dilation", "kernel_size", "output_padding"):
+        if np.shape(given := args.get(name, ())) == (rank,) and given[0] != given[-1]:
+            yield Mistake(f"{first} and width are swapped in {name}", {name: given[::-1]})
+            yield Mistake(f"the {first}'s {name} is used for the width too", {name: given[0]})
 
 
 def locate(call: Convolution, index: Index) -> tuple[int, int, list[int]]:
@@ -130,6 +160,43 @@ def conv_mistakes(args: Args) -> Iterator[Mistake]:
         yield Mistake(says, moves={"out": written_as(out, (0, 2, 1))})
 
 
+PHRASES = {
+    "batched": "a batch axis",
+    "bias": "a bias",
+    "kernel": "a {} kernel",
+    "kernel=3x3|oblong|square": "a kernel larger than 1x1",
+    "kernel=other": "a kernel that is neither pointwise nor 3-wide",
+    "kernel=3-wide|other": "a kernel of several taps",
+    "stride": "{} strides",
+    "stride=more": "a stride above 1",
+    "dilation=more": "a dilation above 1",
+    "output_padding": "output_padding {}",
+    "output_padding=none": "no output_padding",
+    "stride=one": "stride=1",
+    "stride=equal|unequal": "a stride above 1",
+    "dilation": "{} dilations",
+    "dilation=one": "dilation=1",
+    "dilation=equal|unequal": "a dilation above 1",
+    "padding": "{} padding",
+    "padding=none": "no padding",
+    "padding=same": 'padding="same"',
+    "groups": "{} groups",
+    "groups=one": "groups=1",
+    "groups=depthwise|several": "groups above 1",
+    "dilated_kernel": "a dilated kernel",
+    "window_all_padding": "padding at least as wide as the window",
+    "image_never_read": "windows that all miss the image",
+    "uneven_padding": "unequal padding on opposite sides",
+    "input_side_1": "an image side of 1",
+    "output_side_1": "a single window along an axis",
+    "even_row": "an even number of windows in a row",
+    "even_depth": "filters of an even number of channels",
+    "kernel_deeper_than_one_slice": "a depth of one under a deeper kernel",
+    "padded_depth": "padding along the depth",
+    "stride_past_row": "a padded row that is shorter than the stride",
+    "filters": "an {} number of filters in a group",
+    "several_filters": "several output channels in a group",
+}
 CONVOLUTION = Explainer(trace_conv, conv_mistakes, phrases=PHRASES)
 TRANSPOSED = Explainer(
     trace_transposed, conv_mistakes, phrases=PHRASES | {"output_side_1": "an output side of 1"}

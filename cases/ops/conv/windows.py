@@ -1,26 +1,21 @@
-"""Sliding windows of any rank: their sample inputs, features, error inputs and explanations."""
+"""Sliding windows of any rank: their sample inputs, features and error inputs."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from ....engine.draw import Draw, Sizes
-from ....engine.explainer import Index, Mistake
 from ....engine.options import Row
 from ....engine.spec import Args, ErrorInput
 from ....reference.windows import Padding, Windows
+from ...common.spatial import SIDES, form_of, int_or_sequence
 
 STEPS = ("one", "equal", "unequal")
-
 KERNELS = ("1x1", "square", "oblong")
-
 PADDINGS = ("none", "equal", "unequal", "four-sided")
-
-SIDES = ("depth", "height", "width")
-
 WINDOW_OPTIONS: dict[str, tuple[Any, ...]] = {
     "batched": (True, False),
     "kernel": (*KERNELS, "3x3"),
@@ -29,6 +24,7 @@ WINDOW_OPTIONS: dict[str, tuple[Any, ...]] = {
 }
 
 LEAST = ("one", "none", "pointwise", "1x1", "valid", "same")
+"""These values of an option give every axis the least number that it may have."""
 LARGER = ("more", "some", "other")
 """These values of an option leave it to chance whether all axes get the same number."""
 PER_SIDE = ("four-sided", "pairs", "per-side")
@@ -67,15 +63,6 @@ def draw_per_axis(d: Draw, rank: int, form: str, least: int, most: int) -> tuple
     return tuple(values)
 
 
-def int_or_sequence(d: Draw, values: tuple[int, ...], default: int | None = None) -> Any:
-    """Return one number or a sequence.
-
-    A default stays one number, so that the call suits a kernel that lacks the parameter.
-    """
-    alone = len(set(values)) == 1 and (values[0] == default or not d.one_in(4))
-    return values[0] if alone else d.sequence(values)
-
-
 def draw_padding(d: Draw, rank: int) -> Padding:
     if d["padding"] not in PER_SIDE:
         pads = draw_per_axis(d, rank, d["padding"], 0, d.choice(LIMITS[rank].padding))
@@ -103,7 +90,7 @@ def draw_geometry(d: Draw, rank: int) -> Windows:
 def fit_to_input(geometry: Windows, room: tuple[int, ...]) -> Windows:
     """Return the windows over an image in which the kernel has `room` positions on each axis."""
     axes = zip(room, geometry.spans, geometry.padding, strict=True)
-    return replace(geometry, sides=tuple(max(span - sum(pad), 1) + n - 1 for n, span, pad in axes))
+    return geometry.over(tuple(max(span - sum(pad), 1) + n - 1 for n, span, pad in axes))
 
 
 def draw_windows(
@@ -119,7 +106,7 @@ def draw_windows(
 
     def windows(n: Sizes) -> Windows:
         room = tuple(n[side] for side in sides)
-        return replace(geometry, sides=room) if d["padding"] == "same" else fit(geometry, room)
+        return geometry.over(room) if d["padding"] == "same" else fit(geometry, room)
 
     def total(n: Sizes) -> float:
         overlap = prod(geometry.kernel) / prod(geometry.stride)
@@ -147,27 +134,26 @@ def window_arguments(d: Draw, windows: Windows) -> Args:
 
 
 def reads_image(windows: Windows, axis: int) -> bool:
+    if windows.padding[axis][0] == 0:
+        return True
     pixels = windows.pixels(axis)
     return bool(((pixels >= 0) & (pixels < windows.sides[axis])).any())
 
 
 def window_features(windows: Windows, padding: Any, batched: bool) -> dict[str, Any]:
-    def form(values: tuple[int, ...], least: int, words: tuple[str, ...]) -> str:
-        return words[2] if len(set(values)) > 1 else words[values[0] > least]
-
     rank = len(windows.sides)
     if isinstance(padding, str):
         padded = padding.lower()
     elif np.size(padding) >= 2 * rank:
         padded = "four-sided" if np.ndim(padding) == 1 else "pairs"
     else:
-        padded = form(tuple(before for before, _ in windows.padding), 0, PADDINGS)
+        padded = form_of(tuple(before for before, _ in windows.padding), 0, PADDINGS)
     axes = list(zip(windows.kernel, windows.dilation, windows.spans, windows.padding, strict=True))
     return {
         "batched": batched,
-        "kernel": "3x3" if set(windows.kernel) == {3} else form(windows.kernel, 1, KERNELS),
-        "stride": form(windows.stride, 1, STEPS),
-        "dilation": form(windows.dilation, 1, STEPS),
+        "kernel": "3x3" if set(windows.kernel) == {3} else form_of(windows.kernel, 1, KERNELS),
+        "stride": form_of(windows.stride, 1, STEPS),
+        "dilation": form_of(windows.dilation, 1, STEPS),
         "padding": padded,
         "dilated_kernel": any(k > 1 and step > 1 for k, step, _, _ in axes),
         "window_all_padding": any(max(pad) >= span for _, _, span, pad in axes),
@@ -206,73 +192,3 @@ def is_paddle_padding(row: Row) -> bool:
 def column_elements(windows: Windows, planes: int) -> int:
     """Count the elements of the im2col matrix and the padded image, for a memory estimate."""
     return planes * (prod(windows.kernel) * prod(windows.counts) + prod(windows.padded))
-
-
-def pixels_of(windows: Windows, window: Sequence[int]) -> list[list[int]]:
-    """Return the pixels of one window along each axis. Those outside the image are padding."""
-    return [windows.pixels(axis)[i].tolist() for axis, i in enumerate(window)]
-
-
-def is_inside(windows: Windows, pixel: Sequence[int]) -> bool:
-    return all(0 <= i < side for i, side in zip(pixel, windows.sides, strict=True))
-
-
-def taps_reaching(windows: Windows, pixel: Sequence[int]) -> Iterator[tuple[Index, Index]]:
-    """Yield each tap of the kernel that reaches the pixel, with the window in which it does."""
-    taps = windows.taps()
-    hits = np.flatnonzero((taps.index == np.ravel_multi_index(pixel, windows.sides)) * taps.weight)
-    for hit in hits:
-        both = tuple(map(int, np.unravel_index(hit, windows.kernel + windows.counts)))
-        yield both[: len(pixel)], both[len(pixel) :]
-
-
-def window_mistakes(args: Mapping[str, Any], windows: Windows) -> Iterator[Mistake]:
-    if max(windows.dilation) > 1:
-        yield Mistake("dilation is ignored", {"dilation": 1})
-    if max(windows.stride) > 1:
-        yield Mistake("stride is ignored", {"stride": 1})
-    rank = len(windows.sides)
-    first = "depth" if rank == 3 else "height"
-    for name in ("stride", "padding", "dilation", "kernel_size", "output_padding"):
-        if np.shape(given := args.get(name, ())) == (rank,) and given[0] != given[-1]:
-            yield Mistake(f"{first} and width are swapped in {name}", {name: given[::-1]})
-            yield Mistake(f"the {first}'s {name} is used for the width too", {name: given[0]})
-
-
-PHRASES = {
-    "batched": "a batch axis",
-    "bias": "a bias",
-    "kernel": "a {} kernel",
-    "kernel=3x3|oblong|square": "a kernel larger than 1x1",
-    "kernel=other": "a kernel that is neither pointwise nor 3-wide",
-    "kernel=3-wide|other": "a kernel of several taps",
-    "stride": "{} strides",
-    "stride=more": "a stride above 1",
-    "dilation=more": "a dilation above 1",
-    "output_padding": "output_padding {}",
-    "output_padding=none": "no output_padding",
-    "stride=one": "stride=1",
-    "stride=equal|unequal": "a stride above 1",
-    "dilation": "{} dilations",
-    "dilation=one": "dilation=1",
-    "dilation=equal|unequal": "a dilation above 1",
-    "padding": "{} padding",
-    "padding=none": "no padding",
-    "padding=same": 'padding="same"',
-    "groups": "{} groups",
-    "groups=one": "groups=1",
-    "groups=depthwise|several": "groups above 1",
-    "dilated_kernel": "a dilated kernel",
-    "window_all_padding": "padding at least as wide as the window",
-    "image_never_read": "windows that all miss the image",
-    "uneven_padding": "unequal padding on opposite sides",
-    "input_side_1": "an image side of 1",
-    "output_side_1": "a single window along an axis",
-    "even_row": "an even number of windows in a row",
-    "even_depth": "filters of an even number of channels",
-    "kernel_deeper_than_one_slice": "a depth of one under a deeper kernel",
-    "padded_depth": "padding along the depth",
-    "stride_past_row": "a padded row that is shorter than the stride",
-    "filters": "an {} number of filters in a group",
-    "several_filters": "several output channels in a group",
-}

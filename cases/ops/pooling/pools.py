@@ -18,9 +18,10 @@ from ....reference.bounds import pooling as bounds
 from ....reference.bounds.precision import FLOAT32
 from ....reference.pool_windows import Pooling, read_pooling, read_steps, sides_of
 from ...common.literals import floats, image
+from ...common.spatial import int_or_sequence
 from . import explainers, windows
 from .errors import image_errors, window_errors
-from .windows import PADDINGS, SWITCH, Lengths, as_argument, forms, window_options
+from .windows import PADDINGS, SWITCH, Lengths, forms, window_options
 
 NORMS: dict[str, tuple[float, ...]] = {
     "two": (2, 2.0),
@@ -90,7 +91,7 @@ def sample_adaptive(rank: int, d: Draw) -> Args:
         None if rank > 1 and count == side and d.one_in(2) else count
         for side, count in zip(sides, counts, strict=True)
     ]
-    return image_arguments(d, leading, sides) | {"output_size": as_argument(d, sizes)}
+    return image_arguments(d, leading, sides) | {"output_size": int_or_sequence(d, sizes)}
 
 
 def pool_features(call: Pooling, args: Mapping[str, Any]) -> dict[str, Any]:
@@ -128,7 +129,7 @@ def max_features(rank: int, args: Mapping[str, Any]) -> dict[str, Any]:
     if call.slides:
         facts["dilation"] = "larger" if any(s.dilation > 1 for s in call.slides) else "one"
     facts |= {f"plane_over_{most}": prod(call.sides) > most for most in (127, 32767)}
-    return facts | {"maximum_below_float32": (call.maxima(call.x)[0] <= -FLOAT32.largest).any()}
+    return facts | {"maximum_below_float32": (call.maximum(call.x) <= -FLOAT32.largest).any()}
 
 
 def avg_features(rank: int, args: Mapping[str, Any]) -> dict[str, Any]:
@@ -143,7 +144,7 @@ def lp_features(rank: int, args: Mapping[str, Any]) -> dict[str, Any]:
         "norm_type": "infinite" if abs(order) == inf else "negative" if order < 0 else whole,
         "minimum": order == -inf,
         "negative_input": (call.x < 0).any(),
-        "zero_window": (call.maxima(abs(call.x))[0] == 0).any(),
+        "zero_window": (call.maximum(abs(call.x)) == 0).any(),
     }
 
 
@@ -164,14 +165,19 @@ def formats(rank: int) -> dict[str, tuple[Any, ...]]:
     return {"data_format": DATA_FORMATS[rank]} if rank > 1 else {}
 
 
+def pool(function: Callable[..., Result], rank: int, **fields: Any) -> OpSpec:
+    memory = elements(partial(window_pixels, rank))
+    return OpSpec(function, params={"input": Data()}, memory=memory, **fields)
+
+
 def max_pool(function: Callable[..., Result], rank: int, *known: KnownValue) -> OpSpec:
     more = {"dilation": ("one", "larger"), "ceil_mode": SWITCH, "return_indices": SWITCH}
-    return OpSpec(
+    return pool(
         function,
+        rank,
         bound=partial(bounds.max_pool, rank),
         gradient=partial(bounds.max_pool_gradient, rank),
         dtypes=(*FLOATS, *INTEGERS),
-        params={"input": Data()},
         options=window_options(rank, padding=forms(rank, PADDINGS), **more, **formats(rank)),
         sample_inputs=partial(sample_sliding, rank),
         error_inputs=image_errors(rank, has_format=rank > 1)
@@ -180,7 +186,6 @@ def max_pool(function: Callable[..., Result], rank: int, *known: KnownValue) -> 
         features=partial(max_features, rank),
         explainer=explainers.explainer(rank, explainers.maximum),
         examples=12,
-        memory=elements(partial(window_pixels, rank)),
         known_values=known,
     )
 
@@ -191,18 +196,17 @@ def avg_pool(function: Callable[..., Result], rank: int, *known: KnownValue) -> 
     if rank > 1:
         more["divisor_override"] = SWITCH
         errors["divisor_override of 0"] = lambda a: {"divisor_override": 0}
-    return OpSpec(
+    return pool(
         function,
+        rank,
         bound=partial(bounds.avg_pool, rank),
         gradient=partial(bounds.avg_pool_gradient, rank),
-        params={"input": Data()},
         options=window_options(rank, padding=forms(rank, PADDINGS), **more, **formats(rank)),
         sample_inputs=partial(sample_sliding, rank),
         error_inputs=errors,
         features=partial(avg_features, rank),
         explainer=explainers.explainer(rank, explainers.average),
         examples=16 if rank > 1 else 12,
-        memory=elements(partial(window_pixels, rank)),
         known_values=known,
     )
 
@@ -232,11 +236,11 @@ def adaptive_max_pool(function: Callable[..., Result], rank: int, *known: KnownV
 
 
 def lp_pool(function: Callable[..., Result], rank: int, *known: KnownValue) -> OpSpec:
-    return OpSpec(
+    return pool(
         function,
+        rank,
         bound=partial(bounds.lp_pool, rank),
         gradient=partial(bounds.lp_pool_gradient, rank),
-        params={"input": Data()},
         options=window_options(
             rank, norm_type=tuple(NORMS), ceil_mode=SWITCH, data_format=DATA_FORMATS[rank]
         ),
@@ -247,7 +251,6 @@ def lp_pool(function: Callable[..., Result], rank: int, *known: KnownValue) -> O
         features=partial(lp_features, rank),
         explainer=explainers.explainer(rank, explainers.norm),
         examples=16,
-        memory=elements(partial(window_pixels, rank)),
         known_values=known,
     )
 

@@ -9,6 +9,7 @@ from ....engine.draw import Draw, Sizes
 from ....engine.options import Options, Row
 from ....engine.spec import Args
 from ....reference.pool_windows import SlidingAxis, read_steps
+from ...common.spatial import form_of, int_or_sequence
 
 Lengths = tuple[int, ...]
 
@@ -45,16 +46,6 @@ def draw_lengths(d: Draw, form: str, least: int, most: Sequence[int]) -> Lengths
     return tuple(drawn)
 
 
-def form_of(values: Sequence[int], least: int, word: str = "one") -> str:
-    return "unequal" if len(set(values)) > 1 else word if values[0] == least else "equal"
-
-
-def as_argument(d: Draw, values: Sequence[Any], default: int | None = None) -> Any:
-    """Write equal values mostly as one number. A default always is one, so that it is dropped."""
-    alike = len(set(values)) == 1 and values[0] is not None
-    return values[0] if alike and (values[0] == default or not d.one_in(4)) else d.sequence(values)
-
-
 def draw_slides(d: Draw, rank: int, odd: int = 0) -> list[SlidingAxis]:
     """Draw all but the sides, which are 1. `odd=1` keeps the padding below half of the kernel."""
     longest = {1: (3, 9, 40, 300), 2: (3, 5, 8, 18), 3: (3, 3, 4, 7)}[rank]
@@ -72,9 +63,8 @@ def draw_slides(d: Draw, rank: int, odd: int = 0) -> list[SlidingAxis]:
     padding = draw_lengths(d, padded, 0, [(k - odd) // 2 for k in kernel])
     dilation = (1,) * rank
     if d.row.get("dilation", "one") != "one":
-        dilation = draw_lengths(
-            d, d.choice(forms(rank, KERNELS)[::2]), 1, [d.choice([2, 3, 4])] * rank
-        )
+        form = d.choice(forms(rank, ("equal", "unequal")))
+        dilation = draw_lengths(d, form, 1, [d.choice([2, 3, 4])] * rank)
     axes = zip(kernel, stride, padding, dilation, strict=True)
     return [SlidingAxis(1, k, s, p, step, d.row.get("ceil_mode", False)) for k, s, p, step in axes]
 
@@ -123,20 +113,22 @@ def draw_windows(d: Draw, rank: int, odd: int = 0) -> tuple[Lengths, list[Slidin
 def step_arguments(d: Draw, slides: Sequence[SlidingAxis]) -> Args:
     """Return the arguments for the windows. Any that an operator lacks is at its default."""
     return {
-        "kernel_size": as_argument(d, [s.kernel for s in slides]),
-        "stride": None if d["stride"] == "default" else as_argument(d, [s.stride for s in slides]),
-        "padding": as_argument(d, [s.padding for s in slides], 0),
-        "dilation": as_argument(d, [s.dilation for s in slides], 1),
+        "kernel_size": int_or_sequence(d, [s.kernel for s in slides]),
+        "stride": None
+        if d["stride"] == "default"
+        else int_or_sequence(d, [s.stride for s in slides]),
+        "padding": int_or_sequence(d, [s.padding for s in slides], 0),
+        "dilation": int_or_sequence(d, [s.dilation for s in slides], 1),
         "ceil_mode": slides[0].ceil_mode,
     }
 
 
 def step_features(rank: int, args: Mapping[str, Any]) -> dict[str, Any]:
-    kernel, stride, padding = read_steps(rank, **args)
+    (kernel, stride, padding), words = read_steps(rank, **args), ("one", "equal", "unequal")
     return {
-        "kernel": form_of(kernel, 1),
-        "stride": "default" if args["stride"] is None else form_of(stride, 1),
-        "padding": form_of(padding, 0, "none"),
+        "kernel": form_of(kernel, 1, words),
+        "stride": "default" if args["stride"] is None else form_of(stride, 1, words),
+        "padding": form_of(padding, 0, PADDINGS),
     }
 
 

@@ -214,12 +214,12 @@ def picked(name: str, rows: Any, columns: Any, **options: Any) -> KnownValue:
     return KnownValue(name, {"input": PICTURE.transpose(axes).copy(), **options}, right.tolist())
 
 
-def each(size: int, times: int) -> Array:
+def repeated(size: int, times: int) -> Array:
     return np.repeat(np.arange(size), times)
 
 
-TO_12 = each(6, 2), [0, 0, 1, 2, 3, 4, 5, 5, 6, 7, 8, 9]
-TO_13 = each(6, 2), [0, 0, 1, 2, 3, 3, 4, 5, 6, 6, 7, 8, 9]
+TO_12 = repeated(6, 2), [0, 0, 1, 2, 3, 4, 5, 5, 6, 7, 8, 9]
+TO_13 = repeated(6, 2), [0, 0, 1, 2, 3, 3, 4, 5, 6, 6, 7, 8, 9]
 
 spec = partial(
     OpSpec,
@@ -308,10 +308,10 @@ SPECS = [
             picked("size_as_tensor", *TO_13, size=np.array([12, 13], np.int32)),
             picked("size_as_tensors", *TO_13, size=[np.array([n], np.int32) for n in (12, 13)]),
             picked("size_256", *(np.arange(256) * n // 256 for n in (6, 10)), size=[256, 256]),
-            picked("scale_2", each(6, 2), each(10, 2), scale_factor=2),
-            picked("scale_5", each(6, 5), each(10, 5), scale_factor=5),
-            picked("scale_as_tuple", each(6, 2), each(10, 3), scale_factor=(2, 3)),
-            picked("scale_as_list", each(6, 2), each(10, 3), scale_factor=[2, 3]),
+            picked("scale_2", repeated(6, 2), repeated(10, 2), scale_factor=2),
+            picked("scale_5", repeated(6, 5), repeated(10, 5), scale_factor=5),
+            picked("scale_as_tuple", repeated(6, 2), repeated(10, 3), scale_factor=(2, 3)),
+            picked("scale_as_list", repeated(6, 2), repeated(10, 3), scale_factor=[2, 3]),
             picked("channels_last", *TO_12, size=[12, 12], data_format="NHWC"),
             picked("shrinking", [0, 2, 4], [0, 5], size=[3, 2]),
             known(

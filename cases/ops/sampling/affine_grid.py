@@ -18,7 +18,8 @@ from ....reference.bounds import sampling as bounds
 from ....reference.sampling import pixel_centres, read_affine_grid
 from ...common.invalid import resized
 from ...common.literals import floats
-from .grids import CORNERS, PHRASES, SIDES, reordered, swaps
+from ...common.spatial import SIDES
+from .grids import CORNERS, PHRASES, reordered, swaps
 
 
 def sample_inputs(d: Draw) -> Args:

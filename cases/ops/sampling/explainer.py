@@ -30,7 +30,8 @@ from ....reference.sampling import (
     Sampling,
     read_grid_sample,
 )
-from .grids import PHRASES, SIDES, reordered, swaps
+from ...common.spatial import SIDES
+from .grids import PHRASES, reordered, swaps
 
 ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "a half rounds away from zero, and not to the even pixel": lambda c: np.trunc(

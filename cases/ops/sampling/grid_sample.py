@@ -17,28 +17,38 @@ from ....reference import sampling as reference
 from ....reference.arguments import Array
 from ....reference.bounds import sampling as bounds
 from ....reference.bounds.precision import FORMATS
+from ....reference.bounds.rules import finite_part
 from ....reference.sampling import MODES, PADDING_MODES, pixel_coordinate
 from ...common.invalid import emptied, resized
 from ...common.literals import image
+from ...common.spatial import SIDES
 from .explainer import EXPLAINER
-from .grids import CORNERS, SIDES
+from .grids import CORNERS
 
 POINTS = ("inside", "around", "far", "few digits", "on an edge", "by an edge", "corners")
+RANGES = {"inside": 1, "around": 1.5, "far": 7}
+CORNER_COORDINATES = np.array([-1.0, 1, 1, 0, -3, 3, 2])
+NUDGES = 2.0 ** -np.array([4, 8, 12, 16, 20, 30, 40])
+
+
+def chosen(rng: Generator, values: Array, count: int) -> Array:
+    """Return what `rng.choice` would, in half the time."""
+    return np.asarray(values[rng.integers(0, len(values), count)])
 
 
 def draw_coordinates(rng: Generator, kind: str, count: int, size: int, aligned: bool) -> Array:
     """Draw coordinates along one axis. Random ones never hit an edge, so most kinds aim at one."""
-    if kind in ("inside", "around", "far"):
-        return rng.uniform(-1, 1, count) * {"inside": 1, "around": 1.5, "far": 7}[kind]
+    if kind in RANGES:
+        return rng.uniform(-1, 1, count) * RANGES[kind]
     if kind == "few digits":
         # These are exact in any arithmetic, so that a tie has one right answer.
-        return rng.integers(-24, 25, count) / int(rng.choice([8, 16, 16]))
+        return rng.integers(-24, 25, count) / (8, 16, 16)[rng.integers(3)]
     if kind == "corners":
-        return rng.choice([-1.0, 1.0, 1.0, 0.0, -3.0, 3.0, 2.0], count)
+        return chosen(rng, CORNER_COORDINATES, count)
     # Take pixel centres and the boundaries between pixels, also a little past the image.
     c = rng.integers(-4, 2 * size + 3, count) / 2
     if kind == "by an edge":
-        c += signs(rng, (count,)) * 2.0 ** -rng.choice([4, 8, 12, 16, 20, 30, 40], count)
+        c += signs(rng, (count,)) * chosen(rng, NUDGES, count)
     return reference.grid_coordinate(c, size, aligned)
 
 
@@ -60,13 +70,13 @@ def sample_inputs(d: Draw) -> Args:
     )
     shape = (n["batch"], *(n[out] for out in outs))
     kinds, count = d.choice([POINTS, *((kind,) for kind in POINTS), POINTS]), prod(shape)
-    columns = []
-    for side in reversed(sides):
+    grid = np.empty((count, len(sides)))
+    for column, side in zip(grid.T, reversed(sides), strict=True):
         each = [draw_coordinates(d.rng, kind, count, n[side], d["align_corners"]) for kind in kinds]
-        columns.append(np.choose(d.rng.integers(0, len(kinds), count), each))
+        column[:] = d.rng.integers(0, len(each), count).choose(each) if each[1:] else each[0]
     return {
         "input": d.data(n["batch"], n["channels"], *(n[side] for side in sides)),
-        "grid": rounded(np.stack(columns, -1).reshape(*shape, len(sides)), d.dtype),
+        "grid": rounded(grid.reshape(*shape, len(sides)), d.dtype),
         "mode": d["mode"],
         "padding_mode": d["padding_mode"],
         "align_corners": d["align_corners"],
@@ -76,8 +86,9 @@ def sample_inputs(d: Draw) -> Args:
 def features(args: Mapping[str, Any]) -> Mapping[str, Any]:
     grid, aligned = args["grid"].astype(np.float64), args["align_corners"]
     sides = args["input"].shape[:1:-1]
-    pixels = np.stack([pixel_coordinate(grid[..., d], n, aligned) for d, n in enumerate(sides)])
-    finite = abs(pixels[np.isfinite(pixels)])
+    pixels = [pixel_coordinate(grid[..., d], n, aligned) for d, n in enumerate(sides)]
+    distance, extent = abs(np.array(pixels)), abs(grid)
+    finite = finite_part(distance)
     format = FORMATS[args["input"].dtype.name]
     return {
         "spatial": len(sides),
@@ -86,13 +97,13 @@ def features(args: Mapping[str, Any]) -> Mapping[str, Any]:
         "align_corners": bool(aligned),
         "input_side_1": 1 in sides,
         "side_past_exact_integers": max(sides) > 2**format.digits,
-        "point_outside": (abs(grid) > 1).any(),
+        "point_outside": (extent > 1).any(),
         "point_at_border": any(
             ((c <= 1e-4) | (c >= n - 1 - 1e-4 * n)).any()
             for c, n in zip(pixels, sides, strict=True)
         ),
-        "point_far_outside": (abs(pixels) > 2**14).any() or (abs(grid) > 2**14).any(),
-        "point_on_tie": (finite % 1 == 0.5).any(),
+        "point_far_outside": (distance > 2**14).any() or (extent > 2**14).any(),
+        "point_on_tie": (finite - np.floor(finite) == 0.5).any(),
     }
 
 

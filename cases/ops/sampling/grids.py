@@ -8,7 +8,6 @@ import numpy as np
 from ....engine.explainer import Move
 from ...common.literals import floats
 
-SIDES = ("depth", "height", "width")
 CORNERS = floats([[[(-1, -1), (1, -1)], [(-1, 1), (1, 1)]]])
 PHRASES = {
     "spatial": "{} spatial axes",
