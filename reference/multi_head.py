@@ -1,6 +1,6 @@
 """Attention with several heads, between its input and output projections."""
 
-from math import sqrt
+from math import prod, sqrt
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ from .steps import (
 )
 
 
-def added(name: str, mask: Any, *shape: int) -> Tensor:
+def additive_mask(name: str, mask: Any, *shape: int) -> Tensor:
     """Read a mask as the numbers that it adds to the scores. True hides a key."""
     if not isinstance(mask, Follower):
         if (mask := np.asarray(mask)).dtype.kind in "iu":
@@ -43,13 +43,15 @@ def read_masks(
     shape, parts = (samples * heads, queries, keys), []
     if attn_mask is not None:
         own = shape if of_any_shape("attn_mask", attn_mask).ndim == 3 else shape[1:]
-        parts.append(expand(added("attn_mask", attn_mask, *own), size=shape))
+        parts.append(expand(additive_mask("attn_mask", attn_mask, *own), size=shape))
     if is_causal and not isinstance(attn_mask, Follower):
         causal = np.where(np.tri(queries, keys, dtype=bool), 0, -np.inf)
         if not parts or not (parts[0] == causal).all():
             raise ValueError("is_causal says that attn_mask is the causal mask, but it is not")
     if padding is not None:
-        x = reshape(added("key_padding_mask", padding, *batch, keys), shape=(samples, 1, 1, keys))
+        x = reshape(
+            additive_mask("key_padding_mask", padding, *batch, keys), shape=(samples, 1, 1, keys)
+        )
         parts.append(reshape(expand(x, size=(samples, heads, queries, keys)), shape=shape))
     return sum(parts[1:], parts[0]) if parts else np.zeros(shape)
 
@@ -57,7 +59,7 @@ def read_masks(
 def projected(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """Apply a linear layer to (length, batch, width), or to (length, width)."""
     *rows, width = x.shape
-    flat = reshape(x, shape=(int(np.prod(rows)), width))
+    flat = reshape(x, shape=(prod(rows), width))
     return reshape(linear(flat, weight, bias), shape=(*rows, weight.shape[0]))
 
 
@@ -98,10 +100,8 @@ def multi_head_attention_forward(
     """
     if flag("training", training) and number("dropout_p", dropout_p) != 0:
         raise ValueError(f"dropout_p must be 0 in training, since it is random, but is {dropout_p}")
-    embed, heads = (
-        integer("embed_dim_to_check", embed_dim_to_check, 1),
-        integer("num_heads", num_heads, 1),
-    )
+    embed = integer("embed_dim_to_check", embed_dim_to_check, 1)
+    heads = integer("num_heads", num_heads, 1)
     if embed % heads:
         raise ValueError(f"num_heads, which is {heads}, must divide the width {embed}")
     batch = with_rank("query", of_any_shape("query", query), 2, 3).shape[1:-1]

@@ -35,8 +35,8 @@ def in_parts(x: Any) -> Any:
     return view_as_real(in_double(x)) if isinstance(x, np.ndarray) and x.dtype.kind == "c" else x
 
 
-def like(params: Tensors, results: Sequence[Tensor]) -> tuple[Array, ...]:
-    """Join the parts again, if the parameters are complex."""
+def with_parts_joined(params: Tensors, results: Sequence[Tensor]) -> tuple[Array, ...]:
+    """Make the results complex again, if the parameters are."""
     if in_parts(params[0]) is params[0]:
         return tuple(results)
     return tuple(np.ascontiguousarray(x).view(np.complex128)[..., 0] for x in results)
@@ -53,7 +53,7 @@ def side_by_side(params: Any, **others: Any) -> list[list[Tensor]]:
     return rows
 
 
-def one_kernel(foreach: bool | None, fused: bool | None) -> None:
+def check_kernel(foreach: bool | None, fused: bool | None) -> None:
     if flag("foreach", foreach) & flag("fused", fused):
         raise ValueError("foreach and fused cannot both be True")
 
@@ -79,7 +79,7 @@ def sgd(
     g + momentum·buffer. The first step has no buffers. It makes each a copy of g, and returns them
     after the parameters.
     """
-    one_kernel(foreach, fused)
+    check_kernel(foreach, fused)
     lr, decay = setting("lr", lr), setting("weight_decay", weight_decay)
     momentum, dampening = setting("momentum", momentum), setting("dampening", dampening)
     if flag("nesterov", nesterov) and (dampening or not momentum):
@@ -96,7 +96,7 @@ def sgd(
             made.append(copied(g))
         direction = g + momentum * buffer if nesterov else buffer
         results.append(updated(param, param - lr * direction))
-    return like(params, results + made)
+    return with_parts_joined(params, results + made)
 
 
 @np.errstate(all="ignore")
@@ -122,10 +122,10 @@ def adam(
     """param − lr·m̂ / (√v̂ + eps), for running means m of the gradient and v of its square.
 
     m̂ is m / (1 − beta1ᵗ), and v̂ is v / (1 − beta2ᵗ). `state_steps` counts the steps that each
-    parameter has had, so t is one more. With `amsgrad`, v̂ comes of the largest v so far. The decay
+    parameter has had, so t is one more. With `amsgrad`, v̂ uses the largest v so far. The decay
     is added to the gradient or, if it is decoupled, shrinks the parameter first.
     """
-    one_kernel(foreach, fused)
+    check_kernel(foreach, fused)
     lr, eps, decay = setting("lr", lr), setting("eps", eps), setting("weight_decay", weight_decay)
     beta1, beta2 = setting("beta1", beta1, 1), setting("beta2", beta2, 1)
     squares: dict[str, Any] = {"exp_avg_sqs": exp_avg_sqs}
@@ -146,7 +146,7 @@ def adam(
             v = updated(largest[0], maximum(largest[0], v))
         mean, root = m / (1 - beta1**t), sqrt(v / (1 - beta2**t))
         results.append(updated(row[0], addcdiv(param, mean, root + eps, value=-lr)))
-    return like(params, results)
+    return with_parts_joined(params, results)
 
 
 def adamw(

@@ -75,20 +75,21 @@ class NormCall:
         return mean, ((x - mean) ** 2).sum(self.axes, keepdims=True) / self.count
 
     def out(self) -> Array:
+        x = self.x
         with np.errstate(all="ignore"):
             if self.running is not None and not self.training:
-                y = (self.x - self.running[0]) / np.sqrt(self.running[1] + self.eps)
+                y = (x - self.running[0]) / np.sqrt(self.running[1] + self.eps)
             else:
-                unit = np.maximum(power_of_two(self.x, self.axes), 1)
-                mean, variance = self.statistics(self.x / unit)
+                unit = np.maximum(power_of_two(x, self.axes), 1)
+                mean, variance = self.statistics(scaled := x / unit)
                 spread = np.hypot(np.sqrt(variance), np.sqrt(self.eps) / unit)
-                y = (self.x / unit - mean) / spread
+                y = (scaled - mean) / spread
             y = y if self.weight is None else y * self.weight
             return self.restored(y if self.bias is None else y + self.bias)
 
 
 def power_of_two(x: Array, axes: tuple[int, ...]) -> Array:
-    """Return one near the largest magnitude. Dividing by it is exact, and keeps squares finite."""
+    """Return a power of two near the largest |x|, an exact divisor that keeps squares finite."""
     largest = np.max(abs(x), axes, keepdims=True, initial=0, where=np.isfinite(x))
     return np.asarray(np.ldexp(0.5, np.frexp(largest)[1]))
 
@@ -136,7 +137,7 @@ def read_rms_norm(input: ArrayLike, normalized_shape: Any, weight: Any, eps: Any
     return read_layer_norm(input, normalized_shape, weight, None, eps, centred=False)
 
 
-def split(x: Array, channels: int) -> tuple[int, int, int]:
+def lengths(x: Array, channels: int) -> tuple[int, int, int]:
     """Return the number of samples, of channels, and of positions in a channel."""
     return x.shape[0], x.shape[channels], prod(np.moveaxis(x, channels, 1).shape[2:])
 
@@ -147,7 +148,7 @@ def read_group_norm(
     """The view is (batch, group, channel of the group, position)."""
     x, groups = floating("input", input, 2), integer("num_groups", num_groups, 1)
     axis = channel_axis(data_format, x.ndim)
-    batch, channels, positions = split(x, axis)
+    batch, channels, positions = lengths(x, axis)
     if channels % groups:
         raise ValueError(f"num_groups must divide the {channels} channels, but is {groups}")
     shape = batch, groups, channels // groups, positions
@@ -160,7 +161,7 @@ def read_running_norm(args: Mapping[str, Any]) -> NormCall:
     switch, axes = ("training", (0, 2)) if "training" in args else ("use_input_stats", (2,))
     training, x = flag(switch, args[switch]), floating("input", args["input"], 2)
     axis = channel_axis(args.get("data_format"), x.ndim)
-    shape = split(x, axis)
+    shape = lengths(x, axis)
     vectors = {name: args[name] for name in ("running_mean", "running_var", "weight", "bias")}
     mean, variance, weight, bias = parameters(shape[1:2], (1, shape[1], 1), **vectors)
     if (mean is None) != (variance is None):

@@ -22,7 +22,7 @@ from ..common.invalid import resized
 from ..common.literals import floats
 
 KERNELS = {"kernel": ("default", "plain", "foreach", "fused")}
-NO_OR_YES = (False, True)
+SWITCH = (False, True)
 STEPS = {"first": (0,), "early": (1, 2, 9), "late": (999, 100, 100_000)}
 """How many steps came before."""
 LAST_EARLY = 99
@@ -126,7 +126,7 @@ def one_longer(name: str) -> ErrorInput:
     return changes
 
 
-def element(
+def trace_element(
     function: Callable[..., Any], output: str, args: Mapping[str, Any], index: Index
 ) -> Trace:
     """Trace the element of a parameter that an output or an update belongs to."""
@@ -150,7 +150,7 @@ def mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
         if args.get(name):
             yield Mistake(f"{name} is ignored", {name: False})
     if "decoupled_weight_decay" in args:
-        yield from other_values(args, "decoupled_weight_decay", NO_OR_YES)
+        yield from other_values(args, "decoupled_weight_decay", SWITCH)
     if steps := args.get("state_steps"):
         yield Mistake(
             "the means are not corrected for their bias", {"state_steps": [2**40] * len(steps)}
@@ -173,7 +173,7 @@ PHRASES = {
 
 
 def optimizer(function: Callable[..., Any], algorithm: str, **fields: Any) -> OpSpec:
-    trace = partial(element, function)
+    trace = partial(trace_element, function)
     explainer = Explainer(partial(trace, "out"), mistakes, phrases=PHRASES, trace_of=trace)
     settings = " A setting may be rounded to float32 before it is used, as beta is in 1 − beta."
     return composite(
@@ -187,7 +187,7 @@ def optimizer(function: Callable[..., Any], algorithm: str, **fields: Any) -> Op
 
 
 def adam(function: Callable[..., Any], *known: KnownValue, **options: Any) -> OpSpec:
-    flags = dict.fromkeys(("decay", "maximize", "amsgrad"), NO_OR_YES)
+    flags = dict.fromkeys(("decay", "maximize", "amsgrad"), SWITCH)
     return optimizer(
         function,
         "both running means, their corrections, the root and the quotient.",
@@ -236,7 +236,7 @@ SPECS = [
         options=Options(
             KERNELS
             | {"buffers": ("no", "old", "new")}
-            | dict.fromkeys(("decay", "maximize", "dampened", "nesterov"), NO_OR_YES),
+            | dict.fromkeys(("decay", "maximize", "dampened", "nesterov"), SWITCH),
             valid=lambda row: not (row["nesterov"] and (row["dampened"] or row["buffers"] == "no")),
         ),
         sample_inputs=sgd_inputs,
@@ -261,7 +261,7 @@ SPECS = [
         KnownValue("second_step", SECOND, ([9.6],)),
         KnownValue("decay", FIRST | {"weight_decay": 0.4}, ([9.75],)),
         KnownValue("amsgrad", SECOND | lists(max_exp_avg_sqs=36.75) | {"amsgrad": True}, ([9.75],)),
-        decoupled_weight_decay=NO_OR_YES,
+        decoupled_weight_decay=SWITCH,
     ),
     adam(reference.adamw, KnownValue("decay", SECOND | {"weight_decay": 0.4}, ([7.6],))),
 ]

@@ -150,6 +150,7 @@ def normalize_gradient(
     direct = g / n
     if p == 0:
         return {"input": direct.rounded()}
+    scale = largest_finite(direct.value)
     terms = in_any_order(g * (x / n) / n, (g.value, x.value, 1 / n.value, 1 / n.value))
     pull = in_step_range(terms.sum(axes, keepdims=True), precision)
     at_eps = abs(norm.value - eps) <= norm.radius + Ball.of(eps, precision).radius
@@ -172,22 +173,21 @@ def normalize_gradient(
         ties = np.maximum(np.sum(tied, axes, keepdims=True), 1)
         even = gradient(Ball.of(sign * tied, precision) / ties)
         at_zero = tied & (array == 0) & ~clamped
-        expected = widened(even, np.where(at_zero, np.inf, 0)).rounded(largest_finite(direct.value))
+        expected = widened(even, np.where(at_zero, np.inf, 0)).rounded(scale)
         shared = tied & (ties > 1) & ~clamped
         chosen = partial(shares, expected, direct.value, pull.value * sign, shared, axes)
         return {"input": replace(expected, chosen=chosen if shared.any() else None)}
     if p == 1:
         slope = widened(Ball.of(sign, precision), (array == 0) | x.may_be_zero())
-        return {"input": gradient(slope).rounded(largest_finite(direct.value))}
+        return {"input": gradient(slope).rounded(scale)}
     # A kernel computes (|x| / n)^(p − 1) as one power or as a quotient of two.
     top, bottom = power(abs(x), p - 1), power(norm, p - 1)
     slope = either(power(abs(x) / norm, p - 1), top / bottom) * sign
     if p < 1:
         # At zero the one-sided slopes are infinite.
         slope = widened(Ball.of(sign, precision), np.inf).where(array == 0, slope)
-    return {
-        "input": gradient(slope, top.value, 1 / bottom.value).rounded(largest_finite(direct.value))
-    }
+    found = gradient(slope, top.value, 1 / bottom.value)
+    return {"input": found.rounded(scale)}
 
 
 def shares(

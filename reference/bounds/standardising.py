@@ -12,10 +12,10 @@ from ..standardising import NormCall, read_norm
 from . import stable
 from .ball_rules import either, in_any_order, rounded_too, stored, widened
 from .balls import Ball
-from .expected import NAN, Expected
+from .expected import NAN, Expected, Gradients
 from .precision import FLOAT32, Precision
 from .ranges import in_power_range, in_step_range, in_sum_range
-from .rules import finite_part, summed_to
+from .rules import finite_part, largest_finite, summed_to
 
 
 def precision_of(name: str, p: Precision, args: Mapping[str, Any]) -> Precision:
@@ -73,7 +73,7 @@ def norm(p: Precision, **args: Any) -> Expected:
     if call.bias is not None:
         bias = loaded(call.bias, precision_of("bias", p, args), p)
         y = rounded_too(y + bias, bias.size + y.size)
-    size = float(finite_part(abs(scale.value) / abs(r.value)).max(initial=0))
+    size = largest_finite(scale.value / r.value)
     return replace(y.map(call.restored).rounded(size), updates=updates(call, x))
 
 
@@ -103,7 +103,7 @@ def updates(call: NormCall, x: Ball) -> dict[str, Expected]:
     return found
 
 
-def norm_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+def norm_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     """2u·|ref| + the running error of r·(g − mean(g) − y·mean(g·y)), where y is the standardised
     input and g = upstream·weight. For a float32 weight or bias, u is that of float32.
     """

@@ -7,7 +7,9 @@ have no such function.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import accumulate, pairwise
+from operator import or_
 
 import numpy as np
 
@@ -52,15 +54,15 @@ def lerp(a: Ball, b: Ball, weight: Ball) -> Step:
 
     Each rounds at most three times what is no larger than max(1, w)·|a| + w·|b|.
     """
-    (ra, wild_a), (rb, wild_b), (rw, wild_w) = (x.as_operand() for x in (a, b, weight))
+    (ra, rb, rw), flags = zip(*(x.as_operand() for x in (a, b, weight)), strict=True)
     w, gap = weight.value, abs(finite_part(difference := b.value - a.value))
     slopes = abs(1 - w), weight.size, gap
     radius = (slopes[0] + rw) * ra + (slopes[1] + rw) * rb + gap * rw
     infinite = np.isinf(a.value) | np.isinf(b.value)
-    wild = wild_a | wild_b | wild_w | infinite | (a.size + b.size > a.p.working.largest)
+    may_be_nonfinite = reduce(or_, flags, infinite | (a.size + b.size > a.p.working.largest))
     size = np.maximum(weight.size, 1) * (a.size + ra) + (weight.size + rw) * (b.size + rb)
     size = np.where(weight.is_zero, 0, size)
-    out = a.step(a.value + w * difference, radius, wild, 0, 2 * (size > 0), False)
+    out = a.step(a.value + w * difference, radius, may_be_nonfinite, 0, 2 * (size > 0), False)
     out = rounded_too(out.noisy(*zip((a, b, weight), slopes, strict=True)), size, 3)
     # Where the difference overflows in float64, the reference knows nothing.
     out = unknown(out, np.isinf(difference) & ~infinite)

@@ -17,6 +17,7 @@ from ....reference import normalization as reference
 from ....reference.arguments import integer
 from ....reference.bounds import normalization as bounds
 from ....reference.bounds.precision import FLOAT32, FORMATS
+from ....reference.bounds.rules import finite_part
 from ....reference.normalization import p_norm, read_channels, read_vectors
 from ...common.along_dim import clamped_dim, dim_errors_where, other_dims, slice_through
 from ...common.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, has_axis, shape_of
@@ -100,7 +101,7 @@ def normalize_features(args: Mapping[str, Any]) -> dict[str, Any]:
     found = describe_axis(x.ndim, min(dim or [0]) if several else dim)
     own = FORMATS[args["input"].dtype.name]
     wide = FLOAT32 if own.digits < FLOAT32.digits else own
-    norm, finite = p_norm(x, p, axes), np.where(np.isfinite(x), abs(x), 0)
+    norm, finite = p_norm(x, p, axes), abs(finite_part(x))
     powers = np.sum(finite ** (p if np.isfinite(p) else 0), axes, where=finite > 0)
     overflows = (powers > wide.largest).any() or (2 * p_norm(finite, p, axes) > own.largest).any()
     # With a negative p, an infinite element leaves the norm finite.

@@ -18,6 +18,7 @@ from ....reference import normalization as reference
 from ....reference.arguments import Array
 from ....reference.bounds import standardising as bounds
 from ....reference.bounds.precision import FORMATS
+from ....reference.bounds.rules import finite_part
 from ....reference.standardising import NormCall, channel_axis, read_norm
 from ...common.axes import shape_of
 from ...common.elementwise import uniform
@@ -113,7 +114,7 @@ def features(args: Mapping[str, Any]) -> dict[str, Any]:
         folds = "use_input_stats" in args and call.shape[1] == 1
         found |= {"empty_batch": len(x) == 0, "batch_of_one": len(x) == 1 or folds}
     mean, variance = call.statistics(call.x)
-    squares = np.sum(np.where(np.isfinite(call.x), call.x, 0) ** 2, call.axes)
+    squares = np.sum(finite_part(call.x) ** 2, call.axes)
     largest = FORMATS["float64" if x.dtype == np.float64 else "float32"].largest
     return found | {
         "inexact_scalar": inexact_in_float32(call.eps, 1 - call.momentum * call.training),

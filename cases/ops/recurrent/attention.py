@@ -1,6 +1,7 @@
 """multi_head_attention_forward."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from math import log, prod
 from typing import Any
 
@@ -43,10 +44,8 @@ def draw_mask(d: Draw, kind: str, *shape: int) -> Array | None:
     if kind == "boolean":
         return hidden
     # Models hide a key with −inf, a large number, or the type's lowest.
-    mask, fill = (
-        scaled_down(d.data(*shape)),
-        d.choice([None, -np.inf, -1e4, -FORMATS[d.dtype].largest]),
-    )
+    mask = scaled_down(d.data(*shape))
+    fill = d.choice([None, -np.inf, -1e4, -FORMATS[d.dtype].largest])
     return mask if fill is None else np.where(hidden, np.asarray(fill).astype(mask.dtype), mask)
 
 
@@ -108,6 +107,10 @@ def all_weights(args: Mapping[str, Any]) -> Array:
     return reference(**{**args, "need_weights": True, "average_attn_weights": False})[1]
 
 
+def has_static(args: Mapping[str, Any]) -> bool:
+    return args["static_k"] is not None or args["static_v"] is not None
+
+
 def features(args: Mapping[str, Any]) -> dict[str, Any]:
     kinds = {
         name: "no" if (x := args[name]) is None else "boolean" if x.dtype == bool else "floating"
@@ -122,7 +125,7 @@ def features(args: Mapping[str, Any]) -> dict[str, Any]:
         "use_separate_proj_weight": args["use_separate_proj_weight"],
         "in_proj_bias": args["in_proj_bias"] is not None,
         "more_keys": MORE_KEYS[(args["bias_k"] is not None) + 2 * args["add_zero_attn"]],
-        "static": args["static_k"] is not None or args["static_v"] is not None,
+        "static": has_static(args),
         "weights": returned if args["need_weights"] else "no",
     }
 
@@ -133,7 +136,7 @@ def if_given(name: str, error: ErrorInput) -> ErrorInput:
 
 ERRORS: dict[str, ErrorInput] = {
     "query one column too wide": longer("query", -1),
-    "one value more than keys": lambda a: None if features(a)["static"] else longer("value", 0)(a),
+    "one value more than keys": lambda a: None if has_static(a) else longer("value", 0)(a),
     "heads that do not divide the width": lambda a: {"num_heads": a["embed_dim_to_check"] + 1},
     "attn_mask one key more": if_given("attn_mask", longer("attn_mask", -1)),
     "key_padding_mask one key more": if_given("key_padding_mask", longer("key_padding_mask", -1)),
@@ -237,9 +240,7 @@ SPECS = [
         sample_inputs=sample_inputs,
         features=features,
         error_inputs=ERRORS,
-        explainer=Explainer(
-            lambda args, index: trace("out", args, index), mistakes, phrases=PHRASES, trace_of=trace
-        ),
+        explainer=Explainer(partial(trace, "out"), mistakes, phrases=PHRASES, trace_of=trace),
         examples=10,
         memory=elements(memory),
         random_options=("dropout_p",),

@@ -86,7 +86,9 @@ def sample_inputs(gates: str, d: Draw) -> Args:
     }
 
 
-def fill(args: Mapping[str, Any], shape: tuple[int, ...], rng: Generator, number: int) -> Any:
+def fill_parameter(
+    args: Mapping[str, Any], shape: tuple[int, ...], rng: Generator, number: int
+) -> Any:
     """Draw a parameter for a recorded call. That may be long, so all but the first are damped."""
     weight = shared.initial_weights(args, shape, rng, number)
     return weight if args["params"][0] is args[FILLED] or len(shape) < 2 else damped(weight)
@@ -97,9 +99,11 @@ def has_closed_reset_gate(args: Mapping[str, Any]) -> bool:
     sums = []
 
     def watched(w_ih: Array, w_hh: Array, *biases: Array) -> reference.Cell:
+        cell = reference.gru_step(w_ih, w_hh, *biases)
+
         def step(x: Array, h: Array) -> reference.States:
             sums.append((x @ w_ih.T + h @ w_hh.T + sum(biases))[:, : h.shape[1]])
-            return reference.gru_step(w_ih, w_hh, *biases)(x, h)
+            return cell(x, h)
 
         return step
 
@@ -152,10 +156,8 @@ def trace(
         state = f"{('hidden', 'cell')[which - 1]} state of layer {layer}"
         said = f"{place(output, index)} = {number(results[which][index])} is the {state}"
         return Trace((f"{said} after time step {0 if way else len(out) - 1}",))
-    (t, row), (way, unit) = (
-        index[1::-1] if args["batch_first"] else index[:2],
-        divmod(index[2], size),
-    )
+    t, row = index[1::-1] if args["batch_first"] else index[:2]
+    way, unit = divmod(index[2], size)
     start = states_of(args)[0][last * ways + way, row, unit]
     line = out[t:][::-1] if way else out[: t + 1]
     steps = (
@@ -205,7 +207,7 @@ def network(function: Callable[..., Any], gates: str, cell: str, *known: KnownVa
     return composite(
         function,
         f"each time step in turn: {cell}",
-        params={"input": Data(), "hx": Data(), "params": Data(fill)},
+        params={"input": Data(), "hx": Data(), "params": Data(fill_parameter)},
         options=Options(FLAGS | dict.fromkeys(more, (False, True))),
         sample_inputs=partial(sample_inputs, gates),
         features=features,
