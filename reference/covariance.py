@@ -1,6 +1,7 @@
 """The covariances and the correlations of variables, each of which is a row of observations."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +16,6 @@ from .arguments import (
     real_or_complex,
     with_rank,
 )
-from .products import quiet
 
 
 @dataclass(frozen=True)
@@ -27,19 +27,19 @@ class Observations:
     importance: Array | None
     correction: int
 
-    @property
+    @cached_property
     def weights(self) -> Array:
         given = [w for w in (self.counts, self.importance) if w is not None]
         return np.asarray(np.prod([np.ones(self.x.shape[1]), *given], 0))
 
-    @property
+    @cached_property
     def freedom(self) -> float:
         """The divisor of the sums of products."""
         w = self.weights
         lost = 1 if self.importance is None else (w * self.importance).sum() / w.sum()
         return float(np.maximum(w.sum() - self.correction * lost, 0))
 
-    @property
+    @cached_property
     def deviations(self) -> Array:
         # Subtracting the first observation makes the deviations of equal ones exactly zero.
         x, w = self.x - self.x[:, :1], self.weights
@@ -67,7 +67,7 @@ def read_observations(
     return call
 
 
-@quiet
+@np.errstate(all="ignore")
 def cov(
     input: ArrayLike,
     *,
@@ -85,7 +85,7 @@ def cov(
     return call.as_output((d * call.weights) @ d.conj().T / np.float64(call.freedom))
 
 
-@quiet
+@np.errstate(all="ignore")
 def corrcoef(input: ArrayLike) -> Array:
     """Each covariance over the standard deviations of its two variables, clamped to [−1, 1]."""
     call = read_observations(input)

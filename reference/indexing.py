@@ -1,6 +1,7 @@
 """Indexing along one axis. Each entry of `index` names one flat position of `input`."""
 
 from dataclasses import dataclass
+from math import prod
 from numbers import Real
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .arguments import (
     Array,
+    as_array,
     axis_of,
     flag,
     indices,
@@ -32,8 +34,8 @@ COMBINE: dict[str, np.ufunc] = {
 
 def gather(input: ArrayLike, dim: int, index: ArrayLike) -> Array:
     """For `dim=0`, `out[i, j] = input[index[i, j], j]`. Nothing broadcasts."""
-    x = real_or_complex("input", input)
-    return np.asarray(x.ravel()[positions(x, dim, index)])
+    x = as_array("input", input)
+    return real_or_complex("input", x.take(positions(x, dim, index)))
 
 
 def scatter(input: ArrayLike, dim: int, index: ArrayLike, src: ArrayLike) -> Array:
@@ -41,10 +43,7 @@ def scatter(input: ArrayLike, dim: int, index: ArrayLike, src: ArrayLike) -> Arr
 
     Where an index repeats, any of its values is right. This function keeps the last.
     """
-    call = read_scatter(input, dim, index, src, scalar=True)
-    out = call.input.flatten()
-    out[call.target] = call.values
-    return out.reshape(call.input.shape)
+    return read_scatter(input, dim, index, src, scalar=True).stored()
 
 
 def scatter_add(input: ArrayLike, dim: int, index: ArrayLike, src: ArrayLike) -> Array:
@@ -65,24 +64,7 @@ def scatter_reduce(
 
     A position that no index names keeps its value. Integers wrap, and their mean is floored.
     """
-    call = read_scatter(input, dim, index, src)
-    one_of("reduce", reduce, COMBINE)
-    if reduce == "mean" and call.input.dtype == bool:
-        raise TypeError("reduce 'mean' is not defined for a bool input")
-    if reduce in ("amax", "amin") and is_complex(call.input):
-        raise TypeError(f"reduce {reduce!r} is not defined for a complex input")
-    group, values = call.members(flag("include_self", include_self))
-    out = combined(COMBINE[reduce], group, values, call.input.size)
-    if reduce == "mean":
-        count = np.bincount(group, minlength=out.size)
-        # NumPy would divide uint64 by int64 in floating point.
-        count = count.astype(np.uint64 if out.dtype.kind == "u" else np.int64)
-        out = (
-            each_part(lambda x: x / count, out)
-            if is_inexact(out)
-            else (out // count).astype(out.dtype)
-        )
-    return out.reshape(call.input.shape)
+    return read_scatter(input, dim, index, src).reduced(reduce, include_self)
 
 
 def one_hot(tensor: ArrayLike, num_classes: int = -1) -> Array:
@@ -110,24 +92,32 @@ def positions(x: Array, dim: int, index: ArrayLike) -> Array:
         raise ValueError(f"index must be {x.ndim}-D like input, but has shape {given.shape}")
     if any(picked.shape[d] > shape[d] for d in range(len(shape)) if d != axis):
         raise ValueError(f"index {given.shape} is larger than input {x.shape} apart from dim {dim}")
-    place: list[Array] = list(np.indices(picked.shape, sparse=True))
-    place[axis] = in_range("index", picked, shape[axis])
-    return np.asarray(np.ravel_multi_index(place, shape)).reshape(given.shape)
+    in_range("index", picked, shape[axis])
+    flat = np.multiply(picked, prod(shape[axis + 1 :]), order="C")
+    # Along every other axis, an index stays in its own place.
+    starts = np.zeros((), np.int64)
+    for d, n in enumerate(picked.shape):
+        stride = prod(shape[d + 1 :])
+        starts = starts[..., None] + (0 if d == axis else np.arange(0, n * stride, stride))
+    flat += starts
+    return np.asarray(flat).reshape(given.shape)
 
 
 def combined(combine: np.ufunc, group: Array, values: Array, groups: int) -> Array:
     """Reduce the values of each group. No group may be empty."""
     if groups == 0:
         return values
-    order = np.argsort(group, kind="stable")
-    starts = np.searchsorted(group[order], np.arange(groups))
+    # NumPy sorts integers of up to 16 bits in linear time.
+    order = group.astype(np.min_scalar_type(groups)).argsort(stable=True)
+    count = np.bincount(group, minlength=groups)
+    starts = count.cumsum() - count
     with np.errstate(all="ignore"):
         return np.asarray(combine.reduceat(values[order], starts, dtype=values.dtype))
 
 
 @dataclass(frozen=True)
-class Scattering:
-    """A valid call of a scatter: `values[k]` goes to the flat position `target[k]`."""
+class Writes:
+    """What a scatter or an assignment does: `values[k]` goes to the flat position `target[k]`."""
 
     input: Array
     src: Array
@@ -139,9 +129,35 @@ class Scattering:
     def values(self) -> Array:
         return np.asarray(self.src.ravel()[self.origin])
 
-    def repeats(self) -> Array:
-        """Say for each value whether another one has the same target."""
-        return np.asarray(np.bincount(self.target, minlength=1)[self.target] > 1)
+    def stored(self) -> Array:
+        """Return the input with each value in its place. The last value for a place is kept."""
+        out = self.input.flatten()
+        out[self.target] = self.values
+        return out.reshape(self.input.shape)
+
+    def added(self) -> Array:
+        out = self.input.flatten()
+        np.add.at(out, self.target, self.values)
+        return out.reshape(self.input.shape)
+
+    def reduced(self, reduce: str, include_self: bool) -> Array:
+        one_of("reduce", reduce, COMBINE)
+        if reduce == "mean" and self.input.dtype == bool:
+            raise TypeError("reduce 'mean' is not defined for a bool input")
+        if reduce in ("amax", "amin") and is_complex(self.input):
+            raise TypeError(f"reduce {reduce!r} is not defined for a complex input")
+        group, values = self.members(flag("include_self", include_self))
+        out = combined(COMBINE[reduce], group, values, self.input.size)
+        if reduce == "mean":
+            count = np.bincount(group, minlength=out.size)
+            # NumPy would divide uint64 by int64 in floating point.
+            count = count.astype(np.uint64 if out.dtype.kind == "u" else np.int64)
+            out = (
+                each_part(lambda x: x / count, out)
+                if is_inexact(out)
+                else (out // count).astype(out.dtype)
+            )
+        return out.reshape(self.input.shape)
 
     def is_last(self) -> Array:
         """Say for each value whether it is the last one to go to its target."""
@@ -157,8 +173,9 @@ class Scattering:
 
     def kept(self, include_self: bool) -> Array:
         """Return the flat positions of `input` whose own value takes part in the result."""
-        hit = np.bincount(self.target, minlength=self.input.size) > 0
-        return np.flatnonzero(include_self | ~hit)
+        if include_self:
+            return np.arange(self.input.size)
+        return np.flatnonzero(np.bincount(self.target, minlength=self.input.size) == 0)
 
     def members(self, include_self: bool) -> tuple[Array, Array]:
         """Return the target and value of each term: first those of `input`, then those of `src`."""
@@ -169,34 +186,39 @@ class Scattering:
 
 def read_scatter(
     input: ArrayLike, dim: int, index: ArrayLike, src: Any, scalar: bool = False, **options: Any
-) -> Scattering:
+) -> Writes:
     """Check the tensors of a scatter. `scalar` says whether `src` may be a number."""
     x = real_or_complex("input", input)
     target = positions(x, dim, index)
     if scalar and isinstance(src, Real | np.generic):
         value = scalar_as("src", src, x.dtype)
-        return Scattering(x, value, target.ravel(), np.zeros(target.size, np.int64))
+        return Writes(x, value, target.ravel(), np.zeros(target.size, np.int64))
     if isinstance(src, Real) and not isinstance(src, np.generic):
         raise TypeError("src must be a tensor, not a scalar")
     source = cast_like("src", src, x)
     if target.size == 0:
-        return Scattering(x, source, target.ravel(), target.ravel())
+        return Writes(x, source, target.ravel(), target.ravel())
     used, shape = target.shape or (1,), source.shape or (1,)
     if len(used) != len(shape):
         raise ValueError(f"src must be {target.ndim}-D like index, but has shape {source.shape}")
     if any(n > limit for n, limit in zip(used, shape, strict=True)):
         raise ValueError(f"index {target.shape} is larger than src {source.shape}")
     origin = np.arange(source.size).reshape(shape)[tuple(map(slice, used))]
-    return Scattering(x, source, target.ravel(), origin.ravel())
+    return Writes(x, source, target.ravel(), origin.ravel())
 
 
 def in_range(name: str, index: ArrayLike, size: int, from_end: bool = False) -> Array:
     """Return the indices if all are below `size`. `from_end` also allows negative ones."""
     picked, low = indices(name, index), -size * from_end
-    outside = picked[(picked < low) | (picked >= size)]
-    if outside.size:
+    if picked.size and (picked.min() < low or picked.max() >= size):
+        outside = picked[(picked < low) | (picked >= size)]
         raise IndexError(f"{name} holds {outside[0]}, outside [{low}, {size})")
     return picked
+
+
+def occurs_again(numbers: Array) -> Array:
+    """Say for each number whether another one equals it. None may be negative."""
+    return np.asarray(np.bincount(numbers)[numbers] > 1)
 
 
 def cast_like(name: str, value: ArrayLike, x: Array) -> Array:

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import Array, axis_of, common_shape, in_double, number, real_or_complex, with_axes
-from .products import quiet
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ def read_samples(y: ArrayLike, x: ArrayLike | None, dx: float | None, dim: int) 
     return Samples(lines, padded, 1, axis)
 
 
-@quiet
+@np.errstate(all="ignore")
 def trapezoid(
     y: ArrayLike, x: ArrayLike | None = None, *, dx: float | None = None, dim: int = -1
 ) -> Array:
@@ -56,7 +55,7 @@ def trapezoid(
     return np.asarray(read_samples(y, x, dx, dim).areas.sum(-1))
 
 
-@quiet
+@np.errstate(all="ignore")
 def cumulative_trapezoid(
     y: ArrayLike, x: ArrayLike | None = None, *, dx: float | None = None, dim: int = -1
 ) -> Array:

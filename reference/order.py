@@ -21,9 +21,21 @@ def ranking(lines: Array, descending: bool) -> Array:
     return np.asarray(lines.shape[-1] - 1 - ranking(lines[..., ::-1], False)[..., ::-1])
 
 
+def same(a: Array, b: Array) -> Array:
+    """Return where the two are equal, or both NaN."""
+    return np.asarray((a == b) | ((a != a) & (b != b)))
+
+
+def run_ids(lines: Array) -> Array:
+    """Give each run of equal keys along the last axis an id. No two lines share an id."""
+    starts = np.ones(lines.shape, bool)
+    starts[..., 1:] = ~same(lines[..., :-1], lines[..., 1:])
+    return starts.cumsum().reshape(lines.shape)
+
+
 @dataclass(frozen=True)
 class Ordering:
-    """A call of any of the four: it sorts each line along `axis`, and keeps the ranks in `kept`."""
+    """A call that sorts each line along `axis`, and keeps the ranks in `kept`."""
 
     input: Array
     axis: int

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from . import indexing
 from .arguments import Array, Ints, axis_of, data, integer, one_of, real_or_complex
 from .indexing import in_range
-from .selection import read_slices
+from .selection import check_source, read_slices
 from .shape import diagonal, integer_list
 
 INDEX_REDUCTIONS = ("prod", "mean", "amax", "amin")
@@ -93,11 +93,9 @@ def as_scatter(input: ArrayLike, dim: int, index: ArrayLike, source: ArrayLike) 
     """Return the arguments of the scatter that has an index for each element of `source`."""
     x, src = real_or_complex("input", input), real_or_complex("source", source)
     axis, picked = read_slices(x, dim, index)
-    wanted = tuple(picked.size if a == axis else n for a, n in enumerate(x.shape))
-    if src.shape != wanted or (x.ndim == 0 and picked.size != 1):
-        raise ValueError(f"source must have shape {wanted} for this index, not {src.shape}")
-    column = picked.reshape([n if a == axis else 1 for a, n in enumerate(wanted)])
-    return {"input": x, "dim": axis, "index": np.broadcast_to(column, wanted), "src": src}
+    check_source(x, axis, picked, src)
+    column = picked.reshape([n if a == axis else 1 for a, n in enumerate(src.shape)])
+    return {"input": x, "dim": axis, "index": np.broadcast_to(column, src.shape), "src": src}
 
 
 def written(input: ArrayLike, src: ArrayLike, view: Callable[[Array], Array]) -> Array:

@@ -27,10 +27,6 @@ from .reducing import Reduction, operands
 INTERPOLATIONS = ("linear", "lower", "higher", "nearest", "midpoint")
 
 
-def _real(input: ArrayLike) -> Array:
-    return data("input", input).astype(np.float64, copy=False)
-
-
 def without_nan(x: Array) -> Array:
     return np.where(np.isnan(x), 0, x) if is_inexact(x) else x
 
@@ -141,18 +137,20 @@ def degrees_of_freedom(terms: int, correction: Any) -> float:
     return builtins.max(terms - (1 if correction is None else number("correction", correction)), 0)
 
 
-def _scaled_variance(input: ArrayLike, dim: Any, correction: Any, keepdim: Any) -> list[Array]:
+def _scaled_variance(
+    input: ArrayLike, dim: Any, correction: Any, keepdim: Any
+) -> tuple[Array, Array]:
     """Return the variance of input / 2**exponent, whose squares stay in range, and the exponent."""
     r = Reduction.over(x := in_double(real_or_complex("input", input)), dim, keepdim)
-    exponent = np.frexp(np.maximum(abs(r.rows(x).real), abs(r.rows(x).imag)).max(1, initial=0))[1]
-    x = each_part(lambda part: np.ldexp(part, -exponent[:, None]), r.rows(x))
+    rows = r.rows(x)
+    size = np.maximum(abs(rows.real), abs(rows.imag)) if is_complex(x) else abs(rows)
+    exponent = np.frexp(size.max(1, initial=0))[1]
+    x = each_part(lambda part: np.ldexp(part, -exponent[:, None]), rows)
     # Subtracting the first term makes the variance of equal terms exactly zero.
     x = x - x[:, :1]
     deviations = x - x.sum(1, keepdims=True) / r.terms
-    variance = (deviations * deviations.conj()).real.sum(1) / degrees_of_freedom(
-        r.terms, correction
-    )
-    return [r.as_output(variance), r.as_output(exponent)]
+    squares = (deviations * deviations.conj()).real.sum(1)
+    return r.as_output(squares / degrees_of_freedom(r.terms, correction)), r.as_output(exponent)
 
 
 @np.errstate(all="ignore")
@@ -231,7 +229,7 @@ def quantile(
     interpolation: str = "linear",
 ) -> Array:
     """The value at position q·(K − 1) among the K sorted terms. A 1-D `q` gives the first axis."""
-    x, level = _real(input), levels(q)
+    x, level = in_double(data("input", input)), levels(q)
     r = Reduction.along(x, dim, keepdim)
     terms = ranked(r.nonempty_rows(x))
     below, above, weight = neighbours(level.ravel() * (r.terms - 1), interpolation)

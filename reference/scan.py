@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from .arguments import Array, axis_of, data, integer, is_complex, real_or_complex
 from .complex_functions import extended, logaddexp, running
+from .order import same
 from .reducing import operands
 
 
@@ -42,11 +43,6 @@ def logcumsumexp(input: ArrayLike, dim: int) -> Array:
     if is_complex(z := real_or_complex("input", input)):
         return put_back(extended(partial(running, logaddexp), lines_of(z, dim)), dim, z.shape)
     return scanned(np.logaddexp, data("input", input).astype(np.float64), dim)
-
-
-def same(a: Array, b: Array) -> Array:
-    """Return where the two are equal, or both NaN."""
-    return np.asarray((a == b) | ((a != a) & (b != b)))
 
 
 def _running_extreme(extreme: np.ufunc, input: ArrayLike, dim: int) -> tuple[Array, Array]:

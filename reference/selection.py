@@ -15,7 +15,7 @@ from .arguments import (
     with_rank,
 )
 from .complex_functions import each_part
-from .indexing import cast_like, in_range, scalar_as
+from .indexing import Writes, cast_like, in_range, scalar_as
 
 RENORM_EPS = 1e-7
 """What torch and Paddle both add to a norm before they divide by it."""
@@ -37,15 +37,11 @@ def index_add(
     x = real_or_complex("input", input)
     axis, picked = read_slices(x, dim, index)
     values = cast_like("source", source, x)
-    wanted = tuple(picked.size if a == axis else n for a, n in enumerate(x.shape))
-    if values.shape != wanted or (x.ndim == 0 and picked.size != 1):
-        raise ValueError(f"source must have shape {wanted} for this index, not {values.shape}")
-    out = np.atleast_1d(x).copy()
+    check_source(x, axis, picked, values)
     with np.errstate(all="ignore"):
         factor = scalar_as("alpha", number("alpha", alpha), x.real.dtype)
-        terms = each_part(lambda part: factor * part, np.atleast_1d(values))
-        np.add.at(out.swapaxes(0, axis), picked, terms.swapaxes(0, axis))
-    return out.reshape(x.shape)
+        terms = each_part(lambda part: factor * part, values.ravel())
+        return Writes(x, terms, targets(x, dim, index).ravel(), np.arange(terms.size)).added()
 
 
 def index_fill(input: ArrayLike, dim: int, index: ArrayLike, value: ArrayLike) -> Array:
@@ -127,3 +123,15 @@ def read_slices(x: Array, dim: int, index: ArrayLike, from_end: bool = False) ->
     axis = axis_of("dim", dim, x.ndim)
     picked = in_range("index", index, np.atleast_1d(x).shape[axis], from_end)
     return axis, with_rank("index", picked, 0, 1).reshape(-1)
+
+
+def check_source(x: Array, axis: int, picked: Array, source: Array) -> None:
+    """Require that `source` has one slice of `x` for each index."""
+    wanted = tuple(picked.size if a == axis else n for a, n in enumerate(x.shape))
+    if source.shape != wanted or (x.ndim == 0 and picked.size != 1):
+        raise ValueError(f"source must have shape {wanted} for this index, not {source.shape}")
+
+
+def targets(input: Array, dim: int, index: ArrayLike) -> Array:
+    """Return the flat position in `input` of each element of the slices that `index` names."""
+    return index_select(np.arange(input.size).reshape(input.shape), dim, index)

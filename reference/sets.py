@@ -69,7 +69,13 @@ def as_rows(x: Array, axis: int | None) -> Array:
 
 def ascending(rows: Array) -> Array:
     """Return the stable order of the rows, by the first column in which they differ."""
-    return np.lexsort(rows.T[::-1]) if rows.size else np.arange(len(rows))
+    return np.lexsort(rows.T[::-1]) if rows.size and len(rows) > 1 else np.arange(len(rows))
+
+
+def distinct_values(x: Array) -> Array:
+    """Return what `np.unique` does for data without NaN. Sorting is quicker than its hashing."""
+    ordered = np.sort(x, axis=None)
+    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
 
 
 def grouped(input: ArrayLike, dim: int | None, sort: bool) -> Grouping:

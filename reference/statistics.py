@@ -6,17 +6,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import Array, axis_of, data, integer, number, one_of
-from .products import quiet
+from .order import run_ids
 from .reducing import Reduction
 from .reduction import INTERPOLATIONS, levels, quantile
 
 
 def frequencies(rows: Array) -> Array:
     """Count, for each term, the terms of its row that equal it. Here NaN equals NaN."""
-    values, ids = np.unique(rows, return_inverse=True)
-    keys = ids.reshape(rows.shape) + len(values) * np.arange(len(rows))[:, None]
-    _, groups, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    return np.asarray(counts[groups].reshape(rows.shape))
+    order, counts = rows.argsort(1), np.zeros(rows.shape, np.int64)
+    ids = run_ids(np.take_along_axis(rows, order, 1))
+    np.put_along_axis(counts, order, np.bincount(ids.ravel())[ids], 1)
+    return counts
 
 
 def picked(r: Reduction, rows: Array, ranks: Array) -> tuple[Array, Array]:
@@ -44,15 +44,13 @@ def nanmedian(
     return values if dim is None else (values, place)
 
 
-def without_gaps(rows: Array) -> Iterator[tuple[Array, Array]]:
+def rows_by_count(rows: Array) -> Iterator[tuple[Array, Array]]:
     """Group the rows by how many terms are not NaN. Yield the rows, and where those terms are."""
-    counts = (rows == rows).sum(1)
+    present = rows == rows
+    counts = present.sum(1)
     for count in np.unique(counts[counts > 0]):
         members = counts == count
-        yield (
-            np.flatnonzero(members),
-            np.flatnonzero(members[:, None] & (rows == rows)).reshape(-1, count),
-        )
+        yield np.flatnonzero(members), np.flatnonzero(members[:, None] & present).reshape(-1, count)
 
 
 def nanquantile(
@@ -69,7 +67,7 @@ def nanquantile(
     r = Reduction.along(x, dim, keepdim)
     rows = r.nonempty_rows(x)
     out = np.full((*level.shape, len(rows)), np.nan)
-    for members, places in without_gaps(rows):
+    for members, places in rows_by_count(rows):
         out[..., members] = quantile(rows.ravel()[places], level, 1, interpolation=interpolation)
     return out.reshape(level.shape + r.out_shape)
 
@@ -95,7 +93,7 @@ def bin_positions(x: Array, bins: int, low: float, high: float) -> Array:
     return np.asarray((x * scale - low * scale) * bins / (high * scale - low * scale))
 
 
-@quiet
+@np.errstate(all="ignore")
 def histc(input: ArrayLike, bins: int = 100, min: float = 0, max: float = 0) -> Array:
     """Count the elements in each of `bins` equal parts of the range from `min` to `max`.
 

@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import Array, as_array, flag, integer, real_or_complex
-from .indexing import cast_like, in_range, scalar_as
+from .indexing import Writes, cast_like, in_range, scalar_as
+from .sets import distinct_values
 
 T = TypeVar("T")
 ALL = slice(None)
@@ -70,7 +71,7 @@ class Subscript:
         if not lengths or 0 in lengths:
             return False
         places = np.ravel_multi_index(self.arrays, lengths, mode="wrap")
-        return np.unique(places).size < places.size
+        return distinct_values(places).size < places.size
 
     def of(self, x: Array) -> Array:
         return np.asarray(x[(*self.view, ...)][(*self.picks, ...)])
@@ -168,39 +169,15 @@ def axes_taken(item: Item) -> int:
     return int(item is not None)
 
 
-@dataclass(frozen=True)
-class Writes:
-    """Write k puts the element `origin[k]` of `source` at the position `target[k]` of `input`."""
-
-    input: Array
-    source: Array
-    target: Array
-    origin: Array
-
-    @staticmethod
-    def of(x: Array, indices: Any, name: str, source: Array, shape: tuple[int, ...]) -> "Writes":
-        """`shape` is the one in which `source` must broadcast to the selection."""
-        target = read_subscript(x.shape, indices).of(np.arange(x.size).reshape(x.shape))
-        try:
-            origin = np.broadcast_to(np.arange(source.size).reshape(shape), target.shape)
-        except ValueError:
-            message = f"{name} of shape {source.shape} does not broadcast to {target.shape}"
-            raise ValueError(message) from None
-        return Writes(x, source, target.ravel(), origin.ravel())
-
-    @property
-    def values(self) -> Array:
-        return np.asarray(self.source.ravel()[self.origin])
-
-    def stored(self) -> Array:
-        out = self.input.flatten()
-        out[self.target] = self.values
-        return out.reshape(self.input.shape)
-
-    def added(self) -> Array:
-        out = self.input.flatten()
-        np.add.at(out, self.target, self.values)
-        return out.reshape(self.input.shape)
+def read_writes(x: Array, indices: Any, name: str, src: Array, shape: tuple[int, ...]) -> Writes:
+    """Check an assignment. `shape` is the one in which `src` must broadcast to the selection."""
+    target = read_subscript(x.shape, indices).of(np.arange(x.size).reshape(x.shape))
+    try:
+        origin = np.broadcast_to(np.arange(src.size).reshape(shape), target.shape)
+    except ValueError:
+        message = f"{name} of shape {src.shape} does not broadcast to {target.shape}"
+        raise ValueError(message) from None
+    return Writes(x, src, target.ravel(), origin.ravel())
 
 
 def read_setitem(input: ArrayLike, indices: Any, value: ArrayLike) -> Writes:
@@ -209,7 +186,7 @@ def read_setitem(input: ArrayLike, indices: Any, value: ArrayLike) -> Writes:
     source = scalar_as("value", value, x.dtype) if number else cast_like("value", value, x)
     # Leading axes of length 1 do not count, so the value may have more axes than the selection.
     first = next((axis for axis, n in enumerate(source.shape) if n != 1), source.ndim)
-    return Writes.of(x, indices, "value", source, source.shape[first:])
+    return read_writes(x, indices, "value", source, source.shape[first:])
 
 
 def read_index_put(input: ArrayLike, indices: Any, values: ArrayLike) -> Writes:
@@ -217,4 +194,4 @@ def read_index_put(input: ArrayLike, indices: Any, values: ArrayLike) -> Writes:
     if not items or not all(isinstance(item, np.ndarray | list | tuple) for item in items):
         raise TypeError("indices must be a tuple of one or more tensors")
     source = cast_like("values", values, x)
-    return Writes.of(x, items, "values", source, source.shape)
+    return read_writes(x, items, "values", source, source.shape)

@@ -32,7 +32,7 @@ PHRASES = {
 def shape_of(
     d: Draw, rank: int, emptiable: Collection[int] | None = None, cost: float = 1
 ) -> Shape:
-    """Lengths from the size ladder. By default any axis can be empty. `cost` is per element."""
+    """Draw a shape. By default any axis can be empty. `cost` is the work for each element."""
     names = [f"axis_{axis}" for axis in range(rank)]
     sizes = d.sizes(
         dict.fromkeys(names, max(8 - rank, 3)),
@@ -48,7 +48,7 @@ def has_axis(row: Row) -> bool:
 
 
 def axis_and_dim(d: Draw, rank: int) -> tuple[int, int]:
-    """The axis that the row's `axis` asks for, and the `dim` that spells it."""
+    """Draw the axis that the option `axis` asks for, and return it with a `dim` that names it."""
     axis = {"first": 0, "last": rank - 1, "middle": d.integer(1, rank - 2)}[d["axis"]]
     return axis, axis - max(rank, 1) * d["negative_dim"]
 
@@ -64,11 +64,16 @@ def valid_dims(row: Row) -> bool:
     return row["rank"] >= least and not (row["axes"] == "none" and row["negative_dim"])
 
 
+def as_dims(d: Draw, axes: Sequence[int]) -> list[int]:
+    """With the option `negative_dim`, count the first axis from the end, and some others too."""
+    rank = max(d["rank"], 1)
+    return [a - rank * (d["negative_dim"] and (i == 0 or d.one_in(2))) for i, a in enumerate(axes)]
+
+
 def draw_dims(d: Draw) -> list[int]:
-    """Draw axes in any order. With the option `negative_dim`, at least the first is negative."""
-    count, rank = {"none": 0, "several": d.integer(2, d["rank"])}.get(d["axes"], 1), d["rank"] or 1
-    axes = d.rng.permutation(rank)[:count].tolist()
-    dims = [a - rank * (d["negative_dim"] and (i == 0 or d.one_in(2))) for i, a in enumerate(axes)]
+    """Draw as many dims as the option `axes` asks for, in any order."""
+    count = {"none": 0, "several": d.integer(2, d["rank"])}.get(d["axes"], 1)
+    dims = as_dims(d, d.rng.permutation(max(d["rank"], 1))[:count].tolist())
     return dims * 2 if d["axes"] == "twice" else dims
 
 
@@ -88,7 +93,7 @@ def dim_errors(
 
 
 def stretched(d: Draw, shape: Shape, kept: Collection[int] = ()) -> Shape:
-    """A shape that broadcasts to `shape`, and is another if it can be."""
+    """Draw a shape that broadcasts to `shape`, and differs from it if that is possible."""
     axes = [axis for axis, n in enumerate(shape) if n != 1 and axis not in kept]
     chosen = (axes if d.one_in(4) else d.some(axes)) if axes else []
     short = tuple(1 if axis in chosen else n for axis, n in enumerate(shape))
@@ -97,7 +102,7 @@ def stretched(d: Draw, shape: Shape, kept: Collection[int] = ()) -> Shape:
 
 
 def operand_shapes(d: Draw, shape: Shape) -> tuple[Shape, Shape]:
-    """Two shapes, as the row's `broadcast` asks. "both" needs a rank of 2, the others of 1."""
+    """Draw two shapes, as the option `broadcast` asks. `can_broadcast` has the least ranks."""
     if d["broadcast"] == "none":
         return shape, shape
     if d["broadcast"] != "both":

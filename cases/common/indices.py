@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...engine.draw import Draw, Sizes
-from ...engine.explainer import Mistake
+from ...engine.explainer import Mistake, place, table
 from ...engine.options import Row
 from ...engine.params import Fill
-from ...reference.arguments import integer
+from ...engine.results import TextTable
+from ...reference.arguments import Array, integer
 from .axes import AXIS_OPTIONS, describe_axis, has_axis
 
 INDEX_DTYPES = {"index_dtype": ("int64", "int32")}
@@ -62,12 +63,6 @@ def below(limit: Callable[[Mapping[str, Any]], int]) -> Fill:
     return lambda args, shape, rng, number: np.asarray(rng.integers(0, max(limit(args), 1), shape))
 
 
-def dim_mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
-    rank = args["input"].ndim
-    for dim in (dim for dim in range(rank) if dim != args["dim"] % rank):
-        yield Mistake(f"dim={dim} in place of {args['dim']}", {"dim": dim})
-
-
 def index_leniencies(args: Mapping[str, Any]) -> Iterator[Mistake]:
     index, size = args["index"], length_along(args)
     if index.dtype.kind in "iu":
@@ -75,3 +70,9 @@ def index_leniencies(args: Mapping[str, Any]) -> Iterator[Mistake]:
         yield Mistake("a negative index counts from the end", {"index": counted})
         yield Mistake("the index is clamped", {"index": index.clip(0, size - 1)})
         yield Mistake("the index wraps around", {"index": index % max(size, 1)})
+
+
+def terms_table(name: str, x: Array, at: Array) -> TextTable:
+    """Return a table of the elements of `x` at the flat positions `at`."""
+    rows = ((place(name, np.unravel_index(k, x.shape)), x.flat[k]) for k in at)
+    return table(("term", "value"), rows)

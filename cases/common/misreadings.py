@@ -1,10 +1,17 @@
-"""Mistakes in which a kernel takes an array's axes to lie in memory in another order."""
+"""Mistakes in which a kernel ignores an argument, or reads an array's axes in another order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...engine.explainer import Move
+from ...engine.explainer import Args, Mistake, Move
+
+
+def ignored(args: Args, *names: str) -> Iterator[Mistake]:
+    """Yield a mistake for each of these optional arguments that the call gives."""
+    for name in names:
+        if args.get(name) is not None:
+            yield Mistake(f"{name} is ignored", {name: None})
 
 
 def stored_as(shape: Sequence[int], order: Sequence[int]) -> Move:

@@ -1,7 +1,8 @@
 """What the operators that only copy or fill in elements share."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ...engine.params import Data, Role
 from ...engine.results import Trace
 from ...engine.spec import OpSpec, Result
 from ...reference.arguments import Array
+from ...reference.bounds.expected import Gradients
 from ...reference.bounds.moves import Movement
 
 Mistakes = Callable[[Args], Iterable[Mistake]]
@@ -24,6 +26,7 @@ def moving(
     phrases: Mapping[str, str],
     params: Mapping[str, Role] = {"input": Data()},
     masked: tuple[str, ...] = (),
+    gradient: Callable[..., Gradients] | None = None,
     mistakes: Mistakes = lambda args: (),
     leniencies: Mistakes = lambda args: (),
     examples: int = 12,
@@ -32,14 +35,15 @@ def moving(
 ) -> OpSpec:
     """Return the spec of an operator that only moves data.
 
-    `Movement` derives its bound, gradient and trace from the reference, and explains `masked`.
+    `Movement` derives its bound and trace from the reference, and its gradient unless one is given.
+    `masked` has the same meaning as there.
     """
     data = tuple(name for name, role in params.items() if isinstance(role, Data))
     movement = Movement(reference, data, masked)
     return OpSpec(
         reference,
         bound=movement.bound,
-        gradient=fields.pop("gradient", movement.gradient),
+        gradient=gradient or movement.gradient,
         dtypes=dtypes,
         params=params,
         explainer=Explainer(
@@ -68,7 +72,20 @@ def trace(movement: Movement, output: str, args: Args, index: Index) -> Trace:
 
 def draw_scalar(d: Draw) -> Any:
     """Draw a Python number. Half of the floats have more digits than the dtype can hold."""
-    inexact = d.dtype in INEXACT and d.one_in(2)
-    if inexact:
+    if d.dtype in INEXACT and d.one_in(2):
         return float(d.rng.standard_normal())
     return (d.data().real if d.dtype in COMPLEX else d.data()).item()
+
+
+def draw_tiling(d: Draw, count: int) -> tuple[Array, Sequence[int]]:
+    """Draw an input and `count` numbers of copies. With the option `no_copies`, one is 0."""
+    rank = d["rank"]
+    inner = [f"axis_{axis}" for axis in range(rank)]
+    outer = [f"copies_{axis}" for axis in range(count)]
+    small = dict.fromkeys(inner, max(6 - rank, 2)) | dict.fromkeys(outer, 3 if rank < 4 else 2)
+    n = d.sizes(small, lambda n: prod(n.values()), emptiable=inner)
+    copies = [n[name] for name in outer]
+    if d["no_copies"]:
+        copies = copies or [1]
+        copies[d.integer(0, len(copies) - 1)] = 0
+    return d.data(*(n[name] for name in inner)), d.sequence(copies)

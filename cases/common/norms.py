@@ -10,12 +10,13 @@ import numpy as np
 from ...adapters.native import part_type
 from ...engine.draw import Draw
 from ...engine.explainer import Explainer, Index, numbers, other_values, place
-from ...engine.memory_estimates import BROADCAST
+from ...engine.memory_estimates import BROADCAST, MemoryEstimate
 from ...engine.results import Trace
 from ...engine.spec import Args, OpSpec
 from ...reference.arguments import Array
 from ...reference.bounds import vector_norms as bounds
-from ...reference.bounds.precision import FLOAT32, FORMATS
+from ...reference.bounds.expected import Gradients
+from ...reference.bounds.precision import FLOAT32, FORMATS, Format
 from ...reference.distances import vector_length
 from ...reference.vector_norms import Gaps
 from . import axes
@@ -36,21 +37,29 @@ PHRASES = axes.PHRASES | {
 }
 
 
+def power_features(sizes: Array, norms: Array, order: float, format: Format) -> Args:
+    """Say what may go wrong in the powers of these rows of absolute values."""
+    if not np.isfinite(order) or order == 0:
+        return dict.fromkeys(("powers_out_of_range", "small_divisor", "inexact_order"), False)
+    powers = np.where(np.isfinite(sizes) & (sizes != 0), sizes, 1) ** order
+    outside = (powers < format.normal).any() or (2 * powers.sum(1) > format.largest).any()
+    return {
+        "powers_out_of_range": outside,
+        "small_divisor": (norms ** (order - 1) * format.unit < 1e-12).any(),
+        "inexact_order": any(float(np.float32(x)) != x for x in (order, 1 / order)),
+    }
+
+
 @np.errstate(all="ignore")
 def norm_features(rows: Array, order: float, dtype: str) -> Args:
     """Describe the norms of these rows."""
     format, sizes = FORMATS.get(part_type(dtype), FLOAT32), abs(rows)
     norms = vector_length(sizes, order) if sizes.size else np.zeros(len(sizes))
-    plain = np.isfinite(order) and order != 0
-    powers = np.where(np.isfinite(sizes) & (sizes != 0), sizes, 1) ** order
-    outside = (powers < format.normal).any() or (2 * powers.sum(1) > format.largest).any()
-    ties = np.isclose(sizes, norms[:, None], 4 * format.unit, 0).sum(1) > 1
+    ties = np.isinf(order) and np.isclose(sizes, norms[:, None], 4 * format.unit, 0).sum(1) > 1
     return {
         "p": next((each for each in ORDERS if each == order), order),
-        "tied_extremes": np.isinf(order) and ties.any(),
-        "powers_out_of_range": plain and outside,
-        "small_divisor": plain and (norms ** (order - 1) * format.unit < 1e-12).any(),
-        "inexact_order": plain and any(float(np.float32(x)) != x for x in (order, 1 / order)),
+        "tied_extremes": np.any(ties),
+        **power_features(sizes, norms, order, format),
         "zero_term": (sizes == 0).any(),
         "zero_norm": (norms == 0).any(),
         "nan_term": np.isnan(sizes).any(),
@@ -76,6 +85,8 @@ def distance_spec(
     function: Callable[..., Array],
     read: Callable[..., Gaps],
     features: Callable[[Mapping[str, Any]], Args] = lambda args: {},
+    gradient: Callable[..., Gradients] | None = None,
+    memory: MemoryEstimate = BROADCAST,
     **fields: Any,
 ) -> OpSpec:
     @np.errstate(all="ignore")
@@ -97,11 +108,12 @@ def distance_spec(
             )
         )
 
-    usual: Args = {"gradient": partial(bounds.distance_gradient, read), "memory": BROADCAST}
     return OpSpec(
         function,
         bound=partial(bounds.distance, read),
+        gradient=gradient or partial(bounds.distance_gradient, read),
         features=every_feature,
         explainer=Explainer(trace, lambda a: other_values(a, "p", (2, 1, inf)), phrases=PHRASES),
-        **usual | fields,
+        memory=memory,
+        **fields,
     )

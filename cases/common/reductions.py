@@ -10,16 +10,17 @@ import numpy as np
 
 from ...adapters.native import FLOATS, first_result
 from ...engine.draw import Draw
-from ...engine.explainer import Explainer, Index, Mistake, number, other_values, place, table
+from ...engine.explainer import Explainer, Index, Mistake, number, other_values, place
 from ...engine.options import Options, Row
-from ...engine.params import Data
+from ...engine.params import Data, Role
 from ...engine.results import Trace
 from ...engine.spec import Args, ErrorInput, KnownValue, OpSpec, Result
 from ...reference import reduction as reference
-from ...reference.arguments import Array, converted, real_or_complex
+from ...reference.arguments import Array, converted, is_floating, real_or_complex
 from ...reference.reducing import Reduction
 from .along_dim import dim_errors_where, other_dims
 from .axes import describe_axis, dim_errors, shape_of
+from .indices import terms_table
 from .invalid import emptied
 from .literals import floats
 
@@ -86,6 +87,15 @@ def one_of_each_row(d: Draw, rows: Array) -> Array:
 
 def some_rows(d: Draw, rows: Array, share: float) -> Array:
     return d.rng.random((len(rows), 1)) < share
+
+
+def with_nans(d: Draw, rows: Array) -> Array:
+    """Put NaN in random places, and sometimes throughout a row."""
+    if not is_floating(rows):
+        return rows
+    gaps = d.rng.random(rows.shape) < d.choice([0, 0.1, 0.3, 0.3, 0.7])
+    gaps |= some_rows(d, rows, 0.3 * d.one_in(5))
+    return np.where(gaps, np.array(np.nan, rows.dtype), rows)
 
 
 def as_list(dim: Any) -> list[int]:
@@ -157,8 +167,7 @@ def trace(
         steps.append(f"q = {number(level)} lies at position {at} once they are sorted")
     value = first_result(function(**args))[index]
     steps.append(f"it is {result.format(terms=r.terms, **args)}: {number(value)}")
-    rows = ((place("input", np.unravel_index(at, x.shape)), x.flat[at]) for at in sources)
-    return Trace(tuple(steps), table(("term", "value"), rows))
+    return Trace(tuple(steps), terms_table("input", x, sources))
 
 
 def mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
@@ -237,6 +246,9 @@ def reduction(
     scalar_apart: bool = False,
     cost: float = 1,
     error_inputs: Mapping[str, ErrorInput] = {},
+    params: Mapping[str, Role] = {"input": Data()},
+    features: Callable[[Mapping[str, Any]], Args] = features,
+    examples: int = 12,
     **fields: Any,
 ) -> OpSpec:
     """Return a reduction's spec, with `options` and `error_inputs` added to the shared ones.
@@ -282,5 +294,8 @@ def reduction(
         explainer=Explainer(
             partial(trace, function, result), mistakes, leniencies, phrases=PHRASES
         ),
-        **{"params": {"input": Data()}, "features": features, "examples": 12, **fields},
+        params=params,
+        features=features,
+        examples=examples,
+        **fields,
     )

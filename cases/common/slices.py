@@ -90,6 +90,14 @@ def sample_inputs(d: Draw) -> Args:
     return {"input": d.data(*shape), "dim": dim, "index": index}
 
 
+def sample_with_source(d: Draw) -> Args:
+    args = sample_inputs(d)
+    shape = list(args["input"].shape)
+    if shape:
+        shape[args["dim"]] = args["index"].size
+    return args | {"source": d.data(*shape)}
+
+
 def features(args: Mapping[str, Any]) -> dict[str, Any]:
     axis = describe_axis(args["input"].ndim, args["dim"])
     return axis | index_features(args["index"], length_along(args))
@@ -105,3 +113,13 @@ def source_changed(offset: int, change: int) -> ErrorInput:
         return {"source": resized(source, (args["dim"] + offset) % source.ndim, change)}
 
     return changes
+
+
+ERRORS_WITH_SOURCE = {
+    **ERRORS,
+    **index_errors("index", length_along),
+    "source one longer": source_changed(0, 1),
+    "source one shorter": source_changed(0, -1),
+    "source one wider": source_changed(1, 1),
+    "source one narrower": source_changed(1, -1),
+}

@@ -21,9 +21,10 @@ from ...reference.arguments import Array, integer
 from ...reference.bounds import complex_reductions
 from ...reference.bounds import indexing as bounds
 from ...reference.indexing import COMBINE, positions, read_scatter
+from ..common.along_dim import other_dims
 from ..common.axes import AXIS_OPTIONS, Shape, axis_and_dim, describe_axis, dim_errors, has_axis
 from ..common.complex_specs import extended, linear, turned, with_complex
-from ..common.indices import below, dim_mistakes, index_leniencies, length_along, shape_and_count
+from ..common.indices import INDEX_DTYPES, below, index_leniencies, length_along, shape_and_count
 from ..common.invalid import resized, with_last
 from ..common.literals import floats, ones
 from ..common.moving import draw_scalar
@@ -37,7 +38,7 @@ def options(**more: tuple[Any, ...]) -> Options:
 
     own = {"index_smaller": (False, True), "repeats": (False, True)}
     return Options(
-        AXIS_OPTIONS | own | {"index_dtype": ("int64", "int32")} | more,
+        AXIS_OPTIONS | own | INDEX_DTYPES | more,
         valid,
         extension=lambda row: row["index_dtype"] == "int32",
         no_bool=lambda row: row.get("reduce") == "mean",
@@ -55,7 +56,7 @@ def sample_gather(d: Draw) -> Args:
         # A small pool sends many values to one position, where threads collide.
         pool = d.rng.integers(0, size, d.choice([max(count, 1) * 4, 3, 1, 10**4]))
         pool[:2] = (size - 1, 0)[: len(pool)]
-        index = pool[d.rng.integers(0, len(pool), (*others, count))]
+        index = pool.astype(d["index_dtype"]).take(d.rng.integers(0, len(pool), (*others, count)))
         if index.size:
             index.flat[count - 1] = index.flat[0]
     else:
@@ -187,7 +188,7 @@ def trace_scatter(outcome: str, args: Mapping[str, Any], index: Index) -> Trace:
 
 
 def scatter_mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
-    yield from dim_mistakes(args)
+    yield from other_dims(args)
     zeros, shape = np.zeros_like(args["input"]), args["index"].shape
     yield Mistake("it starts from zeros, and not from input", {"input": zeros})
     if np.ndim(args["src"]) and args["src"].shape != shape:
@@ -296,7 +297,7 @@ REAL = [
         sample_inputs=sample_gather,
         error_inputs=GATHER_ERRORS,
         features=gather_features,
-        explainer=explainer(trace_gather, dim_mistakes),
+        explainer=explainer(trace_gather, other_dims),
         memory=memory,
         known_values=[
             KnownValue("undoes_scatter", {"input": floats(SCATTERED)} | ROWS, SRC.tolist())

@@ -20,6 +20,7 @@ from ...reference.bounds import order as bounds
 from ..common import axes
 from ..common.along_dim import other_dims
 from ..common.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_errors, has_axis, shape_of
+from ..common.indices import length_along
 from ..common.invalid import emptied
 from ..common.literals import floats
 
@@ -53,11 +54,10 @@ def sample_inputs(d: Draw) -> Args:
     axis, dim = axis_and_dim(d, rank)
     emptiable = [each for each in range(rank) if each != axis or count in (None, "none")]
     shape = list(shape_of(d, rank, emptiable, cost=2))
-    if rank and d.one_in(2):
+    if rank and d.one_in(2) and 0 not in shape:
         # The length of the sorted axis matters most.
         longest = int(np.argmax(shape))
-        if 0 not in shape:
-            shape[axis], shape[longest] = shape[longest], shape[axis]
+        shape[axis], shape[longest] = shape[longest], shape[axis]
     if rank and count and shape[axis]:
         shape[axis] = max(shape[axis], SHORTEST[count])
     args = {"input": keys(d, tuple(shape), axis), "dim": dim}
@@ -70,10 +70,6 @@ def sample_inputs(d: Draw) -> Args:
     return args | {"k": {"one": 1, "some": some, "all": length, "none": 0}[count]}
 
 
-def length(args: Mapping[str, Any]) -> int:
-    return int(np.atleast_1d(args["input"]).shape[args["dim"]])
-
-
 def features(args: Mapping[str, Any]) -> dict[str, Any]:
     x = np.atleast_1d(data("input", args["input"]))
     ordered = np.sort(np.moveaxis(x, args["dim"], -1))
@@ -81,14 +77,14 @@ def features(args: Mapping[str, Any]) -> dict[str, Any]:
     found |= {name: args[name] for name in SWITCHES if name in args}
     found["ties"] = (ordered[..., 1:] == ordered[..., :-1]).any()
     if "k" in args:
-        found["k"] = {length(args): "all", 1: "one", 0: "none"}.get(args["k"], "some")
+        found["k"] = {length_along(args): "all", 1: "one", 0: "none"}.get(args["k"], "some")
     return found
 
 
 SORTING = options(descending=(False, True), stable=(False, True))
 COUNT_ERRORS: dict[str, ErrorInput] = {
     **dim_errors(),
-    "k one past the length": lambda a: {"k": length(a) + 1} if a["input"].ndim else None,
+    "k one past the length": lambda a: {"k": length_along(a) + 1} if a["input"].ndim else None,
     "k of 2 for a 0-d tensor": lambda a: {"input": np.resize(a["input"], ()), "k": 2, "dim": -1},
     "k of -1": lambda a: {"k": -1},
     "k of 1 on an empty axis": lambda a: (
@@ -110,7 +106,7 @@ def trace(read: Callable[..., reference.Ordering], args: Mapping[str, Any], inde
         f"{numbers(line[order])}",
         f"number {rank + 1} of those is {number(value)}, from index {source}",
     ]
-    if (equal := np.flatnonzero((line == value) | (np.isnan(line) & np.isnan(value)))).size > 1:
+    if (equal := np.flatnonzero(reference.same(line, value))).size > 1:
         choice = "which keep their order" if args.get("stable") else "and any of them may be taken"
         steps.append(f"the indices {numbers(equal)} have equal keys, {choice}")
     return Trace(tuple(steps))
@@ -120,11 +116,9 @@ def mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
     for name in ("descending", "largest", "stable", "sorted"):
         if name in args:
             yield from other_values(args, name, (False, True))
-    x = args["input"]
     if "keepdim" in args:
         yield Mistake("k is counted from 0", {"k": args["k"] + 1})
-        from_top = np.atleast_1d(x).shape[args["dim"]] + 1 - args["k"]
-        yield Mistake("k is counted from the largest", {"k": from_top})
+        yield Mistake("k is counted from the largest", {"k": length_along(args) + 1 - args["k"]})
     yield from other_dims(args)
 
 

@@ -100,6 +100,8 @@ def scan(
     result: str,
     terms: Terms,
     takes_dtype: bool = False,
+    dtypes: tuple[str, ...] = EVERY_TYPE,
+    features: Callable[[Mapping[str, Any]], Args] = dim_features,
     **fields: Any,
 ) -> OpSpec:
     """Return a scan's spec. `result` says in words what it makes of the elements so far."""
@@ -123,7 +125,9 @@ def scan(
         error_inputs=dim_errors(),
         explainer=Explainer(trace, scan_mistakes, clamped_dim, phrases=PHRASES),
         examples=12 if takes_dtype else 10,
-        **{"dtypes": EVERY_TYPE, "features": dim_features, **fields},
+        dtypes=dtypes,
+        features=features,
+        **fields,
     )
 
 

@@ -20,7 +20,7 @@ from .expected import NAN, Expected, Gradients, Total
 from .groups import REDUCTIONS, Groups
 from .precision import Precision
 from .rules import finite_part, sum_of_products
-from .selection import renormed
+from .selection import renormed_table
 
 QUOTIENTS = 4
 """The roundings of dividing by a bag's size and by a row's frequency, each as its reciprocal."""
@@ -43,7 +43,9 @@ def embedding_bag(p: Precision, **args: Any) -> Expected:
         return flat.map(lambda x: x.reshape(value.shape))
 
     out = on_the_table(expect, args, p)
-    return out if args["max_norm"] is None else replace(out, updates={"weight": updated(args, p)})
+    if args["max_norm"] is None:
+        return out
+    return replace(out, updates={"weight": renormed_table(p, **args)})
 
 
 def embedding_bag_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
@@ -69,19 +71,13 @@ def embedding_bag_gradient(p: Precision, upstream: Array, **args: Any) -> Gradie
     return gradients | {"per_sample_weights": on_the_table(of_weights, args, p)}
 
 
-def updated(args: dict[str, Any], p: Precision) -> Expected:
-    table = data("weight", args["weight"])
-    used = np.isin(np.arange(len(table)), args["input"])[:, None]
-    return renormed(table, used, args["max_norm"], args["norm_type"], p)
-
-
 def on_the_table(
     expect: Callable[[Array], Expected], args: dict[str, Any], p: Precision
 ) -> Expected:
     """Apply a bound to the table whose rows are read. With `max_norm` that is the kernel's own."""
     if args["max_norm"] is None:
         return expect(data("weight", args["weight"]))
-    right = updated(args, p).value
+    right = renormed_table(p, **args).value
     return replace(
         expect(right), chosen=lambda seen: expect(data("weight", seen.get("after_weight", right)))
     )

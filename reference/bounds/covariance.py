@@ -57,7 +57,7 @@ def finished(parts: Parts, shape: tuple[int, ...], scale: float) -> Expected:
 class Covariance:
     """The steps of cov, up to its sums of products and their divisor."""
 
-    def __init__(self, p: Precision, call: Observations, whole: bool = False) -> None:
+    def __init__(self, p: Precision, call: Observations, integers: bool = False) -> None:
         self.call, self.p, count = call, p, call.x.shape[1]
         given = [Ball.of(w, p) for w in (call.counts, call.importance) if w is not None]
         self.w = given[0] * given[1] if len(given) == 2 else given[0] if given else None
@@ -66,15 +66,16 @@ class Covariance:
         if call.importance is not None and self.w is not None and call.correction:
             lost = (self.w * call.importance).sum() * call.correction / self.total
         self.freedom = (self.total - lost).maximum(0)
-        self.deviations = [self.centred(x, whole) for x in parts_of(call.x, p)]
+        self.deviations = [self.centred(x, integers) for x in parts_of(call.x, p)]
         self.weighted = [self.weigh(d) for d in self.deviations]
 
     def weigh(self, x: Ball) -> Ball:
         """Each factor may also take the root of the weight, which costs that root's roundings."""
         return x if self.w is None else rounded_too(weighted := x * self.w, weighted.size, 5)
 
-    def centred(self, x: Ball, whole: bool) -> Ball:
-        x = widened(x, whole * self.p.unit * x.size * (x.size > 2**24))
+    def centred(self, x: Ball, integers: bool) -> Ball:
+        """Subtract each row's mean. Large integers are rounded when they are converted."""
+        x = widened(x, integers * self.p.unit * x.size * (x.size > 2**24))
         if self.w is None:
             return x - stored(stable.centre(x, 1, keepdims=True))
         return x - stored(
@@ -96,19 +97,14 @@ class Covariance:
         halves = (matrix_product(g, self.weighted) for g in (scaled, adjoint(scaled)))
         share = (1 if self.w is None else self.w) / self.total
         largest = max(largest_finite(x.value) for x in self.deviations)
+        last_weight = np.maximum(self.call.weights, 1)
         for first, second in zip(*halves, strict=True):
             direct = stored(first) + stored(second)
             # The chain rule also goes through the mean, and subtracts a sum that is ideally zero.
             residue = stored(direct.sum(1, keepdims=True))
             mean = replace(residue, value=np.where(np.isfinite(residue.value), 0, np.nan)) * share
             # A weight that is applied last magnifies what the sum before it lost to underflow.
-            lost = (
-                4
-                * len(self.call.x)
-                * self.p.floor
-                * (1 + largest)
-                * np.maximum(self.call.weights, 1)
-            )
+            lost = 4 * len(self.call.x) * self.p.floor * (1 + largest) * last_weight
             lost = lost * (direct.size + direct.radius > 0)
             total = widened(direct - mean, lost, ~np.isfinite(mean.value))
             found.append(

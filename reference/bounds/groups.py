@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..arguments import Array, is_floating
+from ..sets import distinct_values
 from ..taps import picks
 from .expected import ANY_SPECIAL, NAN, Expected, Total
 from .precision import FLOAT64, Precision
@@ -28,7 +30,7 @@ class Groups:
     def total(self, per_member: Array) -> Array:
         return np.bincount(self.group, per_member, self.size).astype(np.float64, copy=False)
 
-    @property
+    @cached_property
     def count(self) -> Array:
         return np.bincount(self.group, minlength=self.size)
 
@@ -57,16 +59,13 @@ def sums(groups: Groups, value: Array, p: Precision) -> Expected:
 
 
 def means(groups: Groups, value: Array, p: Precision) -> Expected:
-    count = groups.count
     if not is_floating(value):
         return integer_means(groups, value, p)
-    total = groups.summed(p)
+    count, total = groups.count, groups.summed(p)
     # A kernel may count in its own format, and may divide each term before adding it.
     roundings = total.roundings + (count > 1) * (count + 1)
-    size, extra_error = (
-        total.size / count,
-        total.extra_error / count + (count > 1) * p.output.subnormal,
-    )
+    size = total.size / count
+    extra_error = total.extra_error / count + (count > 1) * p.output.subnormal
     parts = value, size, extra_error, roundings, total.max_intermediate, total.special, QUOTIENT
     return Estimate(*parts, total.terms and total.terms.times(1 / count)).rounded(p)
 
@@ -74,8 +73,9 @@ def means(groups: Groups, value: Array, p: Precision) -> Expected:
 def integer_means(groups: Groups, value: Array, p: Precision) -> Expected:
     """If the sum overflows, a kernel may wrap it, as `value` does, or may hold it in more bits."""
     size = groups.total(abs(groups.values.astype(np.float64)))
-    overflows, unwrapped = size >= np.iinfo(value.dtype).max / 2, np.zeros(groups.size, object)
-    members = overflows[groups.group]
+    if not (overflows := size >= np.iinfo(value.dtype).max / 2).any():
+        return expect_exact(value, p)
+    members, unwrapped = overflows[groups.group], np.zeros(groups.size, object)
     np.add.at(unwrapped, groups.group[members], groups.values[members].astype(object))
     mean = (unwrapped // np.maximum(groups.count, 1).astype(object)).astype(value.dtype)
     return expect_exact(value, p).or_else(expect_exact(mean, p), overflows)
@@ -86,7 +86,8 @@ def repeats(groups: Groups, p: Precision) -> Any:
     if not p.random:
         return 1
     # A complex number sorts by its real part first.
-    distinct = np.unique(groups.group + 1j * abs(finite_part(groups.values))).real.astype(np.int64)
+    pairs = distinct_values(groups.group + 1j * abs(finite_part(groups.values)))
+    distinct = pairs.real.astype(np.int64)
     return groups.count / np.maximum(np.bincount(distinct, minlength=groups.size), 1)
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from .. import indexing
-from ..arguments import Array, data, is_floating
-from ..indexing import positions, read_scatter
-from .expected import NAN, Alternatives, Expected, Total
+from ..arguments import Array, is_floating
+from ..indexing import Writes, occurs_again, positions, read_scatter
+from .expected import NAN, Alternatives, Expected, Gradients, Total
 from .groups import GRADIENTS, REDUCTIONS, Groups
 from .moves import with_scalar
 from .precision import Precision
@@ -22,38 +22,45 @@ def gather(p: Precision, **args: Any) -> Expected:
 
 def gather_gradient(
     p: Precision, upstream: Array, input: Array, dim: int, index: Array
-) -> dict[str, Expected]:
+) -> Gradients:
     """2u·|ref| + (K − 1)·v·Σ|upstream|, for an element that is read K times."""
-    x = data("input", input)
-    total = Groups(positions(x, dim, index).ravel(), upstream.ravel(), x.size).summed(p)
-    return {"input": total.rounded(p).map(lambda flat: flat.reshape(x.shape))}
+    total = Groups(positions(input, dim, index).ravel(), upstream.ravel(), input.size).summed(p)
+    return {"input": total.rounded(p).map(lambda flat: flat.reshape(input.shape))}
 
 
 def scatter(p: Precision, **args: Any) -> Expected:
     """Exact. A repeated index may keep any of its values."""
     call = read_scatter(**args, scalar=True)
-    expected = expect_exact(indexing.scatter(**args), p, keeps_sign=True)
+    expected = expect_exact(call.stored(), p, keeps_sign=True)
     if not isinstance(args["src"], np.ndarray) and is_floating(call.input):
         return with_scalar(expected, float(call.src), call.target, p)
-    repeats = call.repeats()
-    candidates = expect_exact(call.values[repeats], p)
-    np.bitwise_or.at(expected.special.reshape(-1), call.target[repeats], candidates.special)
-    return replace(
-        expected, others=(Alternatives(call.target[repeats], candidates.value, candidates.error),)
-    )
+    return with_rivals(expected, call, p)
 
 
-def scatter_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+def with_rivals(expected: Expected, writes: Writes, p: Precision) -> Expected:
+    """Allow any of the values that are written to one place."""
+    repeats = occurs_again(writes.target)
+    at, rivals = writes.target[repeats], expect_exact(writes.values[repeats], p)
+    np.bitwise_or.at(expected.special.reshape(-1), at, rivals.special)
+    return replace(expected, others=(Alternatives(at, rivals.value, rivals.error),))
+
+
+def input_gradient(writes: Writes, upstream: Array, p: Precision) -> Expected:
+    """Pass `upstream` on to the elements of the input that are not overwritten."""
+    up, hit = upstream.ravel(), np.bincount(writes.target, minlength=upstream.size) > 0
+    # A kernel may multiply by a mask, so an element that is overwritten may get 0·inf = NaN.
+    kept = expect_exact(np.where(hit, 0, up), p).allowing(NAN * (hit & ~np.isfinite(up)))
+    return kept.map(lambda flat: flat.reshape(upstream.shape))
+
+
+def scatter_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     """Exact. Where an index repeats, any one of its values may get the gradient."""
     call = read_scatter(**args, scalar=True)
-    up = upstream.ravel()
-    hit = np.bincount(call.target, minlength=up.size) > 0
-    kept = expect_exact(np.where(hit, 0, up), p).allowing(NAN * (hit & ~np.isfinite(up)))
-    gradients = {"input": kept.map(lambda flat: flat.reshape(upstream.shape))}
+    up, gradients = upstream.ravel(), {"input": input_gradient(call, upstream, p)}
     if not isinstance(args["src"], np.ndarray):
         return gradients
 
-    wins, sent, repeats = call.is_last(), up[call.target], call.repeats()
+    wins, sent, repeats = call.is_last(), up[call.target], occurs_again(call.target)
     expected = expect_exact(call.as_src(np.where(wins, sent, 0)), p)
     other = expect_exact(call.as_src(np.where(wins, 0, sent)), p)
     expected = expected.or_else(other, call.as_src(repeats))
@@ -68,7 +75,7 @@ def scatter_add(p: Precision, **args: Any) -> Expected:
     return scatter_reduce(p, **args, reduce="sum")
 
 
-def scatter_add_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+def scatter_add_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     """Exact."""
     return scatter_reduce_gradient(p, upstream, **args, reduce="sum")
 
@@ -77,20 +84,21 @@ def scatter_reduce(p: Precision, reduce: str, include_self: bool = True, **args:
     """For K terms x, 2u·|ref| plus: (K − 1)·v·Σ|x| for sum, 2K·v·Σ|x|/K for mean, and
     (K − 1)·v·|ref| for prod. amax and amin are exact.
     """
-    value = indexing.scatter_reduce(**args, reduce=reduce, include_self=include_self)
-    groups = Groups(*read_scatter(**args).members(include_self), value.size)
+    call = read_scatter(**args)
+    value = call.reduced(reduce, include_self)
+    groups = Groups(*call.members(include_self), value.size)
     expected = REDUCTIONS[reduce](groups, value.ravel(), p)
     return expected.map(lambda flat: flat.reshape(value.shape))
 
 
 def scatter_reduce_gradient(
     p: Precision, upstream: Array, reduce: str, include_self: bool = True, **args: Any
-) -> dict[str, Expected]:
+) -> Gradients:
     """Exact for sum. For mean and prod, 2u·|ref| plus v·|ref| for each rounding. For amax and amin
     it is exact, but ties may share it in any way.
     """
     call = read_scatter(**args)
-    value = indexing.scatter_reduce(**args, reduce=reduce, include_self=include_self).ravel()
+    value = call.reduced(reduce, include_self).ravel()
     groups = Groups(*call.members(include_self), value.size)
     members = GRADIENTS[reduce](groups, value, upstream.ravel(), p)
 

@@ -36,14 +36,14 @@ def side_by_side(a: Any, b: Any) -> Any:
     )
 
 
-def read(p: Precision, call: Samples, whole: bool = False) -> tuple[Any, Any]:
-    """Return the values and the widths. With `whole` they are integers, which may be rounded."""
+def read(p: Precision, call: Samples, integers: bool = False) -> tuple[Any, Any]:
+    """Return the values and the widths. Large `integers` are rounded on conversion."""
     kind = Disc if is_complex(call.y) else Ball
 
     def loaded(x: Array) -> Any:
-        return (
-            widened(Ball.of(x, p), p.unit * abs(x) * (abs(x) > 2**24)) if whole else kind.of(x, p)
-        )
+        if integers:
+            return widened(Ball.of(x, p), p.unit * abs(x) * (abs(x) > 2**24))
+        return kind.of(x, p)
 
     if call.x is None:
         return loaded(call.y), kind.of(call.dx, p)
@@ -51,15 +51,15 @@ def read(p: Precision, call: Samples, whole: bool = False) -> tuple[Any, Any]:
     return loaded(call.y), right - left
 
 
-def integral(p: Precision, call: Samples, whole: bool, add: Callable[[Array], Array]) -> Expected:
+def integral(
+    p: Precision, call: Samples, integers: bool, add: Callable[[Array], Array]
+) -> Expected:
     """A kernel may add the two ends of each interval first, or give each value its own weight."""
-    y, widths = read(p, call, whole)
+    y, widths = read(p, call, integers)
     left, right = ends(y)
     halves = side_by_side(half_of(left, widths), half_of(right, widths))
-    paired, apart = (
-        half_of(left + right, widths).summed(add),
-        halves.summed(lambda x: add(x.sum(-1))),
-    )
+    paired = half_of(left + right, widths).summed(add)
+    apart = halves.summed(lambda x: add(x.sum(-1)))
     size = add(halves.size.sum(-1))
     # The values may be added up before their width and the half are applied.
     overflows = ~(2 * np.maximum(size, add(left.size + right.size)) <= p.sums.largest)

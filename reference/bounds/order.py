@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array
-from ..order import Ordering, ranking, read_kthvalue, read_sort, read_topk
-from .expected import Expected
+from ..order import Ordering, ranking, read_kthvalue, read_sort, read_topk, run_ids
+from .expected import Expected, Gradients
 from .precision import Precision
 from .rules import expect_exact
 
@@ -45,12 +45,10 @@ class Answers:
     @cached_property
     def ties(self) -> Array:
         """For each rank, an id of its group of equal keys. No two lines share an id."""
-        keys = take(self.call.lines, self.call.order)
-        starts = np.ones(keys.shape, bool)
-        if not self.stable:
-            left, right = keys[..., :-1], keys[..., 1:]
-            starts[..., 1:] = (left != right) & ~(np.isnan(left) & np.isnan(right))
-        return starts.cumsum().reshape(keys.shape)
+        order = self.call.order
+        if self.stable:
+            return np.arange(order.size).reshape(order.shape)
+        return run_ids(take(self.call.lines, order))
 
     def positions(self, seen: Seen) -> Array:
         """Return the position in the output of each kept rank."""
@@ -118,11 +116,12 @@ class Answers:
     def forward(self) -> tuple[Expected, Expected]:
         return given_outputs(self.values), given_outputs(self.indices)
 
-    def backward(self, upstream: Array) -> dict[str, Expected]:
+    def backward(self, upstream: Array) -> Gradients:
         return {"input": given_outputs(lambda seen: self.gradient(upstream, seen))}
 
 
 def given_outputs(expect: Callable[[Seen], Expected]) -> Expected:
+    """Return an expectation that follows the kernel's outputs, once those are known."""
     return replace(expect({}), chosen=expect)
 
 
@@ -131,7 +130,7 @@ def sort(p: Precision, **args: Any) -> tuple[Expected, Expected]:
     return Answers(read_sort(**args), p, args["stable"]).forward()
 
 
-def sort_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+def sort_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     """Exact. It goes to the elements that the returned indices name."""
     return Answers(read_sort(**args), p, args["stable"]).backward(upstream)
 
@@ -147,7 +146,7 @@ def topk(p: Precision, **args: Any) -> tuple[Expected, Expected]:
     return Answers(read_topk(**args), p, sorted=args["sorted"]).forward()
 
 
-def topk_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+def topk_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     """Exact. It goes to the elements that the returned indices name."""
     return Answers(read_topk(**args), p, sorted=args["sorted"]).backward(upstream)
 
@@ -157,6 +156,6 @@ def kthvalue(p: Precision, **args: Any) -> tuple[Expected, Expected]:
     return Answers(read_kthvalue(**args), p, by_value=True).forward()
 
 
-def kthvalue_gradient(p: Precision, upstream: Array, **args: Any) -> dict[str, Expected]:
+def kthvalue_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
     """Exact. It goes to the elements that the returned indices name."""
     return Answers(read_kthvalue(**args), p).backward(upstream)

@@ -1,6 +1,6 @@
 """Bounds and gradients of the reductions. `moments` and `quantiles` hold the longer ones."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from . import groups, stable
 from .ball_rules import widened
 from .balls import Ball
 from .expected import NAN, Alternatives, Expected, Gradients, unjudged
+from .order import Seen, given_outputs
 from .precision import Precision
 from .random_sums import of_cancelled
 from .ranges import count_of
@@ -157,13 +158,13 @@ def extreme_gradient(
     places = np.arange(r.terms)
     right = (rows == np.take_along_axis(rows, first, 1)) | np.isnan(rows)
 
-    def chosen(seen: Mapping[str, Array]) -> Expected:
+    def chosen(seen: Seen) -> Expected:
         named = (places == seen.get("out_1", first).reshape(-1, 1)) & right
         sent = np.where(np.where(named.any(1, keepdims=True), named, places == first), up, 0)
         # A kernel may multiply by a mask, so that the other terms get 0·inf.
         return expect_exact(sent, p).allowing(NAN * ~np.isfinite(up)).map(r.as_input)
 
-    return {"input": replace(chosen({}), chosen=chosen)}
+    return {"input": given_outputs(chosen)}
 
 
 def median(p: Precision, input: Array, dim: Any, keepdim: bool) -> Expected | tuple[Expected, ...]:
@@ -172,9 +173,8 @@ def median(p: Precision, input: Array, dim: Any, keepdim: bool) -> Expected | tu
     if not isinstance(result, tuple):
         return expect_exact(result, p)
     (value, index), rows = result, Reduction.along(input, dim).rows(data("input", input))
-    return expect_exact(value, p), _indices(
-        index, (rows == value.reshape(-1, 1)) | np.isnan(rows), p
-    )
+    equal = (rows == value.reshape(-1, 1)) | np.isnan(rows)
+    return expect_exact(value, p), _indices(index, equal, p)
 
 
 def logsumexp(p: Precision, input: Array, dim: Any, keepdim: bool) -> Expected:

@@ -4,7 +4,7 @@ A kernel may combine neighbours in any grouping, as parallel scans do. Everythin
 on lines: arrays with the scanned axis last.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,11 +13,13 @@ import numpy as np
 
 from .. import scan
 from ..arguments import Array, is_floating
+from ..order import same
 from ..reducing import operands
-from ..scan import lines_of, put_back, read_diff, same
+from ..scan import lines_of, put_back, read_diff
 from .ball_rules import unknown, upstream_of, widened
 from .balls import ULPS, Ball
 from .expected import Expected, Gradients
+from .order import Seen, given_outputs
 from .precision import FLOAT64, Precision
 from .random_sums import likely_count, repeats_in_lines
 from .rules import expect_exact, finite_part, largest_finite
@@ -106,7 +108,8 @@ def cumprod_gradient(
     """
     x, g = lines_of(operands(input, dtype), dim), upstream_of(lines_of(upstream, dim), p, dtype)
     first_zero = (x == 0) & (so_far(x == 0) == 1)
-    plain, terms = g * products(x, p), g * products(np.where(first_zero, 1, x), p)
+    plain = g * products(x, p)
+    terms = g * products(np.where(first_zero, 1, x), p) if first_zero.any() else plain
     result = plain.summed(from_here) / np.where(x == 0, 1, x)
     result = terms.summed(from_here).where(first_zero, result)
     size = np.where(first_zero, from_here(terms.size), from_here(plain.size) / abs(x))
@@ -126,11 +129,8 @@ def cumprod_gradient(
     return {"input": finished(result, dim, input, size)}
 
 
-def chosen_indices(
-    function: RunningExtreme, input: Array, dim: int, seen: Mapping[str, Array]
-) -> Array:
+def chosen_indices(input: Array, dim: int, values: Array, indices: Array, seen: Seen) -> Array:
     """Return the kernel's own indices where they are right, and else the reference's."""
-    values, indices = function(input, dim)
     if "out_1" not in seen:
         return indices
     x, own = lines_of(input.astype(values.dtype), dim), lines_of(seen["out_1"], dim)
@@ -144,21 +144,19 @@ def extremes(
     function: RunningExtreme, p: Precision, input: Array, dim: int
 ) -> tuple[Expected, Expected]:
     """The values are exact. An index may be that of any element so far that has the value."""
-
-    def indices(seen: Mapping[str, Array]) -> Expected:
-        return expect_exact(chosen_indices(function, input, dim, seen), p)
-
-    return expect_exact(function(input, dim)[0], p), replace(indices({}), chosen=indices)
+    values, indices = function(input, dim)
+    chosen = partial(chosen_indices, input, dim, values, indices)
+    return expect_exact(values, p), given_outputs(lambda seen: expect_exact(chosen(seen), p))
 
 
 def extremes_gradient(
     function: RunningExtreme, p: Precision, upstream: Array, input: Array, dim: int
 ) -> Gradients:
     """2u·|ref| + (K − 1)·v·Σ|g|, for the K upstream gradients g whose returned index is here."""
-    g = Ball.of(lines_of(upstream, dim), p)
+    g, result = Ball.of(lines_of(upstream, dim), p), function(input, dim)
 
-    def gradient(seen: Mapping[str, Array]) -> Expected:
-        indices = lines_of(chosen_indices(function, input, dim, seen), dim)
+    def gradient(seen: Seen) -> Expected:
+        indices = lines_of(chosen_indices(input, dim, *result, seen), dim)
         target = np.take_along_axis(np.arange(indices.size).reshape(g.shape), indices, -1).ravel()
 
         def send(x: Array) -> Array:
@@ -166,7 +164,7 @@ def extremes_gradient(
 
         return finished(g.summed(send), dim, input, send(g.size))
 
-    return {"input": replace(gradient({}), chosen=gradient)}
+    return {"input": given_outputs(gradient)}
 
 
 def log_sums(x: Array, p: Precision) -> Ball:

@@ -8,18 +8,13 @@ import numpy as np
 
 from .. import searching, selection
 from ..arguments import Array, data, is_floating
-from ..selection import RENORM_EPS, renorm_factor, row_norms
+from ..selection import RENORM_EPS, renorm_factor, row_norms, targets
 from ..taps import picks
 from .expected import ANY_SPECIAL, Alternatives, Expected, Gradients
 from .groups import Groups, means, sums
 from .moves import Movement, sent_back
 from .precision import Precision
 from .rules import expect_exact, finite_part, sum_of_products, summed_to
-
-
-def targets(input: Array, dim: int, index: Array) -> Array:
-    """Return the flat position in `input` that each element of index_add's source is added to."""
-    return selection.index_select(np.arange(input.size).reshape(input.shape), dim, index)
 
 
 def index_add(p: Precision, source: Array, alpha: float, **args: Any) -> Expected:
@@ -45,7 +40,7 @@ def index_add(p: Precision, source: Array, alpha: float, **args: Any) -> Expecte
 
 def index_add_gradient(
     p: Precision, upstream: Array, source: Array, alpha: float, **args: Any
-) -> dict[str, Expected]:
+) -> Gradients:
     """Exact, but with alpha the gradient of source has the bound 2u·|ref| + 3v·|ref|."""
     sent = upstream.ravel()[targets(**args).ravel()]
     scaled = (
@@ -66,9 +61,16 @@ def embedding(p: Precision, input: Array, weight: Array, **options: Any) -> Expe
     if options["max_norm"] is None:
         return expect_exact(selection.embedding(input, weight, **options), p, keeps_sign=True)
     table, limits = data("weight", weight), (options["max_norm"], options["norm_type"])
-    used = np.isin(np.arange(len(table)), input)[:, None]
     out = renormed(np.asarray(table[input]), np.array(True), *limits, p)
-    return replace(out, updates={"weight": renormed(table, used, *limits, p)})
+    return replace(out, updates={"weight": renormed_table(p, input, table, **options)})
+
+
+def renormed_table(
+    p: Precision, input: Array, weight: Array, max_norm: float, norm_type: float, **unused: Any
+) -> Expected:
+    """Bound `weight` after the rows that are looked up have been scaled in place."""
+    used = np.isin(np.arange(len(weight)), input)[:, None]
+    return renormed(data("weight", weight), used, max_norm, norm_type, p)
 
 
 def renormed(rows: Array, used: Array, max_norm: float, order: float, p: Precision) -> Expected:
@@ -120,7 +122,7 @@ def embedding_gradient(
     padding_idx: int | None,
     scale_grad_by_freq: bool,
     **unused: Any,
-) -> dict[str, Expected]:
+) -> Gradients:
     """2u·|ref| + (K − 1)·v·Σ|x| for a row that is read K times, with upstream gradients x. If
     scaled by frequency, 2u·|ref| + 2K·v·Σ|x|/K. It ignores max_norm, and skips the padding row.
     """
@@ -159,11 +161,9 @@ def searched(found: Array, values: Any, p: Precision) -> Expected:
 def nonzero(p: Precision, **args: Any) -> Expected | tuple[Expected, ...]:
     """Exact."""
     found = searching.nonzero(**args)
-    return (
-        tuple(expect_exact(x, p) for x in found)
-        if isinstance(found, tuple)
-        else expect_exact(found, p)
-    )
+    if isinstance(found, tuple):
+        return tuple(expect_exact(x, p) for x in found)
+    return expect_exact(found, p)
 
 
 def bincount(p: Precision, input: Array, weights: Array | None, minlength: int) -> Expected:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array, is_floating
+from ..order import same
 from ..sets import Grouping, as_rows, ascending, grouped
 from .expected import Expected
 from .moves import each_of
@@ -28,7 +29,7 @@ def unique(
     """Exact. Either of two equal zeros may stand for both, and the inverse may give the NaNs their
     places in any order, each place once. Unless `sorted`, the values may come in any order.
     """
-    call = with_plainest_zeros(grouped(input, dim, sort=True))
+    call = with_positive_zeros(grouped(input, dim, sort=True))
     leaves_choices = not sorted or (return_inverse and np.isnan(call.distinct).any())
 
     def expect(output: int, seen: Seen) -> Expected:
@@ -46,19 +47,19 @@ def unique(
     return parts if count > 1 else parts[0]
 
 
-def with_plainest_zeros(call: Grouping) -> Grouping:
+def with_positive_zeros(call: Grouping) -> Grouping:
     """Keep a zero negative only if it is so in its whole group. A positive zero allows both."""
     if not is_floating(call.input):
         return call
-    positive = np.zeros(call.distinct.shape, bool)
-    np.logical_or.at(positive, call.group, ~np.signbit(as_rows(call.input, call.axis)))
-    return replace(call, distinct=np.where(positive & (call.distinct == 0), 0.0, call.distinct))
+    rows, distinct = as_rows(call.input, call.axis), call.distinct.copy()
+    item, column = np.nonzero((rows == 0) & ~np.signbit(rows))
+    distinct[call.group[item], column] = 0.0
+    return replace(call, distinct=distinct)
 
 
 def with_exchanged_nans(call: Grouping, places: Array, inverse: Array) -> Array:
     """Give groups that differ only because they hold NaN their places in the kernel's order."""
-    before, after = call.distinct[:-1], call.distinct[1:]
-    differs = ((before != after) & ~(np.isnan(before) & np.isnan(after))).any(1)
+    differs = ~same(call.distinct[:-1], call.distinct[1:]).all(1)
     alike, named = np.append(0, differs.cumsum())[: len(places)], np.zeros_like(places)
     named[call.group] = inverse
     exchanged = np.zeros_like(places)
@@ -68,7 +69,7 @@ def with_exchanged_nans(call: Grouping, places: Array, inverse: Array) -> Array:
 
 def unique_consecutive(p: Precision, **args: Any) -> Expectation:
     """Exact. Either of two equal zeros may stand for both."""
-    call = with_plainest_zeros(grouped(args["input"], args["dim"], sort=False))
+    call = with_positive_zeros(grouped(args["input"], args["dim"], sort=False))
     found = call.results(args["return_inverse"], args["return_counts"])
     parts = tuple(expect_exact(np.array(x, order="C"), p, keeps_sign=True) for x in each_of(found))
     return parts if isinstance(found, tuple) else parts[0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from math import frexp
 from typing import Any
 
@@ -10,12 +11,13 @@ import numpy as np
 from .. import statistics
 from ..arguments import Array, data
 from ..reducing import Reduction
-from ..statistics import bin_positions, frequencies, read_histogram, without_gaps
+from ..statistics import bin_positions, frequencies, read_histogram, rows_by_count
 from . import quantiles
 from .ball_rules import ball_like, widened
 from .balls import Ball, is_representable
 from .expected import NAN, Alternatives, Expected, Gradients, Total, unjudged
 from .order import Seen, given_outputs
+from .pieces import as_term
 from .precision import Precision
 from .reduction import as_gradient, selection_gradient
 from .rules import expect_exact
@@ -56,9 +58,8 @@ class Pick:
             # A kernel may multiply by a mask, so that the other terms get 0·inf.
             expected = expect_exact(gradient, self.p).allowing(NAN * ~np.isfinite(up))
             # A row of nothing but NaN has no derivative.
-            return unjudged(expected, np.asarray(np.isnan(self.rows).all(1, keepdims=True))).map(
-                self.reduction.as_input
-            )
+            blank = np.asarray(np.isnan(self.rows).all(1, keepdims=True))
+            return unjudged(expected, blank).map(self.reduction.as_input)
 
         return {"input": given_outputs(sent)}
 
@@ -131,23 +132,16 @@ def nanquantile(
     r = Reduction.along(input, dim, keepdim)
     rows = r.rows(data("input", input))
     outputs = np.arange(np.size(q) * len(rows)).reshape(*np.shape(q), len(rows))
+    bound = partial(quantiles.quantile, p, q=q, dim=1, keepdim=False, interpolation=interpolation)
     parts = (
-        (
-            outputs[..., members],
-            quantiles.quantile(p, rows.ravel()[places], q, 1, False, interpolation),
-        )
-        for members, places in without_gaps(rows)
+        (outputs[..., members], bound(rows.ravel()[at])) for members, at in rows_by_count(rows)
     )
     return assembled(expect_exact(np.full(np.shape(q) + r.out_shape, np.nan), p), parts)
 
 
 def covering_ball(x: Expected, p: Precision) -> Ball:
     """Return a ball around the value that holds every answer."""
-    radius = np.broadcast_to(x.error, x.value.shape).flatten()
-    for other in x.others:
-        reach = abs(other.value - x.value.flat[other.position]) + other.error
-        np.maximum.at(radius, other.position, np.where(np.isnan(reach), np.inf, reach))
-    return ball_like(x.value, Ball.of(0, p), radius.reshape(x.value.shape), x.special > 0)
+    return ball_like(x.value, Ball.of(0, p), as_term(x).error, x.special > 0)
 
 
 def nanquantile_gradient(
@@ -156,18 +150,12 @@ def nanquantile_gradient(
     """The bound of quantile. A NaN gets no gradient, and a row of only NaN is not judged."""
     r = Reduction.along(input, dim, keepdim)
     rows = r.rows(data("input", input))
-    up, blank = (
-        upstream.reshape(*np.shape(q), len(rows)),
-        np.asarray(np.isnan(rows).all(1, keepdims=True)),
-    )
+    up = upstream.reshape(*np.shape(q), len(rows))
+    blank = np.asarray(np.isnan(rows).all(1, keepdims=True))
+    options = q, 1, False, interpolation
     parts = [
-        (
-            places,
-            quantiles.quantile_gradient(
-                p, up[..., members], rows.ravel()[places], q, 1, False, interpolation
-            ),
-        )
-        for members, places in without_gaps(rows)
+        (at, quantiles.quantile_gradient(p, up[..., members], rows.ravel()[at], *options))
+        for members, at in rows_by_count(rows)
     ]
     may_be_nan = np.asarray(~np.isfinite(up.reshape(np.size(q), len(rows))).all(0))[:, None]
     zeros = unjudged(expect_exact(np.zeros(rows.shape), p).allowing(NAN * may_be_nan), blank)
@@ -198,21 +186,14 @@ def histc(p: Precision, input: Array, bins: int, min: float, max: float) -> Expe
     margin = np.where(exact & (x % step == 0), 0, slack)
     inside = (x >= low + ends[0]) & (x <= high - ends[1]) if given else x == x
     possible = (x >= low - ends[0]) & (x <= high + ends[1])
-    first, last = (
-        np.floor(
-            np.nan_to_num(bin_positions(x + side * margin, bins, low, high))[possible].clip(
-                0, bins - 1
-            )
-        ).astype(int)
-        for side in (-1, 1)
-    )
+    nudged = (bin_positions(x + side * margin, bins, low, high)[possible] for side in (-1, 1))
+    first, last = (np.nan_to_num(at).clip(0, bins - 1).astype(int) for at in nudged)
     if low == high:
         # Even float64 absorbs the 1 on each side, so every edge is within rounding of the elements.
         first, last = 0 * first, 0 * last + bins - 1
     least = np.bincount(first[(first == last) & inside[possible]], minlength=bins)
-    most = np.cumsum(
-        np.bincount(first, minlength=bins + 1) - np.bincount(last + 1, minlength=bins + 1)
-    )[:bins]
+    steps = np.bincount(first, minlength=bins + 1) - np.bincount(last + 1, minlength=bins + 1)
+    most = steps.cumsum()[:bins]
 
     def counts(value: Array, radius: Any) -> Expected:
         # A count is a sum of ones, which is exact as long as the format of sums holds it.
@@ -224,9 +205,8 @@ def histc(p: Precision, input: Array, bins: int, min: float, max: float) -> Expe
 
     right = counts(statistics.histc(input, bins, min, max), 0)
     span = counts((least + most) / 2, (most - least) / 2)
-    rounding = counts(1.0 * most, 0).error.sum() + (most > 2.0**p.output.digits) @ (
-        4 * p.output.unit * most
-    )
+    too_long = most > 2.0**p.output.digits
+    rounding = counts(1.0 * most, 0).error.sum() + too_long @ (4 * p.output.unit * most)
     doubt = (possible.sum() - inside.sum()) / 2
     group = np.full(bins, 0 if most.max() <= p.output.largest else -1)
     total = Total({"out": group}, np.array([inside.sum() + doubt]), np.array([doubt + rounding]))

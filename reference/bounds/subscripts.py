@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array, flag, in_double, is_floating
-from ..subscripts import Writes, read_index_put, read_setitem
-from .expected import NAN, Alternatives, Expected, Gradients, Total, unjudged
+from ..indexing import Writes, occurs_again
+from ..order import same
+from ..sets import distinct_values
+from ..subscripts import read_index_put, read_setitem
+from .expected import NAN, Expected, Gradients, Total, unjudged
 from .groups import Groups, sums
+from .indexing import input_gradient, with_rivals
 from .moves import sent_back, with_scalar
 from .precision import Precision
 from .rules import expect_exact, finite_part
@@ -39,9 +43,8 @@ def index_put(p: Precision, accumulate: bool, **args: Any) -> Expected:
     writes = read_index_put(**args)
     if not flag("accumulate", accumulate):
         return stored(writes, p)
-    own, value = writes.input.ravel(), writes.added()
-    members = np.append(np.arange(own.size), writes.target), np.append(own, writes.values)
-    expected = sums(Groups(*members, own.size), value.ravel(), p)
+    value = writes.added()
+    expected = sums(Groups(*writes.members(include_self=True), value.size), value.ravel(), p)
     return expected.map(lambda flat: flat.reshape(value.shape))
 
 
@@ -56,32 +59,22 @@ def index_put_gradient(p: Precision, upstream: Array, accumulate: bool, **args: 
 
 
 def of_every_write(writes: Writes, upstream: Array, p: Precision) -> Expected:
-    return sent_back(upstream.ravel()[writes.target], writes.origin, writes.source.shape, p)
+    return sent_back(upstream.ravel()[writes.target], writes.origin, writes.src.shape, p)
 
 
 def stored(writes: Writes, p: Precision) -> Expected:
     expected = expect_exact(writes.stored(), p, keeps_sign=True)
-    if not (repeats := occurs_again(writes.target)).any():
-        return expected
-    at, others = writes.target[repeats], expect_exact(writes.values[repeats], p)
-    np.bitwise_or.at(expected.special.reshape(-1), at, others.special)
-    return replace(expected, others=(Alternatives(at, others.value, others.error),))
+    return with_rivals(expected, writes, p) if occurs_again(writes.target).any() else expected
 
 
 def stored_gradients(writes: Writes, name: str, upstream: Array, p: Precision) -> Gradients:
-    hit = np.bincount(writes.target, minlength=upstream.size).reshape(upstream.shape) > 0
-    # A kernel may multiply by a mask, so an element that is overwritten may get 0·inf = NaN.
-    kept = expect_exact(np.where(hit, 0, upstream), p).allowing(
-        NAN * (hit & ~np.isfinite(upstream))
-    )
+    kept = input_gradient(writes, upstream, p)
     if not occurs_again(writes.target).any():
         return {"input": kept, name: of_every_write(writes, upstream, p)}
 
     def chosen(seen: Mapping[str, Array]) -> Expected:
         out = in_double(seen.get("out", writes.input)).ravel()[writes.target]
-        shown = ((out == writes.values) | (np.isnan(out) & np.isnan(writes.values))) & (
-            "out" in seen
-        )
+        shown = same(out, writes.values) & ("out" in seen)
         # If the output holds none of an index's values, it says nothing about the choice.
         unknown = np.bincount(writes.target, shown)[writes.target] == 0
         return of_one_write(writes, name, shown | unknown, upstream, p)
@@ -94,7 +87,7 @@ def of_one_write(
     writes: Writes, name: str, may_win: Array, upstream: Array, p: Precision
 ) -> Expected:
     """Bound the gradient of the source, if one of the writes in `may_win` is kept at each place."""
-    up, shape, size = upstream.ravel(), writes.source.shape, writes.source.size
+    up, shape, size = upstream.ravel(), writes.src.shape, writes.src.size
 
     def in_source(origins: Array) -> Array:
         return np.asarray(np.bincount(origins, minlength=size) > 0).reshape(shape)
@@ -105,7 +98,9 @@ def of_one_write(
     lost = occurs_again(writes.target) & ~np.isfinite(up[writes.target])
     expected = expected.allowing(NAN * in_source(writes.origin[lost]))
 
-    target, origin = np.divmod(np.unique((writes.target * size + writes.origin)[may_win]), size)
+    target, origin = np.divmod(
+        distinct_values((writes.target * size + writes.origin)[may_win]), size
+    )
     rivals, shared = occurs_again(target), occurs_again(origin)
     # A value that is broadcast to several places may win any subset of them.
     unsure = np.isin(target, target[rivals & shared])
@@ -116,7 +111,3 @@ def of_one_write(
     expected = expected.or_else(expect_exact(other.reshape(shape), p), in_source(origin[rivals]))
     total = Total({name: group.reshape(shape)}, finite_part(up), expect_exact(up, p).error)
     return replace(unjudged(expected, in_source(origin[unsure])), total=total)
-
-
-def occurs_again(numbers: Array) -> Array:
-    return np.asarray(np.bincount(numbers)[numbers] > 1)

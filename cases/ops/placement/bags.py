@@ -23,6 +23,7 @@ from ...common import slices
 from ...common.indices import INDEX_DTYPES, below
 from ...common.invalid import with_last
 from ...common.literals import floats
+from ...common.misreadings import ignored
 
 SWITCH = (False, True)
 OPTIONS = INDEX_DTYPES | {
@@ -54,10 +55,10 @@ def valid(row: Row) -> bool:
     return row["mode"] != "max" or not row["scale_grad_by_freq"]
 
 
-def draw_offsets(rng: Generator, bags: int, length: int, with_last: bool) -> Array:
+def draw_offsets(rng: Generator, bags: int, length: int, has_last: bool) -> Array:
     starts = np.sort(rng.integers(0, length + 1, bags))
     starts[:1] = 0
-    return np.append(starts, length) if with_last else starts
+    return np.append(starts, length) if has_last else starts
 
 
 def sample_inputs(d: Draw) -> Args:
@@ -124,8 +125,7 @@ def trace(args: Mapping[str, Any], index: Index) -> Trace:
 def mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
     yield from other_values(args, "mode", reference.MODES)
     yield from other_values(args, "scale_grad_by_freq", (False,))
-    for name in (n for n in ("padding_idx", "max_norm") if args[n] is not None):
-        yield Mistake(f"{name} is ignored", {name: None})
+    yield from ignored(args, "padding_idx", "max_norm")
 
 
 def fill_offsets(

@@ -13,22 +13,15 @@ from ....engine.params import Data, Role
 from ....engine.results import Trace
 from ....engine.spec import Args, KnownValue, OpSpec
 from ....reference import placement as reference
+from ....reference import selection
 from ....reference.arguments import Array
 from ....reference.bounds import placement as bounds
-from ....reference.bounds import selection
 from ...common import axes, slices
-from ...common.indices import INDEX_DTYPES, dim_mistakes, index_leniencies, length_along, slice_size
+from ...common.along_dim import other_dims
+from ...common.indices import INDEX_DTYPES, index_leniencies, slice_size
 from ...common.literals import floats
 
 PARAMS: dict[str, Role] = {"input": Data(), "source": Data(), "index": slices.INDEX}
-ERRORS = {
-    **slices.ERRORS,
-    **slices.index_errors("index", length_along),
-    "source one longer": slices.source_changed(0, 1),
-    "source one shorter": slices.source_changed(0, -1),
-    "source one wider": slices.source_changed(1, 1),
-    "source one narrower": slices.source_changed(1, -1),
-}
 PHRASES = (axes.PHRASES | slices.PHRASES) | {
     "repeats_over_126": "an index repeated over 126 times",
     "single_values": "slices of one element in a tensor of several axes",
@@ -37,12 +30,8 @@ PHRASES = (axes.PHRASES | slices.PHRASES) | {
 
 
 def sample_inputs(d: Draw) -> Args:
-    args = slices.sample_inputs(d)
-    shape = list(args["input"].shape)
-    if shape:
-        shape[args["dim"]] = args["index"].size
     options = {name: d[name] for name in ("reduce", "include_self") if name in d.row}
-    return args | {"source": d.data(*shape)} | options
+    return slices.sample_with_source(d) | options
 
 
 def targets(args: Mapping[str, Any]) -> Array:
@@ -77,7 +66,7 @@ def trace(args: Mapping[str, Any], index: Index) -> Trace:
 def reducing_mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
     yield from other_values(args, "include_self", (True, False))
     yield from other_values(args, "reduce", reference.INDEX_REDUCTIONS)
-    yield from dim_mistakes(args)
+    yield from other_dims(args)
 
 
 COLUMNS = {"input": floats([[1, 2, 3], [4, 5, 6]]), "dim": 1, "source": floats([[7, 8], [9, 0]])}
@@ -92,9 +81,9 @@ SPECS = [
         params=PARAMS,
         options=Options(slices.OPTIONS, slices.valid),
         sample_inputs=sample_inputs,
-        error_inputs=ERRORS,
+        error_inputs=slices.ERRORS_WITH_SOURCE,
         features=slices.features,
-        explainer=Explainer(trace, dim_mistakes, index_leniencies, phrases=PHRASES),
+        explainer=Explainer(trace, other_dims, index_leniencies, phrases=PHRASES),
         examples=12,
         memory=slices.MEMORY,
         known_values=[
@@ -115,7 +104,7 @@ SPECS = [
             usual={"repeats": True},
         ),
         sample_inputs=sample_inputs,
-        error_inputs=ERRORS | {"unknown reduce": lambda a: {"reduce": "median"}},
+        error_inputs=slices.ERRORS_WITH_SOURCE | {"unknown reduce": lambda a: {"reduce": "median"}},
         features=reducing_features,
         explainer=Explainer(trace, reducing_mistakes, index_leniencies, phrases=PHRASES),
         examples=32,

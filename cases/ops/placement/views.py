@@ -16,10 +16,12 @@ from ....engine.params import Data
 from ....engine.spec import Args, ErrorInput, KnownValue
 from ....reference import placement as reference
 from ....reference.arguments import Array
+from ....reference.sets import distinct_values
 from ....reference.shape import diagonal, integer_list
 from ...common import axes, diagonals
+from ...common.along_dim import other_dims
 from ...common.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_errors, has_axis, shape_of
-from ...common.indices import dim_mistakes, length_along
+from ...common.indices import length_along
 from ...common.invalid import resized
 from ...common.literals import floats
 from ...common.moving import moving
@@ -84,7 +86,7 @@ def slice_features(args: Mapping[str, Any]) -> dict[str, Any]:
 def slice_mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
     start = range(length_along(args))[args["start"] :].start
     yield Mistake("the step is ignored", {"step": 1, "end": start + args["src"].shape[args["dim"]]})
-    yield from dim_mistakes(args)
+    yield from other_dims(args)
 
 
 def sample_select(d: Draw) -> Args:
@@ -147,7 +149,7 @@ def sample_as_strided(d: Draw) -> Args:
 def strided_features(args: Mapping[str, Any]) -> dict[str, Any]:
     x, pairs = args["input"], list(zip(args["size"], args["stride"], strict=True))
     read = reference.as_strided(**{**args, "input": np.arange(x.size)}).ravel()
-    distinct = np.unique(read)
+    distinct = distinct_values(read)
     if any(step == 0 and n > 1 for n, step in pairs):
         kind = "zero"
     elif distinct.size < read.size:
@@ -206,7 +208,7 @@ SPECS = [
             "index one before the start": lambda a: {"index": -length_along(a) - 1},
         },
         features=select_features,
-        mistakes=dim_mistakes,
+        mistakes=other_dims,
         examples=8,
         known_values=[
             KnownValue(

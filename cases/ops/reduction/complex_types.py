@@ -64,18 +64,18 @@ def norm(spec: OpSpec) -> OpSpec:
     )
 
 
-def by(bound: Rule, gradient: Rule, lift: Lift = independent) -> Callable[[OpSpec], OpSpec]:
+def bounded_by(bound: Rule, gradient: Rule, lift: Lift = independent) -> Callable[[OpSpec], OpSpec]:
     return partial(with_complex, bound=bound, gradient=gradient, lift=lift)
 
 
-WAYS: dict[str, Callable[[OpSpec], OpSpec]] = {
+EXTENSIONS: dict[str, Callable[[OpSpec], OpSpec]] = {
     "sum": linear,
     "mean": mean,
     "nansum nanmean": skipping_nan,
     "all any count_nonzero": partial(with_complex, lift=in_either_part),
-    "prod": by(bounds.prod, bounds.prod_gradient, turned),
-    "var": by(bounds.var, bounds.var_gradient),
-    "std": by(bounds.std, bounds.std_gradient),
+    "prod": bounded_by(bounds.prod, bounds.prod_gradient, turned),
+    "var": bounded_by(bounds.var, bounds.var_gradient),
+    "std": bounded_by(bounds.std, bounds.std_gradient),
     "linalg_vector_norm": norm,
-    "logsumexp": by(bounds.logsumexp, bounds.logsumexp_gradient, with_angles),
+    "logsumexp": bounded_by(bounds.logsumexp, bounds.logsumexp_gradient, with_angles),
 }

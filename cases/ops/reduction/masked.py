@@ -10,7 +10,6 @@ from ....engine.spec import KnownValue
 from ....reference import reduction as reference
 from ....reference.arguments import Array
 from ....reference.bounds import reduction as bounds
-from ...common.gaps import with_nans
 from ...common.literals import floats
 from ...common.reductions import (
     CAST,
@@ -19,6 +18,7 @@ from ...common.reductions import (
     reduction,
     rows_of_table,
     some_rows,
+    with_nans,
 )
 
 

@@ -13,6 +13,7 @@ from ....reference.arguments import Array
 from ....reference.bounds import norms as bounds
 from ....reference.bounds.precision import FLOAT32, FORMATS
 from ...common import reductions
+from ...common.norms import power_features
 from ...common.reductions import TABLE, one_of_each_row, reduction, some_rows
 
 ORDERS = (2, 1, inf, -inf, 0, 3, 0.5, -2.5)
@@ -30,15 +31,10 @@ def features(args: Mapping[str, Any]) -> dict[str, Any]:
     format = FORMATS.get(args["dtype"] or args["input"].dtype.name, FLOAT32)
     norms = reference.vector_length(rows, order)
     tied = (abs(rows) == norms[:, None]).sum(1) > 1
-    plain = np.isfinite(order) and order != 0
-    powers = np.where(np.isfinite(rows) & (rows != 0), abs(rows), 1) ** order
-    outside = (powers < format.normal).any() or (2 * powers.sum(1) > format.largest).any()
     return reductions.features(args) | {
         "ord": next((each for each in ORDERS if each == order), order),
         "tied_extremes": np.isinf(order) and tied.any(),
-        "powers_out_of_range": plain and outside,
-        "inexact_order": plain and any(float(np.float32(x)) != x for x in (order, 1 / order)),
-        "small_divisor": plain and (norms ** (order - 1) * format.unit < 1e-12).any(),
+        **power_features(abs(rows), norms, order, format),
     }
 
 

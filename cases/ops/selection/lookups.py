@@ -20,6 +20,7 @@ from ...common import axes, indices
 from ...common.indices import below, length_along
 from ...common.invalid import resized
 from ...common.literals import floats
+from ...common.misreadings import ignored
 from ...common.slices import draw_index, index_errors, index_features
 from .shared import PHRASES, SWITCH, X, moving_spec
 
@@ -162,8 +163,7 @@ def trace_embedding(args: Mapping[str, Any], index: tuple[int, ...]) -> Trace:
 def embedding_mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
     yield from other_values(args, "scale_grad_by_freq", (False,))
     yield from other_values(args, "norm_type", (2.0,))
-    for name in (name for name in ("padding_idx", "max_norm") if args[name] is not None):
-        yield Mistake(f"{name} is ignored", {name: None})
+    yield from ignored(args, "padding_idx", "max_norm")
 
 
 FROM_END = {"input": X, "index": np.array([[3], [-1]])}

@@ -1,6 +1,6 @@
 """searchsorted, bucketize, nonzero and bincount, which return positions or counts."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from math import prod
 from typing import Any
 
@@ -15,15 +15,15 @@ from ....engine.memory_estimates import elements
 from ....engine.options import Options, Row
 from ....engine.params import Data, Index
 from ....engine.results import Trace
-from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
+from ....engine.spec import Args, KnownValue, OpSpec
 from ....reference import searching as reference
 from ....reference.arguments import Array, data, integer, is_floating, real_or_complex
 from ....reference.bounds import selection as bounds
 from ...common.axes import RANKS, Shape, shape_of
-from ...common.indices import below
-from ...common.invalid import resized, with_last
+from ...common.indices import below, terms_table
+from ...common.invalid import if_given, resized, with_last
 from ...common.literals import floats
-from .shared import CHOSEN, PHRASES, SWITCH, X, draw_mask, mask_features, terms_table
+from .shared import CHOSEN, PHRASES, SWITCH, X, draw_mask, mask_features
 
 SEARCH_OPTIONS = {"rank": (1, 2, 3, 4, 0), "scalar": SWITCH, "right": SWITCH, "out_int32": SWITCH}
 
@@ -83,11 +83,6 @@ def searchsorted_features(args: Mapping[str, Any]) -> dict[str, Any]:
         "side": args["side"],
         "with_sorter": args["sorter"] is not None,
     }
-
-
-def changed(name: str, change: Callable[[Any], Any]) -> ErrorInput:
-    """Change an optional tensor, in the calls that have it."""
-    return lambda args: None if args[name] is None else {name: change(args[name])}
 
 
 def fill_sorted(args: Mapping[str, Any], shape: Shape, rng: Generator, number: int) -> Array:
@@ -223,9 +218,9 @@ SPECS = [
             "values of one more row": lambda a: (
                 {"values": resized(a["values"], 0, 1)} if a["sorted_sequence"].ndim > 1 else None
             ),
-            "sorter one longer": changed("sorter", lambda x: resized(x, -1, 1)),
-            "sorter one past the end": changed("sorter", lambda x: with_last(x, x.shape[-1])),
-            "sorter of -1": changed("sorter", lambda x: with_last(x, -1)),
+            "sorter one longer": if_given("sorter", lambda x: resized(x, -1, 1)),
+            "sorter one past the end": if_given("sorter", lambda x: with_last(x, x.shape[-1])),
+            "sorter of -1": if_given("sorter", lambda x: with_last(x, -1)),
         },
         features=searchsorted_features,
         explainer=Explainer(trace_searchsorted, side_mistakes, phrases=PHRASES),
@@ -283,8 +278,8 @@ SPECS = [
             "input of floats": lambda a: {"input": a["input"].astype(np.float32)},
             "input of 2 axes": lambda a: {"input": a["input"][None]},
             "minlength of -1": lambda a: {"minlength": -1},
-            "weights one longer": changed("weights", lambda x: resized(x, 0, 1)),
-            "weights one shorter": changed("weights", lambda x: resized(x, 0, -1)),
+            "weights one longer": if_given("weights", lambda x: resized(x, 0, 1)),
+            "weights one shorter": if_given("weights", lambda x: resized(x, 0, -1)),
         },
         features=bincount_features,
         explainer=Explainer(trace_bincount, phrases=PHRASES),

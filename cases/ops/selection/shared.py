@@ -1,4 +1,4 @@
-"""What the specs of this family share: index tensors, masks, fill values and phrases."""
+"""What the specs of this family share: masks, fill values and phrases."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 
 from ....engine.draw import Draw
-from ....engine.explainer import place, table
-from ....engine.results import TextTable
 from ....engine.spec import Args, ErrorInput
 from ....reference.arguments import Array
 from ...common import axes, slices
@@ -42,12 +40,6 @@ def draw_fill(d: Draw) -> Args:
 
 def fill_features(args: Mapping[str, Any]) -> dict[str, Any]:
     return {"fill": FILLS[isinstance(args["value"], np.ndarray)]}
-
-
-def terms_table(name: str, x: Array, at: Array) -> TextTable:
-    """Return a table of the elements of `x` at the flat positions `at`."""
-    rows = ((place(name, np.unravel_index(k, x.shape)), x.flat[k]) for k in at)
-    return table(("term", "value"), rows)
 
 
 PHRASES = (axes.PHRASES | slices.PHRASES) | {

@@ -14,21 +14,18 @@ from ....engine.results import Trace
 from ....engine.spec import Args, KnownValue, OpSpec
 from ....reference import selection as reference
 from ....reference.bounds import selection as bounds
-from ...common.indices import (
-    INDEX_DTYPES,
-    dim_mistakes,
-    index_leniencies,
-    length_along,
-)
+from ...common.along_dim import other_dims
+from ...common.indices import INDEX_DTYPES, index_leniencies, length_along, terms_table
 from ...common.slices import (
     ERRORS,
+    ERRORS_WITH_SOURCE,
     INDEX,
     MEMORY,
     OPTIONS,
     features,
     index_errors,
     sample_inputs,
-    source_changed,
+    sample_with_source,
     valid,
 )
 from . import shared
@@ -36,13 +33,10 @@ from .shared import PHRASES, SWITCH, X, moving_spec
 
 
 def sample_index_add(d: Draw) -> Args:
-    args = sample_inputs(d)
-    shape = list(args["input"].shape)
-    if shape:
-        shape[args["dim"]] = args["index"].size
+    args = sample_with_source(d)
     whole = d.choice([2, 3] if d.dtype == "uint8" else [2, -1, -3])
     alphas = {"one": 1, "whole": whole, "zero": 0, "fraction": d.choice([0.1, -0.5, 1 / 3, 2.7])}
-    return args | {"source": d.data(*shape), "alpha": alphas[d["scaled"]]}
+    return args | {"alpha": alphas[d["scaled"]]}
 
 
 def index_add_features(args: Mapping[str, Any]) -> dict[str, Any]:
@@ -54,12 +48,12 @@ def index_add_features(args: Mapping[str, Any]) -> dict[str, Any]:
 def trace_index_add(args: Mapping[str, Any], index: tuple[int, ...]) -> Trace:
     x = args["input"]
     flat = np.ravel_multi_index(index, x.shape) if index else 0
-    hits = np.flatnonzero(bounds.targets(x, args["dim"], args["index"]) == flat)
+    hits = np.flatnonzero(reference.targets(x, args["dim"], args["index"]) == flat)
     step = (
         f"{place('out', index)} is {place('input', index)} = {number(x[index])}, plus "
         f"{number(args['alpha'])} times the sum of {hits.size} of the values of source"
     )
-    return Trace((step,), shared.terms_table("source", args["source"], hits))
+    return Trace((step,), terms_table("source", args["source"], hits))
 
 
 COLUMNS = {"input": X, "dim": 1, "index": np.array([2, 0, 2])}
@@ -72,7 +66,7 @@ SPECS = [
         sample_inputs=sample_inputs,
         error_inputs=ERRORS | index_errors("index", length_along),
         features=features,
-        mistakes=dim_mistakes,
+        mistakes=other_dims,
         leniencies=index_leniencies,
         memory=MEMORY,
         known_values=[KnownValue("columns", COLUMNS, [[3, 1, 3], [6, 4, 6]])],
@@ -90,18 +84,11 @@ SPECS = [
             no_bool=lambda row: row["scaled"] != "one",
         ),
         sample_inputs=sample_index_add,
-        error_inputs={
-            **ERRORS,
-            **index_errors("index", length_along),
-            "source one longer": source_changed(0, 1),
-            "source one shorter": source_changed(0, -1),
-            "source one wider": source_changed(1, 1),
-            "source one narrower": source_changed(1, -1),
-        },
+        error_inputs=ERRORS_WITH_SOURCE,
         features=index_add_features,
         explainer=Explainer(
             trace_index_add,
-            lambda a: [*other_values(a, "alpha", (1,)), *dim_mistakes(a)],
+            lambda a: [*other_values(a, "alpha", (1,)), *other_dims(a)],
             index_leniencies,
             phrases=PHRASES,
         ),
@@ -121,7 +108,7 @@ SPECS = [
         | index_errors("index", length_along, from_end=True)
         | shared.VALUE_ERRORS,
         features=lambda args: features(args) | shared.fill_features(args),
-        mistakes=dim_mistakes,
+        mistakes=other_dims,
         leniencies=index_leniencies,
         memory=MEMORY,
         known_values=[KnownValue("columns", COLUMNS | {"value": 9}, [[9, 2, 9], [9, 5, 9]])],

@@ -36,6 +36,7 @@ from ...common.indices import (
     slice_size,
 )
 from ...common.invalid import resized, with_last
+from ...common.moving import draw_tiling
 from .shared import X, spec
 
 SWITCH = (False, True)
@@ -92,15 +93,8 @@ def roll_mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
 def sample_tile(d: Draw) -> Args:
     rank = d["rank"]
     count = {"as_many": rank, "fewer": d.integer(0, rank - 1), "more": rank + d.integer(1, 2)}
-    inner = [f"axis_{axis}" for axis in range(rank)]
-    outer = [f"copies_{axis}" for axis in range(count[d["counts"]])]
-    small = dict.fromkeys(inner, max(6 - rank, 2)) | dict.fromkeys(outer, 3 if rank < 4 else 2)
-    n = d.sizes(small, lambda n: prod(n.values()), emptiable=inner)
-    dims = [n[name] for name in outer]
-    if d["no_copies"]:
-        dims = dims or [1]
-        dims[d.integer(0, len(dims) - 1)] = 0
-    return {"input": d.data(*(n[name] for name in inner)), "dims": d.sequence(dims)}
+    x, dims = draw_tiling(d, count[d["counts"]])
+    return {"input": x, "dims": dims}
 
 
 def valid_tile(row: Row) -> bool:

@@ -1,6 +1,6 @@
 """cov and corrcoef."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -21,7 +21,8 @@ from ....reference.bounds import covariance as bounds
 from ....reference.bounds.precision import FLOAT32, FORMATS
 from ...common import axes
 from ...common.elementwise import POSITIVE, known
-from ...common.invalid import with_last
+from ...common.invalid import if_given, with_last
+from ...common.misreadings import ignored
 
 SWITCH = (False, True)
 
@@ -93,23 +94,17 @@ def mistakes(args: Mapping[str, Any]) -> Iterator[Mistake]:
         yield Mistake("the variables are read as columns", {"input": args["input"].T})
     if "correction" in args:
         yield from other_values(args, "correction", (0, 1))
-    for name in ("fweights", "aweights"):
-        if args.get(name) is not None:
-            yield Mistake(f"{name} is ignored", {name: None})
+    yield from ignored(args, "fweights", "aweights")
 
 
 def weight_errors(name: str) -> dict[str, ErrorInput]:
-    changes = {
+    changes: dict[str, Callable[[Any], Any]] = {
         "one longer": lambda w: np.append(w, w[:1]),
         "with one below 0": lambda w: with_last(w, -1),
         "of only 0": np.zeros_like,
         "of 2 axes": lambda w: w[None],
     }
-
-    def broken(change: Any, args: Args) -> Args | None:
-        return None if args[name] is None else {name: change(args[name])}
-
-    return {f"{name} {what}": partial(broken, change) for what, change in changes.items()}
+    return {f"{name} {what}": if_given(name, change) for what, change in changes.items()}
 
 
 PHRASES = axes.PHRASES | {

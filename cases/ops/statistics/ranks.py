@@ -18,9 +18,8 @@ from ....reference.bounds import statistics as bounds
 from ....reference.reducing import Reduction
 from ...common import quantiles, reductions
 from ...common.elementwise import known
-from ...common.gaps import with_nans
-
-QUANTILE = quantiles.QUANTILE
+from ...common.quantiles import QUANTILE
+from ...common.reductions import with_nans
 
 
 def with_repeats(d: Draw, rows: Array) -> Array:

@@ -19,6 +19,7 @@ from ....reference.arguments import Array
 from ....reference.shape import integer_list
 from ...common.axes import RANKS, shape_of, stretched
 from ...common.invalid import resized
+from ...common.moving import draw_tiling
 from .shared import SWITCH, Call, X, edited, spec
 
 NEW_AXES = {"new_axes": "new leading axes"}
@@ -67,15 +68,8 @@ def longer_axis(args: Args, length: Any) -> Args | None:
 
 
 def sample_repeat(d: Draw) -> Args:
-    rank = d["rank"]
-    inner = [f"axis_{axis}" for axis in range(rank)]
-    outer = [f"copies_{axis}" for axis in range(rank + d["new_axes"])]
-    small = dict.fromkeys(inner, max(6 - rank, 2)) | dict.fromkeys(outer, 3 if rank < 4 else 2)
-    n = d.sizes(small, lambda n: prod(n.values()), emptiable=inner)
-    repeats = [n[name] for name in outer]
-    if d["no_copies"]:
-        repeats[d.integer(0, len(repeats) - 1)] = 0
-    return {"input": d.data(*(n[name] for name in inner)), "repeats": d.sequence(repeats)}
+    x, repeats = draw_tiling(d, d["rank"] + d["new_axes"])
+    return {"input": x, "repeats": repeats}
 
 
 def repeat_features(args: Call) -> dict[str, Any]:
@@ -122,13 +116,11 @@ def broadcast_features(args: Call) -> dict[str, Any]:
     }
 
 
-def clashing(args: Args) -> Args | None:
+def one_longer(args: Args) -> Args | None:
     x = max(args["tensors"], key=np.size)
-    return (
-        {"tensors": [*args["tensors"], resized(x, int(np.argmax(x.shape)), 1)]}
-        if x.size > 1
-        else None
-    )
+    if x.size < 2:
+        return None
+    return {"tensors": [*args["tensors"], resized(x, int(np.argmax(x.shape)), 1)]}
 
 
 SPECS = [
@@ -191,7 +183,7 @@ SPECS = [
             {"rank": RANKS, "count": tuple(COUNTS), "stretched": (True, False)}, valid_broadcast
         ),
         sample_inputs=sample_broadcast,
-        error_inputs={"a tensor one longer": clashing},
+        error_inputs={"a tensor one longer": one_longer},
         features=broadcast_features,
         memory=elements(
             lambda a: len(a["tensors"]) * broadcast_size(*(x.shape for x in a["tensors"]))

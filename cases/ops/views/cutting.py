@@ -14,8 +14,10 @@ from ....engine.options import Options
 from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec, Result
 from ....reference import views as reference
 from ....reference.shape import integer_list
+from ...common.along_dim import other_dims
 from ...common.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_errors, has_axis, shape_of
-from ...common.indices import dim_mistakes, length_along
+from ...common.indices import length_along
+from ...common.moving import Mistakes
 from .shared import SWITCH, Call, X, edited, spec, zero_dimensional
 
 SIZES, CUTS = "split_size_or_sections", "indices_or_sections"
@@ -40,7 +42,7 @@ PHRASES = {
     "negative_start": "a negative start",
 }
 Cutter = Callable[[Draw, int], tuple[int, Args]]
-"""Gets a length from the size ladder, and returns the axis's length and the other arguments."""
+"""Takes a drawn length, and returns the length that the axis gets and the other arguments."""
 
 
 def cutting(
@@ -49,6 +51,7 @@ def cutting(
     cut: Cutter,
     describe: Callable[[Call, int], dict[str, Any]],
     errors: Mapping[str, ErrorInput],
+    mistakes: Mistakes = other_dims,
     **rest: Any,
 ) -> OpSpec:
     """Return the spec of an operator that cuts its input along `dim`."""
@@ -65,7 +68,8 @@ def cutting(
         sample_inputs=sample_inputs,
         error_inputs={**dim_errors(), **errors},
         features=lambda a: describe_axis(a["input"].ndim, a["dim"]) | describe(a, length_along(a)),
-        **{"mistakes": dim_mistakes, **rest},
+        mistakes=mistakes,
+        **rest,
     )
 
 
@@ -109,9 +113,8 @@ def cut_split(d: Draw, n: int) -> tuple[int, Args]:
         return n, {SIZES: max(n, 1) + d.choice([0, 1, 100])}
     if d["parts"] in ("equal", "unequal"):
         size = max(n // count, 1 + (d["parts"] == "unequal"))
-        return n and size * count - d.integer(1, size - 1) * (d["parts"] == "unequal"), {
-            SIZES: size
-        }
+        short = d.integer(1, size - 1) * (d["parts"] == "unequal") if n else 0
+        return n and size * count - short, {SIZES: size}
     cuts = d.rng.permutation(np.arange(1, n))[: count - 1].tolist()
     lengths = np.diff([0, *sorted(cuts), n]).tolist()
     if d["parts"] == "listed_empty":

@@ -15,6 +15,7 @@ from ....reference.shape import integer_list
 from ...common.axes import (
     DIMS_OPTIONS,
     RANKS,
+    as_dims,
     dim_errors,
     dims_features,
     draw_dims,
@@ -48,12 +49,6 @@ def order_of(axes: list[int]) -> str:
     return "last_stays" if axes[-1] == same[-1] else "last_moves"
 
 
-def spelt(d: Draw, axes: list[int]) -> list[int]:
-    """With the option `negative_dim`, count the first axis from the end, and some others too."""
-    rank = max(d["rank"], 1)
-    return [a - rank * (d["negative_dim"] and (i == 0 or d.one_in(2))) for i, a in enumerate(axes)]
-
-
 def swapped_axes(d: Draw) -> list[int]:
     last = max(d["rank"] - 1, 0)
     first = d.integer(0, last if d["order"] == "same" else last - 2)
@@ -67,7 +62,7 @@ def after_swap(rank: int, a: int, b: int) -> list[int]:
 
 
 def sample_transpose(d: Draw) -> Args:
-    dim0, dim1 = spelt(d, swapped_axes(d))
+    dim0, dim1 = as_dims(d, swapped_axes(d))
     return {"input": d.data(*shape_of(d, d["rank"])), "dim0": dim0, "dim1": dim1}
 
 
@@ -81,7 +76,7 @@ def sample_permute(d: Draw) -> Args:
     shuffles = (d.rng.permutation(d["rank"]).tolist() for _ in range(16))
     fitting = (axes for axes in shuffles if order_of(axes) == d["order"])
     axes = next(fitting, after_swap(d["rank"], *swapped_axes(d)))
-    return {"input": d.data(*shape_of(d, d["rank"])), "dims": d.sequence(spelt(d, axes))}
+    return {"input": d.data(*shape_of(d, d["rank"])), "dims": d.sequence(as_dims(d, axes))}
 
 
 def permute_features(args: Call) -> dict[str, Any]:
@@ -97,7 +92,7 @@ def permute_mistakes(args: Call) -> Iterator[Mistake]:
 
 def sample_movedim(d: Draw) -> Args:
     source, rank = draw_dims(d), max(d["rank"], 1)
-    destination = spelt(d, d.rng.permutation(rank)[: len(source)].tolist())
+    destination = as_dims(d, d.rng.permutation(rank)[: len(source)].tolist())
     as_number = len(source) == 1 and not d.one_in(3)
     return {
         "input": d.data(*shape_of(d, d["rank"])),

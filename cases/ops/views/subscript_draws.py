@@ -50,14 +50,14 @@ PHRASES = {
 def draw_plan(d: Draw, basic: bool) -> list[str]:
     """Draw the kinds of a subscript's items. With `basic`, some of them are no tensors."""
     between = d.choice(["all", "slice", "new"])
+    count = d.choice([2, 2, 3])
+    with_mask = ["mask", *[between] * (basic and d.one_in(3)), "index"][:: d.choice([1, -1])]
     plan = {
         "none": [],
         "one": ["index"],
-        "adjacent": ["index"] * d.choice([2, 2, 3]),
+        "adjacent": ["index"] * count,
         "apart": ["index", between, "index"],
-        "mask_and_more": ["mask", *[between] * (basic and d.one_in(3)), "index"][
-            :: d.choice([1, -1])
-        ],
+        "mask_and_more": with_mask,
     }.get(d["tensors"], [d["tensors"]])
     if not basic:
         return plan
@@ -159,12 +159,12 @@ def draw_slice(d: Draw, n: int, stepped: bool) -> slice:
     start, stop = (stop, start) if d.one_in(12) else (start, stop)
     far = d.choice([1, 2, 3, 100, 2**32 + 1, 2**63 - 1 - n])
 
-    def spelt(at: int, default: int) -> int | None:
+    def as_limit(at: int, default: int) -> int | None:
         other = -n - far if at == 0 else n + far if at == n else at - n
         return d.choice([*[None] * 2 * (at == default), at, other])
 
     step = d.choice([2, 2, 2, 3, 3, 5, n + 2, 2**32 + 1]) if stepped else d.choice([None, None, 1])
-    return slice(spelt(start, 0), spelt(stop, n), step)
+    return slice(as_limit(start, 0), as_limit(stop, n), step)
 
 
 def subscript_features(args: Call) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """getitem, setitem and index_put."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -18,7 +19,8 @@ from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
 from ....reference import subscripts as reference
 from ....reference.arguments import Array
 from ....reference.bounds import subscripts as bounds
-from ....reference.subscripts import ALL, Writes, read_subscript, with_lengths
+from ....reference.indexing import Writes
+from ....reference.subscripts import ALL, read_subscript, with_lengths
 from ...common.axes import Shape, stretched
 from ...common.invalid import with_last
 from ...common.literals import floats
@@ -89,7 +91,7 @@ def write_features(name: str, args: Call) -> dict[str, Any]:
     return found | ({"accumulate": args["accumulate"]} if "accumulate" in args else {})
 
 
-def changed(args: Call, kind: type, change: Callable[[Any, int], Any]) -> Args:
+def with_changed_items(args: Call, kind: type, change: Callable[[Any, int], Any]) -> Args:
     """Apply `change(item, length of its axis)` to the slices, or else to the index tensors."""
 
     def is_chosen(item: Any) -> bool:
@@ -101,7 +103,7 @@ def changed(args: Call, kind: type, change: Callable[[Any, int], Any]) -> Args:
 
 def mistakes(args: Call) -> Iterator[Mistake]:
     def says(text: str, kind: type, change: Callable[[Any, int], Any]) -> Mistake:
-        return Mistake(text, changed(args, kind, change))
+        return Mistake(text, with_changed_items(args, kind, change))
 
     def unstepped(item: slice, n: int) -> slice:
         kept = range(n)[item]
@@ -116,16 +118,11 @@ def mistakes(args: Call) -> Iterator[Mistake]:
 
 
 def leniencies(args: Call) -> Iterator[Mistake]:
-    try:
-        yield Mistake(
-            "an index is clamped", changed(args, np.ndarray, lambda x, n: x.clip(-n, n - 1))
-        )
-        yield Mistake(
-            "an index wraps around", changed(args, np.ndarray, lambda x, n: x % max(n, 1))
-        )
-    except (ValueError, TypeError, IndexError):
-        # It is the form of the subscript that is wrong, and no index in it.
-        return
+    with_indices = partial(with_changed_items, args, np.ndarray)
+    # These errors mean that the form of the subscript is wrong, and no index in it.
+    with suppress(ValueError, TypeError, IndexError):
+        yield Mistake("an index is clamped", with_indices(lambda x, n: x.clip(-n, n - 1)))
+        yield Mistake("an index wraps around", with_indices(lambda x, n: x % max(n, 1)))
 
 
 def trace_write(read: Callable[..., Writes], name: str, args: Call, index: Index) -> Trace:
@@ -133,8 +130,8 @@ def trace_write(read: Callable[..., Writes], name: str, args: Call, index: Index
     own = f"{place('input', index)} = {number(writes.input[index])}"
     position = np.arange(writes.input.size).reshape(writes.input.shape)[index]
     origins = writes.origin[writes.target == position]
-    sources = [np.unravel_index(origin, writes.source.shape) for origin in origins]
-    rows = [(place(name, at), number(writes.source[at])) for at in sources]
+    sources = [np.unravel_index(origin, writes.src.shape) for origin in origins]
+    rows = [(place(name, at), number(writes.src[at])) for at in sources]
     if not rows:
         return Trace((f"{out} is not selected, so it copies {own}",))
     if len(rows) == 1 and not args.get("accumulate"):
@@ -143,7 +140,7 @@ def trace_write(read: Callable[..., Writes], name: str, args: Call, index: Index
     return Trace((f"{out} {step}",), table(("element", "value"), rows))
 
 
-def with_items(make: Callable[[tuple[int, ...]], tuple[Any, ...]], rank: int = 1) -> ErrorInput:
+def with_subscript(make: Callable[[tuple[int, ...]], tuple[Any, ...]], rank: int = 1) -> ErrorInput:
     """Replace the subscript by `make(shape)`, and the value by one that would fit any."""
 
     def changes(args: Args) -> Args | None:
@@ -203,21 +200,21 @@ def zeros(count: int, dtype: str = "int64") -> Array:
 TENSOR_ERRORS: Mapping[str, ErrorInput] = {
     "an index one past the end": out_of_range(lambda n: n),
     "an index one before the start": out_of_range(lambda n: -n - 1),
-    "too many index tensors": with_items(lambda s: tuple(zeros(1) for _ in (*s, 1)), rank=0),
-    "indices that do not broadcast": with_items(lambda s: (zeros(2), zeros(3)), rank=2),
-    "floating indices": with_items(lambda s: (zeros(1, "float32"),)),
-    "a mask that is too long": with_items(lambda s: (np.arange(s[0] + 1) == 0,)),
-    "a mask that is too short": with_items(lambda s: (np.arange(s[0] - 1) == 0,)),
+    "too many index tensors": with_subscript(lambda s: tuple(zeros(1) for _ in (*s, 1)), rank=0),
+    "indices that do not broadcast": with_subscript(lambda s: (zeros(2), zeros(3)), rank=2),
+    "floating indices": with_subscript(lambda s: (zeros(1, "float32"),)),
+    "a mask that is too long": with_subscript(lambda s: (np.arange(s[0] + 1) == 0,)),
+    "a mask that is too short": with_subscript(lambda s: (np.arange(s[0] - 1) == 0,)),
 }
 ERRORS: Mapping[str, ErrorInput] = {
     **TENSOR_ERRORS,
-    "an integer one past the end": with_items(lambda s: (..., s[-1])),
-    "an integer one before the start": with_items(lambda s: (-s[0] - 1,)),
-    "too many integers": with_items(lambda s: (0,) * (len(s) + 1), rank=0),
-    "too many slices": with_items(lambda s: (ALL,) * (len(s) + 1), rank=0),
-    "a step of 0": with_items(lambda s: (slice(None, None, 0),)),
-    "a negative step": with_items(lambda s: (slice(None, None, -1),)),
-    "two ellipses": with_items(lambda s: (..., 0, ...)),
+    "an integer one past the end": with_subscript(lambda s: (..., s[-1])),
+    "an integer one before the start": with_subscript(lambda s: (-s[0] - 1,)),
+    "too many integers": with_subscript(lambda s: (0,) * (len(s) + 1), rank=0),
+    "too many slices": with_subscript(lambda s: (ALL,) * (len(s) + 1), rank=0),
+    "a step of 0": with_subscript(lambda s: (slice(None, None, 0),)),
+    "a negative step": with_subscript(lambda s: (slice(None, None, -1),)),
+    "two ellipses": with_subscript(lambda s: (..., 0, ...)),
 }
 
 
