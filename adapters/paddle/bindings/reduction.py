@@ -3,6 +3,7 @@ from ...native import HALF_FLOATS, WIDE, Args, Arithmetic
 from ...transforms import Transform, mapped
 
 UNBIASED = mapped("correction", {0: False, 1: True}, "unbiased")
+OTHER_CORRECTIONS = {"correction but 0 and 1": lambda args: args.get("correction", 1) not in (0, 1)}
 HALF_RESULTS = {"half types as dtype": lambda args: args.get("dtype") in HALF_FLOATS}
 
 
@@ -34,7 +35,7 @@ BINDINGS = {
     "var": Binding("paddle.var", transforms=(Transform(from_native=UNBIASED.from_native),)),
     "std": Binding(
         "paddle.std",
-        lacks={"correction but 0 and 1": lambda args: args.get("correction", 1) not in (0, 1)},
+        lacks=OTHER_CORRECTIONS,
         transforms=(UNBIASED,),
         note="Write `unbiased=False` for `correction=0`.",
     ),

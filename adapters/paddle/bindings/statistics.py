@@ -3,8 +3,7 @@ from dataclasses import replace
 from ...binding import Binding, same_names
 from ...transforms import mapped
 from . import reduction
-
-NO_SCALAR = {"0-d input": lambda args: args["input"].ndim == 0}
+from .selection import SCALAR_INPUT
 
 BINDINGS = {
     **same_names("paddle.", "mode trace trapezoid cumulative_trapezoid"),
@@ -15,12 +14,9 @@ BINDINGS = {
     "renorm": Binding("paddle.renorm", rename={"maxnorm": "max_norm"}),
     "cov": Binding(
         "paddle.linalg.cov",
-        lacks={
-            **NO_SCALAR,
-            "correction but 0 and 1": lambda args: args.get("correction", 1) not in (0, 1),
-        },
+        lacks=SCALAR_INPUT | reduction.OTHER_CORRECTIONS,
         transforms=(mapped("correction", {0: False, 1: True}, "ddof"),),
         note="Write `ddof=False` for `correction=0`.",
     ),
-    "corrcoef": Binding("paddle.linalg.corrcoef", lacks=NO_SCALAR),
+    "corrcoef": Binding("paddle.linalg.corrcoef", lacks=SCALAR_INPUT),
 }
