@@ -1,5 +1,36 @@
+from typing import Any
+
 from ...binding import Binding, without
-from ...transforms import mapped
+from ...native import Args
+from ...transforms import Transform, converted, mapped
+
+EPSILON = {"float32": 2.0**-23, "complex64": 2.0**-23}
+
+
+def linalg(names: str, rename: dict[str, str] | None = None, **fields: Any) -> dict[str, Binding]:
+    """Bind operators whose matrix `A` is `x` in Paddle."""
+    fields["rename"] = {"A": "x", **(rename or {})}
+    return {f"linalg_{name}": Binding(f"paddle.linalg.{name}", **fields) for name in names.split()}
+
+
+def torch_threshold(args: Args) -> float:
+    dtype = getattr(args["A"].dtype, "name", args["A"].dtype)
+    return float(max(args["A"].shape[-2:], default=1) * EPSILON.get(dtype, 2.0**-52))
+
+
+def tol_as_atol(args: dict[str, Any]) -> None:
+    if "tol" in args:
+        args |= {"atol": args.pop("tol"), "rtol": 0.0}
+
+
+def has_other_batch(args: Args) -> bool:
+    a, b = args["A"].shape, args["B"].shape
+    return (
+        len(a) == len(b)
+        and all(1 in pair or len({*pair}) == 1 for pair in zip(a[:-2], b[:-2], strict=True))
+        and a[:-2] != b[:-2]
+    )
+
 
 BINDINGS = {
     "linalg_cholesky": Binding("paddle.linalg.cholesky"),
@@ -10,8 +41,6 @@ BINDINGS = {
     "linalg_solve_triangular": Binding(
         "paddle.linalg.triangular_solve", rename={"B": "y"}, lacks=without("left"), positional=2
     ),
-    "linalg_inv": Binding("paddle.linalg.inv", rename={"A": "x"}),
-    "linalg_det": Binding("paddle.linalg.det", rename={"A": "x"}),
     "linalg_slogdet": Binding(
         "paddle.compat.slogdet",
         rename={"A": "x"},
@@ -28,6 +57,31 @@ BINDINGS = {
     ),
     "linalg_matrix_power": Binding("paddle.linalg.matrix_power", positional=2),
     "linalg_matrix_exp": Binding("paddle.linalg.matrix_exp"),
-    "linalg_solve": Binding("paddle.linalg.solve", rename={"A": "x", "B": "y"}, positional=2),
-    "linalg_svd": Binding("paddle.linalg.svd", rename={"A": "x"}, defaults={"full_matrices": True}),
+    **linalg("inv det svdvals eigh eigvalsh eig eigvals cond"),
+    **linalg("solve", {"B": "y"}, positional=2),
+    **linalg("svd", defaults={"full_matrices": True}),
+    **linalg("householder_product", positional=2),
+    **linalg("qr", lacks={'empty Q beside R for mode="r"': lambda args: args.get("mode") == "r"}),
+    **linalg("matrix_rank", transforms=(Transform(from_native=tol_as_atol),)),
+    **linalg(
+        "matrix_norm", {"ord": "p"}, lacks=without("dtype"), transforms=(converted("dim", list),)
+    ),
+    **linalg(
+        "pinv",
+        {"rtol": "rcond"},
+        defaults={"rcond": torch_threshold},
+        lacks=without("atol"),
+        note="`rcond` is 1e-15 by default. For torch's, pass max(m, n) times the type's epsilon.",
+    ),
+    **linalg(
+        "lstsq",
+        {"B": "y"},
+        positional=2,
+        defaults={"rcond": torch_threshold},
+        lacks={
+            "vector as B": lambda args: args["B"].shape == args["A"].shape[:-1],
+            "broadcasting": has_other_batch,
+        },
+        note="By default, `rcond` is max(m, n) times 1e-7 or 1e-15, and not the type's epsilon.",
+    ),
 }

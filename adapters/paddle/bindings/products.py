@@ -1,6 +1,6 @@
 from typing import Any
 
-from ...binding import Binding
+from ...binding import Binding, same_names
 from ...call_meta import TensorMeta
 from ...native import Args
 from ...transforms import Transform, converted
@@ -37,11 +37,22 @@ def shares_heads(args: Args) -> bool:
     return not args.get("enable_gqa") and args["query"].shape[-3] != args["key"].shape[-3]
 
 
+def as_two_lists(axes: Any) -> Any:
+    """Paddle fills up the shorter list of axes from the longer one, which may be the only one."""
+    if not isinstance(axes, list | tuple):
+        return axes
+    if not axes or isinstance(axes[0], int):
+        return [list(axes), list(axes)]
+    if not all(isinstance(each, list | tuple) for each in axes):
+        return axes
+    first, second = axes[0], axes[1] if len(axes) > 1 else []
+    return [[*first, *second[len(first) :]], [*second, *first[len(second) :]]]
+
+
 BINDINGS = {
     "matmul": Binding(
         "paddle.matmul", transforms=(Transform(from_native=transposes),), positional=2
     ),
-    "kron": Binding("paddle.kron", positional=2),
     "bmm": Binding("paddle.bmm", rename={"mat2": "y"}, positional=2),
     "dot": Binding("paddle.dot", rename={"tensor": "y"}, positional=2),
     "outer": Binding("paddle.outer", rename={"vec2": "y"}, positional=2),
@@ -99,4 +110,17 @@ BINDINGS = {
         positional=3,
         note="`paddle.nn.functional.scaled_dot_product_attention` has the heads after the length.",
     ),
+    "tensordot": Binding(
+        "paddle.tensordot",
+        rename={"a": "x", "b": "y", "dims": "axes"},
+        transforms=(converted("dims", from_native=as_two_lists),),
+        positional=2,
+    ),
+    **same_names("paddle.", "kron inner mv", positional=2),
+    "linalg_multi_dot": Binding("paddle.linalg.multi_dot"),
+    "linalg_vecdot": Binding("paddle.linalg.vecdot", positional=2),
+    "pairwise_distance": Binding(
+        F + "pairwise_distance", rename={"x1": "x", "x2": "y"}, positional=2
+    ),
+    "pdist": Binding("paddle.pdist"),
 }
