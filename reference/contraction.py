@@ -1,6 +1,6 @@
 """Sums of products over labelled axes, as a chain of matrix products."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -108,15 +108,21 @@ class Contraction:
     def size(self, labels: Collection[str]) -> int:
         return prod(self.lengths[label] for label in labels)
 
-    @property
+    @cached_property
     def everything(self) -> Group:
         return frozenset(range(len(self.labels)))
 
+    @cached_property
+    def _needed(self) -> dict[Group, str]:
+        return {}
+
     def needed(self, group: Group) -> str:
         """Return the labels of a group's product: those that the output or another factor has."""
-        inside = "".join(self.labels[i] for i in sorted(group))
-        outside = self.out + "".join(self.labels[i] for i in self.everything - group)
-        return "".join(label for label in dict.fromkeys(inside) if label in outside)
+        if group not in self._needed:
+            inside = "".join(self.labels[i] for i in sorted(group))
+            outside = self.out + "".join(self.labels[i] for i in self.everything - group)
+            self._needed[group] = "".join(x for x in dict.fromkeys(inside) if x in outside)
+        return self._needed[group]
 
     def own_axes(self, i: int) -> tuple[int, ...]:
         """Return the axes over which a factor can be summed by itself."""
@@ -125,7 +131,7 @@ class Contraction:
 
     @cached_property
     def path(self) -> list[tuple[Group, Group]]:
-        """The pairs to multiply, in order. Each shrinks the data the most."""
+        """The pairs to multiply, in order. Each is the pair that shrinks the data the most."""
 
         def growth(pair: tuple[Group, Group]) -> int:
             a, b, both = (self.size(self.needed(group)) for group in (*pair, pair[0] | pair[1]))
@@ -137,21 +143,32 @@ class Contraction:
             groups = [*(group for group in groups if group not in pair), pair[0] | pair[1]]
         return steps
 
-    def as_matrices(self, a: Group, b: Group) -> Iterator["Move"]:
-        """Yield the moves that make batches of matrices of two groups, and undo it for a @ b."""
+    def move(self, labels: Sequence[str], axes: Sequence[Sequence[str]]) -> "Move":
+        """Return the move from the order of `labels` to `axes`, each of which joins some labels."""
+        order = [labels.index(label) for axis in axes for label in axis]
+        return Move([self.lengths[label] for label in labels], order, list(map(self.size, axes)))
+
+    def as_matrices(self, a: Group, b: Group) -> tuple["Move", "Move", "Move"]:
+        """Return the moves that make batches of matrices of two groups, and undo it for a @ b."""
         first, second, both = self.needed(a), self.needed(b), self.needed(a | b)
         batch = [label for label in first if label in second and label in both]
         inner = [label for label in first if label not in both]
         rows = [label for label in first if label not in second]
         columns = [label for label in second if label not in first]
-        yield Move(self.lengths, first, [batch, rows, inner])
-        yield Move(self.lengths, second, [batch, inner, columns])
-        yield Move(self.lengths, "".join(batch + rows + columns), both)
+        left, right = (
+            self.move(first, [batch, rows, inner]),
+            self.move(second, [batch, inner, columns]),
+        )
+        return left, right, self.move(batch + rows + columns, both)
+
+    @cached_property
+    def path_moves(self) -> list[tuple["Move", "Move", "Move"]]:
+        return [self.as_matrices(a, b) for a, b in self.path]
 
     def as_output(self, x: Array) -> Array:
         """Arrange the product of all factors. It repeats along a label that none of them has."""
         held = self.needed(self.everything)
-        x = Move(self.lengths, held, [label * (label in held) for label in self.out])(x)
+        x = self.move(held, [label * (label in held) for label in self.out])(x)
         shape = tuple(self.lengths[label] for label in self.out)
         return x if x.shape == shape else np.broadcast_to(x, shape).copy()
 
@@ -166,22 +183,22 @@ class Contraction:
             frozenset([i]): x.sum(axes, x.dtype) if (axes := self.own_axes(i)) else x
             for i, x in enumerate(factors)
         }
-        for a, b in self.path:
-            left, right, back = self.as_matrices(a, b)
+        for (a, b), (left, right, back) in zip(self.path, self.path_moves, strict=True):
             made[a | b] = back(left(made.pop(a)) @ right(made.pop(b)))
         return self.as_output(made[self.everything])
 
 
 @dataclass(frozen=True)
 class Move:
-    """Rearranges an array whose elements are in the order of `labels`."""
+    """Splits an array into one axis for each label, reorders those, and joins some of them."""
 
-    lengths: Mapping[str, int]
-    labels: str
-    axes: Sequence[Sequence[str]]
-    """The labels that each new axis joins."""
+    split: list[int]
+    order: list[int]
+    joined: list[int]
 
     def __call__(self, x: Array) -> Array:
-        x = np.reshape(x, [self.lengths[label] for label in self.labels])
-        x = x.transpose([self.labels.index(label) for axis in self.axes for label in axis])
-        return x.reshape([prod(self.lengths[label] for label in axis) for axis in self.axes])
+        return x.reshape(self.split).transpose(self.order).reshape(self.joined)
+
+    def undo(self, x: Array) -> Array:
+        """Return a moved array with one axis for each label, in the original order."""
+        return x.reshape([self.split[i] for i in self.order]).transpose(np.argsort(self.order))

@@ -43,10 +43,7 @@ def addmm(
     input: ArrayLike, mat1: ArrayLike, mat2: ArrayLike, *, beta: float = 1, alpha: float = 1
 ) -> Array:
     """Return `beta * input + alpha * (mat1 @ mat2)`. A `beta` of 0 ignores even a NaN."""
-    a, b = (
-        with_rank("mat1", real_or_complex("mat1", mat1), 2),
-        with_rank("mat2", real_or_complex("mat2", mat2), 2),
-    )
+    a, b = operand("mat1", mat1, 2), operand("mat2", mat2, 2)
     agree("inner", mat1=a.shape[1], mat2=b.shape[0])
     return scaled_and_added(input, a @ b, beta, alpha)
 
@@ -60,9 +57,7 @@ def baddbmm(
 
 
 def batch_product(**operands: ArrayLike) -> Array:
-    (first, a), (second, b) = (
-        (n, with_rank(n, real_or_complex(n, x), 3)) for n, x in operands.items()
-    )
+    (first, a), (second, b) = ((name, operand(name, x, 3)) for name, x in operands.items())
     agree("batch", **{first: len(a), second: len(b)})
     agree("inner", **{first: a.shape[2], second: b.shape[1]})
     return np.asarray(a @ b)
@@ -78,14 +73,12 @@ def scaled_and_added(input: ArrayLike, product: Array, beta: float, alpha: float
 @quiet
 def linear(input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -> Array:
     """Return `input @ weight.T + bias`, for `input` (..., in) and `weight` (out, in) or (in,)."""
-    x, w = with_axes("input", input), with_rank("weight", real_or_complex("weight", weight), 1, 2)
+    x, w = with_axes("input", input), operand("weight", weight, 1, 2)
     agree("last", input=x.shape[-1], weight=w.shape[-1])
     out = np.asarray(x @ w.T)
-    return (
-        out
-        if bias is None
-        else np.asarray(out + fits("bias", real_or_complex("bias", bias), out.shape))
-    )
+    if bias is None:
+        return out
+    return np.asarray(out + fits("bias", real_or_complex("bias", bias), out.shape))
 
 
 @quiet
@@ -97,7 +90,7 @@ def bilinear(
     Paddle's `bias` is a row, of shape (1, out).
     """
     a, b = with_axes("input1", input1), with_axes("input2", input2)
-    w = with_rank("weight", real_or_complex("weight", weight), 3)
+    w = operand("weight", weight, 3)
     if a.shape[:-1] != b.shape[:-1]:
         raise ValueError(f"input1 {a.shape} and input2 {b.shape} may differ only in the last axis")
     agree("matching", input1=a.shape[-1], weight=w.shape[1])
@@ -115,13 +108,18 @@ def bilinear(
 
 
 @quiet
+def dot(input: ArrayLike, tensor: ArrayLike) -> Array:
+    """`out = Σₖ input[k] * tensor[k]`."""
+    a, b = operand("input", input, 1), operand("tensor", tensor, 1)
+    if len(a) != len(b):
+        raise ValueError(f"input has {len(a)} elements, but tensor has {len(b)}")
+    return np.asarray(a @ b)
+
+
+@quiet
 def outer(input: ArrayLike, vec2: ArrayLike) -> Array:
     """`out[i, j] = input[i] * vec2[j]`."""
-    a, b = (
-        with_rank("input", real_or_complex("input", input), 1),
-        with_rank("vec2", real_or_complex("vec2", vec2), 1),
-    )
-    return np.asarray(a[:, None] * b)
+    return np.asarray(operand("input", input, 1)[:, None] * operand("vec2", vec2, 1))
 
 
 @quiet
@@ -162,7 +160,7 @@ def as_blocks(x: Array) -> Array:
 
 def read_cross(input: ArrayLike, other: ArrayLike, dim: int | None) -> tuple[Array, Array, int]:
     a = with_axes("input", input)
-    b = with_rank("other", real_or_complex("other", other), a.ndim)
+    b = operand("other", other, a.ndim)
     if dim is None and 3 not in a.shape:
         raise ValueError(f"input needs an axis of length 3, but has shape {a.shape}")
     axis = a.shape.index(3) if dim is None else axis_of("dim", dim, a.ndim)
@@ -170,6 +168,10 @@ def read_cross(input: ArrayLike, other: ArrayLike, dim: int | None) -> tuple[Arr
         raise ValueError(f"input and other must have length 3 in dim {axis}, not {lengths}")
     common_shape(input=a.shape, other=b.shape)
     return a, b, axis
+
+
+def operand(name: str, value: ArrayLike, *ranks: int) -> Array:
+    return with_rank(name, real_or_complex(name, value), *ranks)
 
 
 def agree(which: str, **lengths: int) -> None:
@@ -191,15 +193,3 @@ def factor(name: str, value: float, x: Array) -> Array:
     if not is_inexact(x) and not float(given).is_integer():
         raise TypeError(f"{name} must be an integer for tensors of {x.dtype}, not {given}")
     return np.asarray(given).astype(x.dtype)
-
-
-@quiet
-def dot(input: ArrayLike, tensor: ArrayLike) -> Array:
-    """`out = Σₖ input[k] * tensor[k]`."""
-    a, b = (
-        with_rank("input", real_or_complex("input", input), 1),
-        with_rank("tensor", real_or_complex("tensor", tensor), 1),
-    )
-    if len(a) != len(b):
-        raise ValueError(f"input has {len(a)} elements, but tensor has {len(b)}")
-    return np.asarray(a @ b)

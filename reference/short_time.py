@@ -1,6 +1,7 @@
 """The short-time Fourier transform, which transforms a signal frame by frame, and its inverse."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -46,10 +47,10 @@ class Frames:
         np.add.at(out, places, np.broadcast_to(frames, (*batch, *self.source.shape)))
         return out[..., :-1]
 
-    @property
+    @cached_property
     def covered(self) -> Array:
         """Say which samples lie in some frame."""
-        return np.isin(np.arange(self.length), self.source)
+        return np.bincount(self.source.ravel(), minlength=self.length)[: self.length] > 0
 
     @property
     def envelope(self) -> Array:

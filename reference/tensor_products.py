@@ -18,7 +18,7 @@ from .arguments import (
     with_rank,
 )
 from .contraction import einsum
-from .products import agree, quiet
+from .products import agree, operand, quiet
 
 Einsum = tuple[str, list[Array]]
 """An equation and its operands."""
@@ -62,8 +62,8 @@ def read_inner(input: ArrayLike, other: ArrayLike) -> Einsum:
 
 
 def read_mv(input: ArrayLike, vec: ArrayLike) -> Einsum:
-    a, x = real_or_complex("input", input), real_or_complex("vec", vec)
-    agree("inner", input=with_rank("input", a, 2).shape[1], vec=len(with_rank("vec", x, 1)))
+    a, x = operand("input", input, 2), operand("vec", vec, 1)
+    agree("inner", input=a.shape[1], vec=len(x))
     return "ik,k->i", [a, x]
 
 
@@ -121,5 +121,5 @@ def linalg_vecdot(x: ArrayLike, y: ArrayLike, *, dim: int = -1) -> Array:
 @quiet
 def trace(input: ArrayLike) -> Array:
     """The sum of a matrix's diagonal. That of integers is int64."""
-    x = with_rank("input", real_or_complex("input", input), 2)
+    x = operand("input", input, 2)
     return np.asarray(x.diagonal().sum(dtype=x.dtype if is_inexact(x) else np.int64))

@@ -66,9 +66,8 @@ def outer(tape: Tape, op: OpSpec, /, input: Tensor, vec2: Tensor) -> Results:
 
 
 def moved(x: Tensor, move: Move) -> Tensor:
-    back = Move(move.lengths, "".join(map("".join, move.axes)), list(move.labels))
     shape = x.shape
-    return x.through(View(move, lambda g: back(g).reshape(shape)))
+    return x.through(View(move, lambda g: move.undo(g).reshape(shape)))
 
 
 def einsum(tape: Tape, op: OpSpec, /, equation: str, operands: Sequence[Tensor]) -> Results:
@@ -83,9 +82,9 @@ def einsum(tape: Tape, op: OpSpec, /, equation: str, operands: Sequence[Tensor])
     for a, b in contraction.path:
         left, right, back = contraction.as_matrices(a, b)
         made[a | b] = moved(moved(made.pop(a), left) @ moved(made.pop(b), right), back)
-    held, lengths = contraction.needed(contraction.everything), contraction.lengths
+    held = contraction.needed(contraction.everything)
     axes_out = [label * (label in held) for label in contraction.out]
-    return moved(made[contraction.everything], Move(lengths, held, axes_out))
+    return moved(made[contraction.everything], contraction.move(held, axes_out))
 
 
 def attention(

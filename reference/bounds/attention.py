@@ -52,18 +52,22 @@ def logsumexp_of_others(scores: Array) -> Array:
     return np.asarray(np.logaddexp(before, after))
 
 
-def weights(call: Attention, p: Precision, recomputed: bool = False) -> tuple[Ball, Array]:
-    """Return the softmax of the scores, and which keys take no part.
-
-    A weight is largest when its own score errs upwards and all the others downwards. Unlike a
-    running error, this bound stays tight where one huge score wins by more than the errors.
-    """
+def scores_of(call: Attention, p: Precision) -> tuple[Ball, Array]:
+    """Return the scores, and which keys take no part. The scores of those keys are set to zero."""
     query, key = Ball.of(call.query, p), Ball.of(call.key, p)
     hidden = call.mask == -np.inf
     scores = scaled_product(query, key.transposed, call.scale) + np.where(hidden, 0, call.mask)
     hidden = hidden | (scores.value == -np.inf) & np.isfinite(scores.as_operand()[0])
-    scores = masked(scores, hidden)
-    radius, may_be_nonfinite = scores.as_operand()
+    return masked(scores, hidden), hidden
+
+
+def weights(scores: Ball, hidden: Array, recomputed: bool = False) -> Ball:
+    """Return the softmax of the scores. A backward pass may have `recomputed` it from a logsumexp.
+
+    A weight is largest when its own score errs upwards and all the others downwards. Unlike a
+    running error, this bound stays tight where one huge score wins by more than the errors.
+    """
+    (radius, may_be_nonfinite), p = scores.as_operand(), scores.p
     exact = np.where(hidden, -np.inf, scores.value)
     value, count = weights_of(exact), exact.shape[-1]
 
@@ -102,7 +106,7 @@ def weights(call: Attention, p: Precision, recomputed: bool = False) -> tuple[Ba
         ball = tighter(ball, running)
     # A score that overflows downwards hides its key, which matters if it has any weight.
     lost = in_row(np.isinf(radius) | (scores.may_have_overflowed & (value > 0) & (top_error > 1)))
-    return masked(unknown(ball, lost), hidden), hidden
+    return masked(unknown(ball, lost), hidden)
 
 
 def scaled_dot_product_attention(p: Precision, **args: Any) -> Expected:
@@ -111,14 +115,14 @@ def scaled_dot_product_attention(p: Precision, **args: Any) -> Expected:
     A query that sees no key gives zeros or NaN.
     """
     call = read_attention(**args)
-    return attended(call, p).rounded(largest_finite(call.value))
+    out = attended(weights(*scores_of(call, p)), Ball.of(call.value, p))
+    return out.rounded(largest_finite(call.value))
 
 
-def attended(call: Attention, p: Precision) -> Ball:
-    out = matmul(stored(weights(call, p)[0]), Ball.of(call.value, p))
+def attended(weight: Ball, value: Ball) -> Ball:
     # A kernel may divide last, and until then each weight can be as large as 1.
-    undivided = abs(finite_part(call.value)).sum(-2, keepdims=True)
-    return widened(out, may_be_nonfinite=~(undivided <= p.sums.largest))
+    overflows = ~(value.size.sum(-2, keepdims=True) <= value.p.sums.largest)
+    return widened(matmul(stored(weight), value), may_be_nonfinite=overflows)
 
 
 def scaled_dot_product_attention_gradient(
@@ -129,21 +133,23 @@ def scaled_dot_product_attention_gradient(
     """
     call = read_attention(**args)
     up, query, key, value = (Ball.of(x, p) for x in (upstream, call.query, call.key, call.value))
-    weight, hidden = weights(call, p, recomputed=True)
+    scores, hidden = scores_of(call, p)
+    weight = weights(scores, hidden, recomputed=True)
     # A kernel that divides last divides upstream first, by as much as the number of keys.
     lost = weight.shape[-1] * p.floor * (upstream != 0)
     up = widened(up, lost)
     to_weights = matmul(up, value.transposed)
     # Σ weight·to_weights is also Σ up·out, which is what a kernel without the weights takes.
     centre = (weight * masked(to_weights, hidden)).sum(-1, keepdims=True)
-    from_out = (up * stored(attended(call, p))).sum(-1, keepdims=True)
+    from_out = (up * stored(attended(weights(scores, hidden), value))).sum(-1, keepdims=True)
     centre = either(centre, widened(from_out, may_be_nonfinite=~np.isfinite(from_out.value)))
     centre = widened(centre, lost.sum(-1, keepdims=True))
     # A dense kernel takes this difference for a hidden key too, where it may overflow.
     to_scores = masked(weight * (to_weights - centre), hidden)
+    in_tensor = stored(to_scores)
     found = {
-        "query": scaled_product(stored(to_scores), key, call.scale),
-        "key": scaled_product(stored(to_scores).transposed, query, call.scale),
+        "query": scaled_product(in_tensor, key, call.scale),
+        "key": scaled_product(in_tensor.transposed, query, call.scale),
         "value": matmul(stored(weight).transposed, up),
     }
     if args["enable_gqa"]:

@@ -50,13 +50,8 @@ def distances(args: dict[str, Any], p: Precision) -> tuple[Ball, Ball, Ball, Bal
         return a, b, gap, replace(total, radius=np.where(whole, 0, total.radius), noise=None)
     if order == np.inf:
         radius, may_be_nonfinite = gap.as_operand()
-        error = radius.max(-1, initial=0)
-        return (
-            a,
-            b,
-            gap,
-            widened(replace(Ball.of(true, p), radius=error), 0, may_be_nonfinite.any(-1)),
-        )
+        largest = replace(Ball.of(true, p), radius=radius.max(-1, initial=0))
+        return a, b, gap, widened(largest, 0, may_be_nonfinite.any(-1))
     wide = in_power_range(gap)
     if order != 2:
         norm = power(power(abs(wide), order).sum(-1), 1 / order)

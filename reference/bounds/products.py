@@ -314,14 +314,11 @@ def cross_gradient(
 
 def dot(p: Precision, input: Array, tensor: Array) -> Expected:
     """2u·|ref| + (K + 2)·v·Σ|a·b|, for a sum of K products a·b."""
-    return sum_of_products(
-        np.matmul, real_or_complex("input", input), real_or_complex("tensor", tensor), p
-    ).rounded(p)
+    a, b = real_or_complex("input", input), real_or_complex("tensor", tensor)
+    return sum_of_products(np.matmul, a, b, p).rounded(p)
 
 
 def dot_gradient(p: Precision, upstream: Array, input: Array, tensor: Array) -> Gradients:
     """The same bound, for one product of upstream and the other vector."""
-    others = conjugated(
-        {"input": real_or_complex("tensor", tensor), "tensor": real_or_complex("input", input)}
-    )
+    others = conjugated(in_float64({"input": tensor, "tensor": input}))
     return {n: sum_of_products(np.multiply, upstream, x, p).rounded(p) for n, x in others.items()}

@@ -33,10 +33,6 @@ def through(bound: Callable[[Array], Expected], x: Disc, gain: Array | float) ->
     return replace(out, error=out.error + carried).allowing(special)
 
 
-def added_up(terms: Disc, frames: Frames) -> Disc:
-    return terms.summed(frames.overlap_add)
-
-
 def window_gradient(terms: Disc, frames: Frames) -> Expected:
     """Sum the terms of the window's gradient over all frames and signals."""
     total = terms.summed(lambda part: part.sum(tuple(range(part.ndim - 1))))
@@ -66,7 +62,7 @@ def stft_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
         upstream = from_parts(upstream[..., 0], upstream[..., 1])
     pieces = transposed(frames.transform, upstream.mT, p, real=not is_complex(x, frames.window))
     back = as_disc(pieces, p)
-    of_input = added_up(product(back, frames.window.conj()), frames)
+    of_input = product(back, frames.window.conj()).summed(frames.overlap_add)
     gradients = {"input": of_input.rounded(pieces.scale, real=not is_complex(x))}
     if args["window"] is not None:
         gradients["window"] = window_gradient(product(back, frames.cut(x).conj()), frames)
@@ -77,8 +73,8 @@ def restored(spectra: Array, frames: Frames, p: Precision) -> tuple[Disc, Disc, 
     """Bound the frames, their weighted sum, and 1/Σ|window|², which is 0 past the last frame."""
     call, window = frames.transform, Disc.of(frames.window, p)
     pieces = as_disc(applied(call, call.signals(spectra), p), p)
-    inverse = 1 / added_up(window * window.conj(), frames)
-    total = added_up(product(pieces, window.conj()), frames)
+    inverse = 1 / (window * window.conj()).summed(frames.overlap_add)
+    total = product(pieces, window.conj()).summed(frames.overlap_add)
     return pieces, total, inverse.where(frames.covered, np.zeros(()))
 
 

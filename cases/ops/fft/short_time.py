@@ -70,7 +70,7 @@ def mistakes(args: Call) -> Iterator[Mistake]:
         yield from other_values(args, "pad_mode", PAD_MODES)
 
 
-def with_window(a: Args, width: int) -> Array:
+def window_of_ones(a: Args, width: int) -> Array:
     return np.ones(width, a["input"].real.dtype)
 
 
@@ -81,10 +81,10 @@ FRAMING_ERRORS: dict[str, ErrorInput] = {
     "win_length of 0": lambda a: {"win_length": 0, "window": None},
     "win_length past n_fft": lambda a: {"win_length": a["n_fft"] + 1, "window": None},
     "a window that is too long": lambda a: {
-        "window": with_window(a, (a["win_length"] or a["n_fft"]) + 1)
+        "window": window_of_ones(a, (a["win_length"] or a["n_fft"]) + 1)
     },
     "a window with two axes": lambda a: {
-        "window": with_window(a, a["win_length"] or a["n_fft"])[None]
+        "window": window_of_ones(a, a["win_length"] or a["n_fft"])[None]
     },
     "two more axes": lambda a: {"input": a["input"][None, None]},
 }
@@ -108,7 +108,7 @@ STFT_ERRORS: dict[str, ErrorInput] = {
 ISTFT_ERRORS: dict[str, ErrorInput] = {
     "too many frequencies": lambda a: {"input": resized(a["input"], -2, a["n_fft"])},
     "gaps between the windows": lambda a: {"hop_length": a["n_fft"] + 1},
-    "a window of zeros": lambda a: {"window": 0 * with_window(a, a["win_length"] or a["n_fft"])},
+    "a window of zeros": lambda a: {"window": 0 * window_of_ones(a, a["win_length"] or a["n_fft"])},
     "return_complex for one side": lambda a: {
         "input": a["input"][..., : a["n_fft"] // 2 + 1, :].copy(),
         "onesided": True,

@@ -1,6 +1,6 @@
 """tensordot, inner, mv, linalg_multi_dot and linalg_vecdot, each of which is one einsum."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from math import prod
@@ -21,13 +21,12 @@ from ....reference import contraction
 from ....reference import tensor_products as reference
 from ....reference.arguments import Array
 from ....reference.bounds import tensor_products as bounds
-from ....reference.contraction import explicit_labels, label_lengths
 from ...common import axes
 from ...common.batches import clashing, longer
 from ...common.invalid import resized
 from ...common.literals import floats
 from . import einsum, sums
-from .sums import A, B, Term
+from .sums import A, B
 
 Read = Callable[..., reference.Einsum]
 SWITCH = (False, True)
@@ -45,19 +44,14 @@ PHRASES = sums.PHRASES | {
 }
 
 
-def trace(read: Read, args: Call, index: Index) -> Trace:
+def as_einsum(read: Read, args: Call) -> Call:
     equation, operands = read(**args)
-    labels, out = explicit_labels(equation, [x.ndim for x in operands])
-    lengths = label_lengths(labels, [x.shape for x in operands])
-    names = [f"tensors_{i}" for i in range(len(operands))] if "tensors" in args else list(args)[:2]
-    summed = [label for label in lengths if label not in out]
+    return {"equation": equation, "operands": operands}
 
-    def terms(tensors: Call, index: Index) -> Iterator[Term]:
-        for rest in np.ndindex(*(lengths[label] for label in summed)):
-            at = dict(zip((*out, *summed), (*index, *rest), strict=True))
-            yield 1, {n: tuple(map(at.__getitem__, x)) for n, x in zip(names, labels, strict=True)}
 
-    return sums.trace_sum(terms, dict(zip(names, operands, strict=True)), index)
+def trace(read: Read, args: Call, index: Index) -> Trace:
+    names = [f"tensors_{i}" for i in range(len(args.get("tensors", ())))] or list(args)[:2]
+    return einsum.trace(as_einsum(read, args), index, names)
 
 
 def spec(
@@ -67,9 +61,6 @@ def spec(
     features: Callable[[Call], Args] = lambda args: {},
     **fields: Any,
 ) -> OpSpec:
-    def intermediates(args: Call) -> int:
-        return einsum.intermediates(dict(zip(("equation", "operands"), read(**args), strict=True)))
-
     def every_feature(args: Call) -> Args:
         equation, operands = read(**args)
         whole = operands[0].dtype.kind in "iu"
@@ -79,7 +70,7 @@ def spec(
     usual: Args = {
         "dtypes": NUMBERS + COMPLEX,
         "gradient": partial(bounds.product_gradient, read),
-        "memory": elements(intermediates),
+        "memory": elements(lambda args: einsum.intermediates(as_einsum(read, args))),
     }
     return sums.spec(
         function,
@@ -103,10 +94,8 @@ def tensordot_inputs(d: Draw) -> Args:
     places = [list(range(len(left), len(left) + count)), list(range(count))]
     if d["stretched_sum"] and shared[-1]:
         side = d.integer(0, 1)
-        shapes[side][places[side][-1]], shapes[1 - side][places[1 - side][-1]] = (
-            1,
-            max(shared[-1], 2),
-        )
+        shapes[side][places[side][-1]] = 1
+        shapes[1 - side][places[1 - side][-1]] = max(shared[-1], 2)
     if d["dims"] == "number":
         return {"a": d.data(*shapes[0]), "b": d.data(*shapes[1]), "dims": count}
     args, dims = {}, []

@@ -120,11 +120,7 @@ def cosine_features(args: Mapping[str, Any]) -> Mapping[str, Any]:
     a, b, axis, eps = read_cosine(**args)
     x1, x2, dim = args["x1"], args["x2"], args["dim"]
     first, second = length(a, 2, axis), length(b, 2, axis)
-    format, rank, lower = (
-        FORMATS.get(x1.dtype.name, FLOAT64),
-        max(x1.ndim, x2.ndim),
-        min(x1.ndim, x2.ndim),
-    )
+    format, (lower, rank) = FORMATS.get(x1.dtype.name, FLOAT64), sorted((x1.ndim, x2.ndim))
     # Squares of a half type are summed in float32.
     most = min(format.largest, max(format.largest, FLOAT32.largest) ** 0.5) / 2
     larger, exponent = np.fmax(first, second), abs(np.frexp(first * second)[1])

@@ -1,6 +1,6 @@
 """einsum."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from math import prod
 from typing import Any
@@ -139,7 +139,8 @@ def features(args: Call) -> dict[str, Any]:
     }
 
 
-def trace(args: Call, index: Index) -> Trace:
+def trace(args: Call, index: Index, names: Sequence[str] = ()) -> Trace:
+    """List the terms of one element. `names` are those of the operands, if not einsum's own."""
     labels, out, lengths = read(args)
     summed = [label for label in lengths if label not in out]
 
@@ -149,7 +150,8 @@ def trace(args: Call, index: Index) -> Trace:
             places = (tuple(at[label] for label in term) for term in labels)
             yield 1, dict(zip(tensors, places, strict=True))
 
-    return trace_sum(terms, {f"operands_{i}": x for i, x in enumerate(args["operands"])}, index)
+    names = names or [f"operands_{i}" for i in range(len(labels))]
+    return trace_sum(terms, dict(zip(names, args["operands"], strict=True)), index)
 
 
 def mistakes(args: Call) -> Iterator[Mistake]:
