@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import Array, flag
-from .linalg import hermitian_transpose, is_finite, matrices, square
+from .linalg import from_triangle, hermitian_transpose, is_finite, matrices, square
 
 
 def eliminate(a: Array, swaps: Array | None = None) -> tuple[Array, Array]:
@@ -80,18 +80,13 @@ def linalg_slogdet(A: ArrayLike) -> tuple[Array, Array]:
         return np.asarray(np.sign(factors).prod(-1) + 0), np.asarray(np.log(abs(factors)).sum(-1))
 
 
-def from_triangle(a: Array, upper: bool) -> Array:
-    """Return the Hermitian matrix that has the upper or the lower triangle of `a`."""
-    below = np.tril(hermitian_transpose(a) if upper else a, -1)
-    return np.where(np.eye(a.shape[-1]), a.real, below + hermitian_transpose(below))
-
-
 def linalg_cholesky(input: ArrayLike, *, upper: bool = False) -> Array:
     """Return the lower triangular L with a positive diagonal and L·Lᴴ = `input`, or Lᴴ if `upper`.
 
     `input` must be Hermitian and positive definite. Only the result's own triangle of it is read.
     """
-    a = from_triangle(square("input", input), flag("upper", upper))
+    a = square("input", input)
+    a = from_triangle(hermitian_transpose(a) if flag("upper", upper) else a)
     try:
         lower = np.linalg.cholesky(np.where(is_finite(a), a, np.eye(a.shape[-1])))
     except np.linalg.LinAlgError:

@@ -9,8 +9,16 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Array, as_array, common_shape, flag, in_double, number, one_of
-from .arguments import real_or_complex as tensor
+from .arguments import (
+    Array,
+    as_array,
+    common_shape,
+    flag,
+    in_double,
+    number,
+    one_of,
+    real_or_complex,
+)
 from .linalg import hermitian_transpose as adjoint
 from .linalg import matrices
 from .spectra import linalg_svd, read_hermitian
@@ -122,7 +130,7 @@ class Fit:
 
 
 def read_fit(A: ArrayLike, B: ArrayLike, rcond: float | None, driver: str | None) -> Fit:
-    a, b, driver = matrices("A", A), in_double(tensor("B", B)), driver or DRIVERS[0]
+    a, b, driver = matrices("A", A), in_double(real_or_complex("B", B)), driver or DRIVERS[0]
     one_of("driver", driver, DRIVERS)
     vector, shapes = b.shape == a.shape[:-1], f"A has shape {a.shape} and B has shape {b.shape}"
     b = b[..., None] if vector else b

@@ -33,6 +33,12 @@ def triangle(a: Array, upper: bool) -> Array:
     return np.triu(a) if upper else np.tril(a)
 
 
+def from_triangle(a: Array, upper: bool = False) -> Array:
+    """Return the Hermitian matrix that has one triangle of `a`, and its real diagonal."""
+    half = np.triu(a, 1) if upper else np.tril(a, -1)
+    return np.where(np.eye(a.shape[-1], dtype=bool), a.real, half + hermitian_transpose(half))
+
+
 def is_finite(a: Array) -> Array:
     """Return a mask of the matrices that hold no NaN or infinity, shaped to broadcast with them."""
     return np.asarray(np.isfinite(a).all((-2, -1), keepdims=True))

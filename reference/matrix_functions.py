@@ -28,7 +28,8 @@ def squarings(a: Array) -> Iterator[tuple[Array, Array]]:
 
     Each matrix has its own h, and stays as it is once it has arrived or overflowed.
     """
-    h = np.ldexp(1.0, -np.maximum(np.frexp(column_norm(a))[1] + 1, 0) * (column_norm(a) > 0))
+    norm = column_norm(a)
+    h = np.ldexp(1.0, -np.maximum(np.frexp(norm)[1] + 1, 0) * (norm > 0))
     x = identity = np.eye(a.shape[-1])
     for k in range(TERMS, 0, -1):
         x = identity + h * a @ x / k

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import Array, flag, one_of
-from .linalg import hermitian_transpose, is_finite, matrices, square
+from .linalg import from_triangle, is_finite, matrices, square
 
 
 def set_aside(a: Array) -> tuple[Array, Array]:
@@ -20,8 +20,7 @@ def read_hermitian(A: ArrayLike, UPLO: str = "L") -> Array:
     """Return the Hermitian matrix that has A's lower or upper triangle, and its real diagonal."""
     a = square("A", A)
     one_of("UPLO", UPLO, ("L", "U", "l", "u"))
-    half = np.tril(a, -1) if UPLO.upper() == "L" else np.triu(a, 1)
-    return np.where(np.eye(a.shape[-1], dtype=bool), a.real, half + hermitian_transpose(half))
+    return from_triangle(a, UPLO.upper() == "U")
 
 
 def linalg_svd(A: ArrayLike, full_matrices: bool = True) -> tuple[Array, Array, Array]:

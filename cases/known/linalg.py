@@ -77,17 +77,15 @@ def not_conjugated(call: Pass) -> Outputs:
 
 @model("linalg_lu_factor linalg_det linalg_slogdet")
 def subnormal_pivot_inverted(call: Pass) -> Outputs:
-    """Nothing that follows such a pivot means anything. Other results than factors are NaN."""
-    if "pivot" not in call.args or call.backward:
-        return call.expect()
-    pivots = abs(eliminate(call["A"])[0].diagonal(0, -2, -1))
-    spoilt = np.asarray(((pivots > 0) & (pivots < 2 * call.p.output.normal)).any(-1))
+    """The factors of a matrix with a subnormal pivot may be anything. Other results are NaN."""
     right = call.expect()
-    return (
-        right | {"out": anything_in(right["out"], spoilt[..., None, None])}
-        if spoilt.any()
-        else right
-    )
+    if "pivot" not in call.args or call.backward:
+        return right
+    pivots = abs(eliminate(call["A"])[0].diagonal(0, -2, -1))
+    affected = np.asarray(((pivots > 0) & (pivots < 2 * call.p.output.normal)).any(-1))
+    if not affected.any():
+        return right
+    return right | {"out": anything_in(right["out"], affected[..., None, None])}
 
 
 @model("linalg_det")

@@ -1,4 +1,4 @@
-"""Models of the defects in spectra.toml."""
+"""Models of the defects in the decompositions, least squares and the norms of matrices."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from ...reference import spectra
 from ...reference.arguments import Array, in_double
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.matrix_balls import largest, within
-from ...reference.bounds.pseudoinverse import Cut
+from ...reference.bounds.pseudoinverse import RankCutoff
 from ...reference.bounds.spectrum import Seen, frobenius, lengths, overlaps
 from ...reference.least_squares import Truncated, default_rtol, read_fit, read_truncated
 from ...reference.linalg import hermitian_transpose as adjoint
@@ -33,7 +33,7 @@ def exact_rank_gradient(a: Array, x: Array, g: Array) -> Array:
 
 @model("linalg_pinv")
 def as_if_of_exact_rank(call: Pass) -> Outputs:
-    cut = Cut.of(call.p, read_truncated(**call.args))
+    cut = RankCutoff.of(call.p, read_truncated(**call.args))
     _, error = cut.pull_back(call.upstream, frobenius(call.upstream))
     # Where A differs from the matrix that was inverted, A·X may be far above a projection.
     error = 2 * error * (1 + frobenius(call["A"] - cut.matrix.a) * cut.inverse)
@@ -44,8 +44,8 @@ def as_if_of_exact_rank(call: Pass) -> Outputs:
 def with_default_rank(call: Pass) -> Outputs:
     """Only the matrices whose rank depends on the threshold are affected."""
     matrix = read_fit(**call.args).matrix
-    default = Cut.of(call.p, Truncated(matrix.a, 0, default_rtol(call.args["A"])))
-    differs = largest(1 * ((matrix.kept != default.sides[0]) | ~default.is_clear)) > 0
+    default = RankCutoff.of(call.p, Truncated(matrix.a, 0, default_rtol(call.args["A"])))
+    differs = largest(1 * ((matrix.kept != default.surely_kept) | ~default.is_clear)) > 0
     right = call.expect()
     return {
         "A": anything_in(right["A"], differs),

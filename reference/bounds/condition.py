@@ -9,7 +9,7 @@ from ..arguments import Array
 from ..matrix_norms import Order, is_least, read_cond
 from .expected import Expected, Gradients
 from .matrix_balls import MatrixBall, Rounding, within
-from .matrix_norms import Measured
+from .matrix_norms import MatrixNorms
 from .precision import Precision
 from .rules import finite_part
 from .solve import NEARLY_SINGULAR, Solver
@@ -17,11 +17,11 @@ from .spectrum import Seen, Spectrum, range_error
 from .svd import values_gradient
 
 
-def both_sides(p: Precision, a: Array, order: Order) -> tuple[Measured, Measured]:
-    """Return a square matrix and its inverse, which has the error of solving with the identity."""
-    inverse = Solver.of(a, p).inverted()
-    exact = Measured(p, a, order, np.zeros(a.shape))
-    return exact, Measured(p, inverse.value, order, inverse.radius)
+def both_sides(solver: Solver, order: Order) -> tuple[MatrixNorms, MatrixNorms]:
+    """Return the norms of a square matrix and of its inverse, which has a solver's error."""
+    p, a, inverse = solver.r.p, solver.a, solver.inverted()
+    exact = MatrixNorms(p, a, order, np.zeros(a.shape))
+    return exact, MatrixNorms(p, inverse.value, order, inverse.radius)
 
 
 def ratio_error(spectrum: Spectrum, value: Array, order: Order) -> tuple[Array, Array]:
@@ -35,11 +35,12 @@ def ratio_error(spectrum: Spectrum, value: Array, order: Order) -> tuple[Array, 
 def product_error(spectrum: Spectrum, a: Array, order: Order) -> tuple[Array, Array]:
     """Return the same for ‖A‖·‖A⁻¹‖."""
     p, n, high = spectrum.p, a.shape[-1], spectrum.largest
-    first, second = (side.norm for side in both_sides(p, a, order))
+    solver = Solver.of(a, p)
+    first, second = (side.norm for side in both_sides(solver, order))
     product = first * second
     known = np.isfinite(product.value + second.radius) & ~product.may_have_overflowed
     # A kernel inverts a matrix near A, and no norm is below the largest singular value over √n.
-    low = spectrum.s[..., -1:] + spectrum.absolute + n * Solver.of(a, p).change
+    low = spectrum.s[..., -1:] + spectrum.absolute + n * solver.change
     # The squares in a norm may underflow, and then anything up to the right value may come out.
     in_range = range_error(p, 1, high**2, 1 / high**2) < p.unit
     return np.where(known, product.radius, np.nan), np.where(in_range, high / low / (2 * n), 0)
@@ -81,9 +82,9 @@ def ratio_gradient(p: Precision, g: Array, a: Array, order: Order) -> Expected:
 
 
 def product_gradient(p: Precision, g: Array, a: Array, order: Order) -> Expected:
-    rounding, (first, second) = Rounding.of(p, a), both_sides(p, a, order)
+    rounding, (first, second) = Rounding.of(p, a), both_sides(Solver.of(a, p), order)
 
-    def through(side: Measured, other: Measured) -> MatrixBall:
+    def through(side: MatrixNorms, other: MatrixNorms) -> MatrixBall:
         """Return the gradient of one side, with the other one's norm held fixed."""
         weight = MatrixBall(other.norm.value, other.norm.radius, rounding)
         slope = MatrixBall(*side.gradient(np.ones(g.shape)), rounding)

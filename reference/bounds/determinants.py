@@ -13,7 +13,7 @@ import numpy as np
 from .. import elimination as reference
 from ..arguments import Array
 from ..elimination import determinant_factors
-from ..linalg import hermitian_transpose, is_finite, matrices
+from ..linalg import is_finite, matrices
 from .expected import ANY_SPECIAL, Expected, Gradients
 from .matrix_balls import MatrixBall, Rounding, following_nan, within
 from .precision import Precision
@@ -69,6 +69,10 @@ class Determinant:
         return np.asarray(abs(determinant_factors(np.stack([self.a, self.a.mT]))))
 
     @cached_property
+    def slogdet(self) -> tuple[Array, Array]:
+        return reference.linalg_slogdet(self.a)
+
+    @cached_property
     def partial(self) -> Array:
         """How large a product of some pivots can be, with room for other pivots than these."""
         choices = self.singular_values, *self.pivots
@@ -93,15 +97,15 @@ class Determinant:
         return replace(within(value, error).allowing(special), scale=scale)
 
     def sign(self) -> MatrixBall:
-        sign, _ = reference.linalg_slogdet(self.a)
+        sign, _ = self.slogdet
         turned = 2 * self.relative + 2 * self.n * self.r.unit
         error = turned if self.a.dtype.kind == "c" else np.where(self.relative < 1, 0, np.nan)
         return MatrixBall(sign, np.where(self.has_zero_line, 0, error), self.r)
 
     def logarithm(self) -> Expected:
-        _, value = reference.linalg_slogdet(self.a)
+        _, value = self.slogdet
         # Whichever pivots a kernel takes, each lies between these two.
-        least, most = 1 / (2 * self.n * self.solver.inverse.sum((-2, -1))), self.solver.size
+        least, most = 1 / (2 * self.n * self.solver.inverse_size.sum((-2, -1))), self.solver.size
         terms = self.n * (1 + np.maximum(abs(np.log(least)), abs(np.log(most[..., 0, 0]))))
         rounding = (self.n + LOGARITHM) * self.r.unit * terms if self.n else 0
         found = within(value, -np.log1p(-self.relative) + rounding)
@@ -141,7 +145,9 @@ def linalg_det_gradient(p: Precision, upstream: Array, A: Array) -> Gradients:
     # pivot that cancels in rounding is zero, which a kernel must handle, or else above v²·σ₁.
     least = np.maximum(s.min(-1, initial=np.inf) - change[..., 0], r.unit**2 * top)
     least = np.minimum(least, det.pivots.min((0, -1), initial=np.inf, where=det.pivots > 0))
-    inverse = np.fmax(np.where(top > 0, 1 / least, 1), det.solver.inverse.max((-2, -1), initial=0))
+    inverse = np.fmax(
+        np.where(top > 0, 1 / least, 1), det.solver.inverse_size.max((-2, -1), initial=0)
+    )
     error = error + (n + 2) * r.floor * det.partial * (1 + g) * (1 + inverse)
     special = ANY_SPECIAL * ~(np.maximum(g, 1) * np.maximum(det.partial, inverse) < r.largest)
     value = upstream[..., None, None] * cofactors(det.a).conj()
@@ -156,9 +162,12 @@ def linalg_slogdet(p: Precision, A: Array) -> tuple[Expected, ...]:
     logarithms. A real sign is exact. A matrix that is singular within rounding is not judged,
     unless it has a row or a column of zeros.
     """
-    a = matrices("A", A)
-    logarithm = following_nan(lambda x: Determinant.of(x, p).logarithm(), a)
-    return replace(Determinant.of(a, p).sign().rounded(), scale=1.0), logarithm
+    det = Determinant.of(matrices("A", A), p)
+
+    def logarithm(a: Array) -> Expected:
+        return (det if a is det.a else Determinant.of(a, p)).logarithm()
+
+    return replace(det.sign().rounded(), scale=1.0), following_nan(logarithm, det.a)
 
 
 def linalg_slogdet_gradient(p: Precision, upstream: tuple[Array, Array], A: Array) -> Gradients:
@@ -172,7 +181,7 @@ def linalg_slogdet_gradient(p: Precision, upstream: tuple[Array, Array], A: Arra
         factor = factor + replace(turn, value=np.asarray(turn.value.imag * np.complex128(1j)))
     else:
         factor = replace(factor, radius=factor.radius + 0 * of_sign.radius)
-    inverse = det.solver.inverted().map(hermitian_transpose)
+    inverse = det.solver.inverted().adjoint
     product = factor.map(lambda x: x[..., None, None]) * inverse
     # A kernel may solve for the factor times the identity, in which elimination may underflow.
     solved = det.solver.transposed.solve(factor.value[..., None, None] * np.eye(det.n))

@@ -73,13 +73,15 @@ class Eigen:
 
         As many as possible are matched within their bounds, and then as closely as possible.
         """
-        distance = abs(in_double(seen.get("out", self.w[..., 0, :]))[..., None] - self.w)
+        if "out" not in seen:
+            return np.broadcast_to(np.arange(self.w.shape[-1]), self.w.shape)
+        distance = abs(in_double(seen["out"])[..., None] - self.w)
         outside = ~(distance <= self.radius)
         cost = np.fmin(distance / self.spectrum.largest, 4) + 8 * self.w.shape[-1] * outside
         order: Array = np.zeros(self.w.shape, np.int64)
         for matrix in np.ndindex(order.shape[:-2]):
             order[matrix] = linear_sum_assignment(cost[matrix])[1]
-        return order if "out" in seen else np.broadcast_to(np.arange(order.shape[-1]), order.shape)
+        return order
 
     def values(self, *residuals: Residual) -> Expected:
         def in_order(seen: Seen) -> Expected:
@@ -144,7 +146,7 @@ def eigen_residual(A: Array, out: Array, out_1: Array) -> Array:
     return np.asarray(A @ out_1 - out_1 * out[..., None, :])
 
 
-def of_values(spectrum: Spectrum, name: str, function: Any, factor: int) -> Residual:
+def values_residual(spectrum: Spectrum, name: str, function: Any, factor: int) -> Residual:
     in_range = factor * spectrum.largest < spectrum.p.working.largest
     error = or_infinite(np.where(in_range, factor * spectrum.absolute, np.nan))
     return Residual(name, function, error[..., 0], spectrum.largest[..., 0])
@@ -160,7 +162,7 @@ def linalg_eig(p: Precision, A: Array) -> tuple[Expected, Expected]:
         spectrum.orthonormal("Σ|out_1|² − 1", length_residual),
         spectrum.equation("A·out_1 − out_1·diag(out)", eigen_residual),
     )
-    trace = [of_values(spectrum, "Σ out − trace A", trace_residual, n)] * (n > 0)
+    trace = [values_residual(spectrum, "Σ out − trace A", trace_residual, n)] * (n > 0)
     return eigen.values(*trace), spectrum.unit_vectors(eigen.v, eigen.radius, "out_1", *residuals)
 
 
@@ -169,8 +171,8 @@ def linalg_eigvals(p: Precision, A: Array) -> Expected:
     Up to 24 rows, each is also an eigenvalue of some matrix within 2ε·σ₁ of A.
     """
     eigen, n = Eigen.of(p, A), A.shape[-1]
-    trace = of_values(eigen.spectrum, "Σ out − trace A", trace_residual, n)
-    shift = of_values(eigen.spectrum, "least singular value of A − out·I", shift_residual, 2)
+    trace = values_residual(eigen.spectrum, "Σ out − trace A", trace_residual, n)
+    shift = values_residual(eigen.spectrum, "least singular value of A − out·I", shift_residual, 2)
     return eigen.values(*[trace] * (n > 0), *[shift] * (0 < n <= MOST_SHIFTS))
 
 

@@ -13,7 +13,7 @@ from ..linalg import is_finite
 from .expected import Expected, Gradients, Residual
 from .matrix_balls import MatrixBall, Rounding, or_infinite, within
 from .precision import Precision
-from .pseudoinverse import Cut
+from .pseudoinverse import RankCutoff
 from .spectrum import Seen, frobenius, lengths, range_error
 
 UNDEFINED = 'the call raised on a B that is not finite, or for "gels" on a matrix near a lower rank'
@@ -41,13 +41,13 @@ class FitErrors:
     fit: Fit
 
     @cached_property
-    def cut(self) -> Cut:
-        return Cut.of(self.p, self.fit.matrix, pivoted=self.fit.driver == "gelsy")
+    def cut(self) -> RankCutoff:
+        return RankCutoff.of(self.p, self.fit.matrix, pivoted=self.fit.driver == "gelsy")
 
     @property
     def is_full(self) -> Array:
         """Where every sound kernel finds the full rank."""
-        return np.asarray(self.cut.sides[0].all(-1, keepdims=True))
+        return np.asarray(self.cut.surely_kept.all(-1, keepdims=True))
 
     @property
     def is_defined(self) -> Array:
@@ -60,9 +60,8 @@ class FitErrors:
         fit, cut, spectrum = self.fit, self.cut, self.cut.spectrum
         size, m = lengths(fit.b), fit.b.shape[-2]
         # B is reflected with A. A's own error acts on X, and turns the span towards the residual.
-        acted_on = np.where(cut.inverse > 0, lengths(fit.x) / cut.inverse, 0) + lengths(
-            fit.residual
-        )
+        acted_on = np.where(cut.inverse > 0, lengths(fit.x) / cut.inverse, 0)
+        acted_on = acted_on + lengths(fit.residual)
         underflow = range_error(self.p, m * m, size, cut.inverse, spectrum.largest)
         error = 4 * spectrum.relative * size + cut.turn * acted_on
         return np.where(self.is_defined, error + underflow / np.maximum(cut.inverse, 1), np.nan)
@@ -138,7 +137,7 @@ def linalg_lstsq(p: Precision, **args: Any) -> tuple[Expected, ...]:
     cut, spectrum = errors.cut, errors.cut.spectrum
     # torch documents residuals for every driver, though it has none for "gelsy".
     in_doubt = fit.driver == "gelsy" or (fit.driver != "gels" and not errors.is_full.all())
-    optional = bool(m > n and cut.sides[1].all() and in_doubt)
+    optional = bool(m > n and cut.maybe_kept.all() and in_doubt)
     values = within(spectrum.s[..., 0, :], spectrum.absolute[..., 0])
     return (
         errors.solution(),

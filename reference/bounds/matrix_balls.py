@@ -1,12 +1,12 @@
 """Running error analysis for real or complex matrices, with products and triangular solves.
 
-It works as `balls.Ball` does, but has one answer to all trouble: after NaN, an infinity or a
-possible overflow, the radius is NaN and nothing is known. `following_nan` then demands NaN where
-it belongs.
+It works as `balls.Ball` does, but is simpler: after NaN, an infinity or a possible overflow, the
+radius is NaN and nothing is known. `following_nan` then demands NaN where it belongs.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +16,11 @@ from ..triangular import substitution
 from .expected import ANY_SPECIAL, Expected
 from .precision import Precision
 from .rules import COMPLEX_ROUNDINGS, finite_part, summed_to
+
+
+def complex_factor(*arrays: Array) -> int:
+    """Return how many roundings one step counts as, which is more than 1 for complex arrays."""
+    return COMPLEX_ROUNDINGS if is_complex(*arrays) else 1
 
 
 @dataclass(frozen=True)
@@ -30,10 +35,10 @@ class Rounding:
 
     @staticmethod
     def of(p: Precision, *arrays: Array) -> "Rounding":
-        steps = COMPLEX_ROUNDINGS if is_complex(*arrays) else 1
+        factor = complex_factor(*arrays)
         unit = p.unit + max(p.output.unit - p.working.unit, 0)
         floor, normal = max(p.floor, p.output.subnormal), max(p.working.normal, p.output.normal)
-        return Rounding(steps * unit, steps * floor, 1 / normal, p)
+        return Rounding(factor * unit, factor * floor, 1 / normal, p)
 
     def in_range(self, size: Array, error: Array) -> Array:
         return np.where(size < self.largest, error, np.nan)
@@ -67,7 +72,7 @@ class MatrixBall:
         lost = r.p.load_error(size := abs(x))
         return MatrixBall(x, r.in_range(size / 4, 0 * size if lost is None else lost), r)
 
-    @property
+    @cached_property
     def size(self) -> Array:
         """How large a kernel's elements can be."""
         return np.asarray(abs(self.value) + self.radius)
@@ -119,7 +124,7 @@ class MatrixBall:
         value, radius, size = (summed_to(x, shape) for x in (self.value, self.radius, self.size))
         return self.step(value, radius, size, max(self.value.size // max(value.size, 1) - 1, 0))
 
-    @property
+    @cached_property
     def change(self) -> Array:
         """Bound E, where substitution with this triangle T is exact for T + E.
 
@@ -130,17 +135,22 @@ class MatrixBall:
 
     @property
     def underflow(self) -> Array:
-        """Bound what underflows in the products and the quotient add to a row's residual."""
+        """Bound the part of a row's residual that comes of underflow in products and quotients."""
         return np.asarray(self.r.floor * (self.value.shape[-1] + self.size.sum(-1, keepdims=True)))
 
-    def solve(self, b: "MatrixBall") -> "MatrixBall":
-        """Return x with T·x = b, for this triangle T.
+    @cached_property
+    def exact_inverse(self) -> Array:
+        return substitution(self.value, np.eye(self.value.shape[-1]))
+
+    def solve(self, b: "MatrixBall | None" = None) -> "MatrixBall":
+        """Return x with T·x = b, for this triangle T. By default b is the identity.
 
         Its error d satisfies d ≤ e + G·d, with e = |T⁻¹|·(E·|x| + b's error) and G = |T⁻¹|·E.
         While the rows of G add up to less than ½, no element of d is above twice the largest of e.
         """
-        x, change = substitution(self.value, b.value), self.change
-        inverse = abs(substitution(self.value, np.eye(self.value.shape[-1])))
+        x = self.exact_inverse if b is None else substitution(self.value, b.value)
+        b = b or MatrixBall.of(np.eye(self.value.shape[-1]), self.r)
+        inverse, change = abs(self.exact_inverse), self.change
         first = inverse @ (change @ abs(x) + b.radius + self.underflow)
         feedback = inverse @ change.sum(-1, keepdims=True)
         radius = first + 2 * feedback * first.max(-2, keepdims=True, initial=0)
@@ -150,12 +160,11 @@ class MatrixBall:
 
     def inverse(self) -> "MatrixBall":
         """Return the inverse of this triangle, found by columns or by rows."""
-        identity = MatrixBall.of(np.eye(self.value.shape[-1]), self.r)
-        columns, rows = self.solve(identity), self.transposed.solve(identity).transposed
+        columns, rows = self.solve(), self.transposed.solve().transposed
         return replace(columns, radius=np.maximum(columns.radius, rows.radius))
 
     def entangled(self) -> "MatrixBall":
-        """Let trouble in one element spoil its matrix, as it does if a kernel solves for it."""
+        """Make a whole matrix unknown if one element is, since a kernel may solve for it."""
         return replace(self, radius=self.radius + 0 * largest(self.radius))
 
     def rounded(self) -> Expected:

@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..arguments import Array
-from ..linalg import hermitian_transpose, is_finite, matrices
+from ..linalg import hermitian_transpose, matrices
 from ..matrix_functions import column_norm, squarings
+from ..spectra import linalg_svdvals
 from .expected import Expected, Gradients
 from .matrix_balls import MatrixBall, Rounding, following_nan, largest, within
 from .precision import Precision
@@ -25,8 +26,7 @@ COEFFICIENTS = 16
 
 def norm(x: Array) -> Array:
     """Return ‖x‖ for each matrix, shaped to broadcast with them, or NaN if it is not finite."""
-    s = np.linalg.svd(np.where(is_finite(x), x, 0), compute_uv=False)
-    return np.where(is_finite(x), largest(s[..., None]), np.nan)
+    return largest(linalg_svdvals(x)[..., None])
 
 
 def with_direction(x: Array, g: Array) -> Array:
@@ -39,19 +39,15 @@ def corner(x: Array) -> Array:
     return x[..., :side, side:]
 
 
-def base_of(a: Array, n: int, p: Precision) -> MatrixBall:
-    return Solver.of(a, p).inverted() if n < 0 else MatrixBall.of(a, Rounding.of(p, a))
-
-
 def power(x: MatrixBall, n: int, g: MatrixBall | None = None) -> MatrixBall:
     """Return xⁿ for n ≥ 1 with the products grouped in any way, or its derivative along g.
 
     The derivative is a sum of n products, each with g in the place of one factor.
     """
-    r, side, top = x.r, x.value.shape[-1], norm(x.value)
+    r, side, radius = x.r, x.value.shape[-1], norm(x.radius)
     step = (side + 2) * r.unit + r.p.tf32_loss
-    most = top + norm(x.radius)
-    inherited = np.where(most > 0, norm(x.radius) / most, 0)
+    most = norm(x.value) + radius
+    inherited = np.where(most > 0, radius / most, 0)
     if g is None:
         value, size = (np.linalg.matrix_power(each, n) for each in (x.value, x.size))
         whole, weight = most**n, np.ones(())
@@ -74,8 +70,11 @@ def linalg_matrix_power(p: Precision, input: Array, n: int) -> Expected:
     a, n = matrices("input", input), int(n)
     if n in (0, 1):
         return expect_exact(np.array(np.linalg.matrix_power(a, n)), p)
-    found = following_nan(lambda x: power(base_of(x, n, p), abs(n)).rounded(), a)
-    return replace(found, may_raise=Solver.of(a, p).may_raise if n < 0 else None)
+    if n > 0:
+        return following_nan(lambda x: power(MatrixBall.of(x, Rounding.of(p, x)), n).rounded(), a)
+    solver = Solver.of(a, p)
+    found = following_nan(lambda x: power(solver.for_matrix(x).inverted(), -n).rounded(), a)
+    return replace(found, may_raise=solver.may_raise)
 
 
 def linalg_matrix_power_gradient(p: Precision, upstream: Array, input: Array, n: int) -> Gradients:
@@ -85,7 +84,7 @@ def linalg_matrix_power_gradient(p: Precision, upstream: Array, input: Array, n:
     a, n = matrices("input", input), int(n)
     if n == 0:
         return {"input": within(np.zeros_like(a), 0 * abs(upstream))}
-    x = base_of(a, n, p).adjoint
+    x = (Solver.of(a, p).inverted() if n < 0 else MatrixBall.of(a, Rounding.of(p, a))).adjoint
     g = power(x, abs(n), MatrixBall.of(upstream, x.r))
     return {"input": (-x @ g @ x if n < 0 else g).entangled().rounded()}
 

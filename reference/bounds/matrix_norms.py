@@ -14,16 +14,16 @@ from .ball_rules import ball_like, unknown, widened
 from .balls import ULPS, Ball
 from .distances import centred
 from .expected import Expected, Gradients
-from .matrix_balls import largest, within
+from .matrix_balls import complex_factor, largest, within
 from .normalization import norm_of
 from .precision import Precision
 from .rules import finite_part
-from .spectrum import Seen, Spectrum, frobenius, range_error, steps
+from .spectrum import Seen, Spectrum, frobenius, range_error
 from .svd import values_gradient
 
 
 @dataclass(frozen=True)
-class Measured:
+class MatrixNorms:
     """Matrices whose elements a kernel has within `off`, and their norms of one order."""
 
     p: Precision
@@ -38,7 +38,7 @@ class Measured:
     @cached_property
     def magnitudes(self) -> Ball:
         size = Ball.of(abs(self.a), self.p)
-        # That of a complex number takes a call of hypot.
+        # The magnitude of a complex number takes a call of hypot.
         hypot = is_complex(self.a) * (
             2 * ULPS * self.p.unit * size.size + self.p.floor * (size.size > 0)
         )
@@ -80,7 +80,7 @@ class Measured:
             counts = (place == (k - 1) * is_least(self.order)) | (self.order == "nuc")
             found = values_gradient(self.p, self.a, g * counts, frobenius(self.off))
             return found.value, found.error
-        rounding = 2 * ULPS * steps(self.a) * self.p.unit
+        rounding = 2 * ULPS * complex_factor(self.a) * self.p.unit
         value, error, kink = self.of_squares(g) if self.order == "fro" else self.of_lines(g, got)
         # At a kink, any slope up to 1 is allowed.
         error = np.where(kink, abs(g) + self.p.floor, error)
@@ -124,10 +124,10 @@ def linalg_matrix_norm(p: Precision, **args: Any) -> Expected:
     within ε·σ₁, where ε = (k·(m + n + 32) + 128)·v.
     """
     call = read_matrix_norm(**args)
-    measured = Measured(p, call.a, call.order, np.zeros(call.a.shape))
+    norms = MatrixNorms(p, call.a, call.order, np.zeros(call.a.shape))
     scale = float(largest(finite_part(abs(call.a))).max(initial=0))
-    found = measured.norm.rounded(scale).map(lambda x: call.as_output(x[..., 0, 0]))
-    return measured.spectrum.may_raise(found) if call.order in SPECTRAL else found
+    found = norms.norm.rounded(scale).map(lambda x: call.as_output(x[..., 0, 0]))
+    return norms.spectrum.may_raise(found) if call.order in SPECTRAL else found
 
 
 def linalg_matrix_norm_gradient(p: Precision, upstream: Array, **args: Any) -> Gradients:
@@ -135,12 +135,12 @@ def linalg_matrix_norm_gradient(p: Precision, upstream: Array, **args: Any) -> G
     linalg_svdvals. Lines that tie may share g in any way. At a zero, any slope up to 1 is allowed.
     """
     call = read_matrix_norm(**args)
-    measured = Measured(p, call.a, call.order, np.zeros(call.a.shape))
+    norms = MatrixNorms(p, call.a, call.order, np.zeros(call.a.shape))
     g = upstream.reshape(*call.a.shape[:-2], 1, 1)
 
     def with_shares(seen: Seen) -> Expected:
         got = call.as_matrices(in_double(seen["A"]))
-        return within(*measured.gradient(g, got)).map(call.as_input)
+        return within(*norms.gradient(g, got)).map(call.as_input)
 
-    even = within(*measured.gradient(g)).map(call.as_input)
+    even = within(*norms.gradient(g)).map(call.as_input)
     return {"A": replace(even, chosen=with_shares if call.order in SUMMED_AXIS else None)}

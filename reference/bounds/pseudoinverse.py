@@ -18,17 +18,12 @@ from .eigh import hermitian_part
 from .expected import Alternatives, Expected, Gradients, Residual
 from .matrix_balls import largest, or_infinite, within
 from .precision import Precision
-from .spectrum import (
-    Spectrum,
-    following,
-    frobenius,
-    range_error,
-)
+from .spectrum import Spectrum, following, frobenius, range_error
 
 
 @dataclass(frozen=True)
-class Cut:
-    """How surely the threshold divides the singular values, and what follows for the inverse."""
+class RankCutoff:
+    """Which singular values a kernel keeps or drops, and what that means for the pseudoinverse."""
 
     matrix: Truncated
     spectrum: Spectrum
@@ -36,7 +31,7 @@ class Cut:
     """The factor by which a kernel may misjudge a singular value, apart from rounding."""
 
     @staticmethod
-    def of(p: Precision, matrix: Truncated, pivoted: bool = False) -> "Cut":
+    def of(p: Precision, matrix: Truncated, pivoted: bool = False) -> "RankCutoff":
         """`pivoted` is for a kernel that estimates the rank from a QR decomposition.
 
         The best choice of columns is off by √(1 + k·n) at most. Pivoting and an estimate of the
@@ -44,7 +39,7 @@ class Cut:
         """
         s, n = matrix.factors[1][..., 0, :], matrix.a.shape[-1]
         slack = 2 * sqrt(1 + s.shape[-1] * n) if pivoted else 1
-        return Cut(matrix, Spectrum.of(p, matrix.a, s), slack)
+        return RankCutoff(matrix, Spectrum.of(p, matrix.a, s), slack)
 
     @cached_property
     def sides(self) -> tuple[Array, Array]:
@@ -60,6 +55,14 @@ class Cut:
         return s - doubt > slack * (threshold + blur), ~(slack * (s + doubt) <= threshold - blur)
 
     @property
+    def surely_kept(self) -> Array:
+        return self.sides[0]
+
+    @property
+    def maybe_kept(self) -> Array:
+        return self.sides[1]
+
+    @property
     def is_clear(self) -> Array:
         return np.asarray(np.equal(*self.sides).all(-1, keepdims=True))
 
@@ -72,12 +75,12 @@ class Cut:
     def largest_inverse(self) -> Array:
         """Bound that norm for any rank: no kernel divides by a value far below the threshold."""
         least = np.maximum(self.spectrum.s - self.spectrum.absolute, self.matrix.threshold / 2)
-        return largest(np.where(self.sides[1], 1 / least, 0))
+        return largest(np.where(self.maybe_kept, 1 / least, 0))
 
     @property
     def dropped(self) -> Array:
         """The norm of what a kernel may take for zero."""
-        return self.slack * largest(np.where(self.sides[0], 0, self.spectrum.s))
+        return self.slack * largest(np.where(self.surely_kept, 0, self.spectrum.s))
 
     @cached_property
     def closeness(self) -> Array:
@@ -129,7 +132,7 @@ def linalg_matrix_rank(p: Precision, **args: Any) -> Expected:
     """Exact, but a singular value within ε·σ₁ of the threshold may count or not, where
     ε = (k·(m + n + 32) + 128)·v. For a diagonal matrix, that is only a few roundoffs.
     """
-    cut = Cut.of(p, read_truncated(**args))
+    cut = RankCutoff.of(p, read_truncated(**args))
     return cut.spectrum.may_raise(cut.rank())
 
 
@@ -143,7 +146,7 @@ def linalg_pinv(p: Precision, **args: Any) -> Expected:
     """8ε·σ₁·‖X‖/gap, where the gap is that from the last singular value that is kept to the next,
     or to zero. A·X·A is also within 8ε·σ₁·(1 + σ₁·‖X‖) of A, apart from what is dropped.
     """
-    cut = Cut.of(p, read_truncated(**args))
+    cut = RankCutoff.of(p, read_truncated(**args))
     spectrum, k, inverse = cut.spectrum, cut.spectrum.s.shape[-1], cut.largest_inverse
     underflow = range_error(p, k, inverse)
     rounding = (8 * spectrum.absolute + p.tf32_loss * spectrum.largest) * spectrum.largest * inverse
@@ -160,10 +163,8 @@ def linalg_pinv_gradient(p: Precision, upstream: Array, **args: Any) -> Gradient
     """The derivative with the rank held fixed, within 64ε·σ₁·‖G‖·‖X‖/gap² for the upstream gradient
     G. With `hermitian`, only its Hermitian part is judged.
     """
-    cut = Cut.of(p, read_truncated(**args))
+    cut = RankCutoff.of(p, read_truncated(**args))
     gradient = within(*cut.pull_back(upstream, frobenius(upstream)))
-    return {
-        "A": following(lambda seen: hermitian_part(gradient, seen))
-        if args["hermitian"]
-        else gradient
-    }
+    if args["hermitian"]:
+        return {"A": following(lambda seen: hermitian_part(gradient, seen))}
+    return {"A": gradient}

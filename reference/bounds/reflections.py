@@ -18,17 +18,9 @@ from ..linalg import matrices, solution
 from ..reflections import Reflection, before_each, read_reflections
 from ..spectra import linalg_svdvals
 from .expected import Expected, Gradients, Residual
-from .matrix_balls import largest, or_infinite, within
+from .matrix_balls import complex_factor, largest, or_infinite, within
 from .precision import Precision
-from .spectrum import (
-    Seen,
-    Spectrum,
-    following,
-    frobenius,
-    lengths,
-    range_error,
-    steps,
-)
+from .spectrum import Seen, Spectrum, following, frobenius, lengths, range_error
 from .svd import columns_residual
 
 NO_GRADIENT = "the backward pass raised for a mode of linalg_qr that need not have one"
@@ -151,7 +143,7 @@ def product_error(
 ) -> tuple[Array, ...]:
     """Return the relative error of the product, a bound on its norm, and the longest v."""
     # |τ|·‖v‖² is at most twice the norm of the reflection, and vᴴ·x is a sum of m products.
-    roundings = 3 * steps(like) * (like.shape[-2] + 4)
+    roundings = 3 * complex_factor(like) * (like.shape[-2] + 4)
     relative = np.asarray(len(reflections) * (roundings * p.unit + 4 * p.tf32_loss))
     growth = np.maximum(stretches(reflections, like), 1).prod(-1, keepdims=True)
     longest = np.max([np.ones_like(growth), *(lengths(v) for v, _ in reflections)], 0)
@@ -184,10 +176,8 @@ def linalg_householder_product_gradient(
     g_v = [adjoint(g) @ v for v, g in before_each(upstream, adjoints)]
     later = zip(before_each(identity, backwards), g_v[::-1], strict=True)
     through_s = [(adjoint(s) @ v, s @ x) for (v, s), x in later][::-1]
-    of_a, of_tau = (
-        np.zeros_like(identity),
-        np.zeros((*A.shape[:-2], 1, tau.shape[-1]), identity.dtype),
-    )
+    of_a = np.zeros_like(identity)
+    of_tau = np.zeros((*A.shape[:-2], 1, tau.shape[-1]), identity.dtype)
     for i, (v, g) in enumerate(before_each(upstream, adjoints)):
         factor, forward, backward = reflections[i][1], g @ through_s[i][0], through_s[i][1]
         of_a[..., i, None] = -factor.conj() * forward - factor * backward
@@ -199,9 +189,8 @@ def linalg_householder_product_gradient(
     error = 4 * relative * (growth * undoing) ** 2 * size
     factors = size, (growth * undoing) ** 2, longest**2, largest(tau_size)
     underflow = range_error(p, A.shape[-2] * len(reflections), *factors)
+    tau_error = (error * v_size**2 + underflow)[..., : tau.shape[-1]]
     return {
         "A": within(np.tril(of_a, -1), 2 * error * tau_size * v_size + underflow),
-        "tau": within(of_tau, (error * v_size**2 + underflow)[..., : tau.shape[-1]]).map(
-            lambda x: x[..., 0, :]
-        ),
+        "tau": within(of_tau[..., 0, :], tau_error[..., 0, :]),
     }

@@ -19,7 +19,6 @@ from ..elimination import eliminate, unpacked
 from ..linalg import System, is_finite, matrices, read_system, solution
 from .expected import ANY_SPECIAL, Expected, Gradients, Residual
 from .matrix_balls import MatrixBall, Rounding, following_nan, largest, or_infinite
-from .matrix_balls import within as within
 from .precision import Precision
 from .rules import finite_part
 
@@ -47,6 +46,10 @@ class Solver:
         # A kernel may factor the transpose, and rounding may lead it to other pivots.
         return Solver(a, Rounding.of(p, a), 2 * np.maximum(growth(a), growth(a.mT)))
 
+    def for_matrix(self, a: Array) -> "Solver":
+        """Return the solver of `a` in the same arithmetic, which may be this one."""
+        return self if a is self.a else Solver.of(a, self.r.p)
+
     @property
     def transposed(self) -> "Solver":
         return replace(self, a=self.a.mT)
@@ -59,13 +62,17 @@ class Solver:
         return np.where(is_finite(self.a) & (self.size < self.r.largest), change, np.nan)
 
     @cached_property
-    def inverse(self) -> Array:
-        return abs(solution(self.a, np.eye(self.a.shape[-1])))
+    def exact_inverse(self) -> Array:
+        return solution(self.a, np.eye(self.a.shape[-1]))
+
+    @cached_property
+    def inverse_size(self) -> Array:
+        return abs(self.exact_inverse)
 
     @cached_property
     def sensitivity(self) -> Array:
         """For each element of x, how far a residual of 1 in every equation can move it."""
-        rows = self.inverse.sum(-1, keepdims=True)
+        rows = self.inverse_size.sum(-1, keepdims=True)
         total = rows.sum(-2, keepdims=True)
         # Within this limit A + E is invertible, and its solution is at most twice as large.
         regular = (self.change * total < 1 / 2) & (total < self.r.largest)
@@ -81,16 +88,15 @@ class Solver:
         in_range = np.maximum(self.size, 1) * length < self.r.largest
         return np.where(in_range, self.change * length + underflow, np.nan)
 
-    def solve(self, b: Array) -> MatrixBall:
-        """Return the solution, and its error: the inverse applied to the residual."""
-        x = solution(self.a, b)
+    def solve(self, b: Array | None = None) -> MatrixBall:
+        """Solve for b, by default the identity. The error is the inverse times the residual."""
+        x = self.exact_inverse if b is None else solution(self.a, b)
         error = self.sensitivity * self.residual(2 * abs(x).sum(-2, keepdims=True))
         return MatrixBall(x, error, self.r)
 
     def inverted(self) -> MatrixBall:
         """Return the inverse, found by columns or by rows."""
-        identity = np.eye(self.a.shape[-1])
-        columns, rows = self.solve(identity), self.transposed.solve(identity).transposed
+        columns, rows = self.solve(), self.transposed.solve().transposed
         return replace(columns, radius=np.maximum(columns.radius, rows.radius))
 
 
@@ -125,8 +131,8 @@ def linalg_solve(p: Precision, **args: Any) -> Expected:
     found = solver.solve(call.b).rounded()
     if not np.isfinite(call.b).all():
         # NaN and infinity must reach each element that depends on them by more than rounding.
-        doubt = 2 * solver.sensitivity * solver.change * solver.inverse.sum(-2, keepdims=True)
-        reached = (solver.inverse > doubt) @ ~np.isfinite(call.b)
+        doubt = 2 * solver.sensitivity * solver.change * solver.inverse_size.sum(-2, keepdims=True)
+        reached = (solver.inverse_size > doubt) @ ~np.isfinite(call.b)
         value, error = np.where(reached, np.nan, found.value), np.where(reached, 0, found.error)
         found = Expected(value, error, ANY_SPECIAL * reached, found.scale)
     found = replace(found.map(call.as_given), may_raise=solver.may_raise)
@@ -161,7 +167,7 @@ def linalg_inv(p: Precision, A: Array) -> Expected:
     """
     a = matrices("A", A)
     solver = Solver.of(a, p)
-    found = following_nan(lambda x: (solver if x is a else Solver.of(x, p)).inverted().rounded(), a)
+    found = following_nan(lambda x: solver.for_matrix(x).inverted().rounded(), a)
 
     def with_residual(seen: Mapping[str, Array]) -> Expected:
         x = abs(in_double(seen["out"]))

@@ -1,4 +1,4 @@
-"""What all methods share that work by reflections and rotations.
+"""The error model of all methods that work by reflections and rotations.
 
 Those steps do not magnify earlier errors. So the factors are within ε of orthonormal ones, and
 those decompose a matrix within ε·σ₁ of A, where σ₁ is the largest singular value. Going through
@@ -19,9 +19,8 @@ from ..arguments import Array, is_complex
 from ..linalg import hermitian_transpose as adjoint
 from ..spectra import linalg_svdvals
 from .expected import Expected, Residual
-from .matrix_balls import largest, or_infinite, within
+from .matrix_balls import complex_factor, largest, or_infinite, within
 from .precision import Precision
-from .rules import COMPLEX_ROUNDINGS
 
 NOT_FINITE = "the call raised on a matrix that is not finite, or whose norm may overflow"
 PHASES = "the backward pass raised for a loss that depends on the phase of a vector"
@@ -44,11 +43,6 @@ def frobenius(x: Array) -> Array:
 def overlaps(x: Array, y: Array) -> Array:
     """Return the inner product of each column of x with that of y."""
     return np.asarray((x.conj() * y).sum(-2, keepdims=True))
-
-
-def steps(a: Array) -> int:
-    """Return the roundings that stand for one of real arithmetic."""
-    return COMPLEX_ROUNDINGS if is_complex(a) else 1
 
 
 def range_error(p: Precision, count: int, *sizes: Any) -> Array:
@@ -76,7 +70,7 @@ class Spectrum:
         """`values` are the singular values in any order and with any signs, if they are at hand."""
         (m, n), s = a.shape[-2:], abs(linalg_svdvals(a) if values is None else values)[..., None, :]
         # Each singular value takes two reflections, which are sums of m and of n products.
-        roundings = steps(a) * min(m, n) * (m + n + ROTATIONS) + NEGLECTED
+        roundings = complex_factor(a) * min(m, n) * (m + n + ROTATIONS) + NEGLECTED
         relative = np.where(2 * largest(s) < p.working.largest, roundings * p.unit, np.nan)
         return Spectrum(p, s, relative, relative * largest(s) + roundings * p.floor)
 
@@ -135,7 +129,7 @@ def phases(ours: Array, theirs: Array) -> Array:
 
 
 def following(gradient: Callable[[Seen], Expected], has_phases: bool = False) -> Expected:
-    """Return the gradient for the reference's vectors, which gives way to that for a kernel's."""
+    """Expect `gradient` of the vectors that a kernel returns, or else of the reference's."""
     return replace(gradient({}), chosen=gradient, may_raise=PHASES if has_phases else None)
 
 

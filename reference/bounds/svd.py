@@ -149,19 +149,16 @@ def linalg_svd_gradient(p: Precision, upstream: Any, A: Array, full_matrices: bo
     error = np.where(in_range, error + 4 * k * (m + n) * most * p.floor, np.nan)
 
     def with_signs(seen: Seen) -> Expected:
-        left, right = (
-            in_double(seen.get("out", u))[..., :k],
-            adjoint(seen.get("out_2", vh))[..., :k],
-        )
+        left = in_double(seen.get("out", u))[..., :k]
+        right = adjoint(seen.get("out_2", vh))[..., :k]
         turn = phases(u, left).conj()
         of_u, of_v = (
             through_vectors(x, g, adjoint(x) @ g, mixing, 1 / s)
             for x, g in ((u, turn * g_u), (v, turn * g_v))
         )
         # What a loss gains from a common phase has no gradient, so anything may become of it.
-        idle = (
-            abs(overlaps(u, turn * g_u).imag + overlaps(v, turn * g_v).imag) / s * abs(u)
-        ) @ abs(vh)
+        slope = abs(overlaps(u, turn * g_u).imag + overlaps(v, turn * g_v).imag)
+        idle = (slope / s * abs(u)) @ abs(vh)
         expected = within((of_u + u * g_s) @ vh + u @ adjoint(of_v), error + idle)
         return raising_for_phases(expected, p, (left, g_u), (right, g_v))
 

@@ -14,14 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array
-from ..triangular import (
-    Factored,
-    cholesky_system,
-    lower_factor,
-    lu_system,
-    substitution,
-    triangular_system,
-)
+from ..triangular import Factored, cholesky_system, lower_factor, lu_system, triangular_system
 from .expected import Expected, Gradients, Residual
 from .matrix_balls import MatrixBall, Rounding, following_nan, largest, or_infinite
 from .precision import Precision
@@ -47,9 +40,8 @@ def residual_limits(call: Factored, r: Rounding, out: Array) -> tuple[Array, Arr
     error = 0 * size
     for factor in (MatrixBall.of(f, r) for f in call.factors[::-1]):
         error = (factor.size + factor.change) @ error + factor.change @ size + factor.underflow
-        inverse = substitution(factor.value, np.eye(out.shape[-2]))
         size = factor.size @ size
-        error = r.in_range(size + largest(inverse) + largest(factor.size), error)
+        error = r.in_range(size + largest(factor.exact_inverse) + largest(factor.size), error)
     error = error + MatrixBall.of(call.b, r).radius
     return or_infinite(error + 0 * error.sum(-2, keepdims=True)), size
 
@@ -81,8 +73,7 @@ def system_gradients(r: Rounding, upstream: Array, call: Factored) -> tuple[Matr
     late = solved(adjoints, g @ x)
     of_b = solved(adjoints, g)
     of_a = -of_b @ x
-    of_a = replace(of_a, radius=np.maximum(of_a.radius, late.radius))
-    return of_a, of_b
+    return replace(of_a, radius=np.maximum(of_a.radius, late.radius)), of_b
 
 
 def gradients(p: Precision, upstream: Array, call: Factored) -> list[MatrixBall]:

@@ -1,5 +1,16 @@
 """Linear algebra."""
 
-from . import elimination, powers, spectra, systems, triangular
+from . import (
+    eigen,
+    elimination,
+    least_squares,
+    matrix_norms,
+    powers,
+    reflections,
+    spectra,
+    systems,
+    triangular,
+)
 
 SPECS = [*systems.SPECS, *triangular.SPECS, *elimination.SPECS, *powers.SPECS, *spectra.SPECS]
+SPECS += [*eigen.SPECS, *reflections.SPECS, *least_squares.SPECS, *matrix_norms.SPECS]

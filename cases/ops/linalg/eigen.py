@@ -24,18 +24,16 @@ from ....reference.linalg import hermitian_transpose
 from ...common.literals import floats
 from . import phases
 from .rectangles import (
-    DTYPES,
-    EXAMPLES,
     KINDS,
     NO_SQUARE,
     PHRASES,
     describe,
     describe_hermitian,
+    draw_rectangles,
     draw_shape,
     hermitian,
-    rectangles,
 )
-from .shared import RANKS, matrices, orthonormal
+from .shared import DTYPES, EXAMPLES, RANKS, matrices, orthonormal
 
 UNBALANCED = 256
 SCHUR_FORMS: dict[str, Callable[[int], Array]] = {
@@ -66,7 +64,7 @@ def eig_inputs(d: Draw) -> Args:
 
 
 def eigh_inputs(d: Draw) -> Args:
-    return {"A": hermitian(d, rectangles(d), d["UPLO"] == "U"), "UPLO": d["UPLO"]}
+    return {"A": hermitian(d, draw_rectangles(d), d["UPLO"] == "U"), "UPLO": d["UPLO"]}
 
 
 def eig_features(args: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The factorisations of Gauss and of Cholesky, and the determinant."""
 
 from collections.abc import Mapping
-from math import log, prod
+from math import log
 from typing import Any
 
 import numpy as np
@@ -20,14 +20,12 @@ from ....reference.arguments import Array, in_double
 from ....reference.bounds import determinants
 from ....reference.bounds import elimination as bounds
 from ....reference.bounds.precision import FORMATS
-from ....reference.linalg import hermitian_transpose
+from ....reference.linalg import from_triangle, hermitian_transpose
 from ...common.axes import Shape
-from ...common.batches import draw_batch
 from ...common.literals import floats
-from .rectangles import sides
-from .shared import LIMITS, PHRASES, RANKS, SQUARE, SWAP, first_row, matrices
+from .rectangles import NO_MATRIX, SHAPES, draw_shape, matrix_form
+from .shared import DTYPES, EXAMPLES, PHRASES, RANKS, SQUARE, SWAP, matrices
 from .squares import (
-    DTYPES,
     KINDS,
     Reference,
     fill_near_orthogonal,
@@ -56,7 +54,7 @@ def cholesky_inputs(d: Draw) -> Args:
     else:
         u, s, _ = np.linalg.svd(m)
         a = (u * s[..., None, :]) @ hermitian_transpose(u)
-    a, top = reference.from_triangle(a, upper=False), abs(a).max(initial=0) or 1
+    a, top = from_triangle(a), abs(a).max(initial=0) or 1
     shifts = 0, 4 * unit, unit**0.5, 1
     shifted = (rounded(a + shift * top * np.eye(a.shape[-1]), d.dtype) for shift in shifts)
     return {"input": next(filter(is_definite, shifted)), "upper": d["upper"]}
@@ -80,7 +78,7 @@ def cholesky_trace(args: Mapping[str, Any], index: Index) -> Trace:
     i, j = index[:-3:-1] if args["upper"] else index[-2:]
     if i < j:
         return Trace((f"{place('out', index)} lies outside the factor's triangle, and is 0",))
-    a = reference.from_triangle(matrix_at(args, "input", index[:-2]), args["upper"])
+    a = from_triangle(matrix_at(args, "input", index[:-2]), args["upper"])
     lower = reference.linalg_cholesky(a)
     taken = np.vdot(lower[j, :j], lower[i, :j])
     last = "its square root" if i == j else f"that divided by L[{j},{j}] = {number(lower[j, j])}"
@@ -92,21 +90,14 @@ def cholesky_trace(args: Mapping[str, Any], index: Index) -> Trace:
 
 
 def lu_inputs(d: Draw) -> Args:
-    form = d["matrix"]
-    small = {"short": 6} if form == "square" else {"short": 5, "extra": 4}
-
-    batch, size = draw_batch(
-        d, d["rank"], small, lambda s: 4 * prod(sides(s, form)), short=d.choice(LIMITS)
-    )
-    a = matrices(d, (*batch, *sides(size, form)), KINDS if d["pivot"] else ("dominant", "scaled"))
+    a = matrices(d, draw_shape(d, side=6), KINDS if d["pivot"] else ("dominant", "scaled"))
     if d["pivot"] and d.one_in(2):
         a = d.rng.permutation(a, axis=-2)
     return {"A": a, "pivot": d["pivot"]}
 
 
 def lu_features(args: Mapping[str, Any]) -> dict[str, Any]:
-    m, n = args["A"].shape[-2:]
-    form = "square" if m == n else "tall" if m > n else "wide"
+    form = matrix_form(*args["A"].shape[-2:])
     return {"pivot": args["pivot"], "matrix": form, **square_features(args["A"])}
 
 
@@ -181,7 +172,7 @@ def determinant_spec(function: Reference, *known_values: KnownValue) -> OpSpec:
         error_inputs=square_errors("A"),
         features=determinant_features,
         explainer=Explainer(determinant_trace, phrases=PHRASES),
-        examples=16,
+        examples=EXAMPLES,
         known_values=known_values,
     )
 
@@ -206,7 +197,7 @@ SPECS = [
         explainer=Explainer(
             cholesky_trace, lambda args: other_values(args, "upper", (False, True)), phrases=PHRASES
         ),
-        examples=16,
+        examples=EXAMPLES,
         known_values=[
             KnownValue("lower", {"input": DEFINITE}, [[2, 0], [1, 3]]),
             KnownValue("upper", {"input": DEFINITE, "upper": True}, [[2, 1], [0, 3]]),
@@ -218,17 +209,12 @@ SPECS = [
         gradient=bounds.linalg_lu_factor_gradient,
         dtypes=DTYPES,
         params={"A": Data()},
-        options=Options(
-            {"pivot": (True, False), "matrix": ("square", "tall", "wide"), "rank": RANKS}
-        ),
+        options=Options({"pivot": (True, False), **SHAPES}),
         sample_inputs=lu_inputs,
-        error_inputs={
-            "a vector in place of the matrix": first_row,
-            "a scalar in place of the matrix": lambda args: {"A": np.resize(args["A"], ())},
-        },
+        error_inputs=NO_MATRIX,
         features=lu_features,
         explainer=Explainer(lu_trace, phrases=PHRASES),
-        examples=16,
+        examples=EXAMPLES,
         known_values=[
             KnownValue("swap", {"A": SQUARE}, ([[4, 3], [0.5, -0.5]], [2, 2])),
             KnownValue("no_pivoting", {"A": SQUARE, "pivot": False}, ([[2, 1], [2, 1]], [1, 2])),

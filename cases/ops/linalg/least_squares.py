@@ -25,7 +25,6 @@ from ...common.batches import clashing, longer, source_index
 from ...common.literals import floats
 from . import rectangles
 from .rectangles import (
-    DTYPES,
     NO_MATRIX,
     SHAPES,
     describe,
@@ -34,7 +33,7 @@ from .rectangles import (
     hermitian,
     values_step,
 )
-from .shared import matrices, singular_values
+from .shared import DTYPES, matrices, singular_values
 
 KINDS = (*rectangles.KINDS, "deficient", "deficient", "graded")
 RTOLS = (None, 1e-3, 0.3)

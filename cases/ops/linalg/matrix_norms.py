@@ -22,8 +22,8 @@ from ....reference.matrix_norms import ORDERS, SPECTRAL, SUMMED_AXIS, WIDER, Ord
 from ...common.batches import longer
 from ...common.literals import floats
 from . import rectangles
-from .rectangles import DTYPES, KINDS, NO_MATRIX, SHAPES, describe, draw_shape, values_step
-from .shared import SQUARE, matrices
+from .rectangles import KINDS, NO_MATRIX, SHAPES, describe, draw_shape, values_step
+from .shared import DTYPES, SQUARE, matrices
 
 PHRASES = rectangles.PHRASES | {
     "dim=last": "the last two axes",
@@ -138,7 +138,7 @@ SPECS = [
             {"p": (None, *ORDERS), **SHAPES},
             lambda row: row["matrix"] == "square" or row["p"] in (None, 2, -2),
         ),
-        sample_inputs=lambda d: {"A": rectangles.rectangles(d), "p": d["p"]},
+        sample_inputs=lambda d: {"A": rectangles.draw_rectangles(d), "p": d["p"]},
         error_inputs=NO_MATRIX
         | {
             "an unknown order": lambda args: {"p": 3},

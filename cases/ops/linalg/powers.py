@@ -19,9 +19,8 @@ from ....reference.arguments import in_double
 from ....reference.bounds import matrix_functions as bounds
 from ....reference.linalg import hermitian_transpose
 from ...common.literals import floats
-from .shared import PHRASES, RANKS, SQUARE, matrices
+from .shared import DTYPES, EXAMPLES, PHRASES, RANKS, SQUARE, matrices
 from .squares import (
-    DTYPES,
     KINDS,
     fill_near_orthogonal,
     invertible,
@@ -45,7 +44,7 @@ POWERS = {
 NORMS = {"moderate": (-2.0, 2.0), "small": (-24.0, -2.0), "large": (2.0, 6.0)}
 """The range of the binary logarithm of each kind of norm, by which a kernel picks its series."""
 LONGEST = 48
-"""A longer side would only test the matrix product, and each squaring's norm is dear."""
+"""A longer side would only test the matrix product, and the norm of each squaring is slow."""
 
 
 def power_inputs(d: Draw) -> Args:
@@ -163,7 +162,7 @@ SPECS = [
         features=exp_features,
         explainer=Explainer(exp_trace, lambda args: [TRANSPOSED], phrases=PHRASES),
         memory=MEMORY,
-        examples=16,
+        examples=EXAMPLES,
         known_values=[
             KnownValue(
                 "rotation", {"input": floats([[0, -1], [1, 0]])}, [cos(1), -sin(1), sin(1), cos(1)]

@@ -1,12 +1,11 @@
 """What the operators on a matrix of any shape share: its sample shapes, features and errors."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from ....adapters.native import COMPLEX, WIDE_FLOATS
 from ....engine.draw import Draw
 from ....engine.explainer import Index, numbers, place
 from ....engine.spec import ErrorInput
@@ -17,15 +16,13 @@ from ....reference.spectra import read_hermitian
 from ...common.axes import Shape
 from ...common.batches import draw_batch, longer
 from . import shared
-from .shared import HARD, LIMITS, RANKS, describe_matrices, first_row, matrices, singular_values
+from .shared import HARD, LIMITS, RANKS, as_vector, describe_matrices, matrices, singular_values
 
-DTYPES = WIDE_FLOATS + COMPLEX
-EXAMPLES = 16
 # A kind that is listed twice comes twice as often.
 KINDS = ("separated", "data", "separated", "data", "separated", "triangular", "repeated", *HARD)
 SHAPES = {"matrix": ("square", "tall", "wide"), "rank": RANKS}
 NO_MATRIX: dict[str, ErrorInput] = {
-    "a vector in place of the matrix": first_row,
+    "a vector in place of the matrix": as_vector("A"),
     "a scalar in place of the matrix": lambda args: {"A": np.resize(args["A"], ())},
 }
 NO_SQUARE = NO_MATRIX | {"a matrix that is not square": longer("A", -1)}
@@ -44,11 +41,19 @@ def sides(size: Mapping[str, int], form: str) -> tuple[int, int]:
     return (short, long) if form == "wide" else (long, short)
 
 
-def draw_shape(d: Draw, cost: Callable[[Shape], float] = prod, **limits: int) -> Shape:
-    """Draw a batch of matrices of the row's form, which is square if it has none."""
-    form = d.row.get("matrix", "square")
-    small = {"short": 5} if form == "square" else {"short": 5, "extra": 4}
+def matrix_form(m: int, n: int) -> str:
+    return "square" if m == n else "tall" if m > n else "wide"
 
+
+def draw_shape(
+    d: Draw, cost: Callable[[Shape], float] = prod, side: int = 5, **limits: int
+) -> Shape:
+    """Draw the shape of a batch of matrices of the row's form, which is square if it has none.
+
+    `side` is the longest side of a square matrix in a small case.
+    """
+    form = d.row.get("matrix", "square")
+    small = {"short": side} if form == "square" else {"short": 5, "extra": 4}
     limits = {"short": d.choice(LIMITS)} | limits
     batch, size = draw_batch(d, d["rank"], small, lambda s: 4 * cost(sides(s, form)), **limits)
     return (*batch, *sides(size, form))
@@ -72,14 +77,14 @@ def hermitian(d: Draw, x: Array, upper: bool = False) -> Array:
     return rounded(h, d.dtype)
 
 
-def rectangles(d: Draw, kinds: Sequence[str] = KINDS) -> Array:
-    return matrices(d, draw_shape(d), kinds)
+def draw_rectangles(d: Draw) -> Array:
+    return matrices(d, draw_shape(d), KINDS)
 
 
 def describe_shape(shape: Shape) -> dict[str, Any]:
     *batch, m, n = shape
     return {
-        "matrix": "square" if m == n else "tall" if m > n else "wide",
+        "matrix": matrix_form(m, n),
         "rank": len(batch),
         "batched": bool(batch),
         "several_matrices": prod(batch) > 1,

@@ -23,7 +23,6 @@ from ...common.axes import Shape
 from ...common.batches import longer
 from ...common.literals import floats
 from .rectangles import (
-    DTYPES,
     KINDS,
     NO_MATRIX,
     PHRASES,
@@ -32,7 +31,7 @@ from .rectangles import (
     describe_shape,
     draw_shape,
 )
-from .shared import RANKS, matrices
+from .shared import DTYPES, RANKS, matrices
 
 
 def qr_elements(sides: Shape, mode: str) -> int:

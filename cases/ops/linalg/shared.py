@@ -1,4 +1,4 @@
-"""Matrices of many kinds, and their features."""
+"""What all of the family shares: matrices of many kinds, and their features."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ....adapters.native import part_type
+from ....adapters.native import COMPLEX, WIDE_FLOATS, part_type
 from ....engine.draw import UNLIMITED, Draw
-from ....engine.spec import Args
+from ....engine.spec import ErrorInput
 from ....engine.values import rounded
 from ....reference import linalg as reference
 from ....reference.arguments import Array, in_double
@@ -17,14 +17,15 @@ from ...common import axes
 from ...common.axes import Shape
 from ...common.literals import floats
 
-Spectrum = Callable[[Array, float], Array]
-"""Returns the singular values, given their places from 0 to 1 and a small number."""
-SPECTRA: dict[str, Spectrum] = {
+DTYPES = WIDE_FLOATS + COMPLEX
+EXAMPLES = 16
+SPECTRA: dict[str, Callable[[Array, float], Array]] = {
     "separated": lambda place, small: 2 - 1.5 * place,
     "graded": lambda place, small: small**place,
     "repeated": lambda place, small: np.where(place < 0.6, 2.0, 1.0),
     "deficient": lambda place, small: np.where(place < 0.6, 2 - place, 0.0),
 }
+"""Each returns the singular values, given their places from 0 to 1 and a small number."""
 HARD = ("graded", "scaled", "deficient")
 LIMITS = (8, UNLIMITED)
 """Half of the large calls have small matrices, since only their gradients are sharp in float32."""
@@ -123,5 +124,6 @@ RANKS = (0, 1, 2)
 SQUARE, SWAP = floats([[2, 1], [4, 3]]), floats([[0, 2], [4, 0]])
 
 
-def first_row(args: Args) -> Args:
-    return {"A": args["A"][(0,) * (args["A"].ndim - 1)]}
+def as_vector(name: str) -> ErrorInput:
+    """Replace a batch of matrices by its first row."""
+    return lambda args: {name: args[name][(0,) * (args[name].ndim - 1)]}

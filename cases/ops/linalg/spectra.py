@@ -1,4 +1,4 @@
-"""Singular values. `SPECS` also has all else that is computed by reflections and rotations."""
+"""Singular values and singular vectors."""
 
 from collections.abc import Mapping
 from math import prod, sqrt
@@ -15,20 +15,18 @@ from ....reference import spectra as reference
 from ....reference.bounds import svd
 from ...common.axes import Shape
 from ...common.literals import floats
-from . import eigen, least_squares, matrix_norms, phases, reflections
+from . import phases
 from .rectangles import (
-    DTYPES,
-    EXAMPLES,
     KINDS,
     NO_MATRIX,
     PHRASES,
     SHAPES,
     describe,
+    draw_rectangles,
     draw_shape,
-    rectangles,
     values_step,
 )
-from .shared import SWAP, matrices
+from .shared import DTYPES, EXAMPLES, SWAP, matrices
 
 LOWER = floats([[3, 0], [4, 5]])
 """AᵀA is [[25, 20], [20, 25]], whose eigenvalues are 45 and 5."""
@@ -86,7 +84,7 @@ SPECS = [
         dtypes=DTYPES,
         params={"A": Data()},
         options=Options(SHAPES),
-        sample_inputs=lambda d: {"A": rectangles(d)},
+        sample_inputs=lambda d: {"A": draw_rectangles(d)},
         error_inputs=NO_MATRIX,
         features=lambda args: describe(args["A"]),
         explainer=Explainer(
@@ -98,8 +96,4 @@ SPECS = [
         ],
         examples=EXAMPLES,
     ),
-    *eigen.SPECS,
-    *reflections.SPECS,
-    *least_squares.SPECS,
-    *matrix_norms.SPECS,
 ]

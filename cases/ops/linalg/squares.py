@@ -1,4 +1,4 @@
-"""What the operators on square matrices share: their sizes, features, invalid calls and specs."""
+"""What the operators on square matrices share: their sizes, features and invalid calls."""
 
 from collections.abc import Callable, Mapping
 from math import prod
@@ -7,19 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ....adapters.native import COMPLEX, WIDE_FLOATS
 from ....engine.draw import Draw
 from ....engine.explainer import Index
+from ....engine.memory_estimates import MemoryEstimate, broadcast_size, elements
 from ....engine.spec import Args, ErrorInput, Result
 from ....engine.values import rounded
 from ....reference import linalg as reference
 from ....reference.arguments import Array, in_double
 from ...common.axes import Shape
 from ...common.batches import draw_batch, longer
-from .shared import HARD, LIMITS, describe_matrices, matrices, orthonormal
+from .shared import HARD, LIMITS, as_vector, describe_matrices, matrices, orthonormal
 
 Reference = Callable[..., Result]
-DTYPES = (*WIDE_FLOATS, *COMPLEX)
 # A kind that is listed twice comes twice as often.
 KINDS = ("dominant", "data", "separated", "dominant", "pivoting", "triangular", *HARD)
 
@@ -59,7 +58,7 @@ def square_features(a: Array) -> dict[str, Any]:
 def square_errors(name: str) -> dict[str, ErrorInput]:
     return {
         "a matrix that is not square": longer(name, -1),
-        "a vector in place of the matrix": lambda a: {name: a[name][(0,) * (a[name].ndim - 1)]},
+        "a vector in place of the matrix": as_vector(name),
     }
 
 
@@ -73,6 +72,16 @@ def singular(name: str) -> ErrorInput:
         return {name: a}
 
     return broken
+
+
+def system_memory(a: str, b: str) -> MemoryEstimate:
+    """Count the matrix `a` and the right-hand side `b` once for each system of the batch."""
+
+    def count(args: Mapping[str, Any]) -> int:
+        batch = broadcast_size(args[a].shape[:-2], args[b].shape[:-2])
+        return batch * (prod(args[a].shape[-2:]) + prod(args[b].shape[-2:]))
+
+    return elements(count)
 
 
 def matrix_at(args: Mapping[str, Any], name: str, batch: Index) -> Array:

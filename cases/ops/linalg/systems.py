@@ -1,7 +1,6 @@
 """Systems of linear equations."""
 
 from collections.abc import Iterator, Mapping
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from numpy.random import Generator
 
 from ....engine.draw import Draw
 from ....engine.explainer import Explainer, Index, Mistake, number, numbers, place
-from ....engine.memory_estimates import broadcast_size, elements
 from ....engine.options import Options, Row
 from ....engine.params import Data
 from ....engine.results import Trace
@@ -22,6 +20,8 @@ from ...common.axes import BROADCASTS, Shape, can_broadcast, describe_broadcast,
 from ...common.batches import draw_batch
 from ...common.literals import floats
 from .shared import (
+    DTYPES,
+    EXAMPLES,
     LIMITS,
     PHRASES,
     RANKS,
@@ -32,7 +32,6 @@ from .shared import (
     singular_values,
 )
 from .squares import (
-    DTYPES,
     KINDS,
     invertible,
     matrix_at,
@@ -40,6 +39,7 @@ from .squares import (
     square_errors,
     square_features,
     square_shape,
+    system_memory,
 )
 
 
@@ -96,7 +96,7 @@ def solve_features(args: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def clashing(args: Args) -> Args:
+def clashing_batches(args: Args) -> Args:
     sides = args["A"].shape[-2:]
     return {"A": np.resize(args["A"], (2, *sides)), "B": np.resize(args["B"], (3, *sides))}
 
@@ -108,7 +108,7 @@ SOLVE_ERRORS: dict[str, ErrorInput] = {
     "a right-hand side that is too long": lambda args: {
         "B": np.resize(args["B"], (args["A"].shape[-1] + 1,) * 2)
     },
-    "batches that do not broadcast": clashing,
+    "batches that do not broadcast": clashing_batches,
     "a vector with left=False": lambda args: {"left": False} if args["B"].ndim == 1 else None,
 }
 
@@ -158,10 +158,7 @@ SPECS = [
         bound=solve.linalg_solve,
         gradient=solve.linalg_solve_gradient,
         dtypes=DTYPES,
-        params={
-            "A": Data(fill_dominant),
-            "B": Data(),
-        },
+        params={"A": Data(fill_dominant), "B": Data()},
         options=Options(
             {
                 "left": (True, False),
@@ -175,12 +172,7 @@ SPECS = [
         error_inputs=SOLVE_ERRORS,
         features=solve_features,
         explainer=Explainer(solve_trace, solve_mistakes, phrases=PHRASES),
-        memory=elements(
-            lambda args: (
-                broadcast_size(args["A"].shape[:-2], args["B"].shape[:-2])
-                * (prod(args["A"].shape[-2:]) + prod(args["B"].shape[-2:]))
-            )
-        ),
+        memory=system_memory("A", "B"),
         known_values=[
             KnownValue("vector", {"A": SQUARE, "B": floats([4, 10])}, [1, 2]),
             KnownValue("inverse", {"A": SQUARE, "B": floats(np.eye(2))}, [[1.5, -0.5], [-2, 1]]),
@@ -202,7 +194,7 @@ SPECS = [
         error_inputs=square_errors("A") | {"a singular matrix": singular("A")},
         features=lambda args: square_features(args["A"]),
         explainer=Explainer(inverse_trace, lambda args: [TRANSPOSED], phrases=PHRASES),
-        examples=16,
+        examples=EXAMPLES,
         known_values=[
             KnownValue("square", {"A": SQUARE}, [[1.5, -0.5], [-2, 1]]),
             KnownValue("zero_pivot", {"A": SWAP}, [[0, 0.25], [0.5, 0]]),

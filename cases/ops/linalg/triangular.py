@@ -11,7 +11,6 @@ from numpy.random import Generator
 from ....engine import params
 from ....engine.draw import Draw
 from ....engine.explainer import Explainer, Index, Mistake, number, numbers, other_values, place
-from ....engine.memory_estimates import broadcast_size, elements
 from ....engine.options import Options
 from ....engine.params import Data
 from ....engine.results import Trace
@@ -27,9 +26,8 @@ from ...common.axes import BROADCASTS, Shape, can_broadcast, describe_broadcast,
 from ...common.batches import clashing, draw_batch, longer, source_index
 from ...common.invalid import with_last
 from ...common.literals import floats
-from .shared import LIMITS, PHRASES, RANKS, dominant, matrices
+from .shared import DTYPES, EXAMPLES, LIMITS, PHRASES, RANKS, as_vector, dominant, matrices
 from .squares import (
-    DTYPES,
     KINDS,
     Reference,
     invertible,
@@ -38,6 +36,7 @@ from .squares import (
     square_errors,
     square_features,
     square_shape,
+    system_memory,
 )
 
 Read = Callable[..., Factored]
@@ -63,7 +62,7 @@ def upper_factor(d: Draw, shape: Shape) -> Array:
     return np.where(np.eye(shape[-1]) * (t == 0), abs(a).max(initial=0) or 1, t)
 
 
-def stored(d: Draw, t: Array, upper: bool) -> Array:
+def with_other_triangle(d: Draw, t: Array, upper: bool) -> Array:
     """Put an upper triangle in its place. The other holds zeros, or data that must not be read."""
     rest = np.tril(d.data(*t.shape), -1) * d.one_in(2)
     return rounded(t + rest if upper else hermitian_transpose(t + rest), d.dtype)
@@ -71,7 +70,7 @@ def stored(d: Draw, t: Array, upper: bool) -> Array:
 
 def cholesky_factor(d: Draw, shape: Shape) -> Array:
     t = upper_factor(d, shape)
-    return stored(d, np.where(np.eye(shape[-1]), abs(t), t), d["upper"])
+    return with_other_triangle(d, np.where(np.eye(shape[-1]), abs(t), t), d["upper"])
 
 
 def with_right_side(d: Draw, read: Read, args: Args, name: str, shape: Shape) -> Args:
@@ -90,7 +89,7 @@ def triangular_inputs(d: Draw) -> Args:
     if d["unitriangular"]:
         t = np.where(np.eye(a[-1]), d.data(*a), t / t.diagonal(0, -2, -1)[..., None])
     flags = {name: d[name] for name in ("upper", "left", "unitriangular")}
-    args = {"input": stored(d, t, d["upper"]), **flags}
+    args = {"input": with_other_triangle(d, t, d["upper"]), **flags}
     return with_right_side(d, reference.triangular_system, args, "B", b)
 
 
@@ -167,10 +166,6 @@ def system_spec(
             "last_batch_axis_of_1": batches[0][-1:] == (1,) and prod(batches[0]) > 1,
         }
 
-    def size(args: Mapping[str, Any]) -> int:
-        batch = broadcast_size(args[a].shape[:-2], args[b].shape[:-2])
-        return batch * (prod(args[a].shape[-2:]) + prod(args[b].shape[-2:]))
-
     return OpSpec(
         function,
         bound=getattr(bounds, function.__name__),
@@ -179,7 +174,7 @@ def system_spec(
         options=Options({**options, "rank": RANKS, "broadcast": BROADCASTS}, can_broadcast),
         error_inputs={
             **square_errors(a),
-            "a vector as the right-hand side": square_errors(b)["a vector in place of the matrix"],
+            "a vector as the right-hand side": as_vector(b),
             "a right-hand side that is too long": lambda args: longer(
                 b, -2 if args.get("left", True) else -1
             )(args),
@@ -190,8 +185,8 @@ def system_spec(
         explainer=Explainer(
             lambda args, index: system_trace(read(**args), index), flag_mistakes, phrases=PHRASES
         ),
-        memory=elements(size),
-        examples=16,
+        memory=system_memory(a, b),
+        examples=EXAMPLES,
         **fields,
     )
 
@@ -281,7 +276,7 @@ SPECS = [
         error_inputs=square_errors("input") | {"a singular matrix": singular("input")},
         features=lambda args: factor_features(args, "input") | square_features(args["input"]),
         explainer=Explainer(inverse_trace, flag_mistakes, phrases=PHRASES),
-        examples=16,
+        examples=EXAMPLES,
         known_values=[KnownValue("lower", {"input": LOWER}, np.array([[10, -2], [-2, 4]]) / 36)],
     ),
 ]
