@@ -55,11 +55,11 @@ def hurwitz(s: Array, q: Array, weight: float = 1, signed: bool = True) -> Array
     For q < 0 the terms lie on both sides of zero. Each side is a zeta function of q's distance to
     an integer, and the negative side ends at q.
     """
-    s, q = np.broadcast_arrays(s, q)
     out = np.array(positive_zeta(s, np.where(q < 0, q - np.floor(q), q), weight))
+    s, q = np.broadcast_arrays(s, q)
     if (left := q < 0).any():
         s, q, right = s[left], q[left], out[left]
-        near, beyond = (positive_zeta(s, z, weight) for z in (np.ceil(q) - q, 1 - q))
+        near, beyond = positive_zeta(s, np.stack([np.ceil(q) - q, 1 - q]), weight)
         odd = (s % 2 == 1) & signed
         # Where both sides overflow, the nearer one decides.
         nearer = np.where(q % 1 == 0.5, 0, (0.5 - q % 1) * np.inf)
@@ -132,7 +132,8 @@ def gamma_density(a: Array, x: Array) -> Array:
     plain = np.exp(special().xlogy(a - 1, x) - x - lgamma(a))
     # For a huge `a` the plain terms overflow, and all of the density lies near the peak.
     plain = np.where((a > 1e300) | np.isposinf(x), 0, plain)
-    density = np.where(near_the_peak(a, x), peak_height(a, x) / x, plain)
+    near = near_the_peak(a, x)
+    density = np.where(near, peak_height(a, x) / x, plain) if near.any() else plain
     return np.where((a >= 0) & (x >= 0), density, np.nan)
 
 
@@ -141,9 +142,9 @@ def smaller_tail(a: Array, x: Array) -> Array:
     nodes, weights = special().roots_legendre(NODES)
     gap = (x - a) / a
     length = 2 * DECAY / a / (abs(gap) + np.sqrt(gap * gap + 2 * DECAY / a))
-    total = np.zeros(a.shape)
+    total, end = np.zeros(a.shape), np.where(x < a, -length, length)
     for node, weight in zip(nodes, weights, strict=True):
-        t = np.where(x < a, -length, length) * (node + 1) / 2
+        t = end * (node + 1) / 2
         total += weight * np.exp(a * log1pmx(t) - (x - a) * t) / (1 + t)
     return np.asarray(peak_height(a, x) * (total * length / 2))
 
@@ -154,7 +155,8 @@ def incomplete(function: Callable[[Array, Array], Array], upper: bool, a: Array,
     out = np.array(function(np.where(a > LARGE, np.nan, a), x))
     if (large := a > LARGE).any():
         tail, near = np.zeros(a.shape), large & near_the_peak(a, x)
-        tail[near] = smaller_tail(a[near], x[near])
+        if near.any():
+            tail[near] = smaller_tail(a[near], x[near])
         out[large] = np.where((x >= a) == upper, tail, 1 - tail)[large]
     if (tiny := (a > 0) & (a < TINY) & (x > 0)).any():
         out[tiny] = a[tiny] * special().exp1(x[tiny]) if upper else 1

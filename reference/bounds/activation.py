@@ -75,7 +75,9 @@ def exponential(alpha: float, width: float = 1, scale: float = 1) -> Curve:
         # The saved output will not do, since y + scale·alpha cancels.
         return inner(x).exp() * (like(x, alpha) * scale / width)
 
-    left = Piece(lambda x: inner(x).apply(np.expm1, grows=True) * alpha * scale, slope)
+    left = Piece(
+        lambda x: inner(x).apply(np.expm1, grows=True) * alpha * scale, slope, reads_output=False
+    )
     right = IDENTITY if scale == 1 else Piece(lambda x: x * scale, lambda x, y: scale)
     return Curve([left, right], [0])
 
@@ -100,6 +102,9 @@ def gelu_curve(approximate: str) -> Curve:
     # The cubic saturates the tanh sooner.
     end = SATURATED if approximate == "none" else SATURATED / 4
 
+    def value(x: Ball) -> Ball:
+        return saturated(x, -end) * (gate(saturated(x, -end, end)) * 0.5)
+
     def slope(x: Ball, y: Ball) -> Ball:
         x = saturated(x, -end, end)
         if approximate == "none":
@@ -109,9 +114,7 @@ def gelu_curve(approximate: str) -> Curve:
             density = tanh_slope(t, t.apply(np.tanh)) * rate
         return (gate(x) + x * density) * 0.5
 
-    return Curve(
-        [Piece(lambda x: saturated(x, -end) * (gate(saturated(x, -end, end)) * 0.5), slope)]
-    )
+    return Curve([Piece(value, slope, reads_output=False)])
 
 
 def silu_slope(x: Ball, y: Ball) -> Ball:
@@ -132,7 +135,9 @@ def mish_slope(x: Ball, y: Ball) -> Ball:
 
 def softplus_curve(beta: float, threshold: float) -> Curve:
     curved = Piece(
-        lambda x: log1p_exp(exponent(x * beta)) / beta, lambda x, y: logistic(exponent(x * beta))
+        lambda x: log1p_exp(exponent(x * beta)) / beta,
+        lambda x, y: logistic(exponent(x * beta)),
+        reads_output=False,
     )
     pieces = [curved, IDENTITY] if beta > 0 else [IDENTITY, curved]
     # Scaling by a power of two is exact.
@@ -149,8 +154,8 @@ def softsign_slope(x: Ball, y: Ball) -> Ball:
 
 def tanhshrink_slope(x: Ball, y: Ball) -> Ball:
     """By the chain rule, the upstream gradient is multiplied in before the two terms cancel."""
-    t, up = x.apply(np.tanh), 1
-    return either(t * t, up - up * (1 - t * t))
+    t, upstream = x.apply(np.tanh), 1
+    return either(t * t, upstream - upstream * (1 - t * t))
 
 
 def ramp(x: Ball) -> Ball:
@@ -181,9 +186,7 @@ softshrink = replace(relu, curve=softshrink_curve, forward_text=f"{RUNNING} x �
 leaky_relu = piecewise(leaky, "negative_slope·x", "negative_slope or 1" + KINKS)
 elu = piecewise(exponential, "a·expm1(x), a = alpha", "a·eˣ" + KINKS)
 selu = piecewise(
-    exponential(SELU_ALPHA, scale=SELU_SCALE),
-    "a·expm1(x), a = scale·alpha",
-    "a·eˣ" + KINKS,
+    exponential(SELU_ALPHA, scale=SELU_SCALE), "a·expm1(x), a = scale·alpha", "a·eˣ" + KINKS
 )
 celu = piecewise(lambda alpha: exponential(alpha, alpha), "a·expm1(x/a), a = alpha", "exp(x/a)")
 gelu = piecewise(gelu_curve, "x·(1 + erf(x/√2))/2, or its form with tanh", "Φ(x) + x·φ(x)")

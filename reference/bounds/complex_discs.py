@@ -6,7 +6,7 @@ formula may be written as it stands, and still knows the right value where a ker
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -52,13 +52,14 @@ class Disc:
         too_large = np.maximum(abs(value.real), abs(value.imag)) > p.working.largest
         return Disc(value, radius, np.asarray(~np.isfinite(value) | too_large), p)
 
-    @property
+    @cached_property
     def size(self) -> Array:
         """|value|, or 0 where that is not finite."""
         return np.asarray(abs(finite_part(self.value)))
 
-    @property
+    @cached_property
     def reach(self) -> Array:
+        """The largest modulus in the disc."""
         return np.asarray(self.size + self.radius)
 
     @property

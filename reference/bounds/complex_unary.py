@@ -52,11 +52,18 @@ def cardinal_sine(z: Disc) -> Disc:
 
 def sinc_slope(z: Disc, y: Disc) -> Disc:
     """(cos t − y)/z with t = πz. Near zero that cancels, so it is −π·t/3·(1 − t²/10 + …)."""
-    t = z * np.pi
-    square, series = t * t, Disc.of(1, z.p)
+    t, near = z * np.pi, z.size < 0.25
+    small = t.map(lambda part: part[near])
+    square, series = small * small, Disc.of(1, z.p)
     for k in range(10, 0, -1):
         series = 1 - square * series / (2 * k * (2 * k + 3))
-    return (t * series * (-np.pi / 3)).where(z.size < 0.25, (wave(np.cos, t) - y) / z)
+
+    def put_back(part: Array) -> Array:
+        whole = np.zeros(near.shape, part.dtype)
+        whole[near] = part
+        return whole
+
+    return (small * series * (-np.pi / 3)).map(put_back).where(near, (wave(np.cos, t) - y) / z)
 
 
 def silu_slope(z: Disc, y: Disc) -> Disc:

@@ -13,15 +13,7 @@ import numpy as np
 from ..arguments import Array, is_floating
 from .ball_rules import either, stored, widened
 from .balls import RUNNING, Ball, is_representable
-from .expected import (
-    ANY_SPECIAL,
-    MINUS_INFINITY,
-    NAN,
-    PLUS_INFINITY,
-    Expected,
-    Gradients,
-    unjudged,
-)
+from .expected import ANY_SPECIAL, MINUS_INFINITY, NAN, PLUS_INFINITY, Expected, Gradients, unjudged
 from .precision import Precision
 from .rules import expect_exact
 from .whole_numbers import exact_if_whole
@@ -41,9 +33,12 @@ KINKS = "; at a kink, anything between the one-sided slopes"
 class Piece:
     value: Formula
     slope: Slope = lambda x, y: 0
+    reads_output: bool = True
+    """If not, the backward pass does not compute the value, and `slope` must ignore its y."""
 
     def slope_at(self, x: Ball) -> Ball:
-        slope = like(x, self.slope(x, stored(like(x, self.value(x)))))
+        y = stored(like(x, self.value(x))) if self.reads_output else x
+        slope = like(x, self.slope(x, y))
         if not slope.may_be_nonfinite.any():
             return slope
         # A step may overflow, as x² does in exp(−x²), but a slope far within range is still finite.
@@ -51,7 +46,7 @@ class Piece:
         return replace(slope, may_be_nonfinite=np.asarray(slope.may_be_nonfinite & ~within))
 
 
-IDENTITY = Piece(lambda x: x, lambda x, y: 1)
+IDENTITY = Piece(lambda x: x, lambda x, y: 1, reads_output=False)
 
 
 @dataclass(frozen=True)
@@ -82,6 +77,8 @@ class Curve:
 
         `parts` has one ball for each piece.
         """
+        if not self.edges:
+            return parts[0], parts[0], np.zeros(x.shape, bool)
         left = np.searchsorted(self.edges, x - margin, "left")
         right = np.searchsorted(self.edges, x + margin, "right")
         lower = upper = parts[0]
@@ -108,7 +105,7 @@ class UnaryBound:
     def forward(
         self, reference: Callable[..., Array], p: Precision, /, input: Array, **parameters: Any
     ) -> Expected:
-        value, curve = reference(input, **parameters), self.curve_for(parameters)
+        value, curve = reference(input=input, **parameters), self.curve_for(parameters)
         if not is_floating(value):
             return expect_exact(value, p)
         wide = input.astype(np.float64)
@@ -116,7 +113,7 @@ class UnaryBound:
         if is_floating(input) or not (lost := (narrow := input.astype(np.float32)) != wide).any():
             return expected
         # An integer may be converted to the result's type first.
-        converted = allowed(curve, Ball.of(narrow, p), reference(narrow, **parameters))
+        converted = allowed(curve, Ball.of(narrow, p), reference(input=narrow, **parameters))
         return expected.or_else(converted, lost)
 
     def gradient(
@@ -126,16 +123,15 @@ class UnaryBound:
         x, up, curve = Ball.of(input, p), Ball.of(upstream, p), self.curve_for(args)
         # A kernel may tell the side from the saved output, which has the output's own digits.
         margin = curve.margin(x, max(p.unit, p.output.unit))
-        left, right, kink = curve.sides(
-            [each.slope_at(x) for each in curve.pieces], x.value, margin
-        )
+        slopes = [piece.slope_at(x) for piece in curve.pieces]
+        left, right, kink = curve.sides(slopes, x.value, margin)
         expected = chain_rule(up, left)
         if kink.any():
             expected = expected.or_between(chain_rule(up, right), kink)
         if curve.exact is not None:
             slope = curve.exact.slope_at(x)
             expected = expected.or_else(chain_rule(up, slope), slope.value != left.value)
-        undefined = np.isnan(reference(input, **args)) | x.may_overflow | up.may_overflow
+        undefined = np.isnan(reference(input=input, **args)) | x.may_overflow | up.may_overflow
         return {"input": unjudged(expected, undefined).allowing(NAN * np.isinf(x.value))}
 
 
@@ -145,9 +141,11 @@ def piecewise(curve: Curve | Callable[..., Curve], value_text: str, slope_text: 
     return UnaryBound(curve, f"{RUNNING} {value_text}", gradient_text)
 
 
-def smooth(value: Formula, value_text: str, slope: Slope, slope_text: str) -> UnaryBound:
+def smooth(
+    value: Formula, value_text: str, slope: Slope, slope_text: str, reads_output: bool = True
+) -> UnaryBound:
     """Return the bound of a function that rounds, and that has one formula for every input."""
-    return piecewise(Curve([Piece(value, slope)]), value_text, slope_text)
+    return piecewise(Curve([Piece(value, slope, reads_output)]), value_text, slope_text)
 
 
 def exact(

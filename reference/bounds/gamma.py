@@ -18,7 +18,7 @@ from .curves import Curve, Piece, flushed, like, piecewise
 from .expected import ANY_SPECIAL, Expected
 from .operands import BinaryBound
 from .rules import finite_part
-from .transcendental import SHIFT
+from .transcendental import SHIFT, at_poles
 from .unary import SERIES
 
 TAIL_ROUNDINGS = 4
@@ -32,10 +32,6 @@ SWAMPING = 30
 """A smaller error in an exponent leaves an exponential that has underflowed negligible."""
 
 
-def at_poles(q: Ball) -> Array:
-    return np.asarray((q.value <= 0) & (q.value == np.rint(q.value)))
-
-
 def zeta_terms(s: Ball, q: Ball, function: Callable[[Array, Array], Array], weight: float) -> Ball:
     """Bound `function`, which is ±weight·Σ (q + k)⁻ˢ.
 
@@ -43,9 +39,9 @@ def zeta_terms(s: Ball, q: Ball, function: Callable[[Array, Array], Array], weig
     first ten and of the tail rounds too. For a negative q the terms may cancel.
     """
     ball = library(function, s, q)
-    size = ball.size
+    size = ball.size.copy()
     if (negative := q.value < 0).any():
-        size = np.where(negative, gamma.hurwitz(s.value, q.value, weight, signed=False), size)
+        size[negative] = gamma.hurwitz(s.value[negative], q.value[negative], weight, signed=False)
     roundings = s.size + SHIFT + TAIL_ROUNDINGS + 2 * ULPS * negative + 2 * (weight != 1)
     # Terms that overflow and cancel leave nothing of the result.
     cancels = (size > q.p.working.largest) & (size > 2 * abs(ball.value))
@@ -63,11 +59,8 @@ def zeta_value(s: Ball, q: Ball) -> Expected:
     ambiguous = (at_poles(q) & (q.value < 0) & (s.value % 2 != 0)) | np.isneginf(q.value)
     ambiguous |= (s.value == 1) & ~np.isfinite(q.value)
     # An infinite exponent is neither whole nor a fraction.
-    return (
-        unknown(zeta(s, q), np.isposinf(s.value) & (q.value < 0))
-        .rounded()
-        .allowing(ANY_SPECIAL * ambiguous)
-    )
+    ball = unknown(zeta(s, q), np.isposinf(s.value) & (q.value < 0))
+    return ball.rounded().allowing(ANY_SPECIAL * ambiguous)
 
 
 def zeta_backward(up: Ball, s: Ball, q: Ball) -> tuple[None, Ball]:
@@ -98,11 +91,11 @@ def polygamma_curve(n: int) -> Curve:
             expected = expected.or_else(like(x, pole).rounded(), unsigned & (n > 0))
         return expected
 
-    piece = Piece(partial(derivative, n), lambda x, y: derivative(n + 1, x))
+    piece = Piece(partial(derivative, n), lambda x, y: derivative(n + 1, x), reads_output=False)
     return Curve([piece], others=others)
 
 
-def multivariate(p: int) -> Curve:
+def mvlgamma_curve(p: int) -> Curve:
     def total(function: Callable[[Ball], Ball], x: Ball) -> Ball:
         return function(x[..., None] - np.arange(p) / 2).sum(-1)
 
@@ -115,7 +108,10 @@ def multivariate(p: int) -> Curve:
         constant = widened(constant, 2 * x.p.unit * constant.size)
         return within_domain(x, total(transcendental.lgamma, x) + constant)
 
-    return Curve([Piece(value, lambda x, y: within_domain(x, total(transcendental.digamma, x)))])
+    def slope(x: Ball, y: Ball) -> Ball:
+        return within_domain(x, total(transcendental.digamma, x))
+
+    return Curve([Piece(value, slope, reads_output=False)])
 
 
 def exponent_error(a: Ball, x: Ball) -> Array:
@@ -199,7 +195,7 @@ polygamma = piecewise(
     polygamma_curve, f"n!·ζ(n + 1, x), from {POWERS}", "the next derivative, found likewise"
 )
 mvlgamma = piecewise(
-    multivariate,
+    mvlgamma_curve,
     f"a sum of log Γ(x − j/2), each from {SERIES}; x ≤ (p − 1)/2 is not judged",
     "the sum of ψ(x − j/2), found likewise",
 )

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arguments import Array, is_floating
+from ..arguments import Array, common_shape, is_floating
 from .ball_rules import unknown, widened
 from .balls import Ball
 from .expected import ANY_SPECIAL, Alternatives, Expected, Gradients, Total
@@ -25,6 +25,7 @@ OPERAND_TYPES = (ArrayLike, ArrayLike | None)
 
 
 def nearest(number: float, format: Format) -> float:
+    """Round a Python number to a format."""
     if not isfinite(number) or format.digits == 53:
         return number
     spacing = max(ldexp(1, frexp(number)[1] - format.digits), format.subnormal)
@@ -47,6 +48,7 @@ def scalar(number: float, p: Precision) -> Ball:
 
 
 def union(first: Expected, second: Expected) -> Expected:
+    """Allow the answers of both, in every element."""
     whole = Alternatives(np.arange(second.value.size), second.value.ravel(), second.error.ravel())
     return replace(first, others=(*first.others, whole, *second.others)).allowing(second.special)
 
@@ -85,16 +87,23 @@ class BinaryBound:
                 {i: Ball.of(np.array(x), p) for i, x in zip(numbers, way, strict=True)}
                 for way in ways
             ]
-        spread = partial(np.broadcast_to, shape=shape)
+
+        def spread(x: Ball) -> Ball:
+            return x if x.shape == shape else x.map(partial(np.broadcast_to, shape=shape))
+
         for scalars in variants:
             given = (scalars.get(i, x) for i, x in enumerate(operands))
-            yield [None if x is None else Ball.of(x, p).map(spread) for x in given]
+            yield [None if x is None else spread(Ball.of(x, p)) for x in given]
 
     def forward(self, reference: Callable[..., Array], p: Precision, **args: Any) -> Expected:
-        if not is_floating(value := reference(**args)):
+        if all(isinstance(x, np.ndarray) and is_floating(x) for x in args.values()):
+            shape = common_shape(**{name: x.shape for name, x in args.items()})
+        elif is_floating(value := reference(**args)):
+            shape = value.shape
+        else:
             return expect_exact(value, p)
         operands = [args.pop(name) for name in operands_of(reference)]
-        return reduce(union, (self.value(*x, **args) for x in self.balls(p, operands, value.shape)))
+        return reduce(union, (self.value(*x, **args) for x in self.balls(p, operands, shape)))
 
     def gradient(
         self, reference: Callable[..., Array], p: Precision, upstream: Array, **args: Any
@@ -122,6 +131,8 @@ class BinaryBound:
 
 def summed(term: Ball, up: Ball, operand: Array) -> Expected:
     """Sum a gradient over the axes along which the operand was broadcast."""
+    if term.shape == operand.shape:
+        return term.rounded()
     axes = broadcast_axes(operand.shape, term.shape)
     expected = term.summed_to(operand.shape).rounded(float(np.max(term.size.sum(axes), initial=0)))
     # A kernel may add up the upstream gradient first, and apply a common factor afterwards.

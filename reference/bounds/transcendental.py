@@ -27,6 +27,7 @@ def lipschitz(t: Ball, value: Array, steepest: Array | float, ulps: float = ULPS
 
 
 def wave(t: Ball, function: Function) -> Ball:
+    """Apply sin or cos."""
     return lipschitz(t, function(t.value), 1)
 
 
@@ -79,14 +80,19 @@ def angle(x: Ball) -> Ball:
     return replace(x, value=np.asarray(x.value - np.rint(x.value))) * np.pi
 
 
+def at_poles(x: Ball) -> Array:
+    return np.asarray((x.value <= 0) & (x.value == np.rint(x.value)))
+
+
 def with_poles(x: Ball, ball: Ball, function: Function) -> Ball:
     """Make the result exact at the poles 0, −1, −2, …, unless x has an error itself."""
     ball = unknown(ball, x.may_be_zero())
-    pole = (x.value <= 0) & (x.value == np.rint(x.value)) & (x.radius == 0)
+    pole = at_poles(x) & (x.radius == 0)
     return Ball.of(np.asarray(function(x.value)), x.p).where(pole, ball) if pole.any() else ball
 
 
 def mirrored(x: Ball) -> Ball:
+    """Return 1 − x for a negative x, as the reflection formulas need, and x itself elsewhere."""
     return (1 - x).where(x.value < 0, x)
 
 

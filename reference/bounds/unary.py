@@ -55,7 +55,7 @@ def fraction(x: Ball) -> Ball:
 
 
 def steps(function: Function) -> Curve:
-    return Curve([Piece(partial(without_rounding, function))])
+    return Curve([Piece(partial(without_rounding, function), reads_output=False)])
 
 
 def rounding(decimals: int) -> Curve:
@@ -91,7 +91,7 @@ def rounding(decimals: int) -> Curve:
             expected = expected.or_else(result(t, side).rounded(), near)
         return expected
 
-    return Curve([Piece(value)], others=others)
+    return Curve([Piece(value, reads_output=False)], others=others)
 
 
 def replacing(posinf: float | None, neginf: float | None, nan: float | None = 0.0) -> Curve:
@@ -112,11 +112,15 @@ def log_odds(eps: float | None) -> Curve:
         pole = (z.radius == 0) & ((z.value == 0) | (z.value == 1))
         return z.where(pole, either(odds.log(), z.log() - (-z).log1p()))
 
-    inside = Piece(value, lambda x, y: 1 / (x * (1 - x)))
+    inside = Piece(value, lambda x, y: 1 / (x * (1 - x)), reads_output=False)
     if eps is None or eps < 0:
         return Curve([inside])
-    low, high = Piece(lambda x: value(like(x, eps))), Piece(lambda x: value(like(x, 1 - eps)))
-    return Curve([low, inside, high], (eps, 1 - eps), edge_roundings=2 * (eps > 0))
+
+    def clamped(limit: float) -> Piece:
+        return Piece(lambda x: value(like(x, limit)), reads_output=False)
+
+    pieces = clamped(eps), inside, clamped(1 - eps)
+    return Curve(pieces, (eps, 1 - eps), edge_roundings=2 * (eps > 0))
 
 
 def tangent(x: Ball) -> Ball:
@@ -182,10 +186,18 @@ erf = library(unary.erf, erf_slope, "2/√π·exp(−x²)")
 # A kernel takes a logarithm and then a rational function, each with a library's error.
 erfinv = library(unary.erfinv, lambda x, y: (y * y).exp() / ERF_SLOPE, "√π/2·exp(y²)", 2 * ULPS)
 lgamma = smooth(
-    transcendental.lgamma, SERIES, lambda x, y: transcendental.digamma(x), "ψ(x), found likewise"
+    transcendental.lgamma,
+    SERIES,
+    lambda x, y: transcendental.digamma(x),
+    "ψ(x), found likewise",
+    reads_output=False,
 )
 digamma = smooth(
-    transcendental.digamma, SERIES, lambda x, y: transcendental.trigamma(x), "ψ₁(x), found likewise"
+    transcendental.digamma,
+    SERIES,
+    lambda x, y: transcendental.trigamma(x),
+    "ψ₁(x), found likewise",
+    reads_output=False,
 )
 logit = piecewise(log_odds, "log(z/(1 − z)) or log z − log1p(−z)", "1/(x·(1 − x))" + KINKS)
 sinc = smooth(
@@ -199,4 +211,5 @@ i0 = smooth(
     "a scaled Bessel function times exp(|x|/2), twice",
     lambda x, y: bessel(1, x),
     "I₁(x), found likewise",
+    reads_output=False,
 )
