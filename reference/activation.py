@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import complex_functions as functions
-from .arguments import Array, axis_of, data, is_channels_last, number, one_of, real
+from .arguments import Array, axis_of, data, is_channels_last, not_negative, number, one_of, real
+from .binary import numeric
 from .unary import each, special
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
@@ -31,9 +32,7 @@ def hardtanh(input: ArrayLike, min_val: float = -1.0, max_val: float = 1.0) -> A
         raise ValueError(f"min_val must not exceed max_val, but {low} > {high}")
 
     def integers(x: Array) -> Array:
-        if x.dtype == bool:
-            raise TypeError("input must hold numbers, not bool")
-        kind = np.iinfo(x.dtype)
+        kind = np.iinfo(numeric(x).dtype)
         least, most = (int(min(max(limit, kind.min), kind.max)) for limit in (low, high))
         return np.asarray(x.clip(least, most))
 
@@ -140,8 +139,7 @@ def hardshrink(input: ArrayLike, lambd: float = 0.5) -> Array:
 
 
 def softshrink(input: ArrayLike, lambd: float = 0.5) -> Array:
-    if not (width := number("lambd", lambd)) >= 0:
-        raise ValueError(f"lambd must be at least 0, not {width}")
+    width = not_negative("lambd", lambd)
     return each(input, lambda x: np.where(abs(x) <= width, 0, x - np.copysign(width, x)))
 
 

@@ -46,7 +46,7 @@ def or_complex(
     real: bool = False,
     **given: ArrayLike,
 ) -> Array:
-    """Do the same, but apply `plane`, by default `formula` too, if an operand is complex."""
+    """Call `elementwise`, unless an operand is complex. Then apply `plane`, or else `formula`."""
     if not is_complex(*(as_array(name, x) for name, x in given.items())):
         return elementwise(formula, real, **given)
     arrays = {name: real_or_complex(name, x) for name, x in given.items()}
@@ -55,6 +55,7 @@ def or_complex(
 
 
 def scaled(other: Array, alpha: float, name: str = "alpha") -> Array:
+    """Return alpha·other, in the type of `other`."""
     factor = number(name, alpha)
     if is_inexact(other):
         return other if factor == 1 else each_part(lambda part: part * factor, other)

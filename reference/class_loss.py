@@ -41,6 +41,11 @@ class ClassCall:
         return reduced(terms.sum(self.axis), reduction, self.sample_weights.sum())
 
 
+def class_axis(rank: int) -> int:
+    """Return the axis of the classes, which follows that of the batch if there is one."""
+    return min(rank - 1, 1)
+
+
 def read_classes(
     input: ArrayLike, target: ArrayLike, weight: ArrayLike | None, ignore_index: int, soft: bool
 ) -> ClassCall:
@@ -48,7 +53,7 @@ def read_classes(
     x, ignored = floats("input", input), integer("ignore_index", ignore_index)
     if x.ndim == 0:
         raise ValueError("input must have an axis of classes")
-    axis = min(x.ndim - 1, 1)
+    axis = class_axis(x.ndim)
     count, samples = x.shape[axis], (*x.shape[:axis], *x.shape[axis + 1 :])
     column = (count, *[1] * (x.ndim - axis - 1))
     w = np.ones(column) if weight is None else shaped("weight", weight, (count,)).reshape(column)

@@ -48,10 +48,8 @@ def ldexp(input: ArrayLike, other: ArrayLike) -> Array:
     """input·2^other. The result may be within range where the power alone is not."""
 
     def formula(x: Array, e: Array) -> Array:
-        (mantissa, own), limited = (
-            np.frexp(x),
-            np.nan_to_num(e).clip(-EXPONENT_LIMIT, EXPONENT_LIMIT),
-        )
+        mantissa, own = np.frexp(x)
+        limited = np.nan_to_num(e).clip(-EXPONENT_LIMIT, EXPONENT_LIMIT)
         whole = np.rint(limited)
         scaled = np.ldexp(mantissa * np.exp2(limited - whole), own + whole.astype(np.int32))
         return np.where(np.isfinite(e), scaled, x * np.exp2(e))

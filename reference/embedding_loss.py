@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from .arguments import Array, flag, number, real
 from .distances import length
-from .loss import operands, reduced
+from .loss import check_signs, operands, reduced
 
 
 def largest(x: Array) -> Array:
@@ -35,8 +35,7 @@ def cosine_embedding_loss(
         input1=real("input1", input1, y.ndim + 1), input2=real("input2", input2, y.ndim + 1)
     )
     cos, y = operands(input1=cosine(a, b), target=y)
-    if (abs(y) != 1).any():
-        raise ValueError("target must hold only 1 and -1")
+    check_signs(y)
     apart = np.maximum(cos - number("margin", margin), 0)
     return reduced(np.where(y == 1, 1 - cos, apart), reduction)
 

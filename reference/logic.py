@@ -81,9 +81,8 @@ def isclose(
     nan_is_equal = flag("equal_nan", equal_nan)
 
     def close(a: Array, b: Array) -> Any:
-        within = distance(a, b) <= absolute + relative * abs(
-            b if is_inexact(b) else b.astype(np.float64)
-        )
+        size = abs(b if is_inexact(b) else b.astype(np.float64))
+        within = distance(a, b) <= absolute + relative * size
         finite = np.isfinite(a) & np.isfinite(b)
         return (a == b) | (within & finite) | (np.isnan(a) & np.isnan(b) & nan_is_equal)
 

@@ -36,6 +36,11 @@ def factor(name: str, value: ArrayLike | None, shape: tuple[int, ...]) -> Array:
     return array
 
 
+def check_signs(target: Array) -> None:
+    if (abs(target) != 1).any():
+        raise ValueError("target must hold only 1 and -1")
+
+
 def times(probability: Array, loss: Array) -> Array:
     """Multiply, so that a term of probability 0 adds nothing even if infinite: 0·log 0 = 0."""
     return np.where(probability == 0, 0, probability * loss)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import Array, indices, number, one_of, real, with_rank
-from .loss import binary_cross_entropy_with_logits, operands, reduced, shaped
+from .loss import binary_cross_entropy_with_logits, check_signs, operands, reduced, shaped
 
 
 @np.errstate(all="ignore")
@@ -15,14 +15,13 @@ def hinge_embedding_loss(
 ) -> Array:
     """The input where the target is 1, and max(0, margin − input) where it is −1."""
     x, y = operands(input=input, target=target)
-    if (abs(y) != 1).any():
-        raise ValueError("target must hold only 1 and -1")
+    check_signs(y)
     return reduced(np.where(y == 1, x, np.maximum(number("margin", margin) - x, 0)), reduction)
 
 
 @dataclass(frozen=True)
-class Contests:
-    """Each of a sample's J labels should score higher than each class that is not a label."""
+class MarginCall:
+    """A call's arguments. Each of a sample's J labels should score above every other class."""
 
     scores: Array
     """(N, C), also for a lone sample."""
@@ -59,19 +58,19 @@ def read_labels(input: ArrayLike, target: ArrayLike, least: int) -> tuple[Array,
     return x, scores, y
 
 
-def one_label(input: ArrayLike, target: ArrayLike) -> Contests:
+def one_label(input: ArrayLike, target: ArrayLike) -> MarginCall:
     _, scores, y = read_labels(input, target, 0)
     if with_rank("target", y, 0, 1).size != len(scores):
         raise ValueError(f"target must have {len(scores)} labels, but has shape {y.shape}")
-    return Contests(scores, y.reshape(-1, 1), y.shape)
+    return MarginCall(scores, y.reshape(-1, 1), y.shape)
 
 
-def listed_labels(input: ArrayLike, target: ArrayLike) -> Contests:
+def listed_labels(input: ArrayLike, target: ArrayLike) -> MarginCall:
     x, scores, y = read_labels(input, target, -1)
     if y.shape != x.shape:
         raise ValueError(f"target must have shape {x.shape}, but has {y.shape}")
     listed = np.logical_and.accumulate(np.atleast_2d(y) >= 0, 1)
-    return Contests(scores, np.where(listed, y, -1)[:, listed.any(0)], x.shape[:-1])
+    return MarginCall(scores, np.where(listed, y, -1)[:, listed.any(0)], x.shape[:-1])
 
 
 @np.errstate(all="ignore")

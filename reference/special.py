@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from .arguments import Array
 from .binary import real_valued
 from .complex_functions import each_part
-from .unary import each, special
+from .unary import each, special, unscaled
 
 VANISHED = 40.0
 """Beyond this, exp(−x²) is zero in float64."""
@@ -49,13 +49,7 @@ def special_i0e(input: ArrayLike) -> Array:
 
 def special_i1(input: ArrayLike) -> Array:
     """The modified Bessel function I₁(x) = Σ (x/2)²ᵏ⁺¹ / (k!·(k + 1)!)."""
-
-    def formula(x: Array) -> Array:
-        # exp(|x|) is applied in two halves, since it overflows a little sooner than the result.
-        half = np.exp(abs(x) / 2)
-        return np.where(np.isinf(x), x, half * special().i1e(x) * half)
-
-    return each(input, formula)
+    return each(input, lambda x: np.where(np.isinf(x), x, unscaled(special().i1e, x)))
 
 
 def special_i1e(input: ArrayLike) -> Array:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from . import complex_functions as functions
 from .arguments import Array, as_array, data, integer, is_complex, is_floating, number
+from .binary import numeric
 from .complex_functions import each_part, extended
 
 Formula = Callable[[Array], Any]
@@ -49,6 +50,12 @@ def special() -> Any:
     return scipy.special
 
 
+def unscaled(scaled: Formula, x: Array) -> Array:
+    """Return exp(|x|)·scaled(x). The exponential is applied in halves, lest it overflow first."""
+    half = np.exp(np.abs(x) / 2)
+    return np.asarray(half * scaled(x) * half)
+
+
 def abs(input: ArrayLike) -> Array:
     """The least integer of a signed type wraps around to itself."""
     return each(input, np.abs, np.abs, np.abs)
@@ -56,9 +63,7 @@ def abs(input: ArrayLike) -> Array:
 
 def neg(input: ArrayLike) -> Array:
     """Integers wrap around."""
-    if as_array("input", input).dtype == bool:
-        raise TypeError("input must hold numbers, not bool")
-    return each(input, np.negative, np.negative, np.negative)
+    return each(numeric(as_array("input", input)), np.negative, np.negative, np.negative)
 
 
 def sign(input: ArrayLike) -> Array:
@@ -239,13 +244,7 @@ def sinc(input: ArrayLike) -> Array:
 
 def i0(input: ArrayLike) -> Array:
     """The modified Bessel function Σ (x²/4)^k / k!²."""
-
-    def formula(x: Array) -> Array:
-        # exp(|x|) is applied in two halves, since it overflows a little sooner than the result.
-        half = np.exp(np.abs(x) / 2)
-        return np.where(np.isinf(x), np.inf, half * special().i0e(x) * half)
-
-    return each(input, formula)
+    return each(input, lambda x: np.where(np.isinf(x), np.inf, unscaled(special().i0e, x)))
 
 
 def nan_to_num(

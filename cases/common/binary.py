@@ -25,6 +25,8 @@ Call = Mapping[str, Any]
 DrawPair = Callable[[Draw, Shape, Shape], tuple[Array, Array]]
 
 SCALAR = {"scalar": ("none", "other")}
+EITHER_SCALAR = {"scalar": ("none", "other", "input")}
+SHAPE_OPTIONS = {"axes": ("one", "several", "none"), "broadcast": axes.BROADCASTS}
 USUAL_NUMBERS = (2, 0.1, -1, 0.5, 1, 3, -0.3, 0, 1e-3, 255.0)
 MISMATCHES = {
     "last axes that differ by one": ((2, 3), (2, 4)),
@@ -107,6 +109,7 @@ def pair(d: Draw, draw: DrawPair, **usual: Sequence[float]) -> Args:
 
 
 def dtype_of(args: Call) -> np.dtype[Any]:
+    """Return the dtype of the first operand that is a tensor."""
     tensor: Array = next(x for x in args.values() if isinstance(x, np.ndarray))
     return tensor.dtype
 
@@ -117,6 +120,7 @@ def first_two(args: Call) -> tuple[Array, Array]:
 
 
 def exceeds(args: Call, digits: int) -> bool:
+    """Say whether an integer argument has more than so many binary digits."""
     given = (np.asarray(x) for x in args.values() if isinstance(x, int | np.ndarray))
     return any(x.dtype.kind == "i" and ((x > 2**digits) | (x < -(2**digits))).any() for x in given)
 
@@ -200,7 +204,7 @@ def binary_spec(
         bound=bound,
         params={name: Data(POSITIVE if name in positive else None) for name in names},
         options=Options(
-            {"axes": ("one", "several", "none"), "broadcast": axes.BROADCASTS, **(options or {})},
+            {**SHAPE_OPTIONS, **(options or {})},
             valid,
             floating=lambda row: "fractional" in (row.get("alpha"), row.get("value")),
             no_bool=lambda row: row.get("alpha", 1) != 1 or row.get("rounding_mode") is not None,

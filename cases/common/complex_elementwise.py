@@ -27,7 +27,7 @@ class Bounds(Protocol):
     def gradient(self) -> Rule: ...
 
 
-def exp_limit(format: Format) -> float:
+def half_exp_limit(format: Format) -> float:
     """Return the x from which e²ˣ nearly overflows."""
     return float(np.log(format.largest) / 2 - 1)
 
@@ -47,11 +47,11 @@ FACTS: dict[str, tuple[str, Callable[[Array, Format], Any]]] = {
     "left_half": ("a real part with a minus sign", lambda z, f: np.signbit(z.real)),
     "wide": (
         "a real part x for which e²ˣ leaves the range",
-        lambda z, f: abs(z.real) > exp_limit(f),
+        lambda z, f: abs(z.real) > half_exp_limit(f),
     ),
     "tall": (
         "an imaginary part y for which e²ʸ leaves the range",
-        lambda z, f: abs(z.imag) > exp_limit(f),
+        lambda z, f: abs(z.imag) > half_exp_limit(f),
     ),
 }
 """Each holds if it is true of some element. Its feature is named as in `large_in_other`."""

@@ -81,7 +81,9 @@ def draw_points(d: Draw) -> Array:
     format, regions = FORMATS[part], [d.choice(REGIONS)] if d.one_in(6) else REGIONS
     drawn = np.array([region(rng, size, format) for region in regions])
     wide = np.choose(rng.integers(0, len(regions), size), drawn)
-    parts = np.copysign(ordinary(wide, part), np.where(wide == 0, wide, ordinary(wide, part)))
+    narrow = ordinary(wide, part)
+    # A zero that was drawn as one keeps its sign.
+    parts = np.copysign(narrow, np.where(wide == 0, wide, narrow))
     if special is not None:
         top = signs(rng, (2, size)) * format.largest * 2 ** -rng.uniform(0, 3, (2, size))
         bottom = signs(rng, (2, size)) * format.normal * 2 ** -rng.uniform(0, 12, (2, size))

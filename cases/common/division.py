@@ -10,14 +10,18 @@ from ...engine.values import rounded, signs
 from ...reference.arguments import Array, data
 from ...reference.bounds.precision import FORMATS
 from .axes import Shape
-from .binary import (
-    Call,
-    at_any_scale,
-    dtype_of,
-    first_two,
-)
+from .binary import Call, at_any_scale, dtype_of, first_two
 from .elementwise import ordinary
 from .literals import floats
+
+DIVISION_PHRASES = {
+    "zero_divisor": "a divisor of zero",
+    "quotient_overflows": "a quotient that overflows",
+}
+
+
+def without_zeros(divisor: Array) -> Array:
+    return np.where(divisor == 0, np.asarray(3).astype(divisor.dtype), divisor)
 
 
 def long_quotients(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
@@ -38,7 +42,7 @@ def dividing(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
         b = np.asarray(d.rng.integers(0 if d.dtype == "uint8" else -4, 5, second), d.dtype)
     has_infinity = "float" in d.dtype or not whole
     if not (has_infinity and d.one_in(4)):
-        b = np.where(b == 0, np.asarray(3).astype(b.dtype), b)
+        b = without_zeros(b)
     if "float" in d.dtype and first == np.broadcast_shapes(first, second) and d.one_in(3):
         a = rounded(d.rng.integers(-20, 21, first) * data("other", b), d.dtype)
     elif "float" in d.dtype and whole and d["values"] != "normal":

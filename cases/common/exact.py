@@ -1,6 +1,6 @@
 """Data and specs for the elementwise functions whose results are exact."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,9 +16,7 @@ from ...reference.arguments import Array, is_floating
 from ...reference.bounds import logic as bounds
 from . import unary
 from .axes import Shape, shape_of
-from .binary import (
-    independent,
-)
+from .binary import independent
 from .elementwise import described
 
 Reference = Callable[..., Array]
@@ -66,6 +64,7 @@ def with_zeros(d: Draw, x: Array) -> Array:
 
 
 def any_bits(d: Draw, x: Array) -> Array:
+    """In half of the calls, replace integers by ones from the type's whole range."""
     if d.dtype == "bool" or not d.one_in(2):
         return x
     limits = np.iinfo(x.dtype)
@@ -81,9 +80,11 @@ def as_floats(args: Args) -> Args:
     return {name: x.astype(np.float32) for name, x in args.items() if isinstance(x, np.ndarray)}
 
 
-def with_specials(d: Draw, x: Array) -> Array:
-    """Without NaN, infinities and the numbers next to them, a test for them has nothing to do."""
-    for kind in ("extreme", "infinity", "nan") if is_floating(x) else ():
+def with_specials(
+    d: Draw, x: Array, kinds: Sequence[str] = ("extreme", "infinity", "nan")
+) -> Array:
+    """Add special values to most floating inputs, for an operator that looks for them."""
+    for kind in kinds if is_floating(x) else ():
         x = x if d.one_in(4) else values.sprinkled(d.rng, x, kind, lone=x.size > 8)
     return x
 
@@ -95,7 +96,7 @@ def of_one(
     dtypes: tuple[str, ...] = EVERY_TYPE,
     **fields: Any,
 ) -> OpSpec:
-    """Return the spec of a function of one input, whose ordinary data `adjust` makes telling."""
+    """Return the spec of a function of one tensor, which is ordinary data after `adjust`."""
     return OpSpec(
         function,
         bound=described("Exact.", bounds.exact, function),

@@ -2,7 +2,9 @@
 
 from math import log
 
-from .unary import Feature, exp_limit
+import numpy as np
+
+from .unary import SQUARE_OVERFLOWS, Feature, exp_limit, overflows
 
 GAMMA_POINTS = (1, 2, 1.4616321449683623, 10, -0.5, -1, -2, -2.457024738220801, -7, -100)
 """Zeros and poles of log Γ and of ψ."""
@@ -28,4 +30,13 @@ ABOVE_POLE = Feature(
     "above_pole",
     "an input just above a negative integer",
     lambda x, a: (x < 0) & (x % 1 > 0) & (x % 1 < 0.125),
+)
+STIRLING_OVERFLOWS = overflows("stirling_overflows", "x·log x", lambda x, a: x * np.log(x))
+DIGAMMA_FEATURES = (
+    ABOVE_POLE,
+    SQUARE_OVERFLOWS,
+    small("moderate", 64),
+    fraction_below("negative", -0.5),
+    fraction_below("below_minus_6", -6),
+    fraction_below("below_minus_1000", -1000),
 )

@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from ...engine import values
 from ...engine.draw import Draw
-from ...engine.explainer import Explainer, Index, Mistake, number, place
+from ...engine.explainer import Explainer, Index, Mistake, number, other_values, place
 from ...engine.options import Options
 from ...engine.params import Data
 from ...engine.results import Trace
@@ -83,6 +83,7 @@ def unary_spec(
     features: Sequence[Feature] = (),
     adjust: Callable[[Draw, Array], Args] = lambda d, x: {},
     known_values: Sequence[KnownValue] = (),
+    phrases: Mapping[str, str] | None = None,
     examples: int | None = None,
     **fields: Any,
 ) -> OpSpec:
@@ -107,7 +108,8 @@ def unary_spec(
         return found | {each.name: bool(np.any(each.holds(x, args))) for each in features}
 
     fill = PROBABILITIES if domain[1] < np.inf else POSITIVE if domain[0] > -np.inf else None
-    phrases = {"rank": "{} axes"} | {each.name: each.phrase for each in features}
+    words = {"rank": "{} axes", **{each.name: each.phrase for each in features}, **(phrases or {})}
+    tabled = [known("table", [*table.values()], input=[*table])] if table else []
     return OpSpec(
         reference,
         bound=described(bound.forward_text, bound.forward, reference),
@@ -116,9 +118,9 @@ def unary_spec(
         options=options,
         sample_inputs=sample_inputs,
         features=describe,
-        known_values=[known("table", [*table.values()], input=[*table]), *known_values],
+        known_values=[*tabled, *known_values],
         explainer=Explainer(
-            partial(trace, reference), partial(mistakes, reference), phrases=phrases
+            partial(trace, reference), partial(mistakes, reference, options), phrases=words
         ),
         examples=examples or (8 if options.values else 6),
         elementwise=True,
@@ -130,13 +132,17 @@ def trace(reference: Callable[..., Array], args: Mapping[str, Any], index: Index
     x, name = np.asarray(args["input"][index]), reference.__name__
     given = {key: value for key, value in args.items() if key != "input"}
     call = ", ".join([number(x, 17), *(f"{key}={value!r}" for key, value in given.items())])
-    result = f"{name}({call}) = {number(reference(x, **given), 17)}"
+    result = f"{name}({call}) = {number(reference(input=x, **given), 17)}"
     return Trace((f"{place('out', index)} is {name} of {place('input', index)}: {result}",))
 
 
-def mistakes(reference: Callable[..., Array], args: Mapping[str, Any]) -> Iterator[Mistake]:
+def mistakes(
+    reference: Callable[..., Array], options: Options, args: Mapping[str, Any]
+) -> Iterator[Mistake]:
     for key, parameter in signature(reference).parameters.items():
-        if key != "input" and args[key] != parameter.default:
+        if parameter.default is parameter.empty:
+            yield from other_values(args, key, options.values.get(key, ()))
+        elif args[key] != parameter.default:
             yield Mistake(f"{key}={args[key]!r} is ignored", {key: parameter.default})
 
 
@@ -189,7 +195,7 @@ def range_ends(
     levels = np.array([format.largest / 1.2, format.largest / 6, format.normal * 3])
 
     def size(x: Array) -> Array:
-        return abs(reference(x, **dict(parameters)))
+        return abs(reference(input=x, **dict(parameters)))
 
     # Bisect each interval of the grid in which the result passes a level.
     sizes = size(grid)
@@ -223,9 +229,8 @@ def everywhere(
     centres = np.where(
         rng.random(size) < 0.7, rng.choice(points, size), sign * rng.choice(limits, size)
     )
-    centres = (
-        np.where(rng.random(size) < 0.25, rng.choice(ends, size), centres) if ends else centres
-    )
+    if ends:
+        centres = np.where(rng.random(size) < 0.25, rng.choice(ends, size), centres)
     near = around(rng, centres, format)
     uniform = rng.uniform(-1, 1, size) * rng.choice(HALF_WIDTHS, size)
     scaled = sign * 2 ** rng.uniform(exponents[0], exponents[1], size)

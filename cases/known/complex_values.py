@@ -10,12 +10,6 @@ from ...reference.bounds.complex_reductions import phase
 from .modelling import ROUNDOFFS, map_outputs, model, upstream_size, with_extra_error, with_value
 
 
-def with_values(call: Pass, change: np.ufunc) -> Outputs:
-    return map_outputs(
-        call.expect(), lambda right: replace(right, value=np.asarray(change(right.value)))
-    )
-
-
 @model("neg add sub acos expm1 log1p cos cosh")
 def zeros_lose_their_sign(call: Pass) -> Outputs:
     return map_outputs(call.expect(), lambda right: replace(right, keeps_sign=False))
@@ -36,7 +30,7 @@ def upper_side_of_the_cut(call: Pass) -> Outputs:
 
 @model("acosh")
 def negated_gradient(call: Pass) -> Outputs:
-    return with_values(call, np.negative)
+    return map_outputs(call.expect(), lambda right: replace(right, value=np.asarray(-right.value)))
 
 
 @model("pow einsum")

@@ -10,6 +10,7 @@ from ...reference.arguments import Array, is_floating
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.precision import FLOAT32
 from ...reference.bounds.rules import summed_to
+from ...reference.class_loss import class_axis
 from .modelling import (
     ROUNDOFFS,
     anything_in,
@@ -162,7 +163,7 @@ def mean_is_sum(call: Pass) -> Outputs:
 def paddle_cross_entropy(call: Pass) -> Outputs:
     """Follow Paddle's steps. Several of its defects meet in most calls, so they share a model."""
     x, labels, right = call["input"], call.args["target"], call.expect()
-    axis, smoothing, ignored = min(x.ndim - 1, 1), call["label_smoothing"], call["ignore_index"]
+    axis, smoothing, ignored = class_axis(x.ndim), call["label_smoothing"], call["ignore_index"]
     if soft := is_floating(labels) or smoothing > 0:
         if not is_floating(labels):
             labels = labels[..., None] == np.arange(x.shape[-1])
@@ -209,7 +210,7 @@ def paddle_cross_entropy(call: Pass) -> Outputs:
 
 
 def sample_weights(call: Pass, target: Array, soft: bool) -> Array:
-    axis = min(target.ndim - 1, 1)
+    axis = class_axis(target.ndim)
     if call["weight"] is None:
         return np.ones(target.sum(axis).shape)
     return np.asarray((target if soft else np.moveaxis(target, axis, -1)) @ call["weight"])

@@ -8,7 +8,7 @@ from ...engine.models import Outputs, Pass
 from ...reference.arguments import Array
 from ...reference.bounds import gamma as bounds
 from ...reference.bounds.precision import FLOAT32
-from ...reference.bounds.rules import broadcast_axes, finite_part
+from ...reference.bounds.rules import finite_part, summed_to
 from ...reference.gamma import gamma_density, igamma, igammac
 from ...reference.unary import lgamma
 from .modelling import ROUNDOFFS, map_outputs, model, upstream_size, with_extra_error
@@ -28,8 +28,7 @@ def with_error_in_each_term(call: Pass, error: Array) -> Outputs:
     """Add the error of a value or a slope to the result, or to the gradient of `other`."""
     error = np.where(np.isinf(error), np.inf, np.nan_to_num(error * upstream_size(call)))
     if call.backward and "other" in call.args:
-        shape = call["other"].shape
-        error = error.sum(broadcast_axes(shape, error.shape)).reshape(shape)
+        error = summed_to(error, call["other"].shape)
     return map_outputs(call.expect(), lambda right: with_extra_error(right, error))
 
 

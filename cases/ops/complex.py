@@ -1,6 +1,6 @@
 """The operators that make complex numbers or take them apart."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 from math import pi
 from typing import Any
@@ -20,13 +20,12 @@ from ...reference import parts as reference
 from ...reference.arguments import Array, from_parts, in_double
 from ...reference.bounds import parts as bounds
 from ...reference.bounds.precision import FORMATS
-from ..common import axes, binary
+from ..common import binary
 from ..common.axes import Shape, describe_broadcast, shape_of
+from ..common.binary import Call
 from ..common.elementwise import POSITIVE, known, ordinary
 from ..common.invalid import resized
 from ..common.unary import RANKS, draw_input
-
-Call = Mapping[str, Any]
 
 ALL_TYPES = (*COMPLEX, *EVERY_TYPE)
 CORNERS = (0.0, -0.0, 1.0, -1.0)
@@ -147,11 +146,7 @@ def of_two(function: Callable[..., Array], *known_values: KnownValue, **fields: 
         function,
         # The half types would need a complex type of their own, which NumPy lacks.
         dtypes=WIDE_FLOATS,
-        options=Options(
-            {"axes": ("one", "several", "none"), "broadcast": axes.BROADCASTS},
-            binary.valid,
-            usual={"axes": "several"},
-        ),
+        options=Options(binary.SHAPE_OPTIONS, binary.valid, usual={"axes": "several"}),
         error_inputs={why: partial(mismatched, *pair) for why, pair in binary.MISMATCHES.items()},
         features=pair_features,
         explainer=Explainer(partial(binary.trace, function), swapped, phrases=PHRASES),

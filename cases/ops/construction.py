@@ -1,6 +1,6 @@
 """Diagonal and block matrices, grids, logspace, and the places in a triangle."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 from math import e, log2, prod
 from typing import Any
@@ -151,14 +151,14 @@ def sample_triangle(d: Draw) -> Args:
     return with_dtype(d, args, "int64")
 
 
-def triangle(define: Callable[..., Any], bound: Callable[..., Any], right: Any) -> OpSpec:
+def triangle(define: Callable[..., Any], right: Any) -> OpSpec:
     def trace(args: Call, index: Index) -> Trace:
         at = place("", define(**args)[:, index[1]])
         return Trace((f"counted row by row from 0, element {index[1]} of the triangle is {at}",))
 
     return OpSpec(
         define,
-        bound=bound,
+        bound=partial(bounds.triangle, define),
         dtypes=reference.INDEX_TYPES,
         params={},
         options=Options({"place": PLACES}),
@@ -180,7 +180,6 @@ def triangle(define: Callable[..., Any], bound: Callable[..., Any], right: Any) 
 
 
 spec = partial(moving, phrases=PHRASES, examples=8, dtypes=EVERY_TYPE + COMPLEX)
-NO_TENSORS: Mapping[str, ErrorInput] = {"no tensors": lambda a: {"tensors": []}}
 PAIR, COLUMN = floats([1, 2]), floats([[3], [4]])
 
 SPECS = [
@@ -234,7 +233,7 @@ SPECS = [
         ),
         sample_inputs=sample_meshgrid,
         error_inputs={
-            **NO_TENSORS,
+            "no tensors": lambda a: {"tensors": []},
             "a tensor of 2 axes": with_a_tensor(2, 2),
             "unknown indexing": lambda a: {"indexing": "yx"},
         },
@@ -270,6 +269,6 @@ SPECS = [
             ),
         ],
     ),
-    triangle(reference.tril_indices, bounds.tril_indices, [[0, 0, 1, 1, 1], [0, 1, 0, 1, 2]]),
-    triangle(reference.triu_indices, bounds.triu_indices, [[0, 0, 1], [1, 2, 2]]),
+    triangle(reference.tril_indices, [[0, 0, 1, 1, 1], [0, 1, 0, 1, 2]]),
+    triangle(reference.triu_indices, [[0, 0, 1], [1, 2, 2]]),
 ]

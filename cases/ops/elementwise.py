@@ -22,18 +22,25 @@ from ...reference.bounds.complex_rules import parts_of
 from ...reference.bounds.precision import FLOAT32, FORMATS
 from ..common import unary
 from ..common.axes import Shape, shape_of
-from ..common.binary import SCALAR, Call, DrawPair, binary_spec, dtype_of, first_two, pair, shapes
+from ..common.binary import (
+    EITHER_SCALAR,
+    SCALAR,
+    Call,
+    DrawPair,
+    binary_spec,
+    dtype_of,
+    first_two,
+    pair,
+    shapes,
+)
 from ..common.complex_elementwise import by_formula
 from ..common.complex_specs import with_angles
-from ..common.division import BY_ZERO, SIGNS, WHOLE, dividing, division_features
+from ..common.division import BY_ZERO, DIVISION_PHRASES, SIGNS, WHOLE, dividing, division_features
 from ..common.elementwise import described, known, ordinary, uniform
 from ..common.exact import NOT_FLOATS, bit_patterns, close_together, of_one, with_specials
-from ..common.parametrised import parametrised_spec
 
 POWERS_OF_TWO = tuple(2.0**k for k in (0, 1, -1, 3, 10, -10, 24, -40, 100, -100))
-PHRASES = {
-    "zero_divisor": "a divisor of zero",
-    "quotient_overflows": "a quotient that overflows",
+PHRASES = DIVISION_PHRASES | {
     "exponents": "exponents of {}",
     "exponents=own": "exponents of the data's type",
     "power_out_of_range": "a power of two that leaves the type's normal range",
@@ -174,7 +181,7 @@ divisors = partial(
 )
 shift = partial(
     of_integers,
-    options={"scalar": ("none", "other", "input")},
+    options=EITHER_SCALAR,
     sample_inputs=lambda d: pair(d, partial(at_the_edges, shifting)),
     features=lambda args: {"past_width": np.any(args["other"] >= 8 * dtype_of(args).itemsize)},
 )
@@ -239,10 +246,13 @@ SPECS = [
         known("table", [0, 1, 1, 0, 1], input=[0, -0.0, -2, inf, -inf]),
         with_signed_zeros,
     ),
-    parametrised_spec(
+    unary.unary_spec(
         reference.threshold,
         bounds.threshold,
-        known("at_the_threshold", [20, 20, 3], input=[-1, 2, 3], threshold=2, value=20),
+        table={},
+        known_values=[
+            known("at_the_threshold", [20, 20, 3], input=[-1, 2, 3], threshold=2, value=20)
+        ],
         dtypes=NUMBERS,
         options=Options(
             {"threshold": (0.0, 2, 0.1, -1.5), "value": (0.0, 20, -0.3)},

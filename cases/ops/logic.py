@@ -21,6 +21,7 @@ from ...reference.bounds import logic as bounds
 from ..common import unary
 from ..common.axes import Shape, shape_of
 from ..common.binary import (
+    EITHER_SCALAR,
     SCALAR,
     Call,
     binary_spec,
@@ -47,8 +48,13 @@ from ..common.exact import (
 )
 
 BITS = (*INTEGERS, "bool")
-TOLERANCES = {"default": (1e-5, 1e-8), "relative": (0.01, 0), "absolute": (0, 0.25)}
-TOLERANCES |= {"both": (0.5, 0.1), "zero": (0, 0)}
+TOLERANCES = {
+    "default": (1e-5, 1e-8),
+    "relative": (0.01, 0),
+    "absolute": (0, 0.25),
+    "both": (0.5, 0.1),
+    "zero": (0, 0),
+}
 """Pairs of rtol and atol."""
 NEARLY_EQUAL = 1.01e-15
 
@@ -183,7 +189,7 @@ bitwise = partial(
     of_two,
     operands=NIBBLES,
     dtypes=BITS,
-    options={"scalar": ("none", "other", "input")},
+    options=EITHER_SCALAR,
     sample_inputs=lambda d: pair(d, bit_patterns),
     error_inputs=NOT_FLOATS,
     examples=12,
@@ -252,8 +258,7 @@ SPECS = extended(
     REAL,
     {
         "eq ne isclose": comparing,
-        "isnan isinf isfinite": partial(with_complex, lift=in_either_part),
-        "logical_and logical_or logical_xor logical_not": partial(
+        "isnan isinf isfinite logical_and logical_or logical_xor logical_not": partial(
             with_complex, lift=in_either_part
         ),
     },

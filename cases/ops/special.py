@@ -19,26 +19,23 @@ from ...reference.bounds import gamma as gamma_bounds
 from ...reference.bounds import special as bounds
 from ...reference.bounds.precision import FORMATS
 from ..common.axes import Shape
-from ..common.binary import Call, binary_spec, dtype_of, first_two, independent, pair
+from ..common.binary import EITHER_SCALAR, Call, binary_spec, dtype_of, first_two, independent, pair
 from ..common.complex_elementwise import of_one_number
 from ..common.elementwise import POSITIVE, known, ordinary
 from ..common.exact import with_zeros
 from ..common.hard_points import (
-    ABOVE_POLE,
+    DIGAMMA_FEATURES,
     EULER,
     EXP_OVERFLOWS_FIRST,
     GAMMA_POINTS,
-    fraction_below,
-    small,
+    STIRLING_OVERFLOWS,
 )
-from ..common.parametrised import parametrised_spec
-from ..common.unary import SQUARE_OVERFLOWS, Feature, format_of, overflows, unary_spec
+from ..common.unary import Feature, format_of, unary_spec
 
 APERY = 1.2020569032
 """ζ(3)."""
 FAR_BELOW = -1000
 """A kernel without a reflection needs as many steps to get from here to the positive numbers."""
-EITHER_SCALAR = {"scalar": ("none", "other", "input")}
 POWER_UNDERFLOWS = Feature(
     "power_underflows",
     "an input whose power x⁻ⁿ⁻² underflows",
@@ -178,22 +175,20 @@ SPECS = [
         sample_inputs=lambda d: pair(d, xlogy_operands),
         examples=12,
     ),
-    parametrised_spec(
+    unary_spec(
         gamma.polygamma,
         gamma_bounds.polygamma,
-        known("digamma", [-EULER], n=0, input=[1]),
-        known("trigamma", [pi**2 / 6, pi**2 / 2, pi**2 / 2 + 4], n=1, input=[1, 0.5, -0.5]),
-        known("second", [-2 * APERY, 16 - 14 * APERY], n=2, input=[1, -0.5]),
+        table={},
+        known_values=[
+            known("digamma", [-EULER], n=0, input=[1]),
+            known("trigamma", [pi**2 / 6, pi**2 / 2, pi**2 / 2 + 4], n=1, input=[1, 0.5, -0.5]),
+            known("second", [-2 * APERY, 16 - 14 * APERY], n=2, input=[1, -0.5]),
+        ],
         points=GAMMA_POINTS,
         dtypes=EVERY_TYPE,
         options=Options({"n": (1, 0, 2, 3, 6, 40)}),
         features=[
-            ABOVE_POLE,
-            SQUARE_OVERFLOWS,
-            small("moderate", 64),
-            fraction_below("negative", -0.5),
-            fraction_below("below_minus_6", -6),
-            fraction_below("below_minus_1000", FAR_BELOW),
+            *DIGAMMA_FEATURES,
             POWER_UNDERFLOWS,
             FACTORIAL_OVERFLOWS,
             Feature("pole", "an input at a pole", lambda x, a: (x <= 0) & (x % 1 == 0)),
@@ -207,17 +202,20 @@ SPECS = [
         examples=14,
     ),
     with_roles(
-        parametrised_spec(
+        unary_spec(
             gamma.mvlgamma,
             gamma_bounds.mvlgamma,
-            known("lgamma", [log(24)], input=[5], p=1),
-            # Γ₂(x) = √π·Γ(x)·Γ(x − ½), and Γ(½) = √π.
-            known("two", [log(pi), log(pi / 2)], input=[1, 2], p=2),
+            table={},
+            known_values=[
+                known("lgamma", [log(24)], input=[5], p=1),
+                # Γ₂(x) = √π·Γ(x)·Γ(x − ½), and Γ(½) = √π.
+                known("two", [log(pi), log(pi / 2)], input=[1, 2], p=2),
+            ],
             points=[0.5, 1, 2, 10],
             domain=(0, inf),
             dtypes=NUMBERS,
             options=Options({"p": (1, 2, 3, 6)}),
-            features=[overflows("stirling_overflows", "x·log x", lambda x, a: x * np.log(x))],
+            features=[STIRLING_OVERFLOWS],
             phrases={"p": "a dimension of {}"},
             adjust=into_the_domain,
             error_inputs={

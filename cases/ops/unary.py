@@ -4,10 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from math import e, inf, log, nan, pi, sqrt
 
-import numpy as np
-
 from ...adapters.native import EVERY_TYPE, NUMBERS
-from ...engine import values
 from ...engine.draw import Draw
 from ...engine.options import Options
 from ...engine.spec import Args
@@ -19,13 +16,15 @@ from ...reference.bounds.precision import FLOAT32
 from ..common.complex_elementwise import of_one_number
 from ..common.complex_specs import extended, facts_of_either_part, in_either_part, linear
 from ..common.elementwise import known
+from ..common.exact import with_specials
 from ..common.hard_points import (
     ABOVE_POLE,
+    DIGAMMA_FEATURES,
     EULER,
     EXP_OVERFLOWS_FIRST,
     GAMMA_POINTS,
     LN2,
-    fraction_below,
+    STIRLING_OVERFLOWS,
     small,
 )
 from ..common.unary import SQUARE_OVERFLOWS, Feature, exp_limit, overflows, unary_spec
@@ -55,13 +54,8 @@ BEYOND_ONE = Feature("beyond_one", "an input outside [−1, 1]", lambda x, a: ab
 
 
 def with_nan_and_infinity(d: Draw, x: Array) -> Args:
-    """Without NaN and infinities, `nan_to_num` has nothing to do.
-
-    Its parameter `nan` cannot be an option, since that is the name of a feature of every case.
-    """
-    for kind in ("infinity", "nan") if "float" in d.dtype else ():
-        x = x if d.one_in(4) else values.sprinkled(d.rng, x, kind, lone=x.size > 8)
-    return {"input": x, "nan": d.choice([0.0, 0.1, -2.0])}
+    """The parameter `nan` cannot be an option, since every case has a feature of that name."""
+    return {"input": with_specials(d, x, ("infinity", "nan")), "nan": d.choice([0.0, 0.1, -2.0])}
 
 
 spec = partial(unary_spec, dtypes=EVERY_TYPE)
@@ -146,24 +140,14 @@ REAL = [
         bounds.lgamma,
         {1: 0, 5: log(24), 0.5: log(sqrt(pi)), -0.5: log(2 * sqrt(pi))},
         GAMMA_POINTS,
-        features=[
-            ABOVE_POLE,
-            overflows("stirling_overflows", "x·log x", lambda x, a: x * np.log(x)),
-        ],
+        features=[ABOVE_POLE, STIRLING_OVERFLOWS],
     ),
     spec(
         reference.digamma,
         bounds.digamma,
         {1: -EULER, 2: 1 - EULER, 0.5: -EULER - log(4)},
         GAMMA_POINTS,
-        features=[
-            ABOVE_POLE,
-            SQUARE_OVERFLOWS,
-            small("moderate", 64),
-            fraction_below("negative", -0.5),
-            fraction_below("below_minus_6", -6),
-            fraction_below("below_minus_1000", -1000),
-        ],
+        features=DIGAMMA_FEATURES,
     ),
     spec(
         reference.logit,

@@ -23,13 +23,8 @@ def times_any_slope(up: Ball, low: Array, high: Array) -> Ball:
     undecided = ~np.isfinite(up.value) & (low * high <= 0)
     radius = (up.size / 2 * width) + (width > 0) * up.p.floor + up.radius * (abs(middle) + width)
     value = np.where(undecided, 0, up.value * middle)
-    return Ball(
-        value,
-        np.asarray(radius),
-        np.asarray(up.may_be_nonfinite | undecided),
-        up.may_overflow,
-        up.p,
-    )
+    nonfinite = np.asarray(up.may_be_nonfinite | undecided)
+    return Ball(value, np.asarray(radius), nonfinite, up.may_overflow, up.p)
 
 
 def chosen(choose: Choose, *operands: Ball | None) -> Expected:

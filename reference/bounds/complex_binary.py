@@ -94,10 +94,8 @@ def logaddexp(p: Precision, input: Array, other: Array) -> Expected:
 
 def logaddexp_gradient(p: Precision, upstream: Array, input: Array, other: Array) -> Gradients:
     """the running error of g·conj(exp(z − out)), summed over the broadcast axes."""
-    both, scale = (
-        log_sum_gradient(as_rows(input, other), upstream[..., None], p),
-        largest_finite(upstream),
-    )
+    both = log_sum_gradient(as_rows(input, other), upstream[..., None], p)
+    scale = largest_finite(upstream)
     first, second = both.map(lambda x: x[..., 0]), both.map(lambda x: x[..., 1])
     return {
         "input": first.summed_to(input.shape).rounded(scale),

@@ -1,12 +1,13 @@
 """The bounds of logspace, and of the places in a triangle."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .. import construction as reference
-from ..arguments import is_floating, number
+from ..arguments import Array, is_floating, number
 from ..creation import Number, made_dtype
 from .ball_rules import unknown, widened
 from .balls import Ball, is_representable
@@ -44,11 +45,6 @@ def logspace(
     return unjudged(exact, ~judged)
 
 
-def tril_indices(p: Precision, **args: Any) -> Expected:
+def triangle(define: Callable[..., Array], p: Precision, **args: Any) -> Expected:
     """Exact."""
-    return expect_exact(reference.tril_indices(**args), p)
-
-
-def triu_indices(p: Precision, **args: Any) -> Expected:
-    """Exact."""
-    return expect_exact(reference.triu_indices(**args), p)
+    return expect_exact(define(**args), p)

@@ -75,7 +75,7 @@ def full(p: Precision, size: Sequence[int], fill_value: Number, dtype: Any) -> E
 
     expected = Expected(value, spread(one.error), spread(one.special), one.scale, keeps_sign=True)
     for other in one.others:
-        expected = expected.or_else(replace(expected, value=spread(other.value)), value == value)
+        expected = expected.or_else(replace(expected, value=spread(other.value)), ~np.isnan(value))
     overflows = isfinite(given) and abs(given) > FORMATS[target].largest
     return replace(expected, may_raise=TOO_LARGE if overflows else None)
 
@@ -146,7 +146,7 @@ def linspace(p: Precision, start: Number, end: Number, steps: int, dtype: Any) -
     t = np.arange(len(value)) / max(len(value) - 1, 1)
     size = abs(start) + t * abs(start) + t * abs(end)
     if is_floating(value):
-        expected = progression(value, size, 7, t < 0, p)
+        expected = progression(value, size, 7, np.asarray(False), p)
         return unjudged(expected, np.asarray(not isfinite(end - start)))
     exact, gaps = expect_exact(value, p), max(len(value) - 1, 1)
     real, error = reference.evenly_spaced(start, end, len(value)), 7 * p.unit * size

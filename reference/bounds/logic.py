@@ -17,7 +17,7 @@ from .rules import expect_exact
 
 def in_format(x: Array, format: Format) -> Array:
     """Round to the nearest numbers of a format."""
-    spacing = np.maximum(np.ldexp(format.unit, np.frexp(x)[1]), format.subnormal)
+    spacing = format.spacing(x)
     near = np.rint(x / spacing) * spacing
     return np.where(abs(near) > format.largest, np.copysign(np.inf, x), near)
 

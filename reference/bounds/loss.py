@@ -83,13 +83,16 @@ def smooth_l1_loss(p: Precision, beta: float, **args: Any) -> Expected:
     return reduction.forward(weighted_product(inner, abs(d).minimum(beta), divisor=beta)).rounded()
 
 
+def clamped_difference(d: Ball, limit: float) -> Ball:
+    return d.where(abs(d.value) < limit, kink_slope(d, -1, 1) * limit)
+
+
 def smooth_l1_loss_gradient(p: Precision, upstream: Array, beta: float, **args: Any) -> Gradients:
     """2u·|ref| + the running error of ±g·clamp(x − y, −β, β)/β. For β = 0, as l1_loss."""
     if beta == 0:
         return l1_loss_gradient(p, upstream, **args, weight=None)
     d, reduction = difference(p, **args)
-    clipped = d.where(abs(d.value) < beta, kink_slope(d, -1, 1) * beta)
-    gradient = reduction.backward(upstream, clipped, 1 / Ball.of(beta, p))
+    gradient = reduction.backward(upstream, clamped_difference(d, beta), 1 / Ball.of(beta, p))
     return of_difference(gradient, input=args["input"].shape, target=args["target"].shape)
 
 
@@ -99,9 +102,8 @@ def complement(x: Ball) -> Ball:
 
 
 def clamped_log(x: Ball) -> Ball:
-    return (
-        x.maximum(np.asarray(np.exp(LEAST_LOG))).log().where(x.value != 0, ball_like(LEAST_LOG, x))
-    )
+    log = x.maximum(np.asarray(np.exp(LEAST_LOG))).log()
+    return log.where(x.value != 0, ball_like(LEAST_LOG, x))
 
 
 def binary_cross_entropy(

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array
-from ..margin_loss import Contests, listed_labels, one_label
+from ..margin_loss import MarginCall, listed_labels, one_label
 from .ball_rules import either, widened
 from .balls import Ball
 from .expected import Expected, Gradients
@@ -70,14 +70,14 @@ def to_each_class(upstream: Array, shape: tuple[int, ...], reduction: str, *slop
     return Reduction(reduction, prod(shape[:-1])).backward(upstream, *slopes, share)
 
 
-def shortfalls(p: Precision, call: Contests, margin: float) -> Ball:
+def shortfalls(p: Precision, call: MarginCall, margin: float) -> Ball:
     """Return margin − x[y] + x[i] for each label y and class i, added in any order."""
     own, other = Ball.of(call.own_scores, p), Ball.of(call.scores[:, None], p)
     return either(margin - own + other, margin - (own - other), margin + other - own)
 
 
 def hinges(
-    p: Precision, call: Contests, reduction: str, margin: float, power: int, weight: Array | None
+    p: Precision, call: MarginCall, reduction: str, margin: float, power: int, weight: Array | None
 ) -> Expected:
     terms = weighted_product(*[shortfalls(p, call, margin).maximum(0)] * power)
     terms = terms.where(call.counted, 0)
@@ -89,7 +89,7 @@ def hinges(
 def hinges_gradient(
     p: Precision,
     upstream: Array,
-    call: Contests,
+    call: MarginCall,
     reduction: str,
     margin: float,
     power: int,

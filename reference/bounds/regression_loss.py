@@ -15,8 +15,8 @@ from ..regression_loss import HALF_LOG_2PI, variances
 from .ball_rules import either, rounded_too, unknown, widened
 from .balls import Ball
 from .expected import Expected, Gradients
-from .loss import difference, of_difference
-from .loss_terms import Reduction, kink_slope, weighted_product
+from .loss import clamped_difference, difference, of_difference
+from .loss_terms import Reduction, weighted_product
 from .precision import Precision
 from .rules import largest_finite
 
@@ -37,8 +37,7 @@ def huber_loss_gradient(
 ) -> Gradients:
     """2u·|ref| + the running error of ±g·w·clamp(x − y, −δ, δ)."""
     d, reduction = difference(p, **args)
-    clipped = d.where(abs(d.value) < delta, kink_slope(d, -1, 1) * delta)
-    gradient = reduction.backward(upstream, clipped, weight)
+    gradient = reduction.backward(upstream, clamped_difference(d, delta), weight)
     return of_difference(gradient, input=args["input"].shape, target=args["target"].shape)
 
 
@@ -124,13 +123,8 @@ def poisson_nll_loss_gradient(p: Precision, upstream: Array, full: bool, **args:
     if full:
         # The chain rule gives y·log y − y the slope log y + y/y − 1.
         one = back(upstream, y, 1 / y)
-        stirling = [
-            back(upstream, y.log()),
-            one,
-            -one,
-            back(upstream, 1 / y, 1 / (2 * np.pi), np.pi),
-        ]
-        above = unknown(total_of([by_target, *stirling]), np.isinf(y.value))
+        log_y, of_root = back(upstream, y.log()), back(upstream, 1 / y, 1 / (2 * np.pi), np.pi)
+        above = unknown(total_of([by_target, log_y, one, -one, of_root]), np.isinf(y.value))
         by_target = above.where(y.value > 1, by_target).covering(above, y.value == 1)
         by_target = unknown(by_target, np.isnan(y.value))
     return {

@@ -19,9 +19,13 @@ from ...transforms import converted
 Variants = dict[str, tuple[Callable[[Args], bool], Binding]]
 
 
+def is_number(name: str, args: Args) -> bool:
+    return not is_tensor(args[name])
+
+
 def tensor_only(name: str) -> Lacks:
     """Declare an operand that torch also takes as a Python number, and Paddle does not."""
-    return {f"Python number as `{name}`": lambda args: not is_tensor(args[name])}
+    return {f"Python number as `{name}`": partial(is_number, name)}
 
 
 def bfloat16_to_scalar(args: Args) -> bool:
@@ -35,10 +39,6 @@ def limits_have_axes(args: Args) -> bool:
 def limits_cross(args: Args) -> bool:
     both = "min" in args and "max" in args
     return both and not limits_have_axes(args) and bool(args["min"] > args["max"])
-
-
-def is_number(name: str, args: Args) -> bool:
-    return not is_tensor(args[name])
 
 
 def with_number(

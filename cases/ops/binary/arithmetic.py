@@ -15,6 +15,7 @@ from ....reference.bounds import binary as bounds
 from ....reference.bounds.precision import FORMATS
 from ...common.axes import Shape
 from ...common.binary import (
+    EITHER_SCALAR,
     SCALAR,
     Call,
     DrawPair,
@@ -29,10 +30,12 @@ from ...common.binary import (
 )
 from ...common.division import (
     BY_ZERO,
+    DIVISION_PHRASES,
     SIGNS,
     WHOLE,
     dividing,
     division_features,
+    without_zeros,
 )
 from ...common.elementwise import known
 from ...common.literals import floats
@@ -67,7 +70,7 @@ def term_inputs(draw: DrawPair, d: Draw) -> Args:
 
 def divisible(d: Draw, first: Shape, second: Shape) -> tuple[Array, Array]:
     a, b = at_any_scale(d, first, second)
-    return a, b if d.one_in(6) else np.where(b == 0, np.asarray(3).astype(b.dtype), b)
+    return a, b if d.one_in(6) else without_zeros(b)
 
 
 def quotient_features(args: Call) -> dict[str, Any]:
@@ -110,12 +113,10 @@ def power_features(args: Call) -> dict[str, Any]:
     return found
 
 
-PHRASES = {
+PHRASES = DIVISION_PHRASES | {
     "alpha": "an alpha that is {}",
     "value": "a value that is {}",
     "square_out_of_range": "a divisor whose square leaves the type's range",
-    "zero_divisor": "a divisor of zero",
-    "quotient_overflows": "a quotient that overflows",
     "floors": "a quotient that is rounded down",
     "large_power": "a power that overflows or passes 2^53",
     "exponent": "an exponent of {}",
@@ -124,7 +125,6 @@ PHRASES = {
     "least_exponent": "the type's least number as exponent",
 }
 GRID = {"input": floats([[1], [4]]), "other": floats([2, 3])}
-EITHER_SCALAR = {"scalar": ("none", "other", "input")}
 
 spec = partial(binary_spec, dtypes=NUMBERS, phrases=PHRASES)
 addition = partial(

@@ -65,8 +65,8 @@ def sample_inputs(d: Draw) -> Args:
     if d.dtype == "bool" or target in ("bool", d.dtype):
         return {"input": x, "dtype": target}
     wide, limits = x.astype(np.float64), (ml_dtypes.finfo if is_floating(x) else np.iinfo)(x.dtype)
-    hard = for_floating(d, wide, FORMATS[target]) if target in FORMATS else None
-    hard = for_integers(d, wide, target) if hard is None else hard
+    format = FORMATS.get(target)
+    hard = for_floating(d, wide, format) if format else for_integers(d, wide, target)
     chosen = (hard >= float(limits.min)) & (hard < float(limits.max))
     # Ordinary data may all lie where a cast to integers is not defined.
     chosen &= d.rng.random(x.shape) < d.choice([0.5, 1, 0.5 * (target not in FORMATS)])

@@ -71,21 +71,22 @@ def fill_features(args: Call) -> dict[str, Any]:
     return {"fill": type(value).__name__, "long_fill": long}
 
 
-def filled_dtype(args: Call, dtype: str) -> str:
+def filled_dtype(args: Call, dtype: str | None = None) -> str:
+    """Return the result's type. `dtype` is that of the input, if the caller has it already."""
     if "input" in args and args["dtype"] is None:
-        return dtype
+        return dtype or str(args["input"].dtype.name)
     return reference.made_dtype(args["dtype"], args["fill_value"])
 
 
 def too_large(args: Call) -> Args | None:
-    dtype = filled_dtype(args, args["input"].dtype.name if "input" in args else "")
+    dtype = filled_dtype(args)
     if dtype in (*INEXACT, "bool"):
         return None
     return {"fill_value": 1e20 if dtype == "int64" else 2 * np.iinfo(dtype).max + 9, "dtype": dtype}
 
 
 def full_trace(args: Call, index: Index) -> Trace:
-    dtype = filled_dtype(args, args["input"].dtype.name if "input" in args else "")
+    dtype = filled_dtype(args)
     value = number(reference.element(args["fill_value"], dtype), 17)
     return Trace((f"{place('out', index)} is {args['fill_value']!r} in {dtype}, which is {value}",))
 
@@ -117,16 +118,13 @@ def eye_inputs(d: Draw) -> Args:
 
 def eye_features(args: Call) -> dict[str, Any]:
     n, m = args["n"], args["m"]
-    return {
-        "columns": "default" if m is None else "more" if m > n else "fewer" if m < n else "equal"
-    }
+    columns = "default" if m is None else "more" if m > n else "fewer" if m < n else "equal"
+    return {"columns": columns}
 
 
 def eye_trace(args: Call, index: Index) -> Trace:
-    words = (
-        "on the diagonal, so it is 1" if index[0] == index[1] else "off the diagonal, so it is 0"
-    )
-    return Trace((f"{place('out', index)} is {words}",))
+    side, value = ("on", 1) if index[0] == index[1] else ("off", 0)
+    return Trace((f"{place('out', index)} is {side} the diagonal, so it is {value}",))
 
 
 def eye_mistakes(args: Call) -> Iterator[Mistake]:

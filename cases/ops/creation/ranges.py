@@ -59,10 +59,10 @@ def arange_inputs(d: Draw) -> Args:
     multiple = 1 if plain else d.choice([3, 7, 2] if d["numbers"] == "whole" else [1, 3, 7])
     start, step, count = start_and_step(d, long_length(d), multiple)
     step = 1 if plain else step
+    # The end may fall short of a whole number of steps.
     short = d.choice([0, step / 2 if "float" in d.dtype and d["numbers"] != "whole" else 0])
-    short = short or (
-        d.integer(0, abs(step) - 1) * np.sign(step).item() if type(step) is int else 0
-    )
+    if not short and type(step) is int:
+        short = d.integer(0, abs(step) - 1) * np.sign(step).item()
     end = start + count * step - short * (count > 0)
     if d["numbers"] == "decimal" and d.one_in(2):
         # As a user would write it.

@@ -16,6 +16,7 @@ from ....reference import class_loss as reference
 from ....reference.arguments import Array, is_floating
 from ....reference.bounds import class_loss as bounds
 from ....reference.bounds.precision import FORMATS
+from ....reference.class_loss import class_axis
 from ...common.elementwise import known
 from ...common.invalid import resized
 from ...common.literals import floats
@@ -53,7 +54,7 @@ def class_indices(d: Draw, shape: tuple[int, ...], classes: int) -> Args:
         "class": d.integer(0, classes - 1),
         "beyond": d.choice([classes, max(classes, 255)]),
     }[d["ignore_index"]]
-    labels = np.asarray(d.rng.choice(np.setdiff1d(np.arange(classes), [skipped]), shape))
+    labels = np.asarray(d.rng.choice(np.flatnonzero(np.arange(classes) != skipped), shape))
     if d["ignored"] == "all":
         labels = np.full(shape, skipped)
     elif d["ignored"] == "some" and labels.size:
@@ -115,7 +116,7 @@ def features(args: Call) -> Args:
 
 def cross_entropy_features(args: Call) -> Args:
     x, y = args["input"].astype(np.float64), args["target"]
-    axis, labels = min(x.ndim - 1, 1), "indices"
+    axis, labels = class_axis(x.ndim), "indices"
     if is_floating(y):
         form = FORMATS[y.dtype.name]
         slack = 2 * form.unit * min(x.shape[axis], 8) + x.shape[axis] * (form.subnormal + 2.0**-52)
@@ -131,7 +132,7 @@ def cross_entropy_features(args: Call) -> Args:
 
 
 def classes(args: Args) -> int:
-    return int(args["input"].shape[min(args["input"].ndim - 1, 1)])
+    return int(args["input"].shape[class_axis(args["input"].ndim)])
 
 
 def invalid_label(label: Callable[[Args], int]) -> ErrorInput:
@@ -162,7 +163,7 @@ ERRORS: dict[str, ErrorInput] = {
 def fill_target(args: Call, shape: tuple[int, ...], rng: Generator, number: int) -> Array:
     """Draw class indices, or for a floating target their probabilities."""
     sides = args["input"].shape or (1,)
-    axis = min(len(sides) - 1, 1)
+    axis = class_axis(len(sides))
     if "float" not in args["target"].dtype:
         return np.asarray(rng.integers(0, max(sides[axis], 1), shape))
     x = rng.uniform(0.1, 1, shape)
@@ -171,7 +172,7 @@ def fill_target(args: Call, shape: tuple[int, ...], rng: Generator, number: int)
 
 def classes_last(args: Call) -> Args:
     x, y, w = args["input"], args["target"], args["weight"]
-    x, y = (np.moveaxis(t, min(x.ndim - 1, 1), -1) if t.ndim == x.ndim else t for t in (x, y))
+    x, y = (np.moveaxis(t, class_axis(x.ndim), -1) if t.ndim == x.ndim else t for t in (x, y))
     return {"input": x, "target": y, "weight": w if w is None else np.broadcast_to(w, x.shape)}
 
 

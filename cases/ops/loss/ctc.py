@@ -59,7 +59,7 @@ def sample_inputs(d: Draw) -> Args:
     )
     classes = n["classes"] + 1 + (d["blank"] == "middle")
     blank = {"first": 0, "last": classes - 1, "middle": d.integer(1, classes - 2)}[d["blank"]]
-    alphabet = d.rng.permutation(np.setdiff1d(np.arange(classes), [blank]))
+    alphabet = d.rng.permutation(np.flatnonzero(np.arange(classes) != blank))
     frames = np.full(n["batch"], n["frames"])
     if d.one_in(2):
         frames = d.rng.integers(1 - d.one_in(3), n["frames"] + 1, n["batch"])

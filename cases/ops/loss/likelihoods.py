@@ -70,9 +70,7 @@ def poisson_inputs(d: Draw) -> Args:
 
 def poisson_features(args: Call) -> Args:
     y = args["target"].astype(np.float64)
-    return describe_broadcast(args["input"].shape, y.shape) | {
-        "counts": (y == np.rint(y)).all(),
-    }
+    return describe_broadcast(args["input"].shape, y.shape) | {"counts": (y == np.rint(y)).all()}
 
 
 PHRASES = {

@@ -34,11 +34,8 @@ def classes(args: Call) -> int:
 def one_label_inputs(d: Draw) -> Args:
     x = d.data(*shape_of(d, d["rank"], range(d["rank"] - 1), COST))
     weight = shared.weights(d, x.shape[-1:]) if d["weight"] else None
-    return {
-        "input": x,
-        "target": np.asarray(d.indices(x.shape[:-1], x.shape[-1])),
-        "weight": weight,
-    }
+    target = np.asarray(d.indices(x.shape[:-1], x.shape[-1]))
+    return {"input": x, "target": target, "weight": weight}
 
 
 def label_lists(rng: Generator, shape: Shape, repeats: bool, junk: bool) -> Array:
@@ -63,20 +60,20 @@ def listed_inputs(d: Draw) -> Args:
     return {"input": x, "target": label_lists(d.rng, x.shape, d["repeats"], d["junk"])}
 
 
-def contest_features(call: reference.Contests, args: Call) -> Args:
+def margin_features(call: reference.MarginCall, args: Call) -> Args:
     gaps = call.scores[:, None] - call.own_scores
     return {"rank": args["input"].ndim, "nan_difference": np.isnan(gaps).any()}
 
 
 def one_label_features(args: Call) -> Args:
     call = reference.one_label(args["input"], args["target"])
-    return contest_features(call, args) | {"weight": args["weight"] is not None}
+    return margin_features(call, args) | {"weight": args["weight"] is not None}
 
 
 def listed_features(args: Call) -> Args:
     call = reference.listed_labels(args["input"], args["target"])
     ordered = np.sort(call.labels, 1)
-    return contest_features(call, args) | {
+    return margin_features(call, args) | {
         "repeats": ((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)).any(),
         "junk": (args["target"] >= 0).sum() > (call.labels >= 0).sum(),
     }
