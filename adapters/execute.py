@@ -274,6 +274,8 @@ def differs(after: Tensor | None, before: Tensor) -> bool:
     same_shape = after is not None and after.data.shape == before.data.shape
     if not (after and same_shape):
         return True
+    if before.data.nbytes < LARGE:
+        return after.data.tobytes() != before.data.tobytes()
     new, old = raw(after.data), raw(before.data)
     starts = range(0, max(new.size, old.size), LARGE)
     return any(new[at : at + LARGE].tobytes() != old[at : at + LARGE].tobytes() for at in starts)

@@ -1,13 +1,20 @@
-"""Limit this process's memory, and fill new memory with junk. This only works on Linux."""
+"""Limit this process's memory, fill it with junk, and make it quick. This only works on Linux."""
 
 import ctypes
 import platform
+import re
 import resource
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
+MADV_COLLAPSE, HUGE = 25, 2**21
+ALLOCATED = re.compile(r"^(\w+)-(\w+) rw-p \w+ 00:00 0 *(?:\[heap\])?$", re.MULTILINE)
+LARGEST_KEPT = 31 * 2**20
+STATM = Path("/proc/self/statm")
 M_PERTURB, JUNK = -6, 0x81
 """glibc then fills new memory with 0x7E bytes: huge in every type, and NaN in float16."""
 DEVICE_JUNK, DEVICE_BLOCKS = 0x7E, (2**20,) * 8 + (2**27,)
@@ -22,7 +29,8 @@ def limit_memory(spare: int) -> None:
 
 
 def memory_used() -> int:
-    return int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+    with STATM.open("rb", buffering=0) as sizes:
+        return int(sizes.read(256).split()[5]) * resource.getpagesize()
 
 
 def has_less_than(spare: int) -> bool:
@@ -46,6 +54,26 @@ def memory_limited(spare: int) -> Iterator[None]:
 @cache
 def glibc() -> ctypes.CDLL | None:
     return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def use_huge_pages() -> None:
+    """Move what this process has allocated into huge pages, where Linux can.
+
+    A fork copies an entry for each page, and the child's end frees them all again.
+    """
+    if (library := glibc()) is None:
+        return
+    for first, last in ALLOCATED.findall(Path("/proc/self/maps").read_text()):
+        for page in range(-(-int(first, 16) // HUGE), int(last, 16) // HUGE):
+            library.madvise(ctypes.c_void_p(page * HUGE), ctypes.c_size_t(HUGE), MADV_COLLAPSE)
+
+
+def keep_freed_memory() -> None:
+    """Free one large block, after which glibc keeps twice as much for reuse.
+
+    Otherwise each temporary array of a bound comes from the system again, page by page.
+    """
+    np.empty(LARGEST_KEPT, np.uint8)
 
 
 @contextmanager

@@ -14,6 +14,8 @@ def spelling(known: Iterable[str]) -> Spelling:
     With the known name "A", "a" becomes "A", "a_0" becomes "A_0", and "|a| < INF" becomes
     "|A| < inf". If two known names differ only in case, the later one is taken.
     """
+    if "".join(known := list(known)).islower():
+        return lambda text: text.strip().lower()
     own = {name.lower(): name for name in known}
 
     def matched(name: re.Match[str]) -> str:

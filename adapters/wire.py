@@ -6,6 +6,7 @@ Pickle would tie both ends to one version of NumPy.
 import json
 import socket
 import struct
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -82,21 +83,22 @@ class Named:
 def send(channel: socket.socket, content: Any) -> None:
     chunks: list[bytes | memoryview] = []
 
+    def encoded(items: Iterable[Any]) -> list[Any]:
+        return [item if type(item) in PLAIN else encode(item) for item in items]
+
     def encode(value: Any) -> Any:
-        if type(value) in PLAIN:
-            return value
+        if (kind := type(value).__name__) in MESSAGES:
+            return {kind: encoded(vars(value).values())}
         if isinstance(value, dict):
-            return {"dict": {key: encode(item) for key, item in value.items()}}
+            return {"dict": (list(value), encoded(value.values()))}
         if isinstance(value, list):
-            return [encode(item) for item in value]
+            return encoded(value)
         if isinstance(value, tuple):
-            return {"tuple": [encode(item) for item in value]}
+            return {"tuple": encoded(value)}
         if isinstance(value, slice):
             return {"slice": [value.start, value.stop, value.step]}
         if value is ...:
             return {"ellipsis": None}
-        if (kind := type(value).__name__) in MESSAGES:
-            return {kind: [encode(item) for item in vars(value).values()]}
         if isinstance(value, bytes):
             chunks.append(value)
             return {"bytes": len(value)}
@@ -132,14 +134,10 @@ def receive(channel: socket.socket) -> Any:
         position += size
         return content[position - size : position]
 
-    def decode(value: Any) -> Any:
-        if type(value) in PLAIN:
-            return value
-        if isinstance(value, list):
-            return [decode(item) for item in value]
-        ((tag, item),) = value.items()
+    def decode(pairs: list[tuple[str, Any]]) -> Any:
+        ((tag, item),) = pairs
         if tag == "dict":
-            return {key: decode(entry) for key, entry in item.items()}
+            return dict(zip(*item, strict=True))
         if tag == "tensor":
             dtype, size, carrier, data_shape, shape, strides, offset = item
             data = np.frombuffer(chunk(size), carrier).reshape(data_shape)
@@ -148,9 +146,9 @@ def receive(channel: socket.socket) -> Any:
             return slice(*item) if tag == "slice" else ...
         if tag == "bytes":
             return bytes(chunk(item))
-        return tuple(decode(item)) if tag == "tuple" else MESSAGES[tag](*decode(item))
+        return tuple(item) if tag == "tuple" else MESSAGES[tag](*item)
 
-    return decode(json.loads(content[:header_size]))
+    return json.loads(content[:header_size].decode(), object_pairs_hook=decode)
 
 
 def read_into(channel: socket.socket, content: Any) -> Any:

@@ -17,20 +17,23 @@ import sys
 import traceback
 import warnings
 from importlib import import_module
+from itertools import count
 
 import numpy as np
 
 from . import devices, processor, wire
 from .execute import Executor
 from .hosted import read_module
-from .memory import has_less_than, limit_memory
-from .messages import NoResult, Setup, WorkerInfo
+from .memory import has_less_than, limit_memory, use_huge_pages
+from .messages import NoResult, Returned, Setup, WorkerInfo
 from .registry import ADAPTERS, switches_for
 from .runtime import load_runtime
 from .state import assign, fingerprint_at
 
 STATUS = struct.Struct("<i")
 FRAMEWORK_MEMORY, THREAD_MEMORY = 2**29, 2**24
+MANY_FORKS = 32
+"""A server that has been asked for so many children takes the time to make forking quicker."""
 
 
 def serve_forks(control: socket.socket, preload: list[str]) -> None:
@@ -42,7 +45,10 @@ def serve_forks(control: socket.socket, preload: list[str]) -> None:
             import_module(module, __package__)
     # A collection in a child would touch, and so copy, every object of the framework.
     gc.freeze()
+    forks = count(1)
     while descriptors := socket.recv_fds(control, 1, 1)[1]:
+        if next(forks) == MANY_FORKS:
+            use_huge_pages()
         child = os.fork()
         if child == 0:
             try:
@@ -71,12 +77,14 @@ def serve_calls(channel: socket.socket) -> None:
     except Exception as error:
         wire.send(channel, NoResult("error", f"{type(error).__name__}: {error}"))
         return
+    spare = allowance(setup) // 2
     with contextlib.suppress(EOFError):
         while True:
             try:
                 for reply in executor.run(wire.receive(channel)):
-                    # What a framework keeps from call to call must not starve a later call.
-                    reply.needs_restart |= has_less_than(allowance(setup) // 2)
+                    if not (isinstance(reply, Returned) and reply.more):
+                        # What a framework keeps from call to call must not starve a later call.
+                        reply.needs_restart |= has_less_than(spare)
                     wire.send(channel, reply)
             except MemoryError:
                 too_large = "MemoryError: the result is too large to send back"

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..adapters.native import part_type
 from ..adapters.wire import name_of
-from ..reference.arguments import Array, in_double, is_complex, is_inexact
+from ..reference.arguments import Array, in_double, is_inexact
 from ..reference.bounds.expected import (
     MINUS_INFINITY,
     NAN,
@@ -112,8 +112,9 @@ def judged_elements(expected: Expected, dtype: str) -> Array:
         return sharp
     finite, format = np.isfinite(size), format_of(dtype)
     special = ~finite & np.isfinite(bound)
-    if (sharp & finite).any():
-        return np.asarray(sharp | special | (bound <= TOO_WIDE * np.median(size[sharp & finite])))
+    if (typical := size[sharp & finite]).size:
+        judged = np.asarray(sharp | special | (bound <= TOO_WIDE * typical.min()))
+        return judged if judged.all() else judged | (bound <= TOO_WIDE * np.median(typical))
     # Zero is the right answer for whatever underflows, and in bfloat16 for a subnormal number too.
     least = format.normal if dtype == "bfloat16" else 4 * format.subnormal
     if (size[finite] > max(CANCELLED * expected.scale, least)).any():
@@ -129,24 +130,25 @@ def judge_values(
     value, bound = expected.value.ravel(), expected.error.ravel()
     seen = comparable(got, expected)
     near, error = matches(seen, value, bound, expected.keeps_sign)
-    right = near if near.all() else near | otherwise_right(seen, expected)
+    all_near = np.count_nonzero(near) == near.size
+    right = near if all_near else near | otherwise_right(seen, expected)
 
     if residual is None:
         judged = judged_elements(expected, name_of(got.dtype)).ravel()
     else:
         judged = np.isfinite(bound) & (expected.error <= TOO_WIDE * residual.scale).ravel()
-    accuracy = Accuracy(int(judged.sum()), int((~judged).sum()))
+    accuracy = Accuracy(count := int(np.count_nonzero(judged)), judged.size - count)
     tests = pooled_tests(expected, near)
     if residual is None and is_inexact(value):
         accuracy.resolution = max(resolution(expected, tests), format_of(name_of(got.dtype)).unit)
     # An element that took another allowed answer has no error to speak of.
-    counted = ~right | (near & judged)
-    if not counted.any():
+    counted = judged if all_near else ~right | (near & judged)
+    if not np.count_nonzero(counted):
         return None, accuracy
     share = np.where(right & ~(error > 0), 0, error / bound)
-    share = np.where(
-        counted, np.where(np.isnan(share) | (~right & (share <= 1)), np.inf, share), -1
-    )
+    if not all_near:
+        share[np.isnan(share) | (~right & (share <= 1))] = np.inf
+    share[~counted] = -1
     at = int(share.argmax())
     accuracy.worst = Worst.of(error[at] if share[at] else 0, bound[at], share[at])
     if right[at]:
@@ -205,13 +207,13 @@ def right_elements(got: Array, expected: Expected) -> Array:
 
 def matches(seen: Array, value: Array, bound: Array, keeps_sign: bool) -> tuple[Array, Array]:
     """Return a mask of the elements within `value ± bound`, and the error of each."""
-    if is_complex(seen, value):
+    if "c" in (seen.dtype.kind, value.dtype.kind):
         return matches_parts(in_double(seen), value, bound, keeps_sign)
     error = abs(in_double(seen) - value)
     if not is_inexact(value):
         return (seen == value) | np.isinf(bound), error
     near = error <= bound
-    if not near.all():
+    if np.count_nonzero(near) < near.size:
         near |= (seen == value) | (np.isnan(seen) & np.isnan(value)) | np.isinf(bound)
     if keeps_sign:
         near &= ~((value == 0) & np.signbit(value) & ~np.signbit(seen) & (bound == 0))
@@ -220,7 +222,7 @@ def matches(seen: Array, value: Array, bound: Array, keeps_sign: bool) -> tuple[
 
 def matches_parts(seen: Array, value: Array, bound: Array, keeps_sign: bool) -> tuple[Array, Array]:
     """Do the same in the plane. A part that is the right infinity or NaN adds no error."""
-    got, right = np.stack([seen.real, seen.imag]), np.stack([value.real, value.imag])
+    got, right = np.array([seen.real, seen.imag]), np.array([value.real, value.imag])
     same = (got == right) | (np.isnan(got) & np.isnan(right))
     error = np.hypot(*np.where(same, 0, got - right))
     near = error <= bound

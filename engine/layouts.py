@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..adapters.wire import Tensor
+from ..adapters.wire import Tensor, name_of
 from ..reference.arguments import Array, is_inexact
 from .case import Case
 
@@ -126,7 +126,7 @@ def poison(dtype: np.dtype[Any]) -> Any:
 def laid_out(x: Array, layout: str) -> tuple[Array, Array]:
     """Return flat storage, and a view of it that equals `x`."""
     shape, cut = plan(x, layout)
-    storage = np.full(int(np.prod(shape)) + 2 * MARGIN, poison(x.dtype), x.dtype)
+    storage = np.full(prod(shape) + 2 * MARGIN, poison(x.dtype), x.dtype)
     view = cut(storage[MARGIN:-MARGIN].reshape(shape))
     view[...] = x[tuple(map(slice, view.shape))]
     return storage, view if view.shape == x.shape else np.broadcast_to(view, x.shape)
@@ -164,7 +164,7 @@ def shared_memory(case: Case) -> tuple[Array, dict[str, Array]] | None:
 def placed(storage: Array, view: Array) -> Tensor:
     strides = tuple(stride // view.itemsize for stride in view.strides)
     start = (view.ctypes.data - storage.ctypes.data) // view.itemsize
-    return Tensor(view.dtype.name, Tensor.of(storage).data, view.shape, strides, start)
+    return Tensor(name_of(view.dtype), Tensor.of(storage).data, view.shape, strides, start)
 
 
 def sent_tensors(case: Case, mutates: Collection[str]) -> dict[str, Tensor]:

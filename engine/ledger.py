@@ -185,6 +185,11 @@ def framework_of(backend: str) -> str:
     return backend.partition(":")[0].partition("+")[0]
 
 
+def without_mode(backend: str) -> str:
+    """Return the name of the same framework and device in eager mode."""
+    return re.sub(r"\+\w+", "", backend)
+
+
 def ledger_digest(ledger: Collection[Entry]) -> str:
     entries: list[object] = [
         (e.id, e.ops, e.kinds, str(e.versions), e.when, e.effect, e.outputs) for e in ledger

@@ -1,6 +1,6 @@
 """The reference's answers for one case, in the arithmetic that a kernel is declared to use."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from math import prod
@@ -127,11 +127,14 @@ class Oracle:
             self._backward[p] = self.evaluated(self.bounds, p, backward=True)
         return self._backward[p]
 
-    def work_out(self, passes: Sequence[Precision], both: bool) -> None:
+    def work_out(self, forward: Precision, backward: Precision | None) -> None:
         """Compute the answers that a verdict is about to need."""
-        self.forward(passes[0])
-        if both and self.case.upstream is not None and self.compares:
-            self.backward(passes[1])
+        # A form may well be refused, and a large call has bounds only for its blocks.
+        if self.case.form or self.case.broken or self.large:
+            return
+        self.forward(forward)
+        if backward and self.case.upstream is not None and self.compares:
+            self.backward(backward)
 
     def allowed(
         self, answers: Callable[["Oracle", Precision], dict[str, Expected]], p: Precision

@@ -1,5 +1,6 @@
 """The pool of judging processes. They and their workers end when the parent does."""
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -84,6 +85,8 @@ def _join(shared: Any, counter: Any) -> None:
     signal.pthread_sigmask(signal.SIG_UNBLOCK, INTERRUPTIONS)
     # The reference's small products gain nothing from threads, and the workers need the cores.
     threadpool_limits(1)
+    # The ledger lives to the end, so the collector need not go through it again and again.
+    gc.freeze()
 
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():

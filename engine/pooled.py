@@ -12,7 +12,7 @@ import numpy as np
 
 from ..reference.arguments import Array
 from ..reference.bounds.expected import Expected
-from ..reference.bounds.noise import FALSE_ALARMS, FEW, TINY, sigmas
+from ..reference.bounds.noise import FALSE_ALARMS, FEW, TINY, sigmas, spread_to
 from .problems import Pooled, Statistic
 
 CANDIDATES, MOST_POOLED = 8192, 1024
@@ -69,17 +69,22 @@ def pooled_tests(expected: Expected, usable: Array) -> list[Test]:
     for other in expected.others:
         places = places[~np.isin(places, other.position)]
     parts = expected.value, expected.error, noise.sigma, noise.limit
-    value, bound, sigma, limit = (part.flat[places] for part in parts)
+    value, bound, sigma, limit = (part.take(places) for part in parts)
     keep = usable[places] & (abs(value) > TINY) & (limit <= bound) & np.isfinite(bound + sigma)
     places, value, bound, sigma, limit = (x[keep] for x in (places, value, bound, sigma, limit))
     bias = bound - limit
-    sources = [np.broadcast_to(each, noise.sigma.shape).flat[places] for each in noise.sources]
+    sources = [spread_to(each, noise.sigma.shape).take(places) for each in noise.sources]
 
     def best(cost: Array) -> Array:
         """Return the cheapest elements of which no two share a value or a source of error."""
-        order = np.argsort(cost, kind="stable")
+        # Sorting is dear, and the cheapest few are usually enough.
+        if not sources and (few := 4 * most) < cost.size:
+            cheap = np.flatnonzero(cost <= np.partition(cost, few)[few])
+            if (order := first_of_each(value, by_cost(cost, cheap))).size >= most:
+                return order[:most]
+        order = by_cost(cost, np.arange(cost.size))
         for label in (value, *sources):
-            order = order[np.sort(np.unique(label[order], return_index=True)[1])]
+            order = first_of_each(label, order)
         return order[:most]
 
     tests, magnitude = [], abs(value)
@@ -100,6 +105,18 @@ def pooled_tests(expected: Expected, usable: Array) -> list[Test]:
     return tests
 
 
+def by_cost(cost: Array, among: Array) -> Array:
+    return np.asarray(among[cost[among].argsort(kind="stable")])
+
+
+def first_of_each(labels: Array, order: Array) -> Array:
+    """Keep those of the places in `order` whose label has not come before."""
+    distinct, ids = np.unique(labels[order], return_inverse=True)
+    first = np.full(distinct.size, order.size)
+    np.minimum.at(first, ids, np.arange(order.size))
+    return np.asarray(order[np.sort(first)])
+
+
 def resolution(expected: Expected, tests: list[Test]) -> float:
     """Return the least ε at which the right values times 1 + ε fail, or infinity if none does."""
     relative = expected.error.ravel() / abs(expected.value.ravel())
@@ -115,4 +132,4 @@ def resolution(expected: Expected, tests: list[Test]) -> float:
 
 
 def rms(x: Array) -> float:
-    return float(np.sqrt(np.mean(np.square(x))))
+    return float(np.sqrt(np.square(x).mean()))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..reference.arguments import Array, in_double
 from ..reference.bounds.expected import Expected
-from ..reference.bounds.precision import FORMATS, Format
+from ..reference.bounds.precision import FORMATS
 from .case import Case
 from .judge import judged_elements
 from .results import Profile, SizeBucket
@@ -38,22 +38,17 @@ def profile(
                 parts.append((error[near], abs(right.value[near]), right.error[near], judged))
         if not (usable := [part for part in parts if part[3].any()]):
             return None
-        worst = max(e[judged].max() / ulp(size.max(), format) for e, size, _, judged in usable)
+        worst = max(e[judged].max() / format.spacing(size.max()) for e, size, _, judged in usable)
         error, size, bound, judged = map(np.concatenate, zip(*parts, strict=True))
         share = np.where(error > 0, error / bound, 0)
         # An odd step samples every lane of a vector.
         some = np.flatnonzero(judged)[:: ceil(judged.sum() / MOST_COUNTED) | 1]
-        ulps = error[some] / ulp(size[some], format)
+        ulps = error[some] / format.spacing(size[some])
     # Where the right value is zero, an ulp is tiny.
     bits = log2(1 + min(float(worst), 2.0**format.digits))
     rung = next(4**power for power in count(1) if side <= 4**power)
     step = SizeBucket(rung, 1, bits, bits**2)
     return Profile(histogram(ulps, ULP_EDGES), histogram(share[some], SHARE_EDGES), (step,))
-
-
-def ulp(magnitude: Array, format: Format) -> Array:
-    _, exponent = np.frexp(np.maximum(magnitude, format.normal))
-    return np.asarray(np.ldexp(format.unit, exponent))
 
 
 def histogram(values: Array, edges: tuple[float, ...]) -> tuple[int, ...]:

@@ -13,9 +13,9 @@ from ..adapters.messages import Reply
 from ..adapters.native import Arithmetic, NoKernel, Unsupported
 from ..reference.bounds.precision import FORMATS
 from .backends.backend import Backend, with_refs
-from .case import Case
+from .features import features
 from .large.judging import judge_all, judge_in_blocks
-from .ledger import Entry, framework_of
+from .ledger import Entry
 from .ledger_matching import LedgerMatcher
 from .oracle import Oracle, precisions
 from .problems import Problem
@@ -50,11 +50,8 @@ def run_case(
 def has_deadly_call(oracle: Oracle, backend: Backend) -> bool:
     """Say whether a program has a call that is known to crash, and so may have spoilt the heap."""
     for op, case in oracle.op.calls_in(oracle.case):
-        call, eager = Oracle(op, case), framework_of(backend.name)
-        modes = backend.info, msgspec.structs.replace(backend.info, name=eager)
-        crashes = (entry for entry in backend.ledger if "crash" in entry.kinds)
-        own = (entry for entry in crashes if any(entry.concerns(op.name, x) for x in modes))
-        if any(entry.covers(call.features, case) for entry in own):
+        own = backend.known_crashes.get(op.name, ())
+        if own and any(entry.covers(features(op, case), case) for entry in own):
             return True
     return False
 
@@ -85,26 +82,26 @@ def run_once(oracle: Oracle, backend: Backend, ledger: Sequence[Entry]) -> Verdi
     op, case = oracle.op, oracle.case
     if case.form and (found := before_form(oracle, backend, ledger)):
         return found
-    differentiates = backend.differentiates(op)
-    sent = case if case.upstream is None or differentiates else case.forward_only().reclassified()
-    if sent.check != case.check:
+    sent = oracle
+    if case.upstream is not None and not backend.differentiates(op):
+        sent = Oracle(op, case.forward_only().reclassified())
+    if sent.case.check != case.check:
         # The case is of this check only because of its backward pass.
         return Verdict(unsupported=NO_GRADIENT)
     hanging = any(entry.hangs_on(oracle.features, oracle.case) for entry in ledger)
     declared = backend.target.arithmetic(op, case.working_dtype)
-    right_size, is_random = partial(oracle.largest_output, declared), op.is_random(case)
-    # A form may well be refused, and a large call has bounds only for its blocks.
-    ahead = not (case.form or case.broken or oracle.large)
-    bounds = partial(oracle.work_out, precisions(case, declared, is_random), sent is case)
+    is_random = op.is_random(case)
+    forward, backward = precisions(case, declared, is_random)
+    bounds = partial(oracle.work_out, forward, backward if sent is oracle else None)
     try:
-        call, replies = backend.run(op, sent, hanging, right_size, bounds if ahead else None)
+        call, replies = backend.run(sent, hanging, bounds)
     except Unsupported as reason:
         return Verdict(unsupported=str(reason), no_kernel=isinstance(reason, NoKernel))
 
     in_ledger = partial(with_ledger, ledger, declared, call.first_only)
     verdict = judge_in_blocks(oracle, replies, partial(in_ledger, is_random))
     if any(problem.statistical for problem in verdict.problems):
-        verdict = confirmed(verdict, oracle, sent, backend)
+        verdict = confirmed(verdict, sent, backend)
         if verdict.clean:
             verdict = judge_in_blocks(oracle, replies, partial(in_ledger, False))
     risky = any(
@@ -137,10 +134,15 @@ def with_ledger(
 ) -> Verdict:
     """Judge the replies to a call, or to one block of it, and set apart what is known."""
     case = oracle.case
+    first = judge(oracle, replies, first_only, *precisions(case, declared, is_random))
+    if first.clean:
+        return first
 
     @cache
     def judged_in(arithmetic: Arithmetic, random: bool) -> Verdict:
-        verdict = judge(oracle, replies, first_only, *precisions(case, arithmetic, random))
+        verdict = first
+        if (arithmetic, random) != (declared, is_random):
+            verdict = judge(oracle, replies, first_only, *precisions(case, arithmetic, random))
         marked = [msgspec.structs.replace(p, form=case.form or "") for p in verdict.problems]
         return replace(verdict, problems=marked)
 
@@ -178,18 +180,18 @@ def wrong_values(verdict: Verdict) -> set[str]:
     return {problem.output for problem in verdict.problems if problem.kind == "value"}
 
 
-def confirmed(verdict: Verdict, oracle: Oracle, sent: Case, backend: Backend) -> Verdict:
+def confirmed(verdict: Verdict, oracle: Oracle, backend: Backend) -> Verdict:
     """Keep the failures of the expected-error test that come back when the data are shuffled.
 
     That gives other roundings, and undoes any order in the data: partial sums of sorted terms grow
     larger than the test expects.
     """
     op, wrong = oracle.op, set()
-    case = op.shuffled(sent, np.random.default_rng(0))
+    case = op.shuffled(oracle.case, np.random.default_rng(0))
     if op.refusal(case.args) is None:
         declared, again = backend.target.arithmetic(op, case.working_dtype), Oracle(op, case)
         with suppress(Unsupported):
-            call, replies = backend.run(op, case, False, lambda: again.largest_output(declared))
+            call, replies = backend.run(again)
             passes = precisions(case, declared, random=True)
             wrong = wrong_values(judge_all(again, replies, call.first_only, *passes))
     problems = [each for each in verdict.problems if not each.statistical or each.output in wrong]

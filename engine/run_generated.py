@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from ..adapters.memory import keep_freed_memory
 from . import probes
 from .backends.backend import Backend
 from .compiled import Drawn, judge_compiled
@@ -23,6 +24,7 @@ from .tolerances import try_tolerances
 from .verdict import Verdict
 from .vocabulary import CheckName
 
+EXTRA_CASES = judge_long_sums, judge_overflowing_sums, judge_crowded
 ENOUGH_FAILURES = 2
 MOST_WAITING = 128
 ENOUGH_ASSERTIONS = 2
@@ -41,6 +43,7 @@ def run_generated(
     charted: bool = True,
 ) -> Outcome:
     """Judge every selected cell. `load` finds an operator by name, and `tick` counts progress."""
+    keep_freed_memory()
     cells = selection.cells(domain.op)
     runners = [OpRunner(domain, b, ledger, load, replays, charted) for b in backends if cells]
     for runner in runners:
@@ -63,11 +66,11 @@ def run_generated(
                 backend.restart_if_on_cpu()
         judge_cell(runners, selection, check, dtype, tick, {} if check == "invalid" else waiting)
     judge_waiting()
-    if not domain.op.composed:
-        judge_long_sums(runners, selection, cells)
-        judge_overflowing_sums(runners, selection, cells)
-        judge_crowded(runners, selection, cells)
-    try_tolerances(runners, cells)
+    quick = [runner for runner in runners if runner not in waiting]
+    if quick and not domain.described:
+        for judge_more in () if domain.op.composed else EXTRA_CASES:
+            judge_more(domain, quick, selection, cells)
+        try_tolerances(quick, cells)
     outcome = Outcome()
     for runner in runners:
         judge_near_entries(runner, selection)

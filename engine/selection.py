@@ -7,6 +7,8 @@ from .checks import CHECK, checks_of
 from .spec import OpSpec
 from .vocabulary import CHECKS, DTYPES, USUAL_CHECKS, CheckName
 
+Cells = list[tuple[CheckName, str]]
+"""Pairs of a check and a dtype."""
 THOROUGH, FEWER, FEWEST = 200, 50, 20
 SLOW_USUAL, SLOW_OTHER = 4, 1
 """In a slow mode: the cases for each check in the operator's usual dtype, and in each other."""
@@ -48,7 +50,7 @@ class Selection:
             return SLOW_USUAL if dtype == op.usual_dtype else SLOW_OTHER
         return self.count(op, check, dtype)
 
-    def cells(self, op: OpSpec) -> list[tuple[CheckName, str]]:
+    def cells(self, op: OpSpec) -> Cells:
         dtypes = [dtype for dtype in op.dtypes if dtype in self.dtypes]
         return [
             (check, dtype)

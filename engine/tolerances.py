@@ -16,9 +16,9 @@ from .op_runner import OpRunner
 from .oracle import Oracle, precisions
 from .params import Data
 from .results import Tolerance
+from .selection import Cells
 from .spec import OpSpec
 from .values import rounded
-from .vocabulary import CheckName
 
 TAILS = Normal((2048,), 1.7)
 """For an elementwise operator. These few reach as far out as a billion standard normal numbers."""
@@ -32,11 +32,9 @@ LOOSEST = Roundoffs(256, 16)
 """A wider bound comes from a pole, near which no one tolerance is of use."""
 
 
-def try_tolerances(runners: Sequence[OpRunner], cells: Sequence[tuple[CheckName, str]]) -> None:
+def try_tolerances(runners: Sequence[OpRunner], cells: Cells) -> None:
     """Add the tolerances to the forward cells. The calls count as cases only if they fail."""
-    able = [r for r in runners if r.tally.charted and not r.backend.info.slow]
-    if not able or able[0].domain.described:
-        return
+    able = [runner for runner in runners if runner.tally.charted]
     for dtype in (dtype for check, dtype in cells if check == "forward" and dtype in FLOATS):
         ready = [runner for runner in able if runner.tally.counts[dtype, "forward"].cases]
         for tolerance, oracle in suggested(able[0].op, dtype) if ready else ():

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..adapters.native import COMPLEX_PARTS, INEXACT
-from ..reference.arguments import Array, view_as_real
+from ..reference.arguments import Array, is_floating, view_as_real
 from ..reference.blocks import blocks
 from .case import numpy_dtype
 
@@ -27,7 +27,7 @@ def signs(rng: Generator, shape: Shape) -> Array:
 
 def sparse(rng: Generator, shape: Shape, top: int) -> Array:
     """Return mostly zeros. Adding zeros is exact, so even a long sum of these has a tight bound."""
-    size = max(int(np.prod(shape)), 1)
+    size = max(prod(shape), 1)
     density = max(rng.choice([0.5, 0.1, 0.02]), min(4 / size, 0.7))
     return np.where(rng.random(shape) < density, rng.standard_normal(shape), 0)
 
@@ -102,7 +102,11 @@ def rounded(x: Array, dtype: str) -> Array:
     out = np.asarray(x).astype(numpy_dtype(dtype))
     if dtype in COMPLEX_PARTS:
         return rounded(view_as_real(out), COMPLEX_PARTS[dtype]).view(dtype)[..., 0]
-    return np.where(out == 0, np.zeros((), out.dtype), out)
+    if is_floating(out):
+        # A half type is compared much more quickly by its bits.
+        bits = out.view(f"u{out.itemsize}")
+        bits[bits == 1 << (8 * out.itemsize - 1)] = 0
+    return out
 
 
 def special_values(dtype: str, kind: str) -> Array:

@@ -31,6 +31,7 @@ from opdiff.engine.backends.specs import BackendSpec
 from opdiff.engine.domain import Domain
 from opdiff.engine.forms.writes import Write
 from opdiff.engine.generate import recipes
+from opdiff.engine.oracle import Oracle
 from opdiff.engine.spec import OpSpec
 
 ADAPTERS_FOLDER = Path(__file__).resolve().parents[1] / "adapters"
@@ -76,7 +77,7 @@ def probes(backend: Backend, op: OpSpec, dtype: str, form: str | None = None) ->
         if min(sizes) > 0 and max(sizes) > 1 and own_type:
             made = Write().fitted(op, replace(case, form=form)) if form else case
             with suppress(Unsupported):
-                yield from backend.run(op, made, False, lambda: 0)[1][:1] if made else ()
+                yield from backend.run(Oracle(op, made))[1][:1] if made else ()
 
 
 def has_kernel(backend: Backend, op: OpSpec, dtype: str) -> bool:

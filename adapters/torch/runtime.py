@@ -1,4 +1,4 @@
-"""torch's tensors. Only a worker imports this."""
+"""torch's tensors. The judge of a run never imports this."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -7,9 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-
-# Autograd imports this on first use, which would cost every fresh worker half a second.
-import torch.fx.experimental.symbolic_shapes
 from numpy.typing import NDArray
 
 from ..memory import DEVICE_BLOCKS, DEVICE_JUNK
@@ -104,7 +101,7 @@ class TorchRuntime:
         else:
             host = torch.from_numpy(data.copy())
         # CUDA has read ordinary host memory by the time that it returns. MPS has not.
-        return host.to(self.device, non_blocking=self.on_cuda)
+        return host if self.device == "cpu" else host.to(self.device, non_blocking=self.on_cuda)
 
     def view(self, storage: Any, layout: Tensor) -> Any:
         return storage.as_strided(layout.shape, layout.strides, layout.offset)
@@ -129,7 +126,9 @@ class TorchRuntime:
         if not isinstance(value, torch.Tensor):
             return None
         # A fetched tensor must not live on: freeing it after a device assertion ends the process.
-        host = value.detach().to("cpu", copy=self.on_cuda and value.is_cpu)
+        host = value.detach()
+        if self.on_cuda or not host.is_cpu:
+            host = host.to("cpu", copy=True)
         # Autograd may return zeros that have no memory, which NumPy cannot share.
         host = torch.zeros(host.shape, dtype=host.dtype) if host._is_zerotensor() else host
         if (dtype := str(host.dtype).removeprefix("torch.")) in AS_BITS:

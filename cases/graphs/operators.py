@@ -62,6 +62,7 @@ LEFT_OUT = """
     ctc_loss nextafter frexp mode histc one_hot max_unpool1d max_unpool2d max_unpool3d
 """
 """Their shapes or results depend on exact values, on strides, on state or on chance."""
+ZERO_TESTS = "logical_and logical_or logical_xor logical_not any all count_nonzero"
 
 
 def operators(load: Callable[[str], OpSpec]) -> Operators:
@@ -69,9 +70,8 @@ def operators(load: Callable[[str], OpSpec]) -> Operators:
         fresh = op.elementwise and op.family not in ("creation", "complex")
         return fresh or op.family in COPYING_FAMILIES.split() or op.name in COPIES.split()
 
-    return Operators(
-        load, VIEWS.split(), RESHAPES.split(), copies, FORGETS_RESULT.split(), PLAINEST
-    )
+    views, reshapes, forgetting = VIEWS.split(), RESHAPES.split(), FORGETS_RESULT.split()
+    return Operators(load, views, reshapes, copies, forgetting, PLAINEST, ZERO_TESTS.split())
 
 
 def callable_names(families: Mapping[str, Sequence[str]]) -> list[str]:

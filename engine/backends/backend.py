@@ -1,11 +1,14 @@
 """A backend under test, and the requests that are sent to it."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
+from msgspec import structs
 
 from ...adapters.derivatives import NO_FORWARD_MODE, driver
 from ...adapters.messages import Forecast, Reply, Request, Returned, WorkerInfo, is_kind
@@ -18,7 +21,8 @@ from ...reference.arguments import Array
 from ..case import Case, numpy_dtype
 from ..errors import UsageError
 from ..layouts import sent_tensors
-from ..ledger import Entry
+from ..ledger import Entry, framework_of
+from ..oracle import Oracle
 from ..results import BackendInfo, CallSource
 from ..spec import OpSpec
 from ..vocabulary import DTYPES, CheckName
@@ -38,15 +42,20 @@ AFTER_A_HANG, KNOWN_HANG = 1 / 20, 1 / 80
 SPARE_ELEMENTS = 2**20
 """A result with this many elements more than twice the right number is too large to read."""
 
+Task = Callable[[], object]
+"""Work that the judge can do while it waits for a worker. It must be safe to leave out."""
+
+
+def no_task() -> None:
+    """Leave the judge idle."""
+
 
 class WorkerLike(Protocol):
     """What executes requests: a worker process, or this process."""
 
     def start(self) -> WorkerInfo: ...
 
-    def call(
-        self, request: Request | Forecast, seconds: float, meanwhile: Callable[[], object]
-    ) -> list[Reply]: ...
+    def call(self, request: Request | Forecast, seconds: float, meanwhile: Task) -> list[Reply]: ...
 
     def stop(self) -> int: ...
 
@@ -107,6 +116,16 @@ class Backend:
     def name(self) -> str:
         return self.info.name
 
+    @cached_property
+    def known_crashes(self) -> dict[str, list[Entry]]:
+        """By operator, the entries for crashes of this backend, or of its eager mode."""
+        modes = self.info, structs.replace(self.info, name=framework_of(self.name))
+        found = defaultdict(list)
+        for entry in (entry for entry in self.ledger if "crash" in entry.kinds):
+            for op in (op for op in entry.ops if any(entry.concerns(op, x) for x in modes)):
+                found[op].append(entry)
+        return found
+
     def differentiates(self, op: OpSpec) -> bool:
         return self.has_gradients is not False and self.target.differentiates(op)
 
@@ -126,23 +145,19 @@ class Backend:
         return NO_FORWARD_MODE if check == "tangent" and no_tangents else None
 
     def run(
-        self,
-        op: OpSpec,
-        case: Case,
-        known_to_hang: bool,
-        right_size: Callable[[], int],
-        meanwhile: Callable[[], object] | None = None,
+        self, oracle: Oracle, known_to_hang: bool = False, meanwhile: Task = no_task
     ) -> tuple[NativeCall, list[Reply]]:
-        """Make the call, and return it with the worker's replies. Raises `Unsupported`.
-
-        `right_size` gives the elements of the largest right output. With `meanwhile`, which runs
-        beside the call, it is asked only if a result turns out to be large.
-        """
-        request = self.request(op, case, 0 if meanwhile else right_size())
+        """Make the call, and return it with the worker's replies. Raises `Unsupported`."""
+        op, case = oracle.op, oracle.case
+        right_size = partial(oracle.largest_output, self.target.arithmetic(op, case.working_dtype))
+        # The size of a small call's output takes its bounds, so it is asked only when it matters.
+        allowed = right_size() if oracle.large else 0
+        request = self.request(op, case, allowed)
         seconds = KNOWN_HANG * self.patience if known_to_hang else self.time_limit(case)
-        replies = self.call(request, seconds, meanwhile or int)
-        if meanwhile and any(map(is_too_large, replies)) and right_size() > case.elements:
-            return self.run(op, case, known_to_hang, right_size)
+        replies = self.call(request, seconds, meanwhile)
+        if any(map(is_too_large, replies)) and right_size() > max(allowed, case.elements):
+            request = self.request(op, case, right_size())
+            replies = self.call(request, seconds)
         self.hangs |= is_kind(replies[-1], "hang") and not known_to_hang
         if is_kind(replies[-1], "skipped") and replies[-1].needs_restart:
             # Try again in a fresh worker, which does not hold the last one's cached memory.
@@ -178,7 +193,7 @@ class Backend:
         return min(usual, max(AFTER_A_HANG * usual, 4 * self.slowest)) if self.hangs else usual
 
     def call(
-        self, request: Request | Forecast, seconds: float, meanwhile: Callable[[], object] = int
+        self, request: Request | Forecast, seconds: float, meanwhile: Task = no_task
     ) -> list[Reply]:
         if self.age == self.lifetime:
             self.refresh()

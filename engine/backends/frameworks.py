@@ -115,7 +115,7 @@ def worker_for(
         # Each child imports the module itself, since the module may not survive a fork.
         setup.module = plugins.backends()[spec.framework].target
     # Importing a compiler may initialise the GPU driver, which a fork could then not use.
-    module = f".{tensors}.{'graphs' if spec.mode and spec.device == 'cpu' else 'runtime'}"
+    module = f".{tensors}.{'graphs' if spec.mode and spec.device == 'cpu' else 'warm'}"
     if tangents and spec.name == "torch":
         module = ".torch.forward_mode"
     if spec.name == "torch+compile":

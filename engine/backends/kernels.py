@@ -2,9 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,18 +11,19 @@ from pathlib import Path
 from ...adapters import jax
 from ...adapters.execute import Executor
 from ...adapters.hosted import Parameters
-from ...adapters.messages import Forecast, Reply, Request, Setup, WorkerInfo
+from ...adapters.messages import Forecast, Reply, Request, Returned, Setup, WorkerInfo
 from ...adapters.native import Arithmetic, NativeCall, named_results
 from ...adapters.process import QUIET_THREADS, Worker, WorkerError
 from ...adapters.registry import ADAPTERS, forks_safely
 from ...adapters.runtime import load_runtime
 from ...adapters.state import fingerprint
+from ...adapters.wire import Tensor
 from ...adapters.writes import Ways, declared_ways
 from ..case import Case
 from ..errors import UsageError
 from ..results import BackendInfo, CallSource
 from ..spec import OpSpec
-from .backend import Backend, WorkerLike
+from .backend import Backend, Task, WorkerLike
 from .functions import Function, assignment, definition, packed_function, try_packing
 from .signatures import Passing, called_with
 from .source import arguments_source
@@ -128,20 +128,27 @@ class InProcess:
     def start(self) -> WorkerInfo:
         return self.executor.runtime.describe()
 
-    def call(
-        self, request: Request | Forecast, seconds: float, meanwhile: Callable[[], object]
-    ) -> list[Reply]:
+    def call(self, request: Request | Forecast, seconds: float, meanwhile: Task) -> list[Reply]:
         assert isinstance(request, Request), "a kernel has no graph mode"
         # Leave the caller's thread count and allocator alone.
         replies = self.executor.run(replace(request, threads=None, dirty=False))
-        # A reply shares the kernel's memory, which the backward pass or a later call may overwrite.
-        return list(map(deepcopy, replies))
+        return list(map(with_own_memory, replies))
 
     def stop(self) -> int:
         return 0
 
     def close(self) -> None:
         """Do nothing, since no process was started."""
+
+
+def with_own_memory(reply: Reply) -> Reply:
+    """Copy a reply's tensors, which the backward pass or a later call may overwrite."""
+    if isinstance(reply, Returned):
+        reply.outputs = {
+            name: Tensor(x.dtype, x.data.copy(), x.shape) if isinstance(x, Tensor) else x
+            for name, x in reply.outputs.items()
+        }
+    return reply
 
 
 def isolated(kernel: Kernel) -> Worker:
@@ -165,9 +172,10 @@ def isolated(kernel: Kernel) -> Worker:
 def preloaded(framework: str, device: str) -> tuple[str, ...]:
     # A framework that the caller has imported is likely to be imported by `fn` too, in every child.
     used = [name for name in ADAPTERS if name == framework or name in sys.modules]
-    used += ["jax"] * (framework == "jax")
-    runtimes = (f".{name}.runtime" for name in used if forks_safely(name, device))
-    return "ml_dtypes", "opdiff.reference", *runtimes
+    modules = {name: ".warm" if name == framework else ".runtime" for name in used}
+    modules |= {"jax": ".runtime"} if framework == "jax" else {}
+    early = (f".{name}{module}" for name, module in modules.items() if forks_safely(name, device))
+    return "ml_dtypes", "opdiff.reference", *early
 
 
 def begin_imports(framework: str, device: str) -> None:

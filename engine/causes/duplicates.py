@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ..features import ABSENT, satisfies
 from ..graphs.spec import CALLS
+from ..ledger import without_mode
 from ..results import FindingRecord
 from ..spec import OpSpec
 from .findings import absorbed
@@ -45,7 +46,8 @@ class Candidate:
             # A wrong call may be refused by any later one.
             alike = bool(own & theirs) if a.kind == "error" else own == theirs
             return alike and error_gist(a) == error_gist(b)
-        if "+" in a.backend and a.kind in ("error", "dtype") and a.only is None and b.only is None:
+        in_graph = a.backend != without_mode(a.backend)
+        if in_graph and a.kind in ("error", "dtype") and a.only is None and b.only is None:
             # A graph mode was too slow for a trigger to be learnt, so little tells the two apart.
             return a.kind == "dtype" or error_gist(a) == error_gist(b)
         if a.kind in ("error", "accepted"):

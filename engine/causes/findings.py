@@ -18,7 +18,7 @@ from ..features import features, satisfies
 from ..files.stored import dump_case, load_case
 from ..forms import FORMS
 from ..judge import shown
-from ..ledger import Entry, framework_of
+from ..ledger import Entry, framework_of, without_mode
 from ..oracle import Oracle
 from ..outputs import is_forward
 from ..problems import Problem, joined_deviations
@@ -181,7 +181,7 @@ def investigated(
     opinions, explanation = {}, Explanation()
     # A finding that cannot be explained is still a finding.
     with suppress(Exception), ExitStack() as stack:
-        eager = re.sub(r"\+\w+", "", backend.name)
+        eager = without_mode(backend.name)
         if backend.eager and not finding.known and all(x.name != eager for x in others):
             others.insert(0, started := backend.eager())
             stack.callback(started.worker.close)

@@ -76,7 +76,7 @@ def scaled_down(op: OpSpec, case: Case) -> Iterator[Case]:
 def right_in(op: OpSpec, backend: Backend, case: Case, output: str, format: str) -> bool:
     """Return whether an output would be right, and mostly judged, with every step in `format`."""
     oracle, declared = Oracle(op, case), backend.target.arithmetic(op, case.working_dtype)
-    call, replies = backend.run(op, case, False, lambda: oracle.largest_output(declared))
+    call, replies = backend.run(oracle)
     passes = precisions(case, declared.narrowed(format))
     verdict = judge_all(oracle, replies, call.first_only, *passes)
     return verdict.shares.get(output, 0) > 1 / 2 and all(
@@ -87,7 +87,7 @@ def right_in(op: OpSpec, backend: Backend, case: Case, output: str, format: str)
 def right_with(op: OpSpec, backend: Backend, case: Case, output: str) -> Test:
     """Make the call once. Return a test of whether further declarations make its output right."""
     oracle, declared = Oracle(op, case), backend.target.arithmetic(op, case.working_dtype)
-    call, replies = backend.run(op, case, False, lambda: oracle.largest_output(declared))
+    call, replies = backend.run(oracle)
 
     def test(names: Collection[str]) -> bool:
         arithmetic = with_declared(declared, names, case.working_dtype)

@@ -17,7 +17,7 @@ from ..generate import Recipe
 from ..op_runner import OpRunner
 from ..oracle import Oracle
 from ..params import Index, Mask
-from ..selection import Selection
+from ..selection import Cells, Selection
 from ..spec import OpSpec
 from ..vocabulary import CheckName
 from .long_sums import LENGTH, TRIAL_LENGTH, TRIALS, trials
@@ -27,20 +27,18 @@ CALLS = 3
 
 
 def judge_crowded(
-    runners: Sequence[OpRunner], selection: Selection, cells: list[tuple[CheckName, str]]
+    domain: Domain, runners: Sequence[OpRunner], selection: Selection, cells: Cells
 ) -> None:
     """Judge these cases beside the requested ones. They count only if something is wrong."""
-    able = [runner for runner in runners if not runner.backend.info.slow]
-    if selection.examples is not None or not able or able[0].domain.described:
+    if selection.examples is not None:
         return
-    domain = able[0].domain
     for trial in islice(with_many_indices(domain, selection.seed), CALLS):
         for dtype in FLOATS:
             checks = [check for check in PASSES if (check, dtype) in cells]
             for recipe, case in crowded(domain, trial, checks[0], dtype) if checks else ():
                 domain.remember(recipe, case)
                 oracle = Oracle(domain.op, case)
-                for runner in able:
+                for runner in runners:
                     runner.judge_extra(recipe, oracle)
 
 

@@ -16,7 +16,7 @@ from ..domain import Domain
 from ..generate import Recipe, recipes
 from ..op_runner import OpRunner
 from ..oracle import Oracle, precisions
-from ..selection import Selection
+from ..selection import Cells, Selection
 from ..spec import OpSpec
 from ..vocabulary import CheckName
 
@@ -27,18 +27,16 @@ SHARPER = 2
 
 
 def judge_long_sums(
-    runners: Sequence[OpRunner], selection: Selection, cells: list[tuple[CheckName, str]]
+    domain: Domain, runners: Sequence[OpRunner], selection: Selection, cells: Cells
 ) -> None:
     """Add these cases to the floating cells of the two plain checks, if no count was given."""
-    able = [runner for runner in runners if not runner.backend.info.slow]
-    if selection.examples is not None or not able or able[0].op.elementwise:
+    if selection.examples is not None or domain.op.elementwise:
         return
-    domain = able[0].domain
-    for check in () if domain.described else ("forward", "gradient"):
+    for check in ("forward", "gradient"):
         dtypes = [d for c, d in cells if c == check and d in FLOATS]
         for recipe, case in domain.drawn(lengthened(domain, selection.seed, check, dtypes)):
             oracle = Oracle(domain.op, case)
-            for runner in able:
+            for runner in runners:
                 runner.judge_extra(recipe, oracle, count_passes=True)
 
 

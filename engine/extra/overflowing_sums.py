@@ -5,7 +5,7 @@ alone, in a format that ends at 32. Those in which only a narrow sum would overf
 again, with the lengths and values at which float16 does.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -17,7 +17,7 @@ from ..domain import Domain
 from ..generate import Recipe
 from ..op_runner import OpRunner
 from ..oracle import Oracle
-from ..selection import Selection
+from ..selection import Cells, Selection
 from ..spec import OpSpec
 from ..vocabulary import CheckName
 from .long_sums import trials
@@ -36,22 +36,20 @@ STRESSES: tuple[tuple[str, int, int], ...] = (
 
 
 def judge_overflowing_sums(
-    runners: list[OpRunner], selection: Selection, cells: list[tuple[CheckName, str]]
+    domain: Domain, runners: Sequence[OpRunner], selection: Selection, cells: Cells
 ) -> None:
     """Judge these cases beside the requested ones. They count only if something is wrong."""
-    able = [runner for runner in runners if not runner.backend.info.slow]
     checks = [
         check
         for check in PASSES
-        if (check, DTYPE) in cells and any(each.tally.counts[DTYPE, check].cases for each in able)
+        if (check, DTYPE) in cells and any(r.tally.counts[DTYPE, check].cases for r in runners)
     ]
-    if not checks or able[0].op.elementwise or able[0].domain.described:
+    if not checks or domain.op.elementwise:
         return
-    domain = able[0].domain
     most = selection.count(domain.op, checks[0], DTYPE)
     for recipe, case in domain.drawn(islice(stressed(domain, selection.seed, checks), 2 * most)):
         oracle = Oracle(domain.op, case)
-        for runner in able:
+        for runner in runners:
             runner.judge_extra(recipe, oracle)
 
 

@@ -180,7 +180,6 @@ class Point:
     def __init__(self, op: OpSpec, case: Case, extras: Mapping[str, Array], p: Precision) -> None:
         self.op, self.case, self.extras, self.p, self.step = op, case, extras, p, step_for(p)
         self.tangents = {name: in_double(extras[TANGENT + name]) for name in case.wrt}
-        self.names = list(op.differentiable_outputs(case.args))
         self.outputs = cache(self.outputs_at)
         self.every_gradient = cache(self.every_gradient_at)
 
@@ -198,11 +197,8 @@ class Point:
         return self.op.complete(with_items(self.case.args, moved))
 
     def outputs_at(self, steps: int) -> Sequence[Expected]:
-        shapes = (x.shape for x in self.case.upstreams.values())
-        found = defined(
-            within_domain(lambda: self.op.answers(self.p, self.args(steps))[0]),
-            dict(zip(self.names, shapes, strict=True)),
-        )
+        shapes = named_results([x.shape for x in self.case.upstreams.values()])
+        found = defined(within_domain(lambda: self.op.answers(self.p, self.args(steps))[0]), shapes)
         # A free output has no cotangent.
         pairs = zip(found, self.case.upstreams.values(), strict=True)
         return [each if u.any() else unjudged(each, np.array(True)) for each, u in pairs]
@@ -258,8 +254,7 @@ class Point:
         for behind, own, ahead in zip(*lines, strict=True):
             # A kink gives about one step, and a smooth gradient its square.
             limit = BEND * self.step**1.5 * abs(own.value).max(initial=0)
-            noise = behind.error + 2 * own.error + ahead.error
-            if (abs(behind.value - 2 * own.value + ahead.value) > limit + noise).any():
+            if curves_more(behind, own, ahead, limit):
                 return True
         return False
 
@@ -296,8 +291,7 @@ class Point:
         """Return whether an output stands apart from its neighbours, as a cosine of zeros does."""
         for behind, own, ahead in zip(*map(self.outputs, (-1, 0, 1)), strict=True):
             limit = JUMP * self.step * (abs(own.value) + 1) + abs(ahead.value - behind.value)
-            noise = behind.error + 2 * own.error + ahead.error
-            if (abs(behind.value - 2 * own.value + ahead.value) > limit + noise).any():
+            if curves_more(behind, own, ahead, limit):
                 return True
         return False
 
@@ -318,6 +312,12 @@ class Point:
         terms = [(np.where(np.isfinite(each.error), weight, 0), each) for weight, each in terms]
         gap = sum(np.nansum((weight.conj() * each.value).real) for weight, each in terms)
         return not abs(gap) > 2 * sum(np.nansum(abs(weight) * each.error) for weight, each in terms)
+
+
+def curves_more(behind: Expected, own: Expected, ahead: Expected, limit: Array) -> bool:
+    """Return whether the second difference of any element passes `limit`, beyond its errors."""
+    noise = behind.error + 2 * own.error + ahead.error
+    return bool((abs(behind.value - 2 * own.value + ahead.value) > limit + noise).any())
 
 
 def within_domain(answers: Callable[[], Mapping[str, Expected]]) -> Mapping[str, Expected]:

@@ -63,9 +63,14 @@ class Answers:
                 risky.update(step.results)
             if any(x in found or x in risky for _, x in step.operands) or self.is_open(step):
                 found.update(step.results)
-            elif self.has_ties(step) or (tests_for_zero(step) and self.may_vanish(step)):
+            elif self.has_ties(step) or (self.tests_for_zero(step) and self.may_vanish(step)):
                 found.update(x for x in step.results if "float" not in x.dtype)
         return found
+
+    def tests_for_zero(self, step: Step) -> bool:
+        """No random error makes a number exactly zero, so the runs cannot show this doubt."""
+        to_bool = step.op == "to" and step.results[0].dtype == "bool"
+        return to_bool or step.op in self.lowering.ops.zero_tests
 
     @np.errstate(all="ignore")
     def may_vanish(self, step: Step) -> bool:
@@ -213,12 +218,6 @@ class Answers:
             if not (abs(in_double(rounded)) < HUGE if x.floating else x.value == rounded).all():
                 return False
         return True
-
-
-def tests_for_zero(step: Step) -> bool:
-    """No random error makes a number exactly zero, so the runs cannot show such a call's doubt."""
-    named = step.op.startswith("logical_") or step.op in ("any", "all", "count_nonzero")
-    return named or (step.op == "to" and step.results[0].dtype == "bool")
 
 
 def is_tiny(x: Array) -> bool:

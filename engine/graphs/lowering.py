@@ -41,6 +41,8 @@ class Operators:
     """Those whose backward pass does not need their result, which may therefore be overwritten."""
     plainest: Mapping[str, Sequence[str]]
     """Those that shrinking puts in place of others, the plainest first, with their parameters."""
+    zero_tests: Collection[str]
+    """Those that only ask whether each element is zero."""
 
 
 @dataclass(frozen=True)

@@ -204,7 +204,7 @@ def lost_by_rounding(number: Array, format: Format) -> float:
     """Return the relative error of a number in a format, or 0 if it does not fit in at all."""
     if not 0 < (size := float(abs(number))) <= format.largest:
         return 0
-    spacing = np.ldexp(format.unit, np.frexp(max(size, format.normal))[1])
+    spacing = format.spacing(number)
     return float(abs(np.round(size / spacing) * spacing - size) / size)
 
 

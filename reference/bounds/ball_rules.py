@@ -23,7 +23,9 @@ from .rules import finite_part, may_overflow, sum_of_products
 
 def ball_like(value: Any, like: Ball, radius: Any = 0.0, may_be_nonfinite: Any = False) -> Ball:
     """Return a ball in the arithmetic of `like` that has no error but the one given."""
-    value, *parts = np.broadcast_arrays(np.asarray(value, np.float64), radius, may_be_nonfinite)
+    given = np.asarray(value, np.float64), np.asarray(radius), np.asarray(may_be_nonfinite)
+    shape = np.broadcast(*given).shape
+    value, *parts = (x if x.shape == shape else np.full(shape, x) for x in given)
     return Ball(value, parts[0], parts[1], np.zeros(value.shape, bool), like.p)
 
 
@@ -35,7 +37,7 @@ def widened(x: Ball, radius: Any = 0.0, may_be_nonfinite: Any = False) -> Ball:
     """
     more = np.where(np.isfinite(x.value), np.where(np.isnan(radius), np.inf, radius), 0)
     nonfinite = np.asarray(x.may_be_nonfinite | may_be_nonfinite)
-    return replace(x, radius=np.asarray(x.radius + more), may_be_nonfinite=nonfinite)
+    return Ball(x.value, np.asarray(x.radius + more), nonfinite, x.may_overflow, x.p, x.noise)
 
 
 def rounded_too(x: Ball, size: Array, roundings: float = 1) -> Ball:
@@ -50,7 +52,8 @@ def unknown(x: Ball, where: Array) -> Ball:
     Anything includes NaN and the infinities, which even a later factor of zero may pass on.
     """
     nonfinite = np.asarray(x.may_be_nonfinite | where)
-    return replace(x, radius=np.where(where, np.inf, x.radius), may_be_nonfinite=nonfinite)
+    radius = np.where(where, np.inf, x.radius)
+    return Ball(x.value, radius, nonfinite, x.may_overflow, x.p, x.noise)
 
 
 def stored(x: Ball) -> Ball:

@@ -12,6 +12,7 @@ fixes the order of the steps. `ball_rules` has the rules that let a kernel vary 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import frexp, isfinite
 from typing import Any
 
@@ -31,6 +32,8 @@ HALF_ULPS = 1.5
 """One ULP for a conversion that truncates, and the rest for the function in float32."""
 RUNNING = "2u·|ref| + the running error of"
 """How the report's text for such a bound begins. The algorithm follows."""
+
+EVERY_NUMBER = (-np.inf, np.inf)
 
 Function = Callable[[Array], Array]
 
@@ -57,7 +60,10 @@ class Ball:
         if isinstance(x, Ball):
             return x
         value = np.asarray(x).astype(np.float64, copy=False)
-        size, no = abs(finite_part(value)), np.zeros(value.shape, bool)
+        no = np.zeros(value.shape, bool)
+        if isinstance(x, np.ndarray) and x.dtype.kind == "f" and p.loads_exactly:
+            return Ball(value, np.zeros(value.shape), no, no, p)
+        size = abs(finite_part(value))
         if not isinstance(x, np.ndarray):
             radius = np.asarray(0.0 if is_representable(float(x), p) else p.unit * size + p.floor)
         elif x.dtype.kind in "iu":
@@ -72,7 +78,7 @@ class Ball:
     def shape(self) -> tuple[int, ...]:
         return self.value.shape
 
-    @property
+    @cached_property
     def size(self) -> Array:
         """The absolute value, with 0 in place of NaN and the infinities."""
         return np.asarray(abs(finite_part(self.value)))
@@ -93,11 +99,11 @@ class Ball:
 
     def ignoring_overflow(self) -> "Ball":
         """Forget an overflow in the last step. Use it where that is harmless, as in exp(−inf)."""
-        return replace(self, may_overflow=np.zeros(self.shape, bool))
+        return Ball(*self.parts[:3], np.zeros(self.shape, bool), self.p, self.noise)
 
     def as_operand(self) -> tuple[Array, Array]:
         """Return the radius and `may_be_nonfinite` as the next step sees them."""
-        if not self.may_overflow.any():
+        if not np.count_nonzero(self.may_overflow):
             return self.radius, self.may_be_nonfinite
         # Where float64 itself overflowed, the reference knows nothing from here on.
         lost = self.may_overflow & ~np.isfinite(self.value)
@@ -130,13 +136,15 @@ class Ball:
         `finite` says where the true result is finite, even if float64 overflowed in `value`.
         """
         value, p = np.asarray(value), self.p
-        size = abs(finite_part(value))
+        size = abs(numbers := finite_part(value))
         radius = radius + roundoffs * p.unit * (size + radius) + underflows * p.floor
         radius = p.flushed(size, radius, p.working)
-        may_overflow = size + radius > p.working.largest
-        if not np.isfinite(radius).all():
-            radius = np.where(np.isnan(radius), np.inf, radius)
-        if not (number := np.isfinite(value)).all():
+        may_overflow = ~(size + radius <= p.working.largest)
+        if np.count_nonzero(may_overflow):
+            lost = np.isnan(radius)
+            radius, may_overflow = np.where(lost, np.inf, radius), may_overflow & ~lost
+        if numbers is not value:
+            number = np.isfinite(value)
             may_overflow = np.where(number, may_overflow, finite)
             radius = np.where(number | np.isinf(radius), radius, 0)
         nonfinite = spread_to(may_be_nonfinite, value.shape)
@@ -157,10 +165,10 @@ class Ball:
         return Ball(*self.parts, self.p, noise)
 
     def __neg__(self) -> "Ball":
-        return replace(self, value=np.asarray(-self.value))
+        return Ball(np.asarray(-self.value), *self.parts[1:], self.p, self.noise)
 
     def __abs__(self) -> "Ball":
-        return replace(self, value=np.asarray(abs(self.value)))
+        return Ball(np.asarray(abs(self.value)), *self.parts[1:], self.p, self.noise)
 
     def __add__(self, other: Any) -> "Ball":
         a, b = self, Ball.of(other, self.p)
@@ -168,7 +176,7 @@ class Ball:
         # Adding a zero is exact, and so is a sum below the smallest normal number.
         rounds = ((a.value != 0) | (ra > 0)) & ((b.value != 0) | (rb > 0))
         finite = np.isfinite(a.value) & np.isfinite(b.value)
-        underflows = rounds & self.p.flushes
+        underflows = self.p.flushes and rounds
         total = self.step(
             a.value + b.value, ra + rb, nonfinite_a | nonfinite_b, rounds, underflows, finite
         )
@@ -181,7 +189,7 @@ class Ball:
         size_a, size_b = a.size, b.size
         finite = np.isfinite(a.value) & np.isfinite(b.value)
         may_be_nonfinite = nonfinite_a | nonfinite_b
-        if not finite.all():
+        if np.count_nonzero(finite) < finite.size:
             meets_zero = ~finite & (a.may_be_zero(ra) | b.may_be_zero(rb))
             may_be_nonfinite = may_be_nonfinite | meets_zero
         radius = size_a * rb + size_b * ra + ra * rb
@@ -230,7 +238,7 @@ class Ball:
         self,
         function: Function,
         ulps: float = ULPS,
-        domain: tuple[float, float] = (-np.inf, np.inf),
+        domain: tuple[float, float] = EVERY_NUMBER,
         grows: bool = False,
     ) -> "Ball":
         """Apply a library's function, which must not change direction twice within the ball.
@@ -239,26 +247,26 @@ class Ball:
         """
         x, (radius, may_be_nonfinite) = self.value, self.as_operand()
         value, spread = np.asarray(function(x)), np.zeros(self.shape)
-        if radius.any():
-            for side in (-1, 1):
-                end = np.nextafter(x + side * radius, side * np.inf)
-                may_be_nonfinite = may_be_nonfinite | (
-                    (radius > 0) & ((end < domain[0]) | (end > domain[1]))
-                )
-                there = function(np.clip(end, *domain))
-                same = (there == value) | np.isnan(x) | (radius == 0)
+        if np.count_nonzero(radius):
+            low, high, exact = x - radius, x + radius, np.isnan(x) | (radius == 0)
+            for end in (np.nextafter(low, -np.inf), np.nextafter(high, np.inf)):
+                if domain != EVERY_NUMBER:
+                    leaves = (radius > 0) & ((end < domain[0]) | (end > domain[1]))
+                    may_be_nonfinite, end = may_be_nonfinite | leaves, np.clip(end, *domain)
+                there = function(end)
+                same = (there == value) | exact
                 spread = np.maximum(spread, np.where(same, 0, abs(there - value)))
-            outside = (x + radius < domain[0]) | (x - radius > domain[1])
-            spread = np.where(np.isinf(radius), np.inf, np.where(outside, 0, spread))
+            if domain != EVERY_NUMBER:
+                spread = np.where((high < domain[0]) | (low > domain[1]), 0, spread)
+            spread = np.where(np.isinf(radius), np.inf, spread)
         slope = np.where(radius > 0, spread / radius, 0) if self.noise else 0
         if self.p.fast_math:
             most = abs(finite_part(value)) + finite_part(spread)
             spread = spread + fast_math.function_error(function, x, radius, most, self.p)
         # One ulp is at most two roundoffs. At an infinite argument a function has an exact limit.
-        underflows = np.isfinite(x) * max(ulps, 1)
-        out = self.step(
-            value, spread, may_be_nonfinite, 2 * ulps, underflows, grows & np.isfinite(x)
-        )
+        finite = np.isfinite(x)
+        underflows = finite * float(max(ulps, 1))
+        out = self.step(value, spread, may_be_nonfinite, 2 * ulps, underflows, grows & finite)
         # Such a function's only bias is that the conversion may truncate.
         roundings = max(2 * ulps - 1, 0) if self.p.rounds_functions_once else 0
         return out.noisy((self, slope), roundings=roundings)
@@ -327,17 +335,18 @@ class Ball:
             noise = None if terms.sum() > size.size else noise
         else:
             spread, noise = add(radius) + lost, None
-        spread = spread + roundings * self.p.flushes * self.p.floor
-        may_be_nonfinite = (add(may_be_nonfinite * 1.0) > 0) | (
-            (terms > 1) & ~(total <= self.p.sums.largest)
-        )
-        wide = replace(self, p=self.p.for_sums)
-        return replace(wide.step(value, spread, may_be_nonfinite, 0, 0, False), noise=noise)
+        if self.p.flushes:
+            spread = spread + roundings * self.p.floor
+        overflows = (terms > 1) & ~(total <= self.p.sums.largest)
+        if np.count_nonzero(may_be_nonfinite):
+            overflows = overflows | (add(may_be_nonfinite * 1.0) > 0)
+        out = Ball(*self.parts, self.p.for_sums).step(value, spread, overflows, 0, 0, False)
+        return Ball(*out.parts, out.p, noise)
 
     def sum(self, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> "Ball":
         rank = len(self.shape)
         axes = normalize_axis_tuple(range(rank) if axis is None else axis, rank) if rank else ()
-        return self.summed(lambda x: np.sum(x, axis, keepdims=keepdims), axes)
+        return self.summed(lambda x: x.sum(axis, keepdims=keepdims), axes)
 
     def mean(self, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> "Ball":
         """A kernel may also divide each term first, and each quotient may underflow."""
@@ -354,19 +363,16 @@ class Ball:
     def rounded(self, scale: float = 0) -> Expected:
         """Round into the output's type. `scale` is the size of the terms, if they may cancel."""
         out, value, size = self.p.output, self.value, self.size
-        inexact = (self.radius > 0) | (out != self.p.working)
-        error = self.radius + (inexact & (size + self.radius > 0)) * (
-            2 * out.unit * (size + self.radius) + out.subnormal
-        )
-        error = np.where(np.isnan(error), np.inf, error)
-        finite = finite_part(value)
+        most = size + self.radius
+        inexact = (most if out != self.p.working else self.radius) > 0
+        error = np.asarray(self.radius + inexact * (2 * out.unit * most + out.subnormal))
         special = ANY_SPECIAL * self.may_be_nonfinite
-        special = special | PLUS_INFINITY * (
-            (finite + error > out.largest) | (self.may_overflow & (value > 0))
-        )
-        special = special | MINUS_INFINITY * (
-            (finite - error < -out.largest) | (self.may_overflow & (value < 0))
-        )
+        at_risk = ~(size + error <= out.largest) | self.may_overflow
+        if special.shape != at_risk.shape or np.count_nonzero(at_risk):
+            error, finite = np.where(np.isnan(error), np.inf, error), finite_part(value)
+            above = (finite + error > out.largest) | (self.may_overflow & (value > 0))
+            below = (finite - error < -out.largest) | (self.may_overflow & (value < 0))
+            special = special | PLUS_INFINITY * above | MINUS_INFINITY * below
         scale = max(scale, float(size.max(initial=0)))
         return Expected(value, error, np.asarray(special), scale, noise=self.noise)
 

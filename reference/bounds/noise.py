@@ -85,7 +85,11 @@ def is_spread(value: Array, unit: float) -> bool:
         return False
     sample = abs(value.flat[:: value.size // SAMPLED | 1])
     sample = sample[(sample > 0) & (sample < np.inf)]
-    return sample.size >= FEW and bool(np.std(sample / sample.mean()) > unit)
+    if sample.size < FEW:
+        return False
+    off = sample / (sample.sum() / sample.size)
+    off -= off.sum() / off.size
+    return bool(off @ off > off.size * unit**2)
 
 
 def after_step(
@@ -112,7 +116,11 @@ def after_step(
             limit = limit + slope * noise.limit
             sources += noise.sources
     shared = [shape for shape in shared if prod(shape) < value.size]
-    if np.any(roundings) and all(prod(each) >= FEW for each in shared) and is_spread(value, unit):
+    if (
+        np.count_nonzero(roundings)
+        and all(prod(each) >= FEW for each in shared)
+        and is_spread(value, unit)
+    ):
         most = unit * (abs(value) if size is None else size)
         sigma, limit = np.sqrt(sigma**2 + most**2 * (roundings / 3)), limit + roundings * most
         sources += map(labels, shared)

@@ -160,15 +160,19 @@ class Precision:
         working, data = self.working, self.output
         return working.digits < data.digits or working.normal > data.normal
 
+    @cached_property
+    def loads_exactly(self) -> bool:
+        return not (self.narrows or BFLOAT16 in (self.output, self.working))
+
     def load_error(self, magnitude: Array) -> Array | None:
         """Return how much of each operand the arithmetic may drop on loading it, or None."""
+        if self.loads_exactly:
+            return None
         if self.narrows:
             return np.asarray(self.unit * magnitude + np.minimum(magnitude, self.floor))
         # `flush_subnormals` needs nothing here: its results are judged on the flushed inputs too.
-        in_bfloat16 = BFLOAT16 in (self.output, self.working)
-        if in_bfloat16 and (flushed := np.where(magnitude < self.floor, magnitude, 0)).any():
-            return flushed
-        return None
+        flushed = np.where(magnitude < self.floor, magnitude, 0)
+        return flushed if np.count_nonzero(flushed) else None
 
     def operand_error(self, magnitude: Array, error: Array) -> Array:
         """Return how far off an operand is inside a matrix product, if it arrives with `error`.

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array
-from .noise import TINY, Noise, distinct, is_spread, labels, sigmas
+from .noise import TINY, Noise, distinct, is_spread, labels, sigmas, spread_to
 from .precision import FLOAT64, TF32, Precision
 
 Function = Callable[[Array], Array]
@@ -73,7 +73,7 @@ def random_sign(seed: int) -> Function:
 
 def capped(worst: Array, bias: Array, sigma: Array, sources: Sequence[Array] = ()) -> Error:
     """Return the bound that a bias and a noise give, wherever it is below the worst case."""
-    sigma = np.broadcast_to(sigma, np.shape(worst))
+    sigma = spread_to(sigma, np.shape(worst))
     bias = np.where(worst < TINY, worst, bias)
     bound = np.asarray(np.fmin(worst, bias + sigmas(sigma.size) * sigma))
     return bound, Noise(sigma, np.asarray(np.fmax(bound - bias, 0)), tuple(sources))
@@ -195,7 +195,7 @@ def of_terms(
 def shared_axes(source: Array) -> set[int]:
     """Return the axes along which neighbours have the same label."""
     long = (axis for axis, length in enumerate(source.shape) if length > 1)
-    ends = {axis: np.moveaxis(source, axis, 0) for axis in long}
+    ends = {axis: source.swapaxes(0, axis) for axis in long}
     return {axis for axis, lines in ends.items() if (lines[0] == lines[1]).any()}
 
 

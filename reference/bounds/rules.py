@@ -166,7 +166,7 @@ def may_overflow(total: Array, term: Any, p: Precision) -> Array:
 def finite_part(x: Array) -> Array:
     """Replace NaN and the infinities by 0."""
     finite = np.isfinite(x)
-    return x if finite.all() else np.where(finite, x, 0)
+    return x if np.count_nonzero(finite) == finite.size else np.where(finite, x, 0)
 
 
 def modulus(x: Array) -> Array:

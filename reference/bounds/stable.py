@@ -33,7 +33,7 @@ def _squeezed(x: Ball, axes: Axes, keepdims: bool) -> Ball:
 
 
 def _top(x: Array, axes: Axes) -> Array:
-    return np.asarray(np.max(x, axes, keepdims=True, initial=-np.inf))
+    return np.asarray(x.max(axes, keepdims=True, initial=-np.inf))
 
 
 def _shifted(x: Ball, top: Array, axes: Axes) -> tuple[Ball, Ball]:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from opdiff.engine.case import Case
-from opdiff.engine.profile import ULP_EDGES, profile, ulp
+from opdiff.engine.profile import ULP_EDGES, profile
 from opdiff.reference.bounds.expected import Expected
 from opdiff.reference.bounds.precision import FORMATS
 from opdiff.reports.accuracy import bars
@@ -13,7 +13,7 @@ EPS = 2.0**-23
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 def test_an_ulp_is_the_spacing_of_the_type(dtype):
     x = np.array([0, 1e-7, 0.75, 1, 1.5, 2, 1000], dtype)
-    assert ulp(x.astype(float), FORMATS[dtype]).tolist() == np.spacing(x).tolist()
+    assert FORMATS[dtype].spacing(x.astype(float)).tolist() == np.spacing(x).tolist()
 
 
 def profiled(errors, bound=16 * EPS, data=1.0):
