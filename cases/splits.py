@@ -3,7 +3,7 @@
 Digits label batch axes. A function here reads shapes and options, and never a tensor's values.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from math import gcd, prod
@@ -12,13 +12,12 @@ from typing import Any
 import numpy as np
 
 from ..engine.large.split import GROUP, Args, Cut, Split
-from ..engine.spec import OpSpec
+from ..engine.spec import Call, OpSpec
 from ..reference.arguments import axis_of, is_floating
 from ..reference.contraction import explicit_labels
 from ..reference.reducing import Reduction
 from . import view_splits
 
-Call = Mapping[str, Any]
 BATCH = "01234567"
 
 

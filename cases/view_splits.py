@@ -1,6 +1,6 @@
 """The axes along which the calls of the view and subscript operators split. See `splits`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from math import gcd, prod
@@ -11,12 +11,12 @@ import numpy as np
 
 from ..adapters.native import holds_tensor
 from ..engine.large.split import GROUP, Args, Cut, Split
+from ..engine.spec import Call
 from ..reference import views
 from ..reference.arguments import axis_of
 from ..reference.shape import integer_list
 from ..reference.subscripts import arranged, axes_taken, with_lengths
 
-Call = Mapping[str, Any]
 Shape = tuple[int, ...]
 SPEED = 4
 

@@ -14,6 +14,8 @@ Row = Mapping[str, Any]
 """One value for each option."""
 Pair = tuple[tuple[str, Any], tuple[str, Any]]
 
+SWITCH = (False, True)
+"""The values of an option that is off by default."""
 CANDIDATES = 6
 USUAL = 4
 """In a row near the usual one, a usual value is this many times as likely as any other."""

@@ -40,6 +40,8 @@ from .results import OperatorInfo
 from .values import rounded
 
 Args = dict[str, Any]
+Call = Mapping[str, Any]
+"""The arguments of a call, for a function that only reads them."""
 ErrorInput = Callable[[Args], Args | None]
 """Takes a valid call's complete arguments, and returns the changes that make it invalid.
 

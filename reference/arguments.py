@@ -29,6 +29,9 @@ ADDED_FLOATS = frozenset(getattr(ml_dtypes, name) for name in ("bfloat16", *FLOA
 DATA_FORMATS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
 """Channels first and channels last, by the number of spatial axes."""
 
+quiet = np.errstate(all="ignore")
+"""Decorates a function in which NaN and infinities are ordinary results."""
+
 
 def is_floating(array: Array) -> bool:
     """Say whether the elements are floating. NumPy does not count those of ml_dtypes as such."""

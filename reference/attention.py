@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from .arguments import Array, common_shape, data, flag, is_floating, number, with_axes
+from .arguments import Array, common_shape, data, flag, is_floating, number, quiet, with_axes
 from .blocks import in_blocks
-from .products import agree, fits, quiet
+from .products import agree, fits
 
 
 @quiet

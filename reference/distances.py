@@ -18,10 +18,11 @@ from .arguments import (
     not_negative,
     number,
     one_of,
+    quiet,
     with_axes,
 )
 from .blocks import in_blocks
-from .products import agree, quiet
+from .products import agree
 from .reducing import Reduction
 
 IF_NECESSARY, ALWAYS, _ = COMPUTE_MODES = (

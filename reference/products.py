@@ -11,13 +11,12 @@ from .arguments import (
     common_shape,
     is_inexact,
     number,
+    quiet,
     real_or_complex,
     with_axes,
     with_rank,
 )
 from .blocks import in_blocks
-
-quiet = np.errstate(all="ignore")
 
 
 @quiet

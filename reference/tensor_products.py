@@ -14,11 +14,12 @@ from .arguments import (
     common_shape,
     integer,
     is_inexact,
+    quiet,
     real_or_complex,
     with_rank,
 )
 from .contraction import einsum
-from .products import agree, operand, quiet
+from .products import agree, operand
 
 Einsum = tuple[str, list[Array]]
 """An equation and its operands."""

@@ -13,12 +13,12 @@ from .arguments import (
     in_double,
     not_negative,
     number,
+    quiet,
     real,
     real_or_complex,
     with_axes,
 )
 from .distances import vector_length
-from .products import quiet
 from .reducing import Reduction
 
 

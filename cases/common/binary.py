@@ -12,7 +12,7 @@ from ...engine.memory_estimates import BROADCAST
 from ...engine.options import Options, Row
 from ...engine.params import Data
 from ...engine.results import Trace
-from ...engine.spec import Args, ErrorInput, KnownValue, OpSpec
+from ...engine.spec import Args, Call, ErrorInput, KnownValue, OpSpec
 from ...reference.arguments import Array, data
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.operands import BinaryBound, operands_of
@@ -21,7 +21,6 @@ from . import axes
 from .axes import Shape
 from .elementwise import POSITIVE, away_from_zero, described, ordinary
 
-Call = Mapping[str, Any]
 DrawPair = Callable[[Draw, Shape, Shape], tuple[Array, Array]]
 
 SCALAR = {"scalar": ("none", "other")}

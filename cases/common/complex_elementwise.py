@@ -7,12 +7,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from ...adapters.native import COMPLEX_PARTS
-from ...engine.spec import OpSpec
+from ...engine.spec import Call, OpSpec
 from ...reference.arguments import Array, in_double, is_complex
 from ...reference.bounds.complex_rules import parts_of
 from ...reference.bounds.precision import FORMATS, Format
 from .complex_points import anywhere, draw_points
-from .complex_specs import Call, Rule, with_complex
+from .complex_specs import Rule, with_complex
 from .elementwise import described
 
 FORWARD = "the running error of the same formula in the plane."

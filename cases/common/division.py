@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from ...engine.draw import Draw
-from ...engine.spec import Args
+from ...engine.spec import Args, Call
 from ...engine.values import rounded, signs
 from ...reference.arguments import Array, data
 from ...reference.bounds.precision import FORMATS
 from .axes import Shape
-from .binary import Call, at_any_scale, dtype_of, first_two
+from .binary import at_any_scale, dtype_of, first_two
 from .elementwise import ordinary
 from .literals import floats
 

@@ -1,13 +1,10 @@
 """What the operators with a `dtype` for their result share."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from ...engine.draw import Draw
 from ...engine.explainer import Mistake
-from ...engine.spec import Args
-
-Call = Mapping[str, Any]
+from ...engine.spec import Args, Call
 
 
 def with_dtype(d: Draw, args: Args, default: str) -> Args:

@@ -15,14 +15,13 @@ from ...engine.memory_estimates import BROADCAST
 from ...engine.options import Options
 from ...engine.params import Data
 from ...engine.results import Trace
-from ...engine.spec import Args, KnownValue, OpSpec
+from ...engine.spec import Args, Call, KnownValue, OpSpec
 from ...reference import parts as reference
 from ...reference.arguments import Array, from_parts, in_double
 from ...reference.bounds import parts as bounds
 from ...reference.bounds.precision import FORMATS
 from ..common import binary
 from ..common.axes import Shape, describe_broadcast, shape_of
-from ..common.binary import Call
 from ..common.elementwise import POSITIVE, known, ordinary
 from ..common.invalid import resized
 from ..common.unary import RANKS, draw_input

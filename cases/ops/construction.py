@@ -11,10 +11,10 @@ from ...adapters.native import COMPLEX, EVERY_TYPE, NUMBERS
 from ...engine.draw import Draw
 from ...engine.explainer import Explainer, Index, Mistake, number, other_values, place
 from ...engine.memory_estimates import elements
-from ...engine.options import Options
+from ...engine.options import SWITCH, Options
 from ...engine.params import Data
 from ...engine.results import Trace
-from ...engine.spec import Args, ErrorInput, KnownValue, OpSpec
+from ...engine.spec import Args, Call, ErrorInput, KnownValue, OpSpec
 from ...reference import construction as reference
 from ...reference.arguments import integer
 from ...reference.bounds import construction as bounds
@@ -23,10 +23,9 @@ from ...reference.creation import made_dtype
 from ..common import axes, diagonals
 from ..common.diagonals import PLACES, draw_offset, offset_features, offset_mistakes
 from ..common.literals import floats
-from ..common.made import Call, ignored_dtype, long_length, with_dtype
+from ..common.made import ignored_dtype, long_length, with_dtype
 from ..common.moving import moving
 
-SWITCH = (False, True)
 COUNTS = {"two": (2, 2), "one": (1, 1), "three": (3, 3), "more": (4, 6)}
 PHRASES = (axes.PHRASES | diagonals.PHRASES) | {
     "count": "{} tensors",

@@ -14,7 +14,7 @@ from ...engine.explainer import Explainer, Index, number, place
 from ...engine.options import Options
 from ...engine.params import Data
 from ...engine.results import Trace
-from ...engine.spec import Args, OpSpec, summary
+from ...engine.spec import Args, Call, OpSpec, summary
 from ...reference import elementwise as reference
 from ...reference.arguments import Array, data, is_floating
 from ...reference.bounds import elementwise as bounds
@@ -25,7 +25,6 @@ from ..common.axes import Shape, shape_of
 from ..common.binary import (
     EITHER_SCALAR,
     SCALAR,
-    Call,
     DrawPair,
     binary_spec,
     dtype_of,

@@ -14,7 +14,7 @@ from ...engine.explainer import Explainer, Index, Mistake, number, numbers, othe
 from ...engine.options import Options
 from ...engine.params import Data
 from ...engine.results import Trace
-from ...engine.spec import Args, OpSpec
+from ...engine.spec import Args, Call, OpSpec
 from ...reference import logic as reference
 from ...reference.arguments import Array, data, is_floating
 from ...reference.bounds import logic as bounds
@@ -23,7 +23,6 @@ from ..common.axes import Shape, shape_of
 from ..common.binary import (
     EITHER_SCALAR,
     SCALAR,
-    Call,
     binary_spec,
     dtype_of,
     exceeds,

@@ -11,7 +11,7 @@ from ...adapters.native import COMPLEX, FLOATS
 from ...engine import values
 from ...engine.draw import Draw
 from ...engine.explainer import Explainer, Index, Mistake, number, other_values, place
-from ...engine.options import Options
+from ...engine.options import SWITCH, Options
 from ...engine.params import Data, State
 from ...engine.results import Trace
 from ...engine.spec import Args, ErrorInput, KnownValue, OpSpec
@@ -22,7 +22,6 @@ from ..common.invalid import resized
 from ..common.literals import floats
 
 KERNELS = {"kernel": ("default", "plain", "foreach", "fused")}
-SWITCH = (False, True)
 STEPS = {"first": (0,), "early": (1, 2, 9), "late": (999, 100, 100_000)}
 """How many steps came before."""
 LAST_EARLY = 99

@@ -9,7 +9,7 @@ from ...adapters.native import EVERY_TYPE
 from ...engine import values
 from ...engine.draw import Draw
 from ...engine.explainer import Explainer, Index, Mistake, numbers, other_values, place
-from ...engine.options import Options
+from ...engine.options import SWITCH, Options
 from ...engine.params import Data
 from ...engine.results import Trace
 from ...engine.spec import Args, KnownValue, OpSpec
@@ -18,7 +18,6 @@ from ...reference.bounds import sets as bounds
 from ..common import axes, indices
 from ..common.literals import floats
 
-SWITCH = (False, True)
 OPTIONS = indices.OPTIONAL_AXIS_OPTIONS | {"return_inverse": SWITCH, "return_counts": SWITCH}
 PHRASES = axes.PHRASES | {
     "axis=none": "no dim",

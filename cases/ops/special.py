@@ -12,14 +12,14 @@ from ...engine import values
 from ...engine.draw import Draw
 from ...engine.options import Options
 from ...engine.params import Data
-from ...engine.spec import Args, OpSpec
+from ...engine.spec import Args, Call, OpSpec
 from ...reference import gamma, special, unary
 from ...reference.arguments import Array, is_floating
 from ...reference.bounds import gamma as gamma_bounds
 from ...reference.bounds import special as bounds
 from ...reference.bounds.precision import FORMATS
 from ..common.axes import Shape
-from ..common.binary import EITHER_SCALAR, Call, binary_spec, dtype_of, first_two, independent, pair
+from ..common.binary import EITHER_SCALAR, binary_spec, dtype_of, first_two, independent, pair
 from ..common.complex_elementwise import of_one_number
 from ..common.elementwise import POSITIVE, known, ordinary
 from ..common.exact import with_zeros

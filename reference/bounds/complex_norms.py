@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.spec import Call
 from ..arguments import Array, converted
 from ..distances import vector_length
 from ..normalization import read_vectors
 from ..reducing import Reduction
 from . import norms
 from .complex_discs import HYPOT, QUOTIENT, Disc, product
-from .complex_reductions import Call, phase
+from .complex_reductions import phase
 from .complex_rules import moduli_of
 from .expected import ANY_SPECIAL, NAN, Expected, Gradients, unjudged
 from .precision import Precision

@@ -1,11 +1,12 @@
 """The bounds of the reductions and scans of complex numbers that are not linear."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ...engine.spec import Call
 from .. import indexing as scattering
 from .. import reduction as reducing
 from .. import scan as scanning
@@ -27,8 +28,6 @@ from .complex_rules import (
 from .expected import ANY_SPECIAL, Expected, Gradients, unjudged
 from .precision import Precision
 from .rules import finite_part, largest_finite, modulus
-
-Call = Mapping[str, Any]
 
 
 def phase(z: Array) -> Array:

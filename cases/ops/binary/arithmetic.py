@@ -7,7 +7,7 @@ import numpy as np
 
 from ....adapters.native import EVERY_TYPE, FLOATS, NUMBERS
 from ....engine.draw import Draw
-from ....engine.spec import Args
+from ....engine.spec import Args, Call
 from ....engine.values import rounded
 from ....reference import binary as reference
 from ....reference.arguments import Array, data
@@ -17,7 +17,6 @@ from ...common.axes import Shape
 from ...common.binary import (
     EITHER_SCALAR,
     SCALAR,
-    Call,
     DrawPair,
     at_any_scale,
     binary_spec,

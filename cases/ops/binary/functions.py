@@ -8,7 +8,7 @@ import numpy as np
 
 from ....adapters.native import EVERY_TYPE, NUMBERS
 from ....engine.draw import Draw
-from ....engine.spec import Args
+from ....engine.spec import Args, Call
 from ....engine.values import rounded
 from ....reference import binary as reference
 from ....reference.arguments import Array, data
@@ -17,7 +17,6 @@ from ....reference.bounds.precision import FORMATS
 from ...common.axes import Shape, describe_broadcast, stretched
 from ...common.binary import (
     SCALAR,
-    Call,
     at_any_scale,
     binary_spec,
     dtype_of,

@@ -11,7 +11,7 @@ from ....adapters.native import COMPLEX, part_type
 from ....engine.draw import Draw
 from ....engine.explainer import Index, number, place
 from ....engine.results import Trace
-from ....engine.spec import Args, OpSpec
+from ....engine.spec import Args, Call, OpSpec
 from ....reference import creation as reference
 from ....reference.arguments import from_parts
 from ....reference.bounds.creation import on_real_axis
@@ -22,7 +22,6 @@ from ...common.complex_specs import (
     real_draw,
     with_complex,
 )
-from ...common.made import Call
 
 TARGETS = ("float64", "float32", "float16", "int32", "bool")
 """A complex tensor is cast to these, and to the complex types of the first two."""

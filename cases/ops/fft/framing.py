@@ -1,6 +1,5 @@
 """Drawing and describing the frames and the windows of stft and istft."""
 
-from collections.abc import Mapping
 from math import prod
 from typing import Any
 
@@ -9,13 +8,10 @@ import numpy as np
 from ....adapters.native import COMPLEX, part_type
 from ....engine import values
 from ....engine.draw import Draw
-from ....engine.options import Options, Row
-from ....engine.spec import Args
+from ....engine.options import SWITCH, Options, Row
+from ....engine.spec import Args, Call
 from ....reference.arguments import Array
 
-Call = Mapping[str, Any]
-
-SWITCH = (False, True)
 FRAMING = {
     "hop_length": (None, "overlapping", "apart"),
     "win_length": (None, "shorter"),

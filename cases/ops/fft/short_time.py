@@ -8,9 +8,10 @@ import numpy as np
 from ....adapters.native import COMPLEX, WIDE_FLOATS
 from ....engine.explainer import Explainer, Index, Mistake, number, other_values, place, table
 from ....engine.memory_estimates import elements
+from ....engine.options import SWITCH
 from ....engine.params import Data
 from ....engine.results import Trace
-from ....engine.spec import Args, ErrorInput, OpSpec
+from ....engine.spec import Args, Call, ErrorInput, OpSpec
 from ....reference import short_time as reference
 from ....reference.arguments import Array
 from ....reference.bounds import short_time as bounds
@@ -18,7 +19,7 @@ from ....reference.image import PAD_MODES
 from ...common.elementwise import known, uniform
 from ...common.invalid import resized
 from . import framing
-from .framing import PHRASES, SWITCH, Call
+from .framing import PHRASES
 
 PARAMS = {"input": Data(), "window": Data(uniform(0.25, 1), may_be_real=True)}
 

@@ -1,6 +1,6 @@
 """The fourteen Fourier transforms."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 from inspect import signature
 from math import prod, sqrt
@@ -13,7 +13,7 @@ from ....engine.explainer import Explainer, Index, Mistake, number, other_values
 from ....engine.memory_estimates import elements
 from ....engine.params import Data
 from ....engine.results import Trace
-from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
+from ....engine.spec import Args, Call, ErrorInput, KnownValue, OpSpec
 from ....reference import fft as reference
 from ....reference.arguments import Array
 from ....reference.bounds import fft as bounds
@@ -22,8 +22,6 @@ from ...common.axes import dim_errors
 from ...common.elementwise import known
 from ...common.invalid import emptied
 from . import points
-
-Call = Mapping[str, Any]
 
 
 def output_size(kind: Kind, args: Call) -> int:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 
 from ....engine.draw import Draw
-from ....engine.options import Options, Row
+from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data, Index
-from ....engine.spec import Args, ErrorInput
+from ....engine.spec import Args, Call, ErrorInput
 from ....engine.values import rounded
 from ....reference import class_loss as reference
 from ....reference.arguments import Array, is_floating
@@ -20,18 +20,7 @@ from ....reference.class_loss import class_axis
 from ...common.elementwise import known
 from ...common.invalid import resized
 from ...common.literals import floats
-from .shared import (
-    COST,
-    ELEMENTWISE,
-    SWITCH,
-    Call,
-    logits,
-    loss_spec,
-    uniform,
-    unreduced,
-    weights,
-    with_one,
-)
+from .shared import COST, ELEMENTWISE, logits, loss_spec, uniform, unreduced, weights, with_one
 
 OPTIONS = ELEMENTWISE | {
     "rank": (2, 1, 3, 4, 5),

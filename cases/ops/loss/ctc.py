@@ -10,9 +10,9 @@ from numpy.random import Generator
 from ....adapters.native import WIDE_FLOATS
 from ....engine.draw import Draw
 from ....engine.memory_estimates import elements
-from ....engine.options import Options
+from ....engine.options import SWITCH, Options
 from ....engine.params import Data, Index
-from ....engine.spec import Args, ErrorInput
+from ....engine.spec import Args, Call, ErrorInput
 from ....engine.values import rounded
 from ....reference import ctc as reference
 from ....reference.arguments import Array
@@ -24,7 +24,7 @@ from ....reference.normalization import log_softmax
 from ...common.axes import Shape
 from ...common.elementwise import known
 from ...common.literals import ones
-from .shared import COST, SWITCH, Call, logits, loss_spec, set_last
+from .shared import COST, logits, loss_spec, set_last
 
 OPTIONS = {
     "form": ("padded", "concatenated", "unbatched"),

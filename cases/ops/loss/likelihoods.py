@@ -7,16 +7,16 @@ import numpy as np
 
 from ....engine.draw import Draw
 from ....engine.memory_estimates import BROADCAST
-from ....engine.options import Options, Row
+from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data
-from ....engine.spec import Args
+from ....engine.spec import Args, Call
 from ....engine.values import rounded
 from ....reference import regression_loss as reference
 from ....reference.bounds import regression_loss as bounds
 from ...common.axes import can_broadcast, describe_broadcast, operand_shapes
 from ...common.elementwise import POSITIVE, known
 from . import shared
-from .shared import ELEMENTWISE, SWITCH, Call, shape_for, uniform, unreduced, with_one
+from .shared import ELEMENTWISE, shape_for, uniform, unreduced, with_one
 
 PAIRS = ELEMENTWISE | {"broadcast": ("none", "second"), "full": SWITCH}
 VARIANCES = ("whole", "shared", "shorter", "number")

@@ -8,9 +8,9 @@ import numpy as np
 from ....engine.draw import Draw
 from ....engine.explainer import Mistake
 from ....engine.memory_estimates import BROADCAST, broadcast_size, elements
-from ....engine.options import Options
+from ....engine.options import SWITCH, Options
 from ....engine.params import Data, Index
-from ....engine.spec import Args
+from ....engine.spec import Args, Call
 from ....engine.values import rounded
 from ....reference import embedding_loss, loss, margin_loss
 from ....reference.arguments import Array
@@ -28,7 +28,7 @@ from ...common.axes import (
 )
 from ...common.elementwise import known
 from . import shared
-from .shared import COST, ELEMENTWISE, SWITCH, Call, logits, one_longer, pair, shape_for, unreduced
+from .shared import COST, ELEMENTWISE, logits, one_longer, pair, shape_for, unreduced
 
 VECTORS = ELEMENTWISE | {"rank": (2, 1)}
 TRIPLET = ("anchor", "positive", "negative")

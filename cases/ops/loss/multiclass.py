@@ -8,9 +8,9 @@ from numpy.random import Generator
 
 from ....engine.draw import Draw
 from ....engine.memory_estimates import elements
-from ....engine.options import Options
+from ....engine.options import SWITCH, Options
 from ....engine.params import Data, Index
-from ....engine.spec import Args, ErrorInput
+from ....engine.spec import Args, Call, ErrorInput
 from ....reference import margin_loss as reference
 from ....reference.arguments import Array
 from ....reference.bounds import margin_loss as bounds
@@ -18,7 +18,7 @@ from ...common.axes import Shape, shape_of
 from ...common.batches import longer
 from ...common.elementwise import PROBABILITIES
 from . import probabilities, shared
-from .shared import COST, ELEMENTWISE, SWITCH, Call, logits, set_last, unreduced
+from .shared import COST, ELEMENTWISE, logits, set_last, unreduced
 
 SAMPLES = ELEMENTWISE | {"rank": (2, 1)}
 MOST_LABELS = 8

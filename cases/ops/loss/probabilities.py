@@ -9,9 +9,9 @@ import numpy as np
 from ....engine.case import numpy_dtype
 from ....engine.draw import Draw
 from ....engine.memory_estimates import BROADCAST
-from ....engine.options import Options, Row
+from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data
-from ....engine.spec import Args
+from ....engine.spec import Args, Call
 from ....engine.values import rounded
 from ....reference import loss as reference
 from ....reference.arguments import Array
@@ -20,7 +20,7 @@ from ....reference.class_loss import log_probabilities
 from ...common.axes import stretched
 from ...common.elementwise import PROBABILITIES, known
 from . import shared
-from .shared import ELEMENTWISE, SWITCH, Call, logits, set_last, shape_for, unreduced, with_one
+from .shared import ELEMENTWISE, logits, set_last, shape_for, unreduced, with_one
 
 WEIGHT_SHAPES = ("none", "whole", "broadcast")
 BINARY = ELEMENTWISE | {"labels": ("hard", "soft"), "weight": WEIGHT_SHAPES}

@@ -4,9 +4,9 @@ from functools import partial
 
 from ....engine.draw import Draw
 from ....engine.memory_estimates import BROADCAST
-from ....engine.options import Options, Row
+from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data
-from ....engine.spec import Args
+from ....engine.spec import Args, Call
 from ....reference import loss as reference
 from ....reference import regression_loss
 from ....reference.bounds import loss as bounds
@@ -14,7 +14,7 @@ from ....reference.bounds import regression_loss as regression_bounds
 from ...common.axes import BROADCASTS, can_broadcast, describe_broadcast
 from ...common.elementwise import known
 from . import shared
-from .shared import ELEMENTWISE, SWITCH, Call
+from .shared import ELEMENTWISE
 
 PAIR = {"input": [1, 2, 6], "target": [1.5, 0, 3]}
 

@@ -20,7 +20,7 @@ from ....engine.explainer import (
 )
 from ....engine.options import Options
 from ....engine.results import Trace
-from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec, summary
+from ....engine.spec import Args, Call, ErrorInput, KnownValue, OpSpec, summary
 from ....engine.values import rounded
 from ....reference.arguments import Array
 from ....reference.loss import REDUCTIONS
@@ -28,11 +28,8 @@ from ...common import axes
 from ...common.elementwise import described, known
 from ...common.invalid import resized, with_last
 
-Call = Mapping[str, Any]
-
 COST = 3
 """The cost of one element. A loss has several tensors, and its bound has many steps."""
-SWITCH = (False, True)
 ELEMENTWISE: dict[str, Sequence[Any]] = {"rank": (1, 2, 3, 4, 0), "reduction": REDUCTIONS}
 """The options of every loss that compares tensors element by element."""
 SUMMED = " The terms are then summed in any order, and 0·inf may be 0 or NaN."

@@ -10,7 +10,7 @@ import numpy as np
 from ....engine.case import numpy_dtype
 from ....engine.draw import Draw
 from ....engine.explainer import Explainer, Index, Mistake, number, other_values, place
-from ....engine.options import Options, Row
+from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data, State
 from ....engine.results import Trace
 from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
@@ -27,7 +27,6 @@ from ...common.literals import floats
 from . import shared
 from .shared import COST, LAYOUT, draw_image, draw_input, image_features, inexact_in_float32
 
-SWITCH = (False, True)
 AFFINE = {"weight": SWITCH, "bias": SWITCH}
 USUAL = dict.fromkeys(AFFINE, True)
 LAYERS = {"leading_axes": (1, 0, 2), "several_axes": SWITCH}

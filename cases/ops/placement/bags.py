@@ -11,7 +11,7 @@ from ....engine import params
 from ....engine.draw import Draw
 from ....engine.explainer import Explainer, Index, Mistake, numbers, other_values, place
 from ....engine.memory_estimates import elements
-from ....engine.options import Options, Row
+from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data
 from ....engine.results import Trace
 from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
@@ -25,7 +25,6 @@ from ...common.invalid import with_last
 from ...common.literals import floats
 from ...common.misreadings import ignored
 
-SWITCH = (False, True)
 OPTIONS = INDEX_DTYPES | {
     "mode": reference.MODES,
     "bags": ("rows", "offsets", "with_last"),

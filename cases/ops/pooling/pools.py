@@ -9,7 +9,7 @@ from typing import Any
 from ....adapters.native import FLOATS, INTEGERS
 from ....engine.draw import Draw, Sizes
 from ....engine.memory_estimates import elements
-from ....engine.options import Options
+from ....engine.options import SWITCH, Options
 from ....engine.params import Data
 from ....engine.spec import Args, KnownValue, OpSpec, Result
 from ....reference import pooling as reference
@@ -21,7 +21,7 @@ from ...common.literals import floats, image
 from ...common.spatial import int_or_sequence
 from . import explainers, windows
 from .errors import image_errors, window_errors
-from .windows import PADDINGS, SWITCH, Lengths, forms, window_options
+from .windows import PADDINGS, Lengths, forms, window_options
 
 NORMS: dict[str, tuple[float, ...]] = {
     "two": (2, 2.0),

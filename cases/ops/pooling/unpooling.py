@@ -12,6 +12,7 @@ from ....adapters.native import FLOATS
 from ....engine.draw import Draw
 from ....engine.explainer import Explainer, place, table
 from ....engine.memory_estimates import elements
+from ....engine.options import SWITCH
 from ....engine.params import Data, Index
 from ....engine.results import Trace
 from ....engine.spec import Args, KnownValue, OpSpec
@@ -90,7 +91,7 @@ def max_unpool(function: Callable[..., Array], rank: int, x: Any, index: Any, ri
         rank,
         padding=windows.forms(rank, windows.PADDINGS),
         output_size=("inferred", "sides", "shape"),
-        repeats=windows.SWITCH,
+        repeats=SWITCH,
         **INDEX_DTYPES,
     )
     known = {"input": image(x), "indices": np.array([[index]], np.int64), "kernel_size": 2}

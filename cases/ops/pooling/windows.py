@@ -13,7 +13,6 @@ from ...common.spatial import form_of, int_or_sequence
 
 Lengths = tuple[int, ...]
 
-SWITCH = (False, True)
 KERNELS = ("equal", "one", "unequal")
 STRIDES = ("default", "one", "equal", "unequal")
 PADDINGS = ("none", "equal", "unequal")

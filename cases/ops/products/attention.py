@@ -16,11 +16,10 @@ from ....engine.params import Data
 from ....engine.results import Trace
 from ....engine.spec import Args, KnownValue, OpSpec
 from ....reference import attention as reference
-from ....reference.arguments import Array
+from ....reference.arguments import Array, quiet
 from ....reference.attention import read_attention, weights_of
 from ....reference.bounds import attention as bounds
 from ....reference.bounds.precision import FLOAT32, FLOAT64, FORMATS
-from ....reference.products import quiet
 from ...common import axes
 from ...common.batches import draw_batch, longer
 from ...common.invalid import resized

@@ -10,13 +10,12 @@ import numpy as np
 
 from ....adapters.native import COMPLEX, FLOATS, NUMBERS
 from ....engine.draw import Draw
-from ....engine.explainer import Args as Call
 from ....engine.explainer import Explainer, Index
 from ....engine.memory_estimates import BROADCAST, elements
-from ....engine.options import Options
+from ....engine.options import SWITCH, Options
 from ....engine.params import Data
 from ....engine.results import Trace
-from ....engine.spec import Args, KnownValue, OpSpec
+from ....engine.spec import Args, Call, KnownValue, OpSpec
 from ....reference import contraction
 from ....reference import tensor_products as reference
 from ....reference.arguments import Array
@@ -29,7 +28,6 @@ from . import einsum, sums
 from .sums import A, B
 
 Read = Callable[..., reference.Einsum]
-SWITCH = (False, True)
 PHRASES = sums.PHRASES | {
     "summed": "{} summed axes",
     "dims": "a {} as dims",

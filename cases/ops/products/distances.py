@@ -14,10 +14,10 @@ from ....engine.params import Data
 from ....engine.results import Trace
 from ....engine.spec import Args, KnownValue, OpSpec
 from ....reference import distances as reference
+from ....reference.arguments import quiet
 from ....reference.bounds import distances as bounds
 from ....reference.bounds.precision import FLOAT32, FLOAT64, FORMATS
 from ....reference.distances import FEW_POINTS, by_matmul, length, read_cdist, read_cosine
-from ....reference.products import quiet
 from ...common import axes, batches
 from ...common.batches import (
     batch_features,

@@ -1,6 +1,6 @@
 """einsum."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from math import prod
 from typing import Any
@@ -13,15 +13,13 @@ from ....engine.memory_estimates import elements
 from ....engine.options import Options, Row
 from ....engine.params import Data
 from ....engine.results import Trace
-from ....engine.spec import Args, KnownValue
+from ....engine.spec import Args, Call, KnownValue
 from ....reference import contraction as reference
 from ....reference.bounds import contraction as bounds
 from ....reference.contraction import explicit_labels, label_lengths
 from ...common.complex_specs import with_complex
 from ...common.invalid import resized
 from .sums import PHRASES, A, B, Term, spec, trace_sum
-
-Call = Mapping[str, Any]
 
 COUNTS = {"two": 2, "one": 1, "three": 3, "more": 4}
 USUAL = {

@@ -9,7 +9,7 @@ import numpy as np
 from ....engine.draw import Draw, Sizes
 from ....engine.explainer import Explainer, Mistake, number, other_values, place
 from ....engine.memory_estimates import BROADCAST, elements
-from ....engine.options import Options, Row
+from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data, Index
 from ....engine.results import Trace
 from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
@@ -22,7 +22,7 @@ from ...common.invalid import resized
 from ...common.literals import floats
 from ...common.misreadings import ignored
 from ...common.slices import draw_index, index_errors, index_features
-from .shared import PHRASES, SWITCH, X, moving_spec
+from .shared import PHRASES, X, moving_spec
 
 INDEX_OPTIONS = {"index_rank": (1, 2, 3, 0), "repeats": SWITCH}
 

@@ -12,7 +12,7 @@ from ....engine import values
 from ....engine.draw import Draw
 from ....engine.explainer import Explainer, Mistake, number, place
 from ....engine.memory_estimates import elements
-from ....engine.options import Options, Row
+from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data, Index
 from ....engine.results import Trace
 from ....engine.spec import Args, KnownValue, OpSpec
@@ -23,7 +23,7 @@ from ...common.axes import RANKS, Shape, shape_of
 from ...common.indices import below, terms_table
 from ...common.invalid import if_given, resized, with_last
 from ...common.literals import floats
-from .shared import CHOSEN, PHRASES, SWITCH, X, draw_mask, mask_features
+from .shared import CHOSEN, PHRASES, X, draw_mask, mask_features
 
 SEARCH_OPTIONS = {"rank": (1, 2, 3, 4, 0), "scalar": SWITCH, "right": SWITCH, "out_int32": SWITCH}
 

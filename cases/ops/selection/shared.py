@@ -13,7 +13,6 @@ from ...common import axes, slices
 from ...common.literals import floats
 from ...common.moving import draw_scalar, moving
 
-SWITCH = (False, True)
 FILLS = ("scalar", "tensor")
 CHOSEN = ("some", "none", "all")
 """How many elements of a mask are true."""

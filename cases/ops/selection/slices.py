@@ -8,7 +8,7 @@ import numpy as np
 from ....adapters.native import EVERY_TYPE
 from ....engine.draw import Draw
 from ....engine.explainer import Explainer, number, other_values, place
-from ....engine.options import Options
+from ....engine.options import SWITCH, Options
 from ....engine.params import Data
 from ....engine.results import Trace
 from ....engine.spec import Args, KnownValue, OpSpec
@@ -29,7 +29,7 @@ from ...common.slices import (
     valid,
 )
 from . import shared
-from .shared import PHRASES, SWITCH, X, moving_spec
+from .shared import PHRASES, X, moving_spec
 
 
 def sample_index_add(d: Draw) -> Args:

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from ....engine.draw import Draw
 from ....engine.explainer import Mistake
 from ....engine.memory_estimates import elements
-from ....engine.options import Options, Row
+from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data, Index
 from ....engine.spec import Args, ErrorInput, KnownValue
 from ....reference import shape as reference
@@ -39,7 +39,6 @@ from ...common.invalid import resized, with_last
 from ...common.moving import draw_tiling
 from .shared import X, spec
 
-SWITCH = (False, True)
 SHIFTS = ("forward", "backward", "zero", "around", "past_int32")
 MOST_REPEATS = 3
 """The largest count in the `repeats` of a replayed call that has no `output_size`."""

@@ -10,7 +10,7 @@ from ....adapters.native import COMPLEX, NUMBERS, part_type
 from ....engine.draw import Draw
 from ....engine.explainer import Explainer, Index, Mistake, number, numbers, other_values, place
 from ....engine.memory_estimates import elements
-from ....engine.options import Options
+from ....engine.options import SWITCH, Options
 from ....engine.params import Data
 from ....engine.params import Index as Indices
 from ....engine.results import Trace
@@ -23,8 +23,6 @@ from ...common import axes
 from ...common.elementwise import POSITIVE, known
 from ...common.invalid import if_given, with_last
 from ...common.misreadings import ignored
-
-SWITCH = (False, True)
 
 
 def sample_inputs(d: Draw) -> Args:

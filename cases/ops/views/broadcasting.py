@@ -11,16 +11,16 @@ import numpy as np
 from ....engine.draw import Draw
 from ....engine.explainer import Mistake
 from ....engine.memory_estimates import broadcast_size, elements
-from ....engine.options import Options, Row
+from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data, Shape
-from ....engine.spec import Args, KnownValue
+from ....engine.spec import Args, Call, KnownValue
 from ....reference import views as reference
 from ....reference.arguments import Array
 from ....reference.shape import integer_list
 from ...common.axes import RANKS, shape_of, stretched
 from ...common.invalid import resized
 from ...common.moving import draw_tiling
-from .shared import SWITCH, Call, X, edited, spec
+from .shared import X, edited, spec
 
 NEW_AXES = {"new_axes": "new leading axes"}
 COUNTS = {"two": (2, 2), "one": (1, 1), "few": (3, 5)}

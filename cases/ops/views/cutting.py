@@ -10,15 +10,15 @@ import numpy as np
 from ....engine.draw import Draw
 from ....engine.explainer import Mistake
 from ....engine.memory_estimates import MemoryEstimate, elements
-from ....engine.options import Options
-from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec, Result
+from ....engine.options import SWITCH, Options
+from ....engine.spec import Args, Call, ErrorInput, KnownValue, OpSpec, Result
 from ....reference import views as reference
 from ....reference.shape import integer_list
 from ...common.along_dim import other_dims
 from ...common.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_errors, has_axis, shape_of
 from ...common.indices import length_along
 from ...common.moving import Mistakes
-from .shared import SWITCH, Call, X, edited, spec, zero_dimensional
+from .shared import X, edited, spec, zero_dimensional
 
 SIZES, CUTS = "split_size_or_sections", "indices_or_sections"
 MOST_PARTS = 70

@@ -7,8 +7,8 @@ import numpy as np
 
 from ....engine.draw import Draw
 from ....engine.explainer import Mistake
-from ....engine.options import Options, Row
-from ....engine.spec import Args, KnownValue
+from ....engine.options import SWITCH, Options, Row
+from ....engine.spec import Args, Call, KnownValue
 from ....reference import views as reference
 from ....reference.arguments import axes_of, axis_of
 from ....reference.shape import integer_list
@@ -23,7 +23,7 @@ from ...common.axes import (
     shape_of,
     valid_dims,
 )
-from .shared import SWITCH, Call, X, edited, spec
+from .shared import X, edited, spec
 
 ORDERS = {"last_two": 2, "last_moves": 3, "last_stays": 3, "same": 0}
 """The least rank for each kind of order. Kernels copy whole rows if the last axis stays."""

@@ -9,9 +9,9 @@ import numpy as np
 
 from ....engine.draw import Draw
 from ....engine.explainer import Mistake
-from ....engine.options import Options, Row
+from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data, Shape
-from ....engine.spec import Args, ErrorInput, KnownValue
+from ....engine.spec import Args, Call, ErrorInput, KnownValue
 from ....reference import views as reference
 from ....reference.arguments import axis_of
 from ....reference.shape import integer_list
@@ -29,7 +29,7 @@ from ...common.axes import (
     shape_of,
     valid_dims,
 )
-from .shared import SWITCH, Call, X, edited, spec, zero_dimensional
+from .shared import X, edited, spec, zero_dimensional
 
 INFERRED = {"inferred": "a length of -1"}
 

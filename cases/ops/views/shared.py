@@ -9,8 +9,6 @@ from ...common import axes
 from ...common.literals import floats
 from ...common.moving import moving
 
-Call = Mapping[str, Any]
-SWITCH = (False, True)
 X = floats([[1, 2, 3], [4, 5, 6]])
 
 

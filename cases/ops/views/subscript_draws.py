@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ....engine.draw import Draw, Sizes
+from ....engine.spec import Call
 from ....reference.arguments import Array
 from ....reference.subscripts import ALL, are_apart, items_in, read_subscript, with_lengths
 from ...common.axes import Shape
-from .shared import Call
 
 TENSORS = ("none", "one", "adjacent", "apart", "mask", "mask_and_more", "0-d", "0-d_mask")
 TOGETHER = ("one", "adjacent", "mask")

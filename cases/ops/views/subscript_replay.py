@@ -10,11 +10,10 @@ from numpy.random import Generator
 from ....adapters.call_meta import TensorMeta
 from ....engine.memory_estimates import broadcast_size
 from ....engine.params import FILLED
-from ....engine.spec import REFUSALS
+from ....engine.spec import REFUSALS, Call
 from ....reference.arguments import Array
 from ....reference.subscripts import items_in, read_subscript, with_lengths
 from ...common.axes import Shape
-from .shared import Call
 
 MASKS = ("bool", "uint8")
 

@@ -11,11 +11,11 @@ from ....adapters.native import EVERY_TYPE
 from ....engine.draw import Draw
 from ....engine.explainer import Explainer, Index, Mistake, number, other_values, place, table
 from ....engine.memory_estimates import elements
-from ....engine.options import Options, Row
+from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data, Role
 from ....engine.params import Index as IndexRole
 from ....engine.results import Trace
-from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
+from ....engine.spec import Args, Call, ErrorInput, KnownValue, OpSpec
 from ....reference import subscripts as reference
 from ....reference.arguments import Array
 from ....reference.bounds import subscripts as bounds
@@ -25,7 +25,7 @@ from ...common.axes import Shape, stretched
 from ...common.invalid import with_last
 from ...common.literals import floats
 from ...common.moving import draw_scalar
-from .shared import SWITCH, Call, X, spec
+from .shared import X, spec
 from .subscript_draws import (
     MAY_REPEAT,
     PHRASES,
