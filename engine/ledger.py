@@ -15,7 +15,7 @@ from ..reference.arguments import Array
 from .case import Case
 from .checks import CHECK
 from .features import meets
-from .outputs import EVERY_OUT, is_forward
+from .outputs import BACKWARD, EVERY_OUT, is_forward
 from .problems import Problem
 from .results import BackendInfo
 from .severity import Severity, usual_severity
@@ -155,6 +155,12 @@ class Entry:
     def hangs_on(self, features: Features, case: Case) -> bool:
         only_hangs = "hang" in self.kinds and "crash" not in self.kinds
         return only_hangs and not self.lapsed and self.covers(features, case)
+
+    def excuses_hang(self, features: Features, case: Case) -> bool:
+        """Return whether it would explain a hang in any pass of the call."""
+        stages = ["out"] + [BACKWARD] * (case.upstream is not None)
+        hangs = (Problem("hang", stage, "", form=case.form or "") for stage in stages)
+        return self.category != "precision" and all(self.matches(x, features, case) for x in hangs)
 
     def covers(self, features: Features, case: Case) -> bool:
         if (forms := CHECK[self.check].affected_forms) and case.form not in forms:

@@ -88,13 +88,12 @@ def run_once(oracle: Oracle, backend: Backend, ledger: Sequence[Entry]) -> Verdi
     if sent.case.check != case.check:
         # The case is of this check only because of its backward pass.
         return Verdict(unsupported=NO_GRADIENT)
-    hanging = any(entry.hangs_on(oracle.features, oracle.case) for entry in ledger)
     declared = backend.target.arithmetic(op, case.working_dtype)
     is_random = op.is_random(case)
     forward, backward = precisions(case, declared, is_random)
     bounds = partial(oracle.work_out, forward, backward if sent is oracle else None)
     try:
-        call, replies = backend.run(sent, hanging, bounds)
+        call, replies = backend.run(sent, ledger, bounds)
     except Unsupported as reason:
         return Verdict(unsupported=str(reason), no_kernel=isinstance(reason, NoKernel))
 

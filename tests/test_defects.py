@@ -8,17 +8,21 @@ from drawing import expect, expected_of
 
 from opdiff._job import built_in_ledger, checked_ledger, make_job
 from opdiff._plugin import conformance_of
+from opdiff.adapters.messages import NoResult
 from opdiff.adapters.registry import ADAPTERS
 from opdiff.cases import catalogue
 from opdiff.engine.backends.frameworks import open_backends
 from opdiff.engine.backends.specs import parse_spec
+from opdiff.engine.case import Case
 from opdiff.engine.causes.findings import basic_finding
 from opdiff.engine.domain import Domain
 from opdiff.engine.features import satisfies
 from opdiff.engine.files.stored import load_case
 from opdiff.engine.ledger import framework_of
 from opdiff.engine.op_runner import OpRunner
+from opdiff.engine.oracle import Oracle
 from opdiff.engine.run import run_operator
+from opdiff.engine.run_case import run_case
 from opdiff.reports.script import script
 
 LEDGER = {entry.id: entry for entry in built_in_ledger()}
@@ -121,6 +125,25 @@ def test_cases_that_are_known_to_hang_are_skipped_and_never_passed():
     assert (cell.cases, cell.skipped) == (7, {"the ledger says that it hangs": 2})
     states = {defect.id: defect.state for defect in outcome.defects}
     assert states["paddle-pixel-shuffle-negative-factor-hangs"] == "present"
+
+
+def test_only_a_call_whose_hang_the_ledger_would_explain_gets_less_time(monkeypatch):
+    job, limits = make_job(["getitem"], ["paddle"]), []
+    op, own = job.load("getitem"), (e for e in job.ledger if e.case.op == "getitem")
+    entry = next(e for e in own if {"crash", "hang"} <= {*e.kinds} and e.check == "forward")
+    plain = Case("getitem", "float32", "forward", {"input": np.ones(3, "float32"), "indices": 0})
+
+    def hanging(request, seconds, meanwhile):
+        limits.append(round(seconds))
+        return [NoResult("hang")]
+
+    with job.opened() as (backend,):
+        assert run_case(Oracle(op, plain), backend, [entry]).clean
+        monkeypatch.setattr(backend.worker, "call", hanging)
+        backend.slowest = 0.1
+        known, new = (run_case(Oracle(op, case), backend, [entry]) for case in (entry.case, plain))
+    assert known.known and not known.problems and new.problems
+    assert limits == [2, 40]
 
 
 @pytest.mark.parametrize("part", TO_FIND)

@@ -38,7 +38,7 @@ SECONDS_PER_ELEMENT = 4e-3
 LONGEST = 5
 """No call may take more than this many times as long as a small one."""
 AFTER_A_HANG, KNOWN_HANG = 1 / 20, 1 / 80
-"""The share of its time that a call gets after another has hung, and if it is known to hang."""
+"""The share of its time that a call gets if a hang is likely, and if it is known to hang."""
 SPARE_ELEMENTS = 2**20
 """A result with this many elements more than twice the right number is too large to read."""
 
@@ -99,7 +99,7 @@ class Backend:
     """Whether it is older than its adapter's tables, and so may lack what they offer."""
     patience: float = PATIENCE
     hangs: bool = False
-    """Whether a call has timed out. Later calls then get less time."""
+    """Whether a call has timed out unexpectedly. Later calls then get less time."""
     slowest: float = 0
     """The seconds of the slowest call that returned."""
     lifetime: int | None = None
@@ -145,20 +145,26 @@ class Backend:
         return NO_FORWARD_MODE if check == "tangent" and no_tangents else None
 
     def run(
-        self, oracle: Oracle, known_to_hang: bool = False, meanwhile: Task = no_task
+        self, oracle: Oracle, ledger: Sequence[Entry] = (), meanwhile: Task = no_task
     ) -> tuple[NativeCall, list[Reply]]:
-        """Make the call, and return it with the worker's replies. Raises `Unsupported`."""
+        """Make the call, and return it with the worker's replies. Raises `Unsupported`.
+
+        A call whose hang the `ledger` would explain gets less time.
+        """
         op, case = oracle.op, oracle.case
         right_size = partial(oracle.largest_output, self.target.arithmetic(op, case.working_dtype))
         # The size of a small call's output takes its bounds, so it is asked only when it matters.
         allowed = right_size() if oracle.large else 0
         request = self.request(op, case, allowed)
-        seconds = KNOWN_HANG * self.patience if known_to_hang else self.time_limit(case)
+        hangs = [entry for entry in ledger if "hang" in entry.kinds]
+        known_to_hang = any(entry.hangs_on(oracle.features, case) for entry in hangs)
+        may_hang = any(entry.excuses_hang(oracle.features, case) for entry in hangs)
+        seconds = KNOWN_HANG * self.patience if known_to_hang else self.time_limit(case, may_hang)
         replies = self.call(request, seconds, meanwhile)
         if any(map(is_too_large, replies)) and right_size() > max(allowed, case.elements):
             request = self.request(op, case, right_size())
             replies = self.call(request, seconds)
-        self.hangs |= is_kind(replies[-1], "hang") and not known_to_hang
+        self.hangs |= is_kind(replies[-1], "hang") and not (known_to_hang or may_hang)
         if is_kind(replies[-1], "skipped") and replies[-1].needs_restart:
             # Try again in a fresh worker, which does not hold the last one's cached memory.
             replies = self.call(request, seconds)
@@ -188,9 +194,11 @@ class Backend:
         if len(requests) > 1:
             self.call(Forecast(requests), LONGEST * self.patience)
 
-    def time_limit(self, case: Case) -> float:
+    def time_limit(self, case: Case, may_hang: bool = False) -> float:
         usual = min(self.patience + SECONDS_PER_ELEMENT * case.elements, LONGEST * self.patience)
-        return min(usual, max(AFTER_A_HANG * usual, 4 * self.slowest)) if self.hangs else usual
+        if self.hangs or (may_hang and self.slowest):
+            return min(usual, max(AFTER_A_HANG * usual, 4 * self.slowest))
+        return usual
 
     def call(
         self, request: Request | Forecast, seconds: float, meanwhile: Task = no_task

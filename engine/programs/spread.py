@@ -15,8 +15,10 @@ from ...reference.bounds.expected import (
     Alternatives,
     Expected,
 )
+from ...reference.bounds.noise import TINY
 from ...reference.bounds.precision import FLOAT32, FORMATS, Format
-from ..pooled import Test, WithTests, candidates
+from ...reference.bounds.rules import largest_finite
+from ..pooled import Test, WithTests, candidates, rms
 from .statistics import SAMPLES, Sample, is_tiny, last_rounding, students
 
 STRESS = 4
@@ -47,13 +49,19 @@ class Spread:
 
     def __post_init__(self) -> None:
         shape = self.value.shape
-        self.length, self.jump = np.zeros(shape), np.zeros(shape)
+        # The total is the sum of the samples' squares or, unless `is_moderate`, its root.
+        self.total, self.jump = np.zeros(shape), np.zeros(shape)
         self.wild, self.unknown = np.zeros(shape, bool), np.zeros(shape, bool)
         self.places = candidates(self.value.size)
 
     @cached_property
     def finite(self) -> Array:
         return np.asarray(np.isfinite(self.value))
+
+    @cached_property
+    def is_moderate(self) -> bool:
+        """Whether float64 holds the square of every error that matters. That is much quicker."""
+        return self.dtype != "float64" and largest_finite(self.value * 1.0) < 1 / TINY
 
     def deviation(self, x: Array, lost: Array) -> Array:
         """Return how far a run is off, and mark in `lost` where that is not a number."""
@@ -69,10 +77,12 @@ class Spread:
         self.add_sample(self.deviation(x, self.unknown))
 
     def add_sample(self, off: Array) -> None:
-        if is_floating(self.value):
-            np.hypot(self.length, off, out=self.length)
-        else:
+        if not is_floating(self.value):
             np.maximum(self.jump, abs(off), out=self.jump)
+        elif self.is_moderate:
+            self.total += off * off
+        else:
+            np.hypot(self.total, off, out=self.total)
         self.samples.append(off.flat[self.places])
 
     def add_pair(self, eventful: Array, opposite: Array) -> None:
@@ -84,7 +94,8 @@ class Spread:
 
     @property
     def sigma(self) -> Array:
-        return np.asarray(self.length / sqrt(max(len(self.samples), 1)))
+        length = np.sqrt(self.total) if self.is_moderate else self.total
+        return np.asarray(length / sqrt(max(len(self.samples), 1)))
 
     def expected(self, lenient: "Spread | None", pooled: bool, got: Array) -> Expected:
         """Return the allowed answers. `lenient` has the runs that ignore the reference's casts.
@@ -106,10 +117,8 @@ class Spread:
         bias = MARGIN * self.jump
         error = students(value.size) * sigma + bias
         error = error + last_rounding(size + error, format)
-        if (
-            size.size
-            and np.mean(self.jump > np.hypot.reduce(size, None) / sqrt(16 * size.size)) > 1 / 2
-        ):
+        scale = float(size.max(initial=0))
+        if size.size and np.mean(self.jump > (scale and scale * rms(size / scale)) / 4) > 1 / 2:
             # So much is in doubt that the runs cannot have met every outcome.
             error = np.full(value.shape, np.inf)
         free = self.unknown if self.keeps_nan else self.unknown | np.isnan(value)
@@ -129,7 +138,6 @@ class Spread:
             parts = value.flat[at], sigma.flat[at], bias.flat[at]
             sample = Sample(at, *parts, samples[:, usable], format, self.rounded)
             tests = sample.tests(in_double(got.flat[at]))
-        scale = float(size.max(initial=0))
         return WithTests(
             value,
             error,
