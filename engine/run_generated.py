@@ -1,6 +1,7 @@
 """Running one operator's generated cases on some backends."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 
 from ..adapters.memory import keep_freed_memory
 from . import probes
@@ -12,6 +13,7 @@ from .extra.crowded import judge_crowded
 from .extra.long_sums import judge_long_sums
 from .extra.near_entries import judge_near_entries
 from .extra.overflowing_sums import judge_overflowing_sums
+from .generate import Recipe
 from .ledger import Entry
 from .op_runner import OpRunner, ReplayCache, conclude
 from .oracle import Oracle
@@ -25,6 +27,8 @@ from .verdict import Verdict
 from .vocabulary import CheckName
 
 EXTRA_CASES = judge_long_sums, judge_overflowing_sums, judge_crowded
+BATCH = 24
+"""So many cases go to one backend before the next, whose code would push it out of the cache."""
 ENOUGH_FAILURES = 2
 MOST_WAITING = 128
 ENOUGH_ASSERTIONS = 2
@@ -99,24 +103,17 @@ def judge_cell(
     tick(planned - (wanted := max(counts.values(), default=0)))
     # Refusing an invalid call proves nothing if the backend refuses valid calls too.
     idle = {p: probes.why_nothing_runs(p, dtype) for p in counts if check == "invalid"}
-    drawn = 0
-    for drawn, (recipe, case) in enumerate(domain.cases(check, dtype, selection.seed, wanted), 1):
-        oracle = Oracle(op, case)
-        for runner in (runner for runner, count in counts.items() if drawn <= count):
-            if runner in waiting:
-                waiting[runner].append((recipe, case))
-                continue
-            if why := idle.get(runner):
-                verdict = Verdict(unsupported=why)
-            elif selection.is_default and runner.tally.assertions[case.broken] >= ENOUGH_ASSERTIONS:
-                verdict = Verdict(skipped=ASSERTED)
-            else:
-                verdict = runner.verdict(oracle)
-            runner.tally.add(recipe, oracle, verdict)
-            note_goal(runner.tally, recipe, verdict)
-            if selection.thorough:
-                gaps.judge_shorter_sums(runner, recipe, oracle, verdict)
-        tick(1)
+    cases, drawn = domain.cases(check, dtype, selection.seed, wanted), 0
+    size = 1 if op.traced or op.stops_early or domain.described else BATCH
+    while batch := [(recipe, Oracle(op, case)) for recipe, case in islice(cases, size)]:
+        for runner, count in counts.items():
+            for recipe, oracle in batch[: max(count - drawn, 0)]:
+                if runner in waiting:
+                    waiting[runner].append((recipe, oracle.case))
+                else:
+                    judge_case(runner, selection, recipe, oracle, idle.get(runner))
+        drawn += len(batch)
+        tick(len(batch))
         failures = (runner.tally.counts[dtype, check].failed for runner in counts)
         if op.stops_early and not op.composed and min(failures) >= ENOUGH_FAILURES:
             return
@@ -126,6 +123,21 @@ def judge_cell(
             runner.tally.counts[dtype, check].skipped[reason] = count - drawn
         if not (selection.thorough or runner in waiting):
             gaps.top_up(runner, check, dtype, selection.seed, count)
+
+
+def judge_case(
+    runner: OpRunner, selection: Selection, recipe: Recipe, oracle: Oracle, why_not: str | None
+) -> None:
+    if why_not:
+        verdict = Verdict(unsupported=why_not)
+    elif selection.is_default and runner.tally.assertions[oracle.case.broken] >= ENOUGH_ASSERTIONS:
+        verdict = Verdict(skipped=ASSERTED)
+    else:
+        verdict = runner.verdict(oracle)
+    runner.tally.add(recipe, oracle, verdict)
+    note_goal(runner.tally, recipe, verdict)
+    if selection.thorough:
+        gaps.judge_shorter_sums(runner, recipe, oracle, verdict)
 
 
 def lacks_gradient(runner: OpRunner, check: CheckName) -> str | None:
