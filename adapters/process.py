@@ -8,7 +8,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -44,6 +43,7 @@ class ForkServer:
     def __init__(self, preload: tuple[str, ...], python: str | None) -> None:
         if not hasattr(os, "fork"):
             raise WorkerError("workers need a POSIX system; on Windows, use WSL")
+        self.preload, self.python = preload, python
         self.control, theirs = socket.socketpair()
         self.control.settimeout(START_SECONDS)
         # Native libraries print at will, so both streams go to a file of the last call's output.
@@ -91,23 +91,22 @@ class ForkServer:
             self.process.wait()
 
 
-_idle: defaultdict[tuple[tuple[str, ...], str | None], list[ForkServer]] = defaultdict(list)
+_idle: list[ForkServer] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
 @atexit.register
 def close_idle_servers() -> None:
-    for servers in _idle.values():
-        while servers:
-            servers.pop().close()
+    while _idle:
+        _idle.pop().close()
 
 
 class Worker:
     """Runs requests in a child process, and starts another when that one is lost."""
 
     def __init__(self, setup: Setup, preload: tuple[str, ...], python: str | None = None) -> None:
-        self.setup, self.kind = setup, (preload, python)
+        self.setup, self.preload, self.python = setup, preload, python
         self.channel: socket.socket | None = None
         self.server: ForkServer | None = None
         self.versions: dict[str, str] | None = None
@@ -117,13 +116,15 @@ class Worker:
         """Begin the slow imports, without waiting for them."""
         if self.server is not None and self.server.process.poll() is not None:
             self.drop_server()
-        idle = _idle[self.kind]
+        idle = [x for x in _idle if x.python == self.python and {*self.preload} <= {*x.preload}]
+        idle.sort(key=lambda server: -len(server.preload))
         while self.server is None and idle:
             self.server = idle.pop()
+            _idle.remove(self.server)
             if self.server.process.poll() is not None:
                 self.drop_server()
         try:
-            self.server = self.server or ForkServer(*self.kind)
+            self.server = self.server or ForkServer(self.preload, self.python)
         except OSError as error:
             raise WorkerError(f"cannot start {error.filename}: {error.strerror}") from None
         return self.server
@@ -202,8 +203,8 @@ class Worker:
                 return process.returncode
 
     def close(self) -> None:
-        """End the child, and keep the server for the next worker that wants the same imports."""
+        """End the child, and keep the server for the next worker that wants its imports."""
         self.stop()
         if self.server is not None:
-            _idle[self.kind].append(self.server)
+            _idle.append(self.server)
         self.server = None

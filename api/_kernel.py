@@ -17,7 +17,7 @@ from .cases import catalogue
 from .cases.added import SpecBuilder
 from .cases.interface import Operator
 from .engine.backends.backend import Backend
-from .engine.backends.kernels import Kernel, begin_imports, open_kernel
+from .engine.backends.kernels import Kernel, open_kernel, prepare_worker
 from .engine.backends.signatures import Passing, optional_parameters, overwritten
 from .engine.backends.specs import require
 from .engine.described.description import Description
@@ -76,7 +76,7 @@ def prepared(
     if device != "cpu" and not isolate:
         raise UsageError("a device needs isolate=True: one failed assertion would spoil it here")
     if isolate:
-        begin_imports(framework, device)
+        prepare_worker(framework, device)
     asked = None if dtypes is None else chosen("dtype", dtypes, DTYPES)
     named = USUAL_CHECKS if checks is None else chosen("check", checks, CHECKS)
     parameters = parameters_of(entry_point(fn))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from .assemble import Part, assemble
 from .backends.backend import Backend
-from .backends.frameworks import on_every_device, open_backends
+from .backends.frameworks import begin_imports, on_every_device, open_backends, worker_for
 from .backends.hosted import Hosted
 from .backends.specs import BackendSpec
 from .calls.replay_call import ReplayCall
@@ -91,6 +91,9 @@ class Job:
         large = (kernel_memory(self.load(case.op), dict(case.args)) for case in stored)
         memory = max([0, *large, *(call.memory for call in calls)])
         tangents = not self.given and bool({"tangent", "second_order"} & {*self.selection.checks})
+        if self.every_device:
+            # Looking for the devices takes each framework's imports too.
+            begin_imports([worker_for(spec, memory, tangents=tangents) for spec in self.specs])
         backends = open_backends(self.placed(), memory, tangents)
         for backend in (each for each in backends if isinstance(each.target, Hosted)):
             backend.unasked = frozenset() if self.given else self.selection.unasked

@@ -73,19 +73,17 @@ def pooled_tests(expected: Expected, usable: Array) -> list[Test]:
     keep = usable[places] & (abs(value) > TINY) & (limit <= bound) & np.isfinite(bound + sigma)
     places, value, bound, sigma, limit = (x[keep] for x in (places, value, bound, sigma, limit))
     bias = bound - limit
-    sources = [spread_to(each, noise.sigma.shape).take(places) for each in noise.sources]
+    sources = [spread_to(x, noise.sigma.shape).take(places).astype(int) for x in noise.sources]
+    distinct_values = np.unique(value, return_inverse=True)[1]
 
     def best(cost: Array) -> Array:
         """Return the cheapest elements of which no two share a value or a source of error."""
-        # Sorting is dear, and the cheapest few are usually enough.
-        if not sources and (few := 4 * most) < cost.size:
-            cheap = np.flatnonzero(cost <= np.partition(cost, few)[few])
-            if (order := first_of_each(value, by_cost(cost, cheap))).size >= most:
-                return order[:most]
-        order = by_cost(cost, np.arange(cost.size))
-        for label in (value, *sources):
-            order = first_of_each(label, order)
-        return order[:most]
+        cost, among = np.fmin(cost, np.inf), np.arange(cost.size)
+        for labels in (distinct_values, *sources):
+            among = cheapest_of_each(labels, cost, among)
+        if among.size > most:
+            among = among[cost[among] <= np.partition(cost[among], most)[most]]
+        return np.asarray(among[cost[among].argsort(kind="stable")[:most]])
 
     tests, magnitude = [], abs(value)
     if (at := best((bias + sigma) / magnitude)).size >= FEW:
@@ -105,16 +103,13 @@ def pooled_tests(expected: Expected, usable: Array) -> list[Test]:
     return tests
 
 
-def by_cost(cost: Array, among: Array) -> Array:
-    return np.asarray(among[cost[among].argsort(kind="stable")])
-
-
-def first_of_each(labels: Array, order: Array) -> Array:
-    """Keep those of the places in `order` whose label has not come before."""
-    distinct, ids = np.unique(labels[order], return_inverse=True)
-    first = np.full(distinct.size, order.size)
-    np.minimum.at(first, ids, np.arange(order.size))
-    return np.asarray(order[np.sort(first)])
+def cheapest_of_each(labels: Array, cost: Array, among: Array) -> Array:
+    """Keep one of the places `among` for each label: the cheapest, and of those the first."""
+    for key in (cost, np.arange(cost.size, dtype=float)):
+        least = np.full(labels.max(initial=0) + 1, np.inf)
+        np.minimum.at(least, labels[among], key[among])
+        among = among[key[among] == least[labels[among]]]
+    return among
 
 
 def resolution(expected: Expected, tests: list[Test]) -> float:

@@ -15,7 +15,7 @@ import opdiff
 from opdiff._commands import worker_count
 from opdiff._job import make_job
 from opdiff._qualify import sampled_operators, triton_status
-from opdiff.adapters import devices
+from opdiff.adapters import devices, process
 from opdiff.adapters.execute import Executor
 from opdiff.adapters.messages import Returned, WorkerInfo
 from opdiff.adapters.native import Unsupported
@@ -334,3 +334,10 @@ def test_only_the_cpu_is_asked_to_refuse_an_integer_division_by_zero(name, optio
 def test_a_device_gets_every_other_division(name, args):
     case = Case(name, args["input"].dtype.name, "forward", args)
     assert Framework("torch", "cuda").native(catalogue.load(name), case).path == f"torch.{name}"
+
+
+def test_looking_for_devices_starts_no_fork_server_of_its_own():
+    process.close_idle_servers()
+    frameworks.cards_by_kind.cache_clear()
+    with replace(make_job(["relu"], ["torch"]), every_device=True).opened() as backends:
+        assert backends[0].name == "torch" and not process._idle

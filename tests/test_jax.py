@@ -49,7 +49,7 @@ for scale in ("1.01", "1"):
     except SystemExit as end:
         found["exit with " + scale] = end.code
 from opdiff.adapters.process import _idle
-(server,) = (server for servers in _idle.values() for server in servers)
+(server,) = _idle
 tasks = f"/proc/{server.process.pid}/task"
 found["threads"] = len(os.listdir(tasks)) if sys.platform == "linux" else 1
 found["x64"] = jax.config.jax_enable_x64

@@ -5,7 +5,7 @@ torch loads its formulas and its compiler on first use, which would cost each wo
 
 import torch
 
-from . import runtime, warm  # noqa: F401
+from . import runtime
 
 one = torch.ones(1, device=runtime.RUNTIME.device)
 torch.func.jvp(lambda x: torch.func.jvp(torch.sin, (x,), (one,))[1], (one,), (one,))

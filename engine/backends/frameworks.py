@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -116,12 +116,21 @@ def worker_for(
         setup.module = plugins.backends()[spec.framework].target
     # Importing a compiler may initialise the GPU driver, which a fork could then not use.
     module = f".{tensors}.{'graphs' if spec.mode and spec.device == 'cpu' else 'warm'}"
-    if tangents and spec.name == "torch":
-        module = ".torch.forward_mode"
     if spec.name == "torch+compile":
         module = ".torch.warm_compiler"
+    more = [".torch.forward_mode"] if tangents and spec.name == "torch" else []
     early = forks_safely(tensors, spec.device)
-    return Worker(setup, (module,) if early else ("ml_dtypes",), spec.python)
+    return Worker(setup, (module, *more) if early else ("ml_dtypes",), spec.python)
+
+
+def begin_imports(workers: Collection[Worker]) -> None:
+    """Start the fork servers side by side, for these workers or later ones like them."""
+    for worker in workers:
+        # The error is raised again, and reported, when a worker starts.
+        with suppress(WorkerError):
+            worker.warm_up()
+    for worker in workers:
+        worker.close()
 
 
 def process_number() -> int:
@@ -164,10 +173,7 @@ def open_backends(
     Raises `UsageError` if a framework, mode or device is not usable.
     """
     workers = {spec: worker_for(spec, memory, tangents=tangents) for spec in specs}
-    for worker in workers.values():
-        # The error is raised again, and reported, when the worker starts.
-        with suppress(WorkerError):
-            worker.warm_up()
+    begin_imports(workers.values())
     backends = []
     for spec, worker in workers.items():
         try:

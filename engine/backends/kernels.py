@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +23,7 @@ from ..errors import UsageError
 from ..results import BackendInfo, CallSource
 from ..spec import OpSpec
 from .backend import Backend, Task, WorkerLike
+from .frameworks import begin_imports
 from .functions import Function, assignment, definition, packed_function, try_packing
 from .signatures import Passing, called_with
 from .source import arguments_source
@@ -178,12 +178,9 @@ def preloaded(framework: str, device: str) -> tuple[str, ...]:
     return "ml_dtypes", "opdiff.reference", *early
 
 
-def begin_imports(framework: str, device: str) -> None:
+def prepare_worker(framework: str, device: str) -> None:
     """Start the fork server that `open_kernel` will want, since its imports take seconds."""
-    worker = Worker(Setup(device), preloaded(framework, device))
-    with suppress(WorkerError):
-        worker.warm_up()
-    worker.close()
+    begin_imports([Worker(Setup(device), preloaded(framework, device))])
 
 
 def start_with_state(kernel: Kernel, worker: Worker) -> WorkerInfo:
