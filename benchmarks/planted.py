@@ -72,8 +72,8 @@ class Fault:
         """Spoil the framework's results on their way back, as a wrapper around it would."""
         sound: Callable[..., Any] = backend.run
 
-        def run(op: OpSpec, case: Case, *rest: Any) -> Any:
-            call, replies = sound(op, case, *rest)
+        def run(oracle: Oracle, *rest: Any) -> Any:
+            op, case, (call, replies) = oracle.op, oracle.case, sound(oracle, *rest)
             for outputs in (getattr(reply, "outputs", {}) for reply in replies):
                 if isinstance(got := outputs.get(self.output), Tensor) and self.acts_on(op, case):
                     outputs[self.output] = Tensor.of(self.made_wrong(as_array(got)))

@@ -197,7 +197,7 @@ class Point:
         return self.op.complete(with_items(self.case.args, moved))
 
     def outputs_at(self, steps: int) -> Sequence[Expected]:
-        cotangents = named_results(tuple(self.case.upstreams.values()))
+        cotangents: dict[str, Array] = named_results([*self.case.upstreams.values()])
         shapes = {name: u.shape for name, u in cotangents.items()}
         found = defined(within_domain(lambda: self.op.answers(self.p, self.args(steps))[0]), shapes)
         # A free output has no cotangent.
