@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from ..engine.large.split import GROUP, Args, Cut, Split
-from ..engine.spec import Call, OpSpec
-from ..reference.arguments import axis_of, is_floating
+from ..engine.spec import OpSpec
+from ..reference.arguments import Call, axis_of, is_floating
 from ..reference.contraction import explicit_labels
 from ..reference.reducing import Reduction
 from . import view_splits

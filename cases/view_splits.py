@@ -11,9 +11,8 @@ import numpy as np
 
 from ..adapters.native import holds_tensor
 from ..engine.large.split import GROUP, Args, Cut, Split
-from ..engine.spec import Call
 from ..reference import views
-from ..reference.arguments import axis_of
+from ..reference.arguments import Call, axis_of
 from ..reference.shape import integer_list
 from ..reference.subscripts import arranged, axes_taken, with_lengths
 

@@ -40,8 +40,6 @@ from .results import OperatorInfo
 from .values import rounded
 
 Args = dict[str, Any]
-Call = Mapping[str, Any]
-"""The arguments of a call, for a function that only reads them."""
 ErrorInput = Callable[[Args], Args | None]
 """Takes a valid call's complete arguments, and returns the changes that make it invalid.
 

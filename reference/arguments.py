@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
 Ints = int | Sequence[Any] | Array
+Call = Mapping[str, Any]
+"""The arguments of a call, for a function that only reads them."""
 
 DTYPES = (
     "float64",

@@ -12,8 +12,8 @@ from ...engine.memory_estimates import BROADCAST
 from ...engine.options import Options, Row
 from ...engine.params import Data
 from ...engine.results import Trace
-from ...engine.spec import Args, Call, ErrorInput, KnownValue, OpSpec
-from ...reference.arguments import Array, data
+from ...engine.spec import Args, ErrorInput, KnownValue, OpSpec
+from ...reference.arguments import Array, Call, data
 from ...reference.bounds.expected import Expected
 from ...reference.bounds.operands import BinaryBound, operands_of
 from ...reference.bounds.precision import FORMATS

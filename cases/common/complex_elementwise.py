@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from ...adapters.native import COMPLEX_PARTS
-from ...engine.spec import Call, OpSpec
-from ...reference.arguments import Array, in_double, is_complex
+from ...engine.spec import OpSpec
+from ...reference.arguments import Array, Call, in_double, is_complex
 from ...reference.bounds.complex_rules import parts_of
 from ...reference.bounds.precision import FORMATS, Format
 from .complex_points import anywhere, draw_points

@@ -14,9 +14,9 @@ import numpy as np
 from ...adapters.native import COMPLEX, COMPLEX_PARTS
 from ...engine.draw import Draw
 from ...engine.options import Row
-from ...engine.spec import Args, Call, OpSpec, summary
+from ...engine.spec import Args, OpSpec, summary
 from ...engine.values import rounded
-from ...reference.arguments import Array, from_parts, is_complex, is_floating
+from ...reference.arguments import Array, Call, from_parts, is_complex, is_floating
 from ...reference.bounds.complex_rules import SIDES, by_parts, parts_of, scaled_as_complex
 from .elementwise import described
 

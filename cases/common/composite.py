@@ -21,18 +21,18 @@ from ...reference.bounds.balls import RUNNING, Ball, is_representable
 from ...reference.bounds.expected import ANY_SPECIAL, Expected, Gradients
 from ...reference.bounds.precision import FLOAT32, Precision
 from ...reference.bounds.steps import RULES, Backward
-from ...reference.bounds.terms import Terms
+from ...reference.bounds.terms import PendingSum
 from ...reference.steps import Follower
 
 
 @dataclass(eq=False)
 class Value(Follower):
     tape: "Tape"
-    terms: Terms
+    terms: PendingSum
     shape: tuple[int, ...]
     is_setting: bool = False
     """Whether it comes of Python numbers alone."""
-    gradients: list[Terms] = field(default_factory=list)
+    gradients: list[PendingSum] = field(default_factory=list)
     """What each step that reads it sends back."""
 
     def follow(self, op: str, /, *args: Any, **options: Any) -> Any:
@@ -55,13 +55,13 @@ class Value(Follower):
         rounds = bool(x.radius) or not is_representable(float(x.value), p)
         return replace(x, p=p).step(x.value, x.radius, x.may_be_nonfinite, rounds, rounds, True)
 
-    def gradient(self) -> Terms:
+    def gradient(self) -> PendingSum:
         if not self.gradients:
-            return Terms.of(Ball.of(np.zeros(self.shape), self.tape.p))
+            return PendingSum.of(Ball.of(np.zeros(self.shape), self.tape.p))
         terms = reduce(add, self.gradients)
         # That of a bias is a row.
         if terms.matrices and self.ndim == 1:
-            return Terms.of(terms.total[0])
+            return PendingSum.of(terms.total[0])
         return terms
 
 
@@ -78,9 +78,9 @@ class Tape:
         """A kernel takes a setting such as beta, and works out 1 − beta, in float32 at least."""
         return Precision.of("float64" if self.p.working.digits > FLOAT32.digits else "float32")
 
-    def value(self, x: Terms | Ball, is_setting: bool = False) -> Value:
+    def value(self, x: PendingSum | Ball, is_setting: bool = False) -> Value:
         if isinstance(x, Ball):
-            return Value(self, Terms.of(x), x.shape, is_setting)
+            return Value(self, PendingSum.of(x), x.shape, is_setting)
         a, b = x.matrices[0]
         return Value(self, x, (*a.shape[:-1], b.shape[-1]))
 
@@ -88,7 +88,7 @@ class Tape:
         values = [x for x in args if isinstance(x, Value)]
         settings = all(x.is_setting for x in values)
         p = self.for_settings if settings else self.p
-        result: Terms | Ball | list[Ball]
+        result: PendingSum | Ball | list[Ball]
         backward: Backward | None
         if op == "add" and len(values) == 2 and all(x.terms.matrices for x in values):
             result, backward = args[0].terms + args[1].terms, lambda up: [up.total] * 2
@@ -117,7 +117,7 @@ class Tape:
         """Return the gradients of the floating tensors among the arguments `wanted`."""
         upstreams = named_results(upstream)
         for name, out in named_results(result).items():
-            out.gradients.append(Terms.of(Ball.of(upstreams[name], self.p)))
+            out.gradients.append(PendingSum.of(Ball.of(upstreams[name], self.p)))
         self.walk_back()
         names = (name for name, _ in items_of(wanted) if name in self.tensors)
         return {name: self.tensors[name].gradient().total.rounded() for name in names}
@@ -131,7 +131,7 @@ class Tape:
                 for x, gradient in zip(operands, found, strict=False):
                     if isinstance(x, Value):
                         x.gradients.append(
-                            Terms.of(gradient) if isinstance(gradient, Ball) else gradient
+                            PendingSum.of(gradient) if isinstance(gradient, Ball) else gradient
                         )
             for x in results:
                 x.gradients.clear()

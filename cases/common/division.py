@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from ...engine.draw import Draw
-from ...engine.spec import Args, Call
+from ...engine.spec import Args
 from ...engine.values import rounded, signs
-from ...reference.arguments import Array, data
+from ...reference.arguments import Array, Call, data
 from ...reference.bounds.precision import FORMATS
 from .axes import Shape
 from .binary import at_any_scale, dtype_of, first_two

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from ...engine.draw import Draw
 from ...engine.explainer import Mistake
-from ...engine.spec import Args, Call
+from ...engine.spec import Args
+from ...reference.arguments import Call
 
 
 def with_dtype(d: Draw, args: Args, default: str) -> Args:

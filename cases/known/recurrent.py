@@ -9,7 +9,7 @@ from ...adapters.native import named_results
 from ...engine.models import Outputs, Pass
 from ...reference.bounds.ball_rules import ball_like
 from ...reference.bounds.balls import Ball
-from ...reference.bounds.terms import Terms
+from ...reference.bounds.terms import PendingSum
 from ..common.composite import Tape
 from .modelling import model
 from .normalization import LOWEST_LOGIT
@@ -21,7 +21,7 @@ def with_scores(call: Pass, change: Callable[[Ball], Ball]) -> Outputs:
     class Faulty(Tape):
         def call(self, op: str, args: Any, options: Mapping[str, Any]) -> Any:
             if op == "softmax":
-                args[0].terms = Terms.of(change(args[0].terms.total))
+                args[0].terms = PendingSum.of(change(args[0].terms.total))
             return super().call(op, args, options)
 
     result = (tape := Faulty(call.p)).run(call.op.reference, call.args)

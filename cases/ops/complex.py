@@ -15,9 +15,9 @@ from ...engine.memory_estimates import BROADCAST
 from ...engine.options import Options
 from ...engine.params import Data
 from ...engine.results import Trace
-from ...engine.spec import Args, Call, KnownValue, OpSpec
+from ...engine.spec import Args, KnownValue, OpSpec
 from ...reference import parts as reference
-from ...reference.arguments import Array, from_parts, in_double
+from ...reference.arguments import Array, Call, from_parts, in_double
 from ...reference.bounds import parts as bounds
 from ...reference.bounds.precision import FORMATS
 from ..common import binary

@@ -14,9 +14,9 @@ from ...engine.memory_estimates import elements
 from ...engine.options import SWITCH, Options
 from ...engine.params import Data
 from ...engine.results import Trace
-from ...engine.spec import Args, Call, ErrorInput, KnownValue, OpSpec
+from ...engine.spec import Args, ErrorInput, KnownValue, OpSpec
 from ...reference import construction as reference
-from ...reference.arguments import integer
+from ...reference.arguments import Call, integer
 from ...reference.bounds import construction as bounds
 from ...reference.bounds.precision import FORMATS
 from ...reference.creation import made_dtype

@@ -14,9 +14,9 @@ from ...engine.explainer import Explainer, Index, number, place
 from ...engine.options import Options
 from ...engine.params import Data
 from ...engine.results import Trace
-from ...engine.spec import Args, Call, OpSpec, summary
+from ...engine.spec import Args, OpSpec, summary
 from ...reference import elementwise as reference
-from ...reference.arguments import Array, data, is_floating
+from ...reference.arguments import Array, Call, data, is_floating
 from ...reference.bounds import elementwise as bounds
 from ...reference.bounds.complex_rules import parts_of
 from ...reference.bounds.precision import FLOAT32, FORMATS

@@ -14,9 +14,9 @@ from ...engine.explainer import Explainer, Index, Mistake, number, numbers, othe
 from ...engine.options import Options
 from ...engine.params import Data
 from ...engine.results import Trace
-from ...engine.spec import Args, Call, OpSpec
+from ...engine.spec import Args, OpSpec
 from ...reference import logic as reference
-from ...reference.arguments import Array, data, is_floating
+from ...reference.arguments import Array, Call, data, is_floating
 from ...reference.bounds import logic as bounds
 from ..common import unary
 from ..common.axes import Shape, shape_of

@@ -12,9 +12,9 @@ from ...engine import values
 from ...engine.draw import Draw
 from ...engine.options import Options
 from ...engine.params import Data
-from ...engine.spec import Args, Call, OpSpec
+from ...engine.spec import Args, OpSpec
 from ...reference import gamma, special, unary
-from ...reference.arguments import Array, is_floating
+from ...reference.arguments import Array, Call, is_floating
 from ...reference.bounds import gamma as gamma_bounds
 from ...reference.bounds import special as bounds
 from ...reference.bounds.precision import FORMATS

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.spec import Call
-from ..arguments import Array, converted
+from ..arguments import Array, Call, converted
 from ..distances import vector_length
 from ..normalization import read_vectors
 from ..reducing import Reduction

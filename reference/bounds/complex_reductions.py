@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.spec import Call
 from .. import indexing as scattering
 from .. import reduction as reducing
 from .. import scan as scanning
-from ..arguments import Array, in_double, is_complex
+from ..arguments import Array, Call, in_double, is_complex
 from ..complex_functions import extended, logaddexp, running
 from ..reducing import Reduction, operands
 from . import indexing, moments, reduction, scan

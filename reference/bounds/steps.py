@@ -19,11 +19,11 @@ from .attention import masked, scaled_product
 from .ball_rules import either, in_any_order, power, product, rounded_too, stored, unknown, widened
 from .balls import Ball
 from .rules import finite_part
-from .terms import Terms, joined, kept
+from .terms import PendingSum, joined, kept
 from .unary import tanh_slope
 
-Backward = Callable[..., Sequence[Terms | Ball]]
-Step = tuple[Terms | Ball | list[Ball], Backward | None]
+Backward = Callable[..., Sequence[PendingSum | Ball]]
+Step = tuple[PendingSum | Ball | list[Ball], Backward | None]
 Shape = tuple[int, ...]
 
 
@@ -67,9 +67,9 @@ def lerp(a: Ball, b: Ball, weight: Ball) -> Step:
     # Where the difference overflows in float64, the reference knows nothing.
     out = unknown(out, np.isinf(difference) & ~infinite)
 
-    def backward(up: Terms) -> list[Terms]:
+    def backward(up: PendingSum) -> list[PendingSum]:
         # Autograd may take g − g·w and g·b − g·a, which round more, and are NaN for an infinite g.
-        g = Terms.of(kept(widened(up.total, may_be_nonfinite=np.isinf(up.total.value))))
+        g = PendingSum.of(kept(widened(up.total, may_be_nonfinite=np.isinf(up.total.value))))
         rest, apart = rounded_too(1 - weight, weight.size), rounded_too(b - a, a.size + b.size)
         return [g.times(rest), g.times(weight), g.times(apart)]
 
@@ -81,24 +81,24 @@ def linear(x: Ball, weight: Ball, bias: Ball | None = None) -> Step:
     x, ones = kept(x), Ball.of(np.ones((x.shape[0], 1)), x.p.without_tf32)
     pairs = [(x, weight.transposed), *([] if bias is None else [(ones, bias[None])])]
 
-    def backward(up: Terms) -> list[Terms]:
+    def backward(up: PendingSum) -> list[PendingSum]:
         g = kept(up.total)
         pairs = (g, weight), (g.transposed, x), (ones.transposed, g)
-        return [Terms((pair,)) for pair in pairs]
+        return [PendingSum((pair,)) for pair in pairs]
 
-    return Terms(tuple(pairs)), backward
+    return PendingSum(tuple(pairs)), backward
 
 
 def bmm(a: Ball, b: Ball) -> Step:
     a, b = kept(a), kept(b)
 
-    def backward(up: Terms) -> list[Terms]:
+    def backward(up: PendingSum) -> list[PendingSum]:
         g = kept(up.total)
-        return [Terms(((g, b.transposed),)), Terms(((a.transposed, g),))]
+        return [PendingSum(((g, b.transposed),)), PendingSum(((a.transposed, g),))]
 
     # Attention may divide its weights last, and until then each can be as large as 1.
     undivided = ~(b.size.sum(-2, keepdims=True) <= a.p.sums.largest)
-    return widened(Terms(((a, b),)).total, may_be_nonfinite=undivided), backward
+    return widened(PendingSum(((a, b),)).total, may_be_nonfinite=undivided), backward
 
 
 def baddbmm(mask: Ball, a: Ball, b: Ball, *, alpha: float) -> Step:
@@ -108,7 +108,7 @@ def baddbmm(mask: Ball, a: Ball, b: Ball, *, alpha: float) -> Step:
     scores = unknown(scores, scores.may_have_overflowed)
     scores = unknown(scores, hidden & ~np.isfinite(scores.value))
 
-    def backward(up: Terms) -> list[Ball]:
+    def backward(up: PendingSum) -> list[Ball]:
         g = kept(up.total)
         return [g, scaled_product(g, b.transposed, alpha), scaled_product(a.transposed, g, alpha)]
 
@@ -122,7 +122,7 @@ def softmax(x: Ball, *, dim: int) -> Step:
     lost = blind | np.isinf(x.as_operand()[0]).any(dim, keepdims=True)
     y = unknown(stable.softmax(x, dim), lost)
 
-    def backward(up: Terms) -> list[Ball]:
+    def backward(up: PendingSum) -> list[Ball]:
         again = (x - stable.logsumexp(x, dim, keepdims=True)).ignoring_overflow().exp()
         g, weights = kept(up.total), stored(either(y, again))
         centre = (weights * masked(g, hidden)).sum(dim, keepdims=True)
@@ -132,7 +132,7 @@ def softmax(x: Ball, *, dim: int) -> Step:
 
 
 def mean(x: Ball, *, dim: int) -> Step:
-    def backward(up: Terms) -> list[Ball]:
+    def backward(up: PendingSum) -> list[Ball]:
         share = up.total / x.shape[dim]
         return [share.map(lambda part: np.broadcast_to(np.expand_dims(part, dim), x.shape))]
 
@@ -177,7 +177,7 @@ def transpose(x: Ball, *, dim0: int, dim1: int) -> Step:
 
 
 def expand(x: Ball, *, size: Shape) -> Step:
-    def backward(up: Terms) -> list[Ball]:
+    def backward(up: PendingSum) -> list[Ball]:
         return [replace(kept(up.total).summed_to(x.shape), p=x.p)]
 
     return x.map(lambda part: np.broadcast_to(part, size)), backward

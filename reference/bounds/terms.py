@@ -19,23 +19,23 @@ from .rules import finite_part, may_overflow, sum_of_products
 
 
 @dataclass(frozen=True, eq=False)
-class Terms:
+class PendingSum:
     """A sum of matrix products, and of elementwise products of one factor or more."""
 
     matrices: tuple[tuple[Ball, Ball], ...] = ()
     factors: tuple[tuple[Ball, ...], ...] = ()
 
     @staticmethod
-    def of(x: Ball) -> "Terms":
-        return Terms(factors=((x,),))
+    def of(x: Ball) -> "PendingSum":
+        return PendingSum(factors=((x,),))
 
-    def __add__(self, other: "Terms") -> "Terms":
-        return Terms(self.matrices + other.matrices, self.factors + other.factors)
+    def __add__(self, other: "PendingSum") -> "PendingSum":
+        return PendingSum(self.matrices + other.matrices, self.factors + other.factors)
 
-    def times(self, factor: Ball) -> "Terms":
+    def times(self, factor: Ball) -> "PendingSum":
         if not self.matrices and len(self.factors) == 1:
-            return Terms(factors=((*self.factors[0], factor),))
-        return Terms(factors=((kept(self.total), factor),))
+            return PendingSum(factors=((*self.factors[0], factor),))
+        return PendingSum(factors=((kept(self.total), factor),))
 
     @cached_property
     def total(self) -> Ball:

@@ -7,10 +7,10 @@ import numpy as np
 
 from ....adapters.native import EVERY_TYPE, FLOATS, NUMBERS
 from ....engine.draw import Draw
-from ....engine.spec import Args, Call
+from ....engine.spec import Args
 from ....engine.values import rounded
 from ....reference import binary as reference
-from ....reference.arguments import Array, data
+from ....reference.arguments import Array, Call, data
 from ....reference.bounds import binary as bounds
 from ....reference.bounds.precision import FORMATS
 from ...common.axes import Shape

@@ -14,9 +14,9 @@ from ....engine.explainer import Explainer, Index, Mistake, number, place
 from ....engine.options import Options
 from ....engine.params import Data
 from ....engine.results import Trace
-from ....engine.spec import Args, Call, KnownValue, OpSpec
+from ....engine.spec import Args, KnownValue, OpSpec
 from ....reference import creation as reference
-from ....reference.arguments import Array, data, is_floating
+from ....reference.arguments import Array, Call, data, is_floating
 from ....reference.bounds import creation as bounds
 from ....reference.bounds.precision import FORMATS, Format
 from ...common.axes import RANKS, shape_of

@@ -11,9 +11,9 @@ from ....adapters.native import COMPLEX, part_type
 from ....engine.draw import Draw
 from ....engine.explainer import Index, number, place
 from ....engine.results import Trace
-from ....engine.spec import Args, Call, OpSpec
+from ....engine.spec import Args, OpSpec
 from ....reference import creation as reference
-from ....reference.arguments import from_parts
+from ....reference.arguments import Call, from_parts
 from ....reference.bounds.creation import on_real_axis
 from ...common.complex_specs import (
     WITH_PARTS,

@@ -14,8 +14,9 @@ from ....engine.memory_estimates import elements
 from ....engine.options import Options
 from ....engine.params import Data
 from ....engine.results import Trace
-from ....engine.spec import Args, Call, KnownValue, OpSpec
+from ....engine.spec import Args, KnownValue, OpSpec
 from ....reference import creation as reference
+from ....reference.arguments import Call
 from ....reference.bounds import creation as bounds
 from ...common.axes import RANKS, shape_of
 from ...common.literals import floats

@@ -11,9 +11,10 @@ from ....engine.explainer import Explainer, Index, Mistake, number, place
 from ....engine.memory_estimates import elements
 from ....engine.options import Options
 from ....engine.results import Trace
-from ....engine.spec import Args, Call, KnownValue, OpSpec
+from ....engine.spec import Args, KnownValue, OpSpec
 from ....reference import arguments
 from ....reference import creation as reference
+from ....reference.arguments import Call
 from ....reference.bounds import creation as bounds
 from ...common.made import ignored_dtype, long_length, with_dtype
 

@@ -9,8 +9,8 @@ from ....adapters.native import COMPLEX, part_type
 from ....engine import values
 from ....engine.draw import Draw
 from ....engine.options import SWITCH, Options, Row
-from ....engine.spec import Args, Call
-from ....reference.arguments import Array
+from ....engine.spec import Args
+from ....reference.arguments import Array, Call
 
 FRAMING = {
     "hop_length": (None, "overlapping", "apart"),

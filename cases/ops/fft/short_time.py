@@ -11,9 +11,9 @@ from ....engine.memory_estimates import elements
 from ....engine.options import SWITCH
 from ....engine.params import Data
 from ....engine.results import Trace
-from ....engine.spec import Args, Call, ErrorInput, OpSpec
+from ....engine.spec import Args, ErrorInput, OpSpec
 from ....reference import short_time as reference
-from ....reference.arguments import Array
+from ....reference.arguments import Array, Call
 from ....reference.bounds import short_time as bounds
 from ....reference.image import PAD_MODES
 from ...common.elementwise import known, uniform

@@ -13,9 +13,9 @@ from ....engine.explainer import Explainer, Index, Mistake, number, other_values
 from ....engine.memory_estimates import elements
 from ....engine.params import Data
 from ....engine.results import Trace
-from ....engine.spec import Args, Call, ErrorInput, KnownValue, OpSpec
+from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
 from ....reference import fft as reference
-from ....reference.arguments import Array
+from ....reference.arguments import Array, Call
 from ....reference.bounds import fft as bounds
 from ....reference.fft import FFT, HFFT, IFFT, IHFFT, IRFFT, RFFT, Kind, read
 from ...common.axes import dim_errors

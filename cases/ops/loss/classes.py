@@ -10,10 +10,10 @@ from numpy.random import Generator
 from ....engine.draw import Draw
 from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data, Index
-from ....engine.spec import Args, Call, ErrorInput
+from ....engine.spec import Args, ErrorInput
 from ....engine.values import rounded
 from ....reference import class_loss as reference
-from ....reference.arguments import Array, is_floating
+from ....reference.arguments import Array, Call, is_floating
 from ....reference.bounds import class_loss as bounds
 from ....reference.bounds.precision import FORMATS
 from ....reference.class_loss import class_axis

@@ -12,10 +12,10 @@ from ....engine.draw import Draw
 from ....engine.memory_estimates import elements
 from ....engine.options import SWITCH, Options
 from ....engine.params import Data, Index
-from ....engine.spec import Args, Call, ErrorInput
+from ....engine.spec import Args, ErrorInput
 from ....engine.values import rounded
 from ....reference import ctc as reference
-from ....reference.arguments import Array
+from ....reference.arguments import Array, Call
 from ....reference.bounds import ctc as bounds
 from ....reference.bounds.precision import FORMATS
 from ....reference.class_loss import log_probabilities

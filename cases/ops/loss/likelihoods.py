@@ -9,9 +9,10 @@ from ....engine.draw import Draw
 from ....engine.memory_estimates import BROADCAST
 from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data
-from ....engine.spec import Args, Call
+from ....engine.spec import Args
 from ....engine.values import rounded
 from ....reference import regression_loss as reference
+from ....reference.arguments import Call
 from ....reference.bounds import regression_loss as bounds
 from ...common.axes import can_broadcast, describe_broadcast, operand_shapes
 from ...common.elementwise import POSITIVE, known

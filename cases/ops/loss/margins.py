@@ -10,10 +10,10 @@ from ....engine.explainer import Mistake
 from ....engine.memory_estimates import BROADCAST, broadcast_size, elements
 from ....engine.options import SWITCH, Options
 from ....engine.params import Data, Index
-from ....engine.spec import Args, Call
+from ....engine.spec import Args
 from ....engine.values import rounded
 from ....reference import embedding_loss, loss, margin_loss
-from ....reference.arguments import Array
+from ....reference.arguments import Array, Call
 from ....reference.bounds import embedding_loss as embedding_bounds
 from ....reference.bounds import loss as bounds
 from ....reference.bounds import margin_loss as margin_bounds

@@ -10,9 +10,9 @@ from ....engine.draw import Draw
 from ....engine.memory_estimates import elements
 from ....engine.options import SWITCH, Options
 from ....engine.params import Data, Index
-from ....engine.spec import Args, Call, ErrorInput
+from ....engine.spec import Args, ErrorInput
 from ....reference import margin_loss as reference
-from ....reference.arguments import Array
+from ....reference.arguments import Array, Call
 from ....reference.bounds import margin_loss as bounds
 from ...common.axes import Shape, shape_of
 from ...common.batches import longer

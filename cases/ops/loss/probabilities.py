@@ -11,10 +11,10 @@ from ....engine.draw import Draw
 from ....engine.memory_estimates import BROADCAST
 from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data
-from ....engine.spec import Args, Call
+from ....engine.spec import Args
 from ....engine.values import rounded
 from ....reference import loss as reference
-from ....reference.arguments import Array
+from ....reference.arguments import Array, Call
 from ....reference.bounds import loss as bounds
 from ....reference.class_loss import log_probabilities
 from ...common.axes import stretched

@@ -6,9 +6,10 @@ from ....engine.draw import Draw
 from ....engine.memory_estimates import BROADCAST
 from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data
-from ....engine.spec import Args, Call
+from ....engine.spec import Args
 from ....reference import loss as reference
 from ....reference import regression_loss
+from ....reference.arguments import Call
 from ....reference.bounds import loss as bounds
 from ....reference.bounds import regression_loss as regression_bounds
 from ...common.axes import BROADCASTS, can_broadcast, describe_broadcast

@@ -20,9 +20,9 @@ from ....engine.explainer import (
 )
 from ....engine.options import Options
 from ....engine.results import Trace
-from ....engine.spec import Args, Call, ErrorInput, KnownValue, OpSpec, summary
+from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec, summary
 from ....engine.values import rounded
-from ....reference.arguments import Array
+from ....reference.arguments import Array, Call
 from ....reference.loss import REDUCTIONS
 from ...common import axes
 from ...common.elementwise import described, known

@@ -15,10 +15,10 @@ from ....engine.memory_estimates import BROADCAST, elements
 from ....engine.options import SWITCH, Options
 from ....engine.params import Data
 from ....engine.results import Trace
-from ....engine.spec import Args, Call, KnownValue, OpSpec
+from ....engine.spec import Args, KnownValue, OpSpec
 from ....reference import contraction
 from ....reference import tensor_products as reference
-from ....reference.arguments import Array
+from ....reference.arguments import Array, Call
 from ....reference.bounds import tensor_products as bounds
 from ...common import axes
 from ...common.batches import clashing, longer

@@ -13,8 +13,9 @@ from ....engine.memory_estimates import elements
 from ....engine.options import Options, Row
 from ....engine.params import Data
 from ....engine.results import Trace
-from ....engine.spec import Args, Call, KnownValue
+from ....engine.spec import Args, KnownValue
 from ....reference import contraction as reference
+from ....reference.arguments import Call
 from ....reference.bounds import contraction as bounds
 from ....reference.contraction import explicit_labels, label_lengths
 from ...common.complex_specs import with_complex

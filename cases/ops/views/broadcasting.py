@@ -13,9 +13,9 @@ from ....engine.explainer import Mistake
 from ....engine.memory_estimates import broadcast_size, elements
 from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data, Shape
-from ....engine.spec import Args, Call, KnownValue
+from ....engine.spec import Args, KnownValue
 from ....reference import views as reference
-from ....reference.arguments import Array
+from ....reference.arguments import Array, Call
 from ....reference.shape import integer_list
 from ...common.axes import RANKS, shape_of, stretched
 from ...common.invalid import resized

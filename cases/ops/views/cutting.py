@@ -11,8 +11,9 @@ from ....engine.draw import Draw
 from ....engine.explainer import Mistake
 from ....engine.memory_estimates import MemoryEstimate, elements
 from ....engine.options import SWITCH, Options
-from ....engine.spec import Args, Call, ErrorInput, KnownValue, OpSpec, Result
+from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec, Result
 from ....reference import views as reference
+from ....reference.arguments import Call
 from ....reference.shape import integer_list
 from ...common.along_dim import other_dims
 from ...common.axes import AXIS_OPTIONS, axis_and_dim, describe_axis, dim_errors, has_axis, shape_of

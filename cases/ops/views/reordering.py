@@ -8,9 +8,9 @@ import numpy as np
 from ....engine.draw import Draw
 from ....engine.explainer import Mistake
 from ....engine.options import SWITCH, Options, Row
-from ....engine.spec import Args, Call, KnownValue
+from ....engine.spec import Args, KnownValue
 from ....reference import views as reference
-from ....reference.arguments import axes_of, axis_of
+from ....reference.arguments import Call, axes_of, axis_of
 from ....reference.shape import integer_list
 from ...common.axes import (
     DIMS_OPTIONS,

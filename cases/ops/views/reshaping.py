@@ -11,9 +11,9 @@ from ....engine.draw import Draw
 from ....engine.explainer import Mistake
 from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data, Shape
-from ....engine.spec import Args, Call, ErrorInput, KnownValue
+from ....engine.spec import Args, ErrorInput, KnownValue
 from ....reference import views as reference
-from ....reference.arguments import axis_of
+from ....reference.arguments import Call, axis_of
 from ....reference.shape import integer_list
 from ...common.axes import (
     AXIS_OPTIONS,

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from ....engine.draw import Draw, Sizes
-from ....engine.spec import Call
-from ....reference.arguments import Array
+from ....reference.arguments import Array, Call
 from ....reference.subscripts import ALL, are_apart, items_in, read_subscript, with_lengths
 from ...common.axes import Shape
 

@@ -10,8 +10,8 @@ from numpy.random import Generator
 from ....adapters.call_meta import TensorMeta
 from ....engine.memory_estimates import broadcast_size
 from ....engine.params import FILLED
-from ....engine.spec import REFUSALS, Call
-from ....reference.arguments import Array
+from ....engine.spec import REFUSALS
+from ....reference.arguments import Array, Call
 from ....reference.subscripts import items_in, read_subscript, with_lengths
 from ...common.axes import Shape
 

@@ -15,9 +15,9 @@ from ....engine.options import SWITCH, Options, Row
 from ....engine.params import Data, Role
 from ....engine.params import Index as IndexRole
 from ....engine.results import Trace
-from ....engine.spec import Args, Call, ErrorInput, KnownValue, OpSpec
+from ....engine.spec import Args, ErrorInput, KnownValue, OpSpec
 from ....reference import subscripts as reference
-from ....reference.arguments import Array
+from ....reference.arguments import Array, Call
 from ....reference.bounds import subscripts as bounds
 from ....reference.indexing import Writes
 from ....reference.subscripts import ALL, read_subscript, with_lengths
