@@ -65,6 +65,13 @@ def test_a_doubled_result_does_not_hide_behind_an_entry(op, backend, when, outpu
     ("op", "backend", "when"),
     [
         ("logaddexp", "paddle", {"equal_infinities": ["true"]}),
+        ("logcumsumexp", "paddle", {"infinity_twice": ["true"]}),
+        (
+            "softmax",
+            "paddle",
+            {name: ["true"] for name in ("undefined_slice", "slices_of_8", "adjacent_slices")}
+            | {"computed_in": ["float32"]},
+        ),
         (
             "nansum",
             "torch",

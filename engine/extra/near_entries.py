@@ -4,7 +4,7 @@ Some entries are about calls so rare that a run would otherwise meet none. These
 if they fail.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -99,8 +99,8 @@ def may_match(recipe: Recipe, entry: Entry) -> bool:
 def variants(op: OpSpec, stored: Case) -> Iterator[Case]:
     """Yield valid calls like a stored one, which may be of a related operator, with every gradient.
 
-    The first has the stored data, the second has ordinary data appended, and the third has only a
-    few nonzero elements. They can show faults that the stored case hides.
+    The first has the stored data. Others have ordinary data before it, after it, or beside it in a
+    batch, and the last has few nonzero elements. They can show faults that the stored case hides.
     """
     case, rng = replace(stored.forward_only(), op=op.name), np.random.default_rng(0)
     if case.form or not case.args.keys() <= op.parameters.keys() or not is_valid(op, case):
@@ -111,15 +111,23 @@ def variants(op: OpSpec, stored: Case) -> Iterator[Case]:
 
     case = with_every_tensor(op, case)
     data = {name: x for name, x in case.tensors.items() if is_inexact(x) and x.ndim}
-    longer = {
-        name: np.concatenate([x, ordinary(x.shape, x.dtype.name)]) for name, x in data.items()
-    }
-    others = [case.with_tensors(longer), thinned(case, next(iter(data)))] if data else []
+    pairs = {name: [x, ordinary(x.shape, x.dtype.name)] for name, x in data.items()}
+    others = [*beside_other_data(case, pairs), thinned(case, next(iter(data)))] if data else []
     for each in (case, *(other for other in others if is_valid(op, other))):
         wrt = tuple(n for n in each.tensors_of(op.differentiable) if is_inexact(each.tensors[n]))
         if wrt and op.has_gradient(each.dtype):
             each = op.with_upstream(replace(each, wrt=wrt), ordinary)
         yield each.reclassified()
+
+
+def beside_other_data(case: Case, pairs: Mapping[str, Sequence[Array]]) -> Iterator[Case]:
+    """Yield the case with each pair of tensors joined in either order, and as a batch."""
+    for step in (1, -1):
+        yield case.with_tensors({n: np.concatenate(pair[::step]) for n, pair in pairs.items()})
+    batch = case.with_tensors({name: np.stack(pair) for name, pair in pairs.items()})
+    if type(dim := case.args.get("dim")) is int and dim >= 0:
+        batch = replace(batch, args={**batch.args, "dim": dim + 1})
+    yield batch
 
 
 def with_every_tensor(op: OpSpec, case: Case) -> Case:
