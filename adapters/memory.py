@@ -14,7 +14,7 @@ import numpy as np
 MADV_COLLAPSE, HUGE = 25, 2**21
 ALLOCATED = re.compile(r"^(\w+)-(\w+) rw-p \w+ 00:00 0 *(?:\[heap\])?$", re.MULTILINE)
 LARGEST_KEPT = 31 * 2**20
-STATM = Path("/proc/self/statm")
+STATM, MAPS = Path("/proc/self/statm"), Path("/proc/self/maps")
 M_PERTURB, JUNK = -6, 0x81
 """glibc then fills new memory with 0x7E bytes: huge in every type, and NaN in float16."""
 DEVICE_JUNK, DEVICE_BLOCKS = 0x7E, (2**20,) * 8 + (2**27,)
@@ -61,9 +61,9 @@ def use_huge_pages() -> None:
 
     A fork copies an entry for each page, and the child's end frees them all again.
     """
-    if (library := glibc()) is None:
+    if (library := glibc()) is None or not MAPS.exists():
         return
-    for first, last in ALLOCATED.findall(Path("/proc/self/maps").read_text()):
+    for first, last in ALLOCATED.findall(MAPS.read_text(errors="replace")):
         for page in range(-(-int(first, 16) // HUGE), int(last, 16) // HUGE):
             library.madvise(ctypes.c_void_p(page * HUGE), ctypes.c_size_t(HUGE), MADV_COLLAPSE)
 

@@ -104,7 +104,8 @@ def judge_cell(
     # Refusing an invalid call proves nothing if the backend refuses valid calls too.
     idle = {p: probes.why_nothing_runs(p, dtype) for p in counts if check == "invalid"}
     cases, drawn = domain.cases(check, dtype, selection.seed, wanted), 0
-    size = 1 if op.traced or op.stops_early or domain.described else BATCH
+    # Only the catalogue's own cases are known to be small enough to hold many at once.
+    size = BATCH if op.built_in and not (op.traced or domain.described) else 1
     while batch := [(recipe, Oracle(op, case)) for recipe, case in islice(cases, size)]:
         for runner, count in counts.items():
             for recipe, oracle in batch[: max(count - drawn, 0)]:

@@ -397,3 +397,20 @@ def test_replies_that_an_error_left_unread_are_not_taken_for_the_next():
             backend.call(first, 60, lambda: 1 / 0)
         (reply,) = backend.call(second, 60)
     np.testing.assert_array_equal(reply.outputs["out"].data, -second.tensors["input"].data)
+
+
+def test_the_cases_of_a_users_operator_are_held_one_at_a_time():
+    events = []
+
+    def arguments(draw):
+        events.append("drawn")
+        return {"x": draw.tensor([5])}
+
+    def kernel(x):
+        events.append("called")
+        return x[::-1]
+
+    flip = opdiff.Operator(lambda x: x[::-1], arguments=arguments, error=None)
+    options = {"dtypes": ["float32"], "checks": ["forward"], "examples": 8, "isolate": False}
+    assert opdiff.check(flip, kernel, **options).ok
+    assert " ".join(events).count("drawn called") >= 8
