@@ -17,7 +17,6 @@ from ...reference.bounds.expected import (
 )
 from ...reference.bounds.noise import TINY
 from ...reference.bounds.precision import FLOAT32, FORMATS, Format
-from ...reference.bounds.rules import largest_finite
 from ..pooled import Test, WithTests, candidates, rms
 from .statistics import SAMPLES, Sample, is_tiny, last_rounding, students
 
@@ -61,7 +60,8 @@ class Spread:
     @cached_property
     def is_moderate(self) -> bool:
         """Whether float64 holds the square of every error that matters. That is much quicker."""
-        return self.dtype != "float64" and largest_finite(self.value * 1.0) < 1 / TINY
+        huge = self.finite & (abs(self.value) >= 1 / TINY)
+        return self.dtype != "float64" and not huge.any()
 
     def deviation(self, x: Array, lost: Array) -> Array:
         """Return how far a run is off, and mark in `lost` where that is not a number."""
