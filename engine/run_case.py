@@ -13,7 +13,6 @@ from ..adapters.messages import Reply
 from ..adapters.native import Arithmetic, NoKernel, Unsupported
 from ..reference.bounds.precision import FORMATS
 from .backends.backend import Backend, with_refs
-from .features import features
 from .large.judging import judge_all, judge_in_blocks
 from .ledger import Entry
 from .ledger_matching import LedgerMatcher
@@ -50,8 +49,8 @@ def run_case(
 def has_deadly_call(oracle: Oracle, backend: Backend) -> bool:
     """Say whether a program has a call that is known to crash, and so may have spoilt the heap."""
     for op, case in oracle.op.calls_in(oracle.case):
-        own = backend.known_crashes.get(op.name, ())
-        if own and any(entry.covers(features(op, case), case) for entry in own):
+        call, own = Oracle(op, case), backend.known_crashes.get(op.name, ())
+        if any(entry.covers(call.features, case) for entry in own):
             return True
     return False
 

@@ -26,7 +26,6 @@ from .tolerances import try_tolerances
 from .verdict import Verdict
 from .vocabulary import CheckName
 
-EXTRA_CASES = judge_long_sums, judge_overflowing_sums, judge_crowded
 BATCH = 24
 """So many cases go to one backend before the next, whose code would push it out of the cache."""
 ENOUGH_FAILURES = 2
@@ -72,8 +71,10 @@ def run_generated(
     judge_waiting()
     quick = [runner for runner in runners if runner not in waiting]
     if quick and not domain.described:
-        for judge_more in () if domain.op.composed else EXTRA_CASES:
-            judge_more(domain, quick, selection, cells)
+        if not domain.op.composed:
+            judge_long_sums(domain, quick, selection, cells)
+            judge_overflowing_sums(domain, quick, selection, cells)
+            judge_crowded(domain, quick, selection, cells)
         try_tolerances(quick, cells)
     outcome = Outcome()
     for runner in runners:
